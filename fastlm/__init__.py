@@ -1,0 +1,58 @@
+"""Fast word vectors and classic text models on multicore CPUs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastlm._base.errors import FastlmError, FastlmWarning
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Corpus": "text.corpus",
+    "Vocabulary": "text.vocabulary",
+    "WordVectors": "vectors.wordvectors",
+    "Epoch": "training.epochs",
+    "Word2Vec": "word2vec.model",
+    "Cooccurrence": "counts.cooccurrence",
+    "GloVe": "glove.model",
+    "Phrases": "text.phrases",
+    "BagOfWords": "counts.bag_of_words",
+    "TfIdf": "counts.tfidf",
+    "InvertedIndex": "counts.index",
+    "LSA": "lsa.model",
+    "NGram": "ngram.model",
+    "load": "loading",
+}
+_PACKAGES = ("compat", "evaluate", "laws", "plots")
+
+if TYPE_CHECKING:
+    from fastlm.counts.bag_of_words import BagOfWords as BagOfWords
+    from fastlm.counts.cooccurrence import Cooccurrence as Cooccurrence
+    from fastlm.counts.index import InvertedIndex as InvertedIndex
+    from fastlm.counts.tfidf import TfIdf as TfIdf
+    from fastlm.glove.model import GloVe as GloVe
+    from fastlm.loading import load as load
+    from fastlm.lsa.model import LSA as LSA
+    from fastlm.ngram.model import NGram as NGram
+    from fastlm.text.corpus import Corpus as Corpus
+    from fastlm.text.phrases import Phrases as Phrases
+    from fastlm.text.vocabulary import Vocabulary as Vocabulary
+    from fastlm.training.epochs import Epoch as Epoch
+    from fastlm.vectors.wordvectors import WordVectors as WordVectors
+    from fastlm.word2vec.model import Word2Vec as Word2Vec
+
+__all__ = ["FastlmError", "FastlmWarning"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"fastlm.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"fastlm.{name}")
+    raise AttributeError(f"module 'fastlm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_PACKAGES, "__version__"])

@@ -1,0 +1,45 @@
+"""Checks of settings, so that every model refuses a bad one in the same words."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+import numpy as np
+
+from fastlm._base.errors import SettingError, WrongTypeError
+
+
+def check_int(name: str, value: object, low: int, high: int = 2**63 - 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise WrongTypeError(f"`{name}` must be a whole number, not {value!r}")
+    if int(value) < low:
+        raise SettingError(f"`{name}` must be at least {low:,}, not {value}")
+    if int(value) > high:
+        raise SettingError(f"`{name}` must be at most {high:,}, not {value}")
+
+
+def check_number(name: str, value: object, low: float, high: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise WrongTypeError(f"`{name}` must be a number, not {value!r}")
+    if not math.isfinite(value):
+        raise SettingError(f"`{name}` must be finite, not {value}")
+    if float(value) < low:
+        raise SettingError(f"`{name}` must be at least {low:g}, not {value}")
+    if float(value) > high:
+        raise SettingError(f"`{name}` must be at most {high:g}, not {value}")
+
+
+def check_positive(name: str, value: object, high: float = math.inf) -> None:
+    if isinstance(value, Real) and value <= 0:
+        raise SettingError(f"`{name}` must be above 0, not {value}")
+    check_number(name, value, 0, high)
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise WrongTypeError(f"`{name}` must be True or False, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise SettingError(f"`{name}` must be one of {', '.join(choices)}; not {value!r}")

@@ -1,0 +1,146 @@
+"""The one file format for all that fastlm saves: a safetensors file. See docs/formats.md."""
+
+import json
+import mmap
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import DTypeLike, NDArray
+
+from fastlm._base.errors import FastlmError, InputError
+from fastlm._base.files import PathLike, check_path, replacing
+
+FORMAT_VERSION = 1
+
+_DTYPES = {"U8": "u1", "I32": "<i4", "I64": "<i8", "U64": "<u8", "F32": "<f4", "F64": "<f8"}
+
+
+@dataclass
+class Contents:
+    """What a file holds: the kind of object, facts that JSON can express, and arrays."""
+
+    kind: str
+    facts: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+        """Return an array that must have this type and shape. `None` stands for any length."""
+        array = self.arrays[name]
+        fits = array.ndim == len(shape) and all(
+            want in (None, found) for want, found in zip(shape, array.shape, strict=True)
+        )
+        if array.dtype != dtype or not fits:
+            raise ValueError(f"{name} is {array.dtype}{list(array.shape)}")
+        return array
+
+    def offsets(self, name: str, total: int) -> NDArray[np.int64]:
+        """Return an array that must cut `total` items into consecutive pieces."""
+        offsets = self.array(name, np.int64, None)
+        if offsets[0] != 0 or offsets[-1] != total or (offsets[1:] < offsets[:-1]).any():
+            raise ValueError(f"{name} is out of order")
+        return offsets
+
+
+def write_container(path: PathLike, contents: Contents) -> None:
+    # safetensors silently writes wrong values for an array that is not contiguous.
+    arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
+    checksums = {name: zlib.crc32(array.data) for name, array in arrays.items()}
+    header = json.dumps(
+        {"kind": contents.kind, "facts": contents.facts, "crc32": checksums},
+        default=lambda number: number.item(),  # settings may be NumPy scalars
+    )
+    metadata = {
+        "fastlm_format": str(FORMAT_VERSION),
+        "header": header,
+        "header_crc32": str(zlib.crc32(header.encode())),
+    }
+    with replacing(path) as draft:
+        try:
+            safetensors.numpy.save_file(arrays, draft, metadata)
+        except safetensors.SafetensorError as error:
+            if not (code := re.search(r"os error (\d+)|code: (\d+)", str(error))):
+                raise
+            number = int(code[1] or code[2])
+            raise OSError(number, os.strerror(number)) from error
+
+
+def is_container(path: PathLike) -> bool:
+    """Say if `path` is a local file that starts like a safetensors file."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'
+
+
+def container_kind(path: PathLike) -> str | None:
+    """Name what a saved file holds, or return None for any other file."""
+    check_path(path)
+    if not is_container(path):
+        return None
+    with open_container(path, mapped=True) as contents:
+        return contents.kind
+
+
+@contextmanager
+def open_container(
+    path: PathLike, *, mapped: bool = False, verify: bool | None = None
+) -> Iterator[Contents]:
+    """Yield a file's contents. A built-in error in the block is reported as damage to the file.
+
+    Mapped arrays are read-only, and their checksums are verified only on request.
+    """
+    check_path(path)
+    name = os.fspath(path)
+    with open(path, "rb") as file:
+        if not is_container(path):
+            raise InputError(f"{name} is not a file that fastlm saved")
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    try:
+        header = _read_header(name)
+        arrays = _map_arrays(memory)
+        if not mapped:
+            arrays = {key: array.copy() for key, array in arrays.items()}
+        if verify or (verify is None and not mapped):
+            for key, checksum in header["crc32"].items():
+                if zlib.crc32(arrays[key].data) != checksum:
+                    raise ValueError(f"wrong checksum for {key}")
+        yield Contents(header["kind"], header["facts"], arrays)
+    except FastlmError:
+        raise
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"{name} is cut short or damaged ({error}): copy it again") from error
+
+
+def _read_header(name: str) -> dict[str, Any]:
+    with safetensors.safe_open(name, "numpy") as file:
+        metadata = file.metadata() or {}
+    if "fastlm_format" not in metadata:
+        raise InputError(f"{name} is a safetensors file, but not one that fastlm saved")
+    version = int(metadata["fastlm_format"])
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format version {version}, from a newer fastlm; this one reads up to "
+            f"version {FORMAT_VERSION}. Upgrade fastlm"
+        )
+    if zlib.crc32(metadata["header"].encode()) != int(metadata["header_crc32"]):
+        raise ValueError("wrong checksum for the header")
+    return json.loads(metadata["header"])
+
+
+def _map_arrays(memory: mmap.mmap) -> dict[str, NDArray[Any]]:
+    """View the tensors of a file that safetensors has validated; its own loader would copy them."""
+    start = 8 + int.from_bytes(memory[:8], "little")
+    tensors = json.loads(memory[8:start])
+    del tensors["__metadata__"]
+    return {
+        name: np.ndarray(t["shape"], _DTYPES[t["dtype"]], memory, start + t["data_offsets"][0])
+        for name, t in tensors.items()
+    }

@@ -1,0 +1,68 @@
+"""The one thread runner, and the one place that decides how many threads there are."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from fastlm._base.checks import check_int
+from fastlm._base.errors import SettingError
+
+MAX_WORKERS = 4096
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def usable_cores() -> int:
+    """Count the cores that this process may use, within its affinity and container quota."""
+    from joblib import cpu_count  # slow to import
+
+    return cpu_count()
+
+
+def check_workers(workers: int) -> None:
+    check_int("workers", workers, -1, MAX_WORKERS)
+    if workers == 0:
+        raise SettingError("`workers` must be at least 1, or -1 for all cores; not 0")
+
+
+def count_threads(workers: int) -> int:
+    check_workers(workers)
+    return usable_cores() if workers == -1 else int(workers)
+
+
+def map_in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ahead: int = 2
+) -> Iterator[Result]:
+    """Yield `function(item)` in order, with at most `ahead` items for each thread under way.
+
+    The calling thread draws the items and gets the results, so it sees Ctrl-C and errors between
+    two items. Leaving the loop stops the threads, provided that nothing else holds the iterator.
+    """
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="fastlm")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController  # slow to start
+
+    return ThreadpoolController()
+
+
+def blas_threads(threads: int) -> AbstractContextManager[Any]:
+    """Limit the threads of NumPy's matrix products, as when ours already fill the cores."""
+    return _blas().limit(limits=threads, user_api="blas")

@@ -1,0 +1,1 @@
+from fastlm._native.kernels_baseline import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The training kernels, built with the avx512 flags of setup.py."""
+
+include "kernels.pxi"

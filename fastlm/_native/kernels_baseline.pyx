@@ -1,0 +1,3 @@
+"""The training kernels, built with the baseline flags of setup.py."""
+
+include "kernels.pxi"

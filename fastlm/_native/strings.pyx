@@ -1,0 +1,37 @@
+"""Packed strings: the UTF-8 of all of them in one array, and the offsets that cut it."""
+
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+
+def pack(strings):
+    encoded = [string.encode() for string in strings]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    return np.frombuffer(b"".join(encoded), np.uint8), offsets
+
+
+def unpack(const uint8_t[::1] text, const int64_t[::1] offsets):
+    cdef const char* start = <const char*>&text[0] if text.shape[0] else NULL
+    cdef Py_ssize_t i
+    return [
+        PyUnicode_DecodeUTF8(start + offsets[i], offsets[i + 1] - offsets[i], NULL)
+        for i in range(offsets.shape[0] - 1)
+    ]
+
+
+def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] chosen):
+    """Pack the strings at the places `chosen`."""
+    new_offsets = np.zeros(chosen.shape[0] + 1, np.int64)
+    np.cumsum(np.diff(offsets)[chosen], out=new_offsets[1:])
+    new_text = np.empty(new_offsets[chosen.shape[0]], np.uint8)
+    cdef uint8_t[::1] out = new_text
+    cdef int64_t[::1] cuts = new_offsets
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(chosen.shape[0]):
+            if cuts[i + 1] > cuts[i]:
+                memcpy(&out[cuts[i]], &text[offsets[chosen[i]]], cuts[i + 1] - cuts[i])
+    return new_text, new_offsets

@@ -1,0 +1,106 @@
+# Plans a run of tokens before it is trained: which are kept, and the window of each. The training
+# loop then has no branch on chance, and knows which rows to prefetch.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libcpp.algorithm cimport upper_bound
+from libcpp.vector cimport vector
+
+from fastlm._native cimport simd
+from fastlm._native.draws cimport below, random_bits
+
+
+cdef enum:
+    LOOKAHEAD = 16  # how far past a window a prefetch may look
+
+
+cdef struct Fate:  # of a type in the corpus
+    uint32_t row  # in the model
+    uint32_t keep  # the chance that a token is kept, out of 2^31
+
+
+cdef struct Window:  # places in the plan
+    int left, centre, right
+    int size  # of the context
+
+
+@cython.final
+cdef class Windows:
+    cdef:
+        const int32_t[::1] ids
+        const int64_t[::1] offsets
+        const uint32_t[:, ::1] fates
+        int window
+        bint fixed
+        # The plan. Centre i in [first, stop) is rows[i]; its window is rows[left[i]:right[i]].
+        vector[int32_t] rows, left, right
+        int first, stop, count
+
+    def __init__(self, job):
+        self.ids, self.offsets, self.fates = job.ids, job.offsets, job.fates
+        self.window, self.fixed = job.window, job.fixed_window
+        cdef size_t size = job.run_size + 4 * self.window + LOOKAHEAD
+        self.rows.resize(size)
+        self.left.resize(size)
+        self.right.resize(size)
+
+    cdef inline int keep(self, int64_t start, int64_t end, int n, uint64_t key) noexcept nogil:
+        """Append the kept tokens of [start, end) at `n`, each with its radius in `right`."""
+        cdef const Fate* fates = <const Fate*>&self.fates[0, 0]
+        cdef const int32_t* ids = &self.ids[0]
+        cdef int32_t* rows = self.rows.data()
+        cdef int32_t* radii = self.right.data()
+        cdef uint32_t window = self.window, choices = 1 if self.fixed else window
+        cdef int64_t position, last = self.ids.shape[0] - 1
+        cdef uint64_t bits
+        cdef Fate fate
+        for position in range(start, end):
+            simd.prefetch(&fates[ids[min(position + 32, last)]])
+            fate = fates[ids[position]]
+            bits = random_bits(key, position)
+            rows[n] = fate.row
+            radii[n] = window - below(bits, choices)
+            n += (bits & 0x7FFFFFFF) < fate.keep
+        return n
+
+    cdef int64_t reach(self, int64_t edge, int64_t limit, uint64_t key) noexcept nogil:
+        """Move from `edge` toward `limit` until a whole window of kept tokens has been passed."""
+        cdef int step = 1 if limit > edge else -1
+        cdef int found = 0
+        cdef int64_t position
+        while edge != limit and found < self.window:
+            position = min(edge, edge + step)
+            found += (random_bits(key, position) & 0x7FFFFFFF) < self.fates[self.ids[position], 1]
+            edge += step
+        return edge
+
+    cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
+        """Plan one run. Windows reach past both ends, as far as their sentences go."""
+        cdef const int64_t* offsets = &self.offsets[0]
+        cdef const int64_t* ends = upper_bound(offsets, offsets + self.offsets.shape[0], start)
+        cdef int64_t position = start
+        cdef int i, radius, opening = 0
+        cdef int n = self.keep(self.reach(start, (ends - 1)[0], key), start, 0, key)
+        self.first = n
+        while position < end:
+            n = self.stop = self.keep(position, min(ends[0], end), n, key)
+            if ends[0] > end and n > self.first:
+                n = self.keep(end, self.reach(end, ends[0], key), n, key)
+            for i in range(opening, n):
+                radius = self.right[i]
+                self.left[i] = max(i - radius, opening)
+                self.right[i] = min(i + radius + 1, n)
+            position, opening = ends[0], n
+            ends += 1
+        self.count = n
+
+    cdef void prefetch(self, int64_t start, int count) noexcept nogil:
+        """Fetch the tokens of the next run, which lies anywhere in the corpus."""
+        simd.prefetch_row(<const float*>&self.ids[start], count)
+
+    cdef inline Window around(self, int centre) noexcept nogil:
+        """Return a centre's window. Just past the last centre there is an empty one."""
+        if centre == self.stop:
+            return Window(centre, centre - 1, centre, 0)
+        cdef int left = self.left[centre], right = self.right[centre]
+        return Window(left, centre, right, right - left - 1)

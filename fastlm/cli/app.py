@@ -1,0 +1,91 @@
+"""The `fastlm` program, and its one way to report a mistake."""
+
+import io
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NoReturn
+
+import click
+
+import fastlm
+from fastlm.cli import demo, embeddings, evaluate, info, ngram, plot, search, stats, text, vectors
+from fastlm.cli.printing import printable
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(fastlm.__version__, prog_name="fastlm")
+def app() -> None:
+    """Fast word vectors and classic text models.
+
+    \b
+    fastlm train skipgram corpus.txt -o vectors.txt
+    fastlm similar vectors.txt king
+    """
+
+
+@app.group()
+def train() -> None:
+    """Train a model on text.
+
+    \b
+    fastlm train skipgram corpus.txt -o vectors.txt
+    """
+
+
+for _module in (demo, evaluate, info, ngram, plot, search, stats, text, vectors):
+    for _command in _module.COMMANDS:
+        app.add_command(_command)
+for _command in (*embeddings.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):
+    train.add_command(_command)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a word that the terminal cannot show
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", fastlm.FastlmWarning)
+        warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
+        sys.exit(_run(arguments))
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
+        return app.main(arguments, "fastlm", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "fastlm"
+        _say("error", f"{error.format_message().rstrip('.')}. See '{command} --help'")
+        return error.exit_code
+    except click.Abort:
+        click.echo("fastlm: interrupted", err=True)
+        return 130
+    except fastlm.FastlmError as error:
+        _say("error", str(error))
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        _say("error", "out of memory: lower `max_vocab`, `vector_size` or `memory`")
+    return 1
+
+
+def _say(kind: str, message: str) -> None:
+    """Print one line, in which a `setting` is spelled as its option."""
+    options = set(_options(app))
+
+    def respell(match: re.Match[str]) -> str:
+        option = "--" + match[1].replace("_", "-")
+        return option if option in options else match[0]
+
+    message = re.sub(r"`(\w+)`", respell, message)
+    click.echo(f"fastlm: {kind}: {printable(message)}", err=True)
+
+
+def _options(command: click.Command) -> Iterator[str]:
+    for parameter in command.params:
+        yield from parameter.opts
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from _options(subcommand)

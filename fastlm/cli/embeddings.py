@@ -1,0 +1,194 @@
+"""fastlm train skipgram, cbow and glove."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import fastlm
+from fastlm.cli import options
+from fastlm.cli.options import Options, choice, given, switch, take, together
+from fastlm.cli.printing import print_json, report
+
+_embedding = together(
+    options.sources,
+    click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm."),
+    options.vector_output,
+    click.option("--save-model", metavar="FILE", help="Save the whole model too."),
+    click.option("--vector-size", type=int, help="Dimensions.  [default: 100]"),
+    click.option("--window", type=int, help="Context words on each side."),
+    click.option("--epochs", type=int, help="Passes over the data."),
+    click.option("--learning-rate", type=float, help="The size of a step."),
+    click.option(
+        "--combine", type=choice("input", "sum"), help="Input rows, or with outputs added."
+    ),
+    switch("center", "Subtract the mean vector."),
+    options.seed,
+    options.vocabulary,
+    options.reading,
+    click.option("--checkpoint", metavar="FILE", help="Save the model after each epoch."),
+    click.option("--resume", is_flag=True, help="Finish the run that --checkpoint holds."),
+    click.option("--update", metavar="MODEL", help="Go on training a saved model on new text."),
+    click.option("--pretrained", metavar="VECTORS", help="Start from these vectors."),
+    click.option("--freeze", metavar="FILE", help="Words, one a line, that must not change."),
+    options.as_json,
+)
+_word2vec = together(
+    _embedding,
+    click.option("--classic", is_flag=True, help="Start from gensim's default settings."),
+    click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
+    click.option("--negative", type=int, help="Negative samples.  [default: 5]"),
+    click.option("--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"),
+    switch("fresh-negatives", "Draw negatives for each pair, as the paper does."),
+    click.option("--sample", type=float, help="Thin out words above this share; 0 keeps all."),
+    click.option("--subsampling", type=choice("word2vec", "paper"), help="The formula for that."),
+    switch("fixed-window", "Always use the whole window."),
+    click.option("--min-learning-rate", type=float, help="The rate at the end."),
+)
+
+
+@click.command()
+@_word2vec
+def skipgram(classic: bool, **settings: Any) -> None:
+    """Word2Vec: each context word predicts the centre.
+
+    \b
+    fastlm train skipgram corpus.txt.gz -o vectors.txt
+    """
+    _train_word2vec("skipgram", classic, settings)
+
+
+@click.command()
+@_word2vec
+def cbow(classic: bool, **settings: Any) -> None:
+    """Word2Vec: the mean of the context predicts the centre.
+
+    \b
+    fastlm train cbow corpus.txt.gz -o vectors.txt --vector-size 300
+    """
+    _train_word2vec("cbow", classic, settings)
+
+
+def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
+    make = fastlm.Word2Vec.classic if classic else fastlm.Word2Vec
+    _train(make, {**settings, "architecture": architecture})
+
+
+@click.command()
+@_embedding
+@click.option("--x-max", type=float, help="Counts from here up weigh fully.  [default: 10]")
+@click.option("--alpha", type=float, help="The exponent of the weight below it.  [default: 0.75]")
+@click.option("--weighting", type=choice("harmonic", "plain"), help="A pair adds 1/distance or 1.")
+@switch("symmetric", "Count words on both sides, or only those that follow.")
+def glove(**settings: Any) -> None:
+    """GloVe: vectors that fit the co-occurrence counts.
+
+    CORPUS may also be counts that Cooccurrence.save wrote.
+
+    \b
+    fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB
+    """
+    _train(fastlm.GloVe, settings, also=("memory", "temp_dir"))
+
+
+def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = ()) -> None:
+    """Run a command. `also` names the options for reading that the model takes too."""
+    started = time.perf_counter()
+    sources, as_json = settings.pop("sources"), settings.pop("as_json")
+    output, model_file = settings.pop("output"), settings.pop("save_model")
+    form = take(settings, "binary", "replace_spaces")
+    run = take(settings, "checkpoint", "resume", "update", "pretrained", "freeze")
+    reading = options.take_reading(settings)
+    settings = given({**settings, **{name: reading.get(name) for name in also}})
+
+    model, method, arguments = _choose_run(make(**settings), settings, run)
+    if output is None and model_file is None:
+        raise click.UsageError("Give -o for the vectors, or --save-model")
+    options.check_outputs([output, model_file], sources)
+    if run.get("checkpoint") != model_file:
+        options.check_outputs([run.get("checkpoint")], [*sources, output or "-"])
+    if method != "fit":
+        reading.setdefault("tokenizer", model._tokenizer)
+
+    getattr(model, method)(
+        _read(sources, reading, model), progress=reading["progress"], **arguments
+    )
+    if model_file is not None:
+        model.save(model_file)
+    if output is not None:
+        options.write_vectors(model.vectors, output, **form)
+    _summarize(model, output or model_file, time.perf_counter() - started, as_json)
+
+
+def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
+    from fastlm._base.container import container_kind
+
+    if model.kind == "glove" and len(sources) == 1 and container_kind(sources[0]) == "cooccurrence":
+        return sources[0]
+    return options.read_corpus(sources, reading)
+
+
+def _choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
+    """Return the model, the name of the method that trains it, and that method's arguments."""
+    from fastlm._base.decoding import read_lines
+
+    if run["resume"] + ("update" in run) + ("pretrained" in run) > 1:
+        raise click.UsageError("Give only one of --resume, --update and --pretrained")
+    arguments: Options = {"checkpoint": run.get("checkpoint")}
+    if run["resume"]:
+        if "checkpoint" not in run:
+            raise click.UsageError("--resume needs the --checkpoint to resume from")
+        changeable: tuple[str, ...] = (
+            "epochs",
+            "workers",
+            "memory",
+            "temp_dir",
+            "combine",
+            "center",
+        )
+        return _reopen(run["checkpoint"], new, settings, changeable), "resume", arguments
+    if "freeze" in run:
+        arguments["freeze"] = [line.strip() for line in read_lines(run["freeze"]) if line.strip()]
+    if "update" in run:
+        changeable = tuple(settings.keys() - {"architecture", "objective", "stop_words"})
+        return _reopen(run["update"], new, settings, changeable), "update", arguments
+    if "pretrained" in run:
+        arguments["pretrained"] = fastlm.WordVectors.load(run["pretrained"])
+        if "vector_size" not in settings:
+            new.set_params(vector_size=arguments["pretrained"].vector_size)
+    return new, "fit", arguments
+
+
+def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) -> Any:
+    """Load a model to go on with. Of the options given, only the `changeable` may differ."""
+    from fastlm.text.stopwords import list_stop_words
+
+    model = fastlm.load(path)
+    if model.kind != new.kind:
+        raise click.UsageError(f"{path} holds a saved {model.kind}, not a {new.kind} model")
+    for name in sorted(settings.keys() - changeable):
+        saved, asked = getattr(model, name), settings[name]
+        if name == "stop_words":
+            saved = set(model._stopped)
+            asked = set(map(model._tokenizer.fold, list_stop_words(asked)))
+        if saved != asked:
+            raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
+    return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})
+
+
+def _summarize(model: Any, output: str, seconds: float, as_json: bool) -> None:
+    words = len(model.vocabulary)
+    if as_json:
+        print_json(
+            {"words": words, "seconds": seconds, "history": list(map(asdict, model.history))}
+        )
+    else:
+        report(
+            f"Wrote {words:,} words x {model.vector_size} to {output} after {seconds:.1f} s. "
+            f"The last epoch's loss was {model.history[-1].loss:.4f}."
+        )
+
+
+TRAINERS = [skipgram, cbow, glove]

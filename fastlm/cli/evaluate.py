@@ -1,0 +1,64 @@
+"""fastlm evaluate."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import fastlm
+from fastlm.cli import options
+from fastlm.cli.options import choice, switch, take
+from fastlm.cli.printing import figure, print_json, print_table
+
+
+@click.command()
+@options.vector_file
+@click.argument("sets", metavar="SET...", nargs=-1, required=True)
+@click.option("--restrict-vocab", type=int, help="Use only so many first words.  [default: 300000]")
+@switch("case-insensitive", "Match words in any case.  [default: on]")
+@switch("count-unknown", "Count items with an unknown word as failed, not as left out.")
+@click.option("--method", type=choice("3cosadd", "3cosmul"), help="For analogies.")
+@click.option("--set-encoding", default="utf-8", help="Of the sets.  [default: utf-8]")
+@options.as_json
+def evaluate(sets: tuple[str, ...], set_encoding: str, as_json: bool, **rest: Any) -> None:
+    """Score vectors on analogy and word similarity sets.
+
+    \b
+    fastlm evaluate vectors.txt questions-words.txt wordsim353.tsv
+    """
+    from fastlm._base.errors import InputError
+    from fastlm.evaluate.sets import holds_similarities, read_rows
+
+    scoring = take(rest, "restrict_vocab", "case_insensitive", "count_unknown")
+    method = take(rest, "method")
+    try:
+        is_similarity = [holds_similarities(read_rows(path, set_encoding)) for path in sets]
+    except InputError as error:
+        raise InputError(str(error).replace("`encoding`", "`set_encoding`")) from error
+    vectors = options.read_vectors(rest)
+    judge = fastlm.evaluate
+    scores = [
+        judge.evaluate_similarities(vectors, path, encoding=set_encoding, **scoring)
+        if pairs
+        else judge.evaluate_analogies(vectors, path, encoding=set_encoding, **scoring, **method)
+        for path, pairs in zip(sets, is_similarity, strict=True)
+    ]
+    if as_json:
+        results = zip(sets, scores, strict=True)
+        print_json([{"set": path, **asdict(s), "coverage": s.coverage} for path, s in results])
+    else:
+        rows = (row for result in zip(sets, scores, strict=True) for row in _rows(*result))
+        print_table(rows, ["set", "measure", "score", "covered", "total", "coverage"])
+
+
+def _rows(path: str, score: Any) -> list[tuple[str, ...]]:
+    def row(name: str, measure: str, value: str, part: Any) -> tuple[str, ...]:
+        return name, measure, value, f"{part.covered:,}", f"{part.total:,}", f"{part.coverage:.1%}"
+
+    if isinstance(score, fastlm.evaluate.SimilarityScore):
+        return [row(path, "spearman", figure(score.spearman, ".3f"), score)]
+    sections = [(f"  {s.name}", s) for s in score.sections if len(score.sections) > 1]
+    return [row(n, "accuracy", figure(s.accuracy, ".1%"), s) for n, s in [(path, score), *sections]]
+
+
+COMMANDS = [evaluate]

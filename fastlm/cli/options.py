@@ -1,0 +1,146 @@
+"""Options that several commands share. One that is not given is left to the library's default."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import fastlm
+
+if TYPE_CHECKING:
+    from fastlm import Corpus, WordVectors
+
+Decorator = Callable[[Any], Any]
+Options = dict[str, Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def choice(*names: str) -> click.Choice:
+    return click.Choice(names)
+
+
+def switch(name: str, help: str) -> Decorator:
+    """A pair of flags, --name and --no-name."""
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+
+
+def given(options: Options) -> Options:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def take(options: Options, *names: str) -> Options:
+    """Remove these from `options`, and return those of them that were given."""
+    return given({name: options.pop(name, None) for name in names})
+
+
+def _stop_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    return value if value in (None, "english", "chinese") else Path(str(value))
+
+
+def _progress(context: click.Context, option: click.Parameter, value: bool | None) -> bool:
+    return sys.stderr.isatty() if value is None else value
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+encoding = click.option("--encoding", help="Of the text, such as gbk or utf-16.  [default: utf-8]")
+seed = click.option("--seed", type=int, help="For all that is random.  [default: 1]")
+sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
+
+reading = together(
+    click.option("--tokenizer", help="whitespace, words or characters.  [default: whitespace]"),
+    encoding,
+    click.option("--memory", help="A budget for counting, such as 4GB."),
+    click.option("--temp-dir", metavar="FOLDER", help="For data that does not fit the budget."),
+    click.option("--workers", type=int, help="Threads.  [default: all cores]"),
+    click.option(
+        "--progress/--no-progress",
+        default=None,
+        callback=_progress,
+        help="Show progress bars.  [default: on a terminal]",
+    ),
+)
+_READING = ("tokenizer", "encoding", "memory", "temp_dir", "workers", "progress")
+
+vocabulary = together(
+    click.option("--min-count", type=int, help="Leave out words that are seen less often."),
+    click.option("--max-vocab", type=int, help="Keep only this many words, the most frequent."),
+    click.option("--stop-words", callback=_stop_words, help="english, chinese, or a file of them."),
+)
+
+
+def take_reading(options: Options) -> Options:
+    """Move the `reading` options out of `options`, except `workers`, which models take too."""
+    taken = take(options, *_READING)
+    options["workers"] = taken.get("workers")
+    return taken
+
+
+def read_corpus(names: Iterable[str], reading: Options) -> "Corpus":
+    # Path would mangle a URL, and so would taking several strings for texts.
+    paths = [_Name(name) for name in names]
+    return fastlm.Corpus.of(paths[0] if len(paths) == 1 else paths, **reading)
+
+
+class _Name(os.PathLike[str]):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __fspath__(self) -> str:
+        return self._name
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
+    """Refuse now a file that could not be written later, or that would replace another."""
+    from fastlm._base.files import STDIN, check_writable
+
+    taken = {os.path.realpath(name) for name in inputs if name != STDIN}
+    for output in outputs:
+        if output is not None:
+            if os.path.realpath(output) in taken:
+                raise click.UsageError(f"{output} is named twice, and would be written over")
+            taken.add(os.path.realpath(output))
+            check_writable(output)
+
+
+vector_file = together(
+    click.argument("vector_file", metavar="VECTORS"),
+    click.option("--limit", type=int, help="Read only so many first words."),
+    encoding,
+    click.option("--errors", help="replace: read words that are cut inside a character."),
+    switch("header", "Whether the file starts with one, if that is ambiguous."),
+    click.option("--vector-size", type=int, help="Values in a row, if that is ambiguous."),
+)
+
+
+def read_vectors(options: Options) -> "WordVectors":
+    """Open the file that the `vector_file` options name, and take them out of `options`."""
+    form = take(options, "limit", "encoding", "errors", "header", "vector_size")
+    return fastlm.WordVectors.load(options.pop("vector_file"), **form)
+
+
+vector_output = together(
+    click.option("--binary", is_flag=True, help="Write binary word2vec, as a .bin suffix does."),
+    click.option("--replace-spaces", metavar="TEXT", help="A stand-in for spaces inside words."),
+)
+
+
+def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **form: Any) -> None:
+    """Write the format that the suffix names: .fastlm, .bin, or else text."""
+    suffixes = Path(output.lower()).suffixes
+    if suffixes[-1:] == [".fastlm"]:
+        vectors.save(output)
+    else:
+        packed = suffixes[-1:] in ([".gz"], [".bz2"], [".xz"], [".zst"])
+        binary = binary or ".bin" in suffixes[-1 - packed :]
+        vectors.save_word2vec(output, binary=binary, **form)

@@ -1,0 +1,50 @@
+"""Results on stdout. Users' words stay text: they cannot steer the terminal or break a column."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FIGURE = re.compile(r"[-+]?[\d,.]+%?|-")
+
+
+def printable(text: object) -> str:
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def width(text: str) -> int:
+    """Count the terminal's cells: two for a Chinese character, none for a combining mark."""
+    return sum(
+        1 + (unicodedata.east_asian_width(character) in "WF")
+        for character in text
+        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
+    )
+
+
+def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Line up columns. Those that hold only figures are set to the right."""
+    body = [[printable(cell) for cell in row] for row in rows]
+    lines = [list(header), *body] if header else body
+    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
+    right = [all(_FIGURE.fullmatch(row[i]) for row in body) for i in range(len(widths))]
+    for line in lines:
+        gaps = (" " * (most - width(cell)) for cell, most in zip(line, widths, strict=True))
+        cells = (g + c if r else c + g for c, g, r in zip(line, gaps, right, strict=True))
+        click.echo("  ".join(cells).rstrip(" "))
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def figure(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def report(message: str) -> None:
+    """Say on stderr what was done."""
+    click.echo(printable(message), err=True)

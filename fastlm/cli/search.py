@@ -1,0 +1,4 @@
+import click
+
+COMMANDS: list[click.Command] = []
+TRAINERS: list[click.Command] = []

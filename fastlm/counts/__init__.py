@@ -1,0 +1,1 @@
+"""Models that count: documents by their terms, and words by their neighbours."""

@@ -1,0 +1,161 @@
+"""How often words stand near each other."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastlm._base.checks import check_choice, check_flag, check_int
+from fastlm._base.container import Contents
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.files import PathLike
+from fastlm._base.memory import parse_budget, require_memory
+from fastlm._base.progress import progress_bar
+from fastlm._base.spool import Spool, check_temp_dir
+from fastlm._base.threads import count_threads
+from fastlm.counts import stanford
+from fastlm.counts.cells import CELL, CellStore, as_cells, as_records
+from fastlm.counts.tiling import UNIT, Tiler
+from fastlm.text.corpus import Corpus
+from fastlm.text.model import MAX_WINDOW, TextModel
+from fastlm.text.sources import Source
+from fastlm.text.vocabulary import Vocabulary, Word
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+_CELLS_AT_ONCE = 1 << 21
+
+
+@dataclass(kw_only=True, eq=False)
+class Cooccurrence(TextModel):
+    """The word-by-word matrix that GloVe fits. It may be larger than memory.
+
+    Windows never cross a sentence, and are measured after unknown words have gone. Sums are
+    taken in whole numbers, so they do not depend on the workers or the budget.
+
+    Args:
+        window: the greatest distance of a pair.
+        weighting: a pair at distance d adds 1/d ("harmonic") or 1 ("plain").
+        symmetric: count both ways. Otherwise cell (i, j) counts j after i.
+        memory: the budget for cells. The rest go to a temporary file.
+        temp_dir: where that file is.
+    """
+
+    kind = "cooccurrence"
+
+    min_count: int = 5
+    window: int = 10
+    weighting: str = "harmonic"
+    symmetric: bool = True
+    memory: int | str = "2GB"
+    temp_dir: PathLike | None = None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_int("window", self.window, 1, MAX_WINDOW)
+        check_choice("weighting", self.weighting, ("harmonic", "plain"))
+        check_flag("symmetric", self.symmetric)
+        parse_budget(self.memory)
+        check_temp_dir(self.temp_dir)
+
+    def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":
+        """Count the pairs of a `Corpus`, or of anything that one is made from."""
+        corpus = self._read(source, progress)
+        with self._undone_on(BaseException):
+            self._learn_vocabulary(corpus)
+            return self._count(corpus, self.vocabulary, progress)
+
+    def _count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> "Cooccurrence":
+        self._vocabulary = vocabulary
+        distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
+        weights = np.rint(UNIT / distances).astype(np.int64)
+        rows = corpus.vocabulary.ids_in(vocabulary)
+        with progress_bar(
+            "counting", total=corpus.token_count, unit="tokens", show=progress
+        ) as bar:
+            self._cells = self._tiler().count(corpus, rows, weights, self.symmetric, bar)
+        return self
+
+    def _tiler(self) -> Tiler:
+        budget, threads = parse_budget(self.memory), count_threads(self.workers)
+        return Tiler(len(self.vocabulary), budget, self.temp_dir, threads)
+
+    @property
+    def cell_count(self) -> int:
+        """How many cells are not zero."""
+        self._require_fitted()
+        return sum(self._cells.sizes)
+
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of the cells, by which a checkpoint knows its data."""
+        checksum = zlib.crc32(self.vocabulary.text.data)
+        for piece in self._cells:
+            checksum = zlib.crc32(piece.data, checksum)
+        return f"{checksum:08x}{self.cell_count:x}"
+
+    def to_sparse(self) -> "csr_matrix":
+        """Return the matrix, with rows and columns in the order of `vocabulary`."""
+        from scipy.sparse import csr_matrix  # slow to import
+
+        require_memory(40 * self.cell_count, "the sparse matrix", "lower `max_vocab` or `window`")
+        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self._cells]))
+        size = len(self.vocabulary)
+        return csr_matrix((cells["count"], (cells["row"], cells["column"])), (size, size))
+
+    @classmethod
+    def from_sparse(cls, matrix: Any, words: Sequence[Word], **settings: Any) -> "Cooccurrence":
+        """Take your own square SciPy matrix of positive counts, and the word of each row."""
+        from scipy.sparse import csr_matrix, issparse  # slow to import
+
+        if not issparse(matrix) or matrix.dtype.kind not in "biuf":
+            raise WrongTypeError("the matrix must be a SciPy sparse matrix of real numbers")
+        self = cls(**settings)
+        self._vocabulary = Vocabulary.of(list(words))
+        if matrix.shape != (len(words), len(words)) or not len(words):
+            raise InputError(f"the matrix has the shape {matrix.shape}, for {len(words):,} words")
+        summed = csr_matrix(matrix.astype(np.float64))
+        summed.sum_duplicates()
+        entries, cells = summed.tocoo(), np.empty(summed.nnz, CELL)
+        cells["row"], cells["column"], cells["count"] = entries.row, entries.col, entries.data
+        records = as_records(cells)
+        if (bad := stanford.first_bad_cell(records, len(words))) is not None:
+            row, column, count = cells[bad]
+            raise InputError(
+                f"counts must be positive and finite, and that of {self.vocabulary.words[row]!r} "
+                f"with {self.vocabulary.words[column]!r} is {count:g}: remove such entries"
+            )
+        starts = range(0, len(records), _CELLS_AT_ONCE)
+        self._cells = self._tiler().sort(records[at : at + _CELLS_AT_ONCE] for at in starts)
+        return self
+
+    @classmethod
+    def load_stanford(
+        cls, vocabulary: PathLike, cells: PathLike, *, encoding: str = "utf-8", **settings: Any
+    ) -> "Cooccurrence":
+        """Read the output of Stanford's `vocab_count`, and of its `cooccur` or `shuffle`."""
+        self = cls(**settings)
+        self._vocabulary = stanford.read_vocabulary(vocabulary, encoding)
+        self._cells = self._tiler().sort(stanford.read_cells(cells, len(self.vocabulary)))
+        return self
+
+    def save_stanford(self, vocabulary: PathLike, cells: PathLike) -> None:
+        """Write the two files that Stanford's `shuffle` and `glove` read."""
+        stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
+
+    def _store(self, contents: Contents) -> None:
+        with Spool(np.uint8, 0 if self._cells.spilled else 2**62, self.temp_dir) as spool:
+            for piece in self._cells:
+                spool.extend(piece.ravel())
+            contents.arrays["cells"] = spool.finish().reshape(-1, CELL.itemsize)
+        contents.arrays["piece_offsets"] = np.cumsum([0, *self._cells.sizes], dtype=np.int64)
+
+    def _restore(self, contents: Contents) -> None:
+        records = contents.array("cells", np.uint8, None, CELL.itemsize)
+        pieces = np.split(records, contents.offsets("piece_offsets", len(records))[1:-1])
+        if any(stanford.first_bad_cell(p, len(self.vocabulary)) is not None for p in pieces):
+            raise ValueError("a cell is outside the matrix, or not positive")
+        self._cells = CellStore.of([piece for piece in pieces if len(piece)])

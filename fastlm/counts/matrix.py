@@ -1,0 +1,53 @@
+"""The document-term matrix of a corpus."""
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy.sparse import csr_matrix
+
+from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._native.documents import count_terms
+from fastlm.text.corpus import Corpus
+from fastlm.text.vocabulary import Vocabulary
+
+_TOKENS_AT_ONCE = 1 << 20
+
+
+def cut_evenly(offsets: NDArray[np.integer], size: int) -> list[slice]:
+    """Cut rows into runs of about `size` items. `offsets` says where each row's items start."""
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], size))
+    edges = np.unique([0, *cuts, len(offsets) - 1]).tolist()
+    return list(map(slice, edges, edges[1:]))
+
+
+def count_matrix(
+    corpus: Corpus, vocabulary: Vocabulary, dtype: DTypeLike, workers: int = -1
+) -> csr_matrix:
+    """Count each word of `vocabulary` in each document."""
+    terms = corpus.vocabulary.ids_in(vocabulary)
+
+    def count(documents: slice) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]:
+        offsets = corpus.offsets[documents.start : documents.stop + 1]
+        return count_terms(corpus.ids, offsets, terms, len(vocabulary))
+
+    # Untouched pages cost nothing, so there is room for every token to be a new term.
+    most = min(corpus.token_count, len(corpus) * len(vocabulary))
+    columns, counts = np.empty(most, np.int32), np.empty(most, dtype)
+    lengths, done = [np.zeros(1, np.int64)], 0
+    parts = cut_evenly(corpus.offsets, max(_TOKENS_AT_ONCE, len(vocabulary)))
+    for part_lengths, part_columns, part_counts in map_in_threads(
+        count, parts, count_threads(workers)
+    ):
+        end = done + len(part_columns)
+        columns[done:end], counts[done:end] = part_columns, part_counts
+        lengths.append(part_lengths)
+        done = end
+    offsets = np.cumsum(np.concatenate(lengths))
+    return csr_matrix((counts[:done], columns[:done], offsets), (len(corpus), len(vocabulary)))
+
+
+def document_frequencies(counts: csr_matrix) -> NDArray[np.int64]:
+    frequencies = np.zeros(counts.shape[1], np.int64)
+    step = max(_TOKENS_AT_ONCE, counts.shape[1])
+    for start in range(0, counts.nnz, step):  # bincount would copy them all as int64
+        frequencies += np.bincount(counts.indices[start : start + step], minlength=counts.shape[1])
+    return frequencies

@@ -1,0 +1,92 @@
+"""Accuracy on "a is to b as c is to d"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.checks import check_choice
+from fastlm._base.files import PathLike
+from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
+from fastlm.evaluate.sets import parse_questions, read_rows
+from fastlm.vectors.neighbours import by_cosine, by_product, rank_rows, unit
+from fastlm.vectors.queries import ANALOGY_METHODS
+from fastlm.vectors.wordvectors import WordVectors
+
+_CANDIDATES = 8  # enough to get past the question's own words, in several spellings
+
+
+@dataclass(frozen=True)
+class Section:
+    """Of `total` questions, `covered` had all four words known and `correct` were answered so."""
+
+    name: str
+    correct: int
+    covered: int
+    total: int
+    accuracy: float | None
+    """None if no question counted."""
+
+    @property
+    def coverage(self) -> float:
+        return self.covered / self.total
+
+
+@dataclass(frozen=True)
+class AnalogyScore(Section):
+    """The figures of a whole set, and its `sections`."""
+
+    sections: list[Section]
+
+
+def evaluate_analogies(
+    vectors: WordVectors,
+    path: PathLike,
+    *,
+    restrict_vocab: int | None = RESTRICT_VOCAB,
+    case_insensitive: bool = True,
+    count_unknown: bool = False,
+    method: str = "3cosadd",
+    encoding: str = "utf-8",
+) -> AnalogyScore:
+    """Score vectors on a file with four words a line, under optional ": section" lines.
+
+    Questions and answers come from the first `restrict_vocab` words. A question with another word
+    is left out, or is wrong with `count_unknown`. The defaults give gensim's score.
+    """
+    check_choice("method", method, ANALOGY_METHODS)
+    questions = parse_questions(read_rows(path, encoding), path)
+    lookup = Lookup(vectors, restrict_vocab, case_insensitive)
+    words = [word for section in questions.values() for question in section for word in question]
+    rows = lookup.rows(words).reshape(-1, 4)
+    covered = rows.min(axis=1) >= 0
+    correct = np.zeros(len(rows), bool)
+    if covered.any():
+        correct[covered] = _answer(vectors, rows[covered, :3], lookup, method) == rows[covered, 3]
+
+    def tally(name: str, part: slice) -> Section:
+        right, known, total = int(correct[part].sum()), int(covered[part].sum()), len(rows[part])
+        counted = total if count_unknown else known
+        return Section(name, right, known, total, right / counted if counted else None)
+
+    ends = np.cumsum([len(section) for section in questions.values()])
+    sections = [
+        tally(name, slice(end - len(section), end))
+        for (name, section), end in zip(questions.items(), ends, strict=True)
+    ]
+    return AnalogyScore(**vars(tally("total", slice(None))), sections=sections)
+
+
+def _answer(
+    vectors: WordVectors, rows: NDArray[np.int64], lookup: Lookup, method: str
+) -> NDArray[np.int64]:
+    a, b, c = (vectors.matrix[column] * vectors._scales[column, None] for column in rows.T)
+    if method == "3cosmul":
+        queries, scorer = np.stack([b, c, a], axis=1), by_product(2)
+    else:
+        queries, scorer = unit(b - a + c), by_cosine
+    among = slice(len(lookup.first_spellings))
+    best, _ = rank_rows(queries, vectors.matrix[among], vectors._scales[among], _CANDIDATES, scorer)
+    best = lookup.first_spellings[best]
+    is_new = (best[:, :, None] != rows[:, None, :]).all(2)
+    return np.where(is_new.any(1), best[np.arange(len(best)), is_new.argmax(1)], -1)

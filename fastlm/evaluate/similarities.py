@@ -1,0 +1,64 @@
+"""Agreement of cosines with people's scores of word pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.files import PathLike
+from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
+from fastlm.evaluate.sets import parse_pairs, read_rows
+from fastlm.vectors.neighbours import unit
+from fastlm.vectors.wordvectors import WordVectors
+
+
+@dataclass(frozen=True)
+class SimilarityScore:
+    """Of `total` pairs, `covered` had both words known. A correlation is None if undefined."""
+
+    spearman: float | None
+    pearson: float | None
+    covered: int
+    total: int
+
+    @property
+    def coverage(self) -> float:
+        return self.covered / self.total
+
+
+def evaluate_similarities(
+    vectors: WordVectors,
+    path: PathLike,
+    *,
+    restrict_vocab: int | None = RESTRICT_VOCAB,
+    case_insensitive: bool = True,
+    count_unknown: bool = False,
+    encoding: str = "utf-8",
+) -> SimilarityScore:
+    """Score vectors on a file with two words and a score on each line.
+
+    A pair with a word outside the first `restrict_vocab` is left out, or has the cosine 0 with
+    `count_unknown`. The defaults give gensim's scores.
+    """
+    pairs = parse_pairs(read_rows(path, encoding), path)
+    lookup = Lookup(vectors, restrict_vocab, case_insensitive)
+    rows = lookup.rows([word for pair in pairs for word in pair[:2]]).reshape(-1, 2)
+    covered = (rows >= 0).all(1)
+    cosines, scores = np.zeros(len(pairs)), np.array([pair.score for pair in pairs])
+    cosines[covered] = unit(vectors.matrix[rows[covered]]).prod(axis=1).sum(axis=1)
+    if not count_unknown:
+        cosines, scores = cosines[covered], scores[covered]
+    spearman = _correlation(_ranks(cosines), _ranks(scores))
+    return SimilarityScore(spearman, _correlation(cosines, scores), int(covered.sum()), len(pairs))
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    from scipy.stats import rankdata  # slow to import
+
+    return rankdata(values)
+
+
+def _correlation(x: NDArray[np.float64], y: NDArray[np.float64]) -> float | None:
+    if len(x) < 2 or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return None
+    return float(np.corrcoef(x, y)[0, 1])

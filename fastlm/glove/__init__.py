@@ -1,0 +1,1 @@
+"""GloVe: word vectors that fit the logarithms of co-occurrence counts."""

@@ -1,0 +1,47 @@
+"""Opens any file that fastlm saved."""
+
+from typing import Any
+
+import fastlm
+from fastlm._base.container import container_kind, open_container
+from fastlm._base.errors import InputError
+from fastlm._base.files import PathLike, display_name, open_bytes
+from fastlm.text.corpus import Corpus
+from fastlm.text.tokenizers import TokenizerLike
+from fastlm.vectors.layout import refuse_other_formats
+
+# The `kind` in a file, and the public class that it becomes.
+_CLASSES = {
+    "vectors": "WordVectors",
+    "word2vec": "Word2Vec",
+    "cooccurrence": "Cooccurrence",
+    "glove": "GloVe",
+    "phrases": "Phrases",
+    "bag_of_words": "BagOfWords",
+    "tfidf": "TfIdf",
+    "index": "InvertedIndex",
+    "lsa": "LSA",
+    "ngram": "NGram",
+}
+
+
+def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
+    """Open a saved model, corpus or set of vectors. Nothing in the file is run as code.
+
+    If it was made with a custom `tokenizer`, give that function again to work on raw text.
+    """
+    kind = container_kind(path)
+    if kind is None:
+        with open_bytes(path) as file:
+            refuse_other_formats(file.peek(), file.name)
+        raise InputError(
+            f"{display_name(path)} is not a file that fastlm saved; "
+            "other vector files open with WordVectors.load"
+        )
+    if kind == Corpus.kind:
+        return Corpus.load(path, tokenizer=tokenizer)
+    if kind not in _CLASSES:
+        raise InputError(f"{display_name(path)} holds a {kind}, from a newer fastlm: upgrade")
+    # Co-occurrence counts may be larger than memory.
+    with open_container(path, mapped=kind == "cooccurrence", verify=True) as contents:
+        return getattr(fastlm, _CLASSES[kind])._load(contents, tokenizer)

@@ -1,0 +1,1 @@
+"""From text to the encoded corpus that every model reads."""

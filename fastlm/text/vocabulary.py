@@ -1,0 +1,126 @@
+"""Words and their counts."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastlm._base.container import Contents
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._native import strings
+from fastlm._native.tokens import find_all
+
+Word = str | int
+
+
+class Vocabulary:
+    """Distinct words in the order of their ids, with their `counts`.
+
+    Words are all strings or all integers. They are kept as packed UTF-8, and become Python objects
+    only when asked for: most types of a large corpus never are.
+    """
+
+    def __init__(
+        self,
+        text: NDArray[np.uint8],
+        offsets: NDArray[np.int64],
+        counts: NDArray[np.int64],
+        integer: bool = False,
+    ) -> None:
+        self.text = text
+        self.offsets = offsets
+        self.counts = counts
+        self.integer = integer
+
+    @staticmethod
+    def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":
+        """Make a vocabulary of given words. Counts that are not known are 0."""
+        integer = len(words) > 0 and all(isinstance(word, int | np.integer) for word in words)
+        if isinstance(words, str) or not (integer or all(isinstance(w, str) for w in words)):
+            raise WrongTypeError("words must be a list of strings, or of integers")
+        if "" in words:
+            raise InputError("a word cannot be the empty string")
+        counts = np.zeros(len(words), np.int64) if counts is None else np.array(counts, np.int64)
+        if counts.shape != (len(words),):
+            raise InputError(f"there are {len(words):,} words and {counts.size:,} counts")
+        try:
+            vocabulary = Vocabulary(*strings.pack(map(str, words)), counts, integer)
+        except UnicodeEncodeError as error:
+            raise InputError(f"the word {error.object!r} is not valid Unicode") from error
+        if len(set(words)) < len(words):
+            again = next(w for i, w in enumerate(vocabulary.words) if vocabulary.index[w] != i)
+            raise InputError(f"the word {again!r} is there twice")
+        return vocabulary
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.index
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} words>"
+
+    @cached_property
+    def words(self) -> list[Any]:
+        words = strings.unpack(self.text, self.offsets)
+        return list(map(int, words)) if self.integer else words
+
+    @cached_property
+    def index(self) -> dict[Word, int]:
+        """The id of each word."""
+        return dict(zip(self.words, range(len(self)), strict=True))
+
+    def take(self, ids: ArrayLike) -> "Vocabulary":
+        ids = np.ascontiguousarray(ids, np.int64)
+        counts = self.counts[ids]
+        return Vocabulary(*strings.take(self.text, self.offsets, ids), counts, self.integer)
+
+    def ids_in(self, other: "Vocabulary") -> NDArray[np.int32]:
+        """Return the id that each of our words has in `other`, or -1."""
+        return find_all(self.text, self.offsets, other.text, other.offsets)
+
+    def plus(self, other: "Vocabulary") -> "Vocabulary":
+        """Add the counts of `other`. Our words keep their ids, and its new words follow."""
+        if len(self) and len(other) and self.integer != other.integer:
+            raise WrongTypeError("words cannot mix strings and integers")
+        ids = other.ids_in(self)
+        new = other.take(np.flatnonzero(ids < 0))
+        counts = np.concatenate([self.counts, new.counts])
+        counts[ids[ids >= 0]] += other.counts[ids >= 0]
+        return Vocabulary(
+            np.concatenate([self.text, new.text]),
+            np.concatenate([self.offsets, new.offsets[1:] + len(self.text)]),
+            counts,
+            self.integer or other.integer,
+        )
+
+    def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
+        """Mark the words that are seen often enough and are no stop words."""
+        kept = self.counts >= min_count
+        if stop_words:
+            kept &= self.ids_in(Vocabulary.of(list({str(word) for word in stop_words}))) < 0
+        return kept
+
+    def store(self, contents: Contents, prefix: str = "") -> None:
+        contents.facts[prefix + "integer_words"] = self.integer
+        contents.arrays[prefix + "word_bytes"] = self.text
+        contents.arrays[prefix + "word_offsets"] = self.offsets
+        contents.arrays[prefix + "word_counts"] = self.counts
+
+    @staticmethod
+    def restore(contents: Contents, prefix: str = "") -> "Vocabulary":
+        text = contents.array(prefix + "word_bytes", np.uint8, None)
+        offsets = contents.offsets(prefix + "word_offsets", len(text))
+        counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)
+        vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
+        if (np.diff(offsets) == 0).any() or (counts < 0).any():
+            raise ValueError("a word is empty, or its count is negative")
+        if len(vocabulary.index) < len(vocabulary):
+            raise ValueError("a word is there twice")
+        return vocabulary

@@ -1,0 +1,1 @@
+"""Word vectors, whatever trained them: queries, clusters and files."""

@@ -1,0 +1,119 @@
+"""Tells the form of a vector file from its first lines."""
+
+import re
+from collections import Counter
+from itertools import takewhile
+from typing import NamedTuple
+
+from fastlm._base.errors import InputError
+
+MAX_FILE_VECTOR_SIZE = 1 << 20
+
+_HEADER = re.compile(r"[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)", re.I | re.ASCII)
+_NEVER_IN_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
+_LINES_SAMPLED = 20
+
+
+class Layout(NamedTuple):
+    rows: int | None  # as the header promises
+    size: int
+    lines_above: int  # the first row
+
+
+def fields(line: str) -> list[str]:
+    return re.findall(r"[^ \t]+", line)
+
+
+def is_number(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(field))
+
+
+def count_values(line: str) -> int:
+    """Count the numbers that end a line, after its first field."""
+    return sum(1 for _ in takewhile(is_number, reversed(fields(line)[1:])))
+
+
+def refuse_other_formats(start: bytes, name: str) -> None:
+    if start[:1] == b"\x80" and start[1:2] in b"\x02\x03\x04\x05":
+        raise InputError(
+            f"{name} is a pickle, such as gensim's own files, and loading one can run any code. "
+            f"If you trust it, convert it in Python: m = gensim.utils.SaveLoad.load({name!r}); "
+            "getattr(m, 'wv', m).save_word2vec_format('vectors.txt')"
+        )
+    if start[:4] == b"\xba\x16\x4f\x2f":
+        raise InputError(f"{name} is a fastText model: use the .vec file that comes with it")
+    if start[4:10] == b'\0\0\0\0{"':
+        raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
+
+
+def binary_layout(start: bytes, name: str) -> Layout | None:
+    """Read the header that a binary file must start with."""
+    match = _HEADER.fullmatch(start[:80].partition(b"\n")[0].decode("latin-1").rstrip("\r"))
+    return _checked(Layout(int(match[1]), int(match[2]), 1), name) if match else None
+
+
+def looks_binary(start: bytes, name: str) -> bool:
+    if (layout := binary_layout(start, name)) is None:
+        return False
+    body = start.partition(b"\n")[2].lstrip(b"\r\n")
+    first_row = body.partition(b"\n")[0].partition(b"\r")[0].decode("latin-1")
+    if count_values(first_row) >= layout.size:
+        return False
+    values = body.partition(b" ")[2][: 4 * layout.size]
+    if len(first_row) < 4 * layout.size and count_values(first_row) > 1:  # a short row of text
+        return False
+    return bool(_NEVER_IN_TEXT.search(values.decode(errors="replace")))
+
+
+def text_layout(text: str, name: str, header: bool | None, size: int | None) -> Layout:
+    """Find the header, below a title if there is one, and the number of values in a row."""
+    lines = [(n, line) for n, line in enumerate(text.split("\n", 1000)[:-1], 1) if line.strip()]
+    lines = lines[:_LINES_SAMPLED]
+    counts = [count_values(line) for _, line in lines]
+    for place, (number, line) in enumerate(lines if header is not False else []):
+        if match := _HEADER.fullmatch(line):
+            layout = _checked(Layout(int(match[1]), int(match[2]), number), name)
+            if layout.size not in counts[:place]:  # else a row stands above it, and it is one too
+                _check_size(layout.size, size, counts[place + 1 :], f"{name}, line {number}")
+                return layout
+            break
+    if header:
+        raise InputError(f"{name} has no header line with its numbers of words and dimensions")
+    size = size or _usual(counts)
+    if not size:
+        raise InputError(
+            f"{name} holds no word vectors: "
+            + (_describe(lines[-1][1]) if lines else "it is empty")
+        )
+    return Layout(None, size, 0)
+
+
+def _describe(line: str) -> str:
+    if "," in line or ";" in line:
+        return "values must stand between spaces or tabs, with a point and no comma in them"
+    return "its lines are not a word followed by numbers"
+
+
+def _usual(counts: list[int]) -> int:
+    """Return the commonest count of values, and the lowest among equals: a key may end in one."""
+    tally = Counter(counts)
+    return min(tally, key=lambda count: (-tally[count], count == 0, count), default=0)
+
+
+def _check_size(stated: int, asked: int | None, counts: list[int], where: str) -> None:
+    found = asked or (_usual(counts) if stated not in counts else stated)
+    if found and found != stated:
+        raise InputError(
+            f"{where}: the header says {stated:,} dimensions, but the rows have {found:,}. "
+            "Correct it or, if that line is a word and its value, turn `header` off"
+        )
+
+
+def _checked(layout: Layout, name: str) -> Layout:
+    if not 0 < layout.size <= MAX_FILE_VECTOR_SIZE:
+        raise InputError(
+            f"{name}, line {layout.lines_above}: the header says {layout.size:,} dimensions, "
+            f"and there must be 1 to {MAX_FILE_VECTOR_SIZE:,}"
+        )
+    return layout

@@ -1,0 +1,75 @@
+"""Exact nearest neighbours: matrix products in blocks that fit in cache, and a heap per query."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.threads import blas_threads, map_in_threads, usable_cores
+from fastlm._native.ranking import TopK
+
+Matrix = NDArray[np.float32]
+Ranking = tuple[NDArray[np.int64], Matrix]
+# Given queries, a block of rows and their inverse norms: scores, and a scale for each column.
+Scorer = Callable[[Matrix, Matrix, Matrix], tuple[Matrix, Matrix]]
+
+QUERIES_AT_ONCE = 512
+SCORES_AT_ONCE = 1 << 18
+
+
+def inverse_norms(matrix: Matrix) -> Matrix:
+    """Return 1 / length for each row, and 0 for a zero row, whose cosine with anything is 0."""
+    squares = np.einsum("...j,...j->...", matrix, matrix)
+    norms = np.atleast_1d(np.sqrt(squares))
+    if (extreme := (norms < 1e-15) | (norms > 1e15)).any():  # squares that float32 cannot hold
+        norms[extreme] = np.linalg.norm(np.atleast_2d(matrix)[extreme].astype(np.float64), axis=-1)
+    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).reshape(squares.shape)
+
+
+def unit(matrix: Matrix) -> Matrix:
+    return matrix * inverse_norms(matrix)[..., None]
+
+
+def by_cosine(queries: Matrix, rows: Matrix, scales: Matrix) -> tuple[Matrix, Matrix]:
+    """Score unit queries."""
+    return queries @ rows.T, scales
+
+
+def by_product(positives: int) -> Scorer:
+    """Score by 3CosMul. A query is a stack of unit vectors, the first `positives` wanted."""
+
+    def score(queries: Matrix, rows: Matrix, scales: Matrix) -> tuple[Matrix, Matrix]:
+        closeness = queries.reshape(-1, rows.shape[1]) @ rows.T
+        closeness *= scales / 2
+        closeness += 0.5
+        closeness = closeness.reshape(*queries.shape[:2], -1)
+        wanted, unwanted = closeness[:, :positives].prod(1), closeness[:, positives:].prod(1)
+        return wanted / (unwanted + np.float32(1e-6)), np.ones_like(scales)
+
+    return score
+
+
+def rank_rows(
+    queries: Matrix, matrix: Matrix, scales: Matrix, k: int, scorer: Scorer = by_cosine
+) -> Ranking:
+    """Return the `k` best rows of `matrix` for each query, and their scores."""
+    k = min(k, len(matrix))
+    if k == 0 or len(queries) == 0:
+        return np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+
+    def rank(batch: Matrix) -> Ranking:
+        best = TopK(len(batch), k)
+        step = SCORES_AT_ONCE // len(batch)
+        for start in range(0, len(matrix), step):
+            block = slice(start, start + step)
+            best.push(*scorer(batch, matrix[block], scales[block]), start)
+        return best.result()
+
+    if len(queries) <= 16:  # bound by reading the matrix, which BLAS does on all cores
+        return rank(queries)
+    threads = usable_cores()
+    size = max(16, min(QUERIES_AT_ONCE, -(-len(queries) // threads)))
+    batches = (queries[start : start + size] for start in range(0, len(queries), size))
+    with blas_threads(1):
+        rows, scores = zip(*map_in_threads(rank, batches, threads), strict=True)
+    return np.concatenate(rows), np.concatenate(scores)

@@ -1,0 +1,57 @@
+"""Writes word2vec's text and binary formats."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.errors import InputError, SettingError
+from fastlm._base.files import PathLike, write_bytes
+from fastlm._base.threads import map_in_threads, usable_cores
+from fastlm._native.rows import format_rows
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.vectors.neighbours import Matrix
+
+_SPACES = " \t\n\r"
+_VALUES_AT_ONCE = 1 << 17
+
+
+def write_vectors(
+    path: PathLike,
+    vocabulary: Vocabulary,
+    matrix: Matrix,
+    binary: bool,
+    header: bool,
+    replace_spaces: str | None,
+) -> None:
+    if binary and not header:
+        raise SettingError("a `binary` file cannot be read without its `header`: keep it")
+    words = _without_spaces(vocabulary, replace_spaces)
+    step = max(1, _VALUES_AT_ONCE // matrix.shape[1])
+
+    def lines(start: int) -> NDArray[np.uint8]:
+        offsets = words.offsets[start : start + step + 1]
+        text = words.text[offsets[0] : offsets[-1]]
+        return format_rows(text, offsets - offsets[0], matrix[start : start + step], binary)
+
+    with write_bytes(path) as file:
+        if header:
+            file.write(b"%d %d\n" % matrix.shape)
+        for block in map_in_threads(lines, range(0, len(matrix), step), usable_cores()):
+            file.write(block.data)
+
+
+def _without_spaces(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
+    if not np.isin(vocabulary.text, list(_SPACES.encode())).any():
+        return vocabulary
+    space = re.compile(f"[{_SPACES}]")
+    if stand_in is None or space.search(stand_in):
+        word = next(filter(space.search, vocabulary.words))
+        raise InputError(
+            f"the word {word!r} holds white space, which the word2vec formats cannot: "
+            "set `replace_spaces` to a stand-in such as _"
+        )
+    try:
+        return Vocabulary.of([space.sub(lambda _: stand_in, word) for word in vocabulary.words])
+    except InputError as error:
+        raise InputError(f"with spaces replaced, {error}: change `replace_spaces`") from error

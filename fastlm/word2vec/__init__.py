@@ -1,0 +1,1 @@
+"""Word2Vec: skip-gram and CBOW by Hogwild SGD."""

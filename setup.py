@@ -1,0 +1,49 @@
+"""Builds the extensions. The training kernels are built once for each instruction set."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+NATIVE = Path("fastlm/_native")
+MSVC = sys.platform == "win32"
+X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+
+# No -march=native: one build must run on every CPU. No -ffast-math: it deletes NaN checks.
+GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
+FLAGS = ["/O2", "/std:c++17"] if MSVC else GCC_FLAGS
+X86_FLAGS = {
+    "kernels_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"],
+    "kernels_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mavx512dq", "-mfma"],
+}
+
+
+def extension(source: Path) -> Extension:
+    headers = sorted(NATIVE.glob("*.h"))
+    return Extension(
+        f"fastlm._native.{source.stem}",
+        [source.as_posix()],
+        language="c++",
+        include_dirs=[NATIVE.as_posix()],
+        depends=[header.as_posix() for header in headers],
+        extra_compile_args=FLAGS + X86_FLAGS.get(source.stem, []),
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(s) for s in sorted(NATIVE.glob("*.pyx")) if X86 or s.stem not in X86_FLAGS],
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
