@@ -1,0 +1,5 @@
+"""Pictures. Drawing them needs the `plot` extra."""
+
+from fastlm.plots.maps import WordMap, map_frequent_words, map_neighbours
+
+__all__ = ["WordMap", "map_frequent_words", "map_neighbours"]

@@ -1,0 +1,22 @@
+"""What the picture and the page have in common."""
+
+import re
+
+# Tableau's ten, darkened where text in them would be faint on white.
+_COLOURS = (
+    *("#1f77b4", "#d95f02", "#2a8c2a", "#d62728", "#8456b8"),
+    *("#8c564b", "#c9449f", "#5f5f5f", "#8a8a10", "#0f8f9c"),
+)
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+MAX_LEGEND = len(_COLOURS)  # past it, a colour no longer names one group
+
+
+def colour(group: int) -> str:
+    return _COLOURS[group % len(_COLOURS)]
+
+
+def label(word: object, most: int = 40) -> str:
+    """Spell out control characters, and shorten what would cover the map."""
+    text = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(word))
+    return text if len(text) <= most else text[: most - 1] + "…"
