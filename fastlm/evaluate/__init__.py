@@ -1,12 +1,30 @@
-"""Judging results: vectors on analogy and similarity sets."""
+"""Judging results: vectors on analogy and similarity sets, rankings, and predicted labels."""
 
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
+from fastlm.evaluate.confusion import Confusion, evaluate_labels
+from fastlm.evaluate.retrieval import (
+    RetrievalScore,
+    average_precision,
+    evaluate_run,
+    precision_at_k,
+    recall_at_k,
+)
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
+from fastlm.evaluate.trec import read_judgements, read_run
 
 __all__ = [
     "AnalogyScore",
+    "Confusion",
+    "RetrievalScore",
     "Section",
     "SimilarityScore",
+    "average_precision",
     "evaluate_analogies",
+    "evaluate_labels",
+    "evaluate_run",
     "evaluate_similarities",
+    "precision_at_k",
+    "read_judgements",
+    "read_run",
+    "recall_at_k",
 ]

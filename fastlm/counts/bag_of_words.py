@@ -1,0 +1,64 @@
+"""One-hot rows and the bag of words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from fastlm._base.checks import check_flag
+from fastlm._base.container import Contents
+from fastlm.counts.terms import Text, Vectorizer
+from fastlm.text.sources import Source
+
+
+@dataclass(kw_only=True, eq=False)
+class BagOfWords(Vectorizer):
+    """Documents as rows of term counts. Columns are in the order of `vocabulary`.
+
+    Args:
+        binary: give 1 for a term that is present, in place of its count.
+        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
+    """
+
+    kind = "bag_of_words"
+
+    binary: bool = False
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_flag("binary", self.binary)
+
+    def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "BagOfWords":
+        """Learn the terms of a `Corpus`, or of anything that one is made from. `y` is ignored."""
+        self.fit_transform(source, progress=progress)
+        return self
+
+    def fit_transform(
+        self, source: Source, y: object = None, *, progress: bool = False
+    ) -> csr_matrix:
+        """Fit, and return the documents' rows. The source is read once."""
+        corpus = self._read(source, progress)
+        with self._undone_on(BaseException):
+            return self._finish(self._learn_terms(corpus, np.int64))
+
+    def transform(self, source: Source) -> csr_matrix:
+        """Return an int64 row for each document. Unknown words are left out."""
+        return self._finish(self._count(source, np.int64))
+
+    def _finish(self, counts: csr_matrix) -> csr_matrix:
+        if self.binary:
+            counts.data.fill(1)
+        return counts
+
+    def one_hot(self, text: Text) -> csr_matrix:
+        """Return a row for each token of one text, with a 1 in its column unless it is unknown."""
+        terms = np.array(self._terms_of(text), np.int64)
+        rows = np.flatnonzero(terms >= 0)
+        shape = len(terms), len(self.vocabulary)
+        return csr_matrix((np.ones_like(rows), (rows, terms[rows])), shape)
+
+    def _store(self, contents: Contents) -> None:
+        """The vocabulary is all that there is."""
+
+    def _restore(self, contents: Contents) -> None:
+        """The vocabulary is all that there is."""

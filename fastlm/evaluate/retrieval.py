@@ -1,0 +1,117 @@
+"""Measures of rankings against relevance judgements. Ids are compared as text: 7 is "7"."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.checks import check_int
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.files import PathLike
+from fastlm.evaluate.trec import read_judgements, read_run
+
+
+@dataclass(frozen=True)
+class RetrievalScore:
+    """Means over the queries that have a relevant document. One that the run lacks scores 0."""
+
+    mean_average_precision: float
+    precision_at_k: float
+    recall_at_k: float
+    k: int
+    queries: int
+    unanswered: int
+    """How many of the `queries` have no hit in the run."""
+    average_precisions: dict[str, float] = field(repr=False)
+
+
+def _ids(items: Any, what: str) -> list[str]:
+    """Name the documents among ids, hits or (id, score) pairs."""
+    if isinstance(items, str | bytes) or not np.iterable(items):
+        raise WrongTypeError(f"{what} must be a list of ids, not {type(items).__name__}")
+    return [str(item[0] if isinstance(item, tuple) else item) for item in items]
+
+
+def _relevant(judged: Any) -> set[str]:
+    if isinstance(judged, Mapping):
+        judged = [document for document, grade in judged.items() if grade > 0]
+    return set(_ids(judged, "the relevant documents"))
+
+
+def _marks(ranking: Any, relevant: Any) -> tuple[NDArray[np.bool_], int]:
+    """Say which places hold a relevant document, and how many of those there are to find."""
+    if isinstance(ranking, Mapping):
+        ranking = sorted(ranking, key=ranking.__getitem__, reverse=True)
+    ids, wanted = _ids(ranking, "a ranking"), _relevant(relevant)
+    if len(set(ids)) < len(ids):
+        raise InputError("a ranking holds the same document twice")
+    return np.fromiter(map(wanted.__contains__, ids), bool, len(ids)), len(wanted)
+
+
+def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
+    """Return the share of the first `k` places that hold a relevant document."""
+    check_int("k", k, 1)
+    return int(_marks(ranking, relevant)[0][:k].sum()) / k
+
+
+def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
+    """Return the share of the relevant documents that are in the first `k` places."""
+    check_int("k", k, 1)
+    marks, total = _marks(ranking, relevant)
+    return int(marks[:k].sum()) / max(total, 1)
+
+
+def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
+    """Return the sum of the precision at each relevant hit, over the relevant documents."""
+    marks, total = _marks(ranking, relevant)
+    ranks = np.flatnonzero(marks) + 1
+    return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(total, 1)
+
+
+def evaluate_run(
+    run: PathLike | Mapping[Any, Any],
+    judgements: PathLike | Mapping[Any, Any],
+    *,
+    k: int = 10,
+    encoding: str = "utf-8",
+) -> RetrievalScore:
+    """Score the rankings of many queries.
+
+    Args:
+        run: a TREC run file, or for each query its ids or hits, best first, or {id: score}.
+        judgements: a file of them, or for each query its relevant ids, or {id: grade}.
+        k: the depth for precision and recall.
+    """
+    check_int("k", k, 1)
+    if isinstance(run, str | os.PathLike):
+        run = read_run(run, encoding=encoding)
+    if isinstance(judgements, str | os.PathLike):
+        judgements = read_judgements(judgements, encoding=encoding)
+    if not (isinstance(run, Mapping) and isinstance(judgements, Mapping)):
+        raise WrongTypeError("`run` and `judgements` must each be a path, or a dict by query")
+    wanted = {str(q): ids for q, judged in judgements.items() if (ids := _relevant(judged))}
+    if not wanted:
+        raise InputError("the judgements name no relevant document")
+    given = {str(query): ranking for query, ranking in run.items()}
+    if given and not given.keys() & wanted.keys():
+        raise InputError(
+            f"no query of the run is judged: it has ids such as {next(iter(given))!r}, and the "
+            f"judgements such as {next(iter(wanted))!r}"
+        )
+    rankings = {query: given.get(query, []) for query in wanted}
+    rankings = {
+        q: r if isinstance(r, Mapping) else _ids(r, "a ranking") for q, r in rankings.items()
+    }
+    precisions = {query: average_precision(rankings[query], wanted[query]) for query in wanted}
+    return RetrievalScore(
+        mean_average_precision=sum(precisions.values()) / len(wanted),
+        precision_at_k=sum(precision_at_k(rankings[q], wanted[q], k) for q in wanted) / len(wanted),
+        recall_at_k=sum(recall_at_k(rankings[q], wanted[q], k) for q in wanted) / len(wanted),
+        k=k,
+        queries=len(wanted),
+        unanswered=sum(not ranking for ranking in rankings.values()),
+        average_precisions=precisions,
+    )

@@ -1,0 +1,192 @@
+"""Latent semantic analysis: the truncated SVD X = U S V' of the TF-IDF matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+
+from fastlm._base.checks import check_choice, check_int
+from fastlm._base.container import Contents
+from fastlm._base.progress import progress_bar
+from fastlm._base.threads import count_threads, map_in_threads
+from fastlm.counts.catalogue import Catalogue, Hit, Id
+from fastlm.counts.matrix import cut_evenly
+from fastlm.counts.terms import Text
+from fastlm.counts.tfidf import WeightedModel
+from fastlm.counts.weighting import Floats, Rows
+from fastlm.lsa import svd
+from fastlm.text.sources import Source
+from fastlm.text.vocabulary import Word
+from fastlm.vectors.neighbours import Matrix, inverse_norms, rank_rows, unit
+from fastlm.vectors.wordvectors import WordVectors
+
+_ENTRIES_AT_ONCE = 1 << 18
+
+
+@dataclass(kw_only=True, eq=False)
+class LSA(WeightedModel):
+    """Terms and documents as vectors over a few topics, from the SVD of their TF-IDF matrix.
+
+    Args:
+        vector_size: the rank, which is the number of topics.
+        solver: "exact" or "randomized"; "auto" is exact where that takes only seconds.
+        iterations: of the randomised solver. More make the last singular values more accurate.
+        seed: of the solver's random start.
+        tf, idf, norm, log_base, slope, pivot, length_exponent, min_df, max_df: as for `TfIdf`.
+    """
+
+    kind = "lsa"
+
+    tf: str = "log"
+    vector_size: int = 100
+    solver: str = "auto"
+    iterations: int = 6
+    seed: int = 1
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_int("vector_size", self.vector_size, 1)
+        check_choice("solver", self.solver, ("auto", "exact", "randomized"))
+        check_int("iterations", self.iterations, 0)
+        check_int("seed", self.seed, 0, 2**64 - 1)
+
+    def fit(
+        self,
+        source: Source,
+        y: object = None,
+        *,
+        ids: Iterable[Id] | None = None,
+        texts: Iterable[str] | None = None,
+        progress: bool = False,
+    ) -> "LSA":
+        """Learn from a `Corpus`, or from anything that one is made from. `y` is ignored.
+
+        Args:
+            ids: a distinct name for each document. By default they are numbered from 0.
+            texts: what a hit shows of each document. They are saved with the model.
+        """
+        corpus = self._read(source, progress)
+        with self._undone_on(BaseException):
+            self._catalogue = Catalogue.of(len(corpus), ids, texts)
+            weights = self._weigh(self._learn_weights(corpus, np.float32))
+            self._values, self._terms = self._decompose(weights, progress)
+            # A topic's sign is arbitrary, so let its heaviest term be positive.
+            self._terms *= np.where(self._terms.max(0) >= -self._terms.min(0), 1, -1).astype("f4")
+            self._hold(self._fold_in(weights))
+        return self
+
+    def _decompose(self, weights: csr_matrix, progress: bool) -> svd.Factors:
+        rank, threads = int(self.vector_size), count_threads(self.workers)
+        if self.solver == "exact" or (self.solver == "auto" and svd.exact_is_cheap(weights, rank)):
+            return svd.exact_svd(weights, rank, self.seed, threads)
+        with progress_bar("SVD", total=self.iterations + 1, unit="passes", show=progress) as bar:
+            return svd.randomized_svd(weights, rank, self.iterations, self.seed, threads, bar)
+
+    def _hold(self, documents: Matrix) -> None:
+        self._documents = documents
+        self._vectors: WordVectors | None = None
+        scales = inverse_norms(documents)
+        self._scales = np.where(scales > 0, scales, np.float32("nan"))  # NaN wins no comparison
+
+    def _fold_in(self, weights: csr_matrix) -> Matrix:
+        folded = np.empty((weights.shape[0], len(self._values)), np.float32)
+
+        def fold(part: slice) -> None:
+            folded[part] = self._project(weights[part])
+
+        parts = cut_evenly(weights.indptr, _ENTRIES_AT_ONCE)
+        list(map_in_threads(fold, parts, count_threads(self.workers)))
+        return folded
+
+    def _project(self, weights: csr_matrix) -> Matrix:
+        """Return X V. A row that lies outside all topics gives zeros, and not rounding noise."""
+        rows = (weights @ self._terms) / self._values.astype(np.float32)
+        lengths = np.sqrt(Rows(weights.indptr).reduce(np.add, weights.data**2))
+        rows[np.linalg.norm(rows, axis=1) <= svd.NEGLIGIBLE * lengths] = 0
+        return rows
+
+    def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Matrix:
+        """Fit, and return the documents' vectors. The source is read once."""
+        return self.fit(source, progress=progress)._documents.copy()
+
+    def transform(self, source: Source) -> Matrix:
+        """Fold documents in: return their float32 vectors, with the fitted weights and topics."""
+        return self._fold_in(self._weigh(self._count(source, np.float32)))
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """Return the name of each column."""
+        return np.array([f"lsa{topic}" for topic in range(len(self.singular_values))], object)
+
+    @property
+    def vectors(self) -> WordVectors:
+        """The term vectors: the rows of V S."""
+        vocabulary = self.vocabulary
+        if self._vectors is None:  # a copy, since `WordVectors.add` may change it
+            self._vectors = WordVectors(vocabulary, self._terms, tokenizer=self._tokenizer)
+        return self._vectors
+
+    @property
+    def document_vectors(self) -> Matrix:
+        """The fitted documents' vectors: the rows of U S. They are read-only."""
+        self._require_fitted()
+        view = self._documents.view()
+        view.flags.writeable = False
+        return view
+
+    @property
+    def singular_values(self) -> Floats:
+        """The weight of each topic, the largest first."""
+        self._require_fitted()
+        return self._values.copy()
+
+    def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
+        """Return each topic's heaviest terms, of either sign, with their entries in V."""
+        check_int("topn", topn, 1)
+        words, topics = self.vocabulary.words, []
+        for column, value in zip(self._terms.T, self._values, strict=True):
+            sizes = np.abs(column)
+            best = np.argpartition(-sizes, min(topn, len(words)) - 1)[:topn]
+            best = best[np.lexsort((best, -sizes[best]))]
+            topics.append([(words[term], float(column[term] / value)) for term in best])
+        return topics
+
+    def search(self, query: Text, topn: int = 10) -> list[Hit]:
+        """Return the fitted documents nearest to one text or list of tokens, by cosine."""
+        weights, terms = self._weigh_one(query)
+        shape = 1, len(self.vocabulary)
+        row = csr_matrix((weights.astype(np.float32), terms, [0, len(terms)]), shape)
+        return self._nearest(self._project(row), topn)[0]
+
+    def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
+        """Search for each text of a source."""
+        return self._nearest(self.transform(queries), topn)
+
+    def _nearest(self, queries: Matrix, topn: int) -> list[list[Hit]]:
+        check_int("topn", topn, 1)
+        rows, scores = rank_rows(unit(queries), self._documents, self._scales, topn)
+        found = (rows >= 0) & queries.any(axis=1)[:, None]
+        return [
+            self._catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
+        ]
+
+    def _store(self, contents: Contents) -> None:
+        super()._store(contents)
+        self._catalogue.store(contents)
+        contents.arrays.update(
+            vectors=self._terms, singular_values=self._values, document_vectors=self._documents
+        )
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        self._catalogue = Catalogue.restore(contents)
+        self._values = contents.array("singular_values", np.float64, None)
+        rank = len(self._values)
+        self._terms = contents.array("vectors", np.float32, len(self.vocabulary), rank)
+        documents = contents.array("document_vectors", np.float32, self._catalogue.size, rank)
+        finite = all(np.isfinite(array).all() for array in (self._values, self._terms, documents))
+        if not (finite and self._values.min() > 0):
+            raise ValueError("a vector or a singular value is out of range")
+        self._hold(documents)
