@@ -73,6 +73,6 @@ def bm25_idf(df: NDArray[np.integer], n: int) -> Floats:
     return np.log1p((n - df + 0.5) / (df + 0.5))
 
 
-def bm25_damping(lengths: Floats, k1: float, b: float) -> Floats:
+def bm25_damping(lengths: NDArray[Any], k1: float, b: float) -> Floats:
     """Return each document's K, by which a count c saturates as c / (c + K)."""
     return k1 * (1 - b + b * lengths / lengths.mean())

@@ -167,7 +167,7 @@ class LSA(WeightedModel):
     def _nearest(self, queries: Matrix, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
         rows, scores = rank_rows(unit(queries), self._documents, self._scales, topn)
-        found = (rows >= 0) & queries.any(axis=1)[:, None]
+        found = (rows >= 0) & queries.any(axis=1, keepdims=True)
         return [
             self._catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
         ]
