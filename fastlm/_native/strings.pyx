@@ -1,8 +1,9 @@
 """Packed strings: the UTF-8 of all of them in one array, and the offsets that cut it."""
 
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
+from libcpp.string cimport string as buffer
 
 import numpy as np
 
@@ -35,3 +36,24 @@ def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1]
             if cuts[i + 1] > cuts[i]:
                 memcpy(&out[cuts[i]], &text[offsets[chosen[i]]], cuts[i + 1] - cuts[i])
     return new_text, new_offsets
+
+
+def spell(
+    const uint8_t[::1] text, const int64_t[::1] offsets, const int32_t[::1] ids,
+    const int64_t[::1] ends,
+):
+    """Write the strings at `ids`, with a line's end at each of `ends` and else a space."""
+    cdef buffer out
+    cdef Py_ssize_t i, line = 0
+    with nogil:
+        for i in range(ids.shape[0] + 1):
+            if i and (line == ends.shape[0] or ends[line] != i):
+                out.push_back(b" ")
+            while line < ends.shape[0] and ends[line] == i:
+                out.push_back(b"\n")
+                line += 1
+            if i < ids.shape[0]:
+                out.append(
+                    <const char*>&text[offsets[ids[i]]], offsets[ids[i] + 1] - offsets[ids[i]]
+                )
+    return <bytes>out

@@ -21,6 +21,21 @@ cdef extern from "<charconv>" namespace "std" nogil:
     to_chars_result to_chars(char* first, char* last, int64_t value)
 
 
+cdef extern from * nogil:
+    """
+    #ifdef __GLIBC__
+    #include <malloc.h>
+    #else
+    #define malloc_trim(pad) ((void)0)
+    #endif
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address) ((void)0)
+    #endif
+    """
+    void malloc_trim(size_t pad)
+    void prefetch "__builtin_prefetch"(const void* address)
+
+
 cpdef enum Role:  # of a character
     SEPARATOR
     LETTER
@@ -97,7 +112,8 @@ cdef class Types:
         cdef uint64_t head = first_bytes(p, n, limit)
         cdef Slot* slot = self.find(head, p, n)
         cdef int32_t id = slot.id if slot.length else self.insert(slot, head, p, n)
-        self.counts[id] += count
+        if count:
+            self.counts[id] += count
         return id
 
     cdef int insert(self, Slot* slot, uint64_t head, const uint8_t* p, size_t n) except -1 nogil:
@@ -124,23 +140,44 @@ cdef class Types:
                 self.find(slot.head, &self.text[self.offsets[slot.id]], slot.length)[0] = slot
         return 0
 
+    cdef int add_all(
+        self, const uint8_t* text, const int64_t* cuts, const int64_t* counts, size_t n,
+        int32_t* ids,
+    ) except -1 nogil:
+        """Add packed strings. A large table is out of cache, so their slots are fetched ahead."""
+        cdef const uint8_t* limit = text + cuts[n]
+        cdef const uint8_t* p
+        cdef size_t i, size
+        for i in range(n):
+            if i + 12 < n:
+                p, size = text + cuts[i + 12], cuts[i + 13] - cuts[i + 12]
+                prefetch(&self.slots[hash_of(first_bytes(p, size, limit), p, size) >> self.shift])
+            ids[i] = self.add(text + cuts[i], cuts[i + 1] - cuts[i], limit, 0)
+        for i in range(n):
+            self.counts[ids[i]] += counts[i]
+        return 0
+
+    def merge(self, const uint8_t[::1] text, const int64_t[::1] cuts, const int64_t[::1] counts):
+        """Add packed strings, which may repeat, and return their ids."""
+        ids = np.empty(counts.shape[0], np.int32)
+        cdef int32_t[::1] out = ids
+        if counts.shape[0]:
+            self.add_all(&text[0], &cuts[0], &counts[0], counts.shape[0], &out[0])
+        return ids
+
     def absorb(self, Block block):
         """Add a block's types. Return its tokens as ids of this table, and its sentence ends."""
         cdef Types other = block.types
-        cdef const uint8_t* text = other.text.data()
-        cdef const int64_t* offsets = other.offsets.data()
         cdef vector[int32_t] renumbered
         cdef size_t i
         ids = np.empty(block.ids.size(), np.int32)
         cdef int32_t[::1] out = ids
         with nogil:
-            for i in range(other.counts.size()):
-                renumbered.push_back(self.add(
-                    text + offsets[i],
-                    offsets[i + 1] - offsets[i],
-                    text + other.text.size(),
-                    other.counts[i],
-                ))
+            renumbered.resize(other.counts.size())
+            self.add_all(
+                other.text.data(), other.offsets.data(), other.counts.data(), renumbered.size(),
+                renumbered.data(),
+            )
             for i in range(block.ids.size()):
                 out[i] = renumbered[block.ids[i]]
         return ids, copied(block.ends.data(), 8 * block.ends.size()).view(np.int64)
@@ -275,3 +312,8 @@ def renumber(int32_t[::1] ids, const int32_t[::1] new_ids):
     with nogil:
         for i in range(ids.shape[0]):
             ids[i] = new_ids[ids[i]]
+
+
+def release_memory():
+    """Hand freed memory back to the system: glibc would keep each thread's share for itself."""
+    malloc_trim(0)

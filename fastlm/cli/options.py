@@ -44,7 +44,7 @@ def take(options: Options, *names: str) -> Options:
     return given({name: options.pop(name, None) for name in names})
 
 
-def _stop_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+def as_stop_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
     return value if value in (None, "english", "chinese") else Path(str(value))
 
 
@@ -57,8 +57,10 @@ encoding = click.option("--encoding", help="Of the text, such as gbk or utf-16. 
 seed = click.option("--seed", type=int, help="For all that is random.  [default: 1]")
 sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
 
-reading = together(
-    click.option("--tokenizer", help="whitespace, words or characters.  [default: whitespace]"),
+plain_reading = together(
+    click.option("--tokenizer", help="whitespace (the default), words, characters or chinese."),
+    click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV."),
+    click.option("--whole-files", is_flag=True, default=None, help="Each file is one document."),
     encoding,
     click.option("--memory", help="A budget for counting, such as 4GB."),
     click.option("--temp-dir", metavar="FOLDER", help="For data that does not fit the budget."),
@@ -70,18 +72,30 @@ reading = together(
         help="Show progress bars.  [default: on a terminal]",
     ),
 )
-_READING = ("tokenizer", "encoding", "memory", "temp_dir", "workers", "progress")
+reading = together(
+    plain_reading,
+    click.option("--phrases", is_flag=True, default=None, help="Learn phrases, and join them."),
+    click.option("--phrases-from", metavar="FILE", help="Join those that `fastlm phrases` saved."),
+)
+_READING = (
+    *("tokenizer", "field", "whole_files", "encoding", "phrases"),
+    *("memory", "temp_dir", "workers", "progress"),
+)
 
 vocabulary = together(
     click.option("--min-count", type=int, help="Leave out words that are seen less often."),
     click.option("--max-vocab", type=int, help="Keep only this many words, the most frequent."),
-    click.option("--stop-words", callback=_stop_words, help="english, chinese, or a file of them."),
+    click.option(
+        "--stop-words", callback=as_stop_words, help="english, chinese, or a file of them."
+    ),
 )
 
 
 def take_reading(options: Options) -> Options:
     """Move the `reading` options out of `options`, except `workers`, which models take too."""
     taken = take(options, *_READING)
+    if (saved := options.pop("phrases_from", None)) is not None:
+        taken["phrases"] = saved
     options["workers"] = taken.get("workers")
     return taken
 

@@ -1,11 +1,14 @@
-"""fastlm encode."""
+"""fastlm encode and phrases."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+import fastlm
 from fastlm.cli import options
-from fastlm.cli.printing import report
+from fastlm.cli.options import choice, given, take
+from fastlm.cli.printing import print_json, print_table, report
 
 
 @click.command()
@@ -25,4 +28,55 @@ def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
     report(f"Wrote {corpus.token_count:,} tokens of {len(corpus.vocabulary):,} types to {output}.")
 
 
-COMMANDS = [encode]
+@click.command()
+@options.sources
+@click.option("-o", "--output", metavar="FILE", help="For the joined text; .fastlm: the phrases.")
+@click.option("--save-model", metavar="FILE", help="Save the phrases too, for --phrases-from.")
+@click.option("--scoring", type=choice("word2phrase", "npmi"), help="[default: word2phrase]")
+@click.option("--threshold", type=float, help="The score to beat.  [default: 10; 0.5 for npmi]")
+@click.option("--min-count", type=int, help="A pair must be seen this often.  [default: 5]")
+@click.option("--passes", type=int, help="Two find phrases of up to four words.  [default: 1]")
+@click.option("--delimiter", help="Between the words of a phrase.  [default: _]")
+@click.option("--connector-words", help="english, or a file of words that may stand inside.")
+@click.option(
+    "--stop-words", callback=options.as_stop_words, help="Words that begin or end no phrase."
+)
+@click.option("--top", type=click.IntRange(0), default=20, help="Phrases to list.  [default: 20]")
+@options.plain_reading
+@options.as_json
+def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) -> None:
+    """Find phrases such as new_york, list the best, and write the text with them joined.
+
+    \b
+    fastlm phrases corpus.txt -o joined.txt --passes 2
+    fastlm phrases corpus.txt -o phrases.fastlm --scoring npmi
+    """
+    output, model_file = settings.pop("output"), settings.pop("save_model")
+    reading = options.take_reading(settings)
+    if settings["connector_words"] not in (None, "english"):
+        settings["connector_words"] = Path(settings["connector_words"])
+    model = fastlm.Phrases(**given(settings), **take(dict(reading), "memory", "temp_dir"))
+    options.check_outputs([output, model_file], sources)
+
+    corpus = options.read_corpus(sources, reading)
+    if output is None or output.lower().endswith(".fastlm"):
+        model.fit(corpus, progress=reading["progress"])
+        if output is not None:
+            model.save(output)
+    else:
+        model.fit_transform(corpus, progress=reading["progress"]).save_text(output)
+    if model_file is not None:
+        model.save(model_file)
+
+    scores = model.scores
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:top]
+    if output not in ("-", "/dev/stdout"):
+        if as_json:
+            print_json([{"phrase": phrase, "score": scores[phrase]} for phrase in best])
+        else:
+            print_table((phrase, f"{scores[phrase]:.3f}") for phrase in best)
+    advice = "" if scores else " Lower --threshold or --min-count to find some."
+    report(f"Found {len(scores):,} phrases in {corpus.token_count:,} tokens.{advice}")
+
+
+COMMANDS = [encode, phrases]

@@ -3,24 +3,32 @@
 import os
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fastlm._base.checks import check_flag
 from fastlm._base.container import Contents, is_container, open_container, write_container
 from fastlm._base.decoding import check_encoding
-from fastlm._base.errors import InputError, SettingError
-from fastlm._base.files import PathLike
-from fastlm._base.memory import machine_memory, parse_budget
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.files import PathLike, write_bytes
 from fastlm._base.progress import progress_bar
-from fastlm._base.spool import check_temp_dir
-from fastlm._base.threads import count_threads
-from fastlm.text.encoder import Encoded, encode
+from fastlm._native import strings
+from fastlm.text.chinese import warn_if_unsegmented
+from fastlm.text.encoder import Encoded, Resources, encode
+from fastlm.text.phrase_table import PhraseTable
 from fastlm.text.sources import Source, SourceReader
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary, Word
+
+if TYPE_CHECKING:
+    from fastlm.text.phrases import Phrases
+
+_WRITE_TOKENS = 1 << 18
 
 
 class Corpus:
@@ -31,7 +39,12 @@ class Corpus:
     text, list or row is a sentence, or a document for the count models.
 
     Args:
-        tokenizer: "whitespace" (the default), "words", "characters", or a function of a text.
+        tokenizer: "whitespace" (the default), "words", "characters", "chinese", or a function
+            of a text.
+        phrases: True learns phrases and joins them. A fitted `Phrases`, or a file that holds
+            some, joins those; an unfitted one lends its settings.
+        field: the key of JSON Lines or of dicts, or the column of a table, that has the text.
+        whole_files: each file is one document, whatever its lines.
         encoding: of the files.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
         temp_dir: where the ids of a large corpus are spooled.
@@ -50,6 +63,9 @@ class Corpus:
         source: Source,
         *,
         tokenizer: TokenizerLike | None = None,
+        phrases: "bool | Phrases | PathLike | None" = None,
+        field: str | None = None,
+        whole_files: bool = False,
         encoding: str = "utf-8",
         memory: int | str | None = None,
         temp_dir: PathLike | None = None,
@@ -57,20 +73,60 @@ class Corpus:
         progress: bool = False,
     ) -> None:
         check_encoding(encoding)
-        threads = count_threads(workers)
-        budget = machine_memory() // 2 if memory is None else parse_budget(memory)
-        check_temp_dir(temp_dir)
-        if isinstance(source, Corpus) or _is_saved(source):
-            ready = Corpus.of(source, tokenizer=tokenizer)
-            self._hold(Encoded(ready.ids, ready.offsets, ready.vocabulary), ready.tokenizer)
-            return
-        tokenizer = Tokenizer.of(tokenizer)
-        pieces = SourceReader(tokenizer, encoding).pieces(source)
-        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            encoded = encode(
-                pieces, tokenizer, threads=threads, memory=budget, temp_dir=temp_dir, bar=bar
+        check_flag("whole_files", whole_files)
+        resources = Resources.of(workers, memory, temp_dir)
+        wanted, learner = _plan_phrases(tokenizer, phrases)
+        if _is_saved(source):
+            source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
+        if isinstance(source, Corpus):
+            self._hold(source._encoded, source.tokenizer)
+        else:
+            plain = replace(Tokenizer.of(wanted), phrases=())
+            self._read(
+                source, SourceReader(plain, encoding, field, whole_files), resources, progress
             )
-        self._hold(encoded, tokenizer)
+        if wanted is not None:
+            self._conform(wanted, resources)
+        top_count = self.vocabulary.counts.max(initial=0)
+        if learner is not None and not self.tokenizer.phrases and top_count >= learner.min_count:
+            learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
+            self._conform(learner.fit(self, progress=progress)._tokenizer, resources)
+
+    def _read(
+        self, source: Source, reader: SourceReader, resources: Resources, progress: bool
+    ) -> None:
+        pieces = reader.pieces(source)
+        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
+            self._hold(encode(pieces, reader.tokenizer.scan, resources, bar), reader.tokenizer)
+        if reader.cut_text and self.tokenizer.name in ("whitespace", "words"):
+            warn_if_unsegmented(self.ids, self.vocabulary)
+
+    def _conform(self, wanted: TokenizerLike, resources: Resources) -> None:
+        """Join the phrases of a tokeniser that are not joined yet."""
+        for table in self._missing_phrases(wanted):
+            tokenizer = replace(self.tokenizer, phrases=(*self.tokenizer.phrases, table))
+            self._hold(table.join(self._encoded, resources), tokenizer)
+
+    def _missing_phrases(self, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:
+        """Check that the corpus suits a tokeniser. A name or a function takes any phrases."""
+        own, other = self.tokenizer, Tokenizer.of(wanted)
+        if other.name != own.name:
+            raise SettingError(
+                f"the corpus was encoded with the {own.name} `tokenizer`, not {other.name}: "
+                "use the same for both"
+            )
+        if isinstance(wanted, Tokenizer) and other.phrases[: len(own.phrases)] != own.phrases:
+            raise SettingError(
+                "the corpus has `phrases` that the model does not: give its text without them"
+            )
+        return other.phrases[len(own.phrases) :]
+
+    @property
+    def _encoded(self) -> Encoded:
+        return Encoded(self.ids, self.offsets, self.vocabulary)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus._from_parts, (self._encoded, self.tokenizer)
 
     def _hold(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
         self.ids, self.offsets, self.vocabulary = encoded
@@ -89,14 +145,11 @@ class Corpus:
         """Return `source` itself if it is a corpus, and otherwise load or read it."""
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=tokenizer)  # type: ignore[arg-type]
-        if not isinstance(source, Corpus):
-            return Corpus(source, tokenizer=tokenizer, **options)
-        if tokenizer is not None and Tokenizer.of(tokenizer).name != source.tokenizer.name:
-            raise SettingError(
-                f"the corpus was encoded with the {source.tokenizer.name} `tokenizer`, not "
-                f"{Tokenizer.of(tokenizer).name}: use the same for both"
-            )
-        return source
+        if isinstance(source, Corpus) and not options.get("phrases"):
+            missing = () if tokenizer is None else source._missing_phrases(tokenizer)
+            if not missing:
+                return source
+        return Corpus(source, tokenizer=tokenizer, **options)
 
     def __len__(self) -> int:
         """Count the sentences."""
@@ -140,6 +193,16 @@ class Corpus:
         self.tokenizer.store(contents)
         write_container(path, contents)
 
+    def save_text(self, path: PathLike) -> None:
+        """Write a line for each sentence, with a space between tokens. "-" is standard output."""
+        words, ends, done = self.vocabulary, self.offsets[1:], 0
+        with write_bytes(path) as file:
+            for start in range(0, max(1, len(self.ids)), _WRITE_TOKENS):
+                ids = self.ids[start : start + _WRITE_TOKENS]
+                lines = int(np.searchsorted(ends, start + len(ids), "right"))
+                file.write(strings.spell(words.text, words.offsets, ids, ends[done:lines] - start))
+                done = lines
+
     @staticmethod
     def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> "Corpus":
         """Map a saved corpus, after verifying it."""
@@ -148,11 +211,38 @@ class Corpus:
                 raise InputError(f"{os.fspath(path)} holds a saved {contents.kind}, not a corpus")
             ids = contents.array("ids", np.int32, None)
             vocabulary = Vocabulary.restore(contents)
-            if len(ids) and ids.view(np.uint32).max() >= len(vocabulary):
-                raise ValueError("an id is outside the vocabulary")
+            _check_counts(ids, vocabulary)
             encoded = Encoded(ids, contents.offsets("offsets", len(ids)), vocabulary)
             return Corpus._from_parts(encoded, Tokenizer.restore(contents, tokenizer))
 
 
 def _is_saved(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and is_container(source)
+
+
+def _check_counts(ids: NDArray[np.int32], vocabulary: Vocabulary) -> None:
+    """Native code sizes its buffers by the counts, so a file's must be true."""
+    if len(ids) and ids.view(np.uint32).max() >= len(vocabulary):
+        raise ValueError("an id is outside the vocabulary")
+    left, step = vocabulary.counts.copy(), max(1 << 20, len(vocabulary))
+    for start in range(0, len(ids), step):
+        left -= np.bincount(ids[start : start + step], minlength=len(left))
+    if left.any():
+        raise ValueError("the counts are not those of the tokens")
+
+
+def _plan_phrases(
+    tokenizer: TokenizerLike | None, phrases: object
+) -> tuple[TokenizerLike | None, "Phrases | None"]:
+    """Return the tokeniser with any ready phrases, and the model that is to learn new ones."""
+    if phrases is None or phrases is False:
+        return tokenizer, None
+    from fastlm.text.phrases import Phrases, tokenizer_with  # which is built on this module
+
+    if phrases is True:
+        return tokenizer, Phrases()
+    if isinstance(phrases, Phrases) and phrases._vocabulary is None:
+        return tokenizer or phrases.tokenizer, phrases
+    if not isinstance(phrases, Phrases | str | os.PathLike):
+        raise WrongTypeError(f"`phrases` must be True, a Phrases or a path, not {phrases!r:.40}")
+    return tokenizer_with(phrases, None if tokenizer is None else Tokenizer.of(tokenizer)), None

@@ -94,11 +94,11 @@ class TextModel:
         self._require_fitted()
         return self._corpus(source, self._tokenizer, progress)
 
-    def _corpus(self, source: Source, tokenizer: TokenizerLike | None, progress: bool) -> Corpus:
-        temp_dir = getattr(self, "temp_dir", None)
-        return Corpus.of(
-            source, tokenizer=tokenizer, temp_dir=temp_dir, workers=self.workers, progress=progress
-        )
+    def _corpus(
+        self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
+    ) -> Corpus:
+        options.update(temp_dir=getattr(self, "temp_dir", None), workers=self.workers)
+        return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
     @contextmanager
     def _undone_on(self, failure: type[BaseException]) -> Iterator[None]:
@@ -112,7 +112,7 @@ class TextModel:
 
     def _read_one(self, text: str | Iterable[Word]) -> Corpus:
         """Read one text or list of tokens, such as a query."""
-        return self._read_new([self.tokenize(text) if isinstance(text, str) else text])
+        return self._read_new([self._tokenizer.split(text) if isinstance(text, str) else text])
 
     def _learn_vocabulary(self, corpus: Corpus, allowed: NDArray[np.bool_] | None = None) -> None:
         """Choose the model's words, among the `allowed` types of the corpus."""

@@ -6,26 +6,34 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.container import is_container
 from fastlm._base.decoding import read_lines, read_text
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import STDIN, PathLike, display_name
 from fastlm._native.tokens import Block
+from fastlm.text.chinese import BREAK
+from fastlm.text.encoder import Piece, invalid_unicode
+from fastlm.text.records import read_field, refuse_records
 from fastlm.text.tokenizers import Tokenizer
 
 Source = PathLike | Iterable[Any]
-Piece = str | Block
 
 PIECE_CHARACTERS = 2 << 20
 PIECE_TOKENS = 1 << 18
 MAX_CHARACTERS_WITHOUT_SPACE = 64 << 20
 
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+_UP_TO_LAST_BREAK = {
+    "chinese": re.compile(f".*{BREAK}", re.DOTALL),
+    "characters": re.compile(".+", re.DOTALL),
+}
 
 
 def list_files(path: PathLike) -> list[str]:
@@ -53,10 +61,20 @@ def _files_under(folder: Path) -> list[str]:
     return files
 
 
-@dataclass(frozen=True)
+@dataclass
 class SourceReader:
     tokenizer: Tokenizer
     encoding: str
+    field: str | None = None
+    whole_files: bool = False
+    cut_text: bool = False
+    """Whether a built-in tokeniser has been given any text."""
+
+    def __post_init__(self) -> None:
+        if self.field is not None and (not isinstance(self.field, str) or not self.field):
+            raise SettingError(f"`field` must be the name of a key or column, not {self.field!r}")
+        if self.field is not None and self.whole_files:
+            raise SettingError("give only one of `field` and `whole_files`")
 
     def pieces(self, source: Source) -> Iterator[Piece]:
         if isinstance(source, str | os.PathLike):
@@ -67,6 +85,8 @@ class SourceReader:
             source = source[:, 0]
         if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
             return self._of_paths(source)
+        if self.field is not None and hasattr(source, "columns"):
+            return self._of_items(_pick(source, self.field, "the table"))
         # A table or a dict would be read as its column names.
         is_table = (
             hasattr(source, "columns") or hasattr(source, "nnz") or isinstance(source, Mapping)
@@ -74,16 +94,60 @@ class SourceReader:
         if is_table or isinstance(source, bytes) or not np.iterable(source):
             raise WrongTypeError(
                 "a source is a path, an iterable of texts or of token lists (such as one column "
-                f"of a table), or a 2-D integer array; not {type(source).__name__}"
+                f"of a table, or the table and a `field`), or a 2-D integer array; "
+                f"not {type(source).__name__}"
             )
+        if self.field is not None:
+            return self._of_items(_fields(source, self.field))
         return self._of_items(_refusing_file_names(source))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
-        for file in [file for path in paths for file in list_files(path)]:
-            if self.tokenizer.is_custom:
-                yield from self._of_items(read_lines(file, self.encoding))
+        files = [file for path in paths for file in list_files(path)]
+        for file in files:
+            if is_container(file):
+                raise InputError(
+                    f"{file} was saved by fastlm and is not text: give a saved corpus by itself, "
+                    "not in a folder, a pattern or a list"
+                )
+            if self.field is None:
+                refuse_records(file)
+        if self.field is not None:
+            records = (read_field(file, self.field, self.encoding) for file in files)
+            return self._of_items(chain.from_iterable(records))
+        if not self.tokenizer.is_custom:
+            return _gathered(chain.from_iterable(map(self._of_file, files)))
+        if self.whole_files:
+            return self._of_items("".join(read_text(file, self.encoding)) for file in files)
+        return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
+
+    def _of_file(self, file: str) -> Iterator[str]:
+        blocks: Iterable[str] = read_text(file, self.encoding)
+        if self.whole_files:
+            blocks = chain((text.replace("\n", " ") for text in blocks), "\n")
+        return self._cut(blocks, display_name(file))
+
+    def _cut(self, blocks: Iterable[str], name: str) -> Iterator[str]:
+        """Cut text between tokens, so that even a corpus on one line comes in pieces."""
+        up_to_break = _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
+        rest, line_is_open, self.cut_text = "", False, True
+        for text in blocks:
+            line_is_open = not text.endswith("\n")
+            if match := up_to_break.match(text):
+                piece, rest = rest + text[: match.end()], text[match.end() :]
+                yield piece
             else:
-                yield from _cut_at_spaces(read_text(file, self.encoding), file)
+                rest += text
+            if len(rest) > MAX_CHARACTERS_WITHOUT_SPACE:
+                raise InputError(
+                    f"{name} has over {MAX_CHARACTERS_WITHOUT_SPACE:,} characters without a space "
+                    "or a line's end: if it is text, choose a `tokenizer` that cuts it"
+                )
+        if line_is_open:
+            yield rest + "\n"
+
+    def _of_lines(self, lines: list[str]) -> Iterable[str]:
+        text, step = "\n".join([*lines, ""]), 2 * PIECE_CHARACTERS
+        return self._cut((text[at : at + step] for at in range(0, len(text), step)), "a text")
 
     def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:
         lines: list[str] = []
@@ -92,7 +156,7 @@ class SourceReader:
             is_line = isinstance(item, str) and not self.tokenizer.is_custom
             is_path = not is_line and hasattr(item, "__fspath__")
             if lines and (not is_line or characters >= PIECE_CHARACTERS):
-                yield "\n".join([*lines, ""])
+                yield from self._of_lines(lines)
                 lines, characters = [], 0
             if len(block) >= (1 if is_line or is_path else PIECE_TOKENS):
                 yield block
@@ -103,20 +167,55 @@ class SourceReader:
             elif is_path:
                 yield from self._of_paths([item])
             else:
-                _add_tokens(block, self.tokenizer(item) if isinstance(item, str) else item, number)
-        yield "\n".join([*lines, ""]) if lines else block
+                tokens = self.tokenizer.split(item) if isinstance(item, str) else item
+                _add_tokens(block, tokens, number)
+        yield from self._of_lines(lines) if lines else [block]
+
+
+def _gathered(texts: Iterable[str]) -> Iterator[str]:
+    """Put small files together: a piece for each would cost more than its text."""
+    waiting, characters = [], 0
+    for text in texts:
+        waiting.append(text)
+        characters += len(text)
+        if characters >= PIECE_CHARACTERS // 8:
+            yield "".join(waiting)
+            waiting, characters = [], 0
+    yield "".join(waiting)
+
+
+def _pick(record: Any, field: str, name: str) -> Any:
+    if not hasattr(record, "keys") or field not in record:
+        raise InputError(f"{name} has no `field` called {field!r}")
+    if getattr(record[field], "columns", None) is not None:
+        raise InputError(f"{name} has several columns called {field!r}")
+    return record[field]
+
+
+def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
+    for number, record in enumerate(records, 1):
+        is_path = isinstance(record, os.PathLike)
+        yield record if is_path else _pick(record, field, f"item {number:,} of the source")
 
 
 def _add_tokens(block: Block, tokens: Any, number: int) -> None:
     if not isinstance(tokens, list):
+        is_nan = isinstance(tokens, float | np.floating) and np.isnan(tokens)
+        if tokens is None or is_nan or type(tokens).__name__ == "NAType":
+            raise InputError(
+                f"item {number:,} of the source is a missing value ({tokens}): drop such rows, "
+                'as with dropna(), or keep them as empty documents, as with fillna("")'
+            )
         if isinstance(tokens, bytes | bytearray | Mapping) or not np.iterable(tokens):
             raise WrongTypeError(
                 f"item {number:,} of the source is {type(tokens).__name__}: "
-                "give a text or a list of tokens"
+                "give a text or a list of tokens, or name the `field` of a record"
             )
         tokens = list(tokens)  # so that an error of the source's own is not taken for ours
     try:
         block.add_sentence(tokens)
+    except UnicodeEncodeError as error:
+        raise invalid_unicode(error) from error
     except TypeError as error:
         raise WrongTypeError(
             f"item {number:,} of the source has a token that is no string or integer: {error}"
@@ -150,22 +249,3 @@ def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:
         else:
             block.add_integers(np.ascontiguousarray(rows, np.int64))
         yield block
-
-
-def _cut_at_spaces(blocks: Iterable[str], file: str) -> Iterator[str]:
-    """Cut a file's text between tokens, so that even a corpus on one line comes in pieces."""
-    rest, line_is_open = "", False
-    for text in blocks:
-        line_is_open = not text.endswith("\n")
-        if match := _UP_TO_LAST_SPACE.match(text):
-            yield rest + match[0]
-            rest = text[match.end() :]
-        else:
-            rest += text
-        if len(rest) > MAX_CHARACTERS_WITHOUT_SPACE:
-            raise InputError(
-                f"{display_name(file)} has over {MAX_CHARACTERS_WITHOUT_SPACE:,} characters "
-                "without a space or a line's end: is it text?"
-            )
-    if line_is_open:
-        yield rest + "\n"

@@ -1,7 +1,7 @@
 """Stop words: short lists of function words, and the user's own."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
@@ -30,21 +30,28 @@ _CHINESE = """
     不 没 没有 也 都 就 还 又 再 才 只 很 更 最 已 已经 将 会 能 可以 要 上 下 中 里
 """
 STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
+_CONNECTORS = "a an the and or at by for from in of on to with without"
+CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
+
+_Lists = Mapping[str, list[str]]
 
 
-def check_stop_words(stop_words: object) -> None:
-    if isinstance(stop_words, str) and stop_words not in STOP_LISTS:
+def check_stop_words(
+    stop_words: object, name: str = "stop_words", lists: _Lists = STOP_LISTS
+) -> None:
+    if isinstance(stop_words, str) and stop_words not in lists:
         raise SettingError(
-            f"`stop_words` must be {', '.join(STOP_LISTS)}, a list of words or a pathlib.Path; "
+            f"`{name}` must be {', '.join(lists)}, a list of words or a pathlib.Path; "
             f"not {stop_words!r}"
         )
-    if stop_words is not None and not isinstance(stop_words, Collection | os.PathLike):
-        raise WrongTypeError(f"`stop_words` must be a list, not {type(stop_words).__name__}")
+    is_list = isinstance(stop_words, Collection) and not isinstance(stop_words, bytes)
+    if not (stop_words is None or is_list or isinstance(stop_words, os.PathLike)):
+        raise WrongTypeError(f"`{name}` must be a list, not {type(stop_words).__name__}")
 
 
-def list_stop_words(stop_words: StopWords) -> list[str]:
+def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[str]:
     if isinstance(stop_words, str):
-        return STOP_LISTS[stop_words]
+        return lists[stop_words]
     if isinstance(stop_words, os.PathLike):
         return _read(stop_words)
     return [] if stop_words is None else sorted({str(word) for word in stop_words} - {""})

@@ -3,7 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -14,6 +14,9 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._native import strings
 from fastlm._native.tokens import Block, Role, Types
+from fastlm.text.chinese import segment
+from fastlm.text.encoder import invalid_unicode
+from fastlm.text.phrase_table import PhraseTable
 
 _LAST_SPACE = 0x3000
 _IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
@@ -42,6 +45,7 @@ _TABLES: dict[str, Callable[[], NDArray[np.uint8]]] = {
     "whitespace": lambda: _between_spaces(Role.LETTER),
     "words": _letters_and_digits,
     "characters": lambda: _between_spaces(Role.ALONE),
+    "chinese": lambda: _between_spaces(Role.LETTER),  # once it is segmented
 }
 TOKENIZERS = tuple(_TABLES)
 
@@ -61,6 +65,8 @@ class Tokenizer:
     """One of `TOKENIZERS`, or "custom"."""
     function: Callable[[str], Iterable[str]] | None = None
     """The custom function. It is missing after loading, since files hold no code."""
+    phrases: tuple[PhraseTable, ...] = ()
+    """What is joined after cutting: a table for each pass."""
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":
@@ -74,6 +80,8 @@ class Tokenizer:
 
     def as_setting(self) -> "TokenizerLike":
         """Return the simplest value that `of` turns into this tokeniser."""
+        if self.phrases:
+            return self
         return self.function or (self if self.is_custom else self.name)
 
     @property
@@ -81,6 +89,15 @@ class Tokenizer:
         return self.name == "custom"
 
     def __call__(self, text: str) -> list[str]:
+        tokens = self.split(text)
+        for table in self.phrases:
+            tokens = table.join_tokens(tokens)
+        return tokens
+
+    def split(self, text: str) -> list[str]:
+        """Cut a text into tokens, without joining phrases."""
+        if not isinstance(text, str):
+            raise WrongTypeError(f"expected a text, not {type(text).__name__}")
         if self.is_custom:
             return self._call_function(text)
         types = Types()
@@ -108,11 +125,19 @@ class Tokenizer:
     def scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         block = Block()
-        block.add_text(self.fold(text).encode(), _roles(self.name))
+        try:
+            data = (segment(text) if self.name == "chinese" else self.fold(text)).encode()
+        except UnicodeEncodeError as error:
+            raise invalid_unicode(error) from error
+        block.add_text(data, _roles(self.name))
         return block
 
     def store(self, contents: Contents) -> None:
         contents.facts["tokenizer"] = self.name
+        if self.phrases:
+            contents.facts["phrase_passes"] = len(self.phrases)
+        for number, table in enumerate(self.phrases):
+            table.store(contents, f"phrases{number}_")
 
     @staticmethod
     def restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
@@ -123,7 +148,9 @@ class Tokenizer:
         tokenizer = Tokenizer(name) if given is None else Tokenizer.of(given)
         if tokenizer.name != name:
             raise SettingError(f"the file was made with the {name} `tokenizer`: give no other")
-        return tokenizer
+        passes = range(contents.facts.get("phrase_passes", 0))
+        tables = tuple(PhraseTable.restore(contents, f"phrases{n}_") for n in passes)
+        return replace(tokenizer, phrases=tables)
 
 
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer

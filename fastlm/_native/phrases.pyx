@@ -1,0 +1,255 @@
+"""Counts and joins phrases: two words, with any connector words between them."""
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libcpp.algorithm cimport reverse
+from libcpp.vector cimport vector
+
+import numpy as np
+
+
+cdef struct Link:
+    int32_t parent, word
+
+
+@cython.final
+cdef class Trie:
+    """Numbers runs of words. A node below `words` is that word; a later one extends its parent."""
+
+    cdef:
+        int32_t words
+        vector[Link] links
+        vector[int32_t] slots  # places in `links`, or -1
+        int shift
+
+    def __init__(self, int32_t words):
+        self.words, self.shift = words, 60
+        self.slots.assign(16, -1)
+
+    cdef inline int32_t* slot(self, int32_t parent, int32_t word) noexcept nogil:
+        cdef size_t at = ((<uint64_t>parent << 32 | word) * 0x9E3779B97F4A7C15ULL) >> self.shift
+        cdef int32_t link
+        while True:
+            link = self.slots[at]
+            if link < 0 or (self.links[link].parent == parent and self.links[link].word == word):
+                return &self.slots[at]
+            at = (at + 1) & (self.slots.size() - 1)
+
+    cdef int32_t extend(self, int32_t parent, int32_t word) except -1 nogil:
+        cdef int32_t* slot = self.slot(parent, word)
+        cdef int32_t link = slot[0]
+        cdef size_t i
+        if link < 0:
+            link = slot[0] = self.links.size()
+            if link == INT32_MAX - self.words:
+                raise MemoryError
+            self.links.push_back(Link(parent, word))
+            if 4 * self.links.size() > self.slots.size():
+                self.slots.assign(2 * self.slots.size(), -1)
+                self.shift -= 1
+                for i in range(self.links.size()):
+                    self.slot(self.links[i].parent, self.links[i].word)[0] = i
+        return self.words + link
+
+
+@cython.final
+cdef class PairCounter:
+    """Counts the pairs whose first word is in a range of ids.
+
+    What follows each such word, its tail, is sorted into the word's bucket. A bucket is then
+    tallied in a plain array, so that no pair is ever hashed.
+    """
+
+    cdef:
+        Trie tails
+        vector[int64_t] tally, counts, cuts
+        vector[int32_t] seen, parts
+        readonly int64_t distinct
+
+    def __init__(
+        self,
+        const int32_t[::1] ids,
+        const int64_t[::1] offsets,
+        const uint8_t[::1] connector,
+        int32_t first,
+        const int64_t[::1] word_counts,
+        int64_t min_count,
+    ):
+        """`word_counts` are those of the words from `first` on, and must be no less than true."""
+        cdef uint32_t width = word_counts.shape[0]
+        cdef bint direct = width == 1  # one word needs no bucket, however frequent it is
+        cdef int64_t[::1] starts = np.cumsum(word_counts) - word_counts
+        cdef int64_t[::1] ends = starts.copy()
+        cdef int32_t[::1] buckets = np.empty(0 if direct else np.sum(word_counts), np.int32)
+        cdef int64_t sentence, i, j, end
+        cdef uint32_t word
+        cdef int32_t tail
+        self.tails = Trie(connector.shape[0])
+        self.tally.resize(connector.shape[0])
+        self.cuts.push_back(0)
+        with nogil:
+            for sentence in range(offsets.shape[0] - 1):
+                end = offsets[sentence + 1]
+                for i in range(offsets[sentence], end - 1):
+                    word = ids[i] - first
+                    if word >= width or connector[ids[i]]:
+                        continue
+                    j = i + 1
+                    tail = ids[j]
+                    while connector[ids[j]] and j + 1 < end:
+                        j += 1
+                        tail = self.tails.extend(tail, ids[j])
+                    if connector[ids[j]]:
+                        continue
+                    if direct:
+                        self.see(tail)
+                    else:
+                        buckets[ends[word]] = tail
+                        ends[word] += 1
+            for word in range(width):
+                for i in range(starts[word], ends[word]):
+                    self.see(buckets[i])
+                self.keep(first + word, min_count)
+
+    cdef inline int see(self, int32_t tail) except -1 nogil:
+        if <size_t>tail >= self.tally.size():
+            self.tally.resize(tail + 1)
+        if not self.tally[tail]:
+            self.seen.push_back(tail)
+        self.tally[tail] += 1
+        return 0
+
+    cdef int keep(self, int32_t word, int64_t min_count) except -1 nogil:
+        """Write out the frequent pairs of one word, and clear the tally."""
+        cdef int32_t tail, node
+        for tail in self.seen:
+            if self.tally[tail] >= min_count:
+                node = tail
+                while node >= self.tails.words:
+                    self.parts.push_back(self.tails.links[node - self.tails.words].word)
+                    node = self.tails.links[node - self.tails.words].parent
+                self.parts.push_back(node)
+                self.parts.push_back(word)
+                reverse(self.parts.begin() + self.cuts.back(), self.parts.end())
+                self.cuts.push_back(self.parts.size())
+                self.counts.push_back(self.tally[tail])
+            self.tally[tail] = 0
+        self.distinct += self.seen.size()
+        self.seen.clear()
+        return 0
+
+    def frequent(self):
+        """Return the words of all frequent pairs, the number of words in each, and its count."""
+        if self.counts.empty():
+            return np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64)
+        return (
+            np.array(<int32_t[:self.parts.size()]>self.parts.data()),
+            np.diff(<int64_t[:self.cuts.size()]>self.cuts.data()),
+            np.array(<int64_t[:self.counts.size()]>self.counts.data()),
+        )
+
+
+@cython.final
+cdef class Matcher:
+    """Finds phrases. Phrase i is the word ids `parts[cuts[i]:cuts[i + 1]]`."""
+
+    cdef:
+        Trie trie
+        vector[int32_t] phrases  # the one that each link completes, or -1
+
+    def __init__(self, int32_t words, const int32_t[::1] parts, const int64_t[::1] cuts):
+        cdef int64_t phrase, i
+        cdef int32_t node
+        self.trie = Trie(words)
+        for phrase in range(cuts.shape[0] - 1):
+            node = parts[cuts[phrase]]
+            for i in range(cuts[phrase] + 1, cuts[phrase + 1]):
+                node = self.trie.extend(node, parts[i])
+            self.phrases.resize(self.trie.links.size(), -1)
+            self.phrases[node - words] = phrase
+
+    def match(
+        self,
+        const int32_t[::1] ids,
+        const int64_t[::1] offsets,
+        const int32_t[::1] own_ids,
+        int64_t start,
+        int64_t stop,
+    ):
+        """Return the phrase that begins at each place from `start` to `stop`, or -1.
+
+        `own_ids` turns `ids` into the ids of the phrases' words, or -1.
+        """
+        cdef int64_t i, j, sentence = np.searchsorted(offsets, start, "right")
+        cdef int32_t node, link
+        found = np.full(stop - start, -1, np.int32)
+        cdef int32_t[::1] out = found
+        with nogil:
+            for i in range(start, stop):
+                while offsets[sentence] <= i:
+                    sentence += 1
+                node = own_ids[ids[i]]
+                for j in range(i + 1, offsets[sentence]):
+                    if (node | own_ids[ids[j]]) < 0:
+                        break
+                    link = self.trie.slot(node, own_ids[ids[j]])[0]
+                    if link < 0:
+                        break
+                    if self.phrases[link] >= 0:
+                        out[i - start] = self.phrases[link]
+                        break
+                    node = self.trie.words + link
+        return found
+
+
+@cython.final
+cdef class Joiner:
+    """Rewrites a corpus from left to right. In its output, phrase i has the id `words + i`."""
+
+    cdef:
+        const int32_t[::1] ids
+        const int64_t[::1] offsets, cuts
+        int64_t[::1] tally
+        int32_t[::1] order
+        int64_t words, types, start, at, sentence, written
+
+    def __init__(self, ids, offsets, words, cuts):
+        self.ids, self.offsets, self.words, self.cuts = ids, offsets, words, cuts
+        self.tally = np.zeros(words + len(cuts), np.int64)
+        self.order = np.empty(words + len(cuts), np.int32)
+
+    def join(self, const int32_t[::1] found):
+        """Take the next stretch's matches. Return its ids, and the ends of its sentences."""
+        cdef int64_t at = self.at, start = self.start, stop = start + found.shape[0]
+        cdef int64_t size = 0, closed = 0, end
+        cdef int32_t id, phrase
+        ids = np.empty(found.shape[0], np.int32)
+        ends = np.empty(np.searchsorted(self.offsets, stop, "right") - 1 - self.sentence, np.int64)
+        cdef int32_t[::1] out = ids
+        cdef int64_t[::1] out_ends = ends
+        with nogil:
+            while True:
+                end = stop if closed == out_ends.shape[0] else self.offsets[self.sentence + 1]
+                while at < end:
+                    phrase = found[at - start]
+                    id = self.ids[at] if phrase < 0 else self.words + phrase
+                    at += 1 if phrase < 0 else self.cuts[phrase + 1] - self.cuts[phrase]
+                    if not self.tally[id]:
+                        self.order[self.types] = id
+                        self.types += 1
+                    self.tally[id] += 1
+                    out[size] = id
+                    size += 1
+                if closed == out_ends.shape[0]:
+                    break
+                out_ends[closed] = self.written + size
+                closed += 1
+                self.sentence += 1
+        self.at, self.start = at, stop
+        self.written += size
+        return ids[:size], ends
+
+    def seen(self):
+        """Return the ids that were written, in the order of first occurrence, and their counts."""
+        order = np.asarray(self.order)[:self.types]
+        return order, np.asarray(self.tally)[order]

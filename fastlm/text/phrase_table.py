@@ -1,0 +1,129 @@
+"""The phrases of one pass, and how they are joined in tokens and in an encoded corpus."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.container import Contents
+from fastlm._base.errors import WrongTypeError
+from fastlm._base.threads import map_in_threads
+from fastlm._native import strings
+from fastlm._native.phrases import Joiner, Matcher
+from fastlm._native.tokens import Types
+from fastlm.text.encoder import Encoded, Resources, sort_by_count
+from fastlm.text.vocabulary import Vocabulary
+
+STRETCH_TOKENS = 1 << 19
+
+
+def require_strings(vocabulary: Vocabulary) -> None:
+    if vocabulary.integer and len(vocabulary):
+        raise WrongTypeError("`phrases` are made of strings, and these tokens are integers")
+
+
+@dataclass(eq=False, repr=False)
+class PhraseTable:
+    """Phrase i is the `words` at `parts[cuts[i]:cuts[i + 1]]`, joined by `delimiter`."""
+
+    words: Vocabulary
+    parts: NDArray[np.int32]
+    cuts: NDArray[np.int64]
+    scores: NDArray[np.float64]
+    delimiter: str
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} phrases>"
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, PhraseTable) and self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return len(self)
+
+    def _key(self) -> list[Any]:
+        arrays = self.words.text, self.words.offsets, self.parts, self.cuts
+        return [self.delimiter, *(array.tobytes() for array in arrays)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PhraseTable, (self.words, self.parts, self.cuts, self.scores, self.delimiter)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each phrase as one token."""
+        parts = np.array(self.words.words, object)[self.parts].tolist()
+        return [self.delimiter.join(parts[a:b]) for a, b in pairwise(self.cuts.tolist())]
+
+    @cached_property
+    def _packed_names(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        return strings.pack(self.names)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(len(self.words), self.parts, self.cuts)
+
+    def join_tokens(self, tokens: list[str]) -> list[str]:
+        """Join the phrases of one sentence. Of two that overlap, the left one wins."""
+        size = len(tokens)
+        own_ids = np.fromiter(map(self.words.index.get, tokens, repeat(-1)), np.int32, size)
+        ids, offsets = np.arange(size, dtype=np.int32), np.array([0, size], np.int64)
+        found = self._matcher.match(ids, offsets, own_ids, 0, size)
+        joined, _ = Joiner(ids, offsets, size, self.cuts).join(found)
+        return [tokens[i] if i < size else self.names[i - size] for i in joined.tolist()]
+
+    def join(self, encoded: Encoded, resources: Resources) -> Encoded:
+        """Return what encoding the text with its phrases joined would give."""
+        ids, offsets, vocabulary = encoded
+        require_strings(vocabulary)
+        matcher, own_ids = self._matcher, vocabulary.ids_in(self.words)
+        joiner = Joiner(ids, offsets, len(vocabulary), self.cuts)
+
+        def match(start: int) -> NDArray[np.int32]:
+            stop = min(start + STRETCH_TOKENS, len(ids))
+            return matcher.match(ids, offsets, own_ids, start, stop)
+
+        starts = range(0, max(1, len(ids)), STRETCH_TOKENS)
+        with resources.spools() as (new_ids, new_offsets):
+            for found in map_in_threads(match, starts, resources.threads):
+                joined, ends = joiner.join(found)
+                new_ids.extend(joined)
+                new_offsets.extend(ends)
+            merged, types = self._spell(vocabulary, *joiner.seen())
+            encoded = Encoded(new_ids.finish(), new_offsets.finish(), types)
+        return sort_by_count(encoded, resources.threads, merged)
+
+    def _spell(
+        self, words: Vocabulary, seen: NDArray[np.int32], counts: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int32], Vocabulary]:
+        """Number the joiner's ids by their spelling: the text may have had new_york already."""
+        text, cuts = self._packed_names
+        text = np.concatenate([words.text, text])
+        cuts = np.concatenate([words.offsets, cuts[1:] + len(words.text)])
+        types, merged = Types(), np.zeros(len(cuts) - 1, np.int32)
+        merged[seen] = types.merge(*strings.take(text, cuts, seen.astype(np.int64)), counts)
+        return merged[: seen.max(initial=-1) + 1], Vocabulary(*types.arrays())
+
+    def store(self, contents: Contents, prefix: str) -> None:
+        self.words.store(contents, prefix)
+        contents.facts[prefix + "delimiter"] = self.delimiter
+        for name in ("parts", "cuts", "scores"):
+            contents.arrays[prefix + name] = getattr(self, name)
+
+    @staticmethod
+    def restore(contents: Contents, prefix: str) -> "PhraseTable":
+        words = Vocabulary.restore(contents, prefix)
+        parts = contents.array(prefix + "parts", np.int32, None)
+        cuts = contents.offsets(prefix + "cuts", len(parts))
+        scores = contents.array(prefix + "scores", np.float64, len(cuts) - 1)
+        delimiter = contents.facts[prefix + "delimiter"]
+        if (parts.view(np.uint32) >= len(words)).any() or (np.diff(cuts) < 2).any():
+            raise ValueError("a phrase has an unknown word, or only one")
+        if words.integer or not isinstance(delimiter, str):
+            raise ValueError("a phrase is not text")
+        return PhraseTable(words, parts, cuts, scores, delimiter)

@@ -1,0 +1,110 @@
+"""One field of each record: in JSON Lines, or in a table as a spreadsheet saves it."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import PurePath
+from typing import Any
+
+from fastlm._base.decoding import read_lines
+from fastlm._base.errors import InputError
+from fastlm._base.files import display_name
+
+MAX_CELL_CHARACTERS = 64 << 20
+HEADER_LINES = 20  # a title and notes may stand above the header
+
+_RECORD_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson")
+_NO_DELIMITER = "\x1f"
+
+
+def _suffix(file: str) -> str:
+    path = PurePath(file.lower())
+    return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path).suffix
+
+
+def refuse_records(file: str) -> None:
+    """Keys, quotes and the other columns would be taken for words."""
+    if _suffix(file) in _RECORD_SUFFIXES:
+        raise InputError(
+            f"{file} holds records: name the `field` that has the text "
+            "(or, to read it as plain text, give it another suffix)"
+        )
+
+
+def read_field(file: str, field: str, encoding: str) -> Iterator[Any]:
+    """Yield a text or a list of tokens for each record."""
+    rest = read_lines(file, encoding)
+    head = list(islice(rest, HEADER_LINES))
+    name, start = display_name(file), "".join(head).lstrip()
+    if start.startswith("{") or _suffix(file) in _RECORD_SUFFIXES[1:]:
+        yield from _of_json(chain(head, rest), field, name)
+    elif start:
+        yield from _of_table(head, rest, field, name)
+
+
+def _of_json(lines: Iterable[str], field: str, name: str) -> Iterator[Any]:
+    for number, line in enumerate(lines, 1):
+        if not line or line.isspace():
+            continue
+        where = f"{name}, line {number:,}"
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "too long or too deep")
+            raise InputError(f"{where}: expected a JSON object on each line ({reason})") from error
+        if not isinstance(record, dict):
+            raise InputError(f"{where}: expected a JSON object on each line")
+        if field not in record:
+            raise InputError(f"{where}: no `field` is called {field!r}; it has {_some(record)}")
+        value = record[field]
+        is_tokens = isinstance(value, list) and set(map(type, value)) <= {str, int}
+        if not (is_tokens or isinstance(value, str)):
+            raise InputError(
+                f"{where}: {field!r} is {json.dumps(value)[:40]}, not a text or a list of tokens"
+            )
+        yield value
+
+
+def _of_table(head: list[str], rest: Iterable[str], field: str, name: str) -> Iterator[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    above, delimiter, header = _find_header(head, field, name)
+    if header.count(field) > 1:
+        raise InputError(f"{name}, line {above:,}: several columns are called {field!r}")
+    column = header.index(field)
+    lines = (line + "\n" for line in chain(head[above:], rest))
+    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
+    line = above + 1
+    try:
+        for row in rows:
+            if len(row) > len(header) and any(row[len(header) :]):
+                raise InputError(
+                    f"{name}, line {line:,}: {len(row):,} cells under {len(header):,} headings; "
+                    f"put quotes around a text that contains {delimiter!r}"
+                )
+            if 0 < len(row) <= column:
+                raise InputError(f"{name}, line {line:,}: the row ends before column {field!r}")
+            if row or len(header) == 1:  # with one column, a blank line is an empty cell
+                yield row[column] if row else ""
+            line = above + rows.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line:,}: {error}; a cell that starts with a quote must end with one, "
+            "and have those inside it doubled"
+        ) from error
+
+
+def _find_header(head: list[str], field: str, name: str) -> tuple[int, str, list[str]]:
+    """Return the number, delimiter and cells of the first line that has `field` as a cell."""
+    for number, line in enumerate(head, 1):
+        for delimiter in (_NO_DELIMITER, "\t", ",", ";", "|"):
+            if field in line and len(line) < MAX_CELL_CHARACTERS and "\0" not in line:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                if field in (header := [cell.strip() for cell in cells]):
+                    return number, delimiter, header
+    first = next(line for line in head if line.strip())
+    raise InputError(f"{name} has no column for the `field` {field!r}; it starts {first[:80]!r}")
+
+
+def _some(keys: Iterable[str]) -> str:
+    return ", ".join(repr(key[:40]) for key in islice(keys, 10)) or "none"

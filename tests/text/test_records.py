@@ -1,0 +1,65 @@
+import gzip
+
+import pytest
+
+from fastlm import Corpus, FastlmError
+
+ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'id,text\n1,"ox, elk"\n2,\n3,"""a""\nb"\n'),
+        ("a.csv", '\ufeffsep=;\r\nid;text\r\n1;ox, elk\r\n2;\r\n\r\n3;"""a"" b"'),
+        ("a.csv", 'All text,\n\n"text", id,\n"ox, elk", 1,\n,,\n"""a"" b",3,\n'),
+        ("a.csv", 'text\nox, elk\n\n"""a"" b"\n'),
+        ("a.tsv", 'id\ttext\n1\tox, elk\n2\t\n3\t"""a"" b"\n'),
+        ("a.jsonl", '{"text": "ox,\\nelk"}\n\n{"text": ""}\n{"text": ["\\"a\\"", "b"]}'),
+    ],
+)
+def test_a_field_of_a_file(tmp_path, name, text):
+    path = tmp_path / f"{name}.gz"
+    path.write_bytes(gzip.compress(text.encode()))
+    assert list(Corpus(path, field="text")) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.csv", "id,body\n1,a", "no column.*id,body"),
+        ("a.csv", "text,text\na,b", "several"),
+        ("a.csv", 'id,text\n1,"a\nb"\n2,a,b', "line 4: 3 cells"),
+        ("a.csv", "id,text\n1", "line 2: the row ends"),
+        ("a.csv", 'id,text\n1,a\n2,"b\n3,c', "line 3: .*quote"),
+        ("a.jsonl", '{"text": "a"}\n{"text": "a', "line 2: expected"),
+        ("a.jsonl", '{"text": "a"}\n\n{"body": "a"}', "line 3: .*'body'"),
+        ("a.jsonl", '{"text": null}', "line 1: 'text' is null"),
+        ("a.json", '[{"text": "a"}]', "line 1: expected"),
+    ],
+)
+def test_mistakes_name_their_place(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(FastlmError, match=message):
+        Corpus(tmp_path / name, field="text")
+    with pytest.raises(FastlmError, match="name the `field`"):
+        Corpus(tmp_path)
+
+
+def test_a_long_cell(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1," + "ox " * 100_000)
+    assert Corpus(tmp_path / "a.csv", field="text").token_count == 100_000
+
+
+def test_tables_and_dicts():
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"text": map(" ".join, ROWS), "tokens": ROWS}, index=[7, 3, 5])
+    for field in table:
+        assert list(Corpus(table[field])) == list(Corpus(table, field=field)) == ROWS
+        assert list(Corpus(table.to_dict("records"), field=field)) == ROWS
+    for field in (None, "body"):
+        with pytest.raises(FastlmError, match="`field`"):
+            Corpus(table, field=field)
+    for missing in (None, float("nan"), pandas.NA):
+        with pytest.raises(FastlmError, match=r"item 2 .*missing.*dropna"):
+            Corpus(pandas.Series(["a", missing], dtype=object))
