@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 from scipy.sparse import csr_matrix
 from scipy.sparse.linalg import LinearOperator, eigsh
 
@@ -62,12 +61,13 @@ def exact_svd(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors
     """Decompose the smaller of X'X and XX' in float64: whole if it is small, or else by ARPACK."""
     side, is_tall = min(matrix.shape), matrix.shape[0] >= matrix.shape[1]
     wanted, is_dense = min(rank, side), _is_dense(side, rank)
-    _require_room(matrix, rank, 24 * side * side * is_dense + 24 * sum(matrix.shape) * wanted)
+    _require_room(matrix, rank, 40 * side * side * is_dense + 24 * sum(matrix.shape) * wanted)
     tall = (matrix if is_tall else matrix.T).astype(np.float64)
-    with blas_threads(threads):
+    # In a small problem, BLAS's threads mostly wait for each other.
+    with blas_threads(threads if is_dense and side > _DENSE_SIDE else 1):
         if is_dense:
             # Asking LAPACK for a subset can fail where many values are equal.
-            pairs = eigh((tall.T @ tall).toarray(), driver="evd", overwrite_a=True)
+            pairs: Any = np.linalg.eigh((tall.T @ tall).toarray())
         else:
             gram = LinearOperator((side, side), lambda x: tall.T @ (tall @ x), dtype=np.float64)
             pairs = eigsh(gram, rank, v0=np.random.default_rng(seed).standard_normal(side))
@@ -101,7 +101,7 @@ class _Operator:
             return block.T @ block
 
         gram = sum(map_in_threads(multiply, self.parts, self.threads))
-        values, vectors = _descending(*eigh(gram, driver="evd"))
+        values, vectors = _descending(*np.linalg.eigh(gram))
         rotation = (vectors * inverse(values)).astype(np.float32)
 
         def rotate(part: slice) -> None:

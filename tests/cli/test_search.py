@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import fastlm
+
+
+@pytest.fixture(autouse=True)
+def files(cli):
+    Path("docs.txt").write_text("Fat cat, rat rat\n\nfat cat\nfat \x1b[2J\n")
+    Path("docs.tsv").write_bytes(b'\xef\xbb\xbfid\ttext\r\na\tFat rat\r\n\r\n"b"\tfat cat\r\nc\r\n')
+    Path("queries.tsv").write_text("q1\trat\nq2\tfat cat\nq3\tdog\n")
+
+
+def found(run):
+    assert run.code == 0, run.err
+    return [line.split()[0] for line in run.out.splitlines()]
+
+
+def test_hits_show_their_line_and_text(cli):
+    assert cli("search", "docs.txt", "RAT").out.endswith("  Fat cat, rat rat\n")
+    assert found(cli("search", "docs.txt", "cat", "--method", "tfidf")) == ["3", "1"]
+    assert found(cli("search", "docs.txt", "cat", "--top", 1)) == ["3"]
+    assert found(cli("search", "docs.txt", "dog")) == []
+    assert found(cli("search", "docs.txt", "fat NOT rat", "--boolean")) == ["3", "4"]
+    assert "\x1b" not in cli("search", "docs.txt", "fat").out
+
+
+def test_a_folder_has_a_document_in_each_file(cli):
+    Path("notes/old").mkdir(parents=True)
+    Path("notes/old/my pets.txt").write_text("fat\ncat\n")
+    Path("notes/b.txt").write_text("rat")
+    (hit,) = json.loads(cli("search", "notes", "cat", "--json").out)
+    assert (hit["id"], hit["text"]) == ("old/my pets.txt", "fat\ncat")
+    assert "--json" in cli("search", "notes", "--queries", "queries.tsv").refusal()
+
+
+@pytest.mark.parametrize("method", [["bm25"], ["tfidf"], ["lsa", "--vector-size", 2]])
+def test_a_run_from_text_and_from_a_saved_model(cli, method):
+    asking = "--ids", "--queries", "queries.tsv", "--top", 1
+    run = cli("search", "docs.tsv", *asking, "--save-model", "saved", "--method", *method)
+    lines = [line.split()[:4] for line in run.out.splitlines()]
+    assert lines == [["q1", "Q0", "a", "1"], ["q2", "Q0", "b", "1"]]
+    assert cli("search", "saved", *asking).out == run.out
+    assert "Fat rat" in cli("search", "saved", "rat").out
+    assert "--min-df" in cli("search", "saved", "rat", "--min-df", 2).refusal()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["docs.txt"], "QUERY"),
+        (["missing.txt", "cat"], "No such file"),
+        (["docs.txt", "cat", "--ids"], "line 1: with --ids"),
+        (["docs.txt", "cat", "--method", "lsa"], "is 3"),
+        (["docs.txt", "cat", "--tf", "raw"], "--tf goes with"),
+        (["docs.txt", "cat", "--max-df", "half"], "share"),
+        (["docs.txt", "cat", "--save-model", "docs.txt"], "written over"),
+    ],
+)
+def test_mistakes(cli, arguments, message):
+    assert message in cli("search", *arguments).refusal()
+
+
+def test_train_lsa(cli, corpus_file):
+    outputs = "-o", "vectors.txt", "--save-model", "model", "--topics", 2
+    assert found(cli("train", "lsa", corpus_file, "--vector-size", 4, *outputs)) == ["0", "1"]
+    assert fastlm.WordVectors.load("vectors.txt").most_similar("b1")[0][0].startswith("b")
+    (line,) = found(cli("search", "model", "b1", "--top", 1))
+    assert corpus_file.read_text().splitlines()[int(line) - 1].startswith("b")
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "expected"),
+    [
+        ("med", "tfidf", 0.505),
+        ("med", "lsa", 0.663),
+        ("cran", "tfidf", 0.272),
+        ("cran", "lsa", 0.312),
+    ],
+)
+def test_mean_average_precision(cli, data, name, method, expected):
+    docs, queries, qrels = (
+        data / "retrieval" / name / f"{n}.tsv" for n in ("docs", "queries", "qrels")
+    )
+    asking = "search", docs, "--ids", "--queries", queries, "--method", method
+    score = json.loads(cli(*asking, "--judgements", qrels, "--json").out)
+    assert score["mean_average_precision"] > expected - 0.01
+
+
+def test_measures_equal_those_of_the_printed_run(cli):
+    Path("qrels").write_text("q1 a\nq2 a\n")
+    asking = "search", "docs.tsv", "--ids", "--queries", "queries.tsv"
+    Path("run").write_text(cli(*asking).out)
+    assert fastlm.evaluate.evaluate_run("run", "qrels").mean_average_precision == 0.75
+    assert "0.7500" in cli(*asking, "--judgements", "qrels").out

@@ -1,0 +1,78 @@
+import pytest
+
+from fastlm import FastlmError, evaluate
+
+
+def test_confusion():
+    score = evaluate.evaluate_labels(list("sssshhhhhh"), list("ssshsshhhh"), positive="s")
+    assert score == evaluate.Confusion(
+        true_positives=3, false_positives=2, false_negatives=1, true_negatives=4
+    )
+    assert (score.precision, score.recall, score.f1, score.accuracy) == (0.6, 0.75, 2 / 3, 0.7)
+    nothing = evaluate.evaluate_labels([False], [0])
+    assert (nothing.precision, nothing.recall, nothing.f1, nothing.accuracy) == (0, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("truth", "positive", "message"),
+    [([1], None, "1 true"), ([1, 2], None, "`positive`"), ([1, 0], "1", "no label")],
+)
+def test_bad_labels(truth, positive, message):
+    with pytest.raises(FastlmError, match=message):
+        evaluate.evaluate_labels(truth, [0, 1], positive=positive)
+
+
+def test_one_ranking():
+    ranking, relevant = [1, 2, 3, 4], {"1", "3", "9"}
+    assert evaluate.average_precision(ranking, relevant) == pytest.approx((1 + 2 / 3) / 3)
+    assert evaluate.precision_at_k(ranking, relevant, 10) == 0.2
+    assert evaluate.recall_at_k(ranking, relevant, 2) == 1 / 3
+    with pytest.raises(FastlmError, match="twice"):
+        evaluate.average_precision([1, 1], relevant)
+
+
+def test_a_run_counts_unanswered_queries():
+    run = {1: {"b": 0.1, "a": 0.9}, 2: [("x", 0.5), ("a", 0.4)], 5: ["a"]}
+    score = evaluate.evaluate_run(
+        run, {"1": ["a"], "2": {"a": 2, "x": 0}, "3": ["a"], "4": []}, k=1
+    )
+    assert score.average_precisions == {"1": 1, "2": 0.5, "3": 0}
+    assert (score.mean_average_precision, score.precision_at_k, score.unanswered) == (0.5, 1 / 3, 1)
+    with pytest.raises(FastlmError, match="no query of the run is judged"):
+        evaluate.evaluate_run(run, {"q1": ["a"]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1\ta\n1\tb\n",
+        "\ufeff1 0 a 1\r\n\r\n1 0 b 2\r\n1 0 c 0\r\n1 0 d -1",
+        "query-id\tcorpus-id\tscore\n1\ta\t1\n1\tb\t1\n1\tc\t0\n",
+        'My judgements\n"doc";"query"\n"a";"1"\n"b";"1"\n;\n',
+        ",query,document\n0,1,a\n1,1,b\n",
+    ],
+)
+def test_judgements_as_people_save_them(text, tmp_path):
+    (tmp_path / "qrels").write_bytes(text.encode())
+    assert evaluate.read_judgements(tmp_path / "qrels") == {"1": {"a", "b"}}
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (evaluate.read_judgements, "\n", "no judgements"),
+        (evaluate.read_judgements, "1 a\n1 b 1\n", "line 2"),
+        (evaluate.read_judgements, "1 a yes\n", "grade must be a number"),
+        (evaluate.read_run, "1 a\n", "Q0"),
+        (evaluate.read_run, "1 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "twice"),
+    ],
+)
+def test_bad_files(read, text, message, tmp_path):
+    (tmp_path / "file").write_text(text)
+    with pytest.raises(FastlmError, match=message):
+        read(tmp_path / "file")
+
+
+def test_a_run_is_ordered_by_score_and_then_rank(tmp_path):
+    (tmp_path / "run").write_text("1 Q0 a 3 1 t\n1 Q0 b 2 1 t\n1 Q0 c,d 9 1e1 t\n")
+    assert evaluate.read_run(tmp_path / "run") == {"1": ["c,d", "b", "a"]}
