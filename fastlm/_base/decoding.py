@@ -3,9 +3,13 @@
 import codecs
 import io
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.files import PathLike, Reader, open_bytes
+from fastlm._base.files import BLOCK_BYTES, PathLike, Reader, open_bytes
+
+# One emoji makes a string take four bytes a character, and several blocks are under way at once.
+_TEXT_BYTES = 1 << 20
 
 _ADVICE = (
     "Name the file's `encoding` (such as gbk, latin-1 or utf-16) or, if it is compressed, "
@@ -23,17 +27,26 @@ def check_encoding(encoding: str) -> None:
 
 
 def decode(
-    file: Reader, encoding: str, errors: str = "strict", advice: str = _ADVICE
+    file: Reader,
+    encoding: str,
+    errors: str = "strict",
+    advice: str = _ADVICE,
+    most_bytes: int = BLOCK_BYTES,
 ) -> Iterator[str]:
     """Yield an open file's text in blocks."""
     check_encoding(encoding)
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
-    line, started, ended = 1, False, False
-    while not ended:
-        data = file.read()
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line, started = 1, False
+    blocks = iter(file.read, b"")
+    parts = (b[at : at + most_bytes] for b in blocks for at in range(0, len(b), most_bytes))
+    for data in chain(parts, [b""]):
         ended = not data
         try:
             text = decoder.decode(data, ended)
+            # Translating would cost more than decoding, and most files need none.
+            if "\r" in text or newlines.getstate()[1]:
+                text = newlines.decode(text, ended)
             if text and not started:
                 # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
                 if text[:64].count("\0") > 1:
@@ -52,7 +65,7 @@ def decode(
 def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     """Yield a file's text in blocks, cut anywhere."""
     with open_bytes(path) as file:
-        yield from decode(file, encoding)
+        yield from decode(file, encoding, most_bytes=_TEXT_BYTES)
 
 
 def whole_lines(blocks: Iterable[str]) -> Iterator[str]:

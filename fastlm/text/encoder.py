@@ -18,6 +18,7 @@ from fastlm.text.vocabulary import Vocabulary
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
 _RENUMBER_TOKENS = 1 << 22
+_RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
 
 Piece = str | Block
 
@@ -60,6 +61,7 @@ def encode(
         return scan(piece) if isinstance(piece, str) else piece
 
     types, has_strings, has_integers = Types(), False, False
+    next_release = _RELEASE_TOKENS
     with resources.spools() as (ids, offsets):
         for block in map_in_threads(as_block, pieces, resources.threads, ahead=1):
             block_ids, ends = types.absorb(block)
@@ -71,18 +73,15 @@ def encode(
             offsets.extend(ends + ids.size)
             ids.extend(block_ids)
             bar.update(len(block_ids))
-            del block, block_ids
-        _release(ids.size)
+            if ids.size > next_release:  # as the spool grows, it leaves its old places behind
+                release_memory()
+                next_release = ids.size * 5 // 4
         encoded = Encoded(ids.finish(), offsets.finish(), Vocabulary(*types.arrays(), has_integers))
     del types
     encoded = sort_by_count(encoded, resources.threads)
-    _release(ids.size)
-    return encoded
-
-
-def _release(tokens: int) -> None:
-    if tokens > 1 << 20:  # for a query, it would take longer than the reading
+    if ids.size > _RELEASE_TOKENS:
         release_memory()
+    return encoded
 
 
 def invalid_unicode(error: UnicodeEncodeError) -> InputError:

@@ -77,6 +77,8 @@ def _of_table(head: list[str], rest: Iterable[str], field: str, name: str) -> It
     line = above + 1
     try:
         for row in rows:
+            if len(row) == 1 and row[0].strip() == "":
+                row = []
             if len(row) > len(header) and any(row[len(header) :]):
                 raise InputError(
                     f"{name}, line {line:,}: {len(row):,} cells under {len(header):,} headings; "

@@ -11,7 +11,7 @@ ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
     ("name", "text"),
     [
         ("a.csv", 'id,text\n1,"ox, elk"\n2,\n3,"""a""\nb"\n'),
-        ("a.csv", '\ufeffsep=;\r\nid;text\r\n1;ox, elk\r\n2;\r\n\r\n3;"""a"" b"'),
+        ("a.csv", '\ufeffsep=;\r\nid;text\r\n1;ox, elk\r\n2;\r\n\r\n  \r\n3;"""a"" b"'),
         ("a.csv", 'All text,\n\n"text", id,\n"ox, elk", 1,\n,,\n"""a"" b",3,\n'),
         ("a.csv", 'text\nox, elk\n\n"""a"" b"\n'),
         ("a.tsv", 'id\ttext\n1\tox, elk\n2\t\n3\t"""a"" b"\n'),
