@@ -24,25 +24,55 @@ cdef class TopK:
 
     def push(self, const float[:, ::1] block, const float[::1] scales, int64_t first_column):
         """Offer `block * scales`, the scores of the columns from `first_column` on."""
-        cdef Py_ssize_t row, start, stop, j, width = block.shape[1]
-        cdef const float* scores
-        cdef const float* scale = &scales[0]
-        cdef float worst
-        cdef int better
+        cdef Py_ssize_t row
         with nogil:
             for row in range(block.shape[0]):
-                scores = &block[row, 0]
-                stop = 0
-                while stop < width:
-                    start, stop = stop, min(stop + STRETCH, width)
-                    worst, better = self.scores[row, 0], 0
-                    for j in range(start, stop):
-                        better |= scores[j] * scale[j] > worst
-                    if not better:
-                        continue
-                    for j in range(start, stop):
-                        if scores[j] * scale[j] > self.scores[row, 0]:
-                            self.replace_worst(row, scores[j] * scale[j], first_column + j)
+                self.offer(row, &block[row, 0], &scales[0], block.shape[1], first_column)
+
+    def push_sums(
+        self,
+        const float[:, ::1] dots,
+        const int64_t[:, ::1] triples,
+        const float[::1] scales,
+        int64_t first_column,
+    ):
+        """Offer `(dots[b] - dots[a] + dots[c]) * scales` for each row (a, b, c) of `triples`."""
+        cdef Py_ssize_t row, j, width = dots.shape[1]
+        cdef float[::1] scratch = np.empty(width, np.float32)
+        cdef float* sums = &scratch[0]
+        cdef const float* a
+        cdef const float* b
+        cdef const float* c
+        with nogil:
+            for row in range(triples.shape[0]):
+                a = &dots[triples[row, 0], 0]
+                b = &dots[triples[row, 1], 0]
+                c = &dots[triples[row, 2], 0]
+                for j in range(width):
+                    sums[j] = b[j] - a[j] + c[j]
+                self.offer(row, sums, &scales[0], width, first_column)
+
+    cdef void offer(
+        self,
+        Py_ssize_t row,
+        const float* scores,
+        const float* scale,
+        Py_ssize_t width,
+        int64_t first_column,
+    ) noexcept nogil:
+        cdef Py_ssize_t start, j, stop = 0
+        cdef float worst
+        cdef int better
+        while stop < width:
+            start, stop = stop, min(stop + STRETCH, width)
+            worst, better = self.scores[row, 0], 0
+            for j in range(start, stop):
+                better += scores[j] * scale[j] > worst
+            if not better:
+                continue
+            for j in range(start, stop):
+                if scores[j] * scale[j] > self.scores[row, 0]:
+                    self.replace_worst(row, scores[j] * scale[j], first_column + j)
 
     cdef void replace_worst(self, Py_ssize_t row, float score, int64_t column) noexcept nogil:
         cdef float* scores = &self.scores[row, 0]

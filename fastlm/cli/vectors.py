@@ -1,5 +1,6 @@
 """fastlm similar, analogy, cluster and convert."""
 
+import json
 from typing import Any
 
 import click
@@ -87,8 +88,9 @@ def cluster(clusters: int, output: str | None, as_json: bool, **rest: Any) -> No
         zip(vectors.words, vectors.cluster(clusters, **given(rest)).tolist(), strict=True)
     )
     if output is not None:
+        lines = [json.dumps(classes)] if as_json else (f"{w} {k}" for w, k in classes.items())
         with write_bytes(output) as file:
-            file.write("".join(f"{word} {k}\n" for word, k in classes.items()).encode())
+            file.write("".join(f"{line}\n" for line in lines).encode())
     elif as_json:
         print_json(classes)
     else:

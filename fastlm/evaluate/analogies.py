@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_choice
 from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.sets import parse_questions, read_rows
-from fastlm.vectors.neighbours import by_cosine, by_product, rank_rows, unit
+from fastlm.evaluate.sets import Questions, parse_questions, read_rows
+from fastlm.vectors.neighbours import by_product, rank_analogies, rank_rows, unit
 from fastlm.vectors.queries import ANALOGY_METHODS
 from fastlm.vectors.wordvectors import WordVectors
-
-_CANDIDATES = 8  # enough to get past the question's own words, in several spellings
 
 
 @dataclass(frozen=True)
@@ -57,15 +55,10 @@ def evaluate_analogies(
     check_choice("method", method, ANALOGY_METHODS)
     questions = parse_questions(read_rows(path, encoding), path)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
-    words = [word for section in questions.values() for question in section for word in question]
-    rows = lookup.rows(words).reshape(-1, 4)
-    covered = rows.min(axis=1) >= 0
-    correct = np.zeros(len(rows), bool)
-    if covered.any():
-        correct[covered] = _answer(vectors, rows[covered, :3], lookup, method) == rows[covered, 3]
+    covered, correct = grade(vectors, questions, lookup, method)
 
     def tally(name: str, part: slice) -> Section:
-        right, known, total = int(correct[part].sum()), int(covered[part].sum()), len(rows[part])
+        right, known, total = int(correct[part].sum()), int(covered[part].sum()), len(covered[part])
         counted = total if count_unknown else known
         return Section(name, right, known, total, right / counted if counted else None)
 
@@ -77,16 +70,30 @@ def evaluate_analogies(
     return AnalogyScore(**vars(tally("total", slice(None))), sections=sections)
 
 
+def grade(
+    vectors: WordVectors, questions: Questions, lookup: Lookup, method: str
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Mark the questions whose words are all known, and those that are answered correctly."""
+    words = [word for section in questions.values() for question in section for word in question]
+    rows = lookup.rows(words).reshape(-1, 4)
+    covered = rows.min(axis=1) >= 0
+    correct = np.zeros(len(rows), bool)
+    if covered.any():
+        correct[covered] = _answer(vectors, rows[covered, :3], lookup, method) == rows[covered, 3]
+    return covered, correct
+
+
 def _answer(
     vectors: WordVectors, rows: NDArray[np.int64], lookup: Lookup, method: str
 ) -> NDArray[np.int64]:
-    a, b, c = (vectors.matrix[column] * vectors._scales[column, None] for column in rows.T)
-    if method == "3cosmul":
-        queries, scorer = np.stack([b, c, a], axis=1), by_product(2)
-    else:
-        queries, scorer = unit(b - a + c), by_cosine
     among = slice(len(lookup.first_spellings))
-    best, _ = rank_rows(queries, vectors.matrix[among], vectors._scales[among], _CANDIDATES, scorer)
+    matrix, scales = vectors.matrix[among], vectors._scales[among]
+    # Enough candidates to get past the question's own words, in all their spellings.
+    k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
+    if method == "3cosmul":
+        best, _ = rank_rows(unit(matrix[rows[:, [1, 2, 0]]]), matrix, scales, k, by_product(2))
+    else:
+        best = rank_analogies(rows, matrix, scales, k)
     best = lookup.first_spellings[best]
     is_new = (best[:, :, None] != rows[:, None, :]).all(2)
     return np.where(is_new.any(1), best[np.arange(len(best)), is_new.argmax(1)], -1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastlm._base.checks import check_int
+from fastlm._base.errors import WrongTypeError
 from fastlm.vectors.wordvectors import WordVectors
 
 RESTRICT_VOCAB = 300_000  # as gensim does
@@ -12,15 +13,17 @@ class Lookup:
     """Finds words among the first `restrict_vocab`. A word's first spelling stands for all."""
 
     def __init__(self, vectors: WordVectors, restrict_vocab: int | None, ignore_case: bool) -> None:
+        if not isinstance(vectors, WordVectors):
+            raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
-        self._fold = str.upper if ignore_case else str
+        self.fold = str.upper if ignore_case else str
         self._rows: dict[str, int] = {}
-        folded = map(self._fold, map(str, vectors.words[:restrict_vocab]))
+        folded = map(self.fold, map(str, vectors.words[:restrict_vocab]))
         self.first_spellings = np.array(
             [self._rows.setdefault(word, row) for row, word in enumerate(folded)], np.int64
         )
 
     def rows(self, words: list[str]) -> np.ndarray:
         """Return the row of each word, or -1."""
-        return np.array([self._rows.get(word, -1) for word in map(self._fold, words)], np.int64)
+        return np.array([self._rows.get(word, -1) for word in map(self.fold, words)], np.int64)

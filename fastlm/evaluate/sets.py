@@ -13,6 +13,7 @@ from fastlm._base.files import PathLike, display_name
 _SCORE = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I | re.ASCII)
 # What headers call the column of scores, in sets that have other numbers too.
 _SCORE_COLUMNS = ("simlex999", "human (mean)", "score", "similarity", "sim", "mean")
+_NO_SCORES = ("nan", "na", "n/a", "#n/a", "null", "inf", "-inf")
 _COLUMN_NAME = re.compile(r"[a-d]\*?|(word|term|w)[ _]?[1-4a-d]|answer|expected|target", re.I)
 
 
@@ -94,6 +95,8 @@ def parse_pairs(rows: list[Row], path: PathLike) -> list[Pair]:
 
 def _pairs(rows: list[Row], name: str) -> Iterator[Pair]:
     start = next((i for i, row in enumerate(rows[:10]) if _is_scored(row, rows[-1])), 0)
+    if start and rows[start - 1].fields[-1].lower() in _NO_SCORES:  # a pair, not a header
+        start -= 1
     header = [field.lower() for field in rows[start - 1].fields] if start else []
     width = len(rows[start].fields) if rows else 0
     # A first column that numbers the rows, as pandas and R write.
@@ -114,6 +117,12 @@ def _pairs(rows: list[Row], name: str) -> Iterator[Pair]:
 
 
 def _is_scored(row: Row, last: Row) -> bool:
-    """Say if a row has a number where the last one first has; a title may hold a year elsewhere."""
+    """Say if a row has a number where the last one first has. A title may hold a year."""
     scored = [[bool(_SCORE.fullmatch(field)) for field in r.fields[2:]] for r in (row, last)]
-    return any(scored[0]) and (not any(scored[1]) or scored[0].index(True) == scored[1].index(True))
+    if not any(scored[0]) or not any(scored[1]):
+        return any(scored[0])
+    column = scored[1].index(True)
+    if scored[0].index(True) != column:
+        return False
+    value, usual = (float(r.fields[2 + column].replace(",", ".")) for r in (row, last))
+    return not (1900 <= value <= 2100 and value.is_integer() and usual <= 100)

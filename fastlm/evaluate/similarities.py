@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.sets import parse_pairs, read_rows
+from fastlm.evaluate.sets import Pair, parse_pairs, read_rows
 from fastlm.vectors.neighbours import unit
 from fastlm.vectors.wordvectors import WordVectors
 
@@ -42,14 +42,21 @@ def evaluate_similarities(
     """
     pairs = parse_pairs(read_rows(path, encoding), path)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
+    cosines, scores, covered = compare(vectors, pairs, lookup, count_unknown)
+    spearman = _correlation(_ranks(cosines), _ranks(scores))
+    return SimilarityScore(spearman, _correlation(cosines, scores), covered, len(pairs))
+
+
+def compare(
+    vectors: WordVectors, pairs: list[Pair], lookup: Lookup, count_unknown: bool
+) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
+    """Return the cosines and scores of the pairs that count, and how many pairs are covered."""
     rows = lookup.rows([word for pair in pairs for word in pair[:2]]).reshape(-1, 2)
     covered = (rows >= 0).all(1)
     cosines, scores = np.zeros(len(pairs)), np.array([pair.score for pair in pairs])
     cosines[covered] = unit(vectors.matrix[rows[covered]]).prod(axis=1).sum(axis=1)
-    if not count_unknown:
-        cosines, scores = cosines[covered], scores[covered]
-    spearman = _correlation(_ranks(cosines), _ranks(scores))
-    return SimilarityScore(spearman, _correlation(cosines, scores), int(covered.sum()), len(pairs))
+    counted = covered | count_unknown
+    return cosines[counted], scores[counted], int(covered.sum())
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:

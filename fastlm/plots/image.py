@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 MAX_LABELS = 600  # more never fit
 _DPI = 150
-_GAP = 7  # pixels between a point and its label
+_GAPS = np.array([7, 22, 40])  # pixels from a point to its label; a line bridges the wider ones
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def draw(word_map: "WordMap") -> Any:
 def _place_labels(
     axes: Any, word_map: "WordMap", labels: dict[int, str], leaders: set[int], families: list[str]
 ) -> None:
-    """Put each label on the first side of its point where it covers no earlier one."""
+    """Put each label by its point, covering no earlier label and, if possible, no point."""
     canvas = import_extra("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(axes.figure)
     pixels, taken = axes.transData.transform(word_map.points), np.empty((0, 4))
     for row, name in labels.items():
@@ -80,13 +81,19 @@ def _place_labels(
             va="bottom",
         )
         size = text.get_window_extent(canvas.get_renderer()).size
-        sides = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
-        for offset in sides * (size / 2 + _GAP) - size / 2:
-            low, high = pixels[row] + offset, pixels[row] + offset + size
-            inside = (low >= axes.bbox.min).all() and (high <= axes.bbox.max).all()
-            if inside and not ((low < taken[:, 2:]) & (high > taken[:, :2])).all(1).any():
-                text.set_position(offset * 72 / _DPI)
-                taken = np.vstack([taken, [*low, *high]])
-                break
-        else:
+        offsets = (_SIDES * (size / 2 + _GAPS[:, None, None]) - size / 2).reshape(-1, 2)
+        low = (pixels[row] + offsets)[:, None]
+        high = low + size
+        inside = ((low >= axes.bbox.min) & (high <= axes.bbox.max)).all((1, 2))
+        free = inside & ~((low < taken[:, 2:]) & (high > taken[:, :2])).all(2).any(1)
+        if not free.any():
             text.remove()
+            continue
+        hides_points = ((low - 3 < pixels) & (high + 3 > pixels)).all(2).any(1)
+        best = int(np.argmax(free * (2 - hides_points)))
+        text.set_position(offsets[best] * 72 / _DPI)
+        taken = np.vstack([taken, [*low[best, 0], *high[best, 0]]])
+        if best >= len(_SIDES):
+            ends = [pixels[row], pixels[row].clip(low[best, 0], high[best, 0])]
+            line = axes.transData.inverted().transform(ends).T
+            axes.plot(*line, color=text.get_color(), linewidth=0.5, scalex=False, scaley=False)

@@ -35,7 +35,7 @@ def count_values(line: str) -> int:
 
 
 def refuse_other_formats(start: bytes, name: str) -> None:
-    if start[:1] == b"\x80" and start[1:2] in b"\x02\x03\x04\x05":
+    if start[:1] == b"\x80" and start[1:2] in (b"\2", b"\3", b"\4", b"\5"):
         raise InputError(
             f"{name} is a pickle, such as gensim's own files, and loading one can run any code. "
             f"If you trust it, convert it in Python: m = gensim.utils.SaveLoad.load({name!r}); "
@@ -47,22 +47,25 @@ def refuse_other_formats(start: bytes, name: str) -> None:
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
 
 
-def binary_layout(start: bytes, name: str) -> Layout | None:
+def binary_layout(start: bytes) -> Layout | None:
     """Read the header that a binary file must start with."""
     match = _HEADER.fullmatch(start[:80].partition(b"\n")[0].decode("latin-1").rstrip("\r"))
-    return _checked(Layout(int(match[1]), int(match[2]), 1), name) if match else None
+    if not match or not 0 < int(match[2]) <= MAX_FILE_VECTOR_SIZE:
+        return None
+    return Layout(int(match[1]), int(match[2]), 1)
 
 
-def looks_binary(start: bytes, name: str) -> bool:
-    if (layout := binary_layout(start, name)) is None:
+def looks_binary(start: bytes) -> bool:
+    if (layout := binary_layout(start)) is None:
         return False
     body = start.partition(b"\n")[2].lstrip(b"\r\n")
     first_row = body.partition(b"\n")[0].partition(b"\r")[0].decode("latin-1")
     if count_values(first_row) >= layout.size:
         return False
-    values = body.partition(b" ")[2][: 4 * layout.size]
     if len(first_row) < 4 * layout.size and count_values(first_row) > 1:  # a short row of text
         return False
+    # One short row of floats may happen to be printable, so look at more.
+    values = body.partition(b" ")[2][: 4 * max(layout.size, 64)]
     return bool(_NEVER_IN_TEXT.search(values.decode(errors="replace")))
 
 
@@ -74,7 +77,8 @@ def text_layout(text: str, name: str, header: bool | None, size: int | None) -> 
     for place, (number, line) in enumerate(lines if header is not False else []):
         if match := _HEADER.fullmatch(line):
             layout = _checked(Layout(int(match[1]), int(match[2]), number), name)
-            if layout.size not in counts[:place]:  # else a row stands above it, and it is one too
+            # Below a row, it is a row too.
+            if layout.size not in counts[:place] and max(counts[:place], default=0) < 2:
                 _check_size(layout.size, size, counts[place + 1 :], f"{name}, line {number}")
                 return layout
             break
@@ -114,6 +118,6 @@ def _checked(layout: Layout, name: str) -> Layout:
     if not 0 < layout.size <= MAX_FILE_VECTOR_SIZE:
         raise InputError(
             f"{name}, line {layout.lines_above}: the header says {layout.size:,} dimensions, "
-            f"and there must be 1 to {MAX_FILE_VECTOR_SIZE:,}"
+            f"and there must be 1 to {MAX_FILE_VECTOR_SIZE:,}. If it is a row, turn `header` off"
         )
     return layout

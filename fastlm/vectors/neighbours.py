@@ -1,10 +1,12 @@
 """Exact nearest neighbours: matrix products in blocks that fit in cache, and a heap per query."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.errors import InputError
 from fastlm._base.threads import blas_threads, map_in_threads, usable_cores
 from fastlm._native.ranking import TopK
 
@@ -14,6 +16,7 @@ Ranking = tuple[NDArray[np.int64], Matrix]
 Scorer = Callable[[Matrix, Matrix, Matrix], tuple[Matrix, Matrix]]
 
 QUERIES_AT_ONCE = 512
+ANALOGIES_AT_ONCE = 2048
 SCORES_AT_ONCE = 1 << 18
 
 
@@ -21,8 +24,11 @@ def inverse_norms(matrix: Matrix) -> Matrix:
     """Return 1 / length for each row, and 0 for a zero row, whose cosine with anything is 0."""
     squares = np.einsum("...j,...j->...", matrix, matrix)
     norms = np.atleast_1d(np.sqrt(squares))
-    if (extreme := (norms < 1e-15) | (norms > 1e15)).any():  # squares that float32 cannot hold
-        norms[extreme] = np.linalg.norm(np.atleast_2d(matrix)[extreme].astype(np.float64), axis=-1)
+    if (extreme := ~((norms > 1e-15) & (norms < 1e15))).any():  # squares that float32 cannot hold
+        exact = np.linalg.norm(np.atleast_2d(matrix)[extreme].astype(np.float64), axis=-1)
+        if not (exact < 3e38).all():
+            raise InputError("a vector's length is not finite: the vectors are damaged or diverged")
+        norms[extreme] = exact
     return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).reshape(squares.shape)
 
 
@@ -67,8 +73,32 @@ def rank_rows(
 
     if len(queries) <= 16:  # bound by reading the matrix, which BLAS does on all cores
         return rank(queries)
+    return _in_batches(rank, queries, QUERIES_AT_ONCE)
+
+
+def rank_analogies(
+    triples: NDArray[np.int64], matrix: Matrix, scales: Matrix, k: int
+) -> NDArray[np.int64]:
+    """Return the `k` best rows by 3CosAdd for each triple of rows (a, b, c).
+
+    A set asks many questions about few words, so take each word's cosines once and add those.
+    """
+
+    def rank(batch: NDArray[np.int64]) -> Ranking:
+        rows, places = np.unique(batch.ravel(), return_inverse=True)
+        terms, best = unit(matrix[rows]), TopK(len(batch), min(k, len(matrix)))
+        step = max(256, SCORES_AT_ONCE // 2 // len(rows))
+        for start in range(0, len(matrix), step):
+            block = slice(start, start + step)
+            best.push_sums(terms @ matrix[block].T, places.reshape(-1, 3), scales[block], start)
+        return best.result()
+
+    return _in_batches(rank, triples, ANALOGIES_AT_ONCE)[0]
+
+
+def _in_batches(rank: Callable[[Any], Ranking], queries: NDArray[Any], most: int) -> Ranking:
     threads = usable_cores()
-    size = max(16, min(QUERIES_AT_ONCE, -(-len(queries) // threads)))
+    size = max(16, min(most, -(-len(queries) // threads)))
     batches = (queries[start : start + size] for start in range(0, len(queries), size))
     with blas_threads(1):
         rows, scores = zip(*map_in_threads(rank, batches, threads), strict=True)

@@ -41,7 +41,9 @@ class VectorQueries(VectorTable):
 
     def _resolve(self, terms: list[Any]) -> tuple[Matrix, list[int]]:
         """Return a unit vector for each term, and its row (-1 for a raw vector)."""
-        rows = [self._query_row(t) if np.ndim(t) == 0 else -1 for t in terms]
+        rows = [
+            -1 if np.iterable(t) and not isinstance(t, str) else self._query_row(t) for t in terms
+        ]
         vectors = np.empty((len(terms), self.vector_size), np.float32)
         for i, (term, row) in enumerate(zip(terms, rows, strict=True)):
             raw = row < 0

@@ -1,5 +1,6 @@
 """Reads word2vec's text and binary formats, and their GloVe and fastText kin."""
 
+import re
 import sys
 import warnings
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from fastlm._base.files import PathLike, Reader, open_bytes
 from fastlm._base.spool import Spool
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._native.rows import parse_binary_rows, parse_text_rows
+from fastlm._native.strings import pack
 from fastlm.text.encoder import MAX_TOKEN_BYTES
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors import layout
@@ -27,6 +30,9 @@ from fastlm.vectors.neighbours import Matrix
 Rows = Iterator[tuple[list[str], Matrix]]
 
 DECODING_ERRORS = ("strict", "replace", "ignore", "backslashreplace")
+# Programs write long values, and end the last line. People who type a file may do neither.
+_OPEN_END = re.compile(r"\.\d{4}([^\n]*\S)?\Z")
+_LARGEST = float(np.finfo(np.float32).max)
 _DECODING_ADVICE = (
     "Name the file's `encoding` or, if a word is cut inside a character, set `errors` to replace"
 )
@@ -60,7 +66,8 @@ def read_vectors(path: PathLike, options: ReadOptions) -> tuple[Vocabulary, Matr
                 values.extend(rows[:wanted].ravel())
                 if len(words) == options.limit:
                     break
-        if form.rows not in (None, len(words)) and len(words) != options.limit:
+        stopped_early = len(words) == options.limit and len(words) < (form.rows or 0)
+        if form.rows not in (None, len(words)) and not stopped_early:
             raise InputError(
                 f"{file.name}, line {form.lines_above}: the header says {form.rows:,} words, but "
                 f"{len(words):,} follow. The file is cut short, or the header needs correcting"
@@ -73,15 +80,38 @@ def read_vectors(path: PathLike, options: ReadOptions) -> tuple[Vocabulary, Matr
 def _open_rows(file: Reader, options: ReadOptions) -> tuple[Layout, Any]:
     start = file.peek()
     layout.refuse_other_formats(start, file.name)
-    if layout.looks_binary(start, file.name) if options.binary is None else options.binary:
-        if (form := layout.binary_layout(start, file.name)) is None:
+    if layout.looks_binary(start) if options.binary is None else options.binary:
+        if (form := layout.binary_layout(start)) is None:
             raise InputError(f"{file.name} is not `binary` word2vec: it starts with no header")
+        if options.header is False or options.vector_size not in (None, form.size):
+            raise InputError(
+                f"{file.name} is binary, with a header that says {form.size:,} dimensions: "
+                "leave out `header` and `vector_size`"
+            )
         return form, _binary_rows(file, form, options)
-    blocks = whole_lines(decode(file, options.encoding, options.errors, _DECODING_ADVICE))
+    text = decode(file, options.encoding, options.errors, _DECODING_ADVICE)
+    ending = [""]
+    blocks = whole_lines(_noting_end(text, ending))
     first = next(blocks, "")
     form = layout.text_layout(first, file.name, options.header, options.vector_size)
     body = first.split("\n", form.lines_above)[-1]
-    return form, _text_rows(chain([body], blocks), form, options, file.name)
+
+    def rows() -> Rows:
+        yield from _text_rows(chain([body], blocks), form, options, file.name)
+        if _OPEN_END.search(ending[0]):
+            warnings.warn(
+                f"{file.name} ends without a newline: if it is cut short, its last value is wrong",
+                FastlmWarning,
+                stacklevel=4,
+            )
+
+    return form, rows()
+
+
+def _noting_end(blocks: Iterator[str], ending: list[str]) -> Iterator[str]:
+    for text in blocks:
+        ending[0] = (ending[0] + text[-100:])[-100:]
+        yield text
 
 
 def _text_rows(blocks: Iterator[str], form: Layout, options: ReadOptions, name: str) -> Rows:
@@ -95,7 +125,7 @@ def _text_rows(blocks: Iterator[str], form: Layout, options: ReadOptions, name: 
     ):
         if options.vector_size is None:
             for key, row, number in _spaced(keys, rows, numbers):
-                _refuse_extra_value(key, row, f"{name}, line {line + number:,}")
+                _refuse_extra_value(key, row, form, f"{name}, line {line + number:,}")
         yield keys, rows
         line += lines
         if not whole:
@@ -107,10 +137,12 @@ def _spaced(keys: list[str], rows: Matrix, numbers: list[int]) -> list[tuple[str
     return [(k, rows[i], numbers[i]) for i, k in enumerate(keys) if " " in k or "\t" in k]
 
 
-def _refuse_extra_value(key: str, row: Matrix, where: str) -> None:
-    """A key such as "route 66" is fine, but one that ends like a value may be a row too long."""
-    last = layout.fields(key)[-1]
-    if layout.is_number(last) and (not last.isdecimal() or (row == row.round()).all()):
+def _refuse_extra_value(key: str, row: Matrix, form: Layout, where: str) -> None:
+    """A key such as "route 66" is fine, but one that holds values may be a row too long."""
+    parts = layout.fields(key)[1:]
+    # Without a header to count them, two rows that have run together would pass for one.
+    suspects = filter(layout.is_number, parts if form.rows is None else parts[-1:])
+    if any(not part.isdecimal() or (row == row.round()).all() for part in suspects):
         raise InputError(
             f"{where}: expected {len(row):,} values and found more. If the word is really "
             f"{key[:60]!r}, say so by giving the `vector_size`, {len(row)}"
@@ -121,7 +153,7 @@ def _explain(line: str, size: int) -> str:
     values = layout.fields(line)[1:][-size:]
     if len(values) == size:
         for value in reversed(values):
-            if not layout.is_number(value) or not abs(float(value)) <= np.finfo(np.float32).max:
+            if not layout.is_number(value) or not abs(float(value)) <= _LARGEST:
                 return f"expected a word and {size:,} finite numbers, and found {value[:40]!r}"
     return f"expected a word and {size:,} values, and found {len(values):,} after {line[:20]!r}"
 
@@ -131,8 +163,9 @@ def _binary_rows(file: Reader, form: Layout, options: ReadOptions) -> Rows:
     while True:
         keys, rows, used = parse_binary_rows(data, form.size, (options.limit or sys.maxsize) - done)
         words = _decode_keys(keys, options, file.name, done)
-        if len(bad := np.flatnonzero(~np.isfinite(rows).all(1))):
-            raise InputError(f"{file.name}, row {done + bad[0] + 1:,}: a value is not finite")
+        if not (finite := np.isfinite(rows)).all():
+            row = done + finite.all(axis=1).argmin() + 1
+            raise InputError(f"{file.name}, row {row:,}: a value is not finite")
         yield words, rows
         data, done = data[used:], done + len(keys)
         more = file.read()
@@ -149,14 +182,17 @@ def _binary_rows(file: Reader, form: Layout, options: ReadOptions) -> Rows:
 def _decode_keys(keys: list[bytes], options: ReadOptions, name: str, done: int) -> list[str]:
     words: list[str] = []
     try:
-        words.extend(key.decode(options.encoding, options.errors) for key in keys)
+        words.extend(map(methodcaller("decode", options.encoding, options.errors), keys))
     except UnicodeError as error:
         where = f"{name}, row {done + len(words) + 1:,}"
         raise InputError(
             f"{where}: the word is not {options.encoding}. {_DECODING_ADVICE}"
         ) from error
-    if "" in words:
-        raise InputError(f"{name}, row {done + words.index('') + 1:,}: the word is missing")
+    if "" in words or "\n" in "".join(words):
+        row = done + next(i for i, word in enumerate(words, 1) if not word or "\n" in word)
+        raise InputError(
+            f"{name}, row {row:,}: no word stands here. The file is damaged, or its header is wrong"
+        )
     return words
 
 
@@ -172,4 +208,4 @@ def _without_repeats(words: list[str], matrix: Matrix, name: str) -> tuple[Vocab
         )
         rows = sorted(first_rows.values())
         words, matrix = [words[row] for row in rows], matrix[rows]
-    return Vocabulary.of(words), matrix
+    return Vocabulary(*pack(words), np.zeros(len(words), np.int64)), matrix

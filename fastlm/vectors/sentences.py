@@ -12,6 +12,8 @@ from fastlm.text.tokenizers import TokenizerLike
 from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.table import VectorTable
 
+WEIGHTINGS = ("mean", "idf")
+
 
 def count_known_words(
     vectors: VectorTable, source: Source, tokenizer: TokenizerLike | None = None
@@ -22,7 +24,7 @@ def count_known_words(
 
 
 def word_weights(counts: csr_matrix, weighting: str) -> Matrix:
-    check_choice("weighting", weighting, ("mean", "idf"))
+    check_choice("weighting", weighting, WEIGHTINGS)
     idf = IDF["smooth" if weighting == "idf" else "none"]
     return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
 

@@ -33,6 +33,12 @@ def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matri
     return matrix
 
 
+def _words(words: Any) -> list[Word]:
+    if isinstance(words, str) or not np.iterable(words):
+        raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
+    return list(words)
+
+
 class VectorTable:
     """The storage of `WordVectors`."""
 
@@ -44,7 +50,9 @@ class VectorTable:
         counts: ArrayLike | None = None,
         tokenizer: TokenizerLike | None = None,
     ) -> None:
-        vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.of(words, counts)
+        vocabulary = (
+            words if isinstance(words, Vocabulary) else Vocabulary.of(_words(words), counts)
+        )
         self._hold(vocabulary, as_matrix(matrix, "the vectors"), Tokenizer.of(tokenizer))
 
     @classmethod
@@ -135,7 +143,8 @@ class VectorTable:
         """Add one word's vector or several words' rows. A known word's vector is replaced."""
         if isinstance(words, str | int | np.integer):
             words, vectors = [words], [vectors]  # type: ignore[assignment]
-        added, rows = Vocabulary.of(words), as_matrix(vectors, "the vectors", self.vector_size)
+        added = Vocabulary.of(_words(words))
+        rows = as_matrix(vectors, "the vectors", self.vector_size)
         if len(added) != len(rows):
             raise InputError(f"there are {len(added):,} words and {len(rows):,} vectors")
         vocabulary = self.vocabulary.plus(added)
@@ -146,6 +155,6 @@ class VectorTable:
 
     def subset(self: Table, words: Iterable[Word]) -> Table:
         """Return new vectors of just these words, in this order."""
-        words = [words] if isinstance(words, str) else words
+        words = [words] if isinstance(words, str) else _words(words)
         rows = list(dict.fromkeys(map(self.row, words)))
         return self._from_parts(self.vocabulary.take(rows), self._matrix[rows], self.tokenizer)

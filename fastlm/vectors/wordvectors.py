@@ -107,6 +107,9 @@ class WordVectors(VectorQueries):
         """
         write_vectors(path, self.vocabulary, self._matrix, binary, header, replace_spaces)
 
+    def __sklearn_clone__(self) -> "WordVectors":
+        return self  # a grid search would copy the matrix for each candidate
+
     def cluster(self, clusters: int, *, seed: int = 1) -> NDArray[np.int64]:
         """Return the class of each word, by k-means on the cosine. Class 0 has the first word."""
         return spherical_kmeans(self._matrix, self._scales, clusters, seed)

@@ -1,11 +1,12 @@
 """Writes word2vec's text and binary formats."""
 
+import codecs
 import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, write_bytes
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._native.rows import format_rows
@@ -26,7 +27,14 @@ def write_vectors(
 ) -> None:
     if binary and not header:
         raise SettingError("a `binary` file cannot be read without its `header`: keep it")
+    if not isinstance(replace_spaces, str | None):
+        raise WrongTypeError(f"`replace_spaces` must be a text such as _, not {replace_spaces!r}")
     words = _without_spaces(vocabulary, replace_spaces)
+    if not words.text.all():
+        word = next(word for word in words.words if "\0" in word)
+        raise InputError(f"the word {word!r} holds a NUL, which only a .fastlm file can keep")
+    if not header and words.text[:3].tobytes() == codecs.BOM_UTF8:
+        raise InputError("the first word would lose its byte-order mark: keep the `header`")
     step = max(1, _VALUES_AT_ONCE // matrix.shape[1])
 
     def lines(start: int) -> NDArray[np.uint8]:

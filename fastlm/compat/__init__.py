@@ -1,0 +1,30 @@
+"""Adapters: gensim 4's names on fastlm's models, and a scikit-learn transformer."""
+
+from typing import TYPE_CHECKING, Any
+
+from fastlm.compat.callbacks import CallbackAny2Vec
+from fastlm.compat.conversion import from_gensim, to_gensim
+from fastlm.compat.keyedvectors import KeyedVectors
+from fastlm.compat.lines import LineSentence
+from fastlm.compat.word2vec import Word2Vec
+
+if TYPE_CHECKING:
+    from fastlm.compat.vectorizer import SentenceVectorizer as SentenceVectorizer
+
+# SentenceVectorizer is left out, so that `import *` works without scikit-learn.
+__all__ = [
+    "CallbackAny2Vec",
+    "KeyedVectors",
+    "LineSentence",
+    "Word2Vec",
+    "from_gensim",
+    "to_gensim",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "SentenceVectorizer":
+        raise AttributeError(f"module 'fastlm.compat' has no attribute {name!r}")
+    from fastlm.compat.vectorizer import SentenceVectorizer
+
+    return SentenceVectorizer

@@ -1,0 +1,37 @@
+"""To and from gensim's own KeyedVectors, in memory."""
+
+from typing import Any
+
+from fastlm._base.errors import WrongTypeError
+from fastlm._base.extras import import_extra
+from fastlm.compat.keyedvectors import KeyedVectors
+from fastlm.vectors.wordvectors import WordVectors
+
+
+def from_gensim(vectors: Any) -> WordVectors:
+    """Copy the words, vectors and counts of gensim's KeyedVectors, or of a model's `wv`."""
+    vectors = getattr(vectors, "wv", vectors)
+    if not hasattr(vectors, "key_to_index"):
+        raise WrongTypeError(f"expected gensim 4's KeyedVectors, not {type(vectors).__name__}")
+    # Unused slots, such as a repeated word leaves, have the key None.
+    rows = [row for row, word in enumerate(vectors.index_to_key) if word is not None]
+    counts = getattr(vectors, "expandos", {}).get("count", ())
+    return WordVectors(
+        [vectors.index_to_key[row] for row in rows],
+        vectors.vectors[rows],
+        counts=counts[rows] if len(counts) == len(vectors.index_to_key) and rows else None,
+    )
+
+
+def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
+    """Copy words, vectors and counts into gensim's own KeyedVectors."""
+    if isinstance(vectors, KeyedVectors):
+        vectors = vectors.native
+    if not isinstance(vectors, WordVectors):
+        raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
+    copy = import_extra("gensim.models", "bench").KeyedVectors(vectors.vector_size)
+    copy.index_to_key, copy.key_to_index = list(vectors.words), dict(vectors.vocabulary.index)
+    copy.vectors, copy.next_index = vectors.matrix.copy(), len(vectors)
+    if vectors.counts is not None:
+        copy.expandos["count"] = vectors.counts.copy()
+    return copy

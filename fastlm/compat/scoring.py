@@ -1,0 +1,43 @@
+"""Evaluation results in the shapes that gensim returns."""
+
+from typing import Any
+
+from fastlm._base.errors import InputError
+from fastlm._base.files import PathLike, display_name
+from fastlm.evaluate.analogies import grade
+from fastlm.evaluate.lookup import Lookup
+from fastlm.evaluate.sets import parse_pairs, parse_questions, read_rows
+from fastlm.evaluate.similarities import compare
+from fastlm.vectors.wordvectors import WordVectors
+
+
+def score_analogies(
+    vectors: WordVectors, path: PathLike, lookup: Lookup, count_unknown: bool
+) -> tuple[float, list[dict[str, Any]]]:
+    questions = parse_questions(read_rows(path, "utf-8"), path)
+    marks = zip(*grade(vectors, questions, lookup, "3cosadd"), strict=True)
+    total: dict[str, Any] = {"section": "Total accuracy", "correct": [], "incorrect": []}
+    sections = []
+    for name, asked in questions.items():
+        section: dict[str, Any] = {"section": name, "correct": [], "incorrect": []}
+        for question, (covered, correct) in zip(asked, marks, strict=False):
+            if covered or count_unknown:
+                for tally in (section, total):
+                    words = tuple(map(lookup.fold, question))
+                    tally["correct" if correct else "incorrect"].append(words)
+        sections.append(section)
+    right = len(total["correct"])
+    return right / max(1, right + len(total["incorrect"])), [*sections, total]
+
+
+def score_pairs(
+    vectors: WordVectors, path: PathLike, encoding: str, lookup: Lookup, count_unknown: bool
+) -> tuple[Any, Any, float]:
+    from scipy import stats  # slow to import
+
+    pairs = parse_pairs(read_rows(path, encoding), path)
+    cosines, scores, covered = compare(vectors, pairs, lookup, count_unknown)
+    if len(cosines) < 2:
+        raise InputError(f"the vectors know fewer than two pairs of {display_name(path)}")
+    unknown = 100 * (1 - covered / len(pairs))
+    return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), unknown

@@ -1,0 +1,81 @@
+"""A scikit-learn transformer from texts to sentence vectors."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.checks import check_choice
+from fastlm._base.errors import NotFittedError, WrongTypeError
+from fastlm._base.extras import import_extra
+from fastlm.text.corpus import Corpus
+from fastlm.text.sources import Source
+from fastlm.text.tokenizers import TokenizerLike
+from fastlm.training.embedding import Embedding
+from fastlm.vectors import sentences
+from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.wordvectors import WordVectors
+
+_base = import_extra("sklearn.base", "plot")
+
+
+class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: ignore[name-defined]
+    """Turns each text or token list into the weighted mean of its known words' vectors.
+
+    Args:
+        vectors: `WordVectors`, the path of a vector file, or a `fastlm.Word2Vec` or `GloVe`
+            whose settings `fit` trains a new model with.
+        weighting: "mean", or "idf", which `fit` learns from its texts.
+        tokenizer: by default, that of the vectors.
+
+    Attributes:
+        vectors_: the `WordVectors` in use.
+        weights_: the weight of each of their words.
+    """
+
+    def __init__(
+        self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
+    ) -> None:
+        self.vectors = vectors
+        self.weighting = weighting
+        self.tokenizer = tokenizer
+
+    def fit(self, X: Source, y: object = None) -> "SentenceVectorizer":
+        """Learn the words' weights and, given a model, their vectors."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Source, y: object = None) -> Matrix:
+        """Fit and transform, reading the texts once."""
+        check_choice("weighting", self.weighting, sentences.WEIGHTINGS)
+        vectors = self.vectors
+        if isinstance(vectors, Embedding):
+            X = Corpus.of(X, tokenizer=self.tokenizer or vectors.tokenizer)
+            vectors = _base.clone(vectors).fit(X).vectors
+        elif isinstance(vectors, str | os.PathLike):
+            vectors = WordVectors.load(vectors)
+        elif not isinstance(vectors, WordVectors):
+            raise WrongTypeError(
+                "`vectors` must be WordVectors, a path, or fastlm's Word2Vec or GloVe; "
+                f"not {type(vectors).__name__}"
+            )
+        counts = sentences.count_known_words(vectors, X, self.tokenizer)
+        self.vectors_, self.weights_ = vectors, sentences.word_weights(counts, self.weighting)
+        return sentences.weighted_means(vectors, counts, self.weights_)
+
+    def transform(self, X: Source) -> Matrix:
+        """Return a row for each text. One without a known word gets zeros."""
+        vectors = self._fitted_vectors()
+        counts = sentences.count_known_words(vectors, X, self.tokenizer)
+        return sentences.weighted_means(vectors, counts, self.weights_)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """Name the columns."""
+        size = self._fitted_vectors().vector_size
+        return np.array([f"sentencevectorizer{i}" for i in range(size)], object)
+
+    def _fitted_vectors(self) -> WordVectors:
+        if not hasattr(self, "vectors_") or len(self.vectors_) != len(self.weights_):
+            raise NotFittedError("this SentenceVectorizer is not fitted to its vectors: call fit")
+        return self.vectors_

@@ -1,0 +1,268 @@
+"""gensim's Word2Vec, on fastlm's."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import fastlm
+from fastlm._base.container import Contents, container_kind, open_container
+from fastlm._base.errors import (
+    FastlmError,
+    FastlmWarning,
+    InputError,
+    NotFittedError,
+    SettingError,
+)
+from fastlm._base.files import PathLike, display_name
+from fastlm.compat.arguments import refuse
+from fastlm.compat.callbacks import CallbackAny2Vec
+from fastlm.compat.keyedvectors import KeyedVectors
+from fastlm.compat.lines import LineSentence
+from fastlm.text.corpus import Corpus
+from fastlm.training.embedding import Hooks
+from fastlm.word2vec import model
+
+
+class _Engine(model.Word2Vec):
+    """Also saves the sizes that a gensim script reads from a loaded model."""
+
+    sizes = (0, 0)  # sentences and tokens
+
+    def _store(self, contents: Contents) -> None:
+        super()._store(contents)
+        contents.facts["corpus_sizes"] = self.sizes
+
+    def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
+        sentences, tokens = contents.facts.get("corpus_sizes", (0, 0))
+        self.sizes = sentences, tokens
+
+
+def _setting(name: str) -> property:
+    """An attribute that reads and changes a setting of the native model."""
+
+    def change(self: "Word2Vec", value: Any) -> None:
+        self.native.set_params(**{name: value})
+
+    return property(lambda self: getattr(self.native, name), change)
+
+
+class Word2Vec:
+    """Word2Vec with the arguments, defaults and methods of gensim 4. See docs/gensim.md.
+
+    Attributes:
+        wv: the `KeyedVectors`.
+        native: the `fastlm.Word2Vec` that does the work.
+    """
+
+    vector_size, window = _setting("vector_size"), _setting("window")
+    min_count, sample = _setting("min_count"), _setting("sample")
+    negative, ns_exponent = _setting("negative"), _setting("ns_exponent")
+    alpha, min_alpha = _setting("learning_rate"), _setting("min_learning_rate")
+    epochs, workers, seed = _setting("epochs"), _setting("workers"), _setting("seed")
+
+    def __init__(
+        self,
+        sentences: Any = None,
+        corpus_file: PathLike | None = None,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: int = 5,
+        *,
+        sample: float = 1e-3,
+        seed: int = 1,
+        workers: int = 3,
+        min_alpha: float = 0.0001,
+        sg: int = 0,
+        hs: int = 0,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        epochs: int = 5,
+        compute_loss: bool = False,  # the loss is always computed
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
+        **others: Any,
+    ) -> None:
+        refuse(
+            others,
+            **{"max_vocab_size": None, "cbow_mean": 1, "hashfxn": hash, "null_word": 0},
+            **{"trim_rule": None, "sorted_vocab": 1, "batch_words": 10_000, "comment": None},
+        )
+        if bool(hs) == bool(negative):
+            raise SettingError(
+                "fastlm trains one objective at a time: give hs=1 with negative=0, "
+                "or hs=0 with `negative` above 0"
+            )
+        if sample == 1:  # gensim takes 1 and more for a count
+            refuse({"sample": sample})
+        self.native: Any = _Engine.classic(
+            architecture="skipgram" if sg else "cbow",
+            objective="hierarchical" if hs else "negative",
+            vector_size=vector_size,
+            window=window,
+            fixed_window=not shrink_windows,
+            min_count=min_count,
+            max_vocab=max_final_vocab,
+            sample=sample,
+            negative=negative,
+            ns_exponent=ns_exponent,
+            learning_rate=alpha,
+            min_learning_rate=min_alpha,
+            epochs=epochs,
+            workers=workers,
+            seed=seed,
+        )
+        self.wv = KeyedVectors(vector_size)
+        if sentences is not None or corpus_file is not None:
+            corpus = self._read(sentences, corpus_file)
+            self.build_vocab(corpus)
+            self.train(corpus, callbacks=callbacks)
+        elif callbacks:
+            raise SettingError("without a corpus nothing is trained: give `callbacks` to train()")
+
+    @property
+    def sg(self) -> int:
+        return int(self.native.architecture == "skipgram")
+
+    @property
+    def hs(self) -> int:
+        return int(self.native.objective == "hierarchical")
+
+    @property
+    def corpus_count(self) -> int:
+        """The sentences that `build_vocab` last saw, without the empty ones."""
+        return self.native.sizes[0]
+
+    @property
+    def corpus_total_words(self) -> int:
+        return self.native.sizes[1]
+
+    def __repr__(self) -> str:
+        return f"Word2Vec<vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
+
+    def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
+        if (sentences is None) == (corpus_file is None):
+            raise SettingError("give either sentences or `corpus_file`")
+        if isinstance(sentences, LineSentence):
+            sentences = sentences._fastest_source()
+        source = corpus_file if sentences is None else sentences
+        read = self.native._read_new if len(self.wv) else self.native._read
+        corpus = read(source)
+        corpus.require_tokens()
+        return corpus
+
+    def build_vocab(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: PathLike | None = None,
+        update: bool = False,
+        **others: Any,
+    ) -> None:
+        """Choose the words and start their weights or, with `update`, add new ones."""
+        refuse(others, progress_per=10_000, keep_raw_vocab=False, trim_rule=None)
+        if update:
+            self._require_vocabulary()
+        corpus = self._read(corpus_iterable, corpus_file)
+        with self.native._undone_on(BaseException):
+            if update:
+                self.native._add_words(corpus)
+            else:
+                self.native._begin(corpus, False)
+            self.native._freeze(())
+        self.native.sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
+        self._refresh()
+
+    def train(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: PathLike | None = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        *,
+        compute_loss: bool = False,
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        **others: Any,
+    ) -> tuple[int, int]:
+        """Train the known words. Return how many tokens of those were read, and of all words."""
+        refuse(others, word_count=0, queue_factor=2, report_delay=1.0)
+        self._require_vocabulary()
+        given = {"epochs": epochs, "learning_rate": start_alpha, "min_learning_rate": end_alpha}
+        self.native.set_params(**{k: value for k, value in given.items() if value is not None})
+        corpus = self._read(corpus_iterable, corpus_file)
+        _check_totals(corpus, total_examples, total_words)
+        self._run(corpus, list(callbacks))
+        known = corpus.vocabulary.counts[corpus.vocabulary.ids_in(self.native.vocabulary) >= 0]
+        return int(known.sum()) * self.epochs, corpus.token_count * self.epochs
+
+    def _run(self, corpus: Corpus, callbacks: list[CallbackAny2Vec]) -> None:
+        native = self.native
+
+        def tell(event: str) -> None:
+            for callback in callbacks:
+                getattr(callback, event)(self)
+
+        def between_epochs(*_: object) -> None:
+            self._refresh()
+            tell("on_epoch_end")
+            if len(native.history) - native._first_epoch < native.epochs:
+                tell("on_epoch_begin")
+
+        with native._undone_on(FastlmError):
+            native._first_epoch, native._fingerprint = len(native.history), corpus.fingerprint
+            # Training a copy lets a run that diverges be undone.
+            native._weights = native._grown_weights(native._weights)
+            tell("on_train_begin")
+            tell("on_epoch_begin")
+            native._train(native._job(corpus, False), Hooks([between_epochs] if callbacks else []))
+        self._refresh()
+        tell("on_train_end")
+
+    def _require_vocabulary(self) -> None:
+        if not len(self.wv):
+            raise NotFittedError("the model has no vocabulary yet: call build_vocab first")
+
+    def _refresh(self) -> None:
+        self.native._vectors = None
+        self.wv.native = self.native.vectors
+
+    def get_latest_training_loss(self) -> float:
+        """Return the sum of the mean losses of the latest `train` call's epochs so far."""
+        return float(sum(epoch.loss for epoch in self.native.history[self.native._first_epoch :]))
+
+    def save(self, fname: PathLike, **others: Any) -> None:
+        """Write one file without a pickle, which `load` and `fastlm.load` open."""
+        refuse(others)
+        self._require_vocabulary()
+        self.native.save(fname)
+
+    @classmethod
+    def load(cls, fname: PathLike, **others: Any) -> "Word2Vec":
+        """Open a Word2Vec that fastlm saved. gensim's own files are pickles, and are refused."""
+        refuse(others, mmap=None)
+        if container_kind(fname) != _Engine.kind:
+            found = type(fastlm.load(fname)).__name__  # it explains a file that is not ours
+            raise InputError(f"{display_name(fname)} holds a saved {found}, not a Word2Vec")
+        loaded = cls()
+        with open_container(fname) as contents:
+            loaded.native = _Engine._load(contents, None)
+        loaded._refresh()
+        return loaded
+
+
+def _check_totals(corpus: Corpus, sentences: int | None, tokens: int | None) -> None:
+    """gensim needs the totals to lower the rate. We count them, so they can only be wrong."""
+    found = (len(corpus), np.count_nonzero(np.diff(corpus.offsets)))
+    if sentences not in (None, *found) or tokens not in (None, corpus.token_count):
+        warnings.warn(
+            f"the corpus has {len(corpus):,} sentences and {corpus.token_count:,} tokens, not what "
+            "`total_examples` or `total_words` says. The rate falls over its real length",
+            FastlmWarning,
+            stacklevel=3,
+        )

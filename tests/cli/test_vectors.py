@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from fastlm import WordVectors
+
+TEXT = "4 3\nman 1 0 0\nwoman 0 1 0\nking 1 0 2\nqueen 0 1 2\n"
+
+
+@pytest.fixture(autouse=True)
+def vector_file(cli):
+    Path("v.txt").write_text(TEXT)
+
+
+def test_similar(cli):
+    assert cli("similar", "v.txt", "king", "--topn", 1).out == "queen  0.8000\n"
+    each = json.loads(cli("similar", "v.txt", "king", "man", "--each", "--top", 1, "--json").out)
+    assert [(hit["query"], hit["word"]) for hit in each] == [("king", "queen"), ("man", "king")]
+    assert "Did you mean 'king'" in cli("similar", "v.txt", "kingg").refusal()
+    assert "missing.txt" in cli("similar", "missing.txt", "king").refusal()
+
+
+@pytest.mark.parametrize("method", ["3cosadd", "3cosmul"])
+def test_analogy(cli, method):
+    assert cli("analogy", "v.txt", "man", "king", "woman", "--method", method).out[:5] == "queen"
+
+
+def test_cluster(cli):
+    lines = "man 0\nwoman 1\nking 2\nqueen 2\n"
+    assert cli("cluster", "v.txt", "--clusters", 3).out == lines
+    cli("cluster", "v.txt", "--clusters", 3, "-o", "classes")
+    assert Path("classes").read_text() == lines
+    cli("cluster", "v.txt", "--clusters", 3, "--json", "-o", "classes")
+    assert json.loads(Path("classes").read_text())["queen"] == 2
+    assert "--clusters" in cli("cluster", "v.txt", "--clusters", 5).refusal()
+
+
+def test_convert_goes_through_every_format(cli):
+    assert cli("convert", "v.txt", "v.bin.gz").code == 0
+    assert len(WordVectors.load("v.bin.gz", binary=True)) == 4
+    assert cli("convert", "v.bin.gz", "v.fastlm").code == 0
+    assert cli("convert", "v.fastlm", "glove.txt", "--glove").code == 0
+    assert Path("glove.txt").read_text() == TEXT[4:]
+    assert cli("convert", "glove.txt", "-").out == TEXT
+    assert cli("convert", "glove.txt", "-", "--limit", 1).out == "1 3\nman 1 0 0\n"
+
+
+def test_convert_refuses_a_space(cli):
+    Path("v.txt").write_text(TEXT.replace("king", "old king"))
+    assert "--replace-spaces" in cli("convert", "v.txt", "out.txt").refusal()
+    assert not Path("out.txt").exists()

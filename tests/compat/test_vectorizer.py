@@ -1,0 +1,47 @@
+import pickle
+
+import numpy as np
+import pytest
+
+pytest.importorskip("sklearn")
+
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+
+from fastlm import FastlmError, Word2Vec, WordVectors
+from fastlm.compat import SentenceVectorizer
+
+VECTORS = WordVectors(["ox", "elk"], np.eye(2))
+
+
+def test_idf_is_learnt_in_fit():
+    fitted = SentenceVectorizer(VECTORS, weighting="idf").fit(["ox", "ox", "ox elk"])
+    weights = np.array([1, 1 + np.log(2)])
+    found = pickle.loads(pickle.dumps(fitted)).transform(["ox elk", "elk", "yak"])
+    np.testing.assert_allclose(found, [weights / weights.sum(), [0, 1], [0, 0]], 1e-6)
+
+
+def test_a_clone_shares_the_vectors_and_is_unfitted():
+    copy = clone(SentenceVectorizer(VECTORS).fit(["ox"]))
+    assert copy.vectors is VECTORS
+    with pytest.raises(FastlmError, match="call fit"):
+        copy.transform(["ox"])
+
+
+def test_a_path_a_tokeniser_and_one_pass(tmp_path):
+    VECTORS.save_word2vec(tmp_path / "v")
+    vectorizer = SentenceVectorizer(tmp_path / "v", tokenizer="words")
+    assert vectorizer.fit_transform(iter(["Ox!"])).tolist() == [[1, 0]]
+    assert len(vectorizer.get_feature_names_out()) == 2
+
+
+def test_grid_search_reaches_the_models_settings(sentences):
+    texts = [" ".join(words) for words in sentences[:600]]
+    model = Word2Vec.classic(workers=1, sample=0)
+    pipeline = Pipeline([("text", SentenceVectorizer(model)), ("label", LogisticRegression())])
+    grid = {"text__weighting": ["mean", "idf"], "text__vectors__vector_size": [12]}
+    search = GridSearchCV(pipeline, grid, cv=2).fit(texts, [text[0] for text in texts])
+    assert search.best_score_ > 0.9
+    assert search.best_estimator_["text"].vectors_.vector_size == 12

@@ -1,0 +1,105 @@
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm import FastlmError, FastlmWarning
+from fastlm.compat import CallbackAny2Vec, LineSentence, Word2Vec
+
+SMALL = {"vector_size": 16, "workers": 1, "epochs": 2, "sample": 0}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({}, {}),
+        ({"sg": 1, "alpha": 0.05}, {"architecture": "skipgram", "learning_rate": 0.05}),
+        ({"hs": 1, "negative": 0}, {"objective": "hierarchical"}),
+        ({"shrink_windows": False, "max_final_vocab": 30}, {"fixed_window": True, "max_vocab": 30}),
+    ],
+)
+def test_it_trains_the_classic_model(sentences, theirs, ours):
+    native = fastlm.Word2Vec.classic(**SMALL, **ours).fit(sentences)
+    assert np.array_equal(Word2Vec(sentences, **SMALL, **theirs).wv.vectors, native.vectors.matrix)
+
+
+def test_every_route_gives_the_same_vectors(sentences, corpus_file, tmp_path):
+    model = Word2Vec(**SMALL)
+    model.build_vocab(sentences)
+    model.save(tmp_path / "model")
+    model = Word2Vec.load(tmp_path / "model")
+    assert (model.corpus_count, model.corpus_total_words) == (1500, 18_000)
+    done = model.train(sentences, total_examples=model.corpus_count, epochs=model.epochs)
+    assert done == (36_000, 36_000)
+    assert model.wv.most_similar("a1")[0][0].startswith("a")
+    for other in (
+        Word2Vec(iter(sentences), **SMALL),
+        Word2Vec(LineSentence(corpus_file), **SMALL),
+        Word2Vec(corpus_file=str(corpus_file), **SMALL),
+        pickle.loads(pickle.dumps(model)),
+    ):
+        assert np.array_equal(other.wv.vectors, model.wv.vectors)
+
+
+def test_new_words_join_only_on_request(sentences):
+    model, more = Word2Vec(sentences, **SMALL), [["new", "a1", "a2"]] * 20
+    wv = model.wv
+    model.train(more, total_examples=20, epochs=1)
+    assert "new" not in wv
+    model.build_vocab(more, update=True)
+    before = wv["new"]
+    model.train(more, total_examples=20, epochs=1)
+    assert wv.get_vecattr("new", "count") == 20 and not np.array_equal(wv["new"], before)
+    with pytest.warns(FastlmWarning, match="`total_examples`"):
+        model.train(more, total_examples=1500, epochs=1)
+
+
+def test_callbacks(sentences):
+    events, losses, rows = [], [], []
+
+    class Watcher(CallbackAny2Vec):
+        def on_train_begin(self, model):
+            events.append("[")
+
+        def on_epoch_begin(self, model):
+            events.append("(")
+
+        def on_epoch_end(self, model):
+            events.append(")")
+            losses.append(model.get_latest_training_loss())
+            rows.append(model.wv["a1"])
+
+        def on_train_end(self, model):
+            events.append("]")
+
+    Word2Vec(sentences, **SMALL, compute_loss=True, callbacks=[Watcher()])
+    assert "".join(events) == "[()()]"
+    assert 0 < losses[1] - losses[0] < losses[0] and not np.array_equal(*rows)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"hs": 1}, {"negative": 0}, {"cbow_mean": 0}, {"size": 9}, {"trim_rule": len}, {"sample": 1}],
+)
+def test_an_argument_is_never_ignored(arguments):
+    with pytest.raises(FastlmError, match=next(iter(arguments))):
+        Word2Vec(**arguments)
+
+
+def test_mistakes(sentences, tmp_path):
+    with pytest.raises(FastlmError, match="build_vocab"):
+        Word2Vec().train(sentences)
+    model, once = Word2Vec(**SMALL), iter(sentences)
+    model.build_vocab(once)
+    with pytest.raises(FastlmError, match="empty"):
+        model.train(once)
+    model.wv.save(tmp_path / "wv")
+    with pytest.raises(FastlmError, match="not a Word2Vec"):
+        Word2Vec.load(tmp_path / "wv")
+
+
+def test_line_sentence():
+    lines = LineSentence(io.BytesIO(b"a b c\n\nd\ne\n"), max_sentence_length=2, limit=3)
+    assert list(lines) == list(lines) == [["a", "b"], ["c"], ["d"]]

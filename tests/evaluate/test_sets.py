@@ -1,0 +1,78 @@
+import pytest
+
+from fastlm import FastlmError
+from fastlm.evaluate.sets import holds_similarities, parse_pairs, parse_questions, read_rows
+
+PAIRS = "ox\telk\t7.5\nCat\tdog\t3\nsun\tmoon\t0.25\n"
+QUESTIONS = ": family\nboy girl king queen\nman woman he she\n: plural\nox oxen cat cats\n"
+
+
+@pytest.fixture
+def rows(tmp_path):
+    def read(text):
+        (tmp_path / "set").write_bytes(text.encode())
+        return read_rows(tmp_path / "set", "utf-8")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PAIRS,
+        PAIRS.replace("\t", " "),
+        PAIRS.replace("\t", ", "),
+        PAIRS.replace("\t", ";").replace(".", ","),
+        "\ufeff" + PAIRS.replace("\n", "\r\n\r\n"),
+        "# a comment\nWord 1\tWord 2\tHuman (mean)\n" + PAIRS,
+        "Ratings of 2024\n" + PAIRS,
+        ',word1,word2,similarity\n0,"ox","elk",7.5\n1,Cat,dog,3\n2,sun,moon,0.25\n',
+        "word1 word2 POS SimLex999 SD\nox elk N 7.5 1\nCat dog N 3 2\nsun moon N 0.25 3\n",
+        "a,b,raters,score\nox,elk,9,7.5\nCat,dog,9,3\nsun,moon,8,0.25\n",
+        "ox elk 7.5 7 8\nCat dog 3 3\nsun moon 0.25 0 0 0 1\n",
+    ],
+)
+def test_forms_of_pairs(rows, text):
+    assert holds_similarities(rows(text))
+    expected = [("ox", "elk", 7.5), ("Cat", "dog", 3), ("sun", "moon", 0.25)]
+    assert parse_pairs(rows(text), "set") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PAIRS.replace("3", "high"), "line 2"),
+        (PAIRS.replace("7.5", "nan"), "line 1"),
+        (PAIRS.replace("0.25", "1e999"), "line 3"),
+        (PAIRS.replace("dog\t", ""), "line 2"),
+        ("", "no pairs"),
+    ],
+)
+def test_bad_pairs(rows, text, message):
+    with pytest.raises(FastlmError, match=message):
+        parse_pairs(rows(text), "set")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        QUESTIONS,
+        QUESTIONS.replace(" ", "\t"),
+        QUESTIONS.replace(" ", ",").replace(":,", ": "),
+        "Some questions\n# a comment\n" + QUESTIONS,
+        "word1 word2 word3 word4\n" + QUESTIONS,
+    ],
+)
+def test_forms_of_questions(rows, text):
+    assert not holds_similarities(rows(text))
+    assert parse_questions(rows(text), "set") == {
+        "family": [["boy", "girl", "king", "queen"], ["man", "woman", "he", "she"]],
+        "plural": [["ox", "oxen", "cat", "cats"]],
+    }
+
+
+def test_bad_questions(rows):
+    with pytest.raises(FastlmError, match="line 3"):
+        parse_questions(rows(QUESTIONS.replace(" she", "")), "set")
+    with pytest.raises(FastlmError, match="no analogy questions"):
+        parse_questions(rows(": empty\n"), "set")
