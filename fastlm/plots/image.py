@@ -92,7 +92,7 @@ def _place_labels(
         hides_points = ((low - 3 < pixels) & (high + 3 > pixels)).all(2).any(1)
         best = int(np.argmax(free * (2 - hides_points)))
         text.set_position(offsets[best] * 72 / _DPI)
-        taken = np.vstack([taken, [*low[best, 0], *high[best, 0]]])
+        taken = np.vstack([taken, [*low[best, 0] - (5, 0), *high[best, 0] + (5, 0)]])  # a space
         if best >= len(_SIDES):
             ends = [pixels[row], pixels[row].clip(low[best, 0], high[best, 0])]
             line = axes.transData.inverted().transform(ends).T
