@@ -1,4 +1,110 @@
+"""fastlm train ngram, and fastlm perplexity."""
+
+import math
+import time
+from dataclasses import asdict
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
-TRAINERS: list[click.Command] = []
+import fastlm
+from fastlm.cli import options
+from fastlm.cli.options import choice, given, take
+from fastlm.cli.printing import print_json, print_table, report
+
+
+@click.command()
+@options.sources
+@click.option("-o", "--output", metavar="FILE", required=True, help="ARPA, or else .fastlm.")
+@click.option("--order", type=int, help="The longest n-gram, up to 6.  [default: 3]")
+@click.option(
+    "--smoothing", type=choice("kneser-ney", "add-k", "mle"), help="[default: kneser-ney]"
+)
+@click.option("--k", type=float, help="What add-k adds to each count.  [default: 1]")
+@options.vocabulary
+@options.reading
+@options.as_json
+def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any) -> None:
+    """An n-gram language model, from a sentence on each line.
+
+    \b
+    fastlm train ngram corpus.txt -o model.arpa --order 5
+    fastlm train ngram corpus.txt -o model.fastlm --smoothing add-k --k 0.1
+    """
+    started = time.perf_counter()
+    reading = options.take_reading(settings)
+    model = fastlm.NGram(**given(settings))
+    as_arpa = not output.lower().endswith(".fastlm")
+    if as_arpa and model.smoothing != "kneser-ney":
+        raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
+    options.check_outputs([output], sources)
+    model.fit(options.read_corpus(sources, reading), progress=reading["progress"])
+    (model.save_arpa if as_arpa else model.save)(output)
+    words, seconds = len(model.vocabulary), time.perf_counter() - started
+    if as_json:
+        sizes = {"words": words, "ngrams": model.ngram_counts}
+        print_json({**sizes, "discounts": model.discounts, "seconds": seconds})
+    else:
+        report(
+            f"Wrote {sum(model.ngram_counts):,} n-grams over {words:,} words to {output} "
+            f"after {seconds:.1f} s."
+        )
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL")
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
+@click.option("--tokenizer", help="whitespace, words or characters.  [default: the model's]")
+@click.option("--encoding", help="Of the text, and of an ARPA file that is not UTF-8.")
+@click.option("--workers", type=int, help="Threads.  [default: all cores]")
+@options.as_json
+def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: Any) -> None:
+    """Measure how well an n-gram model, ARPA or .fastlm, predicts a text.
+
+    \b
+    fastlm perplexity model.arpa test.txt
+    """
+    from fastlm._base.decoding import check_encoding
+    from fastlm.text.sources import list_files
+
+    check_encoding(rest["encoding"] or "utf-8")
+    for text in texts:  # a large model takes a while to read
+        list_files(text)
+    model = _open_model(model_file, rest["tokenizer"], rest["encoding"])
+    reading = take(rest, "encoding", "workers")
+    model.set_params(workers=reading.get("workers", -1))
+    score = model.evaluate(options.read_corpus(texts, {**reading, "tokenizer": model._tokenizer}))
+    if as_json:  # JSON has no infinity
+        print_json({k: v if math.isfinite(v) else None for k, v in asdict(score).items()})
+        return
+    print_table(
+        [
+            ("perplexity", f"{score.perplexity:,.2f}"),
+            ("perplexity of known words", f"{score.known_perplexity:,.2f}"),
+            ("cross-entropy in bits", f"{score.cross_entropy:.4f}"),
+            ("unknown words", f"{score.unknown_rate:.2%}"),
+            ("words", f"{score.words:,}"),
+            ("sentences", f"{score.sentences:,}"),
+        ]
+    )
+
+
+def _open_model(path: str, tokenizer: str | None, encoding: str | None) -> Any:
+    from fastlm._base.container import container_kind
+    from fastlm._base.errors import InputError
+
+    if (kind := container_kind(path)) == "ngram":
+        return fastlm.load(path, tokenizer=tokenizer)
+    if kind is not None:
+        raise InputError(f"{path} holds a saved {kind}, not an n-gram model")
+    # We write UTF-8 whatever the text was in, while other toolkits keep the text's encoding.
+    try:
+        return fastlm.NGram.load_arpa(path, tokenizer=tokenizer)
+    except InputError as error:
+        if encoding is None or not isinstance(error.__cause__, UnicodeError):
+            raise
+    return fastlm.NGram.load_arpa(path, tokenizer=tokenizer, encoding=encoding)
+
+
+COMMANDS = [perplexity]
+TRAINERS = [ngram]

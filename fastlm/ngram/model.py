@@ -1,0 +1,249 @@
+"""The n-gram language model."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.checks import check_choice, check_int, check_number
+from fastlm._base.container import Contents
+from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.files import PathLike
+from fastlm._base.memory import require_memory
+from fastlm._base.progress import progress_bar
+from fastlm._base.threads import count_threads
+from fastlm.ngram.counting import Counts, count_orders
+from fastlm.ngram.reading import read_arpa
+from fastlm.ngram.scores import TextScore, summarize
+from fastlm.ngram.sentences import END, MARKS, START, UNKNOWN, mark_ids, marked_stream
+from fastlm.ngram.smoothing import FALLBACK, Discounts, add_k, kneser_ney
+from fastlm.ngram.trie import MAX_ORDER, Trie
+from fastlm.ngram.writing import write_arpa
+from fastlm.text.corpus import Corpus
+from fastlm.text.model import TextModel
+from fastlm.text.sources import Source
+from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.vocabulary import Word
+
+Context = str | Iterable[Word]
+
+_SORTING_BYTES = 64  # for each token, however few distinct n-grams there are
+
+
+@dataclass(kw_only=True, eq=False)
+class NGram(TextModel):
+    """Predicts each word from the `order` - 1 before it.
+
+    A line is a sentence, between <s> and </s>; blank lines are skipped. A word outside the
+    vocabulary, such as one that `min_count`, `max_vocab` or `stop_words` leaves out, is <unk>.
+
+    Args:
+        order: the longest n-gram, from 1 to 6.
+        smoothing: "kneser-ney" (interpolated and modified), "add-k", or "mle" for none.
+        k: what "add-k" adds to each count. The default is 1.
+    """
+
+    kind = "ngram"
+
+    order: int = 3
+    smoothing: str = "kneser-ney"
+    k: float | None = None
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_int("order", self.order, 1, MAX_ORDER)
+        check_choice("smoothing", self.smoothing, ("kneser-ney", "add-k", "mle"))
+        if self.k is not None:
+            check_number("k", self.k, 0, 1e12)
+            if self.smoothing != "add-k":
+                raise SettingError(f"`k` needs add-k as the `smoothing`, not {self.smoothing}")
+
+    def fit(self, source: Source, *, progress: bool = False) -> "NGram":
+        """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
+        corpus = self._read(source, progress)
+        require_memory(_SORTING_BYTES * corpus.token_count, "counting", "use part of the text")
+        with self._undone_on(BaseException):
+            self._learn_words(corpus)
+            width = len(MARKS) + len(self.vocabulary)
+            orders = self._count(corpus, width, progress)
+            found: list[Discounts | None] = []
+            if self.smoothing == "kneser-ney":
+                self._trie, found = kneser_ney(orders, width)
+            else:
+                k = float(self.smoothing == "add-k") if self.k is None else self.k
+                self._trie = add_k(orders, width, k)
+            self._discounts = [discounts or FALLBACK for discounts in found]
+        if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
+            warnings.warn(
+                f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
+                f"{', '.join(failed)}: using 0.5, 1 and 1.5 there",
+                FastlmWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _learn_words(self, corpus: Corpus) -> None:
+        """Leave the marks out of the vocabulary, without their taking a place in `max_vocab`."""
+        words = TextModel(min_count=self.min_count, stop_words=self.stop_words)
+        words._learn_vocabulary(corpus)
+        kept = np.flatnonzero(mark_ids(words.vocabulary) < 0)[: self.max_vocab]
+        self._vocabulary = words.vocabulary.take(kept)
+        self._tokenizer, self._stopped = corpus.tokenizer, words._stopped
+
+    def _count(self, corpus: Corpus, width: int, progress: bool) -> Iterator[Counts]:
+        tokens = marked_stream(corpus, self.vocabulary).tokens
+        total = len(tokens) * self.order
+        with progress_bar("counting", total=total, unit="n-grams", show=progress) as bar:
+            for counts in count_orders(tokens, width, self.order):
+                bar.update(len(tokens))
+                yield counts
+
+    @property
+    def _fitted(self) -> Trie:
+        self._require_fitted()
+        return self._trie
+
+    @property
+    def ngram_counts(self) -> list[int]:
+        """How many distinct n-grams there are of each order. Unigrams include the three marks."""
+        return [len(level.keys) for level in self._fitted.levels]
+
+    @property
+    def discounts(self) -> list[Discounts]:
+        """Each order's discounts for counts of 1, 2 and more, if Kneser-Ney was fitted."""
+        self._require_fitted()
+        return list(self._discounts)
+
+    def probability(self, word: Word, context: Context = ()) -> float:
+        """Return the probability of `word`, or of "</s>", after a text or a list of tokens.
+
+        Begin `context` with <s> to mean the start of a sentence.
+        """
+        gram = np.array([[*self._context_ids(context), self._id(word)]], np.int32)
+        if gram[0, -1] == START:
+            return 0.0
+        return float(10 ** self._trie.score_last(gram[:, -MAX_ORDER:])[0])
+
+    def next_words(self, context: Context = (), topn: int | None = 10) -> list[tuple[Word, float]]:
+        """List the likeliest words after `context` with their probabilities; all for `None`.
+
+        </s> and <unk> are among them, and words that cannot follow are not.
+        """
+        if topn is not None:
+            check_int("topn", topn, 1)
+        logs = self._fitted.distribution(self._context_ids(context))
+        best = np.argsort(-logs, kind="stable")[:topn]
+        return [(self._word(i), float(10 ** logs[i])) for i in best[logs[best] > -np.inf]]
+
+    def sample(
+        self, count: int = 1, *, prefix: Context = (), max_words: int = 100, seed: int = 1
+    ) -> list[list[Word]]:
+        """Draw `count` sentences that begin with `prefix`, and return the words that follow it."""
+        check_int("count", count, 0)
+        check_int("max_words", max_words, 1)
+        check_int("seed", seed, 0)
+        opening = [START, *(i for i in self._context_ids(prefix) if i != START)]
+        random = np.random.default_rng(seed)
+        return [list(self._draw(opening.copy(), max_words, random)) for _ in range(count)]
+
+    def _draw(self, ids: list[int], most: int, random: np.random.Generator) -> Iterator[Word]:
+        for _ in range(most):
+            weights = 10 ** self._trie.distribution(ids)
+            # A model from a file need not sum to 1, and may leave a context with no way on.
+            total = weights.sum()
+            ids.append(int(random.choice(len(weights), p=weights / total)) if total else END)
+            if ids[-1] == END:
+                return
+            yield self._word(ids[-1])
+
+    def _id(self, word: Word) -> int:
+        if not isinstance(word, str | int | np.integer):
+            raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
+        if word in MARKS:
+            return MARKS.index(word)
+        if not self.vocabulary.integer:
+            word = self._tokenizer.fold(str(word))
+        elif isinstance(word, str) and word.removeprefix("-").isdecimal():
+            word = int(word)
+        index = self.vocabulary.index.get(word)
+        return UNKNOWN if index is None else index + len(MARKS)
+
+    def _word(self, id: int) -> Word:
+        return MARKS[id] if id < len(MARKS) else self.vocabulary.words[id - len(MARKS)]
+
+    def _context_ids(self, context: Context) -> list[int]:
+        self._require_fitted()
+        if isinstance(context, str):  # a tokeniser might cut the mark up
+            text = context.lstrip()
+            opening = [MARKS[START]] if text.startswith(MARKS[START]) else []
+            context = opening + self.tokenize(text.removeprefix(MARKS[START]))
+        elif isinstance(context, bytes) or not np.iterable(context):
+            raise WrongTypeError(f"a context is a text or a list, not {type(context).__name__}")
+        ids = [self._id(word) for word in context]
+        if END in ids or START in ids[1:]:
+            raise InputError("a context lies within one sentence: no </s>, and <s> only first")
+        return ids
+
+    def score_sentences(self, source: Source) -> NDArray[np.float64]:
+        """Return each line's log10 probability with its end, as kenlm does. A blank one has 0."""
+        corpus = self._read_new(source)
+        scores = np.zeros(len(corpus))
+        if corpus.token_count:
+            tokens, lines = marked_stream(corpus, self.vocabulary)
+            scores[lines] = np.add.reduceat(self._score(tokens), np.flatnonzero(tokens == START))
+        return scores
+
+    def evaluate(self, source: Source) -> TextScore:
+        """Return the perplexity and cross-entropy of a text, with its rate of unknown words."""
+        tokens = marked_stream(self._read_new(source), self.vocabulary).tokens
+        return summarize(tokens, self._score(tokens))
+
+    def perplexity(self, source: Source) -> float:
+        """Return exp(-mean ln P) over the words and sentence ends of a text."""
+        return self.evaluate(source).perplexity
+
+    def cross_entropy(self, source: Source) -> float:
+        """Return the mean bits for each word and sentence end: log2 of the perplexity."""
+        return self.evaluate(source).cross_entropy
+
+    def _score(self, tokens: NDArray[np.int32]) -> NDArray[np.float64]:
+        closed = self._trie.backs_off and self._trie.levels[0].logs[UNKNOWN] == -np.inf
+        if closed and UNKNOWN in tokens:
+            warnings.warn(
+                "the model has no <unk>, so the text's unknown words have the probability 0: "
+                "go by the perplexity of the known words",
+                FastlmWarning,
+                stacklevel=3,
+            )
+        return self._trie.score_stream(tokens, count_threads(self.workers))
+
+    def save_arpa(self, path: PathLike) -> None:
+        """Write a Kneser-Ney model in the text format that kenlm and SRILM read."""
+        if not self._fitted.backs_off:
+            raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
+        threads = count_threads(self.workers)
+        write_arpa(path, self._trie, self.vocabulary, self._tokenizer.name, threads)
+
+    @classmethod
+    def load_arpa(
+        cls, path: PathLike, *, tokenizer: TokenizerLike | None = None, encoding: str = "utf-8"
+    ) -> "NGram":
+        """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
+        trie, vocabulary, named = read_arpa(path, encoding)
+        model = cls(order=len(trie.levels), tokenizer=named if tokenizer is None else tokenizer)
+        model._trie, model._vocabulary, model._discounts = trie, vocabulary, []
+        return model
+
+    def _store(self, contents: Contents) -> None:
+        self._trie.store(contents)
+        contents.arrays["discounts"] = np.array(self._discounts, np.float64).reshape(-1, 3)
+
+    def _restore(self, contents: Contents) -> None:
+        if (mark_ids(self.vocabulary) >= 0).any():
+            raise ValueError("a mark is among the words")
+        self._trie = Trie.restore(contents, len(MARKS) + len(self.vocabulary))
+        self._discounts = list(
+            map(tuple, contents.array("discounts", np.float64, None, 3).tolist())
+        )

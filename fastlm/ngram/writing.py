@@ -1,0 +1,57 @@
+"""Writes ARPA files."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.errors import InputError
+from fastlm._base.files import PathLike, write_bytes
+from fastlm._base.threads import map_in_threads
+from fastlm._native.arpa import format_entries
+from fastlm.ngram.sentences import MARKS
+from fastlm.ngram.trie import Trie
+from fastlm.text.vocabulary import Vocabulary
+
+# The format has no place for a tokeniser, but kenlm and SRILM skip a comment before \data\.
+TOKENIZER_COMMENT = "# fastlm tokenizer: "
+_LINES_AT_ONCE = 1 << 16
+
+
+def write_arpa(
+    path: PathLike, trie: Trie, vocabulary: Vocabulary, tokenizer: str, threads: int
+) -> None:
+    _refuse_spaces(vocabulary)
+    names = Vocabulary.of(MARKS).plus(
+        Vocabulary(vocabulary.text, vocabulary.offsets, vocabulary.counts)
+    )
+
+    def format_block(order: int, start: int) -> NDArray[Any]:
+        level, block = trie.levels[order - 1], slice(start, start + _LINES_AT_ONCE)
+        grams = trie.grams(order, block)
+        return format_entries(
+            names.text, names.offsets, grams, level.logs[block], level.backoffs[block]
+        )
+
+    with write_bytes(path) as file:
+        if tokenizer not in ("whitespace", "custom"):
+            file.write(f"{TOKENIZER_COMMENT}{tokenizer}\n".encode())
+        file.write(b"\\data\\\n")
+        for order, level in enumerate(trie.levels, 1):
+            file.write(b"ngram %d=%d\n" % (order, len(level.keys)))
+        for order, level in enumerate(trie.levels, 1):
+            file.write(b"\n\\%d-grams:\n" % order)
+            starts = range(0, len(level.keys), _LINES_AT_ONCE)
+            for lines in map_in_threads(partial(format_block, order), starts, threads):
+                file.write(lines.data)
+        file.write(b"\n\\end\\\n")
+
+
+def _refuse_spaces(vocabulary: Vocabulary) -> None:
+    if len(places := np.flatnonzero(np.isin(vocabulary.text, list(b" \t\r\n")))):
+        word = vocabulary.words[np.searchsorted(vocabulary.offsets, places[0], "right") - 1]
+        raise InputError(
+            f"an ARPA file cannot hold the word {word!r}, as spaces separate its words: "
+            "replace them in the text, or save the model as a .fastlm file"
+        )
