@@ -89,7 +89,7 @@ def _as_array(numbers: Iterable[Any]) -> NDArray[Any]:
             "find_numbers reads them from text"
         )
     if hasattr(numbers, "__array__"):
-        return np.ma.compressed(numbers)
+        return np.ma.compressed(np.asanyarray(numbers))
     values = list(numbers)
     # NumPy would round a large integer to put it among floats.
     if set(map(type, values)) in ({float}, {int}):

@@ -152,7 +152,7 @@ class _Parser:
 
     def _ids(self, text: NDArray[np.uint8]) -> NDArray[np.int32]:
         block = Block()
-        block.add_text(text, self._roles)
+        block.add_text(text.tobytes(), self._roles)
         return self._types.absorb(block)[0]
 
     def _spell(self, ids: list[int]) -> str:

@@ -1,0 +1,37 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import fastlm
+
+
+@pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz", "m.fastlm"])
+def test_train_then_perplexity(cli, name):
+    Path("a.txt").write_text("Thé cat sat.\nThé dog sat.\n", "latin-1")
+    Path("b.txt").write_text("THÉ owl sat down\n", "latin-1")
+    run = cli("train", "ngram", "a.txt", "-o", name, "--tokenizer=words", "--encoding=latin-1")
+    assert run.code == 0 and "warning: the text is too small" in run.err
+    with pytest.warns(fastlm.FastlmWarning):
+        model = fastlm.NGram().fit(["thé cat sat", "thé dog sat"])
+    score = json.loads(cli("perplexity", name, "b.txt", "--json", "--encoding=latin-1").out)
+    assert score["perplexity"] == pytest.approx(model.perplexity(["thé owl sat down"]))
+    assert "50.00%" in cli("perplexity", name, "b.txt", "--encoding=latin-1").out
+
+
+def test_infinite_perplexity_is_valid_json(cli):
+    Path("a.txt").write_text("a b\n")
+    Path("b.txt").write_text("b a\n")
+    run = cli("train", "ngram", "a.txt", "-o", "m.fastlm", "--smoothing=mle", "--json")
+    assert json.loads(run.out)["ngrams"] == [5, 3, 2]
+    assert json.loads(cli("perplexity", "m.fastlm", "b.txt", "--json").out)["perplexity"] is None
+
+
+def test_mistakes(cli, corpus_file):
+    train = ("train", "ngram", corpus_file, "-o")
+    assert ".fastlm" in cli(*train, "m.arpa", "--smoothing=add-k").refusal()
+    assert "--order" in cli(*train, "m.arpa", "--order=9").refusal()
+    assert "written over" in cli(*train, corpus_file).refusal()
+    assert "not an ARPA file" in cli("perplexity", corpus_file, corpus_file).refusal()
+    cli("encode", corpus_file, "-o", "c.fastlm")
+    assert "not an n-gram model" in cli("perplexity", "c.fastlm", corpus_file).refusal()

@@ -1,0 +1,174 @@
+import math
+import random
+
+import numpy as np
+import pytest
+
+from fastlm import FastlmError, FastlmWarning, NGram
+
+pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
+
+SRILM = """
+\\data\\
+ngram 1=5
+ngram 2=3
+ngram 3=1
+
+\\1-grams:
+-1\t</s>
+-99\t<s>\t-0.5
+-2\t<unk>
+-0.5\ta\t-0.25
+-0.75\t7\t0.125
+
+\\2-grams:
+-0.5\ta 7
+-0.25\t<s> a\t-0.125
+-1.5\t7 </s>
+
+\\3-grams:
+-0.0625\t<s> a 7
+
+\\end\\
+"""
+LINES, SCORES = ["a 7", "7 new"], [-0.25 - 0.0625 - 1.5, -1.25 - 1.875 - 1]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "m.arpa").write_bytes(text.encode(encoding))
+        return NGram.load_arpa(tmp_path / "m.arpa", encoding=encoding)
+
+    return read
+
+
+@pytest.mark.parametrize("order", [2, 3, 5, 6])
+def test_kenlm_gives_our_scores(prose, tmp_path, order):
+    kenlm = pytest.importorskip("kenlm")
+    model = NGram(order=order).fit(prose[:400])
+    model.save_arpa(tmp_path / "m.arpa")
+    lines = [" ".join(sentence) for sentence in prose[380:]] + ["new w1 <unk>"]
+    theirs = kenlm.Model(str(tmp_path / "m.arpa"))
+    np.testing.assert_allclose(list(map(theirs.score, lines)), model.score_sentences(lines), 1e-5)
+
+
+@pytest.mark.parametrize(("order", "name"), [(1, "m.arpa"), (3, "m.arpa.gz"), (6, "m.arpa")])
+def test_a_written_file_reads_back_in_blocks(prose, tmp_path, monkeypatch, order, name):
+    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
+    monkeypatch.setattr("fastlm.ngram.writing._LINES_AT_ONCE", 100)
+    odd = [["\\end\\", "-1", "猫\u3000狗", "<UNK>", "#"]]
+    model = NGram(order=order).fit(prose[:200] + odd)
+    model.save_arpa(tmp_path / name)
+    back = NGram.load_arpa(tmp_path / name)
+    assert back.vocabulary.words == model.vocabulary.words
+    assert back.ngram_counts == model.ngram_counts
+    test = prose + odd
+    np.testing.assert_allclose(back.score_sentences(test), model.score_sentences(test), 1e-6)
+
+
+def test_the_file_remembers_its_tokenizer_and_its_empty_orders(tmp_path):
+    model = NGram(order=6, tokenizer="words").fit(["A b!", "b, a"])
+    model.save_arpa(tmp_path / "m.arpa")
+    back = NGram.load_arpa(tmp_path / "m.arpa")
+    assert back.ngram_counts == [5, 6, 4, 2, 0, 0]
+    assert back.perplexity(["B; A"]) == pytest.approx(model.perplexity(["b a"]))
+    theirs = pytest.importorskip("kenlm").Model(str(tmp_path / "m.arpa"))
+    assert theirs.score("b a") == pytest.approx(model.score_sentences(["b a"])[0])
+
+
+def test_what_arpa_cannot_hold_is_refused(tmp_path):
+    with pytest.raises(FastlmError, match="kneser-ney"):
+        NGram(smoothing="add-k").fit(["a"]).save_arpa(tmp_path / "m.arpa")
+    with pytest.raises(FastlmError, match="'red fox'"):
+        NGram().fit([["a", "red fox"]]).save_arpa(tmp_path / "m.arpa")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n\\data", "\ufeffMy model\n# of 2 words\n\\data"),
+        ("\n", "\r\n"),
+        ("\n", " \t\n\n  "),
+        ("\n\n", "\n"),
+        ("\t", "   "),
+        ("=", " =   "),
+        ("-99", "0"),
+        ("-99", "-inf"),
+        ("-0.0625\t<s> a 7", "-6.25E-2\t<s> a 7\t0"),
+        ("<unk>", "<UNK>"),
+        ("\\end\\\n", "\\end\\"),
+    ],
+)
+def test_files_as_other_toolkits_and_editors_write_them(read, old, new):
+    assert read(SRILM.replace(old, new)).score_sentences(LINES).tolist() == SCORES
+
+
+def test_another_encoding(read):
+    assert read(SRILM, "utf-16").score_sentences(LINES).tolist() == SCORES
+
+
+def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
+    model = read(SRILM.replace("-2\t<unk>\n", "").replace("1=5", "1=4"))
+    assert model.score_sentences(LINES[:1]).tolist() == SCORES[:1]
+    with pytest.warns(FastlmWarning, match="no <unk>"):
+        score = model.evaluate(LINES[1:])
+    assert score.perplexity == math.inf
+    assert score.known_perplexity == pytest.approx(10 ** (2.25 / 2))
+
+
+def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, read):
+    NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
+    chance, table = random.Random(0), {}
+    for line in (tmp_path / "whole.arpa").read_text().splitlines():
+        if "\t" in line:
+            log, gram, backoff = [*line.split("\t"), 0][:3]
+            if " " not in gram or chance.random() < 0.5:
+                table[tuple(gram.split())] = float(log), float(backoff)
+    head, body = "\\data\\\n", ""
+    for n in range(1, 6):
+        lines = [f"{p} {' '.join(g)} {b}\n" for g, (p, b) in table.items() if len(g) == n]
+        chance.shuffle(lines)
+        head += f"ngram {n}={len(lines)}\n"
+        body += f"\\{n}-grams:\n" + "".join(lines)
+
+    def log(gram):
+        return table[gram][0] if gram in table else table.get(gram[:-1], (0, 0))[1] + log(gram[1:])
+
+    expected = [
+        sum(log(marked[max(0, end - 5) : end]) for end in range(2, len(marked) + 1))
+        for marked in (("<s>", *sentence, "</s>") for sentence in prose[:100])
+    ]
+    scores = read(head + body + "\\end\\").score_sentences(prose[:100])
+    np.testing.assert_allclose(scores, expected, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\\data\\", "", "not an ARPA file"),
+        ("\n\\data", "mmap lm http", "kenlm binary"),
+        ("\\end\\", "", "cut short"),
+        ("2=3", "2=999999999999", "promises 999,999,999,999 2-grams, and 3"),
+        ("ngram 2=3\n", "", "line 4: expected 'ngram 2=COUNT'"),
+        ("3=1", "3=1\nngram 4=0\nngram 5=0\nngram 6=0\nngram 7=0", "highest order"),
+        ("-0.5\ta 7", "-0,5\ta 7", "line 15: expected a 2-gram"),
+        ("-0.5\ta 7", "nan\ta 7", "line 15: expected a 2-gram"),
+        ("-0.5\ta 7", "-0.5\ta", "line 15: expected a 2-gram"),
+        ("-0.5\ta 7", "0.5\ta 7", "line 15: a log probability is at most 0"),
+        ("7 </s>", "7 b", "line 17: the word 'b' is not among"),
+        ("7 </s>", "a 7", "2-gram 'a 7' twice"),
+        ("-2\t<unk>", "-2\ta", "1-gram 'a' twice"),
+        ("-1\t</s>", "-1\tb", "no </s>"),
+    ],
+)
+def test_a_bad_file_names_its_fault(read, old, new, message):
+    with pytest.raises(FastlmError, match=message):
+        read(SRILM.replace(old, new))
+
+
+def test_a_file_cut_anywhere_is_refused(read):
+    for end in range(len(SRILM) - 1):
+        with pytest.raises(FastlmError):
+            read(SRILM[:end])

@@ -1,0 +1,147 @@
+import pickle
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm import FastlmError, FastlmWarning, NGram
+from fastlm._base.container import open_container, write_container
+
+pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
+
+TEXT = ["the cat sat", "the cat ran", "a dog sat"]
+SAVED = Path(__file__).parents[1] / "files" / "v1" / "ngram.fastlm"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ["", TEXT[0], " \t", "", *TEXT[1:], ""],
+        [f"<s> {line} </s>" for line in [*TEXT, ""]],
+        [f"{line} </s>" for line in TEXT],
+    ],
+)
+def test_blank_lines_and_own_marks_change_nothing(text):
+    clean, other = NGram(max_vocab=4).fit(TEXT), NGram(max_vocab=4).fit(text)
+    assert other.next_words("<s> the", None) == clean.next_words("<s> the", None)
+    assert other.evaluate(text) == clean.evaluate(TEXT)
+
+
+@pytest.mark.parametrize("line", ["<s> a </s> <s> b </s>", "<s> <s> a", "a <s>"])
+def test_marks_inside_a_line_are_refused_and_leave_the_model_as_it_was(line):
+    model = NGram().fit(TEXT)
+    before = model.perplexity(TEXT)
+    with pytest.raises(FastlmError, match=r"line 3 of the text has </?s> inside"):
+        model.fit(["a b", "", line])
+    assert model.perplexity(TEXT) == before
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "characters"])
+def test_marks_that_the_tokenizer_cuts_up_are_noticed(tokenizer):
+    with pytest.warns(FastlmWarning, match="remove the marks"):
+        NGram(tokenizer=tokenizer, smoothing="mle").fit(["<s> a b </s>", "", "<s> b </s>"])
+
+
+def test_literal_and_rare_words_are_the_unknown_word():
+    literal = NGram().fit(["the cat sat", "the cat <unk>", "<unk> <unk> sat"])
+    rare = NGram(min_count=2).fit(TEXT)
+    assert literal.vocabulary.words == rare.vocabulary.words == ["the", "cat", "sat"]
+    score = literal.evaluate(["the <unk> new sat"])
+    assert score == rare.evaluate(["the dog dog sat"])
+    assert (score.unknown_rate, score.words, score.sentences) == (0.5, 4, 1)
+    known = [("the", "<s>"), ("sat", "x x"), ("</s>", "x sat")]
+    product = np.prod([literal.probability(*pair) for pair in known])
+    assert score.known_perplexity == pytest.approx(product ** (-1 / 3))
+
+
+def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
+    model = NGram(order=4).fit(prose)
+    whole = model.score_sentences(prose[:20])
+    monkeypatch.setattr("fastlm.ngram.trie._TOKENS_AT_ONCE", 2)
+    np.testing.assert_array_equal(model.score_sentences([[], *prose[:20]]), [0, *whole])
+
+
+def test_contexts_are_cut_like_the_training_text():
+    model = NGram(tokenizer="words", smoothing="mle").fit(TEXT)
+    assert model.probability("Cat", "<s> The") == 1
+    assert model.next_words("<s>", 1) == [("the", pytest.approx(2 / 3))]
+    assert model.probability("<s>") == 0
+
+
+def test_integer_tokens_are_keys(tmp_path):
+    model = NGram(order=2).fit(np.array([[500, 1, 0], [500, 1, 7]]))
+    assert model.next_words([500], 1)[0][0] == 1
+    model.save_arpa(tmp_path / "m.arpa")
+    back = NGram.load_arpa(tmp_path / "m.arpa")
+    assert back.probability(1, [500]) == pytest.approx(model.probability(1, "500"), rel=1e-6)
+
+
+def test_samples_follow_the_model_and_the_seed():
+    model = NGram(smoothing="mle").fit(["a b"] * 3 + ["a c d"])
+    drawn = Counter(map(" ".join, model.sample(400)))
+    assert drawn.keys() == {"a b", "a c d"} and 265 < drawn["a b"] < 335
+    assert model.sample(20, seed=5) == model.sample(20, seed=5) != model.sample(20, seed=6)
+    assert model.sample(prefix="a c") == [["d"]]
+    assert model.sample(max_words=1) == [["a"]]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: NGram(order=7), "`order`"),
+        (lambda: NGram(smoothing="katz"), "`smoothing`"),
+        (lambda: NGram(k=0.1), "`k` needs add-k"),
+        (lambda: NGram(smoothing="add-k", k=-1), "`k`"),
+        (lambda: NGram().fit(["", " "]), "empty"),
+        (lambda: NGram().fit(["<s> </s>"]), "empty"),
+        (lambda: NGram(min_count=9).fit(TEXT), "`min_count`"),
+        (lambda: NGram().perplexity(TEXT), "not fitted"),
+        (lambda: NGram().probability("a"), "not fitted"),
+        (lambda: NGram().fit(TEXT).perplexity([""]), "empty"),
+        (lambda: NGram().fit(TEXT).probability(["a"]), "a word is"),
+        (lambda: NGram().fit(TEXT).next_words(3), "a context is"),
+        (lambda: NGram().fit(TEXT).next_words("a </s> b"), "one sentence"),
+    ],
+)
+def test_mistakes(mistake, message):
+    with pytest.raises(FastlmError, match=message):
+        mistake()
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
+def test_saving_and_pickling_keep_every_score(tmp_path, smoothing):
+    model, test = NGram(order=6, smoothing=smoothing).fit(TEXT), [*TEXT, "dog the new"]
+    model.save(tmp_path / "m.fastlm")
+    for back in (fastlm.load(tmp_path / "m.fastlm"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(back.score_sentences(test), model.score_sentences(test))
+        assert (back.discounts, back.smoothing) == (model.discounts, smoothing)
+
+
+def test_a_file_of_format_1_opens():
+    model = fastlm.load(SAVED)  # order 2, from "a b" and "a"
+    assert (model.vocabulary.words, model.ngram_counts) == (["a", "b"], [5, 4])
+    assert model.probability("a") == pytest.approx(0.5 / 4 + 0.5 / 4)
+    assert model.probability("b", "a") == pytest.approx(0.5 / 2 + 0.5 * 0.25)
+    assert model.probability("new", "a") == pytest.approx(0.5 * 0.125)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("keys_1", lambda keys: keys + 1),
+        ("keys_2", lambda keys: keys[::-1]),
+        ("keys_2", lambda keys: keys + 25),
+        ("keys_2", lambda keys: keys - 25),
+        ("logs_2", lambda logs: logs[1:]),
+        ("logs_2", lambda logs: -logs),
+        ("backoffs_1", lambda backoffs: backoffs * np.nan),
+    ],
+)
+def test_impossible_arrays_are_refused(tmp_path, name, change):
+    with open_container(SAVED) as contents:
+        contents.arrays[name] = change(contents.arrays[name])
+    write_container(tmp_path / "bad.fastlm", contents)
+    with pytest.raises(FastlmError, match="damaged"):
+        fastlm.load(tmp_path / "bad.fastlm")
