@@ -32,14 +32,21 @@ def row(work, peer, runs, target, note):
 
 
 def tfidf(options):
+    def with_default_tokens():
+        with open(options.corpus, encoding="utf-8") as lines:
+            return TfidfVectorizer().fit_transform(lines)
+
     contenders = {
         "fastlm": lambda: fastlm.TfIdf(workers=options.workers).fit_transform(options.corpus),
         "peer": lambda: peer_tfidf(options.corpus),
+        "default": with_default_tokens,
     }
     runs = harness.alternate(contenders, options.rounds)
     sums = [np.asarray(run.result.sum(axis=1)) for run in runs.values()]
     note = f"row sums differ by {np.abs(sums[0] - sums[1]).max():.0e}"
-    yield row("TF-IDF", "scikit-learn", runs, "5x", note)
+    yield row("TF-IDF", "scikit-learn, split at spaces", runs, "5x", note)
+    runs["peer"] = runs["default"]
+    yield row("TF-IDF", "scikit-learn, its own tokens", runs, "5x", "")
 
 
 def lsa(options):

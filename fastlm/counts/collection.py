@@ -2,12 +2,13 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from fastlm._base.decoding import read_lines, read_text
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
 from fastlm.text.sources import list_files
 
@@ -17,6 +18,7 @@ ID_COLUMN = re.compile(
     re.IGNORECASE,
 )
 _TEXT_COLUMN = re.compile(r"text|title|body|contents?|abstract|doc(ument)?|query|question", re.I)
+_STARTS_WITH_ID = re.compile(r"\S+\t")
 
 
 class Collection(NamedTuple):
@@ -40,6 +42,10 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
     elif files == [os.fspath(path)]:
         texts = list(read_lines(path, encoding))
         ids = list(map(str, range(1, len(texts) + 1)))
+        if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts)):
+            advice = "if those are their ids, give `ids`"
+            message = f"the lines of {display_name(path)} start with a word and a tab: {advice}"
+            warnings.warn(message, FastlmWarning, stacklevel=2)
     else:
         root = path if os.path.isdir(path) else os.curdir
         names = (Path(os.path.relpath(file, root)).as_posix() for file in files)
@@ -61,8 +67,8 @@ def _named_lines(file: str, encoding: str) -> Iterator[tuple[int, str, str]]:
         is_first = False
         if is_header:
             continue
-        # An editor may have trimmed the tab after the id of an empty document.
-        if not name or not (tab or name.isalnum()):
+        # An editor may have trimmed the tab after the number of an empty document.
+        if not name or not (tab or name.isdecimal()):
             raise InputError(
                 f"{display_name(file)}, line {number:,}: with `ids`, a line is an id, a tab and "
                 f"the text; found {line[:60]!r}"

@@ -1,6 +1,7 @@
 """Measures of rankings against relevance judgements. Ids are compared as text: 7 is "7"."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm.evaluate.trec import read_judgements, read_run
 
@@ -106,6 +107,11 @@ def evaluate_run(
         q: r if isinstance(r, Mapping) else _ids(r, "a ranking") for q, r in rankings.items()
     }
     precisions = {query: average_precision(rankings[query], wanted[query]) for query in wanted}
+    if any(rankings.values()) and not any(precisions.values()):
+        message = (
+            "the run has no relevant hit: do the judgements spell the documents' ids as it does?"
+        )
+        warnings.warn(message, FastlmWarning, stacklevel=2)
     return RetrievalScore(
         mean_average_precision=sum(precisions.values()) / len(wanted),
         precision_at_k=sum(precision_at_k(rankings[q], wanted[q], k) for q in wanted) / len(wanted),

@@ -9,7 +9,7 @@ import fastlm
 @pytest.fixture(autouse=True)
 def files(cli):
     Path("docs.txt").write_text("Fat cat, rat rat\n\nfat cat\nfat \x1b[2J\n")
-    Path("docs.tsv").write_bytes(b'\xef\xbb\xbfid\ttext\r\na\tFat rat\r\n\r\n"b"\tfat cat\r\nc\r\n')
+    Path("docs.tsv").write_bytes(b'\xef\xbb\xbfid\ttext\r\na\tFat rat\r\n\r\n"b"\tfat cat\r\n7\r\n')
     Path("queries.tsv").write_text("q1\trat\nq2\tfat cat\nq3\tdog\n")
 
 
@@ -33,7 +33,7 @@ def test_a_folder_has_a_document_in_each_file(cli):
     Path("notes/b.txt").write_text("rat")
     (hit,) = json.loads(cli("search", "notes", "cat", "--json").out)
     assert (hit["id"], hit["text"]) == ("old/my pets.txt", "fat\ncat")
-    assert "--json" in cli("search", "notes", "--queries", "queries.tsv").refusal()
+    assert "--json" in cli("search", "notes", "--queries", "docs.txt").refusal()
 
 
 @pytest.mark.parametrize("method", [["bm25"], ["tfidf"], ["lsa", "--vector-size", 2]])
@@ -61,6 +61,10 @@ def test_a_run_from_text_and_from_a_saved_model(cli, method):
 )
 def test_mistakes(cli, arguments, message):
     assert message in cli("search", *arguments).refusal()
+
+
+def test_forgetting_ids_is_pointed_out(cli):
+    assert "give --ids" in cli("search", "queries.tsv", "cat").err
 
 
 def test_train_lsa(cli, corpus_file):

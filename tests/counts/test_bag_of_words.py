@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastlm import BagOfWords, Corpus, FastlmError
+from fastlm._native.documents import count_terms
 from fastlm.counts import matrix
 
 PETS = ["fat cat rat rat", "fat cat", "", "fat"]
@@ -62,3 +63,12 @@ def test_counting_in_parts_equals_a_counter(monkeypatch):
     assert rows.has_canonical_format
     assert rows.toarray().tolist() == [[Counter(d)[w] for w in model.vocabulary] for d in documents]
     assert (matrix.document_frequencies(rows) == (rows.toarray() > 0).sum(0)).all()
+
+
+def test_terms_on_both_sides_of_the_bit_set():
+    terms = np.array([2**18, 64, 300_000, 2**18 - 1, 0, 4096, 2**18 + 1, 63, -1], np.int32)
+    ids = np.random.default_rng(0).integers(len(terms), size=120, dtype=np.int32)
+    lengths, columns, counts = count_terms(ids, np.arange(0, 121, 12), terms, 300_001)
+    expected = [sorted(Counter(row[row >= 0]).items()) for row in terms[ids].reshape(-1, 12)]
+    assert lengths.tolist() == list(map(len, expected))
+    assert list(zip(columns, counts, strict=True)) == [pair for row in expected for pair in row]

@@ -1,6 +1,6 @@
 import pytest
 
-from fastlm import FastlmError, evaluate
+from fastlm import FastlmError, FastlmWarning, evaluate
 
 
 def test_confusion():
@@ -40,6 +40,8 @@ def test_a_run_counts_unanswered_queries():
     assert (score.mean_average_precision, score.precision_at_k, score.unanswered) == (0.5, 1 / 3, 1)
     with pytest.raises(FastlmError, match="no query of the run is judged"):
         evaluate.evaluate_run(run, {"q1": ["a"]})
+    with pytest.warns(FastlmWarning, match="no relevant hit"):
+        evaluate.evaluate_run({1: [13]}, {1: ["13.0"]})
 
 
 @pytest.mark.parametrize(
@@ -63,6 +65,7 @@ def test_judgements_as_people_save_them(text, tmp_path):
         (evaluate.read_judgements, "\n", "no judgements"),
         (evaluate.read_judgements, "1 a\n1 b 1\n", "line 2"),
         (evaluate.read_judgements, "1 a yes\n", "grade must be a number"),
+        (evaluate.read_judgements, "My title\n1\ta\n", "line 1"),
         (evaluate.read_run, "1 a\n", "Q0"),
         (evaluate.read_run, "1 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "twice"),
     ],
