@@ -3,11 +3,12 @@
 import csv
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fastlm._base.decoding import read_lines
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
 
 _SCORE = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I | re.ASCII)
@@ -57,6 +58,8 @@ def holds_similarities(rows: list[Row]) -> bool:
     """Tell a similarity set from an analogy set."""
     if any(row.fields[0].startswith(":") and len(row.fields) < 3 for row in rows):
         return False
+    if not any(len(row.fields) == 4 for row in rows):
+        return True
     return 2 * sum(any(map(_SCORE.fullmatch, row.fields[2:])) for row in rows) >= len(rows)
 
 
@@ -94,9 +97,7 @@ def parse_pairs(rows: list[Row], path: PathLike) -> list[Pair]:
 
 
 def _pairs(rows: list[Row], name: str) -> Iterator[Pair]:
-    start = next((i for i, row in enumerate(rows[:10]) if _is_scored(row, rows[-1])), 0)
-    if start and rows[start - 1].fields[-1].lower() in _NO_SCORES:  # a pair, not a header
-        start -= 1
+    start = _first_pair(rows, name)
     header = [field.lower() for field in rows[start - 1].fields] if start else []
     width = len(rows[start].fields) if rows else 0
     # A first column that numbers the rows, as pandas and R write.
@@ -114,6 +115,26 @@ def _pairs(rows: list[Row], name: str) -> Iterator[Pair]:
         if not math.isfinite(score):
             raise InputError(f"{name}, line {line:,}: the score is too large")
         yield Pair(fields[skip], fields[skip + 1], score)
+
+
+def _first_pair(rows: list[Row], name: str) -> int:
+    """Find where the pairs start. A first pair with a bad score must not pass for a title."""
+    start = next((i for i, row in enumerate(rows[:10]) if _is_scored(row, rows[-1])), 0)
+    for i in reversed(range(start)):
+        fields = [field.lower() for field in rows[i].fields]
+        if sum(bool(_COLUMN_NAME.fullmatch(f)) or f in _SCORE_COLUMNS for f in fields) > 1:
+            return i + 1
+    if start and rows[start - 1].fields[-1].lower() in _NO_SCORES:
+        return start - 1
+    if start:
+        line, fields = rows[start - 1]
+        warnings.warn(
+            f"{name}, line {line:,}: took {' '.join(fields)[:80]!r} for a title or header, as it "
+            "has no score. If it is one, start it with #",
+            FastlmWarning,
+            stacklevel=5,
+        )
+    return start
 
 
 def _is_scored(row: Row, last: Row) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.decoding import check_encoding, decode, whole_lines
 from fastlm._base.errors import FastlmWarning, InputError
-from fastlm._base.files import PathLike, Reader, open_bytes
+from fastlm._base.files import PathLike, Reader, display_name, open_bytes
 from fastlm._base.spool import Spool
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._native.rows import parse_binary_rows, parse_text_rows
@@ -55,6 +55,15 @@ class ReadOptions:
 
 
 def read_vectors(path: PathLike, options: ReadOptions) -> tuple[Vocabulary, Matrix]:
+    try:
+        return _read(path, options)
+    except UnicodeEncodeError as error:  # a few codecs decode to lone surrogates
+        raise InputError(
+            f"{display_name(path)} is not valid Unicode as {options.encoding}: check `encoding`"
+        ) from error
+
+
+def _read(path: PathLike, options: ReadOptions) -> tuple[Vocabulary, Matrix]:
     words: list[str] = []
     # The matrix grows with the rows that are found, so a wrong header allocates nothing.
     with open_bytes(path) as file, Spool(np.float32, sys.maxsize, None) as values:
@@ -102,7 +111,7 @@ def _open_rows(file: Reader, options: ReadOptions) -> tuple[Layout, Any]:
             warnings.warn(
                 f"{file.name} ends without a newline: if it is cut short, its last value is wrong",
                 FastlmWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     return form, rows()
@@ -204,7 +213,7 @@ def _without_repeats(words: list[str], matrix: Matrix, name: str) -> tuple[Vocab
             f"{name} repeats words, such as {example!r}: kept the first row of each and "
             f"left out {len(words) - len(first_rows):,}",
             FastlmWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
         rows = sorted(first_rows.values())
         words, matrix = [words[row] for row in rows], matrix[rows]

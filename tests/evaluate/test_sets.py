@@ -1,6 +1,6 @@
 import pytest
 
-from fastlm import FastlmError
+from fastlm import FastlmError, FastlmWarning
 from fastlm.evaluate.sets import holds_similarities, parse_pairs, parse_questions, read_rows
 
 PAIRS = "ox\telk\t7.5\nCat\tdog\t3\nsun\tmoon\t0.25\n"
@@ -25,7 +25,7 @@ def rows(tmp_path):
         PAIRS.replace("\t", ";").replace(".", ","),
         "\ufeff" + PAIRS.replace("\n", "\r\n\r\n"),
         "# a comment\nWord 1\tWord 2\tHuman (mean)\n" + PAIRS,
-        "Ratings of 2024\n" + PAIRS,
+        "Ratings of 2024\nword1\tword2\tscore\n" + PAIRS,
         ',word1,word2,similarity\n0,"ox","elk",7.5\n1,Cat,dog,3\n2,sun,moon,0.25\n',
         "word1 word2 POS SimLex999 SD\nox elk N 7.5 1\nCat dog N 3 2\nsun moon N 0.25 3\n",
         "a,b,raters,score\nox,elk,9,7.5\nCat,dog,9,3\nsun,moon,8,0.25\n",
@@ -45,6 +45,7 @@ def test_forms_of_pairs(rows, text):
         (PAIRS.replace("7.5", "nan"), "line 1"),
         (PAIRS.replace("0.25", "1e999"), "line 3"),
         (PAIRS.replace("dog\t", ""), "line 2"),
+        ("word1\tword2\tscore\n" + PAIRS.replace("7.5", "#DIV/0!"), "line 2"),
         ("", "no pairs"),
     ],
 )
@@ -76,3 +77,9 @@ def test_bad_questions(rows):
         parse_questions(rows(QUESTIONS.replace(" she", "")), "set")
     with pytest.raises(FastlmError, match="no analogy questions"):
         parse_questions(rows(": empty\n"), "set")
+
+
+@pytest.mark.parametrize("first", ["Ratings of 2024", "yak\tox\t", "yak\tox\t８.５"])
+def test_a_first_line_without_a_score_is_not_dropped_silently(rows, first):
+    with pytest.warns(FastlmWarning, match="line 1"):
+        assert len(parse_pairs(rows(f"{first}\n{PAIRS}"), "set")) == 3

@@ -198,3 +198,9 @@ def test_mutations_are_read_or_refused(load, data, at, patch):
     with warnings.catch_warnings(), contextlib.suppress(FastlmError):
         warnings.simplefilter("ignore", FastlmWarning)
         assert np.isfinite(load(data[:at] + patch + data[at + 1 :]).matrix).all()
+
+
+@pytest.mark.parametrize("data", [b"\\ud800 1 2\n", binary(words=(b"ox", b"\\ud800"))])
+def test_a_lone_surrogate_is_refused(load, data):
+    with pytest.raises(FastlmError, match="`encoding`"):
+        load(data, encoding="unicode_escape")
