@@ -12,19 +12,19 @@ from fastlm._base.memory import aligned_zeros
 
 @cython.final
 cdef class HogwildRows:
-    """One thread's view of a shared matrix. Its first `hot` rows are private."""
+    """One thread's view of a shared matrix. `shares` has an entry for each private row."""
 
     cdef:
         float[:, ::1] matrix, copies
-        float share
+        const float[::1] shares
         float* homes[2]  # of shared and of private rows; a branch between them would mispredict
         float* base
         int64_t stride
         int hot
 
-    def __init__(self, float[:, ::1] matrix, int hot, int threads):
-        self.matrix, self.share = matrix, 1.0 / threads
-        self.stride, self.hot = matrix.shape[1], hot
+    def __init__(self, float[:, ::1] matrix, const float[::1] shares):
+        self.matrix, self.shares = matrix, shares
+        self.stride, self.hot = matrix.shape[1], shares.shape[0]
         self.copies = aligned_zeros(2 * self.hot + 1, self.stride)
         self.homes[0], self.homes[1] = &self.matrix[0, 0], &self.copies[0, 0]
         self.base = &self.copies[self.hot, 0]
@@ -39,5 +39,6 @@ cdef class HogwildRows:
         for index in range(self.hot):
             at = index * self.stride
             simd.merge_row(
-                self.homes[0] + at, self.homes[1] + at, self.base + at, self.share, self.stride
+                self.homes[0] + at, self.homes[1] + at, self.base + at, self.shares[index],
+                self.stride,
             )

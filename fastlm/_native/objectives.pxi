@@ -27,7 +27,7 @@ cdef class Objective:
         simd.RowOps* ops
 
     def __init__(self, job):
-        self.outputs = HogwildRows(job.outputs, job.private_outputs, job.threads)
+        self.outputs = HogwildRows(job.outputs, job.output_shares)
         if job.objective == "negative":
             self.kind, self.negatives = NEGATIVE, Negatives(job.negative_table, job.negative)
         elif job.objective == "hierarchical":

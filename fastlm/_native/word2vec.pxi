@@ -50,7 +50,7 @@ cdef class Word2VecWorker:
         cdef int i
         self.windows, self.objective = Windows(job), Objective(job)
         self.ops = self.objective.ops = simd.new_row_ops(job.vector_size)
-        self.inputs = HogwildRows(job.inputs, job.private_inputs, job.threads)
+        self.inputs = HogwildRows(job.inputs, job.input_shares)
         self.frozen = job.frozen
         self.step = self.objective.new_step(job.most_outputs)
         self.other_step = self.objective.new_step(job.most_outputs)

@@ -1,21 +1,28 @@
-"""Which rows each thread keeps private.
+"""Which rows each thread keeps private, and how much of their change it merges.
 
 Between two merges, every thread moves its copy of a hot row toward the same optimum. The sum of
-their changes would overshoot once for each thread, and diverges at 32, so a merge takes their mean.
-A private row therefore learns only as fast as one thread sees it, and must be that hot.
+their changes would overshoot once for each thread, and diverges with 32, so a merge takes their
+mean. Such a row then learns only as fast as one thread sees it, and must be hot enough for that.
+bench/staleness.py is the check of these figures.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-PRIVATE_BYTES = 448 << 10  # of each matrix, for each thread
+PRIVATE_BYTES = 256 << 10  # of each matrix, for each thread
 MERGE_EVERY = 16_384  # centres
-MIN_VISITS = 2000  # by each thread in an epoch
+WORD_VISITS = 8000  # that each thread must pay to a word's row in an epoch
+NODE_VISITS = 2000  # and to a node of the tree, which has less to learn
+_UNSETTLED = 64  # visits between two merges that leave a row far from its optimum
 
 
-def count_private_rows(visits: NDArray[np.float64], threads: int, row_bytes: int) -> int:
-    """Count the first rows that are hot enough, from the centres that visit each in an epoch."""
-    if threads == 1:
-        return 0
-    is_hot = visits[: PRIVATE_BYTES // row_bytes] >= MIN_VISITS * threads
-    return int(np.logical_and.accumulate(is_hot).sum())
+def merge_shares(
+    visits: NDArray[np.float64], centres: float, needed: int, threads: int, row_bytes: int
+) -> NDArray[np.float32]:
+    """Return the share for each private row, from how many of an epoch's `centres` visit each."""
+    visits = np.minimum.accumulate(visits[: PRIVATE_BYTES // row_bytes if threads > 1 else 0])
+    is_hot = visits >= needed * threads
+    # Two threads cannot overshoot a row that neither has taken far, so it may take the sum.
+    if threads == 2 and (is_hot | (visits * MERGE_EVERY < _UNSETTLED * centres)).all():
+        return np.where(is_hot, 0.5, 1).astype(np.float32)
+    return np.full(is_hot.sum(), 1 / threads, np.float32)

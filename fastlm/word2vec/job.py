@@ -37,7 +37,7 @@ class Word2VecJob:
         self.vector_size, self.negative = model.vector_size, model.negative
         self.window, self.fixed_window = model.window, model.fixed_window
         self.fresh_negatives = model.fresh_negatives and model.objective == "negative"
-        self.first_rate = model._rate()
+        self.first_rate = model._rate(corpus.token_count)
         self.last_rate = min(model.min_learning_rate, self.first_rate)
         self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
         self.frozen = model._frozen
@@ -54,9 +54,10 @@ class Word2VecJob:
         self.merge_every = hot_rows.MERGE_EVERY
         # The full softmax writes every row, but a row learns from its own word.
         output_visits = kept if self.objective == "softmax" else outputs * kept.sum()
-        self.private_inputs, self.private_outputs = (
-            hot_rows.count_private_rows(visits, self.threads, self.inputs.strides[0])
-            for visits in (kept, output_visits)
+        needed = hot_rows.NODE_VISITS if self.objective == "hierarchical" else hot_rows.WORD_VISITS
+        self.input_shares, self.output_shares = (
+            hot_rows.merge_shares(visits, kept.sum(), least, self.threads, self.inputs.strides[0])
+            for visits, least in ((kept, hot_rows.WORD_VISITS), (output_visits, needed))
         )
 
     def _plan_subsampling(self, model: "Word2Vec", corpus: Corpus) -> NDArray[np.float64]:
@@ -65,7 +66,9 @@ class Word2VecJob:
         known = rows >= 0
         counts = np.zeros(len(model.vocabulary), np.int64)
         counts[rows[known]] = corpus.vocabulary.counts[known]
-        chances = sampling.keep_chances(counts, model._sample(), model.subsampling)
+        chances = sampling.keep_chances(
+            counts, model._sample(corpus.token_count), model.subsampling
+        )
         self.fates = np.zeros((len(rows), 2), np.uint32)
         self.fates[known, 0] = rows[known]
         self.fates[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)

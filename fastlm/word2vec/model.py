@@ -16,6 +16,7 @@ from fastlm.word2vec.sampling import SUBSAMPLING
 ARCHITECTURES = ("skipgram", "cbow")
 OBJECTIVES = ("negative", "hierarchical", "softmax")
 MAX_NEGATIVE = 10_000
+_SMALL_CORPUS = 4_000_000  # tokens
 
 _GENSIM_SETTINGS = {
     "architecture": "cbow",
@@ -56,7 +57,8 @@ class Word2Vec(Embedding):
     """Word vectors from predicting words by their neighbours (Mikolov et al., 2013).
 
     Takes the settings that all embeddings have (`vector_size`, `window`, `min_count`, `epochs`,
-    `learning_rate`, `workers`, `seed` and more; see docs/word2vec.md), and these:
+    `learning_rate`, `workers`, `seed` and more; see docs/word2vec.md), and these. A setting that is
+    None by default is chosen for the architecture, the objective and the size of the corpus.
 
     Args:
         architecture: "skipgram" or "cbow".
@@ -105,14 +107,20 @@ class Word2Vec(Embedding):
                 "to the nodes of a tree, not to words"
             )
 
-    def _rate(self) -> float:
-        return self.learning_rate or 0.025
+    def _rate(self, tokens: int) -> float:
+        if self.learning_rate is not None:
+            return self.learning_rate
+        if self.objective != "negative":
+            return 0.05 if self.architecture == "cbow" else 0.025
+        return 0.1 if self.architecture == "cbow" or tokens < _SMALL_CORPUS else 0.05
 
-    def _sample(self) -> float:
-        return 1e-3 if self.sample is None else self.sample
+    def _sample(self, tokens: int) -> float:
+        # A small corpus has no tokens to spare, so a word's first thousand always stay.
+        return max(1e-4, 1000 / tokens) if self.sample is None else self.sample
 
     def _recipe(self) -> tuple[bool, bool]:
-        return self.combine == "sum", bool(self.center)
+        summed = self.combine == "sum" or (self.combine is None and self.objective == "negative")
+        return summed, summed if self.center is None else self.center
 
     def _blank_weights(self) -> Weights:
         has_tree = self.objective == "hierarchical"

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+
+from fastlm._native.isa import kernels
+from fastlm.word2vec.hot_rows import merge_shares
+from fastlm.word2vec.sampling import CERTAIN, keep_chances, negative_chances, negative_table
+
+
+@given(
+    st.lists(st.integers(1, 4) | st.integers(1, 2**33), min_size=1, max_size=50),
+    st.sampled_from([0.75, 0, 1, -0.5]),
+)
+def test_the_table_holds_the_exact_chances(counts, exponent):
+    weights = np.array(counts, float) ** exponent
+    stay, alias, first, size = negative_table(negative_chances(np.array(counts), exponent)).T
+    groups = stay / CERTAIN + np.bincount(alias, 1 - stay / CERTAIN, len(stay))
+    assert first.tolist() == (np.cumsum(size) - size).tolist()
+    chances = np.repeat(groups / len(groups) / size, size)
+    np.testing.assert_allclose(chances, weights / weights.sum(), atol=1e-8)
+
+
+def test_drawn_negatives_fit_count_to_the_three_quarters(isa):
+    counts = 2000 // np.arange(1, 501)
+    drawn = kernels().draw_negatives(negative_table(negative_chances(counts, 0.75)), 400_000, 7)
+    expected = counts**0.75 / (counts**0.75).sum() * len(drawn)
+    assert chisquare(np.bincount(drawn, minlength=500), expected).pvalue > 0.001
+
+
+def test_both_subsampling_formulas():
+    counts = np.array([9000, 900, 100])
+    assert keep_chances(counts, 0.009, "paper") == pytest.approx([0.1, 0.1**0.5, 0.9**0.5])
+    assert keep_chances(counts, 0.009, "word2vec") == pytest.approx([0.11, 0.1**0.5 + 0.1, 1])
+    assert keep_chances(counts, 0, "paper").tolist() == [1, 1, 1]
+
+
+def test_more_threads_keep_fewer_rows_private_and_take_their_mean():
+    visits = 1e6 / np.arange(1, 10_000)
+    one, two, eight, many = (merge_shares(visits, 1e7, 8000, n, 448) for n in (1, 2, 8, 64))
+    assert len(one) == 0
+    assert two[0] == 0.5 and two[-1] == 1
+    assert eight.tolist() == [1 / 8] * 15
+    assert many.tolist() == [1 / 64]
