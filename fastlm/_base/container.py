@@ -3,23 +3,24 @@
 import json
 import mmap
 import os
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
-from fastlm._base.files import PathLike, check_path, replacing
+from fastlm._base.files import PathLike, check_path, write_bytes
 
 FORMAT_VERSION = 1
 
+_MAX_HEADER_BYTES = 100_000_000  # what safetensors reads
+_BLOCK_BYTES = 8 << 20
 _DTYPES = {"U8": "u1", "I32": "<i4", "I64": "<i8", "U64": "<u8", "F32": "<f4", "F64": "<f8"}
 
 
@@ -50,26 +51,47 @@ class Contents:
 
 
 def write_container(path: PathLike, contents: Contents) -> None:
-    # safetensors silently writes wrong values for an array that is not contiguous.
-    arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
-    checksums = {name: zlib.crc32(array.data) for name, array in arrays.items()}
+    """Stream the file out. The library's writer leaves a temporary file behind when it is killed,
+    and silently writes wrong values for an array that is not contiguous."""
+    # The widest types come first, so that every array is aligned.
+    arrays = dict(sorted(contents.arrays.items(), key=lambda item: -item[1].itemsize))
+    checksums = {name: _checksum(array) for name, array in arrays.items()}
     header = json.dumps(
         {"kind": contents.kind, "facts": contents.facts, "crc32": checksums},
         default=lambda number: number.item(),  # settings may be NumPy scalars
     )
-    metadata = {
-        "fastlm_format": str(FORMAT_VERSION),
-        "header": header,
-        "header_crc32": str(zlib.crc32(header.encode())),
+    table: dict[str, Any] = {
+        "__metadata__": {
+            "fastlm_format": str(FORMAT_VERSION),
+            "header": header,
+            "header_crc32": str(zlib.crc32(header.encode())),
+        }
     }
-    with replacing(path) as draft:
-        try:
-            safetensors.numpy.save_file(arrays, draft, metadata)
-        except safetensors.SafetensorError as error:
-            if not (code := re.search(r"os error (\d+)|code: (\d+)", str(error))):
-                raise
-            number = int(code[1] or code[2])
-            raise OSError(number, os.strerror(number)) from error
+    end = 0
+    for name, array in arrays.items():
+        start, end = end, end + array.nbytes
+        code = next(code for code, dtype in _DTYPES.items() if array.dtype == dtype)
+        table[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+    encoded = json.dumps(table).encode()
+    encoded += b" " * (-len(encoded) % 8)
+    if len(encoded) > _MAX_HEADER_BYTES:
+        raise InputError("the settings are too large to save: shorten `stop_words`")
+    with write_bytes(path, compress=False) as file:
+        file.write(len(encoded).to_bytes(8, "little") + encoded)
+        for array in arrays.values():
+            file.writelines(_blocks(array))
+
+
+def _blocks(array: NDArray[Any]) -> Iterator[memoryview]:
+    """Yield an array's bytes in order, without ever copying much of it."""
+    rows = np.atleast_1d(array)
+    step = max(1, _BLOCK_BYTES // max(1, rows[:1].nbytes))
+    for start in range(0, len(rows) if rows.size else 0, step):
+        yield np.ascontiguousarray(rows[start : start + step]).data
+
+
+def _checksum(array: NDArray[Any]) -> int:
+    return reduce(lambda checksum, block: zlib.crc32(block, checksum), _blocks(array), 0)
 
 
 def is_container(path: PathLike) -> bool:
@@ -108,14 +130,22 @@ def open_container(
         arrays = _map_arrays(memory)
         if not mapped:
             arrays = {key: array.copy() for key, array in arrays.items()}
+        if arrays.keys() != header["crc32"].keys():
+            raise ValueError("an array is missing")
         if verify or (verify is None and not mapped):
             for key, checksum in header["crc32"].items():
-                if zlib.crc32(arrays[key].data) != checksum:
+                if _checksum(arrays[key]) != checksum:
                     raise ValueError(f"wrong checksum for {key}")
         yield Contents(header["kind"], header["facts"], arrays)
     except FastlmError:
         raise
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+    except (
+        safetensors.SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
         raise InputError(f"{name} is cut short or damaged ({error}): copy it again") from error
 
 

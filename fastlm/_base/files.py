@@ -3,9 +3,10 @@
 import errno
 import os
 import secrets
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,11 +16,14 @@ PathLike = str | os.PathLike[str]
 
 STDIN = "-"
 BLOCK_BYTES = 2 << 20
+_OPEN_FILES = "/proc/self/fd"
 
 
 def check_path(path: object) -> None:
     if not isinstance(path, str | os.PathLike):
         raise WrongTypeError(f"expected a path, not {type(path).__name__}")
+    if "\0" in os.fspath(path):
+        raise InputError(f"a path cannot hold a NUL character, as {os.fspath(path)!r} does")
 
 
 def display_name(path: PathLike) -> str:
@@ -72,10 +76,17 @@ def _is_stream(path: PathLike) -> bool:
     return special or os.fspath(path) in (STDIN, "/dev/stdout")
 
 
+def _open_nameless(folder: Path) -> int | None:
+    """Open a file that not even `kill -9` leaves behind, where Linux can name it afterwards."""
+    with suppress(AttributeError, OSError):
+        if os.path.isdir(_OPEN_FILES):
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    return None
+
+
 @contextmanager
-def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
-    """Yield a new empty file and the real place of `path`. System errors name `path`."""
-    check_path(path)
+def _replacing(path: PathLike, *, rehearse: bool = False) -> Iterator[int]:
+    """Yield the descriptor of a draft, which replaces `path` in one step if the block succeeds."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".fastlm-{secrets.token_hex(6)}.tmp"
     try:
@@ -83,53 +94,48 @@ def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        draft.touch(exist_ok=False)
-        try:
-            yield draft, target
-        finally:
-            draft.unlink(missing_ok=True)
+        nameless = _open_nameless(target.parent)
+        with open(draft if nameless is None else nameless, "xb", buffering=0) as file:
+            yield file.fileno()
+            if rehearse:
+                return
+            os.fsync(file.fileno())
+            if nameless is not None:  # given a descriptor, link follows the entry to its file
+                os.link(f"{_OPEN_FILES}/{nameless}", draft, src_dir_fd=nameless)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         if error.errno and error.filename in (None, str(draft)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def check_writable(path: PathLike) -> None:
     """Raise now the `OSError` that writing `path` would raise after hours of work."""
     check_path(path)
     if not _is_stream(path):
-        with _draft_beside(path):
+        with _replacing(path, rehearse=True):
             pass
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path, which replaces `path` in one step if the block succeeds."""
-    if _is_stream(path):
-        raise InputError(f"{os.fspath(path)} is a pipe or a device: name a regular file")
-    with _draft_beside(path) as (draft, target):
-        mode = (target if target.exists() else draft).stat().st_mode
-        yield draft
-        with open(draft, "r+b") as file:
-            os.fsync(file.fileno())
-        draft.chmod(mode)
-        draft.replace(target)
-
-
-@contextmanager
-def write_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+def write_bytes(path: PathLike, *, compress: bool = True) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. "-" is standard output."""
-    import smart_open  # slow to import
+    from smart_open import compression  # slow to import
 
     check_path(path)
     if os.fspath(path) in (STDIN, "/dev/stdout"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    suffix = Path(path).suffix.lower()
-    compressed = suffix in smart_open.compression.get_supported_extensions()
+    name = os.fspath(path).lower() if compress else "plain"
     with (
-        nullcontext(path) if _is_stream(path) else replacing(path) as draft,
-        smart_open.open(draft, "wb", compression=suffix if compressed else "disable") as file,
+        nullcontext(path) if _is_stream(path) else _replacing(path) as place,
+        open(place, "wb", closefd=not isinstance(place, int)) as plain,
+        compression.compression_wrapper(plain, "wb", filename=name) as file,
     ):
         yield file

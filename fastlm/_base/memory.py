@@ -3,6 +3,7 @@
 import mmap
 import re
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -27,18 +28,25 @@ def parse_budget(memory: int | str) -> int:
 
 
 def describe_size(size: float) -> str:
-    return f"{size / 2**30:,.1f} GB" if size >= 2**30 else f"{size / 2**20:,.1f} MB"
+    power = 1 + (size >= 2**20) + (size >= 2**30)
+    return f"{size / 1024**power:,.1f} {' kMG'[power]}B"
 
 
 def machine_memory() -> int:
-    return psutil.virtual_memory().total
+    """Return the memory of this machine, or the lower cap on this process or its container."""
+    caps = [psutil.virtual_memory().total]
+    with suppress(AttributeError):
+        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(cap for cap in caps if cap > 0)
 
 
 def require_memory(size: int, what: str, advice: str) -> None:
     """Refuse at once what the system would grant on credit and later kill the process for."""
     if size > machine_memory():
         raise MemoryLimitError(
-            f"{what} would take {describe_size(size)}, and this machine has "
+            f"{what} would take {describe_size(size)}, and this process may use "
             f"{describe_size(machine_memory())}: {advice}"
         )
 
@@ -52,7 +60,13 @@ def aligned_zeros(rows: int, columns: int) -> NDArray[np.float32]:
     """Return zeros whose rows are padded to whole cache lines and start on one."""
     stride = padded(columns)
     private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
-    memory = mmap.mmap(-1, max(1, rows * stride * 4), **private)
+    try:
+        memory = mmap.mmap(-1, max(1, rows * stride * 4), **private)
+    except OSError as error:
+        raise MemoryLimitError(
+            f"there is no memory left for {rows:,} rows of {columns:,} values: "
+            "lower `vector_size`, `max_vocab` or `workers`"
+        ) from error
     # Rows are visited at random, and huge pages save most of the TLB misses.
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)

@@ -78,11 +78,12 @@ def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None
 
 @click.command()
 @_embedding
+@click.option("--classic", is_flag=True, help="Use the rate of Stanford's programs.")
 @click.option("--x-max", type=float, help="Counts from here up weigh fully.  [default: 10]")
 @click.option("--alpha", type=float, help="The exponent of the weight below it.  [default: 0.75]")
 @click.option("--weighting", type=choice("harmonic", "plain"), help="A pair adds 1/distance or 1.")
 @switch("symmetric", "Count words on both sides, or only those that follow.")
-def glove(**settings: Any) -> None:
+def glove(classic: bool, **settings: Any) -> None:
     """GloVe: vectors that fit the co-occurrence counts.
 
     CORPUS may also be counts that Cooccurrence.save wrote.
@@ -90,7 +91,7 @@ def glove(**settings: Any) -> None:
     \b
     fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB
     """
-    _train(fastlm.GloVe, settings, also=("memory", "temp_dir"))
+    _train(fastlm.GloVe.classic if classic else fastlm.GloVe, settings, also=("memory", "temp_dir"))
 
 
 def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = ()) -> None:
@@ -109,8 +110,8 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     options.check_outputs([output, model_file], sources)
     if run.get("checkpoint") != model_file:
         options.check_outputs([run.get("checkpoint")], [*sources, output or "-"])
-    if method != "fit":
-        reading.setdefault("tokenizer", model._tokenizer)
+    if method != "fit" and reading.get("tokenizer") in (None, model._tokenizer.name):
+        reading["tokenizer"] = model._tokenizer
 
     getattr(model, method)(
         _read(sources, reading, model), progress=reading["progress"], **arguments

@@ -1,6 +1,6 @@
 """Cells of the co-occurrence matrix, kept in pieces in memory and then in a temporary file."""
 
-import threading
+import mmap
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ def as_records(cells: NDArray[Any]) -> Records:
 class CellStore:
     """Pieces past `memory` bytes go to one file, however many there are.
 
-    They are read back and not mapped, so that they never count toward the process's memory.
+    Each is read back only while it is used, so the file never counts toward the process's memory.
     """
 
     def __init__(self, memory: int, temp_dir: PathLike | None) -> None:
@@ -37,7 +37,6 @@ class CellStore:
         self._pieces: list[Records | int] = []  # the records, or their place in the file
         self._room, self._temp_dir = memory, temp_dir
         self._file: IO[bytes] | None = None
-        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -68,7 +67,7 @@ class CellStore:
         if self._file is None:
             self._file = anonymous_file(self._temp_dir)
             weakref.finalize(self, _discard, self._file)
-        with self._lock, spilling_to(self._temp_dir):
+        with spilling_to(self._temp_dir):
             self._pieces.append(self._file.seek(0, 2))
             self._file.write(records.data)
             self._file.flush()
@@ -78,10 +77,11 @@ class CellStore:
         if not isinstance(piece, int):
             return piece
         assert self._file is not None
-        with self._lock:
-            self._file.seek(piece)
-            data = self._file.read(self.sizes[number] * CELL.itemsize)
-        return np.frombuffer(data, np.uint8).reshape(-1, CELL.itemsize)
+        # A map of its own shares no file position with other threads, or with a forked process.
+        skip = piece % mmap.ALLOCATIONGRANULARITY
+        length, fileno = skip + self.sizes[number] * CELL.itemsize, self._file.fileno()
+        with mmap.mmap(fileno, length, access=mmap.ACCESS_READ, offset=piece - skip) as window:
+            return np.frombuffer(window[skip:], np.uint8).reshape(-1, CELL.itemsize)
 
 
 def _discard(file: IO[bytes]) -> None:
