@@ -14,7 +14,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-SIMILARITY_SETS = ("wordsim353", "simlex999", "men3000", "rw2034")
+# Under analogy/ and similarity/ in the data folder.
+SETS = {
+    "en": ("questions-words.txt", ["wordsim353.tsv", "simlex999.tsv", "men3000.tsv", "rw2034.tsv"]),
+    "zh": ("zh-ca8-semantic.txt", ["zh-wordsim297.tsv"]),
+}
 
 
 class Measured(NamedTuple):
@@ -60,15 +64,22 @@ def alternate(contenders: dict[str, Callable[[], Any]], rounds: int) -> dict[str
     }
 
 
-def quality(vectors: Any, data: Path) -> tuple[float, float]:
+def quality(vectors: Any, data: Path, language: str = "en") -> tuple[float, float]:
     """Return the analogy accuracy in points among the top 30,000 words, and the mean rho."""
     from fastlm.evaluate import evaluate_analogies, evaluate_similarities
 
-    questions = data / "analogy" / "questions-words.txt"
+    questions = data / "analogy" / SETS[language][0]
     accuracy = evaluate_analogies(vectors, questions, restrict_vocab=30_000).accuracy
-    paths = [data / "similarity" / f"{name}.tsv" for name in SIMILARITY_SETS]
+    paths = [data / "similarity" / name for name in SETS[language][1]]
     rhos = [evaluate_similarities(vectors, path).spearman or 0 for path in paths]
     return 100 * (accuracy or 0), statistics.mean(rhos)
+
+
+def warm(path: str) -> None:
+    """Read a file once, so that the first side does not pay for the disk."""
+    with open(path, "rb") as file:
+        while file.read(1 << 24):
+            pass
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

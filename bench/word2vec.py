@@ -1,0 +1,97 @@
+"""Word2Vec against gensim at its default settings: the whole job, from a text file to vectors.
+
+python bench/word2vec.py CORPUS.txt --data DATA
+"""
+
+import statistics
+from argparse import Namespace
+
+import harness
+
+MODES = {
+    "skipgram": ("skipgram", "negative"),
+    "skipgram-tree": ("skipgram", "hierarchical"),
+    "cbow": ("cbow", "negative"),
+    "cbow-tree": ("cbow", "hierarchical"),
+}
+SHAPE = {"vector_size": 100, "window": 5, "negative": 5, "epochs": 5}
+
+
+def shape(options: Namespace) -> dict:
+    return {name: getattr(options, name) for name in (*SHAPE, "workers")}
+
+
+def run_fastlm(options: Namespace, mode: str, seed: int, classic: bool = True):
+    from fastlm import Corpus, Word2Vec
+
+    def train(corpus):
+        make = Word2Vec.classic if classic else Word2Vec
+        architecture, objective = MODES[mode]
+        model = make(architecture=architecture, objective=objective, seed=seed, **shape(options))
+        return model.fit(corpus).vectors
+
+    reading = harness.timed(Corpus, options.corpus, workers=options.workers)
+    training = harness.timed(train, reading.result)
+    return summary(options, reading, training, training.result)
+
+
+def run_gensim(options: Namespace, mode: str, seed: int):
+    from gensim.models import Word2Vec
+
+    architecture, objective = MODES[mode]
+    tree = {"hs": 1, "negative": 0} if objective == "hierarchical" else {}
+    model = Word2Vec(sg=int(architecture == "skipgram"), seed=seed, **shape(options) | tree)
+    reading = harness.timed(model.build_vocab, corpus_file=options.corpus)
+    totals = {"total_words": model.corpus_total_words, "epochs": options.epochs}
+    training = harness.timed(model.train, corpus_file=options.corpus, **totals)
+
+    from fastlm import WordVectors  # only now, so that its memory is not counted as gensim's
+
+    return summary(options, reading, training, WordVectors(model.wv.index_to_key, model.wv.vectors))
+
+
+def summary(options: Namespace, reading, training, vectors) -> tuple[float, ...]:
+    scores = harness.quality(vectors, options.data, options.language) if options.data else ()
+    return reading.seconds, reading.seconds + training.seconds, training.peak_mb, *scores
+
+
+def rows(options: Namespace):
+    for mode in options.modes:
+        sides = {"gensim": (run_gensim,), "fastlm": (run_fastlm,)}
+        if options.defaults:
+            sides["fastlm, own defaults"] = (run_fastlm, False)
+        runs = {side: [] for side in sides}
+        for seed in range(1, options.rounds + 1):
+            for side, (run, *more) in sides.items():
+                # A short run feels the machine's noise more, so ours go both before and after.
+                if side == "gensim":
+                    runs["fastlm"].append(
+                        harness.in_fresh_process(run_fastlm, options, mode, 99 + seed)
+                    )
+                runs[side].append(harness.in_fresh_process(run, options, mode, seed, *more))
+        means = {
+            side: list(map(statistics.mean, zip(*own, strict=True))) for side, own in runs.items()
+        }
+        for side, (reading, whole, peak, *scores) in means.items():
+            quality = [f"{scores[0]:.1f}", f"{scores[1]:.3f}"] if scores else ["-", "-"]
+            speed = f"{means['gensim'][1] / whole:.1f}x"
+            yield mode, side, f"{reading:.2f}", f"{whole:.1f}", speed, f"{peak:.0f}", *quality
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("corpus", help="plain text, already tokenised")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
+    parser.add_argument("--defaults", action="store_true", help="also run fastlm's own defaults")
+    parser.add_argument("--language", choices=harness.SETS, default="en")
+    for name, default in SHAPE.items():
+        parser.add_argument("--" + name.replace("_", "-"), type=int, default=default)
+    options = parser.parse_args()
+    harness.warm(options.corpus)
+    harness.print_machine()
+    header = ["mode", "side", "reading, s", "whole job, s", "speed", "peak MB", "analogy", "rho"]
+    harness.print_table(header, rows(options))
+
+
+if __name__ == "__main__":
+    main()
