@@ -15,6 +15,8 @@ X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 # No -march=native: one build must run on every CPU. No -ffast-math: it deletes NaN checks.
 GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
 FLAGS = ["/O2", "/std:c++17"] if MSVC else GCC_FLAGS
+SANITIZE = bool(os.environ.get("FASTLM_SANITIZE"))  # see .ci/sanitize
+SANITIZER_FLAGS = ["-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", "-O1", "-g1"] if SANITIZE else []
 X86_FLAGS = {
     "kernels_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"],
     "kernels_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mavx512dq", "-mfma"],
@@ -22,14 +24,14 @@ X86_FLAGS = {
 
 
 def extension(source: Path) -> Extension:
-    headers = sorted(NATIVE.glob("*.h"))
     return Extension(
         f"fastlm._native.{source.stem}",
         [source.as_posix()],
         language="c++",
         include_dirs=[NATIVE.as_posix()],
-        depends=[header.as_posix() for header in headers],
-        extra_compile_args=FLAGS + X86_FLAGS.get(source.stem, []),
+        depends=[header.as_posix() for header in sorted(NATIVE.glob("*.h"))],
+        extra_compile_args=FLAGS + X86_FLAGS.get(source.stem, []) + SANITIZER_FLAGS,
+        extra_link_args=SANITIZER_FLAGS,
     )
 
 
@@ -39,7 +41,7 @@ setup(
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": SANITIZE,
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,

@@ -25,9 +25,10 @@ def write_half(path: Path, half: int, folder: Path) -> Path:
 def make_model(name: str, text: str, workers: int):
     pairs = (item.partition("=") for item in text.split(",") if "=" in item)
     settings = {key: ast.literal_eval(value) for key, _, value in pairs} | {"workers": workers}
-    kind = fastlm.GloVe if name == "glove" else fastlm.Word2Vec
-    make = kind.classic if "classic" in text else kind
-    return make(**settings) if name == "glove" else make(architecture=name, **settings)
+    if name == "glove":
+        return fastlm.GloVe(**settings)
+    make = fastlm.Word2Vec.classic if "classic" in text else fastlm.Word2Vec
+    return make(architecture=name, **settings)
 
 
 def score(vectors, questions: Path, pair_sets: list[Path]) -> str:

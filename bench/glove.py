@@ -22,7 +22,7 @@ def run_fastlm(options: Namespace, memory: str):
     workers = options.workers
     reading = harness.timed(Corpus, options.corpus, workers=workers)
     counting = harness.timed(Cooccurrence(memory=memory, workers=workers).fit, reading.result)
-    model = GloVe.classic(epochs=EPOCHS, workers=workers)
+    model = GloVe(learning_rate=0.05, epochs=EPOCHS, workers=workers)
     training = harness.timed(lambda: model.fit(counting.result).vectors)
     seconds = reading.seconds, counting.seconds, training.seconds
     cells, cost = counting.result.cell_count, model.history[-1].loss

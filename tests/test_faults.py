@@ -141,6 +141,7 @@ def test_a_hundred_spills_need_few_open_files_and_no_working_folder(start, corpu
     assert finish(process) == (0, fastlm.Cooccurrence().fit(corpus_file).fingerprint, "")
 
 
+@pytest.mark.skipif("FASTLM_SANITIZE" in os.environ, reason="the sanitizer maps terabytes")
 def test_a_cap_on_memory_is_a_refusal_that_names_the_setting(start, tmp_path):
     (tmp_path / "many.txt").write_text(" ".join(map(str, range(50_000))))
     cap = "import resource; resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))\n"

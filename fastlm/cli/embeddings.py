@@ -78,12 +78,11 @@ def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None
 
 @click.command()
 @_embedding
-@click.option("--classic", is_flag=True, help="Use the rate of Stanford's programs.")
 @click.option("--x-max", type=float, help="Counts from here up weigh fully.  [default: 10]")
 @click.option("--alpha", type=float, help="The exponent of the weight below it.  [default: 0.75]")
 @click.option("--weighting", type=choice("harmonic", "plain"), help="A pair adds 1/distance or 1.")
 @switch("symmetric", "Count words on both sides, or only those that follow.")
-def glove(classic: bool, **settings: Any) -> None:
+def glove(**settings: Any) -> None:
     """GloVe: vectors that fit the co-occurrence counts.
 
     CORPUS may also be counts that Cooccurrence.save wrote.
@@ -91,7 +90,7 @@ def glove(classic: bool, **settings: Any) -> None:
     \b
     fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB
     """
-    _train(fastlm.GloVe.classic if classic else fastlm.GloVe, settings, also=("memory", "temp_dir"))
+    _train(fastlm.GloVe, settings, also=("memory", "temp_dir"))
 
 
 def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = ()) -> None:

@@ -42,11 +42,6 @@ class GloVe(Embedding):
     memory: int | str = "2GB"
     temp_dir: PathLike | None = None
 
-    @classmethod
-    def classic(cls, **settings: Any) -> "GloVe":
-        """Start from the rate and the vectors of Stanford's programs, and change those given."""
-        return cls(**{"learning_rate": 0.05, "combine": "sum", "center": False, **settings})
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._weights: GloveWeights
