@@ -204,3 +204,11 @@ def test_mutations_are_read_or_refused(load, data, at, patch):
 def test_a_lone_surrogate_is_refused(load, data):
     with pytest.raises(FastlmError, match="`encoding`"):
         load(data, encoding="unicode_escape")
+
+
+@pytest.mark.parametrize("tiny", ["1e-50", "1e-320", "1e-400", "-2.5E-4000", f"0.{'0' * 400}1"])
+def test_a_value_too_small_for_float32_is_zero(load, tiny):
+    vectors = load(f"2 2\n1e-400 {tiny} 2\nelk 3 {tiny}\n")
+    assert (vectors.words, vectors.matrix.tolist()) == (["1e-400", "elk"], [[0, 2], [3, 0]])
+    with pytest.raises(FastlmError, match=r"line 3.*1e400"):
+        load(f"2 2\nox {tiny} 2\nelk 3 1e400\n")
