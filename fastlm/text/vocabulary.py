@@ -14,6 +14,8 @@ from fastlm._native.tokens import find_all
 
 Word = str | int
 
+_SCANS_BEFORE_INDEX = 16  # together they cost a fraction of building the index
+
 
 class Vocabulary:
     """Distinct words in the order of their ids, with their `counts`.
@@ -33,6 +35,7 @@ class Vocabulary:
         self.offsets = offsets
         self.counts = counts
         self.integer = integer
+        self._scans = 0
 
     @staticmethod
     def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":
@@ -75,6 +78,20 @@ class Vocabulary:
     def index(self) -> dict[Word, int]:
         """The id of each word."""
         return dict(zip(self.words, range(len(self)), strict=True))
+
+    def find(self, word: Word) -> int | None:
+        """Return a word's id. A few look-ups among millions of words do not wait for `index`."""
+        if "index" in vars(self) or self.integer or self._scans >= _SCANS_BEFORE_INDEX:
+            return self.index.get(word)
+        if not isinstance(word, str):
+            return None
+        self._scans += 1
+        spelling = word.encode(errors="surrogatepass")
+        ids = np.flatnonzero(np.diff(self.offsets) == len(spelling))
+        for place, byte in enumerate(spelling):
+            if not len(ids := ids[self.text[self.offsets[ids] + place] == byte]):
+                break
+        return int(ids[0]) if len(ids) else None
 
     def take(self, ids: ArrayLike) -> "Vocabulary":
         ids = np.ascontiguousarray(ids, np.int64)
@@ -121,6 +138,16 @@ class Vocabulary:
         vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
         if (np.diff(offsets) == 0).any() or (counts < 0).any():
             raise ValueError("a word is empty, or its count is negative")
-        if len(vocabulary.index) < len(vocabulary):
+        str(text.data, "utf-8")  # raises a ValueError
+        if (text[offsets[:-1]] & 0xC0 == 0x80).any():
+            raise ValueError("a word starts inside a character")
+        if vocabulary._has_repeats():
             raise ValueError("a word is there twice")
         return vocabulary
+
+    def _has_repeats(self) -> bool:
+        if self.integer or not len(self):  # "7" and "07" are one integer
+            return len(self.index) < len(self)
+        # Only distinct words are numbered, so any repeat lowers the number of the last.
+        last = find_all(self.text, self.offsets[-2:], self.text, self.offsets)
+        return bool(last[0] < len(self) - 1)

@@ -124,9 +124,9 @@ class VectorTable:
         # Text files and command lines spell integers as strings, so either form finds the other.
         if isinstance(word, str):
             is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
-            return self.vocabulary.index.get(int(word) if is_number and len(word) < 99 else word)
+            return self.vocabulary.find(int(word) if is_number and len(word) < 99 else word)
         if isinstance(word, int | np.integer):
-            return self.vocabulary.index.get(int(word) if self.vocabulary.integer else str(word))
+            return self.vocabulary.find(int(word) if self.vocabulary.integer else str(word))
         return None
 
     def _suggest(self, word: str) -> str:

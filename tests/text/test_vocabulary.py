@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from fastlm import FastlmError, WordVectors
+from fastlm.text.vocabulary import Vocabulary
+
+WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"]
+
+
+def test_first_look_ups_in_a_mapped_file_build_no_index(tmp_path):
+    WordVectors(WORDS, np.eye(7)).save(tmp_path / "v.fastlm")
+    vectors = WordVectors.load(tmp_path / "v.fastlm", mmap=True)
+    for has_index in (False, True):
+        assert [vectors.row(word) for word in WORDS] == list(range(7))
+        assert not any(word in vectors for word in ("", "oy", "北", "\udc80", 7))
+        assert ("index" in vars(vectors.vocabulary)) == has_index
+
+
+@pytest.mark.parametrize(
+    ("words", "integer"),
+    [
+        ([b"ox", b"ox", b"elk"], False),
+        ([b"ox", b"elk", b"ox"], False),
+        ([b"elk", b"ox", b"ox"], False),
+        ([b"ox", b"\xff", b"elk"], False),
+        ([b"ox", b"a\xc3", b"\xa9"], False),
+        ([b"7", b"07", b"8"], True),
+        ([b"7", b"ox", b"8"], True),
+    ],
+)
+def test_a_file_with_repeated_or_broken_words_is_refused(tmp_path, words, integer):
+    text, offsets = np.frombuffer(b"".join(words), np.uint8), np.cumsum([0, *map(len, words)])
+    vocabulary = Vocabulary(text, offsets, np.zeros(3, np.int64), integer)
+    WordVectors(vocabulary, np.eye(3)).save(tmp_path / "v.fastlm")
+    with pytest.raises(FastlmError):
+        WordVectors.load(tmp_path / "v.fastlm", mmap=True)
