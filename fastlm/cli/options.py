@@ -72,11 +72,11 @@ plain_reading = together(
         help="Show progress bars.  [default: on a terminal]",
     ),
 )
-reading = together(
-    plain_reading,
+phrases = together(
     click.option("--phrases", is_flag=True, default=None, help="Learn phrases, and join them."),
     click.option("--phrases-from", metavar="FILE", help="Join those that `fastlm phrases` saved."),
 )
+reading = together(plain_reading, phrases)
 _READING = (
     *("tokenizer", "field", "whole_files", "encoding", "phrases"),
     *("memory", "temp_dir", "workers", "progress"),

@@ -2,7 +2,8 @@
 
 import time
 from dataclasses import asdict
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 import click
 
@@ -52,6 +53,8 @@ _terms = together(
 @click.argument("query", required=False)
 @click.option("--queries", metavar="FILE", help="Print a TREC run for a query on each line.")
 @click.option("--ids", is_flag=True, help="Lines of DOCS and --queries are id<TAB>text.")
+@click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+@click.option("--id-field", metavar="NAME", help="The key or column of the ids, with --field.")
 @click.option("--method", type=choice("tfidf", "bm25", "lsa"), help="[default: bm25]")
 @click.option("--top", "--topn", type=click.IntRange(1), help="[default: 10; in a run, 1000]")
 @click.option("--boolean", is_flag=True, help="List all matches of a QUERY with AND, OR and NOT.")
@@ -60,7 +63,8 @@ _terms = together(
 @click.option("--k1", type=float, help="How late a count saturates in BM25.  [default: 1.5]")
 @click.option("--b", type=float, help="How much length matters in BM25.  [default: 0.75]")
 @_terms
-@click.option("--tokenizer", help="whitespace, words or characters.  [default: words]")
+@click.option("--tokenizer", help="whitespace, words (the default), characters or chinese.")
+@options.phrases
 @options.encoding
 @click.option("--workers", type=int, help="Threads.  [default: all cores]")
 @options.as_json
@@ -69,32 +73,38 @@ def search(
 ) -> None:
     """Find the documents that best match a query.
 
-    DOCS is a file with a document on each line, a folder with one in each file, or a saved index
-    or LSA model.
+    DOCS is a file with a document on each line, a folder with one in each file, JSON Lines or a
+    table with --field, or a saved index or LSA model.
 
     \b
     fastlm search notes/ "boundary layer"
     fastlm search docs.tsv --ids --queries queries.tsv --method lsa > run.txt
+    fastlm search reviews.csv "battery life" --field review --id-field id
     fastlm search docs.txt --save-model index.fastlm
     """
-    from fastlm.counts.collection import read_collection
-
     top, boolean, judgements, model_file = map(
         settings.pop, ("top", "boolean", "judgements", "save_model")
     )
     encoding = settings.pop("encoding") or "utf-8"
+    form = _Form(ids, settings.pop("field"), settings.pop("id_field"), encoding)
+    if form.id_field is None and form.field is not None and ids:
+        raise click.UsageError("With --field, name the ids by --id-field")
+    if form.id_field is not None and form.field is None:
+        raise click.UsageError("--id-field goes with --field")
     if (query is None) == (queries is None) and (query is not None or model_file is None):
         raise click.UsageError("Give either a QUERY or --queries")
     if (boolean and query is None) or (judgements is not None and queries is None):
         raise click.UsageError("--boolean goes with a QUERY, and --judgements with --queries")
     if [docs, queries, judgements].count("-") > 1:
         raise click.UsageError("Only one file can be standard input")
-    options.check_outputs([model_file], filter(None, [docs, queries, judgements]))
-    asked = None if queries is None else read_collection(queries, ids, encoding)
+    options.check_outputs(
+        [model_file], filter(None, [docs, queries, judgements, settings["phrases_from"]])
+    )
+    asked = None if queries is None else form.of_queries(queries).read(queries)
     if judgements is not None:
         judgements = fastlm.evaluate.read_judgements(judgements, encoding=encoding)
 
-    model = _open(docs, ids, encoding, given(settings))
+    model = _open(docs, form, given(settings))
     if boolean and model.kind != "index":
         raise click.UsageError("--boolean needs an index, not LSA")
     if model_file is not None:
@@ -112,23 +122,52 @@ def search(
             _print_measures(fastlm.evaluate.evaluate_run(run, judgements), as_json)
 
 
-def _open(docs: str, ids: bool, encoding: str, settings: Options) -> Any:
+class _Form(NamedTuple):
+    """How a file holds its texts and their ids."""
+
+    ids: bool
+    field: str | None
+    id_field: str | None
+    encoding: str
+
+    def read(self, path: str) -> Any:
+        from fastlm.counts.collection import read_collection, read_record_collection
+
+        if self.field is None:
+            return read_collection(path, self.ids, self.encoding)
+        return read_record_collection(path, self.field, self.id_field, self.encoding)
+
+    def of_queries(self, path: str) -> "_Form":
+        """Plain queries may go with documents in records."""
+        from fastlm.text.records import holds_records
+
+        is_table = ".tsv" in PurePath(path.lower()).suffixes and not self.ids
+        return self if holds_records(path) or is_table else self._replace(field=None)
+
+
+def _open(docs: str, form: _Form, settings: Options) -> Any:
     """Index the documents, or load what was made of them."""
     from fastlm._base.container import container_kind
-    from fastlm.counts.collection import read_collection
 
+    learn, saved = settings.pop("phrases", None), settings.pop("phrases_from", None)
     if kind := container_kind(docs):
+        if learn or saved:
+            raise click.UsageError(f"{docs} keeps the phrases it was made with: give no others")
         return _reopen(docs, kind, settings)
     method = settings.pop("method", "bm25")
     _refuse_foreign(settings, method)
-    settings.setdefault("tokenizer", "words")
+    if saved is None:  # saved phrases bring their tokeniser
+        settings.setdefault("tokenizer", "words")
     model = (
         fastlm.LSA(**settings)
         if method == "lsa"
         else fastlm.InvertedIndex(method=method, **settings)
     )
-    collection = read_collection(docs, ids, encoding)
-    return model.fit(collection.texts, ids=collection.ids, texts=collection.texts)
+    collection = form.read(docs)
+    corpus = fastlm.Corpus(
+        collection.texts, tokenizer=model.tokenizer, phrases=saved or learn, workers=model.workers
+    )
+    return model.fit(corpus, ids=collection.ids, texts=collection.texts)
 
 
 def _reopen(path: str, kind: str, settings: Options) -> Any:
@@ -143,7 +182,7 @@ def _reopen(path: str, kind: str, settings: Options) -> Any:
     if kind == "index":
         model.set_params(method=method, **take(settings, *_RANKING))
     for name, value in settings.items():
-        if getattr(model, name) != value:
+        if (model._tokenizer.name if name == "tokenizer" else getattr(model, name)) != value:
             raise click.UsageError(f"{path} was made with another `{name}`: leave it as it was")
     return model
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fastlm._base.decoding import read_lines, read_text
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
+from fastlm.text.records import read_records, refuse_records
 from fastlm.text.sources import list_files
 
 # What a header calls a column of ids, and one of texts.
@@ -29,6 +30,8 @@ class Collection(NamedTuple):
 def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> Collection:
     """Read lines of `id<TAB>text`, or else number a file's lines or name a folder's files."""
     files = list_files(path)
+    for file in files:
+        refuse_records(file)
     if with_ids:
         found: dict[str, str] = {}
         for file in files:
@@ -51,6 +54,26 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
         names = (Path(os.path.relpath(file, root)).as_posix() for file in files)
         ids = [os.fsencode(name).decode(errors="backslashreplace") for name in names]
         texts = ["".join(read_text(file, encoding)).strip() for file in files]
+    return _with_text(path, ids, texts)
+
+
+def read_record_collection(
+    path: PathLike, field: str, id_field: str | None, encoding: str = "utf-8"
+) -> Collection:
+    """Read a field of JSON Lines or a column of a table. Without ids, records count from 1."""
+    found: dict[str, str] = {}
+    for file in list_files(path):
+        for number, (text, name) in enumerate(read_records(file, field, id_field, encoding), 1):
+            name = str(len(found) + 1) if id_field is None else name
+            if not name or name in found:
+                fault = f"{name!r} is there twice" if name else "is empty"
+                raise InputError(f"{display_name(file)}, record {number:,}: the id {fault}")
+            # Tokens are cut again, or a query that is cut differently would miss them.
+            found[name] = text if isinstance(text, str) else " ".join(map(str, text))
+    return _with_text(path, list(found), list(found.values()))
+
+
+def _with_text(path: PathLike, ids: list[str], texts: list[str]) -> Collection:
     if not any(map(str.strip, texts)):
         raise InputError(f"{display_name(path)} is empty: it holds no text")
     return Collection(ids, texts)

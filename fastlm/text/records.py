@@ -11,6 +11,8 @@ from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import display_name
 
+Record = tuple[Any, str]
+
 MAX_CELL_CHARACTERS = 64 << 20
 HEADER_LINES = 20  # a title and notes may stand above the header
 
@@ -23,9 +25,14 @@ def _suffix(file: str) -> str:
     return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path).suffix
 
 
+def holds_records(file: str) -> bool:
+    """Go by the suffix. A .tsv file may be a table or plain text, and does not count."""
+    return _suffix(file) in _RECORD_SUFFIXES
+
+
 def refuse_records(file: str) -> None:
     """Keys, quotes and the other columns would be taken for words."""
-    if _suffix(file) in _RECORD_SUFFIXES:
+    if holds_records(file):
         raise InputError(
             f"{file} holds records: name the `field` that has the text "
             "(or, to read it as plain text, give it another suffix)"
@@ -34,16 +41,21 @@ def refuse_records(file: str) -> None:
 
 def read_field(file: str, field: str, encoding: str) -> Iterator[Any]:
     """Yield a text or a list of tokens for each record."""
+    return (text for text, _ in read_records(file, field, None, encoding))
+
+
+def read_records(file: str, field: str, id_field: str | None, encoding: str) -> Iterator[Record]:
+    """Yield the text or tokens of each record, and its id if `id_field` names one."""
     rest = read_lines(file, encoding)
     head = list(islice(rest, HEADER_LINES))
     name, start = display_name(file), "".join(head).lstrip()
     if start.startswith("{") or _suffix(file) in _RECORD_SUFFIXES[1:]:
-        yield from _of_json(chain(head, rest), field, name)
+        yield from _of_json(chain(head, rest), field, id_field, name)
     elif start:
-        yield from _of_table(head, rest, field, name)
+        yield from _of_table(head, rest, field, id_field, name)
 
 
-def _of_json(lines: Iterable[str], field: str, name: str) -> Iterator[Any]:
+def _of_json(lines: Iterable[str], field: str, id_field: str | None, name: str) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
         if not line or line.isspace():
             continue
@@ -63,15 +75,28 @@ def _of_json(lines: Iterable[str], field: str, name: str) -> Iterator[Any]:
             raise InputError(
                 f"{where}: {field!r} is {json.dumps(value)[:40]}, not a text or a list of tokens"
             )
-        yield value
+        if id_field is not None and type(record.get(id_field)) not in (str, int):
+            raise InputError(
+                f"{where}: the `id_field` {id_field!r} is missing, or is no text or integer; "
+                f"the record has {_some(record)}"
+            )
+        yield value, "" if id_field is None else str(record[id_field])
 
 
-def _of_table(head: list[str], rest: Iterable[str], field: str, name: str) -> Iterator[str]:
+def _of_table(
+    head: list[str], rest: Iterable[str], field: str, id_field: str | None, name: str
+) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     above, delimiter, header = _find_header(head, field, name)
     if header.count(field) > 1:
         raise InputError(f"{name}, line {above:,}: several columns are called {field!r}")
+    if id_field is not None and header.count(id_field) != 1:
+        raise InputError(
+            f"{name}, line {above:,}: the `id_field` {id_field!r} must name one column "
+            f"of {_some(header)}"
+        )
     column = header.index(field)
+    id_column = 0 if id_field is None else header.index(id_field)
     lines = (line + "\n" for line in chain(head[above:], rest))
     rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != "\t")
     line = above + 1
@@ -87,7 +112,8 @@ def _of_table(head: list[str], rest: Iterable[str], field: str, name: str) -> It
             if 0 < len(row) <= column:
                 raise InputError(f"{name}, line {line:,}: the row ends before column {field!r}")
             if row or len(header) == 1:  # with one column, a blank line is an empty cell
-                yield row[column] if row else ""
+                has_id = id_field is not None and id_column < len(row)
+                yield row[column] if row else "", row[id_column].strip() if has_id else ""
             line = above + rows.line_num + 1
     except csv.Error as error:
         raise InputError(

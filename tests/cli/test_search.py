@@ -99,3 +99,49 @@ def test_measures_equal_those_of_the_printed_run(cli):
     Path("run").write_text(cli(*asking).out)
     assert fastlm.evaluate.evaluate_run("run", "qrels").mean_average_precision == 0.75
     assert "0.7500" in cli(*asking, "--judgements", "qrels").out
+
+
+RECORDS = {
+    "docs.csv": 'id,text,tag\n7,"Fat, rat",cat\n9,"fat\ncat",x\n',
+    "docs.jsonl": '{"id": 7, "text": "Fat rat", "tag": "cat"}\n'
+    '{"id": "9", "text": ["fat", "Cat"]}\n',
+    "table.tsv": "text\ttag\tid\nFat rat\tcat\t7\nfat cat\tx\t9\n",
+}
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_field_of_records(cli, name):
+    Path(name).write_text(RECORDS[name])
+    named = "--field", "text", "--id-field", "id"
+    assert found(cli("search", name, "cat", "--field", "text")) == ["2"]
+    assert found(cli("search", name, "cat", *named)) == ["9"]
+    run = json.loads(cli("search", name, "--queries", name, *named, "--top", 1, "--json").out)
+    assert {query: list(hits) for query, hits in run.items()} == {"7": ["7"], "9": ["9"]}
+    run = cli("search", name, "--queries", "queries.tsv", "--ids", *named)
+    assert run.out.startswith("q1 Q0 7 1 ")
+    assert "'key'" in cli("search", name, "cat", "--field", "text", "--id-field", "key").refusal()
+
+
+def test_records_need_their_fields_named(cli):
+    Path("docs.csv").write_text("id,text\n1,cat\n1,rat\n")
+    search = "search", "docs.csv", "cat"
+    assert "--field" in cli(*search).refusal()
+    assert "--field" in cli(*search, "--id-field", "id").refusal()
+    assert "--id-field" in cli(*search, "--field", "text", "--ids").refusal()
+    assert "record 2" in cli(*search, "--field", "text", "--id-field", "id").refusal()
+
+
+def test_phrases_are_joined_in_documents_and_queries(cli):
+    filler = " ".join(f"w{number}" for number in range(500))
+    Path("docs.txt").write_text("new york\n" * 10 + f"york is new\n{filler}\n")
+    joined = [str(line) for line in range(1, 11)]
+    assert "11" in found(cli("search", "docs.txt", "New York", "--top", 20))
+    search = "search", "docs.txt", "new york", "--top", 20
+    assert found(cli(*search, "--phrases", "--save-model", "i.fastlm")) == joined
+    assert (
+        found(cli("search", "i.fastlm", "New York", "--top", 20, "--tokenizer", "words")) == joined
+    )
+    assert found(cli("search", "i.fastlm", "new_york", "--boolean")) == joined
+    assert "phrases" in cli("search", "i.fastlm", "york", "--phrases").refusal()
+    assert cli("phrases", "docs.txt", "-o", "p.fastlm").code == 0
+    assert found(cli(*search, "--phrases-from", "p.fastlm")) == joined
