@@ -114,7 +114,7 @@ def search(
         hits = model.match(query)[:top] if boolean else model.search(query, top or 10)
         _print_hits(_numbered(model, hits), as_json)
     elif asked is not None:
-        found = model.search_batch(map(model.tokenize, asked.texts), top or 1000)
+        found = model.search_batch(map(model._tokenizer.split, asked.texts), top or 1000)
         run = {name: _numbered(model, hits) for name, hits in zip(asked.ids, found, strict=True)}
         if judgements is None:
             _print_run(run, as_json)

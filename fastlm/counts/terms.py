@@ -61,15 +61,17 @@ class TermModel(TextModel):
 
     def _terms_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
-        index = self.vocabulary.index
+        index, key = self.vocabulary.index, self.vocabulary.key
         if isinstance(text, bytes) or not np.iterable(text):
             raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
         if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding
             text = self.tokenize(text.encode(errors="replace").decode())
-        try:
-            return [index.get(token, -1) for token in text]
-        except TypeError as error:
-            raise WrongTypeError(f"a token must be a string or an integer: {error}") from error
+        else:
+            text = self._tokenizer.join(list(text))
+        for token in text:
+            if not isinstance(token, str | int | np.integer):
+                raise WrongTypeError(f"a token must be a string or an integer, not {token!r:.40}")
+        return [index.get(key(token), -1) for token in text]
 
     def _count_one(self, text: Text) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Return the counts of a text's known terms, and those terms in order."""

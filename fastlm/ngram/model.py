@@ -163,11 +163,7 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        if not self.vocabulary.integer:
-            word = self._tokenizer.fold(str(word))
-        elif isinstance(word, str) and word.removeprefix("-").isdecimal():
-            word = int(word)
-        index = self.vocabulary.index.get(word)
+        index = self.vocabulary.index.get(self.vocabulary.key(self._tokenizer.fold(str(word))))
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:
@@ -181,6 +177,8 @@ class NGram(TextModel):
             context = opening + self.tokenize(text.removeprefix(MARKS[START]))
         elif isinstance(context, bytes) or not np.iterable(context):
             raise WrongTypeError(f"a context is a text or a list, not {type(context).__name__}")
+        else:
+            context = self._tokenizer.join(list(context))
         ids = [self._id(word) for word in context]
         if END in ids or START in ids[1:]:
             raise InputError("a context lies within one sentence: no </s>, and <s> only first")

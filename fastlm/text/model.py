@@ -1,6 +1,6 @@
 """What every model has in common: settings, a vocabulary, a tokeniser, and saving."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
@@ -17,7 +17,7 @@ from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
 from fastlm.text.stopwords import StopWords, check_stop_words, list_stop_words
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.vocabulary import Vocabulary
 
 MAX_WINDOW = 10_000
 
@@ -109,10 +109,6 @@ class TextModel:
         except failure:
             self.__dict__ = before
             raise
-
-    def _read_one(self, text: str | Iterable[Word]) -> Corpus:
-        """Read one text or list of tokens, such as a query."""
-        return self._read_new([self._tokenizer.split(text) if isinstance(text, str) else text])
 
     def _learn_vocabulary(self, corpus: Corpus, allowed: NDArray[np.bool_] | None = None) -> None:
         """Choose the model's words, among the `allowed` types of the corpus."""

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,8 +90,13 @@ class Tokenizer:
         return self.name == "custom"
 
     def __call__(self, text: str) -> list[str]:
-        tokens = self.split(text)
+        return self.join(self.split(text))
+
+    def join(self, tokens: list[Any]) -> list[Any]:
+        """Join the phrases in a list of tokens. Only strings form them."""
         for table in self.phrases:
+            if not all(isinstance(token, str) for token in tokens):
+                break
             tokens = table.join_tokens(tokens)
         return tokens
 

@@ -79,6 +79,13 @@ class Vocabulary:
         """The id of each word."""
         return dict(zip(self.words, range(len(self)), strict=True))
 
+    def key(self, word: Word | np.integer) -> Word:
+        """Spell a word as ours are. Text spells integers as strings, so either finds the other."""
+        if not isinstance(word, str):
+            return int(word) if self.integer else str(word)
+        is_number = self.integer and len(word) < 99 and word.removeprefix("-").isdecimal()
+        return int(word) if is_number else word
+
     def find(self, word: Word) -> int | None:
         """Return a word's id. A few look-ups among millions of words do not wait for `index`."""
         if "index" in vars(self) or self.integer or self._scans >= _SCANS_BEFORE_INDEX:

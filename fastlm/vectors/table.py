@@ -121,12 +121,8 @@ class VectorTable:
         return row
 
     def _find(self, word: object) -> int | None:
-        # Text files and command lines spell integers as strings, so either form finds the other.
-        if isinstance(word, str):
-            is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
-            return self.vocabulary.find(int(word) if is_number and len(word) < 99 else word)
-        if isinstance(word, int | np.integer):
-            return self.vocabulary.find(int(word) if self.vocabulary.integer else str(word))
+        if isinstance(word, str | int | np.integer):
+            return self.vocabulary.find(self.vocabulary.key(word))
         return None
 
     def _suggest(self, word: str) -> str:

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from fastlm import FastlmError, InvertedIndex, TfIdf
+from fastlm import FastlmError, InvertedIndex, NGram, Phrases, TfIdf
 
 PETS = ["fat cat rat rat", "fat cat", "fat"]
 
@@ -95,3 +95,25 @@ def test_ties_empty_documents_and_unknown_words(method):
 def test_bad_ids_and_texts(names, message):
     with pytest.raises(FastlmError, match=message):
         InvertedIndex().fit(PETS, **names)
+
+
+@pytest.mark.parametrize("documents", [[[1, 2], [2]], ["1 2", "2"]])
+@pytest.mark.parametrize("query", ["1", ["1"], [1]])
+def test_an_integer_and_its_digits_are_one_term(documents, query):
+    index = InvertedIndex().fit(documents)
+    assert [hit.id for hit in index.search(query)] == [0]
+    assert index.search_batch([query]) == [index.search(query)]
+    assert index.postings(query[0]) == {0: 1}
+
+
+@pytest.mark.parametrize("query", ["new york", ["new", "york"], ["new_york"]])
+def test_phrases_are_joined_in_any_form_of_query(query):
+    corpus = Phrases(min_count=2, scoring="npmi").fit_transform(
+        ["new york wins", "new york", "new york", "york is new"]
+    )
+    index = InvertedIndex().fit(corpus)
+    assert [hit.id for hit in index.search(query)] == [1, 2, 0]
+    assert index.search_batch([query]) == [index.search(query)]
+    assert TfIdf().fit(corpus).top_terms(query) == [("new_york", 1)]
+    model = NGram(order=2, smoothing="mle").fit(corpus)
+    assert model.probability("wins", query) == pytest.approx(1 / 3)
