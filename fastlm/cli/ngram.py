@@ -54,7 +54,11 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
 @click.command()
 @click.argument("model_file", metavar="MODEL")
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
-@click.option("--tokenizer", help="whitespace, words or characters.  [default: the model's]")
+@click.option(
+    "--tokenizer", help="whitespace, words, characters or chinese.  [default: the model's]"
+)
+@click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+@click.option("--whole-files", is_flag=True, default=None, help="Each file is one sentence.")
 @click.option("--encoding", help="Of the text, and of an ARPA file that is not UTF-8.")
 @click.option("--workers", type=int, help="Threads.  [default: all cores]")
 @options.as_json
@@ -71,7 +75,7 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     for text in texts:  # a large model takes a while to read
         list_files(text)
     model = _open_model(model_file, rest["tokenizer"], rest["encoding"])
-    reading = take(rest, "encoding", "workers")
+    reading = take(rest, "field", "whole_files", "encoding", "workers")
     model.set_params(workers=reading.get("workers", -1))
     score = model.evaluate(options.read_corpus(texts, {**reading, "tokenizer": model._tokenizer}))
     if as_json:  # JSON has no infinity

@@ -223,6 +223,13 @@ class NGram(TextModel):
             raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
         threads = count_threads(self.workers)
         write_arpa(path, self._trie, self.vocabulary, self._tokenizer.name, threads)
+        if self._tokenizer.phrases:
+            warnings.warn(
+                "an ARPA file does not keep the phrases, so it scores rightly only a text that has "
+                "them joined already: a .fastlm file keeps and applies them",
+                FastlmWarning,
+                stacklevel=2,
+            )
 
     @classmethod
     def load_arpa(

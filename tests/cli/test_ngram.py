@@ -35,3 +35,11 @@ def test_mistakes(cli, corpus_file):
     assert "not an ARPA file" in cli("perplexity", corpus_file, corpus_file).refusal()
     cli("encode", corpus_file, "-o", "c.fastlm")
     assert "not an n-gram model" in cli("perplexity", "c.fastlm", corpus_file).refusal()
+
+
+def test_perplexity_reads_a_field_as_training_does(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,ox elk\n2,ox yak\n")
+    train = "train", "ngram", "a.csv", "-o", "a.fastlm", "--smoothing", "mle"
+    assert cli(*train, "--field", "text").code == 0
+    score = json.loads(cli("perplexity", "a.fastlm", "a.csv", "--field", "text", "--json").out)
+    assert score["perplexity"] == pytest.approx(2 ** (1 / 3))

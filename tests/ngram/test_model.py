@@ -145,3 +145,9 @@ def test_impossible_arrays_are_refused(tmp_path, name, change):
     write_container(tmp_path / "bad.fastlm", contents)
     with pytest.raises(FastlmError, match="damaged"):
         fastlm.load(tmp_path / "bad.fastlm")
+
+
+def test_arpa_warns_that_it_drops_phrases(tmp_path):
+    model = NGram().fit(fastlm.Phrases(min_count=2, scoring="npmi").fit_transform(TEXT))
+    with pytest.warns(FastlmWarning, match="does not keep the phrases"):
+        model.save_arpa(tmp_path / "model.arpa")
