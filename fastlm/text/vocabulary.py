@@ -41,11 +41,12 @@ class Vocabulary:
     def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":
         """Make a vocabulary of given words. Counts that are not known are 0."""
         integer = len(words) > 0 and all(isinstance(word, int | np.integer) for word in words)
+        integer = integer and not any(isinstance(word, bool) for word in words)
         if isinstance(words, str) or not (integer or all(isinstance(w, str) for w in words)):
             raise WrongTypeError("words must be a list of strings, or of integers")
         if "" in words:
             raise InputError("a word cannot be the empty string")
-        counts = np.zeros(len(words), np.int64) if counts is None else np.array(counts, np.int64)
+        counts = np.zeros(len(words), np.int64) if counts is None else _as_counts(counts)
         if counts.shape != (len(words),):
             raise InputError(f"there are {len(words):,} words and {counts.size:,} counts")
         try:
@@ -158,3 +159,14 @@ class Vocabulary:
         # Only distinct words are numbered, so any repeat lowers the number of the last.
         last = find_all(self.text, self.offsets[-2:], self.text, self.offsets)
         return bool(last[0] < len(self) - 1)
+
+
+def _as_counts(counts: ArrayLike) -> NDArray[np.int64]:
+    try:
+        with np.errstate(invalid="raise"):
+            whole = np.array(counts, np.int64)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise InputError("`counts` must be integers below 2^63, one for each word") from error
+    if (whole < 0).any():
+        raise InputError(f"`counts` cannot be negative, and one is {whole.min():,}")
+    return whole

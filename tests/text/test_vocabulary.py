@@ -34,3 +34,14 @@ def test_a_file_with_repeated_or_broken_words_is_refused(tmp_path, words, intege
     WordVectors(vocabulary, np.eye(3)).save(tmp_path / "v.fastlm")
     with pytest.raises(FastlmError):
         WordVectors.load(tmp_path / "v.fastlm", mmap=True)
+
+
+@pytest.mark.parametrize("counts", [[-1], ["x"], [2**70], np.array([np.nan])])
+def test_counts_that_could_not_be_loaded_again_are_refused(counts):
+    with pytest.raises(FastlmError, match="`counts`"):
+        WordVectors(["ox"], [[1]], counts=counts)
+
+
+def test_booleans_are_no_words():
+    with pytest.raises(FastlmError, match="strings, or of integers"):
+        WordVectors([True, False], [[1], [2]])
