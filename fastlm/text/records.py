@@ -50,23 +50,40 @@ def read_records(file: str, field: str, id_field: str | None, encoding: str) -> 
     head = list(islice(rest, HEADER_LINES))
     name, start = display_name(file), "".join(head).lstrip()
     if start.startswith("{") or _suffix(file) in _RECORD_SUFFIXES[1:]:
-        yield from _of_json(chain(head, rest), field, id_field, name)
+        is_array = start.startswith("[") and _suffix(file) == ".json"
+        parse = _json_array if is_array else _json_lines
+        yield from _of_json(parse(chain(head, rest), name), field, id_field)
     elif start:
         yield from _of_table(head, rest, field, id_field, name)
 
 
-def _of_json(lines: Iterable[str], field: str, id_field: str | None, name: str) -> Iterator[Record]:
+def _parse_json(text: str, name: str, first_line: int, expected: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", "too long or too deep")
+        raise InputError(f"{name}, line {line:,}: expected {expected} ({reason})") from error
+
+
+def _json_lines(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(lines, 1):
-        if not line or line.isspace():
-            continue
-        where = f"{name}, line {number:,}"
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", "too long or too deep")
-            raise InputError(f"{where}: expected a JSON object on each line ({reason})") from error
+        if line and not line.isspace():
+            record = _parse_json(line, name, number, "a JSON object on each line")
+            yield f"{name}, line {number:,}", record
+
+
+def _json_array(lines: Iterable[str], name: str) -> Iterator[tuple[str, Any]]:
+    records = _parse_json("\n".join(lines), name, 1, "one JSON array of objects")
+    return ((f"{name}, record {number:,}", record) for number, record in enumerate(records, 1))
+
+
+def _of_json(
+    records: Iterable[tuple[str, Any]], field: str, id_field: str | None
+) -> Iterator[Record]:
+    for where, record in records:
         if not isinstance(record, dict):
-            raise InputError(f"{where}: expected a JSON object on each line")
+            raise InputError(f"{where}: expected a JSON object")
         if field not in record:
             raise InputError(f"{where}: no `field` is called {field!r}; it has {_some(record)}")
         value = record[field]

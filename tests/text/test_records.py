@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -35,7 +36,7 @@ def test_a_field_of_a_file(tmp_path, name, text):
         ("a.jsonl", '{"text": "a"}\n{"text": "a', "line 2: expected"),
         ("a.jsonl", '{"text": "a"}\n\n{"body": "a"}', "line 3: .*'body'"),
         ("a.jsonl", '{"text": null}', "line 1: 'text' is null"),
-        ("a.json", '[{"text": "a"}]', "line 1: expected"),
+        ("a.jsonl", '[{"text": "a"}]', "line 1: expected"),
     ],
 )
 def test_mistakes_name_their_place(tmp_path, name, text, message):
@@ -63,3 +64,15 @@ def test_tables_and_dicts():
     for missing in (None, float("nan"), pandas.NA):
         with pytest.raises(FastlmError, match=r"item 2 .*missing.*dropna"):
             Corpus(pandas.Series(["a", missing], dtype=object))
+
+
+def test_a_json_array_of_records(tmp_path):
+    path = tmp_path / "docs.json"
+    path.write_text(json.dumps([{"text": "ox elk"}, {"text": ["yak"]}], indent=2))
+    assert list(Corpus(path, field="text")) == [["ox", "elk"], ["yak"]]
+    path.write_text('[{"text": "ox"},\n{"body": "elk"}]')
+    with pytest.raises(FastlmError, match="record 2"):
+        Corpus(path, field="text")
+    path.write_text('[{"text": "ox"},\n{"te')
+    with pytest.raises(FastlmError, match="line 2"):
+        Corpus(path, field="text")
