@@ -38,6 +38,7 @@ def extension(source: Path) -> Extension:
 setup(
     ext_modules=cythonize(
         [extension(s) for s in sorted(NATIVE.glob("*.pyx")) if X86 or s.stem not in X86_FLAGS],
+        quiet=True,
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
@@ -45,6 +46,7 @@ setup(
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,
+            "show_performance_hints": not SANITIZE,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -77,7 +77,9 @@ def test_another_process_gives_the_same_bits_from_stdin(start, corpus_file, tmp_
     ids=["reading", "word2vec", "slow steps", "glove", "counting"],
 )
 def test_ctrl_c_stops_each_phase(start, tmp_path, arguments, phase):
-    process = start(COMMAND, f"train {arguments} -o v --progress", stdin=subprocess.PIPE)
+    # A test run that was started in the background would pass on that Ctrl-C is ignored.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    process = start(listen + COMMAND, f"train {arguments} -o v --progress", stdin=subprocess.PIPE)
     wait_for(process, phase)
     time.sleep(0.2)
     process.send_signal(signal.SIGINT)

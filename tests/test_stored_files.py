@@ -30,7 +30,7 @@ def test_cooccurrence():
 
 
 @pytest.mark.parametrize(
-    ("kind", "first_row"), [("word2vec", [0.2658772, 0.206934]), ("glove", [0.0023202, 0.150192])]
+    ("kind", "first_row"), [("word2vec", [0.2671908, 0.2077193]), ("glove", [0.0023202, 0.150192])]
 )
 def test_an_embedding_opens_and_resumes(kind, first_row):
     model = fastlm.load(V1 / f"{kind}.fastlm")

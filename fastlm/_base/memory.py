@@ -17,12 +17,13 @@ LINE_FLOATS = 16  # one cache line, and the widest SIMD vector
 
 def parse_budget(memory: int | str) -> int:
     """Return the bytes in a budget such as 1_000_000, "256MB" or "1.5 GiB". A kB is 1,024."""
-    if not isinstance(memory, str):
-        check_int("memory", memory, 1)
-        return int(memory)
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])i?)?b?", memory.strip().lower())
-    size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
-    if not size:
+    if isinstance(memory, str):
+        match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])i?)?b?", memory.strip().lower())
+        size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
+    else:
+        check_int("memory", memory, 0)
+        size = int(memory)
+    if size < 1024:  # surely meant in a larger unit
         raise SettingError(f"`memory` must be a size such as 512MB or 4GB, not {memory!r}")
     return size
 

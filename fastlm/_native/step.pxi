@@ -11,7 +11,6 @@ from fastlm._base.memory import aligned_zeros
 
 
 cdef enum:
-    # A step sums the gradients of its inputs, and a much larger sum would overshoot.
     MOST_INPUTS = 24
 
 ctypedef float* Row

@@ -63,19 +63,26 @@ cdef class Windows:
             n += (bits & 0x7FFFFFFF) < fate.keep
         return n
 
+    cdef inline bint is_kept(self, int64_t position, uint64_t key) noexcept nogil:
+        return (random_bits(key, position) & 0x7FFFFFFF) < self.fates[self.ids[position], 1]
+
     cdef int64_t reach(self, int64_t edge, int64_t limit, uint64_t key) noexcept nogil:
         """Move from `edge` toward `limit` until a whole window of kept tokens has been passed."""
         cdef int step = 1 if limit > edge else -1
         cdef int found = 0
-        cdef int64_t position
         while edge != limit and found < self.window:
-            position = min(edge, edge + step)
-            found += (random_bits(key, position) & 0x7FFFFFFF) < self.fates[self.ids[position], 1]
+            found += self.is_kept(min(edge, edge + step), key)
             edge += step
         return edge
 
     cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
         """Plan one run. Windows reach past both ends, as far as their sentences go."""
+        # Without this, each run in a long stretch of dropped tokens would search back through it.
+        while start < end and not self.is_kept(start, key):
+            start += 1
+        if start == end:
+            self.first = self.stop = self.count = 0
+            return
         cdef const int64_t* offsets = &self.offsets[0]
         cdef const int64_t* ends = upper_bound(offsets, offsets + self.offsets.shape[0], start)
         cdef int64_t position = start

@@ -56,7 +56,7 @@ cdef class Word2VecWorker:
         self.other_step = self.objective.new_step(job.most_outputs)
         self.cbow = job.architecture == "cbow"
         self.shares_negatives = job.objective == "negative" and not job.fresh_negatives
-        self.most_inputs = 1 if job.fresh_negatives else MOST_INPUTS
+        self.most_inputs = min(job.most_inputs, MOST_INPUTS)
         self.run_size, self.token_count, self.merge_every = job.run_size, job.size, job.merge_every
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
@@ -142,7 +142,7 @@ cdef class Word2VecWorker:
         cdef int c, m
         self.objective.choose_negatives(self.step, &self.windows.rows[pair[0].centre], 2)
         while start < end:
-            m = min(end - start, <int>MOST_INPUTS)
+            m = min(end - start, self.most_inputs)
             for c in range(2):
                 self.mark(self.marks[c], pair[c], start, m, 1)
             self.step.label(m, self.marks)

@@ -12,6 +12,8 @@ from fastlm.cli import options
 from fastlm.cli.options import Options, choice, given, switch, take, together
 from fastlm.cli.printing import print_json, report
 
+_FREE_ON_RESUME = ("epochs", "workers", "memory", "temp_dir", "combine", "center")
+
 _embedding = together(
     options.sources,
     click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm."),
@@ -72,6 +74,8 @@ def cbow(classic: bool, **settings: Any) -> None:
 
 
 def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
+    if classic and settings["update"]:
+        raise click.UsageError("--update keeps the model's own settings: leave out --classic")
     make = fastlm.Word2Vec.classic if classic else fastlm.Word2Vec
     _train(make, {**settings, "architecture": architecture})
 
@@ -106,15 +110,14 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     model, method, arguments = _choose_run(make(**settings), settings, run)
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
-    options.check_outputs([output, model_file], sources)
-    if run.get("checkpoint") != model_file:
-        options.check_outputs([run.get("checkpoint")], [*sources, output or "-"])
+    _check_outputs(output, model_file, run, [*sources, str(settings.get("stop_words", "-"))])
     if method != "fit" and reading.get("tokenizer") in (None, model._tokenizer.name):
         reading["tokenizer"] = model._tokenizer
 
-    getattr(model, method)(
-        _read(sources, reading, model), progress=reading["progress"], **arguments
-    )
+    data = _read(sources, reading, model)
+    if output is not None and not output.lower().endswith(".fastlm"):
+        _check_exportable(data, model, form.get("replace_spaces"))
+    getattr(model, method)(data, progress=reading["progress"], **arguments)
     if model_file is not None:
         model.save(model_file)
     if output is not None:
@@ -122,12 +125,33 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     _summarize(model, output or model_file, time.perf_counter() - started, as_json)
 
 
+def _check_outputs(
+    output: str | None, model_file: str | None, run: Options, inputs: list[str]
+) -> None:
+    """A model may replace a model, and nothing else may replace anything."""
+    inputs = [*inputs, *(run[name] for name in ("freeze", "pretrained") if name in run)]
+    models = dict.fromkeys([model_file, run.get("checkpoint")])
+    options.check_outputs([output, *models], inputs)
+    options.check_outputs([output], [run.get("update", "-")])
+
+
+def _check_exportable(data: Any, model: Any, replace_spaces: str | None) -> None:
+    """Refuse now a word that the vector file could not hold after training."""
+    from fastlm.vectors.writing import without_spaces
+
+    types = data.vocabulary
+    without_spaces(types.take(types.passing(model.min_count).nonzero()[0]), replace_spaces)
+
+
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
     from fastlm._base.container import container_kind
 
-    if model.kind == "glove" and len(sources) == 1 and container_kind(sources[0]) == "cooccurrence":
-        return sources[0]
-    return options.read_corpus(sources, reading)
+    if model.kind != "glove" or len(sources) > 1 or container_kind(sources[0]) != "cooccurrence":
+        return options.read_corpus(sources, reading)
+    for name in sorted(reading.keys() - {"memory", "temp_dir", "workers", "progress", "tokenizer"}):
+        if reading[name]:
+            raise click.UsageError(f"{sources[0]} is counted already, so `{name}` cannot apply")
+    return fastlm.load(sources[0], tokenizer=reading.get("tokenizer"))
 
 
 def _choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
@@ -140,15 +164,9 @@ def _choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Op
     if run["resume"]:
         if "checkpoint" not in run:
             raise click.UsageError("--resume needs the --checkpoint to resume from")
-        changeable: tuple[str, ...] = (
-            "epochs",
-            "workers",
-            "memory",
-            "temp_dir",
-            "combine",
-            "center",
-        )
-        return _reopen(run["checkpoint"], new, settings, changeable), "resume", arguments
+        if "freeze" in run:
+            raise click.UsageError("A checkpoint knows its frozen words: leave out --freeze")
+        return _reopen(run["checkpoint"], new, settings, _FREE_ON_RESUME), "resume", arguments
     if "freeze" in run:
         arguments["freeze"] = [line.strip() for line in read_lines(run["freeze"]) if line.strip()]
     if "update" in run:

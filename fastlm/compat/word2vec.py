@@ -9,7 +9,7 @@ import numpy as np
 import fastlm
 from fastlm._base.container import Contents, container_kind, open_container
 from fastlm._base.errors import (
-    FastlmError,
+    DivergenceError,
     FastlmWarning,
     InputError,
     NotFittedError,
@@ -21,7 +21,7 @@ from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
 from fastlm.text.corpus import Corpus
-from fastlm.training.embedding import Hooks
+from fastlm.training.hooks import Hooks
 from fastlm.word2vec import model
 
 
@@ -172,7 +172,6 @@ class Word2Vec:
                 self.native._add_words(corpus)
             else:
                 self.native._begin(corpus, False)
-            self.native._freeze(())
         self.native.sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
         self._refresh()
 
@@ -211,16 +210,18 @@ class Word2Vec:
         def between_epochs(*_: object) -> None:
             self._refresh()
             tell("on_epoch_end")
-            if len(native.history) - native._first_epoch < native.epochs:
+            if native._epochs_done < native.epochs:
                 tell("on_epoch_begin")
 
-        with native._undone_on(FastlmError):
+        with native._undone_on(DivergenceError):
             native._first_epoch, native._fingerprint = len(native.history), corpus.fingerprint
             # Training a copy lets a run that diverges be undone.
             native._weights = native._grown_weights(native._weights)
             tell("on_train_begin")
             tell("on_epoch_begin")
-            native._train(native._job(corpus, False), Hooks([between_epochs] if callbacks else []))
+            native._train(
+                native._job(corpus, False), Hooks(corpus, [between_epochs] if callbacks else [])
+            )
         self._refresh()
         tell("on_train_end")
 

@@ -45,6 +45,7 @@ class Cooccurrence(TextModel):
     """
 
     kind = "cooccurrence"
+    _fixed_by_fit = ("window", "weighting", "symmetric")
 
     min_count: int = 5
     window: int = 10
@@ -52,6 +53,10 @@ class Cooccurrence(TextModel):
     symmetric: bool = True
     memory: int | str = "2GB"
     temp_dir: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._counted_here = False  # else the settings say nothing of the cells
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -69,7 +74,7 @@ class Cooccurrence(TextModel):
             return self._count(corpus, self.vocabulary, progress)
 
     def _count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> "Cooccurrence":
-        self._vocabulary = vocabulary
+        self._vocabulary, self._counted_here = vocabulary, True
         distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
         weights = np.rint(UNIT / distances).astype(np.int64)
         rows = corpus.vocabulary.ids_in(vocabulary)
@@ -151,9 +156,11 @@ class Cooccurrence(TextModel):
             for piece in self._cells:
                 spool.extend(piece.ravel())
             contents.arrays["cells"] = spool.finish().reshape(-1, CELL.itemsize)
+        contents.facts["counted_here"] = self._counted_here
         contents.arrays["piece_offsets"] = np.cumsum([0, *self._cells.sizes], dtype=np.int64)
 
     def _restore(self, contents: Contents) -> None:
+        self._counted_here = contents.facts["counted_here"]
         records = contents.array("cells", np.uint8, None, CELL.itemsize)
         pieces = np.split(records, contents.offsets("piece_offsets", len(records))[1:-1])
         if any(stanford.first_bad_cell(p, len(self.vocabulary)) is not None for p in pieces):

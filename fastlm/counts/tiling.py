@@ -23,7 +23,7 @@ UNIT = math.lcm(*range(1, 23))  # sums are whole numbers of 1 / UNIT: exact for 
 BAND_ROWS = 256
 PIECE_CELLS = 1 << 14
 _MIN_BANDS = 32
-_MAX_SEGMENT = 1 << 26  # tokens; indexing more would keep Ctrl-C waiting
+_MAX_SEGMENT_PAIRS = 10 << 26  # tokens x window; more at once would keep Ctrl-C waiting
 _BYTES_PER_TOKEN = 8  # of a segment and its index
 
 
@@ -38,10 +38,6 @@ class Tiler:
     def bands(self) -> int:
         return max(min(self.size, _MIN_BANDS), self.size // BAND_ROWS)
 
-    @property
-    def segment_size(self) -> int:
-        return min(max(self.memory // 2 // _BYTES_PER_TOKEN, 64), _MAX_SEGMENT)
-
     def count(
         self,
         corpus: Corpus,
@@ -51,6 +47,8 @@ class Tiler:
         bar: Any,
     ) -> CellStore:
         """Count a corpus whose types are the `rows`. A pair at distance d adds `weights[d - 1]`."""
+        most = _MAX_SEGMENT_PAIRS // max(len(weights), 10)
+        segment_size = min(self.memory // 2 // _BYTES_PER_TOKEN, most)
         local = threading.local()
 
         def counter() -> Counter:
@@ -59,7 +57,7 @@ class Tiler:
             return local.counter
 
         def counting(start: int) -> Callable[[int], Records]:
-            end = min(start + self.segment_size, corpus.token_count)
+            end = min(start + segment_size, corpus.token_count)
             segment = Segment(corpus.ids, corpus.offsets, rows, start, end, len(weights), self.size)
 
             def count(band: int) -> Records:
@@ -68,11 +66,11 @@ class Tiler:
 
             return count
 
-        if corpus.token_count <= self.segment_size:
+        if corpus.token_count <= segment_size:
             sums, in_use = counting(0), _BYTES_PER_TOKEN * corpus.token_count
         else:
             parts = CellStore(0, self.temp_dir)
-            for start in range(0, corpus.token_count, self.segment_size):
+            for start in range(0, corpus.token_count, segment_size):
                 for part in map_in_threads(counting(start), range(self.bands), self.threads):
                     parts.append(part)
             sums, in_use = lambda band: counter().merge(*self._join(parts, band), band), 0

@@ -30,7 +30,7 @@ class GloveJob:
             )
         self.vector_size, self.x_max, self.alpha = model.vector_size, model.x_max, model.alpha
         self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
-        self.rates, self.frozen = model._weights.rates(model._rate()), model._frozen
+        self.rates, self.frozen = model._weights.rates(model._rate()), model._frozen.mask
 
         threads = count_threads(model.workers)
         cells_per_chunk = min(CHUNK_WORK / self.inputs.shape[1], self.size / (16 * threads))

@@ -45,6 +45,7 @@ class GloVe(Embedding):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._weights: GloveWeights
+        self._adopted: dict[str, Any] = {}
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -72,9 +73,10 @@ class GloVe(Embedding):
         if counts is None:
             return super()._begin(source, progress)
         self._check_settings()
-        self._adopt_settings(counts)
+        if counts._counted_here:
+            self._adopt_settings(counts)
         self._vocabulary, self._stopped = counts.vocabulary, counts._stopped
-        self._tokenizer = counts._tokenizer
+        self._tokenizer, self._fitted_with = counts._tokenizer, {}
         self._reset(counts.fingerprint)
         return counts
 
@@ -89,13 +91,16 @@ class GloVe(Embedding):
         return source if isinstance(source, Cooccurrence) else None
 
     def _adopt_settings(self, counts: Cooccurrence) -> None:
-        for name in _FIXED_BY_COUNTING:
-            if getattr(self, name) not in (getattr(GloVe, name), getattr(counts, name)):
+        """Take over how the cells were counted. Only a setting that the user changed can clash."""
+        adopted = {name: getattr(counts, name) for name in _FIXED_BY_COUNTING}
+        for name, value in adopted.items():
+            unchanged = getattr(GloVe, name), self._adopted.get(name, value)
+            if getattr(self, name) not in (*unchanged, value):
                 raise SettingError(
-                    f"the counts were made with another `{name}`, {getattr(counts, name)}: "
+                    f"the counts were made with another `{name}`, {value}: "
                     "leave it out, or count again"
                 )
-            setattr(self, name, getattr(counts, name))
+        vars(self).update(adopted, _adopted=adopted)
 
     def _rate(self) -> float:
         return self.learning_rate or 0.05

@@ -39,6 +39,7 @@ class LSA(WeightedModel):
     """
 
     kind = "lsa"
+    _fixed_by_fit = ("vector_size",)
 
     tf: str = "log"
     vector_size: int = 100

@@ -46,6 +46,7 @@ class NGram(TextModel):
     """
 
     kind = "ngram"
+    _fixed_by_fit = ("order", "smoothing", "k")
 
     order: int = 3
     smoothing: str = "kneser-ney"
@@ -90,7 +91,7 @@ class NGram(TextModel):
         words._learn_vocabulary(corpus)
         kept = np.flatnonzero(mark_ids(words.vocabulary) < 0)[: self.max_vocab]
         self._vocabulary = words.vocabulary.take(kept)
-        self._tokenizer, self._stopped = corpus.tokenizer, words._stopped
+        self._tokenizer, self._stopped, self._fitted_with = corpus.tokenizer, words._stopped, {}
 
     def _count(self, corpus: Corpus, width: int, progress: bool) -> Iterator[Counts]:
         tokens = marked_stream(corpus, self.vocabulary).tokens

@@ -37,6 +37,7 @@ class TextModel:
     """
 
     kind: ClassVar[str]
+    _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
 
     tokenizer: TokenizerLike | None = None
     min_count: int = 1
@@ -49,6 +50,7 @@ class TextModel:
         self._vocabulary: Vocabulary | None = None
         self._tokenizer = Tokenizer.of(self.tokenizer)
         self._stopped: list[str] = []
+        self._fitted_with: dict[str, Any] = {}  # for those of them that were set since
 
     def _check_settings(self) -> None:
         Tokenizer.of(self.tokenizer)
@@ -67,6 +69,9 @@ class TextModel:
         if unknown := settings.keys() - self.get_params().keys():
             raise SettingError(f"{type(self).__name__} has no setting `{min(unknown)}`")
         replace(self, **settings)
+        if self._vocabulary is not None:
+            before = {name: getattr(self, name) for name in settings if name in self._fixed_by_fit}
+            self._fitted_with = before | self._fitted_with
         vars(self).update(settings)
         return self
 
@@ -75,6 +80,9 @@ class TextModel:
         """The model's words, in the order of its rows or columns."""
         if self._vocabulary is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        for name, value in self._fitted_with.items():
+            if getattr(self, name) != value:
+                raise SettingError(f"`{name}` was {value} when fitting: set it back, or fit again")
         return self._vocabulary
 
     def _require_fitted(self) -> None:
@@ -125,7 +133,7 @@ class TextModel:
         if allowed is not None and not (kept := kept & allowed).any():
             raise InputError("no word is left by `min_df` and `max_df`: widen them")
         self._vocabulary = types.take(np.flatnonzero(kept)[: self.max_vocab])
-        self._tokenizer, self._stopped = corpus.tokenizer, stopped
+        self._tokenizer, self._stopped, self._fitted_with = corpus.tokenizer, stopped, {}
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to one file, which `fastlm.load` opens."""

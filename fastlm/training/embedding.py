@@ -1,9 +1,9 @@
 """The life of a trained embedding: fit, checkpoint, resume, and go on with new text."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,42 +11,28 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_choice, check_flag, check_int, check_positive
 from fastlm._base.container import Contents
 from fastlm._base.errors import (
-    FastlmError,
+    DivergenceError,
     FastlmWarning,
     InputError,
     SettingError,
     UnknownWordError,
     WrongTypeError,
 )
-from fastlm._base.files import PathLike, check_writable
+from fastlm._base.files import PathLike
 from fastlm._base.progress import progress_bar
 from fastlm.text.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job, diverged, epoch_random, run_epoch
+from fastlm.training.frozen import Frozen
+from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.weights import Weights
 from fastlm.vectors.wordvectors import WordVectors
 
 MAX_VECTOR_SIZE = 65_536
 
 Model = TypeVar("Model", bound="Embedding")
-Callback = Callable[[Any, Epoch], object]
-
-
-@dataclass(frozen=True)
-class Hooks:
-    """What happens around the epochs of one call."""
-
-    callbacks: Collection[Callback] = ()
-    checkpoint: PathLike | None = None
-    progress: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.callbacks, Collection) or not all(map(callable, self.callbacks)):
-            raise WrongTypeError("`callbacks` must be a list of functions of (model, epoch)")
-        if self.checkpoint is not None:
-            check_writable(self.checkpoint)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -63,6 +49,8 @@ class Embedding(TextModel):
         seed: with one worker, the same seed gives the same bits.
     """
 
+    _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size",)
+
     min_count: int = 5
     vector_size: int = 100
     window: int = 5
@@ -76,7 +64,7 @@ class Embedding(TextModel):
         super().__post_init__()
         self.history: list[Epoch] = []
         self._weights: Weights
-        self._frozen: NDArray[np.uint8]
+        self._frozen: Frozen
         self._vectors: WordVectors | None = None
         # The latest run: where it starts in `history`, and the fingerprint of its data.
         self._first_epoch, self._fingerprint = 0, ""
@@ -99,7 +87,7 @@ class Embedding(TextModel):
         source: Source,
         *,
         pretrained: WordVectors | None = None,
-        freeze: Iterable[Word] = (),
+        freeze: Iterable[Word] | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
         progress: bool = False,
@@ -114,14 +102,14 @@ class Embedding(TextModel):
             checkpoint: a file to save the model to after each epoch, for `resume`.
             progress: show bars on stderr.
         """
-        hooks = Hooks(callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress)
         # Bad input and divergence leave the model as it was. Ctrl-C keeps what was learnt.
-        with self._undone_on(FastlmError):
+        with self._undone_on(DivergenceError):
             with self._undone_on(BaseException):
                 data = self._begin(source, progress)
                 if pretrained is not None:
                     self._start_from(pretrained)
-                self._freeze(freeze)
+                self._frozen = Frozen.of(self._rows_of(freeze), self.input_weights, plain=True)
                 job = self._job(data, progress)
             self._train(job, hooks)
         return self
@@ -130,19 +118,21 @@ class Embedding(TextModel):
         self: Model,
         source: Source,
         *,
-        freeze: Iterable[Word] = (),
+        freeze: Iterable[Word] | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> Model:
-        """Train `epochs` more on new text. Its words that reach `min_count` join the vocabulary."""
-        hooks = Hooks(callbacks, checkpoint, progress)
+        """Train `epochs` more on new text. Its words that reach `min_count` join the vocabulary.
+
+        Frozen words stay so, unless `freeze` lists others or none.
+        """
+        hooks = Hooks(source, callbacks, checkpoint, progress)
         self._check_settings()
-        with self._undone_on(FastlmError):
+        with self._undone_on(DivergenceError):
             with self._undone_on(BaseException):
                 corpus = self._read_new(source, progress)
-                self._add_words(corpus)
-                self._freeze(freeze)
+                self._add_words(corpus, freeze)
                 self._first_epoch, self._fingerprint = len(self.history), corpus.fingerprint
                 job = self._job(corpus, progress)
             self._train(job, hooks)
@@ -157,7 +147,7 @@ class Embedding(TextModel):
         progress: bool = False,
     ) -> Model:
         """Train the epochs that an interrupted run has left, on the same source."""
-        hooks = Hooks(callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress)
         self._check_settings()
         data = self._read_again(source, progress)
         if data.fingerprint != self._fingerprint:
@@ -165,7 +155,7 @@ class Embedding(TextModel):
                 "this is not the corpus that the checkpoint was trained on: give the same text, "
                 "or use `update` to go on with new text"
             )
-        with self._undone_on(FastlmError):
+        with self._undone_on(DivergenceError):
             self._weights = self._grown_weights(self._weights)
             self._train(self._job(data, progress), hooks)
         return self
@@ -197,12 +187,13 @@ class Embedding(TextModel):
     def _derive_vectors(self) -> WordVectors:
         matrix = self.input_weights.copy()
         summed, centered = self._recipe()
-        if self._frozen.any():  # unless asked, keep all words in the space of the frozen ones
+        if self._frozen.plain:
             summed, centered = self.combine == "sum", bool(self.center)
         if summed:
             matrix += self.output_weights
         if centered:
             matrix -= matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+        matrix[self._frozen.rows] = self._frozen.vectors
         return WordVectors._from_parts(self.vocabulary, matrix, self._tokenizer)
 
     def _begin(self, source: Any, progress: bool) -> Any:
@@ -223,9 +214,9 @@ class Embedding(TextModel):
             )
         self.history, self._first_epoch, self._fingerprint = [], 0, fingerprint
         self._weights = self._grown_weights(None)
-        self._frozen = np.zeros(len(self.vocabulary), np.uint8)
+        self._frozen = Frozen.of(self._rows_of(None), self.input_weights, plain=False)
 
-    def _add_words(self, corpus: Corpus) -> None:
+    def _add_words(self, corpus: Corpus, freeze: Iterable[Word] | None = None) -> None:
         types = corpus.vocabulary
         known = types.ids_in(self.vocabulary) >= 0
         new = np.flatnonzero(types.passing(self.min_count, self._stopped) & ~known)
@@ -233,8 +224,15 @@ class Embedding(TextModel):
         seen = np.union1d(np.flatnonzero(known), new[:room])
         if not len(seen):
             raise InputError("the new text is empty, or has no known word and none at `min_count`")
-        self._vocabulary = self.vocabulary.plus(types.take(seen))
-        self._weights = self._grown_weights(self._weights, recounted=True)
+        old, joined = self._derive_vectors(), self.vocabulary.plus(types.take(seen))
+        self._vocabulary = joined.take(np.argsort(-joined.counts, kind="stable"))
+        rows = old.vocabulary.ids_in(self.vocabulary)
+        self._weights, self._vectors = self._grown_weights(self._weights, rows), None
+
+        frozen = np.sort(rows[self._frozen.rows]) if freeze is None else self._rows_of(freeze)
+        shown = self.input_weights.copy()
+        shown[rows] = old.matrix
+        self._frozen = replace(Frozen.of(frozen, shown, plain=False), plain=self._frozen.plain)
 
     def _start_from(self, pretrained: WordVectors) -> None:
         if not isinstance(pretrained, WordVectors):
@@ -249,27 +247,31 @@ class Embedding(TextModel):
             raise InputError("the `pretrained` vectors have no word in common with the corpus")
         self.input_weights[rows >= 0] = pretrained.matrix[rows[rows >= 0]]
 
-    def _freeze(self, words: Iterable[Word]) -> None:
-        words = [words] if isinstance(words, str) else list(words)
+    def _rows_of(self, words: Iterable[Word] | None) -> NDArray[np.int64]:
+        """Find the words to freeze, as they are or in the tokeniser's case."""
+        words = [words] if isinstance(words, str) else list(() if words is None else words)
         index = self.vocabulary.index if words else {}
-        rows = [index[word] for word in words if word in index]
+        found = {w: index.get(w, index.get(self._tokenizer.fold(str(w)))) for w in words}
+        rows = sorted({row for row in found.values() if row is not None})
         if words and not rows:
             raise UnknownWordError(f"no word to `freeze` is in the vocabulary, as {words[0]!r}")
-        self._frozen = np.zeros(len(self.vocabulary), np.uint8)
-        self._frozen[rows] = 1
+        return np.array(rows, np.int64)
 
     def _train(self, job: Job, hooks: Hooks) -> None:
         self._vectors = None
-        done = len(self.history) - self._first_epoch
-        total = job.size * max(0, self.epochs - done)
+        total = job.size * max(0, self.epochs - self._epochs_done)
         with progress_bar("training", total=total, unit=job.unit, show=hooks.progress) as bar:
-            for number in range(done, self.epochs):
-                span = number / self.epochs, (number + 1) / self.epochs
+            while (done := self._epochs_done) < self.epochs:  # which a callback may lower
+                span = done / self.epochs, (done + 1) / self.epochs
                 chunks = job.chunks(epoch_random(self.seed, len(self.history)), span)
                 epoch = run_epoch(job, chunks, bar)
-                bar.set_postfix_str(f"epoch {number + 1} loss {epoch.loss:.4f}", refresh=False)
+                bar.set_postfix_str(f"epoch {done + 1} loss {epoch.loss:.4f}", refresh=False)
                 self._end_epoch(epoch, hooks)
         self._check_result()
+
+    @property
+    def _epochs_done(self) -> int:
+        return len(self.history) - self._first_epoch
 
     def _end_epoch(self, epoch: Epoch, hooks: Hooks) -> None:
         self.history = [*self.history, epoch]
@@ -297,26 +299,30 @@ class Embedding(TextModel):
         self._require_finite()
         contents.facts["history"] = [asdict(epoch) for epoch in self.history]
         contents.facts["run"] = {"first_epoch": self._first_epoch, "data": self._fingerprint}
-        contents.arrays["frozen"] = self._frozen
+        self._frozen.store(contents)
         contents.arrays["vectors"] = self._derive_vectors().matrix
         for name, part in self._weights.parts().items():
             contents.arrays[name] = part
 
     def _restore(self, contents: Contents) -> None:
-        self.history = [Epoch(**epoch) for epoch in contents.facts["history"]]
+        self.history = [
+            Epoch(float(epoch["loss"]), int(epoch["tokens"]), float(epoch["seconds"]))
+            for epoch in contents.facts["history"]
+        ]
         run = contents.facts["run"]
-        self._first_epoch, self._fingerprint = run["first_epoch"], run["data"]
-        self._frozen = contents.array("frozen", np.uint8, len(self.vocabulary))
+        self._first_epoch = range(len(self.history) + 1).index(run["first_epoch"])
+        self._fingerprint = run["data"]
+        self._frozen = Frozen.restore(contents, len(self.vocabulary), self.vector_size)
         self._weights = self._blank_weights()
         for name, part in self._weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
 
-    def _grown_weights(self, old: Weights | None, recounted: bool = False) -> Weights:
-        """Make weights for the whole vocabulary, with the `old` rows and random new ones."""
+    def _grown_weights(self, old: Weights | None, rows: NDArray[np.int32] | None = None) -> Weights:
+        """Make weights for the whole vocabulary, with the `old` ones and random new ones."""
         weights = self._blank_weights()
         weights.randomize(np.random.default_rng([self.seed, len(self.history), 1]))
         if old is not None:
-            weights.continue_from(old, recounted)
+            weights.continue_from(old, rows)
         return weights
 
     def _blank_weights(self) -> Weights:

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
@@ -35,12 +34,10 @@ class Weights:
     def randomize(self, random: np.random.Generator) -> None:
         raise NotImplementedError
 
-    def continue_from(self, old: "Weights", recounted: bool) -> None:
-        """Take over the rows of `old`. `recounted` says that the words' counts have changed."""
-        if old.size != self.size:
-            raise SettingError(f"`vector_size` cannot change from {old.size} once trained")
-        self.inputs[: len(old.inputs)] = old.inputs
-        self.outputs[: len(old.outputs)] = old.outputs
+    def continue_from(self, old: "Weights", rows: NDArray[np.int32] | None) -> None:
+        """Take over the rows of `old`. If the words were counted anew, `rows` is where they go."""
+        places = slice(None) if rows is None else rows
+        self.inputs[places], self.outputs[places] = old.inputs, old.outputs
 
     def are_finite(self) -> bool:
         return all(np.isfinite([m.min(), m.max()]).all() for m in (self.inputs, self.outputs))

@@ -29,7 +29,7 @@ def write_vectors(
         raise SettingError("a `binary` file cannot be read without its `header`: keep it")
     if not isinstance(replace_spaces, str | None):
         raise WrongTypeError(f"`replace_spaces` must be a text such as _, not {replace_spaces!r}")
-    words = _without_spaces(vocabulary, replace_spaces)
+    words = without_spaces(vocabulary, replace_spaces)
     if not words.text.all():
         word = next(word for word in words.words if "\0" in word)
         raise InputError(f"the word {word!r} holds a NUL, which only a .fastlm file can keep")
@@ -49,7 +49,7 @@ def write_vectors(
             file.write(block.data)
 
 
-def _without_spaces(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
+def without_spaces(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
     if not np.isin(vocabulary.text, list(_SPACES.encode())).any():
         return vocabulary
     space = re.compile(f"[{_SPACES}]")

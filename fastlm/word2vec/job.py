@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
+STEP_RATE = 0.61  # a step sums its inputs' gradients, and overshoots if their rates add up to more
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
@@ -39,14 +40,17 @@ class Word2VecJob:
         self.fresh_negatives = model.fresh_negatives and model.objective == "negative"
         self.first_rate = model._rate(corpus.token_count)
         self.last_rate = min(model.min_learning_rate, self.first_rate)
+        self.most_inputs = (
+            1 if self.fresh_negatives else int(np.clip(STEP_RATE / self.first_rate, 1, 2**20))
+        )
         self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
-        self.frozen = model._frozen
+        self.frozen = model._frozen.mask
         self.ids, self.offsets, self.size = corpus.ids, corpus.offsets, corpus.token_count
 
         kept = self._plan_subsampling(model, corpus)
         centres = kept / max(kept.sum(), 1e-300)
         outputs = self._plan_objective(model, centres)
-        context = 2 * self.window if self.fixed_window else self.window + 1
+        context = model._mean_context
         inputs_per_step = context if self.architecture == "skipgram" else 1
         work = (inputs_per_step * outputs.sum() + context) * self.inputs.shape[1]
         self._plan_chunks(count_threads(model.workers), work)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice, check_flag, check_int, check_number
 from fastlm._base.errors import SettingError
@@ -44,12 +45,11 @@ class Word2VecWeights(Weights):
     def randomize(self, random: np.random.Generator) -> None:
         fill_uniform(self.inputs[:, : self.size], 1 / self.size, random)
 
-    def continue_from(self, old: Weights, recounted: bool) -> None:
-        if self.has_tree != (len(old.outputs) < len(old.inputs)):
-            raise SettingError("`objective` cannot change to or from hierarchical once trained")
-        super().continue_from(old, recounted)
-        if self.has_tree and recounted:
-            self.outputs[:] = 0  # new counts make a new tree, whose nodes ask other questions
+    def continue_from(self, old: Weights, rows: NDArray[np.int32] | None) -> None:
+        if self.has_tree and rows is not None:
+            self.inputs[rows] = old.inputs  # the nodes of a new tree ask other questions
+        else:
+            super().continue_from(old, rows)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -73,6 +73,7 @@ class Word2Vec(Embedding):
     """
 
     kind = "word2vec"
+    _fixed_by_fit = ("vector_size", "objective")
 
     architecture: str = "skipgram"
     objective: str = "negative"
@@ -112,7 +113,13 @@ class Word2Vec(Embedding):
             return self.learning_rate
         if self.objective != "negative":
             return 0.05 if self.architecture == "cbow" else 0.025
-        return 0.1 if self.architecture == "cbow" or tokens < _SMALL_CORPUS else 0.05
+        rate = 0.1 if self.architecture == "cbow" or tokens < _SMALL_CORPUS else 0.05
+        # That suits a context of 6 words against 6 outputs. More of them pull harder on each row.
+        return max(0.025, rate * min(1, 6 / (self._mean_context * (self.negative + 1)) ** 0.5))
+
+    @property
+    def _mean_context(self) -> int:
+        return 2 * self.window if self.fixed_window else self.window + 1
 
     def _sample(self, tokens: int) -> float:
         # A small corpus has no tokens to spare, so a word's first thousand always stay.

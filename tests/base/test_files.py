@@ -52,9 +52,9 @@ def test_a_path_that_cannot_be_written_is_named(tmp_path, name):
 
 
 def test_budgets():
-    sizes = [parse_budget(size) for size in (1000, "1000", "256MB", "1.5 GiB", "2g")]
-    assert sizes == [1000, 1000, 256 << 20, 3 << 29, 2 << 30]
-    for bad in ("lots", "0MB", -1, 1.5):
+    sizes = [parse_budget(size) for size in (2000, "2000", "256MB", "1.5 GiB", "2g")]
+    assert sizes == [2000, 2000, 256 << 20, 3 << 29, 2 << 30]
+    for bad in ("lots", "0MB", 256, "9" * 400, -1, 1.5):
         with pytest.raises(FastlmError, match="`memory`"):
             parse_budget(bad)
 

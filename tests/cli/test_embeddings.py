@@ -51,6 +51,7 @@ def test_json_gives_the_history(cli, corpus_file):
         ("corpus.txt -o v --learning-rate 50", "Lower --learning-rate"),
         ("corpus.txt -o v --encoding klingon", "--encoding"),
         ("corpus.txt -o v --temp-dir no", "--temp-dir"),
+        ("corpus.txt -o v --resume --checkpoint c --freeze f", "--freeze"),
         ("corpus.txt -o v --resume", "--checkpoint"),
         ("corpus.txt -o v --update corpus.txt", "not a file that fastlm saved"),
     ],
@@ -86,6 +87,13 @@ def test_update_reads_new_text_as_the_model_was_taught_to(cli, corpus_file, mode
     Path("more.txt").write_text("A1, Yak!\n" * 9)
     assert cli("train", model, "more.txt", "--update", "m", "--save-model", "m").code == 0
     assert fastlm.load("m").vectors.words[40:] == ["yak"]
+    assert "written over" in cli("train", model, "more.txt", "--update", "m", "-o", "m").refusal()
+
+
+def test_a_word_that_cannot_be_written_is_refused_before_training(cli):
+    Path("c.jsonl").write_text('{"t": ["red fox", "elk"]}\n' * 9)
+    run = cli("train", "cbow", "c.jsonl", "--field", "t", "-o", "v", "--checkpoint", "c")
+    assert "--replace-spaces" in run.refusal() and not Path("c").exists()
 
 
 def test_pretrained_and_frozen_words(cli, corpus_file):

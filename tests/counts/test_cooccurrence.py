@@ -24,7 +24,7 @@ def test_counts_equal_a_brute_force_count(sentences, window, harmonic, symmetric
     settings = {"window": window, "symmetric": symmetric, "min_count": 2}
     settings["weighting"] = "harmonic" if harmonic else "plain"
     whole = Cooccurrence(**settings, workers=1).fit(sentences)
-    spilled = Cooccurrence(**settings, workers=workers, memory=100).fit(sentences)
+    spilled = Cooccurrence(**settings, workers=workers, memory=1024).fit(sentences)
     expected = count_pairs(sentences, whole.vocabulary.words, window, harmonic, symmetric)
     np.testing.assert_allclose(whole.to_sparse().toarray(), expected, rtol=1e-7)
     assert whole.cell_count == np.count_nonzero(expected)
@@ -83,7 +83,7 @@ def test_stanfords_files_are_written_as_its_programs_read_them(tmp_path):
     assert records == [(1, 1, 0.5), (1, 2, 1.0), (2, 1, 1.0)]
 
 
-@pytest.mark.parametrize("memory", ["1GB", 100])
+@pytest.mark.parametrize("memory", ["1GB", 1024])
 def test_stanfords_files_round_trip(sentences, tmp_path, memory):
     counts, paths = Cooccurrence().fit(sentences), (tmp_path / "vocab", tmp_path / "cells.gz")
     counts.save_stanford(*paths)

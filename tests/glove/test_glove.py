@@ -35,11 +35,11 @@ def test_the_kernel_agrees_with_the_twin(isa, size, high):
     model._begin(counts, False)
     if high > 100:
         model.output_weights[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
-    model._frozen[3] = 1
+    model._frozen.mask[3] = 1
     parts = {name: part.astype(np.float64) for name, part in model._weights.parts().items()}
     records = np.concatenate(list(counts._cells))
     cost, _ = GloveJob(model, counts._cells).new_worker().train(records)
-    expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, model._frozen)
+    expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, model._frozen.mask)
     assert cost == pytest.approx(expected, rel=2e-3)
     for name, part in model._weights.parts().items():
         moved = abs(parts[name] - name.endswith("sums")).max()
@@ -81,3 +81,10 @@ def test_huge_counts_are_fitted(isa):
     fitted = model.input_weights @ model.output_weights.T
     fitted += model.input_biases[:, None] + model.output_biases
     assert fitted.mean() == pytest.approx(np.log(10**11.5), abs=1)
+
+
+def test_only_settings_of_the_users_own_can_clash_with_counts(sentences):
+    model = GloVe(epochs=1)
+    for window in (3, 4):
+        assert model.fit(Cooccurrence(window=window).fit(sentences)).window == window
+    assert GloVe(window=15, epochs=1).fit(random_counts(1, 9)).window == 15

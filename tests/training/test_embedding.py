@@ -211,11 +211,12 @@ def test_a_checkpoint_refuses_another_corpus(make, sentences):
         make().fit(sentences).resume(sentences[::-1])
 
 
-def test_new_words_join_after_the_old_ones(make, sentences):
+def test_new_words_join_in_the_order_of_their_counts(make, sentences):
     model = make(epochs=10).fit(sentences)
     old, count = model.vectors.words, model.vectors.counts[model.vectors.row("a0")]
     model.update([[word.replace("a1", "new") for word in s] for s in sentences] + [["rare"]])
-    assert model.vectors.words == [*old, "new"]
+    assert set(model.vectors.words) == {*old, "new"}
+    assert (np.diff(model.vectors.counts) <= 0).all()
     assert model.vectors.counts[model.vectors.row("a0")] == 2 * count
     assert {len(part) for part in model._weights.parts().values()} <= {40, 41}
     assert model.vectors.most_similar("new", topn=1)[0][0].startswith("a")
@@ -239,3 +240,48 @@ def test_vectors_follow_combine_and_center(kind, sentences):
     assert (model.set_params(combine="sum").vectors.matrix == summed).all()
     centered = model.set_params(center=True).vectors.matrix
     np.testing.assert_allclose(centered, summed - summed.mean(0), atol=1e-6)
+
+
+def test_an_update_moves_each_row_with_its_word(make, sentences):
+    model = make(combine="input", center=False).fit(sentences)
+    before = model.vectors
+    after = model.set_params(learning_rate=1e-12).update(["new d3"] * 2000).vectors
+    assert after.words[:2] == ["d3", "new"]
+    np.testing.assert_allclose(after[before.words], before.matrix, atol=1e-6)
+
+
+def test_frozen_words_stay_through_updates_and_saving(make, sentences, tmp_path):
+    model = make(tokenizer="words").fit(sentences)
+    before = model.vectors
+    model.update([*sentences[:300], ["new"] * 900], freeze=["A1", "unseen"]).save(tmp_path / "m")
+    model = fastlm.load(tmp_path / "m").update(sentences[300:600])
+    assert (model.vectors["a1"] == before["a1"]).all()
+    assert (model.vectors["a2"] != before["a2"]).all()
+    assert (model.update(sentences, freeze=[]).vectors["a1"] != before["a1"]).all()
+
+
+def test_a_mistake_in_a_callback_keeps_what_was_learnt(make, sentences):
+    model = make()
+    with pytest.raises(KeyError):
+        model.fit(sentences, callbacks=[lambda model, epoch: model.vectors["typo"]])
+    assert len(model.history) == 1 and len(model.vectors) == 40
+
+
+def test_a_callback_stops_early_by_lowering_the_epochs(make, sentences):
+    model = make(epochs=9).fit(sentences, callbacks=[lambda m, _: m.set_params(epochs=2)])
+    assert len(model.history) == 2
+
+
+def test_a_model_whose_size_was_changed_must_be_fitted_again(make, sentences, tmp_path):
+    model = make().fit(sentences).set_params(vector_size=4)
+    for use in (lambda: model.save(tmp_path / "m"), lambda: model.vectors):
+        with pytest.raises(FastlmError, match="`vector_size` was 10"):
+            use()
+    assert model.set_params(vector_size=10).vectors.vector_size == 10
+    assert model.set_params(vector_size=4).fit(sentences).vectors.vector_size == 4
+
+
+def test_a_checkpoint_never_replaces_the_corpus(make, corpus_file):
+    for source in (str(corpus_file), [corpus_file]):
+        with pytest.raises(FastlmError, match="over the corpus"):
+            make().fit(source, checkpoint=corpus_file)

@@ -61,7 +61,7 @@ def loss_and_gradients(inputs, outputs, context, word, targets):
 
 class Twin:
     def __init__(self, job):
-        self.job = job
+        self.job, self.most_inputs = job, min(job.most_inputs, MOST_INPUTS)
         self.inputs = job.inputs.astype(np.float64)
         self.outputs = job.outputs.astype(np.float64)
 
@@ -95,12 +95,12 @@ class Twin:
         if self.shares_negatives:
             drawn = self.draw()
             span = sorted({*centres, *(i for c in centres for i in self.tokens[c][2])})
-            for block in batches(span, MOST_INPUTS):
+            for block in batches(span, self.most_inputs):
                 pairs = [(i, c) for i in block for c in centres if i in self.tokens[c][2]]
                 self.step([([i], c, drawn) for i, c in pairs])
             return
         for c in centres:
-            for block in batches(self.tokens[c][2], 1 if self.job.fresh_negatives else MOST_INPUTS):
+            for block in batches(self.tokens[c][2], self.most_inputs):
                 drawn = self.draw()
                 self.step([([i], c, drawn) for i in block])
 

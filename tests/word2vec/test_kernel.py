@@ -81,7 +81,7 @@ def test_agrees_at_every_row_length_that_has_its_own_code(isa, architecture):
     ids=["narrow", "wide", "paper"],
 )
 def test_agrees_for_any_window_and_negatives(isa, mode, shape):
-    assert_agrees(make_job(vector_size=20, **mode, **shape), rate=0.003)
+    assert_agrees(make_job(vector_size=20, learning_rate=0.01, **mode, **shape), rate=0.003)
 
 
 def test_agrees_past_the_first_batch_of_negatives(isa):

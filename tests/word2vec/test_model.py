@@ -111,10 +111,10 @@ def test_the_defaults_survive_repetitive_text(architecture, objective, text):
 
 def test_new_counts_make_a_new_tree_and_keep_the_word_rows(sentences):
     model = Word2Vec(objective="hierarchical", vector_size=8, epochs=1).fit(sentences)
-    before = model.input_weights.copy()
+    before = model.vectors
     model.set_params(learning_rate=1e-12).update(["new a1 word"] * 5)
     assert model.output_weights.shape == (41, 8)
-    np.testing.assert_allclose(model.input_weights[:40], before, atol=1e-8)
+    np.testing.assert_allclose(model.vectors[before.words], before.matrix, atol=1e-8)
     np.testing.assert_allclose(model.output_weights, 0, atol=1e-8)
 
 
@@ -136,3 +136,26 @@ def test_the_constructor_refuses(setting):
     with pytest.raises(ValueError, match=next(iter(setting))) as refusal:
         Word2Vec(**setting)
     assert isinstance(refusal.value, fastlm.FastlmError)
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"window": 10},
+        {"window": 10, "learning_rate": 0.1},
+        {"window": 30, "learning_rate": 0.05, "negative": 15},
+        {"window": 15, "fixed_window": True},
+        {"negative": 100},
+        {"window": 30, "objective": "hierarchical"},
+    ],
+    ids=str,
+)
+def test_wide_windows_and_many_negatives_are_stable_on_walks(architecture, shape):
+    random = np.random.default_rng(0)
+    walks = (
+        random.choice([-1, 1], (200, 80)).cumsum(1) + random.integers(200, size=(200, 1))
+    ) % 200
+    model = Word2Vec(architecture=architecture, workers=1, **shape).fit(walks)
+    assert abs(model.input_weights).max() < 5
+    assert abs(model.vectors.most_similar(100, topn=1)[0][0] - 100) <= model.window
