@@ -141,7 +141,7 @@ cdef class Counter:
 
     def merge(self, const uint8_t[:, ::1] parts, const int64_t[::1] offsets, int band):
         """Add up the sums of a band from several segments, which `offsets` cuts `parts` into."""
-        cdef const Sum* sums = <const Sum*>&parts[0, 0]
+        cdef const Sum* sums = <const Sum*>&parts[0, 0] if parts.shape[0] else NULL
         cdef int64_t[::1] cursors = np.array(offsets)
         cdef int64_t part, at, n, row = band
         with nogil:
@@ -179,7 +179,7 @@ cdef class Counter:
 
 def arrange_tiles(const uint8_t[:, ::1] band, const int32_t[::1] tiles, uint64_t key):
     """Return a band's cells tile by tile, shuffled within each. `tiles` maps columns to them."""
-    cdef const Cell* cells = <const Cell*>&band[0, 0]
+    cdef const Cell* cells = <const Cell*>&band[0, 0] if band.shape[0] else NULL
     cdef int64_t[::1] starts = np.zeros(np.max(tiles) + 2, np.int64)
     cdef int64_t[::1] filled = np.zeros(starts.shape[0], np.int64)
     array = np.empty((band.shape[0], sizeof(Cell)), np.uint8)
