@@ -59,9 +59,12 @@ class Word2VecJob:
         # The full softmax writes every row, but a row learns from its own word.
         output_visits = kept if self.objective == "softmax" else outputs * kept.sum()
         needed = hot_rows.NODE_VISITS if self.objective == "hierarchical" else hot_rows.WORD_VISITS
-        self.input_shares, self.output_shares = (
-            hot_rows.merge_shares(visits, kept.sum(), least, self.threads, self.inputs.strides[0])
-            for visits, least in ((kept, hot_rows.WORD_VISITS), (output_visits, needed))
+        pace, row_bytes = self.merge_every / max(kept.sum(), 1), self.inputs.strides[0]
+        self.input_shares = hot_rows.merge_shares(
+            kept, pace * context, hot_rows.WORD_VISITS, self.threads, row_bytes
+        )
+        self.output_shares = hot_rows.merge_shares(
+            output_visits, pace * inputs_per_step, needed, self.threads, row_bytes
         )
 
     def _plan_subsampling(self, model: "Word2Vec", corpus: Corpus) -> NDArray[np.float64]:

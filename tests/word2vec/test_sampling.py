@@ -38,7 +38,7 @@ def test_both_subsampling_formulas():
 
 def test_more_threads_keep_fewer_rows_private_and_take_their_mean():
     visits = 1e6 / np.arange(1, 10_000)
-    one, two, eight, many = (merge_shares(visits, 1e7, 8000, n, 448) for n in (1, 2, 8, 64))
+    one, two, eight, many = (merge_shares(visits, 0.005, 8000, n, 448) for n in (1, 2, 8, 64))
     assert len(one) == 0
     assert two[0] == 0.5 and two[-1] == 1
     assert eight.tolist() == [1 / 8] * 15
