@@ -107,7 +107,8 @@ class Word2VecJob:
 
     def _plan_chunks(self, threads: int, work_per_token: float) -> None:
         # Many chunks keep the rate's decay smooth, and the threads busy to the end of an epoch.
-        many = max(self.size // (64 * threads), MIN_CHUNK)
+        # More would keep them waiting for the GIL.
+        many = max(self.size // max(128, 16 * threads), MIN_CHUNK)
         self.chunk_size = max(1, min(many, int(CHUNK_WORK / work_per_token)))
         self.run_size = min(RUN_SIZE, self.chunk_size)
         self.threads = max(1, min(threads, self.size // self.chunk_size))
