@@ -24,7 +24,7 @@ _HOMES = {
     "NGram": "ngram.model",
     "load": "loading",
 }
-_PACKAGES = ("compat", "evaluate", "laws", "plots")
+_PACKAGES = ("compat", "distributed", "evaluate", "laws", "plots")
 
 if TYPE_CHECKING:
     from fastlm.counts.bag_of_words import BagOfWords as BagOfWords

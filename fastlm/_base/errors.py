@@ -39,6 +39,10 @@ class MemoryLimitError(FastlmError, MemoryError, ValueError):
     """The job does not fit in its memory budget, or in the machine."""
 
 
+class ClusterError(FastlmError, RuntimeError):
+    """A Dask cluster cannot be reached, or cannot do the job as it is set up."""
+
+
 class MissingExtraError(FastlmError, ImportError):
     """An optional dependency is not installed."""
 

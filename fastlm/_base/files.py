@@ -19,6 +19,20 @@ BLOCK_BYTES = 2 << 20
 _OPEN_FILES = "/proc/self/fd"
 
 
+class FileRange(str):
+    """A path that is read only from byte `start` up to `stop`, or to the end."""
+
+    start, stop = 0, sys.maxsize
+
+    def between(self, start: int, stop: int) -> "FileRange":
+        part = FileRange(self)
+        part.start, part.stop = start, stop
+        return part
+
+    def __fspath__(self) -> str:
+        return self
+
+
 def check_path(path: object) -> None:
     if not isinstance(path, str | os.PathLike):
         raise WrongTypeError(f"expected a path, not {type(path).__name__}")
@@ -27,14 +41,16 @@ def check_path(path: object) -> None:
 
 
 def display_name(path: PathLike) -> str:
+    if isinstance(path, FileRange) and path.start:
+        return f"{path} from byte {path.start:,} on"
     return "standard input" if os.fspath(path) == STDIN else os.fspath(path)
 
 
 class Reader:
     """The bytes of an open file. Damage that a decompressor finds becomes an `InputError`."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file = file
+    def __init__(self, file: IO[bytes], name: str, size: int = sys.maxsize) -> None:
+        self._file, self._left = file, size
         self._peeked = b""
         self.name = name
 
@@ -49,7 +65,7 @@ class Reader:
             block, self._peeked = self._peeked, b""
             return block
         try:
-            return self._file.read(BLOCK_BYTES)
+            block = self._file.read(min(BLOCK_BYTES, self._left))
         except Exception as error:  # each decompressor has error classes of its own
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
@@ -57,6 +73,8 @@ class Reader:
                 f"{self.name} is cut short, damaged or not compressed as its suffix says "
                 f"({error}): copy it again, or rename it"
             ) from error
+        self._left -= len(block)
+        return block
 
 
 @contextmanager
@@ -67,7 +85,10 @@ def open_bytes(path: PathLike) -> Iterator[Reader]:
     check_path(path)
     name = os.fspath(path)
     with nullcontext(sys.stdin.buffer) if name == STDIN else smart_open.open(name, "rb") as file:
-        yield Reader(file, display_name(path))
+        part = path if isinstance(path, FileRange) else FileRange(name)
+        if part.start:
+            file.seek(part.start)
+        yield Reader(file, display_name(path), part.stop - part.start)
 
 
 def _is_stream(path: PathLike) -> bool:

@@ -35,6 +35,7 @@ _embedding = together(
     click.option("--update", metavar="MODEL", help="Go on training a saved model on new text."),
     click.option("--pretrained", metavar="VECTORS", help="Start from these vectors."),
     click.option("--freeze", metavar="FILE", help="Words, one a line, that must not change."),
+    click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster."),
     options.as_json,
 )
 _word2vec = together(
@@ -103,7 +104,7 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     sources, as_json = settings.pop("sources"), settings.pop("as_json")
     output, model_file = settings.pop("output"), settings.pop("save_model")
     form = take(settings, "binary", "replace_spaces")
-    run = take(settings, "checkpoint", "resume", "update", "pretrained", "freeze")
+    run = take(settings, "checkpoint", "resume", "update", "pretrained", "freeze", "scheduler")
     reading = options.take_reading(settings)
     settings = given({**settings, **{name: reading.get(name) for name in also}})
 
@@ -114,15 +115,36 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     if method != "fit" and reading.get("tokenizer") in (None, model._tokenizer.name):
         reading["tokenizer"] = model._tokenizer
 
-    data = _read(sources, reading, model)
-    if output is not None and not output.lower().endswith(".fastlm"):
-        _check_exportable(data, model, form.get("replace_spaces"))
-    getattr(model, method)(data, progress=reading["progress"], **arguments)
+    def check(counted: Any, *_: Any) -> None:
+        if output is not None and not output.lower().endswith(".fastlm"):
+            _check_exportable(counted, model, form.get("replace_spaces"))
+
+    if "scheduler" in run:  # only the workers read, so the words are known after an epoch
+        arguments["callbacks"] = [check]
+        _train_on_cluster(run["scheduler"], model, method, sources, reading, arguments)
+    else:
+        check(data := _read(sources, reading, model))
+        getattr(model, method)(data, progress=reading["progress"], **arguments)
     if model_file is not None:
         model.save(model_file)
     if output is not None:
         options.write_vectors(model.vectors, output, **form)
     _summarize(model, output or model_file, time.perf_counter() - started, as_json)
+
+
+def _train_on_cluster(
+    address: str,
+    model: Any,
+    method: str,
+    sources: tuple[str, ...],
+    reading: Options,
+    arguments: Options,
+) -> None:
+    if method == "update":
+        raise click.UsageError("--update runs on one machine: leave out --scheduler")
+    model.set_params(**take(reading, "tokenizer", "workers"))
+    arguments = {**arguments, **take(reading, "progress"), "reading": reading}
+    getattr(fastlm.distributed, method)(model, options.as_source(sources), address, **arguments)
 
 
 def _check_outputs(

@@ -101,9 +101,13 @@ def take_reading(options: Options) -> Options:
 
 
 def read_corpus(names: Iterable[str], reading: Options) -> "Corpus":
+    return fastlm.Corpus.of(as_source(names), **reading)
+
+
+def as_source(names: Iterable[str]) -> Any:
     # Path would mangle a URL, and so would taking several strings for texts.
     paths = [_Name(name) for name in names]
-    return fastlm.Corpus.of(paths[0] if len(paths) == 1 else paths, **reading)
+    return paths[0] if len(paths) == 1 else paths
 
 
 class _Name(os.PathLike[str]):

@@ -17,7 +17,7 @@ from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads
 from fastlm.counts import stanford
 from fastlm.counts.cells import CELL, CellStore, as_cells, as_records
-from fastlm.counts.tiling import UNIT, Tiler
+from fastlm.counts.tiling import UNIT, BandSums, Tiler
 from fastlm.text.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources import Source
@@ -75,14 +75,16 @@ class Cooccurrence(TextModel):
 
     def _count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> "Cooccurrence":
         self._vocabulary, self._counted_here = vocabulary, True
+        tokens = corpus.token_count
+        with progress_bar("counting", total=tokens, unit="tokens", show=progress) as bar:
+            self._cells = self._tiler().count(self._band_sums(corpus, bar))
+        return self
+
+    def _band_sums(self, corpus: Corpus, bar: Any) -> BandSums:
         distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
         weights = np.rint(UNIT / distances).astype(np.int64)
-        rows = corpus.vocabulary.ids_in(vocabulary)
-        with progress_bar(
-            "counting", total=corpus.token_count, unit="tokens", show=progress
-        ) as bar:
-            self._cells = self._tiler().count(corpus, rows, weights, self.symmetric, bar)
-        return self
+        rows = corpus.vocabulary.ids_in(self.vocabulary)
+        return BandSums(self._tiler(), corpus, rows, weights, self.symmetric, bar)
 
     def _tiler(self) -> Tiler:
         budget, threads = parse_budget(self.memory), count_threads(self.workers)

@@ -6,8 +6,9 @@ band of tiles is the unit of counting, merging and spilling.
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,43 +39,8 @@ class Tiler:
     def bands(self) -> int:
         return max(min(self.size, _MIN_BANDS), self.size // BAND_ROWS)
 
-    def count(
-        self,
-        corpus: Corpus,
-        rows: NDArray[np.int32],
-        weights: NDArray[np.int64],
-        symmetric: bool,
-        bar: Any,
-    ) -> CellStore:
-        """Count a corpus whose types are the `rows`. A pair at distance d adds `weights[d - 1]`."""
-        most = _MAX_SEGMENT_PAIRS // max(len(weights), 10)
-        segment_size = min(self.memory // 2 // _BYTES_PER_TOKEN, most)
-        local = threading.local()
-
-        def counter() -> Counter:
-            if not hasattr(local, "counter"):
-                local.counter = Counter(self.size, self.bands, weights, symmetric)
-            return local.counter
-
-        def counting(start: int) -> Callable[[int], Records]:
-            end = min(start + segment_size, corpus.token_count)
-            segment = Segment(corpus.ids, corpus.offsets, rows, start, end, len(weights), self.size)
-
-            def count(band: int) -> Records:
-                bar.update((end - start) / self.bands)
-                return counter().count(segment, band)
-
-            return count
-
-        if corpus.token_count <= segment_size:
-            sums, in_use = counting(0), _BYTES_PER_TOKEN * corpus.token_count
-        else:
-            parts = CellStore(0, self.temp_dir)
-            for start in range(0, corpus.token_count, segment_size):
-                for part in map_in_threads(counting(start), range(self.bands), self.threads):
-                    parts.append(part)
-            sums, in_use = lambda band: counter().merge(*self._join(parts, band), band), 0
-        return self._arrange(lambda band: _in_floats(sums(band)), self.memory - in_use)
+    def count(self, sums: "BandSums") -> CellStore:
+        return self._arrange(lambda band: in_floats(sums.of(band)), self.memory - sums.nbytes)
 
     def sort(self, blocks: Iterable[Records]) -> CellStore:
         """Arrange cells that come in any order."""
@@ -84,13 +50,11 @@ class Tiler:
             ends = np.cumsum(np.bincount(bands, minlength=self.bands))
             for part in np.split(np.argsort(bands, kind="stable"), ends[:-1]):
                 parts.append(block.take(part, axis=0))
-        return self._arrange(lambda band: self._join(parts, band)[0], self.memory // 2)
+        return self._arrange(lambda band: _joined(self.band_of(parts, band)), self.memory // 2)
 
-    def _join(self, parts: CellStore, band: int) -> tuple[Records, NDArray[np.int64]]:
-        """Gather a band from `parts`, which holds all bands in turn, with the start of each."""
-        own = [parts[number] for number in range(band, len(parts), self.bands)]
-        nothing = np.empty((0, CELL.itemsize), np.uint8)
-        return np.concatenate([nothing, *own]), np.cumsum([0, *map(len, own)], dtype=np.int64)
+    def band_of(self, parts: CellStore, band: int) -> list[Records]:
+        """Pick a band's parts from a store that holds all bands in turn."""
+        return [parts[number] for number in range(band, len(parts), self.bands)]
 
     def _arrange(self, cells_of: Callable[[int], Records], memory: int) -> CellStore:
         tiles = np.arange(self.size, dtype=np.int32) % self.bands
@@ -105,13 +69,74 @@ class Tiler:
         return store
 
 
+class BandSums:
+    """A corpus's sums in whole numbers, which any thread may ask for a band at a time.
+
+    The corpus's types are the `rows`, and a pair at distance d adds `weights[d - 1]`. A corpus of
+    one segment is counted on demand. A longer one is counted now, into a temporary file.
+    """
+
+    def __init__(
+        self,
+        tiler: Tiler,
+        corpus: Corpus,
+        rows: NDArray[np.int32],
+        weights: NDArray[np.int64],
+        symmetric: bool,
+        bar: Any,
+    ) -> None:
+        self._tiler, self._bar, self._local = tiler, bar, threading.local()
+        self._corpus, self._rows, self._weights, self._symmetric = corpus, rows, weights, symmetric
+        most = _MAX_SEGMENT_PAIRS // max(len(weights), 10)
+        size, tokens = min(tiler.memory // 2 // _BYTES_PER_TOKEN, most), corpus.token_count
+        fits = 0 < tokens <= size
+        self._whole = self._segment(0, tokens) if fits else None
+        self.nbytes = _BYTES_PER_TOKEN * tokens * fits
+        self._parts = CellStore(0, tiler.temp_dir)
+        for start in range(0, 0 if fits else tokens, size):
+            self._spill(start, min(start + size, tokens))
+
+    def of(self, band: int) -> Records:
+        if self._whole is None:
+            return self.merge(self._tiler.band_of(self._parts, band), band)
+        return self._count(self._whole, self._corpus.token_count, band)
+
+    def merge(self, parts: Sequence[Records], band: int) -> Records:
+        """Add up a band's sums from several stretches of text."""
+        starts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        return self._counter().merge(_joined(parts), starts, band)
+
+    def _segment(self, start: int, end: int) -> Segment:
+        corpus, window = self._corpus, len(self._weights)
+        return Segment(corpus.ids, corpus.offsets, self._rows, start, end, window, self._tiler.size)
+
+    def _spill(self, start: int, end: int) -> None:
+        count = partial(self._count, self._segment(start, end), end - start)
+        for part in map_in_threads(count, range(self._tiler.bands), self._tiler.threads):
+            self._parts.append(part)
+
+    def _count(self, segment: Segment, tokens: int, band: int) -> Records:
+        self._bar.update(tokens / self._tiler.bands)
+        return self._counter().count(segment, band)
+
+    def _counter(self) -> Counter:
+        if not hasattr(self._local, "counter"):
+            size, bands = self._tiler.size, self._tiler.bands
+            self._local.counter = Counter(size, bands, self._weights, self._symmetric)
+        return self._local.counter
+
+
+def _joined(parts: Sequence[Records]) -> Records:
+    return np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *parts])
+
+
 def in_pieces(records: Records) -> Iterator[Records]:
     """Cut cells into the pieces that an epoch visits in a random order."""
     if len(records):
         yield from np.array_split(records, -(-len(records) // PIECE_CELLS))
 
 
-def _in_floats(sums: Records) -> Records:
+def in_floats(sums: Records) -> Records:
     counts = as_cells(sums)["count"]
     np.divide(counts.view(np.int64), UNIT, out=counts)
     return sums

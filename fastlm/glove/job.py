@@ -18,16 +18,20 @@ if TYPE_CHECKING:
 CHUNK_WORK = 5e7  # floats in the rows that a chunk visits: some tens of milliseconds
 
 
+def no_pairs() -> InputError:
+    return InputError(
+        "no two words ever share a window, so there are no pairs to learn from: "
+        "give longer sentences, or lower `min_count`"
+    )
+
+
 class GloveJob:
     unit = "cells"
 
     def __init__(self, model: "GloVe", cells: CellStore) -> None:
         self.cells, self.size = cells, sum(cells.sizes)
         if not self.size:
-            raise InputError(
-                "no two words ever share a window, so there are no pairs to learn from: "
-                "give longer sentences, or lower `min_count`"
-            )
+            raise no_pairs()
         self.vector_size, self.x_max, self.alpha = model.vector_size, model.x_max, model.alpha
         self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
         self.rates, self.frozen = model._weights.rates(model._rate()), model._frozen.mask

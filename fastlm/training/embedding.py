@@ -1,7 +1,7 @@
 """The life of a trained embedding: fit, checkpoint, resume, and go on with new text."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
@@ -103,14 +103,24 @@ class Embedding(TextModel):
             progress: show bars on stderr.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
+        return self._fit(source, self._job, hooks, pretrained, freeze)
+
+    def _fit(
+        self: Model,
+        source: Source,
+        make_job: Callable[[Any, bool], Job],
+        hooks: Hooks,
+        pretrained: WordVectors | None,
+        freeze: Iterable[Word] | None,
+    ) -> Model:
         # Bad input and divergence leave the model as it was. Ctrl-C keeps what was learnt.
         with self._undone_on(DivergenceError):
             with self._undone_on(BaseException):
-                data = self._begin(source, progress)
+                data = self._begin(source, hooks.progress)
                 if pretrained is not None:
                     self._start_from(pretrained)
                 self._frozen = Frozen.of(self._rows_of(freeze), self.input_weights, plain=True)
-                job = self._job(data, progress)
+                job = make_job(data, hooks.progress)
             self._train(job, hooks)
         return self
 
@@ -147,17 +157,23 @@ class Embedding(TextModel):
         progress: bool = False,
     ) -> Model:
         """Train the epochs that an interrupted run has left, on the same source."""
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        return self._resume(source, self._job, Hooks(source, callbacks, checkpoint, progress))
+
+    def _resume(
+        self: Model, source: Source, make_job: Callable[[Any, bool], Job], hooks: Hooks
+    ) -> Model:
         self._check_settings()
-        data = self._read_again(source, progress)
-        if data.fingerprint != self._fingerprint:
+        data = self._read_again(source, hooks.progress)
+        # Text that was read in shards has a fingerprint of its vocabulary alone, which comes last.
+        shorter, longer = sorted([data.fingerprint, self._fingerprint], key=len)
+        if not (shorter and longer.endswith(shorter)):
             raise InputError(
                 "this is not the corpus that the checkpoint was trained on: give the same text, "
                 "or use `update` to go on with new text"
             )
         with self._undone_on(DivergenceError):
             self._weights = self._grown_weights(self._weights)
-            self._train(self._job(data, progress), hooks)
+            self._train(make_job(data, hooks.progress), hooks)
         return self
 
     @property

@@ -2,7 +2,7 @@
 
 import operator
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from queue import LifoQueue
 from typing import Any, NamedTuple, Protocol
@@ -27,10 +27,13 @@ class Epoch:
 class Outcome(NamedTuple):
     """What came of a chunk."""
 
-    loss: float
-    ceiling: float  # a loss far above an untrained model's: past it, training has diverged
-    terms: int  # of the loss
-    tokens: int
+    loss: float = 0.0
+    ceiling: float = 0.0  # a loss far above an untrained model's: past it, training has diverged
+    terms: int = 0  # of the loss
+    tokens: int = 0
+
+    def plus(self, other: "Outcome") -> "Outcome":
+        return Outcome(*map(operator.add, self, other))
 
 
 class Job(Protocol):
@@ -47,7 +50,7 @@ class Job(Protocol):
         """Cut an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
     def train(self, worker: Any, chunk: Any) -> Outcome:
-        """Train a chunk, in some tens of milliseconds."""
+        """Train a chunk. Ctrl-C waits for a kernel, so give it some tens of milliseconds."""
 
     def finish(self, worker: Any) -> None:
         """Leave all that a worker has learnt in the shared weights."""
@@ -58,8 +61,13 @@ def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     return np.random.default_rng([seed, epoch])
 
 
-def run_epoch(job: Job, chunks: Iterator[Any], bar: Any) -> Epoch:
+def run_epoch(job: Job, chunks: Iterable[Any], bar: Any) -> Epoch:
     started = time.perf_counter()
+    total = run_chunks(job, chunks, bar)
+    return Epoch(total.loss / max(total.terms, 1), total.tokens, time.perf_counter() - started)
+
+
+def run_chunks(job: Job, chunks: Iterable[Any], bar: Any = None) -> Outcome:
     workers = [job.new_worker() for _ in range(job.threads)]
     idle: LifoQueue[Any] = LifoQueue()  # a thread mostly gets back the state that is in its cache
     for worker in workers:
@@ -72,15 +80,16 @@ def run_epoch(job: Job, chunks: Iterator[Any], bar: Any) -> Epoch:
         finally:
             idle.put(worker)
 
-    total = Outcome(0.0, 0.0, 0, 0)
-    for outcome in map_in_threads(train, chunks, job.threads):
-        total = Outcome(*map(operator.add, total, outcome))
+    total, alone = Outcome(), job.threads == 1
+    for outcome in map(train, chunks) if alone else map_in_threads(train, chunks, job.threads):
+        total = total.plus(outcome)
         if not total.loss <= total.ceiling:
             raise diverged(f"the loss has reached {total.loss / max(total.terms, 1):.3g}")
-        bar.update(outcome.tokens)
+        if bar is not None:
+            bar.update(outcome.tokens)
     for worker in workers:
         job.finish(worker)
-    return Epoch(total.loss / max(total.terms, 1), total.tokens, time.perf_counter() - started)
+    return total
 
 
 def diverged(symptom: str) -> DivergenceError:

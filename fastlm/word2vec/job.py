@@ -33,7 +33,9 @@ class Chunk(NamedTuple):
 class Word2VecJob:
     unit = "tokens"
 
-    def __init__(self, model: "Word2Vec", corpus: Corpus) -> None:
+    def __init__(self, model: "Word2Vec", corpus: Corpus, is_shard: bool = False) -> None:
+        """A shard is a part of the text that the model's vocabulary was counted on."""
+        self.is_shard = is_shard
         self.architecture, self.objective = model.architecture, model.objective
         self.vector_size, self.negative = model.vector_size, model.negative
         self.window, self.fixed_window = model.window, model.fixed_window
@@ -73,9 +75,8 @@ class Word2VecJob:
         known = rows >= 0
         counts = np.zeros(len(model.vocabulary), np.int64)
         counts[rows[known]] = corpus.vocabulary.counts[known]
-        chances = sampling.keep_chances(
-            counts, model._sample(corpus.token_count), model.subsampling
-        )
+        whole = model.vocabulary.counts if self.is_shard else counts
+        chances = sampling.keep_chances(whole, model._sample(corpus.token_count), model.subsampling)
         self.fates = np.zeros((len(rows), 2), np.uint32)
         self.fates[known, 0] = rows[known]
         self.fates[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)

@@ -1,0 +1,203 @@
+"""The workers of a run: which part of the text sits where, and what happens when one dies.
+
+Dask repeats lost tasks from their inputs, which for training would mean from the first round. So
+tasks are pinned to their part's worker, the client keeps the weights of the last finished round,
+and a round that loses a worker starts again from those, on new state.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from weakref import WeakSet
+
+import fastlm
+from fastlm._base.errors import ClusterError, WrongTypeError
+from fastlm._base.extras import import_extra
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 30  # to wait for a first worker
+ATTEMPTS = 4  # of one step; a shard that kills its worker must not go round for ever
+
+Result = TypeVar("Result")
+
+
+class Resident:
+    """State that tasks change in place. Dask must neither spill nor move it."""
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} stays in its worker's memory")
+
+
+@dataclass(eq=False)
+class Worker:
+    address: str
+    threads: int
+    token: "Future"  # data that dies with the process, whose address a new one may take
+    kept: dict[int, dict[str, "Future"]] = field(default_factory=dict)  # by part and name
+
+    def is_among(self, addresses: Any) -> bool:
+        return self.address in addresses and self.token.status == "finished"
+
+
+@contextmanager
+def connected(client: "Client | str") -> Iterator["Cluster"]:
+    distributed = import_extra("distributed", "dask")
+    if isinstance(client, str):
+        try:
+            own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ClusterError(
+                f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` there, "
+                "and give the address that it prints"
+            ) from error
+        with own:
+            yield Cluster(own)
+    elif isinstance(client, distributed.Client) and not client.asynchronous:
+        with closing(Cluster(client)) as cluster:
+            yield cluster
+    else:
+        raise WrongTypeError("`client` must be a synchronous Dask Client, or a scheduler's address")
+
+
+class Cluster:
+    """`seats[part]` is the worker of each part of the text, and `moves` counts their changes."""
+
+    def __init__(self, client: "Client") -> None:
+        self.client, self.moves = client, 0
+        self._workers: list[Worker] = []
+        self._futures: WeakSet[Future] = WeakSet()
+        self._take_roll()
+        # Dask's scheduler unpickles the tasks that it hands out.
+        _check_version("the scheduler", client.run_on_scheduler(_version_probe()))
+        self.seats = list(self._workers)
+
+    @property
+    def parts(self) -> range:
+        return range(len(self.seats))
+
+    def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> "Future":
+        place = [self.seats[part].address]
+        return self._own(self.client.submit(function, *arguments, workers=place, pure=False))
+
+    def on_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
+        """Call a function for each part, on that part's first argument. Return the results."""
+        return self.gather([self.submit(p, function, firsts[p], *more) for p in self.parts])
+
+    def send(self, part: int, value: Any) -> "Future":
+        return self._send_to(self.seats[part].address, value)
+
+    def keep(self, name: str, make: Callable[[list[int]], list["Future"]]) -> list["Future"]:
+        """Return what each part keeps on its worker. `make` is asked for the parts that lack it."""
+        kept = [self.seats[part].kept.setdefault(part, {}) for part in self.parts]
+        if missing := [part for part in self.parts if name not in kept[part]]:
+            for part, future in zip(missing, make(missing), strict=True):
+                kept[part][name] = future
+        return [own[name] for own in kept]
+
+    def gather(self, futures: list["Future"]) -> list[Any]:
+        """Fetch results. Dask alone would wait for ever for a task whose worker has gone."""
+
+        async def watch() -> list[Any]:
+            fetching = asyncio.ensure_future(self.client.gather(futures, asynchronous=True))
+            try:
+                while True:
+                    await asyncio.wait([fetching], timeout=0.5)
+                    if self._has_lost(await self.client.nthreads(asynchronous=True)):
+                        raise ClusterError("a worker has gone")
+                    if fetching.done():
+                        return fetching.result()
+            finally:
+                if not fetching.cancel():
+                    fetching.exception()  # or asyncio would log it
+
+        return self.client.sync(watch)
+
+    def persist(self, step: Callable[[], Result]) -> Result:
+        """Take a step, and take it again on the workers that are left if one dies meanwhile."""
+        for _ in range(ATTEMPTS):
+            self._reseat()
+            try:
+                return step()
+            except Exception:
+                if not self._has_lost(self._threads()):
+                    raise
+        raise ClusterError(
+            f"workers died {ATTEMPTS} times in one step: see their logs, and if they ran out of "
+            "memory, raise their --memory-limit or lower `memory`"
+        )
+
+    def close(self) -> None:
+        """Free the workers' memory now, though a traceback or a cycle may hold the futures."""
+        for future in list(self._futures):
+            future.release()
+
+    def _own(self, future: "Future") -> "Future":
+        self._futures.add(future)
+        return future
+
+    def _send_to(self, address: str, value: Any) -> "Future":
+        return self._own(self.client.scatter([value], workers=[address], hash=False)[0])
+
+    def _has_lost(self, addresses: Any) -> bool:
+        return not all(worker.is_among(addresses) for worker in self.seats)
+
+    def _reseat(self) -> None:
+        """Move the parts of dead workers, and those that share one while another is idle."""
+        self._take_roll()
+        for part, worker in enumerate(self.seats):
+            loads = Counter(self.seats)
+            freest = min(self._workers, key=loads.__getitem__)
+            if worker not in self._workers or loads[worker] > loads[freest] + 1:
+                worker.kept.pop(part, None)
+                self.seats[part] = freest
+                self.moves += 1
+
+    def _take_roll(self) -> None:
+        if not self._threads():
+            with suppress(asyncio.TimeoutError):
+                self.client.wait_for_workers(1, WORKER_SECONDS)
+        threads = self._threads()
+        self._workers = [worker for worker in self._workers if worker.is_among(threads)]
+        for address in sorted(threads.keys() - {worker.address for worker in self._workers}):
+            with suppress(OSError):  # it has gone again
+                versions = self.client.run(_version_probe(), workers=[address])
+                _check_version(f"the worker {address}", versions[address])
+                token = self._send_to(address, address)
+                self._workers.append(Worker(address, threads[address], token))
+        if not self._workers:
+            raise ClusterError(
+                f"the cluster has no workers: start `dask worker {self.client.scheduler.address}`"
+            )
+
+    def _threads(self) -> dict[str, int]:
+        try:
+            return self.client.nthreads()
+        except (OSError, RuntimeError, AttributeError) as error:  # the last, from a closed client
+            raise ClusterError(
+                "the Dask scheduler no longer answers: start it again, and resume from a "
+                "`checkpoint` if there is one"
+            ) from error
+
+
+def _version_probe() -> Callable[[], str | None]:
+    def probe() -> str | None:  # being nested, it travels as code, and runs without fastlm
+        try:
+            return __import__("fastlm").__version__
+        except (ImportError, AttributeError):
+            return None
+
+    return probe
+
+
+def _check_version(who: str, version: str | None) -> None:
+    if version != fastlm.__version__:
+        raise ClusterError(
+            f"{who} has {f'fastlm {version}' if version else 'no fastlm'}, and this process has "
+            f"{fastlm.__version__}: install the same one everywhere"
+        )

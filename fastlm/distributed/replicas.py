@@ -1,0 +1,85 @@
+"""Word2Vec on a cluster: replicas train a round on their own text, and then merge their changes."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastlm.distributed.cluster import Resident
+from fastlm.distributed.consensus import Change, Consensus, add_up
+from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
+from fastlm.distributed.shards import Shards
+from fastlm.text.corpus import Corpus
+from fastlm.training.epochs import Outcome, run_chunks
+from fastlm.word2vec.job import MIN_CHUNK, Word2VecJob
+from fastlm.word2vec.model import Word2Vec
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+ROUNDS = 80  # in a run, at least
+TOKENS_PER_WORD = 200  # in a replica's round, at most: by then the exchange costs little
+
+
+class Replica(Resident):
+    def __init__(
+        self, corpus: Corpus, blueprint: Blueprint, consensus: Consensus, part: int
+    ) -> None:
+        self._model, self._consensus, self._part = blueprint.build(), consensus.copy(), part
+        self._job = Word2VecJob(self._model, corpus, is_shard=True)
+        self._own = list(self._model._weights.parts().values())
+        self._restart()
+
+    def train(self, round_: Round) -> Outcome:
+        random = np.random.default_rng([round_.seed, self._part])
+        chunks = list(self._job.chunks(random, round_.span))
+        first, stop = (len(chunks) * n // round_.of for n in (round_.number, round_.number + 1))
+        return run_chunks(self._job, chunks[first:stop])
+
+    def changes(self, stretch: int) -> list[Change]:
+        return self._consensus.changes(self._own, stretch)
+
+    def follow(self, sums: list[list[Change]]) -> None:
+        self._consensus.advance(sums)
+        self._restart()
+
+    def _restart(self) -> None:
+        for own, agreed in zip(self._own, self._consensus.weights, strict=True):
+            own[...] = agreed
+
+
+class ReplicasJob(RoundsJob):
+    unit = "tokens"
+
+    def __init__(self, model: Word2Vec, shards: Shards, progress: bool) -> None:
+        super().__init__(model, shards)
+        self.size, longest = shards.token_count, max(shards.sizes)
+        self.consensus = Consensus(list(model._weights.parts().values()), len(shards.sizes))
+        self.settings = {
+            "learning_rate": model._rate(self.size),
+            "sample": model._sample(self.size),
+        }
+        wanted = max(ROUNDS / model.epochs, longest / (TOKENS_PER_WORD * len(model.vocabulary)))
+        self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
+
+    def _start(self) -> list["Future"]:
+        cluster, corpora = self.cluster, self.shards.corpora()
+        return [
+            cluster.submit(
+                p, Replica, corpora[p], self.blueprint(p), cluster.send(p, self.consensus), p
+            )
+            for p in cluster.parts
+        ]
+
+    def _round(self, states: list["Future"], round_: Round) -> list[Outcome]:
+        cluster = self.cluster
+        outcomes = cluster.on_each(Replica.train, states, round_)
+        sums = []
+        for stretch in cluster.parts:
+            changes = [
+                cluster.submit(p, Replica.changes, states[p], stretch) for p in cluster.parts
+            ]
+            sums.append(cluster.submit(stretch, add_up, changes))
+        followed = [cluster.submit(p, Replica.follow, states[p], sums) for p in cluster.parts]
+        self.consensus.advance(cluster.gather(sums + followed)[: len(sums)])
+        return outcomes

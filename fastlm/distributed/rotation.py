@@ -1,0 +1,162 @@
+"""GloVe on a cluster. The bands of the matrix are dealt into a group for each part.
+
+A part holds the cells and input rows of its own group, and the groups of output rows go round.
+No two parts ever train the same row at once, so nothing is merged.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.progress import progress_bar
+from fastlm._base.threads import map_in_threads
+from fastlm._native.pairs import arrange_tiles
+from fastlm.counts.cells import CellStore, Records, as_cells
+from fastlm.counts.tiling import Tiler, in_floats, in_pieces
+from fastlm.distributed.cluster import Resident
+from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
+from fastlm.distributed.shards import Shards
+from fastlm.glove.job import GloveJob, no_pairs
+from fastlm.glove.model import GloVe
+from fastlm.text.corpus import Corpus
+from fastlm.training.epochs import Outcome, run_chunks
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+Rows = NDArray[np.float32]
+
+WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
+
+
+def groups_of(tiler: Tiler, parts: int) -> NDArray[np.int32]:
+    return np.arange(tiler.size, dtype=np.int32) % tiler.bands % parts
+
+
+class Tally(Resident):
+    """Counts one part's text."""
+
+    def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
+        counts = blueprint.model._counter()
+        counts._vocabulary = blueprint.vocabulary
+        self.tiler = counts._tiler()
+        self.sums = counts._band_sums(corpus, progress_bar("", total=None, unit="", show=False))
+
+    def count(self, bands: range) -> list[Records]:
+        return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
+
+
+class Stripe(Resident):
+    """The whole corpus's cells in one group of rows, by the group of their column."""
+
+    def __init__(self, tally: Tally, parts: int) -> None:
+        tiler = tally.tiler
+        self.groups = groups_of(tiler, parts)
+        self.stores = [CellStore(tiler.memory // 2 // parts, tiler.temp_dir) for _ in range(parts)]
+        bands = np.arange(tiler.size, dtype=np.int32) % tiler.bands
+        self._tiles = self.groups * -(-tiler.bands // parts) + bands // parts  # a group's together
+
+    def absorb(self, tally: Tally, bands: range, counted: list[list[Records]]) -> None:
+        def arranged(at: int) -> list[Records]:
+            sums = tally.sums.merge([own[at] for own in counted], bands[at])
+            cells = arrange_tiles(in_floats(sums), self._tiles, bands[at])
+            sizes = np.bincount(self.groups[as_cells(cells)["column"]], minlength=len(self.stores))
+            return np.split(cells, np.cumsum(sizes)[:-1])
+
+        for by_group in map_in_threads(arranged, range(len(bands)), tally.tiler.threads):
+            for store, cells in zip(self.stores, by_group, strict=True):
+                for piece in in_pieces(cells):
+                    store.append(piece)
+
+    def cell_count(self) -> int:
+        return sum(sum(store.sizes) for store in self.stores)
+
+
+class Trainer(Resident):
+    def __init__(self, stripe: Stripe, blueprint: Blueprint, inputs: Rows, part: int) -> None:
+        self._model, self._stripe, self._part = blueprint.build(), stripe, part
+        self._weights = self._model._weights
+        self._weights.inputs[stripe.groups == part] = inputs
+
+    def train(self, round_: Round, group: int, outputs: Rows) -> Outcome:
+        self._weights.outputs[self._stripe.groups == group] = outputs
+        if not (cells := self._stripe.stores[group]):
+            return Outcome()
+        job = GloveJob(self._model, cells)
+        random = np.random.default_rng([round_.seed, self._part, group])
+        return run_chunks(job, job.chunks(random, round_.span))
+
+    def inputs(self) -> Rows:
+        return self._weights.inputs[self._stripe.groups == self._part]
+
+    def outputs(self, group: int) -> Rows:
+        return self._weights.outputs[self._stripe.groups == group]
+
+
+class RotationJob(RoundsJob):
+    """A round is one full turn of the output rows, and so an epoch."""
+
+    unit = "cells"
+
+    def __init__(self, model: GloVe, shards: Shards, progress: bool) -> None:
+        super().__init__(model, shards)
+        tiler = Tiler(len(model.vocabulary), 0, None, 1)
+        self._bands, self._groups = tiler.bands, groups_of(tiler, len(shards.sizes))
+        self._pairs, self._progress = max(shards.sizes) * model.window * 2, progress
+        self.size = sum(
+            self.cluster.persist(lambda: self.cluster.on_each(Stripe.cell_count, self.stripes()))
+        )
+        if not self.size:
+            raise no_pairs()
+
+    def stripes(self) -> list["Future"]:
+        return self.cluster.keep("stripe", self._count)
+
+    def _count(self, owners: list[int]) -> list["Future"]:
+        cluster, corpora, parts = self.cluster, self.shards.corpora(), len(self.cluster.parts)
+        tallies = [cluster.submit(p, Tally, corpora[p], self.blueprint(p)) for p in cluster.parts]
+        stripes = {p: cluster.submit(p, Stripe, tallies[p], parts) for p in owners}
+        waves = min(-(-self._pairs // WAVE_PAIRS), -(-self._bands // parts))
+        with progress_bar("counting", total=waves, unit="waves", show=self._progress) as bar:
+            for wave in range(waves):
+                absorbed = []
+                for owner, stripe in stripes.items():
+                    bands = range(owner + wave * parts, self._bands, waves * parts)
+                    sums = [
+                        cluster.submit(p, Tally.count, tallies[p], bands) for p in cluster.parts
+                    ]
+                    absorbed.append(
+                        cluster.submit(owner, Stripe.absorb, stripe, tallies[owner], bands, sums)
+                    )
+                cluster.gather(absorbed)
+                bar.update(1)
+        return list(stripes.values())
+
+    def _start(self) -> list["Future"]:
+        cluster, weights, stripes = self.cluster, self.model._weights, self.stripes()
+        self._outputs = [cluster.send(p, weights.outputs[self._groups == p]) for p in cluster.parts]
+        inputs = [cluster.send(p, weights.inputs[self._groups == p]) for p in cluster.parts]
+        return [
+            cluster.submit(p, Trainer, stripes[p], self.blueprint(p), inputs[p], p)
+            for p in cluster.parts
+        ]
+
+    def _round(self, states: list["Future"], round_: Round) -> list[Outcome]:
+        cluster, outputs, outcomes = self.cluster, self._outputs, []
+        for shift in np.random.default_rng(round_.seed).permutation(len(states)).tolist():
+            turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
+            outcomes += cluster.gather(
+                [
+                    cluster.submit(p, Trainer.train, states[p], round_, g, outputs[g])
+                    for p, g in turns
+                ]
+            )
+            for part, group in turns:
+                outputs[group] = cluster.submit(part, Trainer.outputs, states[part], group)
+        inputs = [cluster.submit(p, Trainer.inputs, states[p]) for p in cluster.parts]
+        rows, weights = cluster.gather(inputs + outputs), self.model._weights
+        for group in cluster.parts:
+            own = self._groups == group
+            weights.inputs[own], weights.outputs[own] = rows[group], rows[len(states) + group]
+        return outcomes

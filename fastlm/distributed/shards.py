@@ -1,0 +1,191 @@
+"""A corpus in parts, which workers read, encode and keep. The client sees only the counts."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial, reduce
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastlm._base.container import is_container
+from fastlm._base.errors import ClusterError, FastlmWarning, InputError, SettingError
+from fastlm._base.files import STDIN
+from fastlm.distributed import files
+from fastlm.distributed.cluster import Cluster
+from fastlm.text.chinese import warn_if_unsegmented
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Encoded, Resources
+from fastlm.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+_TOKENS_AT_ONCE = 1 << 22
+
+
+class Shards(Corpus):
+    """Stands for the whole corpus, with its vocabulary and none of its tokens.
+
+    `reading` holds the options of `Corpus`. With `workers` at -1, each uses its Dask threads.
+    """
+
+    def __init__(self, source: Any, cluster: Cluster, reading: Mapping[str, Any]) -> None:
+        self.cluster, self._reading = cluster, dict(reading)
+        nothing = Corpus([], **reading)  # checks the options, and loads any phrases
+        if reading.get("phrases") and not nothing.tokenizer.phrases:
+            raise SettingError(
+                "a cluster cannot learn `phrases`: learn them on a sample, and give those"
+            )
+        self.tokenizer, self._workers = nothing.tokenizer, len(cluster.seats)
+        self._prints: list[str] = []
+        self._load = cluster.persist(lambda: self._plan(source))
+        vocabularies, tokenizers = zip(*cluster.persist(self._count), strict=True)
+        self.sizes = [int(vocabulary.counts.sum()) for vocabulary in vocabularies]
+        types = reduce(Vocabulary.plus, vocabularies)
+        types = types.take(np.argsort(-types.counts, kind="stable"))
+        self._hold(Encoded(nothing.ids, nothing.offsets, types), tokenizers[0])
+        self.require_tokens()
+        self._warn()
+
+    def _warn(self) -> None:
+        """Say here what a worker would only write to its log, and what none can know."""
+        if self.tokenizer.name in ("whitespace", "words"):
+            places = np.linspace(0, self.token_count - 1, min(self.token_count, 1000))
+            sample = np.searchsorted(np.cumsum(self.vocabulary.counts), places, "right")
+            warn_if_unsegmented(sample.astype(np.int32), self.vocabulary)
+        if max(self.sizes) * self._workers >= 2 * self.token_count:
+            warnings.warn(
+                f"one of {self._workers} workers has {max(self.sizes) / self.token_count:.0%} of "
+                "the text, so others will be idle: give plain text, or more files or partitions",
+                FastlmWarning,
+                stacklevel=5,
+            )
+
+    @property
+    def token_count(self) -> int:
+        return sum(self.sizes)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Leave out the checksums of the ids and offsets, so that any cut gives the same."""
+        return super().fingerprint[16:]
+
+    def threads(self, part: int) -> int:
+        workers = self._reading["workers"]
+        return self.cluster.seats[part].threads if workers == -1 else workers
+
+    def corpora(self) -> list["Future"]:
+        """Return each part's `Corpus`, which is read again if its worker has died."""
+        corpora = self.cluster.keep("corpus", lambda parts: list(map(self._load, parts)))
+        prints = self.cluster.on_each(getattr, corpora, "fingerprint")
+        if self._prints and prints != self._prints:
+            raise InputError("the text has changed since it was first read: start again")
+        self._prints = prints
+        return corpora
+
+    def _count(self) -> list[Any]:
+        return self.cluster.on_each(_types_in_order, self.corpora())
+
+    def _plan(self, source: Any) -> Callable[[int], "Future"]:
+        """Cut the source into a part for each worker at most. Return what loads a part."""
+        load: Callable[[int, Any], Future]
+        if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
+            load, hands = self._load_partitions, self._deal_partitions(source)
+        elif paths := _paths(source):
+            load, hands = self._load_files, self._deal_files(paths)
+        else:
+            load, hands = self.cluster.send, self._deal_corpus(source)
+        del self.cluster.seats[len(hands) :]
+        return lambda part: load(part, hands[part])
+
+    def _deal_files(self, paths: list[str]) -> list[Any]:
+        cluster = self.cluster
+        listings = cluster.on_each(files.survey, [paths] * self._workers)
+        for worker, listing in zip(cluster.seats, listings, strict=True):
+            if isinstance(listing, OSError):
+                reason = f"{listing.strerror} on the worker {worker.address}"
+                advice = "every worker must find the text under the same path"
+                raise OSError(listing.errno, f"{reason}; {advice}", listing.filename)
+            if listing != listings[0]:
+                raise ClusterError(
+                    f"the workers {cluster.seats[0].address} and {worker.address} find different "
+                    f"files or sizes under {paths[0]}: give each the whole text"
+                )
+        # UTF-16 has other line ends, and a table's rows need its header.
+        has_lines = "\n\n".encode(self._reading.get("encoding", "utf-8")).endswith(b"\n\n")
+        may_cut = has_lines and not any(map(self._reading.get, ("field", "whole_files")))
+        deal = partial(files.deal, listings[0], self._workers, may_cut)
+        return cluster.gather([cluster.submit(0, deal)])[0]
+
+    def _load_files(self, part: int, ranges: Any) -> "Future":
+        return self.cluster.submit(part, partial(self._reader(part), ranges))
+
+    def _deal_partitions(self, bag: Any) -> list[Any]:
+        partitions = bag.to_delayed()
+        cuts = np.unique(np.linspace(0, len(partitions), self._workers + 1).astype(int))
+        return [partitions[first:stop] for first, stop in pairwise(cuts)]
+
+    def _load_partitions(self, part: int, partitions: Any) -> "Future":
+        from dask import delayed
+
+        encode, place = delayed(self._reader(part), pure=False), self.cluster.seats[part].address
+        corpora = self.cluster.client.compute(
+            list(map(encode, partitions)), workers=[place], allow_other_workers=True
+        )
+        where = self._reading.get("memory"), self._reading.get("temp_dir")
+        return self.cluster.submit(part, _concatenate, corpora, *where)
+
+    def _deal_corpus(self, source: Any) -> list[Any]:
+        """Cut text that only the client has."""
+        corpus = Corpus.of(source, **self._reading)
+        corpus.require_tokens()
+        marks = np.linspace(0, corpus.token_count, self._workers + 1)
+        cuts = np.unique(np.searchsorted(corpus.offsets, marks))
+        return [_sentences(corpus, first, stop) for first, stop in pairwise(cuts)]
+
+    def _reader(self, part: int) -> Callable[[Any], Corpus]:
+        reader = partial(Corpus, **self._reading)
+        return partial(reader, tokenizer=self.tokenizer, phrases=None, workers=self.threads(part))
+
+
+def _paths(source: Any) -> list[str]:
+    """Return the paths of a source that workers can read by themselves."""
+    is_list = isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source)
+    if not is_list and not isinstance(source, str | os.PathLike):
+        return []
+    names = list(map(os.fspath, source if is_list else [source]))
+    if STDIN in names or (len(names) == 1 and is_container(names[0])):
+        return []
+    return [n if "://" in n else os.path.abspath(os.path.expanduser(n)) for n in names]
+
+
+def _sentences(corpus: Corpus, first: int, stop: int) -> Corpus:
+    offsets, types = corpus.offsets[first : stop + 1], corpus.vocabulary
+    ids, counts = corpus.ids[offsets[0] : offsets[-1]], np.zeros(len(types), np.int64)
+    for start in range(0, len(ids), _TOKENS_AT_ONCE):
+        counts += np.bincount(ids[start : start + _TOKENS_AT_ONCE], minlength=len(types))
+    own = Vocabulary(types.text, types.offsets, counts, types.integer)
+    return Corpus._from_parts(Encoded(ids, offsets - offsets[0], own), corpus.tokenizer)
+
+
+def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
+    types = reduce(Vocabulary.plus, [corpus.vocabulary for corpus in corpora])
+    with Resources.of(1, memory, temp_dir).spools() as (ids, offsets):
+        for corpus in corpora:
+            offsets.extend(corpus.offsets[1:] + ids.size)
+            ids.extend(corpus.vocabulary.ids_in(types)[corpus.ids])
+        encoded = Encoded(ids.finish(), offsets.finish(), types)
+    return Corpus._from_parts(encoded, corpora[0].tokenizer)
+
+
+def _types_in_order(corpus: Corpus) -> tuple[Vocabulary, Any]:
+    """Return the types by first occurrence, which breaks ties of count; and the tokeniser."""
+    firsts = np.full(len(corpus.vocabulary), corpus.token_count)
+    for start in range(0, corpus.token_count, _TOKENS_AT_ONCE):
+        ids = corpus.ids[start : start + _TOKENS_AT_ONCE]
+        new = np.flatnonzero((firsts > start)[ids])
+        np.minimum.at(firsts, ids[new], new + start)
+    order = np.argsort(firsts)[: np.count_nonzero(corpus.vocabulary.counts)]
+    return corpus.vocabulary.take(order), corpus.tokenizer

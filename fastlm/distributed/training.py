@@ -1,0 +1,97 @@
+"""`fit` and `resume`, as the models have them, on a cluster."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
+from fastlm._base.files import PathLike
+from fastlm.distributed.cluster import Cluster, connected
+from fastlm.distributed.replicas import ReplicasJob
+from fastlm.distributed.rotation import RotationJob
+from fastlm.distributed.shards import Shards
+from fastlm.glove.model import GloVe
+from fastlm.text.vocabulary import Word
+from fastlm.training.embedding import Embedding, Model
+from fastlm.training.hooks import Callback, Hooks
+from fastlm.vectors.wordvectors import WordVectors
+from fastlm.word2vec.model import Word2Vec
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+PROVEN_REPLICAS = 16  # see docs/benchmarks.md
+_READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
+
+
+def fit(
+    model: Model,
+    source: Any,
+    client: "Client | str",
+    *,
+    reading: Mapping[str, Any] | None = None,
+    pretrained: WordVectors | None = None,
+    freeze: Iterable[Word] | None = None,
+    callbacks: Collection[Callback] = (),
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Model:
+    """Train a `Word2Vec` or `GloVe` on a cluster, and return it. See the model's own `fit`.
+
+    Args:
+        source: paths, which every worker must be able to read, or a Dask bag of texts or token
+            lists. Any other source is encoded by this process and sent.
+        client: a Dask client, or the address of a scheduler.
+        reading: options of `Corpus`, such as `{"field": "text"}`.
+    """
+    make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
+    with connected(client) as cluster:
+        shards = _read(model, model.tokenizer, source, cluster, reading or {})
+        return model._fit(shards, make_job, hooks, pretrained, freeze)
+
+
+def resume(
+    model: Model,
+    source: Any,
+    client: "Client | str",
+    *,
+    reading: Mapping[str, Any] | None = None,
+    callbacks: Collection[Callback] = (),
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Model:
+    """Train the epochs that a loaded checkpoint has left, on any number of workers."""
+    make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
+    model._require_fitted()
+    with connected(client) as cluster:
+        shards = _read(model, model._tokenizer, source, cluster, reading or {})
+        return model._resume(shards, make_job, hooks)
+
+
+def _job_of(model: Embedding) -> Callable[..., Any]:
+    if not isinstance(model, Word2Vec | GloVe):
+        raise WrongTypeError(f"a cluster trains a Word2Vec or a GloVe, not {type(model).__name__}")
+    model._check_settings()
+    return (
+        partial(ReplicasJob, model) if isinstance(model, Word2Vec) else partial(RotationJob, model)
+    )
+
+
+def _read(
+    model: Embedding, tokenizer: Any, source: Any, cluster: Cluster, reading: Mapping[str, Any]
+) -> Shards:
+    if unknown := reading.keys() - _READING:
+        raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")
+    own = {"tokenizer": tokenizer, "workers": model.workers}
+    shards = Shards(
+        source, cluster, {"temp_dir": getattr(model, "temp_dir", None), **reading, **own}
+    )
+    if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
+        warnings.warn(
+            f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and this "
+            f"run has {len(shards.sizes)}: use fewer workers with more threads each",
+            FastlmWarning,
+            stacklevel=3,
+        )
+    return shards

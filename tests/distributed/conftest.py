@@ -1,0 +1,23 @@
+"""Real worker processes, on loopback."""
+
+import logging
+
+import pytest
+from distributed import Client, LocalCluster
+
+
+@pytest.fixture(scope="session")
+def running():
+    place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    shape = {"n_workers": 3, "threads_per_worker": 1, "memory_limit": 0}
+    with (
+        LocalCluster(**place, **shape, silence_logs=logging.CRITICAL) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(running):
+    running.wait_for_workers(3, 60)  # those that a test has killed come back
+    return running

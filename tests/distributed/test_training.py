@@ -1,0 +1,202 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm.counts.cells import as_cells
+from fastlm.distributed import cluster, fit, replicas, resume, rotation, training
+from fastlm.distributed.shards import Shards
+
+KINDS = {
+    "skipgram": lambda **s: fastlm.Word2Vec(sample=0, **s),
+    "cbow tree": lambda **s: fastlm.Word2Vec(architecture="cbow", objective="hierarchical", **s),
+    "glove": fastlm.GloVe,
+}
+each_model = pytest.mark.parametrize("kind", ["skipgram", "glove"])
+
+
+def new(kind, **settings):
+    return KINDS[kind](**{"vector_size": 16, "epochs": 4, "workers": 1, **settings})
+
+
+def assert_same(model, other):
+    np.testing.assert_array_equal(model.input_weights, other.input_weights)
+    np.testing.assert_array_equal(model.output_weights, other.output_weights)
+    assert [(e.loss, e.tokens) for e in model.history] == [
+        (e.loss, e.tokens) for e in other.history
+    ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_cluster_learns_what_one_machine_does(kind, client, corpus_file, tmp_path, capsys):
+    seen, alone = [], new(kind, epochs=8).fit(corpus_file)
+    callbacks = [lambda model, epoch: seen.append(epoch)]
+    model = fit(new(kind, epochs=8), corpus_file, client, callbacks=callbacks, progress=True)
+    assert model.vocabulary.words == alone.vocabulary.words
+    assert [epoch.tokens for epoch in seen] == [epoch.tokens for epoch in alone.history]
+    assert seen[-1].loss == pytest.approx(alone.history[-1].loss, rel=0.1)
+    assert "epoch 8 loss" in capsys.readouterr().err
+    for word in ("a0", "c5") if kind != "glove" else ():  # its biases alone fit such even counts
+        assert {near[0] for near, _ in model.vectors.most_similar(word, topn=5)} == {word[0]}
+    model.save(tmp_path / "model.fastlm")
+    assert_same(fastlm.load(tmp_path / "model.fastlm"), model)
+
+
+@pytest.mark.parametrize("settings", [{}, {"memory": "8kB", "symmetric": False, "window": 3}])
+def test_the_cells_equal_those_of_one_machine(settings, client, corpus_file, monkeypatch):
+    monkeypatch.setattr(rotation, "WAVE_PAIRS", 20_000)
+    model = new("glove", **settings)
+    shards = Shards(corpus_file, cluster.Cluster(client), {"workers": 1})
+    job = rotation.RotationJob(model, model._begin(shards, False), False)
+    stripes = job.cluster.on_each(lambda stripe: list(map(list, stripe.stores)), job.stripes())
+    found = []
+    for part, stripe in enumerate(stripes):
+        for group, pieces in enumerate(stripe):
+            for cells in map(as_cells, pieces):
+                assert set(job._groups[cells["row"]]) == {part}
+                assert set(job._groups[cells["column"]]) == {group}
+                found += cells.tolist()
+    matrix = fastlm.Cooccurrence(**settings).fit(corpus_file).to_sparse().tocoo()
+    assert sorted(found) == sorted(zip(matrix.row, matrix.col, matrix.data, strict=True))
+
+
+def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
+    """Kill the worker that is about to be given `task`, at each of these calls."""
+    submit, count = cluster.Cluster.submit, 0
+
+    def killing(self, part, function, *arguments):
+        nonlocal count
+        count += function is task
+        if function is task and count in calls:
+            address = self.seats[part].address
+            os.kill(self.client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+            meanwhile()
+        return submit(self, part, function, *arguments)
+
+    monkeypatch.setattr(cluster.Cluster, "submit", killing)
+    return lambda: count
+
+
+@pytest.mark.parametrize(
+    ("kind", "task", "call", "most_repeated"),
+    [
+        ("skipgram", replicas.Replica.train, 8, 3),
+        ("skipgram", replicas.Replica.follow, 7, 3),
+        ("glove", rotation.Stripe.absorb, 2, 4),  # the part may move back to a new worker
+        ("glove", rotation.Trainer.train, 14, 9),
+    ],
+)
+def test_a_killed_worker_costs_a_round_and_changes_no_bit(
+    kind, task, call, most_repeated, client, corpus_file, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        calls = kill_before(patch, task, ())
+        unharmed, usual = fit(new(kind), corpus_file, client), calls()
+    calls = kill_before(monkeypatch, task, [call])
+    assert_same(fit(new(kind), corpus_file, client), unharmed)
+    assert usual < calls() <= usual + most_repeated
+
+
+def test_text_that_changed_is_not_read_again(client, corpus_file, monkeypatch):
+    def change():
+        corpus_file.write_text(corpus_file.read_text().replace("a0", "a1"))
+
+    kill_before(monkeypatch, replicas.Replica.train, [4], change)
+    with pytest.raises(fastlm.FastlmError, match="text has changed"):
+        fit(new("skipgram"), corpus_file, client)
+
+
+CLIENT = """
+import os, sys, fastlm
+def die(model, epoch):
+    if len(model.history) == 2:
+        os.kill(os.getpid(), 9)
+model = fastlm.GloVe(vector_size=16, epochs=4, workers=1)
+fastlm.distributed.fit(model, *sys.argv[1:3], checkpoint=sys.argv[3], callbacks=[die])
+"""
+
+
+def test_a_killed_client_resumes_from_its_checkpoint(client, corpus_file, tmp_path):
+    saved = tmp_path / "run.fastlm"
+    command = [sys.executable, "-c", CLIENT, corpus_file, client.scheduler.address, saved]
+    assert subprocess.run(command).returncode == -signal.SIGKILL
+    assert len(fastlm.load(saved).history) == 2
+    unbroken = fit(new("glove"), corpus_file, client)
+    assert_same(resume(fastlm.load(saved), corpus_file, client), unbroken)
+    assert len(fastlm.load(saved).resume(corpus_file).history) == 4
+    with pytest.raises(fastlm.FastlmError, match="not the corpus"):
+        resume(fastlm.load(saved), ["a0 a1 a2"] * 30, client)
+
+
+@each_model
+def test_frozen_words_stay_and_workers_keep_nothing(kind, client, corpus_file):
+    start = fastlm.WordVectors(["a0"], np.full((1, 16), 0.1))
+    before = set(client.who_has())
+    model = fit(new(kind), corpus_file, client, pretrained=start, freeze=["a0"])
+    np.testing.assert_array_equal(model.input_weights[model.vocabulary.index["a0"]], start["a0"])
+    deadline = time.monotonic() + 20
+    while client.who_has().keys() - before:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@each_model
+def test_divergence_reaches_the_client(kind, client, corpus_file):
+    with pytest.raises(fastlm.FastlmError, match="Lower `learning_rate`"):
+        fit(new(kind, learning_rate=1e4), corpus_file, client)
+
+
+def test_a_worker_with_another_version_is_named(client, corpus_file):
+    def claim(version):
+        client.run(lambda: setattr(__import__("fastlm"), "__version__", version), workers=[odd])
+
+    odd = max(client.nthreads())
+    claim("0.0.1")
+    try:
+        with pytest.raises(fastlm.FastlmError, match=f"{odd} has fastlm 0.0.1"):
+            fit(new("skipgram"), corpus_file, client)
+    finally:
+        claim(fastlm.__version__)
+
+
+def test_too_many_replicas_warn(client, corpus_file, monkeypatch):
+    monkeypatch.setattr(training, "PROVEN_REPLICAS", 2)
+    with pytest.warns(fastlm.FastlmWarning, match="up to 2 workers, and this run has 3"):
+        fit(new("skipgram", epochs=1), corpus_file, client)
+
+
+def test_mistakes_in_the_call(client, corpus_file):
+    with pytest.raises(TypeError, match="not LSA"):
+        fit(fastlm.LSA(), corpus_file, client)
+    with pytest.raises(TypeError, match="`client` must be"):
+        fit(new("glove"), corpus_file, None)
+    with pytest.raises(ValueError, match="not 'column'"):
+        fit(new("glove"), corpus_file, client, reading={"column": "text"})
+    corpus_file.write_text("\n")
+    with pytest.raises(ValueError, match="corpus is empty"):
+        fit(new("glove"), corpus_file, client)
+
+
+def test_the_command_trains_and_resumes(cli, client, corpus_file):
+    command = ["train", "cbow", "corpus.txt", "-o", "v.txt", "--tokenizer", "words", "--json"]
+    command += ["--scheduler", client.scheduler.address, "--checkpoint", "run.fastlm"]
+    assert len(json.loads(cli(*command, "--epochs", 2).out)["history"]) == 2
+    assert len(json.loads(cli(*command, "--epochs", 3, "--resume").out)["history"]) == 3
+    assert len(fastlm.WordVectors.load("v.txt")) == 40
+    assert fastlm.load("run.fastlm").tokenize("A0!") == ["a0"]
+
+
+def test_a_scheduler_that_does_not_answer_is_one_line(cli, corpus_file, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        run = cli("train", "glove", corpus_file, "-o", "v.txt", "--scheduler", address)
+    assert f"no Dask scheduler answers at {address}" in run.refusal()
