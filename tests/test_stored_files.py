@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import fastlm
+from fastlm._base.container import open_container, write_container
 
 V1 = Path(__file__).parent / "files" / "v1"
 TEXT = ["The ox met the elk", "the elk met the yak"]
@@ -38,3 +40,14 @@ def test_an_embedding_opens_and_resumes(kind, first_row):
     np.testing.assert_allclose(model.vectors["the"], first_row, atol=1e-6)
     assert (fastlm.WordVectors.load(V1 / f"{kind}.fastlm").matrix == model.vectors.matrix).all()
     assert len(model.set_params(epochs=3).resume(TEXT).history) == 3
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+@pytest.mark.parametrize("path", sorted(V1.glob("*.fastlm")), ids=lambda path: path.stem)
+def test_safetensors_reads_the_same_tensors(path, mapped, tmp_path):
+    with open_container(path, mapped=mapped) as contents:
+        write_container(tmp_path / "again", contents)
+    for theirs in map(safetensors.numpy.load_file, (path, tmp_path / "again")):
+        assert theirs.keys() == contents.arrays.keys()
+        for name, ours in contents.arrays.items():
+            np.testing.assert_array_equal(ours, theirs[name], strict=True)

@@ -1,6 +1,7 @@
 """The one file format for all that fastlm saves: a safetensors file. See docs/formats.md."""
 
 import json
+import math
 import mmap
 import os
 import zlib
@@ -8,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import safetensors
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
-from fastlm._base.files import PathLike, check_path, write_bytes
+from fastlm._base.files import PathLike, check_path, local_name, write_bytes
 
 FORMAT_VERSION = 1
 
@@ -94,12 +95,17 @@ def _checksum(array: NDArray[Any]) -> int:
     return reduce(lambda checksum, block: zlib.crc32(block, checksum), _blocks(array), 0)
 
 
+def starts_as_container(start: bytes) -> bool:
+    """A safetensors file has the length of its header in 8 bytes, and then that JSON object."""
+    return start[4:10] == b'\0\0\0\0{"'
+
+
 def is_container(path: PathLike) -> bool:
     """Say if `path` is a local file that starts like a safetensors file."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(name := local_name(path)):
         return False
-    with open(path, "rb") as file:
-        return file.read(10)[4:] == b'\0\0\0\0{"'
+    with open(name, "rb") as file:
+        return starts_as_container(file.read(10))
 
 
 def container_kind(path: PathLike) -> str | None:
@@ -107,8 +113,8 @@ def container_kind(path: PathLike) -> str | None:
     check_path(path)
     if not is_container(path):
         return None
-    with open_container(path, mapped=True) as contents:
-        return contents.kind
+    with _blaming(name := local_name(path)):
+        return _read_header(name)["kind"]
 
 
 @contextmanager
@@ -120,16 +126,12 @@ def open_container(
     Mapped arrays are read-only, and their checksums are verified only on request.
     """
     check_path(path)
-    name = os.fspath(path)
-    with open(path, "rb") as file:
-        if not is_container(path):
-            raise InputError(f"{name} is not a file that fastlm saved")
-        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    try:
-        header = _read_header(name)
-        arrays = _map_arrays(memory)
-        if not mapped:
-            arrays = {key: array.copy() for key, array in arrays.items()}
+    name = local_name(path)
+    with _blaming(name):
+        with open(name, "rb") as file:
+            if not is_container(name):
+                raise InputError(f"{name} is not a file that fastlm saved")
+            header, arrays = _read_header(name), _read_arrays(file, mapped)
         if arrays.keys() != header["crc32"].keys():
             raise ValueError("an array is missing")
         if verify or (verify is None and not mapped):
@@ -137,6 +139,12 @@ def open_container(
                 if _checksum(arrays[key]) != checksum:
                     raise ValueError(f"wrong checksum for {key}")
         yield Contents(header["kind"], header["facts"], arrays)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
     except FastlmError:
         raise
     except (
@@ -165,12 +173,21 @@ def _read_header(name: str) -> dict[str, Any]:
     return json.loads(metadata["header"])
 
 
-def _map_arrays(memory: mmap.mmap) -> dict[str, NDArray[Any]]:
-    """View the tensors of a file that safetensors has validated; its own loader would copy them."""
-    start = 8 + int.from_bytes(memory[:8], "little")
-    tensors = json.loads(memory[8:start])
+def _read_arrays(file: IO[bytes], mapped: bool) -> dict[str, NDArray[Any]]:
+    """Take the tensors of a file that safetensors has validated. Its own loader cannot map them.
+
+    Nothing is mapped unasked, since Windows lets nobody replace a mapped file.
+    """
+    tensors = json.loads(file.read(int.from_bytes(file.read(8), "little")))
     del tensors["__metadata__"]
-    return {
-        name: np.ndarray(t["shape"], _DTYPES[t["dtype"]], memory, start + t["data_offsets"][0])
-        for name, t in tensors.items()
-    }
+    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
+    start, arrays = file.tell(), {}
+    for name, tensor in tensors.items():
+        shape, dtype = tensor["shape"], _DTYPES[tensor["dtype"]]
+        place = start + tensor["data_offsets"][0]
+        if memory is None:
+            file.seek(place)
+            arrays[name] = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
+        else:
+            arrays[name] = np.ndarray(shape, dtype, memory, place)
+    return arrays

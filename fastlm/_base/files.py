@@ -7,14 +7,15 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import InputError, MissingExtraError, WrongTypeError
 
 PathLike = str | os.PathLike[str]
 
 STDIN = "-"
+STDOUT_NAMES = ("-", "/dev/stdout")
 BLOCK_BYTES = 2 << 20
 _OPEN_FILES = "/proc/self/fd"
 
@@ -38,6 +39,32 @@ def check_path(path: object) -> None:
         raise WrongTypeError(f"expected a path, not {type(path).__name__}")
     if "\0" in os.fspath(path):
         raise InputError(f"a path cannot hold a NUL character, as {os.fspath(path)!r} does")
+
+
+def is_url(path: PathLike) -> bool:
+    return "://" in os.fspath(path)
+
+
+def local_name(path: PathLike) -> str:
+    """Spell out a leading ~, which neither Python nor the shells of Windows do."""
+    return os.path.expanduser(path)
+
+
+def same_file(first: PathLike, second: PathLike) -> bool:
+    """Compare files, not names: macOS and Windows take Corpus.txt for corpus.txt."""
+    names = local_name(first), local_name(second)
+    if all(map(os.path.exists, names)):
+        return os.path.samefile(*names)
+    return os.path.realpath(names[0]) == os.path.realpath(names[1])
+
+
+def format_suffix(path: PathLike) -> str:
+    """Return, in lower case, the suffix that stands before any of compression."""
+    from smart_open import compression  # slow to import
+
+    name = PurePath(os.fspath(path).lower())
+    is_packed = name.suffix in compression.get_supported_extensions()
+    return PurePath(name.stem).suffix if is_packed else name.suffix
 
 
 def display_name(path: PathLike) -> str:
@@ -78,13 +105,43 @@ class Reader:
 
 
 @contextmanager
-def open_bytes(path: PathLike) -> Iterator[Reader]:
-    """Open a file, a URL or "-" for reading."""
+def _by_suffix(file: IO[bytes], mode: str, name: str) -> Iterator[IO[bytes]]:
+    """Compress or decompress an open file, if its name says so."""
+    from smart_open import compression  # slow to import
+
+    try:
+        wrapped = compression.compression_wrapper(file, mode, filename=name.lower())
+    except ImportError as error:
+        raise MissingExtraError(f"the compression of {name} is not installed: {error}") from error
+    with wrapped:
+        yield wrapped
+
+
+@contextmanager
+def _open_named(name: str) -> Iterator[IO[bytes]]:
+    # smart_open parses every name as a URL, so to it the file part:1.txt has a scheme.
+    if not is_url(name):
+        with open(local_name(name), "rb") as plain, _by_suffix(plain, "rb", name) as file:
+            yield file
+        return
     import smart_open  # slow to import
 
+    try:
+        remote = smart_open.open(name, "rb")
+    except ImportError as error:
+        raise MissingExtraError(f"{name}: {' '.join(str(error).split())}") from error
+    except (NotImplementedError, ValueError) as error:
+        raise InputError(f"{name} is no URL that can be read: {error}") from error
+    with remote as file:
+        yield file
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[Reader]:
+    """Open a file, a URL or "-" for reading."""
     check_path(path)
     name = os.fspath(path)
-    with nullcontext(sys.stdin.buffer) if name == STDIN else smart_open.open(name, "rb") as file:
+    with nullcontext(sys.stdin.buffer) if name == STDIN else _open_named(name) as file:
         part = path if isinstance(path, FileRange) else FileRange(name)
         if part.start:
             file.seek(part.start)
@@ -94,7 +151,7 @@ def open_bytes(path: PathLike) -> Iterator[Reader]:
 def _is_stream(path: PathLike) -> bool:
     """Say if `path` is a pipe or a device, which is written in place and must not be replaced."""
     special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-    return special or os.fspath(path) in (STDIN, "/dev/stdout")
+    return special or os.fspath(path) in STDOUT_NAMES
 
 
 def _open_nameless(folder: Path) -> int | None:
@@ -108,7 +165,9 @@ def _open_nameless(folder: Path) -> int | None:
 @contextmanager
 def _replacing(path: PathLike, *, rehearse: bool = False) -> Iterator[int]:
     """Yield the descriptor of a draft, which replaces `path` in one step if the block succeeds."""
-    target = Path(os.path.realpath(path))
+    if is_url(path):
+        raise InputError(f"{os.fspath(path)} is a URL: write a local file, and then copy it there")
+    target = Path(os.path.realpath(local_name(path)))
     draft = target.parent / f".fastlm-{secrets.token_hex(6)}.tmp"
     try:
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
@@ -146,17 +205,14 @@ def check_writable(path: PathLike) -> None:
 @contextmanager
 def write_bytes(path: PathLike, *, compress: bool = True) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. "-" is standard output."""
-    from smart_open import compression  # slow to import
-
     check_path(path)
-    if os.fspath(path) in (STDIN, "/dev/stdout"):
+    if os.fspath(path) in STDOUT_NAMES:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    name = os.fspath(path).lower() if compress else "plain"
     with (
         nullcontext(path) if _is_stream(path) else _replacing(path) as place,
         open(place, "wb", closefd=not isinstance(place, int)) as plain,
-        compression.compression_wrapper(plain, "wb", filename=name) as file,
+        _by_suffix(plain, "wb", os.fspath(path)) if compress else nullcontext(plain) as file,
     ):
         yield file

@@ -1,6 +1,7 @@
 """The `fastlm` program, and its one way to report a mistake."""
 
 import io
+import os
 import re
 import sys
 import warnings
@@ -43,7 +44,12 @@ for _command in (*embeddings.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a word that the terminal cannot show
+        # Our files are UTF-8, where Windows would give a pipe or a file its code page.
+        is_settled = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
+        sys.stdout.reconfigure(
+            encoding=None if is_settled else "utf-8",
+            errors="backslashreplace",  # a word that the terminal cannot show
+        )
     with warnings.catch_warnings():
         warnings.simplefilter("default", fastlm.FastlmWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
@@ -52,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 def _run(arguments: Sequence[str] | None) -> int:
     try:
-        return app.main(arguments, "fastlm", standalone_mode=False) or 0
+        # We expand the patterns among files. On Windows, click would also expand words and queries.
+        return app.main(arguments, "fastlm", standalone_mode=False, windows_expand_args=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

@@ -16,9 +16,7 @@ _FREE_ON_RESUME = ("epochs", "workers", "memory", "temp_dir", "combine", "center
 
 _embedding = together(
     options.sources,
-    click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm."),
-    options.vector_output,
-    click.option("--save-model", metavar="FILE", help="Save the whole model too."),
+    options.trained_output,
     click.option("--vector-size", type=int, help="Dimensions.  [default: 100]"),
     click.option("--window", type=int, help="Context words on each side."),
     click.option("--epochs", type=int, help="Passes over the data."),
@@ -116,7 +114,7 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
         reading["tokenizer"] = model._tokenizer
 
     def check(counted: Any, *_: Any) -> None:
-        if output is not None and not output.lower().endswith(".fastlm"):
+        if output is not None and not options.names_container(output):
             _check_exportable(counted, model, form.get("replace_spaces"))
 
     if "scheduler" in run:  # only the workers read, so the words are known after an epoch

@@ -28,7 +28,9 @@ def evaluate(sets: tuple[str, ...], set_encoding: str, as_json: bool, **rest: An
     """
     from fastlm._base.errors import InputError
     from fastlm.evaluate.sets import holds_similarities, read_rows
+    from fastlm.text.sources import list_files
 
+    sets = tuple(file for name in sets for file in list_files(name))
     scoring = take(rest, "restrict_vocab", "case_insensitive", "count_unknown")
     method = take(rest, "method")
     try:

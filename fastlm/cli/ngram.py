@@ -34,7 +34,7 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     started = time.perf_counter()
     reading = options.take_reading(settings)
     model = fastlm.NGram(**given(settings))
-    as_arpa = not output.lower().endswith(".fastlm")
+    as_arpa = not options.names_container(output)
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
     options.check_outputs([output], sources)
@@ -57,10 +57,10 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
 @click.option(
     "--tokenizer", help="whitespace, words, characters or chinese.  [default: the model's]"
 )
-@click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+@options.field
 @click.option("--whole-files", is_flag=True, default=None, help="Each file is one sentence.")
 @click.option("--encoding", help="Of the text, and of an ARPA file that is not UTF-8.")
-@click.option("--workers", type=int, help="Threads.  [default: all cores]")
+@options.workers
 @options.as_json
 def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: Any) -> None:
     """Measure how well an n-gram model, ARPA or .fastlm, predicts a text.

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,16 +56,18 @@ def _progress(context: click.Context, option: click.Parameter, value: bool | Non
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoding = click.option("--encoding", help="Of the text, such as gbk or utf-16.  [default: utf-8]")
 seed = click.option("--seed", type=int, help="For all that is random.  [default: 1]")
+field = click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+workers = click.option("--workers", type=int, help="Threads.  [default: all cores]")
 sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
 
 plain_reading = together(
     click.option("--tokenizer", help="whitespace (the default), words, characters or chinese."),
-    click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV."),
+    field,
     click.option("--whole-files", is_flag=True, default=None, help="Each file is one document."),
     encoding,
     click.option("--memory", help="A budget for counting, such as 4GB."),
     click.option("--temp-dir", metavar="FOLDER", help="For data that does not fit the budget."),
-    click.option("--workers", type=int, help="Threads.  [default: all cores]"),
+    workers,
     click.option(
         "--progress/--no-progress",
         default=None,
@@ -118,17 +121,33 @@ class _Name(os.PathLike[str]):
         return self._name
 
 
+def names_container(output: str) -> bool:
+    return output.lower().endswith(".fastlm")
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse now a file that could not be written later, or that would replace another."""
-    from fastlm._base.files import STDIN, check_writable
+    from fastlm._base.files import STDIN, check_writable, local_name, same_file
 
-    taken = {os.path.realpath(name) for name in inputs if name != STDIN}
+    taken = [name for name in inputs if name != STDIN]
     for output in outputs:
         if output is not None:
-            if os.path.realpath(output) in taken:
+            exists = os.path.exists(local_name(output))  # else no folder need be listed
+            files = chain.from_iterable(map(_files_of, taken)) if exists else taken
+            if any(same_file(output, file) for file in files):
                 raise click.UsageError(f"{output} is named twice, and would be written over")
-            taken.add(os.path.realpath(output))
+            taken.append(output)
             check_writable(output)
+
+
+def _files_of(name: str) -> list[str]:
+    """Look into a folder or a pattern. What is wrong with it is reported when it is read."""
+    from fastlm.text.sources import list_files
+
+    try:
+        return list_files(name)
+    except (OSError, fastlm.FastlmError):
+        return [name]
 
 
 vector_file = together(
@@ -152,13 +171,18 @@ vector_output = together(
     click.option("--replace-spaces", metavar="TEXT", help="A stand-in for spaces inside words."),
 )
 
+trained_output = together(
+    click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm."),
+    vector_output,
+    click.option("--save-model", metavar="FILE", help="Save the whole model too."),
+)
+
 
 def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **form: Any) -> None:
     """Write the format that the suffix names: .fastlm, .bin, or else text."""
-    suffixes = Path(output.lower()).suffixes
-    if suffixes[-1:] == [".fastlm"]:
+    from fastlm._base.files import format_suffix
+
+    if names_container(output):
         vectors.save(output)
     else:
-        packed = suffixes[-1:] in ([".gz"], [".bz2"], [".xz"], [".zst"])
-        binary = binary or ".bin" in suffixes[-1 - packed :]
-        vectors.save_word2vec(output, binary=binary, **form)
+        vectors.save_word2vec(output, binary=binary or format_suffix(output) == ".bin", **form)

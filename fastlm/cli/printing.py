@@ -1,7 +1,9 @@
 """Results on stdout. Users' words stay text: they cannot steer the terminal or break a column."""
 
+import codecs
 import json
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -38,7 +40,9 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, indent=2))
+    # What a narrower encoding lacks would come out in Python's escapes, which are not JSON's.
+    is_narrow = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"
+    click.echo(json.dumps(value, ensure_ascii=is_narrow, indent=2))
 
 
 def figure(value: float | None, form: str) -> str:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import asdict
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import click
@@ -53,7 +52,7 @@ _terms = together(
 @click.argument("query", required=False)
 @click.option("--queries", metavar="FILE", help="Print a TREC run for a query on each line.")
 @click.option("--ids", is_flag=True, help="Lines of DOCS and --queries are id<TAB>text.")
-@click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+@options.field
 @click.option("--id-field", metavar="NAME", help="The key or column of the ids, with --field.")
 @click.option("--method", type=choice("tfidf", "bm25", "lsa"), help="[default: bm25]")
 @click.option("--top", "--topn", type=click.IntRange(1), help="[default: 10; in a run, 1000]")
@@ -66,7 +65,7 @@ _terms = together(
 @click.option("--tokenizer", help="whitespace, words (the default), characters or chinese.")
 @options.phrases
 @options.encoding
-@click.option("--workers", type=int, help="Threads.  [default: all cores]")
+@options.workers
 @options.as_json
 def search(
     docs: str, query: str | None, queries: str | None, ids: bool, as_json: bool, **settings: Any
@@ -104,7 +103,7 @@ def search(
     if judgements is not None:
         judgements = fastlm.evaluate.read_judgements(judgements, encoding=encoding)
 
-    model = _open(docs, form, given(settings))
+    model = _open(docs, form, given(settings), has_queries=asked is not None)
     if boolean and model.kind != "index":
         raise click.UsageError("--boolean needs an index, not LSA")
     if model_file is not None:
@@ -139,13 +138,14 @@ class _Form(NamedTuple):
 
     def of_queries(self, path: str) -> "_Form":
         """Plain queries may go with documents in records."""
+        from fastlm._base.files import format_suffix
         from fastlm.text.records import holds_records
 
-        is_table = ".tsv" in PurePath(path.lower()).suffixes and not self.ids
+        is_table = format_suffix(path) == ".tsv" and not self.ids
         return self if holds_records(path) or is_table else self._replace(field=None)
 
 
-def _open(docs: str, form: _Form, settings: Options) -> Any:
+def _open(docs: str, form: _Form, settings: Options, has_queries: bool) -> Any:
     """Index the documents, or load what was made of them."""
     from fastlm._base.container import container_kind
 
@@ -153,6 +153,8 @@ def _open(docs: str, form: _Form, settings: Options) -> Any:
     if kind := container_kind(docs):
         if learn or saved:
             raise click.UsageError(f"{docs} keeps the phrases it was made with: give no others")
+        if form.field is not None and not has_queries:
+            raise click.UsageError(f"{docs} is indexed already, so --field cannot apply")
         return _reopen(docs, kind, settings)
     method = settings.pop("method", "bm25")
     _refuse_foreign(settings, method)
@@ -243,9 +245,7 @@ def _print_measures(score: Any, as_json: bool) -> None:
 
 @click.command()
 @options.sources
-@click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm.")
-@options.vector_output
-@click.option("--save-model", metavar="FILE", help="Save the whole model too.")
+@options.trained_output
 @click.option("--topics", type=click.IntRange(1), help="Print the terms of so many first topics.")
 @_terms
 @click.option("--norm", help="none, cosine (the default), pivoted, length, frobenius or size.")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import fastlm
+from fastlm._base.files import STDOUT_NAMES
 from fastlm.cli import options
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
@@ -41,7 +42,9 @@ def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
 @click.option(
     "--stop-words", callback=options.as_stop_words, help="Words that begin or end no phrase."
 )
-@click.option("--top", type=click.IntRange(0), default=20, help="Phrases to list.  [default: 20]")
+@click.option(
+    "--top", "--topn", type=click.IntRange(0), default=20, help="Phrases to list.  [default: 20]"
+)
 @options.plain_reading
 @options.as_json
 def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) -> None:
@@ -59,7 +62,7 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     options.check_outputs([output, model_file], sources)
 
     corpus = options.read_corpus(sources, reading)
-    if output is None or output.lower().endswith(".fastlm"):
+    if output is None or options.names_container(output):
         model.fit(corpus, progress=reading["progress"])
         if output is not None:
             model.save(output)
@@ -70,7 +73,7 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
 
     scores = model.scores
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:top]
-    if output not in ("-", "/dev/stdout"):
+    if output not in STDOUT_NAMES:
         if as_json:
             print_json([{"phrase": phrase, "score": scores[phrase]} for phrase in best])
         else:

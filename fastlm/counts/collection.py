@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fastlm._base.decoding import read_lines, read_text
 from fastlm._base.errors import FastlmWarning, InputError
-from fastlm._base.files import PathLike, display_name
+from fastlm._base.files import PathLike, display_name, local_name
 from fastlm.text.records import read_records, refuse_records
 from fastlm.text.sources import list_files
 
@@ -42,7 +42,7 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
                     )
                 found[name] = text
         ids, texts = list(found), list(found.values())
-    elif files == [os.fspath(path)]:
+    elif files == [local_name(path)]:
         texts = list(read_lines(path, encoding))
         ids = list(map(str, range(1, len(texts) + 1)))
         if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts)):
@@ -50,8 +50,10 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
             message = f"the lines of {display_name(path)} start with a word and a tab: {advice}"
             warnings.warn(message, FastlmWarning, stacklevel=2)
     else:
-        root = path if os.path.isdir(path) else os.curdir
-        names = (Path(os.path.relpath(file, root)).as_posix() for file in files)
+        # A pattern's files are named as it finds them: on another drive they have no relative path.
+        root = local_name(path)
+        found_in = (os.path.relpath(file, root) for file in files) if os.path.isdir(root) else files
+        names = (Path(file).as_posix() for file in found_in)
         ids = [os.fsencode(name).decode(errors="backslashreplace") for name in names]
         texts = ["".join(read_text(file, encoding)).strip() for file in files]
     return _with_text(path, ids, texts)

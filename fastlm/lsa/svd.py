@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.sparse.linalg import LinearOperator, eigsh
+from threadpoolctl import threadpool_limits
 
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
@@ -63,8 +64,9 @@ def exact_svd(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors
     wanted, is_dense = min(rank, side), _is_dense(side, rank)
     _require_room(matrix, rank, 40 * side * side * is_dense + 24 * sum(matrix.shape) * wanted)
     tall = (matrix if is_tall else matrix.T).astype(np.float64)
-    # In a small problem, BLAS's threads mostly wait for each other.
-    with blas_threads(threads if is_dense and side > _DENSE_SIDE else 1):
+    # In a small problem, BLAS's threads mostly wait for each other. ARPACK uses SciPy's own BLAS,
+    # which `blas_threads` may not know.
+    with threadpool_limits(threads if is_dense and side > _DENSE_SIDE else 1, "blas"):
         if is_dense:
             # Asking LAPACK for a subset can fail where many values are equal.
             pairs: Any = np.linalg.eigh((tall.T @ tall).toarray())

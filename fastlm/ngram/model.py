@@ -224,6 +224,13 @@ class NGram(TextModel):
             raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
         threads = count_threads(self.workers)
         write_arpa(path, self._trie, self.vocabulary, self._tokenizer.name, threads)
+        if self.vocabulary.find("<UNK>") is not None:
+            warnings.warn(
+                "kenlm takes the word <UNK> for <unk>, so its scores will differ: spell it <unk> "
+                "in the text",
+                FastlmWarning,
+                stacklevel=2,
+            )
         if self._tokenizer.phrases:
             warnings.warn(
                 "an ARPA file does not keep the phrases, so it scores rightly only a text that has "

@@ -93,6 +93,11 @@ class _Parser:
         while (line := self._next_line()).lower() != "\\data\\":
             if not line or self._line > _MAX_PREAMBLE_LINES:
                 raise InputError(f"{self._name} is not an ARPA file: it has no \\data\\ line")
+            if line.split()[0] in ("iARPA", "qARPA"):
+                raise self._error(
+                    f"this is IRSTLM's {line[:5]} format, whose numbers mean something else: "
+                    "give a plain ARPA file, as compile-lm --text yes makes of iARPA"
+                )
             if line.startswith(TOKENIZER_COMMENT):
                 tokenizer = line.removeprefix(TOKENIZER_COMMENT)
                 if tokenizer not in TOKENIZERS:

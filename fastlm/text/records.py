@@ -4,12 +4,11 @@ import csv
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from pathlib import PurePath
 from typing import Any
 
 from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError
-from fastlm._base.files import display_name
+from fastlm._base.files import display_name, format_suffix
 
 Record = tuple[Any, str]
 
@@ -20,14 +19,9 @@ _RECORD_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson")
 _NO_DELIMITER = "\x1f"
 
 
-def _suffix(file: str) -> str:
-    path = PurePath(file.lower())
-    return (path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz", ".zst") else path).suffix
-
-
 def holds_records(file: str) -> bool:
     """Go by the suffix. A .tsv file may be a table or plain text, and does not count."""
-    return _suffix(file) in _RECORD_SUFFIXES
+    return format_suffix(file) in _RECORD_SUFFIXES
 
 
 def refuse_records(file: str) -> None:
@@ -49,8 +43,8 @@ def read_records(file: str, field: str, id_field: str | None, encoding: str) -> 
     rest = read_lines(file, encoding)
     head = list(islice(rest, HEADER_LINES))
     name, start = display_name(file), "".join(head).lstrip()
-    if start.startswith("{") or _suffix(file) in _RECORD_SUFFIXES[1:]:
-        is_array = start.startswith("[") and _suffix(file) == ".json"
+    if start.startswith("{") or format_suffix(file) in _RECORD_SUFFIXES[1:]:
+        is_array = start.startswith("[") and format_suffix(file) == ".json"
         parse = _json_array if is_array else _json_lines
         yield from _of_json(parse(chain(head, rest), name), field, id_field)
     elif start:

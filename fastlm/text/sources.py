@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fastlm._base.container import is_container
 from fastlm._base.decoding import read_lines, read_text
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import STDIN, PathLike, display_name
+from fastlm._base.files import STDIN, PathLike, display_name, is_url, local_name
 from fastlm._native.tokens import Block
 from fastlm.text.chinese import BREAK
 from fastlm.text.encoder import Piece, invalid_unicode
@@ -38,8 +38,8 @@ _UP_TO_LAST_BREAK = {
 
 def list_files(path: PathLike) -> list[str]:
     """Name the files that a file, a folder or a wildcard pattern stands for, in a fixed order."""
-    name = os.fspath(path)
-    if name == STDIN or "://" in name:
+    name = local_name(path)
+    if name == STDIN or is_url(name):
         return [name]
     if os.path.isdir(name):
         if files := _files_under(Path(name)):
@@ -47,7 +47,7 @@ def list_files(path: PathLike) -> list[str]:
         raise InputError(f"the folder {name} is empty")
     if os.path.exists(name):
         return [name]
-    if matches := sorted(glob.glob(os.path.expanduser(name), recursive=True)):
+    if matches := sorted(glob.glob(name, recursive=True)):
         return list(dict.fromkeys(file for match in matches for file in list_files(match)))
     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 

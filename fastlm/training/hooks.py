@@ -6,7 +6,7 @@ from dataclasses import InitVar, dataclass
 from typing import Any
 
 from fastlm._base.errors import SettingError, WrongTypeError
-from fastlm._base.files import PathLike, check_writable
+from fastlm._base.files import PathLike, check_writable, same_file
 from fastlm.training.epochs import Epoch
 
 Callback = Callable[[Any, Epoch], object]
@@ -28,5 +28,5 @@ class Hooks:
         listed = source if isinstance(source, list | tuple) else []
         paths: list[PathLike] = [item for item in listed if isinstance(item, os.PathLike)]
         paths += [source] if isinstance(source, str | os.PathLike) else []
-        if os.path.realpath(self.checkpoint) in map(os.path.realpath, paths):
+        if any(same_file(self.checkpoint, path) for path in paths):
             raise SettingError("the `checkpoint` would be written over the corpus: name another")

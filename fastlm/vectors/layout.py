@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import takewhile
 from typing import NamedTuple
 
+from fastlm._base.container import starts_as_container
 from fastlm._base.errors import InputError
 
 MAX_FILE_VECTOR_SIZE = 1 << 20
@@ -43,7 +44,7 @@ def refuse_other_formats(start: bytes, name: str) -> None:
         )
     if start[:4] == b"\xba\x16\x4f\x2f":
         raise InputError(f"{name} is a fastText model: use the .vec file that comes with it")
-    if start[4:10] == b'\0\0\0\0{"':
+    if starts_as_container(start):
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
 
 

@@ -130,7 +130,7 @@ class Word2VecJob:
     def _shuffled_runs(self, random: np.random.Generator) -> Iterator[NDArray[np.int64]]:
         """Mix the topics. SGD learns more from that than from one article after another."""
         span, runs = SHUFFLE_SPAN // RUN_SIZE * self.run_size, self.chunk_size // self.run_size
-        for first in random.permutation(np.arange(0, self.size, span)):
+        for first in random.permutation(np.arange(0, self.size, span, dtype=np.int64)):
             starts = np.arange(first, min(first + span, self.size), self.run_size, dtype=np.int64)
             random.shuffle(starts)
             yield from (starts[at : at + runs] for at in range(0, len(starts), runs))

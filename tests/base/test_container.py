@@ -70,3 +70,8 @@ def test_other_files_are_explained(tmp_path):
             fastlm.load(tmp_path / name)
     with pytest.raises(FileNotFoundError):
         fastlm.load(tmp_path / "missing")
+
+
+def test_a_plain_load_maps_nothing_so_that_windows_can_replace_the_file(saved, monkeypatch):
+    monkeypatch.setattr(container, "mmap", None)
+    assert fastlm.load(saved).vectors.words == fastlm.WordVectors.load(saved).words == ["ox", "elk"]

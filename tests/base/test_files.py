@@ -1,9 +1,10 @@
 import gzip
 import os
+import sys
 
 import pytest
 
-from fastlm import FastlmError
+from fastlm import Corpus, FastlmError, load
 from fastlm._base.files import check_writable, write_bytes
 from fastlm._base.memory import aligned_zeros, parse_budget
 
@@ -62,3 +63,42 @@ def test_budgets():
 def test_rows_start_on_cache_lines():
     matrix = aligned_zeros(3, 100)
     assert matrix.shape == (3, 112) and matrix.ctypes.data % 64 == 0 and not matrix.any()
+
+
+def test_a_name_is_not_taken_for_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("[1] 语料：甲.txt.gz", *(["part:1.txt"] if os.name == "posix" else [])):
+        with write_bytes(name) as file:
+            file.write(b"ox\n")
+        assert list(Corpus(name)) == [["ox"]]
+
+
+def test_a_url_is_read_and_not_written(tmp_path):
+    (tmp_path / "text.gz").write_bytes(gzip.compress(b"ox\n"))
+    assert list(Corpus(f"file://{tmp_path / 'text.gz'}")) == [["ox"]]
+    with pytest.raises(FastlmError, match="no URL that can be read"):
+        Corpus("nosuch://text")
+    with pytest.raises(FastlmError, match="write a local file"):
+        check_writable(f"file://{tmp_path / 'out'}")
+
+
+def test_a_missing_transport_or_codec_is_explained(tmp_path, monkeypatch):
+    def lacking(*_):
+        raise ImportError("pip install\nsmart_open[s3]")
+
+    monkeypatch.setattr("smart_open.open", lacking)
+    with pytest.raises(FastlmError, match=r"install smart_open\[s3\]"):
+        Corpus("s3://bucket/text")
+    monkeypatch.setitem(sys.modules, "bz2", None)
+    with pytest.raises(FastlmError, match="not installed"), write_bytes(tmp_path / "out.bz2"):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder_for_every_file(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    Corpus(["ox elk"]).save_text("~/text")
+    Corpus("~/text").save("~/saved")
+    assert list(load("~/saved")) == list(Corpus("~/saved")) == [["ox", "elk"]]
+    assert sorted(os.listdir(tmp_path)) == ["saved", "text"]

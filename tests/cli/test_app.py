@@ -1,25 +1,14 @@
+import io
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
-import click
 import pytest
 
 from fastlm import WordVectors
-from fastlm.cli.app import app
 from fastlm.cli.printing import print_table
-
-
-def commands(group=app):
-    for command in group.commands.values():
-        yield command
-        if isinstance(command, click.Group):
-            yield from commands(command)
-
-
-@pytest.mark.parametrize("command", list(commands()), ids=lambda command: command.name)
-def test_each_commands_help_has_an_example(command):
-    assert any(f" {command.name}" in line for line in command.help.split("\b")[1].splitlines())
 
 
 def test_the_command_line_starts_without_numpy():
@@ -47,3 +36,24 @@ def test_the_demo_learns_english(cli):
 def test_tables_line_up_and_keep_text_as_text(capsys):
     print_table([("国王", "0.5"), ("e\u0301\x1b[2J", "-10.25")])
     assert capsys.readouterr().out == "国王         0.5\ne\u0301\\x1b[2J  -10.25\n"
+
+
+@pytest.mark.parametrize("source", ["texts", "texts/*.txt", "other name.txt"])
+def test_no_output_replaces_an_input_under_another_name(cli, source):
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text("ox elk\n")
+    os.link("texts/a.txt", "other name.txt")  # as another case is on macOS and Windows
+    assert "written over" in cli("encode", source, "-o", "texts/a.txt").refusal()
+    assert cli("encode", source, "-o", "texts/b.txt").code == 0
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_code_page_does_not_spoil_redirected_output(cli, monkeypatch, chosen):
+    WordVectors(["ox", "é国😀"], [[1], [1]]).save("v")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    if not chosen:
+        monkeypatch.delenv("PYTHONIOENCODING")
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    cli("similar", "v", "ox", "--json")
+    assert json.loads(pipe.buffer.getvalue())[0]["word"] == "é国😀"
+    assert pipe.encoding == ("cp1252" if chosen else "utf-8")

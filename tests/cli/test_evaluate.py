@@ -26,3 +26,8 @@ def test_a_bad_set_is_one_line(cli):
     Path("pairs").write_bytes("国王 女王 9\n".encode("gbk"))
     assert "--set-encoding" in cli("evaluate", "v.txt", "pairs").refusal()
     assert cli("evaluate", "v.txt", "pairs", "--set-encoding", "gbk").code == 0
+
+
+def test_a_pattern_that_the_shell_left_is_expanded(cli):
+    scores = json.loads(cli("evaluate", "v.txt", "[pq]*s", "--json").out)
+    assert [score["set"] for score in scores] == ["pairs", "questions"]

@@ -145,3 +145,14 @@ def test_phrases_are_joined_in_documents_and_queries(cli):
     assert "phrases" in cli("search", "i.fastlm", "york", "--phrases").refusal()
     assert cli("phrases", "docs.txt", "-o", "p.fastlm").code == 0
     assert found(cli(*search, "--phrases-from", "p.fastlm")) == joined
+
+
+def test_a_saved_index_has_no_field_to_choose(cli):
+    assert cli("search", "docs.txt", "--save-model", "saved").code == 0
+    assert "--field" in cli("search", "saved", "cat", "--field", "title").refusal()
+
+
+def test_a_pattern_names_its_files_as_it_finds_them(cli):
+    assert found(cli("search", "./d*.txt", "rat")) == ["docs.txt"]
+    (hit,) = json.loads(cli("search", Path.cwd() / "d*.txt", "rat", "--json").out)
+    assert hit["id"] == (Path.cwd() / "docs.txt").as_posix()

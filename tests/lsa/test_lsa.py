@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -82,3 +85,17 @@ def test_a_document_outside_all_topics_is_no_hit(sentences, solver):
     model = LSA(vector_size=4, solver=solver).fit([["alone"], *sentences[:200]])
     assert not model.document_vectors[0].any()
     assert model.search("alone") == []
+
+
+def test_arpack_gets_one_blas_thread_even_if_scipy_is_loaded_late():
+    script = """if True:
+        import numpy as np, threadpoolctl, fastlm
+        fastlm.WordVectors(range(20), np.eye(20)).most_similar_batch(range(20))
+        from fastlm.lsa import svd
+        def solve(*arguments, eigsh=svd.eigsh, **options):
+            print(max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1))
+            return eigsh(*arguments, **options)
+        svd.eigsh, svd._DENSE_SIDE = solve, 0
+        fastlm.LSA(vector_size=1, solver="exact").fit(["a b", "b c", "c d", "d e a"])
+    """
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1"]

@@ -54,6 +54,7 @@ def test_kenlm_gives_our_scores(prose, tmp_path, order):
 
 
 @pytest.mark.parametrize(("order", "name"), [(1, "m.arpa"), (3, "m.arpa.gz"), (6, "m.arpa")])
+@pytest.mark.filterwarnings("ignore:kenlm takes")
 def test_a_written_file_reads_back_in_blocks(prose, tmp_path, monkeypatch, order, name):
     monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
     monkeypatch.setattr("fastlm.ngram.writing._LINES_AT_ONCE", 100)
@@ -75,6 +76,13 @@ def test_the_file_remembers_its_tokenizer_and_its_empty_orders(tmp_path):
     assert back.perplexity(["B; A"]) == pytest.approx(model.perplexity(["b a"]))
     theirs = pytest.importorskip("kenlm").Model(str(tmp_path / "m.arpa"))
     assert theirs.score("b a") == pytest.approx(model.score_sentences(["b a"])[0])
+
+
+def test_a_word_that_kenlm_takes_for_unknown_is_warned_of(tmp_path):
+    model = NGram().fit(["a <UNK> b"])
+    with pytest.warns(FastlmWarning, match="<UNK>"):
+        model.save_arpa(tmp_path / "m.arpa")
+    assert "<UNK>" in NGram.load_arpa(tmp_path / "m.arpa").vocabulary
 
 
 def test_what_arpa_cannot_hold_is_refused(tmp_path):
@@ -149,6 +157,8 @@ def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, read):
     [
         ("\\data\\", "", "not an ARPA file"),
         ("\n\\data", "mmap lm http", "kenlm binary"),
+        ("\n\\data", "iARPA\n\\data", "IRSTLM's iARPA"),
+        ("\n\\data", "qARPA 3 256 256 256\n\\data", "IRSTLM's qARPA"),
         ("\\end\\", "", "cut short"),
         ("2=3", "2=999999999999", "promises 999,999,999,999 2-grams, and 3"),
         ("ngram 2=3\n", "", "line 4: expected 'ngram 2=COUNT'"),
