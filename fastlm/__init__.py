@@ -3,13 +3,26 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastlm._base.errors import FastlmError, FastlmWarning
+from fastlm._base.errors import (
+    ClusterError,
+    DivergenceError,
+    FastlmError,
+    FastlmWarning,
+    InputError,
+    MemoryLimitError,
+    MissingExtraError,
+    NotFittedError,
+    SettingError,
+    UnknownWordError,
+    WrongTypeError,
+)
 
 __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
     "Corpus": "text.corpus",
+    "Tokenizer": "text.tokenizers",
     "Vocabulary": "text.vocabulary",
     "WordVectors": "vectors.wordvectors",
     "Epoch": "training.epochs",
@@ -20,29 +33,48 @@ _HOMES = {
     "BagOfWords": "counts.bag_of_words",
     "TfIdf": "counts.tfidf",
     "InvertedIndex": "counts.index",
+    "Hit": "counts.catalogue",
+    "Pruning": "counts.index",
     "LSA": "lsa.model",
     "NGram": "ngram.model",
+    "TextScore": "ngram.scores",
     "load": "loading",
 }
 _PACKAGES = ("compat", "distributed", "evaluate", "laws", "plots")
 
 if TYPE_CHECKING:
     from fastlm.counts.bag_of_words import BagOfWords as BagOfWords
+    from fastlm.counts.catalogue import Hit as Hit
     from fastlm.counts.cooccurrence import Cooccurrence as Cooccurrence
     from fastlm.counts.index import InvertedIndex as InvertedIndex
+    from fastlm.counts.index import Pruning as Pruning
     from fastlm.counts.tfidf import TfIdf as TfIdf
     from fastlm.glove.model import GloVe as GloVe
     from fastlm.loading import load as load
     from fastlm.lsa.model import LSA as LSA
     from fastlm.ngram.model import NGram as NGram
+    from fastlm.ngram.scores import TextScore as TextScore
     from fastlm.text.corpus import Corpus as Corpus
     from fastlm.text.phrases import Phrases as Phrases
+    from fastlm.text.tokenizers import Tokenizer as Tokenizer
     from fastlm.text.vocabulary import Vocabulary as Vocabulary
     from fastlm.training.epochs import Epoch as Epoch
     from fastlm.vectors.wordvectors import WordVectors as WordVectors
     from fastlm.word2vec.model import Word2Vec as Word2Vec
 
-__all__ = ["FastlmError", "FastlmWarning"]
+__all__ = [
+    "ClusterError",
+    "DivergenceError",
+    "FastlmError",
+    "FastlmWarning",
+    "InputError",
+    "MemoryLimitError",
+    "MissingExtraError",
+    "NotFittedError",
+    "SettingError",
+    "UnknownWordError",
+    "WrongTypeError",
+]
 __all__ += _HOMES
 
 

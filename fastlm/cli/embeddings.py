@@ -160,7 +160,7 @@ def _check_exportable(data: Any, model: Any, replace_spaces: str | None) -> None
     from fastlm.vectors.writing import without_spaces
 
     types = data.vocabulary
-    without_spaces(types.take(types.passing(model.min_count).nonzero()[0]), replace_spaces)
+    without_spaces(types.take(types._passing(model.min_count).nonzero()[0]), replace_spaces)
 
 
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:

@@ -9,7 +9,10 @@ from fastlm.vectors.wordvectors import WordVectors
 
 
 def from_gensim(vectors: Any) -> WordVectors:
-    """Copy the words, vectors and counts of gensim's KeyedVectors, or of a model's `wv`."""
+    """Copy the words, vectors and counts of gensim's KeyedVectors, or of a model's `wv`.
+
+    For a word2vec file, which has no counts, gensim makes up n, n - 1 and so on. Those are copied.
+    """
     vectors = getattr(vectors, "wv", vectors)
     if not hasattr(vectors, "key_to_index"):
         raise WrongTypeError(f"expected gensim 4's KeyedVectors, not {type(vectors).__name__}")

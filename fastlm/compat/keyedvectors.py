@@ -42,6 +42,7 @@ class KeyedVectors:
         return cls.wrap(WordVectors.load(fname, mmap=bool(mmap) and is_container(fname)))
 
     def save(self, fname: PathLike, **others: Any) -> None:
+        """Write fastlm's own file, which `load` opens and gensim does not."""
         refuse(others)
         self.native.save(fname)
 
@@ -57,6 +58,7 @@ class KeyedVectors:
         no_header: bool = False,
         **others: Any,
     ) -> "KeyedVectors":
+        """Open word2vec's text or `binary` format or, with `no_header`, GloVe's."""
         refuse(others, fvocab=None, datatype=np.float32)
         form: dict[str, Any] = {"binary": bool(binary), "header": not no_header, "limit": limit}
         return cls.wrap(WordVectors.load(fname, encoding=encoding, errors=unicode_errors, **form))
@@ -64,23 +66,28 @@ class KeyedVectors:
     def save_word2vec_format(
         self, fname: PathLike, *, binary: bool = False, write_header: bool = True, **others: Any
     ) -> None:
+        """Write word2vec's text or `binary` format, in the order of the rows."""
         refuse(others, fvocab=None, total_vec=None, prefix="", append=False, sort_attr="count")
         self.native.save_word2vec(fname, binary=binary, header=write_header)
 
     @property
     def vectors(self) -> Matrix:
+        """A row for each key. It is read-only."""
         return self.native.matrix
 
     @property
     def vector_size(self) -> int:
+        """The number of dimensions."""
         return self.native.vector_size
 
     @property
     def index_to_key(self) -> list[Any]:
+        """The key of each row."""
         return self.native.words
 
     @property
     def key_to_index(self) -> dict[Any, int]:
+        """The row of each key."""
         return self.native.vocabulary.index
 
     def __len__(self) -> int:
@@ -93,6 +100,7 @@ class KeyedVectors:
         return f"KeyedVectors<vector_size={self.vector_size}, {len(self)} keys>"
 
     def has_index_for(self, key: Any) -> bool:
+        """Say if `get_index` finds the key."""
         return self.get_index(key, -1) >= 0
 
     __contains__ = has_index_for
@@ -108,6 +116,7 @@ class KeyedVectors:
         return self.native.row(key) if default is None or key in self.native else default
 
     def get_vector(self, key: Any, norm: bool = False) -> Matrix:
+        """Return a key's vector; with `norm`, at unit length."""
         vector = self.vectors[self.get_index(key)]
         return unit(vector) if norm else vector
 
@@ -120,19 +129,23 @@ class KeyedVectors:
         self.native.add(keys, weights)
 
     def get_normed_vectors(self) -> Matrix:
+        """Return a copy of `vectors` with rows of unit length."""
         return unit(self.vectors)
 
     def get_vecattr(self, key: Any, attr: str) -> int:
+        """Return how often a key was seen. The only `attr` is "count"."""
         refuse({"attr": attr}, attr="count")
         if (counts := self.native.counts) is None:
             raise InputError("these vectors carry no counts")
         return int(counts[self.get_index(key)])
 
     def add_vector(self, key: Any, vector: Any) -> int:
+        """Add a key unless it is known, and return its row."""
         self.add_vectors([key], [vector])
         return self.get_index(key)
 
     def add_vectors(self, keys: Any, weights: Any, *, replace: bool = False, **others: Any) -> None:
+        """Add keys with their rows. A known key keeps its own, unless `replace` is set."""
         refuse(others, extras=None)
         if _is_key(keys):
             keys, weights = [keys], [weights]
@@ -148,6 +161,7 @@ class KeyedVectors:
         post_normalize: bool = False,
         ignore_missing: bool = True,
     ) -> Matrix:
+        """Return the weighted mean of keys' vectors, or of raw vectors."""
         keys = list(keys)
         weights = np.ones(len(keys)) if weights is None else weights
         if not keys or len(weights) != len(keys):
@@ -193,29 +207,36 @@ class KeyedVectors:
         topn: int = 10,
         restrict_vocab: int | None = None,
     ) -> Hits:
+        """Return the best (key, score) pairs by 3CosMul."""
         terms = _listed(positive), _listed(negative)
         return self.native.most_similar(
             *terms, topn=topn, restrict_vocab=restrict_vocab, method="3cosmul"
         )
 
     def similar_by_key(self, key: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
+        """Return the (key, cosine) pairs nearest to a key."""
         return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
 
     def similar_by_word(self, word: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
+        """Do the same as `similar_by_key`."""
         return self.similar_by_key(word, topn, restrict_vocab)
 
     def similar_by_vector(
         self, vector: Any, topn: int = 10, restrict_vocab: int | None = None
     ) -> Hits:
+        """Return the (key, cosine) pairs nearest to a vector."""
         return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
 
     def similarity(self, w1: Any, w2: Any) -> float:
+        """Return the cosine of two keys."""
         return self.native.similarity(self[w1], self[w2])
 
     def distance(self, w1: Any, w2: Any) -> float:
+        """Return 1 minus the cosine of two keys."""
         return 1 - self.similarity(w1, w2)
 
     def n_similarity(self, ws1: Iterable[Any], ws2: Iterable[Any]) -> float:
+        """Return the cosine of the means of two lists of keys."""
         first, second = (self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2))
         return self.native.similarity(first, second)
 
@@ -231,6 +252,7 @@ class KeyedVectors:
         dummy4unknown: bool = False,
         **others: Any,
     ) -> tuple[float, list[dict[str, Any]]]:
+        """Return the accuracy, and each section's correct and incorrect questions."""
         refuse(others, similarity_function="most_similar")
         lookup = Lookup(self.native, restrict_vocab, case_insensitive)
         return scoring.score_analogies(self.native, analogies, lookup, dummy4unknown)
@@ -244,6 +266,7 @@ class KeyedVectors:
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> tuple[Any, Any, float]:
+        """Return Pearson's and Spearman's correlations, and the percentage of unknown pairs."""
         if delimiter not in ("\t", " ", ",", ";"):  # the reader tells these apart by itself
             refuse({"delimiter": delimiter})
         lookup = Lookup(self.native, restrict_vocab, case_insensitive)

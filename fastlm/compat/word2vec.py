@@ -46,7 +46,8 @@ def _setting(name: str) -> property:
     def change(self: "Word2Vec", value: Any) -> None:
         self.native.set_params(**{name: value})
 
-    return property(lambda self: getattr(self.native, name), change)
+    summary = f"The `{name}` setting of the native model."
+    return property(lambda self: getattr(self.native, name), change, doc=summary)
 
 
 class Word2Vec:
@@ -126,10 +127,12 @@ class Word2Vec:
 
     @property
     def sg(self) -> int:
+        """1 for skip-gram, and 0 for CBOW."""
         return int(self.native.architecture == "skipgram")
 
     @property
     def hs(self) -> int:
+        """1 for hierarchical softmax, and 0 for negative sampling."""
         return int(self.native.objective == "hierarchical")
 
     @property
@@ -139,6 +142,7 @@ class Word2Vec:
 
     @property
     def corpus_total_words(self) -> int:
+        """The tokens that `build_vocab` last saw."""
         return self.native.sizes[1]
 
     def __repr__(self) -> str:

@@ -118,7 +118,7 @@ class InvertedIndex(TermModel):
         if not isinstance(term, str | int | np.integer):
             raise WrongTypeError(f"a term is a string or an integer, not {type(term).__name__}")
         key = self._tokenizer.fold(term) if isinstance(term, str) else term
-        span = self._span(self.vocabulary.index.get(self.vocabulary.key(key), -1))
+        span = self._span(self.vocabulary.index.get(self.vocabulary._key(key), -1))
         counts = self._counts[span].astype(np.int64).tolist()
         return dict(zip(self._catalogue.names(self._documents[span]), counts, strict=True))
 

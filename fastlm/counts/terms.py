@@ -61,7 +61,7 @@ class TermModel(TextModel):
 
     def _terms_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
-        index, key = self.vocabulary.index, self.vocabulary.key
+        index, key = self.vocabulary.index, self.vocabulary._key
         if isinstance(text, bytes) or not np.iterable(text):
             raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
         if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding

@@ -27,6 +27,7 @@ class Section:
 
     @property
     def coverage(self) -> float:
+        """The share of the questions whose four words were all known."""
         return self.covered / self.total
 
 

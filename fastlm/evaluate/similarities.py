@@ -23,6 +23,7 @@ class SimilarityScore:
 
     @property
     def coverage(self) -> float:
+        """The share of the pairs whose words were both known."""
         return self.covered / self.total
 
 

@@ -164,7 +164,7 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        index = self.vocabulary.index.get(self.vocabulary.key(self._tokenizer.fold(str(word))))
+        index = self.vocabulary.index.get(self.vocabulary._key(self._tokenizer.fold(str(word))))
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:

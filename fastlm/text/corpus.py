@@ -97,7 +97,7 @@ class Corpus:
     ) -> None:
         pieces = reader.pieces(source)
         with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            self._hold(encode(pieces, reader.tokenizer.scan, resources, bar), reader.tokenizer)
+            self._hold(encode(pieces, reader.tokenizer._scan, resources, bar), reader.tokenizer)
         if reader.cut_text and self.tokenizer.name in ("whitespace", "words"):
             warn_if_unsegmented(self.ids, self.vocabulary)
 
@@ -169,6 +169,7 @@ class Corpus:
 
     @property
     def token_count(self) -> int:
+        """How many tokens there are in all sentences."""
         return len(self.ids)
 
     def require_tokens(self) -> None:
@@ -184,13 +185,13 @@ class Corpus:
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind, {}, {"ids": self.ids, "offsets": self.offsets})
-        self.vocabulary.store(contents)
+        self.vocabulary._store(contents)
         return contents
 
     def save(self, path: PathLike) -> None:
         """Write a file that any model takes as its source."""
         contents = self._contents()
-        self.tokenizer.store(contents)
+        self.tokenizer._store(contents)
         write_container(path, contents)
 
     def save_text(self, path: PathLike) -> None:
@@ -210,10 +211,10 @@ class Corpus:
             if contents.kind != Corpus.kind:
                 raise InputError(f"{os.fspath(path)} holds a saved {contents.kind}, not a corpus")
             ids = contents.array("ids", np.int32, None)
-            vocabulary = Vocabulary.restore(contents)
+            vocabulary = Vocabulary._restore(contents)
             _check_counts(ids, vocabulary)
             encoded = Encoded(ids, contents.offsets("offsets", len(ids)), vocabulary)
-            return Corpus._from_parts(encoded, Tokenizer.restore(contents, tokenizer))
+            return Corpus._from_parts(encoded, Tokenizer._restore(contents, tokenizer))
 
 
 def _is_saved(source: object) -> bool:

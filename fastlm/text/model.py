@@ -123,7 +123,7 @@ class TextModel:
         types = corpus.vocabulary
         corpus.require_tokens()
         stopped = [corpus.tokenizer.fold(word) for word in list_stop_words(self.stop_words)]
-        kept = types.passing(self.min_count, stopped)
+        kept = types._passing(self.min_count, stopped)
         if not kept.any():
             cause = "`min_count`" if types.counts[0] < self.min_count else "`stop_words`"
             raise InputError(
@@ -138,8 +138,8 @@ class TextModel:
     def save(self, path: PathLike) -> None:
         """Write the fitted model to one file, which `fastlm.load` opens."""
         contents = Contents(self.kind, {"settings": self._portable_settings()})
-        self.vocabulary.store(contents)
-        self._tokenizer.store(contents)
+        self.vocabulary._store(contents)
+        self._tokenizer._store(contents)
         self._store(contents)
         write_container(path, contents)
 
@@ -153,10 +153,10 @@ class TextModel:
 
     @classmethod
     def _load(cls: type[Model], contents: Contents, given: TokenizerLike | None) -> Model:
-        tokenizer = Tokenizer.restore(contents, given)
-        model = cls(**contents.facts["settings"], tokenizer=tokenizer.as_setting())
+        tokenizer = Tokenizer._restore(contents, given)
+        model = cls(**contents.facts["settings"], tokenizer=tokenizer._as_setting())
         model._tokenizer, model._stopped = tokenizer, list_stop_words(model.stop_words)
-        model._vocabulary = Vocabulary.restore(contents)
+        model._vocabulary = Vocabulary._restore(contents)
         model._restore(contents)
         return model
 

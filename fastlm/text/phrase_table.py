@@ -110,14 +110,14 @@ class PhraseTable:
         return merged[: seen.max(initial=-1) + 1], Vocabulary(*types.arrays())
 
     def store(self, contents: Contents, prefix: str) -> None:
-        self.words.store(contents, prefix)
+        self.words._store(contents, prefix)
         contents.facts[prefix + "delimiter"] = self.delimiter
         for name in ("parts", "cuts", "scores"):
             contents.arrays[prefix + name] = getattr(self, name)
 
     @staticmethod
     def restore(contents: Contents, prefix: str) -> "PhraseTable":
-        words = Vocabulary.restore(contents, prefix)
+        words = Vocabulary._restore(contents, prefix)
         parts = contents.array(prefix + "parts", np.int32, None)
         cuts = contents.offsets(prefix + "cuts", len(parts))
         scores = contents.array(prefix + "scores", np.float64, len(cuts) - 1)

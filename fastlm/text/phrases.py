@@ -113,7 +113,7 @@ class Phrases(TextModel):
     def _find(self, corpus: Corpus) -> PhraseTable:
         """Run one pass."""
         words = corpus.vocabulary
-        connector = ~words.passing(0, self._connectors)
+        connector = ~words._passing(0, self._connectors)
         pairs = count_pairs(corpus._encoded, connector, self.min_count, self._resources())
         ends = np.cumsum(pairs.lengths)
         first, last = pairs.parts[ends - pairs.lengths], pairs.parts[ends - 1]
@@ -125,7 +125,7 @@ class Phrases(TextModel):
             scores = word2phrase_score(*counts, self.min_count, types)
 
         allowed = np.zeros(len(words), bool)
-        allowed[np.flatnonzero(words.passing(0, self._stopped))[: self.max_vocab]] = True
+        allowed[np.flatnonzero(words._passing(0, self._stopped))[: self.max_vocab]] = True
         threshold = _THRESHOLDS[self.scoring] if self.threshold is None else self.threshold
         kept = np.flatnonzero((scores > threshold) & allowed[first] & allowed[last])
         kept = kept[np.argsort(-scores[kept], kind="stable")]
@@ -142,7 +142,7 @@ class Phrases(TextModel):
     def _restore(self, contents: Contents) -> None:
         self._connectors = list_stop_words(self.connector_words, CONNECTOR_LISTS)
         # Fitting again starts from the words, not from these phrases.
-        self.tokenizer = replace(self._tokenizer, phrases=()).as_setting()
+        self.tokenizer = replace(self._tokenizer, phrases=())._as_setting()
 
 
 def _gather(
@@ -159,7 +159,7 @@ def tokenizer_with(phrases: Phrases | PathLike, given: Tokenizer | None) -> Toke
         tokenizer = phrases._tokenizer
     else:
         with open_container(phrases) as contents:
-            tokenizer = Tokenizer.restore(contents, given)
+            tokenizer = Tokenizer._restore(contents, given)
         if not tokenizer.phrases:
             raise InputError(f"{display_name(phrases)} holds no phrases")
     if given is None:

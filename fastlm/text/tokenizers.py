@@ -71,6 +71,7 @@ class Tokenizer:
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":
+        """Return the tokeniser that a `tokenizer` setting stands for: a name or a function."""
         if isinstance(tokenizer, Tokenizer):
             return tokenizer
         if callable(tokenizer):
@@ -79,7 +80,7 @@ class Tokenizer:
         check_choice("tokenizer", name, TOKENIZERS)
         return Tokenizer(name)
 
-    def as_setting(self) -> "TokenizerLike":
+    def _as_setting(self) -> "TokenizerLike":
         """Return the simplest value that `of` turns into this tokeniser."""
         if self.phrases:
             return self
@@ -87,6 +88,7 @@ class Tokenizer:
 
     @property
     def is_custom(self) -> bool:
+        """Whether a function of the user's does the cutting."""
         return self.name == "custom"
 
     def __call__(self, text: str) -> list[str]:
@@ -107,7 +109,7 @@ class Tokenizer:
         if self.is_custom:
             return self._call_function(text)
         types = Types()
-        ids, _ = types.absorb(self.scan(text))
+        ids, _ = types.absorb(self._scan(text))
         words = strings.unpack(*types.arrays()[:2])
         return [words[i] for i in ids]
 
@@ -128,7 +130,7 @@ class Tokenizer:
         """Change the case of `text` as tokenising does."""
         return text.lower() if self.name == "words" else text
 
-    def scan(self, text: str) -> Block:
+    def _scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         block = Block()
         try:
@@ -138,7 +140,7 @@ class Tokenizer:
         block.add_text(data, _roles(self.name))
         return block
 
-    def store(self, contents: Contents) -> None:
+    def _store(self, contents: Contents) -> None:
         contents.facts["tokenizer"] = self.name
         if self.phrases:
             contents.facts["phrase_passes"] = len(self.phrases)
@@ -146,7 +148,7 @@ class Tokenizer:
             table.store(contents, f"phrases{number}_")
 
     @staticmethod
-    def restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
+    def _restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
         """Read a file's tokeniser. `given` supplies the function of a custom one."""
         name = contents.facts["tokenizer"]
         if name not in (*TOKENIZERS, "custom"):

@@ -21,7 +21,7 @@ class Vocabulary:
     """Distinct words in the order of their ids, with their `counts`.
 
     Words are all strings or all integers. They are kept as packed UTF-8, and become Python objects
-    only when asked for: most types of a large corpus never are.
+    only when asked for: most types of a large corpus never are. Make your own with `of`.
     """
 
     def __init__(
@@ -72,6 +72,7 @@ class Vocabulary:
 
     @cached_property
     def words(self) -> list[Any]:
+        """The word of each id."""
         words = strings.unpack(self.text, self.offsets)
         return list(map(int, words)) if self.integer else words
 
@@ -80,7 +81,7 @@ class Vocabulary:
         """The id of each word."""
         return dict(zip(self.words, range(len(self)), strict=True))
 
-    def key(self, word: Word | np.integer) -> Word:
+    def _key(self, word: Word | np.integer) -> Word:
         """Spell a word as ours are. Text spells integers as strings, so either finds the other."""
         if not isinstance(word, str):
             return int(word) if self.integer else str(word)
@@ -102,6 +103,7 @@ class Vocabulary:
         return int(ids[0]) if len(ids) else None
 
     def take(self, ids: ArrayLike) -> "Vocabulary":
+        """Return the words at `ids` with their counts, numbered anew in that order."""
         ids = np.ascontiguousarray(ids, np.int64)
         counts = self.counts[ids]
         return Vocabulary(*strings.take(self.text, self.offsets, ids), counts, self.integer)
@@ -125,21 +127,21 @@ class Vocabulary:
             self.integer or other.integer,
         )
 
-    def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
+    def _passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
         """Mark the words that are seen often enough and are no stop words."""
         kept = self.counts >= min_count
         if stop_words:
             kept &= self.ids_in(Vocabulary.of(list({str(word) for word in stop_words}))) < 0
         return kept
 
-    def store(self, contents: Contents, prefix: str = "") -> None:
+    def _store(self, contents: Contents, prefix: str = "") -> None:
         contents.facts[prefix + "integer_words"] = self.integer
         contents.arrays[prefix + "word_bytes"] = self.text
         contents.arrays[prefix + "word_offsets"] = self.offsets
         contents.arrays[prefix + "word_counts"] = self.counts
 
     @staticmethod
-    def restore(contents: Contents, prefix: str = "") -> "Vocabulary":
+    def _restore(contents: Contents, prefix: str = "") -> "Vocabulary":
         text = contents.array(prefix + "word_bytes", np.uint8, None)
         offsets = contents.offsets(prefix + "word_offsets", len(text))
         counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)

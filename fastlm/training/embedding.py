@@ -235,7 +235,7 @@ class Embedding(TextModel):
     def _add_words(self, corpus: Corpus, freeze: Iterable[Word] | None = None) -> None:
         types = corpus.vocabulary
         known = types.ids_in(self.vocabulary) >= 0
-        new = np.flatnonzero(types.passing(self.min_count, self._stopped) & ~known)
+        new = np.flatnonzero(types._passing(self.min_count, self._stopped) & ~known)
         room = None if self.max_vocab is None else max(0, self.max_vocab - len(self.vocabulary))
         seen = np.union1d(np.flatnonzero(known), new[:room])
         if not len(seen):

@@ -89,6 +89,7 @@ class VectorTable:
 
     @property
     def vector_size(self) -> int:
+        """The number of dimensions."""
         return self._matrix.shape[1]
 
     @cached_property
@@ -122,7 +123,7 @@ class VectorTable:
 
     def _find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
-            return self.vocabulary.find(self.vocabulary.key(word))
+            return self.vocabulary.find(self.vocabulary._key(word))
         return None
 
     def _suggest(self, word: str) -> str:

@@ -76,20 +76,20 @@ class WordVectors(VectorQueries):
     def _load(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
-        vocabulary = Vocabulary.restore(contents)
+        vocabulary = Vocabulary._restore(contents)
         matrix = contents.array("vectors", np.float32, len(vocabulary), None)
         if matrix.shape[1] == 0:
             raise ValueError("the vectors have no dimensions")
         if limit is not None and limit < len(vocabulary):
             vocabulary, matrix = vocabulary.take(np.arange(limit)), matrix[:limit]
             matrix = matrix.copy() if matrix.flags.writeable else matrix
-        return cls._from_parts(vocabulary, matrix, Tokenizer.restore(contents, tokenizer))
+        return cls._from_parts(vocabulary, matrix, Tokenizer._restore(contents, tokenizer))
 
     def save(self, path: PathLike) -> None:
         """Write fastlm's own file, which keeps counts and the tokeniser and can be mapped."""
         contents = Contents(self.kind, {}, {"vectors": self._matrix})
-        self.vocabulary.store(contents)
-        self.tokenizer.store(contents)
+        self.vocabulary._store(contents)
+        self.tokenizer._store(contents)
         write_container(path, contents)
 
     def save_word2vec(

@@ -229,7 +229,7 @@ def test_spooled_saved_and_pickled(sentences, tmp_path):
 def test_a_saved_corpus_with_false_counts(tmp_path):
     corpus = Corpus(["a a b"])
     contents = corpus._contents()
-    corpus.tokenizer.store(contents)
+    corpus.tokenizer._store(contents)
     contents.arrays["word_counts"] = np.array([1, 1], np.int64)
     write_container(tmp_path / "c", contents)
     with pytest.raises(FastlmError, match="damaged"):
