@@ -10,17 +10,28 @@ from setuptools import Extension, setup
 
 NATIVE = Path("fastlm/_native")
 MSVC = sys.platform == "win32"
-X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+MACOS = sys.platform == "darwin"
+X86 = sysconfig.get_platform().endswith(("x86_64", "amd64", "universal2"))
 
 # No -march=native: one build must run on every CPU. No -ffast-math: it deletes NaN checks.
 GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
-FLAGS = ["/O2", "/std:c++17"] if MSVC else GCC_FLAGS
+FLAGS = ["/O2", "/std:c++17", "/utf-8"] if MSVC else GCC_FLAGS
 SANITIZE = bool(os.environ.get("FASTLM_SANITIZE"))  # see .ci/sanitize
 SANITIZER_FLAGS = ["-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", "-O1", "-g1"] if SANITIZE else []
 X86_FLAGS = {
     "kernels_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"],
     "kernels_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mavx512dq", "-mfma"],
 }
+
+if MACOS:
+    # One compiler call may build for ARM too, which refuses these flags.
+    for flags in X86_FLAGS.values():
+        flags[:] = [word for flag in flags for word in ("-Xarch_x86_64", flag)]
+    # std::to_chars for floats came with macOS 13.3, and Python may be built for an older one.
+    TARGET = "MACOSX_DEPLOYMENT_TARGET"
+    asked = str(os.environ.get(TARGET) or sysconfig.get_config_var(TARGET) or 0)
+    if [int(part) for part in asked.split(".")] < [13, 3]:
+        os.environ[TARGET] = "13.3"
 
 
 def extension(source: Path) -> Extension:

@@ -2,33 +2,41 @@
 
 cdef extern from *:
     """
-    #if defined(_M_X64)
+    #if defined(__x86_64__) || defined(_M_X64)
+    #ifdef _MSC_VER
     #include <intrin.h>
-    static int os_saves(unsigned registers) {
+    static void ask_cpu(int* info, int leaf) { __cpuidex(info, leaf, 0); }
+    static unsigned saved_state() { return (unsigned)_xgetbv(0); }
+    #else  /* __builtin_cpu_supports needs a run-time library that not every toolchain links. */
+    #include <cpuid.h>
+    static void ask_cpu(int* info, int leaf) {
+      __cpuid_count(leaf, 0, info[0], info[1], info[2], info[3]);
+    }
+    static unsigned saved_state() {
+      unsigned low, high;
+      __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+      return low;
+    }
+    #endif
+
+    enum { IN_EBX = 1, IN_ECX = 2 };
+    static bool cpu_has(int leaf, int place, unsigned bits) {
       int info[4];
-      __cpuid(info, 1);
-      return (info[2] >> 27 & 1) && (_xgetbv(0) & registers) == registers;
+      ask_cpu(info, 0);
+      if (info[0] < leaf) return false;
+      ask_cpu(info, leaf);
+      return (info[place] & bits) == bits;
     }
-    static int cpu_bit(int leaf, int reg, int bit) {
-      int info[4];
-      __cpuid(info, 0);
-      if (info[0] < leaf) return 0;
-      __cpuidex(info, leaf, 0);
-      return info[reg] >> bit & 1;
+    static bool os_saves(unsigned registers) {
+      return cpu_has(1, IN_ECX, 1 << 27) && (saved_state() & registers) == registers;
     }
-    static int runs_avx2() { return os_saves(0x06) && cpu_bit(7, 1, 5) && cpu_bit(1, 2, 12); }
-    static int runs_avx512() {
-      /* /arch:AVX512 may emit F, DQ, CD, BW and VL. */
-      return os_saves(0xe6) && cpu_bit(7, 1, 16) && cpu_bit(7, 1, 17) && cpu_bit(7, 1, 28) &&
-             cpu_bit(7, 1, 30) && cpu_bit(7, 1, 31);
-    }
-    #elif defined(__x86_64__)
-    /* These built-ins also ask the operating system, through XGETBV. */
+    /* All that MSVC may emit: FMA and AVX; BMI1, AVX2 and BMI2; then F, DQ, CD, BW and VL. */
     static int runs_avx2() {
-      return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+      return os_saves(0x06) && cpu_has(1, IN_ECX, 1 << 12 | 1 << 28) &&
+             cpu_has(7, IN_EBX, 1 << 3 | 1 << 5 | 1 << 8);
     }
     static int runs_avx512() {
-      return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+      return os_saves(0xe6) && cpu_has(7, IN_EBX, 1 << 16 | 1 << 17 | 1 << 28 | 1 << 30 | 1u << 31);
     }
     #else
     static int runs_avx2() { return 0; }
