@@ -41,7 +41,7 @@ def sentences():
 @pytest.fixture
 def corpus_file(sentences, tmp_path):
     path = tmp_path / "corpus.txt"
-    path.write_text("".join(" ".join(sentence) + "\n" for sentence in sentences))
+    path.write_text("".join(" ".join(sentence) + "\n" for sentence in sentences), newline="\n")
     return path
 
 

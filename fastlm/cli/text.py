@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm._base.files import STDOUT_NAMES
 from fastlm.cli import options
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
@@ -54,6 +53,8 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     fastlm phrases corpus.txt -o joined.txt --passes 2
     fastlm phrases corpus.txt -o phrases.fastlm --scoring npmi
     """
+    from fastlm._base.files import STDOUT_NAMES
+
     output, model_file = settings.pop("output"), settings.pop("save_model")
     reading = options.take_reading(settings)
     if settings["connector_words"] not in (None, "english"):

@@ -1,3 +1,4 @@
+import inspect
 import io
 import pickle
 
@@ -6,7 +7,7 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, FastlmWarning
-from fastlm.compat import CallbackAny2Vec, LineSentence, Word2Vec
+from fastlm.compat import CallbackAny2Vec, KeyedVectors, LineSentence, Word2Vec
 
 SMALL = {"vector_size": 16, "workers": 1, "epochs": 2, "sample": 0}
 
@@ -103,3 +104,17 @@ def test_mistakes(sentences, tmp_path):
 def test_line_sentence():
     lines = LineSentence(io.BytesIO(b"a b c\n\nd\ne\n"), max_sentence_length=2, limit=3)
     assert list(lines) == list(lines) == [["a", "b"], ["c"], ["d"]]
+
+
+@pytest.mark.parametrize("ours", [Word2Vec, KeyedVectors], ids=lambda kind: kind.__name__)
+def test_arguments_have_gensims_names_places_and_defaults(ours):
+    theirs = getattr(pytest.importorskip("gensim.models"), ours.__name__)
+    names = [name for name in vars(ours) if name[0] != "_" and hasattr(theirs, name)]
+    methods = [name for name in ["__init__", *names] if callable(getattr(ours, name))]
+    for name in set(methods) - {"load", "save"}:  # gensim's take *args
+        own, real = (inspect.signature(getattr(kind, name)).parameters for kind in (ours, theirs))
+        for place, argument in enumerate(own.values()):
+            if argument.kind is argument.POSITIONAL_OR_KEYWORD:
+                assert list(real)[place] == argument.name, name
+            if argument.kind is not argument.VAR_KEYWORD:
+                assert real[argument.name].default == argument.default, (name, argument.name)
