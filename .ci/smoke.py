@@ -9,6 +9,8 @@ from pathlib import Path
 
 import fastlm
 
+TOPICS = "abcdefgh"
+
 assert metadata.version("fastlm") == fastlm.__version__
 assert {"LICENSE", "py.typed", "tokens.pyi"} <= {file.name for file in metadata.files("fastlm")}
 
@@ -16,8 +18,10 @@ random.seed(0)
 with tempfile.TemporaryDirectory() as folder:
     corpus, output = Path(folder, "corpus.txt.gz"), Path(folder, "vectors.txt")
     with gzip.open(corpus, "wt") as file:
-        for topic in random.choices("abcdefgh", k=20_000):  # a word meets only its own topic
-            print(*(f"{topic}{random.randrange(25)}" for _ in range(12)), file=file)
+        for topic in random.choices(TOPICS, k=20_000):
+            # Some words stray, since GloVe learns nothing from a pair that never occurs.
+            topics = random.choices(topic * 24 + TOPICS, k=12)
+            print(*(f"{letter}{random.randrange(25)}" for letter in topics), file=file)
     for model in ("skipgram", "cbow", "glove", "lsa"):
         command = ["fastlm", "train", model, corpus, "-o", output, "--vector-size", "8"]
         subprocess.run(command, check=True)
