@@ -1,9 +1,13 @@
 """The weights that Word2Vec's replicas agree on, and the rule that moves them after a round.
 
-All replicas push a frequent word toward the same place, so the sum of their changes overshoots and
-diverges. Their mean is stable, but learns only as fast as one replica. Nesterov's momentum on the
-mean has the merits of both: a change that goes on for many rounds adds up to the sum, and one that
-the next round takes back does not.
+Where replicas push a row toward the same place, the sum of their changes overshoots and diverges.
+Their mean is stable, but learns only as fast as one replica. So a row takes at once the share
+
+    min(1, sum of |change|^2 / |sum of changes|^2)
+
+of the sum: all of it if the changes are unrelated, and the mean if they are equal. The rest waits,
+and is let out over as many rounds as there are replicas. This is Nesterov's momentum: a change that
+is wanted adds up to the sum, and later rounds take back one that is not.
 """
 
 from copy import deepcopy
@@ -18,10 +22,11 @@ _ROWS_AT_ONCE = 1024  # keeps temporary arrays in cache
 
 
 class Change(NamedTuple):
-    """Of one stretch of one matrix."""
+    """Of one stretch of one matrix, by one replica or several."""
 
     touched: NDArray[np.bool_]
     rows: Rows
+    squares: NDArray[np.float32]  # for each of the rows, the sum of each replica's |change|^2
 
 
 class Consensus:
@@ -29,8 +34,7 @@ class Consensus:
 
     def __init__(self, weights: list[Rows], replicas: int) -> None:
         self.weights, self.replicas = weights, replicas
-        self.velocities = [np.zeros_like(matrix) for matrix in weights]
-        self.momentum = 1 - 1 / replicas
+        self.waiting = [np.zeros_like(matrix) for matrix in weights]
 
     def copy(self) -> "Consensus":
         return deepcopy(self)
@@ -40,26 +44,30 @@ class Consensus:
         changes = []
         for own, agreed in zip(trained, self.weights, strict=True):
             difference = self._stretch(own, stretch) - self._stretch(agreed, stretch)
-            touched = np.asarray(difference.any(axis=1))
-            changes.append(Change(touched, difference[touched]))
+            squares = _squares(difference)
+            touched = squares != 0
+            changes.append(Change(touched, difference[touched], squares[touched]))
         return changes
 
     def advance(self, sums: list[list[Change]]) -> None:
         """Take a step, from the replicas' summed changes in each stretch."""
         for stretch, changes in enumerate(sums):
-            for matrices in zip(self.weights, self.velocities, changes, strict=True):
-                weights, velocity = (self._stretch(matrix, stretch) for matrix in matrices[:2])
-                self._step(weights, velocity, matrices[2])
+            for weights, waiting, change in zip(self.weights, self.waiting, changes, strict=True):
+                self._step(self._stretch(weights, stretch), self._stretch(waiting, stretch), change)
 
-    def _step(self, weights: Rows, velocity: Rows, change: Change) -> None:
-        done = 0
+    def _step(self, weights: Rows, waiting: Rows, change: Change) -> None:
+        shares = change.squares / np.maximum(_squares(change.rows), change.squares)
+        own = slice(0, 0)
         for start in range(0, len(weights), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            mean, count = np.zeros_like(velocity[part]), change.touched[part].sum()
-            mean[change.touched[part]] = change.rows[done : done + count] / self.replicas
-            velocity[part] = (velocity[part] + mean) * self.momentum
-            weights[part] += mean + velocity[part]
-            done += count
+            touched = change.touched[part]
+            own = slice(own.stop, own.stop + int(touched.sum()))
+            at_once = change.rows[own] * shares[own, None]
+            waiting[part][touched] += change.rows[own] - at_once
+            step = waiting[part] / self.replicas
+            waiting[part] -= step
+            step[touched] += at_once
+            weights[part] += step
 
     def _stretch(self, matrix: Rows, number: int) -> Rows:
         return np.array_split(matrix, self.replicas)[number]
@@ -70,8 +78,14 @@ def add_up(replicas: list[list[Change]]) -> list[Change]:
     sums = []
     for changes in zip(*replicas, strict=True):
         touched = np.any([change.touched for change in changes], axis=0)
-        total = np.zeros((touched.sum(), changes[0].rows.shape[1]), np.float32)
+        rows = np.zeros((touched.sum(), changes[0].rows.shape[1]), np.float32)
+        squares = np.zeros(len(rows), np.float32)
         for change in changes:
-            total[change.touched[touched]] += change.rows
-        sums.append(Change(touched, total))
+            rows[change.touched[touched]] += change.rows
+            squares[change.touched[touched]] += change.squares
+        sums.append(Change(touched, rows, squares))
     return sums
+
+
+def _squares(rows: Rows) -> NDArray[np.float32]:
+    return np.einsum("ij,ij->i", rows, rows)

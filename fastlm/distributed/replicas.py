@@ -17,8 +17,9 @@ from fastlm.word2vec.model import Word2Vec
 if TYPE_CHECKING:
     from distributed import Future
 
-ROUNDS = 80  # in a run, at least
+ROUNDS_PER_REPLICA = 25  # in a run, at least: a change takes about a round for each to come out
 TOKENS_PER_WORD = 200  # in a replica's round, at most: by then the exchange costs little
+HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
 
 
 class Replica(Resident):
@@ -53,13 +54,16 @@ class ReplicasJob(RoundsJob):
 
     def __init__(self, model: Word2Vec, shards: Shards, progress: bool) -> None:
         super().__init__(model, shards)
-        self.size, longest = shards.token_count, max(shards.sizes)
-        self.consensus = Consensus(list(model._weights.parts().values()), len(shards.sizes))
-        self.settings = {
-            "learning_rate": model._rate(self.size),
-            "sample": model._sample(self.size),
-        }
-        wanted = max(ROUNDS / model.epochs, longest / (TOKENS_PER_WORD * len(model.vocabulary)))
+        self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
+        self.consensus = Consensus(list(model._weights.parts().values()), replicas)
+        rate = model._rate(self.size)
+        if model.objective == "negative":  # merging delays learning, and a low rate can make up
+            rate = max(rate, min(rate * min(2, math.sqrt(replicas)), HIGHEST_RAISED_RATE))
+        self.settings = {"learning_rate": rate, "sample": model._sample(self.size)}
+        wanted = max(
+            ROUNDS_PER_REPLICA * replicas / model.epochs,
+            longest / (TOKENS_PER_WORD * len(model.vocabulary)),
+        )
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
 
     def _start(self) -> list["Future"]:

@@ -21,7 +21,7 @@ from fastlm.word2vec.model import Word2Vec
 if TYPE_CHECKING:
     from distributed import Client
 
-PROVEN_REPLICAS = 16  # see docs/benchmarks.md
+PROVEN_REPLICAS = 4  # see docs/distributed.md
 _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
 
 
