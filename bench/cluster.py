@@ -42,6 +42,7 @@ def run(mode: str, options: Namespace, size: int | None) -> tuple:
     else:
         RoundsJob.train = metered
         place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+        place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page
         shape = {"n_workers": size, "threads_per_worker": 1, "memory_limit": 0}
         with LocalCluster(**place, **shape, silence_logs=logging.ERROR) as c, Client(c) as client:
             model = make_model(mode, options, 1)

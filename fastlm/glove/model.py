@@ -18,6 +18,7 @@ from fastlm.text.corpus import Corpus
 from fastlm.training.embedding import Embedding
 
 _FIXED_BY_COUNTING = ("window", "weighting", "symmetric", "min_count", "max_vocab", "stop_words")
+_SMALL_CORPUS = 50_000_000  # tokens
 
 
 @dataclass(kw_only=True, eq=False)
@@ -103,7 +104,9 @@ class GloVe(Embedding):
         vars(self).update(adopted, _adopted=adopted)
 
     def _rate(self) -> float:
-        return self.learning_rate or 0.05
+        # Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
+        is_small = 0 < self.vocabulary.counts.sum() < _SMALL_CORPUS
+        return self.learning_rate or (0.1 if is_small else 0.05)
 
     def _recipe(self) -> tuple[bool, bool]:
         return self.combine != "input", bool(self.center)

@@ -9,6 +9,7 @@ from distributed import Client, LocalCluster
 @pytest.fixture(scope="session")
 def running():
     place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page
     shape = {"n_workers": 3, "threads_per_worker": 1, "memory_limit": 0}
     with (
         LocalCluster(**place, **shape, silence_logs=logging.CRITICAL) as cluster,

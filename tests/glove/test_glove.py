@@ -88,3 +88,17 @@ def test_only_settings_of_the_users_own_can_clash_with_counts(sentences):
     for window in (3, 4):
         assert model.fit(Cooccurrence(window=window).fit(sentences)).window == window
     assert GloVe(window=15, epochs=1).fit(random_counts(1, 9)).window == 15
+
+
+def test_the_default_rate_is_lower_for_large_or_unknown_counts(sentences, monkeypatch):
+    def rate_of(source):
+        def trained(rate):
+            return GloVe(epochs=1, workers=1, learning_rate=rate).fit(source).input_weights
+
+        return [rate for rate in (0.05, 0.1) if np.array_equal(trained(rate), trained(None))]
+
+    counts = Cooccurrence().fit(sentences)
+    assert rate_of(sentences) == rate_of(counts) == [0.1]
+    assert rate_of(Cooccurrence.from_sparse(counts.to_sparse(), counts.vocabulary.words)) == [0.05]
+    monkeypatch.setattr("fastlm.glove.model._SMALL_CORPUS", 1000)
+    assert rate_of(sentences) == [0.05]
