@@ -65,7 +65,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         return error.exit_code
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "fastlm"
-        _say("error", f"{error.format_message().rstrip('.')}. See '{command} --help'")
+        message = error.format_message().rstrip(".")
+        stop = "" if message.endswith(("?", "?)")) else "."
+        _say("error", f"{message}{stop} See '{command} --help'")
         return error.exit_code
     except click.Abort:
         click.echo("fastlm: interrupted", err=True)

@@ -109,7 +109,7 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     model, method, arguments = _choose_run(make(**settings), settings, run)
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
-    _check_outputs(output, model_file, run, [*sources, str(settings.get("stop_words", "-"))])
+    _check_outputs(output, model_file, run, sources)
     if method != "fit" and reading.get("tokenizer") in (None, model._tokenizer.name):
         reading["tokenizer"] = model._tokenizer
 
@@ -146,10 +146,10 @@ def _train_on_cluster(
 
 
 def _check_outputs(
-    output: str | None, model_file: str | None, run: Options, inputs: list[str]
+    output: str | None, model_file: str | None, run: Options, sources: tuple[str, ...]
 ) -> None:
     """A model may replace a model, and nothing else may replace anything."""
-    inputs = [*inputs, *(run[name] for name in ("freeze", "pretrained") if name in run)]
+    inputs = [*sources, *(run[name] for name in ("freeze", "pretrained") if name in run)]
     models = dict.fromkeys([model_file, run.get("checkpoint")])
     options.check_outputs([output, *models], inputs)
     options.check_outputs([output], [run.get("update", "-")])

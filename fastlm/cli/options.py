@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -129,7 +129,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse now a file that could not be written later, or that would replace another."""
     from fastlm._base.files import STDIN, check_writable, local_name, same_file
 
-    taken = [name for name in inputs if name != STDIN]
+    taken = [name for name in chain(inputs, _option_inputs()) if name != STDIN]
     for output in outputs:
         if output is not None:
             exists = os.path.exists(local_name(output))  # else no folder need be listed
@@ -138,6 +138,16 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
                 raise click.UsageError(f"{output} is named twice, and would be written over")
             taken.append(output)
             check_writable(output)
+
+
+def _option_inputs() -> Iterator[str]:
+    """The files that the running command reads through its shared options."""
+    values = click.get_current_context().params
+    for name in ("stop_words", "connector_words"):
+        if isinstance(values.get(name), Path):  # and not the name of a built-in list
+            yield str(values[name])
+    if values.get("phrases_from") is not None:
+        yield values["phrases_from"]
 
 
 def _files_of(name: str) -> list[str]:

@@ -96,9 +96,7 @@ def search(
         raise click.UsageError("--boolean goes with a QUERY, and --judgements with --queries")
     if [docs, queries, judgements].count("-") > 1:
         raise click.UsageError("Only one file can be standard input")
-    options.check_outputs(
-        [model_file], filter(None, [docs, queries, judgements, settings["phrases_from"]])
-    )
+    options.check_outputs([model_file], filter(None, [docs, queries, judgements]))
     asked = None if queries is None else form.of_queries(queries).read(queries)
     if judgements is not None:
         judgements = fastlm.evaluate.read_judgements(judgements, encoding=encoding)

@@ -28,6 +28,10 @@ def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
     report(f"Wrote {corpus.token_count:,} tokens of {len(corpus.vocabulary):,} types to {output}.")
 
 
+def _as_connector_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    return value if value in (None, "english") else Path(str(value))
+
+
 @click.command()
 @options.sources
 @click.option("-o", "--output", metavar="FILE", help="For the joined text; .fastlm: the phrases.")
@@ -37,7 +41,11 @@ def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
 @click.option("--min-count", type=int, help="A pair must be seen this often.  [default: 5]")
 @click.option("--passes", type=int, help="Two find phrases of up to four words.  [default: 1]")
 @click.option("--delimiter", help="Between the words of a phrase.  [default: _]")
-@click.option("--connector-words", help="english, or a file of words that may stand inside.")
+@click.option(
+    "--connector-words",
+    callback=_as_connector_words,
+    help="english, or a file of words that may stand inside.",
+)
 @click.option(
     "--stop-words", callback=options.as_stop_words, help="Words that begin or end no phrase."
 )
@@ -57,8 +65,6 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
 
     output, model_file = settings.pop("output"), settings.pop("save_model")
     reading = options.take_reading(settings)
-    if settings["connector_words"] not in (None, "english"):
-        settings["connector_words"] = Path(settings["connector_words"])
     model = fastlm.Phrases(**given(settings), **take(dict(reading), "memory", "temp_dir"))
     options.check_outputs([output, model_file], sources)
 

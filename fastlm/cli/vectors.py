@@ -108,7 +108,7 @@ def convert(output: str, glove: bool, **rest: Any) -> None:
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
     """
-    options.check_outputs([output], [])
+    options.check_outputs([output], [rest["vector_file"]])
     form = take(rest, "binary", "replace_spaces")
     vectors = options.read_vectors(rest)
     options.write_vectors(vectors, output, header=not glove, **form)

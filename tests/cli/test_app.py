@@ -47,6 +47,43 @@ def test_no_output_replaces_an_input_under_another_name(cli, source):
     assert cli("encode", source, "-o", "texts/b.txt").code == 0
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train cbow a.txt -o kept.svg --stop-words",
+        "train lsa a.txt -o kept.svg --stop-words",
+        "train ngram a.txt -o kept.svg --stop-words",
+        "search a.txt --save-model kept.svg --stop-words",
+        "phrases a.txt -o kept.svg --stop-words",
+        "phrases a.txt -o kept.svg --connector-words",
+        "train glove a.txt --checkpoint kept.svg -o v.txt --phrases-from",
+        "train lsa a.txt --save-model kept.svg --phrases-from",
+        "train ngram a.txt -o kept.svg --phrases-from",
+        "search a.txt --save-model kept.svg --phrases-from",
+        "encode a.txt -o kept.svg --phrases-from",
+        "stats a.txt --plot kept.svg --phrases-from",
+        "convert --limit 1 kept.svg",
+    ],
+)
+def test_no_output_replaces_any_file_that_is_read(cli, command):
+    if "--plot" in command:
+        pytest.importorskip("matplotlib")
+    Path("a.txt").write_text("ox elk\n")
+    Path("kept.svg").write_text("ox\n")
+    assert "written over" in cli(*command.split(), "kept.svg").refusal()
+    assert Path("kept.svg").read_text() == "ox\n"
+
+
+def test_a_built_in_list_is_no_file(cli):
+    Path("a.txt").write_text("ox elk\n" * 5)
+    lists = "--stop-words", "english", "--connector-words", "english"
+    assert cli("phrases", "a.txt", "-o", "english", *lists).code == 0
+
+
+def test_a_suggestion_ends_with_one_mark(cli):
+    assert "? See 'fastlm info --help'" in cli("info", "--jsn").refusal()
+
+
 @pytest.mark.parametrize("chosen", [False, True])
 def test_a_code_page_does_not_spoil_redirected_output(cli, monkeypatch, chosen):
     WordVectors(["ox", "é国😀"], [[1], [1]]).save("v")
