@@ -1,6 +1,7 @@
 """fastlm stats."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -68,15 +69,19 @@ def stats(sources: tuple[str, ...], plot: str | None, as_json: bool, **rest: Any
 
 
 def _uncut(corpus: Any, sources: tuple[str, ...], reading: Options) -> Any:
-    """Read the text again, where that is possible, if its tokeniser cuts 1,234.5 apart."""
+    """Read the text again, where that is possible, if 1,234.5 was cut or in_1990 joined."""
     from fastlm._base.container import is_container
     from fastlm.laws.numerals import CUTTING_TOKENIZERS
     from fastlm.text.sources import list_files
 
-    if corpus.tokenizer.name in CUTTING_TOKENIZERS:
+    cuts = corpus.tokenizer.name in CUTTING_TOKENIZERS
+    if cuts or corpus.tokenizer.phrases:
         files = [file for source in sources for file in list_files(source)]
         if all(os.path.isfile(file) and not is_container(file) for file in files):
-            return options.read_corpus(sources, {**reading, "tokenizer": "whitespace"})
+            plain = {"tokenizer": "whitespace" if cuts else corpus.tokenizer.name, "phrases": None}
+            with warnings.catch_warnings():  # they would be about a tokeniser that we chose
+                warnings.simplefilter("ignore", fastlm.FastlmWarning)
+                return options.read_corpus(sources, {**reading, **plain})
     return corpus
 
 

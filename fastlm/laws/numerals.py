@@ -35,8 +35,11 @@ def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
     corpus = Corpus.of(source)
     if corpus.tokenizer.name in CUTTING_TOKENIZERS:
         raise InputError(
-            f"the {corpus.tokenizer.name} `tokenizer` has cut the numbers apart: use whitespace"
+            f"the {corpus.tokenizer.name} `tokenizer` has cut the numbers apart: "
+            "give the original text file"
         )
+    if corpus.tokenizer.phrases:
+        raise InputError("phrases such as in_1990 hide numbers: give the original text file")
     numbers: Counter[Decimal] = Counter()
     malformed: Counter[str] = Counter()
     types = zip(map(str, corpus.vocabulary), corpus.vocabulary.counts.tolist(), strict=True)

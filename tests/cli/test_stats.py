@@ -15,6 +15,22 @@ def test_counts_and_whole_numbers_under_any_tokenizer(cli, tokenizer, tokens):
     assert figures["benford"]["observed"][:3] == pytest.approx([2 / 3, 0, 1 / 3])
 
 
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+def test_phrases_hide_no_numbers(cli, tokenizer):
+    Path("a.txt").write_text("in 1990\n" * 9 + "7 oxen\n")
+    cli("phrases", "a.txt", "-o", "p.fastlm", "--scoring", "npmi", "--tokenizer", tokenizer)
+    figures = json.loads(cli("stats", "a.txt", "--phrases-from", "p.fastlm", "--json").out)
+    assert (figures["tokens"], figures["benford"]["count"]) == (11, 10)
+    cli("encode", "a.txt", "-o", "a.fastlm", "--phrases-from", "p.fastlm")
+    assert "give the original text file" in cli("stats", "a.fastlm").out
+
+
+def test_chinese_cut_into_characters_gets_no_warning(cli):
+    Path("a.txt").write_text("他在1990年写了一本关于语言的书\n" * 100, encoding="utf-8")
+    assert "looks like Chinese" in cli("stats", "a.txt").err
+    assert cli("stats", "a.txt", "--tokenizer", "characters").err == ""
+
+
 def test_a_law_that_cannot_be_fitted_gives_its_reason(cli):
     Path("a.txt").write_text("word")
     run = cli("stats", "a.txt")
