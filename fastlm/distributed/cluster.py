@@ -6,6 +6,8 @@ and a round that loses a worker starts again from those, on new state.
 """
 
 import asyncio
+import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,9 +24,13 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # to wait for a first worker
+PAUSE_SECONDS = 30  # for a worker that is short of memory to free some
 ATTEMPTS = 4  # of one step; a shard that kills its worker must not go round for ever
 
+_STAYING = ("init", "running", "paused")
+
 Result = TypeVar("Result")
+Roll = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
 
 
 class Resident:
@@ -41,8 +47,8 @@ class Worker:
     token: "Future"  # data that dies with the process, whose address a new one may take
     kept: dict[int, dict[str, "Future"]] = field(default_factory=dict)  # by part and name
 
-    def is_among(self, addresses: Any) -> bool:
-        return self.address in addresses and self.token.status == "finished"
+    def is_among(self, roll: Roll) -> bool:
+        return self.address in roll and self.token.status == "finished"
 
 
 @contextmanager
@@ -56,13 +62,25 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
                 f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` there, "
                 "and give the address that it prints"
             ) from error
-        with own:
+        try:
             yield Cluster(own)
+        finally:
+            _close_quietly(own)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
         with closing(Cluster(client)) as cluster:
             yield cluster
     else:
         raise WrongTypeError("`client` must be a synchronous Dask Client, or a scheduler's address")
+
+
+def _close_quietly(client: "Client") -> None:
+    """A client that has lost its scheduler logs a traceback as it closes."""
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        client.close()
+    finally:
+        log.disabled = was_disabled
 
 
 class Cluster:
@@ -101,20 +119,28 @@ class Cluster:
         return [own[name] for own in kept]
 
     def gather(self, futures: list["Future"]) -> list[Any]:
-        """Fetch results. Dask alone would wait for ever for a task whose worker has gone."""
+        """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""
 
         async def watch() -> list[Any]:
             fetching = asyncio.ensure_future(self.client.gather(futures, asynchronous=True))
+            active = time.monotonic()
             try:
                 while True:
                     await asyncio.wait([fetching], timeout=0.5)
-                    if self._has_lost(await self.client.nthreads(asynchronous=True)):
+                    if self._has_lost(roll := await self._ask_roll()):
                         raise ClusterError("a worker has gone")
                     if fetching.done():
                         return fetching.result()
+                    if not self._stalled(roll):
+                        active = time.monotonic()
+                    elif time.monotonic() > active + PAUSE_SECONDS:
+                        raise asyncio.TimeoutError  # as Dask's own scatter does
             finally:
-                if not fetching.cancel():
-                    fetching.exception()  # or asyncio would log it
+                # asyncio logs an error that nobody has read. Cancelling would leave Dask's own
+                # waits to fail unread, so the fetch is ended by giving up its futures.
+                fetching.add_done_callback(lambda task: task.cancelled() or task.exception())
+                for future in () if fetching.done() else futures:
+                    future.release()
 
         return self.client.sync(watch)
 
@@ -124,9 +150,15 @@ class Cluster:
             self._reseat()
             try:
                 return step()
-            except Exception:
-                if not self._has_lost(self._threads()):
-                    raise
+            except Exception as error:
+                if self._has_lost(roll := self._roll()):
+                    continue
+                if isinstance(error, asyncio.TimeoutError) and (stalled := self._stalled(roll)):
+                    raise ClusterError(
+                        f"Dask has paused the worker {stalled[0]}, which is short of memory: "
+                        "raise its --memory-limit, or lower `memory` or `max_vocab`"
+                    ) from error
+                raise
         raise ClusterError(
             f"workers died {ATTEMPTS} times in one step: see their logs, and if they ran out of "
             "memory, raise their --memory-limit or lower `memory`"
@@ -144,8 +176,17 @@ class Cluster:
     def _send_to(self, address: str, value: Any) -> "Future":
         return self._own(self.client.scatter([value], workers=[address], hash=False)[0])
 
-    def _has_lost(self, addresses: Any) -> bool:
-        return not all(worker.is_among(addresses) for worker in self.seats)
+    def _has_lost(self, roll: Roll) -> bool:
+        return not all(worker.is_among(roll) for worker in self.seats)
+
+    def _stalled(self, roll: Roll) -> list[str]:
+        """Return the workers that Dask has paused, and that run no task which may free memory."""
+        return [
+            worker.address
+            for worker in self.seats
+            if roll[worker.address]["status"] == "paused"
+            and not roll[worker.address]["metrics"].get("task_counts", {}).get("executing")
+        ]
 
     def _reseat(self) -> None:
         """Move the parts of dead workers, and those that share one while another is idle."""
@@ -159,25 +200,30 @@ class Cluster:
                 self.moves += 1
 
     def _take_roll(self) -> None:
-        if not self._threads():
+        if not self._roll():
             with suppress(asyncio.TimeoutError):
                 self.client.wait_for_workers(1, WORKER_SECONDS)
-        threads = self._threads()
-        self._workers = [worker for worker in self._workers if worker.is_among(threads)]
-        for address in sorted(threads.keys() - {worker.address for worker in self._workers}):
+        roll = self._roll()
+        self._workers = [worker for worker in self._workers if worker.is_among(roll)]
+        for address in sorted(roll.keys() - {worker.address for worker in self._workers}):
             with suppress(OSError):  # it has gone again
                 versions = self.client.run(_version_probe(), workers=[address])
                 _check_version(f"the worker {address}", versions[address])
                 token = self._send_to(address, address)
-                self._workers.append(Worker(address, threads[address], token))
+                self._workers.append(Worker(address, roll[address]["nthreads"], token))
         if not self._workers:
             raise ClusterError(
                 f"the cluster has no workers: start `dask worker {self.client.scheduler.address}`"
             )
 
-    def _threads(self) -> dict[str, int]:
+    async def _ask_roll(self) -> Roll:
+        """Count a retiring worker as gone: it takes no tasks, and cannot hand over its state."""
+        workers = (await self.client.scheduler.identity())["workers"]
+        return {a: facts for a, facts in workers.items() if facts["status"] in _STAYING}
+
+    def _roll(self) -> Roll:
         try:
-            return self.client.nthreads()
+            return self.client.sync(self._ask_roll)
         except (OSError, RuntimeError, AttributeError) as error:  # the last, from a closed client
             raise ClusterError(
                 "the Dask scheduler no longer answers: start it again, and resume from a "

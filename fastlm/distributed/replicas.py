@@ -59,7 +59,8 @@ class ReplicasJob(RoundsJob):
         rate = model._rate(self.size)
         if model.objective == "negative":  # merging delays learning, and a low rate can make up
             rate = max(rate, min(rate * min(2, math.sqrt(replicas)), HIGHEST_RAISED_RATE))
-        self.settings = {"learning_rate": rate, "sample": model._sample(self.size)}
+        sample = min(1.0, model._sample(self.size))  # the most that the setting takes; it keeps all
+        self.settings = {"learning_rate": rate, "sample": sample}
         wanted = max(
             ROUNDS_PER_REPLICA * replicas / model.epochs,
             longest / (TOKENS_PER_WORD * len(model.vocabulary)),

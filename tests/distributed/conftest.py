@@ -1,20 +1,35 @@
 """Real worker processes, on loopback."""
 
 import logging
+from contextlib import contextmanager
 
+import dask
 import pytest
 from distributed import Client, LocalCluster
 
 
-@pytest.fixture(scope="session")
-def running():
+@contextmanager
+def started(workers):
     place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page
-    shape = {"n_workers": 3, "threads_per_worker": 1, "memory_limit": 0}
+    shape = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0}
     with (
         LocalCluster(**place, **shape, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="session")
+def running():
+    with started(3) as client:
+        yield client
+
+
+@pytest.fixture
+def spare():
+    """A cluster that one test may spoil."""
+    with dask.config.set({"distributed.comm.timeouts.connect": "5s"}), started(2) as client:
         yield client
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import signal
@@ -5,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -102,6 +104,53 @@ def test_a_killed_worker_costs_a_round_and_changes_no_bit(
     calls = kill_before(monkeypatch, task, [call])
     assert_same(fit(new(kind), corpus_file, client), unharmed)
     assert usual < calls() <= usual + most_repeated
+
+
+@each_model
+def test_a_retiring_worker_is_let_go_and_changes_no_bit(kind, spare, corpus_file):
+    def retire(model, epoch):
+        if len(model.history) == 1:
+            retiring.append(pool.submit(spare.retire_workers, [leaver]))
+            while leaver in spare.sync(spare.scheduler.ncores_running):
+                time.sleep(0.01)
+
+    unharmed, leaver, retiring = fit(new(kind), corpus_file, spare), min(spare.nthreads()), []
+    pool = ThreadPoolExecutor()
+    assert_same(fit(new(kind), corpus_file, spare, callbacks=[retire]), unharmed)
+    assert list(retiring[0].result(30)) == [leaver]
+
+
+def test_a_worker_that_stays_paused_is_named(spare, corpus_file, monkeypatch, caplog):
+    def pause(dask_worker):
+        dask_worker.status = type(dask_worker.status).paused
+
+    monkeypatch.setattr(cluster, "PAUSE_SECONDS", 1)
+    full = min(spare.nthreads())
+    callbacks = [lambda model, epoch: spare.run(pause, workers=[full])]
+    with pytest.raises(fastlm.FastlmError, match=f"paused the worker {full}.*--memory-limit"):
+        fit(new("skipgram"), corpus_file, spare.scheduler.address, callbacks=callbacks)
+    gc.collect()
+    assert "never retrieved" not in caplog.text
+
+
+def test_a_scheduler_that_dies_gives_no_traceback(spare, corpus_file, tmp_path):
+    saved = tmp_path / "run.fastlm"
+    command = [sys.executable, "-m", "fastlm", "train", "glove", corpus_file, "--epochs", "9999"]
+    command += ["-o", tmp_path / "v.txt", "--checkpoint", saved]
+    command += ["--scheduler", spare.scheduler.address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        while not saved.exists() and run.poll() is None:
+            time.sleep(0.05)
+        spare.close()  # or it would wait to reconnect
+        spare.cluster.sync(spare.cluster.scheduler.close)
+        said = run.stderr.read()
+    assert "no longer answers" in said
+    assert "Traceback" not in said
+
+
+def test_a_tiny_corpus_trains_with_the_automatic_sample(client):
+    model = fit(fastlm.Word2Vec(vector_size=4, epochs=1), ["a b a b"] * 50, client)
+    assert model.history[0].tokens == 200
 
 
 def test_text_that_changed_is_not_read_again(client, corpus_file, monkeypatch):
