@@ -88,7 +88,7 @@ def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None
 def glove(**settings: Any) -> None:
     """GloVe: vectors that fit the co-occurrence counts.
 
-    CORPUS may also be counts that Cooccurrence.save wrote.
+    On one machine, CORPUS may also be counts that Cooccurrence.save wrote.
 
     \b
     fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB

@@ -1,6 +1,7 @@
 """Deals files, and ranges of lines in large ones, into parts of about equal size."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -51,6 +52,8 @@ def _line_starts(name: str, marks: list[int]) -> Iterator[int]:
     with open(name, "rb") as file:
         for mark in marks:
             file.seek(mark)
-            while (line := file.readline(BLOCK_BYTES)) and not line.endswith(b"\n"):
-                pass
+            while line := file.readline(BLOCK_BYTES):
+                # A range would drop a byte-order mark at its start, which the whole file keeps.
+                if line.endswith(b"\n") and not file.peek(1).startswith(BOM_UTF8[:1]):
+                    break
             yield file.tell()

@@ -22,7 +22,8 @@ def started(workers):
 
 @pytest.fixture(scope="session")
 def running():
-    with started(3) as client:
+    # By default, Dask gives up on a killed worker that takes 15 seconds to come back.
+    with dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}), started(3) as client:
         yield client
 
 

@@ -72,11 +72,11 @@ def test_ready_phrases_are_joined_and_none_are_learnt(lines, client, tmp_path):
         Shards(path, Cluster(client), {"workers": 1, "phrases": True})
 
 
-@given(st.lists(st.text("ab \n", max_size=30), min_size=1, max_size=4), st.integers(1, 6))
+@given(st.lists(st.text("ab \n\ufeff", max_size=30), min_size=1, max_size=4), st.integers(1, 6))
 def test_any_deal_reads_each_line_once_and_in_order(tmp_path_factory, texts, parts):
     folder = tmp_path_factory.mktemp("deal")
     for number, text in enumerate(texts):
-        (folder / f"{number}.txt").write_text(text)
+        (folder / f"{number}.txt").write_text(text, "utf-8")
     hands = files.deal(files.survey([str(folder)]), parts, may_cut=True)
     assert len(hands) <= parts
     assert [line for hand in hands for line in fastlm.Corpus(hand)] == list(fastlm.Corpus(folder))
