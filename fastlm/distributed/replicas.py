@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from distributed import Future
 
 ROUNDS_PER_REPLICA = 25  # in a run, at least: a change takes about a round for each to come out
-TOKENS_PER_WORD = 200  # in a replica's round, at most: by then the exchange costs little
+TOKENS_PER_WORD = 200  # in a thread's round, at most: by then the exchange costs little
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
 
 
@@ -63,7 +63,7 @@ class ReplicasJob(RoundsJob):
         self.settings = {"learning_rate": rate, "sample": sample}
         wanted = max(
             ROUNDS_PER_REPLICA * replicas / model.epochs,
-            longest / (TOKENS_PER_WORD * len(model.vocabulary)),
+            longest / (TOKENS_PER_WORD * len(model.vocabulary) * shards.threads(0)),
         )
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
 

@@ -5,7 +5,7 @@ import os
 import dask.bag
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import fastlm
@@ -72,6 +72,7 @@ def test_ready_phrases_are_joined_and_none_are_learnt(lines, client, tmp_path):
         Shards(path, Cluster(client), {"workers": 1, "phrases": True})
 
 
+@example(["aaaa\n\ufeffb\nc\n"], 3)
 @given(st.lists(st.text("ab \n\ufeff", max_size=30), min_size=1, max_size=4), st.integers(1, 6))
 def test_any_deal_reads_each_line_once_and_in_order(tmp_path_factory, texts, parts):
     folder = tmp_path_factory.mktemp("deal")
