@@ -16,13 +16,13 @@ import harness
 EPOCHS = 5
 
 
-def run_fastlm(options: Namespace, memory: str):
+def run_fastlm(options: Namespace, memory: str = "2GB", rate: float | None = 0.05):
     from fastlm import Cooccurrence, Corpus, GloVe
 
     workers = options.workers
     reading = harness.timed(Corpus, options.corpus, workers=workers)
     counting = harness.timed(Cooccurrence(memory=memory, workers=workers).fit, reading.result)
-    model = GloVe(learning_rate=0.05, epochs=EPOCHS, workers=workers)
+    model = GloVe(learning_rate=rate, epochs=EPOCHS, workers=workers)
     training = harness.timed(lambda: model.fit(counting.result).vectors)
     seconds = reading.seconds, counting.seconds, training.seconds
     cells, cost = counting.result.cell_count, model.history[-1].loss
@@ -70,10 +70,10 @@ def scores(vectors, options: Namespace) -> str:
 
 def rows(options: Namespace):
     for _ in range(options.rounds):
-        results = {"fastlm": harness.in_fresh_process(run_fastlm, options, "2GB")}
+        results = {"fastlm": harness.in_fresh_process(run_fastlm, options)}
         if options.stanford:
             results["Stanford"] = harness.in_fresh_process(run_stanford, options)
-        results["fastlm, again"] = harness.in_fresh_process(run_fastlm, options, "2GB")
+        results["fastlm, own defaults"] = harness.in_fresh_process(run_fastlm, options, "2GB", None)
         results["fastlm, 256MB"] = harness.in_fresh_process(run_fastlm, options, "256MB")
         for side, (seconds, peak, cells, cost, quality) in results.items():
             peer = results.get("Stanford", results["fastlm"])[0]

@@ -73,9 +73,9 @@ def rows(options: Namespace):
             side: list(map(statistics.mean, zip(*own, strict=True))) for side, own in runs.items()
         }
         for side, (reading, whole, peak, *scores) in means.items():
-            quality = [f"{scores[0]:.1f}", f"{scores[1]:.3f}"] if scores else ["-", "-"]
+            quality = "{:.1f}, {:.3f}".format(*scores) if scores else "-"
             speed = f"{means['gensim'][1] / whole:.1f}x"
-            yield mode, side, f"{reading:.2f}", f"{whole:.1f}", speed, f"{peak:.0f}", *quality
+            yield mode, side, f"{reading:.2f}", f"{whole:.1f}", speed, f"{peak:.0f}", quality
 
 
 def main() -> None:
@@ -89,7 +89,7 @@ def main() -> None:
     options = parser.parse_args()
     harness.warm(options.corpus)
     harness.print_machine()
-    header = ["mode", "side", "reading, s", "whole job, s", "speed", "peak MB", "analogy", "rho"]
+    header = ["mode", "side", "reading, s", "whole job, s", "speed", "peak MB", "analogy, rho"]
     harness.print_table(header, rows(options))
 
 

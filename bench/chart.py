@@ -1,0 +1,55 @@
+"""Draws quality against seconds from the first two tables of docs/benchmarks.md.
+
+python bench/chart.py
+"""
+
+from collections import defaultdict
+from itertools import takewhile
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+DOCS = Path(__file__).parent.parent / "docs"
+TITLES = {"skipgram": "Skip-gram", "cbow": "CBOW", "glove": "GloVe"}
+COLOURS = {"fastlm": "#1f77b4", "fastlm, own defaults": "#2a8c2a"}
+
+
+def table_under(heading: str) -> list[dict[str, str]]:
+    text = (DOCS / "benchmarks.md").read_text("utf-8").partition(f"## {heading}\n")[2]
+    lines = takewhile(bool, text[text.index("\n|") + 1 :].splitlines())
+    header, _, *rows = ([cell.strip(" *") for cell in line.split("|")] for line in lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def main() -> None:
+    points = defaultdict(list)
+    for row in table_under("Word2Vec") + table_under("GloVe"):
+        seconds, accuracy = row["whole job, s"].split()[0], row["analogy, rho"].split(",")[0]
+        if not row["side"].endswith("MB"):
+            points[row.get("mode", "glove")].append((row["side"], float(seconds), float(accuracy)))
+
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fastlm"})
+    figure = Figure(figsize=(9, 3), layout="constrained")
+    panels = figure.subplots(1, len(TITLES), sharex=True, sharey=True)
+    for axes, (mode, title) in zip(panels, TITLES.items(), strict=True):
+        for side, seconds, accuracy in points[mode]:
+            colour, ours = COLOURS.get(side, "#5f5f5f"), side in COLOURS
+            axes.plot(seconds, accuracy, "o", color=colour)
+            place = {
+                "xytext": (7 if ours else 0, -3 if ours else -14),
+                "ha": "left" if ours else "center",
+            }
+            axes.annotate(
+                side, (seconds, accuracy), textcoords="offset points", color=colour, **place
+            )
+        axes.set(title=title, xscale="log", xlim=(4, 800), ylim=(20, 46))
+        axes.set_xticks([10, 30, 100, 300], ["10", "30", "100", "300"])
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("analogy accuracy, %")
+    panels[1].set_xlabel("seconds for the whole job, on a log scale")
+    figure.savefig(DOCS / "speed.svg", metadata={"Date": None, "Creator": None})
+
+
+if __name__ == "__main__":
+    main()
