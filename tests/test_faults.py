@@ -70,7 +70,7 @@ def test_another_process_gives_the_same_bits_from_stdin(start, corpus_file, tmp_
     [
         ("skipgram -", b"reading"),
         ("skipgram corpus.txt --epochs 999999", b"training"),
-        ("cbow corpus.txt --vector-size 20000 --negative 5000", b"training"),
+        ("cbow corpus.txt --vector-size 20000 --negative 5000 --learning-rate 1e-9", b"training"),
         ("glove corpus.txt --epochs 999999 --memory 8kB", b"training"),
         ("glove" + " corpus.txt" * 300 + " --memory 8kB", b"counting:"),
     ],
