@@ -1,6 +1,7 @@
 """One x86-64 build picks the kernels that a CPU can run, and trains the same vectors with each."""
 
 import json
+import os
 import platform
 import shutil
 import signal
@@ -17,7 +18,10 @@ from fastlm._native.cpu import instruction_sets
 pytestmark = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs Linux on x86-64"
 )
-needs_qemu = pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
+needs_qemu = pytest.mark.skipif(
+    not shutil.which("qemu-x86_64") or "FASTLM_SANITIZE" in os.environ,
+    reason="needs qemu-user, which cannot map the sanitizer's terabytes",
+)
 
 
 def python_on(cpu, code):
