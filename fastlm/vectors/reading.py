@@ -27,12 +27,11 @@ from fastlm.vectors import layout
 from fastlm.vectors.layout import Layout
 from fastlm.vectors.neighbours import Matrix
 
-Rows = Iterator[tuple[list[str], Matrix]]
+RowBlocks = Iterator[tuple[list[str], Matrix]]
 
 DECODING_ERRORS = ("strict", "replace", "ignore", "backslashreplace")
 # Programs write long values, and end the last line. People who type a file may do neither.
 _OPEN_END = re.compile(r"\.\d{4}([^\n]*\S)?\Z")
-_TINY = re.compile(r"[eE]-\d{3}|0{200}")
 _LARGEST = float(np.finfo(np.float32).max)
 _DECODING_ADVICE = (
     "Name the file's `encoding` or, if a word is cut inside a character, set `errors` to replace"
@@ -106,7 +105,7 @@ def _open_rows(file: Reader, options: ReadOptions) -> tuple[Layout, Any]:
     form = layout.text_layout(first, file.name, options.header, options.vector_size)
     body = first.split("\n", form.lines_above)[-1]
 
-    def rows() -> Rows:
+    def rows() -> RowBlocks:
         yield from _text_rows(chain([body], blocks), form, options, file.name)
         if _OPEN_END.search(ending[0]):
             warnings.warn(
@@ -124,13 +123,10 @@ def _noting_end(blocks: Iterator[str], ending: list[str]) -> Iterator[str]:
         yield text
 
 
-def _text_rows(blocks: Iterator[str], form: Layout, options: ReadOptions, name: str) -> Rows:
+def _text_rows(blocks: Iterator[str], form: Layout, options: ReadOptions, name: str) -> RowBlocks:
     def parse(text: str) -> tuple[bytes, Any]:
         data = text.encode()
-        if not (parsed := parse_text_rows(data, form.size))[-1] and _TINY.search(text):
-            data = "\n".join(_zero_tiny(line, form.size) for line in text.split("\n")).encode()
-            parsed = parse_text_rows(data, form.size)
-        return data, parsed
+        return data, parse_text_rows(data, form.size)
 
     line = form.lines_above + 1
     for data, (keys, rows, numbers, lines, whole) in map_in_threads(
@@ -144,15 +140,6 @@ def _text_rows(blocks: Iterator[str], form: Layout, options: ReadOptions, name: 
         if not whole:
             bad = data.split(b"\n", lines + 1)[lines].decode()
             raise InputError(f"{name}, line {line:,}: {_explain(bad, form.size)}")
-
-
-def _zero_tiny(line: str, size: int) -> str:
-    """Spell as 0 the values below even float64, which the native parser takes for overflows."""
-    if _TINY.search(line):
-        for field in reversed(list(re.finditer(r"[^ \t]+", line))[1:][-size:]):
-            if layout.is_number(field[0]) and abs(float(field[0])) < 1e-300:
-                line = f"{line[: field.start()]}0{line[field.end() :]}"
-    return line
 
 
 def _spaced(keys: list[str], rows: Matrix, numbers: list[int]) -> list[tuple[str, Matrix, int]]:
@@ -180,7 +167,7 @@ def _explain(line: str, size: int) -> str:
     return f"expected a word and {size:,} values, and found {len(values):,} after {line[:20]!r}"
 
 
-def _binary_rows(file: Reader, form: Layout, options: ReadOptions) -> Rows:
+def _binary_rows(file: Reader, form: Layout, options: ReadOptions) -> RowBlocks:
     data, done = file.read().partition(b"\n")[2], 0
     while True:
         keys, rows, used = parse_binary_rows(data, form.size, (options.limit or sys.maxsize) - done)
