@@ -36,11 +36,11 @@ if MACOS:
 
 def extension(source: Path) -> Extension:
     return Extension(
-        f"fastlm._native.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         language="c++",
         include_dirs=[NATIVE.as_posix()],
-        depends=[header.as_posix() for header in sorted(NATIVE.glob("*.h"))],
+        depends=[header.as_posix() for header in sorted(NATIVE.rglob("*.h"))],
         extra_compile_args=FLAGS + X86_FLAGS.get(source.stem, []) + SANITIZER_FLAGS,
         extra_link_args=SANITIZER_FLAGS,
     )
@@ -48,7 +48,7 @@ def extension(source: Path) -> Extension:
 
 setup(
     ext_modules=cythonize(
-        [extension(s) for s in sorted(NATIVE.glob("*.pyx")) if X86 or s.stem not in X86_FLAGS],
+        [extension(s) for s in sorted(NATIVE.rglob("*.pyx")) if X86 or s.stem not in X86_FLAGS],
         quiet=True,
         build_dir="build/cython",
         compiler_directives={

@@ -71,6 +71,8 @@ def scores(vectors, options: Namespace) -> str:
 def rows(options: Namespace):
     for _ in range(options.rounds):
         results = {"fastlm": harness.in_fresh_process(run_fastlm, options)}
+        if options.checkout:
+            results["checkout"] = harness.in_checkout(options.checkout, run_fastlm, options)
         if options.stanford:
             results["Stanford"] = harness.in_fresh_process(run_stanford, options)
         results["fastlm, own defaults"] = harness.in_fresh_process(run_fastlm, options, "2GB", None)
@@ -86,6 +88,7 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("corpus", help="plain text, already tokenised")
     parser.add_argument("--stanford", type=Path, help="the folder of its built programs")
+    parser.add_argument("--checkout", help="a built checkout of another fastlm, to run too")
     options = parser.parse_args()
     harness.warm(options.corpus)
     harness.print_machine()

@@ -52,6 +52,15 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def in_checkout(folder: Path, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Do the same with the fastlm of another checkout, whose extensions are built in place."""
+    sys.path.insert(0, str(folder))  # which the new interpreter inherits
+    try:
+        return in_fresh_process(function, *arguments)
+    finally:
+        del sys.path[0]
+
+
 def alternate(contenders: dict[str, Callable[[], Any]], rounds: int) -> dict[str, Measured]:
     """Time calls in turns in this process. Return each one's last result and median time."""
     runs: dict[str, list[Measured]] = {name: [] for name in contenders}

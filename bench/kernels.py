@@ -16,8 +16,10 @@ from threadpoolctl import threadpool_limits
 from word2vec import MODES
 
 import fastlm
-from fastlm._base.progress import progress_bar
-from fastlm.training.epochs import epoch_random, run_epoch
+from fastlm.glove.job import GloveJob
+from fastlm.training.epochs import epoch_random, run_chunks
+from fastlm.training.state import State
+from fastlm.word2vec.job import Word2VecJob
 
 SIZE = 100
 
@@ -32,6 +34,15 @@ def peaks() -> tuple[float, float]:
     return 2 * 2048**3 / product, 2 * source.nbytes / copy
 
 
+def job_of(model, data):
+    model.adopt(State.start(model.settings, data))
+    return (
+        GloveJob(model.state, data.cells)
+        if model.kind == "glove"
+        else Word2VecJob(model.state, data)
+    )
+
+
 def work(model, job, terms: int) -> tuple[float, float]:
     """Count an epoch's operations, and the bytes of rows that it reads and writes."""
     if model.kind == "glove":  # a dot product, and 7 operations for each weight
@@ -39,8 +50,8 @@ def work(model, job, terms: int) -> tuple[float, float]:
     outputs = model.negative + 1
     if model.objective == "hierarchical":
         counts = model.vocabulary.counts
-        kept = counts * job.fates[: len(counts), 1].astype(float)
-        outputs = np.average(np.diff(job.paths.offsets), weights=kept)
+        kept = counts * job.task.text.lottery[: len(counts), 1].astype(float)
+        outputs = np.average(np.diff(job.task.objective.offsets), weights=kept)
     context = model.window + 1
     centres = terms if model.architecture == "cbow" else terms / context
     means = 2 * context * centres if model.architecture == "cbow" else 0
@@ -49,14 +60,12 @@ def work(model, job, terms: int) -> tuple[float, float]:
 
 def serial_seconds(model, data) -> tuple[float, float]:
     """Time the set-up, and an epoch whose kernel does nothing: what is left holds the GIL."""
-    setting_up = harness.timed(lambda: model._job(model._begin(data, False), False))
+    setting_up = harness.timed(lambda: job_of(model, data))
     job, idle = setting_up.result, SimpleNamespace(train=lambda *_: (0.0, 0))
     train = job.train
     job.train = lambda worker, chunk: train(idle, chunk)
-    with progress_bar("", total=None, unit="", show=False) as bar:
-        return setting_up.seconds, run_epoch(
-            job, job.chunks(epoch_random(1, 0), (0, 1)), bar
-        ).seconds
+    chunks = job.chunks(epoch_random(1, 0), (0, 1))
+    return setting_up.seconds, harness.timed(run_chunks, job, chunks).seconds
 
 
 def rows(options: Namespace):
@@ -68,7 +77,7 @@ def rows(options: Namespace):
             architecture, objective = MODES[mode]
             model = fastlm.Word2Vec.classic(architecture=architecture, objective=objective)
             model, data = model.set_params(workers=1), corpus
-        job = model._job(model._begin(data, False), False)
+        job = job_of(model, data)
         worker, before, start = job.new_worker(), peaks(), time.perf_counter()
         chunks = job.chunks(epoch_random(1, 0), (0, 1))
         terms = sum(job.train(worker, chunk).terms for chunk in chunks)

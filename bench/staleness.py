@@ -14,10 +14,13 @@ from word2vec import MODES
 
 import fastlm
 from fastlm.training.epochs import epoch_random
+from fastlm.training.state import State
+from fastlm.word2vec.job import Word2VecJob
 
 
 def simulate(model, corpus) -> None:
-    job = model._job(model._begin(corpus, False), False)
+    model.adopt(State.start(model.settings, corpus))
+    job = Word2VecJob(model.state, corpus)
     for epoch in range(model.epochs):
         workers = [job.new_worker() for _ in range(job.threads)]
         turns, span = cycle(workers), (epoch / model.epochs, (epoch + 1) / model.epochs)

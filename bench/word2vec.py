@@ -5,6 +5,7 @@ python bench/word2vec.py CORPUS.txt --data DATA
 
 import statistics
 from argparse import Namespace
+from functools import partial
 
 import harness
 
@@ -57,24 +58,25 @@ def summary(options: Namespace, reading, training, vectors) -> tuple[float, ...]
 
 def rows(options: Namespace):
     for mode in options.modes:
-        sides = {"gensim": (run_gensim,), "fastlm": (run_fastlm,)}
+        fresh = harness.in_fresh_process
+        sides = {} if options.no_gensim else {"gensim": partial(fresh, run_gensim)}
+        if options.checkout:
+            sides["checkout"] = partial(harness.in_checkout, options.checkout, run_fastlm)
+        sides["fastlm"] = partial(fresh, run_fastlm)
         if options.defaults:
-            sides["fastlm, own defaults"] = (run_fastlm, False)
+            sides["fastlm, own defaults"] = partial(fresh, partial(run_fastlm, classic=False))
         runs = {side: [] for side in sides}
+        # A short run feels the machine's noise more, so ours go both before and after.
+        runs["fastlm"].append(sides["fastlm"](options, mode, 100))
         for seed in range(1, options.rounds + 1):
-            for side, (run, *more) in sides.items():
-                # A short run feels the machine's noise more, so ours go both before and after.
-                if side == "gensim":
-                    runs["fastlm"].append(
-                        harness.in_fresh_process(run_fastlm, options, mode, 99 + seed)
-                    )
-                runs[side].append(harness.in_fresh_process(run, options, mode, seed, *more))
+            for side, run in sides.items():
+                runs[side].append(run(options, mode, seed))
         means = {
             side: list(map(statistics.mean, zip(*own, strict=True))) for side, own in runs.items()
         }
         for side, (reading, whole, peak, *scores) in means.items():
             quality = "{:.1f}, {:.3f}".format(*scores) if scores else "-"
-            speed = f"{means['gensim'][1] / whole:.1f}x"
+            speed = f"{means[next(iter(sides))][1] / whole:.2f}x"
             yield mode, side, f"{reading:.2f}", f"{whole:.1f}", speed, f"{peak:.0f}", quality
 
 
@@ -83,6 +85,8 @@ def main() -> None:
     parser.add_argument("corpus", help="plain text, already tokenised")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--defaults", action="store_true", help="also run fastlm's own defaults")
+    parser.add_argument("--checkout", help="a built checkout of another fastlm, to run too")
+    parser.add_argument("--no-gensim", action="store_true")
     parser.add_argument("--language", choices=harness.SETS, default="en")
     for name, default in SHAPE.items():
         parser.add_argument("--" + name.replace("_", "-"), type=int, default=default)

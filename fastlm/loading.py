@@ -44,4 +44,4 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
         raise InputError(f"{display_name(path)} holds a {kind}, from a newer fastlm: upgrade")
     # Co-occurrence counts may be larger than memory.
     with open_container(path, mapped=kind == "cooccurrence", verify=True) as contents:
-        return getattr(fastlm, _CLASSES[kind])._load(contents, tokenizer)
+        return getattr(fastlm, _CLASSES[kind]).restore(contents, tokenizer)

@@ -17,6 +17,7 @@ import fastlm
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 
 PATIENCE = 60  # seconds after which a process counts as hung
+CTRL_C_SECONDS = 5  # a tenth of that is usual, but the machine may be busy
 COMMAND = "from fastlm.cli import main; main()"
 # A write past this size fails as it does on a full disk.
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))\n"
@@ -83,7 +84,7 @@ def test_ctrl_c_stops_each_phase(start, tmp_path, arguments, phase):
     wait_for(process, phase)
     time.sleep(0.2)
     process.send_signal(signal.SIGINT)
-    process.wait(PATIENCE)
+    process.wait(CTRL_C_SECONDS)
     code, _, err = finish(process)
     assert code == 130 and "Traceback" not in err and names(tmp_path) == ["corpus.txt"]
 

@@ -51,3 +51,19 @@ def test_safetensors_reads_the_same_tensors(path, mapped, tmp_path):
         assert theirs.keys() == contents.arrays.keys()
         for name, ours in contents.arrays.items():
             np.testing.assert_array_equal(ours, theirs[name], strict=True)
+
+
+def test_a_setting_that_a_file_lacks_has_the_value_of_its_release(monkeypatch):
+    monkeypatch.setattr(fastlm.Word2Vec, "_added", {"subsampling": "paper", "window": 9})
+    with open_container(V1 / "word2vec.fastlm") as contents:
+        del contents.facts["settings"]["subsampling"]
+        model = fastlm.Word2Vec.restore(contents, None)
+    assert (model.subsampling, model.window) == ("paper", contents.facts["settings"]["window"])
+
+
+@pytest.mark.parametrize("path", sorted(V1.glob("*.fastlm")), ids=lambda path: path.stem)
+def test_each_newer_setting_says_what_older_files_had(path):
+    model = fastlm.load(path)
+    with open_container(path) as contents:
+        stored = {*contents.facts.get("settings", ()), "tokenizer", "temp_dir"}
+    assert set(getattr(model, "get_params", dict)()) - stored == set(getattr(model, "_added", ()))

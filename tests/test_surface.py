@@ -19,12 +19,18 @@ from fastlm.cli.app import app
 
 PROMISED = Path(__file__).parent / "files" / "surface.txt"
 PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in fastlm._PACKAGES)]
+# What fastlm's packages ask of each other's classes. They are in no manual, and may change.
+INTERNAL = {
+    *("adopt", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
+    *("as_setting", "by_count", "encoded", "fastest_source", "holding", "passing", "scan", "spell"),
+    *("restore", "store"),
+}
 
 
 def members(kind):
     """Yield the methods and properties that a class has from fastlm's code."""
     ours = [base for base in kind.__mro__ if base.__module__.startswith("fastlm")]
-    for name in sorted({name for base in ours for name in vars(base) if name[0] != "_"}):
+    for name in sorted({name for base in ours for name in vars(base) if name[0] != "_"} - INTERNAL):
         member = getattr(kind, name)
         if inspect.isroutine(member) or isinstance(member, property | cached_property):
             yield name, member

@@ -12,7 +12,6 @@ from functools import reduce
 from typing import IO, Any
 
 import numpy as np
-import safetensors
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
@@ -22,7 +21,11 @@ FORMAT_VERSION = 1
 
 _MAX_HEADER_BYTES = 100_000_000  # what safetensors reads
 _BLOCK_BYTES = 8 << 20
-_DTYPES = {"U8": "u1", "I32": "<i4", "I64": "<i8", "U64": "<u8", "F32": "<f4", "F64": "<f8"}
+_DTYPES = {
+    f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
+    for kind, sizes in {"u": (1, 2, 4, 8), "i": (1, 2, 4, 8), "f": (2, 4, 8)}.items()
+    for size in sizes
+}
 
 
 @dataclass
@@ -113,8 +116,8 @@ def container_kind(path: PathLike) -> str | None:
     check_path(path)
     if not is_container(path):
         return None
-    with _blaming(name := local_name(path)):
-        return _read_header(name)["kind"]
+    with _blaming(name := local_name(path)), open(name, "rb") as file:
+        return _read_header(file, name)[0]["kind"]
 
 
 @contextmanager
@@ -128,10 +131,9 @@ def open_container(
     check_path(path)
     name = local_name(path)
     with _blaming(name):
-        with open(name, "rb") as file:
-            if not is_container(name):
-                raise InputError(f"{name} is not a file that fastlm saved")
-            header, arrays = _read_header(name), _read_arrays(file, mapped)
+        with open(name, "rb") as file:  # once, since a save may replace the file meanwhile
+            header, tensors = _read_header(file, name)
+            arrays = _read_arrays(file, tensors, mapped)
         if arrays.keys() != header["crc32"].keys():
             raise ValueError("an array is missing")
         if verify or (verify is None and not mapped):
@@ -147,19 +149,17 @@ def _blaming(name: str) -> Iterator[None]:
         yield
     except FastlmError:
         raise
-    except (
-        safetensors.SafetensorError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{name} is cut short or damaged ({error}): copy it again") from error
 
 
-def _read_header(name: str) -> dict[str, Any]:
-    with safetensors.safe_open(name, "numpy") as file:
-        metadata = file.metadata() or {}
+def _read_header(file: IO[bytes], name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return our header and the table of tensors. The library's reader takes no open file."""
+    start = file.read(10)
+    if not starts_as_container(start) or (size := int.from_bytes(start[:8], "little")) < 2:
+        raise InputError(f"{name} is not a file that fastlm saved")
+    tensors = json.loads(start[8:] + file.read(min(size, _MAX_HEADER_BYTES) - 2))
+    metadata = tensors.pop("__metadata__", {})
     if "fastlm_format" not in metadata:
         raise InputError(f"{name} is a safetensors file, but not one that fastlm saved")
     version = int(metadata["fastlm_format"])
@@ -170,24 +170,22 @@ def _read_header(name: str) -> dict[str, Any]:
         )
     if zlib.crc32(metadata["header"].encode()) != int(metadata["header_crc32"]):
         raise ValueError("wrong checksum for the header")
-    return json.loads(metadata["header"])
+    return json.loads(metadata["header"]), tensors
 
 
-def _read_arrays(file: IO[bytes], mapped: bool) -> dict[str, NDArray[Any]]:
-    """Take the tensors of a file that safetensors has validated. Its own loader cannot map them.
-
-    Nothing is mapped unasked, since Windows lets nobody replace a mapped file.
-    """
-    tensors = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-    del tensors["__metadata__"]
+def _read_arrays(file: IO[bytes], tensors: dict[str, Any], mapped: bool) -> dict[str, NDArray[Any]]:
+    """Nothing is mapped unasked, since Windows lets nobody replace a mapped file."""
     memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
-    start, arrays = file.tell(), {}
-    for name, tensor in tensors.items():
+    start, end, size, arrays = file.tell(), 0, os.fstat(file.fileno()).st_size, {}
+    for name, tensor in sorted(tensors.items(), key=lambda item: item[1]["data_offsets"]):
         shape, dtype = tensor["shape"], _DTYPES[tensor["dtype"]]
-        place = start + tensor["data_offsets"][0]
+        first, end = end, end + math.prod(shape) * dtype.itemsize
+        if tensor["data_offsets"] != [first, end] or not first <= end <= size - start:
+            raise ValueError(f"{name} does not fit its place")
         if memory is None:
-            file.seek(place)
             arrays[name] = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
         else:
-            arrays[name] = np.ndarray(shape, dtype, memory, place)
+            arrays[name] = np.ndarray(shape, dtype, memory, start + first)
+    if start + end != size:
+        raise ValueError("bytes follow the last array")
     return arrays

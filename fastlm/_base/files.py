@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -20,18 +21,16 @@ BLOCK_BYTES = 2 << 20
 _OPEN_FILES = "/proc/self/fd"
 
 
-class FileRange(str):
-    """A path that is read only from byte `start` up to `stop`, or to the end."""
+@dataclass(frozen=True)
+class FileRange:
+    """A file that is read only from byte `start` up to `stop`, or to the end."""
 
-    start, stop = 0, sys.maxsize
-
-    def between(self, start: int, stop: int) -> "FileRange":
-        part = FileRange(self)
-        part.start, part.stop = start, stop
-        return part
+    name: str
+    start: int = 0
+    stop: int = sys.maxsize
 
     def __fspath__(self) -> str:
-        return self
+        return self.name
 
 
 def check_path(path: object) -> None:
@@ -69,7 +68,7 @@ def format_suffix(path: PathLike) -> str:
 
 def display_name(path: PathLike) -> str:
     if isinstance(path, FileRange) and path.start:
-        return f"{path} from byte {path.start:,} on"
+        return f"{path.name} from byte {path.start:,} on"
     return "standard input" if os.fspath(path) == STDIN else os.fspath(path)
 
 

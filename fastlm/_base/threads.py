@@ -1,9 +1,10 @@
 """The one thread runner, and the one place that decides how many threads there are."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -63,6 +64,15 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
-def blas_threads(threads: int) -> AbstractContextManager[Any]:
+_blas_lock = threading.RLock()
+
+
+@contextmanager
+def blas_threads(threads: int) -> Iterator[None]:
     """Limit the threads of NumPy's matrix products, as when ours already fill the cores."""
-    return _blas().limit(limits=threads, user_api="blas")
+    with ExitStack() as undo:
+        # The limit is the process's. A second thread would later restore the first one's.
+        if _blas_lock.acquire(blocking=False):
+            undo.callback(_blas_lock.release)
+            undo.enter_context(_blas().limit(limits=threads, user_api="blas"))
+        yield

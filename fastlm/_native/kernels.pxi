@@ -1,10 +1,10 @@
 # One source for every instruction set: each kernels_*.pyx is this file under other flags.
 
-include "hogwild.pxi"
-include "windows.pxi"
-include "negatives.pxi"
-include "step.pxi"
-include "objectives.pxi"
-include "word2vec.pxi"
-include "glove.pxi"
-include "products.pxi"
+include "training/hogwild.pxi"
+include "training/windows.pxi"
+include "training/negatives.pxi"
+include "training/step.pxi"
+include "training/objectives.pxi"
+include "training/word2vec.pxi"
+include "training/glove.pxi"
+include "algebra/products.pxi"

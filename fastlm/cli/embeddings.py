@@ -110,8 +110,8 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
     _check_outputs(output, model_file, run, sources)
-    if method != "fit" and reading.get("tokenizer") in (None, model._tokenizer.name):
-        reading["tokenizer"] = model._tokenizer
+    if method != "fit" and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
+        reading["tokenizer"] = model.lexicon.tokenizer
 
     def check(counted: Any, *_: Any) -> None:
         if output is not None and not options.names_container(output):
@@ -160,7 +160,7 @@ def _check_exportable(data: Any, model: Any, replace_spaces: str | None) -> None
     from fastlm.vectors.writing import without_spaces
 
     types = data.vocabulary
-    without_spaces(types.take(types._passing(model.min_count).nonzero()[0]), replace_spaces)
+    without_spaces(types.take(types.passing(model.min_count).nonzero()[0]), replace_spaces)
 
 
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
@@ -209,8 +209,8 @@ def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...])
     for name in sorted(settings.keys() - changeable):
         saved, asked = getattr(model, name), settings[name]
         if name == "stop_words":
-            saved = set(model._stopped)
-            asked = set(map(model._tokenizer.fold, list_stop_words(asked)))
+            saved = set(model.lexicon.stopped)
+            asked = set(map(model.lexicon.tokenizer.fold, list_stop_words(asked)))
         if saved != asked:
             raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
     return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})

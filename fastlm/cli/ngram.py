@@ -77,7 +77,9 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     model = _open_model(model_file, rest["tokenizer"], rest["encoding"])
     reading = take(rest, "field", "whole_files", "encoding", "workers")
     model.set_params(workers=reading.get("workers", -1))
-    score = model.evaluate(options.read_corpus(texts, {**reading, "tokenizer": model._tokenizer}))
+    score = model.evaluate(
+        options.read_corpus(texts, {**reading, "tokenizer": model.lexicon.tokenizer})
+    )
     if as_json:  # JSON has no infinity
         print_json({k: v if math.isfinite(v) else None for k, v in asdict(score).items()})
         return

@@ -106,12 +106,12 @@ def search(
         raise click.UsageError("--boolean needs an index, not LSA")
     if model_file is not None:
         model.save(model_file)
-        report(f"Wrote {model._catalogue.size:,} documents to {model_file}.")
+        report(f"Wrote {model.catalogue.size:,} documents to {model_file}.")
     if query is not None:
         hits = model.match(query)[:top] if boolean else model.search(query, top or 10)
         _print_hits(_numbered(model, hits), as_json)
     elif asked is not None:
-        found = model.search_batch(map(model._tokenizer.split, asked.texts), top or 1000)
+        found = model.search_batch(map(model.lexicon.tokenizer.split, asked.texts), top or 1000)
         run = {name: _numbered(model, hits) for name, hits in zip(asked.ids, found, strict=True)}
         if judgements is None:
             _print_run(run, as_json)
@@ -182,7 +182,7 @@ def _reopen(path: str, kind: str, settings: Options) -> Any:
     if kind == "index":
         model.set_params(method=method, **take(settings, *_RANKING))
     for name, value in settings.items():
-        if (model._tokenizer.name if name == "tokenizer" else getattr(model, name)) != value:
+        if (model.lexicon.tokenizer.name if name == "tokenizer" else getattr(model, name)) != value:
             raise click.UsageError(f"{path} was made with another `{name}`: leave it as it was")
     return model
 
@@ -195,7 +195,7 @@ def _refuse_foreign(settings: Options, method: str) -> None:
 
 def _numbered(model: Any, hits: list[Any]) -> list[Any]:
     """Name documents that have no ids by their lines, which count from 1."""
-    has_ids = model._catalogue.ids is not None
+    has_ids = model.catalogue.ids is not None
     return [hit._replace(id=str(hit.id if has_ids else hit.id + 1)) for hit in hits]
 
 

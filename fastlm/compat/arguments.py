@@ -1,8 +1,11 @@
 """gensim's arguments that fastlm has no counterpart for."""
 
+import warnings
 from typing import Any
 
-from fastlm._base.errors import SettingError
+import numpy as np
+
+from fastlm._base.errors import FastlmWarning, SettingError
 
 
 def refuse(given: dict[str, Any], **harmless: Any) -> None:
@@ -13,3 +16,9 @@ def refuse(given: dict[str, Any], **harmless: Any) -> None:
                 f"fastlm.compat does not support `{name}`={value!r:.40}: "
                 "docs/gensim.md lists what differs from gensim 4"
             )
+
+
+def warn_if_unread(name: str, value: Any, **harmless: Any) -> None:
+    """Warn of an assignment that gensim would heed."""
+    if name in harmless and not np.all(np.asarray(value) == harmless[name]):
+        warnings.warn(f"fastlm.compat does not read `{name}`", FastlmWarning, stacklevel=3)

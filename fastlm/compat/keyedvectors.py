@@ -11,11 +11,10 @@ from fastlm._base.container import is_container
 from fastlm._base.errors import InputError, UnknownWordError
 from fastlm._base.files import PathLike
 from fastlm.compat import scoring
-from fastlm.compat.arguments import refuse
+from fastlm.compat.arguments import refuse, warn_if_unread
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.vectors.neighbours import Matrix, unit
-from fastlm.vectors.queries import Hits
-from fastlm.vectors.table import as_matrix
+from fastlm.vectors.table import Hits, as_matrix
 from fastlm.vectors.wordvectors import WordVectors
 
 
@@ -26,6 +25,10 @@ class KeyedVectors:
         refuse(others, count=0, dtype=np.float32, mapfile_path=None)
         check_int("vector_size", vector_size, 1)
         self.native = WordVectors([], np.empty((0, vector_size)))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        warn_if_unread(name, value, vectors_lockf=1)
+        super().__setattr__(name, value)
 
     @classmethod
     def wrap(cls, vectors: WordVectors) -> "KeyedVectors":
@@ -196,9 +199,9 @@ class KeyedVectors:
         keys, weights = [term for term, _ in weighted], [weight for _, weight in weighted]
         query = self.get_mean_vector(keys, weights, post_normalize=True, ignore_missing=False)
         if topn is None:
-            return (self.vectors @ query * self.native._scales)[:restrict_vocab]
+            return (self.vectors @ query * self.native.table.scales)[:restrict_vocab]
         own_rows = [self.get_index(key) for key in keys if _is_key(key)]
-        return self.native._best(query[None], [own_rows], topn, restrict_vocab)[0]
+        return self.native.table.best(query[None], [own_rows], topn, restrict_vocab)[0]
 
     def most_similar_cosmul(
         self,

@@ -40,7 +40,7 @@ class LineSentence:
         self.source.seek(0)
         return (line.decode() if isinstance(line, bytes) else line for line in self.source)
 
-    def _fastest_source(self) -> Any:
+    def fastest_source(self) -> Any:
         """A whole file is tokenised natively."""
         is_whole = self.limit is None and self.max_sentence_length is None
         return self.source if is_whole and isinstance(self.source, str | os.PathLike) else self

@@ -7,37 +7,25 @@ from typing import Any
 import numpy as np
 
 import fastlm
-from fastlm._base.container import Contents, container_kind, open_container
-from fastlm._base.errors import (
-    DivergenceError,
-    FastlmWarning,
-    InputError,
-    NotFittedError,
-    SettingError,
-)
+from fastlm._base.errors import FastlmWarning, InputError, NotFittedError, SettingError
 from fastlm._base.files import PathLike, display_name
-from fastlm.compat.arguments import refuse
+from fastlm.compat.arguments import refuse, warn_if_unread
 from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
 from fastlm.text.corpus import Corpus
 from fastlm.training.hooks import Hooks
-from fastlm.word2vec import model
+from fastlm.training.state import State
+from fastlm.word2vec.job import Word2VecJob
 
-
-class _Engine(model.Word2Vec):
-    """Also saves the sizes that a gensim script reads from a loaded model."""
-
-    sizes = (0, 0)  # sentences and tokens
-
-    def _store(self, contents: Contents) -> None:
-        super()._store(contents)
-        contents.facts["corpus_sizes"] = self.sizes
-
-    def _restore(self, contents: Contents) -> None:
-        super()._restore(contents)
-        sentences, tokens = contents.facts.get("corpus_sizes", (0, 0))
-        self.sizes = sentences, tokens
+# Arguments and attributes of gensim's, with the value that asks for what fastlm does anyway.
+_FIXED = {
+    "max_vocab_size": None,
+    "cbow_mean": 1,
+    "hashfxn": hash,
+    "null_word": 0,
+    "sorted_vocab": 1,
+}
 
 
 def _setting(name: str) -> property:
@@ -63,6 +51,7 @@ class Word2Vec:
     negative, ns_exponent = _setting("negative"), _setting("ns_exponent")
     alpha, min_alpha = _setting("learning_rate"), _setting("min_learning_rate")
     epochs, workers, seed = _setting("epochs"), _setting("workers"), _setting("seed")
+    max_final_vocab = _setting("max_vocab")
 
     def __init__(
         self,
@@ -88,11 +77,7 @@ class Word2Vec:
         shrink_windows: bool = True,
         **others: Any,
     ) -> None:
-        refuse(
-            others,
-            **{"max_vocab_size": None, "cbow_mean": 1, "hashfxn": hash, "null_word": 0},
-            **{"trim_rule": None, "sorted_vocab": 1, "batch_words": 10_000, "comment": None},
-        )
+        refuse(others, **_FIXED, trim_rule=None, batch_words=10_000, comment=None)
         if bool(hs) == bool(negative):
             raise SettingError(
                 "fastlm trains one objective at a time: give hs=1 with negative=0, "
@@ -100,7 +85,7 @@ class Word2Vec:
             )
         if sample == 1:  # gensim takes 1 and more for a count
             refuse({"sample": sample})
-        self.native: Any = _Engine.classic(
+        self.native: Any = fastlm.Word2Vec.classic(
             architecture="skipgram" if sg else "cbow",
             objective="hierarchical" if hs else "negative",
             vector_size=vector_size,
@@ -125,6 +110,12 @@ class Word2Vec:
         elif callbacks:
             raise SettingError("without a corpus nothing is trained: give `callbacks` to train()")
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        warn_if_unread(name, value, **_FIXED)
+        if name == "shrink_windows":
+            self.native.fixed_window = not value
+        super().__setattr__(name, value)
+
     @property
     def sg(self) -> int:
         """1 for skip-gram, and 0 for CBOW."""
@@ -138,12 +129,12 @@ class Word2Vec:
     @property
     def corpus_count(self) -> int:
         """The sentences that `build_vocab` last saw, without the empty ones."""
-        return self.native.sizes[0]
+        return self.native.state.corpus_sizes[0] if len(self.wv) else 0
 
     @property
     def corpus_total_words(self) -> int:
         """The tokens that `build_vocab` last saw."""
-        return self.native.sizes[1]
+        return self.native.state.corpus_sizes[1] if len(self.wv) else 0
 
     def __repr__(self) -> str:
         return f"Word2Vec<vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
@@ -152,10 +143,10 @@ class Word2Vec:
         if (sentences is None) == (corpus_file is None):
             raise SettingError("give either sentences or `corpus_file`")
         if isinstance(sentences, LineSentence):
-            sentences = sentences._fastest_source()
-        source = corpus_file if sentences is None else sentences
-        read = self.native._read_new if len(self.wv) else self.native._read
-        corpus = read(source)
+            sentences = sentences.fastest_source()
+        source: Any = corpus_file if sentences is None else sentences
+        tokenizer = self.native.lexicon.tokenizer if len(self.wv) else self.native.tokenizer
+        corpus = Corpus.of(source, tokenizer=tokenizer, workers=self.workers)
         corpus.require_tokens()
         return corpus
 
@@ -171,12 +162,12 @@ class Word2Vec:
         if update:
             self._require_vocabulary()
         corpus = self._read(corpus_iterable, corpus_file)
-        with self.native._undone_on(BaseException):
-            if update:
-                self.native._add_words(corpus)
-            else:
-                self.native._begin(corpus, False)
-        self.native.sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
+        if update:
+            state = self.native.state.grown(self.native.settings, corpus.vocabulary, keep_rows=True)
+        else:
+            state = State.start(self.native.settings, corpus)
+        state.corpus_sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
+        self.native.adopt(state)
         self._refresh()
 
     def train(
@@ -214,19 +205,22 @@ class Word2Vec:
         def between_epochs(*_: object) -> None:
             self._refresh()
             tell("on_epoch_end")
-            if native._epochs_done < native.epochs:
+            if len(native.state.run) < native.epochs:
                 tell("on_epoch_begin")
 
-        with native._undone_on(DivergenceError):
-            native._first_epoch, native._fingerprint = len(native.history), corpus.fingerprint
-            # Training a copy lets a run that diverges be undone.
-            native._weights = native._grown_weights(native._weights)
+        state = native.state.copy(native.settings).begin_run(corpus)
+        before = native.adopt(state)  # which the first callbacks see, and may change settings for
+        try:
             tell("on_train_begin")
             tell("on_epoch_begin")
-            native._train(
-                native._job(corpus, False), Hooks(corpus, [between_epochs] if callbacks else [])
-            )
-        self._refresh()
+            state.settings = native.settings
+        finally:
+            native.adopt(before)
+        hooks = Hooks(corpus, [between_epochs] if callbacks else [])
+        try:
+            native.run(state, Word2VecJob(state, corpus), hooks)
+        finally:
+            self._refresh()
         tell("on_train_end")
 
     def _require_vocabulary(self) -> None:
@@ -234,12 +228,11 @@ class Word2Vec:
             raise NotFittedError("the model has no vocabulary yet: call build_vocab first")
 
     def _refresh(self) -> None:
-        self.native._vectors = None
         self.wv.native = self.native.vectors
 
     def get_latest_training_loss(self) -> float:
         """Return the sum of the mean losses of the latest `train` call's epochs so far."""
-        return float(sum(epoch.loss for epoch in self.native.history[self.native._first_epoch :]))
+        return float(sum(epoch.loss for epoch in self.native.state.run)) if len(self.wv) else 0.0
 
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write one file without a pickle, which `load` and `fastlm.load` open."""
@@ -251,12 +244,12 @@ class Word2Vec:
     def load(cls, fname: PathLike, **others: Any) -> "Word2Vec":
         """Open a Word2Vec that fastlm saved. gensim's own files are pickles, and are refused."""
         refuse(others, mmap=None)
-        if container_kind(fname) != _Engine.kind:
-            found = type(fastlm.load(fname)).__name__  # it explains a file that is not ours
-            raise InputError(f"{display_name(fname)} holds a saved {found}, not a Word2Vec")
         loaded = cls()
-        with open_container(fname) as contents:
-            loaded.native = _Engine._load(contents, None)
+        loaded.native = fastlm.load(fname)
+        if (found := type(loaded.native)) is not fastlm.Word2Vec:
+            raise InputError(
+                f"{display_name(fname)} holds a saved {found.__name__}, not a Word2Vec"
+            )
         loaded._refresh()
         return loaded
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_flag
-from fastlm._base.container import Contents
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.text.sources import Source
 
@@ -37,9 +36,9 @@ class BagOfWords(Vectorizer):
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:
         """Fit, and return the documents' rows. The source is read once."""
-        corpus = self._read(source, progress)
-        with self._undone_on(BaseException):
-            return self._finish(self._learn_terms(corpus, np.int64))
+        lexicon, counts = self._learn_terms(self._read(source, progress), np.int64)
+        self._adopt(lexicon)
+        return self._finish(counts)
 
     def transform(self, source: Source) -> csr_matrix:
         """Return an int64 row for each document. Unknown words are left out."""
@@ -56,9 +55,3 @@ class BagOfWords(Vectorizer):
         rows = np.flatnonzero(terms >= 0)
         shape = len(terms), len(self.vocabulary)
         return csr_matrix((np.ones_like(rows), (rows, terms[rows])), shape)
-
-    def _store(self, contents: Contents) -> None:
-        """The vocabulary is all that there is."""
-
-    def _restore(self, contents: Contents) -> None:
-        """The vocabulary is all that there is."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._native import strings
+from fastlm._native.text import strings
 
 Id = str | int
 

@@ -1,7 +1,7 @@
 """How often words stand near each other."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,17 +16,51 @@ from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads
 from fastlm.counts import stanford
-from fastlm.counts.cells import CELL, CellStore, as_cells, as_records
+from fastlm.counts.cells import CELL, CellStore, Records, as_cells, as_records
 from fastlm.counts.tiling import UNIT, BandSums, Tiler
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources import Source
+from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 _CELLS_AT_ONCE = 1 << 21
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountingSettings(WordSettings):
+    window: int
+    weighting: str
+    symmetric: bool
+    memory: int | str
+    temp_dir: PathLike | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_int("window", self.window, 1, MAX_WINDOW)
+        check_choice("weighting", self.weighting, ("harmonic", "plain"))
+        check_flag("symmetric", self.symmetric)
+        parse_budget(self.memory)
+        check_temp_dir(self.temp_dir)
+
+    def tiler(self, words: int) -> Tiler:
+        return Tiler(words, parse_budget(self.memory), self.temp_dir, count_threads(self.workers))
+
+    def band_sums(self, corpus: Corpus, vocabulary: Vocabulary, bar: Any) -> BandSums:
+        distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
+        weights = np.rint(UNIT / distances).astype(np.int64)
+        rows = corpus.vocabulary.ids_in(vocabulary)
+        return BandSums(self.tiler(len(vocabulary)), corpus, rows, weights, self.symmetric, bar)
+
+    def count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> CellStore:
+        with progress_bar(
+            "counting", total=corpus.token_count, unit="tokens", show=progress
+        ) as bar:
+            return self.tiler(len(vocabulary)).count(self.band_sums(corpus, vocabulary, bar))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,6 +79,8 @@ class Cooccurrence(TextModel):
     """
 
     kind = "cooccurrence"
+    _settings_type = CountingSettings
+    counted_here = False  # else the settings say nothing of the cells
     _fixed_by_fit = ("window", "weighting", "symmetric")
 
     min_count: int = 5
@@ -54,53 +90,30 @@ class Cooccurrence(TextModel):
     memory: int | str = "2GB"
     temp_dir: PathLike | None = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._counted_here = False  # else the settings say nothing of the cells
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_int("window", self.window, 1, MAX_WINDOW)
-        check_choice("weighting", self.weighting, ("harmonic", "plain"))
-        check_flag("symmetric", self.symmetric)
-        parse_budget(self.memory)
-        check_temp_dir(self.temp_dir)
-
     def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":
         """Count the pairs of a `Corpus`, or of anything that one is made from."""
-        corpus = self._read(source, progress)
-        with self._undone_on(BaseException):
-            self._learn_vocabulary(corpus)
-            return self._count(corpus, self.vocabulary, progress)
-
-    def _count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> "Cooccurrence":
-        self._vocabulary, self._counted_here = vocabulary, True
-        tokens = corpus.token_count
-        with progress_bar("counting", total=tokens, unit="tokens", show=progress) as bar:
-            self._cells = self._tiler().count(self._band_sums(corpus, bar))
+        settings, corpus = self.settings, self._read(source, progress)
+        lexicon = settings.choose_words(corpus.vocabulary, corpus.tokenizer)
+        self.cells, self.counted_here = settings.count(corpus, lexicon.vocabulary, progress), True
+        self._adopt(lexicon)
         return self
 
-    def _band_sums(self, corpus: Corpus, bar: Any) -> BandSums:
-        distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
-        weights = np.rint(UNIT / distances).astype(np.int64)
-        rows = corpus.vocabulary.ids_in(self.vocabulary)
-        return BandSums(self._tiler(), corpus, rows, weights, self.symmetric, bar)
-
-    def _tiler(self) -> Tiler:
-        budget, threads = parse_budget(self.memory), count_threads(self.workers)
-        return Tiler(len(self.vocabulary), budget, self.temp_dir, threads)
+    def _take(self, vocabulary: Vocabulary, blocks: Iterable[Records]) -> "Cooccurrence":
+        self.cells = self.settings.tiler(len(vocabulary)).sort(blocks)
+        self._adopt(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
+        return self
 
     @property
     def cell_count(self) -> int:
         """How many cells are not zero."""
         self._require_fitted()
-        return sum(self._cells.sizes)
+        return sum(self.cells.sizes)
 
     @property
     def fingerprint(self) -> str:
         """A checksum of the cells, by which a checkpoint knows its data."""
         checksum = zlib.crc32(self.vocabulary.text.data)
-        for piece in self._cells:
+        for piece in self.cells:
             checksum = zlib.crc32(piece.data, checksum)
         return f"{checksum:08x}{self.cell_count:x}"
 
@@ -109,7 +122,7 @@ class Cooccurrence(TextModel):
         from scipy.sparse import csr_matrix  # slow to import
 
         require_memory(40 * self.cell_count, "the sparse matrix", "lower `max_vocab` or `window`")
-        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self._cells]))
+        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self.cells]))
         size = len(self.vocabulary)
         return csr_matrix((cells["count"], (cells["row"], cells["column"])), (size, size))
 
@@ -120,8 +133,8 @@ class Cooccurrence(TextModel):
 
         if not issparse(matrix) or matrix.dtype.kind not in "biuf":
             raise WrongTypeError("the matrix must be a SciPy sparse matrix of real numbers")
-        self = cls(**settings)
-        self._vocabulary = Vocabulary.of(list(words))
+        counts = cls(**settings)
+        vocabulary = Vocabulary.of(list(words))
         if matrix.shape != (len(words), len(words)) or not len(words):
             raise InputError(f"the matrix has the shape {matrix.shape}, for {len(words):,} words")
         summed = csr_matrix(matrix.astype(np.float64))
@@ -132,39 +145,37 @@ class Cooccurrence(TextModel):
         if (bad := stanford.first_bad_cell(records, len(words))) is not None:
             row, column, count = cells[bad]
             raise InputError(
-                f"counts must be positive and finite, and that of {self.vocabulary.words[row]!r} "
-                f"with {self.vocabulary.words[column]!r} is {count:g}: remove such entries"
+                f"counts must be positive and finite, and that of {vocabulary.words[row]!r} "
+                f"with {vocabulary.words[column]!r} is {count:g}: remove such entries"
             )
         starts = range(0, len(records), _CELLS_AT_ONCE)
-        self._cells = self._tiler().sort(records[at : at + _CELLS_AT_ONCE] for at in starts)
-        return self
+        return counts._take(vocabulary, (records[at : at + _CELLS_AT_ONCE] for at in starts))
 
     @classmethod
     def load_stanford(
         cls, vocabulary: PathLike, cells: PathLike, *, encoding: str = "utf-8", **settings: Any
     ) -> "Cooccurrence":
         """Read the output of Stanford's `vocab_count`, and of its `cooccur` or `shuffle`."""
-        self = cls(**settings)
-        self._vocabulary = stanford.read_vocabulary(vocabulary, encoding)
-        self._cells = self._tiler().sort(stanford.read_cells(cells, len(self.vocabulary)))
-        return self
+        counts = cls(**settings)
+        words = stanford.read_vocabulary(vocabulary, encoding)
+        return counts._take(words, stanford.read_cells(cells, len(words)))
 
     def save_stanford(self, vocabulary: PathLike, cells: PathLike) -> None:
         """Write the two files that Stanford's `shuffle` and `glove` read."""
-        stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
+        stanford.write_files(vocabulary, cells, self.vocabulary, self.cells)
 
     def _store(self, contents: Contents) -> None:
-        with Spool(np.uint8, 0 if self._cells.spilled else 2**62, self.temp_dir) as spool:
-            for piece in self._cells:
+        with Spool(np.uint8, 0 if self.cells.spilled else 2**62, self.temp_dir) as spool:
+            for piece in self.cells:
                 spool.extend(piece.ravel())
             contents.arrays["cells"] = spool.finish().reshape(-1, CELL.itemsize)
-        contents.facts["counted_here"] = self._counted_here
-        contents.arrays["piece_offsets"] = np.cumsum([0, *self._cells.sizes], dtype=np.int64)
+        contents.facts["counted_here"] = self.counted_here
+        contents.arrays["piece_offsets"] = np.cumsum([0, *self.cells.sizes], dtype=np.int64)
 
     def _restore(self, contents: Contents) -> None:
-        self._counted_here = contents.facts["counted_here"]
+        self.counted_here = contents.facts["counted_here"]
         records = contents.array("cells", np.uint8, None, CELL.itemsize)
         pieces = np.split(records, contents.offsets("piece_offsets", len(records))[1:-1])
         if any(stanford.first_bad_cell(p, len(self.vocabulary)) is not None for p in pieces):
             raise ValueError("a cell is outside the matrix, or not positive")
-        self._cells = CellStore.of([piece for piece in pieces if len(piece)])
+        self.cells = CellStore.of([piece for piece in pieces if len(piece)])

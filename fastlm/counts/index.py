@@ -12,13 +12,13 @@ from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.documents import add_postings
-from fastlm._native.ranking import TopK
+from fastlm._native.algebra.ranking import TopK
+from fastlm._native.counts.documents import add_postings
 from fastlm.counts.boolean import Mask, evaluate_query
 from fastlm.counts.catalogue import Catalogue, Hit, Id
 from fastlm.counts.terms import TermModel, Text
 from fastlm.counts.weigher import Scheme, Weigher
-from fastlm.counts.weighting import Floats, Rows, bm25_damping, bm25_idf
+from fastlm.counts.weighting import DocumentCuts, Floats, bm25_damping, bm25_idf
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
 
@@ -89,20 +89,21 @@ class InvertedIndex(TermModel):
         corpus = self._read(source, progress)
         if len(corpus) > _MAX_DOCUMENTS:
             raise InputError(f"an index holds up to {_MAX_DOCUMENTS:,} documents")
-        with self._undone_on(BaseException):
-            self._catalogue = Catalogue.of(len(corpus), ids, texts)
-            columns = self._learn_terms(corpus, np.float32).tocsc()
-            self._offsets = columns.indptr.astype(np.int64)
-            self._documents = columns.indices.astype(np.int32, copy=False)
-            self._counts = columns.data
-            self._ranker: _Ranker | None = None
+        catalogue = Catalogue.of(len(corpus), ids, texts)
+        lexicon, counts = self._learn_terms(corpus, np.float32)
+        columns = counts.tocsc()
+        documents = columns.indices.astype(np.int32, copy=False)
+        self._offsets, self._documents = columns.indptr.astype(np.int64), documents
+        self.catalogue, self._counts = catalogue, columns.data
+        self._ranker: _Ranker | None = None
+        self._adopt(lexicon)
         return self
 
     @property
     def document_count(self) -> int:
         """How many documents were indexed, with the empty ones."""
         self._require_fitted()
-        return self._catalogue.size
+        return self.catalogue.size
 
     @property
     def posting_count(self) -> int:
@@ -117,10 +118,10 @@ class InvertedIndex(TermModel):
         """Return the id of each document that holds a term, in order, with the term's count."""
         if not isinstance(term, str | int | np.integer):
             raise WrongTypeError(f"a term is a string or an integer, not {type(term).__name__}")
-        key = self._tokenizer.fold(term) if isinstance(term, str) else term
-        span = self._span(self.vocabulary.index.get(self.vocabulary._key(key), -1))
+        key = self.lexicon.tokenizer.fold(term) if isinstance(term, str) else term
+        span = self._span(self.vocabulary.index.get(self.vocabulary.spell(key), -1))
         counts = self._counts[span].astype(np.int64).tolist()
-        return dict(zip(self._catalogue.names(self._documents[span]), counts, strict=True))
+        return dict(zip(self.catalogue.names(self._documents[span]), counts, strict=True))
 
     def match(self, query: str) -> list[Hit]:
         """Return, in order and with the score 1, the documents that satisfy a Boolean query.
@@ -129,11 +130,11 @@ class InvertedIndex(TermModel):
         """
         self._require_fitted()
         rows = np.flatnonzero(evaluate_query(query, self._holding))
-        return self._catalogue.hits(rows, np.ones(len(rows)))
+        return self.catalogue.hits(rows, np.ones(len(rows)))
 
     def _holding(self, word: str) -> Mask:
         """Mark the documents with all of the tokens that a word is cut into."""
-        if self._tokenizer.fold(word) in self._stopped:
+        if self.lexicon.tokenizer.fold(word) in self.lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
         terms = set(self._terms_of([int(word)] if is_number else word)) or {-1}
@@ -170,7 +171,7 @@ class InvertedIndex(TermModel):
 
     def _rank(self, ranker: _Ranker, factors: Floats, terms: NDArray[Any], topn: int) -> list[Hit]:
         if ranker.query_weigher is not None:
-            whole = Rows(np.array([0, len(terms)]))
+            whole = DocumentCuts(np.array([0, len(terms)]))
             factors = ranker.query_weigher.weigh_rows(factors, terms, whole)
         scores = np.zeros(self.document_count, np.float32)
         for span, factor in zip(map(self._span, terms.tolist()), factors.tolist(), strict=True):
@@ -178,7 +179,7 @@ class InvertedIndex(TermModel):
         best = TopK(1, min(topn, len(scores)))
         best.push(scores[None], ranker.ones, 0)
         rows, top = best.result()
-        return self._catalogue.hits(rows[top > 0], top[top > 0])
+        return self.catalogue.hits(rows[top > 0], top[top > 0])
 
     def _current_ranker(self) -> _Ranker:
         settings = self.method, self.k1, self.b, self.tf, self.idf, self.log_base
@@ -204,7 +205,7 @@ class InvertedIndex(TermModel):
         return weigher.weigh(counts, self.workers).tocsc().data, weigher
 
     def _store(self, contents: Contents) -> None:
-        self._catalogue.store(contents)
+        self.catalogue.store(contents)
         contents.arrays.update(
             posting_offsets=self._offsets,
             posting_documents=self._documents,
@@ -212,7 +213,7 @@ class InvertedIndex(TermModel):
         )
 
     def _restore(self, contents: Contents) -> None:
-        self._catalogue, self._ranker = Catalogue.restore(contents), None
+        self.catalogue, self._ranker = Catalogue.restore(contents), None
         self._documents = contents.array("posting_documents", np.int32, None)
         self._counts = contents.array("posting_counts", np.float32, len(self._documents))
         self._offsets = contents.offsets("posting_offsets", len(self._documents))

@@ -5,8 +5,9 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.documents import count_terms
+from fastlm._native.counts.documents import count_terms
 from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import tally
 from fastlm.text.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 20
@@ -46,8 +47,4 @@ def count_matrix(
 
 
 def document_frequencies(counts: csr_matrix) -> NDArray[np.int64]:
-    frequencies = np.zeros(counts.shape[1], np.int64)
-    step = max(_TOKENS_AT_ONCE, counts.shape[1])
-    for start in range(0, counts.nnz, step):  # bincount would copy them all as int64
-        frequencies += np.bincount(counts.indices[start : start + step], minlength=counts.shape[1])
-    return frequencies
+    return tally(counts.indices, counts.shape[1])

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -14,8 +15,9 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
-from fastlm.text.sources import Source
+from fastlm.text.sources import Source, as_texts
 from fastlm.text.vocabulary import Word
 
 Text = str | Iterable[Word]
@@ -44,30 +46,31 @@ class TermModel(TextModel):
                     f"`{name}` must be a whole number of documents or a share up to 1, not {limit}"
                 )
 
-    def _learn_terms(self, corpus: Corpus, dtype: DTypeLike) -> csr_matrix:
+    def _learn_terms(self, corpus: Corpus, dtype: DTypeLike) -> tuple[Lexicon, csr_matrix]:
         """Choose the vocabulary, and count it in each document."""
         corpus.require_tokens()
+        choose = partial(self.settings.choose_words, corpus.vocabulary, corpus.tokenizer)
         low, high = (_in_documents(limit, len(corpus)) for limit in (self.min_df, self.max_df))
         if low <= 1 and high >= len(corpus):
-            self._learn_vocabulary(corpus)
-            return count_matrix(corpus, self.vocabulary, dtype, self.workers)
+            lexicon = choose()
+            return lexicon, count_matrix(corpus, lexicon.vocabulary, dtype, self.workers)
         counts = count_matrix(corpus, corpus.vocabulary, dtype, self.workers)
         frequencies = document_frequencies(counts)
-        self._learn_vocabulary(corpus, (frequencies >= low) & (frequencies <= high))
-        return counts[:, self.vocabulary.ids_in(corpus.vocabulary)]
+        lexicon = choose((frequencies >= low) & (frequencies <= high))
+        return lexicon, counts[:, lexicon.vocabulary.ids_in(corpus.vocabulary)]
 
     def _count(self, source: Source, dtype: DTypeLike) -> csr_matrix:
-        return count_matrix(self._read_new(source), self.vocabulary, dtype, self.workers)
+        return count_matrix(self._read_new(as_texts(source)), self.vocabulary, dtype, self.workers)
 
     def _terms_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
-        index, key = self.vocabulary.index, self.vocabulary._key
+        index, key = self.vocabulary.index, self.vocabulary.spell
         if isinstance(text, bytes) or not np.iterable(text):
             raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
         if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding
             text = self.tokenize(text.encode(errors="replace").decode())
         else:
-            text = self._tokenizer.join(list(text))
+            text = self.lexicon.tokenizer.join(list(text))
         for token in text:
             if not isinstance(token, str | int | np.integer):
                 raise WrongTypeError(f"a token must be a string or an integer, not {token!r:.40}")
@@ -94,7 +97,7 @@ class Vectorizer(TermModel):
         return np.array(list(map(str, self.vocabulary.words)), object)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._vocabulary is not None
+        return self.is_fitted
 
     def __sklearn_tags__(self) -> Any:
         # Only scikit-learn calls this, so it is installed.

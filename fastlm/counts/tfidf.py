@@ -10,8 +10,9 @@ from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.counts.weigher import Scheme, Weigher
-from fastlm.counts.weighting import Floats, Rows
+from fastlm.counts.weighting import DocumentCuts, Floats
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
 
@@ -32,18 +33,21 @@ class WeightedModel(Vectorizer):
         super()._check_settings()
         Scheme.of(self)
 
-    def _learn_weights(self, corpus: Corpus, dtype: DTypeLike) -> csr_matrix:
-        """Choose and weigh the terms, and return their counts."""
-        counts = self._learn_terms(corpus, dtype)
-        self._weigher = Weigher.fit(Scheme.of(self), self.vocabulary, counts)
-        return counts
+    def _learn_weights(
+        self, corpus: Corpus, dtype: DTypeLike
+    ) -> tuple[Lexicon, Weigher, csr_matrix]:
+        """Choose and weigh the terms, and return their counts too."""
+        lexicon, counts = self._learn_terms(corpus, dtype)
+        return lexicon, Weigher.fit(Scheme.of(self), lexicon.vocabulary, counts), counts
 
     def _weigh(self, counts: csr_matrix) -> csr_matrix:
         return self._weigher.weigh(counts, self.workers)
 
     def _weigh_one(self, text: Text) -> tuple[Floats, NDArray[np.int64]]:
         counts, terms = self._count_one(text)
-        return self._weigher.weigh_rows(counts, terms, Rows(np.array([0, len(terms)]))), terms
+        return self._weigher.weigh_rows(
+            counts, terms, DocumentCuts(np.array([0, len(terms)]))
+        ), terms
 
     @property
     def document_frequencies(self) -> NDArray[np.int64]:
@@ -93,9 +97,11 @@ class TfIdf(WeightedModel):
         return self._weigh(self._fit(source, progress))
 
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
-        corpus = self._read(source, progress)
-        with self._undone_on(BaseException):
-            return self._learn_weights(corpus, np.float64)
+        lexicon, self._weigher, counts = self._learn_weights(
+            self._read(source, progress), np.float64
+        )
+        self._adopt(lexicon)
+        return counts
 
     def transform(self, source: Source) -> csr_matrix:
         """Return a float64 row for each document. Unknown words are left out."""

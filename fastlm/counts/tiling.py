@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike
 from fastlm._base.threads import map_in_threads
-from fastlm._native.pairs import Counter, Segment, arrange_tiles
+from fastlm._native.counts.pairs import Counter, Segment, arrange_tiles
 from fastlm.counts.cells import CELL, CellStore, Records, as_cells
 from fastlm.text.corpus import Corpus
 
@@ -104,7 +105,13 @@ class BandSums:
     def merge(self, parts: Sequence[Records], band: int) -> Records:
         """Add up a band's sums from several stretches of text."""
         starts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
-        return self._counter().merge(_joined(parts), starts, band)
+        try:
+            return self._counter().merge(_joined(parts), starts, band)
+        except OverflowError:  # one segment is too short for that
+            raise InputError(
+                f"a pair's count is past the limit of {2**63 / UNIT:.2g}: lower `window`, or leave "
+                "out the most frequent words"
+            ) from None
 
     def _segment(self, start: int, end: int) -> Segment:
         corpus, window = self._corpus, len(self._weights)

@@ -13,7 +13,7 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.counts.matrix import cut_evenly, document_frequencies
-from fastlm.counts.weighting import IDF, NORMS, TF, Floats, Rows, inverse, logarithm
+from fastlm.counts.weighting import IDF, NORMS, TF, DocumentCuts, Floats, inverse, logarithm
 from fastlm.text.vocabulary import Vocabulary
 
 _ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache
@@ -64,7 +64,7 @@ class Weigher:
     def fit(scheme: Scheme, vocabulary: Vocabulary, counts: csr_matrix) -> "Weigher":
         weigher = Weigher(scheme, vocabulary, document_frequencies(counts), counts.shape[0])
         if scheme.norm == "frobenius":
-            weights = weigher.weigh_rows(counts.data, counts.indices, Rows(counts.indptr))
+            weights = weigher.weigh_rows(counts.data, counts.indices, DocumentCuts(counts.indptr))
             weigher.frobenius = float(np.linalg.norm(weights))
         return weigher
 
@@ -73,14 +73,16 @@ class Weigher:
 
         def weigh_part(part: slice) -> None:
             offsets = counts.indptr[part.start : part.stop + 1]
-            own, rows = slice(offsets[0], offsets[-1]), Rows(offsets - offsets[0])
+            own, rows = slice(offsets[0], offsets[-1]), DocumentCuts(offsets - offsets[0])
             counts.data[own] = self.weigh_rows(counts.data[own], counts.indices[own], rows)
 
         parts = cut_evenly(counts.indptr, _ENTRIES_AT_ONCE)
         list(map_in_threads(weigh_part, parts, count_threads(workers)))
         return counts
 
-    def weigh_rows(self, counts: NDArray[Any], terms: NDArray[np.integer], rows: Rows) -> Floats:
+    def weigh_rows(
+        self, counts: NDArray[Any], terms: NDArray[np.integer], rows: DocumentCuts
+    ) -> Floats:
         counts = counts.astype(np.float64, copy=False)
         weights = self.idf.take(terms)
         weights *= TF[self.scheme.tf](counts, rows, logarithm(self.scheme.log_base))
@@ -88,7 +90,7 @@ class Weigher:
         return weights
 
     def _divisors(
-        self, weights: Floats, counts: Floats, terms: NDArray[np.integer], rows: Rows
+        self, weights: Floats, counts: Floats, terms: NDArray[np.integer], rows: DocumentCuts
     ) -> Floats:
         scheme = self.scheme
         if scheme.norm == "cosine":

@@ -10,7 +10,7 @@ Log = Callable[[Any], Any]
 Floats = NDArray[np.float64]
 
 
-class Rows(NamedTuple):
+class DocumentCuts(NamedTuple):
     """Cuts an array with a value for each distinct term of each document into documents."""
 
     offsets: NDArray[np.integer]
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
 
 # Of a term that its document holds `c` times.
-TF: dict[str, Callable[[Floats, Rows, Log], Floats]] = {
+TF: dict[str, Callable[[Floats, DocumentCuts, Log], Floats]] = {
     "raw": lambda c, rows, log: c,
     "relative": lambda c, rows, log: c / rows.total(c),
     "log": lambda c, rows, log: 1 + log(c),

@@ -10,7 +10,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from weakref import WeakSet
@@ -30,7 +30,7 @@ ATTEMPTS = 4  # of one step; a shard that kills its worker must not go round for
 _STAYING = ("init", "running", "paused")
 
 Result = TypeVar("Result")
-Roll = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
+Reports = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
 
 
 class Resident:
@@ -47,8 +47,8 @@ class Worker:
     token: "Future"  # data that dies with the process, whose address a new one may take
     kept: dict[int, dict[str, "Future"]] = field(default_factory=dict)  # by part and name
 
-    def is_among(self, roll: Roll) -> bool:
-        return self.address in roll and self.token.status == "finished"
+    def is_among(self, reports: Reports) -> bool:
+        return self.address in reports and self.token.status == "finished"
 
 
 @contextmanager
@@ -62,10 +62,8 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
                 f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` there, "
                 "and give the address that it prints"
             ) from error
-        try:
+        with _without_tracebacks(), closing(own):
             yield Cluster(own)
-        finally:
-            _close_quietly(own)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
         with closing(Cluster(client)) as cluster:
             yield cluster
@@ -73,34 +71,38 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
         raise WrongTypeError("`client` must be a synchronous Dask Client, or a scheduler's address")
 
 
-def _close_quietly(client: "Client") -> None:
-    """A client that has lost its scheduler logs a traceback as it closes."""
-    log = logging.getLogger("distributed.client")
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        client.close()
-    finally:
-        log.disabled = was_disabled
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """A client that loses its scheduler logs them, as it sends and closes. We raise one error."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    with ExitStack() as filters:
+        for name in ("batched", "client", "core", "comm.tcp", "utils"):
+            (log := logging.getLogger(f"distributed.{name}")).addFilter(is_plain)
+            filters.callback(log.removeFilter, is_plain)
+        yield
 
 
 class Cluster:
-    """`seats[part]` is the worker of each part of the text, and `moves` counts their changes."""
+    """`hosts[part]` is the worker of each part of the text, and `moves` counts their changes."""
 
     def __init__(self, client: "Client") -> None:
         self.client, self.moves = client, 0
         self._workers: list[Worker] = []
         self._futures: WeakSet[Future] = WeakSet()
-        self._take_roll()
+        self._find_workers()
         # Dask's scheduler unpickles the tasks that it hands out.
         _check_version("the scheduler", client.run_on_scheduler(_version_probe()))
-        self.seats = list(self._workers)
+        self.hosts = list(self._workers)
 
     @property
     def parts(self) -> range:
-        return range(len(self.seats))
+        return range(len(self.hosts))
 
     def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> "Future":
-        place = [self.seats[part].address]
+        place = [self.hosts[part].address]
         return self._own(self.client.submit(function, *arguments, workers=place, pure=False))
 
     def on_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
@@ -108,11 +110,11 @@ class Cluster:
         return self.gather([self.submit(p, function, firsts[p], *more) for p in self.parts])
 
     def send(self, part: int, value: Any) -> "Future":
-        return self._send_to(self.seats[part].address, value)
+        return self._send_to(self.hosts[part].address, value)
 
     def keep(self, name: str, make: Callable[[list[int]], list["Future"]]) -> list["Future"]:
         """Return what each part keeps on its worker. `make` is asked for the parts that lack it."""
-        kept = [self.seats[part].kept.setdefault(part, {}) for part in self.parts]
+        kept = [self.hosts[part].kept.setdefault(part, {}) for part in self.parts]
         if missing := [part for part in self.parts if name not in kept[part]]:
             for part, future in zip(missing, make(missing), strict=True):
                 kept[part][name] = future
@@ -127,11 +129,11 @@ class Cluster:
             try:
                 while True:
                     await asyncio.wait([fetching], timeout=0.5)
-                    if self._has_lost(roll := await self._ask_roll()):
+                    if self._has_lost(reports := await self._ask_reports()):
                         raise ClusterError("a worker has gone")
                     if fetching.done():
                         return fetching.result()
-                    if not self._stalled(roll):
+                    if not self._stalled(reports):
                         active = time.monotonic()
                     elif time.monotonic() > active + PAUSE_SECONDS:
                         raise asyncio.TimeoutError  # as Dask's own scatter does
@@ -144,16 +146,16 @@ class Cluster:
 
         return self.client.sync(watch)
 
-    def persist(self, step: Callable[[], Result]) -> Result:
+    def retrying(self, step: Callable[[], Result]) -> Result:
         """Take a step, and take it again on the workers that are left if one dies meanwhile."""
         for _ in range(ATTEMPTS):
-            self._reseat()
+            self._move_parts()
             try:
                 return step()
             except Exception as error:
-                if self._has_lost(roll := self._roll()):
+                if self._has_lost(reports := self._reports()):
                     continue
-                if isinstance(error, asyncio.TimeoutError) and (stalled := self._stalled(roll)):
+                if isinstance(error, asyncio.TimeoutError) and (stalled := self._stalled(reports)):
                     raise ClusterError(
                         f"Dask has paused the worker {stalled[0]}, which is short of memory: "
                         "raise its --memory-limit, or lower `memory` or `max_vocab`"
@@ -176,54 +178,54 @@ class Cluster:
     def _send_to(self, address: str, value: Any) -> "Future":
         return self._own(self.client.scatter([value], workers=[address], hash=False)[0])
 
-    def _has_lost(self, roll: Roll) -> bool:
-        return not all(worker.is_among(roll) for worker in self.seats)
+    def _has_lost(self, reports: Reports) -> bool:
+        return not all(worker.is_among(reports) for worker in self.hosts)
 
-    def _stalled(self, roll: Roll) -> list[str]:
+    def _stalled(self, reports: Reports) -> list[str]:
         """Return the workers that Dask has paused, and that run no task which may free memory."""
         return [
             worker.address
-            for worker in self.seats
-            if roll[worker.address]["status"] == "paused"
-            and not roll[worker.address]["metrics"].get("task_counts", {}).get("executing")
+            for worker in self.hosts
+            if reports[worker.address]["status"] == "paused"
+            and not reports[worker.address]["metrics"].get("task_counts", {}).get("executing")
         ]
 
-    def _reseat(self) -> None:
+    def _move_parts(self) -> None:
         """Move the parts of dead workers, and those that share one while another is idle."""
-        self._take_roll()
-        for part, worker in enumerate(self.seats):
-            loads = Counter(self.seats)
+        self._find_workers()
+        for part, worker in enumerate(self.hosts):
+            loads = Counter(self.hosts)
             freest = min(self._workers, key=loads.__getitem__)
             if worker not in self._workers or loads[worker] > loads[freest] + 1:
                 worker.kept.pop(part, None)
-                self.seats[part] = freest
+                self.hosts[part] = freest
                 self.moves += 1
 
-    def _take_roll(self) -> None:
-        if not self._roll():
+    def _find_workers(self) -> None:
+        if not self._reports():
             with suppress(asyncio.TimeoutError):
                 self.client.wait_for_workers(1, WORKER_SECONDS)
-        roll = self._roll()
-        self._workers = [worker for worker in self._workers if worker.is_among(roll)]
-        for address in sorted(roll.keys() - {worker.address for worker in self._workers}):
+        reports = self._reports()
+        self._workers = [worker for worker in self._workers if worker.is_among(reports)]
+        for address in sorted(reports.keys() - {worker.address for worker in self._workers}):
             with suppress(OSError):  # it has gone again
                 versions = self.client.run(_version_probe(), workers=[address])
                 _check_version(f"the worker {address}", versions[address])
                 token = self._send_to(address, address)
-                self._workers.append(Worker(address, roll[address]["nthreads"], token))
+                self._workers.append(Worker(address, reports[address]["nthreads"], token))
         if not self._workers:
             raise ClusterError(
                 f"the cluster has no workers: start `dask worker {self.client.scheduler.address}`"
             )
 
-    async def _ask_roll(self) -> Roll:
+    async def _ask_reports(self) -> Reports:
         """Count a retiring worker as gone: it takes no tasks, and cannot hand over its state."""
         workers = (await self.client.scheduler.identity())["workers"]
         return {a: facts for a, facts in workers.items() if facts["status"] in _STAYING}
 
-    def _roll(self) -> Roll:
+    def _reports(self) -> Reports:
         try:
-            return self.client.sync(self._ask_roll)
+            return self.client.sync(self._ask_reports)
         except (OSError, RuntimeError, AttributeError) as error:  # the last, from a closed client
             raise ClusterError(
                 "the Dask scheduler no longer answers: start it again, and resume from a "

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Rows = NDArray[np.float32]
+from fastlm.vectors.neighbours import Matrix
 
 _ROWS_AT_ONCE = 1024  # keeps temporary arrays in cache
 
@@ -25,21 +25,21 @@ class Change(NamedTuple):
     """Of one stretch of one matrix, by one replica or several."""
 
     touched: NDArray[np.bool_]
-    rows: Rows
+    rows: Matrix
     squares: NDArray[np.float32]  # for each of the rows, the sum of each replica's |change|^2
 
 
 class Consensus:
     """Each replica and the client has one. Its rows are cut into a stretch for each replica."""
 
-    def __init__(self, weights: list[Rows], replicas: int) -> None:
+    def __init__(self, weights: list[Matrix], replicas: int) -> None:
         self.weights, self.replicas = weights, replicas
         self.waiting = [np.zeros_like(matrix) for matrix in weights]
 
     def copy(self) -> "Consensus":
         return deepcopy(self)
 
-    def changes(self, trained: list[Rows], stretch: int) -> list[Change]:
+    def changes(self, trained: list[Matrix], stretch: int) -> list[Change]:
         """Return the rows that a replica has touched in a stretch, as differences."""
         changes = []
         for own, agreed in zip(trained, self.weights, strict=True):
@@ -55,7 +55,7 @@ class Consensus:
             for weights, waiting, change in zip(self.weights, self.waiting, changes, strict=True):
                 self._step(self._stretch(weights, stretch), self._stretch(waiting, stretch), change)
 
-    def _step(self, weights: Rows, waiting: Rows, change: Change) -> None:
+    def _step(self, weights: Matrix, waiting: Matrix, change: Change) -> None:
         shares = change.squares / np.maximum(_squares(change.rows), change.squares)
         own = slice(0, 0)
         for start in range(0, len(weights), _ROWS_AT_ONCE):
@@ -69,7 +69,7 @@ class Consensus:
             step[touched] += at_once
             weights[part] += step
 
-    def _stretch(self, matrix: Rows, number: int) -> Rows:
+    def _stretch(self, matrix: Matrix, number: int) -> Matrix:
         return np.array_split(matrix, self.replicas)[number]
 
 
@@ -87,5 +87,5 @@ def add_up(replicas: list[list[Change]]) -> list[Change]:
     return sums
 
 
-def _squares(rows: Rows) -> NDArray[np.float32]:
+def _squares(rows: Matrix) -> NDArray[np.float32]:
     return np.einsum("ij,ij->i", rows, rows)

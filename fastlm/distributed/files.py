@@ -31,16 +31,16 @@ def _size(name: str) -> int:
 def deal(listing: Listing, parts: int, may_cut: bool) -> list[list[FileRange]]:
     """Keep the order of the text, on which the order of the vocabulary depends."""
     share = max(1, sum(size for _, size in listing)) / parts
-    hands: list[list[FileRange]] = [[] for _ in range(parts)]
+    portions: list[list[FileRange]] = [[] for _ in range(parts)]
     start = 0
     for name, size in listing:
         marks = [int(m - start) for m in np.arange(1, parts) * share if start < m < start + size]
         cuts = sorted({0, size, *_line_starts(name, marks)}) if may_cut and marks else [0, size]
         for first, stop in pairwise(cuts):
-            piece = FileRange(name) if len(cuts) == 2 else FileRange(name).between(first, stop)
-            hands[min(parts - 1, int((start + (first + stop) / 2) / share))].append(piece)
+            piece = FileRange(name) if len(cuts) == 2 else FileRange(name, first, stop)
+            portions[min(parts - 1, int((start + (first + stop) / 2) / share))].append(piece)
         start += size
-    return [hand for hand in hands if hand]
+    return [own for own in portions if own]
 
 
 def _line_starts(name: str, marks: list[int]) -> Iterator[int]:

@@ -1,7 +1,8 @@
 """Word2Vec on a cluster: replicas train a round on their own text, and then merge their changes."""
 
 import math
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome, run_chunks
+from fastlm.training.state import State
 from fastlm.word2vec.job import MIN_CHUNK, Word2VecJob
-from fastlm.word2vec.model import Word2Vec
 
 if TYPE_CHECKING:
     from distributed import Future
@@ -26,10 +27,10 @@ class Replica(Resident):
     def __init__(
         self, corpus: Corpus, blueprint: Blueprint, consensus: Consensus, part: int
     ) -> None:
-        self._model, self._consensus, self._part = blueprint.build(), consensus.copy(), part
-        self._job = Word2VecJob(self._model, corpus, is_shard=True)
-        self._own = list(self._model._weights.parts().values())
-        self._restart()
+        state, self.consensus, self._part = blueprint.build(), consensus.copy(), part
+        self._job = Word2VecJob(state, corpus, is_shard=True)
+        self._own = list(state.weights.parts().values())
+        self.restart()
 
     def train(self, round_: Round) -> Outcome:
         random = np.random.default_rng([round_.seed, self._part])
@@ -38,32 +39,33 @@ class Replica(Resident):
         return run_chunks(self._job, chunks[first:stop])
 
     def changes(self, stretch: int) -> list[Change]:
-        return self._consensus.changes(self._own, stretch)
+        return self.consensus.changes(self._own, stretch)
 
     def follow(self, sums: list[list[Change]]) -> None:
-        self._consensus.advance(sums)
-        self._restart()
+        self.consensus.advance(sums)
+        self.restart()
 
-    def _restart(self) -> None:
-        for own, agreed in zip(self._own, self._consensus.weights, strict=True):
+    def restart(self) -> None:
+        for own, agreed in zip(self._own, self.consensus.weights, strict=True):
             own[...] = agreed
 
 
 class ReplicasJob(RoundsJob):
     unit = "tokens"
 
-    def __init__(self, model: Word2Vec, shards: Shards, progress: bool) -> None:
-        super().__init__(model, shards)
+    def __init__(self, state: State[Any], shards: Shards, progress: bool) -> None:
+        super().__init__(state, shards)
+        settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
-        self.consensus = Consensus(list(model._weights.parts().values()), replicas)
-        rate = model._rate(self.size)
-        if model.objective == "negative":  # merging delays learning, and a low rate can make up
+        self.consensus = Consensus(list(state.weights.parts().values()), replicas)
+        rate = settings.rate(state.most_tokens)
+        if settings.objective == "negative":  # merging delays learning, and a low rate can make up
             rate = max(rate, min(rate * min(2, math.sqrt(replicas)), HIGHEST_RAISED_RATE))
-        sample = min(1.0, model._sample(self.size))  # the most that the setting takes; it keeps all
-        self.settings = {"learning_rate": rate, "sample": sample}
+        sample = min(1.0, settings.threshold(self.size))  # the highest setting; it keeps all
+        self.settings = replace(self.settings, learning_rate=rate, sample=sample)
         wanted = max(
-            ROUNDS_PER_REPLICA * replicas / model.epochs,
-            longest / (TOKENS_PER_WORD * len(model.vocabulary) * shards.threads(0)),
+            ROUNDS_PER_REPLICA * replicas / settings.epochs,
+            longest / (TOKENS_PER_WORD * len(state.vocabulary) * shards.threads(0)),
         )
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
 

@@ -4,28 +4,27 @@ A part holds the cells and input rows of its own group, and the groups of output
 No two parts ever train the same row at once, so nothing is merged.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_in_threads
-from fastlm._native.pairs import arrange_tiles
+from fastlm._native.counts.pairs import arrange_tiles
 from fastlm.counts.cells import CellStore, Records, as_cells
 from fastlm.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.distributed.cluster import Resident
 from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
 from fastlm.glove.job import GloveJob, no_pairs
-from fastlm.glove.model import GloVe
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome, run_chunks
+from fastlm.training.state import State
+from fastlm.vectors.neighbours import Matrix
 
 if TYPE_CHECKING:
     from distributed import Future
-
-Rows = NDArray[np.float32]
 
 WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
 
@@ -38,10 +37,11 @@ class Tally(Resident):
     """Counts one part's text."""
 
     def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
-        counts = blueprint.model._counter()
-        counts._vocabulary = blueprint.vocabulary
-        self.tiler = counts._tiler()
-        self.sums = counts._band_sums(corpus, progress_bar("", total=None, unit="", show=False))
+        settings, words, _ = blueprint
+        self.tiler = settings.tiler(len(words))
+        self.sums = settings.band_sums(
+            corpus, words, progress_bar("", total=None, unit="", show=False)
+        )
 
     def count(self, bands: range) -> list[Records]:
         return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
@@ -74,23 +74,23 @@ class Stripe(Resident):
 
 
 class Trainer(Resident):
-    def __init__(self, stripe: Stripe, blueprint: Blueprint, inputs: Rows, part: int) -> None:
-        self._model, self._stripe, self._part = blueprint.build(), stripe, part
-        self._weights = self._model._weights
+    def __init__(self, stripe: Stripe, blueprint: Blueprint, inputs: Matrix, part: int) -> None:
+        self._state, self._stripe, self._part = blueprint.build(), stripe, part
+        self._weights = self._state.weights
         self._weights.inputs[stripe.groups == part] = inputs
 
-    def train(self, round_: Round, group: int, outputs: Rows) -> Outcome:
+    def train(self, round_: Round, group: int, outputs: Matrix) -> Outcome:
         self._weights.outputs[self._stripe.groups == group] = outputs
         if not (cells := self._stripe.stores[group]):
             return Outcome()
-        job = GloveJob(self._model, cells)
+        job = GloveJob(self._state, cells)
         random = np.random.default_rng([round_.seed, self._part, group])
         return run_chunks(job, job.chunks(random, round_.span))
 
-    def inputs(self) -> Rows:
+    def inputs(self) -> Matrix:
         return self._weights.inputs[self._stripe.groups == self._part]
 
-    def outputs(self, group: int) -> Rows:
+    def outputs(self, group: int) -> Matrix:
         return self._weights.outputs[self._stripe.groups == group]
 
 
@@ -99,13 +99,13 @@ class RotationJob(RoundsJob):
 
     unit = "cells"
 
-    def __init__(self, model: GloVe, shards: Shards, progress: bool) -> None:
-        super().__init__(model, shards)
-        tiler = Tiler(len(model.vocabulary), 0, None, 1)
+    def __init__(self, state: State[Any], shards: Shards, progress: bool) -> None:
+        super().__init__(state, shards)
+        tiler = Tiler(len(state.vocabulary), 0, None, 1)
         self._bands, self._groups = tiler.bands, groups_of(tiler, len(shards.sizes))
-        self._pairs, self._progress = max(shards.sizes) * model.window * 2, progress
+        self._pairs, self._progress = max(shards.sizes) * state.settings.window * 2, progress
         self.size = sum(
-            self.cluster.persist(lambda: self.cluster.on_each(Stripe.cell_count, self.stripes()))
+            self.cluster.retrying(lambda: self.cluster.on_each(Stripe.cell_count, self.stripes()))
         )
         if not self.size:
             raise no_pairs()
@@ -134,7 +134,7 @@ class RotationJob(RoundsJob):
         return list(stripes.values())
 
     def _start(self) -> list["Future"]:
-        cluster, weights, stripes = self.cluster, self.model._weights, self.stripes()
+        cluster, weights, stripes = self.cluster, self.state.weights, self.stripes()
         self._outputs = [cluster.send(p, weights.outputs[self._groups == p]) for p in cluster.parts]
         inputs = [cluster.send(p, weights.inputs[self._groups == p]) for p in cluster.parts]
         return [
@@ -155,7 +155,7 @@ class RotationJob(RoundsJob):
             for part, group in turns:
                 outputs[group] = cluster.submit(part, Trainer.outputs, states[part], group)
         inputs = [cluster.submit(p, Trainer.inputs, states[p]) for p in cluster.parts]
-        rows, weights = cluster.gather(inputs + outputs), self.model._weights
+        rows, weights = cluster.gather(inputs + outputs), self.state.weights
         for group in cluster.parts:
             own = self._groups == group
             weights.inputs[own], weights.outputs[own] = rows[group], rows[len(states) + group]

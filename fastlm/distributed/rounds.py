@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastlm.distributed.shards import Shards
-from fastlm.training.embedding import Embedding
+from fastlm.text.lexicon import Lexicon
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.epochs import Outcome
+from fastlm.training.frozen import Frozen
+from fastlm.training.state import State
 
 if TYPE_CHECKING:
     from distributed import Future
@@ -23,17 +27,17 @@ class Round(NamedTuple):
 
 
 class Blueprint(NamedTuple):
-    """All that a worker needs to make its own model, but for the weights."""
+    """A state without its weights, and without what cannot travel."""
 
-    model: Any  # unfitted
-    vocabulary: Any
-    frozen: Any
+    settings: Any
+    vocabulary: Vocabulary
+    frozen: Frozen
 
-    def build(self) -> Any:
-        model = replace(self.model)
-        model._vocabulary, model._frozen = self.vocabulary, self.frozen
-        model._weights = model._blank_weights()
-        return model
+    def build(self) -> State[Any]:
+        weights = self.settings.blank_weights(len(self.vocabulary))
+        return State(
+            self.settings, Lexicon(self.vocabulary, Tokenizer.of(None)), weights, self.frozen
+        )
 
 
 class RoundsJob:
@@ -41,18 +45,17 @@ class RoundsJob:
     size: int
     unit: str
 
-    def __init__(self, model: Embedding, shards: Shards) -> None:
-        self.model, self.shards, self.cluster = model, shards, shards.cluster
-        self.settings: dict[str, Any] = {}  # that differ on the workers
+    def __init__(self, state: State[Any], shards: Shards) -> None:
+        self.state, self.shards, self.cluster = state, shards, shards.cluster
+        self.settings = replace(state.settings, stop_words=None)  # of the workers
         self._states: list[Future] = []
         self._moves = -1
 
     def blueprint(self, part: int) -> "Future":
-        threads = self.shards.threads(part)
-        model = replace(
-            self.model, workers=threads, tokenizer=None, stop_words=None, **self.settings
+        settings = replace(self.settings, workers=self.shards.threads(part))
+        return self.cluster.send(
+            part, Blueprint(settings, self.state.vocabulary, self.state.frozen)
         )
-        return self.cluster.send(part, Blueprint(model, self.model.vocabulary, self.model._frozen))
 
     def new_worker(self) -> None:
         """The client trains nothing itself."""
@@ -65,7 +68,7 @@ class RoundsJob:
         return (Round(seed, span, number, self.rounds) for number in range(self.rounds))
 
     def train(self, worker: None, chunk: Round) -> Outcome:
-        return self.cluster.persist(lambda: self._attempt(chunk))
+        return self.cluster.retrying(lambda: self._attempt(chunk))
 
     def _attempt(self, round_: Round) -> Outcome:
         # Tasks of a broken round may still run, so the states that they change are all dropped.

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster
 from fastlm.text.chinese import warn_if_unsegmented
 from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded, Resources
+from fastlm.text.encoder import Encoded, Resources, tally
 from fastlm.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _TOKENS_AT_ONCE = 1 << 22
 
 
-class Shards(Corpus):
+class Shards:
     """Stands for the whole corpus, with its vocabulary and none of its tokens.
 
     `reading` holds the options of `Corpus`. With `workers` at -1, each uses its Dask threads.
@@ -38,15 +38,16 @@ class Shards(Corpus):
             raise SettingError(
                 "a cluster cannot learn `phrases`: learn them on a sample, and give those"
             )
-        self.tokenizer, self._workers = nothing.tokenizer, len(cluster.seats)
+        self.tokenizer, self._workers = nothing.tokenizer, len(cluster.hosts)
         self._prints: list[str] = []
-        self._load = cluster.persist(lambda: self._plan(source))
-        vocabularies, tokenizers = zip(*cluster.persist(self._count), strict=True)
+        self._load = cluster.retrying(lambda: self._plan(source))
+        vocabularies, tokenizers = zip(*cluster.retrying(self._count), strict=True)
         self.sizes = [int(vocabulary.counts.sum()) for vocabulary in vocabularies]
-        types = reduce(Vocabulary.plus, vocabularies)
-        types = types.take(np.argsort(-types.counts, kind="stable"))
-        self._hold(Encoded(nothing.ids, nothing.offsets, types), tokenizers[0])
-        self.require_tokens()
+        self.vocabulary = reduce(Vocabulary.plus, vocabularies).by_count()
+        self.tokenizer, self.token_count = tokenizers[0], sum(self.sizes)
+        self.fingerprint = self.vocabulary.fingerprint  # which any cut of the text gives
+        if not self.token_count:
+            raise InputError("the corpus is empty: it has no tokens")
         self._warn()
 
     def _warn(self) -> None:
@@ -63,18 +64,9 @@ class Shards(Corpus):
                 stacklevel=5,
             )
 
-    @property
-    def token_count(self) -> int:
-        return sum(self.sizes)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Leave out the checksums of the ids and offsets, so that any cut gives the same."""
-        return super().fingerprint[16:]
-
     def threads(self, part: int) -> int:
         workers = self._reading["workers"]
-        return self.cluster.seats[part].threads if workers == -1 else workers
+        return self.cluster.hosts[part].threads if workers == -1 else workers
 
     def corpora(self) -> list["Future"]:
         """Return each part's `Corpus`, which is read again if its worker has died."""
@@ -92,25 +84,25 @@ class Shards(Corpus):
         """Cut the source into a part for each worker at most. Return what loads a part."""
         load: Callable[[int, Any], Future]
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
-            load, hands = self._load_partitions, self._deal_partitions(source)
+            load, portions = self._load_partitions, self._deal_partitions(source)
         elif paths := _paths(source):
-            load, hands = self._load_files, self._deal_files(paths)
+            load, portions = self._load_files, self._deal_files(paths)
         else:
-            load, hands = self.cluster.send, self._deal_corpus(source)
-        del self.cluster.seats[len(hands) :]
-        return lambda part: load(part, hands[part])
+            load, portions = self.cluster.send, self._deal_corpus(source)
+        del self.cluster.hosts[len(portions) :]
+        return lambda part: load(part, portions[part])
 
     def _deal_files(self, paths: list[str]) -> list[Any]:
         cluster = self.cluster
         listings = cluster.on_each(files.survey, [paths] * self._workers)
-        for worker, listing in zip(cluster.seats, listings, strict=True):
+        for worker, listing in zip(cluster.hosts, listings, strict=True):
             if isinstance(listing, OSError):
                 reason = f"{listing.strerror} on the worker {worker.address}"
                 advice = "every worker must find the text under the same path"
                 raise OSError(listing.errno, f"{reason}; {advice}", listing.filename)
             if listing != listings[0]:
                 raise ClusterError(
-                    f"the workers {cluster.seats[0].address} and {worker.address} find different "
+                    f"the workers {cluster.hosts[0].address} and {worker.address} find different "
                     f"files or sizes under {paths[0]}: give each the whole text"
                 )
         # UTF-16 has other line ends, and a table's rows need its header.
@@ -130,7 +122,7 @@ class Shards(Corpus):
     def _load_partitions(self, part: int, partitions: Any) -> "Future":
         from dask import delayed
 
-        encode, place = delayed(self._reader(part), pure=False), self.cluster.seats[part].address
+        encode, place = delayed(self._reader(part), pure=False), self.cluster.hosts[part].address
         corpora = self.cluster.client.compute(
             list(map(encode, partitions)), workers=[place], allow_other_workers=True
         )
@@ -143,7 +135,7 @@ class Shards(Corpus):
         corpus.require_tokens()
         marks = np.linspace(0, corpus.token_count, self._workers + 1)
         cuts = np.unique(np.searchsorted(corpus.offsets, marks))
-        return [_sentences(corpus, first, stop) for first, stop in pairwise(cuts)]
+        return [take_sentences(corpus, first, stop) for first, stop in pairwise(cuts)]
 
     def _reader(self, part: int) -> Callable[[Any], Corpus]:
         reader = partial(Corpus, **self._reading)
@@ -161,13 +153,11 @@ def _paths(source: Any) -> list[str]:
     return [n if "://" in n else os.path.abspath(os.path.expanduser(n)) for n in names]
 
 
-def _sentences(corpus: Corpus, first: int, stop: int) -> Corpus:
+def take_sentences(corpus: Corpus, first: int, stop: int) -> Corpus:
     offsets, types = corpus.offsets[first : stop + 1], corpus.vocabulary
-    ids, counts = corpus.ids[offsets[0] : offsets[-1]], np.zeros(len(types), np.int64)
-    for start in range(0, len(ids), _TOKENS_AT_ONCE):
-        counts += np.bincount(ids[start : start + _TOKENS_AT_ONCE], minlength=len(types))
-    own = Vocabulary(types.text, types.offsets, counts, types.integer)
-    return Corpus._from_parts(Encoded(ids, offsets - offsets[0], own), corpus.tokenizer)
+    ids = corpus.ids[offsets[0] : offsets[-1]]
+    own = Vocabulary(types.text, types.offsets, tally(ids, len(types)), types.integer)
+    return Corpus.holding(Encoded(ids, offsets - offsets[0], own), corpus.tokenizer)
 
 
 def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
@@ -177,7 +167,7 @@ def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
             offsets.extend(corpus.offsets[1:] + ids.size)
             ids.extend(corpus.vocabulary.ids_in(types)[corpus.ids])
         encoded = Encoded(ids.finish(), offsets.finish(), types)
-    return Corpus._from_parts(encoded, corpora[0].tokenizer)
+    return Corpus.holding(encoded, corpora[0].tokenizer)
 
 
 def _types_in_order(corpus: Corpus) -> tuple[Vocabulary, Any]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
@@ -15,6 +14,7 @@ from fastlm.glove.model import GloVe
 from fastlm.text.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.hooks import Callback, Hooks
+from fastlm.training.state import State
 from fastlm.vectors.wordvectors import WordVectors
 from fastlm.word2vec.model import Word2Vec
 
@@ -46,9 +46,11 @@ def fit(
         reading: options of `Corpus`, such as `{"field": "text"}`.
     """
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
+    settings = model.own_settings
     with connected(client) as cluster:
         shards = _read(model, model.tokenizer, source, cluster, reading or {})
-        return model._fit(shards, make_job, hooks, pretrained, freeze)
+        state = State.start(settings, shards).seed(pretrained, freeze)
+        return model.run(state, make_job(state, shards, progress), hooks)
 
 
 def resume(
@@ -63,19 +65,17 @@ def resume(
 ) -> Model:
     """Train the epochs that a loaded checkpoint has left, on any number of workers."""
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
-    model._require_fitted()
+    saved, settings = model.state, model.settings
     with connected(client) as cluster:
-        shards = _read(model, model._tokenizer, source, cluster, reading or {})
-        return model._resume(shards, make_job, hooks)
+        shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {})
+        state = saved.resumed(settings, shards.fingerprint)
+        return model.run(state, make_job(state, shards, progress), hooks)
 
 
 def _job_of(model: Embedding) -> Callable[..., Any]:
     if not isinstance(model, Word2Vec | GloVe):
         raise WrongTypeError(f"a cluster trains a Word2Vec or a GloVe, not {type(model).__name__}")
-    model._check_settings()
-    return (
-        partial(ReplicasJob, model) if isinstance(model, Word2Vec) else partial(RotationJob, model)
-    )
+    return ReplicasJob if isinstance(model, Word2Vec) else RotationJob
 
 
 def _read(

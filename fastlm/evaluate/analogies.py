@@ -10,8 +10,7 @@ from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, parse_questions, read_rows
 from fastlm.vectors.neighbours import by_product, rank_analogies, rank_rows, unit
-from fastlm.vectors.queries import ANALOGY_METHODS
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.wordvectors import ANALOGY_METHODS, WordVectors
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def _answer(
     vectors: WordVectors, rows: NDArray[np.int64], lookup: Lookup, method: str
 ) -> NDArray[np.int64]:
     among = slice(len(lookup.first_spellings))
-    matrix, scales = vectors.matrix[among], vectors._scales[among]
+    matrix, scales = vectors.matrix[among], vectors.table.scales[among]
     # Enough candidates to get past the question's own words, in all their spellings.
     k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
     if method == "3cosmul":

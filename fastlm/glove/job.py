@@ -1,7 +1,7 @@
-"""Lays out a model and its counts as the arrays that the GloVe kernel reads."""
+"""Lays out a state and its counts as the GloVe kernel's task."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
+from fastlm._native.training.records import GloveTask
 from fastlm.counts.cells import CellStore
+from fastlm.glove.settings import GloveSettings
+from fastlm.glove.weights import column_rates
 from fastlm.training.epochs import Outcome
-
-if TYPE_CHECKING:
-    from fastlm.glove.model import GloVe
+from fastlm.training.state import State
 
 CHUNK_WORK = 5e7  # floats in the rows that a chunk visits: some tens of milliseconds
 
@@ -28,21 +29,22 @@ def no_pairs() -> InputError:
 class GloveJob:
     unit = "cells"
 
-    def __init__(self, model: "GloVe", cells: CellStore) -> None:
+    def __init__(self, state: State[GloveSettings], cells: CellStore) -> None:
         self.cells, self.size = cells, sum(cells.sizes)
         if not self.size:
             raise no_pairs()
-        self.vector_size, self.x_max, self.alpha = model.vector_size, model.x_max, model.alpha
-        self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
-        self.rates, self.frozen = model._weights.rates(model._rate()), model._frozen.mask
+        settings, weights = state.settings, state.weights
+        rates = column_rates(weights.size, settings.rate(state.vocabulary.counts.sum()))
+        rows = weights.inputs, weights.outputs, state.frozen.mask
+        self.task = GloveTask(*rows, rates, weights.size, settings.x_max, settings.alpha)
 
-        threads = count_threads(model.workers)
-        cells_per_chunk = min(CHUNK_WORK / self.inputs.shape[1], self.size / (16 * threads))
+        threads = count_threads(settings.workers)
+        cells_per_chunk = min(CHUNK_WORK / weights.inputs.shape[1], self.size / (16 * threads))
         self.pieces_per_chunk = max(1, int(cells_per_chunk * len(cells) / self.size))
         self.threads = min(threads, len(cells))
 
     def new_worker(self) -> Any:
-        return kernels().GloveWorker(self)
+        return kernels().GloveWorker(self.task)
 
     def chunks(
         self, random: np.random.Generator, span: tuple[float, float]

@@ -1,24 +1,22 @@
-"""GloVe's settings, and its way from a source to counts."""
+"""The GloVe model, and its way from a source to counts."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_number, check_positive
 from fastlm._base.container import container_kind, open_container
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
 from fastlm.counts.cooccurrence import Cooccurrence
 from fastlm.glove.job import GloveJob
-from fastlm.glove.weights import GloveWeights
-from fastlm.text.corpus import Corpus
+from fastlm.glove.settings import GloveSettings
 from fastlm.training.embedding import Embedding
+from fastlm.training.state import State
 
 _FIXED_BY_COUNTING = ("window", "weighting", "symmetric", "min_count", "max_vocab", "stop_words")
-_SMALL_CORPUS = 50_000_000  # tokens
 
 
 @dataclass(kw_only=True, eq=False)
@@ -34,6 +32,7 @@ class GloVe(Embedding):
     """
 
     kind = "glove"
+    _settings_type = GloveSettings
 
     window: int = 10
     x_max: float = 10.0
@@ -43,78 +42,58 @@ class GloVe(Embedding):
     memory: int | str = "2GB"
     temp_dir: PathLike | None = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._weights: GloveWeights
-        self._adopted: dict[str, Any] = {}
+    def __getattribute__(self, name: str) -> Any:
+        """A setting that the user left alone reads as that of the counts that were fitted."""
+        borrowed = super().__getattribute__("__dict__").get("_borrowed", {})
+        return borrowed[name] if name in borrowed else super().__getattribute__(name)
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_positive("x_max", self.x_max)
-        check_number("alpha", self.alpha, 0, 10)
-        self._counter()
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).get("_borrowed", {}).pop(name, None)
+        super().__setattr__(name, value)
+
+    def adopt(self, state: State[Any] | None) -> Any:
+        left = [name for name in _FIXED_BY_COUNTING if self._is_default(name)]
+        self._borrowed = {name: getattr(state.settings, name) for name in left} if state else {}
+        return super().adopt(state)
+
+    def _is_default(self, name: str) -> bool:
+        return np.array_equal(vars(self)[name], getattr(GloVe, name))
 
     @property
     def input_biases(self) -> NDArray[np.float32]:
         """The bias of each word as a centre: a live view."""
-        self._require_fitted()
-        return self._weights.parts()["input_biases"]
+        return self.state.weights.parts()["input_biases"]
 
     @property
     def output_biases(self) -> NDArray[np.float32]:
         """The bias of each word as context: a live view."""
-        self._require_fitted()
-        return self._weights.parts()["output_biases"]
+        return self.state.weights.parts()["output_biases"]
 
-    def _counter(self) -> Cooccurrence:
-        return Cooccurrence(**{f.name: getattr(self, f.name) for f in fields(Cooccurrence)})
-
-    def _begin(self, source: Any, progress: bool) -> Any:
-        counts = self._given_counts(source)
-        if counts is None:
+    def _begin(self, source: Any, progress: bool) -> tuple[State[Any], Any]:
+        if (counts := _given_counts(source)) is None:
             return super()._begin(source, progress)
-        self._check_settings()
-        if counts._counted_here:
-            self._adopt_settings(counts)
-        self._vocabulary, self._stopped = counts.vocabulary, counts._stopped
-        self._tokenizer, self._fitted_with = counts._tokenizer, {}
-        self._reset(counts.fingerprint)
-        return counts
-
-    def _read_again(self, source: Any, progress: bool) -> Any:
-        return self._given_counts(source) or super()._read_again(source, progress)
-
-    @staticmethod
-    def _given_counts(source: Any) -> Cooccurrence | None:
-        if isinstance(source, str | os.PathLike) and container_kind(source) == Cooccurrence.kind:
-            with open_container(source, mapped=True, verify=True) as contents:
-                return Cooccurrence._load(contents, None)
-        return source if isinstance(source, Cooccurrence) else None
-
-    def _adopt_settings(self, counts: Cooccurrence) -> None:
-        """Take over how the cells were counted. Only a setting that the user changed can clash."""
-        adopted = {name: getattr(counts, name) for name in _FIXED_BY_COUNTING}
-        for name, value in adopted.items():
-            unchanged = getattr(GloVe, name), self._adopted.get(name, value)
-            if getattr(self, name) not in (*unchanged, value):
+        settings = self.own_settings
+        for name in _FIXED_BY_COUNTING if counts.counted_here else ():
+            value = getattr(counts, name)
+            if not (self._is_default(name) or np.array_equal(getattr(settings, name), value)):
                 raise SettingError(
                     f"the counts were made with another `{name}`, {value}: "
                     "leave it out, or count again"
                 )
-        vars(self).update(adopted, _adopted=adopted)
+            settings = replace(settings, **{name: value})
+        return State.start(settings, counts, counts.lexicon), counts
 
-    def _rate(self) -> float:
-        # Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
-        is_small = 0 < self.vocabulary.counts.sum() < _SMALL_CORPUS
-        return self.learning_rate or (0.1 if is_small else 0.05)
+    def _read_again(self, source: Any, progress: bool) -> Any:
+        return _given_counts(source) or super()._read_again(source, progress)
 
-    def _recipe(self) -> tuple[bool, bool]:
-        return self.combine != "input", bool(self.center)
+    def _job(self, state: State[Any], data: Any, progress: bool) -> GloveJob:
+        if isinstance(data, Cooccurrence):
+            return GloveJob(state, data.cells)
+        return GloveJob(state, state.settings.count(data, state.vocabulary, progress))
 
-    def _blank_weights(self) -> GloveWeights:
-        return GloveWeights(len(self.vocabulary), self.vector_size)
 
-    def _job(self, data: Corpus | Cooccurrence, progress: bool) -> GloveJob:
-        if isinstance(data, Corpus):
-            data = self._counter()._count(data, self.vocabulary, progress)
-        return GloveJob(self, data._cells)
+def _given_counts(source: Any) -> Cooccurrence | None:
+    if isinstance(source, str | os.PathLike) and container_kind(source) == Cooccurrence.kind:
+        with open_container(source, mapped=True, verify=True) as contents:
+            return Cooccurrence.restore(contents, None)
+    return source if isinstance(source, Cooccurrence) else None

@@ -34,12 +34,10 @@ class GloveWeights(Weights):
             if not name.endswith("_sums"):
                 fill_uniform(part, 0.5 / self.size, random)
 
-    def rates(self, rate: float) -> NDArray[np.float32]:
-        """Return each column's rate for an input row, a frozen input row and an output row.
 
-        As in Stanford's code, biases step without the rate.
-        """
-        rates = aligned_zeros(3, self._sums)
-        rates[[0, 2], : self.size] = rate
-        rates[:2, self.size] = rates[2, self.size + 1] = 1
-        return rates
+def column_rates(size: int, rate: float) -> NDArray[np.float32]:
+    """For an input row, a frozen one and an output row. Stanford's biases step without the rate."""
+    rates = aligned_zeros(3, size + 2)
+    rates[[0, 2], :size] = rate
+    rates[:2, size] = rates[2, size + 1] = 1
+    return rates

@@ -11,12 +11,13 @@ from scipy.sparse import csr_matrix
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents
 from fastlm._base.progress import progress_bar
+from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.counts.catalogue import Catalogue, Hit, Id
 from fastlm.counts.matrix import cut_evenly
 from fastlm.counts.terms import Text
 from fastlm.counts.tfidf import WeightedModel
-from fastlm.counts.weighting import Floats, Rows
+from fastlm.counts.weighting import DocumentCuts, Floats
 from fastlm.lsa import svd
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
@@ -70,13 +71,15 @@ class LSA(WeightedModel):
             texts: what a hit shows of each document. They are saved with the model.
         """
         corpus = self._read(source, progress)
-        with self._undone_on(BaseException):
-            self._catalogue = Catalogue.of(len(corpus), ids, texts)
-            weights = self._weigh(self._learn_weights(corpus, np.float32))
-            self._values, self._terms = self._decompose(weights, progress)
-            # A topic's sign is arbitrary, so let its heaviest term be positive.
-            self._terms *= np.where(self._terms.max(0) >= -self._terms.min(0), 1, -1).astype("f4")
-            self._hold(self._fold_in(weights))
+        catalogue = Catalogue.of(len(corpus), ids, texts)
+        lexicon, weigher, counts = self._learn_weights(corpus, np.float32)
+        weights = weigher.weigh(counts, self.workers)
+        values, terms = self._decompose(weights, progress)
+        # A topic's sign is arbitrary, so let its heaviest term be positive.
+        terms *= np.where(terms.max(0) >= -terms.min(0), 1, -1).astype("f4")
+        self._hold(self._fold_in(weights, values, terms))
+        self.catalogue, self._weigher, self._values, self._terms = catalogue, weigher, values, terms
+        self._adopt(lexicon)
         return self
 
     def _decompose(self, weights: csr_matrix, progress: bool) -> svd.Factors:
@@ -87,35 +90,29 @@ class LSA(WeightedModel):
             return svd.randomized_svd(weights, rank, self.iterations, self.seed, threads, bar)
 
     def _hold(self, documents: Matrix) -> None:
-        self._documents = documents
+        scales, self._documents = inverse_norms(documents), documents
         self._vectors: WordVectors | None = None
-        scales = inverse_norms(documents)
         self._scales = np.where(scales > 0, scales, np.float32("nan"))  # NaN wins no comparison
 
-    def _fold_in(self, weights: csr_matrix) -> Matrix:
-        folded = np.empty((weights.shape[0], len(self._values)), np.float32)
+    def _fold_in(self, weights: csr_matrix, values: Floats, terms: Matrix) -> Matrix:
+        folded = np.empty((weights.shape[0], len(values)), np.float32)
 
         def fold(part: slice) -> None:
-            folded[part] = self._project(weights[part])
+            folded[part] = _project(weights[part], values, terms)
 
         parts = cut_evenly(weights.indptr, _ENTRIES_AT_ONCE)
         list(map_in_threads(fold, parts, count_threads(self.workers)))
         return folded
 
-    def _project(self, weights: csr_matrix) -> Matrix:
-        """Return X V. A row that lies outside all topics gives zeros, and not rounding noise."""
-        rows = (weights @ self._terms) / self._values.astype(np.float32)
-        lengths = np.sqrt(Rows(weights.indptr).reduce(np.add, weights.data**2))
-        rows[np.linalg.norm(rows, axis=1) <= svd.NEGLIGIBLE * lengths] = 0
-        return rows
-
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Matrix:
         """Fit, and return the documents' vectors. The source is read once."""
-        return self.fit(source, progress=progress)._documents.copy()
+        return self.fit(source, progress=progress).document_vectors.copy()
 
     def transform(self, source: Source) -> Matrix:
         """Fold documents in: return their float32 vectors, with the fitted weights and topics."""
-        return self._fold_in(self._weigh(self._count(source, np.float32)))
+        return self._fold_in(
+            self._weigh(self._count(source, np.float32)), self._values, self._terms
+        )
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Return the name of each column."""
@@ -126,16 +123,14 @@ class LSA(WeightedModel):
         """The term vectors: the rows of V S."""
         vocabulary = self.vocabulary
         if self._vectors is None:  # a copy, since `WordVectors.add` may change it
-            self._vectors = WordVectors(vocabulary, self._terms, tokenizer=self._tokenizer)
+            self._vectors = WordVectors(vocabulary, self._terms, tokenizer=self.lexicon.tokenizer)
         return self._vectors
 
     @property
     def document_vectors(self) -> Matrix:
         """The fitted documents' vectors: the rows of U S. They are read-only."""
         self._require_fitted()
-        view = self._documents.view()
-        view.flags.writeable = False
-        return view
+        return read_only(self._documents)
 
     @property
     def singular_values(self) -> Floats:
@@ -159,7 +154,7 @@ class LSA(WeightedModel):
         weights, terms = self._weigh_one(query)
         shape = 1, len(self.vocabulary)
         row = csr_matrix((weights.astype(np.float32), terms, [0, len(terms)]), shape)
-        return self._nearest(self._project(row), topn)[0]
+        return self._nearest(_project(row, self._values, self._terms), topn)[0]
 
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Search for each text of a source."""
@@ -170,24 +165,32 @@ class LSA(WeightedModel):
         rows, scores = rank_rows(unit(queries), self._documents, self._scales, topn)
         found = (rows >= 0) & queries.any(axis=1, keepdims=True)
         return [
-            self._catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
+            self.catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
         ]
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)
-        self._catalogue.store(contents)
+        self.catalogue.store(contents)
         contents.arrays.update(
             vectors=self._terms, singular_values=self._values, document_vectors=self._documents
         )
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
-        self._catalogue = Catalogue.restore(contents)
+        self.catalogue = Catalogue.restore(contents)
         self._values = contents.array("singular_values", np.float64, None)
         rank = len(self._values)
         self._terms = contents.array("vectors", np.float32, len(self.vocabulary), rank)
-        documents = contents.array("document_vectors", np.float32, self._catalogue.size, rank)
+        documents = contents.array("document_vectors", np.float32, self.catalogue.size, rank)
         finite = all(np.isfinite(array).all() for array in (self._values, self._terms, documents))
         if not (finite and self._values.min() > 0):
             raise ValueError("a vector or a singular value is out of range")
         self._hold(documents)
+
+
+def _project(weights: csr_matrix, values: Floats, terms: Matrix) -> Matrix:
+    """Return X V. A row that lies outside all topics gives zeros, and not rounding noise."""
+    rows = (weights @ terms) / values.astype(np.float32)
+    lengths = np.sqrt(DocumentCuts(weights.indptr).reduce(np.add, weights.data**2))
+    rows[np.linalg.norm(rows, axis=1) <= svd.NEGLIGIBLE * lengths] = 0
+    return rows

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,10 @@ from fastlm.ngram.smoothing import FALLBACK, Discounts, add_k, kneser_ney
 from fastlm.ngram.trie import MAX_ORDER, Trie
 from fastlm.ngram.writing import write_arpa
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
-from fastlm.text.sources import Source
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.sources import Source, as_texts
+from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Word
 
 Context = str | Iterable[Word]
@@ -65,17 +66,17 @@ class NGram(TextModel):
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
         corpus = self._read(source, progress)
         require_memory(_SORTING_BYTES * corpus.token_count, "counting", "use part of the text")
-        with self._undone_on(BaseException):
-            self._learn_words(corpus)
-            width = len(MARKS) + len(self.vocabulary)
-            orders = self._count(corpus, width, progress)
-            found: list[Discounts | None] = []
-            if self.smoothing == "kneser-ney":
-                self._trie, found = kneser_ney(orders, width)
-            else:
-                k = float(self.smoothing == "add-k") if self.k is None else self.k
-                self._trie = add_k(orders, width, k)
-            self._discounts = [discounts or FALLBACK for discounts in found]
+        lexicon = self._learn_words(corpus)
+        width = len(MARKS) + len(lexicon.vocabulary)
+        orders = self._count(marked_stream(corpus, lexicon.vocabulary).tokens, width, progress)
+        found: list[Discounts | None] = []
+        if self.smoothing == "kneser-ney":
+            self._trie, found = kneser_ney(orders, width)
+        else:
+            k = float(self.smoothing == "add-k") if self.k is None else self.k
+            self._trie = add_k(orders, width, k)
+        self._discounts = [discounts or FALLBACK for discounts in found]
+        self._adopt(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
             warnings.warn(
                 f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
@@ -85,16 +86,14 @@ class NGram(TextModel):
             )
         return self
 
-    def _learn_words(self, corpus: Corpus) -> None:
+    def _learn_words(self, corpus: Corpus) -> Lexicon:
         """Leave the marks out of the vocabulary, without their taking a place in `max_vocab`."""
-        words = TextModel(min_count=self.min_count, stop_words=self.stop_words)
-        words._learn_vocabulary(corpus)
-        kept = np.flatnonzero(mark_ids(words.vocabulary) < 0)[: self.max_vocab]
-        self._vocabulary = words.vocabulary.take(kept)
-        self._tokenizer, self._stopped, self._fitted_with = corpus.tokenizer, words._stopped, {}
+        unlimited = replace(self.settings, max_vocab=None)
+        words, tokenizer, stopped = unlimited.choose_words(corpus.vocabulary, corpus.tokenizer)
+        kept = np.flatnonzero(mark_ids(words) < 0)[: self.max_vocab]
+        return Lexicon(words.take(kept), tokenizer, stopped)
 
-    def _count(self, corpus: Corpus, width: int, progress: bool) -> Iterator[Counts]:
-        tokens = marked_stream(corpus, self.vocabulary).tokens
+    def _count(self, tokens: NDArray[np.int32], width: int, progress: bool) -> Iterator[Counts]:
         total = len(tokens) * self.order
         with progress_bar("counting", total=total, unit="n-grams", show=progress) as bar:
             for counts in count_orders(tokens, width, self.order):
@@ -164,7 +163,9 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        index = self.vocabulary.index.get(self.vocabulary._key(self._tokenizer.fold(str(word))))
+        index = self.vocabulary.index.get(
+            self.vocabulary.spell(self.lexicon.tokenizer.fold(str(word)))
+        )
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:
@@ -179,7 +180,7 @@ class NGram(TextModel):
         elif isinstance(context, bytes) or not np.iterable(context):
             raise WrongTypeError(f"a context is a text or a list, not {type(context).__name__}")
         else:
-            context = self._tokenizer.join(list(context))
+            context = self.lexicon.tokenizer.join(list(context))
         ids = [self._id(word) for word in context]
         if END in ids or START in ids[1:]:
             raise InputError("a context lies within one sentence: no </s>, and <s> only first")
@@ -187,7 +188,7 @@ class NGram(TextModel):
 
     def score_sentences(self, source: Source) -> NDArray[np.float64]:
         """Return each line's log10 probability with its end, as kenlm does. A blank one has 0."""
-        corpus = self._read_new(source)
+        corpus = self._read_new(as_texts(source))
         scores = np.zeros(len(corpus))
         if corpus.token_count:
             tokens, lines = marked_stream(corpus, self.vocabulary)
@@ -223,7 +224,7 @@ class NGram(TextModel):
         if not self._fitted.backs_off:
             raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
         threads = count_threads(self.workers)
-        write_arpa(path, self._trie, self.vocabulary, self._tokenizer.name, threads)
+        write_arpa(path, self._trie, self.vocabulary, self.lexicon.tokenizer.name, threads)
         if self.vocabulary.find("<UNK>") is not None:
             warnings.warn(
                 "kenlm takes the word <UNK> for <unk>, so its scores will differ: spell it <unk> "
@@ -231,7 +232,7 @@ class NGram(TextModel):
                 FastlmWarning,
                 stacklevel=2,
             )
-        if self._tokenizer.phrases:
+        if self.lexicon.tokenizer.phrases:
             warnings.warn(
                 "an ARPA file does not keep the phrases, so it scores rightly only a text that has "
                 "them joined already: a .fastlm file keeps and applies them",
@@ -246,7 +247,8 @@ class NGram(TextModel):
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
         trie, vocabulary, named = read_arpa(path, encoding)
         model = cls(order=len(trie.levels), tokenizer=named if tokenizer is None else tokenizer)
-        model._trie, model._vocabulary, model._discounts = trie, vocabulary, []
+        model._trie, model._discounts = trie, []
+        model._adopt(Lexicon(vocabulary, Tokenizer.of(model.tokenizer)))
         return model
 
     def _store(self, contents: Contents) -> None:

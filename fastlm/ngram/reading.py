@@ -12,9 +12,9 @@ from fastlm._base.container import is_container
 from fastlm._base.decoding import decode, whole_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, Reader, open_bytes
-from fastlm._native import strings
-from fastlm._native.arpa import parse_entries
-from fastlm._native.tokens import Block, Role, Types
+from fastlm._native.files.arpa import parse_entries
+from fastlm._native.text import strings
+from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.ngram.sentences import END, MARKS, START, UNKNOWN
 from fastlm.ngram.trie import MAX_BACKOFF, MAX_ORDER, Level, Trie, find
 from fastlm.ngram.writing import TOKENIZER_COMMENT

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, write_bytes
 from fastlm._base.threads import map_in_threads
-from fastlm._native.arpa import format_entries
+from fastlm._native.files.arpa import format_entries
 from fastlm.ngram.sentences import MARKS
 from fastlm.ngram.trie import Trie
 from fastlm.text.vocabulary import Vocabulary

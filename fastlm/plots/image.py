@@ -4,16 +4,13 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastlm._base.extras import import_extra
 from fastlm.plots.fonts import families_for
-from fastlm.plots.style import MAX_LEGEND, colour, label
-
-if TYPE_CHECKING:
-    from fastlm.plots.maps import WordMap
+from fastlm.plots.style import MAX_LEGEND, PlacedWords, colour, label
 
 MAX_LABELS = 600  # more never fit
 _DPI = 150
@@ -30,14 +27,14 @@ def _plain_text() -> Iterator[None]:
         yield
 
 
-def render(word_map: "WordMap", form: str) -> bytes:
+def render(word_map: PlacedWords, form: str) -> bytes:
     figure, data = draw(word_map), io.BytesIO()
     with _plain_text():
         figure.savefig(data, format=form, dpi=_DPI, bbox_inches="tight")
     return data.getvalue()
 
 
-def draw(word_map: "WordMap") -> Any:
+def draw(word_map: PlacedWords) -> Any:
     leaders = np.unique(word_map.groups, return_index=True)[1].tolist()
     order = list(dict.fromkeys([*leaders, *range(len(word_map.words))]))[:MAX_LABELS]
     labels = {row: label(word_map.words[row]) for row in order}
@@ -62,7 +59,7 @@ def draw(word_map: "WordMap") -> Any:
 
 
 def _place_labels(
-    axes: Any, word_map: "WordMap", labels: dict[int, str], leaders: set[int], families: list[str]
+    axes: Any, word_map: PlacedWords, labels: dict[int, str], leaders: set[int], families: list[str]
 ) -> None:
     """Put each label by its point, covering no earlier label and, if possible, no point."""
     canvas = import_extra("matplotlib.backends.backend_agg", "plot").FigureCanvasAgg(axes.figure)

@@ -14,6 +14,7 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, check_path, write_bytes
 from fastlm.plots import image, page
+from fastlm.plots.style import PlacedWords
 from fastlm.text.vocabulary import Word
 from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.wordvectors import WordVectors
@@ -23,17 +24,11 @@ FORMATS = ("png", "svg", "pdf", "html")
 
 
 @dataclass(frozen=True, eq=False)
-class WordMap:
+class WordMap(PlacedWords):
     """Words in a plane. Word i stands at `points[i]`, in the group `legend[groups[i]]`.
 
     The first word of a group leads it, and is drawn in bold.
     """
-
-    words: list[Any]
-    points: NDArray[np.float64]
-    groups: NDArray[np.int64]
-    legend: list[str]
-    title: str
 
     def to_matplotlib(self) -> Any:
         """Return a matplotlib figure. A label for which there is no room is left out."""
@@ -70,7 +65,9 @@ def map_neighbours(
     """Lay out `words`, each with its `topn` neighbours in its colour, by "pca" or "tsne"."""
     _check(vectors, method, seed)
     listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [words]
-    chosen = list(dict.fromkeys(vectors.words[vectors._query_row(word)] for word in listed))
+    chosen = list(
+        dict.fromkeys(vectors.words[vectors.table.row(word, vectors.tokenizer)] for word in listed)
+    )
     if not chosen:
         raise InputError("there is nothing to draw: give a word")
     groups = {word: group for group, word in enumerate(chosen)}

@@ -1,15 +1,12 @@
 """A word map as one HTML page, by plotly."""
 
 import html
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fastlm._base.extras import import_extra
-from fastlm.plots.style import MAX_LEGEND, colour, label
-
-if TYPE_CHECKING:
-    from fastlm.plots.maps import WordMap
+from fastlm.plots.style import MAX_LEGEND, PlacedWords, colour, label
 
 MAX_LABELS = 500  # later words show on hover
 
@@ -19,7 +16,7 @@ def _text(word: object, most: int = 40) -> str:
     return html.escape(label(word, most), quote=False).replace("$", "&#36;")
 
 
-def draw(word_map: "WordMap") -> Any:
+def draw(word_map: PlacedWords) -> Any:
     plotly = import_extra("plotly.graph_objects", "plot")
     figure = plotly.Figure()
     for group, name in enumerate(word_map.legend):
@@ -48,6 +45,6 @@ def draw(word_map: "WordMap") -> Any:
     )
 
 
-def render(word_map: "WordMap") -> bytes:
+def render(word_map: PlacedWords) -> bytes:
     config = {"scrollZoom": True, "displaylogo": False}
     return draw(word_map).to_html(config, include_plotlyjs=True, div_id="map").encode()

@@ -1,6 +1,11 @@
 """What the picture and the page have in common."""
 
 import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 # Tableau's ten, darkened where text in them would be faint on white.
 _COLOURS = (
@@ -10,6 +15,15 @@ _COLOURS = (
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 MAX_LEGEND = len(_COLOURS)  # past it, a colour no longer names one group
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedWords:
+    words: list[Any]
+    points: NDArray[np.float64]
+    groups: NDArray[np.int64]
+    legend: list[str]
+    title: str
 
 
 def colour(group: int) -> str:

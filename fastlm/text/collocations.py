@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError, MemoryLimitError
 from fastlm._base.memory import describe_size
 from fastlm._base.threads import map_in_threads
-from fastlm._native.phrases import PairCounter
+from fastlm._native.text.phrases import PairCounter
 from fastlm.text.encoder import Encoded, Resources
 
 _MAX_SHARE_TOKENS = 1 << 26  # so that Ctrl-C need not wait long

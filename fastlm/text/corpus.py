@@ -1,32 +1,29 @@
 """The encoded corpus."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlm._base.checks import check_flag
 from fastlm._base.container import Contents, is_container, open_container, write_container
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import PathLike, write_bytes
+from fastlm._base.files import PathLike, display_name, write_bytes
 from fastlm._base.progress import progress_bar
-from fastlm._native import strings
+from fastlm._base.readonly import read_only
+from fastlm._native.text import strings
 from fastlm.text.chinese import warn_if_unsegmented
 from fastlm.text.encoder import Encoded, Resources, encode
+from fastlm.text.phrase_finder import PhraseFinder
 from fastlm.text.phrase_table import PhraseTable
 from fastlm.text.sources import Source, SourceReader
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary, Word
-
-if TYPE_CHECKING:
-    from fastlm.text.phrases import Phrases
+from fastlm.text.vocabulary import Word, fingerprint_of
 
 _WRITE_TOKENS = 1 << 18
 
@@ -54,16 +51,18 @@ class Corpus:
         vocabulary: every type, ordered by count and then by first occurrence.
         ids: the tokens, as int32 ids in `vocabulary`.
         offsets: sentence i is `ids[offsets[i]:offsets[i + 1]]`. Empty lines are kept.
+        labels: None, or a corpus with the labels of each sentence as its sentence.
     """
 
     kind = "corpus"
+    labels: "Corpus | None" = None
 
     def __init__(
         self,
         source: Source,
         *,
         tokenizer: TokenizerLike | None = None,
-        phrases: "bool | Phrases | PathLike | None" = None,
+        phrases: Any = None,
         field: str | None = None,
         whole_files: bool = False,
         encoding: str = "utf-8",
@@ -79,7 +78,8 @@ class Corpus:
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
         if isinstance(source, Corpus):
-            self._hold(source._encoded, source.tokenizer)
+            self._hold(source.encoded, source.tokenizer)
+            self.labels = source.labels
         else:
             plain = replace(Tokenizer.of(wanted), phrases=())
             self._read(
@@ -90,54 +90,43 @@ class Corpus:
         top_count = self.vocabulary.counts.max(initial=0)
         if learner is not None and not self.tokenizer.phrases and top_count >= learner.min_count:
             learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
-            self._conform(learner.fit(self, progress=progress)._tokenizer, resources)
+            self._conform(
+                learner.learn(self.encoded, self.tokenizer, progress).tokenizer, resources
+            )
 
     def _read(
         self, source: Source, reader: SourceReader, resources: Resources, progress: bool
     ) -> None:
         pieces = reader.pieces(source)
         with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            self._hold(encode(pieces, reader.tokenizer._scan, resources, bar), reader.tokenizer)
+            self._hold(encode(pieces, reader.tokenizer.scan, resources, bar), reader.tokenizer)
         if reader.cut_text and self.tokenizer.name in ("whitespace", "words"):
             warn_if_unsegmented(self.ids, self.vocabulary)
 
     def _conform(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""
-        for table in self._missing_phrases(wanted):
+        for table in _missing_phrases(self.tokenizer, wanted):
             tokenizer = replace(self.tokenizer, phrases=(*self.tokenizer.phrases, table))
-            self._hold(table.join(self._encoded, resources), tokenizer)
-
-    def _missing_phrases(self, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:
-        """Check that the corpus suits a tokeniser. A name or a function takes any phrases."""
-        own, other = self.tokenizer, Tokenizer.of(wanted)
-        if other.name != own.name:
-            raise SettingError(
-                f"the corpus was encoded with the {own.name} `tokenizer`, not {other.name}: "
-                "use the same for both"
-            )
-        if isinstance(wanted, Tokenizer) and other.phrases[: len(own.phrases)] != own.phrases:
-            raise SettingError(
-                "the corpus has `phrases` that the model does not: give its text without them"
-            )
-        return other.phrases[len(own.phrases) :]
+            self._hold(table.join(self.encoded, resources), tokenizer)
 
     @property
-    def _encoded(self) -> Encoded:
+    def encoded(self) -> Encoded:
         return Encoded(self.ids, self.offsets, self.vocabulary)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Corpus._from_parts, (self._encoded, self.tokenizer)
+        return Corpus.holding, (self.encoded, self.tokenizer, self.labels)
 
     def _hold(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
-        self.ids, self.offsets, self.vocabulary = encoded
-        self.tokenizer = tokenizer
-        # The kernels trust these.
-        self.ids.flags.writeable = self.offsets.flags.writeable = False
+        self.ids, self.offsets = read_only(encoded.ids), read_only(encoded.offsets)
+        self.vocabulary, self.tokenizer = encoded.vocabulary, tokenizer
 
     @staticmethod
-    def _from_parts(encoded: Encoded, tokenizer: Tokenizer) -> "Corpus":
-        corpus = object.__new__(Corpus)
+    def holding(encoded: Encoded, tokenizer: Tokenizer, labels: "Corpus | None" = None) -> "Corpus":
+        corpus: Corpus = object.__new__(Corpus)
         corpus._hold(encoded, tokenizer)
+        if labels is not None and len(labels) != len(corpus):
+            raise InputError(f"there are {len(corpus):,} texts, and labels for {len(labels):,}")
+        corpus.labels = labels
         return corpus
 
     @staticmethod
@@ -146,7 +135,7 @@ class Corpus:
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=tokenizer)  # type: ignore[arg-type]
         if isinstance(source, Corpus) and not options.get("phrases"):
-            missing = () if tokenizer is None else source._missing_phrases(tokenizer)
+            missing = () if tokenizer is None else _missing_phrases(source.tokenizer, tokenizer)
             if not missing:
                 return source
         return Corpus(source, tokenizer=tokenizer, **options)
@@ -180,18 +169,15 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the words and their order, by which a checkpoint knows its corpus."""
-        arrays = self._contents().arrays.values()
-        return "".join(f"{zlib.crc32(array.data):08x}" for array in arrays)
-
-    def _contents(self) -> Contents:
-        contents = Contents(self.kind, {}, {"ids": self.ids, "offsets": self.offsets})
-        self.vocabulary._store(contents)
-        return contents
+        return fingerprint_of(self.ids, self.offsets) + self.vocabulary.fingerprint
 
     def save(self, path: PathLike) -> None:
         """Write a file that any model takes as its source."""
-        contents = self._contents()
-        self.tokenizer._store(contents)
+        contents = Contents(self.kind)
+        self.encoded.store(contents)
+        self.tokenizer.store(contents)
+        if self.labels is not None:
+            self.labels.encoded.store(contents, "label_")
         write_container(path, contents)
 
     def save_text(self, path: PathLike) -> None:
@@ -210,40 +196,55 @@ class Corpus:
         with open_container(path, mapped=True, verify=True) as contents:
             if contents.kind != Corpus.kind:
                 raise InputError(f"{os.fspath(path)} holds a saved {contents.kind}, not a corpus")
-            ids = contents.array("ids", np.int32, None)
-            vocabulary = Vocabulary._restore(contents)
-            _check_counts(ids, vocabulary)
-            encoded = Encoded(ids, contents.offsets("offsets", len(ids)), vocabulary)
-            return Corpus._from_parts(encoded, Tokenizer._restore(contents, tokenizer))
+            labels = None
+            if "label_ids" in contents.arrays:
+                labels = Corpus.holding(Encoded.restore(contents, "label_"), Tokenizer.of(None))
+            own = Tokenizer.restore(contents, tokenizer)
+            return Corpus.holding(Encoded.restore(contents), own, labels)
 
 
 def _is_saved(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and is_container(source)
 
 
-def _check_counts(ids: NDArray[np.int32], vocabulary: Vocabulary) -> None:
-    """Native code sizes its buffers by the counts, so a file's must be true."""
-    if len(ids) and ids.view(np.uint32).max() >= len(vocabulary):
-        raise ValueError("an id is outside the vocabulary")
-    left, step = vocabulary.counts.copy(), max(1 << 20, len(vocabulary))
-    for start in range(0, len(ids), step):
-        left -= np.bincount(ids[start : start + step], minlength=len(left))
-    if left.any():
-        raise ValueError("the counts are not those of the tokens")
+def _missing_phrases(own: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:
+    """Check that a corpus suits a tokeniser. A name or a function takes any phrases."""
+    other = Tokenizer.of(wanted)
+    if other.name != own.name:
+        raise SettingError(
+            f"the corpus was encoded with the {own.name} `tokenizer`, not {other.name}: "
+            "use the same for both"
+        )
+    if isinstance(wanted, Tokenizer) and other.phrases[: len(own.phrases)] != own.phrases:
+        raise SettingError(
+            "the corpus has `phrases` that the model does not: give its text without them"
+        )
+    return other.phrases[len(own.phrases) :]
 
 
 def _plan_phrases(
-    tokenizer: TokenizerLike | None, phrases: object
-) -> tuple[TokenizerLike | None, "Phrases | None"]:
-    """Return the tokeniser with any ready phrases, and the model that is to learn new ones."""
-    if phrases is None or phrases is False:
-        return tokenizer, None
-    from fastlm.text.phrases import Phrases, tokenizer_with  # which is built on this module
-
-    if phrases is True:
-        return tokenizer, Phrases()
-    if isinstance(phrases, Phrases) and phrases._vocabulary is None:
-        return tokenizer or phrases.tokenizer, phrases
-    if not isinstance(phrases, Phrases | str | os.PathLike):
+    tokenizer: TokenizerLike | None, phrases: Any
+) -> tuple[TokenizerLike | None, PhraseFinder | None]:
+    """Return the tokeniser with any ready phrases, and what is to learn new ones."""
+    if phrases is None or isinstance(phrases, bool):
+        return tokenizer, PhraseFinder() if phrases else None
+    given = None if tokenizer is None else Tokenizer.of(tokenizer)
+    if isinstance(phrases, str | os.PathLike):
+        with open_container(phrases) as contents:
+            ready = Tokenizer.restore(contents, given)
+        if not ready.phrases:
+            raise InputError(f"{display_name(phrases)} holds no phrases")
+    elif not isinstance(getattr(phrases, "settings", None), PhraseFinder):
         raise WrongTypeError(f"`phrases` must be True, a Phrases or a path, not {phrases!r:.40}")
-    return tokenizer_with(phrases, None if tokenizer is None else Tokenizer.of(tokenizer)), None
+    elif phrases.is_fitted:
+        ready = phrases.lexicon.tokenizer
+    else:
+        return tokenizer or phrases.tokenizer, phrases.settings
+    given = given or ready
+    if given.name != ready.name:
+        raise SettingError(
+            f"the phrases were learnt with the {ready.name} `tokenizer`: give no other"
+        )
+    if given.phrases and given.phrases != ready.phrases:
+        raise SettingError("the model has other `phrases` of its own: give none")
+    return replace(ready, function=given.function or ready.function), None

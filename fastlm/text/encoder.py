@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, MemoryLimitError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm._base.memory import describe_size, machine_memory, parse_budget
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.tokens import Block, Types, release_memory, renumber
+from fastlm._native.text.tokens import Block, Types, release_memory, renumber
 from fastlm.text.vocabulary import Vocabulary
 
 MAX_TOKEN_BYTES = 1 << 20
@@ -27,6 +28,29 @@ class Encoded(NamedTuple):
     ids: NDArray[np.int32]
     offsets: NDArray[np.int64]
     vocabulary: Vocabulary
+
+    def store(self, contents: Contents, prefix: str = "") -> None:
+        contents.arrays.update({prefix + "ids": self.ids, prefix + "offsets": self.offsets})
+        self.vocabulary.store(contents, prefix)
+
+    @staticmethod
+    def restore(contents: Contents, prefix: str = "") -> "Encoded":
+        """Native code sizes its buffers by the counts, so a file's must be true."""
+        ids = contents.array(prefix + "ids", np.int32, None)
+        vocabulary = Vocabulary.restore(contents, prefix)
+        if len(ids) and ids.view(np.uint32).max() >= len(vocabulary):
+            raise ValueError("an id is outside the vocabulary")
+        if (tally(ids, len(vocabulary)) != vocabulary.counts).any():
+            raise ValueError("the counts are not those of the tokens")
+        return Encoded(ids, contents.offsets(prefix + "offsets", len(ids)), vocabulary)
+
+
+def tally(ids: NDArray[np.integer], size: int) -> NDArray[np.int64]:
+    """Count each id below `size`. `bincount` alone would copy them all as int64."""
+    counts, step = np.zeros(size, np.int64), max(1 << 20, size)
+    for start in range(0, len(ids), step):
+        counts += np.bincount(ids[start : start + step], minlength=size)
+    return counts
 
 
 class Resources(NamedTuple):

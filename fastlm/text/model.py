@@ -1,21 +1,15 @@
 """What every model has in common: settings, a vocabulary, a tokeniser, and saving."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastlm._base.checks import check_int
 from fastlm._base.container import Contents, write_container
-from fastlm._base.errors import InputError, NotFittedError, SettingError
+from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.files import PathLike
-from fastlm._base.threads import check_workers
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.sources import Source
-from fastlm.text.stopwords import StopWords, check_stop_words, list_stop_words
+from fastlm.text.stopwords import StopWords, list_stop_words
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary
 
@@ -37,6 +31,8 @@ class TextModel:
     """
 
     kind: ClassVar[str]
+    _settings_type: ClassVar[Any] = WordSettings
+    _added: ClassVar[dict[str, Any]] = {}  # settings that older files lack, as they were then
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
 
     tokenizer: TokenizerLike | None = None
@@ -47,50 +43,62 @@ class TextModel:
 
     def __post_init__(self) -> None:
         self._check_settings()
-        self._vocabulary: Vocabulary | None = None
-        self._tokenizer = Tokenizer.of(self.tokenizer)
-        self._stopped: list[str] = []
-        self._fitted_with: dict[str, Any] = {}  # for those of them that were set since
+        self._adopt(None)
 
     def _check_settings(self) -> None:
         Tokenizer.of(self.tokenizer)
-        check_int("min_count", self.min_count, 0)
-        if self.max_vocab is not None:
-            check_int("max_vocab", self.max_vocab, 1)
-        check_stop_words(self.stop_words)
-        check_workers(self.workers)
+        self._settings_type.of(self)
+
+    @property
+    def settings(self) -> Any:
+        """A checked, frozen copy of the settings, for one run."""
+        self._check_settings()
+        return self._settings_type.of(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings."""
-        return {setting.name: getattr(self, setting.name) for setting in fields(self)}
+        return {setting.name: vars(self)[setting.name] for setting in fields(self)}
 
     def set_params(self: Model, **settings: Any) -> Model:
         """Change settings, after checking them."""
         if unknown := settings.keys() - self.get_params().keys():
             raise SettingError(f"{type(self).__name__} has no setting `{min(unknown)}`")
         replace(self, **settings)
-        if self._vocabulary is not None:
-            before = {name: getattr(self, name) for name in settings if name in self._fixed_by_fit}
-            self._fitted_with = before | self._fitted_with
-        vars(self).update(settings)
+        for name, value in settings.items():
+            setattr(self, name, value)
         return self
 
+    def _adopt(self, lexicon: Lexicon | None, settings: object = None) -> None:
+        """Take on the words of a fit. Call it when nothing can fail, so that none is half done."""
+        self._lexicon = lexicon
+        self._fitted_with = {name: getattr(settings or self, name) for name in self._fixed_by_fit}
+
     @property
-    def vocabulary(self) -> Vocabulary:
-        """The model's words, in the order of its rows or columns."""
-        if self._vocabulary is None:
+    def is_fitted(self) -> bool:
+        """Whether the model has learnt anything."""
+        return self._lexicon is not None
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The model's words, with the tokeniser and the stop words that they came by."""
+        if self._lexicon is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
         for name, value in self._fitted_with.items():
             if getattr(self, name) != value:
                 raise SettingError(f"`{name}` was {value} when fitting: set it back, or fit again")
-        return self._vocabulary
+        return self._lexicon
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The model's words, in the order of its rows or columns."""
+        return self.lexicon.vocabulary
 
     def _require_fitted(self) -> None:
-        _ = self.vocabulary
+        _ = self.lexicon
 
     def tokenize(self, text: str) -> list[str]:
         """Cut a text as the training text was cut."""
-        return self._tokenizer(text)
+        return (self._lexicon.tokenizer if self._lexicon else Tokenizer.of(self.tokenizer))(text)
 
     def _read(self, source: Source, progress: bool = False) -> Corpus:
         """Read the text to fit on."""
@@ -99,8 +107,7 @@ class TextModel:
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""
-        self._require_fitted()
-        return self._corpus(source, self._tokenizer, progress)
+        return self._corpus(source, self.lexicon.tokenizer, progress)
 
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
@@ -108,61 +115,31 @@ class TextModel:
         options.update(temp_dir=getattr(self, "temp_dir", None), workers=self.workers)
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
-    @contextmanager
-    def _undone_on(self, failure: type[BaseException]) -> Iterator[None]:
-        """Put the model back as it was if the block fails, so that it is never half fitted."""
-        before = dict(vars(self))
-        try:
-            yield
-        except failure:
-            self.__dict__ = before
-            raise
-
-    def _learn_vocabulary(self, corpus: Corpus, allowed: NDArray[np.bool_] | None = None) -> None:
-        """Choose the model's words, among the `allowed` types of the corpus."""
-        types = corpus.vocabulary
-        corpus.require_tokens()
-        stopped = [corpus.tokenizer.fold(word) for word in list_stop_words(self.stop_words)]
-        kept = types._passing(self.min_count, stopped)
-        if not kept.any():
-            cause = "`min_count`" if types.counts[0] < self.min_count else "`stop_words`"
-            raise InputError(
-                f"no word is left by {cause}: the corpus has {corpus.token_count:,} tokens, its "
-                f"top count is {types.counts[0]:,} and `min_count` is {self.min_count:,}"
-            )
-        if allowed is not None and not (kept := kept & allowed).any():
-            raise InputError("no word is left by `min_df` and `max_df`: widen them")
-        self._vocabulary = types.take(np.flatnonzero(kept)[: self.max_vocab])
-        self._tokenizer, self._stopped, self._fitted_with = corpus.tokenizer, stopped, {}
-
     def save(self, path: PathLike) -> None:
         """Write the fitted model to one file, which `fastlm.load` opens."""
-        contents = Contents(self.kind, {"settings": self._portable_settings()})
-        self.vocabulary._store(contents)
-        self._tokenizer._store(contents)
+        vocabulary, tokenizer, stopped = self.lexicon
+        local = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
+        settings = {name: getattr(self, name) for name in self.get_params() if name not in local}
+        type(self)(**settings)  # an assignment was not checked, and the file must load
+        if not isinstance(self.stop_words, str | None):
+            settings["stop_words"] = stopped
+        contents = Contents(self.kind, {"settings": settings})
+        vocabulary.store(contents)
+        tokenizer.store(contents)
         self._store(contents)
         write_container(path, contents)
 
-    def _portable_settings(self) -> dict[str, Any]:
-        """Leave out code, and what belongs to this machine."""
-        local = ("tokenizer", "temp_dir")
-        settings = {name: value for name, value in self.get_params().items() if name not in local}
-        if self.stop_words is not None and not isinstance(self.stop_words, str):
-            settings["stop_words"] = self._stopped
-        return settings
-
     @classmethod
-    def _load(cls: type[Model], contents: Contents, given: TokenizerLike | None) -> Model:
-        tokenizer = Tokenizer._restore(contents, given)
-        model = cls(**contents.facts["settings"], tokenizer=tokenizer._as_setting())
-        model._tokenizer, model._stopped = tokenizer, list_stop_words(model.stop_words)
-        model._vocabulary = Vocabulary._restore(contents)
+    def restore(cls: type[Model], contents: Contents, given: TokenizerLike | None) -> Model:
+        tokenizer = Tokenizer.restore(contents, given)
+        model = cls(**cls._added | contents.facts["settings"], tokenizer=tokenizer.as_setting())
+        stopped = list_stop_words(model.stop_words)
+        model._adopt(Lexicon(Vocabulary.restore(contents), tokenizer, stopped))
         model._restore(contents)
         return model
 
     def _store(self, contents: Contents) -> None:
-        """Add what this kind of model has learnt."""
-        raise NotImplementedError
+        """Add what this kind of model has learnt beside its words."""
 
     def _restore(self, contents: Contents) -> None:
-        raise NotImplementedError
+        """Take that back."""

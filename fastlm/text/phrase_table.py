@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from fastlm._base.container import Contents
 from fastlm._base.errors import WrongTypeError
+from fastlm._base.readonly import read_only
 from fastlm._base.threads import map_in_threads
-from fastlm._native import strings
-from fastlm._native.phrases import Joiner, Matcher
-from fastlm._native.tokens import Types
+from fastlm._native.text import strings
+from fastlm._native.text.phrases import Joiner, Matcher
+from fastlm._native.text.tokens import Types
 from fastlm.text.encoder import Encoded, Resources, sort_by_count
 from fastlm.text.vocabulary import Vocabulary
 
@@ -35,6 +36,9 @@ class PhraseTable:
     scores: NDArray[np.float64]
     delimiter: str
 
+    def __post_init__(self) -> None:
+        self.parts, self.cuts = read_only(self.parts), read_only(self.cuts)
+
     def __len__(self) -> int:
         return len(self.scores)
 
@@ -42,12 +46,12 @@ class PhraseTable:
         return f"<{len(self):,} phrases>"
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, PhraseTable) and self._key() == other._key())
+        return self is other or (isinstance(other, PhraseTable) and self.key() == other.key())
 
     def __hash__(self) -> int:
         return len(self)
 
-    def _key(self) -> list[Any]:
+    def key(self) -> list[Any]:
         arrays = self.words.text, self.words.offsets, self.parts, self.cuts
         return [self.delimiter, *(array.tobytes() for array in arrays)]
 
@@ -110,14 +114,14 @@ class PhraseTable:
         return merged[: seen.max(initial=-1) + 1], Vocabulary(*types.arrays())
 
     def store(self, contents: Contents, prefix: str) -> None:
-        self.words._store(contents, prefix)
+        self.words.store(contents, prefix)
         contents.facts[prefix + "delimiter"] = self.delimiter
         for name in ("parts", "cuts", "scores"):
             contents.arrays[prefix + name] = getattr(self, name)
 
     @staticmethod
     def restore(contents: Contents, prefix: str) -> "PhraseTable":
-        words = Vocabulary._restore(contents, prefix)
+        words = Vocabulary.restore(contents, prefix)
         parts = contents.array(prefix + "parts", np.int32, None)
         cuts = contents.offsets(prefix + "cuts", len(parts))
         scores = contents.array(prefix + "scores", np.float64, len(cuts) - 1)

@@ -4,6 +4,7 @@ import errno
 import glob
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -15,9 +16,9 @@ from numpy.typing import NDArray
 
 from fastlm._base.container import is_container
 from fastlm._base.decoding import read_lines, read_text
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import STDIN, PathLike, display_name, is_url, local_name
-from fastlm._native.tokens import Block
+from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
+from fastlm._native.text.tokens import Block
 from fastlm.text.chinese import BREAK
 from fastlm.text.encoder import Piece, invalid_unicode
 from fastlm.text.records import read_field, refuse_records
@@ -34,6 +35,20 @@ _UP_TO_LAST_BREAK = {
     "chinese": re.compile(f".*{BREAK}", re.DOTALL),
     "characters": re.compile(".+", re.DOTALL),
 }
+
+
+@dataclass
+class _Texts:
+    source: Any
+
+
+def as_texts(source: Source) -> Any:
+    """Mark strings as texts for a fitted model: a query may well spell the name of a file."""
+    return (
+        source
+        if isinstance(source, str | os.PathLike) or hasattr(source, "ids")
+        else _Texts(source)
+    )
 
 
 def list_files(path: PathLike) -> list[str]:
@@ -77,6 +92,8 @@ class SourceReader:
             raise SettingError("give only one of `field` and `whole_files`")
 
     def pieces(self, source: Source) -> Iterator[Piece]:
+        are_texts = isinstance(source, _Texts)
+        source = source.source if isinstance(source, _Texts) else source
         if isinstance(source, str | os.PathLike):
             return self._of_paths([source])
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
@@ -99,10 +116,14 @@ class SourceReader:
             )
         if self.field is not None:
             return self._of_items(_fields(source, self.field))
-        return self._of_items(_refusing_file_names(source))
+        return self._of_items(_noticing_file_names(source, are_texts))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
-        files = [file for path in paths for file in list_files(path)]
+        files: list[Any] = [
+            f
+            for path in paths
+            for f in ([path] if isinstance(path, FileRange) else list_files(path))
+        ]
         for file in files:
             if is_container(file):
                 raise InputError(
@@ -222,7 +243,7 @@ def _add_tokens(block: Block, tokens: Any, number: int) -> None:
         ) from error
 
 
-def _refusing_file_names(items: Iterable[Any]) -> Iterator[Any]:
+def _noticing_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
     """Pass items on. Strings that all name files were surely not meant as texts."""
     first, all_files = None, True
     for item in items:
@@ -233,10 +254,14 @@ def _refusing_file_names(items: Iterable[Any]) -> Iterator[Any]:
                 item = item.removeprefix("\ufeff")
         yield item
     if all_files and first is not None:
-        raise InputError(
+        message = (
             "strings in a list are texts, but these all name files: "
             f"to read the files, give [pathlib.Path({first!r}), ...]"
         )
+        if not are_texts:
+            raise InputError(message)
+        if os.path.basename(first) != first or "." in first:
+            warnings.warn(message, FastlmWarning, stacklevel=2)
 
 
 def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:

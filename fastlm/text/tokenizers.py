@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_choice
 from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError, WrongTypeError
-from fastlm._native import strings
-from fastlm._native.tokens import Block, Role, Types
+from fastlm._native.text import strings
+from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.text.chinese import segment
 from fastlm.text.encoder import invalid_unicode
 from fastlm.text.phrase_table import PhraseTable
@@ -80,7 +80,7 @@ class Tokenizer:
         check_choice("tokenizer", name, TOKENIZERS)
         return Tokenizer(name)
 
-    def _as_setting(self) -> "TokenizerLike":
+    def as_setting(self) -> "TokenizerLike":
         """Return the simplest value that `of` turns into this tokeniser."""
         if self.phrases:
             return self
@@ -109,7 +109,7 @@ class Tokenizer:
         if self.is_custom:
             return self._call_function(text)
         types = Types()
-        ids, _ = types.absorb(self._scan(text))
+        ids, _ = types.absorb(self.scan(text))
         words = strings.unpack(*types.arrays()[:2])
         return [words[i] for i in ids]
 
@@ -130,7 +130,7 @@ class Tokenizer:
         """Change the case of `text` as tokenising does."""
         return text.lower() if self.name == "words" else text
 
-    def _scan(self, text: str) -> Block:
+    def scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         block = Block()
         try:
@@ -140,7 +140,7 @@ class Tokenizer:
         block.add_text(data, _roles(self.name))
         return block
 
-    def _store(self, contents: Contents) -> None:
+    def store(self, contents: Contents) -> None:
         contents.facts["tokenizer"] = self.name
         if self.phrases:
             contents.facts["phrase_passes"] = len(self.phrases)
@@ -148,7 +148,7 @@ class Tokenizer:
             table.store(contents, f"phrases{number}_")
 
     @staticmethod
-    def _restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
+    def restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
         """Read a file's tokeniser. `given` supplies the function of a custom one."""
         name = contents.facts["tokenizer"]
         if name not in (*TOKENIZERS, "custom"):

@@ -1,5 +1,6 @@
 """Words and their counts."""
 
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._native import strings
-from fastlm._native.tokens import find_all
+from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
+from fastlm._native.text import strings
+from fastlm._native.text.tokens import find_all
 
 Word = str | int
 
@@ -31,11 +33,11 @@ class Vocabulary:
         counts: NDArray[np.int64],
         integer: bool = False,
     ) -> None:
-        self.text = text
-        self.offsets = offsets
-        self.counts = counts
-        self.integer = integer
-        self._scans = 0
+        self.text, self.offsets = read_only(text), read_only(offsets)
+        self.counts, self.integer, self._scans = read_only(counts), integer, 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary, (self.text, self.offsets, self.counts, self.integer)
 
     @staticmethod
     def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":
@@ -74,14 +76,14 @@ class Vocabulary:
     def words(self) -> list[Any]:
         """The word of each id."""
         words = strings.unpack(self.text, self.offsets)
-        return list(map(int, words)) if self.integer else words
+        return ReadOnlyList(map(int, words) if self.integer else words)
 
     @cached_property
     def index(self) -> dict[Word, int]:
         """The id of each word."""
-        return dict(zip(self.words, range(len(self)), strict=True))
+        return ReadOnlyDict(zip(self.words, range(len(self)), strict=True))
 
-    def _key(self, word: Word | np.integer) -> Word:
+    def spell(self, word: Word | np.integer) -> Word:
         """Spell a word as ours are. Text spells integers as strings, so either finds the other."""
         if not isinstance(word, str):
             return int(word) if self.integer else str(word)
@@ -127,21 +129,30 @@ class Vocabulary:
             self.integer or other.integer,
         )
 
-    def _passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
+    def by_count(self) -> "Vocabulary":
+        """Put the most frequent first. Ties keep their order."""
+        return self.take(np.argsort(-self.counts, kind="stable"))
+
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of the words and their counts."""
+        return fingerprint_of(self.text, self.offsets, self.counts)
+
+    def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
         """Mark the words that are seen often enough and are no stop words."""
         kept = self.counts >= min_count
         if stop_words:
             kept &= self.ids_in(Vocabulary.of(list({str(word) for word in stop_words}))) < 0
         return kept
 
-    def _store(self, contents: Contents, prefix: str = "") -> None:
+    def store(self, contents: Contents, prefix: str = "") -> None:
         contents.facts[prefix + "integer_words"] = self.integer
         contents.arrays[prefix + "word_bytes"] = self.text
         contents.arrays[prefix + "word_offsets"] = self.offsets
         contents.arrays[prefix + "word_counts"] = self.counts
 
     @staticmethod
-    def _restore(contents: Contents, prefix: str = "") -> "Vocabulary":
+    def restore(contents: Contents, prefix: str = "") -> "Vocabulary":
         text = contents.array(prefix + "word_bytes", np.uint8, None)
         offsets = contents.offsets(prefix + "word_offsets", len(text))
         counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)
@@ -151,16 +162,18 @@ class Vocabulary:
         str(text.data, "utf-8")  # raises a ValueError
         if (text[offsets[:-1]] & 0xC0 == 0x80).any():
             raise ValueError("a word starts inside a character")
-        if vocabulary._has_repeats():
+        # Only distinct words are numbered, so any repeat lowers the number of the last.
+        if vocabulary.integer or not len(vocabulary):  # "7" and "07" are one integer
+            distinct = len(vocabulary.index)
+        else:
+            distinct = find_all(text, offsets[-2:], text, offsets)[0] + 1
+        if distinct < len(vocabulary):
             raise ValueError("a word is there twice")
         return vocabulary
 
-    def _has_repeats(self) -> bool:
-        if self.integer or not len(self):  # "7" and "07" are one integer
-            return len(self.index) < len(self)
-        # Only distinct words are numbered, so any repeat lowers the number of the last.
-        last = find_all(self.text, self.offsets[-2:], self.text, self.offsets)
-        return bool(last[0] < len(self) - 1)
+
+def fingerprint_of(*arrays: NDArray[Any]) -> str:
+    return "".join(f"{zlib.crc32(array.data):08x}" for array in arrays)
 
 
 def _as_counts(counts: ArrayLike) -> NDArray[np.int64]:

@@ -1,1 +1,1 @@
-"""What Word2Vec and GloVe share: the life of a model, and the loop over an epoch."""
+"""What the trained models share: settings, state and the loop. See docs/architecture.md."""

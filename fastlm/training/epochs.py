@@ -1,7 +1,6 @@
 """One epoch on all threads. Between two chunks, Python sees progress, errors and Ctrl-C."""
 
 import operator
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from queue import LifoQueue
@@ -32,6 +31,10 @@ class Outcome(NamedTuple):
     terms: int = 0  # of the loss
     tokens: int = 0
 
+    @property
+    def mean_loss(self) -> float:
+        return self.loss / max(self.terms, 1)
+
     def plus(self, other: "Outcome") -> "Outcome":
         return Outcome(*map(operator.add, self, other))
 
@@ -61,12 +64,6 @@ def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     return np.random.default_rng([seed, epoch])
 
 
-def run_epoch(job: Job, chunks: Iterable[Any], bar: Any) -> Epoch:
-    started = time.perf_counter()
-    total = run_chunks(job, chunks, bar)
-    return Epoch(total.loss / max(total.terms, 1), total.tokens, time.perf_counter() - started)
-
-
 def run_chunks(job: Job, chunks: Iterable[Any], bar: Any = None) -> Outcome:
     workers = [job.new_worker() for _ in range(job.threads)]
     idle: LifoQueue[Any] = LifoQueue()  # a thread mostly gets back the state that is in its cache
@@ -84,7 +81,7 @@ def run_chunks(job: Job, chunks: Iterable[Any], bar: Any = None) -> Outcome:
     for outcome in map(train, chunks) if alone else map_in_threads(train, chunks, job.threads):
         total = total.plus(outcome)
         if not total.loss <= total.ceiling:
-            raise diverged(f"the loss has reached {total.loss / max(total.terms, 1):.3g}")
+            raise diverged(f"the loss has reached {total.mean_loss:.3g}")
         if bar is not None:
             bar.update(outcome.tokens)
     for worker in workers:

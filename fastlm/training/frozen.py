@@ -1,11 +1,13 @@
 """Words whose vectors must not change."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.container import Contents
+from fastlm._base.readonly import read_only
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,10 @@ class Frozen:
     plain: bool  # they began as input rows, so the other words should show theirs too
 
     @staticmethod
-    def of(rows: NDArray[np.integer], matrix: NDArray[np.float32], plain: bool) -> "Frozen":
+    def of(rows: Any, matrix: NDArray[np.float32], plain: bool) -> "Frozen":
         mask = np.zeros(len(matrix), np.uint8)
         mask[rows] = 1
-        return Frozen(mask, matrix[mask == 1], plain and len(rows) > 0)
+        return Frozen(read_only(mask), matrix[mask == 1], plain and len(rows) > 0)
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -34,4 +36,4 @@ class Frozen:
     def restore(contents: Contents, words: int, size: int) -> "Frozen":
         mask = contents.array("frozen", np.uint8, words)
         vectors = contents.array("vectors", np.float32, words, size)
-        return Frozen(mask, vectors[mask != 0], contents.facts["frozen_plain"])
+        return Frozen(read_only(mask), vectors[mask != 0], contents.facts["frozen_plain"])

@@ -31,6 +31,10 @@ class Weights:
             "output_weights": self.outputs[:, : self.size],
         }
 
+    def word_rows(self) -> NDArray[np.float32]:
+        """Return what each word gives as an input."""
+        return self.inputs[:, : self.size]
+
     def randomize(self, random: np.random.Generator) -> None:
         raise NotImplementedError
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
 from fastlm._base.threads import blas_threads, map_in_threads, usable_cores
-from fastlm._native.ranking import TopK
+from fastlm._native.algebra.ranking import TopK
 
 Matrix = NDArray[np.float32]
 Ranking = tuple[NDArray[np.int64], Matrix]

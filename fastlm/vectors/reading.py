@@ -19,8 +19,8 @@ from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, Reader, display_name, open_bytes
 from fastlm._base.spool import Spool
 from fastlm._base.threads import map_in_threads, usable_cores
-from fastlm._native.rows import parse_binary_rows, parse_text_rows
-from fastlm._native.strings import pack
+from fastlm._native.files.rows import parse_binary_rows, parse_text_rows
+from fastlm._native.text.strings import pack
 from fastlm.text.encoder import MAX_TOKEN_BYTES
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors import layout

@@ -1,26 +1,32 @@
 """Sentence vectors: weighted means of word vectors."""
 
+import warnings
+
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_choice
+from fastlm._base.errors import FastlmWarning, SettingError
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.counts.weighting import IDF
 from fastlm.text.corpus import Corpus
-from fastlm.text.sources import Source
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.sources import Source, as_texts
+from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.neighbours import Matrix
-from fastlm.vectors.table import VectorTable
 
 WEIGHTINGS = ("mean", "idf")
 
 
-def count_known_words(
-    vectors: VectorTable, source: Source, tokenizer: TokenizerLike | None = None
-) -> csr_matrix:
+def count_known_words(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> csr_matrix:
     if not isinstance(source, Corpus):
-        source = Corpus(source, tokenizer=tokenizer or vectors.tokenizer)
-    return count_matrix(source, vectors.vocabulary, np.float32)
+        source = Corpus(as_texts(source), tokenizer=tokenizer)
+    elif Tokenizer.of(tokenizer) != Tokenizer.of(None):  # which vectors of unknown origin have
+        try:
+            source = Corpus.of(source, tokenizer=tokenizer)
+        except SettingError as error:  # its tokens may have been cut rightly by other means
+            warnings.warn(str(error), FastlmWarning, stacklevel=3)
+    return count_matrix(source, words, np.float32)
 
 
 def word_weights(counts: csr_matrix, weighting: str) -> Matrix:
@@ -29,8 +35,8 @@ def word_weights(counts: csr_matrix, weighting: str) -> Matrix:
     return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
 
 
-def weighted_means(vectors: VectorTable, counts: csr_matrix, weights: Matrix) -> Matrix:
+def weighted_means(matrix: Matrix, counts: csr_matrix, weights: Matrix) -> Matrix:
     weighted = counts.copy()
     weighted.data *= weights[weighted.indices]
     totals = np.asarray(weighted.sum(axis=1))
-    return (weighted @ vectors.matrix) / np.where(totals > 0, totals, 1)
+    return (weighted @ matrix) / np.where(totals > 0, totals, 1)

@@ -1,24 +1,34 @@
-"""`WordVectors`: the queries, joined with files, clusters and sentence vectors."""
+"""`WordVectors`: look-ups, queries and files, as users see them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fastlm._base.checks import check_int
+from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents, is_container, open_container, write_container
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, check_path, display_name
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.clusters import spherical_kmeans
-from fastlm.vectors.neighbours import Matrix
-from fastlm.vectors.queries import VectorQueries
+from fastlm.vectors.neighbours import Matrix, by_cosine, by_product, unit
 from fastlm.vectors.reading import ReadOptions, read_vectors
+from fastlm.vectors.table import Hits, VectorTable, as_matrix
 from fastlm.vectors.writing import write_vectors
 
+Term = Word | NDArray[Any]
+Terms = Term | Iterable[Term]
 
-class WordVectors(VectorQueries):
+ANALOGY_METHODS = ("3cosadd", "3cosmul")
+
+
+class WordVectors:
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
+
+    Queries go by the cosine. A term in one is a word or a raw vector.
 
     Args:
         words: distinct strings, or integers.
@@ -28,6 +38,156 @@ class WordVectors(VectorQueries):
     """
 
     kind = "vectors"
+
+    def __init__(
+        self,
+        words: Sequence[Word] | Vocabulary,
+        matrix: ArrayLike,
+        *,
+        counts: ArrayLike | None = None,
+        tokenizer: TokenizerLike | None = None,
+    ) -> None:
+        vocabulary = (
+            words if isinstance(words, Vocabulary) else Vocabulary.of(_words(words), counts)
+        )
+        self.table = VectorTable(vocabulary, as_matrix(matrix, "the vectors"))
+        self.tokenizer = Tokenizer.of(tokenizer)
+
+    @classmethod
+    def holding(cls, vocabulary: Vocabulary, matrix: Matrix, tokenizer: Tokenizer) -> "WordVectors":
+        """Take over a contiguous matrix, without copying or reading it."""
+        vectors = object.__new__(cls)
+        vectors.table, vectors.tokenizer = VectorTable(vocabulary, matrix), tokenizer
+        return vectors
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The words with their counts."""
+        return self.table.vocabulary
+
+    @property
+    def words(self) -> list[Any]:
+        """The words in the order of their rows: the most frequent first, after training."""
+        return self.vocabulary.words
+
+    @property
+    def matrix(self) -> Matrix:
+        """A row for each word. It is read-only, so that queries stay right: change it by `add`."""
+        return self.table.matrix
+
+    @property
+    def counts(self) -> NDArray[np.int64] | None:
+        """How often each word was seen, if that is known."""
+        return self.vocabulary.counts if self.vocabulary.counts.any() else None
+
+    @property
+    def vector_size(self) -> int:
+        """The number of dimensions."""
+        return self.matrix.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.vocabulary)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return self.table.find(word) is not None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} words x {self.vector_size}>"
+
+    def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
+        """Return a word's vector, or a matrix for several words. An integer is a word too."""
+        if isinstance(words, str) or not isinstance(words, Iterable):
+            return self.matrix[self.row(words)]
+        return self.matrix[[self.row(word) for word in words]]
+
+    def row(self, word: Word) -> int:
+        """Return the place of a word in `words` and `matrix`."""
+        return self.table.row(word)
+
+    def add(self, words: Word | Sequence[Word], vectors: ArrayLike) -> None:
+        """Add one word's vector or several words' rows. A known word's vector is replaced."""
+        if isinstance(words, str | int | np.integer):
+            words, vectors = [words], [vectors]  # type: ignore[assignment]
+        added = Vocabulary.of(_words(words))
+        rows = as_matrix(vectors, "the vectors", self.vector_size)
+        if len(added) != len(rows):
+            raise InputError(f"there are {len(added):,} words and {len(rows):,} vectors")
+        vocabulary = self.vocabulary.plus(added)
+        matrix = np.empty((len(vocabulary), self.vector_size), np.float32)
+        matrix[: len(self)] = self.matrix
+        matrix[added.ids_in(vocabulary)] = rows
+        self.table = VectorTable(vocabulary, matrix)
+
+    def subset(self, words: Iterable[Word]) -> "WordVectors":
+        """Return new vectors of just these words, in this order."""
+        words = [words] if isinstance(words, str) else _words(words)
+        rows = list(dict.fromkeys(map(self.row, words)))
+        return self.holding(self.vocabulary.take(rows), self.matrix[rows], self.tokenizer)
+
+    def similarity(self, first: Term, second: Term) -> float:
+        """Return the cosine of two terms."""
+        (a, b), _ = self.table.resolve([first, second], self.tokenizer)
+        return float(a @ b)
+
+    def most_similar(
+        self,
+        positive: Terms = (),
+        negative: Terms = (),
+        *,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        method: str = "3cosadd",
+    ) -> Hits:
+        """Return the (word, score) pairs that are most like `positive` and unlike `negative`.
+
+        The query's own words are left out. `restrict_vocab` searches only so many first words.
+        The score of "3cosadd" is the cosine to the sum of the terms' unit vectors; "3cosmul"
+        multiplies and divides the cosines instead (Levy and Goldberg, 2014).
+        """
+        check_choice("method", method, ANALOGY_METHODS)
+        wanted = _listed(positive)
+        terms, rows = self.table.resolve(wanted + _listed(negative), self.tokenizer)
+        if not rows:
+            raise InputError("the query is empty: give a word or a vector")
+        if method == "3cosmul":
+            query, scorer = terms, by_product(len(wanted))
+        else:
+            sums = terms[: len(wanted)].sum(0) - terms[len(wanted) :].sum(0)
+            query, scorer = unit(sums), by_cosine
+        return self.table.best(query[None], [rows], topn, restrict_vocab, scorer)[0]
+
+    def most_similar_batch(
+        self, terms: Iterable[Term], *, topn: int = 10, restrict_vocab: int | None = None
+    ) -> list[Hits]:
+        """Return the neighbours of each word, or of each row of a matrix, on all cores."""
+        queries, rows = self.table.resolve(_listed(terms), self.tokenizer)
+        return self.table.best(queries, [(row,) for row in rows], topn, restrict_vocab)
+
+    def analogy(
+        self,
+        a: Term,
+        b: Term,
+        c: Term,
+        *,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        method: str = "3cosadd",
+    ) -> Hits:
+        """Complete "a is to b as c is to ?", as in `analogy("man", "king", "woman")`."""
+        return self.most_similar(
+            [b, c], [a], topn=topn, restrict_vocab=restrict_vocab, method=method
+        )
+
+    def odd_one_out(self, words: Iterable[Word]) -> Word:
+        """Return the word that is least like the mean of them all."""
+        listed = _listed(words)
+        if len(listed) < 3:
+            raise InputError(f"the odd one out needs at least 3 words, not {len(listed)}")
+        vectors, _ = self.table.resolve(listed, self.tokenizer)
+        return listed[int(np.argmin(vectors @ vectors.mean(0)))]
 
     @classmethod
     def load(
@@ -63,33 +223,33 @@ class WordVectors(VectorQueries):
                     raise InputError(
                         f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
                     )
-                return cls._load(contents, tokenizer, limit)
+                return cls.restore(contents, tokenizer, limit)
         if mmap:
             raise SettingError(
                 f"`mmap` needs a file that fastlm saved: fastlm convert {display_name(path)} "
                 "vectors.fastlm"
             )
         options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
-        return cls._from_parts(*read_vectors(path, options), Tokenizer.of(tokenizer))
+        return cls.holding(*read_vectors(path, options), Tokenizer.of(tokenizer))
 
     @classmethod
-    def _load(
+    def restore(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
-        vocabulary = Vocabulary._restore(contents)
+        vocabulary = Vocabulary.restore(contents)
         matrix = contents.array("vectors", np.float32, len(vocabulary), None)
         if matrix.shape[1] == 0:
             raise ValueError("the vectors have no dimensions")
         if limit is not None and limit < len(vocabulary):
             vocabulary, matrix = vocabulary.take(np.arange(limit)), matrix[:limit]
             matrix = matrix.copy() if matrix.flags.writeable else matrix
-        return cls._from_parts(vocabulary, matrix, Tokenizer._restore(contents, tokenizer))
+        return cls.holding(vocabulary, matrix, Tokenizer.restore(contents, tokenizer))
 
     def save(self, path: PathLike) -> None:
         """Write fastlm's own file, which keeps counts and the tokeniser and can be mapped."""
-        contents = Contents(self.kind, {}, {"vectors": self._matrix})
-        self.vocabulary._store(contents)
-        self.tokenizer._store(contents)
+        contents = Contents(self.kind, {}, {"vectors": self.matrix})
+        self.vocabulary.store(contents)
+        self.tokenizer.store(contents)
         write_container(path, contents)
 
     def save_word2vec(
@@ -105,14 +265,14 @@ class WordVectors(VectorQueries):
         Without its `header` it is GloVe's text format. The format cannot hold a space in a word,
         so such a word is refused unless `replace_spaces` gives a stand-in, such as "_".
         """
-        write_vectors(path, self.vocabulary, self._matrix, binary, header, replace_spaces)
+        write_vectors(path, self.vocabulary, self.matrix, binary, header, replace_spaces)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
 
     def cluster(self, clusters: int, *, seed: int = 1) -> NDArray[np.int64]:
         """Return the class of each word, by k-means on the cosine. Class 0 has the first word."""
-        return spherical_kmeans(self._matrix, self._scales, clusters, seed)
+        return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
 
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
         """Return a row for each text: the mean of its known words' vectors, or zeros.
@@ -121,5 +281,22 @@ class WordVectors(VectorQueries):
         """
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
-        counts = sentences.count_known_words(self, source)
-        return sentences.weighted_means(self, counts, sentences.word_weights(counts, weighting))
+        counts = sentences.count_known_words(self.vocabulary, source, self.tokenizer)
+        return sentences.weighted_means(
+            self.matrix, counts, sentences.word_weights(counts, weighting)
+        )
+
+
+def _words(words: Any) -> list[Word]:
+    if isinstance(words, str) or not np.iterable(words):
+        raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
+    return list(words)
+
+
+def _listed(terms: Terms) -> list[Any]:
+    """A word or a vector alone is a list of one."""
+    if isinstance(terms, str) or not isinstance(terms, Iterable):
+        return [terms]
+    listed = list(terms)
+    is_vector = bool(listed) and all(isinstance(x, float | np.floating) for x in listed)
+    return [listed] if is_vector else listed

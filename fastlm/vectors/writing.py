@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, write_bytes
 from fastlm._base.threads import map_in_threads, usable_cores
-from fastlm._native.rows import format_rows
+from fastlm._native.files.rows import format_rows
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.neighbours import Matrix
 

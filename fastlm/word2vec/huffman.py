@@ -1,20 +1,9 @@
 """The Huffman tree of hierarchical softmax: frequent words get short paths."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
-
-class Paths(NamedTuple):
-    """Word w's path is `nodes[offsets[w]:offsets[w + 1]]`, from the root down.
-
-    Inner nodes are numbered from 0, the most visited first. A sign is +1 or -1: the branch taken.
-    """
-
-    offsets: NDArray[np.int64]
-    nodes: NDArray[np.int32]
-    signs: NDArray[np.int8]
+from fastlm._native.training.records import Paths
 
 
 def huffman_paths(counts: NDArray[np.int64]) -> Paths:

@@ -1,21 +1,21 @@
-"""Lays out a model and a corpus as the arrays that the Word2Vec kernel reads."""
+"""Lays out a state and a corpus as the Word2Vec kernel's task."""
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
+from fastlm._native.training.records import NegativeSampling, Paths, SharedRows, Text, Word2VecTask
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome
+from fastlm.training.state import State
 from fastlm.word2vec import hot_rows, sampling
 from fastlm.word2vec.huffman import huffman_paths
-
-if TYPE_CHECKING:
-    from fastlm.word2vec.model import Word2Vec
+from fastlm.word2vec.settings import Word2VecSettings
 
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
@@ -33,78 +33,44 @@ class Chunk(NamedTuple):
 class Word2VecJob:
     unit = "tokens"
 
-    def __init__(self, model: "Word2Vec", corpus: Corpus, is_shard: bool = False) -> None:
-        """A shard is a part of the text that the model's vocabulary was counted on."""
-        self.is_shard = is_shard
-        self.architecture, self.objective = model.architecture, model.objective
-        self.vector_size, self.negative = model.vector_size, model.negative
-        self.window, self.fixed_window = model.window, model.fixed_window
-        self.fresh_negatives = model.fresh_negatives and model.objective == "negative"
-        self.first_rate = model._rate(corpus.token_count)
-        self.last_rate = min(model.min_learning_rate, self.first_rate)
-        self.most_inputs = (
-            1 if self.fresh_negatives else int(np.clip(STEP_RATE / self.first_rate, 1, 2**20))
-        )
-        self.inputs, self.outputs = model._weights.inputs, model._weights.outputs
-        self.frozen = model._frozen.mask
-        self.ids, self.offsets, self.size = corpus.ids, corpus.offsets, corpus.token_count
-
-        kept = self._plan_subsampling(model, corpus)
-        centres = kept / max(kept.sum(), 1e-300)
-        outputs = self._plan_objective(model, centres)
-        context = model._mean_context
-        inputs_per_step = context if self.architecture == "skipgram" else 1
-        work = (inputs_per_step * outputs.sum() + context) * self.inputs.shape[1]
-        self._plan_chunks(count_threads(model.workers), work)
-
-        self.merge_every = hot_rows.MERGE_EVERY
-        # The full softmax writes every row, but a row learns from its own word.
-        output_visits = kept if self.objective == "softmax" else outputs * kept.sum()
-        needed = hot_rows.NODE_VISITS if self.objective == "hierarchical" else hot_rows.WORD_VISITS
-        pace, row_bytes = self.merge_every / max(kept.sum(), 1), self.inputs.strides[0]
-        self.input_shares = hot_rows.merge_shares(
-            kept, pace * context, hot_rows.WORD_VISITS, self.threads, row_bytes
-        )
-        self.output_shares = hot_rows.merge_shares(
-            output_visits, pace * inputs_per_step, needed, self.threads, row_bytes
-        )
-
-    def _plan_subsampling(self, model: "Word2Vec", corpus: Corpus) -> NDArray[np.float64]:
-        """Decide the fate of each type. Return how many tokens of each word an epoch keeps."""
-        rows = corpus.vocabulary.ids_in(model.vocabulary)
-        known = rows >= 0
-        counts = np.zeros(len(model.vocabulary), np.int64)
-        counts[rows[known]] = corpus.vocabulary.counts[known]
-        whole = model.vocabulary.counts if self.is_shard else counts
-        chances = sampling.keep_chances(whole, model._sample(corpus.token_count), model.subsampling)
-        self.fates = np.zeros((len(rows), 2), np.uint32)
-        self.fates[known, 0] = rows[known]
-        self.fates[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)
-        return counts * chances
-
-    def _plan_objective(
-        self, model: "Word2Vec", centres: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        """Build the objective's table. Return how often each output row meets a centre."""
-        counts = model.vocabulary.counts
-        if self.objective == "negative":
-            chances = sampling.negative_chances(counts, model.ns_exponent)
-            self.negative_table = sampling.negative_table(chances)
-            self.most_outputs = self.negative + 2
-            outputs = centres + self.negative * chances
-        elif self.objective == "hierarchical":
-            self.paths = huffman_paths(counts)
-            depths = np.diff(self.paths.offsets)
-            self.most_outputs = int(depths.max())
-            outputs = np.zeros(len(counts) - 1)
-            np.add.at(outputs, self.paths.nodes, np.repeat(centres, depths))
-        else:
-            self.most_outputs = len(counts)
-            outputs = np.ones(len(counts))
-        is_softmax = self.objective == "softmax"
-        untrained_loss = math.log(len(counts)) if is_softmax else outputs.sum() * math.log(2)
+    def __init__(
+        self, state: State[Word2VecSettings], corpus: Corpus, is_shard: bool = False
+    ) -> None:
+        """A shard is a part of the text that the state's vocabulary was counted on."""
+        settings, weights, self.size = state.settings, state.weights, corpus.token_count
+        self.first_rate = settings.rate(state.most_tokens)
+        self.last_rate = min(settings.min_learning_rate, self.first_rate)
+        lottery, kept = _subsampling(state, corpus, is_shard)
+        objective, outputs = _objective(state, kept / max(kept.sum(), 1e-300))
+        untrained_loss = outputs.sum() * math.log(2) if objective else math.log(len(outputs))
         self.loss_limit = 5 * max(untrained_loss, 1.0)
-        return outputs
+        context, cbow = settings.mean_context, settings.architecture == "cbow"
+        inputs_per_step = 1 if cbow else context
+        work = (inputs_per_step * outputs.sum() + context) * weights.inputs.shape[1]
+        self._plan_chunks(count_threads(settings.workers), work)
+
+        def shared(matrix: Any, visits: Any, updates: int, needed: int) -> SharedRows:
+            pace, row_bytes = updates * hot_rows.MERGE_EVERY / max(kept.sum(), 1), matrix.strides[0]
+            return SharedRows(
+                matrix, hot_rows.merge_shares(visits, pace, needed, self.threads, row_bytes)
+            )
+
+        # The full softmax writes every row, but a row learns from its own word.
+        visits = outputs * kept.sum() if objective else kept
+        needed = hot_rows.NODE_VISITS if isinstance(objective, Paths) else hot_rows.WORD_VISITS
+        fresh = isinstance(objective, NegativeSampling) and objective.fresh
+        windows = settings.window, settings.fixed_window
+        self.task = Word2VecTask(
+            text=Text(corpus.ids, corpus.offsets, lottery, *windows, self.run_size),
+            cbow=cbow,
+            objective=objective,
+            vector_size=weights.size,
+            most_inputs=1 if fresh else int(np.clip(STEP_RATE / self.first_rate, 1, 2**20)),
+            inputs=shared(weights.inputs, kept, context, hot_rows.WORD_VISITS),
+            outputs=shared(weights.outputs, visits, inputs_per_step, needed),
+            merge_every=hot_rows.MERGE_EVERY,
+            frozen_inputs=state.frozen.mask,
+        )
 
     def _plan_chunks(self, threads: int, work_per_token: float) -> None:
         # Many chunks keep the rate's decay smooth, and the threads busy to the end of an epoch.
@@ -115,7 +81,7 @@ class Word2VecJob:
         self.threads = max(1, min(threads, self.size // self.chunk_size))
 
     def new_worker(self) -> Any:
-        return kernels().Word2VecWorker(self)
+        return kernels().Word2VecWorker(self.task)
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
         key, done = int(random.integers(2**63)), 0
@@ -142,3 +108,37 @@ class Word2VecJob:
 
     def finish(self, worker: Any) -> None:
         worker.merge()
+
+
+def _subsampling(
+    state: State[Word2VecSettings], corpus: Corpus, is_shard: bool
+) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+    """Return the kernel's lottery, and how many tokens of each word an epoch keeps."""
+    settings, rows = state.settings, corpus.vocabulary.ids_in(state.vocabulary)
+    known, counts = rows >= 0, np.zeros(len(state.vocabulary), np.int64)
+    counts[rows[known]] = corpus.vocabulary.counts[known]
+    whole, threshold = (
+        state.vocabulary.counts if is_shard else counts,
+        settings.threshold(corpus.token_count),
+    )
+    chances = sampling.keep_chances(whole, threshold, settings.subsampling)
+    lottery = np.zeros((len(rows), 2), np.uint32)
+    lottery[known, 0] = rows[known]
+    lottery[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)
+    return lottery, counts * chances
+
+
+def _objective(
+    state: State[Word2VecSettings], centres: NDArray[np.float64]
+) -> tuple[NegativeSampling | Paths | None, NDArray[np.float64]]:
+    """Return the objective, and how often each output row meets a centre."""
+    settings, counts = state.settings, state.vocabulary.counts
+    if settings.objective == "negative":
+        chances = sampling.negative_chances(counts, settings.ns_exponent)
+        table, size = sampling.negative_table(chances), settings.negative
+        return NegativeSampling(table, size, settings.fresh_negatives), centres + size * chances
+    if settings.objective == "hierarchical":
+        paths = huffman_paths(counts)
+        visits: Any = np.bincount(paths.nodes, np.repeat(centres, np.diff(paths.offsets)))
+        return paths, visits
+    return None, np.ones(len(counts))

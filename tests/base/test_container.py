@@ -26,6 +26,32 @@ def test_it_is_a_plain_safetensors_file_even_for_strided_arrays(tmp_path):
         assert not contents.arrays["rows"].flags.writeable
 
 
+@pytest.mark.parametrize("mapped", [False, True])
+def test_numbers_of_every_width_come_back(tmp_path, mapped):
+    arrays = {
+        t: np.arange(-1, 4).astype(t)
+        for t in ["i1", "u1", "i2", "u2", "f2", "i4", "u4", "f4", "i8", "u8", "f8"]
+    }
+    write_container(tmp_path / "f", Contents("test", {}, arrays))
+    with open_container(tmp_path / "f", mapped=mapped) as contents:
+        for found in (contents.arrays, safetensors.numpy.load_file(tmp_path / "f")):
+            for name, array in arrays.items():
+                np.testing.assert_array_equal(found[name], array, strict=True)
+
+
+def test_a_load_reads_one_file_though_a_save_replaces_it_meanwhile(tmp_path, monkeypatch):
+    path, parse = tmp_path / "vectors", container.json.loads
+    fastlm.WordVectors(["a"], [[1]], tokenizer="words").save(path)
+
+    def parse_while_saving(text):
+        fastlm.WordVectors(["b", "c"], [[2], [3]]).save(path)
+        return parse(text)
+
+    monkeypatch.setattr(container.json, "loads", parse_while_saving)
+    loaded = fastlm.WordVectors.load(path)
+    assert (loaded.words, loaded.tokenizer.name) == (["a"], "words")
+
+
 def test_its_mode_is_that_of_any_new_file(saved):
     saved.with_name("other").touch()
     assert os.stat(saved).st_mode == os.stat(saved.with_name("other")).st_mode

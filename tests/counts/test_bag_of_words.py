@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastlm import BagOfWords, Corpus, FastlmError
-from fastlm._native.documents import count_terms
+from fastlm._native.counts.documents import count_terms
 from fastlm.counts import matrix
 
 PETS = ["fat cat rat rat", "fat cat", "", "fat"]

@@ -9,22 +9,21 @@ def merge(consensus, replicas):
     consensus.advance([add_up([consensus.changes(r, s) for r in replicas]) for s in stretches])
 
 
-def test_sparse_changes_give_the_dense_rule():
+def test_every_change_comes_out_in_full_and_only_touched_rows_travel():
     random = np.random.default_rng(0)
-    expected = random.normal(size=(4000, 5)).astype(np.float32)
-    consensus, waiting = Consensus([expected.copy()], 3), 0
-    for _ in range(3):
-        changes = random.normal(size=(3, 4000, 5)) * (random.random((3, 4000, 1)) < 0.3)
-        replicas = [[(consensus.weights[0] + change).astype(np.float32)] for change in changes]
-        sent = sum(len(consensus.changes(replicas[0], s)[0].rows) for s in range(3))
-        assert sent == changes[0].any(axis=1).sum()
-        merge(consensus, replicas)
-        total = changes.sum(axis=0)
-        share = np.minimum(1, (changes**2).sum(axis=(0, 2)) / ((total**2).sum(axis=1) + 1e-30))
-        waiting = waiting + (1 - share[:, None]) * total
-        expected = expected + share[:, None] * total + waiting / 3
-        waiting = waiting * 2 / 3
-        np.testing.assert_allclose(consensus.weights[0], expected, atol=1e-5)
+    start = random.normal(size=(4000, 5)).astype(np.float32)
+    changes = random.normal(size=(3, 4000, 5)) * (random.random((3, 4000, 1)) < 0.3)
+    consensus, replicas = Consensus([start.copy()], 3), [[np.float32(start + c)] for c in changes]
+    sent = sum(len(consensus.changes(replicas[0], s)[0].rows) for s in range(3))
+    assert sent == changes[0].any(axis=1).sum()
+    merge(consensus, replicas)
+    moved, total = consensus.weights[0] - start, changes.sum(axis=0)
+    alone = changes.any(axis=2).sum(axis=0) <= 1
+    np.testing.assert_allclose(moved[alone], total[alone], atol=1e-5)  # nothing to overshoot
+    assert (abs(moved) <= abs(total) + 1e-5).all() and abs(moved - total).max() > 0.1
+    for _ in range(40):
+        merge(consensus, [consensus.weights] * 3)
+    np.testing.assert_allclose(consensus.weights[0], start + total, atol=1e-4)
 
 
 @pytest.mark.parametrize("replicas", [1, 2, 16])

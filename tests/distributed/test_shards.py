@@ -78,9 +78,9 @@ def test_any_deal_reads_each_line_once_and_in_order(tmp_path_factory, texts, par
     folder = tmp_path_factory.mktemp("deal")
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text, "utf-8")
-    hands = files.deal(files.survey([str(folder)]), parts, may_cut=True)
-    assert len(hands) <= parts
-    assert [line for hand in hands for line in fastlm.Corpus(hand)] == list(fastlm.Corpus(folder))
+    portions = files.deal(files.survey([str(folder)]), parts, may_cut=True)
+    assert len(portions) <= parts
+    assert [line for own in portions for line in fastlm.Corpus(own)] == list(fastlm.Corpus(folder))
 
 
 def test_a_file_that_cannot_be_cut_warns_of_idle_workers(lines, client, tmp_path):

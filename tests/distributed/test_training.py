@@ -15,6 +15,7 @@ import fastlm
 from fastlm.counts.cells import as_cells
 from fastlm.distributed import cluster, fit, replicas, resume, rotation, training
 from fastlm.distributed.shards import Shards
+from fastlm.training.state import State
 
 KINDS = {
     "skipgram": lambda **s: fastlm.Word2Vec(sample=0, **s),
@@ -56,7 +57,7 @@ def test_the_cells_equal_those_of_one_machine(settings, client, corpus_file, mon
     monkeypatch.setattr(rotation, "WAVE_PAIRS", 20_000)
     model = new("glove", **settings)
     shards = Shards(corpus_file, cluster.Cluster(client), {"workers": 1})
-    job = rotation.RotationJob(model, model._begin(shards, False), False)
+    job = rotation.RotationJob(State.start(model.settings, shards), shards, False)
     stripes = job.cluster.on_each(lambda stripe: list(map(list, stripe.stores)), job.stripes())
     found = []
     for part, stripe in enumerate(stripes):
@@ -77,7 +78,7 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
         nonlocal count
         count += function is task
         if function is task and count in calls:
-            address = self.seats[part].address
+            address = self.hosts[part].address
             os.kill(self.client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
             meanwhile()
         return submit(self, part, function, *arguments)

@@ -6,6 +6,8 @@ from twins import glove as twin
 from fastlm import Cooccurrence, FastlmError, GloVe
 from fastlm.counts.cells import as_cells
 from fastlm.glove.job import GloveJob
+from fastlm.training.frozen import Frozen
+from fastlm.training.state import State
 
 
 def random_counts(low, high, words=20):
@@ -32,16 +34,16 @@ def test_the_twins_gradients_match_finite_differences():
 def test_the_kernel_agrees_with_the_twin(isa, size, high):
     counts = random_counts(0.1, high)
     model = GloVe(vector_size=size, x_max=8, alpha=0.6, learning_rate=0.002)
-    model._begin(counts, False)
+    state = State.start(model.settings, counts, counts.lexicon)
+    state.frozen = Frozen.of([3], state.weights.word_rows(), plain=False)
     if high > 100:
-        model.output_weights[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
-    model._frozen.mask[3] = 1
-    parts = {name: part.astype(np.float64) for name, part in model._weights.parts().items()}
-    records = np.concatenate(list(counts._cells))
-    cost, _ = GloveJob(model, counts._cells).new_worker().train(records)
-    expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, model._frozen.mask)
+        state.weights.outputs[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
+    parts = {name: part.astype(np.float64) for name, part in state.weights.parts().items()}
+    records = np.concatenate(list(counts.cells))
+    cost, _ = GloveJob(state, counts.cells).new_worker().train(records)
+    expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, state.frozen.mask)
     assert cost == pytest.approx(expected, rel=2e-3)
-    for name, part in model._weights.parts().items():
+    for name, part in state.weights.parts().items():
         moved = abs(parts[name] - name.endswith("sums")).max()
         np.testing.assert_allclose(part, parts[name], atol=3e-3 * moved + 1e-6, err_msg=name)
 
@@ -90,6 +92,15 @@ def test_only_settings_of_the_users_own_can_clash_with_counts(sentences):
     assert GloVe(window=15, epochs=1).fit(random_counts(1, 9)).window == 15
 
 
+def test_the_settings_of_counts_are_borrowed_and_do_not_become_the_users(sentences):
+    model, fresh = GloVe(epochs=1, workers=1), GloVe(epochs=1, workers=1)
+    model.fit(Cooccurrence(window=2, min_count=1, stop_words=["a1"]).fit(sentences))
+    assert model.window == 2 and model.get_params() == fresh.get_params()
+    assert model.update(sentences).state.settings.window == 2
+    assert model.set_params(window=10).update(sentences).window == 10
+    assert (model.fit(sentences).vectors.matrix == fresh.fit(sentences).vectors.matrix).all()
+
+
 def test_the_default_rate_is_lower_for_large_or_unknown_counts(sentences, monkeypatch):
     def rate_of(source):
         def trained(rate):
@@ -100,5 +111,5 @@ def test_the_default_rate_is_lower_for_large_or_unknown_counts(sentences, monkey
     counts = Cooccurrence().fit(sentences)
     assert rate_of(sentences) == rate_of(counts) == [0.1]
     assert rate_of(Cooccurrence.from_sparse(counts.to_sparse(), counts.vocabulary.words)) == [0.05]
-    monkeypatch.setattr("fastlm.glove.model._SMALL_CORPUS", 1000)
+    monkeypatch.setattr("fastlm.glove.settings._SMALL_CORPUS", 1000)
     assert rate_of(sentences) == [0.05]

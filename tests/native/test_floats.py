@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fastlm._native.rows import format_rows, parse_text_rows
-from fastlm._native.strings import pack
+from fastlm._native.files.rows import format_rows, parse_text_rows
+from fastlm._native.text.strings import pack
 
 
 def parse(number):

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import fastlm
 from fastlm import Corpus, FastlmError, Vocabulary
 from fastlm._base import files
-from fastlm._base.container import write_container
+from fastlm._base.container import Contents, write_container
 from fastlm.text import sources
 from fastlm.text.stopwords import list_stop_words
 from fastlm.text.tokenizers import Tokenizer
@@ -211,7 +211,7 @@ def test_too_many_types_for_the_budget():
 
 def test_spooled_saved_and_pickled(sentences, tmp_path):
     corpus = Corpus(sentences, memory="20kB", temp_dir=tmp_path)
-    assert type(corpus.ids.base.obj).__name__ == "mmap"
+    assert type(corpus.ids.base.base.obj).__name__ == "mmap"
     assert not list(tmp_path.iterdir())
     path = tmp_path / "corpus.fastlm"
     corpus.save(path)
@@ -228,8 +228,8 @@ def test_spooled_saved_and_pickled(sentences, tmp_path):
 
 def test_a_saved_corpus_with_false_counts(tmp_path):
     corpus = Corpus(["a a b"])
-    contents = corpus._contents()
-    corpus.tokenizer._store(contents)
+    corpus.encoded.store(contents := Contents("corpus"))
+    corpus.tokenizer.store(contents)
     contents.arrays["word_counts"] = np.array([1, 1], np.int64)
     write_container(tmp_path / "c", contents)
     with pytest.raises(FastlmError, match="damaged"):
@@ -245,3 +245,11 @@ def test_a_file_of_version_1():
 @pytest.mark.parametrize("text", ["\ufeffa\r\nb\r\n", "# note\na, b", "a\tb\n\n", "a,\nb,\n"])
 def test_stop_lists(tmp_path, text):
     assert list_stop_words(written(tmp_path, text)) == ["a", "b"]
+
+
+def test_labels_stay_with_their_sentences(tmp_path):
+    texts, labels = Corpus(["ox elk", "", "ox"]), Corpus([["big game", "deer"], [], ["big game"]])
+    Corpus.holding(texts.encoded, texts.tokenizer, labels).save(tmp_path / "labelled")
+    assert list(Corpus(tmp_path / "labelled").labels) == list(labels) and texts.labels is None
+    with pytest.raises(FastlmError, match="3 texts, and labels for 1"):
+        Corpus.holding(texts.encoded, texts.tokenizer, Corpus([["deer"]]))

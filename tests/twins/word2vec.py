@@ -4,6 +4,8 @@ from itertools import count, pairwise
 
 import numpy as np
 
+from fastlm._native.training.records import NegativeSampling, Paths
+
 MOST_INPUTS = 24
 GOLDEN, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
@@ -28,17 +30,17 @@ def negatives(table, key):
         yield int(table[slot, 2]) + below(bits * GOLDEN & MASK, table[slot, 3])
 
 
-def kept_tokens(job, key):
+def kept_tokens(text, key):
     """Return the position and word of each kept token, and the places of its context."""
     tokens = []
-    for start, end in pairwise(job.offsets.tolist()):
+    for start, end in pairwise(text.offsets.tolist()):
         draws = {p: random_bits(key, p) for p in range(start, end)}
-        kept = [p for p in draws if draws[p] % 2**31 < job.fates[job.ids[p], 1]]
+        kept = [p for p in draws if draws[p] % 2**31 < text.lottery[text.ids[p], 1]]
         first = len(tokens)
         for i, p in enumerate(kept):
-            radius = job.window - (0 if job.fixed_window else below(draws[p], job.window))
+            radius = text.window - (0 if text.fixed_window else below(draws[p], text.window))
             context = [first + j for j in range(len(kept)) if 0 < abs(i - j) <= radius]
-            tokens.append((p, int(job.fates[job.ids[p], 0]), context))
+            tokens.append((p, int(text.lottery[text.ids[p], 0]), context))
     return tokens
 
 
@@ -60,32 +62,32 @@ def loss_and_gradients(inputs, outputs, context, word, targets):
 
 
 class Twin:
-    def __init__(self, job):
-        self.job, self.most_inputs = job, min(job.most_inputs, MOST_INPUTS)
-        self.inputs = job.inputs.astype(np.float64)
-        self.outputs = job.outputs.astype(np.float64)
+    def __init__(self, task):
+        self.task, self.most_inputs = task, min(task.most_inputs, MOST_INPUTS)
+        self.inputs = task.inputs.matrix.astype(np.float64)
+        self.outputs = task.outputs.matrix.astype(np.float64)
+        self.is_drawn = isinstance(task.objective, NegativeSampling)
 
     def train(self, starts, key, rate):
         self.rate, self.loss, self.predictions = rate, 0, 0
-        self.tokens = kept_tokens(self.job, key)
-        if self.job.objective == "negative":
+        self.tokens = kept_tokens(self.task.text, key)
+        if self.is_drawn:
             self.stream = negatives(
-                self.job.negative_table, random_bits(MASK - key, int(starts[0]))
+                self.task.objective.table, random_bits(MASK - key, int(starts[0]))
             )
         for start in starts:
-            run = range(start, start + self.job.run_size)
+            run = range(start, start + self.task.text.run_size)
             centres = [i for i, (position, _, _) in enumerate(self.tokens) if position in run]
             for at in range(0, len(centres), 2):
-                getattr(self, self.job.architecture)(centres[at : at + 2])
+                (self.cbow if self.task.cbow else self.skipgram)(centres[at : at + 2])
         return self.loss, self.predictions
 
     @property
     def shares_negatives(self):
-        return self.job.objective == "negative" and not self.job.fresh_negatives
+        return self.is_drawn and not self.task.objective.fresh
 
     def draw(self):
-        is_drawn = self.job.objective == "negative"
-        return [next(self.stream) for _ in range(self.job.negative if is_drawn else 0)]
+        return [next(self.stream) for _ in range(self.task.objective.size if self.is_drawn else 0)]
 
     def cbow(self, centres):
         drawn = [self.draw()] * 2 if self.shares_negatives else [self.draw(), self.draw()]
@@ -105,11 +107,11 @@ class Twin:
                 self.step([([i], c, drawn) for i in block])
 
     def targets(self, word, drawn):
-        if self.job.objective == "negative":
+        if self.is_drawn:
             return [(word, 1), *((other, -1) for other in drawn if other != word)]
-        if self.job.objective == "hierarchical":
-            path = slice(*self.job.paths.offsets[word : word + 2])
-            return list(zip(self.job.paths.nodes[path], self.job.paths.signs[path], strict=True))
+        if isinstance(paths := self.task.objective, Paths):
+            path = slice(*paths.offsets[word : word + 2])
+            return list(zip(paths.nodes[path], paths.signs[path], strict=True))
         return None
 
     def step(self, predictions):
@@ -122,8 +124,10 @@ class Twin:
                     inputs, outputs, context, word, self.targets(word, drawn)
                 )
                 # Each context word takes the whole error, not its share of it.
-                self.inputs -= self.rate * len(context) * of_inputs * (1 - self.job.frozen[:, None])
-                self.outputs -= self.rate * of_outputs
+                self.inputs -= (
+                    self.rate * len(context) * of_inputs * (1 - self.task.frozen_inputs[:, None])
+                )
+                self.outputs -= self.rate * of_outputs * (not self.task.frozen_outputs)
                 self.loss += loss
                 self.predictions += 1
 

@@ -3,6 +3,7 @@ import pytest
 
 import fastlm
 from fastlm import Corpus, Word2Vec
+from fastlm.training.state import State
 from fastlm.word2vec import job
 from fastlm.word2vec.job import Word2VecJob
 
@@ -57,8 +58,7 @@ def test_a_corpus_on_one_line_keeps_every_window_across_chunks(monkeypatch):
     monkeypatch.setattr(job, "SHUFFLE_SPAN", 3 * job.RUN_SIZE)
     corpus = Corpus([[i % 50 for i in range(10_100)]])
     model = Word2Vec(sample=0, fixed_window=True, window=5, vector_size=4)
-    model._begin(corpus, False)
-    work = Word2VecJob(model, corpus)
+    work = Word2VecJob(State.start(model.settings, corpus), corpus)
     chunks = list(work.chunks(np.random.default_rng(0), (0, 1)))
     pairs = sum(work.train(work.new_worker(), chunk).terms for chunk in chunks)
     assert len(chunks) > 2
@@ -68,8 +68,12 @@ def test_a_corpus_on_one_line_keeps_every_window_across_chunks(monkeypatch):
 def test_the_rate_falls_linearly(sentences):
     corpus = Corpus(sentences * 8)
     model = Word2Vec(learning_rate=0.1, min_learning_rate=0.02)
-    model._begin(corpus, False)
-    rates = [c.rate for c in Word2VecJob(model, corpus).chunks(np.random.default_rng(0), (0.5, 1))]
+    rates = [
+        c.rate
+        for c in Word2VecJob(State.start(model.settings, corpus), corpus).chunks(
+            np.random.default_rng(0), (0.5, 1)
+        )
+    ]
     np.testing.assert_allclose(rates, np.linspace(0.06, 0.02, len(rates)), atol=0.001)
 
 

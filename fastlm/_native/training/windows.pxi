@@ -7,14 +7,14 @@ from libcpp.algorithm cimport upper_bound
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.draws cimport below, random_bits
+from fastlm._native.simd.draws cimport below, random_bits
 
 
 cdef enum:
     LOOKAHEAD = 16  # how far past a window a prefetch may look
 
 
-cdef struct Fate:  # of a type in the corpus
+cdef struct Ticket:  # of a type in the lottery that keeps or drops its tokens
     uint32_t row  # in the model
     uint32_t keep  # the chance that a token is kept, out of 2^31
 
@@ -29,42 +29,43 @@ cdef class Windows:
     cdef:
         const int32_t[::1] ids
         const int64_t[::1] offsets
-        const uint32_t[:, ::1] fates
+        const uint32_t[:, ::1] lottery
         int window
         bint fixed
         # The plan. Centre i in [first, stop) is rows[i]; its window is rows[left[i]:right[i]].
         vector[int32_t] rows, left, right
+        vector[int64_t] sentences  # that each is from
         int first, stop, count
 
-    def __init__(self, job):
-        self.ids, self.offsets, self.fates = job.ids, job.offsets, job.fates
-        self.window, self.fixed = job.window, job.fixed_window
-        cdef size_t size = job.run_size + 4 * self.window + LOOKAHEAD
+    def __init__(self, text):
+        self.ids, self.offsets, self.lottery, self.window, self.fixed, run_size = text
+        cdef size_t size = run_size + 4 * self.window + LOOKAHEAD
+        self.sentences.resize(size)
         self.rows.resize(size)
         self.left.resize(size)
         self.right.resize(size)
 
     cdef inline int keep(self, int64_t start, int64_t end, int n, uint64_t key) noexcept nogil:
         """Append the kept tokens of [start, end) at `n`, each with its radius in `right`."""
-        cdef const Fate* fates = <const Fate*>&self.fates[0, 0]
+        cdef const Ticket* lottery = <const Ticket*>&self.lottery[0, 0]
         cdef const int32_t* ids = &self.ids[0]
         cdef int32_t* rows = self.rows.data()
         cdef int32_t* radii = self.right.data()
         cdef uint32_t window = self.window, choices = 1 if self.fixed else window
         cdef int64_t position, last = self.ids.shape[0] - 1
         cdef uint64_t bits
-        cdef Fate fate
+        cdef Ticket ticket
         for position in range(start, end):
-            simd.prefetch(&fates[ids[min(position + 32, last)]])
-            fate = fates[ids[position]]
+            simd.prefetch(&lottery[ids[min(position + 32, last)]])
+            ticket = lottery[ids[position]]
             bits = random_bits(key, position)
-            rows[n] = fate.row
+            rows[n] = ticket.row
             radii[n] = window - below(bits, choices)
-            n += (bits & 0x7FFFFFFF) < fate.keep
+            n += (bits & 0x7FFFFFFF) < ticket.keep
         return n
 
     cdef inline bint is_kept(self, int64_t position, uint64_t key) noexcept nogil:
-        return (random_bits(key, position) & 0x7FFFFFFF) < self.fates[self.ids[position], 1]
+        return (random_bits(key, position) & 0x7FFFFFFF) < self.lottery[self.ids[position], 1]
 
     cdef int64_t reach(self, int64_t edge, int64_t limit, uint64_t key) noexcept nogil:
         """Move from `edge` toward `limit` until a whole window of kept tokens has been passed."""
@@ -97,9 +98,15 @@ cdef class Windows:
                 radius = self.right[i]
                 self.left[i] = max(i - radius, opening)
                 self.right[i] = min(i + radius + 1, n)
+                self.sentences[i] = ends - offsets - 1
             position, opening = ends[0], n
             ends += 1
         self.count = n
+
+    def planned(self, int64_t start, int64_t end, uint64_t key):
+        """Return the row and the sentence of each centre of a run."""
+        self.plan(start, end, key)
+        return [(self.rows[i], self.sentences[i]) for i in range(self.first, self.stop)]
 
     cdef void prefetch(self, int64_t start, int count) noexcept nogil:
         """Fetch the tokens of the next run, which lies anywhere in the corpus."""

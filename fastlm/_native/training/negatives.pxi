@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
-from fastlm._native.draws cimport below, random_bits
+from fastlm._native.simd.draws cimport below, random_bits
 
 
 cdef enum:

@@ -12,7 +12,7 @@ from fastlm._base.memory import aligned_zeros
 
 @cython.final
 cdef class HogwildRows:
-    """One thread's view of a shared matrix. `shares` has an entry for each private row."""
+    """One thread's view of some `SharedRows`."""
 
     cdef:
         float[:, ::1] matrix, copies
@@ -22,9 +22,9 @@ cdef class HogwildRows:
         int64_t stride
         int hot
 
-    def __init__(self, float[:, ::1] matrix, const float[::1] shares):
-        self.matrix, self.shares = matrix, shares
-        self.stride, self.hot = matrix.shape[1], shares.shape[0]
+    def __init__(self, rows):
+        self.matrix, self.shares = rows
+        self.stride, self.hot = self.matrix.shape[1], self.shares.shape[0]
         self.copies = aligned_zeros(2 * self.hot + 1, self.stride)
         self.homes[0], self.homes[1] = &self.matrix[0, 0], &self.copies[0, 0]
         self.base = &self.copies[self.hot, 0]

@@ -7,7 +7,7 @@ from libc.string cimport memchr, memcmp, memcpy
 import numpy as np
 
 
-cdef extern from "floats.h" nogil:
+cdef extern from "files/floats.h" nogil:
     const int FLOAT_CHARACTERS
     char* write_float(char* at, float value)
     bint read_float(const char* first, const char* last, float* value)

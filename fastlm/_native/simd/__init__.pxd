@@ -3,14 +3,14 @@
 from libc.stdint cimport uint64_t
 
 
-cdef extern from "simd.h" namespace "simd" nogil:
+cdef extern from "simd/simd.h" namespace "simd" nogil:
     const int LANES
     uint64_t flush_to_zero()
     void set_float_mode(uint64_t mode)
     void prefetch(const void* address)
     void prefetch_row(const float* row, int length)
 
-cdef extern from "block.h" namespace "simd" nogil:
+cdef extern from "simd/block.h" namespace "simd" nogil:
     ctypedef struct Mix:
         const float* weights
         int per_target
@@ -26,13 +26,13 @@ cdef extern from "block.h" namespace "simd" nogil:
     RowOps* new_row_ops(int size) except +
     void merge_row(float* shared, float* own, float* base, float share, int length)
 
-cdef extern from "losses.h" namespace "simd" nogil:
+cdef extern from "simd/losses.h" namespace "simd" nogil:
     void mark_window(float* marks, int count, int left, int centre, int right, float value)
     void label_block(float* labels, int m, int pitch, float** marks, float** signs)
     float logistic_steps(float* scores, const float* labels, int count, float rate)
     float softmax_steps(float* scores, int n, int target, float rate)
 
-cdef extern from "adagrad.h" namespace "simd" nogil:
+cdef extern from "simd/adagrad.h" namespace "simd" nogil:
     void split_count(double count, float* exponent, float* fraction)
     void logs_and_weights(float* logs, float* weights, int count, float log_x_max, float alpha)
     float dot(const float* a, const float* b, int length)

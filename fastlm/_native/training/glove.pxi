@@ -5,7 +5,7 @@ from libc.math cimport log
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastlm._native cimport simd
-from fastlm._native.cell cimport Cell
+from fastlm._native.counts.cell cimport Cell
 
 
 cdef enum:
@@ -15,11 +15,9 @@ cdef enum:
 
 @cython.final
 cdef class GloveWorker:
-    """Trains a `fastlm.glove.job.GloveJob`. `fastlm.glove.weights` describes the rows."""
-
     cdef:
         float[:, ::1] inputs, outputs
-        const float[:, ::1] rates  # for an input row, a frozen one, and an output row
+        const float[:, ::1] rates
         const uint8_t[::1] frozen
         int length, sums
         float log_x_max, alpha
@@ -27,11 +25,11 @@ cdef class GloveWorker:
         float weights[BATCH]
         double cost, untrained_cost
 
-    def __init__(self, job):
-        self.inputs, self.outputs, self.rates = job.inputs, job.outputs, job.rates
-        self.frozen, self.sums = job.frozen, job.inputs.shape[1] // 2
-        self.length = (job.vector_size + 2 + simd.LANES - 1) // simd.LANES * simd.LANES
-        self.log_x_max, self.alpha = log(job.x_max), job.alpha
+    def __init__(self, task):
+        self.inputs, self.outputs, self.rates = task.inputs, task.outputs, task.rates
+        self.frozen, self.sums = task.frozen_inputs, task.inputs.shape[1] // 2
+        self.length = (task.vector_size + 2 + simd.LANES - 1) // simd.LANES * simd.LANES
+        self.log_x_max, self.alpha = log(task.x_max), task.alpha
 
     def train(self, const uint8_t[:, ::1] records):
         """Train on cells. Return their summed cost, and what it is for weights of zero."""

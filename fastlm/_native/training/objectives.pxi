@@ -5,6 +5,10 @@ from libc.stdint cimport int8_t, int32_t, int64_t
 
 from fastlm._native cimport simd
 
+import numpy as np
+
+from fastlm._native.training.records import NegativeSampling, Paths
+
 
 cdef enum:
     WARM_NODES = 512  # so many nodes at the top of the tree stay in cache without prefetching
@@ -24,25 +28,27 @@ cdef class Objective:
         const int64_t[::1] path_offsets
         const int32_t[::1] path_nodes
         const int8_t[::1] path_signs
+        int most_outputs
         simd.RowOps* ops
 
-    def __init__(self, job):
-        self.outputs = HogwildRows(job.outputs, job.output_shares)
-        if job.objective == "negative":
-            self.kind, self.negatives = NEGATIVE, Negatives(job.negative_table, job.negative)
-        elif job.objective == "hierarchical":
+    def __init__(self, objective, outputs):
+        self.outputs = HogwildRows(outputs)
+        self.kind, self.most_outputs = SOFTMAX, len(outputs.matrix)
+        if isinstance(objective, NegativeSampling):
+            self.kind, self.most_outputs = NEGATIVE, objective.size + 2
+            self.negatives = Negatives(objective.table, objective.size)
+        elif isinstance(objective, Paths):
+            self.path_offsets, self.path_nodes, self.path_signs = objective
             self.kind = HIERARCHICAL
-            self.path_offsets, self.path_nodes, self.path_signs = job.paths
-        else:
-            self.kind = SOFTMAX
+            self.most_outputs = np.diff(objective.offsets).max()
 
-    cdef Step new_step(self, int most_outputs):
-        cdef Step step = Step(most_outputs)
-        step.ops = self.ops
-        if self.kind == SOFTMAX:  # the outputs are always all words
-            step.n = most_outputs
-            for word in range(most_outputs):
-                step.outputs[word] = self.outputs.row(word)
+    cdef Step new_step(self, bint frozen):
+        cdef Step step = Step(self.most_outputs)
+        step.ops, step.frozen = self.ops, frozen
+        if self.kind == SOFTMAX:  # the outputs are always all rows
+            step.n = self.most_outputs
+            for row in range(step.n):
+                step.outputs[row] = self.outputs.row(row)
         return step
 
     cdef inline void choose(self, Step step, const int32_t* word) noexcept nogil:

@@ -28,6 +28,7 @@ cdef class Step:
         float* labels
         float* scores  # m rows of `pitch`; the objective turns them into steps
         int pitch
+        bint frozen  # the outputs are
         simd.RowOps* ops
         object memory
 
@@ -68,4 +69,5 @@ cdef class Step:
 
     cdef inline void update_outputs(self) noexcept nogil:
         cdef simd.Mix steps = simd.Mix(self.scores, 1, self.pitch)
-        self.ops.add_mixes(self.outputs.data(), self.n, self.inputs, self.m, steps)
+        if not self.frozen:
+            self.ops.add_mixes(self.outputs.data(), self.n, self.inputs, self.m, steps)

@@ -5,14 +5,14 @@ stays in cache, so no pair is hashed or sorted. Band b of B is the rows b, b + B
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport upper_bound
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.cell cimport Cell, Sum
-from fastlm._native.draws cimport below, random_bits
+from fastlm._native.counts.cell cimport Cell, Sum
+from fastlm._native.simd.draws cimport below, random_bits
 
 import numpy as np
 
@@ -150,6 +150,8 @@ cdef class Counter:
                 for part in range(offsets.shape[0] - 1):
                     at = cursors[part]
                     while at < offsets[part + 1] and sums[at].row == row:
+                        if sums[at].total > INT64_MAX - self.totals[sums[at].column]:
+                            raise OverflowError
                         self.touched[n] = sums[at].column
                         n += self.totals[sums[at].column] == 0
                         self.totals[sums[at].column] += sums[at].total

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.draws cimport random_bits
+from fastlm._native.simd.draws cimport random_bits
 
 from fastlm._base.memory import aligned_zeros
 
@@ -18,7 +18,7 @@ cdef enum:
 
 @cython.final
 cdef class Word2VecWorker:
-    """All that one thread owns while it trains a `fastlm.word2vec.job.Word2VecJob`."""
+    """All that one thread owns while it trains a `Word2VecTask`."""
 
     cdef:
         Windows windows
@@ -46,23 +46,22 @@ cdef class Word2VecWorker:
         double loss
         int64_t predictions
 
-    def __init__(self, job):
+    def __init__(self, task):
         cdef int i
-        self.windows, self.objective = Windows(job), Objective(job)
-        self.ops = self.objective.ops = simd.new_row_ops(job.vector_size)
-        self.inputs = HogwildRows(job.inputs, job.input_shares)
-        self.frozen = job.frozen
-        self.step = self.objective.new_step(job.most_outputs)
-        self.other_step = self.objective.new_step(job.most_outputs)
-        self.cbow = job.architecture == "cbow"
-        self.shares_negatives = job.objective == "negative" and not job.fresh_negatives
-        self.most_inputs = min(job.most_inputs, MOST_INPUTS)
-        self.run_size, self.token_count, self.merge_every = job.run_size, job.size, job.merge_every
+        self.windows, self.objective = Windows(task.text), Objective(task.objective, task.outputs)
+        self.ops = self.objective.ops = simd.new_row_ops(task.vector_size)
+        self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
+        self.step = self.objective.new_step(task.frozen_outputs)
+        self.other_step = self.objective.new_step(task.frozen_outputs)
+        self.shares_negatives = self.objective.kind == NEGATIVE and not task.objective.fresh
+        self.cbow, self.most_inputs = task.cbow, min(task.most_inputs, MOST_INPUTS)
+        self.run_size, self.token_count = task.text.run_size, len(task.text.ids)
+        self.merge_every = task.merge_every
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
 
-        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 3, job.vector_size)
-        cdef float[:, ::1] marks = aligned_zeros(6, max(2 * job.window + 2, MOST_INPUTS))
+        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 3, task.vector_size)
+        cdef float[:, ::1] marks = aligned_zeros(6, max(2 * task.text.window + 2, MOST_INPUTS))
         self.memory = rows, marks
         for i in range(MOST_INPUTS):
             self.errors[i] = &rows[i, 0]

@@ -1,0 +1,1 @@
+"""Sparse products, and the best scores of a matrix."""

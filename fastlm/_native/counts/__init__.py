@@ -1,0 +1,1 @@
+"""Counts of terms in documents, and of words near each other."""

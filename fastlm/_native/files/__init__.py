@@ -1,0 +1,1 @@
+"""The numbers of vector files and ARPA files."""

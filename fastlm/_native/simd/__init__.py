@@ -1,0 +1,1 @@
+"""Arithmetic that is written once for all instruction sets, and random bits."""

@@ -1,0 +1,1 @@
+"""Tokens, packed strings and phrases."""

@@ -1,0 +1,36 @@
+"""The epochs of a run. The loop knows no model."""
+
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from fastlm._base.errors import FastlmWarning
+from fastlm._base.progress import progress_bar
+from fastlm.training.epochs import Epoch, Job, epoch_random, run_chunks
+from fastlm.training.state import State
+
+
+def train(state: State[Any], job: Job, after_epoch: Callable[[Epoch], int], progress: bool) -> None:
+    """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
+    epochs = state.settings.epochs
+    size = job.size * max(0, epochs - len(state.run))
+    with progress_bar("training", total=size, unit=job.unit, show=progress) as bar:
+        while (done := len(state.run)) < epochs:
+            random, started = (
+                epoch_random(state.settings.seed, len(state.history)),
+                time.perf_counter(),
+            )
+            total = run_chunks(job, job.chunks(random, (done / epochs, (done + 1) / epochs)), bar)
+            epoch = Epoch(total.mean_loss, total.tokens, time.perf_counter() - started)
+            bar.set_postfix_str(f"epoch {done + 1} loss {epoch.loss:.4f}", refresh=False)
+            state.history += (epoch,)
+            epochs = after_epoch(epoch)
+    state.require_finite()
+    if not any(epoch.loss for epoch in state.run):
+        warnings.warn(
+            "no word ever had another in its window, so the vectors are untrained: give "
+            "longer sentences, lower `min_count` or set `sample` to 0",
+            FastlmWarning,
+            stacklevel=4,
+        )

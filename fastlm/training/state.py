@@ -1,0 +1,199 @@
+"""All that a model has learnt. Each run gets a new state, so a failure needs no undoing."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.container import Contents
+from fastlm._base.errors import (
+    FastlmWarning,
+    InputError,
+    SettingError,
+    UnknownWordError,
+    WrongTypeError,
+)
+from fastlm.text.lexicon import Lexicon
+from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.training.epochs import Epoch, diverged
+from fastlm.training.frozen import Frozen
+from fastlm.training.settings import Settings
+from fastlm.training.weights import Weights
+from fastlm.vectors.wordvectors import WordVectors
+
+Shape = TypeVar("Shape", bound=Settings)
+Words = Iterable[Word] | None
+
+
+@dataclass(eq=False)
+class State(Generic[Shape]):
+    settings: Shape  # of the latest run
+    lexicon: Lexicon
+    weights: Weights
+    frozen: Frozen
+    history: tuple[Epoch, ...] = ()
+    first_epoch: int = 0  # of the latest run, in `history`
+    fingerprint: str = ""  # of its data
+    most_tokens: int = 0  # of any run's text
+    corpus_sizes: tuple[int, int] = (0, 0)  # sentences and tokens, which gensim's scripts read
+
+    @staticmethod
+    def start(settings: Shape, data: Any, lexicon: Lexicon | None = None) -> "State[Shape]":
+        """Start at random, with the words of a corpus or its shards unless others are given."""
+        lexicon = lexicon or settings.choose_words(data.vocabulary, data.tokenizer)
+        if (words := len(lexicon.vocabulary)) < 2:
+            raise InputError(
+                f"the vocabulary is the one word {lexicon.vocabulary.words[0]!r}, and training "
+                "needs two: give more text, or lower `min_count`"
+            )
+        weights = _random_weights(settings, words, 0)
+        state = State(settings, lexicon, weights, Frozen.of([], weights.word_rows(), plain=False))
+        state.fingerprint, state.most_tokens = data.fingerprint, int(data.vocabulary.counts.sum())
+        return state
+
+    def seed(self, pretrained: WordVectors | None, freeze: Words) -> "State[Shape]":
+        """Before the first run, take over ready vectors and fix those of some words."""
+        rows = self._rows_of(freeze)
+        if pretrained is not None:
+            known = self._start_from(pretrained)
+            if len(lacking := rows[~known[rows]]):
+                warnings.warn(
+                    f"`pretrained` lacks {len(lacking):,} of the words to `freeze`, such as "
+                    f"{self.vocabulary.words[lacking[0]]!r}: those are trained",
+                    FastlmWarning,
+                    stacklevel=3,
+                )
+            rows = rows[known[rows]]
+        self.frozen = Frozen.of(rows, self.weights.word_rows(), plain=True)
+        return self
+
+    def resumed(self, settings: Shape, fingerprint: str) -> "State[Shape]":
+        """Return a copy for the rest of the latest run."""
+        # Text that was read in shards has a fingerprint of its vocabulary alone, which comes last.
+        shorter, longer = sorted([fingerprint, self.fingerprint], key=len)
+        if not (shorter and longer.endswith(shorter)):
+            raise InputError(
+                "this is not the corpus that the checkpoint was trained on: give the same text, "
+                "or use `update` to go on with new text"
+            )
+        return self.copy(settings)
+
+    def copy(self, settings: Shape) -> "State[Shape]":
+        weights = settings.blank_weights(len(self.vocabulary))
+        weights.continue_from(self.weights, None)
+        return replace(self, settings=settings, weights=weights)
+
+    def begin_run(self, corpus: Any) -> "State[Shape]":
+        self.first_epoch, self.fingerprint = len(self.history), corpus.fingerprint
+        self.most_tokens = max(self.most_tokens, corpus.token_count)
+        return self
+
+    def grown(
+        self, settings: Shape, types: Vocabulary, freeze: Words = None, *, keep_rows: bool = False
+    ) -> "State[Shape]":
+        """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
+        old, most = self.vocabulary, settings.max_vocab
+        known = types.ids_in(old) >= 0
+        new = np.flatnonzero(types.passing(settings.min_count, self.lexicon.stopped) & ~known)
+        room = None if most is None else max(0, most - len(old))
+        if not len(seen := np.union1d(np.flatnonzero(known), new[:room])):
+            raise InputError("the new text is empty, or has no known word and none at `min_count`")
+        words = old.plus(types.take(seen))
+        words = words if keep_rows else words.by_count()
+        rows, weights = old.ids_in(words), _random_weights(settings, len(words), len(self.history))
+        weights.continue_from(self.weights, rows)
+        lexicon = self.lexicon._replace(vocabulary=words)
+        state: State[Shape] = replace(self, settings=settings, lexicon=lexicon, weights=weights)
+        shown = weights.word_rows().copy()
+        shown[rows] = self.vectors(settings).matrix
+        fixed = rows[self.frozen.rows] if freeze is None else state._rows_of(freeze)
+        state.frozen = replace(Frozen.of(fixed, shown, plain=False), plain=self.frozen.plain)
+        return state
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.lexicon.vocabulary
+
+    @property
+    def run(self) -> tuple[Epoch, ...]:
+        """The epochs of the latest run."""
+        return self.history[self.first_epoch :]
+
+    def vectors(self, settings: Settings) -> WordVectors:
+        """Derive the word vectors, by the `combine` and `center` of `settings`."""
+        matrix, (summed, centered) = self.weights.word_rows().copy(), settings.recipe()
+        if self.frozen.plain:
+            summed, centered = settings.combine == "sum", bool(settings.center)
+        if summed:
+            matrix += self.weights.parts()["output_weights"]
+        if centered:
+            matrix -= matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+        matrix[self.frozen.rows] = self.frozen.vectors
+        return WordVectors.holding(self.vocabulary, matrix, self.lexicon.tokenizer)
+
+    def require_finite(self) -> None:
+        if not self.weights.are_finite():
+            raise diverged("some weights are not finite")
+
+    def _start_from(self, pretrained: WordVectors) -> NDArray[np.bool_]:
+        if not isinstance(pretrained, WordVectors):
+            raise WrongTypeError("`pretrained` must be WordVectors, as from WordVectors.load")
+        if pretrained.vector_size != self.weights.size:
+            raise SettingError(
+                f"the `pretrained` vectors have {pretrained.vector_size} dimensions: "
+                f"set `vector_size` to that, not {self.weights.size}"
+            )
+        rows = self.vocabulary.ids_in(pretrained.vocabulary)
+        if (rows < 0).all():
+            raise InputError("the `pretrained` vectors have no word in common with the corpus")
+        self.weights.word_rows()[rows >= 0] = pretrained.matrix[rows[rows >= 0]]
+        return rows >= 0
+
+    def _rows_of(self, words: Words) -> NDArray[np.int64]:
+        """Find the words to freeze, as they are or in the tokeniser's case."""
+        words = [words] if isinstance(words, str) else list(() if words is None else words)
+        index, fold = self.vocabulary.index if words else {}, self.lexicon.tokenizer.fold
+        found = (index.get(word, index.get(fold(str(word)))) for word in words)
+        rows = sorted({row for row in found if row is not None})
+        if words and not rows:
+            raise UnknownWordError(f"no word to `freeze` is in the vocabulary, as {words[0]!r}")
+        return np.array(rows, np.int64)
+
+    def store(self, contents: Contents, settings: Settings) -> None:
+        self.require_finite()
+        run = {
+            "first_epoch": self.first_epoch,
+            "data": self.fingerprint,
+            "tokens": self.most_tokens,
+        }
+        history = list(map(asdict, self.history))
+        contents.facts.update(history=history, run=run, corpus_sizes=self.corpus_sizes)
+        contents.arrays.update(vectors=self.vectors(settings).matrix, **self.weights.parts())
+        self.frozen.store(contents)
+
+    @staticmethod
+    def restore(contents: Contents, settings: Shape, lexicon: Lexicon) -> "State[Shape]":
+        facts, run, words = contents.facts, contents.facts["run"], lexicon.vocabulary
+        frozen = Frozen.restore(contents, len(words), settings.vector_size)
+        state = State(settings, lexicon, settings.blank_weights(len(words)), frozen)
+        for name, part in state.weights.parts().items():
+            part[...] = contents.array(name, np.float32, *part.shape)
+        state.history = tuple(
+            Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
+        )
+        state.first_epoch = range(len(state.history) + 1).index(run["first_epoch"])
+        state.fingerprint, state.most_tokens = (
+            run["data"],
+            int(run.get("tokens", words.counts.sum())),
+        )
+        state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
+        return state
+
+
+def _random_weights(settings: Settings, words: int, epoch: int) -> Weights:
+    weights = settings.blank_weights(words)
+    weights.randomize(np.random.default_rng([settings.seed, epoch, 1]))
+    return weights
