@@ -55,15 +55,16 @@ class Worker:
 def connected(client: "Client | str") -> Iterator["Cluster"]:
     distributed = import_extra("distributed", "dask")
     if isinstance(client, str):
-        try:
-            own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise ClusterError(
-                f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` there, "
-                "and give the address that it prints"
-            ) from error
-        with _without_tracebacks(), closing(own):
-            yield Cluster(own)
+        with _without_tracebacks():
+            try:
+                own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise ClusterError(
+                    f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` "
+                    "there, and give the address that it prints"
+                ) from error
+            with closing(own):
+                yield Cluster(own)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
         with closing(Cluster(client)) as cluster:
             yield cluster
