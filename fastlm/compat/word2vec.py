@@ -129,12 +129,12 @@ class Word2Vec:
     @property
     def corpus_count(self) -> int:
         """The sentences that `build_vocab` last saw, without the empty ones."""
-        return self.native.state.corpus_sizes[0] if len(self.wv) else 0
+        return self.native.state.corpus_sizes[0] if self.native.is_fitted else 0
 
     @property
     def corpus_total_words(self) -> int:
         """The tokens that `build_vocab` last saw."""
-        return self.native.state.corpus_sizes[1] if len(self.wv) else 0
+        return self.native.state.corpus_sizes[1] if self.native.is_fitted else 0
 
     def __repr__(self) -> str:
         return f"Word2Vec<vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
@@ -232,7 +232,8 @@ class Word2Vec:
 
     def get_latest_training_loss(self) -> float:
         """Return the sum of the mean losses of the latest `train` call's epochs so far."""
-        return float(sum(epoch.loss for epoch in self.native.state.run)) if len(self.wv) else 0.0
+        run = self.native.state.run if self.native.is_fitted else ()
+        return float(sum(epoch.loss for epoch in run))
 
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write one file without a pickle, which `load` and `fastlm.load` open."""

@@ -13,7 +13,7 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm._base.memory import parse_budget, require_memory
 from fastlm._base.progress import progress_bar
-from fastlm._base.spool import Spool, check_temp_dir
+from fastlm._base.spool import Spool
 from fastlm._base.threads import count_threads
 from fastlm.counts import stanford
 from fastlm.counts.cells import CELL, CellStore, Records, as_cells, as_records
@@ -45,7 +45,6 @@ class CountingSettings(WordSettings):
         check_choice("weighting", self.weighting, ("harmonic", "plain"))
         check_flag("symmetric", self.symmetric)
         parse_budget(self.memory)
-        check_temp_dir(self.temp_dir)
 
     def tiler(self, words: int) -> Tiler:
         return Tiler(words, parse_budget(self.memory), self.temp_dir, count_threads(self.workers))

@@ -48,7 +48,8 @@ class GloVe(Embedding):
         return borrowed[name] if name in borrowed else super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        vars(self).get("_borrowed", {}).pop(name, None)
+        if name in vars(self).get("_borrowed", {}):  # a shallow copy shares that dict
+            self._borrowed: dict[str, Any] = {k: v for k, v in self._borrowed.items() if k != name}
         super().__setattr__(name, value)
 
     def adopt(self, state: State[Any] | None) -> Any:

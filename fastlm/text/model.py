@@ -1,11 +1,13 @@
 """What every model has in common: settings, a vocabulary, a tokeniser, and saving."""
 
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
 
 from fastlm._base.container import Contents, write_container
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.files import PathLike
+from fastlm._base.spool import check_temp_dir
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.sources import Source
@@ -47,6 +49,7 @@ class TextModel:
 
     def _check_settings(self) -> None:
         Tokenizer.of(self.tokenizer)
+        check_temp_dir(getattr(self, "temp_dir", None))
         self._settings_type.of(self)
 
     @property
@@ -120,7 +123,8 @@ class TextModel:
         vocabulary, tokenizer, stopped = self.lexicon
         local = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
         settings = {name: getattr(self, name) for name in self.get_params() if name not in local}
-        type(self)(**settings)  # an assignment was not checked, and the file must load
+        vars(portable := copy(self)).update(dict.fromkeys(local))
+        _ = portable.settings  # an assignment was not checked, and the file must load
         if not isinstance(self.stop_words, str | None):
             settings["stop_words"] = stopped
         contents = Contents(self.kind, {"settings": settings})

@@ -1,7 +1,8 @@
 """A trained model as users see it: a front on its settings, its state and the loop."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -140,7 +141,8 @@ class Embedding(TextModel):
     @property
     def own_settings(self) -> Any:
         """The settings for a new fit, which owe nothing to an earlier one."""
-        return type(self)(**self.get_params()).settings
+        self._check_settings()
+        return self._settings_type.of(SimpleNamespace(**vars(self)))
 
     @property
     def state(self) -> State[Any]:
@@ -153,6 +155,12 @@ class Embedding(TextModel):
     def history(self) -> list[Epoch]:
         """An entry for each epoch since `fit`."""
         return list(self._state.history) if self._state else []
+
+    @history.setter
+    def history(self, epochs: Iterable[Epoch]) -> None:
+        if state := self._state:
+            state.history = tuple(epochs)
+            state.first_epoch = min(state.first_epoch, len(state.history))
 
     @property
     def input_weights(self) -> NDArray[np.float32]:
@@ -167,9 +175,9 @@ class Embedding(TextModel):
     @property
     def vectors(self) -> WordVectors:
         """The word vectors, derived from the weights as they were after the latest epoch."""
-        state, recipe = self.state, (self.combine, self.center)
+        state, recipe = self.state, {"combine": self.combine, "center": self.center}
         if self._shown is None or self._shown[0] != recipe:
-            self._shown = recipe, state.vectors(self.settings)
+            self._shown = recipe, state.vectors(replace(state.settings, **recipe))
         return self._shown[1]
 
     def set_params(self: Model, **settings: Any) -> Model:
@@ -189,7 +197,7 @@ class Embedding(TextModel):
         raise NotImplementedError
 
     def _store(self, contents: Contents) -> None:
-        self.state.store(contents, self.settings)
+        self.state.store(contents, self._settings_type.of(self))
 
     def _restore(self, contents: Contents) -> None:
         self.adopt(State.restore(contents, self.settings, self.lexicon))

@@ -158,3 +158,51 @@ def test_the_adapter_heeds_an_assignment_or_says_that_it_does_not():
     for owner, name in ((model, "cbow_mean"), (model.wv, "vectors_lockf")):
         with pytest.warns(FastlmWarning, match=name):
             setattr(owner, name, 0)
+
+
+@pytest.mark.parametrize("kind", [GloVe, fastlm.Cooccurrence, fastlm.Phrases])
+def test_a_model_outlives_its_temporary_folder(kind, sentences, tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    model = kind(temp_dir=folder).fit(sentences)
+    folder.rmdir()
+    assert kind is not GloVe or len(model.vectors) == 40
+    model.save(tmp_path / "model")
+    with pytest.raises(FastlmError, match="`temp_dir`"):
+        model.fit(sentences)
+
+
+@each_kind
+def test_a_callback_may_stop_a_run_by_assigning_no_epochs(kind, sentences):
+    model = kind(vector_size=8).fit(sentences, callbacks=[lambda m, _: setattr(m, "epochs", 0)])
+    assert (len(model.history), len(model.vectors)) == (1, 40)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, GloVe, fastlm.TfIdf])
+def test_a_subclass_may_have_its_own_constructor(kind, sentences, tmp_path):
+    class Named(kind):
+        def __init__(self, name):
+            super().__init__(workers=1)
+            self.name = name
+
+    Named("mine").fit(sentences).save(tmp_path / "model")
+    assert len(fastlm.load(tmp_path / "model").vocabulary) == 40
+
+
+@each_kind
+def test_the_history_can_be_assigned(kind, sentences, tmp_path):
+    model = kind(**SMALL).fit(sentences).update(sentences)
+    model.history = []
+    model.save(tmp_path / "model")
+    assert len(fastlm.load(tmp_path / "model").update(sentences).history) == 1
+
+
+def test_an_assignment_to_a_copy_leaves_the_original(sentences):
+    model = GloVe(**SMALL).fit(fastlm.Cooccurrence(window=2).fit(sentences))
+    copy.copy(model).window = 3
+    assert model.window == 2
+
+
+def test_the_adapter_has_no_sizes_before_it_has_seen_text():
+    model = compat.Word2Vec(vector_size=2)
+    model.wv.add_vector("cat", [1, 0])
+    assert model.corpus_count == model.corpus_total_words == model.get_latest_training_loss() == 0
