@@ -3,19 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastlm._base.errors import (
-    ClusterError,
-    DivergenceError,
-    FastlmError,
-    FastlmWarning,
-    InputError,
-    MemoryLimitError,
-    MissingExtraError,
-    NotFittedError,
-    SettingError,
-    UnknownWordError,
-    WrongTypeError,
-)
+from fastlm._base import errors as _errors
+from fastlm._base.errors import *  # noqa: F403
 
 __version__ = "0.1.0"
 
@@ -62,20 +51,7 @@ if TYPE_CHECKING:
     from fastlm.vectors.wordvectors import WordVectors as WordVectors
     from fastlm.word2vec.model import Word2Vec as Word2Vec
 
-__all__ = [
-    "ClusterError",
-    "DivergenceError",
-    "FastlmError",
-    "FastlmWarning",
-    "InputError",
-    "MemoryLimitError",
-    "MissingExtraError",
-    "NotFittedError",
-    "SettingError",
-    "UnknownWordError",
-    "WrongTypeError",
-]
-__all__ += _HOMES
+__all__ = [*sorted(name for name in vars(_errors) if not name.startswith("_")), *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -41,9 +41,8 @@ def demo(output: str) -> None:
     corpus = fastlm.Corpus(_standard_library_prose(), tokenizer="words")
     click.echo(f"Read {corpus.token_count:,} tokens of the standard library's docs and comments.")
     model = fastlm.Word2Vec(epochs=30, min_count=10).fit(corpus)
-    tokens, seconds = (
-        sum(getattr(e, name) for e in model.history) for name in ("tokens", "seconds")
-    )
+    tokens = sum(epoch.tokens for epoch in model.history)
+    seconds = sum(epoch.seconds for epoch in model.history)
     click.echo(
         f"Trained skip-gram for {model.epochs} epochs in {seconds:.1f} s: "
         f"{tokens / seconds / 1e6:.1f}M tokens/s on {usable_cores()} threads with {chosen_isa()}.\n"
@@ -51,13 +50,8 @@ def demo(output: str) -> None:
     vectors = model.vectors
     words = [word for word in _SHOWN if word in vectors]
     neighbours = vectors.most_similar_batch(words, topn=6, restrict_vocab=1500)
-    print_table(
-        (
-            (word, ", ".join(w for w, _ in near))
-            for word, near in zip(words, neighbours, strict=True)
-        ),
-        ["word", "nearest"],
-    )
+    nearest = [", ".join(word for word, _ in near) for near in neighbours]
+    print_table(zip(words, nearest, strict=True), ["word", "nearest"])
     options.write_vectors(vectors, output)
     click.echo(f"\nWrote {len(vectors):,} vectors. Try: fastlm similar {output} list")
 

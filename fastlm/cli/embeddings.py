@@ -219,9 +219,8 @@ def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...])
 def _summarize(model: Any, output: str, seconds: float, as_json: bool) -> None:
     words = len(model.vocabulary)
     if as_json:
-        print_json(
-            {"words": words, "seconds": seconds, "history": list(map(asdict, model.history))}
-        )
+        history = list(map(asdict, model.history))
+        print_json({"words": words, "seconds": seconds, "history": history})
     else:
         report(
             f"Wrote {words:,} words x {model.vector_size} to {output} after {seconds:.1f} s. "

@@ -77,9 +77,8 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     model = _open_model(model_file, rest["tokenizer"], rest["encoding"])
     reading = take(rest, "field", "whole_files", "encoding", "workers")
     model.set_params(workers=reading.get("workers", -1))
-    score = model.evaluate(
-        options.read_corpus(texts, {**reading, "tokenizer": model.lexicon.tokenizer})
-    )
+    reading["tokenizer"] = model.lexicon.tokenizer
+    score = model.evaluate(options.read_corpus(texts, reading))
     if as_json:  # JSON has no infinity
         print_json({k: v if math.isfinite(v) else None for k, v in asdict(score).items()})
         return
@@ -97,16 +96,15 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
 
 def _open_model(path: str, tokenizer: str | None, encoding: str | None) -> Any:
     from fastlm._base.container import container_kind
-    from fastlm._base.errors import InputError
 
     if (kind := container_kind(path)) == "ngram":
         return fastlm.load(path, tokenizer=tokenizer)
     if kind is not None:
-        raise InputError(f"{path} holds a saved {kind}, not an n-gram model")
+        raise fastlm.InputError(f"{path} holds a saved {kind}, not an n-gram model")
     # We write UTF-8 whatever the text was in, while other toolkits keep the text's encoding.
     try:
         return fastlm.NGram.load_arpa(path, tokenizer=tokenizer)
-    except InputError as error:
+    except fastlm.InputError as error:
         if encoding is None or not isinstance(error.__cause__, UnicodeError):
             raise
     return fastlm.NGram.load_arpa(path, tokenizer=tokenizer, encoding=encoding)

@@ -87,8 +87,6 @@ def _uncut(corpus: Any, sources: tuple[str, ...], reading: Options) -> Any:
 
 def _fit_laws(corpus: Any, uncut: Any, settings: Options) -> tuple[Options, dict[str, str]]:
     """Return the results, and the reason for each law that this text cannot be tested for."""
-    from fastlm._base.errors import InputError
-
     laws = fastlm.laws
     jobs: dict[str, Callable[[], Any]] = {
         "zipf": lambda: laws.fit_zipf(corpus),
@@ -104,7 +102,7 @@ def _fit_laws(corpus: Any, uncut: Any, settings: Options) -> tuple[Options, dict
     for name, job in jobs.items():
         try:
             fits[name] = job()
-        except InputError as error:
+        except fastlm.InputError as error:
             fits[name], reasons[name] = None, str(error).replace("`", "")
     return fits, reasons
 
@@ -113,10 +111,8 @@ def _figures(corpus: Any, fits: Options, future: int) -> Options:
     def scalars(fit: Any) -> Any:
         return fit and {k: v for k, v in vars(fit).items() if isinstance(v, int | float)}
 
-    counts, top = (
-        corpus.vocabulary.counts,
-        corpus.vocabulary.take(range(len(corpus.vocabulary))[:10]),
-    )
+    counts = corpus.vocabulary.counts
+    top = corpus.vocabulary.take(range(len(counts))[:10])
     figures = {
         "lines": len(corpus),
         "tokens": corpus.token_count,
@@ -151,12 +147,8 @@ def _rows(figures: Options, reasons: dict[str, str]) -> Iterator[tuple[str, str]
         "{count:,} numbers; chi-square = {chi_square:,.1f}, p = {p_value:.3g}, "
         "mean absolute deviation = {mean_absolute_deviation:.4f}"
     )
-    for title, form in (
-        ("Zipf", zipf),
-        ("random typing", zipf),
-        ("Heaps", heaps),
-        ("Benford", benford),
-    ):
+    forms = {"Zipf": zipf, "random typing": zipf, "Heaps": heaps, "Benford": benford}
+    for title, form in forms.items():
         name = title.lower().replace(" ", "_")
         yield title, form.format(**figures[name]) if figures[name] else reasons.get(name, "-")
 

@@ -60,18 +60,16 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
                 "`vectors` must be WordVectors, a path, or fastlm's Word2Vec or GloVe; "
                 f"not {type(vectors).__name__}"
             )
-        counts = sentences.count_known_words(
-            vectors.vocabulary, X, self.tokenizer or vectors.tokenizer
-        )
+        tokenizer = self.tokenizer or vectors.tokenizer
+        counts = sentences.count_known_words(vectors.vocabulary, X, tokenizer)
         self.vectors_, self.weights_ = vectors, sentences.word_weights(counts, self.weighting)
         return sentences.weighted_means(vectors.matrix, counts, self.weights_)
 
     def transform(self, X: Source) -> Matrix:
         """Return a row for each text. One without a known word gets zeros."""
         vectors = self._fitted_vectors()
-        counts = sentences.count_known_words(
-            vectors.vocabulary, X, self.tokenizer or vectors.tokenizer
-        )
+        tokenizer = self.tokenizer or vectors.tokenizer
+        counts = sentences.count_known_words(vectors.vocabulary, X, tokenizer)
         return sentences.weighted_means(vectors.matrix, counts, self.weights_)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from fastlm.counts.boolean import Mask, evaluate_query
 from fastlm.counts.catalogue import Catalogue, Hit, Id
 from fastlm.counts.terms import TermModel, Text
 from fastlm.counts.weigher import Scheme, Weigher
-from fastlm.counts.weighting import DocumentCuts, Floats, bm25_damping, bm25_idf
+from fastlm.counts.weighting import Floats, bm25_damping, bm25_idf
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
 
@@ -171,8 +171,7 @@ class InvertedIndex(TermModel):
 
     def _rank(self, ranker: _Ranker, factors: Floats, terms: NDArray[Any], topn: int) -> list[Hit]:
         if ranker.query_weigher is not None:
-            whole = DocumentCuts(np.array([0, len(terms)]))
-            factors = ranker.query_weigher.weigh_rows(factors, terms, whole)
+            factors = ranker.query_weigher.weigh_one(factors, terms)
         scores = np.zeros(self.document_count, np.float32)
         for span, factor in zip(map(self._span, terms.tolist()), factors.tolist(), strict=True):
             add_postings(scores, self._documents[span], ranker.weights[span], factor)
@@ -186,9 +185,8 @@ class InvertedIndex(TermModel):
         if self._ranker is None or self._ranker.settings != settings:
             self._check_settings()
             weights, weigher = self._tfidf() if self.method == "tfidf" else (self._bm25(), None)
-            self._ranker = _Ranker(
-                settings, weights, weigher, np.ones(self.document_count, np.float32)
-            )
+            ones = np.ones(self.document_count, np.float32)
+            self._ranker = _Ranker(settings, weights, weigher, ones)
         return self._ranker
 
     def _bm25(self) -> NDArray[np.float32]:

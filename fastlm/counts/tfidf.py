@@ -10,7 +10,7 @@ from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.counts.weigher import Scheme, Weigher
-from fastlm.counts.weighting import DocumentCuts, Floats
+from fastlm.counts.weighting import Floats
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.sources import Source
@@ -45,9 +45,7 @@ class WeightedModel(Vectorizer):
 
     def _weigh_one(self, text: Text) -> tuple[Floats, NDArray[np.int64]]:
         counts, terms = self._count_one(text)
-        return self._weigher.weigh_rows(
-            counts, terms, DocumentCuts(np.array([0, len(terms)]))
-        ), terms
+        return self._weigher.weigh_one(counts, terms), terms
 
     @property
     def document_frequencies(self) -> NDArray[np.int64]:
@@ -97,9 +95,8 @@ class TfIdf(WeightedModel):
         return self._weigh(self._fit(source, progress))
 
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
-        lexicon, self._weigher, counts = self._learn_weights(
-            self._read(source, progress), np.float64
-        )
+        corpus = self._read(source, progress)
+        lexicon, self._weigher, counts = self._learn_weights(corpus, np.float64)
         self._adopt(lexicon)
         return counts
 

@@ -80,6 +80,9 @@ class Weigher:
         list(map_in_threads(weigh_part, parts, count_threads(workers)))
         return counts
 
+    def weigh_one(self, counts: Floats, terms: NDArray[np.integer]) -> Floats:
+        return self.weigh_rows(counts, terms, DocumentCuts(np.array([0, len(terms)])))
+
     def weigh_rows(
         self, counts: NDArray[Any], terms: NDArray[np.integer], rows: DocumentCuts
     ) -> Floats:

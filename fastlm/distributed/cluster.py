@@ -21,6 +21,8 @@ from fastlm._base.extras import import_extra
 
 if TYPE_CHECKING:
     from distributed import Client, Future
+else:  # Dask is an extra, so `connected` imports it
+    Client = Future = Any
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # to wait for a first worker
@@ -44,8 +46,8 @@ class Resident:
 class Worker:
     address: str
     threads: int
-    token: "Future"  # data that dies with the process, whose address a new one may take
-    kept: dict[int, dict[str, "Future"]] = field(default_factory=dict)  # by part and name
+    token: Future  # data that dies with the process, whose address a new one may take
+    kept: dict[int, dict[str, Future]] = field(default_factory=dict)  # by part and name
 
     def is_among(self, reports: Reports) -> bool:
         return self.address in reports and self.token.status == "finished"
@@ -89,7 +91,7 @@ def _without_tracebacks() -> Iterator[None]:
 class Cluster:
     """`hosts[part]` is the worker of each part of the text, and `moves` counts their changes."""
 
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Client) -> None:
         self.client, self.moves = client, 0
         self._workers: list[Worker] = []
         self._futures: WeakSet[Future] = WeakSet()
@@ -102,18 +104,21 @@ class Cluster:
     def parts(self) -> range:
         return range(len(self.hosts))
 
-    def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> "Future":
+    def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
         place = [self.hosts[part].address]
         return self._own(self.client.submit(function, *arguments, workers=place, pure=False))
 
-    def on_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
-        """Call a function for each part, on that part's first argument. Return the results."""
-        return self.gather([self.submit(p, function, firsts[p], *more) for p in self.parts])
+    def submit_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
+        """Call a function for each part, on that part's first argument. Return the futures."""
+        return [self.submit(part, function, firsts[part], *more) for part in self.parts]
 
-    def send(self, part: int, value: Any) -> "Future":
+    def on_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
+        return self.gather(self.submit_each(function, firsts, *more))
+
+    def send(self, part: int, value: Any) -> Future:
         return self._send_to(self.hosts[part].address, value)
 
-    def keep(self, name: str, make: Callable[[list[int]], list["Future"]]) -> list["Future"]:
+    def keep(self, name: str, make: Callable[[list[int]], list[Future]]) -> list[Future]:
         """Return what each part keeps on its worker. `make` is asked for the parts that lack it."""
         kept = [self.hosts[part].kept.setdefault(part, {}) for part in self.parts]
         if missing := [part for part in self.parts if name not in kept[part]]:
@@ -121,7 +126,7 @@ class Cluster:
                 kept[part][name] = future
         return [own[name] for own in kept]
 
-    def gather(self, futures: list["Future"]) -> list[Any]:
+    def gather(self, futures: list[Future]) -> list[Any]:
         """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""
 
         async def watch() -> list[Any]:
@@ -172,11 +177,11 @@ class Cluster:
         for future in list(self._futures):
             future.release()
 
-    def _own(self, future: "Future") -> "Future":
+    def _own(self, future: Future) -> Future:
         self._futures.add(future)
         return future
 
-    def _send_to(self, address: str, value: Any) -> "Future":
+    def _send_to(self, address: str, value: Any) -> Future:
         return self._own(self.client.scatter([value], workers=[address], hash=False)[0])
 
     def _has_lost(self, reports: Reports) -> bool:

@@ -10,7 +10,6 @@ and is let out over as many rounds as there are replicas. This is Nesterov's mom
 is wanted adds up to the sum, and later rounds take back one that is not.
 """
 
-from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +34,6 @@ class Consensus:
     def __init__(self, weights: list[Matrix], replicas: int) -> None:
         self.weights, self.replicas = weights, replicas
         self.waiting = [np.zeros_like(matrix) for matrix in weights]
-
-    def copy(self) -> "Consensus":
-        return deepcopy(self)
 
     def changes(self, trained: list[Matrix], stretch: int) -> list[Change]:
         """Return the rows that a replica has touched in a stretch, as differences."""

@@ -1,12 +1,13 @@
 """Word2Vec on a cluster: replicas train a round on their own text, and then merge their changes."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from fastlm.distributed.cluster import Resident
+from fastlm.distributed.cluster import Future, Resident
 from fastlm.distributed.consensus import Change, Consensus, add_up
 from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
@@ -14,9 +15,6 @@ from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome, run_chunks
 from fastlm.training.state import State
 from fastlm.word2vec.job import MIN_CHUNK, Word2VecJob
-
-if TYPE_CHECKING:
-    from distributed import Future
 
 ROUNDS_PER_REPLICA = 25  # in a run, at least: a change takes about a round for each to come out
 TOKENS_PER_WORD = 200  # in a thread's round, at most: by then the exchange costs little
@@ -27,7 +25,7 @@ class Replica(Resident):
     def __init__(
         self, corpus: Corpus, blueprint: Blueprint, consensus: Consensus, part: int
     ) -> None:
-        state, self.consensus, self._part = blueprint.build(), consensus.copy(), part
+        state, self.consensus, self._part = blueprint.build(), deepcopy(consensus), part
         self._job = Word2VecJob(state, corpus, is_shard=True)
         self._own = list(state.weights.parts().values())
         self.restart()
@@ -69,7 +67,7 @@ class ReplicasJob(RoundsJob):
         )
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
 
-    def _start(self) -> list["Future"]:
+    def _start(self) -> list[Future]:
         cluster, corpora = self.cluster, self.shards.corpora()
         return [
             cluster.submit(
@@ -78,15 +76,13 @@ class ReplicasJob(RoundsJob):
             for p in cluster.parts
         ]
 
-    def _round(self, states: list["Future"], round_: Round) -> list[Outcome]:
+    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
         cluster = self.cluster
         outcomes = cluster.on_each(Replica.train, states, round_)
         sums = []
         for stretch in cluster.parts:
-            changes = [
-                cluster.submit(p, Replica.changes, states[p], stretch) for p in cluster.parts
-            ]
+            changes = cluster.submit_each(Replica.changes, states, stretch)
             sums.append(cluster.submit(stretch, add_up, changes))
-        followed = [cluster.submit(p, Replica.follow, states[p], sums) for p in cluster.parts]
+        followed = cluster.submit_each(Replica.follow, states, sums)
         self.consensus.advance(cluster.gather(sums + followed)[: len(sums)])
         return outcomes

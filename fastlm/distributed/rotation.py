@@ -4,7 +4,7 @@ A part holds the cells and input rows of its own group, and the groups of output
 No two parts ever train the same row at once, so nothing is merged.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from fastlm._base.threads import map_in_threads
 from fastlm._native.counts.pairs import arrange_tiles
 from fastlm.counts.cells import CellStore, Records, as_cells
 from fastlm.counts.tiling import Tiler, in_floats, in_pieces
-from fastlm.distributed.cluster import Resident
+from fastlm.distributed.cluster import Future, Resident
 from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
 from fastlm.glove.job import GloveJob, no_pairs
@@ -22,9 +22,6 @@ from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome, run_chunks
 from fastlm.training.state import State
 from fastlm.vectors.neighbours import Matrix
-
-if TYPE_CHECKING:
-    from distributed import Future
 
 WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
 
@@ -39,9 +36,8 @@ class Tally(Resident):
     def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
         settings, words, _ = blueprint
         self.tiler = settings.tiler(len(words))
-        self.sums = settings.band_sums(
-            corpus, words, progress_bar("", total=None, unit="", show=False)
-        )
+        hidden = progress_bar("", total=None, unit="", show=False)
+        self.sums = settings.band_sums(corpus, words, hidden)
 
     def count(self, bands: range) -> list[Records]:
         return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
@@ -110,10 +106,10 @@ class RotationJob(RoundsJob):
         if not self.size:
             raise no_pairs()
 
-    def stripes(self) -> list["Future"]:
+    def stripes(self) -> list[Future]:
         return self.cluster.keep("stripe", self._count)
 
-    def _count(self, owners: list[int]) -> list["Future"]:
+    def _count(self, owners: list[int]) -> list[Future]:
         cluster, corpora, parts = self.cluster, self.shards.corpora(), len(self.cluster.parts)
         tallies = [cluster.submit(p, Tally, corpora[p], self.blueprint(p)) for p in cluster.parts]
         stripes = {p: cluster.submit(p, Stripe, tallies[p], parts) for p in owners}
@@ -123,9 +119,7 @@ class RotationJob(RoundsJob):
                 absorbed = []
                 for owner, stripe in stripes.items():
                     bands = range(owner + wave * parts, self._bands, waves * parts)
-                    sums = [
-                        cluster.submit(p, Tally.count, tallies[p], bands) for p in cluster.parts
-                    ]
+                    sums = cluster.submit_each(Tally.count, tallies, bands)
                     absorbed.append(
                         cluster.submit(owner, Stripe.absorb, stripe, tallies[owner], bands, sums)
                     )
@@ -133,7 +127,7 @@ class RotationJob(RoundsJob):
                 bar.update(1)
         return list(stripes.values())
 
-    def _start(self) -> list["Future"]:
+    def _start(self) -> list[Future]:
         cluster, weights, stripes = self.cluster, self.state.weights, self.stripes()
         self._outputs = [cluster.send(p, weights.outputs[self._groups == p]) for p in cluster.parts]
         inputs = [cluster.send(p, weights.inputs[self._groups == p]) for p in cluster.parts]
@@ -142,7 +136,7 @@ class RotationJob(RoundsJob):
             for p in cluster.parts
         ]
 
-    def _round(self, states: list["Future"], round_: Round) -> list[Outcome]:
+    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
         cluster, outputs, outcomes = self.cluster, self._outputs, []
         for shift in np.random.default_rng(round_.seed).permutation(len(states)).tolist():
             turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
@@ -154,7 +148,7 @@ class RotationJob(RoundsJob):
             )
             for part, group in turns:
                 outputs[group] = cluster.submit(part, Trainer.outputs, states[part], group)
-        inputs = [cluster.submit(p, Trainer.inputs, states[p]) for p in cluster.parts]
+        inputs = cluster.submit_each(Trainer.inputs, states)
         rows, weights = cluster.gather(inputs + outputs), self.state.weights
         for group in cluster.parts:
             own = self._groups == group

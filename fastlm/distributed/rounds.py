@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastlm.distributed.cluster import Future
 from fastlm.distributed.shards import Shards
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
@@ -14,9 +15,6 @@ from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.epochs import Outcome
 from fastlm.training.frozen import Frozen
 from fastlm.training.state import State
-
-if TYPE_CHECKING:
-    from distributed import Future
 
 
 class Round(NamedTuple):
@@ -35,9 +33,8 @@ class Blueprint(NamedTuple):
 
     def build(self) -> State[Any]:
         weights = self.settings.blank_weights(len(self.vocabulary))
-        return State(
-            self.settings, Lexicon(self.vocabulary, Tokenizer.of(None)), weights, self.frozen
-        )
+        lexicon = Lexicon(self.vocabulary, Tokenizer.of(None))
+        return State(self.settings, lexicon, weights, self.frozen)
 
 
 class RoundsJob:
@@ -51,11 +48,10 @@ class RoundsJob:
         self._states: list[Future] = []
         self._moves = -1
 
-    def blueprint(self, part: int) -> "Future":
+    def blueprint(self, part: int) -> Future:
         settings = replace(self.settings, workers=self.shards.threads(part))
-        return self.cluster.send(
-            part, Blueprint(settings, self.state.vocabulary, self.state.frozen)
-        )
+        blueprint = Blueprint(settings, self.state.vocabulary, self.state.frozen)
+        return self.cluster.send(part, blueprint)
 
     def new_worker(self) -> None:
         """The client trains nothing itself."""
@@ -77,10 +73,10 @@ class RoundsJob:
             self._states, self._moves = self._start(), self.cluster.moves
         return reduce(Outcome.plus, self._round(self._states, round_))
 
-    def _start(self) -> list["Future"]:
+    def _start(self) -> list[Future]:
         """Give each part a state with the client's weights."""
         raise NotImplementedError
 
-    def _round(self, states: list["Future"], round_: Round) -> list[Outcome]:
+    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
         """Train a round. Change the client's weights last, when nothing can fail."""
         raise NotImplementedError

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +13,11 @@ from fastlm._base.container import is_container
 from fastlm._base.errors import ClusterError, FastlmWarning, InputError, SettingError
 from fastlm._base.files import STDIN
 from fastlm.distributed import files
-from fastlm.distributed.cluster import Cluster
+from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.chinese import warn_if_unsegmented
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Encoded, Resources, tally
 from fastlm.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from distributed import Future
 
 _TOKENS_AT_ONCE = 1 << 22
 
@@ -41,7 +38,8 @@ class Shards:
         self.tokenizer, self._workers = nothing.tokenizer, len(cluster.hosts)
         self._prints: list[str] = []
         self._load = cluster.retrying(lambda: self._plan(source))
-        vocabularies, tokenizers = zip(*cluster.retrying(self._count), strict=True)
+        found = cluster.retrying(lambda: cluster.on_each(_types_in_order, self.corpora()))
+        vocabularies, tokenizers = zip(*found, strict=True)
         self.sizes = [int(vocabulary.counts.sum()) for vocabulary in vocabularies]
         self.vocabulary = reduce(Vocabulary.plus, vocabularies).by_count()
         self.tokenizer, self.token_count = tokenizers[0], sum(self.sizes)
@@ -68,7 +66,7 @@ class Shards:
         workers = self._reading["workers"]
         return self.cluster.hosts[part].threads if workers == -1 else workers
 
-    def corpora(self) -> list["Future"]:
+    def corpora(self) -> list[Future]:
         """Return each part's `Corpus`, which is read again if its worker has died."""
         corpora = self.cluster.keep("corpus", lambda parts: list(map(self._load, parts)))
         prints = self.cluster.on_each(getattr, corpora, "fingerprint")
@@ -77,10 +75,7 @@ class Shards:
         self._prints = prints
         return corpora
 
-    def _count(self) -> list[Any]:
-        return self.cluster.on_each(_types_in_order, self.corpora())
-
-    def _plan(self, source: Any) -> Callable[[int], "Future"]:
+    def _plan(self, source: Any) -> Callable[[int], Future]:
         """Cut the source into a part for each worker at most. Return what loads a part."""
         load: Callable[[int, Any], Future]
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
@@ -111,7 +106,7 @@ class Shards:
         deal = partial(files.deal, listings[0], self._workers, may_cut)
         return cluster.gather([cluster.submit(0, deal)])[0]
 
-    def _load_files(self, part: int, ranges: Any) -> "Future":
+    def _load_files(self, part: int, ranges: Any) -> Future:
         return self.cluster.submit(part, partial(self._reader(part), ranges))
 
     def _deal_partitions(self, bag: Any) -> list[Any]:
@@ -119,7 +114,7 @@ class Shards:
         cuts = np.unique(np.linspace(0, len(partitions), self._workers + 1).astype(int))
         return [partitions[first:stop] for first, stop in pairwise(cuts)]
 
-    def _load_partitions(self, part: int, partitions: Any) -> "Future":
+    def _load_partitions(self, part: int, partitions: Any) -> Future:
         from dask import delayed
 
         encode, place = delayed(self._reader(part), pure=False), self.cluster.hosts[part].address

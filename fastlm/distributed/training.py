@@ -2,11 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.distributed.cluster import Cluster, connected
+from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.rotation import RotationJob
 from fastlm.distributed.shards import Shards
@@ -17,9 +17,6 @@ from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
 from fastlm.vectors.wordvectors import WordVectors
 from fastlm.word2vec.model import Word2Vec
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 PROVEN_REPLICAS = 4  # see docs/distributed.md
 _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
@@ -83,10 +80,8 @@ def _read(
 ) -> Shards:
     if unknown := reading.keys() - _READING:
         raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")
-    own = {"tokenizer": tokenizer, "workers": model.workers}
-    shards = Shards(
-        source, cluster, {"temp_dir": getattr(model, "temp_dir", None), **reading, **own}
-    )
+    own = {"temp_dir": getattr(model, "temp_dir", None), "workers": model.workers}
+    shards = Shards(source, cluster, {**own, **reading, "tokenizer": tokenizer})
     if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
         warnings.warn(
             f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and this "

@@ -110,9 +110,8 @@ class LSA(WeightedModel):
 
     def transform(self, source: Source) -> Matrix:
         """Fold documents in: return their float32 vectors, with the fitted weights and topics."""
-        return self._fold_in(
-            self._weigh(self._count(source, np.float32)), self._values, self._terms
-        )
+        weights = self._weigh(self._count(source, np.float32))
+        return self._fold_in(weights, self._values, self._terms)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Return the name of each column."""

@@ -163,9 +163,8 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        index = self.vocabulary.index.get(
-            self.vocabulary.spell(self.lexicon.tokenizer.fold(str(word)))
-        )
+        vocabulary, tokenizer, _ = self.lexicon
+        index = vocabulary.index.get(vocabulary.spell(tokenizer.fold(str(word))))
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:
@@ -259,6 +258,5 @@ class NGram(TextModel):
         if (mark_ids(self.vocabulary) >= 0).any():
             raise ValueError("a mark is among the words")
         self._trie = Trie.restore(contents, len(MARKS) + len(self.vocabulary))
-        self._discounts = list(
-            map(tuple, contents.array("discounts", np.float64, None, 3).tolist())
-        )
+        discounts = contents.array("discounts", np.float64, None, 3)
+        self._discounts = list(map(tuple, discounts.tolist()))

@@ -82,17 +82,15 @@ class Corpus:
             self.labels = source.labels
         else:
             plain = replace(Tokenizer.of(wanted), phrases=())
-            self._read(
-                source, SourceReader(plain, encoding, field, whole_files), resources, progress
-            )
+            reader = SourceReader(plain, encoding, field, whole_files)
+            self._read(source, reader, resources, progress)
         if wanted is not None:
             self._conform(wanted, resources)
         top_count = self.vocabulary.counts.max(initial=0)
         if learner is not None and not self.tokenizer.phrases and top_count >= learner.min_count:
             learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
-            self._conform(
-                learner.learn(self.encoded, self.tokenizer, progress).tokenizer, resources
-            )
+            learnt = learner.learn(self.encoded, self.tokenizer, progress)
+            self._conform(learnt.tokenizer, resources)
 
     def _read(
         self, source: Source, reader: SourceReader, resources: Resources, progress: bool

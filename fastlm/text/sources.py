@@ -44,11 +44,8 @@ class _Texts:
 
 def as_texts(source: Source) -> Any:
     """Mark strings as texts for a fitted model: a query may well spell the name of a file."""
-    return (
-        source
-        if isinstance(source, str | os.PathLike) or hasattr(source, "ids")
-        else _Texts(source)
-    )
+    is_unambiguous = isinstance(source, str | os.PathLike) or hasattr(source, "ids")
+    return source if is_unambiguous else _Texts(source)
 
 
 def list_files(path: PathLike) -> list[str]:
@@ -119,11 +116,9 @@ class SourceReader:
         return self._of_items(_noticing_file_names(source, are_texts))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
-        files: list[Any] = [
-            f
-            for path in paths
-            for f in ([path] if isinstance(path, FileRange) else list_files(path))
-        ]
+        files: list[Any] = []
+        for path in paths:
+            files += [path] if isinstance(path, FileRange) else list_files(path)
         for file in files:
             if is_container(file):
                 raise InputError(

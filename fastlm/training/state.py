@@ -185,10 +185,8 @@ class State(Generic[Shape]):
             Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
         )
         state.first_epoch = range(len(state.history) + 1).index(run["first_epoch"])
-        state.fingerprint, state.most_tokens = (
-            run["data"],
-            int(run.get("tokens", words.counts.sum())),
-        )
+        state.fingerprint = run["data"]
+        state.most_tokens = int(run.get("tokens", words.counts.sum()))
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
         return state
 
