@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike
 from fastlm._base.threads import map_in_threads
@@ -78,13 +78,7 @@ class BandSums:
     """
 
     def __init__(
-        self,
-        tiler: Tiler,
-        corpus: Corpus,
-        rows: NDArray[np.int32],
-        weights: NDArray[np.int64],
-        symmetric: bool,
-        bar: Any,
+        self, tiler: Tiler, corpus: Corpus, rows: Int32s, weights: Int64s, symmetric: bool, bar: Any
     ) -> None:
         self._tiler, self._bar, self._local = tiler, bar, threading.local()
         self._corpus, self._rows, self._weights, self._symmetric = corpus, rows, weights, symmetric

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
@@ -46,13 +46,11 @@ class GloveJob:
     def new_worker(self) -> Any:
         return kernels().GloveWorker(self.task)
 
-    def chunks(
-        self, random: np.random.Generator, span: tuple[float, float]
-    ) -> Iterator[NDArray[np.int64]]:
+    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Int64s]:
         order, step = random.permutation(len(self.cells)), self.pieces_per_chunk
         return (order[start : start + step] for start in range(0, len(order), step))
 
-    def train(self, worker: Any, chunk: NDArray[np.int64]) -> Outcome:
+    def train(self, worker: Any, chunk: Int64s) -> Outcome:
         cost, untrained = np.sum([worker.train(self.cells[piece]) for piece in chunk], axis=0)
         cells = sum(self.cells.sizes[piece] for piece in chunk)
         return Outcome(float(cost), 5 * float(untrained) + cells, cells, cells)

@@ -4,8 +4,8 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary
@@ -16,12 +16,12 @@ UNKNOWN, START, END = range(len(MARKS))
 
 
 class Stream(NamedTuple):
-    tokens: NDArray[np.int32]
-    lines: NDArray[np.int64]
+    tokens: Int32s
+    lines: Int64s
     """The line of the corpus that each sentence comes from. Blank lines give none."""
 
 
-def mark_ids(vocabulary: Vocabulary) -> NDArray[np.int32]:
+def mark_ids(vocabulary: Vocabulary) -> Int32s:
     """Return the mark that each word spells, or -1."""
     return vocabulary.ids_in(Vocabulary.of(MARKS))
 
@@ -38,9 +38,7 @@ def marked_stream(corpus: Corpus, vocabulary: Vocabulary) -> Stream:
     return Stream(np.insert(tokens, edges, np.tile([START, END], len(lines))), lines)
 
 
-def _without_own_marks(
-    tokens: NDArray[np.int32], offsets: NDArray[np.int64]
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+def _without_own_marks(tokens: Int32s, offsets: Int64s) -> tuple[Int32s, Int64s]:
     """Drop the marks that a text has around its lines, and refuse any others."""
     places = np.flatnonzero((tokens == START) | (tokens == END))
     lines = np.searchsorted(offsets, places, "right") - 1

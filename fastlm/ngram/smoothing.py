@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm.ngram.counting import Counts
 from fastlm.ngram.sentences import START
 from fastlm.ngram.trie import Level, Trie
@@ -18,9 +19,9 @@ FALLBACK: Discounts = (0.5, 1.0, 1.5)
 class Estimate(NamedTuple):
     """One order's probabilities, and the mass that each of its contexts leaves to share out."""
 
-    keys: NDArray[np.int64]
-    probabilities: NDArray[np.float64]
-    freed: NDArray[np.float64]
+    keys: Int64s
+    probabilities: Float64s
+    freed: Float64s
 
 
 def add_k(orders: Iterable[Counts], width: int, k: float) -> Trie:
@@ -68,9 +69,7 @@ def estimate_discounts(counts: NDArray[Any]) -> Discounts | None:
     return (one, two, more) if min(one, two, more) > 0 else None
 
 
-def _interpolate(
-    order: Counts, discounts: Discounts, lower: NDArray[np.float64], width: int
-) -> Estimate:
+def _interpolate(order: Counts, discounts: Discounts, lower: Float64s, width: int) -> Estimate:
     contexts = order.keys // width
     taken = np.array([0, *discounts])[np.minimum(order.counts, 3)]
     totals = np.bincount(contexts, order.counts, len(lower))
@@ -85,7 +84,7 @@ def _context_count(estimates: list[Estimate]) -> int:
     return len(estimates[-1].keys) if estimates else 1
 
 
-def _share(part: NDArray[Any], whole: NDArray[Any]) -> NDArray[np.float64]:
+def _share(part: NDArray[Any], whole: NDArray[Any]) -> Float64s:
     """A context that nothing follows keeps no mass for itself."""
     return np.divide(part, whole, out=np.ones(len(whole)), where=whole > 0)
 

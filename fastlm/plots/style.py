@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from fastlm._base.arrays import Float64s, Int64s
 
 # Tableau's ten, darkened where text in them would be faint on white.
 _COLOURS = (
@@ -20,8 +19,8 @@ MAX_LEGEND = len(_COLOURS)  # past it, a colour no longer names one group
 @dataclass(frozen=True, eq=False)
 class PlacedWords:
     words: list[Any]
-    points: NDArray[np.float64]
-    groups: NDArray[np.int64]
+    points: Float64s
+    groups: Int64s
     legend: list[str]
     title: str
 

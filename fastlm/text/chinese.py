@@ -3,9 +3,7 @@
 import re
 import warnings
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fastlm._base.arrays import Int32s
 from fastlm._base.errors import FastlmWarning
 from fastlm._base.extras import import_extra
 from fastlm.text.vocabulary import Vocabulary
@@ -28,7 +26,7 @@ def segment(text: str) -> str:
     return " ".join([" ".join(cut(stretch)) for stretch in _STRETCH.findall(text)])
 
 
-def warn_if_unsegmented(ids: NDArray[np.int32], vocabulary: Vocabulary) -> None:
+def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary) -> None:
     """Warn if much of a sample of the text is Chinese in tokens too long to be words."""
     sample = ids[:: len(ids) // _SAMPLED_TOKENS + 1]
     cuts = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError, MemoryLimitError
 from fastlm._base.memory import describe_size
 from fastlm._base.threads import map_in_threads
@@ -18,10 +19,10 @@ _BYTES_PER_PAIR = 96  # at the peak of scoring
 
 
 class Pairs(NamedTuple):
-    parts: NDArray[np.int32]
+    parts: Int32s
     """The words of each pair in turn, with the connector words between them."""
-    lengths: NDArray[np.int64]
-    counts: NDArray[np.int64]
+    lengths: Int64s
+    counts: Int64s
     distinct: int
     """The number of pairs, the rare ones too."""
 
@@ -59,7 +60,7 @@ def count_pairs(
     )
 
 
-def _shares(counts: NDArray[np.int64], tokens: int) -> Iterator[slice]:
+def _shares(counts: Int64s, tokens: int) -> Iterator[slice]:
     """Cut the words into ranges of about so many tokens. A word with more stands alone."""
     ends, start = np.cumsum(counts), 0
     while start < len(counts):
@@ -70,16 +71,12 @@ def _shares(counts: NDArray[np.int64], tokens: int) -> Iterator[slice]:
         start = stop
 
 
-def word2phrase_score(
-    pair: NDArray[np.int64], a: NDArray[np.int64], b: NDArray[np.int64], min_count: int, types: int
-) -> NDArray[np.float64]:
+def word2phrase_score(pair: Int64s, a: Int64s, b: Int64s, min_count: int, types: int) -> Float64s:
     """Mikolov et al. (2013), scaled as gensim does by the number of distinct words and pairs."""
     return (pair - min_count) / (a.astype(np.float64) * b) * types
 
 
-def npmi_score(
-    pair: NDArray[np.int64], a: NDArray[np.int64], b: NDArray[np.int64], tokens: int
-) -> NDArray[np.float64]:
+def npmi_score(pair: Int64s, a: Int64s, b: Int64s, tokens: int) -> Float64s:
     """Normalised pointwise mutual information (Bouma, 2009), from -1 to 1."""
     joint = pair / tokens
     return np.log(joint / ((a / tokens) * (b / tokens))) / -np.log(joint)

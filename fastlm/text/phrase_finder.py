@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
@@ -90,9 +90,7 @@ class PhraseFinder(WordSettings):
         )
 
 
-def _gather(
-    ends: NDArray[np.int64], lengths: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _gather(ends: Int64s, lengths: Int64s) -> tuple[Int64s, Int64s]:
     """Return the places in all of some runs, and the offsets that cut them into the runs."""
     cuts = np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths)])
     return np.arange(cuts[-1]) + np.repeat(ends - cuts[1:], lengths), cuts

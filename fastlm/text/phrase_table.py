@@ -6,8 +6,8 @@ from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
 from fastlm._base.container import Contents
 from fastlm._base.errors import WrongTypeError
 from fastlm._base.readonly import read_only
@@ -31,9 +31,9 @@ class PhraseTable:
     """Phrase i is the `words` at `parts[cuts[i]:cuts[i + 1]]`, joined by `delimiter`."""
 
     words: Vocabulary
-    parts: NDArray[np.int32]
-    cuts: NDArray[np.int64]
-    scores: NDArray[np.float64]
+    parts: Int32s
+    cuts: Int64s
+    scores: Float64s
     delimiter: str
 
     def __post_init__(self) -> None:
@@ -65,7 +65,7 @@ class PhraseTable:
         return [self.delimiter.join(parts[a:b]) for a, b in pairwise(self.cuts.tolist())]
 
     @cached_property
-    def _packed_names(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    def _packed_names(self) -> tuple[Bytes, Int64s]:
         return strings.pack(self.names)
 
     @cached_property
@@ -88,7 +88,7 @@ class PhraseTable:
         matcher, own_ids = self._matcher, vocabulary.ids_in(self.words)
         joiner = Joiner(ids, offsets, len(vocabulary), self.cuts)
 
-        def match(start: int) -> NDArray[np.int32]:
+        def match(start: int) -> Int32s:
             stop = min(start + STRETCH_TOKENS, len(ids))
             return matcher.match(ids, offsets, own_ids, start, stop)
 
@@ -102,9 +102,7 @@ class PhraseTable:
             encoded = Encoded(new_ids.finish(), new_offsets.finish(), types)
         return sort_by_count(encoded, resources.threads, merged)
 
-    def _spell(
-        self, words: Vocabulary, seen: NDArray[np.int32], counts: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int32], Vocabulary]:
+    def _spell(self, words: Vocabulary, seen: Int32s, counts: Int64s) -> tuple[Int32s, Vocabulary]:
         """Number the joiner's ids by their spelling: the text may have had new_york already."""
         text, cuts = self._packed_names
         text = np.concatenate([words.text, text])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
@@ -26,13 +27,7 @@ class Vocabulary:
     only when asked for: most types of a large corpus never are. Make your own with `of`.
     """
 
-    def __init__(
-        self,
-        text: NDArray[np.uint8],
-        offsets: NDArray[np.int64],
-        counts: NDArray[np.int64],
-        integer: bool = False,
-    ) -> None:
+    def __init__(self, text: Bytes, offsets: Int64s, counts: Int64s, integer: bool = False) -> None:
         self.text, self.offsets = read_only(text), read_only(offsets)
         self.counts, self.integer, self._scans = read_only(counts), integer, 0
 
@@ -110,7 +105,7 @@ class Vocabulary:
         counts = self.counts[ids]
         return Vocabulary(*strings.take(self.text, self.offsets, ids), counts, self.integer)
 
-    def ids_in(self, other: "Vocabulary") -> NDArray[np.int32]:
+    def ids_in(self, other: "Vocabulary") -> Int32s:
         """Return the id that each of our words has in `other`, or -1."""
         return find_all(self.text, self.offsets, other.text, other.offsets)
 
@@ -176,7 +171,7 @@ def fingerprint_of(*arrays: NDArray[Any]) -> str:
     return "".join(f"{zlib.crc32(array.data):08x}" for array in arrays)
 
 
-def _as_counts(counts: ArrayLike) -> NDArray[np.int64]:
+def _as_counts(counts: ArrayLike) -> Int64s:
     try:
         with np.errstate(invalid="raise"):
             whole = np.array(counts, np.int64)

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fastlm._base.arrays import Float32s
 from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike
@@ -163,12 +161,12 @@ class Embedding(TextModel):
             state.first_epoch = min(state.first_epoch, len(state.history))
 
     @property
-    def input_weights(self) -> NDArray[np.float32]:
+    def input_weights(self) -> Float32s:
         """The input row of each word: a live view."""
         return self.state.weights.parts()["input_weights"]
 
     @property
-    def output_weights(self) -> NDArray[np.float32]:
+    def output_weights(self) -> Float32s:
         """The output row of each word, or of each inner node of the Huffman tree: a live view."""
         return self.state.weights.parts()["output_weights"]
 

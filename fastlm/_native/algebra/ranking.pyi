@@ -1,16 +1,9 @@
-import numpy as np
-from numpy.typing import NDArray
+from fastlm._base.arrays import Float32s, Int64s
 
 class TopK:
     def __init__(self, rows: int, k: int) -> None: ...
-    def push(
-        self, block: NDArray[np.float32], scales: NDArray[np.float32], first_column: int
-    ) -> None: ...
+    def push(self, block: Float32s, scales: Float32s, first_column: int) -> None: ...
     def push_sums(
-        self,
-        dots: NDArray[np.float32],
-        triples: NDArray[np.int64],
-        scales: NDArray[np.float32],
-        first_column: int,
+        self, dots: Float32s, triples: Int64s, scales: Float32s, first_column: int
     ) -> None: ...
-    def result(self) -> tuple[NDArray[np.int64], NDArray[np.float32]]: ...
+    def result(self) -> tuple[Int64s, Float32s]: ...

@@ -1,12 +1,6 @@
-import numpy as np
-from numpy.typing import NDArray
+from fastlm._base.arrays import Float32s, Int32s, Int64s
 
 def count_terms(
-    ids: NDArray[np.int32], offsets: NDArray[np.int64], terms: NDArray[np.int32], size: int
-) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]: ...
-def add_postings(
-    scores: NDArray[np.float32],
-    documents: NDArray[np.int32],
-    weights: NDArray[np.float32],
-    factor: float,
-) -> None: ...
+    ids: Int32s, offsets: Int64s, terms: Int32s, size: int
+) -> tuple[Int64s, Int32s, Int64s]: ...
+def add_postings(scores: Float32s, documents: Int32s, weights: Float32s, factor: float) -> None: ...

@@ -1,12 +1,11 @@
-import numpy as np
-from numpy.typing import NDArray
+from fastlm._base.arrays import Bytes, Int32s, Int64s
 
 class Segment:
     def __init__(
         self,
-        ids: NDArray[np.int32],
-        offsets: NDArray[np.int64],
-        rows: NDArray[np.int32],
+        ids: Int32s,
+        offsets: Int64s,
+        rows: Int32s,
         start: int,
         end: int,
         window: int,
@@ -14,14 +13,8 @@ class Segment:
     ) -> None: ...
 
 class Counter:
-    def __init__(
-        self, size: int, bands: int, weights: NDArray[np.int64], symmetric: bool
-    ) -> None: ...
-    def count(self, segment: Segment, band: int) -> NDArray[np.uint8]: ...
-    def merge(
-        self, parts: NDArray[np.uint8], offsets: NDArray[np.int64], band: int
-    ) -> NDArray[np.uint8]: ...
+    def __init__(self, size: int, bands: int, weights: Int64s, symmetric: bool) -> None: ...
+    def count(self, segment: Segment, band: int) -> Bytes: ...
+    def merge(self, parts: Bytes, offsets: Int64s, band: int) -> Bytes: ...
 
-def arrange_tiles(
-    band: NDArray[np.uint8], tiles: NDArray[np.int32], key: int
-) -> NDArray[np.uint8]: ...
+def arrange_tiles(band: Bytes, tiles: Int32s, key: int) -> Bytes: ...

@@ -1,13 +1,8 @@
-import numpy as np
-from numpy.typing import NDArray
+from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
 
 def format_entries(
-    text: NDArray[np.uint8],
-    offsets: NDArray[np.int64],
-    grams: NDArray[np.int32],
-    logs: NDArray[np.float64],
-    backoffs: NDArray[np.float64],
-) -> NDArray[np.uint8]: ...
+    text: Bytes, offsets: Int64s, grams: Int32s, logs: Float64s, backoffs: Float64s
+) -> Bytes: ...
 def parse_entries(
     lines: bytes, offset: int, order: int
-) -> tuple[NDArray[np.uint8], NDArray[np.float32], NDArray[np.int64], int, int]: ...
+) -> tuple[Bytes, Float32s, Int64s, int, int]: ...
