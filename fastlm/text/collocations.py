@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
-from fastlm._base.errors import InputError, MemoryLimitError
+from fastlm._base.errors import MemoryLimitError
 from fastlm._base.memory import describe_size
 from fastlm._base.threads import map_in_threads
 from fastlm._native.text.phrases import PairCounter
@@ -52,8 +52,6 @@ def count_pairs(
                 f"{frequent:,} frequent pairs have used up the `memory` budget of "
                 f"{describe_size(resources.memory)}: raise it, or raise `min_count`"
             )
-    if not found:
-        raise InputError("the corpus is empty: it has no tokens")
     parts, lengths, pair_counts, distinct = zip(*found, strict=True)
     return Pairs(
         np.concatenate(parts), np.concatenate(lengths), np.concatenate(pair_counts), sum(distinct)
