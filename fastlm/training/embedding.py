@@ -116,6 +116,7 @@ class Embedding(TextModel):
                 self.save(hooks.checkpoint)
             for callback in hooks.callbacks:
                 callback(self, epoch)
+            state.settings = replace(state.settings, seed=self.seed)  # which a callback may change
             return self.epochs
 
         kept = state

@@ -206,3 +206,12 @@ def test_the_adapter_has_no_sizes_before_it_has_seen_text():
     model = compat.Word2Vec(vector_size=2)
     model.wv.add_vector("cat", [1, 0])
     assert model.corpus_count == model.corpus_total_words == model.get_latest_training_loss() == 0
+
+
+@each_kind
+def test_a_seed_that_a_callback_sets_counts_from_the_next_epoch(kind, sentences):
+    def train(seed):
+        model = kind(vector_size=8, epochs=2, workers=1)
+        return model.fit(sentences, callbacks=[lambda m, _: m.set_params(seed=seed)]).input_weights
+
+    assert (train(1) != train(2)).any()
