@@ -1,8 +1,12 @@
 """Memory budgets, and the aligned matrices that the kernels train."""
 
 import mmap
+import os
 import re
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +17,11 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
 
 LINE_FLOATS = 16  # one cache line, and the widest SIMD vector
+
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
+_LEAST_SPARE = 16 << 20
+_CELL_BUDGET = 2 << 30
 
 
 def parse_budget(memory: int | str) -> int:
@@ -33,14 +42,58 @@ def describe_size(size: float) -> str:
     return f"{size / 1024**power:,.1f} {' kMG'[power]}B"
 
 
+def _group_caps() -> Iterator[int]:
+    """Yield the caps of this process's control group and of all that enclose it."""
+    groups = ""
+    with suppress(OSError):
+        groups = _OWN_GROUPS.read_text(errors="replace")
+    for file in _cap_files(groups, _GROUPS):
+        with suppress(OSError, ValueError):  # "max" is no cap
+            yield int(file.read_text())
+
+
+@cache
+def _cap_files(groups: str, mount: Path) -> list[Path]:
+    files: list[Path] = []
+    for controller, file in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):  # v2, v1
+        own = re.search(rf"^\d+:(?:[^:]*,)?{controller}(?:,[^:]*)?:/(.+)", groups, re.M)
+        root, names = mount / controller, own[1].split("/") if own else []
+        # A container may be told its path on the host, while it sees only the end of that path.
+        seen = (at for at in range(len(names)) if os.path.isdir(root.joinpath(*names[at:])))
+        names = names[next(seen, 0) :]
+        files += (root.joinpath(*names[:depth], file) for depth in range(len(names) + 1))
+    return files
+
+
+def _process_caps() -> Iterator[tuple[int, int]]:
+    """Yield each cap that ulimit has set, and how much of it is taken."""
+    if sys.platform == "linux":  # elsewhere they are missing, or not enforced
+        import resource
+
+        for limit, use in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
+            if (cap := resource.getrlimit(limit)[0]) > 0:
+                yield cap, getattr(psutil.Process().memory_info(), use)
+
+
 def machine_memory() -> int:
     """Return the memory of this machine, or the lower cap on this process or its container."""
-    caps = [psutil.virtual_memory().total]
-    with suppress(AttributeError):
-        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    with suppress(OSError, ValueError):
-        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    caps = [psutil.virtual_memory().total, *_group_caps(), *(cap for cap, _ in _process_caps())]
     return min(cap for cap in caps if cap > 0)
+
+
+def spare_addresses() -> int:
+    """Return what ulimit leaves. Libraries and threads count there, even if they are idle."""
+    return min((cap - taken for cap, taken in _process_caps()), default=sys.maxsize)
+
+
+def spare_memory() -> int:
+    """Return the memory that default budgets take their share of."""
+    return min(machine_memory(), max(spare_addresses(), _LEAST_SPARE))
+
+
+def cell_budget(memory: int | str | None) -> int:
+    """Return the budget for co-occurrence cells. The corpus and the weights need room too."""
+    return min(_CELL_BUDGET, spare_memory() // 4) if memory is None else parse_budget(memory)
 
 
 def require_memory(size: int, what: str, advice: str) -> None:

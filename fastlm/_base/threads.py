@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
+from fastlm._base.memory import spare_addresses
 
 MAX_WORKERS = 4096
+_THREAD_ADDRESSES = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,6 +38,11 @@ def count_threads(workers: int) -> int:
     return usable_cores() if workers == -1 else int(workers)
 
 
+def affordable_threads(threads: int) -> int:
+    """Under ulimit, threads that are started until one fails leave no memory for their work."""
+    return max(1, min(threads, spare_addresses() // _THREAD_ADDRESSES))
+
+
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ahead: int = 2
 ) -> Iterator[Result]:
@@ -43,12 +50,33 @@ def map_in_threads(
 
     The calling thread draws the items and gets the results, so it sees Ctrl-C and errors between
     two items. Leaving the loop stops the threads, provided that nothing else holds the iterator.
+    Where the system cannot give so many threads, fewer do the work.
     """
+    threads = affordable_threads(threads)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="fastlm")
     pending: deque[Future[Result]] = deque()
+    # A `submit` that fails may still run its task later, so a task is not tied to an item.
+    waiting: deque[tuple[Item, Future[Result]]] = deque()
+
+    def do_next() -> None:
+        try:
+            item, future = waiting.popleft()
+        except IndexError:
+            return
+        try:
+            future.set_result(function(item))
+        except BaseException as error:
+            future.set_exception(error)
+            raise
+
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
+            pending.append(Future())
+            waiting.append((item, pending[-1]))
+            try:
+                pool.submit(do_next)
+            except RuntimeError:  # no thread could be started, so this one stands in
+                do_next()
             if len(pending) > ahead * threads:
                 yield pending.popleft().result()
         while pending:

@@ -11,7 +11,7 @@ from fastlm._base.checks import check_choice, check_flag, check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.memory import parse_budget, require_memory
+from fastlm._base.memory import cell_budget, require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool
 from fastlm._base.threads import count_threads
@@ -36,7 +36,7 @@ class CountingSettings(WordSettings):
     window: int
     weighting: str
     symmetric: bool
-    memory: int | str
+    memory: int | str | None
     temp_dir: PathLike | None
 
     def __post_init__(self) -> None:
@@ -44,10 +44,10 @@ class CountingSettings(WordSettings):
         check_int("window", self.window, 1, MAX_WINDOW)
         check_choice("weighting", self.weighting, ("harmonic", "plain"))
         check_flag("symmetric", self.symmetric)
-        parse_budget(self.memory)
+        cell_budget(self.memory)
 
     def tiler(self, words: int) -> Tiler:
-        return Tiler(words, parse_budget(self.memory), self.temp_dir, count_threads(self.workers))
+        return Tiler(words, cell_budget(self.memory), self.temp_dir, count_threads(self.workers))
 
     def band_sums(self, corpus: Corpus, vocabulary: Vocabulary, bar: Any) -> BandSums:
         distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
@@ -73,7 +73,7 @@ class Cooccurrence(TextModel):
         window: the greatest distance of a pair.
         weighting: a pair at distance d adds 1/d ("harmonic") or 1 ("plain").
         symmetric: count both ways. Otherwise cell (i, j) counts j after i.
-        memory: the budget for cells. The rest go to a temporary file.
+        memory: the budget for cells, by default 2GB or less. The rest go to a temporary file.
         temp_dir: where that file is.
     """
 
@@ -86,7 +86,7 @@ class Cooccurrence(TextModel):
     window: int = 10
     weighting: str = "harmonic"
     symmetric: bool = True
-    memory: int | str = "2GB"
+    memory: int | str | None = None
     temp_dir: PathLike | None = None
 
     def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":

@@ -39,7 +39,7 @@ class GloVe(Embedding):
     alpha: float = 0.75
     weighting: str = "harmonic"
     symmetric: bool = True
-    memory: int | str = "2GB"
+    memory: int | str | None = None
     temp_dir: PathLike | None = None
 
     def __getattribute__(self, name: str) -> Any:

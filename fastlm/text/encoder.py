@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, MemoryLimitError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.memory import describe_size, machine_memory, parse_budget
+from fastlm._base.memory import describe_size, parse_budget, spare_memory
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.text.tokens import Block, Types, release_memory, renumber
@@ -63,7 +63,7 @@ class Resources(NamedTuple):
     @staticmethod
     def of(workers: int, memory: int | str | None, temp_dir: PathLike | None) -> "Resources":
         check_temp_dir(temp_dir)
-        budget = machine_memory() // 2 if memory is None else parse_budget(memory)
+        budget = spare_memory() // 2 if memory is None else parse_budget(memory)
         return Resources(count_threads(workers), budget, temp_dir)
 
     @contextmanager
