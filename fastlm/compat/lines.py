@@ -6,7 +6,7 @@ from itertools import islice
 from typing import IO, Any
 
 from fastlm._base.checks import check_int
-from fastlm._base.decoding import read_lines
+from fastlm._base.decoding import read_lines, read_open_lines
 from fastlm._base.files import PathLike
 
 
@@ -38,7 +38,7 @@ class LineSentence:
         if isinstance(self.source, str | os.PathLike):
             return read_lines(self.source)
         self.source.seek(0)
-        return (line.decode() if isinstance(line, bytes) else line for line in self.source)
+        return read_open_lines(self.source)
 
     def fastest_source(self) -> Any:
         """A whole file is tokenised natively."""

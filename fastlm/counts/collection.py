@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fastlm._base.decoding import read_lines, read_text
+from fastlm._base.decoding import read_lines, read_whole
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name, local_name
 from fastlm.text.records import read_records, refuse_records
@@ -55,7 +55,7 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
         found_in = (os.path.relpath(file, root) for file in files) if os.path.isdir(root) else files
         names = (Path(file).as_posix() for file in found_in)
         ids = [os.fsencode(name).decode(errors="backslashreplace") for name in names]
-        texts = ["".join(read_text(file, encoding)).strip() for file in files]
+        texts = [read_whole(file, encoding).strip() for file in files]
     return _with_text(path, ids, texts)
 
 

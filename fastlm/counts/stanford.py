@@ -5,27 +5,30 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fastlm._base.decoding import read_lines
+from fastlm._base.decoding import decode, split_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, open_bytes, write_bytes
+from fastlm._base.signatures import naming_other_kinds
 from fastlm.counts.cells import CELL, Records, as_cells
 from fastlm.text.vocabulary import Vocabulary
 
-_ENTRY = re.compile(r"[ \t]*(.+?)[ \t]+([0-9]{1,18})[ \t]*")
+_ENTRY = re.compile(r"(.*[^ \t])[ \t]+([0-9]{1,18})")
 _BLOCK_BYTES = 32 << 20
 
 
 def read_vocabulary(path: PathLike, encoding: str) -> Vocabulary:
     words, counts = [], []
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if entry := _ENTRY.fullmatch(line):
-            words.append(entry[1])
-            counts.append(int(entry[2]))
-        elif line.strip():
-            raise InputError(
-                f"{display_name(path)}, line {number:,}: expected a word and its count, "
-                f"and found {line[:60]!r}"
-            )
+    with open_bytes(path) as file, naming_other_kinds(file):
+        lines = split_lines(decode(file, encoding), file.name, prose=False)
+        for number, line in enumerate(lines, 1):
+            if entry := _ENTRY.fullmatch(line.strip(" \t")):
+                words.append(entry[1])
+                counts.append(int(entry[2]))
+            elif line.strip():
+                raise InputError(
+                    f"{file.name}, line {number:,}: expected a word and its count, "
+                    f"and found {line[:60]!r}"
+                )
     if not words:
         raise InputError(f"{display_name(path)} is empty")
     try:
@@ -37,7 +40,7 @@ def read_vocabulary(path: PathLike, encoding: str) -> Vocabulary:
 def read_cells(path: PathLike, words: int) -> Iterator[Records]:
     """Yield blocks of checked cells, numbered from 0. The file numbers them from 1."""
     done, data = 0, bytearray()
-    with open_bytes(path) as file:
+    with open_bytes(path) as file, naming_other_kinds(file):
         while more := file.read():
             data += more
             if len(data) >= _BLOCK_BYTES and len(data) % CELL.itemsize == 0:

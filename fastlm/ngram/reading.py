@@ -12,6 +12,7 @@ from fastlm._base.container import is_container
 from fastlm._base.decoding import decode, whole_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, Reader, open_bytes
+from fastlm._base.signatures import naming_other_kinds
 from fastlm._native.files.arpa import parse_entries
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
@@ -32,7 +33,7 @@ class Arpa(NamedTuple):
 
 
 def read_arpa(path: PathLike, encoding: str) -> Arpa:
-    with open_bytes(path) as file:
+    with open_bytes(path) as file, naming_other_kinds(file):
         if is_container(path):
             raise InputError(f"{file.name} is not an ARPA file: open it with fastlm.load")
         if file.peek().startswith(b"mmap lm "):
@@ -43,9 +44,8 @@ def read_arpa(path: PathLike, encoding: str) -> Arpa:
 class _Parser:
     def __init__(self, file: Reader, encoding: str) -> None:
         self._name = file.name
-        self._blocks = (
-            text.encode(errors="replace") for text in whole_lines(decode(file, encoding))
-        )
+        blocks = whole_lines(decode(file, encoding), file.name, prose=False)
+        self._blocks = (text.encode(errors="replace") for text in blocks)
         self._data, self._at = b"", 0
         self._line = 0  # the last one taken
         self._types = Types()
@@ -93,7 +93,7 @@ class _Parser:
         while (line := self._next_line()).lower() != "\\data\\":
             if not line or self._line > _MAX_PREAMBLE_LINES:
                 raise InputError(f"{self._name} is not an ARPA file: it has no \\data\\ line")
-            if line.split()[0] in ("iARPA", "qARPA"):
+            if line[:6].rstrip() in ("iARPA", "qARPA"):
                 raise self._error(
                     f"this is IRSTLM's {line[:5]} format, whose numbers mean something else: "
                     "give a plain ARPA file, as compile-lm --text yes makes of iARPA"

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.container import is_container
-from fastlm._base.decoding import read_lines, read_text
+from fastlm._base.decoding import MAX_CHARACTERS, read_lines, read_text, read_whole
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
 from fastlm._native.text.tokens import Block
@@ -28,7 +28,7 @@ Source = PathLike | Iterable[Any]
 
 PIECE_CHARACTERS = 2 << 20
 PIECE_TOKENS = 1 << 18
-MAX_CHARACTERS_WITHOUT_SPACE = 64 << 20
+MAX_CHARACTERS_WITHOUT_SPACE = MAX_CHARACTERS
 
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _UP_TO_LAST_BREAK = {
@@ -133,7 +133,7 @@ class SourceReader:
         if not self.tokenizer.is_custom:
             return _gathered(chain.from_iterable(map(self._of_file, files)))
         if self.whole_files:
-            return self._of_items("".join(read_text(file, self.encoding)) for file in files)
+            return self._of_items(read_whole(file, self.encoding) for file in files)
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
 
     def _of_file(self, file: str) -> Iterator[str]:

@@ -60,7 +60,7 @@ def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[s
 def _read(path: PathLike) -> list[str]:
     """Read words between spaces, commas or line ends. A line that starts with "# " is a comment."""
     try:
-        lines = [line for line in read_lines(path) if not line.startswith("# ")]
+        lines = [line for line in read_lines(path, prose=False) if not line.startswith("# ")]
     except InputError as error:
         if not isinstance(error.__cause__, UnicodeError):
             raise
