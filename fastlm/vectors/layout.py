@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from fastlm._base.container import starts_as_container
@@ -12,7 +13,9 @@ MAX_FILE_VECTOR_SIZE = 1 << 20
 
 _HEADER = re.compile(r"[ \t]*(\d{1,18})[ \t]+(\d{1,18})[ \t]*", re.ASCII)
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)", re.I | re.ASCII)
-_NEVER_IN_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
+_FIELD = re.compile(r"[^ \t]+")
+# Programs write values with a fraction; a sentence may end in a year.
+_END_OF_PROSE = re.compile(r"[ \t]\d+\.?[ \t]*\Z")
 _LINES_SAMPLED = 20
 
 
@@ -22,8 +25,11 @@ class Layout(NamedTuple):
     lines_above: int  # the first row
 
 
-def fields(line: str) -> list[str]:
-    return re.findall(r"[^ \t]+", line)
+def last_fields(line: str) -> Iterator[str]:
+    """Yield the fields after the first, from the end. The line may be a whole corpus."""
+    backwards = line.lstrip(" \t")[::-1]
+    found = takewhile(lambda field: field.end() < len(backwards), _FIELD.finditer(backwards))
+    return (field[0][::-1] for field in found)
 
 
 def is_number(field: str) -> bool:
@@ -32,7 +38,7 @@ def is_number(field: str) -> bool:
 
 def count_values(line: str) -> int:
     """Count the numbers that end a line, after its first field."""
-    return sum(1 for _ in takewhile(is_number, reversed(fields(line)[1:])))
+    return sum(1 for _ in takewhile(is_number, islice(last_fields(line), MAX_FILE_VECTOR_SIZE + 1)))
 
 
 def refuse_other_formats(start: bytes, name: str) -> None:
@@ -56,48 +62,57 @@ def binary_layout(start: bytes) -> Layout | None:
     return Layout(int(match[1]), int(match[2]), 1)
 
 
-def looks_binary(start: bytes) -> bool:
-    if (layout := binary_layout(start)) is None:
-        return False
-    body = start.partition(b"\n")[2].lstrip(b"\r\n")
-    first_row = body.partition(b"\n")[0].partition(b"\r")[0].decode("latin-1")
-    if count_values(first_row) >= layout.size:
-        return False
-    if len(first_row) < 4 * layout.size and count_values(first_row) > 1:  # a short row of text
-        return False
-    # One short row of floats may happen to be printable, so look at more.
-    values = body.partition(b" ")[2][: 4 * max(layout.size, 64)]
-    return bool(_NEVER_IN_TEXT.search(values.decode(errors="replace")))
-
-
 def text_layout(text: str, name: str, header: bool | None, size: int | None) -> Layout:
     """Find the header, below a title if there is one, and the number of values in a row."""
     lines = [(n, line) for n, line in enumerate(text.split("\n", 1000)[:-1], 1) if line.strip()]
     lines = lines[:_LINES_SAMPLED]
     counts = [count_values(line) for _, line in lines]
+    sample = [(line, count) for (_, line), count in zip(lines, counts, strict=True)]
     for place, (number, line) in enumerate(lines if header is not False else []):
         if match := _HEADER.fullmatch(line):
             layout = _checked(Layout(int(match[1]), int(match[2]), number), name)
             # Below a row, it is a row too.
             if layout.size not in counts[:place] and max(counts[:place], default=0) < 2:
-                _check_size(layout.size, size, counts[place + 1 :], f"{name}, line {number}")
+                rows = sample[place + 1 :]
+                _check_size(layout.size, size, _row_sizes(rows), f"{name}, line {number}")
                 return layout
             break
     if header:
         raise InputError(f"{name} has no header line with its numbers of words and dimensions")
-    size = size or _usual(counts)
-    if not size:
-        raise InputError(
-            f"{name} holds no word vectors: "
-            + (_describe(lines[-1][1]) if lines else "it is empty")
-        )
+    if size is None:
+        size = _usual(_row_sizes(sample))
+        if not size or 2 * sum(_is_prose(*row) for row in sample) > len(sample):
+            raise InputError(f"{name} holds no word vectors: {_describe(sample)}")
+        if size > MAX_FILE_VECTOR_SIZE:
+            raise InputError(
+                f"{name} holds no word vectors: a line has over {MAX_FILE_VECTOR_SIZE:,} numbers, "
+                "as a corpus of ids might"
+            )
     return Layout(None, size, 0)
 
 
-def _describe(line: str) -> str:
-    if "," in line or ";" in line:
+def _row_sizes(sample: list[tuple[str, int]]) -> list[int]:
+    """Go by lines that are not indented, if there are any: the others may have a blank key."""
+    return [count for line, count in sample if line[0] not in " \t"] or [c for _, c in sample]
+
+
+def _is_prose(line: str, values: int) -> bool:
+    has_words = len(list(islice(last_fields(line), values, values + 2))) == 2
+    return not values or (has_words and values < 3 and bool(_END_OF_PROSE.search(line[-40:])))
+
+
+def _describe(sample: list[tuple[str, int]]) -> str:
+    if not sample:
+        return "it is empty"
+    if re.match(r'\s*[\[{]\s*(["\[{]|$)', sample[0][0]):
+        return "it looks like JSON. Read it with json, and give the words and rows to WordVectors"
+    end = sample[-1][0][-200:]
+    if re.search(r'\d"?[,;] ?"?[-+.]?\d[-+.\de]*["\]\s,;]*\Z', end, re.I):
         return "values must stand between spaces or tabs, with a point and no comma in them"
-    return "its lines are not a word followed by numbers"
+    return (
+        "its lines are not a word followed by numbers. If it is a corpus, make vectors from it "
+        "with Word2Vec or fastlm train"
+    )
 
 
 def _usual(counts: list[int]) -> int:

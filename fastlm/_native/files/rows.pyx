@@ -65,11 +65,11 @@ cdef const char* parse_values(
         if not read_float(field, last, row + j):
             return NULL
         last = trimmed(first, field)
-    return last if last > first else NULL
+    return last
 
 
 def parse_text_rows(bytes lines, Py_ssize_t size):
-    """Parse whole lines, up to the first bad one. Blank lines are skipped.
+    """Parse whole lines, up to the first bad one. Blank lines are skipped, and a key may be empty.
 
     Return the keys, their rows, the line of each, how many lines were fine, and whether all were.
     """
@@ -80,6 +80,7 @@ def parse_text_rows(bytes lines, Py_ssize_t size):
     cdef const char* last
     cdef vector[int64_t] key_starts, key_ends, numbers
     cdef Py_ssize_t i, line = 0
+    cdef bint indented
     matrix = np.empty((len(lines) // (2 * size) + 1, size), np.float32)
     cdef float[:, ::1] rows = matrix
     with nogil:
@@ -87,10 +88,11 @@ def parse_text_rows(bytes lines, Py_ssize_t size):
             line_end = <const char*>memchr(at, c"\n", end - at)
             last = trimmed(at, line_end)
             if last > at:
+                indented = is_gap(at[0])
                 while is_gap(at[0]):
                     at += 1
                 last = parse_values(at, last, &rows[numbers.size(), 0], size)
-                if last == NULL:
+                if last == NULL or (last == at and not indented):
                     break
                 key_starts.push_back(at - start)
                 key_ends.push_back(last - start)
@@ -116,7 +118,11 @@ def parse_binary_rows(bytes data, Py_ssize_t size, Py_ssize_t most):
             break
         while at[0] == c"\n" or at[0] == c"\r":  # some writers end a row with a newline
             at += 1
+        if at == space and space[1] == c" ":  # the key is itself a space
+            space += 1
+            if end - space <= 4 * size:
+                break
         memcpy(&rows[len(keys), 0], space + 1, 4 * size)
-        keys.append(PyBytes_FromStringAndSize(at, space - at))
+        keys.append(PyBytes_FromStringAndSize(at, 0 if at[0] == c" " else space - at))
         at = space + 1 + 4 * size
     return keys, matrix[:len(keys)], at - start
