@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -165,6 +166,7 @@ vector_file = together(
     click.option("--limit", type=int, help="Read only so many first words."),
     encoding,
     click.option("--errors", help="replace: read words that are cut inside a character."),
+    switch("binary-input", "Whether the file is binary, if that is ambiguous."),
     switch("header", "Whether the file starts with one, if that is ambiguous."),
     click.option("--vector-size", type=int, help="Values in a row, if that is ambiguous."),
 )
@@ -173,7 +175,11 @@ vector_file = together(
 def read_vectors(options: Options) -> "WordVectors":
     """Open the file that the `vector_file` options name, and take them out of `options`."""
     form = take(options, "limit", "encoding", "errors", "header", "vector_size")
-    return fastlm.WordVectors.load(options.pop("vector_file"), **form)
+    binary = options.pop("binary_input")
+    try:
+        return fastlm.WordVectors.load(options.pop("vector_file"), binary=binary, **form)
+    except fastlm.InputError as error:  # --binary is about the output
+        raise fastlm.InputError(str(error).replace("`binary`", "`binary_input`")) from error
 
 
 vector_output = together(
@@ -188,11 +194,39 @@ trained_output = together(
 )
 
 
-def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **form: Any) -> None:
-    """Write the format that the suffix names: .fastlm, .bin, or else text."""
+_FOREIGN_SUFFIXES = """
+    .npy .npz .pt .pth .safetensors .onnx .gguf .h5 .hdf5 .mat .pkl .pickle .joblib .kv .magnitude
+    .json .jsonl .ndjson .csv .tsv .xls .xlsx .parquet .arrow .feather .db .sqlite .ftz .fifu
+    .zip .tar .tgz .7z .rar .fastlm
+"""
+
+
+def vector_format(output: str, binary: bool = False) -> str:
+    """Name the format that is written: by the suffix .fastlm or .bin, or else text."""
     from fastlm._base.files import format_suffix
 
     if names_container(output):
+        return "fastlm"
+    return "binary" if binary or format_suffix(output) == ".bin" else "text"
+
+
+def misleading_suffix(output: str) -> str | None:
+    """Explain it if the name promises a format that would not be written."""
+    from fastlm._base.files import format_suffix
+
+    if names_container(output) or format_suffix(output) not in _FOREIGN_SUFFIXES.split():
+        return None
+    return (
+        f"fastlm does not write the format that the name {output} stands for, only word2vec text "
+        "(.txt, .vec), word2vec binary (.bin) and its own uncompressed .fastlm"
+    )
+
+
+def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **form: Any) -> None:
+    written = vector_format(output, binary)
+    if written == "fastlm":
         vectors.save(output)
     else:
-        vectors.save_word2vec(output, binary=binary or format_suffix(output) == ".bin", **form)
+        vectors.save_word2vec(output, binary=written == "binary", **form)
+    if mistake := misleading_suffix(output):  # a refusal now would lose what was trained
+        warnings.warn(f"{mistake}: it holds word2vec {written}", fastlm.FastlmWarning, stacklevel=2)

@@ -42,7 +42,9 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 def print_json(value: Any) -> None:
     # What a narrower encoding lacks would come out in Python's escapes, which are not JSON's.
     is_narrow = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"
-    click.echo(json.dumps(value, ensure_ascii=is_narrow, indent=2))
+    text = json.dumps(value, ensure_ascii=is_narrow, indent=2)
+    # The line ends that are left are those of the indentation.
+    click.echo(_CONTROLS.sub(lambda c: c[0] if c[0] == "\n" else f"\\u{ord(c[0]):04x}", text))
 
 
 def figure(value: float | None, form: str) -> str:

@@ -108,11 +108,16 @@ def convert(output: str, glove: bool, **rest: Any) -> None:
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
     """
+    if mistake := options.misleading_suffix(output):
+        raise click.UsageError(f"{mistake}: choose one of those suffixes")
     options.check_outputs([output], [rest["vector_file"]])
     form = take(rest, "binary", "replace_spaces")
     vectors = options.read_vectors(rest)
     options.write_vectors(vectors, output, header=not glove, **form)
-    report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}.")
+    written = options.vector_format(output, form["binary"])
+    report(
+        f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {written} format."
+    )
 
 
 COMMANDS = [similar, analogy, cluster, convert]

@@ -50,3 +50,29 @@ def test_convert_refuses_a_space(cli):
     Path("v.txt").write_text(TEXT.replace("king", "old king"))
     assert "--replace-spaces" in cli("convert", "v.txt", "out.txt").refusal()
     assert not Path("out.txt").exists()
+
+
+@pytest.mark.parametrize("output", ["v.npy", "V.CSV.gz", "v.fastlm.gz"])
+def test_convert_refuses_the_suffix_of_another_format(cli, output):
+    assert "word2vec text" in cli("convert", "v.txt", output).refusal()
+    assert not Path(output).exists()
+
+
+def test_convert_says_which_format_it_wrote(cli):
+    assert "text format" in cli("convert", "v.txt", "v.mine").err
+    assert "binary format" in cli("convert", "v.txt", "v.mine", "--binary").err
+    assert "--binary-input" in cli("similar", "v.mine", "man", "--no-binary-input").refusal()
+    assert cli("similar", "v.mine", "man", "--binary-input").out.startswith("king")
+
+
+def test_training_keeps_its_result_under_a_misleading_suffix(cli, corpus_file):
+    assert "holds word2vec text" in cli("train", "cbow", corpus_file, "-o", "v.npy").err
+    assert len(WordVectors.load("v.npy")) == 40
+
+
+def test_json_escapes_terminal_controls(cli):
+    words = ["\x9b31m", "\u202e鹿", "\x7f\n\\"]
+    WordVectors(words, [[1, 0], [1, 1], [0, 1]]).save("v.fastlm")
+    out = cli("cluster", "v.fastlm", "--clusters", 2, "--json").out
+    assert list(json.loads(out)) == words
+    assert out.replace("\n", "").isprintable() and "鹿" in out
