@@ -33,7 +33,7 @@ class LSA(WeightedModel):
 
     Args:
         vector_size: the rank, which is the number of topics.
-        solver: "exact" or "randomized"; "auto" is exact where that takes only seconds.
+        solver: "exact" or "randomized"; "auto" is exact where that is quick.
         iterations: of the randomised solver. More make the last singular values more accurate.
         seed: of the solver's random start.
         tf, idf, norm, log_base, slope, pivot, length_exponent, min_df, max_df: as for `TfIdf`.
@@ -84,8 +84,12 @@ class LSA(WeightedModel):
 
     def _decompose(self, weights: csr_matrix, progress: bool) -> svd.Factors:
         rank, threads = int(self.vector_size), count_threads(self.workers)
-        if self.solver == "exact" or (self.solver == "auto" and svd.exact_is_cheap(weights, rank)):
+        if self.solver == "exact":
             return svd.exact_svd(weights, rank, self.seed, threads)
+        if self.solver == "auto" and (
+            exact := svd.exact_if_cheap(weights, rank, self.seed, threads)
+        ):
+            return exact
         with progress_bar("SVD", total=self.iterations + 1, unit="passes", show=progress) as bar:
             return svd.randomized_svd(weights, rank, self.iterations, self.seed, threads, bar)
 

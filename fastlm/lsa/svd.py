@@ -1,16 +1,17 @@
 """The truncated SVD X = U S V' of a sparse matrix. Solvers return S, and the rows of V S."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
-from fastlm._base.threads import blas_threads, map_in_threads
+from fastlm._base.threads import affordable_threads, blas_threads, map_in_threads, usable_cores
 from fastlm._native.isa import kernels
 from fastlm.counts.matrix import cut_evenly
 from fastlm.counts.weighting import Floats, inverse
@@ -21,12 +22,17 @@ Factors = tuple[Floats, Matrix]
 NEGLIGIBLE = 1e-5  # of the largest singular value: float32 cannot tell less from rounding
 _DENSE_SIDE = 1500
 _EXACT_WORK = 5e7  # entries x rank; ARPACK takes a few seconds for this
+_RESTARTS = 25  # text needs a few; where values lie close, the need grows with the matrix
 _WORK_AT_ONCE = 1 << 18
 _ROW_WORK = 64  # a row's dense work, in entries
 
 
-def exact_is_cheap(matrix: csr_matrix, rank: int) -> bool:
-    return _is_dense(min(matrix.shape), rank) or matrix.nnz * rank <= _EXACT_WORK
+def exact_if_cheap(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors | None:
+    """Give up where the exact solver would be slow, or turns out to be."""
+    if _is_dense(min(matrix.shape), rank) or matrix.nnz * rank <= _EXACT_WORK:
+        with suppress(ArpackError):
+            return exact_svd(matrix, rank, seed, threads, _RESTARTS)
+    return None
 
 
 def _is_dense(side: int, rank: int) -> bool:
@@ -58,12 +64,15 @@ def _descending(squares: Floats, vectors: Floats) -> tuple[Floats, Floats]:
     return np.where(values > NEGLIGIBLE * values[0], values, 0), vectors[:, order]
 
 
-def exact_svd(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors:
+def exact_svd(
+    matrix: csr_matrix, rank: int, seed: int, threads: int, restarts: int | None = None
+) -> Factors:
     """Decompose the smaller of X'X and XX' in float64: whole if it is small, or else by ARPACK."""
     side, is_tall = min(matrix.shape), matrix.shape[0] >= matrix.shape[1]
     wanted, is_dense = min(rank, side), _is_dense(side, rank)
     _require_room(matrix, rank, 40 * side * side * is_dense + 24 * sum(matrix.shape) * wanted)
     tall = (matrix if is_tall else matrix.T).astype(np.float64)
+    threads = affordable_threads(min(threads, usable_cores()))  # BLAS aborts if it gets fewer
     # In a small problem, BLAS's threads mostly wait for each other. ARPACK uses SciPy's own BLAS,
     # which `blas_threads` may not know.
     with threadpool_limits(threads if is_dense and side > _DENSE_SIDE else 1, "blas"):
@@ -72,7 +81,10 @@ def exact_svd(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors
             pairs: Any = np.linalg.eigh((tall.T @ tall).toarray())
         else:
             gram = LinearOperator((side, side), lambda x: tall.T @ (tall @ x), dtype=np.float64)
-            pairs = eigsh(gram, rank, v0=np.random.default_rng(seed).standard_normal(side))
+            start = np.random.default_rng(seed).standard_normal(side)
+            # With a low rank, a restart takes few steps.
+            most = restarts and restarts * max(1, 50 // rank)
+            pairs = eigsh(gram, rank, v0=start, maxiter=most)
     values, vectors = _descending(*pairs)
     _require_rank(matrix, rank, int(np.count_nonzero(values)))
     values, vectors = values[:rank], vectors[:, :rank]

@@ -99,3 +99,11 @@ def test_arpack_gets_one_blas_thread_even_if_scipy_is_loaded_late():
         fastlm.LSA(vector_size=1, solver="exact").fit(["a b", "b c", "c d", "d e a"])
     """
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1"]
+
+
+def test_auto_leaves_arpack_where_singular_values_lie_close(sentences, monkeypatch):
+    monkeypatch.setattr(svd, "_DENSE_SIDE", 0)
+    chain = [[link, link + 1] for link in range(3000)]
+    for documents, solver, rank in ((chain, "randomized", 20), (sentences, "exact", 4)):
+        auto, chosen = (LSA(vector_size=rank, solver=s).fit(documents) for s in ("auto", solver))
+        assert (auto.singular_values == chosen.singular_values).all()
