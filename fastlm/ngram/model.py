@@ -17,7 +17,16 @@ from fastlm._base.threads import count_threads
 from fastlm.ngram.counting import Counts, count_orders
 from fastlm.ngram.reading import read_arpa
 from fastlm.ngram.scores import TextScore, summarize
-from fastlm.ngram.sentences import END, MARKS, START, UNKNOWN, mark_ids, marked_stream
+from fastlm.ngram.sentences import (
+    END,
+    MARKS,
+    START,
+    UNKNOWN,
+    mark_ids,
+    marked_stream,
+    spaced_words,
+    warn_of_cut_words,
+)
 from fastlm.ngram.smoothing import FALLBACK, Discounts, add_k, kneser_ney
 from fastlm.ngram.trie import MAX_ORDER, Trie
 from fastlm.ngram.writing import write_arpa
@@ -47,6 +56,7 @@ class NGram(TextModel):
     """
 
     kind = "ngram"
+    _spaced = tuple[str, ...]()  # the words of an ARPA file that hold a Unicode space
     _fixed_by_fit = ("order", "smoothing", "k")
 
     order: int = 3
@@ -75,7 +85,7 @@ class NGram(TextModel):
         else:
             k = float(self.smoothing == "add-k") if self.k is None else self.k
             self._trie = add_k(orders, width, k)
-        self._discounts = [discounts or FALLBACK for discounts in found]
+        self._discounts, self._spaced = [discounts or FALLBACK for discounts in found], ()
         self._adopt(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
             warnings.warn(
@@ -187,7 +197,7 @@ class NGram(TextModel):
 
     def score_sentences(self, source: Source) -> NDArray[np.float64]:
         """Return each line's log10 probability with its end, as kenlm does. A blank one has 0."""
-        corpus = self._read_new(as_texts(source))
+        corpus = self._read_to_score(as_texts(source))
         scores = np.zeros(len(corpus))
         if corpus.token_count:
             tokens, lines = marked_stream(corpus, self.vocabulary)
@@ -196,7 +206,7 @@ class NGram(TextModel):
 
     def evaluate(self, source: Source) -> TextScore:
         """Return the perplexity and cross-entropy of a text, with its rate of unknown words."""
-        tokens = marked_stream(self._read_new(source), self.vocabulary).tokens
+        tokens = marked_stream(self._read_to_score(source), self.vocabulary).tokens
         return summarize(tokens, self._score(tokens))
 
     def perplexity(self, source: Source) -> float:
@@ -206,6 +216,11 @@ class NGram(TextModel):
     def cross_entropy(self, source: Source) -> float:
         """Return the mean bits for each word and sentence end: log2 of the perplexity."""
         return self.evaluate(source).cross_entropy
+
+    def _read_to_score(self, source: Source) -> Corpus:
+        corpus = self._read_new(source)
+        warn_of_cut_words(self._spaced, corpus)
+        return corpus
 
     def _score(self, tokens: NDArray[np.int32]) -> NDArray[np.float64]:
         closed = self._trie.backs_off and self._trie.levels[0].logs[UNKNOWN] == -np.inf
@@ -246,7 +261,7 @@ class NGram(TextModel):
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
         trie, vocabulary, named = read_arpa(path, encoding)
         model = cls(order=len(trie.levels), tokenizer=named if tokenizer is None else tokenizer)
-        model._trie, model._discounts = trie, []
+        model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)
         model._adopt(Lexicon(vocabulary, Tokenizer.of(model.tokenizer)))
         return model
 

@@ -1,6 +1,8 @@
 """A corpus as one stream of a model's ids, with marks around each sentence."""
 
+import re
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +38,28 @@ def marked_stream(corpus: Corpus, vocabulary: Vocabulary) -> Stream:
     lines = np.flatnonzero(np.diff(offsets))
     edges = np.column_stack([offsets[lines], offsets[lines + 1]]).ravel()
     return Stream(np.insert(tokens, edges, np.tile([START, END], len(lines))), lines)
+
+
+def spaced_words(vocabulary: Vocabulary) -> tuple[str, ...]:
+    """ARPA lets a word hold Unicode spaces, at which every built-in tokeniser cuts."""
+    has_space = re.compile(r"\s").search
+    if not has_space(vocabulary.text.tobytes().decode()):
+        return ()
+    return tuple(filter(has_space, vocabulary.words))
+
+
+def warn_of_cut_words(spaced: Sequence[str], corpus: Corpus) -> None:
+    """Warn if a text has all the parts of such a word, and not the word."""
+    types = corpus.vocabulary
+    for word in () if corpus.tokenizer.is_custom else spaced:
+        if word.strip() and word not in types and all(part in types for part in word.split()):
+            warnings.warn(
+                f"the model's word {word[:60]!r} holds a Unicode space, where texts are cut: to "
+                "score it whole, give lists of tokens or a function as the `tokenizer`",
+                FastlmWarning,
+                stacklevel=4,
+            )
+            return
 
 
 def _without_own_marks(tokens: Int32s, offsets: Int64s) -> tuple[Int32s, Int64s]:

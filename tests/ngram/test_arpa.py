@@ -182,3 +182,13 @@ def test_a_file_cut_anywhere_is_refused(read):
     for end in range(len(SRILM) - 1):
         with pytest.raises(FastlmError):
             read(SRILM[:end])
+
+
+def test_a_text_that_is_cut_inside_a_word_of_the_file_warns(prose, tmp_path):
+    model = NGram(order=2).fit([*prose, ["new\xa0york"]])
+    model.save_arpa(tmp_path / "m.arpa")
+    back = NGram.load_arpa(tmp_path / "m.arpa")
+    with pytest.warns(FastlmWarning, match="Unicode space"):
+        back.perplexity(["new\xa0york"])
+    for text in (["new\xa0york"], "new w1"):
+        assert back.perplexity([text]) == pytest.approx(model.perplexity([text]), 1e-5)
