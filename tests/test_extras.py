@@ -26,7 +26,7 @@ def test_the_public_names_load_no_optional_dependency(tmp_path):
     run = python("[getattr(fastlm, name) for name in dir(fastlm)]; print(*sys.modules)", tmp_path)
     loaded = set(run.stdout.split())
     assert "fastlm.distributed" in loaded, run.stderr
-    assert not loaded & set(OPTIONAL)
+    assert not loaded & {*OPTIONAL, "pyarrow"}
 
 
 @pytest.mark.parametrize(("use", "package"), USES.items(), ids=USES.values())

@@ -19,22 +19,31 @@ from fastlm.cli.printing import figure, print_json, print_table
 @switch("count-unknown", "Count items with an unknown word as failed, not as left out.")
 @click.option("--method", type=choice("3cosadd", "3cosmul"), help="For analogies.")
 @click.option("--set-encoding", default="utf-8", help="Of the sets.  [default: utf-8]")
+@click.option(
+    "--columns",
+    metavar="A,B,...",
+    help="Headings or numbers: two words and a score, or four words.",
+)
 @options.as_json
 def evaluate(sets: tuple[str, ...], set_encoding: str, as_json: bool, **rest: Any) -> None:
     """Score vectors on analogy and word similarity sets.
 
     \b
     fastlm evaluate vectors.txt questions-words.txt wordsim353.tsv
+    fastlm evaluate vectors.txt ratings.csv --columns left,right,mean
     """
     from fastlm._base.errors import InputError
     from fastlm.evaluate.sets import holds_similarities, read_rows
     from fastlm.text.sources import list_files
 
     sets = tuple(file for name in sets for file in list_files(name))
-    scoring = take(rest, "restrict_vocab", "case_insensitive", "count_unknown")
+    scoring = take(rest, "restrict_vocab", "case_insensitive", "count_unknown", "columns")
+    columns = scoring.get("columns")
     method = take(rest, "method")
     try:
-        is_similarity = [holds_similarities(read_rows(path, set_encoding)) for path in sets]
+        is_similarity = [
+            holds_similarities(read_rows(path, set_encoding, columns), columns) for path in sets
+        ]
     except InputError as error:
         raise InputError(str(error).replace("`encoding`", "`set_encoding`")) from error
     vectors = options.read_vectors(rest)

@@ -57,7 +57,7 @@ def _progress(context: click.Context, option: click.Parameter, value: bool | Non
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoding = click.option("--encoding", help="Of the text, such as gbk or utf-16.  [default: utf-8]")
 seed = click.option("--seed", type=int, help="For all that is random.  [default: 1]")
-field = click.option("--field", metavar="NAME", help="The key of JSON Lines, or the column of CSV.")
+field = click.option("--field", metavar="NAME", help="The key of JSON, or the column of a table.")
 workers = click.option("--workers", type=int, help="Threads.  [default: all cores]")
 sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
 

@@ -58,6 +58,8 @@ _terms = together(
 @click.option("--top", "--topn", type=click.IntRange(1), help="[default: 10; in a run, 1000]")
 @click.option("--boolean", is_flag=True, help="List all matches of a QUERY with AND, OR and NOT.")
 @click.option("--judgements", metavar="FILE", help="Print the run's measures, in place of it.")
+@click.option("--columns", metavar="A,B,...", help="Of the judgements: query, document, grade.")
+@click.option("--trec-eval", is_flag=True, help="Measure as trec_eval -c does.")
 @click.option("--save-model", metavar="FILE", help="Save the index, to be DOCS next time.")
 @click.option("--k1", type=float, help="How late a count saturates in BM25.  [default: 1.5]")
 @click.option("--b", type=float, help="How much length matters in BM25.  [default: 0.75]")
@@ -84,6 +86,7 @@ def search(
     top, boolean, judgements, model_file = map(
         settings.pop, ("top", "boolean", "judgements", "save_model")
     )
+    columns, trec_eval = settings.pop("columns"), settings.pop("trec_eval")
     encoding = settings.pop("encoding") or "utf-8"
     form = _Form(ids, settings.pop("field"), settings.pop("id_field"), encoding)
     if form.id_field is None and form.field is not None and ids:
@@ -94,12 +97,18 @@ def search(
         raise click.UsageError("Give either a QUERY or --queries")
     if (boolean and query is None) or (judgements is not None and queries is None):
         raise click.UsageError("--boolean goes with a QUERY, and --judgements with --queries")
+    if judgements is None and (columns is not None or trec_eval):
+        raise click.UsageError(
+            "--columns and --trec-eval go with --judgements; for DOCS, give --field and --id-field"
+        )
     if [docs, queries, judgements].count("-") > 1:
         raise click.UsageError("Only one file can be standard input")
     options.check_outputs([model_file], filter(None, [docs, queries, judgements]))
     asked = None if queries is None else form.of_queries(queries).read(queries)
     if judgements is not None:
-        judgements = fastlm.evaluate.read_judgements(judgements, encoding=encoding)
+        judgements = fastlm.evaluate.read_judgements(
+            judgements, encoding=encoding, columns=columns, trec_eval=trec_eval
+        )
 
     model = _open(docs, form, given(settings), has_queries=asked is not None)
     if boolean and model.kind != "index":
@@ -116,7 +125,8 @@ def search(
         if judgements is None:
             _print_run(run, as_json)
         else:
-            _print_measures(fastlm.evaluate.evaluate_run(run, judgements), as_json)
+            score = fastlm.evaluate.evaluate_run(run, judgements, trec_eval=trec_eval)
+            _print_measures(score, as_json)
 
 
 class _Form(NamedTuple):

@@ -10,15 +10,21 @@ from typing import NamedTuple
 from fastlm._base.decoding import read_lines, read_whole
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name, local_name
+from fastlm.tables.delimited import Form, Row
+from fastlm.tables.sheet import NUMBER, Sheet, find_roles, open_texts
 from fastlm.text.records import read_records, refuse_records
 from fastlm.text.sources import list_files
 
-# What a header calls a column of ids, and one of texts.
-ID_COLUMN = re.compile(
-    r"#? *(_?id|[qdp]id|(doc|document|query|topic|corpus|q)([ _-]?(id|no|number))?|number|name|)",
-    re.IGNORECASE,
-)
-_TEXT_COLUMN = re.compile(r"text|title|body|contents?|abstract|doc(ument)?|query|question", re.I)
+_HEADINGS = {
+    "id": [
+        "id|(doc|document|query|topic|corpus|passage|article|paper|pmc?|[qdpu])(id|no|number)",
+        "doc|document|query|topic|corpus|q|number|no|key|name|",
+    ],
+    "text": [
+        "(full|doc|document|passage|query)?(text|title|body|contents?)",
+        "abstract|doc|document|passage|query|question|sentence|description",
+    ],
+}
 _STARTS_WITH_ID = re.compile(r"\S+\t")
 
 
@@ -35,11 +41,9 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
     if with_ids:
         found: dict[str, str] = {}
         for file in files:
-            for number, name, text in _named_lines(file, encoding):
+            for where, name, text in _named_lines(file, encoding):
                 if name in found:
-                    raise InputError(
-                        f"{display_name(file)}, line {number:,}: the id {name!r} is there twice"
-                    )
+                    raise InputError(f"{where}: the id {name!r} is there twice")
                 found[name] = text
         ids, texts = list(found), list(found.values())
     elif files == [local_name(path)]:
@@ -62,11 +66,17 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
 def read_record_collection(
     path: PathLike, field: str, id_field: str | None, encoding: str = "utf-8"
 ) -> Collection:
-    """Read a field of JSON Lines or a column of a table. Without ids, records count from 1."""
+    """Read a field of each record. Without ids, records count from 1."""
     found: dict[str, str] = {}
+    named = {} if id_field is None else {"id_field": id_field}
     for file in list_files(path):
-        for number, (text, name) in enumerate(read_records(file, field, id_field, encoding), 1):
-            name = str(len(found) + 1) if id_field is None else name
+        records = read_records(file, encoding, field, **named)
+        for number, (where, (text, *ids)) in enumerate(records, 1):
+            if ids and type(ids[0]) not in (str, int):
+                raise InputError(f"{where}: the `id_field` {id_field!r} is no text or integer")
+            name = str(ids[0] if ids else len(found) + 1)
+            if not name and not text:
+                continue
             if not name or name in found:
                 fault = f"{name!r} is there twice" if name else "is empty"
                 raise InputError(f"{display_name(file)}, record {number:,}: the id {fault}")
@@ -81,33 +91,44 @@ def _with_text(path: PathLike, ids: list[str], texts: list[str]) -> Collection:
     return Collection(ids, texts)
 
 
-def _named_lines(file: str, encoding: str) -> Iterator[tuple[int, str, str]]:
-    is_first = True
-    for number, line in enumerate(read_lines(file, encoding), 1):
-        if not line.strip():
-            continue
-        name, tab, text = line.partition("\t")
-        name, text = _unquoted(name), _unquoted(text)
-        is_header = is_first and _is_header(name, text)
-        is_first = False
-        if is_header:
-            continue
+def _named_lines(file: str, encoding: str) -> Iterator[tuple[str, str, str]]:
+    """Yield where each document is, its id, and its other cells as one text."""
+    sheet = Sheet(open_texts(file, encoding, Form(_is_header, 2, ("\t",)), None))
+    sheet.skip_titles(lambda row: _is_document(row, sheet), _HEADINGS)
+    header = sheet.table.header
+    if not header and sheet.sample and _may_be_header(first := sheet.sample[0], sheet):
+        sheet.warn(
+            f"{sheet.table.where(first)}: took {first.cells[0][:80]!r} for an id. If the line is "
+            "a title, delete it; if it is a header, give `field` and `id_field`"
+        )
+    place = find_roles(header, _HEADINGS).get("id", 0)
+    start = int(place > 0 and not header[0])  # past the row numbers of a data frame
+    for row in sheet:
+        name = "".join(row.cells[place : place + 1])
         # An editor may have trimmed the tab after the number of an empty document.
-        if not name or not (tab or name.isdecimal()):
+        if not name or not (len(row.cells) > 1 or name.isdecimal()):
             raise InputError(
-                f"{display_name(file)}, line {number:,}: with `ids`, a line is an id, a tab and "
-                f"the text; found {line[:60]!r}"
+                f"{sheet.table.where(row)}: with `ids`, a line is an id, a tab and the text; "
+                f"found {' '.join(row.cells)[:60]!r}"
             )
-        yield number, name, text
+        text = "\t".join(row.cells[start:place] + row.cells[place + 1 :])
+        yield sheet.table.where(row), name, text.strip()
 
 
-def _is_header(name: str, text: str) -> bool:
-    return bool(ID_COLUMN.fullmatch(name) and _TEXT_COLUMN.fullmatch(text.partition("\t")[0]))
+def _is_header(cells: list[str]) -> bool:
+    return len(find_roles(cells, _HEADINGS)) == 2 and not any(map(NUMBER.fullmatch, cells))
 
 
-def _unquoted(field: str) -> str:
-    """Undo the quoting of a spreadsheet, but leave a text that merely starts with a quotation."""
-    field = field.strip()
-    if len(field) > 1 and field[0] == field[-1] == '"' and '"' not in field[1:-1].replace('""', ""):
-        return field[1:-1].replace('""', '"').strip()
-    return field
+def _is_document(row: Row, sheet: Sheet) -> bool:
+    if len(row.cells) == 1:
+        return row.cells[0].isdecimal()
+    return not (_has_heading(row) and sheet.stands_out(row, 1))
+
+
+def _has_heading(row: Row) -> bool:
+    return bool(find_roles([cell for cell in row.cells[:2] if cell], _HEADINGS))
+
+
+def _may_be_header(row: Row, sheet: Sheet) -> bool:
+    is_title = " " in row.cells[0] and not any(row.cells[1:])
+    return len(row.cells) > 1 and (is_title or _has_heading(row) or sheet.stands_out(row, 1))

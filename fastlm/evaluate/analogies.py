@@ -9,6 +9,7 @@ from fastlm._base.checks import check_choice
 from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, parse_questions, read_rows
+from fastlm.tables.sheet import Columns
 from fastlm.vectors.neighbours import by_product, rank_analogies, rank_rows, unit
 from fastlm.vectors.wordvectors import ANALOGY_METHODS, WordVectors
 
@@ -46,14 +47,16 @@ def evaluate_analogies(
     count_unknown: bool = False,
     method: str = "3cosadd",
     encoding: str = "utf-8",
+    columns: Columns | None = None,
 ) -> AnalogyScore:
     """Score vectors on a file with four words a line, under optional ": section" lines.
 
     Questions and answers come from the first `restrict_vocab` words. A question with another word
-    is left out, or is wrong with `count_unknown`. The defaults give gensim's score.
+    is left out, or is wrong with `count_unknown`. The defaults give gensim's score. `columns`
+    names those of the four words and of any section, by heading or by number from 1.
     """
     check_choice("method", method, ANALOGY_METHODS)
-    questions = parse_questions(read_rows(path, encoding), path)
+    questions = parse_questions(read_rows(path, encoding, columns), path, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
     covered, correct = grade(vectors, questions, lookup, method)
 

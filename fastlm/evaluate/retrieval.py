@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_int
 from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.evaluate.trec import read_judgements, read_run
+from fastlm.evaluate.trec import is_relevant, read_judgements, read_run
+from fastlm.tables.sheet import Columns
 
 
 @dataclass(frozen=True)
 class RetrievalScore:
-    """Means over the queries that have a relevant document. One that the run lacks scores 0."""
+    """Means over the queries that count. One that the run lacks scores 0."""
 
     mean_average_precision: float
     precision_at_k: float
@@ -36,10 +37,20 @@ def _ids(items: Any, what: str) -> list[str]:
     return [str(item[0] if isinstance(item, tuple) else item) for item in items]
 
 
-def _relevant(judged: Any) -> set[str]:
+def _relevant(judged: Any, trec_eval: bool = False) -> set[str]:
     if isinstance(judged, Mapping):
-        judged = [document for document, grade in judged.items() if grade > 0]
+        judged = [name for name, grade in judged.items() if is_relevant(grade, trec_eval)]
     return set(_ids(judged, "the relevant documents"))
+
+
+def _as_trec_eval_ranks(ranking: Any) -> Any:
+    """Order hits by score, and put the greater id first among equals. Bare ids keep their order."""
+    if isinstance(ranking, str | bytes) or not np.iterable(ranking):
+        return ranking
+    hits = list(ranking.items() if isinstance(ranking, Mapping) else ranking)
+    if all(isinstance(hit, tuple) and len(hit) > 1 for hit in hits):
+        hits.sort(key=lambda hit: (hit[1], str(hit[0])), reverse=True)
+    return hits
 
 
 def _marks(ranking: Any, relevant: Any) -> tuple[NDArray[np.bool_], int]:
@@ -78,6 +89,8 @@ def evaluate_run(
     *,
     k: int = 10,
     encoding: str = "utf-8",
+    columns: Columns | None = None,
+    trec_eval: bool = False,
 ) -> RetrievalScore:
     """Score the rankings of many queries.
 
@@ -85,15 +98,22 @@ def evaluate_run(
         run: a TREC run file, or for each query its ids or hits, best first, or {id: score}.
         judgements: a file of them, or for each query its relevant ids, or {id: grade}.
         k: the depth for precision and recall.
+        columns: those of the query, the document and any grade in a file of judgements.
+        trec_eval: give the figures of `trec_eval -c`. Among equal scores the greater id comes
+            first, a relevant document has a grade of 1 or more, and a query without one scores 0
+            where it would be left out.
     """
     check_int("k", k, 1)
     if isinstance(run, str | os.PathLike):
-        run = read_run(run, encoding=encoding)
+        run = read_run(run, encoding=encoding, trec_eval=trec_eval)
     if isinstance(judgements, str | os.PathLike):
-        judgements = read_judgements(judgements, encoding=encoding)
+        judgements = read_judgements(
+            judgements, encoding=encoding, columns=columns, trec_eval=trec_eval
+        )
     if not (isinstance(run, Mapping) and isinstance(judgements, Mapping)):
         raise WrongTypeError("`run` and `judgements` must each be a path, or a dict by query")
-    wanted = {str(q): ids for q, judged in judgements.items() if (ids := _relevant(judged))}
+    wanted = {str(query): _relevant(judged, trec_eval) for query, judged in judgements.items()}
+    wanted = {query: ids for query, ids in wanted.items() if ids or trec_eval}
     if not wanted:
         raise InputError("the judgements name no relevant document")
     given = {str(query): ranking for query, ranking in run.items()}
@@ -103,6 +123,14 @@ def evaluate_run(
             f"judgements such as {next(iter(wanted))!r}"
         )
     rankings = {query: given.get(query, []) for query in wanted}
+    if trec_eval:
+        rankings = {query: _as_trec_eval_ranks(ranking) for query, ranking in rankings.items()}
+        if lacking := len(wanted.keys() - given.keys()):
+            message = (
+                f"the run lacks {lacking:,} of the judged queries. They score 0, as with "
+                "trec_eval -c; without -c, it leaves them out or refuses the run"
+            )
+            warnings.warn(message, FastlmWarning, stacklevel=2)
     rankings = {
         q: r if isinstance(r, Mapping) else _ids(r, "a ranking") for q, r in rankings.items()
     }

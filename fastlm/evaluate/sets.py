@@ -1,26 +1,42 @@
 """Reads analogy and similarity sets in the forms that they are published in."""
 
-import csv
 import math
 import re
-import warnings
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
-from fastlm._base.decoding import read_lines
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
+from fastlm.tables.delimited import Form, Row
+from fastlm.tables.sheet import NUMBER, Columns, Sheet, find_roles, open_texts, plain, split_columns
+from fastlm.tables.table import Table
 
-_SCORE = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I | re.ASCII)
-# What headers call the column of scores, in sets that have other numbers too.
-_SCORE_COLUMNS = ("simlex999", "human (mean)", "score", "similarity", "sim", "mean")
+_WORD = "(word|term|concept|w)"
+_PAIR = {
+    "word1": [f"{_WORD}[1a]", "a"],
+    "word2": [f"{_WORD}[2b]", "b"],
+    "score": [
+        *("simlex999", r"human\(mean\)", "score", "similarity", "sim", "mean"),
+        "(avg|average|mean|human|gold|sim|similarity)(score|rating)|rating|relatedness|gold",
+    ],
+}
+_QUESTION = {
+    "word1": [f"{_WORD}[1a]", "a"],
+    "word2": [f"{_WORD}[2b]", r"a\*", "b"],
+    "word3": [f"{_WORD}[3c]", "c", "b"],
+    "word4": [f"{_WORD}[4d]", r"d|b\*", "answer|expected|target"],
+    "section": ["section", "category|type|relation"],
+}
+_WORDS = list(_QUESTION)[:4]
 _NO_SCORES = ("nan", "na", "n/a", "#n/a", "null", "inf", "-inf")
-_COLUMN_NAME = re.compile(r"[a-d]\*?|(word|term|w)[ _]?[1-4a-d]|answer|expected|target", re.I)
-
-
-class Row(NamedTuple):
-    line: int
-    fields: list[str]
+_FORM = Form(
+    is_header=lambda cells: (
+        {"word1", "word2"} <= {re.sub("^term", "word", plain(c)) for c in cells}
+    ),
+    width=3,
+    comments=("#",),
+    spaced=r"[^\s,;]+ +[^\s,;]+( +\d+(,\d+)?)+",  # decimal commas
+)
 
 
 class Pair(NamedTuple):
@@ -32,118 +48,168 @@ class Pair(NamedTuple):
 Questions = dict[str, list[list[str]]]
 
 
-def read_rows(path: PathLike, encoding: str) -> list[Row]:
-    """Cut the lines that are not blank or comments at the separator that most of them hold."""
-    lines = [
-        (number, text)
-        for number, line in enumerate(read_lines(path, encoding), 1)
-        if (text := line.strip()) and not text.startswith("#")
-    ]
-    separator = next(
-        (s for s in "\t;," if 2 * sum(text.count(s) > 1 for _, text in lines) > len(lines)), None
-    )
-    rows = [Row(number, _split(text, separator)) for number, text in lines]
-    return [row for row in rows if row.fields]
+def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> Table:
+    """Read a set whole. One that was typed may mix tabs with spaces, or align words by tabs."""
+    table = open_texts(path, encoding, _FORM, columns)
+    rows = [Row(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
+    if table.delimiter == "\t":
+        lines = [c for c in (table.header, *(r.cells for r in rows)) if c and not _is_section(c)]
+        if len(set(map(len, lines))) > 1 and len({sum(map(bool, c)) for c in lines}) == 1:
+            table.header = _filled(table.header)
+            rows = [Row(number, _filled(cells)) for number, cells in rows]
+    return replace(table, rows=rows)
 
 
-def _split(text: str, separator: str | None) -> list[str]:
-    if separator is None or separator not in text or len(text) > csv.field_size_limit():
-        return text.split()
-    quoting: Any = csv.QUOTE_NONE if text.count('"') % 2 else csv.QUOTE_MINIMAL
-    reader = csv.reader([text], delimiter=separator, skipinitialspace=True, quoting=quoting)
-    return [field.strip() for field in next(reader) if field.strip()]
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell]
 
 
-def holds_similarities(rows: list[Row]) -> bool:
+def _is_section(cells: list[str]) -> bool:
+    cells = _filled(cells)
+    return bool(cells) and cells[0].startswith(":") and (cells[0] == ":" or len(cells) < 4)
+
+
+def holds_similarities(table: Table, columns: Columns | None = None) -> bool:
     """Tell a similarity set from an analogy set."""
-    if any(row.fields[0].startswith(":") and len(row.fields) < 3 for row in rows):
+    if columns is not None:
+        return len(split_columns(columns)) <= len(_PAIR)
+    sheet = Sheet(table)
+    if "word3" in sheet.named(_QUESTION) or any(
+        _is_section(row.cells) and not NUMBER.fullmatch(row.cells[-1]) for row in sheet.sample
+    ):
         return False
-    if not any(len(row.fields) == 4 for row in rows):
-        return True
-    return 2 * sum(any(map(_SCORE.fullmatch, row.fields[2:])) for row in rows) >= len(rows)
+    spare = sheet.spare({})
+    words = [place for place in spare if not sheet.is_numeric(place)]
+    return len(words) < 4 or any(place > words[0] for place in spare if place not in words)
 
 
-def parse_questions(rows: list[Row], path: PathLike) -> Questions:
-    """Group questions of four words by the ": section" lines above them."""
+def parse_questions(table: Table, path: PathLike, columns: Columns | None = None) -> Questions:
+    """Group questions by the ": section" lines above them, or by a column of sections."""
+    rows = list(table.rows)
+    starts = [row for row in rows if _is_section(row.cells)]
+    sheet = Sheet(replace(table, rows=[row for row in rows if not _is_section(row.cells)]))
+    if not sheet.sample:
+        raise InputError(f"{display_name(path)} holds no analogy questions of four words")
+    if starts and not table.header:  # what stands above the first section is no question
+        above = [row for row in sheet.sample if row.number < starts[0].number]
+        if not any(_is_question(row, sheet) for row in above) and above != sheet.sample:
+            del sheet.sample[: len(above)]
+    if not starts or starts[0].number > sheet.sample[0].number:
+        sheet.skip_titles(lambda row: _is_question(row, sheet), _QUESTION)
+    places = _question_places(sheet, columns)
     sections: Questions = {}
-    name, started = "all", False
-    first_section = next((row.line for row in rows if row.fields[0].startswith(":")), 0)
-    for line, fields in rows:
-        if fields[0].startswith(":") and (fields[0] == ":" or len(fields) != 4):
-            name, started = " ".join(fields)[1:].strip(), True
-        elif len(fields) == 4 and (started or not _is_question_header(fields)):
-            sections.setdefault(name, []).append(fields)
-            started = True
-        elif started or (line > first_section and line > rows[:3][-1].line):
-            raise InputError(
-                f"{display_name(path)}, line {line:,}: expected four words or ': section', "
-                f"and found {len(fields)} fields"
-            )
+    name, words = "all", [places[role] for role in _WORDS]
+    for row in sorted([*starts, *sheet]):
+        if _is_section(row.cells):
+            name = " ".join(_filled(row.cells))[1:].strip()
+            continue
+        question = [row.cells[at] for at in words if at < len(row.cells) and row.cells[at]]
+        if len(question) == 4 and not any(row.cells[max(sheet.width, len(table.header)) :]):
+            section = sheet.table.pick(row, [places["section"]])[0] if "section" in places else ""
+            sections.setdefault(section or name, []).append(question)
+        elif question or len(row.cells) < sheet.width:
+            raise sheet.unclear("four words or ': section'", row)
     if not sections:
         raise InputError(f"{display_name(path)} holds no analogy questions of four words")
     return sections
 
 
-def _is_question_header(fields: list[str]) -> bool:
-    return all(map(_COLUMN_NAME.fullmatch, fields))
+def _is_question(row: Row, sheet: Sheet) -> bool:
+    is_header = len(find_roles(row.cells, _QUESTION)) > 3
+    is_header |= sum(bool(re.fullmatch(r"\D+[1-4]", cell)) for cell in row.cells) > 1 and not any(
+        re.search(r"\D[1-4]$", other.cells[-1]) for other in sheet.sample[1:] if other != row
+    )
+    is_full = len(_filled(row.cells)) >= 4 and not any(row.cells[sheet.width :])
+    return is_full and not is_header and not (sheet.width > 4 and sheet.stands_out(row))
 
 
-def parse_pairs(rows: list[Row], path: PathLike) -> list[Pair]:
+def _question_places(sheet: Sheet, columns: Columns | None) -> dict[str, int]:
+    if columns is not None:
+        return sheet.given(columns, list(_QUESTION), 4)
+    places = sheet.named(_QUESTION)
+    missing, spare = [role for role in _WORDS if role not in places], sheet.spare(places)
+    if len(spare) > len(missing):
+        spare = [place for place in spare if not sheet.counts_rows(place)]
+    if missing and len(spare) != len(missing):
+        raise sheet.unclear("four words or ': section'")
+    return places | dict(zip(missing, spare, strict=False))
+
+
+def parse_pairs(table: Table, path: PathLike, columns: Columns | None = None) -> list[Pair]:
     """Read two words and a score from each row, below any title and header."""
-    pairs = list(_pairs(rows, display_name(path)))
+    sheet = Sheet(table)
+    sheet.skip_titles(lambda row: _is_pair(row, sheet), _PAIR)
+    pairs, unscored = [], []
+    places = _pair_places(sheet, columns) if sheet.sample else []
+    numeric = [place for place in range(max(places, default=0)) if sheet.is_numeric(place)]
+    for row in sheet:
+        cells = row.cells + [""] * (max(places) + 1 - len(row.cells))
+        first, second, score = (cells[place] for place in places)
+        # Each pair may have its own number of ratings after the score, but not before it.
+        is_shifted = len(row.cells) != sheet.width and not all(
+            NUMBER.fullmatch(cells[place]) for place in numeric
+        )
+        # With commas between cells, 7,5 would pass for 7.
+        is_shifted |= table.delimiter == "," and any(cells[len(table.header) or len(cells) :])
+        if not score and len(row.cells) >= sheet.width:
+            unscored += [row] * bool(first or second)
+        elif is_shifted or not (first and second and NUMBER.fullmatch(score)):
+            raise sheet.unclear("two words and a score", row)
+        elif math.isfinite(value := float(score.replace(",", "."))):
+            pairs.append(Pair(first, second, value))
+        else:
+            raise InputError(f"{table.where(row)}: the score is too large")
     if not pairs:
         raise InputError(f"{display_name(path)} holds no pairs of words with a score")
+    if unscored:
+        more = f", and {len(unscored) - 1:,} more like it" * (len(unscored) > 1)
+        sheet.warn(f"{table.where(unscored[0])}: left out a pair that has no score{more}")
     return pairs
 
 
-def _pairs(rows: list[Row], name: str) -> Iterator[Pair]:
-    start = _first_pair(rows, name)
-    header = [field.lower() for field in rows[start - 1].fields] if start else []
-    width = len(rows[start].fields) if rows else 0
-    # A first column that numbers the rows, as pandas and R write.
-    skip = int(width > 3 and all(row.fields[0].isdecimal() for row in rows[start:]))
-    named = [header.index(c) + width - len(header) for c in _SCORE_COLUMNS if c in header]
-    for line, fields in rows[start:]:
-        numbers = [i for i in range(skip + 2, len(fields)) if _SCORE.fullmatch(fields[i])]
-        column = named[0] if named else min(numbers, default=-1)
-        if column not in numbers or (len(fields) != width and column != skip + 2):
-            raise InputError(
-                f"{name}, line {line:,}: expected two words and a score, and found "
-                f"{' | '.join(fields)[:80]!r}"
-            )
-        score = float(fields[column].replace(",", "."))
-        if not math.isfinite(score):
-            raise InputError(f"{name}, line {line:,}: the score is too large")
-        yield Pair(fields[skip], fields[skip + 1], score)
-
-
-def _first_pair(rows: list[Row], name: str) -> int:
-    """Find where the pairs start. A first pair with a bad score must not pass for a title."""
-    start = next((i for i, row in enumerate(rows[:10]) if _is_scored(row, rows[-1])), 0)
-    for i in reversed(range(start)):
-        fields = [field.lower() for field in rows[i].fields]
-        if sum(bool(_COLUMN_NAME.fullmatch(f)) or f in _SCORE_COLUMNS for f in fields) > 1:
-            return i + 1
-    if start and rows[start - 1].fields[-1].lower() in _NO_SCORES:
-        return start - 1
-    if start:
-        line, fields = rows[start - 1]
-        warnings.warn(
-            f"{name}, line {line:,}: took {' '.join(fields)[:80]!r} for a title or header, as it "
-            "has no score. If it is one, start it with #",
-            FastlmWarning,
-            stacklevel=5,
-        )
-    return start
-
-
-def _is_scored(row: Row, last: Row) -> bool:
-    """Say if a row has a number where the last one first has. A title may hold a year."""
-    scored = [[bool(_SCORE.fullmatch(field)) for field in r.fields[2:]] for r in (row, last)]
-    if not any(scored[0]) or not any(scored[1]):
-        return any(scored[0])
-    column = scored[1].index(True)
-    if scored[0].index(True) != column:
+def _is_pair(row: Row, sheet: Sheet) -> bool:
+    """Say if a row has numbers where the last one has. A bad score must not pass for a title."""
+    cells, last = row.cells, sheet.sample[-1].cells
+    if len(cells) > 2 and cells[-1].lower() in _NO_SCORES:
+        return True
+    places = [place for place in range(sheet.width) if sheet.is_numeric(place)]
+    place = next((place for place in places if place > 1), places[0] if places else 0)
+    if len(cells) <= max(place, 2) or not NUMBER.fullmatch(cells[place]):
         return False
-    value, usual = (float(r.fields[2 + column].replace(",", ".")) for r in (row, last))
-    return not (1900 <= value <= 2100 and value.is_integer() and usual <= 100)
+    year = re.compile(r"(19|20)\d\d")
+    is_title = year.fullmatch(cells[place]) and not re.match(r"\d{3}", "".join(last[place:][:1]))
+    # A data frame without names numbers its columns.
+    return not is_title and (1 in places or _filled(cells) != ["0", "1", "2"])
+
+
+def _pair_places(sheet: Sheet, columns: Columns | None) -> list[int]:
+    if columns is not None:
+        places = sheet.given(columns, list(_PAIR), 3)
+        return [places[role] for role in _PAIR]
+    places, has_header = sheet.named(_PAIR), bool(sheet.table.header)
+    missing, spare = (
+        [role for role in ("word1", "word2") if role not in places],
+        sheet.spare(places),
+    )
+    if len(spare) > 3 - len(places) and all(map(str.isdecimal, sheet.column(spare[0]))):
+        spare = spare[spare[0] == 0 :]  # row numbers
+    words = [place for place in spare if not sheet.is_numeric(place)]
+    if len(words) < len(missing):  # words may be numbers
+        words = spare[: len(missing)]
+    # A column of single letters holds parts of speech.
+    longer = [place for place in words if max(map(len, sheet.column(place))) > 1]
+    words = longer if len(longer) >= len(missing) else words
+    places |= dict(zip(missing, words, strict=False))
+    numbers = [place for place in spare if place not in places.values() and sheet.is_numeric(place)]
+    is_sure = True
+    if "score" not in places and len(places) == 2 and numbers:
+        numbers.sort(key=lambda place: place < places["word2"])
+        places["score"] = numbers[0]
+        # Without a header, it is usual for the single ratings to follow their mean.
+        is_sure = len(numbers) == 1 or not (has_header or sheet.counts_rows(numbers[0]))
+    if len(places) < 3:
+        raise sheet.unclear("two words and a score")
+    rivals = [place for place in words[len(missing) :] if has_header or place < places["score"]]
+    if not is_sure or (missing and rivals):
+        sheet.guessed(places)
+    return [places[role] for role in _PAIR]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Pair, parse_pairs, read_rows
+from fastlm.tables.sheet import Columns
 from fastlm.vectors.neighbours import unit
 from fastlm.vectors.wordvectors import WordVectors
 
@@ -35,13 +36,15 @@ def evaluate_similarities(
     case_insensitive: bool = True,
     count_unknown: bool = False,
     encoding: str = "utf-8",
+    columns: Columns | None = None,
 ) -> SimilarityScore:
     """Score vectors on a file with two words and a score on each line.
 
     A pair with a word outside the first `restrict_vocab` is left out, or has the cosine 0 with
-    `count_unknown`. The defaults give gensim's scores.
+    `count_unknown`. The defaults give gensim's scores. `columns` names those of the two words and
+    the score, by heading or by number from 1.
     """
-    pairs = parse_pairs(read_rows(path, encoding), path)
+    pairs = parse_pairs(read_rows(path, encoding, columns), path, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
     cosines, scores, covered = compare(vectors, pairs, lookup, count_unknown)
     spearman = _correlation(_ranks(cosines), _ranks(scores))

@@ -1,110 +1,170 @@
 """Reads runs and relevance judgements, in TREC's forms and as plain tables."""
 
-import csv
 import math
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
-from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
+from fastlm.tables.delimited import SPACES, Form, Row
+from fastlm.tables.sheet import NUMBER, Columns, Headings, Sheet, find_roles, open_texts
 
-_QUERY_COLUMN = re.compile(r"#?((query|topic|question)([ _-]?(id|no|number))?|q[ _-]?id)", re.I)
-_DOCUMENT_COLUMN = re.compile(r"(doc|document|corpus|passage)([ _-]?(id|no|number))?|[dp]id", re.I)
-_GRADE_COLUMN = re.compile(r"rel(evance|evant|evancy)?|grade|score|label|judge?ment", re.I)
-
-
-class _Row(NamedTuple):
-    where: str
-    fields: list[str]
-    has_separator: bool
-
-
-def _rows(path: PathLike, encoding: str) -> Iterator[_Row]:
-    """Cut each line that is not blank or a comment."""
-    name = display_name(path)
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        text = line.strip()
-        separator = next((s for s in "\t;," if s in text), None)
-        fields = text.split()
-        # A TREC line is cut at any white space, and its ids may hold commas.
-        is_trec = len(fields) in (4, 6) and fields[1] in ("0", "Q0")
-        if separator and not is_trec and len(text) <= csv.field_size_limit():
-            cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-            fields = [cell.strip() for cell in cells if cell.strip()]
-        if fields and not text.startswith("# "):
-            yield _Row(f"{name}, line {number:,}", fields, bool(separator) and not is_trec)
+_IDS = {
+    "query": ["(query|topic|question|q)(id|no|number)", "query|topic|question"],
+    "document": [
+        "(doc|document|corpus|passage|article|[dp])(id|no|number)",
+        "doc|document|corpus|passage|article",
+    ],
+}
+_JUDGEMENT = _IDS | {"grade": ["rel(evance|evant|evancy)?|grade|judge?ment", "score|label|rating"]}
+_HIT = _IDS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"]}
+_FORM = Form(
+    is_header=lambda cells: len(find_roles(cells, _IDS)) == 2,
+    width=2,
+    comments=("# ", "#\t", "##"),
+    spaced=r"\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?",  # the ids of a TREC line may hold commas
+)
+_JUDGEMENT_LINE = "a query, a document and perhaps a grade, in the same columns on every line"
+_RUN_LINE = "'query Q0 document rank score tag', or a header that names the columns"
 
 
-def _number(field: str, what: str, where: str) -> float:
-    try:
-        if not math.isnan(value := float(field)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"{where}: the {what} must be a number, not {field[:40]!r}")
-
-
-def _named_columns(header: list[str]) -> list[int]:
-    """Find the query, the document and any grade in a header. Other lines give nothing."""
-    patterns = _QUERY_COLUMN, _DOCUMENT_COLUMN, _GRADE_COLUMN
-    found = [[i for i, name in enumerate(header) if p.fullmatch(name)] for p in patterns]
-    return [places[0] for places in found if places] if found[0] and found[1] else []
-
-
-def read_judgements(path: PathLike, *, encoding: str = "utf-8") -> dict[str, set[str]]:
+def read_judgements(
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    columns: Columns | None = None,
+    trec_eval: bool = False,
+) -> dict[str, set[str]]:
     """Return each query's relevant documents: those with a grade above 0, or with none.
 
     A line is `query document`, `query document grade` or TREC's `query 0 document grade`,
-    unless a header names the columns.
+    unless a header or `columns` names the query, the document and any grade. With `trec_eval`,
+    a relevant document has a grade of 1 or more.
     """
-    rows = list(_rows(path, encoding))
-    header = next((i for i, row in enumerate(rows[:10]) if _named_columns(row.fields)), -1)
-    if len(rows) == header + 1:
+    sheet = Sheet(open_texts(path, encoding, _FORM, columns))
+    if not sheet.sample:
         raise InputError(f"{display_name(path)} holds no judgements")
-    width = len(rows[header + 1].fields)
-    columns = {2: [0, 1], 3: [0, 1, 2], 4: [0, 2, 3]}.get(width, [])
-    if header >= 0:
-        names = rows[header].fields
-        # The row numbers that pandas and R write have no name.
-        width = len(names) + (unnamed := int(width == len(names) + 1))
-        columns = [column + unnamed for column in _named_columns(names)]
-        if len(columns) == 2 and len(names) > 2 and columns[1] < width - 1:
-            columns.append(width - 1)
+    _skip_titles(sheet, _JUDGEMENT)
+    places = _grade_places(sheet) if columns is None else sheet.given(columns, list(_JUDGEMENT), 2)
     relevant: dict[str, set[str]] = {}
-    for where, fields, has_separator in rows[header + 1 :]:
-        # Without this, a title of two words above a table would pass for a judgement.
-        is_loose = rows[-1].has_separator and not has_separator
-        if not columns or len(fields) != width or is_loose:
-            raise InputError(
-                f"{where}: expected a query, a document and perhaps a grade, in the same columns "
-                f"on every line; found {' | '.join(fields)[:80]!r}"
-            )
-        query, document, *grade = (fields[column] for column in columns)
+    for _, query, document, numbers in _entries(sheet, places, _JUDGEMENT_LINE):
         documents = relevant.setdefault(query, set())
-        if not grade or _number(grade[0], "grade", where) > 0:
+        if is_relevant(numbers.get("grade", 1), trec_eval):
             documents.add(document)
     return relevant
 
 
-def read_run(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:
+def is_relevant(grade: float, trec_eval: bool) -> bool:
+    return grade >= 1 if trec_eval else grade > 0
+
+
+def _grade_places(sheet: Sheet) -> dict[str, int]:
+    places = sheet.named(_JUDGEMENT)
+    spare = sheet.spare(places)
+    is_sure = True
+    if not places and (len(spare) > 3 or sheet.column(1)[:3] == ["0"] * 3):
+        if len(spare) != 4:
+            raise sheet.unclear(_JUDGEMENT_LINE)
+        # TREC's second column is 0, or counts rounds or subtopics.
+        rounds, documents = (len(set(sheet.column(place))) for place in spare[1:3])
+        is_sure = rounds == 1 or (rounds <= documents and not sheet.counts_rows(spare[0]))
+        del spare[1]
+    missing = [role for role in _IDS if role not in places]
+    if len(spare) < len(missing):
+        raise sheet.unclear(_JUDGEMENT_LINE)
+    places |= dict(zip(missing, spare, strict=False))
+    if rest := spare[len(missing) :]:
+        numbers = [place for place in rest if sheet.is_numeric(place)]
+        is_sure &= not missing if "grade" in places else len(numbers if not missing else rest) < 2
+        if numbers or rest[-1] > places["document"]:
+            places.setdefault("grade", (numbers or rest)[-1])
+    if not is_sure:
+        sheet.guessed(places)
+    return places
+
+
+def read_run(
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    columns: Columns | None = None,
+    trec_eval: bool = False,
+) -> dict[str, list[str]]:
     """Return each query's documents, by score and then by rank.
 
-    A line is TREC's `query Q0 document rank score tag`.
+    A line is TREC's `query Q0 document rank score tag`, unless a header or `columns` names the
+    query, the document, and the score or the rank. With `trec_eval`, the greater id comes first
+    among equal scores.
     """
+    sheet = Sheet(open_texts(path, encoding, _FORM, columns), "give `columns` to read_run")
+    if not sheet.sample:
+        return {}
+    _skip_titles(sheet, _HIT)
+    places = _hit_places(sheet) if columns is None else sheet.given(columns, list(_HIT), 2)
+    if trec_eval and "score" in places:
+        places.pop("rank", None)
     run: dict[str, dict[str, tuple[float, float]]] = {}
-    for where, fields, _ in _rows(path, encoding):
-        if not run and _named_columns(fields):
-            continue
-        if len(fields) != 6:
-            raise InputError(
-                f"{where}: expected 'query Q0 document rank score tag', and found "
-                f"{' | '.join(fields)[:80]!r}"
-            )
-        query, _q0, document, rank, score, _tag = fields
+    for row, query, document, numbers in _entries(sheet, places, _RUN_LINE):
         hits = run.setdefault(query, {})
         if document in hits:
+            where = sheet.table.where(row)
             raise InputError(f"{where}: query {query!r} has the document {document!r} twice")
-        hits[document] = -_number(score, "score", where), _number(rank, "rank", where)
-    return {query: sorted(hits, key=hits.__getitem__) for query, hits in run.items()}
+        hits[document] = -numbers.get("score", 0), numbers.get("rank", 0)
+    by_id = trec_eval and "score" in places
+    return {
+        query: sorted(sorted(hits, reverse=True) if by_id else hits, key=hits.__getitem__)
+        for query, hits in run.items()
+    }
+
+
+def _hit_places(sheet: Sheet) -> dict[str, int]:
+    places = sheet.named(_HIT)
+    trec = {"query": 0, "document": 2, "score": 4, "rank": 3}
+    if len(sheet.table.header or range(sheet.width)) == 6 and places.items() <= trec.items():
+        return trec
+    if not _IDS.keys() < places.keys():
+        raise sheet.unclear(_RUN_LINE)
+    return places
+
+
+def _skip_titles(sheet: Sheet, headings: Headings) -> None:
+    def is_data(row: Row) -> bool:
+        # A line that lacks only its delimiters is no title, and will be refused.
+        cells = row.cells if any(row.cells[1:]) else row.cells[0].split()
+        if len(row.cells) == 1 and len(cells) == sheet.width == 2:
+            return True
+        is_header = find_roles(cells, headings) and not any(map(NUMBER.fullmatch, cells))
+        is_full = len(cells) == sheet.width and any(row.cells[1:])
+        return is_full and not is_header and not sheet.stands_out(row)
+
+    sheet.skip_titles(is_data, headings)
+
+
+def _entries(
+    sheet: Sheet, places: Mapping[str, int], expected: str
+) -> Iterator[tuple[Row, str, str, dict[str, float]]]:
+    """Yield each row with its query, its document and its numbers by role."""
+    table, roles = sheet.table, [role for role in places if role not in _IDS]
+    order = [places[role] for role in (*_IDS, *roles)]
+    is_even = table.delimiter == SPACES or not table.header
+    for row in sheet:
+        if is_even and len(row.cells) != sheet.width:
+            is_padded = len(row.cells) > max(order) and not any(row.cells[sheet.width :])
+            if table.delimiter == SPACES or not is_padded:
+                raise sheet.unclear(expected, row)
+        query, document, *cells = table.pick(row, order)
+        if query and document:
+            numbers = {r: _number(c, r, sheet, row) for r, c in zip(roles, cells, strict=True)}
+            yield row, query, document, numbers
+        elif query or document or any(cells):
+            raise sheet.unclear(expected, row)
+
+
+def _number(cell: str, role: str, sheet: Sheet, row: Row) -> float:
+    with suppress(ValueError):
+        if not math.isnan(value := float(cell.replace(",", "."))):
+            return value
+    raise InputError(
+        f"{sheet.table.where(row)}: the {role} must be a number, not {cell[:40]!r}. "
+        "If it is in another column, give `columns`"
+    )

@@ -31,3 +31,10 @@ def test_a_bad_set_is_one_line(cli):
 def test_a_pattern_that_the_shell_left_is_expanded(cli):
     scores = json.loads(cli("evaluate", "v.txt", "[pq]*s", "--json").out)
     assert [score["set"] for score in scores] == ["pairs", "questions"]
+
+
+def test_columns_name_the_words_and_the_score(cli):
+    Path("set.csv").write_text("x,k,y,z\nking,1,queen,9\nman,2,king,5\nman,3,woman,1\n")
+    run = cli("evaluate", "v.txt", "set.csv", "--columns", "x,y,z", "--json")
+    assert (json.loads(run.out)[0]["spearman"], run.err) == (pytest.approx(1), "")
+    assert "--columns" in cli("evaluate", "v.txt", "set.csv").err

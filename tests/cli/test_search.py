@@ -156,3 +156,41 @@ def test_a_pattern_names_its_files_as_it_finds_them(cli):
     assert found(cli("search", "./d*.txt", "rat")) == ["docs.txt"]
     (hit,) = json.loads(cli("search", Path.cwd() / "d*.txt", "rat", "--json").out)
     assert hit["id"] == (Path.cwd() / "docs.txt").as_posix()
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ("pmid\ttext", "{}\t{}"),
+        ("shelf\ttext", "{}\t{}"),
+        ("id\tblurb", "{}\t{}"),
+        ("Notes on wings\t\n\t\nid\tpassage text", "{}\t{}"),
+        ("text\tid", "{1}\t{0}"),
+        ("\tid\ttext", "0\t{}\t{}"),
+    ],
+)
+def test_a_header_is_no_document(cli, top, row):
+    texts = {"7": '"Wings" in a text', "8": "a blurb"}
+    Path("docs.tsv").write_text("\n".join([top, *(row.format(*item) for item in texts.items())]))
+    run = cli("search", "docs.tsv", "text blurb wings", "--ids", "--json")
+    assert ({hit["id"]: hit["text"] for hit in json.loads(run.out)}, run.err) == (texts, "")
+
+
+def test_a_first_line_that_may_be_a_header_is_reported(cli):
+    Path("docs.tsv").write_text("shelf\tblurb\n1\tcat\n2\trat\n")
+    run = cli("search", "docs.tsv", "blurb", "--ids")
+    assert found(run) == ["shelf"] and "line 1" in run.err
+
+
+def test_quotes_in_two_documents_do_not_join_them(cli):
+    Path("docs.tsv").write_text('1\t"a cat\n2\tcat\n3\tcat, 6"\n4\t"cat\nand rat"\n')
+    assert sorted(found(cli("search", "docs.tsv", "cat", "--ids"))) == ["1", "2", "3", "4"]
+
+
+def test_the_columns_of_judgements_and_trec_evals_conventions(cli):
+    Path("qrels").write_text("a 1 q1\nb 0 q2\n")
+    asking = "search", "docs.tsv", "--ids", "--queries", "queries.tsv", "--columns", "3,1,2"
+    assert "--judgements" in cli(*asking).refusal()
+    for flags, expected in [((), 1), (("--trec-eval",), 0.5)]:
+        run = cli(*asking, "--judgements", "qrels", "--json", *flags)
+        assert json.loads(run.out)["mean_average_precision"] == expected

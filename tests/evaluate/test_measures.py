@@ -79,3 +79,20 @@ def test_bad_files(read, text, message, tmp_path):
 def test_a_run_is_ordered_by_score_and_then_rank(tmp_path):
     (tmp_path / "run").write_text("1 Q0 a 3 1 t\n1 Q0 b 2 1 t\n1 Q0 c,d 9 1e1 t\n")
     assert evaluate.read_run(tmp_path / "run") == {"1": ["c,d", "b", "a"]}
+
+
+def test_trec_eval_puts_the_greater_id_first_among_equal_scores(tmp_path):
+    (tmp_path / "run").write_text("1 Q0 10 1 2 t\n1 Q0 9 2 2 t\n1 Q0 99 3 1 t\n")
+    for run in (tmp_path / "run", {1: {10: 2, 9: 2, 99: 1}}, {1: [(10, 2), (9, 2), (99, 1)]}):
+        assert evaluate.evaluate_run(run, {1: [10]}).mean_average_precision == 1
+        assert evaluate.evaluate_run(run, {1: [10]}, trec_eval=True).mean_average_precision == 0.5
+
+
+def test_trec_eval_counts_every_judged_query(tmp_path):
+    (tmp_path / "qrels").write_text("1 0 a 1\n2 0 a 0\n3 0 a 0.5\n4 0 a 1\n")
+    run = {query: ["a"] for query in "1235"}
+    with pytest.warns(FastlmWarning, match="lacks 1 .*trec_eval -c"):
+        score = evaluate.evaluate_run(run, tmp_path / "qrels", trec_eval=True)
+    assert score.average_precisions == {"1": 1, "2": 0, "3": 0, "4": 0}
+    usual = evaluate.evaluate_run(run, tmp_path / "qrels")
+    assert usual.average_precisions == {"1": 1, "3": 1, "4": 0}

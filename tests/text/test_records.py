@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from fastlm import Corpus, FastlmError
+from fastlm import Corpus, FastlmError, FastlmWarning
 
 ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
 
@@ -76,3 +76,28 @@ def test_a_json_array_of_records(tmp_path):
     path.write_text('[{"text": "ox"},\n{"te')
     with pytest.raises(FastlmError, match="line 2"):
         Corpus(path, field="text")
+
+
+@pytest.mark.parametrize(
+    ("cell", "tokens"),
+    [
+        ("['ox', \"it's\", 'a\\\\b']", ["ox", "it's", "a\\b"]),
+        ("['ox' 'elk'\n 'yak']", ["ox", "elk", "yak"]),
+        ('["\\ud83d\\udc02",","]', ["🐂", ","]),
+        ("[ox, elk]", ["ox", "elk"]),
+        ("[]", []),
+        ("[deleted]", ["[deleted]"]),
+        ("[an ox] [1]", ["[an", "ox]", "[1]"]),
+        ("[", ["["]),
+    ],
+)
+def test_a_list_that_was_printed_into_a_cell(tmp_path, cell, tokens):
+    quoted = cell.replace('"', '""')
+    (tmp_path / "a.csv").write_text(f'id,text\n1,"{quoted}"\n2,ox\n')
+    assert list(Corpus(tmp_path / "a.csv", field="text")) == [tokens, ["ox"]]
+
+
+def test_printed_tokens_with_spaces_are_reported(tmp_path):
+    (tmp_path / "a.csv").write_text("text\n['red fox']\n")
+    with pytest.warns(FastlmWarning, match="line 2"):
+        assert list(Corpus(tmp_path / "a.csv", field="text")) == [["red", "fox"]]

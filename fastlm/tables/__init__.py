@@ -1,0 +1,1 @@
+"""One reader for every table: delimited text, JSON records, Parquet and Arrow."""
