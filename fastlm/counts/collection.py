@@ -11,7 +11,7 @@ from fastlm._base.decoding import read_lines, read_whole
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name, local_name
 from fastlm.tables.delimited import Form, Row
-from fastlm.tables.sheet import NUMBER, Sheet, find_roles, open_texts
+from fastlm.tables.sheet import NUMBER, Sheet, as_text, find_roles, open_texts
 from fastlm.text.records import read_records, refuse_records
 from fastlm.text.sources import list_files
 
@@ -72,9 +72,9 @@ def read_record_collection(
     for file in list_files(path):
         records = read_records(file, encoding, field, **named)
         for number, (where, (text, *ids)) in enumerate(records, 1):
-            if ids and type(ids[0]) not in (str, int):
-                raise InputError(f"{where}: the `id_field` {id_field!r} is no text or integer")
-            name = str(ids[0] if ids else len(found) + 1)
+            if ids and type(ids[0]) not in (str, int, float):
+                raise InputError(f"{where}: the `id_field` {id_field!r} is no text or number")
+            name = as_text(ids[0] if ids else len(found) + 1)
             if not name and not text:
                 continue
             if not name or name in found:
@@ -109,7 +109,7 @@ def _named_lines(file: str, encoding: str) -> Iterator[tuple[str, str, str]]:
         if not name or not (len(row.cells) > 1 or name.isdecimal()):
             raise InputError(
                 f"{sheet.table.where(row)}: with `ids`, a line is an id, a tab and the text; "
-                f"found {' '.join(row.cells)[:60]!r}"
+                f"found {' '.join(row.cells)[:60]!r}. For another table, give `field`"
             )
         text = "\t".join(row.cells[start:place] + row.cells[place + 1 :])
         yield sheet.table.where(row), name, text.strip()
@@ -126,7 +126,8 @@ def _is_document(row: Row, sheet: Sheet) -> bool:
 
 
 def _has_heading(row: Row) -> bool:
-    return bool(find_roles([cell for cell in row.cells[:2] if cell], _HEADINGS))
+    named = find_roles([cell for cell in row.cells[:2] if cell], _HEADINGS)
+    return bool(named) and not any(map(str.isdecimal, row.cells[0]))
 
 
 def _may_be_header(row: Row, sheet: Sheet) -> bool:

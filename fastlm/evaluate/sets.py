@@ -2,10 +2,11 @@
 
 import math
 import re
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
 from fastlm.tables.delimited import Form, Row
 from fastlm.tables.sheet import NUMBER, Columns, Sheet, find_roles, open_texts, plain, split_columns
@@ -24,10 +25,11 @@ _QUESTION = {
     "word1": [f"{_WORD}[1a]", "a"],
     "word2": [f"{_WORD}[2b]", r"a\*", "b"],
     "word3": [f"{_WORD}[3c]", "c", "b"],
-    "word4": [f"{_WORD}[4d]", r"d|b\*", "answer|expected|target"],
+    "word4": [f"{_WORD}[4d]", r"d|b\*", "answer|expected", "target"],
     "section": ["section", "category|type|relation"],
 }
 _WORDS = list(_QUESTION)[:4]
+_TAG_OR_ID = re.compile(r".|\D*\d+")
 _NO_SCORES = ("nan", "na", "n/a", "#n/a", "null", "inf", "-inf")
 _FORM = Form(
     is_header=lambda cells: (
@@ -52,9 +54,13 @@ def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> 
     """Read a set whole. One that was typed may mix tabs with spaces, or align words by tabs."""
     table = open_texts(path, encoding, _FORM, columns)
     rows = [Row(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
-    if table.delimiter == "\t":
+    if table.delimiter == "\t" and columns is None:
         lines = [c for c in (table.header, *(r.cells for r in rows)) if c and not _is_section(c)]
-        if len(set(map(len, lines))) > 1 and len({sum(map(bool, c)) for c in lines}) == 1:
+        shapes = {tuple(place for place, cell in enumerate(cells) if cell) for cells in lines}
+        if len(shapes) > 1 and len(set(map(len, shapes))) == 1 and len(set(map(len, lines))) > 1:
+            advice = "If they hold empty cells, give `columns`"
+            message = f"{table.name}: took tabs in a row for one, as if they align the words"
+            warnings.warn(f"{message}. {advice}", FastlmWarning, stacklevel=3)
             table.header = _filled(table.header)
             rows = [Row(number, _filled(cells)) for number, cells in rows]
     return replace(table, rows=rows)
@@ -90,12 +96,13 @@ def parse_questions(table: Table, path: PathLike, columns: Columns | None = None
     sheet = Sheet(replace(table, rows=[row for row in rows if not _is_section(row.cells)]))
     if not sheet.sample:
         raise InputError(f"{display_name(path)} holds no analogy questions of four words")
-    if starts and not table.header:  # what stands above the first section is no question
-        above = [row for row in sheet.sample if row.number < starts[0].number]
-        if not any(_is_question(row, sheet) for row in above) and above != sheet.sample:
-            del sheet.sample[: len(above)]
-    if not starts or starts[0].number > sheet.sample[0].number:
+    above = [row for row in sheet.sample if not starts or row.number < starts[0].number]
+    if above != sheet.sample and not any(_is_question(row, sheet) for row in above):
+        del sheet.sample[: len(above)]  # a title or a header
+    elif above:
         sheet.skip_titles(lambda row: _is_question(row, sheet), _QUESTION)
+    if starts and len(above) == 1 and above[0] in sheet.sample:
+        sheet.warn(f"{table.where(above[0])}: took this for a question. Start a title with '# '")
     places = _question_places(sheet, columns)
     sections: Questions = {}
     name, words = "all", [places[role] for role in _WORDS]
@@ -129,7 +136,7 @@ def _question_places(sheet: Sheet, columns: Columns | None) -> dict[str, int]:
     places = sheet.named(_QUESTION)
     missing, spare = [role for role in _WORDS if role not in places], sheet.spare(places)
     if len(spare) > len(missing):
-        spare = [place for place in spare if not sheet.counts_rows(place)]
+        spare = [place for place in spare if not sheet.is_numeric(place)]
     if missing and len(spare) != len(missing):
         raise sheet.unclear("four words or ': section'")
     return places | dict(zip(missing, spare, strict=False))
@@ -150,7 +157,7 @@ def parse_pairs(table: Table, path: PathLike, columns: Columns | None = None) ->
             NUMBER.fullmatch(cells[place]) for place in numeric
         )
         # With commas between cells, 7,5 would pass for 7.
-        is_shifted |= table.delimiter == "," and any(cells[len(table.header) or len(cells) :])
+        is_shifted |= table.delimiter == "," and any(cells[len(sheet.table.header) or len(cells) :])
         if not score and len(row.cells) >= sheet.width:
             unscored += [row] * bool(first or second)
         elif is_shifted or not (first and second and NUMBER.fullmatch(score)):
@@ -196,17 +203,19 @@ def _pair_places(sheet: Sheet, columns: Columns | None) -> list[int]:
     words = [place for place in spare if not sheet.is_numeric(place)]
     if len(words) < len(missing):  # words may be numbers
         words = spare[: len(missing)]
-    # A column of single letters holds parts of speech.
-    longer = [place for place in words if max(map(len, sheet.column(place))) > 1]
-    words = longer if len(longer) >= len(missing) else words
+    likely = [place for place in words if not all(map(_TAG_OR_ID.fullmatch, sheet.column(place)))]
+    words = likely if len(likely) >= len(missing) else words
     places |= dict(zip(missing, words, strict=False))
-    numbers = [place for place in spare if place not in places.values() and sheet.is_numeric(place)]
     is_sure = True
-    if "score" not in places and len(places) == 2 and numbers:
-        numbers.sort(key=lambda place: place < places["word2"])
-        places["score"] = numbers[0]
-        # Without a header, it is usual for the single ratings to follow their mean.
-        is_sure = len(numbers) == 1 or not (has_header or sheet.counts_rows(numbers[0]))
+    if "score" not in places and len(places) == 2:
+        numbers = [place for place in spare if place not in places.values()]
+        numbers = list(filter(sheet.is_numeric, numbers))
+        others = numbers or list(filter(sheet.is_numeric, sheet.spare(places, asides=True)))
+        if others:
+            places["score"] = score = min(others, key=lambda place: place < places["word2"])
+            # Without a header, it is usual for the single ratings to follow their mean.
+            is_usual = not has_header and score == others[0] and not sheet.counts_rows(score)
+            is_sure = len(numbers) == 1 or is_usual
     if len(places) < 3:
         raise sheet.unclear("two words and a score")
     rivals = [place for place in words[len(missing) :] if has_header or place < places["score"]]

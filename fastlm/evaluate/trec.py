@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
@@ -16,7 +15,9 @@ _IDS = {
         "doc|document|corpus|passage|article",
     ],
 }
-_JUDGEMENT = _IDS | {"grade": ["rel(evance|evant|evancy)?|grade|judge?ment", "score|label|rating"]}
+_JUDGEMENT = _IDS | {
+    "grade": ["rel(evance|evant|evancy)?|grade|judge?ment", "label|rating", "score"]
+}
 _HIT = _IDS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"]}
 _FORM = Form(
     is_header=lambda cells: len(find_roles(cells, _IDS)) == 2,
@@ -60,24 +61,30 @@ def is_relevant(grade: float, trec_eval: bool) -> bool:
 
 def _grade_places(sheet: Sheet) -> dict[str, int]:
     places = sheet.named(_JUDGEMENT)
-    spare = sheet.spare(places)
+    missing, spare = [role for role in _IDS if role not in places], sheet.spare(places)
+    if len(spare) < len(missing):  # one may be headed just "id"
+        spare = sheet.spare(places, asides=True)
+    if len(spare) < len(missing) or (not places and len(spare) > 4):
+        raise sheet.unclear(_JUDGEMENT_LINE)
     is_sure = True
-    if not places and (len(spare) > 3 or sheet.column(1)[:3] == ["0"] * 3):
-        if len(spare) != 4:
-            raise sheet.unclear(_JUDGEMENT_LINE)
+    if not places and len(spare) == 4:
         # TREC's second column is 0, or counts rounds or subtopics.
         rounds, documents = (len(set(sheet.column(place))) for place in spare[1:3])
-        is_sure = rounds == 1 or (rounds <= documents and not sheet.counts_rows(spare[0]))
+        is_usual = not sheet.table.header and not sheet.counts_rows(spare[0])
+        is_sure = rounds == 1 or (rounds <= documents and is_usual)
         del spare[1]
-    missing = [role for role in _IDS if role not in places]
-    if len(spare) < len(missing):
-        raise sheet.unclear(_JUDGEMENT_LINE)
     places |= dict(zip(missing, spare, strict=False))
-    if rest := spare[len(missing) :]:
-        numbers = [place for place in rest if sheet.is_numeric(place)]
-        is_sure &= not missing if "grade" in places else len(numbers if not missing else rest) < 2
-        if numbers or rest[-1] > places["document"]:
-            places.setdefault("grade", (numbers or rest)[-1])
+    rest = spare[len(missing) :]
+    numbers = list(filter(sheet.is_numeric, rest))
+    is_sure &= not (missing and len(rest) > ("grade" not in places))
+    is_sure &= len(sheet.sample) < 3 or set(sheet.column(places["document"])) != {"0"}
+    if "grade" not in places:
+        later = [place for place in sheet.spare(places, asides=True) if place > places["document"]]
+        # Rather than call every row relevant, try a column that is less like a grade.
+        unlikely = [place for place in later if place in rest or sheet.is_numeric(place)]
+        if grades := numbers or unlikely:
+            places["grade"] = grades[-1]
+            is_sure &= len(grades) == 1 and grades[0] in rest
     if not is_sure:
         sheet.guessed(places)
     return places
@@ -133,7 +140,10 @@ def _skip_titles(sheet: Sheet, headings: Headings) -> None:
         cells = row.cells if any(row.cells[1:]) else row.cells[0].split()
         if len(row.cells) == 1 and len(cells) == sheet.width == 2:
             return True
-        is_header = find_roles(cells, headings) and not any(map(NUMBER.fullmatch, cells))
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        if numbers > 1 and NUMBER.fullmatch(cells[0]):
+            return True
+        is_header = find_roles(cells, headings) and not numbers
         is_full = len(cells) == sheet.width and any(row.cells[1:])
         return is_full and not is_header and not sheet.stands_out(row)
 
@@ -147,6 +157,8 @@ def _entries(
     table, roles = sheet.table, [role for role in places if role not in _IDS]
     order = [places[role] for role in (*_IDS, *roles)]
     is_even = table.delimiter == SPACES or not table.header
+    # Beside 0.5, a comma as in 1,200 may mark thousands.
+    has_points = any("." in cell for place in order[2:] for cell in sheet.column(place))
     for row in sheet:
         if is_even and len(row.cells) != sheet.width:
             is_padded = len(row.cells) > max(order) and not any(row.cells[sheet.width :])
@@ -154,6 +166,7 @@ def _entries(
                 raise sheet.unclear(expected, row)
         query, document, *cells = table.pick(row, order)
         if query and document:
+            cells = cells if has_points else [cell.replace(",", ".") for cell in cells]
             numbers = {r: _number(c, r, sheet, row) for r, c in zip(roles, cells, strict=True)}
             yield row, query, document, numbers
         elif query or document or any(cells):
@@ -161,9 +174,11 @@ def _entries(
 
 
 def _number(cell: str, role: str, sheet: Sheet, row: Row) -> float:
-    with suppress(ValueError):
-        if not math.isnan(value := float(cell.replace(",", "."))):
+    try:
+        if not math.isnan(value := float(cell)):
             return value
+    except ValueError:
+        pass
     raise InputError(
         f"{sheet.table.where(row)}: the {role} must be a number, not {cell[:40]!r}. "
         "If it is in another column, give `columns`"

@@ -31,7 +31,8 @@ class Row(NamedTuple):
 class Form:
     """What is known of a kind of table before it is read."""
 
-    is_header: Callable[[list[str]], bool]
+    is_header: Callable[[list[str]], int]
+    """How surely a row is the header: the first of the surest is taken."""
     width: int
     """The fewest cells that a row has."""
     delimiters: tuple[str, ...] = ("\t", ";", ",", SPACES, "|")
@@ -90,7 +91,9 @@ def _find_header(head: list[str], form: Form, name: str) -> tuple[Row, str]:
                 found = found or [(Row(number, row.cells), usual)]
     if not found:
         return Row(0, []), usual
-    header, delimiter = min(found, key=lambda pair: (pair[1] == SPACES, pair[0].number))
+    header, delimiter = min(
+        found, key=lambda f: (f[1] == SPACES, -form.is_header(f[0].cells), f[0].number)
+    )
     below = [row for row in cuts[delimiter] if row.number > header.number]
     if delimiter == SPACES or (not form.is_prose and all(len(r.cells) == 1 for r in below)):
         return header, usual
@@ -128,59 +131,62 @@ class _Cutter:
         """Yield the rows that start after line `skip`, with their cells stripped."""
         source, number = iter(lines), 0
         waiting: deque[str] = deque()  # lines that the parser took, but that are rows of their own
+        taken: list[str] = []
+        fed = characters = 0
 
-        def following(taken: list[str]) -> Iterator[str]:
-            characters = 0
-            while (characters := characters + len(taken[-1]) + 1) <= MAX_ROW_CHARACTERS:
-                yield taken[-1] + "\n"
+        def feed() -> str:
+            """Give the parser the line that starts a row, and any more that it asks for."""
+            nonlocal fed, characters
+            if fed == len(taken):
                 if (line := waiting.popleft() if waiting else next(source, None)) is None:
-                    return
+                    raise csv.Error("unexpected end of data")
                 taken.append(line)
-            raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
+            fed, characters = fed + 1, characters + len(taken[-1]) + 1
+            if characters > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
+            return taken[-1] + "\n"
 
+        parser = csv.reader(
+            iter(feed, None), delimiter=self.delimiter, strict=True, skipinitialspace=True
+        )
         while (line := waiting.popleft() if waiting else next(source, None)) is not None:
             number += 1
             if self.comments and line.lstrip().startswith(self.comments):
                 continue
-            cells, taken = None, [line]
+            cells, taken, fed, characters = None, [line], 0, 0
             if '"' in line and self.delimiter != SPACES:
-                cells = self._parse(following(taken), taken, number, number > skip)
-            if cells is None:
-                waiting.extendleft(reversed(taken[1:]))
-                cells, taken = self._split(line), [line]
+                cells = self._parse(parser, taken, number, self.is_strict and number > skip)
+                if cells is None:
+                    waiting.extendleft(reversed(taken[1:]))
             if number > skip:
-                yield Row(number, [cell.strip() for cell in cells] or [""])
-            number += len(taken) - 1
+                yield Row(number, list(map(str.strip, cells or self._split(line))) or [""])
+            if cells:
+                number += len(taken) - 1
 
     def _parse(
-        self, lines: Iterator[str], taken: list[str], number: int, is_body: bool
+        self, parser: Iterator[list[str]], taken: list[str], number: int, is_strict: bool
     ) -> list[str] | None:
         """Read a row by the rules of CSV, or return None if its quotes are only characters."""
-        is_strict, where = self.is_strict and is_body, f"{self.name}, line {number:,}"
         try:
-            cells = next(
-                csv.reader(lines, delimiter=self.delimiter, strict=True, skipinitialspace=True)
-            )
+            cells = next(parser)
         except csv.Error as error:
             # Many programs write texts between tabs as they are.
             if not is_strict or self.delimiter in ("\t", ONE_COLUMN):
                 return None
             raise InputError(
-                f"{where}: {error}; a cell that starts with a quote must end with one, and have "
-                "those inside it doubled"
+                f"{self.name}, line {number:,}: {error}; a cell that starts with a quote must end "
+                "with one, and have those inside it doubled"
             ) from error
         if len(taken) == 1:
-            is_merged = (
-                self.delimiter == "\t" and len(cells) < self.width <= taken[0].count("\t") + 1
-            )
-            return None if is_merged else cells
+            is_merged = len(cells) < self.width <= taken[0].count("\t") + 1
+            return None if is_merged and self.delimiter == "\t" else cells
         if self.width > 1 and all(line.count(self.delimiter) + 1 >= self.width for line in taken):
             if not is_strict:
                 return None
             if self.delimiter == "\t":
                 warnings.warn(
-                    f"{where}: a quote joins {len(taken):,} lines into one row, though each could "
-                    "be a row. If they are, save the table with its quotes doubled",
+                    f"{self.name}, line {number:,}: a quote joins {len(taken):,} lines into one "
+                    "row, though each could be one. If they are, double the table's quotes",
                     FastlmWarning,
                     stacklevel=2,
                 )

@@ -11,7 +11,7 @@ from typing import Any
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm._base.files import PathLike
 from fastlm.tables.delimited import HEADER_ROWS, Form, Row
-from fastlm.tables.table import Table, open_table, some
+from fastlm.tables.table import Table, has_headings, open_table, some
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 """Headings, or numbers from 1: in a list, between commas, or by role."""
@@ -20,11 +20,11 @@ Headings = Mapping[str, Sequence[str]]
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I | re.ASCII)
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS, _MOST_COLUMNS = 1000, 100
 _DIGIT = re.compile(r"\d")
 _ASIDE = re.compile(
     r"(pair|row)?(id|no|nr|number|index)|idx|n|unnamed:\d+|indexlevel\d+|pos\d?|rank|iter(ation)?"
-    r"|q?0|sd|std(ev)?|variance|count|raters|notes?|comments?|tag|run(id|name)?|date|timestamp"
+    r"|q0|sd|std(ev)?|variance|count|raters|notes?|comments?|tag|run(id|name)?|date|timestamp"
 )
 
 
@@ -63,15 +63,15 @@ def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | Non
     given = [column for _, column in split_columns(columns)]
     names = [column for column in given if isinstance(column, str)]
     if names:
-        form = replace(form, is_header=set(names).issubset)
+        form = replace(form, is_header=has_headings(names))
     table = open_table(path, encoding, form, names if names == given else ())
     if table.delimiter is None:
-        rows = (Row(number, list(map(_as_text, cells))) for number, cells in table.rows)
+        rows = (Row(number, list(map(as_text, cells))) for number, cells in table.rows)
         table = replace(table, rows=(row for row in rows if any(row.cells)))
     return table
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)  # one missing id turns a data frame's column into floats
     if isinstance(value, bytes):
@@ -110,19 +110,20 @@ class Sheet:
 
     def counts_rows(self, place: int) -> bool:
         cells = self.column(place)
-        numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
-        is_run = len(numbers) > 2 and numbers == list(range(numbers[0], numbers[-1] + 1)[:2000])
-        return is_run and len(numbers) >= len(cells) - 1
+        return len(cells) > 2 and any(
+            cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1)
+        )
 
-    def spare(self, taken: Mapping[str, int]) -> list[int]:
-        """Return the other columns that are in use, without those headed as ids, notes and such."""
+    def spare(self, taken: Mapping[str, int], *, asides: bool = False) -> list[int]:
+        """Return the other columns that are in use. `asides` are headed as ids, notes and such."""
         header = self.table.header
         return [
             place
-            for place in range(min(len(header) or self.width, _SAMPLE_ROWS))
+            for place in range(min(len(header) or self.width, _MOST_COLUMNS))
             if place not in taken.values()
-            and 2 * len(self.column(place)) >= max(1, len(self.sample))
-            and not (header and _ASIDE.fullmatch(plain(header[place]) or "0" * (place == 0)))
+            and (2 * len(self.column(place)) >= max(1, len(self.sample)) or self.is_numeric(place))
+            and not (place == 0 and header[:1] == [""])  # row numbers
+            and (asides or not (header and _ASIDE.fullmatch(plain(header[place]))))
         ]
 
     def stands_out(self, row: Row, width: int | None = None) -> bool:
@@ -141,10 +142,10 @@ class Sheet:
             return
         last = self.sample[start - 1]
         del self.sample[:start]
-        if self.width - 1 <= len(last.cells) <= self.width and all(last.cells[1:2] or [""]):
+        if any(last.cells[1:]):
             self._set_header(last.cells)
-            if len(self.table.header) != self.width or not any(last.cells[2:] or [self.width == 2]):
-                self.table.header = []
+        if len(self.table.header) != self.width or not any(self.table.header[-1:]):
+            self.table.header = []
         if not find_roles(self.table.header, headings):
             self.warn(
                 f"{self.table.where(last)}: took {' '.join(last.cells)[:80]!r} for a title or "
@@ -164,7 +165,7 @@ class Sheet:
         }
         if len(set(places.values())) < len(places):
             raise SettingError("`columns` names a column twice")
-        if self.sample and (last := max(places.values())) >= self.width:
+        if self.sample and (last := max(places.values())) >= (len(self.table.header) or self.width):
             raise self.unclear(f"{last + 1:,} columns")
         return places
 

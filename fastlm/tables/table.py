@@ -1,7 +1,7 @@
 """Opens a table of any format as a header and a stream of rows."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, starmap
 from typing import Any
@@ -39,16 +39,18 @@ class Table:
         return bool(first)
 
     def place(self, heading: str, option: str) -> int:
-        """Find the one column that the user has named."""
-        if self.header.count(heading) > 1:
+        """Find the one column that the user has named, in another case if need be."""
+        places = [at for at, own in enumerate(self.header) if own.lower() == heading.lower()]
+        places = [at for at in places if self.header[at] == heading] or places
+        if len(places) > 1:
             raise InputError(f"{self.name}: several columns are called {heading!r}")
-        if heading not in self.header:
+        if not places:
             has = f"has {some(self.header)}"
             if not self.header:
                 first = next(iter(self.rows), Row(0, []))
                 has = f"starts {(self.delimiter or SPACES).join(first.cells)[:80]!r}"
             raise InputError(f"{self.name} has no column {heading!r} for `{option}`; it {has}")
-        return self.header.index(heading)
+        return places[0]
 
     def pick(self, row: Row, places: Sequence[int]) -> list[Any]:
         """Return some cells of a row, unless it is too long or too short to trust their places."""
@@ -63,6 +65,12 @@ class Table:
                 column = repr(self.header[last]) if last < width else last + 1
                 raise InputError(f"{self.where(row)}: the row ends before column {column}")
         return [cells[place] for place in places]
+
+
+def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
+    """Make the test for a header with these names. One that has them in their own case wins."""
+    exact, lower = set(names), set(map(str.lower, names))
+    return lambda cells: exact.issubset(cells) + lower.issubset(map(str.lower, cells))
 
 
 def open_table(path: PathLike, encoding: str, form: Form, wanted: Collection[str] = ()) -> Table:

@@ -11,7 +11,7 @@ from typing import Any
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import format_suffix
 from fastlm.tables.delimited import ONE_COLUMN, Form
-from fastlm.tables.table import SUFFIXES, open_table
+from fastlm.tables.table import SUFFIXES, has_headings, open_table
 
 _STRING = r"""u?'[^'\\]*(?:\\.[^'\\]*)*'|u?"[^"\\]*(?:\\.[^"\\]*)*\""""
 # NumPy prints strings without commas between them, and other objects may print without quotes.
@@ -45,7 +45,7 @@ def read_records(
     The keyword of each other field is the option that named it, such as `id_field`.
     """
     names = {"field": field, **others}
-    form = Form(lambda cells: field in cells, 1, (ONE_COLUMN, "\t", ",", ";", "|"), is_prose=True)
+    form = Form(has_headings([field]), 1, (ONE_COLUMN, "\t", ",", ";", "|"), is_prose=True)
     table = open_table(file, encoding, form, list(dict.fromkeys(names.values())))
     if not table.header and not table.has_rows():
         return

@@ -54,6 +54,8 @@ def filled(top, row, items=PAIRS):
         ("word1,word2,note,score", '{0},{1},"two\nlines",{2}'),
         ("word1,word2,score", "{0},{1},{2}\nword1,word2,score"),
         ("", "{2},{0},{1}"),
+        ("", "p{n},{0},{1},{2}"),
+        ("word1,word2,score", "{n},{0},{1},{2}"),
         ("", "{n},{0},{1},{2}"),
         ("", "{0}\t{1}\tV\t{2}\tSYNONYMS"),
         ("", "{0}\t\t{1}\t\t{2}"),
@@ -67,7 +69,6 @@ def test_pairs(read_set, top, row):
 @pytest.mark.parametrize(
     "text",
     [
-        "ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25",
         "ox elk 7,5 1,1\ncat dog 3,0 0,2\nsun moon 0,25 0,1",
         "word1 word2 POS AVG_SCORE ALL\nox elk N 7.5 7 8\ncat dog N 3 3\nsun moon N .25 0 0 0 1",
         filled(",word1,word2,score", "{n},{0},{1},{2}") + "4,,,\n",
@@ -75,6 +76,11 @@ def test_pairs(read_set, top, row):
 )
 def test_uneven_pairs(read_set, text):
     assert read_set(text) == PAIRS
+
+
+def test_words_that_are_aligned_by_tabs(read_set):
+    with pytest.warns(FastlmWarning, match="tabs in a row"):
+        assert read_set("ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25") == PAIRS
 
 
 def test_words_may_be_numbers_or_quotes(read_set):
@@ -94,7 +100,8 @@ def test_a_pair_without_a_score_is_left_out_and_reported(read_set):
         ("word1,word2,x,y", "{0},{1},{k},{2}", "word1, word2, y"),
         ("kind,left,right,score", "noun,{0},{1},{2}", ["left", "right", "score"]),
         ("", "{0},{1},{n},{2}", "1,2,4"),
-        ("", "p{n},{0},{1},{2}", {"score": 4, "word1": 2, "word2": 3}),
+        ("word1,word2,rank", "{0},{1},{2}", "1,2,3"),
+        ("", "noun,{0},{1},{2}", {"score": 4, "word1": 2, "word2": 3}),
     ],
 )
 def test_a_guess_is_reported_and_columns_settle_it(read_set, top, row, columns):
@@ -109,8 +116,8 @@ def test_a_guess_is_reported_and_columns_settle_it(read_set, top, row, columns):
         ("word1,word2,score\nox,elk,7\ncat,dog,3,5\nsun,moon,1", None, "line 3"),
         ("word1 word2 rank score\nox elk 1 7\nice cream cone 2 3\na b 3 1", None, "line 3"),
         ("word1,word2,score,score\nox,elk,1,2", None, "only one column"),
-        ("word1,word2,id\nox,elk,1", None, "`columns`"),
-        ("a,b,c\nox,elk,1", "a,b,d", "no column 'a'|no column 'd'"),
+        ("word1,word2,note\nox,elk,x", None, "`columns`"),
+        ("a,b,c\nox,elk,1", "a,b,d", "no column 'd'"),
         ("ox,elk,1", "1,2", "must name word1, word2, score"),
         ("ox,elk,1", "1,1,3", "twice"),
         ("ox,elk,1", [0, 1, 2], "numbers from 1"),
@@ -149,6 +156,8 @@ def test_a_question_may_look_like_a_header(read_set):
     [
         ("query_id,doc_id,relevance,comment", "{0},{1},{2},", None),
         ("query_id,iteration,doc_id,relevance", "{0},,{1},{2}", None),
+        ("query,id,rel", "{0},{1},{2}", None),
+        ("qid,docid,score,label", "{0},{1},0.9,{2}", None),
         ("qid,story,stars", "{0},{1},{2}", None),
         ("query,query_id,grade,doc_id", "some words,{0},{2},{1}", None),
         ("Query document relevance\nqid;docid;rel", "{0};{1};{2},0", None),
@@ -181,6 +190,7 @@ def test_doubts_about_judgements_are_reported(file, text, message):
     ("text", "message"),
     [
         ("qid,docid,rel\n1,10,1\n2,,1", "line 3"),
+        ("1,10,1\n1,20,\n2,30,", "line 2: the grade"),
         ("qid,docid,rel\n1,10,1\n2,30,", "line 3: the grade"),
         ("qid,docid,verdict\n1,10,yes\n2,30,no", "line 2: the grade"),
     ],
@@ -202,6 +212,11 @@ def test_bad_judgements(file, text, message):
 )
 def test_runs(file, text, columns):
     assert evaluate.read_run(file(text), columns=columns) == {"7": ["b", "a"]}
+
+
+def test_a_comma_beside_decimal_points_is_no_decimal_comma(file):
+    with pytest.raises(FastlmError, match="line 2: the score"):
+        evaluate.read_run(file("7 Q0 a 2 3.5 t\n7 Q0 b 1 1,200 t"))
 
 
 def test_a_third_column_of_a_run_may_be_a_rank_or_a_score(file):

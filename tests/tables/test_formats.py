@@ -32,8 +32,8 @@ def write_arrow(path, data):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.csv", "label,n,text\na,1,ox elk\nb,2,\nc,3,yak\n"),
-        ("a.tsv", "Labels\n\ntext\tlabel\nox elk\ta\n\tb\nyak\tc\n"),
+        ("a.csv", "Label,N,TEXT\na,1,ox elk\nb,2,\nc,3,yak\n"),
+        ("a.tsv", "Text\n\ntext\tlabel\nox elk\ta\n\tb\nyak\tc\n"),
         ("a.txt", "\n".join(map(json.dumps, RECORDS))),
         ("a.json", json.dumps(RECORDS)),
     ],
