@@ -10,7 +10,7 @@ from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
 from fastlm.tables.delimited import Form, Row
 from fastlm.tables.sheet import NUMBER, Columns, Sheet, find_roles, open_texts, plain, split_columns
-from fastlm.tables.table import Table
+from fastlm.tables.table import TableFile
 
 _WORD = "(word|term|concept|w)"
 _PAIR = {
@@ -50,7 +50,7 @@ class Pair(NamedTuple):
 Questions = dict[str, list[list[str]]]
 
 
-def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> Table:
+def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> TableFile:
     """Read a set whole. One that was typed may mix tabs with spaces, or align words by tabs."""
     table = open_texts(path, encoding, _FORM, columns)
     rows = [Row(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
@@ -75,7 +75,7 @@ def _is_section(cells: list[str]) -> bool:
     return bool(cells) and cells[0].startswith(":") and (cells[0] == ":" or len(cells) < 4)
 
 
-def holds_similarities(table: Table, columns: Columns | None = None) -> bool:
+def holds_similarities(table: TableFile, columns: Columns | None = None) -> bool:
     """Tell a similarity set from an analogy set."""
     if columns is not None:
         return len(split_columns(columns)) <= len(_PAIR)
@@ -89,7 +89,7 @@ def holds_similarities(table: Table, columns: Columns | None = None) -> bool:
     return len(words) < 4 or any(place > words[0] for place in spare if place not in words)
 
 
-def parse_questions(table: Table, path: PathLike, columns: Columns | None = None) -> Questions:
+def parse_questions(table: TableFile, path: PathLike, columns: Columns | None = None) -> Questions:
     """Group questions by the ": section" lines above them, or by a column of sections."""
     rows = list(table.rows)
     starts = [row for row in rows if _is_section(row.cells)]
@@ -142,7 +142,7 @@ def _question_places(sheet: Sheet, columns: Columns | None) -> dict[str, int]:
     return places | dict(zip(missing, spare, strict=False))
 
 
-def parse_pairs(table: Table, path: PathLike, columns: Columns | None = None) -> list[Pair]:
+def parse_pairs(table: TableFile, path: PathLike, columns: Columns | None = None) -> list[Pair]:
     """Read two words and a score from each row, below any title and header."""
     sheet = Sheet(table)
     sheet.skip_titles(lambda row: _is_pair(row, sheet), _PAIR)

@@ -11,7 +11,7 @@ from typing import Any
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm._base.files import PathLike
 from fastlm.tables.delimited import HEADER_ROWS, Form, Row
-from fastlm.tables.table import Table, has_headings, open_table, some
+from fastlm.tables.table import TableFile, has_headings, open_table, some
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 """Headings, or numbers from 1: in a list, between commas, or by role."""
@@ -58,7 +58,7 @@ def split_columns(columns: Columns | None) -> list[tuple[str | None, str | int]]
     return pairs
 
 
-def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | None) -> Table:
+def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | None) -> TableFile:
     """Open a table whose cells all come as text, under the header that has any `columns`."""
     given = [column for _, column in split_columns(columns)]
     names = [column for column in given if isinstance(column, str)]
@@ -82,7 +82,7 @@ def as_text(value: Any) -> str:
 class Sheet:
     """A table of texts, and what its first rows say about the columns."""
 
-    def __init__(self, table: Table, advice: str = "name them with `columns`") -> None:
+    def __init__(self, table: TableFile, advice: str = "name them with `columns`") -> None:
         self._rest, self._advice = iter(table.rows), advice
         self.sample = list(islice(self._rest, _SAMPLE_ROWS))
         self.table = replace(table, rows=self.sample)

@@ -20,7 +20,7 @@ _OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
 
 
 @dataclass
-class Table:
+class TableFile:
     """Cells keep their places. They are texts if there is a `delimiter`, and else any values."""
 
     name: str
@@ -73,23 +73,25 @@ def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
     return lambda cells: exact.issubset(cells) + lower.issubset(map(str.lower, cells))
 
 
-def open_table(path: PathLike, encoding: str, form: Form, wanted: Collection[str] = ()) -> Table:
+def open_table(
+    path: PathLike, encoding: str, form: Form, wanted: Collection[str] = ()
+) -> TableFile:
     """Start to read a table. Formats that name every value give only the columns `wanted`."""
     check_path(path)
     name, suffix = display_name(path), format_suffix(path)
     if suffix in arrow.SUFFIXES:
         values = arrow.read_arrow(path, wanted)
-        return Table(name, next(values), starmap(Row, enumerate(values, 1)), "row")
+        return TableFile(name, next(values), starmap(Row, enumerate(values, 1)), "row")
     if suffix == ".json" and _starts_array(path, encoding):
         items = enumerate(read_json_array(read_text(path, encoding), name), 1)
-        return _of_objects(Table(name, list(wanted), (), "record"), items)
+        return _of_objects(TableFile(name, list(wanted), (), "record"), items)
     rest = read_lines(path, encoding)
     head = list(_up_to_text(rest))
     lines = chain(head, rest)
     if suffix in _JSON_SUFFIXES or _OBJECT.match("".join(head)):
-        return _of_objects(Table(name, list(wanted), ()), read_json_lines(lines, name))
+        return _of_objects(TableFile(name, list(wanted), ()), read_json_lines(lines, name))
     header, delimiter, rows = read_delimited(lines, form, name)
-    return Table(name, header.cells, rows, delimiter=delimiter)
+    return TableFile(name, header.cells, rows, delimiter=delimiter)
 
 
 def _up_to_text(lines: Iterable[str]) -> Iterator[str]:
@@ -103,7 +105,7 @@ def _starts_array(path: PathLike, encoding: str) -> bool:
     return next(filter(None, map(str.lstrip, read_text(path, encoding))), "").startswith("[")
 
 
-def _of_objects(table: Table, items: Iterator[tuple[int, Any]]) -> Table:
+def _of_objects(table: TableFile, items: Iterator[tuple[int, Any]]) -> TableFile:
     """Take the keys of the first object for a header, unless the table has one."""
     first, required = list(islice(items, 1)), set(table.header)
     if not required and first and isinstance(first[0][1], dict):
