@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.errors import FastlmWarning, InputError
-from fastlm._native.rows import parse_binary_rows, parse_text_rows
+from fastlm._native.files.rows import parse_binary_rows, parse_text_rows
 from fastlm.vectors.layout import Layout, binary_layout
 
 _SAMPLE_BYTES = 1 << 16
