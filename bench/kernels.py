@@ -17,8 +17,9 @@ from word2vec import MODES
 
 import fastlm
 from fastlm.glove.job import GloveJob
-from fastlm.training.epochs import epoch_random, run_chunks
+from fastlm.training.epochs import Crew, epoch_random
 from fastlm.training.state import State
+from fastlm.word2vec.huffman import huffman_paths
 from fastlm.word2vec.job import Word2VecJob
 
 SIZE = 100
@@ -51,7 +52,7 @@ def work(model, job, terms: int) -> tuple[float, float]:
     if model.objective == "hierarchical":
         counts = model.vocabulary.counts
         kept = counts * job.task.text.lottery[: len(counts), 1].astype(float)
-        outputs = np.average(np.diff(job.task.objective.offsets), weights=kept)
+        outputs = np.average(np.diff(huffman_paths(counts).offsets), weights=kept)
     context = model.window + 1
     centres = terms if model.architecture == "cbow" else terms / context
     means = 2 * context * centres if model.architecture == "cbow" else 0
@@ -65,7 +66,7 @@ def serial_seconds(model, data) -> tuple[float, float]:
     train = job.train
     job.train = lambda worker, chunk: train(idle, chunk)
     chunks = job.chunks(epoch_random(1, 0), (0, 1))
-    return setting_up.seconds, harness.timed(run_chunks, job, chunks).seconds
+    return setting_up.seconds, harness.timed(Crew(job).run, chunks).seconds
 
 
 def rows(options: Namespace):

@@ -1,14 +1,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._native.training.records import GloveTask, Word2VecTask
+from fastlm._native.training.records import GloveTask, NegativeSampling, Word2VecTask
 
 class Word2VecWorker:
-    def __init__(self, task: Word2VecTask) -> None: ...
-    def train(self, starts: NDArray[np.int64], key: int, rate: float) -> tuple[float, int]: ...
-    def merge(self) -> None: ...
+    def __init__(self, task: Word2VecTask, traced: bool = False) -> None: ...
+    def train(
+        self,
+        starts: NDArray[np.int64],
+        key: int,
+        rate: float,
+        opens: bool = ...,
+        closes: bool = ...,
+    ) -> tuple[float, int]: ...
+    def take_trace(self) -> NDArray[np.uint64]: ...
 
-def draw_negatives(table: NDArray[np.uint32], count: int, key: int) -> list[int]: ...
+def draw_negatives(sampling: NegativeSampling, count: int, key: int) -> list[int]: ...
 def sparse_product(
     offsets: NDArray[np.int64],
     columns: NDArray[np.int32],

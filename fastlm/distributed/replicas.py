@@ -12,7 +12,7 @@ from fastlm.distributed.consensus import Change, Consensus, add_up
 from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
 from fastlm.text.corpus import Corpus
-from fastlm.training.epochs import Outcome, run_chunks
+from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
 from fastlm.word2vec.job import MIN_CHUNK, Word2VecJob
 
@@ -27,6 +27,7 @@ class Replica(Resident):
     ) -> None:
         state, self.consensus, self._part = blueprint.build(), deepcopy(consensus), part
         self._job = Word2VecJob(state, corpus, is_shard=True)
+        self._crew = Crew(self._job)
         self._own = list(state.weights.parts().values())
         self.restart()
 
@@ -34,7 +35,7 @@ class Replica(Resident):
         random = np.random.default_rng([round_.seed, self._part])
         chunks = list(self._job.chunks(random, round_.span))
         first, stop = (len(chunks) * n // round_.of for n in (round_.number, round_.number + 1))
-        return run_chunks(self._job, chunks[first:stop])
+        return self._crew.run(chunks[first:stop])
 
     def changes(self, stretch: int) -> list[Change]:
         return self.consensus.changes(self._own, stretch)

@@ -19,7 +19,7 @@ from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
 from fastlm.distributed.shards import Shards
 from fastlm.glove.job import GloveJob, no_pairs
 from fastlm.text.corpus import Corpus
-from fastlm.training.epochs import Outcome, run_chunks
+from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
 from fastlm.vectors.neighbours import Matrix
 
@@ -81,7 +81,7 @@ class Trainer(Resident):
             return Outcome()
         job = GloveJob(self._state, cells)
         random = np.random.default_rng([round_.seed, self._part, group])
-        return run_chunks(job, job.chunks(random, round_.span))
+        return Crew(job).run(job.chunks(random, round_.span))
 
     def inputs(self) -> Matrix:
         return self._weights.inputs[self._stripe.groups == self._part]

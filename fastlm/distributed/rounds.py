@@ -56,9 +56,6 @@ class RoundsJob:
     def new_worker(self) -> None:
         """The client trains nothing itself."""
 
-    def finish(self, worker: None) -> None:
-        """Each round ends with the weights on the client."""
-
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Round]:
         seed = int(random.integers(2**63))
         return (Round(seed, span, number, self.rounds) for number in range(self.rounds))

@@ -54,6 +54,3 @@ class GloveJob:
         cost, untrained = np.sum([worker.train(self.cells[piece]) for piece in chunk], axis=0)
         cells = sum(self.cells.sizes[piece] for piece in chunk)
         return Outcome(float(cost), 5 * float(untrained) + cells, cells, cells)
-
-    def finish(self, worker: Any) -> None:
-        """Workers keep no rows of their own."""

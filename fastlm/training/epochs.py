@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from queue import LifoQueue
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -53,10 +52,7 @@ class Job(Protocol):
         """Cut an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
     def train(self, worker: Any, chunk: Any) -> Outcome:
-        """Train a chunk. Ctrl-C waits for a kernel, so give it some tens of milliseconds."""
-
-    def finish(self, worker: Any) -> None:
-        """Leave all that a worker has learnt in the shared weights."""
+        """Train a chunk into the shared weights. Ctrl-C waits for it: keep it well under 0.1 s."""
 
 
 def epoch_random(seed: int, epoch: int) -> np.random.Generator:
@@ -64,29 +60,33 @@ def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     return np.random.default_rng([seed, epoch])
 
 
-def run_chunks(job: Job, chunks: Iterable[Any], bar: Any = None) -> Outcome:
-    workers = [job.new_worker() for _ in range(job.threads)]
-    idle: LifoQueue[Any] = LifoQueue()  # a thread mostly gets back the state that is in its cache
-    for worker in workers:
-        idle.put(worker)
+class Crew:
+    """A job's workers. The thread that first needs one makes it, and it lasts for all epochs."""
 
-    def train(chunk: Any) -> Outcome:
-        worker = idle.get()
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._idle: list[Any] = []  # a thread mostly gets back the one that is in its cache
+
+    def run(self, chunks: Iterable[Any], bar: Any = None) -> Outcome:
+        total, threads, train = Outcome(), self._job.threads, self._train
+        for outcome in (
+            map(train, chunks) if threads == 1 else map_in_threads(train, chunks, threads)
+        ):
+            total = total.plus(outcome)
+            if not total.loss <= total.ceiling:
+                raise diverged(f"the loss has reached {total.mean_loss:.3g}")
+            if bar is not None:
+                bar.update(outcome.tokens)
+        return total
+
+    def _train(self, chunk: Any) -> Outcome:
         try:
-            return job.train(worker, chunk)
-        finally:
-            idle.put(worker)
-
-    total, alone = Outcome(), job.threads == 1
-    for outcome in map(train, chunks) if alone else map_in_threads(train, chunks, job.threads):
-        total = total.plus(outcome)
-        if not total.loss <= total.ceiling:
-            raise diverged(f"the loss has reached {total.mean_loss:.3g}")
-        if bar is not None:
-            bar.update(outcome.tokens)
-    for worker in workers:
-        job.finish(worker)
-    return total
+            worker = self._idle.pop()
+        except IndexError:
+            worker = self._job.new_worker()
+        outcome = self._job.train(worker, chunk)
+        self._idle.append(worker)
+        return outcome
 
 
 def diverged(symptom: str) -> DivergenceError:

@@ -7,21 +7,19 @@ from typing import Any
 
 from fastlm._base.errors import FastlmWarning
 from fastlm._base.progress import progress_bar
-from fastlm.training.epochs import Epoch, Job, epoch_random, run_chunks
+from fastlm.training.epochs import Crew, Epoch, Job, epoch_random
 from fastlm.training.state import State
 
 
 def train(state: State[Any], job: Job, after_epoch: Callable[[Epoch], int], progress: bool) -> None:
     """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
-    epochs = state.settings.epochs
+    epochs, crew = state.settings.epochs, Crew(job)
     size = job.size * max(0, epochs - len(state.run))
     with progress_bar("training", total=size, unit=job.unit, show=progress) as bar:
         while (done := len(state.run)) < epochs:
-            random, started = (
-                epoch_random(state.settings.seed, len(state.history)),
-                time.perf_counter(),
-            )
-            total = run_chunks(job, job.chunks(random, (done / epochs, (done + 1) / epochs)), bar)
+            started = time.perf_counter()
+            random = epoch_random(state.settings.seed, len(state.history))
+            total = crew.run(job.chunks(random, (done / epochs, (done + 1) / epochs)), bar)
             epoch = Epoch(total.mean_loss, total.tokens, time.perf_counter() - started)
             bar.set_postfix_str(f"epoch {done + 1} loss {epoch.loss:.4f}", refresh=False)
             state.history += (epoch,)

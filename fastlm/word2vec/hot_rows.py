@@ -1,32 +1,58 @@
-"""Which rows each thread keeps private, and how much of their change it merges.
+"""Which rows each thread keeps private, how often it merges them, and how much of their change.
 
-Between two merges, every thread moves its copy of a hot row toward the same optimum. The sum of
-their changes would overshoot once for each thread, and diverges with 32, so a merge takes their
-mean. Such a row then learns only as fast as one thread sees it, and must be hot enough for that.
-bench/staleness.py is the check of these figures.
+A row that every core writes all the time would travel between their caches, so each trains a copy.
+Between two merges all copies move toward the same optimum, and the sum of their changes would
+overshoot. If one copy gets the part q of the way, T threads in turn would get 1 - (1 - q)^T of it,
+so that is what they add together. A private row thus learns more slowly, which only a long run can
+afford. bench/traffic.py, bench/staleness.py and bench/sweep.py check these figures.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
+
+from fastlm._base.arrays import Float32s, Float64s
+from fastlm._native.training.records import SharedRows
 
 PRIVATE_BYTES = 256 << 10  # of each matrix, for each thread
-MERGE_EVERY = 16_384  # centres
-WORD_VISITS = 8000  # that each thread must pay to a word's row in an epoch
-NODE_VISITS = 2000  # and to a node of the tree, which has less to learn
-_UNSETTLED = 160  # updates between two merges that leave a row short of its optimum
+IN_FLIGHT = 48_000  # centres that all threads together train between two merges, if they can
+WANTED_MERGES, LEAST_MERGES = 2000, 200  # by each thread, in all epochs
 
 
-def merge_shares(
-    visits: NDArray[np.float64], pace: float, needed: int, threads: int, row_bytes: int
-) -> NDArray[np.float32]:
-    """Return the share for each private row, from how many of an epoch's centres visit each.
+class Kind(NamedTuple):
+    least_interval: int  # centres between two merges
+    settling: float  # the sum of the rates of the updates that take a row most of the way
+    least_training: float  # the centres of all epochs, times the rate
 
-    `pace` turns those visits into a thread's updates between two merges.
-    """
-    visits = np.minimum.accumulate(visits[: PRIVATE_BYTES // row_bytes if threads > 1 else 0])
-    is_hot = visits >= needed * threads
-    # Two threads cannot overshoot a row that neither has taken far, so it may take their sum.
-    shares = (_UNSETTLED / np.maximum(visits * pace, _UNSETTLED)).clip(min=0.5)
-    if threads == 2 and (is_hot | (shares == 1)).all():
-        return shares.astype(np.float32)
-    return np.full(is_hot.sum(), 1 / threads, np.float32)
+
+WORDS = Kind(700, 1.5, 2e5)
+NODES = Kind(2100, 16.0, 2e4)  # they have less to learn, and no negatives that pull one way
+
+
+class Load(NamedTuple):
+    """What each row of a matrix takes, for each centre."""
+
+    kind: Kind
+    writes: Float64s
+    updates: Float64s
+
+
+class Run(NamedTuple):
+    threads: int
+    rate: float
+    centres: float  # of all epochs
+    between_checks: float  # centres: a thread merges only at the end of a run of tokens
+
+
+def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
+    kind, in_flight = load.kind, min(IN_FLIGHT, run.centres / WANTED_MERGES)
+    interval = max(kind.least_interval, in_flight / run.threads, run.between_checks)
+    is_long = run.centres >= max(
+        kind.least_training / run.rate, LEAST_MERGES * run.threads * interval
+    )
+    # A copy pays if it would otherwise be written more often than it is merged.
+    writes = np.minimum.accumulate(load.writes[: PRIVATE_BYTES // matrix.strides[0]])
+    private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0
+    pull = np.maximum(load.updates[:private] * interval * run.rate / kind.settling, 1e-9)
+    shares = np.expm1(-run.threads * pull) / (run.threads * np.expm1(-pull))  # q = 1 - e^-pull
+    return SharedRows(matrix, shares.astype(np.float32), int(interval - run.between_checks / 2))

@@ -1,25 +1,25 @@
 """Lays out a state and a corpus as the Word2Vec kernel's task."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float64s
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
-from fastlm._native.training.records import NegativeSampling, Paths, SharedRows, Text, Word2VecTask
+from fastlm._native.training.records import Text, Word2VecTask
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
-from fastlm.word2vec import hot_rows, sampling
-from fastlm.word2vec.huffman import huffman_paths
+from fastlm.word2vec import sampling
+from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_rows
 from fastlm.word2vec.settings import Word2VecSettings
+from fastlm.word2vec.steps import Steps, plan_steps
 
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
-STEP_RATE = 0.61  # a step sums its inputs' gradients, and overshoots if their rates add up to more
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
@@ -41,44 +41,41 @@ class Word2VecJob:
         self.first_rate = settings.rate(state.most_tokens)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
-        objective, outputs = _objective(state, kept / max(kept.sum(), 1e-300))
-        untrained_loss = outputs.sum() * math.log(2) if objective else math.log(len(outputs))
-        self.loss_limit = 5 * max(untrained_loss, 1.0)
+        shares = kept / max(kept.sum(), 1e-300)
+        steps = plan_steps(settings, state.vocabulary.counts, shares, self.first_rate)
+        self.loss_limit = 5 * max(steps.untrained_loss, 1.0)
         context, cbow = settings.mean_context, settings.architecture == "cbow"
-        inputs_per_step = 1 if cbow else context
-        work = (inputs_per_step * outputs.sum() + context) * weights.inputs.shape[1]
+        work = (settings.predictions * steps.meetings.sum() + context) * weights.inputs.shape[1]
         self._plan_chunks(count_threads(settings.workers), work)
 
-        def shared(matrix: Any, visits: Any, updates: int, needed: int) -> SharedRows:
-            pace, row_bytes = updates * hot_rows.MERGE_EVERY / max(kept.sum(), 1), matrix.strides[0]
-            return SharedRows(
-                matrix, hot_rows.merge_shares(visits, pace, needed, self.threads, row_bytes)
-            )
-
-        # The full softmax writes every row, but a row learns from its own word.
-        visits = outputs * kept.sum() if objective else kept
-        needed = hot_rows.NODE_VISITS if isinstance(objective, Paths) else hot_rows.WORD_VISITS
-        fresh = isinstance(objective, NegativeSampling) and objective.fresh
+        centres = float(kept.sum())
+        run = Run(
+            self.threads,
+            self.first_rate,
+            centres * settings.epochs,
+            centres * self.run_size / self.size,
+        )
+        inputs, outputs = _loads(settings, steps, shares)
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
             text=Text(corpus.ids, corpus.offsets, lottery, *windows, self.run_size),
             cbow=cbow,
-            objective=objective,
+            objective=steps.objective,
             vector_size=weights.size,
-            most_inputs=1 if fresh else int(np.clip(STEP_RATE / self.first_rate, 1, 2**20)),
-            inputs=shared(weights.inputs, kept, context, hot_rows.WORD_VISITS),
-            outputs=shared(weights.outputs, visits, inputs_per_step, needed),
-            merge_every=hot_rows.MERGE_EVERY,
+            centres=steps.centres,
+            most_inputs=steps.most_inputs,
+            inputs=share_rows(weights.inputs, inputs, run),
+            outputs=share_rows(weights.outputs, outputs, run),
             frozen_inputs=state.frozen.mask,
         )
 
     def _plan_chunks(self, threads: int, work_per_token: float) -> None:
-        # Many chunks keep the rate's decay smooth, and the threads busy to the end of an epoch.
-        # More would keep them waiting for the GIL.
-        many = max(self.size // max(128, 16 * threads), MIN_CHUNK)
-        self.chunk_size = max(1, min(many, int(CHUNK_WORK / work_per_token)))
+        # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
+        self.chunk_size = max(
+            1, min(max(self.size // 128, MIN_CHUNK), int(CHUNK_WORK / work_per_token))
+        )
         self.run_size = min(RUN_SIZE, self.chunk_size)
-        self.threads = max(1, min(threads, self.size // self.chunk_size))
+        self.threads = max(1, min(threads, self.size // min(MIN_CHUNK, self.chunk_size)))
 
     def new_worker(self) -> Any:
         return kernels().Word2VecWorker(self.task)
@@ -95,24 +92,41 @@ class Word2VecJob:
 
     def _shuffled_runs(self, random: np.random.Generator) -> Iterator[NDArray[np.int64]]:
         """Mix the topics. SGD learns more from that than from one article after another."""
-        span, runs = SHUFFLE_SPAN // RUN_SIZE * self.run_size, self.chunk_size // self.run_size
+        span, left = SHUFFLE_SPAN // RUN_SIZE * self.run_size, -(-self.size // self.run_size)
+        most = self.chunk_size // self.run_size
+        least = min(most, max(MIN_CHUNK // self.run_size, left // (64 * self.threads)))
         for first in random.permutation(np.arange(0, self.size, span, dtype=np.int64)):
             starts = np.arange(first, min(first + span, self.size), self.run_size, dtype=np.int64)
             random.shuffle(starts)
-            yield from (starts[at : at + runs] for at in range(0, len(starts), runs))
+            while len(starts):  # the last chunks are smaller, so that all threads end together
+                runs = min(len(starts), most, max(least, left // (2 * self.threads)))
+                yield starts[:runs]
+                starts, left = starts[runs:], left - runs
 
     def train(self, worker: Any, chunk: Chunk) -> Outcome:
         loss, predictions = worker.train(*chunk)
-        tokens = np.minimum(self.size - chunk.starts, self.run_size).sum()
-        return Outcome(loss, self.loss_limit * predictions, predictions, int(tokens))
+        overhang = max(0, int(chunk.starts.max()) + self.run_size - self.size)
+        tokens = len(chunk.starts) * self.run_size - overhang
+        return Outcome(loss, self.loss_limit * predictions, predictions, tokens)
 
-    def finish(self, worker: Any) -> None:
-        worker.merge()
+
+def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:
+    """Reckon the load on the input and output rows, from each word's share of the centres."""
+    context, group = (
+        settings.mean_context,
+        max(steps.centres, 1 + (settings.architecture == "cbow")),
+    )
+    inputs = Load(WORDS, shares * (context / group + 1.5), shares * context)
+    updates = steps.meetings * settings.predictions
+    if settings.objective == "hierarchical":
+        return inputs, Load(NODES, steps.meetings, updates)
+    # A word that is not the centre is mostly known for that already, and so is pulled less.
+    return inputs, Load(WORDS, shares + (steps.meetings - shares) / group, updates / 2)
 
 
 def _subsampling(
     state: State[Word2VecSettings], corpus: Corpus, is_shard: bool
-) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+) -> tuple[NDArray[np.uint32], Float64s]:
     """Return the kernel's lottery, and how many tokens of each word an epoch keeps."""
     settings, rows = state.settings, corpus.vocabulary.ids_in(state.vocabulary)
     known, counts = rows >= 0, np.zeros(len(state.vocabulary), np.int64)
@@ -126,19 +140,3 @@ def _subsampling(
     lottery[known, 0] = rows[known]
     lottery[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)
     return lottery, counts * chances
-
-
-def _objective(
-    state: State[Word2VecSettings], centres: NDArray[np.float64]
-) -> tuple[NegativeSampling | Paths | None, NDArray[np.float64]]:
-    """Return the objective, and how often each output row meets a centre."""
-    settings, counts = state.settings, state.vocabulary.counts
-    if settings.objective == "negative":
-        chances = sampling.negative_chances(counts, settings.ns_exponent)
-        table, size = sampling.negative_table(chances), settings.negative
-        return NegativeSampling(table, size, settings.fresh_negatives), centres + size * chances
-    if settings.objective == "hierarchical":
-        paths = huffman_paths(counts)
-        visits: Any = np.bincount(paths.nodes, np.repeat(centres, np.diff(paths.offsets)))
-        return paths, visits
-    return None, np.ones(len(counts))

@@ -75,6 +75,11 @@ class Word2VecSettings(Settings):
     def mean_context(self) -> int:
         return 2 * self.window if self.fixed_window else self.window + 1
 
+    @property
+    def predictions(self) -> int:
+        """How many a centre takes part in."""
+        return 1 if self.architecture == "cbow" else self.mean_context
+
     def threshold(self, tokens: int) -> float:
         # A small corpus has no tokens to spare, so a word's first thousand always stay.
         return max(1e-4, 1000 / tokens) if self.sample is None else self.sample

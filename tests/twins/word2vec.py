@@ -1,12 +1,12 @@
 """Word2Vec a prediction at a time, in float64, with the kernel's random draws."""
 
-from itertools import count, pairwise
+from itertools import count, islice, pairwise
 
 import numpy as np
 
-from fastlm._native.training.records import NegativeSampling, Paths
+from fastlm._native.training.records import NegativeSampling, Tree
 
-MOST_INPUTS = 24
+MOST_INPUTS, CROWN = 24, 8
 GOLDEN, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
@@ -30,8 +30,16 @@ def negatives(table, key):
         yield int(table[slot, 2]) + below(bits * GOLDEN & MASK, table[slot, 3])
 
 
+def sets_of_negatives(sampling, key):
+    stream = negatives(sampling.table, key)
+    while True:
+        yield from [
+            list(islice(stream, sampling.size)) for _ in range(sampling.pool)
+        ] * sampling.uses
+
+
 def kept_tokens(text, key):
-    """Return the position and word of each kept token, and the places of its context."""
+    """Return the position and word of each kept token, its context, and its sentence's first."""
     tokens = []
     for start, end in pairwise(text.offsets.tolist()):
         draws = {p: random_bits(key, p) for p in range(start, end)}
@@ -40,25 +48,19 @@ def kept_tokens(text, key):
         for i, p in enumerate(kept):
             radius = text.window - (0 if text.fixed_window else below(draws[p], text.window))
             context = [first + j for j in range(len(kept)) if 0 < abs(i - j) <= radius]
-            tokens.append((p, int(text.lottery[text.ids[p], 0]), context))
+            tokens.append((p, int(text.lottery[text.ids[p], 0]), context, first))
     return tokens
 
 
-def loss_and_gradients(inputs, outputs, context, word, targets):
-    """One prediction from the mean of `context`. `targets` are (row, sign), or None for softmax."""
-    hidden = inputs[context].mean(axis=0)
-    scores = outputs @ hidden
+def loss_and_slopes(scores, word, targets):
+    """`targets` are (row, sign), or None for softmax. Slopes are (row, d loss / d score)."""
     if targets is None:
-        loss = np.logaddexp.reduce(scores) - scores[word]
-        slopes = np.exp(scores - np.logaddexp.reduce(scores)) - (np.arange(len(scores)) == word)
-    else:
-        loss, slopes = 0, np.zeros(len(scores))
-        for row, sign in targets:
-            loss += np.logaddexp(0, -sign * scores[row])
-            slopes[row] -= sign / (1 + np.exp(sign * scores[row]))
-    of_inputs = np.zeros_like(inputs)
-    np.add.at(of_inputs, context, slopes @ outputs / len(context))
-    return loss, of_inputs, np.outer(slopes, hidden)
+        total = np.logaddexp.reduce(scores)
+        return total - scores[word], [
+            (r, np.exp(s - total) - (r == word)) for r, s in enumerate(scores)
+        ]
+    loss = sum(np.logaddexp(0, -sign * scores[row]) for row, sign in targets)
+    return loss, [(row, -sign / (1 + np.exp(sign * scores[row]))) for row, sign in targets]
 
 
 class Twin:
@@ -67,69 +69,86 @@ class Twin:
         self.inputs = task.inputs.matrix.astype(np.float64)
         self.outputs = task.outputs.matrix.astype(np.float64)
         self.is_drawn = isinstance(task.objective, NegativeSampling)
+        self.crown = getattr(task.objective, "crown", None)
 
     def train(self, starts, key, rate):
         self.rate, self.loss, self.predictions = rate, 0, 0
         self.tokens = kept_tokens(self.task.text, key)
-        if self.is_drawn:
-            self.stream = negatives(
-                self.task.objective.table, random_bits(MASK - key, int(starts[0]))
-            )
         for start in starts:
+            if self.is_drawn:
+                self.sets = sets_of_negatives(
+                    self.task.objective, random_bits(MASK - key, int(start))
+                )
             run = range(start, start + self.task.text.run_size)
-            centres = [i for i, (position, _, _) in enumerate(self.tokens) if position in run]
-            for at in range(0, len(centres), 2):
-                (self.cbow if self.task.cbow else self.skipgram)(centres[at : at + 2])
+            if centres := [i for i, token in enumerate(self.tokens) if token[0] in run]:
+                (self.cbow if self.task.cbow else self.skipgram)(centres)
         return self.loss, self.predictions
 
-    @property
-    def shares_negatives(self):
-        return self.is_drawn and not self.task.objective.fresh
+    def context(self, centre):
+        return self.tokens[centre][2]
 
-    def draw(self):
-        return [next(self.stream) for _ in range(self.task.objective.size if self.is_drawn else 0)]
-
-    def cbow(self, centres):
-        drawn = [self.draw()] * 2 if self.shares_negatives else [self.draw(), self.draw()]
-        self.step([(self.tokens[c][2], c, d) for c, d in zip(centres, drawn, strict=False)])
-
-    def skipgram(self, centres):
-        if self.shares_negatives:
-            drawn = self.draw()
-            span = sorted({*centres, *(i for c in centres for i in self.tokens[c][2])})
-            for block in batches(span, self.most_inputs):
-                pairs = [(i, c) for i in block for c in centres if i in self.tokens[c][2]]
-                self.step([([i], c, drawn) for i, c in pairs])
-            return
-        for c in centres:
-            for block in batches(self.tokens[c][2], self.most_inputs):
-                drawn = self.draw()
-                self.step([([i], c, drawn) for i in block])
-
-    def targets(self, word, drawn):
+    def targets(self, centre, drawn):
+        word = self.tokens[centre][1]
         if self.is_drawn:
             return [(word, 1), *((other, -1) for other in drawn if other != word)]
-        if isinstance(paths := self.task.objective, Paths):
-            path = slice(*paths.offsets[word : word + 2])
-            return list(zip(paths.nodes[path], paths.signs[path], strict=True))
+        if isinstance(self.task.objective, Tree):
+            offsets, nodes, signs = self.task.objective.paths
+            return [(nodes[at], signs[at]) for at in range(offsets[word], offsets[word + 1])]
         return None
 
-    def step(self, predictions):
-        """Descend along the summed gradients, all taken at the old weights."""
+    def draw(self):
+        return next(self.sets) if self.is_drawn else []
+
+    def cbow(self, centres):
+        for pair in batches(centres, 2):
+            drawn = [self.draw()] * 2 if self.task.centres else [self.draw(), self.draw()]
+            asked = [
+                (self.context(c), c, self.targets(c, d)) for c, d in zip(pair, drawn, strict=False)
+            ]
+            self.step([one for one in asked if one[0]], in_turn=not self.task.centres)
+            self.predictions += sum(bool(self.context(c)) for c in pair)
+
+    def skipgram(self, centres):
+        self.predictions += sum(len(self.context(c)) for c in centres)
+        if self.task.centres:
+            for group in batches(centres, self.task.centres):
+                drawn, span = self.draw(), {*group, *(i for c in group for i in self.context(c))}
+                for block in batches(sorted(span), self.most_inputs):
+                    self.step(
+                        [([i], c, self.targets(c, drawn)) for i, c in self.pairs(block, group)]
+                    )
+            return
+        window, waiting = self.task.text.window, []
+        if self.crown:
+            first = max(centres[0] - window, self.tokens[centres[0]][3])
+            waiting = batches(range(first, centres[-1] + window + 1), self.crown.block)
+        for c in centres:
+            for block in batches(self.context(c), self.most_inputs):
+                drawn = self.draw()
+                self.step([([i], c, self.targets(c, drawn)) for i in block])
+            while waiting and (waiting[0][-1] <= c or c == centres[-1]):
+                self.step([([i], k, self.turns(k)) for i, k in self.pairs(waiting.pop(0), centres)])
+
+    def pairs(self, inputs, centres):
+        return [(i, c) for i in inputs for c in centres if i in self.context(c)]
+
+    def turns(self, centre):
+        places = np.flatnonzero(self.crown.turns[self.tokens[centre][1]])
+        return [(place % CROWN, 1 if place < CROWN else -1) for place in places]
+
+    def step(self, predictions, in_turn=False):
+        """Descend with scores at the old weights. `in_turn`, errors are from the newest rows."""
         inputs, outputs = self.inputs.copy(), self.outputs.copy()
-        for places, centre, drawn in predictions:
-            if places:
-                context, word = [self.tokens[i][1] for i in places], self.tokens[centre][1]
-                loss, of_inputs, of_outputs = loss_and_gradients(
-                    inputs, outputs, context, word, self.targets(word, drawn)
-                )
-                # Each context word takes the whole error, not its share of it.
-                self.inputs -= (
-                    self.rate * len(context) * of_inputs * (1 - self.task.frozen_inputs[:, None])
-                )
-                self.outputs -= self.rate * of_outputs * (not self.task.frozen_outputs)
-                self.loss += loss
-                self.predictions += 1
+        for places, centre, targets in predictions:
+            context = [self.tokens[i][1] for i in places]
+            hidden, error = inputs[context].mean(axis=0), 0
+            loss, slopes = loss_and_slopes(outputs @ hidden, self.tokens[centre][1], targets)
+            for row, slope in slopes:
+                error = error + slope * (self.outputs if in_turn else outputs)[row]
+                self.outputs[row] -= self.rate * slope * hidden * (not self.task.frozen_outputs)
+            for row in context:  # each takes the whole error, not its share of it
+                self.inputs[row] -= self.rate * error * (1 - self.task.frozen_inputs[row])
+            self.loss += loss
 
 
 def batches(items, size):

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from twins.word2vec import Twin, kept_tokens, loss_and_gradients
+from twins.word2vec import Twin, kept_tokens, loss_and_slopes
 
 from fastlm import Corpus, Word2Vec
 from fastlm._native.isa import kernels
@@ -47,7 +47,6 @@ def assert_agrees(task, rate=0.02):
     twin, before = Twin(task), task.inputs.matrix.copy()
     worker = kernels().Word2VecWorker(task)
     loss, predictions = worker.train(starts, 12345, rate)
-    worker.merge()
     expected_loss, expected_predictions = twin.train(starts, 12345, rate)
     assert predictions == expected_predictions > 0
     assert loss == pytest.approx(expected_loss, rel=1e-4)
@@ -57,16 +56,12 @@ def assert_agrees(task, rate=0.02):
 
 
 @pytest.mark.parametrize("targets", [[(1, 1), (0, -1), (3, -1), (0, -1)], None])
-def test_the_twins_gradients_match_finite_differences(targets):
-    weights = np.random.default_rng(0).normal(size=(2, 4, 3))
-    _, *gradients = loss_and_gradients(*weights, [0, 2, 2], 1, targets)
-    for place in np.ndindex(weights.shape):
-        nudge = np.zeros_like(weights)
-        nudge[place] = 1e-6
-        up, down = (
-            loss_and_gradients(*weights + n, [0, 2, 2], 1, targets) for n in (nudge, -nudge)
-        )
-        assert np.array(gradients)[place] == pytest.approx((up[0] - down[0]) / 2e-6, abs=1e-7)
+def test_the_twins_slopes_match_finite_differences(targets):
+    scores = np.random.default_rng(0).normal(size=4)
+    slopes = loss_and_slopes(scores, 1, targets)[1]
+    for row, nudge in enumerate(np.eye(4) * 1e-6):
+        up, down = (loss_and_slopes(scores + n, 1, targets)[0] for n in (nudge, -nudge))
+        assert sum(s for r, s in slopes if r == row) == pytest.approx((up - down) / 2e-6, abs=1e-7)
 
 
 @each_mode
@@ -95,8 +90,44 @@ def test_agrees_for_any_window_and_negatives(isa, mode, shape):
     assert_agrees(make_task(vector_size=20, learning_rate=0.01, **mode, **shape), rate=0.003)
 
 
-def test_agrees_past_the_first_batch_of_negatives(isa):
-    assert_agrees(make_task((150,), vector_size=4, negative=300, architecture="cbow"), rate=3e-4)
+@pytest.mark.parametrize("centres", [1, 2, 3, 4])
+def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
+    task = make_task((150,), vector_size=4, negative=11)
+    objective, text = task.objective._replace(pool=3, uses=2), task.text._replace(run_size=100)
+    assert_agrees(task._replace(objective=objective, text=text, centres=centres), rate=3e-3)
+
+
+def test_the_crown_holds_just_what_it_cuts_from_the_paths():
+    whole, cut = (
+        Twin(make_task(objective="hierarchical", architecture=a, min_count=1))
+        for a in ("cbow", "skipgram")
+    )
+    whole.tokens = cut.tokens = kept_tokens(cut.task.text, 1)
+    assert cut.crown and not whole.crown
+    for centre in range(len(cut.tokens)):
+        assert sorted(cut.turns(centre)) + cut.targets(centre, ()) == whole.targets(centre, ())
+
+
+@pytest.mark.parametrize("size", [7, 100])
+@pytest.mark.parametrize(
+    "shape", [{"window": 1}, {"window": 5}, {"window": 12, "fixed_window": True}]
+)
+def test_agrees_on_a_tree_with_a_crown(isa, size, shape):
+    task = make_task(objective="hierarchical", vector_size=size, min_count=1, **shape)
+    assert task.objective.crown
+    assert_agrees(task)
+
+
+def test_a_trace_names_the_rows_that_training_changes(isa):
+    task = make_task(vector_size=7, min_count=1)
+    starts, before = np.array([22]), task.outputs.matrix.copy()
+    (worker := kernels().Word2VecWorker(task, traced=True)).train(starts, 1, 0.02)
+    events = worker.take_trace().astype(np.int64)
+    assert (task.outputs.matrix == before).all()
+    rows = (events[events % 2 == 1] - task.outputs.matrix.ctypes.data) // before.strides[0]
+    kernels().Word2VecWorker(task).train(starts, 1, 0.02)
+    changed = np.flatnonzero((task.outputs.matrix != before).any(axis=1))
+    assert set(rows) & set(range(len(before))) == set(changed)
 
 
 def test_the_full_softmax_agrees_on_more_words_than_a_vector_has_lanes(isa):
@@ -109,7 +140,7 @@ def test_the_full_softmax_agrees_on_more_words_than_a_vector_has_lanes(isa):
 
 def test_a_plan_knows_the_sentence_of_each_centre(isa):
     text = make_task().text
-    kept = [(p, row) for p, row, _ in kept_tokens(text, 7) if 5 <= p < 27]
+    kept = [(p, row) for p, row, *_ in kept_tokens(text, 7) if 5 <= p < 27]
     expected = [(row, np.searchsorted(text.offsets, p, "right") - 1) for p, row in kept]
     assert kernels().Windows(text).planned(5, 27, 7) == expected
     assert {sentence for _, sentence in expected} >= {0, 4}
@@ -137,16 +168,18 @@ def test_private_rows_reach_the_shared_ones_when_merged(isa, mode):
     assert_agrees(with_private_rows(make_task(vector_size=7, **mode), np.ones(3, np.float32)))
 
 
-def test_two_threads_that_merge_at_their_own_times_each_add_their_share(isa):
+def test_two_threads_that_merge_each_add_their_share(isa):
     task = with_private_rows(make_task(vector_size=7), np.full(17, 0.5, np.float32))
     workers, twins = [kernels().Word2VecWorker(task) for _ in "ab"], [Twin(task), Twin(task)]
     merging = threading.Lock()  # a merge races by design, which would blur the sum
+    trained = threading.Barrier(2)
 
     def work(worker, twin, start):
-        worker.train(np.array([start]), 1, 0.02)
+        worker.train(np.array([start]), 1, 0.02, closes=False)
         twin.train([start], 1, 0.02)
+        trained.wait()
         with merging:
-            worker.merge()
+            worker.train(np.array([], np.int64), 1, 0.02, opens=False)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work, workers, twins, (0, 22)))

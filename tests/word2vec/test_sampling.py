@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from fastlm._native.isa import kernels
-from fastlm.word2vec.hot_rows import merge_shares
+from fastlm._native.training.records import NegativeSampling
 from fastlm.word2vec.sampling import CERTAIN, keep_chances, negative_chances, negative_table
 
 
@@ -24,7 +24,8 @@ def test_the_table_holds_the_exact_chances(counts, exponent):
 
 def test_drawn_negatives_fit_count_to_the_three_quarters(isa):
     counts = 2000 // np.arange(1, 501)
-    drawn = kernels().draw_negatives(negative_table(negative_chances(counts, 0.75)), 400_000, 7)
+    table = negative_table(negative_chances(counts, 0.75))
+    drawn = kernels().draw_negatives(NegativeSampling(table, 1, 6, 1), 400_000, 7)
     expected = counts**0.75 / (counts**0.75).sum() * len(drawn)
     assert chisquare(np.bincount(drawn, minlength=500), expected).pvalue > 0.001
 
@@ -34,12 +35,3 @@ def test_both_subsampling_formulas():
     assert keep_chances(counts, 0.009, "paper") == pytest.approx([0.1, 0.1**0.5, 0.9**0.5])
     assert keep_chances(counts, 0.009, "word2vec") == pytest.approx([0.11, 0.1**0.5 + 0.1, 1])
     assert keep_chances(counts, 0, "paper").tolist() == [1, 1, 1]
-
-
-def test_more_threads_keep_fewer_rows_private_and_take_their_mean():
-    visits = 1e6 / np.arange(1, 10_000)
-    one, two, eight, many = (merge_shares(visits, 0.005, 8000, n, 448) for n in (1, 2, 8, 64))
-    assert len(one) == 0
-    assert two[0] == 0.5 and two[-1] == 1
-    assert eight.tolist() == [1 / 8] * 15
-    assert many.tolist() == [1 / 64]

@@ -1,6 +1,7 @@
 # What the training loops use of simd.h and the headers built on it.
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int8_t, int32_t, uint64_t
+from libcpp.vector cimport vector
 
 
 cdef extern from "simd/simd.h" namespace "simd" nogil:
@@ -17,18 +18,31 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         int per_source
 
     cppclass RowOps:
+        void begin_step()
         void dots(float** inputs, int m, float** outputs, int n, float* scores, int pitch)
         void set_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_rows(float** targets, float** sources, int m)
+        void exchange(float* input, float* error, float** outputs, int n, const float* steps)
+        void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
 
     RowOps* new_row_ops(int size) except +
-    void merge_row(float* shared, float* own, float* base, float share, int length)
+
+cdef extern from "simd/trace.h" namespace "simd" nogil:
+    cppclass Trace(RowOps):
+        vector[uint64_t] events
 
 cdef extern from "simd/losses.h" namespace "simd" nogil:
     void mark_window(float* marks, int count, int left, int centre, int right, float value)
-    void label_block(float* labels, int m, int pitch, float** marks, float** signs)
+    void spell_path(
+        const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
+        float** rows, float* signs,
+    )
+    void bytes_as_floats(uint64_t packed, float sign, float* floats)
+    void copy(float* target, const float* source, int count)
+    void add_to(float* target, const float* source, int count)
+    void label_block(float* labels, int m, int pitch, int k, float** marks, float** signs)
     float logistic_steps(float* scores, const float* labels, int count, float rate)
     float softmax_steps(float* scores, int n, int target, float rate)
 

@@ -1,149 +1,198 @@
 // The arithmetic of a Word2Vec step, in which a block of input rows meets a block of output rows.
-// Rows are given by pointer, so nothing is gathered. `length` is a multiple of LANES.
+// Rows are given by pointer, so nothing is gathered. A row has VECTORS vectors, whose loops are
+// unrolled; or, for 0, `length` floats, a multiple of LANES.
 #pragma once
+#include <algorithm>
+#include <type_traits>
+
 #include "simd.h"
 
 namespace simd {
 
-// The dot products of INPUTS (1 or 2) rows with OUTPUTS rows, all summed in registers.
-template <int INPUTS, int OUTPUTS>
-INLINE void dot_tile(float* const* inputs, float* const* outputs, int length, float* scores,
-                     int pitch) {
-  Vec sums[INPUTS][OUTPUTS + OUTPUTS % 2] = {};
-  NO_UNROLL for (int c = 0; c < length; c += LANES) {
-    Vec x[INPUTS];
-    UNROLL for (int i = 0; i < INPUTS; i++) x[i] = load_once(inputs[i] + c);
+using Rows = float* const*;
+
+// The dot products of INPUTS rows with OUTPUTS rows, all summed in registers.
+template <int VECTORS, int INPUTS, int OUTPUTS>
+INLINE void dot_tile(Rows inputs, Rows outputs, int length, float* scores, int pitch) {
+  Vec sums[INPUTS][(OUTPUTS + 3) / 4 * 4] = {};
+  const float *x[INPUTS], *u[OUTPUTS];
+  UNROLL for (int i = 0; i < INPUTS; i++) x[i] = inputs[i];
+  UNROLL for (int j = 0; j < OUTPUTS; j++) u[j] = outputs[j];
+  auto add_column = [&](int64_t c) INLINED {
+    Vec own[INPUTS];
+    UNROLL for (int i = 0; i < INPUTS; i++) own[i] = load_once(x[i] + c);
     UNROLL for (int j = 0; j < OUTPUTS; j++) {
-      Vec u = load_once(outputs[j] + c);
-      UNROLL for (int i = 0; i < INPUTS; i++) sums[i][j] = fma(x[i], u, sums[i][j]);
+      Vec other = INPUTS > 1 ? load_once(u[j] + c) : load(u[j] + c);
+      UNROLL for (int i = 0; i < INPUTS; i++) sums[i][j] = pinned(fma(own[i], other, sums[i][j]));
     }
+  };
+  if constexpr (VECTORS > 0) {
+    UNROLL for (int c = 0; c < VECTORS; c++) add_column(c * LANES);
+  } else {
+    NO_UNROLL for (int64_t c = 0; c < length; c += LANES) add_column(c);
   }
-  constexpr int LAST = INPUTS - 1;
-  UNROLL for (int j = 0; j < OUTPUTS; j += 2)
-    sum_pairs(sums[0][j], sums[0][j + 1], sums[LAST][j], sums[LAST][j + 1], scores + j,
-              scores + LAST * pitch + j);
+  UNROLL for (int i = 0; i < INPUTS; i++)
+    UNROLL for (int j = 0; j < OUTPUTS; j += 4)
+      store_sums(scores + i * pitch + j, sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
 }
 
-// scores[i * pitch + j] = inputs[i] . outputs[j], where `pitch` is n rounded up to even.
-// Takes OUTPUTS outputs at a time, and those that are left in one smaller tile.
-template <int OUTPUTS = REGISTERS == 32 ? 8 : 4>
-INLINE void dot_all(float* const* inputs, int m, float* const* outputs, int n, int length,
-                    float* scores, int pitch) {
-  for (; n >= OUTPUTS; n -= OUTPUTS, outputs += OUTPUTS, scores += OUTPUTS) {
-    int64_t i = 0;
-    for (; i + 2 <= m; i += 2)
-      dot_tile<2, OUTPUTS>(inputs + i, outputs, length, scores + i * pitch, pitch);
-    if (i < m) dot_tile<1, OUTPUTS>(inputs + i, outputs, length, scores + i * pitch, pitch);
+// Takes INPUTS inputs at a time, and those that are left in one smaller tile. Outputs likewise.
+template <int VECTORS, int INPUTS = REGISTERS == 32 ? 4 : 2>
+INLINE void dot_all(Rows inputs, int m, Rows outputs, int n, int length, float* scores, int pitch) {
+  for (; m >= INPUTS; m -= INPUTS, inputs += INPUTS, scores += int64_t{INPUTS} * pitch) {
+    int j = 0;
+    if constexpr (INPUTS == 1)
+      for (; j + 4 < n; j += 8) dot_tile<VECTORS, 1, 8>(inputs, outputs + j, length, scores + j, pitch);
+    for (; j + 3 < n; j += 4) dot_tile<VECTORS, INPUTS, 4>(inputs, outputs + j, length, scores + j, pitch);
+    if (j + 2 < n)
+      dot_tile<VECTORS, INPUTS, 3>(inputs, outputs + j, length, scores + j, pitch);
+    else if (j < n)
+      dot_tile<VECTORS, INPUTS, 2>(inputs, outputs + j, length, scores + j, pitch);
   }
-  if constexpr (OUTPUTS > 1)
-    if (n > 0) dot_all<OUTPUTS - 1>(inputs, m, outputs, n, length, scores, pitch);
+  if constexpr (INPUTS > 1)
+    if (m > 0) dot_all<VECTORS, INPUTS / 2>(inputs, m, outputs, n, length, scores, pitch);
+}
+
+// Calls `tile(width, column)` for strips of at most WIDEST vectors that cover the row. They are of
+// even width where that is known, since a narrow one has too few sums to keep the units busy.
+template <int VECTORS, int WIDEST, class Tile>
+INLINE void in_strips(int length, Tile tile, int column = 0) {
+  if constexpr (VECTORS > 0) {
+    constexpr int STRIPS = (VECTORS + WIDEST - 1) / WIDEST, WIDTH = (VECTORS + STRIPS - 1) / STRIPS;
+    tile(std::integral_constant<int, WIDTH>(), column);
+    if constexpr (STRIPS > 1) in_strips<VECTORS - WIDTH, WIDEST>(length, tile, column + WIDTH * LANES);
+  } else {
+    for (; column + WIDEST * LANES <= length; column += WIDEST * LANES)
+      tile(std::integral_constant<int, WIDEST>(), column);
+    if constexpr (WIDEST > 1)
+      if (column < length) in_strips<0, (WIDEST > 6 ? 6 : WIDEST - 1)>(length, tile, column);
+  }
 }
 
 // A matrix of weights, or its transpose: the weight of source s in target t.
 struct Mix {
   const float* weights;
-  int per_target, per_source;
-  float at(int64_t t, int64_t s) const { return weights[t * per_target + s * per_source]; }
+  int per_target, per_source;  // so that all fits in two registers
 };
 
-// WIDTH vectors from `column` on, of TARGETS rows from `first` on, all held in registers.
+// WIDTH vectors from `column` on, of TARGETS rows, all held in registers.
 template <bool ADD, int TARGETS, int WIDTH>
-INLINE void mix_tile(float* const* targets, int first, float* const* sources, int n, Mix mix,
-                     int column) {
+INLINE void mix_tile(Rows targets, Rows sources, int n, Mix mix, int column) {
   Vec sums[TARGETS][WIDTH] = {};
-  for (int s = 0; s < n; s++) {
+  NO_UNROLL for (int64_t s = 0; s < n; s++, mix.weights += mix.per_source) {
     Vec weight[TARGETS];
-    UNROLL for (int t = 0; t < TARGETS; t++) weight[t] = splat(mix.at(first + t, s));
+    UNROLL for (int t = 0; t < TARGETS; t++) weight[t] = splat(mix.weights[t * mix.per_target]);
     const float* source = sources[s] + column;
     UNROLL for (int c = 0; c < WIDTH; c++) {
-      Vec x = load_once(source + c * LANES);
+      Vec x = TARGETS > 1 ? load_once(source + c * LANES) : load(source + c * LANES);
       UNROLL for (int t = 0; t < TARGETS; t++) sums[t][c] = fma(weight[t], x, sums[t][c]);
     }
   }
   // Adding last, a row at a time, gives both updates to a row that is a target twice.
   UNROLL for (int t = 0; t < TARGETS; t++) {
-    float* target = targets[first + t] + column;
+    float* target = targets[t] + column;
     UNROLL for (int c = 0; c < WIDTH; c++)
       store(target + c * LANES, ADD ? add(sums[t][c], load(target + c * LANES)) : sums[t][c]);
   }
 }
 
+template <bool ADD, int VECTORS, int TARGETS = 2>
+INLINE void mix_rows(Rows targets, int m, Rows sources, int n, Mix mix, int length) {
+  for (; m >= TARGETS; m -= TARGETS, targets += TARGETS, mix.weights += TARGETS * mix.per_target)
+    in_strips<VECTORS, std::min(13, (REGISTERS - 3) / TARGETS)>(length, [&](auto width, int column) INLINED {
+      mix_tile<ADD, TARGETS, width>(targets, sources, n, mix, column);
+    });
+  if constexpr (TARGETS > 1)
+    if (m > 0) mix_rows<ADD, VECTORS, TARGETS - 1>(targets, m, sources, n, mix, length);
+}
+
 // The same sums for so few SOURCES that it is they that stay in registers.
-template <int SOURCES, int WIDTH>
-INLINE void spread_tile(float* const* targets, int m, float* const* sources, Mix mix, int column) {
-  Vec x[SOURCES][WIDTH];
-  UNROLL for (int s = 0; s < SOURCES; s++)
-    UNROLL for (int c = 0; c < WIDTH; c++) x[s][c] = load_once(sources[s] + column + c * LANES);
-  for (int t = 0; t < m; t++) {
-    Vec weight[SOURCES];
-    UNROLL for (int s = 0; s < SOURCES; s++) weight[s] = splat(mix.at(t, s));
-    float* target = targets[t] + column;
-    UNROLL for (int c = 0; c < WIDTH; c++) {
-      Vec sum = load(target + c * LANES);
-      UNROLL for (int s = 0; s < SOURCES; s++) sum = fma(weight[s], x[s][c], sum);
-      store(target + c * LANES, sum);
+template <int VECTORS, int SOURCES>
+INLINE void spread_rows(Rows targets, int m, Rows sources, Mix mix, int length) {
+  in_strips<VECTORS, std::min(13, (REGISTERS - 3) / SOURCES)>(length, [&](auto width, int column) INLINED {
+    constexpr int WIDTH = width;
+    Vec x[SOURCES][WIDTH];
+    UNROLL for (int s = 0; s < SOURCES; s++)
+      UNROLL for (int c = 0; c < WIDTH; c++) x[s][c] = load_once(sources[s] + column + c * LANES);
+    const float* weights = mix.weights;
+    NO_UNROLL for (int64_t t = 0; t < m; t++, weights += mix.per_target) {
+      Vec weight[SOURCES];
+      UNROLL for (int s = 0; s < SOURCES; s++) weight[s] = splat(weights[s * mix.per_source]);
+      float* target = targets[t] + column;
+      UNROLL for (int c = 0; c < WIDTH; c++) {
+        Vec sum = load(target + c * LANES);
+        UNROLL for (int s = 0; s < SOURCES; s++) sum = fma(weight[s], x[s][c], sum);
+        store(target + c * LANES, sum);
+      }
     }
-  }
+  });
 }
 
-constexpr int WIDEST = REGISTERS == 32 ? 10 : 5;  // strip that leaves registers for two rows
-
-// Covers the row with strips of WIDTH vectors, and what is left with one narrower strip.
-template <bool ADD, int WIDTH>
-INLINE void mix_rows(float* const* targets, int m, float* const* sources, int n, Mix mix,
-                     int length, int column = 0) {
-  for (; column + WIDTH * LANES <= length; column += WIDTH * LANES) {
-    if (ADD && n == 1) {
-      spread_tile<1, WIDTH>(targets, m, sources, mix, column);
-    } else if (ADD && n == 2) {
-      spread_tile<2, WIDTH>(targets, m, sources, mix, column);
-    } else {
-      int t = 0;
-      for (; t + 2 <= m; t += 2) mix_tile<ADD, 2, WIDTH>(targets, t, sources, n, mix, column);
-      if (t < m) mix_tile<ADD, 1, WIDTH>(targets, t, sources, n, mix, column);
-    }
-  }
-  if constexpr (WIDTH > 1)
-    if (column < length) mix_rows<ADD, WIDTH - 1>(targets, m, sources, n, mix, length, column);
-}
-
-// Operations on rows of one length. A mix sets or adds, for each of m targets, the sum over n
-// sources of mix.at(t, s) * sources[s].
+// All that the Word2Vec kernel does to rows.
 struct RowOps {
-  using Rows = float* const*;
   virtual ~RowOps() = default;
-  virtual void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) const = 0;
-  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) const = 0;
-  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) const = 0;
-  virtual void add_rows(Rows targets, Rows sources, int m) const = 0;
-  virtual void prefetch(const float* row) const = 0;
+  virtual void begin_step() {}
+  // scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to a multiple of 4,
+  // and `outputs` must have 3 spare rows.
+  virtual void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) = 0;
+  // A mix sets or adds, for each of m targets, the weighted sum of n sources.
+  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
+  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
+  virtual void add_rows(Rows targets, Rows sources, int m) = 0;
+  // Both mixes of one input in one pass: sets its error, and adds steps[j] * input to outputs[j].
+  virtual void exchange(const float* input, float* error, Rows outputs, int n, const float* steps) = 0;
+  // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
+  virtual void merge(float* shared, float* own, float* base, float share) = 0;
+  virtual void prefetch(const float* row) = 0;
 };
 
-// Rows of so many VECTORS, whose loops the compiler unrolls; or, for 0, of any length.
 template <int VECTORS>
 struct RowsOf final : RowOps {
-  static constexpr int STRIP = VECTORS && VECTORS < WIDEST ? VECTORS : WIDEST;
   int any_length;
   explicit RowsOf(int length) : any_length(length) {}
   int length() const { return VECTORS ? VECTORS * LANES : any_length; }
 
-  void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) const override {
-    dot_all(inputs, m, outputs, n, length(), scores, pitch);
+  void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) override {
+    dot_all<VECTORS>(inputs, m, outputs, n, length(), scores, pitch);
   }
-  void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) const override {
-    mix_rows<false, STRIP>(targets, m, sources, n, mix, length());
+  void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
+    mix_rows<false, VECTORS>(targets, m, sources, n, mix, length());
   }
-  void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) const override {
-    mix_rows<true, STRIP>(targets, m, sources, n, mix, length());
+  void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
+    if (n == 1) return spread_rows<VECTORS, 1>(targets, m, sources, mix, length());
+    if (n == 2) return spread_rows<VECTORS, 2>(targets, m, sources, mix, length());
+    mix_rows<true, VECTORS>(targets, m, sources, n, mix, length());
   }
-  void add_rows(Rows targets, Rows sources, int m) const override {
-    for (int i = 0; i < m; i++) {
+  void add_rows(Rows targets, Rows sources, int m) override {
+    for (int i = 0, end = length(); i < m; i++) {
       float *target = targets[i], *source = sources[i];
-      for (int c = 0; c < length(); c += LANES)
-        store(target + c, add(load(target + c), load(source + c)));
+      for (int c = 0; c < end; c += LANES) store(target + c, add(load(target + c), load(source + c)));
     }
   }
-  void prefetch(const float* row) const override { prefetch_row(row, length()); }
+  void exchange(const float* input, float* error, Rows outputs, int n, const float* steps) override {
+    in_strips<VECTORS, std::min(13, REGISTERS / 2 - 1)>(length(), [&](auto width, int column) INLINED {
+      constexpr int WIDTH = width;
+      Vec x[WIDTH], sums[WIDTH] = {};
+      UNROLL for (int c = 0; c < WIDTH; c++) x[c] = load_once(input + column + c * LANES);
+      NO_UNROLL for (int64_t j = 0; j < n; j++) {
+        Vec step = splat(steps[j]);
+        float* output = outputs[j] + column;
+        UNROLL for (int c = 0; c < WIDTH; c++) {
+          Vec u = load_once(output + c * LANES);
+          sums[c] = pinned(fma(step, u, sums[c]));
+          store(output + c * LANES, fma(step, x[c], u));
+        }
+      }
+      UNROLL for (int c = 0; c < WIDTH; c++) store(error + column + c * LANES, sums[c]);
+    });
+  }
+  void merge(float* shared, float* own, float* base, float share) override {
+    for (int c = 0, end = length(); c < end; c += LANES) {
+      Vec merged = fma(sub(load(own + c), load(base + c)), splat(share), load(shared + c));
+      for (float* row : {shared, own, base}) store(row + c, merged);
+    }
+  }
+  void prefetch(const float* row) override { prefetch_row(row, length()); }
 };
 
 // Short rows are the ones that feel the cost of a loop, so each such length gets its own code.
@@ -153,16 +202,6 @@ static RowOps* new_row_ops(int size) {
   if constexpr (VECTORS > 0)
     if (vectors != VECTORS) return new_row_ops<VECTORS - 1>(size);
   return new RowsOf<VECTORS>(vectors * LANES);
-}
-
-// Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
-INLINE void merge_row(float* shared, float* own, float* base, float share, int length) {
-  for (int c = 0; c < length; c += LANES) {
-    Vec merged = fma(sub(load(own + c), load(base + c)), splat(share), load(shared + c));
-    store(shared + c, merged);
-    store(own + c, merged);
-    store(base + c, merged);
-  }
 }
 
 }  // namespace simd

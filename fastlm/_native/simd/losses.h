@@ -16,14 +16,42 @@ INLINE void mark_window(float* marks, int count, int left, int centre, int right
   }
 }
 
-// Row i of `labels` becomes marks[0][i] * signs[0] + marks[1][i] * signs[1]. Zeros follow.
-INLINE void label_block(float* labels, int m, int pitch, float* const* marks, float* const* signs) {
-  for (int i = 0; i < m; i++) {
-    Vec first = splat(marks[0][i]), second = splat(marks[1][i]);
-    for (int j = 0; j < pitch; j += LANES)
-      store(labels + i * pitch + j, fma(first, load(signs[0] + j), mul(second, load(signs[1] + j))));
+// Lays out a path of n nodes as rows and signs. It goes in whole blocks, which have no branch and
+// are vectorised, so it reads and writes up to 15 places too many. Their signs are 0.
+INLINE void spell_path(const int32_t* __restrict nodes, const int8_t* __restrict branches, int n,
+                       float* const* homes, int hot, int stride, float** __restrict rows,
+                       float* __restrict signs) {
+  constexpr int BLOCK = std::max(LANES, 8);
+  float *shared = homes[0], *own = homes[1];
+  for (; n > 0; n -= BLOCK, nodes += BLOCK, branches += BLOCK, rows += BLOCK, signs += BLOCK) {
+    NO_UNROLL for (int j = 0; j < BLOCK; j++) rows[j] = (nodes[j] < hot ? own : shared) + int64_t{nodes[j]} * stride;
+    NO_UNROLL for (int j = 0; j < BLOCK; j++) signs[j] = static_cast<float>(branches[j] & -(j < n));
   }
-  store(labels + m * pitch, splat(0));
+}
+
+INLINE void bytes_as_floats(uint64_t packed, float sign, float* floats) {
+  uint8_t bytes[8];
+  std::memcpy(bytes, &packed, 8);
+  NO_UNROLL for (int j = 0; j < 8; j++) floats[j] = sign * bytes[j];
+}
+
+INLINE void copy(float* target, const float* source, int count) {
+  for (int k = 0; k < count; k += LANES) store(target + k, load_once(source + k));
+}
+
+INLINE void add_to(float* target, const float* source, int count) {
+  for (int k = 0; k < count; k += LANES) store(target + k, add(load(target + k), load(source + k)));
+}
+
+// Row i of `labels` becomes the sum over k centres of marks[c][i] * signs[c]. Zeros follow.
+INLINE void label_block(float* labels, int m, int pitch, int k, float* const* marks, float* const* signs) {
+  for (int64_t i = 0; i < m; i++)
+    for (int j = 0; j < pitch; j += LANES) {
+      Vec label = splat(0);
+      for (int c = 0; c < k; c++) label = fma(splat(marks[c][i]), load(signs[c] + j), label);
+      store(labels + i * pitch + j, label);
+    }
+  store(labels + int64_t{m} * pitch, splat(0));
 }
 
 // A label says how many times a score should be high or, if it is negative, low. With the margin

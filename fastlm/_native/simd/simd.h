@@ -1,6 +1,6 @@
 // The vector type and its primitives: all that differs between instruction sets.
 //
-//   sum_pairs(a, b, c, d, p, q)  stores the sums of the lanes of a and b at p, of c and d at q
+//   store_sums(p, a, b, c, d)    stores the sum of the lanes of each of the four
 //   shift_to_exponent(a)         moves the low 9 bits of each lane into its sign and exponent
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
@@ -16,8 +16,10 @@
 #define INLINE static __forceinline
 #define UNROLL
 #define NO_UNROLL
+#define INLINED
 #else
 #define INLINE static inline __attribute__((always_inline))
+#define INLINED __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 #define NO_UNROLL _Pragma("GCC unroll 1")
 #endif
@@ -98,12 +100,10 @@ INLINE float sum(Vec a) {
   __m128 four = fold(a), two = _mm_add_ps(four, _mm_movehl_ps(four, four));
   return _mm_cvtss_f32(_mm_add_ss(two, _mm_shuffle_ps(two, two, 1)));
 }
-INLINE void sum_pairs(Vec a, Vec b, Vec c, Vec d, float* p, float* q) {
+INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
   Vec ab = add(OP(unpacklo)(a, b), OP(unpackhi)(a, b));
   Vec cd = add(OP(unpacklo)(c, d), OP(unpackhi)(c, d));
-  __m128 sums = fold(add(OP(shuffle)(ab, cd, 0x44), OP(shuffle)(ab, cd, 0xEE)));
-  _mm_storel_pi(reinterpret_cast<__m64*>(p), sums);
-  _mm_storeh_pi(reinterpret_cast<__m64*>(q), sums);
+  _mm_storeu_ps(p, fold(add(OP(shuffle)(ab, cd, 0x44), OP(shuffle)(ab, cd, 0xEE))));
 }
 #undef OP
 
@@ -140,10 +140,8 @@ INLINE Vec shift_to_exponent(Vec a) {
   return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23));
 }
 INLINE float sum(Vec a) { return vaddvq_f32(a); }
-INLINE void sum_pairs(Vec a, Vec b, Vec c, Vec d, float* p, float* q) {
-  Vec sums = vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d));
-  vst1_f32(p, vget_low_f32(sums));
-  vst1_f32(q, vget_high_f32(sums));
+INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
+  store(p, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)));
 }
 
 INLINE void prefetch(const void* p) { __asm__ volatile("prfm pstl2keep, [%0]" : : "r"(p)); }
@@ -180,8 +178,8 @@ INLINE Vec shift_to_exponent(Vec a) {
   return a;
 }
 INLINE float sum(Vec a) { return a; }
-INLINE void sum_pairs(Vec a, Vec b, Vec c, Vec d, float* p, float* q) {
-  p[0] = a, p[1] = b, q[0] = c, q[1] = d;
+INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
+  p[0] = a, p[1] = b, p[2] = c, p[3] = d;
 }
 
 INLINE void prefetch(const void*) {}
@@ -191,14 +189,15 @@ constexpr uint64_t FLUSH_TO_ZERO = 0;
 
 #endif
 
-// A load whose value serves several products. Left alone, GCC would load it again for each.
-INLINE Vec load_once(const float* p) {
-  Vec a = load(p);
+// Has a value worked out here, in a register. Left alone, GCC would load one again for each of its
+// products, and reorder unrolled sums until they spill.
+INLINE Vec pinned(Vec a) {
 #if defined(__GNUC__) && defined(SIMD_X86)
-  __asm__("" : "+v"(a));
+  __asm__ volatile("" : "+v"(a));
 #endif
   return a;
 }
+INLINE Vec load_once(const float* p) { return pinned(load(p)); }
 
 // Subnormal numbers are a hundred times slower. Returns the mode to restore.
 INLINE uint64_t flush_to_zero() {
@@ -223,10 +222,11 @@ INLINE Vec exp_of_negative(Vec x) {
 
 // ln(1 + t) for t in [0, 1], with an error below 3e-6.
 INLINE Vec log_one_plus(Vec t) {
-  Vec ratio = splat(0.0138745f);
-  UNROLL for (float c : {-0.0655903f, 0.1482941f, -0.2345452f, 0.3309753f, -0.4998590f, 0.9999986f})
-    ratio = fma(ratio, t, splat(c));
-  return mul(ratio, t);
+  auto line = [&](float slope, float start) { return fma(splat(slope), t, splat(start)); };
+  Vec square = mul(t, t);  // two short chains are done sooner than one long one
+  Vec high = fma(splat(0.0138745f), square, line(-0.0655903f, 0.1482941f));
+  Vec low = fma(line(-0.2345452f, 0.3309753f), square, line(-0.4998590f, 0.9999986f));
+  return mul(fma(high, mul(square, square), low), t);
 }
 
 }  // namespace simd

@@ -4,6 +4,7 @@
 
 cimport cython
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from fastlm._native cimport simd
 
@@ -18,27 +19,34 @@ cdef class HogwildRows:
         float[:, ::1] matrix, copies
         const float[::1] shares
         float* homes[2]  # of shared and of private rows; a branch between them would mispredict
-        float* base
-        int64_t stride
+        int64_t stride, merge_every, unmerged
         int hot
 
     def __init__(self, rows):
-        self.matrix, self.shares = rows
+        self.matrix, self.shares, self.merge_every = rows
         self.stride, self.hot = self.matrix.shape[1], self.shares.shape[0]
-        self.copies = aligned_zeros(2 * self.hot + 1, self.stride)
+        self.copies = aligned_zeros(2 * self.hot + 1, self.stride)  # and how they last agreed
         self.homes[0], self.homes[1] = &self.matrix[0, 0], &self.copies[0, 0]
-        self.base = &self.copies[self.hot, 0]
-        self.merge()
 
     cdef inline float* row(self, int index) noexcept nogil:
         return self.homes[index < self.hot] + index * self.stride
 
-    cdef void merge(self) noexcept nogil:
-        cdef int64_t at
-        cdef int index
-        for index in range(self.hot):
+    cdef void count(self, simd.RowOps* ops, int centres) noexcept nogil:
+        self.unmerged += centres
+        if self.unmerged >= self.merge_every:
+            self.merge(ops)
+
+    cdef void fetch(self) noexcept nogil:
+        """Start the copies from the shared rows."""
+        cdef size_t floats = self.hot * self.stride
+        memcpy(self.homes[1], self.homes[0], 4 * floats)
+        memcpy(self.homes[1] + floats, self.homes[1], 4 * floats)
+
+    cdef void merge(self, simd.RowOps* ops) noexcept nogil:
+        cdef float* own = self.homes[1]
+        cdef int64_t index, at, base = self.hot * self.stride
+        for index in range(self.hot if self.unmerged else 0):
             at = index * self.stride
-            simd.merge_row(
-                self.homes[0] + at, self.homes[1] + at, self.base + at, self.shares[index],
-                self.stride,
-            )
+            ops.prefetch(&self.matrix[min(index + 3, self.hot - 1), 0])
+            ops.merge(self.homes[0] + at, own + at, own + base + at, self.shares[index])
+        self.unmerged = 0

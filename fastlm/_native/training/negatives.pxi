@@ -1,14 +1,12 @@
-# A stream of negative samples, drawn in batches so that their rows can be prefetched.
+# A stream of sets of negative samples. A few sets take turns for a while, so that their rows stay in
+# this core's cache. Meanwhile the rows of the next pool are fetched.
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
+from fastlm._native cimport simd
 from fastlm._native.simd.draws cimport below, random_bits
-
-
-cdef enum:
-    SETS_AHEAD = 2
 
 
 cdef struct Group:  # of consecutive words that are equally likely
@@ -22,48 +20,58 @@ cdef class Negatives:
     cdef:
         const uint32_t[:, ::1] table
         vector[int32_t] drawn
-        int size  # of a set
-        int cursor, batch
+        int32_t* pool
+        int32_t* coming
+        int size, pool_size, uses  # the sizes of a set and of the pool, in words
+        int cursor, uses_left
         uint64_t key, passed
 
-    def __init__(self, const uint32_t[:, ::1] table, int size):
-        self.table, self.size = table, size
-        self.batch = size * max(8, 4096 // size)
-        self.drawn.resize(self.batch + SETS_AHEAD * size)
+    def __init__(self, sampling):
+        self.table, self.size, self.uses = sampling.table, sampling.size, sampling.uses
+        self.pool_size = self.size * sampling.pool
+        self.drawn.resize(2 * self.pool_size)
+        self.pool, self.coming = &self.drawn[0], &self.drawn[self.pool_size]
 
     cdef void restart(self, uint64_t key) noexcept nogil:
         self.key, self.passed = key, 0
         self.draw()
+        self.draw()
 
     cdef void draw(self) noexcept nogil:
+        """Go on to the coming pool, and draw the one after it."""
         cdef const Group* table = <const Group*>&self.table[0, 0]
         cdef const Group* group
-        cdef int32_t* drawn = self.drawn.data()
+        cdef int32_t* drawn = self.pool
         cdef uint32_t slot, stays, slots = self.table.shape[0]
         cdef uint64_t bits, key = self.key, passed = self.passed
-        cdef size_t i
-        for i in range(self.drawn.size()):
+        cdef int i
+        for i in range(self.pool_size):
             bits = random_bits(key, passed + i)
             slot = below(bits, slots)
             stays = -<uint32_t>((bits & 0x7FFFFFFF) < table[slot].keep)  # a branch would mispredict
             group = &table[(slot & stays) | (table[slot].alias & ~stays)]
             drawn[i] = group.first + below(bits * 0x9E3779B97F4A7C15ULL, group.size)
-        self.cursor = 0
+        self.pool, self.coming = self.coming, drawn
+        self.passed, self.cursor, self.uses_left = passed + self.pool_size, 0, self.uses
 
     cdef inline const int32_t* take(self) noexcept nogil:
-        if self.cursor == self.batch:
-            self.passed += self.batch
-            self.draw()
+        if self.cursor == self.pool_size:
+            self.cursor, self.uses_left = 0, self.uses_left - 1
+            if not self.uses_left:
+                self.draw()
         self.cursor += self.size
-        return &self.drawn[self.cursor - self.size]
+        return self.pool + self.cursor - self.size
 
-    cdef inline const int32_t* coming(self) noexcept nogil:
-        """Return the set that is SETS_AHEAD after the one last taken."""
-        return &self.drawn[self.cursor + (SETS_AHEAD - 1) * self.size]
+    cdef inline void prefetch(self, simd.RowOps* ops, HogwildRows rows) noexcept nogil:
+        """Fetch this turn's share of the coming pool."""
+        cdef int j = self.uses_left - 1
+        while j < self.size:
+            ops.prefetch(rows.row(self.coming[self.cursor - self.size + j]))
+            j += self.uses
 
 
-def draw_negatives(const uint32_t[:, ::1] table, Py_ssize_t count, uint64_t key):
-    """Return the first `count` negatives of the stream that `key` starts."""
-    cdef Negatives negatives = Negatives(table, 1)
+def draw_negatives(sampling, Py_ssize_t count, uint64_t key):
+    """Return the first word of each of the first `count` sets that `key` gives."""
+    cdef Negatives negatives = Negatives(sampling)
     negatives.restart(key)
     return [negatives.take()[0] for _ in range(count)]

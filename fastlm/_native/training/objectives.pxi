@@ -7,11 +7,11 @@ from fastlm._native cimport simd
 
 import numpy as np
 
-from fastlm._native.training.records import NegativeSampling, Paths
+from fastlm._native.training.records import NegativeSampling, Tree
 
 
 cdef enum:
-    WARM_NODES = 512  # so many nodes at the top of the tree stay in cache without prefetching
+    WARM_NODES = 128  # so many nodes at the top of the tree stay in cache without prefetching
 
 cdef enum Kind:
     NEGATIVE
@@ -35,20 +35,28 @@ cdef class Objective:
         self.outputs = HogwildRows(outputs)
         self.kind, self.most_outputs = SOFTMAX, len(outputs.matrix)
         if isinstance(objective, NegativeSampling):
-            self.kind, self.most_outputs = NEGATIVE, objective.size + 2
-            self.negatives = Negatives(objective.table, objective.size)
-        elif isinstance(objective, Paths):
-            self.path_offsets, self.path_nodes, self.path_signs = objective
+            self.kind, self.most_outputs = NEGATIVE, objective.size + MOST_CENTRES
+            self.negatives = Negatives(objective)
+        elif isinstance(objective, Tree):
+            self.path_offsets, self.path_nodes, self.path_signs = objective.paths
             self.kind = HIERARCHICAL
-            self.most_outputs = np.diff(objective.offsets).max()
+            self.most_outputs = np.diff(self.path_offsets).max()
 
-    cdef Step new_step(self, bint frozen):
+    cdef Step new_step(self, int centres, bint frozen):
+        """Make a step for so many centres, and fill in what never changes."""
         cdef Step step = Step(self.most_outputs)
+        cdef int c, j
         step.ops, step.frozen = self.ops, frozen
-        if self.kind == SOFTMAX:  # the outputs are always all rows
+        step.outputs.assign(self.most_outputs + 16, self.outputs.row(0))  # they go in blocks
+        if self.kind == SOFTMAX:
             step.n = self.most_outputs
-            for row in range(step.n):
-                step.outputs[row] = self.outputs.row(row)
+            for j in range(step.n):
+                step.outputs[j] = self.outputs.row(j)
+        elif self.kind == NEGATIVE:
+            step.n = centres + self.negatives.size
+            for c in range(centres):
+                for j in range(step.n):
+                    step.signs[c][j] = -1 if j >= centres else j == c
         return step
 
     cdef inline void choose(self, Step step, const int32_t* word) noexcept nogil:
@@ -59,26 +67,30 @@ cdef class Objective:
             self.choose_path(step, word[0])
 
     cdef inline void choose_negatives(self, Step step, const int32_t* words, int k) noexcept nogil:
-        """Choose k (1 or 2) words and one set of negatives. No word is its own negative."""
+        """Choose k words and one set of negatives. No word is its own negative."""
         cdef const int32_t* drawn = self.negatives.take()
         cdef Row* outputs = step.outputs.data()
         cdef int c, j, size = self.negatives.size
+        cdef bint clash = False
         for c in range(k):
             outputs[c] = self.outputs.row(words[c])
-            step.set_sign(c, c, 1)
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
             for c in range(k):
-                step.set_sign(c, k + j, -1.0 if drawn[j] != words[c] else 0.0)
-        step.n = k + size
+                clash |= drawn[j] == words[c]
+        if clash or step.had_clash:  # seldom; and floats that were just stored are slow to read
+            step.had_clash = clash
+            for c in range(k):
+                for j in range(size):
+                    step.signs[c][k + j] = -1 if drawn[j] != words[c] else 0
 
     cdef inline void choose_path(self, Step step, int word) noexcept nogil:
-        cdef const int32_t* nodes = &self.path_nodes[self.path_offsets[word]]
-        cdef const int8_t* signs = &self.path_signs[self.path_offsets[word]]
-        cdef int j, n = self.path_offsets[word + 1] - self.path_offsets[word]
-        for j in range(n):
-            step.outputs[j], step.signs[0][j] = self.outputs.row(nodes[j]), signs[j]
-        step.n, step.signs[0][n] = n, 0
+        cdef int64_t at = self.path_offsets[word]
+        step.n = self.path_offsets[word + 1] - at
+        simd.spell_path(
+            &self.path_nodes[at], &self.path_signs[at], step.n, self.outputs.homes,
+            self.outputs.hot, self.outputs.stride, step.outputs.data(), step.signs[0],
+        )
 
     cdef inline float judge(self, Step step, int word, float rate) noexcept nogil:
         return step.softmax(word, rate) if self.kind == SOFTMAX else step.logistic(rate)
@@ -91,17 +103,13 @@ cdef class Objective:
         elif self.kind == HIERARCHICAL:
             simd.prefetch(&self.path_offsets[word[8]])
             simd.prefetch(&self.path_nodes[self.path_offsets[word[4]]])
-            simd.prefetch(&self.path_nodes[self.path_offsets[word[4] + 1] - 1])
+            simd.prefetch(&self.path_nodes[self.path_offsets[word[4] + 1]])
             simd.prefetch(&self.path_signs[self.path_offsets[word[4]]])
             at = self.path_offsets[word[0] + 1] - 1
-            while self.path_nodes[at] >= WARM_NODES:
+            while at >= self.path_offsets[word[0]] and self.path_nodes[at] >= WARM_NODES:
                 self.ops.prefetch(self.outputs.row(self.path_nodes[at]))
                 at -= 1
 
-    cdef inline void prefetch_negatives(self, int half) noexcept nogil:
-        """Fetch the first or second half of a coming set. All at once would stall the core."""
-        cdef int j, size
+    cdef inline void prefetch_negatives(self) noexcept nogil:
         if self.kind == NEGATIVE:
-            size = self.negatives.size
-            for j in range(half * size // 2, (half + 1) * size // 2):
-                self.ops.prefetch(self.outputs.row(self.negatives.coming()[j]))
+            self.negatives.prefetch(self.ops, self.outputs)

@@ -18,12 +18,14 @@ class Text(NamedTuple):
 class SharedRows(NamedTuple):
     matrix: NDArray[np.float32]
     shares: NDArray[np.float32]  # of a worker's change, for each first row that it keeps private
+    merge_every: int  # centres
 
 
 class NegativeSampling(NamedTuple):
     table: NDArray[np.uint32]
     size: int  # of a set
-    fresh: bool  # a set for each pair
+    pool: int  # sets that take turns
+    uses: int  # of each set, before the pool is drawn anew
 
 
 class Paths(NamedTuple):
@@ -34,15 +36,27 @@ class Paths(NamedTuple):
     signs: NDArray[np.int8]  # +1 or -1: the branch taken
 
 
+class Crown(NamedTuple):
+    """The first 8 nodes, if the paths leave them out."""
+
+    turns: NDArray[np.uint8]  # for each leaf: 1 at the nodes where its sign is +1, and then -1
+    block: int  # inputs that meet them at once
+
+
+class Tree(NamedTuple):
+    paths: Paths  # whose nodes and signs end with 16 spare ones
+    crown: Crown | None
+
+
 class Word2VecTask(NamedTuple):
     text: Text
     cbow: bool
-    objective: NegativeSampling | Paths | None  # the last is the full softmax
+    objective: NegativeSampling | Tree | None  # the last is the full softmax
     vector_size: int
+    centres: int  # that share a step's negatives; or 0, if each prediction has its own
     most_inputs: int  # of one step
     inputs: SharedRows
     outputs: SharedRows
-    merge_every: int  # centres
     frozen_inputs: NDArray[np.uint8]
     frozen_outputs: bool = False
 

@@ -12,6 +12,7 @@ from fastlm._base.memory import aligned_zeros
 
 cdef enum:
     MOST_INPUTS = 24
+    MOST_CENTRES = 4
 
 ctypedef float* Row
 
@@ -24,32 +25,33 @@ cdef class Step:
         Row* inputs
         vector[Row] outputs
         int m, n
-        float* signs[2]  # of each output, for each centre: +1 wanted, -1 unwanted, 0 neither
+        float* signs[MOST_CENTRES]  # of each output: +1 wanted, -1 unwanted, 0 neither
         float* labels
+        float* label_block
         float* scores  # m rows of `pitch`; the objective turns them into steps
         int pitch
         bint frozen  # the outputs are
+        bint had_clash  # of a centre with a negative, which changed the signs
         simd.RowOps* ops
         object memory
 
     def __init__(self, int64_t most_outputs):
-        cdef float[:, ::1] blocks = aligned_zeros(4, MOST_INPUTS * (most_outputs + 1) + simd.LANES)
-        self.memory = blocks
-        self.signs[0], self.signs[1] = &blocks[0, 0], &blocks[1, 0]
-        self.labels, self.scores = &blocks[2, 0], &blocks[3, 0]
-        self.outputs.resize(most_outputs)
+        cdef float[:, ::1] blocks = aligned_zeros(2, MOST_INPUTS * (most_outputs + 3) + simd.LANES)
+        cdef float[:, ::1] signs = aligned_zeros(MOST_CENTRES, most_outputs + 16)
+        self.memory, self.label_block, self.scores = (blocks, signs), &blocks[0, 0], &blocks[1, 0]
+        for c in range(MOST_CENTRES):
+            self.signs[c] = &signs[c, 0]
 
-    cdef inline void set_sign(self, int centre, int output, float sign) noexcept nogil:
-        # Signs seldom change, and reading a vector of floats that were just stored is slow.
-        if self.signs[centre][output] != sign:
-            self.signs[centre][output] = sign
-
-    cdef inline void label(self, int m, float** marks) noexcept nogil:
+    cdef inline void label(self, int m, int centres, float** marks) noexcept nogil:
         """`marks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""
-        simd.label_block(self.labels, m, self.n + self.n % 2, marks, self.signs)
+        self.labels = self.label_block
+        simd.label_block(self.labels, m, (self.n + 3) & ~3, centres, marks, self.signs)
+
+    cdef inline void label_one(self) noexcept nogil:
+        self.labels = self.signs[0]
 
     cdef inline void score(self, Row* inputs, int m) noexcept nogil:
-        self.inputs, self.m, self.pitch = inputs, m, self.n + self.n % 2
+        self.inputs, self.m, self.pitch = inputs, m, (self.n + 3) & ~3
         self.ops.dots(inputs, m, self.outputs.data(), self.n, self.scores, self.pitch)
 
     cdef inline float logistic(self, float rate) noexcept nogil:
@@ -71,3 +73,10 @@ cdef class Step:
         cdef simd.Mix steps = simd.Mix(self.scores, 1, self.pitch)
         if not self.frozen:
             self.ops.add_mixes(self.outputs.data(), self.n, self.inputs, self.m, steps)
+
+    cdef inline void exchange(self, Row* errors) noexcept nogil:
+        """Do both for one input or none. A row that is updated twice gives its newer value."""
+        if self.m and not self.frozen:
+            self.ops.exchange(self.inputs[0], errors[0], self.outputs.data(), self.n, self.scores)
+        else:
+            self.find_errors(errors)

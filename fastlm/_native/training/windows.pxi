@@ -11,7 +11,7 @@ from fastlm._native.simd.draws cimport below, random_bits
 
 
 cdef enum:
-    LOOKAHEAD = 16  # how far past a window a prefetch may look
+    LOOKAHEAD = 20  # how far past a window a prefetch may look
 
 
 cdef struct Ticket:  # of a type in the lottery that keeps or drops its tokens
@@ -113,8 +113,8 @@ cdef class Windows:
         simd.prefetch_row(<const float*>&self.ids[start], count)
 
     cdef inline Window around(self, int centre) noexcept nogil:
-        """Return a centre's window. Just past the last centre there is an empty one."""
-        if centre == self.stop:
-            return Window(centre, centre - 1, centre, 0)
+        """Return a centre's window. Past the last centre there are empty ones."""
+        if centre >= self.stop:
+            return Window(self.stop, self.stop - 1, self.stop, 0)
         cdef int left = self.left[centre], right = self.right[centre]
         return Window(left, centre, right, right - left - 1)

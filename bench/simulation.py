@@ -1,0 +1,43 @@
+"""More workers than this machine has cores: they take turns on one thread, a run of tokens each.
+
+So each private row is as stale as on a real machine. Oversubscribed threads would not show that,
+since each runs alone for milliseconds.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+
+from fastlm.training.epochs import epoch_random
+from fastlm.training.state import State
+from fastlm.word2vec.job import Word2VecJob
+
+
+def take_turns(workers: list, chunks: Iterator) -> Iterator[int]:
+    """Let each worker train chunks as a thread would. Yield its number after each of its runs."""
+
+    def work(number: int) -> Iterator[int]:
+        for starts, key, rate in chunks:
+            for at in range(len(starts)):
+                workers[number].train(
+                    starts[at : at + 1], key, rate, at == 0, at == len(starts) - 1
+                )
+                yield number
+
+    waiting = deque(map(work, range(len(workers))))
+    while waiting:
+        if (number := next(waiting[0], None)) is None:
+            waiting.popleft()
+        else:
+            waiting.rotate(-1)
+            yield number
+
+
+def simulate(model, corpus):
+    """Fit a Word2Vec on its `workers`, and return its job."""
+    model.adopt(State.start(model.settings, corpus))
+    job = Word2VecJob(model.state, corpus)
+    workers = [job.new_worker() for _ in range(job.threads)]
+    for epoch in range(model.epochs):
+        span = epoch / model.epochs, (epoch + 1) / model.epochs
+        deque(take_turns(workers, job.chunks(epoch_random(model.seed, epoch), span)), 0)
+    return job

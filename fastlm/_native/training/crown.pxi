@@ -1,0 +1,78 @@
+# The top of the tree, in skip-gram. A word predicts several centres, and their paths all start
+# with the same few nodes. So it meets each of those just once, for all centres together.
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+from libcpp.vector cimport vector
+
+from fastlm._native cimport simd
+
+
+cdef enum:
+    CROWN = 8  # nodes
+
+
+cdef struct Turns:  # each way, a byte for each node; so one sum counts at all nodes
+    uint64_t first, second
+
+
+@cython.final
+cdef class Crown:
+    cdef:
+        const uint8_t[:, ::1] turns
+        Windows windows
+        Step step
+        int block, done
+        vector[Turns] changes  # from each planned word's turns to those of the next
+        Turns counts
+        float labels[2][(MOST_INPUTS + 2) * CROWN]
+        float scores[(MOST_INPUTS + 2) * CROWN]
+
+    def __init__(self, crown, Objective objective, Windows windows, bint frozen):
+        self.turns, self.block, self.windows = crown.turns, min(crown.block, MOST_INPUTS), windows
+        self.changes.resize(windows.rows.size() + 1)
+        self.step = Step(CROWN)
+        self.step.ops, self.step.frozen, self.step.n = objective.ops, frozen, CROWN
+        for node in range(CROWN):
+            self.step.outputs.push_back(objective.outputs.row(node))
+
+    cdef void tally(self) noexcept nogil:
+        """Count the turns that the centres of a planned run ask of the words in their windows."""
+        cdef const Turns* turns = <const Turns*>&self.turns[0, 0]
+        cdef Turns own
+        cdef Window w
+        cdef int centre
+        self.done, self.counts = 0, Turns(0, 0)
+        self.changes.assign(self.windows.count + 1, self.counts)
+        for centre in range(self.windows.first, self.windows.stop):
+            simd.prefetch(&turns[self.windows.rows[centre + LOOKAHEAD - 1]])
+            w, own = self.windows.around(centre), turns[self.windows.rows[centre]]
+            self.add(w.left, centre, own)
+            self.add(centre + 1, w.right, own)
+
+    cdef inline void add(self, int start, int end, Turns turns) noexcept nogil:
+        cdef Turns* changes = self.changes.data()
+        changes[start].first += turns.first
+        changes[start].second += turns.second
+        changes[end].first -= turns.first
+        changes[end].second -= turns.second
+
+    cdef float judge(self, Row* inputs, int m, float rate) noexcept nogil:
+        """Score the next m words, leave their steps in `step`, and return the loss."""
+        cdef float* steps = self.step.scores
+        cdef float loss
+        cdef int i, size = m * CROWN
+        self.step.score(inputs, m)
+        for i in range(m):
+            self.counts.first += self.changes[self.done + i].first
+            self.counts.second += self.changes[self.done + i].second
+            simd.bytes_as_floats(self.counts.first, 1, &self.labels[0][i * CROWN])
+            simd.bytes_as_floats(self.counts.second, -1, &self.labels[1][i * CROWN])
+        for i in range(2):  # a vector may reach past the end
+            simd.bytes_as_floats(0, 1, &self.labels[i][size])
+        simd.copy(self.scores, steps, size)
+        loss = simd.logistic_steps(steps, self.labels[0], size, rate)
+        loss += simd.logistic_steps(self.scores, self.labels[1], size, rate)
+        simd.add_to(steps, self.scores, size)
+        self.done += m
+        return loss
