@@ -61,7 +61,10 @@ def format_suffix(path: PathLike) -> str:
     """Return, in lower case, the suffix that stands before any of compression."""
     from smart_open import compression  # slow to import
 
-    name = PurePath(os.fspath(path).lower())
+    text = os.fspath(path).lower()
+    # Elsewhere, as in the key of an object on S3, ? and # are part of the name.
+    is_web = text.startswith(("http://", "https://"))
+    name = PurePath(text.partition("#")[0].partition("?")[0] if is_web else text)
     is_packed = name.suffix in compression.get_supported_extensions()
     return PurePath(name.stem).suffix if is_packed else name.suffix
 
