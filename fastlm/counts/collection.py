@@ -3,7 +3,6 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name, local_name
 from fastlm.tables.delimited import Form, Row
 from fastlm.tables.sheet import NUMBER, Sheet, as_text, find_roles, open_texts
-from fastlm.text.records import read_records, refuse_records
+from fastlm.text.records import read_field, refuse_records
 from fastlm.text.sources import list_files
 
 _HEADINGS = {
@@ -41,10 +40,7 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
     if with_ids:
         found: dict[str, str] = {}
         for file in files:
-            for where, name, text in _named_lines(file, encoding):
-                if name in found:
-                    raise InputError(f"{where}: the id {name!r} is there twice")
-                found[name] = text
+            _add_named_lines(found, file, encoding)
         ids, texts = list(found), list(found.values())
     elif files == [local_name(path)]:
         texts = list(read_lines(path, encoding))
@@ -70,11 +66,12 @@ def read_record_collection(
     found: dict[str, str] = {}
     named = {} if id_field is None else {"id_field": id_field}
     for file in list_files(path):
-        records = read_records(file, encoding, field, **named)
-        for number, (where, (text, *ids)) in enumerate(records, 1):
-            if ids and type(ids[0]) not in (str, int, float):
+        for number, record in enumerate(read_field(file, field, encoding, **named), 1):
+            text, name = record if named else (record, str(len(found) + 1))
+            if type(name) not in (str, int, float):
+                where = f"{display_name(file)}, record {number:,}"
                 raise InputError(f"{where}: the `id_field` {id_field!r} is no text or number")
-            name = as_text(ids[0] if ids else len(found) + 1)
+            name = as_text(name)
             if not name and not text:
                 continue
             if not name or name in found:
@@ -91,28 +88,31 @@ def _with_text(path: PathLike, ids: list[str], texts: list[str]) -> Collection:
     return Collection(ids, texts)
 
 
-def _named_lines(file: str, encoding: str) -> Iterator[tuple[str, str, str]]:
-    """Yield where each document is, its id, and its other cells as one text."""
-    sheet = Sheet(open_texts(file, encoding, Form(_is_header, 2, ("\t",)), None))
+def _add_named_lines(found: dict[str, str], file: str, encoding: str) -> None:
+    """Add each line's id, with its other cells as one text."""
+    form = Form(_is_header, 2, ("\t",), comments=("sep=\t",), has_documents=True)
+    sheet = Sheet(open_texts(file, encoding, form, None))
     sheet.skip_titles(lambda row: _is_document(row, sheet), _HEADINGS)
-    header = sheet.table.header
+    header, where = sheet.table.header, sheet.table.where
     if not header and sheet.sample and _may_be_header(first := sheet.sample[0], sheet):
         sheet.warn(
-            f"{sheet.table.where(first)}: took {first.cells[0][:80]!r} for an id. If the line is "
+            f"{where(first[0])}: took {first[1][0][:80]!r} for an id. If the line is "
             "a title, delete it; if it is a header, give `field` and `id_field`"
         )
     place = find_roles(header, _HEADINGS).get("id", 0)
     start = int(place > 0 and not header[0])  # past the row numbers of a data frame
-    for row in sheet:
-        name = "".join(row.cells[place : place + 1])
+    for number, cells in sheet:
+        name = cells[place] if place < len(cells) else ""
         # An editor may have trimmed the tab after the number of an empty document.
-        if not name or not (len(row.cells) > 1 or name.isdecimal()):
+        if not name or not (len(cells) > 1 or name.isdecimal()):
             raise InputError(
-                f"{sheet.table.where(row)}: with `ids`, a line is an id, a tab and the text; "
-                f"found {' '.join(row.cells)[:60]!r}. For another table, give `field`"
+                f"{where(number)}: with `ids`, a line is an id, a tab and the text; "
+                f"found {' '.join(cells)[:60]!r}. For another table, give `field`"
             )
-        text = "\t".join(row.cells[start:place] + row.cells[place + 1 :])
-        yield sheet.table.where(row), name, text.strip()
+        if name in found:
+            raise InputError(f"{where(number)}: the id {name!r} is there twice")
+        del cells[place]
+        found[name] = "\t".join(cells[1:] if start else cells).strip()
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -120,16 +120,18 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_document(row: Row, sheet: Sheet) -> bool:
-    if len(row.cells) == 1:
-        return row.cells[0].isdecimal()
-    return not (_has_heading(row) and sheet.stands_out(row, 1))
+    _, cells = row
+    if len(cells) == 1:
+        return cells[0].isdecimal()
+    return not (_has_heading(cells) and sheet.stands_out(row, 1))
 
 
-def _has_heading(row: Row) -> bool:
-    named = find_roles([cell for cell in row.cells[:2] if cell], _HEADINGS)
-    return bool(named) and not any(map(str.isdecimal, row.cells[0]))
+def _has_heading(cells: list[str]) -> bool:
+    named = find_roles([cell for cell in cells[:2] if cell], _HEADINGS)
+    return bool(named) and not any(map(str.isdecimal, cells[0]))
 
 
 def _may_be_header(row: Row, sheet: Sheet) -> bool:
-    is_title = " " in row.cells[0] and not any(row.cells[1:])
-    return len(row.cells) > 1 and (is_title or _has_heading(row) or sheet.stands_out(row, 1))
+    _, cells = row
+    is_title = " " in cells[0] and not any(cells[1:])
+    return len(cells) > 1 and (is_title or _has_heading(cells) or sheet.stands_out(row, 1))

@@ -36,7 +36,7 @@ _FORM = Form(
         {"word1", "word2"} <= {re.sub("^term", "word", plain(c)) for c in cells}
     ),
     width=3,
-    comments=("#",),
+    comments=("#", "sep="),
     spaced=r"[^\s,;]+ +[^\s,;]+( +\d+(,\d+)?)+",  # decimal commas
 )
 
@@ -53,16 +53,16 @@ Questions = dict[str, list[list[str]]]
 def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> TableFile:
     """Read a set whole. One that was typed may mix tabs with spaces, or align words by tabs."""
     table = open_texts(path, encoding, _FORM, columns)
-    rows = [Row(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
+    rows = [(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
     if table.delimiter == "\t" and columns is None:
-        lines = [c for c in (table.header, *(r.cells for r in rows)) if c and not _is_section(c)]
+        lines = [c for c in (table.header, *(r[1] for r in rows)) if c and not _is_section(c)]
         shapes = {tuple(place for place, cell in enumerate(cells) if cell) for cells in lines}
         if len(shapes) > 1 and len(set(map(len, shapes))) == 1 and len(set(map(len, lines))) > 1:
             advice = "If they hold empty cells, give `columns`"
             message = f"{table.name}: took tabs in a row for one, as if they align the words"
             warnings.warn(f"{message}. {advice}", FastlmWarning, stacklevel=3)
             table.header = _filled(table.header)
-            rows = [Row(number, _filled(cells)) for number, cells in rows]
+            rows = [(number, _filled(cells)) for number, cells in rows]
     return replace(table, rows=rows)
 
 
@@ -81,7 +81,7 @@ def holds_similarities(table: TableFile, columns: Columns | None = None) -> bool
         return len(split_columns(columns)) <= len(_PAIR)
     sheet = Sheet(table)
     if "word3" in sheet.named(_QUESTION) or any(
-        _is_section(row.cells) and not NUMBER.fullmatch(row.cells[-1]) for row in sheet.sample
+        _is_section(cells) and not NUMBER.fullmatch(cells[-1]) for _, cells in sheet.sample
     ):
         return False
     spare = sheet.spare({})
@@ -91,42 +91,41 @@ def holds_similarities(table: TableFile, columns: Columns | None = None) -> bool
 
 def parse_questions(table: TableFile, path: PathLike, columns: Columns | None = None) -> Questions:
     """Group questions by the ": section" lines above them, or by a column of sections."""
-    rows = list(table.rows)
-    starts = [row for row in rows if _is_section(row.cells)]
-    sheet = Sheet(replace(table, rows=[row for row in rows if not _is_section(row.cells)]))
-    if not sheet.sample:
-        raise InputError(f"{display_name(path)} holds no analogy questions of four words")
-    above = [row for row in sheet.sample if not starts or row.number < starts[0].number]
+    starts = [row for row in table.rows if _is_section(row[1])]
+    sheet = Sheet(replace(table, rows=[row for row in table.rows if not _is_section(row[1])]))
+    above = [row for row in sheet.sample if not starts or row < starts[0]]
     if above != sheet.sample and not any(_is_question(row, sheet) for row in above):
         del sheet.sample[: len(above)]  # a title or a header
     elif above:
         sheet.skip_titles(lambda row: _is_question(row, sheet), _QUESTION)
     if starts and len(above) == 1 and above[0] in sheet.sample:
-        sheet.warn(f"{table.where(above[0])}: took this for a question. Start a title with '# '")
-    places = _question_places(sheet, columns)
+        where = table.where(above[0][0])
+        sheet.warn(f"{where}: took this for a question. Start a title with '# '")
+    places = _question_places(sheet, columns) if sheet.sample else {}
     sections: Questions = {}
-    name, words = "all", [places[role] for role in _WORDS]
-    for row in sorted([*starts, *sheet]):
-        if _is_section(row.cells):
-            name = " ".join(_filled(row.cells))[1:].strip()
+    name, width = "all", max(sheet.width, len(sheet.table.header))
+    for number, cells in sorted([*starts, *sheet]):
+        if _is_section(cells):
+            name = " ".join(_filled(cells))[1:].strip()
             continue
-        question = [row.cells[at] for at in words if at < len(row.cells) and row.cells[at]]
-        if len(question) == 4 and not any(row.cells[max(sheet.width, len(table.header)) :]):
-            section = sheet.table.pick(row, [places["section"]])[0] if "section" in places else ""
-            sections.setdefault(section or name, []).append(question)
-        elif question or len(row.cells) < sheet.width:
-            raise sheet.unclear("four words or ': section'", row)
+        named = {role: cells[at] for role, at in places.items() if at < len(cells)}
+        question = _filled([named.get(role, "") for role in _WORDS])
+        if len(question) == 4 and not any(cells[width:]):
+            sections.setdefault(named.get("section") or name, []).append(question)
+        elif question or len(cells) < sheet.width:
+            raise sheet.unclear("four words or ': section'", (number, cells))
     if not sections:
         raise InputError(f"{display_name(path)} holds no analogy questions of four words")
     return sections
 
 
 def _is_question(row: Row, sheet: Sheet) -> bool:
-    is_header = len(find_roles(row.cells, _QUESTION)) > 3
-    is_header |= sum(bool(re.fullmatch(r"\D+[1-4]", cell)) for cell in row.cells) > 1 and not any(
-        re.search(r"\D[1-4]$", other.cells[-1]) for other in sheet.sample[1:] if other != row
+    _, cells = row
+    is_header = len(find_roles(cells, _QUESTION)) > 3
+    is_header |= sum(bool(re.fullmatch(r"\D+[1-4]", cell)) for cell in cells) > 1 and not any(
+        re.search(r"\D[1-4]$", other[1][-1]) for other in sheet.sample[1:] if other != row
     )
-    is_full = len(_filled(row.cells)) >= 4 and not any(row.cells[sheet.width :])
+    is_full = len(_filled(cells)) >= 4 and not any(cells[sheet.width :])
     return is_full and not is_header and not (sheet.width > 4 and sheet.stands_out(row))
 
 
@@ -149,23 +148,23 @@ def parse_pairs(table: TableFile, path: PathLike, columns: Columns | None = None
     pairs, unscored = [], []
     places = _pair_places(sheet, columns) if sheet.sample else []
     numeric = [place for place in range(max(places, default=0)) if sheet.is_numeric(place)]
-    for row in sheet:
-        cells = row.cells + [""] * (max(places) + 1 - len(row.cells))
+    for number, own in sheet:
+        cells = own + [""] * (max(places) + 1 - len(own))
         first, second, score = (cells[place] for place in places)
         # Each pair may have its own number of ratings after the score, but not before it.
-        is_shifted = len(row.cells) != sheet.width and not all(
+        is_shifted = len(own) != sheet.width and not all(
             NUMBER.fullmatch(cells[place]) for place in numeric
         )
         # With commas between cells, 7,5 would pass for 7.
         is_shifted |= table.delimiter == "," and any(cells[len(sheet.table.header) or len(cells) :])
-        if not score and len(row.cells) >= sheet.width:
-            unscored += [row] * bool(first or second)
+        if not score and len(own) >= sheet.width:
+            unscored += [number] * bool(first or second)
         elif is_shifted or not (first and second and NUMBER.fullmatch(score)):
-            raise sheet.unclear("two words and a score", row)
+            raise sheet.unclear("two words and a score", (number, own))
         elif math.isfinite(value := float(score.replace(",", "."))):
             pairs.append(Pair(first, second, value))
         else:
-            raise InputError(f"{table.where(row)}: the score is too large")
+            raise InputError(f"{table.where(number)}: the score is too large")
     if not pairs:
         raise InputError(f"{display_name(path)} holds no pairs of words with a score")
     if unscored:
@@ -176,7 +175,7 @@ def parse_pairs(table: TableFile, path: PathLike, columns: Columns | None = None
 
 def _is_pair(row: Row, sheet: Sheet) -> bool:
     """Say if a row has numbers where the last one has. A bad score must not pass for a title."""
-    cells, last = row.cells, sheet.sample[-1].cells
+    cells, last = row[1], sheet.sample[-1][1]
     if len(cells) > 2 and cells[-1].lower() in _NO_SCORES:
         return True
     places = [place for place in range(sheet.width) if sheet.is_numeric(place)]
@@ -194,10 +193,8 @@ def _pair_places(sheet: Sheet, columns: Columns | None) -> list[int]:
         places = sheet.given(columns, list(_PAIR), 3)
         return [places[role] for role in _PAIR]
     places, has_header = sheet.named(_PAIR), bool(sheet.table.header)
-    missing, spare = (
-        [role for role in ("word1", "word2") if role not in places],
-        sheet.spare(places),
-    )
+    missing = [role for role in ("word1", "word2") if role not in places]
+    spare = sheet.spare(places)
     if len(spare) > 3 - len(places) and all(map(str.isdecimal, sheet.column(spare[0]))):
         spare = spare[spare[0] == 0 :]  # row numbers
     words = [place for place in spare if not sheet.is_numeric(place)]

@@ -1,7 +1,7 @@
 """Reads runs and relevance judgements, in TREC's forms and as plain tables."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
@@ -22,7 +22,7 @@ _HIT = _IDS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"
 _FORM = Form(
     is_header=lambda cells: len(find_roles(cells, _IDS)) == 2,
     width=2,
-    comments=("# ", "#\t", "##"),
+    comments=("# ", "#\t", "##", "sep="),
     spaced=r"\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?",  # the ids of a TREC line may hold commas
 )
 _JUDGEMENT_LINE = "a query, a document and perhaps a grade, in the same columns on every line"
@@ -48,9 +48,10 @@ def read_judgements(
     _skip_titles(sheet, _JUDGEMENT)
     places = _grade_places(sheet) if columns is None else sheet.given(columns, list(_JUDGEMENT), 2)
     relevant: dict[str, set[str]] = {}
-    for _, query, document, numbers in _entries(sheet, places, _JUDGEMENT_LINE):
+    grade = _number_reader(sheet, places, "grade", 1)
+    for row, query, document in _entries(sheet, places, _JUDGEMENT_LINE):
         documents = relevant.setdefault(query, set())
-        if is_relevant(numbers.get("grade", 1), trec_eval):
+        if is_relevant(grade(row), trec_eval):
             documents.add(document)
     return relevant
 
@@ -111,12 +112,13 @@ def read_run(
     if trec_eval and "score" in places:
         places.pop("rank", None)
     run: dict[str, dict[str, tuple[float, float]]] = {}
-    for row, query, document, numbers in _entries(sheet, places, _RUN_LINE):
+    score, rank = (_number_reader(sheet, places, role, 0) for role in ("score", "rank"))
+    for row, query, document in _entries(sheet, places, _RUN_LINE):
         hits = run.setdefault(query, {})
         if document in hits:
-            where = sheet.table.where(row)
+            where = sheet.table.where(row[0])
             raise InputError(f"{where}: query {query!r} has the document {document!r} twice")
-        hits[document] = -numbers.get("score", 0), numbers.get("rank", 0)
+        hits[document] = -score(row), rank(row)
     by_id = trec_eval and "score" in places
     return {
         query: sorted(sorted(hits, reverse=True) if by_id else hits, key=hits.__getitem__)
@@ -137,14 +139,14 @@ def _hit_places(sheet: Sheet) -> dict[str, int]:
 def _skip_titles(sheet: Sheet, headings: Headings) -> None:
     def is_data(row: Row) -> bool:
         # A line that lacks only its delimiters is no title, and will be refused.
-        cells = row.cells if any(row.cells[1:]) else row.cells[0].split()
-        if len(row.cells) == 1 and len(cells) == sheet.width == 2:
+        cells = row[1] if any(row[1][1:]) else row[1][0].split()
+        if len(row[1]) == 1 and len(cells) == sheet.width == 2:
             return True
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
         if numbers > 1 and NUMBER.fullmatch(cells[0]):
             return True
         is_header = find_roles(cells, headings) and not numbers
-        is_full = len(cells) == sheet.width and any(row.cells[1:])
+        is_full = len(cells) == sheet.width and any(row[1][1:])
         return is_full and not is_header and not sheet.stands_out(row)
 
     sheet.skip_titles(is_data, headings)
@@ -152,34 +154,41 @@ def _skip_titles(sheet: Sheet, headings: Headings) -> None:
 
 def _entries(
     sheet: Sheet, places: Mapping[str, int], expected: str
-) -> Iterator[tuple[Row, str, str, dict[str, float]]]:
-    """Yield each row with its query, its document and its numbers by role."""
-    table, roles = sheet.table, [role for role in places if role not in _IDS]
-    order = [places[role] for role in (*_IDS, *roles)]
-    is_even = table.delimiter == SPACES or not table.header
-    # Beside 0.5, a comma as in 1,200 may mark thousands.
-    has_points = any("." in cell for place in order[2:] for cell in sheet.column(place))
+) -> Iterator[tuple[Row, str, str]]:
+    """Yield each row with its query and its document."""
+    query, document, last = places["query"], places["document"], max(places.values())
+    width = len(sheet.table.header) or sheet.width
     for row in sheet:
-        if is_even and len(row.cells) != sheet.width:
-            is_padded = len(row.cells) > max(order) and not any(row.cells[sheet.width :])
-            if table.delimiter == SPACES or not is_padded:
-                raise sheet.unclear(expected, row)
-        query, document, *cells = table.pick(row, order)
-        if query and document:
-            cells = cells if has_points else [cell.replace(",", ".") for cell in cells]
-            numbers = {r: _number(c, r, sheet, row) for r, c in zip(roles, cells, strict=True)}
-            yield row, query, document, numbers
-        elif query or document or any(cells):
+        cells = row[1]
+        # A spreadsheet may pad a row or trim it, but between spaces no cell can be empty.
+        if len(cells) != width and (
+            sheet.table.delimiter == SPACES or len(cells) <= last or any(cells[width:])
+        ):
+            raise sheet.unclear(expected, row)
+        if cells[query] and cells[document]:
+            yield row, cells[query], cells[document]
+        elif any(cells[place] for place in places.values()):
             raise sheet.unclear(expected, row)
 
 
-def _number(cell: str, role: str, sheet: Sheet, row: Row) -> float:
-    try:
-        if not math.isnan(value := float(cell)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(
-        f"{sheet.table.where(row)}: the {role} must be a number, not {cell[:40]!r}. "
-        "If it is in another column, give `columns`"
-    )
+def _number_reader(
+    sheet: Sheet, places: Mapping[str, int], role: str, default: float
+) -> Callable[[Row], float]:
+    if role not in places:
+        return lambda _: default
+    place = places[role]
+    # Beside 0.5, a comma as in 1,200 may mark thousands.
+    point = "," if any("." in cell for cell in sheet.column(place)) else "."
+
+    def read(row: Row) -> float:
+        try:
+            if not math.isnan(value := float(row[1][place].replace(",", point))):
+                return value
+        except ValueError:
+            pass
+        raise InputError(
+            f"{sheet.table.where(row[0])}: the {role} must be a number, not "
+            f"{row[1][place][:40]!r}. If it is in another column, give `columns`"
+        )
+
+    return read

@@ -3,13 +3,15 @@
 import csv
 import re
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from itertools import chain, dropwhile, islice, tee
+from typing import Any
 
 from fastlm._base.errors import FastlmWarning, InputError
+
+Row = tuple[int, list[Any]]
+"""The number of a row's first line, and its cells."""
 
 MAX_ROW_CHARACTERS = 64 << 20
 HEADER_ROWS = 20  # a title and notes may stand above the header
@@ -19,12 +21,6 @@ ONE_COLUMN = "\x1f"
 _HEAD_LINES, _HEAD_CHARACTERS = 100, 4 << 20
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _SPACED_CELL = re.compile(r'"[^\s"][^"]*"(?!\S)|\S+')
-_EXCEL_HINT = re.compile(r"sep=.\W*")
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[Any]
 
 
 @dataclass(frozen=True)
@@ -39,26 +35,23 @@ class Form:
     comments: tuple[str, ...] = ()
     spaced: str | None = None
     """A pattern for lines that are cut at white space, whatever else they hold."""
-    is_prose: bool = False
-    """Cells hold free text, so empty rows count, and quotes must keep to the rules."""
+    has_documents: bool = False
+    """A line may be as long as a line of a corpus."""
+    is_exact: bool = False
+    """A program wrote it: cells are not stripped, empty rows count, and quotes keep the rules."""
 
 
-def read_delimited(lines: Iterator[str], form: Form, name: str) -> tuple[Row, str, Iterator[Row]]:
-    """Return the header (without cells, if none is found), the delimiter and the rows below."""
+def read_delimited(
+    lines: Iterator[str], form: Form, name: str
+) -> tuple[list[str], str, Iterator[Row]]:
+    """Return the header (empty, if none is found), the delimiter and the rows below."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     head = list(_head(lines, form))
-    header, delimiter = _find_header(head, form, name)
-    if header.cells:
-        cutter = _Cutter(name, delimiter, len(header.cells), form.comments, form.is_prose)
-    elif form.is_prose and (first := next(filter(str.strip, head), None)):
-        return Row(0, []), delimiter, iter([Row(head.index(first) + 1, [first])])
-    else:
-        cutter = _Cutter(name, delimiter, form.width, form.comments)
-    rows = cutter.rows(chain(head, lines), header.number)
-    rows = dropwhile(lambda row: _EXCEL_HINT.fullmatch(delimiter.join(row.cells)), rows)
-    if form.is_prose:  # with one column, a blank line is an empty cell
-        return header, delimiter, (r for r in rows if r.cells != [""] or len(header.cells) == 1)
-    return header, delimiter, (r for r in rows if any(r.cells) and r.cells != header.cells)
+    (number, header), delimiter = _find_header(head, form, name)
+    form = replace(form, width=len(header)) if header else replace(form, is_exact=False)
+    start = max(number, 1)  # the header is cut again, as it may take several lines
+    rows = _cut(chain(head[start - 1 :], lines), delimiter, form, name, start, header)
+    return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
 
 
 def _head(lines: Iterator[str], form: Form) -> Iterator[str]:
@@ -72,131 +65,130 @@ def _head(lines: Iterator[str], form: Form) -> Iterator[str]:
 
 
 def _find_header(head: list[str], form: Form, name: str) -> tuple[Row, str]:
-    cuts = {
-        d: [r for r in _Cutter(name, d, form.width, form.comments).rows(head) if any(r.cells)]
-        for d in form.delimiters
-    }
-    usual = _usual_delimiter(head, cuts, form)
-    found = [
-        (row, delimiter)
-        for delimiter, rows in cuts.items()
-        for row in islice(rows, HEADER_ROWS)
-        if form.is_header(row.cells)
-    ]
-    # A comment may be the header, or a sentence about it.
-    for number, line in enumerate(head[: cuts[usual][0].number] if cuts[usual] else [], 1):
-        if line.startswith(form.comments):
-            (row,) = _Cutter(name, usual, form.width).rows([line[1:]])
-            if form.is_header(row.cells) and len(row.cells) == len(cuts[usual][-1].cells):
-                found = found or [(Row(number, row.cells), usual)]
+    loose = replace(form, is_exact=False)
+    most = HEADER_ROWS if form.is_exact else None
+    cuts = {d: list(islice(_cut(head, d, loose, name), most)) for d in form.delimiters}
+    fitting = _fitting_delimiters(head, cuts, form)
+    found = [(row, d) for d in cuts for row in cuts[d][:HEADER_ROWS] if form.is_header(row[1])]
     if not found:
-        return Row(0, []), usual
-    header, delimiter = min(
-        found, key=lambda f: (f[1] == SPACES, -form.is_header(f[0].cells), f[0].number)
+        # A comment may be the header, or a sentence about it.
+        rows = cuts[fitting[0]]
+        comments = (line.lstrip("# ") for line in head[: rows[0][0] - 1 if rows else 0])
+        for row in _cut(comments, fitting[0], loose, name):
+            if form.is_header(row[1]) and len(row[1]) == len(rows[-1][1]):
+                return row, fitting[0]
+        return (0, []), fitting[0]
+    (number, header), delimiter = min(
+        found, key=lambda f: (f[1] == SPACES, -form.is_header(f[0][1]), f[0][0])
     )
-    below = [row for row in cuts[delimiter] if row.number > header.number]
-    if delimiter == SPACES or (not form.is_prose and all(len(r.cells) == 1 for r in below)):
-        return header, usual
-    above = (row for row in cuts[delimiter] if row.number < header.number)
-    full = next((r for r in above if sum(map(bool, r.cells)) >= len(header.cells)), None)
-    if full and not form.is_prose:
-        message = f"{name}, line {full.number:,}: left out, as it stands above the header"
-        warnings.warn(f"{message} on line {header.number:,}", FastlmWarning, stacklevel=2)
-    return header, delimiter
+    if form.is_exact:
+        return (number, header), delimiter
+    if delimiter == SPACES or delimiter not in fitting:  # the header was typed in later
+        delimiter = fitting[0]
+    for line, cells in cuts[delimiter]:
+        if line < number and delimiter != SPACES and sum(map(bool, cells)) >= len(header):
+            message = f"{name}, line {line:,}: left out, as it stands above the header"
+            warnings.warn(f"{message} on line {number:,}", FastlmWarning, stacklevel=2)
+            break
+    return (number, header), delimiter
 
 
-def _usual_delimiter(head: list[str], cuts: dict[str, list[Row]], form: Form) -> str:
-    """Choose the first delimiter that cuts half of the rows into enough cells."""
+def _fitting_delimiters(head: list[str], cuts: dict[str, list[Row]], form: Form) -> list[str]:
+    """Return those that cut half of the rows into enough cells, or else the best."""
+    shares = {
+        delimiter: sum(len(cells) >= form.width for _, cells in rows) / max(1, len(rows))
+        for delimiter, rows in cuts.items()
+    }
+    fitting = [d for d in shares if shares[d] >= 0.5] or [max(shares, key=shares.__getitem__)]
     if form.spaced:
         spaced = sum(bool(re.fullmatch(form.spaced, line.strip())) for line in head)
         if 2 * spaced > len(cuts[SPACES]):
-            return SPACES
-    shares = {
-        delimiter: sum(len(r.cells) >= form.width and "|" not in r.cells[1:2] for r in rows)
-        / max(1, len(rows))
-        for delimiter, rows in cuts.items()
-    }
-    return next((d for d in shares if shares[d] >= 0.5), max(shares, key=shares.__getitem__))
+            return [SPACES, *fitting]
+    return fitting
 
 
-@dataclass
-class _Cutter:
-    name: str
-    delimiter: str
-    width: int
-    comments: tuple[str, ...] = ()
-    is_strict: bool = False
-
-    def rows(self, lines: Iterable[str], skip: int = 0) -> Iterator[Row]:
-        """Yield the rows that start after line `skip`, with their cells stripped."""
-        source, number = iter(lines), 0
-        waiting: deque[str] = deque()  # lines that the parser took, but that are rows of their own
-        taken: list[str] = []
-        fed = characters = 0
-
-        def feed() -> str:
-            """Give the parser the line that starts a row, and any more that it asks for."""
-            nonlocal fed, characters
-            if fed == len(taken):
-                if (line := waiting.popleft() if waiting else next(source, None)) is None:
-                    raise csv.Error("unexpected end of data")
-                taken.append(line)
-            fed, characters = fed + 1, characters + len(taken[-1]) + 1
-            if characters > MAX_ROW_CHARACTERS:
-                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
-            return taken[-1] + "\n"
-
-        parser = csv.reader(
-            iter(feed, None), delimiter=self.delimiter, strict=True, skipinitialspace=True
-        )
-        while (line := waiting.popleft() if waiting else next(source, None)) is not None:
-            number += 1
-            if self.comments and line.lstrip().startswith(self.comments):
+def _cut(
+    lines: Iterable[str],
+    delimiter: str,
+    form: Form,
+    name: str,
+    start: int = 1,
+    header: list[str] | None = None,
+) -> Iterator[Row]:
+    """Yield the rows, except comments and, unless the form is exact, empty rows and headers."""
+    (lines,) = tee(lines, 1)  # so that a quote can be followed without using the lines up
+    numbered, comments, is_exact = enumerate(lines, start), form.comments, form.is_exact
+    skips_spaces = not (is_exact and delimiter == "\t")
+    pending: list[str] = []
+    parser = csv.reader(
+        iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=skips_spaces
+    )
+    for number, line in numbered:
+        if comments and line.lstrip().startswith(comments):
+            continue
+        if delimiter == SPACES:
+            cells = _unquoted(_SPACED_CELL.findall(line)) if '"' in line else line.split()
+        elif '"' not in line:  # most lines, and several times faster than the parser
+            cells = line.split(delimiter)
+            if is_exact and skips_spaces and (line[:1] == " " or f"{delimiter} " in line):
+                cells = [cell.lstrip(" ") for cell in cells]
+        else:
+            pending.append(line)
+            try:
+                cells = next(parser)
+            except (IndexError, csv.Error):  # it asked for another line, or met a stray quote
+                cells, more = _follow_quote(line, tee(lines)[1], parser.dialect, form, name, number)
+                next(islice(numbered, more, more), None)
+            else:
+                if delimiter == "\t" and len(cells) < form.width <= line.count("\t") + 1:
+                    cells = _unquoted(line.split("\t"))  # two stray quotes hid a tab
+        if not is_exact:
+            cells = cells if delimiter == SPACES else list(map(str.strip, cells))
+            if not any(cells) or cells == header:
                 continue
-            cells, taken, fed, characters = None, [line], 0, 0
-            if '"' in line and self.delimiter != SPACES:
-                cells = self._parse(parser, taken, number, self.is_strict and number > skip)
-                if cells is None:
-                    waiting.extendleft(reversed(taken[1:]))
-            if number > skip:
-                yield Row(number, list(map(str.strip, cells or self._split(line))) or [""])
-            if cells:
-                number += len(taken) - 1
+        yield number, cells
 
-    def _parse(
-        self, parser: Iterator[list[str]], taken: list[str], number: int, is_strict: bool
-    ) -> list[str] | None:
-        """Read a row by the rules of CSV, or return None if its quotes are only characters."""
-        try:
-            cells = next(parser)
-        except csv.Error as error:
-            # Many programs write texts between tabs as they are.
-            if not is_strict or self.delimiter in ("\t", ONE_COLUMN):
-                return None
-            raise InputError(
-                f"{self.name}, line {number:,}: {error}; a cell that starts with a quote must end "
-                "with one, and have those inside it doubled"
-            ) from error
-        if len(taken) == 1:
-            is_merged = len(cells) < self.width <= taken[0].count("\t") + 1
-            return None if is_merged and self.delimiter == "\t" else cells
-        if self.width > 1 and all(line.count(self.delimiter) + 1 >= self.width for line in taken):
-            if not is_strict:
-                return None
-            if self.delimiter == "\t":
-                warnings.warn(
-                    f"{self.name}, line {number:,}: a quote joins {len(taken):,} lines into one "
-                    "row, though each could be one. If they are, double the table's quotes",
-                    FastlmWarning,
-                    stacklevel=2,
-                )
-        return cells
 
-    def _split(self, line: str) -> list[str]:
-        if '"' not in line:
-            return line.split(None if self.delimiter == SPACES else self.delimiter)
-        is_spaced = self.delimiter == SPACES
-        cells = map(
-            str.strip, _SPACED_CELL.findall(line) if is_spaced else line.split(self.delimiter)
+def _follow_quote(
+    line: str, ahead: Iterator[str], dialect: Any, form: Form, name: str, number: int
+) -> tuple[list[str], int]:
+    """Return the cells of a row whose quotes do not close on its line, and its further lines."""
+    taken, delimiter = [line], dialect.delimiter
+
+    def feed() -> Iterator[str]:
+        yield line + "\n"
+        characters = len(line)
+        for more in ahead:
+            if (characters := characters + len(more) + 1) > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
+            taken.append(more)
+            yield more + "\n"
+
+    try:
+        cells = next(csv.reader(feed(), dialect))
+    except csv.Error as error:
+        # Many programs write texts between tabs as they are.
+        if not form.is_exact or delimiter in ("\t", ONE_COLUMN):
+            return _unquoted(line.split(delimiter)), 0
+        raise InputError(
+            f"{name}, line {number:,}: {error}; a cell that starts with a quote must end with one, "
+            "and have those inside it doubled"
+        ) from error
+    is_doubtful = form.width > 1 and (delimiter == "\t" or not form.is_exact)
+    if is_doubtful and all(text.count(delimiter) + 1 >= form.width for text in taken if text):
+        if not form.is_exact:
+            return _unquoted(line.split(delimiter)), 0
+        warnings.warn(
+            f"{name}, line {number:,}: a quote joins {len(taken):,} lines into one row, though "
+            "each could be one. If they are, double the table's quotes",
+            FastlmWarning,
+            stacklevel=2,
         )
-        return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
+    return cells, len(taken) - 1
+
+
+def _unquoted(cells: list[str]) -> list[str]:
+    """Undo the quoting of a spreadsheet, but leave a text that merely starts with a quotation."""
+    return [
+        c.strip()[1:-1].replace('""', '"') if _QUOTED.fullmatch(c.strip()) else c for c in cells
+    ]

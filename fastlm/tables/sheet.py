@@ -66,12 +66,14 @@ def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | Non
         form = replace(form, is_header=has_headings(names))
     table = open_table(path, encoding, form, names if names == given else ())
     if table.delimiter is None:
-        rows = (Row(number, list(map(as_text, cells))) for number, cells in table.rows)
-        table = replace(table, rows=(row for row in rows if any(row.cells)))
+        rows = ((number, list(map(as_text, cells))) for number, cells in table.rows)
+        table = replace(table, rows=(row for row in rows if any(row[1])))
     return table
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)  # one missing id turns a data frame's column into floats
     if isinstance(value, bytes):
@@ -86,7 +88,7 @@ class Sheet:
         self._rest, self._advice = iter(table.rows), advice
         self.sample = list(islice(self._rest, _SAMPLE_ROWS))
         self.table = replace(table, rows=self.sample)
-        widths = Counter(len(row.cells) for row in self.sample if any(row.cells[1:]))
+        widths = Counter(len(cells) for _, cells in self.sample if any(cells[1:]))
         self.width = max(widths, key=widths.__getitem__, default=0)
         self._set_header(table.header)
 
@@ -102,7 +104,7 @@ class Sheet:
 
     def column(self, place: int) -> list[str]:
         """Return the cells that are not empty."""
-        return [cell for row in self.sample for cell in row.cells[place : place + 1] if cell]
+        return [cell for _, cells in self.sample for cell in cells[place : place + 1] if cell]
 
     def is_numeric(self, place: int) -> bool:
         cells = self.column(place)
@@ -128,9 +130,9 @@ class Sheet:
 
     def stands_out(self, row: Row, width: int | None = None) -> bool:
         """Say if a row lacks the numbers, or even the digits, that a column has all below it."""
-        below = [other.cells[:width] for other in self.sample if other.number > row.number]
+        below = [cells[:width] for number, cells in self.sample if number > row[0]]
         return any(
-            not any(map(test, row.cells[:width]))
+            not any(map(test, row[1][:width]))
             and any(all(map(test, column)) for column in zip(*below, strict=False))
             for test in (NUMBER.fullmatch, _DIGIT.search)
         )
@@ -140,15 +142,15 @@ class Sheet:
         start = next((at for at, row in enumerate(self.sample[:HEADER_ROWS]) if is_data(row)), 0)
         if self.table.header or not start:
             return
-        last = self.sample[start - 1]
+        number, cells = self.sample[start - 1]
         del self.sample[:start]
-        if any(last.cells[1:]):
-            self._set_header(last.cells)
+        if any(cells[1:]):
+            self._set_header(cells)
         if len(self.table.header) != self.width or not any(self.table.header[-1:]):
             self.table.header = []
         if not find_roles(self.table.header, headings):
             self.warn(
-                f"{self.table.where(last)}: took {' '.join(last.cells)[:80]!r} for a title or "
+                f"{self.table.where(number)}: took {' '.join(cells)[:80]!r} for a title or "
                 "header, as it is unlike the rows below. If it is one, start it with '# '"
             )
 
@@ -191,8 +193,8 @@ class Sheet:
         if row is None and self.table.header:
             where, cells = self.table.name, self.table.header
         else:
-            row = row or self.sample[0]
-            where, cells = self.table.where(row), row.cells
+            number, cells = row or self.sample[0]
+            where = self.table.where(number)
         return InputError(
             f"{where}: expected {expected}, and found {some(cells)}. "
             f"If the table has other columns, {self._advice}"

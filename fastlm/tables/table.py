@@ -1,17 +1,17 @@
 """Opens a table of any format as a header and a stream of rows."""
 
+import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from typing import Any
 
-from fastlm._base.decoding import read_lines, read_text
+from fastlm._base.decoding import read_lines, read_whole
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, check_path, display_name, format_suffix
 from fastlm.tables import arrow
-from fastlm.tables.delimited import HEADER_ROWS, SPACES, Form, Row, read_delimited
-from fastlm.tables.objects import read_json_array, read_json_lines
+from fastlm.tables.delimited import SPACES, Form, Row, read_delimited
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *_JSON_SUFFIXES, *arrow.SUFFIXES)
@@ -29,14 +29,8 @@ class TableFile:
     unit: str = "line"
     delimiter: str | None = None
 
-    def where(self, row: Row) -> str:
-        return f"{self.name}, {self.unit} {row.number:,}"
-
-    def has_rows(self) -> bool:
-        rest = iter(self.rows)
-        first = list(islice(rest, 1))
-        self.rows = chain(first, rest)
-        return bool(first)
+    def where(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number:,}"
 
     def place(self, heading: str, option: str) -> int:
         """Find the one column that the user has named, in another case if need be."""
@@ -47,24 +41,10 @@ class TableFile:
         if not places:
             has = f"has {some(self.header)}"
             if not self.header:
-                first = next(iter(self.rows), Row(0, []))
-                has = f"starts {(self.delimiter or SPACES).join(first.cells)[:80]!r}"
+                _, cells = next(iter(self.rows), (0, [""]))
+                has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
             raise InputError(f"{self.name} has no column {heading!r} for `{option}`; it {has}")
         return places[0]
-
-    def pick(self, row: Row, places: Sequence[int]) -> list[Any]:
-        """Return some cells of a row, unless it is too long or too short to trust their places."""
-        cells, width = row.cells, len(self.header)
-        if len(cells) != width:
-            if width and any(cells[width:]):
-                raise InputError(
-                    f"{self.where(row)}: {len(cells):,} cells under {width:,} headings; "
-                    f"put quotes around a text that contains {self.delimiter!r}"
-                )
-            if (last := max(places)) >= len(cells):
-                column = repr(self.header[last]) if last < width else last + 1
-                raise InputError(f"{self.where(row)}: the row ends before column {column}")
-        return [cells[place] for place in places]
 
 
 def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
@@ -81,28 +61,38 @@ def open_table(
     name, suffix = display_name(path), format_suffix(path)
     if suffix in arrow.SUFFIXES:
         values = arrow.read_arrow(path, wanted)
-        return TableFile(name, next(values), starmap(Row, enumerate(values, 1)), "row")
-    if suffix == ".json" and _starts_array(path, encoding):
-        items = enumerate(read_json_array(read_text(path, encoding), name), 1)
+        return TableFile(name, next(values), enumerate(values, 1), "row")
+    lines = read_lines(path, encoding, prose=form.has_documents)
+    blanks, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
+    lines = chain(("" for _ in range(blanks)), [first], lines)
+    if suffix == ".json" and first.lstrip().startswith("["):
+        del lines, first  # the array may be all on that line
+        text = read_whole(path, encoding)
+        try:
+            items = enumerate(json.loads(text), 1)
+        except (ValueError, RecursionError) as error:
+            raise _invalid(name, 1, "one JSON array of objects", error) from error
         return _of_objects(TableFile(name, list(wanted), (), "record"), items)
-    rest = read_lines(path, encoding)
-    head = list(_up_to_text(rest))
-    lines = chain(head, rest)
-    if suffix in _JSON_SUFFIXES or _OBJECT.match("".join(head)):
-        return _of_objects(TableFile(name, list(wanted), ()), read_json_lines(lines, name))
+    if suffix in _JSON_SUFFIXES or _OBJECT.match(first):
+        return _of_objects(TableFile(name, list(wanted), ()), _json_lines(lines, name))
     header, delimiter, rows = read_delimited(lines, form, name)
-    return TableFile(name, header.cells, rows, delimiter=delimiter)
+    return TableFile(name, header, rows, delimiter=delimiter)
 
 
-def _up_to_text(lines: Iterable[str]) -> Iterator[str]:
-    for line in islice(lines, HEADER_ROWS):
-        yield line
-        if line.strip():
-            return
+def _json_lines(lines: Iterable[str], name: str) -> Iterator[tuple[int, Any]]:
+    decode = json.JSONDecoder().decode
+    for number, line in enumerate(lines, 1):
+        if line and not line.isspace():
+            try:
+                yield number, decode(line)
+            except (ValueError, RecursionError) as error:
+                raise _invalid(name, number, "a JSON object on each line", error) from error
 
 
-def _starts_array(path: PathLike, encoding: str) -> bool:
-    return next(filter(None, map(str.lstrip, read_text(path, encoding))), "").startswith("[")
+def _invalid(name: str, start: int, expected: str, error: Exception) -> InputError:
+    line = start + getattr(error, "lineno", 1) - 1
+    reason = getattr(error, "msg", "too long or too deep")
+    return InputError(f"{name}, line {line:,}: expected {expected} ({reason})")
 
 
 def _of_objects(table: TableFile, items: Iterator[tuple[int, Any]]) -> TableFile:
@@ -110,19 +100,18 @@ def _of_objects(table: TableFile, items: Iterator[tuple[int, Any]]) -> TableFile
     first, required = list(islice(items, 1)), set(table.header)
     if not required and first and isinstance(first[0][1], dict):
         table.header = list(first[0][1])
-    keys = list(table.header)
 
-    def to_row(number: int, item: Any) -> Row:
-        if not isinstance(item, dict):
-            raise InputError(f"{table.where(Row(number, []))}: expected a JSON object")
-        if not required <= item.keys():
-            raise InputError(
-                f"{table.where(Row(number, []))}: no field is called "
-                f"{min(required - item.keys())!r}; it has {some(item)}"
-            )
-        return Row(number, [item.get(key) for key in keys])
+    def rows(keys: list[str]) -> Iterator[Row]:
+        for number, item in chain(first, items):
+            if not isinstance(item, dict):
+                raise InputError(f"{table.where(number)}: expected a JSON object")
+            cells = [*map(item.get, keys)]
+            if None in cells and (missing := required - item.keys()):
+                fault = f"no field is called {min(missing)!r}; it has {some(item)}"
+                raise InputError(f"{table.where(number)}: {fault}")
+            yield number, cells
 
-    table.rows = starmap(to_row, chain(first, items))
+    table.rows = rows(table.header)
     return table
 
 

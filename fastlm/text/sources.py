@@ -21,6 +21,7 @@ from fastlm._base.files import STDIN, FileRange, PathLike, display_name, is_url,
 from fastlm._native.text.tokens import Block
 from fastlm.text.chinese import BREAK
 from fastlm.text.encoder import Piece, invalid_unicode
+from fastlm.text.printed import join_printed_lists
 from fastlm.text.records import read_field, refuse_records
 from fastlm.text.tokenizers import Tokenizer
 
@@ -162,7 +163,7 @@ class SourceReader:
             yield rest + "\n"
 
     def _of_lines(self, lines: list[str]) -> Iterable[str]:
-        text, step = "\n".join([*lines, ""]), 2 * PIECE_CHARACTERS
+        text, step = join_printed_lists("\n".join([*lines, ""])), 2 * PIECE_CHARACTERS
         return self._cut((text[at : at + step] for at in range(0, len(text), step)), "a text")
 
     def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:

@@ -1,12 +1,18 @@
 import gzip
 import json
 import sys
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import pytest
 
 from fastlm import Corpus, FastlmError, FastlmWarning, evaluate
-from fastlm.tables import delimited, objects
-from fastlm.text.records import read_records
+from fastlm._base import decoding
+from fastlm.counts.collection import read_collection
+from fastlm.evaluate.sets import read_rows
+from fastlm.tables import delimited
+from fastlm.text.records import read_field
 
 DATA = {"label": ["a", "b", "c"], "n": [1, 2, 3], "text": ["ox elk", "", "yak"]}
 RECORDS = [dict(zip(DATA, row, strict=True)) for row in zip(*DATA.values(), strict=True)]
@@ -14,7 +20,7 @@ LABELLED = [["ox elk", "a"], ["", "b"], ["yak", "c"]]
 
 
 def labelled(path):
-    return [values for _, values in read_records(str(path), "utf-8", "text", label_field="label")]
+    return list(map(list, read_field(str(path), "text", "utf-8", label_field="label")))
 
 
 def write_arrow(path, data):
@@ -90,20 +96,66 @@ def test_a_row_of_many_lines_is_held_to_the_limit(tmp_path, monkeypatch):
         labelled(tmp_path / "a.csv")
 
 
-@pytest.mark.parametrize("records", [RECORDS, []])
-def test_a_json_array_may_be_cut_anywhere(records):
-    assert list(objects.read_json_array(json.dumps(records, indent=1), "a")) == records
-
-
 @pytest.mark.parametrize("text", ["[{},\n{}", "[{}\n{}]", "[{},\n{]", "[{},\n]", "[{},\n{}] {}"])
-def test_a_broken_json_array(text):
+def test_a_broken_json_array(tmp_path, text):
+    (tmp_path / "a.json").write_text(text)
     with pytest.raises(FastlmError, match="line 2"):
-        list(objects.read_json_array([text], "a"))
+        labelled(tmp_path / "a.json")
 
 
-def test_a_json_array_is_not_read_past_the_limit(monkeypatch):
-    monkeypatch.setattr(objects, "MAX_ROW_CHARACTERS", 100)
-    blocks = iter(['[{"a": "', *["x" * 60] * 5])
-    with pytest.raises(FastlmError, match="within 100 characters"):
-        list(objects.read_json_array(blocks, "a"))
-    assert len(list(blocks)) == 3
+@pytest.fixture
+def low_limit(monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_CHARACTERS", 100)
+    monkeypatch.setattr(decoding, "_TEXT_BYTES", 16)
+
+
+@pytest.mark.parametrize(
+    "read", [evaluate.read_run, evaluate.read_judgements, lambda path: read_rows(path, "utf-8")]
+)
+def test_sets_and_runs_have_short_lines(tmp_path, low_limit, read):
+    (tmp_path / "a").write_text("1 " * 100)
+    with pytest.raises(FastlmError, match=r"line 1: .*too many to hold"):
+        read(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "label,text\na," + "ox " * 100),
+        ("a.jsonl", json.dumps({"label": "a", "text": "ox " * 100})),
+        ("a.json", json.dumps(RECORDS * 5, indent=1)),
+        ("ids", "1\t" + "ox " * 100),
+    ],
+)
+def test_documents_are_limited_by_memory(tmp_path, low_limit, monkeypatch, name, text):
+    (tmp_path / name).write_text(text)
+    read = (lambda path: read_collection(path, True)) if name == "ids" else labelled
+    assert read(tmp_path / name)
+    monkeypatch.setattr(decoding, "spare_memory", lambda: 0)
+    with pytest.raises(FastlmError, match="too many to hold"):
+        read(tmp_path / name)
+
+
+def test_a_text_keeps_its_own_spaces(tmp_path):
+    (tmp_path / "a.csv").write_text('label,text\n a, ox \nb," elk"\n')
+    assert labelled(tmp_path / "a.csv") == [["ox ", "a"], [" elk", "b"]]
+
+
+def test_stray_quotes_do_not_join_documents_across_a_blank_line(tmp_path):
+    (tmp_path / "a").write_text('1\t"a cat\n\n2\ta nail, 6"\n')
+    assert read_collection(tmp_path / "a", True).ids == ["1", "2"]
+
+
+def test_a_query_is_no_part_of_a_suffix(tmp_path, monkeypatch):
+    pytest.importorskip("requests")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "a.json.gz").write_bytes(gzip.compress(json.dumps(RECORDS, indent=1).encode()))
+    (tmp_path / "a.json").write_text(json.dumps(RECORDS))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            for name in ("a.json.gz?dl=1", "a.json.gz#top", "a.json?from=b.gz"):
+                assert labelled(f"http://127.0.0.1:{server.server_port}/{name}") == LABELLED
+        finally:
+            server.shutdown()

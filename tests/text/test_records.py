@@ -95,9 +95,23 @@ def test_a_list_that_was_printed_into_a_cell(tmp_path, cell, tokens):
     quoted = cell.replace('"', '""')
     (tmp_path / "a.csv").write_text(f'id,text\n1,"{quoted}"\n2,ox\n')
     assert list(Corpus(tmp_path / "a.csv", field="text")) == [tokens, ["ox"]]
+    assert list(Corpus([cell, "ox"])) == [tokens, ["ox"]]
 
 
 def test_printed_tokens_with_spaces_are_reported(tmp_path):
     (tmp_path / "a.csv").write_text("text\n['red fox']\n")
-    with pytest.warns(FastlmWarning, match="line 2"):
+    with pytest.warns(FastlmWarning, match="cut at their spaces"):
         assert list(Corpus(tmp_path / "a.csv", field="text")) == [["red", "fox"]]
+
+
+def test_printed_lists_in_a_data_frame():
+    table = pytest.importorskip("pandas").DataFrame({"text": ["['ox', 'a\\n']", "['elk']"]})
+    assert (
+        list(Corpus(table["text"])) == list(Corpus(table, field="text")) == [["ox", "a"], ["elk"]]
+    )
+
+
+def test_a_custom_tokenizer_gets_a_printed_list_as_it_is(tmp_path):
+    (tmp_path / "a.tsv").write_text('id\ttext\n1\t["red fox", "ox"]\n')
+    corpus = Corpus(tmp_path / "a.tsv", field="text", tokenizer=json.loads)
+    assert list(corpus) == [["red fox", "ox"]]
