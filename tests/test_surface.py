@@ -23,7 +23,7 @@ PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in fastlm._PACKAGES)]
 INTERNAL = {
     *("adopt", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
     *("as_setting", "by_count", "encoded", "fastest_source", "holding", "passing", "scan", "spell"),
-    *("restore", "store"),
+    *("restore", "spellings", "store", "unless"),
 }
 
 

@@ -209,8 +209,8 @@ def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...])
     for name in sorted(settings.keys() - changeable):
         saved, asked = getattr(model, name), settings[name]
         if name == "stop_words":
-            saved = set(model.lexicon.stopped)
-            asked = set(map(model.lexicon.tokenizer.fold, list_stop_words(asked)))
+            lists = model.lexicon.stopped, list_stop_words(asked)
+            saved, asked = (set(map(model.lexicon.tokenizer.spell, words)) for words in lists)
         if saved != asked:
             raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
     return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})

@@ -13,7 +13,7 @@ from fastlm._base.files import PathLike
 from fastlm.compat import scoring
 from fastlm.compat.arguments import refuse, warn_if_unread
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.vectors.neighbours import Matrix, unit
+from fastlm.vectors.neighbours import Matrix, by_product, unit
 from fastlm.vectors.table import Hits, as_matrix
 from fastlm.vectors.wordvectors import WordVectors
 
@@ -207,11 +207,18 @@ class KeyedVectors:
         self,
         positive: Any = None,
         negative: Any = None,
-        topn: int = 10,
+        topn: int | None = 10,
         restrict_vocab: int | None = None,
-    ) -> Hits:
-        """Return the best (key, score) pairs by 3CosMul."""
+    ) -> Any:
+        """Return the best (key, score) pairs by 3CosMul. `topn=None` gives every score."""
         terms = _listed(positive), _listed(negative)
+        if topn is None:
+            table = self.native.table
+            query, rows = table.resolve(terms[0] + terms[1], self.native.tokenizer)
+            if not rows:
+                raise InputError("the query is empty: give a word or a vector")
+            scores, _ = by_product(len(terms[0]))(query[None], table.matrix, table.scales)
+            return scores[0, :restrict_vocab]
         return self.native.most_similar(
             *terms, topn=topn, restrict_vocab=restrict_vocab, method="3cosmul"
         )

@@ -1,6 +1,7 @@
 """A scikit-learn transformer from texts to sentence vectors."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastlm._base.errors import NotFittedError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.tokenizers import EDITION, Tokenizer, TokenizerLike
 from fastlm.training.embedding import Embedding
 from fastlm.vectors import sentences
 from fastlm.vectors.neighbours import Matrix
@@ -33,6 +34,8 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
         vectors_: the `WordVectors` in use.
         weights_: the weight of each of their words.
     """
+
+    _edition = 1  # the newest that there was at `fit`, which an old pickle does not say
 
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
@@ -60,22 +63,27 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
                 "`vectors` must be WordVectors, a path, or fastlm's Word2Vec or GloVe; "
                 f"not {type(vectors).__name__}"
             )
-        tokenizer = self.tokenizer or vectors.tokenizer
-        counts = sentences.count_known_words(vectors.vocabulary, X, tokenizer)
+        self._edition = EDITION
+        counts = sentences.count_known_words(vectors.vocabulary, X, self._tokenizer(vectors))
         self.vectors_, self.weights_ = vectors, sentences.word_weights(counts, self.weighting)
         return sentences.weighted_means(vectors.matrix, counts, self.weights_)
 
     def transform(self, X: Source) -> Matrix:
         """Return a row for each text. One without a known word gets zeros."""
         vectors = self._fitted_vectors()
-        tokenizer = self.tokenizer or vectors.tokenizer
-        counts = sentences.count_known_words(vectors.vocabulary, X, tokenizer)
+        counts = sentences.count_known_words(vectors.vocabulary, X, self._tokenizer(vectors))
         return sentences.weighted_means(vectors.matrix, counts, self.weights_)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Name the columns."""
         size = self._fitted_vectors().vector_size
         return np.array([f"sentencevectorizer{i}" for i in range(size)], object)
+
+    def _tokenizer(self, vectors: WordVectors) -> TokenizerLike:
+        given = self.tokenizer or vectors.tokenizer
+        edition = min(vectors.tokenizer.unless(given).edition, self._edition)
+        tokenizer = Tokenizer.of(given)
+        return given if edition == tokenizer.edition else replace(tokenizer, edition=edition)
 
     def _fitted_vectors(self) -> WordVectors:
         if not hasattr(self, "vectors_") or len(self.vectors_) != len(self.weights_):

@@ -29,25 +29,28 @@ class BagOfWords(Vectorizer):
 
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "BagOfWords":
         """Learn the terms of a `Corpus`, or of anything that one is made from. `y` is ignored."""
-        self.fit_transform(source, progress=progress)
+        self._fit(source, progress)
         return self
 
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:
         """Fit, and return the documents' rows. The source is read once."""
+        return self._finish(self._fit(source, progress), source)
+
+    def _fit(self, source: Source, progress: bool) -> csr_matrix:
         lexicon, counts = self._learn_terms(self._read(source, progress), np.int64)
         self._adopt(lexicon)
-        return self._finish(counts)
+        return counts
 
     def transform(self, source: Source) -> csr_matrix:
         """Return an int64 row for each document. Unknown words are left out."""
-        return self._finish(self._count(source, np.int64))
+        return self._finish(self._count(source, np.int64), source)
 
-    def _finish(self, counts: csr_matrix) -> csr_matrix:
+    def _finish(self, counts: csr_matrix, source: Source) -> csr_matrix:
         if self.binary:
             counts.data.fill(1)
-        return counts
+        return self._output(counts, source)
 
     def one_hot(self, text: Text) -> csr_matrix:
         """Return a row for each token of one text, with a 1 in its column unless it is unknown."""

@@ -118,8 +118,8 @@ class InvertedIndex(TermModel):
         """Return the id of each document that holds a term, in order, with the term's count."""
         if not isinstance(term, str | int | np.integer):
             raise WrongTypeError(f"a term is a string or an integer, not {type(term).__name__}")
-        key = self.lexicon.tokenizer.fold(term) if isinstance(term, str) else term
-        span = self._span(self.vocabulary.index.get(self.vocabulary.spell(key), -1))
+        column = self.lexicon.find(term)
+        span = self._span(-1 if column is None else column)
         counts = self._counts[span].astype(np.int64).tolist()
         return dict(zip(self.catalogue.names(self._documents[span]), counts, strict=True))
 
@@ -134,7 +134,7 @@ class InvertedIndex(TermModel):
 
     def _holding(self, word: str) -> Mask:
         """Mark the documents with all of the tokens that a word is cut into."""
-        if self.lexicon.tokenizer.fold(word) in self.lexicon.stopped:
+        if self.lexicon.tokenizer.spell(word) in self.lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
         terms = set(self._terms_of([int(word)] if is_number else word)) or {-1}

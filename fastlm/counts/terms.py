@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
-from fastlm._base.checks import check_int, check_number
+from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.errors import SettingError, WrongTypeError
+from fastlm.counts.frames import OUTPUTS, as_frame
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon
@@ -21,6 +22,7 @@ from fastlm.text.sources import Source, as_texts
 from fastlm.text.vocabulary import Word
 
 Text = str | Iterable[Word]
+Model = TypeVar("Model", bound="Vectorizer")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -95,6 +97,19 @@ class Vectorizer(TermModel):
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Return the name of each column."""
         return np.array(list(map(str, self.vocabulary.words)), object)
+
+    def set_output(self: Model, *, transform: str | None = None) -> Model:
+        """Let `transform` and `fit_transform` return "pandas" or "polars" frames, or "default"."""
+        if transform is not None:
+            check_choice("transform", transform, OUTPUTS)
+            self._sklearn_output_config = {"transform": transform}  # which `clone` copies
+        return self
+
+    def _output(self, rows: Any, source: Source) -> Any:
+        library = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
+        if library == "default":
+            return rows
+        return as_frame(library, rows, self.get_feature_names_out().tolist(), source)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self.is_fitted

@@ -92,7 +92,7 @@ class TfIdf(WeightedModel):
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:
         """Fit, and return the documents' rows. The source is read once."""
-        return self._weigh(self._fit(source, progress))
+        return self._output(self._weigh(self._fit(source, progress)), source)
 
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
         corpus = self._read(source, progress)
@@ -102,7 +102,7 @@ class TfIdf(WeightedModel):
 
     def transform(self, source: Source) -> csr_matrix:
         """Return a float64 row for each document. Unknown words are left out."""
-        return self._weigh(self._count(source, np.float64))
+        return self._output(self._weigh(self._count(source, np.float64)), source)
 
     def top_terms(self, text: Text, topn: int = 10) -> list[tuple[Word, float]]:
         """Return the heaviest terms of one text or list of tokens, with their weights."""

@@ -14,9 +14,9 @@ from fastlm._base.errors import ClusterError, FastlmWarning, InputError, Setting
 from fastlm._base.files import STDIN
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster, Future
-from fastlm.text.chinese import warn_if_unsegmented
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Encoded, Resources, tally
+from fastlm.text.miscut import warn_if_miscut
 from fastlm.text.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 22
@@ -50,10 +50,9 @@ class Shards:
 
     def _warn(self) -> None:
         """Say here what a worker would only write to its log, and what none can know."""
-        if self.tokenizer.name in ("whitespace", "words"):
-            places = np.linspace(0, self.token_count - 1, min(self.token_count, 1000))
-            sample = np.searchsorted(np.cumsum(self.vocabulary.counts), places, "right")
-            warn_if_unsegmented(sample.astype(np.int32), self.vocabulary)
+        places = np.linspace(0, self.token_count - 1, min(self.token_count, 1000))
+        sample = np.searchsorted(np.cumsum(self.vocabulary.counts), places, "right")
+        warn_if_miscut(sample.astype(np.int32), self.vocabulary, self.tokenizer.name)
         if max(self.sizes) * self._workers >= 2 * self.token_count:
             warnings.warn(
                 f"one of {self._workers} workers has {max(self.sizes) / self.token_count:.0%} of "

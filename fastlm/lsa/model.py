@@ -110,10 +110,13 @@ class LSA(WeightedModel):
 
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Matrix:
         """Fit, and return the documents' vectors. The source is read once."""
-        return self.fit(source, progress=progress).document_vectors.copy()
+        return self._output(self.fit(source, progress=progress).document_vectors.copy(), source)
 
     def transform(self, source: Source) -> Matrix:
         """Fold documents in: return their float32 vectors, with the fitted weights and topics."""
+        return self._output(self._vectors_of(source), source)
+
+    def _vectors_of(self, source: Source) -> Matrix:
         weights = self._weigh(self._count(source, np.float32))
         return self._fold_in(weights, self._values, self._terms)
 
@@ -161,7 +164,7 @@ class LSA(WeightedModel):
 
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Search for each text of a source."""
-        return self._nearest(self.transform(queries), topn)
+        return self._nearest(self._vectors_of(queries), topn)
 
     def _nearest(self, queries: Matrix, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)

@@ -173,8 +173,7 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        vocabulary, tokenizer, _ = self.lexicon
-        index = vocabulary.index.get(vocabulary.spell(tokenizer.fold(str(word))))
+        index = self.lexicon.find(word)
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:
@@ -238,7 +237,7 @@ class NGram(TextModel):
         if not self._fitted.backs_off:
             raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
         threads = count_threads(self.workers)
-        write_arpa(path, self._trie, self.vocabulary, self.lexicon.tokenizer.name, threads)
+        write_arpa(path, self._trie, self.vocabulary, self.lexicon.tokenizer, threads)
         if self.vocabulary.find("<UNK>") is not None:
             warnings.warn(
                 "kenlm takes the word <UNK> for <unk>, so its scores will differ: spell it <unk> "
@@ -260,9 +259,11 @@ class NGram(TextModel):
     ) -> "NGram":
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
         trie, vocabulary, named = read_arpa(path, encoding)
-        model = cls(order=len(trie.levels), tokenizer=named if tokenizer is None else tokenizer)
+        own = named.unless(tokenizer) if named else Tokenizer.of(tokenizer)
+        setting = named.name if named and tokenizer is None else tokenizer
+        model = cls(order=len(trie.levels), tokenizer=setting)
         model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)
-        model._adopt(Lexicon(vocabulary, Tokenizer.of(model.tokenizer)))
+        model._adopt(Lexicon(vocabulary, own))
         return model
 
     def _store(self, contents: Contents) -> None:

@@ -18,8 +18,8 @@ from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.ngram.sentences import END, MARKS, START, UNKNOWN
 from fastlm.ngram.trie import MAX_BACKOFF, MAX_ORDER, Level, Trie, find
-from fastlm.ngram.writing import TOKENIZER_COMMENT
-from fastlm.text.tokenizers import TOKENIZERS
+from fastlm.ngram.writing import EDITION_COMMENT, TOKENIZER_COMMENT
+from fastlm.text.tokenizers import EDITION, TOKENIZERS, Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 
 _MAX_PREAMBLE_LINES = 1000
@@ -29,7 +29,7 @@ _COUNT = re.compile(r"ngram\s+([0-9]{1,3})\s*=\s*([0-9]{1,18})")
 class Arpa(NamedTuple):
     trie: Trie
     vocabulary: Vocabulary
-    tokenizer: str | None
+    tokenizer: Tokenizer | None
 
 
 def read_arpa(path: PathLike, encoding: str) -> Arpa:
@@ -88,8 +88,8 @@ class _Parser:
         if line.lower() != heading:
             raise self._error(f"expected {otherwise} or {heading}, and found {line[:80]!r}")
 
-    def _preamble(self) -> str | None:
-        tokenizer = None
+    def _preamble(self) -> Tokenizer | None:
+        tokenizer, edition = None, "1"
         while (line := self._next_line()).lower() != "\\data\\":
             if not line or self._line > _MAX_PREAMBLE_LINES:
                 raise InputError(f"{self._name} is not an ARPA file: it has no \\data\\ line")
@@ -102,7 +102,11 @@ class _Parser:
                 tokenizer = line.removeprefix(TOKENIZER_COMMENT)
                 if tokenizer not in TOKENIZERS:
                     raise self._error(f"no tokeniser is called {tokenizer[:80]!r}")
-        return tokenizer
+            if line.startswith(EDITION_COMMENT):
+                edition = line.removeprefix(EDITION_COMMENT)
+                if edition not in map(str, range(1, EDITION + 1)):
+                    raise self._error(f"no tokeniser has edition {edition[:80]!r}: upgrade fastlm")
+        return Tokenizer(tokenizer, edition=int(edition)) if tokenizer else None
 
     def _sizes(self) -> list[int]:
         sizes: list[int] = []

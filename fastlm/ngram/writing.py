@@ -12,17 +12,19 @@ from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries
 from fastlm.ngram.sentences import MARKS
 from fastlm.ngram.trie import Trie
+from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 
 # The format has no place for a tokeniser, but kenlm and SRILM skip a comment before \data\.
 TOKENIZER_COMMENT = "# fastlm tokenizer: "
+EDITION_COMMENT = "# fastlm tokenizer edition: "
 _LINES_AT_ONCE = 1 << 16
 
 
 def write_arpa(
-    path: PathLike, trie: Trie, vocabulary: Vocabulary, tokenizer: str, threads: int
+    path: PathLike, trie: Trie, vocabulary: Vocabulary, tokenizer: Tokenizer, threads: int
 ) -> None:
-    _refuse_spaces(vocabulary)
+    refuse_spaces(vocabulary)
     names = Vocabulary.of(MARKS).plus(
         Vocabulary(vocabulary.text, vocabulary.offsets, vocabulary.counts)
     )
@@ -35,8 +37,10 @@ def write_arpa(
         )
 
     with write_bytes(path) as file:
-        if tokenizer not in ("whitespace", "custom"):
-            file.write(f"{TOKENIZER_COMMENT}{tokenizer}\n".encode())
+        if tokenizer.name not in ("whitespace", "custom"):
+            file.write(f"{TOKENIZER_COMMENT}{tokenizer.name}\n".encode())
+        if tokenizer.edition > 1:
+            file.write(f"{EDITION_COMMENT}{tokenizer.edition}\n".encode())
         file.write(b"\\data\\\n")
         for order, level in enumerate(trie.levels, 1):
             file.write(b"ngram %d=%d\n" % (order, len(level.keys)))
@@ -48,7 +52,7 @@ def write_arpa(
         file.write(b"\n\\end\\\n")
 
 
-def _refuse_spaces(vocabulary: Vocabulary) -> None:
+def refuse_spaces(vocabulary: Vocabulary) -> None:
     if len(places := np.flatnonzero(np.isin(vocabulary.text, list(b" \t\r\n")))):
         word = vocabulary.words[np.searchsorted(vocabulary.offsets, places[0], "right") - 1]
         raise InputError(

@@ -1,46 +1,43 @@
-"""Chinese has no spaces between its words: segmenting it, and noticing when nobody has."""
+"""Chinese has no spaces between its words, so a segmenter finds them."""
 
 import re
-import warnings
+import unicodedata
+from functools import cache
 
-from fastlm._base.arrays import Int32s
-from fastlm._base.errors import FastlmWarning
 from fastlm._base.extras import import_extra
-from fastlm.text.vocabulary import Vocabulary
 
 # The segmenter never looks across these, so text may be cut after any of them.
 BREAK = r"[\s。，、；：！？]"
 # Short stretches keep the lists of tokens, which are built under the GIL, in cache.
 _STRETCH = re.compile(rf".{{1,4096}}.*?(?:{BREAK}|\Z)", re.DOTALL)
 
-_HAN = re.compile("[\u3400-\u9fff]")
-_KANA = re.compile("[\u3041-\u30ff]")
-_SAMPLED_TOKENS, _SAMPLED_BYTES = 400, 600
-_LONGEST_WORD = 6
-_ENOUGH_CHARACTERS = 60
+_NATIVE = re.compile("[\u3005-\u3007\u3100-\u312f\u3400-\u9fff\uf900-\ufaff]")
 
 
-def segment(text: str) -> str:
+@cache
+def _foreign() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Match a letter that the segmenter would set apart, and a word that has one."""
+    characters = _NATIVE.sub("", "".join(map(chr, range(0x80, 0x10000))))
+    letters = "".join(filter(str.isalpha, characters)) + "\U00010000-\U0001efff"
+    inner = "".join(c for c in characters if unicodedata.category(c) in ("Mn", "Mc", "Nd"))
+    # An accent may follow its ASCII letter as a character of its own.
+    sign = f"[{letters}\u0300-\u036f]"
+    rest = f"[A-Za-z0-9{letters}{inner}\u00ad\u200c\u200d]*"
+    return re.compile(sign), re.compile(f"((?:(?<![A-Za-z0-9])[A-Za-z0-9]+)?{sign}{rest})")
+
+
+def has_foreign_letters(text: str) -> bool:
+    return _foreign()[0].search(text) is not None
+
+
+def segment(text: str, whole_foreign_words: bool) -> str:
     """Put spaces between words. rjieba releases the GIL, so threads can share the work."""
     cut = import_extra("rjieba", "zh").cut
-    return " ".join([" ".join(cut(stretch)) for stretch in _STRETCH.findall(text)])
 
+    def spaced(stretch: str) -> str:
+        is_mixed = whole_foreign_words and has_foreign_letters(stretch)
+        parts = _foreign()[1].split(stretch) if is_mixed else [stretch]
+        parts[::2] = map(" ".join, map(cut, parts[::2]))
+        return " ".join(parts)
 
-def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary) -> None:
-    """Warn if much of a sample of the text is Chinese in tokens too long to be words."""
-    sample = ids[:: len(ids) // _SAMPLED_TOKENS + 1]
-    cuts = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)
-    tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in cuts]
-    text = "".join(tokens)
-    if text.isascii():
-        return
-    han = [len(_HAN.findall(token)) for token in tokens]
-    unsegmented = sum(length for length in han if length > _LONGEST_WORD)
-    is_japanese = 4 * len(_KANA.findall(text)) > sum(han)
-    if unsegmented >= max(_ENOUGH_CHARACTERS, len(text) / 4) and not is_japanese:
-        warnings.warn(
-            "this looks like Chinese without spaces between its words, so whole clauses become "
-            "tokens: set `tokenizer` to chinese (or to characters)",
-            FastlmWarning,
-            stacklevel=4,
-        )
+    return " ".join(map(spaced, _STRETCH.findall(text)))

@@ -17,8 +17,8 @@ from fastlm._base.files import PathLike, display_name, write_bytes
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
-from fastlm.text.chinese import warn_if_unsegmented
 from fastlm.text.encoder import Encoded, Resources, encode
+from fastlm.text.miscut import warn_if_miscut, warn_if_texts_are_tokens
 from fastlm.text.phrase_finder import PhraseFinder
 from fastlm.text.phrase_table import PhraseTable
 from fastlm.text.sources import Source, SourceReader
@@ -98,8 +98,10 @@ class Corpus:
         pieces = reader.pieces(source)
         with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
             self._hold(encode(pieces, reader.tokenizer.scan, resources, bar), reader.tokenizer)
-        if reader.cut_text and self.tokenizer.name in ("whitespace", "words"):
-            warn_if_unsegmented(self.ids, self.vocabulary)
+        if reader.cut_text:
+            warn_if_miscut(self.ids, self.vocabulary, self.tokenizer.name)
+        elif not self.tokenizer.is_custom:
+            warn_if_texts_are_tokens(len(self), self.vocabulary)
 
     def _conform(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""
@@ -245,4 +247,5 @@ def _plan_phrases(
         )
     if given.phrases and given.phrases != ready.phrases:
         raise SettingError("the model has other `phrases` of its own: give none")
-    return replace(ready, function=given.function or ready.function), None
+    edition = min(given.edition, ready.edition)  # whichever was stored goes on as it did
+    return replace(ready, function=given.function or ready.function, edition=edition), None

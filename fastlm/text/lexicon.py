@@ -1,6 +1,7 @@
 """A model's words, and the settings that choose them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,19 +9,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.threads import check_workers
-from fastlm.text.stopwords import StopWords, check_stop_words, list_stop_words
+from fastlm.text.chinese import has_foreign_letters
+from fastlm.text.spelling import respell
+from fastlm.text.stopwords import StopWords, check_stop_words, spell_stop_words
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 
 Chosen = TypeVar("Chosen", bound="WordSettings")
 
 
+def look_up(word: str, tokenizer: Tokenizer, find: Callable[[str], int | None]) -> int | None:
+    """The one rule for a word that a user names: the first of its spellings that is found."""
+    return next((id for id in map(find, tokenizer.spellings(word)) if id is not None), None)
+
+
 class Lexicon(NamedTuple):
     vocabulary: Vocabulary
     tokenizer: Tokenizer
     stopped: Sequence[str] = ()
+
+    def find(self, word: object) -> int | None:
+        """Return the id of a word that a user names."""
+        words = self.vocabulary
+        if not isinstance(word, str | int | np.integer):
+            return None
+        if not isinstance(word, str):
+            return words.find(words.spell(word))
+        return look_up(word, self.tokenizer, lambda spelling: words.find(words.spell(spelling)))
+
+    def warn_of_other_edition(self, types: Vocabulary, tokenizer: Tokenizer) -> None:
+        """Warn if a corpus was cut by another edition, and the older side has words that tell."""
+        own = self.tokenizer
+        if own.name != tokenizer.name or own.edition == tokenizer.edition:
+            return
+        older = self.vocabulary if own.edition < tokenizer.edition else types
+        words = " ".join(map(str, older.words))
+        if has_foreign_letters(words) if own.name == "chinese" else respell(words) != words:
+            warnings.warn(
+                f"the model cuts text by edition {own.edition} of the {own.name} `tokenizer` and "
+                f"the corpus was cut by edition {tokenizer.edition}, so some words will not "
+                "match: give the model the text itself",
+                FastlmWarning,
+                stacklevel=4,
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +82,7 @@ class WordSettings:
         """Choose among the `allowed` types of a corpus."""
         if not len(types):
             raise InputError("the corpus is empty: it has no tokens")
-        stopped = [tokenizer.fold(word) for word in list_stop_words(self.stop_words)]
+        stopped = spell_stop_words(self.stop_words, types, tokenizer)
         kept = types.passing(self.min_count, stopped)
         if not kept.any():
             cause = "`min_count`" if types.counts[0] < self.min_count else "`stop_words`"

@@ -110,7 +110,9 @@ class TextModel:
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""
-        return self._corpus(source, self.lexicon.tokenizer, progress)
+        corpus = self._corpus(source, self.lexicon.tokenizer, progress)
+        self.lexicon.warn_of_other_edition(corpus.vocabulary, corpus.tokenizer)
+        return corpus
 
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any

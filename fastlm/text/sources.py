@@ -94,6 +94,8 @@ class SourceReader:
         source = source.source if isinstance(source, _Texts) else source
         if isinstance(source, str | os.PathLike):
             return self._of_paths([source])
+        if self.field is None and len(getattr(source, "columns", ())) == 1:
+            source = np.asarray(source, object)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
             return _of_array(source)
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts

@@ -1,12 +1,22 @@
 """Stop words: short lists of function words, and the user's own."""
 
+import ast
 import os
-from collections.abc import Collection, Mapping
+import re
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
+from numbers import Number
+from typing import Any
+
+import numpy as np
 
 from fastlm._base.decoding import read_lines
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.text.vocabulary import Word
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary, Word
 
 StopWords = PathLike | Collection[Word] | None
 
@@ -52,9 +62,71 @@ def check_stop_words(
 def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[str]:
     if isinstance(stop_words, str):
         return lists[stop_words]
-    if isinstance(stop_words, os.PathLike):
-        return _read(stop_words)
-    return [] if stop_words is None else sorted({str(word) for word in stop_words} - {""})
+    return [] if stop_words is None else sorted(set(_words_in(stop_words)) - {""})
+
+
+def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokenizer) -> list[str]:
+    """Spell each as a text would, and in any other way by which it is found among the `types`."""
+    spellings = [list(tokenizer.spellings(word)) for word in list_stop_words(stop_words)]
+    found = _among(types, set(chain.from_iterable(spellings)))
+    stopped = [word for each in spellings for word in each if word in found or word == each[-1]]
+    if not isinstance(stop_words, str):
+        unused = [each[-1] for each in spellings if found.isdisjoint(each)]
+        _warn_of_several_words(unused, found, types)
+    return list(dict.fromkeys(stopped))
+
+
+def _among(types: Vocabulary, words: set[str]) -> set[str]:
+    return set(map(str, types.take(np.flatnonzero(~types.passing(0, words)))))
+
+
+def _warn_of_several_words(unused: list[str], stopped: set[str], types: Vocabulary) -> None:
+    """Warn of an entry that stops nothing, while the words in it all stay."""
+    parts = {entry: set(re.findall(r"[^\s,;|\"]+", entry)) for entry in unused}
+    parts = {entry: words for entry, words in parts.items() if words - {entry}}
+    left = _among(types, set().union(*parts.values())) - stopped
+    if entries := [entry for entry, words in parts.items() if words <= left]:
+        warnings.warn(
+            f"`stop_words` are compared with single tokens, so {entries[0][:60]!r} stops nothing: "
+            "list each word by itself",
+            FastlmWarning,
+            stacklevel=5,
+        )
+
+
+def _words_in(entry: Any) -> Iterator[str]:
+    """Take the words out of rows, a column, bytes or a file."""
+    if isinstance(entry, os.PathLike):
+        yield from _read(entry)
+    elif isinstance(entry, bytes):
+        try:
+            yield entry.decode()
+        except UnicodeError as error:
+            raise InputError(f"the stop word {entry!r:.40} is not UTF-8: decode it") from error
+    elif isinstance(entry, str) or not isinstance(entry, Collection):
+        if entry is None or str(entry) == "<NA>" or (isinstance(entry, float) and entry != entry):
+            warnings.warn(
+                "a stop list has a missing value, as pandas makes of the words null and nan: "
+                "drop it, or read the list with keep_default_na=False",
+                FastlmWarning,
+                stacklevel=2,
+            )
+        yield str(entry)
+    else:
+        is_table = hasattr(entry, "columns")
+        for row in np.asarray(entry, object) if is_table else entry:
+            if _is_record(row) or (is_table and len(row) > 1):
+                raise InputError(
+                    f"a stop list has rows such as {row!r:.60}: give only the column of the words"
+                )
+            yield from _words_in(row)
+
+
+def _is_record(row: Any) -> bool:
+    """Tell a word with its count or its fields from a list of words."""
+    if isinstance(row, str | bytes) or not isinstance(row, Collection):
+        return False
+    return isinstance(row, Mapping) or len({isinstance(cell, Number) for cell in row}) > 1
 
 
 def _read(path: PathLike) -> list[str]:
@@ -65,6 +137,10 @@ def _read(path: PathLike) -> list[str]:
         if not isinstance(error.__cause__, UnicodeError):
             raise
         raise InputError(f"the stop list {os.fspath(path)} is not UTF-8: save it so") from error
-    fields = " ".join(lines).split()
+    text = " ".join(lines).strip()
+    if re.match(r"\[\s*['\"]", text):  # as JSON or Python writes a list
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return list(map(str, ast.literal_eval(text)))
+    fields = text.split()
     # A comma alone is a stop word itself.
     return sorted({w for f in fields for w in (f.split(",") if f.strip(",") else [f]) if w})

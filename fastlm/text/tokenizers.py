@@ -2,7 +2,7 @@
 
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -10,14 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_choice
+from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents
-from fastlm._base.errors import SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.text.chinese import segment
 from fastlm.text.encoder import invalid_unicode
 from fastlm.text.phrase_table import PhraseTable
+from fastlm.text.spelling import INVISIBLE, respell, respell_block, show_word_breaks
+
+EDITION = 2
+# What was stored holds words as they were cut then, so a change to a tokeniser is a new edition.
+_REVISED = ("words", "chinese")
 
 _LAST_SPACE = 0x3000
 _IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
@@ -52,9 +57,11 @@ TOKENIZERS = tuple(_TABLES)
 
 
 @cache
-def _roles(name: str) -> NDArray[np.uint8]:
+def _roles(name: str, edition: int) -> NDArray[np.uint8]:
     roles = _TABLES[name]()
     roles[ord("\n")] = Role.NEWLINE
+    for first, last in INVISIBLE if name == "words" and edition > 1 else ():
+        roles[first : last + 1] = Role.MARK
     return roles
 
 
@@ -68,6 +75,13 @@ class Tokenizer:
     """The custom function. It is missing after loading, since files hold no code."""
     phrases: tuple[PhraseTable, ...] = ()
     """What is joined after cutting: a table for each pass."""
+    edition: int = EDITION
+    """Which rules it cuts by. A stored model keeps those that it was made with."""
+
+    def __post_init__(self) -> None:
+        check_int("edition", self.edition, 1, EDITION)
+        if self.name not in _REVISED:
+            object.__setattr__(self, "edition", 1)
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":
@@ -80,8 +94,13 @@ class Tokenizer:
         check_choice("tokenizer", name, TOKENIZERS)
         return Tokenizer(name)
 
+    def unless(self, given: "TokenizerLike | None") -> "Tokenizer":
+        """Return the `given` tokeniser if there is one. Our own name means our own edition."""
+        other = self if given is None else Tokenizer.of(given)
+        return replace(other, edition=self.edition) if other.name == self.name else other
+
     def as_setting(self) -> "TokenizerLike":
-        """Return the simplest value that `of` turns into this tokeniser."""
+        """Return the simplest setting for a new fit. Only phrases tie that to an edition."""
         if self.phrases:
             return self
         return self.function or (self if self.is_custom else self.name)
@@ -126,22 +145,56 @@ class Tokenizer:
             )
         return list(tokens)
 
+    @property
+    def _respells(self) -> bool:
+        return self.name == "words" and self.edition > 1
+
     def fold(self, text: str) -> str:
-        """Change the case of `text` as tokenising does."""
+        """Change the case and the spelling of `text` as tokenising does."""
+        return respell(self._prepare(text)) if self._respells else self._lower(text)
+
+    def _lower(self, text: str) -> str:
         return text.lower() if self.name == "words" else text
+
+    def _prepare(self, text: str) -> str:
+        if self.name == "chinese":
+            return segment(text, whole_foreign_words=self.edition > 1)
+        return self._lower(show_word_breaks(text) if self._respells else text)
+
+    def spellings(self, word: str) -> Iterator[str]:
+        """Yield a word as it is, then folded and trimmed, then as the one token it is cut into.
+
+        This is the order in which every word is looked up.
+        """
+        yield word
+        yield (folded := self.fold(word).removeprefix("\ufeff").strip() or word)
+        may_change = self.phrases or (self.name == "words" and not folded.isalnum())
+        if may_change and not self.is_custom:
+            tokens = self(word.encode(errors="replace").decode())
+            yield from tokens if len(tokens) == 1 else ()
+
+    def spell(self, word: str) -> str:
+        """Return the last of `spellings`: the one that a text would give."""
+        return [*self.spellings(word)][-1]
 
     def scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         block = Block()
         try:
-            data = (segment(text) if self.name == "chinese" else self.fold(text)).encode()
+            data = self._prepare(text).encode()
         except UnicodeEncodeError as error:
             raise invalid_unicode(error) from error
-        block.add_text(data, _roles(self.name))
+        block.add_text(data, _roles(self.name, self.edition))
+        return self._respelled(block) if self._respells and not text.isascii() else block
+
+    def _respelled(self, block: Block) -> Block:
+        if (data := respell_block(block)) is not None:
+            block = Block()
+            block.add_text(data, _roles(self.name, self.edition))
         return block
 
     def store(self, contents: Contents) -> None:
-        contents.facts["tokenizer"] = self.name
+        contents.facts.update(tokenizer=self.name, tokenizer_edition=self.edition)
         if self.phrases:
             contents.facts["phrase_passes"] = len(self.phrases)
         for number, table in enumerate(self.phrases):
@@ -153,7 +206,9 @@ class Tokenizer:
         name = contents.facts["tokenizer"]
         if name not in (*TOKENIZERS, "custom"):
             raise ValueError(f"no tokeniser is called {name!r}")
-        tokenizer = Tokenizer(name) if given is None else Tokenizer.of(given)
+        if (edition := contents.facts.get("tokenizer_edition", 1)) > EDITION:
+            raise InputError("the file's tokeniser is from a newer fastlm. Upgrade fastlm")
+        tokenizer = Tokenizer(name, edition=edition).unless(given)
         if tokenizer.name != name:
             raise SettingError(f"the file was made with the {name} `tokenizer`: give no other")
         passes = range(contents.facts.get("phrase_passes", 0))

@@ -153,11 +153,8 @@ class State(Generic[Shape]):
         return rows >= 0
 
     def _rows_of(self, words: Words) -> NDArray[np.int64]:
-        """Find the words to freeze, as they are or in the tokeniser's case."""
         words = [words] if isinstance(words, str) else list(() if words is None else words)
-        index, fold = self.vocabulary.index if words else {}, self.lexicon.tokenizer.fold
-        found = (index.get(word, index.get(fold(str(word)))) for word in words)
-        rows = sorted({row for row in found if row is not None})
+        rows = sorted({row for row in map(self.lexicon.find, words) if row is not None})
         if words and not rows:
             raise UnknownWordError(f"no word to `freeze` is in the vocabulary, as {words[0]!r}")
         return np.array(rows, np.int64)

@@ -10,6 +10,7 @@ from fastlm._base.errors import FastlmWarning, SettingError
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.counts.weighting import IDF
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.sources import Source, as_texts
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary
@@ -26,6 +27,9 @@ def count_known_words(words: Vocabulary, source: Source, tokenizer: TokenizerLik
             source = Corpus.of(source, tokenizer=tokenizer)
         except SettingError as error:  # its tokens may have been cut rightly by other means
             warnings.warn(str(error), FastlmWarning, stacklevel=3)
+    Lexicon(words, Tokenizer.of(tokenizer)).warn_of_other_edition(
+        source.vocabulary, source.tokenizer
+    )
     return count_matrix(source, words, np.float32)
 
 

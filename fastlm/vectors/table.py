@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.readonly import read_only
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.neighbours import Matrix, Scorer, by_cosine, inverse_norms, rank_rows, unit
@@ -57,10 +58,7 @@ class VectorTable:
 
     def row(self, word: Word, tokenizer: Tokenizer | None = None) -> int:
         """Find a word as it is or, failing that, as a `tokenizer` would spell it."""
-        row = self.find(word)
-        if row is None and isinstance(word, str) and tokenizer and not tokenizer.is_custom:
-            tokens = tokenizer(word.encode(errors="replace").decode())
-            row = self.find(tokens[0]) if len(tokens) == 1 else None
+        row = Lexicon(self.vocabulary, tokenizer).find(word) if tokenizer else self.find(word)
         if row is None:
             raise UnknownWordError(f"{word!r} is not in the vocabulary{self._suggest(str(word))}")
         return row
