@@ -43,6 +43,8 @@ STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
 _CONNECTORS = "a an the and or at by for from in of on to with without"
 CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 
+_LISTED_WORD = re.compile(r"""[^\s,;|"']+""")
+
 _Lists = Mapping[str, list[str]]
 
 
@@ -72,7 +74,7 @@ def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokeni
     stopped = [word for each in spellings for word in each if word in found or word == each[-1]]
     if not isinstance(stop_words, str):
         unused = [each[-1] for each in spellings if found.isdisjoint(each)]
-        _warn_of_several_words(unused, found, types)
+        _warn_of_several_words(unused, found, types, tokenizer)
     return list(dict.fromkeys(stopped))
 
 
@@ -80,9 +82,12 @@ def _among(types: Vocabulary, words: set[str]) -> set[str]:
     return set(map(str, types.take(np.flatnonzero(~types.passing(0, words)))))
 
 
-def _warn_of_several_words(unused: list[str], stopped: set[str], types: Vocabulary) -> None:
+def _warn_of_several_words(
+    unused: list[str], stopped: set[str], types: Vocabulary, tokenizer: Tokenizer
+) -> None:
     """Warn of an entry that stops nothing, while the words in it all stay."""
-    parts = {entry: set(re.findall(r"[^\s,;|\"]+", entry)) for entry in unused}
+    cut = tokenizer.split if tokenizer.name == "words" else _LISTED_WORD.findall
+    parts = {entry: set(cut(entry)) for entry in unused if not entry.isalnum()}
     parts = {entry: words for entry, words in parts.items() if words - {entry}}
     left = _among(types, set().union(*parts.values())) - stopped
     if entries := [entry for entry, words in parts.items() if words <= left]:

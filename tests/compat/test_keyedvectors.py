@@ -83,3 +83,10 @@ def test_adding_and_saving(tmp_path):
 def test_an_argument_is_never_ignored(both, call):
     with pytest.raises(FastlmError, match="does not support"):
         call(both[0])
+
+
+def test_cosmul_without_a_topn_scores_every_key():
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(["ox", "elk", "yak"], [[1, 0], [0, 1], [-1, 0]])
+    scores = vectors.most_similar_cosmul(["ox"], topn=None)
+    np.testing.assert_allclose(scores, [1, 0.5, 0], atol=1e-4)

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+import fastlm
+
+pandas = pytest.importorskip("pandas")
+base, compose = pytest.importorskip("sklearn.base"), pytest.importorskip("sklearn.compose")
+
+TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
+
+
+@pytest.mark.parametrize("kind", ["BagOfWords", "TfIdf", "LSA", "SentenceVectorizer"])
+def test_a_transformer_takes_and_gives_frames(kind):
+    if kind == "SentenceVectorizer":
+        model = fastlm.compat.SentenceVectorizer(fastlm.WordVectors(["red", "owl"], np.eye(2)))
+    else:
+        model = getattr(fastlm, kind)(**{"vector_size": 2} if kind == "LSA" else {})
+    rows = model.fit_transform(TEXTS)
+    rows = rows.toarray() if hasattr(rows, "toarray") else rows
+    table = pandas.DataFrame({"text": TEXTS, "stars": 1}, index=[7, 5, 3, 1])
+    columns = compose.ColumnTransformer([("t", model, ["text"])]).set_output(transform="pandas")
+    for frame in ((columns := base.clone(columns)).fit_transform(table), columns.transform(table)):
+        assert list(frame.index) == [7, 5, 3, 1]
+        assert list(frame.columns) == [f"t__{name}" for name in model.get_feature_names_out()]
+        np.testing.assert_allclose(frame.to_numpy(), rows, atol=1e-6)
+
+
+def test_searching_does_not_depend_on_the_output():
+    model = fastlm.LSA(vector_size=2).fit(TEXTS)
+    hits = model.search_batch(TEXTS)
+    assert model.set_output(transform="pandas").search_batch(TEXTS) == hits
+    with pytest.raises(fastlm.SettingError, match="pandas"):
+        model.set_output(transform="frame")

@@ -1,0 +1,77 @@
+"""Text and stop lists in forms that are easy to misread."""
+
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm import Corpus, FastlmError, FastlmWarning
+
+TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
+
+
+@pytest.mark.parametrize(
+    ("script", "text", "remedy"),
+    [
+        ("Japanese", "今日は天気がいいので近くの公園まで散歩に行きました。", "characters"),
+        ("Thai", "วันนี้อากาศดีเราจึงไปเดินเล่นที่สวน", "characters"),
+        ("Lao", "ມື້ນີ້ອາກາດດີພວກເຮົາໄປຍ່າງຫຼິ້ນ", "characters"),
+        ("Khmer", "ថ្ងៃនេះអាកាសធាតុល្អណាស់", "characters"),
+        ("Khmer", "ថ្ងៃ\u200bនេះ\u200bអាកាសធាតុ\u200bល្អ\u200bណាស់", "words"),
+        ("Burmese", "ဒီနေ့ရာသီဥတုကောင်းတယ်", "characters"),
+        ("Tibetan", "དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག", "words"),
+    ],
+)
+def test_a_script_without_spaces_is_told_its_tokeniser(script, text, remedy):
+    with pytest.warns(FastlmWarning, match=f"{script}.*`tokenizer` to {remedy}"):
+        Corpus([text] * 9)
+    assert Corpus([text] * 9, tokenizer=remedy).token_count >= 45
+
+
+@pytest.mark.parametrize("text", ["วันนี้ อากาศ ดี มหาวิทยาลัย", "今日 は コンピューター を 使い ました"])
+def test_segmented_text_gets_no_warning(text, recwarn):
+    Corpus([text] * 99)
+    assert not recwarn.list
+
+
+def test_a_column_in_a_wrong_form_is_reported():
+    with pytest.warns(FastlmWarning, match="list of one text"):
+        Corpus([[text] for text in TEXTS])
+    with pytest.warns(FastlmWarning, match="printed lists"):
+        Corpus([str(text.split()) for text in TEXTS])
+
+
+def kept(stop_words, **settings):
+    return set(fastlm.BagOfWords(stop_words=stop_words, **settings).fit(TEXTS).vocabulary)
+
+
+@pytest.mark.parametrize(
+    "stop_words",
+    [
+        ["\ufeffred\r\n", " blue", "\n"],
+        [["red"], ("blue",)],
+        [b"red", b"blue\n"],
+        np.array([["red"], ["blue"]]),
+        {"red": 2, "blue": 2},
+    ],
+)
+def test_an_untidy_stop_list_takes_effect(stop_words):
+    assert kept(None) - kept(stop_words) == {"red", "blue"}
+
+
+def test_stop_words_in_a_frame_or_a_json_file(tmp_path):
+    (path := tmp_path / "stop.json").write_text('[\n "red",\n "blue"\n]')
+    assert kept(None) - kept(path) == kept(None) - kept([path]) == {"red", "blue"}
+    frame = pytest.importorskip("pandas").DataFrame({"word": ["red", "blue"], "kind": "colour"})
+    assert kept(frame[["word"]]) == kept(path)
+    with pytest.raises(FastlmError, match="only the column"):
+        kept(frame)
+
+
+def test_a_stop_list_that_cannot_take_effect_is_reported():
+    for entry, tokenizer in (("red, blue", None), ("Red-Fox", "words")):
+        with pytest.warns(FastlmWarning, match="stops nothing"):
+            kept([entry], tokenizer=tokenizer)
+    with pytest.warns(FastlmWarning, match="missing value"):
+        kept(["red", float("nan")])
+    with pytest.raises(FastlmError, match="only the column"):
+        kept([("red", 2)])
