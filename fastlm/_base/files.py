@@ -1,6 +1,7 @@
 """Reading files, and writing them so that a failure loses nothing. Compression goes by suffix."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
@@ -150,7 +151,7 @@ def open_bytes(path: PathLike) -> Iterator[Reader]:
         yield Reader(file, display_name(path), part.stop - part.start)
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     """Say if `path` is a pipe or a device, which is written in place and must not be replaced."""
     special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     return special or os.fspath(path) in STDOUT_NAMES
@@ -180,6 +181,7 @@ def _replacing(path: PathLike, *, rehearse: bool = False) -> Iterator[int]:
         with open(draft if nameless is None else nameless, "xb", buffering=0) as file:
             yield file.fileno()
             if rehearse:
+                file.write(b"\0")  # a full disk still takes an empty file
                 return
             os.fsync(file.fileno())
             if nameless is not None:  # given a descriptor, link follows the entry to its file
@@ -199,9 +201,17 @@ def _replacing(path: PathLike, *, rehearse: bool = False) -> Iterator[int]:
 def check_writable(path: PathLike) -> None:
     """Raise now the `OSError` that writing `path` would raise after hours of work."""
     check_path(path)
-    if not _is_stream(path):
+    if not is_stream(path):
         with _replacing(path, rehearse=True):
             pass
+    elif os.fspath(path) not in STDOUT_NAMES and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
+
+
+def check_compression(path: PathLike) -> None:
+    """Raise now if the compressor that the suffix asks for is not installed."""
+    with _by_suffix(io.BytesIO(), "wb", os.fspath(path)):
+        pass
 
 
 @contextmanager
@@ -213,7 +223,7 @@ def write_bytes(path: PathLike, *, compress: bool = True) -> Iterator[IO[bytes]]
         sys.stdout.buffer.flush()
         return
     with (
-        nullcontext(path) if _is_stream(path) else _replacing(path) as place,
+        nullcontext(path) if is_stream(path) else _replacing(path) as place,
         open(place, "wb", closefd=not isinstance(place, int)) as plain,
         _by_suffix(plain, "wb", os.fspath(path)) if compress else nullcontext(plain) as file,
     ):

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import options, results
 from fastlm.cli.printing import print_table
 
 _PROSE = re.compile(r'"""(.*?)"""|((?:^[ \t]*#[^\n]*\n)+)', re.DOTALL | re.MULTILINE)
@@ -38,6 +38,7 @@ def demo(output: str) -> None:
     from fastlm._native.isa import chosen_isa
 
     options.check_outputs([output], [])
+    results.check_vector_output(output, {"binary": False})
     corpus = fastlm.Corpus(_standard_library_prose(), tokenizer="words")
     click.echo(f"Read {corpus.token_count:,} tokens of the standard library's docs and comments.")
     model = fastlm.Word2Vec(epochs=30, min_count=10).fit(corpus)

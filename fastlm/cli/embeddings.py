@@ -1,14 +1,16 @@
 """fastlm train skipgram, cbow and glove."""
 
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import options, results
 from fastlm.cli.options import Options, choice, given, switch, take, together
 from fastlm.cli.printing import print_json, report
 
@@ -110,23 +112,34 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
     _check_outputs(output, model_file, run, sources)
+    is_exported = results.check_vector_output(output, form)
     if method != "fit" and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
         reading["tokenizer"] = model.lexicon.tokenizer
 
-    def check(counted: Any, *_: Any) -> None:
-        if output is not None and not options.names_container(output):
-            _check_exportable(counted, model, form.get("replace_spaces"))
+    def check(words: Any) -> None:
+        values = len(words) * model.vector_size
+        results.check_room(output, values)  # a byte each, even if compressed
+        for path in (model_file, run.get("checkpoint")):
+            results.check_room(path, 8 * values)
+        if is_exported:
+            results.vector_words_check(form)(words)
 
-    if "scheduler" in run:  # only the workers read, so the words are known after an epoch
-        arguments["callbacks"] = [check]
+    def check_once(*_: object) -> None:
+        if len(model.state.run) == 1:
+            results.write_results(
+                model, None, {output or model_file: lambda _: check(model.vocabulary)}
+            )
+
+    if "scheduler" in run:  # only the workers read, so new words are known after an epoch
+        if method == "resume":
+            check(model.vocabulary)
+        arguments["callbacks"] = [check_once]
         _train_on_cluster(run["scheduler"], model, method, sources, reading, arguments)
     else:
-        check(data := _read(sources, reading, model))
+        data = _read(sources, reading, model)
+        check(_words_to_come(data, model, method))
         getattr(model, method)(data, progress=reading["progress"], **arguments)
-    if model_file is not None:
-        model.save(model_file)
-    if output is not None:
-        options.write_vectors(model.vectors, output, **form)
+    results.write_trained(model, model_file, output, form, run.get("checkpoint"))
     _summarize(model, output or model_file, time.perf_counter() - started, as_json)
 
 
@@ -155,12 +168,20 @@ def _check_outputs(
     options.check_outputs([output], [run.get("update", "-")])
 
 
-def _check_exportable(data: Any, model: Any, replace_spaces: str | None) -> None:
-    """Refuse now a word that the vector file could not hold after training."""
-    from fastlm.vectors.writing import without_spaces
+def _words_to_come(data: Any, model: Any, method: str) -> Any:
+    from fastlm.text.stopwords import list_stop_words
 
-    types = data.vocabulary
-    without_spaces(types.take(types.passing(model.min_count).nonzero()[0]), replace_spaces)
+    if method == "update":
+        return model.state.words_after(model.settings, data.vocabulary)
+    if method == "resume":
+        return model.vocabulary
+    if data.kind == "cooccurrence":
+        return data.vocabulary
+    if isinstance(model.stop_words, Path):  # it may be a pipe, which can be read only once
+        model.stop_words = list_stop_words(model.stop_words)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the fit gives them
+        return model.settings.choose_words(data.vocabulary, data.tokenizer).vocabulary
 
 
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:

@@ -3,12 +3,13 @@
 import math
 import time
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import options, results
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
 
@@ -31,6 +32,8 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     fastlm train ngram corpus.txt -o model.arpa --order 5
     fastlm train ngram corpus.txt -o model.fastlm --smoothing add-k --k 0.1
     """
+    from fastlm.ngram.writing import refuse_spaces
+
     started = time.perf_counter()
     reading = options.take_reading(settings)
     model = fastlm.NGram(**given(settings))
@@ -38,8 +41,13 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
     options.check_outputs([output], sources)
-    model.fit(options.read_corpus(sources, reading), progress=reading["progress"])
-    (model.save_arpa if as_arpa else model.save)(output)
+    results.check_text_output(output)
+    corpus = options.read_corpus(sources, reading)
+    if as_arpa:
+        choose = partial(model.settings.choose_words, corpus.vocabulary, corpus.tokenizer)
+        results.check_words(refuse_spaces, corpus.vocabulary, lambda: choose().vocabulary)
+    model.fit(corpus, progress=reading["progress"])
+    results.write_results(model, None, {output: model.save_arpa if as_arpa else model.save})
     words, seconds = len(model.vocabulary), time.perf_counter() - started
     if as_json:
         sizes = {"words": words, "ngrams": model.ngram_counts}

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -228,5 +227,3 @@ def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **f
         vectors.save(output)
     else:
         vectors.save_word2vec(output, binary=written == "binary", **form)
-    if mistake := misleading_suffix(output):  # a refusal now would lose what was trained
-        warnings.warn(f"{mistake}: it holds word2vec {written}", fastlm.FastlmWarning, stacklevel=2)

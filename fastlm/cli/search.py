@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import options, results
 from fastlm.cli.options import Options, choice, given, take, together
 from fastlm.cli.printing import print_json, print_table, printable, report
 
 _SHOWN_CHARACTERS = 200
 _RANKING = ("k1", "b", "tf", "idf")
+_CHOOSING = ("min_count", "max_vocab", "stop_words", "min_df", "max_df", "workers")
 _OWNERS = {
     "k1": ("bm25",),
     "b": ("bm25",),
@@ -83,6 +84,8 @@ def search(
     fastlm search reviews.csv "battery life" --field review --id-field id
     fastlm search docs.txt --save-model index.fastlm
     """
+    from fastlm._base.container import container_kind
+
     top, boolean, judgements, model_file = map(
         settings.pop, ("top", "boolean", "judgements", "save_model")
     )
@@ -110,11 +113,11 @@ def search(
             judgements, encoding=encoding, columns=columns, trec_eval=trec_eval
         )
 
-    model = _open(docs, form, given(settings), has_queries=asked is not None)
-    if boolean and model.kind != "index":
+    if boolean and "lsa" in (settings["method"], container_kind(docs)):
         raise click.UsageError("--boolean needs an index, not LSA")
+    model = _open(docs, form, given(settings), has_queries=asked is not None)
     if model_file is not None:
-        model.save(model_file)
+        results.write_results(model, model_file)
         report(f"Wrote {model.catalogue.size:,} documents to {model_file}.")
     if query is not None:
         hits = model.match(query)[:top] if boolean else model.search(query, top or 10)
@@ -273,11 +276,17 @@ def lsa(sources: tuple[str, ...], output: str | None, as_json: bool, **settings:
     if output is None and model_file is None and shown is None:
         raise click.UsageError("Give -o for the vectors, --save-model or --topics")
     options.check_outputs([output, model_file], sources)
-    model.fit(options.read_corpus(sources, reading), progress=reading["progress"])
-    if model_file is not None:
-        model.save(model_file)
-    if output is not None:
-        options.write_vectors(model.vectors, output, **form)
+    is_exported = results.check_vector_output(output, form)
+    corpus = options.read_corpus(sources, reading)
+    if is_exported:
+        chosen = {name: getattr(model, name) for name in _CHOOSING}
+        results.check_words(
+            results.vector_words_check(form),
+            corpus.vocabulary,
+            lambda: fastlm.BagOfWords(**chosen).fit(corpus).vocabulary,
+        )
+    model.fit(corpus, progress=reading["progress"])
+    results.write_trained(model, model_file, output, form)
 
     words, seconds = len(model.vocabulary), time.perf_counter() - started
     values, topics = model.singular_values.tolist(), model.topics()[:shown] if shown else []

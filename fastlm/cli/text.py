@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import options, results
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
 
@@ -24,7 +24,7 @@ def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
     options.check_outputs([output], sources)
     corpus = options.read_corpus(sources, options.take_reading(rest))
     corpus.require_tokens()
-    corpus.save(output)
+    results.write_results(corpus, output)
     report(f"Wrote {corpus.token_count:,} tokens of {len(corpus.vocabulary):,} types to {output}.")
 
 
@@ -67,16 +67,15 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     reading = options.take_reading(settings)
     model = fastlm.Phrases(**given(settings), **take(dict(reading), "memory", "temp_dir"))
     options.check_outputs([output, model_file], sources)
+    as_text = results.check_text_output(output)
 
     corpus = options.read_corpus(sources, reading)
-    if output is None or options.names_container(output):
-        model.fit(corpus, progress=reading["progress"])
-        if output is not None:
-            model.save(output)
+    if as_text:  # the joined corpus holds the phrases too, so it is what to keep
+        joined = model.fit_transform(corpus, progress=reading["progress"])
+        results.write_results(joined, None, {model_file: model.save, output: joined.save_text})
     else:
-        model.fit_transform(corpus, progress=reading["progress"]).save_text(output)
-    if model_file is not None:
-        model.save(model_file)
+        model.fit(corpus, progress=reading["progress"])
+        results.write_results(model, model_file, {output: model.save})
 
     scores = model.scores
     best = sorted(scores, key=scores.__getitem__, reverse=True)[:top]

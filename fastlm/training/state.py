@@ -91,17 +91,21 @@ class State(Generic[Shape]):
         self.most_tokens = max(self.most_tokens, corpus.token_count)
         return self
 
-    def grown(
-        self, settings: Shape, types: Vocabulary, freeze: Words = None, *, keep_rows: bool = False
-    ) -> "State[Shape]":
-        """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
+    def words_after(self, settings: Shape, types: Vocabulary) -> Vocabulary:
+        """Return the vocabulary with the counts and new words of more text."""
         old, most = self.vocabulary, settings.max_vocab
         known = types.ids_in(old) >= 0
         new = np.flatnonzero(types.passing(settings.min_count, self.lexicon.stopped) & ~known)
         room = None if most is None else max(0, most - len(old))
         if not len(seen := np.union1d(np.flatnonzero(known), new[:room])):
             raise InputError("the new text is empty, or has no known word and none at `min_count`")
-        words = old.plus(types.take(seen))
+        return old.plus(types.take(seen))
+
+    def grown(
+        self, settings: Shape, types: Vocabulary, freeze: Words = None, *, keep_rows: bool = False
+    ) -> "State[Shape]":
+        """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
+        old, words = self.vocabulary, self.words_after(settings, types)
         words = words if keep_rows else words.by_count()
         rows, weights = old.ids_in(words), _random_weights(settings, len(words), len(self.history))
         weights.continue_from(self.weights, rows)

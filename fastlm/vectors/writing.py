@@ -29,10 +29,7 @@ def write_vectors(
         raise SettingError("a `binary` file cannot be read without its `header`: keep it")
     if not isinstance(replace_spaces, str | None):
         raise WrongTypeError(f"`replace_spaces` must be a text such as _, not {replace_spaces!r}")
-    words = without_spaces(vocabulary, replace_spaces)
-    if not words.text.all():
-        word = next(word for word in words.words if "\0" in word)
-        raise InputError(f"the word {word!r} holds a NUL, which only a .fastlm file can keep")
+    words = writable_words(vocabulary, replace_spaces)
     if not header and words.text[:3].tobytes() == codecs.BOM_UTF8:
         raise InputError("the first word would lose its byte-order mark: keep the `header`")
     step = max(1, _VALUES_AT_ONCE // matrix.shape[1])
@@ -49,7 +46,16 @@ def write_vectors(
             file.write(block.data)
 
 
-def without_spaces(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
+def writable_words(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
+    """Return the words as these formats hold them, or refuse one that they cannot."""
+    words = _without_spaces(vocabulary, stand_in)
+    if not words.text.all():
+        word = next(word for word in words.words if "\0" in word)
+        raise InputError(f"the word {word!r} holds a NUL, which only a .fastlm file can keep")
+    return words
+
+
+def _without_spaces(vocabulary: Vocabulary, stand_in: str | None) -> Vocabulary:
     if not np.isin(vocabulary.text, list(_SPACES.encode())).any():
         return vocabulary
     space = re.compile(f"[{_SPACES}]")
