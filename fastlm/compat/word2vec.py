@@ -26,6 +26,7 @@ _FIXED = {
     "null_word": 0,
     "sorted_vocab": 1,
 }
+_Engine = fastlm.Word2Vec  # as old pickles call it
 
 
 def _setting(name: str) -> property:

@@ -129,6 +129,8 @@ class Corpus:
         corpus.labels = labels
         return corpus
 
+    _from_parts = holding  # as old pickles call it
+
     @staticmethod
     def of(source: Source, *, tokenizer: TokenizerLike | None = None, **options: Any) -> "Corpus":
         """Return `source` itself if it is a corpus, and otherwise load or read it."""

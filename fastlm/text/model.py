@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
 
+from fastlm._base import old_pickles
 from fastlm._base.container import Contents, write_container
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.files import PathLike
@@ -143,6 +144,15 @@ class TextModel:
         model._adopt(Lexicon(Vocabulary.restore(contents), tokenizer, stopped))
         model._restore(contents)
         return model
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        if old_pickles.is_old_model(attributes):
+            self._upgrade()
+
+    def _upgrade(self) -> None:
+        parts = old_pickles.take_lexicon(vars(self), self._fixed_by_fit)
+        self._lexicon = None if parts is None else Lexicon(*parts)
 
     def _store(self, contents: Contents) -> None:
         """Add what this kind of model has learnt beside its words."""

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
+from fastlm._base import old_pickles
 from fastlm._base.arrays import Float32s
 from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike
+from fastlm._base.rescue import WRITE_FAILURES, fail, rescue
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
@@ -113,7 +115,7 @@ class Embedding(TextModel):
         def after_epoch(epoch: Epoch) -> int:
             self._shown = None
             if hooks.checkpoint is not None:
-                self.save(hooks.checkpoint)
+                self._save_checkpoint(hooks.checkpoint)
             for callback in hooks.callbacks:
                 callback(self, epoch)
             state.settings = replace(state.settings, seed=self.seed)  # which a callback may change
@@ -129,6 +131,12 @@ class Embedding(TextModel):
         finally:
             self.adopt(kept)
         return self
+
+    def _save_checkpoint(self, path: PathLike) -> None:
+        try:
+            self.save(path)
+        except WRITE_FAILURES as error:
+            fail(error, rescue(path, [("checkpoint", self.save)]))
 
     def adopt(self, state: State[Any] | None) -> Any:
         """Show another state, and return the one before."""
@@ -194,6 +202,19 @@ class Embedding(TextModel):
 
     def _job(self, state: State[Any], data: Any, progress: bool) -> Job:
         raise NotImplementedError
+
+    def _upgrade(self) -> None:
+        super()._upgrade()
+        own = vars(self)
+        parts, shown, state = old_pickles.take_state(own), own.pop("_vectors"), None
+        if (lexicon := self._lexicon) is not None:
+            settings = self._settings_type.of(SimpleNamespace(**own | self._fitted_with))
+            tokens = int(lexicon.vocabulary.counts.sum())
+            state = State(settings, lexicon, most_tokens=tokens, **parts)
+        own.update({name: getattr(type(self), name) for name in old_pickles.take_borrowed(own)})
+        self.adopt(state)
+        if shown is not None:  # the user may have added to them
+            self._shown = {"combine": self.combine, "center": self.center}, shown
 
     def _store(self, contents: Contents) -> None:
         self.state.store(contents, self._settings_type.of(self))

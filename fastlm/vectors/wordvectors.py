@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlm._base import old_pickles
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents, is_container, open_container, write_container
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
@@ -59,6 +60,11 @@ class WordVectors:
         vectors = object.__new__(cls)
         vectors.table, vectors.tokenizer = VectorTable(vocabulary, matrix), tokenizer
         return vectors
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        if parts := old_pickles.take_table(vars(self)):
+            self.table = VectorTable(*parts)
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -6,7 +6,10 @@ from typing import Any
 from fastlm.training.embedding import Embedding
 from fastlm.training.state import State
 from fastlm.word2vec.job import Word2VecJob
-from fastlm.word2vec.settings import Word2VecSettings
+from fastlm.word2vec.settings import (
+    Word2VecSettings,
+    Word2VecWeights,  # noqa: F401  old pickles look for it here
+)
 
 _GENSIM_SETTINGS = {
     "architecture": "cbow",
