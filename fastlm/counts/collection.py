@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,10 +69,13 @@ def read_record_collection(
     for file in list_files(path):
         for number, record in enumerate(read_field(file, field, encoding, **named), 1):
             text, name = record if named else (record, str(len(found) + 1))
-            if type(name) not in (str, int, float):
+            if type(name) is str:
+                name = name.strip()
+            elif type(name) in (int, float):
+                name = as_text(name)
+            else:
                 where = f"{display_name(file)}, record {number:,}"
                 raise InputError(f"{where}: the `id_field` {id_field!r} is no text or number")
-            name = as_text(name)
             if not name and not text:
                 continue
             if not name or name in found:
@@ -90,7 +94,7 @@ def _with_text(path: PathLike, ids: list[str], texts: list[str]) -> Collection:
 
 def _add_named_lines(found: dict[str, str], file: str, encoding: str) -> None:
     """Add each line's id, with its other cells as one text."""
-    form = Form(_is_header, 2, ("\t",), comments=("sep=\t",), has_documents=True)
+    form = Form(_is_header, 2, ("\t",), has_documents=True)
     sheet = Sheet(open_texts(file, encoding, form, None))
     sheet.skip_titles(lambda row: _is_document(row, sheet), _HEADINGS)
     header, where = sheet.table.header, sheet.table.where
@@ -101,18 +105,21 @@ def _add_named_lines(found: dict[str, str], file: str, encoding: str) -> None:
         )
     place = find_roles(header, _HEADINGS).get("id", 0)
     start = int(place > 0 and not header[0])  # past the row numbers of a data frame
-    for number, cells in sheet:
-        name = cells[place] if place < len(cells) else ""
-        # An editor may have trimmed the tab after the number of an empty document.
-        if not name or not (len(cells) > 1 or name.isdecimal()):
-            raise InputError(
-                f"{where(number)}: with `ids`, a line is an id, a tab and the text; "
-                f"found {' '.join(cells)[:60]!r}. For another table, give `field`"
-            )
+    for number, cells in chain(sheet.sample, sheet.rest):  # tidying each cell would be slow
+        if cells == header:
+            continue
+        name = cells.pop(place).strip() if place < len(cells) else ""
+        text = "\t".join(cells[1:] if start else cells).strip()
         if name in found:
             raise InputError(f"{where(number)}: the id {name!r} is there twice")
-        del cells[place]
-        found[name] = "\t".join(cells[1:] if start else cells).strip()
+        # An editor may have trimmed the tab after the number of an empty document.
+        if name and (cells or name.isdecimal()):
+            found[name] = text
+        elif name or text:
+            raise InputError(
+                f"{where(number)}: with `ids`, a line is an id, a tab and the text; "
+                f"found {(name or text)[:60]!r}. For another table, give `field`"
+            )
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import PathLike, display_name
-from fastlm.tables.delimited import Form, Row
+from fastlm.tables.delimited import Form, Row, tidy
 from fastlm.tables.sheet import NUMBER, Columns, Sheet, find_roles, open_texts, plain, split_columns
 from fastlm.tables.table import TableFile
 
@@ -36,7 +36,7 @@ _FORM = Form(
         {"word1", "word2"} <= {re.sub("^term", "word", plain(c)) for c in cells}
     ),
     width=3,
-    comments=("#", "sep="),
+    comments=("#",),
     spaced=r"[^\s,;]+ +[^\s,;]+( +\d+(,\d+)?)+",  # decimal commas
 )
 
@@ -53,7 +53,8 @@ Questions = dict[str, list[list[str]]]
 def read_rows(path: PathLike, encoding: str, columns: Columns | None = None) -> TableFile:
     """Read a set whole. One that was typed may mix tabs with spaces, or align words by tabs."""
     table = open_texts(path, encoding, _FORM, columns)
-    rows = [(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in table.rows]
+    tidied = tidy(table.rows, table.header)
+    rows = [(n, cells[0].split() if len(cells) == 1 else cells) for n, cells in tidied]
     if table.delimiter == "\t" and columns is None:
         lines = [c for c in (table.header, *(r[1] for r in rows)) if c and not _is_section(c)]
         shapes = {tuple(place for place, cell in enumerate(cells) if cell) for cells in lines}

@@ -22,7 +22,7 @@ _HIT = _IDS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"
 _FORM = Form(
     is_header=lambda cells: len(find_roles(cells, _IDS)) == 2,
     width=2,
-    comments=("# ", "#\t", "##", "sep="),
+    comments=("# ", "#\t", "##"),
     spaced=r"\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?",  # the ids of a TREC line may hold commas
 )
 _JUDGEMENT_LINE = "a query, a document and perhaps a grade, in the same columns on every line"
@@ -129,7 +129,9 @@ def read_run(
 def _hit_places(sheet: Sheet) -> dict[str, int]:
     places = sheet.named(_HIT)
     trec = {"query": 0, "document": 2, "score": 4, "rank": 3}
-    if len(sheet.table.header or range(sheet.width)) == 6 and places.items() <= trec.items():
+    # A delimiter may end each line.
+    has_more = any(any(cells[6:]) for _, cells in sheet.sample)
+    if (len(sheet.table.header) or sheet.width) >= 6 and not has_more and places.items() <= trec.items():
         return trec
     if not _IDS.keys() < places.keys():
         raise sheet.unclear(_RUN_LINE)

@@ -19,6 +19,7 @@ SPACES = " "  # any run of white space
 ONE_COLUMN = "\x1f"
 
 _HEAD_LINES, _HEAD_CHARACTERS = 100, 4 << 20
+_EXCEL_HINT = re.compile(r"sep=.\W*")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _SPACED_CELL = re.compile(r'"[^\s"][^"]*"(?!\S)|\S+')
 
@@ -38,7 +39,7 @@ class Form:
     has_documents: bool = False
     """A line may be as long as a line of a corpus."""
     is_exact: bool = False
-    """A program wrote it: cells are not stripped, empty rows count, and quotes keep the rules."""
+    """A program wrote it, so the header settles the delimiter, and quotes are trusted."""
 
 
 def read_delimited(
@@ -47,11 +48,25 @@ def read_delimited(
     """Return the header (empty, if none is found), the delimiter and the rows below."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     head = list(_head(lines, form))
+    if head and _EXCEL_HINT.fullmatch(head[0]):
+        head[0] = ""
     (number, header), delimiter = _find_header(head, form, name)
     form = replace(form, width=len(header)) if header else replace(form, is_exact=False)
     start = max(number, 1)  # the header is cut again, as it may take several lines
-    rows = _cut(chain(head[start - 1 :], lines), delimiter, form, name, start, header)
+    lines = chain(head[start - 1 :], lines)
+    # Many programs write texts between tabs as they are.
+    if form.is_exact and delimiter not in ("\t", ONE_COLUMN):
+        rows = _parse(lines, delimiter, name, start)
+    else:
+        rows = _cut(lines, delimiter, form, name, start)
     return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
+
+
+def tidy(rows: Iterable[Row], header: list[str] | None = None) -> Iterator[Row]:
+    """Strip the cells, and leave out empty rows and the header, which joined files repeat."""
+    for number, untidy in rows:
+        if any(cells := [*map(str.strip, untidy)]) and cells != header:
+            yield number, cells
 
 
 def _head(lines: Iterator[str], form: Form) -> Iterator[str]:
@@ -67,14 +82,14 @@ def _head(lines: Iterator[str], form: Form) -> Iterator[str]:
 def _find_header(head: list[str], form: Form, name: str) -> tuple[Row, str]:
     loose = replace(form, is_exact=False)
     most = HEADER_ROWS if form.is_exact else None
-    cuts = {d: list(islice(_cut(head, d, loose, name), most)) for d in form.delimiters}
+    cuts = {d: list(islice(tidy(_cut(head, d, loose, name)), most)) for d in form.delimiters}
     fitting = _fitting_delimiters(head, cuts, form)
     found = [(row, d) for d in cuts for row in cuts[d][:HEADER_ROWS] if form.is_header(row[1])]
     if not found:
         # A comment may be the header, or a sentence about it.
         rows = cuts[fitting[0]]
         comments = (line.lstrip("# ") for line in head[: rows[0][0] - 1 if rows else 0])
-        for row in _cut(comments, fitting[0], loose, name):
+        for row in tidy(_cut(comments, fitting[0], loose, name)):
             if form.is_header(row[1]) and len(row[1]) == len(rows[-1][1]):
                 return row, fitting[0]
         return (0, []), fitting[0]
@@ -107,75 +122,73 @@ def _fitting_delimiters(head: list[str], cuts: dict[str, list[Row]], form: Form)
     return fitting
 
 
+def _parse(lines: Iterable[str], delimiter: str, name: str, start: int) -> Iterator[Row]:
+    """Yield rows by the rules of CSV."""
+    number, characters = start, 0
+
+    def feed() -> Iterator[str]:
+        nonlocal characters
+        for line in lines:
+            if characters > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
+            characters += len(line) + 1
+            yield line + "\n"
+
+    parser = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        for cells in parser:
+            yield number, cells or [""]
+            number, characters = start + parser.line_num, 0
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {number:,}: {error}; a cell that starts with a quote must end with one, "
+            "and have those inside it doubled"
+        ) from error
+
+
 def _cut(
-    lines: Iterable[str],
-    delimiter: str,
-    form: Form,
-    name: str,
-    start: int = 1,
-    header: list[str] | None = None,
+    lines: Iterable[str], delimiter: str, form: Form, name: str, start: int = 1
 ) -> Iterator[Row]:
-    """Yield the rows, except comments and, unless the form is exact, empty rows and headers."""
+    """Yield rows in which quotes that break the rules of CSV are only characters."""
     (lines,) = tee(lines, 1)  # so that a quote can be followed without using the lines up
-    numbered, comments, is_exact = enumerate(lines, start), form.comments, form.is_exact
-    skips_spaces = not (is_exact and delimiter == "\t")
+    numbered, comments, skips = enumerate(lines, start), form.comments, not form.is_exact
     pending: list[str] = []
     parser = csv.reader(
-        iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=skips_spaces
+        iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=skips
     )
     for number, line in numbered:
         if comments and line.lstrip().startswith(comments):
             continue
         if delimiter == SPACES:
             cells = _unquoted(_SPACED_CELL.findall(line)) if '"' in line else line.split()
-        elif '"' not in line:  # most lines, and several times faster than the parser
+        elif '"' not in line:
             cells = line.split(delimiter)
-            if is_exact and skips_spaces and (line[:1] == " " or f"{delimiter} " in line):
-                cells = [cell.lstrip(" ") for cell in cells]
         else:
             pending.append(line)
             try:
                 cells = next(parser)
             except (IndexError, csv.Error):  # it asked for another line, or met a stray quote
-                cells, more = _follow_quote(line, tee(lines)[1], parser.dialect, form, name, number)
+                cells, more = _follow_quote(line, tee(lines)[1], delimiter, form, name, number)
                 next(islice(numbered, more, more), None)
             else:
                 if delimiter == "\t" and len(cells) < form.width <= line.count("\t") + 1:
                     cells = _unquoted(line.split("\t"))  # two stray quotes hid a tab
-        if not is_exact:
-            cells = cells if delimiter == SPACES else list(map(str.strip, cells))
-            if not any(cells) or cells == header:
-                continue
         yield number, cells
 
 
 def _follow_quote(
-    line: str, ahead: Iterator[str], dialect: Any, form: Form, name: str, number: int
+    line: str, ahead: Iterator[str], delimiter: str, form: Form, name: str, number: int
 ) -> tuple[list[str], int]:
     """Return the cells of a row whose quotes do not close on its line, and its further lines."""
-    taken, delimiter = [line], dialect.delimiter
-
-    def feed() -> Iterator[str]:
-        yield line + "\n"
-        characters = len(line)
-        for more in ahead:
-            if (characters := characters + len(more) + 1) > MAX_ROW_CHARACTERS:
-                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
-            taken.append(more)
-            yield more + "\n"
-
+    lines, again = tee(chain([line], ahead))
     try:
-        cells = next(csv.reader(feed(), dialect))
-    except csv.Error as error:
-        # Many programs write texts between tabs as they are.
-        if not form.is_exact or delimiter in ("\t", ONE_COLUMN):
-            return _unquoted(line.split(delimiter)), 0
-        raise InputError(
-            f"{name}, line {number:,}: {error}; a cell that starts with a quote must end with one, "
-            "and have those inside it doubled"
-        ) from error
-    is_doubtful = form.width > 1 and (delimiter == "\t" or not form.is_exact)
-    if is_doubtful and all(text.count(delimiter) + 1 >= form.width for text in taken if text):
+        _, cells = next(_parse(lines, delimiter, name, number))
+    except InputError as error:
+        if not isinstance(error.__cause__, csv.Error):
+            raise
+        return _unquoted(line.split(delimiter)), 0
+    taken = list(islice(again, 1 + "".join(cells).count("\n")))
+    if form.width > 1 and all(text.count(delimiter) + 1 >= form.width for text in taken if text):
         if not form.is_exact:
             return _unquoted(line.split(delimiter)), 0
         warnings.warn(

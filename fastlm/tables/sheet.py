@@ -10,7 +10,7 @@ from typing import Any
 
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm._base.files import PathLike
-from fastlm.tables.delimited import HEADER_ROWS, Form, Row
+from fastlm.tables.delimited import HEADER_ROWS, Form, Row, tidy
 from fastlm.tables.table import TableFile, has_headings, open_table, some
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
@@ -66,14 +66,11 @@ def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | Non
         form = replace(form, is_header=has_headings(names))
     table = open_table(path, encoding, form, names if names == given else ())
     if table.delimiter is None:
-        rows = ((number, list(map(as_text, cells))) for number, cells in table.rows)
-        table = replace(table, rows=(row for row in rows if any(row[1])))
+        table.rows = ((number, list(map(as_text, cells))) for number, cells in table.rows)
     return table
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip()
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)  # one missing id turns a data frame's column into floats
     if isinstance(value, bytes):
@@ -85,15 +82,15 @@ class Sheet:
     """A table of texts, and what its first rows say about the columns."""
 
     def __init__(self, table: TableFile, advice: str = "name them with `columns`") -> None:
-        self._rest, self._advice = iter(table.rows), advice
-        self.sample = list(islice(self._rest, _SAMPLE_ROWS))
+        self.rest, self._advice = iter(table.rows), advice
+        self.sample = list(islice(tidy(self.rest, table.header), _SAMPLE_ROWS))
         self.table = replace(table, rows=self.sample)
         widths = Counter(len(cells) for _, cells in self.sample if any(cells[1:]))
         self.width = max(widths, key=widths.__getitem__, default=0)
         self._set_header(table.header)
 
     def __iter__(self) -> Iterator[Row]:
-        return chain(self.sample, self._rest)
+        return chain(self.sample, tidy(self.rest, self.table.header))
 
     def _set_header(self, header: list[str]) -> None:
         # R writes no heading above its row names.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from fastlm._base.decoding import read_lines, read_whole
+from fastlm._base.decoding import read_text, read_whole, whole_lines
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, check_path, display_name, format_suffix
 from fastlm.tables import arrow
-from fastlm.tables.delimited import SPACES, Form, Row, read_delimited
+from fastlm.tables.delimited import SPACES, Form, Row, read_delimited, tidy
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *_JSON_SUFFIXES, *arrow.SUFFIXES)
@@ -41,7 +41,7 @@ class TableFile:
         if not places:
             has = f"has {some(self.header)}"
             if not self.header:
-                _, cells = next(iter(self.rows), (0, [""]))
+                _, cells = next(tidy(self.rows), (0, [""]))
                 has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
             raise InputError(f"{self.name} has no column {heading!r} for `{option}`; it {has}")
         return places[0]
@@ -62,11 +62,12 @@ def open_table(
     if suffix in arrow.SUFFIXES:
         values = arrow.read_arrow(path, wanted)
         return TableFile(name, next(values), enumerate(values, 1), "row")
-    lines = read_lines(path, encoding, prose=form.has_documents)
+    blocks = whole_lines(read_text(path, encoding), name, prose=form.has_documents)
+    lines = chain.from_iterable(block[:-1].split("\n") for block in blocks)  # no Python per line
     blanks, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
     lines = chain(("" for _ in range(blanks)), [first], lines)
     if suffix == ".json" and first.lstrip().startswith("["):
-        del lines, first  # the array may be all on that line
+        del blocks, lines, first  # the array may be all on that line
         text = read_whole(path, encoding)
         try:
             items = enumerate(json.loads(text), 1)

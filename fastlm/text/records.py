@@ -7,7 +7,7 @@ from typing import Any
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import format_suffix
-from fastlm.tables.delimited import ONE_COLUMN, Form
+from fastlm.tables.delimited import ONE_COLUMN, Form, tidy
 from fastlm.tables.table import SUFFIXES, has_headings, open_table
 
 _DELIMITERS = (ONE_COLUMN, "\t", ",", ";", "|")
@@ -36,7 +36,7 @@ def read_field(file: str, field: str, encoding: str, **others: str) -> Iterator[
     form = Form(has_headings([field]), 1, _DELIMITERS, has_documents=True, is_exact=True)
     table = open_table(file, encoding, form, list(dict.fromkeys(names.values())))
     if not table.header:
-        if (first := next(iter(table.rows), None)) is None:
+        if (first := next(tidy(table.rows), None)) is None:
             return
         table.rows = [first]  # for the error to show
     places = [table.place(name, option) for option, name in names.items()]

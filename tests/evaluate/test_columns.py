@@ -206,6 +206,7 @@ def test_bad_judgements(file, text, message):
         ("score,docno,qid\n1,a,7\n2,b,7", None),
         ("qid\tpid\trank\n7\ta\t2\n7\tb\t1", None),
         ("qid,iter,docno,r,s,run\n7,,a,2,1,\n7,,b,1,2,", None),
+        ("7,Q0,a,2,1,t,\n7,Q0,b,1,2,t,", None),
         ("7 a 1\n7 b 2", "1,2,3"),
         ("7 a 2\n7 b 1", {"query": 1, "document": 2, "rank": 3}),
     ],
