@@ -129,9 +129,9 @@ def read_run(
 def _hit_places(sheet: Sheet) -> dict[str, int]:
     places = sheet.named(_HIT)
     trec = {"query": 0, "document": 2, "score": 4, "rank": 3}
-    # A delimiter may end each line.
-    has_more = any(any(cells[6:]) for _, cells in sheet.sample)
-    if (len(sheet.table.header) or sheet.width) >= 6 and not has_more and places.items() <= trec.items():
+    width = len(sheet.table.header) or sheet.width
+    has_more = any(any(cells[6:]) for _, cells in sheet.sample)  # a delimiter may end each line
+    if width >= 6 and not has_more and places.items() <= trec.items():
         return trec
     if not _IDS.keys() < places.keys():
         raise sheet.unclear(_RUN_LINE)

@@ -129,9 +129,8 @@ def _parse(lines: Iterable[str], delimiter: str, name: str, start: int) -> Itera
     def feed() -> Iterator[str]:
         nonlocal characters
         for line in lines:
-            if characters > MAX_ROW_CHARACTERS:
+            if (characters := characters + len(line) + 1) > MAX_ROW_CHARACTERS:
                 raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
-            characters += len(line) + 1
             yield line + "\n"
 
     parser = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)

@@ -57,4 +57,4 @@ def read_field(file: str, field: str, encoding: str, **others: str) -> Iterator[
         if type(text) is not str and not (type(text) is list and {*map(type, text)} <= {str, int}):
             fault = f"is {json.dumps(text, default=repr)[:40]}, not a text or a list of tokens"
             raise InputError(f"{table.where(number)}: {field!r} {fault}")
-        yield pick(cells)
+        yield pick(cells) if others else text
