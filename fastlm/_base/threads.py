@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from fastlm._base.checks import check_int
@@ -45,7 +45,7 @@ def affordable_threads(threads: int) -> int:
 
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ahead: int = 2
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yield `function(item)` in order, with at most `ahead` items for each thread under way.
 
     The calling thread draws the items and gets the results, so it sees Ctrl-C and errors between
@@ -53,36 +53,82 @@ def map_in_threads(
     Where the system cannot give so many threads, fewer do the work.
     """
     threads = affordable_threads(threads)
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="fastlm")
-    pending: deque[Future[Result]] = deque()
-    # A `submit` that fails may still run its task later, so a task is not tied to an item.
-    waiting: deque[tuple[Item, Future[Result]]] = deque()
+    # Bare queues: futures would cost the calling thread several times as much for each item.
+    tasks: SimpleQueue[tuple[Item, SimpleQueue[Any]] | None] = SimpleQueue()
+    pending: deque[SimpleQueue[Any]] = deque()
+    workers: list[threading.Thread] = []
 
-    def do_next() -> None:
+    def do(item: Item, reply: SimpleQueue[Any]) -> None:
         try:
-            item, future = waiting.popleft()
-        except IndexError:
-            return
-        try:
-            future.set_result(function(item))
+            reply.put((function(item), None))
         except BaseException as error:
-            future.set_exception(error)
-            raise
+            reply.put((None, error))
+
+    def work() -> None:
+        while task := tasks.get():
+            do(*task)
+            del task  # or an idle thread would hold its item
 
     try:
         for item in items:
-            pending.append(Future())
-            waiting.append((item, pending[-1]))
-            try:
-                pool.submit(do_next)
-            except RuntimeError:  # no thread could be started, so this one stands in
-                do_next()
+            pending.append(SimpleQueue())
+            enough = (hired := len(workers)) == threads or hired >= sum(
+                map(SimpleQueue.empty, pending)
+            )
+            if enough or _hire(workers, work):
+                tasks.put((item, pending[-1]))
+            else:  # no thread could be started, so this one stands in
+                pending[-1].put((function(item), None))
             if len(pending) > ahead * threads:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
-        pool.shutdown(cancel_futures=True)
+        with suppress(Empty):
+            while True:
+                tasks.get_nowait()
+        for _ in workers:
+            tasks.put(None)
+        for worker in filter(threading.Thread.is_alive, workers):
+            worker.join()
+
+
+def _hire(workers: list[threading.Thread], work: Callable[[], None]) -> bool:
+    # A daemon, or an iterator that is still held at the exit would block it.
+    workers.append(threading.Thread(target=work, name=f"fastlm_{len(workers)}", daemon=True))
+    try:
+        workers[-1].start()
+    except RuntimeError:
+        workers.pop()
+        return False
+    return True
+
+
+def _result(reply: SimpleQueue[Any]) -> Any:
+    result, error = reply.get()
+    if error is None:
+        return result
+    try:
+        raise error
+    finally:
+        del error  # its traceback holds this frame, and a cycle would keep the job's memory
+
+
+def map_slices(
+    function: Callable[[slice], Result], size: int, step: int, threads: int
+) -> list[Result]:
+    """Cut `range(size)` into slices of `step`. They, and so the results, ignore `threads`."""
+    parts = [slice(start, min(start + step, size)) for start in range(0, size, step)]
+    alone = min(threads, len(parts)) <= 1
+    return list(map(function, parts) if alone else map_in_threads(function, parts, threads))
+
+
+def run_in_threads(tasks: Iterable[Callable[[], object]], threads: int) -> None:
+    def run(task: Callable[[], object]) -> None:
+        task()
+
+    for _ in map(run, tasks) if threads <= 1 else map_in_threads(run, tasks, threads, ahead=1):
+        pass
 
 
 @cache
