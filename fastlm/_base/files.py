@@ -58,16 +58,23 @@ def same_file(first: PathLike, second: PathLike) -> bool:
     return os.path.realpath(names[0]) == os.path.realpath(names[1])
 
 
-def format_suffix(path: PathLike) -> str:
-    """Return, in lower case, the suffix that stands before any of compression."""
+def is_compressed(path: PathLike) -> bool:
     from smart_open import compression  # slow to import
 
+    return _plain_name(path).suffix in compression.get_supported_extensions()
+
+
+def format_suffix(path: PathLike) -> str:
+    """Return, in lower case, the suffix that stands before any of compression."""
+    name = _plain_name(path)
+    return PurePath(name.stem).suffix if is_compressed(path) else name.suffix
+
+
+def _plain_name(path: PathLike) -> PurePath:
     text = os.fspath(path).lower()
     # Elsewhere, as in the key of an object on S3, ? and # are part of the name.
     is_web = text.startswith(("http://", "https://"))
-    name = PurePath(text.partition("#")[0].partition("?")[0] if is_web else text)
-    is_packed = name.suffix in compression.get_supported_extensions()
-    return PurePath(name.stem).suffix if is_packed else name.suffix
+    return PurePath(text.partition("#")[0].partition("?")[0] if is_web else text)
 
 
 def display_name(path: PathLike) -> str:

@@ -105,6 +105,13 @@ def require_memory(size: int, what: str, advice: str) -> None:
         )
 
 
+def is_mapped(array: object) -> bool:
+    """Say if an array is a view of a map."""
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.obj if isinstance(array, memoryview) else array.base
+    return isinstance(array, mmap.mmap)
+
+
 def padded(columns: int) -> int:
     """Round a row's length up to whole cache lines."""
     return -(-columns // LINE_FLOATS) * LINE_FLOATS

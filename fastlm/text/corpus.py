@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -17,11 +18,12 @@ from fastlm._base.files import PathLike, display_name, write_bytes
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
-from fastlm.text.encoder import Encoded, Resources, encode
+from fastlm.text.encoder import Encoded, Piece, Resources, encode
 from fastlm.text.miscut import warn_if_miscut, warn_if_texts_are_tokens
 from fastlm.text.phrase_finder import PhraseFinder
 from fastlm.text.phrase_table import PhraseTable
 from fastlm.text.sources import Source, SourceReader
+from fastlm.text.spans import NotPlainError
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Word, fingerprint_of
 
@@ -56,6 +58,7 @@ class Corpus:
 
     kind = "corpus"
     labels: "Corpus | None" = None
+    _threads = 1
 
     def __init__(
         self,
@@ -74,6 +77,7 @@ class Corpus:
         check_encoding(encoding)
         check_flag("whole_files", whole_files)
         resources = Resources.of(workers, memory, temp_dir)
+        self._threads = resources.threads
         wanted, learner = _plan_phrases(tokenizer, phrases)
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
@@ -95,9 +99,14 @@ class Corpus:
     def _read(
         self, source: Source, reader: SourceReader, resources: Resources, progress: bool
     ) -> None:
-        pieces = reader.pieces(source)
-        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            self._hold(encode(pieces, reader.tokenizer.scan, resources, bar), reader.tokenizer)
+        def read(pieces: Iterator[Piece]) -> Encoded:
+            with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
+                return encode(pieces, reader.scan, resources, bar)
+
+        encoded = None
+        with suppress(NotPlainError):
+            encoded = read(reader.pieces(source, in_spans=True))
+        self._hold(encoded or read(reader.pieces(source)), reader.tokenizer)
         if reader.cut_text:
             warn_if_miscut(self.ids, self.vocabulary, self.tokenizer.name)
         elif not self.tokenizer.is_custom:
@@ -171,7 +180,8 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the words and their order, by which a checkpoint knows its corpus."""
-        return fingerprint_of(self.ids, self.offsets) + self.vocabulary.fingerprint
+        tokens = fingerprint_of(self.ids, self.offsets, threads=self._threads)
+        return tokens + self.vocabulary.fingerprint
 
     def save(self, path: PathLike) -> None:
         """Write a file that any model takes as its source."""

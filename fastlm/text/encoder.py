@@ -1,7 +1,7 @@
 """The one pass over the text: from pieces to ids, sentence offsets and a vocabulary."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, MemoryLimitError, WrongTypeError
 from fastlm._base.files import PathLike
+from fastlm._base.gather import gather, new_part
 from fastlm._base.memory import describe_size, parse_budget, spare_memory
 from fastlm._base.spool import Spool, check_temp_dir
-from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.text.tokens import Block, Types, release_memory, renumber
-from fastlm.text.vocabulary import Vocabulary
+from fastlm._base.threads import count_threads, map_in_threads, map_slices
+from fastlm._native.text.tokens import Block, Census, Claims, release_memory, renumber
+from fastlm.text.spans import Span
+from fastlm.text.vocabulary import Vocabulary, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
-_RENUMBER_TOKENS = 1 << 22
+_RENUMBER_TOKENS = 1 << 20
 _RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
 
-Piece = str | Block
+Piece = str | Span | Block
 
 
 class Encoded(NamedTuple):
@@ -66,46 +68,77 @@ class Resources(NamedTuple):
         budget = spare_memory() // 2 if memory is None else parse_budget(memory)
         return Resources(count_threads(workers), budget, temp_dir)
 
+    @property
+    def spool_bytes(self) -> int:
+        """Ids that take more go to a file."""
+        return min(SPOOL_BYTES, self.memory // 4)
+
     @contextmanager
     def spools(self) -> Iterator[tuple[Spool, Spool]]:
         """Open a spool for ids, and one for the offsets of sentences."""
-        in_memory = min(SPOOL_BYTES, self.memory // 4)
         with (
-            Spool(np.int32, in_memory, self.temp_dir) as ids,
-            Spool(np.int64, in_memory // 4, self.temp_dir) as offsets,
+            Spool(np.int32, self.spool_bytes, self.temp_dir) as ids,
+            Spool(np.int64, self.spool_bytes // 4, self.temp_dir) as offsets,
         ):
             offsets.extend(np.zeros(1))
             yield ids, offsets
 
 
-def encode(
-    pieces: Iterable[Piece], scan: Callable[[str], Block], resources: Resources, bar: Any
-) -> Encoded:
-    def as_block(piece: Piece) -> Block:
-        return scan(piece) if isinstance(piece, str) else piece
+class _Merged(NamedTuple):
+    """What is left of a block once a thread has counted it."""
 
-    types, has_strings, has_integers = Types(), False, False
-    next_release = _RELEASE_TOKENS
-    with resources.spools() as (ids, offsets):
-        for block in map_in_threads(as_block, pieces, resources.threads, ahead=1):
-            block_ids, ends = types.absorb(block)
-            _check_limits(types, resources.memory, offsets.size)
+    keys: NDArray[np.int32]
+    ends: NDArray[np.int64]
+    claims: Claims
+    longest: int
+    has_strings: bool
+    has_integers: bool
+
+
+def encode(
+    pieces: Iterable[Piece], scan: Callable[[str | Span], Block], resources: Resources, bar: Any
+) -> Encoded:
+    encoded, places = _count(pieces, scan, resources, bar)
+    encoded = sort_by_count(encoded, resources.threads, places)
+    if len(encoded.ids) > _RELEASE_TOKENS:
+        release_memory()
+    return encoded
+
+
+def _count(
+    pieces: Iterable[Piece], scan: Callable[[str | Span], Block], resources: Resources, bar: Any
+) -> tuple[Encoded, NDArray[np.int32]]:
+    """Return the tokens as keys, the types as they first appear, and each key's place there."""
+    census, has_strings, has_integers = Census(), False, False
+
+    def merge(numbered: tuple[int, Piece]) -> _Merged:
+        number, piece = numbered
+        block = piece if isinstance(piece, Block) else scan(piece)
+        claims = census.merge(block, number, keys := new_part(block.token_count))
+        kinds = block.has_strings, block.has_integers
+        return _Merged(keys, block.sentence_ends(), claims, block.types.longest, *kinds)
+
+    def admit(blocks: Iterable[_Merged], offsets: Spool) -> Iterator[NDArray[np.int32]]:
+        nonlocal has_strings, has_integers
+        tokens = 0
+        for block in blocks:
+            census.admit(block.claims)
+            _check_limits(block.longest, census, resources.memory, offsets.size)
             has_strings |= block.has_strings
             has_integers |= block.has_integers
             if has_strings and has_integers:
                 raise WrongTypeError("tokens mix strings and integers: make them all one type")
-            offsets.extend(ends + ids.size)
-            ids.extend(block_ids)
-            bar.update(len(block_ids))
-            if ids.size > next_release:  # as the spool grows, it leaves its old places behind
-                release_memory()
-                next_release = ids.size * 5 // 4
-        encoded = Encoded(ids.finish(), offsets.finish(), Vocabulary(*types.arrays(), has_integers))
-    del types
-    encoded = sort_by_count(encoded, resources.threads)
-    if ids.size > _RELEASE_TOKENS:
-        release_memory()
-    return encoded
+            offsets.extend(block.ends + tokens)
+            tokens += len(block.keys)
+            bar.update(len(block.keys))
+            yield block.keys
+
+    blocks = map_in_threads(merge, enumerate(pieces), resources.threads, ahead=1)
+    with resources.spools() as (_, offsets), closing(blocks):
+        parts = admit(blocks, offsets)
+        keys = gather(parts, resources.spool_bytes, resources.temp_dir, resources.threads)
+        types, places = census.finish()
+        return Encoded(keys, offsets.finish(), Vocabulary(*types, has_integers)), places
 
 
 def invalid_unicode(error: UnicodeEncodeError) -> InputError:
@@ -113,10 +146,10 @@ def invalid_unicode(error: UnicodeEncodeError) -> InputError:
     return InputError(f"the text {around!r} is not valid Unicode: decode it anew")
 
 
-def _check_limits(types: Types, memory: int, sentence: int) -> None:
-    if types.longest > MAX_TOKEN_BYTES:
+def _check_limits(longest: int, types: Census, memory: int, sentence: int) -> None:
+    if longest > MAX_TOKEN_BYTES:
         raise InputError(
-            f"a token at or after sentence {sentence:,} has {types.longest:,} bytes, and the limit "
+            f"a token at or after sentence {sentence:,} has {longest:,} bytes, and the limit "
             f"is {MAX_TOKEN_BYTES:,}: remove it, or choose a `tokenizer` that cuts it, such as "
             "words or chinese"
         )
@@ -135,12 +168,10 @@ def sort_by_count(
     `types` gives each id's place in the vocabulary, if that is not the id itself.
     """
     ids, offsets, vocabulary = encoded
-    order = np.argsort(-vocabulary.counts, kind="stable")
+    order = order_by_count(vocabulary.counts)
     new_ids = np.empty(len(order), np.int32)
-    new_ids[order] = np.arange(len(order))
+    new_ids[order] = np.arange(len(order), dtype=np.int32)
     if types is not None:
         new_ids = new_ids[types]
-    parts = (ids[at : at + _RENUMBER_TOKENS] for at in range(0, len(ids), _RENUMBER_TOKENS))
-    for _ in map_in_threads(lambda part: renumber(part, new_ids), parts, threads):
-        pass
+    map_slices(lambda part: renumber(ids[part], new_ids), len(ids), _RENUMBER_TOKENS, threads)
     return Encoded(ids, offsets, vocabulary.take(order))

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ from fastlm.text.chinese import BREAK
 from fastlm.text.encoder import Piece, invalid_unicode
 from fastlm.text.printed import join_printed_lists
 from fastlm.text.records import read_field, refuse_records
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.spans import Span, can_reread, has_spans, spans_of
+from fastlm.text.tokenizers import Tokenizer, scan_utf8
 
 Source = PathLike | Iterable[Any]
 
@@ -89,11 +90,17 @@ class SourceReader:
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
 
-    def pieces(self, source: Source) -> Iterator[Piece]:
+    def scan(self, piece: str | Span) -> Block:
+        if isinstance(piece, str):
+            return self.tokenizer.scan(piece)
+        return scan_utf8(self.tokenizer, piece.read())
+
+    def pieces(self, source: Source, *, in_spans: bool = False) -> Iterator[Piece]:
+        """`in_spans` lets a source that can be read again come as spans, which may give up."""
         are_texts = isinstance(source, _Texts)
         source = source.source if isinstance(source, _Texts) else source
         if isinstance(source, str | os.PathLike):
-            return self._of_paths([source])
+            return self._of_paths([source], in_spans)
         if self.field is None and len(getattr(source, "columns", ())) == 1:
             source = np.asarray(source, object)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
@@ -101,7 +108,7 @@ class SourceReader:
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts
             source = source[:, 0]
         if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
-            return self._of_paths(source)
+            return self._of_paths(source, in_spans)
         if self.field is not None and hasattr(source, "columns"):
             return self._of_items(_pick(source, self.field, "the table"))
         # A table or a dict would be read as its column names.
@@ -118,7 +125,7 @@ class SourceReader:
             return self._of_items(_fields(source, self.field))
         return self._of_items(_noticing_file_names(source, are_texts))
 
-    def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
+    def _of_paths(self, paths: Iterable[PathLike], in_spans: bool = False) -> Iterator[Piece]:
         files: list[Any] = []
         for path in paths:
             files += [path] if isinstance(path, FileRange) else list_files(path)
@@ -134,10 +141,19 @@ class SourceReader:
             records = (read_field(file, self.field, self.encoding) for file in files)
             return self._of_items(chain.from_iterable(records))
         if not self.tokenizer.is_custom:
-            return _gathered(chain.from_iterable(map(self._of_file, files)))
+            in_spans = in_spans and not self.whole_files and all(map(can_reread, files))
+            return self._of_files(files, in_spans)
         if self.whole_files:
             return self._of_items(read_whole(file, self.encoding) for file in files)
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
+
+    def _of_files(self, files: list[str], in_spans: bool) -> Iterator[Piece]:
+        for spanned, run in groupby(files, lambda f: in_spans and has_spans(f, self.encoding)):
+            if spanned:
+                self.cut_text = True
+                yield from chain.from_iterable(map(spans_of, run))
+            else:
+                yield from _gathered(chain.from_iterable(map(self._of_file, run)))
 
     def _of_file(self, file: str) -> Iterator[str]:
         blocks: Iterable[str] = read_text(file, self.encoding)

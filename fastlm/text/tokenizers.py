@@ -221,3 +221,12 @@ class Tokenizer:
 
 
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
+
+
+def scan_utf8(tokenizer: Tokenizer, data: NDArray[np.uint8]) -> Block:
+    """Scan valid UTF-8. It becomes a string only for a tokeniser that changes the text."""
+    if tokenizer.name not in ("whitespace", "characters"):
+        return tokenizer.scan(str(data.data, "utf-8"))
+    block = Block()
+    block.add_text(data, _roles(tokenizer.name))
+    return block

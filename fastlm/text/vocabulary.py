@@ -1,6 +1,5 @@
 """Words and their counts."""
 
-import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base import old_pickles
 from fastlm._base.arrays import Bytes, Int32s, Int64s
+from fastlm._base.checksums import crc32
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
@@ -111,6 +111,13 @@ class Vocabulary:
 
     def ids_in(self, other: "Vocabulary") -> Int32s:
         """Return the id that each of our words has in `other`, or -1."""
+        size = len(other)
+        if np.array_equal(self.offsets[: size + 1], other.offsets) and np.array_equal(
+            self.text[: len(other.text)], other.text
+        ):  # a model's words are mostly the first types of its corpus
+            ids = np.full(len(self), -1, np.int32)
+            ids[:size] = np.arange(size)
+            return ids
         return find_all(self.text, self.offsets, other.text, other.offsets)
 
     def plus(self, other: "Vocabulary") -> "Vocabulary":
@@ -130,7 +137,7 @@ class Vocabulary:
 
     def by_count(self) -> "Vocabulary":
         """Put the most frequent first. Ties keep their order."""
-        return self.take(np.argsort(-self.counts, kind="stable"))
+        return self.take(order_by_count(self.counts))
 
     @property
     def fingerprint(self) -> str:
@@ -171,8 +178,17 @@ class Vocabulary:
         return vocabulary
 
 
-def fingerprint_of(*arrays: NDArray[Any]) -> str:
-    return "".join(f"{zlib.crc32(array.data):08x}" for array in arrays)
+def fingerprint_of(*arrays: NDArray[Any], threads: int = 1) -> str:
+    return "".join(f"{crc32(array, threads):08x}" for array in arrays)
+
+
+def order_by_count(counts: NDArray[np.int64]) -> NDArray[np.intp]:
+    """A stable sort, largest first. NumPy sorts 16 bits in linear time, and few counts are more."""
+    capped = np.minimum(counts, 0xFFFF).astype(np.uint16)
+    order = np.argsort(~capped, kind="stable")
+    top = order[: np.count_nonzero(capped == 0xFFFF)]
+    top[:] = top[np.argsort(-counts[top], kind="stable")]
+    return order
 
 
 def _as_counts(counts: ArrayLike) -> Int64s:

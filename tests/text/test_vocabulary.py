@@ -45,3 +45,15 @@ def test_counts_that_could_not_be_loaded_again_are_refused(counts):
 def test_booleans_are_no_words():
     with pytest.raises(FastlmError, match="strings, or of integers"):
         WordVectors([True, False], [[1], [2]])
+
+
+def test_large_counts_are_sorted_too():
+    counts = [3, 65_535, 2**40, 65_536, 3, 65_535, 0, 65_534]
+    assert Vocabulary.of(range(8), counts).by_count().words == [2, 3, 1, 5, 7, 0, 4, 6]
+
+
+def test_ids_among_words_that_start_alike():
+    words = Vocabulary.of(["ab", "c", "d"])
+    assert words.ids_in(Vocabulary.of(["ab", "c"])).tolist() == [0, 1, -1]
+    assert words.ids_in(Vocabulary.of(["a", "bc"])).tolist() == [-1, -1, -1]
+    assert words.ids_in(Vocabulary.of(["ab", "d"])).tolist() == [0, -1, 1]

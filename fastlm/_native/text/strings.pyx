@@ -25,12 +25,16 @@ def unpack(const uint8_t[::1] text, const int64_t[::1] offsets):
 
 def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] chosen):
     """Pack the strings at the places `chosen`."""
-    new_offsets = np.zeros(chosen.shape[0] + 1, np.int64)
-    np.cumsum(np.diff(offsets)[chosen], out=new_offsets[1:])
-    new_text = np.empty(new_offsets[chosen.shape[0]], np.uint8)
-    cdef uint8_t[::1] out = new_text
+    new_offsets = np.empty(chosen.shape[0] + 1, np.int64)
     cdef int64_t[::1] cuts = new_offsets
     cdef Py_ssize_t i
+    cuts[0] = 0
+    for i in range(chosen.shape[0]):
+        if not 0 <= chosen[i] < offsets.shape[0] - 1:
+            raise IndexError(f"there is no string at {chosen[i]}")
+        cuts[i + 1] = cuts[i] + offsets[chosen[i] + 1] - offsets[chosen[i]]
+    new_text = np.empty(cuts[chosen.shape[0]], np.uint8)
+    cdef uint8_t[::1] out = new_text
     with nogil:
         for i in range(chosen.shape[0]):
             if cuts[i + 1] > cuts[i]:

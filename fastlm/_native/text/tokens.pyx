@@ -1,10 +1,12 @@
 """Cuts text into tokens and numbers their types.
 
-Threads scan blocks of text into small tables of their own, which stay in cache. One thread then
-absorbs the blocks in order, so the numbering does not depend on the threads or the block size.
+Threads scan blocks of text into small tables of their own, which stay in cache, and merge them into
+a `Census`. One thread lists the new types of each block in turn, so their order does not depend on
+the threads or the block size.
 """
 
 cimport cython
+from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -19,6 +21,12 @@ cdef extern from "<charconv>" namespace "std" nogil:
     ctypedef struct to_chars_result:
         char* ptr
     to_chars_result to_chars(char* first, char* last, int64_t value)
+
+
+cdef extern from "<mutex>" namespace "std" nogil:
+    cppclass mutex:
+        void lock()
+        void unlock()
 
 
 cdef extern from * nogil:
@@ -42,6 +50,12 @@ cpdef enum Role:  # of a character
     MARK  # continues a token, but starts none
     ALONE  # a token by itself
     NEWLINE
+
+
+cdef enum:
+    SHARDS = 64  # of a census
+    BATCH = 64  # tokens of a scan
+    AHEAD = 12  # strings whose slots are being fetched
 
 
 cdef struct Slot:
@@ -69,6 +83,23 @@ cdef inline uint64_t hash_of(uint64_t head, const uint8_t* p, size_t n) noexcept
     return (mixed ^ (mixed >> 32)) * 0xBF58476D1CE4E5B9ULL
 
 
+cdef struct Token:  # a non-empty string
+    const uint8_t* start
+    size_t size
+    uint64_t head, hash
+
+
+cdef inline Token token_at(const uint8_t* p, size_t n, const uint8_t* limit) noexcept nogil:
+    """Bytes up to `limit` may be read."""
+    cdef uint64_t head = first_bytes(p, n, limit)
+    return Token(p, n, head, hash_of(head, p, n))
+
+
+cdef inline bint same_tails(const uint8_t* a, const uint8_t* b, size_t n) noexcept nogil:
+    """Compare what follows the first 8 bytes. With a fixed size, `memcmp` is one instruction."""
+    return memcmp(a + n - 8, b + n - 8, 8) == 0 and (n <= 16 or memcmp(a, b, n) == 0)
+
+
 @cython.final
 cdef class Types:
     """Distinct byte strings with their counts, numbered in the order that they first appear."""
@@ -92,53 +123,58 @@ cdef class Types:
     def nbytes(self):
         return sizeof(Slot) * self.slots.size() + self.text.size() + 16 * self.counts.size()
 
-    cdef inline Slot* find(self, uint64_t head, const uint8_t* p, size_t n) noexcept nogil:
+    cdef inline Slot* find(self, Token token) noexcept nogil:
         """Return the slot that holds this string, or the empty one where it belongs."""
-        cdef size_t at = hash_of(head, p, n) >> self.shift
+        cdef size_t at = token.hash >> self.shift, n = token.size
         cdef Slot* slot
         while True:
             slot = &self.slots[at]
-            if slot.head == head and slot.length == n:
-                if n <= 8 or memcmp(&self.text[self.offsets[slot.id]], p, n) == 0:
+            if slot.head == token.head and slot.length == n:
+                if n <= 8 or same_tails(&self.text[self.offsets[slot.id]], token.start, n):
                     return slot
             elif slot.length == 0:
                 return slot
             at = (at + 1) & (self.slots.size() - 1)
 
-    cdef inline int32_t add(
-        self, const uint8_t* p, size_t n, const uint8_t* limit, int64_t count
-    ) except -1 nogil:
-        """Count a non-empty string and return its id. Bytes up to `limit` may be read."""
-        cdef uint64_t head = first_bytes(p, n, limit)
-        cdef Slot* slot = self.find(head, p, n)
-        cdef int32_t id = slot.id if slot.length else self.insert(slot, head, p, n)
+    cdef inline int32_t add(self, Token token, int64_t count) except -1 nogil:
+        """Count a string and return its id."""
+        cdef Slot* slot = self.find(token)
+        cdef int32_t id = slot.id if slot.length else self.insert(slot, token)
         if count:
             self.counts[id] += count
         return id
 
-    cdef int insert(self, Slot* slot, uint64_t head, const uint8_t* p, size_t n) except -1 nogil:
+    cdef int insert(self, Slot* slot, Token token) except -1 nogil:
         cdef int32_t id = self.counts.size()
         if id == INT32_MAX:
             raise OverflowError("more than 2^31 types")
-        self.text.insert(self.text.end(), p, p + n)
+        self.text.insert(self.text.end(), token.start, token.start + token.size)
         self.offsets.push_back(self.text.size())
         self.counts.push_back(0)
-        self.longest = max(self.longest, <int64_t>n)
-        slot[0] = Slot(head, n, id)
+        self.longest = max(self.longest, <int64_t>token.size)
+        slot[0] = Slot(token.head, token.size, id)
         if 2 * self.counts.size() > self.slots.size():
-            self.grow()
+            self.grow(1)
         return id
 
-    cdef int grow(self) except -1 nogil:
+    cdef int grow(self, int doublings) except -1 nogil:
         cdef vector[Slot] old
-        cdef Slot slot
-        old.resize(2 * self.slots.size())
+        cdef size_t id
+        cdef Token token
+        old.resize(self.slots.size() << doublings)
         old.swap(self.slots)
-        self.shift -= 1
-        for slot in old:
-            if slot.length:
-                self.find(slot.head, &self.text[self.offsets[slot.id]], slot.length)[0] = slot
+        self.shift -= doublings
+        for id in range(self.counts.size()):
+            token = self.token(id)
+            self.find(token)[0] = Slot(token.head, token.size, id)
         return 0
+
+    cdef inline void fetch(self, uint64_t hash) noexcept nogil:
+        prefetch(&self.slots[hash >> self.shift])
+
+    cdef inline Token token(self, size_t id) noexcept nogil:
+        cdef size_t size = self.offsets[id + 1] - self.offsets[id]
+        return token_at(&self.text[self.offsets[id]], size, self.text.data() + self.text.size())
 
     cdef int add_all(
         self, const uint8_t* text, const int64_t* cuts, const int64_t* counts, size_t n,
@@ -146,13 +182,11 @@ cdef class Types:
     ) except -1 nogil:
         """Add packed strings. A large table is out of cache, so their slots are fetched ahead."""
         cdef const uint8_t* limit = text + cuts[n]
-        cdef const uint8_t* p
-        cdef size_t i, size
+        cdef size_t i, soon
         for i in range(n):
-            if i + 12 < n:
-                p, size = text + cuts[i + 12], cuts[i + 13] - cuts[i + 12]
-                prefetch(&self.slots[hash_of(first_bytes(p, size, limit), p, size) >> self.shift])
-            ids[i] = self.add(text + cuts[i], cuts[i + 1] - cuts[i], limit, 0)
+            soon = min(i + AHEAD, n - 1)
+            self.fetch(token_at(text + cuts[soon], cuts[soon + 1] - cuts[soon], limit).hash)
+            ids[i] = self.add(token_at(text + cuts[i], cuts[i + 1] - cuts[i], limit), 0)
         for i in range(n):
             self.counts[ids[i]] += counts[i]
         return 0
@@ -180,7 +214,7 @@ cdef class Types:
             )
             for i in range(block.ids.size()):
                 out[i] = renumbered[block.ids[i]]
-        return ids, copied(block.ends.data(), 8 * block.ends.size()).view(np.int64)
+        return ids, block.sentence_ends()
 
     def arrays(self):
         """Return copies of the text of all types, the offsets that cut it, and the counts."""
@@ -212,6 +246,18 @@ cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noex
     return roles[code]
 
 
+cdef inline const uint8_t* past_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Skip ASCII above the space, 8 bytes at a time: a loop over bytes mispredicts at each end."""
+    cdef uint64_t word, stops
+    while p + 8 <= end:
+        memcpy(&word, p, 8)
+        stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
+        if stops:  # the product's top byte is the place of the first
+            return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
+        p += 8
+    return p
+
+
 @cython.final
 cdef class Block:
     """Consecutive tokens of a corpus, numbered by a table of their own."""
@@ -228,29 +274,51 @@ cdef class Block:
     def __len__(self):
         return self.ids.size() + self.ends.size()
 
+    @property
+    def token_count(self):
+        return self.ids.size()
+
+    def sentence_ends(self):
+        return copied(self.ends.data(), 8 * self.ends.size()).view(np.int64)
+
     def add_text(self, const uint8_t[::1] text, const uint8_t[::1] roles):
         """Add valid UTF-8. `roles` holds the `Role` of every code point."""
         if text.shape[0]:
             with nogil:
                 self.ids.reserve(text.shape[0] // 4)
+                if text.shape[0] >= 1 << 19 and self.types.slots.size() == 16:
+                    self.types.grow(12)  # to where prose would take it step by step
                 self.scan(&text[0], &text[0] + text.shape[0], &roles[0])
             self.has_strings |= not self.ids.empty()
 
     cdef int scan(self, const uint8_t* p, const uint8_t* end, const uint8_t* roles) except -1 nogil:
+        """Cut a batch of tokens and fetch their slots, and only then look them up."""
+        cdef Token batch[BATCH]
         cdef const uint8_t* start
-        cdef int role, width
+        cdef int role, width, code, i, n
+        cdef bint joins_printable = True
+        for code in range(0x21, 0x80):
+            joins_printable &= roles[code] == LETTER
         while p < end:
-            start = p
-            role = role_at(p, roles, &width)
-            p += width
-            if role == LETTER:
-                while p < end and LETTER <= role_at(p, roles, &width) <= MARK:
-                    p += width
-            elif role != ALONE:
-                if role == NEWLINE:
-                    self.ends.push_back(self.ids.size())
-                continue
-            self.ids.push_back(self.types.add(start, p - start, end, 1))
+            n = 0
+            while p < end and n < BATCH:
+                start = p
+                role = role_at(p, roles, &width)
+                p += width
+                if role == LETTER:
+                    if joins_printable and width == 1:
+                        p = past_printable(p, end)
+                    while p < end and LETTER <= role_at(p, roles, &width) <= MARK:
+                        p += width
+                elif role != ALONE:
+                    if role == NEWLINE:
+                        self.ends.push_back(self.ids.size() + n)
+                    continue
+                batch[n] = token_at(start, p - start, end)
+                self.types.fetch(batch[n].hash)
+                n += 1
+            for i in range(n):
+                self.ids.push_back(self.types.add(batch[i], 1))
         return 0
 
     def add_sentence(self, tokens):
@@ -265,7 +333,7 @@ cdef class Block:
                 self.has_integers = True
             p = <const uint8_t*>PyUnicode_AsUTF8AndSize(token, &size)
             if size:
-                self.ids.push_back(self.types.add(p, size, p + size, 1))
+                self.ids.push_back(self.types.add(token_at(p, size, p + size), 1))
         self.ends.push_back(self.ids.size())
 
     def add_integers(self, const int64_t[:, ::1] sentences):
@@ -277,9 +345,164 @@ cdef class Block:
             for i in range(sentences.shape[0]):
                 for j in range(sentences.shape[1]):
                     size = to_chars(digits, digits + 24, sentences[i, j]).ptr - digits
-                    self.ids.push_back(self.types.add(p, size, p + 24, 1))
+                    self.ids.push_back(self.types.add(token_at(p, size, p + 24), 1))
                 self.ends.push_back(self.ids.size())
         self.has_integers = True
+
+
+cdef struct Entry:  # a type of a block, on its way into a census
+    Token token
+    int64_t count
+    int32_t own_id, id  # in the block, and in the shard
+    bint is_claimed
+
+
+cdef int enter(
+    Types shard, vector[int64_t]& first_blocks, vector[Entry]& entries, int64_t block
+) except -1 nogil:
+    """A shard is out of cache, so each loop fetches what the next one needs."""
+    cdef size_t i, id, n = entries.size()
+    for i in range(n):
+        shard.fetch(entries[i].token.hash)
+    for i in range(n):
+        id = entries[i].id = shard.add(entries[i].token, 0)
+        if id >= first_blocks.size():
+            first_blocks.resize(id + 1, block)
+        prefetch(&shard.counts[id])
+        prefetch(&first_blocks[id])
+    if shard.counts.size() > INT32_MAX // SHARDS:
+        raise OverflowError("more than 2^31 types")
+    for i in range(n):
+        id = entries[i].id
+        shard.counts[id] += entries[i].count
+        entries[i].is_claimed = block <= first_blocks[id]
+        if entries[i].is_claimed:
+            first_blocks[id] = block
+    return 0
+
+
+@cython.final
+cdef class Claims:
+    """The types that no earlier block had shown when theirs was merged, in its order."""
+
+    cdef:
+        vector[int32_t] keys
+        vector[uint8_t] text
+        vector[int64_t] ends
+
+
+@cython.final
+cdef class Census:
+    """Counts the types of blocks that threads merge at once, in any order.
+
+    A type's hash picks one of many tables, each with its own lock. Its key names that table and its
+    id there, which depends on timing. Its place in the list that `admit` makes does not.
+    """
+
+    cdef:
+        list owned
+        PyObject* shards[SHARDS]
+        mutex locks[SHARDS]
+        vector[int64_t] first_blocks[SHARDS]
+        vector[int32_t] places  # of each key in the list, or -1
+        vector[uint8_t] text
+        vector[int64_t] offsets
+
+    def __init__(self):
+        self.owned = [Types() for _ in range(SHARDS)]
+        for shard, types in enumerate(self.owned):
+            self.shards[shard] = <PyObject*>types
+        self.offsets.push_back(0)
+
+    def __len__(self):
+        return self.offsets.size() - 1
+
+    @property
+    def nbytes(self):
+        """What one table of the admitted types takes, which does not depend on timing."""
+        slots = max(16, 1 << (2 * len(self) - 1).bit_length())
+        return sizeof(Slot) * slots + self.text.size() + 16 * len(self)
+
+    def merge(self, Block block, int64_t number, int32_t[::1] out):
+        """Count the block with this `number`, and move its tokens to `out` as keys."""
+        cdef Types own = block.types
+        cdef Claims claims = Claims()
+        with nogil:
+            self.merge_types(own, number, claims, block.ids, &out[0] if out.shape[0] else NULL)
+        return claims
+
+    cdef int merge_types(
+        self, Types own, int64_t number, Claims claims, vector[int32_t]& tokens, int32_t* out
+    ) except -1 nogil:
+        cdef vector[Entry] entries[SHARDS]
+        cdef vector[int32_t] ids, keys = vector[int32_t](own.counts.size())
+        cdef vector[uint8_t] claimed = vector[uint8_t](own.counts.size())
+        cdef size_t i, shard
+        cdef Token token
+        cdef Entry entry
+        ids.swap(tokens)  # so that they are freed without the GIL
+        for shard in range(SHARDS):
+            entries[shard].reserve(keys.size() * 5 // (4 * SHARDS))
+        for i in range(keys.size()):
+            token = own.token(i)
+            entries[(token.hash >> 32) % SHARDS].push_back(Entry(token, own.counts[i], i, 0, False))
+        for i in range(SHARDS):
+            shard = (i + number) % SHARDS  # or all threads would queue for the first
+            self.locks[shard].lock()
+            try:
+                enter(<Types>self.shards[shard], self.first_blocks[shard], entries[shard], number)
+            finally:
+                self.locks[shard].unlock()
+            for entry in entries[shard]:
+                keys[entry.own_id] = entry.id * SHARDS + shard
+                claimed[entry.own_id] = entry.is_claimed
+        for i in range(keys.size()):
+            if claimed[i]:
+                claims.keys.push_back(keys[i])
+                append(claims.text, own.text.data(), own.offsets[i], own.offsets[i + 1])
+                claims.ends.push_back(claims.text.size())
+        for i in range(ids.size()):
+            out[i] = keys[ids[i]]
+        return 0
+
+    def admit(self, Claims claims):
+        """List a block's new types. One thread calls this, for each block in order."""
+        cdef size_t i, key
+        with nogil:
+            for i in range(claims.keys.size()):
+                key = claims.keys[i]
+                if key >= self.places.size():
+                    self.places.resize(key + 1, -1)
+                if self.places[key] < 0:  # else a block that came earlier was merged later
+                    self.places[key] = self.offsets.size() - 1
+                    append(
+                        self.text, claims.text.data(), claims.ends[i - 1] if i else 0,
+                        claims.ends[i],
+                    )
+                    self.offsets.push_back(self.text.size())
+
+    def finish(self):
+        """Once all blocks are admitted, return the list as `Types.arrays`, and each key's place."""
+        counts = np.empty(len(self), np.int64)
+        cdef int64_t[::1] out = counts
+        cdef size_t key
+        with nogil:
+            for key in range(self.places.size()):
+                if self.places[key] >= 0:
+                    out[self.places[key]] = (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
+        self.owned.clear()
+        return (
+            copied(self.text.data(), self.text.size()),
+            copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
+            counts,
+        ), copied(self.places.data(), 4 * self.places.size()).view(np.int32)
+
+
+cdef inline int append(
+    vector[uint8_t]& to, const uint8_t* text, int64_t start, int64_t stop
+) except -1 nogil:
+    to.insert(to.end(), text + start, text + stop)
+    return 0
 
 
 def find_all(
@@ -298,10 +521,10 @@ def find_all(
     with nogil:
         for i in range(among_offsets.shape[0] - 1):
             p, n = &among_text[among_offsets[i]], among_offsets[i + 1] - among_offsets[i]
-            table.add(p, n, &among_text[0] + among_text.shape[0], 0)
+            table.add(token_at(p, n, &among_text[0] + among_text.shape[0]), 0)
         for i in range(out.shape[0]):
             p, n = &text[offsets[i]], offsets[i + 1] - offsets[i]
-            slot = table.find(first_bytes(p, n, &text[0] + text.shape[0]), p, n)
+            slot = table.find(token_at(p, n, &text[0] + text.shape[0]))
             out[i] = slot.id if slot.length else -1
     return places
 

@@ -1,0 +1,109 @@
+import gzip
+import io
+import sys
+import threading
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastlm import Corpus, FastlmError
+from fastlm._base.files import FileRange
+from fastlm._native.text import strings, utf8
+from fastlm._native.text.tokens import Census
+from fastlm.text import sources, spans
+from fastlm.text.tokenizers import Tokenizer
+
+GOOD = [c.encode() for c in [*"   \n\n\r\tabΣé中😀\ufeff\x85\x1c\x7f!", "\r\n", "abcdefghi"]]
+files = st.lists(st.sampled_from(GOOD), max_size=40) | st.lists(
+    st.sampled_from([*GOOD, b"\xff", b"\xe4", b"\0"]), max_size=20
+)
+
+
+def outcome(source, **options):
+    try:
+        corpus = Corpus(source, **options)
+    except FastlmError as error:
+        return str(error)
+    return list(corpus), corpus.fingerprint
+
+
+@pytest.fixture
+def small_spans(monkeypatch):
+    monkeypatch.setattr(spans, "LEAST_BYTES", 1)
+    monkeypatch.setattr(spans, "SPAN_BYTES", 16)
+
+
+@settings(max_examples=300)
+@given(
+    files.map(b"".join),
+    st.integers(1, 40),
+    st.integers(1, 40),
+    st.sampled_from(["whitespace", "words", "characters"]),
+    st.integers(0, 3),
+)
+def test_spans_change_nothing(tmp_path_factory, data, size, reach, tokenizer, start):
+    (path := tmp_path_factory.getbasetemp() / "spans.txt").write_bytes(data)
+    source = [path, FileRange(str(path), start, 30)]
+    expected = outcome(source, tokenizer=tokenizer)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(spans, "LEAST_BYTES", 1)
+        patch.setattr(spans, "SPAN_BYTES", size)
+        patch.setattr(spans, "REACH_BYTES", reach)
+        assert outcome(source, tokenizer=tokenizer, workers=3) == expected
+
+
+def test_plain_text_is_not_decoded(tmp_path, small_spans, monkeypatch):
+    monkeypatch.delattr(sources, "read_text")
+    (tmp_path / "a").write_bytes(("\ufeff" + "the café\r\nox\r" * 20 + "elk").encode())
+    assert list(Corpus(tmp_path / "a")) == [["the", "café"], ["ox"]] * 20 + [["elk"]]
+
+
+def test_what_has_no_spans(tmp_path, small_spans, monkeypatch):
+    (packed := tmp_path / "a.gz").write_bytes(gzip.compress(b"ox\n"))
+    (long := tmp_path / "b").write_text("a" * 50)
+    (latin := tmp_path / "c").write_text("é\n")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"elk\n")))
+    assert list(Corpus([Path("-"), long, packed])) == [["elk"], ["a" * 50], ["ox"]]
+    assert list(Corpus(iter([packed, long]))) == [["ox"], ["a" * 50]]
+    assert list(Corpus([latin, packed])) == [["é"], ["ox"]]
+    assert list(Corpus(latin, encoding="latin-1")) == [["Ã©"]]
+
+
+@pytest.mark.parametrize("memory", ["20kB", "1GB"])
+def test_a_late_error_names_its_line_and_leaves_no_thread(tmp_path, small_spans, memory):
+    (tmp_path / "a").write_bytes(b"ox elk\n" * 1000 + b"\xff\n")
+    before = threading.active_count()
+    with pytest.raises(FastlmError, match="line 1,001: this is not utf-8"):
+        Corpus(tmp_path / "a", memory=memory, workers=3)
+    assert threading.active_count() == before
+
+
+def test_validity_is_as_for_python():
+    edges = [0x41, 0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0]
+    for lead, second, tail in product(range(256), edges, [b"", b"\x80", b"\xbf\x80", b"\x80A"]):
+        data = b"1234567" + bytes([lead, second]) + tail
+        is_valid = data.decode(errors="ignore").encode() == data
+        assert utf8.is_valid(np.frombuffer(data, np.uint8)) == is_valid, data
+
+
+@given(st.permutations(range(4)))
+def test_the_order_of_merging_does_not_matter(order):
+    lines = ["c a c", "b a d", "", "e d c f b"]
+    census, claims, keys = Census(), {}, [np.empty(len(line.split()), np.int32) for line in lines]
+    for n in order:
+        claims[n] = census.merge(Tokenizer.of(None).scan(lines[n]), n, keys[n])
+    for n in range(4):
+        census.admit(claims[n])
+    (text, offsets, counts), places = census.finish()
+    words = strings.unpack(text, offsets)
+    assert words == list("cabdef") and counts.tolist() == [3, 2, 2, 2, 1, 1]
+    assert [" ".join(words[p] for p in places[k]) for k in keys] == lines
+
+
+def test_long_words_that_differ_in_one_byte():
+    words = ["a" * at + "b" + "a" * (size - at) for size in range(30) for at in range(size + 1)]
+    assert Corpus([" ".join(words * 2)]).vocabulary.words == words
