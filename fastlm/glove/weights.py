@@ -29,10 +29,10 @@ class GloveWeights(Weights):
             "output_bias_sums": self.outputs[:, sums + size + 1],
         }
 
-    def randomize(self, random: np.random.Generator) -> None:
+    def randomize(self, random: np.random.Generator, threads: int) -> None:
         for name, part in self.parts().items():
             if not name.endswith("_sums"):
-                fill_uniform(part, 0.5 / self.size, random)
+                fill_uniform(part, 0.5 / self.size, random, threads)
 
 
 def column_rates(size: int, rate: float) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ from fastlm._base.errors import (
     UnknownWordError,
     WrongTypeError,
 )
+from fastlm._base.threads import count_threads
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged
@@ -128,18 +129,15 @@ class State(Generic[Shape]):
 
     def vectors(self, settings: Settings) -> WordVectors:
         """Derive the word vectors, by the `combine` and `center` of `settings`."""
-        matrix, (summed, centered) = self.weights.word_rows().copy(), settings.recipe()
+        summed, centered = settings.recipe()
         if self.frozen.plain:
             summed, centered = settings.combine == "sum", bool(settings.center)
-        if summed:
-            matrix += self.weights.parts()["output_weights"]
-        if centered:
-            matrix -= matrix.mean(axis=0, dtype=np.float64).astype(np.float32)
+        matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
         matrix[self.frozen.rows] = self.frozen.vectors
         return WordVectors.holding(self.vocabulary, matrix, self.lexicon.tokenizer)
 
     def require_finite(self) -> None:
-        if not self.weights.are_finite():
+        if not self.weights.are_finite(count_threads(self.settings.workers)):
             raise diverged("some weights are not finite")
 
     def _start_from(self, pretrained: WordVectors) -> NDArray[np.bool_]:
@@ -194,5 +192,7 @@ class State(Generic[Shape]):
 
 def _random_weights(settings: Settings, words: int, epoch: int) -> Weights:
     weights = settings.blank_weights(words)
-    weights.randomize(np.random.default_rng([settings.seed, epoch, 1]))
+    weights.randomize(
+        np.random.default_rng([settings.seed, epoch, 1]), count_threads(settings.workers)
+    )
     return weights

@@ -1,9 +1,12 @@
 """The two matrices that a kernel trains."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.threads import map_slices
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
@@ -35,7 +38,7 @@ class Weights:
         """Return what each word gives as an input."""
         return self.inputs[:, : self.size]
 
-    def randomize(self, random: np.random.Generator) -> None:
+    def randomize(self, random: np.random.Generator, threads: int) -> None:
         raise NotImplementedError
 
     def continue_from(self, old: "Weights", rows: NDArray[np.int32] | None) -> None:
@@ -43,12 +46,47 @@ class Weights:
         places = slice(None) if rows is None else rows
         self.inputs[places], self.outputs[places] = old.inputs, old.outputs
 
-    def are_finite(self) -> bool:
-        return all(np.isfinite([m.min(), m.max()]).all() for m in (self.inputs, self.outputs))
+    def are_finite(self, threads: int) -> bool:
+        def check(rows: slice) -> bool:
+            parts = self.inputs[rows], self.outputs[rows]
+            return all(np.isfinite([p.min(initial=0), p.max(initial=0)]).all() for p in parts)
+
+        count = max(len(self.inputs), len(self.outputs))
+        return all(map_slices(check, count, _ROWS_AT_ONCE, threads))
+
+    def combined(self, summed: bool, centered: bool, threads: int) -> NDArray[np.float32]:
+        """Return a copy of the words' rows, perhaps with their output rows and less their mean."""
+        words, outputs = self.word_rows(), self.parts()["output_weights"]
+        matrix = np.empty(words.shape, np.float32)
+
+        def fill(rows: slice) -> Any:
+            matrix[rows] = words[rows]
+            if summed:
+                matrix[rows] += outputs[rows]
+            return matrix[rows].sum(0, np.float64) if centered else None
+
+        def center(rows: slice) -> None:
+            matrix[rows] -= mean
+
+        sums = map_slices(fill, len(matrix), _ROWS_AT_ONCE, threads)
+        if centered:
+            mean = (np.sum(sums, 0) / len(matrix)).astype(np.float32)
+            map_slices(center, len(matrix), _ROWS_AT_ONCE, threads)
+        return matrix
 
 
-def fill_uniform(matrix: NDArray[np.float32], reach: float, random: np.random.Generator) -> None:
-    """Fill `matrix` from the uniform distribution between -reach and reach."""
-    for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        rows = matrix[start : start + _ROWS_AT_ONCE]
-        rows[:] = (random.random(rows.shape, np.float32) - 0.5) * (2 * reach)
+def fill_uniform(
+    matrix: NDArray[np.float32], reach: float, random: np.random.Generator, threads: int
+) -> None:
+    """Fill `matrix` evenly between -reach and reach, with the same bits on any threads.
+
+    A page lies near the core that first touches it, so this also spreads the rows over the machine.
+    """
+    key = int(random.integers(2**63))
+
+    def fill(rows: slice) -> None:
+        values = np.random.default_rng([key, rows.start]).random(matrix[rows].shape, np.float32)
+        values -= 0.5
+        np.multiply(values, 2 * reach, out=matrix[rows])
+
+    map_slices(fill, len(matrix), _ROWS_AT_ONCE, threads)

@@ -22,8 +22,8 @@ class Word2VecWeights(Weights):
         super().__init__(words, words - has_tree, size, size)
         self.has_tree = has_tree
 
-    def randomize(self, random: np.random.Generator) -> None:
-        fill_uniform(self.inputs[:, : self.size], 1 / self.size, random)
+    def randomize(self, random: np.random.Generator, threads: int) -> None:
+        fill_uniform(self.inputs[:, : self.size], 1 / self.size, random, threads)
 
     def continue_from(self, old: Weights, rows: NDArray[np.int32] | None) -> None:
         if self.has_tree and rows is not None:
