@@ -43,3 +43,14 @@ def test_nodes_are_numbered_hottest_first_from_the_root(counts):
 
 def test_a_count_past_32_bits_gets_the_shortest_path():
     assert np.diff(huffman_paths(np.array([2**33, 5, 3, 1])).offsets).tolist() == [1, 2, 3, 3]
+
+
+def test_ties_fall_as_stored_models_expect():
+    paths = huffman_paths(np.array([4, 2, 2, 1, 1]))
+    assert paths.offsets.tolist() == [0, 2, 4, 6, 9, 12]
+    assert paths.nodes.tolist() == [0, 1, 0, 2, 0, 2, 0, 1, 3, 0, 1, 3]
+    assert paths.signs.tolist() == [-1, -1, 1, 1, 1, -1, -1, 1, 1, -1, 1, -1]
+
+
+def test_sums_past_63_bits():
+    assert np.diff(huffman_paths(np.full(8, 2**63 - 1)).offsets).tolist() == [3] * 8
