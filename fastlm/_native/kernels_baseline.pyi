@@ -24,6 +24,20 @@ def sparse_product(
     out: NDArray[np.float32],
 ) -> None: ...
 
+_Sketch = tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]
+
+def sketch_rows(
+    matrix: NDArray[np.float32], scales: NDArray[np.float32], sketch: _Sketch
+) -> None: ...
+def nearest_rows(
+    query: NDArray[np.float32],
+    matrix: NDArray[np.float32],
+    scales: NDArray[np.float32],
+    sketch: _Sketch | None,
+    best: NDArray[np.int64],
+    scores: NDArray[np.float32],
+) -> None: ...
+
 class GloveWorker:
     def __init__(self, task: GloveTask) -> None: ...
     def train(self, records: NDArray[np.uint8]) -> tuple[float, float]: ...

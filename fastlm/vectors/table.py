@@ -15,6 +15,7 @@ from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.neighbours import Matrix, Scorer, by_cosine, inverse_norms, rank_rows, unit
+from fastlm.vectors.scanner import Scanner
 
 Hits = list[tuple[Any, float]]
 
@@ -50,6 +51,10 @@ class VectorTable:
     @cached_property
     def scales(self) -> Matrix:
         return inverse_norms(self.matrix)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.matrix, self.scales)
 
     def find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
@@ -100,8 +105,11 @@ class VectorTable:
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
         k = topn + max(map(len, left_out), default=0)
-        among = slice(restrict_vocab)
-        rows, scores = rank_rows(queries, self.matrix[among], self.scales[among], k, scorer)
+        if len(queries) == 1 and scorer is by_cosine and self.matrix.flags.c_contiguous:
+            rows, scores = self.scanner.nearest(queries[0], k, restrict_vocab)
+        else:
+            among = slice(restrict_vocab)
+            rows, scores = rank_rows(queries, self.matrix[among], self.scales[among], k, scorer)
         words = self.vocabulary.words
         return [
             [(words[r], s) for r, s in zip(*hits, strict=True) if r >= 0 and r not in skip][:topn]
