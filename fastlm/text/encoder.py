@@ -20,7 +20,7 @@ from fastlm.text.vocabulary import Vocabulary, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
-_RENUMBER_TOKENS = 1 << 20
+_RENUMBER_TOKENS = 1 << 21
 _RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
 
 Piece = str | Span | Block
@@ -99,8 +99,10 @@ def encode(
     pieces: Iterable[Piece], scan: Callable[[str | Span], Block], resources: Resources, bar: Any
 ) -> Encoded:
     encoded, places = _count(pieces, scan, resources, bar)
+    if is_large := len(encoded.ids) > _RELEASE_TOKENS:
+        release_memory()  # the census's, before renumbering maps in all the ids
     encoded = sort_by_count(encoded, resources.threads, places)
-    if len(encoded.ids) > _RELEASE_TOKENS:
+    if is_large:
         release_memory()
     return encoded
 

@@ -90,8 +90,10 @@ def spans_of(path: PathLike) -> Iterator[Span]:
     with open(whole.name, "rb") as file:
         file.seek(whole.start)
         refuse_packed(file.read(min(REACH_BYTES, whole.stop - whole.start)), display_name(path))
-    for start in range(whole.start, whole.stop, SPAN_BYTES):
-        yield Span(whole, start, min(start + SPAN_BYTES, whole.stop))
+    # Each span costs some serial time, so where there are plenty for all cores they are longer.
+    step = SPAN_BYTES * (2 if whole.stop - whole.start > 512 * SPAN_BYTES else 1)
+    for start in range(whole.start, whole.stop, step):
+        yield Span(whole, start, min(start + step, whole.stop))
 
 
 def _extent(path: PathLike) -> FileRange:
