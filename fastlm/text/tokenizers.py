@@ -228,5 +228,5 @@ def scan_utf8(tokenizer: Tokenizer, data: NDArray[np.uint8]) -> Block:
     if tokenizer.name not in ("whitespace", "characters"):
         return tokenizer.scan(str(data.data, "utf-8"))
     block = Block()
-    block.add_text(data, _roles(tokenizer.name))
+    block.add_text(data, _roles(tokenizer.name, tokenizer.edition))
     return block
