@@ -1,6 +1,6 @@
-"""Scores settings on each half of the evaluation sets: choose on one, and confirm on the other.
+"""Scores settings beside gensim's defaults, with questions of inflection apart.
 
-python bench/defaults.py CORPUS --data DATA cbow "learning_rate=0.1,sample=1e-4" "" classic
+python bench/defaults.py CORPUS.txt --data DATA skipgram gensim classic "" "sample=1e-4,negative=5"
 """
 
 import ast
@@ -9,70 +9,72 @@ import tempfile
 from pathlib import Path
 
 import harness
+import inflections
 
 import fastlm
 from fastlm.evaluate import evaluate_analogies, evaluate_similarities
 
-
-def write_half(path: Path, half: int, folder: Path) -> Path:
-    """Take every other item, so that both halves cover every section."""
-    lines = path.read_text("utf-8").splitlines(keepends=True)
-    target = folder / f"{half}-{path.name}"
-    target.write_text("".join(x for i, x in enumerate(lines) if x[0] == ":" or i % 2 == half))
-    return target
+# The sections of inflection in each language's set, by how their names start.
+KINDS = {"en": ["gram"], "de": ["nouns", "adjectives", "verbs"], "zh": []}
 
 
-def make_model(name: str, text: str, workers: int):
+def train(options, text: str) -> list[tuple[str, fastlm.WordVectors]]:
+    """Return the vectors of each recipe that is asked for."""
+    if text == "gensim":
+        from gensim.models import Word2Vec
+
+        sg = int(options.model == "skipgram")
+        learnt = Word2Vec(corpus_file=options.corpus, sg=sg, workers=options.workers).wv
+        return [("", fastlm.WordVectors(learnt.index_to_key, learnt.vectors))]
+    if text.endswith(".bin"):
+        return [("", fastlm.WordVectors.load(text))]
     pairs = (item.partition("=") for item in text.split(",") if "=" in item)
-    settings = {key: ast.literal_eval(value) for key, _, value in pairs} | {"workers": workers}
-    if name == "glove":
-        return fastlm.GloVe(**settings)
-    make = fastlm.Word2Vec.classic if "classic" in text else fastlm.Word2Vec
-    return make(architecture=name, **settings)
+    settings = {key: ast.literal_eval(value) for key, _, value in pairs}
+    if options.model == "glove":
+        model = fastlm.GloVe(**settings)
+    else:
+        make = fastlm.Word2Vec.classic if "classic" in text else fastlm.Word2Vec
+        model = make(architecture=options.model, **settings)
+    model.set_params(workers=options.workers).fit(options.corpus)
+    combines = ["input"] if "hierarchical" in text else ["input", "sum"]
+    recipes = [{"combine": c, "center": m} for c in combines for m in (False, True)]
+    return [
+        (str(r or ""), model.set_params(**r).vectors)
+        for r in (recipes if options.recipes else [{}])
+    ]
 
 
-def score(vectors, questions: Path, pair_sets: list[Path]) -> str:
-    accuracy = evaluate_analogies(vectors, questions, restrict_vocab=30_000).accuracy
-    rho = statistics.mean(evaluate_similarities(vectors, path).spearman for path in pair_sets)
-    return f"{100 * accuracy:.1f}, {rho:.3f}"
+def scores(vectors, options, own_questions: Path) -> list[str]:
+    questions, pair_sets = harness.SETS[options.language]
+    whole = evaluate_analogies(vectors, options.data / "analogy" / questions, restrict_vocab=30_000)
+    kinds = [[s for s in whole.sections if s.name.startswith(k)] for k in KINDS[options.language]]
+    if options.language == "en":
+        kinds.append([evaluate_analogies(vectors, own_questions, restrict_vocab=30_000)])
+    shares = (sum(s.correct for s in k) / sum(s.covered for s in k) for k in [[whole], *kinds])
+    paths = (options.data / "similarity" / name for name in pair_sets)
+    rho = statistics.mean(evaluate_similarities(vectors, path).spearman for path in paths)
+    return [*(f"{100 * share:.1f}" for share in shares), f"{rho:.3f}"]
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("corpus")
     parser.add_argument("model", choices=["skipgram", "cbow", "glove"])
-    parser.add_argument("settings", nargs="+", help="name=value,... and maybe the word classic")
+    parser.add_argument(
+        "settings", nargs="+", help="name=value,... with or without classic; gensim; or a .bin file"
+    )
     parser.add_argument("--language", choices=harness.SETS, default="en")
     parser.add_argument("--recipes", action="store_true", help="try each `combine` and `center`")
     options = parser.parse_args()
-    corpus = fastlm.Corpus(options.corpus)
-    questions, pair_sets = harness.SETS[options.language]
-
-    def rows(halves):
-        for text in options.settings:
-            run = harness.timed(make_model(options.model, text, options.workers).fit, corpus)
-            recipes = [{}]
-            if options.recipes:
-                combines = ["input"] if "hierarchical" in text else ["input", "sum"]
-                recipes = [{"combine": c, "center": m} for c in combines for m in (False, True)]
-            for recipe in recipes:
-                vectors = run.result.set_params(**recipe).vectors
-                scores = [score(vectors, *half) for half in halves]
-                yield f"{options.model} {text}", recipe or "", f"{run.seconds:.1f}", *scores
-
+    kinds = KINDS[options.language] + ["generated"] * (options.language == "en")
     with tempfile.TemporaryDirectory() as folder:
-        halves = [
-            (
-                write_half(options.data / "analogy" / questions, half, Path(folder)),
-                [
-                    write_half(options.data / "similarity" / s, half, Path(folder))
-                    for s in pair_sets
-                ],
-            )
-            for half in (0, 1)
-        ]
-        header = ["model", "vectors", "seconds", "first half: analogy, rho", "second half"]
-        harness.print_table(header, rows(halves))
+        own_questions = inflections.write_questions(Path(folder, "questions.txt"))
+        rows = (
+            [f"{options.model} {text} {recipe}", *scores(vectors, options, own_questions)]
+            for text in options.settings
+            for recipe, vectors in train(options, text)
+        )
+        harness.print_table(["model", "analogy", *kinds, "rho"], rows)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 # Under analogy/ and similarity/ in the data folder.
 SETS = {
     "en": ("questions-words.txt", ["wordsim353.tsv", "simlex999.tsv", "men3000.tsv", "rw2034.tsv"]),
+    "de": ("de-syntactic.txt", ["de-simlex999.tsv", "de-wordsim353.tsv"]),
     "zh": ("zh-ca8-semantic.txt", ["zh-wordsim297.tsv"]),
 }
 

@@ -14,7 +14,8 @@ ADJECTIVES = """
     wealthy:wealthier:wealthiest soft:softer:softest steep:steeper:steepest mild:milder:mildest
 """
 VERBS = """
-    accept:accepts:accepted:accepting allow:allows:allowed:allowing appear:appears:appeared:appearing
+    accept:accepts:accepted:accepting
+    allow:allows:allowed:allowing appear:appears:appeared:appearing
     bring:brings:brought:bringing build:builds:built:building carry:carries:carried:carrying
     choose:chooses:chose:choosing create:creates:created:creating defend:defends:defended:defending
     develop:develops:developed:developing draw:draws:drew:drawing enter:enters:entered:entering
@@ -45,7 +46,9 @@ SECTIONS = {  # a list, and the two of its forms that are asked
 def write_questions(path: Path) -> Path:
     lines = []
     for name, (words, first, second) in SECTIONS.items():
-        pairs = [f"{forms[first]} {forms[second]}" for forms in (w.split(":") for w in words.split())]
+        pairs = [
+            f"{forms[first]} {forms[second]}" for forms in (w.split(":") for w in words.split())
+        ]
         lines += [f": {name}", *map(" ".join, permutations(pairs, 2))]
     path.write_text("\n".join([*lines, ""]))
     return path

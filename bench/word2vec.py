@@ -28,7 +28,8 @@ def run_fastlm(options: Namespace, mode: str, seed: int, classic: bool = True):
     def train(corpus):
         make = Word2Vec.classic if classic else Word2Vec
         architecture, objective = MODES[mode]
-        model = make(architecture=architecture, objective=objective, seed=seed, **shape(options))
+        given = {n: v for n, v in shape(options).items() if classic or v != SHAPE.get(n)}
+        model = make(architecture=architecture, objective=objective, seed=seed, **given)
         return model.fit(corpus).vectors
 
     reading = harness.timed(Corpus, options.corpus, workers=options.workers)

@@ -9,7 +9,7 @@ import safetensors.numpy
 import fastlm
 from fastlm._base.container import open_container, write_container
 
-V1 = Path(__file__).parent / "files" / "v1"
+V1, V2 = (Path(__file__).parent / "files" / version for version in ("v1", "v2"))
 TEXT = ["The ox met the elk", "the elk met the yak"]
 
 
@@ -67,3 +67,18 @@ def test_each_newer_setting_says_what_older_files_had(path):
     with open_container(path) as contents:
         stored = {*contents.facts.get("settings", ()), "tokenizer", "temp_dir"}
     assert set(getattr(model, "get_params", dict)()) - stored == set(getattr(model, "_added", ()))
+
+
+def test_skipgram_keeps_the_vectors_of_its_version():
+    old, new = (fastlm.load(folder / "word2vec.fastlm") for folder in (V1, V2))
+    for model, rows in ((old, old.input_weights + old.output_weights), (new, new.input_weights)):
+        assert model.combine is None and model.architecture == "skipgram"
+        np.testing.assert_allclose(model.vectors.matrix, rows - rows.mean(axis=0), atol=1e-6)
+    assert (fastlm.WordVectors.load(V2 / "word2vec.fastlm").matrix == new.vectors.matrix).all()
+    assert len(new.set_params(epochs=3).resume(TEXT).history) == 3
+
+
+def test_each_version_cuts_text_as_it_did():
+    old, new = (fastlm.load(folder / "corpus.fastlm") for folder in (V1, V2))
+    assert [c.tokenizer("Ya\u00adk") for c in (old, new)] == [["ya", "k"], ["yak"]]
+    assert list(new.labels) == [["ox"], ["yak", "elk"]]

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastlm._base.errors import FastlmError, InputError
 from fastlm._base.files import PathLike, check_path, local_name, write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAX_HEADER_BYTES = 100_000_000  # what safetensors reads
 _BLOCK_BYTES = 8 << 20

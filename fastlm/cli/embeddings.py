@@ -42,7 +42,7 @@ _word2vec = together(
     _embedding,
     click.option("--classic", is_flag=True, help="Start from gensim's default settings."),
     click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
-    click.option("--negative", type=int, help="Negative samples.  [default: 5]"),
+    click.option("--negative", type=int, help="Negative samples.  [default: 13]"),
     click.option("--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"),
     switch("fresh-negatives", "Draw negatives for each pair, as the paper does."),
     click.option("--sample", type=float, help="Thin out words above this share; 0 keeps all."),

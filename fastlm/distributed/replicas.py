@@ -57,7 +57,7 @@ class ReplicasJob(RoundsJob):
         settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
         self.consensus = Consensus(list(state.weights.parts().values()), replicas)
-        rate = settings.rate(state.most_tokens)
+        rate = settings.rate(state.most_tokens, state.vocabulary.counts)
         if settings.objective == "negative":  # merging delays learning, and a low rate can make up
             rate = max(rate, min(rate * min(2, math.sqrt(replicas)), HIGHEST_RAISED_RATE))
         sample = min(1.0, settings.threshold(self.size))  # the highest setting; it keeps all

@@ -24,7 +24,7 @@ class GloveSettings(Settings, CountingSettings):
         # Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
         return self.learning_rate or (0.1 if 0 < tokens < _SMALL_CORPUS else 0.05)
 
-    def recipe(self) -> tuple[bool, bool]:
+    def recipe(self, edition: int) -> tuple[bool, bool]:
         return self.combine != "input", bool(self.center)
 
     def blank_weights(self, words: int) -> GloveWeights:

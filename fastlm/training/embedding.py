@@ -210,7 +210,7 @@ class Embedding(TextModel):
         if (lexicon := self._lexicon) is not None:
             settings = self._settings_type.of(SimpleNamespace(**own | self._fitted_with))
             tokens = int(lexicon.vocabulary.counts.sum())
-            state = State(settings, lexicon, most_tokens=tokens, **parts)
+            state = State(settings, lexicon, most_tokens=tokens, edition=1, **parts)
         own.update({name: getattr(type(self), name) for name in old_pickles.take_borrowed(own)})
         self.adopt(state)
         if shown is not None:  # the user may have added to them

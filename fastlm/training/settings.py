@@ -38,6 +38,9 @@ class Settings(WordSettings):
     def blank_weights(self, words: int) -> Weights:
         raise NotImplementedError
 
-    def recipe(self) -> tuple[bool, bool]:
-        """Say whether the vectors add the output rows, and whether they are centred."""
+    def recipe(self, edition: int) -> tuple[bool, bool]:
+        """Say whether the vectors add the output rows, and whether they are centred.
+
+        A model keeps the `edition` of the automatic values that it was started with.
+        """
         raise NotImplementedError

@@ -39,6 +39,7 @@ class State(Generic[Shape]):
     first_epoch: int = 0  # of the latest run, in `history`
     fingerprint: str = ""  # of its data
     most_tokens: int = 0  # of any run's text
+    edition: int = 2  # of the automatic `combine` and `center`
     corpus_sizes: tuple[int, int] = (0, 0)  # sentences and tokens, which gensim's scripts read
 
     @staticmethod
@@ -129,7 +130,7 @@ class State(Generic[Shape]):
 
     def vectors(self, settings: Settings) -> WordVectors:
         """Derive the word vectors, by the `combine` and `center` of `settings`."""
-        summed, centered = settings.recipe()
+        summed, centered = settings.recipe(self.edition)
         if self.frozen.plain:
             summed, centered = settings.combine == "sum", bool(settings.center)
         matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
@@ -170,6 +171,7 @@ class State(Generic[Shape]):
         }
         history = list(map(asdict, self.history))
         contents.facts.update(history=history, run=run, corpus_sizes=self.corpus_sizes)
+        contents.facts["recipe_edition"] = self.edition
         contents.arrays.update(vectors=self.vectors(settings).matrix, **self.weights.parts())
         self.frozen.store(contents)
 
@@ -186,6 +188,7 @@ class State(Generic[Shape]):
         state.first_epoch = range(len(state.history) + 1).index(run["first_epoch"])
         state.fingerprint = run["data"]
         state.most_tokens = int(run.get("tokens", words.counts.sum()))
+        state.edition = facts.get("recipe_edition", 1)
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
         return state
 

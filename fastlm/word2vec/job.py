@@ -38,7 +38,7 @@ class Word2VecJob:
     ) -> None:
         """A shard is a part of the text that the state's vocabulary was counted on."""
         settings, weights, self.size = state.settings, state.weights, corpus.token_count
-        self.first_rate = settings.rate(state.most_tokens)
+        self.first_rate = settings.rate(state.most_tokens, state.vocabulary.counts)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
         shares = kept / max(kept.sum(), 1e-300)

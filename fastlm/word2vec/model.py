@@ -55,7 +55,7 @@ class Word2Vec(Embedding):
 
     architecture: str = "skipgram"
     objective: str = "negative"
-    negative: int = 5
+    negative: int = 13
     ns_exponent: float = 0.75
     fresh_negatives: bool = False
     sample: float | None = None

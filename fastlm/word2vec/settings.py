@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice, check_flag, check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm.training.settings import Settings
 from fastlm.training.weights import Weights, fill_uniform
-from fastlm.word2vec.sampling import SUBSAMPLING
+from fastlm.word2vec.sampling import SUBSAMPLING, negative_chances
 
 ARCHITECTURES = ("skipgram", "cbow")
 OBJECTIVES = ("negative", "hierarchical", "softmax")
 MAX_NEGATIVE = 10_000
 _SMALL_CORPUS = 4_000_000  # tokens
+_PLENTY = 10_000  # occurrences, after which any rate has learnt the same of a word
 
 
 class Word2VecWeights(Weights):
@@ -62,14 +64,25 @@ class Word2VecSettings(Settings):
                 "to the nodes of a tree, not to words"
             )
 
-    def rate(self, tokens: int) -> float:
+    def rate(self, tokens: int, counts: Int64s) -> float:
+        """`tokens` is the size of the largest text so far, and `counts` are the vocabulary's."""
         if self.learning_rate is not None:
             return self.learning_rate
+        cbow = self.architecture == "cbow"
         if self.objective != "negative":
-            return 0.05 if self.architecture == "cbow" else 0.025
-        rate = 0.1 if self.architecture == "cbow" or tokens < _SMALL_CORPUS else 0.05
-        # That suits a context of 6 words against 6 outputs. More of them pull harder on each row.
-        return max(0.025, rate * min(1, 6 / (self.mean_context * (self.negative + 1)) ** 0.5))
+            return 0.05 if cbow else 0.025
+        # That suits 6 context words against 14 outputs. More of them pull harder on each row.
+        crowding = min(1, (6 * 14 / (self.mean_context * (self.negative + 1))) ** 0.5)
+        rate = (0.1 if cbow or tokens < _SMALL_CORPUS else 0.05) * crowding
+        copies = self.negative * negative_chances(counts, self.ns_exponent).max()  # of one word
+        rate = max(0.025, rate / max(1, copies))
+        # A high rate is for rare words. Walks have none, and it would learn their edges by heart.
+        if counts.mean() / 2 < (usual := float(np.median(counts))) < _PLENTY:
+            return min(
+                rate, max(0.025, 2.5 / usual) * (0.65 if not cbow and self.negative > 5 else 1)
+            )
+        return rate
+        return rate
 
     @property
     def mean_context(self) -> int:
@@ -82,11 +95,17 @@ class Word2VecSettings(Settings):
 
     def threshold(self, tokens: int) -> float:
         # A small corpus has no tokens to spare, so a word's first thousand always stay.
-        return max(1e-4, 1000 / tokens) if self.sample is None else self.sample
+        return max(4e-4, 1000 / tokens) if self.sample is None else self.sample
 
-    def recipe(self) -> tuple[bool, bool]:
-        summed = self.combine == "sum" or (self.combine is None and self.objective == "negative")
-        return summed, summed if self.center is None else self.center
+    def recipe(self, edition: int) -> tuple[bool, bool]:
+        # Skip-gram's output rows blur inflections, which the first edition did not heed.
+        is_sampled = self.objective == "negative"
+        automatic = (
+            "sum" if is_sampled and (self.architecture == "cbow" or edition == 1) else "input"
+        )
+        summed = (self.combine or automatic) == "sum"
+        centered = summed or (is_sampled and self.combine is None)
+        return summed, centered if self.center is None else self.center
 
     def blank_weights(self, words: int) -> Weights:
         return Word2VecWeights(words, self.vector_size, self.objective == "hierarchical")

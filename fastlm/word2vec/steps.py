@@ -49,7 +49,10 @@ def plan_steps(settings: Word2VecSettings, counts: Int64s, shares: Float64s, rat
     # A dominating word is in a set several times.
     predictions, context = STEP_RATE / rate / max(1, meetings.max()), settings.mean_context
     centres = int(np.clip(predictions // min(context, 8), 1, CENTRES))
-    fitting = math.inf if centres * context <= predictions else predictions // centres
+    # Splitting a step is slow, so the rare one whose windows are all at their widest may go over.
+    fitting = (
+        math.inf if centres * 2 * settings.window <= 1.3 * predictions else predictions // centres
+    )
     centres = 2 if settings.architecture == "cbow" else centres
     objective = NegativeSampling(table, size, POOL, USES)
     return Steps(objective, centres, int(np.clip(fitting, 1, 2**20)), meetings, loss)

@@ -9,6 +9,7 @@ import pytest
 
 from fastlm import WordVectors
 from fastlm.cli.printing import print_table
+from fastlm.word2vec import scaling
 
 
 def test_the_command_line_starts_without_numpy():
@@ -94,3 +95,13 @@ def test_a_code_page_does_not_spoil_redirected_output(cli, monkeypatch, chosen):
     cli("similar", "v", "ox", "--json")
     assert json.loads(pipe.buffer.getvalue())[0]["word"] == "é国😀"
     assert pipe.encoding == ("cp1252" if chosen else "utf-8")
+
+
+def test_the_benchmark_times_each_mode_on_doubling_threads(cli, monkeypatch):
+    assert [scaling.thread_counts(n) for n in (1, 4, 6)] == [[1], [1, 2, 4], [1, 2, 4, 6]]
+    for name, value in {"WORDS": 300, "TOKENS": 40_000, "SECONDS": 0.01}.items():
+        monkeypatch.setattr(scaling, name, value)
+    monkeypatch.setattr("fastlm._base.threads.usable_cores", lambda: 3)
+    speeds = json.loads(cli("info", "--benchmark", "--json").out)["tokens_a_second"]
+    assert {n: list(own) for n, own in speeds.items()} == {n: list(scaling.MODES) for n in "123"}
+    assert cli("info", "--benchmark").out.splitlines()[-3].count("(1.0x)") == 4

@@ -33,11 +33,13 @@ def test_segmented_text_gets_no_warning(text, recwarn):
     assert not recwarn.list
 
 
-def test_a_column_in_a_wrong_form_is_reported():
+def test_a_column_in_a_wrong_form_is_read_or_reported(tmp_path):
     with pytest.warns(FastlmWarning, match="list of one text"):
         Corpus([[text] for text in TEXTS])
+    assert list(Corpus([str(text.split()) for text in TEXTS])) == list(Corpus(TEXTS))
+    (tmp_path / "lists.txt").write_text("".join(f"{text.split()}\n" for text in TEXTS))
     with pytest.warns(FastlmWarning, match="printed lists"):
-        Corpus([str(text.split()) for text in TEXTS])
+        Corpus(tmp_path / "lists.txt")
 
 
 def kept(stop_words, **settings):

@@ -70,11 +70,11 @@ def test_a_fit_that_fails_leaves_the_earlier_one(kind, sentences):
 
 def test_a_small_update_of_a_large_model_keeps_its_lower_rate(sentences, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "_SMALL_CORPUS", 10_000)
+    monkeypatch.setattr(settings, "_PLENTY", 0)
     Word2Vec(**SMALL).fit(sentences).save(tmp_path / "model")
-    large, small = (Word2Vec().settings.rate(tokens) for tokens in (18_000, 120))
     automatic, low, high = (
         fastlm.load(tmp_path / "model").set_params(learning_rate=rate).update(sentences[:10])
-        for rate in (None, large, small)
+        for rate in (None, 0.05, 0.1)
     )
     assert (automatic.input_weights == low.input_weights).all()
     assert (automatic.input_weights != high.input_weights).any()

@@ -70,6 +70,7 @@ def test_threads_with_private_rows_learn_the_topics(objective, monkeypatch):
         {"negative": 25, "sample": 0, "window": 10},
     ],
 )
-def test_a_dominating_token_does_not_make_training_diverge(architecture, settings):
-    model = Word2Vec(architecture=architecture, vector_size=32, epochs=2, workers=1, **settings)
+@pytest.mark.parametrize("make", [Word2Vec, Word2Vec.classic])
+def test_a_dominating_token_does_not_make_training_diverge(make, architecture, settings):
+    model = make(architecture=architecture, vector_size=32, epochs=2, workers=1, **settings)
     assert abs(model.fit(planted(1500, 50, padding=0.8)).input_weights).max() < 10

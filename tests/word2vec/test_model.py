@@ -163,3 +163,10 @@ def test_wide_windows_and_many_negatives_are_stable_on_walks(architecture, shape
     model = Word2Vec(architecture=architecture, workers=1, **shape).fit(walks)
     assert abs(model.input_weights).max() < 5
     assert abs(model.vectors.most_similar(100, topn=1)[0][0] - 100) <= model.window
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+def test_the_automatic_rate_is_high_only_where_words_are_rare(architecture):
+    rate = Word2Vec(architecture=architecture, negative=5).settings.rate
+    text, walks, short_walks = 10**5 // np.arange(1, 20_000), np.full(9999, 100), np.full(9999, 50)
+    assert [rate(10**6, counts) for counts in (text, walks, short_walks)] == [0.1, 0.025, 0.05]
