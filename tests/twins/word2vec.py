@@ -1,5 +1,6 @@
 """Word2Vec a prediction at a time, in float64, with the kernel's random draws."""
 
+from collections import namedtuple
 from itertools import count, islice, pairwise
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from fastlm._native.training.records import NegativeSampling, Tree
 
 MOST_INPUTS, CROWN = 24, 8
+Prediction = namedtuple("Prediction", "context hidden slopes error")
 GOLDEN, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
@@ -59,7 +61,7 @@ def loss_and_slopes(scores, word, targets):
         return total - scores[word], [
             (r, np.exp(s - total) - (r == word)) for r, s in enumerate(scores)
         ]
-    loss = sum(np.logaddexp(0, -sign * scores[row]) for row, sign in targets)
+    loss = sum(abs(sign) * np.logaddexp(0, -sign * scores[row]) for row, sign in targets)
     return loss, [(row, -sign / (1 + np.exp(sign * scores[row]))) for row, sign in targets]
 
 
@@ -90,7 +92,7 @@ class Twin:
     def targets(self, centre, drawn):
         word = self.tokens[centre][1]
         if self.is_drawn:
-            return [(word, 1), *((other, -1) for other in drawn if other != word)]
+            return [(word, 1), *((other, -int(other != word)) for other in drawn)]
         if isinstance(self.task.objective, Tree):
             offsets, nodes, signs = self.task.objective.paths
             return [(nodes[at], signs[at]) for at in range(offsets[word], offsets[word + 1])]
@@ -100,13 +102,21 @@ class Twin:
         return next(self.sets) if self.is_drawn else []
 
     def cbow(self, centres):
+        """Scores are at the old weights, but each output row in turn gives its newest value."""
         for pair in batches(centres, 2):
             drawn = [self.draw()] * 2 if self.task.centres else [self.draw(), self.draw()]
             asked = [
                 (self.context(c), c, self.targets(c, d)) for c, d in zip(pair, drawn, strict=False)
             ]
-            self.step([one for one in asked if one[0]], in_turn=not self.task.centres)
-            self.predictions += sum(bool(self.context(c)) for c in pair)
+            judged = [self.judge(*one) for one in asked if one[0]]
+            turns = [[(one, slope)] for one in judged for slope in one.slopes]
+            if self.task.centres:  # first each centre, and then each negative for both
+                shared = zip(
+                    *([(one, slope) for slope in one.slopes[1:]] for one in judged), strict=True
+                )
+                turns = [*([(one, one.slopes[0])] for one in judged), *shared]
+            self.descend(judged, turns)
+            self.predictions += len(judged)
 
     def skipgram(self, centres):
         self.predictions += sum(len(self.context(c)) for c in centres)
@@ -136,19 +146,27 @@ class Twin:
         places = np.flatnonzero(self.crown.turns[self.tokens[centre][1]])
         return [(place % CROWN, 1 if place < CROWN else -1) for place in places]
 
-    def step(self, predictions, in_turn=False):
-        """Descend with scores at the old weights. `in_turn`, errors are from the newest rows."""
-        inputs, outputs = self.inputs.copy(), self.outputs.copy()
-        for places, centre, targets in predictions:
-            context = [self.tokens[i][1] for i in places]
-            hidden, error = inputs[context].mean(axis=0), 0
-            loss, slopes = loss_and_slopes(outputs @ hidden, self.tokens[centre][1], targets)
-            for row, slope in slopes:
-                error = error + slope * (self.outputs if in_turn else outputs)[row]
-                self.outputs[row] -= self.rate * slope * hidden * (not self.task.frozen_outputs)
-            for row in context:  # each takes the whole error, not its share of it
-                self.inputs[row] -= self.rate * error * (1 - self.task.frozen_inputs[row])
-            self.loss += loss
+    def judge(self, places, centre, targets):
+        context = [self.tokens[i][1] for i in places]
+        hidden = self.inputs[context].mean(axis=0)
+        loss, slopes = loss_and_slopes(self.outputs @ hidden, self.tokens[centre][1], targets)
+        self.loss += loss
+        return Prediction(context, hidden, slopes, np.zeros_like(hidden))
+
+    def step(self, predictions):
+        """Descend along the summed gradients, all taken at the old weights."""
+        judged = [self.judge(*one) for one in predictions]
+        self.descend(judged, [[(one, slope) for one in judged for slope in one.slopes]])
+
+    def descend(self, judged, turns):
+        for turn in turns:
+            for one, (row, slope) in turn:
+                one.error[:] += slope * self.outputs[row]
+            for one, (row, slope) in turn:
+                self.outputs[row] -= self.rate * slope * one.hidden * (not self.task.frozen_outputs)
+        for one in judged:
+            for row in one.context:  # each takes the whole error, not its share of it
+                self.inputs[row] -= self.rate * one.error * (1 - self.task.frozen_inputs[row])
 
 
 def batches(items, size):

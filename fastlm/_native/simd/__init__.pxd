@@ -23,7 +23,7 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         void set_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_rows(float** targets, float** sources, int m)
-        void exchange(float* input, float* error, float** outputs, int n, const float* steps)
+        void exchange(float** inputs, float** errors, int m, float** outputs, int n, Mix steps)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
 
@@ -34,7 +34,7 @@ cdef extern from "simd/trace.h" namespace "simd" nogil:
         vector[uint64_t] events
 
 cdef extern from "simd/losses.h" namespace "simd" nogil:
-    void mark_window(float* marks, int count, int left, int centre, int right, float value)
+    void mark_window(float* marks, float* shares, int count, int left, int centre, int right)
     void spell_path(
         const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
         float** rows, float* signs,

@@ -10,6 +10,8 @@
 namespace simd {
 
 using Rows = float* const*;
+template <int NUMBER>
+using Known = std::integral_constant<int, NUMBER>;
 
 // The dot products of INPUTS rows with OUTPUTS rows, all summed in registers.
 template <int VECTORS, int INPUTS, int OUTPUTS>
@@ -33,7 +35,8 @@ INLINE void dot_tile(Rows inputs, Rows outputs, int length, float* scores, int p
   }
   UNROLL for (int i = 0; i < INPUTS; i++)
     UNROLL for (int j = 0; j < OUTPUTS; j += 4)
-      store_sums(scores + i * pitch + j, sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
+      store_sums(scores + i * pitch + j, sums[i][j], sums[i][j + 1], sums[i][j + 2],
+                 sums[i][j + 3]);
 }
 
 // Takes INPUTS inputs at a time, and those that are left in one smaller tile. Outputs likewise.
@@ -41,13 +44,16 @@ template <int VECTORS, int INPUTS = REGISTERS == 32 ? 4 : 2>
 INLINE void dot_all(Rows inputs, int m, Rows outputs, int n, int length, float* scores, int pitch) {
   for (; m >= INPUTS; m -= INPUTS, inputs += INPUTS, scores += int64_t{INPUTS} * pitch) {
     int j = 0;
+    auto take = [&](auto count) INLINED {
+      constexpr int OUTPUTS = decltype(count)::value;
+      dot_tile<VECTORS, INPUTS, OUTPUTS>(inputs, outputs + j, length, scores + j, pitch);
+      j += OUTPUTS;
+    };
     if constexpr (INPUTS == 1)
-      for (; j + 4 < n; j += 8) dot_tile<VECTORS, 1, 8>(inputs, outputs + j, length, scores + j, pitch);
-    for (; j + 3 < n; j += 4) dot_tile<VECTORS, INPUTS, 4>(inputs, outputs + j, length, scores + j, pitch);
-    if (j + 2 < n)
-      dot_tile<VECTORS, INPUTS, 3>(inputs, outputs + j, length, scores + j, pitch);
-    else if (j < n)
-      dot_tile<VECTORS, INPUTS, 2>(inputs, outputs + j, length, scores + j, pitch);
+      while (j + 4 < n) take(Known<8>());
+    while (j + 3 < n) take(Known<4>());
+    if (j + 2 < n) take(Known<3>());
+    if (j < n) take(Known<2>());
   }
   if constexpr (INPUTS > 1)
     if (m > 0) dot_all<VECTORS, INPUTS / 2>(inputs, m, outputs, n, length, scores, pitch);
@@ -59,11 +65,12 @@ template <int VECTORS, int WIDEST, class Tile>
 INLINE void in_strips(int length, Tile tile, int column = 0) {
   if constexpr (VECTORS > 0) {
     constexpr int STRIPS = (VECTORS + WIDEST - 1) / WIDEST, WIDTH = (VECTORS + STRIPS - 1) / STRIPS;
-    tile(std::integral_constant<int, WIDTH>(), column);
-    if constexpr (STRIPS > 1) in_strips<VECTORS - WIDTH, WIDEST>(length, tile, column + WIDTH * LANES);
+    tile(Known<WIDTH>(), column);
+    if constexpr (STRIPS > 1)
+      in_strips<VECTORS - WIDTH, WIDEST>(length, tile, column + WIDTH * LANES);
   } else {
     for (; column + WIDEST * LANES <= length; column += WIDEST * LANES)
-      tile(std::integral_constant<int, WIDEST>(), column);
+      tile(Known<WIDEST>(), column);
     if constexpr (WIDEST > 1)
       if (column < length) in_strips<0, (WIDEST > 6 ? 6 : WIDEST - 1)>(length, tile, column);
   }
@@ -98,9 +105,10 @@ INLINE void mix_tile(Rows targets, Rows sources, int n, Mix mix, int column) {
 
 template <bool ADD, int VECTORS, int TARGETS = 2>
 INLINE void mix_rows(Rows targets, int m, Rows sources, int n, Mix mix, int length) {
+  constexpr int WIDEST = std::min(13, (REGISTERS - 3) / TARGETS);
   for (; m >= TARGETS; m -= TARGETS, targets += TARGETS, mix.weights += TARGETS * mix.per_target)
-    in_strips<VECTORS, std::min(13, (REGISTERS - 3) / TARGETS)>(length, [&](auto width, int column) INLINED {
-      mix_tile<ADD, TARGETS, width>(targets, sources, n, mix, column);
+    in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
+      mix_tile<ADD, TARGETS, decltype(width)::value>(targets, sources, n, mix, column);
     });
   if constexpr (TARGETS > 1)
     if (m > 0) mix_rows<ADD, VECTORS, TARGETS - 1>(targets, m, sources, n, mix, length);
@@ -109,8 +117,9 @@ INLINE void mix_rows(Rows targets, int m, Rows sources, int n, Mix mix, int leng
 // The same sums for so few SOURCES that it is they that stay in registers.
 template <int VECTORS, int SOURCES>
 INLINE void spread_rows(Rows targets, int m, Rows sources, Mix mix, int length) {
-  in_strips<VECTORS, std::min(13, (REGISTERS - 3) / SOURCES)>(length, [&](auto width, int column) INLINED {
-    constexpr int WIDTH = width;
+  constexpr int WIDEST = std::min(13, (REGISTERS - 3) / SOURCES);
+  in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
+    constexpr int WIDTH = decltype(width)::value;
     Vec x[SOURCES][WIDTH];
     UNROLL for (int s = 0; s < SOURCES; s++)
       UNROLL for (int c = 0; c < WIDTH; c++) x[s][c] = load_once(sources[s] + column + c * LANES);
@@ -128,6 +137,32 @@ INLINE void spread_rows(Rows targets, int m, Rows sources, Mix mix, int length) 
   });
 }
 
+// So few INPUTS that they and their errors stay in registers. They are the targets of `steps`.
+template <int VECTORS, int INPUTS>
+INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, int length) {
+  constexpr int WIDEST = std::min(13, (REGISTERS - 1 - INPUTS) / (2 * INPUTS));
+  in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
+    constexpr int WIDTH = decltype(width)::value;
+    Vec x[INPUTS][WIDTH], sums[INPUTS][WIDTH] = {};
+    UNROLL for (int i = 0; i < INPUTS; i++)
+      UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
+    NO_UNROLL for (int64_t j = 0; j < n; j++) {
+      Vec step[INPUTS];
+      UNROLL for (int i = 0; i < INPUTS; i++)
+        step[i] = splat(steps.weights[i * steps.per_target + j]);
+      float* output = outputs[j] + column;
+      UNROLL for (int c = 0; c < WIDTH; c++) {
+        Vec u = load_once(output + c * LANES);
+        UNROLL for (int i = 0; i < INPUTS; i++) sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
+        UNROLL for (int i = 0; i < INPUTS; i++) u = fma(step[i], x[i][c], u);
+        store(output + c * LANES, u);
+      }
+    }
+    UNROLL for (int i = 0; i < INPUTS; i++)
+      UNROLL for (int c = 0; c < WIDTH; c++) store(errors[i] + column + c * LANES, sums[i][c]);
+  });
+}
+
 // All that the Word2Vec kernel does to rows.
 struct RowOps {
   virtual ~RowOps() = default;
@@ -139,8 +174,8 @@ struct RowOps {
   virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
   virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
   virtual void add_rows(Rows targets, Rows sources, int m) = 0;
-  // Both mixes of one input in one pass: sets its error, and adds steps[j] * input to outputs[j].
-  virtual void exchange(const float* input, float* error, Rows outputs, int n, const float* steps) = 0;
+  // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
+  virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) = 0;
   // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
   virtual void merge(float* shared, float* own, float* base, float share) = 0;
   virtual void prefetch(const float* row) = 0;
@@ -166,25 +201,13 @@ struct RowsOf final : RowOps {
   void add_rows(Rows targets, Rows sources, int m) override {
     for (int i = 0, end = length(); i < m; i++) {
       float *target = targets[i], *source = sources[i];
-      for (int c = 0; c < end; c += LANES) store(target + c, add(load(target + c), load(source + c)));
+      for (int c = 0; c < end; c += LANES)
+        store(target + c, add(load(target + c), load(source + c)));
     }
   }
-  void exchange(const float* input, float* error, Rows outputs, int n, const float* steps) override {
-    in_strips<VECTORS, std::min(13, REGISTERS / 2 - 1)>(length(), [&](auto width, int column) INLINED {
-      constexpr int WIDTH = width;
-      Vec x[WIDTH], sums[WIDTH] = {};
-      UNROLL for (int c = 0; c < WIDTH; c++) x[c] = load_once(input + column + c * LANES);
-      NO_UNROLL for (int64_t j = 0; j < n; j++) {
-        Vec step = splat(steps[j]);
-        float* output = outputs[j] + column;
-        UNROLL for (int c = 0; c < WIDTH; c++) {
-          Vec u = load_once(output + c * LANES);
-          sums[c] = pinned(fma(step, u, sums[c]));
-          store(output + c * LANES, fma(step, x[c], u));
-        }
-      }
-      UNROLL for (int c = 0; c < WIDTH; c++) store(error + column + c * LANES, sums[c]);
-    });
+  void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) override {
+    if (m == 1) exchange_rows<VECTORS, 1>(inputs, errors, outputs, n, steps, length());
+    if (m == 2) exchange_rows<VECTORS, 2>(inputs, errors, outputs, n, steps, length());
   }
   void merge(float* shared, float* own, float* base, float share) override {
     for (int c = 0, end = length(); c < end; c += LANES) {

@@ -6,14 +6,20 @@
 
 namespace simd {
 
-// Writes `value` at the places in [left, right) other than `centre`, and 0 at the rest of `count`.
-INLINE void mark_window(float* marks, int count, int left, int centre, int right, float value) {
+// Marks the places in [left, right) other than `centre` with 1, and the rest of `count` with 0.
+// `shares`, if given, gets the same divided by their number.
+INLINE void mark_window(float* marks, float* shares, int count, int left, int centre, int right) {
   static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  for (int k = 0; k < count; k += LANES) {
-    Vec place = add(load(lanes), splat(k));
-    Vec inside = min(sub(place, splat(left - 1)), sub(splat(right), place));
-    store(marks + k, if_positive(min(inside, abs(sub(place, splat(centre)))), splat(value), splat(0)));
-  }
+  Vec before = splat(left - 1), own = splat(centre), after = splat(right), place = load(lanes);
+  Vec share = splat(1.f / std::max(right - left - 1, 1));
+  // Whole blocks of 16 mostly leave one turn of the loop, which is never mispredicted.
+  for (int block = 0; block < count; block += 16)
+    UNROLL for (int k = block; k < block + 16; k += LANES, place = add(place, splat(LANES))) {
+      Vec inside = min(min(sub(place, before), sub(after, place)), abs(sub(place, own)));
+      Vec mark = min(max(inside, splat(0)), splat(1));
+      store(marks + k, mark);
+      if (shares) store(shares + k, mul(mark, share));
+    }
 }
 
 // Lays out a path of n nodes as rows and signs. It goes in whole blocks, which have no branch and
@@ -24,8 +30,10 @@ INLINE void spell_path(const int32_t* __restrict nodes, const int8_t* __restrict
   constexpr int BLOCK = std::max(LANES, 8);
   float *shared = homes[0], *own = homes[1];
   for (; n > 0; n -= BLOCK, nodes += BLOCK, branches += BLOCK, rows += BLOCK, signs += BLOCK) {
-    NO_UNROLL for (int j = 0; j < BLOCK; j++) rows[j] = (nodes[j] < hot ? own : shared) + int64_t{nodes[j]} * stride;
-    NO_UNROLL for (int j = 0; j < BLOCK; j++) signs[j] = static_cast<float>(branches[j] & -(j < n));
+    NO_UNROLL for (int j = 0; j < BLOCK; j++)
+      rows[j] = (nodes[j] < hot ? own : shared) + int64_t{nodes[j]} * stride;
+    NO_UNROLL for (int j = 0; j < BLOCK; j++)
+      signs[j] = static_cast<float>(branches[j] & -(j < n));
   }
 }
 
@@ -44,7 +52,8 @@ INLINE void add_to(float* target, const float* source, int count) {
 }
 
 // Row i of `labels` becomes the sum over k centres of marks[c][i] * signs[c]. Zeros follow.
-INLINE void label_block(float* labels, int m, int pitch, int k, float* const* marks, float* const* signs) {
+INLINE void label_block(float* labels, int m, int pitch, int k, float* const* marks,
+                        float* const* signs) {
   for (int64_t i = 0; i < m; i++)
     for (int j = 0; j < pitch; j += LANES) {
       Vec label = splat(0);

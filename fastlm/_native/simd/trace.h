@@ -10,7 +10,8 @@ struct Trace final : RowOps {
   std::vector<uint64_t> events;  // a row's address, plus 1 if it is written; or 0 before a step
 
   void note(Rows rows, int count, bool written) {
-    for (int i = 0; i < count; i++) events.push_back(reinterpret_cast<uintptr_t>(rows[i]) + written);
+    for (int i = 0; i < count; i++)
+      events.push_back(reinterpret_cast<uintptr_t>(rows[i]) + written);
   }
   void begin_step() override { events.push_back(0); }
   void dots(Rows inputs, int m, Rows outputs, int n, float*, int) override {
@@ -19,8 +20,8 @@ struct Trace final : RowOps {
   void set_mixes(Rows, int, Rows sources, int n, Mix) override { note(sources, n, false); }
   void add_mixes(Rows targets, int m, Rows, int, Mix) override { note(targets, m, true); }
   void add_rows(Rows targets, Rows, int m) override { note(targets, m, true); }
-  void exchange(const float*, float*, Rows outputs, int n, const float*) override {
-    note(outputs, n, true);
+  void exchange(Rows, Rows, int m, Rows outputs, int n, Mix) override {
+    note(outputs, m ? n : 0, true);
   }
   void merge(float* shared, float*, float*, float) override { note(&shared, 1, true); }
   void prefetch(const float*) override {}

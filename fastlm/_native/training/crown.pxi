@@ -28,11 +28,12 @@ cdef class Crown:
         float labels[2][(MOST_INPUTS + 2) * CROWN]
         float scores[(MOST_INPUTS + 2) * CROWN]
 
-    def __init__(self, crown, Objective objective, Windows windows, bint frozen):
-        self.turns, self.block, self.windows = crown.turns, min(crown.block, MOST_INPUTS), windows
+    def __init__(self, task, Objective objective, Windows windows):
+        self.turns, self.block = task.objective.crown
+        self.block, self.windows = min(self.block, MOST_INPUTS), windows
         self.changes.resize(windows.rows.size() + 1)
         self.step = Step(CROWN)
-        self.step.ops, self.step.frozen, self.step.n = objective.ops, frozen, CROWN
+        self.step.ops, self.step.frozen, self.step.n = objective.ops, task.frozen_outputs, CROWN
         for node in range(CROWN):
             self.step.outputs.push_back(objective.outputs.row(node))
 

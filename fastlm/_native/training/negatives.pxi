@@ -1,5 +1,5 @@
-# A stream of sets of negative samples. A few sets take turns for a while, so that their rows stay in
-# this core's cache. Meanwhile the rows of the next pool are fetched.
+# A stream of sets of negative samples. A few sets take turns for a while, so that their rows stay
+# in this core's cache. Meanwhile the rows of the next pool are fetched.
 
 cimport cython
 from libc.stdint cimport int32_t, uint32_t, uint64_t

@@ -75,8 +75,9 @@ cdef class Step:
             self.ops.add_mixes(self.outputs.data(), self.n, self.inputs, self.m, steps)
 
     cdef inline void exchange(self, Row* errors) noexcept nogil:
-        """Do both for one input or none. A row that is updated twice gives its newer value."""
-        if self.m and not self.frozen:
-            self.ops.exchange(self.inputs[0], errors[0], self.outputs.data(), self.n, self.scores)
-        else:
+        """Do both for up to two inputs. A row that is updated twice gives its newer value."""
+        cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
+        if self.frozen:
             self.find_errors(errors)
+        else:
+            self.ops.exchange(self.inputs, errors, self.m, self.outputs.data(), self.n, steps)

@@ -62,13 +62,14 @@ cdef class Word2VecWorker:
         self.step = self.objective.new_step(max(self.centres, 1), task.frozen_outputs)
         self.other_step = self.objective.new_step(1, task.frozen_outputs)
         if self.objective.kind == HIERARCHICAL and task.objective.crown is not None:
-            self.crown = Crown(task.objective.crown, self.objective, self.windows, task.frozen_outputs)
+            self.crown = Crown(task, self.objective, self.windows)
         self.run_size, self.token_count = task.text.run_size, len(task.text.ids)
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
 
         cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 3, task.vector_size)
-        cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 3, 2 * task.text.window + MOST_INPUTS)
+        cdef int widest = 2 * task.text.window + MOST_INPUTS
+        cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 3, widest)
         self.memory = rows, marks
         for i in range(MOST_INPUTS):
             self.errors[i] = &rows[i, 0]
@@ -147,9 +148,9 @@ cdef class Word2VecWorker:
         self.objective.prefetch_word(word)
 
     cdef inline void mark(
-        self, float* marks, Window w, int start, int count, float value
+        self, float* marks, float* shares, Window w, int start, int count
     ) noexcept nogil:
-        simd.mark_window(marks, count, w.left - start, w.centre - start, w.right - start, value)
+        simd.mark_window(marks, shares, count, w.left - start, w.centre - start, w.right - start)
 
     cdef inline int skipgram_group(self, int centre, int k) noexcept nogil:
         """Each word in k windows predicts the centres that it is near, against one set."""
@@ -163,7 +164,7 @@ cdef class Word2VecWorker:
         while start < end:
             m = min(end - start, self.most_inputs)
             for c in range(k):
-                self.mark(self.marks[c], group[c], start, m, 1)
+                self.mark(self.marks[c], NULL, group[c], start, m)
             self.prefetch_after(centre)
             self.step.score(&self.sources[start], m)
             self.step.label(m, k, self.marks)
@@ -215,13 +216,13 @@ cdef class Word2VecWorker:
     cdef int cbow_pair(self, int centre) noexcept nogil:
         """The mean of each context predicts its centre, and each word takes the whole error."""
         cdef const int32_t* words = &self.windows.rows[centre]
-        cdef Window[2] pair = [self.windows.around(centre), self.windows.around(centre + 1)]
+        cdef Window[2] pair
+        pair[0], pair[1] = self.windows.around(centre), self.windows.around(centre + 1)
         cdef int start = min(pair[0].left, pair[1].left)
         cdef int c, count = max(pair[0].right, pair[1].right) - start
         cdef int pitch = self.marks[1] - self.marks[0]
         for c in range(2):
-            self.mark(self.marks[c], pair[c], start, count, 1)
-            self.mark(self.shares[c], pair[c], start, count, <float>1 / max(pair[c].size, 1))
+            self.mark(self.marks[c], self.shares[c], pair[c], start, count)
             self.predictions += pair[c].size > 0
         if self.centres:
             self.objective.choose_negatives(self.step, words, 2)
@@ -250,8 +251,7 @@ cdef class Word2VecWorker:
         self.step.label(2, 2, marks)
         self.step.score(self.hidden, 2)
         self.loss += self.step.logistic(self.rate)
-        self.step.find_errors(self.errors)
-        self.step.update_outputs()
+        self.step.exchange(self.errors)
 
     cdef inline void predict_apart(self, const Window* pair, const int32_t* words) noexcept nogil:
         """The two steps go stage by stage, so that one runs while the other waits for a result."""
