@@ -1,0 +1,170 @@
+# Counts on many threads. They merge their blocks' tables into a `Census`, and one thread lists the
+# new types of each block in turn, so that their order depends on neither threads nor block size.
+
+cimport cython
+from cpython.ref cimport PyObject
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libcpp.vector cimport vector
+
+import numpy as np
+
+
+cdef extern from "<mutex>" namespace "std" nogil:
+    cppclass mutex:
+        void lock()
+        void unlock()
+
+
+cdef struct Entry:  # a type of a block, on its way into a census
+    Token token
+    int64_t count
+    int32_t own_id, id  # in the block, and in the shard
+    bint is_claimed
+
+
+cdef int enter(
+    Types shard, vector[int64_t]& first_blocks, vector[Entry]& entries, int64_t block
+) except -1 nogil:
+    """A shard is out of cache, so each loop fetches what the next one needs."""
+    cdef size_t i, id, n = entries.size()
+    for i in range(n):
+        shard.fetch(entries[i].token.hash)
+    for i in range(n):
+        id = entries[i].id = shard.add(entries[i].token, 0)
+        if id >= first_blocks.size():
+            first_blocks.resize(id + 1, block)
+        prefetch(&shard.counts[id])
+        prefetch(&first_blocks[id])
+    if shard.counts.size() > INT32_MAX // SHARDS:
+        raise OverflowError("more than 2^31 types")
+    for i in range(n):
+        id = entries[i].id
+        shard.counts[id] += entries[i].count
+        entries[i].is_claimed = block <= first_blocks[id]
+        if entries[i].is_claimed:
+            first_blocks[id] = block
+    return 0
+
+
+@cython.final
+cdef class Claims:
+    """The types that no earlier block had shown when theirs was merged, in its order."""
+
+    cdef:
+        vector[int32_t] keys
+        vector[uint8_t] text
+        vector[int64_t] ends
+
+
+@cython.final
+cdef class Census:
+    """Counts the types of blocks that threads merge at once, in any order.
+
+    A type's hash picks one of many tables, each with its own lock. Its key names that table and its
+    id there, which depends on timing. Its place in the list that `admit` makes does not.
+    """
+
+    cdef:
+        list owned
+        PyObject* shards[SHARDS]
+        mutex locks[SHARDS]
+        vector[int64_t] first_blocks[SHARDS]
+        vector[int32_t] places  # of each key in the list, or -1
+        vector[uint8_t] text
+        vector[int64_t] offsets
+
+    def __init__(self):
+        self.owned = [Types() for _ in range(SHARDS)]
+        for shard, types in enumerate(self.owned):
+            self.shards[shard] = <PyObject*>types
+        self.offsets.push_back(0)
+
+    def __len__(self):
+        return self.offsets.size() - 1
+
+    @property
+    def nbytes(self):
+        """What one table of the admitted types takes, which does not depend on timing."""
+        slots = max(16, 1 << (2 * len(self) - 1).bit_length())
+        return sizeof(Slot) * slots + self.text.size() + 16 * len(self)
+
+    def merge(self, Block block, int64_t number, int32_t[::1] out):
+        """Count the block with this `number`, and move its tokens to `out` as keys."""
+        cdef Types own = block.types
+        cdef Claims claims = Claims()
+        with nogil:
+            self.merge_types(own, number, claims, block.ids, &out[0] if out.shape[0] else NULL)
+        return claims
+
+    cdef int merge_types(
+        self, Types own, int64_t number, Claims claims, vector[int32_t]& tokens, int32_t* out
+    ) except -1 nogil:
+        cdef vector[Entry] entries[SHARDS]
+        cdef vector[int32_t] ids, keys = vector[int32_t](own.counts.size())
+        cdef vector[uint8_t] claimed = vector[uint8_t](own.counts.size())
+        cdef size_t i, shard
+        cdef Token token
+        cdef Entry entry
+        ids.swap(tokens)  # so that they are freed without the GIL
+        for shard in range(SHARDS):
+            entries[shard].reserve(keys.size() * 5 // (4 * SHARDS))
+        for i in range(keys.size()):
+            token = own.token(i)
+            entries[(token.hash >> 32) % SHARDS].push_back(Entry(token, own.counts[i], i, 0, False))
+        for i in range(SHARDS):
+            shard = (i + number) % SHARDS  # or all threads would queue for the first
+            self.locks[shard].lock()
+            try:
+                enter(<Types>self.shards[shard], self.first_blocks[shard], entries[shard], number)
+            finally:
+                self.locks[shard].unlock()
+            for entry in entries[shard]:
+                keys[entry.own_id] = entry.id * SHARDS + shard
+                claimed[entry.own_id] = entry.is_claimed
+        for i in range(keys.size()):
+            if claimed[i]:
+                claims.keys.push_back(keys[i])
+                append(claims.text, own.text.data(), own.offsets[i], own.offsets[i + 1])
+                claims.ends.push_back(claims.text.size())
+        for i in range(ids.size()):
+            out[i] = keys[ids[i]]
+        return 0
+
+    def admit(self, Claims claims):
+        """List a block's new types. One thread calls this, for each block in order."""
+        cdef size_t i, key
+        with nogil:
+            for i in range(claims.keys.size()):
+                key = claims.keys[i]
+                if key >= self.places.size():
+                    self.places.resize(key + 1, -1)
+                if self.places[key] < 0:  # else a block that came earlier was merged later
+                    self.places[key] = self.offsets.size() - 1
+                    append(
+                        self.text, claims.text.data(), claims.ends[i - 1] if i else 0,
+                        claims.ends[i],
+                    )
+                    self.offsets.push_back(self.text.size())
+
+    def finish(self):
+        """Once all blocks are admitted, return the list as `Types.arrays`, and each key's place."""
+        counts = np.empty(len(self), np.int64)
+        cdef int64_t[::1] out = counts
+        cdef size_t key
+        with nogil:
+            for key in range(self.places.size()):
+                if self.places[key] >= 0:
+                    out[self.places[key]] = (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
+        self.owned.clear()
+        return (
+            copied(self.text.data(), self.text.size()),
+            copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
+            counts,
+        ), copied(self.places.data(), 4 * self.places.size()).view(np.int32)
+
+
+cdef inline int append(
+    vector[uint8_t]& to, const uint8_t* text, int64_t start, int64_t stop
+) except -1 nogil:
+    to.insert(to.end(), text + start, text + stop)
+    return 0
