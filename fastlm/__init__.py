@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastlm._base import errors as _errors
 from fastlm._base.errors import *  # noqa: F403
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {

@@ -47,9 +47,8 @@ class Run(NamedTuple):
 def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     kind, in_flight = load.kind, min(IN_FLIGHT, run.centres / WANTED_MERGES)
     interval = max(kind.least_interval, in_flight / run.threads, run.between_checks)
-    is_long = run.centres >= max(
-        kind.least_training / run.rate, LEAST_MERGES * run.threads * interval
-    )
+    enough = max(kind.least_training / run.rate, LEAST_MERGES * run.threads * interval)
+    is_long = run.centres >= enough
     # A copy pays if it would otherwise be written more often than it is merged.
     writes = np.minimum.accumulate(load.writes[: PRIVATE_BYTES // matrix.strides[0]])
     private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0

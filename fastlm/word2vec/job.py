@@ -48,13 +48,8 @@ class Word2VecJob:
         work = (settings.predictions * steps.meetings.sum() + context) * weights.inputs.shape[1]
         self._plan_chunks(count_threads(settings.workers), work)
 
-        centres = float(kept.sum())
-        run = Run(
-            self.threads,
-            self.first_rate,
-            centres * settings.epochs,
-            centres * self.run_size / self.size,
-        )
+        centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
+        run = Run(self.threads, self.first_rate, centres, per_run)
         inputs, outputs = _loads(settings, steps, shares)
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
@@ -71,9 +66,8 @@ class Word2VecJob:
 
     def _plan_chunks(self, threads: int, work_per_token: float) -> None:
         # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
-        self.chunk_size = max(
-            1, min(max(self.size // 128, MIN_CHUNK), int(CHUNK_WORK / work_per_token))
-        )
+        smooth = max(self.size // 128, MIN_CHUNK)
+        self.chunk_size = max(1, min(smooth, int(CHUNK_WORK / work_per_token)))
         self.run_size = min(RUN_SIZE, self.chunk_size)
         self.threads = max(1, min(threads, self.size // min(MIN_CHUNK, self.chunk_size)))
 
@@ -117,11 +111,12 @@ def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[
         max(steps.centres, 1 + (settings.architecture == "cbow")),
     )
     inputs = Load(WORDS, shares * (context / group + 1.5), shares * context)
-    updates = steps.meetings * settings.predictions
     if settings.objective == "hierarchical":
-        return inputs, Load(NODES, steps.meetings, updates)
+        return inputs, Load(NODES, steps.meetings, steps.meetings * settings.predictions)
     # A word that is not the centre is mostly known for that already, and so is pulled less.
-    return inputs, Load(WORDS, shares + (steps.meetings - shares) / group, updates / 2)
+    pulls = 3 * shares if settings.objective == "softmax" else steps.meetings / 2
+    writes = shares + (steps.meetings - shares) / group
+    return inputs, Load(WORDS, writes, pulls * settings.predictions)
 
 
 def _subsampling(
