@@ -106,11 +106,10 @@ class Word2VecJob:
 
 def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:
     """Reckon the load on the input and output rows, from each word's share of the centres."""
-    context, group = (
-        settings.mean_context,
-        max(steps.centres, 1 + (settings.architecture == "cbow")),
-    )
-    inputs = Load(WORDS, shares * (context / group + 1.5), shares * context)
+    group = max(steps.centres, 1 + (settings.architecture == "cbow"))
+    # In CBOW a row has a part in many means, but moves each by only that part.
+    writes, pulls = shares * (settings.mean_context / group + 1.5), shares * settings.predictions
+    inputs = Load(WORDS, writes, pulls)
     if settings.objective == "hierarchical":
         return inputs, Load(NODES, steps.meetings, steps.meetings * settings.predictions)
     # A word that is not the centre is mostly known for that already, and so is pulled less.
