@@ -73,7 +73,10 @@ def reopened(thing):
 def test_a_model_holds_all_that_it_did(model, tmp_path):
     model.set_params(tokenizer="words")
     assert reopened(model).fit(TEXTS).tokenize(TEXTS[0])[0] == "information"
-    model.fit(fastlm.Corpus(TEXTS, tokenizer=OLD)).save(tmp_path / "before")
+    model.fit(fastlm.Corpus(TEXTS, tokenizer=OLD))
+    if isinstance(model, Embedding):
+        model.state.edition = 1  # of the automatic `combine`, as that release had it
+    model.save(tmp_path / "before")
     again = pickle.loads(pickle.dumps(reopened(model)))
     again.save(tmp_path / "after")
     assert (tmp_path / "after").read_bytes() == (tmp_path / "before").read_bytes()
