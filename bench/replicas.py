@@ -32,7 +32,9 @@ class SimulatedJob(ReplicasJob):
         shards = SimpleNamespace(token_count=sum(sizes), sizes=sizes, cluster=None)
         shards.threads = lambda part: 1
         super().__init__(state, shards, False)
-        blueprint = Blueprint(replace(self.settings, workers=1), state.vocabulary, state.frozen)
+        blueprint = Blueprint(
+            replace(self.settings, workers=1), state.vocabulary, state.weights.layout, state.frozen
+        )
         self.replicas = [Replica(p, blueprint, self.consensus, n) for n, p in enumerate(parts)]
         for replica in self.replicas:  # their copies would all take the same step
             replica.consensus = self.consensus

@@ -16,6 +16,7 @@ _HOMES = {
     "WordVectors": "vectors.wordvectors",
     "Epoch": "training.epochs",
     "Word2Vec": "word2vec.model",
+    "FastText": "subwords.model",
     "Cooccurrence": "counts.cooccurrence",
     "GloVe": "glove.model",
     "Phrases": "text.phrases",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from fastlm.lsa.model import LSA as LSA
     from fastlm.ngram.model import NGram as NGram
     from fastlm.ngram.scores import TextScore as TextScore
+    from fastlm.subwords.model import FastText as FastText
     from fastlm.text.corpus import Corpus as Corpus
     from fastlm.text.phrases import Phrases as Phrases
     from fastlm.text.tokenizers import Tokenizer as Tokenizer

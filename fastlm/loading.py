@@ -1,4 +1,4 @@
-"""Opens any file that fastlm saved."""
+"""Opens any file that fastlm saved, and fastText's models."""
 
 from typing import Any
 
@@ -8,12 +8,14 @@ from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, open_bytes
 from fastlm.text.corpus import Corpus
 from fastlm.text.tokenizers import TokenizerLike
+from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, starts_as_fasttext
 from fastlm.vectors.layout import refuse_other_formats
 
 # The `kind` in a file, and the public class that it becomes.
 _CLASSES = {
     "vectors": "WordVectors",
     "word2vec": "Word2Vec",
+    "fasttext": "FastText",
     "cooccurrence": "Cooccurrence",
     "glove": "GloVe",
     "phrases": "Phrases",
@@ -26,13 +28,16 @@ _CLASSES = {
 
 
 def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
-    """Open a saved model, corpus or set of vectors. Nothing in the file is run as code.
+    """Open a saved model, corpus or set of vectors, or a model of fastText's.
 
-    If it was made with a custom `tokenizer`, give that function again to work on raw text.
+    Nothing in the file is run as code. If it was made with a custom `tokenizer`,
+    give that function again to work on raw text.
     """
     kind = container_kind(path)
     if kind is None:
         with open_bytes(path) as file:
+            if starts_as_fasttext(file.peek()):
+                return _from_fasttext(read_fasttext(file, path), file.name, tokenizer)
             refuse_other_formats(file.peek(), file.name)
         raise InputError(
             f"{display_name(path)} is not a file that fastlm saved; "
@@ -45,3 +50,9 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
     # Co-occurrence counts may be larger than memory.
     with open_container(path, mapped=kind == "cooccurrence", verify=True) as contents:
         return getattr(fastlm, _CLASSES[kind]).restore(contents, tokenizer)
+
+
+def _from_fasttext(file: FastTextFile, name: str, tokenizer: TokenizerLike | None) -> Any:
+    if file.header.model == "supervised":
+        raise InputError(f"{name} is a classifier: WordVectors.load opens its word vectors")
+    return fastlm.FastText.of_fasttext(file, name, tokenizer)

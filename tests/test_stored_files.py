@@ -16,7 +16,8 @@ TEXT = ["The ox met the elk", "the elk met the yak"]
 def test_every_kind_has_a_file():
     from fastlm.loading import _CLASSES
 
-    assert {fastlm.load(path).kind for path in V1.glob("*.fastlm")} == {*_CLASSES, "corpus"}
+    paths = [*V1.glob("*.fastlm"), *V2.glob("*.fastlm")]
+    assert {fastlm.load(path).kind for path in paths} == {*_CLASSES, "corpus"}
 
 
 def test_vectors():
@@ -76,6 +77,13 @@ def test_skipgram_keeps_the_vectors_of_its_version():
         np.testing.assert_allclose(model.vectors.matrix, rows - rows.mean(axis=0), atol=1e-6)
     assert (fastlm.WordVectors.load(V2 / "word2vec.fastlm").matrix == new.vectors.matrix).all()
     assert len(new.set_params(epochs=3).resume(TEXT).history) == 3
+
+
+def test_subwords_open_and_resume():
+    model = fastlm.load(V2 / "fasttext.fastlm")
+    for vectors in (model.vectors, fastlm.WordVectors.load(V2 / "fasttext.fastlm")):
+        np.testing.assert_allclose(vectors["elks"], [-0.0515747, -0.0095012], atol=1e-6)
+    assert len(model.set_params(epochs=3).resume(TEXT).history) == 3
 
 
 def test_each_version_cuts_text_as_it_did():

@@ -22,8 +22,18 @@ PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in fastlm._PACKAGES)]
 # What fastlm's packages ask of each other's classes. They are in no manual, and may change.
 INTERNAL = {
     *("adopt", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
-    *("as_setting", "by_count", "encoded", "fastest_source", "holding", "passing", "scan", "spell"),
-    *("restore", "spellings", "store", "unless"),
+    *(
+        "around",
+        "as_setting",
+        "by_count",
+        "encoded",
+        "fastest_source",
+        "holding",
+        "passing",
+        "scan",
+        "spell",
+    ),
+    *("restore", "of_fasttext", "of_table", "spellings", "store", "unless"),
 }
 
 

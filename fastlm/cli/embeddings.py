@@ -40,7 +40,11 @@ _embedding = together(
 )
 _word2vec = together(
     _embedding,
-    click.option("--classic", is_flag=True, help="Start from gensim's default settings."),
+    click.option("--classic", is_flag=True, help="Start from gensim's or fastText's settings."),
+    click.option("--subwords", is_flag=True, help="Train FastText. A .bin is then in its format."),
+    click.option("--min-n", type=int, help="Characters in the shortest n-gram.  [default: 3]"),
+    click.option("--max-n", type=int, help="And in the longest.  [default: 6]"),
+    click.option("--buckets", type=int, help="That n-grams are hashed into.  [default: 2000000]"),
     click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
     click.option("--negative", type=int, help="Negative samples.  [default: 13]"),
     click.option("--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"),
@@ -59,6 +63,7 @@ def skipgram(classic: bool, **settings: Any) -> None:
 
     \b
     fastlm train skipgram corpus.txt.gz -o vectors.txt
+    fastlm train skipgram corpus.txt.gz --subwords -o model.bin
     """
     _train_word2vec("skipgram", classic, settings)
 
@@ -77,8 +82,11 @@ def cbow(classic: bool, **settings: Any) -> None:
 def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
     if classic and settings["update"]:
         raise click.UsageError("--update keeps the model's own settings: leave out --classic")
-    make = fastlm.Word2Vec.classic if classic else fastlm.Word2Vec
-    _train(make, {**settings, "architecture": architecture})
+    model = fastlm.FastText if settings.pop("subwords") else fastlm.Word2Vec
+    for name in ("min_n", "max_n", "buckets"):
+        if model is fastlm.Word2Vec and settings[name] is not None:
+            raise click.UsageError(f"`{name}` is about subwords: add --subwords")
+    _train(model.classic if classic else model, {**settings, "architecture": architecture})
 
 
 @click.command()
@@ -121,7 +129,9 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
         results.check_room(output, values)  # a byte each, even if compressed
         for path in (model_file, run.get("checkpoint")):
             results.check_room(path, 8 * values)
-        if is_exported:
+        if results.is_fasttext_output(model, output, form):
+            results.check_fasttext_output(model, words, output)
+        elif is_exported:
             results.vector_words_check(form)(words)
 
     def check_once(*_: object) -> None:
@@ -226,7 +236,11 @@ def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...])
 
     model = fastlm.load(path)
     if model.kind != new.kind:
-        raise click.UsageError(f"{path} holds a saved {model.kind}, not a {new.kind} model")
+        advice = {"fasttext": ": add --subwords", "word2vec": ": leave out --subwords"}
+        raise click.UsageError(
+            f"{path} holds a saved {model.kind}, not a {new.kind} model"
+            + (advice[model.kind] if {model.kind, new.kind} == advice.keys() else "")
+        )
     for name in sorted(settings.keys() - changeable):
         saved, asked = getattr(model, name), settings[name]
         if name == "stop_words":

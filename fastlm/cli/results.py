@@ -97,9 +97,28 @@ def write_trained(
     model: Any, model_file: str | None, output: str | None, form: Options, kept_in: Any = None
 ) -> None:
     def write(path: str) -> None:
-        options.write_vectors(model.vectors, path, **form)
+        if is_fasttext_output(model, path, form):
+            model.save_fasttext(path)
+        else:
+            options.write_vectors(model.vectors, path, **form)
 
     write_results(model, model_file, {output: write}, kept_in)
+
+
+def is_fasttext_output(model: Any, output: str | None, form: Options) -> bool:
+    """A .bin is fastText's if the model is, unless --binary asks for word2vec's."""
+    is_bin = output is not None and options.vector_format(output) == "binary"
+    return is_bin and hasattr(model, "save_fasttext") and not form["binary"]
+
+
+def check_fasttext_output(model: Any, words: Any, output: str) -> None:
+    from fastlm._base.files import is_compressed
+    from fastlm.vectors.fasttext_file import check_entries
+
+    check_entries(words)
+    if not is_compressed(output):
+        rows = 2 * len(words) + (model.buckets if model.max_n else 0)
+        check_room(output, 4 * rows * model.vector_size)
 
 
 def vector_words_check(form: Options) -> Callable[[Any], object]:

@@ -6,6 +6,13 @@ from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.conversion import from_gensim, to_gensim
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
+from fastlm.compat.subwords import (
+    FastText,
+    FastTextKeyedVectors,
+    load_facebook_model,
+    load_facebook_vectors,
+    save_facebook_model,
+)
 from fastlm.compat.word2vec import Word2Vec
 
 if TYPE_CHECKING:
@@ -14,10 +21,15 @@ if TYPE_CHECKING:
 # SentenceVectorizer is left out, so that `import *` works without scikit-learn.
 __all__ = [
     "CallbackAny2Vec",
+    "FastText",
+    "FastTextKeyedVectors",
     "KeyedVectors",
     "LineSentence",
     "Word2Vec",
     "from_gensim",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "save_facebook_model",
     "to_gensim",
 ]
 

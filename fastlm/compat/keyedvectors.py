@@ -106,7 +106,8 @@ class KeyedVectors:
         """Say if `get_index` finds the key."""
         return self.get_index(key, -1) >= 0
 
-    __contains__ = has_index_for
+    def __contains__(self, key: Any) -> bool:
+        return self.has_index_for(key)
 
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. Among string keys, an integer is a row number."""
@@ -200,7 +201,7 @@ class KeyedVectors:
         query = self.get_mean_vector(keys, weights, post_normalize=True, ignore_missing=False)
         if topn is None:
             return (self.vectors @ query * self.native.table.scales)[:restrict_vocab]
-        own_rows = [self.get_index(key) for key in keys if _is_key(key)]
+        own_rows = [self.get_index(key, -1) for key in keys if _is_key(key)]
         return self.native.table.best(query[None], [own_rows], topn, restrict_vocab)[0]
 
     def most_similar_cosmul(
@@ -280,7 +281,7 @@ class KeyedVectors:
         if delimiter not in ("\t", " ", ",", ";"):  # the reader tells these apart by itself
             refuse({"delimiter": delimiter})
         lookup = Lookup(self.native, restrict_vocab, case_insensitive)
-        return scoring.score_pairs(self.native, pairs, encoding, lookup, dummy4unknown)
+        return scoring.score_pairs(pairs, encoding, lookup, dummy4unknown)
 
 
 def _is_key(term: Any) -> bool:

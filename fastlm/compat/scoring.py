@@ -31,12 +31,12 @@ def score_analogies(
 
 
 def score_pairs(
-    vectors: WordVectors, path: PathLike, encoding: str, lookup: Lookup, count_unknown: bool
+    path: PathLike, encoding: str, lookup: Lookup, count_unknown: bool
 ) -> tuple[Any, Any, float]:
     from scipy import stats  # slow to import
 
     pairs = parse_pairs(read_rows(path, encoding), path)
-    cosines, scores, covered = compare(vectors, pairs, lookup, count_unknown)
+    cosines, scores, covered = compare(pairs, lookup, count_unknown)
     if len(cosines) < 2:
         raise InputError(f"the vectors know fewer than two pairs of {display_name(path)}")
     unknown = 100 * (1 - covered / len(pairs))

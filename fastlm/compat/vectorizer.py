@@ -22,10 +22,10 @@ _base = import_extra("sklearn.base", "plot")
 
 
 class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: ignore[name-defined]
-    """Turns each text or token list into the weighted mean of its known words' vectors.
+    """Turns each text or token list into the weighted mean of its words' vectors.
 
     Args:
-        vectors: `WordVectors`, the path of a vector file, or a `fastlm.Word2Vec` or `GloVe`
+        vectors: `WordVectors`, the path of a vector file, or a model such as `fastlm.FastText`
             whose settings `fit` trains a new model with.
         weighting: "mean", or "idf", which `fit` learns from its texts.
         tokenizer: by default, that of the vectors.
@@ -36,6 +36,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
     """
 
     _edition = 1  # the newest that there was at `fit`, which an old pickle does not say
+    _unseen_weight = np.float32(1)
 
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
@@ -60,19 +61,27 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
             vectors = WordVectors.load(vectors)
         elif not isinstance(vectors, WordVectors):
             raise WrongTypeError(
-                "`vectors` must be WordVectors, a path, or fastlm's Word2Vec or GloVe; "
+                "`vectors` must be WordVectors, a path, or fastlm's Word2Vec, FastText or GloVe; "
                 f"not {type(vectors).__name__}"
             )
         self._edition = EDITION
-        counts = sentences.count_known_words(vectors.vocabulary, X, self._tokenizer(vectors))
-        self.vectors_, self.weights_ = vectors, sentences.word_weights(counts, self.weighting)
-        return sentences.weighted_means(vectors.matrix, counts, self.weights_)
+        corpus = sentences.read_texts(vectors.vocabulary, X, self._tokenizer(vectors))
+        counts = sentences.count_words(corpus, vectors.vocabulary)
+        counts.resize(len(corpus), len(vectors) + 1)  # a column for words that were never seen
+        weights = sentences.word_weights(counts, self.weighting)
+        self.vectors_, self.weights_, self._unseen_weight = vectors, weights[:-1], weights[-1]
+        return self._means(corpus)
 
     def transform(self, X: Source) -> Matrix:
         """Return a row for each text. One without a known word gets zeros."""
         vectors = self._fitted_vectors()
-        counts = sentences.count_known_words(vectors.vocabulary, X, self._tokenizer(vectors))
-        return sentences.weighted_means(vectors.matrix, counts, self.weights_)
+        return self._means(sentences.read_texts(vectors.vocabulary, X, self._tokenizer(vectors)))
+
+    def _means(self, corpus: Corpus) -> Matrix:
+        words, matrix = self.vectors_.table.covering(corpus.vocabulary)
+        rows = words.ids_in(self.vectors_.vocabulary)
+        weights = np.append(self.weights_, self._unseen_weight)[rows]
+        return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Name the columns."""

@@ -29,7 +29,7 @@ _FIXED = {
 _Engine = fastlm.Word2Vec  # as old pickles call it
 
 
-def _setting(name: str) -> property:
+def native_setting(name: str) -> property:
     """An attribute that reads and changes a setting of the native model."""
 
     def change(self: "Word2Vec", value: Any) -> None:
@@ -47,12 +47,18 @@ class Word2Vec:
         native: the `fastlm.Word2Vec` that does the work.
     """
 
-    vector_size, window = _setting("vector_size"), _setting("window")
-    min_count, sample = _setting("min_count"), _setting("sample")
-    negative, ns_exponent = _setting("negative"), _setting("ns_exponent")
-    alpha, min_alpha = _setting("learning_rate"), _setting("min_learning_rate")
-    epochs, workers, seed = _setting("epochs"), _setting("workers"), _setting("seed")
-    max_final_vocab = _setting("max_vocab")
+    _vectors_type = KeyedVectors
+
+    vector_size, window = native_setting("vector_size"), native_setting("window")
+    min_count, sample = native_setting("min_count"), native_setting("sample")
+    negative, ns_exponent = native_setting("negative"), native_setting("ns_exponent")
+    alpha, min_alpha = native_setting("learning_rate"), native_setting("min_learning_rate")
+    epochs, workers, seed = (
+        native_setting("epochs"),
+        native_setting("workers"),
+        native_setting("seed"),
+    )
+    max_final_vocab = native_setting("max_vocab")
 
     def __init__(
         self,
@@ -86,7 +92,7 @@ class Word2Vec:
             )
         if sample == 1:  # gensim takes 1 and more for a count
             refuse({"sample": sample})
-        self.native: Any = fastlm.Word2Vec.classic(
+        self.native: Any = self._new_native(
             architecture="skipgram" if sg else "cbow",
             objective="hierarchical" if hs else "negative",
             vector_size=vector_size,
@@ -103,13 +109,16 @@ class Word2Vec:
             workers=workers,
             seed=seed,
         )
-        self.wv = KeyedVectors(vector_size)
+        self.wv = self._vectors_type(vector_size)
         if sentences is not None or corpus_file is not None:
             corpus = self._read(sentences, corpus_file)
             self.build_vocab(corpus)
             self.train(corpus, callbacks=callbacks)
         elif callbacks:
             raise SettingError("without a corpus nothing is trained: give `callbacks` to train()")
+
+    def _new_native(self, **settings: Any) -> Any:
+        return fastlm.Word2Vec.classic(**settings)
 
     def __setattr__(self, name: str, value: Any) -> None:
         warn_if_unread(name, value, **_FIXED)
@@ -138,7 +147,8 @@ class Word2Vec:
         return self.native.state.corpus_sizes[1] if self.native.is_fitted else 0
 
     def __repr__(self) -> str:
-        return f"Word2Vec<vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
+        facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
+        return f"{type(self).__name__}<{facts}>"
 
     def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
         if (sentences is None) == (corpus_file is None):
@@ -244,16 +254,18 @@ class Word2Vec:
 
     @classmethod
     def load(cls, fname: PathLike, **others: Any) -> "Word2Vec":
-        """Open a Word2Vec that fastlm saved. gensim's own files are pickles, and are refused."""
+        """Open a model that fastlm saved. gensim's own files are pickles, and are refused."""
         refuse(others, mmap=None)
-        loaded = cls()
-        loaded.native = fastlm.load(fname)
-        if (found := type(loaded.native)) is not fastlm.Word2Vec:
-            raise InputError(
-                f"{display_name(fname)} holds a saved {found.__name__}, not a Word2Vec"
-            )
-        loaded._refresh()
-        return loaded
+        return cls.around(fastlm.load(fname), display_name(fname))
+
+    @classmethod
+    def around(cls, native: Any, name: str) -> Any:
+        model = cls()
+        if (found := type(native)) is not (wanted := type(model.native)):
+            raise InputError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
+        model.native = native
+        model._refresh()
+        return model
 
 
 def _check_totals(corpus: Corpus, sentences: int | None, tokens: int | None) -> None:

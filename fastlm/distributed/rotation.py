@@ -34,7 +34,7 @@ class Tally(Resident):
     """Counts one part's text."""
 
     def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
-        settings, words, _ = blueprint
+        settings, words = blueprint.settings, blueprint.vocabulary
         self.tiler = settings.tiler(len(words))
         hidden = progress_bar("", total=None, unit="", show=False)
         self.sums = settings.band_sums(corpus, words, hidden)

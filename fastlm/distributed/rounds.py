@@ -29,10 +29,11 @@ class Blueprint(NamedTuple):
 
     settings: Any
     vocabulary: Vocabulary
+    layout: Any
     frozen: Frozen
 
     def build(self) -> State[Any]:
-        weights = self.settings.blank_weights(len(self.vocabulary))
+        weights = self.settings.blank_weights(self.layout)
         lexicon = Lexicon(self.vocabulary, Tokenizer.of(None))
         return State(self.settings, lexicon, weights, self.frozen)
 
@@ -50,7 +51,8 @@ class RoundsJob:
 
     def blueprint(self, part: int) -> Future:
         settings = replace(self.settings, workers=self.shards.threads(part))
-        blueprint = Blueprint(settings, self.state.vocabulary, self.state.frozen)
+        state = self.state
+        blueprint = Blueprint(settings, state.vocabulary, state.weights.layout, state.frozen)
         return self.cluster.send(part, blueprint)
 
     def new_worker(self) -> None:

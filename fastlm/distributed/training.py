@@ -34,7 +34,7 @@ def fit(
     checkpoint: PathLike | None = None,
     progress: bool = False,
 ) -> Model:
-    """Train a `Word2Vec` or `GloVe` on a cluster, and return it. See the model's own `fit`.
+    """Train a `Word2Vec`, `FastText` or `GloVe` on a cluster, and return it. See its own `fit`.
 
     Args:
         source: paths, which every worker must be able to read, or a Dask bag of texts or token
@@ -71,7 +71,9 @@ def resume(
 
 def _job_of(model: Embedding) -> Callable[..., Any]:
     if not isinstance(model, Word2Vec | GloVe):
-        raise WrongTypeError(f"a cluster trains a Word2Vec or a GloVe, not {type(model).__name__}")
+        raise WrongTypeError(
+            f"a cluster trains Word2Vec, FastText or GloVe, not {type(model).__name__}"
+        )
     return ReplicasJob if isinstance(model, Word2Vec) else RotationJob
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice
 from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, parse_questions, read_rows
 from fastlm.tables.sheet import Columns
-from fastlm.vectors.neighbours import by_product, rank_analogies, rank_rows, unit
+from fastlm.vectors.neighbours import Matrix, by_product, rank_analogies, rank_rows, unit
 from fastlm.vectors.wordvectors import ANALOGY_METHODS, WordVectors
 
 
@@ -78,25 +79,28 @@ def grade(
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Mark the questions whose words are all known, and those that are answered correctly."""
     words = [word for section in questions.values() for question in section for word in question]
-    rows = lookup.rows(words).reshape(-1, 4)
-    covered = rows.min(axis=1) >= 0
-    correct = np.zeros(len(rows), bool)
+    terms, places, rows = lookup.vectors(words)
+    places = places.reshape(-1, 4)
+    covered = (places.min(axis=1) >= 0) & (rows[places[:, 3]] >= 0)  # no answer can be unseen
+    correct, asked = np.zeros(len(places), bool), places[covered]
     if covered.any():
-        correct[covered] = _answer(vectors, rows[covered, :3], lookup, method) == rows[covered, 3]
+        answers = _answer(vectors, unit(terms), asked[:, :3], rows[asked[:, :3]], lookup, method)
+        correct[covered] = answers == rows[asked[:, 3]]
     return covered, correct
 
 
 def _answer(
-    vectors: WordVectors, rows: NDArray[np.int64], lookup: Lookup, method: str
-) -> NDArray[np.int64]:
+    vectors: WordVectors, terms: Matrix, triples: Int64s, rows: Int64s, lookup: Lookup, method: str
+) -> Int64s:
+    """`triples` are the questions' places in `terms`, and `rows` their rows in the vectors."""
     among = slice(len(lookup.first_spellings))
     matrix, scales = vectors.matrix[among], vectors.table.scales[among]
     # Enough candidates to get past the question's own words, in all their spellings.
     k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
     if method == "3cosmul":
-        best, _ = rank_rows(unit(matrix[rows[:, [1, 2, 0]]]), matrix, scales, k, by_product(2))
+        best, _ = rank_rows(terms[triples[:, [1, 2, 0]]], matrix, scales, k, by_product(2))
     else:
-        best = rank_analogies(rows, matrix, scales, k)
+        best = rank_analogies(terms, triples, matrix, scales, k)
     best = lookup.first_spellings[best]
     is_new = (best[:, :, None] != rows[:, None, :]).all(2)
     return np.where(is_new.any(1), best[np.arange(len(best)), is_new.argmax(1)], -1)

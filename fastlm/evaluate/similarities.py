@@ -46,19 +46,19 @@ def evaluate_similarities(
     """
     pairs = parse_pairs(read_rows(path, encoding, columns), path, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
-    cosines, scores, covered = compare(vectors, pairs, lookup, count_unknown)
+    cosines, scores, covered = compare(pairs, lookup, count_unknown)
     spearman = _correlation(_ranks(cosines), _ranks(scores))
     return SimilarityScore(spearman, _correlation(cosines, scores), covered, len(pairs))
 
 
 def compare(
-    vectors: WordVectors, pairs: list[Pair], lookup: Lookup, count_unknown: bool
+    pairs: list[Pair], lookup: Lookup, count_unknown: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
     """Return the cosines and scores of the pairs that count, and how many pairs are covered."""
-    rows = lookup.rows([word for pair in pairs for word in pair[:2]]).reshape(-1, 2)
-    covered = (rows >= 0).all(1)
+    matrix, places, _ = lookup.vectors([word for pair in pairs for word in pair[:2]])
+    covered = ((places := places.reshape(-1, 2)) >= 0).all(1)
     cosines, scores = np.zeros(len(pairs)), np.array([pair.score for pair in pairs])
-    cosines[covered] = unit(vectors.matrix[rows[covered]]).prod(axis=1).sum(axis=1)
+    cosines[covered] = unit(matrix)[places[covered]].prod(axis=1).sum(axis=1)
     counted = covered | count_unknown
     return cosines[counted], scores[counted], int(covered.sum())
 

@@ -65,9 +65,9 @@ def map_neighbours(
     """Lay out `words`, each with its `topn` neighbours in its colour, by "pca" or "tsne"."""
     _check(vectors, method, seed)
     listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [words]
-    chosen = list(
-        dict.fromkeys(vectors.words[vectors.table.row(word, vectors.tokenizer)] for word in listed)
-    )
+    rows = vectors.table.look_up(listed, vectors.tokenizer)[1]
+    names = (w if row < 0 else vectors.words[row] for w, row in zip(listed, rows, strict=True))
+    chosen = list(dict.fromkeys(names))
     if not chosen:
         raise InputError("there is nothing to draw: give a word")
     groups = {word: group for group, word in enumerate(chosen)}

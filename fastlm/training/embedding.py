@@ -25,7 +25,7 @@ Model = TypeVar("Model", bound="Embedding")
 
 @dataclass(kw_only=True, eq=False)
 class Embedding(TextModel):
-    """The base of `Word2Vec` and `GloVe`.
+    """The base of the models that train word vectors.
 
     Args:
         vector_size: the number of dimensions.

@@ -1,10 +1,13 @@
 """What a user chose for a run."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from fastlm._base.checks import check_choice, check_flag, check_int, check_positive
+from fastlm._base.container import Contents
 from fastlm.text.lexicon import WordSettings
 from fastlm.text.model import MAX_WINDOW
+from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.weights import Weights
 
 MAX_VECTOR_SIZE = 65_536
@@ -35,7 +38,14 @@ class Settings(WordSettings):
         if self.center is not None:
             check_flag("center", self.center)
 
-    def blank_weights(self, words: int) -> Weights:
+    def lay_out(self, words: Vocabulary, before: Weights | None = None) -> Any:
+        """Work out the `layout` of weights for these words, which may continue some `before`."""
+        return len(words)
+
+    def stored_layout(self, contents: Contents, words: Vocabulary) -> Any:
+        return len(words)
+
+    def blank_weights(self, layout: Any) -> Weights:
         raise NotImplementedError
 
     def recipe(self, edition: int) -> tuple[bool, bool]:

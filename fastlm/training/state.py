@@ -23,6 +23,7 @@ from fastlm.training.epochs import Epoch, diverged
 from fastlm.training.frozen import Frozen
 from fastlm.training.settings import Settings
 from fastlm.training.weights import Weights
+from fastlm.vectors.table import VectorTable
 from fastlm.vectors.wordvectors import WordVectors
 
 Shape = TypeVar("Shape", bound=Settings)
@@ -46,12 +47,12 @@ class State(Generic[Shape]):
     def start(settings: Shape, data: Any, lexicon: Lexicon | None = None) -> "State[Shape]":
         """Start at random, with the words of a corpus or its shards unless others are given."""
         lexicon = lexicon or settings.choose_words(data.vocabulary, data.tokenizer)
-        if (words := len(lexicon.vocabulary)) < 2:
+        if len(lexicon.vocabulary) < 2:
             raise InputError(
                 f"the vocabulary is the one word {lexicon.vocabulary.words[0]!r}, and training "
                 "needs two: give more text, or lower `min_count`"
             )
-        weights = _random_weights(settings, words, 0)
+        weights = _random_weights(settings, settings.lay_out(lexicon.vocabulary), 0)
         state = State(settings, lexicon, weights, Frozen.of([], weights.word_rows(), plain=False))
         state.fingerprint, state.most_tokens = data.fingerprint, int(data.vocabulary.counts.sum())
         return state
@@ -70,6 +71,8 @@ class State(Generic[Shape]):
                 )
             rows = rows[known[rows]]
         self.frozen = Frozen.of(rows, self.weights.word_rows(), plain=True)
+        if pretrained is not None:  # a sum of subwords only comes close
+            self.frozen.vectors[:] = pretrained[self.vocabulary.take(rows)]
         return self
 
     def resumed(self, settings: Shape, fingerprint: str) -> "State[Shape]":
@@ -84,7 +87,7 @@ class State(Generic[Shape]):
         return self.copy(settings)
 
     def copy(self, settings: Shape) -> "State[Shape]":
-        weights = settings.blank_weights(len(self.vocabulary))
+        weights = settings.blank_weights(self.weights.layout)
         weights.continue_from(self.weights, None)
         return replace(self, settings=settings, weights=weights)
 
@@ -109,7 +112,8 @@ class State(Generic[Shape]):
         """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
         old, words = self.vocabulary, self.words_after(settings, types)
         words = words if keep_rows else words.by_count()
-        rows, weights = old.ids_in(words), _random_weights(settings, len(words), len(self.history))
+        rows, layout = old.ids_in(words), settings.lay_out(words, self.weights)
+        weights = _random_weights(settings, layout, len(self.history))
         weights.continue_from(self.weights, rows)
         lexicon = self.lexicon._replace(vocabulary=words)
         state: State[Shape] = replace(self, settings=settings, lexicon=lexicon, weights=weights)
@@ -135,7 +139,8 @@ class State(Generic[Shape]):
             summed, centered = settings.combine == "sum", bool(settings.center)
         matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
         matrix[self.frozen.rows] = self.frozen.vectors
-        return WordVectors.holding(self.vocabulary, matrix, self.lexicon.tokenizer)
+        table = VectorTable(self.vocabulary, matrix, self.weights.subwords(centered))
+        return WordVectors.of_table(table, self.lexicon.tokenizer)
 
     def require_finite(self) -> None:
         if not self.weights.are_finite(count_threads(self.settings.workers)):
@@ -152,7 +157,7 @@ class State(Generic[Shape]):
         rows = self.vocabulary.ids_in(pretrained.vocabulary)
         if (rows < 0).all():
             raise InputError("the `pretrained` vectors have no word in common with the corpus")
-        self.weights.word_rows()[rows >= 0] = pretrained.matrix[rows[rows >= 0]]
+        self.weights.set_word_rows(np.flatnonzero(rows >= 0), pretrained.matrix[rows[rows >= 0]])
         return rows >= 0
 
     def _rows_of(self, words: Words) -> NDArray[np.int64]:
@@ -172,14 +177,16 @@ class State(Generic[Shape]):
         history = list(map(asdict, self.history))
         contents.facts.update(history=history, run=run, corpus_sizes=self.corpus_sizes)
         contents.facts["recipe_edition"] = self.edition
-        contents.arrays.update(vectors=self.vectors(settings).matrix, **self.weights.parts())
+        self.vectors(settings).table.store(contents)
+        self.weights.store(contents)
         self.frozen.store(contents)
 
     @staticmethod
     def restore(contents: Contents, settings: Shape, lexicon: Lexicon) -> "State[Shape]":
         facts, run, words = contents.facts, contents.facts["run"], lexicon.vocabulary
         frozen = Frozen.restore(contents, len(words), settings.vector_size)
-        state = State(settings, lexicon, settings.blank_weights(len(words)), frozen)
+        weights = settings.blank_weights(settings.stored_layout(contents, words))
+        state = State(settings, lexicon, weights, frozen)
         for name, part in state.weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
         state.history = tuple(
@@ -193,8 +200,8 @@ class State(Generic[Shape]):
         return state
 
 
-def _random_weights(settings: Settings, words: int, epoch: int) -> Weights:
-    weights = settings.blank_weights(words)
+def _random_weights(settings: Settings, layout: Any, epoch: int) -> Weights:
+    weights = settings.blank_weights(layout)
     weights.randomize(
         np.random.default_rng([settings.seed, epoch, 1]), count_threads(settings.workers)
     )

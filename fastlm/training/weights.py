@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.container import Contents
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import map_slices
+from fastlm._native.training.records import Bags
+from fastlm.vectors.subwords import Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
@@ -20,12 +23,17 @@ class Weights:
     def __init__(self, input_rows: int, output_rows: int, size: int, columns: int) -> None:
         require_memory(
             4 * (input_rows * size + (input_rows + output_rows) * padded(columns)),
-            f"the weights and vectors of {input_rows:,} words",
+            f"the weights and vectors of {input_rows:,} rows",
             "lower `vector_size` or `max_vocab`, or raise `min_count`",
         )
         self.size = size
         self.inputs = aligned_zeros(input_rows, columns)
         self.outputs = aligned_zeros(output_rows, columns)
+
+    @property
+    def layout(self) -> Any:
+        """All that the settings need to make blank weights like these: the number of words."""
+        return len(self.inputs)
 
     def parts(self) -> dict[str, NDArray[np.float32]]:
         """Name views of all that training changes."""
@@ -37,6 +45,20 @@ class Weights:
     def word_rows(self) -> NDArray[np.float32]:
         """Return what each word gives as an input."""
         return self.inputs[:, : self.size]
+
+    def set_word_rows(self, words: NDArray[np.intp], rows: NDArray[np.float32]) -> None:
+        self.word_rows()[words] = rows
+
+    def bags(self) -> Bags | None:
+        """Say which input rows each word is made of, if not just its own."""
+        return None
+
+    def subwords(self, centered: bool) -> Subwords | None:
+        """Return a copy of what gives unseen words a vector."""
+        return None
+
+    def store(self, contents: Contents) -> None:
+        contents.arrays.update(self.parts())
 
     def randomize(self, random: np.random.Generator, threads: int) -> None:
         raise NotImplementedError

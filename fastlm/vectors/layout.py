@@ -48,8 +48,6 @@ def refuse_other_formats(start: bytes, name: str) -> None:
             f"If you trust it, convert it in Python: m = gensim.utils.SaveLoad.load({name!r}); "
             "getattr(m, 'wv', m).save_word2vec_format('vectors.txt')"
         )
-    if start[:4] == b"\xba\x16\x4f\x2f":
-        raise InputError(f"{name} is a fastText model: use the .vec file that comes with it")
     if starts_as_container(start):
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
 

@@ -79,20 +79,20 @@ def rank_rows(
 
 
 def rank_analogies(
-    triples: NDArray[np.int64], matrix: Matrix, scales: Matrix, k: int
+    terms: Matrix, triples: NDArray[np.int64], matrix: Matrix, scales: Matrix, k: int
 ) -> NDArray[np.int64]:
-    """Return the `k` best rows by 3CosAdd for each triple of rows (a, b, c).
+    """Return the `k` best rows by 3CosAdd for each triple (a, b, c) of unit `terms`.
 
     A set asks many questions about few words, so take each word's cosines once and add those.
     """
 
     def rank(batch: NDArray[np.int64]) -> Ranking:
         rows, places = np.unique(batch.ravel(), return_inverse=True)
-        terms, best = unit(matrix[rows]), TopK(len(batch), min(k, len(matrix)))
+        asked, best = terms[rows], TopK(len(batch), min(k, len(matrix)))
         step = max(256, SCORES_AT_ONCE // 2 // len(rows))
         for start in range(0, len(matrix), step):
             block = slice(start, start + step)
-            best.push_sums(terms @ matrix[block].T, places.reshape(-1, 3), scales[block], start)
+            best.push_sums(asked @ matrix[block].T, places.reshape(-1, 3), scales[block], start)
         return best.result()
 
     return _in_batches(rank, triples, ANALOGIES_AT_ONCE)[0]

@@ -15,7 +15,7 @@ import numpy as np
 
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.decoding import check_encoding, decode, whole_lines
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm._base.files import PathLike, Reader, display_name, format_suffix, open_bytes
 from fastlm._base.signatures import naming_other_kinds
 from fastlm._base.spool import Spool
@@ -25,9 +25,12 @@ from fastlm._native.text.strings import pack
 from fastlm.text.encoder import MAX_TOKEN_BYTES
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors import layout
+from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
+from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.layout import Layout
 from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.sniffing import text_or_binary
+from fastlm.vectors.table import VectorTable
 
 RowBlocks = Iterator[tuple[list[str], Matrix]]
 
@@ -57,12 +60,20 @@ class ReadOptions:
             check_int("vector_size", self.vector_size, 1, layout.MAX_FILE_VECTOR_SIZE)
 
 
-def read_vectors(path: PathLike, options: ReadOptions) -> tuple[Vocabulary, Matrix]:
+def read_vectors(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:
     try:
         with open_bytes(path) as file, naming_other_kinds(file):
+            if starts_as_fasttext(file.peek()):
+                form: Any = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}
+                return table_of(read_fasttext(file, path), file.name, mapped=mapped, **form)
+            if mapped:
+                raise SettingError(
+                    "`mmap` needs fastText's .bin, or a file that fastlm saved: "
+                    f"fastlm convert {file.name} vectors.fastlm"
+                )
             words, matrix = _read(file, format_suffix(path), options)
         words, matrix = _usable_rows(words, matrix, file.name)
-        return Vocabulary(*pack(words), np.zeros(len(words), np.int64)), matrix
+        return VectorTable(Vocabulary(*pack(words), np.zeros(len(words), np.int64)), matrix)
     except UnicodeEncodeError as error:  # a few codecs decode to lone surrogates
         raise InputError(
             f"{display_name(path)} is not valid Unicode as {options.encoding}: check `encoding`"

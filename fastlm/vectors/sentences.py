@@ -19,7 +19,7 @@ from fastlm.vectors.neighbours import Matrix
 WEIGHTINGS = ("mean", "idf")
 
 
-def count_known_words(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> csr_matrix:
+def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> Corpus:
     if not isinstance(source, Corpus):
         source = Corpus(as_texts(source), tokenizer=tokenizer)
     elif Tokenizer.of(tokenizer) != Tokenizer.of(None):  # which vectors of unknown origin have
@@ -30,7 +30,11 @@ def count_known_words(words: Vocabulary, source: Source, tokenizer: TokenizerLik
     Lexicon(words, Tokenizer.of(tokenizer)).warn_of_other_edition(
         source.vocabulary, source.tokenizer
     )
-    return count_matrix(source, words, np.float32)
+    return source
+
+
+def count_words(corpus: Corpus, words: Vocabulary) -> csr_matrix:
+    return count_matrix(corpus, words, np.float32)
 
 
 def word_weights(counts: csr_matrix, weighting: str) -> Matrix:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm._base.checks import check_int
+from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm.text.lexicon import Lexicon
@@ -16,6 +17,7 @@ from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.neighbours import Matrix, Scorer, by_cosine, inverse_norms, rank_rows, unit
 from fastlm.vectors.scanner import Scanner
+from fastlm.vectors.subwords import ComposedRows, Subwords
 
 Hits = list[tuple[Any, float]]
 
@@ -40,13 +42,24 @@ def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matri
 class VectorTable:
     """It never changes, so what it has worked out stays true."""
 
-    def __init__(self, vocabulary: Vocabulary, matrix: Matrix) -> None:
-        if len(vocabulary) != len(matrix):
-            raise InputError(f"there are {len(vocabulary):,} words and {len(matrix):,} vectors")
-        self.vocabulary, self.matrix = vocabulary, read_only(matrix)
+    def __init__(
+        self, vocabulary: Vocabulary, rows: Matrix | ComposedRows, subwords: Subwords | None = None
+    ) -> None:
+        count, self.size = rows.shape
+        if len(vocabulary) != count:
+            raise InputError(f"there are {len(vocabulary):,} words and {count:,} vectors")
+        self.vocabulary, self.subwords = vocabulary, subwords
+        self.rows = read_only(rows) if isinstance(rows, np.ndarray) else rows
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return VectorTable, (self.vocabulary, self.matrix)
+        return VectorTable, (self.vocabulary, self.rows, self.subwords)
+
+    @property
+    def matrix(self) -> Matrix:
+        """All `rows` at once. A look-up does not need that, but a query does."""
+        if not isinstance(self.rows, np.ndarray):
+            self.rows = read_only(self.rows[:])
+        return self.rows
 
     @cached_property
     def scales(self) -> Matrix:
@@ -65,8 +78,39 @@ class VectorTable:
         """Find a word as it is or, failing that, as a `tokenizer` would spell it."""
         row = Lexicon(self.vocabulary, tokenizer).find(word) if tokenizer else self.find(word)
         if row is None:
-            raise UnknownWordError(f"{word!r} is not in the vocabulary{self._suggest(str(word))}")
+            raise self._unknown(word, "is not in the vocabulary")
         return row
+
+    def look_up(self, words: list[Any], tokenizer: Tokenizer | None) -> tuple[Matrix, list[int]]:
+        """Return each word's vector and its row, which is -1 if its n-grams had to stand in."""
+        if self.subwords is None or tokenizer is None:
+            rows = [self.row(word, tokenizer) for word in words]
+            return self.rows[rows], rows
+        found = map(Lexicon(self.vocabulary, tokenizer).find, words)
+        rows = [-1 if row is None else row for row in found]
+        is_known, vectors = np.array(rows) >= 0, np.empty((len(words), self.size), np.float32)
+        vectors[is_known] = self.rows[[row for row in rows if row >= 0]]
+        if unseen := [word for word, row in zip(words, rows, strict=True) if row < 0]:
+            spelt = [tokenizer.spell(str(word)) for word in unseen]
+            vectors[~is_known], have_one = self.subwords.of_unseen(spelt)
+            for word, has_one in zip(unseen, have_one, strict=True):
+                if not (has_one and isinstance(word, str | int | np.integer)):
+                    raise self._unknown(word, "is not in the vocabulary, nor is any of its n-grams")
+        return vectors, rows
+
+    def covering(self, types: Vocabulary) -> tuple[Vocabulary, Matrix]:
+        """Return words with their vectors, among which are all `types` that can have one."""
+        if self.subwords is None:
+            return self.vocabulary, self.matrix
+        rows, vectors = types.ids_in(self.vocabulary), np.empty((len(types), self.size), np.float32)
+        have_one, unseen = rows >= 0, np.flatnonzero(rows < 0)
+        vectors[have_one] = self.rows[rows[have_one]]
+        spelt = list(map(str, types.take(unseen)))
+        vectors[unseen], have_one[unseen] = self.subwords.of_unseen(spelt)
+        return types.take(np.flatnonzero(have_one)), vectors[have_one]
+
+    def _unknown(self, word: object, fault: str) -> UnknownWordError:
+        return UnknownWordError(f"{word!r:.200} {fault}{self._suggest(str(word))}")
 
     def _suggest(self, word: str) -> str:
         if self.vocabulary.integer or len(word) > 100:
@@ -83,15 +127,23 @@ class VectorTable:
         return f". Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
     def resolve(self, terms: list[Any], tokenizer: Tokenizer) -> tuple[Matrix, list[int]]:
-        """Return a unit vector for each term, and its row (-1 for a raw vector)."""
-        rows = [
-            -1 if np.iterable(t) and not isinstance(t, str) else self.row(t, tokenizer)
-            for t in terms
-        ]
-        vectors = np.empty((len(terms), size := self.matrix.shape[1]), np.float32)
-        for i, (term, row) in enumerate(zip(terms, rows, strict=True)):
-            vectors[i] = as_matrix([term], "a query", size) if row < 0 else self.matrix[row]
+        """Return a unit vector for each term, and its row (-1 for one that has none)."""
+        is_raw = [not isinstance(term, str) and np.iterable(term) for term in terms]
+        if not any(is_raw):
+            vectors, rows = self.look_up(terms, tokenizer)
+            return unit(vectors), rows
+        vectors, rows = np.empty((len(terms), self.size), np.float32), [-1] * len(terms)
+        for i, term in enumerate(terms):
+            if is_raw[i]:
+                vectors[i] = as_matrix([term], "a query", self.size)
+            else:
+                (vectors[i],), (rows[i],) = self.look_up([term], tokenizer)
         return unit(vectors), rows
+
+    def store(self, contents: Contents) -> None:
+        contents.arrays["vectors"] = self.matrix
+        if self.subwords is not None:
+            self.subwords.store(contents)
 
     def best(
         self,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastlm._base import old_pickles
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents, is_container, open_container, write_container
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike, check_path, display_name
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
@@ -17,6 +17,7 @@ from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.clusters import spherical_kmeans
 from fastlm.vectors.neighbours import Matrix, by_cosine, by_product, unit
 from fastlm.vectors.reading import ReadOptions, read_vectors
+from fastlm.vectors.subwords import Subwords
 from fastlm.vectors.table import Hits, VectorTable, as_matrix
 from fastlm.vectors.writing import write_vectors
 
@@ -29,7 +30,8 @@ ANALOGY_METHODS = ("3cosadd", "3cosmul")
 class WordVectors:
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
-    Queries go by the cosine. A term in one is a word or a raw vector.
+    Queries go by the cosine. A term in one is a word or a raw vector. Vectors with subwords take
+    unseen words too, while `in` tells whether a word is in the vocabulary.
 
     Args:
         words: distinct strings, or integers.
@@ -57,8 +59,12 @@ class WordVectors:
     @classmethod
     def holding(cls, vocabulary: Vocabulary, matrix: Matrix, tokenizer: Tokenizer) -> "WordVectors":
         """Take over a contiguous matrix, without copying or reading it."""
+        return cls.of_table(VectorTable(vocabulary, matrix), tokenizer)
+
+    @classmethod
+    def of_table(cls, table: VectorTable, tokenizer: Tokenizer) -> "WordVectors":
         vectors = object.__new__(cls)
-        vectors.table, vectors.tokenizer = VectorTable(vocabulary, matrix), tokenizer
+        vectors.table, vectors.tokenizer = table, tokenizer
         return vectors
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -89,7 +95,7 @@ class WordVectors:
     @property
     def vector_size(self) -> int:
         """The number of dimensions."""
-        return self.matrix.shape[1]
+        return self.table.size
 
     def __len__(self) -> int:
         return len(self.vocabulary)
@@ -105,9 +111,14 @@ class WordVectors:
 
     def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
         """Return a word's vector, or a matrix for several words. An integer is a word too."""
-        if isinstance(words, str) or not isinstance(words, Iterable):
-            return self.matrix[self.row(words)]
-        return self.matrix[[self.row(word) for word in words]]
+        if not isinstance(words, str) and isinstance(words, Iterable):
+            return self._look_up(list(words))[0]
+        row = self.table.find(words)
+        return self._look_up([words])[0][0] if row is None else self.table.rows[row]
+
+    def _look_up(self, words: list[Any]) -> tuple[Matrix, list[int]]:
+        # Subwords would make something of any spelling, so it had better be the tokeniser's.
+        return self.table.look_up(words, self.tokenizer if self.table.subwords else None)
 
     def row(self, word: Word) -> int:
         """Return the place of a word in `words` and `matrix`."""
@@ -125,13 +136,20 @@ class WordVectors:
         matrix = np.empty((len(vocabulary), self.vector_size), np.float32)
         matrix[: len(self)] = self.matrix
         matrix[added.ids_in(vocabulary)] = rows
-        self.table = VectorTable(vocabulary, matrix)
+        self.table = VectorTable(vocabulary, matrix, self.table.subwords)
 
     def subset(self, words: Iterable[Word]) -> "WordVectors":
-        """Return new vectors of just these words, in this order."""
+        """Return new vectors of just these words, in this order, and without subwords."""
         words = [words] if isinstance(words, str) else _words(words)
-        rows = list(dict.fromkeys(map(self.row, words)))
-        return self.holding(self.vocabulary.take(rows), self.matrix[rows], self.tokenizer)
+        matrix, rows = self._look_up(words)
+        names = [
+            self.vocabulary.spell(word) if row < 0 else self.words[row]
+            for word, row in zip(words, rows, strict=True)
+        ]
+        places = {name: place for place, name in enumerate(names)}
+        counts = np.append(self.vocabulary.counts, 0)[[rows[place] for place in places.values()]]
+        vocabulary = Vocabulary.of(list(places), counts) if places else self.vocabulary.take([])
+        return self.holding(vocabulary, matrix[list(places.values())], self.tokenizer)
 
     def similarity(self, first: Term, second: Term) -> float:
         """Return the cosine of two terms."""
@@ -210,12 +228,12 @@ class WordVectors:
         errors: str = "strict",
         tokenizer: TokenizerLike | None = None,
     ) -> "WordVectors":
-        """Open word2vec text or binary, GloVe text, fastText .vec, or a file that fastlm saved.
+        """Open word2vec text or binary, GloVe text, fastText's files, or one that fastlm saved.
 
         Args:
             limit: read only so many first words.
-            mmap: map a file that fastlm saved, instead of reading it.
-            verify: check the checksums of such a file; by default, unless it is mapped.
+            mmap: map a file that fastlm saved or fastText's .bin, instead of reading it.
+            verify: check the checksums of fastlm's file; by default, unless it is mapped.
             binary, header, vector_size: settle a file whose form is ambiguous.
             encoding, errors: how its words are decoded, as for `bytes.decode`.
             tokenizer: for texts and queries, if the file names no tokeniser of its own.
@@ -230,13 +248,8 @@ class WordVectors:
                         f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
                     )
                 return cls.restore(contents, tokenizer, limit)
-        if mmap:
-            raise SettingError(
-                f"`mmap` needs a file that fastlm saved: fastlm convert {display_name(path)} "
-                "vectors.fastlm"
-            )
         options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
-        return cls.holding(*read_vectors(path, options), Tokenizer.of(tokenizer))
+        return cls.of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
 
     @classmethod
     def restore(
@@ -249,11 +262,12 @@ class WordVectors:
         if limit is not None and limit < len(vocabulary):
             vocabulary, matrix = vocabulary.take(np.arange(limit)), matrix[:limit]
             matrix = matrix.copy() if matrix.flags.writeable else matrix
-        return cls.holding(vocabulary, matrix, Tokenizer.restore(contents, tokenizer))
+        table = VectorTable(vocabulary, matrix, Subwords.restore(contents, matrix.shape[1]))
+        return cls.of_table(table, Tokenizer.restore(contents, tokenizer))
 
     def save(self, path: PathLike) -> None:
-        """Write fastlm's own file, which keeps counts and the tokeniser and can be mapped."""
-        contents = Contents(self.kind, {}, {"vectors": self.matrix})
+        """Write fastlm's own file, which keeps counts, subwords and tokeniser and can be mapped."""
+        self.table.store(contents := Contents(self.kind))
         self.vocabulary.store(contents)
         self.tokenizer.store(contents)
         write_container(path, contents)
@@ -281,16 +295,16 @@ class WordVectors:
         return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
 
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
-        """Return a row for each text: the mean of its known words' vectors, or zeros.
+        """Return a row for each text: the mean of the vectors that its words have, or zeros.
 
         With the `weighting` "idf", a word weighs more the fewer of these texts hold it.
         """
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
-        counts = sentences.count_known_words(self.vocabulary, source, self.tokenizer)
-        return sentences.weighted_means(
-            self.matrix, counts, sentences.word_weights(counts, weighting)
-        )
+        corpus = sentences.read_texts(self.vocabulary, source, self.tokenizer)
+        words, matrix = self.table.covering(corpus.vocabulary)
+        counts = sentences.count_words(corpus, words)
+        return sentences.weighted_means(matrix, counts, sentences.word_weights(counts, weighting))
 
 
 def _words(words: Any) -> list[Word]:

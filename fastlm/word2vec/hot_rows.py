@@ -7,12 +7,12 @@ so that is what they add together. A private row thus learns more slowly, which 
 afford. bench/traffic.py, bench/staleness.py and bench/sweep.py check these figures.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s
-from fastlm._native.training.records import SharedRows
+from fastlm._native.training.records import Bags, SharedBags, SharedRows
 
 PRIVATE_BYTES = 256 << 10  # of each matrix, for each thread
 IN_FLIGHT = 48_000  # centres that all threads together train between two merges, if they can
@@ -52,6 +52,19 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     # A copy pays if it would otherwise be written more often than it is merged.
     writes = np.minimum.accumulate(load.writes[: PRIVATE_BYTES // matrix.strides[0]])
     private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0
-    pull = np.maximum(load.updates[:private] * interval * run.rate / kind.settling, 1e-9)
-    shares = np.expm1(-run.threads * pull) / (run.threads * np.expm1(-pull))  # q = 1 - e^-pull
-    return SharedRows(matrix, shares.astype(np.float32), int(interval - run.between_checks / 2))
+    shares = _shares(load.updates[:private] * interval * run.rate / kind.settling, run.threads)
+    return SharedRows(matrix, shares, int(interval - run.between_checks / 2))
+
+
+def share_bags(bags: Bags, row_count: int, load: Load, run: Run) -> tuple[SharedBags, Load]:
+    """A composed input is private for one run. Also return the load on the rows behind them."""
+    sizes, pulls = np.diff(bags.offsets), load.updates * run.between_checks * run.rate
+    writes: Any = np.bincount(bags.rows, np.repeat(load.writes, sizes), row_count)
+    updates: Any = np.bincount(bags.rows, np.repeat(load.updates, sizes) * bags.weights, row_count)
+    shares = _shares(pulls / load.kind.settling, run.threads)
+    return SharedBags(bags, shares), Load(load.kind, writes, updates)
+
+
+def _shares(pulls: Float64s, threads: int) -> Float32s:
+    pulls = np.maximum(pulls, 1e-9)  # q = 1 - e^-pull
+    return (np.expm1(-threads * pulls) / (threads * np.expm1(-pulls))).astype(np.float32)

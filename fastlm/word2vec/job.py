@@ -14,13 +14,14 @@ from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
 from fastlm.word2vec import sampling
-from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_rows
+from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_rows
 from fastlm.word2vec.settings import Word2VecSettings
 from fastlm.word2vec.steps import Steps, plan_steps
 
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
+BAG_RUN_SIZE = 256  # so that the rows of a run's bags stay in cache, and few changes are in flight
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
 
@@ -46,11 +47,17 @@ class Word2VecJob:
         self.loss_limit = 5 * max(steps.untrained_loss, 1.0)
         context, cbow = settings.mean_context, settings.architecture == "cbow"
         work = (settings.predictions * steps.meetings.sum() + context) * weights.inputs.shape[1]
-        self._plan_chunks(count_threads(settings.workers), work)
+        bags, threads = weights.bags(), count_threads(settings.workers)
+        if bags is not None:
+            work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]
+        self._plan_chunks(threads, work, RUN_SIZE if bags is None else BAG_RUN_SIZE)
 
         centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
         run = Run(self.threads, self.first_rate, centres, per_run)
-        inputs, outputs = _loads(settings, steps, shares)
+        (inputs, outputs), shared_bags = _loads(settings, steps, shares), None
+        if bags is not None:  # a run writes each of its bags at most once
+            inputs = inputs._replace(writes=shares)
+            shared_bags, inputs = share_bags(bags, len(weights.inputs), inputs, run)
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
             text=Text(corpus.ids, corpus.offsets, lottery, *windows, self.run_size),
@@ -62,13 +69,14 @@ class Word2VecJob:
             inputs=share_rows(weights.inputs, inputs, run),
             outputs=share_rows(weights.outputs, outputs, run),
             frozen_inputs=state.frozen.mask,
+            bags=shared_bags,
         )
 
-    def _plan_chunks(self, threads: int, work_per_token: float) -> None:
+    def _plan_chunks(self, threads: int, work_per_token: float, run_size: int) -> None:
         # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
         smooth = max(self.size // 128, MIN_CHUNK)
         self.chunk_size = max(1, min(smooth, int(CHUNK_WORK / work_per_token)))
-        self.run_size = min(RUN_SIZE, self.chunk_size)
+        self.run_size = min(run_size, self.chunk_size)
         self.threads = max(1, min(threads, self.size // min(MIN_CHUNK, self.chunk_size)))
 
     def new_worker(self) -> Any:

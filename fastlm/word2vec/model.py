@@ -1,9 +1,9 @@
 """The Word2Vec model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from fastlm.training.embedding import Embedding
+from fastlm.training.embedding import Embedding, Model
 from fastlm.training.state import State
 from fastlm.word2vec.job import Word2VecJob
 from fastlm.word2vec.settings import (
@@ -50,8 +50,8 @@ class Word2Vec(Embedding):
     """
 
     kind = "word2vec"
-    _settings_type = Word2VecSettings
-    _fixed_by_fit = ("vector_size", "objective")
+    _settings_type: ClassVar[Any] = Word2VecSettings
+    _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size", "objective")
 
     architecture: str = "skipgram"
     objective: str = "negative"
@@ -64,7 +64,7 @@ class Word2Vec(Embedding):
     min_learning_rate: float = 0.0001
 
     @classmethod
-    def classic(cls, **settings: Any) -> "Word2Vec":
+    def classic(cls: type[Model], **settings: Any) -> Model:
         """Start from gensim's default settings, which include CBOW, and change those given."""
         return cls(**{**_GENSIM_SETTINGS, **settings})
 

@@ -1,6 +1,7 @@
 """Word2Vec's settings, with their automatic values and the weights that they ask for."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,8 @@ _PLENTY = 10_000  # occurrences, after which any rate has learnt the same of a w
 
 
 class Word2VecWeights(Weights):
-    def __init__(self, words: int, size: int, has_tree: bool) -> None:
-        super().__init__(words, words - has_tree, size, size)
+    def __init__(self, words: int, size: int, has_tree: bool, rows: int | None = None) -> None:
+        super().__init__(rows or words, words - has_tree, size, size)
         self.has_tree = has_tree
 
     def randomize(self, random: np.random.Generator, threads: int) -> None:
@@ -105,5 +106,5 @@ class Word2VecSettings(Settings):
         centered = summed or (is_sampled and self.combine is None)
         return summed, centered if self.center is None else self.center
 
-    def blank_weights(self, words: int) -> Weights:
-        return Word2VecWeights(words, self.vector_size, self.objective == "hierarchical")
+    def blank_weights(self, layout: Any) -> Weights:
+        return Word2VecWeights(layout, self.vector_size, self.objective == "hierarchical")

@@ -20,6 +20,7 @@ from fastlm.training.state import State
 KINDS = {
     "skipgram": lambda **s: fastlm.Word2Vec(sample=0, **s),
     "cbow tree": lambda **s: fastlm.Word2Vec(architecture="cbow", objective="hierarchical", **s),
+    "subwords": lambda **s: fastlm.FastText(sample=0, **s),
     "glove": fastlm.GloVe,
 }
 each_model = pytest.mark.parametrize("kind", ["skipgram", "glove"])

@@ -1,6 +1,7 @@
 """Word2Vec a prediction at a time, in float64, with the kernel's random draws."""
 
 from collections import namedtuple
+from contextlib import contextmanager, nullcontext
 from itertools import count, islice, pairwise
 
 import numpy as np
@@ -83,8 +84,21 @@ class Twin:
                 )
             run = range(start, start + self.task.text.run_size)
             if centres := [i for i, token in enumerate(self.tokens) if token[0] in run]:
-                (self.cbow if self.task.cbow else self.skipgram)(centres)
+                with self.composing() if self.task.bags else nullcontext():
+                    (self.cbow if self.task.cbow else self.skipgram)(centres)
         return self.loss, self.predictions
+
+    @contextmanager
+    def composing(self):
+        """Train the bags' sums for a run, and then give each row of a bag its change."""
+        (offsets, members, weights), shares = self.task.bags
+        rows, bags = self.inputs, list(map(slice, offsets, offsets[1:]))
+        before = np.array([weights[bag] @ rows[members[bag]] for bag in bags])
+        self.inputs = before.copy()
+        yield
+        for bag, change in zip(bags, shares[:, None] * (self.inputs - before), strict=True):
+            rows[members[bag]] += change
+        self.inputs = rows
 
     def context(self, centre):
         return self.tokens[centre][2]

@@ -49,7 +49,6 @@ def test_published_files(name):
     [
         ("word2vec_3.3", "pickle"),
         ("ft_kv_3.6.0.model.gz", "pickle"),
-        ("lee_fasttext_new.bin", "fastText"),
         ("lee.cor", "line|no word vectors"),
         ("testcorpus.mm", "line"),
     ],

@@ -99,7 +99,7 @@ DAMAGE = {
     "binary size wrong": (binary(b"2 2"), "row"),
     "binary nan": (binary(matrix=MATRIX * np.float32([[1], [np.nan]])), "row 2.*not finite"),
     "binary key missing": (binary(words=(b"ox", b"")), "row 2: no word"),
-    "fastText model": (struct.pack("<ii", 793712314, 12), r"\.vec"),
+    "fastText model": (struct.pack("<ii", 793712314, 12), "fastText model that is cut short"),
 }
 
 

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from twins.word2vec import Twin, kept_tokens, loss_and_slopes
 
-from fastlm import Corpus, Word2Vec
+from fastlm import Corpus, FastText, Word2Vec
+from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
+from fastlm._native.training.records import Bags, SharedBags
 from fastlm.training.state import State
 from fastlm.word2vec.job import Word2VecJob
 
+ONES = np.ones(3, np.float32)
 MODES = [
     {"architecture": architecture, **objective}
     for architecture in ("skipgram", "cbow")
@@ -23,11 +26,11 @@ MODES = [
 each_mode = pytest.mark.parametrize("mode", MODES, ids=lambda m: "-".join(map(str, m.values())))
 
 
-def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), **settings):
+def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, **settings):
     """Few words, so that rows repeat within a step; some of them too rare to keep."""
     random = np.random.default_rng(5)
     corpus = Corpus([(random.zipf(1.3, length) % 17).tolist() for length in lengths])
-    model = Word2Vec(**{"min_count": 2, "sample": 0.05, "workers": 1, **settings})
+    model = kind(**{"min_count": 2, "sample": 0.05, "workers": 1, **settings})
     state = State.start(model.settings, corpus)
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
@@ -118,6 +121,25 @@ def test_agrees_on_a_tree_with_a_crown(isa, size, shape):
     assert_agrees(task)
 
 
+@each_mode
+@pytest.mark.parametrize("size", [7, 100, 300])
+def test_agrees_on_inputs_that_are_bags(isa, mode, size):
+    task = make_task(kind=FastText, vector_size=size, min_n=1, buckets=50, **mode)
+    assert np.bincount(task.bags.bags.rows).max() > 2
+    shares = np.linspace(0.5, 1, len(task.bags.shares), dtype=np.float32)
+    assert_agrees(with_private_rows(task._replace(bags=task.bags._replace(shares=shares)), ONES))
+
+
+def test_agrees_on_bags_of_more_rows_than_are_added_at_once(isa):
+    task = make_task(vector_size=7)
+    words, rows = len(task.inputs.matrix), np.tile(task.inputs.matrix, (70, 1))
+    members = np.arange(len(rows), dtype=np.int32)
+    bags = Bags(np.arange(words + 1) * 70, members, np.full(len(rows), 1 / 70, np.float32))
+    (matrix := aligned_zeros(*rows.shape))[:] = rows
+    inputs = task.inputs._replace(matrix=matrix)
+    assert_agrees(task._replace(inputs=inputs, bags=SharedBags(bags, np.ones(words, np.float32))))
+
+
 def test_a_trace_names_the_rows_that_training_changes(isa):
     task = make_task(vector_size=7, min_count=1)
     starts, before = np.array([22]), task.outputs.matrix.copy()
@@ -165,7 +187,7 @@ def test_frozen_outputs_stay(isa, mode):
 
 @each_mode
 def test_private_rows_reach_the_shared_ones_when_merged(isa, mode):
-    assert_agrees(with_private_rows(make_task(vector_size=7, **mode), np.ones(3, np.float32)))
+    assert_agrees(with_private_rows(make_task(vector_size=7, **mode), ONES))
 
 
 def test_two_threads_that_merge_each_add_their_share(isa):

@@ -21,6 +21,19 @@ class SharedRows(NamedTuple):
     merge_every: int  # centres
 
 
+class Bags(NamedTuple):
+    """Input i is the sum of `rows[offsets[i]:offsets[i + 1]]`, by `weights` that add up to 1."""
+
+    offsets: NDArray[np.int64]
+    rows: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+
+class SharedBags(NamedTuple):
+    bags: Bags
+    shares: NDArray[np.float32]  # of what a run has changed in each input, that its rows take
+
+
 class NegativeSampling(NamedTuple):
     table: NDArray[np.uint32]
     size: int  # of a set
@@ -59,6 +72,7 @@ class Word2VecTask(NamedTuple):
     outputs: SharedRows
     frozen_inputs: NDArray[np.uint8]
     frozen_outputs: bool = False
+    bags: SharedBags | None = None  # without them, each input is one row
 
 
 class GloveTask(NamedTuple):

@@ -28,6 +28,7 @@ cdef class Word2VecWorker:
         HogwildRows inputs
         Step step, other_step
         Crown crown
+        Composer composer
         const uint8_t[::1] frozen
         bint cbow
         int centres, most_inputs
@@ -63,6 +64,9 @@ cdef class Word2VecWorker:
         self.other_step = self.objective.new_step(1, task.frozen_outputs)
         if self.objective.kind == HIERARCHICAL and task.objective.crown is not None:
             self.crown = Crown(task, self.objective, self.windows)
+        if task.bags is not None:
+            self.composer = Composer(task.bags, self.inputs, self.windows.rows.size())
+            self.composer.ops = self.ops
         self.run_size, self.token_count = task.text.run_size, len(task.text.ids)
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
@@ -106,6 +110,8 @@ cdef class Word2VecWorker:
                     self.windows.prefetch(starts[i + 1], self.run_size)
                 self.train_run()
             if closes:
+                if self.composer is not None:
+                    self.composer.settle()
                 self.inputs.merge(self.ops)
                 self.objective.outputs.merge(self.ops)
             simd.set_float_mode(mode)
@@ -121,10 +127,14 @@ cdef class Word2VecWorker:
     cdef void train_run(self) noexcept nogil:
         cdef const int32_t* rows = self.windows.rows.data()
         cdef int i, centre = self.windows.first, stop = self.windows.stop
-        for i in range(centre + self.windows.window + CENTRES_AHEAD):
-            self.ops.prefetch(self.inputs.row(rows[i]))
+        if self.composer is not None:
+            self.composer.compose(self.windows, self.sources.data())
+        else:
+            for i in range(centre + self.windows.window + CENTRES_AHEAD):
+                self.ops.prefetch(self.inputs.row(rows[i]))
+            for i in range(self.windows.count):
+                self.sources[i] = self.inputs.row(rows[i])
         for i in range(self.windows.count):
-            self.sources[i] = self.inputs.row(rows[i])
             self.targets[i] = self.discard if self.frozen[rows[i]] else self.sources[i]
         if self.crown is not None:
             self.crown.tally()
@@ -139,13 +149,13 @@ cdef class Word2VecWorker:
             else:
                 centre += self.skipgram_window(self.windows.around(centre))
                 self.crown_up_to(centre if centre < stop else self.windows.count)
-        self.inputs.count(self.ops, stop - self.windows.first)
+        if self.composer is None:  # which counts when it settles
+            self.inputs.count(self.ops, stop - self.windows.first)
         self.objective.outputs.count(self.ops, stop - self.windows.first)
 
     cdef inline void prefetch_after(self, int centre) noexcept nogil:
-        cdef const int32_t* word = &self.windows.rows[centre + CENTRES_AHEAD]
-        self.ops.prefetch(self.inputs.row(word[self.windows.window]))
-        self.objective.prefetch_word(word)
+        self.ops.prefetch(self.sources[centre + CENTRES_AHEAD + self.windows.window])
+        self.objective.prefetch_word(&self.windows.rows[centre + CENTRES_AHEAD])
 
     cdef inline void mark(
         self, float* marks, float* shares, Window w, int start, int count

@@ -1,0 +1,45 @@
+# fastText's hashes. Its files hold no n-grams, only the rows that these choose.
+
+from libc.stdint cimport int8_t, uint8_t, uint32_t
+from libc.string cimport memcmp
+from libcpp.vector cimport vector
+
+
+cdef inline uint32_t hash_start() noexcept nogil:
+    return 2166136261U
+
+
+cdef inline uint32_t hash_step(uint32_t hashed, uint8_t byte) noexcept nogil:
+    """FNV-1a, except that fastText extends the sign of the byte."""
+    return (hashed ^ <uint32_t><int8_t>byte) * 16777619U
+
+
+cdef inline uint8_t bracketed(const uint8_t* word, size_t size, size_t at) noexcept nogil:
+    """Return a byte of <word>."""
+    return ord("<") if at == 0 else ord(">") if at > size else word[at - 1]
+
+
+cdef inline bint continues(const uint8_t* word, size_t size, size_t at) noexcept nogil:
+    return (bracketed(word, size, at) & 0xC0) == 0x80
+
+
+cdef inline int add_ngram_hashes(
+    const uint8_t* word, size_t size, int min_n, int max_n, vector[uint32_t]* hashes
+) except -1 nogil:
+    """Append the hash of each character n-gram of <word>, by start and then by length."""
+    cdef size_t start, at, end = size + 2
+    cdef uint32_t hashed
+    cdef int n
+    if size == 4 and memcmp(word, b"</s>", 4) == 0:  # the end of a line has no spelling
+        return 0
+    for start in range(end):
+        if continues(word, size, start):
+            continue
+        hashed, at, n = hash_start(), start, 0
+        while at < end and n < max_n:
+            hashed, at, n = hash_step(hashed, bracketed(word, size, at)), at + 1, n + 1
+            while continues(word, size, at):
+                hashed, at = hash_step(hashed, word[at - 1]), at + 1
+            if n >= min_n and (n > 1 or (start > 0 and at < end)):  # a bracket alone is none
+                hashes.push_back(hashed)
+    return 0

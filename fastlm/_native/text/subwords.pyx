@@ -1,0 +1,48 @@
+"""Words as bags of character n-grams."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from fastlm._native.text.hashes cimport add_ngram_hashes
+
+import numpy as np
+
+
+def hash_ngrams(const uint8_t[::1] text, const int64_t[::1] offsets, int min_n, int max_n):
+    """Return the hashes of the n-grams of packed words, and the offsets that cut them."""
+    cdef const uint8_t* start = &text[0] if text.shape[0] else NULL
+    cdef int64_t[::1] cuts = np.zeros(offsets.shape[0], np.int64)
+    cdef vector[uint32_t] found
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(offsets.shape[0] - 1):
+            add_ngram_hashes(start + offsets[i], offsets[i + 1] - offsets[i], min_n, max_n, &found)
+            cuts[i + 1] = found.size()
+    cdef uint32_t[::1] hashes = np.empty(found.size(), np.uint32)
+    if found.size():
+        memcpy(&hashes[0], found.data(), 4 * found.size())
+    return np.asarray(hashes), np.asarray(cuts)
+
+
+def add_bags(
+    const int32_t[::1] rows, const int64_t[::1] cuts, const uint8_t[:, :] matrix,
+    float[:, ::1] sums,
+):
+    """Add to each sum the rows of its bag, but for -1.
+
+    The matrix comes as bytes, since the floats of a mapped file may lie at any address.
+    """
+    cdef Py_ssize_t bag, at, column, size = sums.shape[1]
+    cdef const uint8_t* row
+    cdef float* total
+    cdef float value
+    with nogil:
+        for bag in range(sums.shape[0]):
+            total = &sums[bag, 0]
+            for at in range(cuts[bag], cuts[bag + 1]):
+                if rows[at] >= 0:
+                    row = &matrix[rows[at], 0]
+                    for column in range(size):
+                        memcpy(&value, row + 4 * column, 4)
+                        total[column] += value

@@ -1,0 +1,155 @@
+"""A vector for any word, from the rows of its character n-grams."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.checks import check_int
+from fastlm._base.container import Contents
+from fastlm._base.decoding import check_encoding
+from fastlm._base.errors import InputError
+from fastlm._base.threads import map_slices, usable_cores
+from fastlm._native.text.subwords import add_bags, hash_ngrams
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.vectors.fasttext_file import MAX_BUCKETS, MAX_N
+
+_WORDS_AT_ONCE = 2048
+
+
+class Hashing(NamedTuple):
+    min_n: int
+    max_n: int
+    buckets: int
+
+    def hashes(self, words: Vocabulary) -> tuple[NDArray[np.uint32], Int64s]:
+        """Return the hashes of the words' n-grams, and the offsets that cut them."""
+        return hash_ngrams(words.text, words.offsets, self.min_n, self.max_n if self.buckets else 0)
+
+
+@dataclass(frozen=True, eq=False)
+class NGramRows:
+    """The n-grams that a model knows, and the row of each one's bucket."""
+
+    hashing: Hashing
+    hashes: NDArray[np.uint32]  # rising. fastText keeps none, so there they are just the buckets
+    rows: Int32s
+    from_fasttext: bool = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NGramRows, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def of_bucket(self) -> Int32s:
+        """The row of each bucket, or -1."""
+        table = np.full(self.hashing.buckets, -1, np.int32)
+        table[self.hashes % len(table)] = self.rows
+        return table
+
+    def of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
+        """Return the row of each n-gram of the words or -1, and the offsets that cut them."""
+        hashes, cuts = self.hashing.hashes(words)
+        return self.of_bucket[hashes % self.hashing.buckets], cuts
+
+    def knows(self, words: Vocabulary) -> NDArray[np.bool_]:
+        """Mark the words with a known n-gram. To share a bucket with one is not enough."""
+        if self.from_fasttext or not len(self.hashes):
+            return np.full(len(words), self.from_fasttext)
+        hashes, cuts = self.hashing.hashes(words)
+        nearest = self.hashes[np.searchsorted(self.hashes[:-1], hashes)]
+        return _count_in_bags(nearest == hashes, cuts) > 0
+
+    def store(self, contents: Contents) -> None:
+        contents.facts["ngrams"] = {**self.hashing._asdict(), "from_fasttext": self.from_fasttext}
+        contents.arrays.update(ngram_hashes=self.hashes, ngram_rows=self.rows)
+
+    @staticmethod
+    def restore(contents: Contents, row_count: int) -> "NGramRows":
+        facts = contents.facts["ngrams"]
+        hashing = Hashing(*(facts[name] for name in Hashing._fields))
+        for name, most in zip(Hashing._fields, (2**31 - 1, MAX_N, MAX_BUCKETS), strict=True):
+            check_int(name, facts[name], 0, most)
+        hashes = contents.array("ngram_hashes", np.uint32, None if hashing.buckets else 0)
+        rows = contents.array("ngram_rows", np.int32, len(hashes))
+        if ((rows < 0) | (rows >= row_count)).any():
+            raise ValueError("an n-gram has no row")
+        return NGramRows(hashing, hashes, rows, bool(facts["from_fasttext"]))
+
+
+class Subwords(NamedTuple):
+    ngrams: NGramRows
+    matrix: Float32s
+    center: Float32s  # is taken from each row
+    encoding: str = "utf-8"  # of the text that was hashed
+
+    def means(self, words: Vocabulary, own: Int32s | None = None, threads: int = -1) -> Float32s:
+        """Return the mean of each word's n-grams and its `own` row.
+
+        An empty bucket counts as zeros, which is what an exported file has there. Only from
+        fastText's pruned files does it drop out.
+        """
+        means = np.zeros((len(words), self.matrix.shape[1]), np.float32)
+
+        def fill(part: slice) -> None:
+            rows, cuts = self.ngrams.of_words(words.take(np.arange(part.start, part.stop)))
+            if own is not None:
+                means[part] = self.matrix[own[part]]
+            add_bags(rows, cuts, self.matrix.view(np.uint8), means[part])
+            found = _count_in_bags(rows >= 0, cuts) + (own is not None)
+            sizes = found if self.ngrams.from_fasttext else np.diff(cuts) + (own is not None)
+            if not np.isfinite(means[part]).all():
+                raise InputError("a vector is not finite: the model is damaged, or has diverged")
+            means[part] -= found.astype(np.float32)[:, None] * self.center
+            means[part] /= np.maximum(sizes, 1).astype(np.float32)[:, None]
+
+        map_slices(fill, len(words), _WORDS_AT_ONCE, usable_cores() if threads < 0 else threads)
+        return means
+
+    def of_unseen(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
+        """Return a vector for each word, and whether it means anything."""
+        encoded = [word.encode(self.encoding, "replace") for word in words]
+        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+        text = np.frombuffer(b"".join(encoded), np.uint8)
+        spelt = Vocabulary(text, offsets, np.zeros(len(words), np.int64))
+        return self.means(spelt), self.ngrams.knows(spelt)
+
+    def store(self, contents: Contents) -> None:
+        self.ngrams.store(contents)
+        contents.facts["ngrams"]["encoding"] = self.encoding
+        contents.arrays.update(input_weights=self.matrix, ngram_center=self.center)
+
+    @staticmethod
+    def restore(contents: Contents, size: int) -> "Subwords | None":
+        if "ngrams" not in contents.facts:
+            return None
+        check_encoding(encoding := contents.facts["ngrams"]["encoding"])
+        matrix = contents.array("input_weights", np.float32, None, size)
+        center = contents.array("ngram_center", np.float32, size)
+        return Subwords(NGramRows.restore(contents, len(matrix)), matrix, center, encoding)
+
+
+@dataclass(frozen=True, eq=False)
+class ComposedRows:
+    """The vectors of known words, which are worked out only when they are asked for."""
+
+    subwords: Subwords
+    words: Vocabulary  # as they were hashed
+    own: Int32s
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.words), self.subwords.matrix.shape[1]
+
+    def __getitem__(self, rows: Any) -> Float32s:
+        ids = np.arange(len(self.words))[rows] if isinstance(rows, slice) else np.ravel(rows)
+        ids = ids.astype(np.int64)
+        means = self.subwords.means(self.words.take(ids), self.own[ids])
+        return means[0] if isinstance(rows, int) else means
+
+
+def _count_in_bags(marks: NDArray[np.bool_], cuts: Int64s) -> Int64s:
+    return np.diff(np.concatenate([[0], np.cumsum(marks)])[cuts])
