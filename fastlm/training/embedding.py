@@ -50,7 +50,6 @@ class Embedding(TextModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._shown: tuple[object, WordVectors] | None
         self.adopt(None)
 
     def fit(
@@ -113,7 +112,7 @@ class Embedding(TextModel):
         """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges."""
 
         def after_epoch(epoch: Epoch) -> int:
-            self._shown = None
+            self._forget()
             if hooks.checkpoint is not None:
                 self._save_checkpoint(hooks.checkpoint)
             for callback in hooks.callbacks:
@@ -141,9 +140,13 @@ class Embedding(TextModel):
     def adopt(self, state: State[Any] | None) -> Any:
         """Show another state, and return the one before."""
         before, self._state = getattr(self, "_state", None), state
-        self._shown = None
+        self._forget()
         self._adopt(*(state.lexicon, state.settings) if state else (None, None))
         return before
+
+    def _forget(self) -> None:
+        """Drop what was derived from the weights."""
+        self._shown: tuple[object, WordVectors] | None = None
 
     @property
     def own_settings(self) -> Any:
@@ -189,7 +192,7 @@ class Embedding(TextModel):
 
     def set_params(self: Model, **settings: Any) -> Model:
         """Change settings, after checking them."""
-        self._shown = None
+        self._forget()
         return super().set_params(**settings)
 
     def _begin(self, source: Any, progress: bool) -> tuple[State[Any], Any]:

@@ -35,5 +35,7 @@ class Frozen:
     @staticmethod
     def restore(contents: Contents, words: int, size: int) -> "Frozen":
         mask = contents.array("frozen", np.uint8, words)
+        if not mask.any():  # and the model may have no word vectors
+            return Frozen(read_only(mask), np.empty((0, size), np.float32), False)
         vectors = contents.array("vectors", np.float32, words, size)
         return Frozen(read_only(mask), vectors[mask != 0], contents.facts["frozen_plain"])

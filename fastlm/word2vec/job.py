@@ -35,18 +35,27 @@ class Word2VecJob:
     unit = "tokens"
 
     def __init__(
-        self, state: State[Word2VecSettings], corpus: Corpus, is_shard: bool = False
+        self,
+        state: State[Word2VecSettings],
+        corpus: Corpus,
+        is_shard: bool = False,
+        *,
+        other_work: float = 0,
     ) -> None:
-        """A shard is a part of the text that the state's vocabulary was counted on."""
+        """A shard is a part of the text that the state's vocabulary was counted on.
+
+        `other_work` is how many more predictions of each centre its chunks should leave time for.
+        """
         settings, weights, self.size = state.settings, state.weights, corpus.token_count
         self.first_rate = settings.rate(state.most_tokens, state.vocabulary.counts)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
         shares = kept / max(kept.sum(), 1e-300)
         steps = plan_steps(settings, state.vocabulary.counts, shares, self.first_rate)
-        self.loss_limit = 5 * max(steps.untrained_loss, 1.0)
+        self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
         context, cbow = settings.mean_context, settings.architecture == "cbow"
-        work = (settings.predictions * steps.meetings.sum() + context) * weights.inputs.shape[1]
+        work = (settings.predictions + other_work) * steps.meetings.sum() + context
+        work *= weights.inputs.shape[1]
         bags, threads = weights.bags(), count_threads(settings.workers)
         if bags is not None:
             work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]

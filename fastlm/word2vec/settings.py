@@ -1,7 +1,7 @@
 """Word2Vec's settings, with their automatic values and the weights that they ask for."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,8 @@ class Word2VecWeights(Weights):
 
 @dataclass(frozen=True, kw_only=True)
 class Word2VecSettings(Settings):
+    architectures: ClassVar[tuple[str, ...]] = ARCHITECTURES
+
     architecture: str
     objective: str
     negative: int
@@ -49,7 +51,7 @@ class Word2VecSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("architecture", self.architecture, ARCHITECTURES)
+        check_choice("architecture", self.architecture, self.architectures)
         check_choice("objective", self.objective, OBJECTIVES)
         check_int("negative", self.negative, int(self.objective == "negative"), MAX_NEGATIVE)
         check_number("ns_exponent", self.ns_exponent, -10, 10)

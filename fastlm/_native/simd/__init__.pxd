@@ -35,6 +35,9 @@ cdef extern from "simd/trace.h" namespace "simd" nogil:
 
 cdef extern from "simd/losses.h" namespace "simd" nogil:
     void mark_window(float* marks, float* shares, int count, int left, int centre, int right)
+    void mark_window(
+        float* marks, float* shares, int count, int left, int centre, int right, int others
+    )
     void spell_path(
         const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
         float** rows, float* signs,

@@ -12,6 +12,11 @@ cdef inline uint64_t random_bits(uint64_t key, uint64_t index) noexcept nogil:
     return z ^ (z >> 31)
 
 
+cdef inline uint64_t key_from(uint64_t key, uint64_t origin) noexcept nogil:
+    """Return the key whose bits from the index `origin` on are those that `key` has from 0."""
+    return key - origin * 0x9E3779B97F4A7C15ULL
+
+
 cdef inline uint32_t below(uint64_t bits, uint32_t limit) noexcept nogil:
     """Map the upper half of `bits` evenly onto 0 .. limit - 1."""
     return <uint32_t>(((bits >> 32) * limit) >> 32)

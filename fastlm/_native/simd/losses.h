@@ -7,11 +7,12 @@
 namespace simd {
 
 // Marks the places in [left, right) other than `centre` with 1, and the rest of `count` with 0.
-// `shares`, if given, gets the same divided by their number.
-INLINE void mark_window(float* marks, float* shares, int count, int left, int centre, int right) {
+// `shares`, if given, gets the same divided by their number and that of some `others`.
+INLINE void mark_window(float* marks, float* shares, int count, int left, int centre, int right,
+                        int others = 0) {
   static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   Vec before = splat(left - 1), own = splat(centre), after = splat(right), place = load(lanes);
-  Vec share = splat(1.f / std::max(right - left - 1, 1));
+  Vec share = splat(1.f / std::max(right - left - 1 + others, 1));
   // Whole blocks of 16 mostly leave one turn of the loop, which is never mispredicted.
   for (int block = 0; block < count; block += 16)
     UNROLL for (int k = block; k < block + 16; k += LANES, place = add(place, splat(LANES))) {

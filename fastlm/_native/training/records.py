@@ -75,6 +75,32 @@ class Word2VecTask(NamedTuple):
     bags: SharedBags | None = None  # without them, each input is one row
 
 
+class SharedTags(NamedTuple):
+    """Sentence i is a document, whose tags have the rows `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    matrix: NDArray[np.float32]
+    slots: NDArray[np.int32]  # for each row: its place in `shares` if runs train a copy, or -1
+    shares: NDArray[np.float32]  # of what a run has changed in a copy, that the row takes
+
+
+class Doc2VecTask(NamedTuple):
+    words: Word2VecTask  # as for CBOW. If its outputs are frozen, only the tags learn
+    tags: SharedTags
+    has_context: bool  # PV-DM, and not PV-DBOW
+    block: int  # groups of `words.centres` that a tag predicts in a step; or 0, for single words
+
+
+class Schedule(NamedTuple):
+    """How the row of a new text is trained."""
+
+    key: int
+    epochs: int
+    first_rate: float
+    last_rate: float
+
+
 class GloveTask(NamedTuple):
     """`fastlm.glove.weights` describes the rows."""
 

@@ -1,0 +1,1 @@
+"""Doc2Vec: a vector for each document."""
