@@ -15,8 +15,9 @@ from fastlm.cli.options import Options, choice, given, switch, take, together
 from fastlm.cli.printing import print_json, report
 
 _FREE_ON_RESUME = ("epochs", "workers", "memory", "temp_dir", "combine", "center")
+_FIXED_ON_UPDATE = {"architecture", "train_words", "objective", "stop_words"}
 
-_embedding = together(
+embedding_options = together(
     options.sources,
     options.trained_output,
     click.option("--vector-size", type=int, help="Dimensions.  [default: 100]"),
@@ -38,21 +39,33 @@ _embedding = together(
     click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster."),
     options.as_json,
 )
+
+
+def prediction_options(negative: int) -> options.Decorator:
+    return together(
+        click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
+        click.option("--negative", type=int, help=f"Negative samples.  [default: {negative}]"),
+        click.option(
+            "--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"
+        ),
+        switch("fresh-negatives", "Draw negatives for each pair, as the paper does."),
+        click.option("--sample", type=float, help="Thin out words above this share; 0 keeps all."),
+        click.option(
+            "--subsampling", type=choice("word2vec", "paper"), help="The formula for that."
+        ),
+        switch("fixed-window", "Always use the whole window."),
+        click.option("--min-learning-rate", type=float, help="The rate at the end."),
+    )
+
+
 _word2vec = together(
-    _embedding,
+    embedding_options,
     click.option("--classic", is_flag=True, help="Start from gensim's or fastText's settings."),
     click.option("--subwords", is_flag=True, help="Train FastText. A .bin is then in its format."),
     click.option("--min-n", type=int, help="Characters in the shortest n-gram.  [default: 3]"),
     click.option("--max-n", type=int, help="And in the longest.  [default: 6]"),
     click.option("--buckets", type=int, help="That n-grams are hashed into.  [default: 2000000]"),
-    click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
-    click.option("--negative", type=int, help="Negative samples.  [default: 13]"),
-    click.option("--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"),
-    switch("fresh-negatives", "Draw negatives for each pair, as the paper does."),
-    click.option("--sample", type=float, help="Thin out words above this share; 0 keeps all."),
-    click.option("--subsampling", type=choice("word2vec", "paper"), help="The formula for that."),
-    switch("fixed-window", "Always use the whole window."),
-    click.option("--min-learning-rate", type=float, help="The rate at the end."),
+    prediction_options(negative=13),
 )
 
 
@@ -79,18 +92,22 @@ def cbow(classic: bool, **settings: Any) -> None:
     _train_word2vec("cbow", classic, settings)
 
 
-def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
+def maker(model: Any, classic: bool, settings: Options) -> Any:
     if classic and settings["update"]:
         raise click.UsageError("--update keeps the model's own settings: leave out --classic")
+    return model.classic if classic else model
+
+
+def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
     model = fastlm.FastText if settings.pop("subwords") else fastlm.Word2Vec
     for name in ("min_n", "max_n", "buckets"):
         if model is fastlm.Word2Vec and settings[name] is not None:
             raise click.UsageError(f"`{name}` is about subwords: add --subwords")
-    _train(model.classic if classic else model, {**settings, "architecture": architecture})
+    _train(maker(model, classic, settings), {**settings, "architecture": architecture})
 
 
 @click.command()
-@_embedding
+@embedding_options
 @click.option("--x-max", type=float, help="Counts from here up weigh fully.  [default: 10]")
 @click.option("--alpha", type=float, help="The exponent of the weight below it.  [default: 0.75]")
 @click.option("--weighting", type=choice("harmonic", "plain"), help="A pair adds 1/distance or 1.")
@@ -116,13 +133,12 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     reading = options.take_reading(settings)
     settings = given({**settings, **{name: reading.get(name) for name in also}})
 
-    model, method, arguments = _choose_run(make(**settings), settings, run)
+    model, method, arguments = choose_run(make(**settings), settings, run)
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
-    _check_outputs(output, model_file, run, sources)
+    check_outputs(output, model_file, run, sources)
     is_exported = results.check_vector_output(output, form)
-    if method != "fit" and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
-        reading["tokenizer"] = model.lexicon.tokenizer
+    keep_tokenizer(model, reading)
 
     def check(words: Any) -> None:
         values = len(words) * model.vector_size
@@ -150,7 +166,12 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
         check(_words_to_come(data, model, method))
         getattr(model, method)(data, progress=reading["progress"], **arguments)
     results.write_trained(model, model_file, output, form, run.get("checkpoint"))
-    _summarize(model, output or model_file, time.perf_counter() - started, as_json)
+    summarize(model, output or model_file, time.perf_counter() - started, as_json)
+
+
+def keep_tokenizer(model: Any, reading: Options) -> None:
+    if model.is_fitted and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
+        reading["tokenizer"] = model.lexicon.tokenizer
 
 
 def _train_on_cluster(
@@ -168,7 +189,7 @@ def _train_on_cluster(
     getattr(fastlm.distributed, method)(model, options.as_source(sources), address, **arguments)
 
 
-def _check_outputs(
+def check_outputs(
     output: str | None, model_file: str | None, run: Options, sources: tuple[str, ...]
 ) -> None:
     """A model may replace a model, and nothing else may replace anything."""
@@ -205,7 +226,7 @@ def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
     return fastlm.load(sources[0], tokenizer=reading.get("tokenizer"))
 
 
-def _choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
+def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
     """Return the model, the name of the method that trains it, and that method's arguments."""
     from fastlm._base.decoding import read_lines
 
@@ -221,7 +242,7 @@ def _choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Op
     if "freeze" in run:
         arguments["freeze"] = [line.strip() for line in read_lines(run["freeze"]) if line.strip()]
     if "update" in run:
-        changeable = tuple(settings.keys() - {"architecture", "objective", "stop_words"})
+        changeable = tuple(settings.keys() - _FIXED_ON_UPDATE)
         return _reopen(run["update"], new, settings, changeable), "update", arguments
     if "pretrained" in run:
         arguments["pretrained"] = fastlm.WordVectors.load(run["pretrained"])
@@ -251,14 +272,16 @@ def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...])
     return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})
 
 
-def _summarize(model: Any, output: str, seconds: float, as_json: bool) -> None:
-    words = len(model.vocabulary)
+def summarize(model: Any, output: str, seconds: float, as_json: bool, **rows: int) -> None:
+    """`rows` names what was written and counts it, if not words."""
+    rows = {"words": len(model.vocabulary)} | rows
     if as_json:
         history = list(map(asdict, model.history))
-        print_json({"words": words, "seconds": seconds, "history": history})
+        print_json({**rows, "seconds": seconds, "history": history})
     else:
+        what, count = rows.popitem()
         report(
-            f"Wrote {words:,} words x {model.vector_size} to {output} after {seconds:.1f} s. "
+            f"Wrote {count:,} {what} x {model.vector_size} to {output} after {seconds:.1f} s. "
             f"The last epoch's loss was {model.history[-1].loss:.4f}."
         )
 

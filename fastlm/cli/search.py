@@ -14,15 +14,19 @@ from fastlm.cli.printing import print_json, print_table, printable, report
 _SHOWN_CHARACTERS = 200
 _RANKING = ("k1", "b", "tf", "idf")
 _CHOOSING = ("min_count", "max_vocab", "stop_words", "min_df", "max_df", "workers")
+_DENSE = {"lsa": "LSA", "doc2vec": "Doc2Vec"}  # methods with a model of their own
 _OWNERS = {
     "k1": ("bm25",),
     "b": ("bm25",),
     "tf": ("tfidf", "lsa"),
     "idf": ("tfidf", "lsa"),
-    "vector_size": ("lsa",),
+    "vector_size": ("lsa", "doc2vec"),
     "solver": ("lsa",),
     "iterations": ("lsa",),
-    "seed": ("lsa",),
+    "seed": ("lsa", "doc2vec"),
+    "epochs": ("doc2vec",),
+    "min_df": ("tfidf", "bm25", "lsa"),
+    "max_df": ("tfidf", "bm25", "lsa"),
 }
 
 
@@ -38,7 +42,7 @@ _terms = together(
         "--tf", help="raw, relative, log, augmented, boolean or log-average.  [default: log]"
     ),
     click.option("--idf", help="none, plain, plus-one, probabilistic or smooth (the default)."),
-    click.option("--vector-size", type=int, help="The rank of LSA.  [default: 100]"),
+    click.option("--vector-size", type=int, help="Dimensions, or LSA's rank.  [default: 100]"),
     click.option("--solver", type=choice("auto", "exact", "randomized"), help="Of LSA."),
     click.option("--iterations", type=int, help="Of the randomised solver.  [default: 6]"),
     options.seed,
@@ -55,7 +59,7 @@ _terms = together(
 @click.option("--ids", is_flag=True, help="Lines of DOCS and --queries are id<TAB>text.")
 @options.field
 @click.option("--id-field", metavar="NAME", help="The key or column of the ids, with --field.")
-@click.option("--method", type=choice("tfidf", "bm25", "lsa"), help="[default: bm25]")
+@click.option("--method", type=choice("tfidf", "bm25", *_DENSE), help="[default: bm25]")
 @click.option("--top", "--topn", type=click.IntRange(1), help="[default: 10; in a run, 1000]")
 @click.option("--boolean", is_flag=True, help="List all matches of a QUERY with AND, OR and NOT.")
 @click.option("--judgements", metavar="FILE", help="Print the run's measures, in place of it.")
@@ -64,6 +68,7 @@ _terms = together(
 @click.option("--save-model", metavar="FILE", help="Save the index, to be DOCS next time.")
 @click.option("--k1", type=float, help="How late a count saturates in BM25.  [default: 1.5]")
 @click.option("--b", type=float, help="How much length matters in BM25.  [default: 0.75]")
+@click.option("--epochs", type=int, help="Of Doc2Vec.  [default: 20]")
 @_terms
 @click.option("--tokenizer", help="whitespace, words (the default), characters or chinese.")
 @options.phrases
@@ -76,7 +81,7 @@ def search(
     """Find the documents that best match a query.
 
     DOCS is a file with a document on each line, a folder with one in each file, JSON Lines or a
-    table with --field, or a saved index or LSA model.
+    table with --field, or a saved index, LSA or Doc2Vec model.
 
     \b
     fastlm search notes/ "boundary layer"
@@ -113,8 +118,8 @@ def search(
             judgements, encoding=encoding, columns=columns, trec_eval=trec_eval
         )
 
-    if boolean and "lsa" in (settings["method"], container_kind(docs)):
-        raise click.UsageError("--boolean needs an index, not LSA")
+    if boolean and (dense := _DENSE.keys() & {settings["method"], container_kind(docs)}):
+        raise click.UsageError(f"--boolean needs an index, not {_DENSE[min(dense)]}")
     model = _open(docs, form, given(settings), has_queries=asked is not None)
     if model_file is not None:
         results.write_results(model, model_file)
@@ -172,23 +177,26 @@ def _open(docs: str, form: _Form, settings: Options, has_queries: bool) -> Any:
     if saved is None:  # saved phrases bring their tokeniser
         settings.setdefault("tokenizer", "words")
     model = (
-        fastlm.LSA(**settings)
-        if method == "lsa"
+        getattr(fastlm, _DENSE[method])(**settings)
+        if method in _DENSE
         else fastlm.InvertedIndex(method=method, **settings)
     )
     collection = form.read(docs)
     corpus = fastlm.Corpus(
         collection.texts, tokenizer=model.tokenizer, phrases=saved or learn, workers=model.workers
     )
-    return model.fit(corpus, ids=collection.ids, texts=collection.texts)
+    names = {"tags" if method == "doc2vec" else "ids": collection.ids}
+    return model.fit(corpus, **names, texts=collection.texts)
 
 
 def _reopen(path: str, kind: str, settings: Options) -> Any:
-    if kind not in ("index", "lsa"):
-        raise click.UsageError(f"{path} holds a saved {kind}, not an index or an LSA model")
+    if kind not in ("index", *_DENSE):
+        raise click.UsageError(
+            f"{path} holds a saved {kind}, not an index, an LSA or a Doc2Vec model"
+        )
     model = fastlm.load(path)
-    method = settings.pop("method", getattr(model, "method", "lsa"))
-    if (method == "lsa") != (kind == "lsa"):
+    method = settings.pop("method", getattr(model, "method", kind))
+    if kind != (method if method in _DENSE else "index"):
         raise click.UsageError(f"{path} holds a saved {kind}, which cannot search by {method}")
     _refuse_foreign(settings, method)
     model.set_params(workers=settings.pop("workers", -1))

@@ -14,6 +14,7 @@ from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
 from fastlm.text.corpus import Corpus
+from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
 from fastlm.training.state import State
 from fastlm.word2vec.job import Word2VecJob
@@ -173,13 +174,19 @@ class Word2Vec:
         if update:
             self._require_vocabulary()
         corpus = self._read(corpus_iterable, corpus_file)
-        if update:
-            state = self.native.state.grown(self.native.settings, corpus.vocabulary, keep_rows=True)
-        else:
-            state = State.start(self.native.settings, corpus)
+        state = self._grown(corpus) if update else State.start(self.native.settings, corpus)
         state.corpus_sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
+        self._begin(state, corpus)
+
+    def _begin(self, state: State[Any], corpus: Corpus) -> None:
         self.native.adopt(state)
         self._refresh()
+
+    def _grown(self, corpus: Corpus) -> State[Any]:
+        return self.native.state.grown(self.native.settings, corpus.vocabulary, keep_rows=True)
+
+    def _job(self, state: State[Any], corpus: Corpus) -> Job:
+        return Word2VecJob(state, corpus)
 
     def train(
         self,
@@ -229,7 +236,7 @@ class Word2Vec:
             native.adopt(before)
         hooks = Hooks(corpus, [between_epochs] if callbacks else [])
         try:
-            native.run(state, Word2VecJob(state, corpus), hooks)
+            native.run(state, self._job(state, corpus), hooks)
         finally:
             self._refresh()
         tell("on_train_end")
