@@ -42,7 +42,9 @@ class Doc2VecJob:
 
         def word_job(architecture: str, other_work: float) -> Word2VecJob:
             own = settings.as_word2vec(architecture, state.most_tokens, state.vocabulary.counts)
-            return Word2VecJob(replace(state, settings=own), corpus, other_work=other_work)
+            # As a shard, an update is thinned by the whole vocabulary's counts, like inference.
+            words = replace(state, settings=own)
+            return Word2VecJob(words, corpus, is_shard=True, other_work=other_work)
 
         is_dbow = settings.architecture == "dbow"
         self._cutter = cbow = word_job("cbow", shares.sum() if is_dbow else 0)

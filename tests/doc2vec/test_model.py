@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,13 @@ def test_a_text_has_the_same_bits_wherever_it_is(isa, documents, mode, tmp_path)
     for other in (fastlm.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert (other.set_params(workers=5).transform(texts[::-1] * 9)[:33] == together[::-1]).all()
         assert (other.document_vectors.matrix == model.document_vectors.matrix).all()
+
+
+def test_another_process_infers_the_same_bits(documents, tmp_path):
+    (model := small(epochs=2).fit(documents)).save(tmp_path / "model")
+    code = "import fastlm, sys; print(fastlm.load(sys.argv[1]).infer('a1 x2 a3').tobytes().hex())"
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True)
+    assert printed.strip() == model.infer("a1 x2 a3").tobytes().hex()
 
 
 def test_a_long_text_is_inferred_in_rounds_to_the_same_bits(documents, monkeypatch):
