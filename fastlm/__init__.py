@@ -17,6 +17,7 @@ _HOMES = {
     "Epoch": "training.epochs",
     "Word2Vec": "word2vec.model",
     "FastText": "subwords.model",
+    "Doc2Vec": "doc2vec.model",
     "Cooccurrence": "counts.cooccurrence",
     "GloVe": "glove.model",
     "Phrases": "text.phrases",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from fastlm.counts.index import InvertedIndex as InvertedIndex
     from fastlm.counts.index import Pruning as Pruning
     from fastlm.counts.tfidf import TfIdf as TfIdf
+    from fastlm.doc2vec.model import Doc2Vec as Doc2Vec
     from fastlm.glove.model import GloVe as GloVe
     from fastlm.loading import load as load
     from fastlm.lsa.model import LSA as LSA

@@ -16,6 +16,7 @@ _CLASSES = {
     "vectors": "WordVectors",
     "word2vec": "Word2Vec",
     "fasttext": "FastText",
+    "doc2vec": "Doc2Vec",
     "cooccurrence": "Cooccurrence",
     "glove": "GloVe",
     "phrases": "Phrases",

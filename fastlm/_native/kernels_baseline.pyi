@@ -1,7 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._native.training.records import GloveTask, NegativeSampling, Word2VecTask
+from fastlm._native.training.records import (
+    Doc2VecTask,
+    GloveTask,
+    NegativeSampling,
+    Schedule,
+    Word2VecTask,
+)
 
 class Word2VecWorker:
     def __init__(self, task: Word2VecTask, traced: bool = False) -> None: ...
@@ -14,6 +20,13 @@ class Word2VecWorker:
         closes: bool = ...,
     ) -> tuple[float, int]: ...
     def take_trace(self) -> NDArray[np.uint64]: ...
+
+class Doc2VecWorker:
+    def __init__(self, task: Doc2VecTask) -> None: ...
+    def train(self, starts: NDArray[np.int64], key: int, rate: float) -> tuple[float, int]: ...
+    def infer(
+        self, documents: NDArray[np.int64], schedule: Schedule, first_turn: int, end_turn: int
+    ) -> None: ...
 
 def draw_negatives(sampling: NegativeSampling, count: int, key: int) -> list[int]: ...
 def sparse_product(

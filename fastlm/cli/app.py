@@ -11,7 +11,19 @@ from typing import NoReturn
 import click
 
 import fastlm
-from fastlm.cli import demo, embeddings, evaluate, info, ngram, plot, search, stats, text, vectors
+from fastlm.cli import (
+    demo,
+    doc2vec,
+    embeddings,
+    evaluate,
+    info,
+    ngram,
+    plot,
+    search,
+    stats,
+    text,
+    vectors,
+)
 from fastlm.cli.printing import printable
 
 
@@ -38,7 +50,7 @@ def train() -> None:
 for _module in (demo, evaluate, info, ngram, plot, search, stats, text, vectors):
     for _command in _module.COMMANDS:
         app.add_command(_command)
-for _command in (*embeddings.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):
+for _command in (*embeddings.TRAINERS, *doc2vec.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):
     train.add_command(_command)
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.conversion import from_gensim, to_gensim
+from fastlm.compat.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
 from fastlm.compat.subwords import (
@@ -21,10 +22,13 @@ if TYPE_CHECKING:
 # SentenceVectorizer is left out, so that `import *` works without scikit-learn.
 __all__ = [
     "CallbackAny2Vec",
+    "Doc2Vec",
     "FastText",
     "FastTextKeyedVectors",
     "KeyedVectors",
     "LineSentence",
+    "TaggedDocument",
+    "TaggedLineDocument",
     "Word2Vec",
     "from_gensim",
     "load_facebook_model",

@@ -29,12 +29,13 @@ class LineSentence:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
 
     def __iter__(self) -> Iterator[list[str]]:
-        for line in islice(self._lines(), self.limit):
+        for line in islice(self.lines(), self.limit):
             tokens = line.split()
             step = self.max_sentence_length or len(tokens) or 1
             yield from (tokens[start : start + step] for start in range(0, len(tokens), step))
 
-    def _lines(self) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
+        """Yield every line, the empty ones too."""
         if isinstance(self.source, str | os.PathLike):
             return read_lines(self.source)
         self.source.seek(0)

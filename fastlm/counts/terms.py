@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_choice, check_int, check_number
-from fastlm._base.errors import SettingError, WrongTypeError
+from fastlm._base.errors import SettingError
 from fastlm.counts.frames import OUTPUTS, as_frame
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.text.corpus import Corpus
@@ -66,17 +66,7 @@ class TermModel(TextModel):
 
     def _terms_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
-        index, key = self.vocabulary.index, self.vocabulary.spell
-        if isinstance(text, bytes) or not np.iterable(text):
-            raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
-        if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding
-            text = self.tokenize(text.encode(errors="replace").decode())
-        else:
-            text = self.lexicon.tokenizer.join(list(text))
-        for token in text:
-            if not isinstance(token, str | int | np.integer):
-                raise WrongTypeError(f"a token must be a string or an integer, not {token!r:.40}")
-        return [index.get(key(token), -1) for token in text]
+        return self.lexicon.ids_of(text)
 
     def _count_one(self, text: Text) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Return the counts of a text's known terms, and those terms in order."""

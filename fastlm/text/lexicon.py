@@ -1,7 +1,7 @@
 """A model's words, and the settings that choose them."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
 from fastlm._base.threads import check_workers
 from fastlm.text.chinese import has_foreign_letters
 from fastlm.text.spelling import respell
 from fastlm.text.stopwords import StopWords, check_stop_words, spell_stop_words
 from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocabulary import Vocabulary, Word
 
 Chosen = TypeVar("Chosen", bound="WordSettings")
 
@@ -38,6 +38,20 @@ class Lexicon(NamedTuple):
         if not isinstance(word, str):
             return words.find(words.spell(word))
         return look_up(word, self.tokenizer, lambda spelling: words.find(words.spell(spelling)))
+
+    def ids_of(self, text: str | Iterable[Word]) -> list[int]:
+        """Return the id of each token of one text or list, or -1."""
+        index, key = self.vocabulary.index, self.vocabulary.spell
+        if isinstance(text, bytes) or not np.iterable(text):
+            raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
+        if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding
+            text = self.tokenizer(text.encode(errors="replace").decode())
+        else:
+            text = self.tokenizer.join(list(text))
+        for token in text:
+            if not isinstance(token, str | int | np.integer):
+                raise WrongTypeError(f"a token must be a string or an integer, not {token!r:.40}")
+        return [index.get(key(token), -1) for token in text]
 
     def warn_of_other_edition(self, types: Vocabulary, tokenizer: Tokenizer) -> None:
         """Warn if a corpus was cut by another edition, and the older side has words that tell."""
