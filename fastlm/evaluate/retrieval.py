@@ -1,8 +1,10 @@
 """Measures of rankings against relevance judgements. Ids are compared as text: 7 is "7"."""
 
+import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,16 +32,40 @@ class RetrievalScore:
     average_precisions: dict[str, float] = field(repr=False)
 
 
+def _id(name: Any) -> str:
+    """One missing id turns a data frame's column into floats."""
+    is_whole = isinstance(name, float | np.floating) and float(name).is_integer()
+    return str(int(name) if is_whole else name)
+
+
+def _number(value: Any, what: str) -> float:
+    """Read a score or a grade. As texts, 9 would rank above 10; beside a NaN, nothing sorts."""
+    with suppress(TypeError, ValueError):
+        if not math.isnan(number := float(value)) or what == "grade":  # NaN: not judged
+            return number
+    raise InputError(f"a {what} must be a number, not {value!r:.40}")
+
+
+def _is_hit(item: Any) -> bool:
+    if isinstance(item, list):  # as JSON writes a tuple; any other list may be a whole ranking
+        return len(item) == 2 and isinstance(item[1], float)
+    return isinstance(item, tuple)
+
+
 def _ids(items: Any, what: str) -> list[str]:
     """Name the documents among ids, hits or (id, score) pairs."""
     if isinstance(items, str | bytes) or not np.iterable(items):
         raise WrongTypeError(f"{what} must be a list of ids, not {type(items).__name__}")
-    return [str(item[0] if isinstance(item, tuple) else item) for item in items]
+    return [_id(item[0] if _is_hit(item) else item) for item in items]
 
 
 def _relevant(judged: Any, trec_eval: bool = False) -> set[str]:
     if isinstance(judged, Mapping):
-        judged = [name for name, grade in judged.items() if is_relevant(grade, trec_eval)]
+        grades = {name: _number(grade, "grade") for name, grade in judged.items()}
+        judged = [name for name, grade in grades.items() if is_relevant(grade, trec_eval)]
+    elif isinstance(judged, Collection) and any(_is_hit(j) and [*j[1:]] == [0] for j in judged):
+        message = "an (id, 0) pair counts as relevant: if 0 is its grade, give {id: grade}"
+        warnings.warn(message, FastlmWarning, stacklevel=3)
     return set(_ids(judged, "the relevant documents"))
 
 
@@ -48,15 +74,16 @@ def _as_trec_eval_ranks(ranking: Any) -> Any:
     if isinstance(ranking, str | bytes) or not np.iterable(ranking):
         return ranking
     hits = list(ranking.items() if isinstance(ranking, Mapping) else ranking)
-    if all(isinstance(hit, tuple) and len(hit) > 1 for hit in hits):
-        hits.sort(key=lambda hit: (hit[1], str(hit[0])), reverse=True)
+    if all(_is_hit(hit) and len(hit) > 1 for hit in hits):
+        hits.sort(key=lambda hit: (_number(hit[1], "score"), _id(hit[0])), reverse=True)
     return hits
 
 
 def _marks(ranking: Any, relevant: Any) -> tuple[NDArray[np.bool_], int]:
     """Say which places hold a relevant document, and how many of those there are to find."""
     if isinstance(ranking, Mapping):
-        ranking = sorted(ranking, key=ranking.__getitem__, reverse=True)
+        scores = {name: _number(score, "score") for name, score in ranking.items()}
+        ranking = sorted(scores, key=scores.__getitem__, reverse=True)
     ids, wanted = _ids(ranking, "a ranking"), _relevant(relevant)
     if len(set(ids)) < len(ids):
         raise InputError("a ranking holds the same document twice")
@@ -112,11 +139,11 @@ def evaluate_run(
         )
     if not (isinstance(run, Mapping) and isinstance(judgements, Mapping)):
         raise WrongTypeError("`run` and `judgements` must each be a path, or a dict by query")
-    wanted = {str(query): _relevant(judged, trec_eval) for query, judged in judgements.items()}
+    wanted = {_id(query): _relevant(judged, trec_eval) for query, judged in judgements.items()}
     wanted = {query: ids for query, ids in wanted.items() if ids or trec_eval}
     if not wanted:
         raise InputError("the judgements name no relevant document")
-    given = {str(query): ranking for query, ranking in run.items()}
+    given = {_id(query): ranking for query, ranking in run.items()}
     if given and not given.keys() & wanted.keys():
         raise InputError(
             f"no query of the run is judged: it has ids such as {next(iter(given))!r}, and the "

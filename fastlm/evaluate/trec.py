@@ -1,6 +1,7 @@
 """Reads runs and relevance judgements, in TREC's forms and as plain tables."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 
 from fastlm._base.errors import InputError
@@ -16,15 +17,19 @@ _IDS = {
     ],
 }
 _JUDGEMENT = _IDS | {
-    "grade": ["rel(evance|evant|evancy)?|grade|judge?ment", "label|rating", "score"]
+    "grade": ["(is)?rel(evance|evant|evancy)?|grade|judge?ment", "label|rating", "score"]
 }
 _HIT = _IDS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"]}
 _FORM = Form(
     is_header=lambda cells: len(find_roles(cells, _IDS)) == 2,
     width=2,
     comments=("# ", "#\t", "##"),
-    spaced=r"\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?",  # the ids of a TREC line may hold commas
+    # The ids of a TREC line may hold commas, and a SMART line mixes spaces with tabs.
+    spaced=r"\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?|\d+\s+\d+\s+0\s+0\.0+",
 )
+_ZERO = re.compile(r"0(\.0+)?")
+_NESTED = re.compile(r"\[('.*'|[\d, ]*|\{.*\})\]|\{'.*\}")  # as a list or a dict is printed
+_TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _JUDGEMENT_LINE = "a query, a document and perhaps a grade, in the same columns on every line"
 _RUN_LINE = "'query Q0 document rank score tag', or a header that names the columns"
 
@@ -69,6 +74,9 @@ def _grade_places(sheet: Sheet) -> dict[str, int]:
         raise sheet.unclear(_JUDGEMENT_LINE)
     is_sure = True
     if not places and len(spare) == 4:
+        padding = (cell for place in spare[2:] for cell in sheet.column(place))
+        if all(map(_ZERO.fullmatch, padding)) and set(sheet.column(spare[1])) - {"0", "Q0"}:
+            return dict(zip(_IDS, spare, strict=False))  # SMART's form, as of CISI and CACM
         # TREC's second column is 0, or counts rounds or subtopics.
         rounds, documents = (len(set(sheet.column(place))) for place in spare[1:3])
         is_usual = not sheet.table.header and not sheet.counts_rows(spare[0])
@@ -168,6 +176,11 @@ def _entries(
         ):
             raise sheet.unclear(expected, row)
         if cells[query] and cells[document]:
+            if sheet.table.delimiter is None and _NESTED.fullmatch(cells[document]):
+                raise InputError(
+                    f"{sheet.table.where(row[0])}: a record names one document, not "
+                    f"{cells[document][:40]}. Write one for each, or give evaluate_run a dict"
+                )
             yield row, cells[query], cells[document]
         elif any(cells[place] for place in places.values()):
             raise sheet.unclear(expected, row)
@@ -179,6 +192,8 @@ def _number_reader(
     if role not in places:
         return lambda _: default
     place = places[role]
+    # Under another heading, yes and no may answer any question.
+    truths = _TRUTHS if find_roles(sheet.table.header, _JUDGEMENT).get(role) == place else {}
     # Beside 0.5, a comma as in 1,200 may mark thousands.
     point = "," if any("." in cell for cell in sheet.column(place)) else "."
 
@@ -187,7 +202,8 @@ def _number_reader(
             if not math.isnan(value := float(row[1][place].replace(",", point))):
                 return value
         except ValueError:
-            pass
+            if (truth := truths.get(row[1][place].lower())) is not None:
+                return truth
         raise InputError(
             f"{sheet.table.where(row[0])}: the {role} must be a number, not "
             f"{row[1][place][:40]!r}. If it is in another column, give `columns`"

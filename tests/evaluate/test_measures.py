@@ -96,3 +96,51 @@ def test_trec_eval_counts_every_judged_query(tmp_path):
     assert score.average_precisions == {"1": 1, "2": 0, "3": 0, "4": 0}
     usual = evaluate.evaluate_run(run, tmp_path / "qrels")
     assert usual.average_precisions == {"1": 1, "3": 1, "4": 0}
+
+
+@pytest.mark.parametrize("trec_eval", [False, True])
+@pytest.mark.parametrize(
+    ("run", "judgements"),
+    [
+        ({1: {"8": "9.5", "7": "10.5"}}, {1: {"7": "1", "8": "0"}}),
+        ({1: [["7", 0.9], ["8", 0.5]]}, {1: ["7"]}),
+        ({1.0: [7.0, 8.0]}, {1: [7]}),
+    ],
+)
+def test_a_run_as_csv_json_or_a_data_frame_leaves_it(run, judgements, trec_eval):
+    score = evaluate.evaluate_run(run, judgements, trec_eval=trec_eval)
+    assert score.average_precisions == {"1": 1}
+
+
+def test_scores_and_grades_that_would_mislead_are_reported():
+    for bad in (float("nan"), None, "high"):
+        with pytest.raises(FastlmError, match="score must be a number"):
+            evaluate.average_precision({"a": 1, "b": bad, "c": 2}, ["c"])
+    with pytest.raises(FastlmError, match="grade must be a number"):
+        evaluate.average_precision(["a"], {"a": "high"})
+    assert evaluate.average_precision(["a", "b"], {"a": float("nan"), "b": 1}) == 0.5
+    with pytest.warns(FastlmWarning, match="counts as relevant"):
+        evaluate.evaluate_run({1: ["b", "a"]}, {1: [("a", 1), ("b", 0)]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "     1     28\t0\t0.000000\n     1     35\t0\t0.000000\n",
+        "1 28  0 0\n1 35  0 0\n",
+        "query,doc,is_relevant\n1,28,True\n1,35,yes\n1,4,FALSE\n1,5,No\n",
+    ],
+)
+def test_judgements_without_numbers_for_grades(text, tmp_path):
+    (tmp_path / "qrels").write_text(text)
+    assert evaluate.read_judgements(tmp_path / "qrels") == {"1": {"28", "35"}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"q1": {"a": 1}, "q2": {"b": 1}}', '{"query": 1, "docs": ["a"]}', '{"q": 1, "d": [7, 8]}'],
+)
+def test_nested_json_is_not_taken_for_an_id(text, tmp_path):
+    (tmp_path / "qrels.json").write_text(text)
+    with pytest.raises(FastlmError, match="line 1: a record names one document"):
+        evaluate.read_judgements(tmp_path / "qrels.json")
