@@ -43,7 +43,9 @@ STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
 _CONNECTORS = "a an the and or at by for from in of on to with without"
 CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 
-_LISTED_WORD = re.compile(r"""[^\s,;|"']+""")
+_LISTED_WORD = re.compile(r"""[^\s,;|"'{}[\]，、；]+""")
+# One word and perhaps a comment, or only a comment. Snowball's lists start theirs with a bar.
+_COMMENTED = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
 
 _Lists = Mapping[str, list[str]]
 
@@ -75,6 +77,9 @@ def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokeni
     if not isinstance(stop_words, str):
         unused = [each[-1] for each in spellings if found.isdisjoint(each)]
         _warn_of_several_words(unused, found, types, tokenizer)
+        if not found and (lower := _among(types, set(map(str.lower, unused)))):
+            message = f"`stop_words` stop nothing, as their case is not that of {min(lower)!r}"
+            warnings.warn(f"{message}: write them as the text does", FastlmWarning, stacklevel=4)
     return list(dict.fromkeys(stopped))
 
 
@@ -146,6 +151,9 @@ def _read(path: PathLike) -> list[str]:
     if re.match(r"\[\s*['\"]", text):  # as JSON or Python writes a list
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
             return list(map(str, ast.literal_eval(text)))
+    single = [_COMMENTED.fullmatch(line.strip()) for line in lines if line.strip()]
+    if len(single) > 1 and all(single):
+        return sorted({match[1] for match in single if match and match[1]})
     fields = text.split()
     # A comma alone is a stop word itself.
     return sorted({w for f in fields for w in (f.split(",") if f.strip(",") else [f]) if w})

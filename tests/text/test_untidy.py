@@ -77,3 +77,25 @@ def test_a_stop_list_that_cannot_take_effect_is_reported():
         kept(["red", float("nan")])
     with pytest.raises(FastlmError, match="only the column"):
         kept([("red", 2)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " | the fox | is kept\nred    | unlike owl\n\nblue\n",
+        "#from the fox list\nred # unlike owl\nblue\n",
+        "red | blue | green\npink | grey | black\n",
+        "red # blue\n",
+        "red,\nblue,\n",
+    ],
+)
+def test_the_words_of_a_comment_are_not_stopped(text, tmp_path):
+    (path := tmp_path / "stop.txt").write_text(text)
+    assert kept(None) - kept(path) == {"red", "blue"}
+
+
+@pytest.mark.parametrize("text", ["red，blue", "{'red', 'blue'}", '{"en": ["red"]}', "RED\nBlue"])
+def test_a_stop_file_that_stops_nothing_is_reported(text, tmp_path):
+    (path := tmp_path / "stop.txt").write_text(text, encoding="utf-8")
+    with pytest.warns(FastlmWarning, match="stops? nothing"):
+        kept(path)
