@@ -21,6 +21,13 @@ _PACKED = {
     rb"BZh[1-9]1AY&SY": f"compressed with bzip2: {_RENAME.format('.bz2')}",
     rb"\xfd7zXZ\0": f"compressed with xz: {_RENAME.format('.xz')}",
     rb"\x28\xb5\x2f\xfd": f"compressed with Zstandard: {_RENAME.format('.zst')}",
+    rb"version https://git-lfs\S+\s+oid sha256:": (
+        "a Git LFS pointer: fetch the file itself, with git lfs pull"
+    ),
+    rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": f"an Excel or Word file: {_EXPORT}",
+    rb"\x89HDF\r\n": f"an HDF5 file: {_EXPORT}",
+    rb"SQLite format 3\0": f"an SQLite database: {_EXPORT}",
+    rb"%PDF-\d\.\d": f"a PDF document: {_EXPORT}",
 }
 # A good file may start like one of these, so they only explain a failure.
 _OTHERS = {
@@ -28,18 +35,14 @@ _OTHERS = {
         "a web page (HTML or XML): download the file that it links to"
     ),
     rb"\s*<\w+ xmlns": "an XML document: extract its text first",
-    rb"version https://git-lfs": "a Git LFS pointer: fetch the file itself, with git lfs pull",
     rb"\x93NUMPY": "a NumPy array, without words: use WordVectors(words, numpy.load(path))",
-    rb"\x89HDF\r\n": f"an HDF5 file: {_EXPORT}",
-    rb"SQLite format 3\0": f"an SQLite database: {_EXPORT}",
     rb"PAR1\x15|ARROW1\0": f"a Parquet or Arrow table: {_EXPORT}",
-    rb"%PDF-": f"a PDF document: {_EXPORT}",
 }
 _START_BYTES = 4096
 
 
 def refuse_packed(start: bytes, name: str) -> None:
-    """Refuse an archive, or compressed data that no suffix has announced."""
+    """Refuse what cannot be text, such as an archive, or compressed data without its suffix."""
     _refuse(_PACKED, start, name)
 
 
