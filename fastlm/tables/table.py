@@ -63,6 +63,8 @@ def open_table(
         values = arrow.read_arrow(path, wanted)
         return TableFile(name, next(values), enumerate(values, 1), "row")
     blocks = whole_lines(read_text(path, encoding), name, prose=form.has_documents)
+    # Files that were joined each bring their byte-order mark.
+    blocks = (block.removeprefix("\ufeff").replace("\n\ufeff", "\n") for block in blocks)
     lines = chain.from_iterable(block[:-1].split("\n") for block in blocks)  # no Python per line
     blanks, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
     lines = chain(("" for _ in range(blanks)), [first], lines)

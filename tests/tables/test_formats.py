@@ -166,3 +166,10 @@ def test_a_query_is_no_part_of_a_suffix(tmp_path, monkeypatch):
                 assert labelled(f"http://127.0.0.1:{server.server_port}/{name}") == LABELLED
         finally:
             server.shutdown()
+
+
+def test_joined_files_lose_each_byte_order_mark(tmp_path):
+    (path := tmp_path / "qrels").write_bytes("\ufeff1 0 a 1\n\ufeff2 0 b 1\n".encode())
+    assert evaluate.read_judgements(path) == {"1": {"a"}, "2": {"b"}}
+    (path := tmp_path / "texts.jsonl").write_bytes('\ufeff{"text": "ox"}\n'.encode() * 2)
+    assert list(Corpus(path, field="text")) == [["ox"], ["ox"]]
