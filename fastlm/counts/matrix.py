@@ -48,3 +48,10 @@ def count_matrix(
 
 def document_frequencies(counts: csr_matrix) -> NDArray[np.int64]:
     return tally(counts.indices, counts.shape[1])
+
+
+def largest_first(values: NDArray[np.floating], topn: int) -> NDArray[np.intp]:
+    """Return the places of the `topn` largest values. Of equal ones, the earlier wins."""
+    place = max(0, len(values) - topn)
+    best = np.flatnonzero(values >= np.partition(values, place)[place])
+    return best[np.argsort(-values[best], kind="stable")[:topn]]

@@ -52,14 +52,21 @@ class TermModel(TextModel):
         """Choose the vocabulary, and count it in each document."""
         corpus.require_tokens()
         choose = partial(self.settings.choose_words, corpus.vocabulary, corpus.tokenizer)
-        low, high = (_in_documents(limit, len(corpus)) for limit in (self.min_df, self.max_df))
+        low, high = self._limits(len(corpus))
         if low <= 1 and high >= len(corpus):
             lexicon = choose()
             return lexicon, count_matrix(corpus, lexicon.vocabulary, dtype, self.workers)
         counts = count_matrix(corpus, corpus.vocabulary, dtype, self.workers)
-        frequencies = document_frequencies(counts)
-        lexicon = choose((frequencies >= low) & (frequencies <= high))
+        lexicon = choose(self._allowed_terms(counts))
         return lexicon, counts[:, lexicon.vocabulary.ids_in(corpus.vocabulary)]
+
+    def _limits(self, documents: int) -> tuple[float, float]:
+        return _in_documents(self.min_df, documents), _in_documents(self.max_df, documents)
+
+    def _allowed_terms(self, counts: csr_matrix) -> NDArray[np.bool_]:
+        low, high = self._limits(counts.shape[0])
+        frequencies = document_frequencies(counts)
+        return (frequencies >= low) & (frequencies <= high)
 
     def _count(self, source: Source, dtype: DTypeLike) -> csr_matrix:
         return count_matrix(self._read_new(as_texts(source)), self.vocabulary, dtype, self.workers)

@@ -14,7 +14,7 @@ from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.counts.catalogue import Catalogue, Hit, Id
-from fastlm.counts.matrix import cut_evenly
+from fastlm.counts.matrix import cut_evenly, largest_first
 from fastlm.counts.terms import Text
 from fastlm.counts.tfidf import WeightedModel
 from fastlm.counts.weighting import DocumentCuts, Floats
@@ -144,14 +144,18 @@ class LSA(WeightedModel):
         self._require_fitted()
         return self._values.copy()
 
+    @property
+    def topic_sizes(self) -> Floats:
+        """Each topic's share of the squared singular values."""
+        squares = self.singular_values**2
+        return squares / squares.sum()
+
     def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
         """Return each topic's heaviest terms, of either sign, with their entries in V."""
         check_int("topn", topn, 1)
         words, topics = self.vocabulary.words, []
         for column, value in zip(self._terms.T, self._values, strict=True):
-            sizes = np.abs(column)
-            best = np.argpartition(-sizes, min(topn, len(words)) - 1)[:topn]
-            best = best[np.lexsort((best, -sizes[best]))]
+            best = largest_first(np.abs(column), topn)
             topics.append([(words[term], float(column[term] / value)) for term in best])
         return topics
 

@@ -1,0 +1,70 @@
+"""Users' matrices of counts, which may hold anything."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_matrix, csr_matrix
+
+from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
+from fastlm.text.vocabulary import Vocabulary, Word
+
+MAX_COUNT = 2**31 - 1
+
+
+def checked_counts(matrix: Any) -> csr_matrix:
+    """Return a sparse matrix as a tidy copy in int64."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise WrongTypeError(
+            "a matrix must have a row of real counts for each document, "
+            f"not {matrix.dtype}{list(matrix.shape)}"
+        )
+    try:
+        matrix = matrix.copy()
+        if hasattr(matrix, "check_format"):  # SciPy's own loops trust the indices
+            matrix.check_format(full_check=True)
+        cells = matrix.tocoo()
+        cells = coo_matrix((cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape)
+    except ValueError as error:
+        raise InputError(f"the matrix is damaged ({error}): build it again") from error
+    values = cells.data
+    for wrong, fault in (
+        (values < 0, "is negative"),
+        (values != np.floor(values), "is not a whole number"),
+        (values > MAX_COUNT, "is too large"),
+    ):
+        if wrong.any():
+            at = wrong.argmax()
+            raise InputError(
+                f"the count {values[at]:g} in row {cells.row[at]:,}, column {cells.col[at]:,} "
+                f"{fault}: LDA needs how often each word occurs, not weights such as TF-IDF"
+            )
+    counts = cells.tocsr().astype(np.int64)
+    counts.eliminate_zeros()
+    return counts
+
+
+def name_columns(counts: csr_matrix, words: Iterable[Word] | None) -> Vocabulary:
+    """Without `words`, a column's word is its number."""
+    if words is not None and (isinstance(words, str | dict | set) or not np.iterable(words)):
+        raise WrongTypeError(
+            f"`words` must be a list in the order of the columns, not {type(words).__name__}"
+        )
+    listed = list(range(counts.shape[1]) if words is None else words)
+    if len(listed) != counts.shape[1]:
+        raise InputError(f"there are {counts.shape[1]:,} columns and {len(listed):,} `words`")
+    return Vocabulary.of(listed, counts.sum(axis=0).A1)
+
+
+def warn_if_dense_counts(source: object) -> None:
+    """A 2-D array is a source of tokens. With many zeros, it is surely meant as counts."""
+    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu"):
+        return
+    if np.count_nonzero(source) < 0.9 * source.size:
+        warnings.warn(
+            "the rows of a dense array are read as lists of tokens. If they are counts, "
+            "give scipy.sparse.csr_matrix(array)",
+            FastlmWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,49 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import fastlm
+
+
+def page_data(name):
+    return json.loads(re.search(r'json">(.*?)</script>', Path(name).read_text("utf-8"))[1])
+
+
+@pytest.mark.parametrize("method", ["lda", "lsa"])
+def test_the_table_and_a_saved_model(cli, corpus_file, method):
+    run = cli("topics", corpus_file, "--topics", 4, "--method", method, "--save-model", "m.fastlm")
+    header, *rows = map(str.split, run.out.splitlines())
+    assert header == ["topic", "size", "words"] and {len(row) for row in rows} == {12}
+    assert sorted("".join({word[0] for word in row[2:]}) for row in rows) == [*"abcd"]
+    assert cli("topics", "m.fastlm").out == run.out
+    found = json.loads(cli("topics", "m.fastlm", "--json", "--top", 2).out)
+    assert [*map(tuple, found[1]["words"])] == fastlm.load("m.fastlm").topics(2)[1]
+    assert "--seed cannot apply" in cli("topics", "m.fastlm", "--seed", 2).refusal()
+
+
+@pytest.mark.parametrize("method", ["lda", "lsa"])
+def test_the_page_shows_documents_as_they_were_written(cli, sentences, method):
+    lines = ["", *(", ".join(sentence).upper() + "!" for sentence in sentences)]
+    Path("posts.txt").write_text("\r\n".join(lines), "utf-8-sig", newline="")
+    run = cli("topics", "posts.txt", "--topics", 4, "--method", method, "-o", "t.html")
+    assert (run.code, run.out) == (0, "")
+    for topic in page_data("t.html")["topics"]:
+        first = topic["words"][topic["rankings"][-1][0]][0]
+        assert len(topic["documents"]) == 5
+        for number, _, text in topic["documents"]:
+            assert text == lines[number - 1] and text[0] == first[0].upper()
+
+
+def test_mistakes(cli, corpus_file):
+    assert ".html" in cli("topics", corpus_file, "-o", "topics.png").refusal()
+    assert "more topics than words" in cli("topics", corpus_file, "--topics", 41).refusal()
+    assert "--method lda" in cli("topics", corpus_file, "--method", "lsa", "--beta", 1).refusal()
+
+
+def test_chinese_topics_have_no_punctuation(cli):
+    pytest.importorskip("rjieba")
+    Path("zh.txt").write_text("《国王》的王后，国王。\n" * 9, "utf-8")
+    run = cli("topics", "zh.txt", "--tokenizer", "chinese", "--stop-words", "chinese", "--topics", 1)
+    assert run.out.split()[3:] == ["0", "100.0%", "国王", "王后"]
