@@ -11,7 +11,7 @@ from fastlm.cli import options, results
 from fastlm.cli.options import Options, choice, given
 from fastlm.cli.printing import print_json, print_table, report
 
-_OF_LDA = ("sweeps", "tolerance", "alpha", "beta")
+_OF_LDA = ("sweeps", "tolerance", "starts", "alpha", "beta")
 _OF_FILES = ("field", "whole_files", "encoding", "memory", "temp_dir", "workers", "progress")
 
 
@@ -29,6 +29,7 @@ _OF_FILES = ("field", "whole_files", "encoding", "memory", "temp_dir", "workers"
 @click.option("--save-model", metavar="FILE", help="Save the model, to be named before CORPUS.")
 @click.option("--sweeps", type=int, help="The most that LDA's sampler makes.  [default: 1000]")
 @click.option("--tolerance", type=float, help="Stop when 50 sweeps gain less; 0 for never.")
+@click.option("--starts", type=int, help="Try so many, and go on with the best.  [default: 1 to 8]")
 @click.option("--alpha", type=float, help="The prior of a topic in a document.  [default: learnt]")
 @click.option("--beta", type=float, help="The prior of a word in a topic.  [default: learnt]")
 @options.seed

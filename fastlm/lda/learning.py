@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int, check_number
+from fastlm._base.memory import padded
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
 from fastlm.lda.priors import LEAST_PRIOR, MOST_PRIOR
@@ -20,6 +22,8 @@ MAX_TOPICS = 2**16 - 1  # a token's topic takes 16 bits
 _EPOCH = 10  # sweeps between two looks at the counts
 _WARM_UP = 100  # sweeps with the first priors, but at most a quarter of all
 _WINDOW = 5  # epochs, over which the loss is compared and the counts are averaged
+# A start may merge two topics for good and split another. Small jobs can afford to try several.
+_MOST_STARTS, _WORK_OF_STARTS = 8, 1 << 25  # tokens times padded topics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,7 @@ class LdaSettings(WordSettings):
     topic_count: int
     sweeps: int
     tolerance: float
+    starts: int | None
     alpha: float | None
     beta: float | None
     seed: int
@@ -36,48 +41,68 @@ class LdaSettings(WordSettings):
         check_int("topic_count", self.topic_count, 1, MAX_TOPICS)
         check_int("sweeps", self.sweeps, 1, 10**9)
         check_number("tolerance", self.tolerance, 0)
+        if self.starts is not None:
+            check_int("starts", self.starts, 1)
         check_int("seed", self.seed, 0, 2**64 - 1)
         for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
             if prior is not None:
                 check_number(name, prior, LEAST_PRIOR, MOST_PRIOR)
 
 
-def learn(
-    counts: csr_matrix, settings: LdaSettings, progress: bool
-) -> tuple[Topics, tuple[Epoch, ...]]:
+class _Run:
+    """A sampler from one random start, with its priors."""
+
+    def __init__(self, counts: csr_matrix, settings: LdaSettings, start: int) -> None:
+        size, threads = int(settings.topic_count), count_threads(settings.workers)
+        self.sampler = Sampler(counts, size, [settings.seed, start], threads)
+        alpha, beta = _first_priors(self.sampler.size, counts, size)
+        self.alphas = np.full(size, float(settings.alpha or alpha))
+        self.betas = np.full(1, float(settings.beta or beta))
+        self.settings, self.done = settings, 0
+        self.history: list[Epoch] = []
+
+    def advance(self, end: int, bar: Any, learns: bool = True) -> None:
+        """Make an epoch's sweeps, but none past `end`."""
+        started, step, tokens = time.perf_counter(), min(_EPOCH, end - self.done), self.sampler.size
+        self.sampler.sweep(step, self.alphas, self.betas[0], bar)
+        self.done += step
+        documents, words = self.sampler.draws()
+        if learns and self.settings.alpha is None:
+            self.alphas = documents.improve(self.alphas)
+        if learns and self.settings.beta is None:
+            self.betas = words.improve(self.betas)
+        loss = -(documents.log_evidence(self.alphas) + words.log_evidence(self.betas)) / tokens
+        self.history.append(Epoch(loss, step * tokens, time.perf_counter() - started))
+        bar.set_postfix_str(f"sweep {self.done} loss {loss:.4f}", refresh=False)
+
+    def warm_up(self, end: int, bar: Any) -> "_Run":
+        while self.done < end:
+            self.advance(end, bar, learns=False)
+        return self
+
+
+def learn(counts: csr_matrix, settings: LdaSettings, progress: bool) -> tuple[Topics, list[Epoch]]:
     """Return the topics of a matrix of int32 counts, the largest first, and the run's history."""
-    size, sweeps = int(settings.topic_count), int(settings.sweeps)
-    sampler = Sampler(counts, size, settings.seed, count_threads(settings.workers))
-    alpha, beta = _first_priors(sampler.size, counts, size)
-    alphas, betas = (
-        np.full(size, float(settings.alpha or alpha)),
-        np.array([settings.beta or beta], float),
-    )
-    history: list[Epoch] = []
-    warm_up, done, samples = min(_WARM_UP, sweeps // 4), 0, 0
-    sums = np.zeros((counts.shape[1], size), np.float32)
-    total = sweeps * sampler.size
+    size, end, tokens = int(settings.topic_count), int(settings.sweeps), int(counts.sum(dtype="i8"))
+    warm_up = min(_WARM_UP, end // (4 * _EPOCH) * _EPOCH)
+    affordable = max(1, min(_MOST_STARTS, _WORK_OF_STARTS // (tokens * padded(size))))
+    starts = int(settings.starts or affordable) if warm_up else 1
+    total = ((starts - 1) * warm_up + end) * tokens
     with progress_bar("sampling", total=total, unit="tokens", show=progress) as bar:
-        while done < sweeps:
-            started, step = time.perf_counter(), min(_EPOCH, sweeps - done)
-            sampler.sweep(step, alphas, betas[0], bar)
-            done += step
-            documents, words = sampler.draws()
-            if done >= warm_up:
-                alphas = alphas if settings.alpha else documents.improve(alphas)
-                betas = betas if settings.beta else words.improve(betas)
-            loss = -(documents.log_evidence(alphas) + words.log_evidence(betas)) / sampler.size
-            history.append(Epoch(loss, step * sampler.size, time.perf_counter() - started))
-            bar.set_postfix_str(f"sweep {done} loss {loss:.4f}", refresh=False)
-            if sweeps - done < min(_WINDOW * _EPOCH, sweeps / 4):
-                sums += sampler.task.word_counts[:, :size]
+        runs = (_Run(counts, settings, start).warm_up(warm_up, bar) for start in range(starts))
+        run = min(runs, key=lambda run: sum(epoch.loss for epoch in run.history[-2:]))
+        sums, samples = np.zeros((counts.shape[1], size), np.float32), 0
+        while run.done < end:
+            run.advance(end, bar)
+            if end - run.done < min(_WINDOW * _EPOCH, end / 4):
+                sums += run.sampler.task.word_counts[:, :size]
                 samples += 1
-            elif _has_settled(history[warm_up // _EPOCH :], settings.tolerance):
-                sweeps = min(sweeps, done + _WINDOW * _EPOCH)
-                bar.total = sweeps * sampler.size
+            elif _has_settled(run.history[warm_up // _EPOCH :], settings.tolerance):
+                spared = max(0, end - run.done - _WINDOW * _EPOCH)
+                end, bar.total = end - spared, bar.total - spared * tokens
     order = np.argsort(-sums.sum(axis=0, dtype=np.float64), kind="stable")
     means = np.ascontiguousarray(sums[:, order] / samples, np.float32)
-    return Topics(means, alphas[order], float(betas[0])), tuple(history)
+    return Topics(means, run.alphas[order], float(run.betas[0])), run.history
 
 
 def _first_priors(tokens: int, counts: csr_matrix, size: int) -> tuple[float, float]:

@@ -35,6 +35,7 @@ class LDA(Vectorizer):
         topic_count: the number of topics.
         sweeps: the most passes over the tokens.
         tolerance: stop when 50 sweeps lower the loss by less, in nats a token. 0 never stops early.
+        starts: random starts, of which the best goes on. None takes up to 8 for small jobs.
         alpha: the prior of each topic in a document. None learns one for each topic.
         beta: the prior of each word in a topic. None learns it.
         seed: with the same number of `workers`, it gives the same topics.
@@ -48,6 +49,7 @@ class LDA(Vectorizer):
     topic_count: int = 20
     sweeps: int = 1000
     tolerance: float = 0.002
+    starts: int | None = None
     alpha: float | None = None
     beta: float | None = None
     seed: int = 1
@@ -55,7 +57,7 @@ class LDA(Vectorizer):
     @classmethod
     def classic(cls, **settings: Any) -> "LDA":
         """Start from tomotopy's priors and a fixed 500 sweeps, and change the settings given."""
-        return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, **settings})
+        return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, "starts": 1, **settings})
 
     def fit(
         self,
@@ -219,6 +221,6 @@ class LDA(Vectorizer):
         self._topics = Topics.restore(contents, len(self.vocabulary), self.topic_count)
         self._columns = contents.array("columns", np.int64, len(self.vocabulary))
         self._width = int(contents.facts["width"])
-        self._history = tuple(Epoch(*entry) for entry in contents.facts["history"])
+        self._history = [Epoch(*entry) for entry in contents.facts["history"]]
         if not 0 <= self._columns.min() <= self._columns.max() < self._width:
             raise ValueError("a column is out of range")

@@ -24,7 +24,12 @@ class Sampler:
     unit = "tokens"
 
     def __init__(
-        self, counts: csr_matrix, topic_count: int, seed: int, threads: int, shards: int = 0
+        self,
+        counts: csr_matrix,
+        topic_count: int,
+        seed: int | list[int],
+        threads: int,
+        shards: int = 0,
     ) -> None:
         word_totals = counts.sum(axis=0, dtype=np.int64).A1
         self.size, width = int(word_totals.sum()), padded(topic_count)

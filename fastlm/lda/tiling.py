@@ -13,7 +13,7 @@ from fastlm._base.threads import map_slices
 from fastlm._native.topics.records import Tiles
 from fastlm._native.topics.tiles import lay_shard
 
-_LEAST_TOKENS = 1024  # of a tile; with fewer, threads would queue at the rota
+_LEAST_TOKENS = 4096  # of a tile; with fewer, threads would mostly wait for each other
 _MOST_WORK = 1 << 28  # a tile's tokens times the padded topics; Ctrl-C waits for it
 _BATCH = 32
 _TOKENS_PER_DRAW = 2000  # a draw does not count the others of its batch, so they must be few

@@ -45,5 +45,7 @@ def test_mistakes(cli, corpus_file):
 def test_chinese_topics_have_no_punctuation(cli):
     pytest.importorskip("rjieba")
     Path("zh.txt").write_text("《国王》的王后，国王。\n" * 9, "utf-8")
-    run = cli("topics", "zh.txt", "--tokenizer", "chinese", "--stop-words", "chinese", "--topics", 1)
+    run = cli(
+        "topics", "zh.txt", "--tokenizer", "chinese", "--stop-words", "chinese", "--topics", 1
+    )
     assert run.out.split()[3:] == ["0", "100.0%", "国王", "王后"]

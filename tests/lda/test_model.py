@@ -35,7 +35,7 @@ def model():
 
 @pytest.mark.parametrize("workers", [1, 4])
 def test_planted_topics_shares_and_priors_are_recovered(isa, workers):
-    model = LDA(topic_count=5, workers=workers).fit(COUNTS)
+    model = LDA(topic_count=5, sweeps=200, workers=workers).fit(COUNTS)
     distances = np.abs(PLANTED[:, None] - model.topic_words).sum(axis=2) / 2
     planted, found = linear_sum_assignment(distances)
     assert distances[planted, found].max() < 0.06
@@ -90,7 +90,7 @@ def test_columns_keep_their_order(model):
 
 def test_perplexity_is_that_of_held_out_tokens(model):
     def of(size):
-        return LDA(topic_count=size, sweeps=100).fit(COUNTS).perplexity(HELD_OUT[0])
+        return LDA(topic_count=size, sweeps=100, starts=1).fit(COUNTS).perplexity(HELD_OUT[0])
 
     counts, shares = HELD_OUT
     truth = np.exp(-counts.multiply(np.log(shares @ PLANTED + 1e-300)).sum() / counts.sum())

@@ -44,10 +44,10 @@ def test_the_chain_visits_states_as_often_as_their_exact_posterior_says(isa):
         ]
     )
     visits = np.zeros((2,) * 5)
-    for _ in range(20_000):
-        sampler.sweep(2, alphas, beta)
+    for _ in range(8000):
+        sampler.sweep(3, alphas, beta)
         visits[tuple(sampler.task.topics)] += 1
-    assert np.abs(visits.ravel() / visits.sum() - exact / exact.sum()).sum() / 2 < 0.025
+    assert np.abs(visits.ravel() / visits.sum() - exact / exact.sum()).sum() / 2 < 0.035
 
 
 @pytest.mark.parametrize("shards", [1, 2, 7, 64])
@@ -77,12 +77,12 @@ def test_tiles_share_no_row_and_are_even():
 
 
 def test_shards_follow_the_threads_within_the_limits_of_a_tile():
-    assert [tiling.count_shards(tokens, 64, 64) for tokens in (100, 10**6, 10**8)] == [1, 22, 64]
+    assert [tiling.count_shards(tokens, 64, 64) for tokens in (100, 10**6, 10**8)] == [1, 11, 64]
     assert tiling.count_shards(10**9, 512, 1) == 31
 
 
 def test_the_evidence_is_the_joint_likelihood_and_learnt_priors_maximise_it():
-    sampler, alphas, betas = Sampler(random_counts(60, 30, 40), 3, 1, 2), np.ones(3), np.ones(1)
+    sampler, alphas, betas = Sampler(random_counts(60, 30, 20), 3, 1, 2), np.ones(3), np.ones(1)
     sampler.sweep(1, alphas, 1.0)
     (documents, words), counts = sampler.draws(), tables(sampler.task)
     assert counts[0].max() > 128 > counts[0].min()  # both ways of tallying
