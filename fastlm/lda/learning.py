@@ -21,6 +21,7 @@ MAX_TOPICS = 2**16 - 1  # a token's topic takes 16 bits
 
 _EPOCH = 10  # sweeps between two looks at the counts
 _WARM_UP = 100  # sweeps with the first priors, but at most a quarter of all
+_TOKENS_TO_LEARN = 1000  # from fewer, priors run away until one topic takes all
 _WINDOW = 5  # epochs, over which the loss is compared and the counts are averaged
 # A start may merge two topics for good and split another. Small jobs can afford to try several.
 _MOST_STARTS, _WORK_OF_STARTS = 8, 1 << 25  # tokens times padded topics
@@ -61,7 +62,7 @@ class _Run:
         self.settings, self.done = settings, 0
         self.history: list[Epoch] = []
 
-    def advance(self, end: int, bar: Any, learns: bool = True) -> None:
+    def advance(self, end: int, bar: Any, learns: bool) -> None:
         """Make an epoch's sweeps, but none past `end`."""
         started, step, tokens = time.perf_counter(), min(_EPOCH, end - self.done), self.sampler.size
         self.sampler.sweep(step, self.alphas, self.betas[0], bar)
@@ -93,7 +94,7 @@ def learn(counts: csr_matrix, settings: LdaSettings, progress: bool) -> tuple[To
         run = min(runs, key=lambda run: sum(epoch.loss for epoch in run.history[-2:]))
         sums, samples = np.zeros((counts.shape[1], size), np.float32), 0
         while run.done < end:
-            run.advance(end, bar)
+            run.advance(end, bar, learns=tokens >= _TOKENS_TO_LEARN)
             if end - run.done < min(_WINDOW * _EPOCH, end / 4):
                 sums += run.sampler.task.word_counts[:, :size]
                 samples += 1

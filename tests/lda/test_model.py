@@ -82,6 +82,11 @@ def test_text_and_its_matrix_agree_and_empty_documents_keep_their_rows(sentences
     assert model.transform([]).shape == (0, 4)
 
 
+def test_a_handful_of_texts_still_has_its_topics():
+    topics = LDA(topic_count=2).fit(["ox elk", "", "tea jam", "ox elk ox", "jam tea"]).topics(2)
+    assert [{word for word, _ in topic} for topic in topics] == [{"ox", "elk"}, {"tea", "jam"}]
+
+
 def test_columns_keep_their_order(model):
     assert (COUNTS.sum(axis=0) == 0).any() and model.vocabulary.words == list(range(150))
     fewer = LDA(topic_count=2, sweeps=1, min_df=30).fit(COUNTS)
