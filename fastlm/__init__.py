@@ -27,6 +27,7 @@ _HOMES = {
     "Hit": "counts.catalogue",
     "Pruning": "counts.index",
     "LSA": "lsa.model",
+    "LDA": "lda.model",
     "NGram": "ngram.model",
     "TextScore": "ngram.scores",
     "load": "loading",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from fastlm.counts.tfidf import TfIdf as TfIdf
     from fastlm.doc2vec.model import Doc2Vec as Doc2Vec
     from fastlm.glove.model import GloVe as GloVe
+    from fastlm.lda.model import LDA as LDA
     from fastlm.loading import load as load
     from fastlm.lsa.model import LSA as LSA
     from fastlm.ngram.model import NGram as NGram

@@ -24,6 +24,7 @@ _CLASSES = {
     "tfidf": "TfIdf",
     "index": "InvertedIndex",
     "lsa": "LSA",
+    "lda": "LDA",
     "ngram": "NGram",
 }
 

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._native.topics.records import GibbsTask
 from fastlm._native.training.records import (
     Doc2VecTask,
     GloveTask,
@@ -54,3 +55,24 @@ def nearest_rows(
 class GloveWorker:
     def __init__(self, task: GloveTask) -> None: ...
     def train(self, records: NDArray[np.uint8]) -> tuple[float, float]: ...
+
+TOPIC_LANES: int
+
+class GibbsChain:
+    def __init__(self, task: GibbsTask) -> None: ...
+    def allow(self, sweeps: int, alphas: NDArray[np.float32], beta: float) -> None: ...
+
+class GibbsWorker:
+    def __init__(self, chain: GibbsChain) -> None: ...
+    def train(self, tiles: int) -> int: ...
+
+def expect_topics(
+    offsets: NDArray[np.int64],
+    words: NDArray[np.int32],
+    counts: NDArray[np.float32],
+    chances: NDArray[np.float32],
+    alphas: NDArray[np.float32],
+    expected: NDArray[np.float32],
+    passes: int,
+    tolerance: float,
+) -> None: ...

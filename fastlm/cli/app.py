@@ -22,6 +22,7 @@ from fastlm.cli import (
     search,
     stats,
     text,
+    topics,
     vectors,
 )
 from fastlm.cli.printing import printable
@@ -47,7 +48,7 @@ def train() -> None:
     """
 
 
-for _module in (demo, evaluate, info, ngram, plot, search, stats, text, vectors):
+for _module in (demo, evaluate, info, ngram, plot, search, stats, text, topics, vectors):
     for _command in _module.COMMANDS:
         app.add_command(_command)
 for _command in (*embeddings.TRAINERS, *doc2vec.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):

@@ -94,6 +94,19 @@ vocabulary = together(
 )
 
 
+def _count_or_share(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    try:
+        return None if value is None else int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise click.BadParameter("give a number of documents, or a share such as 0.5") from None
+
+
+document_limits = together(
+    click.option("--min-df", callback=_count_or_share, help="Keep terms in so many documents."),
+    click.option("--max-df", callback=_count_or_share, help="And in no more; 0.5 is half."),
+)
+
+
 def take_reading(options: Options) -> Options:
     """Move the `reading` options out of `options`, except `workers`, which models take too."""
     taken = take(options, *_READING)

@@ -30,13 +30,6 @@ _OWNERS = {
 }
 
 
-def _count_or_share(context: click.Context, option: click.Parameter, value: str | None) -> Any:
-    try:
-        return None if value is None else int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        raise click.BadParameter("give a number of documents, or a share such as 0.5") from None
-
-
 _terms = together(
     click.option(
         "--tf", help="raw, relative, log, augmented, boolean or log-average.  [default: log]"
@@ -46,8 +39,7 @@ _terms = together(
     click.option("--solver", type=choice("auto", "exact", "randomized"), help="Of LSA."),
     click.option("--iterations", type=int, help="Of the randomised solver.  [default: 6]"),
     options.seed,
-    click.option("--min-df", callback=_count_or_share, help="Keep terms in so many documents."),
-    click.option("--max-df", callback=_count_or_share, help="And in no more; 0.5 is half."),
+    options.document_limits,
     options.vocabulary,
 )
 
