@@ -35,8 +35,7 @@ class FastTextSettings(Word2VecSettings):
 
     def recipe(self, edition: int) -> tuple[bool, bool]:
         # An unseen word has no output row to add.
-        centered = self.objective == "negative" if self.center is None else self.center
-        return self.combine == "sum", centered
+        return self.combine == "sum", bool(self.center)
 
     def lay_out(
         self, words: Vocabulary, before: Weights | None = None, from_fasttext: bool = False

@@ -27,6 +27,7 @@ class Kind(NamedTuple):
 
 WORDS = Kind(700, 1.5, 2e5)
 NODES = Kind(2100, 16.0, 2e4)  # they have less to learn, and no negatives that pull one way
+BAG_SETTLING = 6.0  # a row is only a part of each input that pulls it
 
 
 class Load(NamedTuple):
@@ -56,13 +57,11 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     return SharedRows(matrix, shares, int(interval - run.between_checks / 2))
 
 
-def share_bags(bags: Bags, row_count: int, load: Load, run: Run) -> tuple[SharedBags, Load]:
-    """A composed input is private for one run. Also return the load on the rows behind them."""
-    sizes, pulls = np.diff(bags.offsets), load.updates * run.between_checks * run.rate
-    writes: Any = np.bincount(bags.rows, np.repeat(load.writes, sizes), row_count)
-    updates: Any = np.bincount(bags.rows, np.repeat(load.updates, sizes) * bags.weights, row_count)
-    shares = _shares(pulls / load.kind.settling, run.threads)
-    return SharedBags(bags, shares), Load(load.kind, writes, updates)
+def share_bags(bags: Bags, load: Load, run: Run) -> SharedBags:
+    """A composed input is private for one run, and a row is pulled by all inputs that have it."""
+    updates = np.bincount(bags.rows, np.repeat(load.updates, np.diff(bags.offsets)))
+    pulls: Any = updates * run.between_checks * run.rate / BAG_SETTLING
+    return SharedBags(bags, _shares(pulls, run.threads)[bags.rows])
 
 
 def _shares(pulls: Float64s, threads: int) -> Float32s:

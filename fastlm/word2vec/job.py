@@ -21,7 +21,8 @@ from fastlm.word2vec.steps import Steps, plan_steps
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
-BAG_RUN_SIZE = 256  # so that the rows of a run's bags stay in cache, and few changes are in flight
+BAG_RUN_SIZES = (32, 256)  # the rows of a run's bags should stay in cache
+BAGS_IN_FLIGHT = 2048  # tokens in the runs of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
 
@@ -51,22 +52,24 @@ class Word2VecJob:
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
         shares = kept / max(kept.sum(), 1e-300)
-        steps = plan_steps(settings, state.vocabulary.counts, shares, self.first_rate)
+        bags, threads = weights.bags(), count_threads(settings.workers)
+        counts = state.vocabulary.counts
+        steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
         self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
         context, cbow = settings.mean_context, settings.architecture == "cbow"
         work = (settings.predictions + other_work) * steps.meetings.sum() + context
         work *= weights.inputs.shape[1]
-        bags, threads = weights.bags(), count_threads(settings.workers)
         if bags is not None:
             work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]
-        self._plan_chunks(threads, work, RUN_SIZE if bags is None else BAG_RUN_SIZE)
+        bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, *BAG_RUN_SIZES))
+        self._plan_chunks(threads, work, RUN_SIZE if bags is None else bag_run)
 
         centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
         run = Run(self.threads, self.first_rate, centres, per_run)
         (inputs, outputs), shared_bags = _loads(settings, steps, shares), None
-        if bags is not None:  # a run writes each of its bags at most once
-            inputs = inputs._replace(writes=shares)
-            shared_bags, inputs = share_bags(bags, len(weights.inputs), inputs, run)
+        if bags is not None:  # private rows behind them would be stale twice over
+            shared_bags = share_bags(bags, inputs, run)
+            inputs = inputs._replace(writes=inputs.writes[:0])
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
             text=Text(corpus.ids, corpus.offsets, lottery, *windows, self.run_size),
@@ -123,16 +126,17 @@ class Word2VecJob:
 
 def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:
     """Reckon the load on the input and output rows, from each word's share of the centres."""
-    group = max(steps.centres, 1 + (settings.architecture == "cbow"))
-    # In CBOW a row has a part in many means, but moves each by only that part.
-    writes, pulls = shares * (settings.mean_context / group + 1.5), shares * settings.predictions
-    inputs = Load(WORDS, writes, pulls)
+    cbow, context = settings.architecture == "cbow", settings.mean_context
+    group = max(steps.centres, 1 + cbow)
+    # A mean is shorter than its rows, so it settles more slowly. A tree's many nodes make up for it.
+    ease = 0.5 if cbow and settings.objective == "negative" else 1
+    inputs = Load(WORDS, shares * (context / group + 1.5), shares * context * ease)
     if settings.objective == "hierarchical":
         return inputs, Load(NODES, steps.meetings, steps.meetings * settings.predictions)
     # A word that is not the centre is mostly known for that already, and so is pulled less.
     pulls = 3 * shares if settings.objective == "softmax" else steps.meetings / 2
     writes = shares + (steps.meetings - shares) / group
-    return inputs, Load(WORDS, writes, pulls * settings.predictions)
+    return inputs, Load(WORDS, writes, pulls * settings.predictions * ease)
 
 
 def _subsampling(

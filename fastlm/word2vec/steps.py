@@ -30,8 +30,18 @@ class Steps(NamedTuple):
     untrained_loss: float
 
 
-def plan_steps(settings: Word2VecSettings, counts: Int64s, shares: Float64s, rate: float) -> Steps:
-    """`shares` holds each word's share of the centres."""
+def plan_steps(
+    settings: Word2VecSettings,
+    counts: Int64s,
+    shares: Float64s,
+    rate: float,
+    composed: bool = False,
+) -> Steps:
+    """`shares` holds each word's share of the centres.
+
+    Inputs that are `composed` share fewer negatives: all the words that a negative meets in a run
+    would push their common rows the same way.
+    """
     at_once = int(np.clip(STEP_RATE / rate / 2, 1, 2**20))
     if settings.objective == "softmax":
         return Steps(None, 0, at_once, np.ones(len(counts)), math.log(len(counts)))
@@ -48,13 +58,13 @@ def plan_steps(settings: Word2VecSettings, counts: Int64s, shares: Float64s, rat
         return Steps(NegativeSampling(table, size, 2, 1), 0, 1, meetings, loss)
     # A dominating word is in a set several times.
     predictions, context = STEP_RATE / rate / max(1, meetings.max()), settings.mean_context
-    centres = int(np.clip(predictions // min(context, 8), 1, CENTRES))
+    centres = int(np.clip(predictions // min(context, 8), 1, 2 if composed else CENTRES))
     # Splitting a step is slow, so the rare one whose windows are all at their widest may go over.
     fitting = (
         math.inf if centres * 2 * settings.window <= 1.3 * predictions else predictions // centres
     )
     centres = 2 if settings.architecture == "cbow" else centres
-    objective = NegativeSampling(table, size, POOL, USES)
+    objective = NegativeSampling(table, size, POOL, 1 if composed else USES)
     return Steps(objective, centres, int(np.clip(fitting, 1, 2**20)), meetings, loss)
 
 

@@ -96,8 +96,8 @@ class Twin:
         before = np.array([weights[bag] @ rows[members[bag]] for bag in bags])
         self.inputs = before.copy()
         yield
-        for bag, change in zip(bags, shares[:, None] * (self.inputs - before), strict=True):
-            rows[members[bag]] += change
+        for bag, change in zip(bags, self.inputs - before, strict=True):
+            rows[members[bag]] += shares[bag, None] * change
         self.inputs = rows
 
     def context(self, centre):

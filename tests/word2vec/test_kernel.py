@@ -137,7 +137,7 @@ def test_agrees_on_bags_of_more_rows_than_are_added_at_once(isa):
     bags = Bags(np.arange(words + 1) * 70, members, np.full(len(rows), 1 / 70, np.float32))
     (matrix := aligned_zeros(*rows.shape))[:] = rows
     inputs = task.inputs._replace(matrix=matrix)
-    assert_agrees(task._replace(inputs=inputs, bags=SharedBags(bags, np.ones(words, np.float32))))
+    assert_agrees(task._replace(inputs=inputs, bags=SharedBags(bags, bags.weights * 70)))
 
 
 def test_a_trace_names_the_rows_that_training_changes(isa):

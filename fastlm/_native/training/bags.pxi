@@ -1,5 +1,5 @@
 # Inputs that are bags of rows. A run composes each of its distinct inputs once, and trains that
-# like any row. Then every row of the bag takes the whole change, so their mean moves by as much.
+# like any row. Then every row of the bag takes the change, so their mean moves by as much.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -95,7 +95,7 @@ cdef class Composer:
             at, end = self.offsets[bag], self.offsets[bag + 1]
             while at < end:
                 n = self.point(rows, at, end)
-                self.ops.add_mixes(rows, n, pair, 1, simd.Mix(&self.shares[bag], 0, 0))
+                self.ops.add_mixes(rows, n, pair, 1, simd.Mix(&self.shares[at], 1, 0))
                 at += n
         self.rows.count(self.ops, self.centres)
         self.count = self.centres = 0

@@ -31,7 +31,7 @@ class Bags(NamedTuple):
 
 class SharedBags(NamedTuple):
     bags: Bags
-    shares: NDArray[np.float32]  # of what a run has changed in each input, that its rows take
+    shares: NDArray[np.float32]  # for each of `bags.rows`, of what a run has changed in its input
 
 
 class NegativeSampling(NamedTuple):
