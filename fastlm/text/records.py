@@ -27,19 +27,21 @@ def refuse_records(file: str) -> None:
         )
 
 
-def read_field(file: str, field: str, encoding: str, **others: str) -> Iterator[Any]:
+def read_field(
+    file: str, field: str, encoding: str, option: str = "field", **others: str
+) -> Iterator[Any]:
     """Yield the text or tokens of each record or, with `others`, a tuple of that and them.
 
-    The keyword of each other field is the option that named it, such as `id_field`.
+    `option` named the field, and each other field's keyword named that one, such as `id_field`.
     """
-    names = {"field": field, **others}
+    names = {option: field, **others}
     form = Form(has_headings([field]), 1, _DELIMITERS, has_documents=True, is_exact=True)
     table = open_table(file, encoding, form, list(dict.fromkeys(names.values())))
     if not table.header:
         if (first := next(tidy(table.rows), None)) is None:
             return
         table.rows = [first]  # for the error to show
-    places = [table.place(name, option) for option, name in names.items()]
+    places = [table.place(name, named_by) for named_by, name in names.items()]
     pick, place, last, width = itemgetter(*places), places[0], max(places), len(table.header)
     for number, cells in table.rows:
         if len(cells) != width:

@@ -110,7 +110,7 @@ class SourceReader:
         if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
             return self._of_paths(source, in_spans)
         if self.field is not None and hasattr(source, "columns"):
-            return self._of_items(_pick(source, self.field, "the table"))
+            return self._of_items(pick_field(source, self.field, "the table"))
         # A table or a dict would be read as its column names.
         is_table = (
             hasattr(source, "columns") or hasattr(source, "nnz") or isinstance(source, Mapping)
@@ -219,9 +219,9 @@ def _gathered(texts: Iterable[str]) -> Iterator[str]:
     yield "".join(waiting)
 
 
-def _pick(record: Any, field: str, name: str) -> Any:
+def pick_field(record: Any, field: str, name: str, option: str = "field") -> Any:
     if not hasattr(record, "keys") or field not in record:
-        raise InputError(f"{name} has no `field` called {field!r}")
+        raise InputError(f"{name} has no `{option}` called {field!r}")
     if getattr(record[field], "columns", None) is not None:
         raise InputError(f"{name} has several columns called {field!r}")
     return record[field]
@@ -230,7 +230,7 @@ def _pick(record: Any, field: str, name: str) -> Any:
 def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
     for number, record in enumerate(records, 1):
         is_path = isinstance(record, os.PathLike)
-        yield record if is_path else _pick(record, field, f"item {number:,} of the source")
+        yield record if is_path else pick_field(record, field, f"item {number:,} of the source")
 
 
 def _add_tokens(block: Block, tokens: Any, number: int) -> None:

@@ -1,0 +1,100 @@
+"""fastText's lines, in which any word that starts with a prefix is a label."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.errors import InputError, SettingError
+from fastlm.text.encoder import Encoded, Resources, sort_by_count, tally
+from fastlm.text.vocabulary import Vocabulary
+
+PREFIX = "__label__"
+
+_STEP_TOKENS = 1 << 20
+_JOINED = re.compile("[,;].")
+
+
+def check_prefix(prefix: str) -> None:
+    if not isinstance(prefix, str) or prefix.split() != [prefix]:
+        raise SettingError(f"`label_prefix` must be a text without spaces, not {prefix!r}")
+
+
+def example_line(prefix: str) -> str:
+    return f"'{prefix}sport The match ended in a draw'"
+
+
+class LineCutter:
+    """Takes the labels out of a line before a tokeniser can cut them up."""
+
+    def __init__(self, prefix: str) -> None:
+        literal = re.escape(prefix)  # a pattern that starts with it is searched for far faster
+        self._split = re.compile(rf"{literal}(?<!\S{literal})(\S*)\s?").split
+
+    def __call__(self, line: str) -> tuple[str, list[str]]:
+        if not isinstance(line, str):  # for the corpus to refuse
+            return line, []
+        parts = self._split(line)
+        return "".join(parts[::2]), parts[1::2]
+
+
+def check_names(names: list[str], ids: Int32s, prefix: str) -> None:
+    """Refuse labels that a wrong separator has made. `ids` are their occurrences."""
+    joined = np.array([bool(_JOINED.search(name)) for name in names], bool)
+    if "" in names:
+        fault = f"{prefix!r} stands alone, without a label"
+    elif 2 * np.count_nonzero(joined[ids]) > len(ids):
+        fault = f"the label {(prefix + names[joined.argmax()])[:60]!r} runs into what follows it"
+    else:
+        return
+    raise InputError(f"{fault}. Each line must be like {example_line(prefix)}")
+
+
+def find_labels(encoded: Encoded, prefix: str) -> tuple[Int64s, list[str], Int32s, Int64s]:
+    """Return the types that are labels, their names, and as CSR each line's places among them."""
+    ids, offsets, vocabulary = encoded
+    types = _starting_with(vocabulary, prefix.encode())
+    numbers = np.full(len(vocabulary), -1, np.int32)
+    numbers[types] = np.arange(len(types))
+    is_label = numbers >= 0
+    found = [np.flatnonzero(is_label.take(ids[part])) + part.start for part in _steps(len(ids))]
+    places = np.concatenate(found)
+    names = [str(word).removeprefix(prefix) for word in vocabulary.take(types)]
+    return types, names, numbers[ids[places]], np.searchsorted(places, offsets)
+
+
+def _starting_with(vocabulary: Vocabulary, start: bytes) -> Int64s:
+    types = np.flatnonzero(np.diff(vocabulary.offsets) >= len(start))
+    for place, byte in enumerate(start):
+        types = types[vocabulary.text[vocabulary.offsets[types] + place] == byte]
+    return types
+
+
+def _steps(tokens: int) -> Iterator[slice]:
+    return (slice(at, at + _STEP_TOKENS) for at in range(0, max(1, tokens), _STEP_TOKENS))
+
+
+def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resources) -> Encoded:
+    """Return what would have been read without these types and lines."""
+    ids, offsets, vocabulary = encoded
+    stays = np.ones(len(vocabulary), bool)
+    stays[types] = False
+    starts, ends = offsets[lines], offsets[lines + 1]
+    removed = np.zeros(len(offsets), np.int64)  # tokens of the line before each offset
+    with resources.spools() as (spool, _):
+        for part in _steps(len(ids)):
+            kept = stays.take(ids[part])
+            near = slice(np.searchsorted(ends, part.start), np.searchsorted(starts, part.stop))
+            if len(starts[near]):
+                cuts = np.column_stack([starts[near], ends[near]]).ravel() - part.start
+                runs = np.diff(cuts.clip(0, len(kept)), prepend=0, append=len(kept))
+                kept &= np.repeat(np.arange(len(runs)) % 2 == 0, runs)
+            np.add.at(removed, offsets.searchsorted(np.flatnonzero(~kept) + part.start, "right"), 1)
+            spool.extend(ids[part][kept])
+        ids = spool.finish()
+    counts = tally(ids, len(vocabulary)) if (ends > starts).any() else vocabulary.counts * stays
+    counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
+    offsets = np.delete(offsets - removed.cumsum(), lines + 1)
+    ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
+    return Encoded(ids, offsets, counted.take(np.arange(np.count_nonzero(counts))))

@@ -1,0 +1,203 @@
+"""Reads texts with their labels: from fastText's lines, from tables, or from Python."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.container import is_container
+from fastlm._base.decoding import read_lines
+from fastlm._base.errors import FastlmWarning, InputError, SettingError
+from fastlm._base.files import display_name, format_suffix
+from fastlm.tables.delimited import HEADER_ROWS
+from fastlm.text import label_lines
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Resources
+from fastlm.text.label_lines import PREFIX, LineCutter, example_line
+from fastlm.text.labels import Labels, labels_in_cell
+from fastlm.text.records import holds_records, read_field
+from fastlm.text.sources import Source, as_texts, list_files, pick_field
+from fastlm.text.spans import can_reread
+from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+
+_NONE = np.zeros(0, np.int64)
+
+
+class Labelled(NamedTuple):
+    """Text i of `corpus` has the `classes` at `ids[offsets[i]:offsets[i + 1]]`: one at least."""
+
+    corpus: Corpus
+    classes: list[Any]
+    ids: Int32s
+    offsets: Int64s
+
+    def require_choice(self) -> None:
+        """Refuse texts that a classifier can learn nothing from."""
+        if len(self.classes) < 2:
+            raise InputError(
+                f"all {len(self.corpus):,} texts have the one label {self.classes[0]!r}: a "
+                "classifier needs examples of two labels at least"
+            )
+        if not self.corpus.token_count:
+            raise InputError(f"all {len(self.corpus):,} texts are empty: they have only labels")
+
+
+def read_labelled(
+    source: Source,
+    labels: Any = None,
+    *,
+    tokenizer: TokenizerLike | None = None,
+    workers: int = -1,
+    progress: bool = False,
+    text_field: str | None = None,
+    label_field: str | None = None,
+    label_prefix: str = PREFIX,
+    encoding: str = "utf-8",
+) -> Labelled:
+    """Read any source once. Texts without a label are left out, with one warning."""
+    label_lines.check_prefix(label_prefix)
+    if labels is not None and label_field is not None:
+        raise SettingError("give only one of `labels` and `label_field`")
+    options = {"workers": workers, "progress": progress, "encoding": encoding}
+    reader = _Reader(tokenizer, label_prefix, text_field, label_field, options)
+    if isinstance(source, str | os.PathLike) and is_container(source):
+        source = Corpus.load(source, tokenizer=tokenizer)
+    if labels is None:
+        corpus, found, label_types = reader.read(source)
+    else:
+        found, label_types = Labels.of(labels), _NONE
+        corpus = reader.corpus(source, text_field)
+    if len(corpus) != len(found.offsets) - 1:
+        raise InputError(
+            f"there are {len(corpus):,} texts and {len(found.offsets) - 1:,} labels: give one "
+            "label, or one list of labels, for each text"
+        )
+    name = display_name(source) if isinstance(source, str | os.PathLike) else "the source"
+    if not found.classes:
+        raise InputError(
+            f"{name} has no labels in its {len(corpus):,} texts. Each line must be like "
+            f"{example_line(label_prefix)}. For other data, set `label_prefix`, or name a table's "
+            "`text_field` and `label_field`, or in Python give the labels beside the texts"
+        )
+    bare = np.flatnonzero(np.diff(found.offsets) == 0)
+    if len(lost := bare[np.diff(corpus.offsets)[bare] > 0]):
+        warnings.warn(
+            f"{name}: left out {len(lost):,} of {len(corpus) - len(bare) + len(lost):,} texts for "
+            f"having no label. The first is number {lost[0] + 1:,}",
+            FastlmWarning,
+            stacklevel=3,
+        )
+    if len(bare) or len(label_types):
+        resources = Resources.of(workers, None, None)
+        encoded = label_lines.leave_out(corpus.encoded, label_types, bare, resources)
+        corpus = Corpus.holding(encoded, corpus.tokenizer)
+    return Labelled(corpus, found.classes, found.ids, np.delete(found.offsets, bare + 1))
+
+
+@dataclass
+class _Reader:
+    tokenizer: TokenizerLike | None
+    prefix: str
+    text_field: str | None
+    label_field: str | None
+    options: dict[str, Any]
+
+    def corpus(self, source: Any, field: str | None = None) -> Corpus:
+        return Corpus.of(source, tokenizer=self.tokenizer, field=field, **self.options)
+
+    def read(self, source: Any) -> tuple[Corpus, Labels, Int64s]:
+        """Return the texts, their labels, and the types of the corpus that are labels."""
+        if isinstance(source, Corpus):
+            if source.labels is None:
+                return self._of_tokens(source)
+            names, (ids, offsets, _) = source.labels.vocabulary.words, source.labels.encoded
+            return self.corpus(source), Labels.tidy(names, ids, offsets), _NONE
+        if hasattr(source, "columns") or isinstance(source, Mapping):
+            texts, labels = self._pick(source, "the table")
+            return self.corpus(as_texts(texts)), Labels.of(labels), _NONE
+        if isinstance(source, str | os.PathLike):
+            return self._of_files(source, [source])
+        if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
+            return self._of_files(source, source)
+        first = list(islice(items := iter(source), 1)) if np.iterable(source) else []
+        source = chain(first, items) if first else source
+        if first and isinstance(first[0], Mapping):
+            records = enumerate(source, 1)
+            return self._of_pairs(self._pick(record, f"item {n:,}") for n, record in records)
+        if first and isinstance(first[0], str) and not self._keeps_labels:
+            lines = chain([first[0].removeprefix("\ufeff")], items)
+            return self._of_pairs(map(LineCutter(self.prefix), lines), True)
+        return self._of_tokens(source)
+
+    @property
+    def _keeps_labels(self) -> bool:
+        """Whether a label comes out of the tokeniser as it went in."""
+        tokenizer = Tokenizer.of(self.tokenizer)
+        return tokenizer.name == "whitespace" and not tokenizer.phrases
+
+    @property
+    def _fields(self) -> tuple[str, str]:
+        return self.text_field or "text", self.label_field or "label"
+
+    def _pick(self, record: Any, name: str) -> tuple[Any, Any]:
+        text, label = self._fields
+        return (
+            pick_field(record, text, name, "text_field"),
+            pick_field(record, label, name, "label_field"),
+        )
+
+    def _of_files(self, source: Any, paths: Iterable[Any]) -> tuple[Corpus, Labels, Int64s]:
+        files = {file: self._is_table(file) for path in paths for file in list_files(path)}
+        if self._keeps_labels and not any(files.values()):
+            return self._of_tokens(source)
+        pairs = (self._rows(f) if is_table else self._lines(f) for f, is_table in files.items())
+        return self._of_pairs(chain.from_iterable(pairs), not any(files.values()))
+
+    def _is_table(self, file: str) -> bool:
+        """A .tsv file may also be fastText's lines, with a tab after the label."""
+        if self.text_field or self.label_field or holds_records(file):
+            return True
+        if format_suffix(file) != ".tsv" or not can_reread(file):
+            return False
+        head = list(islice(read_lines(file, self.options["encoding"]), HEADER_ROWS))
+        has_header = any(self._fields[0] in line.lower().split("\t") for line in head)
+        return has_header or not any(self.prefix in line for line in head)
+
+    def _lines(self, file: str) -> Iterator[tuple[str, list[str]]]:
+        return map(LineCutter(self.prefix), read_lines(file, self.options["encoding"]))
+
+    def _rows(self, file: str) -> Iterator[tuple[Any, Any]]:
+        text_field, label_field = self._fields
+        encoding = self.options["encoding"]
+        rows = read_field(file, text_field, encoding, "text_field", label_field=label_field)
+        # Joined files repeat their header.
+        return (
+            (row[0], labels_in_cell(row[1], self.prefix)) for row in rows if row != self._fields
+        )
+
+    def _of_tokens(self, source: Any) -> tuple[Corpus, Labels, Int64s]:
+        corpus = self.corpus(source)
+        types, names, ids, offsets = label_lines.find_labels(corpus.encoded, self.prefix)
+        label_lines.check_names(names, ids, self.prefix)
+        return corpus, Labels.tidy(names, ids, offsets), types
+
+    def _of_pairs(
+        self, pairs: Iterable[tuple[Any, Any]], are_lines: bool = False
+    ) -> tuple[Corpus, Labels, Int64s]:
+        values = []
+
+        def texts() -> Iterator[Any]:
+            for text, value in pairs:
+                values.append(value)
+                yield text
+
+        corpus, labels = self.corpus(as_texts(texts())), Labels.of(values)
+        if are_lines:
+            nameless = [""] * any("" in names for names in values)
+            label_lines.check_names(labels.classes + nameless, labels.ids, self.prefix)
+        return corpus, labels, _NONE
