@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from fastlm._base.errors import InputError
+from fastlm.classifier.scores import score_predictions
+from fastlm.text.labels import Labels
+
+
+def test_single_labels_match_scikit_learn():
+    metrics = pytest.importorskip("sklearn.metrics")
+    truth, said = np.random.default_rng(1).integers(0, 4, (2, 200))
+    scores = score_predictions(Labels.of(truth), said, np.arange(4))
+    assert scores.precision == scores.recall == metrics.accuracy_score(truth, said)
+    assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, said, average="macro"))
+    found = [(s.precision, s.recall, s.f1, s.support) for s in scores.labels.values()]
+    np.testing.assert_allclose(
+        np.transpose(found), metrics.precision_recall_fscore_support(truth, said)
+    )
+    assert scores.confusions == dict(np.ndenumerate(metrics.confusion_matrix(truth, said)))
+
+
+def test_several_labels_unknown_ones_and_no_prediction():
+    truth = Labels.of([["a", "b"], ["c", "new"], ["new"], ["b"]])
+    scores = score_predictions(truth, np.array([[0, 2], [1, 0], [0, 1], [-1, -1]]), "abc")
+    assert (scores.texts, scores.skipped, scores.precision, scores.recall) == (3, 1, 1 / 4, 1 / 4)
+    assert scores.labels == {"a": (1, 2, 1), "b": (0, 1, 2), "c": (0, 1, 1)}
+    assert scores.confusions == {("b", None): 2, ("a", "a"): 1, ("c", "b"): 1}
+
+
+def test_a_file_spells_integer_labels_as_text():
+    assert score_predictions(Labels.of(["7", "10"]), np.array([0, 1]), [7, 10]).f1 == 1
+
+
+def test_other_labels_are_an_error():
+    with pytest.raises(InputError, match="like 'a', and the texts have ones like 'x'"):
+        score_predictions(Labels.of(["x"]), np.array([0]), ["a", "b"])
