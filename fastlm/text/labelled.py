@@ -1,6 +1,7 @@
 """Reads texts with their labels: from fastText's lines, from tables, or from Python."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from fastlm.text.sources import Source, as_texts, list_files, pick_field
 from fastlm.text.spans import can_reread
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 
+_HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
 _NONE = np.zeros(0, np.int64)
 
 
@@ -79,8 +81,9 @@ def read_labelled(
         )
     name = display_name(source) if isinstance(source, str | os.PathLike) else "the source"
     if not found.classes:
+        fault = f"has no labels in its {len(corpus):,} texts" if len(corpus) else "is empty"
         raise InputError(
-            f"{name} has no labels in its {len(corpus):,} texts. Each line must be like "
+            f"{name} {fault}. Each line must be like "
             f"{example_line(label_prefix)}. For other data, set `label_prefix`, or name a table's "
             "`text_field` and `label_field`, or in Python give the labels beside the texts"
         )
@@ -153,20 +156,20 @@ class _Reader:
 
     def _of_files(self, source: Any, paths: Iterable[Any]) -> tuple[Corpus, Labels, Int64s]:
         files = {file: self._is_table(file) for path in paths for file in list_files(path)}
-        if self._keeps_labels and not any(files.values()):
+        are_lines = not any(files.values())
+        if self._keeps_labels and are_lines and not any(map(holds_records, files)):
             return self._of_tokens(source)
         pairs = (self._rows(f) if is_table else self._lines(f) for f, is_table in files.items())
-        return self._of_pairs(chain.from_iterable(pairs), not any(files.values()))
+        return self._of_pairs(chain.from_iterable(pairs), are_lines)
 
     def _is_table(self, file: str) -> bool:
-        """A .tsv file may also be fastText's lines, with a tab after the label."""
-        if self.text_field or self.label_field or holds_records(file):
+        """People also give fastText's lines the suffixes of delimited text."""
+        if self.text_field or self.label_field:
             return True
-        if format_suffix(file) != ".tsv" or not can_reread(file):
-            return False
+        if format_suffix(file) not in (".csv", ".tsv") or not can_reread(file):
+            return holds_records(file)
         head = list(islice(read_lines(file, self.options["encoding"]), HEADER_ROWS))
-        has_header = any(self._fields[0] in line.lower().split("\t") for line in head)
-        return has_header or not any(self.prefix in line for line in head)
+        return any(map(_HEADER.search, head)) or not any(self.prefix in line for line in head)
 
     def _lines(self, file: str) -> Iterator[tuple[str, list[str]]]:
         return map(LineCutter(self.prefix), read_lines(file, self.options["encoding"]))

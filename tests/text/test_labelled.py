@@ -46,6 +46,7 @@ def test_every_source_gives_the_same(tmp_path, tokenizer):
     (tmp_path / "a.txt").write_text("\ufeff" + "\r\n\r\n".join(LINES), "utf-8")
     (tmp_path / "a.txt.gz").write_bytes(gzip.compress("\n".join(LINES).encode()))
     (tmp_path / "lines.tsv").write_text("\n".join(line.replace(" ", "\t", 1) for line in LINES))
+    (tmp_path / "lines.csv").write_text("\n".join(LINES))
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, RECORDS)))
     rows = [("Label", "Text"), *zip(LABELS, TEXTS, strict=True)]
     write_table(tmp_path / "a.csv", [["A title"], *rows], ";")

@@ -22,8 +22,8 @@ def test_each_code_is_the_nearest_centroid(isa, width):
 
 def test_the_error_is_near_the_least_possible():
     matrix = normal(40_000, 2)
-    # For 256 points in a plane of unit normals, theory gives 4.03 / 256 for each column.
-    assert ((quantise(matrix, 2)[:] - matrix) ** 2).mean() < 1.08 * 4.03 / 256
+    # For 256 points in a plane of unit normals, theory gives 4.03 / 256 for each row.
+    assert ((quantise(matrix, 2)[:] - matrix) ** 2).sum(1).mean() < 1.06 * 4.03 / 256
 
 
 @pytest.mark.parametrize("with_norms", [False, True])
