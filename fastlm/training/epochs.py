@@ -16,7 +16,7 @@ class Epoch:
     """An entry of a model's `history`."""
 
     loss: float
-    """The mean over the epoch: nats per prediction for Word2Vec, cost per cell for GloVe."""
+    """The mean over the epoch: nats per prediction or per labelled text; for GloVe, cost per cell."""
     tokens: int
     """Tokens read, before subsampling. For GloVe, cells."""
     seconds: float

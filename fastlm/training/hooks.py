@@ -7,6 +7,7 @@ from typing import Any
 
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.files import PathLike, check_writable, same_file
+from fastlm._base.rescue import WRITE_FAILURES, fail, rescue
 from fastlm.training.epochs import Epoch
 
 Callback = Callable[[Any, Epoch], object]
@@ -30,3 +31,13 @@ class Hooks:
         paths += [source] if isinstance(source, str | os.PathLike) else []
         if any(same_file(self.checkpoint, path) for path in paths):
             raise SettingError("the `checkpoint` would be written over the corpus: name another")
+
+    def after_epoch(self, model: Any, epoch: Epoch) -> None:
+        """Save the checkpoint, and then call back."""
+        if self.checkpoint is not None:
+            try:
+                model.save(self.checkpoint)
+            except WRITE_FAILURES as error:
+                fail(error, rescue(self.checkpoint, [("checkpoint", model.save)]))
+        for callback in self.callbacks:
+            callback(model, epoch)

@@ -3,15 +3,27 @@
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from fastlm._base.errors import FastlmWarning
 from fastlm._base.progress import progress_bar
 from fastlm.training.epochs import Crew, Epoch, Job, epoch_random
-from fastlm.training.state import State
 
 
-def train(state: State[Any], job: Job, after_epoch: Callable[[Epoch], int], progress: bool) -> None:
+class Trainable(Protocol):
+    """What the loop needs of a model's state. Its `settings` have `epochs` and a `seed`."""
+
+    settings: Any
+    history: tuple[Epoch, ...]
+
+    @property
+    def run(self) -> tuple[Epoch, ...]:
+        """The epochs of the latest run."""
+
+    def require_finite(self) -> None: ...
+
+
+def train(state: Trainable, job: Job, after_epoch: Callable[[Epoch], int], progress: bool) -> None:
     """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
     epochs, crew = state.settings.epochs, Crew(job)
     size = job.size * max(0, epochs - len(state.run))

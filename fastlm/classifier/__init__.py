@@ -1,0 +1,1 @@
+"""A text classifier, which also runs fastText's models."""

@@ -1,0 +1,87 @@
+"""Chooses a classifier's features from its training texts."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._native.classifier.texts import count_rows, fold_words
+from fastlm._native.isa import kernels
+from fastlm._native.text.tokens import Types
+from fastlm.classifier.features import END, Features, texts_of
+from fastlm.classifier.settings import ClassifierSettings
+from fastlm.text.corpus import Corpus
+from fastlm.text.labelled import Labelled
+from fastlm.text.vocabulary import Vocabulary
+
+_BLOCK_BYTES = 1 << 17
+
+
+def text_sizes(corpus: Corpus) -> Any:
+    """Estimate the bytes of each text, which its features follow."""
+    words = corpus.vocabulary
+    per_token = 1 + np.diff(words.offsets) @ words.counts.astype(float) / corpus.token_count
+    return (np.diff(corpus.offsets) + 1) * per_token
+
+
+def cut_evenly(texts: Int64s, costs: Any, limit: float) -> list[Int64s]:
+    """Cut texts into consecutive blocks that each cost about `limit`."""
+    return np.split(texts, np.flatnonzero(np.diff(np.cumsum(costs) // limit)) + 1)
+
+
+def choose_features(
+    settings: ClassifierSettings, data: Labelled, more_words: Vocabulary | None = None
+) -> Features:
+    corpus, grams = data.corpus, settings.grams
+    types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
+    if settings.fold:
+        text, cuts, owners = fold_words(types.text, types.offsets)
+        (pieces := Types()).merge(text, cuts, types.counts[owners])
+        types = Vocabulary(*pieces.arrays()).by_count()
+    words, _, stopped = settings.choose_words(types, corpus.tokenizer)
+    words = _with_end(words, len(corpus))
+    if more_words is not None:
+        kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
+        words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
+    every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
+    if settings.weighting == "mean" and not grams.buckets:
+        return every
+    counts = _count(every, corpus, settings)
+    of_buckets = counts[len(words) :]
+    buckets = np.flatnonzero(of_buckets).astype(np.uint32)
+    if settings.weighting == "mean":
+        return replace(every, buckets=buckets)
+    buckets = buckets[of_buckets[buckets] >= int(__import__("os").environ.get("MINDF", 1))]
+    if len(buckets) > (most := settings.most_buckets(len(data.classes))):
+        least = np.partition(of_buckets[buckets], -most - 1)[-most - 1]
+        buckets = buckets[of_buckets[buckets] > least]
+    holders = np.concatenate([counts[: len(words)], of_buckets[buckets]])
+    idf = 1 + np.log((1 + len(corpus)) / (1.0 + holders))
+    return replace(every, buckets=buckets, idf=idf.astype(np.float16))
+
+
+def _with_end(words: Vocabulary, texts: int) -> Vocabulary:
+    """Put the end of a text among the words, by its count."""
+    if (there := words.find(END)) is not None:
+        words = words.take(np.delete(np.arange(len(words)), there))
+    at = int(np.count_nonzero(words.counts > texts))
+    start = words.offsets[at]
+    text = np.concatenate([words.text[:start], np.frombuffer(END.encode(), "u1"), words.text[start:]])
+    offsets = np.concatenate([words.offsets[: at + 1], words.offsets[at:] + len(END)])
+    return Vocabulary(text, offsets, np.insert(words.counts, at, texts))
+
+
+def _count(features: Features, corpus: Corpus, settings: ClassifierSettings) -> NDArray[np.uint32]:
+    """Count the texts that have each row. A mean only needs to know if there are any."""
+    table, texts, counts = features.table, texts_of(corpus), np.zeros(len(features), np.uint32)
+
+    def entries(block: Int64s) -> Int32s:
+        return kernels().Bagger(table).bags(texts, block, settings.weighting == "tfidf")[0]
+
+    blocks = cut_evenly(np.arange(len(corpus)), text_sizes(corpus), _BLOCK_BYTES)
+    for found in map_in_threads(entries, blocks, count_threads(settings.workers)):
+        count_rows(found, counts)
+    return counts

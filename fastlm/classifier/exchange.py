@@ -1,0 +1,142 @@
+"""A classifier to and from fastText's file."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastlm._base.arrays import Float32s
+from fastlm._base.errors import InputError, SettingError
+from fastlm._base.memory import require_memory
+from fastlm._native.classifier.records import Grams
+from fastlm.classifier.features import Features
+from fastlm.classifier.network import Network, take_rows
+from fastlm.classifier.settings import ClassifierSettings
+from fastlm.classifier.tree import fasttext_order
+from fastlm.text.label_lines import PREFIX
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.training.settings import MAX_VECTOR_SIZE
+from fastlm.vectors.fasttext_file import MAX_N, FastTextFile, Header
+from fastlm.vectors.fasttext_table import readable
+from fastlm.vectors.quantised import Quantised
+from fastlm.word2vec.settings import MAX_NEGATIVE
+
+_LOSSES = {"softmax": "softmax", "ova": "ova", "hierarchical": "hs", "negative": "ns"}
+_MOST = 2**31 - 1  # of a setting in the file
+
+
+def settings_of(header: Header) -> dict[str, Any]:
+    """fastText checks none of its settings, so a file may have some that it never used."""
+    has_ngrams = header.max_n >= max(1, header.min_n)
+    return {
+        "objective": {loss: name for name, loss in _LOSSES.items()}[header.loss],
+        "vector_size": min(header.vector_size, MAX_VECTOR_SIZE),
+        "epochs": max(header.epochs, 1),
+        "min_count": max(header.min_count, 0),
+        "negative": min(max(header.negative, 1), MAX_NEGATIVE),
+        "word_ngrams": min(max(header.word_ngrams, 1), MAX_N),
+        "min_n": max(header.min_n, 0) if has_ngrams else 0,
+        "max_n": header.max_n if has_ngrams else 0,
+        "buckets": header.buckets,
+    }
+
+
+def network_of(file: FastTextFile, name: str, grams: Grams, prefix: str, mapped: bool) -> Network:
+    """Unless it is `mapped`, the network keeps no hold on the file."""
+    words, own = readable(file.words, name)
+    labels, _ = readable(file.labels, name)
+    if len(labels) < len(file.labels):
+        raise InputError(f"{name} is damaged: a label is empty, or there twice. Copy it again")
+    if file.pruned is None:
+        buckets = places = np.arange(grams.buckets)
+    else:
+        buckets, firsts = np.unique(file.pruned[:, 0], return_index=True)
+        places = file.pruned[firsts, 1]
+    features = Features(grams, words, buckets[buckets < grams.buckets].astype(np.uint32))
+    inputs = file.inputs
+    if not (mapped or isinstance(inputs, Quantised)):
+        require_memory(inputs.nbytes, f"the rows of {name}", "open it with `mmap`")
+    if file.pruned is not None or len(words) < len(file.words):
+        inputs = take_rows(inputs, np.concatenate([own, len(file.words) + places]))
+    if len(features) < inputs.shape[0]:  # its settings use no bucket
+        inputs = take_rows(inputs, np.arange(len(features)))
+    if inputs is file.inputs and not (mapped or isinstance(inputs, Quantised)):
+        inputs = inputs.copy()
+    objective, count = settings_of(file.header)["objective"], len(labels)
+    with np.errstate(all="ignore"):
+        outputs = file.outputs[_output_order(objective, count)]
+    names = [label.removeprefix(prefix) or label for label in labels.words]
+    names = names if len(set(names)) == count else list(labels.words)
+    features = replace(features, is_pruned=True)  # a dense file lacks no bucket
+    return Network(features, inputs, outputs, objective, names, labels.counts)
+
+
+def output_rows(network: Network) -> Float32s:
+    """Return them as fastText has them."""
+    if network.outputs is None:
+        return np.eye(len(network.labels), dtype=np.float32)
+    return network.outputs[_output_order(network.objective, len(network.labels))]
+
+
+def _output_order(objective: str, labels: int) -> Any:
+    return fasttext_order(labels) if objective == "hierarchical" else np.arange(labels)
+
+
+def check_exportable(settings: ClassifierSettings, tokenizer: Tokenizer) -> None:
+    obstacles = {
+        '`weighting` to "mean"': settings.weighting != "mean",
+        "`fold` to False": settings.fold,
+        "`stop_words` to None": settings.stop_words is not None and len(str(settings.stop_words)),
+        '`tokenizer` to "whitespace"': tokenizer.name != "whitespace" or tokenizer.phrases,
+    }
+    if changes := [change for change, applies in obstacles.items() if applies]:
+        raise SettingError(
+            f"fastText would not give this model's predictions: set {' and '.join(changes)} and "
+            "train again, as Classifier.classic does, or save a .fastlm file"
+        )
+
+
+def file_of(network: Network, settings: ClassifierSettings) -> FastTextFile:
+    features, grams, inputs = network.features, network.features.grams, network.inputs
+    header = Header(
+        vector_size=inputs.shape[1],
+        window=5,
+        epochs=min(settings.epochs or 1, _MOST),
+        min_count=min(settings.min_count, _MOST),
+        negative=settings.negative,
+        word_ngrams=grams.word_ngrams if grams.buckets else 1,
+        loss=_LOSSES[network.objective],
+        model="supervised",
+        buckets=grams.buckets,
+        min_n=grams.min_n,
+        max_n=grams.max_n if grams.buckets else 0,
+        update_rate=100,
+        sample=1e-4,
+    )
+    pruned, rows = None, inputs if isinstance(inputs, Quantised) else _EveryRow(features, inputs)
+    if isinstance(inputs, Quantised) and len(features.buckets) < grams.buckets:
+        pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")
+    labels = Vocabulary.of([PREFIX + str(label) for label in network.labels], network.counts)
+    tokens = int(features.words.counts.sum() + network.counts.sum())
+    return FastTextFile(header, features.words, labels, tokens, pruned, rows, output_rows(network))
+
+
+@dataclass(frozen=True)
+class _EveryRow:
+    """The words' rows and then one for every bucket, made a slice at a time."""
+
+    features: Features
+    inputs: Float32s
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.features.words) + self.features.grams.buckets, self.inputs.shape[1]
+
+    def __getitem__(self, part: slice) -> Float32s:
+        words, (start, stop, _) = len(self.features.words), part.indices(self.shape[0])
+        places = self.features.ngram_rows.of_bucket[max(0, start - words) : max(0, stop - words)]
+        rows = np.concatenate([np.arange(start, min(stop, words)), places])
+        matrix = np.zeros((len(rows), self.shape[1]), np.float32)
+        matrix[rows >= 0] = self.inputs[rows[rows >= 0]]
+        return matrix

@@ -1,0 +1,195 @@
+"""What a classifier does once it is trained."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.checks import check_int, check_number
+from fastlm._base.errors import FastlmWarning, InputError, SettingError
+from fastlm.classifier.exchange import output_rows
+from fastlm.classifier.prediction import Predictors
+from fastlm.classifier.reading import unsegmented_is_fine
+from fastlm.classifier.scores import ClassifierScores, score_predictions
+from fastlm.classifier.state import ClassifierState
+from fastlm.text.label_lines import PREFIX
+from fastlm.text.labelled import Labelled, read_labelled
+from fastlm.text.labels import Labels
+from fastlm.text.model import TextModel
+from fastlm.text.sources import Source
+from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.vectors.subwords import ComposedRows, Subwords
+from fastlm.vectors.table import VectorTable
+from fastlm.vectors.wordvectors import WordVectors
+
+
+@dataclass(kw_only=True, eq=False)
+class FittedClassifier(TextModel):
+    """The half of `Classifier` that predicts.
+
+    `texts` are strings, lists of tokens or a `Corpus`. One string alone gives one result alone.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._predictors: Predictors | None
+        self.adopt(None)
+
+    def adopt(self, state: ClassifierState | None) -> Any:
+        """Show another state, and return the one before."""
+        before, self._state, self._predictors = getattr(self, "_state", None), state, None
+        self._adopt(state and state.lexicon)
+        return before
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_predictors": None}
+
+    @property
+    def state(self) -> ClassifierState:
+        """All that the model has learnt."""
+        self._require_fitted()
+        assert self._state is not None
+        return self._state
+
+    def _ready(self) -> Predictors:
+        if self._predictors is None:
+            self._predictors = Predictors(self.state.network, self.state.tokenizer)
+        return self._predictors
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        return self.state.network.classes
+
+    @property
+    def label_counts(self) -> Int64s:
+        """How many training texts had each of `classes_`."""
+        return self.state.network.counts[np.argsort(self.state.network.places)]
+
+    def predict(self, texts: Any) -> Any:
+        """Return the likeliest label of each text."""
+        if isinstance(texts, str):
+            return self._ready().rank_one(texts, 1, 0.0)[0][0]
+        return self._ready().classes[self._ready().rank(texts, 1, 0.0, self.workers)[0][:, 0]]
+
+    def predict_top(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
+        """Return a list of labels for each text, the best first, and a list of their chances.
+
+        They are the `topn` likeliest, or all for -1, of those with a chance of `threshold` or more.
+        """
+        _check_choice(topn, threshold)
+        if isinstance(texts, str):
+            return self._ready().rank_one(texts, topn, threshold)
+        places, chances = self._ready().rank(texts, topn, threshold, self.workers)
+        labels, values = self._ready().classes[places].tolist(), chances.tolist()
+        if threshold:
+            for text, count in enumerate((places >= 0).sum(1).tolist()):
+                del labels[text][count:], values[text][count:]
+        return labels, values
+
+    def rank(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Int32s, Float32s]:
+        """Return the same as two matrices. Labels are places in `classes_`, and then -1."""
+        _check_choice(topn, threshold)
+        return self._ready().rank(texts, topn, threshold, self.workers)
+
+    def predict_proba(self, texts: Any) -> Float32s:
+        """Return a row for each text, with the chance of each of `classes_`."""
+        chances = self._ready().chances(texts, self.workers)
+        return chances[0] if isinstance(texts, str) else chances
+
+    def text_vectors(self, texts: Any) -> Float32s:
+        """Return the weighted sum of each text's rows."""
+        vectors = self._ready().vectors(texts, self.workers)
+        return vectors[0] if isinstance(texts, str) else vectors
+
+    def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
+        """Return the share of texts whose likeliest label is right. An unknown label is a miss."""
+        truth, best = Labels.of(labels), self.rank(texts)[0][:, 0]
+        if len(best) != len(truth.offsets) - 1 or not len(best):
+            raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
+        known = {str(label): place for place, label in enumerate(self.classes_.tolist())}
+        true = np.array([known.get(str(label), -1) for label in truth.classes], np.int64)
+        owners = np.repeat(np.arange(len(best)), np.diff(truth.offsets))
+        hits = np.bincount(owners, true[truth.ids] == best[owners], len(best))
+        return float(np.average(hits, weights=sample_weight))
+
+    def evaluate(
+        self,
+        source: Source,
+        labels: Any = None,
+        *,
+        topn: int = 1,
+        threshold: float = 0.0,
+        text_field: str | None = None,
+        label_field: str | None = None,
+        label_prefix: str = PREFIX,
+        encoding: str = "utf-8",
+        progress: bool = False,
+    ) -> ClassifierScores:
+        """Score `predict_top` on labelled texts, which are given as to `fit`."""
+        _check_choice(topn, threshold)
+        options = text_field, label_field, label_prefix, encoding, progress
+        data = self._read_labelled(source, labels, self.state.tokenizer, *options)
+        scores = score_predictions(data, self.rank(data.corpus, topn, threshold)[0], self.classes_)
+        if scores.skipped:
+            warnings.warn(
+                f"left out {scores.skipped:,} of {len(data.corpus):,} texts, since the model "
+                "knows none of their labels",
+                FastlmWarning,
+                stacklevel=2,
+            )
+        return scores
+
+    def _read_labelled(
+        self, source: Any, labels: Any, tokenizer: TokenizerLike | None, *options: Any
+    ) -> Labelled:
+        if isinstance(source, Labelled):
+            return source
+        names = "text_field", "label_field", "label_prefix", "encoding", "progress"
+        named = dict(zip(names, options, strict=True))
+        with unsegmented_is_fine(self.settings.max_n > 0):
+            return read_labelled(source, labels, tokenizer=tokenizer, workers=self.workers, **named)
+
+    @property
+    def is_quantised(self) -> bool:
+        """Whether the input rows are kept as codes."""
+        return not isinstance(self.state.network.inputs, np.ndarray)
+
+    @property
+    def input_weights(self) -> Float32s:
+        """The row of each word, and then of each bucket that has one."""
+        return self.state.network.dense_inputs()
+
+    @property
+    def output_weights(self) -> Float32s:
+        """The row of each label, the most frequent first, or of each node of fastText's tree."""
+        return output_rows(self.state.network)
+
+    def subword_rows(self, word: str) -> Int32s:
+        """Return a word's own row if it has one, and the row of each character n-gram or -1."""
+        features = self.state.network.features
+        own, (rows, _) = features.words.find(word), features.ngram_rows.of_words(Vocabulary.of([word]))
+        return rows if own is None else np.insert(rows, 0, own)
+
+    @property
+    def vectors(self) -> WordVectors:
+        """The mean of each word's own row and those of its character n-grams."""
+        features, matrix = self.state.network.features, self.input_weights
+        subwords = Subwords(features.ngram_rows, matrix, np.zeros(matrix.shape[1], np.float32))
+        rows = ComposedRows(subwords, features.words, np.arange(len(features.words), dtype="i4"))
+        table = VectorTable(features.words, rows, subwords)
+        return WordVectors.of_table(table, self.state.tokenizer)
+
+
+def _check_choice(topn: int, threshold: float) -> None:
+    """The usual values pass at once: the general checks take as long as a short text."""
+    if type(topn) is not int or topn < 1:
+        check_int("topn", topn, -1)
+        if topn == 0:
+            raise SettingError("`topn` must be at least 1, or -1 for all labels; not 0")
+    if type(threshold) is not float or not 0 <= threshold <= 1:
+        check_number("threshold", threshold, 0, 1)

@@ -1,0 +1,144 @@
+"""All that a classifier has learnt. Each run gets a new state, so a failure needs no undoing."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fastlm._base.arrays import Float32s
+from fastlm._base.container import Contents
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.threads import count_threads, map_slices
+from fastlm.classifier.census import choose_features
+from fastlm.classifier.features import Features
+from fastlm.classifier.network import Network
+from fastlm.classifier.settings import ClassifierSettings
+from fastlm.text.labelled import Labelled
+from fastlm.text.lexicon import Lexicon
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import fingerprint_of
+from fastlm.training.epochs import Epoch, diverged
+from fastlm.training.weights import fill_uniform
+from fastlm.vectors.wordvectors import WordVectors
+
+_WORKED_OUT = ("objective", "vector_size", "epochs", "learning_rate")
+_CHECKED_FLOATS = 1 << 17
+
+
+@dataclass(eq=False)
+class ClassifierState:
+    settings: Any  # `ClassifierSettings`, with the automatic values worked out
+    tokenizer: Tokenizer
+    network: Network
+    history: tuple[Epoch, ...] = ()
+    fingerprint: str = ""  # of the data; a model that cannot be resumed has none
+    weights: list[Float32s] = field(default_factory=list)  # the network's, padded, during a run
+    origin: tuple[Any, ...] | None = None  # how to map its file again
+
+    @staticmethod
+    def start(
+        chosen: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
+    ) -> "ClassifierState":
+        if pretrained is not None:
+            _check_pretrained(pretrained, chosen, data)
+        settings = chosen.for_data(data, None if pretrained is None else pretrained.vector_size)
+        more_words = None if pretrained is None else pretrained.vocabulary
+        features = choose_features(settings, data, more_words)
+        counts = np.bincount(data.ids)
+        order = np.argsort(-counts, kind="stable")
+        inputs, outputs, weights = _blank(len(features), len(order), settings.vector_size)
+        if outputs is not None:  # the words are enough to tell the dimensions apart
+            random, threads = np.random.default_rng(settings.seed), count_threads(settings.workers)
+            fill_uniform(inputs[: len(features.words)], 1 / inputs.shape[1], random, threads)
+        if pretrained is not None:
+            rows = pretrained.vocabulary.ids_in(features.words)
+            inputs[rows[rows >= 0]] = pretrained.matrix[rows >= 0]
+        labels = [data.classes[label] for label in order]
+        network = Network(features, inputs, outputs, str(settings.objective), labels, counts[order])
+        tokenizer = data.corpus.tokenizer
+        return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights)
+
+    def resumed(self, chosen: ClassifierSettings, data: Labelled) -> "ClassifierState":
+        """Return a copy for the rest of the run."""
+        old = self.network
+        if not self.fingerprint:
+            raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
+        if _fingerprint(data) != self.fingerprint or sorted(old.labels) != data.classes:
+            raise InputError("these are not the texts and labels of the checkpoint: give the same")
+        size = None if old.outputs is None else old.outputs.shape[1]
+        inputs, outputs, weights = _blank(len(old.features), len(old.labels), size)
+        inputs[:] = old.dense_inputs()
+        if outputs is not None:
+            outputs[:] = old.outputs
+        kept = {name: getattr(chosen, name) or getattr(self.settings, name) for name in _WORKED_OUT}
+        network = replace(old, inputs=inputs, outputs=outputs)
+        settings = replace(chosen, **kept)
+        return replace(self, settings=settings, network=network, weights=weights, origin=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"weights": []}
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.network.features.words, self.tokenizer, self.network.features.stopped)
+
+    @property
+    def run(self) -> tuple[Epoch, ...]:
+        return self.history
+
+    def require_finite(self) -> None:
+        def check(values: Float32s) -> bool:
+            def part(at: slice) -> bool:
+                return bool(np.isfinite(values[at]).all())
+
+            threads = count_threads(self.settings.workers)
+            return all(map_slices(part, len(values), _CHECKED_FLOATS, threads))
+
+        if not all(check(matrix.ravel()) for matrix in self.weights):
+            raise diverged("some weights are not finite")
+
+    def store(self, contents: Contents) -> None:
+        self.require_finite()
+        self.network.store(contents)
+        contents.facts.update(history=list(map(asdict, self.history)), data=self.fingerprint)
+        contents.facts["worked_out"] = {name: getattr(self.settings, name) for name in _WORKED_OUT}
+
+    @staticmethod
+    def restore(contents: Contents, chosen: ClassifierSettings, words: Lexicon) -> "ClassifierState":
+        facts, features = contents.facts, Features.restore(contents, words.vocabulary, words.stopped)
+        history = tuple(
+            Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
+        )
+        settings, network = replace(chosen, **facts["worked_out"]), Network.restore(contents, features)
+        return ClassifierState(settings, words.tokenizer, network, history, facts["data"])
+
+
+def _blank(
+    rows: int, labels: int, size: int | None
+) -> tuple[Float32s, Float32s | None, list[Float32s]]:
+    """Return input and output rows of zeros, and the padded matrices that they are views of."""
+    require_memory(
+        4 * (rows + labels) * padded(size or labels),
+        f"the weights of {rows:,} features",
+        "lower `vector_size` or `buckets`, or raise `min_count`",
+    )
+    inputs = aligned_zeros(rows, size or labels)
+    if size is None:
+        return inputs[:, :labels], None, [inputs]
+    outputs = aligned_zeros(labels, size)
+    return inputs[:, :size], outputs[:, :size], [inputs, outputs]
+
+
+def _fingerprint(data: Labelled) -> str:
+    return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)
+
+
+def _check_pretrained(vectors: WordVectors, settings: ClassifierSettings, data: Labelled) -> None:
+    if not isinstance(vectors, WordVectors):
+        raise WrongTypeError("`pretrained` must be WordVectors, as from WordVectors.load")
+    if settings.vector_size not in (None, vectors.vector_size):
+        raise SettingError(
+            f"the `pretrained` vectors have {vectors.vector_size} dimensions: "
+            f"set `vector_size` to that, not {settings.vector_size}"
+        )
