@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options
-from fastlm.cli.options import choice, switch, take
+from fastlm.cli import classifier, options
+from fastlm.cli.options import choice, given, switch, take
 from fastlm.cli.printing import figure, print_json, print_table
+
+_FOR_CLASSIFIERS = ("topn", "threshold", "plot", "workers", *options.LABELLING)
 
 
 @click.command()
@@ -18,20 +20,39 @@ from fastlm.cli.printing import figure, print_json, print_table
 @switch("case-insensitive", "Match words in any case.  [default: on]")
 @switch("count-unknown", "Count items with an unknown word as failed, not as left out.")
 @click.option("--method", type=choice("3cosadd", "3cosmul"), help="For analogies.")
-@click.option("--set-encoding", default="utf-8", help="Of the sets.  [default: utf-8]")
+@click.option("--set-encoding", help="Of the sets.  [default: utf-8]")
 @click.option(
     "--columns",
     metavar="A,B,...",
     help="Headings or numbers: two words and a score, or four words.",
 )
+@options.ranking
+@options.labelling
+@click.option("--plot", metavar="FILE", help="Draw a classifier's confusions: .png, .svg or .pdf.")
+@options.workers
 @options.as_json
-def evaluate(sets: tuple[str, ...], set_encoding: str, as_json: bool, **rest: Any) -> None:
-    """Score vectors on analogy and word similarity sets.
+def evaluate(sets: tuple[str, ...], as_json: bool, **rest: Any) -> None:
+    """Score vectors on analogy and word similarity sets, or a classifier on labelled texts.
 
     \b
     fastlm evaluate vectors.txt questions-words.txt wordsim353.tsv
     fastlm evaluate vectors.txt ratings.csv --columns left,right,mean
+    fastlm evaluate model.fastlm test.txt --plot confusions.png
     """
+    path, labelled = rest["vector_file"], take(rest, *_FOR_CLASSIFIERS)
+    if not classifier.holds_classifier(path):
+        if labelled:
+            raise click.UsageError(f"`{min(labelled)}` is for a classifier, and {path} is none")
+        _score_vectors(sets, rest.pop("set_encoding") or "utf-8", as_json, rest)
+        return
+    encodings = take(rest, "encoding", "set_encoding").values()
+    if others := sorted(given(rest).keys() - {"vector_file"}):
+        raise click.UsageError(f"`{others[0]}` is about word vectors, and {path} is a classifier")
+    labelled["encoding"] = [None, *encodings][-1]
+    classifier.score(path, sets, as_json, given(labelled))
+
+
+def _score_vectors(sets: tuple[str, ...], set_encoding: str, as_json: bool, rest: Any) -> None:
     from fastlm._base.errors import InputError
     from fastlm.evaluate.sets import holds_similarities, read_rows
     from fastlm.text.sources import list_files

@@ -60,20 +60,25 @@ field = click.option("--field", metavar="NAME", help="The key of JSON, or the co
 workers = click.option("--workers", type=int, help="Threads.  [default: all cores]")
 sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
 
+tokenizer = click.option(
+    "--tokenizer", help="whitespace (the default), words, characters or chinese."
+)
+progress = click.option(
+    "--progress/--no-progress",
+    default=None,
+    callback=_progress,
+    help="Show progress bars.  [default: on a terminal]",
+)
+
 plain_reading = together(
-    click.option("--tokenizer", help="whitespace (the default), words, characters or chinese."),
+    tokenizer,
     field,
     click.option("--whole-files", is_flag=True, default=None, help="Each file is one document."),
     encoding,
     click.option("--memory", help="A budget for counting, such as 4GB."),
     click.option("--temp-dir", metavar="FOLDER", help="For data that does not fit the budget."),
     workers,
-    click.option(
-        "--progress/--no-progress",
-        default=None,
-        callback=_progress,
-        help="Show progress bars.  [default: on a terminal]",
-    ),
+    progress,
 )
 phrases = together(
     click.option("--phrases", is_flag=True, default=None, help="Learn phrases, and join them."),
@@ -179,6 +184,30 @@ def read_vectors(options: Options) -> "WordVectors":
         return fastlm.WordVectors.load(options.pop("vector_file"), binary=binary, **form)
     except fastlm.InputError as error:  # --binary is about the output
         raise fastlm.InputError(str(error).replace("`binary`", "`binary_input`")) from error
+
+
+labelling = together(
+    click.option("--text-field", metavar="NAME", help="Of a table or JSON.  [default: text]"),
+    click.option("--label-field", metavar="NAME", help="Of a table or JSON.  [default: label]"),
+    click.option("--label-prefix", metavar="TEXT", help="Of other lines.  [default: __label__]"),
+)
+LABELLING = ("text_field", "label_field", "label_prefix")
+
+ranking = together(
+    click.option(
+        "--topn", "--top", type=int, help="Labels for each text; -1 for all.  [default: 1]"
+    ),
+    click.option("--threshold", type=float, help="The least probability of a label.  [default: 0]"),
+)
+
+
+def read_classifier(path: str) -> Any:
+    model = fastlm.load(path)
+    if (kind := getattr(model, "kind", "vectors")) != "classifier":
+        raise fastlm.InputError(
+            f"{path} holds a saved {kind}, not a classifier: see 'fastlm train classifier'"
+        )
+    return model
 
 
 vector_output = together(

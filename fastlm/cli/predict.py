@@ -1,0 +1,94 @@
+"""fastlm predict."""
+
+import os
+from typing import Any
+
+import click
+
+import fastlm
+from fastlm.cli import options
+from fastlm.cli.options import choice, take
+
+_BATCH_PREDICTIONS = 1 << 16
+
+
+@click.command()
+@click.argument("model_file", metavar="MODEL")
+@click.argument("files", metavar="[TEXT]...", nargs=-1)
+@options.ranking
+@click.option("--probabilities", is_flag=True, help="Print each label's after it.")
+@click.option(
+    "--keep",
+    metavar="LABEL",
+    multiple=True,
+    help="Print just the lines that get this label, as they are. May be repeated.",
+)
+@click.option(
+    "--field",
+    "--text-field",
+    metavar="NAME",
+    help="The key of JSON lines, or the column of a table.  [default: text]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON lines, with any input record.")
+@click.option("-o", "--output", metavar="FILE", default="-", help="[default: standard output]")
+@options.encoding
+@click.option("--errors", type=choice("strict", "replace"), help="replace: read any bytes.")
+@options.workers
+def predict(
+    model_file: str,
+    files: tuple[str, ...],
+    keep: tuple[str, ...],
+    probabilities: bool,
+    as_json: bool,
+    output: str,
+    **rest: Any,
+) -> None:
+    """Label each line of files or of standard input, in order.
+
+    \b
+    fastlm predict model.fastlm texts.txt --top 3 --probabilities
+    fastlm predict lid.176.ftz pages.jsonl.gz --keep de --threshold 0.8 -o german.jsonl.gz
+    """
+    from fastlm._base.files import write_bytes
+    from fastlm._base.threads import count_threads
+    from fastlm.cli.batches import Batch, Input
+    from fastlm.cli.predictions import Formatter
+
+    if keep and probabilities and not as_json:
+        raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
+    reading = take(rest, "encoding", "errors")
+    inputs = [Input(file, rest["field"], **reading) for file in _list(files or ("-",))]
+    if keep and (table := next((one.file for one in inputs if one.is_table), None)):
+        raise click.UsageError(f"--keep copies lines, and {table} is a table: give JSON lines")
+    options.check_outputs([output], [model_file, *files])
+    threads = count_threads(-1 if rest["workers"] is None else rest["workers"])
+    model = options.read_classifier(model_file).set_params(workers=1)
+    classes, ranking = model.classes_.tolist(), take(rest, "topn", "threshold")
+    formatter = Formatter(classes, keep, probabilities, as_json)
+    width = model.rank([""], **ranking)[0].shape[1]  # a bad option is refused before any input
+
+    def work(batch: Batch) -> bytes:
+        return formatter(batch, *model.rank(batch.texts[:-1].split("\n"), **ranking)).encode()
+
+    with write_bytes(output) as file:
+        for one in inputs:
+            for result in one.map(work, max(1, _BATCH_PREDICTIONS // width), threads):
+                file.write(result)
+                if output == "-":
+                    file.flush()
+
+
+def _list(names: tuple[str, ...]) -> list[str]:
+    from fastlm.text.sources import list_files
+
+    try:
+        return [file for name in names for file in list_files(name)]
+    except FileNotFoundError as error:
+        if " " not in error.filename or os.sep in error.filename:
+            raise
+        raise fastlm.InputError(
+            f"no file is called {error.filename[:60]!r}: pipe a text in, as with echo"
+        ) from error
+
+
+COMMANDS = [predict]

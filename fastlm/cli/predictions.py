@@ -1,0 +1,129 @@
+"""Predictions as lines of output. Pieces are looked up and joined, with no Python for each line."""
+
+import json
+import warnings
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Float32s, Int32s
+from fastlm._base.errors import FastlmWarning, SettingError
+from fastlm.cli.batches import Batch
+from fastlm.cli.printing import printable
+from fastlm.tables.table import some
+from fastlm.text.label_lines import PREFIX
+
+Pieces = NDArray[np.object_]
+"""Strings, with a row for each line. In a table of them the last is empty, for the place -1."""
+
+_KEYS = frozenset({"labels", "probabilities"})
+
+
+def _table(strings: Sequence[str]) -> Pieces:
+    return np.array([*strings, ""], object)
+
+
+# Six decimals come from two small tables.
+_THOUSANDTHS = _table([f"{number / 1000:.3f}" for number in range(1001)])
+_MILLIONTHS = _table([f"{number:03}" for number in range(1000)])
+
+
+class Formatter:
+    """Spells what a model predicted: `ids` has a row of places in `classes`, ending in any -1."""
+
+    def __init__(
+        self, classes: list[Any], keep: Sequence[str], probabilities: bool, as_json: bool
+    ) -> None:
+        self._probabilities, self._as_json, self._has_warned = probabilities, as_json, False
+        self._names = _table(list(map(_as_json if as_json else printable, classes)))
+        self._kept = _mark(classes, keep) if keep else None
+
+    def __call__(self, batch: Batch, ids: Int32s, chances: Float32s) -> str:
+        kept = slice(None) if self._kept is None else self._kept[ids].any(1)
+        if self._as_json:
+            return _join(self._objects(batch, ids, chances)[kept])
+        if self._kept is not None:
+            lines = compress(_split(batch), np.asarray(kept).tolist())
+            return "\n".join([*lines, ""])
+        cells = [self._names[ids]]
+        if self._probabilities:
+            cells += [_where(ids >= 0, "\t"), *_decimals(ids, chances)]
+        return _join(_side_by_side(_listed(ids, "\t", cells), "\n"))
+
+    def _objects(self, batch: Batch, ids: Int32s, chances: Float32s) -> Pieces:
+        labels = _listed(ids, ", ", [self._names[ids]])
+        figures = _listed(ids, ", ", _decimals(ids, chances))
+        parts = self._openings(batch), '"labels": [', labels, '], "probabilities": [', figures
+        return _side_by_side(*parts, "]}\n")
+
+    def _openings(self, batch: Batch) -> Pieces | str:
+        """A record is passed on as it was spelt. So is a kept text, which has lost its place."""
+        if batch.records is not None:
+            starts = list(map(self._opened, _split(batch), batch.records))
+        elif self._kept is not None:
+            starts = [
+                f'{{"text": {_as_json(line.removesuffix(chr(13)))}, ' for line in _split(batch)
+            ]
+        else:
+            return "{"
+        return np.array(starts, object)[:, None]
+
+    def _opened(self, line: str, record: dict[str, Any]) -> str:
+        if not _KEYS.isdisjoint(record):
+            if not self._has_warned:
+                self._has_warned = True
+                message = f"the predictions replace the records' own {some(_KEYS & record.keys())}"
+                warnings.warn(message, FastlmWarning, stacklevel=2)
+            record = {key: value for key, value in record.items() if key not in _KEYS}
+            line = json.dumps(record)
+        return line.strip()[:-1] + ", " if record else "{"
+
+
+def _mark(classes: list[Any], names: Sequence[str]) -> NDArray[np.bool_]:
+    places = {str(label): place for place, label in enumerate(classes)}
+    marks = np.zeros(len(classes) + 1, bool)
+    for name in names:
+        if (place := places.get(name, places.get(name.removeprefix(PREFIX)))) is None:
+            raise SettingError(
+                f"`keep` names {name!r}, which is none of the model's {len(classes):,} labels, "
+                f"such as {some(places)}"
+            )
+        marks[place] = True
+    return marks
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def _split(batch: Batch) -> list[str]:
+    return (batch.lines or batch.texts)[:-1].split("\n")
+
+
+def _where(marks: NDArray[np.bool_], text: str) -> Pieces:
+    return _table([text])[marks.astype(np.int8) - 1]
+
+
+def _decimals(ids: Int32s, chances: Float32s) -> list[Pieces]:
+    high, low = np.divmod(np.rint(np.nan_to_num(chances).clip(0, 1) * 1e6).astype(np.int32), 1000)
+    return [_THOUSANDTHS[np.where(ids < 0, -1, high)], _MILLIONTHS[np.where(ids < 0, -1, low)]]
+
+
+def _listed(ids: Int32s, separator: str, cells: list[Pieces]) -> Pieces:
+    """Put the cells of each prediction together, with the separator between predictions."""
+    if ids.shape[1] > 1:
+        cells = [_where((ids >= 0) & (np.arange(ids.shape[1]) > 0), separator), *cells]
+    return np.stack(cells, axis=2).reshape(len(ids), -1)
+
+
+def _side_by_side(*parts: Pieces | str) -> Pieces:
+    lines = next(len(part) for part in parts if not isinstance(part, str))
+    columns = [np.tile(np.array(p, object), (lines, 1)) if isinstance(p, str) else p for p in parts]
+    return np.hstack(columns)
+
+
+def _join(pieces: Pieces) -> str:
+    return "".join(pieces.ravel().tolist())

@@ -1,0 +1,121 @@
+import gzip
+import io
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastlm
+from fastlm.cli import batches, predict
+
+NAMES = {"a": "a", "b": "b b", "c": "中文", "d": 'd"\t'}
+
+
+@pytest.fixture(scope="module")
+def model(sentences):
+    texts, labels = map(" ".join, sentences[:200]), [NAMES[s[0][0]] for s in sentences[:200]]
+    return fastlm.Classifier(workers=1, buckets=1000).fit(list(texts), labels)
+
+
+@pytest.fixture
+def run(cli, model, monkeypatch):
+    model.save("m.fastlm")
+
+    def run(data, *arguments):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        return cli("predict", "m.fastlm", *arguments)
+
+    return run
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, workers):
+    monkeypatch.setattr(batches, "_BATCH_BYTES", 500)
+    monkeypatch.setattr(predict, "_BATCH_PREDICTIONS", 8)
+    texts = [" ".join(words[: n % 5]) for n, words in enumerate(sentences[:300])]
+    texts[1] = "a1\ra2\x0b\x85\u2028 a3"
+    found = run("\n".join(texts).encode(), "--json", "--top", 2, "--workers", workers).out
+    results = list(map(json.loads, found.splitlines()))
+    labels, chances = model.predict_top(texts, topn=2)
+    assert [result["labels"] for result in results] == list(map(list, labels))
+    np.testing.assert_allclose([r["probabilities"] for r in results], chances, atol=1e-6)
+
+
+@pytest.mark.parametrize("data", [b"a1\nb1\n", b"\xef\xbb\xbfa1\r\nb1", b"a1\rb1\r"])
+def test_line_ends(run, data):
+    assert run(data).out == "a\nb b\n"
+
+
+def test_plain_output(run, model):
+    assert run(b"").out == ""
+    assert run(b"d1\nc1\n").out == 'd"\\t\n中文\n'
+    assert run(b"a1 a2\nzz\na3 a4\n", "--top", -1, "--threshold", 0.6).out == "a\n\na\n"
+    cells = run(b"a1 b1 a2\n", "--top", 2, "--probabilities").out.split("\t")
+    assert cells[::2] == ["a", "b b"]
+    chances = model.predict_top(["a1 b1 a2"], topn=2)[1][0]
+    assert list(map(float, cells[1::2])) == pytest.approx(chances, abs=1e-6)
+
+
+def test_kept_lines_are_as_they_came(run):
+    data = b"a1  a2\r\nc1\r\n b1\r\n"
+    assert run(data, "--keep", "__label__a", "--keep", "b b").out == "a1  a2\r\n b1\r\n"
+    assert json.loads(run(data, "--keep", "a", "--json").out)["text"] == "a1  a2"
+    assert "--keep names 'e'" in run(data, "--keep", "e").refusal()
+
+
+def test_json_lines_in_and_out(run):
+    lines = ['{"id":1.10,"text":"a1\\na2\\ud83d"} ', "", '{"text": ["b1", "b2"], "labels": 7}']
+    Path("in.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    result = run(b"", "in.jsonl.gz", "--json", "--threshold", 0.6)
+    assert result.out.startswith('{"id":1.10,') and "replace the records' own" in result.err
+    assert [json.loads(x)["labels"] for x in result.out.splitlines()] == [["a"], [], ["b b"]]
+    run(b"", "in.jsonl.gz", "--keep", "a", "--threshold", 0.6, "-o", "out.gz")
+    assert gzip.decompress(Path("out.gz").read_bytes()).decode() == lines[0] + "\n"
+
+
+def test_tables_and_several_files(run):
+    Path("a.csv").write_text('id,body\n1,"a1\na2"\n2,b1\n')
+    Path("b.json").write_text('[{"body": "c1"}]')
+    assert run(b"", "a.csv", "b.json", "--field", "body").out == "a\nb b\n中文\n"
+    assert "is a table" in run(b"", "a.csv", "--keep", "a").refusal()
+
+
+@pytest.mark.parametrize(
+    ("data", "arguments", "message"),
+    [
+        (b'{"t": "a"}\n[]\n', ["--field", "t"], "line 2: expected a JSON object"),
+        (b'{"t": null}\n', ["--field", "t"], "line 1: 't' is null"),
+        (b'{"t": "a"}\n', ["--field", "u"], "no --field is 'u'; it has 't'"),
+        (b"a\n\xff\n", [], "line 2: this is not utf-8"),
+        (b"", ["--top", 0], "--topn"),
+        (b"", ["a text"], "pipe a text in"),
+        (b"", ["-o", "m.fastlm"], "written over"),
+    ],
+)
+def test_mistakes(run, data, arguments, message):
+    assert message in run(data, *arguments).refusal()
+
+
+def test_broken_bytes_can_be_passed_over(run):
+    assert run(b"a1 \xff a2\n", "--errors", "replace").out == "a\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it cannot tell that a pipe is waiting")
+def test_an_answer_comes_before_the_input_ends_and_a_closed_pipe_is_quiet(run):
+    command = [sys.executable, "-m", "fastlm", "predict", "m.fastlm", "--workers", "2"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, bufsize=0, **pipes) as child:
+        (watchdog := threading.Timer(60, child.kill)).start()
+        try:
+            for text, label in [(b"a1\n", b"a\n"), (b"b1\n", b"b b\n")]:
+                child.stdin.write(text)
+                assert child.stdout.readline() == label
+            child.stdout.close()
+            child.stdin.write(b"a1\n")
+            assert (child.stderr.read(), child.wait()) == (b"", 1)
+        finally:
+            watchdog.cancel()
