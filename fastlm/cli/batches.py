@@ -3,6 +3,7 @@
 import json
 import select
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from fastlm._base.decoding import decode, whole_lines
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.files import STDIN, Reader, display_name, format_suffix, open_bytes
 from fastlm._base.threads import map_in_threads
 from fastlm.tables.table import some
@@ -72,12 +73,14 @@ class Input:
             yield Batch(_as_lines(rows), None)
 
     def _lines(self, most: int) -> Iterator[Batch]:
-        name, number, has_records = display_name(self.file), 1, self.has_records
+        name, number, has_records = display_name(self.file), 1, None
         with self._open() as file:
             # A stray return must not add a result, but old Mac files have no other line end.
             keep_returns = b"\n" in file.peek() or b"\r" not in file.peek()
             blocks = decode(file, self.encoding, self.errors, _ADVICE, _BATCH_BYTES, keep_returns)
             for block in whole_lines(blocks, name):
+                if has_records is None:
+                    has_records = self.has_records or _starts_with_record(block, name)
                 for lines in _halves(block, most):
                     batch = self._parse(lines, number) if has_records else Batch(lines, lines)
                     number += len(batch.records or ())
@@ -86,7 +89,7 @@ class Input:
     def _open(self) -> Any:
         if self.file != STDIN:
             return open_bytes(self.file)
-        pipe: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[attr-defined]
+        pipe: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[union-attr]
         return nullcontext(Reader(pipe, display_name(STDIN)))
 
     def _parse(self, lines: str, first: int) -> Batch:
@@ -111,6 +114,20 @@ class Input:
 
     def _refusal(self, number: int, fault: str) -> InputError:
         return InputError(f"{display_name(self.file)}, line {number:,}: {fault}")
+
+
+def _starts_with_record(lines: str, name: str) -> bool:
+    """A pipe has no suffix that tells JSON lines from texts."""
+    try:
+        first = json.loads(lines.partition("\n")[0])
+    except (ValueError, RecursionError):
+        return False
+    if isinstance(first, dict) and first and "text" not in first:
+        message = (
+            f"{name} looks like JSON, and is read as plain text: name the `field` with the text"
+        )
+        warnings.warn(message, FastlmWarning, stacklevel=2)
+    return isinstance(first, dict) and "text" in first
 
 
 def _as_lines(texts: list[Any]) -> str:

@@ -77,6 +77,11 @@ def test_json_lines_in_and_out(run):
     assert gzip.decompress(Path("out.gz").read_bytes()).decode() == lines[0] + "\n"
 
 
+def test_json_lines_are_noticed_in_a_pipe(run):
+    assert run(b'{"text": "a1", "other": "b1 b2 b3 b4"}\n').out == "a\n"
+    assert "name the --field" in run(b'{"body": "a1"}\n').err
+
+
 def test_tables_and_several_files(run):
     Path("a.csv").write_text('id,body\n1,"a1\na2"\n2,b1\n')
     Path("b.json").write_text('[{"body": "c1"}]')
