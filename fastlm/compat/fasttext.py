@@ -10,7 +10,9 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, open_bytes
 from fastlm.compat.fasttext_models import BOW, EOS, EOW, Model, Supervised, tokenize
 from fastlm.subwords import exchange
-from fastlm.text.label_lines import PREFIX
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Resources
+from fastlm.text.label_lines import PREFIX, leave_out, types_starting_with
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
 from fastlm.vectors.fasttext_table import table_of
@@ -62,7 +64,9 @@ def train_unsupervised(*positional: Any, **named: Any) -> Model:
     check_choice("model", given["model"], ("skipgram", "cbow"))
     own = {"architecture": given["model"], "window": given["ws"], "sample": given["t"]}
     native = fastlm.FastText.classic(**_settings(given), **own)
-    native.fit(given["input"], **_fitting(given))
+    fitting = _fitting(given)
+    corpus = Corpus(given["input"], workers=native.workers, progress=fitting["progress"])
+    native.fit(_without_labels(corpus, given["label"], native.workers), **fitting)
     return Model(native, exchange.file_of(native.state, native.vectors.table), given)
 
 
@@ -82,6 +86,14 @@ def load_model(path: PathLike) -> Model:
     shared = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
     prefix = PREFIX if shared.startswith(PREFIX) else shared
     return Supervised(fastlm.Classifier.of_fasttext(file, source.name, None, prefix), prefix, file)
+
+
+def _without_labels(corpus: Corpus, prefix: str, workers: int) -> Corpus:
+    labels = types_starting_with(corpus.vocabulary, prefix)
+    if not len(labels):
+        return corpus
+    encoded = leave_out(corpus.encoded, labels, labels[:0], Resources.of(workers, None, None))
+    return Corpus.holding(encoded, corpus.tokenizer)
 
 
 def _bind(defaults: dict[str, Any], positional: tuple[Any, ...], named: dict[str, Any]) -> Any:

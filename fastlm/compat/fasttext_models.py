@@ -151,7 +151,7 @@ class Model:
     def _dense(self, matrix: Any) -> Float32s:
         if self.is_quantized():
             raise InputError("a quantized model has no matrices: use get_input_vector")
-        return np.require(matrix[0 : matrix.shape[0]], requirements="CWO")
+        return np.require(matrix[0 : matrix.shape[0]], requirements=["C", "W", "O"])
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"
@@ -171,7 +171,7 @@ class Model:
 
     def _nearest(self, words: list[str], signs: list[int], k: int) -> Neighbours:
         check_int("k", k, 1)
-        query = np.float32(signs) @ unit(np.array(list(map(self.get_word_vector, words))))
+        query = np.array(signs, np.float32) @ unit(np.array(list(map(self.get_word_vector, words))))
         hits = self._vectors.most_similar([query], topn=k + len(words))
         return [(score, str(word)) for word, score in hits if word not in words][:k]
 
@@ -211,7 +211,7 @@ class Supervised(Model):
         """Return a tuple of labels and an array or, for a list of texts, a list of each."""
         is_many = isinstance(text, list)
         texts = list(map(_one_line, text if isinstance(text, list) else [text]))
-        ids, chances = self.native.rank(texts, k, threshold)
+        ids, chances = self.native.rank(texts, k, max(threshold, 0.0))
         labels = [[self._names[place] for place in row if place >= 0] for row in ids.tolist()]
         if is_many:
             return labels, [row[: len(own)] for row, own in zip(chances, labels, strict=True)]
@@ -237,7 +237,9 @@ class Supervised(Model):
         }
 
     def _scores(self, path: PathLike, k: int, threshold: float) -> Any:
-        return self.native.evaluate(path, topn=k, threshold=threshold, label_prefix=self.label)
+        return self.native.evaluate(
+            path, topn=k, threshold=max(threshold, 0.0), label_prefix=self.label
+        )
 
     def quantize(
         self,

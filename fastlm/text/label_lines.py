@@ -54,7 +54,7 @@ def check_names(names: list[str], ids: Int32s, prefix: str) -> None:
 def find_labels(encoded: Encoded, prefix: str) -> tuple[Int64s, list[str], Int32s, Int64s]:
     """Return the types that are labels, their names, and as CSR each line's places among them."""
     ids, offsets, vocabulary = encoded
-    types = _starting_with(vocabulary, prefix.encode())
+    types = types_starting_with(vocabulary, prefix)
     numbers = np.full(len(vocabulary), -1, np.int32)
     numbers[types] = np.arange(len(types))
     is_label = numbers >= 0
@@ -64,7 +64,8 @@ def find_labels(encoded: Encoded, prefix: str) -> tuple[Int64s, list[str], Int32
     return types, names, numbers[ids[places]], np.searchsorted(places, offsets)
 
 
-def _starting_with(vocabulary: Vocabulary, start: bytes) -> Int64s:
+def types_starting_with(vocabulary: Vocabulary, prefix: str) -> Int64s:
+    start = prefix.encode()
     types = np.flatnonzero(np.diff(vocabulary.offsets) >= len(start))
     for place, byte in enumerate(start):
         types = types[vocabulary.text[vocabulary.offsets[types] + place] == byte]

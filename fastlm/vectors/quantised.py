@@ -54,7 +54,7 @@ def quantise(
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float32, casting="same_kind"))
     if not np.isfinite(lengths).all():
         raise InputError("a matrix with infinite or missing values cannot be quantised")
-    divisors = np.where((lengths > 0) & with_norms, lengths, np.float32(1))[:, None]
+    divisors = np.where((lengths > 0) & with_norms, lengths, 1).astype(np.float32)[:, None]
     slices = [slice(start, start + width) for start in range(0, columns, width)]
     codes = np.empty((rows, len(slices)), np.uint8)
     centroids = np.zeros((CENTROIDS, columns), np.float32)

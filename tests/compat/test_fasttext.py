@@ -100,9 +100,13 @@ def test_unsupervised(real, corpus_file, tmp_path, architecture):
         model.predict("a1")
 
 
+def test_labels_are_no_words(labelled):
+    assert len(fasttext.train_unsupervised(labelled()[0], epoch=1, **SMALL).words) == 40
+
+
 def test_one_text_gives_a_tuple_and_an_array(labelled):
     model = fasttext.train_supervised(input=labelled()[0], lr=1, loss="ova", thread=1, verbose=0)
-    labels, chances = model.predict("a1 a2", k=2)
+    labels, chances = model.predict("a1 a2", k=2, threshold=-1)
     assert (type(labels), labels[0]) == (tuple, "__label__a")
     assert (chances.dtype, chances.shape) == (np.float64, (2,))
     assert_same(model.predict("", threshold=0.999), ((), np.array([])))
