@@ -1,13 +1,14 @@
 """Chooses a classifier's features from its training texts."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Float64s, Int32s, Int64s
+from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._native.classifier.records import Grams
 from fastlm._native.classifier.texts import count_rows, fold_words
 from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import Types
@@ -15,19 +16,22 @@ from fastlm.classifier.features import END, Features, texts_of
 from fastlm.classifier.settings import ClassifierSettings
 from fastlm.text.corpus import Corpus
 from fastlm.text.labelled import Labelled
+from fastlm.text.stopwords import list_stop_words
 from fastlm.text.vocabulary import Vocabulary
 
-_BLOCK_BYTES = 1 << 17
+_BLOCK_FEATURES = 1 << 18
+_CROWDED = 8  # features for each bucket: then few buckets stay empty, and none is looked for
+_MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise
 
 
-def text_sizes(corpus: Corpus) -> Any:
-    """Estimate the bytes of each text, which its features follow."""
-    words = corpus.vocabulary
-    per_token = 1 + np.diff(words.offsets) @ words.counts.astype(float) / corpus.token_count
-    return (np.diff(corpus.offsets) + 1) * per_token
+def count_features(corpus: Corpus, grams: Grams) -> Float64s:
+    """Estimate how many features each text has."""
+    words, lengths = corpus.vocabulary, max(0, grams.max_n - max(grams.min_n, 1) + 1)
+    token_bytes = np.diff(words.offsets) @ words.counts.astype(float) / corpus.token_count
+    return (np.diff(corpus.offsets) + 1) * (grams.word_ngrams + token_bytes * lengths)
 
 
-def cut_evenly(texts: Int64s, costs: Any, limit: float) -> list[Int64s]:
+def cut_evenly(texts: Int64s, costs: Float64s, limit: float) -> list[Int64s]:
     """Cut texts into consecutive blocks that each cost about `limit`."""
     return np.split(texts, np.flatnonzero(np.diff(np.cumsum(costs) // limit)) + 1)
 
@@ -41,20 +45,25 @@ def choose_features(
         text, cuts, owners = fold_words(types.text, types.offsets)
         (pieces := Types()).merge(text, cuts, types.counts[owners])
         types = Vocabulary(*pieces.arrays()).by_count()
+        if not isinstance(settings.stop_words, str | None):
+            lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
+            settings = replace(settings, stop_words=lowered)
     words, _, stopped = settings.choose_words(types, corpus.tokenizer)
     words = _with_end(words, len(corpus))
     if more_words is not None:
+        if (more_words.ids_in(types) < 0).all():
+            raise InputError("the `pretrained` vectors have no word in common with the texts")
         kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
         words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
     every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
-    if settings.weighting == "mean" and not grams.buckets:
+    if settings.weighting == "mean" and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets:
         return every
     counts = _count(every, corpus, settings)
     of_buckets = counts[len(words) :]
     buckets = np.flatnonzero(of_buckets).astype(np.uint32)
     if settings.weighting == "mean":
         return replace(every, buckets=buckets)
-    buckets = buckets[of_buckets[buckets] >= int(__import__("os").environ.get("MINDF", 1))]
+    buckets = buckets[of_buckets[buckets] >= 1 + (len(corpus) >= _MANY_TEXTS)]
     if len(buckets) > (most := settings.most_buckets(len(data.classes))):
         least = np.partition(of_buckets[buckets], -most - 1)[-most - 1]
         buckets = buckets[of_buckets[buckets] > least]
@@ -81,7 +90,8 @@ def _count(features: Features, corpus: Corpus, settings: ClassifierSettings) -> 
     def entries(block: Int64s) -> Int32s:
         return kernels().Bagger(table).bags(texts, block, settings.weighting == "tfidf")[0]
 
-    blocks = cut_evenly(np.arange(len(corpus)), text_sizes(corpus), _BLOCK_BYTES)
+    sizes = count_features(corpus, features.grams)
+    blocks = cut_evenly(np.arange(len(corpus)), sizes, _BLOCK_FEATURES)
     for found in map_in_threads(entries, blocks, count_threads(settings.workers)):
         count_rows(found, counts)
     return counts

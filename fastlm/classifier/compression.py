@@ -14,6 +14,7 @@ from fastlm.vectors.quantised import CENTROIDS, quantise
 
 _HEADER_BYTES = 3000
 _LEAST_ROWS = 16
+_MOST_CODES = 32  # of a row, while others are pruned
 
 
 def parse_size(size: int | str) -> int:
@@ -42,19 +43,17 @@ def compressed(network: Network, size: int, other_bytes: int, seed: int, threads
     if outputs is not None and len(outputs) < matrix.shape[1]:  # then the scores are shorter
         matrix, outputs = matrix @ outputs.T, np.eye(len(outputs), dtype=np.float32)
     network = replace(network, inputs=matrix, outputs=outputs)
-    columns, words = matrix.shape[1], network.features.words
+    columns = matrix.shape[1]
     fixed = _HEADER_BYTES + other_bytes + len(json.dumps(json.dumps(network.labels)))
     fixed += network.counts.nbytes + 4 * CENTROIDS * (columns + 1) + getattr(outputs, "nbytes", 0)
     order = _by_worth(network, matrix)
-    names = np.full(len(matrix), 4)
-    names[: len(words)] = np.diff(words.offsets) + 16
-    names = np.cumsum(names[order] + 1 + 2 * (network.features.idf is not None))
+    names = np.cumsum(_bytes_beside_codes(network)[order])
 
     def sizes(width: int) -> Int64s:
         return fixed + names + -(-columns // width) * np.arange(1, len(names) + 1)
 
     # Many rough rows beat a few fine ones, so codes get finer only with room to spare.
-    widths = range(1, max(int(__import__("os").environ.get("W", 4)), -(-columns // 64)) + 1)
+    widths = range(1, max(2, -(-columns // _MOST_CODES)) + 1)
     width = next((width for width in widths if sizes(width)[-1] <= size), widths[-1])
     if (least := sizes(width)[:_LEAST_ROWS][-1]) > size:
         raise SettingError(f"this model needs a `size` of {describe_size(1.1 * least)} at least")
@@ -62,11 +61,18 @@ def compressed(network: Network, size: int, other_bytes: int, seed: int, threads
     return quantised(network, rows, width, True, seed, threads)
 
 
+def _bytes_beside_codes(network: Network) -> Int64s:
+    """What each row takes for its word or bucket, its length and its IDF."""
+    features = network.features
+    names = np.append(np.diff(features.words.offsets) + 16, np.full(len(features.buckets), 4))
+    return names + 1 + 2 * (features.idf is not None)
+
+
 def _by_worth(network: Network, matrix: Float32s) -> Int64s:
     """Order the rows by how far they move the scores. The end of a text comes first."""
     worth: Float64s = np.sqrt(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
     if (idf := network.features.idf) is not None:
-        worth *= idf * np.exp(-idf.astype(np.float64) * float(__import__("os").environ.get("P", .25)))
+        worth *= idf * np.exp(-idf.astype(np.float64) / 3)  # by the cube root of its texts
     if (end := network.features.words.find(END)) is not None:
         worth[end] = np.inf
     return np.argsort(-worth, kind="stable")

@@ -1,6 +1,6 @@
 """A classifier to and from fastText's file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastlm.classifier.network import Network, take_rows
 from fastlm.classifier.settings import ClassifierSettings
 from fastlm.classifier.tree import fasttext_order
 from fastlm.text.label_lines import PREFIX
+from fastlm.text.stopwords import list_stop_words
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.settings import MAX_VECTOR_SIZE
@@ -51,24 +52,19 @@ def network_of(file: FastTextFile, name: str, grams: Grams, prefix: str, mapped:
     if file.pruned is None:
         buckets = places = np.arange(grams.buckets)
     else:
-        buckets, firsts = np.unique(file.pruned[:, 0], return_index=True)
-        places = file.pruned[firsts, 1]
-    features = Features(grams, words, buckets[buckets < grams.buckets].astype(np.uint32))
-    inputs = file.inputs
+        pairs = file.pruned[file.pruned[:, 0] < grams.buckets]
+        buckets, firsts = np.unique(pairs[:, 0], return_index=True)
+        places = pairs[firsts, 1]
+    features, inputs = Features(grams, words, buckets.astype(np.uint32), is_pruned=True), file.inputs
     if not (mapped or isinstance(inputs, Quantised)):
         require_memory(inputs.nbytes, f"the rows of {name}", "open it with `mmap`")
-    if file.pruned is not None or len(words) < len(file.words):
+    if not mapped or file.pruned is not None or len(features) < inputs.shape[0]:
         inputs = take_rows(inputs, np.concatenate([own, len(file.words) + places]))
-    if len(features) < inputs.shape[0]:  # its settings use no bucket
-        inputs = take_rows(inputs, np.arange(len(features)))
-    if inputs is file.inputs and not (mapped or isinstance(inputs, Quantised)):
-        inputs = inputs.copy()
     objective, count = settings_of(file.header)["objective"], len(labels)
     with np.errstate(all="ignore"):
         outputs = file.outputs[_output_order(objective, count)]
     names = [label.removeprefix(prefix) or label for label in labels.words]
     names = names if len(set(names)) == count else list(labels.words)
-    features = replace(features, is_pruned=True)  # a dense file lacks no bucket
     return Network(features, inputs, outputs, objective, names, labels.counts)
 
 
@@ -87,7 +83,7 @@ def check_exportable(settings: ClassifierSettings, tokenizer: Tokenizer) -> None
     obstacles = {
         '`weighting` to "mean"': settings.weighting != "mean",
         "`fold` to False": settings.fold,
-        "`stop_words` to None": settings.stop_words is not None and len(str(settings.stop_words)),
+        "`stop_words` to None": list_stop_words(settings.stop_words),
         '`tokenizer` to "whitespace"': tokenizer.name != "whitespace" or tokenizer.phrases,
     }
     if changes := [change for change, applies in obstacles.items() if applies]:

@@ -45,7 +45,7 @@ class Features:
 
     @cached_property
     def table(self) -> FeatureTable:
-        """The same for the kernels. A bit for each bucket stays in cache, as a row for each can't."""
+        """The same for the kernels. A bit for each bucket stays in cache."""
         starts = np.arange(0, self.grams.buckets + 1, 32, dtype=np.uint32)
         present = np.zeros(32 * len(starts), np.bool_)
         present[self.buckets] = True
@@ -54,8 +54,10 @@ class Features:
         ranks = np.column_stack([bits, first_rows]).astype(np.uint32)
         known = self.words.plus(Vocabulary.of(self.stopped)) if self.stopped else self.words
         words = known.text, known.offsets, index_words(known.text, known.offsets), len(self.words)
-        idf = None if self.idf is None else self.idf.astype(np.float32)
-        return FeatureTable(self.grams, *words, ranks, idf, not self.is_pruned)
+        if self.idf is None:
+            return FeatureTable(self.grams, *words, ranks, None, not self.is_pruned, 0)
+        idf = self.idf.astype(np.float32)
+        return FeatureTable(self.grams, *words, ranks, idf, True, float(idf.max(initial=0)))
 
     @cached_property
     def ngram_rows(self) -> NGramRows:

@@ -74,7 +74,10 @@ class FittedClassifier(TextModel):
         """Return the likeliest label of each text."""
         if isinstance(texts, str):
             return self._ready().rank_one(texts, 1, 0.0)[0][0]
-        return self._ready().classes[self._ready().rank(texts, 1, 0.0, self.workers)[0][:, 0]]
+        ready = self._ready()
+        if _is_one_text(texts):
+            return np.array(ready.rank_one(texts[0], 1, 0.0)[0], ready.classes.dtype)
+        return ready.classes[ready.rank(texts, 1, 0.0, self.workers)[0][:, 0]]
 
     def predict_top(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
         """Return a list of labels for each text, the best first, and a list of their chances.
@@ -84,6 +87,9 @@ class FittedClassifier(TextModel):
         _check_choice(topn, threshold)
         if isinstance(texts, str):
             return self._ready().rank_one(texts, topn, threshold)
+        if _is_one_text(texts):
+            names, best = self._ready().rank_one(texts[0], topn, threshold)
+            return [names], [best]
         places, chances = self._ready().rank(texts, topn, threshold, self.workers)
         labels, values = self._ready().classes[places].tolist(), chances.tolist()
         if threshold:
@@ -183,6 +189,10 @@ class FittedClassifier(TextModel):
         rows = ComposedRows(subwords, features.words, np.arange(len(features.words), dtype="i4"))
         table = VectorTable(features.words, rows, subwords)
         return WordVectors.of_table(table, self.state.tokenizer)
+
+
+def _is_one_text(texts: Any) -> bool:
+    return type(texts) is list and len(texts) == 1 and type(texts[0]) is str
 
 
 def _check_choice(topn: int, threshold: float) -> None:

@@ -11,7 +11,7 @@ from fastlm._base.threads import count_threads
 from fastlm._native.classifier.records import ClassifierTask
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
-from fastlm.classifier.census import cut_evenly, text_sizes
+from fastlm.classifier.census import count_features, cut_evenly
 from fastlm.classifier.features import texts_of
 from fastlm.classifier.state import ClassifierState
 from fastlm.classifier.tree import label_paths
@@ -19,11 +19,13 @@ from fastlm.text.labelled import Labelled
 from fastlm.training.epochs import Outcome
 from fastlm.word2vec.sampling import negative_chances, negative_table
 
-FAINT = 0.05
+FAINT = 0.05  # an error below which a text's rows are not written every time
+MARGIN = 4.0  # at which the softmax of the scores is about as sure as it should be
 
 _CHUNK_WORK = 3e7  # floats in the rows that a block visits: some milliseconds
 _LEAST_BLOCKS = 16
 _TEXTS_FOR_A_THREAD = 500
+_MANY_LABELS, _BATCH = 128, 8
 _PRIVATE_ROWS = 1024
 _UNMERGED_TEXTS = 128  # of all threads together
 
@@ -47,9 +49,8 @@ class ClassifierJob:
         self.threads = min(count_threads(settings.workers), 1 + len(corpus) // _TEXTS_FOR_A_THREAD)
         self.task = task = _task(state, data, self.threads)
 
-        grams, has_all = self._table.grams, network.objective in ("softmax", "ova")
-        lengths = max(0, grams.max_n - max(grams.min_n, 1) + 1)
-        rows = np.diff(corpus.offsets) * grams.word_ngrams + text_sizes(corpus) * lengths
+        rows = count_features(corpus, self._table.grams)
+        has_all = network.objective in ("softmax", "ova")
         costs = max(task.inputs.shape[1], 64) * (rows + 16 + has_all * task.label_count / 4)
         order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(corpus))
         limit = min(_CHUNK_WORK, costs.sum() / max(_LEAST_BLOCKS, 4 * self.threads))
@@ -89,13 +90,14 @@ def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTas
     elif objective == "negative":
         table = negative_table(negative_chances(network.counts, 0.5))
         negatives = NegativeSampling(table, state.settings.negative, 1, 1)
-    elif network.outputs is not None and count >= 128:
-        batch = 8
+    elif network.outputs is not None and count >= _MANY_LABELS:
+        batch = _BATCH
     if network.outputs is not None:
         shares = np.ones(min(count, _PRIVATE_ROWS) * (threads > 1), np.float32)
         outputs = SharedRows(state.weights[1], shares, max(batch, _UNMERGED_TEXTS // threads))
+    margin = MARGIN if state.settings.has_margin else 0.0
     labels = np.argsort(network.places).astype(np.int32)[data.ids]
     rows = state.weights[0], outputs, network.inputs.shape[1]
     return ClassifierTask(
-        *rows, objective, count, data.offsets, labels, paths, negatives, batch, FAINT
+        *rows, objective, count, data.offsets, labels, paths, negatives, margin, batch, FAINT
     )

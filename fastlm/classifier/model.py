@@ -145,7 +145,7 @@ class Classifier(FittedClassifier):
         """The model keeps the new state, also after Ctrl-C, unless it diverges."""
 
         def after_epoch(epoch: Epoch) -> int:
-            self.adopt(state)  # which forgets the sums of words
+            self._predictors = None  # which remember the sums of words
             hooks.after_epoch(self, epoch)
             return self.epochs or state.settings.epochs
 
@@ -156,6 +156,8 @@ class Classifier(FittedClassifier):
         except DivergenceError:
             vars(self).update(before)
             raise
+        finally:
+            self._predictors = None
         return self
 
     @property

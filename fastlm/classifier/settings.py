@@ -16,6 +16,7 @@ WEIGHTINGS = ("tfidf", "mean")
 
 _MOST_DIRECT_LABELS = 1024
 _HIDDEN_SIZE = 256
+_LEAST_STEPS = 20_000  # few texts get more epochs
 _WEIGHT_FLOATS = 1 << 27  # what the n-grams of a model with TF-IDF may take: 512 MB
 
 
@@ -70,11 +71,17 @@ class ClassifierSettings(WordSettings):
         size = self.vector_size or pretrained_size
         if objective not in ("softmax", "ova") or len(data.classes) > _MOST_DIRECT_LABELS:
             size = size or _HIDDEN_SIZE
-        epochs = self.epochs or 10
-        rate = self.learning_rate or (2.0 if size is None else 0.5)
-        return replace(
-            self, objective=objective, vector_size=size, epochs=epochs, learning_rate=rate
-        )
+        shaped = replace(self, objective=objective, vector_size=size)
+        epochs, rate = (7, 0.16) if self.weighting == "tfidf" else (25, 0.5)
+        if shaped.has_margin and len(data.ids) > texts:  # such lists of labels are seldom complete
+            rate /= 2
+        epochs = max(epochs, min(4 * epochs, _LEAST_STEPS // texts))
+        return replace(shaped, epochs=self.epochs or epochs, learning_rate=self.learning_rate or rate)
+
+    @property
+    def has_margin(self) -> bool:
+        """Whether it learns as a linear SVM does, which does better there than the log loss."""
+        return self.weighting == "tfidf" and self.vector_size is None
 
     def most_buckets(self, labels: int) -> int:
         """How many buckets may get a row."""

@@ -41,7 +41,7 @@ class ClassifierState:
         chosen: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
     ) -> "ClassifierState":
         if pretrained is not None:
-            _check_pretrained(pretrained, chosen, data)
+            _check_pretrained(pretrained, chosen)
         settings = chosen.for_data(data, None if pretrained is None else pretrained.vector_size)
         more_words = None if pretrained is None else pretrained.vocabulary
         features = choose_features(settings, data, more_words)
@@ -134,7 +134,7 @@ def _fingerprint(data: Labelled) -> str:
     return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)
 
 
-def _check_pretrained(vectors: WordVectors, settings: ClassifierSettings, data: Labelled) -> None:
+def _check_pretrained(vectors: WordVectors, settings: ClassifierSettings) -> None:
     if not isinstance(vectors, WordVectors):
         raise WrongTypeError("`pretrained` must be WordVectors, as from WordVectors.load")
     if settings.vector_size not in (None, vectors.vector_size):

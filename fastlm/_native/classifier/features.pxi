@@ -6,10 +6,11 @@ from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
+from fastlm._native cimport simd
 from fastlm._native.classifier.texts cimport Cutter, Slot, Texts, Word, hash_word
 from fastlm._native.simd cimport bags as bag_ops
 from fastlm._native.simd.bags cimport Entry
-from fastlm._native.text.hashes cimport add_ngram_hashes
+from fastlm._native.text.hashes cimport add_ngram_hashes, hash_start, hash_step
 
 import numpy as np
 
@@ -17,10 +18,51 @@ import numpy as np
 cdef enum:
     UNKNOWN = -1
     STOPPED = -2
+    SHORT_NGRAM = 4
+
+
+# With TF-IDF, against words and word n-grams whose weights have the length 1.
+cdef float BIAS_WEIGHT = 0.5, CHARACTERS_WEIGHT = 1.6
 
 
 cdef struct Rank:  # of 32 buckets
     uint32_t present, first_row
+
+
+cdef inline Word end_word() noexcept nogil:
+    return Word(<const uint8_t*>b"</s>", 4)
+
+
+cdef inline Entry* put(Entry* out, const Rank* ranks, uint32_t bucket) noexcept nogil:
+    """Write a bucket's row, and step on if it has one. A branch would mispredict."""
+    cdef Rank rank = ranks[bucket >> 5]
+    cdef uint32_t from_here = rank.present << (31 - (bucket & 31))
+    out[0] = Entry(rank.first_row + bag_ops.count_bits(from_here) - 1, 1)
+    return out + (from_here >> 31)
+
+
+cdef inline size_t hash_short_ngrams(Word word, int min_n, int max_n, uint32_t* out) noexcept nogil:
+    """Hash the n-grams that end at each character side by side, with no branch on its width."""
+    cdef uint32_t ending[SHORT_NGRAM]
+    cdef uint32_t starts = ~0U  # all ones if the byte starts a character
+    cdef size_t at, count = 0
+    cdef int64_t characters = 1
+    cdef uint8_t byte
+    cdef int n
+    for n in range(SHORT_NGRAM):
+        ending[n] = hash_step(hash_start(), ord("<"))
+    for at in range(word.size + 1):
+        byte = word.start[at] if at < word.size else ord(">")
+        for n in range(SHORT_NGRAM - 1, 0, -1):
+            ending[n] = hash_step((ending[n - 1] & starts) | (ending[n] & ~starts), byte)
+        ending[0] = hash_step((hash_start() & starts) | (ending[0] & ~starts), byte)
+        characters += starts & 1
+        starts = -<uint32_t>(at + 1 >= word.size or (word.start[at + 1] & 0xC0) != 0x80)
+        for n in range(SHORT_NGRAM):
+            out[count] = ending[n]
+            if min_n <= n + 1 <= max_n:  # and a bracket alone is no n-gram
+                count += starts & (n < characters) & (n > 0 or at < word.size)
+    return count
 
 
 @cython.final
@@ -35,22 +77,26 @@ cdef class Bagger:
         int words, min_n, max_n, word_ngrams
         uint32_t buckets
         uint64_t inverse
+        float absent_idf
+        int end_row
         bint is_mean, counts_absent
         Cutter cutter
-        vector[uint32_t] word_hashes, hashes, places
+        vector[uint32_t] all_hashes, word_hashes, hashes, places  # `word_hashes` skip stop words
         vector[Entry] store  # whose first `size` are the bag
-        size_t size
-        int64_t absent  # buckets without a row that count in the mean
+        size_t size, hash_count
+        int64_t absent  # features without a row that count all the same
 
     def __init__(self, table):
         self.text, self.offsets, self.words = table.text, table.offsets, table.words
         self.slots, self.ranks, self.idf = table.slots, table.ranks, table.idf
         self.is_mean, self.counts_absent = table.idf is None, table.counts_absent
+        self.absent_idf = table.absent_idf
         self.min_n, self.max_n, self.word_ngrams, self.buckets = table.grams[:4]
         if self.buckets:
             self.inverse = UINT64_MAX // self.buckets + 1
         else:
             self.max_n = self.word_ngrams = 0
+        self.end_row = self.find(end_word(), hash_word(end_word()))
         self.cutter = Cutter(table.grams.fold, table.grams.as_fasttext)
 
     def bags(self, Texts texts not None, const int64_t[::1] chosen, bint merged):
@@ -69,27 +115,33 @@ cdef class Bagger:
         return np.asarray(entries), np.asarray(cuts)
 
     cdef int begin(self, Texts texts, int64_t index) except -1 nogil:
+        cdef size_t at
         self.cutter.cut(texts, index)
-        self.cutter.words.push_back(Word(<const uint8_t*>b"</s>", 4))
+        self.cutter.words.push_back(end_word())
         self.word_hashes.clear()
-        self.hashes.clear()
-        self.absent = 0
+        self.all_hashes.resize(self.cutter.words.size())
+        for at in range(self.cutter.words.size()):
+            self.all_hashes[at] = hash_word(self.cutter.words[at])
+            simd.prefetch(&self.slots[self.all_hashes[at] & (self.slots.shape[0] - 1), 0])
+        self.absent = self.hash_count = 0
         return 0
 
     cdef int add_text(self, Texts texts, int64_t index, bint merged) except -1 nogil:
         """Append a text's bag. The rows of a mean repeat unless they are `merged`."""
         cdef size_t at, first = self.size
-        cdef Word word
         self.begin(texts, index)
-        for word in self.cutter.words:
-            self.add_word(word, hash_word(word))
+        for at in range(self.cutter.words.size()):
+            self.add_word(self.cutter.words[at], self.all_hashes[at])
         self.add_word_ngrams()
         if not self.is_mean:  # or the many character n-grams would drown the words
-            self.weigh(first)
+            self.weigh(first, 1)
+            for at in range(first, self.size):
+                if self.store[at].row == self.end_row:
+                    self.store[at].weight = BIAS_WEIGHT
             first = self.size
         self.add_character_ngrams()
         if not self.is_mean:
-            return self.weigh(first)
+            return self.weigh(first, CHARACTERS_WEIGHT)
         cdef float share = 1.0 / max(1, <int64_t>(self.size - first) + self.absent)
         if merged:
             self.merge(first)
@@ -123,17 +175,25 @@ cdef class Bagger:
         self.reserve(1)
         self.store[self.size] = Entry(row, 1)
         self.size += row != UNKNOWN
+        self.absent += row == UNKNOWN and not self.is_mean
         self.word_hashes.push_back(hashed)
-        if self.max_n:
-            add_ngram_hashes(word.start, word.size, self.min_n, self.max_n, &self.hashes)
-        return 0
+        return self.hash_characters(word) if self.max_n else 0
 
-    cdef inline Entry* put(self, Entry* out, uint32_t bucket) noexcept nogil:
-        """Write a bucket's row, and step on if it has one. A branch would mispredict."""
-        cdef Rank rank = (<const Rank*>&self.ranks[0, 0])[bucket >> 5]
-        cdef uint32_t from_here = rank.present << (31 - (bucket & 31))
-        out[0] = Entry(rank.first_row + bag_ops.count_bits(from_here) - 1, 1)
-        return out + (from_here >> 31)
+    cdef inline int hash_characters(self, Word word) except -1 nogil:
+        cdef size_t most = self.hash_count + (word.size + 2) * self.max_n + SHORT_NGRAM
+        if word.size == 4 and memcmp(word.start, b"</s>", 4) == 0:
+            return 0
+        if self.max_n > SHORT_NGRAM:
+            self.hashes.resize(self.hash_count)
+            add_ngram_hashes(word.start, word.size, self.min_n, self.max_n, &self.hashes)
+            self.hash_count = self.hashes.size()
+            return 0
+        if self.hashes.size() < most:
+            self.hashes.resize(2 * most)
+        self.hash_count += hash_short_ngrams(
+            word, self.min_n, self.max_n, &self.hashes[self.hash_count]
+        )
+        return 0
 
     cdef inline void take(self, Entry* end, size_t tried) noexcept nogil:
         cdef size_t found = end - self.store.data() - self.size
@@ -141,14 +201,17 @@ cdef class Bagger:
         self.absent += (tried - found) * self.counts_absent
 
     cdef int add_character_ngrams(self) except -1 nogil:
-        cdef uint32_t hashed, buckets = self.buckets
+        cdef const uint32_t* hashes = self.hashes.data()
+        cdef size_t at, count = self.hash_count
+        cdef uint32_t buckets = self.buckets
         cdef uint64_t inverse = self.inverse
-        self.reserve(self.hashes.size())
+        self.reserve(count)
+        cdef const Rank* ranks = <const Rank*>&self.ranks[0, 0]
         cdef Entry* out = self.store.data() + self.size
-        for hashed in self.hashes:
-            out = self.put(out, bag_ops.remainder_of(hashed, inverse, buckets))
-        self.take(out, self.hashes.size())
-        self.hashes.clear()
+        for at in range(count):
+            out = put(out, ranks, bag_ops.remainder_of(hashes[at], inverse, buckets))
+        self.take(out, count)
+        self.hash_count = 0
         return 0
 
     cdef int add_word_ngrams(self) except -1 nogil:
@@ -156,12 +219,13 @@ cdef class Bagger:
         cdef const int32_t* hashes = <const int32_t*>self.word_hashes.data()  # fastText's signs
         cdef uint64_t hashed
         self.reserve(count * max(0, self.word_ngrams - 1))
+        cdef const Rank* ranks = <const Rank*>&self.ranks[0, 0]
         cdef Entry* out = self.store.data() + self.size
         for i in range(count if self.word_ngrams > 1 else 0):
             hashed = <int64_t>hashes[i]
             for j in range(i + 1, min(count, i + self.word_ngrams)):
                 hashed = hashed * 116049371 + <uint64_t><int64_t>hashes[j]
-                out = self.put(out, hashed % self.buckets)
+                out = put(out, ranks, hashed % self.buckets)
                 tried += 1
         self.take(out, tried)
         return 0
@@ -188,18 +252,22 @@ cdef class Bagger:
         self.size = first + kept
         return 0
 
-    cdef int weigh(self, size_t first) except -1 nogil:
-        """Give the entries from `first` on their TF-IDF, with logarithmic counts and length 1."""
+    cdef int weigh(self, size_t first, float length) except -1 nogil:
+        """Give the entries from `first` on their TF-IDF, with logarithmic counts and this length.
+
+        Unknown features count in that length, or the few known ones of a new text would swell.
+        """
         cdef Entry* bag = self.store.data()
         cdef size_t at
-        cdef double squares = 0
+        cdef double squares = self.absent * self.absent_idf * self.absent_idf
+        self.absent = 0
         self.merge(first)
         for at in range(first, self.size):
             if bag[at].weight > 1:
                 bag[at].weight = 1 + logf(bag[at].weight)
             bag[at].weight *= self.idf[bag[at].row]
             squares += bag[at].weight * bag[at].weight
-        cdef float share = 1 / sqrt(squares) if squares else 0
+        cdef float share = length / sqrt(squares) if squares else 0
         for at in range(first, self.size):
             bag[at].weight *= share
         return 0

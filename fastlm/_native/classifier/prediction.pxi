@@ -7,7 +7,7 @@ from libc.string cimport memcmp, memcpy, memset
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.classifier.texts cimport Texts, Word, hash_word
+from fastlm._native.classifier.texts cimport Texts, Word
 from fastlm._native.simd cimport bags as bag_ops
 from fastlm._native.simd.bags cimport Best, Guess
 
@@ -18,6 +18,7 @@ from fastlm._native.classifier.records import OBJECTIVES
 cdef enum:
     MEMORY_FLOATS = 1 << 18  # of the remembered sums
     LONGEST_REMEMBERED = 24
+    WORDS_AT_ONCE = 32
 
 
 cdef struct Remembered:  # a word whose sum is kept
@@ -25,6 +26,13 @@ cdef struct Remembered:  # a word whose sum is kept
     uint8_t size
     uint8_t spelling[LONGEST_REMEMBERED]
     unsigned short features
+
+
+cdef struct Visit:  # to a word of a text
+    size_t place  # among the remembered
+    bint is_new
+    size_t start, end  # of its entries
+    int64_t features
 
 
 cdef inline float sigmoid(float score) noexcept nogil:
@@ -46,10 +54,11 @@ cdef class Predictor:
         const float[:, ::1] outputs
         const int32_t[:, ::1] children
         const int32_t[::1] classes
+        const uint8_t* rows
         Loss loss
         int size, length, label_count
         bint is_direct
-        vector[float] hidden, part, chances, sums
+        vector[float] hidden, parts, chances, sums
         vector[Remembered] remembered
         vector[Guess] guesses, branches
         Best best
@@ -61,12 +70,13 @@ cdef class Predictor:
         self.size, self.label_count = task.inputs.shape[1] // 4, len(task.classes)
         self.length = in_vectors(self.size)
         self.hidden.resize(self.length)
-        self.part.resize(self.length)
+        self.rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
         self.chances.resize(in_vectors(self.label_count))
         self.guesses.resize(self.label_count + 1)
         self.branches.resize(self.label_count + 1)
         if self.bagger.is_mean and self.bagger.max_n:
             self.remembered.resize(1 << (MEMORY_FLOATS // self.length).bit_length() >> 1 or 1)
+            self.parts.resize(WORDS_AT_ONCE * self.length)
             self.sums.resize(self.remembered.size() * self.length)
 
     def rank(
@@ -118,20 +128,23 @@ cdef class Predictor:
 
     cdef int embed(self, Texts texts, int64_t index) except -1 nogil:
         cdef int64_t features = 0
-        cdef Word word
+        cdef size_t count, at = 0
         if self.remembered.empty():
             self.bagger.size = 0
             self.bagger.add_text(texts, index, False)
-            self.sum_bag(self.hidden.data())
+            self.sum_rows(self.hidden.data(), 0, self.bagger.size)
         else:
             self.bagger.begin(texts, index)
             memset(self.hidden.data(), 0, 4 * self.length)
-            for word in self.bagger.cutter.words:
-                features += self.add_word(word)
+            while at < self.bagger.all_hashes.size():
+                count = min(self.bagger.all_hashes.size() - at, <size_t>WORDS_AT_ONCE)
+                features += self.add_words(at, count)
+                at += count
             self.bagger.size = self.bagger.absent = 0
             self.bagger.add_word_ngrams()
-            features += self.sum_bag(self.part.data())
-            simd.add_to(self.hidden.data(), self.part.data(), self.length)
+            features += self.bagger.size + self.bagger.absent
+            self.sum_rows(self.parts.data(), 0, self.bagger.size)
+            simd.add_to(self.hidden.data(), self.parts.data(), self.length)
             bag_ops.scale(self.hidden.data(), self.length, 1.0 / max(1, features))
         return self.require_finite(bag_ops.sum_of_sizes(self.hidden.data(), self.length))
 
@@ -141,43 +154,65 @@ cdef class Predictor:
                 raise InputError("a score is not finite: the model is damaged, or has diverged")
         return 0
 
-    cdef inline int64_t sum_bag(self, float* out) noexcept nogil:
-        """Return how many features the bag stands for."""
-        if self.bagger.size:
-            bag_ops.sum_bag(
-                out, &self.inputs[0, 0], self.inputs.strides[0], self.size,
-                self.bagger.store.data(), self.bagger.size,
-            )
-        else:
-            memset(out, 0, 4 * self.length)
-        return self.bagger.size + self.bagger.absent
+    cdef inline void sum_rows(self, float* out, size_t start, size_t end) noexcept nogil:
+        bag_ops.sum_bag(
+            out, self.rows, self.inputs.strides[0], self.size, self.bagger.store.data() + start,
+            end - start,
+        )
 
-    cdef int64_t add_word(self, Word word) except -1 nogil:
-        """Add the rows of a word and its character n-grams, and return how many they are."""
-        cdef uint32_t hashed = hash_word(word)
-        cdef size_t at = (hashed ^ hashed >> 16) & (self.remembered.size() - 1)
-        cdef size_t words = self.bagger.word_hashes.size()
-        cdef Remembered* slot = &self.remembered[at]
-        cdef float* total = &self.sums[at * self.length]
-        cdef int64_t features = slot.features
-        if slot.hashed == hashed and slot.size == word.size and (
-            memcmp(slot.spelling, word.start, word.size) == 0
-        ):
-            self.bagger.word_hashes.push_back(hashed)
-        else:
-            self.bagger.size = self.bagger.absent = 0
-            self.bagger.add_word(word, hashed)
-            if self.bagger.word_hashes.size() == words:  # a stop word
-                return 0
-            self.bagger.add_character_ngrams()
-            if word.size > LONGEST_REMEMBERED:
-                total = self.part.data()
-            features = self.sum_bag(total)
-            if word.size <= LONGEST_REMEMBERED:
-                slot.hashed, slot.size, slot.features = hashed, word.size, features
-                memcpy(slot.spelling, word.start, word.size)
-        simd.add_to(self.hidden.data(), total, self.length)
+    cdef int64_t add_words(self, size_t first, int count) except -1 nogil:
+        """Add the rows of words and their character n-grams, and return how many they are.
+
+        Each stage takes all the words, so that their rows are fetched side by side.
+        """
+        cdef const Word* words = &self.bagger.cutter.words[first]
+        cdef const uint32_t* hashes = &self.bagger.all_hashes[first]
+        cdef Visit visits[WORDS_AT_ONCE]
+        cdef Visit* visit
+        cdef Remembered* slot
+        cdef int64_t features = 0
+        cdef size_t at, length = self.length
+        cdef int i
+        for i in range(count):
+            at = visits[i].place = (hashes[i] ^ hashes[i] >> 16) & (self.remembered.size() - 1)
+            simd.prefetch(&self.remembered[at])
+            simd.prefetch(&self.sums[at * length])
+        self.bagger.size = 0
+        for i in range(count):
+            visit, slot = &visits[i], &self.remembered[visits[i].place]
+            visit.is_new = not (slot.hashed == hashes[i] and slot.size == words[i].size and (
+                memcmp(slot.spelling, words[i].start, words[i].size) == 0
+            ))
+            if visit.is_new:
+                self.look_up(words[i], hashes[i], visit)
+            else:
+                self.bagger.word_hashes.push_back(hashes[i])
+                visit.features = slot.features
+        for i in range(count):
+            visit, features = &visits[i], features + visits[i].features
+            if visit.is_new:
+                self.sum_rows(&self.parts[i * length], visit.start, visit.end)
+                simd.add_to(self.hidden.data(), &self.parts[i * length], length)
+            else:
+                simd.add_to(self.hidden.data(), &self.sums[visit.place * length], length)
+        for i in range(count):
+            visit, slot = &visits[i], &self.remembered[visits[i].place]
+            if visit.is_new and visit.features and words[i].size <= LONGEST_REMEMBERED:
+                slot.hashed, slot.size, slot.features = hashes[i], words[i].size, visit.features
+                memcpy(slot.spelling, words[i].start, words[i].size)
+                simd.copy(&self.sums[visit.place * length], &self.parts[i * length], length)
         return features
+
+    cdef inline int look_up(self, Word word, uint32_t hashed, Visit* visit) except -1 nogil:
+        cdef size_t at
+        visit.start, self.bagger.absent = self.bagger.size, 0
+        self.bagger.add_word(word, hashed)
+        self.bagger.add_character_ngrams()
+        visit.end = self.bagger.size
+        visit.features = visit.end - visit.start + self.bagger.absent
+        for at in range(visit.start, visit.end):
+            simd.prefetch(&self.inputs[self.bagger.store[at].row, 0])
+        return 0
 
     cdef inline float score(self, int row) except? -1e30 nogil:
         if self.is_direct:

@@ -31,7 +31,8 @@ class FeatureTable(NamedTuple):
     words: int
     ranks: NDArray[np.uint32]  # for 32 buckets: a bit for each that has a row, and the first row
     idf: NDArray[np.float32] | None  # of each row; without it, a text is the mean of its rows
-    counts_absent: bool  # in that mean, a bucket without a row is zeros
+    counts_absent: bool  # a bucket without a row is zeros; else it drops out
+    absent_idf: float
 
 
 class ClassifierTask(NamedTuple):
@@ -44,6 +45,7 @@ class ClassifierTask(NamedTuple):
     labels: NDArray[np.int32]
     paths: Paths | None
     negatives: NegativeSampling | None
+    margin: float  # if not 0, softmax and ova both learn by a squared hinge at this score
     batch: int  # texts that meet the output rows at once
     faint: float  # a smaller error is learnt from less often, and then as if it were this large
 

@@ -28,6 +28,7 @@ cdef struct Example:
     const int32_t* labels
     int label_count
     uint64_t bits
+    int label  # drawn from those, for the objectives that take one
 
 
 cdef inline int in_vectors(int floats) noexcept nogil:
@@ -48,7 +49,7 @@ cdef class ClassifierWorker:
         vector[Example] examples
         Loss loss
         int length, label_count, batch
-        float faint
+        float faint, margin
         double total
 
     def __init__(self, task):
@@ -56,6 +57,7 @@ cdef class ClassifierWorker:
         self.loss, self.batch, self.faint = OBJECTIVES.index(task.objective), task.batch, task.faint
         self.label_count, self.label_offsets = task.label_count, task.label_offsets
         self.labels, self.ops = task.labels, simd.new_row_ops(task.vector_size)
+        self.margin = task.margin
         most = task.label_count  # rows that a text meets
         if task.paths is not None:
             self.path_offsets, self.path_nodes, self.path_signs = task.paths
@@ -82,8 +84,8 @@ cdef class ClassifierWorker:
         """Train on the bags of `texts`, in some `order`. Return their summed loss."""
         cdef const Entry* bags = <const Entry*>&entries[0, 0]
         cdef const int64_t* labels
-        cdef int64_t at, i, m = 0, count = order.shape[0]
-        cdef uint64_t mode
+        cdef int64_t at, i, size, m = 0, count = order.shape[0]
+        cdef uint64_t mode, bits
         self.total = 0
         with nogil:
             mode = simd.flush_to_zero()
@@ -92,11 +94,15 @@ cdef class ClassifierWorker:
             if self.negatives is not None:
                 self.negatives.restart(~key)
             for at in range(count):
+                i = order[min(at + 1, count - 1)]
+                size = min(cuts[i + 1] - cuts[i], <int64_t>512)
+                simd.prefetch_row(<const float*>(bags + cuts[i]), 2 * size)
                 i = order[at]
                 labels = &self.label_offsets[texts[i]]
+                bits, size = random_bits(key, at), labels[1] - labels[0]
                 self.examples[m] = Example(
-                    bags + cuts[i], cuts[i + 1] - cuts[i], &self.labels[labels[0]],
-                    labels[1] - labels[0], random_bits(key, at),
+                    bags + cuts[i], cuts[i + 1] - cuts[i], &self.labels[labels[0]], size, bits,
+                    self.labels[labels[0] + below(bits, size)],
                 )
                 m += 1
                 if m == self.batch or at + 1 == count:
@@ -152,7 +158,7 @@ cdef class ClassifierWorker:
 
     cdef int choose_rows(self, const Example* example) noexcept nogil:
         """Lay out the rows that one of the text's labels meets, with their signs."""
-        cdef int label = example.labels[below(example.bits, example.label_count)], j, n = 0
+        cdef int label = example.label, j, n = 0
         cdef float* signs = &self.signs[0, 0]
         cdef const int32_t* drawn
         cdef int64_t at
@@ -175,21 +181,21 @@ cdef class ClassifierWorker:
     ) noexcept nogil:
         """Replace n scores by the steps that lower their loss, and return that."""
         cdef float* signs = &self.signs[0, 0]
-        cdef float loss = 0, share = 1.0 / example.label_count
+        cdef float loss
         cdef int j
-        if self.loss == SOFTMAX_LOSS:  # several labels share the target
-            for j in range(example.label_count):
-                loss -= share * scores[example.labels[j]]
+        if self.loss == SOFTMAX_LOSS and not self.margin:
+            loss = -scores[example.label]
             loss += bag_ops.softmax(scores, n, -rate)
-            for j in range(example.label_count):
-                scores[example.labels[j]] += share * rate
+            scores[example.label] += rate
             return loss
-        if self.loss == OVA_LOSS:
+        if self.loss <= OVA_LOSS:
             for j in range(n):
                 signs[j] = -1
             for j in range(example.label_count):
                 signs[example.labels[j]] = 1
         memset(signs + n, 0, 4 * (in_vectors(n) - n))
+        if self.margin:
+            return bag_ops.hinge_steps(scores, signs, n, self.margin, rate)
         return simd.logistic_steps(scores, signs, n, rate)
 
     cdef bint is_worth_it(

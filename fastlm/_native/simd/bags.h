@@ -112,6 +112,19 @@ static float softmax(float* scores, int n, float factor) {
   return top + std::log(total);
 }
 
+// Each score should pass `margin` on the side of its sign. Replaces it by `rate` times what it
+// lacks, and returns the sum of the squares of that, counted in margins.
+INLINE float hinge_steps(float* scores, const float* signs, int n, float margin, float rate) {
+  Vec loss = splat(0);
+  for (int k = 0; k < n; k += LANES) {
+    Vec sign = load(signs + k), gap = mul(sign, sub(mul(sign, splat(margin)), load(scores + k)));
+    Vec lack = mul(add(gap, abs(gap)), splat(.5f));  // so that a NaN reaches the loss
+    store(scores + k, mul(lack, mul(sign, splat(rate))));
+    loss = fma(lack, lack, loss);
+  }
+  return sum(loss) / (margin * margin);
+}
+
 struct Guess {
   float chance;
   int32_t label;

@@ -28,5 +28,6 @@ cdef extern from "simd/bags.h" namespace "simd" nogil:
     void scale(float* values, int count, float factor)
     float sum_of_sizes(const float* values, int count)
     float softmax(float* scores, int n, float factor)
+    float hinge_steps(float* scores, const float* signs, int n, float margin, float rate)
     int count_bits(uint32_t bits)
     uint32_t remainder_of(uint32_t hashed, uint64_t inverse, uint32_t divisor)
