@@ -56,7 +56,10 @@ def choose_features(
         kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
         words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
     every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
-    if settings.weighting == "mean" and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets:
+    if (
+        settings.weighting == "mean"
+        and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets
+    ):
         return every
     counts = _count(every, corpus, settings)
     of_buckets = counts[len(words) :]
@@ -78,7 +81,9 @@ def _with_end(words: Vocabulary, texts: int) -> Vocabulary:
         words = words.take(np.delete(np.arange(len(words)), there))
     at = int(np.count_nonzero(words.counts > texts))
     start = words.offsets[at]
-    text = np.concatenate([words.text[:start], np.frombuffer(END.encode(), "u1"), words.text[start:]])
+    text = np.concatenate(
+        [words.text[:start], np.frombuffer(END.encode(), "u1"), words.text[start:]]
+    )
     offsets = np.concatenate([words.offsets[: at + 1], words.offsets[at:] + len(END)])
     return Vocabulary(text, offsets, np.insert(words.counts, at, texts))
 

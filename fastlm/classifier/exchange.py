@@ -55,7 +55,10 @@ def network_of(file: FastTextFile, name: str, grams: Grams, prefix: str, mapped:
         pairs = file.pruned[file.pruned[:, 0] < grams.buckets]
         buckets, firsts = np.unique(pairs[:, 0], return_index=True)
         places = pairs[firsts, 1]
-    features, inputs = Features(grams, words, buckets.astype(np.uint32), is_pruned=True), file.inputs
+    features, inputs = (
+        Features(grams, words, buckets.astype(np.uint32), is_pruned=True),
+        file.inputs,
+    )
     if not (mapped or isinstance(inputs, Quantised)):
         require_memory(inputs.nbytes, f"the rows of {name}", "open it with `mmap`")
     if not mapped or file.pruned is not None or len(features) < inputs.shape[0]:
@@ -113,7 +116,8 @@ def file_of(network: Network, settings: ClassifierSettings) -> FastTextFile:
     pruned, rows = None, inputs if isinstance(inputs, Quantised) else _EveryRow(features, inputs)
     if isinstance(inputs, Quantised) and len(features.buckets) < grams.buckets:
         pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")
-    labels = Vocabulary.of([PREFIX + str(label) for label in network.labels], network.counts)
+    names = [PREFIX + str(label).removeprefix(PREFIX) for label in network.labels]
+    labels = Vocabulary.of(names, network.counts)
     tokens = int(features.words.counts.sum() + network.counts.sum())
     return FastTextFile(header, features.words, labels, tokens, pruned, rows, output_rows(network))
 

@@ -64,7 +64,7 @@ class Features:
         """The same for word vectors."""
         hashing = Hashing(self.grams.min_n, self.grams.max_n, self.grams.buckets)
         rows = np.arange(len(self.words), len(self), dtype=np.int32)
-        return NGramRows(hashing, self.buckets, rows, from_fasttext=self.is_pruned)
+        return NGramRows(hashing, self.buckets, rows, from_fasttext=True)
 
     def take(self, rows: Int64s) -> "Features":
         """Keep some rows, which must be in order."""

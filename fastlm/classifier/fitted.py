@@ -12,7 +12,6 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm.classifier.exchange import output_rows
 from fastlm.classifier.prediction import Predictors
-from fastlm.classifier.reading import unsegmented_is_fine
 from fastlm.classifier.scores import ClassifierScores, score_predictions
 from fastlm.classifier.state import ClassifierState
 from fastlm.text.label_lines import PREFIX
@@ -22,8 +21,6 @@ from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import TokenizerLike
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.subwords import ComposedRows, Subwords
-from fastlm.vectors.table import VectorTable
 from fastlm.vectors.wordvectors import WordVectors
 
 
@@ -36,17 +33,21 @@ class FittedClassifier(TextModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._predictors: Predictors | None
         self.adopt(None)
 
-    def adopt(self, state: ClassifierState | None) -> Any:
-        """Show another state, and return the one before."""
-        before, self._state, self._predictors = getattr(self, "_state", None), state, None
-        self._adopt(state and state.lexicon)
-        return before
+    def adopt(self, state: ClassifierState | None) -> None:
+        """Show another state."""
+        self._state = state
+        self._forget()
+        self._adopt(state.lexicon if state else None)
+
+    def _forget(self) -> None:
+        """Drop what was derived from the weights."""
+        self._predictors: Predictors | None = None
+        self._vectors: WordVectors | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_predictors": None}
+        return vars(self) | {"_predictors": None, "_vectors": None}
 
     @property
     def state(self) -> ClassifierState:
@@ -157,7 +158,9 @@ class FittedClassifier(TextModel):
             return source
         names = "text_field", "label_field", "label_prefix", "encoding", "progress"
         named = dict(zip(names, options, strict=True))
-        with unsegmented_is_fine(self.settings.max_n > 0):
+        with warnings.catch_warnings():
+            if self.max_n:  # character n-grams find the words inside a clause
+                warnings.filterwarnings("ignore", "this looks like .* without spaces")
             return read_labelled(source, labels, tokenizer=tokenizer, workers=self.workers, **named)
 
     @property
@@ -178,17 +181,19 @@ class FittedClassifier(TextModel):
     def subword_rows(self, word: str) -> Int32s:
         """Return a word's own row if it has one, and the row of each character n-gram or -1."""
         features = self.state.network.features
-        own, (rows, _) = features.words.find(word), features.ngram_rows.of_words(Vocabulary.of([word]))
+        own, (rows, _) = (
+            features.words.find(word),
+            features.ngram_rows.of_words(Vocabulary.of([word])),
+        )
         return rows if own is None else np.insert(rows, 0, own)
 
     @property
     def vectors(self) -> WordVectors:
         """The mean of each word's own row and those of its character n-grams."""
-        features, matrix = self.state.network.features, self.input_weights
-        subwords = Subwords(features.ngram_rows, matrix, np.zeros(matrix.shape[1], np.float32))
-        rows = ComposedRows(subwords, features.words, np.arange(len(features.words), dtype="i4"))
-        table = VectorTable(features.words, rows, subwords)
-        return WordVectors.of_table(table, self.state.tokenizer)
+        if self._vectors is None:
+            table = self.state.network.vector_table()
+            self._vectors = WordVectors.of_table(table, self.state.tokenizer)
+        return self._vectors
 
 
 def _is_one_text(texts: Any) -> bool:

@@ -55,7 +55,9 @@ class ClassifierJob:
         order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(corpus))
         limit = min(_CHUNK_WORK, costs.sum() / max(_LEAST_BLOCKS, 4 * self.threads))
         self._blocks = cut_evenly(order, costs[order], limit)
-        self._tokens = [int((corpus.offsets[b + 1] - corpus.offsets[b]).sum()) for b in self._blocks]
+        self._tokens = [
+            int((corpus.offsets[b + 1] - corpus.offsets[b]).sum()) for b in self._blocks
+        ]
         self._bags: dict[int, tuple[Int32s, Int64s]] = {}
         self._room = spare_memory() // 4  # for those; any others are made again in each epoch
 

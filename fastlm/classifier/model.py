@@ -145,7 +145,7 @@ class Classifier(FittedClassifier):
         """The model keeps the new state, also after Ctrl-C, unless it diverges."""
 
         def after_epoch(epoch: Epoch) -> int:
-            self._predictors = None  # which remember the sums of words
+            self._forget()
             hooks.after_epoch(self, epoch)
             return self.epochs or state.settings.epochs
 
@@ -157,7 +157,7 @@ class Classifier(FittedClassifier):
             vars(self).update(before)
             raise
         finally:
-            self._predictors = None
+            self._forget()
         return self
 
     @property
@@ -197,7 +197,9 @@ class Classifier(FittedClassifier):
     def check_fasttext(self) -> None:
         """Name the settings, if any, that keep fastText from running the model."""
         tokenizer = self.state.tokenizer if self.is_fitted else Tokenizer.of(self.tokenizer)
-        exchange.check_exportable(self.state.settings if self.is_fitted else self.settings, tokenizer)
+        exchange.check_exportable(
+            self.state.settings if self.is_fitted else self.settings, tokenizer
+        )
 
     def to_fasttext(self) -> FastTextFile:
         """Return the parts of the file that `save_fasttext` writes."""

@@ -1,6 +1,6 @@
 """All that a prediction needs: features, weights and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from fastlm._native.classifier.records import OBJECTIVES, PredictionTask
 from fastlm.classifier.features import Features
 from fastlm.classifier.tree import label_children
 from fastlm.vectors.quantised import CENTROIDS, Quantised
+from fastlm.vectors.subwords import ComposedRows, Subwords
+from fastlm.vectors.table import VectorTable
 
 Matrix = Float32s | Quantised
 
@@ -64,6 +66,17 @@ class Network:
             self.features.table, inputs, outputs, self.objective, children, self.places
         )
 
+    def vector_table(self) -> VectorTable:
+        """Give any word the vector that it has in the file for fastText."""
+        words, ngrams, matrix = self.features.words, self.features.ngram_rows, self.dense_inputs()
+        if not self.features.is_pruned and len(ngrams.rows) < ngrams.hashing.buckets:
+            rows = np.where(ngrams.of_bucket < 0, np.int32(len(matrix)), ngrams.of_bucket)
+            ngrams = replace(ngrams, hashes=np.arange(len(rows), dtype=np.uint32), rows=rows)
+            matrix = np.pad(matrix, [(0, 1), (0, 0)])
+        subwords = Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
+        composed = ComposedRows(subwords, words, np.arange(len(words), dtype=np.int32))
+        return VectorTable(words, composed, subwords)
+
     def store(self, contents: Contents) -> None:
         self.features.store(contents)
         contents.facts.update(objective=self.objective, labels=self.labels)
@@ -81,7 +94,9 @@ class Network:
             raise ValueError("the labels are not all strings or all integers")
         counts = contents.array("label_counts", np.int64, len(set(labels)))
         has_outputs = "output_weights" in contents.arrays
-        inputs = _restore_matrix(contents, "input", len(features), None if has_outputs else len(labels))
+        inputs = _restore_matrix(
+            contents, "input", len(features), None if has_outputs else len(labels)
+        )
         if len(counts) < len(labels) or not inputs.shape[1]:
             raise ValueError("a label is there twice, or the rows are empty")
         outputs = None

@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import WrongTypeError
+from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.texts import Texts
 from fastlm._native.isa import kernels
 from fastlm._native.text.strings import pack
 from fastlm.classifier.features import texts_of
 from fastlm.classifier.network import Network
-from fastlm.classifier.reading import unsegmented_is_fine
 from fastlm.text.corpus import Corpus
-from fastlm.text.sources import as_texts
+from fastlm.text.encoder import Resources, encode
+from fastlm.text.label_lines import PREFIX, LineCutter
+from fastlm.text.sources import SourceReader, as_texts
 from fastlm.text.tokenizers import Tokenizer
 
 _FEW_TEXTS = 16  # are cut one by one sooner than a corpus is made
@@ -41,7 +44,9 @@ class Predictors:
         self._idle.append(kernel)
         return found
 
-    def rank(self, source: Any, topn: int, threshold: float, workers: int) -> tuple[Int32s, Float32s]:
+    def rank(
+        self, source: Any, topn: int, threshold: float, workers: int
+    ) -> tuple[Int32s, Float32s]:
         texts = self._cut(source, workers)
         labels = np.empty((texts.count, self._most(topn)), np.int32)
         chances = np.empty(labels.shape, np.float32)
@@ -61,7 +66,9 @@ class Predictors:
     def _rows(self, method: Any, size: int, source: Any, workers: int) -> Float32s:
         texts = self._cut(source, workers)
         rows = np.empty((texts.count, size), np.float32)
-        self._share(lambda kernel, part: method(kernel, texts, part.start, rows[part]), texts, workers)
+        self._share(
+            lambda kernel, part: method(kernel, texts, part.start, rows[part]), texts, workers
+        )
         return rows
 
     def _most(self, topn: int) -> int:
@@ -86,20 +93,33 @@ class Predictors:
         if isinstance(source, Corpus):
             return texts_of(Corpus.of(source, tokenizer=self._tokenizer))
         items = _listed(source)
-        if (written := Texts.written(items) if self._cuts_itself or not items else None) is not None:
+        if (
+            written := Texts.written(items) if self._cuts_itself or not items else None
+        ) is not None:
             return written
+        items = list(map(_without_labels, items))
         if len(items) <= _FEW_TEXTS and all(isinstance(item, str) for item in items):
             cut = [[str(token) for token in self._tokenizer(item)] for item in items]
             text, cuts = pack(token for tokens in cut for token in tokens)
             ids = np.arange(len(cuts) - 1, dtype=np.int32)
             return Texts.encoded(text, cuts, ids, np.cumsum([0, *map(len, cut)], dtype=np.int64))
-        with unsegmented_is_fine(self._task.features.grams.max_n > 0):
-            return texts_of(Corpus(as_texts(items), tokenizer=self._tokenizer, workers=workers))
+        # `Corpus` would warn of how the texts are cut, which was settled in training.
+        reader = SourceReader(replace(self._tokenizer, phrases=()), "utf-8", None, False)
+        with progress_bar("reading", total=None, unit="tokens", show=False) as bar:
+            pieces, resources = reader.pieces(as_texts(items)), Resources.of(workers, None, None)
+            corpus = Corpus.holding(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
+        return self._cut(corpus, workers)
+
+
+def _without_labels(item: Any) -> Any:
+    return LineCutter(PREFIX)(item)[0] if isinstance(item, str) and PREFIX in item else item
 
 
 def _listed(source: Any) -> list[Any]:
     if isinstance(source, str):
         return [source]
+    if len(getattr(source, "columns", ())) == 1:  # as a scikit-learn pipeline hands it on
+        return list(source[source.columns[0]])
     is_table = hasattr(source, "columns") or isinstance(source, Mapping)
     if is_table or isinstance(source, bytes | os.PathLike) or not isinstance(source, Iterable):
         raise WrongTypeError(

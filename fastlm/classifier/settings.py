@@ -76,7 +76,9 @@ class ClassifierSettings(WordSettings):
         if shaped.has_margin and len(data.ids) > texts:  # such lists of labels are seldom complete
             rate /= 2
         epochs = max(epochs, min(4 * epochs, _LEAST_STEPS // texts))
-        return replace(shaped, epochs=self.epochs or epochs, learning_rate=self.learning_rate or rate)
+        return replace(
+            shaped, epochs=self.epochs or epochs, learning_rate=self.learning_rate or rate
+        )
 
     @property
     def has_margin(self) -> bool:

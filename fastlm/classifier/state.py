@@ -105,12 +105,20 @@ class ClassifierState:
         contents.facts["worked_out"] = {name: getattr(self.settings, name) for name in _WORKED_OUT}
 
     @staticmethod
-    def restore(contents: Contents, chosen: ClassifierSettings, words: Lexicon) -> "ClassifierState":
-        facts, features = contents.facts, Features.restore(contents, words.vocabulary, words.stopped)
+    def restore(
+        contents: Contents, chosen: ClassifierSettings, words: Lexicon
+    ) -> "ClassifierState":
+        facts, features = (
+            contents.facts,
+            Features.restore(contents, words.vocabulary, words.stopped),
+        )
         history = tuple(
             Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
         )
-        settings, network = replace(chosen, **facts["worked_out"]), Network.restore(contents, features)
+        settings, network = (
+            replace(chosen, **facts["worked_out"]),
+            Network.restore(contents, features),
+        )
         return ClassifierState(settings, words.tokenizer, network, history, facts["data"])
 
 

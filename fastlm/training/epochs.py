@@ -16,7 +16,7 @@ class Epoch:
     """An entry of a model's `history`."""
 
     loss: float
-    """The mean over the epoch: nats per prediction or per labelled text; for GloVe, cost per cell."""
+    """The mean over the epoch: of a prediction, of a labelled text, or of a cell for GloVe."""
     tokens: int
     """Tokens read, before subsampling. For GloVe, cells."""
     seconds: float

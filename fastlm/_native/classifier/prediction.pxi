@@ -214,18 +214,17 @@ cdef class Predictor:
             simd.prefetch(&self.inputs[self.bagger.store[at].row, 0])
         return 0
 
-    cdef inline float score(self, int row) except? -1e30 nogil:
+    cdef inline float score(self, int row) noexcept nogil:
         if self.is_direct:
             return self.hidden[row]
-        cdef float score = simd.dot(self.hidden.data(), &self.outputs[row, 0], self.length)
-        self.require_finite(score)
-        return score
+        return simd.dot(self.hidden.data(), &self.outputs[row, 0], self.length)
 
     cdef int weigh_labels(self) except -1 nogil:
         cdef float* chances = self.chances.data()
         cdef int j
         for j in range(self.label_count):
             chances[j] = self.score(j)
+        self.require_finite(bag_ops.sum_of_sizes(chances, self.label_count))
         if self.loss == SOFTMAX_LOSS:
             bag_ops.softmax(chances, self.label_count, 1)
             return 0
@@ -265,6 +264,7 @@ cdef class Predictor:
                 self.best.add(Guess(at.chance, ~at.label))
                 continue
             score = self.score(at.label)
+            self.require_finite(score)
             odds = expf(-abs(score))
             likelier = at.chance / (1 + odds)
             branches[waiting] = Guess(likelier * odds, self.children[at.label, <int>(score <= 0)])

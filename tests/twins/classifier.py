@@ -1,0 +1,114 @@
+"""The classifier, one feature at a time."""
+
+import math
+import re
+from collections import Counter
+
+import numpy as np
+
+from twins.subwords import hashed as fasttext_hash
+from twins.subwords import ngrams
+
+
+def features(text, grams, stopped=()):
+    """Return a text's words, and the buckets of its word n-grams and character n-grams."""
+    words = [word for word in text.split() if not word.startswith("__label__")]
+    if grams.fold:
+        words = re.findall(r"\w+|\S", " ".join(words).lower())
+    words = [word for word in words if word not in stopped]
+    spelt = [
+        fasttext_hash(gram) % grams.buckets
+        for word in words
+        for gram in ngrams(word, grams.min_n, grams.max_n)
+    ]
+    words.append("</s>")
+    hashes, runs = [(fasttext_hash(word) ^ 2**31) - 2**31 for word in words], []
+    for at, hashed in enumerate(hashes):
+        for following in hashes[at + 1 : at + grams.word_ngrams]:
+            hashed = (hashed * 116049371 + following) % 2**64
+            runs.append(hashed % grams.buckets)
+    return words, runs, spelt
+
+
+def weights(text, known):
+    """Return the weight of each row of some `Features`."""
+    words, runs, spelt = features(text, known.grams, known.stopped)
+    of_bucket = {bucket: row for row, bucket in enumerate(known.buckets.tolist(), len(known.words))}
+    own = [known.words.index.get(word) for word in words]
+    runs, spelt = ([of_bucket.get(bucket) for bucket in group] for group in (runs, spelt))
+    result = np.zeros(len(known))
+    if known.idf is None:
+        rows = [row for row in own + runs + spelt if row is not None]
+        np.add.at(result, rows, 1)
+        return result / (len(rows) + (0 if known.is_pruned else (runs + spelt).count(None)))
+    idf = known.idf.astype(float)
+    for group, length in ((own + runs, 1), (spelt, 1.6)):
+        part, counts = np.zeros(len(known)), Counter(group)
+        unknown = counts.pop(None, 0)
+        for row, count in counts.items():
+            part[row] = (1 + math.log(count)) * idf[row]
+        result += length * part / (math.sqrt(part @ part + unknown * idf.max() ** 2) or 1)
+    result[known.words.index["</s>"]] = 0.5
+    return result
+
+
+def tree(counts):
+    """Return fastText's path to each label, as its output rows and the sign of each branch."""
+    size, weight, parent = len(counts), list(counts), {}
+    leaf, inner = size - 1, size
+    for node in range(size, 2 * size - 1):
+        weight.append(math.inf)
+        children = []
+        for sign in (-1, 1):
+            if leaf >= 0 and weight[leaf] < weight[inner]:
+                child, leaf = leaf, leaf - 1
+            else:
+                child, inner = inner, inner + 1
+            parent[child] = node, sign
+            children.append(child)
+        weight[node] = sum(weight[child] for child in children)
+    paths = [[] for _ in counts]
+    for node, path in enumerate(paths):
+        while node in parent:
+            node, sign = parent[node]
+            path.append((node - size, sign))
+    return paths
+
+
+def sigmoid(score):
+    return 1 / (1 + np.exp(-score))
+
+
+def chances(scores, objective, counts, stepped):
+    """`scores` are those of fastText's output rows."""
+    if objective == "softmax":
+        return np.exp(scores) / np.exp(scores).sum()
+    if objective == "hierarchical":
+        paths = tree(counts)
+        return np.array([math.prod(sigmoid(s * scores[row]) for row, s in p) for p in paths])
+    if not stepped:
+        return sigmoid(scores)
+    return np.where(abs(scores) > 8, scores > 0, sigmoid(np.floor(32 * (scores + 8)) / 32 - 8))
+
+
+def steps(scores, signs, objective, margin):
+    """Return the loss and its gradient, negated. A row with the sign 0 takes no part."""
+    if margin:
+        lack = np.maximum(margin - signs * scores, 0)
+        return lack @ lack / margin**2, signs * lack
+    if objective == "softmax":
+        softmax = np.exp(scores) / np.exp(scores).sum()
+        return -np.log(softmax[signs > 0].item()), (signs > 0) - softmax
+    return -np.log(sigmoid(signs * scores)) @ abs(signs), signs * sigmoid(-signs * scores)
+
+
+def train_batch(inputs, outputs, bags, signs, objective, margin, rate):
+    """Train on rows of weights, in place. Return the summed loss."""
+    hidden = bags @ inputs
+    scores = hidden if outputs is None else hidden @ outputs.T
+    results = [steps(*pair, objective, margin) for pair in zip(scores, signs, strict=True)]
+    moves = rate * np.array([step for _, step in results])
+    inputs += bags.T @ (moves if outputs is None else moves @ outputs)
+    if outputs is not None:
+        outputs += moves.T @ hidden
+    return sum(loss for loss, _ in results)
