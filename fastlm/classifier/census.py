@@ -48,6 +48,8 @@ def choose_features(
         if not isinstance(settings.stop_words, str | None):
             lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
             settings = replace(settings, stop_words=lowered)
+    most = settings.most_rows(len(data.classes))
+    settings = replace(settings, max_vocab=settings.max_vocab or most)
     words, _, stopped = settings.choose_words(types, corpus.tokenizer)
     words = _with_end(words, len(corpus))
     if more_words is not None:
@@ -67,7 +69,7 @@ def choose_features(
     if settings.weighting == "mean":
         return replace(every, buckets=buckets)
     buckets = buckets[of_buckets[buckets] >= 1 + (len(corpus) >= _MANY_TEXTS)]
-    if len(buckets) > (most := settings.most_buckets(len(data.classes))):
+    if len(buckets) > most:
         least = np.partition(of_buckets[buckets], -most - 1)[-most - 1]
         buckets = buckets[of_buckets[buckets] > least]
     holders = np.concatenate([counts[: len(words)], of_buckets[buckets]])

@@ -159,7 +159,7 @@ class FittedClassifier(TextModel):
         names = "text_field", "label_field", "label_prefix", "encoding", "progress"
         named = dict(zip(names, options, strict=True))
         with warnings.catch_warnings():
-            if self.max_n:  # character n-grams find the words inside a clause
+            if self.settings.max_n:  # character n-grams find the words inside a clause
                 warnings.filterwarnings("ignore", "this looks like .* without spaces")
             return read_labelled(source, labels, tokenizer=tokenizer, workers=self.workers, **named)
 

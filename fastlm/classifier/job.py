@@ -93,7 +93,7 @@ def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTas
         table = negative_table(negative_chances(network.counts, 0.5))
         negatives = NegativeSampling(table, state.settings.negative, 1, 1)
     elif network.outputs is not None and count >= _MANY_LABELS:
-        batch = _BATCH
+        batch = _BATCH if objective == "softmax" else 2  # whose first errors are far larger
     if network.outputs is not None:
         shares = np.ones(min(count, _PRIVATE_ROWS) * (threads > 1), np.float32)
         outputs = SharedRows(state.weights[1], shares, max(batch, _UNMERGED_TEXTS // threads))

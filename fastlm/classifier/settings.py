@@ -17,7 +17,7 @@ WEIGHTINGS = ("tfidf", "mean")
 _MOST_DIRECT_LABELS = 1024
 _HIDDEN_SIZE = 256
 _LEAST_STEPS = 20_000  # few texts get more epochs
-_WEIGHT_FLOATS = 1 << 27  # what the n-grams of a model with TF-IDF may take: 512 MB
+_WEIGHT_FLOATS = 1 << 27  # 512 MB: with TF-IDF, the most for words, and again for n-grams
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,15 +66,18 @@ class ClassifierSettings(WordSettings):
 
     def for_data(self, data: Labelled, pretrained_size: int | None = None) -> "ClassifierSettings":
         """Work out the automatic values. `vector_size` stays None if no hidden layer is needed."""
-        texts = len(data.corpus)
-        objective = self.objective or ("ova" if len(data.ids) > texts else "softmax")
-        size = self.vector_size or pretrained_size
-        if objective not in ("softmax", "ova") or len(data.classes) > _MOST_DIRECT_LABELS:
+        texts, labels = len(data.corpus), len(data.classes)
+        has_lists, size = len(data.ids) > texts, self.vector_size or pretrained_size
+        is_wide = labels > _MOST_DIRECT_LABELS
+        objective = self.objective or ("ova" if has_lists and not is_wide else "softmax")
+        if is_wide or objective not in ("softmax", "ova"):
             size = size or _HIDDEN_SIZE
         shaped = replace(self, objective=objective, vector_size=size)
         epochs, rate = (7, 0.16) if self.weighting == "tfidf" else (25, 0.5)
-        if shaped.has_margin and len(data.ids) > texts:  # such lists of labels are seldom complete
+        if shaped.has_margin and has_lists:  # which are seldom complete, so fit them less closely
             rate /= 2
+        elif objective == "ova" and size and self.weighting == "tfidf":
+            rate = min(rate, 10 / labels)  # at first, all labels pull the hidden layer one way
         epochs = max(epochs, min(4 * epochs, _LEAST_STEPS // texts))
         return replace(
             shaped, epochs=self.epochs or epochs, learning_rate=self.learning_rate or rate
@@ -85,7 +88,7 @@ class ClassifierSettings(WordSettings):
         """Whether it learns as a linear SVM does, which does better there than the log loss."""
         return self.weighting == "tfidf" and self.vector_size is None
 
-    def most_buckets(self, labels: int) -> int:
-        """How many buckets may get a row."""
+    def most_rows(self, labels: int) -> int:
+        """How many buckets may get a row, and unless `max_vocab` is set, how many words."""
         most = _WEIGHT_FLOATS // padded(self.vector_size or labels)
-        return most if self.weighting == "tfidf" else self.buckets
+        return most if self.weighting == "tfidf" else 2**31
