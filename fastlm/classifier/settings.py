@@ -77,7 +77,7 @@ class ClassifierSettings(WordSettings):
         if shaped.has_margin and has_lists:  # which are seldom complete, so fit them less closely
             rate /= 2
         elif objective == "ova" and size and self.weighting == "tfidf":
-            rate = min(rate, 10 / labels)  # at first, all labels pull the hidden layer one way
+            rate = min(rate / 2, 40 / labels)  # at first, all labels pull the hidden layer one way
         epochs = max(epochs, min(4 * epochs, _LEAST_STEPS // texts))
         return replace(
             shaped, epochs=self.epochs or epochs, learning_rate=self.learning_rate or rate
