@@ -48,6 +48,8 @@ def choose_features(
         if not isinstance(settings.stop_words, str | None):
             lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
             settings = replace(settings, stop_words=lowered)
+    most = settings.most_rows(len(data.classes))
+    settings = replace(settings, max_vocab=settings.max_vocab or most)
     words, _, stopped = settings.choose_words(types, corpus.tokenizer)
     words = _with_end(words, len(corpus))
     if more_words is not None:
@@ -56,7 +58,10 @@ def choose_features(
         kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
         words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
     every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
-    if settings.weighting == "mean" and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets:
+    if (
+        settings.weighting == "mean"
+        and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets
+    ):
         return every
     counts = _count(every, corpus, settings)
     of_buckets = counts[len(words) :]
@@ -64,7 +69,7 @@ def choose_features(
     if settings.weighting == "mean":
         return replace(every, buckets=buckets)
     buckets = buckets[of_buckets[buckets] >= 1 + (len(corpus) >= _MANY_TEXTS)]
-    if len(buckets) > (most := settings.most_buckets(len(data.classes))):
+    if len(buckets) > most:
         least = np.partition(of_buckets[buckets], -most - 1)[-most - 1]
         buckets = buckets[of_buckets[buckets] > least]
     holders = np.concatenate([counts[: len(words)], of_buckets[buckets]])
@@ -78,7 +83,9 @@ def _with_end(words: Vocabulary, texts: int) -> Vocabulary:
         words = words.take(np.delete(np.arange(len(words)), there))
     at = int(np.count_nonzero(words.counts > texts))
     start = words.offsets[at]
-    text = np.concatenate([words.text[:start], np.frombuffer(END.encode(), "u1"), words.text[start:]])
+    text = np.concatenate(
+        [words.text[:start], np.frombuffer(END.encode(), "u1"), words.text[start:]]
+    )
     offsets = np.concatenate([words.offsets[: at + 1], words.offsets[at:] + len(END)])
     return Vocabulary(text, offsets, np.insert(words.counts, at, texts))
 

@@ -55,7 +55,9 @@ class ClassifierJob:
         order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(corpus))
         limit = min(_CHUNK_WORK, costs.sum() / max(_LEAST_BLOCKS, 4 * self.threads))
         self._blocks = cut_evenly(order, costs[order], limit)
-        self._tokens = [int((corpus.offsets[b + 1] - corpus.offsets[b]).sum()) for b in self._blocks]
+        self._tokens = [
+            int((corpus.offsets[b + 1] - corpus.offsets[b]).sum()) for b in self._blocks
+        ]
         self._bags: dict[int, tuple[Int32s, Int64s]] = {}
         self._room = spare_memory() // 4  # for those; any others are made again in each epoch
 
@@ -91,7 +93,7 @@ def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTas
         table = negative_table(negative_chances(network.counts, 0.5))
         negatives = NegativeSampling(table, state.settings.negative, 1, 1)
     elif network.outputs is not None and count >= _MANY_LABELS:
-        batch = _BATCH
+        batch = _BATCH if objective == "softmax" else 2  # whose first errors are far larger
     if network.outputs is not None:
         shares = np.ones(min(count, _PRIVATE_ROWS) * (threads > 1), np.float32)
         outputs = SharedRows(state.weights[1], shares, max(batch, _UNMERGED_TEXTS // threads))
