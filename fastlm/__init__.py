@@ -18,6 +18,7 @@ _HOMES = {
     "Word2Vec": "word2vec.model",
     "FastText": "subwords.model",
     "Doc2Vec": "doc2vec.model",
+    "Classifier": "classifier.model",
     "Cooccurrence": "counts.cooccurrence",
     "GloVe": "glove.model",
     "Phrases": "text.phrases",
@@ -35,6 +36,7 @@ _HOMES = {
 _PACKAGES = ("compat", "distributed", "evaluate", "laws", "plots")
 
 if TYPE_CHECKING:
+    from fastlm.classifier.model import Classifier as Classifier
     from fastlm.counts.bag_of_words import BagOfWords as BagOfWords
     from fastlm.counts.catalogue import Hit as Hit
     from fastlm.counts.cooccurrence import Cooccurrence as Cooccurrence

@@ -17,6 +17,7 @@ _CLASSES = {
     "word2vec": "Word2Vec",
     "fasttext": "FastText",
     "doc2vec": "Doc2Vec",
+    "classifier": "Classifier",
     "cooccurrence": "Cooccurrence",
     "glove": "GloVe",
     "phrases": "Phrases",
@@ -55,6 +56,5 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
 
 
 def _from_fasttext(file: FastTextFile, name: str, tokenizer: TokenizerLike | None) -> Any:
-    if file.header.model == "supervised":
-        raise InputError(f"{name} is a classifier: WordVectors.load opens its word vectors")
-    return fastlm.FastText.of_fasttext(file, name, tokenizer)
+    model = fastlm.Classifier if file.header.model == "supervised" else fastlm.FastText
+    return model.of_fasttext(file, name, tokenizer)

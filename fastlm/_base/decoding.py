@@ -42,6 +42,7 @@ def decode(
     errors: str = "strict",
     advice: str = _ADVICE,
     most_bytes: int = BLOCK_BYTES,
+    keep_returns: bool = False,
 ) -> Iterator[str]:
     """Yield an open file's text in blocks."""
     check_encoding(encoding)
@@ -56,7 +57,7 @@ def decode(
         try:
             text = decoder.decode(data, ended)
             # Translating would cost more than decoding, and most files need none.
-            if translated := "\r" in text or newlines.getstate()[1]:
+            if translated := not keep_returns and ("\r" in text or newlines.getstate()[1]):
                 text = newlines.decode(text, ended)
             if text and not started:
                 # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.

@@ -1,6 +1,10 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
+from fastlm._native.classifier.texts import Texts
 from fastlm._native.topics.records import GibbsTask
 from fastlm._native.training.records import (
     Doc2VecTask,
@@ -51,6 +55,12 @@ def nearest_rows(
     best: NDArray[np.int64],
     scores: NDArray[np.float32],
 ) -> None: ...
+def nearest_centroids(
+    points: NDArray[np.float32],
+    centres: NDArray[np.float32],
+    codes: NDArray[np.float32],
+    distances: NDArray[np.float32],
+) -> None: ...
 
 class GloveWorker:
     def __init__(self, task: GloveTask) -> None: ...
@@ -76,3 +86,38 @@ def expect_topics(
     passes: int,
     tolerance: float,
 ) -> None: ...
+
+class Bagger:
+    def __init__(self, table: FeatureTable) -> None: ...
+    def bags(
+        self, texts: Texts, chosen: NDArray[np.int64], merged: bool
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
+
+class ClassifierWorker:
+    def __init__(self, task: ClassifierTask) -> None: ...
+    def train(
+        self,
+        entries: NDArray[np.int32],
+        cuts: NDArray[np.int64],
+        texts: NDArray[np.int64],
+        order: NDArray[np.int64],
+        first_rate: float,
+        last_rate: float,
+        key: int,
+    ) -> float: ...
+
+class Predictor:
+    def __init__(self, task: PredictionTask) -> None: ...
+    def rank(
+        self,
+        texts: Texts,
+        first: int,
+        labels: NDArray[np.int32],
+        chances: NDArray[np.float32],
+        threshold: float,
+    ) -> None: ...
+    def rank_one(
+        self, texts: Texts, most: int, threshold: float, names: list[Any]
+    ) -> tuple[list[Any], list[float]]: ...
+    def spread(self, texts: Texts, first: int, chances: NDArray[np.float32]) -> None: ...
+    def embed_all(self, texts: Texts, first: int, vectors: NDArray[np.float32]) -> None: ...

@@ -149,12 +149,12 @@ class Classifier(FittedClassifier):
             hooks.after_epoch(self, epoch)
             return self.epochs or state.settings.epochs
 
-        job, before = ClassifierJob(state, data), dict(vars(self))
+        job, before = ClassifierJob(state, data), self._state
         self.adopt(state)
         try:
             train(state, job, after_epoch, hooks.progress)
         except DivergenceError:
-            vars(self).update(before)
+            self.adopt(before)
             raise
         finally:
             self._forget()

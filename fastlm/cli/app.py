@@ -12,6 +12,7 @@ import click
 
 import fastlm
 from fastlm.cli import (
+    classifier,
     demo,
     doc2vec,
     embeddings,
@@ -19,6 +20,7 @@ from fastlm.cli import (
     info,
     ngram,
     plot,
+    predict,
     search,
     stats,
     text,
@@ -48,11 +50,12 @@ def train() -> None:
     """
 
 
-for _module in (demo, evaluate, info, ngram, plot, search, stats, text, topics, vectors):
+for _module in (demo, evaluate, info, ngram, plot, predict, search, stats, text, topics, vectors):
     for _command in _module.COMMANDS:
         app.add_command(_command)
-for _command in (*embeddings.TRAINERS, *doc2vec.TRAINERS, *ngram.TRAINERS, *search.TRAINERS):
-    train.add_command(_command)
+for _module in (classifier, doc2vec, embeddings, ngram, search):
+    for _command in _module.TRAINERS:
+        train.add_command(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

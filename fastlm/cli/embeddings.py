@@ -238,12 +238,12 @@ def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Opt
             raise click.UsageError("--resume needs the --checkpoint to resume from")
         if "freeze" in run:
             raise click.UsageError("A checkpoint knows its frozen words: leave out --freeze")
-        return _reopen(run["checkpoint"], new, settings, _FREE_ON_RESUME), "resume", arguments
+        return reopen(run["checkpoint"], new, settings, _FREE_ON_RESUME), "resume", arguments
     if "freeze" in run:
         arguments["freeze"] = [line.strip() for line in read_lines(run["freeze"]) if line.strip()]
     if "update" in run:
         changeable = tuple(settings.keys() - _FIXED_ON_UPDATE)
-        return _reopen(run["update"], new, settings, changeable), "update", arguments
+        return reopen(run["update"], new, settings, changeable), "update", arguments
     if "pretrained" in run:
         arguments["pretrained"] = fastlm.WordVectors.load(run["pretrained"])
         if "vector_size" not in settings:
@@ -251,7 +251,7 @@ def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Opt
     return new, "fit", arguments
 
 
-def _reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) -> Any:
+def reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) -> Any:
     """Load a model to go on with. Of the options given, only the `changeable` may differ."""
     from fastlm.text.stopwords import list_stop_words
 

@@ -19,7 +19,7 @@ _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (
 
 
 @contextmanager
-def _plain_text() -> Iterator[None]:
+def plain_text() -> Iterator[None]:
     """Keep "$x$" a word, and leave missing glyphs to our one warning."""
     settings = {"text.parse_math": False, "text.usetex": False}
     with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
@@ -29,7 +29,7 @@ def _plain_text() -> Iterator[None]:
 
 def render(word_map: PlacedWords, form: str) -> bytes:
     figure, data = draw(word_map), io.BytesIO()
-    with _plain_text():
+    with plain_text():
         figure.savefig(data, format=form, dpi=_DPI, bbox_inches="tight")
     return data.getvalue()
 
@@ -40,7 +40,7 @@ def draw(word_map: PlacedWords) -> Any:
     labels = {row: label(word_map.words[row]) for row in order}
     legend = list(map(label, word_map.legend))
     families = families_for("".join([*labels.values(), *legend, word_map.title]))
-    with _plain_text():
+    with plain_text():
         figure = import_extra("matplotlib.figure", "plot").Figure((12, 9), _DPI)
         axes = figure.add_axes((0.01, 0.07, 0.98, 0.88), xticks=[], yticks=[])
         axes.set_title(word_map.title, family=families)

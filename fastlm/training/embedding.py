@@ -10,7 +10,6 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike
-from fastlm._base.rescue import WRITE_FAILURES, fail, rescue
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
@@ -113,10 +112,7 @@ class Embedding(TextModel):
 
         def after_epoch(epoch: Epoch) -> int:
             self._forget()
-            if hooks.checkpoint is not None:
-                self._save_checkpoint(hooks.checkpoint)
-            for callback in hooks.callbacks:
-                callback(self, epoch)
+            hooks.after_epoch(self, epoch)
             state.settings = replace(state.settings, seed=self.seed)  # which a callback may change
             return self.epochs
 
@@ -130,12 +126,6 @@ class Embedding(TextModel):
         finally:
             self.adopt(kept)
         return self
-
-    def _save_checkpoint(self, path: PathLike) -> None:
-        try:
-            self.save(path)
-        except WRITE_FAILURES as error:
-            fail(error, rescue(path, [("checkpoint", self.save)]))
 
     def adopt(self, state: State[Any] | None) -> Any:
         """Show another state, and return the one before."""
