@@ -1,10 +1,12 @@
 """fastlm similar, analogy, cluster and convert."""
 
 import json
+import warnings
 from typing import Any
 
 import click
 
+import fastlm
 from fastlm.cli import options
 from fastlm.cli.options import choice, given, take, together
 from fastlm.cli.printing import print_json, print_table, printable, report
@@ -105,16 +107,28 @@ def cluster(clusters: int, output: str | None, as_json: bool, **rest: Any) -> No
 def convert(output: str, glove: bool, **rest: Any) -> None:
     """Write vectors in another format: .fastlm, .bin, or else text. Add .gz to compress.
 
+    A .bin is fastText's if a saved FastText model is read, unless --binary is given.
+
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
     """
+    from fastlm._base.container import container_kind
+
     if mistake := options.misleading_suffix(output):
         raise click.UsageError(f"{mistake}: choose one of those suffixes")
     options.check_outputs([output], [rest["vector_file"]])
     form = take(rest, "binary", "replace_spaces")
+    source, written = rest["vector_file"], options.vector_format(output, form["binary"])
+    is_plain = glove or form["binary"] or rest["limit"] is not None
     vectors = options.read_vectors(rest)
-    options.write_vectors(vectors, output, header=not glove, **form)
-    written = options.vector_format(output, form["binary"])
+    if written == "binary" and not is_plain and container_kind(source) == "fasttext":
+        fastlm.load(source).save_fasttext(output)
+        written = "fastText's"
+    else:
+        options.write_vectors(vectors, output, header=not glove, **form)
+        if vectors.table.subwords and written != "fastlm":
+            loss = f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams"
+            warnings.warn(loss, fastlm.FastlmWarning, stacklevel=1)
     report(
         f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {written} format."
     )

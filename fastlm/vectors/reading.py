@@ -1,5 +1,6 @@
 """Reads word2vec's text and binary formats, and their GloVe and fastText kin."""
 
+import os
 import re
 import sys
 import warnings
@@ -16,7 +17,7 @@ import numpy as np
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.decoding import check_encoding, decode, whole_lines
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
-from fastlm._base.files import PathLike, Reader, display_name, format_suffix, open_bytes
+from fastlm._base.files import PathLike, Reader, display_name, format_suffix, local_name, open_bytes
 from fastlm._base.signatures import naming_other_kinds
 from fastlm._base.spool import Spool
 from fastlm._base.threads import map_in_threads, usable_cores
@@ -58,6 +59,14 @@ class ReadOptions:
         check_choice("errors", self.errors, DECODING_ERRORS)
         if self.vector_size is not None:
             check_int("vector_size", self.vector_size, 1, layout.MAX_FILE_VECTOR_SIZE)
+
+
+def is_fasttext_file(path: PathLike) -> bool:
+    """A stream is not looked at, since it can be read only once."""
+    if not os.path.isfile(local_name(path)):
+        return False
+    with open_bytes(path) as file:
+        return starts_as_fasttext(file.peek())
 
 
 def read_vectors(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError
-from fastlm._base.threads import map_slices, usable_cores
+from fastlm._base.threads import count_threads, map_slices, usable_cores
 from fastlm._native.text.subwords import add_bags, hash_ngrams
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_file import MAX_BUCKETS, MAX_N
@@ -28,7 +29,10 @@ class Hashing(NamedTuple):
 
     def hashes(self, words: Vocabulary) -> tuple[NDArray[np.uint32], Int64s]:
         """Return the hashes of the words' n-grams, and the offsets that cut them."""
-        return hash_ngrams(words.text, words.offsets, self.min_n, self.max_n if self.buckets else 0)
+        return self.of_bytes(words.text, words.offsets)
+
+    def of_bytes(self, text: Any, offsets: Int64s) -> tuple[NDArray[np.uint32], Int64s]:
+        return hash_ngrams(text, offsets, self.min_n, self.max_n if self.buckets else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +57,16 @@ class NGramRows:
     def of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
         """Return the row of each n-gram of the words or -1, and the offsets that cut them."""
         hashes, cuts = self.hashing.hashes(words)
-        return self.of_bucket[hashes % self.hashing.buckets], cuts
+        return self.of_hashes(hashes), cuts
 
-    def knows(self, words: Vocabulary) -> NDArray[np.bool_]:
+    def of_hashes(self, hashes: NDArray[np.uint32]) -> Int32s:
+        return self.of_bucket.take(hashes % self.hashing.buckets)
+
+    def knows(self, hashes: NDArray[np.uint32], cuts: Int64s) -> NDArray[np.bool_]:
         """Mark the words with a known n-gram. To share a bucket with one is not enough."""
         if self.from_fasttext or not len(self.hashes):
-            return np.full(len(words), self.from_fasttext)
-        hashes, cuts = self.hashing.hashes(words)
-        nearest = self.hashes[np.searchsorted(self.hashes[:-1], hashes)]
+            return np.full(len(cuts) - 1, self.from_fasttext)
+        nearest = self.hashes[self.hashes[:-1].searchsorted(hashes)]
         return _count_in_bags(nearest == hashes, cuts) > 0
 
     def store(self, contents: Contents) -> None:
@@ -86,36 +92,53 @@ class Subwords(NamedTuple):
     center: Float32s  # is taken from each row
     encoding: str = "utf-8"  # of the text that was hashed
 
-    def means(self, words: Vocabulary, own: Int32s | None = None, threads: int = -1) -> Float32s:
-        """Return the mean of each word's n-grams and its `own` row.
+    @staticmethod
+    def of_buckets(matrix: Float32s, min_n: int, max_n: int) -> "Subwords":
+        """Take over a matrix that has a row for every bucket."""
+        hashing, every = Hashing(int(min_n), int(max_n), len(matrix)), np.arange(len(matrix))
+        ngrams = NGramRows(hashing, every.astype(np.uint32), every.astype(np.int32), True)
+        return Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
 
-        An empty bucket counts as zeros, which is what an exported file has there. Only from
-        fastText's pruned files does it drop out.
-        """
-        means = np.zeros((len(words), self.matrix.shape[1]), np.float32)
+    def means(self, words: Vocabulary, own: Int32s, threads: int = -1) -> Float32s:
+        """Return the mean of each word's n-grams and its `own` row."""
+        if len(words) <= _WORDS_AT_ONCE:
+            return self._average(self.matrix[own], 1, *self.ngrams.of_words(words))
+        means = np.empty((len(words), self.matrix.shape[1]), np.float32)
 
         def fill(part: slice) -> None:
-            rows, cuts = self.ngrams.of_words(words.take(np.arange(part.start, part.stop)))
-            if own is not None:
-                means[part] = self.matrix[own[part]]
-            add_bags(rows, cuts, self.matrix.view(np.uint8), means[part])
-            found = _count_in_bags(rows >= 0, cuts) + (own is not None)
-            sizes = found if self.ngrams.from_fasttext else np.diff(cuts) + (own is not None)
-            if not np.isfinite(means[part]).all():
-                raise InputError("a vector is not finite: the model is damaged, or has diverged")
-            means[part] -= found.astype(np.float32)[:, None] * self.center
-            means[part] /= np.maximum(sizes, 1).astype(np.float32)[:, None]
+            means[part] = self.means(words.take(np.arange(part.start, part.stop)), own[part])
 
-        map_slices(fill, len(words), _WORDS_AT_ONCE, usable_cores() if threads < 0 else threads)
+        map_slices(fill, len(words), _WORDS_AT_ONCE, count_threads(threads))
         return means
 
     def of_unseen(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
         """Return a vector for each word, and whether it means anything."""
+        if len(words) > _WORDS_AT_ONCE:
+            parts = map_slices(
+                lambda part: self.of_unseen(words[part]), len(words), _WORDS_AT_ONCE, usable_cores()
+            )
+            return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
         encoded = [word.encode(self.encoding, "replace") for word in words]
-        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-        text = np.frombuffer(b"".join(encoded), np.uint8)
-        spelt = Vocabulary(text, offsets, np.zeros(len(words), np.int64))
-        return self.means(spelt), self.ngrams.knows(spelt)
+        offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
+        hashes, cuts = self.ngrams.hashing.of_bytes(b"".join(encoded), offsets)
+        sums = np.zeros((len(words), self.matrix.shape[1]), np.float32)
+        means = self._average(sums, 0, self.ngrams.of_hashes(hashes), cuts)
+        return means, self.ngrams.knows(hashes, cuts)
+
+    def _average(self, sums: Float32s, held: int, rows: Int32s, cuts: Int64s) -> Float32s:
+        """Add bags of rows to `sums`, which hold so many rows each, and turn them into means.
+
+        An empty bucket counts as zeros, which is what an exported file has there. Only from
+        fastText's pruned files does it drop out.
+        """
+        add_bags(rows, cuts, self.matrix.view(np.uint8), sums)
+        if not np.isfinite(sums).all():
+            raise InputError("a vector is not finite: the model is damaged, or has diverged")
+        found = _count_in_bags(rows >= 0, cuts) + held
+        sizes = found if self.ngrams.from_fasttext else cuts[1:] - cuts[:-1] + held
+        sums -= found.astype(np.float32)[:, None] * self.center
+        sums /= np.maximum(sizes, 1).astype(np.float32)[:, None]
+        return sums
 
     def store(self, contents: Contents) -> None:
         self.ngrams.store(contents)
@@ -152,4 +175,5 @@ class ComposedRows:
 
 
 def _count_in_bags(marks: NDArray[np.bool_], cuts: Int64s) -> Int64s:
-    return np.diff(np.concatenate([[0], np.cumsum(marks)])[cuts])
+    before = marks.nonzero()[0].searchsorted(cuts)
+    return before[1:] - before[:-1]

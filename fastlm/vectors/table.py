@@ -1,9 +1,9 @@
 """Words and their rows: the one object that `WordVectors` asks for a vector or for neighbours."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,11 @@ from fastlm.vectors.subwords import ComposedRows, Subwords
 Hits = list[tuple[Any, float]]
 
 _SUGGEST_AMONG = 200_000  # the most frequent words; searching more would slow the error down
+
+
+def is_sequence(value: object) -> TypeGuard[Iterable[Any]]:
+    """Bytes would pass for a list of integers, and those for words."""
+    return not isinstance(value, str | bytes | int) and np.iterable(value)
 
 
 def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matrix:
@@ -88,14 +93,17 @@ class VectorTable:
             return self.rows[rows], rows
         found = map(Lexicon(self.vocabulary, tokenizer).find, words)
         rows = [-1 if row is None else row for row in found]
-        is_known, vectors = np.array(rows) >= 0, np.empty((len(words), self.size), np.float32)
-        vectors[is_known] = self.rows[[row for row in rows if row >= 0]]
-        if unseen := [word for word, row in zip(words, rows, strict=True) if row < 0]:
-            spelt = [tokenizer.spell(str(word)) for word in unseen]
-            vectors[~is_known], have_one = self.subwords.of_unseen(spelt)
-            for word, has_one in zip(unseen, have_one, strict=True):
-                if not (has_one and isinstance(word, str | int | np.integer)):
-                    raise self._unknown(word, "is not in the vocabulary, nor is any of its n-grams")
+        unseen = [word for word, row in zip(words, rows, strict=True) if row < 0]
+        if not unseen:
+            return self.rows[rows], rows
+        made, have_one = self.subwords.of_unseen([tokenizer.spell(str(word)) for word in unseen])
+        for word, has_one in zip(unseen, have_one.tolist(), strict=True):
+            if not (has_one and isinstance(word, str | int | np.integer)):
+                raise self._unknown(word, "is not in the vocabulary, nor is any of its n-grams")
+        if len(unseen) == len(words):
+            return made, rows
+        ids, vectors = np.array(rows), np.empty((len(words), self.size), np.float32)
+        vectors[ids >= 0], vectors[ids < 0] = self.rows[ids[ids >= 0]], made
         return vectors, rows
 
     def covering(self, types: Vocabulary) -> tuple[Vocabulary, Matrix]:
@@ -128,7 +136,7 @@ class VectorTable:
 
     def resolve(self, terms: list[Any], tokenizer: Tokenizer) -> tuple[Matrix, list[int]]:
         """Return a unit vector for each term, and its row (-1 for one that has none)."""
-        is_raw = [not isinstance(term, str) and np.iterable(term) for term in terms]
+        is_raw = list(map(is_sequence, terms))
         if not any(is_raw):
             vectors, rows = self.look_up(terms, tokenizer)
             return unit(vectors), rows

@@ -18,7 +18,7 @@ from fastlm.vectors.clusters import spherical_kmeans
 from fastlm.vectors.neighbours import Matrix, by_cosine, by_product, unit
 from fastlm.vectors.reading import ReadOptions, read_vectors
 from fastlm.vectors.subwords import Subwords
-from fastlm.vectors.table import Hits, VectorTable, as_matrix
+from fastlm.vectors.table import Hits, VectorTable, as_matrix, is_sequence
 from fastlm.vectors.writing import write_vectors
 
 Term = Word | NDArray[Any]
@@ -111,7 +111,7 @@ class WordVectors:
 
     def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
         """Return a word's vector, or a matrix for several words. An integer is a word too."""
-        if not isinstance(words, str) and isinstance(words, Iterable):
+        if is_sequence(words):
             return self._look_up(list(words))[0]
         row = self.table.find(words)
         return self._look_up([words])[0][0] if row is None else self.table.rows[row]
@@ -308,14 +308,14 @@ class WordVectors:
 
 
 def _words(words: Any) -> list[Word]:
-    if isinstance(words, str) or not np.iterable(words):
+    if not is_sequence(words):
         raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
     return list(words)
 
 
 def _listed(terms: Terms) -> list[Any]:
     """A word or a vector alone is a list of one."""
-    if isinstance(terms, str) or not isinstance(terms, Iterable):
+    if not is_sequence(terms):
         return [terms]
     listed = list(terms)
     is_vector = bool(listed) and all(isinstance(x, float | np.floating) for x in listed)

@@ -21,6 +21,12 @@ def test_look_ups_agree_singly_and_in_batches(model):
     assert (vectors["walks"] == vectors.matrix[vectors.row("walks")]).all()
 
 
+def test_a_large_batch_agrees_with_small_ones(model):
+    words = [f"walk{number}" for number in range(5000)]
+    small = [model.vectors[words[start : start + 1000]] for start in range(0, 5000, 1000)]
+    assert (model.vectors[words] == np.concatenate(small)).all()
+
+
 def test_queries_take_an_unseen_word_as_its_vector(model):
     vectors, raw = model.vectors, model.vectors["walkers"]
     assert vectors.most_similar("walkers") == vectors.most_similar(raw)
@@ -86,3 +92,27 @@ def test_the_command_line_trains_and_asks(cli, inflected, tmp_path, output):
 
 def test_ngram_options_need_subwords(cli, corpus_file):
     assert "--subwords" in cli("train", "cbow", corpus_file, "--max-n", 4, "-o", "v").refusal()
+
+
+def test_bytes_are_not_taken_for_a_list_of_numbers(new):
+    vectors = new(epochs=1).fit([["walk", "97", "98"] * 9]).vectors
+    for ask in (vectors.__getitem__, vectors.most_similar, vectors.subset):
+        with pytest.raises(fastlm.FastlmError, match=r"b'ab'|bytes"):
+            ask(b"ab")
+
+
+def test_convert_keeps_the_ngrams_or_says_that_it_cannot(cli, model, tmp_path):
+    model.save(tmp_path / "model.fastlm")
+    assert "unseen" not in cli("convert", "model.fastlm", "out.bin").err
+    found = fastlm.WordVectors.load(tmp_path / "out.bin")["walkers"]
+    np.testing.assert_allclose(found, model.vectors["walkers"], atol=1e-5)
+    assert "unseen" not in cli("convert", "out.bin", "again.fastlm").err
+    for arguments in (["model.fastlm", "plain.bin", "--binary"], ["out.bin", "plain.txt"]):
+        assert "unseen" in cli("convert", *arguments).err
+        assert fastlm.WordVectors.load(tmp_path / arguments[1]).table.subwords is None
+
+
+def test_commands_map_fasttexts_file(cli, model, tmp_path, monkeypatch):
+    model.save_fasttext(tmp_path / "model.bin")
+    monkeypatch.delattr("fastlm.vectors.fasttext_table.require_memory")  # which a copy calls
+    assert cli("similar", "model.bin", "walkers").code == 0
