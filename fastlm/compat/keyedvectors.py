@@ -107,7 +107,13 @@ class KeyedVectors:
         return self.get_index(key, -1) >= 0
 
     def __contains__(self, key: Any) -> bool:
-        return self.has_index_for(key)
+        """Say if the key has a vector, which subwords give to unseen words too."""
+        if self.has_index_for(key):
+            return True
+        table = self.native.table
+        if table.subwords is None or not isinstance(key, str):
+            return False
+        return bool(table.subwords.of_unseen([self.native.tokenizer.spell(key)])[1][0])
 
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. Among string keys, an integer is a row number."""
@@ -121,12 +127,15 @@ class KeyedVectors:
 
     def get_vector(self, key: Any, norm: bool = False) -> Matrix:
         """Return a key's vector; with `norm`, at unit length."""
-        vector = self.vectors[self.get_index(key)]
+        native = self.native
+        vector = native[key] if isinstance(key, str) else native.table.rows[self.get_index(key)]
         return unit(vector) if norm else vector
 
     def __getitem__(self, keys: Any) -> Matrix:
         if _is_key(keys):
             return self.get_vector(keys)
+        if self.native.table.subwords:
+            return np.array([*map(self.get_vector, keys)], np.float32).reshape(-1, self.vector_size)
         return self.vectors[[self.get_index(key) for key in keys]]
 
     def __setitem__(self, keys: Any, weights: Any) -> None:
@@ -265,7 +274,7 @@ class KeyedVectors:
     ) -> tuple[float, list[dict[str, Any]]]:
         """Return the accuracy, and each section's correct and incorrect questions."""
         refuse(others, similarity_function="most_similar")
-        lookup = Lookup(self.native, restrict_vocab, case_insensitive)
+        lookup = Lookup(self.native, restrict_vocab, case_insensitive, subwords=False)
         return scoring.score_analogies(self.native, analogies, lookup, dummy4unknown)
 
     def evaluate_word_pairs(
@@ -280,12 +289,12 @@ class KeyedVectors:
         """Return Pearson's and Spearman's correlations, and the percentage of unknown pairs."""
         if delimiter not in ("\t", " ", ",", ";"):  # the reader tells these apart by itself
             refuse({"delimiter": delimiter})
-        lookup = Lookup(self.native, restrict_vocab, case_insensitive)
+        lookup = Lookup(self.native, restrict_vocab, case_insensitive, subwords=False)
         return scoring.score_pairs(pairs, encoding, lookup, dummy4unknown)
 
 
 def _is_key(term: Any) -> bool:
-    return isinstance(term, str | Real)
+    return isinstance(term, str | bytes | Real)
 
 
 def _listed(terms: Any) -> list[Any]:

@@ -3,43 +3,23 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 import fastlm
-from fastlm._base.errors import InputError, UnknownWordError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike, open_bytes
 from fastlm.compat.arguments import refuse
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.word2vec import Word2Vec, native_setting
 from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
-from fastlm.vectors.neighbours import Matrix, unit
+from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.wordvectors import WordVectors
 
 
 class FastTextKeyedVectors(KeyedVectors):
-    """Keyed vectors that take unseen words too. `in` tells whether a word can have a vector."""
-
-    def __contains__(self, key: Any) -> bool:
-        try:
-            self.get_vector(key)
-        except UnknownWordError:
-            return False
-        return True
-
-    def get_vector(self, key: Any, norm: bool = False) -> Matrix:
-        """Return a word's vector, from its n-grams if it is unseen; with `norm`, at unit length."""
-        if not isinstance(key, str):
-            return super().get_vector(key, norm)
-        return unit(self.native[key]) if norm else self.native[key]
+    """The keyed vectors of a model with subwords."""
 
     def get_sentence_vector(self, sentence: Iterable[Any]) -> Matrix:
         """Return the mean of the words' unit vectors."""
         return self.get_mean_vector(sentence)
-
-    def __getitem__(self, keys: Any) -> Matrix:
-        if isinstance(keys, str) or not np.iterable(keys):
-            return self.get_vector(keys)
-        return np.array([self.get_vector(key) for key in keys]).reshape(-1, self.vector_size)
 
 
 class FastText(Word2Vec):
@@ -101,4 +81,6 @@ def save_facebook_model(
     """Write a .bin that fastText and gensim load."""
     given = {"encoding": encoding, "lr_update_rate": lr_update_rate, "word_ngrams": word_ngrams}
     refuse(given, encoding="utf-8", lr_update_rate=100, word_ngrams=1)
-    model.native.save_fasttext(path)
+    if not isinstance(native := getattr(model, "native", model), fastlm.FastText):
+        raise WrongTypeError(f"expected a FastText model, not {type(model).__name__}")
+    native.save_fasttext(path)

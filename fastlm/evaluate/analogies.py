@@ -53,7 +53,8 @@ def evaluate_analogies(
     """Score vectors on a file with four words a line, under optional ": section" lines.
 
     Questions and answers come from the first `restrict_vocab` words. A question with another word
-    is left out, or is wrong with `count_unknown`. The defaults give gensim's score. `columns`
+    is left out, or is wrong with `count_unknown`. The defaults give gensim's score, except that
+    subwords stand in for an unseen a, b or c if `restrict_vocab` cuts nothing off. `columns`
     names those of the four words and of any section, by heading or by number from 1.
     """
     check_choice("method", method, ANALOGY_METHODS)

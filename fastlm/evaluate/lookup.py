@@ -17,17 +17,22 @@ class Lookup:
     Unseen words are the rarest of all, so subwords stand in only if no known word is cut off.
     """
 
-    def __init__(self, vectors: WordVectors, restrict_vocab: int | None, ignore_case: bool) -> None:
+    def __init__(
+        self,
+        vectors: WordVectors,
+        restrict_vocab: int | None,
+        ignore_case: bool,
+        subwords: bool = True,
+    ) -> None:
         if not isinstance(vectors, WordVectors):
             raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
         self.fold = str.upper if ignore_case else str
-        self._table, self._tokenizer, self._ignores_case = (
-            vectors.table,
-            vectors.tokenizer,
-            ignore_case,
-        )
+        self._table, self._tokenizer = vectors.table, vectors.tokenizer
+        self._ignores_case = ignore_case
+        is_whole = restrict_vocab is None or restrict_vocab >= len(vectors)
+        self._subwords = vectors.table.subwords if subwords and is_whole else None
         self._rows: dict[str, int] = {}
         folded = map(self.fold, map(str, vectors.words[:restrict_vocab]))
         self.first_spellings = np.array(
@@ -45,11 +50,11 @@ class Lookup:
         rows = self._rows_of(distinct)
         have_one, matrix = rows >= 0, np.zeros((len(rows), table.size), np.float32)
         matrix[have_one] = table.rows[rows[have_one]]
-        if table.subwords and len(self.first_spellings) == len(table.vocabulary):
+        if self._subwords:
             unseen, known = np.flatnonzero(rows < 0), str(table.vocabulary.text.data, "utf-8")
             fold = str.lower if self._ignores_case and known.islower() else str
             spelt = [fold(self._tokenizer.spell(distinct[at])) for at in unseen]
-            matrix[unseen], have_one[unseen] = table.subwords.of_unseen(spelt)
+            matrix[unseen], have_one[unseen] = self._subwords.of_unseen(spelt)
         places = {word: at if have_one[at] else -1 for at, word in enumerate(distinct)}
         return matrix, np.array([places[word] for word in words], np.int64), rows
 

@@ -41,8 +41,9 @@ def evaluate_similarities(
     """Score vectors on a file with two words and a score on each line.
 
     A pair with a word outside the first `restrict_vocab` is left out, or has the cosine 0 with
-    `count_unknown`. The defaults give gensim's scores. `columns` names those of the two words and
-    the score, by heading or by number from 1.
+    `count_unknown`. The defaults give gensim's scores, except that subwords stand in for unseen
+    words if `restrict_vocab` cuts nothing off. `columns` names those of the two words and the
+    score, by heading or by number from 1.
     """
     pairs = parse_pairs(read_rows(path, encoding, columns), path, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)

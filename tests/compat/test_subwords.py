@@ -44,3 +44,25 @@ def test_gensims_script_trains_saves_and_goes_on(sentences, tmp_path):
 def test_word_ngrams_are_refused():
     with pytest.raises(FastlmError, match="word_ngrams"):
         compat.FastText(word_ngrams=2)
+
+
+def test_subwords_survive_every_way_to_keyed_vectors(tmp_path):
+    theirs = gensim.load_facebook_vectors(LEE)
+    compat.load_facebook_vectors(LEE).save(tmp_path / "vectors.kv")
+    copied = compat.KeyedVectors.wrap(compat.from_gensim(theirs))
+    for ours in (compat.KeyedVectors.load(tmp_path / "vectors.kv"), copied):
+        assert "governments" in ours
+        np.testing.assert_allclose(ours["governments"], theirs["governments"], atol=1e-5)
+
+
+def test_evaluation_skips_unseen_words_as_gensim_does(tmp_path):
+    pairs = tmp_path / "pairs.tsv"
+    pairs.write_text("the\tof\t5\nthe\tpolice\t1\nof\tto\t4\ngovernments\tpolice\t9\n")
+    theirs = gensim.load_facebook_vectors(LEE).evaluate_word_pairs(pairs)
+    ours = compat.load_facebook_vectors(LEE).evaluate_word_pairs(pairs)
+    assert (ours[0][0], ours[2]) == (pytest.approx(theirs[0][0], abs=1e-3), 25)
+
+
+def test_only_a_fasttext_model_is_saved_as_one(tmp_path):
+    with pytest.raises(FastlmError, match="not Word2Vec"):
+        compat.save_facebook_model(compat.Word2Vec(), tmp_path / "model.bin")
