@@ -45,6 +45,8 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
         names = list({tag: None for own in tags for tag in own})
         results.vector_words_check(form)(fastlm.Vocabulary.of(names))
     corpus = options.read_corpus(sources, reading)
+    while tags and len(tags) > len(corpus) and not tags[-1]:  # empty lines at the file's end
+        tags.pop()
     getattr(model, method)(corpus, tags=tags, progress=reading["progress"], **arguments)
 
     def write(path: str) -> None:

@@ -158,6 +158,21 @@ class Doc2Vec(Word2Vec):
         changed = copy(self.native).set_params(**{k: v for k, v in given.items() if v is not None})
         return changed.infer(doc_words, epochs=epochs)
 
+    def save_word2vec_format(
+        self,
+        fname: PathLike,
+        doctag_vec: bool = False,
+        word_vec: bool = True,
+        prefix: str = "*dt_",
+        **others: Any,
+    ) -> None:
+        """Write the words' vectors, and then those of the tags, each named with the `prefix`."""
+        both = KeyedVectors(self.vector_size)
+        for wanted, start, part in ((word_vec, "", self.wv), (doctag_vec, prefix, self.dv)):
+            if wanted:
+                both.add_vectors([f"{start}{key}" for key in part.index_to_key], part.vectors)
+        both.save_word2vec_format(fname, **others)
+
     def similarity_unseen_docs(self, doc_words1: Any, doc_words2: Any, **options: Any) -> float:
         """Return the cosine of two lists of tokens. The options are those of `infer_vector`."""
         vectors = (self.infer_vector(words, **options) for words in (doc_words1, doc_words2))

@@ -37,6 +37,7 @@ class Doc2VecJob:
         settings, (corpus, tags) = state.settings, documents
         weights: Any = state.weights
         rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
+        self.documents, self.tag_rows = documents, rows
         lengths = np.repeat(np.diff(corpus.offsets), np.diff(tags.offsets))
         shares: Any = np.bincount(rows, lengths, len(weights.documents)) / corpus.token_count
 

@@ -98,7 +98,7 @@ class Doc2Vec(Embedding):
         Args:
             tags: for each document, a string, an integer or a list of them. Each tag gets a
                 vector. By default they are a `Corpus`'s labels, or numbers from 0.
-            texts: what a hit of `search` shows of each tag. They are saved with the model.
+            texts: what a hit of `search` shows of each document. A tag shows its first one's.
             pretrained, freeze, callbacks, checkpoint, progress: as for `Word2Vec`.
         """
         hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.own_settings
@@ -108,11 +108,19 @@ class Doc2Vec(Embedding):
         state = State.start(settings, documents.corpus).seed(pretrained, freeze)
         return self._train(state, documents, texts, hooks)
 
+    def fit_transform(
+        self, source: Source, y: object = None, *, progress: bool = False
+    ) -> Float32s:
+        """Fit, and infer a row for each text, as in a pipeline. The source is read once."""
+        corpus = self._read(source, progress)
+        return self.fit(corpus, progress=progress).transform(corpus, progress=progress)
+
     def update(
         self,
         source: Source,
         *,
         tags: Tags | None = None,
+        texts: Iterable[str] | None = None,
         freeze: Iterable[Word] | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
@@ -129,7 +137,7 @@ class Doc2Vec(Embedding):
         corpus = self._read_new(source, progress)
         documents = Documents.of(corpus, tags, next_number(self.state.weights.layout.tags))
         state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
-        return self._train(state, documents, None, hooks)
+        return self._train(state, documents, texts, hooks)
 
     def resume(
         self,
@@ -150,9 +158,21 @@ class Doc2Vec(Embedding):
     def _train(
         self, state: Any, documents: Documents, texts: Iterable[str] | None, hooks: Hooks
     ) -> "Doc2Vec":
-        state.weights.add_tags(documents.tags.vocabulary, texts)
+        state.weights.add_tags(documents.tags.vocabulary, documents.first_texts(texts))
         state.fingerprint = documents.fingerprint
         return self.run(state, Doc2VecJob(state, documents), hooks)
+
+    def run(self, state: State[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
+        """Train a new state. Then infer the tags of which subsampling left no word to train on."""
+        super().run(state, job, hooks)
+        matrix: Any = state.weights.parts()["document_weights"]
+        places = np.flatnonzero(~matrix.any(axis=1)[job.tag_rows])
+        if len(places):
+            texts, inference = job.documents.texts_at(places), Inference(state, state.settings)
+            vectors = inference.of_texts(texts, state.settings.epochs)
+            has_words = vectors.any(axis=1)
+            matrix[job.tag_rows[places[has_words]]] = vectors[has_words]
+        return self
 
     def _forget(self) -> None:
         super()._forget()

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.text import strings
+from fastlm.counts.catalogue import Catalogue
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Encoded, tally
 from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of
@@ -35,6 +37,24 @@ class Documents(NamedTuple):
     def fingerprint(self) -> str:
         ids, offsets, names = self.tags
         return fingerprint_of(ids, offsets, names.text) + self.corpus.fingerprint
+
+    def first_texts(self, texts: Iterable[str] | None) -> list[str] | None:
+        """Given a text for each document, return that of each tag's first one."""
+        if (listed := Catalogue.of(len(self.corpus), None, texts).texts) is None:
+            return None
+        firsts = np.unique(self.tags.ids, return_index=True)[1]
+        return [listed[document] for document in self._holders(firsts)]
+
+    def texts_at(self, places: Int64s) -> Encoded:
+        """Return the documents that have these places in `tags.ids`."""
+        (ids, offsets, types), chosen = self.corpus.encoded, self._holders(places)
+        starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
+        cuts = np.append(0, np.cumsum(lengths))
+        tokens = np.arange(cuts[-1]) + np.repeat(starts - cuts[:-1], lengths)
+        return Encoded(ids[tokens], cuts, types)
+
+    def _holders(self, places: Int64s) -> Int64s:
+        return np.searchsorted(self.tags.offsets, places, "right") - 1
 
 
 def next_number(tags: Vocabulary) -> int | None:

@@ -1,6 +1,5 @@
 """Word2Vec's weights, and a row for each tag."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -47,15 +46,16 @@ class DocumentWeights(Word2VecWeights):
     def layout(self) -> Layout:
         return self._layout
 
-    def add_tags(self, tags: Vocabulary, texts: Iterable[str] | None = None) -> None:
-        """Give new tags the rows after ours. `texts` replaces what is shown of all tags."""
+    def add_tags(self, tags: Vocabulary, texts: list[str] | None = None) -> None:
+        """Give new tags the rows after ours, and what `texts` shows of them."""
         old, before = self.layout, self.documents
         if len(old.tags) and old.tags.integer != tags.integer:
             old, tags = old._replace(tags=_as_strings(old.tags)), _as_strings(tags)
-        tags = old.tags.plus(tags) if len(old.tags) else tags
-        if texts is None and old.texts is not None:
-            texts = old.texts + [""] * (len(tags) - len(old.tags))
-        self._lay_out(Layout(old.words, tags, Catalogue.of(len(tags), None, texts).texts))
+        if texts or old.texts:
+            new = np.flatnonzero(tags.ids_in(old.tags) < 0)
+            added = [texts[at] if texts else "" for at in new]
+            texts = (old.texts or [""] * len(old.tags)) + added
+        self._lay_out(Layout(old.words, old.tags.plus(tags) if len(old.tags) else tags, texts))
         self.documents[: len(before)] = before
 
     def parts(self) -> dict[str, NDArray[np.float32]]:

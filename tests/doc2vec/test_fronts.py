@@ -83,3 +83,23 @@ def test_each_way_to_give_lines_trains_the_same(lines):
 def test_what_the_adapter_cannot_do_is_refused(given):
     with pytest.raises(fastlm.FastlmError, match=r"does not support|TaggedDocument"):
         Doc2Vec(**given)
+
+
+def test_commands_say_that_a_saved_model_gives_words_unless_asked_for_documents(cli, lines):
+    Path("tags").write_text("".join(f"d{number}\n" for number in range(202)) + "\n\n")
+    saving = ["--tags", "tags", "--save-model", "model", "--epochs", 2]
+    assert cli("train", "doc2vec", lines, *saving).code == 0
+    assert "--documents" in cli("similar", "model", "a1").err
+    hits = json.loads(cli("similar", "model", "d0", "--documents", "--json").out)
+    assert [(hit["word"], hit["score"]) for hit in hits] == (
+        fastlm.load("model").document_vectors.most_similar("d0")
+    )
+    assert "Doc2Vec" in cli("similar", lines, "a1", "--documents").refusal()
+
+
+def test_words_and_tags_are_written_to_one_file_as_by_gensim(documents, tmp_path):
+    tagged = [TaggedDocument(words, [number]) for number, words in enumerate(documents)]
+    model = Doc2Vec(tagged, vector_size=8, epochs=1)
+    model.save_word2vec_format(tmp_path / "both.txt", doctag_vec=True)
+    both = fastlm.WordVectors.load(tmp_path / "both.txt")
+    assert (both["*dt_7"] == model.dv[7]).all() and (both["a1"] == model.wv["a1"]).all()

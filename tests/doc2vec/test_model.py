@@ -191,3 +191,30 @@ def test_the_stored_file_opens():
     assert model.document_vectors.words == ["ox", "both", "yak"]
     np.testing.assert_allclose(model.document_vectors["ox"], [0.025459, -0.000147], atol=1e-6)
     np.testing.assert_allclose(model.infer("the elk"), [0.0131867, -0.00857], atol=1e-6)
+
+
+@each_mode
+def test_a_document_that_subsampling_always_drops_gets_a_vector(documents, mode):
+    short = [[f"x{number}"] for number in range(30)]
+    model = small(sample=1e-5, epochs=2, **mode).fit([*documents, *short, [], ["unknown"]])
+    assert model.document_vectors.matrix.any(axis=1).tolist() == [True] * 230 + [False] * 2
+
+
+def test_a_tag_shows_the_text_of_its_first_document(documents):
+    model = small(min_count=1).fit(
+        documents[:3], tags=[["a", "b"], "a", "c"], texts=["0", "1", "2"]
+    )
+    model.update(documents[3:5], tags=["c", "d"], texts=["3", "4"])
+    shown = {hit.id: hit.text for hit in model.search(documents[0])}
+    assert shown == {"a": "0", "b": "0", "c": "2", "d": "4"}
+
+
+def test_it_is_a_step_of_a_pipeline(documents):
+    pipeline = pytest.importorskip("sklearn.pipeline")
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_score
+
+    steps = pipeline.make_pipeline(small(), LogisticRegression())
+    assert cross_val_score(steps, documents, np.arange(200) % 4, cv=2).min() > 0.9
+    once = small().fit_transform(iter(documents))
+    assert (once == small().fit(documents).transform(documents)).all()
