@@ -52,8 +52,9 @@ def compressed(network: Network, size: int, other_bytes: int, seed: int, threads
     def sizes(width: int) -> Int64s:
         return fixed + names + -(-columns // width) * np.arange(1, len(names) + 1)
 
-    # Many rough rows beat a few fine ones, so codes get finer only with room to spare.
-    widths = range(1, max(2, -(-columns // _MOST_CODES)) + 1)
+    # With TF-IDF, more rows are worth rougher codes. A mean has its weight in fewer rows.
+    roughest = max(1 if network.features.idf is None else 2, -(-columns // _MOST_CODES))
+    widths = range(1, roughest + 1)
     width = next((width for width in widths if sizes(width)[-1] <= size), widths[-1])
     if (least := sizes(width)[:_LEAST_ROWS][-1]) > size:
         raise SettingError(f"this model needs a `size` of {describe_size(1.1 * least)} at least")
