@@ -1,6 +1,7 @@
 """Chooses among the builds of the training kernels."""
 
 import os
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -9,6 +10,7 @@ from fastlm._base.errors import SettingError
 from fastlm._native.cpu import instruction_sets
 
 
+@cache  # asking the CPU is slow in a virtual machine
 def available_isas() -> list[str]:
     """Name the instruction sets that were built and can run here, narrowest first."""
     return [isa for isa in instruction_sets() if find_spec(f"fastlm._native.kernels_{isa}")]

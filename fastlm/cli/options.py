@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -181,6 +182,7 @@ def _files_of(name: str) -> list[str]:
 vector_file = together(
     click.argument("vector_file", metavar="VECTORS"),
     click.option("--limit", type=int, help="Read only so many first words."),
+    click.option("--documents", is_flag=True, help="Of a saved Doc2Vec, take the tags' vectors."),
     encoding,
     click.option("--errors", help="replace: read words that are cut inside a character."),
     switch("binary-input", "Whether the file is binary, if that is ambiguous."),
@@ -191,10 +193,21 @@ vector_file = together(
 
 def read_vectors(options: Options) -> "WordVectors":
     """Open the file that the `vector_file` options name, and take them out of `options`."""
+    from fastlm._base.container import container_kind
+    from fastlm.vectors.reading import is_fasttext_file
+
     form = take(options, "limit", "encoding", "errors", "header", "vector_size")
-    binary = options.pop("binary_input")
+    path, binary = options.pop("vector_file"), options.pop("binary_input")
+    has_tags = container_kind(path) == "doc2vec"
+    if options.pop("documents"):
+        if not has_tags or "limit" in form:
+            raise click.UsageError("--documents needs a saved Doc2Vec model, and no --limit")
+        return fastlm.load(path).document_vectors
+    if has_tags:
+        advice = f"these are the words of {path}: for its documents, add --documents"
+        warnings.warn(advice, fastlm.FastlmWarning, stacklevel=1)
     try:
-        return fastlm.WordVectors.load(options.pop("vector_file"), binary=binary, **form)
+        return fastlm.WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **form)
     except fastlm.InputError as error:  # --binary is about the output
         raise fastlm.InputError(str(error).replace("`binary`", "`binary_input`")) from error
 

@@ -5,11 +5,13 @@ from typing import Any
 from fastlm._base.errors import WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.compat.keyedvectors import KeyedVectors
+from fastlm.vectors.subwords import Subwords
+from fastlm.vectors.table import VectorTable, as_matrix
 from fastlm.vectors.wordvectors import WordVectors
 
 
 def from_gensim(vectors: Any) -> WordVectors:
-    """Copy the words, vectors and counts of gensim's KeyedVectors, or of a model's `wv`.
+    """Copy the words, vectors, counts and n-grams of gensim's KeyedVectors, or of a model's `wv`.
 
     For a word2vec file, which has no counts, gensim makes up n, n - 1 and so on. Those are copied.
     """
@@ -19,15 +21,20 @@ def from_gensim(vectors: Any) -> WordVectors:
     # Unused slots, such as a repeated word leaves, have the key None.
     rows = [row for row, word in enumerate(vectors.index_to_key) if word is not None]
     counts = getattr(vectors, "expandos", {}).get("count", ())
-    return WordVectors(
+    copy = WordVectors(
         [vectors.index_to_key[row] for row in rows],
         vectors.vectors[rows],
         counts=counts[rows] if len(counts) == len(vectors.index_to_key) and rows else None,
     )
+    if getattr(vectors, "bucket", 0) and vectors.vectors_ngrams is not None:
+        ngrams = as_matrix(vectors.vectors_ngrams, "the n-grams' vectors", copy.vector_size)
+        subwords = Subwords.of_buckets(ngrams, vectors.min_n, vectors.max_n)
+        copy.table = VectorTable(copy.vocabulary, copy.matrix, subwords)
+    return copy
 
 
 def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
-    """Copy words, vectors and counts into gensim's own KeyedVectors."""
+    """Copy words, vectors and counts into gensim's own KeyedVectors, which have no subwords."""
     if isinstance(vectors, KeyedVectors):
         vectors = vectors.native
     if not isinstance(vectors, WordVectors):

@@ -7,7 +7,7 @@ so that is what they add together. A private row thus learns more slowly, which 
 afford. bench/traffic.py, bench/staleness.py and bench/sweep.py check these figures.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -60,8 +60,9 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
 def share_bags(bags: Bags, load: Load, run: Run) -> SharedBags:
     """A composed input is private for one run, and a row is pulled by all inputs that have it."""
     updates = np.bincount(bags.rows, np.repeat(load.updates, np.diff(bags.offsets)))
-    pulls: Any = updates * run.between_checks * run.rate / BAG_SETTLING
-    return SharedBags(bags, _shares(pulls, run.threads)[bags.rows])
+    # They do not see each other's changes, not even within one thread's run.
+    pulls = np.maximum(updates * run.threads * run.between_checks * run.rate / BAG_SETTLING, 1e-9)
+    return SharedBags(bags, (-np.expm1(-pulls) / pulls).astype(np.float32)[bags.rows])
 
 
 def _shares(pulls: Float64s, threads: int) -> Float32s:

@@ -128,7 +128,7 @@ def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[
     """Reckon the load on the input and output rows, from each word's share of the centres."""
     cbow, context = settings.architecture == "cbow", settings.mean_context
     group = max(steps.centres, 1 + cbow)
-    # A mean is shorter than its rows, so it settles more slowly. A tree's many nodes make up for it.
+    # A mean is shorter than its rows and settles more slowly, unless a tree's many nodes pull it.
     ease = 0.5 if cbow and settings.objective == "negative" else 1
     inputs = Load(WORDS, shares * (context / group + 1.5), shares * context * ease)
     if settings.objective == "hierarchical":
