@@ -14,7 +14,8 @@ import fastlm
 
 def rows(options: Namespace):
     corpus = fastlm.Corpus(options.corpus)
-    make = fastlm.Word2Vec if options.defaults else fastlm.Word2Vec.classic
+    kind = fastlm.FastText if options.subwords else fastlm.Word2Vec
+    make = kind if options.defaults else kind.classic
     for mode in options.modes:
         scores = []
         for workers in options.simulated:
@@ -30,7 +31,8 @@ def main() -> None:
     parser.add_argument("corpus")
     parser.add_argument("--simulated", nargs="+", type=int, default=[2, 16, 64, 128])
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
-    parser.add_argument("--defaults", action="store_true", help="fastlm's, instead of gensim's")
+    parser.add_argument("--defaults", action="store_true", help="fastlm's, instead of the peer's")
+    parser.add_argument("--subwords", action="store_true", help="FastText, instead of Word2Vec")
     options = parser.parse_args()
     header = [
         "analogy, rho (private rows)",

@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 
 WORDS = Kind(700, 1.5, 2e5)
 NODES = Kind(2100, 16.0, 2e4)  # they have less to learn, and no negatives that pull one way
-BAG_SETTLING = 6.0  # a row is only a part of each input that pulls it
+SAFE_BAG_PULL = 2.5  # training blows up at about twice this
 
 
 class Load(NamedTuple):
@@ -57,12 +57,21 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     return SharedRows(matrix, shares, int(interval - run.between_checks / 2))
 
 
-def share_bags(bags: Bags, load: Load, run: Run) -> SharedBags:
-    """A composed input is private for one run, and a row is pulled by all inputs that have it."""
-    updates = np.bincount(bags.rows, np.repeat(load.updates, np.diff(bags.offsets)))
-    # They do not see each other's changes, not even within one thread's run.
-    pulls = np.maximum(updates * run.threads * run.between_checks * run.rate / BAG_SETTLING, 1e-9)
-    return SharedBags(bags, (-np.expm1(-pulls) / pulls).astype(np.float32)[bags.rows])
+def share_bags(bags: Bags, load: Load, run: Run, decisions: float) -> SharedBags:
+    """A composed input is private for one run, and a row is pulled by all inputs that have it.
+
+    They do not see each other's changes, not even on one thread. So the hottest rows take only a
+    share, until the pull on a usual input is safe for a prediction of so many binary `decisions`.
+    """
+    updates = np.repeat(load.updates, np.diff(bags.offsets))
+    in_flight = run.threads * run.between_checks * run.rate
+    pulls = np.maximum(np.bincount(bags.rows, updates) * in_flight, 1e-9)
+    usual = np.bincount(bags.rows, updates * bags.weights) / max(load.updates.sum(), 1e-300)
+    for most in np.geomspace(16, 0.1, 16):
+        taken = -most * np.expm1(-pulls / most)
+        if (usual * taken).sum() <= SAFE_BAG_PULL / decisions**0.5:
+            break
+    return SharedBags(bags, (taken / pulls).astype(np.float32)[bags.rows])
 
 
 def _shares(pulls: Float64s, threads: int) -> Float32s:

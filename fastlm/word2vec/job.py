@@ -68,7 +68,7 @@ class Word2VecJob:
         run = Run(self.threads, self.first_rate, centres, per_run)
         (inputs, outputs), shared_bags = _loads(settings, steps, shares), None
         if bags is not None:  # private rows behind them would be stale twice over
-            shared_bags = share_bags(bags, inputs, run)
+            shared_bags = share_bags(bags, inputs, run, steps.untrained_loss / np.log(2))
             inputs = inputs._replace(writes=inputs.writes[:0])
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(

@@ -17,6 +17,13 @@ def test_an_unseen_form_lands_among_its_topic(new, inflected, architecture, obje
     assert all(word.startswith(MOTION) for word, _ in model.vectors.most_similar("climbers"))
 
 
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("crowded", [{"min_n": 1, "max_n": 2}, {"buckets": 5}], ids=str)
+def test_rows_that_all_words_share_do_not_blow_up(new, inflected, architecture, crowded):
+    model = new(architecture=architecture, learning_rate=0.1, **crowded).fit(inflected)
+    assert model.history[-1].loss < model.history[0].loss < 5
+
+
 def test_without_ngrams_it_learns_as_word2vec_does(new, sentences):
     vectors = new(max_n=0).fit(sentences).vectors
     assert {word[0] for word, _ in vectors.most_similar("a0", topn=9)} == {"a"}
