@@ -29,3 +29,5 @@ with tempfile.TemporaryDirectory() as folder:
         right = sum(vectors.most_similar(word)[0][0][0] == word[0] for word in vectors.words)
         print(f"{model}: {right} of 200 words are nearest to one of their own topic")
         assert right >= 190
+    page = Path(folder, "topics.html")  # whose template is data in the package
+    subprocess.run(["fastlm", "topics", corpus, "--sweeps", "10", "-o", page], check=True)

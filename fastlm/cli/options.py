@@ -182,7 +182,12 @@ def _files_of(name: str) -> list[str]:
 vector_file = together(
     click.argument("vector_file", metavar="VECTORS"),
     click.option("--limit", type=int, help="Read only so many first words."),
-    click.option("--documents", is_flag=True, help="Of a saved Doc2Vec, take the tags' vectors."),
+    click.option(
+        "--documents",
+        is_flag=True,
+        default=None,
+        help="Of a saved Doc2Vec, take the tags' vectors.",
+    ),
     encoding,
     click.option("--errors", help="replace: read words that are cut inside a character."),
     switch("binary-input", "Whether the file is binary, if that is ambiguous."),
