@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 import time
 from pathlib import Path
@@ -163,7 +164,9 @@ def test_the_stored_file_opens():
     assert model.transform(["Ox, elk", "Tea"]).argmax(axis=1).tolist() == [0, 1]
 
 
-def test_ctrl_c_leaves_no_thread_and_no_half_model(capsys):
+def test_ctrl_c_leaves_no_thread_and_no_half_model(capsys, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     model, threads = LDA(sweeps=10**8, tolerance=0, workers=3), threading.active_count()
     timer, started = threading.Timer(0.3, _thread.interrupt_main), time.perf_counter()
     with pytest.raises(KeyboardInterrupt):
