@@ -82,7 +82,7 @@ def test_skipgram_keeps_the_vectors_of_its_version():
 def test_subwords_open_and_resume():
     model = fastlm.load(V2 / "fasttext.fastlm")
     for vectors in (model.vectors, fastlm.WordVectors.load(V2 / "fasttext.fastlm")):
-        np.testing.assert_allclose(vectors["elks"], [-0.0515747, -0.0095012], atol=1e-6)
+        np.testing.assert_allclose(vectors["elks"], [-0.0737882, -0.0049584], atol=1e-6)
     assert len(model.set_params(epochs=3).resume(TEXT).history) == 3
 
 

@@ -8,7 +8,7 @@ import fastlm
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, open_bytes
-from fastlm.compat.fasttext_models import BOW, EOS, EOW, Model, Supervised, tokenize
+from fastlm.compat.fasttext_models import BOW, EOS, EOW, LoadedModel, Supervised, tokenize
 from fastlm.subwords import exchange
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Resources
@@ -58,7 +58,7 @@ def train_supervised(*positional: Any, **named: Any) -> Supervised:
     return Supervised(native, given["label"], given=given)
 
 
-def train_unsupervised(*positional: Any, **named: Any) -> Model:
+def train_unsupervised(*positional: Any, **named: Any) -> LoadedModel:
     """Train skip-gram or CBOW vectors with subwords, with fastText's arguments and defaults."""
     given = _bind(_UNSUPERVISED, positional, named)
     check_choice("model", given["model"], ("skipgram", "cbow"))
@@ -67,10 +67,10 @@ def train_unsupervised(*positional: Any, **named: Any) -> Model:
     fitting = _fitting(given)
     corpus = Corpus(given["input"], workers=native.workers, progress=fitting["progress"])
     native.fit(_without_labels(corpus, given["label"], native.workers), **fitting)
-    return Model(native, exchange.file_of(native.state, native.vectors.table), given)
+    return LoadedModel(native, exchange.file_of(native.state, native.vectors.table), given)
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike) -> LoadedModel:
     """Open a .bin or .ftz file. The rows of a plain .bin are mapped, not read."""
     try:
         with open_bytes(path) as source:
@@ -81,7 +81,7 @@ def load_model(path: PathLike) -> Model:
         raise InputError(f"{source.name} is not in fastText's format: try fastlm.load")
     if file.header.model != "supervised":
         table = table_of(file, source.name, mapped=True)
-        return Model(WordVectors.of_table(table, Tokenizer.of(None)), file)
+        return LoadedModel(WordVectors.of_table(table, Tokenizer.of(None)), file)
     # The file does not say what the prefix was.
     shared = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
     prefix = PREFIX if shared.startswith(PREFIX) else shared
@@ -135,4 +135,4 @@ def _fitting(given: dict[str, Any]) -> dict[str, Any]:
 
 
 # Scripts reach into this submodule for the model's class, and to silence it by setting `eprint`.
-FastText = SimpleNamespace(_FastText=Model, **{name: globals()[name] for name in __all__})
+FastText = SimpleNamespace(_FastText=LoadedModel, **{name: globals()[name] for name in __all__})

@@ -34,7 +34,7 @@ def tokenize(text: str) -> list[str]:
     return [EOS if token == "\n" else token for token in _TOKEN.findall(text)]
 
 
-class Model:
+class LoadedModel:
     """Word vectors. `native` is the model, or the vectors, of fastlm's that does the work."""
 
     label = PREFIX
@@ -187,7 +187,7 @@ class Model:
     quantize: Any = _unsupervised
 
 
-class Supervised(Model):
+class Supervised(LoadedModel):
     """A classifier. Its labels keep their prefix."""
 
     def __init__(
