@@ -22,20 +22,9 @@ PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in fastlm._PACKAGES)]
 # What fastlm's packages ask of each other's classes. They are in no manual, and may change.
 INTERNAL = {
     *("adopt", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
-    *(
-        "around",
-        "as_setting",
-        "by_count",
-        "catalogue",
-        "encoded",
-        "fastest_source",
-        "holding",
-        "lines",
-        "passing",
-        "scan",
-        "spell",
-    ),
-    *("restore", "of_fasttext", "of_table", "spellings", "store", "unless"),
+    *("around", "as_setting", "by_count", "catalogue", "encoded", "fastest_source", "holding"),
+    *("lines", "of_table", "passing", "restore", "scan", "spell", "spellings", "store", "unless"),
+    *("check_fasttext", "of_fasttext", "to_fasttext"),
 }
 
 

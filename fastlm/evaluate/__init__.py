@@ -1,5 +1,6 @@
 """Judging results: vectors on analogy and similarity sets, rankings, and predicted labels."""
 
+from fastlm.classifier.scores import ClassifierScores, LabelScores
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
 from fastlm.evaluate.confusion import Confusion, evaluate_labels
 from fastlm.evaluate.retrieval import (
@@ -14,7 +15,9 @@ from fastlm.evaluate.trec import read_judgements, read_run
 
 __all__ = [
     "AnalogyScore",
+    "ClassifierScores",
     "Confusion",
+    "LabelScores",
     "RetrievalScore",
     "Section",
     "SimilarityScore",
