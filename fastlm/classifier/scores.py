@@ -33,14 +33,17 @@ class LabelScores(NamedTuple):
 
     @property
     def precision(self) -> float:
+        """The share of its predictions that are true."""
         return self.hits / max(self.predicted, 1)
 
     @property
     def recall(self) -> float:
+        """The share of its texts that it was predicted for."""
         return self.hits / max(self.support, 1)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of the two."""
         return 2 * self.hits / max(self.predicted + self.support, 1)
 
 
