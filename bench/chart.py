@@ -1,4 +1,4 @@
-"""Draws quality against seconds from the first two tables of docs/benchmarks.md.
+"""Draws quality against seconds from the tables of Word2Vec and GloVe in docs/benchmarks.md.
 
 python bench/chart.py
 """
@@ -43,7 +43,7 @@ def main() -> None:
             axes.annotate(
                 side, (seconds, accuracy), textcoords="offset points", color=colour, **place
             )
-        axes.set(title=title, xscale="log", xlim=(4, 800), ylim=(20, 46))
+        axes.set(title=title, xscale="log", xlim=(4, 800), ylim=(20, 50))
         axes.set_xticks([10, 30, 100, 300], ["10", "30", "100", "300"])
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("analogy accuracy, %")

@@ -21,7 +21,7 @@ from fastlm.word2vec.steps import Steps, plan_steps
 CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
-BAG_RUN_SIZES = (32, 256)  # the rows of a run's bags should stay in cache
+BAG_RUN_SIZES = (32, 256)  # at least, and in skip-gram at most: it minds stale inputs more
 BAGS_IN_FLIGHT = 2048  # tokens in the runs of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
@@ -61,7 +61,8 @@ class Word2VecJob:
         work *= weights.inputs.shape[1]
         if bags is not None:
             work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]
-        bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, *BAG_RUN_SIZES))
+        least, most = BAG_RUN_SIZES
+        bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
         self._plan_chunks(threads, work, RUN_SIZE if bags is None else bag_run)
 
         centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size

@@ -39,8 +39,8 @@ def plan_steps(
 ) -> Steps:
     """`shares` holds each word's share of the centres.
 
-    Inputs that are `composed` share fewer negatives: all the words that a negative meets in a run
-    would push their common rows the same way.
+    In skip-gram, inputs that are `composed` share fewer negatives: all the words that one meets in
+    a run would push their common rows the same way.
     """
     at_once = int(np.clip(STEP_RATE / rate / 2, 1, 2**20))
     if settings.objective == "softmax":
@@ -63,8 +63,9 @@ def plan_steps(
     fitting = (
         math.inf if centres * 2 * settings.window <= 1.3 * predictions else predictions // centres
     )
-    centres = 2 if settings.architecture == "cbow" else centres
-    objective = NegativeSampling(table, size, POOL, 1 if composed else USES)
+    cbow = settings.architecture == "cbow"
+    centres = 2 if cbow else centres
+    objective = NegativeSampling(table, size, POOL, 1 if composed and not cbow else USES)
     return Steps(objective, centres, int(np.clip(fitting, 1, 2**20)), meetings, loss)
 
 
