@@ -44,7 +44,7 @@ def compare(path: Path, analogies: Path, folder: Path, rounds: int) -> Iterator[
             lambda: [theirs.most_similar(word)[0][1] for word in words],
         ),
         f"{len(few)} queries one by one": (
-            1,
+            3,
             lambda: [ours.most_similar(word)[0][1] for word in few],
             lambda: [theirs.most_similar(word)[0][1] for word in few],
         ),
