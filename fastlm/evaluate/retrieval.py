@@ -59,8 +59,14 @@ def _ids(items: Any, what: str) -> list[str]:
     return [_id(item[0] if _is_hit(item) else item) for item in items]
 
 
+def _plain(items: Any) -> Any:
+    """A pandas series of numbers under textual ids holds grades or scores, as a dict does."""
+    is_series = hasattr(items, "to_dict") and getattr(items, "dtype", np.dtype("O")).kind in "biuf"
+    return items.to_dict() if is_series and items.index.inferred_type == "string" else items
+
+
 def _relevant(judged: Any, trec_eval: bool = False) -> set[str]:
-    if isinstance(judged, Mapping):
+    if isinstance(judged := _plain(judged), Mapping):
         grades = {name: _number(grade, "grade") for name, grade in judged.items()}
         judged = [name for name, grade in grades.items() if is_relevant(grade, trec_eval)]
     elif isinstance(judged, Collection) and any(_is_hit(j) and [*j[1:]] == [0] for j in judged):
@@ -81,7 +87,7 @@ def _as_trec_eval_ranks(ranking: Any) -> Any:
 
 def _marks(ranking: Any, relevant: Any) -> tuple[NDArray[np.bool_], int]:
     """Say which places hold a relevant document, and how many of those there are to find."""
-    if isinstance(ranking, Mapping):
+    if isinstance(ranking := _plain(ranking), Mapping):
         scores = {name: _number(score, "score") for name, score in ranking.items()}
         ranking = sorted(scores, key=scores.__getitem__, reverse=True)
     ids, wanted = _ids(ranking, "a ranking"), _relevant(relevant)
@@ -143,7 +149,7 @@ def evaluate_run(
     wanted = {query: ids for query, ids in wanted.items() if ids or trec_eval}
     if not wanted:
         raise InputError("the judgements name no relevant document")
-    given = {_id(query): ranking for query, ranking in run.items()}
+    given = {_id(query): _plain(ranking) for query, ranking in run.items()}
     if given and not given.keys() & wanted.keys():
         raise InputError(
             f"no query of the run is judged: it has ids such as {next(iter(given))!r}, and the "

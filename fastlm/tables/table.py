@@ -17,6 +17,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *_JSON_SUFFIXES, *arrow.SUFFIXES)
 
 _OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
+_KEYED_OBJECTS = 1000
 
 
 @dataclass
@@ -99,10 +100,11 @@ def _invalid(name: str, start: int, expected: str, error: Exception) -> InputErr
 
 
 def _of_objects(table: TableFile, items: Iterator[tuple[int, Any]]) -> TableFile:
-    """Take the keys of the first object for a header, unless the table has one."""
-    first, required = list(islice(items, 1)), set(table.header)
-    if not required and first and isinstance(first[0][1], dict):
-        table.header = list(first[0][1])
+    """Take the keys of the first objects for a header, unless the table has one."""
+    required = set(table.header)
+    first = list(islice(items, 1 if required else _KEYED_OBJECTS))
+    if not required:
+        table.header = list({key: 0 for _, item in first if type(item) is dict for key in item})
 
     def rows(keys: list[str]) -> Iterator[Row]:
         for number, item in chain(first, items):

@@ -43,6 +43,7 @@ def read_field(
         table.rows = [first]  # for the error to show
     places = [table.place(name, named_by) for named_by, name in names.items()]
     pick, place, last, width = itemgetter(*places), places[0], max(places), len(table.header)
+    heading = table.header[place] if table.delimiter and width > 1 else object()
     for number, cells in table.rows:
         if len(cells) != width:
             if len(cells) == 1 and not cells[0].strip():  # with one column, that is an empty text
@@ -56,6 +57,8 @@ def read_field(
                 column = table.header[last]
                 raise InputError(f"{table.where(number)}: the row ends before column {column!r}")
         text = cells[place]
+        if text == heading and cells == table.header:  # of a file that was joined on
+            continue
         if type(text) is not str and not (type(text) is list and {*map(type, text)} <= {str, int}):
             fault = f"is {json.dumps(text, default=repr)[:40]}, not a text or a list of tokens"
             raise InputError(f"{table.where(number)}: {field!r} {fault}")

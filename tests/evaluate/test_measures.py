@@ -144,3 +144,17 @@ def test_nested_json_is_not_taken_for_an_id(text, tmp_path):
     (tmp_path / "qrels.json").write_text(text)
     with pytest.raises(FastlmError, match="line 1: a record names one document"):
         evaluate.read_judgements(tmp_path / "qrels.json")
+
+
+def test_grades_are_not_lost_because_the_first_record_has_none(tmp_path):
+    lines = '{"query": 1, "doc": "a"}\n{"query": 1, "doc": "b", "relevance": 0}\n'
+    (tmp_path / "qrels.jsonl").write_text(lines)
+    with pytest.raises(FastlmError, match="line 1"):
+        evaluate.read_judgements(tmp_path / "qrels.jsonl")
+
+
+def test_a_series_of_numbers_by_id_holds_grades_or_scores():
+    series = pytest.importorskip("pandas").Series
+    run, grades = series({"a": 0.1, "b": 0.9, "c": 0.5}), series({"a": 1, "b": 0})
+    assert evaluate.evaluate_run({1: run}, {1: grades}).mean_average_precision == 1 / 3
+    assert evaluate.average_precision(series([7, 8], index=[5, 9]), series([8])) == 1 / 2

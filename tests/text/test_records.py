@@ -115,3 +115,8 @@ def test_a_custom_tokenizer_gets_a_printed_list_as_it_is(tmp_path):
     (tmp_path / "a.tsv").write_text('id\ttext\n1\t["red fox", "ox"]\n')
     corpus = Corpus(tmp_path / "a.tsv", field="text", tokenizer=json.loads)
     assert list(corpus) == [["red fox", "ox"]]
+
+
+def test_the_header_of_a_joined_file_is_no_text(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,ox\nid,text\n2,text\n")
+    assert list(Corpus(tmp_path / "a.csv", field="text")) == [["ox"], ["text"]]
