@@ -13,17 +13,19 @@ from fastlm.vectors.neighbours import Matrix, Ranking
 SCANS_BEFORE_SKETCH = 16  # together they cost about as much as making it
 MAPPED_SKETCH_BYTES = 64 << 20  # whoever maps a file does not want it in each process's memory
 PART_BYTES = 16 << 20  # for less, a thread is not worth starting
+STRETCH = 64  # as in nearest.h
 
 
 class Sketch(NamedTuple):
     """A row at unit length is its step times its codes, plus a rest as long as its error."""
 
-    codes: NDArray[np.int8]
+    codes: NDArray[np.int8]  # by stretch, column, and row in the stretch
     steps: Matrix
     errors: Matrix
 
     def of(self, rows: slice) -> "Sketch":
-        return Sketch(self.codes[rows], self.steps[rows], self.errors[rows])
+        """The rows must start a stretch."""
+        return Sketch(self.codes[rows.start // STRETCH :], self.steps[rows], self.errors[rows])
 
 
 class Scanner:
@@ -59,7 +61,7 @@ class Scanner:
             )
             return np.where(rows < 0, rows, rows + part.start) if part.start else rows, scores
 
-        step = self._part_rows(sketch.codes if sketch else self.matrix)
+        step = self._part_rows(1 if sketch else 4)
         if count <= step:
             rows, scores = scan(slice(0, count))
             return rows[None], scores[None]
@@ -69,18 +71,18 @@ class Scanner:
         return rows[None, best], scores[None, best]
 
     def _sketched(self) -> Sketch | None:
-        count, stride = len(self.matrix), -(-self.matrix.shape[1] // 16) * 16
+        count, size = self.matrix.shape
         room = min(spare_memory() // 8, MAPPED_SKETCH_BYTES if is_mapped(self.matrix) else np.inf)
-        if count * (stride + 8) > room:
+        if count * (size + 8) > room:
             return None
-        sketch = Sketch(np.zeros((count, stride), np.int8), *np.empty((2, count), np.float32))
+        codes = np.zeros((-(-count // STRETCH), size, STRETCH), np.int8)
+        sketch = Sketch(codes, *np.empty((2, count), np.float32))
 
         def fill(part: slice) -> None:
             self._kernels.sketch_rows(self.matrix[part], self.scales[part], sketch.of(part))
 
-        map_slices(fill, count, self._part_rows(self.matrix), usable_cores())
+        map_slices(fill, count, self._part_rows(4), usable_cores())
         return sketch
 
-    @staticmethod
-    def _part_rows(rows: NDArray[np.generic]) -> int:
-        return max(1, PART_BYTES // (rows.shape[1] * rows.itemsize))
+    def _part_rows(self, value_bytes: int) -> int:
+        return max(1, PART_BYTES // (STRETCH * self.matrix.shape[1] * value_bytes)) * STRETCH

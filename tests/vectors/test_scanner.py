@@ -35,7 +35,8 @@ def test_against_the_twin(isa, monkeypatch, size, part_bytes):
             assert rows[0].tolist() == wanted_rows.tolist()
             np.testing.assert_allclose(scores[0], wanted, atol=1e-6)
     codes, steps, errors = twin.sketch(matrix)
-    assert (each.sketch.codes[:, :size] != codes).mean() < 1e-3  # halves may fall either way
+    by_row = each.sketch.codes.transpose(0, 2, 1).reshape(-1, size)[:700]
+    assert (by_row != codes).mean() < 1e-3  # halves may fall either way
     np.testing.assert_allclose(each.sketch.steps, steps, 1e-5)
     np.testing.assert_allclose(each.sketch.errors, errors, atol=1e-6)
 
@@ -47,7 +48,7 @@ HARD = {
     "ties and zeros": lambda: np.rint(normal(900, 2)),
     "one large column": lambda: normal(900, 40) * np.float32([500] + [1] * 39),
     "extreme lengths": lambda: normal(900, 8) * np.logspace(-42, 36, 900, dtype="f4")[:, None],
-    "sums near 32 bits": lambda: np.sign(normal(200, 5000) + 2),
+    "long sums": lambda: np.sign(normal(200, 5000) + 2),
 }
 
 

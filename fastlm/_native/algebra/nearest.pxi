@@ -13,7 +13,6 @@ cdef extern from "algebra/nearest.h" nogil:
         int8_t* codes
         float* steps
         float* errors
-        int64_t stride
 
     void fill_sketch "nearest::sketch_rows"(ScaledRows rows, RowSketch sketch)
     void search_rows "nearest::search"(
@@ -22,12 +21,12 @@ cdef extern from "algebra/nearest.h" nogil:
     ) except +
 
 
-cdef RowSketch as_sketch(int8_t[:, ::1] codes, float[::1] steps, float[::1] errors):
-    return RowSketch(&codes[0, 0], &steps[0], &errors[0], codes.shape[1])
+cdef RowSketch as_sketch(int8_t[:, :, ::1] codes, float[::1] steps, float[::1] errors):
+    return RowSketch(&codes[0, 0, 0], &steps[0], &errors[0])
 
 
 def sketch_rows(const float[:, ::1] matrix, const float[::1] scales, sketch):
-    """Fill a sketch's codes, steps and errors. The codes start as zeros, padded to 16 columns."""
+    """Fill a sketch's codes, steps and errors. The codes start as zeros."""
     cdef ScaledRows rows = ScaledRows(&matrix[0, 0], &scales[0], matrix.shape[0], matrix.shape[1])
     cdef RowSketch out = as_sketch(sketch[0], sketch[1], sketch[2])
     with nogil:
@@ -44,7 +43,7 @@ def nearest_rows(
 ):
     """Fill `best` and `scores`, with or without a sketch. Places that stay empty hold -1."""
     cdef ScaledRows rows = ScaledRows(&matrix[0, 0], &scales[0], matrix.shape[0], matrix.shape[1])
-    cdef RowSketch known = RowSketch(NULL, NULL, NULL, 0)
+    cdef RowSketch known = RowSketch(NULL, NULL, NULL)
     if sketch is not None:
         known = as_sketch(sketch[0], sketch[1], sketch[2])
     with nogil:

@@ -3,6 +3,7 @@
 //   store_sums(p, a, b, c, d)    stores the sum of the lanes of each of the four
 //   shift_to_exponent(a)         moves the low 9 bits of each lane into its sign and exponent
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
+//   load_bytes(p)                converts one signed byte for each lane
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
 //
 // Loads and stores need no alignment, but rows are faster for having it.
@@ -51,6 +52,9 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
 }
+INLINE Vec load_bytes(const int8_t* p) {
+  return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i*)p)));
+}
 INLINE __m128 fold(Vec a) {
   __m256 half = _mm256_add_ps(_mm512_castps512_ps256(a), _mm512_extractf32x8_ps(a, 1));
   return _mm_add_ps(_mm256_castps256_ps128(half), _mm256_extractf128_ps(half, 1));
@@ -67,6 +71,9 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
 }
+INLINE Vec load_bytes(const int8_t* p) {
+  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)p)));
+}
 INLINE __m128 fold(Vec a) {
   return _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
 }
@@ -82,6 +89,12 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 }
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(a), 23));
+}
+INLINE Vec load_bytes(const int8_t* p) {
+  int32_t four;
+  std::memcpy(&four, p, 4);
+  __m128i twice = _mm_unpacklo_epi8(_mm_cvtsi32_si128(four), _mm_cvtsi32_si128(four));
+  return _mm_cvtepi32_ps(_mm_srai_epi32(_mm_unpacklo_epi16(twice, twice), 24));
 }
 INLINE __m128 fold(Vec a) { return a; }
 #endif
@@ -139,6 +152,11 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) { return vbslq_f32(vcgtzq_f32(x), a,
 INLINE Vec shift_to_exponent(Vec a) {
   return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23));
 }
+INLINE Vec load_bytes(const int8_t* p) {
+  uint32_t four;
+  std::memcpy(&four, p, 4);
+  return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(four)))));
+}
 INLINE float sum(Vec a) { return vaddvq_f32(a); }
 INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
   store(p, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)));
@@ -177,6 +195,7 @@ INLINE Vec shift_to_exponent(Vec a) {
   std::memcpy(&a, &bits, 4);
   return a;
 }
+INLINE Vec load_bytes(const int8_t* p) { return *p; }
 INLINE float sum(Vec a) { return a; }
 INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
   p[0] = a, p[1] = b, p[2] = c, p[3] = d;
