@@ -49,7 +49,8 @@ def start(texts, labels, **settings):
 
 def train(network, task, texts, key=1):
     every = np.arange(len(texts))
-    bags = kernels().Bagger(network.features.table).bags(Texts.written(texts), every, True)
+    merged = task.inputs.shape[1] > 16  # as in a job
+    bags = kernels().Bagger(network.features.table).bags(Texts.written(texts), every, merged)
     return kernels().ClassifierWorker(task).train(*bags, every, every, 0.2, 0.2, key)
 
 

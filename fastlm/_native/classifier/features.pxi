@@ -100,7 +100,10 @@ cdef class Bagger:
         self.cutter = Cutter(table.grams.fold, table.grams.as_fasttext)
 
     def bags(self, Texts texts not None, const int64_t[::1] chosen, bint merged):
-        """Return the entries of some texts, as pairs of 32 bits, and the offsets that cut them."""
+        """Return the entries of some texts, and the offsets that cut them.
+
+        An entry is a row and the bits of its weight or, in a mean that is not `merged`, a row.
+        """
         cdef int64_t[::1] cuts = np.zeros(chosen.shape[0] + 1, np.int64)
         cdef Py_ssize_t i
         self.size = 0
@@ -108,10 +111,16 @@ cdef class Bagger:
             for i in range(chosen.shape[0]):
                 self.add_text(texts, chosen[i], merged)
                 cuts[i + 1] = self.size
-        cdef int32_t[:, ::1] entries = np.empty((self.size, 2), np.int32)
-        if self.size:
-            with nogil:
-                memcpy(&entries[0, 0], self.store.data(), self.size * sizeof(Entry))
+        cdef bint weighted = merged or not self.is_mean
+        cdef int32_t[:, ::1] entries = np.empty((self.size, 1 + weighted), np.int32)
+        cdef int32_t* out = &entries[0, 0] if self.size else NULL
+        cdef const Entry* bags = self.store.data()
+        with nogil:
+            if not weighted:
+                for i in range(entries.shape[0]):
+                    out[i] = bags[i].row
+            elif self.size:
+                memcpy(out, bags, self.size * sizeof(Entry))
         return np.asarray(entries), np.asarray(cuts)
 
     cdef int begin(self, Texts texts, int64_t index) except -1 nogil:

@@ -8,7 +8,7 @@ from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
 from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport Entry
+from fastlm._native.simd.bags cimport Entry, Member
 from fastlm._native.simd.draws cimport below, random_bits
 
 from fastlm._base.memory import aligned_zeros
@@ -23,7 +23,7 @@ cdef enum Loss:
 
 
 cdef struct Example:
-    const Entry* bag
+    const int32_t* bag
     int64_t size
     const int32_t* labels
     int label_count
@@ -49,6 +49,7 @@ cdef class ClassifierWorker:
         vector[Example] examples
         Loss loss
         int length, label_count, batch
+        bint weighted  # then the bags hold entries, and else members
         float faint, margin
         double total
 
@@ -82,11 +83,11 @@ cdef class ClassifierWorker:
         const int64_t[::1] order, float first_rate, float last_rate, uint64_t key,
     ):
         """Train on the bags of `texts`, in some `order`. Return their summed loss."""
-        cdef const Entry* bags = <const Entry*>&entries[0, 0]
+        cdef const int32_t* bags = &entries[0, 0]
         cdef const int64_t* labels
-        cdef int64_t at, i, size, m = 0, count = order.shape[0]
+        cdef int64_t at, i, size, m = 0, count = order.shape[0], width = entries.shape[1]
         cdef uint64_t mode, bits
-        self.total = 0
+        self.total, self.weighted = 0, width == 2
         with nogil:
             mode = simd.flush_to_zero()
             if self.outputs is not None:
@@ -96,13 +97,13 @@ cdef class ClassifierWorker:
             for at in range(count):
                 i = order[min(at + 1, count - 1)]
                 size = min(cuts[i + 1] - cuts[i], <int64_t>512)
-                simd.prefetch_row(<const float*>(bags + cuts[i]), 2 * size)
+                simd.prefetch_row(<const float*>(bags + width * cuts[i]), width * size)
                 i = order[at]
                 labels = &self.label_offsets[texts[i]]
                 bits, size = random_bits(key, at), labels[1] - labels[0]
                 self.examples[m] = Example(
-                    bags + cuts[i], cuts[i + 1] - cuts[i], &self.labels[labels[0]], size, bits,
-                    self.labels[labels[0] + below(bits, size)],
+                    bags + width * cuts[i], cuts[i + 1] - cuts[i], &self.labels[labels[0]], size,
+                    bits, self.labels[labels[0] + below(bits, size)],
                 )
                 m += 1
                 if m == self.batch or at + 1 == count:
@@ -117,13 +118,9 @@ cdef class ClassifierWorker:
         cdef Example* examples = self.examples.data()
         cdef float* scores = &self.scores[0, 0]
         cdef int i, kept = 0, n = self.label_count, pitch = self.scores.shape[1]
-        cdef int64_t stride = self.inputs.shape[1]
         cdef bint is_direct = self.outputs is None
         for i in range(m):
-            bag_ops.sum_bag(
-                scores + i * pitch if is_direct else self.hidden[i], &self.inputs[0, 0], 4 * stride,
-                self.length, examples[i].bag, examples[i].size,
-            )
+            self.gather(scores + i * pitch if is_direct else self.hidden[i], &examples[i])
         if self.loss >= TREE_LOSS:  # then a batch is one text
             n = self.choose_rows(examples)
         if not is_direct:
@@ -139,10 +136,25 @@ cdef class ClassifierWorker:
         if kept and not is_direct:
             self.exchange(kept, n)
         for i in range(kept):
-            bag_ops.spread_bag(
-                scores + i * pitch if is_direct else self.errors[i], &self.inputs[0, 0], stride,
-                self.length, examples[i].bag, examples[i].size,
-            )
+            self.spread(scores + i * pitch if is_direct else self.errors[i], &examples[i])
+
+    cdef void gather(self, float* out, const Example* example) noexcept nogil:
+        cdef float* rows = &self.inputs[0, 0]
+        cdef int64_t stride = 4 * self.inputs.shape[1], size = example.size
+        if self.weighted:
+            bag_ops.sum_bag(out, rows, stride, self.length, <const Entry*>example.bag, size)
+        else:
+            bag_ops.sum_bag(out, rows, stride, self.length, <const Member*>example.bag, size)
+            bag_ops.scale(out, self.length, 1.0 / max(size, 1))
+
+    cdef void spread(self, float* step, const Example* example) noexcept nogil:
+        cdef float* rows = &self.inputs[0, 0]
+        cdef int64_t stride = self.inputs.shape[1], size = example.size
+        if self.weighted:
+            bag_ops.spread_bag(step, rows, stride, self.length, <const Entry*>example.bag, size)
+        else:
+            bag_ops.scale(step, self.length, 1.0 / max(size, 1))
+            bag_ops.spread_bag(step, rows, stride, self.length, <const Member*>example.bag, size)
 
     cdef void exchange(self, int m, int n) noexcept nogil:
         """Set the errors of m texts, and move the n output rows."""

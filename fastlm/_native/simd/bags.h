@@ -11,6 +11,12 @@ struct Entry {
   float weight;
 };
 
+// An entry in half the bytes, for a mean: its caller divides by the size of the bag.
+struct Member {
+  int32_t row;
+  static constexpr float weight = 1;
+};
+
 // Calls `tile(width, column)` for as few strips as cover `vectors`: each one walks a whole bag.
 template <int WIDEST = 8, class Tile>
 INLINE void in_wide_strips(int vectors, Tile tile, int column = 0) {
@@ -20,8 +26,8 @@ INLINE void in_wide_strips(int vectors, Tile tile, int column = 0) {
     if (vectors) in_wide_strips<WIDEST - 1>(vectors, tile, column);
 }
 
-template <int WIDTH>
-INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Entry* bag, int64_t n) {
+template <int WIDTH, class Item>
+INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Item* bag, int64_t n) {
   constexpr int CHAINS = WIDTH == 1 ? 4 : 1, AHEAD = WIDTH * LANES <= 32 ? 32 : 12;
   Vec sums[CHAINS][WIDTH] = {};
   auto row = [&](int64_t i) INLINED {
@@ -46,7 +52,8 @@ INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Entr
 
 // Sets `out` to the weighted sum of a bag's rows, which have `size` floats and lie `stride` bytes
 // apart. They need no padding: the last vector of a row overlaps the one before.
-static void sum_bag(float* out, const void* rows, int64_t stride, int size, const Entry* bag,
+template <class Item>
+static void sum_bag(float* out, const void* rows, int64_t stride, int size, const Item* bag,
                     int64_t n) {
   const char* matrix = static_cast<const char*>(rows);
   in_wide_strips(size / LANES, [&](auto width, int column) INLINED {
@@ -65,7 +72,8 @@ static void sum_bag(float* out, const void* rows, int64_t stride, int size, cons
 }
 
 // Adds `step` to each of a bag's rows, by its weight. These rows are padded to whole vectors.
-static void spread_bag(const float* step, float* matrix, int64_t stride, int size, const Entry* bag,
+template <class Item>
+static void spread_bag(const float* step, float* matrix, int64_t stride, int size, const Item* bag,
                        int64_t n) {
   in_wide_strips(size / LANES, [&](auto width, int column) INLINED {
     constexpr int WIDTH = decltype(width)::value;

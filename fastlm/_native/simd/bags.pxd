@@ -8,6 +8,9 @@ cdef extern from "simd/bags.h" namespace "simd" nogil:
         int32_t row
         float weight
 
+    ctypedef struct Member:
+        int32_t row
+
     ctypedef struct Guess:
         float chance
         int32_t label
@@ -19,11 +22,9 @@ cdef extern from "simd/bags.h" namespace "simd" nogil:
         void add(Guess guess)
         void sort()
 
-    void sum_bag(
-        float* out, const void* rows, int64_t stride, int size, const Entry* bag, int64_t n
-    )
-    void spread_bag(
-        const float* step, float* matrix, int64_t stride, int size, const Entry* bag, int64_t n
+    void sum_bag[T](float* out, const void* rows, int64_t stride, int size, const T* bag, int64_t n)
+    void spread_bag[T](
+        const float* step, float* matrix, int64_t stride, int size, const T* bag, int64_t n
     )
     void scale(float* values, int count, float factor)
     float sum_of_sizes(const float* values, int count)
