@@ -46,9 +46,14 @@ def extension(source: Path) -> Extension:
     )
 
 
+# The kernels take longest, so they go first.
+sources = sorted(NATIVE.rglob("*.pyx"), key=lambda source: ("kernels" not in source.stem, source))
+# Cython writes this one. Without it, each module would compile its own copy of memoryviews.
+shared = Extension("fastlm._native.memoryviews", [], extra_compile_args=[] if MSVC else ["-g0"])
 setup(
     ext_modules=cythonize(
-        [extension(s) for s in sorted(NATIVE.rglob("*.pyx")) if X86 or s.stem not in X86_FLAGS],
+        [*(extension(s) for s in sources if X86 or s.stem not in X86_FLAGS), shared],
+        shared_utility_qualified_name=shared.name,
         quiet=True,
         build_dir="build/cython",
         compiler_directives={

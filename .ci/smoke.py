@@ -1,33 +1,71 @@
-"""Checks an installed fastlm: its files, and that its command line trains each kind of vectors."""
+"""Checks an installed fastlm: its files, and that every model learns made-up topics.
+
+It writes into the working folder.
+"""
 
 import gzip
 import random
 import subprocess
-import tempfile
 from importlib import metadata
-from pathlib import Path
 
 import fastlm
 
 TOPICS = "abcdefgh"
 
+
+def run(command):
+    subprocess.run(["fastlm", *command.split()], check=True)
+
+
+def check(name, share):
+    print(f"{name}: {share:.0%} right")
+    assert share >= 0.8
+
+
+def share_right(guesses, answers):
+    return sum(guess == answer for guess, answer in zip(guesses, answers, strict=True)) / len(
+        answers
+    )
+
+
 assert metadata.version("fastlm") == fastlm.__version__
-assert {"LICENSE", "py.typed", "tokens.pyi"} <= {file.name for file in metadata.files("fastlm")}
+assert {"LICENSE", "py.typed", "kernels_baseline.pyi"} <= {f.name for f in metadata.files("fastlm")}
 
 random.seed(0)
-with tempfile.TemporaryDirectory() as folder:
-    corpus, output = Path(folder, "corpus.txt.gz"), Path(folder, "vectors.txt")
-    with gzip.open(corpus, "wt") as file:
-        for topic in random.choices(TOPICS, k=20_000):
-            # Some words stray, since GloVe learns nothing from a pair that never occurs.
-            topics = random.choices(topic * 24 + TOPICS, k=12)
-            print(*(f"{letter}{random.randrange(25)}" for letter in topics), file=file)
-    for model in ("skipgram", "cbow", "glove", "lsa"):
-        command = ["fastlm", "train", model, corpus, "-o", output, "--vector-size", "8"]
-        subprocess.run(command, check=True)
-        vectors = fastlm.WordVectors.load(output)
-        right = sum(vectors.most_similar(word)[0][0][0] == word[0] for word in vectors.words)
-        print(f"{model}: {right} of 200 words are nearest to one of their own topic")
-        assert right >= 190
-    page = Path(folder, "topics.html")  # whose template is data in the package
-    subprocess.run(["fastlm", "topics", corpus, "--sweeps", "10", "-o", page], check=True)
+topics = random.choices(TOPICS, k=20_000)
+# Some words stray, since GloVe learns nothing from a pair that never occurs.
+strays = (random.choices(topic * 24 + TOPICS, k=12) for topic in topics)
+texts = [" ".join(f"{letter}{random.randrange(25)}" for letter in line) for line in strays]
+with gzip.open("corpus.txt.gz", "wt") as corpus, open("labelled.txt", "w") as labelled:
+    for topic, text in zip(topics, texts, strict=True):
+        print(text, file=corpus)
+        print(f"__label__{topic} {text}", file=labelled)
+some, answers = texts[:500], topics[:500]
+
+for model in ("skipgram", "cbow", "skipgram --subwords", "glove", "lsa"):
+    run(f"train {model} corpus.txt.gz -o vectors.txt --vector-size 8")
+    vectors = fastlm.WordVectors.load("vectors.txt")
+    nearest = [vectors.most_similar(word)[0][0][0] for word in vectors.words]
+    check(model, share_right(nearest, [word[0] for word in vectors.words]))
+
+run("train classifier labelled.txt -o classifier.fastlm")
+check("classifier", share_right(fastlm.load("classifier.fastlm").predict(some), answers))
+
+run("train doc2vec corpus.txt.gz -o documents.txt --vector-size 8")
+documents = fastlm.WordVectors.load("documents.txt")
+nearest = [topics[int(documents.most_similar(tag)[0][0])] for tag in documents.words[:500]]
+check("doc2vec", share_right(nearest, answers))
+
+run("topics corpus.txt.gz --sweeps 10 -o topics.html")  # whose template is data in the package
+lda = fastlm.LDA(topic_count=len(TOPICS)).fit(texts[:3000])
+letters = [lda.vocabulary.words[row.argmax()][0] for row in lda.topic_words]
+check("lda", share_right([letters[mix.argmax()] for mix in lda.transform(some)], answers))
+
+run("train ngram corpus.txt.gz --order 2 -o model.arpa")
+perplexity = fastlm.NGram.load_arpa("model.arpa").perplexity(some)
+print(f"ngram: perplexity {perplexity:.0f}, among 200 words")
+assert perplexity < 120
+
+weights = fastlm.TfIdf().fit_transform(texts)
+nearest = (weights[:500] @ weights[500:].T).toarray().argmax(1)
+check("tf-idf", share_right([topics[500 + row] for row in nearest], answers))

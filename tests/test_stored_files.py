@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 
 import fastlm
 from fastlm._base.container import open_container, write_container
@@ -46,9 +45,10 @@ def test_an_embedding_opens_and_resumes(kind, first_row):
 @pytest.mark.parametrize("mapped", [False, True])
 @pytest.mark.parametrize("path", sorted(V1.glob("*.fastlm")), ids=lambda path: path.stem)
 def test_safetensors_reads_the_same_tensors(path, mapped, tmp_path):
+    safetensors = pytest.importorskip("safetensors.numpy")
     with open_container(path, mapped=mapped) as contents:
         write_container(tmp_path / "again", contents)
-    for theirs in map(safetensors.numpy.load_file, (path, tmp_path / "again")):
+    for theirs in map(safetensors.load_file, (path, tmp_path / "again")):
         assert theirs.keys() == contents.arrays.keys()
         for name, ours in contents.arrays.items():
             np.testing.assert_array_equal(ours, theirs[name], strict=True)
