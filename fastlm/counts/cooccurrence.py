@@ -78,6 +78,7 @@ class Cooccurrence(TextModel):
     """
 
     kind = "cooccurrence"
+    _loads_mapped = True
     _settings_type = CountingSettings
     counted_here = False  # else the settings say nothing of the cells
     _fixed_by_fit = ("window", "weighting", "symmetric")

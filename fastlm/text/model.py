@@ -5,9 +5,10 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
 
 from fastlm._base import old_pickles
-from fastlm._base.container import Contents, write_container
-from fastlm._base.errors import NotFittedError, SettingError
-from fastlm._base.files import PathLike
+from fastlm._base.container import Contents, container_kind, open_container, write_container
+from fastlm._base.errors import InputError, NotFittedError, SettingError
+from fastlm._base.files import PathLike, open_bytes
+from fastlm._base.keywords import check_call, check_keywords, suggesting
 from fastlm._base.spool import check_temp_dir
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon, WordSettings
@@ -35,14 +36,19 @@ class TextModel:
 
     kind: ClassVar[str]
     _settings_type: ClassVar[Any] = WordSettings
-    _added: ClassVar[dict[str, Any]] = {}  # settings that older files lack, as they were then
+    _added: ClassVar[dict[str, Any]] = {}  # settings that older files and pickles lack, as then
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
+    _loads_mapped: ClassVar[bool] = False  # for what may be larger than memory
 
     tokenizer: TokenizerLike | None = None
     min_count: int = 1
     max_vocab: int | None = None
     stop_words: StopWords = None
     workers: int = -1
+
+    def __new__(cls: type[Model], *arguments: Any, **settings: Any) -> Model:
+        check_call(cls.__name__, settings, cls.__init__)  # which each dataclass writes anew
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         self._check_settings()
@@ -65,8 +71,7 @@ class TextModel:
 
     def set_params(self: Model, **settings: Any) -> Model:
         """Change settings, after checking them."""
-        if unknown := settings.keys() - self.get_params().keys():
-            raise SettingError(f"{type(self).__name__} has no setting `{min(unknown)}`")
+        check_keywords(type(self).__name__, settings, self.get_params())
         replace(self, **settings)
         for name, value in settings.items():
             setattr(self, name, value)
@@ -137,16 +142,29 @@ class TextModel:
         write_container(path, contents)
 
     @classmethod
+    @suggesting
+    def load(cls: type[Model], path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Model:
+        """Open a saved model of this kind. `fastlm.load` opens any."""
+        if container_kind(path) != cls.kind:
+            with open_bytes(path) as file:  # so that a missing file is called missing
+                raise InputError(f"{file.name} holds no saved {cls.__name__}: try fastlm.load")
+        with open_container(path, mapped=cls._loads_mapped, verify=True) as contents:
+            return cls.restore(contents, tokenizer)
+
+    @classmethod
     def restore(cls: type[Model], contents: Contents, given: TokenizerLike | None) -> Model:
         tokenizer = Tokenizer.restore(contents, given)
-        model = cls(**cls._added | contents.facts["settings"], tokenizer=tokenizer.as_setting())
+        settings = cls._added | contents.facts["settings"]
+        if unknown := settings.keys() - {setting.name for setting in fields(cls)}:
+            raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
+        model = cls(**settings, tokenizer=tokenizer.as_setting())
         stopped = list_stop_words(model.stop_words)
         model._adopt(Lexicon(Vocabulary.restore(contents), tokenizer, stopped))
         model._restore(contents)
         return model
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
+        vars(self).update(self._added | attributes)
         if old_pickles.is_old_model(attributes):
             self._upgrade()
 

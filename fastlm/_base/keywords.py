@@ -1,0 +1,89 @@
+"""The one answer to a name that is not known: a keyword, a command or an option."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from difflib import get_close_matches
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
+
+from fastlm._base.errors import SettingError, WrongTypeError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# What gensim, fastText, tomotopy and scikit-learn call the same ideas. Spelling would mislead here.
+_ELSEWHERE = {
+    "architecture": "sg dm model",
+    "buckets": "bucket",
+    "epochs": "epoch iter max_iter",
+    "learning_rate": "alpha lr",
+    "max_n": "maxn analyzer",
+    "max_vocab": "max_features max_final_vocab max_vocab_size",
+    "min_learning_rate": "min_alpha",
+    "negative": "neg",
+    "objective": "hs loss",
+    "sample": "t",
+    "seed": "random_state",
+    "sweeps": "iterations passes max_iter epochs",
+    "tf": "sublinear_tf",
+    "tokenizer": "lowercase token_pattern",
+    "topic_count": "num_topics n_components k",
+    "vector_size": "size dim n_components num_topics topic_count",
+    "window": "ws",
+    "word_ngrams": "ngram_range",
+    "workers": "n_jobs thread threads",
+    "evaluate": "test",
+    "similar": "nn",
+    "topics": "lda",
+    "train classifier": "supervised quantize",
+    "train skipgram": "word2vec fasttext",
+}
+
+
+class UnknownKeywordError(SettingError, WrongTypeError):
+    """Python calls this a TypeError, and scikit-learn's `set_params` a ValueError."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """Find what was meant, whatever the case and the dashes. A command may lack its group."""
+    names = {_plain(own): own for own in known}
+    for ours in [ours for ours in _ELSEWHERE if ours in names]:
+        names = dict.fromkeys(_ELSEWHERE[ours].split(), names[ours]) | names
+    names = {own.rpartition(" ")[2]: meant for own, meant in names.items()} | names
+    return next((names[near] for near in get_close_matches(_plain(name), names, 1, 0.7)), None)
+
+
+def _plain(name: str) -> str:
+    return name.lower().lstrip("-").replace("-", "_")
+
+
+def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            near = nearest(name, known)
+            advice = f"did you mean `{near}`?" if near else f"it has {', '.join(known)}"
+            raise UnknownKeywordError(f"{owner} has no setting `{name}`: {advice}")
+
+
+def check_call(owner: str, given: Iterable[str], function: Callable[..., Any]) -> None:
+    if (known := _keywords(function)) is not None:
+        check_keywords(owner, given, known)
+
+
+@lru_cache
+def _keywords(function: Callable[..., Any]) -> list[str] | None:
+    """Return None for a function that takes any."""
+    parameters = inspect.signature(function).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return [parameter.name for parameter in parameters if parameter.name not in ("self", "cls")]
+
+
+def suggesting(function: Function) -> Function:
+    """Let a constructor or a loader answer an unknown keyword as models do."""
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        check_call(function.__qualname__.removesuffix(".__init__"), keywords, function)
+        return function(*arguments, **keywords)
+
+    return cast(Function, checked)
