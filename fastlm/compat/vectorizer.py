@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice
-from fastlm._base.errors import NotFittedError, WrongTypeError
+from fastlm._base.errors import NotFittedError, SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
+from fastlm._base.keywords import check_keywords, suggesting
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import EDITION, Tokenizer, TokenizerLike
@@ -25,8 +26,8 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
     """Turns each text or token list into the weighted mean of its words' vectors.
 
     Args:
-        vectors: `WordVectors`, the path of a vector file, or a model such as `fastlm.FastText`
-            whose settings `fit` trains a new model with.
+        vectors: `WordVectors`, the path of a vector file, or a model such as `fastlm.FastText`.
+            A fitted model lends its vectors. With an unfitted one's settings, `fit` trains anew.
         weighting: "mean", or "idf", which `fit` learns from its texts.
         tokenizer: by default, that of the vectors.
 
@@ -38,6 +39,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
     _edition = 1  # the newest that there was at `fit`, which an old pickle does not say
     _unseen_weight = np.float32(1)
 
+    @suggesting
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
     ) -> None:
@@ -45,8 +47,26 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
         self.weighting = weighting
         self.tokenizer = tokenizer
 
+    def set_params(self, **settings: Any) -> "SentenceVectorizer":
+        """Change settings, and with names such as `vectors__window` those of an unfitted model."""
+        names = (name.partition("__")[0] for name in settings)
+        check_keywords(type(self).__name__, names, self.get_params(deep=False))
+        inner = [name for name in settings if name.startswith("vectors__")]
+        if inner and _is_fitted_model(settings.get("vectors", self.vectors)):
+            raise SettingError(
+                f"`{inner[0]}` cannot apply, since the model is fitted and is not trained again: "
+                "give an unfitted one, such as sklearn.base.clone(model)"
+            )
+        return super().set_params(**settings)
+
+    def __sklearn_clone__(self) -> "SentenceVectorizer":
+        twin = super().__sklearn_clone__()
+        if _is_fitted_model(self.vectors):  # its own clone would forget what it has learnt
+            twin.vectors = self.vectors
+        return twin
+
     def fit(self, X: Source, y: object = None) -> "SentenceVectorizer":
-        """Learn the words' weights and, given a model, their vectors."""
+        """Learn the words' weights and, given an unfitted model, their vectors."""
         self.fit_transform(X)
         return self
 
@@ -54,7 +74,9 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
         """Fit and transform, reading the texts once."""
         check_choice("weighting", self.weighting, sentences.WEIGHTINGS)
         vectors = self.vectors
-        if isinstance(vectors, Embedding):
+        if _is_fitted_model(vectors):
+            vectors = vectors.vectors
+        elif isinstance(vectors, Embedding):
             X = Corpus.of(X, tokenizer=self.tokenizer or vectors.tokenizer)
             vectors = _base.clone(vectors).fit(X).vectors
         elif isinstance(vectors, str | os.PathLike):
@@ -98,3 +120,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
         if not hasattr(self, "vectors_") or len(self.vectors_) != len(self.weights_):
             raise NotFittedError("this SentenceVectorizer is not fitted to its vectors: call fit")
         return self.vectors_
+
+
+def _is_fitted_model(vectors: object) -> bool:
+    return isinstance(vectors, Embedding) and vectors.is_fitted

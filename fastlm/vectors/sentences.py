@@ -18,6 +18,8 @@ from fastlm.vectors.neighbours import Matrix
 
 WEIGHTINGS = ("mean", "idf")
 
+_DOCUMENT_TOKENS = 100
+
 
 def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> Corpus:
     if not isinstance(source, Corpus):
@@ -41,6 +43,28 @@ def word_weights(counts: csr_matrix, weighting: str) -> Matrix:
     check_choice("weighting", weighting, WEIGHTINGS)
     idf = IDF["smooth" if weighting == "idf" else "none"]
     return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
+
+
+def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Matrix:
+    """Weigh `words` by the counts of the `known` ones, and so alike in every batch of texts.
+
+    The idf is that of documents of 100 tokens, drawn from those counts.
+    """
+    check_choice("weighting", weighting, WEIGHTINGS)
+    if weighting == "mean" or not len(known):
+        return np.ones(len(words), np.float32)
+    counts = known.counts.astype(np.float64)
+    if not counts.any():
+        warnings.warn(
+            "these vectors have no counts, so the idf takes their words to be in the order of "
+            "frequency: to learn it from texts, use fastlm.compat.SentenceVectorizer",
+            FastlmWarning,
+            stacklevel=3,
+        )
+        counts = 1 / np.arange(1, len(known) + 1)  # Zipf's law
+    rarest = counts[counts > 0].min()  # stands in for words that were never counted
+    shares = np.maximum(np.append(counts, 0)[words.ids_in(known)], rarest) / counts.sum()
+    return (1 - np.log(-np.expm1(-_DOCUMENT_TOKENS * shares))).astype(np.float32)
 
 
 def weighted_means(matrix: Matrix, counts: csr_matrix, weights: Matrix) -> Matrix:

@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from fastlm import FastlmError, Word2Vec, WordVectors
+from fastlm import FastlmError, FastlmWarning, Vocabulary, Word2Vec, WordVectors
 from fastlm.compat import SentenceVectorizer
+from fastlm.vectors.sentences import usual_weights
 
 VECTORS = WordVectors(["ox", "elk"], np.eye(2))
 
@@ -45,3 +46,27 @@ def test_grid_search_reaches_the_models_settings(sentences):
     search = GridSearchCV(pipeline, grid, cv=2).fit(texts, [text[0] for text in texts])
     assert search.best_score_ > 0.9
     assert search.best_estimator_["text"].vectors_.vector_size == 12
+
+
+def test_a_fitted_model_lends_its_vectors_even_to_a_clone(sentences):
+    model = Word2Vec(vector_size=8, epochs=1, workers=1).fit(sentences[:200])
+    vectorizer = SentenceVectorizer(model)
+    for own in (vectorizer, clone(vectorizer)):
+        rows = own.fit(["a1 a2"] * 9).transform(["b3"])
+        np.testing.assert_array_equal(rows[0], model.vectors["b3"])
+    with pytest.raises(FastlmError, match="not trained again"):
+        vectorizer.set_params(vectors__window=2)
+    assert vectorizer.set_params(vectors=clone(model), vectors__window=2).vectors.window == 2
+
+
+def test_usual_weights_follow_the_counts_or_else_the_order():
+    known, asked = (
+        Vocabulary.of(["the", "ox", "new"], [9990, 10, 0]),
+        ["ox", "unseen", "new", "the"],
+    )
+    rare = 1 - np.log(1 - np.exp(-0.1))
+    found = usual_weights(Vocabulary.of(asked), known, "idf")
+    np.testing.assert_allclose(found, [rare, rare, rare, 1], 1e-6)
+    uncounted = Vocabulary.of([f"w{rank}" for rank in range(500)])
+    with pytest.warns(FastlmWarning, match="order of frequency"):
+        assert (np.diff(usual_weights(uncounted, uncounted, "idf")) > 0).all()
