@@ -1,8 +1,10 @@
-"""TF-IDF and LSA against scikit-learn, and BM25 queries against bm25s.
+"""TF-IDF, its n-grams and LSA against scikit-learn, and BM25 queries against bm25s.
 
 CORPUS is a plain file with a document on each line. --data adds mean average precision.
 """
 
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import bm25s
@@ -47,6 +49,29 @@ def tfidf(options):
     yield row("TF-IDF", "scikit-learn, split at spaces", runs, "5x", note)
     runs["peer"] = runs["default"]
     yield row("TF-IDF", "scikit-learn, its own tokens", runs, "5x", "")
+
+
+def ngrams(options):
+    """On the first lines only, since the peer takes minutes over a whole corpus."""
+    with open(options.corpus, encoding="utf-8") as lines:
+        texts = list(islice(lines, options.lines))
+    words = {"tokenizer": str.split, "token_pattern": None, "ngram_range": (1, 2)}
+    characters = {"analyzer": "char_wb", "ngram_range": (2, 4)}
+    for work, ours, theirs in (
+        ("words and bigrams", {"word_ngrams": 2}, words),
+        ("2 to 4 characters", {"word_ngrams": 0, "min_n": 2, "max_n": 4}, characters),
+    ):
+        models = {
+            "fastlm": fastlm.TfIdf(workers=options.workers, **ours),
+            "peer": TfidfVectorizer(lowercase=False, **theirs),
+        }
+        contenders = {name: partial(model.fit_transform, texts) for name, model in models.items()}
+        runs = harness.alternate(contenders, options.rounds)
+        order = [models["peer"].vocabulary_[term] for term in models["fastlm"].vocabulary]
+        error = abs(runs["fastlm"].result - runs["peer"].result[:, order]).max()
+        terms = f"{len(order):,} of its {runs['peer'].result.shape[1]:,} terms"
+        note = f"{terms}; weights differ by {error:.0e}"
+        yield row(f"TF-IDF of {work}", "scikit-learn", runs, "5x", note)
 
 
 def lsa(options):
@@ -124,10 +149,11 @@ def precisions(folder):
 
 
 def main():
-    parts = {"tfidf": tfidf, "lsa": lsa, "bm25": bm25}
+    parts = {"tfidf": tfidf, "ngrams": ngrams, "lsa": lsa, "bm25": bm25}
     parser = harness.parser(__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--lines", type=int, default=40_000, help="for the n-grams")
     options = parser.parse_args()
     harness.print_machine()
     with threadpool_limits(options.workers):

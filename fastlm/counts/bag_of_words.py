@@ -17,6 +17,8 @@ class BagOfWords(Vectorizer):
     Args:
         binary: give 1 for a term that is present, in place of its count.
         min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
+        word_ngrams: the longest run of words that is a term. 0 leaves only character n-grams.
+        min_n, max_n: the lengths of character n-grams. A `max_n` of 0 turns them off.
     """
 
     kind = "bag_of_words"

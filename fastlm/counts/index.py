@@ -52,8 +52,7 @@ class InvertedIndex(TermModel):
     Args:
         method: rank by "bm25", or by the cosine of "tfidf" rows.
         k1, b: of BM25: how late a count saturates, and how much a document's length matters.
-        tf, idf, log_base: as for `TfIdf`.
-        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
+        tf, idf, log_base, min_df, max_df, word_ngrams, min_n, max_n: as for `TfIdf`.
     """
 
     kind = "index"

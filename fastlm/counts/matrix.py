@@ -21,10 +21,14 @@ def cut_evenly(offsets: NDArray[np.integer], size: int) -> list[slice]:
 
 
 def count_matrix(
-    corpus: Corpus, vocabulary: Vocabulary, dtype: DTypeLike, workers: int = -1
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    dtype: DTypeLike,
+    workers: int = -1,
+    places: NDArray[np.int32] | None = None,
 ) -> csr_matrix:
-    """Count each word of `vocabulary` in each document."""
-    terms = corpus.vocabulary.ids_in(vocabulary)
+    """Count each word of `vocabulary` in each document. `places` are the types' ids in it."""
+    terms = corpus.vocabulary.ids_in(vocabulary) if places is None else places
 
     def count(documents: slice) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int64]]:
         offsets = corpus.offsets[documents.start : documents.stop + 1]

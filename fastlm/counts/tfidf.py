@@ -79,6 +79,8 @@ class TfIdf(WeightedModel):
         slope, pivot: of the "pivoted" norm. The default pivot is the mean number of distinct terms.
         length_exponent: of the "length" norm.
         min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
+        word_ngrams: the longest run of words that is a term. 0 leaves only character n-grams.
+        min_n, max_n: the lengths of character n-grams. A `max_n` of 0 turns them off.
     """
 
     kind = "tfidf"

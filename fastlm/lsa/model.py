@@ -37,6 +37,7 @@ class LSA(WeightedModel):
         iterations: of the randomised solver. More make the last singular values more accurate.
         seed: of the solver's random start.
         tf, idf, norm, log_base, slope, pivot, length_exponent, min_df, max_df: as for `TfIdf`.
+        word_ngrams, min_n, max_n: also as for `TfIdf`.
     """
 
     kind = "lsa"

@@ -7,14 +7,15 @@ pandas = pytest.importorskip("pandas")
 base, compose = pytest.importorskip("sklearn.base"), pytest.importorskip("sklearn.compose")
 
 TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
+SETTINGS = {"LSA": {"vector_size": 2}, "LDA": {"topic_count": 2, "sweeps": 10, "workers": 1}}
 
 
-@pytest.mark.parametrize("kind", ["BagOfWords", "TfIdf", "LSA", "SentenceVectorizer"])
+@pytest.mark.parametrize("kind", ["BagOfWords", "TfIdf", "LSA", "LDA", "SentenceVectorizer"])
 def test_a_transformer_takes_and_gives_frames(kind):
     if kind == "SentenceVectorizer":
         model = fastlm.compat.SentenceVectorizer(fastlm.WordVectors(["red", "owl"], np.eye(2)))
     else:
-        model = getattr(fastlm, kind)(**{"vector_size": 2} if kind == "LSA" else {})
+        model = getattr(fastlm, kind)(**SETTINGS.get(kind, {}))
     rows = model.fit_transform(TEXTS)
     rows = rows.toarray() if hasattr(rows, "toarray") else rows
     table = pandas.DataFrame({"text": TEXTS, "stars": 1}, index=[7, 5, 3, 1])

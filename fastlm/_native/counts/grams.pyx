@@ -1,0 +1,80 @@
+"""Writes out the words, word n-grams and character n-grams of documents, for the census."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libcpp.string cimport string as buffer
+from libcpp.vector cimport vector
+
+# A token may hold any character but a surrogate, so two of those are the separators.
+TERM_END, DOCUMENT_END = 0xD800, 0xD801
+
+
+cdef class Speller:
+    """The terms of an encoded corpus. Only the types that are `kept` take part in them."""
+
+    cdef const int32_t[::1] ids
+    cdef const int64_t[::1] offsets, cuts
+    cdef const uint8_t[::1] text, kept
+    cdef size_t word_ngrams, min_n, max_n
+
+    def __init__(self, encoded, kept, word_ngrams, min_n, max_n):
+        self.ids, self.offsets, self.kept = encoded.ids, encoded.offsets, kept
+        self.text, self.cuts = encoded.vocabulary.text, encoded.vocabulary.offsets
+        self.word_ngrams, self.min_n, self.max_n = word_ngrams, max(1, min_n), max_n
+
+    def spell(self, int64_t start, int64_t stop, int64_t document, int64_t last):
+        """Spell the terms that start at these tokens, and end each `document` before the `last`."""
+        cdef buffer out, padded
+        cdef vector[size_t] starts
+        cdef int64_t at
+        with nogil:
+            for at in range(start, stop + 1):
+                while document < last and self.offsets[document + 1] == at:
+                    out.append(b"\xed\xa0\x81", 3)
+                    document += 1
+                if at < stop and self.kept[self.ids[at]]:
+                    self.add_runs(out, at, self.offsets[document + 1])
+                    if self.max_n:
+                        self.add_parts(out, self.ids[at], padded, starts)
+        return <bytes>out
+
+    cdef inline int add_word(self, buffer& out, int32_t word) except -1 nogil:
+        out.append(<const char*>&self.text[self.cuts[word]], self.cuts[word + 1] - self.cuts[word])
+        return 0
+
+    cdef int add_runs(self, buffer& out, int64_t at, int64_t end) except -1 nogil:
+        """Add a word, and the runs of words that it begins. Each is the one before, extended."""
+        cdef size_t words = 0, first = out.size(), size = 0
+        while words < self.word_ngrams and at < end:
+            if self.kept[self.ids[at]]:
+                if words:
+                    out.append(out, first, size)
+                    out.push_back(b" ")
+                    first = out.size() - size - 1
+                self.add_word(out, self.ids[at])
+                words, size = words + 1, out.size() - first
+                out.append(b"\xed\xa0\x80", 3)
+            at += 1
+        return 0
+
+    cdef int add_parts(
+        self, buffer& out, int32_t word, buffer& padded, vector[size_t]& starts
+    ) except -1 nogil:
+        """Add the character n-grams of a word between spaces, or all of it if it is too short."""
+        cdef size_t at, n, size
+        padded.clear()
+        padded.push_back(b" ")
+        self.add_word(padded, word)
+        padded.push_back(b" ")
+        starts.clear()
+        for at in range(padded.size()):
+            if padded[at] & 0xC0 != 0x80:
+                starts.push_back(at)
+        size = starts.size()
+        starts.push_back(padded.size())
+        for n in range(min(self.min_n, size), min(self.max_n, size) + 1):
+            for at in range(size - n + 1):
+                if self.word_ngrams:  # keeps the "cat" in "scatter" apart from the word
+                    out.push_back(b"\t")
+                out.append(padded.data() + starts[at], starts[at + n] - starts[at])
+                out.append(b"\xed\xa0\x80", 3)
+        return 0

@@ -1,0 +1,83 @@
+"""Word and character n-grams as terms. They are spelled out and counted as any tokens are."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlm._base.arrays import Bytes, Int64s
+from fastlm._base.checks import check_int
+from fastlm._base.errors import InputError, MemoryLimitError, SettingError
+from fastlm._base.progress import progress_bar
+from fastlm._native.counts.grams import DOCUMENT_END, TERM_END, Speller
+from fastlm._native.text.tokens import Block, Role
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Resources, encode
+
+_MAX_N = 100
+_TERMS_AT_ONCE = 1 << 18
+_USUAL_CHARACTERS = 6  # of a word
+
+
+class Grams(NamedTuple):
+    """Which terms a document has. `TermModel` explains the settings."""
+
+    word_ngrams: int
+    min_n: int
+    max_n: int
+
+    def check(self) -> None:
+        for name, value in self._asdict().items():
+            check_int(name, value, 0, _MAX_N)
+        if 0 < self.max_n < self.min_n:
+            raise SettingError(f"`max_n` must be 0, or at least `min_n`, which is {self.min_n}")
+        if not self.word_ngrams and not self.max_n:
+            raise SettingError("there are no terms while `word_ngrams` and `max_n` are both 0")
+
+    @property
+    def are_words(self) -> bool:
+        return self.word_ngrams == 1 and not self.max_n
+
+    def terms_of(self, corpus: Corpus, stopped: Sequence[str], workers: int) -> Corpus:
+        """Return the same documents, with their terms for tokens. `stopped` words go first."""
+        kept = corpus.vocabulary.passing(0, stopped).view(np.uint8)
+        speller = Speller(corpus.encoded, kept, *self)
+
+        def scan(piece: Any) -> Block:
+            block = Block()
+            block.add_text(speller.spell(*piece), _roles())
+            return block
+
+        lengths = self.max_n and self.max_n - self.min_n + 1
+        step = _TERMS_AT_ONCE // int(self.word_ngrams + _USUAL_CHARACTERS * lengths)
+        pieces, resources = _pieces(corpus.offsets, step), Resources.of(workers, None, None)
+        advice = "lower `word_ngrams` or `max_n`"
+        try:
+            with progress_bar("n-grams", total=None, unit="terms", show=False) as bar:
+                return Corpus.holding(encode(pieces, scan, resources, bar), corpus.tokenizer)
+        except MemoryLimitError as error:
+            raise MemoryLimitError(f"the n-grams do not fit in memory: {advice}") from error
+        except InputError as error:
+            raise InputError(f"an n-gram of huge tokens is too long: {advice}") from error
+
+
+WORDS = Grams(1, 1, 0)
+
+
+def _pieces(offsets: Int64s, step: int) -> Iterator[Any]:
+    """Yield ranges of tokens, each with the range of the documents that end in it."""
+    tokens, done = int(offsets[-1]), 0
+    for start in range(0, max(1, tokens), step):
+        stop = min(start + step, tokens)
+        ended = int(np.searchsorted(offsets[1:], stop, "right"))
+        yield start, stop, done, ended
+        done = ended
+
+
+@cache
+def _roles() -> Bytes:
+    roles = np.full(sys.maxunicode + 1, Role.LETTER, np.uint8)
+    roles[[TERM_END, DOCUMENT_END]] = Role.SEPARATOR, Role.NEWLINE
+    return roles
