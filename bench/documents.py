@@ -7,7 +7,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import bm25s
 import harness
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
@@ -93,6 +92,8 @@ def lsa(options):
 
 
 def bm25(options):
+    import bm25s
+
     corpus = fastlm.Corpus(options.corpus)
     documents = list(corpus)
     long = [document for document in documents if len(document) >= QUERY_WORDS]
@@ -122,6 +123,8 @@ def bm25(options):
 
 def peer_scores(method, documents, queries):
     if method == "bm25":
+        import bm25s
+
         peer = bm25s.BM25()
         peer.index(documents, show_progress=False)
         return np.array([peer.get_scores(query) for query in queries])

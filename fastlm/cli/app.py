@@ -18,6 +18,7 @@ from fastlm.cli import (
     embeddings,
     evaluate,
     info,
+    lsa,
     ngram,
     plot,
     predict,
@@ -27,10 +28,13 @@ from fastlm.cli import (
     topics,
     vectors,
 )
+from fastlm.cli.menu import Menu, Suggesting, unknown_option
 from fastlm.cli.printing import printable
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Menu, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(fastlm.__version__, prog_name="fastlm")
 def app() -> None:
     """Fast word vectors and classic text models.
@@ -41,7 +45,7 @@ def app() -> None:
     """
 
 
-@app.group()
+@app.group(cls=Suggesting)
 def train() -> None:
     """Train a model on text.
 
@@ -53,7 +57,7 @@ def train() -> None:
 for _module in (demo, evaluate, info, ngram, plot, predict, search, stats, text, topics, vectors):
     for _command in _module.COMMANDS:
         app.add_command(_command)
-for _module in (classifier, doc2vec, embeddings, ngram, search):
+for _module in (classifier, doc2vec, embeddings, lsa, ngram):
     for _command in _module.TRAINERS:
         train.add_command(_command)
 
@@ -82,7 +86,9 @@ def _run(arguments: Sequence[str] | None) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "fastlm"
         message = error.format_message().rstrip(".")
-        stop = "" if message.endswith(("?", "?)")) else "."
+        if isinstance(error, click.NoSuchOption):
+            message = unknown_option(error, sys.argv[1:] if arguments is None else arguments)
+        stop = "" if message.endswith("?") else "."
         _say("error", f"{message}{stop} See '{command} --help'")
         return error.exit_code
     except click.Abort:

@@ -1,19 +1,16 @@
-"""fastlm train classifier, and what fastlm evaluate does with one."""
+"""fastlm train classifier."""
 
 import time
-from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import options, results
+from fastlm.cli import opening, options, outputs, results
 from fastlm.cli.embeddings import reopen
 from fastlm.cli.options import Options, choice, given, switch, take
-from fastlm.cli.printing import print_json, print_table, report
-
-_SHOWN_CONFUSIONS = 5
+from fastlm.cli.printing import print_json, report
 
 
 @click.command()
@@ -30,9 +27,7 @@ _SHOWN_CONFUSIONS = 5
 @click.option("--vector-size", type=int, help="Dimensions of the hidden layer.")
 @click.option("--epochs", type=int, help="Passes over the data.")
 @click.option("--learning-rate", type=float, help="The size of a step.")
-@click.option("--word-ngrams", type=int, help="Words in the longest n-gram.")
-@click.option("--min-n", type=int, help="Characters in the shortest n-gram.")
-@click.option("--max-n", type=int, help="And in the longest; 0 for none.")
+@options.ngrams
 @click.option("--buckets", type=int, help="That n-grams are hashed into.")
 @click.option("--negative", type=int, help="Negative samples.  [default: 5]")
 @options.seed
@@ -54,6 +49,8 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
     fastlm train classifier reviews.csv --label-field stars --compress 2MB -o model.fastlm
     fastlm train classifier train.txt --classic --epochs 25 --word-ngrams 2 -o model.bin
     """
+    from fastlm._base.files import format_suffix
+
     started = time.perf_counter()
     run = take(settings, "classic", "resume", "pretrained", "checkpoint", "compress", "save_model")
     arguments = take(settings, *options.LABELLING, "encoding", "progress")
@@ -64,13 +61,13 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
         if settings["vector_size"] is None:
             model.set_params(vector_size=arguments["pretrained"].vector_size)
     train = model.resume if run["resume"] else model.fit
-    train(options.as_source(sources), checkpoint=run.get("checkpoint"), **arguments)
+    train(opening.as_source(sources), checkpoint=run.get("checkpoint"), **arguments)
 
     def write(path: str) -> None:
         try:
             result = model.compress(run["compress"]) if "compress" in run else model
-            if _suffix(path) in (".bin", ".ftz"):
-                is_due = _suffix(path) == ".ftz" and not result.is_quantised
+            if format_suffix(path) in (".bin", ".ftz"):
+                is_due = format_suffix(path) == ".ftz" and not result.is_quantised
                 (result.quantise() if is_due else result).save_fasttext(path)
             else:
                 result.save(path)
@@ -79,12 +76,6 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
 
     results.write_results(model, run.get("save_model"), {output: write}, run.get("checkpoint"))
     _summarize(model, output, time.perf_counter() - started, as_json)
-
-
-def _suffix(path: str) -> str:
-    from fastlm._base.files import format_suffix
-
-    return format_suffix(path)
 
 
 def _choose_model(settings: Options, run: Options) -> Any:
@@ -99,16 +90,17 @@ def _choose_model(settings: Options, run: Options) -> Any:
 
 
 def _check_outputs(model: Any, output: str, run: Options, sources: tuple[str, ...]) -> None:
+    from fastlm._base.files import format_suffix
     from fastlm.classifier.compression import parse_size
 
     models = dict.fromkeys([run.get("save_model"), run.get("checkpoint")])
-    options.check_outputs([output, *models], [*sources, run.get("pretrained", "-")])
+    outputs.check_outputs([output, *models], [*sources, run.get("pretrained", "-")])
     if "compress" in run:
         try:
             parse_size(run["compress"])
         except fastlm.SettingError as error:
             raise click.UsageError(str(error).replace("`size`", "`compress`")) from error
-    if _suffix(output) in (".bin", ".ftz"):
+    if format_suffix(output) in (".bin", ".ftz"):
         results.check_text_output(output)
         model.check_fasttext()
 
@@ -123,75 +115,6 @@ def _summarize(model: Any, output: str, seconds: float, as_json: bool) -> None:
             f"Wrote a classifier of {labels:,} labels to {output} after {seconds:.1f} s. "
             f"The last epoch's loss was {model.history[-1].loss:.4f}."
         )
-
-
-def holds_classifier(path: str) -> bool:
-    """Look at the start of a file. A pipe cannot be looked at, and is taken for vectors."""
-    from fastlm._base.container import container_kind
-    from fastlm._base.files import open_bytes
-    from fastlm.text.spans import can_reread
-    from fastlm.vectors.fasttext_file import MODELS, SIGNATURE
-
-    if not can_reread(path):
-        return _suffix(path) == ".ftz"
-    if kind := container_kind(path):
-        return kind == "classifier"
-    with open_bytes(path) as file:
-        start = file.peek()
-    return start.startswith(SIGNATURE) and start[36:37] == bytes([1 + MODELS.index("supervised")])
-
-
-def score(path: str, sets: tuple[str, ...], as_json: bool, settings: Options) -> None:
-    """Print a classifier's scores on all the sets together."""
-    if (plot := settings.pop("plot", None)) is not None:
-        from fastlm.plots.laws import check_chart
-
-        check_chart(plot)
-        options.check_outputs([plot], [path, *sets])
-    model = options.read_classifier(path).set_params(**take(settings, "workers"))
-    scores = model.evaluate(options.as_source(sets), **settings)
-    (_print_json if as_json else _print_tables)(scores)
-    if plot is not None:
-        fastlm.plots.plot_confusions(plot, scores)
-
-
-def _measures(scores: Any) -> dict[str, float]:
-    return {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
-
-
-def _print_json(scores: Any) -> None:
-    labels = scores.labels.items()
-    pairs = scores.confusions.items()
-    print_json(
-        {
-            "texts": scores.texts,
-            "skipped": scores.skipped,
-            **_measures(scores),
-            "macro_f1": scores.macro_f1,
-            "labels": [{"label": name, **_measures(s), **s._asdict()} for name, s in labels],
-            "confusions": [{"true": a, "predicted": b, "count": n} for (a, b), n in pairs],
-        }
-    )
-
-
-def _print_tables(scores: Any) -> None:
-    def row(name: object, own: Any, support: int) -> list[object]:
-        return [name, *(f"{value:.3f}" for value in _measures(own).values()), f"{support:,}"]
-
-    seen = Counter(
-        {name: s.support for name, s in scores.labels.items() if s.support or s.predicted}
-    )
-    rows = [row(name, scores.labels[name], support) for name, support in seen.most_common()]
-    rows.append(row("(all)", scores, seen.total()))
-    print_table(rows, ["label", "precision", "recall", "F1", "support"])
-    mistakes = [(a, b, f"{n:,}") for (a, b), n in scores.confusions.items() if b not in (a, None)]
-    if mistakes:
-        click.echo()
-        print_table(mistakes[:_SHOWN_CONFUSIONS], ["true", "taken for", "times"])
-    click.echo(
-        f"\n{scores.texts:,} texts: precision {scores.precision:.4f}, recall {scores.recall:.4f}, "
-        f"F1 {scores.f1:.4f}, mean F1 of the labels {scores.macro_f1:.4f}"
-    )
 
 
 TRAINERS = [classifier]

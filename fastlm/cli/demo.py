@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 import fastlm
-from fastlm.cli import options, results
+from fastlm.cli import outputs, results
 from fastlm.cli.printing import print_table
 
 _PROSE = re.compile(r'"""(.*?)"""|((?:^[ \t]*#[^\n]*\n)+)', re.DOTALL | re.MULTILINE)
@@ -37,7 +37,7 @@ def demo(output: str) -> None:
     from fastlm._base.threads import usable_cores
     from fastlm._native.isa import chosen_isa
 
-    options.check_outputs([output], [])
+    outputs.check_outputs([output], [])
     results.check_vector_output(output, {"binary": False})
     corpus = fastlm.Corpus(_standard_library_prose(), tokenizer="words")
     click.echo(f"Read {corpus.token_count:,} tokens of the standard library's docs and comments.")
@@ -53,7 +53,7 @@ def demo(output: str) -> None:
     neighbours = vectors.most_similar_batch(words, topn=6, restrict_vocab=1500)
     nearest = [", ".join(word for word, _ in near) for near in neighbours]
     print_table(zip(words, nearest, strict=True), ["word", "nearest"])
-    options.write_vectors(vectors, output)
+    outputs.write_vectors(vectors, output)
     click.echo(f"\nWrote {len(vectors):,} vectors. Try: fastlm similar {output} list")
 
 

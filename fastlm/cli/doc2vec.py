@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import embeddings, options, results
+from fastlm.cli import embeddings, opening, options, outputs, results
 from fastlm.cli.options import choice, given, switch, take
 
 
@@ -44,13 +44,13 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
     if tags and is_exported:
         names = list({tag: None for own in tags for tag in own})
         results.vector_words_check(form)(fastlm.Vocabulary.of(names))
-    corpus = options.read_corpus(sources, reading)
+    corpus = opening.read_corpus(sources, reading)
     while tags and len(tags) > len(corpus) and not tags[-1]:  # empty lines at the file's end
         tags.pop()
     getattr(model, method)(corpus, tags=tags, progress=reading["progress"], **arguments)
 
     def write(path: str) -> None:
-        options.write_vectors(model.document_vectors, path, **form)
+        outputs.write_vectors(model.document_vectors, path, **form)
 
     results.write_results(model, model_file, {output: write}, run.get("checkpoint"))
     seconds, count = time.perf_counter() - started, len(model.document_vectors)

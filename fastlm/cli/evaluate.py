@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import classifier, options
+from fastlm.cli import opening, options, scores
 from fastlm.cli.options import choice, given, switch, take
 from fastlm.cli.printing import figure, print_json, print_table
 
@@ -40,7 +40,7 @@ def evaluate(sets: tuple[str, ...], as_json: bool, **rest: Any) -> None:
     fastlm evaluate model.fastlm test.txt --plot confusions.png
     """
     path, labelled = rest["vector_file"], take(rest, *_FOR_CLASSIFIERS)
-    if not classifier.holds_classifier(path):
+    if not opening.holds_classifier(path):
         if labelled:
             raise click.UsageError(f"`{min(labelled)}` is for a classifier, and {path} is none")
         _score_vectors(sets, rest.pop("set_encoding") or "utf-8", as_json, rest)
@@ -49,7 +49,7 @@ def evaluate(sets: tuple[str, ...], as_json: bool, **rest: Any) -> None:
     if others := sorted(given(rest).keys() - {"vector_file"}):
         raise click.UsageError(f"`{others[0]}` is about word vectors, and {path} is a classifier")
     labelled["encoding"] = [None, *encodings][-1]
-    classifier.score(path, sets, as_json, given(labelled))
+    scores.score(path, sets, as_json, given(labelled))
 
 
 def _score_vectors(sets: tuple[str, ...], set_encoding: str, as_json: bool, rest: Any) -> None:
@@ -67,19 +67,19 @@ def _score_vectors(sets: tuple[str, ...], set_encoding: str, as_json: bool, rest
         ]
     except InputError as error:
         raise InputError(str(error).replace("`encoding`", "`set_encoding`")) from error
-    vectors = options.read_vectors(rest)
+    vectors = opening.read_vectors(rest)
     judge = fastlm.evaluate
-    scores = [
+    found = [
         judge.evaluate_similarities(vectors, path, encoding=set_encoding, **scoring)
         if pairs
         else judge.evaluate_analogies(vectors, path, encoding=set_encoding, **scoring, **method)
         for path, pairs in zip(sets, is_similarity, strict=True)
     ]
     if as_json:
-        results = zip(sets, scores, strict=True)
+        results = zip(sets, found, strict=True)
         print_json([{"set": path, **asdict(s), "coverage": s.coverage} for path, s in results])
     else:
-        rows = (row for result in zip(sets, scores, strict=True) for row in _rows(*result))
+        rows = (row for result in zip(sets, found, strict=True) for row in _rows(*result))
         print_table(rows, ["set", "measure", "score", "covered", "total", "coverage"])
 
 

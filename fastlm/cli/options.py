@@ -1,19 +1,21 @@
 """Options that several commands share. One that is not given is left to the library's default."""
 
-import os
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-import fastlm
-
-if TYPE_CHECKING:
-    from fastlm import Corpus, WordVectors
+# These have moved, and the commands that still reach them here should import their new homes.
+from fastlm.cli.opening import as_source, read_classifier, read_corpus, read_vectors  # noqa: F401
+from fastlm.cli.outputs import (  # noqa: F401
+    check_outputs,
+    misleading_suffix,
+    names_container,
+    vector_format,
+    write_vectors,
+)
 
 Decorator = Callable[[Any], Any]
 Options = dict[str, Any]
@@ -107,10 +109,35 @@ def _count_or_share(context: click.Context, option: click.Parameter, value: str 
         raise click.BadParameter("give a number of documents, or a share such as 0.5") from None
 
 
-document_limits = together(
+ngrams = together(
+    click.option("--word-ngrams", type=int, help="Words in the longest n-gram."),
+    click.option("--min-n", type=int, help="Characters in the shortest n-gram."),
+    click.option("--max-n", type=int, help="And in the longest; 0 for none."),
+)
+terms = together(
+    vocabulary,
     click.option("--min-df", callback=_count_or_share, help="Keep terms in so many documents."),
     click.option("--max-df", callback=_count_or_share, help="And in no more; 0.5 is half."),
+    ngrams,
 )
+TERMS = ("min_df", "max_df", "word_ngrams", "min_n", "max_n")  # beside those of all models
+lsa = together(
+    click.option(
+        "--tf", help="raw, relative, log, augmented, boolean or log-average.  [default: log]"
+    ),
+    click.option("--idf", help="none, plain, plus-one, probabilistic or smooth (the default)."),
+    click.option("--norm", help="none, cosine (the default), pivoted, length, frobenius or size."),
+    click.option("--solver", type=choice("auto", "exact", "randomized"), help="Of LSA."),
+    click.option("--iterations", type=int, help="Of the randomised solver.  [default: 6]"),
+)
+LSA = ("tf", "idf", "norm", "solver", "iterations")
+
+
+def refuse_foreign(options: Options, method: str, owners: dict[str, tuple[str, ...]]) -> None:
+    """Refuse an option that only other methods have, which are its `owners`."""
+    for name in sorted(options):
+        if method not in owners.get(name, (method,)):
+            raise click.UsageError(f"`{name}` goes with --method {' or '.join(owners[name])}")
 
 
 def take_reading(options: Options) -> Options:
@@ -120,63 +147,6 @@ def take_reading(options: Options) -> Options:
         taken["phrases"] = saved
     options["workers"] = taken.get("workers")
     return taken
-
-
-def read_corpus(names: Iterable[str], reading: Options) -> "Corpus":
-    return fastlm.Corpus.of(as_source(names), **reading)
-
-
-def as_source(names: Iterable[str]) -> Any:
-    # Path would mangle a URL, and so would taking several strings for texts.
-    paths = [_Name(name) for name in names]
-    return paths[0] if len(paths) == 1 else paths
-
-
-class _Name(os.PathLike[str]):
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __fspath__(self) -> str:
-        return self._name
-
-
-def names_container(output: str) -> bool:
-    return output.lower().endswith(".fastlm")
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
-    """Refuse now a file that could not be written later, or that would replace another."""
-    from fastlm._base.files import STDIN, check_writable, local_name, same_file
-
-    taken = [name for name in chain(inputs, _option_inputs()) if name != STDIN]
-    for output in outputs:
-        if output is not None:
-            exists = os.path.exists(local_name(output))  # else no folder need be listed
-            files = chain.from_iterable(map(_files_of, taken)) if exists else taken
-            if any(same_file(output, file) for file in files):
-                raise click.UsageError(f"{output} is named twice, and would be written over")
-            taken.append(output)
-            check_writable(output)
-
-
-def _option_inputs() -> Iterator[str]:
-    """The files that the running command reads through its shared options."""
-    values = click.get_current_context().params
-    for name in ("stop_words", "connector_words"):
-        if isinstance(values.get(name), Path):  # and not the name of a built-in list
-            yield str(values[name])
-    if values.get("phrases_from") is not None:
-        yield values["phrases_from"]
-
-
-def _files_of(name: str) -> list[str]:
-    """Look into a folder or a pattern. What is wrong with it is reported when it is read."""
-    from fastlm.text.sources import list_files
-
-    try:
-        return list_files(name)
-    except (OSError, fastlm.FastlmError):
-        return [name]
 
 
 vector_file = together(
@@ -196,29 +166,10 @@ vector_file = together(
 )
 
 
-def read_vectors(options: Options) -> "WordVectors":
-    """Open the file that the `vector_file` options name, and take them out of `options`."""
-    from fastlm._base.container import container_kind
-    from fastlm.vectors.reading import is_fasttext_file
-
-    form = take(options, "limit", "encoding", "errors", "header", "vector_size")
-    path, binary = options.pop("vector_file"), options.pop("binary_input")
-    has_tags = container_kind(path) == "doc2vec"
-    if options.pop("documents"):
-        if not has_tags or "limit" in form:
-            raise click.UsageError("--documents needs a saved Doc2Vec model, and no --limit")
-        return fastlm.load(path).document_vectors
-    if has_tags:
-        advice = f"these are the words of {path}: for its documents, add --documents"
-        warnings.warn(advice, fastlm.FastlmWarning, stacklevel=1)
-    try:
-        return fastlm.WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **form)
-    except fastlm.InputError as error:  # --binary is about the output
-        raise fastlm.InputError(str(error).replace("`binary`", "`binary_input`")) from error
-
-
 labelling = together(
-    click.option("--text-field", metavar="NAME", help="Of a table or JSON.  [default: text]"),
+    click.option(
+        "--text-field", "--field", metavar="NAME", help="Of a table or JSON.  [default: text]"
+    ),
     click.option("--label-field", metavar="NAME", help="Of a table or JSON.  [default: label]"),
     click.option("--label-prefix", metavar="TEXT", help="Of other lines.  [default: __label__]"),
 )
@@ -232,15 +183,6 @@ ranking = together(
 )
 
 
-def read_classifier(path: str) -> Any:
-    model = fastlm.load(path)
-    if (kind := getattr(model, "kind", "vectors")) != "classifier":
-        raise fastlm.InputError(
-            f"{path} holds a saved {kind}, not a classifier: see 'fastlm train classifier'"
-        )
-    return model
-
-
 vector_output = together(
     click.option("--binary", is_flag=True, help="Write binary word2vec, as a .bin suffix does."),
     click.option("--replace-spaces", metavar="TEXT", help="A stand-in for spaces inside words."),
@@ -251,39 +193,3 @@ trained_output = together(
     vector_output,
     click.option("--save-model", metavar="FILE", help="Save the whole model too."),
 )
-
-
-_FOREIGN_SUFFIXES = """
-    .npy .npz .pt .pth .safetensors .onnx .gguf .h5 .hdf5 .mat .pkl .pickle .joblib .kv .magnitude
-    .json .jsonl .ndjson .csv .tsv .xls .xlsx .parquet .arrow .feather .db .sqlite .ftz .fifu
-    .zip .tar .tgz .7z .rar .fastlm
-"""
-
-
-def vector_format(output: str, binary: bool = False) -> str:
-    """Name the format that is written: by the suffix .fastlm or .bin, or else text."""
-    from fastlm._base.files import format_suffix
-
-    if names_container(output):
-        return "fastlm"
-    return "binary" if binary or format_suffix(output) == ".bin" else "text"
-
-
-def misleading_suffix(output: str) -> str | None:
-    """Explain it if the name promises a format that would not be written."""
-    from fastlm._base.files import format_suffix
-
-    if names_container(output) or format_suffix(output) not in _FOREIGN_SUFFIXES.split():
-        return None
-    return (
-        f"fastlm does not write the format that the name {output} stands for, only word2vec text "
-        "(.txt, .vec), word2vec binary (.bin) and its own uncompressed .fastlm"
-    )
-
-
-def write_vectors(vectors: "WordVectors", output: str, binary: bool = False, **form: Any) -> None:
-    written = vector_format(output, binary)
-    if written == "fastlm":
-        vectors.save(output)
-    else:
-        vectors.save_word2vec(output, binary=written == "binary", **form)

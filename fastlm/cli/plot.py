@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from fastlm.cli import options
+from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import choice, given
 from fastlm.cli.printing import report
 
@@ -34,8 +34,8 @@ def plot(words: tuple[str, ...], output: str, **rest: Any) -> None:
     if words and rest["clusters"] is not None:
         raise click.UsageError("--clusters colours the frequent words: give no WORD with it")
     maps.format_of(output)
-    options.check_outputs([output], [rest["vector_file"]])
-    vectors = options.read_vectors(rest)
+    outputs.check_outputs([output], [rest["vector_file"]])
+    vectors = opening.read_vectors(rest)
     if words:
         word_map = maps.map_neighbours(vectors, words, **given(rest))
     else:

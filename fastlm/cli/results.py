@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import outputs
 from fastlm.cli.options import Options
 
 Write = Callable[[str], object]
@@ -19,15 +19,15 @@ def check_text_output(output: str | None) -> bool:
     """Say if `output` is in another format than ours, after trying its compression."""
     from fastlm._base.files import check_compression
 
-    if output is None or options.names_container(output):
+    if output is None or outputs.names_container(output):
         return False
     check_compression(output)
     return True
 
 
 def check_vector_output(output: str | None, form: Options) -> bool:
-    if output is not None and (mistake := options.misleading_suffix(output)):
-        written = options.vector_format(output, form["binary"])
+    if output is not None and (mistake := outputs.misleading_suffix(output)):
+        written = outputs.vector_format(output, form["binary"])
         warnings.warn(f"{mistake}: it holds word2vec {written}", fastlm.FastlmWarning, stacklevel=2)
     return check_text_output(output)
 
@@ -100,14 +100,14 @@ def write_trained(
         if is_fasttext_output(model, path, form):
             model.save_fasttext(path)
         else:
-            options.write_vectors(model.vectors, path, **form)
+            outputs.write_vectors(model.vectors, path, **form)
 
     write_results(model, model_file, {output: write}, kept_in)
 
 
 def is_fasttext_output(model: Any, output: str | None, form: Options) -> bool:
     """A .bin is fastText's if the model is, unless --binary asks for word2vec's."""
-    is_bin = output is not None and options.vector_format(output) == "binary"
+    is_bin = output is not None and outputs.vector_format(output) == "binary"
     return is_bin and hasattr(model, "save_fasttext") and not form["binary"]
 
 

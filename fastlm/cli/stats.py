@@ -1,14 +1,12 @@
 """fastlm stats."""
 
-import os
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import Options, choice
 from fastlm.cli.printing import print_json, print_table, report
 
@@ -48,9 +46,9 @@ def stats(sources: tuple[str, ...], plot: str | None, as_json: bool, **rest: Any
         from fastlm.plots.laws import check_chart, plot_laws
 
         check_chart(plot)
-        options.check_outputs([plot], sources)
+        outputs.check_outputs([plot], sources)
     reading = options.take_reading(rest)
-    corpus = options.read_corpus(sources, reading)
+    corpus = opening.read_corpus(sources, reading)
     corpus.require_tokens()
     fits, reasons = _fit_laws(corpus, _uncut(corpus, sources, reading), rest)
     figures = _figures(corpus, fits, rest["forecast"] or 10 * corpus.token_count)
@@ -70,19 +68,13 @@ def stats(sources: tuple[str, ...], plot: str | None, as_json: bool, **rest: Any
 
 def _uncut(corpus: Any, sources: tuple[str, ...], reading: Options) -> Any:
     """Read the text again, where that is possible, if 1,234.5 was cut or in_1990 joined."""
-    from fastlm._base.container import is_container
     from fastlm.laws.numerals import CUTTING_TOKENIZERS
-    from fastlm.text.sources import list_files
 
     cuts = corpus.tokenizer.name in CUTTING_TOKENIZERS
-    if cuts or corpus.tokenizer.phrases:
-        files = [file for source in sources for file in list_files(source)]
-        if all(os.path.isfile(file) and not is_container(file) for file in files):
-            plain = {"tokenizer": "whitespace" if cuts else corpus.tokenizer.name, "phrases": None}
-            with warnings.catch_warnings():  # they would be about a tokeniser that we chose
-                warnings.simplefilter("ignore", fastlm.FastlmWarning)
-                return options.read_corpus(sources, {**reading, **plain})
-    return corpus
+    if not cuts and not corpus.tokenizer.phrases:
+        return corpus
+    plain = {"tokenizer": "whitespace" if cuts else corpus.tokenizer.name, "phrases": None}
+    return opening.read_again(sources, reading | plain) or corpus
 
 
 def _fit_laws(corpus: Any, uncut: Any, settings: Options) -> tuple[Options, dict[str, str]]:

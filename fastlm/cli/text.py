@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options, results
+from fastlm.cli import opening, options, outputs, results
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
 
@@ -15,17 +15,22 @@ from fastlm.cli.printing import print_json, print_table, report
 @options.sources
 @click.option("-o", "--output", metavar="FILE", required=True, help="For the encoded corpus.")
 @options.reading
-def encode(sources: tuple[str, ...], output: str, **rest: Any) -> None:
+@options.as_json
+def encode(sources: tuple[str, ...], output: str, as_json: bool, **rest: Any) -> None:
     """Tokenise once, into a file that every command takes as its CORPUS.
 
     \b
     fastlm encode corpus.txt.gz -o corpus.fastlm --tokenizer words
     """
-    options.check_outputs([output], sources)
-    corpus = options.read_corpus(sources, options.take_reading(rest))
+    outputs.check_outputs([output], sources)
+    corpus = opening.read_corpus(sources, options.take_reading(rest))
     corpus.require_tokens()
     results.write_results(corpus, output)
-    report(f"Wrote {corpus.token_count:,} tokens of {len(corpus.vocabulary):,} types to {output}.")
+    tokens, types = corpus.token_count, len(corpus.vocabulary)
+    if as_json:
+        print_json({"lines": len(corpus), "tokens": tokens, "types": types})
+    else:
+        report(f"Wrote {tokens:,} tokens of {types:,} types to {output}.")
 
 
 def _as_connector_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
@@ -39,6 +44,7 @@ def _as_connector_words(context: click.Context, option: click.Parameter, value: 
 @click.option("--scoring", type=choice("word2phrase", "npmi"), help="[default: word2phrase]")
 @click.option("--threshold", type=float, help="The score to beat.  [default: 10; 0.5 for npmi]")
 @click.option("--min-count", type=int, help="A pair must be seen this often.  [default: 5]")
+@click.option("--max-vocab", type=int, help="Only so many frequent words begin or end one.")
 @click.option("--passes", type=int, help="Two find phrases of up to four words.  [default: 1]")
 @click.option("--delimiter", help="Between the words of a phrase.  [default: _]")
 @click.option(
@@ -66,10 +72,10 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     output, model_file = settings.pop("output"), settings.pop("save_model")
     reading = options.take_reading(settings)
     model = fastlm.Phrases(**given(settings), **take(dict(reading), "memory", "temp_dir"))
-    options.check_outputs([output, model_file], sources)
+    outputs.check_outputs([output, model_file], sources)
     as_text = results.check_text_output(output)
 
-    corpus = options.read_corpus(sources, reading)
+    corpus = opening.read_corpus(sources, reading)
     if as_text:  # the joined corpus holds the phrases too, so it is what to keep
         joined = model.fit_transform(corpus, progress=reading["progress"])
         results.write_results(joined, None, {model_file: model.save, output: joined.save_text})

@@ -1,18 +1,32 @@
 """fastlm topics."""
 
-import os
-import warnings
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import options, results
-from fastlm.cli.options import Options, choice, given
+from fastlm.cli import opening, options, outputs, results
+from fastlm.cli.options import Options, choice, given, together
 from fastlm.cli.printing import print_json, print_table, report
 
-_OF_LDA = ("sweeps", "tolerance", "starts", "alpha", "beta")
+_OWNERS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("classic", "sweeps", "tolerance", "starts", "alpha", "beta"), ("lda",)),
+    **dict.fromkeys(options.LSA, ("lsa",)),
+}
 _OF_FILES = ("field", "whole_files", "encoding", "memory", "temp_dir", "workers", "progress")
+
+_lda = together(
+    click.option("--classic", is_flag=True, default=None, help="Start from tomotopy's settings."),
+    click.option("--sweeps", type=int, help="The most that LDA's sampler makes.  [default: 1000]"),
+    click.option("--tolerance", type=float, help="Stop when 50 sweeps gain less; 0 for never."),
+    click.option(
+        "--starts", type=int, help="Try so many, and go on with the best.  [default: 1 to 8]"
+    ),
+    click.option(
+        "--alpha", type=float, help="The prior of a topic in a document.  [default: learnt]"
+    ),
+    click.option("--beta", type=float, help="The prior of a word in a topic.  [default: learnt]"),
+)
 
 
 @click.command()
@@ -27,14 +41,10 @@ _OF_FILES = ("field", "whole_files", "encoding", "memory", "temp_dir", "workers"
     help="Words of a topic.  [default: 10; on a page, 20]",
 )
 @click.option("--save-model", metavar="FILE", help="Save the model, to be named before CORPUS.")
-@click.option("--sweeps", type=int, help="The most that LDA's sampler makes.  [default: 1000]")
-@click.option("--tolerance", type=float, help="Stop when 50 sweeps gain less; 0 for never.")
-@click.option("--starts", type=int, help="Try so many, and go on with the best.  [default: 1 to 8]")
-@click.option("--alpha", type=float, help="The prior of a topic in a document.  [default: learnt]")
-@click.option("--beta", type=float, help="The prior of a word in a topic.  [default: learnt]")
+@_lda
+@options.lsa
 @options.seed
-@options.document_limits
-@options.vocabulary
+@options.terms
 @options.reading
 @options.as_json
 def topics(
@@ -57,23 +67,25 @@ def topics(
     model_file, reading = settings.pop("save_model"), options.take_reading(settings)
     if output is not None:
         check_page_name(output)
-    options.check_outputs([output, model_file], sources)
+    outputs.check_outputs([output, model_file], sources)
     if container_kind(sources[0]) in ("lda", "lsa"):
         model, sources = _reopen(sources[0], given(settings), reading), sources[1:]
         reading["tokenizer"] = model.lexicon.tokenizer
-        corpus = options.read_corpus(sources, reading) if sources else None
+        corpus = opening.read_corpus(sources, reading) if sources else None
     else:
         model = _new_model(given(settings))
         if container_kind(sources[0]) is None and reading.get("phrases", True) is True:
             reading.setdefault("tokenizer", "words")  # saved corpora and phrases bring their own
-        corpus = options.read_corpus(sources, reading)
+        corpus = opening.read_corpus(sources, reading)
         if corpus.tokenizer.name == "chinese":
             _stop_punctuation(model, corpus)
         model.fit(corpus, progress=reading["progress"])
     if model_file is not None:
         results.write_results(model, model_file)
     if output is not None:
-        texts = _as_written(sources, reading, len(corpus)) if corpus else None
+        as_written = {name: reading[name] for name in _OF_FILES if name in reading}
+        texts = opening.read_again(sources, as_written) if corpus else None
+        texts = texts if texts and corpus and len(texts) == len(corpus) else None
         map_topics(model, corpus, texts=texts, topn=topn or 20).save(output)
         report(f"Wrote {len(model.topic_sizes):,} topics to {output}.")
     if output is None or as_json:
@@ -81,10 +93,9 @@ def topics(
 
 
 def _new_model(settings: Options) -> Any:
-    if settings.pop("method", "lda") == "lda":
-        return fastlm.LDA(**settings)
-    if foreign := settings.keys() & _OF_LDA:
-        raise click.UsageError(f"`{min(foreign)}` goes with --method lda")
+    options.refuse_foreign(settings, method := settings.pop("method", "lda"), _OWNERS)
+    if method == "lda":
+        return (fastlm.LDA.classic if settings.pop("classic", False) else fastlm.LDA)(**settings)
     return fastlm.LSA(vector_size=settings.pop("topic_count", fastlm.LDA.topic_count), **settings)
 
 
@@ -105,27 +116,18 @@ def _reopen(path: str, settings: Options, reading: Options) -> Any:
     return model
 
 
-def _as_written(sources: tuple[str, ...], reading: Options, count: int) -> Any:
-    """Read the documents again with their case and punctuation, if they can be read twice."""
-    from fastlm._base.container import is_container
-    from fastlm.text.sources import list_files
-
-    files = [file for source in sources for file in list_files(source)]
-    if not all(os.path.isfile(file) and not is_container(file) for file in files):
-        return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", fastlm.FastlmWarning)  # they were given, or do not apply
-        texts = options.read_corpus(sources, {k: reading[k] for k in _OF_FILES if k in reading})
-    return texts if len(texts) == count else None
-
-
 def _print(model: Any, topn: int, as_json: bool) -> None:
     found = list(zip(model.topic_sizes.tolist(), model.topics(topn), strict=True))
     if as_json:
         print_json([{"topic": n, "size": s, "words": w} for n, (s, w) in enumerate(found)])
         return
+    between = ", " if model.word_ngrams > 1 or model.max_n else " "
     rows = (
-        (number, f"{size:.1%}", " ".join(f"{'-' * (weight < 0)}{word}" for word, weight in words))
+        (
+            number,
+            f"{size:.1%}",
+            between.join(f"{'-' * (weight < 0)}{word}" for word, weight in words),
+        )
         for number, (size, words) in enumerate(found)
     )
     print_table(rows, ["topic", "size", "words"])

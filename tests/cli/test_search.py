@@ -194,3 +194,15 @@ def test_the_columns_of_judgements_and_trec_evals_conventions(cli):
     for flags, expected in [((), 1), (("--trec-eval",), 0.5)]:
         run = cli(*asking, "--judgements", "qrels", "--json", *flags)
         assert json.loads(run.out)["mean_average_precision"] == expected
+
+
+def test_ngrams(cli):
+    Path("a.txt").write_text("dog bites man\nman bites dog\nthe cats nap\n")
+    assert cli("search", "a.txt", "man bites", "--word-ngrams", 2).out.startswith("2 ")
+    assert cli("search", "a.txt", "cat", "--min-n", 3, "--max-n", 4).out.startswith("3 ")
+    assert "--method" in cli("search", "a.txt", "x", "--method", "doc2vec", "--max-n", 3).refusal()
+    lsa = "train", "lsa", "a.txt", "--vector-size", 2, "--word-ngrams", 2, "-o", "v.txt"
+    assert "--replace-spaces" in cli(*lsa).refusal()
+    assert cli(*lsa, "--replace-spaces", "_").code == 0 and "man_bites" in Path("v.txt").read_text()
+    shown = cli("topics", "a.txt", "--topics", 2, "--classic", "--word-ngrams", 2, "--top", 20).out
+    assert "dog bites," in shown
