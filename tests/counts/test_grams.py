@@ -60,6 +60,20 @@ def test_a_word_is_kept_apart_from_the_same_characters():
     assert model.one_hot("cat yak").sum() == 1
 
 
+def test_both_kinds_together_are_each_alone():
+    both, runs, parts = (
+        BagOfWords(**own).fit(TEXTS)
+        for own in ({"word_ngrams": 2, "max_n": 3}, {"word_ngrams": 2}, {"max_n": 3})
+    )
+    wanted = [a | b for a, b in zip(terms(runs, NEW), terms(parts, NEW), strict=True)]
+    assert terms(both, NEW) == wanted
+    for model in (both, parts):
+        counts = model.vocabulary.counts
+        assert counts.tolist() == model.transform(TEXTS).sum(0).tolist()[0]
+        assert (np.diff(counts) <= 0).all()
+        assert model.transform([]).shape[0] == model.transform(["", ""]).nnz == 0
+
+
 def test_a_token_may_hold_any_character():
     model = BagOfWords(word_ngrams=2).fit([["a\nb", "\0"]])
     assert set(model.vocabulary) == {"a\nb", "\0", "a\nb \0"}
