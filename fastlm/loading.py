@@ -6,7 +6,7 @@ import fastlm
 from fastlm._base.container import container_kind
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, open_bytes
-from fastlm._base.keywords import suggesting
+from fastlm._base.keywords import checks_keywords
 from fastlm.text.tokenizers import TokenizerLike
 from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, starts_as_fasttext
 from fastlm.vectors.layout import refuse_other_formats
@@ -31,7 +31,7 @@ _CLASSES = {
 }
 
 
-@suggesting
+@checks_keywords
 def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
     """Open a saved model, corpus or set of vectors, or a model of fastText's.
 

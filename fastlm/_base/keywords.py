@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from fastlm._base.errors import SettingError, WrongTypeError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Made = TypeVar("Made")
 
 # What gensim, fastText, tomotopy and scikit-learn call the same ideas. Spelling would mislead here.
 _ELSEWHERE = {
@@ -64,7 +65,7 @@ def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> 
             raise UnknownKeywordError(f"{owner} has no setting `{name}`: {advice}")
 
 
-def check_call(owner: str, given: Iterable[str], function: Callable[..., Any]) -> None:
+def _check_call(owner: str, given: Iterable[str], function: Callable[..., Any]) -> None:
     if (known := _keywords(function)) is not None:
         check_keywords(owner, given, known)
 
@@ -78,12 +79,20 @@ def _keywords(function: Callable[..., Any]) -> list[str] | None:
     return [parameter.name for parameter in parameters if parameter.name not in ("self", "cls")]
 
 
-def suggesting(function: Function) -> Function:
-    """Let a constructor or a loader answer an unknown keyword as models do."""
+class ChecksKeywords:
+    """A base for constructors. It reaches even the `__init__` that a dataclass writes."""
+
+    def __new__(cls: type[Made], *arguments: Any, **keywords: Any) -> Made:
+        _check_call(cls.__name__, keywords, cls.__init__)
+        return object.__new__(cls)
+
+
+def checks_keywords(function: Function) -> Function:
+    """The same for a loader."""
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        check_call(function.__qualname__.removesuffix(".__init__"), keywords, function)
+        _check_call(function.__qualname__, keywords, function)
         return function(*arguments, **keywords)
 
     return cast(Function, checked)

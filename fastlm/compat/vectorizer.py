@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import NotFittedError, SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
-from fastlm._base.keywords import check_keywords, suggesting
+from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import EDITION, Tokenizer, TokenizerLike
@@ -22,7 +22,7 @@ from fastlm.vectors.wordvectors import WordVectors
 _base = import_extra("sklearn.base", "plot")
 
 
-class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: ignore[name-defined]
+class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeywords):  # type: ignore[name-defined]
     """Turns each text or token list into the weighted mean of its words' vectors.
 
     Args:
@@ -39,7 +39,6 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator):  # type: 
     _edition = 1  # the newest that there was at `fit`, which an old pickle does not say
     _unseen_weight = np.float32(1)
 
-    @suggesting
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
     ) -> None:

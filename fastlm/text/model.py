@@ -8,7 +8,7 @@ from fastlm._base import old_pickles
 from fastlm._base.container import Contents, container_kind, open_container, write_container
 from fastlm._base.errors import InputError, NotFittedError, SettingError
 from fastlm._base.files import PathLike, open_bytes
-from fastlm._base.keywords import check_call, check_keywords, suggesting
+from fastlm._base.keywords import ChecksKeywords, check_keywords, checks_keywords
 from fastlm._base.spool import check_temp_dir
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon, WordSettings
@@ -23,7 +23,7 @@ Model = TypeVar("Model", bound="TextModel")
 
 
 @dataclass(kw_only=True, eq=False)
-class TextModel:
+class TextModel(ChecksKeywords):
     """The base of all models. Settings go to the constructor, and data to `fit`.
 
     Args:
@@ -45,10 +45,6 @@ class TextModel:
     max_vocab: int | None = None
     stop_words: StopWords = None
     workers: int = -1
-
-    def __new__(cls: type[Model], *arguments: Any, **settings: Any) -> Model:
-        check_call(cls.__name__, settings, cls.__init__)  # which each dataclass writes anew
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         self._check_settings()
@@ -142,7 +138,7 @@ class TextModel:
         write_container(path, contents)
 
     @classmethod
-    @suggesting
+    @checks_keywords
     def load(cls: type[Model], path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Model:
         """Open a saved model of this kind. `fastlm.load` opens any."""
         if container_kind(path) != cls.kind:

@@ -70,3 +70,9 @@ def test_usual_weights_follow_the_counts_or_else_the_order():
     uncounted = Vocabulary.of([f"w{rank}" for rank in range(500)])
     with pytest.warns(FastlmWarning, match="order of frequency"):
         assert (np.diff(usual_weights(uncounted, uncounted, "idf")) > 0).all()
+
+
+def test_a_keyword_that_is_nearly_right():
+    for make in (SentenceVectorizer, SentenceVectorizer(VECTORS).set_params):
+        with pytest.raises(TypeError, match="did you mean `weighting`"):
+            make(vectors=VECTORS, weights="idf")
