@@ -3,17 +3,17 @@
 from typing import Any
 
 import fastlm
-from fastlm._base.container import container_kind
+from fastlm._base.container import container_kind, open_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, open_bytes
 from fastlm._base.keywords import checks_keywords
+from fastlm.text.corpus import Corpus
 from fastlm.text.tokenizers import TokenizerLike
 from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, starts_as_fasttext
 from fastlm.vectors.layout import refuse_other_formats
 
 # The `kind` in a file, and the public class that it becomes.
 _CLASSES = {
-    "corpus": "Corpus",
     "vectors": "WordVectors",
     "word2vec": "Word2Vec",
     "fasttext": "FastText",
@@ -48,9 +48,13 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
             f"{display_name(path)} is not a file that fastlm saved; "
             "other vector files open with WordVectors.load"
         )
+    if kind == Corpus.kind:
+        return Corpus.load(path, tokenizer=tokenizer)
     if kind not in _CLASSES:
         raise InputError(f"{display_name(path)} holds a {kind}, from a newer fastlm: upgrade")
-    return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer)
+    # Co-occurrence counts may be larger than memory.
+    with open_container(path, mapped=kind == "cooccurrence", verify=True) as contents:
+        return getattr(fastlm, _CLASSES[kind]).restore(contents, tokenizer)
 
 
 def _from_fasttext(file: FastTextFile, name: str, tokenizer: TokenizerLike | None) -> Any:

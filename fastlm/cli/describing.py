@@ -24,8 +24,8 @@ _MOST_WORDS = 1 << 27  # four bytes of text make a larger number
 def describe(name: str, encoding: str) -> Facts:
     files = list_files(name)
     if len(files) > 1 or os.path.isdir(local_name(name)):
-        size = sum(map(os.path.getsize, files))
-        return {"kind": "folder", "files": len(files), "bytes": size, "first": files[:_LISTED]}
+        total = sum(map(os.path.getsize, files))
+        return {"kind": "folder", "files": len(files), "bytes": total, "first": files[:_LISTED]}
     path = files[0]
     facts: Facts = {"bytes": os.path.getsize(path)} if os.path.isfile(path) else {}
     if is_container(path):
@@ -48,7 +48,8 @@ def _saved(contents: Contents) -> Facts:
     found: Facts = {}
     if "word_counts" in shapes:
         found["words"] = shapes["word_counts"][0]
-    if size := shapes["vectors"][1] if "vectors" in shapes else settings.get("vector_size"):
+    matrix = shapes.get("vectors") or facts.get("vectors_parts", {}).get("shape")
+    if size := matrix[1] if matrix else settings.get("vector_size"):
         found["vector_size"] = size
     if "ids" in shapes and "offsets" in shapes:
         found.update(lines=shapes["offsets"][0] - 1, tokens=shapes["ids"][0])

@@ -24,6 +24,7 @@ Facts = dict[str, Any]
 
 _PROBED_LINES = 200
 _SHOWN_LABELS = 5
+_LONGEST_ITEM = 10_000  # characters in a line of an evaluation set, with any contexts
 _TABLE = Form(lambda cells: False, 2, ("\t", ",", ";", "|"), has_documents=True)
 # Files in which every line has one shape: the kind, the format, and what a line is.
 _LINE_SHAPES = {
@@ -140,13 +141,15 @@ def _vectors(sample: _Sample) -> Facts | None:
     if 2 * len(fitting) <= len(body) or not (has_fractions or rows == len(sample.filled) - above):
         return None
     if rows is None:
-        words = sample.counts(words=len(sample.filled))
+        words = sample.counts(words=len(sample.filled) - above)
         return {"kind": "vectors", "format": "GloVe text", **words, "vector_size": size}
     return {"kind": "vectors", "format": "word2vec text", "words": rows, "vector_size": size}
 
 
 def _evaluation_set(sample: _Sample) -> Facts | None:
     """The first lines settle it quickly, and then all that are at hand are counted."""
+    if max(map(len, sample.first)) > _LONGEST_ITEM:
+        return None
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "set")
         for lines in (sample.lines[:_PROBED_LINES], sample.lines):

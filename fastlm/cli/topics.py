@@ -79,7 +79,10 @@ def topics(
         corpus = opening.read_corpus(sources, reading)
         if corpus.tokenizer.name == "chinese":
             _stop_punctuation(model, corpus)
-        model.fit(corpus, progress=reading["progress"])
+        try:
+            model.fit(corpus, progress=reading["progress"])
+        except fastlm.SettingError as error:  # LSA's rank has another name here
+            raise type(error)(str(error).replace("`vector_size`", "`topic_count`")) from error
     if model_file is not None:
         results.write_results(model, model_file)
     if output is not None:

@@ -49,3 +49,8 @@ def test_chinese_topics_have_no_punctuation(cli):
         "topics", "zh.txt", "--tokenizer", "chinese", "--stop-words", "chinese", "--topics", 1
     )
     assert run.out.split()[3:] == ["0", "100.0%", "国王", "王后"]
+
+
+def test_too_many_topics_for_lsa_name_this_commands_option(cli):
+    Path("a.txt").write_text("ox elk\nyak ox\n")
+    assert "--topic-count" in cli("topics", "a.txt", "--method", "lsa").refusal()
