@@ -29,14 +29,14 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     """An n-gram language model, from a sentence on each line.
 
     \b
-    fastlm train ngram corpus.txt -o model.arpa --order 5
+    fastlm train ngram corpus.txt -o model.arpa --order 5 --memory 1GB
     fastlm train ngram corpus.txt -o model.fastlm --smoothing add-k --k 0.1
     """
     from fastlm.ngram.writing import refuse_spaces
 
     started = time.perf_counter()
     reading = options.take_reading(settings)
-    model = fastlm.NGram(**given(settings))
+    model = fastlm.NGram(**given(settings), **take(dict(reading), "memory", "temp_dir"))
     as_arpa = not options.names_container(output)
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
@@ -82,9 +82,9 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     check_encoding(rest["encoding"] or "utf-8")
     for text in texts:  # a large model takes a while to read
         list_files(text)
-    model = _open_model(model_file, rest["tokenizer"], rest["encoding"])
     reading = take(rest, "field", "whole_files", "encoding", "workers")
-    model.set_params(workers=reading.get("workers", -1))
+    workers = reading.get("workers", -1)
+    model = _open_model(model_file, rest["tokenizer"], reading.get("encoding"), workers)
     reading["tokenizer"] = model.lexicon.tokenizer
     score = model.evaluate(options.read_corpus(texts, reading))
     if as_json:  # JSON has no infinity
@@ -102,20 +102,20 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     )
 
 
-def _open_model(path: str, tokenizer: str | None, encoding: str | None) -> Any:
+def _open_model(path: str, tokenizer: str | None, encoding: str | None, workers: int) -> Any:
     from fastlm._base.container import container_kind
 
     if (kind := container_kind(path)) == "ngram":
-        return fastlm.load(path, tokenizer=tokenizer)
+        return fastlm.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(workers=workers)
     if kind is not None:
         raise fastlm.InputError(f"{path} holds a saved {kind}, not an n-gram model")
     # We write UTF-8 whatever the text was in, while other toolkits keep the text's encoding.
     try:
-        return fastlm.NGram.load_arpa(path, tokenizer=tokenizer)
+        return fastlm.NGram.load_arpa(path, workers=workers, tokenizer=tokenizer)
     except fastlm.InputError as error:
         if encoding is None or not isinstance(error.__cause__, UnicodeError):
             raise
-    return fastlm.NGram.load_arpa(path, tokenizer=tokenizer, encoding=encoding)
+    return fastlm.NGram.load_arpa(path, workers=workers, tokenizer=tokenizer, encoding=encoding)
 
 
 COMMANDS = [perplexity]

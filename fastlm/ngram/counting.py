@@ -1,42 +1,94 @@
 """Counts n-grams by sorting, one order at a time."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastlm.ngram.sentences import START
+from fastlm._base.arrays import Int64s
+from fastlm.ngram.runs import Runs
+from fastlm.ngram.scratch import Column, Scratch
+from fastlm.ngram.sentences import END, START, Sentences
 
 
 class Counts(NamedTuple):
     """The distinct n-grams of one order."""
 
-    keys: NDArray[np.int64]
+    size: int
+    keys: Column
     """As in the trie."""
-    counts: NDArray[Any]
-    suffixes: NDArray[Any]
+    counts: Column
+    suffixes: Column
     """The node, one order down, of each n-gram without its first word."""
 
 
-def count_orders(tokens: NDArray[np.int32], width: int, order: int) -> Iterator[Counts]:
-    """Yield the unigrams of a marked stream, then its bigrams, and so on."""
-    index = np.int32 if len(tokens) < 2**31 else np.int64
-    counts = np.bincount(tokens, minlength=width)
-    counts[START] = 0  # it is never predicted
-    yield Counts(np.arange(width, dtype=np.int64), counts, np.zeros(width, index))
-    nodes = tokens.astype(index)
-    for _ in range(1, order):
-        yield _lengthen(tokens, nodes, width)
+def count_orders(
+    sentences: Sentences, width: int, order: int, scratch: Scratch, step_done: Callable[[], None]
+) -> list[Counts]:
+    """Return the unigrams, the bigrams, and so on."""
+    counter = _Counter(sentences, width, order, scratch)
+    orders = [counter.unigrams()]
+    for length in range(2, order + 1):
+        step_done()
+        orders.append(counter.lengthen(length))
+    counter.close()
+    step_done()
+    return orders
 
 
-def _lengthen(tokens: NDArray[np.int32], nodes: NDArray[Any], width: int) -> Counts:
-    """Count the next order. `nodes` has the n-gram that ends at each token, or -1; update it."""
-    fits = (nodes[:-1] >= 0) & (tokens[1:] != START)
-    keys = nodes[:-1][fits].astype(np.int64) * width + tokens[1:][fits]
-    keys, longer = np.unique(keys, return_inverse=True)
-    suffixes = np.empty(len(keys), nodes.dtype)
-    suffixes[longer] = nodes[1:][fits]
-    nodes.fill(-1)
-    nodes[1:][fits] = longer
-    return Counts(keys, np.bincount(longer).astype(nodes.dtype), suffixes)
+class _Counter:
+    """An n-gram's key is made of the node that ends one token earlier, which the last order gave.
+
+    Each block of tokens is led by the last few of the block before, so that it needs no other.
+    """
+
+    def __init__(self, sentences: Sentences, width: int, order: int, scratch: Scratch) -> None:
+        self._sentences, self._width, self._order, self._scratch = sentences, width, order, scratch
+        self._spans = sentences.spans(scratch.block)
+        capacities = [sentences.most_tokens(span) + order for span in self._spans]
+        self._starts = list(accumulate(capacities, initial=0))
+        self._tokens = scratch.column(self._starts[-1], np.int32)
+        self._runs = Runs(scratch, capacities, np.int32)
+        self._blocks: list[tuple[slice, int]] = []  # each one's tokens, and how many of them lead
+
+    def close(self) -> None:
+        self._runs.close()
+        self._scratch.free(self._tokens)
+
+    def unigrams(self) -> Counts:
+        def mark(block: int) -> tuple[slice, int, int]:
+            tokens, lead, _ = self._sentences.marked(self._spans[block], self._order - 1)
+            part = slice(self._starts[block], self._starts[block] + len(tokens))
+            self._tokens[part] = tokens
+            return part, lead, int(np.count_nonzero(tokens == END))
+
+        counts = self._sentences.word_counts(self._width)
+        for part, lead, ends in self._scratch.map(mark, range(len(self._spans))):
+            self._blocks.append((part, lead))
+            counts[END] += ends
+        keys = np.arange(self._width, dtype=np.int64)
+        return Counts(self._width, keys, counts, np.zeros_like(keys))
+
+    def lengthen(self, length: int) -> Counts:
+        """Count the next order."""
+
+        def add(block: int) -> None:
+            part, lead = self._blocks[block]
+            tokens, shorter = self._tokens[part], length - 2
+            # The node of the shorter n-gram that ends at each token, or -1.
+            nodes = self._runs.answers(block, self._bases) if shorter else tokens.astype(np.int64)
+            words = tokens[length - 1 :]
+            keys = nodes[:-1] * self._width + words  # negative without a context
+            keys[words == START] = -1
+            self._runs.add(block, keys, nodes[1:], max(0, lead - length + 1))
+
+        def take(part: slice, *values: Int64s) -> None:
+            for column, array in zip(columns, values, strict=True):
+                column[part] = array
+
+        self._scratch.run(add, range(len(self._blocks)))
+        columns = [self._scratch.column(self._starts[-1], np.int64) for _ in range(3)]
+        starts = self._runs.merge(take, answer=length < self._order)
+        self._bases: Int64s = starts[:-1]
+        return Counts(int(starts[-1]), *columns)

@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +13,25 @@ from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.memory import require_memory
+from fastlm._base.memory import cell_budget
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
-from fastlm.ngram.counting import Counts, count_orders
+from fastlm.ngram.counting import count_orders
 from fastlm.ngram.reading import read_arpa
-from fastlm.ngram.scores import TextScore, summarize
+from fastlm.ngram.scores import TextScore, Totals, score_text
+from fastlm.ngram.scratch import Scratch
 from fastlm.ngram.sentences import (
     END,
     MARKS,
     START,
     UNKNOWN,
+    Sentences,
+    find_words,
     mark_ids,
-    marked_stream,
     spaced_words,
     warn_of_cut_words,
 )
-from fastlm.ngram.smoothing import FALLBACK, Discounts, add_k, kneser_ney
+from fastlm.ngram.smoothing import FALLBACK, Discounts, Smoother
 from fastlm.ngram.trie import MAX_ORDER, Trie
 from fastlm.ngram.writing import write_arpa
 from fastlm.text.corpus import Corpus
@@ -35,11 +39,12 @@ from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source, as_texts
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocabulary import Vocabulary, Word
 
 Context = str | Iterable[Word]
 
-_SORTING_BYTES = 64  # for each token, however few distinct n-grams there are
+_ORDER_BYTES = 40  # at most, for each token and order, while a model is built
+_SORTING_BYTES = 80  # for each token
 
 
 @dataclass(kw_only=True, eq=False)
@@ -53,6 +58,9 @@ class NGram(TextModel):
         order: the longest n-gram, from 1 to 6.
         smoothing: "kneser-ney" (interpolated and modified), "add-k", or "mle" for none.
         k: what "add-k" adds to each count. The default is 1.
+        memory: the budget for counting and smoothing, by default 2GB or less. What does not fit
+            goes to temporary files, the model included. No result depends on it.
+        temp_dir: where those files are.
     """
 
     kind = "ngram"
@@ -62,11 +70,14 @@ class NGram(TextModel):
     order: int = 3
     smoothing: str = "kneser-ney"
     k: float | None = None
+    memory: int | str | None = None
+    temp_dir: PathLike | None = None
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_int("order", self.order, 1, MAX_ORDER)
         check_choice("smoothing", self.smoothing, ("kneser-ney", "add-k", "mle"))
+        cell_budget(self.memory)
         if self.k is not None:
             check_number("k", self.k, 0, 1e12)
             if self.smoothing != "add-k":
@@ -75,16 +86,8 @@ class NGram(TextModel):
     def fit(self, source: Source, *, progress: bool = False) -> "NGram":
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
         corpus = self._read(source, progress)
-        require_memory(_SORTING_BYTES * corpus.token_count, "counting", "use part of the text")
         lexicon = self._learn_words(corpus)
-        width = len(MARKS) + len(lexicon.vocabulary)
-        orders = self._count(marked_stream(corpus, lexicon.vocabulary).tokens, width, progress)
-        found: list[Discounts | None] = []
-        if self.smoothing == "kneser-ney":
-            self._trie, found = kneser_ney(orders, width)
-        else:
-            k = float(self.smoothing == "add-k") if self.k is None else self.k
-            self._trie = add_k(orders, width, k)
+        self._trie, found = self._build(corpus, lexicon.vocabulary, progress)
         self._discounts, self._spaced = [discounts or FALLBACK for discounts in found], ()
         self._adopt(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
@@ -103,12 +106,23 @@ class NGram(TextModel):
         kept = np.flatnonzero(mark_ids(words) < 0)[: self.max_vocab]
         return Lexicon(words.take(kept), tokenizer, stopped)
 
-    def _count(self, tokens: NDArray[np.int32], width: int, progress: bool) -> Iterator[Counts]:
-        total = len(tokens) * self.order
-        with progress_bar("counting", total=total, unit="n-grams", show=progress) as bar:
-            for counts in count_orders(tokens, width, self.order):
-                bar.update(len(tokens))
-                yield counts
+    def _build(
+        self, corpus: Corpus, words: Vocabulary, progress: bool
+    ) -> tuple[Trie, list[Discounts | None]]:
+        sentences = Sentences(corpus, corpus.vocabulary.ids_in(words))
+        size = sentences.most_tokens(slice(0, corpus.token_count))
+        room = _SORTING_BYTES + _ORDER_BYTES * self.order, cell_budget(self.memory), self.temp_dir
+        total = 2 * self.order * corpus.token_count
+        with (
+            Scratch(size, *room, count_threads(self.workers)) as scratch,
+            progress_bar("counting", total=total, unit="n-grams", show=progress) as bar,
+        ):
+            step_done, width = partial(bar.update, corpus.token_count), len(MARKS) + len(words)
+            orders = count_orders(sentences, width, self.order, scratch, step_done)
+            smoother = Smoother(orders, scratch, step_done)
+            if self.smoothing == "kneser-ney":
+                return smoother.kneser_ney()
+            return smoother.add_k(float(self.smoothing == "add-k" if self.k is None else self.k)), []
 
     @property
     def _fitted(self) -> Trie:
@@ -199,14 +213,12 @@ class NGram(TextModel):
         corpus = self._read_to_score(as_texts(source))
         scores = np.zeros(len(corpus))
         if corpus.token_count:
-            tokens, lines = marked_stream(corpus, self.vocabulary)
-            scores[lines] = np.add.reduceat(self._score(tokens), np.flatnonzero(tokens == START))
+            self._score(corpus, scores)
         return scores
 
     def evaluate(self, source: Source) -> TextScore:
         """Return the perplexity and cross-entropy of a text, with its rate of unknown words."""
-        tokens = marked_stream(self._read_to_score(source), self.vocabulary).tokens
-        return summarize(tokens, self._score(tokens))
+        return self._score(self._read_to_score(source)).summarize()
 
     def perplexity(self, source: Source) -> float:
         """Return exp(-mean ln P) over the words and sentence ends of a text."""
@@ -221,16 +233,18 @@ class NGram(TextModel):
         warn_of_cut_words(self._spaced, corpus)
         return corpus
 
-    def _score(self, tokens: NDArray[np.int32]) -> NDArray[np.float64]:
+    def _score(self, corpus: Corpus, by_line: NDArray[np.float64] | None = None) -> Totals:
+        sentences = Sentences(corpus, find_words(corpus.vocabulary, self.vocabulary))
+        totals = score_text(self._trie, sentences, count_threads(self.workers), by_line)
         closed = self._trie.backs_off and self._trie.levels[0].logs[UNKNOWN] == -np.inf
-        if closed and UNKNOWN in tokens:
+        if closed and totals.unknown_words:
             warnings.warn(
                 "the model has no <unk>, so the text's unknown words have the probability 0: "
                 "go by the perplexity of the known words",
                 FastlmWarning,
                 stacklevel=3,
             )
-        return self._trie.score_stream(tokens, count_threads(self.workers))
+        return totals
 
     def save_arpa(self, path: PathLike) -> None:
         """Write a Kneser-Ney model in the text format that kenlm and SRILM read."""
@@ -255,16 +269,19 @@ class NGram(TextModel):
 
     @classmethod
     def load_arpa(
-        cls, path: PathLike, *, tokenizer: TokenizerLike | None = None, encoding: str = "utf-8"
+        cls, path: PathLike, *, tokenizer: TokenizerLike | None = None, encoding: str = "utf-8", workers: int = -1
     ) -> "NGram":
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
-        trie, vocabulary, named = read_arpa(path, encoding)
+        trie, vocabulary, named = read_arpa(path, encoding, count_threads(workers))
         own = named.unless(tokenizer) if named else Tokenizer.of(tokenizer)
         setting = named.name if named and tokenizer is None else tokenizer
-        model = cls(order=len(trie.levels), tokenizer=setting)
+        model = cls(order=len(trie.levels), tokenizer=setting, workers=workers)
         model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)
         model._adopt(Lexicon(vocabulary, own))
         return model
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__({"memory": None, "temp_dir": None} | attributes)  # old ones lack them
 
     def _store(self, contents: Contents) -> None:
         self._trie.store(contents)

@@ -1,7 +1,12 @@
-"""From counts to probabilities: add-k, and interpolated modified Kneser-Ney."""
+"""From counts to probabilities: add-k, and interpolated modified Kneser-Ney.
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+An order is worked on in blocks of whole contexts, so no sum depends on where they are cut.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,79 +14,179 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm.ngram.counting import Counts
+from fastlm.ngram.runs import Runs
+from fastlm.ngram.scratch import Column, Scratch
 from fastlm.ngram.sentences import START
 from fastlm.ngram.trie import Level, Trie
 
 Discounts = tuple[float, float, float]
 FALLBACK: Discounts = (0.5, 1.0, 1.5)
 
-
-class Estimate(NamedTuple):
-    """One order's probabilities, and the mass that each of its contexts leaves to share out."""
-
-    keys: Int64s
-    probabilities: Float64s
-    freed: Float64s
+_SPARSE = 4  # an array of sums may be so many blocks long, as it takes little for each entry
 
 
-def add_k(orders: Iterable[Counts], width: int, k: float) -> Trie:
-    """(c(hw) + k) / (c(h) + k V). A context that was never seen gets the uniform distribution."""
-    estimates: list[Estimate] = []
-    added = float(k) * (width - 1)
-    for keys, counts, _ in orders:
-        contexts = keys // width
-        totals = np.bincount(contexts, counts, _context_count(estimates)) + added
-        freed = _share(np.full(len(totals), added), totals)
-        estimates.append(Estimate(keys, (counts + float(k)) / totals[contexts], freed))
-    return _as_trie(estimates, backs_off=False)
+class _Block(NamedTuple):
+    """Some consecutive contexts, and all n-grams that continue them."""
+
+    number: int
+    contexts: slice
+    grams: slice
 
 
-def kneser_ney(orders: Iterable[Counts], width: int) -> tuple[Trie, list[Discounts | None]]:
-    """Return the model and each order's discounts: None where `FALLBACK` had to serve."""
-    estimates: list[Estimate] = []
-    found = []
-    for order in _adjusted(orders):
-        found.append(estimate_discounts(order.counts) if len(order.keys) else FALLBACK)
-        lower = estimates[-1].probabilities if estimates else np.array([1 / (width - 1)])
-        estimates.append(_interpolate(order, found[-1] or FALLBACK, lower, width))
-    return _as_trie(estimates, backs_off=True), found
+# Takes a block, each n-gram's context within it, and its count. Returns the probabilities, and
+# the mass that each context leaves to share out.
+_Formula = Callable[[_Block, Int64s, Int64s], tuple[Float64s, Float64s]]
 
 
-def _adjusted(orders: Iterable[Counts]) -> Iterator[Counts]:
-    """Below the top order, count the distinct words before an n-gram instead of its uses."""
-    for order, longer in pairwise(chain(orders, [None])):
-        assert order is not None
-        if longer is not None:
-            before = np.bincount(longer.suffixes, minlength=len(order.keys))
+class Smoother:
+    def __init__(self, orders: list[Counts], scratch: Scratch, step_done: Callable[[], None]) -> None:
+        self._orders, self._scratch, self._step_done = orders, scratch, step_done
+        self._width = orders[0].size
+        parents = [1, *(order.size for order in orders)]
+        self._blocks = list(map(self._cut, orders, parents))
+        self._logs: list[Column] = []
+        self._freed: list[Column] = []
+
+    def add_k(self, k: float) -> Trie:
+        """(c(hw) + k) / (c(h) + k V). A context never seen gets the uniform distribution."""
+        added = k * (self._width - 1)
+
+        def formula(block: _Block, contexts: Int64s, counts: Int64s) -> tuple[Float64s, Float64s]:
+            totals = _sums(block, contexts, counts) + added
+            return (counts + k) / totals[contexts], _share(np.full(len(totals), added), totals)
+
+        for depth in range(len(self._orders)):
+            self._estimate(depth, formula, None)
+        return self._trie(backs_off=False)
+
+    def kneser_ney(self) -> tuple[Trie, list[Discounts | None]]:
+        """Return the model and each order's discounts: None where `FALLBACK` had to serve."""
+        found: list[Discounts | None] = []
+        lower: _Suffixes | None = None
+        for depth, order in enumerate(self._orders):
+            longer = None
+            if depth + 1 < len(self._orders):
+                blocks = self._blocks[depth + 1]
+                longer = _Suffixes(self._orders[depth + 1], blocks, order.size, self._scratch)
+                longer.adjust(order.counts)
+            found.append(self._discounts(order) if order.size else FALLBACK)
+            formula = partial(self._interpolate, found[-1] or FALLBACK, lower)
+            self._estimate(depth, formula, longer and longer.probabilities)
+            if lower:
+                lower.runs.close()
+            if lower := longer:
+                lower.answer()
+        return self._trie(backs_off=True), found
+
+    def _discounts(self, order: Counts) -> Discounts | None:
+        """Chen and Goodman's discounts for counts of 1, 2, and 3 or more, if they are usable."""
+
+        def tally(part: slice) -> list[int]:
+            counts = order.counts[part]
+            return [np.count_nonzero(counts == count) for count in range(5)]
+
+        n = np.sum(list(self._scratch.map(tally, self._scratch.slices(order.size))), 0).tolist()
+        if not all(n[1:4]):
+            return None
+        y = n[1] / (n[1] + 2 * n[2])
+        one, two, more = (k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3))
+        return (one, two, more) if min(one, two, more) > 0 else None
+
+    def _interpolate(
+        self,
+        discounts: Discounts,
+        lower: "_Suffixes | None",
+        block: _Block,
+        contexts: Int64s,
+        counts: Int64s,
+    ) -> tuple[Float64s, Float64s]:
+        taken = np.array([0, *discounts]).take(counts, mode="clip")
+        totals = _sums(block, contexts, counts)
+        freed = _share(_sums(block, contexts, taken), totals)
+        probabilities = np.subtract(counts, taken, out=taken)
+        probabilities /= totals[contexts]
+        shorter = lower.runs.answers(block.number) if lower else 1 / (self._width - 1)
+        probabilities += freed[contexts] * shorter
+        return probabilities, freed
+
+    def _cut(self, order: Counts, parents: int) -> list[_Block]:
+        def context(node: int) -> int:
+            return int(order.keys[node : node + 1][0]) // self._width
+
+        step, nodes = self._scratch.block, range(order.size)
+        firsts = {*map(context, nodes[::step]), *range(0, parents, _SPARSE * step), parents}
+        edges = [(first, bisect_left(nodes, first, key=context)) for first in sorted(firsts)]
+        return [_Block(n, *map(slice, *pair)) for n, pair in enumerate(pairwise(edges))]
+
+    def _estimate(self, depth: int, formula: _Formula, plain: Column | None) -> None:
+        """Store an order's logarithms, and in `plain` the probabilities themselves."""
+        order, parents = self._orders[depth], self._orders[depth - 1].size if depth else 1
+        logs, freed = (self._scratch.column(size, np.float64) for size in (order.size, parents))
+
+        def estimate(block: _Block) -> None:
+            contexts = order.keys[block.grams] // self._width - block.contexts.start
+            probabilities, shares = formula(block, contexts, order.counts[block.grams])
+            if plain is not None:
+                plain[block.grams] = probabilities
+            if depth == 0:
+                probabilities[START] = 0
+            logs[block.grams], freed[block.contexts] = _log(probabilities), _log(shares)
+
+        self._scratch.run(estimate, self._blocks[depth])
+        self._scratch.free(order.counts, order.suffixes)
+        self._logs.append(logs)
+        self._freed.append(freed)
+        self._step_done()
+
+    def _trie(self, backs_off: bool) -> Trie:
+        columns: list[tuple[Column, int]] = []
+        for order, logs, freed in zip(self._orders, self._logs, [*self._freed[1:], None], strict=True):
+            backoffs = (np.empty(0), 0) if freed is None else (freed, order.size)
+            columns += [(order.keys, order.size), (logs, order.size), backoffs]
+        arrays = self._scratch.keep(columns)
+        return Trie(list(map(Level, arrays[::3], arrays[1::3], arrays[2::3])), backs_off)
+
+
+class _Suffixes:
+    """Carries counts from the n-grams of one order to their suffixes, and probabilities back."""
+
+    def __init__(self, longer: Counts, blocks: list[_Block], size: int, scratch: Scratch) -> None:
+        self._size, self._scratch = size, scratch
+        self.runs = Runs(scratch, [b.grams.stop - b.grams.start for b in blocks], np.float64)
+        scratch.run(lambda block: self.runs.add(block.number, longer.suffixes[block.grams]), blocks)
+        self._bands = self.runs.cut(range(0, size, _SPARSE * scratch.block))
+        self.probabilities = scratch.column(size, np.float64)
+        """Those of the shorter order, to be filled in before `answer`."""
+
+    def _nodes(self, band: int) -> tuple[slice, Int64s]:
+        """Return the nodes that a band covers, and the place of each of its suffixes there."""
+        start, stop = np.minimum(self.runs.edges[band : band + 2], self._size).tolist()
+        return slice(start, stop), self.runs.band(self.runs.keys, band) - start
+
+    def adjust(self, counts: Column) -> None:
+        """Below the top order, count the distinct words before an n-gram instead of its uses."""
+
+        def adjust(band: int) -> None:
+            nodes, suffixes = self._nodes(band)
+            own = counts[nodes]
             # Only n-grams that start with <s> have no word before them, and they keep their count.
-            np.copyto(order.counts, before, where=before > 0)
-            del before
-        yield order
+            own[suffixes] = 0
+            np.add.at(own, suffixes, self.runs.band(self.runs.counts, band))
+            counts[nodes] = own
+
+        self._scratch.run(adjust, self._bands)
+
+    def answer(self) -> None:
+        def answer(band: int) -> None:
+            nodes, suffixes = self._nodes(band)
+            self.runs.answer(band, self.probabilities[nodes].take(suffixes))
+
+        self._scratch.run(answer, self._bands if self._size else ())
+        self._scratch.free(self.probabilities, self.runs.keys, self.runs.counts, self.runs.tags)
 
 
-def estimate_discounts(counts: NDArray[Any]) -> Discounts | None:
-    """Chen and Goodman's discounts for counts of 1, 2, and 3 or more, if they are usable."""
-    n = np.bincount(np.minimum(counts, 5), minlength=5).tolist()
-    if not all(n[1:4]):
-        return None
-    y = n[1] / (n[1] + 2 * n[2])
-    one, two, more = (k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3))
-    return (one, two, more) if min(one, two, more) > 0 else None
-
-
-def _interpolate(order: Counts, discounts: Discounts, lower: Float64s, width: int) -> Estimate:
-    contexts = order.keys // width
-    taken = np.array([0, *discounts])[np.minimum(order.counts, 3)]
-    totals = np.bincount(contexts, order.counts, len(lower))
-    freed = _share(np.bincount(contexts, taken, len(lower)), totals)
-    probabilities = np.subtract(order.counts, taken, out=taken)
-    probabilities /= totals[contexts]
-    probabilities += freed[contexts] * lower[order.suffixes]
-    return Estimate(order.keys, probabilities, freed)
-
-
-def _context_count(estimates: list[Estimate]) -> int:
-    return len(estimates[-1].keys) if estimates else 1
+def _sums(block: _Block, contexts: Int64s, values: NDArray[Any]) -> NDArray[Any]:
+    return np.bincount(contexts, values, block.contexts.stop - block.contexts.start)
 
 
 def _share(part: NDArray[Any], whole: NDArray[Any]) -> Float64s:
@@ -89,13 +194,6 @@ def _share(part: NDArray[Any], whole: NDArray[Any]) -> Float64s:
     return np.divide(part, whole, out=np.ones(len(whole)), where=whole > 0)
 
 
-def _as_trie(estimates: list[Estimate], backs_off: bool) -> Trie:
-    """Take logarithms in place: a copy would be the peak of the whole job."""
-    estimates[0].probabilities[START] = 0
+def _log(values: Float64s) -> Float64s:
     with np.errstate(divide="ignore"):
-        for _, *arrays in estimates:
-            for array in arrays:
-                np.log10(np.minimum(array, 1, out=array), out=array)
-    backoffs = [*(estimate.freed for estimate in estimates[1:]), np.empty(0)]
-    levels = [Level(e.keys, e.probabilities, b) for e, b in zip(estimates, backoffs, strict=True)]
-    return Trie(levels, backs_off)
+        return np.log10(np.minimum(values, 1, out=values), out=values)

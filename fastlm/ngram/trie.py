@@ -6,13 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.container import Contents
-from fastlm._base.threads import map_in_threads
+from fastlm._base.errors import InputError
+from fastlm._base.memory import is_mapped
+from fastlm._base.threads import map_slices
+from fastlm._native.ngram.lookup import Finder, find_starts
 from fastlm.ngram.sentences import START
 
 MAX_ORDER = 6
 MAX_BACKOFF = 50  # far above any real one, and low enough that no product of them overflows
-_TOKENS_AT_ONCE = 1 << 19
+_STEP = 1 << 18
+_KEYS_A_START = 4
+_KEYS_A_SEARCH = 64  # a directory takes as long for so many keys as it saves for one token
+_DAMAGED = "the file that this model maps is damaged: copy it again"
 
 
 class Level(NamedTuple):
@@ -23,16 +30,6 @@ class Level(NamedTuple):
     logs: NDArray[np.float64]
     backoffs: NDArray[np.float64]
     """The weight of an unlisted word after each n-gram. The top level has none."""
-
-
-def find(keys: NDArray[np.int64], wanted: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return the place of each wanted key, or -1."""
-    places = np.full(len(wanted), -1, np.int64)
-    if len(keys):
-        order = np.argsort(wanted)  # searches in ascending order stay in cache
-        places[order] = np.minimum(np.searchsorted(keys, wanted[order]), len(keys) - 1)
-        places[keys[places] != wanted] = -1
-    return places
 
 
 @dataclass
@@ -54,33 +51,52 @@ class Trie:
     def _uniform(self) -> float:
         return -np.log10(self.width - 1)  # <s> is never predicted
 
+    def __post_init__(self) -> None:
+        self._directories: list[tuple[Int64s, int]] = []
+        self._searches = 0
+        self._connect()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"levels": self.levels, "backs_off": self.backs_off}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self.__post_init__()
+
+    def _connect(self) -> None:
+        """A level without a directory is searched whole, which reads little of a mapped one."""
+        whole = [(np.array([0, len(level.keys)], np.int64), 63) for level in self.levels]
+        directories = self._directories + whole[len(self._directories) :]
+        self._finder = Finder(self.levels, directories, self.backs_off)
+
+    def replace_from(self, depth: int, *levels: Level) -> None:
+        """Put other levels in the place of that at `depth` and all above it."""
+        self.levels[depth:] = levels
+        del self._directories[depth:]
+        self._connect()
+
+    def prepare(self, searches: int, threads: int) -> None:
+        """Once it pays, note where the children of every few nodes start."""
+        self._searches += searches
+        depths = range(len(self._directories), len(self.levels))
+        if depths and self._searches * _KEYS_A_SEARCH >= sum(len(keys) for keys, *_ in self.levels):
+            self._directories[depths.start :] = [self._directory(depth, threads) for depth in depths]
+            self._connect()
+
+    def _directory(self, depth: int, threads: int) -> tuple[Int64s, int]:
+        keys, parents = self.levels[depth].keys, len(self.levels[depth - 1].keys) if depth else 1
+        shift = min(_KEYS_A_START * parents // (len(keys) + 1), parents).bit_length()
+        starts, step = np.empty((parents >> shift) + 2, np.int64), self.width << shift
+        map_slices(lambda p: find_starts(keys, step, p.start, starts[p]), len(starts), _STEP, threads)
+        return starts, shift
+
+    def nodes(self, grams: NDArray[np.int32]) -> Int64s:
+        """Return the node of each row of ids, or -1."""
+        return self._finder.nodes(grams)
+
     def score(self, tokens: NDArray[np.int32], opens: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Return each token's log probability. No context reaches back past one that `opens`."""
-        logs = self.levels[0].logs[tokens]
-        nodes, has_context = tokens.astype(np.int64), np.ones(len(tokens), bool)
-        for lower, level in zip(self.levels, self.levels[1:], strict=False):
-            if not self.backs_off:
-                has_context = np.append(False, has_context[:-1]) & ~opens
-                logs[has_context] = self._uniform
-            places = np.flatnonzero((nodes[:-1] >= 0) & ~opens[1:]) + 1
-            contexts = nodes[places - 1]
-            found = find(level.keys, contexts * self.width + tokens[places])
-            logs[places] += lower.backoffs[contexts]
-            logs[places[found >= 0]] = level.logs[found[found >= 0]]
-            nodes.fill(-1)
-            nodes[places] = found
-        return logs
-
-    def score_stream(self, tokens: NDArray[np.int32], threads: int) -> NDArray[np.float64]:
-        """Score marked sentences in blocks. Each <s> is given, so its log is 0."""
-
-        def score_block(start: int) -> NDArray[np.float64]:
-            overlap = min(start, len(self.levels) - 1)
-            block = tokens[start - overlap : start + _TOKENS_AT_ONCE]
-            return np.where(block == START, 0, self.score(block, block == START))[overlap:]
-
-        starts = range(0, len(tokens), _TOKENS_AT_ONCE)
-        return np.concatenate(list(map_in_threads(score_block, starts, threads)))
+        return _checked(self._finder.score(tokens, opens, self._uniform))
 
     def score_last(self, grams: NDArray[np.int32]) -> NDArray[np.float64]:
         """Return the log probability of each row's last id after its others."""
@@ -93,24 +109,19 @@ class Trie:
         for length in range(1, min(len(context) + 1, len(self.levels))):
             if not self.backs_off:
                 logs.fill(self._uniform)
-            if (node := self._node(context[-length:])) >= 0:
+            if (node := self.nodes(np.array([context[-length:]], np.int32))[0]) >= 0:
                 level, first = self.levels[length], node * self.width
                 children = slice(*np.searchsorted(level.keys, [first, first + self.width]))
                 logs += self.levels[length - 1].backoffs[node]
-                logs[level.keys[children] - first] = level.logs[children]
+                logs[_within(level.keys[children] - first, self.width)] = level.logs[children]
         logs[START] = -np.inf
-        return logs
-
-    def _node(self, gram: list[int]) -> int:
-        node = 0
-        for level, word in zip(self.levels, gram, strict=False):
-            node = int(find(level.keys, np.array([node * self.width + word]))[0])
-        return node  # a miss makes every later key negative, so it stays a miss
+        return _checked(logs)
 
     def grams(self, order: int, nodes: Any) -> NDArray[np.int32]:
         """Spell out the n-grams at `nodes` of one level, as rows of ids."""
-        columns = []
+        columns: list[NDArray[np.int32]] = []
         for level in reversed(self.levels[:order]):
+            nodes = _within(nodes, len(level.keys)) if columns else nodes
             nodes, words = np.divmod(level.keys[nodes], self.width)
             columns.append(words.astype(np.int32))
         return np.column_stack(columns[::-1])
@@ -131,11 +142,28 @@ class Trie:
             keys = contents.array(f"keys_{order}", np.int64, width if order == 1 else None)
             logs = contents.array(f"logs_{order}", np.float64, len(keys))
             backoffs = contents.array(f"backoffs_{order}", np.float64, len(keys) * (order < top))
-            inside = not len(keys) or (keys[0] >= 0 and keys[-1] < parents * width)
-            if not inside or (keys[1:] <= keys[:-1]).any():
-                raise ValueError(f"the {order}-grams are out of order")
-            if not ((logs <= 0).all() and (backoffs <= MAX_BACKOFF).all()):
-                raise ValueError(f"a {order}-gram has an impossible probability")
+            if order == 1 or not is_mapped(keys):  # or it would have to be read whole
+                _check_level(Level(keys, logs, backoffs), order, parents * width)
             levels.append(Level(keys, logs, backoffs))
             parents = len(keys)
         return Trie(levels, backs_off)
+
+
+def _check_level(level: Level, order: int, limit: int) -> None:
+    keys, logs, backoffs = level
+    if len(keys) and (keys[0] < 0 or keys[-1] >= limit or (keys[1:] <= keys[:-1]).any()):
+        raise ValueError(f"the {order}-grams are out of order")
+    if not ((logs <= 0).all() and (backoffs <= MAX_BACKOFF).all()):
+        raise ValueError(f"a {order}-gram has an impossible probability")
+
+
+def _within(places: Int64s, size: int) -> Int64s:
+    if len(places) and not 0 <= places.min() <= places.max() < size:
+        raise InputError(_DAMAGED)
+    return places
+
+
+def _checked(logs: NDArray[np.float64]) -> NDArray[np.float64]:
+    if not logs.max(initial=0) <= MAX_ORDER * MAX_BACKOFF:
+        raise InputError(_DAMAGED)
+    return logs

@@ -1,6 +1,7 @@
 """Writes ARPA files."""
 
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, write_bytes
+from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries
 from fastlm.ngram.sentences import MARKS
@@ -19,6 +21,7 @@ from fastlm.text.vocabulary import Vocabulary
 TOKENIZER_COMMENT = "# fastlm tokenizer: "
 EDITION_COMMENT = "# fastlm tokenizer edition: "
 _LINES_AT_ONCE = 1 << 16
+_BLOCKS_MAPPED = 8
 
 
 def write_arpa(
@@ -32,9 +35,13 @@ def write_arpa(
     def format_block(order: int, start: int) -> NDArray[Any]:
         level, block = trie.levels[order - 1], slice(start, start + _LINES_AT_ONCE)
         grams = trie.grams(order, block)
-        return format_entries(
+        lines = format_entries(
             names.text, names.offsets, grams, level.logs[block], level.backoffs[block]
         )
+        if start // _LINES_AT_ONCE % _BLOCKS_MAPPED == 0:
+            for array in chain(*trie.levels):
+                release_pages(array)
+        return lines
 
     with write_bytes(path) as file:
         if tokenizer.name not in ("whitespace", "custom"):

@@ -59,8 +59,8 @@ def test_literal_and_rare_words_are_the_unknown_word():
 def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
     model = NGram(order=4).fit(prose)
     whole = model.score_sentences(prose[:20])
-    monkeypatch.setattr("fastlm.ngram.trie._TOKENS_AT_ONCE", 2)
-    np.testing.assert_array_equal(model.score_sentences([[], *prose[:20]]), [0, *whole])
+    monkeypatch.setattr("fastlm.ngram.scores._TOKENS_AT_ONCE", 2)
+    np.testing.assert_allclose(model.score_sentences([[], *prose[:20]]), [0, *whole], 1e-14)
 
 
 def test_contexts_are_cut_like_the_training_text():

@@ -1,8 +1,8 @@
 """The n-gram lines of ARPA files, to and from arrays."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t
-from libc.string cimport memchr, memcmp, memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
@@ -56,72 +56,77 @@ cdef inline const char* past_gap(const char* at) noexcept nogil:
     return at
 
 
-cdef inline const char* past_field(const char* at) noexcept nogil:
+cdef inline const char* past_field(const char* at, const char* limit) noexcept nogil:
+    cdef uint64_t word, low
+    while at + 8 <= limit:  # eight bytes at a time, up to the first that is a space or less
+        memcpy(&word, at, 8)
+        low = (word - 0x2121212121212121ULL) & ~word & 0x8080808080808080ULL
+        if low:
+            at += ((low & (0 - low)) >> 7) * 0x0001020304050607ULL >> 56
+            break
+        at += 8
     while at[0] != c" " and at[0] != c"\t" and at[0] != c"\n":
         at += 1
     return at
 
 
-cdef inline const char* read_log(const char* at, float* value) noexcept nogil:
+cdef inline const char* read_log(const char* at, const char* limit, float* value) noexcept nogil:
     """Read one field. Return where the next one starts, or NULL."""
-    cdef const char* end = past_field(at)
-    if end - at == 4 and memcmp(at, b"-inf", 4) == 0:
+    cdef const char* end = past_field(at, limit)
+    if not read_float(at, end, value):
+        if end - at != 4 or memcmp(at, b"-inf", 4) != 0:
+            return NULL
         value[0] = -INFINITY
-    elif not read_float(at, end, value):
-        return NULL
     return past_gap(end)
 
 
-cdef char* parse_entry(const char* at, int order, float* values, char* words) noexcept nogil:
-    """Copy a line's words, each with a space after it. Return the copy's end, or NULL."""
+cdef const char* parse_entry(
+    const char* start, const char* at, const char* limit, int order, float* values, int64_t* spans
+) noexcept nogil:
+    """Note a line's numbers, and its words as offsets from `start`. Return its end, or NULL."""
     cdef const char* end
-    at = read_log(at, values)
+    cdef int i
+    at = read_log(at, limit, values)
     if at == NULL:
         return NULL
-    for _ in range(order):
-        end = past_field(at)
+    for i in range(order):
+        end = past_field(at, limit)
         if end == at:
             return NULL
-        memcpy(words, at, end - at)
-        words[end - at] = c" "
-        words += end - at + 1
+        spans[2 * i], spans[2 * i + 1] = at - start, end - start
         at = past_gap(end)
     values[1] = 0
     if at[0] != c"\n":
-        at = read_log(at, values + 1)
-    return words if at != NULL and at[0] == c"\n" else NULL
+        at = read_log(at, limit, values + 1)
+    return at if at != NULL and at[0] == c"\n" else NULL
 
 
-def parse_entries(bytes lines, Py_ssize_t offset, int order):
-    """Parse from `offset` up to the first line that is neither blank nor an n-gram of this order.
+def parse_entries(const uint8_t[::1] lines, int order):
+    """Parse up to the first line that is neither blank nor an n-gram of this order.
 
-    Return the words between spaces, each entry's log probability and back-off, the line of each
-    (from 0), how many lines were taken, and the offset after them.
+    Return the start and stop of each word, each entry's log probability and back-off, and how many
+    lines and bytes were taken.
     """
-    if not lines.endswith(b"\n"):
+    if not lines.shape[0] or lines[lines.shape[0] - 1] != c"\n":
         raise ValueError("the scan relies on a line's end to stop it")
-    cdef const char* start = lines
-    cdef const char* at = start + offset
-    cdef const char* end = start + len(lines)
-    cdef Py_ssize_t count = 0, line = 0, most = (end - at) // (2 * order + 2) + 1
-    text = np.empty(end - at + 1, np.uint8)
-    values, numbers = np.empty((most, 2), np.float32), np.empty(most, np.int64)
-    cdef uint8_t[::1] text_view = text
+    cdef const char* start = <const char*>&lines[0]
+    cdef const char* at = start
+    cdef const char* limit = start + lines.shape[0]
+    cdef const char* end
+    cdef Py_ssize_t count = 0, line = 0, most = lines.shape[0] // (2 * order + 2) + 1
+    spans, values = np.empty((most * order, 2), np.int64), np.empty((most, 2), np.float32)
+    cdef int64_t[:, ::1] span_view = spans
     cdef float[:, ::1] value_view = values
-    cdef int64_t[::1] number_view = numbers
-    cdef char* first_word = <char*>&text_view[0]
-    cdef char* words = first_word
-    cdef char* after
     with nogil:
-        while at < end:
-            at = past_gap(at)
-            if at[0] != c"\n":
-                after = parse_entry(at, order, &value_view[count, 0], words)
-                if after == NULL:
+        while at < limit:
+            end = past_gap(at)
+            if end[0] != c"\n":
+                end = parse_entry(
+                    start, end, limit, order, &value_view[count, 0], &span_view[count * order, 0]
+                )
+                if end == NULL:
                     break
-                words = after
-                number_view[count] = line
                 count += 1
-            at = <const char*>memchr(at, c"\n", end - at) + 1
+            at = end + 1
             line += 1
-    return text[:words - first_word], values[:count].copy(), numbers[:count], line, at - start
+    return spans[:count * order], values[:count].copy(), line, at - start

@@ -1,0 +1,22 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
+
+class WordIndex:
+    def __init__(self, text: Bytes, offsets: Int64s) -> None: ...
+    def find(self, text: Bytes, spans: Int64s) -> Int32s: ...
+
+def find_starts(keys: Int64s, step: int, first: int, starts: Int64s) -> None: ...
+
+class Finder:
+    def __init__(
+        self,
+        levels: Sequence[tuple[Int64s, Float64s, Float64s]],
+        directories: Sequence[tuple[Int64s, int]],
+        backs_off: bool,
+    ) -> None: ...
+    def nodes(self, grams: Int32s) -> Int64s: ...
+    def score(self, tokens: Int32s, opens: NDArray[np.bool_], uniform: float) -> Float64s: ...

@@ -1,0 +1,303 @@
+"""Finds words and n-grams. Both are out of cache, so many searches are under way at once.
+
+A mapped file's keys are not checked, so no place in an array is ever worked out from one.
+"""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+import numpy as np
+
+
+cdef extern from * nogil:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address) ((void)0)
+    #endif
+    """
+    void prefetch "__builtin_prefetch"(const void* address)
+
+
+cdef enum:
+    MAX_ORDER = 6
+    BATCH = 256
+
+
+cdef struct Slot:
+    uint64_t head  # the first 8 bytes, which are all of most words
+    uint32_t size  # 0 in an empty slot
+    int32_t id
+
+
+cdef inline uint64_t head_of(const uint8_t* word, size_t size, const uint8_t* limit) noexcept nogil:
+    cdef uint64_t head = 0
+    if word + 8 > limit:
+        memcpy(&head, word, size)
+        return head
+    memcpy(&head, word, 8)
+    return head & ~0ULL >> 64 - 8 * min(size, <size_t>8)
+
+
+cdef inline uint64_t hash_of(uint64_t mixed, const uint8_t* word, size_t size) noexcept nogil:
+    cdef uint64_t part
+    cdef size_t at
+    for at in range(8, size, 8):
+        memcpy(&part, word + min(at, size - 8), 8)
+        mixed = (mixed ^ mixed >> 32) * 0xBF58476D1CE4E5B9ULL + part
+    return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL
+
+
+@cython.final
+cdef class WordIndex:
+    """The ids of packed words. It never changes, so threads share it. Of two alike, the first."""
+
+    cdef:
+        const uint8_t[::1] text
+        const int64_t[::1] offsets
+        object memory
+        Slot* slots
+        int shift  # leaves a hash's top bits as the slot
+
+    def __init__(self, const uint8_t[::1] text, const int64_t[::1] offsets):
+        cdef int bits = (2 * offsets.shape[0]).bit_length()
+        cdef uint64_t[::1] memory = np.zeros(2 << <object>bits, np.uint64)
+        cdef Py_ssize_t id, size
+        cdef uint64_t head
+        cdef Slot* slot
+        cdef const uint8_t* word
+        self.text, self.offsets, self.memory = text, offsets, memory
+        self.slots, self.shift = <Slot*>&memory[0], 64 - bits
+        with nogil:
+            for id in range(offsets.shape[0] - 1):
+                word, size = &text[offsets[id]], offsets[id + 1] - offsets[id]
+                head = head_of(word, size, &text[0] + text.shape[0])
+                slot = self.slot(hash_of(head, word, size) >> self.shift, head, word, size)
+                if not slot.size:
+                    slot[0] = Slot(head, size, id)
+
+    cdef inline Slot* slot(
+        self, size_t at, uint64_t head, const uint8_t* word, size_t size
+    ) noexcept nogil:
+        """Return the slot that holds a word, or the empty one where it belongs."""
+        cdef Slot* slot = self.slots + at
+        while slot.size:
+            if slot.head == head and slot.size == size:
+                if size <= 8 or memcmp(&self.text[self.offsets[slot.id]], word, size) == 0:
+                    break
+            at = (at + 1) & ~0ULL >> self.shift
+            slot = self.slots + at
+        return slot
+
+    def find(self, const uint8_t[::1] text, const int64_t[:, ::1] spans):
+        """Return the id of the word in each (start, stop) of `text`, or -1. None may be empty."""
+        ids = np.empty(spans.shape[0], np.int32)
+        cdef int32_t[::1] out = ids
+        cdef uint64_t[BATCH] heads, places
+        cdef Py_ssize_t turn, batch, i, size
+        cdef const uint8_t* word
+        cdef Slot* slot
+        with nogil:
+            for turn in range((spans.shape[0] + BATCH - 1) // BATCH):
+                batch = turn * BATCH
+                for i in range(batch, min(batch + BATCH, spans.shape[0])):
+                    word, size = &text[spans[i, 0]], spans[i, 1] - spans[i, 0]
+                    heads[i - batch] = head_of(word, size, &text[0] + text.shape[0])
+                    places[i - batch] = hash_of(heads[i - batch], word, size) >> self.shift
+                    prefetch(self.slots + places[i - batch])
+                for i in range(batch, min(batch + BATCH, spans.shape[0])):
+                    word, size = &text[spans[i, 0]], spans[i, 1] - spans[i, 0]
+                    slot = self.slot(places[i - batch], heads[i - batch], word, size)
+                    out[i] = slot.id if slot.size else -1
+        return ids
+
+
+cdef struct Level:
+    const int64_t* keys
+    const double* logs
+    const double* backoffs
+    int64_t size
+    const int64_t* starts  # the children of node n lie from starts[n >> shift] up to the next
+    int shift
+
+
+cdef struct Search:  # for the last key that is at most `wanted`
+    const int64_t* first
+    int64_t length, wanted, asker
+
+
+cdef void find_children(
+    const Level* level, int64_t width, const int64_t* parents, const int32_t* words, int size,
+    int64_t* nodes,
+) noexcept nogil:
+    """Binary searches that take one step each in turn. A node that does not exist is -1."""
+    cdef Search[BATCH] searches
+    cdef Search search
+    cdef const int64_t* starts
+    cdef int i, left = 0, going
+    cdef int64_t half
+    cdef int[BATCH] askers
+    cdef int asking = 0
+    for i in range(size):
+        nodes[i], askers[asking] = -1, i
+        asking += parents[i] >= 0
+        prefetch(level.starts + (max(parents[i], 0) >> level.shift))
+    for i in askers[:asking]:
+        starts = level.starts + (parents[i] >> level.shift)
+        search = Search(
+            level.keys + starts[0], starts[1] - starts[0], parents[i] * width + words[i], i
+        )
+        prefetch(search.first + (search.length >> 1))
+        searches[left] = search
+        left += search.length > 0
+    while left:
+        going = 0
+        for search in searches[:left]:
+            half = search.length >> 1
+            # Masks, since a branch here would be guessed wrong half the time.
+            nodes[search.asker] &= (
+                (search.first + half - level.keys) | -<int64_t>(search.first[half] != search.wanted)
+            )
+            search.first += half & -<int64_t>(search.first[half] <= search.wanted)
+            search.length -= half
+            prefetch(search.first + (search.length >> 1))
+            searches[going] = search
+            going += (half > 0) & (nodes[search.asker] < 0)
+        left = going
+
+
+def find_starts(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::1] starts):
+    """Set `starts[i]` to the place of the first key that is at least (first + i) * step."""
+    cdef Py_ssize_t i, at = np.searchsorted(keys, first * step)
+    with nogil:
+        for i in range(starts.shape[0]):
+            while at < keys.shape[0] and keys[at] < (first + i) * step:
+                at += 1
+            starts[i] = at
+
+
+@cython.final
+cdef class Finder:
+    """Searches the levels of a trie. Each comes with the `starts` and `shift` of its parents."""
+
+    cdef:
+        Level[MAX_ORDER] levels
+        int top
+        bint backs_off
+        list arrays
+
+    def __init__(self, levels, directories, bint backs_off):
+        cdef const int64_t[::1] keys, starts
+        cdef const double[::1] logs, backoffs
+        cdef int depth, shift
+        cdef int64_t parents = 1
+        cdef Level* level
+        if not 0 < len(levels) <= MAX_ORDER:
+            raise ValueError("no trie has so many levels")
+        self.top, self.backs_off, self.arrays = len(levels) - 1, backs_off, []
+        for depth in range(len(levels)):
+            keys, logs, backoffs = levels[depth]
+            starts, shift = directories[depth]
+            needed = len(keys), len(keys) * (depth < self.top), (max(parents - 1, 0) >> shift) + 2
+            if len(logs) < needed[0] or len(backoffs) < needed[1] or len(starts) < needed[2]:
+                raise ValueError("an array of the trie is too short")
+            self.arrays += [keys, logs, backoffs, starts]
+            parents = len(keys)
+            level = self.levels + depth
+            level.size, level.starts, level.shift = parents, &starts[0], shift
+            level.keys = &starts[0]  # some address, if there are none
+            if parents:
+                level.keys, level.logs = &keys[0], &logs[0]
+            if len(backoffs):
+                level.backoffs = &backoffs[0]
+
+    cdef check(self, ids):
+        if ids.size and ids.view(np.uint32).max() >= self.levels[0].size:
+            raise IndexError("an id is outside the trie")
+
+    def nodes(self, grams):
+        """Return the node of each row of ids, or -1."""
+        cdef const int32_t[:, :] rows = grams
+        self.check(grams)
+        if not 0 < rows.shape[1] <= self.top + 1:
+            raise IndexError("no level has n-grams of this length")
+        nodes = np.empty(rows.shape[0], np.int64)
+        cdef int64_t[::1] out = nodes
+        cdef int64_t[2][BATCH] found
+        cdef int32_t[BATCH] words
+        cdef Py_ssize_t turn, batch
+        cdef int i, size, depth
+        with nogil:
+            for turn in range((rows.shape[0] + BATCH - 1) // BATCH):
+                batch = turn * BATCH
+                size = min(<Py_ssize_t>BATCH, rows.shape[0] - batch)
+                for i in range(size):
+                    found[0][i] = rows[batch + i, 0]
+                for depth in range(1, rows.shape[1]):
+                    for i in range(size):
+                        words[i] = rows[batch + i, depth]
+                    find_children(
+                        self.levels + depth, self.levels[0].size, found[~depth & 1], words, size,
+                        found[depth & 1],
+                    )
+                memcpy(&out[batch], found[~rows.shape[1] & 1], size * sizeof(int64_t))
+        return nodes
+
+    def score(self, tokens, const uint8_t[::1] opens, double uniform):
+        """Return each token's log probability. No context reaches back past one that `opens`."""
+        cdef const int32_t[::1] ids = tokens
+        self.check(tokens)
+        if opens.shape[0] != ids.shape[0]:
+            raise ValueError("each token opens a context, or does not")
+        logs = np.empty(ids.shape[0])
+        cdef double[::1] out = logs
+        # At each depth, the n-gram that ends at each token, and the one that ends just before it.
+        cdef int64_t[MAX_ORDER][BATCH] nodes, contexts
+        cdef int64_t[MAX_ORDER] last
+        cdef int[BATCH] depths
+        cdef Py_ssize_t turn, batch
+        cdef int i, size, depth, known = -1
+        for depth in range(MAX_ORDER):
+            last[depth] = -1
+        with nogil:
+            for turn in range((ids.shape[0] + BATCH - 1) // BATCH):
+                batch = turn * BATCH
+                size = min(<Py_ssize_t>BATCH, ids.shape[0] - batch)
+                for i in range(size):
+                    nodes[0][i], depths[i] = ids[batch + i], 0
+                for depth in range(self.top):
+                    for i in range(size):
+                        contexts[depth][i] = -1 if opens[batch + i] else last[depth]
+                        last[depth] = nodes[depth][i]
+                    find_children(
+                        self.levels + depth + 1, self.levels[0].size, contexts[depth], &ids[batch],
+                        size, nodes[depth + 1],
+                    )
+                    for i in range(size):
+                        depths[i] = max(depths[i], (depth + 1) * (nodes[depth + 1][i] >= 0))
+                for i in range(size):
+                    out[batch + i] = self.levels[depths[i]].logs[nodes[depths[i]][i]]
+                if self.backs_off:
+                    for depth in range(self.top):
+                        self.back_off(depth, depths, contexts[depth], size, &out[batch])
+                    continue
+                for i in range(size):  # only the longest context that the text has counts
+                    known = 0 if opens[batch + i] else min(known + 1, self.top)
+                    if depths[i] < known:
+                        out[batch + i] = uniform
+                        self.back_off(
+                            known - 1, depths + i, contexts[known - 1] + i, 1, &out[batch + i]
+                        )
+        return logs
+
+    cdef inline void back_off(
+        self, int depth, const int* depths, const int64_t* contexts, int size, double* logs
+    ) noexcept nogil:
+        """Add the weight of each context at `depth` that does not list its token."""
+        cdef int[BATCH] unlisted
+        cdef int i, count = 0
+        for i in range(size):
+            unlisted[count] = i
+            count += (depths[i] <= depth) & (contexts[i] >= 0)
+        for i in unlisted[:count]:
+            logs[i] += self.levels[depth].backoffs[contexts[i]]
