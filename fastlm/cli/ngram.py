@@ -106,7 +106,9 @@ def _open_model(path: str, tokenizer: str | None, encoding: str | None, workers:
     from fastlm._base.container import container_kind
 
     if (kind := container_kind(path)) == "ngram":
-        return fastlm.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(workers=workers)
+        return fastlm.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(
+            workers=workers
+        )
     if kind is not None:
         raise fastlm.InputError(f"{path} holds a saved {kind}, not an n-gram model")
     # We write UTF-8 whatever the text was in, while other toolkits keep the text's encoding.

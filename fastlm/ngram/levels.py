@@ -1,7 +1,6 @@
 """Makes a trie's next level of listed n-grams: in any order, and pruned or not."""
 
 import sys
-from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -72,7 +71,7 @@ def _joined(parts: list[Entries], is_top: bool, threads: int) -> Level:
 
 
 def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
-    """Move the distinct keys to the front, in order. Return where each was, and the first repeat."""
+    """Put the distinct keys first, in order. Return where each was, and the first repeat."""
     scratch = Scratch(len(keys), 0, sys.maxsize, None, threads)
     blocks, places, repeated = scratch.slices(len(keys)), np.empty_like(keys), list[int]()
     runs = Runs(scratch, [block.stop - block.start for block in blocks], np.int32)
@@ -92,7 +91,9 @@ def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
 
 def _taken(values: Float64s, places: Int64s, threads: int) -> Float64s:
     taken = np.empty_like(values)
-    map_slices(lambda p: values.take(places[p], out=taken[p], mode="clip"), len(values), _STEP, threads)
+    map_slices(
+        lambda p: values.take(places[p], out=taken[p], mode="clip"), len(values), _STEP, threads
+    )
     return taken
 
 
@@ -116,14 +117,18 @@ def _adopt(trie: Trie, orphans: Int32s, keys: Int64s, threads: int) -> None:
 def _insert(trie: Trie, keys: Int64s, grams: Int32s, children: Int64s, threads: int) -> None:
     """List n-grams at the probability that backing off gives them, which changes no score."""
     depth = grams.shape[1] - 1
-    logs = np.concatenate(map_slices(lambda p: trie.score_last(grams[p]), len(grams), _STEP, threads))
+    logs = np.concatenate(
+        map_slices(lambda p: trie.score_last(grams[p]), len(grams), _STEP, threads)
+    )
     level = trie.levels[depth]
     places = np.searchsorted(level.keys, keys)
-    added = keys, np.minimum(logs, 0), 0
+    added = keys, np.minimum(logs, 0), np.zeros(len(keys))
     level = Level(*(np.insert(old, places, new) for old, new in zip(level, added, strict=True)))
 
     def renumber(part: slice) -> None:  # the nodes that their keys refer to have moved
-        children[part] += np.searchsorted(places, children[part] // trie.width, "right") * trie.width
+        children[part] += (
+            np.searchsorted(places, children[part] // trie.width, "right") * trie.width
+        )
 
     map_slices(renumber, len(children), _STEP, threads)
     trie.replace_from(depth, level, *trie.levels[depth + 1 :])

@@ -122,7 +122,9 @@ class NGram(TextModel):
             smoother = Smoother(orders, scratch, step_done)
             if self.smoothing == "kneser-ney":
                 return smoother.kneser_ney()
-            return smoother.add_k(float(self.smoothing == "add-k" if self.k is None else self.k)), []
+            return smoother.add_k(
+                float(self.smoothing == "add-k" if self.k is None else self.k)
+            ), []
 
     @property
     def _fitted(self) -> Trie:
@@ -269,7 +271,12 @@ class NGram(TextModel):
 
     @classmethod
     def load_arpa(
-        cls, path: PathLike, *, tokenizer: TokenizerLike | None = None, encoding: str = "utf-8", workers: int = -1
+        cls,
+        path: PathLike,
+        *,
+        tokenizer: TokenizerLike | None = None,
+        encoding: str = "utf-8",
+        workers: int = -1,
     ) -> "NGram":
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
         trie, vocabulary, named = read_arpa(path, encoding, count_threads(workers))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int64s
 from fastlm._base.container import is_container
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError
@@ -159,7 +159,9 @@ class _Parser:
             )
         return parts
 
-    def _keyed(self, trie: Trie, order: int, text: Bytes, spans: Int64s, values: Float32s) -> Entries:
+    def _keyed(
+        self, trie: Trie, order: int, text: Bytes, spans: Int64s, values: Float32s
+    ) -> Entries:
         ids = self._index.find(text, spans)
         if ids.min(initial=0) < 0:
             start, stop = spans[ids.argmin()]
@@ -202,7 +204,7 @@ def _parse(order: int, convert: _Convert, text: Bytes) -> _Parsed:
         return _Parsed(convert(text, spans, values), len(values), lines, length)
     except _LineError as error:
         fault, place = error.args
-        return _Parsed(None, 0, np.count_nonzero(text[:place] == ord("\n")) + 1, place, fault)
+        return _Parsed(None, 0, text[:place].tobytes().count(b"\n") + 1, place, fault)
 
 
 def _spelled(text: Bytes, spans: Int64s, values: Float32s) -> tuple[Bytes, Int64s, Float32s]:

@@ -28,7 +28,7 @@ class Runs:
         self._starts = np.cumsum([0, *capacities])
         self.keys, self.counts, self.tags, self._places, self._answers = (
             scratch.column(self._starts[-1], dtype)
-            for dtype in (np.int64, np.int64, np.int64, np.int32, answer)
+            for dtype in (np.int64, np.int32, np.int64, np.int32, answer)
         )
         self._given, self._sizes = [0] * blocks, [0] * blocks
         self._samples = [np.empty(0, np.int64)] * blocks
@@ -72,7 +72,7 @@ class Runs:
 
     def band(self, column: Column, band: int) -> Int64s:
         """Return a band's `keys`, `counts` or `tags`. A key comes once from each block with it."""
-        return _joined(column, self._pieces[:, band], self._lengths[:, band])
+        return _joined(column, self._pieces[:, band], self._lengths[:, band], np.int64)
 
     def answer(self, band: int, answers: NDArray[Any]) -> None:
         """Take an answer for each key, in the order of `band`."""
@@ -80,9 +80,10 @@ class Runs:
 
     def answers(self, block: int, bases: Int64s | None = None) -> NDArray[Any]:
         """Return the answer to each key that was added, plus its band's base; or else -1."""
-        answers = _joined(self._answers, self._replies[block], self._lengths[block])
+        dtype = self._answers.dtype if bases is None else bases.dtype
+        answers = _joined(self._answers, self._replies[block], self._lengths[block], dtype)
         if bases is not None:
-            answers = answers + np.repeat(bases, self._lengths[block])
+            answers += np.repeat(bases, self._lengths[block])
         return np.append(answers, -1).take(self._places[self._part(block, self._given[block])])
 
     def merge(self, take: Callable[[slice, Int64s, Int64s, Int64s], None], answer: bool) -> Int64s:
@@ -106,6 +107,6 @@ class Runs:
         return np.array(starts)
 
 
-def _joined(column: Column, starts: Int64s, lengths: Int64s) -> NDArray[Any]:
+def _joined(column: Column, starts: Int64s, lengths: Int64s, dtype: DTypeLike) -> NDArray[Any]:
     pieces = map(slice, starts[lengths > 0].tolist(), (starts + lengths)[lengths > 0].tolist())
-    return np.concatenate([np.empty(0, column.dtype), *(column[piece] for piece in pieces)])
+    return np.concatenate([np.empty(0, dtype), *(column[piece] for piece in pieces)])

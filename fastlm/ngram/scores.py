@@ -79,13 +79,13 @@ def score_text(trie: Trie, sentences: Sentences, threads: int, by_line: Float64s
         unknown = np.flatnonzero(counted & (tokens == UNKNOWN))
         unknown_log, logs[unknown] = logs[unknown].sum(), 0
         counts = np.count_nonzero(counted), np.count_nonzero(tokens == END), len(unknown)
-        return span, Totals(logs.sum(), unknown_log, *counts), sums
+        return span, Totals(logs.sum(), unknown_log, *map(float, counts)), sums
 
     totals = np.zeros(len(Totals._fields))
     for span, part, sums in (
         map_in_threads(score, spans, threads) if len(spans) > 1 else map(score, spans)
     ):
         totals += part
-        if by_line is not None:
+        if by_line is not None and sums is not None:
             by_line[sentences.lines(span)] += sums
     return Totals(*totals.tolist())

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -25,9 +25,9 @@ _LARGEST_BLOCK = 1 << 22  # Ctrl-C waits for one
 class FileArray:
     """Takes and gives slices as an array does, on any thread. None stays in the process."""
 
-    def __init__(self, dtype: DTypeLike, temp_dir: PathLike | None) -> None:
+    def __init__(self, file: IO[bytes], dtype: DTypeLike, temp_dir: PathLike | None) -> None:
         self.dtype, self._temp_dir = np.dtype(dtype), temp_dir
-        self._file, self._lock = anonymous_file(temp_dir), threading.Lock()
+        self._file, self._lock = file, threading.Lock()
 
     def __setitem__(self, part: slice, values: NDArray[Any]) -> None:
         data = np.ascontiguousarray(values, self.dtype).data
@@ -48,12 +48,10 @@ class FileArray:
         return values
 
     def mapped(self, size: int) -> NDArray[Any]:
-        memory = mmap.mmap(self._file.fileno(), size * self.dtype.itemsize, access=mmap.ACCESS_READ)
+        with spilling_to(self._temp_dir):
+            self._file.truncate(size * self.dtype.itemsize)
+            memory = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
         return np.frombuffer(memory, self.dtype)
-
-    def close(self) -> None:
-        with suppress(OSError):  # on a full disk, closing would fail a second time
-            self._file.close()
 
 
 Column = NDArray[Any] | FileArray
@@ -75,33 +73,39 @@ class Scratch:
         self.threads = max(1, min(threads, room // self.block))
         self._memory, self._temp_dir = memory, temp_dir
         self._spills = size * entry_bytes > memory // 2
-        self._files: list[FileArray] = []
+        self._files: dict[FileArray, IO[bytes]] = {}
+        self._spare: list[IO[bytes]] = []  # writing over a file costs much less than growing one
 
     def __enter__(self) -> "Scratch":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.free(*self._files)
+        for file in (*self._files.values(), *self._spare):
+            with suppress(OSError):  # on a full disk, closing would fail a second time
+                file.close()
 
     def column(self, most: int, dtype: DTypeLike) -> Column:
         if not self._spills:
             return np.empty(most, dtype)
-        self._files.append(FileArray(dtype, self._temp_dir))
-        return self._files[-1]
+        file = self._spare.pop() if self._spare else anonymous_file(self._temp_dir)
+        column = FileArray(file, dtype, self._temp_dir)
+        self._files[column] = file
+        return column
 
     def free(self, *columns: Column) -> None:
         for column in columns:
-            if isinstance(column, FileArray):
-                column.close()
+            if isinstance(column, FileArray) and column in self._files:
+                self._spare.append(self._files.pop(column))
 
     def keep(self, columns: list[tuple[Column, int]]) -> list[NDArray[Any]]:
         """Return the start of each column as an array. Large ones together stay in their files."""
         is_large = sum(size * column.dtype.itemsize for column, size in columns) > self._memory // 4
         arrays = []
         for column, size in columns:
+            while self._spare:  # each map takes a descriptor of its own
+                self._spare.pop().close()
             if is_large and size and isinstance(column, FileArray):
-                with spilling_to(self._temp_dir):
-                    arrays.append(column.mapped(size))
+                arrays.append(column.mapped(size))
             else:
                 arrays.append(column[0:size])
             self.free(column)

@@ -39,7 +39,9 @@ _Formula = Callable[[_Block, Int64s, Int64s], tuple[Float64s, Float64s]]
 
 
 class Smoother:
-    def __init__(self, orders: list[Counts], scratch: Scratch, step_done: Callable[[], None]) -> None:
+    def __init__(
+        self, orders: list[Counts], scratch: Scratch, step_done: Callable[[], None]
+    ) -> None:
         self._orders, self._scratch, self._step_done = orders, scratch, step_done
         self._width = orders[0].size
         parents = [1, *(order.size for order in orders)]
@@ -71,7 +73,7 @@ class Smoother:
                 longer.adjust(order.counts)
             found.append(self._discounts(order) if order.size else FALLBACK)
             formula = partial(self._interpolate, found[-1] or FALLBACK, lower)
-            self._estimate(depth, formula, longer and longer.probabilities)
+            self._estimate(depth, formula, longer.probabilities if longer else None)
             if lower:
                 lower.runs.close()
             if lower := longer:
@@ -83,7 +85,7 @@ class Smoother:
 
         def tally(part: slice) -> list[int]:
             counts = order.counts[part]
-            return [np.count_nonzero(counts == count) for count in range(5)]
+            return [int(np.count_nonzero(counts == count)) for count in range(5)]
 
         n = np.sum(list(self._scratch.map(tally, self._scratch.slices(order.size))), 0).tolist()
         if not all(n[1:4]):
@@ -140,7 +142,9 @@ class Smoother:
 
     def _trie(self, backs_off: bool) -> Trie:
         columns: list[tuple[Column, int]] = []
-        for order, logs, freed in zip(self._orders, self._logs, [*self._freed[1:], None], strict=True):
+        for order, logs, freed in zip(
+            self._orders, self._logs, [*self._freed[1:], None], strict=True
+        ):
             backoffs = (np.empty(0), 0) if freed is None else (freed, order.size)
             columns += [(order.keys, order.size), (logs, order.size), backoffs]
         arrays = self._scratch.keep(columns)

@@ -80,14 +80,18 @@ class Trie:
         self._searches += searches
         depths = range(len(self._directories), len(self.levels))
         if depths and self._searches * _KEYS_A_SEARCH >= sum(len(keys) for keys, *_ in self.levels):
-            self._directories[depths.start :] = [self._directory(depth, threads) for depth in depths]
+            self._directories[depths.start :] = [
+                self._directory(depth, threads) for depth in depths
+            ]
             self._connect()
 
     def _directory(self, depth: int, threads: int) -> tuple[Int64s, int]:
         keys, parents = self.levels[depth].keys, len(self.levels[depth - 1].keys) if depth else 1
         shift = min(_KEYS_A_START * parents // (len(keys) + 1), parents).bit_length()
         starts, step = np.empty((parents >> shift) + 2, np.int64), self.width << shift
-        map_slices(lambda p: find_starts(keys, step, p.start, starts[p]), len(starts), _STEP, threads)
+        map_slices(
+            lambda p: find_starts(keys, step, p.start, starts[p]), len(starts), _STEP, threads
+        )
         return starts, shift
 
     def nodes(self, grams: NDArray[np.int32]) -> Int64s:

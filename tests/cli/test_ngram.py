@@ -43,3 +43,10 @@ def test_perplexity_reads_a_field_as_training_does(cli, tmp_path):
     assert cli(*train, "--field", "text").code == 0
     score = json.loads(cli("perplexity", "a.fastlm", "a.csv", "--field", "text", "--json").out)
     assert score["perplexity"] == pytest.approx(2 ** (1 / 3))
+
+
+def test_the_budget_reaches_the_model(cli, corpus_file):
+    train = "train", "ngram", corpus_file, "-o", "m.fastlm", "--smoothing=mle"
+    assert cli(*train, "--memory=64MB", "--workers=1", "--temp-dir=.").code == 0
+    model = fastlm.load("m.fastlm")
+    assert (model.memory, model.workers) == ("64MB", 1)

@@ -98,6 +98,7 @@ def test_what_arpa_cannot_hold_is_refused(tmp_path):
     [
         ("\n\\data", "\ufeffMy model\n# of 2 words\n\\data"),
         ("\n", "\r\n"),
+        ("\n", "\r"),
         ("\n", " \t\n\n  "),
         ("\n\n", "\n"),
         ("\t", "   "),
@@ -126,7 +127,10 @@ def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
     assert score.known_perplexity == pytest.approx(10 ** (2.25 / 2))
 
 
-def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, read):
+def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, read):
+    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
+    monkeypatch.setattr("fastlm.ngram.scratch._LARGEST_BLOCK", 50)
+    monkeypatch.setattr("fastlm.ngram.levels._STEP", 50)
     NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
     chance, table = random.Random(0), {}
     for line in (tmp_path / "whole.arpa").read_text().splitlines():
@@ -173,9 +177,17 @@ def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, read):
         ("-1\t</s>", "-1\tb", "no </s>"),
     ],
 )
-def test_a_bad_file_names_its_fault(read, old, new, message):
+@pytest.mark.parametrize("block", [40, 4000])
+def test_a_bad_file_names_its_fault(read, monkeypatch, block, old, new, message):
+    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", block)
     with pytest.raises(FastlmError, match=message):
         read(SRILM.replace(old, new))
+
+
+def test_a_byte_that_is_not_utf8_is_found(tmp_path):
+    (tmp_path / "m.arpa").write_bytes(SRILM.replace("7 </s>", "é </s>").encode("latin-1"))
+    with pytest.raises(FastlmError, match="line 17: this is not utf-8"):
+        NGram.load_arpa(tmp_path / "m.arpa")
 
 
 def test_a_file_cut_anywhere_is_refused(read):

@@ -91,6 +91,8 @@ def test_samples_follow_the_model_and_the_seed():
     ("mistake", "message"),
     [
         (lambda: NGram(order=7), "`order`"),
+        (lambda: NGram(memory="much"), "`memory`"),
+        (lambda: NGram(temp_dir="no such folder"), "`temp_dir`"),
         (lambda: NGram(smoothing="katz"), "`smoothing`"),
         (lambda: NGram(k=0.1), "`k` needs add-k"),
         (lambda: NGram(smoothing="add-k", k=-1), "`k`"),

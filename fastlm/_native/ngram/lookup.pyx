@@ -5,7 +5,7 @@ A mapped file's keys are not checked, so no place in an array is ever worked out
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
@@ -126,44 +126,63 @@ cdef struct Search:  # for the last key that is at most `wanted`
     int64_t length, wanted, asker
 
 
+cdef inline int steps_for(int64_t length) noexcept nogil:
+    """Return the bits of `length` - 1, from the exponent of a double."""
+    cdef double odd = 2 * length - 1
+    cdef uint64_t bits
+    memcpy(&bits, &odd, 8)
+    return (bits >> 52) - 1023
+
+
 cdef void find_children(
     const Level* level, int64_t width, const int64_t* parents, const int32_t* words, int size,
     int64_t* nodes,
 ) noexcept nogil:
-    """Binary searches that take one step each in turn. A node that does not exist is -1."""
-    cdef Search[BATCH] searches
-    cdef Search search
+    """Binary searches that take one step each in turn. A node that does not exist is -1.
+
+    The longest are put first and start first, so that all end together and no loop has a branch.
+    """
+    cdef Search[BATCH] unsorted, searches
+    cdef Search* search
+    cdef int[BATCH] askers, steps
+    cdef int[64] ends  # of the searches with each number of steps
     cdef const int64_t* starts
-    cdef int i, left = 0, going
-    cdef int64_t half
-    cdef int[BATCH] askers
-    cdef int asking = 0
+    cdef int i, step, most = 0, asking = 0, count = 0
+    cdef int64_t half, missing
     for i in range(size):
         nodes[i], askers[asking] = -1, i
         asking += parents[i] >= 0
         prefetch(level.starts + (max(parents[i], 0) >> level.shift))
     for i in askers[:asking]:
         starts = level.starts + (parents[i] >> level.shift)
-        search = Search(
-            level.keys + starts[0], starts[1] - starts[0], parents[i] * width + words[i], i
-        )
-        prefetch(search.first + (search.length >> 1))
-        searches[left] = search
-        left += search.length > 0
-    while left:
-        going = 0
-        for search in searches[:left]:
-            half = search.length >> 1
-            # Masks, since a branch here would be guessed wrong half the time.
-            nodes[search.asker] &= (
-                (search.first + half - level.keys) | -<int64_t>(search.first[half] != search.wanted)
+        if starts[1] > starts[0]:
+            unsorted[count] = Search(
+                level.keys + starts[0], starts[1] - starts[0], parents[i] * width + words[i], i
             )
+            steps[count] = steps_for(starts[1] - starts[0])
+            most = max(most, steps[count])
+            count += 1
+    memset(ends, 0, sizeof(ends))
+    for i in range(count):
+        ends[steps[i]] += 1
+    asking = 0
+    for step in range(most, -1, -1):
+        ends[step], asking = asking, asking + ends[step]
+    for i in range(count):
+        searches[ends[steps[i]]] = unsorted[i]
+        ends[steps[i]] += 1
+        prefetch(unsorted[i].first + (unsorted[i].length >> 1))
+    for step in range(most, 0, -1):
+        for i in range(ends[step]):
+            search = &searches[i]
+            half = search.length >> 1
             search.first += half & -<int64_t>(search.first[half] <= search.wanted)
             search.length -= half
             prefetch(search.first + (search.length >> 1))
-            searches[going] = search
-            going += (half > 0) & (nodes[search.asker] < 0)
-        left = going
+    for i in range(count):
+        search = &searches[i]
+        missing = -<int64_t>(search.first[0] != search.wanted)
+        nodes[search.asker] = search.first - level.keys | missing
 
 
 def find_starts(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::1] starts):
@@ -276,6 +295,8 @@ cdef class Finder:
                     for i in range(size):
                         depths[i] = max(depths[i], (depth + 1) * (nodes[depth + 1][i] >= 0))
                 for i in range(size):
+                    prefetch(self.levels[depths[i]].logs + nodes[depths[i]][i])
+                for i in range(size):
                     out[batch + i] = self.levels[depths[i]].logs[nodes[depths[i]][i]]
                 if self.backs_off:
                     for depth in range(self.top):
@@ -299,5 +320,7 @@ cdef class Finder:
         for i in range(size):
             unlisted[count] = i
             count += (depths[i] <= depth) & (contexts[i] >= 0)
+        for i in unlisted[:count]:
+            prefetch(self.levels[depth].backoffs + contexts[i])
         for i in unlisted[:count]:
             logs[i] += self.levels[depth].backoffs[contexts[i]]
