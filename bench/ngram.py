@@ -76,11 +76,10 @@ def use_model(name: str, model_file: Path, text: Path, workers: int, copy_to: Pa
         with text.open("rb") as lines:
             total, *scoring = clocked(sum, (model.score(line) for line in lines if line.strip()))
     else:
-        load_arpa = fastlm.NGram.load_arpa
         if model_file.suffix == ".arpa":
-            model, *loading = clocked(load_arpa, model_file, workers=workers)
+            model, *loading = clocked(fastlm.NGram.load_arpa, model_file, workers=workers)
         else:
-            model, *loading = clocked(fastlm.load, model_file, mmap=True)
+            model, *loading = clocked(fastlm.NGram.load, model_file, mmap=True)
         scores, *scoring = clocked(model.set_params(workers=workers).score_sentences, text)
         total = scores.sum()
         if copy_to:

@@ -106,7 +106,7 @@ def _open_model(path: str, tokenizer: str | None, encoding: str | None, workers:
     from fastlm._base.container import container_kind
 
     if (kind := container_kind(path)) == "ngram":
-        return fastlm.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(
+        return fastlm.NGram.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(
             workers=workers
         )
     if kind is not None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastlm._base.arrays import Int64s
 from fastlm.ngram.runs import Runs
-from fastlm.ngram.scratch import Column, Scratch
 from fastlm.ngram.sentences import END, START, Sentences
+from fastlm.ngram.workspace import Column, Workspace
 
 
 class Counts(NamedTuple):
@@ -24,10 +24,14 @@ class Counts(NamedTuple):
 
 
 def count_orders(
-    sentences: Sentences, width: int, order: int, scratch: Scratch, step_done: Callable[[], None]
+    sentences: Sentences,
+    width: int,
+    order: int,
+    workspace: Workspace,
+    step_done: Callable[[], None],
 ) -> list[Counts]:
     """Return the unigrams, the bigrams, and so on."""
-    counter = _Counter(sentences, width, order, scratch)
+    counter = _Counter(sentences, width, order, workspace)
     orders = [counter.unigrams()]
     for length in range(2, order + 1):
         step_done()
@@ -43,18 +47,23 @@ class _Counter:
     Each block of tokens is led by the last few of the block before, so that it needs no other.
     """
 
-    def __init__(self, sentences: Sentences, width: int, order: int, scratch: Scratch) -> None:
-        self._sentences, self._width, self._order, self._scratch = sentences, width, order, scratch
-        self._spans = sentences.spans(scratch.block)
+    def __init__(self, sentences: Sentences, width: int, order: int, workspace: Workspace) -> None:
+        self._sentences, self._width, self._order, self._workspace = (
+            sentences,
+            width,
+            order,
+            workspace,
+        )
+        self._spans = sentences.spans(workspace.block)
         capacities = [sentences.most_tokens(span) + order for span in self._spans]
         self._starts = list(accumulate(capacities, initial=0))
-        self._tokens = scratch.column(self._starts[-1], np.int32)
-        self._runs = Runs(scratch, capacities, np.int32)
+        self._tokens = workspace.column(self._starts[-1], np.int32)
+        self._runs = Runs(workspace, capacities, np.int32)
         self._blocks: list[tuple[slice, int]] = []  # each one's tokens, and how many of them lead
 
     def close(self) -> None:
         self._runs.close()
-        self._scratch.free(self._tokens)
+        self._workspace.free(self._tokens)
 
     def unigrams(self) -> Counts:
         def mark(block: int) -> tuple[slice, int, int]:
@@ -64,7 +73,7 @@ class _Counter:
             return part, lead, int(np.count_nonzero(tokens == END))
 
         counts = self._sentences.word_counts(self._width)
-        for part, lead, ends in self._scratch.map(mark, range(len(self._spans))):
+        for part, lead, ends in self._workspace.map(mark, range(len(self._spans))):
             self._blocks.append((part, lead))
             counts[END] += ends
         keys = np.arange(self._width, dtype=np.int64)
@@ -87,8 +96,8 @@ class _Counter:
             for column, array in zip(columns, values, strict=True):
                 column[part] = array
 
-        self._scratch.run(add, range(len(self._blocks)))
-        columns = [self._scratch.column(self._starts[-1], np.int64) for _ in range(3)]
+        self._workspace.run(add, range(len(self._blocks)))
+        columns = [self._workspace.column(self._starts[-1], np.int64) for _ in range(3)]
         starts = self._runs.merge(take, answer=length < self._order)
         self._bases: Int64s = starts[:-1]
         return Counts(int(starts[-1]), *columns)

@@ -10,8 +10,9 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 from fastlm._base.threads import map_slices, run_in_threads
 from fastlm.ngram.runs import Runs
-from fastlm.ngram.scratch import Scratch
 from fastlm.ngram.trie import Level, Trie
+from fastlm.ngram.workspace import Workspace
+from fastlm.text.encoder import Resources
 
 _STEP = 1 << 18
 
@@ -72,9 +73,9 @@ def _joined(parts: list[Entries], is_top: bool, threads: int) -> Level:
 
 def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
     """Put the distinct keys first, in order. Return where each was, and the first repeat."""
-    scratch = Scratch(len(keys), 0, sys.maxsize, None, threads)
-    blocks, places, repeated = scratch.slices(len(keys)), np.empty_like(keys), list[int]()
-    runs = Runs(scratch, [block.stop - block.start for block in blocks], np.int32)
+    workspace = Workspace(len(keys), 0, Resources(threads, sys.maxsize, None))
+    blocks, places, repeated = workspace.slices(len(keys)), np.empty_like(keys), list[int]()
+    runs = Runs(workspace, [block.stop - block.start for block in blocks], np.int32)
 
     def add(number: int) -> None:
         block = blocks[number]
@@ -84,7 +85,7 @@ def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
         keys[part], places[part] = merged, origins
         repeated.extend(merged[counts > 1][:1].tolist())
 
-    scratch.run(add, range(len(blocks)))
+    workspace.run(add, range(len(blocks)))
     size = runs.merge(take, answer=False)[-1]
     return places[:size], min(repeated, default=None)
 

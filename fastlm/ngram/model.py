@@ -3,23 +3,20 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_choice, check_int, check_number
-from fastlm._base.container import Contents
+from fastlm._base.checks import check_choice, check_flag, check_int, check_number
+from fastlm._base.container import Contents, open_container
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
-from fastlm._base.files import PathLike
+from fastlm._base.files import PathLike, display_name
 from fastlm._base.memory import cell_budget
-from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
-from fastlm.ngram.counting import count_orders
+from fastlm.ngram.building import build
 from fastlm.ngram.reading import read_arpa
 from fastlm.ngram.scores import TextScore, Totals, score_text
-from fastlm.ngram.scratch import Scratch
 from fastlm.ngram.sentences import (
     END,
     MARKS,
@@ -31,20 +28,18 @@ from fastlm.ngram.sentences import (
     spaced_words,
     warn_of_cut_words,
 )
-from fastlm.ngram.smoothing import FALLBACK, Discounts, Smoother
+from fastlm.ngram.smoothing import FALLBACK, Discounts
 from fastlm.ngram.trie import MAX_ORDER, Trie
 from fastlm.ngram.writing import write_arpa
 from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Resources
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source, as_texts
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.vocabulary import Word
 
 Context = str | Iterable[Word]
-
-_ORDER_BYTES = 40  # at most, for each token and order, while a model is built
-_SORTING_BYTES = 80  # for each token
 
 
 @dataclass(kw_only=True, eq=False)
@@ -87,7 +82,11 @@ class NGram(TextModel):
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
         corpus = self._read(source, progress)
         lexicon = self._learn_words(corpus)
-        self._trie, found = self._build(corpus, lexicon.vocabulary, progress)
+        k = {"kneser-ney": None, "mle": 0.0, "add-k": 1.0 if self.k is None else float(self.k)}
+        resources = Resources.of(self.workers, cell_budget(self.memory), self.temp_dir)
+        self._trie, found = build(
+            corpus, lexicon.vocabulary, self.order, k[self.smoothing], resources, progress
+        )
         self._discounts, self._spaced = [discounts or FALLBACK for discounts in found], ()
         self._adopt(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
@@ -105,26 +104,6 @@ class NGram(TextModel):
         words, tokenizer, stopped = unlimited.choose_words(corpus.vocabulary, corpus.tokenizer)
         kept = np.flatnonzero(mark_ids(words) < 0)[: self.max_vocab]
         return Lexicon(words.take(kept), tokenizer, stopped)
-
-    def _build(
-        self, corpus: Corpus, words: Vocabulary, progress: bool
-    ) -> tuple[Trie, list[Discounts | None]]:
-        sentences = Sentences(corpus, corpus.vocabulary.ids_in(words))
-        size = sentences.most_tokens(slice(0, corpus.token_count))
-        room = _SORTING_BYTES + _ORDER_BYTES * self.order, cell_budget(self.memory), self.temp_dir
-        total = 2 * self.order * corpus.token_count
-        with (
-            Scratch(size, *room, count_threads(self.workers)) as scratch,
-            progress_bar("counting", total=total, unit="n-grams", show=progress) as bar,
-        ):
-            step_done, width = partial(bar.update, corpus.token_count), len(MARKS) + len(words)
-            orders = count_orders(sentences, width, self.order, scratch, step_done)
-            smoother = Smoother(orders, scratch, step_done)
-            if self.smoothing == "kneser-ney":
-                return smoother.kneser_ney()
-            return smoother.add_k(
-                float(self.smoothing == "add-k" if self.k is None else self.k)
-            ), []
 
     @property
     def _fitted(self) -> Trie:
@@ -286,6 +265,23 @@ class NGram(TextModel):
         model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)
         model._adopt(Lexicon(vocabulary, own))
         return model
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        tokenizer: TokenizerLike | None = None,
+        mmap: bool = False,
+        verify: bool | None = None,
+    ) -> "NGram":
+        """Open a saved model. `mmap` maps it at once, and checks its checksums only to `verify`."""
+        check_flag("mmap", mmap)
+        check_flag("verify", False if verify is None else verify)
+        with open_container(path, mapped=mmap, verify=verify) as contents:
+            if contents.kind != cls.kind:
+                raise InputError(f"{display_name(path)} holds no saved NGram: try fastlm.load")
+            return cls.restore(contents, tokenizer)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         super().__setstate__({"memory": None, "temp_dir": None} | attributes)  # old ones lack them

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Int64s
 from fastlm._native.ngram.counting import distinct
-from fastlm.ngram.scratch import Column, Scratch
+from fastlm.ngram.workspace import Column, Workspace
 
 _MOST = np.iinfo(np.int64).max
 
@@ -23,20 +23,20 @@ class Runs:
     A block that has had its answers may be added anew.
     """
 
-    def __init__(self, scratch: Scratch, capacities: Sequence[int], answer: DTypeLike) -> None:
-        self._scratch, blocks = scratch, len(capacities)
+    def __init__(self, workspace: Workspace, capacities: Sequence[int], answer: DTypeLike) -> None:
+        self._workspace, blocks = workspace, len(capacities)
         self._starts = np.cumsum([0, *capacities])
         self.keys, self.counts, self.tags, self._places, self._answers = (
-            scratch.column(self._starts[-1], dtype)
+            workspace.column(self._starts[-1], dtype)
             for dtype in (np.int64, np.int32, np.int64, np.int32, answer)
         )
         self._given, self._sizes = [0] * blocks, [0] * blocks
         self._samples = [np.empty(0, np.int64)] * blocks
         # A band is off by less than a stride in each run, so by half a block at most.
-        self._stride = max(1, scratch.block // (2 * blocks + 1))
+        self._stride = max(1, workspace.block // (2 * blocks + 1))
 
     def close(self) -> None:
-        self._scratch.free(self.keys, self.counts, self.tags, self._places, self._answers)
+        self._workspace.free(self.keys, self.counts, self.tags, self._places, self._answers)
 
     def _part(self, block: int, size: int) -> slice:
         return slice(self._starts[block], self._starts[block] + size)
@@ -55,14 +55,14 @@ class Runs:
 
     def cut(self, forced: Sequence[int] = ()) -> range:
         """Choose the bands, which also start at the `forced` keys. Return their numbers."""
-        step = self._scratch.block // self._stride
+        step = self._workspace.block // self._stride
         even = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
         self.edges = np.union1d(even, np.array([0, *forced, _MOST], np.int64))
 
         def cuts_of(block: int) -> Int64s:
             return np.searchsorted(self.keys[self._part(block, self._sizes[block])], self.edges)
 
-        cuts = np.array(list(self._scratch.map(cuts_of, range(len(self._sizes)))), np.int64)
+        cuts = np.array(list(self._workspace.map(cuts_of, range(len(self._sizes)))), np.int64)
         cuts = cuts.reshape(-1, len(self.edges))
         self._lengths = np.diff(cuts)  # of the pieces, by block and band
         self._pieces = cuts[:, :-1] + self._starts[:-1, None]
@@ -101,7 +101,7 @@ class Runs:
             return entries
 
         starts = [0]
-        for keys, counts, tags in self._scratch.map(merged, self.cut()):
+        for keys, counts, tags in self._workspace.map(merged, self.cut()):
             starts.append(starts[-1] + len(keys))
             take(slice(*starts[-2:]), keys, counts, tags)
         return np.array(starts)

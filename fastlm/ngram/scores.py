@@ -78,8 +78,8 @@ def score_text(trie: Trie, sentences: Sentences, threads: int, by_line: Float64s
             sums[starts >= 0] = np.add.reduceat(logs, starts[starts >= 0])
         unknown = np.flatnonzero(counted & (tokens == UNKNOWN))
         unknown_log, logs[unknown] = logs[unknown].sum(), 0
-        counts = np.count_nonzero(counted), np.count_nonzero(tokens == END), len(unknown)
-        return span, Totals(logs.sum(), unknown_log, *map(float, counts)), sums
+        counts = int(np.count_nonzero(counted)), int(np.count_nonzero(tokens == END)), len(unknown)
+        return span, Totals(logs.sum(), unknown_log, *counts), sums
 
     totals = np.zeros(len(Totals._fields))
     for span, part, sums in (

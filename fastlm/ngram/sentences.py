@@ -10,6 +10,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.pages import let_go
 from fastlm._native.ngram.counting import mark
 from fastlm._native.ngram.lookup import WordIndex
 from fastlm.text.corpus import Corpus
@@ -86,6 +87,7 @@ class Sentences:
         tokens, lead, starts, stray = mark(
             ids, offsets[lines.start : lines.stop + 1], self._ids, span.start, span.stop, reach
         )
+        let_go(ids, offsets)
         if stray >= 0:
             raise InputError(
                 f"line {offsets.searchsorted(stray, 'right'):,} of the text has "

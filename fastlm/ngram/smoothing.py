@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm.ngram.counting import Counts
 from fastlm.ngram.runs import Runs
-from fastlm.ngram.scratch import Column, Scratch
 from fastlm.ngram.sentences import START
 from fastlm.ngram.trie import Level, Trie
+from fastlm.ngram.workspace import Column, Workspace
 
 Discounts = tuple[float, float, float]
 FALLBACK: Discounts = (0.5, 1.0, 1.5)
@@ -40,9 +40,9 @@ _Formula = Callable[[_Block, Int64s, Int64s], tuple[Float64s, Float64s]]
 
 class Smoother:
     def __init__(
-        self, orders: list[Counts], scratch: Scratch, step_done: Callable[[], None]
+        self, orders: list[Counts], workspace: Workspace, step_done: Callable[[], None]
     ) -> None:
-        self._orders, self._scratch, self._step_done = orders, scratch, step_done
+        self._orders, self._workspace, self._step_done = orders, workspace, step_done
         self._width = orders[0].size
         parents = [1, *(order.size for order in orders)]
         self._blocks = list(map(self._cut, orders, parents))
@@ -69,7 +69,7 @@ class Smoother:
             longer = None
             if depth + 1 < len(self._orders):
                 blocks = self._blocks[depth + 1]
-                longer = _Suffixes(self._orders[depth + 1], blocks, order.size, self._scratch)
+                longer = _Suffixes(self._orders[depth + 1], blocks, order.size, self._workspace)
                 longer.adjust(order.counts)
             found.append(self._discounts(order) if order.size else FALLBACK)
             formula = partial(self._interpolate, found[-1] or FALLBACK, lower)
@@ -87,7 +87,7 @@ class Smoother:
             counts = order.counts[part]
             return [int(np.count_nonzero(counts == count)) for count in range(5)]
 
-        n = np.sum(list(self._scratch.map(tally, self._scratch.slices(order.size))), 0).tolist()
+        n = np.sum(list(self._workspace.map(tally, self._workspace.slices(order.size))), 0).tolist()
         if not all(n[1:4]):
             return None
         y = n[1] / (n[1] + 2 * n[2])
@@ -115,7 +115,7 @@ class Smoother:
         def context(node: int) -> int:
             return int(order.keys[node : node + 1][0]) // self._width
 
-        step, nodes = self._scratch.block, range(order.size)
+        step, nodes = self._workspace.block, range(order.size)
         firsts = {*map(context, nodes[::step]), *range(0, parents, _SPARSE * step), parents}
         edges = [(first, bisect_left(nodes, first, key=context)) for first in sorted(firsts)]
         return [_Block(n, *map(slice, *pair)) for n, pair in enumerate(pairwise(edges))]
@@ -123,7 +123,7 @@ class Smoother:
     def _estimate(self, depth: int, formula: _Formula, plain: Column | None) -> None:
         """Store an order's logarithms, and in `plain` the probabilities themselves."""
         order, parents = self._orders[depth], self._orders[depth - 1].size if depth else 1
-        logs, freed = (self._scratch.column(size, np.float64) for size in (order.size, parents))
+        logs, freed = (self._workspace.column(size, np.float64) for size in (order.size, parents))
 
         def estimate(block: _Block) -> None:
             contexts = order.keys[block.grams] // self._width - block.contexts.start
@@ -134,8 +134,8 @@ class Smoother:
                 probabilities[START] = 0
             logs[block.grams], freed[block.contexts] = _log(probabilities), _log(shares)
 
-        self._scratch.run(estimate, self._blocks[depth])
-        self._scratch.free(order.counts, order.suffixes)
+        self._workspace.run(estimate, self._blocks[depth])
+        self._workspace.free(order.counts, order.suffixes)
         self._logs.append(logs)
         self._freed.append(freed)
         self._step_done()
@@ -147,19 +147,23 @@ class Smoother:
         ):
             backoffs = (np.empty(0), 0) if freed is None else (freed, order.size)
             columns += [(order.keys, order.size), (logs, order.size), backoffs]
-        arrays = self._scratch.keep(columns)
+        arrays = self._workspace.keep(columns)
         return Trie(list(map(Level, arrays[::3], arrays[1::3], arrays[2::3])), backs_off)
 
 
 class _Suffixes:
     """Carries counts from the n-grams of one order to their suffixes, and probabilities back."""
 
-    def __init__(self, longer: Counts, blocks: list[_Block], size: int, scratch: Scratch) -> None:
-        self._size, self._scratch = size, scratch
-        self.runs = Runs(scratch, [b.grams.stop - b.grams.start for b in blocks], np.float64)
-        scratch.run(lambda block: self.runs.add(block.number, longer.suffixes[block.grams]), blocks)
-        self._bands = self.runs.cut(range(0, size, _SPARSE * scratch.block))
-        self.probabilities = scratch.column(size, np.float64)
+    def __init__(
+        self, longer: Counts, blocks: list[_Block], size: int, workspace: Workspace
+    ) -> None:
+        self._size, self._workspace = size, workspace
+        self.runs = Runs(workspace, [b.grams.stop - b.grams.start for b in blocks], np.float64)
+        workspace.run(
+            lambda block: self.runs.add(block.number, longer.suffixes[block.grams]), blocks
+        )
+        self._bands = self.runs.cut(range(0, size, _SPARSE * workspace.block))
+        self.probabilities = workspace.column(size, np.float64)
         """Those of the shorter order, to be filled in before `answer`."""
 
     def _nodes(self, band: int) -> tuple[slice, Int64s]:
@@ -178,15 +182,15 @@ class _Suffixes:
             np.add.at(own, suffixes, self.runs.band(self.runs.counts, band))
             counts[nodes] = own
 
-        self._scratch.run(adjust, self._bands)
+        self._workspace.run(adjust, self._bands)
 
     def answer(self) -> None:
         def answer(band: int) -> None:
             nodes, suffixes = self._nodes(band)
             self.runs.answer(band, self.probabilities[nodes].take(suffixes))
 
-        self._scratch.run(answer, self._bands if self._size else ())
-        self._scratch.free(self.probabilities, self.runs.keys, self.runs.counts, self.runs.tags)
+        self._workspace.run(answer, self._bands if self._size else ())
+        self._workspace.free(self.probabilities, self.runs.keys, self.runs.counts, self.runs.tags)
 
 
 def _sums(block: _Block, contexts: Int64s, values: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, write_bytes
-from fastlm._base.pages import release_pages
+from fastlm._base.pages import let_go
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries
 from fastlm.ngram.sentences import MARKS
@@ -39,8 +39,7 @@ def write_arpa(
             names.text, names.offsets, grams, level.logs[block], level.backoffs[block]
         )
         if start // _LINES_AT_ONCE % _BLOCKS_MAPPED == 0:
-            for array in chain(*trie.levels):
-                release_pages(array)
+            let_go(*chain(*trie.levels))
         return lines
 
     with write_bytes(path) as file:

@@ -129,7 +129,7 @@ def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
 
 def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, read):
     monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastlm.ngram.scratch._LARGEST_BLOCK", 50)
+    monkeypatch.setattr("fastlm.ngram.workspace._LARGEST_BLOCK", 50)
     monkeypatch.setattr("fastlm.ngram.levels._STEP", 50)
     NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
     chance, table = random.Random(0), {}

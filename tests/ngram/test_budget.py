@@ -14,8 +14,8 @@ import fastlm
 from fastlm import FastlmError, NGram
 from fastlm._base.container import open_container
 from fastlm._base.memory import is_mapped
-from fastlm._base.pages import release_pages
-from fastlm.ngram import runs, scratch
+from fastlm._base.pages import let_go
+from fastlm.ngram import runs, workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
@@ -40,8 +40,8 @@ def texts(prose):
 def test_the_same_bits_from_files_and_threads(texts, tmp_path, monkeypatch, name, smoothing, order):
     settings, corpus = {"order": order, "smoothing": smoothing}, fastlm.Corpus(texts[name])
     whole = NGram(**settings, workers=1).fit(corpus)
-    monkeypatch.setattr(scratch, "_LARGEST_BLOCK", 300)
-    monkeypatch.setattr(scratch, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(workspace, "_LARGEST_BLOCK", 300)
+    monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
     for memory in ("4kB", None):
         model = NGram(**settings, workers=3, memory=memory, temp_dir=tmp_path).fit(corpus)
         assert arrays(model) == arrays(whole)
@@ -67,7 +67,7 @@ def test_counting_keeps_to_its_budget():
 
 
 def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
-    opened, answer, open_file = [], runs.Runs.answer, scratch.anonymous_file
+    opened, answer, open_file = [], runs.Runs.answer, workspace.anonymous_file
     once = iter([_thread.interrupt_main])
 
     def interrupted(*arguments):
@@ -78,8 +78,8 @@ def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
         opened.append(open_file(folder))
         return opened[-1]
 
-    monkeypatch.setattr(scratch, "_BLOCK_BYTES", 1)
-    monkeypatch.setattr(scratch, "anonymous_file", noted)
+    monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(workspace, "anonymous_file", noted)
     monkeypatch.setattr(runs.Runs, "answer", interrupted)
     model, threads = NGram(memory="16kB", workers=2), threading.active_count()
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
@@ -101,9 +101,9 @@ def test_a_pickle_from_before_the_budget(prose):
 def test_a_mapped_model_answers_alike(prose, tmp_path):
     model = NGram(order=4).fit(prose[:400])
     model.save(tmp_path / "m.fastlm")
-    mapped = fastlm.load(tmp_path / "m.fastlm", mmap=True)
+    mapped = NGram.load(tmp_path / "m.fastlm", mmap=True)
     assert is_mapped(mapped._trie.levels[3].keys)
-    release_pages(mapped._trie.levels[3].keys)
+    let_go(mapped._trie.levels[3].keys)
     assert mapped.next_words("<s> w1") == model.next_words("<s> w1")
     assert mapped.evaluate(prose) == model.evaluate(prose)
 
@@ -111,7 +111,7 @@ def test_a_mapped_model_answers_alike(prose, tmp_path):
 def test_a_private_map_keeps_its_pages(tmp_path):
     np.zeros(9999).tofile(tmp_path / "zeros")
     (changed := np.memmap(tmp_path / "zeros", float, "c"))[:] = 1
-    release_pages(changed)
+    let_go(changed)
     assert changed.all()
 
 
@@ -124,8 +124,8 @@ def test_a_damaged_mapped_file_gives_an_answer_or_an_error(prose, tmp_path, name
     bad = np.random.default_rng(0).integers(-(2**bits), 2**bits, len(good) // 8).tobytes()
     path.write_bytes(path.read_bytes().replace(good, bad))
     with pytest.raises(FastlmError, match="damaged"):
-        fastlm.load(path, mmap=True, verify=True)
-    model = fastlm.load(path, mmap=True)
+        NGram.load(path, mmap=True, verify=True)
+    model = NGram.load(path, mmap=True)
     for use in (
         lambda: model.sample(3),
         lambda: model.evaluate(prose),
@@ -136,9 +136,3 @@ def test_a_damaged_mapped_file_gives_an_answer_or_an_error(prose, tmp_path, name
             use()
         except FastlmError as error:
             assert "damaged" in str(error)
-
-
-def test_other_models_are_not_mapped(tmp_path):
-    fastlm.TfIdf().fit(["a b"]).save(tmp_path / "m.fastlm")
-    with pytest.raises(FastlmError, match="`mmap` is for"):
-        fastlm.load(tmp_path / "m.fastlm", mmap=True)

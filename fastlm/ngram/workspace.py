@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastlm._base.files import PathLike
 from fastlm._base.spool import anonymous_file, spilling_to
 from fastlm._base.threads import map_in_threads
+from fastlm.text.encoder import Resources
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,16 +58,15 @@ class FileArray:
 Column = NDArray[Any] | FileArray
 
 
-class Scratch:
+class Workspace:
     """The room and the threads for a job of `size` entries, each of which takes `entry_bytes`.
 
     Half of the budget is for the blocks that threads work on. The long arrays take the other half
     if they fit it, and otherwise all go to files. Use it in a `with` block.
     """
 
-    def __init__(
-        self, size: int, entry_bytes: int, memory: int, temp_dir: PathLike | None, threads: int
-    ) -> None:
+    def __init__(self, size: int, entry_bytes: int, resources: Resources) -> None:
+        threads, memory, temp_dir = resources
         # Every block has a piece for every other, so blocks must grow with the root of the job.
         root, room = math.isqrt(size) + 1, memory // 2 // _BLOCK_BYTES
         self.block = min(max(16 * root, min(64 * root, room // threads)), _LARGEST_BLOCK)
@@ -76,7 +76,7 @@ class Scratch:
         self._files: dict[FileArray, IO[bytes]] = {}
         self._spare: list[IO[bytes]] = []  # writing over a file costs much less than growing one
 
-    def __enter__(self) -> "Scratch":
+    def __enter__(self) -> "Workspace":
         return self
 
     def __exit__(self, *_: object) -> None:
