@@ -3,7 +3,7 @@
 python bench/ngram.py CORPUS.txt --lmplz PATH --only build load
 python bench/ngram.py CORPUS.txt --only scale
 
-The last tenth of the lines is held out in `load`. `scale` needs some 150 bytes for each token of
+The last tenth of the lines is held out in `load`. `scale` needs some 130 bytes for each token of
 all copies in --temp-dir.
 """
 

@@ -136,3 +136,9 @@ def test_a_damaged_mapped_file_gives_an_answer_or_an_error(prose, tmp_path, name
             use()
         except FastlmError as error:
             assert "damaged" in str(error)
+
+
+def test_another_kind_of_file_is_refused(tmp_path):
+    fastlm.TfIdf().fit(["a b"]).save(tmp_path / "m.fastlm")
+    with pytest.raises(FastlmError, match="no saved NGram"):
+        NGram.load(tmp_path / "m.fastlm", mmap=True)
