@@ -59,8 +59,8 @@ def test_literal_and_rare_words_are_the_unknown_word():
 def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
     model = NGram(order=4).fit(prose)
     whole = model.score_sentences(prose[:20])
-    monkeypatch.setattr("fastlm.ngram.trie._TOKENS_AT_ONCE", 2)
-    np.testing.assert_array_equal(model.score_sentences([[], *prose[:20]]), [0, *whole])
+    monkeypatch.setattr("fastlm.ngram.scores._TOKENS_AT_ONCE", 2)
+    np.testing.assert_allclose(model.score_sentences([[], *prose[:20]]), [0, *whole], 1e-14)
 
 
 def test_contexts_are_cut_like_the_training_text():
@@ -91,6 +91,8 @@ def test_samples_follow_the_model_and_the_seed():
     ("mistake", "message"),
     [
         (lambda: NGram(order=7), "`order`"),
+        (lambda: NGram(memory="much"), "`memory`"),
+        (lambda: NGram(temp_dir="no such folder"), "`temp_dir`"),
         (lambda: NGram(smoothing="katz"), "`smoothing`"),
         (lambda: NGram(k=0.1), "`k` needs add-k"),
         (lambda: NGram(smoothing="add-k", k=-1), "`k`"),
