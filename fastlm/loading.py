@@ -3,8 +3,9 @@
 from typing import Any
 
 import fastlm
+from fastlm._base.checks import check_flag
 from fastlm._base.container import container_kind, open_container
-from fastlm._base.errors import InputError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import PathLike, display_name, open_bytes
 from fastlm._base.keywords import checks_keywords
 from fastlm.text.corpus import Corpus
@@ -32,13 +33,22 @@ _CLASSES = {
 
 
 @checks_keywords
-def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Any:
+def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool = False) -> Any:
     """Open a saved model, corpus or set of vectors, or a model of fastText's.
 
     Nothing in the file is run as code. If it was made with a custom `tokenizer`,
-    give that function again to work on raw text.
+    give that function again to work on raw text. `mmap` maps a saved n-gram model, classifier
+    or set of vectors instead of reading it, and so does not verify its checksums.
     """
+    check_flag("mmap", mmap)
     kind = container_kind(path)
+    if mmap and kind in ("ngram", "classifier", "vectors"):
+        return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer, mmap=True)
+    if mmap and kind not in ("corpus", "cooccurrence"):  # which are always mapped
+        raise SettingError(
+            f"`mmap` is for saved n-gram models, classifiers and vectors, and {display_name(path)} "
+            "holds none: leave it out"
+        )
     if kind is None:
         with open_bytes(path) as file:
             if starts_as_fasttext(file.peek()):

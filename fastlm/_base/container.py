@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
 from fastlm._base.files import PathLike, check_path, local_name, write_bytes
+from fastlm._base.pages import let_go
 
 FORMAT_VERSION = 2
 
@@ -92,6 +93,8 @@ def _blocks(array: NDArray[Any]) -> Iterator[memoryview]:
     step = max(1, _BLOCK_BYTES // max(1, rows[:1].nbytes))
     for start in range(0, len(rows) if rows.size else 0, step):
         yield np.ascontiguousarray(rows[start : start + step]).data
+        if start:
+            let_go(array)
 
 
 def _checksum(array: NDArray[Any]) -> int:

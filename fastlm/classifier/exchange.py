@@ -91,8 +91,8 @@ def check_exportable(settings: ClassifierSettings, tokenizer: Tokenizer) -> None
     }
     if changes := [change for change, applies in obstacles.items() if applies]:
         raise SettingError(
-            f"fastText would not give this model's predictions: set {' and '.join(changes)} and "
-            "train again, as Classifier.classic does, or save a .fastlm file"
+            "fastText would not give this model's predictions: train it with the `classic` "
+            f"settings, which set {' and '.join(changes)}, or save a .fastlm file"
         )
 
 

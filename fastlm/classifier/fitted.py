@@ -12,7 +12,7 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import FastlmWarning, InputError, SettingError
 from fastlm.classifier.exchange import output_rows
 from fastlm.classifier.prediction import Predictors
-from fastlm.classifier.scores import ClassifierScores, score_predictions
+from fastlm.classifier.scores import ClassifierScores, find_labels, score_predictions
 from fastlm.classifier.state import ClassifierState
 from fastlm.text.label_lines import PREFIX
 from fastlm.text.labelled import Labelled, read_labelled
@@ -20,7 +20,6 @@ from fastlm.text.labels import Labels
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import TokenizerLike
-from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.wordvectors import WordVectors
 
 
@@ -118,8 +117,9 @@ class FittedClassifier(TextModel):
         truth, best = Labels.of(labels), self.rank(texts)[0][:, 0]
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
-        known = {str(label): place for place, label in enumerate(self.classes_.tolist())}
-        true = np.array([known.get(str(label), -1) for label in truth.classes], np.int64)
+        if sample_weight is not None and np.shape(sample_weight) != best.shape:
+            raise InputError(f"`sample_weight` must hold a number for each of {len(best):,} texts")
+        true = find_labels(truth.classes, self.classes_.tolist())
         owners = np.repeat(np.arange(len(best)), np.diff(truth.offsets))
         hits = np.bincount(owners, true[truth.ids] == best[owners], len(best))
         return float(np.average(hits, weights=sample_weight))
@@ -177,15 +177,6 @@ class FittedClassifier(TextModel):
     def output_weights(self) -> Float32s:
         """The row of each label, the most frequent first, or of each node of fastText's tree."""
         return output_rows(self.state.network)
-
-    def subword_rows(self, word: str) -> Int32s:
-        """Return a word's own row if it has one, and the row of each character n-gram or -1."""
-        features = self.state.network.features
-        own, (rows, _) = (
-            features.words.find(word),
-            features.ngram_rows.of_words(Vocabulary.of([word])),
-        )
-        return rows if own is None else np.insert(rows, 0, own)
 
     @property
     def vectors(self) -> WordVectors:

@@ -120,6 +120,8 @@ def _listed(source: Any) -> list[Any]:
         return [source]
     if len(getattr(source, "columns", ())) == 1:  # as a scikit-learn pipeline hands it on
         return list(source[source.columns[0]])
+    if isinstance(source, np.ndarray) and source.shape[1:] == (1,) and source.dtype.kind in "OU":
+        source = source[:, 0]  # a column of texts, as `fit` reads it
     is_table = hasattr(source, "columns") or isinstance(source, Mapping)
     if is_table or isinstance(source, bytes | os.PathLike) or not isinstance(source, Iterable):
         raise WrongTypeError(

@@ -85,7 +85,7 @@ def score_predictions(
 ) -> ClassifierScores:
     """`predicted` has a row for each text: places in `classes`, the best first, and then -1."""
     names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
-    true, texts = _places(truth.classes, names)[truth.ids], texts_of(truth.offsets)
+    true, texts = find_labels(truth.classes, names)[truth.ids], texts_of(truth.offsets)
     true, texts = true[true >= 0], texts[true >= 0]
     if not len(true):
         raise InputError(
@@ -111,11 +111,15 @@ def score_predictions(
     )
 
 
-def _places(labels: list[Any], classes: list[Any]) -> Int64s:
-    """A file spells the label 7 as "7", and either finds the other."""
-    places = {str(name).removeprefix(PREFIX): place for place, name in enumerate(classes)}
+def find_labels(labels: list[Any], classes: list[Any]) -> Int64s:
+    """A file spells the label 7 as "7", or as "7.0" beside a missing one. Each finds the others."""
+
+    def plain(label: Any) -> str:
+        return str(label).removeprefix(PREFIX).removesuffix(".0")
+
+    places = {plain(name): place for place, name in enumerate(classes)}
     exact = {name: place for place, name in enumerate(classes)}
-    found = [exact.get(label, places.get(str(label).removeprefix(PREFIX), -1)) for label in labels]
+    found = [exact.get(label, places.get(plain(label), -1)) for label in labels]
     return np.array(found, np.int64)
 
 

@@ -65,6 +65,11 @@ def read_labelled(
     label_lines.check_prefix(label_prefix)
     if labels is not None and label_field is not None:
         raise SettingError("give only one of `labels` and `label_field`")
+    for option, field in (("text_field", text_field), ("label_field", label_field)):
+        if isinstance(source, str | os.PathLike) and not isinstance(field, str | None):
+            raise SettingError(f"`{option}` must be a heading in the file's header, not {field!r}")
+    if labels is None and (text_field or "text") == (label_field or "label"):
+        raise SettingError("`text_field` and `label_field` name the same column: name two")
     options = {"workers": workers, "progress": progress, "encoding": encoding}
     reader = _Reader(tokenizer, label_prefix, text_field, label_field, options)
     if isinstance(source, str | os.PathLike) and is_container(source):

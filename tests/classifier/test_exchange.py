@@ -73,7 +73,7 @@ def test_the_language_identifier(data):
     "given", [{"weighting": "tfidf"}, {"fold": True}, {"tokenizer": "words"}, {"stop_words": ["a"]}]
 )
 def test_a_setting_that_fasttext_lacks_is_named(classic, given, tmp_path):
-    with pytest.raises(fastlm.SettingError, match=f"set `{min(given)}` to [^ ]+ and train"):
+    with pytest.raises(fastlm.SettingError, match=f"set `{min(given)}` to [^ ]+, or save"):
         classic(epochs=1, learning_rate=0.1, **given).save_fasttext(tmp_path / "model.bin")
     assert not list(tmp_path.iterdir())
 

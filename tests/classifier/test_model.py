@@ -208,3 +208,16 @@ def test_mistakes_are_named(model, call, advice):
 def test_the_file_of_the_first_release_opens():
     model = fastlm.load(Path(__file__).parents[1] / "files" / "v2" / "classifier.fastlm")
     assert model.predict_top("Elks!") == (["wild"], [pytest.approx(0.978, abs=1e-4)])
+
+
+def test_a_column_of_texts_and_labels_as_a_table_spells_them():
+    texts, labels = ["late goal", "rates rose"] * 9, [1, 2] * 9
+    model = fastlm.Classifier.classic(epochs=50, learning_rate=1).fit(texts, labels)
+    assert model.predict(np.array(texts).reshape(-1, 1)).tolist() == labels
+    assert model.evaluate(texts, ["1.0", "2.0"] * 9).precision == 1
+    assert model.score(texts, ["__label__1", "__label__2"] * 9) == 1
+    with pytest.raises(fastlm.FastlmError, match="`sample_weight`"):
+        model.score(texts, labels, sample_weight=[1])
+    for fields in ({"text_field": "label"}, {"text_field": 2}):
+        with pytest.raises(fastlm.SettingError, match="`text_field`"):
+            model.fit("train.csv", **fields)

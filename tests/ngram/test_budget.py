@@ -142,3 +142,11 @@ def test_another_kind_of_file_is_refused(tmp_path):
     fastlm.TfIdf().fit(["a b"]).save(tmp_path / "m.fastlm")
     with pytest.raises(FastlmError, match="no saved NGram"):
         NGram.load(tmp_path / "m.fastlm", mmap=True)
+
+
+def test_the_loader_of_all_kinds_maps_those_that_can_be(prose, tmp_path):
+    NGram().fit(prose).save(path := tmp_path / "m.fastlm")
+    assert is_mapped(fastlm.load(path, mmap=True)._trie.levels[2].keys)
+    fastlm.TfIdf().fit(["a b"]).save(other := tmp_path / "other.fastlm")
+    with pytest.raises(FastlmError, match="`mmap` is for"):
+        fastlm.load(other, mmap=True)
