@@ -48,7 +48,7 @@ _FASTTEXT_SETTINGS = {
 class Classifier(FittedClassifier):
     """Labels a text by the sum of the rows of its words, word n-grams and character n-grams.
 
-    A setting of None follows from the data. `state.settings` shows what it became.
+    A setting of None follows from the data.
 
     Args:
         objective: "softmax", "hierarchical", "negative", or "ova" (one versus all), which is
@@ -232,17 +232,20 @@ class Classifier(FittedClassifier):
         path: PathLike,
         *,
         mmap: bool = False,
+        verify: bool | None = None,
         tokenizer: TokenizerLike | None = None,
         label_prefix: str = PREFIX,
     ) -> Model:
         """Open a saved classifier, or a .bin or .ftz of fastText's.
 
         With `mmap`, all processes share one copy of the weights, and a pickle only names the file.
+        Checksums are then checked only to `verify`.
         """
         check_flag("mmap", mmap)
+        check_flag("verify", False if verify is None else verify)
         model = None
         if (kind := container_kind(path)) == cls.kind:
-            with open_container(path, mapped=mmap) as contents:
+            with open_container(path, mapped=mmap, verify=verify) as contents:
                 model = cls.restore(contents, tokenizer)
         elif kind is None:
             with open_bytes(path) as stream:

@@ -13,7 +13,6 @@ from fastlm.text.vocabulary import Vocabulary
 PREFIX = "__label__"
 
 _STEP_TOKENS = 1 << 20
-_JOINED = re.compile("[,;].")
 
 
 def check_prefix(prefix: str) -> None:
@@ -41,7 +40,8 @@ class LineCutter:
 
 def check_names(names: list[str], ids: Int32s, prefix: str) -> None:
     """Refuse labels that a wrong separator has made. `ids` are their occurrences."""
-    joined = np.array([bool(_JOINED.search(name)) for name in names], bool)
+    runs_on = re.compile(f"[,;].|{re.escape(prefix)}").search
+    joined = np.array([bool(runs_on(name)) for name in names], bool)
     if "" in names:
         fault = f"{prefix!r} stands alone, without a label"
     elif 2 * np.count_nonzero(joined[ids]) > len(ids):

@@ -221,3 +221,17 @@ def test_a_column_of_texts_and_labels_as_a_table_spells_them():
     for fields in ({"text_field": "label"}, {"text_field": 2}):
         with pytest.raises(fastlm.SettingError, match="`text_field`"):
             model.fit("train.csv", **fields)
+
+
+def test_a_mapped_model_is_verified_on_request(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(fastlm.InputError, match="checksum"):
+        Classifier.load(path, mmap=True, verify=True)
+
+
+def test_labels_without_a_space_between_them_are_refused():
+    with pytest.raises(fastlm.InputError, match="runs into"):
+        Classifier().fit(["__label__a__label__b ox", "__label__b__label__c elk"])
