@@ -53,6 +53,12 @@ def evaluate_labels(truth: ArrayLike, predicted: ArrayLike, *, positive: Any = N
     labels = _labels("truth", truth), _labels("predicted", predicted)
     if len(labels[0]) != len(labels[1]):
         raise InputError(f"there are {len(labels[0]):,} true labels and {len(labels[1]):,} others")
+    kinds = [{isinstance(label, str) for label in side} for side in labels]
+    if len(labels[0]) and kinds[0].isdisjoint(kinds[1]):
+        raise InputError(
+            f"the true labels are like {labels[0][0]!r} and the predicted ones like "
+            f"{labels[1][0]!r}, so none can agree: make them one type"
+        )
     if positive is None:
         if not all(((side == 0) | (side == 1)).all() for side in labels):
             raise SettingError("the labels are not all 0 or 1: name the `positive` one")
@@ -73,6 +79,6 @@ def _labels(name: str, values: ArrayLike) -> NDArray[Any]:
     labels = np.asarray(values, object)  # so that 1 and "1" stay apart
     if labels.ndim != 1:
         raise WrongTypeError(f"`{name}` must be a flat list of labels")
-    if (labels != labels).any():
+    if any(type(label).__name__ == "NAType" or label != label for label in labels):
         raise InputError(f"`{name}` has a missing label (NaN)")
     return labels

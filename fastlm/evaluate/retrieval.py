@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_int
 from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.evaluate.trec import is_relevant, read_judgements, read_run
+from fastlm.evaluate.trec import is_relevant, read_judgements, read_run, role_of
 from fastlm.tables.sheet import Columns
 
 
@@ -54,15 +54,34 @@ def _is_hit(item: Any) -> bool:
 
 def _ids(items: Any, what: str) -> list[str]:
     """Name the documents among ids, hits or (id, score) pairs."""
-    if isinstance(items, str | bytes) or not np.iterable(items):
+    if isinstance(items, str | bytes) or hasattr(items, "columns") or not np.iterable(items):
         raise WrongTypeError(f"{what} must be a list of ids, not {type(items).__name__}")
     return [_id(item[0] if _is_hit(item) else item) for item in items]
 
 
 def _plain(items: Any) -> Any:
-    """A pandas series of numbers under textual ids holds grades or scores, as a dict does."""
-    is_series = hasattr(items, "to_dict") and getattr(items, "dtype", np.dtype("O")).kind in "biuf"
-    return items.to_dict() if is_series and items.index.inferred_type == "string" else items
+    """A pandas series of numbers holds ids, or grades, scores or ranks under their ids."""
+    if not (hasattr(items, "to_dict") and getattr(items, "dtype", np.dtype("O")).kind in "biuf"):
+        return items
+    role, index, values = role_of(items.name), items.index, items.dropna()
+    if role == "rank":
+        return list(items.sort_values(kind="stable").index)
+    are_measures = role in ("grade", "score") or values.dtype.kind == "b" or (values % 1).any()
+    if role == "document" or not (index.is_unique or are_measures):
+        return list(items)
+    if not index.is_unique:
+        raise InputError("a series of grades or scores has the same document twice in its index")
+    is_by_id = index.inferred_type == "string" or role_of(index.name) == "document"
+    is_numbered = list(index) == list(range(len(index)))
+    if are_measures or is_by_id or not (is_numbered or values.is_unique):
+        return items.to_dict()
+    if not (is_numbered and values.is_unique):
+        message = (
+            "took the numbers of a series for ids. To be sure, give series.tolist(), or "
+            "series.to_dict() if they are the grades or scores of the ids in its index"
+        )
+        warnings.warn(message, FastlmWarning, stacklevel=4)
+    return list(items)
 
 
 def _relevant(judged: Any, trec_eval: bool = False) -> set[str]:
@@ -77,7 +96,7 @@ def _relevant(judged: Any, trec_eval: bool = False) -> set[str]:
 
 def _as_trec_eval_ranks(ranking: Any) -> Any:
     """Order hits by score, and put the greater id first among equals. Bare ids keep their order."""
-    if isinstance(ranking, str | bytes) or not np.iterable(ranking):
+    if isinstance(ranking, str | bytes) or hasattr(ranking, "columns") or not np.iterable(ranking):
         return ranking
     hits = list(ranking.items() if isinstance(ranking, Mapping) else ranking)
     if all(_is_hit(hit) and len(hit) > 1 for hit in hits):

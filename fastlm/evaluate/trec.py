@@ -61,6 +61,11 @@ def read_judgements(
     return relevant
 
 
+def role_of(heading: object) -> str | None:
+    """Say whether a heading names the query, the document, a grade, a score or a rank."""
+    return next(iter(find_roles([str(heading)], _HIT | _JUDGEMENT)), None)
+
+
 def is_relevant(grade: float, trec_eval: bool) -> bool:
     return grade >= 1 if trec_eval else grade > 0
 

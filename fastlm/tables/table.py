@@ -17,7 +17,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *_JSON_SUFFIXES, *arrow.SUFFIXES)
 
 _OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
-_KEYED_OBJECTS = 1000
+_MOST_KEYS = 1000  # ids as keys would make the table grow with the square of its rows
 
 
 @dataclass
@@ -100,23 +100,30 @@ def _invalid(name: str, start: int, expected: str, error: Exception) -> InputErr
 
 
 def _of_objects(table: TableFile, items: Iterator[tuple[int, Any]]) -> TableFile:
-    """Take the keys of the first objects for a header, unless the table has one."""
-    required = set(table.header)
-    first = list(islice(items, 1 if required else _KEYED_OBJECTS))
-    if not required:
-        table.header = list({key: 0 for _, item in first if type(item) is dict for key in item})
+    """Without a header, all keys make one. Any record may bring another, so all are read now."""
+    required, keys = set(table.header), dict.fromkeys(table.header)
 
-    def rows(keys: list[str]) -> Iterator[Row]:
-        for number, item in chain(first, items):
+    def rows() -> Iterator[Row]:
+        for number, item in items:
             if not isinstance(item, dict):
                 raise InputError(f"{table.where(number)}: expected a JSON object")
+            if not required:
+                keys.update(item)
             cells = [*map(item.get, keys)]
             if None in cells and (missing := required - item.keys()):
                 fault = f"no field is called {min(missing)!r}; it has {some(item)}"
                 raise InputError(f"{table.where(number)}: {fault}")
             yield number, cells
+            if len(keys) > _MOST_KEYS:
+                raise InputError(
+                    f"{table.where(number)}: the records have over {_MOST_KEYS:,} distinct keys, "
+                    "so they are no rows of a table. Give each record the same few"
+                )
 
-    table.rows = rows(table.header)
+    table.rows = rows()
+    if not required:
+        held, table.header = list(table.rows), list(keys)
+        table.rows = ((n, cells + [None] * (len(keys) - len(cells))) for n, cells in held)
     return table
 
 

@@ -146,15 +146,52 @@ def test_nested_json_is_not_taken_for_an_id(text, tmp_path):
         evaluate.read_judgements(tmp_path / "qrels.json")
 
 
-def test_grades_are_not_lost_because_the_first_record_has_none(tmp_path):
-    lines = '{"query": 1, "doc": "a"}\n{"query": 1, "doc": "b", "relevance": 0}\n'
+@pytest.mark.parametrize("ungraded", [1, 1500])
+def test_grades_are_not_lost_because_the_first_records_have_none(ungraded, tmp_path):
+    lines = '{"query": 1, "doc": "a"}\n' * ungraded + '{"query": 1, "doc": "b", "relevance": 0}\n'
     (tmp_path / "qrels.jsonl").write_text(lines)
-    with pytest.raises(FastlmError, match="line 1"):
+    with pytest.raises(FastlmError, match="line 1: the grade"):
         evaluate.read_judgements(tmp_path / "qrels.jsonl")
 
 
+def test_a_late_key_without_a_role_does_no_harm_but_ids_as_keys_are_refused(tmp_path):
+    path, line = tmp_path / "qrels.jsonl", '{"query": 1, "doc": "a"%s}\n'
+    path.write_text(line % "" * 1500 + line % ', "note": "late"')
+    assert evaluate.read_judgements(path) == {"1": {"a"}}
+    path.write_text("".join(f'{{"q{number}": "a"}}\n' for number in range(1500)))
+    with pytest.raises(FastlmError, match=r"line 1,001: .* distinct keys"):
+        evaluate.read_judgements(path)
+
+
 def test_a_series_of_numbers_by_id_holds_grades_or_scores():
-    series = pytest.importorskip("pandas").Series
+    pandas = pytest.importorskip("pandas")
+    series = pandas.Series
     run, grades = series({"a": 0.1, "b": 0.9, "c": 0.5}), series({"a": 1, "b": 0})
     assert evaluate.evaluate_run({1: run}, {1: grades}).mean_average_precision == 1 / 3
-    assert evaluate.average_precision(series([7, 8], index=[5, 9]), series([8])) == 1 / 2
+    for grades in (
+        series({7: 0, 8: 1, 9: 0}),
+        series({7: False, 8: True}),
+        series({7: 0, 8: 2}, name="relevance"),
+        series({7: 0, 8: 2}).rename_axis("doc_id"),
+    ):
+        assert evaluate.average_precision(series({8: 0.2, 7: 0.9}), grades) == 1 / 2
+    assert evaluate.average_precision(series({"a": 2, "b": 1}, name="rank"), ["b"]) == 1
+    with pytest.raises(FastlmError, match="same document twice"):
+        evaluate.average_precision(series([0.1, 0.2], index=[7, 7]), [7])
+    with pytest.raises(FastlmError, match="not DataFrame"):
+        evaluate.average_precision(pandas.DataFrame({"doc": [7]}), [7])
+
+
+def test_a_series_of_ids_stays_one_and_a_doubtful_one_warns():
+    series = pytest.importorskip("pandas").Series
+    for ids in (series([7, 8]), series([7, 8], [5, 9], name="doc"), series([7, 8], ["q1", "q1"])):
+        assert evaluate.average_precision(ids, series([8])) == 1 / 2
+    with pytest.warns(FastlmWarning, match="to_dict"):
+        assert evaluate.average_precision(series([7, 8], index=[5, 9]), [8]) == 1 / 2
+
+
+def test_labels_that_cannot_agree_are_refused():
+    with pytest.raises(FastlmError, match="like 1 and the predicted ones like '1'"):
+        evaluate.evaluate_labels([1, 0], ["1", "0"], positive=1)
+    with pytest.raises(FastlmError, match="missing label"):
+        evaluate.evaluate_labels([1, pytest.importorskip("pandas").NA], [1, 0])
