@@ -57,14 +57,13 @@ def name_columns(counts: csr_matrix, words: Iterable[Word] | None) -> Vocabulary
     return Vocabulary.of(listed, counts.sum(axis=0).A1)
 
 
-def warn_if_dense_counts(source: object) -> None:
-    """A 2-D array is a source of tokens. With many zeros, it is surely meant as counts."""
-    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu"):
+def check_not_dense_counts(source: Any, width: int | None = None) -> None:
+    """A 2-D array is a source of tokens. With many zeros, or a model's `width`, it is counts."""
+    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"):
         return
-    if np.count_nonzero(source) < 0.9 * source.size:
-        warnings.warn(
-            "the rows of a dense array are read as lists of tokens. If they are counts, "
-            "give scipy.sparse.csr_matrix(array)",
-            FastlmWarning,
-            stacklevel=4,
-        )
+    advice = "If they are counts, give scipy.sparse.csr_matrix(array)"
+    if source.dtype.kind in "bf":
+        raise WrongTypeError(f"the rows of a {source.dtype} array are no tokens. {advice}")
+    if source.shape[1] == width or np.count_nonzero(source) < 0.9 * source.size:
+        message = f"the rows of a dense array are read as lists of tokens. {advice}"
+        warnings.warn(message, FastlmWarning, stacklevel=4)

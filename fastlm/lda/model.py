@@ -14,14 +14,14 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads
-from fastlm.counts.matrix import largest_first
+from fastlm.counts.matrix import count_matrix, largest_first
 from fastlm.counts.terms import Vectorizer
 from fastlm.lda.coherence import mean_npmi
-from fastlm.lda.documents import MAX_COUNT, checked_counts, name_columns, warn_if_dense_counts
+from fastlm.lda.documents import MAX_COUNT, check_not_dense_counts, checked_counts, name_columns
 from fastlm.lda.learning import LdaSettings, learn
 from fastlm.lda.topics import Topics
 from fastlm.text.lexicon import Lexicon
-from fastlm.text.sources import Source
+from fastlm.text.sources import Source, as_texts
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Word
 from fastlm.training.epochs import Epoch
@@ -93,9 +93,12 @@ class LDA(Vectorizer):
             lexicon, columns = self._choose_columns(given, words)
             counts, width = given[:, columns], given.shape[1]
         elif words is not None:
-            raise SettingError("`words` names the columns of a sparse matrix: give none with text")
+            raise SettingError(
+                "`words` names the columns of a sparse matrix: give none with text, and turn a "
+                "dense array into one with scipy.sparse.csr_matrix"
+            )
         else:
-            warn_if_dense_counts(source)
+            check_not_dense_counts(source)
             lexicon, counts = self._learn_terms(self._read(source, progress), np.int64)
             columns, width = np.arange(counts.shape[1]), counts.shape[1]
         if (seen := np.count_nonzero(lexicon.vocabulary.counts)) < self.topic_count:
@@ -119,6 +122,8 @@ class LDA(Vectorizer):
         types, tokenizer = name_columns(counts, words), Tokenizer.of(self.tokenizer)
         if not counts.nnz:
             raise InputError("the matrix is empty: it has no count above 0")
+        if words is None and isinstance(self.stop_words, str):
+            raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
         ranked, allowed = types.by_count(), self._allowed_terms(counts)
         chosen = self.settings.choose_words(ranked, tokenizer, allowed[ranked.ids_in(types)])
         columns = np.sort(chosen.vocabulary.ids_in(types)).astype(np.int64)
@@ -129,8 +134,16 @@ class LDA(Vectorizer):
     def _counts_of(self, source: Source) -> csr_matrix:
         self._require_fitted()
         if not issparse(source):
-            warn_if_dense_counts(source)
-            return self._count(source, np.int64)
+            check_not_dense_counts(source, self._width)
+            corpus = self._read_new(as_texts(source))
+            counts = count_matrix(corpus, self.vocabulary, np.int64, self.workers)
+            is_text = corpus.token_count and not corpus.vocabulary.integer
+            if self.vocabulary.integer and is_text and not counts.nnz:
+                raise InputError(
+                    "the model's words are numbers, so it knows no word of these texts: give a "
+                    "matrix of counts, or fit it with the columns' `words`"
+                )
+            return counts
         counts = checked_counts(source)
         if counts.shape[1] != self._width:
             raise InputError(

@@ -137,12 +137,17 @@ def test_other_mistakes(model):
         (lambda: LDA(topic_count=0), "`topic_count`"),
         (lambda: LDA().topic_words, "not fitted"),
         (lambda: model.transform(COUNTS[:, :9]), "9 columns"),
-        (lambda: model.perplexity(["unknown"]), "too few"),
+        (lambda: model.perplexity([[999]]), "too few"),
+        (lambda: model.transform(["ox elk"]), "words are numbers"),
+        (lambda: model.transform(COUNTS.toarray() / 1), "csr_matrix"),
+        (lambda: LDA(topic_count=2, stop_words="english").fit(COUNTS), "columns' `words`"),
     ]:
         with pytest.raises(FastlmError, match=message):
             call()
     with pytest.warns(FastlmWarning, match="csr_matrix"):
         LDA(topic_count=2, sweeps=1).fit(COUNTS.toarray())
+    with pytest.warns(FastlmWarning, match="csr_matrix"):
+        model.transform(COUNTS[:2].toarray() + 1)
 
 
 def test_a_model_is_saved_whole_and_damage_is_noticed(model, tmp_path):
