@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Int64s
+from fastlm._base.errors import WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
 from fastlm.classifier.scores import ClassifierScores
@@ -23,6 +24,10 @@ def plot_confusions(path: PathLike, scores: ClassifierScores) -> None:
     Of over 30 labels, it shows those with the most mistakes, and pools the others.
     """
     form = check_chart(path)
+    if not isinstance(scores, ClassifierScores):
+        raise WrongTypeError(
+            f"expected what a classifier's evaluate returns, not {type(scores).__name__}"
+        )
     counts, rows, columns = tabulate(scores)
     title = f"{scores.texts:,} texts: precision {scores.precision:.3f}, recall {scores.recall:.3f}"
     font = {"family": families_for("".join(columns)), "size": 9}

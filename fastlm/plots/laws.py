@@ -1,16 +1,15 @@
 """Charts of Zipf's, Heaps's and Benford's laws."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, check_path, write_bytes
+from fastlm._base.files import PathLike, write_bytes
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
+from fastlm.plots.style import PICTURES, format_among
 
-_FORMATS = ("png", "svg", "pdf")
 _DATA, _LAW, _BASELINE = "#0072b2", "#d55e00", "#999999"
 _MOST_POINTS = 2000
 _MOST_BARS = 100
@@ -18,9 +17,7 @@ _MOST_BARS = 100
 
 def check_chart(path: PathLike) -> str:
     """Return the format that `path` names, if it can be drawn here."""
-    check_path(path)
-    if (form := Path(path).suffix.lower()[1:]) not in _FORMATS:
-        raise SettingError(f"the charts' file must end in .png, .svg or .pdf, and {path} does not")
+    form = format_among(path, PICTURES)
     import_extra("matplotlib", "plot")
     return form
 

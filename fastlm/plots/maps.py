@@ -1,26 +1,23 @@
 """Chooses words, and lays them out in a plane."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, check_path, write_bytes
+from fastlm._base.files import PathLike, write_bytes
 from fastlm.plots import image, page
-from fastlm.plots.style import PlacedWords
+from fastlm.plots.style import PICTURES, PlacedWords, format_among
 from fastlm.text.vocabulary import Word
 from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.wordvectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
-FORMATS = ("png", "svg", "pdf", "html")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +44,7 @@ class WordMap(PlacedWords):
 
 
 def format_of(path: PathLike) -> str:
-    check_path(path)
-    form = Path(path).suffix.lower()[1:]
-    if form not in FORMATS:
-        raise SettingError(f"{os.fspath(path)} must end in .png, .svg, .pdf or .html")
-    return form
+    return format_among(path, (*PICTURES, "html"))
 
 
 def map_neighbours(

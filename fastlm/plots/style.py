@@ -1,10 +1,15 @@
-"""What the picture and the page have in common."""
+"""What the pictures and pages have in common."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.errors import SettingError
+from fastlm._base.files import PathLike, check_path
+
+PICTURES = ("png", "svg", "pdf")
 
 # Tableau's ten, darkened where text in them would be faint on white.
 _COLOURS = (
@@ -23,6 +28,14 @@ class PlacedWords:
     groups: Int64s
     legend: list[str]
     title: str
+
+
+def format_among(path: PathLike, formats: tuple[str, ...]) -> str:
+    """Return the format that a file's suffix names."""
+    check_path(path)
+    if (form := os.path.splitext(path)[1].lower()[1:]) not in formats:
+        raise SettingError(f"{os.fspath(path)} must end in .{' or .'.join(formats)}")
+    return form
 
 
 def colour(group: int) -> str:

@@ -1,8 +1,7 @@
 """A model's topics as one page: their map, their words and their most typical documents."""
 
 import json
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -12,13 +11,13 @@ from scipy.sparse import issparse
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import PathLike, check_path, write_bytes
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.files import PathLike, write_bytes
 from fastlm.counts.matrix import largest_first
 from fastlm.lda.model import LDA
 from fastlm.lsa.model import LSA
 from fastlm.plots.bubbles import place_bubbles
-from fastlm.plots.style import label
+from fastlm.plots.style import format_among, label
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source, as_texts
 
@@ -43,9 +42,7 @@ class TopicMap:
 
 
 def check_page_name(path: PathLike) -> None:
-    check_path(path)
-    if not os.fspath(path).lower().endswith((".html", ".htm")):
-        raise SettingError(f"{os.fspath(path)} must end in .html")
+    format_among(path, ("html", "htm"))
 
 
 def map_topics(
@@ -103,7 +100,8 @@ def _by_relevance(chances: Float64s, overall: Float64s, topn: int) -> Int64s:
 def _typical(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
     """List each topic's documents as their number from 1, their score and their text."""
     if not issparse(documents):
-        if texts is None and isinstance(documents, list) and {str} >= set(map(type, documents)):
+        is_held = isinstance(documents, list | tuple) or getattr(documents, "ndim", 0) == 1
+        if texts is None and is_held and all(isinstance(text, str) for text in documents):
             texts = documents
         tokenizer = model.lexicon.tokenizer
         documents = Corpus.of(as_texts(documents), tokenizer=tokenizer, workers=model.workers)
@@ -123,7 +121,7 @@ def _typical(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
 
 
 def _indexed(texts: Any) -> Any:
-    if isinstance(texts, str) or not np.iterable(texts):
+    if isinstance(texts, str | Mapping | set) or not np.iterable(texts):
         raise WrongTypeError(f"`texts` must be a list, not {type(texts).__name__}")
     return texts if isinstance(texts, Corpus) else list(texts)
 

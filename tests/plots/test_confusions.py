@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fastlm import WrongTypeError
 from fastlm.classifier.scores import score_predictions
 from fastlm.plots import confusions, plot_confusions
 from fastlm.text.labels import Labels
@@ -21,3 +22,5 @@ def test_labels_stay_text(tmp_path):
     plot_confusions(tmp_path / "c.svg", scores)
     picture = (tmp_path / "c.svg").read_text("utf-8")
     assert names[0] in picture and "<b>" not in picture
+    with pytest.raises(WrongTypeError, match="evaluate"):
+        plot_confusions(tmp_path / "c.svg", scores.confusions)

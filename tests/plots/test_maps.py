@@ -1,8 +1,4 @@
-import html
-import json
 import re
-import shutil
-import subprocess
 import warnings
 
 import numpy as np
@@ -90,7 +86,7 @@ def test_mistakes(topics, tmp_path):
         map_frequent_words(topics, method="umap")
 
 
-PROBE = """<script>addEventListener("load", async () => {
+PROBE = """addEventListener("load", async () => {
   const map = document.getElementById("map");
   const texts = selector => [...map.querySelectorAll(selector)].map(node => node.textContent);
   const seen = {labels: texts(".textpoint text"), legend: texts(".legendtext")};
@@ -102,22 +98,14 @@ PROBE = """<script>addEventListener("load", async () => {
   seen.zoomed = width() < before;
   seen.fetched = performance.getEntriesByType("resource").length;
   document.documentElement.textContent = JSON.stringify(seen);
-})</script></body>"""
+})"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_works_offline_in_a_browser(tmp_path):
+def test_the_page_works_offline_in_a_browser(browse, tmp_path):
     words, path = [*AWKWARD, "国王"], tmp_path / "map.html"
     map_neighbours(table(words), words).save(path)
-    page = path.read_text("utf-8")
-    assert not re.search(r"<script[^>]* src=", page)
-    path.write_text(PROBE.join(page.rsplit("</body>", 1)), "utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
-    command = ["chromium", *flags, "--dump-dom", path.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    seen = json.loads(html.unescape(dom[dom.index("{") : dom.rindex("}") + 1]))
-    assert seen == {
+    assert not re.search(r"<script[^>]* src=", path.read_text("utf-8"))
+    assert browse(path, PROBE) == {
         "labels": words,
         "legend": words,
         "hover": words[:1],

@@ -1,8 +1,3 @@
-import html
-import json
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -13,7 +8,7 @@ from fastlm.plots.bubbles import place_bubbles
 AWKWARD = ["</script><img/src=x>", "<!--<script>", "{{data}}", "&amp;"]
 TEXTS = [" ".join(AWKWARD)] * 30 + ["国王 王后 国王"] * 20
 
-PROBE = """<script>
+PROBE = """
 document.querySelectorAll("#map g")[1].dispatchEvent(new Event("click"));
 const texts = selector => [...document.querySelectorAll(selector)].map(node => node.textContent);
 const seen = {clicked: texts("#words bdi")[0], documents: texts("article p")};
@@ -23,20 +18,13 @@ byId("relevance").dispatchEvent(new Event("input"));
 seen.words = texts("#words bdi").slice(0, 4).sort();
 seen.fetched = performance.getEntriesByType("resource").length + document.images.length;
 document.documentElement.textContent = JSON.stringify(seen);
-</script></body>"""
+"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_works_offline_in_a_browser(tmp_path):
+def test_the_page_works_offline_in_a_browser(browse, tmp_path):
     path = tmp_path / "topics.html"
     map_topics(fastlm.LDA(topic_count=2, sweeps=50).fit(TEXTS), TEXTS).save(path)
-    path.write_text(PROBE.join(path.read_text("utf-8").rsplit("</body>", 1)), "utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
-    command = ["chromium", *flags, "--dump-dom", path.as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    seen = json.loads(html.unescape(dom[dom.index("{") : dom.rindex("}") + 1]))
-    assert seen == {
+    assert browse(path, PROBE) == {
         "clicked": "国王",
         "documents": TEXTS[-1:],
         "words": sorted(AWKWARD),
@@ -65,3 +53,13 @@ def test_circles_fit_and_do_not_overlap_even_for_equal_topics(count):
     if count > 2:
         alike = np.arange(count) // 5 == np.arange(count)[:, None] // 5
         assert distances[alike].mean() < distances[~alike].mean() / 2
+
+
+@pytest.mark.parametrize("held", [list, tuple, np.array])
+def test_documents_are_shown_as_they_were_written(held):
+    texts = ["Ox, elk!"] * 9 + ["Tea & jam."] * 8
+    model = fastlm.LDA(topic_count=2, sweeps=50, tokenizer="words").fit(texts)
+    shown = [topic["documents"][0][2] for topic in map_topics(model, held(texts)).topics]
+    assert shown == ["Ox, elk!", "Tea & jam."]
+    with pytest.raises(fastlm.WrongTypeError, match="`texts` must be a list"):
+        map_topics(model, texts, texts=dict(enumerate(texts)))
