@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, WrongTypeError
@@ -18,6 +19,8 @@ from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.wordvectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
+
+_FEW_POINTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,4 +121,6 @@ def _project(matrix: Matrix, method: str, seed: int) -> NDArray[np.float64]:
         init=points / points.std() * 1e-4,
         random_state=seed,
     )
-    return tsne.fit_transform(np.pad(rows, [(0, 0), (0, 1)])).astype(np.float64)  # needs 2 columns
+    # Its threads meet at every step. With few points, on a busy machine, they only wait.
+    with threadpool_limits(1 if len(rows) <= _FEW_POINTS else None, "openmp"):
+        return tsne.fit_transform(np.pad(rows, [(0, 0), (0, 1)])).astype(float)  # needs 2 columns
