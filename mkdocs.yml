@@ -1,0 +1,81 @@
+site_name: fastlm
+site_description: Fast word vectors and classic text models on multicore CPUs
+use_directory_urls: false  # so that the pages open from a folder too
+
+theme:
+  name: readthedocs
+  highlightjs: false  # it comes from another host; Pygments colours the code in the build
+extra_css: [site.css]
+
+validation:  # with --strict, each of these fails the build
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight: {noclasses: true}
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+hooks: [docs/reference.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            extensions: ["docs/reference.py:PlainDocstrings"]
+            docstring_section_style: list
+            docstring_options: {warnings: false}
+            inherited_members: true
+            separate_signature: true
+            merge_init_into_class: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_labels: false
+            show_root_heading: true
+            show_source: false
+
+nav:  # docs/reference.py adds the pages of names and commands
+  - Home: index.md
+  - Starting:
+      - install.md
+      - tutorial.md
+      - choosing.md
+      - gensim.md
+      - fasttext.md
+  - Text:
+      - text.md
+      - phrases.md
+  - Training vectors:
+      - word2vec.md
+      - subwords.md
+      - glove.md
+      - training.md
+      - distributed.md
+  - Using vectors:
+      - vectors.md
+      - vector-files.md
+      - evaluation.md
+      - plots.md
+  - Documents:
+      - classifier.md
+      - doc2vec.md
+      - lda.md
+  - Count models:
+      - tfidf.md
+      - search.md
+      - lsa.md
+      - ngram.md
+      - laws.md
+  - Background:
+      - benchmarks.md
+      - limits.md
+      - formats.md
+      - architecture.md
