@@ -11,8 +11,7 @@ from fastlm._base.files import PathLike, write_bytes
 from fastlm.classifier.scores import ClassifierScores
 from fastlm.plots.fonts import families_for
 from fastlm.plots.image import plain_text
-from fastlm.plots.laws import check_chart
-from fastlm.plots.style import label
+from fastlm.plots.style import check_chart, label
 
 MAX_LABELS = 30  # more cannot be read
 _CELL_INCHES = 0.4

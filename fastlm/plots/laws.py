@@ -8,18 +8,11 @@ from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
-from fastlm.plots.style import PICTURES, format_among
+from fastlm.plots.style import check_chart
 
 _DATA, _LAW, _BASELINE = "#0072b2", "#d55e00", "#999999"
 _MOST_POINTS = 2000
 _MOST_BARS = 100
-
-
-def check_chart(path: PathLike) -> str:
-    """Return the format that `path` names, if it can be drawn here."""
-    form = format_among(path, PICTURES)
-    import_extra("matplotlib", "plot")
-    return form
 
 
 def plot_laws(

@@ -7,6 +7,7 @@ from typing import Any
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.errors import SettingError
+from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, check_path
 
 PICTURES = ("png", "svg", "pdf")
@@ -35,6 +36,13 @@ def format_among(path: PathLike, formats: tuple[str, ...]) -> str:
     check_path(path)
     if (form := os.path.splitext(path)[1].lower()[1:]) not in formats:
         raise SettingError(f"{os.fspath(path)} must end in .{' or .'.join(formats)}")
+    return form
+
+
+def check_chart(path: PathLike) -> str:
+    """Return the format that `path` names, if it can be drawn here."""
+    form = format_among(path, PICTURES)
+    import_extra("matplotlib", "plot")
     return form
 
 
