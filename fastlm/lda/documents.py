@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix
 
 from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
+from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary, Word
 
 MAX_COUNT = 2**31 - 1
@@ -67,3 +68,13 @@ def check_not_dense_counts(source: Any, width: int | None = None) -> None:
     if source.shape[1] == width or np.count_nonzero(source) < 0.9 * source.size:
         message = f"the rows of a dense array are read as lists of tokens. {advice}"
         warnings.warn(message, FastlmWarning, stacklevel=4)
+
+
+def check_not_text(documents: Corpus, numbers: Vocabulary) -> None:
+    """A model whose words are `numbers` would give every text the prior's shares."""
+    types = documents.vocabulary
+    if len(types) and not types.integer and (types.ids_in(numbers) < 0).all():
+        raise InputError(
+            "the model's words are numbers, so it knows no word of these texts: give a matrix of "
+            "counts, or fit it with the columns' `words`"
+        )

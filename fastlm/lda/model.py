@@ -14,10 +14,16 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads
-from fastlm.counts.matrix import count_matrix, largest_first
+from fastlm.counts.matrix import largest_first
 from fastlm.counts.terms import Vectorizer
 from fastlm.lda.coherence import mean_npmi
-from fastlm.lda.documents import MAX_COUNT, check_not_dense_counts, checked_counts, name_columns
+from fastlm.lda.documents import (
+    MAX_COUNT,
+    check_not_dense_counts,
+    check_not_text,
+    checked_counts,
+    name_columns,
+)
 from fastlm.lda.learning import LdaSettings, learn
 from fastlm.lda.topics import Topics
 from fastlm.text.lexicon import Lexicon
@@ -135,15 +141,9 @@ class LDA(Vectorizer):
         self._require_fitted()
         if not issparse(source):
             check_not_dense_counts(source, self._width)
-            corpus = self._read_new(as_texts(source))
-            counts = count_matrix(corpus, self.vocabulary, np.int64, self.workers)
-            is_text = corpus.token_count and not corpus.vocabulary.integer
-            if self.vocabulary.integer and is_text and not counts.nnz:
-                raise InputError(
-                    "the model's words are numbers, so it knows no word of these texts: give a "
-                    "matrix of counts, or fit it with the columns' `words`"
-                )
-            return counts
+            if self.vocabulary.integer:
+                check_not_text(source := self._read_new(as_texts(source)), self.vocabulary)
+            return self._count(source, np.int64)
         counts = checked_counts(source)
         if counts.shape[1] != self._width:
             raise InputError(
