@@ -3,6 +3,7 @@
 Its names are those that tests/files/surface.txt promises, so it has all of them and no others.
 """
 
+import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +29,13 @@ class PlainDocstrings(griffe.Extension):
             # Griffe would end the name at the space of "min_n, max_n:".
             text = _SEVERAL_NAMES.sub(lambda m: m[0].replace(", ", ",\xa0"), obj.docstring.value)
             obj.docstring.value = re.sub(r"(?<!`)<(/?\w+>)", r"&lt;\1", text)
+
+    def on_attribute_node(self, *, node: Any, agent: Any, **_: Any) -> None:
+        """Griffe overlooks the names of `a, b = ...`."""
+        if isinstance(node, ast.Assign) and not agent.current.is_function:
+            for name in getattr(node.targets[0], "elts", ()):
+                if isinstance(name, ast.Name):
+                    agent.current.set_member(name.id, griffe.Attribute(name.id, lineno=node.lineno))
 
     def on_class(self, *, cls: griffe.Class, **_: Any) -> None:
         """A model also explains the settings that its bases bring."""
