@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix
 
 from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
+from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary, Word
 
 MAX_COUNT = 2**31 - 1
@@ -57,14 +58,23 @@ def name_columns(counts: csr_matrix, words: Iterable[Word] | None) -> Vocabulary
     return Vocabulary.of(listed, counts.sum(axis=0).A1)
 
 
-def warn_if_dense_counts(source: object) -> None:
-    """A 2-D array is a source of tokens. With many zeros, it is surely meant as counts."""
-    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu"):
+def check_not_dense_counts(source: Any, width: int | None = None) -> None:
+    """A 2-D array is a source of tokens. With many zeros, or a model's `width`, it is counts."""
+    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"):
         return
-    if np.count_nonzero(source) < 0.9 * source.size:
-        warnings.warn(
-            "the rows of a dense array are read as lists of tokens. If they are counts, "
-            "give scipy.sparse.csr_matrix(array)",
-            FastlmWarning,
-            stacklevel=4,
+    advice = "If they are counts, give scipy.sparse.csr_matrix(array)"
+    if source.dtype.kind in "bf":
+        raise WrongTypeError(f"the rows of a {source.dtype} array are no tokens. {advice}")
+    if source.shape[1] == width or np.count_nonzero(source) < 0.9 * source.size:
+        message = f"the rows of a dense array are read as lists of tokens. {advice}"
+        warnings.warn(message, FastlmWarning, stacklevel=4)
+
+
+def check_not_text(documents: Corpus, numbers: Vocabulary) -> None:
+    """A model whose words are `numbers` would give every text the prior's shares."""
+    types = documents.vocabulary
+    if len(types) and not types.integer and (types.ids_in(numbers) < 0).all():
+        raise InputError(
+            "the model's words are numbers, so it knows no word of these texts: give a matrix of "
+            "counts, or fit it with the columns' `words`"
         )

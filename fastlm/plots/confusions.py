@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Int64s
+from fastlm._base.errors import WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
 from fastlm.classifier.scores import ClassifierScores
 from fastlm.plots.fonts import families_for
 from fastlm.plots.image import plain_text
-from fastlm.plots.laws import check_chart
-from fastlm.plots.style import label
+from fastlm.plots.style import check_chart, label
 
 MAX_LABELS = 30  # more cannot be read
 _CELL_INCHES = 0.4
@@ -23,6 +23,10 @@ def plot_confusions(path: PathLike, scores: ClassifierScores) -> None:
     Of over 30 labels, it shows those with the most mistakes, and pools the others.
     """
     form = check_chart(path)
+    if not isinstance(scores, ClassifierScores):
+        raise WrongTypeError(
+            f"expected what a classifier's evaluate returns, not {type(scores).__name__}"
+        )
     counts, rows, columns = tabulate(scores)
     title = f"{scores.texts:,} texts: precision {scores.precision:.3f}, recall {scores.recall:.3f}"
     font = {"family": families_for("".join(columns)), "size": 9}

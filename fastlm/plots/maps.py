@@ -1,26 +1,26 @@
 """Chooses words, and lays them out in a plane."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, check_path, write_bytes
+from fastlm._base.files import PathLike, write_bytes
 from fastlm.plots import image, page
-from fastlm.plots.style import PlacedWords
+from fastlm.plots.style import PICTURES, PlacedWords, format_among
 from fastlm.text.vocabulary import Word
 from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.wordvectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
-FORMATS = ("png", "svg", "pdf", "html")
+
+_FEW_POINTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +47,7 @@ class WordMap(PlacedWords):
 
 
 def format_of(path: PathLike) -> str:
-    check_path(path)
-    form = Path(path).suffix.lower()[1:]
-    if form not in FORMATS:
-        raise SettingError(f"{os.fspath(path)} must end in .png, .svg, .pdf or .html")
-    return form
+    return format_among(path, (*PICTURES, "html"))
 
 
 def map_neighbours(
@@ -125,4 +121,6 @@ def _project(matrix: Matrix, method: str, seed: int) -> NDArray[np.float64]:
         init=points / points.std() * 1e-4,
         random_state=seed,
     )
-    return tsne.fit_transform(np.pad(rows, [(0, 0), (0, 1)])).astype(np.float64)  # needs 2 columns
+    # Its threads meet at every step. With few points, on a busy machine, they only wait.
+    with threadpool_limits(1 if len(rows) <= _FEW_POINTS else None, "openmp"):
+        return tsne.fit_transform(np.pad(rows, [(0, 0), (0, 1)])).astype(float)  # needs 2 columns
