@@ -106,6 +106,19 @@ class VectorTable:
         vectors[ids >= 0], vectors[ids < 0] = self.rows[ids[ids >= 0]], made
         return vectors, rows
 
+    def subset(self, words: list[Any], tokenizer: Tokenizer | None) -> "VectorTable":
+        """Return a table of these words in this order, each once, and without subwords."""
+        matrix, rows = self.look_up(words, tokenizer)
+        known, spell = self.vocabulary.words, self.vocabulary.spell
+        names = [spell(w) if row < 0 else known[row] for w, row in zip(words, rows, strict=True)]
+        places = {name: place for place, name in enumerate(names)}
+        if not places:
+            return VectorTable(self.vocabulary.take([]), matrix)
+        kept = list(places.values())
+        ids = np.array(rows)[kept]
+        counts = np.where(ids < 0, 0, self.vocabulary.counts[ids]) if known else None
+        return VectorTable(Vocabulary.of(list(places), counts), matrix[kept])
+
     def covering(self, types: Vocabulary) -> tuple[Vocabulary, Matrix]:
         """Return words with their vectors, among which are all `types` that can have one."""
         if self.subwords is None:

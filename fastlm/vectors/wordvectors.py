@@ -140,16 +140,8 @@ class WordVectors:
 
     def subset(self, words: Iterable[Word]) -> "WordVectors":
         """Return new vectors of just these words, in this order, and without subwords."""
-        words = [words] if isinstance(words, str) else _words(words)
-        matrix, rows = self._look_up(words)
-        names = [
-            self.vocabulary.spell(word) if row < 0 else self.words[row]
-            for word, row in zip(words, rows, strict=True)
-        ]
-        places = {name: place for place, name in enumerate(names)}
-        counts = np.append(self.vocabulary.counts, 0)[[rows[place] for place in places.values()]]
-        vocabulary = Vocabulary.of(list(places), counts) if places else self.vocabulary.take([])
-        return self.holding(vocabulary, matrix[list(places.values())], self.tokenizer)
+        spelling = self.tokenizer if self.table.subwords else None
+        return self.of_table(self.table.subset(_some_words(words), spelling), self.tokenizer)
 
     def similarity(self, first: Term, second: Term) -> float:
         """Return the cosine of two terms."""
@@ -163,17 +155,20 @@ class WordVectors:
         *,
         topn: int = 10,
         restrict_vocab: int | None = None,
+        among: Iterable[Word] | None = None,
         method: str = "3cosadd",
     ) -> Hits:
         """Return the (word, score) pairs that are most like `positive` and unlike `negative`.
 
-        The query's own words are left out. `restrict_vocab` searches only so many first words.
+        The query's own words are left out. `restrict_vocab` searches only so many first words, and
+        `among` only the given ones, each of which must have a vector.
         The score of "3cosadd" is the cosine to the sum of the terms' unit vectors; "3cosmul"
         multiplies and divides the cosines instead (Levy and Goldberg, 2014).
         """
         check_choice("method", method, ANALOGY_METHODS)
         wanted = _listed(positive)
-        terms, rows = self.table.resolve(wanted + _listed(negative), self.tokenizer)
+        asked = wanted + _listed(negative)
+        terms, rows = self.table.resolve(asked, self.tokenizer)
         if not rows:
             raise InputError("the query is empty: give a word or a vector")
         if method == "3cosmul":
@@ -181,14 +176,35 @@ class WordVectors:
         else:
             sums = terms[: len(wanted)].sum(0) - terms[len(wanted) :].sum(0)
             query, scorer = unit(sums), by_cosine
-        return self.table.best(query[None], [rows], topn, restrict_vocab, scorer)[0]
+        table, rows = self._searched(among, restrict_vocab, asked, rows)
+        return table.best(query[None], [rows], topn, restrict_vocab, scorer)[0]
 
     def most_similar_batch(
-        self, terms: Iterable[Term], *, topn: int = 10, restrict_vocab: int | None = None
+        self,
+        terms: Iterable[Term],
+        *,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        among: Iterable[Word] | None = None,
     ) -> list[Hits]:
         """Return the neighbours of each word, or of each row of a matrix, on all cores."""
-        queries, rows = self.table.resolve(_listed(terms), self.tokenizer)
-        return self.table.best(queries, [(row,) for row in rows], topn, restrict_vocab)
+        queries, rows = self.table.resolve(asked := _listed(terms), self.tokenizer)
+        table, rows = self._searched(among, restrict_vocab, asked, rows)
+        return table.best(queries, [(row,) for row in rows], topn, restrict_vocab)
+
+    def _searched(
+        self, among: Iterable[Word] | None, first: int | None, terms: list[Any], rows: list[int]
+    ) -> tuple[VectorTable, list[int]]:
+        """Return the table of candidates, and the row that each term has there, or -1."""
+        if among is None:
+            return self.table, rows
+        if first is not None:
+            raise InputError("give `among` or `restrict_vocab`, not both")
+        table = self.table.subset(_some_words(among), self.tokenizer)
+        names = (
+            term if row < 0 else self.words[row] for term, row in zip(terms, rows, strict=True)
+        )
+        return table, [-1 if row is None else row for row in map(table.find, names)]
 
     def analogy(
         self,
@@ -198,11 +214,12 @@ class WordVectors:
         *,
         topn: int = 10,
         restrict_vocab: int | None = None,
+        among: Iterable[Word] | None = None,
         method: str = "3cosadd",
     ) -> Hits:
         """Complete "a is to b as c is to ?", as in `analogy("man", "king", "woman")`."""
         return self.most_similar(
-            [b, c], [a], topn=topn, restrict_vocab=restrict_vocab, method=method
+            [b, c], [a], topn=topn, restrict_vocab=restrict_vocab, among=among, method=method
         )
 
     def odd_one_out(self, words: Iterable[Word]) -> Word:
@@ -311,6 +328,10 @@ def _words(words: Any) -> list[Word]:
     if not is_sequence(words):
         raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
     return list(words)
+
+
+def _some_words(words: Any) -> list[Word]:
+    return [words] if isinstance(words, str) else _words(words)
 
 
 def _listed(terms: Terms) -> list[Any]:
