@@ -8,7 +8,6 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s
 from fastlm._base.threads import map_slices
-from fastlm._native.isa import kernels
 from fastlm._native.training.records import (
     Doc2VecTask,
     NegativeSampling,
@@ -17,9 +16,9 @@ from fastlm._native.training.records import (
 )
 from fastlm.doc2vec.settings import Doc2VecSettings
 from fastlm.doc2vec.tags import Documents
-from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
 from fastlm.word2vec.job import Chunk, Word2VecJob
+from fastlm.word2vec.relay import Relay, by_objective, in_step
 from fastlm.word2vec.steps import CENTRES, STEP_RATE, Steps
 
 DM_USES = 2  # of a set of negatives
@@ -28,51 +27,51 @@ CROWDED = 0.02  # other threads that are training a tag, on average, from which 
 _ROWS_AT_ONCE = 16_384
 
 
-class Doc2VecJob:
+class Doc2VecJob(Relay):
     """Word2Vec's job cuts the epochs. With `train_words`, skip-gram takes each chunk first."""
 
-    unit = "tokens"
-
-    def __init__(self, state: State[Any], documents: Documents) -> None:
+    def __init__(
+        self,
+        state: State[Any],
+        documents: Documents,
+        locks: Float32s | None = None,
+        tag_locks: Float32s | None = None,
+    ) -> None:
+        """The locks have the share of its updates that each word's and each tag's row takes."""
         settings, (corpus, tags) = state.settings, documents
         weights: Any = state.weights
         rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
         self.documents, self.tag_rows = documents, rows
         lengths = np.repeat(np.diff(corpus.offsets), np.diff(tags.offsets))
         shares: Any = np.bincount(rows, lengths, len(weights.documents)) / corpus.token_count
-
-        def word_job(architecture: str, other_work: float) -> Word2VecJob:
-            own = settings.as_word2vec(architecture, state.most_tokens, state.vocabulary.counts)
-            # As a shard, an update is thinned by the whole vocabulary's counts, like inference.
-            words = replace(state, settings=own)
-            return Word2VecJob(words, corpus, is_shard=True, other_work=other_work)
-
         is_dbow = settings.architecture == "dbow"
-        self._cutter = cbow = word_job("cbow", shares.sum() if is_dbow else 0)
-        self._skipgram = None
-        if is_dbow and settings.train_words:
-            self._cutter = self._skipgram = word_job("skipgram", shares.sum())
-        self.size, self.threads = self._cutter.size, self._cutter.threads
-        words = cbow.task._replace(text=self._cutter.task.text)
-        shared = SharedTags(rows, tags.offsets, weights.documents, *_copies(shares, self.threads))
-        self.task = plan_task(settings, words, shared, cbow.steps, cbow.first_rate)
+
+        def word_jobs(architecture: str) -> list[Word2VecJob]:
+            own = settings.as_word2vec(architecture, state.most_tokens, state.vocabulary.counts)
+            work = shares.sum() if is_dbow else 0
+            # As a shard, an update is thinned by the whole vocabulary's counts, like inference.
+            return [
+                Word2VecJob(words, corpus, is_shard=True, other_work=work, locks=locks)
+                for words in by_objective(replace(state, settings=own))
+            ]
+
+        skipgrams = word_jobs("skipgram") if is_dbow and settings.train_words else []
+        cbows = word_jobs("cbow")
+        copies = _copies(shares, in_step(skipgrams + cbows)[0].threads, tag_locks)
+        shared = SharedTags(rows, tags.offsets, weights.documents, *copies)
+        tasks = [plan_task(settings, job.task, shared, job.steps, job.first_rate) for job in cbows]
+        super().__init__([*((job, job.task) for job in skipgrams), *zip(cbows, tasks, strict=True)])
+        self.task = tasks[-1]
         # In an update, decay would wipe out whatever the new documents do not mention.
         decay = settings.decay(state.vocabulary.counts, len(weights.documents))
         self._decay = 0 if state.first_epoch else decay
-
-    def new_worker(self) -> Any:
-        return kernels().Doc2VecWorker(self.task), self._skipgram and self._skipgram.new_worker()
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
         if self._decay and span[0]:
             share = self._decay * (1 - span[0])  # it falls with the rate
             _shrink(self.task.words.outputs.matrix, share, self.threads)
             _shrink(self.task.tags.matrix, share / 2, self.threads)
-        return self._cutter.chunks(random, span)
-
-    def train(self, worker: Any, chunk: Chunk) -> Outcome:
-        words = self._cutter.train(worker[1], chunk)._replace(tokens=0) if worker[1] else Outcome()
-        return words.plus(self._cutter.train(worker[0], chunk))
+        return super().chunks(random, span)
 
 
 def plan_task(
@@ -83,7 +82,7 @@ def plan_task(
     if not has_context:
         text, inputs = words.text, words.inputs
         inputs = inputs._replace(shares=inputs.shares[:0])
-        words = words._replace(text=text._replace(window=1), inputs=inputs)
+        words = words._replace(text=text._replace(window=1), inputs=inputs, bags=None)
     if isinstance(objective, NegativeSampling) and words.centres:
         words = words._replace(objective=objective._replace(uses=DM_USES if has_context else 1))
         if not has_context:  # the tag's row takes the gradients of all words and their negatives
@@ -93,17 +92,21 @@ def plan_task(
     return Doc2VecTask(words, tags, has_context, block)
 
 
-def _copies(shares: Float64s, threads: int) -> tuple[Any, Float32s]:
+def _copies(shares: Float64s, threads: int, locks: Float32s | None) -> tuple[Any, Float32s]:
     """Choose the tags that runs copy, from the share of the tokens that each has.
 
-    One run can take a copy all the way to its optimum, so those in flight are averaged.
+    One run can take a copy all the way to its optimum, so those in flight are averaged. A locked
+    tag is copied too, so that it takes only its share.
     """
     others = shares * (threads - 1)
     crowded = np.flatnonzero(others >= CROWDED)
     crowded = crowded[np.argsort(-others[crowded], kind="stable")[:COPIED_TAGS]]
+    taken = np.ones(len(shares)) if locks is None else locks.astype(np.float64)
+    taken[crowded] /= 1 + others[crowded]
+    copied = np.flatnonzero(taken != 1)
     slots = np.full(len(shares), -1, np.int32)
-    slots[crowded] = np.arange(len(crowded))
-    return slots, (1 / (1 + others[crowded])).astype(np.float32)
+    slots[copied] = np.arange(len(copied))
+    return slots, taken[copied].astype(np.float32)
 
 
 def _shrink(matrix: Float32s, share: float, threads: int) -> None:

@@ -20,32 +20,22 @@ from fastlm.doc2vec.tags import Documents, Tags, next_number
 from fastlm.text.sources import Source, as_texts
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Word
-from fastlm.training.embedding import Embedding
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
 from fastlm.vectors.wordvectors import WordVectors
+from fastlm.word2vec.model import GENSIM_SETTINGS, WordPredictor
 
-_GENSIM_SETTINGS = {
+_GENSIM_SETTINGS = GENSIM_SETTINGS | {
     "architecture": "dm",
     "train_words": False,
-    "objective": "negative",
-    "vector_size": 100,
-    "window": 5,
-    "min_count": 5,
-    "negative": 5,
-    "ns_exponent": 0.75,
-    "sample": 1e-3,
-    "subsampling": "word2vec",
     "epochs": 10,
-    "learning_rate": 0.025,
-    "min_learning_rate": 0.0001,
     "weight_decay": 0.0,
-    "center": False,
+    "combine": None,
 }
 
 
 @dataclass(kw_only=True, eq=False)
-class Doc2Vec(Embedding):
+class Doc2Vec(WordPredictor):
     """Vectors of documents, from predicting their words (Le and Mikolov, 2014).
 
     Takes the settings of `Word2Vec`, with the defaults in docs/doc2vec.md, and these.
@@ -67,14 +57,7 @@ class Doc2Vec(Embedding):
     architecture: str = "dbow"
     train_words: bool = False
     weight_decay: float | None = None
-    objective: str = "negative"
     negative: int = 15
-    ns_exponent: float = 0.75
-    fresh_negatives: bool = False
-    sample: float | None = None
-    subsampling: str = "word2vec"
-    fixed_window: bool = False
-    min_learning_rate: float = 0.0001
 
     @classmethod
     def classic(cls, **settings: Any) -> "Doc2Vec":

@@ -97,5 +97,4 @@ class Doc2VecSettings(Word2VecSettings):
         return Layout.restore(contents, len(words))
 
     def blank_weights(self, layout: Layout) -> DocumentWeights:
-        has_tree = self.objective == "hierarchical"
-        return DocumentWeights(layout, self.vector_size, has_tree, self.has_input_rows)
+        return DocumentWeights(layout, self.vector_size, self.objective, self.has_input_rows)

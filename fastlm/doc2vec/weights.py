@@ -29,8 +29,8 @@ class Layout(NamedTuple):
 class DocumentWeights(Word2VecWeights):
     """A tag's row starts at zero, as an inferred one does. So an empty document has zeros."""
 
-    def __init__(self, layout: Layout, size: int, has_tree: bool, trains_words: bool) -> None:
-        super().__init__(layout.words, size, has_tree)
+    def __init__(self, layout: Layout, size: int, objective: str, trains_words: bool) -> None:
+        super().__init__(layout.words, size, objective)
         self._trains_words = trains_words
         self._lay_out(layout)
 

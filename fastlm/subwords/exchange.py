@@ -1,6 +1,6 @@
 """A state to and from fastText's file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,17 @@ def state_of(
     )
 
 
+def with_every_bucket(state: State[FastTextSettings]) -> State[FastTextSettings]:
+    """Return a copy in which each word and each bucket has a row to itself, as in fastText."""
+    settings, old, words = state.settings, state.weights, state.vocabulary
+    weights = settings.blank_weights(settings.lay_out(words, from_fasttext=True))
+    every = np.arange(len(words), dtype=np.int32)
+    weights.take_inputs(old.inputs, old.layout.ngrams, old.layout.own, every)
+    for name in old.parts().keys() - {"input_weights"}:
+        weights.parts()[name][...] = old.parts()[name]
+    return replace(state, weights=weights)
+
+
 def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
     """Return a file in which fastText finds the vectors that are `shown`."""
     settings, words, subwords = state.settings, state.vocabulary, shown.subwords
@@ -76,7 +87,7 @@ def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
         min_count=min(settings.min_count, _MOST),
         negative=0 if settings.objective == "hierarchical" else settings.negative,
         word_ngrams=1,
-        loss=_LOSSES[settings.objective],
+        loss=_LOSSES.get(settings.objective, "hs"),
         model=settings.architecture,
         buckets=buckets,
         min_n=max(min_n, 1),
@@ -89,7 +100,7 @@ def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
     own_rows = (shown.matrix - subwords.means(words, own)) * sizes.astype(np.float32)[:, None]
     own_rows += subwords.matrix[own] - subwords.center
     outputs = state.weights.parts()["output_weights"]
-    if settings.objective == "hierarchical":
+    if header.loss == "hs":
         outputs = np.broadcast_to(np.float32(0), own_rows.shape)
     inputs, tokens = _InputRows(own_rows, subwords), int(words.counts.sum())
     return FastTextFile(header, words, words.take([]), tokens, None, inputs, outputs)

@@ -50,5 +50,4 @@ class FastTextSettings(Word2VecSettings):
         return Layout.restore(contents, words)
 
     def blank_weights(self, layout: Layout) -> SubwordWeights:
-        has_tree = self.objective == "hierarchical"
-        return SubwordWeights(layout, self.vector_size, has_tree, count_threads(self.workers))
+        return SubwordWeights(layout, self.vector_size, self.objective, count_threads(self.workers))

@@ -15,8 +15,8 @@ _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
 
 class SubwordWeights(Word2VecWeights):
-    def __init__(self, layout: Layout, size: int, has_tree: bool, threads: int) -> None:
-        super().__init__(len(layout.words), size, has_tree, layout.row_count)
+    def __init__(self, layout: Layout, size: int, objective: str, threads: int) -> None:
+        super().__init__(len(layout.words), size, objective, layout.row_count)
         self._layout, self._threads = layout, threads
 
     @property

@@ -29,6 +29,8 @@ from fastlm.vectors.wordvectors import WordVectors
 Shape = TypeVar("Shape", bound=Settings)
 Words = Iterable[Word] | None
 
+_LOCKS = "locks_"
+
 
 @dataclass(eq=False)
 class State(Generic[Shape]):
@@ -42,6 +44,7 @@ class State(Generic[Shape]):
     most_tokens: int = 0  # of any run's text
     edition: int = 2  # of the automatic `combine` and `center`
     corpus_sizes: tuple[int, int] = (0, 0)  # sentences and tokens, which gensim's scripts read
+    locks: dict[str, NDArray[np.float32]] | None = None  # which they set, and only they heed
 
     @staticmethod
     def start(settings: Shape, data: Any, lexicon: Lexicon | None = None) -> "State[Shape]":
@@ -110,13 +113,19 @@ class State(Generic[Shape]):
         self, settings: Shape, types: Vocabulary, freeze: Words = None, *, keep_rows: bool = False
     ) -> "State[Shape]":
         """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
-        old, words = self.vocabulary, self.words_after(settings, types)
-        words = words if keep_rows else words.by_count()
-        rows, layout = old.ids_in(words), settings.lay_out(words, self.weights)
+        words = self.words_after(settings, types)
+        return self.with_words(settings, words if keep_rows else words.by_count(), freeze)
+
+    def with_words(
+        self, settings: Shape, words: Vocabulary, freeze: Words = None
+    ) -> "State[Shape]":
+        """Return a copy whose vocabulary is `words`, among which are all of ours."""
+        rows, layout = self.vocabulary.ids_in(words), settings.lay_out(words, self.weights)
         weights = _random_weights(settings, layout, len(self.history))
         weights.continue_from(self.weights, rows)
         lexicon = self.lexicon._replace(vocabulary=words)
         state: State[Shape] = replace(self, settings=settings, lexicon=lexicon, weights=weights)
+        state.locks = None
         shown = weights.word_rows().copy()
         shown[rows] = self.vectors(settings).matrix
         fixed = rows[self.frozen.rows] if freeze is None else state._rows_of(freeze)
@@ -180,6 +189,7 @@ class State(Generic[Shape]):
         self.vectors(settings).table.store(contents)
         self.weights.store(contents)
         self.frozen.store(contents)
+        contents.arrays.update({_LOCKS + name: own for name, own in (self.locks or {}).items()})
 
     @staticmethod
     def restore(contents: Contents, settings: Shape, lexicon: Lexicon) -> "State[Shape]":
@@ -197,6 +207,11 @@ class State(Generic[Shape]):
         state.most_tokens = int(run.get("tokens", words.counts.sum()))
         state.edition = facts.get("recipe_edition", 1)
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
+        state.locks = {
+            name.removeprefix(_LOCKS): contents.array(name, np.float32, None)
+            for name in contents.arrays
+            if name.startswith(_LOCKS)
+        }
         return state
 
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float64s
+from fastlm._base.arrays import Float32s, Float64s
+from fastlm._base.errors import SettingError
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
-from fastlm._native.training.records import Text, Word2VecTask
+from fastlm._native.training.records import Bags, Text, Word2VecTask
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
@@ -42,17 +43,21 @@ class Word2VecJob:
         is_shard: bool = False,
         *,
         other_work: float = 0,
+        locks: Float32s | None = None,
     ) -> None:
         """A shard is a part of the text that the state's vocabulary was counted on.
 
         `other_work` is how many more predictions of each centre its chunks should leave time for.
+        `locks` has the share of its updates that each input row takes.
         """
+        if state.settings.objective == "both":
+            raise SettingError("this kind of run trains one `objective`: choose another than both")
         settings, weights, self.size = state.settings, state.weights, corpus.token_count
         self.first_rate = settings.rate(state.most_tokens, state.vocabulary.counts)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
         shares = kept / max(kept.sum(), 1e-300)
-        bags, threads = weights.bags(), count_threads(settings.workers)
+        (bags, frozen), threads = _inputs(state, locks), count_threads(settings.workers)
         counts = state.vocabulary.counts
         steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
         self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
@@ -70,6 +75,8 @@ class Word2VecJob:
         (inputs, outputs), shared_bags = _loads(settings, steps, shares), None
         if bags is not None:  # private rows behind them would be stale twice over
             shared_bags = share_bags(bags, inputs, run, steps.untrained_loss / np.log(2))
+            if locks is not None:
+                shared_bags.shares[:] *= locks[bags.rows]
             inputs = inputs._replace(writes=inputs.writes[:0])
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
@@ -81,7 +88,7 @@ class Word2VecJob:
             most_inputs=steps.most_inputs,
             inputs=share_rows(weights.inputs, inputs, run),
             outputs=share_rows(weights.outputs, outputs, run),
-            frozen_inputs=state.frozen.mask,
+            frozen_inputs=frozen,
             bags=shared_bags,
         )
 
@@ -123,6 +130,17 @@ class Word2VecJob:
         overhang = max(0, int(chunk.starts.max()) + self.run_size - self.size)
         tokens = len(chunk.starts) * self.run_size - overhang
         return Outcome(loss, self.loss_limit * predictions, predictions, tokens)
+
+
+def _inputs(state: State[Any], locks: Float32s | None) -> tuple[Bags | None, NDArray[np.uint8]]:
+    """Return the inputs' bags, and which inputs are frozen. Only a bag's rows can take shares."""
+    bags, frozen = state.weights.bags(), state.frozen.mask
+    if locks is None or bags is not None:
+        return bags, frozen
+    if not np.isin(locks, (0, 1)).all():
+        rows = np.arange(len(locks) + 1, dtype=np.int64)
+        bags = Bags(rows, rows[:-1].astype(np.int32), np.ones(len(locks), np.float32))
+    return bags, frozen | (locks == 0)
 
 
 def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fastlm.training.embedding import Embedding, Model
+from fastlm.training.epochs import Job
 from fastlm.training.state import State
-from fastlm.word2vec.job import Word2VecJob
+from fastlm.word2vec.relay import word_job
 from fastlm.word2vec.settings import (
     Word2VecSettings,
     Word2VecWeights,  # noqa: F401  old pickles look for it here
 )
 
-_GENSIM_SETTINGS = {
+GENSIM_SETTINGS = {
     "architecture": "cbow",
     "objective": "negative",
     "vector_size": 100,
@@ -30,7 +31,22 @@ _GENSIM_SETTINGS = {
 
 
 @dataclass(kw_only=True, eq=False)
-class Word2Vec(Embedding):
+class WordPredictor(Embedding):
+    """The settings of all models that predict words. `Word2Vec` explains them."""
+
+    architecture: str = "skipgram"
+    objective: str = "negative"
+    negative: int = 13
+    ns_exponent: float = 0.75
+    fresh_negatives: bool = False
+    sample: float | None = None
+    subsampling: str = "word2vec"
+    fixed_window: bool = False
+    min_learning_rate: float = 0.0001
+
+
+@dataclass(kw_only=True, eq=False)
+class Word2Vec(WordPredictor):
     """Word vectors from predicting words by their neighbours (Mikolov et al., 2013).
 
     Takes the settings that all embeddings have (`vector_size`, `window`, `min_count`, `epochs`,
@@ -39,7 +55,7 @@ class Word2Vec(Embedding):
 
     Args:
         architecture: "skipgram" or "cbow".
-        objective: "negative" sampling, "hierarchical" softmax or the full "softmax".
+        objective: "negative" sampling, "hierarchical" softmax, "both", or the full "softmax".
         negative: negative samples for each prediction.
         ns_exponent: negatives are drawn in proportion to their count to this power.
         fresh_negatives: draw them for each pair, as the paper does, not once for each window.
@@ -53,20 +69,10 @@ class Word2Vec(Embedding):
     _settings_type: ClassVar[Any] = Word2VecSettings
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size", "objective")
 
-    architecture: str = "skipgram"
-    objective: str = "negative"
-    negative: int = 13
-    ns_exponent: float = 0.75
-    fresh_negatives: bool = False
-    sample: float | None = None
-    subsampling: str = "word2vec"
-    fixed_window: bool = False
-    min_learning_rate: float = 0.0001
-
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
         """Start from gensim's default settings, which include CBOW, and change those given."""
-        return cls(**{**_GENSIM_SETTINGS, **settings})
+        return cls(**{**GENSIM_SETTINGS, **settings})
 
-    def _job(self, state: State[Any], data: Any, progress: bool) -> Word2VecJob:
-        return Word2VecJob(state, data)
+    def _job(self, state: State[Any], data: Any, progress: bool) -> Job:
+        return word_job(state, data)

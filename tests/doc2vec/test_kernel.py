@@ -26,7 +26,7 @@ LENGTHS = (9, 1, 0, 1, 50, 2, 13)
 TAGS = (["a", "b"], "c", "d", [], ["e", "a", "f"], "b", [])
 
 
-def make_task(lengths=LENGTHS, tags=TAGS, **settings):
+def make_task(lengths=LENGTHS, tags=TAGS, locked=False, **settings):
     """Few words, so that rows repeat within a step; some of them too rare to keep."""
     random = np.random.default_rng(5)
     corpus = Corpus([(random.zipf(1.3, length) % 17).tolist() for length in lengths])
@@ -35,7 +35,9 @@ def make_task(lengths=LENGTHS, tags=TAGS, **settings):
     state.weights.add_tags(documents.tags.vocabulary)
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
-    task = Doc2VecJob(state, documents).task
+    sizes = len(state.vocabulary), len(state.weights.documents)
+    locks = [np.linspace(0, 1, size, dtype=np.float32) for size in sizes if locked]
+    task = Doc2VecJob(state, documents, *locks).task
     return task._replace(words=task.words._replace(text=task.words.text._replace(run_size=22)))
 
 
@@ -77,3 +79,10 @@ def test_inference_agrees_with_the_twin_and_changes_only_its_row(isa, mode):
         worker.infer(np.array([0]), schedule, first, first + 3)
     assert abs(tags.matrix).max() > 0.01 and (np.vstack(weights) == before).all()
     np.testing.assert_allclose(tags.matrix[0], twin.infer(schedule), atol=3e-5)
+
+
+@each_mode
+def test_locked_rows_take_their_shares(isa, mode):
+    task = make_task(vector_size=7, locked=True, **mode)
+    assert (task.words.bags is not None) == task.has_context and 0 in task.tags.shares
+    assert_agrees(task)

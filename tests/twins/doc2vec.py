@@ -37,13 +37,16 @@ class DocumentTwin(Twin):
         for start in map(int, starts):
             if self.is_drawn:
                 self.sets = sets_of_negatives(self.task.objective, MASK - random_bits(key, start))
-            before = self.tag_rows.copy()
+            before = self.inputs.copy()
             run = [i for i, token in enumerate(words) if 0 <= token[0] - start < text.run_size]
             for end, centres in groupby(run, lambda i: text.offsets.searchsorted(words[i][0] + 1)):
                 own = (len(words) + tags.ids[tags.offsets[end - 1] : tags.offsets[end]]).tolist()
                 (self.dm if self.whole.has_context else self.dbow)(own, list(centres))
-            shares = np.append(tags.shares, 1)[tags.slots, None]
-            self.tag_rows[:] = before + shares * (self.tag_rows - before)
+            own = (
+                self.task.bags.shares if self.task.bags else np.ones(self.first_tag)
+            )  # one row each
+            shares = np.append(own, np.append(tags.shares, 1)[tags.slots])[:, None]
+            self.inputs[:] = before + shares * (self.inputs - before)
         return self.loss, self.predictions
 
     def dm(self, tags, centres):

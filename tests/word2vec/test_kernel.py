@@ -127,7 +127,8 @@ def test_agrees_on_inputs_that_are_bags(isa, mode, size):
     task = make_task(kind=FastText, vector_size=size, min_n=1, buckets=50, **mode)
     assert np.bincount(task.bags.bags.rows).max() > 2
     shares = np.linspace(0.5, 1, len(task.bags.shares), dtype=np.float32)
-    assert_agrees(with_private_rows(task._replace(bags=task.bags._replace(shares=shares)), ONES))
+    outputs = task.outputs._replace(shares=ONES)
+    assert_agrees(task._replace(bags=task.bags._replace(shares=shares), outputs=outputs))
 
 
 def test_agrees_on_bags_of_more_rows_than_are_added_at_once(isa):

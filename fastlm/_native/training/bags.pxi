@@ -27,7 +27,7 @@ cdef class Composer:
         float[:, ::1] composed  # two rows for each input: as it is now, and as it began
         vector[int32_t] inputs  # the distinct ones of the run
         vector[int32_t] places  # a hash table of their places there
-        int count, centres
+        int count
 
     def __init__(self, bags, HogwildRows rows, int most_inputs):
         (self.offsets, self.members, self.weights), self.shares = bags
@@ -49,7 +49,6 @@ cdef class Composer:
         """Make the inputs of a planned run, and point each token's source at its own."""
         cdef int i
         self.settle()
-        self.centres = run.stop - run.first
         self.places.assign(self.places.size(), -1)
         for i in range(run.count):
             sources[i] = &self.composed[2 * self.place_of(run.rows[i]), 0]
@@ -97,5 +96,4 @@ cdef class Composer:
                 n = self.point(rows, at, end)
                 self.ops.add_mixes(rows, n, pair, 1, simd.Mix(&self.shares[at], 1, 0))
                 at += n
-        self.rows.count(self.ops, self.centres)
-        self.count = self.centres = 0
+        self.count = 0

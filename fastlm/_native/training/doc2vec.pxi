@@ -37,6 +37,7 @@ cdef class Doc2VecWorker:
         HogwildRows inputs
         TagRows tags
         Step step
+        Composer composer
         const uint8_t[::1] frozen
         bint has_context, infers
         int centres, block
@@ -63,6 +64,9 @@ cdef class Doc2VecWorker:
         self.objective = Objective(words.objective, words.outputs)
         self.ops = self.objective.ops = simd.new_row_ops(words.vector_size)
         self.inputs, self.frozen = HogwildRows(words.inputs), words.frozen_inputs
+        if words.bags is not None:
+            self.composer = Composer(words.bags, self.inputs, self.windows.rows.size())
+            self.composer.ops = self.ops
         self.has_context, self.infers = task.has_context, words.frozen_outputs
         self.centres, self.block = words.centres, task.block
         self.objective.most_outputs *= max(self.block, 1)
@@ -128,8 +132,11 @@ cdef class Doc2VecWorker:
         cdef const int32_t* rows = self.windows.rows.data()
         cdef int i, end, centre = self.windows.first, stop = self.windows.stop
         cdef int64_t document, at
+        if self.composer is not None:
+            self.composer.compose(self.windows, self.sources.data())
         for i in range(self.windows.count if self.has_context else 0):
-            self.sources[i] = self.inputs.row(rows[i])
+            if self.composer is None:
+                self.sources[i] = self.inputs.row(rows[i])
             self.targets[i] = self.discard if self.frozen[rows[i]] else self.sources[i]
         while centre < stop:
             document, end = self.windows.sentences[centre], centre + 1
@@ -141,6 +148,8 @@ cdef class Doc2VecWorker:
                 for at in range(self.tags.offsets[document], self.tags.offsets[document + 1]):
                     self.predict_words(self.tags.row(at), centre, end)
             centre = end
+        if self.composer is not None:
+            self.composer.settle()
         self.tags.settle(self.ops)
         self.inputs.count(self.ops, stop - self.windows.first)
         self.objective.outputs.count(self.ops, stop - self.windows.first)

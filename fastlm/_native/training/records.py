@@ -72,7 +72,7 @@ class Word2VecTask(NamedTuple):
     outputs: SharedRows
     frozen_inputs: NDArray[np.uint8]
     frozen_outputs: bool = False
-    bags: SharedBags | None = None  # without them, each input is one row
+    bags: SharedBags | None = None  # or each input is one row. With them, no input is private
 
 
 class SharedTags(NamedTuple):

@@ -149,8 +149,7 @@ cdef class Word2VecWorker:
             else:
                 centre += self.skipgram_window(self.windows.around(centre))
                 self.crown_up_to(centre if centre < stop else self.windows.count)
-        if self.composer is None:  # which counts when it settles
-            self.inputs.count(self.ops, stop - self.windows.first)
+        self.inputs.count(self.ops, stop - self.windows.first)
         self.objective.outputs.count(self.ops, stop - self.windows.first)
 
     cdef inline void prefetch_after(self, int centre) noexcept nogil:
