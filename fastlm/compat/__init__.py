@@ -6,10 +6,13 @@ from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.conversion import from_gensim, to_gensim
 from fastlm.compat.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 from fastlm.compat.keyedvectors import KeyedVectors
-from fastlm.compat.lines import LineSentence
+from fastlm.compat.lines import LineSentence, PathLineSentences, Text8Corpus
+from fastlm.compat.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
+from fastlm.compat.preprocessing import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, simple_preprocess
+from fastlm.compat.replacement import replace_gensim
+from fastlm.compat.subword_vectors import FastTextKeyedVectors
 from fastlm.compat.subwords import (
     FastText,
-    FastTextKeyedVectors,
     load_facebook_model,
     load_facebook_vectors,
     save_facebook_model,
@@ -19,21 +22,34 @@ from fastlm.compat.word2vec import Word2Vec
 if TYPE_CHECKING:
     from fastlm.compat.vectorizer import SentenceVectorizer as SentenceVectorizer
 
+Phraser = FrozenPhrases  # its older name
+
 # SentenceVectorizer is left out, so that `import *` works without scikit-learn.
 __all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "RULE_DEFAULT",
+    "RULE_DISCARD",
+    "RULE_KEEP",
     "CallbackAny2Vec",
     "Doc2Vec",
     "FastText",
     "FastTextKeyedVectors",
+    "FrozenPhrases",
     "KeyedVectors",
     "LineSentence",
+    "PathLineSentences",
+    "Phraser",
+    "Phrases",
     "TaggedDocument",
     "TaggedLineDocument",
+    "Text8Corpus",
     "Word2Vec",
     "from_gensim",
     "load_facebook_model",
     "load_facebook_vectors",
+    "replace_gensim",
     "save_facebook_model",
+    "simple_preprocess",
     "to_gensim",
 ]
 

@@ -1,24 +1,45 @@
-"""gensim's arguments that fastlm has no counterpart for."""
+"""gensim's arguments that fastlm has no counterpart for, and those that it only checks."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
+from fastlm._base.arrays import Float32s
 from fastlm._base.errors import FastlmWarning, SettingError
+from fastlm.compat.errors import UnsupportedError
+
+# They say how gensim cuts its pickles into files.
+PICKLING = ("separately", "sep_limit", "ignore", "pickle_protocol")
 
 
-def refuse(given: dict[str, Any], **harmless: Any) -> None:
-    """Raise for any argument, unless it has the value that asks for what fastlm does anyway."""
+def refuse(given: dict[str, Any], *any_value: str, **harmless: Any) -> None:
+    """Raise for any argument, unless it has the value that asks for what fastlm does anyway.
+
+    Those that may have `any_value` only tuned gensim's internals.
+    """
     for name, value in given.items():
+        if name in any_value:
+            continue
         if name not in harmless or not (value is harmless[name] or value == harmless[name]):
-            raise SettingError(
+            raise UnsupportedError(
                 f"fastlm.compat does not support `{name}`={value!r:.40}: "
                 "docs/gensim.md lists what differs from gensim 4"
             )
 
 
-def warn_if_unread(name: str, value: Any, **harmless: Any) -> None:
-    """Warn of an assignment that gensim would heed."""
-    if name in harmless and not np.all(np.asarray(value) == harmless[name]):
-        warnings.warn(f"fastlm.compat does not read `{name}`", FastlmWarning, stacklevel=3)
+def warn(message: str) -> None:
+    warnings.warn(message, FastlmWarning, stacklevel=3)
+
+
+def as_locks(values: Any, name: str, rows: int) -> Float32s | None:
+    """Return the share of its updates that each row takes, or None if all take the whole."""
+    locks = np.ravel(np.asarray(values, np.float32))
+    if (locks == 1).all():
+        return None
+    if len(locks) not in (1, rows) or not ((locks >= 0) & np.isfinite(locks)).all():
+        raise SettingError(
+            f"`{name}` has {len(locks):,} values: it needs one, or one for each of the "
+            f"{rows:,} rows, all finite and at least 0"
+        )
+    return np.broadcast_to(locks, rows).copy()

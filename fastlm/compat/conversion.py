@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastlm._base.errors import WrongTypeError
+from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.vectors.subwords import Subwords
@@ -16,6 +16,8 @@ def from_gensim(vectors: Any) -> WordVectors:
     For a word2vec file, which has no counts, gensim makes up n, n - 1 and so on. Those are copied.
     """
     vectors = getattr(vectors, "wv", vectors)
+    if isinstance(vectors, KeyedVectors):
+        return vectors.native
     if not hasattr(vectors, "key_to_index"):
         raise WrongTypeError(f"expected gensim 4's KeyedVectors, not {type(vectors).__name__}")
     # Unused slots, such as a repeated word leaves, have the key None.
@@ -40,6 +42,8 @@ def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
     if not isinstance(vectors, WordVectors):
         raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
     copy = import_extra("gensim.models", "bench").KeyedVectors(vectors.vector_size)
+    if isinstance(copy, KeyedVectors):
+        raise SettingError("after replace_gensim, gensim's KeyedVectors are fastlm's: use `wrap`")
     copy.index_to_key, copy.key_to_index = list(vectors.words), dict(vectors.vocabulary.index)
     copy.vectors, copy.next_index = vectors.matrix.copy(), len(vectors)
     if vectors.counts is not None:

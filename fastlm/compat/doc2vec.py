@@ -8,17 +8,25 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 import fastlm
+from fastlm._base.arrays import Float32s
 from fastlm._base.errors import UnknownWordError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.compat.arguments import refuse
+from fastlm.compat.arguments import refuse, warn
+from fastlm.compat.building import TrimRule
+from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.keyedvectors import KeyedVectors
 from fastlm.compat.lines import LineSentence
+from fastlm.compat.queries import cosine
+from fastlm.compat.weights import require_rows, show
 from fastlm.compat.word2vec import Word2Vec
 from fastlm.doc2vec.job import Doc2VecJob
 from fastlm.doc2vec.tags import Documents
 from fastlm.text.corpus import Corpus
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.state import State
 from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.table import as_matrix
 
 
 class TaggedDocument(NamedTuple):
@@ -42,7 +50,8 @@ class TaggedLineDocument:
 class _TagVectors(KeyedVectors):
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a tag's row. An integer that is no tag, among strings, is a row number."""
-        return self.native.row(key) if key in self.native else super().get_index(key, default)
+        row = self.live.view.table.find(key)
+        return super().get_index(key, default) if row is None else row
 
 
 class Doc2Vec(Word2Vec):
@@ -52,6 +61,8 @@ class Doc2Vec(Word2Vec):
         dv: the `KeyedVectors` of the tags.
     """
 
+    dm_concat, dm_tag_count = 0, 1
+
     def __init__(
         self,
         documents: Any = None,
@@ -60,17 +71,31 @@ class Doc2Vec(Word2Vec):
         dm_mean: int | None = None,
         dm: int = 1,
         dbow_words: int = 0,
-        *,
+        dm_concat: int = 0,
+        dm_tag_count: int = 1,
+        dv: KeyedVectors | None = None,
+        dv_mapfile: str | None = None,
+        comment: str | None = None,
+        trim_rule: TrimRule | None = None,
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        window: int = 5,
         epochs: int = 10,
+        shrink_windows: bool = True,
         **others: Any,
     ) -> None:
-        fixed = {"dm_concat": 0, "dm_tag_count": 1, "dv": None, "dv_mapfile": None}
-        refuse({name: others.pop(name) for name in [*fixed, "sg"] if name in others}, **fixed)
-        if dm and dm_mean is not None:
-            refuse({"dm_mean": dm_mean}, dm_mean=1)
+        refuse({"dv": dv, "dv_mapfile": dv_mapfile}, dv=None, dv_mapfile=None)
+        refuse({"sg": others.pop("sg")} if "sg" in others else {})
+        if dm:  # `dm_tag_count` is read only with `dm_concat`
+            refuse({"dm_concat": dm_concat}, dm_concat=0)
+            if dm_mean is not None and not dm_mean:
+                warn("`dm_mean`=0 has no effect: contexts are averaged, as gensim 4.4 does too")
+        elif not dbow_words and window == 0:  # there is no window to use
+            window = 1
         self._mode = {"architecture": "dm" if dm else "dbow", "train_words": bool(dbow_words)}
         self.dv = _TagVectors(vector_size)
-        super().__init__(documents, corpus_file, vector_size, epochs=epochs, **others)
+        others.update(comment=comment, trim_rule=trim_rule, callbacks=callbacks, window=window)
+        others.update(epochs=epochs, shrink_windows=shrink_windows)
+        super().__init__(documents, corpus_file, vector_size, **others)
 
     def _new_native(self, **settings: Any) -> Any:
         return fastlm.Doc2Vec.classic(**settings | self._mode)
@@ -83,22 +108,19 @@ class Doc2Vec(Word2Vec):
     @property
     def dm(self) -> bool:
         """Whether the model is PV-DM."""
-        return self.native.architecture == "dm"
+        return self._native.architecture == "dm"
 
     @property
     def dbow(self) -> bool:
         """Whether the model is PV-DBOW."""
         return not self.dm
 
-    @property
-    def sg(self) -> int:
-        """1 for PV-DBOW, and 0 for PV-DM."""
-        return int(self.dbow)
+    sg = property(lambda self: int(self.dbow), doc="1 for PV-DBOW, and 0 for PV-DM.")
 
     @property
     def dbow_words(self) -> int:
         """1 if PV-DBOW trains word vectors too."""
-        return int(self.native.train_words)
+        return int(self._native.train_words)
 
     def __getitem__(self, key: Any) -> Matrix:
         if not isinstance(key, str) and np.iterable(key):
@@ -107,39 +129,79 @@ class Doc2Vec(Word2Vec):
 
     def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
         """Return a corpus that has the tags as its labels."""
-        if isinstance(sentences, TaggedLineDocument):
+        if type(sentences) is TaggedLineDocument:
             source = LineSentence(sentences.source).fastest_source()
             sentences = sentences if isinstance(source, LineSentence) else source
         if sentences is None or isinstance(sentences, Corpus | str | os.PathLike):
             return super()._read(sentences, corpus_file)
         tags: list[Any] = []
-        corpus = super()._read(_words_of(sentences, tags), corpus_file)
+        words = _words_of(sentences, tags) if np.iterable(sentences) else sentences
+        corpus = super()._read(words, corpus_file)
         labels = Corpus.holding(Documents.of(corpus, tags).tags, corpus.tokenizer)
         return Corpus.holding(corpus.encoded, corpus.tokenizer, labels)
 
-    def _grown(self, corpus: Corpus) -> State[Any]:
-        self.native.settings.require_lasting_outputs()
-        return super()._grown(corpus)
-
-    def _begin(self, state: Any, corpus: Corpus) -> None:
+    def _tags_of(self, corpus: Corpus) -> Vocabulary:
         tags = Documents.of(corpus, None).tags.vocabulary
-        if tags.integer:  # so that document i has row i, however they were shuffled
-            tags = tags.take(np.argsort(tags.words))
-        state.weights.add_tags(tags)
-        super()._begin(state, corpus)
+        # So that document i has row i, however they were shuffled.
+        return tags.take(np.argsort(tags.words)) if tags.integer else tags
 
-    def _job(self, state: State[Any], corpus: Corpus) -> Doc2VecJob:
-        documents = Documents.of(corpus, None)
+    def _grown(self, state: State[Any], words: Vocabulary) -> State[Any]:
+        self._native.settings.require_lasting_outputs()
+        return super()._grown(state, words)
+
+    def _begin(self, state: Any, tags: Vocabulary | None) -> None:
+        if tags is not None:
+            state.weights.add_tags(tags)
+        if len(self.dv) and not self._native.is_fitted:  # a script has filled it by itself
+            self._take_tags(state.weights)
+        super()._begin(state, tags)
+
+    def _other_memory(self) -> dict[str, int]:
+        return {"doctag_syn0": 4 * self.vector_size * len(self.dv)}
+
+    def _lock_holders(self) -> dict[str, tuple[Any, str, int]]:
+        return super()._lock_holders() | {"tags": (self.dv, "vectors_lockf", len(self.dv))}
+
+    def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Doc2VecJob:
+        state, documents = self._native.state, Documents.of(corpus, None)
+        if "words" in locks:
+            state.settings.require_input_rows("`wv.vectors_lockf` cannot apply")
         tags = documents.tags.vocabulary
         if len(new := np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)):
             raise UnknownWordError(
                 f"the tag {tags.words[new[0]]!r} is new: call build_vocab with update=True first"
             )
-        return Doc2VecJob(state, documents)
+        return Doc2VecJob(state, documents, locks.get("words"), locks.get("tags"))
+
+    def _own_rows(self, state: State[Any]) -> Float32s | None:
+        settings = state.settings
+        if settings.recipe(state.edition) == (True, False) and not settings.has_input_rows:
+            return state.weights.parts()["output_weights"]
+        return super()._own_rows(state)
 
     def _refresh(self) -> None:
-        state = self.native.state
-        self.wv.native, self.dv.native = state.vectors(state.settings), self.native.document_vectors
+        super()._refresh()
+        weights = self._native.state.weights
+        show(self.dv, weights.layout.tags, weights.parts()["document_weights"], Tokenizer.of(None))
+
+    def _absorb(self) -> None:
+        weights = self._native.state.weights if self._native.is_fitted else None
+        if weights and weights is self._shown[0] and not self.dv.live.holds(weights.documents):
+            require_rows(self.dv, "dv", weights.layout.tags, weights.size)
+            self._take_tags(weights)
+            rows = weights.parts()["document_weights"]
+            show(self.dv, weights.layout.tags, rows, Tokenizer.of(None))
+        super()._absorb()
+
+    def _take_tags(self, weights: Any) -> None:
+        view = self.dv.live.view
+        matrix, tags = as_matrix(view.matrix, "`dv.vectors`", weights.size), view.vocabulary
+        weights.add_tags(tags.take(np.flatnonzero(tags.ids_in(weights.layout.tags) < 0)))
+        weights.parts()["document_weights"][tags.ids_in(weights.layout.tags)] = matrix
+
+    def init_sims(self, replace: bool = False) -> None:
+        """With `replace`, give the tags' vectors unit length."""
+        self.dv.init_sims(replace)
 
     def infer_vector(
         self,
@@ -151,11 +213,11 @@ class Doc2Vec(Word2Vec):
         """Return the vector of a list of tokens. It is the same at every call."""
         if isinstance(doc_words, str):
             raise WrongTypeError("`doc_words` must be a list of tokens, not one string")
-        self._require_vocabulary()
+        self._state()
         if alpha is None and min_alpha is None:
-            return self.native.infer(doc_words, epochs=epochs)
+            return self._native.infer(doc_words, epochs=epochs)
         given = {"learning_rate": alpha, "min_learning_rate": min_alpha}
-        changed = copy(self.native).set_params(**{k: v for k, v in given.items() if v is not None})
+        changed = copy(self._native).set_params(**{k: v for k, v in given.items() if v is not None})
         return changed.infer(doc_words, epochs=epochs)
 
     def save_word2vec_format(
@@ -164,19 +226,29 @@ class Doc2Vec(Word2Vec):
         doctag_vec: bool = False,
         word_vec: bool = True,
         prefix: str = "*dt_",
+        fvocab: PathLike | None = None,
+        binary: bool = False,
         **others: Any,
     ) -> None:
         """Write the words' vectors, and then those of the tags, each named with the `prefix`."""
         both = KeyedVectors(self.vector_size)
         for wanted, start, part in ((word_vec, "", self.wv), (doctag_vec, prefix, self.dv)):
             if wanted:
-                both.add_vectors([f"{start}{key}" for key in part.index_to_key], part.vectors)
-        both.save_word2vec_format(fname, **others)
+                keys = [f"{start}{key}" for key in part.index_to_key]
+                both.add_vectors(keys, part.vectors, {"count": part.expandos["count"]})
+        both.save_word2vec_format(fname, fvocab, binary, **others)
 
-    def similarity_unseen_docs(self, doc_words1: Any, doc_words2: Any, **options: Any) -> float:
-        """Return the cosine of two lists of tokens. The options are those of `infer_vector`."""
-        vectors = (self.infer_vector(words, **options) for words in (doc_words1, doc_words2))
-        return self.dv.native.similarity(*vectors)
+    def similarity_unseen_docs(
+        self,
+        doc_words1: Any,
+        doc_words2: Any,
+        alpha: float | None = None,
+        min_alpha: float | None = None,
+        epochs: int | None = None,
+    ) -> float:
+        """Return the cosine of two lists of tokens."""
+        texts = doc_words1, doc_words2
+        return cosine(*(self.infer_vector(words, alpha, min_alpha, epochs) for words in texts))
 
 
 def _words_of(documents: Iterable[Any], tags: list[Any]) -> Iterator[Any]:

@@ -12,10 +12,10 @@ from fastlm.vectors.wordvectors import WordVectors
 
 
 def score_analogies(
-    vectors: WordVectors, path: PathLike, lookup: Lookup, count_unknown: bool
+    vectors: WordVectors, path: PathLike, lookup: Lookup, count_unknown: bool, method: str
 ) -> tuple[float, list[dict[str, Any]]]:
     questions = parse_questions(read_rows(path, "utf-8"), path)
-    marks = zip(*grade(vectors, questions, lookup, "3cosadd"), strict=True)
+    marks = zip(*grade(vectors, questions, lookup, method), strict=True)
     total: dict[str, Any] = {"section": "Total accuracy", "correct": [], "incorrect": []}
     sections = []
     for name, asked in questions.items():

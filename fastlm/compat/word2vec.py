@@ -1,65 +1,42 @@
 """gensim's Word2Vec, on fastlm's."""
 
-import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import numpy as np
 
 import fastlm
-from fastlm._base.errors import FastlmWarning, InputError, NotFittedError, SettingError
+from fastlm._base.arrays import Float32s
+from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike, display_name
-from fastlm.compat.arguments import refuse, warn_if_unread
+from fastlm.compat.arguments import PICKLING, refuse, warn
+from fastlm.compat.attributes import FIXED, objective_of, seed_of
+from fastlm.compat.building import Building, TrimRule
 from fastlm.compat.callbacks import CallbackAny2Vec
-from fastlm.compat.keyedvectors import KeyedVectors
-from fastlm.compat.lines import LineSentence
+from fastlm.compat.errors import WrongKindError
+from fastlm.compat.likelihood import log_likelihoods
+from fastlm.compat.lines import read_corpus
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
 from fastlm.training.state import State
-from fastlm.word2vec.job import Word2VecJob
+from fastlm.vectors.table import Hits
+from fastlm.word2vec.relay import word_job
 
-# Arguments and attributes of gensim's, with the value that asks for what fastlm does anyway.
-_FIXED = {
-    "max_vocab_size": None,
-    "cbow_mean": 1,
-    "hashfxn": hash,
-    "null_word": 0,
-    "sorted_vocab": 1,
-}
 _Engine = fastlm.Word2Vec  # as old pickles call it
 
 
-def native_setting(name: str) -> property:
-    """An attribute that reads and changes a setting of the native model."""
-
-    def change(self: "Word2Vec", value: Any) -> None:
-        self.native.set_params(**{name: value})
-
-    summary = f"The `{name}` setting of the native model."
-    return property(lambda self: getattr(self.native, name), change, doc=summary)
+class _PauseError(Exception):
+    """Leaves the loop between two epochs."""
 
 
-class Word2Vec:
+class Word2Vec(Building):
     """Word2Vec with the arguments, defaults and methods of gensim 4. See docs/gensim.md.
 
     Attributes:
         wv: the `KeyedVectors`.
-        native: the `fastlm.Word2Vec` that does the work.
     """
-
-    _vectors_type = KeyedVectors
-
-    vector_size, window = native_setting("vector_size"), native_setting("window")
-    min_count, sample = native_setting("min_count"), native_setting("sample")
-    negative, ns_exponent = native_setting("negative"), native_setting("ns_exponent")
-    alpha, min_alpha = native_setting("learning_rate"), native_setting("min_learning_rate")
-    epochs, workers, seed = (
-        native_setting("epochs"),
-        native_setting("workers"),
-        native_setting("seed"),
-    )
-    max_final_vocab = native_setting("max_vocab")
 
     def __init__(
         self,
@@ -69,124 +46,65 @@ class Word2Vec:
         alpha: float = 0.025,
         window: int = 5,
         min_count: int = 5,
-        *,
+        max_vocab_size: int | None = None,
         sample: float = 1e-3,
-        seed: int = 1,
+        seed: int | None = 1,
         workers: int = 3,
         min_alpha: float = 0.0001,
         sg: int = 0,
         hs: int = 0,
         negative: int = 5,
         ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Callable[[Any], int] = hash,  # gensim 4 does not use it either
         epochs: int = 5,
+        null_word: int = 0,
+        trim_rule: TrimRule | None = None,
+        sorted_vocab: int = 1,
+        batch_words: int = 10_000,
         compute_loss: bool = False,  # the loss is always computed
         callbacks: Iterable[CallbackAny2Vec] = (),
+        comment: str | None = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
         **others: Any,
     ) -> None:
-        refuse(others, **_FIXED, trim_rule=None, batch_words=10_000, comment=None)
-        if bool(hs) == bool(negative):
-            raise SettingError(
-                "fastlm trains one objective at a time: give hs=1 with negative=0, "
-                "or hs=0 with `negative` above 0"
-            )
-        if sample == 1:  # gensim takes 1 and more for a count
-            refuse({"sample": sample})
-        self.native: Any = self._new_native(
+        refuse(others | {"cbow_mean": cbow_mean, "null_word": null_word}, **FIXED)
+        self._native = self._new_native(
             architecture="skipgram" if sg else "cbow",
-            objective="hierarchical" if hs else "negative",
+            **objective_of(hs, negative),
             vector_size=vector_size,
             window=window,
             fixed_window=not shrink_windows,
             min_count=min_count,
             max_vocab=max_final_vocab,
-            sample=sample,
-            negative=negative,
             ns_exponent=ns_exponent,
             learning_rate=alpha,
             min_learning_rate=min_alpha,
             epochs=epochs,
             workers=workers,
-            seed=seed,
+            seed=seed_of(seed),
         )
-        self.wv = self._vectors_type(vector_size)
+        self.wv = self._new_vectors()
+        self.sample, self.sorted_vocab, self.max_vocab_size = sample, sorted_vocab, max_vocab_size
+        self.batch_words, self.compute_loss, self.comment = batch_words, compute_loss, comment
+        self._trim_rule, vars(self)["load"] = trim_rule, _load_on_instance
         if sentences is not None or corpus_file is not None:
             corpus = self._read(sentences, corpus_file)
             self.build_vocab(corpus)
-            self.train(corpus, callbacks=callbacks)
+            self.train(corpus, total_examples=self.corpus_count, epochs=epochs, callbacks=callbacks)
         elif callbacks:
-            raise SettingError("without a corpus nothing is trained: give `callbacks` to train()")
+            warn("without a corpus, `callbacks` are not called: give them to train()")
 
     def _new_native(self, **settings: Any) -> Any:
         return fastlm.Word2Vec.classic(**settings)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        warn_if_unread(name, value, **_FIXED)
-        if name == "shrink_windows":
-            self.native.fixed_window = not value
-        super().__setattr__(name, value)
-
-    @property
-    def sg(self) -> int:
-        """1 for skip-gram, and 0 for CBOW."""
-        return int(self.native.architecture == "skipgram")
-
-    @property
-    def hs(self) -> int:
-        """1 for hierarchical softmax, and 0 for negative sampling."""
-        return int(self.native.objective == "hierarchical")
-
-    @property
-    def corpus_count(self) -> int:
-        """The sentences that `build_vocab` last saw, without the empty ones."""
-        return self.native.state.corpus_sizes[0] if self.native.is_fitted else 0
-
-    @property
-    def corpus_total_words(self) -> int:
-        """The tokens that `build_vocab` last saw."""
-        return self.native.state.corpus_sizes[1] if self.native.is_fitted else 0
+    def _new_vectors(self) -> Any:
+        return self._vectors_type(self.vector_size)
 
     def __repr__(self) -> str:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{facts}>"
-
-    def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
-        if (sentences is None) == (corpus_file is None):
-            raise SettingError("give either sentences or `corpus_file`")
-        if isinstance(sentences, LineSentence):
-            sentences = sentences.fastest_source()
-        source: Any = corpus_file if sentences is None else sentences
-        tokenizer = self.native.lexicon.tokenizer if len(self.wv) else self.native.tokenizer
-        corpus = Corpus.of(source, tokenizer=tokenizer, workers=self.workers)
-        corpus.require_tokens()
-        return corpus
-
-    def build_vocab(
-        self,
-        corpus_iterable: Any = None,
-        corpus_file: PathLike | None = None,
-        update: bool = False,
-        **others: Any,
-    ) -> None:
-        """Choose the words and start their weights or, with `update`, add new ones."""
-        refuse(others, progress_per=10_000, keep_raw_vocab=False, trim_rule=None)
-        if update:
-            self._require_vocabulary()
-        corpus = self._read(corpus_iterable, corpus_file)
-        state = self._grown(corpus) if update else State.start(self.native.settings, corpus)
-        state.corpus_sizes = int(np.count_nonzero(np.diff(corpus.offsets))), corpus.token_count
-        self._begin(state, corpus)
-
-    def _begin(self, state: State[Any], corpus: Corpus) -> None:
-        self.native.adopt(state)
-        self._refresh()
-
-    def _grown(self, corpus: Corpus) -> State[Any]:
-        return self.native.state.grown(self.native.settings, corpus.vocabulary, keep_rows=True)
-
-    def _job(self, state: State[Any], corpus: Corpus) -> Job:
-        return Word2VecJob(state, corpus)
 
     def train(
         self,
@@ -197,91 +115,129 @@ class Word2Vec:
         epochs: int | None = None,
         start_alpha: float | None = None,
         end_alpha: float | None = None,
-        *,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
         compute_loss: bool = False,
         callbacks: Iterable[CallbackAny2Vec] = (),
         **others: Any,
     ) -> tuple[int, int]:
         """Train the known words. Return how many tokens of those were read, and of all words."""
-        refuse(others, word_count=0, queue_factor=2, report_delay=1.0)
-        self._require_vocabulary()
+        refuse(others)
+        self._state()
         given = {"epochs": epochs, "learning_rate": start_alpha, "min_learning_rate": end_alpha}
-        self.native.set_params(**{k: value for k, value in given.items() if value is not None})
+        self._change(**{name: value for name, value in given.items() if value is not None})
         corpus = self._read(corpus_iterable, corpus_file)
         _check_totals(corpus, total_examples, total_words)
         self._run(corpus, list(callbacks))
-        known = corpus.vocabulary.counts[corpus.vocabulary.ids_in(self.native.vocabulary) >= 0]
+        self.train_count, self.min_alpha_yet_reached = self.train_count + 1, self.min_alpha
+        known = corpus.vocabulary.counts[corpus.vocabulary.ids_in(self._native.vocabulary) >= 0]
         return int(known.sum()) * self.epochs, corpus.token_count * self.epochs
 
     def _run(self, corpus: Corpus, callbacks: list[CallbackAny2Vec]) -> None:
-        native = self.native
+        """Train in place. Callbacks may change anything, so after them an epoch is planned anew."""
+        native = self._native
 
         def tell(event: str) -> None:
             for callback in callbacks:
                 getattr(callback, event)(self)
 
-        def between_epochs(*_: object) -> None:
-            self._refresh()
-            tell("on_epoch_end")
-            if len(native.state.run) < native.epochs:
-                tell("on_epoch_begin")
+        def pause(*_: object) -> None:
+            if callbacks and len(native.state.run) < native.epochs:
+                raise _PauseError
 
-        state = native.state.copy(native.settings).begin_run(corpus)
-        before = native.adopt(state)  # which the first callbacks see, and may change settings for
-        try:
-            tell("on_train_begin")
+        before = native.state.copy(native.state.settings)
+        native.state.begin_run(corpus)
+        self._loss_offset = 0.0
+        tell("on_train_begin")
+        while len(native.state.run) < native.epochs:
             tell("on_epoch_begin")
-            state.settings = native.settings
-        finally:
-            native.adopt(before)
-        hooks = Hooks(corpus, [between_epochs] if callbacks else [])
-        try:
-            native.run(state, self._job(state, corpus), hooks)
-        finally:
-            self._refresh()
+            self._state().settings = native.settings
+            job = self._job(corpus, self._locks())
+            try:
+                with suppress(_PauseError):
+                    native.run(native.state, job, Hooks(corpus, [pause]))
+            except DivergenceError:
+                native.adopt(before)
+                raise
+            finally:
+                self._refresh()
+            tell("on_epoch_end")
         tell("on_train_end")
 
-    def _require_vocabulary(self) -> None:
-        if not len(self.wv):
-            raise NotFittedError("the model has no vocabulary yet: call build_vocab first")
+    def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Job:
+        # As a shard, a few sentences are thinned by the vocabulary's counts and not by their own.
+        return word_job(self._native.state, corpus, is_shard=True, locks=locks.get("words"))
 
-    def _refresh(self) -> None:
-        self.wv.native = self.native.vectors
+    def predict_output_word(self, context_words_list: Iterable[Any], topn: int = 10) -> Hits | None:
+        """Return the likeliest (word, probability) pairs amid these, or None if none is known."""
+        outputs = self.syn1neg
+        if not (known := [word for word in context_words_list if word in self.wv]):
+            return None
+        scores = outputs @ self.wv[known].mean(axis=0)
+        chances = np.exp(scores - scores.max())
+        chances /= chances.sum()
+        best = np.argsort(-chances, kind="stable")[:topn]
+        return [(self.wv.index_to_key[row], float(chances[row])) for row in best]
 
-    def get_latest_training_loss(self) -> float:
-        """Return the sum of the mean losses of the latest `train` call's epochs so far."""
-        run = self.native.state.run if self.native.is_fitted else ()
-        return float(sum(epoch.loss for epoch in run))
+    def score(
+        self,
+        sentences: Any,
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: float = 1,
+    ) -> Float32s:
+        """Return the log-likelihood of each sentence. It needs `hs=1`."""
+        nodes, corpus = self.syn1, read_corpus(sentences, None, self._tokenizer(), self.workers)
+        state: State[Any] = self._native.state
+        inputs = state.weights.word_rows()
+        return log_likelihoods(state, inputs, nodes, corpus, self.window, cbow=not self.sg)
+
+    def init_sims(self, replace: bool = False) -> None:
+        """With `replace`, give the word vectors unit length."""
+        self.wv.init_sims(replace)
 
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write one file without a pickle, which `load` and `fastlm.load` open."""
-        refuse(others)
-        self._require_vocabulary()
-        self.native.save(fname)
+        refuse(others, *PICKLING)
+        state = self._state()
+        state.locks, state.corpus_sizes = self._locks(), self._corpus_sizes()
+        own = {name for name in vars(self) if name[0] != "_" and not hasattr(type(self), name)}
+        if lost := own - {"wv", "dv", "effective_min_count"}:
+            warn(f"the file keeps no attribute of yours, such as `{min(lost)}`: use pickle")
+        self._native.save(fname)
 
     @classmethod
-    def load(cls, fname: PathLike, **others: Any) -> "Word2Vec":
-        """Open a model that fastlm saved. gensim's own files are pickles, and are refused."""
-        refuse(others, mmap=None)
+    def load(cls, fname: PathLike, mmap: str | None = None, **others: Any) -> "Word2Vec":
+        """Read a model that fastlm saved. gensim's own files are pickles, and are refused."""
+        refuse(others, "rethrow")
         return cls.around(fastlm.load(fname), display_name(fname))
 
     @classmethod
     def around(cls, native: Any, name: str) -> Any:
         model = cls()
         if (found := type(native)) is not (wanted := type(model.native)):
-            raise InputError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
+            raise WrongKindError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
         model.native = native
-        model._refresh()
+        model.restore(native.state.locks or {})
         return model
+
+    def restore(self, locks: dict[str, Float32s]) -> None:
+        for name, (owner, attribute, _) in self._lock_holders().items():
+            if name in locks:
+                setattr(owner, attribute, locks[name].copy())
+
+
+def _load_on_instance(*_: Any, **__: Any) -> NoReturn:
+    raise WrongKindError("`load` returns a new model: call it on the class, not on a model")
 
 
 def _check_totals(corpus: Corpus, sentences: int | None, tokens: int | None) -> None:
     """gensim needs the totals to lower the rate. We count them, so they can only be wrong."""
     found = (len(corpus), np.count_nonzero(np.diff(corpus.offsets)))
     if sentences not in (None, *found) or tokens not in (None, corpus.token_count):
-        warnings.warn(
+        warn(
             f"the corpus has {len(corpus):,} sentences and {corpus.token_count:,} tokens, not what "
-            "`total_examples` or `total_words` says. The rate falls over its real length",
-            FastlmWarning,
-            stacklevel=3,
+            "`total_examples` or `total_words` says. The rate falls over its real length"
         )

@@ -1,7 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
+from scipy import stats
 
-from fastlm import FastlmError
+from fastlm import FastlmError, FastlmWarning
 from fastlm.compat import KeyedVectors, from_gensim, to_gensim
 
 gensim = pytest.importorskip("gensim.models")
@@ -30,6 +33,16 @@ def both():
         lambda kv: kv.most_similar([("war", 2.0), kv["peace"]]),
         lambda kv: kv.most_similar("war", topn=None),
         lambda kv: kv.most_similar_cosmul(["war", "peace"], ["police"]),
+        lambda kv: kv.most_similar("war", None, 5, 100, 900),
+        lambda kv: kv.most_similar("war", topn=None, clip_start=7, clip_end=20),
+        lambda kv: kv.most_similar_cosmul("war", "police", topn=None),
+        lambda kv: [kv.rank("war", "police"), *map(kv.get_index, kv.closer_than("war", "police"))],
+        lambda kv: kv.get_index(kv.most_similar_to_given("war", ["the", "conflict", "police"])),
+        lambda kv: np.append(kv.distances("war"), kv.distances(kv["war"], ["the", "peace"])),
+        lambda kv: kv.cosine_similarities(kv["war"], kv.vectors[:9]),
+        lambda kv: kv.relative_cosine_similarity("war", "peace", 4),
+        lambda kv: [score for score, _ in kv.rank_by_centrality(["war", "zzz", "the", "peace"])],
+        lambda kv: kv.vectors_for_all(["war", "zzz", "the"], copy_vecattrs=True).expandos["count"],
         lambda kv: kv.similar_by_word("war", topn=2),
         lambda kv: kv.similar_by_vector(kv["war"]),
         lambda kv: [kv.similarity("war", "peace"), kv.distance("war", "peace")],
@@ -74,10 +87,9 @@ def test_adding_and_saving(tmp_path):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda kv: kv.most_similar("war", clip_start=3),
         lambda kv: kv.save_word2vec_format("never", append=True),
-        lambda kv: kv.load_word2vec_format("never", datatype=np.float16),
-        lambda kv: kv.get_vecattr("war", "sample_int"),
+        lambda kv: kv.save("never", mode="w"),
+        lambda kv: KeyedVectors(2, dtype=np.int8),
     ],
 )
 def test_an_argument_is_never_ignored(both, call):
@@ -90,3 +102,97 @@ def test_cosmul_without_a_topn_scores_every_key():
     vectors.add_vectors(["ox", "elk", "yak"], [[1, 0], [0, 1], [-1, 0]])
     scores = vectors.most_similar_cosmul(["ox"], topn=None)
     np.testing.assert_allclose(scores, [1, 0.5, 0], atol=1e-4)
+
+
+def animals():
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(["ox", "elk", "yak"], [[1, 0], [0, 1], [-1, 0.5]], {"count": [3, 9, 5]})
+    return vectors
+
+
+def test_queries_see_writes_through_any_view_at_any_time():
+    vectors = animals()
+    row = vectors.vectors[2:][0]
+    for _ in range(20):  # enough for a sketch of the rows
+        assert vectors.most_similar("ox")[0][0] == "elk"
+    before = vectors.native
+    row[:] = 30, 40
+    assert vectors.most_similar("ox")[0] == ("yak", pytest.approx(0.6))
+    del row
+    assert vectors.most_similar("ox")[0] == ("yak", pytest.approx(0.6))
+    vectors["elk"] = [2, 0]
+    assert vectors.most_similar("ox")[0] == ("elk", 1) and before["yak"].tolist() == [-1, 0.5]
+
+
+def test_wrapped_and_mapped_vectors_are_not_written_to(tmp_path):
+    (native := animals().native).save(tmp_path / "kv")
+    for vectors in (KeyedVectors.wrap(native), KeyedVectors.load(tmp_path / "kv", mmap="r")):
+        vectors["ox"] = [7, 7]
+        assert vectors["ox"].tolist() == [7, 7]
+    assert native["ox"].tolist() == KeyedVectors.load(tmp_path / "kv")["ox"].tolist() == [1, 0]
+
+
+def test_the_parts_can_be_assigned_one_by_one():
+    vectors = animals()
+    vectors.set_vecattr("yak", "legs", 4)
+    vectors.vectors = vectors.vectors[1:]
+    vectors.index_to_key = vectors.index_to_key[1:]
+    vectors.key_to_index = {"elk": 0, "yak": 1}
+    assert vectors["yak"].tolist() == [-1, 0.5] and "ox" not in vectors
+    assert [vectors.get_vecattr("yak", name) for name in ("count", "legs")] == [5, 4]
+    vectors.index_to_key = ["elk"]
+    with pytest.raises(FastlmError, match="1 words and 2 vectors"):
+        vectors["elk"]
+
+
+def test_keys_that_are_added_singly_get_their_rows():
+    vectors = animals()
+    rows = [vectors.add_vector(key, [n, 1]) for n, key in enumerate(["a", "b", "a", "ox"])]
+    assert rows == [3, 4, 3, 0] and "b" in vectors and "c" not in vectors
+    assert vectors[["a", "b"]].tolist() == [[0, 1], [1, 1]]
+    with pytest.raises(FastlmError, match="mix"):
+        vectors.add_vector(5, [0, 0])
+
+
+def test_counts_go_through_fvocab(tmp_path):
+    paths, vectors = (str(tmp_path / "vectors"), str(tmp_path / "counts")), animals()
+    vectors.sort_by_descending_frequency()
+    vectors.save_word2vec_format(*paths, True)
+    for kind in (KeyedVectors, gensim.KeyedVectors):
+        again = kind.load_word2vec_format(*paths, True, datatype=np.float16)
+        assert again.index_to_key == ["elk", "yak", "ox"] and again.vectors.nbytes == 12
+        assert again.expandos["count"].tolist() == [9, 5, 3]
+        assert again.most_similar("elk")[0][0] == "yak"
+    (tmp_path / "counts").write_bytes(b"\xef\xbb\xbfelk\t2\r\n\r\nyak 1\r\nox  4")
+    assert KeyedVectors.load_word2vec_format(*paths, True).native.counts.tolist() == [2, 1, 4]
+    (tmp_path / "counts").write_text("elk 2\nyak\n")
+    with pytest.raises(FastlmError, match="line 2"):
+        KeyedVectors.load_word2vec_format(*paths, True)
+
+
+def test_a_key_with_a_space_leaves_a_file_that_opens(tmp_path):
+    (vectors := animals()).add_vector("red fox", [1, 1])
+    with pytest.warns(FastlmWarning, match="red fox"):
+        vectors.save_word2vec_format(tmp_path / "vectors")
+    assert "red_fox" in KeyedVectors.load_word2vec_format(tmp_path / "vectors")
+
+
+@pytest.mark.parametrize(
+    ("text", "error"), [(b"2 1\nox 1\n", EOFError), (b"1 1\n\xff 1\n", UnicodeDecodeError)]
+)
+def test_errors_of_files_are_gensims_and_ours(text, error, tmp_path):
+    (tmp_path / "vectors").write_bytes(text)
+    with pytest.raises(error, match="line") as caught:
+        KeyedVectors.load_word2vec_format(tmp_path / "vectors")
+    assert isinstance(pickle.loads(pickle.dumps(caught.value)), FastlmError)
+
+
+@pytest.mark.parametrize("lengths", [(1, 1), (4, 6), (31, 37)])
+def test_word_movers_distance_on_a_line_is_wassersteins(lengths):
+    random, vectors = np.random.default_rng(0), KeyedVectors(1)
+    vectors.add_vectors(list("abcdefghij"), random.normal(size=(10, 1)))
+    first, second = (random.choice(vectors.index_to_key, n).tolist() for n in lengths)
+    expected = stats.wasserstein_distance(vectors[first][:, 0], vectors[second][:, 0])
+    assert vectors.wmdistance([*first, "zzz"], second, norm=False) == pytest.approx(expected)
+    assert vectors.wmdistance(first, first) == pytest.approx(0, abs=1e-9)
+    assert vectors.wmdistance(first, ["zzz"]) == np.inf

@@ -7,7 +7,15 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, FastlmWarning
-from fastlm.compat import CallbackAny2Vec, KeyedVectors, LineSentence, Word2Vec
+from fastlm.compat import (
+    CallbackAny2Vec,
+    Doc2Vec,
+    FastText,
+    KeyedVectors,
+    LineSentence,
+    Phrases,
+    Word2Vec,
+)
 
 SMALL = {"vector_size": 16, "workers": 1, "epochs": 2, "sample": 0}
 
@@ -18,6 +26,8 @@ SMALL = {"vector_size": 16, "workers": 1, "epochs": 2, "sample": 0}
         ({}, {}),
         ({"sg": 1, "alpha": 0.05}, {"architecture": "skipgram", "learning_rate": 0.05}),
         ({"hs": 1, "negative": 0}, {"objective": "hierarchical"}),
+        ({"hs": 1}, {"objective": "both"}),
+        ({"batch_words": 4, "hashfxn": len, "comment": "x", "max_vocab_size": 10**6}, {}),
         ({"shrink_windows": False, "max_final_vocab": 30}, {"fixed_window": True, "max_vocab": 30}),
     ],
 )
@@ -82,7 +92,7 @@ def test_callbacks(sentences):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"hs": 1}, {"negative": 0}, {"cbow_mean": 0}, {"size": 9}, {"trim_rule": len}, {"sample": 1}],
+    [{"negative": 0}, {"cbow_mean": 0}, {"size": 9}, {"null_word": 1}],
 )
 def test_an_argument_is_never_ignored(arguments):
     with pytest.raises(FastlmError, match=next(iter(arguments))):
@@ -106,12 +116,16 @@ def test_line_sentence():
     assert list(lines) == list(lines) == [["a", "b"], ["c"], ["d"]]
 
 
-@pytest.mark.parametrize("ours", [Word2Vec, KeyedVectors], ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize(
+    "ours", [Word2Vec, FastText, Doc2Vec, KeyedVectors, Phrases], ids=lambda kind: kind.__name__
+)
 def test_arguments_have_gensims_names_places_and_defaults(ours):
     theirs = getattr(pytest.importorskip("gensim.models"), ours.__name__)
-    names = [name for name in vars(ours) if name[0] != "_" and hasattr(theirs, name)]
+    names = [name for name in dir(ours) if name[0] != "_" and hasattr(theirs, name)]
     methods = [name for name in ["__init__", *names] if callable(getattr(ours, name))]
-    for name in set(methods) - {"load", "save"}:  # gensim's take *args
+    for name in set(methods) - {"load", "save", "word_vec"}:  # gensim's take *args
+        if ours is Doc2Vec and name in ("train", "scan_vocab"):  # they are Word2Vec's
+            continue
         own, real = (inspect.signature(getattr(kind, name)).parameters for kind in (ours, theirs))
         for place, argument in enumerate(own.values()):
             if argument.kind is argument.POSITIONAL_OR_KEYWORD:

@@ -79,7 +79,7 @@ def test_each_way_to_give_lines_trains_the_same(lines):
     assert len(expected) == 202 and all((model.dv.vectors == expected).all() for model in models)
 
 
-@pytest.mark.parametrize("given", [{"dm_concat": 1}, {"dm_mean": 0}, {"documents": [["a1"]]}])
+@pytest.mark.parametrize("given", [{"dm_concat": 1}, {"dv_mapfile": "x"}, {"documents": [["a1"]]}])
 def test_what_the_adapter_cannot_do_is_refused(given):
     with pytest.raises(fastlm.FastlmError, match=r"does not support|TaggedDocument"):
         Doc2Vec(**given)

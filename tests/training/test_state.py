@@ -155,9 +155,8 @@ def test_the_adapter_heeds_an_assignment_or_says_that_it_does_not():
     model = compat.Word2Vec()
     model.shrink_windows, model.cbow_mean, model.wv.vectors_lockf = False, 1, np.ones(3)
     assert model.native.fixed_window
-    for owner, name in ((model, "cbow_mean"), (model.wv, "vectors_lockf")):
-        with pytest.warns(FastlmWarning, match=name):
-            setattr(owner, name, 0)
+    with pytest.warns(FastlmWarning, match="cbow_mean"):
+        model.cbow_mean = 0
 
 
 @pytest.mark.parametrize("kind", [GloVe, fastlm.Cooccurrence, fastlm.Phrases])

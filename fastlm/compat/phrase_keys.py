@@ -1,0 +1,54 @@
+"""gensim knows a pair only by its key, as in bank_of_america. This goes to and from such keys."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from fastlm._native.text import strings
+from fastlm._native.text.tokens import Types
+from fastlm.text.collocations import count_pairs
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Resources
+from fastlm.text.phrase_table import PhraseTable, require_strings
+from fastlm.text.vocabulary import Vocabulary
+
+
+def count_keys(corpus: Corpus, connectors: Collection[str], delimiter: str) -> Vocabulary:
+    """Count the words that are no connectors, and their pairs. Keys that are spelt alike add up."""
+    require_strings(words := corpus.vocabulary)
+    is_word = words.passing(0, connectors)
+    keys = words.take(np.flatnonzero(is_word))
+    if not len(keys):
+        return keys
+    pairs = count_pairs(corpus.encoded, ~is_word, 1, Resources.of(-1, None, None))
+    # The delimiter is one more word, which follows each part but a pair's last.
+    ends, glue = np.cumsum(pairs.lengths), np.frombuffer(delimiter.encode(), np.uint8)
+    pieces = np.full(2 * len(pairs.parts), len(words), np.int64)
+    pieces[::2] = pairs.parts
+    cuts = np.append(words.offsets, len(words.text) + len(glue))
+    text, cuts = strings.take(np.append(words.text, glue), cuts, np.delete(pieces, 2 * ends - 1))
+    types = Types()
+    types.merge(keys.text, keys.offsets, keys.counts)
+    types.merge(text, cuts[np.append(0, 2 * ends - np.arange(1, len(ends) + 1))], pairs.counts)
+    return Vocabulary(*types.arrays())
+
+
+def readings(key: str, connectors: Collection[str], delimiter: str) -> Iterator[list[str]]:
+    """Yield each way in which a key is two tokens, with any connectors between them."""
+    pieces = key.split(delimiter) if delimiter else list(key)
+    for left in range(1, len(pieces)):
+        first = delimiter.join(pieces[:left])
+        for right in range(left, len(pieces)):
+            last = delimiter.join(pieces[right:])
+            if first and last and first not in connectors and last not in connectors:
+                yield [first, *pieces[left:right], last]
+            if pieces[right] not in connectors:
+                break
+
+
+def table_of(phrases: Sequence[list[str]], scores: Sequence[float], delimiter: str) -> PhraseTable:
+    words = Vocabulary.of(list(dict.fromkeys(chain.from_iterable(phrases))))
+    parts = np.array(list(map(words.index.get, chain.from_iterable(phrases))), np.int32)
+    cuts = np.array([0, *accumulate(map(len, phrases))], np.int64)
+    return PhraseTable(words, parts, cuts, np.array(scores, np.float64), delimiter)
