@@ -148,6 +148,8 @@ class KeyedVectors(Queries):
         if not (found := rows >= 0).any():
             warn(f"{display_name(fname)} has none of our {len(self):,} keys")
         self.vectors[found] = other.vectors[rows[found]]
+        if lockf != 1 and self._has_ngrams():
+            warn("`lockf` holds only the words' own rows: set `vectors_ngrams_lockf` for the rest")
         name = self._locks_of_keys[0]
         locks = as_locks(getattr(self, name), name, len(self))
         setattr(self, name, np.where(found, lockf, 1 if locks is None else locks).astype("f4"))

@@ -145,6 +145,8 @@ class Keys:
     def index_to_key(self, keys: list[Any]) -> None:
         self._assigned["index_to_key"] = keys
 
+    index2word = index2entity = index_to_key  # older names, which gensim 4 lets scripts assign
+
     @property
     def key_to_index(self) -> dict[Any, int]:
         """The row of each key."""

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.errors import UnknownWordError, WrongTypeError
-from fastlm._base.readonly import read_only
 from fastlm.compat.arguments import warn
 from fastlm.compat.keys import Keys, counts_of
 from fastlm.vectors.neighbours import Matrix, unit
@@ -51,15 +50,17 @@ class Lookups(Keys):
 
     def get_vector(self, key: Any, norm: bool = False) -> Matrix:
         """Return a read-only copy of a key's vector; with `norm`, one at unit length."""
-        view, row = self.live.view, self.get_index(key, -1)
-        if row < 0 and isinstance(key, str) and self._has_ngrams():
+        view = self.live.view
+        row = view.table.find(key) if isinstance(key, str) else None
+        if row is None and isinstance(key, str) and self._has_ngrams():
             assert view.table.subwords is not None
             (vector,), (is_known,) = view.table.subwords.of_unseen([view.tokenizer.spell(key)])
             if not is_known:
                 warn("a word has no n-gram that was trained, so its vector means nothing")
         else:
-            vector = np.array(view.table.rows[self.get_index(key) if row < 0 else row])
-        return unit(np.asarray(vector, np.float32)) if norm else read_only(vector)
+            vector = np.array(view.table.rows[self.get_index(key) if row is None else row])
+        vector.setflags(write=False)
+        return unit(np.asarray(vector, np.float32)) if norm else vector
 
     word_vec = get_vector
 

@@ -1,7 +1,8 @@
 """gensim knows a pair only by its key, as in bank_of_america. This goes to and from such keys."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, chain
+from functools import cached_property
+from itertools import accumulate, chain, compress, count, pairwise
 
 import numpy as np
 
@@ -47,8 +48,42 @@ def readings(key: str, connectors: Collection[str], delimiter: str) -> Iterator[
                 break
 
 
-def table_of(phrases: Sequence[list[str]], scores: Sequence[float], delimiter: str) -> PhraseTable:
-    words = Vocabulary.of(list(dict.fromkeys(chain.from_iterable(phrases))))
-    parts = np.array(list(map(words.index.get, chain.from_iterable(phrases))), np.int32)
-    cuts = np.array([0, *accumulate(map(len, phrases))], np.int64)
-    return PhraseTable(words, parts, cuts, np.array(scores, np.float64), delimiter)
+class PhraseSet:
+    """Scripts join a sentence at a time, for which a call of the kernels would take too long."""
+
+    def __init__(
+        self, phrases: Sequence[list[str]], scores: Sequence[float], delimiter: str
+    ) -> None:
+        self.scores, self._delimiter = (
+            dict(zip(map(tuple, phrases), scores, strict=True)),
+            delimiter,
+        )
+        self._starts = {phrase[:2] for phrase in self.scores}
+        self._inner = {word for phrase in self.scores for word in phrase[1:-1]}
+
+    def find(self, tokens: list[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """Yield each phrase with its place. Of two that overlap, the left one wins."""
+        done = 0
+        for start in compress(count(), map(self._starts.__contains__, pairwise(tokens))):
+            last = start + 1
+            while last + 1 < len(tokens) and tokens[last] in self._inner:
+                last += 1
+            if start >= done and (phrase := tuple(tokens[start : last + 1])) in self.scores:
+                done = last + 1
+                yield start, phrase
+
+    def join(self, tokens: list[str]) -> list[str]:
+        joined, done = [], 0
+        for start, phrase in self.find(tokens):
+            joined += [*tokens[done:start], self._delimiter.join(phrase)]
+            done = start + len(phrase)
+        return joined + tokens[done:]
+
+    @cached_property
+    def table(self) -> PhraseTable:
+        """The same phrases, for a whole corpus."""
+        parts = list(chain.from_iterable(self.scores))
+        words = Vocabulary.of(list(dict.fromkeys(parts)))
+        ids = np.array(list(map(words.index.get, parts)), np.int32)
+        cuts = np.array([0, *accumulate(map(len, self.scores))], np.int64)
+        return PhraseTable(words, ids, cuts, np.array([*self.scores.values()]), self._delimiter)

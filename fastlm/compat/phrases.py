@@ -14,12 +14,11 @@ from fastlm.compat import phrase_scores
 from fastlm.compat.arguments import PICKLING, refuse
 from fastlm.compat.errors import WrongKindError
 from fastlm.compat.lines import read_corpus
-from fastlm.compat.phrase_keys import count_keys, readings, table_of
+from fastlm.compat.phrase_keys import PhraseSet, count_keys, readings
 from fastlm.compat.phrase_scores import Scorer
 from fastlm.compat.watched import WatchedDict
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Resources
-from fastlm.text.phrase_table import PhraseTable
 from fastlm.text.stopwords import CONNECTOR_LISTS
 from fastlm.text.vocabulary import Vocabulary
 
@@ -33,7 +32,7 @@ _TOTALS = "max_vocab_size", "corpus_word_count"
 class _Joining:
     """`model[tokens]` joins the phrases of a sentence, and `model[sentences]` those of each."""
 
-    _table: PhraseTable | None = None
+    _found: PhraseSet | None = None
     min_count: int
     threshold: float
     delimiter: str
@@ -42,26 +41,23 @@ class _Joining:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name[0] != "_":
-            self._table = None
+            self._found = None
         super().__setattr__(name, phrase_scores.scorer_of(value) if name == "scoring" else value)
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
         rest = iter(sentence)
         first = list(islice(rest, 1))
         if not first or isinstance(first[0], str):
-            return self._phrases().join_tokens([*first, *rest]) if first else []
+            return self._phrases().join([*first, *rest]) if first else []
         return _Joined(self._phrases(), chain(first, rest) if rest is sentence else sentence)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
         """Return the phrases that are joined in these sentences, with their scores."""
-        table, found = self._phrases(), {}
-        # By identity, since tokens and other phrases may be spelt alike.
-        scores = dict(zip(map(id, table.names), table.scores.tolist(), strict=True))
-        for tokens in map(table.join_tokens, map(list, sentences)):
-            found.update({token: scores[id(token)] for token in tokens if id(token) in scores})
-        return found
+        known = self._phrases()
+        found = (phrase for tokens in map(list, sentences) for _, phrase in known.find(tokens))
+        return {self.delimiter.join(phrase): known.scores[phrase] for phrase in found}
 
-    def _phrases(self) -> PhraseTable:
+    def _phrases(self) -> PhraseSet:
         raise NotImplementedError
 
     def _contents(self, facts: dict[str, Any]) -> Contents:
@@ -145,7 +141,7 @@ class Phrases(_Joining):
     def _keys(self) -> Vocabulary:
         if self._vocab is not None and self._vocab.changed:
             self._counts = Vocabulary.of(list(self._vocab), list(self._vocab.values()))
-            self._table, self._vocab.changed = None, False
+            self._found, self._vocab.changed = None, False
         return self._counts
 
     def add_vocab(self, sentences: Any) -> None:
@@ -165,12 +161,13 @@ class Phrases(_Joining):
         keys = keys.take(np.flatnonzero(keys.counts >= (self.min_count if is_built_in else 0)))
         return keys.words, keys.counts.tolist()
 
-    def _passing(self, phrases: list[list[str]], counts: list[int]) -> PhraseTable:
+    def _passing(self, phrases: list[list[str]], counts: list[int]) -> PhraseSet:
         """Score phrases by their first and last words, and return those above the threshold."""
         keys = self._keys()
-        table = table_of(phrases, [], self.delimiter)
-        own = np.append(keys.counts, 0)[table.words.ids_in(keys)][table.parts]
-        columns = np.array([own[table.cuts[:-1]], own[table.cuts[1:] - 1], counts], np.int64)
+        ends = [phrase[0] for phrase in phrases], [phrase[-1] for phrase in phrases]
+        words = Vocabulary.of(list({*ends[0], *ends[1]}))
+        own = np.append(keys.counts, 0)[words.ids_in(keys)]
+        columns = np.array([*(own[[*map(words.index.get, end)]] for end in ends), counts], np.int64)
         seen, scores = (columns > 0).all(axis=0), np.full(len(phrases), -np.inf)
         totals = len(keys), self.min_count, self.corpus_word_count
         if self.scoring in phrase_scores.BUILT_IN.values():
@@ -181,29 +178,29 @@ class Phrases(_Joining):
                 for row in columns.T[seen].tolist()
             ]
         passed = scores > self.threshold
-        return table_of(list(compress(phrases, passed)), scores[passed].tolist(), self.delimiter)
+        return PhraseSet(list(compress(phrases, passed)), scores[passed].tolist(), self.delimiter)
 
-    def _phrases(self) -> PhraseTable:
+    def _phrases(self) -> PhraseSet:
         self._keys()
-        if self._table is None:
+        if self._found is None:
             found = [
                 (phrase, count)
                 for key, count in zip(*self._candidates(), strict=True)
                 for phrase in readings(key, self.connector_words, self.delimiter)
             ]
-            self._table = self._passing([p for p, _ in found], [count for _, count in found])
-        return self._table
+            self._found = self._passing([p for p, _ in found], [count for _, count in found])
+        return self._found
 
     def export_phrases(self) -> dict[str, float]:
         """Return every phrase that passes the threshold, with its score."""
         if not self.delimiter:
-            table = self._phrases()
+            found = self._phrases()
         else:  # gensim scores a key by its outermost pieces, whatever its tokens were
             keys, counts = self._candidates()
             pieces = [key.split(self.delimiter) for key in keys]
             are_pairs = [len(own) > 1 and all(own) for own in pieces]
-            table = self._passing([*compress(pieces, are_pairs)], [*compress(counts, are_pairs)])
-        return dict(zip(table.names, table.scores.tolist(), strict=True))
+            found = self._passing([*compress(pieces, are_pairs)], [*compress(counts, are_pairs)])
+        return {self.delimiter.join(phrase): score for phrase, score in found.scores.items()}
 
     def freeze(self) -> "FrozenPhrases":
         """Return just the phrases, without the counts."""
@@ -235,17 +232,17 @@ class FrozenPhrases(_Joining):
     def phrasegrams(self, scores: dict[str, float]) -> None:
         self._scores = WatchedDict(scores)
 
-    def _phrases(self) -> PhraseTable:
-        if self._table is None or self._scores.changed:
+    def _phrases(self) -> PhraseSet:
+        if self._found is None or self._scores.changed:
             found = [
                 (phrase, score)
                 for key, score in self._scores.items()
                 if score > self.threshold
                 for phrase in readings(key, self.connector_words, self.delimiter)
             ]
-            self._table = table_of([p for p, _ in found], [s for _, s in found], self.delimiter)
+            self._found = PhraseSet([p for p, _ in found], [s for _, s in found], self.delimiter)
             self._scores.changed = False
-        return self._table
+        return self._found
 
     def _contents(self, facts: dict[str, Any]) -> Contents:
         contents = Contents(_FROZEN, facts, {"scores": np.array([*self._scores.values()], float)})
@@ -256,11 +253,11 @@ class FrozenPhrases(_Joining):
 class _Joined:
     """Sentences with their phrases joined, one by one or all at once for a model."""
 
-    def __init__(self, table: PhraseTable, sentences: Any) -> None:
-        self._table, self._sentences = table, sentences
+    def __init__(self, found: PhraseSet, sentences: Any) -> None:
+        self._found, self._sentences = found, sentences
 
     def __iter__(self) -> Iterator[list[str]]:
-        return map(self._table.join_tokens, map(list, self._sentences))
+        return map(self._found.join, map(list, self._sentences))
 
     def __len__(self) -> int:
         return len(self._sentences)
@@ -268,10 +265,10 @@ class _Joined:
     def __getitem__(self, place: int | slice) -> Any:
         chosen = self._sentences[place]
         if isinstance(place, slice):
-            return _Joined(self._table, chosen)
-        return self._table.join_tokens(list(chosen))
+            return _Joined(self._found, chosen)
+        return self._found.join(list(chosen))
 
     def fastest_source(self) -> Corpus:
         corpus = read_corpus(self._sentences, None, None, -1)
-        joined = self._table.join(corpus.encoded, Resources.of(-1, None, None))
+        joined = self._found.table.join(corpus.encoded, Resources.of(-1, None, None))
         return Corpus.holding(joined, corpus.tokenizer)

@@ -41,7 +41,7 @@ class Doc2VecJob(Relay):
         settings, (corpus, tags) = state.settings, documents
         weights: Any = state.weights
         rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
-        self.documents, self.tag_rows = documents, rows
+        self.documents, self.tag_rows, self.tag_locks = documents, rows, tag_locks
         lengths = np.repeat(np.diff(corpus.offsets), np.diff(tags.offsets))
         shares: Any = np.bincount(rows, lengths, len(weights.documents)) / corpus.token_count
         is_dbow = settings.architecture == "dbow"

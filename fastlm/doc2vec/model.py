@@ -149,7 +149,8 @@ class Doc2Vec(WordPredictor):
         """Train a new state. Then infer the tags of which subsampling left no word to train on."""
         super().run(state, job, hooks)
         matrix: Any = state.weights.parts()["document_weights"]
-        places = np.flatnonzero(~matrix.any(axis=1)[job.tag_rows])
+        untrained = ~matrix.any(axis=1) & (job.tag_locks is None or job.tag_locks > 0)
+        places = np.flatnonzero(untrained[job.tag_rows])
         if len(places):
             texts, inference = job.documents.texts_at(places), Inference(state, state.settings)
             vectors = inference.of_texts(texts, state.settings.epochs)

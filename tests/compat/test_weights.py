@@ -99,13 +99,14 @@ def test_a_lock_scales_a_rows_updates(built, kind, settings, tmp_path):
 
 
 @pytest.mark.parametrize("dm", [0, 1])
-def test_tags_are_seeded_and_locked(built, dm):
+@pytest.mark.parametrize("seed", [0, 0.5])
+def test_tags_are_seeded_and_locked(built, dm, seed):
     model, text = built(Doc2Vec, dm=dm)
-    model.dv.vectors = np.full((300, 12), 0.5)
+    model.dv.vectors = np.full((300, 12), seed)
     model.dv.vectors_lockf = np.arange(300) % 2
     model.train(text)
     assert (
-        (model.native.document_vectors.matrix == 0.5).all(axis=1) == (np.arange(300) % 2 == 0)
+        (model.native.document_vectors.matrix == seed).all(axis=1) == (np.arange(300) % 2 == 0)
     ).all()
 
 
