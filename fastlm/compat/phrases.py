@@ -167,7 +167,9 @@ class Phrases(_Joining):
         ends = [phrase[0] for phrase in phrases], [phrase[-1] for phrase in phrases]
         words = Vocabulary.of(list({*ends[0], *ends[1]}))
         own = np.append(keys.counts, 0)[words.ids_in(keys)]
-        columns = np.array([*(own[[*map(words.index.get, end)]] for end in ends), counts], np.int64)
+        columns = np.array(
+            [*(own[[words.index[w] for w in end]] for end in ends), counts], np.int64
+        )
         seen, scores = (columns > 0).all(axis=0), np.full(len(phrases), -np.inf)
         totals = len(keys), self.min_count, self.corpus_word_count
         if self.scoring in phrase_scores.BUILT_IN.values():

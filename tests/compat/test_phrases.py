@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,3 +80,9 @@ def test_a_model_trains_on_joined_text_as_on_its_lists(text):
 
 def test_the_rarest_counts_give_way(text):
     assert 0 < len(vocab := Phrases(text, max_vocab_size=9).vocab) <= 9 and "new" in vocab
+
+
+@pytest.mark.parametrize("kind", ["gensim_phrases", "gensim_frozen_phrases"])
+def test_the_stored_files_open(kind):
+    model = Phrases.load(Path(__file__).parents[1] / "files/v2/compat" / f"{kind}.fastlm")
+    assert model[["bank", "of", "york", "ox", "elk"]] == ["bank_of_york", "ox", "elk"]
