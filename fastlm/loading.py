@@ -60,6 +60,8 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
         )
     if kind == Corpus.kind:
         return Corpus.load(path, tokenizer=tokenizer)
+    if kind.startswith("gensim_"):
+        raise InputError(f"{display_name(path)} opens with fastlm.compat.Phrases.load")
     if kind not in _CLASSES:
         raise InputError(f"{display_name(path)} holds a {kind}, from a newer fastlm: upgrade")
     # Co-occurrence counts may be larger than memory.

@@ -19,7 +19,7 @@ from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_
 from fastlm.word2vec.settings import Word2VecSettings
 from fastlm.word2vec.steps import Steps, plan_steps
 
-CHUNK_WORK = 3e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
+CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
 BAG_RUN_SIZES = (32, 256)  # at least, and in skip-gram at most: it minds stale inputs more
@@ -68,7 +68,7 @@ class Word2VecJob:
             work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]
         least, most = BAG_RUN_SIZES
         bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
-        self._plan_chunks(threads, work, RUN_SIZE if bags is None else bag_run)
+        self._plan_chunks(threads, settings.epochs, work, RUN_SIZE if bags is None else bag_run)
 
         centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
         run = Run(self.threads, self.first_rate, centres, per_run)
@@ -92,9 +92,9 @@ class Word2VecJob:
             bags=shared_bags,
         )
 
-    def _plan_chunks(self, threads: int, work_per_token: float, run_size: int) -> None:
+    def _plan_chunks(self, threads: int, epochs: int, work_per_token: float, run_size: int) -> None:
         # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
-        smooth = max(self.size // 128, MIN_CHUNK)
+        smooth = max(self.size // max(32, 128 // epochs), MIN_CHUNK)
         self.chunk_size = max(1, min(smooth, int(CHUNK_WORK / work_per_token)))
         self.run_size = min(run_size, self.chunk_size)
         self.threads = max(1, min(threads, self.size // min(MIN_CHUNK, self.chunk_size)))
