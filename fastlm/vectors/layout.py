@@ -1,13 +1,14 @@
 """Tells the form of a vector file from its first lines."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from fastlm._base.container import starts_as_container
-from fastlm._base.errors import InputError
+from fastlm._base.errors import FastlmWarning, InputError
 
 MAX_FILE_VECTOR_SIZE = 1 << 20
 
@@ -16,6 +17,7 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)"
 _FIELD = re.compile(r"[^ \t]+")
 # Programs write values with a fraction; a sentence may end in a year.
 _END_OF_PROSE = re.compile(r"[ \t]\d+\.?[ \t]*\Z")
+_WORD_HEADING = re.compile(r'"?(|(word|token|term|key|name|label)s?|id|index|vocab\w*)"?', re.I)
 _LINES_SAMPLED = 20
 
 
@@ -75,6 +77,8 @@ def text_layout(text: str, name: str, header: bool | None, size: int | None) -> 
                 _check_size(layout.size, size, _row_sizes(rows), f"{name}, line {number}")
                 return layout
             break
+    if header is not False and (columns := _numbered_columns(sample, size, header, name)):
+        return Layout(None, columns, lines[0][0])
     if header:
         raise InputError(f"{name} has no header line with its numbers of words and dimensions")
     if size is None:
@@ -87,6 +91,35 @@ def text_layout(text: str, name: str, header: bool | None, size: int | None) -> 
                 "as a corpus of ids might"
             )
     return Layout(None, size, 0)
+
+
+def _numbered_columns(
+    sample: list[tuple[str, int]], size: int | None, header: bool | None, name: str
+) -> int | None:
+    """Return how many columns the first line numbers, as in pandas' "word 0 1 2", if it does."""
+    if len(sample) < 2 or not (size := size or _usual(_row_sizes(sample[1:]))):
+        return None
+    fields = _FIELD.findall(sample[0][0][: 100 + 12 * size])
+    numbers = [field.strip('"') for field in fields[-size:]]
+    if len(numbers) < size or numbers not in (
+        list(map(str, range(first, first + size))) for first in (0, 1)
+    ):
+        return None
+    key = " ".join(fields[:-size])
+    values = (value for line, _ in sample[1:] for value in islice(last_fields(line), size))
+    stands_out = size > 1 and not all(value.lstrip("-").isdecimal() for value in values)
+    if header or (_WORD_HEADING.fullmatch(key) and (stands_out or size > 2)):
+        return size
+    if (stands_out and size > 2) or size > 4:
+        turn = "off if it is a word's row" if stands_out else "on if it numbers the columns"
+        warnings.warn(
+            f"{name} starts with {' '.join(fields[:5])[:60]!r}, which is taken for "
+            f"{'a header' if stands_out else 'a word'}: turn `header` {turn}",
+            FastlmWarning,
+            stacklevel=7,
+        )
+        return size if stands_out else None
+    return None
 
 
 def _row_sizes(sample: list[tuple[str, int]]) -> list[int]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError
 from fastlm._base.threads import blas_threads, map_in_threads, usable_cores
 from fastlm._native.algebra.ranking import TopK
+from fastlm.vectors.coded import CodedRows, Rows
 
 Matrix = NDArray[np.float32]
 Ranking = tuple[NDArray[np.int64], Matrix]
@@ -58,7 +59,7 @@ def by_product(positives: int) -> Scorer:
 
 
 def rank_rows(
-    queries: Matrix, matrix: Matrix, scales: Matrix, k: int, scorer: Scorer = by_cosine
+    queries: Matrix, matrix: Rows, scales: Matrix, k: int, scorer: Scorer = by_cosine
 ) -> Ranking:
     """Return the `k` best rows of `matrix` for each query, and their scores."""
     k = min(k, len(matrix))
@@ -67,19 +68,22 @@ def rank_rows(
 
     def rank(batch: Matrix) -> Ranking:
         best = TopK(len(batch), k)
-        step = SCORES_AT_ONCE // len(batch)
+        step = _within_cache(SCORES_AT_ONCE // len(batch), matrix)
         for start in range(0, len(matrix), step):
             block = slice(start, start + step)
             best.push(*scorer(batch, matrix[block], scales[block]), start)
         return best.result()
 
+    if len(queries) == 1 and scorer is by_cosine and isinstance(matrix, CodedRows):
+        (best := TopK(1, k)).push(matrix.dots(queries[0])[None], scales, 0)
+        return best.result()
     if len(queries) <= 16:  # bound by reading the matrix, which BLAS does on all cores
         return rank(queries)
     return _in_batches(rank, queries, QUERIES_AT_ONCE)
 
 
 def rank_analogies(
-    terms: Matrix, triples: NDArray[np.int64], matrix: Matrix, scales: Matrix, k: int
+    terms: Matrix, triples: NDArray[np.int64], matrix: Rows, scales: Matrix, k: int
 ) -> NDArray[np.int64]:
     """Return the `k` best rows by 3CosAdd for each triple (a, b, c) of unit `terms`.
 
@@ -89,13 +93,19 @@ def rank_analogies(
     def rank(batch: NDArray[np.int64]) -> Ranking:
         rows, places = np.unique(batch.ravel(), return_inverse=True)
         asked, best = terms[rows], TopK(len(batch), min(k, len(matrix)))
-        step = max(256, SCORES_AT_ONCE // 2 // len(rows))
+        step = _within_cache(max(256, SCORES_AT_ONCE // 2 // len(rows)), matrix)
         for start in range(0, len(matrix), step):
             block = slice(start, start + step)
             best.push_sums(asked @ matrix[block].T, places.reshape(-1, 3), scales[block], start)
         return best.result()
 
     return _in_batches(rank, triples, ANALOGIES_AT_ONCE)[0]
+
+
+def _within_cache(step: int, matrix: Rows) -> int:
+    """A block of an array is a view, but one of coded rows takes memory."""
+    is_coded = isinstance(matrix, CodedRows)
+    return min(step, max(1, SCORES_AT_ONCE // matrix.shape[1])) if is_coded else step
 
 
 def _in_batches(rank: Callable[[Any], Ranking], queries: NDArray[Any], most: int) -> Ranking:

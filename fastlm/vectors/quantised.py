@@ -13,8 +13,8 @@ from fastlm._base.threads import run_in_threads
 from fastlm._native.isa import kernels
 
 CENTROIDS = 256
+SAMPLE_ROWS = 128 * CENTROIDS
 
-_SAMPLE_ROWS = 128 * CENTROIDS
 _MAX_ROUNDS = 25
 _SETTLED = 0.003  # the share of the error that a round must remove
 _CODED_ROWS = 1 << 15
@@ -57,24 +57,32 @@ def quantise(
     divisors = np.where((lengths > 0) & with_norms, lengths, 1).astype(np.float32)[:, None]
     slices = [slice(start, start + width) for start in range(0, columns, width)]
     codes = np.empty((rows, len(slices)), np.uint8)
-    centroids = np.zeros((CENTROIDS, columns), np.float32)
-    sample = np.random.default_rng(seed).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
-    sampled = matrix[sample] / divisors[sample]
-
-    def learn(part: slice) -> None:
-        centres = _kmeans(sampled[:, part], np.random.default_rng([seed, part.start]))
-        centroids[: len(centres), part] = centres
+    sample = np.random.default_rng(seed).choice(rows, min(rows, SAMPLE_ROWS), replace=False)
+    centroids = learn_centroids(matrix[sample] / divisors[sample], slices, seed, threads)
 
     def code(start: int) -> None:
         block = slice(start, start + _CODED_ROWS)
-        points = _Points(matrix[block] / divisors[block])
-        for place, part in enumerate(slices):
-            codes[block, place] = points.nearest(centroids[:, part], part)[0]
+        codes[block] = encode(matrix[block] / divisors[block], centroids, slices)
 
-    run_in_threads((partial(learn, part) for part in slices), threads)
     run_in_threads((partial(code, start) for start in range(0, rows, _CODED_ROWS)), threads)
     norms = quantise(lengths[:, None], 1, seed=seed, threads=threads) if with_norms else None
     return Quantised(codes, centroids, width, norms)
+
+
+def learn_centroids(sample: Float32s, slices: list[slice], seed: int, threads: int) -> Float32s:
+    centroids = np.zeros((CENTROIDS, sample.shape[1]), np.float32)
+
+    def learn(part: slice) -> None:
+        centres = _kmeans(sample[:, part], np.random.default_rng([seed, part.start]))
+        centroids[: len(centres), part] = centres
+
+    run_in_threads((partial(learn, part) for part in slices), threads)
+    return centroids
+
+
+def encode(rows: Float32s, centroids: Float32s, slices: list[slice]) -> Bytes:
+    points = _Points(rows)
+    return np.stack([points.nearest(centroids[:, part], part)[0] for part in slices], 1)
 
 
 class _Points:

@@ -17,6 +17,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads, map_slices, usable_cores
 from fastlm._native.text.subwords import add_bags, hash_ngrams
 from fastlm.text.vocabulary import Vocabulary
+from fastlm.vectors.coded import CodedRows, restore_rows, store_rows
 from fastlm.vectors.fasttext_file import MAX_BUCKETS, MAX_N
 
 _WORDS_AT_ONCE = 2048
@@ -88,7 +89,7 @@ class NGramRows:
 
 class Subwords(NamedTuple):
     ngrams: NGramRows
-    matrix: Float32s
+    matrix: Any  # an array or, once compressed, `CodedRows`
     center: Float32s  # is taken from each row
     encoding: str = "utf-8"  # of the text that was hashed
 
@@ -131,7 +132,12 @@ class Subwords(NamedTuple):
         An empty bucket counts as zeros, which is what an exported file has there. Only from
         fastText's pruned files does it drop out.
         """
-        add_bags(rows, cuts, self.matrix.view(np.uint8), sums)
+        matrix, places = self.matrix, rows
+        if isinstance(matrix, CodedRows):
+            used = np.unique(rows[rows >= 0])
+            places = np.where(rows < 0, -1, used.searchsorted(rows)).astype(np.int32)
+            matrix = matrix[used]
+        add_bags(places, cuts, matrix.view(np.uint8), sums)
         if not np.isfinite(sums).all():
             raise InputError("a vector is not finite: the model is damaged, or has diverged")
         found = _count_in_bags(rows >= 0, cuts) + held
@@ -143,14 +149,15 @@ class Subwords(NamedTuple):
     def store(self, contents: Contents) -> None:
         self.ngrams.store(contents)
         contents.facts["ngrams"]["encoding"] = self.encoding
-        contents.arrays.update(input_weights=self.matrix, ngram_center=self.center)
+        store_rows(contents, "input_weights", self.matrix)
+        contents.arrays["ngram_center"] = self.center
 
     @staticmethod
     def restore(contents: Contents, size: int) -> "Subwords | None":
         if "ngrams" not in contents.facts:
             return None
         check_encoding(encoding := contents.facts["ngrams"]["encoding"])
-        matrix = contents.array("input_weights", np.float32, None, size)
+        matrix = restore_rows(contents, "input_weights", None, size)
         center = contents.array("ngram_center", np.float32, size)
         return Subwords(NGramRows.restore(contents, len(matrix)), matrix, center, encoding)
 

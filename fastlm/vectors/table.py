@@ -1,7 +1,7 @@
 """Words and their rows: the one object that `WordVectors` asks for a vector or for neighbours."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeGuard
 
@@ -15,7 +15,17 @@ from fastlm._base.readonly import read_only
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
-from fastlm.vectors.neighbours import Matrix, Scorer, by_cosine, inverse_norms, rank_rows, unit
+from fastlm.vectors.coded import CodedRows, Rows, restore_rows, row_blocks, store_rows
+from fastlm.vectors.deflation import inflate
+from fastlm.vectors.neighbours import (
+    Matrix,
+    Ranking,
+    Scorer,
+    by_cosine,
+    inverse_norms,
+    rank_rows,
+    unit,
+)
 from fastlm.vectors.scanner import Scanner
 from fastlm.vectors.subwords import ComposedRows, Subwords
 
@@ -27,6 +37,13 @@ _SUGGEST_AMONG = 200_000  # the most frequent words; searching more would slow t
 def is_sequence(value: object) -> TypeGuard[Iterable[Any]]:
     """Bytes would pass for a list of integers, and those for words."""
     return not isinstance(value, str | bytes | int) and np.iterable(value)
+
+
+def as_words(words: Any) -> list[Any]:
+    """A string alone is a list of one."""
+    if not (isinstance(words, str) or is_sequence(words)):
+        raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
+    return [words] if isinstance(words, str) else list(words)
 
 
 def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matrix:
@@ -48,7 +65,7 @@ class VectorTable:
     """It never changes, so what it has worked out stays true."""
 
     def __init__(
-        self, vocabulary: Vocabulary, rows: Matrix | ComposedRows, subwords: Subwords | None = None
+        self, vocabulary: Vocabulary, rows: Rows | ComposedRows, subwords: Subwords | None = None
     ) -> None:
         count, self.size = rows.shape
         if len(vocabulary) != count:
@@ -60,15 +77,30 @@ class VectorTable:
         return VectorTable, (self.vocabulary, self.rows, self.subwords)
 
     @property
-    def matrix(self) -> Matrix:
-        """All `rows` at once. A look-up does not need that, but a query does."""
-        if not isinstance(self.rows, np.ndarray):
+    def is_compressed(self) -> bool:
+        return isinstance(self.rows, CodedRows)
+
+    @property
+    def stored_rows(self) -> Rows:
+        """The `rows`, all composed. A look-up does not need that, but a query does."""
+        if isinstance(self.rows, ComposedRows):
             self.rows = read_only(self.rows[:])
         return self.rows
 
+    @property
+    def matrix(self) -> Matrix:
+        """All `rows` at once. Compressed ones are decoded anew, so that they stay small."""
+        rows = self.stored_rows
+        return read_only(rows[:]) if isinstance(rows, CodedRows) else rows
+
     @cached_property
     def scales(self) -> Matrix:
-        return inverse_norms(self.matrix)
+        if not isinstance(rows := self.stored_rows, CodedRows):
+            return inverse_norms(rows)
+        scales = np.empty(len(rows), np.float32)
+        for block in row_blocks(rows.shape):
+            scales[block] = inverse_norms(rows[block])
+        return scales
 
     @cached_property
     def scanner(self) -> Scanner:
@@ -121,13 +153,14 @@ class VectorTable:
 
     def covering(self, types: Vocabulary) -> tuple[Vocabulary, Matrix]:
         """Return words with their vectors, among which are all `types` that can have one."""
-        if self.subwords is None:
+        if self.subwords is None and not self.is_compressed:
             return self.vocabulary, self.matrix
         rows, vectors = types.ids_in(self.vocabulary), np.empty((len(types), self.size), np.float32)
         have_one, unseen = rows >= 0, np.flatnonzero(rows < 0)
         vectors[have_one] = self.rows[rows[have_one]]
-        spelt = list(map(str, types.take(unseen)))
-        vectors[unseen], have_one[unseen] = self.subwords.of_unseen(spelt)
+        if self.subwords is not None:
+            spelt = list(map(str, types.take(unseen)))
+            vectors[unseen], have_one[unseen] = self.subwords.of_unseen(spelt)
         return types.take(np.flatnonzero(have_one)), vectors[have_one]
 
     def _unknown(self, word: object, fault: str) -> UnknownWordError:
@@ -162,9 +195,37 @@ class VectorTable:
         return unit(vectors), rows
 
     def store(self, contents: Contents) -> None:
-        contents.arrays["vectors"] = self.matrix
+        store_rows(contents, "vectors", self.stored_rows)
         if self.subwords is not None:
             self.subwords.store(contents)
+
+    @staticmethod
+    def restore(contents: Contents, limit: int | None = None) -> "VectorTable":
+        inflate(contents)
+        vocabulary = Vocabulary.restore(contents)
+        rows = restore_rows(contents, "vectors", len(vocabulary), None)
+        if rows.shape[1] == 0:
+            raise ValueError("the vectors have no dimensions")
+        if limit is not None and limit < len(vocabulary):
+            vocabulary = vocabulary.take(np.arange(limit))
+            if isinstance(rows, CodedRows):
+                rows = rows.first(limit)
+            else:
+                rows = rows[:limit].copy() if rows.flags.writeable else rows[:limit]
+        return VectorTable(vocabulary, rows, Subwords.restore(contents, rows.shape[1]))
+
+    def searched(self, first: int | None) -> tuple[Rows, Matrix]:
+        """Return so many first rows, undecoded, and their `scales`."""
+        rows, scales = self.stored_rows, self.scales[:first]
+        return rows.first(len(scales)) if isinstance(rows, CodedRows) else rows[:first], scales
+
+    def nearest(
+        self, queries: Matrix, k: int, first: int | None = None, scorer: Scorer = by_cosine
+    ) -> Ranking:
+        is_one = len(queries) == 1 and scorer is by_cosine
+        if is_one and not self.is_compressed and self.matrix.flags.c_contiguous:
+            return self.scanner.nearest(queries[0], k, first)
+        return rank_rows(queries, *self.searched(first), k, scorer)
 
     def best(
         self,
@@ -173,16 +234,17 @@ class VectorTable:
         topn: int,
         restrict_vocab: int | None,
         scorer: Scorer = by_cosine,
+        shortcut: Callable[[Matrix, int], Ranking] | None = None,
     ) -> list[Hits]:
+        """A `shortcut` stands in for `nearest` where all rows are searched by the cosine."""
         check_int("topn", topn, 0)
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
         k = topn + max(map(len, left_out), default=0)
-        if len(queries) == 1 and scorer is by_cosine and self.matrix.flags.c_contiguous:
-            rows, scores = self.scanner.nearest(queries[0], k, restrict_vocab)
+        if shortcut and restrict_vocab is None and scorer is by_cosine:
+            rows, scores = shortcut(queries, k)
         else:
-            among = slice(restrict_vocab)
-            rows, scores = rank_rows(queries, self.matrix[among], self.scales[among], k, scorer)
+            rows, scores = self.nearest(queries, k, restrict_vocab, scorer)
         words = self.vocabulary.words
         return [
             [(words[r], s) for r, s in zip(*hits, strict=True) if r >= 0 and r not in skip][:topn]

@@ -1,33 +1,35 @@
 """`WordVectors`: look-ups, queries and files, as users see them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base import old_pickles
-from fastlm._base.checks import check_choice, check_int
-from fastlm._base.container import Contents, is_container, open_container, write_container
+from fastlm._base.checks import check_int, check_number
+from fastlm._base.container import Contents, is_container, open_container
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike, check_path, display_name
+from fastlm._base.threads import count_threads
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.vectors import alignment, compression, export, layer
+from fastlm.vectors.approximate import Search
 from fastlm.vectors.clusters import spherical_kmeans
-from fastlm.vectors.neighbours import Matrix, by_cosine, by_product, unit
-from fastlm.vectors.reading import ReadOptions, read_vectors
-from fastlm.vectors.subwords import Subwords
-from fastlm.vectors.table import Hits, VectorTable, as_matrix, is_sequence
+from fastlm.vectors.coded import has_rows
+from fastlm.vectors.index import VectorIndex
+from fastlm.vectors.lists import import_faiss
+from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.parsing import ReadOptions
+from fastlm.vectors.queries import Queries
+from fastlm.vectors.reading import read_vectors
+from fastlm.vectors.table import Hits, VectorTable, as_matrix, as_words, is_sequence
 from fastlm.vectors.writing import write_vectors
 
-Term = Word | NDArray[Any]
-Terms = Term | Iterable[Term]
 
-ANALOGY_METHODS = ("3cosadd", "3cosmul")
-
-
-class WordVectors:
+class WordVectors(Queries):
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Queries go by the cosine. A term in one is a word or a raw vector. Vectors with subwords take
@@ -73,16 +75,6 @@ class WordVectors:
             self.table = VectorTable(*parts)
 
     @property
-    def vocabulary(self) -> Vocabulary:
-        """The words with their counts."""
-        return self.table.vocabulary
-
-    @property
-    def words(self) -> list[Any]:
-        """The words in the order of their rows: the most frequent first, after training."""
-        return self.vocabulary.words
-
-    @property
     def matrix(self) -> Matrix:
         """A row for each word. It is read-only, so that queries stay right: change it by `add`."""
         return self.table.matrix
@@ -92,33 +84,8 @@ class WordVectors:
         """How often each word was seen, if that is known."""
         return self.vocabulary.counts if self.vocabulary.counts.any() else None
 
-    @property
-    def vector_size(self) -> int:
-        """The number of dimensions."""
-        return self.table.size
-
-    def __len__(self) -> int:
-        return len(self.vocabulary)
-
-    def __iter__(self) -> Iterator[Word]:
-        return iter(self.words)
-
-    def __contains__(self, word: object) -> bool:
-        return self.table.find(word) is not None
-
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} words x {self.vector_size}>"
-
-    def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
-        """Return a word's vector, or a matrix for several words. An integer is a word too."""
-        if is_sequence(words):
-            return self._look_up(list(words))[0]
-        row = self.table.find(words)
-        return self._look_up([words])[0][0] if row is None else self.table.rows[row]
-
-    def _look_up(self, words: list[Any]) -> tuple[Matrix, list[int]]:
-        # Subwords would make something of any spelling, so it had better be the tokeniser's.
-        return self.table.look_up(words, self.tokenizer if self.table.subwords else None)
 
     def row(self, word: Word) -> int:
         """Return the place of a word in `words` and `matrix`."""
@@ -141,94 +108,90 @@ class WordVectors:
     def subset(self, words: Iterable[Word]) -> "WordVectors":
         """Return new vectors of just these words, in this order, and without subwords."""
         spelling = self.tokenizer if self.table.subwords else None
-        return self.of_table(self.table.subset(_some_words(words), spelling), self.tokenizer)
+        return self.of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
 
-    def similarity(self, first: Term, second: Term) -> float:
-        """Return the cosine of two terms."""
-        (a, b), _ = self.table.resolve([first, second], self.tokenizer)
-        return float(a @ b)
-
-    def most_similar(
+    def matrix_for(
         self,
-        positive: Terms = (),
-        negative: Terms = (),
+        words: Iterable[Word] | Mapping[Any, int],
         *,
-        topn: int = 10,
-        restrict_vocab: int | None = None,
-        among: Iterable[Word] | None = None,
-        method: str = "3cosadd",
-    ) -> Hits:
-        """Return the (word, score) pairs that are most like `positive` and unlike `negative`.
+        padding: str | Iterable[Word] = layer.PADDING,
+        unknown: str = "zeros",
+        seed: int = 1,
+    ) -> Matrix:
+        """Return a new, writable matrix for your own list of words, or mapping of words to rows.
 
-        The query's own words are left out. `restrict_vocab` searches only so many first words, and
-        `among` only the given ones, each of which must have a vector.
-        The score of "3cosadd" is the cosine to the sum of the terms' unit vectors; "3cosmul"
-        multiplies and divides the cosines instead (Levy and Goldberg, 2014).
+        The words in `padding` get zeros. A word that has no vector, not even from subwords, gets
+        what `unknown` says: "zeros", the "mean" of all vectors, a "random" one, or an "error".
         """
-        check_choice("method", method, ANALOGY_METHODS)
-        wanted = _listed(positive)
-        asked = wanted + _listed(negative)
-        terms, rows = self.table.resolve(asked, self.tokenizer)
-        if not rows:
-            raise InputError("the query is empty: give a word or a vector")
-        if method == "3cosmul":
-            query, scorer = terms, by_product(len(wanted))
-        else:
-            sums = terms[: len(wanted)].sum(0) - terms[len(wanted) :].sum(0)
-            query, scorer = unit(sums), by_cosine
-        table, rows = self._searched(among, restrict_vocab, asked, rows)
-        return table.best(query[None], [rows], topn, restrict_vocab, scorer)[0]
+        return layer.layer_matrix(self.table, self.tokenizer, words, padding, unknown, seed)
 
-    def most_similar_batch(
+    def build_index(
+        self, *, recall: float = 0.97, seed: int = 1, workers: int = -1, progress: bool = False
+    ) -> VectorIndex:
+        """Return an index for approximate neighbours. It needs faiss, of the extra `index`.
+
+        It is tuned until a sample of words finds this share (`recall`) of their 10 nearest.
+        """
+        check_number("recall", recall, 0.5, 0.999)
+        check_int("seed", seed, 0, 2**64 - 1)
+        import_faiss()
+        search = Search.build(self.table, recall, seed, count_threads(workers), progress)
+        return VectorIndex(self.table, self.tokenizer, search)
+
+    def compress(self, ratio: float = 10, *, seed: int = 1, workers: int = -1) -> "WordVectors":
+        """Return vectors that are `ratio` times smaller, in memory and in their saved file.
+
+        A ratio of 2 is float16. Higher ones are product quantisation, finer for the first words.
+        """
+        check_number("ratio", ratio, compression.HALF)
+        check_int("seed", seed, 0, 2**64 - 1)
+        threads = count_threads(workers)
+        table = compression.compress(self.table, self.tokenizer, ratio, seed, threads)
+        return self.of_table(table, self.tokenizer)
+
+    def align_to(
+        self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
+    ) -> "WordVectors":
+        """Return these vectors, rotated to lie as near to `other` as they can.
+
+        The rotation is fitted to the `anchors`, or else to all the words that both have.
+        """
+        rotation = self._rotation(other, anchors)
+        return self.of_table(alignment.rotated(self.table, rotation), self.tokenizer)
+
+    def most_moved(
         self,
-        terms: Iterable[Term],
+        other: "WordVectors",
         *,
         topn: int = 10,
         restrict_vocab: int | None = None,
         among: Iterable[Word] | None = None,
-    ) -> list[Hits]:
-        """Return the neighbours of each word, or of each row of a matrix, on all cores."""
-        queries, rows = self.table.resolve(asked := _listed(terms), self.tokenizer)
-        table, rows = self._searched(among, restrict_vocab, asked, rows)
-        return table.best(queries, [(row,) for row in rows], topn, restrict_vocab)
-
-    def _searched(
-        self, among: Iterable[Word] | None, first: int | None, terms: list[Any], rows: list[int]
-    ) -> tuple[VectorTable, list[int]]:
-        """Return the table of candidates, and the row that each term has there, or -1."""
-        if among is None:
-            return self.table, rows
-        if first is not None:
-            raise InputError("give `among` or `restrict_vocab`, not both")
-        table = self.table.subset(_some_words(among), self.tokenizer)
-        names = (
-            term if row < 0 else self.words[row] for term, row in zip(terms, rows, strict=True)
-        )
-        return table, [-1 if row is None else row for row in map(table.find, names)]
-
-    def analogy(
-        self,
-        a: Term,
-        b: Term,
-        c: Term,
-        *,
-        topn: int = 10,
-        restrict_vocab: int | None = None,
-        among: Iterable[Word] | None = None,
-        method: str = "3cosadd",
+        anchors: Iterable[Word] | None = None,
     ) -> Hits:
-        """Complete "a is to b as c is to ?", as in `analogy("man", "king", "woman")`."""
-        return self.most_similar(
-            [b, c], [a], topn=topn, restrict_vocab=restrict_vocab, among=among, method=method
-        )
+        """Return the (word, 1 - cosine) pairs that stay farthest from `other` after `align_to`.
 
-    def odd_one_out(self, words: Iterable[Word]) -> Word:
-        """Return the word that is least like the mean of them all."""
-        listed = _listed(words)
-        if len(listed) < 3:
-            raise InputError(f"the odd one out needs at least 3 words, not {len(listed)}")
-        vectors, _ = self.table.resolve(listed, self.tokenizer)
-        return listed[int(np.argmin(vectors @ vectors.mean(0)))]
+        Rare words move by chance: `restrict_vocab` ranks only those that are so early in both.
+        """
+        check_int("topn", topn, 0)
+        rotation, pairs = self._rotation(other, anchors), self._pairs(other, among)
+        if restrict_vocab is not None:
+            check_int("restrict_vocab", restrict_vocab, 1)
+            pairs = pairs[pairs.max(1) < restrict_vocab]
+        moves = alignment.distances(self.table, other.table, pairs, rotation)
+        best = np.argsort(-moves, kind="stable")[:topn]
+        return list(zip(self.vocabulary.take(pairs[best, 0]), moves[best].tolist(), strict=True))
+
+    def _rotation(self, other: "WordVectors", anchors: Iterable[Word] | None) -> Matrix:
+        if not isinstance(other, WordVectors):
+            raise WrongTypeError(f"expected WordVectors, not {type(other).__name__}")
+        return alignment.find_rotation(self.table, other.table, self._pairs(other, anchors))
+
+    def _pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> NDArray[np.int64]:
+        """Return both rows of each of these words, or of all that both sides have."""
+        if words is None:
+            return alignment.shared_rows(self.table, other.table)
+        rows = [[v.table.row(word, v.tokenizer) for v in (self, other)] for word in as_words(words)]
+        return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
 
     @classmethod
     def load(
@@ -260,7 +223,7 @@ class WordVectors:
             check_int("limit", limit, 1)
         if is_container(path):
             with open_container(path, mapped=mmap, verify=verify) as contents:
-                if "vectors" not in contents.arrays:
+                if not has_rows(contents, "vectors"):
                     raise InputError(
                         f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
                     )
@@ -272,22 +235,9 @@ class WordVectors:
     def restore(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
-        vocabulary = Vocabulary.restore(contents)
-        matrix = contents.array("vectors", np.float32, len(vocabulary), None)
-        if matrix.shape[1] == 0:
-            raise ValueError("the vectors have no dimensions")
-        if limit is not None and limit < len(vocabulary):
-            vocabulary, matrix = vocabulary.take(np.arange(limit)), matrix[:limit]
-            matrix = matrix.copy() if matrix.flags.writeable else matrix
-        table = VectorTable(vocabulary, matrix, Subwords.restore(contents, matrix.shape[1]))
-        return cls.of_table(table, Tokenizer.restore(contents, tokenizer))
-
-    def save(self, path: PathLike) -> None:
-        """Write fastlm's own file, which keeps counts, subwords and tokeniser and can be mapped."""
-        self.table.store(contents := Contents(self.kind))
-        self.vocabulary.store(contents)
-        self.tokenizer.store(contents)
-        write_container(path, contents)
+        return cls.of_table(
+            VectorTable.restore(contents, limit), Tokenizer.restore(contents, tokenizer)
+        )
 
     def save_word2vec(
         self,
@@ -302,7 +252,15 @@ class WordVectors:
         Without its `header` it is GloVe's text format. The format cannot hold a space in a word,
         so such a word is refused unless `replace_spaces` gives a stand-in, such as "_".
         """
-        write_vectors(path, self.vocabulary, self.matrix, binary, header, replace_spaces)
+        write_vectors(path, self.vocabulary, self.table.stored_rows, binary, header, replace_spaces)
+
+    def save_numpy(self, path: PathLike) -> None:
+        """Write the matrix as NAME.npy, and beside it NAME.words.txt with a word on each line."""
+        export.write_numpy(path, self.vocabulary, self.table.stored_rows)
+
+    def save_projector(self, folder: PathLike) -> None:
+        """Write the three files with which `tensorboard --logdir FOLDER` shows the vectors."""
+        export.write_projector(folder, self.vocabulary, self.table.stored_rows)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
@@ -328,16 +286,3 @@ def _words(words: Any) -> list[Word]:
     if not is_sequence(words):
         raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
     return list(words)
-
-
-def _some_words(words: Any) -> list[Word]:
-    return [words] if isinstance(words, str) else _words(words)
-
-
-def _listed(terms: Terms) -> list[Any]:
-    """A word or a vector alone is a list of one."""
-    if not is_sequence(terms):
-        return [terms]
-    listed = list(terms)
-    is_vector = bool(listed) and all(isinstance(x, float | np.floating) for x in listed)
-    return [listed] if is_vector else listed

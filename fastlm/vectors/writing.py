@@ -11,7 +11,7 @@ from fastlm._base.files import PathLike, write_bytes
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._native.files.rows import format_rows
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.coded import Rows
 
 _SPACES = " \t\n\r"
 _VALUES_AT_ONCE = 1 << 17
@@ -20,7 +20,7 @@ _VALUES_AT_ONCE = 1 << 17
 def write_vectors(
     path: PathLike,
     vocabulary: Vocabulary,
-    matrix: Matrix,
+    matrix: Rows,
     binary: bool,
     header: bool,
     replace_spaces: str | None,

@@ -1,0 +1,108 @@
+"""Approximate neighbours: lists name the likely rows, and the rows themselves rank those."""
+
+from dataclasses import dataclass, replace
+from math import ceil, isqrt
+
+import numpy as np
+
+from fastlm._base.arrays import Float32s
+from fastlm._base.checks import check_int
+from fastlm._base.container import Contents
+from fastlm._base.threads import map_slices
+from fastlm.vectors.coded import Rows
+from fastlm.vectors.lists import Lists
+from fastlm.vectors.neighbours import Ranking, rank_rows, unit
+from fastlm.vectors.table import VectorTable
+
+EXACT_BELOW = 20_000  # rows. Reading them all is as quick
+
+_TRIALS = 1000
+_TUNED_FOR = 11  # ten neighbours, and the query's own word
+_LEAST_SHORTLIST = 32
+_ROWS_FOR_A_CANDIDATE = 64  # with a longer shortlist, reading all rows is as quick
+_VALUES_AT_ONCE = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A query reads so many lists (`probes`), and ranks a `shortlist` of their members."""
+
+    rows: Rows
+    scales: Float32s
+    lists: Lists
+    probes: int
+    shortlist: int
+    recall: float
+
+    @staticmethod
+    def build(
+        table: VectorTable, recall: float, seed: int, threads: int, progress: bool
+    ) -> "Search | None":
+        """Return the cheapest search that has this `recall`, or None if the exact one is."""
+        rows, scales = table.searched(None)
+        if np.count_nonzero(scales) < EXACT_BELOW:
+            return None
+        lists = Lists.build(rows, 4 * isqrt(len(rows)), seed, threads, progress)
+        asked = np.random.default_rng(seed).permutation(np.flatnonzero(scales))[:_TRIALS]
+        queries = unit(rows[asked])
+        wanted, scores = rank_rows(queries, rows, scales, _TUNED_FOR)
+        # The lists may miss four fifths of what may be missed, and the shortlist the rest.
+        needed = lists.probes_to_reach(queries, wanted[:, 1:], threads)
+        probes = ceil(np.quantile(needed, 1 - 0.8 * (1 - recall)))
+        search = Search(rows, scales, lists, probes, _LEAST_SHORTLIST, 0)
+        while search.suits(_TUNED_FOR):
+            found = search.nearest(queries, _TUNED_FOR, threads)[1]
+            # By scores, since one of several equal rows is as good as another.
+            reached = float(np.mean(found[:, 1:] >= scores[:, -1:] - 1e-6))
+            if reached >= recall:
+                return replace(search, recall=reached)
+            probes += probes // 16
+            search = replace(search, probes=probes, shortlist=search.shortlist * 3 // 2)
+        return None
+
+    def _effort(self, k: int) -> tuple[int, int]:
+        more = max(1, k / (_TUNED_FOR + 2))  # an analogy leaves out two words more
+        return ceil(self.probes * more**0.6), ceil(self.shortlist * more)
+
+    def suits(self, k: int) -> bool:
+        return self._effort(k)[1] * _ROWS_FOR_A_CANDIDATE <= len(self.scales)
+
+    def nearest(self, queries: Float32s, k: int, threads: int) -> Ranking:
+        """Return the `k` best rows found for each unit query. Empty places hold -1."""
+        probes, shortlist = self._effort(k)
+
+        def rank(block: slice) -> Ranking:
+            ids = self.lists.search(queries[block], probes, shortlist)
+            ids.sort()
+            is_new = ids >= 0
+            is_new[:, 1:] &= ids[:, 1:] != ids[:, :-1]
+            known = np.maximum(ids, 0)
+            scores = (self.rows[known] @ queries[block, :, None])[..., 0] * self.scales[known]
+            scores = np.where(is_new, scores, -np.inf)
+            best = np.arange(len(ids))[:, None], (-scores).argsort(kind="stable")[:, :k]
+            return np.where(is_new, ids, -1)[best], scores[best]
+
+        if len(queries) <= 1:
+            return rank(slice(None))
+        step = max(1, _VALUES_AT_ONCE // (shortlist * queries.shape[1]))
+        rows, scores = zip(*map_slices(rank, len(queries), step, threads), strict=True)
+        return np.concatenate(rows), np.concatenate(scores)
+
+    def store(self, contents: Contents) -> None:
+        names = ("probes", "shortlist", "recall")
+        contents.facts["search"] = {name: getattr(self, name) for name in names}
+        contents.arrays["scales"] = self.scales  # or a mapped matrix would be read for them
+        self.lists.store(contents)
+
+    @staticmethod
+    def restore(contents: Contents, table: VectorTable) -> "Search | None":
+        if (facts := contents.facts.get("search")) is None:
+            return None
+        count, rows = len(table.vocabulary), table.stored_rows
+        check_int("probes", facts["probes"], 1, 2**31)
+        check_int("shortlist", facts["shortlist"], _LEAST_SHORTLIST, 2**31)
+        scales = contents.array("scales", np.float32, count)
+        if not np.isfinite(scales).all():
+            raise ValueError("a scale is not finite")
+        lists = Lists.restore(contents, count, table.size)
+        return Search(rows, scales, lists, facts["probes"], facts["shortlist"], +facts["recall"])

@@ -1,0 +1,58 @@
+"""Writes vectors for other tools: NumPy's .npy, and the files of TensorBoard's projector."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from fastlm._base.errors import InputError, SettingError
+from fastlm._base.files import PathLike, check_path, local_name, write_bytes
+from fastlm._native.files.rows import format_rows
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.vectors.coded import Rows, row_blocks
+
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
+
+_CONFIG = 'embeddings {{\n  tensor_name: "words"\n  tensor_path: "{}"\n  metadata_path: "{}"\n}}\n'
+# What would end a cell or a line, and a word that would be skipped as a blank line.
+_BREAKS_A_CELL = re.compile(r"[\t\n\r]|\A[\s\ufeff]+\Z")
+
+
+def words_path(path: PathLike) -> Path:
+    """Name the file of words that goes with a .npy file."""
+    check_path(path)
+    if (name := Path(local_name(path))).suffix.lower() != ".npy":
+        raise SettingError(f"the name of a NumPy file must end in .npy, and {name} does not")
+    return name.with_suffix(".words.txt")
+
+
+def write_numpy(path: PathLike, vocabulary: Vocabulary, rows: Rows) -> None:
+    words = list(map(str, vocabulary))
+    if broken := next((word for word in words if word.splitlines() != [word]), None):
+        raise InputError(
+            f"the word {broken!r:.100} holds a line break, so it cannot have a line of its own: "
+            "leave it out with `subset`"
+        )
+    header = {"descr": "<f4", "fortran_order": False, "shape": rows.shape}
+    with write_bytes(words_path(path)) as lines, write_bytes(path) as file:
+        lines.write("".join(f"{word}\n" for word in words).encode())
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(rows[block].tobytes() for block in row_blocks(rows.shape))
+
+
+def write_projector(folder: PathLike, vocabulary: Vocabulary, rows: Rows) -> None:
+    check_path(folder)
+    (place := Path(local_name(folder))).mkdir(parents=True, exist_ok=True)
+    labels = [_BREAKS_A_CELL.sub(lambda m: ascii(m[0]), str(word)) for word in vocabulary]
+    if vocabulary.counts.any():  # the projector takes a header only above several columns
+        labels = ["word\tcount", *map("{}\t{}".format, labels, vocabulary.counts.tolist())]
+    values, metadata, config = (write_bytes(place / name) for name in PROJECTOR_FILES)
+    with config as settings, metadata as lines, values as file:
+        for block in row_blocks(rows.shape):
+            floats = np.ascontiguousarray(rows[block])
+            # Each row is written under the word "\0", which is then taken away.
+            words = np.zeros(len(floats), np.uint8), np.arange(len(floats) + 1)
+            text = format_rows(*words, floats, False).tobytes()
+            file.write(text.replace(b"\0 ", b"").replace(b" ", b"\t"))
+        lines.write("".join(f"{label}\n" for label in labels).encode())
+        settings.write(_CONFIG.format(*PROJECTOR_FILES).encode())

@@ -1,0 +1,147 @@
+"""The inverted lists that faiss scans, with 4 bits for two values of a row less its centre.
+
+They are kept as plain arrays, which are checked and then handed over. faiss never reads a file,
+since its reader trusts what it finds.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+from fastlm._base.container import Contents
+from fastlm._base.extras import import_extra
+from fastlm._base.progress import progress_bar
+from fastlm._base.threads import blas_threads, map_in_threads, map_slices
+from fastlm.vectors.coded import Rows
+from fastlm.vectors.neighbours import unit
+from fastlm.vectors.partition import LEVELS, choose_lists, find_centres, grid_of
+
+_BITS = 4
+_CODEBOOK_SAMPLE = 4096
+_ROWS_AT_ONCE = 2048
+_LIST_BY_LIST = 10  # faiss's number for the scan that suits one query
+
+
+def import_faiss() -> Any:
+    return import_extra("faiss", "index")
+
+
+@contextmanager
+def _on_this_thread() -> Iterator[Any]:
+    """The threads are ours: OpenMP's would crowd them, and hang a process that forks later."""
+    faiss = import_faiss()
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield faiss
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+def _in_pairs(rows: Float32s) -> Float32s:
+    return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    centres: Float32s
+    codebook: Float32s  # pairs of columns x LEVELS x 2
+    offsets: Int64s  # cut the next two into lists
+    members: Int32s
+    codes: Bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lists, tuple(getattr(self, field.name) for field in fields(self))
+
+    @staticmethod
+    def build(rows: Rows, count: int, seed: int, threads: int, progress: bool) -> "Lists":
+        random, pairs = np.random.default_rng(seed), -(-rows.shape[1] // 2)
+        with progress_bar("Indexing", total=len(rows), unit="words", show=progress) as bar:
+            centres = find_centres(rows, count, random, threads)
+            sample = unit(rows[random.integers(len(rows), size=_CODEBOOK_SAMPLE)])
+            with _on_this_thread() as faiss:
+                coder = faiss.ProductQuantizer(2 * pairs, pairs, _BITS)
+                coder.train(_in_pairs(sample - centres[choose_lists(sample, centres)[:, 0]]))
+
+            def code(start: int) -> tuple[Int32s, Bytes]:
+                block = unit(rows[start : start + _ROWS_AT_ONCE])
+                homes = choose_lists(block, centres)
+                rests = (block[:, None] - centres[homes]).reshape(homes.size, -1)
+                with _on_this_thread():
+                    return homes.ravel(), coder.compute_codes(_in_pairs(rests))
+
+            coded = []
+            with blas_threads(1):
+                for part in map_in_threads(code, range(0, len(rows), _ROWS_AT_ONCE), threads):
+                    coded.append(part)
+                    bar.update(len(part[0]) // 2)
+        homes, codes = map(np.concatenate, zip(*coded, strict=True))
+        order = np.argsort(homes.astype(np.min_scalar_type(count)), kind="stable")
+        offsets = np.append(0, np.bincount(homes, minlength=count).cumsum())
+        codebook = faiss.vector_to_array(coder.centroids).reshape(pairs, LEVELS, 2)
+        return Lists(centres, codebook, offsets, (order // 2).astype(np.int32), codes[order])
+
+    @cached_property
+    def _engine(self) -> Any:
+        centres, pairs = _in_pairs(self.centres), len(self.codebook)
+        with _on_this_thread() as faiss:
+            metric = faiss.METRIC_INNER_PRODUCT
+            coarse = faiss.IndexPQFastScan(2 * pairs, 2 * pairs, _BITS, metric)
+            faiss.copy_array_to_vector(grid_of(centres).ravel(), coarse.pq.centroids)
+            coarse.is_trained = True
+            coarse.add(centres)
+            plain = faiss.IndexIVFPQ(coarse, 2 * pairs, len(centres), pairs, _BITS, metric)
+            faiss.copy_array_to_vector(self.codebook.ravel(), plain.pq.centroids)
+            for number, (start, end) in enumerate(pairwise(self.offsets.tolist())):
+                ids, codes = self.members[start:end].astype(np.int64), self.codes[start:end]
+                if len(ids):
+                    plain.invlists.add_entries(number, len(ids), *map(faiss.swig_ptr, (ids, codes)))
+            plain.is_trained, plain.ntotal = True, len(self.members)
+            engine = faiss.IndexIVFPQFastScan(plain)
+        # The engine has its own copy of the lists, but borrows the centres.
+        engine.orig_invlists, engine.referenced_objects = None, [coarse]
+        engine.implem = _LIST_BY_LIST
+        return engine
+
+    def search(self, queries: Float32s, probes: int, count: int) -> Int64s:
+        """Return `count` likely rows for each unit query. A row may come twice, and -1 is none."""
+        engine = self._engine
+        with _on_this_thread() as faiss:
+            asked = faiss.SearchParametersIVF()
+            asked.nprobe = min(probes, len(self.centres))
+            return engine.search(_in_pairs(queries), count, params=asked)[1]
+
+    def probes_to_reach(self, queries: Float32s, wanted: Int64s, threads: int) -> Int64s:
+        """Return how many lists a query must read to meet each of the rows that it has `wanted`."""
+        lists = np.repeat(np.arange(len(self.centres)), np.diff(self.offsets))
+        homes = lists[np.argsort(self.members, kind="stable")].reshape(-1, 2)
+
+        def count(part: slice) -> Int64s:
+            scores = queries[part.start] @ self.centres.T
+            return (scores >= scores[homes[wanted[part.start]]].max(1)[:, None]).sum(1)
+
+        with blas_threads(1):
+            return np.array(map_slices(count, len(queries), 1, threads))
+
+    def store(self, contents: Contents) -> None:
+        contents.arrays.update({f"list_{f.name}": getattr(self, f.name) for f in fields(self)})
+
+    @staticmethod
+    def restore(contents: Contents, rows: int, size: int) -> "Lists":
+        pairs = -(-size // 2)
+        members = contents.array("list_members", np.int32, 2 * rows)
+        codes = contents.array("list_codes", np.uint8, len(members), -(-pairs // 2))
+        offsets = contents.offsets("list_offsets", len(members))
+        centres = contents.array("list_centres", np.float32, len(offsets) - 1, size)
+        codebook = contents.array("list_codebook", np.float32, pairs, LEVELS, 2)
+        if not 0 <= members.min() <= members.max() < rows:
+            raise ValueError("a member of a list has no row")
+        if not all((abs(floats) < 4).all() for floats in (centres, codebook)):
+            raise ValueError("the lists are not those of unit vectors")
+        return Lists(centres, codebook, offsets, members, codes)
