@@ -8,7 +8,6 @@ The index is over rows made of VECTORS at unit length, with noise of length 0.3 
 "copies" is one random word.
 """
 
-
 import tempfile
 import time
 from pathlib import Path
@@ -40,7 +39,9 @@ def recall(found, true):
 def measure_index(arguments, folder):
     path = arguments.keep or folder / "index.fastlm"
     if not path.exists():
-        rows = made_rows(fastlm.WordVectors.load(arguments.vectors), arguments.count, arguments.rows)
+        rows = made_rows(
+            fastlm.WordVectors.load(arguments.vectors), arguments.count, arguments.rows
+        )
         start = time.process_time()
         index, seconds, _ = timed(rows.build_index, workers=arguments.workers)
         print(f"Built in {seconds:.1f} s, {time.process_time() - start:.1f} s of CPU: {index}\n")

@@ -1,6 +1,7 @@
-"""fastlm similar, analogy, cluster and convert."""
+"""The commands that query, convert, compress, index and align vectors."""
 
 import json
+import os
 import warnings
 from typing import Any
 
@@ -11,9 +12,34 @@ from fastlm.cli import options
 from fastlm.cli.options import choice, given, take, together
 from fastlm.cli.printing import print_json, print_table, printable, report
 
+
+def _listed_words(context: click.Context, option: click.Parameter, path: str | None) -> Any:
+    from fastlm._base.decoding import read_lines
+
+    if path is None:
+        return None
+    if not (words := [word for line in read_lines(path, prose=False) if (word := line.strip())]):
+        raise click.BadParameter(f"{path} holds no words")
+    return words
+
+
+def _word_list(name: str, help: str) -> options.Decorator:
+    return click.option(name, metavar="FILE", callback=_listed_words, help=help)
+
+
+def _own_format(context: click.Context, option: click.Parameter, output: str) -> str:
+    if not output.lower().endswith(".fastlm"):
+        raise click.BadParameter("only fastlm's own format can hold this: end the name in .fastlm")
+    return output
+
+
+_saved = click.option(
+    "-o", "--output", metavar="FILE", required=True, callback=_own_format, help="A .fastlm file."
+)
 _ranking = together(
     click.option("--topn", "--top", type=int, help="How many words to list.  [default: 10]"),
     click.option("--restrict-vocab", type=int, help="Search only so many first words."),
+    _word_list("--among", "Search only these words, one on each line."),
     options.as_json,
 )
 _method = click.option("--method", type=choice("3cosadd", "3cosmul"), help="[default: 3cosadd]")
@@ -104,8 +130,9 @@ def cluster(clusters: int, output: str | None, as_json: bool, **rest: Any) -> No
 @click.argument("output", metavar="OUT")
 @options.vector_output
 @click.option("--glove", is_flag=True, help="Write GloVe's text, which has no header.")
-def convert(output: str, glove: bool, **rest: Any) -> None:
-    """Write vectors in another format: .fastlm, .bin, or else text. Add .gz to compress.
+@click.option("--projector", is_flag=True, help="Write TensorBoard's files into the folder OUT.")
+def convert(output: str, glove: bool, projector: bool, **rest: Any) -> None:
+    """Write vectors in another format: .fastlm, .bin, .npy, or else text. Add .gz to compress.
 
     A .bin is fastText's if a saved FastText model is read, unless --binary is given.
 
@@ -114,6 +141,11 @@ def convert(output: str, glove: bool, **rest: Any) -> None:
     """
     from fastlm._base.container import container_kind
 
+    if projector or output.lower().endswith(".npy"):
+        if glove or rest["binary"] or rest["replace_spaces"] is not None:
+            raise click.UsageError("--glove, --binary and --replace-spaces are for word2vec files")
+        _export(output, projector, rest)
+        return
     if mistake := options.misleading_suffix(output):
         raise click.UsageError(f"{mistake}: choose one of those suffixes")
     options.check_outputs([output], [rest["vector_file"]])
@@ -134,4 +166,88 @@ def convert(output: str, glove: bool, **rest: Any) -> None:
     )
 
 
-COMMANDS = [similar, analogy, cluster, convert]
+def _export(output: str, projector: bool, rest: options.Options) -> None:
+    from fastlm.vectors.export import PROJECTOR_FILES, words_path
+
+    if projector:
+        files = [os.path.join(output, name) for name in PROJECTOR_FILES]
+    else:
+        files = [output, str(words_path(output))]
+    if os.path.exists(output) or not projector:  # a new folder holds nothing to write over
+        options.check_outputs(files, [rest["vector_file"]])
+    vectors = options.read_vectors(rest)
+    (vectors.save_projector if projector else vectors.save_numpy)(output)
+    report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {', '.join(files)}.")
+
+
+@click.command()
+@options.vector_file
+@_saved
+@click.option("--ratio", type=float, help="So many times smaller; 2 is float16.  [default: 10]")
+@options.seed
+@options.workers
+def compress(output: str, **rest: Any) -> None:
+    """Make vectors smaller, in memory and on disk. Every command reads the result.
+
+    \b
+    fastlm compress vectors.txt -o small.fastlm --ratio 10
+    """
+    from fastlm._base.memory import describe_size
+
+    options.check_outputs([output], [rest["vector_file"]])
+    vectors = options.read_vectors(rest)
+    vectors.compress(**given(rest)).save(output)
+    size = describe_size(os.path.getsize(output))
+    report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {size}.")
+
+
+@click.command("build-index")
+@options.vector_file
+@_saved
+@click.option("--recall", type=float, help="The share of neighbours to find.  [default: 0.97]")
+@options.seed
+@options.workers
+@options.progress
+def build_index(output: str, **rest: Any) -> None:
+    """Save vectors with an index for approximate neighbours, which fastlm.load opens.
+
+    \b
+    fastlm build-index vectors.txt -o index.fastlm
+    """
+    from fastlm.vectors.lists import import_faiss
+
+    import_faiss()
+    options.check_outputs([output], [rest["vector_file"]])
+    index = options.read_vectors(rest).build_index(**given(rest))
+    index.save(output)
+    report(f"Wrote an index of {len(index):,} words to {output}. Its recall is {index.recall:.3f}.")
+
+
+@click.command()
+@options.vector_file
+@click.argument("target", metavar="TARGET")
+@click.option("-o", "--output", metavar="FILE", help="For the rotated VECTORS.")
+@options.vector_output
+@_word_list("--anchors", "Align by these words, one on each line.  [default: all in both]")
+@_ranking
+def align(target: str, output: str | None, as_json: bool, **rest: Any) -> None:
+    """Rotate vectors onto others, and list the words that moved most, with 1 - their cosine.
+
+    \b
+    fastlm align 1990.txt 2020.txt --restrict-vocab 10000 -o aligned.txt
+    """
+    if output is not None and (mistake := options.misleading_suffix(output)):
+        raise click.UsageError(f"{mistake}: choose one of those suffixes")
+    options.check_outputs([output], [rest["vector_file"], target])
+    form, anchors = take(rest, "binary", "replace_spaces"), take(rest, "anchors")
+    # The two files may differ in form, so those options are for the first alone.
+    unsettled = dict.fromkeys(["binary_input", "header", "vector_size"])
+    other = options.read_vectors({**rest, **unsettled, "vector_file": target})
+    vectors = options.read_vectors(rest)
+    moved = vectors.most_moved(other, **anchors, **given(rest))
+    if output is not None:
+        options.write_vectors(vectors.align_to(other, **anchors), output, **form)
+    _print_hits(moved, as_json)
+
+
+COMMANDS = [similar, analogy, cluster, convert, compress, build_index, align]

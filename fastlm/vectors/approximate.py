@@ -6,9 +6,10 @@ from math import ceil, isqrt
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.checks import check_int
+from fastlm._base.checks import check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.threads import map_slices
+from fastlm._native.algebra.shortlists import rank_shortlists
 from fastlm.vectors.coded import Rows
 from fastlm.vectors.lists import Lists
 from fastlm.vectors.neighbours import Ranking, rank_rows, unit
@@ -43,7 +44,8 @@ class Search:
         if np.count_nonzero(scales) < EXACT_BELOW:
             return None
         lists = Lists.build(rows, 4 * isqrt(len(rows)), seed, threads, progress)
-        asked = np.random.default_rng(seed).permutation(np.flatnonzero(scales))[:_TRIALS]
+        # From another stream than the centres, or the trials would be the rows they grew from.
+        asked = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(scales))[:_TRIALS]
         queries = unit(rows[asked])
         wanted, scores = rank_rows(queries, rows, scales, _TUNED_FOR)
         # The lists may miss four fifths of what may be missed, and the shortlist the rest.
@@ -70,17 +72,17 @@ class Search:
     def nearest(self, queries: Float32s, k: int, threads: int) -> Ranking:
         """Return the `k` best rows found for each unit query. Empty places hold -1."""
         probes, shortlist = self._effort(k)
+        queries = np.ascontiguousarray(queries)
 
         def rank(block: slice) -> Ranking:
             ids = self.lists.search(queries[block], probes, shortlist)
-            ids.sort()
-            is_new = ids >= 0
-            is_new[:, 1:] &= ids[:, 1:] != ids[:, :-1]
-            known = np.maximum(ids, 0)
-            scores = (self.rows[known] @ queries[block, :, None])[..., 0] * self.scales[known]
-            scores = np.where(is_new, scores, -np.inf)
-            best = np.arange(len(ids))[:, None], (-scores).argsort(kind="stable")[:, :k]
-            return np.where(is_new, ids, -1)[best], scores[best]
+            if isinstance(self.rows, np.ndarray) and self.rows.flags.c_contiguous:
+                return rank_shortlists(queries[block], ids, self.rows, self.scales, k)
+            used = np.unique(ids.clip(0))
+            places = np.where(ids < 0, -1, used.searchsorted(ids))
+            matrix, scales = np.ascontiguousarray(self.rows[used]), self.scales[used]
+            best, scores = rank_shortlists(queries[block], places, matrix, scales, k)
+            return np.where(best < 0, -1, used[best]), scores
 
         if len(queries) <= 1:
             return rank(slice(None))
@@ -100,9 +102,10 @@ class Search:
             return None
         count, rows = len(table.vocabulary), table.stored_rows
         check_int("probes", facts["probes"], 1, 2**31)
-        check_int("shortlist", facts["shortlist"], _LEAST_SHORTLIST, 2**31)
+        check_int("shortlist", facts["shortlist"], _LEAST_SHORTLIST, count)
+        check_number("recall", facts["recall"], 0, 1)
         scales = contents.array("scales", np.float32, count)
         if not np.isfinite(scales).all():
             raise ValueError("a scale is not finite")
         lists = Lists.restore(contents, count, table.size)
-        return Search(rows, scales, lists, facts["probes"], facts["shortlist"], +facts["recall"])
+        return Search(rows, scales, lists, facts["probes"], facts["shortlist"], facts["recall"])

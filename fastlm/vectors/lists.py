@@ -4,10 +4,8 @@ They are kept as plain arrays, which are checked and then handed over. faiss nev
 since its reader trusts what it finds.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -21,10 +19,11 @@ from fastlm._base.threads import blas_threads, map_in_threads, map_slices
 from fastlm.vectors.coded import Rows
 from fastlm.vectors.neighbours import unit
 from fastlm.vectors.partition import LEVELS, choose_lists, find_centres, grid_of
+from fastlm.vectors.quantised import encode
 
 _BITS = 4
 _CODEBOOK_SAMPLE = 4096
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 2000
 _LIST_BY_LIST = 10  # faiss's number for the scan that suits one query
 
 
@@ -32,20 +31,39 @@ def import_faiss() -> Any:
     return import_extra("faiss", "index")
 
 
-@contextmanager
-def _on_this_thread() -> Iterator[Any]:
+_faiss = cache(import_faiss)  # in a query, microseconds count
+
+
+class _OnThisThread:
     """The threads are ours: OpenMP's would crowd them, and hang a process that forks later."""
-    faiss = import_faiss()
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield faiss
-    finally:
-        faiss.omp_set_num_threads(before)
+
+    def __enter__(self) -> Any:
+        self._before = (faiss := _faiss()).omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        return faiss
+
+    def __exit__(self, *_: object) -> None:
+        _faiss().omp_set_num_threads(self._before)
+
+
+@lru_cache
+def _probing(probes: int) -> Any:
+    asked = _faiss().SearchParametersIVF()
+    asked.nprobe = probes
+    return asked
 
 
 def _in_pairs(rows: Float32s) -> Float32s:
     return np.pad(rows, ((0, 0), (0, 1))) if rows.shape[1] % 2 else rows
+
+
+def _encode(rows: Float32s, codebook: Float32s) -> Bytes:
+    """Code rows as faiss does, but sooner: two codes in a byte, the first in its low bits."""
+    slices = [slice(start, start + 2) for start in range(0, rows.shape[1], 2)]
+    codes = encode(rows, np.hstack(list(codebook)), slices)
+    packed = codes[:, ::2].copy()
+    packed[:, : len(slices) // 2] |= codes[:, 1::2] << _BITS
+    return packed
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +83,16 @@ class Lists:
         with progress_bar("Indexing", total=len(rows), unit="words", show=progress) as bar:
             centres = find_centres(rows, count, random, threads)
             sample = unit(rows[random.integers(len(rows), size=_CODEBOOK_SAMPLE)])
-            with _on_this_thread() as faiss:
+            with _OnThisThread() as faiss:
                 coder = faiss.ProductQuantizer(2 * pairs, pairs, _BITS)
                 coder.train(_in_pairs(sample - centres[choose_lists(sample, centres)[:, 0]]))
+                codebook = faiss.vector_to_array(coder.centroids).reshape(pairs, LEVELS, 2)
 
             def code(start: int) -> tuple[Int32s, Bytes]:
                 block = unit(rows[start : start + _ROWS_AT_ONCE])
                 homes = choose_lists(block, centres)
                 rests = (block[:, None] - centres[homes]).reshape(homes.size, -1)
-                with _on_this_thread():
-                    return homes.ravel(), coder.compute_codes(_in_pairs(rests))
+                return homes.ravel(), _encode(_in_pairs(rests), codebook)
 
             coded = []
             with blas_threads(1):
@@ -84,13 +102,12 @@ class Lists:
         homes, codes = map(np.concatenate, zip(*coded, strict=True))
         order = np.argsort(homes.astype(np.min_scalar_type(count)), kind="stable")
         offsets = np.append(0, np.bincount(homes, minlength=count).cumsum())
-        codebook = faiss.vector_to_array(coder.centroids).reshape(pairs, LEVELS, 2)
         return Lists(centres, codebook, offsets, (order // 2).astype(np.int32), codes[order])
 
     @cached_property
     def _engine(self) -> Any:
         centres, pairs = _in_pairs(self.centres), len(self.codebook)
-        with _on_this_thread() as faiss:
+        with _OnThisThread() as faiss:
             metric = faiss.METRIC_INNER_PRODUCT
             coarse = faiss.IndexPQFastScan(2 * pairs, 2 * pairs, _BITS, metric)
             faiss.copy_array_to_vector(grid_of(centres).ravel(), coarse.pq.centroids)
@@ -111,10 +128,8 @@ class Lists:
 
     def search(self, queries: Float32s, probes: int, count: int) -> Int64s:
         """Return `count` likely rows for each unit query. A row may come twice, and -1 is none."""
-        engine = self._engine
-        with _on_this_thread() as faiss:
-            asked = faiss.SearchParametersIVF()
-            asked.nprobe = min(probes, len(self.centres))
+        engine, asked = self._engine, _probing(min(probes, len(self.centres)))
+        with _OnThisThread():
             return engine.search(_in_pairs(queries), count, params=asked)[1]
 
     def probes_to_reach(self, queries: Float32s, wanted: Int64s, threads: int) -> Int64s:

@@ -1,8 +1,10 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import fastlm
 from fastlm import WordVectors
 
 TEXT = "4 3\nman 1 0 0\nwoman 0 1 0\nking 1 0 2\nqueen 0 1 2\n"
@@ -52,7 +54,7 @@ def test_convert_refuses_a_space(cli):
     assert not Path("out.txt").exists()
 
 
-@pytest.mark.parametrize("output", ["v.npy", "V.CSV.gz", "v.fastlm.gz"])
+@pytest.mark.parametrize("output", ["v.npy.gz", "V.CSV.gz", "v.fastlm.gz"])
 def test_convert_refuses_the_suffix_of_another_format(cli, output):
     assert "word2vec text" in cli("convert", "v.txt", output).refusal()
     assert not Path(output).exists()
@@ -76,3 +78,46 @@ def test_json_escapes_terminal_controls(cli):
     out = cli("cluster", "v.fastlm", "--clusters", 2, "--json").out
     assert list(json.loads(out)) == words
     assert out.replace("\n", "").isprintable() and "鹿" in out
+
+
+def test_candidates_come_from_a_file(cli):
+    Path("some.txt").write_bytes(b"\xef\xbb\xbfwoman\r\n\r\nman \r\n")
+    found = cli("similar", "v.txt", "king", "--among", "some.txt").out
+    assert found.split()[::2] == ["man", "woman"]
+    Path("some.txt").write_text("\n")
+    assert "no words" in cli("similar", "v.txt", "king", "--among", "some.txt").refusal()
+
+
+def test_convert_exports(cli):
+    assert "v.words.txt" in cli("convert", "v.txt", "v.npy").err
+    assert np.load("v.npy")[2].tolist() == [1, 0, 2]
+    assert cli("convert", "v.txt", "logs", "--projector", "--limit", 2).code == 0
+    assert Path("logs/metadata.tsv").read_text() == "man\nwoman\n"
+    assert "word2vec files" in cli("convert", "v.txt", "v.npy", "--glove").refusal()
+    Path("v.words.txt").write_text(TEXT)
+    assert "written over" in cli("convert", "v.words.txt", "v.npy").refusal()
+
+
+def test_compress(cli):
+    assert cli("compress", "v.txt", "-o", "small.fastlm", "--ratio", 2).code == 0
+    assert WordVectors.load("small.fastlm").table.is_compressed
+    assert cli("similar", "small.fastlm", "king", "--topn", 1).out == "queen  0.8000\n"
+    assert cli("convert", "small.fastlm", "-").out == TEXT
+    assert ".fastlm" in cli("compress", "v.txt", "-o", "small.txt").refusal()
+    assert "--ratio" in cli("compress", "v.txt", "-o", "s.fastlm", "--ratio", 0.1).refusal()
+
+
+def test_build_index(cli):
+    pytest.importorskip("faiss")
+    assert "recall is 1.000" in cli("build-index", "v.txt", "-o", "index.fastlm").err
+    assert isinstance(fastlm.load("index.fastlm"), fastlm.VectorIndex)
+    assert cli("similar", "index.fastlm", "king", "--topn", 1).out == "queen  0.8000\n"
+
+
+def test_align(cli):
+    Path("later.txt").write_text("man 0 1 0\nwoman 0 0 1\nking 2 1 0\nqueen -2 0 -1\n")
+    Path("fixed.txt").write_text("man\nwoman\nking\n")
+    run = cli("align", "v.txt", "later.txt", "--anchors", "fixed.txt", "--top", 1, "-o", "out.txt")
+    assert run.out == "queen  2.0000\n"
+    np.testing.assert_allclose(WordVectors.load("out.txt")["queen"], [2, 0, 1], atol=1e-5)
+    assert "written over" in cli("align", "v.txt", "later.txt", "-o", "later.txt").refusal()
