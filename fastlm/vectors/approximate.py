@@ -5,7 +5,7 @@ from math import ceil, isqrt
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.threads import map_slices
@@ -22,6 +22,13 @@ _TUNED_FOR = 11  # ten neighbours, and the query's own word
 _LEAST_SHORTLIST = 32
 _ROWS_FOR_A_CANDIDATE = 64  # with a longer shortlist, reading all rows is as quick
 _VALUES_AT_ONCE = 1 << 19
+
+
+def _trial_rows(rows: Int64s, seed: int) -> Int64s:
+    """Half are among the first rows: frequent words are asked for most, and are often harder."""
+    # Not the centres' stream, or these would be the rows that those grew from.
+    random, first = np.random.default_rng([seed, 1]), rows[: 1 + len(rows) // 20]
+    return np.concatenate([random.permutation(some)[: _TRIALS // 2] for some in (first, rows)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +51,11 @@ class Search:
         if np.count_nonzero(scales) < EXACT_BELOW:
             return None
         lists = Lists.build(rows, 4 * isqrt(len(rows)), seed, threads, progress)
-        # From another stream than the centres, or the trials would be the rows they grew from.
-        asked = np.random.default_rng([seed, 1]).permutation(np.flatnonzero(scales))[:_TRIALS]
-        queries = unit(rows[asked])
-        wanted, scores = rank_rows(queries, rows, scales, _TUNED_FOR)
+        queries = unit(rows[_trial_rows(np.flatnonzero(scales), seed)])
+        rounds = min(len(queries), ceil(len(queries) * rows.shape[1] * len(rows) / threads / 2e10))
+        batches = np.array_split(queries, rounds)  # between which Ctrl-C is seen
+        exact = (rank_rows(batch, rows, scales, _TUNED_FOR) for batch in batches)
+        wanted, scores = map(np.concatenate, zip(*exact, strict=True))
         # The lists may miss four fifths of what may be missed, and the shortlist the rest.
         needed = lists.probes_to_reach(queries, wanted[:, 1:], threads)
         probes = ceil(np.quantile(needed, 1 - 0.8 * (1 - recall)))

@@ -20,6 +20,7 @@ from fastlm.vectors.table import VectorTable
 
 HALF = 2  # the ratio of float16
 
+_NGRAM_WEIGHT = 0.75  # a word has many n-grams, whose errors partly cancel
 _HEADER_BYTES = 4096
 _VALUES_AT_ONCE = 1 << 20
 
@@ -29,7 +30,7 @@ class Part(NamedTuple):
 
     matrix: Any
     ids: Int64s
-    weight: int = 1
+    weight: float = 1
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,7 +49,7 @@ def compress(
     if subwords:  # the words' own input rows are dropped, as they are part of their vectors
         used, places = np.unique(subwords.ngrams.rows, return_inverse=True)
         subwords = subwords._replace(ngrams=replace(subwords.ngrams, rows=places.astype(np.int32)))
-        ngram_parts = [Part(subwords.matrix, used.astype(np.int64))]
+        ngram_parts = [Part(subwords.matrix, used.astype(np.int64), _NGRAM_WEIGHT)]
     parts = [Part(table.rows, np.arange(len(table.vocabulary)))]
     widths = None
     if ratio > HALF:

@@ -5,8 +5,9 @@ since its reader trusts what it finds.
 """
 
 from dataclasses import dataclass, fields
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from fastlm.vectors.quantised import encode
 _BITS = 4
 _CODEBOOK_SAMPLE = 4096
 _ROWS_AT_ONCE = 2000
+_OPENING = Lock()  # or each thread of a first batch would copy the lists
 _LIST_BY_LIST = 10  # faiss's number for the scan that suits one query
 
 
@@ -44,13 +46,6 @@ class _OnThisThread:
 
     def __exit__(self, *_: object) -> None:
         _faiss().omp_set_num_threads(self._before)
-
-
-@lru_cache
-def _probing(probes: int) -> Any:
-    asked = _faiss().SearchParametersIVF()
-    asked.nprobe = probes
-    return asked
 
 
 def _in_pairs(rows: Float32s) -> Float32s:
@@ -105,32 +100,15 @@ class Lists:
         return Lists(centres, codebook, offsets, (order // 2).astype(np.int32), codes[order])
 
     @cached_property
-    def _engine(self) -> Any:
-        centres, pairs = _in_pairs(self.centres), len(self.codebook)
-        with _OnThisThread() as faiss:
-            metric = faiss.METRIC_INNER_PRODUCT
-            coarse = faiss.IndexPQFastScan(2 * pairs, 2 * pairs, _BITS, metric)
-            faiss.copy_array_to_vector(grid_of(centres).ravel(), coarse.pq.centroids)
-            coarse.is_trained = True
-            coarse.add(centres)
-            plain = faiss.IndexIVFPQ(coarse, 2 * pairs, len(centres), pairs, _BITS, metric)
-            faiss.copy_array_to_vector(self.codebook.ravel(), plain.pq.centroids)
-            for number, (start, end) in enumerate(pairwise(self.offsets.tolist())):
-                ids, codes = self.members[start:end].astype(np.int64), self.codes[start:end]
-                if len(ids):
-                    plain.invlists.add_entries(number, len(ids), *map(faiss.swig_ptr, (ids, codes)))
-            plain.is_trained, plain.ntotal = True, len(self.members)
-            engine = faiss.IndexIVFPQFastScan(plain)
-        # The engine has its own copy of the lists, but borrows the centres.
-        engine.orig_invlists, engine.referenced_objects = None, [coarse]
-        engine.implem = _LIST_BY_LIST
-        return engine
+    def _engine(self) -> "_Engine":
+        return _Engine(self)
 
     def search(self, queries: Float32s, probes: int, count: int) -> Int64s:
         """Return `count` likely rows for each unit query. A row may come twice, and -1 is none."""
-        engine, asked = self._engine, _probing(min(probes, len(self.centres)))
         with _OnThisThread():
-            return engine.search(_in_pairs(queries), count, params=asked)[1]
+            with _OPENING:
+                scanner = self._engine.scanner(min(probes, len(self.centres)))
+            return scanner.search(_in_pairs(queries), count)[1]
 
     def probes_to_reach(self, queries: Float32s, wanted: Int64s, threads: int) -> Int64s:
         """Return how many lists a query must read to meet each of the rows that it has `wanted`."""
@@ -160,3 +138,43 @@ class Lists:
         if not all((abs(floats) < 4).all() for floats in (centres, codebook)):
             raise ValueError("the lists are not those of unit vectors")
         return Lists(centres, codebook, offsets, members, codes)
+
+
+class _Engine:
+    """faiss's copy of the lists. It borrows the centres, and its scanners borrow both."""
+
+    def __init__(self, lists: Lists) -> None:
+        faiss, centres = _faiss(), _in_pairs(lists.centres)
+        size, self._codebook = centres.shape[1], lists.codebook
+        self._coarse = faiss.IndexPQFastScan(size, size, _BITS, faiss.METRIC_INNER_PRODUCT)
+        faiss.copy_array_to_vector(grid_of(centres).ravel(), self._coarse.pq.centroids)
+        self._coarse.is_trained = True
+        self._coarse.add(centres)
+        plain = self._empty_index()
+        for number, (start, end) in enumerate(pairwise(lists.offsets.tolist())):
+            ids, codes = lists.members[start:end].astype(np.int64), lists.codes[start:end]
+            if len(ids):
+                plain.invlists.add_entries(number, len(ids), *map(faiss.swig_ptr, (ids, codes)))
+        plain.ntotal = len(lists.members)
+        self._packed = faiss.IndexIVFPQFastScan(plain)
+        self._scanners: dict[int, Any] = {}
+
+    def _empty_index(self) -> Any:
+        faiss, coarse = _faiss(), self._coarse
+        index = faiss.IndexIVFPQ(
+            coarse, coarse.d, coarse.ntotal, len(self._codebook), _BITS, coarse.metric_type
+        )
+        faiss.copy_array_to_vector(self._codebook.ravel(), index.pq.centroids)
+        index.is_trained = True
+        return index
+
+    def scanner(self, probes: int) -> Any:
+        """Each number of probes has its own: older releases misread it as a search's parameter."""
+        if probes not in self._scanners:
+            scanner = _faiss().IndexIVFPQFastScan(self._empty_index())
+            scanner.replace_invlists(self._packed.invlists, False)
+            scanner.orig_invlists, scanner.ntotal = None, self._packed.ntotal
+            scanner.nprobe, scanner.implem = probes, _LIST_BY_LIST
+            scanner.referenced_objects = [self._coarse, self._packed]
+            self._scanners[probes] = scanner
+        return self._scanners[probes]

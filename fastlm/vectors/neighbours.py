@@ -25,7 +25,7 @@ def inverse_norms(matrix: Matrix) -> Matrix:
     """Return 1 / length for each row, and 0 for a zero row, whose cosine with anything is 0."""
     squares = np.einsum("...j,...j->...", matrix, matrix)
     if squares.size == 1 and 1e-28 < squares.item() < 1e28:  # a query, where each call counts
-        return 1 / np.sqrt(squares)
+        return np.reciprocal(np.sqrt(squares))  # 1 / x is a float64 before NumPy 2
     norms = np.atleast_1d(np.sqrt(squares))
     if (extreme := ~((norms > 1e-15) & (norms < 1e15))).any():  # squares that float32 cannot hold
         exact = np.linalg.norm(np.atleast_2d(matrix)[extreme].astype(np.float64), axis=-1)
