@@ -14,6 +14,7 @@ _HOMES = {
     "Tokenizer": "text.tokenizers",
     "Vocabulary": "text.vocabulary",
     "WordVectors": "vectors.wordvectors",
+    "VectorIndex": "vectors.index",
     "Epoch": "training.epochs",
     "Word2Vec": "word2vec.model",
     "FastText": "subwords.model",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from fastlm.text.tokenizers import Tokenizer as Tokenizer
     from fastlm.text.vocabulary import Vocabulary as Vocabulary
     from fastlm.training.epochs import Epoch as Epoch
+    from fastlm.vectors.index import VectorIndex as VectorIndex
     from fastlm.vectors.wordvectors import WordVectors as WordVectors
     from fastlm.word2vec.model import Word2Vec as Word2Vec
 

@@ -16,6 +16,7 @@ from fastlm.vectors.layout import refuse_other_formats
 # The `kind` in a file, and the public class that it becomes.
 _CLASSES = {
     "vectors": "WordVectors",
+    "vector_index": "VectorIndex",
     "word2vec": "Word2Vec",
     "fasttext": "FastText",
     "doc2vec": "Doc2Vec",

@@ -12,7 +12,8 @@ from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, parse_questions, read_rows
 from fastlm.tables.sheet import Columns
 from fastlm.vectors.neighbours import Matrix, by_product, rank_analogies, rank_rows, unit
-from fastlm.vectors.wordvectors import ANALOGY_METHODS, WordVectors
+from fastlm.vectors.queries import ANALOGY_METHODS
+from fastlm.vectors.wordvectors import WordVectors
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,7 @@ def _answer(
     vectors: WordVectors, terms: Matrix, triples: Int64s, rows: Int64s, lookup: Lookup, method: str
 ) -> Int64s:
     """`triples` are the questions' places in `terms`, and `rows` their rows in the vectors."""
-    among = slice(len(lookup.first_spellings))
-    matrix, scales = vectors.matrix[among], vectors.table.scales[among]
+    matrix, scales = vectors.table.searched(len(lookup.first_spellings))
     # Enough candidates to get past the question's own words, in all their spellings.
     k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
     if method == "3cosmul":

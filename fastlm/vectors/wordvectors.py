@@ -23,7 +23,6 @@ from fastlm.vectors.index import VectorIndex
 from fastlm.vectors.lists import import_faiss
 from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.parsing import ReadOptions
-from fastlm.vectors.queries import ANALOGY_METHODS as ANALOGY_METHODS
 from fastlm.vectors.queries import Queries
 from fastlm.vectors.reading import read_vectors
 from fastlm.vectors.table import Hits, VectorTable, as_matrix, as_words, is_sequence
