@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.files import PathLike
-from fastlm._base.spool import anonymous_file, spilling_to
+from fastlm._base.spool import anonymous_file, map_file, spilling_to
 from fastlm._base.threads import run_in_threads
 
 Ids = NDArray[np.int32]
@@ -73,7 +73,7 @@ def _in_file(placed: Iterable[tuple[int, Ids]], temp_dir: PathLike | None, threa
     file = anonymous_file(temp_dir)
     try:
         run_in_threads(writes(), threads)
-        return np.frombuffer(mmap.mmap(file.fileno(), 0), np.int32)
+        return map_file(file, np.int32)
     finally:
         with suppress(OSError):  # on a full disk, closing would fail a second time
             file.close()

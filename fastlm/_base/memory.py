@@ -17,6 +17,7 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
 
 LINE_FLOATS = 16  # one cache line, and the widest SIMD vector
+PASS_ITEMS = 1 << 21
 
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
@@ -105,11 +106,41 @@ def require_memory(size: int, what: str, advice: str) -> None:
         )
 
 
-def is_mapped(array: object) -> bool:
-    """Say if an array is a view of a map."""
+def threads_within(memory: int, each: int, threads: int) -> int:
+    """Count the threads that have room for tasks of `each` bytes. One always runs."""
+    return max(1, min(threads, memory // max(1, each)))
+
+
+class FileMap(mmap.mmap):
+    """A shared map of a whole file, which keeps what is written to it."""
+
+
+def _owner(array: object) -> object:
     while isinstance(array, np.ndarray | memoryview):
         array = array.obj if isinstance(array, memoryview) else array.base
-    return isinstance(array, mmap.mmap)
+    return array
+
+
+def is_mapped(array: object) -> bool:
+    """Say if an array is a view of a map."""
+    return isinstance(_owner(array), mmap.mmap)
+
+
+def let_go(*arrays: object) -> None:
+    """Stop holding the pages of the files that these arrays map. They come back when used."""
+    for owner in map(_owner, arrays):
+        # Any other map would lose its contents.
+        if isinstance(owner, mmap.mmap) and (type(owner) is FileMap or memoryview(owner).readonly):
+            with suppress(AttributeError, OSError):
+                owner.madvise(mmap.MADV_DONTNEED)
+
+
+def pass_over(size: int, *arrays: object) -> Iterator[slice]:
+    """Cut `range(size)` into slices. Of long mapped `arrays`, only one slice is held at a time."""
+    for start in range(0, size, PASS_ITEMS):
+        yield slice(start, min(start + PASS_ITEMS, size))
+        if size > PASS_ITEMS:
+            let_go(*arrays)
 
 
 def padded(columns: int) -> int:

@@ -1,7 +1,7 @@
 """An array that grows at its end: in memory while it is small, then in a temporary file."""
 
+import errno
 import io
-import mmap
 import os
 import tempfile
 from collections.abc import Iterator
@@ -11,8 +11,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.errors import SettingError
+from fastlm._base.errors import MemoryLimitError, SettingError
 from fastlm._base.files import PathLike, check_path
+from fastlm._base.memory import FileMap
 
 
 def check_temp_dir(temp_dir: PathLike | None) -> None:
@@ -37,6 +38,18 @@ def anonymous_file(temp_dir: PathLike | None) -> IO[bytes]:
     """Open a file without a name, so that not even `kill -9` leaves it behind."""
     with spilling_to(temp_dir):
         return tempfile.TemporaryFile(dir=temp_dir)
+
+
+def map_file(file: IO[bytes], dtype: DTypeLike) -> NDArray[Any]:
+    """Return a temporary file as a writable array, which keeps it alive."""
+    try:
+        return np.frombuffer(FileMap(file.fileno(), 0), dtype)
+    except OSError as error:
+        if error.errno != errno.ENOMEM:
+            raise
+        raise MemoryLimitError(
+            "there is no address space left to map the temporary data: raise ulimit -v"
+        ) from error
 
 
 class Spool:
@@ -71,4 +84,4 @@ class Spool:
         """Return the whole array, writable and without a copy."""
         if isinstance(self._file, io.BytesIO):
             return np.frombuffer(self._file.getbuffer(), self._dtype)
-        return np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)
+        return map_file(self._file, self._dtype)

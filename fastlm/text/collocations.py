@@ -1,6 +1,6 @@
 """Counts pairs of neighbouring words, and scores how much more they meet than by chance."""
 
-from collections.abc import Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +8,19 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import MemoryLimitError
-from fastlm._base.memory import describe_size
-from fastlm._base.threads import map_in_threads
-from fastlm._native.text.phrases import PairCounter
+from fastlm._base.memory import describe_size, let_go, threads_within
+from fastlm._base.scratch import Kept, Scratch, read_across
+from fastlm._base.threads import map_in_threads, map_slices
+from fastlm._native.text.phrases import PairCounter, deal_pairs
 from fastlm.text.encoder import Encoded, Resources
 
-_MAX_SHARE_TOKENS = 1 << 26  # so that Ctrl-C need not wait long
-_MIN_SHARE_TOKENS = 1 << 12
+_STRETCH_TOKENS = 1 << 20
+_PART_TOKENS = 1 << 16  # so that a part's table stays in cache
+_MAX_PART_TOKENS = 1 << 22  # so that Ctrl-C need not wait long
+_FAST_PARTS, _MAX_PARTS = 512, 4096  # dealing into more is slower
+_STRETCHES_AT_ONCE = 32
+_MAX_HELD_BYTES = 2 << 30
+_BYTES_PER_LINK = 80  # of a part's table, while it grows
 _BYTES_PER_PAIR = 96  # at the peak of scoring
 
 
@@ -30,43 +36,47 @@ class Pairs(NamedTuple):
 def count_pairs(
     encoded: Encoded, connector: NDArray[np.bool_], min_count: int, resources: Resources
 ) -> Pairs:
-    """Count exactly. Each job scans the corpus for a share of the first words."""
+    """Count exactly. One pass deals the pairs into parts by a hash, and each is counted alone."""
     ids, offsets, vocabulary = encoded
-    counts = np.where(connector, 0, vocabulary.counts)
-    bytes_per_token = 64 if connector.any() else 4
-    affordable = resources.memory // (2 * resources.threads * bytes_per_token)
-    share = min(int(counts.sum()) // resources.threads + 1, affordable, _MAX_SHARE_TOKENS)
-    flags = connector.view(np.uint8)
+    threads, room = resources.threads, resources.working_memory // 2
+    worst = _BYTES_PER_LINK * len(ids)  # if no pair came twice
+    parts = max(
+        min(len(ids) // _PART_TOKENS, _FAST_PARTS),
+        worst * threads // room,
+        len(ids) // _MAX_PART_TOKENS,
+    )
+    parts, held = min(parts + 1, _MAX_PARTS), min(resources.memory // 4, _MAX_HELD_BYTES)
 
-    def count(words: slice) -> Pairs:
-        counter = PairCounter(ids, offsets, flags, words.start, counts[words], min_count)
-        return Pairs(*counter.frequent(), counter.distinct)
+    def deal(stretch: slice) -> Kept:
+        pairs = deal_pairs(
+            ids, offsets, connector.view(np.uint8), stretch.start, stretch.stop, parts
+        )
+        if ids.nbytes > held:
+            let_go(ids)
+        return scratch.keep(*pairs)
+
+    def count(part: int) -> Pairs:
+        counter = PairCounter(len(vocabulary), min(len(ids) // parts, _PART_TOKENS) // 2)
+        for start in range(0, len(dealt), _STRETCHES_AT_ONCE):
+            counter.add(read_across(dealt[start : start + _STRETCHES_AT_ONCE], part))
+        return Pairs(*counter.frequent(min_count))
 
     found, frequent = [], 0
-    shares = _shares(counts, max(share, _MIN_SHARE_TOKENS))
-    for pairs in map_in_threads(count, shares, resources.threads, ahead=1):
-        found.append(pairs)
-        frequent += len(pairs.counts)
-        if frequent * _BYTES_PER_PAIR > resources.memory:
-            raise MemoryLimitError(
-                f"{frequent:,} frequent pairs have used up the `memory` budget of "
-                f"{describe_size(resources.memory)}: raise it, or raise `min_count`"
-            )
-    parts, lengths, pair_counts, distinct = zip(*found, strict=True)
-    return Pairs(
-        np.concatenate(parts), np.concatenate(lengths), np.concatenate(pair_counts), sum(distinct)
-    )
-
-
-def _shares(counts: Int64s, tokens: int) -> Iterator[slice]:
-    """Cut the words into ranges of about so many tokens. A word with more stands alone."""
-    ends, start = np.cumsum(counts), 0
-    while start < len(counts):
-        stop = int(np.searchsorted(ends, ends[start] - counts[start] + tokens)) + 1
-        if start + 1 < stop <= len(counts) and counts[stop - 1] > tokens:
-            stop -= 1
-        yield slice(start, stop)
-        start = stop
+    with Scratch(resources.temp_dir, held) as scratch:
+        dealers = threads_within(room, 12 * _STRETCH_TOKENS, threads)
+        dealt = map_slices(deal, len(ids), _STRETCH_TOKENS, dealers)
+        counters = threads_within(room, worst // parts, threads)
+        with closing(map_in_threads(count, range(parts), counters)) as counted:
+            for pairs in counted:
+                found.append(pairs)
+                frequent += len(pairs.counts)
+                if frequent * _BYTES_PER_PAIR > resources.memory:
+                    raise MemoryLimitError(
+                        f"{frequent:,} frequent pairs have used up the `memory` budget of "
+                        f"{describe_size(resources.memory)}: raise it, or raise `min_count`"
+                    )
+    words, lengths, counts, distinct = zip(*found, strict=True)
+    return Pairs(np.concatenate(words), np.concatenate(lengths), np.concatenate(counts), sum(distinct))
 
 
 def word2phrase_score(pair: Int64s, a: Int64s, b: Int64s, min_count: int, types: int) -> Float64s:

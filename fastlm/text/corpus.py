@@ -1,7 +1,7 @@
 """The encoded corpus."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_flag
 from fastlm._base.container import Contents, is_container, open_container, write_container
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name, write_bytes
+from fastlm._base.memory import PASS_ITEMS, is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
@@ -22,10 +24,11 @@ from fastlm.text.encoder import Encoded, Piece, Resources, encode
 from fastlm.text.miscut import warn_if_miscut, warn_if_texts_are_tokens
 from fastlm.text.phrase_finder import PhraseFinder
 from fastlm.text.phrase_table import PhraseTable
+from fastlm.text.pooling import pool
 from fastlm.text.sources import Source, SourceReader
 from fastlm.text.spans import NotPlainError
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Word, fingerprint_of
+from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
 
 _WRITE_TOKENS = 1 << 18
 
@@ -46,7 +49,8 @@ class Corpus:
         whole_files: each file is one document, whatever its lines.
         encoding: of the files.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
-        temp_dir: where the ids of a large corpus are spooled.
+            It changes no result: the ids and the types that do not fit go to temporary files.
+        temp_dir: where those are.
         workers: threads; -1 for all cores.
 
     Attributes:
@@ -58,7 +62,7 @@ class Corpus:
 
     kind = "corpus"
     labels: "Corpus | None" = None
-    _threads = 1
+    _resources: Resources | None = None  # of the reading
 
     def __init__(
         self,
@@ -76,8 +80,7 @@ class Corpus:
     ) -> None:
         check_encoding(encoding)
         check_flag("whole_files", whole_files)
-        resources = Resources.of(workers, memory, temp_dir)
-        self._threads = resources.threads
+        resources = self._resources = Resources.of(workers, memory, temp_dir)
         wanted, learner = _plan_phrases(tokenizer, phrases)
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
@@ -90,8 +93,11 @@ class Corpus:
             self._read(source, reader, resources, progress)
         if wanted is not None:
             self._conform(wanted, resources)
-        top_count = self.vocabulary.counts.max(initial=0)
-        if learner is not None and not self.tokenizer.phrases and top_count >= learner.min_count:
+        if (
+            learner is not None
+            and not self.tokenizer.phrases
+            and self.vocabulary.passing(learner.min_count).any()
+        ):
             learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
             learnt = learner.learn(self.encoded, self.tokenizer, progress)
             self._conform(learnt.tokenizer, resources)
@@ -110,7 +116,7 @@ class Corpus:
         if reader.cut_text:
             warn_if_miscut(self.ids, self.vocabulary, self.tokenizer.name)
         elif not self.tokenizer.is_custom:
-            warn_if_texts_are_tokens(len(self), self.vocabulary)
+            warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
 
     def _conform(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""
@@ -145,6 +151,8 @@ class Corpus:
         """Return `source` itself if it is a corpus, and otherwise load or read it."""
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=tokenizer)  # type: ignore[arg-type]
+            limits = options.get("workers", -1), options.get("memory"), options.get("temp_dir")
+            source._resources = Resources.of(*limits)
         if isinstance(source, Corpus) and not options.get("phrases"):
             missing = () if tokenizer is None else _missing_phrases(source.tokenizer, tokenizer)
             if not missing:
@@ -180,8 +188,30 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the words and their order, by which a checkpoint knows its corpus."""
-        tokens = fingerprint_of(self.ids, self.offsets, threads=self._threads)
+        if is_mapped(self.vocabulary.text) and len(self.vocabulary) > PASS_ITEMS:
+            tokens = streamed_fingerprint(self.ids, self.offsets)
+        else:
+            threads = self._resources.threads if self._resources else 1
+            tokens = fingerprint_of(self.ids, self.offsets, threads=threads)
         return tokens + self.vocabulary.fingerprint
+
+    def pooled(self, needed: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
+        """Return a corpus for a model that tells only the `needed` types apart.
+
+        If all types do not fit in memory, the others become one. `limits` are the model's
+        `workers`, `memory` and `temp_dir`; those of the reading apply where it has none.
+        """
+        if not is_mapped(self.vocabulary.text):
+            return self
+        own = self._resources._asdict() if self._resources else {}
+        where = (limits[name] or own.get(name) for name in ("memory", "temp_dir"))
+        resources = Resources.of(limits["workers"], *where)
+        if resources.can_hold(self.vocabulary):
+            return self
+        encoded = pool(self.encoded, needed(self.vocabulary), resources)
+        corpus = Corpus.holding(encoded, self.tokenizer, self.labels)
+        corpus.fingerprint = self.fingerprint
+        return corpus
 
     def save(self, path: PathLike) -> None:
         """Write a file that any model takes as its source."""

@@ -1,6 +1,6 @@
 """The one pass over the text: from pieces to ids, sentence offsets and a vocabulary."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -8,18 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.container import Contents
-from fastlm._base.errors import InputError, MemoryLimitError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm._base.gather import gather, new_part
-from fastlm._base.memory import describe_size, parse_budget, spare_memory
+from fastlm._base.memory import is_mapped, parse_budget, pass_over, spare_memory
+from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads, map_in_threads, map_slices
 from fastlm._native.text.tokens import Block, Census, Claims, release_memory, renumber
+from fastlm.text.runs import Runs
 from fastlm.text.spans import Span
 from fastlm.text.vocabulary import Vocabulary, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
+LEAST_WORKING_BYTES = 64 << 20
+_CHECKED_TYPES = 1 << 24  # of a saved corpus, in one pass over its ids
 _RENUMBER_TOKENS = 1 << 21
 _RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
 
@@ -40,11 +44,29 @@ class Encoded(NamedTuple):
         """Native code sizes its buffers by the counts, so a file's must be true."""
         ids = contents.array(prefix + "ids", np.int32, None)
         vocabulary = Vocabulary.restore(contents, prefix)
-        if len(ids) and ids.view(np.uint32).max() >= len(vocabulary):
-            raise ValueError("an id is outside the vocabulary")
-        if (tally(ids, len(vocabulary)) != vocabulary.counts).any():
-            raise ValueError("the counts are not those of the tokens")
+        _check_counts(ids, vocabulary.counts)
         return Encoded(ids, contents.offsets(prefix + "offsets", len(ids)), vocabulary)
+
+
+def _check_counts(ids: NDArray[np.int32], counts: NDArray[np.int64]) -> None:
+    if len(counts) <= _CHECKED_TYPES:
+        inside = not len(ids) or ids.view(np.uint32).max() < len(counts)
+        are_true = inside and (tally(ids, len(counts)) == counts).all()
+    else:
+        starts = range(0, len(counts), _CHECKED_TYPES)
+        found = [_matching_tokens(ids, at, counts[at : at + _CHECKED_TYPES]) for at in starts]
+        are_true = min(found) >= 0 and sum(found) == len(ids)
+    if not are_true:
+        raise ValueError("an id is outside the vocabulary, or the counts are not the tokens'")
+
+
+def _matching_tokens(ids: NDArray[np.int32], first: int, counts: NDArray[np.int64]) -> int:
+    """Return how many tokens the types from `first` on have, or -1 if their counts are false."""
+    found = np.zeros(len(counts), np.int64)
+    for part in pass_over(len(ids), ids):
+        own = ids[part].view(np.uint32) - np.uint32(first)
+        np.add.at(found, own[own < len(counts)], 1)
+    return int(found.sum()) if (found == counts).all() else -1
 
 
 def tally(ids: NDArray[np.integer], size: int) -> NDArray[np.int64]:
@@ -73,6 +95,22 @@ class Resources(NamedTuple):
         """Ids that take more go to a file."""
         return min(SPOOL_BYTES, self.memory // 4)
 
+    @property
+    def working_memory(self) -> int:
+        """For tables, which would only be slow in less than Python itself takes."""
+        return max(self.memory, LEAST_WORKING_BYTES)
+
+    @property
+    def room_for_types(self) -> int:
+        return self.working_memory - self.spool_bytes
+
+    def can_hold(self, types: Vocabulary) -> bool:
+        """Say if tables with an entry for each of these types fit in the budget."""
+        return (
+            not is_mapped(types.text)
+            or 128 * len(types) + 3 * len(types.text) <= self.room_for_types
+        )
+
     @contextmanager
     def spools(self) -> Iterator[tuple[Spool, Spool]]:
         """Open a spool for ids, and one for the offsets of sentences."""
@@ -96,36 +134,67 @@ class _Merged(NamedTuple):
 
 
 def encode(
-    pieces: Iterable[Piece], scan: Callable[[str | Span], Block], resources: Resources, bar: Any
+    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: Any
 ) -> Encoded:
-    encoded, places = _count(pieces, scan, resources, bar)
-    if is_large := len(encoded.ids) > _RELEASE_TOKENS:
-        release_memory()  # the census's, before renumbering maps in all the ids
-    encoded = sort_by_count(encoded, resources.threads, places)
+    """`scan` makes a block of any piece that is none yet."""
+    with Runs(resources.working_memory, resources.threads, resources.temp_dir) as runs:
+        encoded, places = _count(pieces, scan, resources, bar, runs)
+        if is_large := len(encoded.ids) > _RELEASE_TOKENS or len(runs) > 0:
+            release_memory()  # the census's, before renumbering maps in all the ids
+        if len(runs):
+            show = not bar.disable
+            bar.close()
+            with progress_bar("merging", total=None, unit="steps", show=show) as steps:
+                types = runs.merge(encoded.ids, encoded.vocabulary.integer, steps)
+            encoded = encoded._replace(vocabulary=types)
+        else:
+            encoded = sort_by_count(encoded, resources.threads, places)
     if is_large:
         release_memory()
     return encoded
 
 
 def _count(
-    pieces: Iterable[Piece], scan: Callable[[str | Span], Block], resources: Resources, bar: Any
+    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: Any, runs: Runs
 ) -> tuple[Encoded, NDArray[np.int32]]:
-    """Return the tokens as keys, the types as they first appear, and each key's place there."""
-    census, has_strings, has_integers = Census(), False, False
+    """Return the tokens as keys, the types as they first appear, and each key's place there.
 
-    def merge(numbered: tuple[int, Piece]) -> _Merged:
+    Each time that the census fills its budget, its types become one of the `runs` and a new one
+    starts. If that happened, they hold all the types.
+    """
+    census, tokens, has_strings, has_integers = Census(), 0, False, False
+    numbered, room = enumerate(pieces), resources.room_for_types
+
+    def merge(numbered: tuple[int, Any]) -> _Merged:
         number, piece = numbered
         block = piece if isinstance(piece, Block) else scan(piece)
         claims = census.merge(block, number, keys := new_part(block.token_count))
         kinds = block.has_strings, block.has_integers
         return _Merged(keys, block.sentence_ends(), claims, block.types.longest, *kinds)
 
+    def until_full() -> Iterator[tuple[int, Any]]:
+        while census.nbytes <= room and (piece := next(numbered, None)):
+            yield piece
+
+    def merged() -> Generator[_Merged, None, None]:
+        nonlocal census
+        while True:
+            yield from map_in_threads(merge, until_full(), resources.threads, ahead=1)
+            is_full = census.nbytes > room
+            if is_full or len(runs):
+                run, census = census.finish(), Census()
+                release_memory()
+                runs.add(*run, tokens)
+                del run
+                release_memory()
+            if not is_full:
+                return
+
     def admit(blocks: Iterable[_Merged], offsets: Spool) -> Iterator[NDArray[np.int32]]:
-        nonlocal has_strings, has_integers
-        tokens = 0
+        nonlocal tokens, has_strings, has_integers
         for block in blocks:
             census.admit(block.claims)
-            _check_limits(block.longest, census, resources.memory, offsets.size)
+            _check_length(block.longest, offsets.size)
             has_strings |= block.has_strings
             has_integers |= block.has_integers
             if has_strings and has_integers:
@@ -135,8 +204,7 @@ def _count(
             bar.update(len(block.keys))
             yield block.keys
 
-    blocks = map_in_threads(merge, enumerate(pieces), resources.threads, ahead=1)
-    with resources.spools() as (_, offsets), closing(blocks):
+    with resources.spools() as (_, offsets), closing(merged()) as blocks:
         parts = admit(blocks, offsets)
         keys = gather(parts, resources.spool_bytes, resources.temp_dir, resources.threads)
         types, places = census.finish()
@@ -148,17 +216,12 @@ def invalid_unicode(error: UnicodeEncodeError) -> InputError:
     return InputError(f"the text {around!r} is not valid Unicode: decode it anew")
 
 
-def _check_limits(longest: int, types: Census, memory: int, sentence: int) -> None:
+def _check_length(longest: int, sentence: int) -> None:
     if longest > MAX_TOKEN_BYTES:
         raise InputError(
             f"a token at or after sentence {sentence:,} has {longest:,} bytes, and the limit "
             f"is {MAX_TOKEN_BYTES:,}: remove it, or choose a `tokenizer` that cuts it, such as "
             "words or chinese"
-        )
-    if 2 * types.nbytes > memory:  # growing the table, and sorting it, hold it twice
-        raise MemoryLimitError(
-            f"counting the first {len(types):,} distinct tokens has used up the `memory` budget of "
-            f"{describe_size(memory)}: raise it"
         )
 
 

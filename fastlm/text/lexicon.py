@@ -12,10 +12,11 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
 from fastlm._base.threads import check_workers
 from fastlm.text.chinese import has_foreign_letters
+from fastlm.text.pooling import Pooled
 from fastlm.text.spelling import respell
 from fastlm.text.stopwords import StopWords, check_stop_words, spell_stop_words
 from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.vocabulary import Vocabulary, Word, first_marked
 
 Chosen = TypeVar("Chosen", bound="WordSettings")
 
@@ -96,7 +97,8 @@ class WordSettings:
         """Choose among the `allowed` types of a corpus."""
         if not len(types):
             raise InputError("the corpus is empty: it has no tokens")
-        stopped = spell_stop_words(self.stop_words, types, tokenizer)
+        whole = types.whole if isinstance(types, Pooled) else types
+        stopped = spell_stop_words(self.stop_words, whole, tokenizer)
         kept = types.passing(self.min_count, stopped)
         if not kept.any():
             cause = "`min_count`" if types.counts[0] < self.min_count else "`stop_words`"
@@ -106,4 +108,4 @@ class WordSettings:
             )
         if allowed is not None and not (kept := kept & allowed).any():
             raise InputError("no word is left by `min_df` and `max_df`: widen them")
-        return Lexicon(types.take(np.flatnonzero(kept)[: self.max_vocab]), tokenizer, stopped)
+        return Lexicon(types.take(first_marked(kept, self.max_vocab)), tokenizer, stopped)

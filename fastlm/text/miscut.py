@@ -11,6 +11,7 @@ from fastlm.text.spelling import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.vocabulary import Vocabulary
 
 _SAMPLED_TOKENS, _SAMPLED_BYTES = 400, 600
+_SAMPLED_TYPES = 1 << 16
 _ENOUGH_CHARACTERS = 60
 _LONGEST_JAPANESE_NAME = 24
 _PRINTED_ITEM = re.compile(r"\['.+'[,\]]|'.+'[,\]]|\[\".+\"[,\]]")
@@ -73,11 +74,12 @@ def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
     return None
 
 
-def warn_if_texts_are_tokens(sentences: int, vocabulary: Vocabulary) -> None:
+def warn_if_texts_are_tokens(sentences: int, tokens: int, vocabulary: Vocabulary) -> None:
     """The rows of a table of one column look like lists of one token."""
-    if not 2 < sentences == vocabulary.counts.sum():
+    if not 2 < sentences == tokens:
         return
-    if np.count_nonzero(vocabulary.text == ord(" ")) > 1.5 * len(vocabulary):
+    types = min(len(vocabulary), _SAMPLED_TYPES)
+    if np.count_nonzero(vocabulary.text[: vocabulary.offsets[types]] == ord(" ")) > 1.5 * types:
         warnings.warn(
             "each item of the source is a list of one text, which is taken for one token: give "
             "the texts themselves, as in [row[0] for row in rows]",

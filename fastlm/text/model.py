@@ -4,17 +4,21 @@ from copy import copy
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from fastlm._base import old_pickles
+from fastlm._base.arrays import Int64s
 from fastlm._base.container import Contents, write_container
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.files import PathLike
+from fastlm._base.memory import parse_budget
 from fastlm._base.spool import check_temp_dir
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.sources import Source
 from fastlm.text.stopwords import StopWords, list_stop_words
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocabulary import Vocabulary, first_marked, locate
 
 MAX_WINDOW = 10_000
 
@@ -37,6 +41,7 @@ class TextModel:
     _settings_type: ClassVar[Any] = WordSettings
     _added: ClassVar[dict[str, Any]] = {}  # settings that older files lack, as they were then
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
+    _ignores_unknown: ClassVar[bool] = False  # whether all types but its words are alike to it
 
     tokenizer: TokenizerLike | None = None
     min_count: int = 1
@@ -51,6 +56,8 @@ class TextModel:
     def _check_settings(self) -> None:
         Tokenizer.of(self.tokenizer)
         check_temp_dir(getattr(self, "temp_dir", None))
+        if (memory := getattr(self, "memory", None)) is not None:
+            parse_budget(memory)
         self._settings_type.of(self)
 
     @property
@@ -107,18 +114,35 @@ class TextModel:
     def _read(self, source: Source, progress: bool = False) -> Corpus:
         """Read the text to fit on."""
         self._check_settings()
-        return self._corpus(source, self.tokenizer, progress)
+        return self._pooled(self._corpus(source, self.tokenizer, progress), None)
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""
         corpus = self._corpus(source, self.lexicon.tokenizer, progress)
         self.lexicon.warn_of_other_edition(corpus.vocabulary, corpus.tokenizer)
-        return corpus
+        return self._pooled(corpus, self.lexicon)
+
+    def _pooled(self, corpus: Corpus, known: Lexicon | None) -> Corpus:
+        """Keep apart only the types that are our words, or may become so."""
+
+        def needed(types: Vocabulary) -> Int64s:
+            # GloVe shows the settings of the counts that it has fitted, and starts from its own.
+            often = types.passing(min(self.min_count, vars(self)["min_count"]))
+            may_stop = self.stop_words is not None or (known and known.stopped)
+            is_plain = not may_stop and self.max_vocab == vars(self)["max_vocab"]
+            ids = first_marked(often, self.max_vocab if is_plain else None)
+            return np.union1d(ids, locate(known.vocabulary, types)[0]) if known else ids
+
+        return corpus.pooled(needed, **self._limits_of_reading) if self._ignores_unknown else corpus
+
+    @property
+    def _limits_of_reading(self) -> dict[str, Any]:
+        return {name: getattr(self, name, None) for name in ("workers", "memory", "temp_dir")}
 
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
     ) -> Corpus:
-        options.update(temp_dir=getattr(self, "temp_dir", None), workers=self.workers)
+        options = self._limits_of_reading | options
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
     def save(self, path: PathLike) -> None:
@@ -146,7 +170,8 @@ class TextModel:
         return model
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
+        lacking = (setting for setting in fields(self) if setting.name in ("memory", "temp_dir"))
+        vars(self).update(dict.fromkeys(setting.name for setting in lacking) | attributes)
         if old_pickles.is_old_model(attributes):
             self._upgrade()
 

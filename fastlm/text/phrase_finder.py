@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
@@ -16,6 +17,7 @@ from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.phrase_table import PhraseTable, require_strings
 from fastlm.text.stopwords import CONNECTOR_LISTS, StopWords, check_stop_words, list_stop_words
 from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import locate_words
 
 MAX_PASSES = 8
 _THRESHOLDS = {"word2phrase": 10.0, "npmi": 0.5}
@@ -67,7 +69,8 @@ class PhraseFinder(WordSettings):
 
     def _find(self, encoded: Encoded, connectors: list[str], stopped: Sequence[str]) -> PhraseTable:
         words = encoded.vocabulary
-        connector = ~words.passing(0, connectors)
+        connector, inner = np.zeros(len(words), bool), locate_words(connectors, words)
+        connector[inner] = True
         pairs = count_pairs(encoded, connector, self.min_count, self.resources)
         ends = np.cumsum(pairs.lengths)
         first, last = pairs.parts[ends - pairs.lengths], pairs.parts[ends - 1]
@@ -75,19 +78,26 @@ class PhraseFinder(WordSettings):
         if self.scoring == "npmi":
             scores = npmi_score(*counts, len(encoded.ids))
         else:
-            types = pairs.distinct + int((~connector).sum())
+            types = pairs.distinct + len(words) - len(inner)
             scores = word2phrase_score(*counts, self.min_count, types)
 
-        allowed = np.zeros(len(words), bool)
-        allowed[np.flatnonzero(words.passing(0, stopped))[: self.max_vocab]] = True
+        left_out = locate_words(stopped, words)
         threshold = _THRESHOLDS[self.scoring] if self.threshold is None else self.threshold
-        kept = np.flatnonzero((scores > threshold) & allowed[first] & allowed[last])
-        kept = kept[np.argsort(-scores[kept], kind="stable")]
+        kept = np.flatnonzero(scores > threshold)
+        kept = kept[self._allows(first[kept], left_out) & self._allows(last[kept], left_out)]
+        # The budget and the threads decide the order of the pairs, but never that of two with the
+        # same ends, which are in one part.
+        kept = kept[np.lexsort((last[kept], first[kept], -scores[kept]))]
         places, cuts = _gather(ends[kept], pairs.lengths[kept])
         used, parts = np.unique(pairs.parts[places], return_inverse=True)
         return PhraseTable(
             words.take(used), parts.astype(np.int32), cuts, scores[kept], self.delimiter
         )
+
+    def _allows(self, ids: Int32s, stopped: Int64s) -> NDArray[np.bool_]:
+        """Mark the words that may begin or end a phrase."""
+        ranks = ids - np.searchsorted(stopped, ids)
+        return ~np.isin(ids, stopped) & (ranks < (self.max_vocab or np.inf))
 
 
 def _gather(ends: Int64s, lengths: Int64s) -> tuple[Int64s, Int64s]:

@@ -1,5 +1,7 @@
 """The phrases of one pass, and how they are joined in tokens and in an encoded corpus."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, repeat
@@ -10,13 +12,15 @@ import numpy as np
 from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
 from fastlm._base.container import Contents
 from fastlm._base.errors import WrongTypeError
+from fastlm._base.memory import let_go
+from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import map_in_threads
 from fastlm._native.text import strings
 from fastlm._native.text.phrases import Joiner, Matcher
-from fastlm._native.text.tokens import Types
-from fastlm.text.encoder import Encoded, Resources, sort_by_count
-from fastlm.text.vocabulary import Vocabulary
+from fastlm._native.text.tokens import Block, Types
+from fastlm.text.encoder import Encoded, Resources, encode, sort_by_count
+from fastlm.text.vocabulary import Vocabulary, locate
 
 STRETCH_TOKENS = 1 << 19
 
@@ -75,7 +79,7 @@ class PhraseTable:
     def join_tokens(self, tokens: list[str]) -> list[str]:
         """Join the phrases of one sentence. Of two that overlap, the left one wins."""
         size = len(tokens)
-        own_ids = np.fromiter(map(self.words.index.get, tokens, repeat(-1)), np.int32, size)
+        own_ids = np.fromiter(map(self.words.index.get, tokens, repeat(-1)), np.int32, size) + 1
         ids, offsets = np.arange(size, dtype=np.int32), np.array([0, size], np.int64)
         found = self._matcher.match(ids, offsets, own_ids, 0, size)
         joined, _ = Joiner(ids, offsets, size, self.cuts).join(found)
@@ -85,22 +89,48 @@ class PhraseTable:
         """Return what encoding the text with its phrases joined would give."""
         ids, offsets, vocabulary = encoded
         require_strings(vocabulary)
-        matcher, own_ids = self._matcher, vocabulary.ids_in(self.words)
-        joiner = Joiner(ids, offsets, len(vocabulary), self.cuts)
+        there, here = locate(self.words, vocabulary)
+        own_ids = np.zeros(len(vocabulary), np.int32)  # whose pages cost nothing until written
+        own_ids[there] = here + 1
+        matcher, fits = self._matcher, resources.can_hold(vocabulary)
+        joiner = Joiner(ids, offsets, len(vocabulary), self.cuts, fits)
 
         def match(start: int) -> Int32s:
             stop = min(start + STRETCH_TOKENS, len(ids))
             return matcher.match(ids, offsets, own_ids, start, stop)
 
         starts = range(0, max(1, len(ids)), STRETCH_TOKENS)
-        with resources.spools() as (new_ids, new_offsets):
-            for found in map_in_threads(match, starts, resources.threads):
-                joined, ends = joiner.join(found)
-                new_ids.extend(joined)
-                new_offsets.extend(ends)
-            merged, types = self._spell(vocabulary, *joiner.seen())
-            encoded = Encoded(new_ids.finish(), new_offsets.finish(), types)
+        with closing(map_in_threads(match, starts, resources.threads)) as matches:
+            stretches = map(joiner.join, matches)
+            if not fits:
+                return self._count_anew(stretches, encoded, resources)
+            with resources.spools() as (new_ids, new_offsets):
+                for joined, ends in stretches:
+                    new_ids.extend(joined)
+                    new_offsets.extend(ends)
+                merged, types = self._spell(vocabulary, *joiner.seen())
+                encoded = Encoded(new_ids.finish(), new_offsets.finish(), types)
         return sort_by_count(encoded, resources.threads, merged)
+
+    def _count_anew(
+        self, stretches: Iterable[tuple[Int32s, Int64s]], before: Encoded, resources: Resources
+    ) -> Encoded:
+        """Read the joined tokens as if they were text, since the encoder can spill its types."""
+        words, names = (before.vocabulary.text, before.vocabulary.offsets), self._packed_names
+
+        def pieces() -> Iterator[tuple[Int32s, Int64s]]:
+            done = 0
+            for joined, ends in stretches:
+                yield joined, ends - done
+                done += len(joined)
+
+        def scan(piece: tuple[Int32s, Int64s]) -> Block:
+            (block := Block()).add_ids(*piece, words, names)
+            let_go(before.ids, *words)
+            return block
+
+        with progress_bar("joining", total=None, unit="tokens", show=False) as bar:
+            return encode(pieces(), scan, resources, bar)
 
     def _spell(self, words: Vocabulary, seen: Int32s, counts: Int64s) -> tuple[Int32s, Vocabulary]:
         """Number the joiner's ids by their spelling: the text may have had new_york already."""

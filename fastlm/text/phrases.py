@@ -26,7 +26,7 @@ class Phrases(TextModel):
         stop_words: words that neither begin nor end a phrase.
         max_vocab: only so many words, the most frequent, begin or end one.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
-        temp_dir: where the ids of a large corpus are spooled.
+        temp_dir: for the tokens, types and pairs that do not fit in it.
     """
 
     kind = "phrases"
@@ -52,7 +52,7 @@ class Phrases(TextModel):
 
     def transform(self, source: Source, *, progress: bool = False) -> Corpus:
         """Return a corpus with the phrases joined. A model fitted on it remembers them."""
-        return self._corpus(as_texts(source), self.lexicon.tokenizer, progress, memory=self.memory)
+        return self._corpus(as_texts(source), self.lexicon.tokenizer, progress)
 
     @property
     def scores(self) -> dict[str, float]:
@@ -64,7 +64,7 @@ class Phrases(TextModel):
 
     def _learn(self, source: Source, progress: bool) -> Corpus:
         finder = self.settings
-        corpus = self._corpus(source, self.tokenizer, progress, memory=self.memory)
+        corpus = self._corpus(source, self.tokenizer, progress)
         self._connectors = finder.connectors(corpus.tokenizer)
         self._adopt(finder.learn(corpus.encoded, corpus.tokenizer, progress))
         return corpus

@@ -16,7 +16,7 @@ from fastlm._base.decoding import read_lines
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.vocabulary import Vocabulary, Word, locate_words
 
 StopWords = PathLike | Collection[Word] | None
 
@@ -84,7 +84,7 @@ def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokeni
 
 
 def _among(types: Vocabulary, words: set[str]) -> set[str]:
-    return set(map(str, types.take(np.flatnonzero(~types.passing(0, words)))))
+    return set(map(str, types.take(locate_words(words, types))))
 
 
 def _warn_of_several_words(

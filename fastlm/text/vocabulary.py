@@ -1,5 +1,6 @@
 """Words and their counts."""
 
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,13 +13,15 @@ from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.checksums import crc32
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.memory import pass_over
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import find_all
+from fastlm._native.text.tokens import Types, find_all, hash_all
 
 Word = str | int
 
 _SCANS_BEFORE_INDEX = 16  # together they cost a fraction of building the index
+_TABLE_TYPES = 1 << 22  # more are not put in a table just to be checked
 
 
 class Vocabulary:
@@ -142,13 +145,15 @@ class Vocabulary:
     @property
     def fingerprint(self) -> str:
         """A checksum of the words and their counts."""
-        return fingerprint_of(self.text, self.offsets, self.counts)
+        return streamed_fingerprint(self.text, self.offsets, self.counts)
 
     def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
         """Mark the words that are seen often enough and are no stop words."""
-        kept = self.counts >= min_count
-        if stop_words:
-            kept &= self.ids_in(Vocabulary.of(list({str(word) for word in stop_words}))) < 0
+        kept = np.zeros(len(self), bool)  # whose pages cost nothing until they are written
+        for part in pass_over(len(self), self.counts):
+            if (often := self.counts[part] >= min_count).any():
+                kept[part] = often
+        kept[locate_words(stop_words, self)] = False
         return kept
 
     def store(self, contents: Contents, prefix: str = "") -> None:
@@ -163,19 +168,75 @@ class Vocabulary:
         offsets = contents.offsets(prefix + "word_offsets", len(text))
         counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)
         vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
-        if (np.diff(offsets) == 0).any() or (counts < 0).any():
-            raise ValueError("a word is empty, or its count is negative")
-        str(text.data, "utf-8")  # raises a ValueError
-        if (text[offsets[:-1]] & 0xC0 == 0x80).any():
-            raise ValueError("a word starts inside a character")
-        # Only distinct words are numbered, so any repeat lowers the number of the last.
-        if vocabulary.integer or not len(vocabulary):  # "7" and "07" are one integer
-            distinct = len(vocabulary.index)
-        else:
-            distinct = find_all(text, offsets[-2:], text, offsets)[0] + 1
-        if distinct < len(vocabulary):
+        for part in pass_over(len(counts), text):
+            cuts = offsets[part.start : part.stop + 1]
+            if (np.diff(cuts) == 0).any() or (counts[part] < 0).any():
+                raise ValueError("a word is empty, or its count is negative")
+            str(text[cuts[0] : cuts[-1]].data, "utf-8")  # raises a ValueError
+            if (text[cuts[:-1]] & 0xC0 == 0x80).any():
+                raise ValueError("a word starts inside a character")
+        if _has_repeats(vocabulary):
             raise ValueError("a word is there twice")
         return vocabulary
+
+
+def _has_repeats(words: Vocabulary) -> bool:
+    if words.integer:  # "7" and "07" are one integer
+        return len(words.index) < len(words)
+    if len(words) > _TABLE_TYPES:
+        words = words.take(_sharing_hashes(words))
+    return len(Types.of(words.text, words.offsets)) < len(words)
+
+
+def _sharing_hashes(words: Vocabulary) -> Int64s:
+    """Find the words whose hash another has too. That takes a tenth of a table's memory."""
+
+    def hashes(part: slice) -> NDArray[np.uint64]:
+        return hash_all(words.text, words.offsets[part.start : part.stop + 1])
+
+    every = np.empty(len(words), np.uint64)
+    for part in pass_over(len(words), words.text):
+        every[part] = hashes(part)
+    every.sort()
+    if not len(shared := every[1:][every[1:] == every[:-1]]):
+        return np.zeros(0, np.int64)
+    parts = pass_over(len(words), words.text)
+    return np.concatenate([np.flatnonzero(np.isin(hashes(p), shared)) + p.start for p in parts])
+
+
+def locate(words: Vocabulary, types: Vocabulary) -> tuple[Int64s, Int32s]:
+    """Find a few words among any number of types. Return their ids there, ascending, and here."""
+    table = Types.of(words.text, words.offsets)
+    there, here = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
+    for part in pass_over(len(types) if len(words) else 0, types.text, types.offsets):
+        ids = table.find_all(types.text, types.offsets[part.start : part.stop + 1])
+        there.append(np.flatnonzero(ids >= 0) + part.start)
+        here.append(ids[ids >= 0])
+    return np.concatenate(there), np.concatenate(here)
+
+
+def locate_words(words: Collection[Word], types: Vocabulary) -> Int64s:
+    """Return the ids of those `words` that are among the types, ascending."""
+    return locate(Vocabulary.of(list({str(word) for word in words})), types)[0]
+
+
+def first_marked(marks: NDArray[np.bool_], most: int | None) -> Int64s:
+    """Return the places of the first `most` marks, without listing all others."""
+    found, size = [np.zeros(0, np.int64)], 0
+    for part in pass_over(len(marks)):
+        if most is None or size < most:
+            found.append(np.flatnonzero(marks[part]) + part.start)
+            size += len(found[-1])
+    return np.concatenate(found)[:most]
+
+
+def streamed_fingerprint(*arrays: NDArray[Any]) -> str:
+    """Return `fingerprint_of` the arrays, without holding those that are mapped."""
+    checksums = [0] * len(arrays)
+    for number, array in enumerate(arrays):
+        for part in pass_over(len(array), array):
+            checksums[number] = zlib.crc32(array[part].data, checksums[number])
+    return "".join(f"{checksum:08x}" for checksum in checksums)
 
 
 def fingerprint_of(*arrays: NDArray[Any], threads: int = 1) -> str:

@@ -15,6 +15,10 @@ cdef extern from "<mutex>" namespace "std" nogil:
         void unlock()
 
 
+cdef enum:
+    SHARDS = 64
+
+
 cdef struct Entry:  # a type of a block, on its way into a census
     Token token
     int64_t count
@@ -84,9 +88,8 @@ cdef class Census:
 
     @property
     def nbytes(self):
-        """What one table of the admitted types takes, which does not depend on timing."""
-        slots = max(16, 1 << (2 * len(self) - 1).bit_length())
-        return sizeof(Slot) * slots + self.text.size() + 16 * len(self)
+        """The most that the admitted types take, once the tables have doubled and in `finish`."""
+        return (4 * sizeof(Slot) + 64) * (self.offsets.size() - 1) + 3 * self.text.size()
 
     def merge(self, Block block, int64_t number, int32_t[::1] out):
         """Count the block with this `number`, and move its tokens to `out` as keys."""

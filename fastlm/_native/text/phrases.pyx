@@ -22,9 +22,12 @@ cdef class Trie:
         vector[int32_t] slots  # places in `links`, or -1
         int shift
 
-    def __init__(self, int32_t words):
+    def __init__(self, int32_t words, size_t room=4):
+        """The table does not have to grow for the first `room` links."""
         self.words, self.shift = words, 60
-        self.slots.assign(16, -1)
+        while (1ULL << (62 - self.shift)) < room:
+            self.shift -= 1
+        self.slots.assign(1ULL << (64 - self.shift), -1)
 
     cdef inline int32_t* slot(self, int32_t parent, int32_t word) noexcept nogil:
         cdef size_t at = ((<uint64_t>parent << 32 | word) * 0x9E3779B97F4A7C15ULL) >> self.shift
@@ -52,100 +55,116 @@ cdef class Trie:
         return self.words + link
 
 
+def deal_pairs(
+    const int32_t[::1] ids,
+    const int64_t[::1] offsets,
+    const uint8_t[::1] connector,
+    int64_t start,
+    int64_t stop,
+    uint32_t parts,
+):
+    """Return the pairs that begin from `start` to `stop`, and the offsets that cut them into parts.
+
+    A pair is written as its words, with ~id for a connector. A hash of its two ends picks its part.
+    """
+    cuts = np.zeros(parts + 1, np.int64)
+    cdef int64_t[::1] places = np.zeros(parts, np.int64)
+    cdef int64_t sentence = np.searchsorted(offsets, start, "right")
+    cdef Stretch text = Stretch(&ids[0], &offsets[sentence], &connector[0], start, stop)
+    with nogil:
+        deal(text, parts, &places[0], NULL)
+    np.cumsum(places, out=cuts[1:])
+    pairs, places = np.empty(cuts[parts], np.int32), cuts[:parts].copy()
+    cdef int32_t[::1] out = pairs
+    if out.shape[0]:
+        with nogil:
+            deal(text, parts, &places[0], &out[0])
+    return pairs, cuts
+
+
+cdef struct Stretch:
+    const int32_t* ids
+    const int64_t* ends  # of the sentences, from the one at `start` on
+    const uint8_t* connector
+    int64_t start, stop
+
+
+cdef inline void deal(Stretch text, uint64_t parts, int64_t* places, int32_t* out) noexcept nogil:
+    """Move each part's place past its pairs, and write them there if there is an `out`."""
+    cdef const int32_t* ids = text.ids
+    cdef int64_t i, j, k, at, end, start = text.start
+    cdef uint64_t part
+    while start < text.stop:
+        end = text.ends[0]
+        for i in range(start, min(end - 1, text.stop)):
+            if text.connector[ids[i]]:
+                continue
+            j = i + 1
+            while j < end and text.connector[ids[j]]:
+                j += 1
+            if j == end:
+                break
+            part = ((<uint64_t>ids[i] << 32 | ids[j]) * 0xBF58476D1CE4E5B9ULL >> 32) * parts >> 32
+            at = places[part]
+            places[part] = at + j - i + 1
+            if out:
+                out[at], out[at + j - i] = ids[i], ids[j]
+                for k in range(1, j - i):
+                    out[at + k] = ~ids[i + k]
+        start, text.ends = end, text.ends + 1
+
+
 @cython.final
 cdef class PairCounter:
-    """Counts the pairs whose first word is in a range of ids.
-
-    What follows each such word, its tail, is sorted into the word's bucket. A bucket is then
-    tallied in a plain array, so that no pair is ever hashed.
-    """
+    """Counts one part of the pairs, which is small enough for its table to stay in cache."""
 
     cdef:
-        Trie tails
-        vector[int64_t] tally, counts, cuts
-        vector[int32_t] seen, parts
-        readonly int64_t distinct
+        Trie trie
+        vector[int64_t] tally  # of each link
 
-    def __init__(
-        self,
-        const int32_t[::1] ids,
-        const int64_t[::1] offsets,
-        const uint8_t[::1] connector,
-        int32_t first,
-        const int64_t[::1] word_counts,
-        int64_t min_count,
-    ):
-        """`word_counts` are those of the words from `first` on, and must be no less than true."""
-        cdef uint32_t width = word_counts.shape[0]
-        cdef bint direct = width == 1  # one word needs no bucket, however frequent it is
-        cdef int64_t[::1] starts = np.cumsum(word_counts) - word_counts
-        cdef int64_t[::1] ends = starts.copy()
-        cdef int32_t[::1] buckets = np.empty(0 if direct else np.sum(word_counts), np.int32)
-        cdef int64_t sentence, i, j, end
-        cdef uint32_t word
-        cdef int32_t tail
-        self.tails = Trie(connector.shape[0])
-        self.tally.resize(connector.shape[0])
-        self.cuts.push_back(0)
+    def __init__(self, int32_t words, size_t room):
+        self.trie = Trie(words, room)
+
+    def add(self, const int32_t[::1] pairs):
+        """Count pairs as `deal_pairs` wrote them."""
+        cdef Py_ssize_t i = 0
+        cdef int32_t node
         with nogil:
-            for sentence in range(offsets.shape[0] - 1):
-                end = offsets[sentence + 1]
-                for i in range(offsets[sentence], end - 1):
-                    word = ids[i] - first
-                    if word >= width or connector[ids[i]]:
-                        continue
-                    j = i + 1
-                    tail = ids[j]
-                    while connector[ids[j]] and j + 1 < end:
-                        j += 1
-                        tail = self.tails.extend(tail, ids[j])
-                    if connector[ids[j]]:
-                        continue
-                    if direct:
-                        self.see(tail)
-                    else:
-                        buckets[ends[word]] = tail
-                        ends[word] += 1
-            for word in range(width):
-                for i in range(starts[word], ends[word]):
-                    self.see(buckets[i])
-                self.keep(first + word, min_count)
+            self.tally.resize(max(self.tally.size(), self.trie.links.size() + pairs.shape[0]))
+            while i < pairs.shape[0]:
+                node, i = pairs[i], i + 1
+                while pairs[i] < 0:
+                    node, i = self.trie.extend(node, ~pairs[i]), i + 1
+                node, i = self.trie.extend(node, pairs[i]), i + 1
+                self.tally[node - self.trie.words] += 1
 
-    cdef inline int see(self, int32_t tail) except -1 nogil:
-        if <size_t>tail >= self.tally.size():
-            self.tally.resize(tail + 1)
-        if not self.tally[tail]:
-            self.seen.push_back(tail)
-        self.tally[tail] += 1
-        return 0
-
-    cdef int keep(self, int32_t word, int64_t min_count) except -1 nogil:
-        """Write out the frequent pairs of one word, and clear the tally."""
-        cdef int32_t tail, node
-        for tail in self.seen:
-            if self.tally[tail] >= min_count:
-                node = tail
-                while node >= self.tails.words:
-                    self.parts.push_back(self.tails.links[node - self.tails.words].word)
-                    node = self.tails.links[node - self.tails.words].parent
-                self.parts.push_back(node)
-                self.parts.push_back(word)
-                reverse(self.parts.begin() + self.cuts.back(), self.parts.end())
-                self.cuts.push_back(self.parts.size())
-                self.counts.push_back(self.tally[tail])
-            self.tally[tail] = 0
-        self.distinct += self.seen.size()
-        self.seen.clear()
-        return 0
-
-    def frequent(self):
-        """Return the words of all frequent pairs, the number of words in each, and its count."""
-        if self.counts.empty():
-            return np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64)
+    def frequent(self, int64_t min_count):
+        """Return the words, lengths and counts of the frequent pairs, and how many pairs there are."""
+        cdef vector[int32_t] parts
+        cdef vector[int64_t] lengths, counts
+        cdef int64_t distinct = 0
+        cdef size_t link, start
+        cdef int32_t node, words = self.trie.words
+        with nogil:
+            for link in range(self.trie.links.size()):
+                distinct += self.tally[link] > 0
+                if self.tally[link] < min_count:
+                    continue
+                node, start = words + link, parts.size()
+                while node >= words:
+                    parts.push_back(self.trie.links[node - words].word)
+                    node = self.trie.links[node - words].parent
+                parts.push_back(node)
+                reverse(parts.begin() + start, parts.end())
+                lengths.push_back(parts.size() - start)
+                counts.push_back(self.tally[link])
+        if counts.empty():
+            return np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64), distinct
         return (
-            np.array(<int32_t[:self.parts.size()]>self.parts.data()),
-            np.diff(<int64_t[:self.cuts.size()]>self.cuts.data()),
-            np.array(<int64_t[:self.counts.size()]>self.counts.data()),
+            np.array(<int32_t[:parts.size()]>parts.data()),
+            np.array(<int64_t[:lengths.size()]>lengths.data()),
+            np.array(<int64_t[:counts.size()]>counts.data()),
+            distinct,
         )
 
 
@@ -178,21 +197,22 @@ cdef class Matcher:
     ):
         """Return the phrase that begins at each place from `start` to `stop`, or -1.
 
-        `own_ids` turns `ids` into the ids of the phrases' words, or -1.
+        `own_ids` turns `ids` into the ids of the phrases' words plus 1, or into 0.
         """
         cdef int64_t i, j, sentence = np.searchsorted(offsets, start, "right")
-        cdef int32_t node, link
+        cdef int32_t node, word, link
         found = np.full(stop - start, -1, np.int32)
         cdef int32_t[::1] out = found
         with nogil:
             for i in range(start, stop):
                 while offsets[sentence] <= i:
                     sentence += 1
-                node = own_ids[ids[i]]
+                node = own_ids[ids[i]] - 1
                 for j in range(i + 1, offsets[sentence]):
-                    if (node | own_ids[ids[j]]) < 0:
+                    word = own_ids[ids[j]] - 1
+                    if (node | word) < 0:
                         break
-                    link = self.trie.slot(node, own_ids[ids[j]])[0]
+                    link = self.trie.slot(node, word)[0]
                     if link < 0:
                         break
                     if self.phrases[link] >= 0:
@@ -213,10 +233,10 @@ cdef class Joiner:
         int32_t[::1] order
         int64_t words, types, start, at, sentence, written
 
-    def __init__(self, ids, offsets, words, cuts):
+    def __init__(self, ids, offsets, words, cuts, counting=True):
         self.ids, self.offsets, self.words, self.cuts = ids, offsets, words, cuts
-        self.tally = np.zeros(words + len(cuts), np.int64)
-        self.order = np.empty(words + len(cuts), np.int32)
+        self.tally = np.zeros(words + len(cuts) if counting else 0, np.int64)
+        self.order = np.empty(self.tally.shape[0], np.int32)
 
     def join(self, const int32_t[::1] found):
         """Take the next stretch's matches. Return its ids, and the ends of its sentences."""
@@ -234,10 +254,11 @@ cdef class Joiner:
                     phrase = found[at - start]
                     id = self.ids[at] if phrase < 0 else self.words + phrase
                     at += 1 if phrase < 0 else self.cuts[phrase + 1] - self.cuts[phrase]
-                    if not self.tally[id]:
-                        self.order[self.types] = id
-                        self.types += 1
-                    self.tally[id] += 1
+                    if self.tally.shape[0]:
+                        if not self.tally[id]:
+                            self.order[self.types] = id
+                            self.types += 1
+                        self.tally[id] += 1
                     out[size] = id
                     size += 1
                 if closed == out_ends.shape[0]:

@@ -29,10 +29,11 @@ def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1]
     cdef int64_t[::1] cuts = new_offsets
     cdef Py_ssize_t i
     cuts[0] = 0
-    for i in range(chosen.shape[0]):
-        if not 0 <= chosen[i] < offsets.shape[0] - 1:
-            raise IndexError(f"there is no string at {chosen[i]}")
-        cuts[i + 1] = cuts[i] + offsets[chosen[i] + 1] - offsets[chosen[i]]
+    with nogil:
+        for i in range(chosen.shape[0]):
+            if not 0 <= chosen[i] < offsets.shape[0] - 1:
+                raise IndexError(f"there is no string at {chosen[i]}")
+            cuts[i + 1] = cuts[i] + offsets[chosen[i] + 1] - offsets[chosen[i]]
     new_text = np.empty(cuts[chosen.shape[0]], np.uint8)
     cdef uint8_t[::1] out = new_text
     with nogil:

@@ -1,0 +1,163 @@
+# Cuts text into tokens. Threads scan blocks of it into small tables, which stay in cache.
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.vector cimport vector
+
+from operator import index
+
+import numpy as np
+
+
+cdef extern from "<charconv>" namespace "std" nogil:
+    ctypedef struct to_chars_result:
+        char* ptr
+    to_chars_result to_chars(char* first, char* last, int64_t value)
+
+
+cpdef enum Role:  # of a character
+    SEPARATOR
+    LETTER
+    MARK  # continues a token, but starts none
+    ALONE  # a token by itself
+    NEWLINE
+
+
+cdef enum:
+    BATCH = 64  # tokens of a scan
+
+
+cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
+    """Decode one character of valid UTF-8."""
+    if p[0] < 0x80:
+        width[0] = 1
+        return roles[p[0]]
+    width[0] = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
+    cdef uint32_t code = p[0] & (0x7F >> width[0])
+    cdef int i
+    for i in range(1, width[0]):
+        code = code << 6 | (p[i] & 0x3F)
+    return roles[code]
+
+
+cdef inline const uint8_t* past_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Skip ASCII above the space, 8 bytes at a time: a loop over bytes mispredicts at each end."""
+    cdef uint64_t word, stops
+    while p + 8 <= end:
+        memcpy(&word, p, 8)
+        stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
+        if stops:  # the product's top byte is the place of the first
+            return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
+        p += 8
+    return p
+
+
+@cython.final
+cdef class Block:
+    """Consecutive tokens of a corpus, numbered by a table of their own."""
+
+    cdef:
+        readonly Types types
+        vector[int32_t] ids
+        vector[int64_t] ends  # of sentences; the last one may go on in the next block
+        readonly bint has_strings, has_integers
+
+    def __init__(self):
+        self.types = Types()
+
+    def __len__(self):
+        return self.ids.size() + self.ends.size()
+
+    @property
+    def token_count(self):
+        return self.ids.size()
+
+    def sentence_ends(self):
+        return copied(self.ends.data(), 8 * self.ends.size()).view(np.int64)
+
+    def add_text(self, const uint8_t[::1] text, const uint8_t[::1] roles):
+        """Add valid UTF-8. `roles` holds the `Role` of every code point."""
+        if text.shape[0]:
+            with nogil:
+                self.ids.reserve(text.shape[0] // 4)
+                if text.shape[0] >= 1 << 19 and self.types.slots.size() == 16:
+                    self.types.grow(12)  # to where prose would take it step by step
+                self.scan(&text[0], &text[0] + text.shape[0], &roles[0])
+            self.has_strings |= not self.ids.empty()
+
+    cdef int scan(self, const uint8_t* p, const uint8_t* end, const uint8_t* roles) except -1 nogil:
+        """Cut a batch of tokens and fetch their slots, and only then look them up."""
+        cdef Token batch[BATCH]
+        cdef const uint8_t* start
+        cdef int role, width, code, i, n
+        cdef bint joins_printable = True
+        for code in range(0x21, 0x80):
+            joins_printable &= roles[code] == LETTER
+        while p < end:
+            n = 0
+            while p < end and n < BATCH:
+                start = p
+                role = role_at(p, roles, &width)
+                p += width
+                if role == LETTER:
+                    if joins_printable and width == 1:
+                        p = past_printable(p, end)
+                    while p < end and LETTER <= role_at(p, roles, &width) <= MARK:
+                        p += width
+                elif role != ALONE:
+                    if role == NEWLINE:
+                        self.ends.push_back(self.ids.size() + n)
+                    continue
+                batch[n] = token_at(start, p - start, end)
+                self.types.fetch(batch[n].hash)
+                n += 1
+            for i in range(n):
+                self.ids.push_back(self.types.add(batch[i], 1))
+        return 0
+
+    def add_sentence(self, tokens):
+        """Add strings or integers. An empty string is no token."""
+        cdef const uint8_t* p
+        cdef Py_ssize_t size
+        for token in tokens:
+            if isinstance(token, str):
+                self.has_strings = True
+            else:
+                token = str(index(token))
+                self.has_integers = True
+            p = <const uint8_t*>PyUnicode_AsUTF8AndSize(token, &size)
+            if size:
+                self.ids.push_back(self.types.add(token_at(p, size, p + size), 1))
+        self.ends.push_back(self.ids.size())
+
+    def add_integers(self, const int64_t[:, ::1] sentences):
+        """Add a sentence for each row. Integers are stored as their decimal digits."""
+        cdef char digits[24]
+        cdef const uint8_t* p = <const uint8_t*>digits
+        cdef Py_ssize_t i, j, size
+        with nogil:
+            for i in range(sentences.shape[0]):
+                for j in range(sentences.shape[1]):
+                    size = to_chars(digits, digits + 24, sentences[i, j]).ptr - digits
+                    self.ids.push_back(self.types.add(token_at(p, size, p + 24), 1))
+                self.ends.push_back(self.ids.size())
+        self.has_integers = True
+
+    def add_ids(self, const int32_t[::1] ids, const int64_t[::1] ends, first, second):
+        """Add tokens by their places in two lists of packed strings, counted as one list."""
+        cdef const uint8_t[::1] text = first[0], more_text = second[0]
+        cdef const int64_t[::1] cuts = first[1], more_cuts = second[1]
+        cdef Py_ssize_t i, size = cuts.shape[0] - 1
+        cdef Token token
+        with nogil:
+            for i in range(ids.shape[0]):
+                if ids[i] < size:
+                    token = packed(&text[0], &cuts[0], ids[i], size)
+                else:
+                    token = packed(&more_text[0], &more_cuts[0], ids[i] - size, ids[i] - size + 1)
+                self.ids.push_back(self.types.add(token, 1))
+            for i in range(ends.shape[0]):
+                self.ends.push_back(ends[i])
+        self.has_strings = True

@@ -1,0 +1,223 @@
+# The table of distinct strings.
+
+cimport cython
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+from libcpp.vector cimport vector
+
+import numpy as np
+
+
+cdef extern from * nogil:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address) ((void)0)
+    #endif
+    """
+    void prefetch "__builtin_prefetch"(const void* address)
+
+
+cdef enum:
+    AHEAD = 12  # strings whose slots are being fetched
+
+
+cdef struct Slot:
+    uint64_t head  # the first 8 bytes, so that most look-ups never touch the text
+    uint32_t length  # 0 in an empty slot
+    int32_t id
+
+
+cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limit) noexcept nogil:
+    cdef uint64_t head = 0
+    if p + 8 <= limit:
+        memcpy(&head, p, 8)
+        return head & (~0ULL >> (64 - 8 * min(n, <size_t>8)))
+    memcpy(&head, p, n)
+    return head
+
+
+cdef inline uint64_t hash_of(uint64_t head, const uint8_t* p, size_t n) noexcept nogil:
+    cdef uint64_t word, mixed = head * 0x9E3779B97F4A7C15ULL
+    cdef size_t at = 8
+    while at < n:
+        memcpy(&word, p + min(at, n - 8), 8)
+        mixed = (mixed ^ (mixed >> 32) ^ word) * 0x9E3779B97F4A7C15ULL
+        at += 8
+    return (mixed ^ (mixed >> 32)) * 0xBF58476D1CE4E5B9ULL
+
+
+cdef struct Token:  # a non-empty string
+    const uint8_t* start
+    size_t size
+    uint64_t head, hash
+
+
+cdef inline Token token_at(const uint8_t* p, size_t n, const uint8_t* limit) noexcept nogil:
+    """Bytes up to `limit` may be read."""
+    cdef uint64_t head = first_bytes(p, n, limit)
+    return Token(p, n, head, hash_of(head, p, n))
+
+
+cdef inline Token packed(
+    const uint8_t* text, const int64_t* cuts, size_t i, size_t n
+) noexcept nogil:
+    """Return string i of n."""
+    return token_at(text + cuts[i], cuts[i + 1] - cuts[i], text + cuts[n])
+
+
+cdef inline bint same_tails(const uint8_t* a, const uint8_t* b, size_t n) noexcept nogil:
+    """Compare what follows the first 8 bytes. With a fixed size, `memcmp` is one instruction."""
+    return memcmp(a + n - 8, b + n - 8, 8) == 0 and (n <= 16 or memcmp(a, b, n) == 0)
+
+
+@cython.final
+cdef class Types:
+    """Distinct byte strings with their counts, numbered in the order that they first appear."""
+
+    cdef:
+        vector[Slot] slots
+        int shift  # leaves a hash's top bits as the slot
+        vector[uint8_t] text
+        vector[int64_t] offsets, counts
+        readonly int64_t longest
+
+    def __init__(self, size_t room=8):
+        """The table does not have to grow for the first `room` strings."""
+        self.shift = 60
+        while (1ULL << (63 - self.shift)) < room:
+            self.shift -= 1
+        self.slots.resize(1ULL << (64 - self.shift))
+        self.offsets.push_back(0)
+
+    @staticmethod
+    def of(text, offsets):
+        types = Types(len(offsets) - 1)
+        types.merge(text, offsets, np.zeros(len(offsets) - 1, np.int64))
+        return types
+
+    def __len__(self):
+        return self.counts.size()
+
+    @property
+    def nbytes(self):
+        return sizeof(Slot) * self.slots.size() + self.text.size() + 16 * self.counts.size()
+
+    cdef inline Slot* find(self, Token token) noexcept nogil:
+        """Return the slot that holds this string, or the empty one where it belongs."""
+        cdef size_t at = token.hash >> self.shift, n = token.size
+        cdef Slot* slot
+        while True:
+            slot = &self.slots[at]
+            if slot.head == token.head and slot.length == n:
+                if n <= 8 or same_tails(&self.text[self.offsets[slot.id]], token.start, n):
+                    return slot
+            elif slot.length == 0:
+                return slot
+            at = (at + 1) & (self.slots.size() - 1)
+
+    cdef inline int32_t add(self, Token token, int64_t count) except -1 nogil:
+        """Count a string and return its id."""
+        cdef Slot* slot = self.find(token)
+        cdef int32_t id = slot.id if slot.length else self.insert(slot, token)
+        if count:
+            self.counts[id] += count
+        return id
+
+    cdef int insert(self, Slot* slot, Token token) except -1 nogil:
+        cdef int32_t id = self.counts.size()
+        if id == INT32_MAX:
+            raise OverflowError("more than 2^31 types")
+        self.text.insert(self.text.end(), token.start, token.start + token.size)
+        self.offsets.push_back(self.text.size())
+        self.counts.push_back(0)
+        self.longest = max(self.longest, <int64_t>token.size)
+        slot[0] = Slot(token.head, token.size, id)
+        if 2 * self.counts.size() > self.slots.size():
+            self.grow(1)
+        return id
+
+    cdef int grow(self, int doublings) except -1 nogil:
+        cdef vector[Slot] old
+        cdef size_t id
+        cdef Token token
+        old.resize(self.slots.size() << doublings)
+        old.swap(self.slots)
+        self.shift -= doublings
+        for id in range(self.counts.size()):
+            token = self.token(id)
+            self.find(token)[0] = Slot(token.head, token.size, id)
+        return 0
+
+    cdef inline void fetch(self, uint64_t hash) noexcept nogil:
+        prefetch(&self.slots[hash >> self.shift])
+
+    cdef inline Token token(self, size_t id) noexcept nogil:
+        cdef size_t size = self.offsets[id + 1] - self.offsets[id]
+        return token_at(&self.text[self.offsets[id]], size, self.text.data() + self.text.size())
+
+    cdef int add_all(
+        self, const uint8_t* text, const int64_t* cuts, const int64_t* counts, size_t n,
+        int32_t* ids,
+    ) except -1 nogil:
+        """Add packed strings. A large table is out of cache, so their slots are fetched ahead."""
+        cdef size_t i
+        for i in range(n):
+            self.fetch(packed(text, cuts, min(i + AHEAD, n - 1), n).hash)
+            ids[i] = self.add(packed(text, cuts, i, n), 0)
+        for i in range(n):
+            self.counts[ids[i]] += counts[i]
+        return 0
+
+    def merge(self, const uint8_t[::1] text, const int64_t[::1] cuts, const int64_t[::1] counts):
+        """Add packed strings, which may repeat, and return their ids."""
+        ids = np.empty(counts.shape[0], np.int32)
+        cdef int32_t[::1] out = ids
+        if counts.shape[0]:
+            with nogil:
+                self.add_all(&text[0], &cuts[0], &counts[0], counts.shape[0], &out[0])
+        return ids
+
+    def find_all(self, const uint8_t[::1] text, const int64_t[::1] cuts):
+        """Return the id of each packed string, or -1."""
+        cdef size_t i, n = cuts.shape[0] - 1
+        cdef Slot* slot
+        ids = np.empty(n, np.int32)
+        cdef int32_t[::1] out = ids
+        with nogil:
+            for i in range(n):
+                slot = self.find(packed(&text[0], &cuts[0], i, n))
+                out[i] = slot.id if slot.length else -1
+        return ids
+
+    def absorb(self, Block block):
+        """Add a block's types. Return its tokens as ids of this table, and its sentence ends."""
+        cdef Types other = block.types
+        cdef vector[int32_t] renumbered
+        cdef size_t i
+        ids = np.empty(block.ids.size(), np.int32)
+        cdef int32_t[::1] out = ids
+        with nogil:
+            renumbered.resize(other.counts.size())
+            self.add_all(
+                other.text.data(), other.offsets.data(), other.counts.data(), renumbered.size(),
+                renumbered.data(),
+            )
+            for i in range(block.ids.size()):
+                out[i] = renumbered[block.ids[i]]
+        return ids, block.sentence_ends()
+
+    def arrays(self):
+        """Return copies of the text of all types, the offsets that cut it, and the counts."""
+        return (
+            copied(self.text.data(), self.text.size()),
+            copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
+            copied(self.counts.data(), 8 * self.counts.size()).view(np.int64),
+        )
+
+
+cdef copied(const void* data, size_t size):
+    array = np.empty(size, np.uint8)
+    cdef uint8_t[::1] view = array
+    if size:
+        memcpy(&view[0], data, size)
+    return array
