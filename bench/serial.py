@@ -31,7 +31,7 @@ import fastlm
 from fastlm._native.text import tokens
 from fastlm.text import encoder
 
-LOCKS = 64  # SHARDS in tokens.pyx
+LOCKS = 64  # SHARDS in census.pxi
 SAMPLER = """
 #include <pthread.h>
 #include <signal.h>

@@ -30,7 +30,7 @@ SPELLINGS = np.array([[97 + byte // 16, 97 + byte % 16] for byte in range(256)],
 
 
 def write_distinct(target: Path, distinct: int) -> None:
-    """Two tokens in three are new. Most others follow Zipf's law; the rest repeat any earlier one."""
+    """Two tokens in three are new. Most others follow Zipf's law; the rest repeat any type."""
     random = np.random.default_rng(0)
     with target.open("wb") as file:
         for start in range(0, distinct, STEP):
@@ -113,7 +113,9 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="plain text")
     parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--stages", nargs="*", choices=STAGES, default=["training"])
-    parser.add_argument("--distinct", type=int, default=60_000_000, help="types in the made-up text")
+    parser.add_argument(
+        "--distinct", type=int, default=60_000_000, help="types in the made-up text"
+    )
     parser.add_argument("--memory", default="1GB", help="the budget for those")
     parser.add_argument("--small-memory", default="256MB", help="for the corpus and its copies")
     parser.add_argument("--slack", default="512MB", help="for Python, the threads and the model")

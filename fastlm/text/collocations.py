@@ -15,12 +15,12 @@ from fastlm._native.text.phrases import PairCounter, deal_pairs
 from fastlm.text.encoder import Encoded, Resources
 
 _STRETCH_TOKENS = 1 << 20
-_PART_TOKENS = 1 << 16  # so that a part's table stays in cache
+_PART_TOKENS = 1 << 15  # so that a part's table stays in cache
 _MAX_PART_TOKENS = 1 << 22  # so that Ctrl-C need not wait long
 _FAST_PARTS, _MAX_PARTS = 512, 4096  # dealing into more is slower
 _STRETCHES_AT_ONCE = 32
 _MAX_HELD_BYTES = 2 << 30
-_BYTES_PER_LINK = 80  # of a part's table, while it grows
+_BYTES_PER_CELL = 96  # of a part's table, while it grows
 _BYTES_PER_PAIR = 96  # at the peak of scoring
 
 
@@ -39,24 +39,23 @@ def count_pairs(
     """Count exactly. One pass deals the pairs into parts by a hash, and each is counted alone."""
     ids, offsets, vocabulary = encoded
     threads, room = resources.threads, resources.working_memory // 2
-    worst = _BYTES_PER_LINK * len(ids)  # if no pair came twice
+    worst = _BYTES_PER_CELL * len(ids)  # if no pair came twice
     parts = max(
         min(len(ids) // _PART_TOKENS, _FAST_PARTS),
         worst * threads // room,
         len(ids) // _MAX_PART_TOKENS,
     )
     parts, held = min(parts + 1, _MAX_PARTS), min(resources.memory // 4, _MAX_HELD_BYTES)
+    flags = connector.view(np.uint8) if connector.any() else np.zeros(0, np.uint8)
 
     def deal(stretch: slice) -> Kept:
-        pairs = deal_pairs(
-            ids, offsets, connector.view(np.uint8), stretch.start, stretch.stop, parts
-        )
+        pairs = deal_pairs(ids, offsets, flags, stretch.start, stretch.stop, parts)
         if ids.nbytes > held:
             let_go(ids)
         return scratch.keep(*pairs)
 
     def count(part: int) -> Pairs:
-        counter = PairCounter(len(vocabulary), min(len(ids) // parts, _PART_TOKENS) // 2)
+        counter = PairCounter(len(vocabulary), min(len(ids) // parts, _PART_TOKENS) * 2 // 3)
         for start in range(0, len(dealt), _STRETCHES_AT_ONCE):
             counter.add(read_across(dealt[start : start + _STRETCHES_AT_ONCE], part))
         return Pairs(*counter.frequent(min_count))
@@ -76,7 +75,9 @@ def count_pairs(
                         f"{describe_size(resources.memory)}: raise it, or raise `min_count`"
                     )
     words, lengths, counts, distinct = zip(*found, strict=True)
-    return Pairs(np.concatenate(words), np.concatenate(lengths), np.concatenate(counts), sum(distinct))
+    return Pairs(
+        np.concatenate(words), np.concatenate(lengths), np.concatenate(counts), sum(distinct)
+    )
 
 
 def word2phrase_score(pair: Int64s, a: Int64s, b: Int64s, min_count: int, types: int) -> Float64s:

@@ -149,10 +149,6 @@ class Corpus:
     @staticmethod
     def of(source: Source, *, tokenizer: TokenizerLike | None = None, **options: Any) -> "Corpus":
         """Return `source` itself if it is a corpus, and otherwise load or read it."""
-        if _is_saved(source):
-            source = Corpus.load(source, tokenizer=tokenizer)  # type: ignore[arg-type]
-            limits = options.get("workers", -1), options.get("memory"), options.get("temp_dir")
-            source._resources = Resources.of(*limits)
         if isinstance(source, Corpus) and not options.get("phrases"):
             missing = () if tokenizer is None else _missing_phrases(source.tokenizer, tokenizer)
             if not missing:

@@ -11,18 +11,20 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm._base.gather import gather, new_part
-from fastlm._base.memory import is_mapped, parse_budget, pass_over, spare_memory
+from fastlm._base.memory import parse_budget, pass_over, spare_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads, map_in_threads, map_slices
 from fastlm._native.text.tokens import Block, Census, Claims, release_memory, renumber
 from fastlm.text.runs import Runs
 from fastlm.text.spans import Span
-from fastlm.text.vocabulary import Vocabulary, order_by_count
+from fastlm.text.vocabulary import Vocabulary, joined, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
 LEAST_WORKING_BYTES = 64 << 20
+_LATER_RUN_BYTES = 256 << 20
+_SORTED_TYPES = 1 << 15  # by one thread at a time
 _CHECKED_TYPES = 1 << 24  # of a saved corpus, in one pass over its ids
 _RENUMBER_TOKENS = 1 << 21
 _RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
@@ -106,10 +108,7 @@ class Resources(NamedTuple):
 
     def can_hold(self, types: Vocabulary) -> bool:
         """Say if tables with an entry for each of these types fit in the budget."""
-        return (
-            not is_mapped(types.text)
-            or 128 * len(types) + 3 * len(types.text) <= self.room_for_types
-        )
+        return 128 * len(types) + 3 * len(types.text) <= self.room_for_types  # as in a census
 
     @contextmanager
     def spools(self) -> Iterator[tuple[Spool, Spool]]:
@@ -177,16 +176,19 @@ def _count(
             yield piece
 
     def merged() -> Generator[_Merged, None, None]:
-        nonlocal census
+        nonlocal census, room
         while True:
             yield from map_in_threads(merge, until_full(), resources.threads, ahead=1)
             is_full = census.nbytes > room
             if is_full or len(runs):
-                run, census = census.finish(), Census()
+                run = census.finish()
+                if len(runs):
+                    census.clear()
+                else:  # a smaller table is faster, and leaves room for writing it out
+                    census, room = Census(), min(room // 4, _LATER_RUN_BYTES)
                 release_memory()
                 runs.add(*run, tokens)
                 del run
-                release_memory()
             if not is_full:
                 return
 
@@ -235,8 +237,13 @@ def sort_by_count(
     ids, offsets, vocabulary = encoded
     order = order_by_count(vocabulary.counts)
     new_ids = np.empty(len(order), np.int32)
-    new_ids[order] = np.arange(len(order), dtype=np.int32)
+
+    def take(part: slice) -> Vocabulary:
+        new_ids[order[part]] = np.arange(part.start, part.stop, dtype=np.int32)
+        return vocabulary.take(order[part])
+
+    pieces = map_slices(take, len(order), _SORTED_TYPES, threads)
     if types is not None:
         new_ids = new_ids[types]
     map_slices(lambda part: renumber(ids[part], new_ids), len(ids), _RENUMBER_TOKENS, threads)
-    return Encoded(ids, offsets, vocabulary.take(order))
+    return Encoded(ids, offsets, joined(pieces) if pieces else vocabulary)

@@ -55,7 +55,8 @@ def _printed_lists(tokens: list[str]) -> str | None:
 def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
     """Give advice if much of the text is in tokens too long to be words of their script."""
     text = "".join(tokens)
-    if text.isascii():
+    # Those scripts lie in these ranges, and their patterns are slow to compile.
+    if not any("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in set(text)):
         return None
     kana, han = (len(re.findall(f"[{letters}]", text)) for letters in (KANA, HAN))
     is_japanese = 4 * kana > han and sum(map(len, set(tokens))) > _LONGEST_JAPANESE_NAME

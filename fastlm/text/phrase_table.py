@@ -23,6 +23,7 @@ from fastlm.text.encoder import Encoded, Resources, encode, sort_by_count
 from fastlm.text.vocabulary import Vocabulary, locate
 
 STRETCH_TOKENS = 1 << 19
+_BLOCK_TOKENS = 1 << 17  # as in a span of text
 
 
 def require_strings(vocabulary: Vocabulary) -> None:
@@ -94,12 +95,13 @@ class PhraseTable:
         own_ids[there] = here + 1
         matcher, fits = self._matcher, resources.can_hold(vocabulary)
         joiner = Joiner(ids, offsets, len(vocabulary), self.cuts, fits)
+        step = STRETCH_TOKENS if fits else min(STRETCH_TOKENS, _BLOCK_TOKENS)
 
         def match(start: int) -> Int32s:
-            stop = min(start + STRETCH_TOKENS, len(ids))
+            stop = min(start + step, len(ids))
             return matcher.match(ids, offsets, own_ids, start, stop)
 
-        starts = range(0, max(1, len(ids)), STRETCH_TOKENS)
+        starts = range(0, max(1, len(ids)), step)
         with closing(map_in_threads(match, starts, resources.threads)) as matches:
             stretches = map(joiner.join, matches)
             if not fits:

@@ -28,9 +28,9 @@ from fastlm._native.text import strings
 from fastlm._native.text.tokens import Types, hash_all, release_memory, renumber
 from fastlm.text.vocabulary import Vocabulary, order_by_count
 
-PARTS = 256  # one for each value of a byte
+PARTS = 256  # a power of two, and at most the values of a byte
 MAX_TYPES = 2**31 - 1
-_ROW_TYPES = 1 << 20
+_ROW_TYPES = 1 << 19
 _RENUMBER_TOKENS = 1 << 21
 _BYTES_PER_ENTRY, _COPIES_OF_TEXT = 160, 4  # while a row or a part is worked on
 
@@ -105,7 +105,8 @@ class Runs(ExitStack):
     def add(self, types: tuple[Bytes, Int64s, Int64s], places: Int32s, stop: int) -> None:
         """Take what a census has found in the tokens since the last run, up to `stop`."""
         text, offsets, counts = types
-        step = max(1, min(_ROW_TYPES, self._memory // 1024))
+        most = max(1, min(_ROW_TYPES, self._memory // 1024))
+        step = len(counts) // (len(counts) // most + 1) + 1  # rows of equal size
         threads = threads_within(self._memory // 2, step * _BYTES_PER_ENTRY, self._threads)
 
         def keep(row: slice) -> _Row:
@@ -125,7 +126,7 @@ class Runs(ExitStack):
             )
 
     def _keep(self, text: Bytes, offsets: Int64s, counts: Int64s) -> _Row:
-        parts = (hash_all(text, offsets) >> np.uint64(56)).astype(np.uint8)
+        parts = (hash_all(text, offsets) >> np.uint64(56)).astype(np.uint8) & (PARTS - 1)
         order = np.argsort(parts, kind="stable")
         cuts = _offsets(np.bincount(parts, minlength=PARTS))
         entries = np.empty(len(order), np.int32)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -128,15 +128,10 @@ class Vocabulary:
         if len(self) and len(other) and self.integer != other.integer:
             raise WrongTypeError("words cannot mix strings and integers")
         ids = other.ids_in(self)
-        new = other.take(np.flatnonzero(ids < 0))
-        counts = np.concatenate([self.counts, new.counts])
+        counts = self.counts.copy()
         counts[ids[ids >= 0]] += other.counts[ids >= 0]
-        return Vocabulary(
-            np.concatenate([self.text, new.text]),
-            np.concatenate([self.offsets, new.offsets[1:] + len(self.text)]),
-            counts,
-            self.integer or other.integer,
-        )
+        old = Vocabulary(self.text, self.offsets, counts, self.integer)
+        return joined([old, other.take(np.flatnonzero(ids < 0))])
 
     def by_count(self) -> "Vocabulary":
         """Put the most frequent first. Ties keep their order."""
@@ -181,11 +176,17 @@ class Vocabulary:
 
 
 def _has_repeats(words: Vocabulary) -> bool:
-    if words.integer:  # "7" and "07" are one integer
+    if words.integer and not _are_plain_integers(words):  # "7" and "07" are one integer
         return len(words.index) < len(words)
     if len(words) > _TABLE_TYPES:
         words = words.take(_sharing_hashes(words))
     return len(Types.of(words.text, words.offsets)) < len(words)
+
+
+def _are_plain_integers(words: Vocabulary) -> bool:
+    cuts = (words.offsets[p.start : p.stop + 1] for p in pass_over(len(words), words.text))
+    spellings = map(partial(strings.unpack, words.text), cuts)
+    return all(each == list(map(str, map(int, each))) for each in spellings)
 
 
 def _sharing_hashes(words: Vocabulary) -> Int64s:
@@ -202,6 +203,17 @@ def _sharing_hashes(words: Vocabulary) -> Int64s:
         return np.zeros(0, np.int64)
     parts = pass_over(len(words), words.text)
     return np.concatenate([np.flatnonzero(np.isin(hashes(p), shared)) + p.start for p in parts])
+
+
+def joined(pieces: Sequence[Vocabulary]) -> Vocabulary:
+    """Put vocabularies that have no word in common one after another."""
+    offsets, at = np.zeros(1 + sum(map(len, pieces)), np.int64), 0
+    for piece in pieces:
+        np.add(piece.offsets[1:], offsets[at], out=offsets[at + 1 : at + 1 + len(piece)])
+        at += len(piece)
+    text = np.concatenate([piece.text for piece in pieces])
+    counts = np.concatenate([piece.counts for piece in pieces])
+    return Vocabulary(text, offsets, counts, any(piece.integer for piece in pieces))
 
 
 def locate(words: Vocabulary, types: Vocabulary) -> tuple[Int64s, Int32s]:

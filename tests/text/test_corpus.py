@@ -16,6 +16,7 @@ import fastlm
 from fastlm import Corpus, FastlmError, Vocabulary
 from fastlm._base import files
 from fastlm._base.container import Contents, write_container
+from fastlm._base.memory import is_mapped
 from fastlm.text import sources
 from fastlm.text.stopwords import list_stop_words
 from fastlm.text.tokenizers import Tokenizer
@@ -204,14 +205,14 @@ def test_a_source_that_reuses_its_list():
     assert list(Corpus(changing())) == [["a"], ["a", "b"]]
 
 
-def test_too_many_types_for_the_budget():
-    with pytest.raises(FastlmError, match="`memory` budget"):
-        Corpus(np.arange(50_000).reshape(-1, 10), memory="1MB")
+def test_a_tiny_budget_changes_nothing():
+    rows = np.arange(50_000).reshape(-1, 10)
+    assert Corpus(rows, memory="1MB").fingerprint == Corpus(rows).fingerprint
 
 
 def test_spooled_saved_and_pickled(sentences, tmp_path):
     corpus = Corpus(sentences, memory="20kB", temp_dir=tmp_path)
-    assert type(corpus.ids.base.base.obj).__name__ == "mmap"
+    assert is_mapped(corpus.ids)
     assert not list(tmp_path.iterdir())
     path = tmp_path / "corpus.fastlm"
     corpus.save(path)

@@ -1,4 +1,6 @@
 import pickle
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases
 from fastlm.text import collocations, corpus, phrase_table
+from fastlm.text.encoder import Resources
 
 NEWS = [f"a{i} New York Times b{i}" for i in range(30)]
 
@@ -54,14 +57,39 @@ def test_threads_and_stretches_change_nothing(tmp_path_factory, sentences, worke
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(phrase_table, "STRETCH_TOKENS", size)
         patch.setattr(corpus, "_WRITE_TOKENS", size)
-        patch.setattr(collocations, "_MIN_SHARE_TOKENS", 1)
-        patch.setattr(collocations, "_MAX_SHARE_TOKENS", size)
+        patch.setattr(collocations, "_PART_TOKENS", size)
+        patch.setattr(collocations, "_STRETCH_TOKENS", size)
+        patch.setattr(collocations, "_STRETCHES_AT_ONCE", 2)
         model = Phrases(**settings, workers=workers)
         joined = model.fit_transform(sentences)
         joined.save_text(path)
-    assert model.scores == plain.scores
+    assert list(model.scores.items()) == list(plain.scores.items())
     assert joined.fingerprint == Corpus(expected).fingerprint
     assert path.read_text() == "".join(" ".join(tokens) + "\n" for tokens in expected)
+
+
+@pytest.mark.parametrize("memory", ["1GB", "200kB"])
+@pytest.mark.parametrize("connectors", [(), (0, 2)])
+def test_pairs_are_counted_exactly(zipf, monkeypatch, memory, connectors):
+    monkeypatch.setattr(collocations, "_STRETCH_TOKENS", 1000)
+    monkeypatch.setattr(collocations, "_PART_TOKENS", 2000)
+    text, expected = Corpus(zipf), Counter()
+    for sentence in np.split(text.ids, text.offsets[1:-1]):
+        ends = np.flatnonzero(~np.isin(sentence, connectors))
+        expected.update(tuple(sentence[a : b + 1]) for a, b in pairwise(ends))
+    marks = np.isin(np.arange(len(text.vocabulary)), connectors)
+    pairs = collocations.count_pairs(text.encoded, marks, 2, Resources.of(2, memory, None))
+    found = map(tuple, np.split(pairs.parts, np.cumsum(pairs.lengths)[:-1]))
+    assert dict(zip(found, pairs.counts, strict=True)) == {
+        p: n for p, n in expected.items() if n > 1
+    }
+    assert pairs.distinct == len(expected)
+
+
+def test_max_vocab_counts_no_stop_word():
+    text, chosen = ["a b c", "a b", "a"] * 9, {"threshold": 0, "max_vocab": 2}
+    assert list(Phrases(**chosen).fit(text).scores) == ["a_b"]
+    assert list(Phrases(**chosen, stop_words=["a"]).fit(text).scores) == ["b_c"]
 
 
 def test_the_formulas():

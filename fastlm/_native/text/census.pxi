@@ -2,6 +2,7 @@
 # new types of each block in turn, so that their order depends on neither threads nor block size.
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
@@ -17,6 +18,7 @@ cdef extern from "<mutex>" namespace "std" nogil:
 
 cdef enum:
     SHARDS = 64
+    KEYS_AT_ONCE = 1 << 22  # between two looks for Ctrl-C
 
 
 cdef struct Entry:  # a type of a block, on its way into a census
@@ -153,17 +155,30 @@ cdef class Census:
         """Once all blocks are admitted, return the list as `Types.arrays`, and each key's place."""
         counts = np.empty(len(self), np.int64)
         cdef int64_t[::1] out = counts
-        cdef size_t key
-        with nogil:
-            for key in range(self.places.size()):
-                if self.places[key] >= 0:
-                    out[self.places[key]] = (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
-        self.owned.clear()
+        cdef size_t key, start, keys = self.places.size()
+        for start in range(0, keys, KEYS_AT_ONCE):
+            PyErr_CheckSignals()
+            with nogil:
+                for key in range(start, min(start + KEYS_AT_ONCE, keys)):
+                    if self.places[key] >= 0:
+                        out[self.places[key]] = self.count_of(key)
         return (
             copied(self.text.data(), self.text.size()),
             copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
             counts,
-        ), copied(self.places.data(), 4 * self.places.size()).view(np.int32)
+        ), copied(self.places.data(), 4 * keys).view(np.int32)
+
+    cdef inline int64_t count_of(self, size_t key) noexcept nogil:
+        return (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
+
+    def clear(self):
+        """Start anew in the same memory. Tables that came and went would fragment the heap."""
+        for shard in range(SHARDS):
+            (<Types>self.shards[shard]).clear()
+            self.first_blocks[shard].clear()
+        self.places.clear()
+        self.text.clear()
+        self.offsets.resize(1)
 
 
 cdef inline int append(

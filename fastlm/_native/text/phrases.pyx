@@ -1,8 +1,7 @@
 """Counts and joins phrases: two words, with any connector words between them."""
 
 cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libcpp.algorithm cimport reverse
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -22,12 +21,9 @@ cdef class Trie:
         vector[int32_t] slots  # places in `links`, or -1
         int shift
 
-    def __init__(self, int32_t words, size_t room=4):
-        """The table does not have to grow for the first `room` links."""
+    def __init__(self, int32_t words):
         self.words, self.shift = words, 60
-        while (1ULL << (62 - self.shift)) < room:
-            self.shift -= 1
-        self.slots.assign(1ULL << (64 - self.shift), -1)
+        self.slots.assign(16, -1)
 
     cdef inline int32_t* slot(self, int32_t parent, int32_t word) noexcept nogil:
         cdef size_t at = ((<uint64_t>parent << 32 | word) * 0x9E3779B97F4A7C15ULL) >> self.shift
@@ -55,117 +51,7 @@ cdef class Trie:
         return self.words + link
 
 
-def deal_pairs(
-    const int32_t[::1] ids,
-    const int64_t[::1] offsets,
-    const uint8_t[::1] connector,
-    int64_t start,
-    int64_t stop,
-    uint32_t parts,
-):
-    """Return the pairs that begin from `start` to `stop`, and the offsets that cut them into parts.
-
-    A pair is written as its words, with ~id for a connector. A hash of its two ends picks its part.
-    """
-    cuts = np.zeros(parts + 1, np.int64)
-    cdef int64_t[::1] places = np.zeros(parts, np.int64)
-    cdef int64_t sentence = np.searchsorted(offsets, start, "right")
-    cdef Stretch text = Stretch(&ids[0], &offsets[sentence], &connector[0], start, stop)
-    with nogil:
-        deal(text, parts, &places[0], NULL)
-    np.cumsum(places, out=cuts[1:])
-    pairs, places = np.empty(cuts[parts], np.int32), cuts[:parts].copy()
-    cdef int32_t[::1] out = pairs
-    if out.shape[0]:
-        with nogil:
-            deal(text, parts, &places[0], &out[0])
-    return pairs, cuts
-
-
-cdef struct Stretch:
-    const int32_t* ids
-    const int64_t* ends  # of the sentences, from the one at `start` on
-    const uint8_t* connector
-    int64_t start, stop
-
-
-cdef inline void deal(Stretch text, uint64_t parts, int64_t* places, int32_t* out) noexcept nogil:
-    """Move each part's place past its pairs, and write them there if there is an `out`."""
-    cdef const int32_t* ids = text.ids
-    cdef int64_t i, j, k, at, end, start = text.start
-    cdef uint64_t part
-    while start < text.stop:
-        end = text.ends[0]
-        for i in range(start, min(end - 1, text.stop)):
-            if text.connector[ids[i]]:
-                continue
-            j = i + 1
-            while j < end and text.connector[ids[j]]:
-                j += 1
-            if j == end:
-                break
-            part = ((<uint64_t>ids[i] << 32 | ids[j]) * 0xBF58476D1CE4E5B9ULL >> 32) * parts >> 32
-            at = places[part]
-            places[part] = at + j - i + 1
-            if out:
-                out[at], out[at + j - i] = ids[i], ids[j]
-                for k in range(1, j - i):
-                    out[at + k] = ~ids[i + k]
-        start, text.ends = end, text.ends + 1
-
-
-@cython.final
-cdef class PairCounter:
-    """Counts one part of the pairs, which is small enough for its table to stay in cache."""
-
-    cdef:
-        Trie trie
-        vector[int64_t] tally  # of each link
-
-    def __init__(self, int32_t words, size_t room):
-        self.trie = Trie(words, room)
-
-    def add(self, const int32_t[::1] pairs):
-        """Count pairs as `deal_pairs` wrote them."""
-        cdef Py_ssize_t i = 0
-        cdef int32_t node
-        with nogil:
-            self.tally.resize(max(self.tally.size(), self.trie.links.size() + pairs.shape[0]))
-            while i < pairs.shape[0]:
-                node, i = pairs[i], i + 1
-                while pairs[i] < 0:
-                    node, i = self.trie.extend(node, ~pairs[i]), i + 1
-                node, i = self.trie.extend(node, pairs[i]), i + 1
-                self.tally[node - self.trie.words] += 1
-
-    def frequent(self, int64_t min_count):
-        """Return the words, lengths and counts of the frequent pairs, and how many pairs there are."""
-        cdef vector[int32_t] parts
-        cdef vector[int64_t] lengths, counts
-        cdef int64_t distinct = 0
-        cdef size_t link, start
-        cdef int32_t node, words = self.trie.words
-        with nogil:
-            for link in range(self.trie.links.size()):
-                distinct += self.tally[link] > 0
-                if self.tally[link] < min_count:
-                    continue
-                node, start = words + link, parts.size()
-                while node >= words:
-                    parts.push_back(self.trie.links[node - words].word)
-                    node = self.trie.links[node - words].parent
-                parts.push_back(node)
-                reverse(parts.begin() + start, parts.end())
-                lengths.push_back(parts.size() - start)
-                counts.push_back(self.tally[link])
-        if counts.empty():
-            return np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64), distinct
-        return (
-            np.array(<int32_t[:parts.size()]>parts.data()),
-            np.array(<int64_t[:lengths.size()]>lengths.data()),
-            np.array(<int64_t[:counts.size()]>counts.data()),
-            distinct,
-        )
+include "collocations.pxi"
 
 
 @cython.final

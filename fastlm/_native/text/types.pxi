@@ -138,14 +138,22 @@ cdef class Types:
 
     cdef int grow(self, int doublings) except -1 nogil:
         cdef vector[Slot] old
-        cdef size_t id
+        cdef size_t id, n = self.counts.size()
         cdef Token token
         old.resize(self.slots.size() << doublings)
         old.swap(self.slots)
         self.shift -= doublings
-        for id in range(self.counts.size()):
+        for id in range(n):
+            self.fetch(self.token(min(id + AHEAD, n - 1)).hash)
             token = self.token(id)
             self.find(token)[0] = Slot(token.head, token.size, id)
+        return 0
+
+    cdef int clear(self) except -1 nogil:
+        self.slots.assign(self.slots.size(), Slot(0, 0, 0))
+        self.text.clear()
+        self.offsets.resize(1)
+        self.counts.clear()
         return 0
 
     cdef inline void fetch(self, uint64_t hash) noexcept nogil:

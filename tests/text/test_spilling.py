@@ -1,0 +1,199 @@
+"""A corpus past its budget must be, and train as, the one that fits."""
+
+import errno
+import pickle
+import threading
+import warnings
+from collections import Counter
+from itertools import chain
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import fastlm
+from fastlm import Corpus, FastlmError, Phrases, laws
+from fastlm._base import memory, scratch
+from fastlm._base.container import Contents, write_container
+from fastlm._base.memory import is_mapped, let_go
+from fastlm.text import encoder, runs, sources, vocabulary
+from fastlm.text.pooling import Pooled
+
+BUDGET = "200kB"
+
+
+def parts(corpus):
+    words = corpus.vocabulary
+    return corpus.ids.tolist(), corpus.offsets.tolist(), words.words, words.counts.tolist()
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setattr(encoder, "LEAST_WORKING_BYTES", 0)
+    monkeypatch.setattr(memory, "PASS_ITEMS", 700)
+    monkeypatch.setattr(sources, "PIECE_TOKENS", 300)
+    monkeypatch.setattr(runs, "PARTS", 16)
+
+
+@pytest.fixture(scope="module")
+def web():
+    """Most types are seen once, and some reach 5 only in all runs together."""
+    random = np.random.default_rng(0)
+    numbers = np.concatenate([random.zipf(1.5, 4000), random.integers(600, size=2500)])
+    numbers = random.permutation(np.concatenate([numbers, np.arange(10**6, 10**6 + 2500)]))
+    return [[f"w{n}" + "é" * (n % 7) for n in row] for row in numbers.reshape(-1, 12)]
+
+
+def spilled(source, **options):
+    corpus = Corpus(source, memory=BUDGET, **options)
+    assert is_mapped(corpus.vocabulary.text)
+    return corpus
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_it_is_the_corpus_that_fits(web, tmp_path, workers):
+    corpus, counts = spilled(web, workers=workers, temp_dir=tmp_path), Counter(chain(*web))
+    assert list(zip(*parts(corpus)[2:], strict=True)) == counts.most_common()
+    assert list(corpus) == web and corpus.fingerprint == Corpus(web).fingerprint
+    assert not list(tmp_path.iterdir())
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.lists(st.integers(-3, 40), max_size=9), max_size=20),
+    st.integers(1, 20),
+    st.integers(0, 3000),
+)
+def test_any_cut_into_runs_gives_the_same(sentences, piece, room):
+    expected = parts(Corpus(sentences))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sources, "PIECE_TOKENS", piece)
+        patch.setattr(encoder.Resources, "room_for_types", room)
+        patch.setattr(runs, "_ROW_TYPES", 5)
+        assert parts(Corpus(iter(sentences), workers=2)) == expected
+
+
+def test_counts_past_16_bits_are_sorted():
+    tokens = np.concatenate([np.arange(3000), np.repeat([7, 2900], [70_000, 80_000])])
+    rows = tokens.reshape(-1, 100)
+    assert parts(spilled(rows)) == parts(Corpus(rows))
+
+
+def test_it_is_saved_and_pickled_whole(web, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder, "_CHECKED_TYPES", 1000)
+    monkeypatch.setattr(vocabulary, "_TABLE_TYPES", 1000)
+    (corpus := spilled(web)).save(tmp_path / "saved")
+    for copy in (Corpus(tmp_path / "saved"), pickle.loads(pickle.dumps(corpus))):
+        assert parts(copy) == parts(Corpus(web))
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("word_counts", [2, 1, 2]), ("ids", [0, 0, 1, 2, -1]), ("word_bytes", list(b"aba"))],
+)
+def test_damage_is_found_in_a_large_file_too(tmp_path, monkeypatch, name, values):
+    monkeypatch.setattr(encoder, "_CHECKED_TYPES", 2)
+    monkeypatch.setattr(vocabulary, "_TABLE_TYPES", 2)
+    corpus = Corpus(["a a b b c"])
+    corpus.encoded.store(contents := Contents("corpus"))
+    corpus.tokenizer.store(contents)
+    contents.arrays[name] = np.array(values, contents.arrays[name].dtype)
+    write_container(tmp_path / "c", contents)
+    with pytest.raises(FastlmError, match="damaged"):
+        Corpus(tmp_path / "c")
+
+
+@pytest.mark.filterwarnings("ignore::fastlm.FastlmWarning")
+def test_what_needs_the_rare_types_has_them(web):
+    def answers(corpus):
+        yield laws.fit_heaps(corpus).forecast(10**6), laws.fit_zipf(corpus).exponent
+        yield fastlm.TfIdf().fit_transform(corpus).data.tolist()
+        yield fastlm.NGram(order=2).fit(corpus).perplexity(corpus)
+
+    assert list(answers(spilled(web))) == list(answers(Corpus(web)))
+
+
+@pytest.mark.parametrize("connectors", [None, ["w1é", "w3ééé"]])
+def test_phrases_are_the_same(web, connectors):
+    chosen = {"min_count": 2, "threshold": 0.1, "passes": 2, "connector_words": connectors}
+    plain, bounded = Phrases(**chosen, workers=1), Phrases(**chosen, memory=BUDGET, workers=3)
+    joined = bounded.fit_transform(web)
+    assert is_mapped(joined.vocabulary.text) and parts(joined) == parts(plain.fit_transform(web))
+    assert list(bounded.scores.items()) == list(plain.scores.items()) and len(plain.scores) > 20
+
+
+CHOICES = [{}, {"min_count": 1}, {"min_count": 1, "max_vocab": 40}, {"stop_words": ["w1é"]}]
+
+
+@pytest.mark.parametrize("chosen", CHOICES)
+@pytest.mark.parametrize("kind", [fastlm.Word2Vec, fastlm.FastText, fastlm.GloVe, fastlm.Doc2Vec])
+def test_models_train_to_the_same_bits(web, kind, chosen):
+    def train(read):
+        model = kind(vector_size=8, epochs=1, workers=1, **chosen).fit(read(web[:500]))
+        first = model.state.fingerprint, model.state.most_tokens, model.vectors.matrix.tobytes()
+        if kind is not fastlm.Doc2Vec:
+            model.update(read(web[250:]))
+        return first, model.vocabulary.fingerprint, model.vectors.matrix.tobytes()
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", fastlm.FastlmWarning)
+        assert train(spilled) == train(Corpus)
+
+
+def test_other_types_are_pooled_under_one_that_no_model_chooses(web):
+    whole, limits = spilled(web), {"workers": 2, "memory": None, "temp_dir": None}
+    corpus = whole.pooled(lambda _: np.array([0, 1, 5, 900]), **limits)
+    words = [whole.vocabulary.words[id] for id in (0, 1, 5, 900, 2)]
+    assert isinstance(corpus.vocabulary, Pooled) and corpus.vocabulary.words == words
+    assert list(corpus) == [[w if w in words else words[-1] for w in row] for row in web]
+    assert corpus.vocabulary.counts.tolist() == np.bincount(corpus.ids).tolist()
+    assert corpus.vocabulary.passing(1).tolist() == [True] * 4 + [False]
+    assert corpus.fingerprint == whole.fingerprint
+
+
+def test_no_word_is_left_as_without_a_budget(web):
+    top = Corpus(web).vocabulary.counts[0]
+    with pytest.raises(FastlmError, match=f"9,000 tokens, its top count is {top:,}"):
+        fastlm.GloVe(min_count=10**6, memory=BUDGET).fit(web)
+
+
+def test_a_budget_too_small_to_merge_in_is_named(web):
+    with pytest.raises(FastlmError, match=r"`memory` budget of 20\.0 kB"):
+        Corpus(web, memory="20kB")
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+@pytest.mark.parametrize("share", [0.05, 0.5, 0.99])
+def test_a_failure_leaves_no_file_or_thread(web, tmp_path, monkeypatch, error, share):
+    files, writes, limit, open_file = [], [], np.inf, scratch.anonymous_file
+
+    class Failing:
+        def __init__(self, folder):
+            files.append(open_file(folder))
+            self.file = files[-1]
+
+        def __getattr__(self, name):
+            return getattr(self.file, name)
+
+        def write(self, data):
+            writes.append(len(data))
+            if len(writes) > limit:
+                raise error
+            self.file.write(data)
+
+    monkeypatch.setattr(scratch, "anonymous_file", Failing)
+    spilled(web, workers=1)
+    limit, threads = len(writes) * (1 + share), threading.active_count()
+    with pytest.raises(type(error), match="`temp_dir`" if error.args else None):
+        Corpus(web, memory=BUDGET, temp_dir=tmp_path, workers=1 if share > 0.9 else 3)
+    assert all(file.closed for file in files) and threading.active_count() == threads
+
+
+def test_letting_go_of_pages_loses_nothing():
+    (weights := memory.aligned_zeros(100, 100))[:] = 1
+    with scratch.Scratch(None) as file:
+        file.write(0, np.zeros(5000))
+        (mapped := file.mapped(np.float64))[:] = 2
+    let_go(weights, mapped)
+    assert (weights == 1).all() and (mapped == 2).all()
