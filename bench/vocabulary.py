@@ -53,7 +53,8 @@ def measure(path: Path, memory: str, options: Namespace) -> tuple[list[str], lis
         resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     limits = {"workers": options.workers, "memory": memory, "temp_dir": options.folder}
     model = fastlm.Word2Vec.classic(epochs=1, workers=options.workers)
-    phrases, spent = fastlm.Phrases(**limits), []
+    copies = scale.COPIES if path.stem.endswith("-copies") else 1  # or every pair would be frequent
+    phrases, spent = fastlm.Phrases(min_count=5 * copies, **limits), []
 
     def stage(function, *arguments, **keywords):
         Path("/proc/self/clear_refs").write_text("5")  # starts the peak anew

@@ -16,7 +16,7 @@ from fastlm._base.container import Contents, is_container, open_container, write
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name, write_bytes
-from fastlm._base.memory import PASS_ITEMS, is_mapped
+from fastlm._base.memory import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
@@ -184,12 +184,12 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the words and their order, by which a checkpoint knows its corpus."""
-        if is_mapped(self.vocabulary.text) and len(self.vocabulary) > PASS_ITEMS:
+        own, types = self._resources, self.vocabulary
+        if own and is_mapped(types.text) and not own.can_hold(types):
             tokens = streamed_fingerprint(self.ids, self.offsets)
         else:
-            threads = self._resources.threads if self._resources else 1
-            tokens = fingerprint_of(self.ids, self.offsets, threads=threads)
-        return tokens + self.vocabulary.fingerprint
+            tokens = fingerprint_of(self.ids, self.offsets, threads=own.threads if own else 1)
+        return tokens + types.fingerprint
 
     def pooled(self, needed: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
         """Return a corpus for a model that tells only the `needed` types apart.
@@ -204,9 +204,10 @@ class Corpus:
         resources = Resources.of(limits["workers"], *where)
         if resources.can_hold(self.vocabulary):
             return self
+        fingerprint = self.fingerprint  # first, since pooling lets go of the pages that it reads
         encoded = pool(self.encoded, needed(self.vocabulary), resources)
         corpus = Corpus.holding(encoded, self.tokenizer, self.labels)
-        corpus.fingerprint = self.fingerprint
+        corpus.fingerprint = fingerprint
         return corpus
 
     def save(self, path: PathLike) -> None:
