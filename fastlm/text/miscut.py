@@ -11,6 +11,7 @@ from fastlm.text.spelling import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.vocabulary import Vocabulary
 
 _SAMPLED_TOKENS, _SAMPLED_BYTES = 400, 600
+_SAMPLED_TYPES = 1 << 16
 _ENOUGH_CHARACTERS = 60
 _LONGEST_JAPANESE_NAME = 24
 _PRINTED_ITEM = re.compile(r"\['.+'[,\]]|'.+'[,\]]|\[\".+\"[,\]]")
@@ -54,7 +55,8 @@ def _printed_lists(tokens: list[str]) -> str | None:
 def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
     """Give advice if much of the text is in tokens too long to be words of their script."""
     text = "".join(tokens)
-    if text.isascii():
+    # Those scripts lie in these ranges, and their patterns are slow to compile.
+    if not any("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in set(text)):
         return None
     kana, han = (len(re.findall(f"[{letters}]", text)) for letters in (KANA, HAN))
     is_japanese = 4 * kana > han and sum(map(len, set(tokens))) > _LONGEST_JAPANESE_NAME
@@ -73,11 +75,12 @@ def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
     return None
 
 
-def warn_if_texts_are_tokens(sentences: int, vocabulary: Vocabulary) -> None:
+def warn_if_texts_are_tokens(sentences: int, tokens: int, vocabulary: Vocabulary) -> None:
     """The rows of a table of one column look like lists of one token."""
-    if not 2 < sentences == vocabulary.counts.sum():
+    if not 2 < sentences == tokens:
         return
-    if np.count_nonzero(vocabulary.text == ord(" ")) > 1.5 * len(vocabulary):
+    types = min(len(vocabulary), _SAMPLED_TYPES)
+    if np.count_nonzero(vocabulary.text[: vocabulary.offsets[types]] == ord(" ")) > 1.5 * types:
         warnings.warn(
             "each item of the source is a list of one text, which is taken for one token: give "
             "the texts themselves, as in [row[0] for row in rows]",
