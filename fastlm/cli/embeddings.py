@@ -182,8 +182,6 @@ def _train_on_cluster(
     reading: Options,
     arguments: Options,
 ) -> None:
-    if method == "update":
-        raise click.UsageError("--update runs on one machine: leave out --scheduler")
     model.set_params(**take(reading, "tokenizer", "workers"))
     arguments = {**arguments, **take(reading, "progress"), "reading": reading}
     getattr(fastlm.distributed, method)(model, options.as_source(sources), address, **arguments)

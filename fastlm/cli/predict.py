@@ -1,13 +1,17 @@
 """fastlm predict."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import click
 
 import fastlm
 from fastlm.cli import options
-from fastlm.cli.options import choice, take
+from fastlm.cli.options import Options, choice, take
 
 _BATCH_PREDICTIONS = 1 << 16
 
@@ -34,6 +38,7 @@ _BATCH_PREDICTIONS = 1 << 16
 @options.encoding
 @click.option("--errors", type=choice("strict", "replace"), help="replace: read any bytes.")
 @options.workers
+@click.option("--scheduler", metavar="ADDRESS", help="Label the files on this Dask cluster.")
 def predict(
     model_file: str,
     files: tuple[str, ...],
@@ -51,31 +56,63 @@ def predict(
     """
     from fastlm._base.files import write_bytes
     from fastlm._base.threads import count_threads
-    from fastlm.cli.batches import Batch, Input
     from fastlm.cli.predictions import Formatter
 
     if keep and probabilities and not as_json:
         raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
-    reading = take(rest, "encoding", "errors")
-    inputs = [Input(file, rest["field"], **reading) for file in _list(files or ("-",))]
-    if keep and (table := next((one.file for one in inputs if one.is_table), None)):
-        raise click.UsageError(f"--keep copies lines, and {table} is a table: give JSON lines")
+    files, scheduler = files or ("-",), rest["scheduler"]
+    reading = {"field": rest["field"], **take(rest, "encoding", "errors")}
+    inputs = [] if scheduler else [_input(file, reading, bool(keep)) for file in _list(files)]
     options.check_outputs([output], [model_file, *files])
-    threads = count_threads(-1 if rest["workers"] is None else rest["workers"])
+    threads = count_threads(workers := -1 if rest["workers"] is None else rest["workers"])
     model = options.read_classifier(model_file).set_params(workers=1)
     classes, ranking = model.classes_.tolist(), take(rest, "topn", "threshold")
     formatter = Formatter(classes, keep, probabilities, as_json)
     width = model.rank([""], **ranking)[0].shape[1]  # a bad option is refused before any input
+    labeller = _Labeller(model, formatter, ranking, max(1, _BATCH_PREDICTIONS // width))
 
-    def work(batch: Batch) -> bytes:
-        return formatter(batch, *model.rank(batch.texts[:-1].split("\n"), **ranking)).encode()
+    if scheduler:
+        from fastlm.distributed.prediction import map_files
 
-    with write_bytes(output) as file:
-        for one in inputs:
-            for result in one.map(work, max(1, _BATCH_PREDICTIONS // width), threads):
-                file.write(result)
-                if output == "-":
-                    file.flush()
+        work = partial(_label_whole, reading=reading, keeps=bool(keep))
+        results: Any = map_files(work, labeller, options.as_source(files), scheduler, workers)
+    else:
+        results = (result for one in inputs for result in labeller.label(one, threads))
+    with write_bytes(output) as file, closing(results):
+        for result in results:
+            file.write(result)
+            if output == "-":
+                file.flush()
+
+
+@dataclass(frozen=True)
+class _Labeller:
+    model: Any
+    formatter: Any
+    ranking: Options
+    batch_lines: int
+
+    def label(self, source: Any, threads: int) -> Iterator[bytes]:
+        return source.map(self._label_batch, self.batch_lines, threads)
+
+    def _label_batch(self, batch: Any) -> bytes:
+        ranked = self.model.rank(batch.texts[:-1].split("\n"), **self.ranking)
+        return self.formatter(batch, *ranked).encode()
+
+
+def _label_whole(
+    labeller: _Labeller, file: str, threads: int, reading: Options, keeps: bool
+) -> bytes:
+    return b"".join(labeller.label(_input(file, reading, keeps), threads))
+
+
+def _input(file: str, reading: Options, keeps: bool) -> Any:
+    from fastlm.cli.batches import Input
+
+    source = Input(file, **reading)
+    if keeps and source.is_table:
+        raise click.UsageError(f"--keep copies lines, and {file} is a table: give JSON lines")
+    return source
 
 
 def _list(names: tuple[str, ...]) -> list[str]:

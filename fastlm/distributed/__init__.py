@@ -1,5 +1,6 @@
-"""Word2Vec and GloVe on a Dask cluster. Needs the `dask` extra."""
+"""Training, phrases and prediction on a Dask cluster. Needs the `dask` extra."""
 
-from fastlm.distributed.training import fit, resume
+from fastlm.distributed.prediction import predict, predict_top
+from fastlm.distributed.training import fit, resume, update
 
-__all__ = ["fit", "resume"]
+__all__ = ["fit", "predict", "predict_top", "resume", "update"]

@@ -1,8 +1,8 @@
 """The workers of a run: which part of the text sits where, and what happens when one dies.
 
-Dask repeats lost tasks from their inputs, which for training would mean from the first round. So
-tasks are pinned to their part's worker, the client keeps the weights of the last finished round,
-and a round that loses a worker starts again from those, on new state.
+Dask repeats lost tasks from their inputs, which for training would mean from the first epoch. So
+tasks are pinned to their part's worker, the client keeps the weights of the last finished leg,
+and a leg that loses a worker starts again from those, on new state.
 """
 
 import asyncio
@@ -104,6 +104,10 @@ class Cluster:
     def parts(self) -> range:
         return range(len(self.hosts))
 
+    def threads(self, part: int, workers: int) -> int:
+        """With `workers` at -1, a part has the Dask threads of its worker."""
+        return self.hosts[part].threads if workers == -1 else workers
+
     def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
         place = [self.hosts[part].address]
         return self._own(self.client.submit(function, *arguments, workers=place, pure=False))
@@ -125,6 +129,12 @@ class Cluster:
             for part, future in zip(missing, make(missing), strict=True):
                 kept[part][name] = future
         return [own[name] for own in kept]
+
+    def replace(self, name: str, change: Callable[[int, Future], Future]) -> None:
+        """Let the parts that still keep something keep what `change` makes of it."""
+        for part, worker in enumerate(self.hosts):
+            if name in (own := worker.kept.get(part, {})):
+                own[name] = change(part, own[name])
 
     def gather(self, futures: list[Future]) -> list[Any]:
         """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""

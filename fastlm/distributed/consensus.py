@@ -1,87 +1,75 @@
-"""The weights that Word2Vec's replicas agree on, and the rule that moves them after a round.
-
-Where replicas push a row toward the same place, the sum of their changes overshoots and diverges.
-Their mean is stable, but learns only as fast as one replica. So a row takes at once the share
-
-    min(1, sum of |change|^2 / |sum of changes|^2)
-
-of the sum: all of it if the changes are unrelated, and the mean if they are equal. The rest waits,
-and is let out over as many rounds as there are replicas. This is Nesterov's momentum: a change that
-is wanted adds up to the sum, and later rounds take back one that is not.
-"""
+"""The weights that Word2Vec's replicas agree on, and the rule that moves them."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm.vectors.neighbours import Matrix
+from fastlm._base.arrays import Float32s, Float64s, Int32s
+from fastlm._native.cluster import changes
+from fastlm.word2vec.hot_rows import _shares as shares_of_changes
 
-_ROWS_AT_ONCE = 1024  # keeps temporary arrays in cache
+TIERS = 6
+KEPT = 0.7
+PATIENCE = 2
+SETTLING = 25.0
+
+Packet = list[NDArray[np.uint16]]  # a replica's changes to the rows that are due, in each matrix
 
 
-class Change(NamedTuple):
-    """Of one stretch of one matrix, by one replica or several."""
+class Copies(NamedTuple):
+    """Of one matrix."""
 
-    touched: NDArray[np.bool_]
-    rows: Matrix
-    squares: NDArray[np.float32]  # for each of the rows, the sum of each replica's |change|^2
+    own: Float32s  # which the replica trains
+    agreed: Float32s
+    waiting: Float32s
+    gains: Float32s
+
+
+class Timetable:
+    """Says which rows of a matrix travel after a round, and what they gain by it."""
+
+    def __init__(self, updates: Float64s, replicas: int) -> None:
+        """`updates` is the sum of the rates of each row's updates, in one replica's round."""
+        order = np.argsort(-updates, kind="stable").astype(np.int32)
+        tiers = np.split(order, [len(order) >> n for n in range(TIERS - 1, 0, -1)])
+        self._tiers = list(map(np.sort, tiers))
+        pulls = np.maximum(updates / SETTLING, 1e-9)  # q = 1 - e^-pull
+        for number, tier in enumerate(tiers):
+            pulls[tier] *= 2**number
+        self.gains = shares_of_changes(pulls, replicas)
+
+    def due(self, round_: int | None) -> Int32s:
+        """None stands for the last round, after which all rows travel."""
+        if round_ is None:
+            return np.concatenate(self._tiers)
+        turns = []
+        for number, tier in enumerate(self._tiers):
+            turn = round_ % (period := 2**number)
+            turns.append(tier[len(tier) * turn // period : len(tier) * (turn + 1) // period])
+        return np.concatenate(turns)
 
 
 class Consensus:
-    """Each replica and the client has one. Its rows are cut into a stretch for each replica."""
+    """One replica's side of the exchange."""
 
-    def __init__(self, weights: list[Matrix], replicas: int) -> None:
-        self.weights, self.replicas = weights, replicas
-        self.waiting = [np.zeros_like(matrix) for matrix in weights]
+    def __init__(self, own: list[Float32s], timetables: list[Timetable], part: int) -> None:
+        self._copies = [Copies(matrix, matrix.copy(), np.zeros_like(matrix), timetable.gains) for matrix, timetable in zip(own, timetables, strict=True)]
+        self._timetables, self._part = timetables, part
+        self._under_way: list[Int32s] = []
 
-    def changes(self, trained: list[Matrix], stretch: int) -> list[Change]:
-        """Return the rows that a replica has touched in a stretch, as differences."""
-        changes = []
-        for own, agreed in zip(trained, self.weights, strict=True):
-            difference = self._stretch(own, stretch) - self._stretch(agreed, stretch)
-            squares = _squares(difference)
-            touched = squares != 0
-            changes.append(Change(touched, difference[touched], squares[touched]))
-        return changes
+    def pack(self, round_: int | None) -> Packet:
+        self._under_way = [timetable.due(round_) for timetable in self._timetables]
+        return [changes.pack(*due, KEPT) for due in zip(self._copies, self._under_way, strict=True)]
 
-    def advance(self, sums: list[list[Change]]) -> None:
-        """Take a step, from the replicas' summed changes in each stretch."""
-        for stretch, changes in enumerate(sums):
-            for weights, waiting, change in zip(self.weights, self.waiting, changes, strict=True):
-                self._step(self._stretch(weights, stretch), self._stretch(waiting, stretch), change)
+    def merge(self, packets: list[Packet]) -> None:
+        """Take in what all replicas last packed."""
+        release = 1 / (PATIENCE * len(packets))
+        for copies, rows, *packs in zip(self._copies, self._under_way, *packets, strict=True):
+            changes.merge(copies, rows, packs, self._part, KEPT, release)
 
-    def _step(self, weights: Matrix, waiting: Matrix, change: Change) -> None:
-        shares = change.squares / np.maximum(_squares(change.rows), change.squares)
-        own = slice(0, 0)
-        for start in range(0, len(weights), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            touched = change.touched[part]
-            own = slice(own.stop, own.stop + int(touched.sum()))
-            at_once = change.rows[own] * shares[own, None]
-            waiting[part][touched] += change.rows[own] - at_once
-            step = waiting[part] / self.replicas
-            waiting[part] -= step
-            step[touched] += at_once
-            weights[part] += step
-
-    def _stretch(self, matrix: Matrix, number: int) -> Matrix:
-        return np.array_split(matrix, self.replicas)[number]
-
-
-def add_up(replicas: list[list[Change]]) -> list[Change]:
-    """Sum the replicas' changes to one stretch of each matrix."""
-    sums = []
-    for changes in zip(*replicas, strict=True):
-        touched = np.any([change.touched for change in changes], axis=0)
-        rows = np.zeros((touched.sum(), changes[0].rows.shape[1]), np.float32)
-        squares = np.zeros(len(rows), np.float32)
-        for change in changes:
-            rows[change.touched[touched]] += change.rows
-            squares[change.touched[touched]] += change.squares
-        sums.append(Change(touched, rows, squares))
-    return sums
-
-
-def _squares(rows: Matrix) -> NDArray[np.float32]:
-    return np.einsum("ij,ij->i", rows, rows)
+    def settle(self) -> list[Float32s]:
+        """Keep nothing but the agreed weights, and return them."""
+        for own, agreed, waiting, _ in self._copies:
+            own[...], waiting[...] = agreed, 0
+        return [copies.agreed for copies in self._copies]

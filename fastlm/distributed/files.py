@@ -1,16 +1,47 @@
-"""Deals files, and ranges of lines in large ones, into parts of about equal size."""
+"""Finds files on the workers, and deals them or ranges of their lines, into equal parts."""
 
 import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from fastlm._base.files import BLOCK_BYTES, FileRange
+from fastlm._base.container import is_container
+from fastlm._base.errors import ClusterError
+from fastlm._base.files import BLOCK_BYTES, STDIN, FileRange
+from fastlm.distributed.cluster import Cluster
 from fastlm.text.sources import list_files
 
 Listing = list[tuple[str, int]]  # names and sizes
+
+
+def paths_of(source: Any) -> list[str]:
+    """Return the paths of a source that workers can read by themselves."""
+    is_list = isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source)
+    if not is_list and not isinstance(source, str | os.PathLike):
+        return []
+    names = list(map(os.fspath, source if is_list else [source]))
+    if STDIN in names or (len(names) == 1 and is_container(names[0])):
+        return []
+    return [n if "://" in n else os.path.abspath(os.path.expanduser(n)) for n in names]
+
+
+def list_everywhere(cluster: Cluster, paths: list[str]) -> Listing:
+    """List the files, which all workers must find alike."""
+    listings = cluster.on_each(survey, [paths] * len(cluster.parts))
+    for worker, listing in zip(cluster.hosts, listings, strict=True):
+        if isinstance(listing, OSError):
+            reason = f"{listing.strerror} on the worker {worker.address}"
+            advice = "every worker must find the text under the same path"
+            raise OSError(listing.errno, f"{reason}; {advice}", listing.filename)
+        if listing != listings[0]:
+            raise ClusterError(
+                f"the workers {cluster.hosts[0].address} and {worker.address} find different "
+                f"files or sizes under {paths[0]}: give each the whole text"
+            )
+    return listings[0]
 
 
 def survey(paths: list[str]) -> Listing | OSError:

@@ -1,89 +1,150 @@
-"""Word2Vec on a cluster: replicas train a round on their own text, and then merge their changes."""
+"""Word2Vec on a cluster: replicas train on their own text, while their changes travel.
+
+A leg is a run of short rounds. A replica trains each in a thread of its own, and meanwhile Dask
+brings it the packets that all replicas made before that round. After a leg's last round all rows
+are merged, so that the replicas are equal and the client can keep their weights.
+"""
 
 import math
-from copy import deepcopy
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fastlm._base.arrays import Float32s, Float64s, Int64s
 from fastlm.distributed.cluster import Future, Resident
-from fastlm.distributed.consensus import Change, Consensus, add_up
-from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
+from fastlm.distributed.consensus import Consensus, Packet, Timetable
+from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
 from fastlm.text.corpus import Corpus
+from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
-from fastlm.word2vec.job import MIN_CHUNK, Word2VecJob
+from fastlm.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
+from fastlm.word2vec.sampling import keep_chances
+from fastlm.word2vec.steps import plan_steps
 
-ROUNDS_PER_REPLICA = 25  # in a run, at least: a change takes about a round for each to come out
-TOKENS_PER_WORD = 200  # in a thread's round, at most: by then the exchange costs little
+ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
+ROUND_TOKENS, LEG_TOKENS = 32, 2000  # of a thread, at most, for each word of the vocabulary
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
+RAISE = 0.0
 
 
 class Replica(Resident):
     def __init__(
-        self, corpus: Corpus, blueprint: Blueprint, consensus: Consensus, part: int
+        self,
+        corpus: Corpus,
+        blueprint: Blueprint,
+        weights: list[Float32s],
+        timetables: list[Timetable],
+        part: int,
+        is_update: bool,
     ) -> None:
-        state, self.consensus, self._part = blueprint.build(), deepcopy(consensus), part
-        self._job = Word2VecJob(state, corpus, is_shard=True)
-        self._crew = Crew(self._job)
-        self._own = list(state.weights.parts().values())
-        self.restart()
+        state, self._part = blueprint.build(), part
+        own = list(state.weights.parts().values())
+        for matrix, start in zip(own, weights, strict=True):
+            matrix[...] = start
+        self._consensus = Consensus(own, timetables, part)
+        # An update thins out words by their share of the new text, which the vocabulary lacks.
+        self._job = Word2VecJob(state, corpus, is_shard=not is_update)
+        self._crew, self._trainer = Crew(self._job), ThreadPoolExecutor(1, "fastlm_replica")
 
-    def train(self, round_: Round) -> Outcome:
-        random = np.random.default_rng([round_.seed, self._part])
-        chunks = list(self._job.chunks(random, round_.span))
-        first, stop = (len(chunks) * n // round_.of for n in (round_.number, round_.number + 1))
-        return self._crew.run(chunks[first:stop])
+    def begin(self, leg: Leg, rounds: int) -> Packet:
+        """Train the first round of a leg, and go on as `exchange` does."""
+        chunks = list(self._job.chunks(np.random.default_rng([leg.seed, self._part]), leg.span))
+        runs = np.array_split(np.arange(sum(len(chunk.starts) for chunk in chunks)), leg.of)
+        self._rounds = _recut(chunks, np.array_split(runs[leg.number], rounds), self._job.threads)
+        self._done, self._outcome = 0, Outcome()
+        self._training = self._trainer.submit(self._crew.run, self._rounds[0])
+        return self.exchange([])
 
-    def changes(self, stretch: int) -> list[Change]:
-        return self.consensus.changes(self._own, stretch)
+    def exchange(self, packets: list[Packet]) -> Packet:
+        """Await the round under way, merge the packets from before it, and start the next."""
+        self._outcome = self._outcome.plus(self._training.result())
+        if packets:
+            self._consensus.merge(packets)
+        self._done += 1
+        if self._done == len(self._rounds):
+            return self._consensus.pack(None)
+        packet = self._consensus.pack(self._done)
+        self._training = self._trainer.submit(self._crew.run, self._rounds[self._done])
+        return packet
 
-    def follow(self, sums: list[list[Change]]) -> None:
-        self.consensus.advance(sums)
-        self.restart()
-
-    def restart(self) -> None:
-        for own, agreed in zip(self._own, self.consensus.weights, strict=True):
-            own[...] = agreed
+    def end(self, packets: list[Packet]) -> tuple[Outcome, list[Float32s]]:
+        """The first replica returns the weights too."""
+        self._consensus.merge(packets)
+        weights = self._consensus.settle()
+        return self._outcome, [] if self._part else weights
 
 
-class ReplicasJob(RoundsJob):
+def _recut(chunks: list[Chunk], rounds: list[Int64s], threads: int) -> list[list[Chunk]]:
+    """Give each round its runs, in equal chunks, so that all threads end it together."""
+    sizes = [len(chunk.starts) for chunk in chunks]
+    starts = np.concatenate([chunk.starts for chunk in chunks])
+    rates, most = np.repeat([chunk.rate for chunk in chunks], sizes), max(sizes)
+
+    def cut(runs: Int64s) -> list[Chunk]:
+        pieces = np.array_split(runs, threads * (len(runs) // (threads * most) + 1))
+        return [Chunk(starts[p], chunks[0].key, float(rates[p].mean())) for p in pieces if len(p)]
+
+    return list(map(cut, rounds))
+
+
+class ReplicasJob(LegsJob):
     unit = "tokens"
 
     def __init__(self, state: State[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
         settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
-        self.consensus = Consensus(list(state.weights.parts().values()), replicas)
         rate = settings.rate(state.most_tokens, state.vocabulary.counts)
-        if settings.objective == "negative":  # merging delays learning, and a low rate can make up
-            rate = max(rate, min(rate * min(2, math.sqrt(replicas)), HIGHEST_RAISED_RATE))
+        rate *= replicas**RAISE
         sample = min(1.0, settings.threshold(self.size))  # the highest setting; it keeps all
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
-        wanted = max(
-            ROUNDS_PER_REPLICA * replicas / settings.epochs,
-            longest / (TOKENS_PER_WORD * len(state.vocabulary) * shards.threads(0)),
-        )
-        self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK))
+        per_word = longest / (len(state.vocabulary) * shards.threads(0))
+        self.legs = math.ceil(per_word / LEG_TOKENS)
+        wanted = max(ROUNDS_PER_REPLICA * replicas / settings.epochs, per_word / ROUND_TOKENS)
+        self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
+        per_round = rate / (self.legs * self.rounds * replicas)
+        self._timetables = [
+            Timetable(updates * per_round, replicas)
+            for updates in _updates(state, self.settings, shards.vocabulary)
+        ]
 
     def _start(self) -> list[Future]:
         cluster, corpora = self.cluster, self.shards.corpora()
-        return [
-            cluster.submit(
-                p, Replica, corpora[p], self.blueprint(p), cluster.send(p, self.consensus), p
-            )
-            for p in cluster.parts
-        ]
+        weights = list(map(np.ascontiguousarray, self.state.weights.parts().values()))
 
-    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
+        def start(part: int) -> Future:
+            sent = cluster.send(part, weights), cluster.send(part, self._timetables)
+            given = corpora[part], self.blueprint(part), *sent, part, self.state.first_epoch > 0
+            return cluster.submit(part, Replica, *given)
+
+        return list(map(start, cluster.parts))
+
+    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
         cluster = self.cluster
-        outcomes = cluster.on_each(Replica.train, states, round_)
-        sums = []
-        for stretch in cluster.parts:
-            changes = cluster.submit_each(Replica.changes, states, stretch)
-            sums.append(cluster.submit(stretch, add_up, changes))
-        followed = cluster.submit_each(Replica.follow, states, sums)
-        self.consensus.advance(cluster.gather(sums + followed)[: len(sums)])
-        return outcomes
+        packets = cluster.submit_each(Replica.begin, states, leg, self.rounds)
+        for _ in range(1, self.rounds):
+            packets = cluster.submit_each(Replica.exchange, states, packets)
+        outcomes, weights = zip(*cluster.on_each(Replica.end, states, packets), strict=True)
+        for own, agreed in zip(self.state.weights.parts().values(), weights[0], strict=True):
+            own[...] = agreed
+        return list(outcomes)
+
+
+def _updates(state: State[Any], settings: Any, types: Vocabulary) -> tuple[Float64s, Float64s]:
+    """Reckon how often an epoch of a text with these `types` updates each input and output row."""
+    words, rows = state.vocabulary, types.ids_in(state.vocabulary)
+    counts = np.zeros(len(words), np.int64)
+    counts[rows[rows >= 0]] = types.counts[rows >= 0]
+    kept = counts * keep_chances(counts, settings.sample, settings.subsampling)
+    steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
+    inputs = kept * settings.mean_context
+    if settings.architecture == "cbow":  # each takes the whole error, but is a part of the mean
+        inputs = kept
+    if (bags := state.weights.bags()) is not None:
+        uses = np.repeat(inputs, np.diff(bags.offsets))
+        inputs = np.bincount(bags.rows, uses * bags.weights, len(state.weights.inputs))
+    return inputs, steps.meetings * kept.sum() * settings.predictions

@@ -15,7 +15,7 @@ from fastlm._native.counts.pairs import arrange_tiles
 from fastlm.counts.cells import CellStore, Records, as_cells
 from fastlm.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.distributed.cluster import Future, Resident
-from fastlm.distributed.rounds import Blueprint, Round, RoundsJob
+from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
 from fastlm.glove.job import GloveJob, no_pairs
 from fastlm.text.corpus import Corpus
@@ -75,13 +75,13 @@ class Trainer(Resident):
         self._weights = self._state.weights
         self._weights.inputs[stripe.groups == part] = inputs
 
-    def train(self, round_: Round, group: int, outputs: Matrix) -> Outcome:
+    def train(self, leg: Leg, group: int, outputs: Matrix) -> Outcome:
         self._weights.outputs[self._stripe.groups == group] = outputs
         if not (cells := self._stripe.stores[group]):
             return Outcome()
         job = GloveJob(self._state, cells)
-        random = np.random.default_rng([round_.seed, self._part, group])
-        return Crew(job).run(job.chunks(random, round_.span))
+        random = np.random.default_rng([leg.seed, self._part, group])
+        return Crew(job).run(job.chunks(random, leg.span))
 
     def inputs(self) -> Matrix:
         return self._weights.inputs[self._stripe.groups == self._part]
@@ -90,8 +90,8 @@ class Trainer(Resident):
         return self._weights.outputs[self._stripe.groups == group]
 
 
-class RotationJob(RoundsJob):
-    """A round is one full turn of the output rows, and so an epoch."""
+class RotationJob(LegsJob):
+    """A leg is one full turn of the output rows, and so an epoch."""
 
     unit = "cells"
 
@@ -136,13 +136,13 @@ class RotationJob(RoundsJob):
             for p in cluster.parts
         ]
 
-    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
+    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
         cluster, outputs, outcomes = self.cluster, self._outputs, []
-        for shift in np.random.default_rng(round_.seed).permutation(len(states)).tolist():
+        for shift in np.random.default_rng(leg.seed).permutation(len(states)).tolist():
             turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
             outcomes += cluster.gather(
                 [
-                    cluster.submit(p, Trainer.train, states[p], round_, g, outputs[g])
+                    cluster.submit(p, Trainer.train, states[p], leg, g, outputs[g])
                     for p, g in turns
                 ]
             )

@@ -1,6 +1,5 @@
 """A corpus in parts, which workers read, encode and keep. The client sees only the counts."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
@@ -9,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.container import is_container
-from fastlm._base.errors import ClusterError, FastlmWarning, InputError, SettingError
-from fastlm._base.files import STDIN
+from fastlm._base.errors import FastlmWarning, InputError
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Encoded, Resources, tally
 from fastlm.text.miscut import warn_if_miscut
+from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 22
@@ -30,23 +28,36 @@ class Shards:
 
     def __init__(self, source: Any, cluster: Cluster, reading: Mapping[str, Any]) -> None:
         self.cluster, self._reading = cluster, dict(reading)
-        nothing = Corpus([], **reading)  # checks the options, and loads any phrases
-        if reading.get("phrases") and not nothing.tokenizer.phrases:
-            raise SettingError(
-                "a cluster cannot learn `phrases`: learn them on a sample, and give those"
-            )
-        self.tokenizer, self._workers = nothing.tokenizer, len(cluster.hosts)
-        self._prints: list[str] = []
+        # This checks the options, and loads any phrases that are ready.
+        self.tokenizer, self._workers = Corpus([], **reading).tokenizer, len(cluster.hosts)
         self._load = cluster.retrying(lambda: self._plan(source))
+        self._count()
+        if not self.token_count:
+            raise InputError("the corpus is empty: it has no tokens")
+        self._warn()
+
+    def join(self, tokenizer: Tokenizer) -> None:
+        """Join the phrases that a tokeniser has beyond ours."""
+        load, cluster = self._load, self.cluster
+
+        def join(part: int, corpus: Future) -> Future:
+            limits = {name: self._reading.get(name) for name in ("memory", "temp_dir")}
+            joined = partial(_joined, **limits, workers=self.threads(part))
+            return cluster.submit(part, joined, corpus, cluster.send(part, tokenizer))
+
+        cluster.retrying(lambda: cluster.replace("corpus", join))
+        self._load = lambda part: join(part, load(part))
+        self._count()
+
+    def _count(self) -> None:
+        cluster = self.cluster
+        self._prints: list[str] = []
         found = cluster.retrying(lambda: cluster.on_each(_types_in_order, self.corpora()))
         vocabularies, tokenizers = zip(*found, strict=True)
         self.sizes = [int(vocabulary.counts.sum()) for vocabulary in vocabularies]
         self.vocabulary = reduce(Vocabulary.plus, vocabularies).by_count()
         self.tokenizer, self.token_count = tokenizers[0], sum(self.sizes)
         self.fingerprint = self.vocabulary.fingerprint  # which any cut of the text gives
-        if not self.token_count:
-            raise InputError("the corpus is empty: it has no tokens")
-        self._warn()
 
     def _warn(self) -> None:
         """Say here what a worker would only write to its log, and what none can know."""
@@ -62,8 +73,7 @@ class Shards:
             )
 
     def threads(self, part: int) -> int:
-        workers = self._reading["workers"]
-        return self.cluster.hosts[part].threads if workers == -1 else workers
+        return self.cluster.threads(part, self._reading["workers"])
 
     def corpora(self) -> list[Future]:
         """Return each part's `Corpus`, which is read again if its worker has died."""
@@ -79,7 +89,7 @@ class Shards:
         load: Callable[[int, Any], Future]
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
             load, portions = self._load_partitions, self._deal_partitions(source)
-        elif paths := _paths(source):
+        elif paths := files.paths_of(source):
             load, portions = self._load_files, self._deal_files(paths)
         else:
             load, portions = self.cluster.send, self._deal_corpus(source)
@@ -87,22 +97,11 @@ class Shards:
         return lambda part: load(part, portions[part])
 
     def _deal_files(self, paths: list[str]) -> list[Any]:
-        cluster = self.cluster
-        listings = cluster.on_each(files.survey, [paths] * self._workers)
-        for worker, listing in zip(cluster.hosts, listings, strict=True):
-            if isinstance(listing, OSError):
-                reason = f"{listing.strerror} on the worker {worker.address}"
-                advice = "every worker must find the text under the same path"
-                raise OSError(listing.errno, f"{reason}; {advice}", listing.filename)
-            if listing != listings[0]:
-                raise ClusterError(
-                    f"the workers {cluster.hosts[0].address} and {worker.address} find different "
-                    f"files or sizes under {paths[0]}: give each the whole text"
-                )
+        cluster, listing = self.cluster, files.list_everywhere(self.cluster, paths)
         # UTF-16 has other line ends, and a table's rows need its header.
         has_lines = "\n\n".encode(self._reading.get("encoding", "utf-8")).endswith(b"\n\n")
         may_cut = has_lines and not any(map(self._reading.get, ("field", "whole_files")))
-        deal = partial(files.deal, listings[0], self._workers, may_cut)
+        deal = partial(files.deal, listing, self._workers, may_cut)
         return cluster.gather([cluster.submit(0, deal)])[0]
 
     def _load_files(self, part: int, ranges: Any) -> Future:
@@ -136,15 +135,8 @@ class Shards:
         return partial(reader, tokenizer=self.tokenizer, phrases=None, workers=self.threads(part))
 
 
-def _paths(source: Any) -> list[str]:
-    """Return the paths of a source that workers can read by themselves."""
-    is_list = isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source)
-    if not is_list and not isinstance(source, str | os.PathLike):
-        return []
-    names = list(map(os.fspath, source if is_list else [source]))
-    if STDIN in names or (len(names) == 1 and is_container(names[0])):
-        return []
-    return [n if "://" in n else os.path.abspath(os.path.expanduser(n)) for n in names]
+def _joined(corpus: Corpus, tokenizer: Tokenizer, **limits: Any) -> Corpus:
+    return Corpus(corpus, tokenizer=tokenizer, **limits)
 
 
 def take_sentences(corpus: Corpus, first: int, stop: int) -> Corpus:

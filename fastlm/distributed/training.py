@@ -1,16 +1,20 @@
-"""`fit` and `resume`, as the models have them, on a cluster."""
+"""`fit`, `update` and `resume`, as the models have them, on a cluster."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
+from fastlm.distributed import phrases
 from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.rotation import RotationJob
 from fastlm.distributed.shards import Shards
 from fastlm.glove.model import GloVe
+from fastlm.text.phrase_finder import PhraseFinder
+from fastlm.text.phrases import Phrases
 from fastlm.text.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.hooks import Callback, Hooks
@@ -21,9 +25,11 @@ from fastlm.word2vec.model import Word2Vec
 PROVEN_REPLICAS = 4  # see docs/distributed.md
 _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
 
+Fitted = TypeVar("Fitted", bound=Embedding | Phrases)
+
 
 def fit(
-    model: Model,
+    model: Fitted,
     source: Any,
     client: "Client | str",
     *,
@@ -33,8 +39,8 @@ def fit(
     callbacks: Collection[Callback] = (),
     checkpoint: PathLike | None = None,
     progress: bool = False,
-) -> Model:
-    """Train a `Word2Vec`, `FastText` or `GloVe` on a cluster, and return it. See its own `fit`.
+) -> Fitted:
+    """Fit a `Word2Vec`, `FastText`, `GloVe` or `Phrases` on a cluster. See its own `fit`.
 
     Args:
         source: paths, which every worker must be able to read, or a Dask bag of texts or token
@@ -42,11 +48,43 @@ def fit(
         client: a Dask client, or the address of a scheduler.
         reading: options of `Corpus`, such as `{"field": "text"}`.
     """
+    if isinstance(model, Phrases):
+        if pretrained is not None or freeze is not None or callbacks or checkpoint is not None:
+            raise SettingError("Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`")
+        finder = model.settings
+        with connected(client) as cluster:
+            shards = _read(model, model.tokenizer, source, cluster, reading or {}, progress)
+            model.adopt(phrases.learn(finder, shards, progress))
+        return model
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
     settings = model.own_settings
     with connected(client) as cluster:
-        shards = _read(model, model.tokenizer, source, cluster, reading or {})
+        shards = _read(model, model.tokenizer, source, cluster, reading or {}, progress)
         state = State.start(settings, shards).seed(pretrained, freeze)
+        model.run(state, make_job(state, shards, progress), hooks)
+    return model
+
+
+def update(
+    model: Model,
+    source: Any,
+    client: "Client | str",
+    *,
+    reading: Mapping[str, Any] | None = None,
+    freeze: Iterable[Word] | None = None,
+    callbacks: Collection[Callback] = (),
+    checkpoint: PathLike | None = None,
+    progress: bool = False,
+) -> Model:
+    """Train a fitted model `epochs` more on new text. See its own `update`."""
+    make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
+    saved, settings = model.state, model.settings
+    with connected(client) as cluster:
+        shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {}, progress)
+        if shards.tokenizer.phrases != saved.lexicon.tokenizer.phrases:
+            raise SettingError("the model was fitted without these `phrases`: leave them out")
+        saved.lexicon.warn_of_other_edition(shards.vocabulary, shards.tokenizer)
+        state = saved.grown(settings, shards.vocabulary, freeze).begin_run(shards)
         return model.run(state, make_job(state, shards, progress), hooks)
 
 
@@ -64,7 +102,7 @@ def resume(
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
     saved, settings = model.state, model.settings
     with connected(client) as cluster:
-        shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {})
+        shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {}, progress)
         state = saved.resumed(settings, shards.fingerprint)
         return model.run(state, make_job(state, shards, progress), hooks)
 
@@ -72,18 +110,24 @@ def resume(
 def _job_of(model: Embedding) -> Callable[..., Any]:
     if not isinstance(model, Word2Vec | GloVe):
         raise WrongTypeError(
-            f"a cluster trains Word2Vec, FastText or GloVe, not {type(model).__name__}"
+            f"a cluster trains Word2Vec, FastText or GloVe, not {type(model).__name__}: "
+            "use the model's own method"
         )
     return ReplicasJob if isinstance(model, Word2Vec) else RotationJob
 
 
 def _read(
-    model: Embedding, tokenizer: Any, source: Any, cluster: Cluster, reading: Mapping[str, Any]
+    model: Any, tokenizer: Any, source: Any, cluster: Cluster, reading: Mapping[str, Any], progress: bool
 ) -> Shards:
     if unknown := reading.keys() - _READING:
         raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")
     own = {"temp_dir": getattr(model, "temp_dir", None), "workers": model.workers}
     shards = Shards(source, cluster, {**own, **reading, "tokenizer": tokenizer})
+    if (asked := reading.get("phrases")) and not shards.tokenizer.phrases:
+        finder = PhraseFinder() if asked is True else asked.settings
+        if shards.vocabulary.counts[0] >= finder.min_count:
+            limits = {name: (own | dict(reading)).get(name) for name in ("memory", "temp_dir")}
+            shards.join(phrases.learn(replace(finder, **limits), shards, progress).tokenizer)
     if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
         warnings.warn(
             f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and this "

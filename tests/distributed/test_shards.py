@@ -63,13 +63,11 @@ def test_the_parts_add_up_to_the_corpus_of_one_machine(form, lines, client, tmp_
     assert [s for part in parts for s in part if s] == [s for s in whole if s]
 
 
-def test_ready_phrases_are_joined_and_none_are_learnt(lines, client, tmp_path):
+def test_ready_phrases_are_joined(lines, client, tmp_path):
     path, phrases = write(tmp_path / "a.txt", lines), fastlm.Phrases(threshold=0.5).fit(lines)
     shards = Shards(path, Cluster(client), {"workers": 1, "phrases": phrases})
     assert any("_" in word for word in shards.vocabulary.words)
     assert shards.vocabulary.words == fastlm.Corpus(path, phrases=phrases).vocabulary.words
-    with pytest.raises(fastlm.FastlmError, match="cannot learn `phrases`"):
-        Shards(path, Cluster(client), {"workers": 1, "phrases": True})
 
 
 @example(["aaaa\n\ufeffb\nc\n"], 3)

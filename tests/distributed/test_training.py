@@ -13,7 +13,7 @@ import pytest
 
 import fastlm
 from fastlm.counts.cells import as_cells
-from fastlm.distributed import cluster, fit, replicas, resume, rotation, training
+from fastlm.distributed import cluster, fit, replicas, resume, rotation, training, update
 from fastlm.distributed.shards import Shards
 from fastlm.training.state import State
 
@@ -51,6 +51,26 @@ def test_a_cluster_learns_what_one_machine_does(kind, client, corpus_file, tmp_p
         assert {near[0] for near, _ in model.vectors.most_similar(word, topn=5)} == {word[0]}
     model.save(tmp_path / "model.fastlm")
     assert_same(fastlm.load(tmp_path / "model.fastlm"), model)
+
+
+@pytest.mark.parametrize("kind", ["cbow tree", "subwords", "glove"])
+def test_an_update_adds_words_as_on_one_machine(kind, client, sentences, corpus_file):
+    old = [sentence for sentence in sentences if sentence[0][0] != "c"]
+    alone = new(kind).fit(old).update(corpus_file, freeze=["a0"])
+    model = new(kind).fit(old)
+    fixed = model.vectors["a0"]
+    assert update(model, corpus_file, client, freeze=["a0"]) is model
+    assert model.vocabulary.words == alone.vocabulary.words
+    assert model.vocabulary.counts.tolist() == alone.vocabulary.counts.tolist()
+    assert [epoch.tokens for epoch in model.history] == [epoch.tokens for epoch in alone.history]
+    assert model.history[-1].loss == pytest.approx(alone.history[-1].loss, rel=0.2)
+    np.testing.assert_array_equal(model.vectors["a0"], fixed)
+
+
+def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
+    monkeypatch.setattr(replicas, "LEG_TOKENS", 30)
+    monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
+    assert fit(new("skipgram", epochs=1, workers=2), corpus_file, client).history[0].tokens == 18_000
 
 
 @pytest.mark.parametrize("settings", [{}, {"memory": "8kB", "symmetric": False, "window": 3}])
@@ -91,13 +111,13 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
 @pytest.mark.parametrize(
     ("kind", "task", "call", "most_repeated"),
     [
-        ("skipgram", replicas.Replica.train, 8, 3),
-        ("skipgram", replicas.Replica.follow, 7, 3),
+        ("skipgram", replicas.Replica.exchange, 5, 3),
+        ("skipgram", replicas.Replica.end, 7, 3),
         ("glove", rotation.Stripe.absorb, 2, 4),  # the part may move back to a new worker
         ("glove", rotation.Trainer.train, 14, 9),
     ],
 )
-def test_a_killed_worker_costs_a_round_and_changes_no_bit(
+def test_a_killed_worker_costs_a_leg_and_changes_no_bit(
     kind, task, call, most_repeated, client, corpus_file, monkeypatch
 ):
     with monkeypatch.context() as patch:
@@ -159,7 +179,7 @@ def test_text_that_changed_is_not_read_again(client, corpus_file, monkeypatch):
     def change():
         corpus_file.write_text(corpus_file.read_text().replace("a0", "a1"))
 
-    kill_before(monkeypatch, replicas.Replica.train, [4], change)
+    kill_before(monkeypatch, replicas.Replica.begin, [4], change)
     with pytest.raises(fastlm.FastlmError, match="text has changed"):
         fit(new("skipgram"), corpus_file, client)
 
@@ -235,12 +255,13 @@ def test_mistakes_in_the_call(client, corpus_file):
         fit(new("glove"), corpus_file, client)
 
 
-def test_the_command_trains_and_resumes(cli, client, corpus_file):
+def test_the_command_trains_resumes_and_updates(cli, client, corpus_file):
     command = ["train", "cbow", "corpus.txt", "-o", "v.txt", "--tokenizer", "words", "--json"]
     command += ["--scheduler", client.scheduler.address, "--checkpoint", "run.fastlm"]
     assert len(json.loads(cli(*command, "--epochs", 2).out)["history"]) == 2
     assert len(json.loads(cli(*command, "--epochs", 3, "--resume").out)["history"]) == 3
     assert len(fastlm.WordVectors.load("v.txt")) == 40
+    assert len(json.loads(cli(*command, "--epochs", 1, "--update", "run.fastlm").out)["history"]) == 4
     assert fastlm.load("run.fastlm").tokenize("A0!") == ["a0"]
 
 

@@ -1,4 +1,4 @@
-"""What both models' jobs share. To the client's loop over an epoch, a round is one chunk."""
+"""What both models' jobs share. To the client's loop over an epoch, a leg is one chunk."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from fastlm.training.frozen import Frozen
 from fastlm.training.state import State
 
 
-class Round(NamedTuple):
+class Leg(NamedTuple):
     seed: int  # of its epoch
     span: tuple[float, float]  # of its epoch, as fractions of the run
     number: int
@@ -38,8 +38,8 @@ class Blueprint(NamedTuple):
         return State(self.settings, lexicon, weights, self.frozen)
 
 
-class RoundsJob:
-    threads, rounds = 1, 1
+class LegsJob:
+    threads, legs = 1, 1
     size: int
     unit: str
 
@@ -58,24 +58,24 @@ class RoundsJob:
     def new_worker(self) -> None:
         """The client trains nothing itself."""
 
-    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Round]:
+    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Leg]:
         seed = int(random.integers(2**63))
-        return (Round(seed, span, number, self.rounds) for number in range(self.rounds))
+        return (Leg(seed, span, number, self.legs) for number in range(self.legs))
 
-    def train(self, worker: None, chunk: Round) -> Outcome:
+    def train(self, worker: None, chunk: Leg) -> Outcome:
         return self.cluster.retrying(lambda: self._attempt(chunk))
 
-    def _attempt(self, round_: Round) -> Outcome:
-        # Tasks of a broken round may still run, so the states that they change are all dropped.
+    def _attempt(self, leg: Leg) -> Outcome:
+        # Tasks of a broken leg may still run, so the states that they change are all dropped.
         if self._moves != self.cluster.moves:
             self._states = []
             self._states, self._moves = self._start(), self.cluster.moves
-        return reduce(Outcome.plus, self._round(self._states, round_))
+        return reduce(Outcome.plus, self._leg(self._states, leg))
 
     def _start(self) -> list[Future]:
         """Give each part a state with the client's weights."""
         raise NotImplementedError
 
-    def _round(self, states: list[Future], round_: Round) -> list[Outcome]:
-        """Train a round. Change the client's weights last, when nothing can fail."""
+    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
+        """Train a leg. Change the client's weights last, when nothing can fail."""
         raise NotImplementedError
