@@ -37,7 +37,7 @@ def predict(alone: float, workers: int, run: dict, gigabits: float | None) -> tu
     weights, legs, others = run["weights"], run["legs"], workers - 1
     rounds, link = run["rounds"] - legs, gigabits * 1e9 / 8 if gigabits else float("inf")
     packet, whole = weights / 2 * (TIERS + 1) / 2**TIERS, weights / 2
-    packed, of_client = rounds * packet + legs * whole, (workers + legs) * weights
+    packed, of_client = rounds * packet + legs * whole, (workers + 1.5 * legs) * weights
     working = max(alone / workers, rounds * others * packet / link)
     waiting = (legs * others * whole + of_client) / link
     handling = (workers * packed + of_client) / HANDLING + run["rounds"] * workers * TASK_SECONDS

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Float64s, Int64s
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm.distributed.cluster import Future, Resident
-from fastlm.distributed.consensus import Consensus, Packet, Timetable
+from fastlm.distributed.consensus import Agreement, Consensus, Packet, Timetable
 from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
 from fastlm.text.corpus import Corpus
@@ -28,7 +28,6 @@ from fastlm.word2vec.steps import plan_steps
 ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
 ROUND_TOKENS, LEG_TOKENS = 32, 2000  # of a thread, at most, for each word of the vocabulary
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
-RAISE = 0.0
 
 
 class Replica(Resident):
@@ -36,16 +35,14 @@ class Replica(Resident):
         self,
         corpus: Corpus,
         blueprint: Blueprint,
-        weights: list[Float32s],
+        start: Agreement,
         timetables: list[Timetable],
         part: int,
         is_update: bool,
     ) -> None:
         state, self._part = blueprint.build(), part
         own = list(state.weights.parts().values())
-        for matrix, start in zip(own, weights, strict=True):
-            matrix[...] = start
-        self._consensus = Consensus(own, timetables, part)
+        self._consensus = Consensus(own, start, timetables, part)
         # An update thins out words by their share of the new text, which the vocabulary lacks.
         self._job = Word2VecJob(state, corpus, is_shard=not is_update)
         self._crew, self._trainer = Crew(self._job), ThreadPoolExecutor(1, "fastlm_replica")
@@ -71,11 +68,11 @@ class Replica(Resident):
         self._training = self._trainer.submit(self._crew.run, self._rounds[self._done])
         return packet
 
-    def end(self, packets: list[Packet]) -> tuple[Outcome, list[Float32s]]:
-        """The first replica returns the weights too."""
+    def end(self, packets: list[Packet]) -> tuple[Outcome, Agreement | None]:
+        """The first replica speaks for all."""
         self._consensus.merge(packets)
-        weights = self._consensus.settle()
-        return self._outcome, [] if self._part else weights
+        self._consensus.settle()
+        return self._outcome, None if self._part else self._consensus.agreement()
 
 
 def _recut(chunks: list[Chunk], rounds: list[Int64s], threads: int) -> list[list[Chunk]]:
@@ -99,13 +96,15 @@ class ReplicasJob(LegsJob):
         settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
         rate = settings.rate(state.most_tokens, state.vocabulary.counts)
-        rate *= replicas**RAISE
+        # Merging delays learning, and a low rate can make up for it.
+        rate = max(rate, min(rate * replicas**0.2, HIGHEST_RAISED_RATE))
         sample = min(1.0, settings.threshold(self.size))  # the highest setting; it keeps all
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
         per_word = longest / (len(state.vocabulary) * shards.threads(0))
         self.legs = math.ceil(per_word / LEG_TOKENS)
         wanted = max(ROUNDS_PER_REPLICA * replicas / settings.epochs, per_word / ROUND_TOKENS)
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
+        self._waiting: Packet = []
         per_round = rate / (self.legs * self.rounds * replicas)
         self._timetables = [
             Timetable(updates * per_round, replicas)
@@ -115,9 +114,10 @@ class ReplicasJob(LegsJob):
     def _start(self) -> list[Future]:
         cluster, corpora = self.cluster, self.shards.corpora()
         weights = list(map(np.ascontiguousarray, self.state.weights.parts().values()))
+        agreement = Agreement(weights, self._waiting)
 
         def start(part: int) -> Future:
-            sent = cluster.send(part, weights), cluster.send(part, self._timetables)
+            sent = cluster.send(part, agreement), cluster.send(part, self._timetables)
             given = corpora[part], self.blueprint(part), *sent, part, self.state.first_epoch > 0
             return cluster.submit(part, Replica, *given)
 
@@ -128,8 +128,9 @@ class ReplicasJob(LegsJob):
         packets = cluster.submit_each(Replica.begin, states, leg, self.rounds)
         for _ in range(1, self.rounds):
             packets = cluster.submit_each(Replica.exchange, states, packets)
-        outcomes, weights = zip(*cluster.on_each(Replica.end, states, packets), strict=True)
-        for own, agreed in zip(self.state.weights.parts().values(), weights[0], strict=True):
+        outcomes, agreements = zip(*cluster.on_each(Replica.end, states, packets), strict=True)
+        weights, self._waiting = agreements[0]
+        for own, agreed in zip(self.state.weights.parts().values(), weights, strict=True):
             own[...] = agreed
         return list(outcomes)
 

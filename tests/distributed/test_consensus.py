@@ -5,7 +5,7 @@ import pytest
 from twins import changes as twin
 
 from fastlm._native.cluster import changes
-from fastlm.distributed.consensus import TIERS, Consensus, Copies, Timetable
+from fastlm.distributed.consensus import TIERS, Agreement, Consensus, Copies, Timetable
 
 
 @pytest.mark.parametrize("size", [1, 8, 21])
@@ -40,7 +40,8 @@ def test_hot_rows_travel_often_and_each_round_takes_as_many():
 def leg(replicas, rounds, train, updates=0.0):
     """Return each replica's weights after a leg, whose packets are merged a round late."""
     own = np.zeros((replicas, 64, 4), np.float32)
-    sides = [Consensus([own[n]], [Timetable(np.full(64, updates), replicas)], n) for n in range(replicas)]
+    start = Agreement([own[0].copy()], [])
+    sides = [Consensus([own[n]], start, [Timetable(np.full(64, updates), replicas)], n) for n in range(replicas)]
     packets = []
     for number in [*range(1, rounds), None]:
         train(own, number)
