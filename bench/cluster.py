@@ -29,6 +29,7 @@ from fastlm.distributed.consensus import TIERS
 from fastlm.distributed.replicas import ReplicasJob
 
 HANDLING = 0.5e9  # bytes a second that a worker packs, sends, receives and merges
+UPKEEP = 1.03  # Dask's timers and profiler take a little of a core all the time
 TASK_SECONDS = 0.005  # of Dask, for one exchange of one worker
 
 
@@ -38,7 +39,7 @@ def predict(alone: float, workers: int, run: dict, gigabits: float | None) -> tu
     rounds, link = run["rounds"] - legs, gigabits * 1e9 / 8 if gigabits else float("inf")
     packet, whole = weights / 2 * (TIERS + 1) / 2**TIERS, weights / 2
     packed, of_client = rounds * packet + legs * whole, (workers + 1.5 * legs) * weights
-    working = max(alone / workers, rounds * others * packet / link)
+    working = max(UPKEEP * alone / workers, rounds * others * packet / link)
     waiting = (legs * others * whole + of_client) / link
     handling = (workers * packed + of_client) / HANDLING + run["rounds"] * workers * TASK_SECONDS
     relayed = 1 if gigabits else 2  # the hop between client and scheduler is on loopback too

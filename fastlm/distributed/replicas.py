@@ -26,7 +26,8 @@ from fastlm.word2vec.sampling import keep_chances
 from fastlm.word2vec.steps import plan_steps
 
 ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
-ROUND_TOKENS, LEG_TOKENS = 32, 2000  # of a thread, at most, for each word of the vocabulary
+LONG_RUN = 5000  # tokens for each word of the vocabulary, past which half as many rounds do
+ROUND_TOKENS, LEG_TOKENS = 64, 2000  # of a thread, at most, for each word of the vocabulary
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
 
 
@@ -102,7 +103,9 @@ class ReplicasJob(LegsJob):
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
         per_word = longest / (len(state.vocabulary) * shards.threads(0))
         self.legs = math.ceil(per_word / LEG_TOKENS)
-        wanted = max(ROUNDS_PER_REPLICA * replicas / settings.epochs, per_word / ROUND_TOKENS)
+        is_long = self.size * settings.epochs > LONG_RUN * len(state.vocabulary)
+        least = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
+        wanted = max(least / settings.epochs, per_word / ROUND_TOKENS)
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
         self._waiting: Packet = []
         per_round = rate / (self.legs * self.rounds * replicas)
