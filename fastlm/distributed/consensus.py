@@ -56,7 +56,7 @@ class Timetable:
         """`updates` is the sum of the rates of each row's updates, in one replica's round."""
         order = np.argsort(-updates, kind="stable").astype(np.int32)
         tiers = np.split(order, [len(order) >> n for n in range(TIERS - 1, 0, -1)])
-        self._tiers = list(map(np.sort, tiers))
+        self._tiers, self.hottest = list(map(np.sort, tiers)), len(tiers[0])
         pulls = updates / SETTLING
         for number, tier in enumerate(tiers):
             pulls[tier] *= 2**number
@@ -93,8 +93,13 @@ class Consensus:
 
     def merge(self, packets: list[Packet]) -> None:
         """Take in what all replicas last packed."""
-        for copies, rows, *packs in zip(self._copies, self._under_way, *packets, strict=True):
-            changes.merge(copies, rows, packs, self._part, KEPT, 1 / len(packets))
+        matrices = zip(self._copies, self._timetables, self._under_way, *packets, strict=True)
+        for copies, timetable, rows, *packs in matrices:
+            # The hottest rows leave again before they have felt a merge, so haste would swing them.
+            for some, haste in (slice(timetable.hottest), 0.5), (slice(timetable.hottest, None), 1):
+                if len(rows[some]):
+                    halves, release = [pack[some] for pack in packs], haste / len(packets)
+                    changes.merge(copies, rows[some], halves, self._part, KEPT, release)
 
     def settle(self) -> None:
         """Keep nothing that the `agreement` lacks, so that a new replica would go on alike."""

@@ -11,7 +11,7 @@ from operator import getitem
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import MemoryLimitError
+from fastlm._base.errors import ClusterError, MemoryLimitError
 from fastlm._base.progress import progress_bar
 from fastlm.distributed.shards import Shards
 from fastlm.text.collocations import Pairs, count_pairs
@@ -70,7 +70,7 @@ def _deal(
     try:
         pairs = count_pairs(corpus.encoded, connector[ids], 1, resources)
     except MemoryLimitError as error:
-        raise MemoryLimitError(
+        raise ClusterError(
             "the distinct pairs of one worker's text do not fit in the `memory` budget: raise it, "
             "add workers, or learn the phrases on one machine"
         ) from error

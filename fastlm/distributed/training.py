@@ -121,13 +121,14 @@ def _read(
 ) -> Shards:
     if unknown := reading.keys() - _READING:
         raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")
-    own = {"temp_dir": getattr(model, "temp_dir", None), "workers": model.workers}
-    shards = Shards(source, cluster, {**own, **reading, "tokenizer": tokenizer})
+    own = {name: getattr(model, name, None) for name in ("memory", "temp_dir", "workers")}
+    reading = {**own, **reading, "tokenizer": tokenizer}
+    shards = Shards(source, cluster, reading)
     if (asked := reading.get("phrases")) and not shards.tokenizer.phrases:
         finder = PhraseFinder() if asked is True else asked.settings
         if shards.vocabulary.counts[0] >= finder.min_count:
-            limits = {name: (own | dict(reading)).get(name) for name in ("memory", "temp_dir")}
-            shards.join(phrases.learn(replace(finder, **limits), shards, progress).tokenizer)
+            finder = replace(finder, memory=reading["memory"], temp_dir=reading["temp_dir"])
+            shards.join(phrases.learn(finder, shards, progress).tokenizer)
     if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
         warnings.warn(
             f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and this "

@@ -62,7 +62,7 @@ def test_a_change_comes_out_in_full_though_it_travels_in_16_bits(replicas):
             own[0, 1:] += np.pi
             own[1:, 1] += np.pi  # a row of every round, which all replicas push alike
 
-    weights = leg(replicas, 130, train)
+    weights = leg(replicas, 200, train)
     assert not weights[0].any()
     np.testing.assert_allclose(weights[1], replicas * np.pi, rtol=1e-5)
     np.testing.assert_allclose(weights[2:], np.pi, rtol=1e-5)

@@ -9,7 +9,7 @@ from fastlm.distributed import fit, phrases, update
 from fastlm.distributed.cluster import Cluster
 from fastlm.distributed.shards import Shards
 
-SETTINGS = {"min_count": 3, "threshold": 1.0, "workers": 1}
+SETTINGS = {"min_count": 3, "threshold": 0.15, "workers": 1}
 
 
 @pytest.fixture
@@ -57,8 +57,16 @@ def test_a_killed_workers_text_is_joined_again(client, path):
     assert [s for part in parts for s in part if s] == [s for s in model.fit_transform(path) if s]
 
 
+def test_the_command_lists_and_saves_them(cli, client, path):
+    command = "phrases", path, "--threshold", 0.15, "--tokenizer", "words", "--json"
+    cluster = "--scheduler", client.scheduler.address
+    assert cli(*command, *cluster, "-o", "p.fastlm").out == cli(*command).out
+    assert fastlm.load("p.fastlm").scores
+    assert ".fastlm" in cli(*command, *cluster, "-o", "joined.txt").refusal()
+
+
 def test_phrases_refuse_what_they_cannot_use_or_hold(client, path):
     with pytest.raises(ValueError, match="Phrases take no"):
         fit(fastlm.Phrases(), path, client, checkpoint="run.fastlm")
-    with pytest.raises(fastlm.MemoryLimitError, match="add workers"):
+    with pytest.raises(fastlm.ClusterError, match="add workers"):
         fit(fastlm.Phrases(memory="20kB"), path, client)

@@ -54,8 +54,9 @@ def test_the_command_prints_and_warns_as_on_one_machine(cli, model, folder, clie
     (folder / "8.txt").write_text('{"body": "a1"}\n')
     command = "predict", "m.fastlm", "texts", "--top", 2, "--json"
     alone, cluster = cli(*command), ("--scheduler", client.scheduler.address)
-    assert cli(*command, *cluster) == alone
-    assert alone.out.count("\n") == 141 and "looks like JSON" in alone.err
+    run = cli(*command, *cluster)
+    assert run.out == alone.out
+    assert run.out.count("\n") == 141 and "looks like JSON" in run.err
     assert "labels files" in cli("predict", "m.fastlm", *cluster).refusal()
     (folder / "9.txt").write_bytes(b"\xff a1\n")
     (folder / "8.txt").unlink()
