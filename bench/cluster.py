@@ -82,7 +82,9 @@ def run_side(options, mode: str, address: str, prefix=(), others=()) -> dict:
     command = [*prefix, sys.executable, __file__, options.corpus, "--data", options.data]
     command += ["--workers", str(options.workers), "--side", mode, address]
     before = cpu()
-    with subprocess.Popen(command + ["--defaults"] * options.defaults, stdout=subprocess.PIPE) as side:
+    with subprocess.Popen(
+        command + ["--defaults"] * options.defaults, stdout=subprocess.PIPE
+    ) as side:
         side.stdout.readline()
         after, run = cpu(), json.load(side.stdout)
     return run | {"cpu": run["cpu"] + after - before}

@@ -79,7 +79,9 @@ def _rank_file(
     model: Classifier, name: str, threads: int, field: str | None, encoding: str, choice: Any
 ) -> list[Any]:
     has_records = field is not None or holds_records(name)
-    texts = read_field(name, field or "text", encoding) if has_records else read_lines(name, encoding)
+    texts = (
+        read_field(name, field or "text", encoding) if has_records else read_lines(name, encoding)
+    )
     model = copy(model).set_params(workers=threads)
     batches = iter(lambda: list(islice(texts, _TEXTS_AT_ONCE)), [])
     return [model.rank(batch, *choice) for batch in batches]

@@ -141,10 +141,7 @@ class RotationJob(LegsJob):
         for shift in np.random.default_rng(leg.seed).permutation(len(states)).tolist():
             turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
             outcomes += cluster.gather(
-                [
-                    cluster.submit(p, Trainer.train, states[p], leg, g, outputs[g])
-                    for p, g in turns
-                ]
+                [cluster.submit(p, Trainer.train, states[p], leg, g, outputs[g]) for p, g in turns]
             )
             for part, group in turns:
                 outputs[group] = cluster.submit(part, Trainer.outputs, states[part], group)

@@ -50,7 +50,9 @@ def fit(
     """
     if isinstance(model, Phrases):
         if pretrained is not None or freeze is not None or callbacks or checkpoint is not None:
-            raise SettingError("Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`")
+            raise SettingError(
+                "Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`"
+            )
         finder = model.settings
         with connected(client) as cluster:
             shards = _read(model, model.tokenizer, source, cluster, reading or {}, progress)
@@ -117,7 +119,12 @@ def _job_of(model: Embedding) -> Callable[..., Any]:
 
 
 def _read(
-    model: Any, tokenizer: Any, source: Any, cluster: Cluster, reading: Mapping[str, Any], progress: bool
+    model: Any,
+    tokenizer: Any,
+    source: Any,
+    cluster: Cluster,
+    reading: Mapping[str, Any],
+    progress: bool,
 ) -> Shards:
     if unknown := reading.keys() - _READING:
         raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")

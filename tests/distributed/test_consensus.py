@@ -41,7 +41,10 @@ def leg(replicas, rounds, train, updates=0.0):
     """Return each replica's weights after a leg, whose packets are merged a round late."""
     own = np.zeros((replicas, 64, 4), np.float32)
     start = Agreement([own[0].copy()], [])
-    sides = [Consensus([own[n]], start, [Timetable(np.full(64, updates), replicas)], n) for n in range(replicas)]
+    sides = [
+        Consensus([own[n]], start, [Timetable(np.full(64, updates), replicas)], n)
+        for n in range(replicas)
+    ]
     packets = []
     for number in [*range(1, rounds), None]:
         train(own, number)
@@ -70,7 +73,9 @@ def test_a_change_comes_out_in_full_though_it_travels_in_16_bits(replicas):
 
 @pytest.mark.parametrize("replicas", [1, 2, 4, 16])
 @pytest.mark.parametrize(("updates", "rounds"), [(1000.0, 70), (0.0, 600)])
-def test_rows_that_each_round_settles_come_to_rest_even_if_that_was_not_foreseen(replicas, updates, rounds):
+def test_rows_that_each_round_settles_come_to_rest_even_if_that_was_not_foreseen(
+    replicas, updates, rounds
+):
     def train(own, number):
         own[...] = 1
 

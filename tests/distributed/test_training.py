@@ -70,7 +70,9 @@ def test_an_update_adds_words_as_on_one_machine(kind, client, sentences, corpus_
 def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
     monkeypatch.setattr(replicas, "LEG_TOKENS", 30)
     monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
-    assert fit(new("skipgram", epochs=1, workers=2), corpus_file, client).history[0].tokens == 18_000
+    assert (
+        fit(new("skipgram", epochs=1, workers=2), corpus_file, client).history[0].tokens == 18_000
+    )
 
 
 @pytest.mark.parametrize("settings", [{}, {"memory": "8kB", "symmetric": False, "window": 3}])
@@ -261,7 +263,9 @@ def test_the_command_trains_resumes_and_updates(cli, client, corpus_file):
     assert len(json.loads(cli(*command, "--epochs", 2).out)["history"]) == 2
     assert len(json.loads(cli(*command, "--epochs", 3, "--resume").out)["history"]) == 3
     assert len(fastlm.WordVectors.load("v.txt")) == 40
-    assert len(json.loads(cli(*command, "--epochs", 1, "--update", "run.fastlm").out)["history"]) == 4
+    assert (
+        len(json.loads(cli(*command, "--epochs", 1, "--update", "run.fastlm").out)["history"]) == 4
+    )
     assert fastlm.load("run.fastlm").tokenize("A0!") == ["a0"]
 
 
