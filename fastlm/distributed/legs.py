@@ -1,4 +1,4 @@
-"""What both models' jobs share. To the client's loop over an epoch, a leg is one chunk."""
+"""What both jobs share. A leg is a chunk to the client, which holds the weights after each."""
 
 from collections.abc import Iterator
 from dataclasses import replace

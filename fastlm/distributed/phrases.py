@@ -4,6 +4,7 @@ A pair travels as a "word" whose bytes are the ids of its words in the whole voc
 `Vocabulary.plus` adds the counts up.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from operator import getitem
@@ -67,13 +68,14 @@ def _deal(
 ) -> list[Vocabulary]:
     """Count every pair, since one that is rare here may be frequent in all. Cut them by owner."""
     ids, resources = corpus.vocabulary.ids_in(words), Resources.of(workers, memory, temp_dir)
-    try:
+    pairs = None
+    with suppress(MemoryLimitError):  # its advice is wrong here, and Dask cannot unpickle it
         pairs = count_pairs(corpus.encoded, connector[ids], 1, resources)
-    except MemoryLimitError as error:
+    if pairs is None:
         raise ClusterError(
             "the distinct pairs of one worker's text do not fit in the `memory` budget: raise it, "
             "add workers, or learn the phrases on one machine"
-        ) from error
+        )
     parts, cuts = ids[pairs.parts], np.concatenate([np.zeros(1, np.int64), pairs.lengths.cumsum()])
     spelt = Vocabulary(parts.view(np.uint8), cuts * parts.itemsize, pairs.counts)
     owner = (parts[cuts[:-1]].astype(np.int64) + parts[cuts[1:] - 1]) % owners
