@@ -62,6 +62,8 @@ nav:  # docs/reference.py adds the pages of names and commands
   - Using vectors:
       - vectors.md
       - vector-files.md
+      - large-vectors.md
+      - frameworks.md
       - evaluation.md
       - plots.md
   - Documents:

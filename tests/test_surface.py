@@ -24,7 +24,7 @@ INTERNAL = {
     *("adopt", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
     *("around", "as_setting", "by_count", "catalogue", "encoded", "fastest_source", "holding"),
     *("lines", "of_table", "passing", "restore", "scan", "spell", "spellings", "store", "unless"),
-    *("check_fasttext", "live", "of_fasttext", "settled", "to_fasttext"),
+    *("check_fasttext", "live", "of_fasttext", "pooled", "settled", "to_fasttext"),
 }
 
 

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
 from fastlm._base.files import PathLike, check_path, local_name, write_bytes
-from fastlm._base.pages import let_go
+from fastlm._base.memory import let_go
 
 FORMAT_VERSION = 2
 

@@ -10,6 +10,7 @@ from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents, container_kind, open_container
 from fastlm._base.errors import DivergenceError, InputError
 from fastlm._base.files import PathLike, display_name, local_name, open_bytes
+from fastlm._base.keywords import checks_keywords
 from fastlm._base.threads import count_threads
 from fastlm.classifier import compression, exchange
 from fastlm.classifier.fitted import FittedClassifier
@@ -227,6 +228,7 @@ class Classifier(FittedClassifier):
         return model
 
     @classmethod
+    @checks_keywords
     def load(
         cls: type[Model],
         path: PathLike,

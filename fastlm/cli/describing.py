@@ -13,7 +13,7 @@ from fastlm.cli.describing_text import Facts, describe_text
 from fastlm.counts.cells import CELL
 from fastlm.tables import arrow
 from fastlm.text.sources import list_files
-from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
+from fastlm.vectors.fasttext_file import read_fasttext, read_start, starts_as_fasttext
 from fastlm.vectors.layout import binary_layout, refuse_other_formats
 from fastlm.vectors.sniffing import text_or_binary
 
@@ -46,9 +46,9 @@ def _saved(contents: Contents) -> Facts:
     facts, shapes = dict(contents.facts), {k: v.shape for k, v in sorted(contents.arrays.items())}
     settings = facts.pop("settings", {}) | facts.pop("worked_out", {})
     found: Facts = {}
-    if "word_counts" in shapes:
-        found["words"] = shapes["word_counts"][0]
     matrix = shapes.get("vectors") or facts.get("vectors_parts", {}).get("shape")
+    if words := shapes.get("word_counts") or matrix:
+        found["words"] = words[0]
     if size := matrix[1] if matrix else settings.get("vector_size"):
         found["vector_size"] = size
     if "ids" in shapes and "offsets" in shapes:
@@ -74,7 +74,7 @@ def _brief(value: Any) -> Any:
 def _binary(file: Reader, path: str, size: int | None) -> Facts | None:
     start = file.peek()
     if starts_as_fasttext(start):
-        return _fasttext(file, path)
+        return _fasttext(file, path, size)
     refuse_other_formats(start, file.name)
     if start.startswith(b"mmap lm "):
         raise InputError(f"{file.name} is a kenlm binary: give the ARPA file it was built from")
@@ -90,16 +90,17 @@ def _binary(file: Reader, path: str, size: int | None) -> Facts | None:
     return None
 
 
-def _fasttext(file: Reader, path: str) -> Facts:
-    header, words, labels, tokens, _, inputs, _ = read_fasttext(file, path)
+def _fasttext(file: Reader, path: str, size: int | None) -> Facts:
+    header, words, labels, tokens = read_start(file.peek(), file.name)
+    inputs = size and read_fasttext(file, path).inputs  # only a plain file is mapped, and so quick
     return {
         "kind": "classifier" if header.model == "supervised" else "fasttext",
         "format": "fastText",
-        "words": len(words),
+        "words": words,
         "vector_size": header.vector_size,
-        "labels": len(labels),
+        "labels": labels,
         "tokens": tokens,
-        "quantised": not isinstance(inputs, np.ndarray),
+        **({"quantised": not isinstance(inputs, np.ndarray)} if size else {}),
         "settings": header._asdict(),
     }
 

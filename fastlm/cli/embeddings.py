@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options, results
+from fastlm.cli import opening, options, outputs, results
 from fastlm.cli.options import Options, choice, given, switch, take, together
 from fastlm.cli.printing import print_json, report
 
@@ -184,7 +184,7 @@ def _train_on_cluster(
 ) -> None:
     model.set_params(**take(reading, "tokenizer", "workers"))
     arguments = {**arguments, **take(reading, "progress"), "reading": reading}
-    getattr(fastlm.distributed, method)(model, options.as_source(sources), address, **arguments)
+    getattr(fastlm.distributed, method)(model, opening.as_source(sources), address, **arguments)
 
 
 def check_outputs(
@@ -193,8 +193,8 @@ def check_outputs(
     """A model may replace a model, and nothing else may replace anything."""
     inputs = [*sources, *(run[name] for name in ("freeze", "pretrained") if name in run)]
     models = dict.fromkeys([model_file, run.get("checkpoint")])
-    options.check_outputs([output, *models], inputs)
-    options.check_outputs([output], [run.get("update", "-")])
+    outputs.check_outputs([output, *models], inputs)
+    outputs.check_outputs([output], [run.get("update", "-")])
 
 
 def _words_to_come(data: Any, model: Any, method: str) -> Any:
@@ -217,7 +217,7 @@ def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
     from fastlm._base.container import container_kind
 
     if model.kind != "glove" or len(sources) > 1 or container_kind(sources[0]) != "cooccurrence":
-        return options.read_corpus(sources, reading)
+        return opening.read_corpus(sources, reading)
     for name in sorted(reading.keys() - {"memory", "temp_dir", "workers", "progress", "tokenizer"}):
         if reading[name]:
             raise click.UsageError(f"{sources[0]} is counted already, so `{name}` cannot apply")

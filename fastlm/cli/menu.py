@@ -9,7 +9,8 @@ from fastlm._base.keywords import nearest
 
 _TASKS = {
     "Train word vectors": "train skipgram, train cbow, train glove, train lsa",
-    "Use word vectors": "similar, analogy, cluster, plot, evaluate, convert",
+    "Use word vectors": "similar, analogy, cluster, plot, evaluate",
+    "Reshape them": "convert, compress, build-index, align",
     "Label texts": "train classifier, predict, evaluate",
     "Explore documents": "search, topics, train doc2vec",
     "Score sentences": "train ngram, perplexity",

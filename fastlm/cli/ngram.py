@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options, results
+from fastlm.cli import opening, options, outputs, results
 from fastlm.cli.options import choice, given, take
 from fastlm.cli.printing import print_json, print_table, report
 
@@ -37,12 +37,12 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     started = time.perf_counter()
     reading = options.take_reading(settings)
     model = fastlm.NGram(**given(settings), **take(dict(reading), "memory", "temp_dir"))
-    as_arpa = not options.names_container(output)
+    as_arpa = not outputs.names_container(output)
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
-    options.check_outputs([output], sources)
+    outputs.check_outputs([output], sources)
     results.check_text_output(output)
-    corpus = options.read_corpus(sources, reading)
+    corpus = opening.read_corpus(sources, reading)
     if as_arpa:
         choose = partial(model.settings.choose_words, corpus.vocabulary, corpus.tokenizer)
         results.check_words(refuse_spaces, corpus.vocabulary, lambda: choose().vocabulary)
@@ -86,7 +86,7 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     workers = reading.get("workers", -1)
     model = _open_model(model_file, rest["tokenizer"], reading.get("encoding"), workers)
     reading["tokenizer"] = model.lexicon.tokenizer
-    score = model.evaluate(options.read_corpus(texts, reading))
+    score = model.evaluate(opening.read_corpus(texts, reading))
     if as_json:  # JSON has no infinity
         print_json({k: v if math.isfinite(v) else None for k, v in asdict(score).items()})
         return

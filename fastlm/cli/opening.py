@@ -87,7 +87,7 @@ def holds_classifier(path: str) -> bool:
     from fastlm._base.container import container_kind
     from fastlm._base.files import format_suffix, open_bytes
     from fastlm.text.spans import can_reread
-    from fastlm.vectors.fasttext_file import MODELS, SIGNATURE
+    from fastlm.vectors.fasttext_file import read_start, starts_as_fasttext
 
     if not can_reread(path):
         return format_suffix(path) == ".ftz"
@@ -95,4 +95,4 @@ def holds_classifier(path: str) -> bool:
         return kind == "classifier"
     with open_bytes(path) as file:
         start = file.peek()
-    return start.startswith(SIGNATURE) and start[36:37] == bytes([1 + MODELS.index("supervised")])
+    return starts_as_fasttext(start) and read_start(start, path)[0].model == "supervised"

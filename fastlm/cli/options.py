@@ -7,16 +7,6 @@ from typing import Any
 
 import click
 
-# These have moved, and the commands that still reach them here should import their new homes.
-from fastlm.cli.opening import as_source, read_classifier, read_corpus, read_vectors  # noqa: F401
-from fastlm.cli.outputs import (  # noqa: F401
-    check_outputs,
-    misleading_suffix,
-    names_container,
-    vector_format,
-    write_vectors,
-)
-
 Decorator = Callable[[Any], Any]
 Options = dict[str, Any]
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import Options, choice, take
 
 _BATCH_PREDICTIONS = 1 << 16
@@ -63,9 +63,9 @@ def predict(
     files, scheduler = files or ("-",), rest["scheduler"]
     reading = {"field": rest["field"], **take(rest, "encoding", "errors")}
     inputs = [] if scheduler else [_input(file, reading, bool(keep)) for file in _list(files)]
-    options.check_outputs([output], [model_file, *files])
+    outputs.check_outputs([output], [model_file, *files])
     threads = count_threads(workers := -1 if rest["workers"] is None else rest["workers"])
-    model = options.read_classifier(model_file).set_params(workers=1)
+    model = opening.read_classifier(model_file).set_params(workers=1)
     classes, ranking = model.classes_.tolist(), take(rest, "topn", "threshold")
     formatter = Formatter(classes, keep, probabilities, as_json)
     width = model.rank([""], **ranking)[0].shape[1]  # a bad option is refused before any input
@@ -75,7 +75,7 @@ def predict(
         from fastlm.distributed.prediction import map_files
 
         work = partial(_label_whole, reading=reading, keeps=bool(keep))
-        results: Any = map_files(work, labeller, options.as_source(files), scheduler, workers)
+        results: Any = map_files(work, labeller, opening.as_source(files), scheduler, workers)
     else:
         results = (result for one in inputs for result in labeller.label(one, threads))
     with write_bytes(output) as file, closing(results):

@@ -59,6 +59,7 @@ def _as_connector_words(context: click.Context, option: click.Parameter, value: 
     "--top", "--topn", type=click.IntRange(0), default=20, help="Phrases to list.  [default: 20]"
 )
 @options.plain_reading
+@click.option("--scheduler", metavar="ADDRESS", help="Count on this Dask cluster.")
 @options.as_json
 def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) -> None:
     """Find phrases such as new_york, list the best, and write the text with them joined.
@@ -70,13 +71,20 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     from fastlm._base.files import STDOUT_NAMES
 
     output, model_file = settings.pop("output"), settings.pop("save_model")
-    reading = options.take_reading(settings)
+    scheduler, reading = settings.pop("scheduler"), options.take_reading(settings)
     model = fastlm.Phrases(**given(settings), **take(dict(reading), "memory", "temp_dir"))
     outputs.check_outputs([output, model_file], sources)
     as_text = results.check_text_output(output)
 
-    corpus = opening.read_corpus(sources, reading)
-    if as_text:  # the joined corpus holds the phrases too, so it is what to keep
+    if scheduler and as_text:
+        raise click.UsageError("A cluster only learns phrases: give -o a name that ends in .fastlm")
+    corpus = None if scheduler else opening.read_corpus(sources, reading)
+    if corpus is None:
+        model.set_params(**take(reading, "tokenizer", "workers"))
+        arguments = {**take(reading, "progress"), "reading": reading}
+        fastlm.distributed.fit(model, opening.as_source(sources), scheduler, **arguments)
+        results.write_results(model, model_file, {output: model.save})
+    elif as_text:  # the joined corpus holds the phrases too, so it is what to keep
         joined = model.fit_transform(corpus, progress=reading["progress"])
         results.write_results(joined, None, {model_file: model.save, output: joined.save_text})
     else:
@@ -91,7 +99,8 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
         else:
             print_table((phrase, f"{scores[phrase]:.3f}") for phrase in best)
     advice = "" if scores else " Lower --threshold or --min-count to find some."
-    report(f"Found {len(scores):,} phrases in {corpus.token_count:,} tokens.{advice}")
+    where = "" if corpus is None else f" in {corpus.token_count:,} tokens"
+    report(f"Found {len(scores):,} phrases{where}.{advice}")
 
 
 COMMANDS = [encode, phrases]

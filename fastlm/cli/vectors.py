@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import options
+from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import choice, given, take, together
 from fastlm.cli.printing import print_json, print_table, printable, report
 
@@ -67,7 +67,7 @@ def similar(
     fastlm similar vectors.txt king
     fastlm similar vectors.txt king woman --negative man
     """
-    vectors = options.read_vectors(rest)
+    vectors = opening.read_vectors(rest)
     if not each:
         _print_hits(vectors.most_similar(words, negative, **given(rest)), as_json)
         return
@@ -93,7 +93,7 @@ def analogy(words: tuple[str, str, str], as_json: bool, **rest: Any) -> None:
     \b
     fastlm analogy vectors.txt man king woman
     """
-    _print_hits(options.read_vectors(rest).analogy(*words, **given(rest)), as_json)
+    _print_hits(opening.read_vectors(rest).analogy(*words, **given(rest)), as_json)
 
 
 @click.command()
@@ -110,8 +110,8 @@ def cluster(clusters: int, output: str | None, as_json: bool, **rest: Any) -> No
     """
     from fastlm._base.files import write_bytes
 
-    options.check_outputs([output], [rest["vector_file"]])
-    vectors = options.read_vectors(rest)
+    outputs.check_outputs([output], [rest["vector_file"]])
+    vectors = opening.read_vectors(rest)
     classes = dict(
         zip(vectors.words, vectors.cluster(clusters, **given(rest)).tolist(), strict=True)
     )
@@ -146,18 +146,18 @@ def convert(output: str, glove: bool, projector: bool, **rest: Any) -> None:
             raise click.UsageError("--glove, --binary and --replace-spaces are for word2vec files")
         _export(output, projector, rest)
         return
-    if mistake := options.misleading_suffix(output):
+    if mistake := outputs.misleading_suffix(output):
         raise click.UsageError(f"{mistake}: choose one of those suffixes")
-    options.check_outputs([output], [rest["vector_file"]])
+    outputs.check_outputs([output], [rest["vector_file"]])
     form = take(rest, "binary", "replace_spaces")
-    source, written = rest["vector_file"], options.vector_format(output, form["binary"])
+    source, written = rest["vector_file"], outputs.vector_format(output, form["binary"])
     is_plain = glove or form["binary"] or rest["limit"] is not None
-    vectors = options.read_vectors(rest)
+    vectors = opening.read_vectors(rest)
     if written == "binary" and not is_plain and container_kind(source) == "fasttext":
         fastlm.load(source).save_fasttext(output)
         written = "fastText's"
     else:
-        options.write_vectors(vectors, output, header=not glove, **form)
+        outputs.write_vectors(vectors, output, header=not glove, **form)
         if vectors.table.subwords and written != "fastlm":
             loss = f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams"
             warnings.warn(loss, fastlm.FastlmWarning, stacklevel=1)
@@ -174,8 +174,8 @@ def _export(output: str, projector: bool, rest: options.Options) -> None:
     else:
         files = [output, str(words_path(output))]
     if os.path.exists(output) or not projector:  # a new folder holds nothing to write over
-        options.check_outputs(files, [rest["vector_file"]])
-    vectors = options.read_vectors(rest)
+        outputs.check_outputs(files, [rest["vector_file"]])
+    vectors = opening.read_vectors(rest)
     (vectors.save_projector if projector else vectors.save_numpy)(output)
     report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {', '.join(files)}.")
 
@@ -194,8 +194,8 @@ def compress(output: str, **rest: Any) -> None:
     """
     from fastlm._base.memory import describe_size
 
-    options.check_outputs([output], [rest["vector_file"]])
-    vectors = options.read_vectors(rest)
+    outputs.check_outputs([output], [rest["vector_file"]])
+    vectors = opening.read_vectors(rest)
     vectors.compress(**given(rest)).save(output)
     size = describe_size(os.path.getsize(output))
     report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {size}.")
@@ -217,8 +217,8 @@ def build_index(output: str, **rest: Any) -> None:
     from fastlm.vectors.lists import import_faiss
 
     import_faiss()
-    options.check_outputs([output], [rest["vector_file"]])
-    index = options.read_vectors(rest).build_index(**given(rest))
+    outputs.check_outputs([output], [rest["vector_file"]])
+    index = opening.read_vectors(rest).build_index(**given(rest))
     index.save(output)
     report(f"Wrote an index of {len(index):,} words to {output}. Its recall is {index.recall:.3f}.")
 
@@ -236,17 +236,17 @@ def align(target: str, output: str | None, as_json: bool, **rest: Any) -> None:
     \b
     fastlm align 1990.txt 2020.txt --restrict-vocab 10000 -o aligned.txt
     """
-    if output is not None and (mistake := options.misleading_suffix(output)):
+    if output is not None and (mistake := outputs.misleading_suffix(output)):
         raise click.UsageError(f"{mistake}: choose one of those suffixes")
-    options.check_outputs([output], [rest["vector_file"], target])
+    outputs.check_outputs([output], [rest["vector_file"], target])
     form, anchors = take(rest, "binary", "replace_spaces"), take(rest, "anchors")
     # The two files may differ in form, so those options are for the first alone.
     unsettled = dict.fromkeys(["binary_input", "header", "vector_size"])
-    other = options.read_vectors({**rest, **unsettled, "vector_file": target})
-    vectors = options.read_vectors(rest)
+    other = opening.read_vectors({**rest, **unsettled, "vector_file": target})
+    vectors = opening.read_vectors(rest)
     moved = vectors.most_moved(other, **anchors, **given(rest))
     if output is not None:
-        options.write_vectors(vectors.align_to(other, **anchors), output, **form)
+        outputs.write_vectors(vectors.align_to(other, **anchors), output, **form)
     _print_hits(moved, as_json)
 
 

@@ -80,6 +80,7 @@ class Cooccurrence(TextModel):
     kind = "cooccurrence"
     _loads_mapped = True
     _settings_type = CountingSettings
+    _ignores_unknown = True
     counted_here = False  # else the settings say nothing of the cells
     _fixed_by_fit = ("window", "weighting", "symmetric")
 

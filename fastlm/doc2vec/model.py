@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_int
@@ -12,6 +13,7 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
 from fastlm.counts.catalogue import Catalogue, Hit
+from fastlm.counts.transformer import Transformer
 from fastlm.doc2vec.finder import Finder
 from fastlm.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.doc2vec.job import Doc2VecJob
@@ -35,7 +37,7 @@ _GENSIM_SETTINGS = GENSIM_SETTINGS | {
 
 
 @dataclass(kw_only=True, eq=False)
-class Doc2Vec(WordPredictor):
+class Doc2Vec(WordPredictor, Transformer):
     """Vectors of documents, from predicting their words (Le and Mikolov, 2014).
 
     Takes the settings of `Word2Vec`, with the defaults in docs/doc2vec.md, and these.
@@ -50,6 +52,7 @@ class Doc2Vec(WordPredictor):
 
     kind = "doc2vec"
     _settings_type: ClassVar[Any] = Doc2VecSettings
+    _added: ClassVar[dict[str, Any]] = {"memory": None}
     _fixed_by_fit = ("vector_size", "objective", "architecture", "train_words")
 
     min_count: int = 2
@@ -67,6 +70,7 @@ class Doc2Vec(WordPredictor):
     def fit(
         self,
         source: Source,
+        y: object = None,
         *,
         tags: Tags | None = None,
         texts: Iterable[str] | None = None,
@@ -76,7 +80,7 @@ class Doc2Vec(WordPredictor):
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> "Doc2Vec":
-        """Train from the start. Each line, text or list of tokens is a document.
+        """Train from the start. Each line, text or list of tokens is a document. `y` is ignored.
 
         Args:
             tags: for each document, a string, an integer or a list of them. Each tag gets a
@@ -96,7 +100,10 @@ class Doc2Vec(WordPredictor):
     ) -> Float32s:
         """Fit, and infer a row for each text, as in a pipeline. The source is read once."""
         corpus = self._read(source, progress)
-        return self.fit(corpus, progress=progress).transform(corpus, progress=progress)
+        self.fit(corpus, progress=progress)
+        vectors = self._infer_all(corpus, None, progress)
+        warn_of_zeros(vectors)
+        return self._output(vectors, source)
 
     def update(
         self,
@@ -198,7 +205,11 @@ class Doc2Vec(WordPredictor):
         """
         vectors = self._infer_all(source, epochs, progress)
         warn_of_zeros(vectors)
-        return vectors
+        return self._output(vectors, source)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """Return the name of each column."""
+        return np.array([f"doc2vec{i}" for i in range(self.state.settings.vector_size)], object)
 
     def infer(self, text: str | Iterable[Word], *, epochs: int | None = None) -> Float32s:
         """Return the row that `transform` gives one text or list of tokens, with less delay."""

@@ -46,6 +46,7 @@ class LDA(Vectorizer):
         beta: the prior of each word in a topic. None learns it.
         seed: with the same number of `workers`, it gives the same topics.
         min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
+        word_ngrams, min_n, max_n: as for `TfIdf`.
     """
 
     kind = "lda"

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from fastlm._base.checks import check_choice, check_flag, check_int, check_numbe
 from fastlm._base.container import Contents, open_container
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name
+from fastlm._base.keywords import checks_keywords
 from fastlm._base.memory import cell_budget
 from fastlm._base.threads import count_threads
 from fastlm.ngram.building import build
@@ -249,6 +249,7 @@ class NGram(TextModel):
             )
 
     @classmethod
+    @checks_keywords
     def load_arpa(
         cls,
         path: PathLike,
@@ -267,6 +268,7 @@ class NGram(TextModel):
         return model
 
     @classmethod
+    @checks_keywords
     def load(
         cls,
         path: PathLike,
@@ -282,9 +284,6 @@ class NGram(TextModel):
             if contents.kind != cls.kind:
                 raise InputError(f"{display_name(path)} holds no saved NGram: try fastlm.load")
             return cls.restore(contents, tokenizer)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        super().__setstate__({"memory": None, "temp_dir": None} | attributes)  # old ones lack them
 
     def _store(self, contents: Contents) -> None:
         self._trie.store(contents)

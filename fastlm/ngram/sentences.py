@@ -10,7 +10,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import FastlmWarning, InputError
-from fastlm._base.pages import let_go
+from fastlm._base.memory import let_go
 from fastlm._native.ngram.counting import mark
 from fastlm._native.ngram.lookup import WordIndex
 from fastlm.text.corpus import Corpus

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, write_bytes
-from fastlm._base.pages import let_go
+from fastlm._base.memory import let_go
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries
 from fastlm.ngram.sentences import MARKS

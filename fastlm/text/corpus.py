@@ -16,6 +16,7 @@ from fastlm._base.container import Contents, is_container, open_container, write
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name, write_bytes
+from fastlm._base.keywords import ChecksKeywords, checks_keywords
 from fastlm._base.memory import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
@@ -33,7 +34,7 @@ from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fi
 _WRITE_TOKENS = 1 << 18
 
 
-class Corpus:
+class Corpus(ChecksKeywords):
     """Text that was read and tokenised once, for any number of models.
 
     `source` is a file (plain or compressed), a folder, a wildcard pattern, "-" for standard input,
@@ -230,6 +231,7 @@ class Corpus:
                 done = lines
 
     @staticmethod
+    @checks_keywords
     def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> "Corpus":
         """Map a saved corpus, after verifying it."""
         with open_container(path, mapped=True, verify=True) as contents:

@@ -1,7 +1,8 @@
 """Learns which neighbouring words are one phrase, such as new_york."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,13 @@ from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
 from fastlm._base.progress import progress_bar
-from fastlm.text.collocations import count_pairs, npmi_score, word2phrase_score
+from fastlm.text.collocations import Pairs, count_pairs, npmi_score, word2phrase_score
 from fastlm.text.encoder import Encoded, Resources
 from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.phrase_table import PhraseTable, require_strings
 from fastlm.text.stopwords import CONNECTOR_LISTS, StopWords, check_stop_words, list_stop_words
 from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import locate_words
+from fastlm.text.vocabulary import Vocabulary, locate_words
 
 MAX_PASSES = 8
 _THRESHOLDS = {"word2phrase": 10.0, "npmi": 0.5}
@@ -62,21 +63,27 @@ class PhraseFinder(WordSettings):
         lexicon, tables = self.choose_words(encoded.vocabulary, tokenizer), []
         with progress_bar("phrases", total=self.passes, unit="passes", show=progress) as bar:
             for left in reversed(range(self.passes)):
-                tables.append(self._find(encoded, self.connectors(tokenizer), lexicon.stopped))
+                count = partial(
+                    count_pairs, encoded, min_count=self.min_count, resources=self.resources
+                )
+                tables.append(self.find(encoded.vocabulary, count, lexicon))
                 encoded = tables[-1].join(encoded, self.resources) if left else encoded
                 bar.update(1)
         return lexicon._replace(tokenizer=replace(tokenizer, phrases=(*tokenizer.phrases, *tables)))
 
-    def _find(self, encoded: Encoded, connectors: list[str], stopped: Sequence[str]) -> PhraseTable:
-        words = encoded.vocabulary
+    def find(
+        self, words: Vocabulary, count: Callable[[NDArray[np.bool_]], Pairs], lexicon: Lexicon
+    ) -> PhraseTable:
+        """Score one pass. `count` is told which of a text's types are connector words."""
+        connectors, stopped = self.connectors(lexicon.tokenizer), lexicon.stopped
         connector, inner = np.zeros(len(words), bool), locate_words(connectors, words)
         connector[inner] = True
-        pairs = count_pairs(encoded, connector, self.min_count, self.resources)
+        pairs = count(connector)
         ends = np.cumsum(pairs.lengths)
         first, last = pairs.parts[ends - pairs.lengths], pairs.parts[ends - 1]
         counts = pairs.counts, words.counts[first], words.counts[last]
         if self.scoring == "npmi":
-            scores = npmi_score(*counts, len(encoded.ids))
+            scores = npmi_score(*counts, int(words.counts.sum()))
         else:
             types = pairs.distinct + len(words) - len(inner)
             scores = word2phrase_score(*counts, self.min_count, types)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fastlm._base.container import Contents
 from fastlm._base.files import PathLike
 from fastlm.text.corpus import Corpus
+from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
 from fastlm.text.phrase_finder import PhraseFinder
 from fastlm.text.sources import Source, as_texts
@@ -41,12 +42,12 @@ class Phrases(TextModel):
     memory: int | str | None = None
     temp_dir: PathLike | None = None
 
-    def fit(self, source: Source, *, progress: bool = False) -> "Phrases":
+    def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
         """Learn the phrases of a `Corpus`, or of anything that one is made from."""
         self._learn(source, progress)
         return self
 
-    def fit_transform(self, source: Source, *, progress: bool = False) -> Corpus:
+    def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Corpus:
         """Learn the phrases and return the corpus with them joined, reading it only once."""
         return self.transform(self._learn(source, progress))
 
@@ -62,11 +63,15 @@ class Phrases(TextModel):
             scores.update(zip(table.names, table.scores.tolist(), strict=True))
         return scores
 
+    def adopt(self, lexicon: Lexicon) -> None:
+        """Take on phrases that were learnt with these settings."""
+        self._connectors = self.settings.connectors(lexicon.tokenizer)
+        self._adopt(lexicon)
+
     def _learn(self, source: Source, progress: bool) -> Corpus:
         finder = self.settings
         corpus = self._corpus(source, self.tokenizer, progress)
-        self._connectors = finder.connectors(corpus.tokenizer)
-        self._adopt(finder.learn(corpus.encoded, corpus.tokenizer, progress))
+        self.adopt(finder.learn(corpus.encoded, corpus.tokenizer, progress))
         return corpus
 
     def _store(self, contents: Contents) -> None:

@@ -14,6 +14,7 @@ from fastlm._base import old_pickles
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.keywords import ChecksKeywords
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.text.chinese import segment
@@ -67,7 +68,7 @@ def _roles(name: str, edition: int) -> NDArray[np.uint8]:
 
 
 @dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(ChecksKeywords):
     """How a corpus or a model turns text into tokens. Call it on a text to see them."""
 
     name: str

@@ -34,9 +34,11 @@ class Embedding(TextModel):
         combine: `vectors` holds the "input" rows, or the "sum" of the input and output rows.
         center: subtract the mean vector from `vectors`.
         seed: with one worker, the same seed gives the same bits.
+        memory, temp_dir: for reading the text, as for `Corpus`.
     """
 
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size",)
+    _ignores_unknown = True
 
     min_count: int = 5
     vector_size: int = 100
@@ -46,6 +48,8 @@ class Embedding(TextModel):
     combine: str | None = None
     center: bool | None = None
     seed: int = 1
+    memory: int | str | None = None
+    temp_dir: PathLike | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

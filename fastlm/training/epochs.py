@@ -52,7 +52,7 @@ class Job(Protocol):
         """Cut an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
     def train(self, worker: Any, chunk: Any) -> Outcome:
-        """Train a chunk into the shared weights. Ctrl-C waits for it: keep it near 0.1 s or less."""
+        """Train a chunk into the shared weights. Ctrl-C waits for it: aim at 0.1 s or less."""
 
 
 def epoch_random(seed: int, epoch: int) -> np.random.Generator:

@@ -82,14 +82,22 @@ def read_fasttext(file: Reader, path: PathLike) -> FastTextFile:
     return _Parser(data, file.name).file()
 
 
+def read_start(start: bytes, name: str) -> tuple[Header, int, int, int]:
+    """Return the header, and the numbers of words, labels and tokens, from the first bytes."""
+    header, (_, words, labels, tokens) = _Parser(np.frombuffer(start, np.uint8), name).start()
+    return header, words, labels, tokens
+
+
 class _Parser:
     def __init__(self, data: Bytes, name: str) -> None:
         self._data, self._name, self._at = data, name, 0
         self._is_signed = data[:4].tobytes() == SIGNATURE
 
+    def start(self) -> tuple[Header, tuple[int, ...]]:
+        return self._header(), self._fields(_COUNTS, "counts")
+
     def file(self) -> FastTextFile:
-        header = self._header()
-        entries, words, labels, tokens = self._fields(_COUNTS, "counts")
+        header, (entries, words, labels, tokens) = self.start()
         (kept,) = self._fields("<q", "counts") if self._is_signed else (-1,)
         self._expect("number of words", words, range(2**31))
         self._expect("number of labels", labels, range(header.model == "supervised", 2**31))

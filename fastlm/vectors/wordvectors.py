@@ -11,6 +11,7 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.container import Contents, is_container, open_container
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike, check_path, display_name
+from fastlm._base.keywords import ChecksKeywords, checks_keywords
 from fastlm._base.threads import count_threads
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
@@ -29,7 +30,7 @@ from fastlm.vectors.table import Hits, VectorTable, as_matrix, as_words, is_sequ
 from fastlm.vectors.writing import write_vectors
 
 
-class WordVectors(Queries):
+class WordVectors(Queries, ChecksKeywords):
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Queries go by the cosine. A term in one is a word or a raw vector. Vectors with subwords take
@@ -194,6 +195,7 @@ class WordVectors(Queries):
         return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
 
     @classmethod
+    @checks_keywords
     def load(
         cls,
         path: PathLike,
@@ -272,14 +274,15 @@ class WordVectors(Queries):
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
         """Return a row for each text: the mean of the vectors that its words have, or zeros.
 
-        With the `weighting` "idf", a word weighs more the fewer of these texts hold it.
+        With the `weighting` "idf", a word weighs more the lower its count, in any batch.
         """
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
         corpus = sentences.read_texts(self.vocabulary, source, self.tokenizer)
         words, matrix = self.table.covering(corpus.vocabulary)
         counts = sentences.count_words(corpus, words)
-        return sentences.weighted_means(matrix, counts, sentences.word_weights(counts, weighting))
+        weights = sentences.usual_weights(words, self.vocabulary, weighting)
+        return sentences.weighted_means(matrix, counts, weights)
 
 
 def _words(words: Any) -> list[Word]:

@@ -53,7 +53,9 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     # A copy pays if it would otherwise be written more often than it is merged.
     writes = np.minimum.accumulate(load.writes[: PRIVATE_BYTES // matrix.strides[0]])
     private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0
-    shares = _shares(load.updates[:private] * interval * run.rate / kind.settling, run.threads)
+    shares = shares_in_turn(
+        load.updates[:private] * interval * run.rate / kind.settling, run.threads
+    )
     return SharedRows(matrix, shares, int(interval - run.between_checks / 2))
 
 
@@ -74,6 +76,6 @@ def share_bags(bags: Bags, load: Load, run: Run, decisions: float) -> SharedBags
     return SharedBags(bags, (taken / pulls).astype(np.float32)[bags.rows])
 
 
-def _shares(pulls: Float64s, threads: int) -> Float32s:
+def shares_in_turn(pulls: Float64s, threads: int) -> Float32s:
     pulls = np.maximum(pulls, 1e-9)  # q = 1 - e^-pull
     return (np.expm1(-threads * pulls) / (threads * np.expm1(-pulls))).astype(np.float32)

@@ -67,6 +67,7 @@ class Word2Vec(WordPredictor):
 
     kind = "word2vec"
     _settings_type: ClassVar[Any] = Word2VecSettings
+    _added: ClassVar[dict[str, Any]] = {"memory": None}
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size", "objective")
 
     @classmethod

@@ -40,7 +40,18 @@ def test_a_name_like_no_other_gets_the_list():
         fastlm.NGram(colour=2)
 
 
-@pytest.mark.parametrize("load", [fastlm.load, fastlm.TfIdf.load])
+@pytest.mark.parametrize(
+    "load",
+    [
+        fastlm.load,
+        fastlm.Corpus,
+        fastlm.Corpus.load,
+        fastlm.WordVectors,
+        fastlm.WordVectors.load,
+        fastlm.NGram.load_arpa,
+        *(model.load for model in MODELS),
+    ],
+)
 def test_loaders_suggest_too(load):
     with pytest.raises(TypeError, match="did you mean `tokenizer`"):
         load("nowhere", tokeniser="words")

@@ -7,10 +7,16 @@ pandas = pytest.importorskip("pandas")
 base, compose = pytest.importorskip("sklearn.base"), pytest.importorskip("sklearn.compose")
 
 TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
-SETTINGS = {"LSA": {"vector_size": 2}, "LDA": {"topic_count": 2, "sweeps": 10, "workers": 1}}
+SETTINGS = {
+    "Doc2Vec": {"vector_size": 4, "sample": 0, "workers": 1},
+    "LSA": {"vector_size": 2},
+    "LDA": {"topic_count": 2, "sweeps": 10, "workers": 1},
+}
 
 
-@pytest.mark.parametrize("kind", ["BagOfWords", "TfIdf", "LSA", "LDA", "SentenceVectorizer"])
+@pytest.mark.parametrize(
+    "kind", ["BagOfWords", "TfIdf", "LSA", "LDA", "Doc2Vec", "SentenceVectorizer"]
+)
 def test_a_transformer_takes_and_gives_frames(kind):
     if kind == "SentenceVectorizer":
         model = fastlm.compat.SentenceVectorizer(fastlm.WordVectors(["red", "owl"], np.eye(2)))

@@ -13,8 +13,7 @@ import pytest
 import fastlm
 from fastlm import FastlmError, NGram
 from fastlm._base.container import open_container
-from fastlm._base.memory import is_mapped
-from fastlm._base.pages import let_go
+from fastlm._base.memory import is_mapped, let_go
 from fastlm.ngram import runs, workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")

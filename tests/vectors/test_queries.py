@@ -129,6 +129,8 @@ def test_sentence_vectors():
     texts = ["Ox, ox and elk", "", "yak", "ox"]
     means = [[2 / 3, 1 / 3], [0, 0], [0, 0], [1, 0]]
     np.testing.assert_allclose(table.sentence_vectors(texts), means, 1e-6)
-    weights = np.array([2, 1]) * (np.log([5 / 3, 5 / 2]) + 1)
+    table = WordVectors(table.words, table.matrix, counts=[999, 1], tokenizer="words")
+    weights = np.array([2, 1 - np.log(1 - np.exp(-0.1))])
     found = table.sentence_vectors(texts, weighting="idf")[0]
+    assert (table.sentence_vectors(texts[:1], weighting="idf") == found).all()
     np.testing.assert_allclose(found, weights / weights.sum(), 1e-6)
