@@ -56,7 +56,8 @@ def predict_top(
     encoding: str = "utf-8",
 ) -> tuple[list[list[Any]], list[list[float]]]:
     """Return the labels and their chances, as `Classifier.predict_top` does. See `predict`."""
-    labels, values = [], []
+    labels: list[list[Any]] = []
+    values: list[list[float]] = []
     for places, chances in _rank(model, source, client, field, encoding, topn, threshold):
         cuts = list(map(slice, (places >= 0).sum(1).tolist()))
         labels += map(list.__getitem__, model.classes_[places].tolist(), cuts)

@@ -41,7 +41,7 @@ class Shards:
         load, cluster = self._load, self.cluster
 
         def join(part: int, corpus: Future) -> Future:
-            limits = {name: self._reading.get(name) for name in ("memory", "temp_dir")}
+            limits: Any = {name: self._reading.get(name) for name in ("memory", "temp_dir")}
             joined = partial(_joined, **limits, workers=self.threads(part))
             return cluster.submit(part, joined, corpus, cluster.send(part, tokenizer))
 
