@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,7 @@ class NGram(TextModel):
     """
 
     kind = "ngram"
+    _added: ClassVar[dict[str, Any]] = {"memory": None}
     _spaced = tuple[str, ...]()  # the words of an ARPA file that hold a Unicode space
     _fixed_by_fit = ("order", "smoothing", "k")
 
