@@ -1,6 +1,7 @@
 """gensim's arguments that fastlm has no counterpart for, and those that it only checks."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,13 @@ def refuse(given: dict[str, Any], *any_value: str, **harmless: Any) -> None:
 
 def warn(message: str) -> None:
     warnings.warn(message, FastlmWarning, stacklevel=3)
+
+
+def warn_of_unsaved(owner: object, others: Iterable[str], *kept: str) -> None:
+    """Warn of the attributes that a script has added to `owner`, and of these `others`."""
+    own = {name for name in vars(owner) if name[0] != "_" and not hasattr(type(owner), name)}
+    if lost := own.union(others).difference(kept):
+        warn(f"the file does not keep `{'`, `'.join(sorted(map(str, lost)))}`: use pickle")
 
 
 def as_locks(values: Any, name: str, rows: int) -> Float32s | None:

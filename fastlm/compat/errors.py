@@ -18,8 +18,8 @@ class WrongKindError(InputError, AttributeError):
     """`load` was asked for something that it does not open."""
 
 
-class UnsupportedError(SettingError, InputError, NotImplementedError):
-    """The adapter does not do this."""
+class UnsupportedError(SettingError, InputError, WrongTypeError, NotImplementedError):
+    """The adapter does not do this. Libraries tell gensim 4 from 3 by the TypeError of `size=`."""
 
 
 class NoKeysError(InputError, ZeroDivisionError):

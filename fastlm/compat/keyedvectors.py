@@ -11,7 +11,7 @@ from fastlm._base.container import is_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
 from fastlm.compat import scoring
-from fastlm.compat.arguments import PICKLING, as_locks, refuse, warn
+from fastlm.compat.arguments import PICKLING, as_locks, refuse, warn, warn_of_unsaved
 from fastlm.compat.count_files import read_counts, write_counts
 from fastlm.compat.errors import reading_as_gensim
 from fastlm.compat.live import LiveVectors
@@ -22,6 +22,7 @@ from fastlm.vectors.table import VectorTable
 from fastlm.vectors.wordvectors import WordVectors
 
 _METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
+_LOCKS = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"  # a model saves them
 _SPACE = re.compile("[ \t\n\r]")
 
 
@@ -74,8 +75,7 @@ class KeyedVectors(Queries):
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write fastlm's own file, which `load` opens and gensim does not."""
         refuse(others, *PICKLING)
-        if lost := self._attributes.keys() - {"count"}:
-            warn(f"the file keeps no attribute but the count, so not {min(lost)!r}: use pickle")
+        warn_of_unsaved_keys(self)
         self.settled().searchable().save(fname)
 
     @classmethod
@@ -182,3 +182,7 @@ class KeyedVectors(Queries):
             refuse({"delimiter": delimiter})
         lookup = Lookup(self.live.view, restrict_vocab, case_insensitive, subwords=False)
         return scoring.score_pairs(pairs, encoding, lookup, dummy4unknown)
+
+
+def warn_of_unsaved_keys(keyed: KeyedVectors) -> None:
+    warn_of_unsaved(keyed, keyed.expandos, "count", *_LOCKS)

@@ -88,7 +88,7 @@ class Queries(Lookups):
             return self._cosines(query)[start:end]
         if indexer is not None:
             return indexer.most_similar(query, topn)
-        if start:
+        if start or (end or 0) < 0:
             return self._best(keys, topn, [query], among=self.index_to_key[start:end])
         return self._best(keys, topn, [query], restrict_vocab=end)
 

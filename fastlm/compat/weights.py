@@ -137,7 +137,8 @@ class LiveWeights(Attributes):
     @property
     def syn1neg(self) -> Float32s:
         """The output row of each word: a live view."""
-        return self._weights_for("syn1neg", self.negative).parts()["output_weights"]
+        rows = self._weights_for("syn1neg", self.negative).parts()["output_weights"]
+        return self.wv.vectors if self.wv.live.holds(rows) else rows  # so that queries see writing
 
     @syn1neg.setter
     def syn1neg(self, rows: Any) -> None:

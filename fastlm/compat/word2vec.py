@@ -10,11 +10,12 @@ import fastlm
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike, display_name
-from fastlm.compat.arguments import PICKLING, refuse, warn
+from fastlm.compat.arguments import PICKLING, refuse, warn, warn_of_unsaved
 from fastlm.compat.attributes import FIXED, objective_of, seed_of
 from fastlm.compat.building import Building, TrimRule
 from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.errors import WrongKindError
+from fastlm.compat.keyedvectors import warn_of_unsaved_keys
 from fastlm.compat.likelihood import log_likelihoods
 from fastlm.compat.lines import read_corpus
 from fastlm.text.corpus import Corpus
@@ -25,6 +26,7 @@ from fastlm.vectors.table import Hits
 from fastlm.word2vec.relay import word_job
 
 _Engine = fastlm.Word2Vec  # as old pickles call it
+_UNSAVED = "comment", "max_vocab_size", "sorted_vocab"
 
 
 class _PauseError(Exception):
@@ -203,16 +205,21 @@ class Word2Vec(Building):
         refuse(others, *PICKLING)
         state = self._state()
         state.locks, state.corpus_sizes = self._locks(), self._corpus_sizes()
-        own = {name for name in vars(self) if name[0] != "_" and not hasattr(type(self), name)}
-        if lost := own - {"wv", "dv", "effective_min_count"}:
-            warn(f"the file keeps no attribute of yours, such as `{min(lost)}`: use pickle")
+        changed = [name for name in _UNSAVED if getattr(self, name) != getattr(Word2Vec, name)]
+        warn_of_unsaved(self, changed, "wv", "dv", "effective_min_count")
+        for keyed in {owner for owner, _, _ in self._lock_holders().values()}:
+            warn_of_unsaved_keys(keyed)
         self._native.save(fname)
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None, **others: Any) -> "Word2Vec":
         """Read a model that fastlm saved. gensim's own files are pickles, and are refused."""
         refuse(others, "rethrow")
-        return cls.around(fastlm.load(fname), display_name(fname))
+        native = fastlm.load(fname)
+        # As in gensim, a base class opens its heirs. Ours have the names of the native models.
+        heirs = (heir for heir in cls.__subclasses__() if heir.__module__.startswith(__package__))
+        kind = next((heir for heir in heirs if heir.__name__ == type(native).__name__), cls)
+        return kind.around(native, display_name(fname))
 
     @classmethod
     def around(cls, native: Any, name: str) -> Any:

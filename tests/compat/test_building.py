@@ -61,6 +61,8 @@ def test_another_models_vocabulary_is_borrowed(sentences):
         (RuntimeError, lambda: Word2Vec(TEXT, min_count=1, sample=0).score(TEXT)),
         (TypeError, lambda: Word2Vec(TEXT, "corpus.txt")),
         (TypeError, lambda: compat.Doc2Vec(7)),
+        (TypeError, lambda: Word2Vec(size=10)),
+        (TypeError, lambda: compat.FastText(iter=1)),
         (AttributeError, lambda: Word2Vec().load("model")),
         (ZeroDivisionError, lambda: compat.KeyedVectors(2).n_similarity([], [])),
     ],

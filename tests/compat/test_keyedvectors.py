@@ -34,6 +34,7 @@ def both():
         lambda kv: kv.most_similar("war", topn=None),
         lambda kv: kv.most_similar_cosmul(["war", "peace"], ["police"]),
         lambda kv: kv.most_similar("war", None, 5, 100, 900),
+        lambda kv: kv.most_similar("war", clip_end=-2000),
         lambda kv: kv.most_similar("war", topn=None, clip_start=7, clip_end=20),
         lambda kv: kv.most_similar_cosmul("war", "police", topn=None),
         lambda kv: [kv.rank("war", "police"), *map(kv.get_index, kv.closer_than("war", "police"))],

@@ -237,3 +237,42 @@ def test_scores_and_predictions_are_gensims_on_the_same_weights(built, sg):
     np.testing.assert_allclose(model.score(asked), theirs.score(asked, 3), rtol=0.03)
     ours, real = (dict(own.predict_output_word(["a1", "a2"], 40)) for own in (model, theirs))
     assert ours == pytest.approx(real, abs=1e-5)
+
+
+@pytest.mark.parametrize("way", ["held", "assigned"])
+def test_queries_follow_output_rows_that_are_the_word_vectors(built, way):
+    model, _ = built(Doc2Vec, dm=0)
+    held = model.syn1neg
+    model.wv.most_similar("b3")
+    rows = np.random.default_rng(0).normal(size=held.shape)
+    if way == "held":
+        held[:] = rows
+    else:
+        model.syn1neg = rows
+    word, score = model.wv.most_similar("b3")[0]
+    assert score == pytest.approx(model.wv.similarity("b3", word), abs=1e-5)
+    np.testing.assert_allclose(model.wv.vectors, rows, atol=1e-6)
+
+
+@each_kind
+def test_the_base_class_opens_each_kind(built, kind, tmp_path):
+    built(kind)[0].save(tmp_path / "model")
+    assert type(Word2Vec.load(tmp_path / "model")) is kind
+
+
+@each_kind
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("comment", lambda model: setattr(model, "comment", "first try")),
+        ("max_vocab_size", lambda model: setattr(model, "max_vocab_size", 99)),
+        ("mine", lambda model: setattr(model, "mine", 1)),
+        ("mine", lambda model: setattr(model.wv, "mine", 1)),
+        ("pos", lambda model: getattr(model, "dv", model.wv).set_vecattr(0, "pos", "noun")),
+    ],
+)
+def test_saving_names_what_the_file_does_not_keep(built, kind, name, change, tmp_path):
+    model, _ = built(kind)
+    change(model)
+    with pytest.warns(FastlmWarning, match=f"does not keep `{name}`:"):
+        model.save(tmp_path / "model")
