@@ -146,9 +146,7 @@ def convert(output: str, glove: bool, projector: bool, **rest: Any) -> None:
             raise click.UsageError("--glove, --binary and --replace-spaces are for word2vec files")
         _export(output, projector, rest)
         return
-    if mistake := outputs.misleading_suffix(output):
-        raise click.UsageError(f"{mistake}: choose one of those suffixes")
-    outputs.check_outputs([output], [rest["vector_file"]])
+    _check_output(output, rest["vector_file"])
     form = take(rest, "binary", "replace_spaces")
     source, written = rest["vector_file"], outputs.vector_format(output, form["binary"])
     is_plain = glove or form["binary"] or rest["limit"] is not None
@@ -157,13 +155,23 @@ def convert(output: str, glove: bool, projector: bool, **rest: Any) -> None:
         fastlm.load(source).save_fasttext(output)
         written = "fastText's"
     else:
-        outputs.write_vectors(vectors, output, header=not glove, **form)
-        if vectors.table.subwords and written != "fastlm":
-            loss = f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams"
-            warnings.warn(loss, fastlm.FastlmWarning, stacklevel=1)
+        _write(vectors, output, header=not glove, **form)
     report(
         f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {written} format."
     )
+
+
+def _check_output(output: str | None, *inputs: str) -> None:
+    if output is not None and (mistake := outputs.misleading_suffix(output)):
+        raise click.UsageError(f"{mistake}: choose one of those suffixes")
+    outputs.check_outputs([output], inputs)
+
+
+def _write(vectors: "fastlm.WordVectors", output: str, **form: Any) -> None:
+    outputs.write_vectors(vectors, output, **form)
+    if vectors.table.subwords and outputs.vector_format(output, form["binary"]) != "fastlm":
+        loss = f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams"
+        warnings.warn(loss, fastlm.FastlmWarning, stacklevel=1)
 
 
 def _export(output: str, projector: bool, rest: options.Options) -> None:
@@ -236,9 +244,7 @@ def align(target: str, output: str | None, as_json: bool, **rest: Any) -> None:
     \b
     fastlm align 1990.txt 2020.txt --restrict-vocab 10000 -o aligned.txt
     """
-    if output is not None and (mistake := outputs.misleading_suffix(output)):
-        raise click.UsageError(f"{mistake}: choose one of those suffixes")
-    outputs.check_outputs([output], [rest["vector_file"], target])
+    _check_output(output, rest["vector_file"], target)
     form, anchors = take(rest, "binary", "replace_spaces"), take(rest, "anchors")
     # The two files may differ in form, so those options are for the first alone.
     unsettled = dict.fromkeys(["binary_input", "header", "vector_size"])
@@ -246,7 +252,7 @@ def align(target: str, output: str | None, as_json: bool, **rest: Any) -> None:
     vectors = opening.read_vectors(rest)
     moved = vectors.most_moved(other, **anchors, **given(rest))
     if output is not None:
-        outputs.write_vectors(vectors.align_to(other, **anchors), output, **form)
+        _write(vectors.align_to(other, **anchors), output, **form)
     _print_hits(moved, as_json)
 
 

@@ -58,5 +58,6 @@ def distances(own: VectorTable, other: VectorTable, pairs: Int64s, rotation: Mat
     cosines = np.empty(len(pairs), np.float32)
     for block in row_blocks((len(pairs), own.size)):
         ours, theirs = unit(own.rows[pairs[block, 0]]), unit(other.rows[pairs[block, 1]])
-        cosines[block] = np.einsum("ij,ij->i", ours @ rotation, theirs)
+        are_zero = ~(ours.any(1) | theirs.any(1))  # as padding is, which has not moved
+        cosines[block] = np.where(are_zero, 1, np.einsum("ij,ij->i", ours @ rotation, theirs))
     return (1 - cosines).clip(0, 2)

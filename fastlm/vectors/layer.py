@@ -1,7 +1,7 @@
 """The matrix of an embedding layer: a row for each word of someone else's vocabulary."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
 
@@ -61,7 +61,9 @@ def _numbered(words: Any) -> tuple[list[Any], list[int]]:
     """Return the words and their rows. A mapping names those, whatever its own order."""
     if isinstance(words, AbstractSet) and not hasattr(words, "mapping"):  # a dict's keys have one
         raise WrongTypeError("a set has no order to give the rows: pass a list, such as sorted(it)")
-    listed = as_words(words)
+    listed, labels = as_words(words), getattr(words, "index", None)
+    if isinstance(labels, Iterable) and _are_ids(listed, labels):
+        return _numbered(dict(zip(labels, listed, strict=True)))
     for word in listed:
         if not isinstance(word, str | int | np.integer):
             raise WrongTypeError(f"a word must be a string or an integer, not {word!r:.40}")
@@ -72,6 +74,12 @@ def _numbered(words: Any) -> tuple[list[Any], list[int]]:
     if len(set(words.values())) < len(words):
         raise InputError("two words have the same row: a mapping must go from words to their ids")
     return listed, list(map(int, words.values()))
+
+
+def _are_ids(values: list[Any], labels: Iterable[Any]) -> bool:
+    """Tell a pandas series from words to rows, which is no `Mapping`, from one of words."""
+    has_words = all(isinstance(label, str) for label in labels)
+    return has_words and all(isinstance(value, int | np.integer) for value in values)
 
 
 def _moments(table: VectorTable) -> tuple[Any, Any]:

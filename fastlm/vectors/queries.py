@@ -14,7 +14,7 @@ from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.deflation import deflate
 from fastlm.vectors.neighbours import Matrix, Ranking, by_cosine, by_product, unit
-from fastlm.vectors.table import Hits, VectorTable, as_words, is_sequence
+from fastlm.vectors.table import Hits, VectorTable, as_list, as_words, is_sequence
 
 Term = Word | NDArray[Any]
 Terms = Term | Iterable[Term]
@@ -54,7 +54,7 @@ class Queries:
     def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
         """Return a word's vector, or a matrix for several words. An integer is a word too."""
         if is_sequence(words):
-            return self._look_up(list(words))[0]
+            return self._look_up(as_list(words))[0]
         row = self.table.find(words)
         return self._look_up([words])[0][0] if row is None else self.table.rows[row]
 
@@ -172,6 +172,6 @@ def _listed(terms: Terms) -> list[Any]:
     """A word or a vector alone is a list of one."""
     if not is_sequence(terms):
         return [terms]
-    listed = list(terms)
+    listed = as_list(terms)
     is_vector = bool(listed) and all(isinstance(x, float | np.floating) for x in listed)
     return [listed] if is_vector else listed

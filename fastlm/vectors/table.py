@@ -39,11 +39,17 @@ def is_sequence(value: object) -> TypeGuard[Iterable[Any]]:
     return not isinstance(value, str | bytes | int) and np.iterable(value)
 
 
+def as_list(values: Any) -> list[Any]:
+    if not is_sequence(values):
+        raise WrongTypeError(f"expected a list of words, not {type(values).__name__}")
+    if hasattr(values, "columns"):  # it would yield their names, which may well be words
+        raise WrongTypeError("expected a list, not a table: give its column of words, or an array")
+    return list(values)
+
+
 def as_words(words: Any) -> list[Any]:
     """A string alone is a list of one."""
-    if not (isinstance(words, str) or is_sequence(words)):
-        raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
-    return [words] if isinstance(words, str) else list(words)
+    return [words] if isinstance(words, str) else as_list(words)
 
 
 def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matrix:

@@ -26,7 +26,7 @@ from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.parsing import ReadOptions
 from fastlm.vectors.queries import Queries
 from fastlm.vectors.reading import read_vectors
-from fastlm.vectors.table import Hits, VectorTable, as_matrix, as_words, is_sequence
+from fastlm.vectors.table import Hits, VectorTable, as_list, as_matrix, as_words
 from fastlm.vectors.writing import write_vectors
 
 
@@ -54,7 +54,7 @@ class WordVectors(Queries, ChecksKeywords):
         tokenizer: TokenizerLike | None = None,
     ) -> None:
         vocabulary = (
-            words if isinstance(words, Vocabulary) else Vocabulary.of(_words(words), counts)
+            words if isinstance(words, Vocabulary) else Vocabulary.of(as_list(words), counts)
         )
         self.table = VectorTable(vocabulary, as_matrix(matrix, "the vectors"))
         self.tokenizer = Tokenizer.of(tokenizer)
@@ -96,7 +96,7 @@ class WordVectors(Queries, ChecksKeywords):
         """Add one word's vector or several words' rows. A known word's vector is replaced."""
         if isinstance(words, str | int | np.integer):
             words, vectors = [words], [vectors]  # type: ignore[assignment]
-        added = Vocabulary.of(_words(words))
+        added = Vocabulary.of(as_list(words))
         rows = as_matrix(vectors, "the vectors", self.vector_size)
         if len(added) != len(rows):
             raise InputError(f"there are {len(added):,} words and {len(rows):,} vectors")
@@ -283,9 +283,3 @@ class WordVectors(Queries, ChecksKeywords):
         counts = sentences.count_words(corpus, words)
         weights = sentences.usual_weights(words, self.vocabulary, weighting)
         return sentences.weighted_means(matrix, counts, weights)
-
-
-def _words(words: Any) -> list[Word]:
-    if not is_sequence(words):
-        raise WrongTypeError(f"expected a list of words, not {type(words).__name__}")
-    return list(words)

@@ -121,3 +121,10 @@ def test_align(cli):
     assert run.out == "queen  2.0000\n"
     np.testing.assert_allclose(WordVectors.load("out.txt")["queen"], [2, 0, 1], atol=1e-5)
     assert "written over" in cli("align", "v.txt", "later.txt", "-o", "later.txt").refusal()
+
+
+def test_align_says_when_its_output_loses_the_subwords(cli, sentences):
+    settings = {"vector_size": 4, "epochs": 1, "buckets": 100, "workers": 1, "sample": 0}
+    fastlm.FastText(**settings).fit(sentences).vectors.save("s.fastlm")
+    assert "unseen words" in cli("align", "s.fastlm", "s.fastlm", "-o", "out.txt").err
+    assert "unseen words" not in cli("align", "s.fastlm", "s.fastlm", "-o", "out.fastlm").err

@@ -65,3 +65,9 @@ def test_what_cannot_be_aligned(earlier, later):
         earlier.most_moved(later.matrix)
     with pytest.warns(fastlm.FastlmWarning, match="3 words cannot settle"):
         earlier.align_to(later, anchors=WORDS[30:33])
+
+
+def test_a_row_of_zeros_in_both_has_not_moved(earlier, later):
+    for vectors in (earlier, later):
+        vectors.add("<pad>", np.zeros(8))
+    assert earlier.most_moved(later, among=["<pad>"]) == [("<pad>", 0)]

@@ -31,3 +31,12 @@ def test_bad_candidates_are_refused(vectors):
         vectors.most_similar("w1", among=["w2", "cat"])
     with pytest.raises(fastlm.FastlmError, match="not both"):
         vectors.most_similar("w1", among=["w2"], restrict_vocab=9)
+
+
+@pytest.mark.parametrize("call", ["matrix_for", "subset", "most_similar_batch", "__getitem__"])
+def test_the_names_of_a_tables_columns_are_not_taken_for_its_words(vectors, call):
+    table = pytest.importorskip("pandas").DataFrame({"w1": ["w2", "w3"]})
+    with pytest.raises(fastlm.FastlmError, match="not a table"):
+        getattr(vectors, call)(table)
+    with pytest.raises(fastlm.FastlmError, match="not a table"):
+        vectors.most_similar("w0", among=table)

@@ -95,3 +95,10 @@ def test_the_spacy_example(example):
     names = example("spacy")
     assert names["similarity"] == pytest.approx(names["vectors"].similarity("cat", "dog"))
     assert names["spacy"].load("pipeline")("dog").vector.tolist() == [3, 6]
+
+
+def test_a_series_holds_words_or_maps_them_to_rows():
+    series = pytest.importorskip("pandas").Series
+    vectors = fastlm.WordVectors(["cat", "dog", "0", "1"], np.eye(4))
+    for words in (series([1, 0], ["cat", "dog"]), series(["dog", "cat"], [7, 3])):
+        np.testing.assert_array_equal(vectors.matrix_for(words), vectors[["dog", "cat"]])
