@@ -1,5 +1,6 @@
 """What scikit-learn asks of a transformer, without importing it: tags, names and data frames."""
 
+import sys
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -33,7 +34,7 @@ class Transformer(TextModel):
         return self
 
     def _output(self, rows: Any, source: Source) -> Any:
-        library = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
+        library = getattr(self, "_sklearn_output_config", {}).get("transform") or _usual(rows)
         if library == "default":
             return rows
         return _as_frame(library, rows, self.get_feature_names_out().tolist(), source)
@@ -51,6 +52,13 @@ class Transformer(TextModel):
             transformer_tags=TransformerTags(preserves_dtype=[]),
             input_tags=InputTags(two_d_array=False, string=True),
         )
+
+
+def _usual(rows: Any) -> str:
+    """Follow scikit-learn's `set_config`, but for sparse rows, as its own vectorisers do."""
+    if issparse(rows) or (sklearn := sys.modules.get("sklearn")) is None:
+        return "default"
+    return sklearn.get_config().get("transform_output", "default")
 
 
 def _as_frame(library: str, rows: Any, names: list[str], source: Any) -> Any:

@@ -38,3 +38,11 @@ def test_searching_does_not_depend_on_the_output():
     assert model.set_output(transform="pandas").search_batch(TEXTS) == hits
     with pytest.raises(fastlm.SettingError, match="pandas"):
         model.set_output(transform="frame")
+
+
+def test_dense_rows_follow_the_global_configuration():
+    with pytest.importorskip("sklearn").config_context(transform_output="pandas"):
+        model = fastlm.LSA(vector_size=2)
+        assert isinstance(model.fit_transform(TEXTS), pandas.DataFrame)
+        assert isinstance(model.set_output(transform="default").transform(TEXTS), np.ndarray)
+        assert fastlm.TfIdf().fit_transform(TEXTS).format == "csr"
