@@ -12,7 +12,7 @@ from fastlm._native.classifier.records import Grams
 from fastlm._native.classifier.texts import count_rows, fold_words
 from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import Types
-from fastlm.classifier.features import END, Features, texts_of
+from fastlm.classifier.features import END, Features, kernel_texts
 from fastlm.classifier.settings import ClassifierSettings
 from fastlm.text.corpus import Corpus
 from fastlm.text.labelled import Labelled
@@ -31,7 +31,7 @@ def count_features(corpus: Corpus, grams: Grams) -> Float64s:
     return (np.diff(corpus.offsets) + 1) * (grams.word_ngrams + token_bytes * lengths)
 
 
-def cut_evenly(texts: Int64s, costs: Float64s, limit: float) -> list[Int64s]:
+def cut_by_cost(texts: Int64s, costs: Float64s, limit: float) -> list[Int64s]:
     """Cut texts into consecutive blocks that each cost about `limit`."""
     return np.split(texts, np.flatnonzero(np.diff(np.cumsum(costs) // limit)) + 1)
 
@@ -92,13 +92,13 @@ def _with_end(words: Vocabulary, texts: int) -> Vocabulary:
 
 def _count(features: Features, corpus: Corpus, settings: ClassifierSettings) -> NDArray[np.uint32]:
     """Count the texts that have each row. A mean only needs to know if there are any."""
-    table, texts, counts = features.table, texts_of(corpus), np.zeros(len(features), np.uint32)
+    table, texts, counts = features.table, kernel_texts(corpus), np.zeros(len(features), np.uint32)
 
     def entries(block: Int64s) -> Int32s:
         return kernels().Bagger(table).bags(texts, block, settings.weighting == "tfidf")[0]
 
     sizes = count_features(corpus, features.grams)
-    blocks = cut_evenly(np.arange(len(corpus)), sizes, _BLOCK_FEATURES)
+    blocks = cut_by_cost(np.arange(len(corpus)), sizes, _BLOCK_FEATURES)
     for found in map_in_threads(entries, blocks, count_threads(settings.workers)):
         count_rows(found, counts)
     return counts

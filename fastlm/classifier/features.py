@@ -21,7 +21,7 @@ from fastlm.vectors.subwords import Hashing, NGramRows
 END = "</s>"  # a word of every text, so its row is the bias
 
 
-def texts_of(corpus: Corpus) -> Texts:
+def kernel_texts(corpus: Corpus) -> Texts:
     words = corpus.vocabulary
     return Texts.encoded(words.text, words.offsets, corpus.ids, corpus.offsets)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,20 @@ from fastlm.classifier.scores import ClassifierScores, find_labels, score_predic
 from fastlm.classifier.state import ClassifierState
 from fastlm.text.label_lines import PREFIX
 from fastlm.text.labelled import Labelled, read_labelled
-from fastlm.text.labels import Labels
+from fastlm.text.labels import Labels, texts_of
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import TokenizerLike
 from fastlm.vectors.wordvectors import WordVectors
+
+
+class Form(NamedTuple):
+    """How a source holds its texts and their labels."""
+
+    text_field: str | None
+    label_field: str | None
+    label_prefix: str
+    encoding: str
 
 
 @dataclass(kw_only=True, eq=False)
@@ -120,7 +129,7 @@ class FittedClassifier(TextModel):
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
             raise InputError(f"`sample_weight` must hold a number for each of {len(best):,} texts")
         true = find_labels(truth.classes, self.classes_.tolist())
-        owners = np.repeat(np.arange(len(best)), np.diff(truth.offsets))
+        owners = texts_of(truth.offsets)
         hits = np.bincount(owners, true[truth.ids] == best[owners], len(best))
         return float(np.average(hits, weights=sample_weight))
 
@@ -139,9 +148,10 @@ class FittedClassifier(TextModel):
     ) -> ClassifierScores:
         """Score `predict_top` on labelled texts, which are given as to `fit`."""
         _check_choice(topn, threshold)
-        options = text_field, label_field, label_prefix, encoding, progress
-        data = self._read_labelled(source, labels, self.state.tokenizer, *options)
-        scores = score_predictions(data, self.rank(data.corpus, topn, threshold)[0], self.classes_)
+        form = Form(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self.state.tokenizer, form, progress)
+        truth = Labels(data.classes, data.ids, data.offsets)
+        scores = score_predictions(truth, self.rank(data.corpus, topn, threshold)[0], self.classes_)
         if scores.skipped:
             warnings.warn(
                 f"left out {scores.skipped:,} of {len(data.corpus):,} texts, since the model "
@@ -152,16 +162,15 @@ class FittedClassifier(TextModel):
         return scores
 
     def _read_labelled(
-        self, source: Any, labels: Any, tokenizer: TokenizerLike | None, *options: Any
+        self, source: Any, labels: Any, tokenizer: TokenizerLike | None, form: Form, progress: bool
     ) -> Labelled:
         if isinstance(source, Labelled):
             return source
-        names = "text_field", "label_field", "label_prefix", "encoding", "progress"
-        named = dict(zip(names, options, strict=True))
+        options = {"workers": self.workers, "progress": progress, **form._asdict()}
         with warnings.catch_warnings():
             if self.settings.max_n:  # character n-grams find the words inside a clause
                 warnings.filterwarnings("ignore", "this looks like .* without spaces")
-            return read_labelled(source, labels, tokenizer=tokenizer, workers=self.workers, **named)
+            return read_labelled(source, labels, tokenizer=tokenizer, **options)
 
     @property
     def is_quantised(self) -> bool:

@@ -11,8 +11,8 @@ from fastlm._base.threads import count_threads
 from fastlm._native.classifier.records import ClassifierTask
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
-from fastlm.classifier.census import count_features, cut_evenly
-from fastlm.classifier.features import texts_of
+from fastlm.classifier.census import count_features, cut_by_cost
+from fastlm.classifier.features import kernel_texts
 from fastlm.classifier.state import ClassifierState
 from fastlm.classifier.tree import label_paths
 from fastlm.text.labelled import Labelled
@@ -44,7 +44,7 @@ class ClassifierJob:
 
     def __init__(self, state: ClassifierState, data: Labelled) -> None:
         settings, network, corpus = state.settings, state.network, data.corpus
-        self._table, self._texts = network.features.table, texts_of(corpus)
+        self._table, self._texts = network.features.table, kernel_texts(corpus)
         self._rate, self.size = settings.learning_rate, corpus.token_count
         self.threads = min(count_threads(settings.workers), 1 + len(corpus) // _TEXTS_FOR_A_THREAD)
         self.task = task = _task(state, data, self.threads)
@@ -54,7 +54,7 @@ class ClassifierJob:
         costs = max(task.inputs.shape[1], 64) * (rows + 16 + has_all * task.label_count / 4)
         order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(corpus))
         limit = min(_CHUNK_WORK, costs.sum() / max(_LEAST_BLOCKS, 4 * self.threads))
-        self._blocks = cut_evenly(order, costs[order], limit)
+        self._blocks = cut_by_cost(order, costs[order], limit)
         self._tokens = [
             int((corpus.offsets[b + 1] - corpus.offsets[b]).sum()) for b in self._blocks
         ]

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents, container_kind, open_container
@@ -13,7 +13,7 @@ from fastlm._base.files import PathLike, display_name, local_name, open_bytes
 from fastlm._base.keywords import checks_keywords
 from fastlm._base.threads import count_threads
 from fastlm.classifier import compression, exchange
-from fastlm.classifier.fitted import FittedClassifier
+from fastlm.classifier.fitted import FittedClassifier, Form
 from fastlm.classifier.job import ClassifierJob
 from fastlm.classifier.network import Network
 from fastlm.classifier.settings import ClassifierSettings
@@ -118,8 +118,8 @@ class Classifier(FittedClassifier):
             progress: show bars on stderr.
         """
         hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.settings
-        options = text_field, label_field, label_prefix, encoding, progress
-        data = self._read_labelled(source, labels, self.tokenizer, *options)
+        form = Form(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self.tokenizer, form, progress)
         data.require_choice()
         return self._run(ClassifierState.start(settings, data, pretrained), data, hooks)
 
@@ -138,8 +138,8 @@ class Classifier(FittedClassifier):
     ) -> Model:
         """Train the epochs that an interrupted run has left, on the same source."""
         hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.settings
-        options = text_field, label_field, label_prefix, encoding, progress
-        data = self._read_labelled(source, labels, self.state.tokenizer, *options)
+        form = Form(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self.state.tokenizer, form, progress)
         return self._run(self.state.resumed(settings, data), data, hooks)
 
     def _run(self: Model, state: ClassifierState, data: Labelled, hooks: Hooks) -> Model:
@@ -148,7 +148,7 @@ class Classifier(FittedClassifier):
         def after_epoch(epoch: Epoch) -> int:
             self._forget()
             hooks.after_epoch(self, epoch)
-            return self.epochs or state.settings.epochs
+            return cast(int, self.epochs or state.settings.epochs)
 
         job, before = ClassifierJob(state, data), self._state
         self.adopt(state)

@@ -14,7 +14,7 @@ from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.texts import Texts
 from fastlm._native.isa import kernels
 from fastlm._native.text.strings import pack
-from fastlm.classifier.features import texts_of
+from fastlm.classifier.features import kernel_texts
 from fastlm.classifier.network import Network
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Resources, encode
@@ -91,7 +91,7 @@ class Predictors:
 
     def _cut(self, source: Any, workers: int) -> Texts:
         if isinstance(source, Corpus):
-            return texts_of(Corpus.of(source, tokenizer=self._tokenizer))
+            return kernel_texts(Corpus.of(source, tokenizer=self._tokenizer))
         items = _listed(source)
         if (
             written := Texts.written(items) if self._cuts_itself or not items else None

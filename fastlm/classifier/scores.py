@@ -2,26 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError
 from fastlm.text.label_lines import PREFIX
-from fastlm.text.labels import texts_of
-
-
-class Truth(Protocol):
-    """Text i has the `classes` at `ids[offsets[i]:offsets[i + 1]]`."""
-
-    @property
-    def classes(self) -> list[Any]: ...
-    @property
-    def ids(self) -> Int32s: ...
-    @property
-    def offsets(self) -> Int64s: ...
+from fastlm.text.labels import Labels, texts_of
 
 
 class LabelScores(NamedTuple):
@@ -81,7 +70,7 @@ class ClassifierScores:
 
 
 def score_predictions(
-    truth: Truth, predicted: NDArray[np.integer], classes: Sequence[Any] | NDArray[Any]
+    truth: Labels, predicted: NDArray[np.integer], classes: Sequence[Any] | NDArray[Any]
 ) -> ClassifierScores:
     """`predicted` has a row for each text: places in `classes`, the best first, and then -1."""
     names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)

@@ -28,7 +28,7 @@ _CHECKED_FLOATS = 1 << 17
 
 @dataclass(eq=False)
 class ClassifierState:
-    settings: Any  # `ClassifierSettings`, with the automatic values worked out
+    settings: ClassifierSettings  # with the automatic values worked out
     tokenizer: Tokenizer
     network: Network
     history: tuple[Epoch, ...] = ()
@@ -108,17 +108,13 @@ class ClassifierState:
     def restore(
         contents: Contents, chosen: ClassifierSettings, words: Lexicon
     ) -> "ClassifierState":
-        facts, features = (
-            contents.facts,
-            Features.restore(contents, words.vocabulary, words.stopped),
-        )
+        facts = contents.facts
+        features = Features.restore(contents, words.vocabulary, words.stopped)
         history = tuple(
             Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
         )
-        settings, network = (
-            replace(chosen, **facts["worked_out"]),
-            Network.restore(contents, features),
-        )
+        settings = replace(chosen, **facts["worked_out"])
+        network = Network.restore(contents, features)
         return ClassifierState(settings, words.tokenizer, network, history, facts["data"])
 
 

@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 import fastlm
+from fastlm._base.controls import printable
 from fastlm.cli import (
     classifier,
     demo,
@@ -29,7 +30,6 @@ from fastlm.cli import (
     vectors,
 )
 from fastlm.cli.menu import Menu, Suggesting, unknown_option
-from fastlm.cli.printing import printable
 
 
 @click.group(

@@ -7,8 +7,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import opening, options, outputs, results
-from fastlm.cli.embeddings import reopen
+from fastlm.cli import opening, options, outputs, results, runs
 from fastlm.cli.options import Options, choice, given, switch, take
 from fastlm.cli.printing import print_json, report
 
@@ -86,7 +85,7 @@ def _choose_model(settings: Options, run: Options) -> Any:
         raise click.UsageError(
             "--resume needs the --checkpoint to resume from, and no --pretrained"
         )
-    return reopen(run["checkpoint"], new, settings, ("epochs", "workers"))
+    return runs.reopen(run["checkpoint"], new, settings, ("epochs", "workers"))
 
 
 def _check_outputs(model: Any, output: str, run: Options, sources: tuple[str, ...]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm.cli import embeddings, opening, options, outputs, results
+from fastlm.cli import embeddings, opening, options, outputs, results, runs
 from fastlm.cli.options import choice, given, switch, take
 
 
@@ -25,7 +25,7 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
     fastlm train doc2vec corpus.txt -o documents.txt --save-model model.fastlm
     fastlm train doc2vec reviews.csv --field review --tags products.txt -o products.txt.gz
     """
-    started, make = time.perf_counter(), embeddings.maker(fastlm.Doc2Vec, classic, settings)
+    started, make = time.perf_counter(), runs.maker(fastlm.Doc2Vec, classic, settings)
     output, model_file, tag_file = map(settings.pop, ("output", "save_model", "tags"))
     if settings.pop("scheduler") is not None:
         raise click.UsageError("Doc2Vec trains on one machine: leave out --scheduler")
@@ -35,10 +35,10 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
     run = take(settings, "checkpoint", "resume", "update", "pretrained", "freeze")
     reading = options.take_reading(settings)
     settings = given(settings)
-    model, method, arguments = embeddings.choose_run(make(**settings), settings, run)
-    embeddings.check_outputs(output, model_file, run, (*sources, *filter(None, [tag_file])))
+    model, method, arguments = runs.choose_run(make(**settings), settings, run)
+    runs.check_outputs(output, model_file, run, (*sources, *filter(None, [tag_file])))
     is_exported = results.check_vector_output(output, form)
-    embeddings.keep_tokenizer(model, reading)
+    runs.keep_tokenizer(model, reading)
 
     tags = None if tag_file is None else _read_tags(tag_file, reading.get("encoding", "utf-8"))
     if tags and is_exported:
@@ -54,7 +54,7 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
 
     results.write_results(model, model_file, {output: write}, run.get("checkpoint"))
     seconds, count = time.perf_counter() - started, len(model.document_vectors)
-    embeddings.summarize(model, output or model_file, seconds, as_json, documents=count)
+    runs.summarize(model, output or model_file, seconds, as_json, documents=count)
 
 
 def _read_tags(path: str, encoding: str) -> list[list[str]]:

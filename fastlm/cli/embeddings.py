@@ -3,19 +3,14 @@
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli import opening, options, outputs, results
+from fastlm.cli import opening, options, results, runs
 from fastlm.cli.options import Options, choice, given, switch, take, together
-from fastlm.cli.printing import print_json, report
-
-_FREE_ON_RESUME = ("epochs", "workers", "memory", "temp_dir", "combine", "center")
-_FIXED_ON_UPDATE = {"architecture", "train_words", "objective", "stop_words"}
 
 embedding_options = together(
     options.sources,
@@ -92,18 +87,12 @@ def cbow(classic: bool, **settings: Any) -> None:
     _train_word2vec("cbow", classic, settings)
 
 
-def maker(model: Any, classic: bool, settings: Options) -> Any:
-    if classic and settings["update"]:
-        raise click.UsageError("--update keeps the model's own settings: leave out --classic")
-    return model.classic if classic else model
-
-
 def _train_word2vec(architecture: str, classic: bool, settings: Options) -> None:
     model = fastlm.FastText if settings.pop("subwords") else fastlm.Word2Vec
     for name in ("min_n", "max_n", "buckets"):
         if model is fastlm.Word2Vec and settings[name] is not None:
             raise click.UsageError(f"`{name}` is about subwords: add --subwords")
-    _train(maker(model, classic, settings), {**settings, "architecture": architecture})
+    _train(runs.maker(model, classic, settings), {**settings, "architecture": architecture})
 
 
 @click.command()
@@ -133,12 +122,12 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
     reading = options.take_reading(settings)
     settings = given({**settings, **{name: reading.get(name) for name in also}})
 
-    model, method, arguments = choose_run(make(**settings), settings, run)
+    model, method, arguments = runs.choose_run(make(**settings), settings, run)
     if output is None and model_file is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
-    check_outputs(output, model_file, run, sources)
+    runs.check_outputs(output, model_file, run, sources)
     is_exported = results.check_vector_output(output, form)
-    keep_tokenizer(model, reading)
+    runs.keep_tokenizer(model, reading)
 
     def check(words: Any) -> None:
         values = len(words) * model.vector_size
@@ -166,12 +155,7 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
         check(_words_to_come(data, model, method))
         getattr(model, method)(data, progress=reading["progress"], **arguments)
     results.write_trained(model, model_file, output, form, run.get("checkpoint"))
-    summarize(model, output or model_file, time.perf_counter() - started, as_json)
-
-
-def keep_tokenizer(model: Any, reading: Options) -> None:
-    if model.is_fitted and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
-        reading["tokenizer"] = model.lexicon.tokenizer
+    runs.summarize(model, output or model_file, time.perf_counter() - started, as_json)
 
 
 def _train_on_cluster(
@@ -185,16 +169,6 @@ def _train_on_cluster(
     model.set_params(**take(reading, "tokenizer", "workers"))
     arguments = {**arguments, **take(reading, "progress"), "reading": reading}
     getattr(fastlm.distributed, method)(model, opening.as_source(sources), address, **arguments)
-
-
-def check_outputs(
-    output: str | None, model_file: str | None, run: Options, sources: tuple[str, ...]
-) -> None:
-    """A model may replace a model, and nothing else may replace anything."""
-    inputs = [*sources, *(run[name] for name in ("freeze", "pretrained") if name in run)]
-    models = dict.fromkeys([model_file, run.get("checkpoint")])
-    outputs.check_outputs([output, *models], inputs)
-    outputs.check_outputs([output], [run.get("update", "-")])
 
 
 def _words_to_come(data: Any, model: Any, method: str) -> Any:
@@ -222,66 +196,6 @@ def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
         if reading[name]:
             raise click.UsageError(f"{sources[0]} is counted already, so `{name}` cannot apply")
     return fastlm.load(sources[0], tokenizer=reading.get("tokenizer"))
-
-
-def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
-    """Return the model, the name of the method that trains it, and that method's arguments."""
-    from fastlm._base.decoding import read_lines
-
-    if run["resume"] + ("update" in run) + ("pretrained" in run) > 1:
-        raise click.UsageError("Give only one of --resume, --update and --pretrained")
-    arguments: Options = {"checkpoint": run.get("checkpoint")}
-    if run["resume"]:
-        if "checkpoint" not in run:
-            raise click.UsageError("--resume needs the --checkpoint to resume from")
-        if "freeze" in run:
-            raise click.UsageError("A checkpoint knows its frozen words: leave out --freeze")
-        return reopen(run["checkpoint"], new, settings, _FREE_ON_RESUME), "resume", arguments
-    if "freeze" in run:
-        arguments["freeze"] = [line.strip() for line in read_lines(run["freeze"]) if line.strip()]
-    if "update" in run:
-        changeable = tuple(settings.keys() - _FIXED_ON_UPDATE)
-        return reopen(run["update"], new, settings, changeable), "update", arguments
-    if "pretrained" in run:
-        arguments["pretrained"] = fastlm.WordVectors.load(run["pretrained"])
-        if "vector_size" not in settings:
-            new.set_params(vector_size=arguments["pretrained"].vector_size)
-    return new, "fit", arguments
-
-
-def reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) -> Any:
-    """Load a model to go on with. Of the options given, only the `changeable` may differ."""
-    from fastlm.text.stopwords import list_stop_words
-
-    model = fastlm.load(path)
-    if model.kind != new.kind:
-        advice = {"fasttext": ": add --subwords", "word2vec": ": leave out --subwords"}
-        raise click.UsageError(
-            f"{path} holds a saved {model.kind}, not a {new.kind} model"
-            + (advice[model.kind] if {model.kind, new.kind} == advice.keys() else "")
-        )
-    for name in sorted(settings.keys() - changeable):
-        saved, asked = getattr(model, name), settings[name]
-        if name == "stop_words":
-            lists = model.lexicon.stopped, list_stop_words(asked)
-            saved, asked = (set(map(model.lexicon.tokenizer.spell, words)) for words in lists)
-        if saved != asked:
-            raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
-    return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})
-
-
-def summarize(model: Any, output: str, seconds: float, as_json: bool, **rows: int) -> None:
-    """`rows` names what was written and counts it, if not words."""
-    rows = {"words": len(model.vocabulary)} | rows
-    if as_json:
-        history = list(map(asdict, model.history))
-        print_json({**rows, "seconds": seconds, "history": history})
-    else:
-        what, count = rows.popitem()
-        report(
-            f"Wrote {count:,} {what} x {model.vector_size} to {output} after {seconds:.1f} s. "
-            f"The last epoch's loss was {model.history[-1].loss:.4f}."
-        )
 
 
 TRAINERS = [skipgram, cbow, glove]

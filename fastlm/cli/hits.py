@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from fastlm.cli.printing import print_json, print_table, printable, report
+from fastlm._base.controls import printable
+from fastlm.cli.printing import print_json, print_table, report
 
 _SHOWN_CHARACTERS = 200
 

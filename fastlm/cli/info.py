@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 import fastlm
+from fastlm._base.controls import printable
 from fastlm.cli import options
-from fastlm.cli.printing import print_json, print_table, printable
+from fastlm.cli.printing import print_json, print_table
 
 
 @click.command()

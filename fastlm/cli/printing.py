@@ -10,12 +10,9 @@ from typing import Any
 
 import click
 
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from fastlm._base.controls import CONTROLS, printable
+
 _FIGURE = re.compile(r"[-+]?[\d,.]+%?|-")
-
-
-def printable(text: object) -> str:
-    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def width(text: str) -> int:
@@ -44,7 +41,7 @@ def print_json(value: Any) -> None:
     is_narrow = codecs.lookup(sys.stdout.encoding or "utf-8").name != "utf-8"
     text = json.dumps(value, ensure_ascii=is_narrow, indent=2)
     # The line ends that are left are those of the indentation.
-    click.echo(_CONTROLS.sub(lambda c: c[0] if c[0] == "\n" else f"\\u{ord(c[0]):04x}", text))
+    click.echo(CONTROLS.sub(lambda c: c[0] if c[0] == "\n" else f"\\u{ord(c[0]):04x}", text))
 
 
 def figure(value: float | None, form: str) -> str:

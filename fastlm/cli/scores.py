@@ -16,7 +16,7 @@ _SHOWN_CONFUSIONS = 5
 def score(path: str, sets: tuple[str, ...], as_json: bool, settings: Options) -> None:
     """Print a classifier's scores on all the sets together."""
     if (plot := settings.pop("plot", None)) is not None:
-        from fastlm.plots.laws import check_chart
+        from fastlm.plots.style import check_chart
 
         check_chart(plot)
         outputs.check_outputs([plot], [path, *sets])

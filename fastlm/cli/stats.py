@@ -43,7 +43,8 @@ def stats(sources: tuple[str, ...], plot: str | None, as_json: bool, **rest: Any
 
     check_digits(rest["base"], rest["digits"])
     if plot is not None:
-        from fastlm.plots.laws import check_chart, plot_laws
+        from fastlm.plots.laws import plot_laws
+        from fastlm.plots.style import check_chart
 
         check_chart(plot)
         outputs.check_outputs([plot], sources)

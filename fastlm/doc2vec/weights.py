@@ -10,7 +10,7 @@ from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm.counts.catalogue import Catalogue
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.weights import Weights, fill_uniform
-from fastlm.word2vec.settings import Word2VecWeights
+from fastlm.word2vec.weights import Word2VecWeights
 
 
 class Layout(NamedTuple):

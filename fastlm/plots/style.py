@@ -1,11 +1,11 @@
 """What the pictures and pages have in common."""
 
 import os
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.controls import printable
 from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, check_path
@@ -17,7 +17,6 @@ _COLOURS = (
     *("#1f77b4", "#d95f02", "#2a8c2a", "#d62728", "#8456b8"),
     *("#8c564b", "#c9449f", "#5f5f5f", "#8a8a10", "#0f8f9c"),
 )
-_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 
 MAX_LEGEND = len(_COLOURS)  # past it, a colour no longer names one group
 
@@ -52,5 +51,5 @@ def colour(group: int) -> str:
 
 def label(word: object, most: int = 40) -> str:
     """Spell out control characters, and shorten what would cover the map."""
-    text = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(word))
+    text = printable(word)
     return text if len(text) <= most else text[: most - 1] + "…"

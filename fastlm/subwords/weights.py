@@ -9,7 +9,7 @@ from fastlm._native.training.records import Bags
 from fastlm.subwords.layout import Layout
 from fastlm.training.weights import Weights
 from fastlm.vectors.subwords import NGramRows, Subwords
-from fastlm.word2vec.settings import Word2VecWeights
+from fastlm.word2vec.weights import Word2VecWeights
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 

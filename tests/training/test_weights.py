@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastlm.glove.weights import GloveWeights
-from fastlm.word2vec.settings import Word2VecWeights
+from fastlm.word2vec.weights import Word2VecWeights
 
 WORDS = 8193  # the tree has no node in the last slice of rows
 
