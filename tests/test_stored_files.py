@@ -86,6 +86,25 @@ def test_subwords_open_and_resume():
     assert len(model.set_params(epochs=3).resume(TEXT).history) == 3
 
 
+def test_both_objectives_open_and_resume():
+    model = fastlm.load(V2 / "word2vec_both.fastlm")
+    np.testing.assert_allclose(model.vectors["the"], [0.5321308, -0.2694042], atol=1e-6)
+    assert model.objective == "both" and len(model.set_params(epochs=3).resume(TEXT).history) == 3
+
+
+def test_terms_that_are_ngrams():
+    model = fastlm.load(V2 / "tfidf_ngrams.fastlm")
+    row = model.transform(["met the elks"])
+    assert {"met", "met the", "\telk"} < {model.vocabulary.words[term] for term in row.indices}
+    np.testing.assert_allclose(row.data, np.full(11, 11**-0.5), 1e-6)
+
+
+def test_a_quantised_classifier():
+    model = fastlm.load(V2 / "classifier_quantised.fastlm")
+    assert model.is_quantised and model.predict(TEXT).tolist() == ["ox", "yak"]
+    np.testing.assert_allclose(model.predict_proba("yak")[0], 9.908e-7, 1e-2)
+
+
 def test_each_version_cuts_text_as_it_did():
     old, new = (fastlm.load(folder / "corpus.fastlm") for folder in (V1, V2))
     assert [c.tokenizer("Ya\u00adk") for c in (old, new)] == [["ya", "k"], ["yak"]]
