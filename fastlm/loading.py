@@ -56,8 +56,8 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
                 return _from_fasttext(read_fasttext(file, path), file.name, tokenizer)
             refuse_other_formats(file.peek(), file.name)
         raise InputError(
-            f"{display_name(path)} is not a file that fastlm saved; "
-            "other vector files open with WordVectors.load"
+            f"{display_name(path)} is not a file that fastlm saved; other vector files open with "
+            "WordVectors.load, and ARPA files with NGram.load_arpa"
         )
     if kind == Corpus.kind:
         return Corpus.load(path, tokenizer=tokenizer)

@@ -16,23 +16,28 @@ _ELSEWHERE = {
     "architecture": "sg dm model",
     "buckets": "bucket",
     "epochs": "epoch iter max_iter",
+    "labels": "y",
     "learning_rate": "alpha lr",
     "max_n": "maxn analyzer",
     "max_vocab": "max_features max_final_vocab max_vocab_size",
     "min_learning_rate": "min_alpha",
     "negative": "neg",
     "objective": "hs loss",
+    "order": "n",
     "sample": "t",
     "seed": "random_state",
+    "source": "x sentences corpus_file corpus_iterable documents",
     "sweeps": "iterations passes max_iter epochs",
     "tf": "sublinear_tf",
     "tokenizer": "lowercase token_pattern",
+    "topn": "k n",
     "topic_count": "num_topics n_components k",
     "vector_size": "size dim n_components num_topics topic_count",
     "window": "ws",
     "word_ngrams": "ngram_range",
     "workers": "n_jobs thread threads",
     "evaluate": "test",
+    "search": "bm25 tfidf",
     "similar": "nn",
     "topics": "lda",
     "train classifier": "supervised quantize",
@@ -79,11 +84,21 @@ def _keywords(function: Callable[..., Any]) -> list[str] | None:
     return [parameter.name for parameter in parameters if parameter.name not in ("self", "cls")]
 
 
+def _has_places(method: Callable[..., Any]) -> bool:
+    _, *parameters = inspect.signature(method).parameters.values()
+    return any(parameter.kind < parameter.KEYWORD_ONLY for parameter in parameters)
+
+
 class ChecksKeywords:
     """A base for constructors. It reaches even the `__init__` that a dataclass writes."""
 
     def __new__(cls: type[Made], *arguments: Any, **keywords: Any) -> Made:
         _check_call(cls.__name__, keywords, cls.__init__)
+        if arguments and hasattr(cls, "fit") and not _has_places(cls.__init__):
+            raise WrongTypeError(
+                f"{cls.__name__} takes its settings by keyword, and its text in fit: "
+                f"{cls.__name__}().fit(source)"
+            )
         return object.__new__(cls)
 
 
@@ -94,5 +109,22 @@ def checks_keywords(function: Function) -> Function:
     def checked(*arguments: Any, **keywords: Any) -> Any:
         _check_call(function.__qualname__, keywords, function)
         return function(*arguments, **keywords)
+
+    return cast(Function, checked)
+
+
+def checks_training(method: Function) -> Function:
+    """The same for a method that trains, to which people also give the model's own settings."""
+
+    @wraps(method)
+    def checked(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        model = type(self).__name__
+        for name in sorted(keywords.keys() - (_keywords(method) or keywords)):
+            if name in self.get_params():
+                raise UnknownKeywordError(
+                    f"give `{name}` to {model}() or to set_params, not to {method.__name__}"
+                )
+        _check_call(f"{model}.{method.__name__}", keywords, method)
+        return method(self, *arguments, **keywords)
 
     return cast(Function, checked)

@@ -10,7 +10,7 @@ from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents, container_kind, open_container
 from fastlm._base.errors import DivergenceError, InputError
 from fastlm._base.files import PathLike, display_name, local_name, open_bytes
-from fastlm._base.keywords import checks_keywords
+from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.threads import count_threads
 from fastlm.classifier import compression, exchange
 from fastlm.classifier.fitted import FittedClassifier, Form
@@ -92,6 +92,7 @@ class Classifier(FittedClassifier):
         """Start from fastText's default settings, and change those given."""
         return cls(**{**_FASTTEXT_SETTINGS, **settings})
 
+    @checks_training
     def fit(
         self: Model,
         source: Source | Labelled,
@@ -123,6 +124,7 @@ class Classifier(FittedClassifier):
         data.require_choice()
         return self._run(ClassifierState.start(settings, data, pretrained), data, hooks)
 
+    @checks_training
     def resume(
         self: Model,
         source: Source | Labelled,

@@ -97,9 +97,12 @@ def _json(sample: _Sample) -> Facts | None:
     if not (found := re.match(r'(\[\s*)?(?=\{\s*")', text)):
         return None
     try:
-        columns = list(json.JSONDecoder().raw_decode(text, found.end())[0])
+        first, end = json.JSONDecoder().raw_decode(text, found.end())
     except (ValueError, RecursionError):
         return None
+    columns = list(first)
+    if not found[1] and end > len(sample.filled[0]):  # one object over many lines
+        return {"kind": "object", "format": "JSON", "keys": len(columns)}
     if found[1]:
         return {"kind": "table", "format": "JSON", "columns": columns}
     rows = sample.counts(rows=len(sample.filled))
@@ -192,9 +195,17 @@ def _table(sample: _Sample) -> Facts | None:
     first = next(row for row in rows if len(row) == width)
     facts = {"kind": "table", "format": "TSV" if delimiter == "\t" else "CSV"}
     facts["delimiter"] = delimiter if width > 1 else ","
-    if any(len(cell) > 40 or re.fullmatch(r"[-+.\d]+", cell) for cell in first):  # no header
+    if not _is_header(first, rows[rows.index(first) + 1 :]):
         return {**facts, "column_count": width, **sample.counts(rows=len(rows))}
     return {**facts, "columns": first, **sample.counts(rows=len(rows) - rows.index(first) - 1)}
+
+
+def _is_header(cells: list[str], below: list[list[str]]) -> bool:
+    """A heading is short, no number, and not a common value of its column."""
+    if any(len(cell) > 40 or re.fullmatch(r"[-+.\d]+", cell) for cell in cells):
+        return False
+    repeats = sum(any(a and a == b for a, b in zip(cells, row, strict=False)) for row in below)
+    return repeats <= max(1, len(below) / 100)
 
 
 _PROBES: list[Callable[[_Sample], Facts | None]] = [

@@ -38,7 +38,7 @@ embedding_options = together(
 
 def prediction_options(negative: int) -> options.Decorator:
     return together(
-        click.option("--objective", type=choice("negative", "hierarchical", "softmax")),
+        click.option("--objective", type=choice("negative", "hierarchical", "both", "softmax")),
         click.option("--negative", type=int, help=f"Negative samples.  [default: {negative}]"),
         click.option(
             "--ns-exponent", type=float, help="Of the negatives' counts.  [default: 0.75]"

@@ -41,6 +41,8 @@ def evaluate(sets: tuple[str, ...], as_json: bool, **rest: Any) -> None:
     """
     path, labelled = rest["vector_file"], take(rest, *_FOR_CLASSIFIERS)
     if not opening.holds_classifier(path):
+        if opening.holds_classifier(sets[0]):
+            raise click.UsageError(f"{sets[0]} is a classifier: name it first")
         if labelled:
             raise click.UsageError(f"`{min(labelled)}` is for a classifier, and {path} is none")
         _score_vectors(sets, rest.pop("set_encoding") or "utf-8", as_json, rest)

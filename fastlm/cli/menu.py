@@ -25,7 +25,7 @@ class Suggesting(click.Group):
         if name not in self.commands and not name.startswith("-") and not ctx.resilient_parsing:
             root = ctx.find_root()
             known = [*_paths(root.command), *getattr(root.command, "commands", ())]
-            near = nearest(name, known)
+            near = f"--{name}" if name in ("help", "version") else nearest(name, known)
             ctx.fail(_unknown("command", name, near and f"{root.command_path} {near}"))
         return super().resolve_command(ctx, args)
 
@@ -47,6 +47,8 @@ def unknown_option(error: click.NoSuchOption, arguments: Iterable[str]) -> str:
     name, context = error.option_name, error.ctx
     if len(name) == 2:  # of fastText's -dim, click has seen only -d
         name = next((word for word in arguments if word.startswith(name)), name)
+    if name.lstrip("-") == "input":  # as fastText names its text
+        return f"No such option {name!r}. Give the file without it"
     parameters: Sequence[Any] = context.command.get_params(context) if context else ()
     flags = (flag for own in parameters for flag in own.opts + own.secondary_opts)
     return _unknown("option", name, nearest(name, (f for f in flags if f.startswith("--"))))

@@ -53,7 +53,12 @@ def read_vectors(options: dict[str, Any]) -> "WordVectors":
 
     form = {name: value for name in _FORM if (value := options.pop(name)) is not None}
     path, binary = options.pop("vector_file"), options.pop("binary_input")
-    has_tags = container_kind(path) == "doc2vec"
+    if (kind := container_kind(path)) == "classifier":
+        raise fastlm.InputError(
+            f"{path} holds a saved classifier, not vectors. To make a small one, give `compress` "
+            "to 'fastlm train classifier', or call the model's compress method in Python"
+        )
+    has_tags = kind == "doc2vec"
     if options.pop("documents"):
         if not has_tags or "limit" in form:
             raise click.UsageError("--documents needs a saved Doc2Vec model, and no --limit")
@@ -70,12 +75,27 @@ def read_vectors(options: dict[str, Any]) -> "WordVectors":
 def read_model(path: str, kinds: Collection[str], wanted: str) -> Any:
     """Refuse another kind of saved file before loading it, in the same words in every command."""
     from fastlm._base.container import container_kind
+    from fastlm.text.spans import can_reread
 
     kind = container_kind(path)
+    if kind is None and can_reread(path):
+        _refuse_text(path, wanted)
     model: Any = fastlm.load(path) if kind is None or kind in kinds else None
     if (kind := kind or model.kind) not in kinds:
         raise fastlm.InputError(f"{path} holds a saved {kind}, not {wanted}")
     return model
+
+
+def _refuse_text(path: str, wanted: str) -> None:
+    """It is most often the data, given before the model."""
+    from fastlm._base.files import open_bytes
+    from fastlm._base.signatures import naming_other_kinds
+    from fastlm.vectors.layout import refuse_other_formats
+
+    with open_bytes(path) as file, naming_other_kinds(file):
+        refuse_other_formats(file.peek(), file.name)
+        if b"\0" not in file.peek():
+            raise fastlm.InputError(f"the model comes first, and {path} is text, not {wanted}")
 
 
 def read_classifier(path: str) -> Any:

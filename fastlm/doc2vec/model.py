@@ -12,6 +12,7 @@ from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_training
 from fastlm.counts.catalogue import Catalogue, Hit
 from fastlm.counts.transformer import Transformer
 from fastlm.doc2vec.finder import Finder
@@ -67,6 +68,7 @@ class Doc2Vec(WordPredictor, Transformer):
         """Start from gensim's default settings, which include "dm", and change those given."""
         return cls(**{**_GENSIM_SETTINGS, **settings})
 
+    @checks_training
     def fit(
         self,
         source: Source,
@@ -105,6 +107,7 @@ class Doc2Vec(WordPredictor, Transformer):
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
+    @checks_training
     def update(
         self,
         source: Source,
@@ -129,6 +132,7 @@ class Doc2Vec(WordPredictor, Transformer):
         state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train(state, documents, texts, hooks)
 
+    @checks_training
     def resume(
         self,
         source: Source,

@@ -12,6 +12,7 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError
+from fastlm._base.keywords import checks_training
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads
 from fastlm.counts.matrix import largest_first
@@ -66,6 +67,7 @@ class LDA(Vectorizer):
         """Start from tomotopy's priors and a fixed 500 sweeps, and change the settings given."""
         return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, "starts": 1, **settings})
 
+    @checks_training
     def fit(
         self,
         source: Source,

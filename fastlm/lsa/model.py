@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents
+from fastlm._base.keywords import checks_training
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads, map_in_threads
@@ -56,6 +57,7 @@ class LSA(WeightedModel):
         check_int("iterations", self.iterations, 0)
         check_int("seed", self.seed, 0, 2**64 - 1)
 
+    @checks_training
     def fit(
         self,
         source: Source,

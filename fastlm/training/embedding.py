@@ -10,6 +10,7 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_training
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
@@ -55,6 +56,7 @@ class Embedding(TextModel):
         super().__post_init__()
         self.adopt(None)
 
+    @checks_training
     def fit(
         self: Model,
         source: Source,
@@ -79,6 +81,7 @@ class Embedding(TextModel):
         state, data = self._begin(source, progress)
         return self.run(state.seed(pretrained, freeze), self._job(state, data, progress), hooks)
 
+    @checks_training
     def update(
         self: Model,
         source: Source,
@@ -97,6 +100,7 @@ class Embedding(TextModel):
         state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self.run(state, self._job(state, corpus, progress), hooks)
 
+    @checks_training
     def resume(
         self: Model,
         source: Source,

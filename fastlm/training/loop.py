@@ -42,5 +42,5 @@ def train(state: Trainable, job: Job, after_epoch: Callable[[Epoch], int], progr
             "no word ever had another in its window, so the vectors are untrained: give "
             "longer sentences, lower `min_count` or set `sample` to 0",
             FastlmWarning,
-            stacklevel=4,
+            stacklevel=5,
         )

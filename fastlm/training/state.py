@@ -70,7 +70,7 @@ class State(Generic[Shape]):
                     f"`pretrained` lacks {len(lacking):,} of the words to `freeze`, such as "
                     f"{self.vocabulary.words[lacking[0]]!r}: those are trained",
                     FastlmWarning,
-                    stacklevel=3,
+                    stacklevel=4,
                 )
             rows = rows[known[rows]]
         self.frozen = Frozen.of(rows, self.weights.word_rows(), plain=True)

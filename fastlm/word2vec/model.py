@@ -7,10 +7,8 @@ from fastlm.training.embedding import Embedding, Model
 from fastlm.training.epochs import Job
 from fastlm.training.state import State
 from fastlm.word2vec.relay import word_job
-from fastlm.word2vec.settings import (
-    Word2VecSettings,
-    Word2VecWeights,  # noqa: F401  old pickles look for it here
-)
+from fastlm.word2vec.settings import Word2VecSettings
+from fastlm.word2vec.weights import Word2VecWeights  # noqa: F401  old pickles look for it here
 
 GENSIM_SETTINGS = {
     "architecture": "cbow",

@@ -35,6 +35,27 @@ def test_other_libraries_names_are_known(model, theirs, ours):
         getattr(fastlm, model)(**{theirs: 2})
 
 
+@pytest.mark.parametrize("name", ["Word2Vec", "GloVe", "Doc2Vec", "Classifier", "LDA", "LSA"])
+def test_fit_suggests_too(name):
+    model = getattr(fastlm, name)()
+    with pytest.raises(TypeError, match=rf"{name}\.fit has no .*did you mean `progress`"):
+        model.fit(["ox"], progres=True)
+    with pytest.raises(TypeError, match=rf"give `seed` to {name}\(\) or to set_params"):
+        model.fit(["ox"], seed=2)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_text_in_the_constructor_is_sent_to_fit(model):
+    with pytest.raises(TypeError, match=r"\(\)\.fit\(source\)"):
+        model([["ox", "elk"]])
+
+
+def test_a_warning_of_fit_names_the_callers_line():
+    with pytest.warns(fastlm.FastlmWarning, match="untrained") as caught:
+        fastlm.Word2Vec(min_count=1).fit(["ox", "elk"])
+    assert caught[-1].filename == __file__
+
+
 def test_a_name_like_no_other_gets_the_list():
     with pytest.raises(TypeError, match="it has tokenizer, min_count"):
         fastlm.NGram(colour=2)

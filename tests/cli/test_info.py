@@ -23,12 +23,12 @@ def info(cli):
     return run
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("v*/*.fastlm")), ids=str)
+@pytest.mark.parametrize("path", sorted(STORED.rglob("*.fastlm")), ids=str)
 def test_every_stored_file(cli, info, path):
     facts = info(path)
     assert facts["format"] == "fastlm" and facts["bytes"] == path.stat().st_size
     assert facts["kind"] in cli("info", path).out and facts["arrays"]
-    if hasattr(model := fastlm.load(path), "vocabulary"):
+    if path.parent.name != "compat" and hasattr(model := fastlm.load(path), "vocabulary"):
         assert (facts["kind"], facts["words"]) == (model.kind, len(model.vocabulary))
 
 
@@ -82,6 +82,8 @@ def test_stanfords_counts(info, sentences):
         ("a.csv", "Reviews,\n\ntext,stars\nox,1\n,\n", {"columns": ["text", "stars"], "rows": 1}),
         ("a.csv", "text\nox\nelk\n", {"columns": ["text"], "rows": 2}),
         ("a.tsv", "1\tox and elk\n2\tyak\n", {"column_count": 2, "rows": 2}),
+        ("a.tsv", "x\tox\ny\telk\nx\tyak\nx\tgnu\n", {"column_count": 2, "rows": 4}),
+        ("a.json", '{\n"q": {"d": 1},\n"r": {}\n}', {"format": "JSON", "keys": 2}),
         ("a.jsonl", '{"text": "ox"}\n{"text": "elk"}\n', {"columns": ["text"], "rows": 2}),
         ("a.json", '[\n {"text": "ox"}\n]', {"format": "JSON", "columns": ["text"]}),
         ("a", ": pets\na b c d\n: wild\ne f g h\n", {"questions": 2}),

@@ -1,5 +1,6 @@
 import re
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -28,11 +29,32 @@ def test_the_help_fits_a_screen_and_names_every_command(cli, monkeypatch):
         ("train cbow a --vector_size 3", "--vector-size"),
         ("train cbow a --lr=0.1", "--learning-rate"),
         ("train classifier a -wordNgrams 2", "--word-ngrams"),
+        ("train bm25", "fastlm search"),
+        ("help", "fastlm --help"),
+        ("similar v ox -k 3", "--topn"),
         ("--verison", "--version"),
     ],
 )
 def test_a_near_miss_is_answered(cli, typed, meant):
     assert f"Did you mean '{meant}'?" in cli(*typed.split()).refusal()
+
+
+def test_fasttexts_input_is_an_argument(cli):
+    assert "Give the file without it" in cli("train", "cbow", "-input", "a").refusal()
+
+
+def test_the_data_before_the_model(cli, corpus_file):
+    model = Path(__file__).parents[1] / "files/v2/classifier.fastlm"
+    assert "the model comes first" in cli("predict", corpus_file, model).refusal()
+    assert "is a classifier: name it first" in cli("evaluate", corpus_file, model).refusal()
+    assert "give --compress" in cli("compress", model, "-o", "small.fastlm").refusal()
+
+
+@pytest.mark.parametrize("command", ["skipgram", "cbow --subwords", "doc2vec"])
+def test_both_objectives_are_offered(cli, corpus_file, command):
+    options = "--objective both --epochs 1 --vector-size 4 --save-model m"
+    assert cli("train", *command.split(), corpus_file, *options.split()).code == 0
+    assert fastlm.load("m").objective == "both"
 
 
 def test_a_far_miss_is_not(cli):
