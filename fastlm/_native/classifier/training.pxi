@@ -54,6 +54,7 @@ cdef class ClassifierWorker:
         double total
 
     def __init__(self, task):
+        cdef int i
         self.inputs, self.length = task.inputs, in_vectors(task.vector_size)
         self.loss, self.batch, self.faint = OBJECTIVES.index(task.objective), task.batch, task.faint
         self.label_count, self.label_offsets = task.label_count, task.label_offsets

@@ -75,6 +75,7 @@ cdef class Doc2VecWorker:
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
 
+        cdef int c
         cdef float[:, ::1] rows = aligned_zeros(7, words.vector_size)
         cdef float[:, ::1] marks = aligned_zeros(5, 2 * words.text.window + MOST_INPUTS)
         self.memory, self.discard, self.zeros = (rows, marks), &rows[6, 0], &marks[4, 0]
