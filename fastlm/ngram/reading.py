@@ -16,8 +16,8 @@ from fastlm._base.files import PathLike, Reader, check_path, open_bytes
 from fastlm._base.signatures import naming_other_kinds
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import parse_entries
-from fastlm._native.ngram.lookup import WordIndex
 from fastlm._native.text import strings
+from fastlm._native.text.tokens import Types
 from fastlm.ngram.levels import Entries, add_level, keyed
 from fastlm.ngram.lines import Blocks, Lines, decoded_blocks, may_be_plain, plain_blocks
 from fastlm.ngram.sentences import END, MARKS, START, UNKNOWN
@@ -82,7 +82,7 @@ class _Parser:
         tokenizer = self._preamble()
         sizes = self._sizes()
         unigrams, self._words = self._unigrams(self._section(1, sizes, _spelled))
-        self._index = WordIndex(self._words.text, self._words.offsets)
+        self._index = Types.of(self._words.text, self._words.offsets)
         trie = Trie([unigrams], backs_off=True)
         for order in range(2, len(sizes) + 1):
             trie.prepare(sizes[order - 1], self._threads)
@@ -162,7 +162,7 @@ class _Parser:
     def _keyed(
         self, trie: Trie, order: int, text: Bytes, spans: Int64s, values: Float32s
     ) -> Entries:
-        ids = self._index.find(text, spans)
+        ids = self._index.find_spans(text, *spans.T)
         if ids.min(initial=0) < 0:
             start, stop = spans[ids.argmin()]
             word = text[start:stop].tobytes().decode()
@@ -174,9 +174,9 @@ class _Parser:
         text, lengths, values = map(np.concatenate, zip(*parts, strict=True))
         offsets = np.append(0, np.cumsum(lengths))
         listed = Vocabulary(text, offsets, np.zeros_like(lengths))
-        firsts = WordIndex(text, offsets).find(text, np.column_stack([offsets[:-1], offsets[1:]]))
-        if (firsts != np.arange(len(listed))).any():
-            raise self._twice(listed.take([np.bincount(firsts).argmax()]).words)
+        again = Types(len(listed)).merge(text, offsets, listed.counts) != np.arange(len(listed))
+        if again.any():
+            raise self._twice(listed.take([again.argmax()]).words)
         marks = list(MARKS)
         if listed.find(MARKS[END]) is None:
             raise InputError(f"{self._name} has no </s> among its 1-grams, so no sentence can end")

@@ -12,7 +12,7 @@ from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import FastlmWarning, InputError
 from fastlm._base.memory import let_go
 from fastlm._native.ngram.counting import mark
-from fastlm._native.ngram.lookup import WordIndex
+from fastlm._native.text.tokens import Types
 from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary
 
@@ -22,7 +22,7 @@ UNKNOWN, START, END = range(len(MARKS))
 
 _LINES_AT_ONCE = 1 << 16
 # Scoring one short text after another must not index a model's words each time.
-_INDEXES: WeakKeyDictionary[Vocabulary, WordIndex] = WeakKeyDictionary()
+_INDEXES: WeakKeyDictionary[Vocabulary, Types] = WeakKeyDictionary()
 
 
 def mark_ids(vocabulary: Vocabulary) -> Int32s:
@@ -33,9 +33,8 @@ def mark_ids(vocabulary: Vocabulary) -> Int32s:
 def find_words(types: Vocabulary, vocabulary: Vocabulary) -> Int32s:
     """Do what `types.ids_in(vocabulary)` does, and keep the index that it takes."""
     if vocabulary not in _INDEXES:
-        _INDEXES[vocabulary] = WordIndex(vocabulary.text, vocabulary.offsets)
-    spans = np.column_stack([types.offsets[:-1], types.offsets[1:]])
-    return _INDEXES[vocabulary].find(types.text, spans)
+        _INDEXES[vocabulary] = Types.of(vocabulary.text, vocabulary.offsets)
+    return _INDEXES[vocabulary].find_all(types.text, types.offsets)
 
 
 class Sentences:

@@ -3,11 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
-
-class WordIndex:
-    def __init__(self, text: Bytes, offsets: Int64s) -> None: ...
-    def find(self, text: Bytes, spans: Int64s) -> Int32s: ...
+from fastlm._base.arrays import Float64s, Int32s, Int64s
 
 def find_starts(keys: Int64s, step: int, first: int, starts: Int64s) -> None: ...
 

@@ -1,4 +1,4 @@
-"""Finds words and n-grams. Both are out of cache, so many searches are under way at once.
+"""Finds n-grams. They are out of cache, so many searches are under way at once.
 
 A mapped file's keys are not checked, so no place in an array is ever worked out from one.
 """
@@ -22,9 +22,6 @@ cdef extern from * nogil:
 cdef enum:
     MAX_ORDER = 6
     BATCH = 256
-
-
-include "words.pxi"
 
 
 cdef struct Level:

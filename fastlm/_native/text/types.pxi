@@ -19,6 +19,7 @@ cdef extern from * nogil:
 
 cdef enum:
     AHEAD = 12  # strings whose slots are being fetched
+    LOOKUPS = 256  # that are under way at once
 
 
 cdef struct Slot:
@@ -185,16 +186,30 @@ cdef class Types:
                 self.add_all(&text[0], &cuts[0], &counts[0], counts.shape[0], &out[0])
         return ids
 
-    def find_all(self, const uint8_t[::1] text, const int64_t[::1] cuts):
+    def find_all(self, text, cuts):
         """Return the id of each packed string, or -1."""
-        cdef size_t i, n = cuts.shape[0] - 1
-        cdef Slot* slot
-        ids = np.empty(n, np.int32)
+        return self.find_spans(text, cuts[:-1], cuts[1:])
+
+    def find_spans(self, const uint8_t[::1] text, const int64_t[:] starts, const int64_t[:] stops):
+        """Return the id of each `text[start:stop]`, or -1. Threads may search at the same time."""
+        ids = np.empty(starts.shape[0], np.int32)
         cdef int32_t[::1] out = ids
+        cdef Token[LOOKUPS] tokens
+        cdef Py_ssize_t i, first = 0, size
+        cdef Slot* slot
         with nogil:
-            for i in range(n):
-                slot = self.find(packed(&text[0], &cuts[0], i, n))
-                out[i] = slot.id if slot.length else -1
+            while first < out.shape[0]:
+                size = min(<Py_ssize_t>LOOKUPS, out.shape[0] - first)
+                for i in range(size):
+                    tokens[i] = token_at(
+                        &text[starts[first + i]], stops[first + i] - starts[first + i],
+                        &text[0] + text.shape[0],
+                    )
+                    self.fetch(tokens[i].hash)
+                for i in range(size):
+                    slot = self.find(tokens[i])
+                    out[first + i] = slot.id if slot.length else -1
+                first += size
         return ids
 
     def absorb(self, Block block):
