@@ -1,5 +1,6 @@
 """Arrays that threads put aside, and later read and rewrite in parts."""
 
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,6 +29,9 @@ class Scratch:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._file is not None:
             with suppress(OSError):  # on a full disk, closing would fail a second time
                 self._file.close()
@@ -38,56 +42,74 @@ class Scratch:
         with self._lock:
             if values.nbytes <= self._room:
                 self._room -= values.nbytes
-                return Kept(values, cuts, self, None)
+                return Kept(values, cuts)
             start, self._end = self._end, self._end + values.nbytes
         self.write(start, values)
-        return Kept(np.empty(0, values.dtype), cuts, self, start)
+        return Kept(FileArray(self, values.dtype, start), cuts)
+
+    def _opened(self) -> Any:
+        with self._lock:
+            self._file = self._file or anonymous_file(self._temp_dir)
+            return self._file
 
     def write(self, start: int, values: NDArray[Any]) -> None:
-        with self._lock:
-            file = self._file = self._file or anonymous_file(self._temp_dir)
-            with spilling_to(self._temp_dir):
-                file.seek(start)
-                file.write(np.ascontiguousarray(values).data)
-                file.flush()
-
-    def read(self, start: int, out: NDArray[Any]) -> None:
-        file: Any = self._file
+        file = self._file or self._opened()
         with self._lock, spilling_to(self._temp_dir):
             file.seek(start)
-            file.readinto(out.data)
+            file.write(np.ascontiguousarray(values).data)
+            file.flush()
 
-    def mapped(self, dtype: DTypeLike) -> NDArray[Any]:
-        """Return all that was written as one array, which outlives the `with` block."""
-        assert self._file is not None
-        return map_file(self._file, dtype)
+    def read(self, start: int, size: int, dtype: DTypeLike) -> NDArray[Any]:
+        file, values = self._file or self._opened(), np.empty(size, dtype)
+        # `preadv` needs no lock, but is not everywhere and may stop short.
+        if not hasattr(os, "preadv") or os.preadv(file.fileno(), [values], start) < values.nbytes:
+            with self._lock, spilling_to(self._temp_dir):
+                file.seek(start)
+                file.readinto(values.data)
+        return values
+
+    def mapped(self, dtype: DTypeLike, size: int | None = None) -> NDArray[Any]:
+        """Return the first `size` values, or all, as one array that outlives the `with` block."""
+        file = self._opened()
+        if size is not None:
+            with spilling_to(self._temp_dir):
+                file.truncate(size * np.dtype(dtype).itemsize)
+        return map_file(file, dtype)
+
+
+class FileArray:
+    """Takes and gives slices as an array does, on any thread. None stays in the process."""
+
+    def __init__(self, scratch: Scratch, dtype: DTypeLike, start: int = 0) -> None:
+        self.scratch, self.dtype, self._start = scratch, np.dtype(dtype), start
+
+    def __setitem__(self, part: slice, values: NDArray[Any]) -> None:
+        self.scratch.write(self._place(part), np.asarray(values, self.dtype))
+
+    def __getitem__(self, part: slice) -> NDArray[Any]:
+        return self.scratch.read(self._place(part), part.stop - part.start, self.dtype)
+
+    def _place(self, part: slice) -> int:
+        return self._start + int(part.start) * self.dtype.itemsize
+
+
+Column = NDArray[Any] | FileArray
 
 
 class Kept(NamedTuple):
-    values: NDArray[Any]  # empty if they are in the file
+    values: Column
     cuts: Int64s
-    scratch: Scratch
-    start: int | None  # in the file
 
-    def span(self, part: int | None) -> tuple[int, int]:
+    def _span(self, part: int | None) -> slice:
         first, last = (0, -1) if part is None else (part, part + 1)
-        return int(self.cuts[first]), int(self.cuts[last])
+        return slice(int(self.cuts[first]), int(self.cuts[last]))
 
     def read(self, part: int | None = None) -> NDArray[Any]:
         """Return one part, or all."""
-        first, stop = self.span(part)
-        if self.start is None:
-            return self.values[first:stop]
-        values = np.empty(stop - first, self.values.dtype)
-        self.scratch.read(self.start + first * values.itemsize, values)
-        return values
+        return self.values[self._span(part)]
 
     def write(self, values: NDArray[Any], part: int | None = None) -> None:
-        first, stop = self.span(part)
-        if self.start is None:
-            self.values[first:stop] = values
-        else:
-            self.scratch.write(self.start + first * values.itemsize, values)
+        self.values[self._span(part)] = values
 
 
 def read_across(arrays: Sequence[Kept], part: int) -> NDArray[Any]:
@@ -98,6 +120,6 @@ def read_across(arrays: Sequence[Kept], part: int) -> NDArray[Any]:
 def write_across(arrays: Sequence[Kept], part: int, values: NDArray[Any]) -> None:
     """Put back what `read_across` gave."""
     for array in arrays:
-        first, stop = array.span(part)
-        array.write(values[: stop - first], part)
-        values = values[stop - first :]
+        size = array.cuts[part + 1] - array.cuts[part]
+        array.write(values[:size], part)
+        values = values[size:]

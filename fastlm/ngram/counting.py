@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.arrays import Int64s
+from fastlm._base.scratch import Column
 from fastlm.ngram.runs import Runs
 from fastlm.ngram.sentences import END, START, Sentences
-from fastlm.ngram.workspace import Column, Workspace
+from fastlm.ngram.workspace import Workspace
 
 
 class Counts(NamedTuple):

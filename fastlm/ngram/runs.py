@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Int64s
+from fastlm._base.scratch import Column
 from fastlm._native.ngram.counting import distinct
-from fastlm.ngram.workspace import Column, Workspace
+from fastlm.ngram.workspace import Workspace
 
 _MOST = np.iinfo(np.int64).max
 

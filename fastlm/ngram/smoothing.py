@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.scratch import Column
 from fastlm.ngram.counting import Counts
 from fastlm.ngram.runs import Runs
 from fastlm.ngram.sentences import START
 from fastlm.ngram.trie import Level, Trie
-from fastlm.ngram.workspace import Column, Workspace
+from fastlm.ngram.workspace import Workspace
 
 Discounts = tuple[float, float, float]
 FALLBACK: Discounts = (0.5, 1.0, 1.5)

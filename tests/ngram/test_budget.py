@@ -12,6 +12,7 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, NGram
+from fastlm._base import scratch
 from fastlm._base.container import open_container
 from fastlm._base.memory import is_mapped, let_go
 from fastlm.ngram import runs, workspace
@@ -66,7 +67,7 @@ def test_counting_keeps_to_its_budget():
 
 
 def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
-    opened, answer, open_file = [], runs.Runs.answer, workspace.anonymous_file
+    opened, answer, open_file = [], runs.Runs.answer, scratch.anonymous_file
     once = iter([_thread.interrupt_main])
 
     def interrupted(*arguments):
@@ -78,7 +79,7 @@ def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
         return opened[-1]
 
     monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
-    monkeypatch.setattr(workspace, "anonymous_file", noted)
+    monkeypatch.setattr(scratch, "anonymous_file", noted)
     monkeypatch.setattr(runs.Runs, "answer", interrupted)
     model, threads = NGram(memory="16kB", workers=2), threading.active_count()
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
