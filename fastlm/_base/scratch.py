@@ -60,12 +60,13 @@ class Scratch:
             file.flush()
 
     def read(self, start: int, size: int, dtype: DTypeLike) -> NDArray[Any]:
-        file, values = self._file or self._opened(), np.empty(size, dtype)
+        file: Any = self._file or self._opened()
+        data = (values := np.empty(size, dtype)).data
         # `preadv` needs no lock, but is not everywhere and may stop short.
-        if not hasattr(os, "preadv") or os.preadv(file.fileno(), [values], start) < values.nbytes:
+        if not hasattr(os, "preadv") or os.preadv(file.fileno(), [data], start) < data.nbytes:
             with self._lock, spilling_to(self._temp_dir):
                 file.seek(start)
-                file.readinto(values.data)
+                file.readinto(data)
         return values
 
     def mapped(self, dtype: DTypeLike, size: int | None = None) -> NDArray[Any]:
