@@ -35,7 +35,8 @@ class DivergenceError(FastlmError, ValueError):
     """Training blew up, so the weights are useless."""
 
 
-class MemoryLimitError(FastlmError, MemoryError, ValueError):
+# With MemoryError first, its `__new__` would refuse the class, and Dask could not bring one back.
+class MemoryLimitError(FastlmError, ValueError, MemoryError):
     """The job does not fit in its memory budget, or in the machine."""
 
 

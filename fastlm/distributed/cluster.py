@@ -6,11 +6,10 @@ and a leg that loses a worker starts again from those, on new state.
 """
 
 import asyncio
-import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from weakref import WeakSet
@@ -18,6 +17,8 @@ from weakref import WeakSet
 import fastlm
 from fastlm._base.errors import ClusterError, WrongTypeError
 from fastlm._base.extras import import_extra
+from fastlm.distributed.interrupts import noting_interrupts, raise_missed_interrupt
+from fastlm.distributed.quiet import slow_timers, without_tracebacks
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -57,7 +58,7 @@ class Worker:
 def connected(client: "Client | str") -> Iterator["Cluster"]:
     distributed = import_extra("distributed", "dask")
     if isinstance(client, str):
-        with _without_tracebacks():
+        with without_tracebacks(), noting_interrupts():
             try:
                 own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
             except (OSError, ValueError) as error:
@@ -68,24 +69,10 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
             with closing(own):
                 yield Cluster(own)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
-        with closing(Cluster(client)) as cluster:
+        with noting_interrupts(), closing(Cluster(client)) as cluster:
             yield cluster
     else:
         raise WrongTypeError("`client` must be a synchronous Dask Client, or a scheduler's address")
-
-
-@contextmanager
-def _without_tracebacks() -> Iterator[None]:
-    """A client that loses its scheduler logs them, as it sends and closes. We raise one error."""
-
-    def is_plain(record: logging.LogRecord) -> bool:
-        return not record.exc_info
-
-    with ExitStack() as filters:
-        for name in ("batched", "client", "core", "comm.tcp", "utils"):
-            (log := logging.getLogger(f"distributed.{name}")).addFilter(is_plain)
-            filters.callback(log.removeFilter, is_plain)
-        yield
 
 
 class Cluster:
@@ -95,9 +82,10 @@ class Cluster:
         self.client, self.moves = client, 0
         self._workers: list[Worker] = []
         self._futures: WeakSet[Future] = WeakSet()
-        self._find_workers()
+        self._reports()  # so that a scheduler which has gone is named
         # Dask's scheduler unpickles the tasks that it hands out.
         _check_version("the scheduler", client.run_on_scheduler(_version_probe()))
+        self._find_workers()
         self.hosts = list(self._workers)
 
     @property
@@ -136,6 +124,15 @@ class Cluster:
             if name in (own := worker.kept.get(part, {})):
                 own[name] = change(part, own[name])
 
+    def narrow(self, parts: Sequence[int]) -> None:
+        """Go on with only these parts, numbered anew."""
+        staying = [(self.hosts[part], self.hosts[part].kept.get(part, {})) for part in parts]
+        for worker in self.hosts:
+            worker.kept.clear()
+        for part, (worker, own) in enumerate(staying):
+            worker.kept[part] = own
+        self.hosts = [worker for worker, _ in staying]
+
     def gather(self, futures: list[Future]) -> list[Any]:
         """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""
 
@@ -160,6 +157,7 @@ class Cluster:
                 for future in () if fetching.done() else futures:
                     future.release()
 
+        raise_missed_interrupt()
         return self.client.sync(watch)
 
     def retrying(self, step: Callable[[], Result]) -> Result:
@@ -228,6 +226,7 @@ class Cluster:
                 versions = self.client.run(_version_probe(), workers=[address])
                 _check_version(f"the worker {address}", versions[address])
                 token = self._send_to(address, address)
+                slow_timers(self.client, address, token.key)
                 self._workers.append(Worker(address, reports[address]["nthreads"], token))
         if not self._workers:
             raise ClusterError(

@@ -4,7 +4,6 @@ A pair travels as a "word" whose bytes are the ids of its words in the whole voc
 `Vocabulary.plus` adds the counts up.
 """
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from operator import getitem
@@ -12,7 +11,7 @@ from operator import getitem
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import ClusterError, MemoryLimitError
+from fastlm._base.errors import MemoryLimitError
 from fastlm._base.progress import progress_bar
 from fastlm.distributed.shards import Shards
 from fastlm.text.collocations import Pairs, count_pairs
@@ -68,14 +67,13 @@ def _deal(
 ) -> list[Vocabulary]:
     """Count every pair, since one that is rare here may be frequent in all. Cut them by owner."""
     ids, resources = corpus.vocabulary.ids_in(words), Resources.of(workers, memory, temp_dir)
-    pairs = None
-    with suppress(MemoryLimitError):  # its advice is wrong here, and Dask cannot unpickle it
+    try:
         pairs = count_pairs(corpus.encoded, connector[ids], 1, resources)
-    if pairs is None:
-        raise ClusterError(
+    except MemoryLimitError as error:  # whose advice, a higher `min_count`, would not help
+        raise MemoryLimitError(
             "the distinct pairs of one worker's text do not fit in the `memory` budget: raise it, "
             "add workers, or learn the phrases on one machine"
-        )
+        ) from error
     parts, cuts = ids[pairs.parts], np.concatenate([np.zeros(1, np.int64), pairs.lengths.cumsum()])
     spelt = Vocabulary(parts.view(np.uint8), cuts * parts.itemsize, pairs.counts)
     owner = (parts[cuts[:-1]].astype(np.int64) + parts[cuts[1:] - 1]) % owners

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.decoding import check_encoding, read_lines
 from fastlm._base.errors import FastlmWarning, WrongTypeError
+from fastlm._base.keywords import checks_keywords
 from fastlm.classifier.model import Classifier
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Client, Future, connected
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 _one_file = threading.Lock()  # it has all the worker's threads, and the process's warnings
 
 
+@checks_keywords
 def predict(
     model: Classifier,
     source: Any,
@@ -45,6 +47,7 @@ def predict(
     return model.classes_[np.concatenate([np.zeros(0, np.int32), *places])]
 
 
+@checks_keywords
 def predict_top(
     model: Classifier,
     source: Any,

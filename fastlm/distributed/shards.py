@@ -1,7 +1,7 @@
 """A corpus in parts, which workers read, encode and keep. The client sees only the counts."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
@@ -17,7 +17,7 @@ from fastlm.text.miscut import warn_if_miscut
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 
-_TOKENS_AT_ONCE = 1 << 22
+_TOKENS_AT_ONCE = 1 << 17
 
 
 class Shards:
@@ -30,24 +30,37 @@ class Shards:
         self.cluster, self._reading = cluster, dict(reading)
         # This checks the options, and loads any phrases that are ready.
         self.tokenizer, self._workers = Corpus([], **reading).tokenizer, len(cluster.hosts)
-        self._load = cluster.retrying(lambda: self._plan(source))
+        self._reads_with = self.tokenizer
+        self._joins: Tokenizer | None = None  # the latest, which has the phrases of all before
+        self._read, self._portions = cluster.retrying(lambda: self._plan(source))
+        self._narrow(range(len(self._portions)))
         self._count()
         if not self.token_count:
             raise InputError("the corpus is empty: it has no tokens")
+        if not all(self.sizes):
+            self._narrow(np.flatnonzero(self.sizes).tolist())
+            self._count()
         self._warn()
 
     def join(self, tokenizer: Tokenizer) -> None:
         """Join the phrases that a tokeniser has beyond ours."""
-        load, cluster = self._load, self.cluster
-
-        def join(part: int, corpus: Future) -> Future:
-            limits: Any = {name: self._reading.get(name) for name in ("memory", "temp_dir")}
-            joined = partial(_joined, **limits, workers=self.threads(part))
-            return cluster.submit(part, joined, corpus, cluster.send(part, tokenizer))
-
-        cluster.retrying(lambda: cluster.replace("corpus", join))
-        self._load = lambda part: join(part, load(part))
+        self._joins = tokenizer
+        self.cluster.retrying(lambda: self.cluster.replace("corpus", self._join))
         self._count()
+
+    def _join(self, part: int, corpus: Future) -> Future:
+        limits: Any = {name: self._reading.get(name) for name in ("memory", "temp_dir")}
+        joined = partial(_joined, **limits, workers=self.threads(part))
+        return self.cluster.submit(part, joined, corpus, self.cluster.send(part, self._joins))
+
+    def _load(self, part: int) -> Future:
+        """Take the same steps as the first time, since they decide the order of the types."""
+        corpus = self._read(part, self._portions[part])
+        return corpus if self._joins is None else self._join(part, corpus)
+
+    def _narrow(self, parts: Sequence[int]) -> None:
+        self._portions = [self._portions[part] for part in parts]
+        self.cluster.narrow(parts)
 
     def _count(self) -> None:
         cluster = self.cluster
@@ -84,17 +97,13 @@ class Shards:
         self._prints = prints
         return corpora
 
-    def _plan(self, source: Any) -> Callable[[int], Future]:
-        """Cut the source into a part for each worker at most. Return what loads a part."""
-        load: Callable[[int, Any], Future]
+    def _plan(self, source: Any) -> tuple[Callable[[int, Any], Future], list[Any]]:
+        """Return what loads a portion of the source, and a portion for each worker at most."""
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
-            load, portions = self._load_partitions, self._deal_partitions(source)
-        elif paths := files.paths_of(source):
-            load, portions = self._load_files, self._deal_files(paths)
-        else:
-            load, portions = self.cluster.send, self._deal_corpus(source)
-        del self.cluster.hosts[len(portions) :]
-        return lambda part: load(part, portions[part])
+            return self._load_partitions, self._deal_partitions(source)
+        if paths := files.paths_of(source):
+            return self._load_files, self._deal_files(paths)
+        return self.cluster.send, self._deal_corpus(source)
 
     def _deal_files(self, paths: list[str]) -> list[Any]:
         cluster, listing = self.cluster, files.list_everywhere(self.cluster, paths)
@@ -132,7 +141,7 @@ class Shards:
 
     def _reader(self, part: int) -> Callable[[Any], Corpus]:
         reader = partial(Corpus, **self._reading)
-        return partial(reader, tokenizer=self.tokenizer, phrases=None, workers=self.threads(part))
+        return partial(reader, tokenizer=self._reads_with, phrases=None, workers=self.threads(part))
 
 
 def _joined(corpus: Corpus, tokenizer: Tokenizer, **limits: Any) -> Corpus:
@@ -159,9 +168,11 @@ def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
 def _types_in_order(corpus: Corpus) -> tuple[Vocabulary, Any]:
     """Return the types by first occurrence, which breaks ties of count; and the tokeniser."""
     firsts = np.full(len(corpus.vocabulary), corpus.token_count)
+    unseen = np.ones(len(firsts), bool)
     for start in range(0, corpus.token_count, _TOKENS_AT_ONCE):
         ids = corpus.ids[start : start + _TOKENS_AT_ONCE]
-        new = np.flatnonzero((firsts > start)[ids])
+        new = np.flatnonzero(unseen.take(ids))
         np.minimum.at(firsts, ids[new], new + start)
+        unseen[ids[new]] = False
     order = np.argsort(firsts)[: np.count_nonzero(corpus.vocabulary.counts)]
     return corpus.vocabulary.take(order), corpus.tokenizer

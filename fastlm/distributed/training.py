@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_keywords
 from fastlm.distributed import phrases
 from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
@@ -28,6 +29,7 @@ _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
 Fitted = TypeVar("Fitted", bound=Embedding | Phrases)
 
 
+@checks_keywords
 def fit(
     model: Fitted,
     source: Any,
@@ -67,6 +69,7 @@ def fit(
     return model
 
 
+@checks_keywords
 def update(
     model: Model,
     source: Any,
@@ -90,6 +93,7 @@ def update(
         return model.run(state, make_job(state, shards, progress), hooks)
 
 
+@checks_keywords
 def resume(
     model: Model,
     source: Any,
@@ -111,10 +115,13 @@ def resume(
 
 def _job_of(model: Embedding) -> Callable[..., Any]:
     if not isinstance(model, Word2Vec | GloVe):
+        adapted = "the adapter's " if type(model).__module__.startswith("fastlm.compat") else ""
         raise WrongTypeError(
-            f"a cluster trains Word2Vec, FastText or GloVe, not {type(model).__name__}: "
+            f"a cluster trains Word2Vec, FastText or GloVe, not {adapted}{type(model).__name__}: "
             "use the model's own method"
         )
+    if isinstance(model, Word2Vec) and model.objective == "both":
+        raise SettingError("a cluster trains one `objective`: choose another than both")
     return ReplicasJob if isinstance(model, Word2Vec) else RotationJob
 
 
@@ -126,6 +133,8 @@ def _read(
     reading: Mapping[str, Any],
     progress: bool,
 ) -> Shards:
+    if not isinstance(reading, Mapping):
+        raise WrongTypeError(f"`reading` must be a dictionary of options, not {reading!r:.40}")
     if unknown := reading.keys() - _READING:
         raise SettingError(f"`reading` takes {', '.join(_READING)}; not {min(unknown)!r}")
     own = {name: getattr(model, name, None) for name in ("memory", "temp_dir", "workers")}

@@ -1,12 +1,13 @@
 import os
 import signal
 
+import dask.bag
 import numpy as np
 import pytest
 
 import fastlm
 from fastlm.distributed import fit, phrases, update
-from fastlm.distributed.cluster import Cluster
+from fastlm.distributed.cluster import connected
 from fastlm.distributed.shards import Shards
 
 SETTINGS = {"min_count": 3, "threshold": 0.15, "workers": 1}
@@ -47,13 +48,17 @@ def test_a_model_learns_phrases_as_it_reads_but_an_update_does_not(client, path)
         update(model.fit(path), path, client, reading=reading)
 
 
-def test_a_killed_workers_text_is_joined_again(client, path):
-    model = fastlm.Phrases(**SETTINGS)
-    shards = Shards(fastlm.Corpus(path), Cluster(client), {"workers": 1})
-    shards.join(phrases.learn(model.settings, shards, False).tokenizer)
-    os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
-    parts = shards.cluster.retrying(lambda: shards.cluster.gather(shards.corpora()))
-    assert shards.cluster.moves
+@pytest.mark.parametrize("form", ["corpus", "file", "bag"])
+def test_a_killed_workers_text_is_joined_again(form, client, path):
+    model = fastlm.Phrases(**SETTINGS, passes=2)
+    bag = dask.bag.from_sequence(path.read_text().splitlines(), npartitions=9)
+    source = {"corpus": fastlm.Corpus(path), "file": path, "bag": bag}[form]
+    with connected(client) as cluster:
+        shards = Shards(source, cluster, {"workers": 1})
+        shards.join(phrases.learn(model.settings, shards, False).tokenizer)
+        os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        parts = cluster.retrying(lambda: cluster.gather(shards.corpora()))
+    assert cluster.moves
     assert [s for part in parts for s in part if s] == [s for s in model.fit_transform(path) if s]
 
 
@@ -68,5 +73,5 @@ def test_the_command_lists_and_saves_them(cli, client, path):
 def test_phrases_refuse_what_they_cannot_use_or_hold(client, path):
     with pytest.raises(ValueError, match="Phrases take no"):
         fit(fastlm.Phrases(), path, client, checkpoint="run.fastlm")
-    with pytest.raises(fastlm.ClusterError, match="add workers"):
+    with pytest.raises(MemoryError, match="add workers"):
         fit(fastlm.Phrases(memory="20kB"), path, client)

@@ -172,6 +172,15 @@ def test_a_scheduler_that_dies_gives_no_traceback(spare, corpus_file, tmp_path):
     assert "Traceback" not in said
 
 
+@each_model
+@pytest.mark.filterwarnings("ignore:.*will be idle")
+def test_a_part_without_tokens_is_left_out(kind, client, corpus_file, tmp_path, monkeypatch):
+    (blank := tmp_path / "blank.txt").write_text("\n" * corpus_file.stat().st_size)
+    kill_before(monkeypatch, replicas.Replica.end, [1])
+    model = fit(new(kind, epochs=1), [blank, corpus_file], client)
+    assert model.history[0].tokens == new(kind, epochs=1).fit(corpus_file).history[0].tokens
+
+
 def test_a_tiny_corpus_trains_with_the_automatic_sample(client):
     model = fit(fastlm.Word2Vec(vector_size=4, epochs=1), ["a b a b"] * 50, client)
     assert model.history[0].tokens == 200
@@ -246,6 +255,14 @@ def test_too_many_replicas_warn(client, corpus_file, monkeypatch):
 
 
 def test_mistakes_in_the_call(client, corpus_file):
+    with pytest.raises(fastlm.FastlmError, match="one `objective`"):
+        fit(fastlm.Word2Vec(objective="both"), corpus_file, client)
+    with pytest.raises(fastlm.FastlmError, match="not the adapter's Word2Vec"):
+        fit(fastlm.compat.Word2Vec(), corpus_file, client)
+    with pytest.raises(fastlm.FastlmError, match="did you mean `progress`"):
+        fit(new("glove"), corpus_file, client, progres=True)
+    with pytest.raises(fastlm.FastlmError, match="a dictionary"):
+        fit(new("glove"), corpus_file, client, reading="text")
     with pytest.raises(TypeError, match="not LSA"):
         fit(fastlm.LSA(), corpus_file, client)
     with pytest.raises(TypeError, match="`client` must be"):
