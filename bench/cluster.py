@@ -29,7 +29,7 @@ from fastlm.distributed.consensus import TIERS
 from fastlm.distributed.replicas import ReplicasJob
 
 HANDLING = 0.5e9  # bytes a second that a worker packs, sends, receives and merges
-UPKEEP = 1.03  # Dask's timers and profiler take a little of a core all the time
+UPKEEP = 1.01  # Dask's timers and profiler take a little of a core all the time
 TASK_SECONDS = 0.005  # of Dask, for one exchange of one worker
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s
+from fastlm._base.controls import printable
 from fastlm._base.errors import FastlmWarning, SettingError
 from fastlm.cli.batches import Batch
-from fastlm.cli.printing import printable
 from fastlm.tables.table import some
 from fastlm.text.label_lines import PREFIX
 

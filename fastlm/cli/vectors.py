@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 import fastlm
+from fastlm._base.controls import printable
 from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import choice, given, take, together
-from fastlm.cli.printing import print_json, print_table, printable, report
+from fastlm.cli.printing import print_json, print_table, report
 
 
 def _listed_words(context: click.Context, option: click.Parameter, path: str | None) -> Any:

@@ -11,6 +11,7 @@ from scipy.sparse import csc_matrix
 from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.keywords import checks_training
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.algebra.ranking import TopK
 from fastlm._native.counts.documents import add_postings
@@ -71,6 +72,7 @@ class InvertedIndex(TermModel):
         check_number("b", self.b, 0, 1)
         Scheme.of(self)
 
+    @checks_training
     def fit(
         self,
         source: Source,

@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
+from fastlm._base.keywords import checks_training
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.counts.weigher import Scheme, Weigher
 from fastlm.counts.weighting import Floats
@@ -85,6 +86,7 @@ class TfIdf(WeightedModel):
 
     kind = "tfidf"
 
+    @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "TfIdf":
         """Learn from a `Corpus`, or from anything that one is made from. `y` is ignored."""
         self._fit(source, progress)

@@ -12,7 +12,7 @@ from fastlm._base.checks import check_choice, check_flag, check_int, check_numbe
 from fastlm._base.container import Contents, open_container
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name
-from fastlm._base.keywords import checks_keywords
+from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.memory import cell_budget
 from fastlm._base.threads import count_threads
 from fastlm.ngram.building import build
@@ -80,6 +80,7 @@ class NGram(TextModel):
             if self.smoothing != "add-k":
                 raise SettingError(f"`k` needs add-k as the `smoothing`, not {self.smoothing}")
 
+    @checks_training
     def fit(self, source: Source, *, progress: bool = False) -> "NGram":
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
         corpus = self._read(source, progress)
@@ -96,7 +97,7 @@ class NGram(TextModel):
                 f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
                 f"{', '.join(failed)}: using 0.5, 1 and 1.5 there",
                 FastlmWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fastlm._base.container import Contents
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_training
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
@@ -42,6 +43,7 @@ class Phrases(TextModel):
     memory: int | str | None = None
     temp_dir: PathLike | None = None
 
+    @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
         """Learn the phrases of a `Corpus`, or of anything that one is made from."""
         self._learn(source, progress)

@@ -35,13 +35,13 @@ def test_other_libraries_names_are_known(model, theirs, ours):
         getattr(fastlm, model)(**{theirs: 2})
 
 
-@pytest.mark.parametrize("name", ["Word2Vec", "GloVe", "Doc2Vec", "Classifier", "LDA", "LSA"])
-def test_fit_suggests_too(name):
-    model = getattr(fastlm, name)()
+@pytest.mark.parametrize("kind", MODELS)
+def test_fit_suggests_too(kind):
+    model, name = kind(), kind.__name__
     with pytest.raises(TypeError, match=rf"{name}\.fit has no .*did you mean `progress`"):
         model.fit(["ox"], progres=True)
-    with pytest.raises(TypeError, match=rf"give `seed` to {name}\(\) or to set_params"):
-        model.fit(["ox"], seed=2)
+    with pytest.raises(TypeError, match=rf"give `workers` to {name}\(\) or to set_params"):
+        model.fit(["ox"], workers=2)
 
 
 @pytest.mark.parametrize("model", MODELS)
