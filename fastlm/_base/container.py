@@ -178,8 +178,9 @@ def _read_header(file: IO[bytes], name: str) -> tuple[dict[str, Any], dict[str, 
 
 def _read_arrays(file: IO[bytes], tensors: dict[str, Any], mapped: bool) -> dict[str, NDArray[Any]]:
     """Nothing is mapped unasked, since Windows lets nobody replace a mapped file."""
-    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
     start, end, size, arrays = file.tell(), 0, os.fstat(file.fileno()).st_size, {}
+    # Only now, since on Windows mapping rewinds the file.
+    memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
     for name, tensor in sorted(tensors.items(), key=lambda item: item[1]["data_offsets"]):
         shape, dtype = tensor["shape"], _DTYPES[tensor["dtype"]]
         first, end = end, end + math.prod(shape) * dtype.itemsize

@@ -3,6 +3,7 @@
 import mmap
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -60,17 +61,18 @@ def _in_file(placed: Iterable[tuple[int, Ids]], temp_dir: PathLike | None, threa
 
     def write(start: int, part: Ids) -> None:
         skip = start % mmap.ALLOCATIONGRANULARITY
-        with spilling_to(temp_dir):
+        with position, spilling_to(temp_dir):
             window = mmap.mmap(file.fileno(), skip + part.nbytes, offset=start - skip)
         np.frombuffer(window, np.int32, offset=skip)[:] = part
 
     def writes() -> Iterator[partial[None]]:
         for start, part in placed:
             with spilling_to(temp_dir):
-                _lengthen(file, 4 * start, part.nbytes)
+                _lengthen(file, 4 * start, part.nbytes, position)
             yield partial(write, 4 * start, part)
 
     file = anonymous_file(temp_dir)
+    position = threading.Lock()  # on Windows, mapping rewinds the file
     try:
         run_in_threads(writes(), threads)
         return map_file(file, np.int32)
@@ -79,11 +81,12 @@ def _in_file(placed: Iterable[tuple[int, Ids]], temp_dir: PathLike | None, threa
             file.close()
 
 
-def _lengthen(file: IO[bytes], end: int, extra: int) -> None:
+def _lengthen(file: IO[bytes], end: int, extra: int, position: threading.Lock) -> None:
     """Claim the space, so that a full disk is an error here and not a crash in a map."""
     if sys.platform == "linux":
         with suppress(OSError):
             return os.posix_fallocate(file.fileno(), end, extra)
-    file.seek(end)
-    file.write(bytes(extra))
-    file.flush()
+    with position:
+        file.seek(end)
+        file.write(bytes(extra))
+        file.flush()

@@ -1,3 +1,4 @@
+import os
 import pickle
 import struct
 
@@ -46,7 +47,7 @@ def test_a_sum_past_what_float32_can_add_to_is_exact():
 
 def test_spilled_counts_are_saved_and_pickled_whole(sentences, tmp_path):
     counts = Cooccurrence(memory="2kB", window=3, temp_dir=tmp_path).fit(sentences[:200])
-    assert counts.cells.spilled and not list(tmp_path.iterdir())
+    assert counts.cells.spilled and (os.name == "nt" or not list(tmp_path.iterdir()))
     counts.save(tmp_path / "counts")
     for back in (fastlm.load(tmp_path / "counts"), pickle.loads(pickle.dumps(counts))):
         assert back.window == 3 and back.vocabulary.words == counts.vocabulary.words
