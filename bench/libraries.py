@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from harness import in_fresh_process, parser, print_machine, print_table, timed
+from joblib.externals.loky import get_reusable_executor
 
 COMMUNITY, INSIDE, OUTSIDE = 100, 5, 5  # nodes in each; a node's edges within it, and to others
 
@@ -64,6 +65,7 @@ def run(package: str, replaced: bool, communities: int, workers: int) -> tuple[f
     graph = networkx.planted_partition_graph(communities, COMMUNITY, *chances, seed=1)
     random.seed(1)
     vectors, seconds, _ = timed(PACKAGES[package], graph, workers)
+    get_reusable_executor().shutdown()  # or node2vec's idle processes would delay the exit
     labels = np.arange(len(graph)) // COMMUNITY
     accuracy = cross_val_score(LogisticRegression(max_iter=1000), vectors, labels).mean()
     return seconds, sum(training), accuracy

@@ -109,4 +109,4 @@ class Consensus:
 
     def agreement(self) -> Agreement:
         halves = [(one.waiting.view(np.uint32) >> 16).astype(np.uint16) for one in self._copies]
-        return Agreement([copies.agreed for copies in self._copies], halves)
+        return Agreement([copies.agreed.copy() for copies in self._copies], halves)

@@ -12,7 +12,7 @@ from fastlm.distributed.shards import Shards
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.training.epochs import Outcome
+from fastlm.training.epochs import Outcome, epoch_random
 from fastlm.training.frozen import Frozen
 from fastlm.training.state import State
 
@@ -48,6 +48,7 @@ class LegsJob:
         self.settings = replace(state.settings, stop_words=None)  # of the workers
         self._states: list[Future] = []
         self._moves = -1
+        self._foreseen: Leg | None = None  # one that the workers have begun already
 
     def blueprint(self, part: int) -> Future:
         settings = replace(self.settings, workers=self.shards.threads(part))
@@ -62,13 +63,23 @@ class LegsJob:
         seed = int(random.integers(2**63))
         return (Leg(seed, span, number, self.legs) for number in range(self.legs))
 
+    def _after(self, leg: Leg) -> Leg | None:
+        """Return the leg that will follow, unless a callback changes the epochs."""
+        if leg.number + 1 < leg.of:
+            return leg._replace(number=leg.number + 1)
+        state, epochs = self.state, self.state.settings.epochs
+        if (done := len(state.run) + 1) >= epochs:
+            return None
+        random = epoch_random(state.settings.seed, len(state.history) + 1)
+        return next(self.chunks(random, (done / epochs, (done + 1) / epochs)))
+
     def train(self, worker: None, chunk: Leg) -> Outcome:
         return self.cluster.retrying(lambda: self._attempt(chunk))
 
     def _attempt(self, leg: Leg) -> Outcome:
         # Tasks of a broken leg may still run, so the states that they change are all dropped.
-        if self._moves != self.cluster.moves:
-            self._states = []
+        if self._moves != self.cluster.moves or self._foreseen not in (None, leg):
+            self._states, self._foreseen = [], None
             self._states, self._moves = self._start(), self.cluster.moves
         return reduce(Outcome.plus, self._leg(self._states, leg))
 

@@ -48,8 +48,11 @@ class Replica(Resident):
         self._job = Word2VecJob(state, corpus, is_shard=not is_update)
         self._crew, self._trainer = Crew(self._job), ThreadPoolExecutor(1, "fastlm_replica")
 
-    def begin(self, leg: Leg, rounds: int) -> Packet:
-        """Train the first round of a leg, and go on as `exchange` does."""
+    def begin(self, leg: Leg, rounds: int, _after: object = None) -> Packet:
+        """Train the first round of a leg, and go on as `exchange` does.
+
+        `_after` is the end of the leg before, for Dask to wait for.
+        """
         chunks = list(self._job.chunks(np.random.default_rng([leg.seed, self._part]), leg.span))
         runs = np.array_split(np.arange(sum(len(chunk.starts) for chunk in chunks)), leg.of)
         self._rounds = _recut(chunks, np.array_split(runs[leg.number], rounds), self._job.threads)
@@ -108,6 +111,7 @@ class ReplicasJob(LegsJob):
         wanted = max(least / settings.epochs, per_word / ROUND_TOKENS)
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
         self._waiting: Packet = []
+        self._ends: list[Future] = []  # of the leg that is foreseen
         per_round = rate / (self.legs * self.rounds * replicas)
         self._timetables = [
             Timetable(updates * per_round, replicas)
@@ -127,15 +131,25 @@ class ReplicasJob(LegsJob):
         return list(map(start, cluster.parts))
 
     def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
-        cluster = self.cluster
-        packets = cluster.submit_each(Replica.begin, states, leg, self.rounds)
-        for _ in range(1, self.rounds):
-            packets = cluster.submit_each(Replica.exchange, states, packets)
-        outcomes, agreements = zip(*cluster.on_each(Replica.end, states, packets), strict=True)
+        """The workers go on with the next leg while the weights of this one come home."""
+        ends = self._ends if self._foreseen else self._submit(states, leg, [None] * len(states))
+        self._foreseen = self._after(leg)
+        self._ends = self._submit(states, self._foreseen, ends) if self._foreseen else []
+        outcomes, agreements = zip(*self.cluster.gather(ends), strict=True)
         weights, self._waiting = agreements[0]
         for own, agreed in zip(self.state.weights.parts().values(), weights, strict=True):
             own[...] = agreed
         return list(outcomes)
+
+    def _submit(self, states: list[Future], leg: Leg, after: list[Any]) -> list[Future]:
+        cluster = self.cluster
+        packets = [
+            cluster.submit(part, Replica.begin, states[part], leg, self.rounds, after[part])
+            for part in cluster.parts
+        ]
+        for _ in range(1, self.rounds):
+            packets = cluster.submit_each(Replica.exchange, states, packets)
+        return cluster.submit_each(Replica.end, states, packets)
 
 
 def _updates(state: State[Any], settings: Any, types: Vocabulary) -> tuple[Float64s, Float64s]:

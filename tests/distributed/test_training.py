@@ -67,6 +67,14 @@ def test_an_update_adds_words_as_on_one_machine(kind, client, sentences, corpus_
     np.testing.assert_array_equal(model.vectors["a0"], fixed)
 
 
+@pytest.mark.parametrize("change", [{}, {"epochs": 3}, {"epochs": 1}, {"seed": 5}], ids=str)
+def test_beginning_a_leg_early_changes_no_bit(change, client, corpus_file, monkeypatch):
+    callbacks = [lambda model, epoch: model.set_params(**change)]
+    early = fit(new("skipgram"), corpus_file, client, callbacks=callbacks)
+    monkeypatch.setattr(replicas.ReplicasJob, "_after", lambda job, leg: None)
+    assert_same(fit(new("skipgram"), corpus_file, client, callbacks=callbacks), early)
+
+
 def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
     monkeypatch.setattr(replicas, "LEG_TOKENS", 30)
     monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
@@ -113,8 +121,8 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
 @pytest.mark.parametrize(
     ("kind", "task", "call", "most_repeated"),
     [
-        ("skipgram", replicas.Replica.exchange, 5, 3),
-        ("skipgram", replicas.Replica.end, 7, 3),
+        ("skipgram", replicas.Replica.exchange, 5, 6),  # the next leg was handed out too
+        ("skipgram", replicas.Replica.end, 7, 6),
         ("glove", rotation.Stripe.absorb, 2, 4),  # the part may move back to a new worker
         ("glove", rotation.Trainer.train, 14, 9),
     ],
