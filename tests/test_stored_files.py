@@ -13,6 +13,7 @@ TEXT = ["The ox met the elk", "the elk met the yak"]
 
 
 def test_every_kind_has_a_file():
+    pytest.importorskip("faiss")
     from fastlm.loading import _CLASSES
 
     paths = [*V1.glob("*.fastlm"), *V2.glob("*.fastlm")]
