@@ -40,6 +40,11 @@ def check_flag(name: str, value: object) -> None:
         raise WrongTypeError(f"`{name}` must be True or False, not {value!r}")
 
 
+def check_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise WrongTypeError(f"`{name}` must be {kind.__name__}, not {type(value).__name__}")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise SettingError(f"`{name}` must be one of {', '.join(choices)}; not {value!r}")

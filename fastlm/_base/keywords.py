@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
-from functools import lru_cache, wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 from fastlm._base.errors import SettingError, WrongTypeError
@@ -75,7 +75,7 @@ def _check_call(owner: str, given: Iterable[str], function: Callable[..., Any]) 
         check_keywords(owner, given, known)
 
 
-@lru_cache
+@cache
 def _keywords(function: Callable[..., Any]) -> list[str] | None:
     """Return None for a function that takes any."""
     parameters = inspect.signature(function).parameters.values()
@@ -103,11 +103,12 @@ class ChecksKeywords:
 
 
 def checks_keywords(function: Function) -> Function:
-    """The same for a loader."""
+    """The same for a function or a method."""
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        _check_call(function.__qualname__, keywords, function)
+        if keywords:
+            _check_call(function.__qualname__, keywords, function)
         return function(*arguments, **keywords)
 
     return cast(Function, checked)

@@ -18,12 +18,11 @@ from fastlm.text.stopwords import list_stop_words
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.settings import MAX_VECTOR_SIZE
-from fastlm.vectors.fasttext_file import MAX_N, FastTextFile, Header
+from fastlm.vectors.fasttext_file import LOSSES, MAX_N, OBJECTIVES, FastTextFile, Header
 from fastlm.vectors.fasttext_table import readable
 from fastlm.vectors.quantised import Quantised
 from fastlm.word2vec.settings import MAX_NEGATIVE
 
-_LOSSES = {"softmax": "softmax", "ova": "ova", "hierarchical": "hs", "negative": "ns"}
 _MOST = 2**31 - 1  # of a setting in the file
 
 
@@ -31,7 +30,7 @@ def settings_of(header: Header) -> dict[str, Any]:
     """fastText checks none of its settings, so a file may have some that it never used."""
     has_ngrams = header.max_n >= max(1, header.min_n)
     return {
-        "objective": {loss: name for name, loss in _LOSSES.items()}[header.loss],
+        "objective": OBJECTIVES[header.loss],
         "vector_size": min(header.vector_size, MAX_VECTOR_SIZE),
         "epochs": max(header.epochs, 1),
         "min_count": max(header.min_count, 0),
@@ -105,7 +104,7 @@ def file_of(network: Network, settings: ClassifierSettings) -> FastTextFile:
         min_count=min(settings.min_count, _MOST),
         negative=settings.negative,
         word_ngrams=grams.word_ngrams if grams.buckets else 1,
-        loss=_LOSSES[network.objective],
+        loss=LOSSES[network.objective],
         model="supervised",
         buckets=grams.buckets,
         min_n=grams.min_n,

@@ -177,6 +177,7 @@ class Classifier(FittedClassifier):
         threads = count_threads(self.workers)
         return self._with(compression.compressed(state.network, budget, taken, self.seed, threads))
 
+    @checks_keywords
     def quantise(
         self: Model, *, rows: int | None = None, width: int = 2, with_norms: bool = False
     ) -> Model:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Float32s
+from fastlm._base.checks import check_type
 from fastlm._base.container import Contents
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.classifier.census import choose_features
@@ -139,8 +140,7 @@ def _fingerprint(data: Labelled) -> str:
 
 
 def _check_pretrained(vectors: WordVectors, settings: ClassifierSettings) -> None:
-    if not isinstance(vectors, WordVectors):
-        raise WrongTypeError("`pretrained` must be WordVectors, as from WordVectors.load")
+    check_type("pretrained", vectors, WordVectors)
     if settings.vector_size not in (None, vectors.vector_size):
         raise SettingError(
             f"the `pretrained` vectors have {vectors.vector_size} dimensions: "

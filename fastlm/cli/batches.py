@@ -3,7 +3,6 @@
 import json
 import select
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -12,9 +11,10 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from fastlm._base.decoding import decode, whole_lines
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.files import STDIN, Reader, display_name, format_suffix, open_bytes
 from fastlm._base.threads import map_in_threads
+from fastlm._base.warning import warn
 from fastlm.tables.table import some
 from fastlm.text.records import holds_records, read_field
 
@@ -126,7 +126,7 @@ def _starts_with_record(lines: str, name: str) -> bool:
         message = (
             f"{name} looks like JSON, and is read as plain text: name the `field` with the text"
         )
-        warnings.warn(message, FastlmWarning, stacklevel=2)
+        warn(message)
     return isinstance(first, dict) and "text" in first
 
 

@@ -16,6 +16,8 @@ from fastlm._base.decoding import decode
 from fastlm._base.errors import InputError
 from fastlm._base.files import BLOCK_BYTES, Reader, format_suffix
 from fastlm.evaluate import sets
+from fastlm.evaluate.pairs import parse_pairs
+from fastlm.evaluate.questions import parse_questions
 from fastlm.tables.delimited import Form, read_delimited, tidy
 from fastlm.text.label_lines import PREFIX, LineCutter
 from fastlm.vectors.layout import count_values, text_layout
@@ -166,13 +168,13 @@ def _read_set(path: Path, sample: _Sample) -> Facts | None:
     """Any four words pass for a question, and most tables for pairs, so ask for more than that."""
     table = sets.read_rows(path, "utf-8")
     if sets.holds_similarities(table):
-        pairs = sets.parse_pairs(table, path)
+        pairs = parse_pairs(table, path)
         words = [word for pair in pairs for word in pair[:2]]
         is_bare = len(pairs) == len(list(table.rows)) and not any(map(str.isdecimal, words[::2]))
         if not (table.header or is_bare) or "".join(words).count(" ") > len(words) / 2:
             return None
         return {"kind": "similarity set", "format": "lines", **sample.counts(pairs=len(pairs))}
-    sections = sets.parse_questions(table, path)
+    sections = parse_questions(table, path)
     if not table.header and not any(line.startswith(":") for line in sample.first):
         return None
     counts = sample.counts(questions=sum(map(len, sections.values())))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import fastlm
+from fastlm._base.warning import warn
 
 if TYPE_CHECKING:
     from fastlm import Corpus, WordVectors
@@ -65,7 +66,7 @@ def read_vectors(options: dict[str, Any]) -> "WordVectors":
         return fastlm.load(path).document_vectors
     if has_tags:
         advice = f"these are the words of {path}: for its documents, add --documents"
-        warnings.warn(advice, fastlm.FastlmWarning, stacklevel=1)
+        warn(advice)
     try:
         return fastlm.WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **form)
     except fastlm.InputError as error:  # --binary is about the output

@@ -1,7 +1,6 @@
 """Predictions as lines of output. Pieces are looked up and joined, with no Python for each line."""
 
 import json
-import warnings
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.controls import printable
-from fastlm._base.errors import FastlmWarning, SettingError
+from fastlm._base.errors import SettingError
+from fastlm._base.warning import warn
 from fastlm.cli.batches import Batch
 from fastlm.tables.table import some
 from fastlm.text.label_lines import PREFIX
@@ -76,7 +76,7 @@ class Formatter:
             if not self._has_warned:
                 self._has_warned = True
                 message = f"the predictions replace the records' own {some(_KEYS & record.keys())}"
-                warnings.warn(message, FastlmWarning, stacklevel=2)
+                warn(message)
             record = {key: value for key, value in record.items() if key not in _KEYS}
             line = json.dumps(record)
         return line.strip()[:-1] + ", " if record else "{"

@@ -3,12 +3,12 @@
 import errno
 import os
 import shutil
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import fastlm
+from fastlm._base.warning import warn
 from fastlm.cli import outputs
 from fastlm.cli.options import Options
 
@@ -28,7 +28,7 @@ def check_text_output(output: str | None) -> bool:
 def check_vector_output(output: str | None, form: Options) -> bool:
     if output is not None and (mistake := outputs.misleading_suffix(output)):
         written = outputs.vector_format(output, form["binary"])
-        warnings.warn(f"{mistake}: it holds word2vec {written}", fastlm.FastlmWarning, stacklevel=2)
+        warn(f"{mistake}: it holds word2vec {written}")
     return check_text_output(output)
 
 

@@ -2,13 +2,13 @@
 
 import json
 import os
-import warnings
 from typing import Any
 
 import click
 
 import fastlm
 from fastlm._base.controls import printable
+from fastlm._base.warning import warn
 from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import choice, given, take, together
 from fastlm.cli.printing import print_json, print_table, report
@@ -172,7 +172,7 @@ def _write(vectors: "fastlm.WordVectors", output: str, **form: Any) -> None:
     outputs.write_vectors(vectors, output, **form)
     if vectors.table.subwords and outputs.vector_format(output, form["binary"]) != "fastlm":
         loss = f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams"
-        warnings.warn(loss, fastlm.FastlmWarning, stacklevel=1)
+        warn(loss)
 
 
 def _export(output: str, projector: bool, rest: options.Options) -> None:

@@ -1,13 +1,13 @@
 """gensim's arguments that fastlm has no counterpart for, and those that it only checks."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import FastlmWarning, SettingError
+from fastlm._base.errors import SettingError
+from fastlm._base.warning import warn
 from fastlm.compat.errors import UnsupportedError
 
 # They say how gensim cuts its pickles into files.
@@ -27,10 +27,6 @@ def refuse(given: dict[str, Any], *any_value: str, **harmless: Any) -> None:
                 f"fastlm.compat does not support `{name}`={value!r:.40}: "
                 "docs/gensim.md lists what differs from gensim 4"
             )
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, FastlmWarning, stacklevel=3)
 
 
 def warn_of_unsaved(owner: object, others: Iterable[str], *kept: str) -> None:

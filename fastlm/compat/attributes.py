@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError
-from fastlm.compat.arguments import warn
+from fastlm._base.warning import warn
 from fastlm.word2vec.sampling import CERTAIN, negative_chances
 
 # Attributes that gensim would heed, with the value that asks for what fastlm does anyway.

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastlm._base.checks import check_type
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.compat.keyedvectors import KeyedVectors
@@ -39,8 +40,7 @@ def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
     """Copy words, vectors and counts into gensim's own KeyedVectors, which have no subwords."""
     if isinstance(vectors, KeyedVectors):
         vectors = vectors.native
-    if not isinstance(vectors, WordVectors):
-        raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
+    check_type("vectors", vectors, WordVectors)
     copy = import_extra("gensim.models", "bench").KeyedVectors(vectors.vector_size)
     if isinstance(copy, KeyedVectors):
         raise SettingError("after replace_gensim, gensim's KeyedVectors are fastlm's: use `wrap`")

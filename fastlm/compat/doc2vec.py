@@ -11,7 +11,8 @@ import fastlm
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import UnknownWordError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm.compat.arguments import refuse, warn
+from fastlm._base.warning import warn
+from fastlm.compat.arguments import refuse
 from fastlm.compat.building import TrimRule
 from fastlm.compat.callbacks import CallbackAny2Vec
 from fastlm.compat.keyedvectors import KeyedVectors

@@ -14,7 +14,7 @@ from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Resources
 from fastlm.text.label_lines import PREFIX, leave_out, types_starting_with
 from fastlm.text.tokenizers import Tokenizer
-from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
+from fastlm.vectors.fasttext_file import OBJECTIVES, read_fasttext, starts_as_fasttext
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.wordvectors import WordVectors
 
@@ -40,7 +40,6 @@ _OLD_NAMES = {
     "label_prefix": "label",
     "pretrained_vectors": "pretrainedVectors",
 }
-_OBJECTIVES = {"ns": "negative", "hs": "hierarchical", "softmax": "softmax", "ova": "ova"}
 
 
 def train_supervised(*positional: Any, **named: Any) -> Supervised:
@@ -109,10 +108,10 @@ def _bind(defaults: dict[str, Any], positional: tuple[Any, ...], named: dict[str
 
 
 def _settings(given: dict[str, Any]) -> dict[str, Any]:
-    check_choice("loss", given["loss"], _OBJECTIVES)
+    check_choice("loss", given["loss"], OBJECTIVES)
     has_ngrams = given["bucket"] and given["maxn"] >= max(1, given["minn"])
     return {
-        "objective": _OBJECTIVES[given["loss"]],
+        "objective": OBJECTIVES[given["loss"]],
         "vector_size": given["dim"],
         "epochs": given["epoch"],
         "learning_rate": given["lr"],

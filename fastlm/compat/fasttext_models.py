@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -11,8 +10,9 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
+from fastlm._base.warning import warn
 from fastlm.text.label_lines import PREFIX
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_file import FastTextFile, write_fasttext
@@ -259,7 +259,7 @@ class Supervised(LoadedModel):
             raise SettingError("`retrain` needs the `input` file")
         if retrain and cutoff:
             message = "fastlm.compat does not retrain the rows that `cutoff` keeps: test the result"
-            warnings.warn(message, FastlmWarning, stacklevel=2)
+            warn(message)
         self.native = self.native.quantise(rows=cutoff or None, width=dsub, with_norms=qnorm)
         for cached in ("_file", "_vectors", "_ngrams", "_word_ids", "words", "labels"):
             vars(self).pop(cached, None)

@@ -10,8 +10,9 @@ from fastlm._base.checks import check_choice
 from fastlm._base.container import is_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
+from fastlm._base.warning import warn
 from fastlm.compat import scoring
-from fastlm.compat.arguments import PICKLING, as_locks, refuse, warn, warn_of_unsaved
+from fastlm.compat.arguments import PICKLING, as_locks, refuse, warn_of_unsaved
 from fastlm.compat.count_files import read_counts, write_counts
 from fastlm.compat.errors import reading_as_gensim
 from fastlm.compat.live import LiveVectors

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
-from fastlm.compat.arguments import refuse, warn
+from fastlm._base.warning import warn
+from fastlm.compat.arguments import refuse
 from fastlm.compat.errors import WrongKindError
 from fastlm.compat.live import LiveVectors
 from fastlm.text.vocabulary import Vocabulary

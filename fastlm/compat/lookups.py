@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.errors import UnknownWordError, WrongTypeError
-from fastlm.compat.arguments import warn
+from fastlm._base.warning import warn
 from fastlm.compat.keys import Keys, counts_of
 from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.table import as_matrix

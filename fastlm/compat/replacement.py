@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from fastlm._base.warning import warn
 from fastlm.compat import phrase_scores, preprocessing
-from fastlm.compat.arguments import warn
 
 VERSION = "4.4.0"  # the gensim whose interface the adapter follows
 

@@ -6,7 +6,9 @@ from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
 from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import Lookup
-from fastlm.evaluate.sets import parse_pairs, parse_questions, read_rows
+from fastlm.evaluate.pairs import parse_pairs
+from fastlm.evaluate.questions import parse_questions
+from fastlm.evaluate.sets import read_rows
 from fastlm.evaluate.similarities import compare
 from fastlm.vectors.wordvectors import WordVectors
 

@@ -10,7 +10,8 @@ import fastlm
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike, display_name
-from fastlm.compat.arguments import PICKLING, refuse, warn, warn_of_unsaved
+from fastlm._base.warning import warn
+from fastlm.compat.arguments import PICKLING, refuse, warn_of_unsaved
 from fastlm.compat.attributes import FIXED, objective_of, seed_of
 from fastlm.compat.building import Building, TrimRule
 from fastlm.compat.callbacks import CallbackAny2Vec

@@ -36,6 +36,7 @@ class BagOfWords(Vectorizer):
         self._fit(source, progress)
         return self
 
+    @checks_training
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:

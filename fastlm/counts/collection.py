@@ -2,14 +2,14 @@
 
 import os
 import re
-import warnings
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from fastlm._base.decoding import read_lines, read_whole
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, local_name
+from fastlm._base.warning import warn
 from fastlm.tables.delimited import Form, Row
 from fastlm.tables.sheet import NUMBER, Sheet, as_text, find_roles, open_texts
 from fastlm.text.records import read_field, refuse_records
@@ -49,7 +49,7 @@ def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> 
         if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts)):
             advice = "if those are their ids, give `ids`"
             message = f"the lines of {display_name(path)} start with a word and a tab: {advice}"
-            warnings.warn(message, FastlmWarning, stacklevel=2)
+            warn(message)
     else:
         # A pattern's files are named as it finds them: on another drive they have no relative path.
         root = local_name(path)
@@ -99,7 +99,7 @@ def _add_named_lines(found: dict[str, str], file: str, encoding: str) -> None:
     sheet.skip_titles(lambda row: _is_document(row, sheet), _HEADINGS)
     header, where = sheet.table.header, sheet.table.where
     if not header and sheet.sample and _may_be_header(first := sheet.sample[0], sheet):
-        sheet.warn(
+        warn(
             f"{where(first[0])}: took {first[1][0][:80]!r} for an id. If the line is "
             "a title, delete it; if it is a header, give `field` and `id_field`"
         )

@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
-from fastlm._base.keywords import checks_training
+from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.counts.weigher import Scheme, Weigher
 from fastlm.counts.weighting import Floats
@@ -92,6 +92,7 @@ class TfIdf(WeightedModel):
         self._fit(source, progress)
         return self
 
+    @checks_training
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:
@@ -108,6 +109,7 @@ class TfIdf(WeightedModel):
         """Return a float64 row for each document. Unknown words are left out."""
         return self._output(self._weigh(self._count(source, np.float64)), source)
 
+    @checks_keywords
     def top_terms(self, text: Text, topn: int = 10) -> list[tuple[Word, float]]:
         """Return the heaviest terms of one text or list of tokens, with their weights."""
         check_int("topn", topn, 1)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fastlm._base.decoding import check_encoding, read_lines
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.keywords import checks_keywords
+from fastlm._base.warning import warn
 from fastlm.classifier.model import Classifier
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Client, Future, connected
@@ -128,7 +129,7 @@ def map_files(
         for number in range(len(listing)):
             result, messages = cluster.retrying(partial(fetch, number))
             for message in messages:
-                warnings.warn(message, FastlmWarning, stacklevel=2)
+                warn(message)
             yield result
 
 

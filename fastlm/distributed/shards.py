@@ -1,6 +1,5 @@
 """A corpus in parts, which workers read, encode and keep. The client sees only the counts."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from itertools import pairwise
@@ -8,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.corpus import Corpus
@@ -78,11 +78,9 @@ class Shards:
         sample = np.searchsorted(np.cumsum(self.vocabulary.counts), places, "right")
         warn_if_miscut(sample.astype(np.int32), self.vocabulary, self.tokenizer.name)
         if max(self.sizes) * self._workers >= 2 * self.token_count:
-            warnings.warn(
+            warn(
                 f"one of {self._workers} workers has {max(self.sizes) / self.token_count:.0%} of "
-                "the text, so others will be idle: give plain text, or more files or partitions",
-                FastlmWarning,
-                stacklevel=5,
+                "the text, so others will be idle: give plain text, or more files or partitions"
             )
 
     def threads(self, part: int) -> int:

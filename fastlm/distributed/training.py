@@ -1,13 +1,13 @@
 """`fit`, `update` and `resume`, as the models have them, on a cluster."""
 
-import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from fastlm._base.errors import FastlmWarning, SettingError, WrongTypeError
+from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.files import PathLike
 from fastlm._base.keywords import checks_keywords
+from fastlm._base.warning import warn
 from fastlm.distributed import phrases
 from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
@@ -146,10 +146,8 @@ def _read(
             finder = replace(finder, memory=reading["memory"], temp_dir=reading["temp_dir"])
             shards.join(phrases.learn(finder, shards, progress).tokenizer)
     if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
-        warnings.warn(
+        warn(
             f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and this "
-            f"run has {len(shards.sizes)}: use fewer workers with more threads each",
-            FastlmWarning,
-            stacklevel=3,
+            f"run has {len(shards.sizes)}: use fewer workers with more threads each"
         )
     return shards

@@ -1,6 +1,5 @@
 """Trains a row for each new text, while all that the model has learnt is frozen."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
-from fastlm._base.errors import DivergenceError, FastlmWarning
+from fastlm._base.errors import DivergenceError
 from fastlm._base.memory import aligned_zeros
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._base.warning import warn
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import (
     Doc2VecTask,
@@ -155,9 +155,7 @@ def _chunks(
 def warn_of_zeros(vectors: Float32s) -> None:
     if len(lacking := np.flatnonzero(~vectors.any(axis=1))):
         which = f"{len(lacking):,} of {len(vectors):,} texts, first in row {lacking[0]:,}"
-        warnings.warn(
+        warn(
             f"no word is known in {which if len(vectors) > 1 else 'the text'}: such a text gets "
-            "zeros. Cut the texts as the training text was cut, or lower `min_count`",
-            FastlmWarning,
-            stacklevel=3,
+            "zeros. Cut the texts as the training text was cut, or lower `min_count`"
         )

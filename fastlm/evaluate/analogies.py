@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_keywords
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.sets import Questions, parse_questions, read_rows
+from fastlm.evaluate.questions import Questions, parse_questions
+from fastlm.evaluate.sets import read_rows
 from fastlm.tables.sheet import Columns
 from fastlm.vectors.neighbours import Matrix, by_product, rank_analogies, rank_rows, unit
 from fastlm.vectors.queries import ANALOGY_METHODS
@@ -40,6 +42,7 @@ class AnalogyScore(Section):
     sections: list[Section]
 
 
+@checks_keywords
 def evaluate_analogies(
     vectors: WordVectors,
     path: PathLike,

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.frames import is_missing
+from fastlm._base.keywords import checks_keywords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class Confusion:
         return (self.true_positives + self.true_negatives) / max(sum(asdict(self).values()), 1)
 
 
+@checks_keywords
 def evaluate_labels(truth: ArrayLike, predicted: ArrayLike, *, positive: Any = None) -> Confusion:
     """Count how predicted labels agree with the true ones.
 
@@ -79,6 +82,6 @@ def _labels(name: str, values: ArrayLike) -> NDArray[Any]:
     labels = np.asarray(values, object)  # so that 1 and "1" stay apart
     if labels.ndim != 1:
         raise WrongTypeError(f"`{name}` must be a flat list of labels")
-    if any(type(label).__name__ == "NAType" or label != label for label in labels):
+    if any(label is not None and is_missing(label) for label in labels):
         raise InputError(f"`{name}` has a missing label (NaN)")
     return labels

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fastlm._base.checks import check_int
-from fastlm._base.errors import WrongTypeError
+from fastlm._base.checks import check_int, check_type
 from fastlm.text.lexicon import look_up
 from fastlm.vectors.neighbours import Matrix
 from fastlm.vectors.wordvectors import WordVectors
@@ -24,8 +23,7 @@ class Lookup:
         ignore_case: bool,
         subwords: bool = True,
     ) -> None:
-        if not isinstance(vectors, WordVectors):
-            raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
+        check_type("vectors", vectors, WordVectors)
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
         self.fold = str.upper if ignore_case else str

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.files import PathLike
+from fastlm._base.keywords import checks_keywords
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.sets import Pair, parse_pairs, read_rows
+from fastlm.evaluate.pairs import Pair, parse_pairs
+from fastlm.evaluate.sets import read_rows
 from fastlm.tables.sheet import Columns
 from fastlm.vectors.neighbours import unit
 from fastlm.vectors.wordvectors import WordVectors
@@ -28,6 +30,7 @@ class SimilarityScore:
         return self.covered / self.total
 
 
+@checks_keywords
 def evaluate_similarities(
     vectors: WordVectors,
     path: PathLike,

@@ -1,12 +1,13 @@
 """Finds the numbers that a text spells with digits."""
 
 import re
-import warnings
 from collections import Counter
 from decimal import Decimal
 
 from fastlm._base.checks import check_choice
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.keywords import checks_keywords
+from fastlm._base.warning import warn
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
 
@@ -25,6 +26,7 @@ _MAX_CHARACTERS = 400
 _TOLERATED_SHARE = 0.1
 
 
+@checks_keywords
 def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
     """Count the numbers in a text, such as 7, -0.25, $1,234.50 and 6.02e23.
 
@@ -54,11 +56,9 @@ def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
             else:
                 malformed[run["body"][:40]] += count
     if malformed.total() > _TOLERATED_SHARE * numbers.total():
-        warnings.warn(
+        warn(
             f"left out {malformed.total():,} runs of digits, such as "
             f"{malformed.most_common(1)[0][0]}, that are no number with a decimal {decimal}: "
-            "check `decimal`, and put spaces between numbers",
-            FastlmWarning,
-            stacklevel=2,
+            "check `decimal`, and put spaces between numbers"
         )
     return numbers

@@ -1,13 +1,13 @@
 """Users' matrices of counts, which may hold anything."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix
 
-from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.warning import warn
 from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary, Word
 
@@ -67,7 +67,7 @@ def check_not_dense_counts(source: Any, width: int | None = None) -> None:
         raise WrongTypeError(f"the rows of a {source.dtype} array are no tokens. {advice}")
     if source.shape[1] == width or np.count_nonzero(source) < 0.9 * source.size:
         message = f"the rows of a dense array are read as lists of tokens. {advice}"
-        warnings.warn(message, FastlmWarning, stacklevel=4)
+        warn(message)
 
 
 def check_not_text(documents: Corpus, numbers: Vocabulary) -> None:

@@ -1,6 +1,5 @@
 """The n-gram language model."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -10,11 +9,12 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice, check_flag, check_int, check_number
 from fastlm._base.container import Contents, open_container
-from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name
 from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.memory import cell_budget
 from fastlm._base.threads import count_threads
+from fastlm._base.warning import warn
 from fastlm.ngram.building import build
 from fastlm.ngram.reading import read_arpa
 from fastlm.ngram.scores import TextScore, Totals, score_text
@@ -93,11 +93,9 @@ class NGram(TextModel):
         self._discounts, self._spaced = [discounts or FALLBACK for discounts in found], ()
         self._adopt(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
-            warnings.warn(
+            warn(
                 f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
-                f"{', '.join(failed)}: using 0.5, 1 and 1.5 there",
-                FastlmWarning,
-                stacklevel=3,
+                f"{', '.join(failed)}: using 0.5, 1 and 1.5 there"
             )
         return self
 
@@ -124,6 +122,7 @@ class NGram(TextModel):
         self._require_fitted()
         return list(self._discounts)
 
+    @checks_keywords
     def probability(self, word: Word, context: Context = ()) -> float:
         """Return the probability of `word`, or of "</s>", after a text or a list of tokens.
 
@@ -134,6 +133,7 @@ class NGram(TextModel):
             return 0.0
         return float(10 ** self._trie.score_last(gram[:, -MAX_ORDER:])[0])
 
+    @checks_keywords
     def next_words(self, context: Context = (), topn: int | None = 10) -> list[tuple[Word, float]]:
         """List the likeliest words after `context` with their probabilities; all for `None`.
 
@@ -145,6 +145,7 @@ class NGram(TextModel):
         best = np.argsort(-logs, kind="stable")[:topn]
         return [(self._word(i), float(10 ** logs[i])) for i in best[logs[best] > -np.inf]]
 
+    @checks_keywords
     def sample(
         self, count: int = 1, *, prefix: Context = (), max_words: int = 100, seed: int = 1
     ) -> list[list[Word]]:
@@ -222,11 +223,9 @@ class NGram(TextModel):
         totals = score_text(self._trie, sentences, count_threads(self.workers), by_line)
         closed = self._trie.backs_off and self._trie.levels[0].logs[UNKNOWN] == -np.inf
         if closed and totals.unknown_words:
-            warnings.warn(
+            warn(
                 "the model has no <unk>, so the text's unknown words have the probability 0: "
-                "go by the perplexity of the known words",
-                FastlmWarning,
-                stacklevel=3,
+                "go by the perplexity of the known words"
             )
         return totals
 
@@ -237,18 +236,14 @@ class NGram(TextModel):
         threads = count_threads(self.workers)
         write_arpa(path, self._trie, self.vocabulary, self.lexicon.tokenizer, threads)
         if self.vocabulary.find("<UNK>") is not None:
-            warnings.warn(
+            warn(
                 "kenlm takes the word <UNK> for <unk>, so its scores will differ: spell it <unk> "
-                "in the text",
-                FastlmWarning,
-                stacklevel=2,
+                "in the text"
             )
         if self.lexicon.tokenizer.phrases:
-            warnings.warn(
+            warn(
                 "an ARPA file does not keep the phrases, so it scores rightly only a text that has "
-                "them joined already: a .fastlm file keeps and applies them",
-                FastlmWarning,
-                stacklevel=2,
+                "them joined already: a .fastlm file keeps and applies them"
             )
 
     @classmethod

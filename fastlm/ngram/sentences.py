@@ -1,7 +1,6 @@
 """A corpus as a model's ids, with marks around each sentence, one span at a time."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from weakref import WeakKeyDictionary
@@ -9,8 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.memory import let_go
+from fastlm._base.warning import warn
 from fastlm._native.ngram.counting import mark
 from fastlm._native.text.tokens import Types
 from fastlm.text.corpus import Corpus
@@ -109,11 +109,9 @@ def warn_of_cut_words(spaced: Sequence[str], corpus: Corpus) -> None:
     types = corpus.vocabulary
     for word in () if corpus.tokenizer.is_custom else spaced:
         if word.strip() and word not in types and all(part in types for part in word.split()):
-            warnings.warn(
+            warn(
                 f"the model's word {word[:60]!r} holds a Unicode space, where texts are cut: to "
-                "score it whole, give lists of tokens or a function as the `tokenizer`",
-                FastlmWarning,
-                stacklevel=4,
+                "score it whole, give lists of tokens or a function as the `tokenizer`"
             )
             return
 
@@ -132,9 +130,7 @@ def _warn_of_cut_marks(corpus: Corpus) -> None:
         for ids, places in ((opening, starts), (closing, ends)):
             if (corpus.ids.take(places[:, None] + np.arange(len(ids)), mode="clip") != ids).any():
                 return
-    warnings.warn(
+    warn(
         f"every line seems to stand between <s> and </s>, which the {corpus.tokenizer.name} "
-        "`tokenizer` turns into ordinary words: remove the marks, or use whitespace",
-        FastlmWarning,
-        stacklevel=2,
+        "`tokenizer` turns into ordinary words: remove the marks, or use whitespace"
     )

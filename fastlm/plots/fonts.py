@@ -1,10 +1,9 @@
 """Finds installed fonts for characters that matplotlib's own font lacks."""
 
-import warnings
 from contextlib import suppress
 
-from fastlm._base.errors import FastlmWarning
 from fastlm._base.extras import import_extra
+from fastlm._base.warning import warn
 
 _DEFAULT = "DejaVu Sans"
 _PREFERRED = ("notosanscjk", "sourcehansans", "pingfang", "msyh", "simhei", "wqy", "notosans")
@@ -26,12 +25,10 @@ def families_for(text: str) -> list[str]:
         if not missing:
             break
     if missing:
-        warnings.warn(
+        warn(
             f"no installed font has {''.join(map(chr, sorted(missing)[:5]))!r}, so some words "
             "show as boxes. Install a font for their script (for Chinese, Noto Sans CJK: "
-            "fonts-noto-cjk on Debian), or write an .html page, which uses the browser's fonts",
-            FastlmWarning,
-            stacklevel=5,
+            "fonts-noto-cjk on Debian), or write an .html page, which uses the browser's fonts"
         )
     return families
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.checks import check_choice, check_int, check_type
+from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
+from fastlm._base.keywords import checks_keywords
 from fastlm.plots import image, page
 from fastlm.plots.style import PICTURES, PlacedWords, format_among
 from fastlm.text.vocabulary import Word
@@ -50,6 +51,7 @@ def format_of(path: PathLike) -> str:
     return format_among(path, (*PICTURES, "html"))
 
 
+@checks_keywords
 def map_neighbours(
     vectors: WordVectors,
     words: Word | Iterable[Word],
@@ -76,6 +78,7 @@ def map_neighbours(
     return WordMap(list(groups), points, np.array([*groups.values()]), [*map(str, chosen)], title)
 
 
+@checks_keywords
 def map_frequent_words(
     vectors: WordVectors,
     *,
@@ -100,8 +103,7 @@ def map_frequent_words(
 
 
 def _check(vectors: WordVectors, method: str, seed: int) -> None:
-    if not isinstance(vectors, WordVectors):
-        raise WrongTypeError(f"expected WordVectors, not {type(vectors).__name__}")
+    check_type("vectors", vectors, WordVectors)
     check_choice("method", method, METHODS)
     check_int("seed", seed, 0, 2**32 - 1)
 

@@ -13,13 +13,12 @@ from fastlm.text.model import MAX_WINDOW
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.training.frozen import Frozen
 from fastlm.training.state import State
-from fastlm.vectors.fasttext_file import FastTextFile, Header
+from fastlm.vectors.fasttext_file import LOSSES, OBJECTIVES, FastTextFile, Header
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.subwords import ComposedRows, Subwords
 from fastlm.vectors.table import VectorTable
 from fastlm.word2vec.settings import MAX_NEGATIVE
 
-_LOSSES = {"negative": "ns", "hierarchical": "hs", "softmax": "softmax"}
 _MOST = 2**31 - 1  # of a setting in the file
 
 
@@ -28,7 +27,7 @@ def settings_of(header: Header) -> dict[str, Any]:
     has_ngrams = header.max_n >= max(1, header.min_n)
     return {
         "architecture": header.model,
-        "objective": {loss: name for name, loss in _LOSSES.items()}.get(header.loss, "negative"),
+        "objective": "negative" if header.loss == "ova" else OBJECTIVES[header.loss],
         "vector_size": header.vector_size,
         "window": min(max(header.window, 1), MAX_WINDOW),
         "epochs": max(header.epochs, 1),
@@ -87,7 +86,7 @@ def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
         min_count=min(settings.min_count, _MOST),
         negative=0 if settings.objective == "hierarchical" else settings.negative,
         word_ngrams=1,
-        loss=_LOSSES.get(settings.objective, "hs"),
+        loss=LOSSES.get(settings.objective, "hs"),
         model=settings.architecture,
         buckets=buckets,
         min_n=max(min_n, 1),

@@ -2,13 +2,13 @@
 
 import csv
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, dropwhile, islice, tee
 from typing import Any
 
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 
 Row = tuple[int, list[Any]]
 """The number of a row's first line, and its cells."""
@@ -103,7 +103,7 @@ def _find_header(head: list[str], form: Form, name: str) -> tuple[Row, str]:
     for line, cells in cuts[delimiter]:
         if line < number and delimiter != SPACES and sum(map(bool, cells)) >= len(header):
             message = f"{name}, line {line:,}: left out, as it stands above the header"
-            warnings.warn(f"{message} on line {number:,}", FastlmWarning, stacklevel=2)
+            warn(f"{message} on line {number:,}")
             break
     return (number, header), delimiter
 
@@ -190,11 +190,9 @@ def _follow_quote(
     if form.width > 1 and all(text.count(delimiter) + 1 >= form.width for text in taken if text):
         if not form.is_exact:
             return _unquoted(line.split(delimiter)), 0
-        warnings.warn(
+        warn(
             f"{name}, line {number:,}: a quote joins {len(taken):,} lines into one row, though "
-            "each could be one. If they are, double the table's quotes",
-            FastlmWarning,
-            stacklevel=2,
+            "each could be one. If they are, double the table's quotes"
         )
     return cells, len(taken) - 1
 

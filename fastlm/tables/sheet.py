@@ -1,15 +1,16 @@
 """Works out what each column of a table is for: as the user says, by its heading, or its cells."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from fastlm._base.errors import FastlmWarning, InputError, SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import PathLike
+from fastlm._base.frames import as_whole, is_missing
+from fastlm._base.warning import warn
 from fastlm.tables.delimited import HEADER_ROWS, Form, Row, tidy
 from fastlm.tables.table import TableFile, has_headings, open_table, some
 
@@ -71,11 +72,10 @@ def open_texts(path: PathLike, encoding: str, form: Form, columns: Columns | Non
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
-        value = int(value)  # one missing id turns a data frame's column into floats
+    value = int(value) if isinstance(value, bool) else as_whole(value)
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    return "" if value is None or value != value else str(value).strip()
+    return "" if is_missing(value) else str(value).strip()
 
 
 class Sheet:
@@ -146,7 +146,7 @@ class Sheet:
         if len(self.table.header) != self.width or not any(self.table.header[-1:]):
             self.table.header = []
         if not find_roles(self.table.header, headings):
-            self.warn(
+            warn(
                 f"{self.table.where(number)}: took {' '.join(cells)[:80]!r} for a title or "
                 "header, as it is unlike the rows below. If it is one, start it with '# '"
             )
@@ -180,7 +180,7 @@ class Sheet:
     def guessed(self, places: Mapping[str, int]) -> None:
         header = self.table.header
         choices = (f"{repr(header[at]) if header else at + 1} ({r})" for r, at in places.items())
-        self.warn(
+        warn(
             f"{self.table.name}: guessed that the columns are {', '.join(choices)}. "
             f"To be sure, {self._advice}"
         )
@@ -196,7 +196,3 @@ class Sheet:
             f"{where}: expected {expected}, and found {some(cells)}. "
             f"If the table has other columns, {self._advice}"
         )
-
-    @staticmethod
-    def warn(message: str) -> None:
-        warnings.warn(message, FastlmWarning, stacklevel=3)

@@ -2,8 +2,7 @@
 
 import os
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -13,10 +12,12 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.container import is_container
 from fastlm._base.decoding import read_lines
-from fastlm._base.errors import FastlmWarning, InputError, SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import display_name, format_suffix
+from fastlm._base.warning import warn
 from fastlm.tables.delimited import HEADER_ROWS
 from fastlm.text import label_lines
+from fastlm.text.bare_table import read_bare_table
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Resources
 from fastlm.text.label_lines import PREFIX, LineCutter, example_line
@@ -94,11 +95,9 @@ def read_labelled(
         )
     bare = np.flatnonzero(np.diff(found.offsets) == 0)
     if len(lost := bare[np.diff(corpus.offsets)[bare] > 0]):
-        warnings.warn(
+        warn(
             f"{name}: left out {len(lost):,} of {len(corpus) - len(bare) + len(lost):,} texts for "
-            f"having no label. The first is number {lost[0] + 1:,}",
-            FastlmWarning,
-            stacklevel=3,
+            f"having no label. The first is number {lost[0] + 1:,}"
         )
     if len(bare) or len(label_types):
         resources = Resources.of(workers, None, None)
@@ -160,21 +159,32 @@ class _Reader:
         )
 
     def _of_files(self, source: Any, paths: Iterable[Any]) -> tuple[Corpus, Labels, Int64s]:
-        files = {file: self._is_table(file) for path in paths for file in list_files(path)}
-        are_lines = not any(files.values())
+        files = {file: self._reader_of(file) for path in paths for file in list_files(path)}
+        are_lines = all(read == self._lines for read in files.values())
         if self._keeps_labels and are_lines and not any(map(holds_records, files)):
             return self._of_tokens(source)
-        pairs = (self._rows(f) if is_table else self._lines(f) for f, is_table in files.items())
+        pairs = (read(file) for file, read in files.items())
         return self._of_pairs(chain.from_iterable(pairs), are_lines)
 
-    def _is_table(self, file: str) -> bool:
-        """People also give fastText's lines the suffixes of delimited text."""
-        if self.text_field or self.label_field:
-            return True
-        if format_suffix(file) not in (".csv", ".tsv") or not can_reread(file):
-            return holds_records(file)
+    def _reader_of(self, file: str) -> Callable[[str], Iterator[tuple[Any, Any]]]:
+        """People also give fastText's lines the suffixes of delimited text, and the reverse."""
+        is_delimited = format_suffix(file) in (".csv", ".tsv")
+        if self.text_field or self.label_field or (holds_records(file) and not is_delimited):
+            return self._rows
+        if not can_reread(file):
+            return self._rows if holds_records(file) else self._lines
         head = list(islice(read_lines(file, self.options["encoding"]), HEADER_ROWS))
-        return any(map(_HEADER.search, head)) or not any(self.prefix in line for line in head)
+        if is_delimited and any(map(_HEADER.search, head)):
+            return self._rows
+        if any(self.prefix in line for line in head):
+            return self._lines
+        if (is_delimited or "\t" in "".join(head)) and next(self._bare_rows(file), None):
+            return self._bare_rows
+        return self._rows if is_delimited else self._lines
+
+    def _bare_rows(self, file: str) -> Iterator[tuple[str, Any]]:
+        rows = read_bare_table(file, self.options["encoding"])
+        return ((text, labels_in_cell(cell, self.prefix)) for text, cell in rows)
 
     def _lines(self, file: str) -> Iterator[tuple[str, list[str]]]:
         return map(LineCutter(self.prefix), read_lines(file, self.options["encoding"]))

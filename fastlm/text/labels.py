@@ -11,6 +11,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.frames import as_whole, is_missing
 
 Label = str | int
 
@@ -102,12 +103,10 @@ def _is_indicator(items: Iterable[Any], sizes: Int64s) -> bool:
 def _as_label(value: Any) -> Label | None:
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or type(value).__name__ == "NAType" or value != value:
+    if is_missing(value):
         return None
     if isinstance(value, str):
         return value if value.strip() else None
-    if isinstance(value, float) and value.is_integer():
-        return int(value)  # one missing label turns a data frame's column into floats
-    if not isinstance(value, int):
+    if not isinstance(value := as_whole(value), int):
         raise WrongTypeError(f"a label must be a string or an integer, not {value!r:.60}")
     return value

@@ -1,6 +1,5 @@
 """A model's words, and the settings that choose them."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, TypeVar
@@ -9,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
-from fastlm._base.errors import FastlmWarning, InputError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.threads import check_workers
+from fastlm._base.warning import warn
 from fastlm.text.chinese import has_foreign_letters
 from fastlm.text.pooling import Pooled
 from fastlm.text.spelling import respell
@@ -62,12 +62,10 @@ class Lexicon(NamedTuple):
         older = self.vocabulary if own.edition < tokenizer.edition else types
         words = " ".join(map(str, older.words))
         if has_foreign_letters(words) if own.name == "chinese" else respell(words) != words:
-            warnings.warn(
+            warn(
                 f"the model cuts text by edition {own.edition} of the {own.name} `tokenizer` and "
                 f"the corpus was cut by edition {tokenizer.edition}, so some words will not "
-                "match: give the model the text itself",
-                FastlmWarning,
-                stacklevel=4,
+                "match: give the model the text itself"
             )
 
 

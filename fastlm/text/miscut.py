@@ -1,12 +1,11 @@
 """Notices tokens that are no words, and says how to get words."""
 
 import re
-import warnings
 
 import numpy as np
 
 from fastlm._base.arrays import Int32s
-from fastlm._base.errors import FastlmWarning
+from fastlm._base.warning import warn
 from fastlm.text.spelling import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.vocabulary import Vocabulary
 
@@ -40,7 +39,7 @@ def warn_if_miscut(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
     cuts = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)
     tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in cuts]
     if advice := _printed_lists(tokens) or _unsegmented(tokens, tokenizer):
-        warnings.warn(advice, FastlmWarning, stacklevel=4)
+        warn(advice)
 
 
 def _printed_lists(tokens: list[str]) -> str | None:
@@ -81,9 +80,7 @@ def warn_if_texts_are_tokens(sentences: int, tokens: int, vocabulary: Vocabulary
         return
     types = min(len(vocabulary), _SAMPLED_TYPES)
     if np.count_nonzero(vocabulary.text[: vocabulary.offsets[types]] == ord(" ")) > 1.5 * types:
-        warnings.warn(
+        warn(
             "each item of the source is a list of one text, which is taken for one token: give "
-            "the texts themselves, as in [row[0] for row in rows]",
-            FastlmWarning,
-            stacklevel=4,
+            "the texts themselves, as in [row[0] for row in rows]"
         )

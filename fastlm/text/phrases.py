@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from fastlm._base.container import Contents
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_training
+from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
@@ -45,7 +45,8 @@ class Phrases(TextModel):
 
     @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
-        """Learn the phrases of a `Corpus`, or of anything that one is made from."""
+        """Learn the phrases of a `Corpus`, or of anything that one is made f    @checks_training
+        rom."""
         self._learn(source, progress)
         return self
 
@@ -53,6 +54,7 @@ class Phrases(TextModel):
         """Learn the phrases and return the corpus with them joined, reading it only once."""
         return self.transform(self._learn(source, progress))
 
+    @checks_keywords
     def transform(self, source: Source, *, progress: bool = False) -> Corpus:
         """Return a corpus with the phrases joined. A model fitted on it remembers them."""
         return self._corpus(as_texts(source), self.lexicon.tokenizer, progress)

@@ -3,10 +3,9 @@
 import ast
 import json
 import re
-import warnings
 from contextlib import suppress
 
-from fastlm._base.errors import FastlmWarning
+from fastlm._base.warning import warn
 
 _BRACKETED_LINE = re.compile(r"\n\[(.*)\](?=\n)")
 _STRING = r"""u?'[^'\\]*(?:\\.[^'\\]*)*'|u?"[^"\\]*(?:\\.[^"\\]*)*\""""
@@ -30,7 +29,7 @@ def join_printed_lists(lines: str) -> str:
     if has_spaces:
         message = "the items of a list that was printed as text are cut at their spaces too"
         advice = "to keep them whole, give real lists, or store them in JSON Lines or Parquet"
-        warnings.warn(f"{message}; {advice}", FastlmWarning, stacklevel=2)
+        warn(f"{message}; {advice}")
     return lines
 
 

@@ -1,21 +1,36 @@
 """Named fields of records: in JSON, Parquet or Arrow, or in a table as a spreadsheet saves it."""
 
 import json
+import re
 from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
+from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError
-from fastlm._base.files import format_suffix
+from fastlm._base.files import display_name, format_suffix
+from fastlm._base.warning import warn
 from fastlm.tables.delimited import ONE_COLUMN, Form, tidy
 from fastlm.tables.table import SUFFIXES, has_headings, open_table
+from fastlm.text.spans import can_reread
 
 _DELIMITERS = (ONE_COLUMN, "\t", ",", ";", "|")
+_TEXT_HEADING = re.compile("text|body|content|sentence|review|abstract|document|message", re.I)
 
 
 def holds_records(file: str) -> bool:
     """Go by the suffix. A .tsv file may be a table or plain text, and does not count."""
     return format_suffix(file) in SUFFIXES
+
+
+def warn_of_columns(file: str, encoding: str) -> None:
+    if format_suffix(file) == ".tsv" and can_reread(file):
+        cells = next(filter(str.strip, read_lines(file, encoding)), "").split("\t")
+        if len(cells) > 1 and (heading := next(filter(_TEXT_HEADING.fullmatch, cells), None)):
+            warn(
+                f"{display_name(file)} seems to have a header, and all its columns are read as "
+                f"text: for just one, set `field` to {heading!r}"
+            )
 
 
 def refuse_records(file: str) -> None:

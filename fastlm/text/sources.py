@@ -4,7 +4,6 @@ import errno
 import glob
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -16,13 +15,15 @@ from numpy.typing import NDArray
 
 from fastlm._base.container import is_container
 from fastlm._base.decoding import MAX_CHARACTERS, read_lines, read_text, read_whole
-from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
+from fastlm._base.frames import is_missing
+from fastlm._base.warning import warn
 from fastlm._native.text.tokens import Block
 from fastlm.text.chinese import BREAK
 from fastlm.text.encoder import Piece, invalid_unicode
 from fastlm.text.printed import join_printed_lists
-from fastlm.text.records import read_field, refuse_records
+from fastlm.text.records import read_field, refuse_records, warn_of_columns
 from fastlm.text.spans import Span, can_reread, has_spans, spans_of
 from fastlm.text.tokenizers import Tokenizer, scan_utf8
 
@@ -137,6 +138,7 @@ class SourceReader:
                 )
             if self.field is None:
                 refuse_records(file)
+                warn_of_columns(file, self.encoding)
         if self.field is not None:
             records = (read_field(file, self.field, self.encoding) for file in files)
             return self._of_items(chain.from_iterable(records))
@@ -235,8 +237,7 @@ def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
 
 def _add_tokens(block: Block, tokens: Any, number: int) -> None:
     if not isinstance(tokens, list):
-        is_nan = isinstance(tokens, float | np.floating) and np.isnan(tokens)
-        if tokens is None or is_nan or type(tokens).__name__ == "NAType":
+        if is_missing(tokens):
             raise InputError(
                 f"item {number:,} of the source is a missing value ({tokens}): drop such rows, "
                 'as with dropna(), or keep them as empty documents, as with fillna("")'
@@ -275,7 +276,7 @@ def _noticing_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]
         if not are_texts:
             raise InputError(message)
         if os.path.basename(first) != first or "." in first:
-            warnings.warn(message, FastlmWarning, stacklevel=2)
+            warn(message)
 
 
 def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:

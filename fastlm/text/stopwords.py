@@ -3,7 +3,6 @@
 import ast
 import os
 import re
-import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
@@ -13,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.decoding import read_lines
-from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike
+from fastlm._base.warning import warn
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word, locate_words
 
@@ -79,7 +79,7 @@ def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokeni
         _warn_of_several_words(unused, found, types, tokenizer)
         if not found and (lower := _among(types, set(map(str.lower, unused)))):
             message = f"`stop_words` stop nothing, as their case is not that of {min(lower)!r}"
-            warnings.warn(f"{message}: write them as the text does", FastlmWarning, stacklevel=4)
+            warn(f"{message}: write them as the text does")
     return list(dict.fromkeys(stopped))
 
 
@@ -96,11 +96,9 @@ def _warn_of_several_words(
     parts = {entry: words for entry, words in parts.items() if words - {entry}}
     left = _among(types, set().union(*parts.values())) - stopped
     if entries := [entry for entry, words in parts.items() if words <= left]:
-        warnings.warn(
+        warn(
             f"`stop_words` are compared with single tokens, so {entries[0][:60]!r} stops nothing: "
-            "list each word by itself",
-            FastlmWarning,
-            stacklevel=5,
+            "list each word by itself"
         )
 
 
@@ -115,11 +113,9 @@ def _words_in(entry: Any) -> Iterator[str]:
             raise InputError(f"the stop word {entry!r:.40} is not UTF-8: decode it") from error
     elif isinstance(entry, str) or not isinstance(entry, Collection):
         if entry is None or str(entry) == "<NA>" or (isinstance(entry, float) and entry != entry):
-            warnings.warn(
+            warn(
                 "a stop list has a missing value, as pandas makes of the words null and nan: "
-                "drop it, or read the list with keep_default_na=False",
-                FastlmWarning,
-                stacklevel=2,
+                "drop it, or read the list with keep_default_na=False"
             )
         yield str(entry)
     else:

@@ -1,12 +1,11 @@
 """The epochs of a run. The loop knows no model."""
 
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from fastlm._base.errors import FastlmWarning
 from fastlm._base.progress import progress_bar
+from fastlm._base.warning import warn
 from fastlm.training.epochs import Crew, Epoch, Job, epoch_random
 
 
@@ -38,9 +37,7 @@ def train(state: Trainable, job: Job, after_epoch: Callable[[Epoch], int], progr
             epochs = after_epoch(epoch)
     state.require_finite()
     if not any(epoch.loss for epoch in state.run):
-        warnings.warn(
+        warn(
             "no word ever had another in its window, so the vectors are untrained: give "
-            "longer sentences, lower `min_count` or set `sample` to 0",
-            FastlmWarning,
-            stacklevel=5,
+            "longer sentences, lower `min_count` or set `sample` to 0"
         )

@@ -1,6 +1,5 @@
 """All that a model has learnt. Each run gets a new state, so a failure needs no undoing."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, TypeVar
@@ -8,15 +7,15 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.checks import check_type
 from fastlm._base.container import Contents
 from fastlm._base.errors import (
-    FastlmWarning,
     InputError,
     SettingError,
     UnknownWordError,
-    WrongTypeError,
 )
 from fastlm._base.threads import count_threads
+from fastlm._base.warning import warn
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged
@@ -66,11 +65,9 @@ class State(Generic[Shape]):
         if pretrained is not None:
             known = self._start_from(pretrained)
             if len(lacking := rows[~known[rows]]):
-                warnings.warn(
+                warn(
                     f"`pretrained` lacks {len(lacking):,} of the words to `freeze`, such as "
-                    f"{self.vocabulary.words[lacking[0]]!r}: those are trained",
-                    FastlmWarning,
-                    stacklevel=4,
+                    f"{self.vocabulary.words[lacking[0]]!r}: those are trained"
                 )
             rows = rows[known[rows]]
         self.frozen = Frozen.of(rows, self.weights.word_rows(), plain=True)
@@ -156,8 +153,7 @@ class State(Generic[Shape]):
             raise diverged("some weights are not finite")
 
     def _start_from(self, pretrained: WordVectors) -> NDArray[np.bool_]:
-        if not isinstance(pretrained, WordVectors):
-            raise WrongTypeError("`pretrained` must be WordVectors, as from WordVectors.load")
+        check_type("pretrained", pretrained, WordVectors)
         if pretrained.vector_size != self.weights.size:
             raise SettingError(
                 f"the `pretrained` vectors have {pretrained.vector_size} dimensions: "

@@ -1,12 +1,12 @@
 """Lays one set of vectors over another: the orthogonal Procrustes problem."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Int64s
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 from fastlm.vectors.coded import row_blocks
 from fastlm.vectors.neighbours import Matrix, unit
 from fastlm.vectors.table import VectorTable
@@ -27,11 +27,9 @@ def find_rotation(own: VectorTable, other: VectorTable, pairs: Int64s) -> Matrix
     if not len(pairs):
         raise InputError("the two sets of vectors have no word in common to align them by")
     if len(pairs) < own.size:
-        warnings.warn(
+        warn(
             f"{len(pairs):,} words cannot settle a rotation in {own.size:,} dimensions, so other "
-            "words may land anywhere: align by more",
-            FastlmWarning,
-            stacklevel=4,
+            "words may land anywhere: align by more"
         )
     products = np.zeros((own.size, own.size))
     for block in row_blocks((len(pairs), own.size)):

@@ -1,7 +1,6 @@
 """Shares out a budget of bytes among the rows of a table, and codes them within it."""
 
 import heapq
-import warnings
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from fastlm._base.arrays import Bytes, Float32s, Float64s, Int64s
 from fastlm._base.container import Contents
-from fastlm._base.errors import FastlmWarning
 from fastlm._base.threads import blas_threads, map_slices
+from fastlm._base.warning import warn
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.vectors import quantised
 from fastlm.vectors.coded import CodedRows, Codes, Halves, row_blocks
@@ -103,11 +102,9 @@ def _share_out(parts: list[Part], floats: int, fixed: int, ratio: float) -> list
         return widths
     coded = floats / ratio - spare
     halves = fixed - len(parts) * _codebook_bytes(size) + (2 * size - 1) * sum(counts)
-    warnings.warn(
+    warn(
         f"these vectors are too few or too short for a `ratio` of {ratio:g}, as their words and "
-        f"tables need room too: it is about {floats / min(coded, halves):.2g}",
-        FastlmWarning,
-        stacklevel=4,
+        f"tables need room too: it is about {floats / min(coded, halves):.2g}"
     )
     return widths if coded < halves else None
 

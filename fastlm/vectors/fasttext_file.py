@@ -20,7 +20,9 @@ from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors.quantised import CENTROIDS, Quantised
 
 SIGNATURE, VERSION = struct.pack("<i", 793712314), 12
-LOSSES = ("hs", "ns", "softmax", "ova")
+# fastText's losses, in the order of their codes, and our names for them.
+OBJECTIVES = {"hs": "hierarchical", "ns": "negative", "softmax": "softmax", "ova": "ova"}
+LOSSES = {objective: loss for loss, objective in OBJECTIVES.items()}
 MODELS = ("cbow", "skipgram", "supervised")
 MAX_BUCKETS = 100_000_000
 MAX_N = 100  # characters or words in an n-gram
@@ -128,7 +130,7 @@ class _Parser:
         self._expect("code of the model", raw.model, range(1, len(MODELS) + 1))
         self._expect("number of buckets", raw.buckets, range(MAX_BUCKETS + 1))
         self._expect("longest n-gram", max(raw.max_n, raw.word_ngrams), range(MAX_N + 1))
-        header = raw._replace(loss=LOSSES[raw.loss - 1], model=MODELS[raw.model - 1])
+        header = raw._replace(loss=[*OBJECTIVES][raw.loss - 1], model=MODELS[raw.model - 1])
         # Old classifiers wrote down a length that they did not use.
         is_unused = not header.buckets or (version < VERSION and header.model == "supervised")
         return header._replace(max_n=0) if is_unused else header
@@ -212,7 +214,8 @@ def write_fasttext(path: PathLike, model: FastTextFile) -> None:
     header, words, labels, tokens, pruned, inputs, outputs = model
     check_entries(words)
     check_entries(labels)
-    codes: Any = {"loss": LOSSES.index(header.loss) + 1, "model": MODELS.index(header.model) + 1}
+    loss = [*OBJECTIVES].index(header.loss) + 1
+    codes: Any = {"loss": loss, "model": MODELS.index(header.model) + 1}
     counts = len(words) + len(labels), len(words), len(labels), tokens
     with write_bytes(path) as file:
         file.write(SIGNATURE + struct.pack("<i", VERSION))

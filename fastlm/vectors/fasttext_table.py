@@ -1,13 +1,13 @@
 """The word vectors that a fastText file holds."""
 
-import warnings
 from itertools import pairwise
 
 import numpy as np
 
 from fastlm._base.arrays import Int32s
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
+from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
 from fastlm._native.text.tokens import find_all
 from fastlm.text.vocabulary import Vocabulary
@@ -36,11 +36,9 @@ def readable(
     numbers = find_all(kept.text, kept.offsets, kept.text, kept.offsets)  # of the distinct ones
     places = places[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
     if len(places) < len(words):
-        warnings.warn(
+        warn(
             f"{name} has {len(words) - len(places):,} words that are empty or repeat an earlier "
-            "one: those are left out",
-            FastlmWarning,
-            stacklevel=4,
+            "one: those are left out"
         )
         words = words.take(places)
     return words, places.astype(np.int32)
@@ -61,11 +59,9 @@ def _decoded(words: Vocabulary, name: str, encoding: str, errors: str) -> Vocabu
     spelt = [w.decode(encoding, "backslashreplace" if errors == "strict" else errors) for w in raw]
     broken = [s for w, s in zip(raw, spelt, strict=True) if s != w.decode(encoding, "ignore")]
     if broken and errors == "strict":
-        warnings.warn(
+        warn(
             f"{name} has {len(broken):,} words that are not valid {encoding}, such as "
-            f"{broken[0][:40]!r}: their bytes are spelt out so, unless you name their `encoding`",
-            FastlmWarning,
-            stacklevel=5,
+            f"{broken[0][:40]!r}: their bytes are spelt out so, unless you name their `encoding`"
         )
     return Vocabulary(*pack(word.encode(errors="replace").decode() for word in spelt), words.counts)
 

@@ -1,6 +1,5 @@
 """The matrix of an embedding layer: a row for each word of someone else's vocabulary."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import FastlmWarning, InputError, UnknownWordError, WrongTypeError
+from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.memory import require_memory
+from fastlm._base.warning import warn
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.vectors.coded import row_blocks
@@ -49,7 +49,7 @@ def layer_matrix(
         raise UnknownWordError(f"{summary}: to give them rows, change `unknown`")
     if len(missing) > max(_FEW_WORDS, len(words) / 2):
         advice = "are they spelt as the vectors' words are?"
-        warnings.warn(f"{summary}: {advice}", FastlmWarning, stacklevel=3)
+        warn(f"{summary}: {advice}")
     if unknown != "zeros":
         mean, deviation = _moments(table)
         noise = np.random.default_rng(seed).standard_normal((len(missing), table.size), np.float32)

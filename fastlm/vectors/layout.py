@@ -1,14 +1,14 @@
 """Tells the form of a vector file from its first lines."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from fastlm._base.container import starts_as_container
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 
 MAX_FILE_VECTOR_SIZE = 1 << 20
 
@@ -112,11 +112,9 @@ def _numbered_columns(
         return size
     if (stands_out and size > 2) or size > 4:
         turn = "off if it is a word's row" if stands_out else "on if it numbers the columns"
-        warnings.warn(
+        warn(
             f"{name} starts with {' '.join(fields[:5])[:60]!r}, which is taken for "
-            f"{'a header' if stands_out else 'a word'}: turn `header` {turn}",
-            FastlmWarning,
-            stacklevel=7,
+            f"{'a header' if stands_out else 'a word'}: turn `header` {turn}"
         )
         return size if stands_out else None
     return None

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -13,9 +12,10 @@ import numpy as np
 
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.decoding import check_encoding, decode, whole_lines
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.files import Reader
 from fastlm._base.threads import map_in_threads, usable_cores
+from fastlm._base.warning import warn
 from fastlm._native.files.rows import parse_binary_rows, parse_text_rows
 from fastlm.text.encoder import MAX_TOKEN_BYTES
 from fastlm.vectors import layout
@@ -72,11 +72,7 @@ def open_rows(file: Reader, binary: bool, options: ReadOptions) -> tuple[Layout,
     def rows() -> RowBlocks:
         yield from _text_rows(chain([body], blocks), form, options, file.name)
         if _OPEN_END.search(ending[0]):
-            warnings.warn(
-                f"{file.name} ends without a newline: if it is cut short, its last value is wrong",
-                FastlmWarning,
-                stacklevel=6,
-            )
+            warn(f"{file.name} ends without a newline: if it is cut short, its last value is wrong")
 
     return form, rows()
 

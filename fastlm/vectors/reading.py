@@ -3,17 +3,17 @@
 import os
 import re
 import sys
-import warnings
 from collections import Counter
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
-from fastlm._base.errors import FastlmWarning, InputError, SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import PathLike, Reader, display_name, format_suffix, local_name, open_bytes
 from fastlm._base.signatures import naming_other_kinds
 from fastlm._base.spool import Spool
+from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.vectors import layout
@@ -112,7 +112,7 @@ def _check_for_words(words: list[str], size: int, name: str) -> None:
         )
         if _COMPUTED.search(keys):
             raise InputError(message)
-        warnings.warn(message, FastlmWarning, stacklevel=5)
+        warn(message)
 
 
 def _usable_rows(words: list[str], matrix: Matrix, name: str) -> tuple[list[str], Matrix]:
@@ -122,19 +122,15 @@ def _usable_rows(words: list[str], matrix: Matrix, name: str) -> tuple[list[str]
         return words, matrix
     first_rows = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
     if blanks := words.count(""):
-        warnings.warn(
+        warn(
             f"{name} has rows whose word is blank, such as row {first_rows.pop('') + 1:,}: "
-            f"left out {blanks:,}",
-            FastlmWarning,
-            stacklevel=4,
+            f"left out {blanks:,}"
         )
     if repeats := len(words) - blanks - len(first_rows):
         example = Counter(filter(None, words)).most_common(1)[0][0]
-        warnings.warn(
+        warn(
             f"{name} repeats words, such as {example!r}: kept the first row of each and "
-            f"left out {repeats:,}",
-            FastlmWarning,
-            stacklevel=4,
+            f"left out {repeats:,}"
         )
     rows = sorted(first_rows.values())
     return [words[row] for row in rows], matrix[rows]

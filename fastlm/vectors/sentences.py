@@ -1,12 +1,11 @@
 """Sentence vectors: weighted means of word vectors."""
 
-import warnings
-
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_choice
-from fastlm._base.errors import FastlmWarning, SettingError
+from fastlm._base.errors import SettingError
+from fastlm._base.warning import warn
 from fastlm.counts.matrix import count_matrix, document_frequencies
 from fastlm.counts.weighting import IDF
 from fastlm.text.corpus import Corpus
@@ -28,7 +27,7 @@ def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> C
         try:
             source = Corpus.of(source, tokenizer=tokenizer)
         except SettingError as error:  # its tokens may have been cut rightly by other means
-            warnings.warn(str(error), FastlmWarning, stacklevel=3)
+            warn(str(error))
     Lexicon(words, Tokenizer.of(tokenizer)).warn_of_other_edition(
         source.vocabulary, source.tokenizer
     )
@@ -55,11 +54,9 @@ def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Matri
         return np.ones(len(words), np.float32)
     counts = known.counts.astype(np.float64)
     if not counts.any():
-        warnings.warn(
+        warn(
             "these vectors have no counts, so the idf takes their words to be in the order of "
-            "frequency: to learn it from texts, use fastlm.compat.SentenceVectorizer",
-            FastlmWarning,
-            stacklevel=3,
+            "frequency: to learn it from texts, use fastlm.compat.SentenceVectorizer"
         )
         counts = 1 / np.arange(1, len(known) + 1)  # Zipf's law
     rarest = counts[counts > 0].min()  # stands in for words that were never counted

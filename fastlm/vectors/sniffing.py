@@ -1,12 +1,12 @@
 """Tells word2vec's binary format from its text, by which of the two layouts fits the rows."""
 
 import re
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from fastlm._base.errors import FastlmWarning, InputError
+from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 from fastlm._native.files.rows import parse_binary_rows, parse_text_rows
 from fastlm.vectors.layout import Layout, binary_layout
 
@@ -66,9 +66,5 @@ def _ties(floats: bytes, name: str, asked: bool | None) -> bool:
         if asked:
             raise InputError(f"{name} holds its values as text: leave out `binary`")
         return False
-    warnings.warn(
-        f"{name} is read as binary, but is good text too: if it is text, turn `binary` off",
-        FastlmWarning,
-        stacklevel=6,
-    )
+    warn(f"{name} is read as binary, but is good text too: if it is text, turn `binary` off")
     return True

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base import old_pickles
-from fastlm._base.checks import check_int, check_number
+from fastlm._base.checks import check_int, check_number, check_type
 from fastlm._base.container import Contents, is_container, open_container
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, check_path, display_name
 from fastlm._base.keywords import ChecksKeywords, checks_keywords
 from fastlm._base.threads import count_threads
@@ -111,6 +111,7 @@ class WordVectors(Queries, ChecksKeywords):
         spelling = self.tokenizer if self.table.subwords else None
         return self.of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
 
+    @checks_keywords
     def matrix_for(
         self,
         words: Iterable[Word] | Mapping[Any, int],
@@ -126,6 +127,7 @@ class WordVectors(Queries, ChecksKeywords):
         """
         return layer.layer_matrix(self.table, self.tokenizer, words, padding, unknown, seed)
 
+    @checks_keywords
     def build_index(
         self, *, recall: float = 0.97, seed: int = 1, workers: int = -1, progress: bool = False
     ) -> VectorIndex:
@@ -139,6 +141,7 @@ class WordVectors(Queries, ChecksKeywords):
         search = Search.build(self.table, recall, seed, count_threads(workers), progress)
         return VectorIndex(self.table, self.tokenizer, search)
 
+    @checks_keywords
     def compress(self, ratio: float = 10, *, seed: int = 1, workers: int = -1) -> "WordVectors":
         """Return vectors that are `ratio` times smaller, in memory and in their saved file.
 
@@ -150,6 +153,7 @@ class WordVectors(Queries, ChecksKeywords):
         table = compression.compress(self.table, self.tokenizer, ratio, seed, threads)
         return self.of_table(table, self.tokenizer)
 
+    @checks_keywords
     def align_to(
         self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
     ) -> "WordVectors":
@@ -160,6 +164,7 @@ class WordVectors(Queries, ChecksKeywords):
         rotation = self._rotation(other, anchors)
         return self.of_table(alignment.rotated(self.table, rotation), self.tokenizer)
 
+    @checks_keywords
     def most_moved(
         self,
         other: "WordVectors",
@@ -183,8 +188,7 @@ class WordVectors(Queries, ChecksKeywords):
         return list(zip(self.vocabulary.take(pairs[best, 0]), moves[best].tolist(), strict=True))
 
     def _rotation(self, other: "WordVectors", anchors: Iterable[Word] | None) -> Matrix:
-        if not isinstance(other, WordVectors):
-            raise WrongTypeError(f"expected WordVectors, not {type(other).__name__}")
+        check_type("other", other, WordVectors)
         return alignment.find_rotation(self.table, other.table, self._pairs(other, anchors))
 
     def _pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> NDArray[np.int64]:
@@ -241,6 +245,7 @@ class WordVectors(Queries, ChecksKeywords):
             VectorTable.restore(contents, limit), Tokenizer.restore(contents, tokenizer)
         )
 
+    @checks_keywords
     def save_word2vec(
         self,
         path: PathLike,
@@ -267,10 +272,12 @@ class WordVectors(Queries, ChecksKeywords):
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
 
+    @checks_keywords
     def cluster(self, clusters: int, *, seed: int = 1) -> NDArray[np.int64]:
         """Return the class of each word, by k-means on the cosine. Class 0 has the first word."""
         return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
 
+    @checks_keywords
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
         """Return a row for each text: the mean of the vectors that its words have, or zeros.
 

@@ -3,7 +3,9 @@
 import pytest
 
 from fastlm import FastlmError, FastlmWarning, evaluate
-from fastlm.evaluate.sets import holds_similarities, parse_pairs, parse_questions, read_rows
+from fastlm.evaluate.pairs import parse_pairs
+from fastlm.evaluate.questions import parse_questions
+from fastlm.evaluate.sets import holds_similarities, read_rows
 
 PAIRS = [("ox", "elk", 7.5), ("cat", "dog", 3), ("sun", "moon", 0.25)]
 QUESTIONS = [["boy", "girl", "king", "queen"], ["man", "woman", "he", "she"]]

@@ -1,7 +1,9 @@
 import pytest
 
 from fastlm import FastlmError, FastlmWarning
-from fastlm.evaluate.sets import holds_similarities, parse_pairs, parse_questions, read_rows
+from fastlm.evaluate.pairs import parse_pairs
+from fastlm.evaluate.questions import parse_questions
+from fastlm.evaluate.sets import holds_similarities, read_rows
 
 PAIRS = "ox\telk\t7.5\nCat\tdog\t3\nsun\tmoon\t0.25\n"
 QUESTIONS = ": family\nboy girl king queen\nman woman he she\n: plural\nox oxen cat cats\n"

@@ -167,3 +167,33 @@ def test_one_label_can_be_read_but_not_learnt():
         read_labelled(TEXTS, ["a"] * 4).require_choice()
     with pytest.raises(InputError, match="all 2 texts are empty"):
         read_labelled(["__label__a", "__label__b"]).require_choice()
+
+
+BARE = [(f'text {n}, "quoted"', "ab"[n // 4]) for n in range(8)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.txt"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_columns_need_no_header(tmp_path, name, order):
+    rows = [(), *(row[::order] for row in BARE), ()]
+    labelled = read_labelled(write_table(tmp_path / name, rows, "," if name == "a.csv" else "\t"))
+    assert_holds(labelled, [text for text, _ in BARE], [[label] for _, label in BARE])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("body", "class"), *BARE],
+        [("body", "class"), *BARE] * 2,
+        [(text, n) for n, (text, _) in enumerate(BARE)],
+        [("same", label) for _, label in BARE],
+    ],
+)
+def test_two_columns_are_not_guessed_at(tmp_path, rows):
+    with pytest.raises(InputError, match="no column 'text' for `text_field`"):
+        read_labelled(write_table(tmp_path / "a.csv", rows))
+
+
+def test_a_row_that_does_not_fit_two_columns_is_named(tmp_path):
+    with pytest.raises(InputError, match="line 9: expected a text and a label, and found 3"):
+        read_labelled(write_table(tmp_path / "a.tsv", [*BARE, ("x", "y", "a")], "\t"))

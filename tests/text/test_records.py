@@ -120,3 +120,11 @@ def test_a_custom_tokenizer_gets_a_printed_list_as_it_is(tmp_path):
 def test_the_header_of_a_joined_file_is_no_text(tmp_path):
     (tmp_path / "a.csv").write_text("id,text\n1,ox\nid,text\n2,text\n")
     assert list(Corpus(tmp_path / "a.csv", field="text")) == [["ox"], ["text"]]
+
+
+def test_a_tsv_file_with_a_header_is_not_silently_plain_text(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("\ufeff\r\nid\tText\r\n1\tred fox\r\n", "utf-8")
+    with pytest.warns(FastlmWarning, match="set `field` to 'Text'"):
+        assert Corpus(path).token_count == 5
+    path.write_text("1\tthe text\n", "utf-8")
+    assert Corpus(path).token_count == 3

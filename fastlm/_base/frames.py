@@ -1,0 +1,18 @@
+"""What a data frame makes of values, known without importing pandas."""
+
+from typing import Any
+
+import numpy as np
+
+
+def is_missing(value: Any) -> bool:
+    """Say if it is None, NaN, NaT or NA. The last cannot even be compared."""
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return True
+    return isinstance(value, float | np.floating) and bool(np.isnan(value))
+
+
+def as_whole(value: Any) -> Any:
+    """Give 7.0 back as 7: one missing value turns a column of integers into floats."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return int(value) if is_whole else value
