@@ -59,9 +59,11 @@ def same_file(first: PathLike, second: PathLike) -> bool:
 
 
 def is_compressed(path: PathLike) -> bool:
+    if (suffix := _plain_name(path).suffix) in ("", ".txt"):
+        return False
     from smart_open import compression  # slow to import
 
-    return _plain_name(path).suffix in compression.get_supported_extensions()
+    return suffix in compression.get_supported_extensions()
 
 
 def format_suffix(path: PathLike) -> str:
@@ -131,7 +133,10 @@ def _by_suffix(file: IO[bytes], mode: str, name: str) -> Iterator[IO[bytes]]:
 def _open_named(name: str) -> Iterator[IO[bytes]]:
     # smart_open parses every name as a URL, so to it the file part:1.txt has a scheme.
     if not is_url(name):
-        with open(local_name(name), "rb") as plain, _by_suffix(plain, "rb", name) as file:
+        with (
+            open(local_name(name), "rb") as plain,
+            _by_suffix(plain, "rb", name) if is_compressed(name) else plain as file,
+        ):
             yield file
         return
     import smart_open  # slow to import

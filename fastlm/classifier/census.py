@@ -27,7 +27,8 @@ _MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise
 def count_features(corpus: Corpus, grams: Grams) -> Float64s:
     """Estimate how many features each text has."""
     words, lengths = corpus.vocabulary, max(0, grams.max_n - max(grams.min_n, 1) + 1)
-    token_bytes = np.diff(words.offsets) @ words.counts.astype(float) / corpus.token_count
+    # In integers: a product of floats would wake BLAS's threads, which then spin beside ours.
+    token_bytes = int(np.diff(words.offsets) @ words.counts) / corpus.token_count
     return (np.diff(corpus.offsets) + 1) * (grams.word_ngrams + token_bytes * lengths)
 
 

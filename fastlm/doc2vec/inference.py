@@ -46,7 +46,7 @@ class Inference:
         own = settings.as_word2vec("cbow", state.most_tokens, counts)
         rate = own.rate(state.most_tokens, counts)
         chances = sampling.keep_chances(counts, own.threshold(0), own.subsampling)
-        shares = counts * chances / max(float(counts @ chances), 1)
+        shares = counts * chances / max(float((counts * chances).sum()), 1)
         self._plans = [
             (part, plan_steps(part.settings, counts, shares, rate))
             for part in by_objective(replace(state, settings=own))

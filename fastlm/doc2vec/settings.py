@@ -80,7 +80,7 @@ class Doc2VecSettings(Word2VecSettings):
             return 0
         # Rows grow with the rate and the tokens that they meet. Decay must not outrun that.
         tokens = max(int(counts.sum()), 1)
-        kept = float(counts @ keep_chances(counts, self.threshold(tokens), self.subsampling))
+        kept = (counts * keep_chances(counts, self.threshold(tokens), self.subsampling)).sum()
         growth = self.rate(tokens, counts) * kept / (len(counts) * tags) ** 0.5
         return min(0.4, growth / 6)
 

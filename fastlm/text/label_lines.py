@@ -98,4 +98,6 @@ def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resourc
     counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     offsets = np.delete(offsets - removed.cumsum(), lines + 1)
     ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
-    return Encoded(ids, offsets, counted.take(np.arange(np.count_nonzero(counts))))
+    cuts = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last
+    left = counted.text[: cuts[-1]], cuts, counted.counts[: len(cuts) - 1], counted.integer
+    return Encoded(ids, offsets, Vocabulary(*left))

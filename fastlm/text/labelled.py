@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.container import is_container
-from fastlm._base.decoding import read_lines
+from fastlm._base.decoding import read_lines, read_text
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import display_name, format_suffix
 from fastlm._base.warning import warn
@@ -173,7 +173,8 @@ class _Reader:
             return self._rows
         if not can_reread(file):
             return self._rows if holds_records(file) else self._lines
-        head = list(islice(read_lines(file, self.options["encoding"]), HEADER_ROWS))
+        start = next(read_text(file, self.options["encoding"]), "")
+        head = start.split("\n", HEADER_ROWS)[:HEADER_ROWS]
         if is_delimited and any(map(_HEADER.search, head)):
             return self._rows
         if any(self.prefix in line for line in head):

@@ -50,6 +50,7 @@ class Phrases(TextModel):
         self._learn(source, progress)
         return self
 
+    @checks_training
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Corpus:
         """Learn the phrases and return the corpus with them joined, reading it only once."""
         return self.transform(self._learn(source, progress))

@@ -74,8 +74,8 @@ cdef class Bagger:
         const int64_t[::1] offsets
         const uint32_t[:, ::1] slots, ranks
         const float[::1] idf
-        int words, min_n, max_n, word_ngrams
-        uint32_t buckets
+        int min_n, max_n, word_ngrams
+        uint32_t words, buckets
         uint64_t inverse
         float absent_idf
         int end_row

@@ -193,15 +193,16 @@ def index_words(const uint8_t[::1] text, const int64_t[::1] cuts):
     table = np.zeros((mask + 1, 2), np.uint32)
     cdef uint32_t[:, ::1] view = table
     cdef Slot* slots = <Slot*>&view[0, 0]
-    cdef uint32_t hashed
-    cdef Py_ssize_t i
+    cdef vector[uint32_t] hashes = vector[uint32_t](cuts.shape[0] - 1)
+    cdef size_t i
     with nogil:
-        for i in range(cuts.shape[0] - 1):
-            hashed = hash_word(Word(&text[cuts[i]], cuts[i + 1] - cuts[i]))
-            at = hashed & mask
+        for i in range(hashes.size()):  # apart, so that the next loop's cache misses overlap
+            hashes[i] = hash_word(Word(&text[cuts[i]], cuts[i + 1] - cuts[i]))
+        for i in range(hashes.size()):
+            at = hashes[i] & mask
             while slots[at].number:
                 at = (at + 1) & mask
-            slots[at] = Slot(hashed, i + 1)
+            slots[at] = Slot(hashes[i], i + 1)
     return table
 
 

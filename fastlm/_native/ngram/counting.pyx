@@ -72,7 +72,7 @@ cdef void sort_by_digit(
     memset(places, 0, sizeof(uint32_t) << bits)
     for i in range(size):
         places[items[i] >> shift & mask] += 1
-    for digit in range(mask + 1):
+    for digit in range(<size_t>mask + 1):
         places[digit], total = total, total + places[digit]
     for i in range(size):
         digit = items[i] >> shift & mask
@@ -130,10 +130,11 @@ def distinct(const int64_t[::1] keys, const int64_t[::1] counts, const int64_t[:
     cdef int32_t[::1] place_view = places
     cdef uint64_t[::1] order = np.empty(length + 1, np.uint64)
     cdef int64_t key, before = -1, total = 0
+    cdef Py_ssize_t ordered = 0
     with nogil:
-        for i in range(
-            sort_places(&keys[0], length, &order[0], <uint64_t*>&out[0, 0]) if length else 0
-        ):
+        if length:
+            ordered = sort_places(&keys[0], length, &order[0], <uint64_t*>&out[0, 0])
+        for i in range(ordered):
             at = order[i]
             key = keys[at]
             top += key != before

@@ -111,12 +111,12 @@ cdef class Census:
         cdef Token token
         cdef Entry entry
         ids.swap(tokens)  # so that they are freed without the GIL
-        for shard in range(SHARDS):
+        for shard in range(<size_t>SHARDS):
             entries[shard].reserve(keys.size() * 5 // (4 * SHARDS))
         for i in range(keys.size()):
             token = own.token(i)
             entries[(token.hash >> 32) % SHARDS].push_back(Entry(token, own.counts[i], i, 0, False))
-        for i in range(SHARDS):
+        for i in range(<size_t>SHARDS):
             shard = (i + number) % SHARDS  # or all threads would queue for the first
             self.locks[shard].lock()
             try:

@@ -188,7 +188,7 @@ cdef class Types:
 
     def find_all(self, text, cuts):
         """Return the id of each packed string, or -1."""
-        return self.find_spans(text, cuts[:-1], cuts[1:])
+        return self.find_spans(text, cuts[:len(cuts) - 1], cuts[1:])
 
     def find_spans(self, const uint8_t[::1] text, const int64_t[:] starts, const int64_t[:] stops):
         """Return the id of each `text[start:stop]`, or -1. Threads may search at the same time."""
