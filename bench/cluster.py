@@ -2,7 +2,8 @@
 
 The time is that of `fit`, reading included, on a cluster that is up but has not yet seen fastlm.
 CPU seconds are those of all processes meanwhile. The predictions come from the cost model in
-docs/distributed.md. On loopback, bytes are all that crossed it, so run nothing else.
+docs/distributed.md. A core's speed varies more than all else, so the model is given the CPU time of
+the run's own training threads. On loopback, bytes are all that crossed it, so run nothing else.
 
 python bench/cluster.py CORPUS.txt --data DATA --copies
 python bench/cluster.py CORPUS.txt --data DATA --copies --gigabits 1
@@ -11,6 +12,7 @@ python bench/cluster.py CORPUS.txt --data DATA --cluster 4 --modes cbow glove
 
 import argparse
 import json
+import select
 import subprocess
 import sys
 import tempfile
@@ -31,6 +33,7 @@ from fastlm.distributed.replicas import ReplicasJob
 HANDLING = 0.5e9  # bytes a second that a worker packs, sends, receives and merges
 UPKEEP = 1.01  # Dask's timers and profiler take a little of a core all the time
 TASK_SECONDS = 0.005  # of Dask, for one exchange of one worker
+START_SECONDS, TYPE_SECONDS = 1.0, 0.7e-6  # to import; and to merge a worker's distinct token
 
 
 def predict(alone: float, workers: int, run: dict, gigabits: float | None) -> tuple[float, float]:
@@ -40,10 +43,12 @@ def predict(alone: float, workers: int, run: dict, gigabits: float | None) -> tu
     packet, whole = weights / 2 * (TIERS + 1) / 2**TIERS, weights / 2
     packed, of_client = rounds * packet + legs * whole, (workers + 1.5 * legs) * weights
     working = max(UPKEEP * alone / workers, rounds * others * packet / link)
-    waiting = (legs * others * whole + of_client) / link
+    waiting = (legs * others * whole + (workers + 1.5) * weights) / link
+    starting = START_SECONDS + TYPE_SECONDS * workers * run["types"]
     handling = (workers * packed + of_client) / HANDLING + run["rounds"] * workers * TASK_SECONDS
     relayed = 1 if gigabits else 2  # the hop between client and scheduler is on loopback too
-    return workers * others * packed + relayed * of_client, working + waiting + handling
+    moved = workers * others * packed + relayed * of_client
+    return moved, starting + working + waiting + handling
 
 
 def fit(options: argparse.Namespace) -> dict:
@@ -59,6 +64,7 @@ def fit(options: argparse.Namespace) -> dict:
 
     def counted(job, *arguments):
         run.update(legs=run["legs"] + 1, rounds=run["rounds"] + job.rounds)
+        run["types"] = len(job.shards.vocabulary)
         return train(job, *arguments)
 
     ReplicasJob.train = counted
@@ -71,6 +77,7 @@ def fit(options: argparse.Namespace) -> dict:
         fastlm.distributed.fit(model, options.corpus, address)
     run.update(seconds=time.perf_counter() - start, cpu=time.process_time() - cpu)
     print(flush=True)  # the others' CPU time is read now
+    run["reading"] = run["seconds"] - sum(epoch.seconds for epoch in model.history)
     run["weights"] = model.input_weights.nbytes + model.output_weights.nbytes
     return run | {"scores": "{:.1f}, {:.3f}".format(*harness.quality(model.vectors, options.data))}
 
@@ -81,13 +88,17 @@ def run_side(options, mode: str, address: str, prefix=(), others=()) -> dict:
 
     command = [*prefix, sys.executable, __file__, options.corpus, "--data", options.data]
     command += ["--workers", str(options.workers), "--side", mode, address]
-    before = cpu()
+    before, training = cpu(), {}
     with subprocess.Popen(
         command + ["--defaults"] * options.defaults, stdout=subprocess.PIPE
     ) as side:
+        while not select.select([side.stdout], [], [], 0.25)[0]:
+            for worker in others[1:]:  # its busiest thread trains, and ends with the run
+                seconds = (thread.user_time + thread.system_time for thread in worker.threads())
+                training[worker] = max(training.get(worker, 0), *seconds)
         side.stdout.readline()
         after, run = cpu(), json.load(side.stdout)
-    return run | {"cpu": run["cpu"] + after - before}
+    return run | {"cpu": run["cpu"] + after - before, "training": sum(training.values())}
 
 
 @contextmanager
@@ -137,10 +148,11 @@ def rows(options, folder: str):
         for size in options.cluster:
             run, guesses = on_cluster(options, mode, size, folder), ["-", "-"]
             if run["legs"]:
-                work = alone["seconds"] * options.workers
+                work = alone["reading"] * options.workers + run["training"]
                 moved, seconds = predict(work, size, run, options.gigabits)
                 has_cores = size <= psutil.cpu_count()  # or the workers are not machines
                 guesses = [f"{moved / 1e6:,.0f}", f"{seconds:.1f}" if has_cores else "-"]
+                guesses[1] += f", {work / size:.1f} of them work" * has_cores
             measured = *cells(run, alone), run["rounds"] or "-", f"{run['bytes'] / 1e6:,.0f}"
             yield mode, f"{size} workers", *measured, *guesses, run["scores"]
 
