@@ -14,6 +14,7 @@ import fastlm
 from fastlm._base.controls import printable
 from fastlm.cli import (
     classifier,
+    compress,
     demo,
     doc2vec,
     embeddings,
@@ -54,7 +55,10 @@ def train() -> None:
     """
 
 
-for _module in (demo, evaluate, info, ngram, plot, predict, search, stats, text, topics, vectors):
+for _module in (
+    *(compress, demo, evaluate, info, ngram, plot),
+    *(predict, search, stats, text, topics, vectors),
+):
     for _command in _module.COMMANDS:
         app.add_command(_command)
 for _module in (classifier, doc2vec, embeddings, lsa, ngram):

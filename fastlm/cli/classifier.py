@@ -48,8 +48,6 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
     fastlm train classifier reviews.csv --label-field stars --compress 2MB -o model.fastlm
     fastlm train classifier train.txt --classic --epochs 25 --word-ngrams 2 -o model.bin
     """
-    from fastlm._base.files import format_suffix
-
     started = time.perf_counter()
     run = take(settings, "classic", "resume", "pretrained", "checkpoint", "compress", "save_model")
     arguments = take(settings, *options.LABELLING, "encoding", "progress")
@@ -64,17 +62,23 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
 
     def write(path: str) -> None:
         try:
-            result = model.compress(run["compress"]) if "compress" in run else model
-            if format_suffix(path) in (".bin", ".ftz"):
-                is_due = format_suffix(path) == ".ftz" and not result.is_quantised
-                (result.quantise() if is_due else result).save_fasttext(path)
-            else:
-                result.save(path)
+            write_classifier(model.compress(run["compress"]) if "compress" in run else model, path)
         except fastlm.SettingError as error:  # such as too small a size: the model is still good
             raise fastlm.InputError(str(error).replace("`size`", "`compress`")) from error
 
     results.write_results(model, run.get("save_model"), {output: write}, run.get("checkpoint"))
     _summarize(model, output, time.perf_counter() - started, as_json)
+
+
+def write_classifier(model: Any, path: str) -> None:
+    """Write the format that the suffix names."""
+    from fastlm._base.files import format_suffix
+
+    if (suffix := format_suffix(path)) in (".bin", ".ftz"):
+        is_due = suffix == ".ftz" and not model.is_quantised
+        (model.quantise() if is_due else model).save_fasttext(path)
+    else:
+        model.save(path)
 
 
 def _choose_model(settings: Options, run: Options) -> Any:

@@ -11,7 +11,7 @@ _TASKS = {
     "Train word vectors": "train skipgram, train cbow, train glove, train lsa",
     "Use word vectors": "similar, analogy, cluster, plot, evaluate",
     "Reshape them": "convert, compress, build-index, align",
-    "Label texts": "train classifier, predict, evaluate",
+    "Label texts": "train classifier, predict, evaluate, compress",
     "Explore documents": "search, topics, train doc2vec",
     "Score sentences": "train ngram, perplexity",
     "Prepare a corpus": "encode, phrases, stats",

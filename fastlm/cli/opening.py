@@ -55,10 +55,7 @@ def read_vectors(options: dict[str, Any]) -> "WordVectors":
     form = {name: value for name in _FORM if (value := options.pop(name)) is not None}
     path, binary = options.pop("vector_file"), options.pop("binary_input")
     if (kind := container_kind(path)) == "classifier":
-        raise fastlm.InputError(
-            f"{path} holds a saved classifier, not vectors. To make a small one, give `compress` "
-            "to 'fastlm train classifier', or call the model's compress method in Python"
-        )
+        raise fastlm.InputError(f"{path} holds a saved classifier, not vectors")
     has_tags = kind == "doc2vec"
     if options.pop("documents"):
         if not has_tags or "limit" in form:

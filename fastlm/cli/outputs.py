@@ -24,6 +24,11 @@ def names_container(output: str) -> bool:
     return output.lower().endswith(".fastlm")
 
 
+def require_container(output: str) -> None:
+    if not names_container(output):
+        raise click.UsageError("only fastlm's own format can hold this: end the name in .fastlm")
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse now a file that could not be written later, or that would replace another."""
     from fastlm._base.files import STDIN, check_writable, local_name, same_file

@@ -1,4 +1,4 @@
-"""The commands that query, convert, compress, index and align vectors."""
+"""The commands that query, convert, index and align vectors."""
 
 import json
 import os
@@ -28,15 +28,6 @@ def _word_list(name: str, help: str) -> options.Decorator:
     return click.option(name, metavar="FILE", callback=_listed_words, help=help)
 
 
-def _own_format(context: click.Context, option: click.Parameter, output: str) -> str:
-    if not output.lower().endswith(".fastlm"):
-        raise click.BadParameter("only fastlm's own format can hold this: end the name in .fastlm")
-    return output
-
-
-_saved = click.option(
-    "-o", "--output", metavar="FILE", required=True, callback=_own_format, help="A .fastlm file."
-)
 _ranking = together(
     click.option("--topn", "--top", type=int, help="How many words to list.  [default: 10]"),
     click.option("--restrict-vocab", type=int, help="Search only so many first words."),
@@ -189,30 +180,9 @@ def _export(output: str, projector: bool, rest: options.Options) -> None:
     report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {', '.join(files)}.")
 
 
-@click.command()
-@options.vector_file
-@_saved
-@click.option("--ratio", type=float, help="So many times smaller; 2 is float16.  [default: 10]")
-@options.seed
-@options.workers
-def compress(output: str, **rest: Any) -> None:
-    """Make vectors smaller, in memory and on disk. Every command reads the result.
-
-    \b
-    fastlm compress vectors.txt -o small.fastlm --ratio 10
-    """
-    from fastlm._base.memory import describe_size
-
-    outputs.check_outputs([output], [rest["vector_file"]])
-    vectors = opening.read_vectors(rest)
-    vectors.compress(**given(rest)).save(output)
-    size = describe_size(os.path.getsize(output))
-    report(f"Wrote {len(vectors):,} words x {vectors.vector_size} to {output}, in {size}.")
-
-
 @click.command("build-index")
 @options.vector_file
-@_saved
+@click.option("-o", "--output", metavar="FILE", required=True, help="A .fastlm file.")
 @click.option("--recall", type=float, help="The share of neighbours to find.  [default: 0.97]")
 @options.seed
 @options.workers
@@ -225,6 +195,7 @@ def build_index(output: str, **rest: Any) -> None:
     """
     from fastlm.vectors.lists import import_faiss
 
+    outputs.require_container(output)
     import_faiss()
     outputs.check_outputs([output], [rest["vector_file"]])
     index = opening.read_vectors(rest).build_index(**given(rest))
@@ -257,4 +228,4 @@ def align(target: str, output: str | None, as_json: bool, **rest: Any) -> None:
     _print_hits(moved, as_json)
 
 
-COMMANDS = [similar, analogy, cluster, convert, compress, build_index, align]
+COMMANDS = [similar, analogy, cluster, convert, build_index, align]

@@ -43,6 +43,16 @@ def test_compressing_keeps_the_whole_model_too(cli):
     assert Path("m.fastlm").stat().st_size <= 150_000 < Path("whole.fastlm").stat().st_size
 
 
+@pytest.mark.parametrize(("whole", "small"), [("m.fastlm", "s.fastlm"), ("m.bin", "s.ftz")])
+def test_a_trained_model_is_compressed(cli, whole, small):
+    train(cli, "train.txt", "--classic", "--word-ngrams", 2, "--learning-rate", 1, "-o", whole)
+    assert cli("compress", whole, "--size", "150kB", "-o", small).code == 0
+    assert Path(small).stat().st_size <= 150_000 < Path(whole).stat().st_size
+    assert list(fastlm.load(small).predict(["a1 a2", "b1 b2"])) == ["a", "b"]
+    assert "--size" in cli("compress", whole, "-o", small).refusal()
+    assert "--ratio" in cli("compress", whole, "--size", "1MB", "--ratio", 2, "-o", small).refusal()
+
+
 def test_a_size_that_is_too_small_does_not_lose_the_model(cli):
     refusal = train(cli, "train.txt", "--compress", "1100", "-o", "m.fastlm").refusal()
     (rescued,) = Path().glob("rescued-*")

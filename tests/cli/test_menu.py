@@ -47,7 +47,7 @@ def test_the_data_before_the_model(cli, corpus_file):
     model = Path(__file__).parents[1] / "files/v2/classifier.fastlm"
     assert "the model comes first" in cli("predict", corpus_file, model).refusal()
     assert "is a classifier: name it first" in cli("evaluate", corpus_file, model).refusal()
-    assert "give --compress" in cli("compress", model, "-o", "small.fastlm").refusal()
+    assert "give a --size" in cli("compress", model, "-o", "small.fastlm").refusal()
 
 
 @pytest.mark.parametrize("command", ["skipgram", "cbow --subwords", "doc2vec"])
