@@ -14,7 +14,6 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Float64s
 from fastlm._native.training.records import Bags, SharedBags, SharedRows
 
-PRIVATE_BYTES = 256 << 10  # of each matrix, for each thread
 IN_FLIGHT = 48_000  # centres that all threads together train between two merges, if they can
 WANTED_MERGES, LEAST_MERGES = 2000, 200  # by each thread, in all epochs
 
@@ -23,10 +22,11 @@ class Kind(NamedTuple):
     least_interval: int  # centres between two merges
     settling: float  # the sum of the rates of the updates that take a row most of the way
     least_training: float  # the centres of all epochs, times the rate
+    private_bytes: int  # of each thread, at most
 
 
-WORDS = Kind(700, 1.5, 2e5)
-NODES = Kind(2100, 16.0, 2e4)  # they have less to learn, and no negatives that pull one way
+WORDS = Kind(700, 1.5, 2e5, 256 << 10)
+NODES = Kind(2100, 16.0, 2e4, 1 << 20)  # less to learn, and no negatives that pull one way
 SAFE_BAG_PULL = 2.5  # training blows up at about twice this
 
 
@@ -51,7 +51,7 @@ def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
     enough = max(kind.least_training / run.rate, LEAST_MERGES * run.threads * interval)
     is_long = run.centres >= enough
     # A copy pays if it would otherwise be written more often than it is merged.
-    writes = np.minimum.accumulate(load.writes[: PRIVATE_BYTES // matrix.strides[0]])
+    writes = np.minimum.accumulate(load.writes[: kind.private_bytes // matrix.strides[0]])
     private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0
     shares = shares_in_turn(
         load.updates[:private] * interval * run.rate / kind.settling, run.threads

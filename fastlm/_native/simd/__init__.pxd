@@ -10,6 +10,7 @@ cdef extern from "simd/simd.h" namespace "simd" nogil:
     void set_float_mode(uint64_t mode)
     void prefetch(const void* address)
     void prefetch_row(const float* row, int length)
+    void claim_row(const float* row, int length)
 
 cdef extern from "simd/block.h" namespace "simd" nogil:
     ctypedef struct Mix:
@@ -26,6 +27,7 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         void exchange(float** inputs, float** errors, int m, float** outputs, int n, Mix steps)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
+        bint trains
 
     RowOps* new_row_ops(int size) except +
 

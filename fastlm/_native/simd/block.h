@@ -165,6 +165,7 @@ INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix ste
 
 // All that the Word2Vec kernel does to rows.
 struct RowOps {
+  bool trains = false;  // then a row that is prefetched will be written
   virtual ~RowOps() = default;
   virtual void begin_step() {}
   // scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to a multiple of 4,
@@ -215,7 +216,9 @@ struct RowsOf final : RowOps {
       for (float* row : {shared, own, base}) store(row + c, merged);
     }
   }
-  void prefetch(const float* row) override { prefetch_row(row, length()); }
+  void prefetch(const float* row) override {
+    trains ? claim_row(row, length()) : prefetch_row(row, length());
+  }
 };
 
 // Short rows are the ones that feel the cost of a loop, so each such length gets its own code.

@@ -5,6 +5,7 @@
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
 //   load_bytes(p)                converts one signed byte for each lane
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
+//   claim(p)                     prefetches a line for writing, if the CPU `can_claim()`
 //
 // Loads and stores need no alignment, but rows are faster for having it.
 #pragma once
@@ -32,6 +33,11 @@
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 #include <immintrin.h>
+#if defined(_MSC_VER)
+#include <intrin.h>
+#else
+#include <cpuid.h>
+#endif
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
@@ -120,10 +126,21 @@ INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
 }
 #undef OP
 
-#if defined(__GNUC__)  // volatile, since GCC deletes a loop that only calls the intrinsic
+#if !defined(_MSC_VER)  // volatile, since GCC deletes a loop that only calls the intrinsic
 INLINE void prefetch(const void* p) { __asm__ volatile("prefetcht1 (%0)" : : "r"(p)); }
+INLINE void claim(const void* p) { __asm__ volatile("prefetchw (%0)" : : "r"(p)); }
+INLINE bool can_claim() {  // Intel's can from Broadwell on
+  unsigned a, b, c, d;
+  return __get_cpuid(0x80000001, &a, &b, &c, &d) && c >> 8 & 1;
+}
 #else
 INLINE void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T1); }
+INLINE void claim(const void* p) { _m_prefetchw(const_cast<void*>(p)); }
+INLINE bool can_claim() {
+  int registers[4];
+  __cpuid(registers, 0x80000001);
+  return registers[2] >> 8 & 1;
+}
 #endif
 INLINE uint64_t float_mode() { return _mm_getcsr(); }
 INLINE void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
@@ -162,7 +179,9 @@ INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
   store(p, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)));
 }
 
-INLINE void prefetch(const void* p) { __asm__ volatile("prfm pstl2keep, [%0]" : : "r"(p)); }
+INLINE void prefetch(const void* p) { __asm__ volatile("prfm pldl2keep, [%0]" : : "r"(p)); }
+INLINE void claim(const void* p) { __asm__ volatile("prfm pstl2keep, [%0]" : : "r"(p)); }
+INLINE bool can_claim() { return true; }
 INLINE uint64_t float_mode() {
   uint64_t mode;
   __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
@@ -202,6 +221,8 @@ INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
 }
 
 INLINE void prefetch(const void*) {}
+INLINE void claim(const void*) {}
+INLINE bool can_claim() { return false; }
 INLINE uint64_t float_mode() { return 0; }
 INLINE void set_float_mode(uint64_t) {}
 constexpr uint64_t FLUSH_TO_ZERO = 0;
@@ -227,6 +248,13 @@ INLINE uint64_t flush_to_zero() {
 
 INLINE void prefetch_row(const float* row, int length) {
   for (int c = 0; c < length; c += 16) prefetch(row + c);
+}
+
+// A row that another core has written would else take two trips: one to share it, and one to own it.
+INLINE void claim_row(const float* row, int length) {
+  static const bool able = can_claim();
+  if (!able) return prefetch_row(row, length);
+  for (int c = 0; c < length; c += 16) claim(row + c);
 }
 
 // e^x for x <= 0, with a relative error below 1e-5.

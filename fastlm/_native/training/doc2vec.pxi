@@ -68,6 +68,7 @@ cdef class Doc2VecWorker:
             self.composer = Composer(words.bags, self.inputs, self.windows.rows.size())
             self.composer.ops = self.ops
         self.has_context, self.infers = task.has_context, words.frozen_outputs
+        self.ops.trains = not self.infers
         self.centres, self.block = words.centres, task.block
         self.objective.most_outputs *= max(self.block, 1)
         self.step = self.objective.new_step(2 if self.centres else 1, self.infers)

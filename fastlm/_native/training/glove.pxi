@@ -58,9 +58,9 @@ cdef class GloveWorker:
         for i in range(count):
             later = &cells[min(i + CELLS_AHEAD, left - 1)]
             w, u = &self.inputs[cells[i].row, 0], &self.outputs[cells[i].column, 0]
-            simd.prefetch_row(&self.inputs[later.row, 0], 2 * self.sums)
+            simd.claim_row(&self.inputs[later.row, 0], 2 * self.sums)
             difference = simd.dot(w, u, self.length) - self.logs[i]  # the biases are in the rows
-            simd.prefetch_row(&self.outputs[later.column, 0], 2 * self.sums)
+            simd.claim_row(&self.outputs[later.column, 0], 2 * self.sums)
             error = self.weights[i] * difference
             cost += error * difference
             untrained_cost += self.weights[i] * self.logs[i] * self.logs[i]

@@ -56,7 +56,7 @@ cdef class Word2VecWorker:
         self.windows, self.objective = Windows(task.text), Objective(task.objective, task.outputs)
         self.trace = new simd.Trace() if traced else NULL
         self.ops = <simd.RowOps*>self.trace if traced else simd.new_row_ops(task.vector_size)
-        self.objective.ops = self.ops
+        self.objective.ops, self.ops.trains = self.ops, not task.frozen_outputs
         self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
         self.cbow, self.most_inputs = task.cbow, min(task.most_inputs, MOST_INPUTS)
         self.centres = min(task.centres, MOST_CENTRES)
