@@ -90,6 +90,7 @@ cdef class Composer:
         for i in range(self.count - 1, -1, -1):
             pair[0], pair[1] = &self.composed[2 * i, 0], &self.composed[2 * i + 1, 0]
             self.ops.set_mixes(pair, 1, pair, 2, simd.Mix(&signs[0], 0, 1))
+            self.prefetch(self.inputs[max(i - 1, 0)])  # another core may have taken its rows since
             bag = self.inputs[i]
             at, end = self.offsets[bag], self.offsets[bag + 1]
             while at < end:
