@@ -13,13 +13,13 @@ from fastlm.vectors.neighbours import Matrix, Ranking
 SCANS_BEFORE_SKETCH = 16  # together they cost about as much as making it
 MAPPED_SKETCH_BYTES = 64 << 20  # whoever maps a file does not want it in each process's memory
 PART_BYTES = 16 << 20  # for less, a thread is not worth starting
-STRETCH = 64  # as in nearest.h
+STRETCH, GROUP = 64, 4  # as in nearest.h
 
 
 class Sketch(NamedTuple):
     """A row at unit length is its step times its codes, plus a rest as long as its error."""
 
-    codes: NDArray[np.int8]  # by stretch, column, and row in the stretch
+    codes: NDArray[np.int8]  # by stretch, group of columns, row in the one and column in the other
     steps: Matrix
     errors: Matrix
 
@@ -75,7 +75,7 @@ class Scanner:
         room = min(spare_memory() // 8, MAPPED_SKETCH_BYTES if is_mapped(self.matrix) else np.inf)
         if count * (size + 8) > room:
             return None
-        codes = np.zeros((-(-count // STRETCH), size, STRETCH), np.int8)
+        codes = np.zeros((-(-count // STRETCH), -(-size // GROUP), STRETCH, GROUP), np.int8)
         sketch = Sketch(codes, *np.empty((2, count), np.float32))
 
         def fill(part: slice) -> None:

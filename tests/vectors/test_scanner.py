@@ -35,7 +35,7 @@ def test_against_the_twin(isa, monkeypatch, size, part_bytes):
             assert rows[0].tolist() == wanted_rows.tolist()
             np.testing.assert_allclose(scores[0], wanted, atol=1e-6)
     codes, steps, errors = twin.sketch(matrix)
-    by_row = each.sketch.codes.transpose(0, 2, 1).reshape(-1, size)[:700]
+    by_row = each.sketch.codes.transpose(0, 2, 1, 3).reshape(704, -1)[:700, :size]
     assert (by_row != codes).mean() < 1e-3  # halves may fall either way
     np.testing.assert_allclose(each.sketch.steps, steps, 1e-5)
     np.testing.assert_allclose(each.sketch.errors, errors, atol=1e-6)
@@ -48,6 +48,7 @@ HARD = {
     "ties and zeros": lambda: np.rint(normal(900, 2)),
     "one large column": lambda: normal(900, 40) * np.float32([500] + [1] * 39),
     "extreme lengths": lambda: normal(900, 8) * np.logspace(-42, 36, 900, dtype="f4")[:, None],
+    "a query that 7 bits miss": lambda: normal(900, 41) / 200 + np.float32([1] + [0] * 40),
     "long sums": lambda: np.sign(normal(200, 5000) + 2),
 }
 

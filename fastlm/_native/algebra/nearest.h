@@ -14,6 +14,7 @@ namespace nearest {
 
 constexpr int AHEAD_BYTES = 4096;
 constexpr int STRETCH = 64;  // rows that are bounded at once
+constexpr int GROUP = 4;     // columns whose codes fill a lane
 
 struct Rows {
   const float* values;
@@ -22,7 +23,7 @@ struct Rows {
 };
 
 // A row at unit length is `step * codes`, plus a rest that is `error` long. The codes of a
-// stretch of rows are stored column by column, so that a lane is a row.
+// stretch of rows are stored group by group, so that a lane is a row.
 struct Sketch {
   int8_t* codes;
   float *steps, *errors;
@@ -31,68 +32,112 @@ struct Sketch {
 // Both ranges keep float products far from underflow and overflow, which the bound leaves out.
 static inline bool is_moderate(double length) { return length > 1e-9 && length < 1e9; }
 
+static inline int64_t in_groups(int64_t size) { return (size + GROUP - 1) / GROUP * GROUP; }
+
+static inline float largest(const float* values, int64_t size) {
+  float top = 0;
+  for (int64_t j = 0; j < size; j++) top = std::max(top, std::fabs(values[j]));
+  return top;
+}
+
 static void sketch_rows(Rows rows, Sketch sketch) {
   for (int64_t row = 0; row < rows.count; row++) {
     const float* values = rows.values + row * rows.size;
-    int8_t* codes = sketch.codes + row / STRETCH * STRETCH * rows.size + row % STRETCH;
+    int8_t* codes = sketch.codes + (row - row % STRETCH) * in_groups(rows.size);
     const double scale = rows.scales[row];
     if (!is_moderate(scale)) {
       sketch.steps[row] = 0, sketch.errors[row] = scale == 0 ? 0 : INFINITY;
       continue;
     }
-    float top = 0;
-    for (int64_t j = 0; j < rows.size; j++) top = std::max(top, std::fabs(values[j]));
-    const float step = float(top * scale / 127);
+    const float step = float(largest(values, rows.size) * scale / 127);
     const double factor = scale / step;
     double squares = 0;
     for (int64_t j = 0; j < rows.size; j++) {
       const double wanted = values[j] * factor;
       const int code = int(wanted + 128.5) - 128;
-      codes[j * STRETCH] = int8_t(code), squares += (wanted - code) * (wanted - code);
+      codes[(j / GROUP * STRETCH + row % STRETCH) * GROUP + j % GROUP] = int8_t(code);
+      squares += (wanted - code) * (wanted - code);
     }
     sketch.steps[row] = step, sketch.errors[row] = float(step * std::sqrt(squares));
   }
 }
 
-// Bounds a query's scores from above. With the query q and a unit row u = s * c + e,
+// Bounds a query's scores from above. With the query q = t p + d, where p is in whole numbers, and
+// a unit row u = s c + e,
 //
-//   q . u  =  s (q . c)  +  q . e  <=  s (q . c)  +  |q| |e|
+//   q . u  =  s t (p . c)  +  d . s c  +  q . e  <=  s t (p . c)  +  |d| (|u| + |e|)  +  |q| |e|
 //
-// where |s c| <= 2 |u|, since no code is further off than 0 would be. Rounding moves a computed
-// score by under (size + 1) 2^-24 |q| |u|, and this bound by under (2 size + 32) 2^-24 |q| |u|.
-// `slack` has over twice their sum. |u| is below 1.01 for up to 2^16 dimensions.
+// where |s c| <= 2 |u| and |t p| <= 2 |q|, since no code is further off than 0 would be. Rounding
+// moves a computed score by under (size + 1) 2^-24 |q| |u|, and this bound by under
+// (4 size + 64) 2^-24 |q| |u|. `slack` has more than their sum. |u| is below 1.01 for up to 2^16
+// dimensions.
 class Bound {
-  const float* query;
-  int64_t size;
-  float length = 0, slack = INFINITY;
+  static constexpr int TOP = 64;  // of p, so that two products with a byte fit in 16 bits
+  std::vector<int8_t> query;
+  int total = 0;  // of p
+  float step = 0, length = 0, slack = INFINITY;
+
+#if defined(__AVX2__)
+  // Only unsigned bytes multiply signed ones, so the codes are raised by 128.
+  void multiply(const int8_t* codes, float* products) const {
+    const __m256i raise = _mm256_set1_epi8(-128), ones = _mm256_set1_epi16(1);
+    __m256i sums[STRETCH / 8];
+    UNROLL for (__m256i& sum : sums) sum = _mm256_set1_epi32(-128 * total);
+    for (size_t j = 0; j < query.size(); j += GROUP) {
+      int32_t four;
+      std::memcpy(&four, &query[j], GROUP);
+      UNROLL for (int r = 0; r < STRETCH / 8; r++, codes += 8 * GROUP) {
+        if (r % 2 == 0) simd::prefetch(codes + AHEAD_BYTES);
+        __m256i bytes = _mm256_xor_si256(_mm256_loadu_si256((const __m256i*)codes), raise);
+        __m256i pairs = _mm256_maddubs_epi16(bytes, _mm256_set1_epi32(four));
+        sums[r] = _mm256_add_epi32(sums[r], _mm256_madd_epi16(pairs, ones));
+      }
+    }
+    UNROLL for (int r = 0; r < STRETCH / 8; r++)
+      _mm256_storeu_ps(products + 8 * r, _mm256_cvtepi32_ps(sums[r]));
+  }
+#else
+  void multiply(const int8_t* codes, float* products) const {
+    using namespace simd;
+    for (int first = 0; first < STRETCH; first += 8) {
+      Vec sums[8] = {};
+      for (size_t j = 0; j < query.size(); j += LANES) {
+        const int8_t* group = codes + j / GROUP * GROUP * STRETCH + first * GROUP + j % GROUP;
+        const Vec own = load_bytes(&query[j]);
+        prefetch(group + query.size() * STRETCH);
+        UNROLL for (int r = 0; r < 8; r++)
+          sums[r] = fma(own, load_bytes(group + r * GROUP), sums[r]);
+      }
+      store_sums(products + first, sums[0], sums[1], sums[2], sums[3]);
+      store_sums(products + first + 4, sums[4], sums[5], sums[6], sums[7]);
+    }
+  }
+#endif
 
  public:
-  Bound(const float* query, int64_t size) : query(query), size(size) {
-    double squares = 0;
-    for (int64_t j = 0; j < size; j++) squares += double(query[j]) * query[j];
+  Bound(const float* values, int64_t size) : query(in_groups(size)) {
+    double squares = 0, rests = 0;
+    for (int64_t j = 0; j < size; j++) squares += double(values[j]) * values[j];
     if (size > 1 << 16 || !is_moderate(std::sqrt(squares))) return;
-    length = float(std::sqrt(squares));
-    slack = float(length * (size + 16.0) / (1 << 21));
+    step = largest(values, size) / TOP;
+    for (int64_t j = 0; j < size; j++) {
+      total += query[j] = int8_t(std::lrint(values[j] / step));
+      const double rest = values[j] - double(step) * query[j];
+      rests += rest * rest;
+    }
+    length = float(std::sqrt(squares) + std::sqrt(rests));
+    slack = float(1.01 * std::sqrt(rests) + length * (size + 16.0) / (1 << 21));
   }
 
   bool holds() const { return slack < INFINITY; }
 
   void of_stretch(Sketch sketch, int64_t first, float* bounds) const {
     using namespace simd;
-    constexpr int WIDTH = std::min(8, STRETCH / LANES);
-    for (int strip = 0; strip < STRETCH; strip += WIDTH * LANES) {
-      const int8_t* codes = sketch.codes + first * size + strip;
-      Vec sums[WIDTH] = {};
-      for (int64_t j = 0; j < size; j++, codes += STRETCH) {
-        prefetch(codes + AHEAD_BYTES);
-        UNROLL for (int c = 0; c < WIDTH; c++)
-          sums[c] = fma(splat(query[j]), load_bytes(codes + c * LANES), sums[c]);
-      }
-      UNROLL for (int c = 0; c < WIDTH; c++) {
-        const int at = strip + c * LANES;
-        const Vec rest = fma(splat(length), load(sketch.errors + first + at), splat(slack));
-        store(bounds + at, fma(load(sketch.steps + first + at), sums[c], rest));
-      }
+    multiply(sketch.codes + first * query.size(), bounds);
+    for (int at = 0; at < STRETCH; at += LANES) {
+      const Vec rest = fma(splat(length), load(sketch.errors + first + at), splat(slack));
+      const Vec product = mul(load(bounds + at), splat(step));
+      store(bounds + at, fma(load(sketch.steps + first + at), product, rest));
     }
   }
 };

@@ -21,8 +21,8 @@ cdef extern from "algebra/nearest.h" nogil:
     ) except +
 
 
-cdef RowSketch as_sketch(int8_t[:, :, ::1] codes, float[::1] steps, float[::1] errors):
-    return RowSketch(&codes[0, 0, 0], &steps[0], &errors[0])
+cdef RowSketch as_sketch(int8_t[:, :, :, ::1] codes, float[::1] steps, float[::1] errors):
+    return RowSketch(&codes[0, 0, 0, 0], &steps[0], &errors[0])
 
 
 def sketch_rows(const float[:, ::1] matrix, const float[::1] scales, sketch):

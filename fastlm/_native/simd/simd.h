@@ -3,7 +3,7 @@
 //   store_sums(p, a, b, c, d)    stores the sum of the lanes of each of the four
 //   shift_to_exponent(a)         moves the low 9 bits of each lane into its sign and exponent
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
-//   load_bytes(p)                converts one signed byte for each lane
+//   load_bytes(p)                converts one signed byte for each lane; only without AVX2
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
 //   claim(p)                     prefetches a line for writing, if the CPU `can_claim()`
 //
@@ -58,9 +58,6 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
 }
-INLINE Vec load_bytes(const int8_t* p) {
-  return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i*)p)));
-}
 INLINE __m128 fold(Vec a) {
   __m256 half = _mm256_add_ps(_mm512_castps512_ps256(a), _mm512_extractf32x8_ps(a, 1));
   return _mm_add_ps(_mm256_castps256_ps128(half), _mm256_extractf128_ps(half, 1));
@@ -76,9 +73,6 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 }
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
-}
-INLINE Vec load_bytes(const int8_t* p) {
-  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i*)p)));
 }
 INLINE __m128 fold(Vec a) {
   return _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
@@ -250,7 +244,7 @@ INLINE void prefetch_row(const float* row, int length) {
   for (int c = 0; c < length; c += 16) prefetch(row + c);
 }
 
-// A row that another core has written would else take two trips: one to share it, and one to own it.
+// A row that another core has written would else take two trips: to share it, and to own it.
 INLINE void claim_row(const float* row, int length) {
   static const bool able = can_claim();
   if (!able) return prefetch_row(row, length);
