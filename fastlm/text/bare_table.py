@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from fastlm._base.errors import InputError
-from fastlm._base.files import format_suffix
-from fastlm.tables.delimited import Form, tidy
+from fastlm._base.files import display_name, format_suffix
+from fastlm.tables.delimited import Form, Row, tidy
 from fastlm.tables.table import open_table
 
 _SAMPLE_ROWS = 10_000
@@ -14,29 +14,46 @@ _SAMPLE_ROWS = 10_000
 
 def read_bare_table(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     """Yield each text with its label; or nothing, unless the table surely has this form."""
-    delimiters = ("\t", ",", ";") if format_suffix(file) == ".csv" else ("\t",)
-    table = open_table(file, encoding, Form(lambda _: 0, 2, delimiters, has_documents=True))
-    rows = tidy(table.rows if table.delimiter else ())
-    sample = list(islice(rows, _SAMPLE_ROWS))
-    if (place := _label_place([cells for _, cells in sample])) is None:
+    fitting = {
+        delimiter: found
+        for delimiter in ("\t,;" if format_suffix(file) == ".csv" else "\t")
+        if (found := _find_labels(_rows(file, encoding, delimiter)))
+    }
+    if not fitting:
         return
-    for number, cells in chain(sample, rows):
-        if len(cells) != 2:
+    if len(fitting) > 1 and "\t" not in fitting:
+        raise InputError(
+            f"{display_name(file)} has no header, and both ',' and ';' would cut it into texts and "
+            "labels: start it with a line that names the columns text and label"
+        )
+    delimiter, (place, labels) = next(iter(fitting.items()))
+    for number, cells in _rows(file, encoding, delimiter):
+        if len(cells) > 2:
             raise InputError(
-                f"{table.where(number)}: expected a text and a label, and found {len(cells):,} "
-                f"cells; put quotes around a text that contains {table.delimiter!r}"
+                f"{display_name(file)}, line {number:,}: expected a text and a label, and found "
+                f"{len(cells):,} cells; put quotes around a text that contains {delimiter!r}"
             )
-        yield cells[1 - place], cells[place]
+        if len(cells) == 2:
+            yield cells[1 - place], cells[place]
+        else:  # a title is a text without a label
+            yield ("", cells[0]) if cells[0] in labels else (cells[0], "")
 
 
-def _label_place(rows: list[list[str]]) -> int | None:
+def _rows(file: str, encoding: str, delimiter: str) -> Iterator[Row]:
+    table = open_table(file, encoding, Form(lambda _: 0, 2, (delimiter,), has_documents=True))
+    for number, cells in tidy(table.rows if table.delimiter else ()):
+        yield number, [cell for cell in cells if cell]
+
+
+def _find_labels(rows: Iterator[Row]) -> tuple[int, Counter[str]] | None:
     """Labels repeat, and texts mostly do not. Nor does a heading, but for joined files."""
-    if not rows or len(rows[0]) != 2:
+    sample = [cells for _, cells in islice(rows, _SAMPLE_ROWS)]
+    pairs = [cells for cells in sample if len(cells) == 2]
+    if 2 * len(pairs) <= len(sample):
         return None
-    pairs = [row for row in rows if len(row) == 2]
     columns = [Counter(column) for column in zip(*pairs, strict=True)]
     repeating = [place for place in (0, 1) if 2 * len(columns[place]) <= len(pairs)]
-    if len(repeating) != 1 or 2 * len(pairs) < len(rows):
+    if len(repeating) != 1:
         return None
-    place = repeating[0]
-    return place if columns[place][rows[0][place]] > pairs.count(rows[0]) else None
+    labels = columns[place := repeating[0]]
+    return (place, labels) if labels[pairs[0][place]] > pairs.count(pairs[0]) else None

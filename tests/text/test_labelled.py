@@ -197,3 +197,16 @@ def test_two_columns_are_not_guessed_at(tmp_path, rows):
 def test_a_row_that_does_not_fit_two_columns_is_named(tmp_path):
     with pytest.raises(InputError, match="line 9: expected a text and a label, and found 3"):
         read_labelled(write_table(tmp_path / "a.tsv", [*BARE, ("x", "y", "a")], "\t"))
+
+
+def test_two_columns_may_have_a_title_and_empty_cells(tmp_path):
+    rows = [("Our report", "", ""), *((text, "", label, "") for text, label in BARE), ("", "", "a")]
+    with pytest.warns(FastlmWarning, match="left out 1 of 10 texts"):
+        labelled = read_labelled(write_table(tmp_path / "a.csv", rows))
+    assert_holds(labelled, [*(text for text, _ in BARE), ""], [[c] for c in "aaaabbbba"])
+
+
+def test_two_delimiters_that_both_fit_are_refused(tmp_path):
+    (path := tmp_path / "a.csv").write_text("".join(f"{n % 2};no {n}, thanks\n" for n in range(8)))
+    with pytest.raises(InputError, match="both ',' and ';'"):
+        read_labelled(path)
