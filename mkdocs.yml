@@ -30,6 +30,7 @@ plugins:
         python:
           paths: [.]
           options:
+            allow_inspection: false  # it would import kernels that this CPU may not run
             extensions: ["docs/reference.py:PlainDocstrings"]
             docstring_section_style: list
             docstring_options: {warnings: false}
