@@ -25,6 +25,7 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_rows(float** targets, float** sources, int m)
         void exchange(float** inputs, float** errors, int m, float** outputs, int n, Mix steps)
+        void descend(float** inputs, float** targets, int m, float** outputs, int n, Mix steps)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
         bint trains

@@ -82,6 +82,13 @@ struct Mix {
   int per_target, per_source;  // so that all fits in two registers
 };
 
+// Adding last, a row at a time, gives both updates to a row that is a target twice.
+template <bool ADD, int WIDTH>
+INLINE void deliver(float* target, const Vec (&sums)[WIDTH]) {
+  UNROLL for (int c = 0; c < WIDTH; c++)
+    store(target + c * LANES, ADD ? add(sums[c], load(target + c * LANES)) : sums[c]);
+}
+
 // WIDTH vectors from `column` on, of TARGETS rows, all held in registers.
 template <bool ADD, int TARGETS, int WIDTH>
 INLINE void mix_tile(Rows targets, Rows sources, int n, Mix mix, int column) {
@@ -95,12 +102,7 @@ INLINE void mix_tile(Rows targets, Rows sources, int n, Mix mix, int column) {
       UNROLL for (int t = 0; t < TARGETS; t++) sums[t][c] = fma(weight[t], x, sums[t][c]);
     }
   }
-  // Adding last, a row at a time, gives both updates to a row that is a target twice.
-  UNROLL for (int t = 0; t < TARGETS; t++) {
-    float* target = targets[t] + column;
-    UNROLL for (int c = 0; c < WIDTH; c++)
-      store(target + c * LANES, ADD ? add(sums[t][c], load(target + c * LANES)) : sums[t][c]);
-  }
+  UNROLL for (int t = 0; t < TARGETS; t++) deliver<ADD>(targets[t] + column, sums[t]);
 }
 
 template <bool ADD, int VECTORS, int TARGETS = 2>
@@ -138,29 +140,45 @@ INLINE void spread_rows(Rows targets, int m, Rows sources, Mix mix, int length) 
 }
 
 // So few INPUTS that they and their errors stay in registers. They are the targets of `steps`.
-template <int VECTORS, int INPUTS>
+template <bool ADD, int VECTORS, int INPUTS>
 INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, int length) {
-  constexpr int WIDEST = std::min(13, (REGISTERS - 1 - INPUTS) / (2 * INPUTS));
+  constexpr int SPARE = REGISTERS - INPUTS - std::min(INPUTS, 2);
+  constexpr int WIDEST = std::clamp(SPARE / (2 * INPUTS), 1, 13);
   in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
     constexpr int WIDTH = decltype(width)::value;
+    constexpr int CHAINS = WIDTH == 1 && INPUTS > 3 ? 2 : 1;  // one long sum would leave units idle
     Vec x[INPUTS][WIDTH], sums[INPUTS][WIDTH] = {};
     UNROLL for (int i = 0; i < INPUTS; i++)
       UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
     NO_UNROLL for (int64_t j = 0; j < n; j++) {
       Vec step[INPUTS];
-      UNROLL for (int i = 0; i < INPUTS; i++)
-        step[i] = splat(steps.weights[i * steps.per_target + j]);
       float* output = outputs[j] + column;
       UNROLL for (int c = 0; c < WIDTH; c++) {
-        Vec u = load_once(output + c * LANES);
-        UNROLL for (int i = 0; i < INPUTS; i++) sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
-        UNROLL for (int i = 0; i < INPUTS; i++) u = fma(step[i], x[i][c], u);
-        store(output + c * LANES, u);
+        Vec u = load_once(output + c * LANES), moved[2] = {u};
+        UNROLL for (int i = 0; i < INPUTS; i++) {
+          if (c == 0) step[i] = pinned(splat(steps.weights[i * steps.per_target + j]));
+          sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
+          Vec& chain = moved[i % CHAINS];
+          chain = 0 < i && i < CHAINS ? mul(step[i], x[i][c]) : fma(step[i], x[i][c], chain);
+        }
+        store(output + c * LANES, CHAINS > 1 ? add(moved[0], moved[1]) : moved[0]);
       }
     }
-    UNROLL for (int i = 0; i < INPUTS; i++)
-      UNROLL for (int c = 0; c < WIDTH; c++) store(errors[i] + column + c * LANES, sums[i][c]);
+    UNROLL for (int i = 0; i < INPUTS; i++) deliver<ADD>(errors[i] + column, sums[i]);
   });
+}
+
+// The same for any number of inputs, whose errors are added to `targets`. They go 6 at a time,
+// which is all that 16 registers hold, so that every instruction set gives the same result.
+template <int INPUTS = 6>
+static void descend_rows(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps,
+                         int length) {
+  for (; m >= INPUTS; m -= INPUTS, inputs += INPUTS, targets += INPUTS) {
+    exchange_rows<true, 0, INPUTS>(inputs, targets, outputs, n, steps, length);
+    steps.weights += INPUTS * steps.per_target;
+  }
+  if constexpr (INPUTS > 1)
+    if (m > 0) descend_rows<INPUTS - 1>(inputs, targets, m, outputs, n, steps, length);
 }
 
 // All that the Word2Vec kernel does to rows.
@@ -177,6 +195,8 @@ struct RowOps {
   virtual void add_rows(Rows targets, Rows sources, int m) = 0;
   // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
   virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) = 0;
+  // The same for any number of inputs, whose errors are added to `targets`.
+  virtual void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) = 0;
   // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
   virtual void merge(float* shared, float* own, float* base, float share) = 0;
   virtual void prefetch(const float* row) = 0;
@@ -207,8 +227,11 @@ struct RowsOf final : RowOps {
     }
   }
   void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) override {
-    if (m == 1) exchange_rows<VECTORS, 1>(inputs, errors, outputs, n, steps, length());
-    if (m == 2) exchange_rows<VECTORS, 2>(inputs, errors, outputs, n, steps, length());
+    if (m == 1) exchange_rows<false, VECTORS, 1>(inputs, errors, outputs, n, steps, length());
+    if (m == 2) exchange_rows<false, VECTORS, 2>(inputs, errors, outputs, n, steps, length());
+  }
+  void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) override {
+    descend_rows(inputs, targets, m, outputs, n, steps, length());
   }
   void merge(float* shared, float* own, float* base, float share) override {
     for (int c = 0, end = length(); c < end; c += LANES) {

@@ -23,6 +23,9 @@ struct Trace final : RowOps {
   void exchange(Rows, Rows, int m, Rows outputs, int n, Mix) override {
     note(outputs, m ? n : 0, true);
   }
+  void descend(Rows, Rows targets, int m, Rows outputs, int n, Mix) override {
+    note(outputs, n, true), note(targets, m, true);
+  }
   void merge(float* shared, float*, float*, float) override { note(&shared, 1, true); }
   void prefetch(const float*) override {}
 };

@@ -1,5 +1,5 @@
 # One gradient step, in which a block of input rows meets a block of output rows. All scores are
-# taken at the old weights, and a row that occurs twice gets both updates.
+# taken at the old weights. A row that occurs twice gets both updates, and may lend its newer value.
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -64,20 +64,18 @@ cdef class Step:
             loss += simd.softmax_steps(self.scores + i * self.pitch, self.n, word, rate)
         return loss
 
-    cdef inline void find_errors(self, Row* errors) noexcept nogil:
-        """Write what each input should gain."""
-        cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
-        self.ops.set_mixes(errors, self.m, self.outputs.data(), self.n, steps)
-
-    cdef inline void update_outputs(self) noexcept nogil:
-        cdef simd.Mix steps = simd.Mix(self.scores, 1, self.pitch)
-        if not self.frozen:
-            self.ops.add_mixes(self.outputs.data(), self.n, self.inputs, self.m, steps)
-
-    cdef inline void exchange(self, Row* errors) noexcept nogil:
-        """Do both for up to two inputs. A row that is updated twice gives its newer value."""
+    cdef inline void descend(self, Row* targets) noexcept nogil:
+        """Update the outputs, and add what each input should gain to its target."""
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
         if self.frozen:
-            self.find_errors(errors)
+            self.ops.add_mixes(targets, self.m, self.outputs.data(), self.n, steps)
+        else:
+            self.ops.descend(self.inputs, targets, self.m, self.outputs.data(), self.n, steps)
+
+    cdef inline void exchange(self, Row* errors) noexcept nogil:
+        """Or, for up to two inputs, only write down what they should gain."""
+        cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
+        if self.frozen:
+            self.ops.set_mixes(errors, self.m, self.outputs.data(), self.n, steps)
         else:
             self.ops.exchange(self.inputs, errors, self.m, self.outputs.data(), self.n, steps)
