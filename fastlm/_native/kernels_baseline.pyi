@@ -90,7 +90,11 @@ def expect_topics(
 class Bagger:
     def __init__(self, table: FeatureTable) -> None: ...
     def bags(
-        self, texts: Texts, chosen: NDArray[np.int64], merged: bool
+        self,
+        texts: Texts,
+        chosen: NDArray[np.int64],
+        merged: bool,
+        numbers: NDArray[np.int32] | None = None,
     ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
 
 class ClassifierWorker:
@@ -100,7 +104,6 @@ class ClassifierWorker:
         entries: NDArray[np.int32],
         cuts: NDArray[np.int64],
         texts: NDArray[np.int64],
-        order: NDArray[np.int64],
         first_rate: float,
         last_rate: float,
         key: int,

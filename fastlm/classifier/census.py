@@ -9,7 +9,8 @@ from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.records import Grams
-from fastlm._native.classifier.texts import count_rows, fold_words
+from fastlm._native.classifier.rows import count_rows
+from fastlm._native.classifier.texts import fold_words
 from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import Types
 from fastlm.classifier.features import END, Features, kernel_texts
@@ -20,7 +21,6 @@ from fastlm.text.stopwords import list_stop_words
 from fastlm.text.vocabulary import Vocabulary
 
 _BLOCK_FEATURES = 1 << 18
-_CROWDED = 8  # features for each bucket: then few buckets stay empty, and none is looked for
 _MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise
 
 
@@ -40,6 +40,7 @@ def cut_by_cost(texts: Int64s, costs: Float64s, limit: float) -> list[Int64s]:
 def choose_features(
     settings: ClassifierSettings, data: Labelled, more_words: Vocabulary | None = None
 ) -> Features:
+    """A mean gets all buckets, since it needs no counts."""
     corpus, grams = data.corpus, settings.grams
     types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
     if settings.fold:
@@ -59,17 +60,11 @@ def choose_features(
         kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
         words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
     every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
-    if (
-        settings.weighting == "mean"
-        and count_features(corpus, grams).sum() >= _CROWDED * grams.buckets
-    ):
+    if settings.weighting == "mean":
         return every
     counts = _count(every, corpus, settings)
     of_buckets = counts[len(words) :]
-    buckets = np.flatnonzero(of_buckets).astype(np.uint32)
-    if settings.weighting == "mean":
-        return replace(every, buckets=buckets)
-    buckets = buckets[of_buckets[buckets] >= 1 + (len(corpus) >= _MANY_TEXTS)]
+    buckets = np.flatnonzero(of_buckets >= 1 + (len(corpus) >= _MANY_TEXTS)).astype(np.uint32)
     if len(buckets) > most:
         least = np.partition(of_buckets[buckets], -most - 1)[-most - 1]
         buckets = buckets[of_buckets[buckets] > least]
@@ -92,11 +87,11 @@ def _with_end(words: Vocabulary, texts: int) -> Vocabulary:
 
 
 def _count(features: Features, corpus: Corpus, settings: ClassifierSettings) -> NDArray[np.uint32]:
-    """Count the texts that have each row. A mean only needs to know if there are any."""
+    """Count the texts that have each row."""
     table, texts, counts = features.table, kernel_texts(corpus), np.zeros(len(features), np.uint32)
 
     def entries(block: Int64s) -> Int32s:
-        return kernels().Bagger(table).bags(texts, block, settings.weighting == "tfidf")[0]
+        return kernels().Bagger(table).bags(texts, block, True)[0]
 
     sizes = count_features(corpus, features.grams)
     blocks = cut_by_cost(np.arange(len(corpus)), sizes, _BLOCK_FEATURES)

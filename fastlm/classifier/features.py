@@ -45,19 +45,23 @@ class Features:
 
     @cached_property
     def table(self) -> FeatureTable:
-        """The same for the kernels. A bit for each bucket stays in cache."""
-        starts = np.arange(0, self.grams.buckets + 1, 32, dtype=np.uint32)
-        present = np.zeros(32 * len(starts), np.bool_)
-        present[self.buckets] = True
-        bits = np.packbits(present, bitorder="little").view("<u4")
-        first_rows = len(self.words) + np.searchsorted(self.buckets, starts)
-        ranks = np.column_stack([bits, first_rows]).astype(np.uint32)
+        """The same for the kernels."""
+        ranks = self._ranks() if len(self.buckets) < self.grams.buckets else None
         known = self.words.plus(Vocabulary.of(self.stopped)) if self.stopped else self.words
         words = known.text, known.offsets, index_words(known.text, known.offsets), len(self.words)
         if self.idf is None:
             return FeatureTable(self.grams, *words, ranks, None, not self.is_pruned, 0)
         idf = self.idf.astype(np.float32)
         return FeatureTable(self.grams, *words, ranks, idf, True, float(idf.max(initial=0)))
+
+    def _ranks(self) -> NDArray[np.uint32]:
+        """A bit for each bucket stays in cache."""
+        starts = np.arange(0, self.grams.buckets + 1, 32, dtype=np.uint32)
+        present = np.zeros(32 * len(starts), np.bool_)
+        present[self.buckets] = True
+        bits = np.packbits(present, bitorder="little").view("<u4")
+        first_rows = len(self.words) + np.searchsorted(self.buckets, starts)
+        return np.column_stack([bits, first_rows]).astype(np.uint32)
 
     @cached_property
     def ngram_rows(self) -> NGramRows:

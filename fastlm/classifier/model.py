@@ -4,18 +4,18 @@ import json
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar
 
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents, container_kind, open_container
-from fastlm._base.errors import DivergenceError, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, local_name, open_bytes
 from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.threads import count_threads
 from fastlm.classifier import compression, exchange
 from fastlm.classifier.fitted import FittedClassifier, Form
-from fastlm.classifier.job import ClassifierJob
 from fastlm.classifier.network import Network
+from fastlm.classifier.run import run
 from fastlm.classifier.settings import ClassifierSettings
 from fastlm.classifier.state import ClassifierState
 from fastlm.text.label_lines import PREFIX
@@ -24,7 +24,6 @@ from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
 from fastlm.training.hooks import Callback, Hooks
-from fastlm.training.loop import train
 from fastlm.vectors import fasttext_file
 from fastlm.vectors.fasttext_file import FastTextFile
 from fastlm.vectors.wordvectors import WordVectors
@@ -122,7 +121,8 @@ class Classifier(FittedClassifier):
         form = Form(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self.tokenizer, form, progress)
         data.require_choice()
-        return self._run(ClassifierState.start(settings, data, pretrained), data, hooks)
+        run(self, *ClassifierState.start(settings, data, pretrained), hooks)
+        return self
 
     @checks_training
     def resume(
@@ -142,25 +142,7 @@ class Classifier(FittedClassifier):
         hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.settings
         form = Form(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self.state.tokenizer, form, progress)
-        return self._run(self.state.resumed(settings, data), data, hooks)
-
-    def _run(self: Model, state: ClassifierState, data: Labelled, hooks: Hooks) -> Model:
-        """The model keeps the new state, also after Ctrl-C, unless it diverges."""
-
-        def after_epoch(epoch: Epoch) -> int:
-            self._forget()
-            hooks.after_epoch(self, epoch)
-            return cast(int, self.epochs or state.settings.epochs)
-
-        job, before = ClassifierJob(state, data), self._state
-        self.adopt(state)
-        try:
-            train(state, job, after_epoch, hooks.progress)
-        except DivergenceError:
-            self.adopt(before)
-            raise
-        finally:
-            self._forget()
+        run(self, *self.state.resumed(settings, data), hooks)
         return self
 
     @property

@@ -12,6 +12,7 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.classifier.census import choose_features
+from fastlm.classifier.deck import Deck
 from fastlm.classifier.features import Features
 from fastlm.classifier.network import Network
 from fastlm.classifier.settings import ClassifierSettings
@@ -25,6 +26,7 @@ from fastlm.vectors.wordvectors import WordVectors
 
 _WORKED_OUT = ("objective", "vector_size", "epochs", "learning_rate")
 _CHECKED_FLOATS = 1 << 17
+_COPIED_ROWS = 4096
 
 
 @dataclass(eq=False)
@@ -40,13 +42,14 @@ class ClassifierState:
     @staticmethod
     def start(
         chosen: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
-    ) -> "ClassifierState":
+    ) -> tuple["ClassifierState", Deck]:
+        """Return a state whose input rows lie at the `places` of its deck."""
         if pretrained is not None:
             _check_pretrained(pretrained, chosen)
         settings = chosen.for_data(data, None if pretrained is None else pretrained.vector_size)
         more_words = None if pretrained is None else pretrained.vocabulary
-        features = choose_features(settings, data, more_words)
-        counts = np.bincount(data.ids)
+        deck = Deck(choose_features(settings, data, more_words), data, settings)
+        features, counts = deck.features, np.bincount(data.ids)
         order = np.argsort(-counts, kind="stable")
         inputs, outputs, weights = _blank(len(features), len(order), settings.vector_size)
         if outputs is not None:  # the words are enough to tell the dimensions apart
@@ -58,24 +61,27 @@ class ClassifierState:
         labels = [data.classes[label] for label in order]
         network = Network(features, inputs, outputs, str(settings.objective), labels, counts[order])
         tokenizer = data.corpus.tokenizer
-        return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights)
+        return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights), deck
 
-    def resumed(self, chosen: ClassifierSettings, data: Labelled) -> "ClassifierState":
-        """Return a copy for the rest of the run."""
+    def resumed(self, chosen: ClassifierSettings, data: Labelled) -> tuple["ClassifierState", Deck]:
+        """Return the same, as a copy for the rest of the run."""
         old = self.network
         if not self.fingerprint:
             raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
         if _fingerprint(data) != self.fingerprint or sorted(old.labels) != data.classes:
             raise InputError("these are not the texts and labels of the checkpoint: give the same")
+        kept = {name: getattr(chosen, name) or getattr(self.settings, name) for name in _WORKED_OUT}
+        settings = replace(chosen, **kept)
+        deck = Deck(old.features, data, settings)
         size = None if old.outputs is None else old.outputs.shape[1]
-        inputs, outputs, weights = _blank(len(old.features), len(old.labels), size)
-        inputs[:] = old.dense_inputs()
+        inputs, outputs, weights = _blank(len(deck.features), len(old.labels), size)
+        rows = old.dense_inputs()
+        for at in range(0, len(inputs), _COPIED_ROWS):
+            inputs[deck.places[at : at + _COPIED_ROWS]] = rows[deck.kept[at : at + _COPIED_ROWS]]
         if outputs is not None:
             outputs[:] = old.outputs
-        kept = {name: getattr(chosen, name) or getattr(self.settings, name) for name in _WORKED_OUT}
-        network = replace(old, inputs=inputs, outputs=outputs)
-        settings = replace(chosen, **kept)
-        return replace(self, settings=settings, network=network, weights=weights, origin=None)
+        network = replace(old, features=deck.features, inputs=inputs, outputs=outputs)
+        return replace(self, settings=settings, network=network, weights=weights, origin=None), deck
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"weights": []}

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, SettingError
+from fastlm._native.text.tokens import renumber
 from fastlm.text.encoder import Encoded, Resources, sort_by_count, tally
 from fastlm.text.vocabulary import Vocabulary
 
@@ -94,9 +95,12 @@ def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resourc
             np.add.at(removed, offsets.searchsorted(np.flatnonzero(~kept) + part.start, "right"), 1)
             spool.extend(ids[part][kept])
         ids = spool.finish()
-    counts = tally(ids, len(vocabulary)) if (ends > starts).any() else vocabulary.counts * stays
-    counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     offsets = np.delete(offsets - removed.cumsum(), lines + 1)
+    if not (ends > starts).any():  # then the other types keep their counts, and their order
+        renumber(ids, np.cumsum(stays, dtype=np.int32) - 1)
+        return Encoded(ids, offsets, vocabulary.take(np.flatnonzero(stays)))
+    counts = tally(ids, len(vocabulary))
+    counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
     cuts = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last
     left = counted.text[: cuts[-1]], cuts, counted.counts[: len(cuts) - 1], counted.integer

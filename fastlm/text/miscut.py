@@ -55,7 +55,8 @@ def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
     """Give advice if much of the text is in tokens too long to be words of their script."""
     text = "".join(tokens)
     # Those scripts lie in these ranges, and their patterns are slow to compile.
-    if not any("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in set(text)):
+    enough = max(_ENOUGH_CHARACTERS, len(text) / 4)
+    if sum("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in text) < enough:
         return None
     kana, han = (len(re.findall(f"[{letters}]", text)) for letters in (KANA, HAN))
     is_japanese = 4 * kana > han and sum(map(len, set(tokens))) > _LONGEST_JAPANESE_NAME
@@ -65,7 +66,7 @@ def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
         if not applies.get(script, True) or not find(text):
             continue
         in_clauses = sum(length for length in map(len, map(find, tokens)) if length > longest)
-        if in_clauses >= max(_ENOUGH_CHARACTERS, len(text) / 4):
+        if in_clauses >= enough:
             has_breaks = text.count("\u200b") > len(text) / 20
             return (
                 f"this looks like {script} without spaces between its words, so whole clauses "

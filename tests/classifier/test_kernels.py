@@ -40,18 +40,18 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
 def start(texts, labels, **settings):
     data = read_labelled(texts, labels)
     chosen = fastlm.Classifier(buckets=300, workers=1, **settings).settings
-    state = ClassifierState.start(chosen, data, None)
+    state, deck = ClassifierState.start(chosen, data, None)
     for matrix in (state.network.inputs, state.network.outputs):
         if matrix is not None:
             matrix[:] = np.random.default_rng(0).normal(0, 0.3, matrix.shape)
-    return state.network, ClassifierJob(state, data).task
+    return state.network, ClassifierJob(state, deck).task
 
 
 def train(network, task, texts, key=1):
     every = np.arange(len(texts))
-    merged = task.inputs.shape[1] > 16  # as in a job
+    merged = task.inputs.shape[1] > 16  # as in a deck
     bags = kernels().Bagger(network.features.table).bags(Texts.written(texts), every, merged)
-    return kernels().ClassifierWorker(task).train(*bags, every, every, 0.2, 0.2, key)
+    return kernels().ClassifierWorker(task).train(*bags, every, 0.2, 0.2, key)
 
 
 @pytest.mark.parametrize("count", [2, 133])

@@ -10,7 +10,7 @@ from fastlm._native cimport simd
 from fastlm._native.classifier.texts cimport Cutter, Slot, Texts, Word, hash_word
 from fastlm._native.simd cimport bags as bag_ops
 from fastlm._native.simd.bags cimport Entry
-from fastlm._native.text.hashes cimport add_ngram_hashes, hash_start, hash_step
+from fastlm._native.text.hashes cimport SHORT_NGRAM, add_ngram_hashes, hash_short_ngrams
 
 import numpy as np
 
@@ -18,7 +18,6 @@ import numpy as np
 cdef enum:
     UNKNOWN = -1
     STOPPED = -2
-    SHORT_NGRAM = 4
 
 
 # With TF-IDF, against words and word n-grams whose weights have the length 1.
@@ -33,36 +32,17 @@ cdef inline Word end_word() noexcept nogil:
     return Word(<const uint8_t*>b"</s>", 4)
 
 
-cdef inline Entry* put(Entry* out, const Rank* ranks, uint32_t bucket) noexcept nogil:
-    """Write a bucket's row, and step on if it has one. A branch would mispredict."""
+cdef inline Entry* put(
+    Entry* out, const Rank* ranks, uint32_t words, uint32_t bucket
+) noexcept nogil:
+    """Write a bucket's row, and step on if it has one. A branch on that would mispredict."""
+    if ranks == NULL:
+        out[0] = Entry(words + bucket, 1)
+        return out + 1
     cdef Rank rank = ranks[bucket >> 5]
     cdef uint32_t from_here = rank.present << (31 - (bucket & 31))
     out[0] = Entry(rank.first_row + bag_ops.count_bits(from_here) - 1, 1)
     return out + (from_here >> 31)
-
-
-cdef inline size_t hash_short_ngrams(Word word, int min_n, int max_n, uint32_t* out) noexcept nogil:
-    """Hash the n-grams that end at each character side by side, with no branch on its width."""
-    cdef uint32_t ending[SHORT_NGRAM]
-    cdef uint32_t starts = ~0U  # all ones if the byte starts a character
-    cdef size_t at, count = 0
-    cdef int64_t characters = 1
-    cdef uint8_t byte
-    cdef int n
-    for n in range(SHORT_NGRAM):
-        ending[n] = hash_step(hash_start(), ord("<"))
-    for at in range(word.size + 1):
-        byte = word.start[at] if at < word.size else ord(">")
-        for n in range(SHORT_NGRAM - 1, 0, -1):
-            ending[n] = hash_step((ending[n - 1] & starts) | (ending[n] & ~starts), byte)
-        ending[0] = hash_step((hash_start() & starts) | (ending[0] & ~starts), byte)
-        characters += starts & 1
-        starts = -<uint32_t>(at + 1 >= word.size or (word.start[at + 1] & 0xC0) != 0x80)
-        for n in range(SHORT_NGRAM):
-            out[count] = ending[n]
-            if min_n <= n + 1 <= max_n:  # and a bracket alone is no n-gram
-                count += starts & (n < characters) & (n > 0 or at < word.size)
-    return count
 
 
 @cython.final
@@ -72,7 +52,8 @@ cdef class Bagger:
     cdef:
         const uint8_t[::1] text
         const int64_t[::1] offsets
-        const uint32_t[:, ::1] slots, ranks
+        const uint32_t[:, ::1] slots, rank_table
+        const Rank* ranks  # or NULL, if every bucket has a row
         const float[::1] idf
         int min_n, max_n, word_ngrams
         uint32_t words, buckets
@@ -88,7 +69,9 @@ cdef class Bagger:
 
     def __init__(self, table):
         self.text, self.offsets, self.words = table.text, table.offsets, table.words
-        self.slots, self.ranks, self.idf = table.slots, table.ranks, table.idf
+        self.slots, self.rank_table, self.idf = table.slots, table.ranks, table.idf
+        if table.ranks is not None:
+            self.ranks = <const Rank*>&self.rank_table[0, 0]
         self.is_mean, self.counts_absent = table.idf is None, table.counts_absent
         self.absent_idf = table.absent_idf
         self.min_n, self.max_n, self.word_ngrams, self.buckets = table.grams[:4]
@@ -99,8 +82,11 @@ cdef class Bagger:
         self.end_row = self.find(end_word(), hash_word(end_word()))
         self.cutter = Cutter(table.grams.fold, table.grams.as_fasttext)
 
-    def bags(self, Texts texts not None, const int64_t[::1] chosen, bint merged):
-        """Return the entries of some texts, and the offsets that cut them.
+    def bags(
+        self, Texts texts not None, const int64_t[::1] chosen, bint merged,
+        const int32_t[::1] numbers=None,
+    ):
+        """Return the entries of some texts, and the offsets that cut them. Rows get new `numbers`.
 
         An entry is a row and the bits of its weight or, in a mean that is not `merged`, a row.
         """
@@ -109,18 +95,23 @@ cdef class Bagger:
         self.size = 0
         with nogil:
             for i in range(chosen.shape[0]):
+                texts.look_ahead(&chosen[i] + 1, chosen.shape[0] - i - 1)
                 self.add_text(texts, chosen[i], merged)
                 cuts[i + 1] = self.size
         cdef bint weighted = merged or not self.is_mean
         cdef int32_t[:, ::1] entries = np.empty((self.size, 1 + weighted), np.int32)
         cdef int32_t* out = &entries[0, 0] if self.size else NULL
         cdef const Entry* bags = self.store.data()
+        cdef Py_ssize_t last = entries.shape[0] - 1
         with nogil:
-            if not weighted:
-                for i in range(entries.shape[0]):
-                    out[i] = bags[i].row
-            elif self.size:
+            if weighted and self.size:
                 memcpy(out, bags, self.size * sizeof(Entry))
+            for i in range(entries.shape[0]):
+                if numbers is None:
+                    out[i << weighted] = bags[i].row
+                else:
+                    simd.prefetch(&numbers[bags[min(i + 64, last)].row])
+                    out[i << weighted] = numbers[bags[i].row]
         return np.asarray(entries), np.asarray(cuts)
 
     cdef int begin(self, Texts texts, int64_t index) except -1 nogil:
@@ -139,6 +130,7 @@ cdef class Bagger:
         """Append a text's bag. The rows of a mean repeat unless they are `merged`."""
         cdef size_t at, first = self.size
         self.begin(texts, index)
+        self.prefetch_spellings()
         for at in range(self.cutter.words.size()):
             self.add_word(self.cutter.words[at], self.all_hashes[at])
         self.add_word_ngrams()
@@ -157,6 +149,15 @@ cdef class Bagger:
         for at in range(first, self.size):
             self.store[at].weight *= share
         return 0
+
+    cdef inline void prefetch_spellings(self) noexcept nogil:
+        """Follow all words through the table side by side, so that their cache misses overlap."""
+        cdef const Slot* slots = <const Slot*>&self.slots[0, 0]
+        cdef size_t at, number, mask = self.slots.shape[0] - 1
+        for at in range(self.all_hashes.size()):
+            number = slots[self.all_hashes[at] & mask].number
+            if number:
+                simd.prefetch(&self.text[self.offsets[number - 1]])
 
     cdef inline int find(self, Word word, uint32_t hashed) noexcept nogil:
         cdef const Slot* slots = <const Slot*>&self.slots[0, 0]
@@ -200,7 +201,7 @@ cdef class Bagger:
         if self.hashes.size() < most:
             self.hashes.resize(2 * most)
         self.hash_count += hash_short_ngrams(
-            word, self.min_n, self.max_n, &self.hashes[self.hash_count]
+            word.start, word.size, self.min_n, self.max_n, &self.hashes[self.hash_count]
         )
         return 0
 
@@ -212,13 +213,13 @@ cdef class Bagger:
     cdef int add_character_ngrams(self) except -1 nogil:
         cdef const uint32_t* hashes = self.hashes.data()
         cdef size_t at, count = self.hash_count
-        cdef uint32_t buckets = self.buckets
+        cdef uint32_t buckets = self.buckets, words = self.words
         cdef uint64_t inverse = self.inverse
         self.reserve(count)
-        cdef const Rank* ranks = <const Rank*>&self.ranks[0, 0]
+        cdef const Rank* ranks = self.ranks
         cdef Entry* out = self.store.data() + self.size
         for at in range(count):
-            out = put(out, ranks, bag_ops.remainder_of(hashes[at], inverse, buckets))
+            out = put(out, ranks, words, bag_ops.remainder_of(hashes[at], inverse, buckets))
         self.take(out, count)
         self.hash_count = 0
         return 0
@@ -228,13 +229,13 @@ cdef class Bagger:
         cdef const int32_t* hashes = <const int32_t*>self.word_hashes.data()  # fastText's signs
         cdef uint64_t hashed
         self.reserve(count * max(0, self.word_ngrams - 1))
-        cdef const Rank* ranks = <const Rank*>&self.ranks[0, 0]
+        cdef const Rank* ranks = self.ranks
         cdef Entry* out = self.store.data() + self.size
         for i in range(count if self.word_ngrams > 1 else 0):
             hashed = <int64_t>hashes[i]
             for j in range(i + 1, min(count, i + self.word_ngrams)):
                 hashed = hashed * 116049371 + <uint64_t><int64_t>hashes[j]
-                out = put(out, ranks, hashed % self.buckets)
+                out = put(out, ranks, self.words, hashed % self.buckets)
                 tried += 1
         self.take(out, tried)
         return 0

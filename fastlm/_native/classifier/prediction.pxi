@@ -157,7 +157,7 @@ cdef class Predictor:
     cdef inline void sum_rows(self, float* out, size_t start, size_t end) noexcept nogil:
         bag_ops.sum_bag(
             out, self.rows, self.inputs.strides[0], self.size, self.bagger.store.data() + start,
-            end - start,
+            end - start, end - start,
         )
 
     cdef int64_t add_words(self, size_t first, int count) except -1 nogil:

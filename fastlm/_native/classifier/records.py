@@ -29,7 +29,8 @@ class FeatureTable(NamedTuple):
     offsets: NDArray[np.int64]
     slots: NDArray[np.uint32]  # from `index_words`
     words: int
-    ranks: NDArray[np.uint32]  # for 32 buckets: a bit for each that has a row, and the first row
+    # For 32 buckets: a bit for each that has a row, and the first row. None if all have one.
+    ranks: NDArray[np.uint32] | None
     idf: NDArray[np.float32] | None  # of each row; without it, a text is the mean of its rows
     counts_absent: bool  # a bucket without a row is zeros; else it drops out
     absent_idf: float

@@ -34,6 +34,8 @@ cdef class Texts:
         object held
         readonly Py_ssize_t count, size  # the latter is roughly in bytes
 
+    cdef void look_ahead(self, const int64_t* coming, Py_ssize_t count) noexcept nogil
+
 
 @cython.final
 cdef class Cutter:

@@ -4,6 +4,8 @@ cimport cython
 from cpython.unicode cimport PyUnicode_AsEncodedString
 from libc.string cimport memcmp
 
+from fastlm._native.simd cimport prefetch
+
 import numpy as np
 
 
@@ -44,6 +46,16 @@ cdef class Texts:
         if ids.shape[0]:
             texts.text, texts.ids = &text[0], &ids[0]
         return texts
+
+    cdef void look_ahead(self, const int64_t* coming, Py_ssize_t count) noexcept nogil:
+        """Each of the next texts is fetched a stage further: they lie anywhere in a corpus."""
+        cdef int64_t at
+        if self.offsets != NULL and count >= 3:
+            prefetch(self.offsets + coming[2])
+            prefetch(self.ids + self.offsets[coming[1]])
+            prefetch(self.ids + self.offsets[coming[1] + 1])
+            for at in range(self.offsets[coming[0]], self.offsets[coming[0] + 1]):
+                prefetch(self.cuts + self.ids[at])
 
 
 cdef inline uint32_t decode(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
@@ -95,6 +107,8 @@ cdef class Cutter:
         if texts.offsets == NULL:
             self.split(texts.text + texts.cuts[index], texts.text + texts.cuts[index + 1])
         else:
+            for at in range(texts.offsets[index], texts.offsets[index + 1]):
+                prefetch(texts.text + texts.cuts[texts.ids[at]])
             for at in range(texts.offsets[index], texts.offsets[index + 1]):
                 cut = texts.cuts + texts.ids[at]
                 self.add(Word(texts.text + cut[0], cut[1] - cut[0]))
@@ -204,11 +218,3 @@ def index_words(const uint8_t[::1] text, const int64_t[::1] cuts):
                 at = (at + 1) & mask
             slots[at] = Slot(hashes[i], i + 1)
     return table
-
-
-def count_rows(const int32_t[:, ::1] entries, uint32_t[::1] counts):
-    """Count the row of each entry."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(entries.shape[0]):
-            counts[entries[i, 0]] += 1

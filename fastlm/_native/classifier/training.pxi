@@ -24,7 +24,7 @@ cdef enum Loss:
 
 cdef struct Example:
     const int32_t* bag
-    int64_t size
+    int64_t size, reach  # of its own entries, and of those to the end of the block
     const int32_t* labels
     int label_count
     uint64_t bits
@@ -81,12 +81,12 @@ cdef class ClassifierWorker:
 
     def train(
         self, const int32_t[:, ::1] entries, const int64_t[::1] cuts, const int64_t[::1] texts,
-        const int64_t[::1] order, float first_rate, float last_rate, uint64_t key,
+        float first_rate, float last_rate, uint64_t key,
     ):
-        """Train on the bags of `texts`, in some `order`. Return their summed loss."""
+        """Train on the bags of `texts`. Return their summed loss."""
         cdef const int32_t* bags = &entries[0, 0]
         cdef const int64_t* labels
-        cdef int64_t at, i, size, m = 0, count = order.shape[0], width = entries.shape[1]
+        cdef int64_t at, size, m = 0, count = texts.shape[0], width = entries.shape[1]
         cdef uint64_t mode, bits
         self.total, self.weighted = 0, width == 2
         with nogil:
@@ -96,15 +96,13 @@ cdef class ClassifierWorker:
             if self.negatives is not None:
                 self.negatives.restart(~key)
             for at in range(count):
-                i = order[min(at + 1, count - 1)]
-                size = min(cuts[i + 1] - cuts[i], <int64_t>512)
-                simd.prefetch_row(<const float*>(bags + width * cuts[i]), width * size)
-                i = order[at]
-                labels = &self.label_offsets[texts[i]]
+                simd.prefetch(&self.label_offsets[texts[min(at + 2, count - 1)]])
+                simd.prefetch(&self.labels[self.label_offsets[texts[min(at + 1, count - 1)]]])
+                labels = &self.label_offsets[texts[at]]
                 bits, size = random_bits(key, at), labels[1] - labels[0]
                 self.examples[m] = Example(
-                    bags + width * cuts[i], cuts[i + 1] - cuts[i], &self.labels[labels[0]], size,
-                    bits, self.labels[labels[0] + below(bits, size)],
+                    bags + width * cuts[at], cuts[at + 1] - cuts[at], cuts[count] - cuts[at],
+                    &self.labels[labels[0]], size, bits, self.labels[labels[0] + below(bits, size)],
                 )
                 m += 1
                 if m == self.batch or at + 1 == count:
@@ -141,11 +139,11 @@ cdef class ClassifierWorker:
 
     cdef void gather(self, float* out, const Example* example) noexcept nogil:
         cdef float* rows = &self.inputs[0, 0]
-        cdef int64_t stride = 4 * self.inputs.shape[1], size = example.size
+        cdef int64_t stride = 4 * self.inputs.shape[1], size = example.size, reach = example.reach
         if self.weighted:
-            bag_ops.sum_bag(out, rows, stride, self.length, <const Entry*>example.bag, size)
+            bag_ops.sum_bag(out, rows, stride, self.length, <const Entry*>example.bag, size, reach)
         else:
-            bag_ops.sum_bag(out, rows, stride, self.length, <const Member*>example.bag, size)
+            bag_ops.sum_bag(out, rows, stride, self.length, <const Member*>example.bag, size, reach)
             bag_ops.scale(out, self.length, 1.0 / max(size, 1))
 
     cdef void spread(self, float* step, const Example* example) noexcept nogil:

@@ -26,9 +26,12 @@ INLINE void in_wide_strips(int vectors, Tile tile, int column = 0) {
     if (vectors) in_wide_strips<WIDEST - 1>(vectors, tile, column);
 }
 
+constexpr int rows_ahead(int vectors) { return vectors * LANES <= 32 ? 48 : 12; }
+
 template <int WIDTH, class Item>
-INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Item* bag, int64_t n) {
-  constexpr int CHAINS = WIDTH == 1 ? 4 : 1, AHEAD = WIDTH * LANES <= 32 ? 32 : 12;
+INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Item* bag, int64_t n,
+                      int64_t reach) {
+  constexpr int CHAINS = WIDTH == 1 ? 4 : WIDTH == 2 ? 2 : 1, AHEAD = rows_ahead(WIDTH);
   Vec sums[CHAINS][WIDTH] = {};
   auto row = [&](int64_t i) INLINED {
     return reinterpret_cast<const float*>(matrix + bag[i].row * stride);
@@ -38,11 +41,13 @@ INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Item
       sum[c] = fma(splat(bag[i].weight), load(row(i) + c * LANES), sum[c]);
   };
   int64_t i = 0;
-  for (; i + AHEAD + CHAINS <= n; i += CHAINS)
+  for (int64_t end = std::min(n, reach - AHEAD); i + CHAINS <= end; i += CHAINS) {
+    prefetch(bag + i + 8 * AHEAD);
     UNROLL for (int k = 0; k < CHAINS; k++) {
       prefetch_row(row(i + k + AHEAD), WIDTH * LANES);
       take(i + k, sums[k]);
     }
+  }
   NO_UNROLL for (; i < n; i++) take(i, sums[0]);
   UNROLL for (int c = 0; c < WIDTH; c++) {
     UNROLL for (int k = 1; k < CHAINS; k++) sums[0][c] = add(sums[0][c], sums[k][c]);
@@ -51,16 +56,17 @@ INLINE void sum_strip(float* out, const char* matrix, int64_t stride, const Item
 }
 
 // Sets `out` to the weighted sum of a bag's rows, which have `size` floats and lie `stride` bytes
-// apart. They need no padding: the last vector of a row overlaps the one before.
+// apart. They need no padding: the last vector of a row overlaps the one before. Rows are fetched
+// ahead as far as item `reach`, which may lie in the bags that follow.
 template <class Item>
 static void sum_bag(float* out, const void* rows, int64_t stride, int size, const Item* bag,
-                    int64_t n) {
+                    int64_t n, int64_t reach) {
   const char* matrix = static_cast<const char*>(rows);
   in_wide_strips(size / LANES, [&](auto width, int column) INLINED {
-    sum_strip<decltype(width)::value>(out + column, matrix + 4 * column, stride, bag, n);
+    sum_strip<decltype(width)::value>(out + column, matrix + 4 * column, stride, bag, n, reach);
   });
   if (size > LANES && size % LANES)
-    sum_strip<1>(out + size - LANES, matrix + 4 * (size - LANES), stride, bag, n);
+    sum_strip<1>(out + size - LANES, matrix + 4 * (size - LANES), stride, bag, n, reach);
   for (int c = 0; size < LANES && c < size; c++) {
     float total = 0, value;
     for (int64_t i = 0; i < n; i++) {
@@ -79,8 +85,10 @@ static void spread_bag(const float* step, float* matrix, int64_t stride, int siz
     constexpr int WIDTH = decltype(width)::value;
     Vec x[WIDTH];
     UNROLL for (int c = 0; c < WIDTH; c++) x[c] = load(step + column + c * LANES);
+    auto at = [&](int64_t i) INLINED { return matrix + bag[i].row * stride + column; };
     NO_UNROLL for (int64_t i = 0; i < n; i++) {
-      float* row = matrix + bag[i].row * stride + column;
+      claim_row(at(std::min(i + rows_ahead(WIDTH) / 2, n - 1)), WIDTH * LANES);
+      float* row = at(i);
       Vec weight = splat(bag[i].weight);
       UNROLL for (int c = 0; c < WIDTH; c++)
         store(row + c * LANES, fma(weight, x[c], load(row + c * LANES)));

@@ -22,7 +22,10 @@ cdef extern from "simd/bags.h" namespace "simd" nogil:
         void add(Guess guess)
         void sort()
 
-    void sum_bag[T](float* out, const void* rows, int64_t stride, int size, const T* bag, int64_t n)
+    void sum_bag[T](
+        float* out, const void* rows, int64_t stride, int size, const T* bag, int64_t n,
+        int64_t reach,
+    )
     void spread_bag[T](
         const float* step, float* matrix, int64_t stride, int size, const T* bag, int64_t n
     )

@@ -1,6 +1,6 @@
 # fastText's hashes. Its files hold no n-grams, only the rows that these choose.
 
-from libc.stdint cimport int8_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcmp
 from libcpp.vector cimport vector
 
@@ -43,3 +43,33 @@ cdef inline int add_ngram_hashes(
             if n >= min_n and (n > 1 or (start > 0 and at < end)):  # a bracket alone is none
                 hashes.push_back(hashed)
     return 0
+
+
+cdef enum:
+    SHORT_NGRAM = 4  # characters
+
+
+cdef inline size_t hash_short_ngrams(
+    const uint8_t* word, size_t size, int min_n, int max_n, uint32_t* out
+) noexcept nogil:
+    """Hash the n-grams that end at each character side by side, with no branch on its width."""
+    cdef uint32_t ending[SHORT_NGRAM]
+    cdef uint32_t starts = ~0U  # all ones if the byte starts a character
+    cdef size_t at, count = 0
+    cdef int64_t characters = 1
+    cdef uint8_t byte
+    cdef int n
+    for n in range(SHORT_NGRAM):
+        ending[n] = hash_step(hash_start(), ord("<"))
+    for at in range(size + 1):
+        byte = word[at] if at < size else ord(">")
+        for n in range(SHORT_NGRAM - 1, 0, -1):
+            ending[n] = hash_step((ending[n - 1] & starts) | (ending[n] & ~starts), byte)
+        ending[0] = hash_step((hash_start() & starts) | (ending[0] & ~starts), byte)
+        characters += starts & 1
+        starts = -<uint32_t>(at + 1 >= size or (word[at + 1] & 0xC0) != 0x80)
+        for n in range(SHORT_NGRAM):
+            out[count] = ending[n]
+            if min_n <= n + 1 <= max_n:  # and a bracket alone is no n-gram
+                count += starts & (n < characters) & (n > 0 or at < size)
+    return count

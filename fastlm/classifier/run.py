@@ -1,0 +1,40 @@
+"""Trains a state, and decides when its model shows it."""
+
+from typing import cast
+
+from fastlm._base.errors import DivergenceError
+from fastlm._native.classifier.rows import Shuffled
+from fastlm.classifier.deck import Deck
+from fastlm.classifier.fitted import FittedClassifier
+from fastlm.classifier.job import ClassifierJob
+from fastlm.classifier.state import ClassifierState
+from fastlm.training.epochs import Epoch
+from fastlm.training.hooks import Hooks
+from fastlm.training.loop import train
+
+
+def run(model: FittedClassifier, state: ClassifierState, deck: Deck, hooks: Hooks) -> None:
+    """The model keeps the new state, also after Ctrl-C, unless it diverges.
+
+    While the rows lie in the deck's order, it shows its old one.
+    """
+    rows, has_diverged = Shuffled(state.weights[0], deck.places), False
+    before = model.state if model.is_fitted else None
+
+    def after_epoch(epoch: Epoch) -> int:
+        if hooks.callbacks or hooks.checkpoint is not None:
+            rows.put_in_order()
+            model.adopt(state)
+            hooks.after_epoch(model, epoch)
+            model.adopt(before)
+            rows.shuffle_again()
+        return cast(int, model.get_params()["epochs"] or state.settings.epochs)
+
+    try:
+        train(state, ClassifierJob(state, deck), after_epoch, hooks.progress)
+    except DivergenceError:
+        has_diverged = True
+        raise
+    finally:
+        rows.put_in_order()
+        model.adopt(before if has_diverged else state)
