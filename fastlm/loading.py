@@ -10,8 +10,9 @@ from fastlm._base.files import PathLike, display_name, open_bytes
 from fastlm._base.keywords import checks_keywords
 from fastlm.text.corpus import Corpus
 from fastlm.text.tokenizers import TokenizerLike
-from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, starts_as_fasttext
+from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, read_start, starts_as_fasttext
 from fastlm.vectors.layout import refuse_other_formats
+from fastlm.vectors.reading import is_fasttext_file
 
 # The `kind` in a file, and the public class that it becomes.
 _CLASSES = {
@@ -38,12 +39,14 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
     """Open a saved model, corpus or set of vectors, or a model of fastText's.
 
     Nothing in the file is run as code. If it was made with a custom `tokenizer`,
-    give that function again to work on raw text. `mmap` maps a saved n-gram model, classifier
-    or set of vectors instead of reading it, and so does not verify its checksums.
+    give that function again to work on raw text. `mmap` maps an n-gram model, a classifier,
+    or saved vectors or their index, instead of reading it, and so verifies no checksums.
     """
     check_flag("mmap", mmap)
     kind = container_kind(path)
-    if mmap and kind in ("ngram", "classifier", "vectors"):
+    if mmap and kind is None and _is_supervised(path):
+        kind = "classifier"
+    if mmap and kind in ("ngram", "classifier", "vectors", "vector_index"):
         return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer, mmap=True)
     if mmap and kind not in ("corpus", "cooccurrence"):  # which are always mapped
         raise SettingError(
@@ -68,6 +71,13 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
     # Co-occurrence counts may be larger than memory.
     with open_container(path, mapped=kind == "cooccurrence", verify=True) as contents:
         return getattr(fastlm, _CLASSES[kind]).restore(contents, tokenizer)
+
+
+def _is_supervised(path: PathLike) -> bool:
+    if not is_fasttext_file(path):
+        return False
+    with open_bytes(path) as file:
+        return read_start(file.peek(), file.name)[0].model == "supervised"
 
 
 def _from_fasttext(file: FastTextFile, name: str, tokenizer: TokenizerLike | None) -> Any:

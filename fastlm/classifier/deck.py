@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.memory import padded, spare_memory
+from fastlm._base.memory import machine_memory, padded, require_memory, spare_memory
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.rows import number_new_rows
 from fastlm._native.isa import kernels
@@ -18,6 +18,14 @@ from fastlm.text.labelled import Labelled
 _BLOCK_WORK = 3e7  # floats in the rows that a block visits: some milliseconds
 _LEAST_BLOCKS = 16
 _TEXTS_FOR_A_THREAD = 500
+
+
+def require_weights(rows: int, labels: int, size: int | None) -> None:
+    require_memory(
+        4 * (rows + labels) * padded(size or labels),
+        f"the weights of {rows:,} features",
+        "lower `vector_size` or `buckets`, or raise `min_count`",
+    )
 
 
 class Deck:
@@ -46,9 +54,11 @@ class Deck:
         self._held: list[tuple[Int32s, Int64s]] = []
         self._numbers = np.arange(len(features), dtype=np.int32)
         self._numbers[words:] ^= -1  # so far they have none
-        count, room = words, spare_memory() // 4
+        count, room, most = words, spare_memory() // 4, machine_memory() // (4 * width)
         for bags in map_in_threads(self._make_bags, self.blocks, self.threads):
             count = number_new_rows(bags[0], self._numbers, count)
+            if count > most:  # the rest need not be read
+                require_weights(count, len(data.classes), settings.vector_size)
             if room > 0:
                 self._held.append(bags)
                 room -= bags[0].nbytes

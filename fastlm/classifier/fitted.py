@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,11 +46,16 @@ class FittedClassifier(TextModel):
         super().__post_init__()
         self.adopt(None)
 
-    def adopt(self, state: ClassifierState | None) -> None:
-        """Show another state."""
+    def adopt(self, state: ClassifierState | None, settings: object = None) -> None:
+        """Show another state, which was fitted with some `settings`, or else with the model's."""
         self._state = state
         self._forget()
-        self._adopt(state.lexicon if state else None)
+        self._adopt(state.lexicon if state else None, settings)
+
+    @property
+    def adopted(self) -> tuple[ClassifierState | None, object]:
+        """What `adopt` needs to show the present state again."""
+        return self._state, SimpleNamespace(**self._fitted_with)
 
     def _forget(self) -> None:
         """Drop what was derived from the weights."""

@@ -1,5 +1,6 @@
 """Trains a state, and decides when its model shows it."""
 
+from copy import copy
 from typing import cast
 
 from fastlm._base.errors import DivergenceError
@@ -19,14 +20,14 @@ def run(model: FittedClassifier, state: ClassifierState, deck: Deck, hooks: Hook
     While the rows lie in the deck's order, it shows its old one.
     """
     rows, has_diverged = Shuffled(state.weights[0], deck.places), False
-    before = model.state if model.is_fitted else None
+    old, new = model.adopted, (state, copy(model))
 
     def after_epoch(epoch: Epoch) -> int:
         if hooks.callbacks or hooks.checkpoint is not None:
             rows.put_in_order()
-            model.adopt(state)
+            model.adopt(*new)
             hooks.after_epoch(model, epoch)
-            model.adopt(before)
+            model.adopt(*old)
             rows.shuffle_again()
         return cast(int, model.get_params()["epochs"] or state.settings.epochs)
 
@@ -36,5 +37,7 @@ def run(model: FittedClassifier, state: ClassifierState, deck: Deck, hooks: Hook
         has_diverged = True
         raise
     finally:
-        rows.put_in_order()
-        model.adopt(before if has_diverged else state)
+        try:
+            rows.put_in_order()
+        finally:  # a Ctrl-C during that call is raised as it returns
+            model.adopt(*new if rows.is_in_order and not has_diverged else old)

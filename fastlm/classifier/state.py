@@ -9,10 +9,10 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_type
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.memory import aligned_zeros
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.classifier.census import choose_features
-from fastlm.classifier.deck import Deck
+from fastlm.classifier.deck import Deck, require_weights
 from fastlm.classifier.features import Features
 from fastlm.classifier.network import Network
 from fastlm.classifier.settings import ClassifierSettings
@@ -64,7 +64,7 @@ class ClassifierState:
         return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights), deck
 
     def resumed(self, chosen: ClassifierSettings, data: Labelled) -> tuple["ClassifierState", Deck]:
-        """Return the same, as a copy for the rest of the run."""
+        """Return a copy for the rest of the run, and its deck, as `start` does."""
         old = self.network
         if not self.fingerprint:
             raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
@@ -129,11 +129,7 @@ def _blank(
     rows: int, labels: int, size: int | None
 ) -> tuple[Float32s, Float32s | None, list[Float32s]]:
     """Return input and output rows of zeros, and the padded matrices that they are views of."""
-    require_memory(
-        4 * (rows + labels) * padded(size or labels),
-        f"the weights of {rows:,} features",
-        "lower `vector_size` or `buckets`, or raise `min_count`",
-    )
+    require_weights(rows, labels, size)
     inputs = aligned_zeros(rows, size or labels)
     if size is None:
         return inputs[:, :labels], None, [inputs]

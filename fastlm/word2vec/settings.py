@@ -66,8 +66,8 @@ class Word2VecSettings(Settings):
         rate = max(0.025, rate / max(1, copies))
         # A high rate is for rare words. Walks have none, and it would learn their edges by heart.
         if counts.mean() / 2 < (usual := float(np.median(counts))) < _PLENTY:
-            slowing = 0.65 if not cbow and self.negative > 5 else 1  # more negatives teach more
-            rate = min(rate, max(0.025, 2.5 / usual) * slowing)
+            slowing = min(1, max(0.6, 180 / usual)) if cbow else 0.65  # more negatives teach more
+            rate = min(rate, max(0.025, 2.5 / usual) * (slowing if self.negative > 5 else 1))
         return rate
 
     @property

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import fastlm
+from fastlm._base import memory
 from fastlm._native.classifier.rows import Shuffled
 from fastlm._native.isa import kernels
 from fastlm.classifier import deck as decks
+from fastlm.classifier import run
 from fastlm.classifier.census import choose_features
 from fastlm.classifier.features import kernel_texts
 from fastlm.classifier.job import ClassifierJob
@@ -108,3 +110,30 @@ def test_a_run_resumes_with_rows_that_no_text_has(examples):
     model.state.network = replace(network, features=features, inputs=inputs)
     whole = MAKERS[1](workers=1).fit(*examples)
     assert np.array_equal(model.resume(*examples).input_weights, whole.input_weights)
+
+
+def test_ctrl_c_while_the_rows_are_put_in_order_loses_nothing(examples, monkeypatch):
+    class Interrupted:
+        def __init__(self, *arguments):
+            self.rows = Shuffled(*arguments)
+
+        def put_in_order(self):
+            self.rows.put_in_order()
+            self.is_in_order = self.rows.is_in_order
+            raise KeyboardInterrupt
+
+    whole = MAKERS[1](workers=1).fit(*examples)
+    monkeypatch.setattr(run, "Shuffled", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        (model := MAKERS[1](workers=1)).fit(*examples)
+    assert np.array_equal(model.input_weights, whole.input_weights)
+
+
+def test_weights_that_cannot_fit_are_refused_before_all_bags_are_made(examples, monkeypatch):
+    made, make = [], decks.Deck._make_bags
+    monkeypatch.setattr(decks.Deck, "_make_bags", lambda *a: made.append(1) or make(*a))
+    for module in (decks, memory):
+        monkeypatch.setattr(module, "machine_memory", lambda: 1 << 20)
+    with pytest.raises(fastlm.MemoryLimitError, match="lower `vector_size`"):
+        fastlm.Classifier.classic(vector_size=1000, workers=1, **GRAMS).fit(*examples)
+    assert 0 < len(made) < 8

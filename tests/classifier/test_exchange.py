@@ -1,4 +1,5 @@
 import lzma
+import pickle
 import warnings
 
 import numpy as np
@@ -30,6 +31,7 @@ def test_fasttext_and_we_read_what_we_write(
     elif form != "dense":
         model = model.quantise(rows=300 if form == "pruned" else None, width=3, with_norms=True)
     model.save_fasttext(path := tmp_path / "model.bin")
+    assert len(pickle.dumps(fastlm.load(path, mmap=True))) < 1000
     for loaded in (fastlm.load(path), Classifier.load(path, mmap=True)):
         loaded.save(tmp_path / "again")
         for other in (loaded, fastlm.load(tmp_path / "again")):

@@ -113,6 +113,21 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
         resumed.resume(examples[0], examples[1][::-1])
 
 
+def test_a_fitted_model_is_fitted_again_with_other_settings(examples):
+    model = Classifier().fit(*examples).set_params(max_n=2)
+    assert model.fit(*examples).state.network.features.grams.max_n == 2
+
+
+def test_a_state_is_never_shown_under_settings_that_it_was_not_fitted_with(examples):
+    model = Classifier().fit(*examples, callbacks=[lambda own, _: own.set_params(max_n=3)])
+    with pytest.raises(fastlm.SettingError, match="`max_n` was 4"):
+        model.predict("a")
+    with pytest.raises(fastlm.DivergenceError):
+        model.set_params(learning_rate=1e9).fit(*examples)
+    with pytest.raises(fastlm.SettingError, match="`max_n` was 4"):
+        model.predict("a")
+
+
 @pytest.mark.parametrize("make", [Classifier, Classifier.classic])
 def test_a_run_that_diverges_leaves_the_model_as_it_was(examples, make):
     model = make().fit(*examples)

@@ -90,7 +90,7 @@ def test_threads_change_no_bit(index, vectors, tmp_path):
 def test_a_saved_index_answers_alike(index, vectors, tmp_path):
     index.save(path := tmp_path / "index")
     expected = index.most_similar_batch(vectors.words[:50])
-    mapped = fastlm.VectorIndex.load(path, mmap=True)
+    mapped = fastlm.load(path, mmap=True)
     for again in (fastlm.load(path), mapped, pickle.loads(pickle.dumps(index))):
         assert again.most_similar_batch(vectors.words[:50]) == expected
     assert (fastlm.WordVectors.load(path).matrix == vectors.matrix).all()

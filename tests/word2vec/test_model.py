@@ -170,3 +170,9 @@ def test_the_automatic_rate_is_high_only_where_words_are_rare(architecture):
     rate = Word2Vec(architecture=architecture, negative=5).settings.rate
     text, walks, short_walks = 10**5 // np.arange(1, 20_000), np.full(9999, 100), np.full(9999, 50)
     assert [rate(10**6, counts) for counts in (text, walks, short_walks)] == [0.1, 0.025, 0.05]
+
+
+def test_cbow_with_many_negatives_slows_down_on_long_walks():
+    rate = Word2Vec(architecture="cbow").settings.rate
+    rates = [rate(10**6, np.full(999, visits)) for visits in (100, 225, 400, 5000)]
+    assert rates == pytest.approx([0.025, 0.02, 0.015, 0.015])

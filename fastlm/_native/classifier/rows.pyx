@@ -60,7 +60,7 @@ cdef class Shuffled:
     cdef:
         float[:, ::1] matrix
         const int32_t[::1] places
-        bint is_in_order
+        readonly bint is_in_order
 
     def __init__(self, matrix, places):
         self.matrix, self.places = matrix, places
