@@ -1,6 +1,6 @@
 """Word2Vec a prediction at a time, in float64, with the kernel's random draws."""
 
-from collections import defaultdict, namedtuple
+from collections import namedtuple
 from contextlib import contextmanager, nullcontext
 from itertools import count, islice, pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlm._native.training.records import NegativeSampling, Tree
 
-MOST_INPUTS, GROUP, CROWN = 24, 6, 8
+MOST_INPUTS, CROWN = 24, 8
 Prediction = namedtuple("Prediction", "context hidden slopes error")
 GOLDEN, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
@@ -138,7 +138,9 @@ class Twin:
             for group in batches(centres, self.task.centres):
                 drawn, span = self.draw(), {*group, *(i for c in group for i in self.context(c))}
                 for block in batches(sorted(span), self.most_inputs):
-                    self.step(block, {c: self.targets(c, drawn) for c in group})
+                    self.step(
+                        [([i], c, self.targets(c, drawn)) for i, c in self.pairs(block, group)]
+                    )
             return
         window, waiting = self.task.text.window, []
         if self.crown:
@@ -146,9 +148,13 @@ class Twin:
             waiting = batches(range(first, centres[-1] + window + 1), self.crown.block)
         for c in centres:
             for block in batches(self.context(c), self.most_inputs):
-                self.step(block, {c: self.targets(c, self.draw())})
+                drawn = self.draw()
+                self.step([([i], c, self.targets(c, drawn)) for i in block])
             while waiting and (waiting[0][-1] <= c or c == centres[-1]):
-                self.step(waiting.pop(0), {k: self.turns(k) for k in centres})
+                self.step([([i], k, self.turns(k)) for i, k in self.pairs(waiting.pop(0), centres)])
+
+    def pairs(self, inputs, centres):
+        return [(i, c) for i in inputs for c in centres if i in self.context(c)]
 
     def turns(self, centre):
         places = np.flatnonzero(self.crown.turns[self.tokens[centre][1]])
@@ -161,19 +167,10 @@ class Twin:
         self.loss += loss
         return Prediction(context, hidden, slopes, np.zeros_like(hidden))
 
-    def step(self, block, targets):
-        """Each input predicts the centres that it is near. All scores are at the old weights."""
-        pairs = [(i, c) for i in block for c in targets if i in self.context(c)]
-        judged = {(i, c): self.judge([i], c, targets[c]) for i, c in pairs}
-        for group in batches(block, GROUP):  # each meets the newest rows
-            members, turns = [pair for pair in pairs if pair[0] in group], defaultdict(list)
-            for i, c in members:
-                judged[i, c].hidden[:] = self.inputs[self.tokens[i][1]]
-                for place, slope in enumerate(judged[i, c].slopes):
-                    # First each centre, and then each negative for all of them.
-                    turn = (place, 0 if place else c) if self.is_drawn else slope[0]
-                    turns[turn].append((judged[i, c], slope))
-            self.descend([judged[pair] for pair in members], [turns[t] for t in sorted(turns)])
+    def step(self, predictions):
+        """Descend along the summed gradients, all taken at the old weights."""
+        judged = [self.judge(*one) for one in predictions]
+        self.descend(judged, [[(one, slope) for one in judged for slope in one.slopes]])
 
     def descend(self, judged, turns):
         for turn in turns:

@@ -13,6 +13,8 @@ cdef extern from "simd/simd.h" namespace "simd" nogil:
     void claim_row(const float* row, int length)
 
 cdef extern from "simd/block.h" namespace "simd" nogil:
+    const int MOST_EXCHANGED
+
     ctypedef struct Mix:
         const float* weights
         int per_target
@@ -25,6 +27,7 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_rows(float** targets, float** sources, int m)
         void exchange(float** inputs, float** errors, int m, float** outputs, int n, Mix steps)
+        void exchange_most(float** inputs, float** errors, float** outputs, int n, Mix steps)
         void descend(float** inputs, float** targets, int m, float** outputs, int n, Mix steps)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
@@ -45,11 +48,12 @@ cdef extern from "simd/losses.h" namespace "simd" nogil:
         const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
         float** rows, float* signs,
     )
-    void bytes_as_floats(uint64_t packed, float sign, float* floats)
+    void bytes_as_floats(uint64_t packed, float* floats)
     void copy(float* target, const float* source, int count)
     void add_to(float* target, const float* source, int count)
     void label_block(float* labels, int m, int pitch, int k, float** marks, float** signs)
     float logistic_steps(float* scores, const float* labels, int count, float rate)
+    float two_way_steps(float* scores, const float* highs, const float* lows, int count, float rate)
     float softmax_steps(float* scores, int n, int target, float rate)
 
 cdef extern from "simd/adagrad.h" namespace "simd" nogil:

@@ -51,7 +51,13 @@ INLINE void dot_all(Rows inputs, int m, Rows outputs, int n, int length, float* 
     };
     if constexpr (INPUTS == 1)
       while (j + 4 < n) take(Known<8>());
-    while (j + 3 < n) take(Known<4>());
+    if constexpr (INPUTS == 2) {  // a tile of 2 by 2 has too few sums to keep the units busy
+      while (j + 6 < n || j + 4 == n) take(Known<4>());
+      if (j + 6 == n) take(Known<6>());
+      if (j + 5 == n) take(Known<5>());
+    } else {
+      while (j + 3 < n) take(Known<4>());
+    }
     if (j + 2 < n) take(Known<3>());
     if (j < n) take(Known<2>());
   }
@@ -168,17 +174,12 @@ INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix ste
   });
 }
 
-// The same for any number of inputs, whose errors are added to `targets`. They go 6 at a time,
-// which is all that 16 registers hold, so that every instruction set gives the same result.
-template <int INPUTS = 6>
-static void descend_rows(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps,
-                         int length) {
-  for (; m >= INPUTS; m -= INPUTS, inputs += INPUTS, targets += INPUTS) {
-    exchange_rows<true, 0, INPUTS>(inputs, targets, outputs, n, steps, length);
-    steps.weights += INPUTS * steps.per_target;
-  }
-  if constexpr (INPUTS > 1)
-    if (m > 0) descend_rows<INPUTS - 1>(inputs, targets, m, outputs, n, steps, length);
+constexpr int MOST_EXCHANGED = 6;  // inputs: all that 16 registers hold
+
+// The same with one loop for rows of all lengths: unrolled, these narrow strips would be long.
+template <bool ADD, int INPUTS>
+static void exchange_any(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, int length) {
+  exchange_rows<ADD, 0, INPUTS>(inputs, errors, outputs, n, steps, length);
 }
 
 // All that the Word2Vec kernel does to rows.
@@ -195,7 +196,9 @@ struct RowOps {
   virtual void add_rows(Rows targets, Rows sources, int m) = 0;
   // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
   virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) = 0;
-  // The same for any number of inputs, whose errors are added to `targets`.
+  // The same for MOST_EXCHANGED inputs.
+  virtual void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps) = 0;
+  // The same for 1 to MOST_EXCHANGED inputs, whose errors are added to `targets`.
   virtual void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) = 0;
   // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
   virtual void merge(float* shared, float* own, float* base, float share) = 0;
@@ -230,8 +233,14 @@ struct RowsOf final : RowOps {
     if (m == 1) exchange_rows<false, VECTORS, 1>(inputs, errors, outputs, n, steps, length());
     if (m == 2) exchange_rows<false, VECTORS, 2>(inputs, errors, outputs, n, steps, length());
   }
+  void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps) override {
+    exchange_any<false, MOST_EXCHANGED>(inputs, errors, outputs, n, steps, any_length);
+  }
   void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) override {
-    descend_rows(inputs, targets, m, outputs, n, steps, length());
+    static constexpr decltype(&exchange_any<true, 1>) each[MOST_EXCHANGED] = {
+        exchange_any<true, 1>, exchange_any<true, 2>, exchange_any<true, 3>,
+        exchange_any<true, 4>, exchange_any<true, 5>, exchange_any<true, 6>};
+    each[m - 1](inputs, targets, outputs, n, steps, length());
   }
   void merge(float* shared, float* own, float* base, float share) override {
     for (int c = 0, end = length(); c < end; c += LANES) {

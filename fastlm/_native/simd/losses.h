@@ -38,10 +38,10 @@ INLINE void spell_path(const int32_t* __restrict nodes, const int8_t* __restrict
   }
 }
 
-INLINE void bytes_as_floats(uint64_t packed, float sign, float* floats) {
+INLINE void bytes_as_floats(uint64_t packed, float* floats) {
   uint8_t bytes[8];
   std::memcpy(bytes, &packed, 8);
-  NO_UNROLL for (int j = 0; j < 8; j++) floats[j] = sign * bytes[j];
+  NO_UNROLL for (int j = 0; j < 8; j++) floats[j] = bytes[j];
 }
 
 INLINE void copy(float* target, const float* source, int count) {
@@ -77,6 +77,21 @@ INLINE float logistic_steps(float* scores, const float* labels, int count, float
     store(scores + k, div(pull, add(one, odds)));
     // (size - margin) / 2 is max(-margin, 0), written so that a NaN reaches the loss.
     loss = fma(abs(label), fma(sub(size, margin), splat(.5f), log_one_plus(odds)), loss);
+  }
+  return sum(loss);
+}
+
+// The same for scores that should be high some times, and low some other times.
+INLINE float two_way_steps(float* scores, const float* highs, const float* lows, int count,
+                           float rate) {
+  Vec zero = splat(0), one = splat(1), loss = zero;
+  for (int k = 0; k < count; k += LANES) {
+    Vec high = load(highs + k), low = load(lows + k), score = load(scores + k), size = abs(score);
+    Vec right = if_positive(score, high, low), wrong = if_positive(score, low, high);
+    Vec odds = exp_of_negative(sub(zero, size)), pull = sub(mul(right, odds), wrong);
+    Vec signed_rate = if_positive(score, splat(rate), splat(-rate));
+    store(scores + k, div(mul(pull, signed_rate), add(one, odds)));
+    loss = fma(wrong, size, fma(add(high, low), log_one_plus(odds), loss));
   }
   return sum(loss);
 }

@@ -23,6 +23,7 @@ struct Trace final : RowOps {
   void exchange(Rows, Rows, int m, Rows outputs, int n, Mix) override {
     note(outputs, m ? n : 0, true);
   }
+  void exchange_most(Rows, Rows, Rows outputs, int n, Mix) override { note(outputs, n, true); }
   void descend(Rows, Rows targets, int m, Rows outputs, int n, Mix) override {
     note(outputs, n, true), note(targets, m, true);
   }

@@ -26,7 +26,6 @@ cdef class Crown:
         vector[Turns] changes  # from each planned word's turns to those of the next
         Turns counts
         float labels[2][(MOST_INPUTS + 2) * CROWN]
-        float scores[(MOST_INPUTS + 2) * CROWN]
 
     def __init__(self, task, Objective objective, Windows windows):
         self.turns, self.block = task.objective.crown
@@ -34,6 +33,7 @@ cdef class Crown:
         self.changes.resize(windows.rows.size() + 1)
         self.step = Step(CROWN)
         self.step.ops, self.step.frozen, self.step.n = objective.ops, task.frozen_outputs, CROWN
+        self.step.is_distinct = True
         for node in range(CROWN):
             self.step.outputs.push_back(objective.outputs.row(node))
 
@@ -60,20 +60,14 @@ cdef class Crown:
 
     cdef float judge(self, Row* inputs, int m, float rate) noexcept nogil:
         """Score the next m words, leave their steps in `step`, and return the loss."""
-        cdef float* steps = self.step.scores
-        cdef float loss
         cdef int i, size = m * CROWN
-        self.step.score(inputs, m)
         for i in range(m):
             self.counts.first += self.changes[self.done + i].first
             self.counts.second += self.changes[self.done + i].second
-            simd.bytes_as_floats(self.counts.first, 1, &self.labels[0][i * CROWN])
-            simd.bytes_as_floats(self.counts.second, -1, &self.labels[1][i * CROWN])
+            simd.bytes_as_floats(self.counts.first, &self.labels[0][i * CROWN])
+            simd.bytes_as_floats(self.counts.second, &self.labels[1][i * CROWN])
         for i in range(2):  # a vector may reach past the end
-            simd.bytes_as_floats(0, 1, &self.labels[i][size])
-        simd.copy(self.scores, steps, size)
-        loss = simd.logistic_steps(steps, self.labels[0], size, rate)
-        loss += simd.logistic_steps(self.scores, self.labels[1], size, rate)
-        simd.add_to(steps, self.scores, size)
+            simd.bytes_as_floats(0, &self.labels[i][size])
         self.done += m
-        return loss
+        self.step.score(inputs, m)
+        return simd.two_way_steps(self.step.scores, self.labels[0], self.labels[1], size, rate)

@@ -11,7 +11,7 @@ from fastlm._native.training.records import NegativeSampling, Tree
 
 
 cdef enum:
-    WARM_NODES = 128  # so many nodes at the top of the tree stay in cache without prefetching
+    WARM_NODES = 384  # so many nodes at the top of the tree stay in cache without prefetching
 
 cdef enum Kind:
     NEGATIVE
@@ -46,7 +46,7 @@ cdef class Objective:
         """Make a step for so many centres, and fill in what never changes."""
         cdef Step step = Step(self.most_outputs)
         cdef int c, j
-        step.ops, step.frozen = self.ops, frozen
+        step.ops, step.frozen, step.is_distinct = self.ops, frozen, self.kind != NEGATIVE
         step.outputs.assign(self.most_outputs + 16, self.outputs.row(0))  # they go in blocks
         if self.kind == SOFTMAX:
             step.n = self.most_outputs

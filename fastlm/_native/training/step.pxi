@@ -1,5 +1,5 @@
 # One gradient step, in which a block of input rows meets a block of output rows. All scores are
-# taken at the old weights. A row that occurs twice gets both updates, and may lend its newer value.
+# taken at the old weights, and a row that occurs twice gets both updates.
 
 cimport cython
 from libc.stdint cimport int64_t
@@ -31,6 +31,7 @@ cdef class Step:
         float* scores  # m rows of `pitch`; the objective turns them into steps
         int pitch
         bint frozen  # the outputs are
+        bint is_distinct  # no output occurs twice
         bint had_clash  # of a centre with a negative, which changed the signs
         simd.RowOps* ops
         object memory
@@ -64,16 +65,29 @@ cdef class Step:
             loss += simd.softmax_steps(self.scores + i * self.pitch, self.n, word, rate)
         return loss
 
-    cdef inline void descend(self, Row* targets) noexcept nogil:
-        """Update the outputs, and add what each input should gain to its target."""
+    cdef inline void descend(self, Row* targets, Row* errors) noexcept nogil:
+        """Update the outputs, and add to each input's target. All is taken at the old weights.
+
+        One pass does both for a few inputs, unless an output may repeat: its newer value would make
+        training diverge sooner. Nor may other inputs see that, which costs rho on many threads.
+        """
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
-        if self.frozen:
-            self.ops.add_mixes(targets, self.m, self.outputs.data(), self.n, steps)
-        else:
-            self.ops.descend(self.inputs, targets, self.m, self.outputs.data(), self.n, steps)
+        cdef Row* outputs = self.outputs.data()
+        cdef int few = simd.MOST_EXCHANGED if self.is_distinct and not self.frozen else 0
+        if self.m <= few:
+            self.ops.descend(self.inputs, targets, self.m, outputs, self.n, steps)
+            return
+        cdef simd.Mix others = simd.Mix(self.scores + few * self.pitch, self.pitch, 1)
+        self.ops.set_mixes(errors + few, self.m - few, outputs, self.n, others)
+        if few:
+            self.ops.exchange_most(self.inputs, errors, outputs, self.n, steps)
+        if not self.frozen:
+            others.per_target, others.per_source = 1, self.pitch
+            self.ops.add_mixes(outputs, self.n, self.inputs + few, self.m - few, others)
+        self.ops.add_rows(targets, errors, self.m)
 
     cdef inline void exchange(self, Row* errors) noexcept nogil:
-        """Or, for up to two inputs, only write down what they should gain."""
+        """Or write down the errors of up to two inputs. A repeated output gives its newer value."""
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
         if self.frozen:
             self.ops.set_mixes(errors, self.m, self.outputs.data(), self.n, steps)

@@ -39,7 +39,7 @@ cdef class Word2VecWorker:
         vector[Row] sources, targets  # of each planned token: where it is read, and where updated
         Row context[MOST_INPUTS]
         Row context_targets[MOST_INPUTS]
-        Row errors[2]
+        Row errors[MOST_INPUTS]
         Row hidden[2]
         Row discard  # takes the updates of frozen rows
         float* marks[MOST_CENTRES]  # for each centre, over all windows: 1 in its own, or else 0
@@ -71,16 +71,17 @@ cdef class Word2VecWorker:
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
 
-        cdef float[:, ::1] rows = aligned_zeros(5, task.vector_size)
+        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 3, task.vector_size)
         cdef int widest = 2 * task.text.window + MOST_INPUTS
         cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 3, widest)
         self.memory = rows, marks
+        for i in range(MOST_INPUTS):
+            self.errors[i] = &rows[i, 0]
         for i in range(MOST_CENTRES):
             self.marks[i] = &marks[3 + i, 0]
         for i in range(2):
-            self.hidden[i], self.errors[i] = &rows[i, 0], &rows[2 + i, 0]
-            self.shares[i] = &marks[i, 0]
-        self.discard, self.ones = &rows[4, 0], &marks[2, 0]
+            self.hidden[i], self.shares[i] = &rows[MOST_INPUTS + i, 0], &marks[i, 0]
+        self.discard, self.ones = &rows[MOST_INPUTS + 2, 0], &marks[2, 0]
         marks[2, :] = 1
 
     def __dealloc__(self):
@@ -179,7 +180,7 @@ cdef class Word2VecWorker:
             self.objective.prefetch_negatives()
             self.loss += self.step.logistic(self.rate)
             self.prefetch_after(centre + k // 2)
-            self.step.descend(&self.targets[start])
+            self.step.descend(&self.targets[start], self.errors)
             self.prefetch_after(centre + k - 1)
             start += m
         return k
@@ -200,7 +201,7 @@ cdef class Word2VecWorker:
             self.loss += self.objective.judge(self.step, word[0], self.rate)
             if start == w.left:  # while the steps are still being worked out
                 self.prefetch_after(w.centre)
-            self.step.descend(self.context_targets)
+            self.step.descend(self.context_targets, self.errors)
             start += m
         self.predictions += w.size
         return 1
@@ -214,7 +215,7 @@ cdef class Word2VecWorker:
             if m < self.crown.block and end < self.windows.count:
                 return
             self.loss += self.crown.judge(&self.sources[start], m, self.rate)
-            self.crown.step.descend(&self.targets[start])
+            self.crown.step.descend(&self.targets[start], self.errors)
 
     cdef int cbow_pair(self, int centre) noexcept nogil:
         """The mean of each context predicts its centre, and each word takes the whole error."""
