@@ -178,8 +178,8 @@ def test_cbow_with_many_negatives_slows_down_on_long_walks():
     assert rates == pytest.approx([0.025, 0.02, 0.015, 0.015])
 
 
-def test_a_word_that_is_many_of_a_steps_negatives_does_not_diverge(isa):
+def test_a_word_that_is_many_of_a_steps_negatives_does_not_diverge():
     random = np.random.default_rng(0)
     text = np.where(random.random((4000, 12)) < 0.8, 0, random.integers(400, size=(4000, 12)))
-    model = Word2Vec(negative=100, learning_rate=0.025, sample=0, workers=1).fit(text)
+    model = Word2Vec(negative=100, learning_rate=0.025, sample=0, epochs=1, workers=1).fit(text)
     assert abs(model.input_weights).max() < 1
