@@ -68,8 +68,9 @@ cdef class Step:
     cdef inline void descend(self, Row* targets, Row* errors) noexcept nogil:
         """Update the outputs, and add to each input's target. All is taken at the old weights.
 
-        One pass does both for a few inputs, unless an output may repeat: its newer value would make
-        training diverge sooner. Nor may other inputs see that, which costs rho on many threads.
+        One pass does both for a few inputs. The others take their errors before it: errors from
+        outputs that have moved lower the quality on many threads. It is not for outputs that may
+        repeat, since their newer values make training diverge sooner.
         """
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
         cdef Row* outputs = self.outputs.data()
