@@ -147,7 +147,9 @@ class Twin:
             first = max(centres[0] - window, self.tokens[centres[0]][3])
             waiting = batches(range(first, centres[-1] + window + 1), self.crown.block)
         for c in centres:
-            for block in batches(self.context(c), self.most_inputs):
+            before = [i for i in self.context(c) if i < c]  # whose first takes the centre's place
+            context = before[1:] + before[:1] + self.context(c)[len(before) :]
+            for block in batches(context, self.most_inputs):
                 drawn = self.draw()
                 self.step([([i], c, self.targets(c, drawn)) for i in block])
             while waiting and (waiting[0][-1] <= c or c == centres[-1]):

@@ -26,10 +26,10 @@ MODES = [
 each_mode = pytest.mark.parametrize("mode", MODES, ids=lambda m: "-".join(map(str, m.values())))
 
 
-def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, **settings):
+def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, words=17, **settings):
     """Few words, so that rows repeat within a step; some of them too rare to keep."""
     random = np.random.default_rng(5)
-    corpus = Corpus([(random.zipf(1.3, length) % 17).tolist() for length in lengths])
+    corpus = Corpus([(random.zipf(1.3, length) % words).tolist() for length in lengths])
     model = kind(**{"min_count": 2, "sample": 0.05, "workers": 1, **settings})
     state = State.start(model.settings, corpus)
     for weights in state.weights.parts().values():
@@ -98,6 +98,39 @@ def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
     task = make_task((150,), vector_size=4, negative=11)
     objective, text = task.objective._replace(pool=3, uses=2), task.text._replace(run_size=100)
     assert_agrees(task._replace(objective=objective, text=text, centres=centres), rate=3e-3)
+
+
+@pytest.mark.parametrize("pool", [4, 11])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
+    task = make_task((700,), words=300, min_count=1, vector_size=20, architecture=architecture)
+    objective, text = task.objective._replace(pool=pool, uses=2), task.text._replace(run_size=400)
+    assert_agrees(task._replace(objective=objective, text=text), rate=0.01)
+
+
+@pytest.mark.parametrize("inputs", range(1, 15))
+@pytest.mark.parametrize("objective", ["negative", "hierarchical"])
+def test_agrees_for_any_number_of_inputs_in_a_step(isa, objective, inputs):
+    shape = {"window": 7, "fixed_window": True, "vector_size": 100, "negative": 2}
+    task = make_task((60,), words=300, min_count=1, objective=objective, **shape)
+    assert_agrees(task._replace(most_inputs=inputs), rate=0.005)
+
+
+@each_mode
+def test_a_run_gives_the_same_bits_whatever_its_worker_did_before(isa, mode):
+    task = make_task([22] * 60, words=300, min_count=1, vector_size=20, negative=1, **mode)
+    matrices, used = (task.inputs.matrix, task.outputs.matrix), kernels().Word2VecWorker(task)
+
+    def trained(worker, start):
+        before = [matrix.copy() for matrix in matrices]
+        worker.train(np.array([start]), 1, 0.02)
+        after = np.concatenate(matrices)
+        for matrix, old in zip(matrices, before, strict=True):
+            matrix[:] = old
+        return after
+
+    for start in range(0, 22 * 60, 22):
+        assert (trained(used, start) == trained(kernels().Word2VecWorker(task), start)).all()
 
 
 def test_the_crown_holds_just_what_it_cuts_from_the_paths():

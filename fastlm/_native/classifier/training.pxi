@@ -160,7 +160,9 @@ cdef class ClassifierWorker:
         cdef float** rows = self.rows.data()
         cdef simd.Mix steps = simd.Mix(&self.scores[0, 0], self.scores.shape[1], 1)
         if m <= 2:
-            self.ops.exchange(self.hidden.data(), self.errors.data(), m, rows, n, steps)
+            self.ops.exchange(
+                self.hidden.data(), self.errors.data(), m, rows, n, steps, simd.Coming(NULL, 0)
+            )
         else:
             self.ops.set_mixes(self.errors.data(), m, rows, n, steps)
             steps.per_target, steps.per_source = 1, steps.per_target

@@ -6,19 +6,33 @@ from libcpp.vector cimport vector
 
 cdef extern from "simd/simd.h" namespace "simd" nogil:
     const int LANES
+    const bint CAN_CLAIM
     uint64_t flush_to_zero()
     void set_float_mode(uint64_t mode)
     void prefetch(const void* address)
     void prefetch_row(const float* row, int length)
     void claim_row(const float* row, int length)
 
-cdef extern from "simd/block.h" namespace "simd" nogil:
+cdef extern from "simd/row_ops.h" namespace "simd" nogil:
     const int MOST_EXCHANGED
+    const int MOST_AT_ONCE
 
     ctypedef struct Mix:
         const float* weights
         int per_target
         int per_source
+
+    ctypedef struct Coming:
+        float** rows
+        int count
+
+    ctypedef struct Lesson:
+        float** outputs
+        int n
+        const float* labels
+        float* scores
+        Coming coming
+        float rate
 
     cppclass RowOps:
         void begin_step()
@@ -26,9 +40,14 @@ cdef extern from "simd/block.h" namespace "simd" nogil:
         void set_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
         void add_rows(float** targets, float** sources, int m)
-        void exchange(float** inputs, float** errors, int m, float** outputs, int n, Mix steps)
-        void exchange_most(float** inputs, float** errors, float** outputs, int n, Mix steps)
+        void exchange(
+            float** inputs, float** errors, int m, float** outputs, int n, Mix steps, Coming coming
+        )
+        void exchange_most(
+            float** inputs, float** errors, float** outputs, int n, Mix steps, Coming coming
+        )
         void descend(float** inputs, float** targets, int m, float** outputs, int n, Mix steps)
+        float learn(float** inputs, float** targets, int m, const Lesson& lesson)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
         bint trains

@@ -1,4 +1,4 @@
-// The arithmetic of a Word2Vec step, in which a block of input rows meets a block of output rows.
+// The products of a Word2Vec step, in which a block of input rows meets a block of output rows.
 // Rows are given by pointer, so nothing is gathered. A row has VECTORS vectors, whose loops are
 // unrolled; or, for 0, `length` floats, a multiple of LANES.
 #pragma once
@@ -13,30 +13,34 @@ using Rows = float* const*;
 template <int NUMBER>
 using Known = std::integral_constant<int, NUMBER>;
 
-// The dot products of INPUTS rows with OUTPUTS rows, all summed in registers.
-template <int VECTORS, int INPUTS, int OUTPUTS>
+// The dot products of INPUTS rows with OUTPUTS rows, all summed in registers. They are stored in
+// fours: those of each input or, if DENSE, all in a row.
+template <int VECTORS, int INPUTS, int OUTPUTS, bool DENSE = false>
 INLINE void dot_tile(Rows inputs, Rows outputs, int length, float* scores, int pitch) {
-  Vec sums[INPUTS][(OUTPUTS + 3) / 4 * 4] = {};
+  constexpr int ROW = DENSE ? OUTPUTS : (OUTPUTS + 3) / 4 * 4;
+  Vec sums[INPUTS * ROW + 3] = {};
   const float *x[INPUTS], *u[OUTPUTS];
   UNROLL for (int i = 0; i < INPUTS; i++) x[i] = inputs[i];
   UNROLL for (int j = 0; j < OUTPUTS; j++) u[j] = outputs[j];
-  auto add_column = [&](int64_t c) INLINED {
+  auto add_column = [&](int64_t c, bool is_first) INLINED {
     Vec own[INPUTS];
     UNROLL for (int i = 0; i < INPUTS; i++) own[i] = load_once(x[i] + c);
     UNROLL for (int j = 0; j < OUTPUTS; j++) {
       Vec other = INPUTS > 1 ? load_once(u[j] + c) : load(u[j] + c);
-      UNROLL for (int i = 0; i < INPUTS; i++) sums[i][j] = pinned(fma(own[i], other, sums[i][j]));
+      UNROLL for (int i = 0; i < INPUTS; i++) {
+        Vec& sum = sums[i * ROW + j];
+        sum = pinned(is_first ? mul(own[i], other) : fma(own[i], other, sum));
+      }
     }
   };
+  add_column(0, true);
   if constexpr (VECTORS > 0) {
-    UNROLL for (int c = 0; c < VECTORS; c++) add_column(c * LANES);
+    UNROLL for (int c = 1; c < VECTORS; c++) add_column(c * LANES, false);
   } else {
-    NO_UNROLL for (int64_t c = 0; c < length; c += LANES) add_column(c);
+    NO_UNROLL for (int64_t c = LANES; c < length; c += LANES) add_column(c, false);
   }
-  UNROLL for (int i = 0; i < INPUTS; i++)
-    UNROLL for (int j = 0; j < OUTPUTS; j += 4)
-      store_sums(scores + i * pitch + j, sums[i][j], sums[i][j + 1], sums[i][j + 2],
-                 sums[i][j + 3]);
+  UNROLL for (int k = 0; k < INPUTS * ROW; k += 4)
+    store_sums(scores + k / ROW * pitch + k % ROW, sums[k], sums[k + 1], sums[k + 2], sums[k + 3]);
 }
 
 // Takes INPUTS inputs at a time, and those that are left in one smaller tile. Outputs likewise.
@@ -143,123 +147,6 @@ INLINE void spread_rows(Rows targets, int m, Rows sources, Mix mix, int length) 
       }
     }
   });
-}
-
-// So few INPUTS that they and their errors stay in registers. They are the targets of `steps`.
-template <bool ADD, int VECTORS, int INPUTS>
-INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, int length) {
-  constexpr int SPARE = REGISTERS - INPUTS - std::min(INPUTS, 2);
-  constexpr int WIDEST = std::clamp(SPARE / (2 * INPUTS), 1, 13);
-  in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
-    constexpr int WIDTH = decltype(width)::value;
-    constexpr int CHAINS = WIDTH == 1 && INPUTS > 3 ? 2 : 1;  // one long sum would leave units idle
-    Vec x[INPUTS][WIDTH], sums[INPUTS][WIDTH] = {};
-    UNROLL for (int i = 0; i < INPUTS; i++)
-      UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
-    NO_UNROLL for (int64_t j = 0; j < n; j++) {
-      Vec step[INPUTS];
-      float* output = outputs[j] + column;
-      UNROLL for (int c = 0; c < WIDTH; c++) {
-        Vec u = load_once(output + c * LANES), moved[2] = {u};
-        UNROLL for (int i = 0; i < INPUTS; i++) {
-          if (c == 0) step[i] = pinned(splat(steps.weights[i * steps.per_target + j]));
-          sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
-          Vec& chain = moved[i % CHAINS];
-          chain = 0 < i && i < CHAINS ? mul(step[i], x[i][c]) : fma(step[i], x[i][c], chain);
-        }
-        store(output + c * LANES, CHAINS > 1 ? add(moved[0], moved[1]) : moved[0]);
-      }
-    }
-    UNROLL for (int i = 0; i < INPUTS; i++) deliver<ADD>(errors[i] + column, sums[i]);
-  });
-}
-
-constexpr int MOST_EXCHANGED = 6;  // inputs: all that 16 registers hold
-
-// The same with one loop for rows of all lengths: unrolled, these narrow strips would be long.
-template <bool ADD, int INPUTS>
-static void exchange_any(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, int length) {
-  exchange_rows<ADD, 0, INPUTS>(inputs, errors, outputs, n, steps, length);
-}
-
-// All that the Word2Vec kernel does to rows.
-struct RowOps {
-  bool trains = false;  // then a row that is prefetched will be written
-  virtual ~RowOps() = default;
-  virtual void begin_step() {}
-  // scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to a multiple of 4,
-  // and `outputs` must have 3 spare rows.
-  virtual void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) = 0;
-  // A mix sets or adds, for each of m targets, the weighted sum of n sources.
-  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
-  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
-  virtual void add_rows(Rows targets, Rows sources, int m) = 0;
-  // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
-  virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) = 0;
-  // The same for MOST_EXCHANGED inputs.
-  virtual void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps) = 0;
-  // The same for 1 to MOST_EXCHANGED inputs, whose errors are added to `targets`.
-  virtual void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) = 0;
-  // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
-  virtual void merge(float* shared, float* own, float* base, float share) = 0;
-  virtual void prefetch(const float* row) = 0;
-};
-
-template <int VECTORS>
-struct RowsOf final : RowOps {
-  int any_length;
-  explicit RowsOf(int length) : any_length(length) {}
-  int length() const { return VECTORS ? VECTORS * LANES : any_length; }
-
-  void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) override {
-    dot_all<VECTORS>(inputs, m, outputs, n, length(), scores, pitch);
-  }
-  void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
-    mix_rows<false, VECTORS>(targets, m, sources, n, mix, length());
-  }
-  void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
-    if (n == 1) return spread_rows<VECTORS, 1>(targets, m, sources, mix, length());
-    if (n == 2) return spread_rows<VECTORS, 2>(targets, m, sources, mix, length());
-    mix_rows<true, VECTORS>(targets, m, sources, n, mix, length());
-  }
-  void add_rows(Rows targets, Rows sources, int m) override {
-    for (int i = 0, end = length(); i < m; i++) {
-      float *target = targets[i], *source = sources[i];
-      for (int c = 0; c < end; c += LANES)
-        store(target + c, add(load(target + c), load(source + c)));
-    }
-  }
-  void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps) override {
-    if (m == 1) exchange_rows<false, VECTORS, 1>(inputs, errors, outputs, n, steps, length());
-    if (m == 2) exchange_rows<false, VECTORS, 2>(inputs, errors, outputs, n, steps, length());
-  }
-  void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps) override {
-    exchange_any<false, MOST_EXCHANGED>(inputs, errors, outputs, n, steps, any_length);
-  }
-  void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) override {
-    static constexpr decltype(&exchange_any<true, 1>) each[MOST_EXCHANGED] = {
-        exchange_any<true, 1>, exchange_any<true, 2>, exchange_any<true, 3>,
-        exchange_any<true, 4>, exchange_any<true, 5>, exchange_any<true, 6>};
-    each[m - 1](inputs, targets, outputs, n, steps, length());
-  }
-  void merge(float* shared, float* own, float* base, float share) override {
-    for (int c = 0, end = length(); c < end; c += LANES) {
-      Vec merged = fma(sub(load(own + c), load(base + c)), splat(share), load(shared + c));
-      for (float* row : {shared, own, base}) store(row + c, merged);
-    }
-  }
-  void prefetch(const float* row) override {
-    trains ? claim_row(row, length()) : prefetch_row(row, length());
-  }
-};
-
-// Short rows are the ones that feel the cost of a loop, so each such length gets its own code.
-template <int VECTORS = LANES >= 8 ? 128 / LANES : 0>
-static RowOps* new_row_ops(int size) {
-  int vectors = (size + LANES - 1) / LANES;
-  if constexpr (VECTORS > 0)
-    if (vectors != VECTORS) return new_row_ops<VECTORS - 1>(size);
-  return new RowsOf<VECTORS>(vectors * LANES);
 }
 
 }  // namespace simd

@@ -26,13 +26,13 @@ INLINE void mark_window(float* marks, float* shares, int count, int left, int ce
 // Lays out a path of n nodes as rows and signs. It goes in whole blocks, which have no branch and
 // are vectorised, so it reads and writes up to 15 places too many. Their signs are 0.
 INLINE void spell_path(const int32_t* __restrict nodes, const int8_t* __restrict branches, int n,
-                       float* const* homes, int hot, int stride, float** __restrict rows,
+                       float* const* homes, int hot, uint32_t stride, float** __restrict rows,
                        float* __restrict signs) {
   constexpr int BLOCK = std::max(LANES, 8);
   float *shared = homes[0], *own = homes[1];
   for (; n > 0; n -= BLOCK, nodes += BLOCK, branches += BLOCK, rows += BLOCK, signs += BLOCK) {
     NO_UNROLL for (int j = 0; j < BLOCK; j++)
-      rows[j] = (nodes[j] < hot ? own : shared) + int64_t{nodes[j]} * stride;
+      rows[j] = (nodes[j] < hot ? own : shared) + uint64_t{uint32_t(nodes[j])} * stride;
     NO_UNROLL for (int j = 0; j < BLOCK; j++)
       signs[j] = static_cast<float>(branches[j] & -(j < n));
   }

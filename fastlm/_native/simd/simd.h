@@ -12,7 +12,6 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
 
 #if defined(_MSC_VER)
 #define INLINE static __forceinline
@@ -240,24 +239,27 @@ INLINE uint64_t flush_to_zero() {
   return mode;
 }
 
+constexpr int LINE = 16;  // floats
+static const bool CAN_CLAIM = can_claim();
+
 INLINE void prefetch_row(const float* row, int length) {
-  for (int c = 0; c < length; c += 16) prefetch(row + c);
+  for (int c = 0; c < length; c += LINE) prefetch(row + c);
 }
 
 // A row that another core has written would else take two trips: to share it, and to own it.
 INLINE void claim_row(const float* row, int length) {
-  static const bool able = can_claim();
-  if (!able) return prefetch_row(row, length);
-  for (int c = 0; c < length; c += 16) claim(row + c);
+  if (!CAN_CLAIM) return prefetch_row(row, length);
+  for (int c = 0; c < length; c += LINE) claim(row + c);
 }
 
 // e^x for x <= 0, with a relative error below 1e-5.
 INLINE Vec exp_of_negative(Vec x) {
   const Vec rounder = splat(12582912.f + 127);  // adding it leaves round(t) + 127 in the low bits
-  Vec t = mul(max(x, splat(-80)), splat(1.44269504f));
-  Vec whole = add(t, rounder), f = sub(t, sub(whole, rounder));
-  Vec power = splat(0.0096664f);
-  UNROLL for (float c : {0.0559220f, 0.2402235f, 0.6931210f, 1.f}) power = fma(power, f, splat(c));
+  const Vec bits = splat(1.44269504f), bounded = max(x, splat(-80));
+  Vec whole = fma(bounded, bits, rounder), f = fma(bounded, bits, sub(rounder, whole));
+  Vec square = mul(f, f), high = fma(splat(0.0559220f), f, splat(0.2402235f));
+  Vec low = fma(splat(0.6931210f), f, splat(1));
+  Vec power = fma(fma(splat(0.0096664f), square, high), square, low);
   return mul(power, shift_to_exponent(whole));
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <vector>
 
-#include "block.h"
+#include "row_ops.h"
 
 namespace simd {
 
@@ -20,12 +20,18 @@ struct Trace final : RowOps {
   void set_mixes(Rows, int, Rows sources, int n, Mix) override { note(sources, n, false); }
   void add_mixes(Rows targets, int m, Rows, int, Mix) override { note(targets, m, true); }
   void add_rows(Rows targets, Rows, int m) override { note(targets, m, true); }
-  void exchange(Rows, Rows, int m, Rows outputs, int n, Mix) override {
+  void exchange(Rows, Rows, int m, Rows outputs, int n, Mix, Coming) override {
     note(outputs, m ? n : 0, true);
   }
-  void exchange_most(Rows, Rows, Rows outputs, int n, Mix) override { note(outputs, n, true); }
+  void exchange_most(Rows, Rows, Rows outputs, int n, Mix, Coming) override {
+    note(outputs, n, true);
+  }
   void descend(Rows, Rows targets, int m, Rows outputs, int n, Mix) override {
     note(outputs, n, true), note(targets, m, true);
+  }
+  float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) override {
+    note(inputs, m, false), note(lesson.outputs, lesson.n, true), note(targets, m, true);
+    return 0;
   }
   void merge(float* shared, float*, float*, float) override { note(&shared, 1, true); }
   void prefetch(const float*) override {}

@@ -15,7 +15,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Composer:
+cdef class Composer(Apart):
     """One thread's view of some `SharedBags`."""
 
     cdef:

@@ -17,7 +17,7 @@ cdef struct Turns:  # each way, a byte for each node; so one sum counts at all n
 
 
 @cython.final
-cdef class Crown:
+cdef class Crown(Apart):
     cdef:
         const uint8_t[:, ::1] turns
         Windows windows
@@ -35,7 +35,7 @@ cdef class Crown:
         self.step.ops, self.step.frozen, self.step.n = objective.ops, task.frozen_outputs, CROWN
         self.step.is_distinct = True
         for node in range(CROWN):
-            self.step.outputs.push_back(objective.outputs.row(node))
+            self.step.outputs[node] = objective.outputs.row(node)
 
     cdef void tally(self) noexcept nogil:
         """Count the turns that the centres of a planned run ask of the words in their windows."""

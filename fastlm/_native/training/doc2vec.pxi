@@ -28,7 +28,7 @@ cdef int64_t scattering_stride(int64_t count) noexcept nogil:
 
 
 @cython.final
-cdef class Doc2VecWorker:
+cdef class Doc2VecWorker(Apart):
     """All that one thread owns while it trains or infers a `Doc2VecTask`."""
 
     cdef:
@@ -61,7 +61,7 @@ cdef class Doc2VecWorker:
     def __init__(self, task):
         words = task.words
         self.windows, self.tags = Windows(words.text), TagRows(task.tags)
-        self.objective = Objective(words.objective, words.outputs)
+        self.objective = Objective(words.objective, words.outputs, words.text.run_size)
         self.ops = self.objective.ops = simd.new_row_ops(words.vector_size)
         self.inputs, self.frozen = HogwildRows(words.inputs), words.frozen_inputs
         if words.bags is not None:
@@ -129,8 +129,7 @@ cdef class Doc2VecWorker:
 
     cdef void train_run(self, int64_t start, int64_t limit, uint64_t key) noexcept nogil:
         self.windows.plan(start, min(start + self.run_size, limit), key)
-        if self.objective.kind == NEGATIVE:
-            self.objective.negatives.restart(~random_bits(key, start))
+        self.objective.plan(self.windows, ~random_bits(key, start))
         cdef const int32_t* rows = self.windows.rows.data()
         cdef int i, end, centre = self.windows.first, stop = self.windows.stop
         cdef int64_t document, at
@@ -167,8 +166,8 @@ cdef class Doc2VecWorker:
             else:
                 k = 1
                 self.objective.choose(self.step, words + centre)
-                self.objective.prefetch_word(words + centre + CENTRES_AHEAD)
-                self.objective.prefetch_negatives()
+                self.objective.prefetch_word(self.step, words + centre + CENTRES_AHEAD)
+                self.objective.prefetch_negatives(self.step)
             self.step.label_one()
             self.step.score(&tag, 1)
             self.loss += self.objective.judge(self.step, words[centre], self.rate)
@@ -181,15 +180,15 @@ cdef class Doc2VecWorker:
 
         A group has one set of negatives. Each of those counts once for every word but itself.
         """
-        cdef Row* outputs = self.step.outputs.data()
+        cdef Row* outputs = self.step.outputs
         cdef float* labels = self.step.signs[0]
         cdef const int32_t* drawn
         cdef int c, j, end, others, n = 0, done = 0, count = min(most, self.block * self.centres)
         while done < count:
             end, drawn = min(done + self.centres, count), self.objective.negatives.take()
-            self.objective.prefetch_negatives()
+            self.objective.prefetch_negatives(self.step)
             for c in range(done, end):
-                self.objective.prefetch_word(words + c + WORDS_AHEAD)
+                self.objective.prefetch_word(self.step, words + c + WORDS_AHEAD)
                 outputs[n], labels[n] = self.objective.outputs.row(words[c]), 1
                 n += 1
             for j in range(self.objective.negatives.size):
@@ -238,7 +237,7 @@ cdef class Doc2VecWorker:
             )
             self.marks[c][count], self.shares[c][count] = 1, <float>tags / (pair[c].size + tags)
             self.ops.prefetch(self.inputs.row(words[c + CENTRES_AHEAD + self.windows.window]))
-            self.objective.prefetch_word(words + c + CENTRES_AHEAD)
+            self.objective.prefetch_word(self.step, words + c + CENTRES_AHEAD)
         cdef simd.Mix means = simd.Mix(self.shares[0], pitch, 1)
         self.ops.set_mixes(self.hidden, k, &self.sources[start], count + 1, means)
         self.judge_centres(words, k)
@@ -259,7 +258,7 @@ cdef class Doc2VecWorker:
         else:
             self.objective.choose(self.step, words)
             self.step.label_one()
-        self.objective.prefetch_negatives()
+        self.objective.prefetch_negatives(self.step)
         self.step.score(self.hidden, k)
         self.loss += self.objective.judge(self.step, words[0], self.rate)
         self.step.exchange(self.errors)

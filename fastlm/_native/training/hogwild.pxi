@@ -12,7 +12,7 @@ from fastlm._base.memory import aligned_zeros
 
 
 @cython.final
-cdef class HogwildRows:
+cdef class HogwildRows(Apart):
     """One thread's view of some `SharedRows`."""
 
     cdef:

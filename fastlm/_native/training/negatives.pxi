@@ -2,11 +2,14 @@
 # in this core's cache. Meanwhile the rows of the next pool are fetched.
 
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
 
-from fastlm._native cimport simd
 from fastlm._native.simd.draws cimport below, random_bits
+
+
+cdef enum:
+    SIEVE = 2048  # places; a word has that of its lowest bits
 
 
 cdef struct Group:  # of consecutive words that are equally likely
@@ -15,8 +18,12 @@ cdef struct Group:  # of consecutive words that are equally likely
     uint32_t first, size
 
 
+cdef inline uint8_t next_bit(uint8_t bit) noexcept nogil:
+    return bit << 1 | bit >> 7
+
+
 @cython.final
-cdef class Negatives:
+cdef class Negatives(Apart):
     cdef:
         const uint32_t[:, ::1] table
         vector[int32_t] drawn
@@ -25,6 +32,9 @@ cdef class Negatives:
         int size, pool_size, uses  # the sizes of a set and of the pool, in words
         int cursor, uses_left
         uint64_t key, passed
+        # Each set of the pool has a bit, which later sets may share. `turn` is that of the last.
+        uint8_t sieve[SIEVE]  # the sets with a word in this place
+        uint8_t crowded, turn  # the sets with two words in one place
 
     def __init__(self, sampling):
         self.table, self.size, self.uses = sampling.table, sampling.size, sampling.uses
@@ -46,6 +56,7 @@ cdef class Negatives:
         cdef uint64_t bits, key = self.key, passed = self.passed
         cdef int i
         for i in range(self.pool_size):
+            self.sieve[drawn[i] & (SIEVE - 1)] = 0
             bits = random_bits(key, passed + i)
             slot = below(bits, slots)
             stays = -<uint32_t>((bits & 0x7FFFFFFF) < table[slot].keep)  # a branch would mispredict
@@ -53,20 +64,41 @@ cdef class Negatives:
             drawn[i] = group.first + below(bits * 0x9E3779B97F4A7C15ULL, group.size)
         self.pool, self.coming = self.coming, drawn
         self.passed, self.cursor, self.uses_left = passed + self.pool_size, 0, self.uses
+        self.sift()
+
+    cdef inline void sift(self) noexcept nogil:
+        cdef const int32_t* word = self.pool
+        cdef const int32_t* end = word + self.pool_size
+        cdef uint8_t bit = 1, crowded = 0
+        cdef int j, size = self.size
+        while word < end:
+            for j in range(size):
+                crowded |= self.sieve[word[j] & (SIEVE - 1)] & bit
+                self.sieve[word[j] & (SIEVE - 1)] |= bit
+            word, bit = word + size, next_bit(bit)
+        self.crowded = crowded
 
     cdef inline const int32_t* take(self) noexcept nogil:
         if self.cursor == self.pool_size:
             self.cursor, self.uses_left = 0, self.uses_left - 1
             if not self.uses_left:
                 self.draw()
+        self.turn = next_bit(self.turn) if self.cursor else 1
         self.cursor += self.size
         return self.pool + self.cursor - self.size
 
-    cdef inline void prefetch(self, simd.RowOps* ops, HogwildRows rows) noexcept nogil:
+    cdef inline bint may_hold(self, int32_t word) noexcept nogil:
+        """Say if the last set may have a word. It is seldom wrong, and never when it says no."""
+        return self.sieve[word & (SIEVE - 1)] & self.turn
+
+    cdef inline bint may_repeat(self) noexcept nogil:
+        return self.crowded & self.turn
+
+    cdef inline void prefetch(self, Step step, HogwildRows rows) noexcept nogil:
         """Fetch this turn's share of the coming pool."""
         cdef int j = self.uses_left - 1
         while j < self.size:
-            ops.prefetch(rows.row(self.coming[self.cursor - self.size + j]))
+            step.expect(rows.row(self.coming[self.cursor - self.size + j]))
             j += self.uses
 
 

@@ -18,13 +18,16 @@ ctypedef float* Row
 
 
 @cython.final
-cdef class Step:
-    """Fill in `outputs`, `n` and `signs`; then call the methods in their order here."""
+cdef class Step(Apart):
+    """Fill in `outputs`, `n` and `signs`; then `learn`, or call the later methods in order."""
 
     cdef:
         Row* inputs
-        vector[Row] outputs
+        Row* outputs
         int m, n
+        simd.Coming coming  # rows of later steps: in a route, or else those `expected`
+        int most_expected
+        vector[Row] own_outputs, expected
         float* signs[MOST_CENTRES]  # of each output: +1 wanted, -1 unwanted, 0 neither
         float* labels
         float* label_block
@@ -32,7 +35,7 @@ cdef class Step:
         int pitch
         bint frozen  # the outputs are
         bint is_distinct  # no output occurs twice
-        bint had_clash  # of a centre with a negative, which changed the signs
+        bint had_clash  # maybe, of a centre with a negative, which changes the signs
         simd.RowOps* ops
         object memory
 
@@ -40,8 +43,42 @@ cdef class Step:
         cdef float[:, ::1] blocks = aligned_zeros(2, MOST_INPUTS * (most_outputs + 3) + simd.LANES)
         cdef float[:, ::1] signs = aligned_zeros(MOST_CENTRES, most_outputs + 16)
         self.memory, self.label_block, self.scores = (blocks, signs), &blocks[0, 0], &blocks[1, 0]
+        self.own_outputs.resize(most_outputs + 3)  # they go in fours
+        self.outputs = self.own_outputs.data()
         for c in range(MOST_CENTRES):
             self.signs[c] = &signs[c, 0]
+
+    cdef inline void expect(self, Row row) noexcept nogil:
+        """Prefetch a row: during the pass over the outputs, if that has room for it."""
+        if self.coming.count < self.most_expected:
+            self.coming.rows[self.coming.count] = row
+            self.coming.count += 1
+        else:
+            self.ops.prefetch(row)
+
+    cdef inline simd.Coming take_coming(self, bint has_pass) noexcept nogil:
+        """Return the rows for a pass to claim. If none will, they are prefetched now."""
+        cdef simd.Coming coming = self.coming
+        cdef int j
+        self.coming.count = 0
+        if has_pass and simd.CAN_CLAIM:
+            return coming
+        for j in range(coming.count):
+            self.ops.prefetch(coming.rows[j])
+        return self.coming
+
+    cdef inline bint fits_at_once(self, int m) noexcept nogil:
+        return m <= simd.MOST_AT_ONCE and self.is_distinct and not self.frozen
+
+    cdef inline float learn(
+        self, Row* inputs, Row* targets, int m, int centres, float** marks, float rate
+    ) noexcept nogil:
+        """Do the work of `label`, `score`, `logistic` and `descend`, if it `fits_at_once`."""
+        simd.label_block(self.label_block, self.n, m, centres, self.signs, marks)
+        cdef simd.Lesson lesson = simd.Lesson(
+            self.outputs, self.n, self.label_block, self.scores, self.take_coming(True), rate
+        )
+        return self.ops.learn(inputs, targets, m, lesson)
 
     cdef inline void label(self, int m, int centres, float** marks) noexcept nogil:
         """`marks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""
@@ -53,7 +90,7 @@ cdef class Step:
 
     cdef inline void score(self, Row* inputs, int m) noexcept nogil:
         self.inputs, self.m, self.pitch = inputs, m, (self.n + 3) & ~3
-        self.ops.dots(inputs, m, self.outputs.data(), self.n, self.scores, self.pitch)
+        self.ops.dots(inputs, m, self.outputs, self.n, self.scores, self.pitch)
 
     cdef inline float logistic(self, float rate) noexcept nogil:
         return simd.logistic_steps(self.scores, self.labels, self.m * self.pitch, rate)
@@ -73,15 +110,16 @@ cdef class Step:
         repeat, since their newer values make training diverge sooner.
         """
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
-        cdef Row* outputs = self.outputs.data()
+        cdef Row* outputs = self.outputs
         cdef int few = simd.MOST_EXCHANGED if self.is_distinct and not self.frozen else 0
+        cdef simd.Coming coming = self.take_coming(0 < few < self.m)
         if self.m <= few:
             self.ops.descend(self.inputs, targets, self.m, outputs, self.n, steps)
             return
         cdef simd.Mix others = simd.Mix(self.scores + few * self.pitch, self.pitch, 1)
         self.ops.set_mixes(errors + few, self.m - few, outputs, self.n, others)
         if few:
-            self.ops.exchange_most(self.inputs, errors, outputs, self.n, steps)
+            self.ops.exchange_most(self.inputs, errors, outputs, self.n, steps, coming)
         if not self.frozen:
             others.per_target, others.per_source = 1, self.pitch
             self.ops.add_mixes(outputs, self.n, self.inputs + few, self.m - few, others)
@@ -90,7 +128,8 @@ cdef class Step:
     cdef inline void exchange(self, Row* errors) noexcept nogil:
         """Or write down the errors of up to two inputs. A repeated output gives its newer value."""
         cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
+        cdef simd.Coming coming = self.take_coming(not self.frozen)
         if self.frozen:
-            self.ops.set_mixes(errors, self.m, self.outputs.data(), self.n, steps)
+            self.ops.set_mixes(errors, self.m, self.outputs, self.n, steps)
         else:
-            self.ops.exchange(self.inputs, errors, self.m, self.outputs.data(), self.n, steps)
+            self.ops.exchange(self.inputs, errors, self.m, self.outputs, self.n, steps, coming)

@@ -12,7 +12,7 @@ from fastlm._base.memory import aligned_zeros
 
 
 @cython.final
-cdef class TagRows:
+cdef class TagRows(Apart):
     """One thread's view of some `SharedTags`."""
 
     cdef:

@@ -24,8 +24,13 @@ cdef struct Window:  # places in the plan
     int size  # of the context
 
 
+cdef inline void mark(float* marks, float* shares, Window w, int start, int count) noexcept nogil:
+    """Mark a window's context among `count` places from `start`. `shares` may be NULL."""
+    simd.mark_window(marks, shares, count, w.left - start, w.centre - start, w.right - start)
+
+
 @cython.final
-cdef class Windows:
+cdef class Windows(Apart):
     cdef:
         const int32_t[::1] ids
         const int64_t[::1] offsets
@@ -102,6 +107,8 @@ cdef class Windows:
             position, opening = ends[0], n
             ends += 1
         self.count = n
+        for i in range(n, n + LOOKAHEAD):  # an earlier run's words could change how a step rounds
+            self.rows[i] = 0
 
     def planned(self, int64_t start, int64_t end, uint64_t key):
         """Return the row and the sentence of each centre of a run."""

@@ -19,31 +19,27 @@ cdef enum:
 
 
 @cython.final
-cdef class Word2VecWorker:
+cdef class Word2VecWorker(Apart):
     """All that one thread owns while it trains a `Word2VecTask`, or while it is only `traced`."""
 
     cdef:
         Windows windows
         Objective objective
         HogwildRows inputs
-        Step step, other_step
+        Step step
         Crown crown
+        Pair pair
         Composer composer
         const uint8_t[::1] frozen
-        bint cbow
         int centres, most_inputs
         simd.RowOps* ops
         simd.Trace* trace
         int64_t run_size, token_count
 
         vector[Row] sources, targets  # of each planned token: where it is read, and where updated
-        Row context[MOST_INPUTS]
-        Row context_targets[MOST_INPUTS]
         Row errors[MOST_INPUTS]
-        Row hidden[2]
         Row discard  # takes the updates of frozen rows
         float* marks[MOST_CENTRES]  # for each centre, over all windows: 1 in its own, or else 0
-        float* shares[2]  # the same, divided by the size of its context
         float* ones  # the marks of inputs that all predict one centre
         object memory
 
@@ -53,17 +49,19 @@ cdef class Word2VecWorker:
 
     def __init__(self, task, bint traced=False):
         cdef int i
-        self.windows, self.objective = Windows(task.text), Objective(task.objective, task.outputs)
+        self.windows = Windows(task.text)
+        self.objective = Objective(task.objective, task.outputs, task.text.run_size)
         self.trace = new simd.Trace() if traced else NULL
         self.ops = <simd.RowOps*>self.trace if traced else simd.new_row_ops(task.vector_size)
         self.objective.ops, self.ops.trains = self.ops, not task.frozen_outputs
         self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
-        self.cbow, self.most_inputs = task.cbow, min(task.most_inputs, MOST_INPUTS)
+        self.most_inputs = min(task.most_inputs, MOST_INPUTS)
         self.centres = min(task.centres, MOST_CENTRES)
         self.step = self.objective.new_step(max(self.centres, 1), task.frozen_outputs)
-        self.other_step = self.objective.new_step(1, task.frozen_outputs)
         if self.objective.kind == HIERARCHICAL and task.objective.crown is not None:
             self.crown = Crown(task, self.objective, self.windows)
+        if task.cbow:
+            self.pair = Pair(task, self.objective, self.windows, self.step)
         if task.bags is not None:
             self.composer = Composer(task.bags, self.inputs, self.windows.rows.size())
             self.composer.ops = self.ops
@@ -71,18 +69,15 @@ cdef class Word2VecWorker:
         self.sources.resize(self.windows.rows.size())
         self.targets.resize(self.windows.rows.size())
 
-        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 3, task.vector_size)
-        cdef int widest = 2 * task.text.window + MOST_INPUTS
-        cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 3, widest)
+        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 1, task.vector_size)
+        cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 1, MOST_INPUTS)
         self.memory = rows, marks
         for i in range(MOST_INPUTS):
             self.errors[i] = &rows[i, 0]
         for i in range(MOST_CENTRES):
-            self.marks[i] = &marks[3 + i, 0]
-        for i in range(2):
-            self.hidden[i], self.shares[i] = &rows[MOST_INPUTS + i, 0], &marks[i, 0]
-        self.discard, self.ones = &rows[MOST_INPUTS + 2, 0], &marks[2, 0]
-        marks[2, :] = 1
+            self.marks[i] = &marks[i, 0]
+        self.discard, self.ones = &rows[MOST_INPUTS, 0], &marks[MOST_CENTRES, 0]
+        marks[MOST_CENTRES, :] = 1
 
     def __dealloc__(self):
         del self.ops
@@ -103,9 +98,8 @@ cdef class Word2VecWorker:
                 self.inputs.fetch()
                 self.objective.outputs.fetch()
             for i in range(starts.shape[0]):
-                if self.objective.kind == NEGATIVE:
-                    self.objective.negatives.restart(random_bits(~key, starts[i]))
                 self.windows.plan(starts[i], min(starts[i] + self.run_size, self.token_count), key)
+                self.objective.plan(self.windows, random_bits(~key, starts[i]))
                 if i + 1 < starts.shape[0]:
                     self.windows.prefetch(starts[i + 1], self.run_size)
                 self.train_run()
@@ -140,7 +134,7 @@ cdef class Word2VecWorker:
             self.crown.tally()
         while centre < stop:
             self.ops.begin_step()
-            if self.cbow:
+            if self.pair is not None:
                 centre += self.cbow_pair(centre)
             elif self.centres == 3:  # the usual number, so that its loops are unrolled
                 centre += self.skipgram_group(centre, 3)
@@ -153,13 +147,20 @@ cdef class Word2VecWorker:
         self.objective.outputs.count(self.ops, stop - self.windows.first)
 
     cdef inline void prefetch_after(self, int centre) noexcept nogil:
-        self.ops.prefetch(self.sources[centre + CENTRES_AHEAD + self.windows.window])
-        self.objective.prefetch_word(&self.windows.rows[centre + CENTRES_AHEAD])
+        self.step.expect(self.sources[centre + CENTRES_AHEAD + self.windows.window])
+        self.objective.prefetch_word(self.step, &self.windows.rows[centre + CENTRES_AHEAD])
 
-    cdef inline void mark(
-        self, float* marks, float* shares, Window w, int start, int count
-    ) noexcept nogil:
-        simd.mark_window(marks, shares, count, w.left - start, w.centre - start, w.right - start)
+    cdef inline void learn(self, int start, int m, int k, float** marks, int word) noexcept nogil:
+        """Have m inputs from `start` predict the k centres that mark them."""
+        cdef Row* sources = &self.sources[start]
+        cdef Row* targets = &self.targets[start]
+        if self.objective.kind != SOFTMAX and self.step.fits_at_once(m):
+            self.loss += self.step.learn(sources, targets, m, k, marks, self.rate)
+        else:
+            self.step.label(m, k, marks)
+            self.step.score(sources, m)
+            self.loss += self.objective.judge(self.step, word, self.rate)
+            self.step.descend(targets, self.errors)
 
     cdef inline int skipgram_group(self, int centre, int k) noexcept nogil:
         """Each word in k windows predicts the centres that it is near, against one set."""
@@ -169,40 +170,31 @@ cdef class Word2VecWorker:
             group[c] = self.windows.around(centre + c)
             start, end = min(start, group[c].left), max(end, group[c].right)
             self.predictions += group[c].size
+            self.prefetch_after(centre + c)
         self.objective.choose_negatives(self.step, &self.windows.rows[centre], k)
+        self.objective.prefetch_negatives(self.step)
         while start < end:
             m = min(end - start, self.most_inputs)
             for c in range(k):
-                self.mark(self.marks[c], NULL, group[c], start, m)
-            self.prefetch_after(centre)
-            self.step.score(&self.sources[start], m)
-            self.step.label(m, k, self.marks)
-            self.objective.prefetch_negatives()
-            self.loss += self.step.logistic(self.rate)
-            self.prefetch_after(centre + k // 2)
-            self.step.descend(&self.targets[start], self.errors)
-            self.prefetch_after(centre + k - 1)
+                mark(self.marks[c], NULL, group[c], start, m)
+            self.learn(start, m, k, self.marks, 0)
             start += m
         return k
 
     cdef int skipgram_window(self, Window w) noexcept nogil:
-        """Each context word predicts the centre."""
+        """Each context word predicts the centre, whose place the first of them borrows."""
         cdef const int32_t* word = &self.windows.rows[w.centre]
-        cdef int i, m, start = w.left, end = w.left + w.size  # counted without the centre
-        while start < end:
-            m = min(end - start, self.most_inputs)
-            for i in range(start, start + m):
-                self.context[i - start] = self.sources[i + (i >= w.centre)]
-                self.context_targets[i - start] = self.targets[i + (i >= w.centre)]
+        cdef Row source = self.sources[w.centre], target = self.targets[w.centre]
+        cdef int m, start = w.left + 1
+        self.sources[w.centre], self.targets[w.centre] = self.sources[w.left], self.targets[w.left]
+        self.prefetch_after(w.centre)
+        while start < w.right:
+            m = min(w.right - start, self.most_inputs)
             self.objective.choose(self.step, word)
-            self.objective.prefetch_negatives()
-            self.step.score(self.context, m)
-            self.step.label(m, 1, &self.ones)
-            self.loss += self.objective.judge(self.step, word[0], self.rate)
-            if start == w.left:  # while the steps are still being worked out
-                self.prefetch_after(w.centre)
-            self.step.descend(self.context_targets, self.errors)
+            self.objective.prefetch_negatives(self.step)
+            self.learn(start, m, 1, &self.ones, word[0])
             start += m
+        self.sources[w.centre], self.targets[w.centre] = source, target
         self.predictions += w.size
         return 1
 
@@ -218,53 +210,8 @@ cdef class Word2VecWorker:
             self.crown.step.descend(&self.targets[start], self.errors)
 
     cdef int cbow_pair(self, int centre) noexcept nogil:
-        """The mean of each context predicts its centre, and each word takes the whole error."""
-        cdef const int32_t* words = &self.windows.rows[centre]
-        cdef Window[2] pair
-        pair[0], pair[1] = self.windows.around(centre), self.windows.around(centre + 1)
-        cdef int start = min(pair[0].left, pair[1].left)
-        cdef int c, count = max(pair[0].right, pair[1].right) - start
-        cdef int pitch = self.marks[1] - self.marks[0]
-        for c in range(2):
-            self.mark(self.marks[c], self.shares[c], pair[c], start, count)
-            self.predictions += pair[c].size > 0
-        if self.centres:
-            self.objective.choose_negatives(self.step, words, 2)
-        else:
-            self.objective.choose(self.step, words)
-            self.objective.prefetch_negatives()
-            self.objective.choose(self.other_step, words + 1)
+        self.predictions += self.pair.choose(centre)
         self.prefetch_after(centre)
-
-        cdef simd.Mix means = simd.Mix(self.shares[0], pitch, 1)
-        self.ops.set_mixes(self.hidden, 2, &self.sources[start], count, means)
-        self.objective.prefetch_negatives()
-        if self.centres:
-            self.predict_together(pair)
-        else:
-            self.predict_apart(pair, words)
         self.prefetch_after(centre + 1)
-        cdef simd.Mix members = simd.Mix(self.marks[0], 1, pitch)
-        self.ops.add_mixes(&self.targets[start], count, self.errors, 2, members)
+        self.loss += self.pair.learn(self.sources.data(), self.targets.data(), self.rate)
         return 2
-
-    cdef inline void predict_together(self, const Window* pair) noexcept nogil:
-        cdef float[2] first = [pair[0].size > 0, 0], second = [0, pair[1].size > 0]
-        cdef float* marks[2]
-        marks[0], marks[1] = first, second
-        self.step.label(2, 2, marks)
-        self.step.score(self.hidden, 2)
-        self.loss += self.step.logistic(self.rate)
-        self.step.exchange(self.errors)
-
-    cdef inline void predict_apart(self, const Window* pair, const int32_t* words) noexcept nogil:
-        """The two steps go stage by stage, so that one runs while the other waits for a result."""
-        cdef int first = pair[0].size > 0, second = pair[1].size > 0  # inputs of each step
-        self.step.label_one()
-        self.other_step.label_one()
-        self.step.score(&self.hidden[0], first)
-        self.other_step.score(&self.hidden[1], second)
-        self.loss += self.objective.judge(self.step, words[0], self.rate)
-        self.loss += self.objective.judge(self.other_step, words[1], self.rate)
-        self.step.exchange(&self.errors[0])
-        self.other_step.exchange(&self.errors[1])

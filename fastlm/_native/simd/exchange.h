@@ -1,0 +1,87 @@
+// A step's two updates in one pass over its outputs, for so few inputs that registers hold them.
+#pragma once
+#include "block.h"
+#include "losses.h"
+
+namespace simd {
+
+constexpr int MOST_EXCHANGED = 6;  // inputs: all that 16 registers hold
+constexpr int MOST_AT_ONCE = MOST_EXCHANGED * REGISTERS / 16;
+
+// Rows to claim during a pass, one beside each output. A burst of prefetches would fill the few
+// buffers that a core has for its misses, and the loads of the step would wait behind them.
+struct Coming {
+  float** rows;
+  int count;
+};
+
+// The inputs are the targets of `steps`. Their errors are set, or added to.
+template <bool ADD, int VECTORS, int INPUTS>
+INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix steps, Coming coming,
+                          int length) {
+  constexpr int SPARE = REGISTERS - INPUTS - std::min(INPUTS, 2);
+  constexpr int WIDEST = std::clamp(SPARE / (2 * INPUTS), 1, 13);
+  in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
+    constexpr int WIDTH = decltype(width)::value;
+    constexpr int CHAINS = WIDTH == 1 && INPUTS > 3 ? 2 : 1;  // one long sum would leave units idle
+    const bool has_new_line = WIDTH * LANES > LINE / 2 || column % LINE < LINE / 2;
+    Vec x[INPUTS][WIDTH], sums[INPUTS][WIDTH] = {};
+    UNROLL for (int i = 0; i < INPUTS; i++)
+      UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
+    const float* weights = steps.weights;
+    NO_UNROLL for (int64_t j = 0; j < n; j++, weights += steps.per_source) {
+      if (has_new_line && j < coming.count)
+        UNROLL for (int c = (WIDTH - 1) * LANES; c >= 0; c -= LINE)
+          claim(coming.rows[j] + column + c);
+      Vec step[INPUTS];
+      float* output = outputs[j] + column;
+      UNROLL for (int c = 0; c < WIDTH; c++) {
+        Vec u = load_once(output + c * LANES), moved[2] = {u};
+        UNROLL for (int i = 0; i < INPUTS; i++) {
+          if (c == 0) step[i] = pinned(splat(weights[i * steps.per_target]));
+          sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
+          Vec& chain = moved[i % CHAINS];
+          chain = 0 < i && i < CHAINS ? mul(step[i], x[i][c]) : fma(step[i], x[i][c], chain);
+        }
+        store(output + c * LANES, CHAINS > 1 ? add(moved[0], moved[1]) : moved[0]);
+      }
+    }
+    UNROLL for (int i = 0; i < INPUTS; i++) deliver<ADD>(errors[i] + column, sums[i]);
+  });
+}
+
+// The same with one loop for rows of all lengths: unrolled, these narrow strips would be long.
+template <bool ADD, int INPUTS>
+static void exchange_any(Rows inputs, Rows errors, Rows outputs, int n, const float* steps,
+                         int pitch, Coming coming, int length) {
+  exchange_rows<ADD, 0, INPUTS>(inputs, errors, outputs, n, Mix{steps, pitch, 1}, coming, length);
+}
+
+// All that a logistic step needs beside its inputs. No output occurs twice, and one spare follows.
+struct Lesson {
+  float** outputs;
+  int n;
+  const float* labels;  // for each output in turn, those of all inputs
+  float* scores;  // room for as many
+  Coming coming;
+  float rate;
+};
+
+// A whole step. Its scores lie by output with no gaps, so fewer lanes idle, and the pass begins
+// while the last outputs are still being judged. Returns the loss.
+template <int INPUTS>
+static float learn(Rows inputs, Rows targets, const Lesson& lesson, int length) {
+  const auto [outputs, n, labels, scores, coming, rate] = lesson;
+  constexpr int TILE = 4 * INPUTS + 5 <= REGISTERS ? 4 : 2;  // outputs
+  int j = 0;
+  if constexpr (TILE == 4)
+    for (; j + 2 < n; j += 4)
+      dot_tile<0, 4, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
+  for (; j < n; j += 2)
+    dot_tile<0, 2, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
+  float loss = logistic_steps(scores, labels, n * INPUTS, rate);
+  exchange_rows<true, 0, INPUTS>(inputs, targets, outputs, n, {scores, 1, INPUTS}, coming, length);
+  return loss;
+}
+
+}  // namespace simd
