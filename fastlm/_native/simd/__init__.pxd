@@ -34,6 +34,15 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         Coming coming
         float rate
 
+    ctypedef struct Contexts:
+        float** sources
+        float** targets
+        int count
+        const float* shares
+        const float* marks
+        int pitch
+        float** room
+
     cppclass RowOps:
         void begin_step()
         void dots(float** inputs, int m, float** outputs, int n, float* scores, int pitch)
@@ -48,6 +57,7 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         )
         void descend(float** inputs, float** targets, int m, float** outputs, int n, Mix steps)
         float learn(float** inputs, float** targets, int m, const Lesson& lesson)
+        float learn_means(const Contexts& contexts, const Lesson& lesson)
         void merge(float* shared, float* own, float* base, float share)
         void prefetch(const float* row)
         bint trains

@@ -1,12 +1,10 @@
 // A step's two updates in one pass over its outputs, for so few inputs that registers hold them.
 #pragma once
 #include "block.h"
-#include "losses.h"
 
 namespace simd {
 
 constexpr int MOST_EXCHANGED = 6;  // inputs: all that 16 registers hold
-constexpr int MOST_AT_ONCE = MOST_EXCHANGED * REGISTERS / 16;
 
 // Rows to claim during a pass, one beside each output. A burst of prefetches would fill the few
 // buffers that a core has for its misses, and the loads of the step would wait behind them.
@@ -55,33 +53,6 @@ template <bool ADD, int INPUTS>
 static void exchange_any(Rows inputs, Rows errors, Rows outputs, int n, const float* steps,
                          int pitch, Coming coming, int length) {
   exchange_rows<ADD, 0, INPUTS>(inputs, errors, outputs, n, Mix{steps, pitch, 1}, coming, length);
-}
-
-// All that a logistic step needs beside its inputs. No output occurs twice, and one spare follows.
-struct Lesson {
-  float** outputs;
-  int n;
-  const float* labels;  // for each output in turn, those of all inputs
-  float* scores;  // room for as many
-  Coming coming;
-  float rate;
-};
-
-// A whole step. Its scores lie by output with no gaps, so fewer lanes idle, and the pass begins
-// while the last outputs are still being judged. Returns the loss.
-template <int INPUTS>
-static float learn(Rows inputs, Rows targets, const Lesson& lesson, int length) {
-  const auto [outputs, n, labels, scores, coming, rate] = lesson;
-  constexpr int TILE = 4 * INPUTS + 5 <= REGISTERS ? 4 : 2;  // outputs
-  int j = 0;
-  if constexpr (TILE == 4)
-    for (; j + 2 < n; j += 4)
-      dot_tile<0, 4, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
-  for (; j < n; j += 2)
-    dot_tile<0, 2, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
-  float loss = logistic_steps(scores, labels, n * INPUTS, rate);
-  exchange_rows<true, 0, INPUTS>(inputs, targets, outputs, n, {scores, 1, INPUTS}, coming, length);
-  return loss;
 }
 
 }  // namespace simd

@@ -17,9 +17,8 @@ INLINE void mark_window(float* marks, float* shares, int count, int left, int ce
   for (int block = 0; block < count; block += 16)
     UNROLL for (int k = block; k < block + 16; k += LANES, place = add(place, splat(LANES))) {
       Vec inside = min(min(sub(place, before), sub(after, place)), abs(sub(place, own)));
-      Vec mark = min(max(inside, splat(0)), splat(1));
-      store(marks + k, mark);
-      if (shares) store(shares + k, mul(mark, share));
+      store(marks + k, if_positive(inside, splat(1), splat(0)));
+      if (shares) store(shares + k, if_positive(inside, share, splat(0)));
     }
 }
 

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "exchange.h"
+#include "lessons.h"
 
 namespace simd {
 
@@ -16,7 +16,7 @@ constexpr auto counting_up(Make make, std::integer_sequence<int, INDICES...>) {
 
 // All that the Word2Vec kernel does to rows.
 struct RowOps {
-  bool trains = false;  // then a row that is prefetched will be written
+  bool trains = false;  // the outputs; and a row that is prefetched will be written
   virtual ~RowOps() = default;
   virtual void begin_step() {}
   // scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to a multiple of 4,
@@ -34,8 +34,9 @@ struct RowOps {
                              Coming coming) = 0;
   // The same for 1 to MOST_EXCHANGED inputs, whose errors are added to `targets`.
   virtual void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) = 0;
-  // A whole step of 1 to MOST_AT_ONCE inputs. Returns its loss.
+  // The steps of lessons.h, with 1 to MOST_AT_ONCE inputs or with two means.
   virtual float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) = 0;
+  virtual float learn_means(const Contexts& contexts, const Lesson& lesson) = 0;
   // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
   virtual void merge(float* shared, float* own, float* base, float share) = 0;
   virtual void prefetch(const float* row) = 0;
@@ -88,6 +89,9 @@ struct RowsOf final : RowOps {
         counting_up([](auto count) { return simd::learn<decltype(count)::value>; },
                     std::make_integer_sequence<int, MOST_AT_ONCE>());
     return each[m - 1](inputs, targets, lesson, any_length);
+  }
+  float learn_means(const Contexts& contexts, const Lesson& lesson) override {
+    return simd::learn_means<VECTORS>(contexts, lesson, trains, length());
   }
   void merge(float* shared, float* own, float* base, float share) override {
     for (int c = 0, end = length(); c < end; c += LANES) {

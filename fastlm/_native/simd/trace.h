@@ -33,6 +33,11 @@ struct Trace final : RowOps {
     note(inputs, m, false), note(lesson.outputs, lesson.n, true), note(targets, m, true);
     return 0;
   }
+  float learn_means(const Contexts& contexts, const Lesson& lesson) override {
+    note(contexts.sources, contexts.count, false), note(lesson.outputs, lesson.n, trains);
+    note(contexts.targets, contexts.count, true);
+    return 0;
+  }
   void merge(float* shared, float*, float*, float) override { note(&shared, 1, true); }
   void prefetch(const float*) override {}
 };

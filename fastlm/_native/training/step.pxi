@@ -74,11 +74,15 @@ cdef class Step(Apart):
         self, Row* inputs, Row* targets, int m, int centres, float** marks, float rate
     ) noexcept nogil:
         """Do the work of `label`, `score`, `logistic` and `descend`, if it `fits_at_once`."""
+        self.label_by_output(m, centres, marks)
+        return self.ops.learn(inputs, targets, m, self.lesson(rate))
+
+    cdef inline void label_by_output(self, int m, int centres, float** marks) noexcept nogil:
         simd.label_block(self.label_block, self.n, m, centres, self.signs, marks)
-        cdef simd.Lesson lesson = simd.Lesson(
-            self.outputs, self.n, self.label_block, self.scores, self.take_coming(True), rate
-        )
-        return self.ops.learn(inputs, targets, m, lesson)
+
+    cdef inline simd.Lesson lesson(self, float rate) noexcept nogil:
+        cdef simd.Coming coming = self.take_coming(not self.frozen)
+        return simd.Lesson(self.outputs, self.n, self.label_block, self.scores, coming, rate)
 
     cdef inline void label(self, int m, int centres, float** marks) noexcept nogil:
         """`marks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""

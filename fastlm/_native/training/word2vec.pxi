@@ -31,6 +31,7 @@ cdef class Word2VecWorker(Apart):
         Pair pair
         Composer composer
         const uint8_t[::1] frozen
+        bint has_frozen
         int centres, most_inputs
         simd.RowOps* ops
         simd.Trace* trace
@@ -55,6 +56,7 @@ cdef class Word2VecWorker(Apart):
         self.ops = <simd.RowOps*>self.trace if traced else simd.new_row_ops(task.vector_size)
         self.objective.ops, self.ops.trains = self.ops, not task.frozen_outputs
         self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
+        self.has_frozen = task.frozen_inputs.any()
         self.most_inputs = min(task.most_inputs, MOST_INPUTS)
         self.centres = min(task.centres, MOST_CENTRES)
         self.step = self.objective.new_step(max(self.centres, 1), task.frozen_outputs)
@@ -129,7 +131,10 @@ cdef class Word2VecWorker(Apart):
             for i in range(self.windows.count):
                 self.sources[i] = self.inputs.row(rows[i])
         for i in range(self.windows.count):
-            self.targets[i] = self.discard if self.frozen[rows[i]] else self.sources[i]
+            self.targets[i] = self.sources[i]
+        for i in range(self.windows.count if self.has_frozen else 0):
+            if self.frozen[rows[i]]:
+                self.targets[i] = self.discard
         if self.crown is not None:
             self.crown.tally()
         while centre < stop:
