@@ -15,7 +15,7 @@ X86 = sysconfig.get_platform().endswith(("x86_64", "amd64", "universal2"))
 
 # No -march=native: one build must run on every CPU. No -ffast-math: it deletes NaN checks.
 GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
-FLAGS = ["/O2", "/std:c++17", "/utf-8"] if MSVC else GCC_FLAGS
+FLAGS = ["/O2", "/std:c++17", "/Zc:lambda", "/utf-8"] if MSVC else GCC_FLAGS
 SANITIZE = bool(os.environ.get("FASTLM_SANITIZE"))  # see .ci/sanitize
 SANITIZER_FLAGS = ["-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", "-O1", "-g1"] if SANITIZE else []
 X86_FLAGS = {

@@ -1,6 +1,6 @@
 // The nearest centroid of each of many short points. A lane is a point, so no width is wasted.
 #pragma once
-#include "simd/simd.h"
+#include "../simd/simd.h"
 
 namespace centroids {
 

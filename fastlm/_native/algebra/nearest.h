@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "simd/simd.h"
+#include "../simd/simd.h"
 
 namespace nearest {
 

@@ -1,4 +1,4 @@
-// The operations on rows behind one interface, with code of their own for each short length.
+// The operations on rows behind one interface, most with code for each short length.
 #pragma once
 #include <array>
 #include <initializer_list>
@@ -29,7 +29,7 @@ struct RowOps {
   // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
   virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps,
                         Coming coming) = 0;
-  // The same for MOST_EXCHANGED inputs.
+  // The same for MOST_EXCHANGED inputs. Here and in the next, `per_source` must be 1.
   virtual void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps,
                              Coming coming) = 0;
   // The same for 1 to MOST_EXCHANGED inputs, whose errors are added to `targets`.
@@ -80,13 +80,13 @@ struct RowsOf final : RowOps {
   }
   void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) override {
     static constexpr auto each =
-        counting_up([](auto count) { return exchange_any<true, decltype(count)::value>; },
+        counting_up([](auto count) { return &exchange_any<true, decltype(count)::value>; },
                     std::make_integer_sequence<int, MOST_EXCHANGED>());
     each[m - 1](inputs, targets, outputs, n, steps.weights, steps.per_target, {}, any_length);
   }
   float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) override {
     static constexpr auto each =
-        counting_up([](auto count) { return simd::learn<decltype(count)::value>; },
+        counting_up([](auto count) { return &simd::learn<decltype(count)::value>; },
                     std::make_integer_sequence<int, MOST_AT_ONCE>());
     return each[m - 1](inputs, targets, lesson, any_length);
   }

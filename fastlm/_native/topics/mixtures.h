@@ -2,7 +2,7 @@
 #pragma once
 #include <bitset>
 
-#include "simd/simd.h"
+#include "../simd/simd.h"
 
 namespace topics {
 using namespace simd;

@@ -16,7 +16,7 @@ cdef class Pair(Apart):
         Objective objective
         Step step, other_step  # the second is not used if they share their negatives
         bint shares_negatives
-        bint is_usual  # the labels in `step` are: both have a context, and neither is a negative
+        bint is_usual  # the last pair had two contexts and no clash, so its labels can stay
         const int32_t* words
         int start, count  # of the places in both windows
         int has_context[2]

@@ -32,7 +32,7 @@ cdef class Negatives(Apart):
         int size, pool_size, uses  # the sizes of a set and of the pool, in words
         int cursor, uses_left
         uint64_t key, passed
-        # Each set of the pool has a bit, which later sets may share. `turn` is that of the last.
+        # Each set of the pool has a bit, which every eighth shares. `turn` is the taken set's.
         uint8_t sieve[SIEVE]  # the sets with a word in this place
         uint8_t crowded, turn  # the sets with two words in one place
 
@@ -88,7 +88,7 @@ cdef class Negatives(Apart):
         return self.pool + self.cursor - self.size
 
     cdef inline bint may_hold(self, int32_t word) noexcept nogil:
-        """Say if the last set may have a word. It is seldom wrong, and never when it says no."""
+        """Say if the taken set may have a word. It is seldom wrong, and never when it says no."""
         return self.sieve[word & (SIEVE - 1)] & self.turn
 
     cdef inline bint may_repeat(self) noexcept nogil:

@@ -19,7 +19,7 @@ ctypedef float* Row
 
 @cython.final
 cdef class Step(Apart):
-    """Fill in `outputs`, `n` and `signs`; then `learn`, or call the later methods in order."""
+    """Fill in `outputs`, `n` and `signs`; then `learn`, or go on in order from `label`."""
 
     cdef:
         Row* inputs
