@@ -18,9 +18,10 @@ GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
 FLAGS = ["/O2", "/std:c++17", "/Zc:lambda", "/utf-8"] if MSVC else GCC_FLAGS
 SANITIZE = bool(os.environ.get("FASTLM_SANITIZE"))  # see .ci/sanitize
 SANITIZER_FLAGS = ["-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", "-O1", "-g1"] if SANITIZE else []
+AVX512_FLAGS = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma"]
 X86_FLAGS = {
     "kernels_avx2": ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"],
-    "kernels_avx512": ["/arch:AVX512"] if MSVC else ["-mavx512f", "-mavx512dq", "-mfma"],
+    "kernels_avx512": ["/arch:AVX512"] if MSVC else AVX512_FLAGS,
 }
 
 if MACOS:

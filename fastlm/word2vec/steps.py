@@ -48,7 +48,7 @@ def plan_steps(
     if settings.objective == "hierarchical":
         paths = huffman_paths(counts)
         visits: Any = np.bincount(paths.nodes, np.repeat(shares, np.diff(paths.offsets)))
-        has_crown = settings.architecture == "skipgram" and settings.window < 128  # bytes count it
+        has_crown = settings.architecture == "skipgram" and settings.window < 64  # bytes count it
         block = at_once // settings.mean_context if has_crown else 0
         return Steps(cut_tree(paths, block), 0, at_once, visits, visits.sum() * math.log(2))
     chances, size = sampling.negative_chances(counts, settings.ns_exponent), settings.negative

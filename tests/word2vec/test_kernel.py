@@ -154,6 +154,15 @@ def test_agrees_on_a_tree_with_a_crown(isa, size, shape):
     assert_agrees(task)
 
 
+@pytest.mark.parametrize("window", [63, 64])
+def test_agrees_where_a_whole_wide_window_takes_one_turn(isa, window):
+    shape = {"window": window, "fixed_window": True, "learning_rate": 1e-3, "vector_size": 7}
+    task = make_task((200,), objective="hierarchical", min_count=1, sample=0, **shape)
+    assert bool(task.objective.crown) == (window == 63)  # its counts must fit in signed bytes
+    text = task.text._replace(ids=np.zeros_like(task.text.ids), run_size=200)
+    assert_agrees(task._replace(text=text), rate=1e-4)
+
+
 @each_mode
 @pytest.mark.parametrize("size", [7, 100, 300])
 def test_agrees_on_inputs_that_are_bags(isa, mode, size):

@@ -6,6 +6,7 @@ from libcpp.vector cimport vector
 
 cdef extern from "simd/simd.h" namespace "simd" nogil:
     const int LANES
+    const int REGISTERS
     const bint CAN_CLAIM
     uint64_t flush_to_zero()
     void set_float_mode(uint64_t mode)
@@ -77,12 +78,13 @@ cdef extern from "simd/losses.h" namespace "simd" nogil:
         const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
         float** rows, float* signs,
     )
-    void bytes_as_floats(uint64_t packed, float* floats)
     void copy(float* target, const float* source, int count)
     void add_to(float* target, const float* source, int count)
     void label_block(float* labels, int m, int pitch, int k, float** marks, float** signs)
     float logistic_steps(float* scores, const float* labels, int count, float rate)
-    float two_way_steps(float* scores, const float* highs, const float* lows, int count, float rate)
+    float two_way_steps(
+        float* scores, const int8_t* highs, const int8_t* lows, int count, float rate
+    )
     float softmax_steps(float* scores, int n, int target, float rate)
 
 cdef extern from "simd/adagrad.h" namespace "simd" nogil:

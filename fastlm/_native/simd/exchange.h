@@ -1,4 +1,4 @@
-// A step's two updates in one pass over its outputs, for so few inputs that registers hold them.
+// A step's two updates in one pass over its outputs, with all errors in registers.
 #pragma once
 #include "block.h"
 
@@ -19,6 +19,10 @@ INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix ste
                           int length) {
   constexpr int SPARE = REGISTERS - INPUTS - std::min(INPUTS, 2);
   constexpr int WIDEST = std::clamp(SPARE / (2 * INPUTS), 1, 13);
+  constexpr int HELD = std::min(INPUTS, REGISTERS - 4 - INPUTS);  // the others wait in memory
+  static_assert(HELD == INPUTS || WIDEST == 1);
+  alignas(64) float room[INPUTS * LANES];
+  float* waiting = in_memory(room);
   in_strips<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
     constexpr int WIDTH = decltype(width)::value;
     constexpr int CHAINS = WIDTH == 1 && INPUTS > 3 ? 2 : 1;  // one long sum would leave units idle
@@ -26,6 +30,7 @@ INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix ste
     Vec x[INPUTS][WIDTH], sums[INPUTS][WIDTH] = {};
     UNROLL for (int i = 0; i < INPUTS; i++)
       UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
+    UNROLL for (int i = HELD; i < INPUTS; i++) store(waiting + i * LANES, x[i][0]);
     const float* weights = steps.weights;
     NO_UNROLL for (int64_t j = 0; j < n; j++, weights += steps.per_source) {
       if (has_new_line && j < coming.count)
@@ -38,8 +43,8 @@ INLINE void exchange_rows(Rows inputs, Rows errors, Rows outputs, int n, Mix ste
         UNROLL for (int i = 0; i < INPUTS; i++) {
           if (c == 0) step[i] = pinned(splat(weights[i * steps.per_target]));
           sums[i][c] = pinned(fma(step[i], u, sums[i][c]));
-          Vec& chain = moved[i % CHAINS];
-          chain = 0 < i && i < CHAINS ? mul(step[i], x[i][c]) : fma(step[i], x[i][c], chain);
+          Vec &chain = moved[i % CHAINS], input = i < HELD ? x[i][c] : load(waiting + i * LANES);
+          chain = 0 < i && i < CHAINS ? mul(step[i], input) : fma(step[i], input, chain);
         }
         store(output + c * LANES, CHAINS > 1 ? add(moved[0], moved[1]) : moved[0]);
       }

@@ -6,7 +6,7 @@
 
 namespace simd {
 
-constexpr int MOST_AT_ONCE = MOST_EXCHANGED * REGISTERS / 16;  // inputs
+constexpr int MOST_AT_ONCE = 12;  // inputs
 
 // All that a step needs beside its inputs.
 struct Lesson {
@@ -18,6 +18,16 @@ struct Lesson {
   float rate;
 };
 
+// Scores some outputs against the inputs from FIRST on, in tiles that fit the registers. The last
+// tile goes first: it stores in fours, and so may write over the start of the next output's scores.
+template <int OUTPUTS, int INPUTS, int FIRST = 0>
+INLINE void score_outputs(Rows outputs, Rows inputs, int length, float* scores) {
+  constexpr int LEFT = INPUTS - FIRST, NOW = OUTPUTS * (LEFT + 1) + 1 < REGISTERS ? LEFT : 4;
+  if constexpr (NOW < LEFT)
+    score_outputs<OUTPUTS, INPUTS, FIRST + NOW>(outputs, inputs, length, scores);
+  dot_tile<0, OUTPUTS, NOW, NOW == INPUTS>(outputs, inputs + FIRST, length, scores + FIRST, INPUTS);
+}
+
 // Skip-gram, for outputs that are all different.
 template <int INPUTS>
 static float learn(Rows inputs, Rows targets, const Lesson& lesson, int length) {
@@ -26,9 +36,8 @@ static float learn(Rows inputs, Rows targets, const Lesson& lesson, int length) 
   int j = 0;
   if constexpr (TILE == 4)
     for (; j + 2 < n; j += 4)
-      dot_tile<0, 4, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
-  for (; j < n; j += 2)
-    dot_tile<0, 2, INPUTS, true>(outputs + j, inputs, length, scores + j * INPUTS, INPUTS);
+      score_outputs<4, INPUTS>(outputs + j, inputs, length, scores + j * INPUTS);
+  for (; j < n; j += 2) score_outputs<2, INPUTS>(outputs + j, inputs, length, scores + j * INPUTS);
   float loss = logistic_steps(scores, labels, n * INPUTS, rate);
   exchange_rows<true, 0, INPUTS>(inputs, targets, outputs, n, {scores, 1, INPUTS}, coming, length);
   return loss;

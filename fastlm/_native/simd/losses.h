@@ -37,12 +37,6 @@ INLINE void spell_path(const int32_t* __restrict nodes, const int8_t* __restrict
   }
 }
 
-INLINE void bytes_as_floats(uint64_t packed, float* floats) {
-  uint8_t bytes[8];
-  std::memcpy(bytes, &packed, 8);
-  NO_UNROLL for (int j = 0; j < 8; j++) floats[j] = bytes[j];
-}
-
 INLINE void copy(float* target, const float* source, int count) {
   for (int k = 0; k < count; k += LANES) store(target + k, load_once(source + k));
 }
@@ -69,23 +63,23 @@ INLINE void label_block(float* labels, int m, int pitch, int k, float* const* ma
 INLINE float logistic_steps(float* scores, const float* labels, int count, float rate) {
   Vec zero = splat(0), one = splat(1), loss = zero;
   for (int k = 0; k < count; k += LANES) {
-    Vec label = load(labels + k), score = load(scores + k), size = abs(score);
-    Vec margin = if_positive(label, score, sub(zero, score));
-    Vec odds = exp_of_negative(sub(zero, size));
+    Vec label = load(labels + k), score = load(scores + k), margin = mul(label, score);
+    Vec odds = exp_of_negative(sub(zero, abs(score)));
     Vec pull = mul(if_positive(margin, odds, one), mul(label, splat(rate)));
     store(scores + k, div(pull, add(one, odds)));
-    // (size - margin) / 2 is max(-margin, 0), written so that a NaN reaches the loss.
-    loss = fma(abs(label), fma(sub(size, margin), splat(.5f), log_one_plus(odds)), loss);
+    // In this order, `min` lets a NaN reach the loss.
+    loss = fma(abs(label), log_one_plus(odds), sub(loss, min(zero, margin)));
   }
   return sum(loss);
 }
 
 // The same for scores that should be high some times, and low some other times.
-INLINE float two_way_steps(float* scores, const float* highs, const float* lows, int count,
+INLINE float two_way_steps(float* scores, const int8_t* highs, const int8_t* lows, int count,
                            float rate) {
   Vec zero = splat(0), one = splat(1), loss = zero;
   for (int k = 0; k < count; k += LANES) {
-    Vec high = load(highs + k), low = load(lows + k), score = load(scores + k), size = abs(score);
+    Vec high = load_bytes(highs + k), low = load_bytes(lows + k);
+    Vec score = load(scores + k), size = abs(score);
     Vec right = if_positive(score, high, low), wrong = if_positive(score, low, high);
     Vec odds = exp_of_negative(sub(zero, size)), pull = sub(mul(right, odds), wrong);
     Vec signed_rate = if_positive(score, splat(rate), splat(-rate));

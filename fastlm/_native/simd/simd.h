@@ -3,7 +3,7 @@
 //   store_sums(p, a, b, c, d)    stores the sum of the lanes of each of the four
 //   shift_to_exponent(a)         moves the low 9 bits of each lane into its sign and exponent
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
-//   load_bytes(p)                converts one signed byte for each lane; only without AVX2
+//   load_bytes(p)                converts one signed byte for each lane
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
 //   claim(p)                     prefetches a line for writing, if the CPU `can_claim()`
 //
@@ -57,6 +57,10 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
 }
+INLINE Vec load_bytes(const int8_t* p) {
+  __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(p));
+  return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(bytes));
+}
 INLINE __m128 fold(Vec a) {
   __m256 half = _mm256_add_ps(_mm512_castps512_ps256(a), _mm512_extractf32x8_ps(a, 1));
   return _mm_add_ps(_mm256_castps256_ps128(half), _mm256_extractf128_ps(half, 1));
@@ -72,6 +76,10 @@ INLINE Vec if_positive(Vec x, Vec a, Vec b) {
 }
 INLINE Vec shift_to_exponent(Vec a) {
   return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+}
+INLINE Vec load_bytes(const int8_t* p) {
+  __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(p));
+  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(bytes));
 }
 INLINE __m128 fold(Vec a) {
   return _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
@@ -231,6 +239,14 @@ INLINE Vec pinned(Vec a) {
   return a;
 }
 INLINE Vec load_once(const float* p) { return pinned(load(p)); }
+
+// The opposite: has an array read where it is used. GCC would rather spill the sums beside it.
+INLINE float* in_memory(float* p) {
+#if defined(__GNUC__)
+  __asm__("" : "+r"(p));
+#endif
+  return p;
+}
 
 // Subnormal numbers are a hundred times slower. Returns the mode to restore.
 INLINE uint64_t flush_to_zero() {

@@ -2,7 +2,7 @@
 # with the same few nodes. So it meets each of those just once, for all centres together.
 
 cimport cython
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int8_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
@@ -25,7 +25,7 @@ cdef class Crown(Apart):
         int block, done
         vector[Turns] changes  # from each planned word's turns to those of the next
         Turns counts
-        float labels[2][(MOST_INPUTS + 2) * CROWN]
+        uint64_t labels[2][MOST_INPUTS + 1]  # the counts of a block, each way
 
     def __init__(self, task, Objective objective, Windows windows):
         self.turns, self.block = task.objective.crown
@@ -60,14 +60,15 @@ cdef class Crown(Apart):
 
     cdef float judge(self, Row* inputs, int m, float rate) noexcept nogil:
         """Score the next m words, leave their steps in `step`, and return the loss."""
-        cdef int i, size = m * CROWN
+        cdef int i
+        cdef Turns counts = self.counts
         for i in range(m):
-            self.counts.first += self.changes[self.done + i].first
-            self.counts.second += self.changes[self.done + i].second
-            simd.bytes_as_floats(self.counts.first, &self.labels[0][i * CROWN])
-            simd.bytes_as_floats(self.counts.second, &self.labels[1][i * CROWN])
-        for i in range(2):  # a vector may reach past the end
-            simd.bytes_as_floats(0, &self.labels[i][size])
-        self.done += m
+            counts.first += self.changes[self.done + i].first
+            counts.second += self.changes[self.done + i].second
+            self.labels[0][i], self.labels[1][i] = counts.first, counts.second
+        self.labels[0][m] = self.labels[1][m] = 0  # a vector may reach past the end
+        self.done, self.counts = self.done + m, counts
         self.step.score(inputs, m)
-        return simd.two_way_steps(self.step.scores, self.labels[0], self.labels[1], size, rate)
+        return simd.two_way_steps(
+            self.step.scores, <int8_t*>self.labels[0], <int8_t*>self.labels[1], m * CROWN, rate
+        )

@@ -81,8 +81,8 @@ cdef class Objective:
                 repeat |= words[j] == words[c]
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
-        # With 16 registers few such steps fit in one pass, and a part of one is no faster.
-        step.is_distinct = simd.MOST_AT_ONCE > simd.MOST_EXCHANGED and not clash | repeat
+        # With 16 registers, one pass over so few outputs is no faster.
+        step.is_distinct = simd.REGISTERS > 16 and not clash | repeat
         if clash or step.had_clash:  # seldom; and floats that were just stored are slow to read
             step.had_clash = clash
             for c in range(k):

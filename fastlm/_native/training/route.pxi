@@ -13,8 +13,8 @@ from fastlm._base.memory import aligned_zeros
 
 
 cdef enum:
-    NODES_AHEAD = 32  # how early rows are prefetched
-    PATHS_AHEAD = 9  # and paths; their offsets twice as early, which is within LOOKAHEAD
+    NODES_AHEAD = 48  # how early rows are prefetched
+    PATHS_AHEAD = 32  # and paths; their offsets twice as early, which is within LOOKAHEAD
 
 
 @cython.final

@@ -11,7 +11,7 @@ from fastlm._native.simd.draws cimport below, random_bits
 
 
 cdef enum:
-    LOOKAHEAD = 20  # how far past a window a prefetch may look
+    LOOKAHEAD = 66  # how far past a window a prefetch may look
 
 
 cdef struct Ticket:  # of a type in the lottery that keeps or drops its tokens

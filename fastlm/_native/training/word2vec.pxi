@@ -146,7 +146,7 @@ cdef class Word2VecWorker(Apart):
             elif self.centres:
                 centre += self.skipgram_group(centre, self.centres)
             else:
-                centre += self.skipgram_window(self.windows.around(centre))
+                centre += self.skipgram_window(centre)
                 self.crown_up_to(centre if centre < stop else self.windows.count)
         self.inputs.count(self.ops, stop - self.windows.first)
         self.objective.outputs.count(self.ops, stop - self.windows.first)
@@ -186,8 +186,9 @@ cdef class Word2VecWorker(Apart):
             start += m
         return k
 
-    cdef int skipgram_window(self, Window w) noexcept nogil:
+    cdef inline int skipgram_window(self, int centre) noexcept nogil:
         """Each context word predicts the centre, whose place the first of them borrows."""
+        cdef Window w = self.windows.around(centre)
         cdef const int32_t* word = &self.windows.rows[w.centre]
         cdef Row source = self.sources[w.centre], target = self.targets[w.centre]
         cdef int m, start = w.left + 1
