@@ -121,9 +121,10 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
 @pytest.mark.parametrize(
     ("kind", "task", "call", "most_repeated"),
     [
-        ("skipgram", replicas.Replica.exchange, 5, 6),  # the next leg was handed out too
-        ("skipgram", replicas.Replica.end, 7, 6),
-        ("glove", rotation.Stripe.absorb, 2, 4),  # the part may move back to a new worker
+        # Two legs were handed out, and one is again when the part moves back to a new worker.
+        ("skipgram", replicas.Replica.exchange, 5, 9),
+        ("skipgram", replicas.Replica.end, 7, 9),
+        ("glove", rotation.Stripe.absorb, 2, 4),
         ("glove", rotation.Trainer.train, 14, 9),
     ],
 )
@@ -134,7 +135,8 @@ def test_a_killed_worker_costs_a_leg_and_changes_no_bit(
         calls = kill_before(patch, task, ())
         unharmed, usual = fit(new(kind), corpus_file, client), calls()
     calls = kill_before(monkeypatch, task, [call])
-    assert_same(fit(new(kind), corpus_file, client), unharmed)
+    callbacks = [lambda model, epoch: client.wait_for_workers(3, 60)]
+    assert_same(fit(new(kind), corpus_file, client, callbacks=callbacks), unharmed)
     assert usual < calls() <= usual + most_repeated
 
 
