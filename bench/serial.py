@@ -66,6 +66,9 @@ class TimedCensus:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.census, name)
 
+    def __len__(self) -> int:
+        return len(self.census)
+
     def merge(self, *arguments: Any) -> Any:
         start = time.thread_time()
         claims = self.census.merge(*arguments)

@@ -24,7 +24,7 @@ MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20
 LEAST_WORKING_BYTES = 64 << 20
 _LATER_RUN_BYTES = 256 << 20
-_SORTED_TYPES = 1 << 15  # by one thread at a time
+_TAKEN_TYPES = 1 << 15  # by one thread at a time
 _CHECKED_TYPES = 1 << 24  # of a saved corpus, in one pass over its ids
 _RENUMBER_TOKENS = 1 << 21
 _RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
@@ -181,7 +181,7 @@ def _count(
             yield from map_in_threads(merge, until_full(), resources.threads, ahead=1)
             is_full = census.nbytes > room
             if is_full or len(runs):
-                run = census.finish()
+                run = listed_types(census, resources.threads)
                 if len(runs):
                     census.clear()
                 else:  # a smaller table is faster, and leaves room for writing it out
@@ -209,8 +209,21 @@ def _count(
     with resources.spools() as (_, offsets), closing(merged()) as blocks:
         parts = admit(blocks, offsets)
         keys = gather(parts, resources.spool_bytes, resources.temp_dir, resources.threads)
-        types, places = census.finish()
-        return Encoded(keys, offsets.finish(), Vocabulary(*types, has_integers)), places
+        types, places = listed_types(census, resources.threads, has_integers)
+        return Encoded(keys, offsets.finish(), types), places
+
+
+def listed_types(
+    census: Census, threads: int, integer: bool = False
+) -> tuple[Vocabulary, NDArray[np.int32]]:
+    """Return the types as they first appear, and each key's place among them."""
+    size, places = len(census), np.zeros(census.key_limit, np.int32)
+    offsets, counts = np.zeros(size + 1, np.int64), np.empty(size, np.int64)
+    text, sizes = np.empty(census.text_size, np.uint8), offsets[1:]
+    map_slices(lambda p: census.measure(p, sizes, counts, places), size, _TAKEN_TYPES, threads)
+    np.cumsum(sizes, out=sizes)
+    map_slices(lambda p: census.spell(p, offsets, text), size, _TAKEN_TYPES, threads)
+    return Vocabulary(text, offsets, counts, integer), places
 
 
 def invalid_unicode(error: UnicodeEncodeError) -> InputError:
@@ -232,7 +245,7 @@ def sort_by_count(
 ) -> Encoded:
     """Renumber in place, the most frequent type first. Ties keep their order.
 
-    `types` gives each id's place in the vocabulary, if that is not the id itself.
+    `types` gives each id's place in the vocabulary, if that is not the id itself, and is used up.
     """
     ids, offsets, vocabulary = encoded
     order = order_by_count(vocabulary.counts)
@@ -242,8 +255,12 @@ def sort_by_count(
         new_ids[order[part]] = np.arange(part.start, part.stop, dtype=np.int32)
         return vocabulary.take(order[part])
 
-    pieces = map_slices(take, len(order), _SORTED_TYPES, threads)
+    pieces = map_slices(take, len(order), _TAKEN_TYPES, threads)
     if types is not None:
-        new_ids = new_ids[types]
-    map_slices(lambda part: renumber(ids[part], new_ids), len(ids), _RENUMBER_TOKENS, threads)
-    return Encoded(ids, offsets, joined(pieces) if pieces else vocabulary)
+        _renumber(types, new_ids, _TAKEN_TYPES, threads)
+    _renumber(ids, new_ids if types is None else types, _RENUMBER_TOKENS, threads)
+    return Encoded(ids, offsets, joined(pieces, threads) if pieces else vocabulary)
+
+
+def _renumber(ids: NDArray[np.int32], new_ids: NDArray[np.int32], step: int, threads: int) -> None:
+    map_slices(lambda part: renumber(ids[part], new_ids), len(ids), step, threads)

@@ -102,9 +102,9 @@ class Runs(ExitStack):
     def __len__(self) -> int:
         return len(self._runs)
 
-    def add(self, types: tuple[Bytes, Int64s, Int64s], places: Int32s, stop: int) -> None:
+    def add(self, types: Vocabulary, places: Int32s, stop: int) -> None:
         """Take what a census has found in the tokens since the last run, up to `stop`."""
-        text, offsets, counts = types
+        text, offsets, counts = types.text, types.offsets, types.counts
         most = max(1, min(_ROW_TYPES, self._memory // 1024))
         step = len(counts) // (len(counts) // most + 1) + 1  # rows of equal size
         threads = threads_within(self._memory // 2, step * _BYTES_PER_ENTRY, self._threads)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import pass_over
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
+from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Types, find_all, hash_all
 
@@ -205,14 +207,20 @@ def _sharing_hashes(words: Vocabulary) -> Int64s:
     return np.concatenate([np.flatnonzero(np.isin(hashes(p), shared)) + p.start for p in parts])
 
 
-def joined(pieces: Sequence[Vocabulary]) -> Vocabulary:
+def joined(pieces: Sequence[Vocabulary], threads: int = 1) -> Vocabulary:
     """Put vocabularies that have no word in common one after another."""
-    offsets, at = np.zeros(1 + sum(map(len, pieces)), np.int64), 0
-    for piece in pieces:
-        np.add(piece.offsets[1:], offsets[at], out=offsets[at + 1 : at + 1 + len(piece)])
-        at += len(piece)
-    text = np.concatenate([piece.text for piece in pieces])
-    counts = np.concatenate([piece.counts for piece in pieces])
+    *ids, types = accumulate(map(len, pieces), initial=0)
+    *starts, size = accumulate((len(piece.text) for piece in pieces), initial=0)
+    text, counts = np.empty(size, np.uint8), np.empty(types, np.int64)
+    offsets = np.zeros(types + 1, np.int64)
+
+    def place(piece: Vocabulary, first: int, start: int) -> None:
+        text[start : start + len(piece.text)] = piece.text
+        counts[first : first + len(piece)] = piece.counts
+        np.add(piece.offsets[1:], start, out=offsets[first + 1 : first + 1 + len(piece)])
+
+    places = (partial(place, *each) for each in zip(pieces, ids, starts, strict=True))
+    run_in_threads(places, min(threads, len(pieces)))
     return Vocabulary(text, offsets, counts, any(piece.integer for piece in pieces))
 
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from fastlm import Corpus, FastlmError
 from fastlm._base.files import FileRange
-from fastlm._native.text import strings, utf8
+from fastlm._native.text import utf8
 from fastlm._native.text.tokens import Census
-from fastlm.text import sources, spans
+from fastlm.text import encoder, sources, spans
 from fastlm.text.tokenizers import Tokenizer
 
 GOOD = [c.encode() for c in [*"   \n\n\r\tabΣé中😀\ufeff\x85\x1c\x7f!", "\r\n", "abcdefghi"]]
@@ -98,9 +98,9 @@ def test_the_order_of_merging_does_not_matter(order):
         claims[n] = census.merge(Tokenizer.of(None).scan(lines[n]), n, keys[n])
     for n in range(4):
         census.admit(claims[n])
-    (text, offsets, counts), places = census.finish()
-    words = strings.unpack(text, offsets)
-    assert words == list("cabdef") and counts.tolist() == [3, 2, 2, 2, 1, 1]
+    types, places = encoder.listed_types(census, 2)
+    words = types.words
+    assert words == list("cabdef") and types.counts.tolist() == [3, 2, 2, 2, 1, 1]
     assert [" ".join(words[p] for p in places[k]) for k in keys] == lines
 
 

@@ -2,12 +2,10 @@
 # new types of each block in turn, so that their order depends on neither threads nor block size.
 
 cimport cython
-from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 from libcpp.vector cimport vector
-
-import numpy as np
 
 
 cdef extern from "<mutex>" namespace "std" nogil:
@@ -18,7 +16,6 @@ cdef extern from "<mutex>" namespace "std" nogil:
 
 cdef enum:
     SHARDS = 64
-    KEYS_AT_ONCE = 1 << 22  # between two looks for Ctrl-C
 
 
 cdef struct Entry:  # a type of a block, on its way into a census
@@ -58,8 +55,7 @@ cdef class Claims:
 
     cdef:
         vector[int32_t] keys
-        vector[uint8_t] text
-        vector[int64_t] ends
+        vector[int64_t] sizes
 
 
 @cython.final
@@ -75,23 +71,26 @@ cdef class Census:
         PyObject* shards[SHARDS]
         mutex locks[SHARDS]
         vector[int64_t] first_blocks[SHARDS]
-        vector[int32_t] places  # of each key in the list, or -1
-        vector[uint8_t] text
-        vector[int64_t] offsets
+        vector[int32_t] listed  # only keys: threads `measure` and `spell` them in the end
+        vector[uint8_t] is_listed
+        readonly size_t text_size
 
     def __init__(self):
         self.owned = [Types() for _ in range(SHARDS)]
         for shard, types in enumerate(self.owned):
             self.shards[shard] = <PyObject*>types
-        self.offsets.push_back(0)
 
     def __len__(self):
-        return self.offsets.size() - 1
+        return self.listed.size()
+
+    @property
+    def key_limit(self):
+        return self.is_listed.size()
 
     @property
     def nbytes(self):
-        """The most that the admitted types take, once the tables have doubled and in `finish`."""
-        return (4 * sizeof(Slot) + 64) * (self.offsets.size() - 1) + 3 * self.text.size()
+        """The most that the admitted types take, once the tables have doubled and are spelt."""
+        return (4 * sizeof(Slot) + 64) * self.listed.size() + 3 * self.text_size
 
     def merge(self, Block block, int64_t number, int32_t[::1] out):
         """Count the block with this `number`, and move its tokens to `out` as keys."""
@@ -129,8 +128,7 @@ cdef class Census:
         for i in range(keys.size()):
             if claimed[i]:
                 claims.keys.push_back(keys[i])
-                append(claims.text, own.text.data(), own.offsets[i], own.offsets[i + 1])
-                claims.ends.push_back(claims.text.size())
+                claims.sizes.push_back(own.offsets[i + 1] - own.offsets[i])
         for i in range(ids.size()):
             out[i] = keys[ids[i]]
         return 0
@@ -141,48 +139,39 @@ cdef class Census:
         with nogil:
             for i in range(claims.keys.size()):
                 key = claims.keys[i]
-                if key >= self.places.size():
-                    self.places.resize(key + 1, -1)
-                if self.places[key] < 0:  # else a block that came earlier was merged later
-                    self.places[key] = self.offsets.size() - 1
-                    append(
-                        self.text, claims.text.data(), claims.ends[i - 1] if i else 0,
-                        claims.ends[i],
-                    )
-                    self.offsets.push_back(self.text.size())
+                if key >= self.is_listed.size():
+                    self.is_listed.resize(key + 1, False)
+                if not self.is_listed[key]:  # else a block that came earlier was merged later
+                    self.is_listed[key] = True
+                    self.listed.push_back(key)
+                    self.text_size += claims.sizes[i]
 
-    def finish(self):
-        """Once all blocks are admitted, return the list as `Types.arrays`, and each key's place."""
-        counts = np.empty(len(self), np.int64)
-        cdef int64_t[::1] out = counts
-        cdef size_t key, start, keys = self.places.size()
-        for start in range(0, keys, KEYS_AT_ONCE):
-            PyErr_CheckSignals()
-            with nogil:
-                for key in range(start, min(start + KEYS_AT_ONCE, keys)):
-                    if self.places[key] >= 0:
-                        out[self.places[key]] = self.count_of(key)
-        return (
-            copied(self.text.data(), self.text.size()),
-            copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
-            counts,
-        ), copied(self.places.data(), 4 * keys).view(np.int32)
+    def measure(self, slice part, int64_t[::1] sizes, int64_t[::1] counts, int32_t[::1] places):
+        """Write the sizes and counts of a part of the finished list, and its keys' places in it."""
+        cdef size_t i, key, start = part.start, stop = part.stop
+        with nogil:
+            for i in range(start, stop):
+                key = self.listed[i]
+                places[key], sizes[i] = i, self.token(key).size
+                counts[i] = (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
 
-    cdef inline int64_t count_of(self, size_t key) noexcept nogil:
-        return (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
+    def spell(self, slice part, const int64_t[::1] offsets, uint8_t[::1] text):
+        """Write the text of a part of the finished list, at the `offsets` that its sizes give."""
+        cdef size_t i, start = part.start, stop = part.stop
+        cdef Token token
+        with nogil:
+            for i in range(start, stop):
+                token = self.token(self.listed[i])
+                memcpy(&text[offsets[i]], token.start, token.size)
+
+    cdef inline Token token(self, size_t key) noexcept nogil:
+        return (<Types>self.shards[key % SHARDS]).token(key // SHARDS)
 
     def clear(self):
         """Start anew in the same memory. Tables that came and went would fragment the heap."""
         for shard in range(SHARDS):
             (<Types>self.shards[shard]).clear()
             self.first_blocks[shard].clear()
-        self.places.clear()
-        self.text.clear()
-        self.offsets.resize(1)
-
-
-cdef inline int append(
-    vector[uint8_t]& to, const uint8_t* text, int64_t start, int64_t stop
-) except -1 nogil:
-    to.insert(to.end(), text + start, text + stop)
-    return 0
+        self.listed.clear()
+        self.is_listed.clear()
+        self.text_size = 0
