@@ -29,10 +29,10 @@ from fastlm.doc2vec.settings import Doc2VecSettings
 from fastlm.text.encoder import Encoded
 from fastlm.training.state import State
 from fastlm.word2vec import sampling
-from fastlm.word2vec.job import CHUNK_WORK
 from fastlm.word2vec.relay import by_objective
 from fastlm.word2vec.steps import Steps, plan_steps
 
+CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 RUN_SIZE = 256  # a text's bits depend on it
 _NONE = np.empty(0, np.float32)
 

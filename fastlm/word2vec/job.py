@@ -19,7 +19,8 @@ from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_
 from fastlm.word2vec.settings import Word2VecSettings
 from fastlm.word2vec.steps import Steps, plan_steps
 
-CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
+CHUNK_WORK = 6e9  # multiply-adds in the dot products of a chunk: up to a tenth of a second
+FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
 MIN_CHUNK = 4096  # tokens, unless so many would be too much work
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
 BAG_RUN_SIZES = (32, 256)  # at least, and in skip-gram at most: it minds stale inputs more
@@ -61,11 +62,12 @@ class Word2VecJob:
         counts = state.vocabulary.counts
         steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
         self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
-        context, cbow = settings.mean_context, settings.architecture == "cbow"
-        work = (settings.predictions + other_work) * steps.meetings.sum() + context
-        work *= weights.inputs.shape[1]
+        cbow, met = settings.architecture == "cbow", steps.meetings.sum()
+        fetched = met * (1 + other_work) + settings.mean_context
         if bags is not None:
-            work += (shares * np.diff(bags.offsets)).sum() * weights.inputs.shape[1]
+            fetched += (shares * np.diff(bags.offsets)).sum()
+        work = (settings.predictions + other_work) * met + FETCH_WORK * fetched
+        work *= max(weights.inputs.shape[1], 64)  # narrower rows save little time
         least, most = BAG_RUN_SIZES
         bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
         self._plan_chunks(threads, settings.epochs, work, RUN_SIZE if bags is None else bag_run)
