@@ -1,11 +1,14 @@
 """Word2Vec's quality on simulated workers, with the input and output rows that each keeps private.
 
 python bench/staleness.py CORPUS --data DATA --simulated 2 16 64 128
+
+Each score is the mean of --rounds seeds.
 """
 
 from argparse import Namespace
 
 import harness
+import numpy as np
 from simulation import simulate
 from word2vec import MODES
 
@@ -20,8 +23,11 @@ def rows(options: Namespace):
         scores = []
         for workers in options.simulated:
             model = make(architecture=MODES[mode][0], objective=MODES[mode][1], workers=workers)
-            task = simulate(model, corpus).task
-            quality = "{:.1f}, {:.3f}".format(*harness.quality(model.vectors, options.data))
+            rounds = []
+            for seed in range(1, options.rounds + 1):
+                task = simulate(model.set_params(seed=seed), corpus).task
+                rounds.append(harness.quality(model.vectors, options.data))
+            quality = "{:.1f}, {:.3f}".format(*np.mean(rounds, axis=0))
             scores.append(f"{quality} ({len(task.inputs.shares)}, {len(task.outputs.shares)})")
         yield mode, *scores
 
