@@ -19,9 +19,10 @@ from fastlm.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_
 from fastlm.word2vec.settings import Word2VecSettings
 from fastlm.word2vec.steps import Steps, plan_steps
 
-CHUNK_WORK = 6e9  # multiply-adds in the dot products of a chunk: up to a tenth of a second
+CHUNK_WORK = 6e9  # multiply-adds in the dot products of a chunk: about a tenth of a second
 FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
-MIN_CHUNK = 4096  # tokens, unless so many would be too much work
+MIN_CHUNK = 4096  # tokens, unless so many would be over MIN_CHUNK_WORK
+MIN_CHUNK_WORK = 1e9
 RUN_SIZE = 1024  # consecutive tokens that are trained in their order
 BAG_RUN_SIZES = (32, 256)  # at least, and in skip-gram at most: it minds stale inputs more
 BAGS_IN_FLIGHT = 2048  # tokens in the runs of all threads; more would cost quality
@@ -63,14 +64,15 @@ class Word2VecJob:
         steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
         self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
         cbow, met = settings.architecture == "cbow", steps.meetings.sum()
-        fetched = met * (1 + other_work) + settings.mean_context
+        sets = settings.predictions if settings.fresh_negatives else 1  # of outputs
+        fetched = met * (sets + other_work) + settings.mean_context
         if bags is not None:
             fetched += (shares * np.diff(bags.offsets)).sum()
         work = (settings.predictions + other_work) * met + FETCH_WORK * fetched
-        work *= max(weights.inputs.shape[1], 64)  # narrower rows save little time
+        self.work = work * max(weights.inputs.shape[1], 64)  # narrower rows save little time
         least, most = BAG_RUN_SIZES
         bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
-        self._plan_chunks(threads, settings.epochs, work, RUN_SIZE if bags is None else bag_run)
+        self._plan_chunks(threads, settings.epochs, RUN_SIZE if bags is None else bag_run)
 
         centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
         run = Run(self.threads, self.first_rate, centres, per_run)
@@ -94,12 +96,17 @@ class Word2VecJob:
             bags=shared_bags,
         )
 
-    def _plan_chunks(self, threads: int, epochs: int, work_per_token: float, run_size: int) -> None:
+    def _plan_chunks(self, threads: int, epochs: int, run_size: int) -> None:
+        self._least_chunk = max(1, min(MIN_CHUNK, int(MIN_CHUNK_WORK / self.work)))
+        self.run_size = min(run_size, self._least_chunk)
+        self.threads = max(1, min(threads, self.size // self._least_chunk))
         # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
-        smooth = max(self.size // max(32, 128 // epochs), MIN_CHUNK)
-        self.chunk_size = max(1, min(smooth, int(CHUNK_WORK / work_per_token)))
-        self.run_size = min(run_size, self.chunk_size)
-        self.threads = max(1, min(threads, self.size // min(MIN_CHUNK, self.chunk_size)))
+        self.chunk_size = max(self.size // max(32, 128 // epochs), self._least_chunk)
+        self.limit_chunks(self.work)
+
+    def limit_chunks(self, work: float) -> None:
+        """Keep chunks short enough for Ctrl-C, with this `work` for each token."""
+        self.chunk_size = max(self.run_size, min(self.chunk_size, int(CHUNK_WORK / work)))
 
     def new_worker(self) -> Any:
         return kernels().Word2VecWorker(self.task)
@@ -118,7 +125,7 @@ class Word2VecJob:
         """Mix the topics. SGD learns more from that than from one article after another."""
         span, left = SHUFFLE_SPAN // RUN_SIZE * self.run_size, -(-self.size // self.run_size)
         most = self.chunk_size // self.run_size
-        least = min(most, max(MIN_CHUNK // self.run_size, left // (64 * self.threads)))
+        least = min(most, max(self._least_chunk // self.run_size, left // (64 * self.threads)))
         for first in random.permutation(np.arange(0, self.size, span, dtype=np.int64)):
             starts = np.arange(first, min(first + span, self.size), self.run_size, dtype=np.int64)
             random.shuffle(starts)

@@ -56,7 +56,8 @@ def by_objective(state: State[Any]) -> list[State[Any]]:
 
 
 def in_step(jobs: list[Word2VecJob]) -> list[Word2VecJob]:
-    """Give all jobs the runs of the first."""
+    """Give all jobs the runs of the first, whose chunks then leave time for all."""
+    jobs[0].limit_chunks(sum(job.work for job in jobs))
     for job in jobs[1:]:
         job.task, job.run_size = job.task._replace(text=jobs[0].task.text), jobs[0].run_size
     return jobs

@@ -71,6 +71,7 @@ def test_any_cut_into_runs_gives_the_same(sentences, piece, room):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "PIECE_TOKENS", piece)
         patch.setattr(encoder.Resources, "room_for_types", room)
+        patch.setattr(encoder, "_TAKEN_TYPES", 3)
         patch.setattr(runs, "_ROW_TYPES", 5)
         assert parts(Corpus(iter(sentences), workers=2)) == expected
 

@@ -11,6 +11,21 @@ from fastlm.word2vec.relay import word_job
 SMALL = {"objective": "both", "vector_size": 12, "workers": 1, "sample": 0, "negative": 5}
 
 
+def test_costly_settings_get_short_chunks_and_all_threads():
+    corpus = Corpus(np.arange(200_000).reshape(-1, 100) % 1000)
+
+    def job(**settings):
+        model = Word2Vec(architecture="skipgram", **{"negative": 2000, "workers": 1} | settings)
+        return word_job(State.start(model.settings, corpus), corpus)
+
+    def chunks(**settings):
+        return len(list(job(**settings).chunks(epoch_random(1, 0), (0, 1))))
+
+    assert chunks(objective="both") >= chunks() > chunks(objective="hierarchical")
+    assert chunks(fresh_negatives=True) > 2 * chunks()
+    assert job(workers=64).threads == 64 > job(workers=64, negative=5).threads
+
+
 def test_both_objectives_take_each_chunk_in_turn(sentences):
     corpus = Corpus(sentences)
     both, tree, drawn = (
