@@ -94,6 +94,8 @@ class Queries:
             raise InputError("the query is empty: give a word or a vector")
         if method == "3cosmul":
             query, scorer = terms, by_product(len(wanted))
+        elif len(wanted) == len(asked) == 1:  # the usual query, which is at unit length already
+            query, scorer = terms[0], by_cosine
         else:
             sums = terms[: len(wanted)].sum(0) - terms[len(wanted) :].sum(0)
             query, scorer = unit(sums), by_cosine

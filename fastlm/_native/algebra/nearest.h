@@ -78,7 +78,32 @@ class Bound {
   float step = 0, length = 0, slack = INFINITY;
 
 #if defined(__AVX2__)
-  // Only unsigned bytes multiply signed ones, so the codes are raised by 128.
+  // Into the first cache: `simd::prefetch` stops at the second, which here is slower than none.
+  static void fetch_ahead(const int8_t* codes) {
+    _mm_prefetch(reinterpret_cast<const char*>(codes) + AHEAD_BYTES, _MM_HINT_T0);
+  }
+#endif
+
+  // On x86 only unsigned bytes multiply signed ones, so the codes are raised by 128.
+#if defined(__AVX512BW__)
+  void multiply(const int8_t* codes, float* products) const {
+    const __m512i raise = _mm512_set1_epi8(-128), ones = _mm512_set1_epi16(1);
+    __m512i sums[STRETCH / 16];
+    UNROLL for (__m512i& sum : sums) sum = _mm512_set1_epi32(-128 * total);
+    for (size_t j = 0; j < query.size(); j += GROUP) {
+      int32_t four;
+      std::memcpy(&four, &query[j], GROUP);
+      UNROLL for (int r = 0; r < STRETCH / 16; r++, codes += 16 * GROUP) {
+        fetch_ahead(codes);
+        __m512i bytes = _mm512_xor_si512(_mm512_loadu_si512(codes), raise);
+        __m512i pairs = _mm512_maddubs_epi16(bytes, _mm512_set1_epi32(four));
+        sums[r] = _mm512_add_epi32(sums[r], _mm512_madd_epi16(pairs, ones));
+      }
+    }
+    UNROLL for (int r = 0; r < STRETCH / 16; r++)
+      _mm512_storeu_ps(products + 16 * r, _mm512_cvtepi32_ps(sums[r]));
+  }
+#elif defined(__AVX2__)
   void multiply(const int8_t* codes, float* products) const {
     const __m256i raise = _mm256_set1_epi8(-128), ones = _mm256_set1_epi16(1);
     __m256i sums[STRETCH / 8];
@@ -87,7 +112,7 @@ class Bound {
       int32_t four;
       std::memcpy(&four, &query[j], GROUP);
       UNROLL for (int r = 0; r < STRETCH / 8; r++, codes += 8 * GROUP) {
-        if (r % 2 == 0) simd::prefetch(codes + AHEAD_BYTES);
+        if (r % 2 == 0) fetch_ahead(codes);
         __m256i bytes = _mm256_xor_si256(_mm256_loadu_si256((const __m256i*)codes), raise);
         __m256i pairs = _mm256_maddubs_epi16(bytes, _mm256_set1_epi32(four));
         sums[r] = _mm256_add_epi32(sums[r], _mm256_madd_epi16(pairs, ones));
@@ -154,6 +179,12 @@ static inline float dot(const float* a, const float* b, int64_t size) {
   return total;
 }
 
+static inline void fetch(Rows rows, int64_t row) {
+  // A row may start within a line, and so end in one more.
+  simd::prefetch_row(rows.values + row * rows.size, int(rows.size) + simd::LINE - 1);
+  simd::prefetch(rows.scales + row);
+}
+
 // Writes the k best rows and their scores, best first; of equal scores the earlier row is better.
 // A sketch without codes is none. It only skips rows that would lose, so it changes no bit.
 static void search(const float* query, Rows rows, Sketch sketch, int64_t k, int64_t* best,
@@ -162,16 +193,13 @@ static void search(const float* query, Rows rows, Sketch sketch, int64_t k, int6
   const std::greater<Hit> better;
   std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // the worst is on top
   const Bound bound(query, rows.size);
-  float bounds[STRETCH];
-  for (int64_t first = 0; first < rows.count; first += STRETCH) {
-    const int count = int(std::min<int64_t>(STRETCH, rows.count - first));
-    if (sketch.codes && bound.holds() && count == STRETCH) bound.of_stretch(sketch, first, bounds);
-    else std::fill(bounds, bounds + STRETCH, INFINITY);
-    int hopeful = 0;
-    for (int i = 0; i < STRETCH; i++) hopeful += bounds[i] > heap[0].first;
-    for (int i = 0; hopeful && i < count; i++) {
-      if (bounds[i] <= heap[0].first) continue;
-      const int64_t row = first + i;
+  const bool is_bounded = sketch.codes && bound.holds();
+  // A stretch's hopeful rows are scored when the next ones are found, and are fetched meanwhile.
+  int64_t waiting[STRETCH];
+  int waiting_count = 0;
+  const auto score_waiting = [&] {
+    for (int i = 0; i < waiting_count; i++) {
+      const int64_t row = waiting[i];
       const float score = dot(query, rows.values + row * rows.size, rows.size) * rows.scales[row];
       if (score > heap[0].first) {
         std::pop_heap(heap.begin(), heap.end(), better);
@@ -179,7 +207,24 @@ static void search(const float* query, Rows rows, Sketch sketch, int64_t k, int6
         std::push_heap(heap.begin(), heap.end(), better);
       }
     }
+    waiting_count = 0;
+  };
+  float bounds[STRETCH];
+  for (int64_t first = 0; first < rows.count; first += STRETCH) {
+    const int count = int(std::min<int64_t>(STRETCH, rows.count - first));
+    if (is_bounded && count == STRETCH) bound.of_stretch(sketch, first, bounds);
+    else std::fill(bounds, bounds + STRETCH, INFINITY);
+    int hopeful = 0;
+    for (int i = 0; i < STRETCH; i++) hopeful += bounds[i] > heap[0].first;
+    if (!hopeful) continue;
+    score_waiting();
+    for (int i = 0; i < count; i++) {
+      waiting[waiting_count] = first + i;
+      waiting_count += bounds[i] > heap[0].first;
+    }
+    for (int i = 0; is_bounded && i < waiting_count; i++) fetch(rows, waiting[i]);
   }
+  score_waiting();
   std::sort(heap.begin(), heap.end(), better);
   for (int64_t i = 0; i < k; i++) scores[i] = heap[i].first, best[i] = -heap[i].second;
 }
