@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.memory import is_mapped, spare_memory
+from fastlm._base.memory import aligned_zeros, is_mapped, spare_memory
 from fastlm._base.threads import map_slices, usable_cores
 from fastlm._native.isa import kernels
 from fastlm.vectors.neighbours import Matrix, Ranking
@@ -75,7 +75,9 @@ class Scanner:
         room = min(spare_memory() // 8, MAPPED_SKETCH_BYTES if is_mapped(self.matrix) else np.inf)
         if count * (size + 8) > room:
             return None
-        codes = np.zeros((-(-count // STRETCH), -(-size // GROUP), STRETCH, GROUP), np.int8)
+        stretches, groups = -(-count // STRETCH), -(-size // GROUP)
+        lanes = aligned_zeros(stretches, groups * STRETCH)  # a float has the room of a group
+        codes = lanes.view(np.int8).reshape(stretches, groups, STRETCH, GROUP)
         sketch = Sketch(codes, *np.empty((2, count), np.float32))
 
         def fill(part: slice) -> None:

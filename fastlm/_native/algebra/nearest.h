@@ -156,14 +156,22 @@ class Bound {
 
   bool holds() const { return slack < INFINITY; }
 
-  void of_stretch(Sketch sketch, int64_t first, float* bounds) const {
+  // Returns the highest of the `bounds`.
+  float of_stretch(Sketch sketch, int64_t first, float* bounds) const {
     using namespace simd;
     multiply(sketch.codes + first * query.size(), bounds);
+    Vec highest = splat(-INFINITY);
     for (int at = 0; at < STRETCH; at += LANES) {
       const Vec rest = fma(splat(length), load(sketch.errors + first + at), splat(slack));
       const Vec product = mul(load(bounds + at), splat(step));
       store(bounds + at, fma(load(sketch.steps + first + at), product, rest));
+      highest = max(highest, load(bounds + at));
     }
+    float lanes[LANES];
+    store(lanes, highest);
+    UNROLL for (int half = LANES / 2; half; half /= 2)
+      UNROLL for (int i = 0; i < half; i++) lanes[i] = std::max(lanes[i], lanes[i + half]);
+    return lanes[0];
   }
 };
 
@@ -179,52 +187,44 @@ static inline float dot(const float* a, const float* b, int64_t size) {
   return total;
 }
 
-static inline void fetch(Rows rows, int64_t row) {
-  // A row may start within a line, and so end in one more.
-  simd::prefetch_row(rows.values + row * rows.size, int(rows.size) + simd::LINE - 1);
-  simd::prefetch(rows.scales + row);
-}
+// A score and minus its place, so that of equal scores the earlier is greater.
+using Hit = std::pair<float, int64_t>;
 
-// Writes the k best rows and their scores, best first; of equal scores the earlier row is better.
-// A sketch without codes is none. It only skips rows that would lose, so it changes no bit.
+// Writes the k best rows and their scores, best first. The stretches with the highest bounds go
+// first, after which few others can hold a winner. A sketch without codes is none. It only skips
+// rows that would lose, so it changes no bit.
 static void search(const float* query, Rows rows, Sketch sketch, int64_t k, int64_t* best,
                    float* scores) {
-  using Hit = std::pair<float, int64_t>;  // a score, and minus the row
-  const std::greater<Hit> better;
-  std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // the worst is on top
   const Bound bound(query, rows.size);
-  const bool is_bounded = sketch.codes && bound.holds();
-  // A stretch's hopeful rows are scored when the next ones are found, and are fetched meanwhile.
-  int64_t waiting[STRETCH];
-  int waiting_count = 0;
-  const auto score_waiting = [&] {
-    for (int i = 0; i < waiting_count; i++) {
-      const int64_t row = waiting[i];
+  float bounds[STRETCH];
+  const auto bound_stretch = [&](int64_t first) {
+    if (sketch.codes && bound.holds() && first + STRETCH <= rows.count)
+      return bound.of_stretch(sketch, first, bounds);
+    std::fill(bounds, bounds + STRETCH, INFINITY);
+    return bounds[0];
+  };
+  std::vector<Hit> stretches((rows.count + STRETCH - 1) / STRETCH);
+  for (size_t i = 0; i < stretches.size(); i++)
+    stretches[i] = Hit(bound_stretch(i * STRETCH), -int64_t(i * STRETCH));
+  const std::greater<Hit> better;
+  const auto likeliest = stretches.begin() + std::min<int64_t>(k, stretches.size());
+  std::partial_sort(stretches.begin(), likeliest, stretches.end(), better);
+
+  std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // the worst is on top
+  for (const Hit& stretch : stretches) {
+    if (stretch < heap[0]) continue;
+    const int64_t first = -stretch.second, stop = std::min(first + STRETCH, rows.count);
+    bound_stretch(first);
+    for (int64_t row = first; row < stop; row++) {
+      if (bounds[row - first] < heap[0].first) continue;
       const float score = dot(query, rows.values + row * rows.size, rows.size) * rows.scales[row];
-      if (score > heap[0].first) {
+      if (score >= heap[0].first && Hit(score, -row) > heap[0]) {
         std::pop_heap(heap.begin(), heap.end(), better);
         heap.back() = Hit(score, -row);
         std::push_heap(heap.begin(), heap.end(), better);
       }
     }
-    waiting_count = 0;
-  };
-  float bounds[STRETCH];
-  for (int64_t first = 0; first < rows.count; first += STRETCH) {
-    const int count = int(std::min<int64_t>(STRETCH, rows.count - first));
-    if (is_bounded && count == STRETCH) bound.of_stretch(sketch, first, bounds);
-    else std::fill(bounds, bounds + STRETCH, INFINITY);
-    int hopeful = 0;
-    for (int i = 0; i < STRETCH; i++) hopeful += bounds[i] > heap[0].first;
-    if (!hopeful) continue;
-    score_waiting();
-    for (int i = 0; i < count; i++) {
-      waiting[waiting_count] = first + i;
-      waiting_count += bounds[i] > heap[0].first;
-    }
-    for (int i = 0; is_bounded && i < waiting_count; i++) fetch(rows, waiting[i]);
   }
-  score_waiting();
   std::sort(heap.begin(), heap.end(), better);
   for (int64_t i = 0; i < k; i++) scores[i] = heap[i].first, best[i] = -heap[i].second;
 }
