@@ -43,8 +43,8 @@ def main() -> None:
             axes.annotate(
                 side, (seconds, accuracy), textcoords="offset points", color=colour, **place
             )
-        axes.set(title=title, xscale="log", xlim=(4, 800), ylim=(20, 50))
-        axes.set_xticks([10, 30, 100, 300], ["10", "30", "100", "300"])
+        axes.set(title=title, xscale="log", xlim=(2, 800), ylim=(20, 50))
+        axes.set_xticks([3, 10, 30, 100, 300], ["3", "10", "30", "100", "300"])
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("analogy accuracy, %")
     panels[1].set_xlabel("seconds for the whole job, on a log scale")
