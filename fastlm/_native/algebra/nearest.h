@@ -78,49 +78,38 @@ class Bound {
   float step = 0, length = 0, slack = INFINITY;
 
 #if defined(__AVX2__)
-  // Into the first cache: `simd::prefetch` stops at the second, which here is slower than none.
-  static void fetch_ahead(const int8_t* codes) {
-    _mm_prefetch(reinterpret_cast<const char*>(codes) + AHEAD_BYTES, _MM_HINT_T0);
-  }
+#if defined(__AVX512F__)
+  using Ints = __m512i;
+#define OP(name) _mm512_##name
+#define XOR _mm512_xor_si512
+#else
+  using Ints = __m256i;
+#define OP(name) _mm256_##name
+#define XOR _mm256_xor_si256
 #endif
-
-  // On x86 only unsigned bytes multiply signed ones, so the codes are raised by 128.
-#if defined(__AVX512BW__)
+  // Only unsigned bytes multiply signed ones, so the codes are raised by 128.
   void multiply(const int8_t* codes, float* products) const {
-    const __m512i raise = _mm512_set1_epi8(-128), ones = _mm512_set1_epi16(1);
-    __m512i sums[STRETCH / 16];
-    UNROLL for (__m512i& sum : sums) sum = _mm512_set1_epi32(-128 * total);
+    using namespace simd;
+    const Ints raise = OP(set1_epi8)(-128), ones = OP(set1_epi16)(1);
+    Ints sums[STRETCH / LANES];
+    UNROLL for (Ints& sum : sums) sum = OP(set1_epi32)(-128 * total);
     for (size_t j = 0; j < query.size(); j += GROUP) {
       int32_t four;
       std::memcpy(&four, &query[j], GROUP);
-      UNROLL for (int r = 0; r < STRETCH / 16; r++, codes += 16 * GROUP) {
-        fetch_ahead(codes);
-        __m512i bytes = _mm512_xor_si512(_mm512_loadu_si512(codes), raise);
-        __m512i pairs = _mm512_maddubs_epi16(bytes, _mm512_set1_epi32(four));
-        sums[r] = _mm512_add_epi32(sums[r], _mm512_madd_epi16(pairs, ones));
+      UNROLL for (int r = 0; r < STRETCH / LANES; r++, codes += LANES * GROUP) {
+        // Into the first cache: `prefetch` stops at the second, which here is slower than none.
+        if (r * LANES % LINE == 0) _mm_prefetch((const char*)codes + AHEAD_BYTES, _MM_HINT_T0);
+        Ints bytes;
+        std::memcpy(&bytes, codes, sizeof bytes);
+        const Ints pairs = OP(maddubs_epi16)(XOR(bytes, raise), OP(set1_epi32)(four));
+        sums[r] = OP(add_epi32)(sums[r], OP(madd_epi16)(pairs, ones));
       }
     }
-    UNROLL for (int r = 0; r < STRETCH / 16; r++)
-      _mm512_storeu_ps(products + 16 * r, _mm512_cvtepi32_ps(sums[r]));
+    UNROLL for (int r = 0; r < STRETCH / LANES; r++)
+      store(products + LANES * r, OP(cvtepi32_ps)(sums[r]));
   }
-#elif defined(__AVX2__)
-  void multiply(const int8_t* codes, float* products) const {
-    const __m256i raise = _mm256_set1_epi8(-128), ones = _mm256_set1_epi16(1);
-    __m256i sums[STRETCH / 8];
-    UNROLL for (__m256i& sum : sums) sum = _mm256_set1_epi32(-128 * total);
-    for (size_t j = 0; j < query.size(); j += GROUP) {
-      int32_t four;
-      std::memcpy(&four, &query[j], GROUP);
-      UNROLL for (int r = 0; r < STRETCH / 8; r++, codes += 8 * GROUP) {
-        if (r % 2 == 0) fetch_ahead(codes);
-        __m256i bytes = _mm256_xor_si256(_mm256_loadu_si256((const __m256i*)codes), raise);
-        __m256i pairs = _mm256_maddubs_epi16(bytes, _mm256_set1_epi32(four));
-        sums[r] = _mm256_add_epi32(sums[r], _mm256_madd_epi16(pairs, ones));
-      }
-    }
-    UNROLL for (int r = 0; r < STRETCH / 8; r++)
-      _mm256_storeu_ps(products + 8 * r, _mm256_cvtepi32_ps(sums[r]));
-  }
+#undef OP
+#undef XOR
 #else
   void multiply(const int8_t* codes, float* products) const {
     using namespace simd;
