@@ -7,7 +7,6 @@ from fastlm._base.checks import check_flag
 from fastlm._base.container import container_kind, open_container
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.files import PathLike, display_name, open_bytes
-from fastlm._base.keywords import checks_keywords
 from fastlm.text.corpus import Corpus
 from fastlm.text.tokenizers import TokenizerLike
 from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, read_start, starts_as_fasttext
@@ -34,7 +33,6 @@ _CLASSES = {
 }
 
 
-@checks_keywords
 def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool = False) -> Any:
     """Open a saved model, corpus or set of vectors, or a model of fastText's.
 

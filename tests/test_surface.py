@@ -91,20 +91,6 @@ def test_every_public_name_has_a_docstring():
     assert [name for name, thing in public() if not has_one(thing)] == []
 
 
-def test_every_option_suggests_the_nearest_keyword():
-    def takes_options(thing):
-        parameters = inspect.signature(thing).parameters.values()
-        kinds = {p.kind for p in parameters if p.name != "transform"}  # that is scikit-learn's
-        return (
-            inspect.Parameter.KEYWORD_ONLY in kinds and inspect.Parameter.VAR_KEYWORD not in kinds
-        )
-
-    for name, thing in public():
-        if inspect.isfunction(thing) and ".compat." not in name and takes_options(thing):
-            with pytest.raises(fastlm.SettingError, match="has no setting `colour`"):
-                thing(fastlm.TfIdf(), colour=1)
-
-
 def test_the_classes_that_are_returned_are_exported():
     exported = {name.rpartition(".")[2] for name, thing in public() if inspect.isclass(thing)}
     sources = (path.read_text("utf-8") for path in Path(fastlm.__file__).parent.rglob("*.py"))

@@ -3,8 +3,8 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
-from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from functools import cache
+from typing import Any, TypeVar
 
 from fastlm._base.errors import SettingError, WrongTypeError
 
@@ -100,32 +100,3 @@ class ChecksKeywords:
                 f"{cls.__name__}().fit(source)"
             )
         return object.__new__(cls)
-
-
-def checks_keywords(function: Function) -> Function:
-    """The same for a function or a method."""
-
-    @wraps(function)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        if keywords:
-            _check_call(function.__qualname__, keywords, function)
-        return function(*arguments, **keywords)
-
-    return cast(Function, checked)
-
-
-def checks_training(method: Function) -> Function:
-    """The same for a method that trains, to which people also give the model's own settings."""
-
-    @wraps(method)
-    def checked(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        model = type(self).__name__
-        for name in sorted(keywords.keys() - (_keywords(method) or keywords)):
-            if name in self.get_params():
-                raise UnknownKeywordError(
-                    f"give `{name}` to {model}() or to set_params, not to {method.__name__}"
-                )
-        _check_call(f"{model}.{method.__name__}", keywords, method)
-        return method(self, *arguments, **keywords)
-
-    return cast(Function, checked)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.warning import warn
 from fastlm.classifier.exchange import output_rows
 from fastlm.classifier.prediction import Predictors
@@ -96,7 +95,6 @@ class FittedClassifier(TextModel):
             return np.array(ready.rank_one(texts[0], 1, 0.0)[0], ready.classes.dtype)
         return ready.classes[ready.rank(texts, 1, 0.0, self.workers)[0][:, 0]]
 
-    @checks_keywords
     def predict_top(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
         """Return a list of labels for each text, the best first, and a list of their chances.
 
@@ -115,7 +113,6 @@ class FittedClassifier(TextModel):
                 del labels[text][count:], values[text][count:]
         return labels, values
 
-    @checks_keywords
     def rank(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Int32s, Float32s]:
         """Return the same as two matrices. Labels are places in `classes_`, and then -1."""
         _check_choice(topn, threshold)
@@ -131,7 +128,6 @@ class FittedClassifier(TextModel):
         vectors = self._ready().vectors(texts, self.workers)
         return vectors[0] if isinstance(texts, str) else vectors
 
-    @checks_keywords
     def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
         """Return the share of texts whose likeliest label is right. An unknown label is a miss."""
         truth, best = Labels.of(labels), self.rank(texts)[0][:, 0]
@@ -144,7 +140,6 @@ class FittedClassifier(TextModel):
         hits = np.bincount(owners, true[truth.ids] == best[owners], len(best))
         return float(np.average(hits, weights=sample_weight))
 
-    @checks_keywords
     def evaluate(
         self,
         source: Source,

@@ -10,7 +10,6 @@ from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents, container_kind, open_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name, local_name, open_bytes
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.threads import count_threads
 from fastlm.classifier import compression, exchange
 from fastlm.classifier.fitted import FittedClassifier, Form
@@ -91,7 +90,6 @@ class Classifier(FittedClassifier):
         """Start from fastText's default settings, and change those given."""
         return cls(**{**_FASTTEXT_SETTINGS, **settings})
 
-    @checks_training
     def fit(
         self: Model,
         source: Source | Labelled,
@@ -124,7 +122,6 @@ class Classifier(FittedClassifier):
         run(self, *ClassifierState.start(settings, data, pretrained), hooks)
         return self
 
-    @checks_training
     def resume(
         self: Model,
         source: Source | Labelled,
@@ -159,7 +156,6 @@ class Classifier(FittedClassifier):
         threads = count_threads(self.workers)
         return self._with(compression.compressed(state.network, budget, taken, self.seed, threads))
 
-    @checks_keywords
     def quantise(
         self: Model, *, rows: int | None = None, width: int = 2, with_norms: bool = False
     ) -> Model:
@@ -213,7 +209,6 @@ class Classifier(FittedClassifier):
         return model
 
     @classmethod
-    @checks_keywords
     def load(
         cls: type[Model],
         path: PathLike,

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_flag
-from fastlm._base.keywords import checks_training
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.text.sources import Source
 
@@ -30,13 +29,11 @@ class BagOfWords(Vectorizer):
         super()._check_settings()
         check_flag("binary", self.binary)
 
-    @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "BagOfWords":
         """Learn the terms of a `Corpus`, or of anything that one is made from. `y` is ignored."""
         self._fit(source, progress)
         return self
 
-    @checks_training
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:

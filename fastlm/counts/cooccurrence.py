@@ -11,7 +11,6 @@ from fastlm._base.checks import check_choice, check_flag, check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_training
 from fastlm._base.memory import cell_budget, require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool
@@ -92,7 +91,6 @@ class Cooccurrence(TextModel):
     memory: int | str | None = None
     temp_dir: PathLike | None = None
 
-    @checks_training
     def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":
         """Count the pairs of a `Corpus`, or of anything that one is made from."""
         settings, corpus = self.settings, self._read(source, progress)

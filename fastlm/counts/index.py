@@ -11,7 +11,6 @@ from scipy.sparse import csc_matrix
 from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.algebra.ranking import TopK
 from fastlm._native.counts.documents import add_postings
@@ -72,7 +71,6 @@ class InvertedIndex(TermModel):
         check_number("b", self.b, 0, 1)
         Scheme.of(self)
 
-    @checks_training
     def fit(
         self,
         source: Source,
@@ -150,14 +148,12 @@ class InvertedIndex(TermModel):
         saved = int(frequencies[head].sum())
         return Pruning([words[term] for term in head], saved, saved / self.posting_count)
 
-    @checks_keywords
     def search(self, query: Text, topn: int = 10) -> list[Hit]:
         """Return the best documents for one text or list of tokens. Only those above 0 are hits."""
         check_int("topn", topn, 1)
         counts, terms = self._count_one(query)
         return self._rank(self._current_ranker(), counts, terms, topn)
 
-    @checks_keywords
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Search for each text of a source, on all threads."""
         check_int("topn", topn, 1)

@@ -8,7 +8,6 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm.counts.terms import Text, Vectorizer
 from fastlm.counts.weigher import Scheme, Weigher
 from fastlm.counts.weighting import Floats
@@ -86,13 +85,11 @@ class TfIdf(WeightedModel):
 
     kind = "tfidf"
 
-    @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "TfIdf":
         """Learn from a `Corpus`, or from anything that one is made from. `y` is ignored."""
         self._fit(source, progress)
         return self
 
-    @checks_training
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> csr_matrix:
@@ -109,7 +106,6 @@ class TfIdf(WeightedModel):
         """Return a float64 row for each document. Unknown words are left out."""
         return self._output(self._weigh(self._count(source, np.float64)), source)
 
-    @checks_keywords
     def top_terms(self, text: Text, topn: int = 10) -> list[tuple[Word, float]]:
         """Return the heaviest terms of one text or list of tokens, with their weights."""
         check_int("topn", topn, 1)

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from fastlm._base.decoding import check_encoding, read_lines
 from fastlm._base.errors import FastlmWarning, WrongTypeError
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.warning import warn
 from fastlm.classifier.model import Classifier
 from fastlm.distributed import files
@@ -28,7 +27,6 @@ Result = TypeVar("Result")
 _one_file = threading.Lock()  # it has all the worker's threads, and the process's warnings
 
 
-@checks_keywords
 def predict(
     model: Classifier,
     source: Any,
@@ -48,7 +46,6 @@ def predict(
     return model.classes_[np.concatenate([np.zeros(0, np.int32), *places])]
 
 
-@checks_keywords
 def predict_top(
     model: Classifier,
     source: Any,

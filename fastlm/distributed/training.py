@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.warning import warn
 from fastlm.distributed import phrases
 from fastlm.distributed.cluster import Client, Cluster, connected
@@ -29,7 +28,6 @@ _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")
 Fitted = TypeVar("Fitted", bound=Embedding | Phrases)
 
 
-@checks_keywords
 def fit(
     model: Fitted,
     source: Any,
@@ -69,7 +67,6 @@ def fit(
     return model
 
 
-@checks_keywords
 def update(
     model: Model,
     source: Any,
@@ -93,7 +90,6 @@ def update(
         return model.run(state, make_job(state, shards, progress), hooks)
 
 
-@checks_keywords
 def resume(
     model: Model,
     source: Any,

@@ -12,7 +12,6 @@ from fastlm._base.checks import check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import SettingError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm.counts.catalogue import Catalogue, Hit
 from fastlm.counts.transformer import Transformer
 from fastlm.doc2vec.finder import Finder
@@ -68,7 +67,6 @@ class Doc2Vec(WordPredictor, Transformer):
         """Start from gensim's default settings, which include "dm", and change those given."""
         return cls(**{**_GENSIM_SETTINGS, **settings})
 
-    @checks_training
     def fit(
         self,
         source: Source,
@@ -97,7 +95,6 @@ class Doc2Vec(WordPredictor, Transformer):
         state = State.start(settings, documents.corpus).seed(pretrained, freeze)
         return self._train(state, documents, texts, hooks)
 
-    @checks_training
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> Float32s:
@@ -108,7 +105,6 @@ class Doc2Vec(WordPredictor, Transformer):
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
-    @checks_training
     def update(
         self,
         source: Source,
@@ -133,7 +129,6 @@ class Doc2Vec(WordPredictor, Transformer):
         state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train(state, documents, texts, hooks)
 
-    @checks_training
     def resume(
         self,
         source: Source,
@@ -200,7 +195,6 @@ class Doc2Vec(WordPredictor, Transformer):
         _, tags, texts = self.state.weights.layout
         return Catalogue(len(tags), tags.words, texts)
 
-    @checks_keywords
     def transform(
         self, source: Source, *, epochs: int | None = None, progress: bool = False
     ) -> Float32s:
@@ -217,19 +211,16 @@ class Doc2Vec(WordPredictor, Transformer):
         """Return the name of each column."""
         return np.array([f"doc2vec{i}" for i in range(self.state.settings.vector_size)], object)
 
-    @checks_keywords
     def infer(self, text: str | Iterable[Word], *, epochs: int | None = None) -> Float32s:
         """Return the row that `transform` gives one text or list of tokens, with less delay."""
         vectors = self._infer_one(text, epochs)
         warn_of_zeros(vectors)
         return vectors[0]
 
-    @checks_keywords
     def search(self, query: str | Iterable[Word], topn: int = 10) -> list[Hit]:
         """Return the tags nearest to one text or list of tokens, by the cosine about their mean."""
         return self._nearest(self._infer_one(query, None), topn)[0]
 
-    @checks_keywords
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Search for each text of a source."""
         return self._nearest(self._infer_all(queries, None, False), topn)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.questions import Questions, parse_questions
 from fastlm.evaluate.sets import read_rows
@@ -42,7 +41,6 @@ class AnalogyScore(Section):
     sections: list[Section]
 
 
-@checks_keywords
 def evaluate_analogies(
     vectors: WordVectors,
     path: PathLike,

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.frames import is_missing
-from fastlm._base.keywords import checks_keywords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +46,6 @@ class Confusion:
         return (self.true_positives + self.true_negatives) / max(sum(asdict(self).values()), 1)
 
 
-@checks_keywords
 def evaluate_labels(truth: ArrayLike, predicted: ArrayLike, *, positive: Any = None) -> Confusion:
     """Count how predicted labels agree with the true ones.
 

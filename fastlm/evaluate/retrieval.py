@@ -10,7 +10,6 @@ import numpy as np
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.warning import warn
 from fastlm.evaluate.rankings import (
     document_ids,
@@ -58,7 +57,6 @@ def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
     return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(total, 1)
 
 
-@checks_keywords
 def evaluate_run(
     run: PathLike | Mapping[Any, Any],
     judgements: PathLike | Mapping[Any, Any],

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.pairs import Pair, parse_pairs
 from fastlm.evaluate.sets import read_rows
@@ -30,7 +29,6 @@ class SimilarityScore:
         return self.covered / self.total
 
 
-@checks_keywords
 def evaluate_similarities(
     vectors: WordVectors,
     path: PathLike,

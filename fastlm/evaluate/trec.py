@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
-from fastlm._base.keywords import checks_keywords
 from fastlm.tables.delimited import SPACES, Form, Row
 from fastlm.tables.sheet import NUMBER, Columns, Headings, Sheet, find_roles, open_texts
 
@@ -35,7 +34,6 @@ _JUDGEMENT_LINE = "a query, a document and perhaps a grade, in the same columns 
 _RUN_LINE = "'query Q0 document rank score tag', or a header that names the columns"
 
 
-@checks_keywords
 def read_judgements(
     path: PathLike,
     *,
@@ -106,7 +104,6 @@ def _grade_places(sheet: Sheet) -> dict[str, int]:
     return places
 
 
-@checks_keywords
 def read_run(
     path: PathLike,
     *,

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.keywords import checks_keywords
 from fastlm.laws.digits import leading_digits
 
 _MAX_CLASSES = 1_000_000
@@ -50,7 +49,6 @@ def check_digits(base: int, digits: int) -> None:
         raise SettingError(f"`base` to the power of `digits` must be at most {_MAX_CLASSES:,}")
 
 
-@checks_keywords
 def benford_test(
     numbers: Iterable[Any] | Mapping[Any, int], *, base: int = 10, digits: int = 1
 ) -> BenfordTest:

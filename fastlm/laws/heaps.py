@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_number
 from fastlm._base.errors import InputError
-from fastlm._base.keywords import checks_keywords
 from fastlm.laws.power import fit_power
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
@@ -36,7 +35,6 @@ class HeapsFit:
         return round(min(tokens, self.constant * tokens**self.exponent))
 
 
-@checks_keywords
 def fit_heaps(source: Source, *, tokenizer: TokenizerLike | None = None) -> HeapsFit:
     """Fit Heaps's law to log-spaced prefixes, from 1,000 tokens or a tenth of a short corpus."""
     corpus = Corpus.of(source, tokenizer=tokenizer)

@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.warning import warn
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
@@ -26,7 +25,6 @@ _MAX_CHARACTERS = 400
 _TOLERATED_SHARE = 0.1
 
 
-@checks_keywords
 def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
     """Count the numbers in a text, such as 7, -0.25, $1,234.50 and 6.02e23.
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import InputError
-from fastlm._base.keywords import checks_keywords
 from fastlm.laws.power import fit_power
 from fastlm.text.corpus import Corpus
 from fastlm.text.sources import Source
@@ -32,7 +31,6 @@ class ZipfFit:
     counts: NDArray[np.int64] = field(repr=False)
 
 
-@checks_keywords
 def fit_zipf(
     source: Source,
     *,
@@ -61,7 +59,6 @@ def fit_zipf(
     return ZipfFit(0 - slope, constant, r_squared, first, last, counts)
 
 
-@checks_keywords
 def random_typing(
     tokens: int, *, letters: int = 26, space_probability: float = 0.18, seed: int = 1
 ) -> Corpus:

@@ -12,7 +12,6 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads
 from fastlm.counts.matrix import largest_first
@@ -67,7 +66,6 @@ class LDA(Vectorizer):
         """Start from tomotopy's priors and a fixed 500 sweeps, and change the settings given."""
         return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, "starts": 1, **settings})
 
-    @checks_training
     def fit(
         self,
         source: Source,
@@ -84,7 +82,6 @@ class LDA(Vectorizer):
         self._fit(source, words, progress)
         return self
 
-    @checks_training
     def fit_transform(
         self,
         source: Source,
@@ -179,7 +176,6 @@ class LDA(Vectorizer):
         likelihood = self._learnt.log_likelihood(scored, self._shares(given), threads)
         return float(np.exp(-likelihood / scored.sum()))
 
-    @checks_keywords
     def coherence(
         self, source: Source, topn: int = 10, *, per_topic: bool = False
     ) -> float | Float64s:
@@ -192,7 +188,6 @@ class LDA(Vectorizer):
         scores = mean_npmi(counts, np.array([largest_first(row, topn) for row in self.topic_words]))
         return scores if per_topic else float(scores.mean())
 
-    @checks_keywords
     def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
         """Return each topic's likeliest words, with their chances. The largest topic is first."""
         check_int("topn", topn, 1)

@@ -10,7 +10,6 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.container import Contents
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import count_threads, map_in_threads
@@ -57,7 +56,6 @@ class LSA(WeightedModel):
         check_int("iterations", self.iterations, 0)
         check_int("seed", self.seed, 0, 2**64 - 1)
 
-    @checks_training
     def fit(
         self,
         source: Source,
@@ -111,7 +109,6 @@ class LSA(WeightedModel):
         list(map_in_threads(fold, parts, count_threads(self.workers)))
         return folded
 
-    @checks_training
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Matrix:
         """Fit, and return the documents' vectors. The source is read once."""
         return self._output(self.fit(source, progress=progress).document_vectors.copy(), source)
@@ -154,7 +151,6 @@ class LSA(WeightedModel):
         squares = self.singular_values**2
         return squares / squares.sum()
 
-    @checks_keywords
     def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
         """Return each topic's heaviest terms, of either sign, with their entries in V."""
         check_int("topn", topn, 1)
@@ -164,7 +160,6 @@ class LSA(WeightedModel):
             topics.append([(words[term], float(column[term] / value)) for term in best])
         return topics
 
-    @checks_keywords
     def search(self, query: Text, topn: int = 10) -> list[Hit]:
         """Return the fitted documents nearest to one text or list of tokens, by cosine."""
         weights, terms = self._weigh_one(query)
@@ -172,7 +167,6 @@ class LSA(WeightedModel):
         row = csr_matrix((weights.astype(np.float32), terms, [0, len(terms)]), shape)
         return self._nearest(_project(row, self._values, self._terms), topn)[0]
 
-    @checks_keywords
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Search for each text of a source."""
         return self._nearest(self._vectors_of(queries), topn)

@@ -11,7 +11,6 @@ from fastlm._base.checks import check_choice, check_flag, check_int, check_numbe
 from fastlm._base.container import Contents, open_container
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm._base.memory import cell_budget
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
@@ -80,7 +79,6 @@ class NGram(TextModel):
             if self.smoothing != "add-k":
                 raise SettingError(f"`k` needs add-k as the `smoothing`, not {self.smoothing}")
 
-    @checks_training
     def fit(self, source: Source, *, progress: bool = False) -> "NGram":
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
         corpus = self._read(source, progress)
@@ -122,7 +120,6 @@ class NGram(TextModel):
         self._require_fitted()
         return list(self._discounts)
 
-    @checks_keywords
     def probability(self, word: Word, context: Context = ()) -> float:
         """Return the probability of `word`, or of "</s>", after a text or a list of tokens.
 
@@ -133,7 +130,6 @@ class NGram(TextModel):
             return 0.0
         return float(10 ** self._trie.score_last(gram[:, -MAX_ORDER:])[0])
 
-    @checks_keywords
     def next_words(self, context: Context = (), topn: int | None = 10) -> list[tuple[Word, float]]:
         """List the likeliest words after `context` with their probabilities; all for `None`.
 
@@ -145,7 +141,6 @@ class NGram(TextModel):
         best = np.argsort(-logs, kind="stable")[:topn]
         return [(self._word(i), float(10 ** logs[i])) for i in best[logs[best] > -np.inf]]
 
-    @checks_keywords
     def sample(
         self, count: int = 1, *, prefix: Context = (), max_words: int = 100, seed: int = 1
     ) -> list[list[Word]]:
@@ -247,7 +242,6 @@ class NGram(TextModel):
             )
 
     @classmethod
-    @checks_keywords
     def load_arpa(
         cls,
         path: PathLike,
@@ -266,7 +260,6 @@ class NGram(TextModel):
         return model
 
     @classmethod
-    @checks_keywords
     def load(
         cls,
         path: PathLike,

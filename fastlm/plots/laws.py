@@ -7,7 +7,6 @@ import numpy as np
 from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
-from fastlm._base.keywords import checks_keywords
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
 from fastlm.plots.style import check_chart
 
@@ -16,7 +15,6 @@ _MOST_POINTS = 2000
 _MOST_BARS = 100
 
 
-@checks_keywords
 def plot_laws(
     path: PathLike,
     *,

@@ -12,7 +12,6 @@ from fastlm._base.checks import check_choice, check_int, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm._base.files import PathLike, write_bytes
-from fastlm._base.keywords import checks_keywords
 from fastlm.plots import image, page
 from fastlm.plots.style import PICTURES, PlacedWords, format_among
 from fastlm.text.vocabulary import Word
@@ -51,7 +50,6 @@ def format_of(path: PathLike) -> str:
     return format_among(path, (*PICTURES, "html"))
 
 
-@checks_keywords
 def map_neighbours(
     vectors: WordVectors,
     words: Word | Iterable[Word],
@@ -78,7 +76,6 @@ def map_neighbours(
     return WordMap(list(groups), points, np.array([*groups.values()]), [*map(str, chosen)], title)
 
 
-@checks_keywords
 def map_frequent_words(
     vectors: WordVectors,
     *,

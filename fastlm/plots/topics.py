@@ -13,7 +13,6 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.files import PathLike, write_bytes
-from fastlm._base.keywords import checks_keywords
 from fastlm.counts.matrix import largest_first
 from fastlm.lda.model import LDA
 from fastlm.lsa.model import LSA
@@ -46,7 +45,6 @@ def check_page_name(path: PathLike) -> None:
     format_among(path, ("html", "htm"))
 
 
-@checks_keywords
 def map_topics(
     model: LDA | LSA,
     documents: Source | None = None,

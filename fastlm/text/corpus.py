@@ -16,7 +16,7 @@ from fastlm._base.container import Contents, is_container, open_container, write
 from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.files import PathLike, display_name, write_bytes
-from fastlm._base.keywords import ChecksKeywords, checks_keywords
+from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.memory import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
@@ -231,7 +231,6 @@ class Corpus(ChecksKeywords):
                 done = lines
 
     @staticmethod
-    @checks_keywords
     def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> "Corpus":
         """Map a saved corpus, after verifying it."""
         with open_container(path, mapped=True, verify=True) as contents:

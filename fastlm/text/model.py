@@ -11,7 +11,7 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.container import Contents, container_kind, open_container, write_container
 from fastlm._base.errors import InputError, NotFittedError, SettingError
 from fastlm._base.files import PathLike, open_bytes
-from fastlm._base.keywords import ChecksKeywords, check_keywords, checks_keywords
+from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.memory import parse_budget
 from fastlm._base.spool import check_temp_dir
 from fastlm.text.corpus import Corpus
@@ -162,7 +162,6 @@ class TextModel(ChecksKeywords):
         write_container(path, contents)
 
     @classmethod
-    @checks_keywords
     def load(cls: type[Model], path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Model:
         """Open a saved model of this kind. `fastlm.load` opens any."""
         if container_kind(path) != cls.kind:

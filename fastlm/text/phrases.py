@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from fastlm._base.container import Contents
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords, checks_training
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import TextModel
@@ -43,19 +42,16 @@ class Phrases(TextModel):
     memory: int | str | None = None
     temp_dir: PathLike | None = None
 
-    @checks_training
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
         """Learn the phrases of a `Corpus`, or of anything that one is made f    @checks_training
         rom."""
         self._learn(source, progress)
         return self
 
-    @checks_training
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Corpus:
         """Learn the phrases and return the corpus with them joined, reading it only once."""
         return self.transform(self._learn(source, progress))
 
-    @checks_keywords
     def transform(self, source: Source, *, progress: bool = False) -> Corpus:
         """Return a corpus with the phrases joined. A model fitted on it remembers them."""
         return self._corpus(as_texts(source), self.lexicon.tokenizer, progress)

@@ -10,7 +10,6 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_training
 from fastlm.text.model import TextModel
 from fastlm.text.sources import Source
 from fastlm.text.vocabulary import Word
@@ -56,7 +55,6 @@ class Embedding(TextModel):
         super().__post_init__()
         self.adopt(None)
 
-    @checks_training
     def fit(
         self: Model,
         source: Source,
@@ -81,7 +79,6 @@ class Embedding(TextModel):
         state, data = self._begin(source, progress)
         return self.run(state.seed(pretrained, freeze), self._job(state, data, progress), hooks)
 
-    @checks_training
     def update(
         self: Model,
         source: Source,
@@ -100,7 +97,6 @@ class Embedding(TextModel):
         state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self.run(state, self._job(state, corpus, progress), hooks)
 
-    @checks_training
     def resume(
         self: Model,
         source: Source,

@@ -5,7 +5,6 @@ import numpy as np
 from fastlm._base.container import Contents, open_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, display_name
-from fastlm._base.keywords import checks_keywords
 from fastlm._base.threads import usable_cores
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.vectors.approximate import Search
@@ -52,7 +51,6 @@ class VectorIndex(Queries):
             self._search.store(contents)
 
     @classmethod
-    @checks_keywords
     def load(
         cls,
         path: PathLike,

@@ -10,7 +10,6 @@ from fastlm._base.checks import check_choice
 from fastlm._base.container import Contents, write_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike
-from fastlm._base.keywords import checks_keywords
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.vectors.deflation import deflate
@@ -68,7 +67,6 @@ class Queries:
         (a, b), _ = self.table.resolve([first, second], self.tokenizer)
         return float(a @ b)
 
-    @checks_keywords
     def most_similar(
         self,
         positive: Terms = (),
@@ -103,7 +101,6 @@ class Queries:
         shortcut = self._nearest if among is None else None
         return table.best(query[None], [rows], topn, restrict_vocab, scorer, shortcut)[0]
 
-    @checks_keywords
     def most_similar_batch(
         self,
         terms: Iterable[Term],
@@ -136,7 +133,6 @@ class Queries:
         )
         return table, [-1 if row is None else row for row in map(table.find, names)]
 
-    @checks_keywords
     def analogy(
         self,
         a: Term,

@@ -11,7 +11,7 @@ from fastlm._base.checks import check_int, check_number, check_type
 from fastlm._base.container import Contents, is_container, open_container
 from fastlm._base.errors import InputError
 from fastlm._base.files import PathLike, check_path, display_name
-from fastlm._base.keywords import ChecksKeywords, checks_keywords
+from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.threads import count_threads
 from fastlm.text.sources import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
@@ -111,7 +111,6 @@ class WordVectors(Queries, ChecksKeywords):
         spelling = self.tokenizer if self.table.subwords else None
         return self.of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
 
-    @checks_keywords
     def matrix_for(
         self,
         words: Iterable[Word] | Mapping[Any, int],
@@ -127,7 +126,6 @@ class WordVectors(Queries, ChecksKeywords):
         """
         return layer.layer_matrix(self.table, self.tokenizer, words, padding, unknown, seed)
 
-    @checks_keywords
     def build_index(
         self, *, recall: float = 0.97, seed: int = 1, workers: int = -1, progress: bool = False
     ) -> VectorIndex:
@@ -141,7 +139,6 @@ class WordVectors(Queries, ChecksKeywords):
         search = Search.build(self.table, recall, seed, count_threads(workers), progress)
         return VectorIndex(self.table, self.tokenizer, search)
 
-    @checks_keywords
     def compress(self, ratio: float = 10, *, seed: int = 1, workers: int = -1) -> "WordVectors":
         """Return vectors that are `ratio` times smaller, in memory and in their saved file.
 
@@ -153,7 +150,6 @@ class WordVectors(Queries, ChecksKeywords):
         table = compression.compress(self.table, self.tokenizer, ratio, seed, threads)
         return self.of_table(table, self.tokenizer)
 
-    @checks_keywords
     def align_to(
         self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
     ) -> "WordVectors":
@@ -164,7 +160,6 @@ class WordVectors(Queries, ChecksKeywords):
         rotation = self._rotation(other, anchors)
         return self.of_table(alignment.rotated(self.table, rotation), self.tokenizer)
 
-    @checks_keywords
     def most_moved(
         self,
         other: "WordVectors",
@@ -199,7 +194,6 @@ class WordVectors(Queries, ChecksKeywords):
         return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
 
     @classmethod
-    @checks_keywords
     def load(
         cls,
         path: PathLike,
@@ -245,7 +239,6 @@ class WordVectors(Queries, ChecksKeywords):
             VectorTable.restore(contents, limit), Tokenizer.restore(contents, tokenizer)
         )
 
-    @checks_keywords
     def save_word2vec(
         self,
         path: PathLike,
@@ -272,12 +265,10 @@ class WordVectors(Queries, ChecksKeywords):
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
 
-    @checks_keywords
     def cluster(self, clusters: int, *, seed: int = 1) -> NDArray[np.int64]:
         """Return the class of each word, by k-means on the cosine. Class 0 has the first word."""
         return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
 
-    @checks_keywords
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
         """Return a row for each text: the mean of the vectors that its words have, or zeros.
 

@@ -35,15 +35,6 @@ def test_other_libraries_names_are_known(model, theirs, ours):
         getattr(fastlm, model)(**{theirs: 2})
 
 
-@pytest.mark.parametrize("kind", MODELS)
-def test_fit_suggests_too(kind):
-    model, name = kind(), kind.__name__
-    with pytest.raises(TypeError, match=rf"{name}\.fit has no .*did you mean `progress`"):
-        model.fit(["ox"], progres=True)
-    with pytest.raises(TypeError, match=rf"give `workers` to {name}\(\) or to set_params"):
-        model.fit(["ox"], workers=2)
-
-
 @pytest.mark.parametrize("model", MODELS)
 def test_text_in_the_constructor_is_sent_to_fit(model):
     with pytest.raises(TypeError, match=r"\(\)\.fit\(source\)"):
@@ -61,21 +52,10 @@ def test_a_name_like_no_other_gets_the_list():
         fastlm.NGram(colour=2)
 
 
-@pytest.mark.parametrize(
-    "load",
-    [
-        fastlm.load,
-        fastlm.Corpus,
-        fastlm.Corpus.load,
-        fastlm.WordVectors,
-        fastlm.WordVectors.load,
-        fastlm.NGram.load_arpa,
-        *(model.load for model in MODELS),
-    ],
-)
-def test_loaders_suggest_too(load):
-    with pytest.raises(TypeError, match="did you mean `tokenizer`"):
-        load("nowhere", tokeniser="words")
+@pytest.mark.parametrize("kind", [fastlm.Corpus, fastlm.WordVectors, fastlm.Tokenizer])
+def test_other_constructors_suggest_too(kind):
+    with pytest.raises(TypeError, match=r"did you mean `(tokenizer|phrases)`"):
+        kind("nowhere", **{"phrase" if kind is fastlm.Tokenizer else "tokeniser": None})
 
 
 def test_a_subclass_may_have_keywords_of_its_own():
