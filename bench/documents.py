@@ -15,8 +15,8 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import fastlm
-from fastlm.counts.collection import read_collection
 from fastlm.evaluate import evaluate_run
+from fastlm.models.counts.collection import read_collection
 
 RANK, QUERIES, QUERY_WORDS, TOP = 100, 1000, 5, 10
 

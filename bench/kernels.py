@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 from word2vec import MODES
 
 import fastlm
-from fastlm.glove.job import GloveJob
+from fastlm.models.glove.job import GloveJob
+from fastlm.models.word2vec.huffman import huffman_paths
+from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.epochs import Crew, epoch_random
 from fastlm.training.state import State
-from fastlm.word2vec.huffman import huffman_paths
-from fastlm.word2vec.job import Word2VecJob
 
 SIZE = 100
 

@@ -17,7 +17,7 @@ from harness import SETS, alternate, parser, print_machine, print_table, quality
 
 import fastlm
 from fastlm.evaluate import evaluate_analogies
-from fastlm.vectors.neighbours import unit
+from fastlm.vectors.search.exact import unit
 
 QUERIES = 2000
 EXACT_QUERIES = 200

@@ -7,9 +7,9 @@ since each runs alone for milliseconds.
 from collections import deque
 from collections.abc import Iterator
 
+from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.epochs import epoch_random
 from fastlm.training.state import State
-from fastlm.word2vec.job import Word2VecJob
 
 
 def take_turns(workers: list, chunks: Iterator) -> Iterator[int]:

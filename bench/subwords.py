@@ -83,7 +83,7 @@ def rows(options: Namespace):
 def write_large_file(path: Path, count: int = 2_000_000, size: int = 300) -> None:
     """It has the shape of the published models, and one random row throughout."""
     from fastlm import Vocabulary
-    from fastlm.vectors.fasttext_file import FastTextFile, Header, write_fasttext
+    from fastlm.formats.fasttext import FastTextFile, Header, write_fasttext
 
     header = Header(size, 5, 5, 5, 10, 1, "ns", "cbow", count, 5, 5, 100, 1e-4)
     words = Vocabulary.of([f"word{n}" for n in range(count)], np.arange(count, 0, -1))

@@ -21,13 +21,13 @@ from word2vec import MODES
 import fastlm
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
-from fastlm.counts.cells import as_cells
-from fastlm.glove.job import GloveJob
+from fastlm.models.counts.cells import as_cells
+from fastlm.models.glove.job import GloveJob
+from fastlm.models.word2vec.huffman import huffman_paths
+from fastlm.models.word2vec.job import Word2VecJob
+from fastlm.models.word2vec.minibatch import cut_tree, plan_steps
 from fastlm.training.epochs import epoch_random
 from fastlm.training.state import State
-from fastlm.word2vec.huffman import huffman_paths
-from fastlm.word2vec.job import Word2VecJob
-from fastlm.word2vec.steps import cut_tree, plan_steps
 
 RUNS = 1536  # of tokens, by all workers together
 CELLS = 2_000_000

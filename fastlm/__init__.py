@@ -14,52 +14,52 @@ _HOMES = {
     "Tokenizer": "text.tokenizers",
     "Vocabulary": "text.vocabulary",
     "WordVectors": "vectors.wordvectors",
-    "VectorIndex": "vectors.index",
+    "VectorIndex": "vectors.search.index",
     "Epoch": "training.epochs",
-    "Word2Vec": "word2vec.model",
-    "FastText": "subwords.model",
-    "Doc2Vec": "doc2vec.model",
-    "Classifier": "classifier.model",
-    "Cooccurrence": "counts.cooccurrence",
-    "GloVe": "glove.model",
-    "Phrases": "text.phrases",
-    "BagOfWords": "counts.bag_of_words",
-    "TfIdf": "counts.tfidf",
-    "InvertedIndex": "counts.index",
-    "Hit": "counts.catalogue",
-    "Pruning": "counts.index",
-    "LSA": "lsa.model",
-    "LDA": "lda.model",
-    "NGram": "ngram.model",
-    "TextScore": "ngram.scores",
+    "Word2Vec": "models.word2vec.model",
+    "FastText": "models.fasttext.model",
+    "Doc2Vec": "models.doc2vec.model",
+    "Classifier": "models.classifier.model",
+    "Cooccurrence": "models.counts.cooccurrence",
+    "GloVe": "models.glove.model",
+    "Phrases": "text.phrases.model",
+    "BagOfWords": "models.counts.bag_of_words",
+    "TfIdf": "models.counts.tfidf",
+    "InvertedIndex": "models.counts.index",
+    "Hit": "models.counts.catalogue",
+    "Pruning": "models.counts.index",
+    "LSA": "models.lsa.model",
+    "LDA": "models.lda.model",
+    "NGram": "models.ngram.model",
+    "TextScore": "models.ngram.scores",
     "load": "loading",
 }
 _PACKAGES = ("compat", "distributed", "evaluate", "laws", "plots")
 
 if TYPE_CHECKING:
-    from fastlm.classifier.model import Classifier as Classifier
-    from fastlm.counts.bag_of_words import BagOfWords as BagOfWords
-    from fastlm.counts.catalogue import Hit as Hit
-    from fastlm.counts.cooccurrence import Cooccurrence as Cooccurrence
-    from fastlm.counts.index import InvertedIndex as InvertedIndex
-    from fastlm.counts.index import Pruning as Pruning
-    from fastlm.counts.tfidf import TfIdf as TfIdf
-    from fastlm.doc2vec.model import Doc2Vec as Doc2Vec
-    from fastlm.glove.model import GloVe as GloVe
-    from fastlm.lda.model import LDA as LDA
     from fastlm.loading import load as load
-    from fastlm.lsa.model import LSA as LSA
-    from fastlm.ngram.model import NGram as NGram
-    from fastlm.ngram.scores import TextScore as TextScore
-    from fastlm.subwords.model import FastText as FastText
+    from fastlm.models.classifier.model import Classifier as Classifier
+    from fastlm.models.counts.bag_of_words import BagOfWords as BagOfWords
+    from fastlm.models.counts.catalogue import Hit as Hit
+    from fastlm.models.counts.cooccurrence import Cooccurrence as Cooccurrence
+    from fastlm.models.counts.index import InvertedIndex as InvertedIndex
+    from fastlm.models.counts.index import Pruning as Pruning
+    from fastlm.models.counts.tfidf import TfIdf as TfIdf
+    from fastlm.models.doc2vec.model import Doc2Vec as Doc2Vec
+    from fastlm.models.fasttext.model import FastText as FastText
+    from fastlm.models.glove.model import GloVe as GloVe
+    from fastlm.models.lda.model import LDA as LDA
+    from fastlm.models.lsa.model import LSA as LSA
+    from fastlm.models.ngram.model import NGram as NGram
+    from fastlm.models.ngram.scores import TextScore as TextScore
+    from fastlm.models.word2vec.model import Word2Vec as Word2Vec
     from fastlm.text.corpus import Corpus as Corpus
-    from fastlm.text.phrases import Phrases as Phrases
+    from fastlm.text.phrases.model import Phrases as Phrases
     from fastlm.text.tokenizers import Tokenizer as Tokenizer
     from fastlm.text.vocabulary import Vocabulary as Vocabulary
     from fastlm.training.epochs import Epoch as Epoch
-    from fastlm.vectors.index import VectorIndex as VectorIndex
+    from fastlm.vectors.search.index import VectorIndex as VectorIndex
     from fastlm.vectors.wordvectors import WordVectors as WordVectors
-    from fastlm.word2vec.model import Word2Vec as Word2Vec
 
 __all__ = [*sorted(name for name in vars(_errors) if not name.startswith("_")), *_HOMES]
 

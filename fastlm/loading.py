@@ -4,13 +4,13 @@ from typing import Any
 
 import fastlm
 from fastlm._base.checks import check_flag
-from fastlm._base.container import container_kind, open_container
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.files import PathLike, display_name, open_bytes
+from fastlm.formats.fasttext import FastTextFile, read_fasttext, read_start, starts_as_fasttext
+from fastlm.formats.word2vec.layout import refuse_other_formats
+from fastlm.io.container import container_kind, open_container
+from fastlm.io.files import PathLike, display_name, open_bytes
 from fastlm.text.corpus import Corpus
 from fastlm.text.tokenizers import TokenizerLike
-from fastlm.vectors.fasttext_file import FastTextFile, read_fasttext, read_start, starts_as_fasttext
-from fastlm.vectors.layout import refuse_other_formats
 from fastlm.vectors.reading import is_fasttext_file
 
 # The `kind` in a file, and the public class that it becomes.

@@ -13,7 +13,7 @@ USES = {
     "main(['plot', 'vectors.txt', '-o', 'map.png'])": "matplotlib",
     "main(['plot', 'vectors.txt', '-o', 'map.html'])": "plotly",
     "main(['train', 'cbow', 'corpus.txt', '-o', 'v.txt', '--scheduler', 'inproc://x'])": "dask",
-    "import fastlm.compat.vectorizer": "scikit-learn",
+    "import fastlm.compat.sklearn": "scikit-learn",
 }
 
 

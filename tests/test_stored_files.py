@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._base.container import open_container, write_container
+from fastlm.io.container import open_container, write_container
 
 V1, V2 = (Path(__file__).parent / "files" / version for version in ("v1", "v2"))
 TEXT = ["The ox met the elk", "the elk met the yak"]

@@ -14,9 +14,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.files import PathLike
 from fastlm._base.spool import anonymous_file, map_file, spilling_to
 from fastlm._base.threads import run_in_threads
+from fastlm.io.files import PathLike
 
 Ids = NDArray[np.int32]
 

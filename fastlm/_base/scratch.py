@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Int64s
-from fastlm._base.files import PathLike
 from fastlm._base.spool import anonymous_file, map_file, spilling_to
+from fastlm.io.files import PathLike
 
 
 class Scratch:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import MemoryLimitError, SettingError
-from fastlm._base.files import PathLike, check_path
 from fastlm._base.memory import FileMap
+from fastlm.io.files import PathLike, check_path
 
 
 def check_temp_dir(temp_dir: PathLike | None) -> None:

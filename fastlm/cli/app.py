@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 import fastlm
-from fastlm._base.controls import printable
+from fastlm._base.escaping import printable
 from fastlm.cli import (
     classifier,
     compress,

@@ -10,13 +10,13 @@ from itertools import chain, islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from fastlm._base.decoding import decode, whole_lines
 from fastlm._base.errors import InputError
-from fastlm._base.files import STDIN, Reader, display_name, format_suffix, open_bytes
 from fastlm._base.threads import map_in_threads
 from fastlm._base.warning import warn
-from fastlm.tables.table import some
-from fastlm.text.records import holds_records, read_field
+from fastlm.io.decoding import decode, whole_lines
+from fastlm.io.files import STDIN, Reader, display_name, format_suffix, open_bytes
+from fastlm.io.tables.table import some
+from fastlm.text.sources.fields import holds_records, read_field
 
 _BATCH_BYTES = 1 << 18
 _BATCH_ROWS = 1024

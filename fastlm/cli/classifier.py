@@ -72,7 +72,7 @@ def classifier(sources: tuple[str, ...], output: str, as_json: bool, **settings:
 
 def write_classifier(model: Any, path: str) -> None:
     """Write the format that the suffix names."""
-    from fastlm._base.files import format_suffix
+    from fastlm.io.files import format_suffix
 
     if (suffix := format_suffix(path)) in (".bin", ".ftz"):
         is_due = suffix == ".ftz" and not model.is_quantised
@@ -93,8 +93,8 @@ def _choose_model(settings: Options, run: Options) -> Any:
 
 
 def _check_outputs(model: Any, output: str, run: Options, sources: tuple[str, ...]) -> None:
-    from fastlm._base.files import format_suffix
-    from fastlm.classifier.compression import parse_size
+    from fastlm.io.files import format_suffix
+    from fastlm.models.classifier.compression import parse_size
 
     models = dict.fromkeys([run.get("save_model"), run.get("checkpoint")])
     outputs.check_outputs([output, *models], [*sources, run.get("pretrained", "-")])

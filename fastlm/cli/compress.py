@@ -27,8 +27,8 @@ def compress(output: str, **rest: Any) -> None:
     fastlm compress vectors.txt -o small.fastlm --ratio 10
     fastlm compress classifier.fastlm -o small.fastlm --size 2MB
     """
-    from fastlm._base.files import local_name
     from fastlm._base.memory import describe_size
+    from fastlm.io.files import local_name
 
     outputs.check_outputs([output], [rest["vector_file"]])
     shrink = _classifier if opening.holds_classifier(rest["vector_file"]) else _vectors

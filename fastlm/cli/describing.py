@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.container import Contents, is_container, open_container
 from fastlm._base.errors import InputError
-from fastlm._base.files import Reader, format_suffix, is_compressed, local_name, open_bytes
-from fastlm._base.signatures import naming_other_kinds
 from fastlm.cli.describing_text import Facts, describe_text
-from fastlm.counts.cells import CELL
-from fastlm.tables import arrow
-from fastlm.text.sources import list_files
-from fastlm.vectors.fasttext_file import read_fasttext, read_start, starts_as_fasttext
-from fastlm.vectors.layout import binary_layout, refuse_other_formats
-from fastlm.vectors.sniffing import text_or_binary
+from fastlm.formats.fasttext import read_fasttext, read_start, starts_as_fasttext
+from fastlm.formats.word2vec.layout import binary_layout, refuse_other_formats
+from fastlm.formats.word2vec.sniffing import text_or_binary
+from fastlm.io.container import Contents, is_container, open_container
+from fastlm.io.files import Reader, format_suffix, is_compressed, local_name, open_bytes
+from fastlm.io.signatures import naming_other_kinds
+from fastlm.io.tables import arrow
+from fastlm.models.counts.cells import CELL
+from fastlm.text.sources.reader import list_files
 
 _LISTED = 10
 _MOST_WORDS = 1 << 27  # four bytes of text make a larger number

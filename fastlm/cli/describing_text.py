@@ -12,15 +12,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from fastlm._base.decoding import decode
 from fastlm._base.errors import InputError
-from fastlm._base.files import BLOCK_BYTES, Reader, format_suffix
 from fastlm.evaluate import sets
 from fastlm.evaluate.pairs import parse_pairs
 from fastlm.evaluate.questions import parse_questions
-from fastlm.tables.delimited import Form, read_delimited, tidy
-from fastlm.text.label_lines import PREFIX, LineCutter
-from fastlm.vectors.layout import count_values, text_layout
+from fastlm.formats.word2vec.layout import count_values, text_layout
+from fastlm.io.decoding import decode
+from fastlm.io.files import BLOCK_BYTES, Reader, format_suffix
+from fastlm.io.tables.delimited import Form, read_delimited, tidy
+from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter
 
 Facts = dict[str, Any]
 

@@ -58,7 +58,7 @@ def doc2vec(sources: tuple[str, ...], classic: bool, as_json: bool, **settings: 
 
 
 def _read_tags(path: str, encoding: str) -> list[list[str]]:
-    from fastlm._base.decoding import read_lines
+    from fastlm.io.decoding import read_lines
 
     lines = read_lines(path, encoding)
     return [list(filter(None, map(str.strip, line.split("\t")))) for line in lines]

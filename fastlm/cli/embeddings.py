@@ -188,7 +188,7 @@ def _words_to_come(data: Any, model: Any, method: str) -> Any:
 
 
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
 
     if model.kind != "glove" or len(sources) > 1 or container_kind(sources[0]) != "cooccurrence":
         return opening.read_corpus(sources, reading)

@@ -57,7 +57,7 @@ def evaluate(sets: tuple[str, ...], as_json: bool, **rest: Any) -> None:
 def _score_vectors(sets: tuple[str, ...], set_encoding: str, as_json: bool, rest: Any) -> None:
     from fastlm._base.errors import InputError
     from fastlm.evaluate.sets import holds_similarities, read_rows
-    from fastlm.text.sources import list_files
+    from fastlm.text.sources.reader import list_files
 
     sets = tuple(file for name in sets for file in list_files(name))
     scoring = take(rest, "restrict_vocab", "case_insensitive", "count_unknown", "columns")

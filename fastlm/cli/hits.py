@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fastlm._base.controls import printable
+from fastlm._base.escaping import printable
 from fastlm.cli.printing import print_json, print_table, report
 
 _SHOWN_CHARACTERS = 200

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm._base.controls import printable
+from fastlm._base.escaping import printable
 from fastlm.cli import options
 from fastlm.cli.printing import print_json, print_table
 
@@ -33,8 +33,8 @@ def info(file: str | None, encoding: str | None, benchmark: bool, as_json: bool)
         return
     if benchmark:
         raise click.UsageError("--benchmark times this machine: give no FILE with it")
-    from fastlm._base.decoding import check_encoding
     from fastlm.cli.describing import describe
+    from fastlm.io.decoding import check_encoding
 
     check_encoding(encoding := encoding or "utf-8")
     facts = describe(file, encoding)
@@ -97,7 +97,7 @@ def _print_machine(benchmark: bool, as_json: bool) -> None:
 
 def _speeds() -> dict[int, dict[str, float]]:
     from fastlm._base.threads import usable_cores
-    from fastlm.word2vec import scaling
+    from fastlm.models.word2vec import scaling
 
     corpus, counts = scaling.made_up_corpus(), scaling.thread_counts(usable_cores())
     return {threads: scaling.measure(corpus, threads) for threads in counts}

@@ -32,7 +32,7 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     fastlm train ngram corpus.txt -o model.arpa --order 5 --memory 1GB
     fastlm train ngram corpus.txt -o model.fastlm --smoothing add-k --k 0.1
     """
-    from fastlm.ngram.writing import refuse_spaces
+    from fastlm.models.ngram.writing import refuse_spaces
 
     started = time.perf_counter()
     reading = options.take_reading(settings)
@@ -76,8 +76,8 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     \b
     fastlm perplexity model.arpa test.txt
     """
-    from fastlm._base.decoding import check_encoding
-    from fastlm.text.sources import list_files
+    from fastlm.io.decoding import check_encoding
+    from fastlm.text.sources.reader import list_files
 
     check_encoding(rest["encoding"] or "utf-8")
     for text in texts:  # a large model takes a while to read
@@ -103,7 +103,7 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
 
 
 def _open_model(path: str, tokenizer: str | None, encoding: str | None, workers: int) -> Any:
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
 
     if (kind := container_kind(path)) == "ngram":
         return fastlm.NGram.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(

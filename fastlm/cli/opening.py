@@ -36,8 +36,8 @@ class _Name(os.PathLike[str]):
 
 def read_again(names: Iterable[str], reading: dict[str, Any]) -> "Corpus | None":
     """Cut the same text in another way, unless it came from a pipe or a saved corpus."""
-    from fastlm._base.container import is_container
-    from fastlm.text.sources import list_files
+    from fastlm.io.container import is_container
+    from fastlm.text.sources.reader import list_files
 
     files = [file for name in names for file in list_files(name)]
     if not all(os.path.isfile(file) and not is_container(file) for file in files):
@@ -49,7 +49,7 @@ def read_again(names: Iterable[str], reading: dict[str, Any]) -> "Corpus | None"
 
 def read_vectors(options: dict[str, Any]) -> "WordVectors":
     """Open the file that the `vector_file` options name, and take them out of `options`."""
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
     from fastlm.vectors.reading import is_fasttext_file
 
     form = {name: value for name in _FORM if (value := options.pop(name)) is not None}
@@ -72,8 +72,8 @@ def read_vectors(options: dict[str, Any]) -> "WordVectors":
 
 def read_model(path: str, kinds: Collection[str], wanted: str) -> Any:
     """Refuse another kind of saved file before loading it, in the same words in every command."""
-    from fastlm._base.container import container_kind
-    from fastlm.text.spans import can_reread
+    from fastlm.io.container import container_kind
+    from fastlm.text.sources.spans import can_reread
 
     kind = container_kind(path)
     if kind is None and can_reread(path):
@@ -86,9 +86,9 @@ def read_model(path: str, kinds: Collection[str], wanted: str) -> Any:
 
 def _refuse_text(path: str, wanted: str) -> None:
     """It is most often the data, given before the model."""
-    from fastlm._base.files import open_bytes
-    from fastlm._base.signatures import naming_other_kinds
-    from fastlm.vectors.layout import refuse_other_formats
+    from fastlm.formats.word2vec.layout import refuse_other_formats
+    from fastlm.io.files import open_bytes
+    from fastlm.io.signatures import naming_other_kinds
 
     with open_bytes(path) as file, naming_other_kinds(file):
         refuse_other_formats(file.peek(), file.name)
@@ -102,10 +102,10 @@ def read_classifier(path: str) -> Any:
 
 def holds_classifier(path: str) -> bool:
     """Look at the start of a file. A pipe cannot be looked at, and is taken for vectors."""
-    from fastlm._base.container import container_kind
-    from fastlm._base.files import format_suffix, open_bytes
-    from fastlm.text.spans import can_reread
-    from fastlm.vectors.fasttext_file import read_start, starts_as_fasttext
+    from fastlm.formats.fasttext import read_start, starts_as_fasttext
+    from fastlm.io.container import container_kind
+    from fastlm.io.files import format_suffix, open_bytes
+    from fastlm.text.sources.spans import can_reread
 
     if not can_reread(path):
         return format_suffix(path) == ".ftz"

@@ -31,7 +31,7 @@ def require_container(output: str) -> None:
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse now a file that could not be written later, or that would replace another."""
-    from fastlm._base.files import STDIN, check_writable, local_name, same_file
+    from fastlm.io.files import STDIN, check_writable, local_name, same_file
 
     taken = [name for name in chain(inputs, _option_inputs()) if name != STDIN]
     for output in outputs:
@@ -56,7 +56,7 @@ def _option_inputs() -> Iterator[str]:
 
 def _files_of(name: str) -> list[str]:
     """Look into a folder or a pattern. What is wrong with it is reported when it is read."""
-    from fastlm.text.sources import list_files
+    from fastlm.text.sources.reader import list_files
 
     try:
         return list_files(name)
@@ -66,7 +66,7 @@ def _files_of(name: str) -> list[str]:
 
 def vector_format(output: str, binary: bool = False) -> str:
     """Name the format that is written: by the suffix .fastlm or .bin, or else text."""
-    from fastlm._base.files import format_suffix
+    from fastlm.io.files import format_suffix
 
     if names_container(output):
         return "fastlm"
@@ -75,7 +75,7 @@ def vector_format(output: str, binary: bool = False) -> str:
 
 def misleading_suffix(output: str) -> str | None:
     """Explain it if the name promises a format that would not be written."""
-    from fastlm._base.files import format_suffix
+    from fastlm.io.files import format_suffix
 
     if names_container(output) or format_suffix(output) not in _FOREIGN_SUFFIXES.split():
         return None

@@ -54,9 +54,9 @@ def predict(
     fastlm predict model.fastlm texts.txt --top 3 --probabilities
     fastlm predict lid.176.ftz pages.jsonl.gz --keep de --threshold 0.8 -o german.jsonl.gz
     """
-    from fastlm._base.files import write_bytes
     from fastlm._base.threads import count_threads
     from fastlm.cli.predictions import Formatter
+    from fastlm.io.files import write_bytes
 
     if keep and probabilities and not as_json:
         raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
@@ -116,7 +116,7 @@ def _input(file: str, reading: Options, keeps: bool) -> Any:
 
 
 def _list(names: tuple[str, ...]) -> list[str]:
-    from fastlm.text.sources import list_files
+    from fastlm.text.sources.reader import list_files
 
     try:
         return [file for name in names for file in list_files(name)]

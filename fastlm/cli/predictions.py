@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s
-from fastlm._base.controls import printable
 from fastlm._base.errors import SettingError
+from fastlm._base.escaping import printable
 from fastlm._base.warning import warn
 from fastlm.cli.batches import Batch
-from fastlm.tables.table import some
-from fastlm.text.label_lines import PREFIX
+from fastlm.io.tables.table import some
+from fastlm.text.labels.fasttext_lines import PREFIX
 
 Pieces = NDArray[np.object_]
 """Strings, with a row for each line. In a table of them the last is empty, for the place -1."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from fastlm._base.controls import CONTROLS, printable
+from fastlm._base.escaping import CONTROLS, printable
 
 _FIGURE = re.compile(r"[-+]?[\d,.]+%?|-")
 

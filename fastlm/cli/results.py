@@ -17,7 +17,7 @@ Write = Callable[[str], object]
 
 def check_text_output(output: str | None) -> bool:
     """Say if `output` is in another format than ours, after trying its compression."""
-    from fastlm._base.files import check_compression
+    from fastlm.io.files import check_compression
 
     if output is None or outputs.names_container(output):
         return False
@@ -42,8 +42,8 @@ def check_words(check: Callable[[Any], object], types: Any, choose: Callable[[],
 
 def check_room(path: str | None, least: int) -> None:
     """Refuse a disk that has not even the `least` bytes that the file can take."""
-    from fastlm._base.files import is_stream, local_name
     from fastlm._base.memory import describe_size
+    from fastlm.io.files import is_stream, local_name
 
     if path is None or is_stream(path):
         return
@@ -67,8 +67,8 @@ def write_results(
 
     `kept_in` is a file that holds all of the result already.
     """
-    from fastlm._base.files import STDOUT_NAMES
-    from fastlm._base.rescue import WRITE_FAILURES, fail, rescue
+    from fastlm.io.files import STDOUT_NAMES
+    from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
 
     failures: dict[str, BaseException] = {}
     for path, write in [(saved_as, result.save), *(exports or {}).items()]:
@@ -112,8 +112,8 @@ def is_fasttext_output(model: Any, output: str | None, form: Options) -> bool:
 
 
 def check_fasttext_output(model: Any, words: Any, output: str) -> None:
-    from fastlm._base.files import is_compressed
-    from fastlm.vectors.fasttext_file import check_entries
+    from fastlm.formats.fasttext import check_entries
+    from fastlm.io.files import is_compressed
 
     check_entries(words)
     if not is_compressed(output):
@@ -122,6 +122,6 @@ def check_fasttext_output(model: Any, words: Any, output: str) -> None:
 
 
 def vector_words_check(form: Options) -> Callable[[Any], object]:
-    from fastlm.vectors.writing import writable_words
+    from fastlm.formats.word2vec.writing import writable_words
 
     return partial(writable_words, stand_in=form.get("replace_spaces"))

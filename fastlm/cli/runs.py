@@ -22,7 +22,7 @@ def maker(model: Any, classic: bool, settings: Options) -> Any:
 
 def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Options]:
     """Return the model, the name of the method that trains it, and that method's arguments."""
-    from fastlm._base.decoding import read_lines
+    from fastlm.io.decoding import read_lines
 
     if run["resume"] + ("update" in run) + ("pretrained" in run) > 1:
         raise click.UsageError("Give only one of --resume, --update and --pretrained")

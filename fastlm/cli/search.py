@@ -66,7 +66,7 @@ def search(
     fastlm search reviews.csv "battery life" --field review --id-field id
     fastlm search docs.txt --save-model index.fastlm
     """
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
 
     top, boolean, judgements, model_file = map(
         settings.pop, ("top", "boolean", "judgements", "save_model")
@@ -123,7 +123,7 @@ class _Form(NamedTuple):
     encoding: str
 
     def read(self, path: str) -> Any:
-        from fastlm.counts.collection import read_collection, read_record_collection
+        from fastlm.models.counts.collection import read_collection, read_record_collection
 
         if self.field is None:
             return read_collection(path, self.ids, self.encoding)
@@ -131,8 +131,8 @@ class _Form(NamedTuple):
 
     def of_queries(self, path: str) -> "_Form":
         """Plain queries may go with documents in records."""
-        from fastlm._base.files import format_suffix
-        from fastlm.text.records import holds_records
+        from fastlm.io.files import format_suffix
+        from fastlm.text.sources.fields import holds_records
 
         is_table = format_suffix(path) == ".tsv" and not self.ids
         return self if holds_records(path) or is_table else self._replace(field=None)
@@ -140,7 +140,7 @@ class _Form(NamedTuple):
 
 def _open(docs: str, form: _Form, settings: Options, has_queries: bool) -> Any:
     """Index the documents, or load what was made of them."""
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
 
     learn, saved = settings.pop("phrases", None), settings.pop("phrases_from", None)
     progress = settings.pop("progress")

@@ -68,7 +68,7 @@ def phrases(sources: tuple[str, ...], top: int, as_json: bool, **settings: Any) 
     fastlm phrases corpus.txt -o joined.txt --passes 2
     fastlm phrases corpus.txt -o phrases.fastlm --scoring npmi
     """
-    from fastlm._base.files import STDOUT_NAMES
+    from fastlm.io.files import STDOUT_NAMES
 
     output, model_file = settings.pop("output"), settings.pop("save_model")
     scheduler, reading = settings.pop("scheduler"), options.take_reading(settings)

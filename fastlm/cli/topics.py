@@ -61,7 +61,7 @@ def topics(
     fastlm topics lda.fastlm new-posts.txt -o topics.html
     fastlm topics news.txt --tokenizer chinese --stop-words chinese --method lsa
     """
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
     from fastlm.plots.topics import check_page_name, map_topics
 
     model_file, reading = settings.pop("save_model"), options.take_reading(settings)

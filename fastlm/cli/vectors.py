@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import fastlm
-from fastlm._base.controls import printable
+from fastlm._base.escaping import printable
 from fastlm._base.warning import warn
 from fastlm.cli import opening, options, outputs
 from fastlm.cli.options import choice, given, take, together
@@ -15,7 +15,7 @@ from fastlm.cli.printing import print_json, print_table, report
 
 
 def _listed_words(context: click.Context, option: click.Parameter, path: str | None) -> Any:
-    from fastlm._base.decoding import read_lines
+    from fastlm.io.decoding import read_lines
 
     if path is None:
         return None
@@ -100,7 +100,7 @@ def cluster(clusters: int, output: str | None, as_json: bool, **rest: Any) -> No
     \b
     fastlm cluster vectors.txt --clusters 100
     """
-    from fastlm._base.files import write_bytes
+    from fastlm.io.files import write_bytes
 
     outputs.check_outputs([output], [rest["vector_file"]])
     vectors = opening.read_vectors(rest)
@@ -131,7 +131,7 @@ def convert(output: str, glove: bool, projector: bool, **rest: Any) -> None:
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
     """
-    from fastlm._base.container import container_kind
+    from fastlm.io.container import container_kind
 
     if projector or output.lower().endswith(".npy"):
         if glove or rest["binary"] or rest["replace_spaces"] is not None:
@@ -193,7 +193,7 @@ def build_index(output: str, **rest: Any) -> None:
     \b
     fastlm build-index vectors.txt -o index.fastlm
     """
-    from fastlm.vectors.lists import import_faiss
+    from fastlm.vectors.search.inverted_lists import import_faiss
 
     outputs.require_container(output)
     import_faiss()

@@ -2,25 +2,30 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fastlm.compat.callbacks import CallbackAny2Vec
-from fastlm.compat.conversion import from_gensim, to_gensim
-from fastlm.compat.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
-from fastlm.compat.keyedvectors import KeyedVectors
-from fastlm.compat.lines import LineSentence, PathLineSentences, Text8Corpus
-from fastlm.compat.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
-from fastlm.compat.preprocessing import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, simple_preprocess
-from fastlm.compat.replacement import replace_gensim
-from fastlm.compat.subword_vectors import FastTextKeyedVectors
-from fastlm.compat.subwords import (
+from fastlm.compat.gensim.callbacks import CallbackAny2Vec
+from fastlm.compat.gensim.conversion import from_gensim, to_gensim
+from fastlm.compat.gensim.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
+from fastlm.compat.gensim.fasttext import (
     FastText,
     load_facebook_model,
     load_facebook_vectors,
     save_facebook_model,
 )
-from fastlm.compat.word2vec import Word2Vec
+from fastlm.compat.gensim.fasttext_vectors import FastTextKeyedVectors
+from fastlm.compat.gensim.keyedvectors import KeyedVectors
+from fastlm.compat.gensim.lines import LineSentence, PathLineSentences, Text8Corpus
+from fastlm.compat.gensim.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
+from fastlm.compat.gensim.preprocessing import (
+    RULE_DEFAULT,
+    RULE_DISCARD,
+    RULE_KEEP,
+    simple_preprocess,
+)
+from fastlm.compat.gensim.replacement import replace_gensim
+from fastlm.compat.gensim.word2vec import Word2Vec
 
 if TYPE_CHECKING:
-    from fastlm.compat.vectorizer import SentenceVectorizer as SentenceVectorizer
+    from fastlm.compat.sklearn import SentenceVectorizer as SentenceVectorizer
 
 Phraser = FrozenPhrases  # its older name
 
@@ -57,6 +62,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name != "SentenceVectorizer":
         raise AttributeError(f"module 'fastlm.compat' has no attribute {name!r}")
-    from fastlm.compat.vectorizer import SentenceVectorizer
+    from fastlm.compat.sklearn import SentenceVectorizer
 
     return SentenceVectorizer

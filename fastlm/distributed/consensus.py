@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._native.cluster import changes
-from fastlm.word2vec.hot_rows import shares_in_turn
+from fastlm.models.word2vec.hot_rows import shares_in_turn
 
 TIERS = 6  # of rows. Each holds as many as all hotter ones, and travels half as often as the last
 SETTLING = 40.0  # the sum of the rates of the updates that take a row most of the way

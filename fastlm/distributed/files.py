@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.container import is_container
 from fastlm._base.errors import ClusterError
-from fastlm._base.files import BLOCK_BYTES, STDIN, FileRange
 from fastlm.distributed.cluster import Cluster
-from fastlm.text.sources import list_files
+from fastlm.io.container import is_container
+from fastlm.io.files import BLOCK_BYTES, STDIN, FileRange
+from fastlm.text.sources.reader import list_files
 
 Listing = list[tuple[str, int]]  # names and sizes
 

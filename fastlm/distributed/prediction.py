@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.decoding import check_encoding, read_lines
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.classifier.model import Classifier
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Client, Future, connected
-from fastlm.text.records import holds_records, read_field
+from fastlm.io.decoding import check_encoding, read_lines
+from fastlm.models.classifier.model import Classifier
+from fastlm.text.sources.fields import holds_records, read_field
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
 _TEXTS_AT_ONCE = 1 << 16

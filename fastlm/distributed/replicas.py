@@ -17,13 +17,13 @@ from fastlm.distributed.cluster import Future, Resident
 from fastlm.distributed.consensus import Agreement, Consensus, Packet, Timetable
 from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
+from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
+from fastlm.models.word2vec.minibatch import plan_steps
+from fastlm.models.word2vec.sampling import keep_chances
 from fastlm.text.corpus import Corpus
 from fastlm.text.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
-from fastlm.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
-from fastlm.word2vec.sampling import keep_chances
-from fastlm.word2vec.steps import plan_steps
 
 ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
 LONG_RUN = 5000  # tokens for each word of the vocabulary, past which half as many rounds do

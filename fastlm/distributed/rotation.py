@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_in_threads
 from fastlm._native.counts.pairs import arrange_tiles
-from fastlm.counts.cells import CellStore, Records, as_cells
-from fastlm.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.distributed.cluster import Future, Resident
 from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
-from fastlm.glove.job import GloveJob, no_pairs
+from fastlm.models.counts.cells import CellStore, Records, as_cells
+from fastlm.models.counts.tiling import Tiler, in_floats, in_pieces
+from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpus import Corpus
 from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
-from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.search.exact import Matrix
 
 WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
 

@@ -13,8 +13,8 @@ from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.corpus import Corpus
 from fastlm.text.encoder import Encoded, Resources, tally
-from fastlm.text.miscut import warn_if_miscut
 from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.unsegmented import warn_if_miscut
 from fastlm.text.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 17

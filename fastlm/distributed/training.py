@@ -5,22 +5,22 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from fastlm._base.errors import SettingError, WrongTypeError
-from fastlm._base.files import PathLike
 from fastlm._base.warning import warn
 from fastlm.distributed import phrases
 from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.rotation import RotationJob
 from fastlm.distributed.shards import Shards
-from fastlm.glove.model import GloVe
-from fastlm.text.phrase_finder import PhraseFinder
-from fastlm.text.phrases import Phrases
+from fastlm.io.files import PathLike
+from fastlm.models.glove.model import GloVe
+from fastlm.models.word2vec.model import Word2Vec
+from fastlm.text.phrases.finder import PhraseFinder
+from fastlm.text.phrases.model import Phrases
 from fastlm.text.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
 from fastlm.vectors.wordvectors import WordVectors
-from fastlm.word2vec.model import Word2Vec
 
 PROVEN_REPLICAS = 4  # see docs/distributed.md
 _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")

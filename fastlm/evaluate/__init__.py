@@ -1,6 +1,5 @@
 """Judging results: vectors on analogy and similarity sets, rankings, and predicted labels."""
 
-from fastlm.classifier.scores import ClassifierScores, LabelScores
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
 from fastlm.evaluate.confusion import Confusion, evaluate_labels
 from fastlm.evaluate.retrieval import (
@@ -12,6 +11,7 @@ from fastlm.evaluate.retrieval import (
 )
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
 from fastlm.evaluate.trec import read_judgements, read_run
+from fastlm.models.classifier.scores import ClassifierScores, LabelScores
 
 __all__ = [
     "AnalogyScore",

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice
-from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.questions import Questions, parse_questions
 from fastlm.evaluate.sets import read_rows
-from fastlm.tables.sheet import Columns
-from fastlm.vectors.neighbours import Matrix, by_product, rank_analogies, rank_rows, unit
+from fastlm.io.files import PathLike
+from fastlm.io.tables.columns import Columns
 from fastlm.vectors.queries import ANALOGY_METHODS
+from fastlm.vectors.search.exact import Matrix, by_product, rank_analogies, rank_rows, unit
 from fastlm.vectors.wordvectors import WordVectors
 
 

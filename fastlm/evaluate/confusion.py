@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.frames import is_missing
+from fastlm.io.dataframes import is_missing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastlm._base.checks import check_int, check_type
 from fastlm.text.lexicon import look_up
-from fastlm.vectors.neighbours import Matrix
+from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.wordvectors import WordVectors
 
 RESTRICT_VOCAB = 300_000  # as gensim does

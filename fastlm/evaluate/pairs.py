@@ -5,12 +5,12 @@ import re
 from typing import NamedTuple
 
 from fastlm._base.errors import InputError
-from fastlm._base.files import PathLike, display_name
 from fastlm._base.warning import warn
 from fastlm.evaluate.sets import PAIR_HEADINGS, filled
-from fastlm.tables.delimited import Row
-from fastlm.tables.sheet import NUMBER, Columns, Sheet
-from fastlm.tables.table import TableFile
+from fastlm.io.files import PathLike, display_name
+from fastlm.io.tables.columns import NUMBER, Columns, Sheet
+from fastlm.io.tables.delimited import Row
+from fastlm.io.tables.table import TableFile
 
 _TAG_OR_ID = re.compile(r".|\D*\d+")
 _NO_SCORES = ("nan", "na", "n/a", "#n/a", "null", "inf", "-inf")

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from fastlm._base.errors import InputError
-from fastlm._base.files import PathLike, display_name
 from fastlm._base.warning import warn
 from fastlm.evaluate.sets import QUESTION_HEADINGS, filled, is_section
-from fastlm.tables.delimited import Row
-from fastlm.tables.sheet import Columns, Sheet, find_roles
-from fastlm.tables.table import TableFile
+from fastlm.io.files import PathLike, display_name
+from fastlm.io.tables.columns import Columns, Sheet, find_roles
+from fastlm.io.tables.delimited import Row
+from fastlm.io.tables.table import TableFile
 
 Questions = dict[str, list[list[str]]]
 

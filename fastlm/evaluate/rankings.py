@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.frames import as_whole
 from fastlm._base.warning import warn
 from fastlm.evaluate.trec import is_relevant, role_of
+from fastlm.io.dataframes import as_whole
 
 
 def id_text(name: Any) -> str:

@@ -9,7 +9,6 @@ import numpy as np
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.files import PathLike
 from fastlm._base.warning import warn
 from fastlm.evaluate.rankings import (
     document_ids,
@@ -20,7 +19,8 @@ from fastlm.evaluate.rankings import (
     without_series,
 )
 from fastlm.evaluate.trec import read_judgements, read_run
-from fastlm.tables.sheet import Columns
+from fastlm.io.files import PathLike
+from fastlm.io.tables.columns import Columns
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from fastlm._base.files import PathLike
 from fastlm._base.warning import warn
-from fastlm.tables.delimited import Form, tidy
-from fastlm.tables.sheet import NUMBER, Columns, Sheet, open_texts, plain, split_columns
-from fastlm.tables.table import TableFile
+from fastlm.io.files import PathLike
+from fastlm.io.tables.columns import NUMBER, Columns, Sheet, open_texts, plain, split_columns
+from fastlm.io.tables.delimited import Form, tidy
+from fastlm.io.tables.table import TableFile
 
 _WORD = "(word|term|concept|w)"
 PAIR_HEADINGS = {

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.files import PathLike
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.pairs import Pair, parse_pairs
 from fastlm.evaluate.sets import read_rows
-from fastlm.tables.sheet import Columns
-from fastlm.vectors.neighbours import unit
+from fastlm.io.files import PathLike
+from fastlm.io.tables.columns import Columns
+from fastlm.vectors.search.exact import unit
 from fastlm.vectors.wordvectors import WordVectors
 
 

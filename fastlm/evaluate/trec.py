@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 
 from fastlm._base.errors import InputError
-from fastlm._base.files import PathLike, display_name
-from fastlm.tables.delimited import SPACES, Form, Row
-from fastlm.tables.sheet import NUMBER, Columns, Headings, Sheet, find_roles, open_texts
+from fastlm.io.files import PathLike, display_name
+from fastlm.io.tables.columns import NUMBER, Columns, Headings, Sheet, find_roles, open_texts
+from fastlm.io.tables.delimited import SPACES, Form, Row
 
 _IDS = {
     "query": ["(query|topic|question|q)(id|no|number)", "query|topic|question"],

@@ -9,7 +9,7 @@ from fastlm._base.checks import check_number
 from fastlm._base.errors import InputError
 from fastlm.laws.power import fit_power
 from fastlm.text.corpus import Corpus
-from fastlm.text.sources import Source
+from fastlm.text.sources.reader import Source
 from fastlm.text.tokenizers import TokenizerLike
 
 _PREFIXES = 40

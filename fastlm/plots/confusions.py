@@ -7,8 +7,8 @@ import numpy as np
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import WrongTypeError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, write_bytes
-from fastlm.classifier.scores import ClassifierScores
+from fastlm.io.files import PathLike, write_bytes
+from fastlm.models.classifier.scores import ClassifierScores
 from fastlm.plots.fonts import families_for
 from fastlm.plots.image import plain_text
 from fastlm.plots.style import check_chart, label

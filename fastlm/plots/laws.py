@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, write_bytes
+from fastlm.io.files import PathLike, write_bytes
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
 from fastlm.plots.style import check_chart
 

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 from fastlm._base.checks import check_choice, check_int, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, write_bytes
+from fastlm.io.files import PathLike, write_bytes
 from fastlm.plots import image, page
 from fastlm.plots.style import PICTURES, PlacedWords, format_among
 from fastlm.text.vocabulary import Word
-from fastlm.vectors.neighbours import Matrix, unit
+from fastlm.vectors.search.exact import Matrix, unit
 from fastlm.vectors.wordvectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastlm._base.arrays import Float64s, Int64s
-from fastlm._base.controls import printable
 from fastlm._base.errors import SettingError
+from fastlm._base.escaping import printable
 from fastlm._base.extras import import_extra
-from fastlm._base.files import PathLike, check_path
+from fastlm.io.files import PathLike, check_path
 
 PICTURES = ("png", "svg", "pdf")
 

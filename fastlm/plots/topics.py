@@ -12,14 +12,14 @@ from scipy.sparse import issparse
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.files import PathLike, write_bytes
-from fastlm.counts.matrix import largest_first
-from fastlm.lda.model import LDA
-from fastlm.lsa.model import LSA
+from fastlm.io.files import PathLike, write_bytes
+from fastlm.models.lda.model import LDA
+from fastlm.models.lsa.model import LSA
 from fastlm.plots.bubbles import place_bubbles
 from fastlm.plots.style import format_among, label
 from fastlm.text.corpus import Corpus
-from fastlm.text.sources import Source, as_texts
+from fastlm.text.count_matrix import largest_first
+from fastlm.text.sources.reader import Source, as_texts
 
 _STEPS = 10  # of the slider for relevance
 _DOCUMENTS, _CHARACTERS = 5, 400

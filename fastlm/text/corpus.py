@@ -12,23 +12,23 @@ import numpy as np
 
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_flag
-from fastlm._base.container import Contents, is_container, open_container, write_container
-from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import PathLike, display_name, write_bytes
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.memory import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
+from fastlm.io.container import Contents, is_container, open_container, write_container
+from fastlm.io.decoding import check_encoding
+from fastlm.io.files import PathLike, display_name, write_bytes
 from fastlm.text.encoder import Encoded, Piece, Resources, encode
-from fastlm.text.miscut import warn_if_miscut, warn_if_texts_are_tokens
-from fastlm.text.phrase_finder import PhraseFinder
-from fastlm.text.phrase_table import PhraseTable
+from fastlm.text.phrases.finder import PhraseFinder
+from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.pooling import pool
-from fastlm.text.sources import Source, SourceReader
-from fastlm.text.spans import NotPlainError
+from fastlm.text.sources.reader import Source, SourceReader
+from fastlm.text.sources.spans import NotPlainError
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.unsegmented import warn_if_miscut, warn_if_texts_are_tokens
 from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
 
 _WRITE_TOKENS = 1 << 18

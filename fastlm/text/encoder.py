@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.files import PathLike
 from fastlm._base.gather import gather, new_part
 from fastlm._base.memory import parse_budget, pass_over, spare_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.spool import Spool, check_temp_dir
 from fastlm._base.threads import count_threads, map_in_threads, map_slices
 from fastlm._native.text.tokens import Block, Census, Claims, release_memory, renumber
-from fastlm.text.runs import Runs
-from fastlm.text.spans import Span
+from fastlm.io.container import Contents
+from fastlm.io.files import PathLike
+from fastlm.text.sources.spans import Span
 from fastlm.text.vocabulary import Vocabulary, joined, order_by_count
+from fastlm.text.vocabulary_merge import Runs
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20

@@ -12,8 +12,8 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.threads import check_workers
 from fastlm._base.warning import warn
 from fastlm.text.chinese import has_foreign_letters
+from fastlm.text.normalization import respell
 from fastlm.text.pooling import Pooled
-from fastlm.text.spelling import respell
 from fastlm.text.stopwords import StopWords, check_stop_words, spell_stop_words
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word, first_marked

@@ -8,15 +8,15 @@ import numpy as np
 
 from fastlm._base import old_pickles
 from fastlm._base.arrays import Int64s
-from fastlm._base.container import Contents, container_kind, open_container, write_container
 from fastlm._base.errors import InputError, NotFittedError, SettingError
-from fastlm._base.files import PathLike, open_bytes
 from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.memory import parse_budget
 from fastlm._base.spool import check_temp_dir
+from fastlm.io.container import Contents, container_kind, open_container, write_container
+from fastlm.io.files import PathLike, open_bytes
 from fastlm.text.corpus import Corpus
 from fastlm.text.lexicon import Lexicon, WordSettings
-from fastlm.text.sources import Source
+from fastlm.text.sources.reader import Source
 from fastlm.text.stopwords import StopWords, list_stop_words
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary, first_marked, locate

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.decoding import read_lines
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.files import PathLike
 from fastlm._base.warning import warn
+from fastlm.io.decoding import read_lines
+from fastlm.io.files import PathLike
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word, locate_words
 

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from fastlm._base import old_pickles
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
+from fastlm.io.container import Contents
 from fastlm.text.chinese import segment
 from fastlm.text.encoder import invalid_unicode
-from fastlm.text.phrase_table import PhraseTable
-from fastlm.text.spelling import INVISIBLE, respell, respell_block, show_word_breaks
+from fastlm.text.normalization import INVISIBLE, respell, respell_block, show_word_breaks
+from fastlm.text.phrases.table import PhraseTable
 
 EDITION = 2
 # What was stored holds words as they were cut then, so a change to a tokeniser is a new edition.

@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base import old_pickles
 from fastlm._base.arrays import Bytes, Int32s, Int64s
-from fastlm._base.checksums import crc32
-from fastlm._base.container import Contents
+from fastlm._base.crc32 import crc32
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import pass_over
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Types, find_all, hash_all
+from fastlm.io.container import Contents
 
 Word = str | int
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, TypeVar
 
 from fastlm._base import old_pickles
 from fastlm._base.arrays import Float32s
-from fastlm._base.container import Contents
 from fastlm._base.errors import DivergenceError
-from fastlm._base.files import PathLike
+from fastlm.io.container import Contents
+from fastlm.io.files import PathLike
 from fastlm.text.model import TextModel
-from fastlm.text.sources import Source
+from fastlm.text.sources.reader import Source
 from fastlm.text.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job
 from fastlm.training.hooks import Callback, Hooks

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.container import Contents
 from fastlm._base.readonly import read_only
+from fastlm.io.container import Contents
 
 
 @dataclass(frozen=True)

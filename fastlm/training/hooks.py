@@ -6,8 +6,8 @@ from dataclasses import InitVar, dataclass
 from typing import Any
 
 from fastlm._base.errors import SettingError, WrongTypeError
-from fastlm._base.files import PathLike, check_writable, same_file
-from fastlm._base.rescue import WRITE_FAILURES, fail, rescue
+from fastlm.io.files import PathLike, check_writable, same_file
+from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
 from fastlm.training.epochs import Epoch
 
 Callback = Callable[[Any, Epoch], object]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastlm._base.checks import check_choice, check_flag, check_int, check_positive
-from fastlm._base.container import Contents
+from fastlm.io.container import Contents
 from fastlm.text.lexicon import WordSettings
 from fastlm.text.model import MAX_WINDOW
 from fastlm.text.vocabulary import Vocabulary

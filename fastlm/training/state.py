@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_type
-from fastlm._base.container import Contents
 from fastlm._base.errors import (
     InputError,
     SettingError,
@@ -16,6 +15,7 @@ from fastlm._base.errors import (
 )
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
+from fastlm.io.container import Contents
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.container import Contents
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
+from fastlm.io.container import Contents
 from fastlm.vectors.subwords import Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small

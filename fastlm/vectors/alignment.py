@@ -7,8 +7,8 @@ import numpy as np
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
-from fastlm.vectors.coded import row_blocks
-from fastlm.vectors.neighbours import Matrix, unit
+from fastlm.vectors.compression.matrices import row_blocks
+from fastlm.vectors.search.exact import Matrix, unit
 from fastlm.vectors.table import VectorTable
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
-from fastlm.vectors.neighbours import Matrix, rank_rows, unit
+from fastlm.vectors.search.exact import Matrix, rank_rows, unit
 
 MAX_ROUNDS = 50
 SETTLED = 0.001  # the share of words that may still change class

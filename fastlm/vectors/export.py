@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.files import PathLike, check_path, local_name, write_bytes
 from fastlm._native.files.rows import format_rows
+from fastlm.io.files import PathLike, check_path, local_name, write_bytes
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.coded import Rows, row_blocks
+from fastlm.vectors.compression.matrices import Rows, row_blocks
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 

@@ -10,9 +10,9 @@ from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
 from fastlm._native.text.tokens import find_all
+from fastlm.formats.fasttext import FastTextFile
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.fasttext_file import FastTextFile
-from fastlm.vectors.quantised import Quantised
+from fastlm.vectors.compression.product_quantisation import Quantised
 from fastlm.vectors.subwords import ComposedRows, Hashing, NGramRows, Subwords
 from fastlm.vectors.table import VectorTable
 

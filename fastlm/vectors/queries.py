@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice
-from fastlm._base.container import Contents, write_container
 from fastlm._base.errors import InputError
-from fastlm._base.files import PathLike
+from fastlm.io.container import Contents, write_container
+from fastlm.io.files import PathLike
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
-from fastlm.vectors.deflation import deflate
-from fastlm.vectors.neighbours import Matrix, Ranking, by_cosine, by_product, unit
+from fastlm.vectors.compression.deflate import deflate
+from fastlm.vectors.search.exact import Matrix, Ranking, by_cosine, by_product, unit
 from fastlm.vectors.table import Hits, VectorTable, as_list, as_words, is_sequence
 
 Term = Word | NDArray[Any]

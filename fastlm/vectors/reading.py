@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.files import PathLike, Reader, display_name, format_suffix, local_name, open_bytes
-from fastlm._base.signatures import naming_other_kinds
 from fastlm._base.spool import Spool
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
+from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
+from fastlm.formats.word2vec import layout
+from fastlm.formats.word2vec.layout import Layout
+from fastlm.formats.word2vec.parsing import ReadOptions, open_rows
+from fastlm.formats.word2vec.sniffing import text_or_binary
+from fastlm.io.files import PathLike, Reader, display_name, format_suffix, local_name, open_bytes
+from fastlm.io.signatures import naming_other_kinds
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors import layout
-from fastlm.vectors.fasttext_file import read_fasttext, starts_as_fasttext
 from fastlm.vectors.fasttext_table import table_of
-from fastlm.vectors.layout import Layout
-from fastlm.vectors.neighbours import Matrix
-from fastlm.vectors.parsing import ReadOptions, open_rows
-from fastlm.vectors.sniffing import text_or_binary
+from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.table import VectorTable
 
 _COMPUTED = re.compile(r"\.\d{4}|-\d*\.|\d[eE][-+]")

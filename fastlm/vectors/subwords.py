@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._base.container import Contents
-from fastlm._base.decoding import check_encoding
 from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads, map_slices, usable_cores
 from fastlm._native.text.subwords import add_bags, hash_ngrams
+from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
+from fastlm.io.container import Contents
+from fastlm.io.decoding import check_encoding
 from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.coded import CodedRows, restore_rows, store_rows
-from fastlm.vectors.fasttext_file import MAX_BUCKETS, MAX_N
+from fastlm.vectors.compression.matrices import CodedRows, restore_rows, store_rows
 
 _WORDS_AT_ONCE = 2048
 

@@ -9,15 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlm._base.checks import check_int
-from fastlm._base.container import Contents
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.readonly import read_only
+from fastlm.io.container import Contents
 from fastlm.text.lexicon import Lexicon
 from fastlm.text.tokenizers import Tokenizer
 from fastlm.text.vocabulary import Vocabulary, Word
-from fastlm.vectors.coded import CodedRows, Rows, restore_rows, row_blocks, store_rows
-from fastlm.vectors.deflation import inflate
-from fastlm.vectors.neighbours import (
+from fastlm.vectors.compression.deflate import inflate
+from fastlm.vectors.compression.matrices import (
+    CodedRows,
+    Rows,
+    restore_rows,
+    row_blocks,
+    store_rows,
+)
+from fastlm.vectors.search.exact import (
     Matrix,
     Ranking,
     Scorer,
@@ -26,7 +32,7 @@ from fastlm.vectors.neighbours import (
     rank_rows,
     unit,
 )
-from fastlm.vectors.scanner import Scanner
+from fastlm.vectors.search.sketch import Scanner
 from fastlm.vectors.subwords import ComposedRows, Subwords
 
 Hits = list[tuple[Any, float]]

@@ -8,26 +8,28 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastlm._base import old_pickles
 from fastlm._base.checks import check_int, check_number, check_type
-from fastlm._base.container import Contents, is_container, open_container
 from fastlm._base.errors import InputError
-from fastlm._base.files import PathLike, check_path, display_name
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.threads import count_threads
-from fastlm.text.sources import Source
+from fastlm.formats.word2vec.parsing import ReadOptions
+from fastlm.formats.word2vec.writing import write_vectors
+from fastlm.io.container import Contents, is_container, open_container
+from fastlm.io.files import PathLike, check_path, display_name
+from fastlm.text.sources.reader import Source
 from fastlm.text.tokenizers import Tokenizer, TokenizerLike
 from fastlm.text.vocabulary import Vocabulary, Word
-from fastlm.vectors import alignment, compression, export, layer
-from fastlm.vectors.approximate import Search
+from fastlm.vectors import alignment, export
+from fastlm.vectors import embedding_layer as layer
 from fastlm.vectors.clusters import spherical_kmeans
-from fastlm.vectors.coded import has_rows
-from fastlm.vectors.index import VectorIndex
-from fastlm.vectors.lists import import_faiss
-from fastlm.vectors.neighbours import Matrix
-from fastlm.vectors.parsing import ReadOptions
+from fastlm.vectors.compression import budget as compression
+from fastlm.vectors.compression.matrices import has_rows
 from fastlm.vectors.queries import Queries
 from fastlm.vectors.reading import read_vectors
+from fastlm.vectors.search.approximate import Search
+from fastlm.vectors.search.exact import Matrix
+from fastlm.vectors.search.index import VectorIndex
+from fastlm.vectors.search.inverted_lists import import_faiss
 from fastlm.vectors.table import Hits, VectorTable, as_list, as_matrix, as_words
-from fastlm.vectors.writing import write_vectors
 
 
 class WordVectors(Queries, ChecksKeywords):

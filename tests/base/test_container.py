@@ -7,8 +7,8 @@ import safetensors.numpy
 
 import fastlm
 from fastlm import FastlmError, Word2Vec
-from fastlm._base import container
-from fastlm._base.container import Contents, open_container, write_container
+from fastlm.io import container
+from fastlm.io.container import Contents, open_container, write_container
 
 
 @pytest.fixture

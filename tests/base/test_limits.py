@@ -9,9 +9,10 @@ import threading
 import pytest
 
 import fastlm
-from fastlm._base import decoding, files, memory
+from fastlm._base import memory
 from fastlm._base.threads import map_in_threads
 from fastlm.compat import LineSentence
+from fastlm.io import decoding, files
 
 RECORDS = {
     "vectors": fastlm.WordVectors.load,

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from fastlm._base import checksums
+from fastlm._base import crc32 as checksums
 from fastlm._base.gather import gather, new_part
 from fastlm._base.memory import is_mapped
 from fastlm._base.threads import map_in_threads

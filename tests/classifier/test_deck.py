@@ -7,13 +7,13 @@ import fastlm
 from fastlm._base import memory
 from fastlm._native.classifier.rows import Shuffled
 from fastlm._native.isa import kernels
-from fastlm.classifier import deck as decks
-from fastlm.classifier import run
-from fastlm.classifier.census import choose_features
-from fastlm.classifier.features import kernel_texts
-from fastlm.classifier.job import ClassifierJob
-from fastlm.classifier.state import ClassifierState
-from fastlm.text.labelled import read_labelled
+from fastlm.models.classifier import batches as decks
+from fastlm.models.classifier import run
+from fastlm.models.classifier.feature_selection import choose_features
+from fastlm.models.classifier.features import kernel_texts
+from fastlm.models.classifier.job import ClassifierJob
+from fastlm.models.classifier.state import ClassifierState
+from fastlm.text.labels.reader import read_labelled
 from fastlm.training.epochs import epoch_random
 
 GRAMS = {"min_n": 1, "max_n": 3, "word_ngrams": 2, "buckets": 50_000}

@@ -7,7 +7,7 @@ import pytest
 
 import fastlm
 from fastlm import Classifier
-from fastlm._base.container import open_container, write_container
+from fastlm.io.container import open_container, write_container
 
 OBJECTIVES = ["softmax", "hierarchical", "negative", "ova"]
 

@@ -5,10 +5,10 @@ from twins import classifier as twin
 import fastlm
 from fastlm._native.classifier.texts import Texts
 from fastlm._native.isa import kernels
-from fastlm.classifier.job import ClassifierJob
-from fastlm.classifier.state import ClassifierState
-from fastlm.classifier.tree import fasttext_order, label_paths
-from fastlm.text.labelled import read_labelled
+from fastlm.models.classifier.job import ClassifierJob
+from fastlm.models.classifier.state import ClassifierState
+from fastlm.models.classifier.tree import fasttext_order, label_paths
+from fastlm.text.labels.reader import read_labelled
 
 MEAN = {"weighting": "mean", "fold": False}
 SHAPES = [

@@ -7,7 +7,8 @@ import pytest
 
 import fastlm
 from fastlm import Classifier
-from fastlm.classifier import deck, settings
+from fastlm.models.classifier import batches as deck
+from fastlm.models.classifier import settings
 
 
 @pytest.fixture(scope="module")

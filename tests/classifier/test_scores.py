@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fastlm._base.errors import InputError
-from fastlm.classifier.scores import score_predictions
-from fastlm.text.labels import Labels
+from fastlm.models.classifier.scores import score_predictions
+from fastlm.text.labels.encoding import Labels
 
 
 def test_single_labels_match_scikit_learn():

@@ -9,7 +9,7 @@ import pytest
 
 from fastlm import WordVectors
 from fastlm.cli.printing import print_table
-from fastlm.word2vec import scaling
+from fastlm.models.word2vec import scaling
 
 
 def test_the_command_line_starts_without_numpy():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._base.container import Contents, write_container
+from fastlm.io.container import Contents, write_container
 
 STORED = Path(__file__).parents[1] / "files"
 

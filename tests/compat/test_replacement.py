@@ -39,11 +39,11 @@ def run(code):
 
 
 def test_without_gensim():
-    assert run(ABSENT + LIBRARY).stdout.split() == ["fastlm.compat.word2vec", "False"]
+    assert run(ABSENT + LIBRARY).stdout.split() == ["fastlm.compat.gensim.word2vec", "False"]
 
 
 def test_with_gensim_the_rest_stays_and_a_late_call_is_pointed_out():
     pytest.importorskip("gensim")
     done = run("from gensim.models import Word2Vec\n" + LIBRARY)
-    assert done.stdout.split() == ["fastlm.compat.word2vec", "True"]
+    assert done.stdout.split() == ["fastlm.compat.gensim.word2vec", "True"]
     assert done.stderr.count("__main__ has imported gensim's classes already") == 1

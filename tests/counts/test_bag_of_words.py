@@ -5,7 +5,7 @@ import pytest
 
 from fastlm import BagOfWords, Corpus, FastlmError
 from fastlm._native.counts.documents import count_terms
-from fastlm.counts import matrix
+from fastlm.text import count_matrix as matrix
 
 PETS = ["fat cat rat rat", "fat cat", "", "fat"]
 

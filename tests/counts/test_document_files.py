@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._base.container import open_container, write_container
+from fastlm.io.container import open_container, write_container
 
 V1 = Path(__file__).parents[1] / "files" / "v1"
 PETS = ["fat cat rat rat", "fat cat", "fat"]

@@ -5,7 +5,7 @@ import pytest
 
 import fastlm
 from fastlm import BagOfWords, InputError, SettingError, TfIdf
-from fastlm.counts import grams
+from fastlm.models.counts import grams
 
 TEXTS = ["", "the cat sat on the mat", "", "a cat", "scatter 猫在 é😀 a", "the", "on a mat", ""]
 NEW = ["the cat on a mat", "", "cats 猫", "yak"]

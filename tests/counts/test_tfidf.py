@@ -6,7 +6,7 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, TfIdf
-from fastlm.counts import weigher
+from fastlm.models.counts import weigher
 
 DOCS = ["fat cät rat rat rat", "fat cät", "", "fat ox ox", "fat"]
 TF = {

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm.counts.cells import as_cells
 from fastlm.distributed import cluster, fit, replicas, resume, rotation, training, update
 from fastlm.distributed.shards import Shards
+from fastlm.models.counts.cells import as_cells
 from fastlm.training.state import State
 
 KINDS = {

@@ -6,8 +6,8 @@ from fastlm import Corpus, Doc2Vec
 from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Schedule
-from fastlm.doc2vec.job import Doc2VecJob
-from fastlm.doc2vec.tags import Documents
+from fastlm.models.doc2vec.job import Doc2VecJob
+from fastlm.models.doc2vec.tags import Documents
 from fastlm.training.state import State
 
 MODES = [

@@ -8,8 +8,8 @@ import pytest
 
 import fastlm
 from fastlm import Corpus, Doc2Vec, FastlmError, FastlmWarning, WordVectors
-from fastlm.doc2vec import inference
-from fastlm.vectors.neighbours import unit
+from fastlm.models.doc2vec import inference
+from fastlm.vectors.search.exact import unit
 
 MODES = [{}, {"train_words": True}, {"architecture": "dm"}, {"objective": "hierarchical"}]
 each_mode = pytest.mark.parametrize("mode", MODES, ids=str)

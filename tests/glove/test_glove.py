@@ -4,8 +4,8 @@ from scipy.sparse import csr_matrix
 from twins import glove as twin
 
 from fastlm import Cooccurrence, FastlmError, GloVe
-from fastlm.counts.cells import as_cells
-from fastlm.glove.job import GloveJob
+from fastlm.models.counts.cells import as_cells
+from fastlm.models.glove.job import GloveJob
 from fastlm.training.frozen import Frozen
 from fastlm.training.state import State
 
@@ -111,5 +111,5 @@ def test_the_default_rate_is_lower_for_large_or_unknown_counts(sentences, monkey
     counts = Cooccurrence().fit(sentences)
     assert rate_of(sentences) == rate_of(counts) == [0.1]
     assert rate_of(Cooccurrence.from_sparse(counts.to_sparse(), counts.vocabulary.words)) == [0.05]
-    monkeypatch.setattr("fastlm.glove.settings._SMALL_CORPUS", 1000)
+    monkeypatch.setattr("fastlm.models.glove.settings._SMALL_CORPUS", 1000)
     assert rate_of(sentences) == [0.05]

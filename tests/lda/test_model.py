@@ -13,8 +13,8 @@ from twins import lda as twin
 
 import fastlm
 from fastlm import LDA, FastlmError, FastlmWarning
-from fastlm._base.container import open_container, write_container
-from fastlm.lda.coherence import mean_npmi
+from fastlm.io.container import open_container, write_container
+from fastlm.models.lda.coherence import mean_npmi
 
 ALPHAS = np.array([0.4, 0.2, 0.1, 0.1, 0.1])
 PLANTED = np.random.default_rng(0).dirichlet(np.full(150, 0.05), 5)

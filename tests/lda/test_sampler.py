@@ -6,8 +6,8 @@ from scipy.sparse import csr_matrix
 from twins import lda as twin
 
 from fastlm._native.isa import kernels
-from fastlm.lda import tiling
-from fastlm.lda.sampler import Sampler
+from fastlm.models.lda import tiling
+from fastlm.models.lda.sampler import Sampler
 
 
 def random_counts(documents, words, mean=1.0):

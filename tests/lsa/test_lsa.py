@@ -8,7 +8,7 @@ import scipy.sparse
 from fastlm import LSA, FastlmError, TfIdf
 from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
-from fastlm.lsa import svd
+from fastlm.models.lsa import svd
 
 
 @pytest.fixture(params=["dense", "arpack", "randomized"])

@@ -56,8 +56,8 @@ def test_kenlm_gives_our_scores(prose, tmp_path, order):
 @pytest.mark.parametrize(("order", "name"), [(1, "m.arpa"), (3, "m.arpa.gz"), (6, "m.arpa")])
 @pytest.mark.filterwarnings("ignore:kenlm takes")
 def test_a_written_file_reads_back_in_blocks(prose, tmp_path, monkeypatch, order, name):
-    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastlm.ngram.writing._LINES_AT_ONCE", 100)
+    monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
+    monkeypatch.setattr("fastlm.models.ngram.writing._LINES_AT_ONCE", 100)
     odd = [["\\end\\", "-1", "猫\u3000狗", "<UNK>", "#"]]
     model = NGram(order=order).fit(prose[:200] + odd)
     model.save_arpa(tmp_path / name)
@@ -128,9 +128,9 @@ def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
 
 
 def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, read):
-    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastlm.ngram.workspace._LARGEST_BLOCK", 50)
-    monkeypatch.setattr("fastlm.ngram.levels._STEP", 50)
+    monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
+    monkeypatch.setattr("fastlm.models.ngram.workspace._LARGEST_BLOCK", 50)
+    monkeypatch.setattr("fastlm.models.ngram.levels._STEP", 50)
     NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
     chance, table = random.Random(0), {}
     for line in (tmp_path / "whole.arpa").read_text().splitlines():
@@ -179,7 +179,7 @@ def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, 
 )
 @pytest.mark.parametrize("block", [40, 4000])
 def test_a_bad_file_names_its_fault(read, monkeypatch, block, old, new, message):
-    monkeypatch.setattr("fastlm._base.files.BLOCK_BYTES", block)
+    monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", block)
     with pytest.raises(FastlmError, match=message):
         read(SRILM.replace(old, new))
 

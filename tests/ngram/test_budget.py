@@ -13,9 +13,10 @@ import pytest
 import fastlm
 from fastlm import FastlmError, NGram
 from fastlm._base import scratch
-from fastlm._base.container import open_container
 from fastlm._base.memory import is_mapped, let_go
-from fastlm.ngram import runs, workspace
+from fastlm.io.container import open_container
+from fastlm.models.ngram import external_sort as runs
+from fastlm.models.ngram import workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 

@@ -7,7 +7,7 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, FastlmWarning, NGram
-from fastlm._base.container import open_container, write_container
+from fastlm.io.container import open_container, write_container
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
@@ -59,7 +59,7 @@ def test_literal_and_rare_words_are_the_unknown_word():
 def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
     model = NGram(order=4).fit(prose)
     whole = model.score_sentences(prose[:20])
-    monkeypatch.setattr("fastlm.ngram.scores._TOKENS_AT_ONCE", 2)
+    monkeypatch.setattr("fastlm.models.ngram.scores._TOKENS_AT_ONCE", 2)
     np.testing.assert_allclose(model.score_sentences([[], *prose[:20]]), [0, *whole], 1e-14)
 
 

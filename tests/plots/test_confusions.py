@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fastlm import WrongTypeError
-from fastlm.classifier.scores import score_predictions
+from fastlm.models.classifier.scores import score_predictions
 from fastlm.plots import confusions, plot_confusions
-from fastlm.text.labels import Labels
+from fastlm.text.labels.encoding import Labels
 
 
 def test_labels_with_few_mistakes_are_pooled(monkeypatch):

@@ -10,8 +10,8 @@ from twins import subwords as twin
 
 import fastlm
 from fastlm import WordVectors
-from fastlm._base.files import open_bytes
-from fastlm.vectors.fasttext_file import read_fasttext
+from fastlm.formats.fasttext import read_fasttext
+from fastlm.io.files import open_bytes
 
 UNSEEN = ["walkers", "größer", "словами", "中文字典", "🙂ä", "a", "qqqq"]
 RELATED = UNSEEN[:5]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from twins import subwords as twin
 
 from fastlm import Vocabulary
-from fastlm.subwords.layout import lay_out
+from fastlm.models.fasttext.layout import lay_out
 from fastlm.vectors.subwords import Hashing
 
 some_words = st.lists(st.text("ab<>ü中🙂", min_size=1, max_size=7), min_size=1, unique=True)

@@ -8,11 +8,11 @@ from threading import Thread
 import pytest
 
 from fastlm import Corpus, FastlmError, FastlmWarning, evaluate
-from fastlm._base import decoding
-from fastlm.counts.collection import read_collection
 from fastlm.evaluate.sets import read_rows
-from fastlm.tables import delimited
-from fastlm.text.records import read_field
+from fastlm.io import decoding
+from fastlm.io.tables import delimited
+from fastlm.models.counts.collection import read_collection
+from fastlm.text.sources.fields import read_field
 
 DATA = {"label": ["a", "b", "c"], "n": [1, 2, 3], "text": ["ox elk", "", "yak"]}
 RECORDS = [dict(zip(DATA, row, strict=True)) for row in zip(*DATA.values(), strict=True)]

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from fastlm import Corpus, FastlmError, FastlmWarning
-from fastlm._base import files
-from fastlm.text import sources
+from fastlm.io import files
+from fastlm.text.sources import reader as sources
 
 LINE = "我们在北京大学学习自然语言处理，今天的天气非常适合出去散步。"
 

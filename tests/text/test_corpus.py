@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, Vocabulary
-from fastlm._base import files
-from fastlm._base.container import Contents, write_container
 from fastlm._base.memory import is_mapped
-from fastlm.text import sources
+from fastlm.io import files
+from fastlm.io.container import Contents, write_container
+from fastlm.text.sources import reader as sources
 from fastlm.text.stopwords import list_stop_words
 from fastlm.text.tokenizers import Tokenizer
 

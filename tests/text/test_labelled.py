@@ -8,8 +8,8 @@ import pytest
 
 import fastlm
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
-from fastlm.text import label_lines
-from fastlm.text.labelled import read_labelled
+from fastlm.text.labels import fasttext_lines as label_lines
+from fastlm.text.labels.reader import read_labelled
 
 TEXTS = ["The match, a draw", "Rates rose", "", "a late goal"]
 LABELS = ["Sport-1", "money", "money", "Sport-1"]

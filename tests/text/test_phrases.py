@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases
-from fastlm.text import collocations, corpus, phrase_table
+from fastlm.text import corpus
 from fastlm.text.encoder import Resources
+from fastlm.text.phrases import collocations
+from fastlm.text.phrases import table as phrase_table
 
 NEWS = [f"a{i} New York Times b{i}" for i in range(30)]
 

@@ -11,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastlm import Corpus, FastlmError
-from fastlm._base.files import FileRange
 from fastlm._native.text import utf8
 from fastlm._native.text.tokens import Census
-from fastlm.text import encoder, sources, spans
+from fastlm.io.files import FileRange
+from fastlm.text import encoder
+from fastlm.text.sources import reader as sources
+from fastlm.text.sources import spans
 from fastlm.text.tokenizers import Tokenizer
 
 GOOD = [c.encode() for c in [*"   \n\n\r\tabΣé中😀\ufeff\x85\x1c\x7f!", "\r\n", "abcdefghi"]]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, FastlmWarning, Tokenizer
-from fastlm._base import files
-from fastlm._base.container import open_container, write_container
+from fastlm.io import files
+from fastlm.io.container import open_container, write_container
 
 WORDS, OLD = Tokenizer("words"), Tokenizer("words", edition=1)
 TEXT = "Cafe\u0301 infor\u00admation İzmir"
@@ -46,7 +46,7 @@ def test_equal_spellings_give_equal_tokens_that_stay(text):
 @pytest.mark.parametrize("block", [5, 16, 61])
 def test_blocks_do_not_change_tokens(tmp_path, monkeypatch, block):
     monkeypatch.setattr(files, "BLOCK_BYTES", block)
-    monkeypatch.setattr("fastlm.text.sources.PIECE_CHARACTERS", 8)
+    monkeypatch.setattr("fastlm.text.sources.reader.PIECE_CHARACTERS", 8)
     line = f"{TEXT} plain ខ្ញុំ\u200bទៅ می\u200cروم " * 9
     (tmp_path / "text").write_text(f"{line}\n\n{line}", "utf-8")
     assert list(Corpus(tmp_path / "text", tokenizer="words")) == [WORDS(line), [], WORDS(line)]

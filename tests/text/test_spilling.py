@@ -16,10 +16,12 @@ from hypothesis import strategies as st
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases, laws
 from fastlm._base import memory, scratch
-from fastlm._base.container import Contents, write_container
 from fastlm._base.memory import is_mapped, let_go
-from fastlm.text import encoder, runs, sources, vocabulary
+from fastlm.io.container import Contents, write_container
+from fastlm.text import encoder, vocabulary
+from fastlm.text import vocabulary_merge as runs
 from fastlm.text.pooling import Pooled
+from fastlm.text.sources import reader as sources
 
 BUDGET = "200kB"
 

@@ -12,7 +12,7 @@ import threadpoolctl
 import fastlm
 from fastlm import Corpus, FastlmError, FastlmWarning, GloVe, Word2Vec, WordVectors, compat
 from fastlm._base.threads import blas_threads
-from fastlm.word2vec import settings
+from fastlm.models.word2vec import settings
 
 SMALL = {"vector_size": 8, "epochs": 1, "workers": 1}
 each_kind = pytest.mark.parametrize("kind", [Word2Vec, GloVe])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fastlm.glove.weights import GloveWeights
-from fastlm.word2vec.weights import Word2VecWeights
+from fastlm.models.glove.weights import GloveWeights
+from fastlm.models.word2vec.weights import Word2VecWeights
 
 WORDS = 8193  # the tree has no node in the last slice of rows
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._base.container import open_container, write_container
+from fastlm.io.container import open_container, write_container
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 
 import fastlm
-from fastlm.vectors.neighbours import unit
+from fastlm.vectors.search.exact import unit
 
 WORDS = [f"w{number}" for number in range(200)]
 

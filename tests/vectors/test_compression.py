@@ -8,7 +8,7 @@ import pytest
 import fastlm
 from fastlm._native.algebra.codes import add_up, decode, widen
 from fastlm.evaluate import evaluate_analogies
-from fastlm.vectors.neighbours import unit
+from fastlm.vectors.search.exact import unit
 from fastlm.vectors.subwords import Subwords
 from fastlm.vectors.table import VectorTable
 
@@ -98,7 +98,7 @@ def test_queries_are_those_of_the_decoded_rows(small):
 
 
 def test_nothing_expands_the_matrix(tmp_path, monkeypatch):
-    monkeypatch.setattr("fastlm.vectors.neighbours.usable_cores", lambda: 1)
+    monkeypatch.setattr("fastlm.vectors.search.exact.usable_cores", lambda: 1)
     matrix = np.random.default_rng(0).standard_normal((20_000, 400), np.float32)
     small = fastlm.WordVectors([f"w{n}" for n in range(len(matrix))], matrix).compress(2)
     (tmp_path / "questions").write_text("w1 w2 w3 w4\n")

@@ -6,9 +6,9 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, InputError, Vocabulary, WordVectors
-from fastlm._base.files import open_bytes
-from fastlm.vectors.fasttext_file import FastTextFile, Header, read_fasttext, write_fasttext
-from fastlm.vectors.quantised import CENTROIDS, Quantised
+from fastlm.formats.fasttext import FastTextFile, Header, read_fasttext, write_fasttext
+from fastlm.io.files import open_bytes
+from fastlm.vectors.compression.product_quantisation import CENTROIDS, Quantised
 
 HEADER = Header(3, 5, 5, 1, 5, 1, "ns", "skipgram", 4, 2, 3, 100, 1e-4)
 WORDS, LABELS = Vocabulary.of(["ox", "élan"], [7, 5]), Vocabulary.of(["__label__a"], [3])

@@ -7,7 +7,8 @@ import pytest
 
 import fastlm
 from fastlm._native.algebra.shortlists import rank_shortlists
-from fastlm.vectors import approximate, lists
+from fastlm.vectors.search import approximate
+from fastlm.vectors.search import inverted_lists as lists
 
 faiss = pytest.importorskip("faiss")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastlm._base.errors import InputError
-from fastlm.vectors.quantised import quantise
+from fastlm.vectors.compression.product_quantisation import quantise
 
 
 def normal(rows, columns):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastlm import FastlmError, WordVectors
-from fastlm.vectors import neighbours
+from fastlm.vectors.search import exact as neighbours
 
 MATRIX = np.random.default_rng(0).normal(size=(300, 9)).astype(np.float32)
 UNIT = MATRIX / np.linalg.norm(MATRIX.astype(float), axis=1, keepdims=True)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastlm import Corpus, FastlmError, FastlmWarning, WordVectors
-from fastlm._base import files
+from fastlm.io import files
 
 TEXT = "2 3\nox 0.5 -1.25 3\nelk 1e-3 2.5 -4\n"
 MATRIX = np.array([[0.5, -1.25, 3], [1e-3, 2.5, -4]], np.float32)

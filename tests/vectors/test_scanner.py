@@ -5,9 +5,9 @@ import pytest
 from twins import nearest as twin
 
 from fastlm import WordVectors
-from fastlm.vectors import scanner
-from fastlm.vectors.neighbours import inverse_norms, unit
-from fastlm.vectors.scanner import Scanner
+from fastlm.vectors.search import sketch as scanner
+from fastlm.vectors.search.exact import inverse_norms, unit
+from fastlm.vectors.search.sketch import Scanner
 
 
 def normal(*shape, seed=0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fastlm import Corpus, Word2Vec
-from fastlm.word2vec import hot_rows
-from fastlm.word2vec.hot_rows import WORDS, Load, Run, share_rows
+from fastlm.models.word2vec import hot_rows
+from fastlm.models.word2vec.hot_rows import WORDS, Load, Run, share_rows
 
 SHARES = 0.1 / np.arange(8, 10_008)
 
@@ -55,7 +55,7 @@ def test_a_short_run_learns_as_much_on_several_workers():
 def test_threads_with_private_rows_learn_the_topics(objective, monkeypatch):
     for name in ("WORDS", "NODES"):
         eager = getattr(hot_rows, name)._replace(least_training=0)
-        monkeypatch.setattr(f"fastlm.word2vec.job.{name}", eager)
+        monkeypatch.setattr(f"fastlm.models.word2vec.job.{name}", eager)
     monkeypatch.setattr(hot_rows, "LEAST_MERGES", 0)
     model = Word2Vec(objective=objective, vector_size=32, workers=2).fit(planted(8000, 12))
     assert purity(model.vectors) > 0.95

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlm.word2vec.huffman import huffman_paths
+from fastlm.models.word2vec.huffman import huffman_paths
 
 counts = st.lists(st.integers(0, 50) | st.integers(1, 2**40), min_size=2, max_size=60)
 

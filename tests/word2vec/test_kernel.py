@@ -9,8 +9,8 @@ from fastlm import Corpus, FastText, Word2Vec
 from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, SharedBags
+from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.state import State
-from fastlm.word2vec.job import Word2VecJob
 
 ONES = np.ones(3, np.float32)
 MODES = [

@@ -3,9 +3,9 @@ import pytest
 
 import fastlm
 from fastlm import Corpus, Word2Vec
+from fastlm.models.word2vec import job
+from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.state import State
-from fastlm.word2vec import job
-from fastlm.word2vec.job import Word2VecJob
 
 
 def topic_purity(vectors):

@@ -3,10 +3,10 @@ import pytest
 
 import fastlm
 from fastlm import Corpus, Doc2Vec, FastText, Word2Vec
+from fastlm.models.word2vec.job import Word2VecJob
+from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.training.epochs import Crew, epoch_random
 from fastlm.training.state import State
-from fastlm.word2vec.job import Word2VecJob
-from fastlm.word2vec.relay import word_job
 
 SMALL = {"objective": "both", "vector_size": 12, "workers": 1, "sample": 0, "negative": 5}
 

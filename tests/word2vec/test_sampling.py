@@ -6,7 +6,7 @@ from scipy.stats import chisquare
 
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling
-from fastlm.word2vec.sampling import CERTAIN, keep_chances, negative_chances, negative_table
+from fastlm.models.word2vec.sampling import CERTAIN, keep_chances, negative_chances, negative_table
 
 
 @given(

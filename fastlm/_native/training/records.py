@@ -102,7 +102,7 @@ class Schedule(NamedTuple):
 
 
 class GloveTask(NamedTuple):
-    """`fastlm.glove.weights` describes the rows."""
+    """`fastlm.models.glove.weights` describes the rows."""
 
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]

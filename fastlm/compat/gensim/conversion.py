@@ -1,0 +1,51 @@
+"""To and from gensim's own KeyedVectors, in memory."""
+
+from typing import Any
+
+from fastlm._base.checks import check_type
+from fastlm._base.errors import SettingError, WrongTypeError
+from fastlm._base.extras import import_extra
+from fastlm.compat.gensim.keyedvectors import KeyedVectors
+from fastlm.vectors.subwords import Subwords
+from fastlm.vectors.table import VectorTable, as_matrix
+from fastlm.vectors.wordvectors import WordVectors
+
+
+def from_gensim(vectors: Any) -> WordVectors:
+    """Copy the words, vectors, counts and n-grams of gensim's KeyedVectors, or of a model's `wv`.
+
+    For a word2vec file, which has no counts, gensim makes up n, n - 1 and so on. Those are copied.
+    """
+    vectors = getattr(vectors, "wv", vectors)
+    if isinstance(vectors, KeyedVectors):
+        return vectors.native
+    if not hasattr(vectors, "key_to_index"):
+        raise WrongTypeError(f"expected gensim 4's KeyedVectors, not {type(vectors).__name__}")
+    # Unused slots, such as a repeated word leaves, have the key None.
+    rows = [row for row, word in enumerate(vectors.index_to_key) if word is not None]
+    counts = getattr(vectors, "expandos", {}).get("count", ())
+    copy = WordVectors(
+        [vectors.index_to_key[row] for row in rows],
+        vectors.vectors[rows],
+        counts=counts[rows] if len(counts) == len(vectors.index_to_key) and rows else None,
+    )
+    if getattr(vectors, "bucket", 0) and vectors.vectors_ngrams is not None:
+        ngrams = as_matrix(vectors.vectors_ngrams, "the n-grams' vectors", copy.vector_size)
+        subwords = Subwords.of_buckets(ngrams, vectors.min_n, vectors.max_n)
+        copy.table = VectorTable(copy.vocabulary, copy.matrix, subwords)
+    return copy
+
+
+def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
+    """Copy words, vectors and counts into gensim's own KeyedVectors, which have no subwords."""
+    if isinstance(vectors, KeyedVectors):
+        vectors = vectors.native
+    check_type("vectors", vectors, WordVectors)
+    copy = import_extra("gensim.models", "bench").KeyedVectors(vectors.vector_size)
+    if isinstance(copy, KeyedVectors):
+        raise SettingError("after replace_gensim, gensim's KeyedVectors are fastlm's: use `wrap`")
+    copy.index_to_key, copy.key_to_index = list(vectors.words), dict(vectors.vocabulary.index)
+    copy.vectors, copy.next_index = vectors.matrix.copy(), len(vectors)
+    if vectors.counts is not None:
+        copy.expandos["count"] = vectors.counts.copy()
+    return copy

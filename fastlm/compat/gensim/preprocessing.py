@@ -1,0 +1,49 @@
+"""What scripts take from `gensim.utils` to prepare their text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from fastlm.io.files import PathLike, write_bytes
+
+RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)  # what a `trim_rule` answers
+
+_LETTERS = re.compile(r"[^\W\d]+")
+
+
+def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
+    return text if isinstance(text, str) else str(text, encoding, errors)
+
+
+def deaccent(text: str | bytes) -> str:
+    if (text := to_unicode(text)).isascii():
+        return text
+    bare = (c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c) != "Mn")
+    return unicodedata.normalize("NFC", "".join(bare))
+
+
+def tokenize(
+    text: str | bytes,
+    lowercase: bool = False,
+    deacc: bool = False,
+    encoding: str = "utf8",
+    errors: str = "strict",
+    to_lower: bool = False,
+    lower: bool = False,
+) -> Iterator[str]:
+    text = to_unicode(text, encoding, errors)
+    text = text.lower() if lowercase or to_lower or lower else text
+    return iter(_LETTERS.findall(deaccent(text) if deacc else text))
+
+
+def simple_preprocess(
+    doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
+) -> list[str]:
+    """Return a text's runs of letters in lower case, but for the very short and the very long."""
+    tokens = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
+    return [token for token in tokens if min_len <= len(token) <= max_len and token[0] != "_"]
+
+
+def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: PathLike) -> None:
+    with write_bytes(filename) as file:
+        file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)

@@ -1,0 +1,1 @@
+"""Files: atomic writing, decoding, the container of saved models, and tables."""

@@ -1,0 +1,60 @@
+"""Keeps what took long to compute, when it cannot be written where it was meant to go."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from fastlm._base.errors import FastlmError, InputError, MemoryLimitError
+from fastlm.io.files import STDOUT_NAMES, PathLike, local_name
+
+Save = Callable[[PathLike], object]
+
+WRITE_FAILURES = (OSError, InputError, MemoryError)
+
+
+def rescue(path: PathLike, choices: Sequence[tuple[str, Save]]) -> str:
+    """Save the first of the named `choices` that fits anywhere, and say what became of it."""
+    for what, save in choices:
+        for folder in _folders(path):
+            if kept := _save_in(folder, save):
+                return f"The {what} is kept in {kept}"
+    return f"No other folder could take the {choices[0][0]}"
+
+
+def fail(error: BaseException, outcome: str) -> NoReturn:
+    """Raise an error of the same kind that also tells the `outcome`."""
+    if isinstance(error, OSError) and error.errno:
+        raise OSError(error.errno, f"{error.strerror}. {outcome}", error.filename) from error
+    if isinstance(error, FastlmError | OSError):
+        raise type(error)(f"{error}. {outcome}") from error
+    raise MemoryLimitError(f"out of memory while writing. {outcome}") from error
+
+
+def _folders(path: PathLike) -> list[str]:
+    """The nearest come first. The later ones may be on another disk."""
+    name = local_name(path)
+    is_special = name in STDOUT_NAMES or (os.path.exists(name) and not os.path.isfile(name))
+    folders = [] if is_special else [os.path.dirname(name) or os.curdir]
+    folders.append(os.curdir)
+    with suppress(OSError):
+        folders.append(tempfile.gettempdir())
+    return list(dict.fromkeys([*folders, local_name("~")]))
+
+
+def _save_in(folder: str, save: Save) -> str | None:
+    kept = None
+    try:
+        # A new name that only its owner can read, since the folder may be shared.
+        descriptor, draft = tempfile.mkstemp(".fastlm", "rescued-", folder)
+        os.close(descriptor)
+        try:
+            save(draft)
+            kept = draft
+        finally:
+            if kept is None:
+                os.unlink(draft)
+    except WRITE_FAILURES:
+        return None
+    return kept

@@ -1,0 +1,91 @@
+"""The ids and texts of the documents that a model searches."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._native.text import strings
+from fastlm.io.container import Contents
+
+Id = str | int
+
+
+class Hit(NamedTuple):
+    """A document that a search found. Without given ids, `id` is its row, from 0."""
+
+    id: Id
+    score: float
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    size: int
+    ids: list[Any] | None
+    texts: list[str] | None
+
+    @staticmethod
+    def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "Catalogue":
+        ids, texts = _listed("ids", ids, size), _listed("texts", texts, size)
+        if texts is not None and not all(isinstance(text, str) for text in texts):
+            raise WrongTypeError("`texts` must be strings")
+        if ids is not None:
+            if all(isinstance(one, int | np.integer) for one in ids):
+                ids = list(map(int, ids))
+            elif not all(isinstance(one, str) for one in ids):
+                raise WrongTypeError("`ids` must be all strings or all integers")
+            if len(set(ids)) < size:
+                raise InputError(f"the id {Counter(ids).most_common(1)[0][0]!r} is there twice")
+        return Catalogue(size, ids, texts)
+
+    def names(self, rows: NDArray[np.integer]) -> list[Any]:
+        return rows.tolist() if self.ids is None else [self.ids[row] for row in rows.tolist()]
+
+    def hits(self, rows: NDArray[np.integer], scores: NDArray[np.floating]) -> list[Hit]:
+        texts = [self.texts[row] if self.texts else None for row in rows.tolist()]
+        return list(map(Hit, self.names(rows), scores.tolist(), texts))
+
+    def store(self, contents: Contents) -> None:
+        contents.facts["documents"] = self.size
+        contents.facts["integer_ids"] = self.ids is not None and isinstance(self.ids[0], int)
+        for name, items in (("id", self.ids), ("text", self.texts)):
+            if items is not None:
+                try:
+                    packed = strings.pack(map(str, items))
+                except UnicodeEncodeError as error:
+                    raise InputError(f"the {name} {error.object[:60]!r} is not Unicode") from error
+                contents.arrays[f"{name}_bytes"], contents.arrays[f"{name}_offsets"] = packed
+
+    @staticmethod
+    def restore(contents: Contents) -> "Catalogue":
+        size = int(contents.facts["documents"])
+        ids, texts = _unpacked(contents, "id", size), _unpacked(contents, "text", size)
+        if ids is not None and contents.facts["integer_ids"]:
+            return Catalogue(size, list(map(int, ids)), texts)
+        return Catalogue(size, ids, texts)
+
+
+def _listed(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:
+    if items is None:
+        return None
+    if isinstance(items, str | bytes) or not np.iterable(items):
+        raise WrongTypeError(f"`{name}` must be a list, not {type(items).__name__}")
+    items = list(items)
+    if len(items) != size:
+        raise InputError(f"there are {size:,} documents and {len(items):,} {name}")
+    return items
+
+
+def _unpacked(contents: Contents, name: str, size: int) -> list[str] | None:
+    if f"{name}_bytes" not in contents.arrays:
+        return None
+    text = contents.array(f"{name}_bytes", np.uint8, None)
+    offsets = contents.offsets(f"{name}_offsets", len(text))
+    if len(offsets) != size + 1:
+        raise ValueError(f"there are {size} documents and {len(offsets) - 1} {name}s")
+    return strings.unpack(text, offsets)

@@ -1,0 +1,80 @@
+"""What scikit-learn asks of a transformer, without importing it: tags, names and data frames."""
+
+import sys
+from importlib import import_module
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from fastlm._base.checks import check_choice
+from fastlm._base.errors import MissingExtraError
+from fastlm._base.memory import require_memory
+from fastlm.text.model import TextModel
+from fastlm.text.sources.reader import Source
+
+OUTPUTS = ("default", "pandas", "polars")
+
+Model = TypeVar("Model", bound="Transformer")
+
+
+class Transformer(TextModel):
+    """A model whose `transform` and `fit_transform` pass their rows through `_output`."""
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        """Return the name of each column."""
+        return np.array(list(map(str, self.vocabulary.words)), object)
+
+    def set_output(self: Model, *, transform: str | None = None) -> Model:
+        """Let `transform` and `fit_transform` return "pandas" or "polars" frames, or "default"."""
+        if transform is not None:
+            check_choice("transform", transform, OUTPUTS)
+            self._sklearn_output_config = {"transform": transform}  # which `clone` copies
+        return self
+
+    def _output(self, rows: Any, source: Source) -> Any:
+        library = getattr(self, "_sklearn_output_config", {}).get("transform") or _usual(rows)
+        if library == "default":
+            return rows
+        return _as_frame(library, rows, self.get_feature_names_out().tolist(), source)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.is_fitted
+
+    def __sklearn_tags__(self) -> Any:
+        # Only scikit-learn calls this, so it is installed.
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=[]),
+            input_tags=InputTags(two_d_array=False, string=True),
+        )
+
+
+def _usual(rows: Any) -> str:
+    """Follow scikit-learn's `set_config`, but for sparse rows, as its own vectorisers do."""
+    if issparse(rows) or (sklearn := sys.modules.get("sklearn")) is None:
+        return "default"
+    return sklearn.get_config().get("transform_output", "default")
+
+
+def _as_frame(library: str, rows: Any, names: list[str], source: Any) -> Any:
+    """A pandas frame keeps the index of `source`, and sparse rows stay sparse in it."""
+    try:
+        frames = import_module(library)
+    except ImportError as error:
+        raise MissingExtraError(f"`set_output` needs {library}: pip install {library}") from error
+    if library == "polars":
+        if issparse(rows):
+            size = 8 * rows.shape[0] * rows.shape[1]
+            require_memory(size, "a polars frame, which is dense,", "lower `max_vocab`")
+            rows = rows.toarray()
+        return frames.DataFrame(rows, schema=names, orient="row")
+    is_indexed = isinstance(source, frames.Series | frames.DataFrame)
+    index = source.index if is_indexed and len(source) == rows.shape[0] else None
+    if issparse(rows):  # pandas 3 would show the zeros of floats as NaN
+        return frames.DataFrame.sparse.from_spmatrix(rows, index, names).fillna(0)
+    return frames.DataFrame(rows, index, names)

@@ -1,0 +1,63 @@
+"""Times the kernels on made-up text, so that anyone can see how a machine's cores add up."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastlm._base.arrays import Int32s
+from fastlm.models.word2vec.job import Word2VecJob
+from fastlm.models.word2vec.model import Word2Vec
+from fastlm.text.corpus import Corpus
+from fastlm.text.encoder import Encoded, tally
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary
+from fastlm.training.epochs import Crew, epoch_random
+from fastlm.training.state import State
+
+MODES = {
+    "skipgram": ("skipgram", "negative"),
+    "cbow": ("cbow", "negative"),
+    "skipgram_tree": ("skipgram", "hierarchical"),
+    "cbow_tree": ("cbow", "hierarchical"),
+}
+WORDS, TOKENS, SENTENCE = 70_000, 16_000_000, 80
+SECONDS = 0.7  # for each mode and number of threads
+
+
+def thread_counts(cores: int) -> list[int]:
+    return [*(2**power for power in range((cores - 1).bit_length())), cores]
+
+
+def made_up_corpus() -> Corpus:
+    """Draw words by Zipf's law, so that they are as unevenly hot as those of a language."""
+    draws = np.random.default_rng(0).random(TOKENS, np.float32)
+    ids: Int32s = (np.float32(WORDS + 1) ** draws).astype(np.int32).clip(1, WORDS) - 1
+    words = Vocabulary.of(range(WORDS), tally(ids, WORDS))
+    offsets = np.arange(0, TOKENS + 1, SENTENCE, dtype=np.int64)
+    return Corpus.holding(Encoded(ids, offsets, words), Tokenizer.of(None))
+
+
+def measure(corpus: Corpus, threads: int) -> dict[str, float]:
+    """Return each mode's tokens a second, at gensim's default settings."""
+    return {name: _speed(corpus, *mode, threads) for name, mode in MODES.items()}
+
+
+def _speed(corpus: Corpus, architecture: str, objective: str, threads: int) -> float:
+    # So many epochs that threads share rows as in a long run.
+    model = Word2Vec.classic(architecture=architecture, objective=objective, epochs=100)
+    job = Word2VecJob(State.start(model.set_params(workers=threads).settings, corpus), corpus)
+    crew = Crew(job)
+
+    def chunks(seconds: float) -> Iterator[Any]:
+        deadline = time.perf_counter() + seconds
+        for epoch in range(model.epochs):
+            for chunk in job.chunks(epoch_random(1, epoch), (0, 0)):
+                yield chunk
+                if time.perf_counter() > deadline:
+                    return
+
+    crew.run(chunks(SECONDS / 8))  # the weights' pages are touched, and the workers made
+    started = time.perf_counter()
+    return crew.run(chunks(SECONDS)).tokens / (time.perf_counter() - started)

@@ -1,0 +1,1 @@
+"""Labelled texts, for the classifier and Doc2Vec."""

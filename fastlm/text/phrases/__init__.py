@@ -1,0 +1,1 @@
+"""Phrase detection: joins collocations such as new_york into one token."""

@@ -1,0 +1,113 @@
+"""Learns which neighbouring words are one phrase, such as new_york."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.checks import check_choice, check_int, check_number
+from fastlm._base.errors import SettingError
+from fastlm._base.progress import progress_bar
+from fastlm.io.files import PathLike
+from fastlm.text.encoder import Encoded, Resources
+from fastlm.text.lexicon import Lexicon, WordSettings
+from fastlm.text.phrases.collocations import Pairs, count_pairs, npmi_score, word2phrase_score
+from fastlm.text.phrases.table import PhraseTable, require_strings
+from fastlm.text.stopwords import CONNECTOR_LISTS, StopWords, check_stop_words, list_stop_words
+from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.vocabulary import Vocabulary, locate_words
+
+MAX_PASSES = 8
+_THRESHOLDS = {"word2phrase": 10.0, "npmi": 0.5}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseFinder(WordSettings):
+    """The settings of `Phrases`, which explains them."""
+
+    min_count: int = 5
+    scoring: str = "word2phrase"
+    threshold: float | None = None
+    passes: int = 1
+    delimiter: str = "_"
+    connector_words: StopWords = None
+    memory: int | str | None = None
+    temp_dir: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_int("min_count", self.min_count, 1)
+        check_int("passes", self.passes, 1, MAX_PASSES)
+        check_choice("scoring", self.scoring, _THRESHOLDS)
+        if self.threshold is not None:
+            limits = (-1, 1) if self.scoring == "npmi" else (0, np.inf)
+            check_number("threshold", self.threshold, *limits)
+        if not isinstance(self.delimiter, str) or not self.delimiter.isprintable():
+            raise SettingError(f"`delimiter` must be printable text, not {self.delimiter!r}")
+        check_stop_words(self.connector_words, "connector_words", CONNECTOR_LISTS)
+        _ = self.resources
+
+    @property
+    def resources(self) -> Resources:
+        return Resources.of(self.workers, self.memory, self.temp_dir)
+
+    def connectors(self, tokenizer: Tokenizer) -> list[str]:
+        return list(map(tokenizer.spell, list_stop_words(self.connector_words, CONNECTOR_LISTS)))
+
+    def learn(self, encoded: Encoded, tokenizer: Tokenizer, progress: bool) -> Lexicon:
+        """Return words whose tokeniser joins the phrases too."""
+        require_strings(encoded.vocabulary)
+        lexicon, tables = self.choose_words(encoded.vocabulary, tokenizer), []
+        with progress_bar("phrases", total=self.passes, unit="passes", show=progress) as bar:
+            for left in reversed(range(self.passes)):
+                count = partial(
+                    count_pairs, encoded, min_count=self.min_count, resources=self.resources
+                )
+                tables.append(self.find(encoded.vocabulary, count, lexicon))
+                encoded = tables[-1].join(encoded, self.resources) if left else encoded
+                bar.update(1)
+        return lexicon._replace(tokenizer=replace(tokenizer, phrases=(*tokenizer.phrases, *tables)))
+
+    def find(
+        self, words: Vocabulary, count: Callable[[NDArray[np.bool_]], Pairs], lexicon: Lexicon
+    ) -> PhraseTable:
+        """Score one pass. `count` is told which of a text's types are connector words."""
+        connectors, stopped = self.connectors(lexicon.tokenizer), lexicon.stopped
+        connector, inner = np.zeros(len(words), bool), locate_words(connectors, words)
+        connector[inner] = True
+        pairs = count(connector)
+        ends = np.cumsum(pairs.lengths)
+        first, last = pairs.parts[ends - pairs.lengths], pairs.parts[ends - 1]
+        counts = pairs.counts, words.counts[first], words.counts[last]
+        if self.scoring == "npmi":
+            scores = npmi_score(*counts, int(words.counts.sum()))
+        else:
+            types = pairs.distinct + len(words) - len(inner)
+            scores = word2phrase_score(*counts, self.min_count, types)
+
+        left_out = locate_words(stopped, words)
+        threshold = _THRESHOLDS[self.scoring] if self.threshold is None else self.threshold
+        kept = np.flatnonzero(scores > threshold)
+        kept = kept[self._allows(first[kept], left_out) & self._allows(last[kept], left_out)]
+        # The budget and the threads decide the order of the pairs, but never that of two with the
+        # same ends, which are in one part.
+        kept = kept[np.lexsort((last[kept], first[kept], -scores[kept]))]
+        places, cuts = _gather(ends[kept], pairs.lengths[kept])
+        used, parts = np.unique(pairs.parts[places], return_inverse=True)
+        return PhraseTable(
+            words.take(used), parts.astype(np.int32), cuts, scores[kept], self.delimiter
+        )
+
+    def _allows(self, ids: Int32s, stopped: Int64s) -> NDArray[np.bool_]:
+        """Mark the words that may begin or end a phrase."""
+        ranks = ids - np.searchsorted(stopped, ids)
+        return ~np.isin(ids, stopped) & (ranks < (self.max_vocab or np.inf))
+
+
+def _gather(ends: Int64s, lengths: Int64s) -> tuple[Int64s, Int64s]:
+    """Return the places in all of some runs, and the offsets that cut them into the runs."""
+    cuts = np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths)])
+    return np.arange(cuts[-1]) + np.repeat(ends - cuts[1:], lengths), cuts

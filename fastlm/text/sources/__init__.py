@@ -1,0 +1,1 @@
+"""Reads files, folders, streams and Python iterables as blocks of text or tokens."""

@@ -1,0 +1,291 @@
+"""Reads any source once, as pieces: lines of text to be scanned, or ready blocks of tokens."""
+
+import errno
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.warning import warn
+from fastlm._native.text.tokens import Block
+from fastlm.io.container import is_container
+from fastlm.io.dataframes import is_missing
+from fastlm.io.decoding import MAX_CHARACTERS, read_lines, read_text, read_whole
+from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
+from fastlm.text.chinese import BREAK
+from fastlm.text.encoder import Piece, invalid_unicode
+from fastlm.text.sources.fields import read_field, refuse_records, warn_of_columns
+from fastlm.text.sources.printed_lists import join_printed_lists
+from fastlm.text.sources.spans import Span, can_reread, has_spans, spans_of
+from fastlm.text.tokenizers import Tokenizer, scan_utf8
+
+Source = PathLike | Iterable[Any]
+
+PIECE_CHARACTERS = 2 << 20
+PIECE_TOKENS = 1 << 18
+MAX_CHARACTERS_WITHOUT_SPACE = MAX_CHARACTERS
+
+_UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+_UP_TO_LAST_BREAK = {
+    "chinese": re.compile(f".*{BREAK}", re.DOTALL),
+    "characters": re.compile(".+", re.DOTALL),
+}
+
+
+@dataclass
+class _Texts:
+    source: Any
+
+
+def as_texts(source: Source) -> Any:
+    """Mark strings as texts for a fitted model: a query may well spell the name of a file."""
+    is_unambiguous = isinstance(source, str | os.PathLike) or hasattr(source, "ids")
+    return source if is_unambiguous else _Texts(source)
+
+
+def list_files(path: PathLike) -> list[str]:
+    """Name the files that a file, a folder or a wildcard pattern stands for, in a fixed order."""
+    name = local_name(path)
+    if name == STDIN or is_url(name):
+        return [name]
+    if os.path.isdir(name):
+        if files := _files_under(Path(name)):
+            return files
+        raise InputError(f"the folder {name} is empty")
+    if os.path.exists(name):
+        return [name]
+    if matches := sorted(glob.glob(name, recursive=True)):
+        return list(dict.fromkeys(file for match in matches for file in list_files(match)))
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
+
+
+def _files_under(folder: Path) -> list[str]:
+    """Leave out hidden files, and those that Windows drops into folders."""
+    files = []
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if not entry.name.startswith(".") and entry.name not in ("Thumbs.db", "desktop.ini"):
+            files += _files_under(entry) if entry.is_dir() else [str(entry)]
+    return files
+
+
+@dataclass
+class SourceReader:
+    tokenizer: Tokenizer
+    encoding: str
+    field: str | None = None
+    whole_files: bool = False
+    cut_text: bool = False
+    """Whether a built-in tokeniser has been given any text."""
+
+    def __post_init__(self) -> None:
+        if self.field is not None and (not isinstance(self.field, str) or not self.field):
+            raise SettingError(f"`field` must be the name of a key or column, not {self.field!r}")
+        if self.field is not None and self.whole_files:
+            raise SettingError("give only one of `field` and `whole_files`")
+
+    def scan(self, piece: str | Span) -> Block:
+        if isinstance(piece, str):
+            return self.tokenizer.scan(piece)
+        return scan_utf8(self.tokenizer, piece.read())
+
+    def pieces(self, source: Source, *, in_spans: bool = False) -> Iterator[Piece]:
+        """`in_spans` lets a source that can be read again come as spans, which may give up."""
+        are_texts = isinstance(source, _Texts)
+        source = source.source if isinstance(source, _Texts) else source
+        if isinstance(source, str | os.PathLike):
+            return self._of_paths([source], in_spans)
+        if self.field is None and len(getattr(source, "columns", ())) == 1:
+            source = np.asarray(source, object)
+        if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
+            return _of_array(source)
+        if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts
+            source = source[:, 0]
+        if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
+            return self._of_paths(source, in_spans)
+        if self.field is not None and hasattr(source, "columns"):
+            return self._of_items(pick_field(source, self.field, "the table"))
+        # A table or a dict would be read as its column names.
+        is_table = (
+            hasattr(source, "columns") or hasattr(source, "nnz") or isinstance(source, Mapping)
+        )
+        if is_table or isinstance(source, bytes) or not np.iterable(source):
+            raise WrongTypeError(
+                "a source is a path, an iterable of texts or of token lists (such as one column "
+                f"of a table, or the table and a `field`), or a 2-D integer array; "
+                f"not {type(source).__name__}"
+            )
+        if self.field is not None:
+            return self._of_items(_fields(source, self.field))
+        return self._of_items(_noticing_file_names(source, are_texts))
+
+    def _of_paths(self, paths: Iterable[PathLike], in_spans: bool = False) -> Iterator[Piece]:
+        files: list[Any] = []
+        for path in paths:
+            files += [path] if isinstance(path, FileRange) else list_files(path)
+        for file in files:
+            if is_container(file):
+                raise InputError(
+                    f"{file} was saved by fastlm and is not text: give a saved corpus by itself, "
+                    "not in a folder, a pattern or a list"
+                )
+            if self.field is None:
+                refuse_records(file)
+                warn_of_columns(file, self.encoding)
+        if self.field is not None:
+            records = (read_field(file, self.field, self.encoding) for file in files)
+            return self._of_items(chain.from_iterable(records))
+        if not self.tokenizer.is_custom:
+            in_spans = in_spans and not self.whole_files and all(map(can_reread, files))
+            return self._of_files(files, in_spans)
+        if self.whole_files:
+            return self._of_items(read_whole(file, self.encoding) for file in files)
+        return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
+
+    def _of_files(self, files: list[str], in_spans: bool) -> Iterator[Piece]:
+        for spanned, run in groupby(files, lambda f: in_spans and has_spans(f, self.encoding)):
+            if spanned:
+                self.cut_text = True
+                yield from chain.from_iterable(map(spans_of, run))
+            else:
+                yield from _gathered(chain.from_iterable(map(self._of_file, run)))
+
+    def _of_file(self, file: str) -> Iterator[str]:
+        blocks: Iterable[str] = read_text(file, self.encoding)
+        if self.whole_files:
+            blocks = chain((text.replace("\n", " ") for text in blocks), "\n")
+        return self._cut(blocks, display_name(file))
+
+    def _cut(self, blocks: Iterable[str], name: str) -> Iterator[str]:
+        """Cut text between tokens, so that even a corpus on one line comes in pieces."""
+        up_to_break = _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
+        rest, line_is_open, self.cut_text = "", False, True
+        for text in blocks:
+            line_is_open = not text.endswith("\n")
+            if match := up_to_break.match(text):
+                piece, rest = rest + text[: match.end()], text[match.end() :]
+                yield piece
+            else:
+                rest += text
+            if len(rest) > MAX_CHARACTERS_WITHOUT_SPACE:
+                raise InputError(
+                    f"{name} has over {MAX_CHARACTERS_WITHOUT_SPACE:,} characters without a space "
+                    "or a line's end: if it is text, choose a `tokenizer` that cuts it"
+                )
+        if line_is_open:
+            yield rest + "\n"
+
+    def _of_lines(self, lines: list[str]) -> Iterable[str]:
+        text, step = join_printed_lists("\n".join([*lines, ""])), 2 * PIECE_CHARACTERS
+        return self._cut((text[at : at + step] for at in range(0, len(text), step)), "a text")
+
+    def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:
+        lines: list[str] = []
+        block, characters = Block(), 0
+        for number, item in enumerate(items, 1):
+            is_line = isinstance(item, str) and not self.tokenizer.is_custom
+            is_path = not is_line and hasattr(item, "__fspath__")
+            if lines and (not is_line or characters >= PIECE_CHARACTERS):
+                yield from self._of_lines(lines)
+                lines, characters = [], 0
+            if len(block) >= (1 if is_line or is_path else PIECE_TOKENS):
+                yield block
+                block = Block()
+            if is_line:
+                lines.append(item.replace("\n", " "))
+                characters += len(item) + 1
+            elif is_path:
+                yield from self._of_paths([item])
+            else:
+                tokens = self.tokenizer.split(item) if isinstance(item, str) else item
+                _add_tokens(block, tokens, number)
+        yield from self._of_lines(lines) if lines else [block]
+
+
+def _gathered(texts: Iterable[str]) -> Iterator[str]:
+    """Put small files together: a piece for each would cost more than its text."""
+    waiting, characters = [], 0
+    for text in texts:
+        waiting.append(text)
+        characters += len(text)
+        if characters >= PIECE_CHARACTERS // 8:
+            yield "".join(waiting)
+            waiting, characters = [], 0
+    yield "".join(waiting)
+
+
+def pick_field(record: Any, field: str, name: str, option: str = "field") -> Any:
+    if not hasattr(record, "keys") or field not in record:
+        raise InputError(f"{name} has no `{option}` called {field!r}")
+    if getattr(record[field], "columns", None) is not None:
+        raise InputError(f"{name} has several columns called {field!r}")
+    return record[field]
+
+
+def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
+    for number, record in enumerate(records, 1):
+        is_path = isinstance(record, os.PathLike)
+        yield record if is_path else pick_field(record, field, f"item {number:,} of the source")
+
+
+def _add_tokens(block: Block, tokens: Any, number: int) -> None:
+    if not isinstance(tokens, list):
+        if is_missing(tokens):
+            raise InputError(
+                f"item {number:,} of the source is a missing value ({tokens}): drop such rows, "
+                'as with dropna(), or keep them as empty documents, as with fillna("")'
+            )
+        if isinstance(tokens, bytes | bytearray | Mapping) or not np.iterable(tokens):
+            raise WrongTypeError(
+                f"item {number:,} of the source is {type(tokens).__name__}: "
+                "give a text or a list of tokens, or name the `field` of a record"
+            )
+        tokens = list(tokens)  # so that an error of the source's own is not taken for ours
+    try:
+        block.add_sentence(tokens)
+    except UnicodeEncodeError as error:
+        raise invalid_unicode(error) from error
+    except TypeError as error:
+        raise WrongTypeError(
+            f"item {number:,} of the source has a token that is no string or integer: {error}"
+        ) from error
+
+
+def _noticing_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
+    """Pass items on. Strings that all name files were surely not meant as texts."""
+    first, all_files = None, True
+    for item in items:
+        all_files = all_files and isinstance(item, str) and os.path.isfile(item)
+        if first is None:
+            first = item
+            if isinstance(item, str):  # as from a file that the user opened
+                item = item.removeprefix("\ufeff")
+        yield item
+    if all_files and first is not None:
+        message = (
+            "strings in a list are texts, but these all name files: "
+            f"to read the files, give [pathlib.Path({first!r}), ...]"
+        )
+        if not are_texts:
+            raise InputError(message)
+        if os.path.basename(first) != first or "." in first:
+            warn(message)
+
+
+def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:
+    step = max(1, PIECE_TOKENS // max(1, array.shape[1]))
+    for start in range(0, len(array), step):
+        rows, block = array[start : start + step], Block()
+        if rows.dtype == np.uint64:  # past int64
+            for row in rows.tolist():
+                block.add_sentence(row)
+        else:
+            block.add_integers(np.ascontiguousarray(rows, np.int64))
+        yield block

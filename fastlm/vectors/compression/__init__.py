@@ -1,0 +1,1 @@
+"""Compressed vectors: float16 and product quantisation."""
