@@ -29,7 +29,7 @@ import scale
 
 import fastlm
 from fastlm._native.text import tokens
-from fastlm.text import encoder
+from fastlm.text.corpora import encoder
 
 LOCKS = 64  # SHARDS in census.pxi
 SAMPLER = """

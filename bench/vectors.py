@@ -65,7 +65,7 @@ def compare(path: Path, analogies: Path, folder: Path, rounds: int) -> Iterator[
 def write_large(path: Path, rows: int, size: int) -> None:
     """Go through a mapped scratch file, so that the matrix need not fit in memory."""
     from fastlm import Vocabulary
-    from fastlm.text.tokenizers import Tokenizer
+    from fastlm.text.tokenization.tokenizer import Tokenizer
 
     matrix = np.memmap(path.with_suffix(".raw"), np.float32, "w+", shape=(rows, size))
     random = np.random.default_rng(0)

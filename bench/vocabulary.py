@@ -20,7 +20,7 @@ import scale
 
 import fastlm
 from fastlm._base.memory import parse_budget
-from fastlm.text.vocabulary import fingerprint_of
+from fastlm.text.vocab.vocabulary import fingerprint_of
 
 CASES = ("corpus", "copies", "distinct")
 STAGES = ("training", "phrases", "joining")

@@ -10,10 +10,10 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "Corpus": "text.corpus",
-    "Tokenizer": "text.tokenizers",
-    "Vocabulary": "text.vocabulary",
-    "WordVectors": "vectors.wordvectors",
+    "Corpus": "text.corpora.corpus",
+    "Tokenizer": "text.tokenization.tokenizer",
+    "Vocabulary": "text.vocab.vocabulary",
+    "WordVectors": "vectors.word_vectors",
     "VectorIndex": "vectors.search.index",
     "Epoch": "training.epochs",
     "Word2Vec": "models.word2vec.model",
@@ -53,13 +53,13 @@ if TYPE_CHECKING:
     from fastlm.models.ngram.model import NGram as NGram
     from fastlm.models.ngram.scores import TextScore as TextScore
     from fastlm.models.word2vec.model import Word2Vec as Word2Vec
-    from fastlm.text.corpus import Corpus as Corpus
+    from fastlm.text.corpora.corpus import Corpus as Corpus
     from fastlm.text.phrases.model import Phrases as Phrases
-    from fastlm.text.tokenizers import Tokenizer as Tokenizer
-    from fastlm.text.vocabulary import Vocabulary as Vocabulary
+    from fastlm.text.tokenization.tokenizer import Tokenizer as Tokenizer
+    from fastlm.text.vocab.vocabulary import Vocabulary as Vocabulary
     from fastlm.training.epochs import Epoch as Epoch
     from fastlm.vectors.search.index import VectorIndex as VectorIndex
-    from fastlm.vectors.wordvectors import WordVectors as WordVectors
+    from fastlm.vectors.word_vectors import WordVectors as WordVectors
 
 __all__ = [*sorted(name for name in vars(_errors) if not name.startswith("_")), *_HOMES]
 

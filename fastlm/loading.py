@@ -9,8 +9,8 @@ from fastlm.formats.fasttext import FastTextFile, read_fasttext, read_start, sta
 from fastlm.formats.word2vec.layout import refuse_other_formats
 from fastlm.io.container import container_kind, open_container
 from fastlm.io.files import PathLike, display_name, open_bytes
-from fastlm.text.corpus import Corpus
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.tokenization.tokenizer import TokenizerLike
 from fastlm.vectors.reading import is_fasttext_file
 
 # The `kind` in a file, and the public class that it becomes.

@@ -172,7 +172,7 @@ def _train_on_cluster(
 
 
 def _words_to_come(data: Any, model: Any, method: str) -> Any:
-    from fastlm.text.stopwords import list_stop_words
+    from fastlm.text.tokenization.stopwords import list_stop_words
 
     if method == "update":
         return model.state.words_after(model.settings, data.vocabulary)

@@ -47,7 +47,7 @@ def choose_run(new: Any, settings: Options, run: Options) -> tuple[Any, str, Opt
 
 def reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) -> Any:
     """Load a model to go on with. Of the options given, only the `changeable` may differ."""
-    from fastlm.text.stopwords import list_stop_words
+    from fastlm.text.tokenization.stopwords import list_stop_words
 
     model = fastlm.load(path)
     if model.kind != new.kind:

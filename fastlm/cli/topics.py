@@ -104,7 +104,7 @@ def _new_model(settings: Options) -> Any:
 
 def _stop_punctuation(model: Any, corpus: Any) -> None:
     """The chinese tokeniser keeps it, and it would head most topics."""
-    from fastlm.text.stopwords import list_stop_words
+    from fastlm.text.tokenization.stopwords import list_stop_words
 
     marks = [word for word in corpus.vocabulary.words if not any(map(str.isalnum, str(word)))]
     model.set_params(stop_words=[*list_stop_words(model.stop_words), *marks])

@@ -11,13 +11,13 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import NotFittedError, SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm._base.keywords import ChecksKeywords, check_keywords
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import EDITION, Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import EDITION, Tokenizer, TokenizerLike
 from fastlm.training.embedding import Embedding
 from fastlm.vectors import sentences
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 _base = import_extra("sklearn.base", "plot")
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from fastlm.distributed.cluster import Future
 from fastlm.distributed.shards import Shards
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Outcome, epoch_random
-from fastlm.training.frozen import Frozen
+from fastlm.training.frozen_rows import Frozen
 from fastlm.training.state import State
 
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from fastlm._base.errors import MemoryLimitError
 from fastlm._base.progress import progress_bar
 from fastlm.distributed.shards import Shards
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
-from fastlm.text.lexicon import Lexicon
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.phrases.collocations import Pairs, count_pairs
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.phrases.table import require_strings
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 
 def learn(finder: PhraseFinder, shards: Shards, progress: bool) -> Lexicon:

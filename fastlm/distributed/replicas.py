@@ -20,8 +20,8 @@ from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_steps
 from fastlm.models.word2vec.sampling import keep_chances
-from fastlm.text.corpus import Corpus
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
 

@@ -18,7 +18,7 @@ from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import CellStore, Records, as_cells
 from fastlm.models.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Crew, Outcome
 from fastlm.training.state import State
 from fastlm.vectors.search.exact import Matrix

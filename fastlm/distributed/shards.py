@@ -11,11 +11,11 @@ from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.distributed import files
 from fastlm.distributed.cluster import Cluster, Future
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded, Resources, tally
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.unsegmented import warn_if_miscut
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded, Resources, tally
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.tokenization.unsegmented import warn_if_miscut
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 17
 

@@ -16,11 +16,11 @@ from fastlm.models.glove.model import GloVe
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.phrases.model import Phrases
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 PROVEN_REPLICAS = 4  # see docs/distributed.md
 _READING = ("phrases", "field", "whole_files", "encoding", "memory", "temp_dir")

@@ -14,7 +14,7 @@ from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.queries import ANALOGY_METHODS
 from fastlm.vectors.search.exact import Matrix, by_product, rank_analogies, rank_rows, unit
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastlm._base.checks import check_int, check_type
-from fastlm.text.lexicon import look_up
+from fastlm.text.vocab.lexicon import look_up
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 RESTRICT_VOCAB = 300_000  # as gensim does
 

@@ -11,7 +11,7 @@ from fastlm.evaluate.sets import read_rows
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.search.exact import unit
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from fastlm._base.memory import spare_memory
 from fastlm._base.spool import Spool
 from fastlm._native.files.entries import format_entries, parse_entries
 from fastlm.io.files import PathLike, Reader, is_compressed, local_name, write_bytes
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.product_quantisation import CENTROIDS, Quantised
 
 SIGNATURE, VERSION = struct.pack("<i", 793712314), 12

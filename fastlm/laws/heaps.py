@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_number
 from fastlm._base.errors import InputError
 from fastlm.laws.power import fit_power
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.tokenization.tokenizer import TokenizerLike
 
 _PREFIXES = 40
 _SHORTEST_PREFIX = 1000

@@ -7,7 +7,7 @@ from decimal import Decimal
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
 
 CUTTING_TOKENIZERS = ("words", "characters")

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import InputError
 from fastlm.laws.power import fit_power
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import TokenizerLike
+from fastlm.text.tokenization.tokenizer import TokenizerLike
 
 _WORDS_IN_A_LINE = 1 << 16
 

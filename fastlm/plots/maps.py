@@ -14,9 +14,9 @@ from fastlm._base.extras import import_extra
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.plots import image, page
 from fastlm.plots.style import PICTURES, PlacedWords, format_among
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.vectors.search.exact import Matrix, unit
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
 

@@ -17,7 +17,7 @@ from fastlm.models.lda.model import LDA
 from fastlm.models.lsa.model import LSA
 from fastlm.plots.bubbles import place_bubbles
 from fastlm.plots.style import format_among, label
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 

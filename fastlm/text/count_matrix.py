@@ -6,9 +6,9 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.counts.documents import count_terms
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import tally
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import tally
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 20
 

@@ -14,12 +14,12 @@ from fastlm._base.memory import parse_budget
 from fastlm._base.spool import check_temp_dir
 from fastlm.io.container import Contents, container_kind, open_container, write_container
 from fastlm.io.files import PathLike, open_bytes
-from fastlm.text.corpus import Corpus
-from fastlm.text.lexicon import Lexicon, WordSettings
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.stopwords import StopWords, list_stop_words
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary, first_marked, locate
+from fastlm.text.tokenization.stopwords import StopWords, list_stop_words
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.vocabulary import Vocabulary, first_marked, locate
 
 MAX_WINDOW = 10_000
 

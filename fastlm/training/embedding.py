@@ -12,12 +12,12 @@ from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.loop import train
 from fastlm.training.state import State
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Embedding")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from fastlm._base.checks import check_choice, check_flag, check_int, check_positive
 from fastlm.io.container import Contents
-from fastlm.text.lexicon import WordSettings
 from fastlm.text.model import MAX_WINDOW
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.lexicon import WordSettings
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights
 
 MAX_VECTOR_SIZE = 65_536

@@ -16,14 +16,14 @@ from fastlm._base.errors import (
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged
-from fastlm.training.frozen import Frozen
+from fastlm.training.frozen_rows import Frozen
 from fastlm.training.settings import Settings
 from fastlm.training.weights import Weights
-from fastlm.vectors.table import VectorTable
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.vector_table import VectorTable
+from fastlm.vectors.word_vectors import WordVectors
 
 Shape = TypeVar("Shape", bound=Settings)
 Words = Iterable[Word] | None

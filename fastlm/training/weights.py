@@ -9,7 +9,7 @@ from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
-from fastlm.vectors.subwords import Subwords
+from fastlm.vectors.subword_rows import Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 

@@ -9,7 +9,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.vectors.compression.matrices import row_blocks
 from fastlm.vectors.search.exact import Matrix, unit
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.vector_table import VectorTable
 
 
 def shared_rows(own: VectorTable, other: VectorTable) -> Int64s:

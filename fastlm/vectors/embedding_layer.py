@@ -10,11 +10,11 @@ from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.vectors.compression.matrices import row_blocks
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.table import VectorTable, as_words
+from fastlm.vectors.vector_table import VectorTable, as_words
 
 PADDING = ("", "<pad>", "<PAD>", "[PAD]")
 FILLINGS = ("zeros", "mean", "random", "error")

@@ -8,7 +8,7 @@ import numpy as np
 from fastlm._base.errors import InputError, SettingError
 from fastlm._native.files.rows import format_rows
 from fastlm.io.files import PathLike, check_path, local_name, write_bytes
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.matrices import Rows, row_blocks
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")

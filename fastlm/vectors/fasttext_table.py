@@ -11,10 +11,10 @@ from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
 from fastlm._native.text.tokens import find_all
 from fastlm.formats.fasttext import FastTextFile
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.product_quantisation import Quantised
-from fastlm.vectors.subwords import ComposedRows, Hashing, NGramRows, Subwords
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.subword_rows import ComposedRows, Hashing, NGramRows, Subwords
+from fastlm.vectors.vector_table import VectorTable
 
 
 def ngram_rows(file: FastTextFile) -> NGramRows:

@@ -10,11 +10,11 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError
 from fastlm.io.container import Contents, write_container
 from fastlm.io.files import PathLike
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression.deflate import deflate
 from fastlm.vectors.search.exact import Matrix, Ranking, by_cosine, by_product, unit
-from fastlm.vectors.table import Hits, VectorTable, as_list, as_words, is_sequence
+from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_words, is_sequence
 
 Term = Word | NDArray[Any]
 Terms = Term | Iterable[Term]

@@ -20,10 +20,10 @@ from fastlm.formats.word2vec.parsing import ReadOptions, open_rows
 from fastlm.formats.word2vec.sniffing import text_or_binary
 from fastlm.io.files import PathLike, Reader, display_name, format_suffix, local_name, open_bytes
 from fastlm.io.signatures import naming_other_kinds
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.vector_table import VectorTable
 
 _COMPUTED = re.compile(r"\.\d{4}|-\d*\.|\d[eE][-+]")
 

@@ -6,12 +6,12 @@ from scipy.sparse import csr_matrix
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
-from fastlm.text.lexicon import Lexicon
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.text.weighting import IDF
 from fastlm.vectors.search.exact import Matrix
 

@@ -6,7 +6,7 @@ from twins import glove as twin
 from fastlm import Cooccurrence, FastlmError, GloVe
 from fastlm.models.counts.cells import as_cells
 from fastlm.models.glove.job import GloveJob
-from fastlm.training.frozen import Frozen
+from fastlm.training.frozen_rows import Frozen
 from fastlm.training.state import State
 
 

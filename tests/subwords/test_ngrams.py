@@ -6,7 +6,7 @@ from twins import subwords as twin
 
 from fastlm import Vocabulary
 from fastlm.models.fasttext.layout import lay_out
-from fastlm.vectors.subwords import Hashing
+from fastlm.vectors.subword_rows import Hashing
 
 some_words = st.lists(st.text("ab<>ü中🙂", min_size=1, max_size=7), min_size=1, unique=True)
 

@@ -18,8 +18,8 @@ from fastlm._base.memory import is_mapped
 from fastlm.io import files
 from fastlm.io.container import Contents, write_container
 from fastlm.text.sources import reader as sources
-from fastlm.text.stopwords import list_stop_words
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.tokenization.tokenizer import Tokenizer
 
 TEXT = "the ox\nthe café 中文\n"
 CLEAN = [["the", "ox"], ["the", "café", "中文"]]

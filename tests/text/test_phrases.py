@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases
-from fastlm.text import corpus
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora import corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.phrases import collocations
 from fastlm.text.phrases import table as phrase_table
 

@@ -14,10 +14,10 @@ from fastlm import Corpus, FastlmError
 from fastlm._native.text import utf8
 from fastlm._native.text.tokens import Census
 from fastlm.io.files import FileRange
-from fastlm.text import encoder
+from fastlm.text.corpora import encoder
 from fastlm.text.sources import reader as sources
 from fastlm.text.sources import spans
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
 
 GOOD = [c.encode() for c in [*"   \n\n\r\tabΣé中😀\ufeff\x85\x1c\x7f!", "\r\n", "abcdefghi"]]
 files = st.lists(st.sampled_from(GOOD), max_size=40) | st.lists(

@@ -18,10 +18,11 @@ from fastlm import Corpus, FastlmError, Phrases, laws
 from fastlm._base import memory, scratch
 from fastlm._base.memory import is_mapped, let_go
 from fastlm.io.container import Contents, write_container
-from fastlm.text import encoder, vocabulary
-from fastlm.text import vocabulary_merge as runs
-from fastlm.text.pooling import Pooled
+from fastlm.text.corpora import encoder
+from fastlm.text.corpora.pooling import Pooled
 from fastlm.text.sources import reader as sources
+from fastlm.text.vocab import external_merge as runs
+from fastlm.text.vocab import vocabulary
 
 BUDGET = "200kB"
 

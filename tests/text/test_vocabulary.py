@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastlm import FastlmError, WordVectors
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"]
 

@@ -9,8 +9,8 @@ import fastlm
 from fastlm._native.algebra.codes import add_up, decode, widen
 from fastlm.evaluate import evaluate_analogies
 from fastlm.vectors.search.exact import unit
-from fastlm.vectors.subwords import Subwords
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.vector_table import VectorTable
 
 STORED = Path(__file__).parents[1] / "files" / "v2" / "compressed_vectors.fastlm"
 COUNT = 24_000

@@ -11,12 +11,12 @@ from fastlm.compat.fasttext.model import BOW, EOS, EOW, LoadedModel, Supervised,
 from fastlm.formats.fasttext import OBJECTIVES, read_fasttext, starts_as_fasttext
 from fastlm.io.files import PathLike, open_bytes
 from fastlm.models.fasttext import conversion as exchange
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.labels.fasttext_lines import PREFIX, leave_out, types_starting_with
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.fasttext_table import table_of
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 __all__ = ["BOW", "EOS", "EOW", "load_model", "tokenize", "train_supervised", "train_unsupervised"]
 

@@ -15,12 +15,12 @@ from fastlm._base.warning import warn
 from fastlm.formats.fasttext import FastTextFile, write_fasttext
 from fastlm.io.files import PathLike
 from fastlm.text.labels.fasttext_lines import PREFIX
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.product_quantisation import Quantised
 from fastlm.vectors.fasttext_table import ngram_rows
 from fastlm.vectors.search.exact import unit
-from fastlm.vectors.subwords import NGramRows
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.subword_rows import NGramRows
+from fastlm.vectors.word_vectors import WordVectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
 

@@ -15,10 +15,10 @@ from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
 from fastlm.compat.gensim.weights import LiveWeights
 from fastlm.io.files import PathLike
 from fastlm.models.word2vec.sampling import keep_chances
-from fastlm.text.corpus import Corpus
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, order_by_count
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
 from fastlm.training.state import State
 
 TrimRule = Callable[[Any, int, int], int | None]

@@ -6,9 +6,9 @@ from fastlm._base.checks import check_type
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.vectors.subwords import Subwords
-from fastlm.vectors.table import VectorTable, as_matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.vector_table import VectorTable, as_matrix
+from fastlm.vectors.word_vectors import WordVectors
 
 
 def from_gensim(vectors: Any) -> WordVectors:

@@ -22,12 +22,12 @@ from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.io.files import PathLike
 from fastlm.models.doc2vec.job import Doc2VecJob
 from fastlm.models.doc2vec.tags import Documents
-from fastlm.text.corpus import Corpus
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.state import State
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.table import as_matrix
+from fastlm.vectors.vector_table import as_matrix
 
 
 class TaggedDocument(NamedTuple):

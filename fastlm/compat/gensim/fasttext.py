@@ -20,10 +20,10 @@ from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
 from fastlm.io.files import PathLike, open_bytes
 from fastlm.models.fasttext.conversion import with_every_bucket
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
 from fastlm.training.state import State
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class FastText(Word2Vec):

@@ -8,8 +8,8 @@ import numpy as np
 from fastlm._base.readonly import read_only
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.subwords import Hashing
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.subword_rows import Hashing
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class FastTextKeyedVectors(KeyedVectors):

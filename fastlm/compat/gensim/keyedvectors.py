@@ -18,9 +18,9 @@ from fastlm.compat.gensim.queries import Queries
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.io.container import is_container
 from fastlm.io.files import PathLike, display_name
-from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.table import VectorTable
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.vectors.vector_table import VectorTable
+from fastlm.vectors.word_vectors import WordVectors
 
 _METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
 _LOCKS = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"  # a model saves them

@@ -13,10 +13,10 @@ from fastlm._base.warning import warn
 from fastlm.compat.gensim.arguments import refuse
 from fastlm.compat.gensim.errors import WrongKindError
 from fastlm.compat.gensim.live import LiveVectors
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.table import VectorTable, as_matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.vector_table import VectorTable, as_matrix
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class Keys:

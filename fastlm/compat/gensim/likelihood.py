@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.state import State
 
 _CENTRES_AT_ONCE = 2048

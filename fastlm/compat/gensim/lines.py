@@ -12,8 +12,8 @@ from fastlm._base.checks import check_int
 from fastlm.compat.gensim.errors import SourceError
 from fastlm.io.decoding import read_lines, read_open_lines, read_text
 from fastlm.io.files import PathLike
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.sources.reader import list_files
 
 

@@ -12,11 +12,11 @@ from numpy.lib.stride_tricks import as_strided
 from fastlm._base.memory import is_mapped
 from fastlm._native.training.records import Paths
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.subwords import Subwords
-from fastlm.vectors.table import VectorTable
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.vector_table import VectorTable
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class LiveVectors:

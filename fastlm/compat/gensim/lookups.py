@@ -11,8 +11,8 @@ from fastlm._base.errors import UnknownWordError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.compat.gensim.keys import Keys, counts_of
 from fastlm.vectors.search.exact import Matrix, unit
-from fastlm.vectors.table import as_matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.vector_table import as_matrix
+from fastlm.vectors.word_vectors import WordVectors
 
 
 def is_key(term: Any) -> bool:

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Types
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.phrases.collocations import count_pairs
 from fastlm.text.phrases.table import PhraseTable, require_strings
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 
 def count_keys(corpus: Corpus, connectors: Collection[str], delimiter: str) -> Vocabulary:

@@ -17,10 +17,10 @@ from fastlm.compat.gensim.phrase_scores import Scorer
 from fastlm.compat.gensim.watched import WatchedDict
 from fastlm.io.container import Contents, open_container, write_container
 from fastlm.io.files import PathLike, display_name
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
-from fastlm.text.stopwords import CONNECTOR_LISTS
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
+from fastlm.text.tokenization.stopwords import CONNECTOR_LISTS
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 ENGLISH_CONNECTOR_WORDS = frozenset(CONNECTOR_LISTS["english"])
 

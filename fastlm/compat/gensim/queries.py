@@ -11,7 +11,7 @@ from fastlm.compat.gensim.errors import NoKeysError
 from fastlm.compat.gensim.lookups import Lookups, is_key
 from fastlm.compat.gensim.transport import movers_distance
 from fastlm.vectors.search.exact import Matrix, by_product, unit
-from fastlm.vectors.table import Hits, as_matrix
+from fastlm.vectors.vector_table import Hits, as_matrix
 
 
 class Queries(Lookups):

@@ -10,7 +10,7 @@ from fastlm.evaluate.questions import parse_questions
 from fastlm.evaluate.sets import read_rows
 from fastlm.evaluate.similarities import compare
 from fastlm.io.files import PathLike, display_name
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 
 def score_analogies(

@@ -12,11 +12,11 @@ from fastlm.compat.gensim.attributes import Attributes
 from fastlm.compat.gensim.errors import UnreadyError, WrongKindError
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.live import LiveVectors
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.state import State
-from fastlm.vectors.table import as_matrix
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.vector_table import as_matrix
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class LiveWeights(Attributes):

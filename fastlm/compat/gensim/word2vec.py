@@ -20,11 +20,11 @@ from fastlm.compat.gensim.likelihood import log_likelihoods
 from fastlm.compat.gensim.lines import read_corpus
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.multi_objective import word_job
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
 from fastlm.training.state import State
-from fastlm.vectors.table import Hits
+from fastlm.vectors.vector_table import Hits
 
 _Engine = fastlm.Word2Vec  # as old pickles call it
 _UNSAVED = "comment", "max_vocab_size", "sorted_vocab"

@@ -19,7 +19,7 @@ from fastlm.formats.word2vec import layout
 from fastlm.formats.word2vec.layout import Layout
 from fastlm.io.decoding import check_encoding, decode, whole_lines
 from fastlm.io.files import Reader
-from fastlm.text.encoder import MAX_TOKEN_BYTES
+from fastlm.text.corpora.encoder import MAX_TOKEN_BYTES
 from fastlm.vectors.search.exact import Matrix
 
 RowBlocks = Iterator[tuple[list[str], Matrix]]

@@ -10,7 +10,7 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._native.files.rows import format_rows
 from fastlm.io.files import PathLike, write_bytes
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.matrices import Rows
 
 _SPACES = " \t\n\r"

@@ -16,9 +16,9 @@ from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.tree import fasttext_order
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
 from fastlm.text.labels.fasttext_lines import PREFIX
-from fastlm.text.stopwords import list_stop_words
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.settings import MAX_VECTOR_SIZE
 from fastlm.vectors.compression.product_quantisation import Quantised
 from fastlm.vectors.fasttext_table import readable

@@ -15,10 +15,10 @@ from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import Types
 from fastlm.models.classifier.features import END, Features, kernel_texts
 from fastlm.models.classifier.settings import ClassifierSettings
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.labels.reader import Labelled
-from fastlm.text.stopwords import list_stop_words
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _BLOCK_FEATURES = 1 << 18
 _MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise

@@ -14,9 +14,9 @@ from fastlm._native.classifier.records import FeatureTable, Grams
 from fastlm._native.classifier.texts import Texts, index_words
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
-from fastlm.text.corpus import Corpus
-from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.subwords import Hashing, NGramRows
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.vectors.subword_rows import Hashing, NGramRows
 
 END = "</s>"  # a word of every text, so its row is the bias
 

@@ -21,8 +21,8 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.reader import Labelled, read_labelled
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import TokenizerLike
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.text.tokenization.tokenizer import TokenizerLike
+from fastlm.vectors.word_vectors import WordVectors
 
 
 class Form(NamedTuple):

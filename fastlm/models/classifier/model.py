@@ -23,10 +23,10 @@ from fastlm.models.classifier.state import ClassifierState
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.reader import Labelled
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
 from fastlm.training.hooks import Callback, Hooks
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Classifier")
 

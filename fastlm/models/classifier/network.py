@@ -14,8 +14,8 @@ from fastlm.io.container import Contents
 from fastlm.models.classifier.features import Features
 from fastlm.models.classifier.tree import label_children
 from fastlm.vectors.compression.product_quantisation import CENTROIDS, Quantised
-from fastlm.vectors.subwords import ComposedRows, Subwords
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.subword_rows import ComposedRows, Subwords
+from fastlm.vectors.vector_table import VectorTable
 
 Matrix = Float32s | Quantised
 

@@ -16,11 +16,11 @@ from fastlm._native.isa import kernels
 from fastlm._native.text.strings import pack
 from fastlm.models.classifier.features import kernel_texts
 from fastlm.models.classifier.network import Network
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources, encode
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources, encode
 from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter
 from fastlm.text.sources.reader import SourceReader, as_texts
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
 
 _FEW_TEXTS = 16  # are cut one by one sooner than a corpus is made
 _CHUNK_WORK = 4e6  # bytes of text times the floats of a row: some milliseconds

@@ -9,7 +9,7 @@ from fastlm._native.classifier.records import OBJECTIVES, Grams
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
 from fastlm.text.labels.reader import Labelled
-from fastlm.text.lexicon import WordSettings
+from fastlm.text.vocab.lexicon import WordSettings
 from fastlm.training.settings import MAX_VECTOR_SIZE
 
 WEIGHTINGS = ("tfidf", "mean")

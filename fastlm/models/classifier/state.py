@@ -17,12 +17,12 @@ from fastlm.models.classifier.features import Features
 from fastlm.models.classifier.network import Network
 from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.text.labels.reader import Labelled
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import fingerprint_of
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import fingerprint_of
 from fastlm.training.epochs import Epoch, diverged
 from fastlm.training.weights import fill_uniform
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 _WORKED_OUT = ("objective", "vector_size", "epochs", "learning_rate")
 _CHECKED_FLOATS = 1 << 17

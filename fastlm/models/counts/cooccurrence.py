@@ -18,12 +18,12 @@ from fastlm.io.files import PathLike
 from fastlm.models.counts import stanford
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells, as_records
 from fastlm.models.counts.tiling import UNIT, BandSums, Tiler
-from fastlm.text.corpus import Corpus
-from fastlm.text.lexicon import Lexicon, WordSettings
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix

@@ -16,9 +16,9 @@ from fastlm._base.threads import map_slices
 from fastlm._native.counts.grams import DOCUMENT_END, TERM_END, Speller
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded, Resources, encode, sort_by_count
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded, Resources, encode, sort_by_count
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _MAX_N = 100
 _TERMS_AT_ONCE = 1 << 18

@@ -19,7 +19,7 @@ from fastlm.models.counts.catalogue import Catalogue, Hit, Id
 from fastlm.models.counts.terms import TermModel, Text
 from fastlm.models.counts.weigher import Scheme, Weigher
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import Floats, bm25_damping, bm25_idf
 
 _MAX_DOCUMENTS = 2**31 - 1

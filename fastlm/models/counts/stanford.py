@@ -10,7 +10,7 @@ from fastlm.io.decoding import decode, split_lines
 from fastlm.io.files import PathLike, display_name, open_bytes, write_bytes
 from fastlm.io.signatures import naming_other_kinds
 from fastlm.models.counts.cells import CELL, Records, as_cells
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _ENTRY = re.compile(r"(.*[^ \t])[ \t]+([0-9]{1,18})")
 _BLOCK_BYTES = 32 << 20

@@ -17,13 +17,13 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm.models.counts.grams import WORDS, Grams
 from fastlm.models.counts.transformer import Transformer
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
-from fastlm.text.lexicon import Lexicon, WordSettings
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenizers import TokenizerLike
-from fastlm.text.vocabulary import Word
+from fastlm.text.tokenization.tokenizer import TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.vocabulary import Word
 
 Text = str | Iterable[Word]
 

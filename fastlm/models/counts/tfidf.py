@@ -10,10 +10,10 @@ from fastlm._base.checks import check_int
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
 from fastlm.models.counts.weigher import Scheme, Weigher
-from fastlm.text.corpus import Corpus
-from fastlm.text.lexicon import Lexicon
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import Floats
 
 

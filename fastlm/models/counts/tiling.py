@@ -19,7 +19,7 @@ from fastlm._base.threads import map_in_threads
 from fastlm._native.counts.pairs import Counter, Segment, arrange_tiles
 from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 
 UNIT = math.lcm(*range(1, 23))  # sums are whole numbers of 1 / UNIT: exact for a window up to 22
 BAND_ROWS = 256

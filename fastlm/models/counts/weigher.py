@@ -13,7 +13,7 @@ from fastlm._base.errors import SettingError
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.io.container import Contents
 from fastlm.text.count_matrix import cut_evenly, document_frequencies
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.text.weighting import IDF, NORMS, TF, DocumentCuts, Floats, inverse, logarithm
 
 _ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache

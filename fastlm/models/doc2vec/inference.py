@@ -29,7 +29,7 @@ from fastlm.models.doc2vec.settings import Doc2VecSettings
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.minibatch import Steps, plan_steps
 from fastlm.models.word2vec.multi_objective import by_objective
-from fastlm.text.encoder import Encoded
+from fastlm.text.corpora.encoder import Encoded
 from fastlm.training.state import State
 
 CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds

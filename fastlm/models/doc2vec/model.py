@@ -21,11 +21,11 @@ from fastlm.models.doc2vec.settings import Doc2VecSettings
 from fastlm.models.doc2vec.tags import Documents, Tags, next_number
 from fastlm.models.word2vec.model import GENSIM_SETTINGS, WordPredictor
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Word
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 _GENSIM_SETTINGS = GENSIM_SETTINGS | {
     "architecture": "dm",

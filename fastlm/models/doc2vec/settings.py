@@ -11,7 +11,7 @@ from fastlm.io.container import Contents
 from fastlm.models.doc2vec.weights import DocumentWeights, Layout
 from fastlm.models.word2vec.sampling import keep_chances, negative_chances
 from fastlm.models.word2vec.settings import Word2VecSettings
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights
 
 

@@ -9,9 +9,9 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.text import strings
 from fastlm.models.counts.catalogue import Catalogue
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded, tally
-from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of
 
 Tags = Iterable[Word | Iterable[Word]]
 

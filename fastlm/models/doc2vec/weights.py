@@ -9,7 +9,7 @@ from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm.io.container import Contents
 from fastlm.models.counts.catalogue import Catalogue
 from fastlm.models.word2vec.weights import Word2VecWeights
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights, fill_uniform
 
 

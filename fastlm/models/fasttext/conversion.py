@@ -10,14 +10,14 @@ from fastlm._base.errors import InputError
 from fastlm.formats.fasttext import LOSSES, OBJECTIVES, FastTextFile, Header
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
-from fastlm.text.lexicon import Lexicon
 from fastlm.text.model import MAX_WINDOW
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.training.frozen import Frozen
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.training.frozen_rows import Frozen
 from fastlm.training.state import State
 from fastlm.vectors.fasttext_table import table_of
-from fastlm.vectors.subwords import ComposedRows, Subwords
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.subword_rows import ComposedRows, Subwords
+from fastlm.vectors.vector_table import VectorTable
 
 _MOST = 2**31 - 1  # of a setting in the file
 

@@ -7,8 +7,8 @@ import numpy as np
 from fastlm._base.arrays import Float64s, Int32s
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
-from fastlm.text.vocabulary import Vocabulary
-from fastlm.vectors.subwords import Hashing, NGramRows
+from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.vectors.subword_rows import Hashing, NGramRows
 
 
 class Layout(NamedTuple):

@@ -8,7 +8,7 @@ from fastlm.io.files import PathLike
 from fastlm.models.fasttext import conversion as exchange
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.word2vec.model import Word2Vec
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.embedding import Model
 
 _FASTTEXT_SETTINGS = {

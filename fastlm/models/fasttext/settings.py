@@ -11,9 +11,9 @@ from fastlm.models.fasttext.layout import Layout, lay_out
 from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.sampling import keep_chances
 from fastlm.models.word2vec.settings import Word2VecSettings
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights
-from fastlm.vectors.subwords import Hashing
+from fastlm.vectors.subword_rows import Hashing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from fastlm.io.container import Contents
 from fastlm.models.fasttext.layout import Layout
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.training.weights import Weights
-from fastlm.vectors.subwords import NGramRows, Subwords
+from fastlm.vectors.subword_rows import NGramRows, Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 

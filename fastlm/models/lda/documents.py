@@ -8,8 +8,8 @@ from scipy.sparse import coo_matrix, csr_matrix
 
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.text.corpus import Corpus
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 MAX_COUNT = 2**31 - 1
 

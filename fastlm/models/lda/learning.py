@@ -14,7 +14,7 @@ from fastlm._base.threads import count_threads
 from fastlm.models.lda.priors import LEAST_PRIOR, MOST_PRIOR
 from fastlm.models.lda.sampler import Sampler
 from fastlm.models.lda.topics import Topics
-from fastlm.text.lexicon import WordSettings
+from fastlm.text.vocab.lexicon import WordSettings
 from fastlm.training.epochs import Epoch
 
 MAX_TOPICS = 2**16 - 1  # a token's topic takes 16 bits

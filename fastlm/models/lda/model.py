@@ -26,10 +26,10 @@ from fastlm.models.lda.documents import (
 from fastlm.models.lda.learning import LdaSettings, learn
 from fastlm.models.lda.topics import Topics
 from fastlm.text.count_matrix import largest_first
-from fastlm.text.lexicon import Lexicon
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Word
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch
 
 

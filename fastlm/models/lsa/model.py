@@ -19,10 +19,10 @@ from fastlm.models.counts.tfidf import WeightedModel
 from fastlm.models.lsa import svd
 from fastlm.text.count_matrix import cut_evenly, largest_first
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import DocumentCuts, Floats
 from fastlm.vectors.search.exact import Matrix, inverse_norms, rank_rows, unit
-from fastlm.vectors.wordvectors import WordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 _ENTRIES_AT_ONCE = 1 << 18
 

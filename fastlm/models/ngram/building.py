@@ -8,9 +8,9 @@ from fastlm.models.ngram.sentences import MARKS, Sentences
 from fastlm.models.ngram.smoothing import Discounts, Smoother
 from fastlm.models.ngram.trie import Trie
 from fastlm.models.ngram.workspace import Workspace
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 # The most that the long arrays take for each token, as they do if no n-gram repeats.
 _SORTING_BYTES = 80

@@ -12,7 +12,7 @@ from fastlm._base.threads import map_slices, run_in_threads
 from fastlm.models.ngram.external_sort import Runs
 from fastlm.models.ngram.trie import Level, Trie
 from fastlm.models.ngram.workspace import Workspace
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora.encoder import Resources
 
 _STEP = 1 << 18
 

@@ -31,13 +31,13 @@ from fastlm.models.ngram.sentences import (
 from fastlm.models.ngram.smoothing import FALLBACK, Discounts
 from fastlm.models.ngram.trie import MAX_ORDER, Trie
 from fastlm.models.ngram.writing import write_arpa
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
-from fastlm.text.lexicon import Lexicon
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Word
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Word
 
 Context = str | Iterable[Word]
 

@@ -24,8 +24,8 @@ from fastlm.models.ngram.sentences import END, MARKS, START, UNKNOWN
 from fastlm.models.ngram.trie import MAX_BACKOFF, MAX_ORDER, Level, Trie
 from fastlm.models.ngram.writing import EDITION_COMMENT, TOKENIZER_COMMENT
 from fastlm.text.sources.spans import NotPlainError
-from fastlm.text.tokenizers import EDITION, TOKENIZERS, Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.tokenizer import EDITION, TOKENIZERS, Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _MAX_PREAMBLE_LINES = 1000
 _COUNT = re.compile(r"ngram\s+([0-9]{1,3})\s*=\s*([0-9]{1,18})")

@@ -13,8 +13,8 @@ from fastlm._base.memory import let_go
 from fastlm._base.warning import warn
 from fastlm._native.ngram.counting import mark
 from fastlm._native.text.tokens import Types
-from fastlm.text.corpus import Corpus
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 # The marks take the first ids, and the model's vocabulary follows.
 MARKS = ("<unk>", "<s>", "</s>")

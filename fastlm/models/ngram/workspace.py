@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.scratch import Column, FileArray, Scratch
 from fastlm._base.threads import map_in_threads
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora.encoder import Resources
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -14,8 +14,8 @@ from fastlm._native.files.arpa import format_entries
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.models.ngram.sentences import MARKS
 from fastlm.models.ngram.trie import Trie
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 # The format has no place for a tokeniser, but kenlm and SRILM skip a comment before \data\.
 TOKENIZER_COMMENT = "# fastlm tokenizer: "

@@ -15,7 +15,7 @@ from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_rows
 from fastlm.models.word2vec.minibatch import Steps, plan_steps
 from fastlm.models.word2vec.settings import Word2VecSettings
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
 

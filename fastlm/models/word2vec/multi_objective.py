@@ -11,7 +11,7 @@ from fastlm._base.arrays import Float32s
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Doc2VecTask, Word2VecTask
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
-from fastlm.text.corpus import Corpus
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job, Outcome
 from fastlm.training.state import State
 

@@ -9,10 +9,10 @@ import numpy as np
 from fastlm._base.arrays import Int32s
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.models.word2vec.model import Word2Vec
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Encoded, tally
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, epoch_random
 from fastlm.training.state import State
 

@@ -8,8 +8,8 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text.tokens import renumber
-from fastlm.text.encoder import Encoded, Resources, sort_by_count, tally
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.corpora.encoder import Encoded, Resources, sort_by_count, tally
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 PREFIX = "__label__"
 

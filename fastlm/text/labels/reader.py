@@ -16,8 +16,8 @@ from fastlm.io.container import is_container
 from fastlm.io.decoding import read_lines, read_text
 from fastlm.io.files import display_name, format_suffix
 from fastlm.io.tables.delimited import HEADER_ROWS
-from fastlm.text.corpus import Corpus
-from fastlm.text.encoder import Resources
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
 from fastlm.text.labels import fasttext_lines as label_lines
 from fastlm.text.labels.encoding import Labels, labels_in_cell
 from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter, example_line
@@ -25,7 +25,7 @@ from fastlm.text.labels.headerless_table import read_bare_table
 from fastlm.text.sources.fields import holds_records, read_field
 from fastlm.text.sources.reader import Source, as_texts, list_files, pick_field
 from fastlm.text.sources.spans import can_reread
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 _HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
 _NONE = np.zeros(0, np.int64)

@@ -12,7 +12,7 @@ from fastlm._base.memory import describe_size, let_go, threads_within
 from fastlm._base.scratch import Kept, Scratch, read_across
 from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text.phrases import PairCounter, deal_pairs
-from fastlm.text.encoder import Encoded, Resources
+from fastlm.text.corpora.encoder import Encoded, Resources
 
 _STRETCH_TOKENS = 1 << 20
 _PART_TOKENS = 1 << 15  # so that a part's table stays in cache

@@ -12,13 +12,18 @@ from fastlm._base.checks import check_choice, check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.progress import progress_bar
 from fastlm.io.files import PathLike
-from fastlm.text.encoder import Encoded, Resources
-from fastlm.text.lexicon import Lexicon, WordSettings
+from fastlm.text.corpora.encoder import Encoded, Resources
 from fastlm.text.phrases.collocations import Pairs, count_pairs, npmi_score, word2phrase_score
 from fastlm.text.phrases.table import PhraseTable, require_strings
-from fastlm.text.stopwords import CONNECTOR_LISTS, StopWords, check_stop_words, list_stop_words
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, locate_words
+from fastlm.text.tokenization.stopwords import (
+    CONNECTOR_LISTS,
+    StopWords,
+    check_stop_words,
+    list_stop_words,
+)
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.vocabulary import Vocabulary, locate_words
 
 MAX_PASSES = 8
 _THRESHOLDS = {"word2phrase": 10.0, "npmi": 0.5}

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.text.corpus import Corpus
-from fastlm.text.lexicon import Lexicon
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.stopwords import StopWords
+from fastlm.text.tokenization.stopwords import StopWords
+from fastlm.text.vocab.lexicon import Lexicon
 
 
 @dataclass(kw_only=True, eq=False)

@@ -19,8 +19,8 @@ from fastlm._native.text import strings
 from fastlm._native.text.phrases import Joiner, Matcher
 from fastlm._native.text.tokens import Block, Types
 from fastlm.io.container import Contents
-from fastlm.text.encoder import Encoded, Resources, encode, sort_by_count
-from fastlm.text.vocabulary import Vocabulary, locate
+from fastlm.text.corpora.encoder import Encoded, Resources, encode, sort_by_count
+from fastlm.text.vocab.vocabulary import Vocabulary, locate
 
 STRETCH_TOKENS = 1 << 19
 _BLOCK_TOKENS = 1 << 17  # as in a span of text

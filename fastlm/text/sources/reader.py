@@ -20,12 +20,12 @@ from fastlm.io.container import is_container
 from fastlm.io.dataframes import is_missing
 from fastlm.io.decoding import MAX_CHARACTERS, read_lines, read_text, read_whole
 from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
-from fastlm.text.chinese import BREAK
-from fastlm.text.encoder import Piece, invalid_unicode
+from fastlm.text.corpora.encoder import Piece, invalid_unicode
 from fastlm.text.sources.fields import read_field, refuse_records, warn_of_columns
 from fastlm.text.sources.printed_lists import join_printed_lists
 from fastlm.text.sources.spans import Span, can_reread, has_spans, spans_of
-from fastlm.text.tokenizers import Tokenizer, scan_utf8
+from fastlm.text.tokenization.chinese import BREAK
+from fastlm.text.tokenization.tokenizer import Tokenizer, scan_utf8
 
 Source = PathLike | Iterable[Any]
 

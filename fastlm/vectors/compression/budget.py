@@ -10,12 +10,12 @@ from fastlm._base.arrays import Bytes, Float32s, Float64s, Int64s
 from fastlm._base.threads import blas_threads, map_slices
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
-from fastlm.text.tokenizers import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.compression import product_quantisation as quantised
 from fastlm.vectors.compression.deflate import deflate
 from fastlm.vectors.compression.matrices import CodedRows, Codes, Halves, row_blocks
 from fastlm.vectors.search.exact import inverse_norms, unit
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.vector_table import VectorTable
 
 HALF = 2  # the ratio of float16
 

@@ -13,7 +13,7 @@ from fastlm.io.container import Contents
 from fastlm.vectors.compression.matrices import Rows
 from fastlm.vectors.search.exact import Ranking, rank_rows, unit
 from fastlm.vectors.search.inverted_lists import Lists
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.vector_table import VectorTable
 
 EXACT_BELOW = 20_000  # rows. Reading them all is as quick
 

@@ -6,12 +6,12 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import usable_cores
 from fastlm.io.container import Contents, open_container
 from fastlm.io.files import PathLike, display_name
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.vectors.queries import Queries
 from fastlm.vectors.search.approximate import Search
 from fastlm.vectors.search.exact import Matrix, Ranking
 from fastlm.vectors.search.inverted_lists import import_faiss
-from fastlm.vectors.table import VectorTable
+from fastlm.vectors.vector_table import VectorTable
 
 
 class VectorIndex(Queries):

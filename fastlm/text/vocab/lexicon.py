@@ -11,12 +11,12 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.threads import check_workers
 from fastlm._base.warning import warn
-from fastlm.text.chinese import has_foreign_letters
-from fastlm.text.normalization import respell
-from fastlm.text.pooling import Pooled
-from fastlm.text.stopwords import StopWords, check_stop_words, spell_stop_words
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word, first_marked
+from fastlm.text.corpora.pooling import Pooled
+from fastlm.text.tokenization.chinese import has_foreign_letters
+from fastlm.text.tokenization.normalization import respell
+from fastlm.text.tokenization.stopwords import StopWords, check_stop_words, spell_stop_words
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, first_marked
 
 Chosen = TypeVar("Chosen", bound="WordSettings")
 

@@ -12,9 +12,9 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm.io.container import Contents
-from fastlm.text.lexicon import Lexicon
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression.deflate import inflate
 from fastlm.vectors.compression.matrices import (
     CodedRows,
@@ -33,7 +33,7 @@ from fastlm.vectors.search.exact import (
     unit,
 )
 from fastlm.vectors.search.sketch import Scanner
-from fastlm.vectors.subwords import ComposedRows, Subwords
+from fastlm.vectors.subword_rows import ComposedRows, Subwords
 
 Hits = list[tuple[Any, float]]
 

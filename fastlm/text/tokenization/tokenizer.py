@@ -17,10 +17,15 @@ from fastlm._base.keywords import ChecksKeywords
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role, Types
 from fastlm.io.container import Contents
-from fastlm.text.chinese import segment
-from fastlm.text.encoder import invalid_unicode
-from fastlm.text.normalization import INVISIBLE, respell, respell_block, show_word_breaks
+from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
+from fastlm.text.tokenization.chinese import segment
+from fastlm.text.tokenization.normalization import (
+    INVISIBLE,
+    respell,
+    respell_block,
+    show_word_breaks,
+)
 
 EDITION = 2
 # What was stored holds words as they were cut then, so a change to a tokeniser is a new edition.

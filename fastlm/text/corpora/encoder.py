@@ -17,8 +17,8 @@ from fastlm._native.text.tokens import Block, Census, Claims, release_memory, re
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.text.sources.spans import Span
-from fastlm.text.vocabulary import Vocabulary, joined, order_by_count
-from fastlm.text.vocabulary_merge import Runs
+from fastlm.text.vocab.external_merge import Runs
+from fastlm.text.vocab.vocabulary import Vocabulary, joined, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
 SPOOL_BYTES = 128 << 20

@@ -17,7 +17,7 @@ from fastlm._native.text.subwords import add_bags, hash_ngrams
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.io.decoding import check_encoding
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.matrices import CodedRows, restore_rows, store_rows
 
 _WORDS_AT_ONCE = 2048

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import warn
-from fastlm.text.normalization import HAN, KANA, SOUTHEAST_ASIAN
-from fastlm.text.vocabulary import Vocabulary
+from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _SAMPLED_TOKENS, _SAMPLED_BYTES = 400, 600
 _SAMPLED_TYPES = 1 << 16

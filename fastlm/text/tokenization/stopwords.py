@@ -15,8 +15,8 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import PathLike
-from fastlm.text.tokenizers import Tokenizer
-from fastlm.text.vocabulary import Vocabulary, Word, locate_words
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, locate_words
 
 StopWords = PathLike | Collection[Word] | None
 

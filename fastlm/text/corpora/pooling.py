@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.gather import gather
 from fastlm._base.memory import let_go, pass_over
-from fastlm.text.encoder import Encoded, Resources
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.corpora.encoder import Encoded, Resources
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 
 class Pooled(Vocabulary):

@@ -16,8 +16,8 @@ from fastlm.formats.word2vec.writing import write_vectors
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.files import PathLike, check_path, display_name
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.vocabulary import Vocabulary, Word
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors import alignment, export
 from fastlm.vectors import embedding_layer as layer
 from fastlm.vectors.clusters import spherical_kmeans
@@ -29,7 +29,7 @@ from fastlm.vectors.search.approximate import Search
 from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.search.index import VectorIndex
 from fastlm.vectors.search.inverted_lists import import_faiss
-from fastlm.vectors.table import Hits, VectorTable, as_list, as_matrix, as_words
+from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_matrix, as_words
 
 
 class WordVectors(Queries, ChecksKeywords):

@@ -26,7 +26,7 @@ from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Types, hash_all, release_memory, renumber
 from fastlm.io.files import PathLike
-from fastlm.text.vocabulary import Vocabulary, order_by_count
+from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
 
 PARTS = 256  # a power of two, and at most the values of a byte
 MAX_TYPES = 2**31 - 1

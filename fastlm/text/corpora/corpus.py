@@ -21,15 +21,15 @@ from fastlm._native.text import strings
 from fastlm.io.container import Contents, is_container, open_container, write_container
 from fastlm.io.decoding import check_encoding
 from fastlm.io.files import PathLike, display_name, write_bytes
-from fastlm.text.encoder import Encoded, Piece, Resources, encode
+from fastlm.text.corpora.encoder import Encoded, Piece, Resources, encode
+from fastlm.text.corpora.pooling import pool
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.phrases.table import PhraseTable
-from fastlm.text.pooling import pool
 from fastlm.text.sources.reader import Source, SourceReader
 from fastlm.text.sources.spans import NotPlainError
-from fastlm.text.tokenizers import Tokenizer, TokenizerLike
-from fastlm.text.unsegmented import warn_if_miscut, warn_if_texts_are_tokens
-from fastlm.text.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.unsegmented import warn_if_miscut, warn_if_texts_are_tokens
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
 
 _WRITE_TOKENS = 1 << 18
 

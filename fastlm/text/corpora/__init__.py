@@ -1,0 +1,1 @@
+"""The encoded corpus: text as token ids and sentence offsets."""

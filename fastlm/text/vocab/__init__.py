@@ -1,0 +1,1 @@
+"""Words with their counts, and the choice of a model's words among them."""
