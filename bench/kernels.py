@@ -20,7 +20,6 @@ from fastlm.models.glove.job import GloveJob
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.epochs import Crew, epoch_random
-from fastlm.training.state import State
 
 SIZE = 100
 
@@ -36,11 +35,11 @@ def peaks() -> tuple[float, float]:
 
 
 def job_of(model, data):
-    model.adopt(State.start(model.settings, data))
+    model._set_state(model._new_state(data))
     return (
-        GloveJob(model.state, data.cells)
+        GloveJob(model._state, data.cells)
         if model.kind == "glove"
-        else Word2VecJob(model.state, data)
+        else Word2VecJob(model._state, data)
     )
 
 

@@ -17,7 +17,6 @@ from fastlm.distributed.cluster import Cluster
 from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.shards import take_sentences
 from fastlm.training.hooks import Hooks
-from fastlm.training.state import State
 
 
 class Simulation(Cluster):
@@ -50,8 +49,8 @@ def fit(model, corpus, size: int):
         corpora=lambda: parts,
         threads=lambda part: 1,
     )
-    state = State.start(model.settings, corpus)
-    return model.run(state, ReplicasJob(state, shards, False), Hooks(corpus))
+    state = model._new_state(corpus)
+    return model._train(state, ReplicasJob(state, shards, False), Hooks(corpus))
 
 
 def rows(options):

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.training.epochs import epoch_random
-from fastlm.training.state import State
 
 
 def take_turns(workers: list, chunks: Iterator) -> Iterator[int]:
@@ -34,8 +33,8 @@ def take_turns(workers: list, chunks: Iterator) -> Iterator[int]:
 
 def simulate(model, corpus):
     """Fit a Word2Vec on its `workers`, and return its job."""
-    model.adopt(State.start(model.settings, corpus))
-    job = Word2VecJob(model.state, corpus)
+    model._set_state(model._new_state(corpus))
+    job = Word2VecJob(model._state, corpus)
     workers = [job.new_worker() for _ in range(job.threads)]
     for epoch in range(model.epochs):
         span = epoch / model.epochs, (epoch + 1) / model.epochs

@@ -27,7 +27,6 @@ from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.models.word2vec.minibatch import cut_tree, plan_steps
 from fastlm.training.epochs import epoch_random
-from fastlm.training.state import State
 
 RUNS = 1536  # of tokens, by all workers together
 CELLS = 2_000_000
@@ -83,7 +82,7 @@ def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, fl
     """Return the lines for each kept token, the hottest's share of the steps, and their speed."""
     architecture, objective = MODES[mode]
     model = fastlm.Word2Vec.classic(architecture=architecture, objective=objective, workers=threads)
-    job = Word2VecJob(state := State.start(model.settings, corpus), corpus)
+    job = Word2VecJob(state := model._new_state(corpus), corpus)
     task, words = job.task, len(state.vocabulary)
     kept = state.vocabulary.counts * (task.text.lottery[:words, 1] / 2**31)
     task = plain(task, state, kept) if is_plain else task
@@ -106,12 +105,12 @@ def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, fl
 
 def glove(counts, threads: int) -> tuple[float, float, float]:
     """A step is a cell, whose two rows the kernel writes. Return the same, for each cell."""
-    state = State.start(fastlm.GloVe(workers=threads).settings, counts, counts.lexicon)
-    job, events = GloveJob(state, counts.cells), []
+    state = fastlm.GloVe(workers=threads)._new_state(counts, counts._lexicon)
+    job, events = GloveJob(state, counts._cells), []
     chunks = list(job.chunks(epoch_random(1, 0), (0, 1)))
     for number in range(threads):
         pieces = np.concatenate(chunks[number::threads])[: max(4, CELLS // threads >> 13)]
-        cells = as_cells(np.concatenate([counts.cells[piece] for piece in pieces]))
+        cells = as_cells(np.concatenate([counts._cells[piece] for piece in pieces]))
         rows = np.column_stack([cells["row"], cells["column"] + len(counts.vocabulary)]).ravel()
         events.append((np.arange(len(rows)) // 2, rows.astype(np.int64), np.ones(len(rows), bool)))
     moves, steps, hottest = count_moves(events, np.median([own[0][-1] for own in events]) // 2)

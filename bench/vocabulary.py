@@ -70,7 +70,7 @@ def measure(path: Path, memory: str, options: Namespace) -> tuple[list[str], lis
         assert model.history[0].tokens == corpus.token_count and model.history[0].loss > 0
         model = None
     if {"phrases", "joining"} & {*options.stages}:
-        (table,) = stage(phrases.fit, corpus).lexicon.tokenizer.phrases
+        (table,) = stage(phrases.fit, corpus)._lexicon.tokenizer.phrases
         checksums.append(fingerprint_of(table.words.text, table.parts, table.scores))
     if "joining" in options.stages:
         checksums.append(stage(phrases.transform, corpus).fingerprint)

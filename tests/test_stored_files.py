@@ -56,10 +56,10 @@ def test_safetensors_reads_the_same_tensors(path, mapped, tmp_path):
 
 
 def test_a_setting_that_a_file_lacks_has_the_value_of_its_release(monkeypatch):
-    monkeypatch.setattr(fastlm.Word2Vec, "_added", {"subsampling": "paper", "window": 9})
+    monkeypatch.setattr(fastlm.Word2Vec, "_missing_settings", {"subsampling": "paper", "window": 9})
     with open_container(V1 / "word2vec.fastlm") as contents:
         del contents.facts["settings"]["subsampling"]
-        model = fastlm.Word2Vec.restore(contents, None)
+        model = fastlm.Word2Vec._from_contents(contents, None)
     assert (model.subsampling, model.window) == ("paper", contents.facts["settings"]["window"])
 
 
@@ -68,7 +68,8 @@ def test_each_newer_setting_says_what_older_files_had(path):
     model = fastlm.load(path)
     with open_container(path) as contents:
         stored = {*contents.facts.get("settings", ()), "tokenizer", "temp_dir"}
-    assert set(getattr(model, "get_params", dict)()) - stored == set(getattr(model, "_added", ()))
+    lacking = set(getattr(model, "get_params", dict)()) - stored - {"memory"}  # changes no result
+    assert lacking == set(getattr(model, "_missing_settings", ()))
 
 
 def test_skipgram_keeps_the_vectors_of_its_version():

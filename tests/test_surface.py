@@ -21,7 +21,6 @@ PROMISED = Path(__file__).parent / "files" / "surface.txt"
 PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in fastlm._PACKAGES)]
 # What fastlm's packages ask of each other's classes. They are in no manual, and may change.
 INTERNAL = {
-    *("adopt", "adopted", "is_fitted", "lexicon", "own_settings", "run", "settings", "state"),
     *("around", "as_setting", "by_count", "catalogue", "encoded", "fastest_source", "holding"),
     *("lines", "of_table", "passing", "restore", "scan", "spell", "spellings", "store", "unless"),
     *("check_fasttext", "live", "of_fasttext", "pooled", "settled", "to_fasttext"),

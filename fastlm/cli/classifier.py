@@ -105,7 +105,7 @@ def _check_outputs(model: Any, output: str, run: Options, sources: tuple[str, ..
             raise click.UsageError(str(error).replace("`size`", "`compress`")) from error
     if format_suffix(output) in (".bin", ".ftz"):
         results.check_text_output(output)
-        model.check_fasttext()
+        model._check_fasttext()
 
 
 def _summarize(model: Any, output: str, seconds: float, as_json: bool) -> None:

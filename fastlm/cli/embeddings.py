@@ -140,7 +140,7 @@ def _train(make: Callable[..., Any], settings: Options, also: tuple[str, ...] = 
             results.vector_words_check(form)(words)
 
     def check_once(*_: object) -> None:
-        if len(model.state.run) == 1:
+        if len(model._state.run) == 1:
             results.write_results(
                 model, None, {output or model_file: lambda _: check(model.vocabulary)}
             )
@@ -175,7 +175,7 @@ def _words_to_come(data: Any, model: Any, method: str) -> Any:
     from fastlm.text.tokenization.stopwords import list_stop_words
 
     if method == "update":
-        return model.state.words_after(model.settings, data.vocabulary)
+        return model._state.words_after(model._continued()._settings, data.vocabulary)
     if method == "resume":
         return model.vocabulary
     if data.kind == "cooccurrence":
@@ -184,7 +184,9 @@ def _words_to_come(data: Any, model: Any, method: str) -> Any:
         model.stop_words = list_stop_words(model.stop_words)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the fit gives them
-        return model.settings.choose_words(data.vocabulary, data.tokenizer).vocabulary
+        from fastlm.text.vocab.lexicon import choose_words
+
+        return choose_words(model, data.vocabulary, data.tokenizer).vocabulary
 
 
 def _read(sources: tuple[str, ...], reading: Options, model: Any) -> Any:

@@ -13,7 +13,7 @@ _SHOWN_CHARACTERS = 200
 
 def numbered(model: Any, hits: list[Any]) -> list[Any]:
     """Name documents that have no ids by their lines, which count from 1."""
-    has_ids = model.catalogue.ids is not None
+    has_ids = model._catalogue.ids is not None
     return [hit._replace(id=str(hit.id if has_ids else hit.id + 1)) for hit in hits]
 
 

@@ -44,7 +44,9 @@ def ngram(sources: tuple[str, ...], output: str, as_json: bool, **settings: Any)
     results.check_text_output(output)
     corpus = opening.read_corpus(sources, reading)
     if as_arpa:
-        choose = partial(model.settings.choose_words, corpus.vocabulary, corpus.tokenizer)
+        from fastlm.text.vocab.lexicon import choose_words
+
+        choose = partial(choose_words, model, corpus.vocabulary, corpus.tokenizer)
         results.check_words(refuse_spaces, corpus.vocabulary, lambda: choose().vocabulary)
     model.fit(corpus, progress=reading["progress"])
     results.write_results(model, None, {output: model.save_arpa if as_arpa else model.save})
@@ -85,7 +87,7 @@ def perplexity(model_file: str, texts: tuple[str, ...], as_json: bool, **rest: A
     reading = take(rest, "field", "whole_files", "encoding", "workers")
     workers = reading.get("workers", -1)
     model = _open_model(model_file, rest["tokenizer"], reading.get("encoding"), workers)
-    reading["tokenizer"] = model.lexicon.tokenizer
+    reading["tokenizer"] = model._lexicon.tokenizer
     score = model.evaluate(opening.read_corpus(texts, reading))
     if as_json:  # JSON has no infinity
         print_json({k: v if math.isfinite(v) else None for k, v in asdict(score).items()})

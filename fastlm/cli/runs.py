@@ -59,16 +59,16 @@ def reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) 
     for name in sorted(settings.keys() - changeable):
         saved, asked = getattr(model, name), settings[name]
         if name == "stop_words":
-            lists = model.lexicon.stopped, list_stop_words(asked)
-            saved, asked = (set(map(model.lexicon.tokenizer.spell, words)) for words in lists)
+            lists = model._lexicon.stopped, list_stop_words(asked)
+            saved, asked = (set(map(model._lexicon.tokenizer.spell, words)) for words in lists)
         if saved != asked:
             raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
     return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})
 
 
 def keep_tokenizer(model: Any, reading: Options) -> None:
-    if model.is_fitted and reading.get("tokenizer") in (None, model.lexicon.tokenizer.name):
-        reading["tokenizer"] = model.lexicon.tokenizer
+    if model._is_fitted and reading.get("tokenizer") in (None, model._lexicon.tokenizer.name):
+        reading["tokenizer"] = model._lexicon.tokenizer
 
 
 def check_outputs(

@@ -100,12 +100,12 @@ def search(
     model = _open(docs, form, given(settings), has_queries=asked is not None)
     if model_file is not None:
         results.write_results(model, model_file)
-        report(f"Wrote {model.catalogue.size:,} documents to {model_file}.")
+        report(f"Wrote {model._catalogue.size:,} documents to {model_file}.")
     if query is not None:
         hits = model.match(query)[:top] if boolean else model.search(query, top or 10)
         print_hits(numbered(model, hits), as_json)
     elif asked is not None:
-        found = model.search_batch(map(model.lexicon.tokenizer.split, asked.texts), top or 1000)
+        found = model.search_batch(map(model._lexicon.tokenizer.split, asked.texts), top or 1000)
         run = {name: numbered(model, hits) for name, hits in zip(asked.ids, found, strict=True)}
         if judgements is None:
             print_run(run, as_json)
@@ -181,7 +181,9 @@ def _reopen(path: str, kind: str, settings: Options) -> Any:
     if kind == "index":
         model.set_params(method=method, **take(settings, *_RANKING))
     for name, value in settings.items():
-        if (model.lexicon.tokenizer.name if name == "tokenizer" else getattr(model, name)) != value:
+        if (
+            model._lexicon.tokenizer.name if name == "tokenizer" else getattr(model, name)
+        ) != value:
             raise click.UsageError(f"{path} was made with another `{name}`: leave it as it was")
     return model
 

@@ -70,7 +70,7 @@ def topics(
     outputs.check_outputs([output, model_file], sources)
     if container_kind(sources[0]) in ("lda", "lsa"):
         model, sources = _reopen(sources[0], given(settings), reading), sources[1:]
-        reading["tokenizer"] = model.lexicon.tokenizer
+        reading["tokenizer"] = model._lexicon.tokenizer
         corpus = opening.read_corpus(sources, reading) if sources else None
     else:
         model = _new_model(given(settings))

@@ -122,4 +122,4 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
 
 
 def _is_fitted_model(vectors: object) -> bool:
-    return isinstance(vectors, Embedding) and vectors.is_fitted
+    return isinstance(vectors, Embedding) and vectors._is_fitted

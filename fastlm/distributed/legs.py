@@ -15,6 +15,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Outcome, epoch_random
 from fastlm.training.frozen_rows import Frozen
 from fastlm.training.state import State
+from fastlm.training.weights import Weights
 
 
 class Leg(NamedTuple):
@@ -29,11 +30,12 @@ class Blueprint(NamedTuple):
 
     settings: Any
     vocabulary: Vocabulary
+    weights_type: type[Weights]
     layout: Any
     frozen: Frozen
 
     def build(self) -> State[Any]:
-        weights = self.settings.blank_weights(self.layout)
+        weights = self.weights_type.blank(self.settings, self.layout)
         lexicon = Lexicon(self.vocabulary, Tokenizer.of(None))
         return State(self.settings, lexicon, weights, self.frozen)
 
@@ -53,7 +55,9 @@ class LegsJob:
     def blueprint(self, part: int) -> Future:
         settings = replace(self.settings, workers=self.shards.threads(part))
         state = self.state
-        blueprint = Blueprint(settings, state.vocabulary, state.weights.layout, state.frozen)
+        blueprint = Blueprint(
+            settings, state.vocabulary, type(state.weights), state.weights.layout, state.frozen
+        )
         return self.cluster.send(part, blueprint)
 
     def new_worker(self) -> None:

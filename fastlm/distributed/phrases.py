@@ -19,14 +19,14 @@ from fastlm.text.corpora.encoder import Resources
 from fastlm.text.phrases.collocations import Pairs, count_pairs
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.phrases.table import require_strings
-from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 
 def learn(finder: PhraseFinder, shards: Shards, progress: bool) -> Lexicon:
     """Return what `finder.learn` would. The shards are left without the last pass joined."""
     require_strings(shards.vocabulary)
-    lexicon = finder.choose_words(shards.vocabulary, shards.tokenizer)
+    lexicon = choose_words(finder, shards.vocabulary, shards.tokenizer)
 
     def count(connector: NDArray[np.bool_]) -> Pairs:
         return shards.cluster.retrying(partial(_count, finder, shards, connector))

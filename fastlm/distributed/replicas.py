@@ -20,6 +20,12 @@ from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_steps
 from fastlm.models.word2vec.sampling import keep_chances
+from fastlm.models.word2vec.settings import (
+    initial_rate,
+    mean_context,
+    predictions_per_token,
+    subsampling_threshold,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, Outcome
@@ -99,10 +105,10 @@ class ReplicasJob(LegsJob):
         super().__init__(state, shards)
         settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
-        rate = settings.rate(state.most_tokens, state.vocabulary.counts)
+        rate = initial_rate(settings, state.most_tokens, state.vocabulary.counts)
         # Merging delays learning, and a low rate can make up for it.
         rate = max(rate, min(rate * replicas**0.2, HIGHEST_RAISED_RATE))
-        sample = min(1.0, settings.threshold(self.size))  # the highest setting; it keeps all
+        sample = min(1.0, subsampling_threshold(settings, self.size))
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
         per_word = longest / (len(state.vocabulary) * shards.threads(0))
         self.legs = math.ceil(per_word / LEG_TOKENS)
@@ -159,10 +165,10 @@ def _updates(state: State[Any], settings: Any, types: Vocabulary) -> tuple[Float
     counts[rows[rows >= 0]] = types.counts[rows >= 0]
     kept = counts * keep_chances(counts, settings.sample, settings.subsampling)
     steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
-    inputs = kept * settings.mean_context
+    inputs: Any = kept * mean_context(settings)
     if settings.architecture == "cbow":  # each takes the whole error, but is a part of the mean
         inputs = kept
     if (bags := state.weights.bags()) is not None:
         uses = np.repeat(inputs, np.diff(bags.offsets))
         inputs = np.bincount(bags.rows, uses * bags.weights, len(state.weights.inputs))
-    return inputs, steps.meetings * kept.sum() * settings.predictions
+    return inputs, steps.meetings * kept.sum() * predictions_per_token(settings)

@@ -16,6 +16,7 @@ from fastlm.distributed.cluster import Future, Resident
 from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import CellStore, Records, as_cells
+from fastlm.models.counts.cooccurrence import band_sums, make_tiler
 from fastlm.models.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
@@ -35,9 +36,9 @@ class Tally(Resident):
 
     def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
         settings, words = blueprint.settings, blueprint.vocabulary
-        self.tiler = settings.tiler(len(words))
+        self.tiler = make_tiler(settings, len(words))
         hidden = progress_bar("", total=None, unit="", show=False)
-        self.sums = settings.band_sums(corpus, words, hidden)
+        self.sums = band_sums(settings, corpus, words, hidden)
 
     def count(self, bands: range) -> list[Records]:
         return list(map_in_threads(self.sums.of, bands, self.tiler.threads))

@@ -19,7 +19,6 @@ from fastlm.text.phrases.model import Phrases
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.hooks import Callback, Hooks
-from fastlm.training.state import State
 from fastlm.vectors.word_vectors import WordVectors
 
 PROVEN_REPLICAS = 4  # see docs/distributed.md
@@ -53,17 +52,17 @@ def fit(
             raise SettingError(
                 "Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`"
             )
-        finder = model.settings
+        finder = PhraseFinder._of(model)
         with connected(client) as cluster:
             shards = _read(model, model.tokenizer, source, cluster, reading or {}, progress)
-            model.adopt(phrases.learn(finder, shards, progress))
+            model._set_phrases(phrases.learn(finder, shards, progress))
         return model
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
-    settings = model.own_settings
+    model._check()
     with connected(client) as cluster:
         shards = _read(model, model.tokenizer, source, cluster, reading or {}, progress)
-        state = State.start(settings, shards).seed(pretrained, freeze)
-        model.run(state, make_job(state, shards, progress), hooks)
+        state = model._new_state(shards).seed(pretrained, freeze)
+        model._train(state, make_job(state, shards, progress), hooks)
     return model
 
 
@@ -80,14 +79,14 @@ def update(
 ) -> Model:
     """Train a fitted model `epochs` more on new text. See its own `update`."""
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
-    saved, settings = model.state, model.settings
+    saved, settings = model._state, model._continued()._settings
     with connected(client) as cluster:
         shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {}, progress)
         if shards.tokenizer.phrases != saved.lexicon.tokenizer.phrases:
             raise SettingError("the model was fitted without these `phrases`: leave them out")
         saved.lexicon.warn_of_other_edition(shards.vocabulary, shards.tokenizer)
         state = saved.grown(settings, shards.vocabulary, freeze).begin_run(shards)
-        return model.run(state, make_job(state, shards, progress), hooks)
+        return model._train(state, make_job(state, shards, progress), hooks)
 
 
 def resume(
@@ -102,11 +101,11 @@ def resume(
 ) -> Model:
     """Train the epochs that a loaded checkpoint has left, on any number of workers."""
     make_job, hooks = _job_of(model), Hooks(source, callbacks, checkpoint, progress)
-    saved, settings = model.state, model.settings
+    saved, settings = model._state, model._continued()._settings
     with connected(client) as cluster:
         shards = _read(model, saved.lexicon.tokenizer, source, cluster, reading or {}, progress)
         state = saved.resumed(settings, shards.fingerprint)
-        return model.run(state, make_job(state, shards, progress), hooks)
+        return model._train(state, make_job(state, shards, progress), hooks)
 
 
 def _job_of(model: Embedding) -> Callable[..., Any]:
@@ -137,7 +136,7 @@ def _read(
     reading = {**own, **reading, "tokenizer": tokenizer}
     shards = Shards(source, cluster, reading)
     if (asked := reading.get("phrases")) and not shards.tokenizer.phrases:
-        finder = PhraseFinder() if asked is True else asked.settings
+        finder = PhraseFinder() if asked is True else PhraseFinder._of(asked)
         if shards.vocabulary.counts[0] >= finder.min_count:
             finder = replace(finder, memory=reading["memory"], temp_dir=reading["temp_dir"])
             shards.join(phrases.learn(finder, shards, progress).tokenizer)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
+from io import BufferedIOBase
 from typing import IO, Any
 
 import numpy as np
@@ -56,6 +57,11 @@ class Contents:
 
 
 def write_container(path: PathLike, contents: Contents) -> None:
+    with write_bytes(path, compress=False) as file:
+        dump_container(file, contents)
+
+
+def dump_container(file: IO[bytes], contents: Contents) -> None:
     """Stream the file out. The library's writer leaves a temporary file behind when it is killed,
     and silently writes wrong values for an array that is not contiguous."""
     # The widest types come first, so that every array is aligned.
@@ -81,10 +87,9 @@ def write_container(path: PathLike, contents: Contents) -> None:
     encoded += b" " * (-len(encoded) % 8)
     if len(encoded) > _MAX_HEADER_BYTES:
         raise InputError("the settings are too large to save: shorten `stop_words`")
-    with write_bytes(path, compress=False) as file:
-        file.write(len(encoded).to_bytes(8, "little") + encoded)
-        for array in arrays.values():
-            file.writelines(_blocks(array))
+    file.write(len(encoded).to_bytes(8, "little") + encoded)
+    for array in arrays.values():
+        file.writelines(_blocks(array))
 
 
 def _blocks(array: NDArray[Any]) -> Iterator[memoryview]:
@@ -133,16 +138,26 @@ def open_container(
     """
     check_path(path)
     name = local_name(path)
+    verify = not mapped if verify is None else verify
+    # The file is opened once, since a save may replace it meanwhile.
+    with parse_container(open(name, "rb"), name, mapped, verify) as contents:
+        yield contents
+
+
+@contextmanager
+def parse_container(
+    file: BufferedIOBase, name: str, mapped: bool = False, verify: bool = True
+) -> Iterator[Contents]:
+    """Do the same for an open file, which is closed once it has been read."""
     with _blaming(name):
-        with open(name, "rb") as file:  # once, since a save may replace the file meanwhile
+        with file:
             header, tensors = _read_header(file, name)
             arrays = _read_arrays(file, tensors, mapped)
         if arrays.keys() != header["crc32"].keys():
             raise ValueError("an array is missing")
-        if verify or (verify is None and not mapped):
-            for key, checksum in header["crc32"].items():
-                if _checksum(arrays[key]) != checksum:
-                    raise ValueError(f"wrong checksum for {key}")
+        for key, checksum in header["crc32"].items() if verify else ():
+            if _checksum(arrays[key]) != checksum:
+                raise ValueError(f"wrong checksum for {key}")
         yield Contents(header["kind"], header["facts"], arrays)
 
 
@@ -156,7 +171,7 @@ def _blaming(name: str) -> Iterator[None]:
         raise InputError(f"{name} is cut short or damaged ({error}): copy it again") from error
 
 
-def _read_header(file: IO[bytes], name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def _read_header(file: BufferedIOBase, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return our header and the table of tensors. The library's reader takes no open file."""
     start = file.read(10)
     if not starts_as_container(start) or (size := int.from_bytes(start[:8], "little")) < 2:
@@ -176,9 +191,14 @@ def _read_header(file: IO[bytes], name: str) -> tuple[dict[str, Any], dict[str, 
     return json.loads(metadata["header"]), tensors
 
 
-def _read_arrays(file: IO[bytes], tensors: dict[str, Any], mapped: bool) -> dict[str, NDArray[Any]]:
+def _read_arrays(
+    file: BufferedIOBase, tensors: dict[str, Any], mapped: bool
+) -> dict[str, NDArray[Any]]:
     """Nothing is mapped unasked, since Windows lets nobody replace a mapped file."""
-    start, end, size, arrays = file.tell(), 0, os.fstat(file.fileno()).st_size, {}
+    start = file.tell()
+    size = file.seek(0, os.SEEK_END)
+    file.seek(start)
+    end, arrays = 0, {}
     # Only now, since on Windows mapping rewinds the file.
     memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
     for name, tensor in sorted(tensors.items(), key=lambda item: item[1]["data_offsets"]):
@@ -187,7 +207,9 @@ def _read_arrays(file: IO[bytes], tensors: dict[str, Any], mapped: bool) -> dict
         if tensor["data_offsets"] != [first, end] or not first <= end <= size - start:
             raise ValueError(f"{name} does not fit its place")
         if memory is None:
-            arrays[name] = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
+            arrays[name] = np.empty(shape, dtype)
+            if file.readinto(arrays[name].reshape(-1).data) != end - first:
+                raise ValueError(f"{name} is incomplete")
         else:
             arrays[name] = np.ndarray(shape, dtype, memory, start + first)
     if start + end != size:

@@ -103,7 +103,7 @@ def _typical(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
         is_held = isinstance(documents, list | tuple) or getattr(documents, "ndim", 0) == 1
         if texts is None and is_held and all(isinstance(text, str) for text in documents):
             texts = documents
-        tokenizer = model.lexicon.tokenizer
+        tokenizer = model._lexicon.tokenizer
         documents = Corpus.of(as_texts(documents), tokenizer=tokenizer, workers=model.workers)
         texts = documents if texts is None else texts
     scores = np.asarray(model.transform(documents))

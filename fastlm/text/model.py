@@ -6,194 +6,208 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from fastlm._base import old_pickles
 from fastlm._base.arrays import Int64s
-from fastlm._base.errors import InputError, NotFittedError, SettingError
+from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
-from fastlm._base.memory import parse_budget
+from fastlm._base.settings import Settings, setting
 from fastlm._base.spool import check_temp_dir
-from fastlm.io.container import Contents, container_kind, open_container, write_container
-from fastlm.io.files import PathLike, open_bytes
+from fastlm.io.container import Contents
+from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenization.stopwords import StopWords, list_stop_words
+from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon, WordSettings
 from fastlm.text.vocab.vocabulary import Vocabulary, first_marked, locate
 
 MAX_WINDOW = 10_000
+_UNSAVED_SETTINGS = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
 
 Model = TypeVar("Model", bound="TextModel")
 
 
 @dataclass(kw_only=True, eq=False)
-class TextModel(ChecksKeywords):
-    """The base of all models. Settings go to the constructor, and data to `fit`.
+class _TokenizerSetting(Settings):
+    """Apart from `WordSettings`, whose copies travel to other machines and so hold no code."""
 
-    Args:
-        tokenizer: as for `Corpus`. By default the corpus's own, or "whitespace".
-        min_count: leave out words that are seen less often.
-        max_vocab: keep only this many words, the most frequent.
-        stop_words: words to leave out: a list, a `Path` to a file, "english" or "chinese".
-        workers: threads; -1 for all cores.
-    """
+    tokenizer: TokenizerLike | None = setting(
+        None,
+        "How text is cut into tokens: whitespace, words, characters or chinese. In Python, it "
+        "may also be a function from a text to its tokens.",
+        check=Tokenizer.of,
+        if_none="an encoded corpus's own, or else whitespace",
+    )
 
-    kind: ClassVar[str]
-    _settings_type: ClassVar[Any] = WordSettings
-    _added: ClassVar[dict[str, Any]] = {}  # settings that older files and pickles lack, as then
+
+class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
+    """The base of all models. Settings go to the constructor, and data to `fit`."""
+
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
-    _loads_mapped: ClassVar[bool] = False  # for what may be larger than memory
+    _missing_settings: ClassVar[dict[str, Any]] = {}  # as they were before files recorded them
     _ignores_unknown: ClassVar[bool] = False  # whether all types but its words are alike to it
 
-    tokenizer: TokenizerLike | None = None
-    min_count: int = 1
-    max_vocab: int | None = None
-    stop_words: StopWords = None
-    workers: int = -1
+    # The lexicon, and the values of `_fixed_by_fit` that it was learnt with.
+    _fitted: tuple[Lexicon, dict[str, Any]] | None = None
 
-    def __post_init__(self) -> None:
-        self._check_settings()
-        self._adopt(None)
-
-    def _check_settings(self) -> None:
-        Tokenizer.of(self.tokenizer)
+    def _check(self) -> None:
+        super()._check()
         check_temp_dir(getattr(self, "temp_dir", None))
-        if (memory := getattr(self, "memory", None)) is not None:
-            parse_budget(memory)
-        self._settings_type.of(self)
-
-    @property
-    def settings(self) -> Any:
-        """A checked, frozen copy of the settings, for one run."""
-        self._check_settings()
-        return self._settings_type.of(self)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the settings."""
-        return {setting.name: vars(self)[setting.name] for setting in fields(self)}
+        """Return the settings.
+
+        Args:
+            deep: ignored. scikit-learn passes it.
+
+        Returns:
+            Each setting's value, by name.
+        """
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def set_params(self: Model, **settings: Any) -> Model:
-        """Change settings, after checking them."""
+        """Change settings. If one is refused, none is changed.
+
+        Args:
+            **settings: any of the constructor's.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            SettingError: if a setting is unknown or out of range.
+            WrongTypeError: if a setting has the wrong type.
+        """
         check_keywords(type(self).__name__, settings, self.get_params())
         replace(self, **settings)
         for name, value in settings.items():
             setattr(self, name, value)
+        self._clear_caches()
         return self
 
-    def _adopt(self, lexicon: Lexicon | None, settings: object = None) -> None:
-        """Take on the words of a fit. Call it when nothing can fail, so that none is half done."""
-        self._lexicon = lexicon
-        self._fitted_with = {name: getattr(settings or self, name) for name in self._fixed_by_fit}
+    def _clear_caches(self) -> None:
+        """Drop what was derived from the fitted model and its settings."""
+
+    def _set_fitted(self, lexicon: Lexicon, settings: WordSettings | None = None) -> None:
+        """Record the words of a fit. Call it when nothing can fail, so that none is half done."""
+        fixed = {name: getattr(settings or self, name) for name in self._fixed_by_fit}
+        self._fitted = lexicon, fixed
 
     @property
-    def is_fitted(self) -> bool:
-        """Whether the model has learnt anything."""
-        return self._lexicon is not None
+    def _is_fitted(self) -> bool:
+        return self._fitted is not None
 
-    @property
-    def lexicon(self) -> Lexicon:
-        """The model's words, with the tokeniser and the stop words that they came by."""
-        if self._lexicon is None:
+    def _require_fitted(self) -> Lexicon:
+        if self._fitted is None:
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
-        for name, value in self._fitted_with.items():
+        lexicon, fixed = self._fitted
+        for name, value in fixed.items():
             if getattr(self, name) != value:
                 raise SettingError(f"`{name}` was {value} when fitting: set it back, or fit again")
-        return self._lexicon
+        return lexicon
+
+    @property
+    def _lexicon(self) -> Lexicon:
+        """The model's words, with the tokeniser and the stop words that produced them."""
+        return self._require_fitted()
 
     @property
     def vocabulary(self) -> Vocabulary:
         """The model's words, in the order of its rows or columns."""
-        return self.lexicon.vocabulary
-
-    def _require_fitted(self) -> None:
-        _ = self.lexicon
+        return self._require_fitted().vocabulary
 
     def tokenize(self, text: str) -> list[str]:
-        """Cut a text as the training text was cut."""
-        return (self._lexicon.tokenizer if self._lexicon else Tokenizer.of(self.tokenizer))(text)
+        """Cut a text as the training text was cut.
+
+        Args:
+            text: one text.
+
+        Returns:
+            Its tokens, with any phrases joined.
+
+        Raises:
+            WrongTypeError: if `text` is not a string.
+        """
+        tokenizer = self._fitted[0].tokenizer if self._fitted else Tokenizer.of(self.tokenizer)
+        return tokenizer(text)
+
+    def _continued(self: Model) -> Model:
+        """Return a model with the settings under which a fitted one is updated and saved."""
+        return self
 
     def _read(self, source: Source, progress: bool = False) -> Corpus:
         """Read the text to fit on."""
-        self._check_settings()
+        self._check()
         return self._pooled(self._corpus(source, self.tokenizer, progress), None)
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""
-        corpus = self._corpus(source, self.lexicon.tokenizer, progress)
-        self.lexicon.warn_of_other_edition(corpus.vocabulary, corpus.tokenizer)
-        return self._pooled(corpus, self.lexicon)
+        lexicon = self._lexicon
+        corpus = self._corpus(source, lexicon.tokenizer, progress)
+        lexicon.warn_of_other_edition(corpus.vocabulary, corpus.tokenizer)
+        return self._continued()._pooled(corpus, lexicon)
 
     def _pooled(self, corpus: Corpus, known: Lexicon | None) -> Corpus:
         """Keep apart only the types that are our words, or may become so."""
 
         def needed(types: Vocabulary) -> Int64s:
-            # GloVe shows the settings of the counts that it has fitted, and starts from its own.
-            often = types.passing(min(self.min_count, vars(self)["min_count"]))
-            may_stop = self.stop_words is not None or (known and known.stopped)
-            is_plain = not may_stop and self.max_vocab == vars(self)["max_vocab"]
-            ids = first_marked(often, self.max_vocab if is_plain else None)
+            has_stop_words = self.stop_words is not None or (known and known.stopped)
+            frequent = types.passing(self.min_count)
+            ids = first_marked(frequent, None if has_stop_words else self.max_vocab)
             return np.union1d(ids, locate(known.vocabulary, types)[0]) if known else ids
 
-        return corpus.pooled(needed, **self._limits_of_reading) if self._ignores_unknown else corpus
+        return corpus.pooled(needed, **self._resources) if self._ignores_unknown else corpus
 
     @property
-    def _limits_of_reading(self) -> dict[str, Any]:
+    def _resources(self) -> dict[str, Any]:
         return {name: getattr(self, name, None) for name in ("workers", "memory", "temp_dir")}
 
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
     ) -> Corpus:
-        options = self._limits_of_reading | options
+        options = self._resources | options
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to one file, which `fastlm.load` opens."""
-        vocabulary, tokenizer, stopped = self.lexicon
-        local = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
-        settings = {name: getattr(self, name) for name in self.get_params() if name not in local}
-        vars(portable := copy(self)).update(dict.fromkeys(local))
-        _ = portable.settings  # an assignment was not checked, and the file must load
-        if not isinstance(self.stop_words, str | None):
+    def _contents(self) -> Contents:
+        vocabulary, tokenizer, stopped = self._lexicon
+        portable = copy(self._continued())
+        vars(portable).update(dict.fromkeys(_UNSAVED_SETTINGS))
+        portable._check()  # an assignment was not checked, and the file must load
+        settings = {k: v for k, v in portable.get_params().items() if k not in _UNSAVED_SETTINGS}
+        if not isinstance(portable.stop_words, str | None):
             settings["stop_words"] = stopped
         contents = Contents(self.kind, {"settings": settings})
         vocabulary.store(contents)
         tokenizer.store(contents)
         self._store(contents)
-        write_container(path, contents)
+        return contents
 
     @classmethod
-    def load(cls: type[Model], path: PathLike, *, tokenizer: TokenizerLike | None = None) -> Model:
-        """Open a saved model of this kind. `fastlm.load` opens any."""
-        if container_kind(path) != cls.kind:
-            with open_bytes(path) as file:  # so that a missing file is called missing
-                raise InputError(f"{file.name} holds no saved {cls.__name__}: try fastlm.load")
-        with open_container(path, mapped=cls._loads_mapped, verify=True) as contents:
-            return cls.restore(contents, tokenizer)
-
-    @classmethod
-    def restore(cls: type[Model], contents: Contents, given: TokenizerLike | None) -> Model:
-        tokenizer = Tokenizer.restore(contents, given)
-        settings = cls._added | contents.facts["settings"]
-        if unknown := settings.keys() - {setting.name for setting in fields(cls)}:
+    def _from_contents(cls: type[Model], contents: Contents, tokenizer: GivenTokenizer) -> Model:
+        stored_tokenizer = Tokenizer.restore(contents, tokenizer)
+        settings = cls._missing_settings | contents.facts["settings"]
+        if unknown := settings.keys() - {own.name for own in fields(cls)}:
             raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
-        model = cls(**settings, tokenizer=tokenizer.as_setting())
+        model = cls(**settings | {"tokenizer": stored_tokenizer.as_setting()})
         stopped = list_stop_words(model.stop_words)
-        model._adopt(Lexicon(Vocabulary.restore(contents), tokenizer, stopped))
+        model._set_fitted(Lexicon(Vocabulary.restore(contents), stored_tokenizer, stopped))
         model._restore(contents)
         return model
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        resources = (s.name for s in fields(self) if s.name in ("memory", "temp_dir"))
-        vars(self).update(dict.fromkeys(resources) | self._added | attributes)
-        if old_pickles.is_old_model(attributes):
-            self._upgrade()
-
-    def _upgrade(self) -> None:
-        parts = old_pickles.take_lexicon(vars(self), self._fixed_by_fit)
-        self._lexicon = None if parts is None else Lexicon(*parts)
 
     def _store(self, contents: Contents) -> None:
         """Add what this kind of model has learnt beside its words."""
 
     def _restore(self, contents: Contents) -> None:
-        """Take that back."""
+        """Read back what `_store` added."""
+
+    def _custom_tokenizer(self) -> GivenTokenizer:
+        return self._fitted[0].tokenizer.function if self._fitted else None
+
+    def _pickled_file(self) -> bytes | tuple[Any, ...] | None:
+        if self._fitted is None:
+            return None
+        as_fitted = copy(self)
+        vars(as_fitted).update(self._fitted[1])
+        return Saved._pickled_file(as_fitted)
+
+    def _pickled_attributes(self) -> dict[str, Any]:
+        return super()._pickled_attributes() | self._continued().get_params()

@@ -6,14 +6,18 @@ from typing import Any, Protocol
 
 from fastlm._base.progress import progress_bar
 from fastlm._base.warning import warn
+from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.training.epochs import Crew, Epoch, Job, epoch_random
 
 
-class Trainable(Protocol):
+class TrainingState(Protocol):
     """What the loop needs of a model's state. Its `settings` have `epochs` and a `seed`."""
 
     settings: Any
     history: tuple[Epoch, ...]
+
+    @property
+    def lexicon(self) -> Lexicon: ...
 
     @property
     def run(self) -> tuple[Epoch, ...]:
@@ -22,7 +26,9 @@ class Trainable(Protocol):
     def require_finite(self) -> None: ...
 
 
-def train(state: Trainable, job: Job, after_epoch: Callable[[Epoch], int], progress: bool) -> None:
+def train(
+    state: TrainingState, job: Job, after_epoch: Callable[[Epoch], int], progress: bool
+) -> None:
     """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
     epochs, crew = state.settings.epochs, Crew(job)
     size = job.size * max(0, epochs - len(state.run))

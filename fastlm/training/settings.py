@@ -1,56 +1,36 @@
-"""What a user chose for a run."""
+"""The settings that trained models share."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from fastlm._base.checks import check_choice, check_flag, check_int, check_positive
-from fastlm.io.container import Contents
+from fastlm._base.settings import MAX_SEED, setting
 from fastlm.text.model import MAX_WINDOW
-from fastlm.text.vocab.lexicon import WordSettings
-from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.weights import Weights
+from fastlm.text.vocab.lexicon import MemorySettings, WordSettings
 
 MAX_VECTOR_SIZE = 65_536
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(WordSettings):
-    """`Embedding` explains them. Methods work out the automatic values, for which None stands."""
+@dataclass(kw_only=True, eq=False)
+class TrainingSettings(WordSettings):
+    seed: int = setting(
+        1, "The random seed. With one worker, a seed gives reproducible results.", high=MAX_SEED
+    )
 
-    vector_size: int
-    window: int
-    epochs: int
-    learning_rate: float | None
-    combine: str | None
-    center: bool | None
-    seed: int
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_int("vector_size", self.vector_size, 1, MAX_VECTOR_SIZE)
-        check_int("window", self.window, 1, MAX_WINDOW)
-        check_int("epochs", self.epochs, 1)
-        check_int("seed", self.seed, 0, 2**64 - 1)
-        if self.learning_rate is not None:
-            check_positive("learning_rate", self.learning_rate)
-        if self.combine is not None:
-            check_choice("combine", self.combine, ("input", "sum"))
-        if self.center is not None:
-            check_flag("center", self.center)
-
-    def lay_out(self, words: Vocabulary, before: Weights | None = None) -> Any:
-        """Work out the `layout` of weights for these words, which may continue some `before`."""
-        return len(words)
-
-    def stored_layout(self, contents: Contents, words: Vocabulary) -> Any:
-        return len(words)
-
-    def blank_weights(self, layout: Any) -> Weights:
-        raise NotImplementedError
-
-    def recipe(self, edition: int) -> tuple[bool, bool]:
-        """Say whether the vectors add the output rows, and whether they are centred.
-
-        A model keeps the `edition` of the automatic values that it was started with.
-        """
-        raise NotImplementedError
+@dataclass(kw_only=True, eq=False)
+class EmbeddingSettings(TrainingSettings, MemorySettings):
+    min_count: int = 5
+    vector_size: int = setting(100, "The number of dimensions.", low=1, high=MAX_VECTOR_SIZE)
+    window: int = setting(5, "How many words on each side are context.", low=1, high=MAX_WINDOW)
+    epochs: int = setting(5, "The number of passes over the data.", low=1)
+    learning_rate: float | None = setting(
+        None, "The initial learning rate.", positive=True, if_none="chosen for the data"
+    )
+    combine: str | None = setting(
+        None,
+        "Whether a word's vector is its input row, or the sum of its input and output rows.",
+        choices=("input", "sum"),
+        if_none="chosen for the model",
+    )
+    center: bool | None = setting(
+        None, "Subtract the mean vector from the word vectors.", if_none="chosen for the model"
+    )

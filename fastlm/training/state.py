@@ -16,16 +16,16 @@ from fastlm._base.errors import (
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
-from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged
 from fastlm.training.frozen_rows import Frozen
-from fastlm.training.settings import Settings
+from fastlm.training.settings import EmbeddingSettings
 from fastlm.training.weights import Weights
 from fastlm.vectors.vector_table import VectorTable
 from fastlm.vectors.word_vectors import WordVectors
 
-Shape = TypeVar("Shape", bound=Settings)
+Shape = TypeVar("Shape", bound=EmbeddingSettings)
 Words = Iterable[Word] | None
 
 _LOCKS = "locks_"
@@ -46,15 +46,19 @@ class State(Generic[Shape]):
     locks: dict[str, NDArray[np.float32]] | None = None  # which they set, and only they heed
 
     @staticmethod
-    def start(settings: Shape, data: Any, lexicon: Lexicon | None = None) -> "State[Shape]":
+    def start(
+        weights_type: type[Weights], settings: Shape, data: Any, lexicon: Lexicon | None = None
+    ) -> "State[Shape]":
         """Start at random, with the words of a corpus or its shards unless others are given."""
-        lexicon = lexicon or settings.choose_words(data.vocabulary, data.tokenizer)
+        lexicon = lexicon or choose_words(settings, data.vocabulary, data.tokenizer)
         if len(lexicon.vocabulary) < 2:
             raise InputError(
                 f"the vocabulary is the one word {lexicon.vocabulary.words[0]!r}, and training "
                 "needs two: give more text, or lower `min_count`"
             )
-        weights = _random_weights(settings, settings.lay_out(lexicon.vocabulary), 0)
+        weights = _random_weights(
+            weights_type, settings, weights_type.lay_out(settings, lexicon.vocabulary), 0
+        )
         state = State(settings, lexicon, weights, Frozen.of([], weights.word_rows(), plain=False))
         state.fingerprint, state.most_tokens = data.fingerprint, int(data.vocabulary.counts.sum())
         return state
@@ -87,7 +91,7 @@ class State(Generic[Shape]):
         return self.copy(settings)
 
     def copy(self, settings: Shape) -> "State[Shape]":
-        weights = settings.blank_weights(self.weights.layout)
+        weights = self.weights.blank(settings, self.weights.layout)
         weights.continue_from(self.weights, None)
         return replace(self, settings=settings, weights=weights)
 
@@ -117,8 +121,9 @@ class State(Generic[Shape]):
         self, settings: Shape, words: Vocabulary, freeze: Words = None
     ) -> "State[Shape]":
         """Return a copy whose vocabulary is `words`, among which are all of ours."""
-        rows, layout = self.vocabulary.ids_in(words), settings.lay_out(words, self.weights)
-        weights = _random_weights(settings, layout, len(self.history))
+        rows = self.vocabulary.ids_in(words)
+        layout = self.weights.lay_out(settings, words, self.weights)
+        weights = _random_weights(type(self.weights), settings, layout, len(self.history))
         weights.continue_from(self.weights, rows)
         lexicon = self.lexicon._replace(vocabulary=words)
         state: State[Shape] = replace(self, settings=settings, lexicon=lexicon, weights=weights)
@@ -138,9 +143,9 @@ class State(Generic[Shape]):
         """The epochs of the latest run."""
         return self.history[self.first_epoch :]
 
-    def vectors(self, settings: Settings) -> WordVectors:
+    def vectors(self, settings: EmbeddingSettings) -> WordVectors:
         """Derive the word vectors, by the `combine` and `center` of `settings`."""
-        summed, centered = settings.recipe(self.edition)
+        summed, centered = self.weights.postprocessing(settings, self.edition)
         if self.frozen.plain:
             summed, centered = settings.combine == "sum", bool(settings.center)
         matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
@@ -172,7 +177,7 @@ class State(Generic[Shape]):
             raise UnknownWordError(f"no word to `freeze` is in the vocabulary, as {words[0]!r}")
         return np.array(rows, np.int64)
 
-    def store(self, contents: Contents, settings: Settings) -> None:
+    def store(self, contents: Contents, settings: EmbeddingSettings) -> None:
         self.require_finite()
         run = {
             "first_epoch": self.first_epoch,
@@ -188,10 +193,12 @@ class State(Generic[Shape]):
         contents.arrays.update({_LOCKS + name: own for name, own in (self.locks or {}).items()})
 
     @staticmethod
-    def restore(contents: Contents, settings: Shape, lexicon: Lexicon) -> "State[Shape]":
+    def restore(
+        contents: Contents, weights_type: type[Weights], settings: Shape, lexicon: Lexicon
+    ) -> "State[Shape]":
         facts, run, words = contents.facts, contents.facts["run"], lexicon.vocabulary
         frozen = Frozen.restore(contents, len(words), settings.vector_size)
-        weights = settings.blank_weights(settings.stored_layout(contents, words))
+        weights = weights_type.blank(settings, weights_type.stored_layout(contents, words))
         state = State(settings, lexicon, weights, frozen)
         for name, part in state.weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
@@ -211,8 +218,10 @@ class State(Generic[Shape]):
         return state
 
 
-def _random_weights(settings: Settings, layout: Any, epoch: int) -> Weights:
-    weights = settings.blank_weights(layout)
+def _random_weights(
+    weights_type: type[Weights], settings: EmbeddingSettings, layout: Any, epoch: int
+) -> Weights:
+    weights = weights_type.blank(settings, layout)
     weights.randomize(
         np.random.default_rng([settings.seed, epoch, 1]), count_threads(settings.workers)
     )

@@ -9,6 +9,7 @@ from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
@@ -30,9 +31,31 @@ class Weights:
         self.inputs = aligned_zeros(input_rows, columns)
         self.outputs = aligned_zeros(output_rows, columns)
 
+    @classmethod
+    def blank(cls, settings: Any, layout: Any) -> "Weights":
+        """Allocate weights for the settings of this class's model, and a `layout`."""
+        raise NotImplementedError
+
+    @staticmethod
+    def lay_out(settings: Any, words: Vocabulary, before: "Weights | None" = None) -> Any:
+        """Work out the `layout` for these words, which may continue some weights `before`."""
+        return len(words)
+
+    @staticmethod
+    def stored_layout(contents: Contents, words: Vocabulary) -> Any:
+        return len(words)
+
+    @staticmethod
+    def postprocessing(settings: Any, edition: int) -> tuple[bool, bool]:
+        """Say whether the word vectors add the output rows, and whether they are centred.
+
+        A model keeps the `edition` of the automatic values that it was started with.
+        """
+        raise NotImplementedError
+
     @property
     def layout(self) -> Any:
-        """All that the settings need to make blank weights like these: the number of words."""
+        """All that `blank` needs beside the settings: here, the number of words."""
         return len(self.inputs)
 
     def parts(self) -> dict[str, NDArray[np.float32]]:

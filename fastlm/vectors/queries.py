@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError
-from fastlm.io.container import Contents, write_container
-from fastlm.io.files import PathLike
+from fastlm.io.container import Contents
+from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression.deflate import deflate
@@ -22,8 +22,9 @@ Terms = Term | Iterable[Term]
 ANALOGY_METHODS = ("3cosadd", "3cosmul")
 
 
-class Queries:
-    kind: str
+class Queries(Saved):
+    _mmap = "on request"
+
     table: VectorTable
     tokenizer: Tokenizer
 
@@ -157,17 +158,17 @@ class Queries:
         vectors, _ = self.table.resolve(listed, self.tokenizer)
         return listed[int(np.argmin(vectors @ vectors.mean(0)))]
 
-    def save(self, path: PathLike) -> None:
-        """Write fastlm's own file, which keeps counts, subwords and tokeniser and can be mapped."""
-        self._store(contents := Contents(self.kind))
-        write_container(path, contents)
-
-    def _store(self, contents: Contents) -> None:
+    def _contents(self) -> Contents:
+        contents = Contents(self.kind)
         self.table.store(contents)
         self.vocabulary.store(contents)
         self.tokenizer.store(contents)
         if self.table.is_compressed:
             deflate(contents)
+        return contents
+
+    def _custom_tokenizer(self) -> GivenTokenizer:
+        return self.tokenizer.function
 
 
 def _listed(terms: Terms) -> list[Any]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlm._base import old_pickles
 from fastlm._base.checks import check_int, check_number, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.keywords import ChecksKeywords
@@ -71,11 +70,6 @@ class WordVectors(Queries, ChecksKeywords):
         vectors = object.__new__(cls)
         vectors.table, vectors.tokenizer = table, tokenizer
         return vectors
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        if parts := old_pickles.take_table(vars(self)):
-            self.table = VectorTable(*parts)
 
     @property
     def matrix(self) -> Matrix:
@@ -229,12 +223,12 @@ class WordVectors(Queries, ChecksKeywords):
                     raise InputError(
                         f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
                     )
-                return cls.restore(contents, tokenizer, limit)
+                return cls._from_contents(contents, tokenizer, limit)
         options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
         return cls.of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
 
     @classmethod
-    def restore(
+    def _from_contents(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
         return cls.of_table(

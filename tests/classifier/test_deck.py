@@ -8,10 +8,11 @@ from fastlm._base import memory
 from fastlm._native.classifier.rows import Shuffled
 from fastlm._native.isa import kernels
 from fastlm.models.classifier import batches as decks
-from fastlm.models.classifier import run
+from fastlm.models.classifier import model as classifier
 from fastlm.models.classifier.feature_selection import choose_features
 from fastlm.models.classifier.features import kernel_texts
 from fastlm.models.classifier.job import ClassifierJob
+from fastlm.models.classifier.settings import resolve_settings
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.text.labels.reader import read_labelled
 from fastlm.training.epochs import epoch_random
@@ -32,7 +33,7 @@ def test_a_deck_has_the_bags_of_its_features_numbered_as_they_occur(
 ):
     monkeypatch.setattr(decks, "spare_memory", lambda: room)
     data = read_labelled(examples[0] * 4, examples[1] * 4)
-    settings = make(workers=3).settings.for_data(data, None)
+    settings = resolve_settings(make(workers=3)._settings, data, None)
     deck = decks.Deck(choose_features(settings, data), data, settings)
     assert deck.threads > 1
     assert sorted(np.concatenate(deck.blocks)) == list(range(len(data.corpus)))
@@ -67,7 +68,7 @@ def test_rows_are_put_in_order_and_shuffled_again(size, cycle):
 @each_kind
 def test_the_decks_order_changes_no_bit_of_a_model(examples, make):
     model, data = make(workers=1, epochs=1), read_labelled(*examples)
-    state, deck = ClassifierState.start(model.settings, data, None)
+    state, deck = ClassifierState.start(model._settings, data, None)
     job, bagger = ClassifierJob(state, deck), kernels().Bagger(deck.features.table)
     worker, merged = job.new_worker(), deck.bags(0)[0].shape[1] == 2
     for block, rates, key in job.chunks(epoch_random(model.seed, 0), (0, 1)):
@@ -82,7 +83,7 @@ def test_the_model_never_shows_the_decks_order(examples, make, monkeypatch):
         seen.append(model.input_weights.copy())
 
     def stop_the_third_epoch(job, random, span):
-        assert not stopped.is_fitted
+        assert not stopped._is_fitted
         if span[0] >= 0.5:
             raise KeyboardInterrupt
         return chunks(job, random, span)
@@ -103,11 +104,11 @@ def test_a_run_resumes_with_rows_that_no_text_has(examples):
 
     with pytest.raises(KeyboardInterrupt):
         (model := MAKERS[1](workers=1)).fit(*examples, callbacks=[stop])
-    network, words = model.state.network, len(model.state.network.features.words)
+    network, words = model._state.network, len(model._state.network.features.words)
     inputs = np.zeros((words + GRAMS["buckets"], 8), np.float32)
     inputs[np.append(np.arange(words), words + network.features.buckets)] = network.inputs
     features = replace(network.features, buckets=np.arange(GRAMS["buckets"], dtype=np.uint32))
-    model.state.network = replace(network, features=features, inputs=inputs)
+    model._state.network = replace(network, features=features, inputs=inputs)
     whole = MAKERS[1](workers=1).fit(*examples)
     assert np.array_equal(model.resume(*examples).input_weights, whole.input_weights)
 
@@ -123,7 +124,7 @@ def test_ctrl_c_while_the_rows_are_put_in_order_loses_nothing(examples, monkeypa
             raise KeyboardInterrupt
 
     whole = MAKERS[1](workers=1).fit(*examples)
-    monkeypatch.setattr(run, "Shuffled", Interrupted)
+    monkeypatch.setattr(classifier, "Shuffled", Interrupted)
     with pytest.raises(KeyboardInterrupt):
         (model := MAKERS[1](workers=1)).fit(*examples)
     assert np.array_equal(model.input_weights, whole.input_weights)

@@ -25,7 +25,7 @@ SHAPES = [
 @pytest.mark.parametrize("settings", SHAPES, ids=str)
 def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
     model = fastlm.Classifier(buckets=9000, epochs=3, workers=1, **settings).fit(*examples)
-    texts, network = odd_texts * 2 + examples[0][::90], model.state.network
+    texts, network = odd_texts * 2 + examples[0][::90], model._state.network
     hidden = np.array([twin.weights(text, network.features) for text in texts]) @ network.inputs
     np.testing.assert_allclose(model.text_vectors(texts), hidden, atol=2e-5)
     how = network.objective, network.counts.tolist(), model.weighting == "mean"
@@ -39,7 +39,7 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
 
 def start(texts, labels, **settings):
     data = read_labelled(texts, labels)
-    chosen = fastlm.Classifier(buckets=300, workers=1, **settings).settings
+    chosen = fastlm.Classifier(buckets=300, workers=1, **settings)._settings
     state, deck = ClassifierState.start(chosen, data, None)
     for matrix in (state.network.inputs, state.network.outputs):
         if matrix is not None:

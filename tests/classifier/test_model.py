@@ -116,7 +116,7 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
 
 def test_a_fitted_model_is_fitted_again_with_other_settings(examples):
     model = Classifier().fit(*examples).set_params(max_n=2)
-    assert model.fit(*examples).state.network.features.grams.max_n == 2
+    assert model.fit(*examples)._state.network.features.grams.max_n == 2
 
 
 def test_a_state_is_never_shown_under_settings_that_it_was_not_fitted_with(examples):

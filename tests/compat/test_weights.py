@@ -65,7 +65,7 @@ def test_assigning_weights_leaves_the_old_array_alone(built, name):
     model, _ = built(hs=1)
     old, words = getattr(model, name), model.wv.vectors
     setattr(model, name, np.ones((40, 12)))
-    part = model.native.state.weights.parts()[
+    part = model.native._state.weights.parts()[
         "node_weights" if name == "syn1" else "output_weights"
     ]
     assert not old.any() and part.all() and getattr(model, name).all()

@@ -113,13 +113,6 @@ def test_files_and_pickles_keep_the_terms(tmp_path):
     assert "cat sat" in model.vocabulary and "sat mat" in model.vocabulary
 
 
-def test_an_older_pickle_has_only_words():
-    model = TfIdf().fit(TEXTS)
-    older = object.__new__(TfIdf)
-    older.__setstate__({k: v for k, v in vars(model).items() if k not in grams.Grams._fields})
-    assert older.get_params() == model.get_params() and terms(older, NEW) == terms(model, NEW)
-
-
 def test_mistakes():
     for bad in ({"word_ngrams": 0}, {"min_n": 3, "max_n": 2}, {"max_n": 101}, {"word_ngrams": -1}):
         with pytest.raises(SettingError):

@@ -9,6 +9,7 @@ import fastlm
 from fastlm.distributed import fit, phrases, update
 from fastlm.distributed.cluster import connected
 from fastlm.distributed.shards import Shards
+from fastlm.text.phrases.finder import PhraseFinder
 
 SETTINGS = {"min_count": 3, "threshold": 0.15, "workers": 1}
 
@@ -55,7 +56,7 @@ def test_a_killed_workers_text_is_joined_again(form, client, path):
     source = {"corpus": fastlm.Corpus(path), "file": path, "bag": bag}[form]
     with connected(client) as cluster:
         shards = Shards(source, cluster, {"workers": 1})
-        shards.join(phrases.learn(model.settings, shards, False).tokenizer)
+        shards.join(phrases.learn(PhraseFinder._of(model), shards, False).tokenizer)
         os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
         parts = cluster.retrying(lambda: cluster.gather(shards.corpora()))
     assert cluster.moves

@@ -15,7 +15,6 @@ import fastlm
 from fastlm.distributed import cluster, fit, replicas, resume, rotation, training, update
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import as_cells
-from fastlm.training.state import State
 
 KINDS = {
     "skipgram": lambda **s: fastlm.Word2Vec(sample=0, **s),
@@ -88,7 +87,7 @@ def test_the_cells_equal_those_of_one_machine(settings, client, corpus_file, mon
     monkeypatch.setattr(rotation, "WAVE_PAIRS", 20_000)
     model = new("glove", **settings)
     shards = Shards(corpus_file, cluster.Cluster(client), {"workers": 1})
-    job = rotation.RotationJob(State.start(model.settings, shards), shards, False)
+    job = rotation.RotationJob(model._new_state(shards), shards, False)
     stripes = job.cluster.on_each(lambda stripe: list(map(list, stripe.stores)), job.stripes())
     found = []
     for part, stripe in enumerate(stripes):
@@ -269,8 +268,6 @@ def test_mistakes_in_the_call(client, corpus_file):
         fit(fastlm.Word2Vec(objective="both"), corpus_file, client)
     with pytest.raises(fastlm.FastlmError, match="not the adapter's Word2Vec"):
         fit(fastlm.compat.Word2Vec(), corpus_file, client)
-    with pytest.raises(fastlm.FastlmError, match="did you mean `progress`"):
-        fit(new("glove"), corpus_file, client, progres=True)
     with pytest.raises(fastlm.FastlmError, match="a dictionary"):
         fit(new("glove"), corpus_file, client, reading="text")
     with pytest.raises(TypeError, match="not LSA"):

@@ -8,7 +8,6 @@ from fastlm._native.isa import kernels
 from fastlm._native.training.records import Schedule
 from fastlm.models.doc2vec.job import Doc2VecJob
 from fastlm.models.doc2vec.tags import Documents
-from fastlm.training.state import State
 
 MODES = [
     {"architecture": architecture, **objective}
@@ -31,7 +30,7 @@ def make_task(lengths=LENGTHS, tags=TAGS, locked=False, **settings):
     random = np.random.default_rng(5)
     corpus = Corpus([(random.zipf(1.3, length) % 17).tolist() for length in lengths])
     model, documents = Doc2Vec(sample=0.05, workers=1, **settings), Documents.of(corpus, tags)
-    state = State.start(model.settings, corpus)
+    state = model._new_state(corpus)
     state.weights.add_tags(documents.tags.vocabulary)
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25

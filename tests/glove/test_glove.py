@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_matrix
@@ -7,7 +9,6 @@ from fastlm import Cooccurrence, FastlmError, GloVe
 from fastlm.models.counts.cells import as_cells
 from fastlm.models.glove.job import GloveJob
 from fastlm.training.frozen_rows import Frozen
-from fastlm.training.state import State
 
 
 def random_counts(low, high, words=20):
@@ -34,13 +35,13 @@ def test_the_twins_gradients_match_finite_differences():
 def test_the_kernel_agrees_with_the_twin(isa, size, high):
     counts = random_counts(0.1, high)
     model = GloVe(vector_size=size, x_max=8, alpha=0.6, learning_rate=0.002)
-    state = State.start(model.settings, counts, counts.lexicon)
+    state = model._new_state(counts, counts._lexicon)
     state.frozen = Frozen.of([3], state.weights.word_rows(), plain=False)
     if high > 100:
         state.weights.outputs[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
     parts = {name: part.astype(np.float64) for name, part in state.weights.parts().items()}
-    records = np.concatenate(list(counts.cells))
-    cost, _ = GloveJob(state, counts.cells).new_worker().train(records)
+    records = np.concatenate(list(counts._cells))
+    cost, _ = GloveJob(state, counts._cells).new_worker().train(records)
     expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, state.frozen.mask)
     assert cost == pytest.approx(expected, rel=2e-3)
     for name, part in state.weights.parts().items():
@@ -64,7 +65,7 @@ def test_text_counts_saved_counts_and_a_small_budget_give_the_same_bits(sentence
         GloVe(workers=1).fit(tmp_path / "counts"),
         GloVe(window=4, workers=1, memory=4000).fit(sentences),
     ):
-        assert model.window == 4 and (model.vectors.matrix == expected).all()
+        assert model._state.settings.window == 4 and (model.vectors.matrix == expected).all()
         assert model.history[0].tokens == counts.cell_count == 400
 
 
@@ -88,16 +89,19 @@ def test_huge_counts_are_fitted(isa):
 def test_only_settings_of_the_users_own_can_clash_with_counts(sentences):
     model = GloVe(epochs=1)
     for window in (3, 4):
-        assert model.fit(Cooccurrence(window=window).fit(sentences)).window == window
+        assert (
+            model.fit(Cooccurrence(window=window).fit(sentences))._state.settings.window == window
+        )
     assert GloVe(window=15, epochs=1).fit(random_counts(1, 9)).window == 15
 
 
 def test_the_settings_of_counts_are_borrowed_and_do_not_become_the_users(sentences):
     model, fresh = GloVe(epochs=1, workers=1), GloVe(epochs=1, workers=1)
     model.fit(Cooccurrence(window=2, min_count=1, stop_words=["a1"]).fit(sentences))
-    assert model.window == 2 and model.get_params() == fresh.get_params()
-    assert model.update(sentences).state.settings.window == 2
-    assert model.set_params(window=10).update(sentences).window == 10
+    assert model.get_params() == fresh.get_params()
+    assert pickle.loads(pickle.dumps(model)).update(sentences).window == 2
+    assert model.update(sentences)._state.settings.window == 2
+    assert model.set_params(window=10).update(sentences)._state.settings.window == 10
     assert (model.fit(sentences).vectors.matrix == fresh.fit(sentences).vectors.matrix).all()
 
 

@@ -179,4 +179,4 @@ def test_ctrl_c_leaves_no_thread_and_no_half_model(capsys, request):
         model.fit(COUNTS, progress=True)
     timer.join()
     assert time.perf_counter() - started < 5 and threading.active_count() == threads
-    assert not model.is_fitted and "sampling" in capsys.readouterr().err
+    assert not model._is_fitted and "sampling" in capsys.readouterr().err

@@ -91,7 +91,7 @@ def test_arpack_gets_one_blas_thread_even_if_scipy_is_loaded_late():
     script = """if True:
         import numpy as np, threadpoolctl, fastlm
         fastlm.WordVectors(range(20), np.eye(20)).most_similar_batch(range(20))
-        from fastlm.lsa import svd
+        from fastlm.models.lsa import svd
         def solve(*arguments, eigsh=svd.eigsh, **options):
             print(max((pool["num_threads"] for pool in threadpoolctl.threadpool_info()), default=1))
             return eigsh(*arguments, **options)

@@ -89,14 +89,8 @@ def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
             model.fit(prose)
     finally:
         signal.signal(signal.SIGINT, usual)
-    assert not model.is_fitted and threading.active_count() == threads
+    assert not model._is_fitted and threading.active_count() == threads
     assert opened and all(file.closed for file in opened)
-
-
-def test_a_pickle_from_before_the_budget(prose):
-    model = NGram().fit(prose)
-    del model.memory, model.temp_dir
-    assert pickle.loads(pickle.dumps(model)).get_params() == NGram().get_params()
 
 
 def test_a_mapped_model_answers_alike(prose, tmp_path):

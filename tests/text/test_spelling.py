@@ -66,7 +66,7 @@ def test_every_look_up_finds_the_same_word(name):
 
     corpus = Corpus(["ox elk café", "ox elk"] * 5, tokenizer="words")
     model = fastlm.Word2Vec(vector_size=2, sample=0).fit(corpus, freeze=[name])
-    assert model.state.frozen.rows.tolist() == [2]
+    assert model._state.frozen.rows.tolist() == [2]
     assert model.vectors.similarity(name, "café") == pytest.approx(1)
     assert Lookup(model.vectors, None, False).vectors([name])[2].tolist() == [2]
     assert list(fastlm.InvertedIndex().fit(corpus).postings(name)) == [0, 2, 4, 6, 8]

@@ -23,7 +23,7 @@ def make(request):
 
 
 def same_weights(a, b):
-    mine, theirs = a.state.weights.parts(), b.state.weights.parts()
+    mine, theirs = a._state.weights.parts(), b._state.weights.parts()
     return all(np.array_equal(mine[name], theirs[name]) for name in mine)
 
 
@@ -220,7 +220,7 @@ def test_new_words_join_in_the_order_of_their_counts(make, sentences):
     assert set(model.vectors.words) == {*old, "new"}
     assert (np.diff(model.vectors.counts) <= 0).all()
     assert model.vectors.counts[model.vectors.row("a0")] == 2 * count
-    assert {len(part) for part in model.state.weights.parts().values()} <= {40, 41}
+    assert {len(part) for part in model._state.weights.parts().values()} <= {40, 41}
     assert model.vectors.most_similar("new", topn=1)[0][0].startswith("a")
 
 

@@ -1,7 +1,6 @@
 """No assignment, write or failure leaves a model that gives wrong answers."""
 
 import copy
-import dataclasses
 import pickle
 import threading
 
@@ -19,12 +18,10 @@ each_kind = pytest.mark.parametrize("kind", [Word2Vec, GloVe])
 
 
 @each_kind
-def test_a_run_has_a_frozen_copy_of_the_settings(kind, sentences):
+def test_a_run_has_its_own_copy_of_the_settings(kind, sentences):
     model = kind(**SMALL, window=3).fit(sentences)
     model.window = 4
-    assert (model.state.settings.window, model.settings.window) == (3, 4)
-    with pytest.raises(dataclasses.FrozenInstanceError):
-        model.settings.window = 5
+    assert (model._state.settings.window, model._settings.window) == (3, 4)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +82,7 @@ def test_a_word_that_pretrained_lacks_is_trained_and_not_frozen(kind, sentences)
     start = WordVectors(["a1"], np.full((1, 8), 0.1))
     with pytest.warns(FastlmWarning, match="lacks 1 of the words to `freeze`, such as 'b1'"):
         model = kind(**SMALL).fit(sentences, pretrained=start, freeze=["a1", "b1"])
-    assert [model.vocabulary.words[row] for row in model.state.frozen.rows] == ["a1"]
+    assert [model.vocabulary.words[row] for row in model._state.frozen.rows] == ["a1"]
 
 
 @pytest.mark.parametrize(
@@ -185,20 +182,6 @@ def test_a_subclass_may_have_its_own_constructor(kind, sentences, tmp_path):
 
     Named("mine").fit(sentences).save(tmp_path / "model")
     assert len(fastlm.load(tmp_path / "model").vocabulary) == 40
-
-
-@each_kind
-def test_the_history_can_be_assigned(kind, sentences, tmp_path):
-    model = kind(**SMALL).fit(sentences).update(sentences)
-    model.history = []
-    model.save(tmp_path / "model")
-    assert len(fastlm.load(tmp_path / "model").update(sentences).history) == 1
-
-
-def test_an_assignment_to_a_copy_leaves_the_original(sentences):
-    model = GloVe(**SMALL).fit(fastlm.Cooccurrence(window=2).fit(sentences))
-    copy.copy(model).window = 3
-    assert model.window == 2
 
 
 def test_the_adapter_has_no_sizes_before_it_has_seen_text():

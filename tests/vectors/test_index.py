@@ -96,7 +96,7 @@ def test_a_saved_index_answers_alike(index, vectors, tmp_path):
         assert again.most_similar_batch(vectors.words[:50]) == expected
     assert (fastlm.WordVectors.load(path).matrix == vectors.matrix).all()
     vectors.save(tmp_path / "plain")
-    with pytest.raises(fastlm.InputError, match="build_index"):
+    with pytest.raises(fastlm.InputError, match="no saved VectorIndex"):
         fastlm.VectorIndex.load(tmp_path / "plain")
 
 

@@ -10,7 +10,6 @@ from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, SharedBags
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.training.state import State
 
 ONES = np.ones(3, np.float32)
 MODES = [
@@ -31,7 +30,7 @@ def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, words=17, **settin
     random = np.random.default_rng(5)
     corpus = Corpus([(random.zipf(1.3, length) % words).tolist() for length in lengths])
     model = kind(**{"min_count": 2, "sample": 0.05, "workers": 1, **settings})
-    state = State.start(model.settings, corpus)
+    state = model._new_state(corpus)
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
     task = Word2VecJob(state, corpus).task
@@ -198,7 +197,7 @@ def test_a_trace_names_the_rows_that_training_changes(isa):
 def test_the_full_softmax_agrees_on_more_words_than_a_vector_has_lanes(isa):
     corpus = Corpus([list(range(37))])
     model = Word2Vec(objective="softmax", min_count=1, sample=0, vector_size=8, workers=1)
-    state = State.start(model.settings, corpus)
+    state = model._new_state(corpus)
     state.weights.outputs[:, :8] = np.random.default_rng(0).normal(size=(37, 8))
     assert_agrees(Word2VecJob(state, corpus).task)
 

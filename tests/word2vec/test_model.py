@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ import fastlm
 from fastlm import Corpus, Word2Vec
 from fastlm.models.word2vec import job
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.training.state import State
+from fastlm.models.word2vec.settings import initial_rate
 
 
 def topic_purity(vectors):
@@ -58,7 +60,7 @@ def test_a_corpus_on_one_line_keeps_every_window_across_chunks(monkeypatch):
     monkeypatch.setattr(job, "SHUFFLE_SPAN", 3 * job.RUN_SIZE)
     corpus = Corpus([[i % 50 for i in range(10_100)]])
     model = Word2Vec(sample=0, fixed_window=True, window=5, vector_size=4)
-    work = Word2VecJob(State.start(model.settings, corpus), corpus)
+    work = Word2VecJob(model._new_state(corpus), corpus)
     chunks = list(work.chunks(np.random.default_rng(0), (0, 1)))
     pairs = sum(work.train(work.new_worker(), chunk).terms for chunk in chunks)
     assert len(chunks) > 2
@@ -70,7 +72,7 @@ def test_the_rate_falls_linearly(sentences):
     model = Word2Vec(learning_rate=0.1, min_learning_rate=0.02)
     rates = [
         c.rate
-        for c in Word2VecJob(State.start(model.settings, corpus), corpus).chunks(
+        for c in Word2VecJob(model._new_state(corpus), corpus).chunks(
             np.random.default_rng(0), (0.5, 1)
         )
     ]
@@ -167,13 +169,13 @@ def test_wide_windows_and_many_negatives_are_stable_on_walks(architecture, shape
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
 def test_the_automatic_rate_is_high_only_where_words_are_rare(architecture):
-    rate = Word2Vec(architecture=architecture, negative=5).settings.rate
+    rate = partial(initial_rate, Word2Vec(architecture=architecture, negative=5))
     text, walks, short_walks = 10**5 // np.arange(1, 20_000), np.full(9999, 100), np.full(9999, 50)
     assert [rate(10**6, counts) for counts in (text, walks, short_walks)] == [0.1, 0.025, 0.05]
 
 
 def test_cbow_with_many_negatives_slows_down_on_long_walks():
-    rate = Word2Vec(architecture="cbow").settings.rate
+    rate = partial(initial_rate, Word2Vec(architecture="cbow"))
     rates = [rate(10**6, np.full(999, visits)) for visits in (100, 225, 400, 5000)]
     assert rates == pytest.approx([0.025, 0.02, 0.015, 0.015])
 

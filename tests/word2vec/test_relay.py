@@ -6,7 +6,6 @@ from fastlm import Corpus, Doc2Vec, FastText, Word2Vec
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.training.epochs import Crew, epoch_random
-from fastlm.training.state import State
 
 SMALL = {"objective": "both", "vector_size": 12, "workers": 1, "sample": 0, "negative": 5}
 
@@ -16,7 +15,7 @@ def test_costly_settings_get_short_chunks_and_all_threads():
 
     def job(**settings):
         model = Word2Vec(architecture="skipgram", **{"negative": 2000, "workers": 1} | settings)
-        return word_job(State.start(model.settings, corpus), corpus)
+        return word_job(model._new_state(corpus), corpus)
 
     def chunks(**settings):
         return len(list(job(**settings).chunks(epoch_random(1, 0), (0, 1))))
@@ -29,7 +28,7 @@ def test_costly_settings_get_short_chunks_and_all_threads():
 def test_both_objectives_take_each_chunk_in_turn(sentences):
     corpus = Corpus(sentences)
     both, tree, drawn = (
-        State.start(Word2Vec.classic(**SMALL | {"objective": name}).settings, corpus)
+        Word2Vec.classic(**SMALL | {"objective": name})._new_state(corpus)
         for name in ("both", "hierarchical", "negative")
     )
     drawn.weights.inputs = tree.weights.inputs
@@ -61,6 +60,6 @@ def test_a_model_with_both_learns_and_goes_on_from_its_file(kind, sentences, tmp
 def test_inference_asks_both(sentences, name):
     model = Doc2Vec(**SMALL, epochs=3).fit(sentences[:200])
     with_both = model.infer(sentences[0])
-    model.state.weights.parts()[name][:] = 0
+    model._state.weights.parts()[name][:] = 0
     with_one = model.infer(sentences[0])
     assert with_one.any() and not np.allclose(with_one, with_both, rtol=0.1)

@@ -66,7 +66,8 @@ def train_unsupervised(*positional: Any, **named: Any) -> LoadedModel:
     fitting = _fitting(given)
     corpus = Corpus(given["input"], workers=native.workers, progress=fitting["progress"])
     native.fit(_without_labels(corpus, given["label"], native.workers), **fitting)
-    return LoadedModel(native, exchange.file_of(native.state, native.vectors.table), given)
+    state: Any = native._state
+    return LoadedModel(native, exchange.file_of(state, native.vectors.table), given)
 
 
 def load_model(path: PathLike) -> LoadedModel:
@@ -84,7 +85,7 @@ def load_model(path: PathLike) -> LoadedModel:
     # The file does not say what the prefix was.
     shared = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
     prefix = PREFIX if shared.startswith(PREFIX) else shared
-    return Supervised(fastlm.Classifier.of_fasttext(file, source.name, None, prefix), prefix, file)
+    return Supervised(fastlm.Classifier._of_fasttext(file, source.name, None, prefix), prefix, file)
 
 
 def _without_labels(corpus: Corpus, prefix: str, workers: int) -> Corpus:

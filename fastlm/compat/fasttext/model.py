@@ -47,7 +47,7 @@ class LoadedModel:
 
     @cached_property
     def _file(self) -> FastTextFile:
-        file = self.native.to_fasttext()
+        file = self.native._to_fasttext()
         names = [self.label + name.removeprefix(PREFIX) for name in file.labels]
         return file._replace(labels=Vocabulary.of(names, file.labels.counts))
 

@@ -10,6 +10,7 @@ from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
 from fastlm.models.word2vec.sampling import CERTAIN, negative_chances
+from fastlm.models.word2vec.settings import draws_negatives
 
 # Attributes that gensim would heed, with the value that asks for what fastlm does anyway.
 FIXED = {"cbow_mean": 1, "null_word": 0}
@@ -66,7 +67,7 @@ class Attributes:
         before = {name: getattr(self._native, name) for name in settings}
         self._native.set_params(**settings)
         try:
-            _ = self._native.is_fitted and self._native.lexicon
+            _ = self._native._is_fitted and self._native._lexicon
         except SettingError:
             self._native.set_params(**before)
             raise
@@ -92,7 +93,7 @@ class Attributes:
     @property
     def negative(self) -> int:
         """The negative samples for each prediction, or 0 if none are drawn."""
-        return self._native.negative if self._native.settings.draws_negatives else 0
+        return self._native.negative if draws_negatives(self._native._settings) else 0
 
     @negative.setter
     def negative(self, value: int) -> None:
@@ -116,7 +117,7 @@ class Attributes:
     def sample(self, value: float) -> None:
         check_number("sample", value, 0)
         self._sample_count = value if value >= 1 else None
-        if value >= 1 and self._native.is_fitted:
+        if value >= 1 and self._native._is_fitted:
             # The threshold at which a word of just that count keeps all its tokens.
             threshold = int(value * (3 + 5**0.5) / 2)
             value = threshold / max(1, int(self._native.vocabulary.counts.sum()))
@@ -125,7 +126,7 @@ class Attributes:
     @property
     def cum_table(self) -> NDArray[np.uint32] | None:
         """The running sum of the words' chances to be a negative, out of 2^31."""
-        if not (self.negative and self._native.is_fitted):
+        if not (self.negative and self._native._is_fitted):
             return None
         chances = negative_chances(self._native.vocabulary.counts, self.ns_exponent)
         return np.rint(np.cumsum(chances) * (CERTAIN - 1)).astype(np.uint32)
@@ -146,7 +147,7 @@ class Attributes:
     @property
     def running_training_loss(self) -> float:
         """The sum of the mean losses of the latest `train` call's epochs so far."""
-        run = self._native.state.run if self._native.is_fitted else ()
+        run = self._native._state.run if self._native._is_fitted else ()
         return self._loss_offset + sum(epoch.loss for epoch in run)
 
     @running_training_loss.setter

@@ -58,7 +58,7 @@ class Building(LiveWeights):
 
     def _corpus_sizes(self) -> tuple[int, int]:
         return self._sizes or (
-            self._native.state.corpus_sizes if self._native.is_fitted else (0, 0)
+            self._native._state.corpus_sizes if self._native._is_fitted else (0, 0)
         )
 
     @property
@@ -74,7 +74,9 @@ class Building(LiveWeights):
         self._raw_vocab = dict(counts)
 
     def _tokenizer(self) -> Any:
-        return self._native.lexicon.tokenizer if self._native.is_fitted else self._native.tokenizer
+        return (
+            self._native._lexicon.tokenizer if self._native._is_fitted else self._native.tokenizer
+        )
 
     def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
         corpus = read_corpus(sentences, corpus_file, self._tokenizer(), self.workers)
@@ -192,7 +194,7 @@ class Building(LiveWeights):
         if (chosen := self._scan.chosen) is None:
             raise UnreadyError("no words are chosen: call scan_vocab and prepare_vocab first")
         # A script may have filled `wv` by itself.
-        seeds = self.wv.native if len(self.wv) and not self._native.is_fitted else None
+        seeds = self.wv.native if len(self.wv) and not self._native._is_fitted else None
         if update and seeds is None:
             state = self._grown(self._state(), chosen)
         else:
@@ -202,11 +204,11 @@ class Building(LiveWeights):
 
     def _started(self, words: Vocabulary) -> State[Any]:
         data = SimpleNamespace(vocabulary=words, fingerprint=self._scan.fingerprint)
-        return State.start(self._native.settings, data, Lexicon(words, self._scan.tokenizer))
+        return self._native._new_state(data, Lexicon(words, self._scan.tokenizer))
 
     def _grown(self, state: State[Any], words: Vocabulary) -> State[Any]:
         allowed = words.take(np.flatnonzero(words.passing(0, state.lexicon.stopped)))
-        return state.with_words(self._native.settings, state.vocabulary.plus(allowed))
+        return state.with_words(self._native._settings, state.vocabulary.plus(allowed))
 
     def _begin(self, state: State[Any], tags: Vocabulary | None) -> None:
         sizes = self._corpus_sizes()
@@ -215,7 +217,7 @@ class Building(LiveWeights):
 
     def reset_from(self, other_model: Any) -> None:
         """Take the vocabulary of another model, and start the weights anew."""
-        other = other_model.native.state
+        other = other_model.native._state
         self._scan = Scan(Building._scan.types, other.lexicon.tokenizer)
         self._sizes = other_model.corpus_count, other_model.corpus_total_words
         self._begin(self._started(other.vocabulary), getattr(other.weights.layout, "tags", None))
@@ -227,7 +229,7 @@ class Building(LiveWeights):
         matrix = 4 * self.vector_size * (vocab_size or len(self.wv))
         wanted = {"vectors": 1, "syn1": self.hs, "syn1neg": self.negative}
         report = (report or {}) | {name: matrix for name, is_there in wanted.items() if is_there}
-        report |= self._other_memory() if self._native.is_fitted else {}
+        report |= self._other_memory() if self._native._is_fitted else {}
         return report | {"total": sum(report.values())}
 
     def _other_memory(self) -> dict[str, int]:

@@ -21,6 +21,11 @@ from fastlm.compat.gensim.weights import require_rows, show
 from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.io.files import PathLike
 from fastlm.models.doc2vec.job import Doc2VecJob
+from fastlm.models.doc2vec.settings import (
+    has_input_rows,
+    require_input_rows,
+    require_lasting_outputs,
+)
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -147,13 +152,13 @@ class Doc2Vec(Word2Vec):
         return tags.take(np.argsort(tags.words)) if tags.integer else tags
 
     def _grown(self, state: State[Any], words: Vocabulary) -> State[Any]:
-        self._native.settings.require_lasting_outputs()
+        require_lasting_outputs(self._native._settings)
         return super()._grown(state, words)
 
     def _begin(self, state: Any, tags: Vocabulary | None) -> None:
         if tags is not None:
             state.weights.add_tags(tags)
-        if len(self.dv) and not self._native.is_fitted:  # a script has filled it by itself
+        if len(self.dv) and not self._native._is_fitted:  # a script has filled it by itself
             self._take_tags(state.weights)
         super()._begin(state, tags)
 
@@ -164,9 +169,9 @@ class Doc2Vec(Word2Vec):
         return super()._lock_holders() | {"tags": (self.dv, "vectors_lockf", len(self.dv))}
 
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Doc2VecJob:
-        state, documents = self._native.state, Documents.of(corpus, None)
+        state, documents = self._native._state, Documents.of(corpus, None)
         if "words" in locks:
-            state.settings.require_input_rows("`wv.vectors_lockf` cannot apply")
+            require_input_rows(state.settings, "`wv.vectors_lockf` cannot apply")
         tags = documents.tags.vocabulary
         if len(new := np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)):
             raise UnknownWordError(
@@ -176,17 +181,20 @@ class Doc2Vec(Word2Vec):
 
     def _own_rows(self, state: State[Any]) -> Float32s | None:
         settings = state.settings
-        if settings.recipe(state.edition) == (True, False) and not settings.has_input_rows:
+        if state.weights.postprocessing(settings, state.edition) == (
+            True,
+            False,
+        ) and not has_input_rows(settings):
             return state.weights.parts()["output_weights"]
         return super()._own_rows(state)
 
     def _refresh(self) -> None:
         super()._refresh()
-        weights = self._native.state.weights
+        weights = self._native._state.weights
         show(self.dv, weights.layout.tags, weights.parts()["document_weights"], Tokenizer.of(None))
 
     def _absorb(self) -> None:
-        weights = self._native.state.weights if self._native.is_fitted else None
+        weights = self._native._state.weights if self._native._is_fitted else None
         if weights and weights is self._shown[0] and not self.dv.live.holds(weights.documents):
             require_rows(self.dv, "dv", weights.layout.tags, weights.size)
             self._take_tags(weights)

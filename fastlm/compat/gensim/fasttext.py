@@ -86,7 +86,7 @@ class FastText(Word2Vec):
         return None
 
     def _other_memory(self) -> dict[str, int]:
-        layout = self._native.state.weights.layout
+        layout = self._native._state.weights.layout
         return {"syn0_ngrams": 4 * self.vector_size * (layout.row_count - len(layout.words))}
 
     def _lock_holders(self) -> dict[str, tuple[Any, str, int]]:
@@ -103,9 +103,9 @@ class FastText(Word2Vec):
             )
         if not locks:
             return super()._job(corpus, {})
-        if not self._native.state.weights.layout.ngrams.from_fasttext:
-            self._adopt(with_every_bucket(self._native.state))
-        layout = self._native.state.weights.layout
+        if not self._native._state.weights.layout.ngrams.from_fasttext:
+            self._adopt(with_every_bucket(self._native._state))
+        layout = self._native._state.weights.layout
         rows = np.ones(layout.row_count, np.float32)
         rows[layout.own], rows[layout.ngrams.of_bucket] = (
             locks.get("own", 1),
@@ -126,13 +126,13 @@ def load_facebook_model(path: PathLike, encoding: str = "utf-8") -> FastText:
     if model is None or model.header.model == "supervised":
         error = InputError if model is None else UnsupportedError
         raise error(f"{file.name} is no skip-gram or CBOW model in fastText's format")
-    native = fastlm.FastText.of_fasttext(model, file.name, None, encoding)
+    native = fastlm.FastText._of_fasttext(model, file.name, None, encoding)
     if native.objective == "hierarchical" and model.header.negative > 0:  # as gensim reads it
-        tree = native.state
-        settings = native.set_params(objective="both").settings
-        weights = settings.blank_weights(tree.weights.layout)
+        tree = native._state
+        settings = native.set_params(objective="both")._settings
+        weights = tree.weights.blank(settings, tree.weights.layout)
         weights.inputs[:] = tree.weights.inputs
-        native.adopt(replace(tree, settings=settings, weights=weights))
+        native._set_state(replace(tree, settings=settings, weights=weights))
     native.set_params(ns_exponent=0.75)  # the file does not say, so gensim takes its own
     return FastText.around(native, file.name)
 

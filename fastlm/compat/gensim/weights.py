@@ -41,15 +41,15 @@ class LiveWeights(Attributes):
             raise WrongKindError("this pickle is gensim's own: open it before replace_gensim")
         vars(self).update(attributes)
         self._native = native = vars(self).pop("native")
-        if native.is_fitted:  # kernels need rows on cache lines
-            self._adopt(native.state.copy(native.state.settings))
+        if native._is_fitted:  # kernels need rows on cache lines
+            self._adopt(native._state.copy(native._state.settings))
 
     @property
     def native(self) -> Any:
         """fastlm's model, which does the work."""
         self._absorb()
-        if self._native.is_fitted:
-            self._native.adopt(self._native.state)  # so that it forgets its copies of the weights
+        if self._native._is_fitted:
+            self._native._clear_caches()
         return self._native
 
     @native.setter
@@ -59,23 +59,26 @@ class LiveWeights(Attributes):
 
     def _state(self) -> State[Any]:
         """Return the state, with all that the script has changed."""
-        if not self._native.is_fitted:
+        if not self._native._is_fitted:
             raise UnreadyError("the model has no vocabulary yet: call build_vocab first")
         self._absorb()
-        return self._native.state
+        return self._native._state
 
     def _adopt(self, state: State[Any]) -> None:
-        self._native.adopt(state)
+        self._native._set_state(state)
         self._refresh()
 
     def _own_rows(self, state: State[Any]) -> Float32s | None:
         """Return the weights that are the word vectors, if any are."""
-        is_derived = any(state.settings.recipe(state.edition)) or state.frozen.mask.any()
+        is_derived = (
+            any(state.weights.postprocessing(state.settings, state.edition))
+            or state.frozen.mask.any()
+        )
         return None if is_derived else state.weights.word_rows()
 
     def _refresh(self) -> None:
         """Show the weights as they are now."""
-        state, live = self._native.state, self.wv.live
+        state, live = self._native._state, self.wv.live
         if (rows := self._own_rows(state)) is not None:
             show(self.wv, state.vocabulary, rows, state.lexicon.tokenizer)
         else:
@@ -89,9 +92,9 @@ class LiveWeights(Attributes):
 
     def _absorb(self) -> None:
         """Carry over to the weights what a script has done to `wv`."""
-        if not self._native.is_fitted:
+        if not self._native._is_fitted:
             return
-        state = self._native.state
+        state = self._native._state
         if state.weights is not self._shown[0]:  # the native model was trained by itself
             self._refresh()
             return
@@ -143,7 +146,7 @@ class LiveWeights(Attributes):
     @syn1neg.setter
     def syn1neg(self, rows: Any) -> None:
         _assign(self._state().weights, self.syn1neg, rows, "syn1neg")
-        self._adopt(self._native.state)
+        self._adopt(self._native._state)
 
     @property
     def syn1(self) -> Float32s:
@@ -153,7 +156,7 @@ class LiveWeights(Attributes):
     @syn1.setter
     def syn1(self, rows: Any) -> None:
         _assign(self._state().weights, self.syn1, rows, "syn1")
-        self._adopt(self._native.state)
+        self._adopt(self._native._state)
 
 
 def show(keyed: KeyedVectors, keys: Vocabulary, rows: Float32s, tokenizer: Tokenizer) -> None:

@@ -146,22 +146,22 @@ class Word2Vec(Building):
                 getattr(callback, event)(self)
 
         def pause(*_: object) -> None:
-            if callbacks and len(native.state.run) < native.epochs:
+            if callbacks and len(native._state.run) < native.epochs:
                 raise _PauseError
 
-        before = native.state.copy(native.state.settings)
-        native.state.begin_run(corpus)
+        before = native._state.copy(native._state.settings)
+        native._state.begin_run(corpus)
         self._loss_offset = 0.0
         tell("on_train_begin")
-        while len(native.state.run) < native.epochs:
+        while len(native._state.run) < native.epochs:
             tell("on_epoch_begin")
-            self._state().settings = native.settings
+            self._state().settings = native._settings
             job = self._job(corpus, self._locks())
             try:
                 with suppress(_PauseError):
-                    native.run(native.state, job, Hooks(corpus, [pause]))
+                    native._train(native._state, job, Hooks(corpus, [pause]))
             except DivergenceError:
-                native.adopt(before)
+                native._set_state(before)
                 raise
             finally:
                 self._refresh()
@@ -170,7 +170,7 @@ class Word2Vec(Building):
 
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Job:
         # As a shard, a few sentences are thinned by the vocabulary's counts and not by their own.
-        return word_job(self._native.state, corpus, is_shard=True, locks=locks.get("words"))
+        return word_job(self._native._state, corpus, is_shard=True, locks=locks.get("words"))
 
     def predict_output_word(self, context_words_list: Iterable[Any], topn: int = 10) -> Hits | None:
         """Return the likeliest (word, probability) pairs amid these, or None if none is known."""
@@ -193,7 +193,7 @@ class Word2Vec(Building):
     ) -> Float32s:
         """Return the log-likelihood of each sentence. It needs `hs=1`."""
         nodes, corpus = self.syn1, read_corpus(sentences, None, self._tokenizer(), self.workers)
-        state: State[Any] = self._native.state
+        state: State[Any] = self._native._state
         inputs = state.weights.word_rows()
         return log_likelihoods(state, inputs, nodes, corpus, self.window, cbow=not self.sg)
 
@@ -228,7 +228,7 @@ class Word2Vec(Building):
         if (found := type(native)) is not (wanted := type(model.native)):
             raise WrongKindError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
         model.native = native
-        model.restore(native.state.locks or {})
+        model.restore(native._state.locks or {})
         return model
 
     def restore(self, locks: dict[str, Float32s]) -> None:

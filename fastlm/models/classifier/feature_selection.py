@@ -14,10 +14,15 @@ from fastlm._native.classifier.texts import fold_words
 from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import Types
 from fastlm.models.classifier.features import END, Features, kernel_texts
-from fastlm.models.classifier.settings import ClassifierSettings
+from fastlm.models.classifier.settings import (
+    ClassifierSettings,
+    grams_of,
+    most_rows,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.labels.reader import Labelled
 from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.vocab.lexicon import choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _BLOCK_FEATURES = 1 << 18
@@ -41,7 +46,7 @@ def choose_features(
     settings: ClassifierSettings, data: Labelled, more_words: Vocabulary | None = None
 ) -> Features:
     """A mean gets all buckets, since it needs no counts."""
-    corpus, grams = data.corpus, settings.grams
+    corpus, grams = data.corpus, grams_of(settings)
     types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
     if settings.fold:
         text, cuts, owners = fold_words(types.text, types.offsets)
@@ -50,9 +55,9 @@ def choose_features(
         if not isinstance(settings.stop_words, str | None):
             lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
             settings = replace(settings, stop_words=lowered)
-    most = settings.most_rows(len(data.classes))
+    most = most_rows(settings, len(data.classes))
     settings = replace(settings, max_vocab=settings.max_vocab or most)
-    words, _, stopped = settings.choose_words(types, corpus.tokenizer)
+    words, _, stopped = choose_words(settings, types, corpus.tokenizer)
     words = _with_end(words, len(corpus))
     if more_words is not None:
         if (more_words.ids_in(types) < 0).all():

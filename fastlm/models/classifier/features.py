@@ -1,9 +1,8 @@
 """Which features of a text have a row, and what each one weighs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,9 +38,6 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.words) + len(self.buckets)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Features, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def table(self) -> FeatureTable:

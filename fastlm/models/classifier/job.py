@@ -9,6 +9,7 @@ from fastlm._native.classifier.records import ClassifierTask
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
 from fastlm.models.classifier.batches import Deck
+from fastlm.models.classifier.settings import has_margin
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.classifier.tree import label_paths
 from fastlm.models.word2vec.sampling import negative_chances, negative_table
@@ -70,7 +71,7 @@ def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTas
     if network.outputs is not None:
         shares = np.ones(min(count, _PRIVATE_ROWS) * (threads > 1), np.float32)
         outputs = SharedRows(state.weights[1], shares, max(batch, _UNMERGED_TEXTS // threads))
-    margin = MARGIN if state.settings.has_margin else 0.0
+    margin = MARGIN if has_margin(state.settings) else 0.0
     labels = np.argsort(network.places).astype(np.int32)[data.ids]
     rows = state.weights[0], outputs, network.inputs.shape[1]
     return ClassifierTask(

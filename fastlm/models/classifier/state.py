@@ -1,7 +1,6 @@
 """All that a classifier has learnt. Each run gets a new state, so a failure needs no undoing."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,15 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import aligned_zeros
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.io.container import Contents
+from fastlm.io.saved import MappedFile
 from fastlm.models.classifier.batches import Deck, require_weights
 from fastlm.models.classifier.feature_selection import choose_features
 from fastlm.models.classifier.features import Features
 from fastlm.models.classifier.network import Network
-from fastlm.models.classifier.settings import ClassifierSettings
+from fastlm.models.classifier.settings import (
+    ClassifierSettings,
+    resolve_settings,
+)
 from fastlm.text.labels.reader import Labelled
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
@@ -37,7 +40,7 @@ class ClassifierState:
     history: tuple[Epoch, ...] = ()
     fingerprint: str = ""  # of the data; a model that cannot be resumed has none
     weights: list[Float32s] = field(default_factory=list)  # the network's, padded, during a run
-    origin: tuple[Any, ...] | None = None  # how to map its file again
+    origin: MappedFile | None = None  # how to map its file again
 
     @staticmethod
     def start(
@@ -46,7 +49,9 @@ class ClassifierState:
         """Return a state whose input rows lie at the `places` of its deck."""
         if pretrained is not None:
             _check_pretrained(pretrained, chosen)
-        settings = chosen.for_data(data, None if pretrained is None else pretrained.vector_size)
+        settings = resolve_settings(
+            chosen, data, None if pretrained is None else pretrained.vector_size
+        )
         more_words = None if pretrained is None else pretrained.vocabulary
         deck = Deck(choose_features(settings, data, more_words), data, settings)
         features, counts = deck.features, np.bincount(data.ids)
@@ -82,9 +87,6 @@ class ClassifierState:
             outputs[:] = old.outputs
         network = replace(old, features=deck.features, inputs=inputs, outputs=outputs)
         return replace(self, settings=settings, network=network, weights=weights, origin=None), deck
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"weights": []}
 
     @property
     def lexicon(self) -> Lexicon:

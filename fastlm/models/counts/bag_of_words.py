@@ -5,29 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.checks import check_flag
+from fastlm._base.settings import document_settings, setting
 from fastlm.models.counts.terms import Text, Vectorizer
 from fastlm.text.sources.reader import Source
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
 class BagOfWords(Vectorizer):
-    """Documents as rows of term counts. Columns are in the order of `vocabulary`.
-
-    Args:
-        binary: give 1 for a term that is present, in place of its count.
-        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
-        word_ngrams: the longest run of words that is a term. 0 leaves only character n-grams.
-        min_n, max_n: the lengths of character n-grams. A `max_n` of 0 turns them off.
-    """
+    """Documents as rows of term counts. Columns are in the order of `vocabulary`."""
 
     kind = "bag_of_words"
 
-    binary: bool = False
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_flag("binary", self.binary)
+    binary: bool = setting(False, "Give 1 for a term that is present, instead of its count.")
 
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "BagOfWords":
         """Learn the terms of a `Corpus`, or of anything that one is made from. `y` is ignored."""
@@ -42,7 +32,7 @@ class BagOfWords(Vectorizer):
 
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
         lexicon, counts = self._learn_terms(self._read(source, progress), np.int64)
-        self._adopt(lexicon)
+        self._set_fitted(lexicon)
         return counts
 
     def transform(self, source: Source) -> csr_matrix:

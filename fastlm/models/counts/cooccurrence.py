@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlm._base.checks import check_choice, check_flag, check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import cell_budget, require_memory
 from fastlm._base.progress import progress_bar
+from fastlm._base.settings import document_settings, setting
 from fastlm._base.spool import Spool
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
@@ -22,7 +22,7 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.lexicon import Lexicon, MemorySettings, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 if TYPE_CHECKING:
@@ -31,90 +31,85 @@ if TYPE_CHECKING:
 _CELLS_AT_ONCE = 1 << 21
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountingSettings(WordSettings):
-    window: int
-    weighting: str
-    symmetric: bool
-    memory: int | str | None
-    temp_dir: PathLike | None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_int("window", self.window, 1, MAX_WINDOW)
-        check_choice("weighting", self.weighting, ("harmonic", "plain"))
-        check_flag("symmetric", self.symmetric)
-        cell_budget(self.memory)
-
-    def tiler(self, words: int) -> Tiler:
-        return Tiler(words, cell_budget(self.memory), self.temp_dir, count_threads(self.workers))
-
-    def band_sums(self, corpus: Corpus, vocabulary: Vocabulary, bar: Any) -> BandSums:
-        distances = np.arange(1, self.window + 1) ** (self.weighting == "harmonic")
-        weights = np.rint(UNIT / distances).astype(np.int64)
-        rows = corpus.vocabulary.ids_in(vocabulary)
-        return BandSums(self.tiler(len(vocabulary)), corpus, rows, weights, self.symmetric, bar)
-
-    def count(self, corpus: Corpus, vocabulary: Vocabulary, progress: bool) -> CellStore:
-        with progress_bar(
-            "counting", total=corpus.token_count, unit="tokens", show=progress
-        ) as bar:
-            return self.tiler(len(vocabulary)).count(self.band_sums(corpus, vocabulary, bar))
-
-
 @dataclass(kw_only=True, eq=False)
-class Cooccurrence(TextModel):
+class CountingSettings(MemorySettings):
+    min_count: int = 5
+    window: int = setting(
+        10, "The greatest distance between two words that are counted.", low=1, high=MAX_WINDOW
+    )
+    weighting: str = setting(
+        "harmonic",
+        "A pair at distance d adds 1/d (harmonic) or 1 (plain) to its count.",
+        choices=("harmonic", "plain"),
+    )
+    symmetric: bool = setting(
+        True, "Count context on both sides. Otherwise, cell (i, j) counts only j after i."
+    )
+
+
+def make_tiler(settings: CountingSettings, words: int) -> Tiler:
+    budget = cell_budget(settings.memory)
+    return Tiler(words, budget, settings.temp_dir, count_threads(settings.workers))
+
+
+def band_sums(
+    settings: CountingSettings, corpus: Corpus, vocabulary: Vocabulary, bar: Any
+) -> BandSums:
+    distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
+    weights = np.rint(UNIT / distances).astype(np.int64)
+    rows = corpus.vocabulary.ids_in(vocabulary)
+    tiler = make_tiler(settings, len(vocabulary))
+    return BandSums(tiler, corpus, rows, weights, settings.symmetric, bar)
+
+
+def count_cooccurrences(
+    settings: CountingSettings, corpus: Corpus, vocabulary: Vocabulary, progress: bool
+) -> CellStore:
+    with progress_bar("counting", total=corpus.token_count, unit="tokens", show=progress) as bar:
+        sums = band_sums(settings, corpus, vocabulary, bar)
+        return make_tiler(settings, len(vocabulary)).count(sums)
+
+
+@document_settings
+@dataclass(kw_only=True, eq=False)
+class Cooccurrence(CountingSettings, TextModel):
     """The word-by-word matrix that GloVe fits. It may be larger than memory.
 
     Windows never cross a sentence, and are measured after unknown words have gone. Sums are
     taken in whole numbers, so they do not depend on the workers or the budget.
-
-    Args:
-        window: the greatest distance of a pair.
-        weighting: a pair at distance d adds 1/d ("harmonic") or 1 ("plain").
-        symmetric: count both ways. Otherwise cell (i, j) counts j after i.
-        memory: the budget for cells, by default 2GB or less. The rest go to a temporary file.
-        temp_dir: where that file is.
     """
 
     kind = "cooccurrence"
-    _loads_mapped = True
-    _settings_type = CountingSettings
+    _mmap = "always"
     _ignores_unknown = True
-    counted_here = False  # else the settings say nothing of the cells
     _fixed_by_fit = ("window", "weighting", "symmetric")
-
-    min_count: int = 5
-    window: int = 10
-    weighting: str = "harmonic"
-    symmetric: bool = True
-    memory: int | str | None = None
-    temp_dir: PathLike | None = None
+    _counted_here = False  # else the settings say nothing of the cells
 
     def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":
         """Count the pairs of a `Corpus`, or of anything that one is made from."""
-        settings, corpus = self.settings, self._read(source, progress)
-        lexicon = settings.choose_words(corpus.vocabulary, corpus.tokenizer)
-        self.cells, self.counted_here = settings.count(corpus, lexicon.vocabulary, progress), True
-        self._adopt(lexicon)
+        corpus = self._read(source, progress)
+        lexicon = choose_words(self, corpus.vocabulary, corpus.tokenizer)
+        self._cells = count_cooccurrences(self, corpus, lexicon.vocabulary, progress)
+        self._counted_here = True
+        self._set_fitted(lexicon)
         return self
 
     def _take(self, vocabulary: Vocabulary, blocks: Iterable[Records]) -> "Cooccurrence":
-        self.cells = self.settings.tiler(len(vocabulary)).sort(blocks)
-        self._adopt(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
+        self._cells = make_tiler(self, len(vocabulary)).sort(blocks)
+        self._set_fitted(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
         return self
 
     @property
     def cell_count(self) -> int:
         """How many cells are not zero."""
         self._require_fitted()
-        return sum(self.cells.sizes)
+        return sum(self._cells.sizes)
 
     @property
     def fingerprint(self) -> str:
         """A checksum of the cells, by which a checkpoint knows its data."""
         checksum = zlib.crc32(self.vocabulary.text.data)
-        for piece in self.cells:
+        for piece in self._cells:
             checksum = zlib.crc32(piece.data, checksum)
         return f"{checksum:08x}{self.cell_count:x}"
 
@@ -123,7 +118,7 @@ class Cooccurrence(TextModel):
         from scipy.sparse import csr_matrix  # slow to import
 
         require_memory(40 * self.cell_count, "the sparse matrix", "lower `max_vocab` or `window`")
-        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self.cells]))
+        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self._cells]))
         size = len(self.vocabulary)
         return csr_matrix((cells["count"], (cells["row"], cells["column"])), (size, size))
 
@@ -163,20 +158,20 @@ class Cooccurrence(TextModel):
 
     def save_stanford(self, vocabulary: PathLike, cells: PathLike) -> None:
         """Write the two files that Stanford's `shuffle` and `glove` read."""
-        stanford.write_files(vocabulary, cells, self.vocabulary, self.cells)
+        stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
 
     def _store(self, contents: Contents) -> None:
-        with Spool(np.uint8, 0 if self.cells.spilled else 2**62, self.temp_dir) as spool:
-            for piece in self.cells:
+        with Spool(np.uint8, 0 if self._cells.spilled else 2**62, self.temp_dir) as spool:
+            for piece in self._cells:
                 spool.extend(piece.ravel())
             contents.arrays["cells"] = spool.finish().reshape(-1, CELL.itemsize)
-        contents.facts["counted_here"] = self.counted_here
-        contents.arrays["piece_offsets"] = np.cumsum([0, *self.cells.sizes], dtype=np.int64)
+        contents.facts["counted_here"] = self._counted_here
+        contents.arrays["piece_offsets"] = np.cumsum([0, *self._cells.sizes], dtype=np.int64)
 
     def _restore(self, contents: Contents) -> None:
-        self.counted_here = contents.facts["counted_here"]
+        self._counted_here = contents.facts["counted_here"]
         records = contents.array("cells", np.uint8, None, CELL.itemsize)
         pieces = np.split(records, contents.offsets("piece_offsets", len(records))[1:-1])
         if any(stanford.first_bad_cell(p, len(self.vocabulary)) is not None for p in pieces):
             raise ValueError("a cell is outside the matrix, or not positive")
-        self.cells = CellStore.of([piece for piece in pieces if len(piece)])
+        self._cells = CellStore.of([piece for piece in pieces if len(piece)])

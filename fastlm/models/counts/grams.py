@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlm._base.arrays import Bytes, Int64s
-from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError, MemoryLimitError, SettingError
+from fastlm._base.errors import InputError, MemoryLimitError
 from fastlm._base.memory import require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_slices
@@ -20,7 +19,6 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, Resources, encode, sort_by_count
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-_MAX_N = 100
 _TERMS_AT_ONCE = 1 << 18
 _TOKENS_AT_ONCE = 1 << 14
 _USUAL_CHARACTERS = 6  # of a word
@@ -33,14 +31,6 @@ class Grams(NamedTuple):
     word_ngrams: int
     min_n: int
     max_n: int
-
-    def check(self) -> None:
-        for name, value in self._asdict().items():
-            check_int(name, value, 0, _MAX_N)
-        if 0 < self.max_n < self.min_n:
-            raise SettingError(f"`max_n` must be 0, or at least `min_n`, which is {self.min_n}")
-        if not self.word_ngrams and not self.max_n:
-            raise SettingError("there are no terms while `word_ngrams` and `max_n` are both 0")
 
     @property
     def are_words(self) -> bool:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_matrix
 
-from fastlm._base.checks import check_choice, check_int, check_number
+from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.algebra.ranking import TopK
 from fastlm._native.counts.documents import add_postings
@@ -17,7 +18,7 @@ from fastlm.io.container import Contents
 from fastlm.models.counts.boolean import Mask, evaluate_query
 from fastlm.models.counts.catalogue import Catalogue, Hit, Id
 from fastlm.models.counts.terms import TermModel, Text
-from fastlm.models.counts.weigher import Scheme, Weigher
+from fastlm.models.counts.weigher import Scheme, TermWeighting, Weigher
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import Floats, bm25_damping, bm25_idf
@@ -43,33 +44,22 @@ class _Ranker(NamedTuple):
     ones: NDArray[np.float32]  # `TopK` wants a scale for each document
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
-class InvertedIndex(TermModel):
+class InvertedIndex(TermWeighting, TermModel):
     """For each term, the documents that hold it. Searches them by rank or by AND, OR and NOT.
 
     The index keeps counts, so `set_params` changes the ranking without another `fit`.
-
-    Args:
-        method: rank by "bm25", or by the cosine of "tfidf" rows.
-        k1, b: of BM25: how late a count saturates, and how much a document's length matters.
-        tf, idf, log_base, min_df, max_df, word_ngrams, min_n, max_n: as for `TfIdf`.
     """
 
     kind = "index"
 
-    method: str = "bm25"
-    k1: float = 1.5
-    b: float = 0.75
     tf: str = "log"
-    idf: str = "smooth"
-    log_base: float | None = None
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("method", self.method, ("bm25", "tfidf"))
-        check_number("k1", self.k1, 0, 1e6)
-        check_number("b", self.b, 0, 1)
-        Scheme.of(self)
+    method: str = setting(
+        "bm25", "Rank by BM25, or by the cosine of TF-IDF rows.", choices=("bm25", "tfidf")
+    )
+    k1: float = setting(1.5, "BM25's saturation: higher values let repeats count more.", high=1e6)
+    b: float = setting(0.75, "BM25's document length normalisation, from 0 (none) to 1.", high=1)
 
     def fit(
         self,
@@ -93,16 +83,16 @@ class InvertedIndex(TermModel):
         columns = counts.tocsc()
         documents = columns.indices.astype(np.int32, copy=False)
         self._offsets, self._documents = columns.indptr.astype(np.int64), documents
-        self.catalogue, self._counts = catalogue, columns.data
+        self._catalogue, self._counts = catalogue, columns.data
         self._ranker: _Ranker | None = None
-        self._adopt(lexicon)
+        self._set_fitted(lexicon)
         return self
 
     @property
     def document_count(self) -> int:
         """How many documents were indexed, with the empty ones."""
         self._require_fitted()
-        return self.catalogue.size
+        return self._catalogue.size
 
     @property
     def posting_count(self) -> int:
@@ -117,10 +107,10 @@ class InvertedIndex(TermModel):
         """Return the id of each document that holds a term, in order, with the term's count."""
         if not isinstance(term, str | int | np.integer):
             raise WrongTypeError(f"a term is a string or an integer, not {type(term).__name__}")
-        column = self.lexicon.find(term)
+        column = self._lexicon.find(term)
         span = self._span(-1 if column is None else column)
         counts = self._counts[span].astype(np.int64).tolist()
-        return dict(zip(self.catalogue.names(self._documents[span]), counts, strict=True))
+        return dict(zip(self._catalogue.names(self._documents[span]), counts, strict=True))
 
     def match(self, query: str) -> list[Hit]:
         """Return, in order and with the score 1, the documents that satisfy a Boolean query.
@@ -129,11 +119,11 @@ class InvertedIndex(TermModel):
         """
         self._require_fitted()
         rows = np.flatnonzero(evaluate_query(query, self._holding))
-        return self.catalogue.hits(rows, np.ones(len(rows)))
+        return self._catalogue.hits(rows, np.ones(len(rows)))
 
     def _holding(self, word: str) -> Mask:
         """Mark the documents with all of the tokens that a word is cut into."""
-        if self.lexicon.tokenizer.spell(word) in self.lexicon.stopped:
+        if self._lexicon.tokenizer.spell(word) in self._lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
         terms = set(self._terms_of([int(word)] if is_number else word)) or {-1}
@@ -177,12 +167,12 @@ class InvertedIndex(TermModel):
         best = TopK(1, min(topn, len(scores)))
         best.push(scores[None], ranker.ones, 0)
         rows, top = best.result()
-        return self.catalogue.hits(rows[top > 0], top[top > 0])
+        return self._catalogue.hits(rows[top > 0], top[top > 0])
 
     def _current_ranker(self) -> _Ranker:
         settings = self.method, self.k1, self.b, self.tf, self.idf, self.log_base
         if self._ranker is None or self._ranker.settings != settings:
-            self._check_settings()
+            self._check()
             weights, weigher = self._tfidf() if self.method == "tfidf" else (self._bm25(), None)
             ones = np.ones(self.document_count, np.float32)
             self._ranker = _Ranker(settings, weights, weigher, ones)
@@ -198,11 +188,12 @@ class InvertedIndex(TermModel):
     def _tfidf(self) -> tuple[NDArray[np.float32], Weigher]:
         shape = self.document_count, len(self.vocabulary)
         counts = csc_matrix((self._counts, self._documents, self._offsets), shape).tocsr()
-        weigher = Weigher(Scheme.of(self), self.vocabulary, np.diff(self._offsets), shape[0])
+        scheme = Scheme(tf=self.tf, idf=self.idf, log_base=self.log_base)
+        weigher = Weigher(scheme, self.vocabulary, np.diff(self._offsets), shape[0])
         return weigher.weigh(counts, self.workers).tocsc().data, weigher
 
     def _store(self, contents: Contents) -> None:
-        self.catalogue.store(contents)
+        self._catalogue.store(contents)
         contents.arrays.update(
             posting_offsets=self._offsets,
             posting_documents=self._documents,
@@ -210,7 +201,7 @@ class InvertedIndex(TermModel):
         )
 
     def _restore(self, contents: Contents) -> None:
-        self.catalogue, self._ranker = Catalogue.restore(contents), None
+        self._catalogue, self._ranker = Catalogue.restore(contents), None
         self._documents = contents.array("posting_documents", np.int32, None)
         self._counts = contents.array("posting_counts", np.float32, len(self._documents))
         self._offsets = contents.offsets("posting_offsets", len(self._documents))

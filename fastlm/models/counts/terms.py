@@ -15,59 +15,67 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import SettingError
-from fastlm.models.counts.grams import WORDS, Grams
+from fastlm._base.settings import setting
+from fastlm.models.counts.grams import Grams
 from fastlm.models.counts.transformer import Transformer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.lexicon import Lexicon, WordSettings, choose_words
 from fastlm.text.vocab.vocabulary import Word
 
 Text = str | Iterable[Word]
 
+_MAX_N = 100
 _FEW_TYPES = 64  # times fewer than the terms: looking them up beats hashing all terms anew
+
+
+def _check_document_frequency(name: str, limit: Any) -> None:
+    if isinstance(limit, Integral):
+        check_int(name, limit, 0)
+        return
+    check_number(name, limit, 0)
+    if limit > 1:
+        raise SettingError(
+            f"`{name}` must be a whole number of documents or a share up to 1, not {limit}"
+        )
 
 
 @dataclass(kw_only=True, eq=False)
 class TermModel(TextModel):
-    """A model of documents by their terms.
+    """A model of documents by their terms."""
 
-    Args:
-        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
-        word_ngrams: the longest run of words that is a term. 0 leaves only character n-grams.
-        min_n, max_n: the lengths of character n-grams. A `max_n` of 0 turns them off.
-    """
+    _fixed_by_fit: ClassVar[tuple[str, ...]] = ("word_ngrams", "min_n", "max_n")
+    _missing_settings: ClassVar[dict[str, Any]] = {"word_ngrams": 1, "min_n": 1, "max_n": 0}
 
-    _added: ClassVar[dict[str, Any]] = WORDS._asdict()
+    min_df: int | float = setting(
+        1,
+        "Leave out terms that occur in fewer documents. A float is a fraction of the documents.",
+        check=partial(_check_document_frequency, "min_df"),
+    )
+    max_df: int | float = setting(
+        1.0,
+        "Leave out terms that occur in more documents. A float is a fraction of the documents.",
+        check=partial(_check_document_frequency, "max_df"),
+    )
+    word_ngrams: int = setting(
+        1, "The length of the longest word n-gram; 0 for character n-grams alone.", high=_MAX_N
+    )
+    min_n: int = setting(1, "The length of the shortest character n-gram.", high=_MAX_N)
+    max_n: int = setting(0, "The length of the longest character n-gram; 0 for none.", high=_MAX_N)
 
-    min_df: int | float = 1
-    max_df: int | float = 1.0
-    word_ngrams: int = 1
-    min_n: int = 1
-    max_n: int = 0
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        self._grams.check()
-        for name, limit in (("min_df", self.min_df), ("max_df", self.max_df)):
-            if isinstance(limit, Integral):
-                check_int(name, limit, 0)
-                continue
-            check_number(name, limit, 0)
-            if limit > 1:
-                raise SettingError(
-                    f"`{name}` must be a whole number of documents or a share up to 1, not {limit}"
-                )
+    def _check(self) -> None:
+        super()._check()
+        if 0 < self.max_n < self.min_n:
+            raise SettingError(f"`max_n` must be 0, or at least `min_n`, which is {self.min_n}")
+        if not self.word_ngrams and not self.max_n:
+            raise SettingError("there are no terms while `word_ngrams` and `max_n` are both 0")
 
     @property
     def _grams(self) -> Grams:
         return Grams(self.word_ngrams, self.min_n, self.max_n)
-
-    def _adopt(self, lexicon: Lexicon | None, settings: object = None) -> None:
-        super()._adopt(lexicon, settings)
-        self._fitted_with |= self._grams._asdict()
 
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
@@ -81,10 +89,10 @@ class TermModel(TextModel):
     def _learn_terms(self, corpus: Corpus, dtype: DTypeLike) -> tuple[Lexicon, csr_matrix]:
         """Choose the vocabulary, and count it in each document."""
         corpus.require_tokens()
-        settings, grams = self.settings, self._grams
+        settings, grams = WordSettings._of(self), self._grams
         if grams.are_words:
             return self._choose_terms(corpus, settings, dtype)
-        words = replace(settings, min_count=1).choose_words(corpus.vocabulary, corpus.tokenizer)
+        words = choose_words(replace(settings, min_count=1), corpus.vocabulary, corpus.tokenizer)
         terms = grams.terms_of(corpus, words.stopped, self.workers)
         lexicon, counts = self._choose_terms(terms, replace(settings, stop_words=None), dtype)
         return lexicon._replace(stopped=words.stopped), counts
@@ -92,7 +100,7 @@ class TermModel(TextModel):
     def _choose_terms(
         self, terms: Corpus, settings: WordSettings, dtype: DTypeLike
     ) -> tuple[Lexicon, csr_matrix]:
-        choose = partial(settings.choose_words, terms.vocabulary, terms.tokenizer)
+        choose = partial(choose_words, settings, terms.vocabulary, terms.tokenizer)
         low, high = self._limits(len(terms))
         if low <= 1 and high >= len(terms):
             lexicon = choose()
@@ -112,7 +120,7 @@ class TermModel(TextModel):
     def _count(self, source: Source, dtype: DTypeLike) -> csr_matrix:
         corpus, columns, known = self._read_new(as_texts(source)), None, self.vocabulary
         if not self._grams.are_words:
-            corpus = self._grams.terms_of(corpus, self.lexicon.stopped, self.workers)
+            corpus = self._grams.terms_of(corpus, self._lexicon.stopped, self.workers)
             if _FEW_TYPES * len(corpus.vocabulary) < len(known):
                 found = map(known.index.get, corpus.vocabulary.words, repeat(-1))
                 columns = np.fromiter(found, np.int32, len(corpus.vocabulary))
@@ -122,7 +130,7 @@ class TermModel(TextModel):
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
         if not self.word_ngrams:
             raise SettingError("whole words are no terms while `word_ngrams` is 0: fit with 1")
-        return self.lexicon.ids_of(text)
+        return self._lexicon.ids_of(text)
 
     def _count_one(self, text: Text) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """Return the counts of a text's known terms, and those terms in order."""

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.checks import check_int
+from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
 from fastlm.models.counts.weigher import Scheme, Weigher
@@ -18,27 +19,15 @@ from fastlm.text.weighting import Floats
 
 
 @dataclass(kw_only=True, eq=False)
-class WeightedModel(Vectorizer):
+class WeightedModel(Scheme, Vectorizer):
     """A model that starts from TF-IDF weights. They stay as fitted until the next `fit`."""
-
-    tf: str = "raw"
-    idf: str = "smooth"
-    norm: str = "cosine"
-    log_base: float | None = None
-    slope: float = 0.25
-    pivot: float | None = None
-    length_exponent: float = 0.5
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        Scheme.of(self)
 
     def _learn_weights(
         self, corpus: Corpus, dtype: DTypeLike
     ) -> tuple[Lexicon, Weigher, csr_matrix]:
         """Choose and weigh the terms, and return their counts too."""
         lexicon, counts = self._learn_terms(corpus, dtype)
-        return lexicon, Weigher.fit(Scheme.of(self), lexicon.vocabulary, counts), counts
+        return lexicon, Weigher.fit(Scheme._of(self), lexicon.vocabulary, counts), counts
 
     def _weigh(self, counts: csr_matrix) -> csr_matrix:
         return self._weigher.weigh(counts, self.workers)
@@ -66,22 +55,10 @@ class WeightedModel(Vectorizer):
         self._weigher = Weigher.restore(contents, self.vocabulary)
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
 class TfIdf(WeightedModel):
-    """Documents as rows of tf x idf / norm. The default formulas are scikit-learn's.
-
-    Args:
-        tf: "raw", "relative", "log", "augmented", "boolean" or "log-average".
-        idf: "none", "plain", "plus-one", "probabilistic" or "smooth". "plus-one" is negative
-            for a term that every document holds.
-        norm: "none", "cosine", "pivoted", "length", "frobenius" or "size".
-        log_base: of the logarithms, which are natural by default.
-        slope, pivot: of the "pivoted" norm. The default pivot is the mean number of distinct terms.
-        length_exponent: of the "length" norm.
-        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
-        word_ngrams: the longest run of words that is a term. 0 leaves only character n-grams.
-        min_n, max_n: the lengths of character n-grams. A `max_n` of 0 turns them off.
-    """
+    """Documents as rows of tf x idf / norm. The default formulas are scikit-learn's."""
 
     kind = "tfidf"
 
@@ -99,7 +76,7 @@ class TfIdf(WeightedModel):
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
         corpus = self._read(source, progress)
         lexicon, self._weigher, counts = self._learn_weights(corpus, np.float64)
-        self._adopt(lexicon)
+        self._set_fitted(lexicon)
         return counts
 
     def transform(self, source: Source) -> csr_matrix:

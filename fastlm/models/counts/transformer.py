@@ -39,8 +39,12 @@ class Transformer(TextModel):
             return rows
         return _as_frame(library, rows, self.get_feature_names_out().tolist(), source)
 
+    def _pickled_attributes(self) -> dict[str, Any]:
+        output = {k: v for k, v in vars(self).items() if k == "_sklearn_output_config"}
+        return super()._pickled_attributes() | output
+
     def __sklearn_is_fitted__(self) -> bool:
-        return self.is_fitted
+        return self._is_fitted
 
     def __sklearn_tags__(self) -> Any:
         # Only scikit-learn calls this, so it is installed.

@@ -1,6 +1,6 @@
 """Applies a TF-IDF scheme to count matrices."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from fastlm._base.checks import check_choice, check_number, check_positive
 from fastlm._base.errors import SettingError
+from fastlm._base.settings import Settings, setting
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.io.container import Contents
 from fastlm.text.count_matrix import cut_evenly, document_frequencies
@@ -19,34 +19,37 @@ from fastlm.text.weighting import IDF, NORMS, TF, DocumentCuts, Floats, inverse,
 _ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache
 
 
-@dataclass(frozen=True)
-class Scheme:
-    tf: str
-    idf: str
-    log_base: float | None
-    norm: str = "cosine"
-    slope: float = 0.25
-    pivot: float | None = None
-    length_exponent: float = 0.5
+@dataclass(kw_only=True, eq=False)
+class TermWeighting(Settings):
+    """The settings of TF-IDF before normalisation."""
 
-    def __post_init__(self) -> None:
-        check_choice("tf", self.tf, TF)
-        check_choice("idf", self.idf, IDF)
-        check_choice("norm", self.norm, NORMS)
-        if self.log_base is not None:
-            check_number("log_base", self.log_base, 1)
-            if self.log_base == 1:
-                raise SettingError("`log_base` must be above 1")
-        check_number("slope", self.slope, 0, 1)
-        if self.pivot is not None:
-            check_positive("pivot", self.pivot)
-        check_number("length_exponent", self.length_exponent, 0, 1)
+    tf: str = setting("raw", "The term frequency formula.", choices=TF)
+    idf: str = setting(
+        "smooth",
+        "The inverse document frequency formula. plus-one is negative for a term in all documents.",
+        choices=IDF,
+    )
+    log_base: float | None = setting(None, "The base of the logarithms.", low=1, if_none="e")
 
-    @staticmethod
-    def of(model: Any) -> "Scheme":
-        """Take those of the settings that a model has."""
-        names = [setting.name for setting in fields(Scheme) if hasattr(model, setting.name)]
-        return Scheme(**{name: getattr(model, name) for name in names})
+    def _check(self) -> None:
+        super()._check()
+        if self.log_base == 1:
+            raise SettingError("`log_base` must be above 1")
+
+
+@dataclass(kw_only=True, eq=False)
+class Scheme(TermWeighting):
+    """All settings of TF-IDF."""
+
+    norm: str = setting("cosine", "How each document's row is normalised.", choices=NORMS)
+    slope: float = setting(0.25, "The slope of the pivoted norm.", high=1)
+    pivot: float | None = setting(
+        None,
+        "The pivot of the pivoted norm.",
+        positive=True,
+        if_none="the mean number of distinct terms in a document",
+    )
+    length_exponent: float = setting(0.5, "The exponent of the length norm.", high=1)
 
 
 class Weigher:

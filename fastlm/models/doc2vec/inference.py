@@ -25,10 +25,11 @@ from fastlm._native.training.records import (
     Word2VecTask,
 )
 from fastlm.models.doc2vec.job import plan_task
-from fastlm.models.doc2vec.settings import Doc2VecSettings
+from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.minibatch import Steps, plan_steps
 from fastlm.models.word2vec.multi_objective import by_objective
+from fastlm.models.word2vec.settings import initial_rate, mean_context, subsampling_threshold
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.training.state import State
 
@@ -43,9 +44,9 @@ class Inference:
     def __init__(self, state: State[Any], settings: Doc2VecSettings) -> None:
         self.settings, self._vocabulary = settings, state.vocabulary
         counts, weights = state.vocabulary.counts, state.weights
-        own = settings.as_word2vec("cbow", state.most_tokens, counts)
-        rate = own.rate(state.most_tokens, counts)
-        chances = sampling.keep_chances(counts, own.threshold(0), own.subsampling)
+        own = as_word2vec(settings, "cbow", state.most_tokens, counts)
+        rate = initial_rate(own, state.most_tokens, counts)
+        chances = sampling.keep_chances(counts, subsampling_threshold(own, 0), own.subsampling)
         shares = counts * chances / max(float((counts * chances).sum()), 1)
         self._plans = [
             (part, plan_steps(part.settings, counts, shares, rate))
@@ -55,7 +56,7 @@ class Inference:
         self._tickets = np.zeros((len(counts) + 1, 2), np.uint32)
         self._tickets[:-1] = np.c_[np.arange(len(counts)), np.ceil(chances * sampling.CERTAIN)]
         self._rates = rate, min(settings.min_learning_rate, rate)
-        work = sum(steps.meetings.sum() + own.mean_context for _, steps in self._plans)
+        work = sum(steps.meetings.sum() + mean_context(own) for _, steps in self._plans)
         work *= weights.inputs.shape[1]
         self._run_size = int(np.clip(CHUNK_WORK / work, 1, RUN_SIZE))
         self._turns = max(1, int(CHUNK_WORK / work / self._run_size))  # of a chunk

@@ -14,7 +14,7 @@ from fastlm._native.training.records import (
     SharedTags,
     Word2VecTask,
 )
-from fastlm.models.doc2vec.settings import Doc2VecSettings
+from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_decay
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import CENTRES, STEP_RATE, Steps
@@ -47,7 +47,7 @@ class Doc2VecJob(Relay):
         is_dbow = settings.architecture == "dbow"
 
         def word_jobs(architecture: str) -> list[Word2VecJob]:
-            own = settings.as_word2vec(architecture, state.most_tokens, state.vocabulary.counts)
+            own = as_word2vec(settings, architecture, state.most_tokens, state.vocabulary.counts)
             work = shares.sum() if is_dbow else 0
             # As a shard, an update is thinned by the whole vocabulary's counts, like inference.
             return [
@@ -63,7 +63,7 @@ class Doc2VecJob(Relay):
         super().__init__([*((job, job.task) for job in skipgrams), *zip(cbows, tasks, strict=True)])
         self.task = tasks[-1]
         # In an update, decay would wipe out whatever the new documents do not mention.
-        decay = settings.decay(state.vocabulary.counts, len(weights.documents))
+        decay = weight_decay(settings, state.vocabulary.counts, len(weights.documents))
         self._decay = 0 if state.first_epoch else decay
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
+from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.catalogue import Catalogue, Hit
@@ -17,12 +18,19 @@ from fastlm.models.counts.transformer import Transformer
 from fastlm.models.doc2vec.finder import Finder
 from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
-from fastlm.models.doc2vec.settings import Doc2VecSettings
+from fastlm.models.doc2vec.settings import (
+    Doc2VecSettings,
+    has_word_vectors,
+    require_input_rows,
+    require_lasting_outputs,
+)
 from fastlm.models.doc2vec.tags import Documents, Tags, next_number
-from fastlm.models.word2vec.model import GENSIM_SETTINGS, WordPredictor
+from fastlm.models.doc2vec.weights import DocumentWeights
+from fastlm.models.word2vec.model import GENSIM_SETTINGS
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Word
+from fastlm.training.embedding import Embedding
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import State
 from fastlm.vectors.word_vectors import WordVectors
@@ -36,31 +44,15 @@ _GENSIM_SETTINGS = GENSIM_SETTINGS | {
 }
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
-class Doc2Vec(WordPredictor, Transformer):
-    """Vectors of documents, from predicting their words (Le and Mikolov, 2014).
-
-    Takes the settings of `Word2Vec`, with the defaults in docs/doc2vec.md, and these.
-
-    Args:
-        architecture: in "dbow" a document predicts each of its words; in "dm" it joins the
-            context that predicts a word.
-        train_words: let "dbow" train word vectors too, by skip-gram. "dm" always trains them.
-        weight_decay: the share that output rows lose after the first epoch, and tags half of it.
-            It falls to 0 over the fit, and keeps rare words from learning documents by heart.
-    """
+class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
+    """Document vectors, from predicting the documents' words (Le and Mikolov, 2014)."""
 
     kind = "doc2vec"
-    _settings_type: ClassVar[Any] = Doc2VecSettings
-    _added: ClassVar[dict[str, Any]] = {"memory": None}
+    _settings_type = Doc2VecSettings
+    _weights_type = DocumentWeights
     _fixed_by_fit = ("vector_size", "objective", "architecture", "train_words")
-
-    min_count: int = 2
-    epochs: int = 20
-    architecture: str = "dbow"
-    train_words: bool = False
-    weight_decay: float | None = None
-    negative: int = 15
 
     @classmethod
     def classic(cls, **settings: Any) -> "Doc2Vec":
@@ -88,12 +80,12 @@ class Doc2Vec(WordPredictor, Transformer):
             texts: what a hit of `search` shows of each document. A tag shows its first one's.
             pretrained, freeze, callbacks, checkpoint, progress: as for `Word2Vec`.
         """
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.own_settings
+        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
         if pretrained is not None or freeze is not None:
-            settings.require_input_rows("`pretrained` and `freeze` cannot apply")
+            require_input_rows(settings, "`pretrained` and `freeze` cannot apply")
         documents = Documents.of(self._read(source, progress), tags)
-        state = State.start(settings, documents.corpus).seed(pretrained, freeze)
-        return self._train(state, documents, texts, hooks)
+        state = self._new_state(documents.corpus).seed(pretrained, freeze)
+        return self._train_documents(state, documents, texts, hooks)
 
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
@@ -120,14 +112,14 @@ class Doc2Vec(WordPredictor, Transformer):
 
         Without `tags`, they are numbered from after the highest tag.
         """
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.settings
-        settings.require_lasting_outputs()
+        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
+        require_lasting_outputs(settings)
         if freeze is not None:
-            settings.require_input_rows("`freeze` cannot apply")
+            require_input_rows(settings, "`freeze` cannot apply")
         corpus = self._read_new(source, progress)
-        documents = Documents.of(corpus, tags, next_number(self.state.weights.layout.tags))
-        state = self.state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
-        return self._train(state, documents, texts, hooks)
+        documents = Documents.of(corpus, tags, next_number(self._state.weights.layout.tags))
+        state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
+        return self._train_documents(state, documents, texts, hooks)
 
     def resume(
         self,
@@ -139,22 +131,22 @@ class Doc2Vec(WordPredictor, Transformer):
         progress: bool = False,
     ) -> "Doc2Vec":
         """Train the epochs that an interrupted run has left, on the same source and `tags`."""
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self.settings
-        corpus, end = self._read_new(source, progress), next_number(self.state.weights.layout.tags)
+        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
+        corpus, end = self._read_new(source, progress), next_number(self._state.weights.layout.tags)
         documents = Documents.of(corpus, tags, None if end is None else end - len(corpus))
-        state = self.state.resumed(settings, documents.fingerprint)
-        return self.run(state, Doc2VecJob(state, documents), hooks)
+        state = self._state.resumed(settings, documents.fingerprint)
+        return self._train(state, Doc2VecJob(state, documents), hooks)
 
-    def _train(
+    def _train_documents(
         self, state: Any, documents: Documents, texts: Iterable[str] | None, hooks: Hooks
     ) -> "Doc2Vec":
         state.weights.add_tags(documents.tags.vocabulary, documents.first_texts(texts))
         state.fingerprint = documents.fingerprint
-        return self.run(state, Doc2VecJob(state, documents), hooks)
+        return self._train(state, Doc2VecJob(state, documents), hooks)
 
-    def run(self, state: State[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
+    def _train(self, state: State[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
         """Train a new state. Then infer the tags of which subsampling left no word to train on."""
-        super().run(state, job, hooks)
+        super()._train(state, job, hooks)
         matrix: Any = state.weights.parts()["document_weights"]
         untrained = ~matrix.any(axis=1) & (job.tag_locks is None or job.tag_locks > 0)
         places = np.flatnonzero(untrained[job.tag_rows])
@@ -165,8 +157,8 @@ class Doc2Vec(WordPredictor, Transformer):
             matrix[job.tag_rows[places[has_words]]] = vectors[has_words]
         return self
 
-    def _forget(self) -> None:
-        super()._forget()
+    def _clear_caches(self) -> None:
+        super()._clear_caches()
         self._documents: WordVectors | None = None
         self._inference: Inference | None = None
         self._finder: Finder | None = None
@@ -174,7 +166,7 @@ class Doc2Vec(WordPredictor, Transformer):
     @property
     def vectors(self) -> WordVectors:
         """The word vectors. Those of "dbow" without `train_words` are its output rows."""
-        if not self.state.settings.has_word_vectors:
+        if not has_word_vectors(self._state.settings):
             raise SettingError(
                 "dbow with the hierarchical `objective` learns no word vectors: set `train_words`"
             )
@@ -183,16 +175,16 @@ class Doc2Vec(WordPredictor, Transformer):
     @property
     def document_vectors(self) -> WordVectors:
         """The vector of each tag, in the order in which the tags first appear."""
-        weights = self.state.weights
+        weights = self._state.weights
         if self._documents is None:
             matrix = weights.parts()["document_weights"].copy()
             self._documents = WordVectors.holding(weights.layout.tags, matrix, Tokenizer.of(None))
         return self._documents
 
     @property
-    def catalogue(self) -> Catalogue:
+    def _catalogue(self) -> Catalogue:
         """The tags and texts that hits show."""
-        _, tags, texts = self.state.weights.layout
+        _, tags, texts = self._state.weights.layout
         return Catalogue(len(tags), tags.words, texts)
 
     def transform(
@@ -209,7 +201,7 @@ class Doc2Vec(WordPredictor, Transformer):
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Return the name of each column."""
-        return np.array([f"doc2vec{i}" for i in range(self.state.settings.vector_size)], object)
+        return np.array([f"doc2vec{i}" for i in range(self._state.settings.vector_size)], object)
 
     def infer(self, text: str | Iterable[Word], *, epochs: int | None = None) -> Float32s:
         """Return the row that `transform` gives one text or list of tokens, with less delay."""
@@ -228,8 +220,8 @@ class Doc2Vec(WordPredictor, Transformer):
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
         if self._finder is None:
-            self._finder = Finder(self.state.weights.parts()["document_weights"])
-        return [self.catalogue.hits(*found) for found in self._finder.nearest(queries, topn)]
+            self._finder = Finder(self._state.weights.parts()["document_weights"])
+        return [self._catalogue.hits(*found) for found in self._finder.nearest(queries, topn)]
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)
@@ -238,21 +230,18 @@ class Doc2Vec(WordPredictor, Transformer):
 
     def _infer_one(self, text: str | Iterable[Word], epochs: int | None) -> Float32s:
         inference, epochs = self._prepare(epochs)
-        rows = np.array(self.lexicon.ids_of(text), np.int32)
+        rows = np.array(self._lexicon.ids_of(text), np.int32)
         ids, offsets = np.arange(len(rows), dtype=np.int32), np.array([0, len(rows)], np.int64)
         return inference.of_rows(ids, offsets, rows, epochs)
 
     def _prepare(self, epochs: int | None) -> tuple[Inference, int]:
-        state, settings, inference = self.state, self.settings, self._inference
+        state, settings, inference = self._state, self._settings, self._inference
         check_int("epochs", epochs := settings.epochs if epochs is None else epochs, 1, 2**31)
-        if inference is None or inference.settings != settings:
+        if inference is None or vars(inference.settings) != vars(settings):
             inference = self._inference = Inference(state, settings)
         return inference, epochs
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_inference": None, "_finder": None}
-
     def _store(self, contents: Contents) -> None:
         super()._store(contents)
-        if not self.state.settings.has_word_vectors:
+        if not has_word_vectors(self._state.settings):
             del contents.arrays["vectors"]

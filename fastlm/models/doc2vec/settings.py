@@ -1,100 +1,101 @@
-"""Doc2Vec's settings, with their automatic values and the weights that they ask for."""
+"""Doc2Vec's settings, with their automatic values."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import ClassVar
 
 from fastlm._base.arrays import Int64s
-from fastlm._base.checks import check_flag, check_number
 from fastlm._base.errors import SettingError
-from fastlm.io.container import Contents
-from fastlm.models.doc2vec.weights import DocumentWeights, Layout
+from fastlm._base.settings import setting
 from fastlm.models.word2vec.sampling import keep_chances, negative_chances
 from fastlm.models.word2vec.settings import Word2VecSettings
-from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.weights import Weights
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Doc2VecSettings(Word2VecSettings):
-    architectures: ClassVar[tuple[str, ...]] = ("dbow", "dm")
+    min_count: int = 2
+    epochs: int = 20
+    negative: int = 15
+    architecture: str = setting(
+        "dbow",
+        "In PV-DBOW, a document predicts each of its words. In PV-DM, it joins the context that "
+        "predicts a word.",
+        choices=("dbow", "dm"),
+    )
+    train_words: bool = setting(
+        False, "Let dbow train word vectors too, by skip-gram. dm always trains them."
+    )
+    weight_decay: float | None = setting(
+        None,
+        "The fraction by which output rows shrink after the first epoch; document vectors shrink "
+        "by half of it. It falls to 0 over the fit, and keeps rare words from overfitting.",
+        high=0.9,
+        if_none="chosen for the data",
+    )
 
-    train_words: bool
-    weight_decay: float | None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_flag("train_words", self.train_words)
-        if self.weight_decay is not None:
-            check_number("weight_decay", self.weight_decay, 0, 0.9)
+    def _check(self) -> None:
+        super()._check()
         if self.combine == "input":
-            self.require_input_rows("`combine` cannot be input")
+            require_input_rows(self, "`combine` cannot be input")
 
-    @property
-    def has_input_rows(self) -> bool:
-        return self.architecture == "dm" or self.train_words
 
-    @property
-    def has_word_vectors(self) -> bool:
-        return self.has_input_rows or self.objective != "hierarchical"
+def has_input_rows(settings: Doc2VecSettings) -> bool:
+    return settings.architecture == "dm" or settings.train_words
 
-    def require_input_rows(self, refusal: str) -> None:
-        if not self.has_input_rows:
-            raise SettingError(
-                f"{refusal}, since dbow alone trains no input rows for words: "
-                "set `train_words`, or set `architecture` to dm"
-            )
 
-    def require_lasting_outputs(self) -> None:
-        if self.objective == "hierarchical":
-            raise SettingError(
-                "with the hierarchical `objective`, new counts give a new tree, in which the old "
-                "documents' vectors mean nothing: fit again on all documents"
-            )
+def has_word_vectors(settings: Doc2VecSettings) -> bool:
+    return has_input_rows(settings) or settings.objective != "hierarchical"
 
-    def as_word2vec(self, architecture: str, tokens: int, counts: Int64s) -> Word2VecSettings:
-        """Return the settings of a Word2Vec that has our rate and keeps the same tokens."""
-        rate, sample = self.rate(tokens, counts), self.threshold(tokens)
-        changed = {"architecture": architecture, "learning_rate": rate, "sample": sample}
-        return Word2VecSettings.of(SimpleNamespace(**vars(self) | changed))
 
-    def rate(self, tokens: int, counts: Int64s) -> float:
-        if self.learning_rate is not None:
-            return self.learning_rate
-        if self.objective != "negative":
-            return 0.025
-        if not self.has_input_rows:
-            return 0.05
-        # Among few words, one is in a set of negatives and in a window many times over.
-        copies = self.negative * float(negative_chances(counts, self.ns_exponent).max())
-        return max(0.01, (0.05 if self.architecture == "dm" else 0.025) / max(1, copies))
+def require_input_rows(settings: Doc2VecSettings, refusal: str) -> None:
+    if not has_input_rows(settings):
+        raise SettingError(
+            f"{refusal}, since dbow alone trains no input rows for words: "
+            "set `train_words`, or set `architecture` to dm"
+        )
 
-    def threshold(self, tokens: int) -> float:
-        # Common words say little of a document, but the first hundred of each always stay.
-        return min(max(2e-5, 100 / tokens), 1) if self.sample is None else self.sample
 
-    def decay(self, counts: Int64s, tags: int) -> float:
-        if self.weight_decay is not None:
-            return self.weight_decay
-        if self.has_input_rows or self.objective != "negative":
-            return 0
-        # Rows grow with the rate and the tokens that they meet. Decay must not outrun that.
-        tokens = max(int(counts.sum()), 1)
-        kept = (counts * keep_chances(counts, self.threshold(tokens), self.subsampling)).sum()
-        growth = self.rate(tokens, counts) * kept / (len(counts) * tags) ** 0.5
-        return min(0.4, growth / 6)
+def require_lasting_outputs(settings: Doc2VecSettings) -> None:
+    if settings.objective == "hierarchical":
+        raise SettingError(
+            "with the hierarchical `objective`, new counts give a new tree, in which the old "
+            "documents' vectors mean nothing: fit again on all documents"
+        )
 
-    def recipe(self, edition: int) -> tuple[bool, bool]:
-        # The input rows that dbow leaves alone are zero, so their sum shows the output rows.
-        summed = self.combine == "sum" or (self.has_word_vectors and not self.has_input_rows)
-        return summed, self.objective == "negative" if self.center is None else self.center
 
-    def lay_out(self, words: Vocabulary, before: Weights | None = None) -> Layout:
-        layout: Layout = before.layout if before else Layout(0, Vocabulary.of([]))
-        return layout._replace(words=len(words))
+def as_word2vec(
+    settings: Doc2VecSettings, architecture: str, tokens: int, counts: Int64s
+) -> Word2VecSettings:
+    """Return the settings of a Word2Vec that has our rate and keeps the same tokens."""
+    rate, sample = doc2vec_rate(settings, tokens, counts), doc2vec_threshold(settings, tokens)
+    changed = {"architecture": architecture, "learning_rate": rate, "sample": sample}
+    return Word2VecSettings._of(settings, **changed)
 
-    def stored_layout(self, contents: Contents, words: Vocabulary) -> Layout:
-        return Layout.restore(contents, len(words))
 
-    def blank_weights(self, layout: Layout) -> DocumentWeights:
-        return DocumentWeights(layout, self.vector_size, self.objective, self.has_input_rows)
+def doc2vec_rate(settings: Doc2VecSettings, tokens: int, counts: Int64s) -> float:
+    if settings.learning_rate is not None:
+        return settings.learning_rate
+    if settings.objective != "negative":
+        return 0.025
+    if not has_input_rows(settings):
+        return 0.05
+    # Among few words, one is in a set of negatives and in a window many times over.
+    copies = settings.negative * float(negative_chances(counts, settings.ns_exponent).max())
+    return max(0.01, (0.05 if settings.architecture == "dm" else 0.025) / max(1, copies))
+
+
+def doc2vec_threshold(settings: Doc2VecSettings, tokens: int) -> float:
+    # Common words say little of a document, but the first hundred of each always stay.
+    return min(max(2e-5, 100 / tokens), 1) if settings.sample is None else settings.sample
+
+
+def weight_decay(settings: Doc2VecSettings, counts: Int64s, tags: int) -> float:
+    if settings.weight_decay is not None:
+        return settings.weight_decay
+    if has_input_rows(settings) or settings.objective != "negative":
+        return 0
+    # Rows grow with the rate and the tokens that they meet. Decay must not outrun that.
+    tokens = max(int(counts.sum()), 1)
+    kept = (
+        counts * keep_chances(counts, doc2vec_threshold(settings, tokens), settings.subsampling)
+    ).sum()
+    growth = doc2vec_rate(settings, tokens, counts) * kept / (len(counts) * tags) ** 0.5
+    return min(0.4, growth / 6)

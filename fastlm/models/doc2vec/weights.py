@@ -1,6 +1,6 @@
 """Word2Vec's weights, and a row for each tag."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm.io.container import Contents
 from fastlm.models.counts.catalogue import Catalogue
+from fastlm.models.doc2vec.settings import has_input_rows, has_word_vectors
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights, fill_uniform
@@ -33,6 +34,27 @@ class DocumentWeights(Word2VecWeights):
         super().__init__(layout.words, size, objective)
         self._trains_words = trains_words
         self._lay_out(layout)
+
+    @classmethod
+    def blank(cls, settings: Any, layout: Layout) -> "DocumentWeights":
+        trains_words = has_input_rows(settings)
+        return DocumentWeights(layout, settings.vector_size, settings.objective, trains_words)
+
+    @staticmethod
+    def lay_out(settings: object, words: Vocabulary, before: Weights | None = None) -> Layout:
+        layout: Layout = before.layout if before else Layout(0, Vocabulary.of([]))
+        return layout._replace(words=len(words))
+
+    @staticmethod
+    def stored_layout(contents: Contents, words: Vocabulary) -> Layout:
+        return Layout.restore(contents, len(words))
+
+    @staticmethod
+    def postprocessing(settings: Any, edition: int) -> tuple[bool, bool]:
+        # The input rows that dbow leaves alone are zero, so their sum shows the output rows.
+        only_outputs = has_word_vectors(settings) and not has_input_rows(settings)
+        centered = settings.objective == "negative" if settings.center is None else settings.center
+        return settings.combine == "sum" or only_outputs, centered
 
     def _lay_out(self, layout: Layout) -> None:
         require_memory(

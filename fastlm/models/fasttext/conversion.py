@@ -9,7 +9,8 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.errors import InputError
 from fastlm.formats.fasttext import LOSSES, OBJECTIVES, FastTextFile, Header
 from fastlm.models.fasttext.settings import FastTextSettings
-from fastlm.models.word2vec.settings import MAX_NEGATIVE
+from fastlm.models.fasttext.weights import SubwordWeights
+from fastlm.models.word2vec.settings import MAX_NEGATIVE, subsampling_threshold
 from fastlm.text.model import MAX_WINDOW
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
@@ -48,7 +49,9 @@ def state_of(
     assert isinstance(rows, ComposedRows)
     if len(words) < 2:
         raise InputError(f"{name} has too few words to train on: open it with WordVectors.load")
-    weights = settings.blank_weights(settings.lay_out(words, from_fasttext=True))
+    weights = SubwordWeights.blank(
+        settings, SubwordWeights.lay_out(settings, words, from_fasttext=True)
+    )
     ngrams = rows.subwords.ngrams if settings.max_n else weights.layout.ngrams
     weights.take_inputs(rows.subwords.matrix, ngrams, rows.own, np.arange(len(words), dtype="i4"))
     if not weights.has_tree:  # ties fall another way in fastText's tree
@@ -66,7 +69,9 @@ def state_of(
 def with_every_bucket(state: State[FastTextSettings]) -> State[FastTextSettings]:
     """Return a copy in which each word and each bucket has a row to itself, as in fastText."""
     settings, old, words = state.settings, state.weights, state.vocabulary
-    weights = settings.blank_weights(settings.lay_out(words, from_fasttext=True))
+    weights = SubwordWeights.blank(
+        settings, SubwordWeights.lay_out(settings, words, from_fasttext=True)
+    )
     every = np.arange(len(words), dtype=np.int32)
     weights.take_inputs(old.inputs, old.layout.ngrams, old.layout.own, every)
     for name in old.parts().keys() - {"input_weights"}:
@@ -92,7 +97,7 @@ def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
         min_n=max(min_n, 1),
         max_n=max_n,
         update_rate=100,
-        sample=settings.threshold(max(1, state.most_tokens)),
+        sample=subsampling_threshold(settings, max(1, state.most_tokens)),
     )
     # A word's own row makes up for an added output row, or for a vector that is frozen.
     own, sizes = state.weights.layout.own, np.diff(subwords.ngrams.hashing.hashes(words)[1]) + 1

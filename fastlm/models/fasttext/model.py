@@ -1,15 +1,18 @@
 """The FastText model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from fastlm._base.settings import document_settings
 from fastlm.formats.fasttext import FastTextFile, write_fasttext
 from fastlm.io.files import PathLike
 from fastlm.models.fasttext import conversion as exchange
 from fastlm.models.fasttext.settings import FastTextSettings
+from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.embedding import Model
+from fastlm.training.state import State
 
 _FASTTEXT_SETTINGS = {
     "architecture": "skipgram",
@@ -32,24 +35,15 @@ _FASTTEXT_SETTINGS = {
 }
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
-class FastText(Word2Vec):
-    """Word vectors that are made of character n-grams, so that an unseen word has one too.
-
-    The model is that of Bojanowski et al. (2017). It takes the settings of `Word2Vec`, and these.
-
-    Args:
-        min_n, max_n: the lengths of the n-grams, in characters. A `max_n` of 0 turns them off.
-        buckets: n-grams are hashed into so many. Only those that occur take memory.
-    """
+class FastText(FastTextSettings, Word2Vec):
+    """Word vectors made of character n-grams (Bojanowski et al., 2017)."""
 
     kind = "fasttext"
     _settings_type = FastTextSettings
+    _weights_type = SubwordWeights
     _fixed_by_fit = ("vector_size", "objective", "min_n", "max_n", "buckets")
-
-    min_n: int = 3
-    max_n: int = 6
-    buckets: int = 2_000_000
 
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
@@ -57,12 +51,15 @@ class FastText(Word2Vec):
         return cls(**{**_FASTTEXT_SETTINGS, **settings})
 
     @classmethod
-    def of_fasttext(
+    def _of_fasttext(
         cls, file: FastTextFile, name: str, tokenizer: TokenizerLike | None, encoding: str = "utf-8"
     ) -> "FastText":
         model = cls.classic(**exchange.settings_of(file.header), tokenizer=tokenizer)
         cutter = Tokenizer.of(tokenizer)
-        model.adopt(exchange.state_of(file, name, model.settings, cutter, encoding))
+        state: State[Any] = exchange.state_of(
+            file, name, FastTextSettings._of(model), cutter, encoding
+        )
+        model._set_state(state)
         return model
 
     def save_fasttext(self, path: PathLike) -> None:
@@ -70,7 +67,7 @@ class FastText(Word2Vec):
 
         The file has a row for each of the `buckets`: 800 MB by default. It keeps no tokeniser.
         """
-        state = self.state
+        state: State[Any] = self._state
         state.require_finite()
-        shown = state.vectors(replace(state.settings, combine=self.combine, center=self.center))
+        shown = state.vectors(self._vector_settings())
         write_fasttext(path, exchange.file_of(state, shown.table))

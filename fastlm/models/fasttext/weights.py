@@ -4,12 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s
+from fastlm._base.threads import count_threads
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
-from fastlm.models.fasttext.layout import Layout
+from fastlm.models.fasttext.layout import Layout, lay_out
+from fastlm.models.fasttext.settings import FastTextSettings
+from fastlm.models.word2vec.sampling import keep_chances
+from fastlm.models.word2vec.settings import Word2VecSettings, subsampling_threshold
 from fastlm.models.word2vec.weights import Word2VecWeights
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import Weights
-from fastlm.vectors.subword_rows import NGramRows, Subwords
+from fastlm.vectors.subword_rows import Hashing, NGramRows, Subwords
 
 _ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
@@ -18,6 +23,33 @@ class SubwordWeights(Word2VecWeights):
     def __init__(self, layout: Layout, size: int, objective: str, threads: int) -> None:
         super().__init__(len(layout.words), size, objective, layout.row_count)
         self._layout, self._threads = layout, threads
+
+    @classmethod
+    def blank(cls, settings: Word2VecSettings, layout: Layout) -> "SubwordWeights":
+        threads = count_threads(settings.workers)
+        return SubwordWeights(layout, settings.vector_size, settings.objective, threads)
+
+    @staticmethod
+    def lay_out(
+        settings: FastTextSettings,
+        words: Vocabulary,
+        before: Weights | None = None,
+        from_fasttext: bool = False,
+    ) -> Layout:
+        threshold = subsampling_threshold(settings, max(1, int(words.counts.sum())))
+        uses = words.counts * keep_chances(words.counts, threshold, settings.subsampling)
+        hashing = Hashing(settings.min_n, settings.max_n, settings.buckets if settings.max_n else 0)
+        from_fasttext = before.layout.ngrams.from_fasttext if before else from_fasttext
+        return lay_out(words, hashing, uses, from_fasttext)
+
+    @staticmethod
+    def stored_layout(contents: Contents, words: Vocabulary) -> Layout:
+        return Layout.restore(contents, words)
+
+    @staticmethod
+    def postprocessing(settings: Word2VecSettings, edition: int) -> tuple[bool, bool]:
+        # An unseen word has no output row to add.
+        return settings.combine == "sum", bool(settings.center)
 
     @property
     def layout(self) -> Layout:

@@ -11,7 +11,7 @@ from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import GloveTask
 from fastlm.models.counts.cells import CellStore
-from fastlm.models.glove.settings import GloveSettings
+from fastlm.models.glove.settings import GloveSettings, adagrad_rate
 from fastlm.models.glove.weights import column_rates
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
@@ -34,7 +34,7 @@ class GloveJob:
         if not self.size:
             raise no_pairs()
         settings, weights = state.settings, state.weights
-        rates = column_rates(weights.size, settings.rate(state.vocabulary.counts.sum()))
+        rates = column_rates(weights.size, adagrad_rate(settings, state.vocabulary.counts.sum()))
         rows = weights.inputs, weights.outputs, state.frozen.mask
         self.task = GloveTask(*rows, rates, weights.size, settings.x_max, settings.alpha)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.memory import aligned_zeros, padded
+from fastlm.models.glove.settings import GloveSettings
 from fastlm.training.weights import Weights, fill_uniform
 
 
@@ -17,6 +18,14 @@ class GloveWeights(Weights):
         super().__init__(words, words, size, 2 * self._sums)
         self.inputs[:, size + 1] = self.outputs[:, size] = 1
         self.inputs[:, self._sums :] = self.outputs[:, self._sums :] = 1
+
+    @classmethod
+    def blank(cls, settings: GloveSettings, layout: int) -> "GloveWeights":
+        return GloveWeights(layout, settings.vector_size)
+
+    @staticmethod
+    def postprocessing(settings: GloveSettings, edition: int) -> tuple[bool, bool]:
+        return settings.combine != "input", bool(settings.center)
 
     def parts(self) -> dict[str, NDArray[np.float32]]:
         size, sums = self.size, self._sums

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.checks import check_int, check_number
 from fastlm._base.memory import padded
 from fastlm._base.progress import progress_bar
+from fastlm._base.settings import MAX_SEED, setting
 from fastlm._base.threads import count_threads
 from fastlm.models.lda.priors import LEAST_PRIOR, MOST_PRIOR
 from fastlm.models.lda.sampler import Sampler
@@ -27,27 +27,33 @@ _WINDOW = 5  # epochs, over which the loss is compared and the counts are averag
 _MOST_STARTS, _WORK_OF_STARTS = 8, 1 << 25  # tokens times padded topics
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class LdaSettings(WordSettings):
-    topic_count: int
-    sweeps: int
-    tolerance: float
-    starts: int | None
-    alpha: float | None
-    beta: float | None
-    seed: int
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_int("topic_count", self.topic_count, 1, MAX_TOPICS)
-        check_int("sweeps", self.sweeps, 1, 10**9)
-        check_number("tolerance", self.tolerance, 0)
-        if self.starts is not None:
-            check_int("starts", self.starts, 1)
-        check_int("seed", self.seed, 0, 2**64 - 1)
-        for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
-            if prior is not None:
-                check_number(name, prior, LEAST_PRIOR, MOST_PRIOR)
+    topic_count: int = setting(20, "The number of topics.", low=1, high=MAX_TOPICS)
+    sweeps: int = setting(1000, "The most Gibbs sweeps over the tokens.", low=1, high=10**9)
+    tolerance: float = setting(
+        0.002, "Stop when 50 sweeps lower the loss by less, in nats a token; 0 never stops early."
+    )
+    starts: int | None = setting(
+        None, "Random restarts, of which the best goes on.", low=1, if_none="up to 8 for small jobs"
+    )
+    alpha: float | None = setting(
+        None,
+        "The Dirichlet prior of each topic in a document.",
+        low=LEAST_PRIOR,
+        high=MOST_PRIOR,
+        if_none="learnt for each topic",
+    )
+    beta: float | None = setting(
+        None,
+        "The Dirichlet prior of each word in a topic.",
+        low=LEAST_PRIOR,
+        high=MOST_PRIOR,
+        if_none="learnt",
+    )
+    seed: int = setting(
+        1, "The random seed. With the same workers, a seed gives the same topics.", high=MAX_SEED
+    )
 
 
 class _Run:

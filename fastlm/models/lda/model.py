@@ -12,6 +12,7 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.readonly import read_only
+from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Vectorizer
@@ -28,38 +29,18 @@ from fastlm.models.lda.topics import Topics
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
-class LDA(Vectorizer):
-    """Topics by collapsed Gibbs sampling. Documents are any source, or a sparse matrix of counts.
-
-    Args:
-        topic_count: the number of topics.
-        sweeps: the most passes over the tokens.
-        tolerance: stop when 50 sweeps lower the loss by less, in nats a token. 0 never stops early.
-        starts: random starts, of which the best goes on. None takes up to 8 for small jobs.
-        alpha: the prior of each topic in a document. None learns one for each topic.
-        beta: the prior of each word in a topic. None learns it.
-        seed: with the same number of `workers`, it gives the same topics.
-        min_df, max_df: keep the terms that so many documents hold. A float is a share of them.
-        word_ngrams, min_n, max_n: as for `TfIdf`.
-    """
+class LDA(LdaSettings, Vectorizer):
+    """Topics by collapsed Gibbs sampling. Documents are any source, or a sparse count matrix."""
 
     kind = "lda"
-    _settings_type = LdaSettings
-    _fixed_by_fit = ("topic_count",)
-
-    topic_count: int = 20
-    sweeps: int = 1000
-    tolerance: float = 0.002
-    starts: int | None = None
-    alpha: float | None = None
-    beta: float | None = None
-    seed: int = 1
+    _fixed_by_fit = (*Vectorizer._fixed_by_fit, "topic_count")
 
     @classmethod
     def classic(cls, **settings: Any) -> "LDA":
@@ -94,7 +75,8 @@ class LDA(Vectorizer):
         return self._output(self._shares(self._fit(source, words, progress)), source)
 
     def _fit(self, source: Source, words: Iterable[Word] | None, progress: bool) -> csr_matrix:
-        settings = self.settings
+        self._check()
+        settings = LdaSettings._of(self)
         if issparse(source):
             given = checked_counts(source)
             lexicon, columns = self._choose_columns(given, words)
@@ -119,7 +101,7 @@ class LDA(Vectorizer):
         counts.sort_indices()
         self._topics, self._history = learn(counts, settings, progress)
         self._columns, self._width = columns, width
-        self._adopt(lexicon)
+        self._set_fitted(lexicon)
         return counts
 
     def _choose_columns(
@@ -132,7 +114,7 @@ class LDA(Vectorizer):
         if words is None and isinstance(self.stop_words, str):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
         ranked, allowed = types.by_count(), self._allowed_terms(counts)
-        chosen = self.settings.choose_words(ranked, tokenizer, allowed[ranked.ids_in(types)])
+        chosen = choose_words(self, ranked, tokenizer, allowed[ranked.ids_in(types)])
         columns = np.sort(chosen.vocabulary.ids_in(types)).astype(np.int64)
         if len(columns) == np.count_nonzero(types.counts):
             columns = np.arange(len(types))
@@ -220,7 +202,7 @@ class LDA(Vectorizer):
     @property
     def history(self) -> list[Epoch]:
         """An entry for every 10 sweeps. Its loss is -log p(words, topics) for each token."""
-        return list(self._history) if self.is_fitted else []
+        return list(self._history) if self._is_fitted else []
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Return the name of each column."""

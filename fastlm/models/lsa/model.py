@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from fastlm._base.checks import check_choice, check_int
+from fastlm._base.checks import check_int
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
+from fastlm._base.settings import MAX_SEED, document_settings, setting
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.catalogue import Catalogue, Hit, Id
@@ -27,34 +28,25 @@ from fastlm.vectors.word_vectors import WordVectors
 _ENTRIES_AT_ONCE = 1 << 18
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
 class LSA(WeightedModel):
-    """Terms and documents as vectors over a few topics, from the SVD of their TF-IDF matrix.
-
-    Args:
-        vector_size: the rank, which is the number of topics.
-        solver: "exact" or "randomized"; "auto" is exact where that is quick.
-        iterations: of the randomised solver. More make the last singular values more accurate.
-        seed: of the solver's random start.
-        tf, idf, norm, log_base, slope, pivot, length_exponent, min_df, max_df: as for `TfIdf`.
-        word_ngrams, min_n, max_n: also as for `TfIdf`.
-    """
+    """Terms and documents as vectors over a few topics, from the SVD of their TF-IDF matrix."""
 
     kind = "lsa"
-    _fixed_by_fit = ("vector_size",)
+    _fixed_by_fit = (*WeightedModel._fixed_by_fit, "vector_size")
 
     tf: str = "log"
-    vector_size: int = 100
-    solver: str = "auto"
-    iterations: int = 6
-    seed: int = 1
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_int("vector_size", self.vector_size, 1)
-        check_choice("solver", self.solver, ("auto", "exact", "randomized"))
-        check_int("iterations", self.iterations, 0)
-        check_int("seed", self.seed, 0, 2**64 - 1)
+    vector_size: int = setting(100, "The rank of the SVD, which is the number of topics.", low=1)
+    solver: str = setting(
+        "auto",
+        "How the SVD is computed. auto is exact where that is quick.",
+        choices=("auto", "exact", "randomized"),
+    )
+    iterations: int = setting(
+        6, "Power iterations of the randomised solver. More improve the last singular values."
+    )
+    seed: int = setting(1, "The random seed of the solver.", high=MAX_SEED)
 
     def fit(
         self,
@@ -79,8 +71,13 @@ class LSA(WeightedModel):
         # A topic's sign is arbitrary, so let its heaviest term be positive.
         terms *= np.where(terms.max(0) >= -terms.min(0), 1, -1).astype("f4")
         self._hold(self._fold_in(weights, values, terms))
-        self.catalogue, self._weigher, self._values, self._terms = catalogue, weigher, values, terms
-        self._adopt(lexicon)
+        self._catalogue, self._weigher, self._values, self._terms = (
+            catalogue,
+            weigher,
+            values,
+            terms,
+        )
+        self._set_fitted(lexicon)
         return self
 
     def _decompose(self, weights: csr_matrix, progress: bool) -> svd.Factors:
@@ -130,7 +127,7 @@ class LSA(WeightedModel):
         """The term vectors: the rows of V S."""
         vocabulary = self.vocabulary
         if self._vectors is None:  # a copy, since `WordVectors.add` may change it
-            self._vectors = WordVectors(vocabulary, self._terms, tokenizer=self.lexicon.tokenizer)
+            self._vectors = WordVectors(vocabulary, self._terms, tokenizer=self._lexicon.tokenizer)
         return self._vectors
 
     @property
@@ -176,23 +173,23 @@ class LSA(WeightedModel):
         rows, scores = rank_rows(unit(queries), self._documents, self._scales, topn)
         found = (rows >= 0) & queries.any(axis=1, keepdims=True)
         return [
-            self.catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
+            self._catalogue.hits(r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True)
         ]
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)
-        self.catalogue.store(contents)
+        self._catalogue.store(contents)
         contents.arrays.update(
             vectors=self._terms, singular_values=self._values, document_vectors=self._documents
         )
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
-        self.catalogue = Catalogue.restore(contents)
+        self._catalogue = Catalogue.restore(contents)
         self._values = contents.array("singular_values", np.float64, None)
         rank = len(self._values)
         self._terms = contents.array("vectors", np.float32, len(self.vocabulary), rank)
-        documents = contents.array("document_vectors", np.float32, self.catalogue.size, rank)
+        documents = contents.array("document_vectors", np.float32, self._catalogue.size, rank)
         finite = all(np.isfinite(array).all() for array in (self._values, self._terms, documents))
         if not (finite and self._values.min() > 0):
             raise ValueError("a vector or a singular value is out of range")

@@ -1,19 +1,19 @@
 """The n-gram language model."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_choice, check_flag, check_int, check_number
+from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.memory import cell_budget
+from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
-from fastlm.io.container import Contents, open_container
-from fastlm.io.files import PathLike, display_name
+from fastlm.io.container import Contents
+from fastlm.io.files import PathLike
 from fastlm.models.ngram.building import build
 from fastlm.models.ngram.reading import read_arpa
 from fastlm.models.ngram.scores import TextScore, Totals, score_text
@@ -36,48 +36,38 @@ from fastlm.text.corpora.encoder import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.lexicon import Lexicon, MemorySettings, WordSettings, choose_words
 from fastlm.text.vocab.vocabulary import Word
 
 Context = str | Iterable[Word]
 
 
+@document_settings
 @dataclass(kw_only=True, eq=False)
-class NGram(TextModel):
+class NGram(MemorySettings, TextModel):
     """Predicts each word from the `order` - 1 before it.
 
     A line is a sentence, between <s> and </s>; blank lines are skipped. A word outside the
     vocabulary, such as one that `min_count`, `max_vocab` or `stop_words` leaves out, is <unk>.
-
-    Args:
-        order: the longest n-gram, from 1 to 6.
-        smoothing: "kneser-ney" (interpolated and modified), "add-k", or "mle" for none.
-        k: what "add-k" adds to each count. The default is 1.
-        memory: the budget for counting and smoothing, by default 2GB or less. What does not fit
-            goes to temporary files, the model included. No result depends on it.
-        temp_dir: where those files are.
     """
 
     kind = "ngram"
-    _added: ClassVar[dict[str, Any]] = {"memory": None}
-    _spaced = tuple[str, ...]()  # the words of an ARPA file that hold a Unicode space
+    _mmap = "on request"
     _fixed_by_fit = ("order", "smoothing", "k")
+    _spaced = tuple[str, ...]()  # the words of an ARPA file that hold a Unicode space
 
-    order: int = 3
-    smoothing: str = "kneser-ney"
-    k: float | None = None
-    memory: int | str | None = None
-    temp_dir: PathLike | None = None
+    order: int = setting(3, "The length of the longest n-gram.", low=1, high=MAX_ORDER)
+    smoothing: str = setting(
+        "kneser-ney",
+        "Interpolated modified Kneser-Ney smoothing, add-k smoothing, or none (mle).",
+        choices=("kneser-ney", "add-k", "mle"),
+    )
+    k: float | None = setting(None, "What add-k adds to each count.", high=1e12, if_none="1")
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_int("order", self.order, 1, MAX_ORDER)
-        check_choice("smoothing", self.smoothing, ("kneser-ney", "add-k", "mle"))
-        cell_budget(self.memory)
-        if self.k is not None:
-            check_number("k", self.k, 0, 1e12)
-            if self.smoothing != "add-k":
-                raise SettingError(f"`k` needs add-k as the `smoothing`, not {self.smoothing}")
+    def _check(self) -> None:
+        super()._check()
+        if self.k is not None and self.smoothing != "add-k":
+            raise SettingError(f"`k` needs add-k as the `smoothing`, not {self.smoothing}")
 
     def fit(self, source: Source, *, progress: bool = False) -> "NGram":
         """Count and smooth the n-grams of a `Corpus`, or of anything that one is made from."""
@@ -89,7 +79,7 @@ class NGram(TextModel):
             corpus, lexicon.vocabulary, self.order, k[self.smoothing], resources, progress
         )
         self._discounts, self._spaced = [discounts or FALLBACK for discounts in found], ()
-        self._adopt(lexicon)
+        self._set_fitted(lexicon)
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
             warn(
                 f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
@@ -99,20 +89,20 @@ class NGram(TextModel):
 
     def _learn_words(self, corpus: Corpus) -> Lexicon:
         """Leave the marks out of the vocabulary, without their taking a place in `max_vocab`."""
-        unlimited = replace(self.settings, max_vocab=None)
-        words, tokenizer, stopped = unlimited.choose_words(corpus.vocabulary, corpus.tokenizer)
+        unlimited = WordSettings._of(self, max_vocab=None)
+        words, tokenizer, stopped = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
         kept = np.flatnonzero(mark_ids(words) < 0)[: self.max_vocab]
         return Lexicon(words.take(kept), tokenizer, stopped)
 
     @property
-    def _fitted(self) -> Trie:
+    def _fitted_trie(self) -> Trie:
         self._require_fitted()
         return self._trie
 
     @property
     def ngram_counts(self) -> list[int]:
         """How many distinct n-grams there are of each order. Unigrams include the three marks."""
-        return [len(level.keys) for level in self._fitted.levels]
+        return [len(level.keys) for level in self._fitted_trie.levels]
 
     @property
     def discounts(self) -> list[Discounts]:
@@ -137,7 +127,7 @@ class NGram(TextModel):
         """
         if topn is not None:
             check_int("topn", topn, 1)
-        logs = self._fitted.distribution(self._context_ids(context))
+        logs = self._fitted_trie.distribution(self._context_ids(context))
         best = np.argsort(-logs, kind="stable")[:topn]
         return [(self._word(i), float(10 ** logs[i])) for i in best[logs[best] > -np.inf]]
 
@@ -167,7 +157,7 @@ class NGram(TextModel):
             raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
         if word in MARKS:
             return MARKS.index(word)
-        index = self.lexicon.find(word)
+        index = self._lexicon.find(word)
         return UNKNOWN if index is None else index + len(MARKS)
 
     def _word(self, id: int) -> Word:
@@ -182,7 +172,7 @@ class NGram(TextModel):
         elif isinstance(context, bytes) or not np.iterable(context):
             raise WrongTypeError(f"a context is a text or a list, not {type(context).__name__}")
         else:
-            context = self.lexicon.tokenizer.join(list(context))
+            context = self._lexicon.tokenizer.join(list(context))
         ids = [self._id(word) for word in context]
         if END in ids or START in ids[1:]:
             raise InputError("a context lies within one sentence: no </s>, and <s> only first")
@@ -226,16 +216,16 @@ class NGram(TextModel):
 
     def save_arpa(self, path: PathLike) -> None:
         """Write a Kneser-Ney model in the text format that kenlm and SRILM read."""
-        if not self._fitted.backs_off:
+        if not self._fitted_trie.backs_off:
             raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
         threads = count_threads(self.workers)
-        write_arpa(path, self._trie, self.vocabulary, self.lexicon.tokenizer, threads)
+        write_arpa(path, self._trie, self.vocabulary, self._lexicon.tokenizer, threads)
         if self.vocabulary.find("<UNK>") is not None:
             warn(
                 "kenlm takes the word <UNK> for <unk>, so its scores will differ: spell it <unk> "
                 "in the text"
             )
-        if self.lexicon.tokenizer.phrases:
+        if self._lexicon.tokenizer.phrases:
             warn(
                 "an ARPA file does not keep the phrases, so it scores rightly only a text that has "
                 "them joined already: a .fastlm file keeps and applies them"
@@ -256,25 +246,8 @@ class NGram(TextModel):
         setting = named.name if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.levels), tokenizer=setting, workers=workers)
         model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)
-        model._adopt(Lexicon(vocabulary, own))
+        model._set_fitted(Lexicon(vocabulary, own))
         return model
-
-    @classmethod
-    def load(
-        cls,
-        path: PathLike,
-        *,
-        tokenizer: TokenizerLike | None = None,
-        mmap: bool = False,
-        verify: bool | None = None,
-    ) -> "NGram":
-        """Open a saved model. `mmap` maps it at once, and checks its checksums only to `verify`."""
-        check_flag("mmap", mmap)
-        check_flag("verify", False if verify is None else verify)
-        with open_container(path, mapped=mmap, verify=verify) as contents:
-            if contents.kind != cls.kind:
-                raise InputError(f"{display_name(path)} holds no saved NGram: try fastlm.load")
-            return cls.restore(contents, tokenizer)
 
     def _store(self, contents: Contents) -> None:
         self._trie.store(contents)

@@ -56,13 +56,6 @@ class Trie:
         self._searches = 0
         self._connect()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"levels": self.levels, "backs_off": self.backs_off}
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self.__post_init__()
-
     def _connect(self) -> None:
         """A level without a directory is searched whole, which reads little of a mapped one."""
         whole = [(np.array([0, len(level.keys)], np.int64), 63) for level in self.levels]

@@ -14,7 +14,13 @@ from fastlm._native.training.records import Bags, Text, Word2VecTask
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_rows
 from fastlm.models.word2vec.minibatch import Steps, plan_steps
-from fastlm.models.word2vec.settings import Word2VecSettings
+from fastlm.models.word2vec.settings import (
+    Word2VecSettings,
+    initial_rate,
+    mean_context,
+    predictions_per_token,
+    subsampling_threshold,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Outcome
 from fastlm.training.state import State
@@ -55,7 +61,7 @@ class Word2VecJob:
         if state.settings.objective == "both":
             raise SettingError("this kind of run trains one `objective`: choose another than both")
         settings, weights, self.size = state.settings, state.weights, corpus.token_count
-        self.first_rate = settings.rate(state.most_tokens, state.vocabulary.counts)
+        self.first_rate = initial_rate(settings, state.most_tokens, state.vocabulary.counts)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
         lottery, kept = _subsampling(state, corpus, is_shard)
         shares = kept / max(kept.sum(), 1e-300)
@@ -64,11 +70,11 @@ class Word2VecJob:
         steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
         self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
         cbow, met = settings.architecture == "cbow", steps.meetings.sum()
-        sets = settings.predictions if settings.fresh_negatives else 1  # of outputs
-        fetched = met * (sets + other_work) + settings.mean_context
+        sets = predictions_per_token(settings) if settings.fresh_negatives else 1  # of outputs
+        fetched = met * (sets + other_work) + mean_context(settings)
         if bags is not None:
             fetched += (shares * np.diff(bags.offsets)).sum()
-        work = (settings.predictions + other_work) * met + FETCH_WORK * fetched
+        work = (predictions_per_token(settings) + other_work) * met + FETCH_WORK * fetched
         self.work = work * max(weights.inputs.shape[1], 64)  # narrower rows save little time
         least, most = BAG_RUN_SIZES
         bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
@@ -154,17 +160,17 @@ def _inputs(state: State[Any], locks: Float32s | None) -> tuple[Bags | None, NDA
 
 def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:
     """Reckon the load on the input and output rows, from each word's share of the centres."""
-    cbow, context = settings.architecture == "cbow", settings.mean_context
+    cbow, context = settings.architecture == "cbow", mean_context(settings)
     group = max(steps.centres, 1 + cbow)
     # A mean is shorter than its rows and settles more slowly, unless a tree's many nodes pull it.
     ease = 0.5 if cbow and settings.objective == "negative" else 1
     inputs = Load(WORDS, shares * (context / group + 1.5), shares * context * ease)
     if settings.objective == "hierarchical":
-        return inputs, Load(NODES, steps.meetings, steps.meetings * settings.predictions)
+        return inputs, Load(NODES, steps.meetings, steps.meetings * predictions_per_token(settings))
     # A word that is not the centre is mostly known for that already, and so is pulled less.
     pulls = 3 * shares if settings.objective == "softmax" else steps.meetings / 2
     writes = shares + (steps.meetings - shares) / group
-    return inputs, Load(WORDS, writes, pulls * settings.predictions * ease)
+    return inputs, Load(WORDS, writes, pulls * predictions_per_token(settings) * ease)
 
 
 def _subsampling(
@@ -176,7 +182,7 @@ def _subsampling(
     counts[rows[known]] = corpus.vocabulary.counts[known]
     whole, threshold = (
         state.vocabulary.counts if is_shard else counts,
-        settings.threshold(corpus.token_count),
+        subsampling_threshold(settings, corpus.token_count),
     )
     chances = sampling.keep_chances(whole, threshold, settings.subsampling)
     lottery = np.zeros((len(rows), 2), np.uint32)

@@ -13,7 +13,7 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._native.training.records import Crown, NegativeSampling, Paths, Tree
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.models.word2vec.settings import Word2VecSettings
+from fastlm.models.word2vec.settings import Word2VecSettings, mean_context
 
 STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
 CENTRES = 3  # that share negatives in skip-gram: with 5 of those, they fill 8 lanes
@@ -49,7 +49,7 @@ def plan_steps(
         paths = huffman_paths(counts)
         visits: Any = np.bincount(paths.nodes, np.repeat(shares, np.diff(paths.offsets)))
         has_crown = settings.architecture == "skipgram" and settings.window < 64  # bytes count it
-        block = at_once // settings.mean_context if has_crown else 0
+        block = at_once // mean_context(settings) if has_crown else 0
         return Steps(cut_tree(paths, block), 0, at_once, visits, visits.sum() * math.log(2))
     chances, size = sampling.negative_chances(counts, settings.ns_exponent), settings.negative
     table, meetings = sampling.negative_table(chances), shares + size * chances
@@ -57,7 +57,7 @@ def plan_steps(
     if settings.fresh_negatives:
         return Steps(NegativeSampling(table, size, 2, 1), 0, 1, meetings, loss)
     # A dominating word is in a set several times.
-    predictions, context = STEP_RATE / rate / max(1, meetings.max()), settings.mean_context
+    predictions, context = STEP_RATE / rate / max(1, meetings.max()), mean_context(settings)
     centres = int(np.clip(predictions // min(context, 8), 1, 2 if composed else CENTRES))
     # Splitting a step is slow, so the rare one whose windows are all at their widest may go over.
     fitting = (

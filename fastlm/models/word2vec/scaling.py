@@ -14,7 +14,6 @@ from fastlm.text.corpora.encoder import Encoded, tally
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Crew, epoch_random
-from fastlm.training.state import State
 
 MODES = {
     "skipgram": ("skipgram", "negative"),
@@ -47,7 +46,7 @@ def measure(corpus: Corpus, threads: int) -> dict[str, float]:
 def _speed(corpus: Corpus, architecture: str, objective: str, threads: int) -> float:
     # So many epochs that threads share rows as in a long run.
     model = Word2Vec.classic(architecture=architecture, objective=objective, epochs=100)
-    job = Word2VecJob(State.start(model.set_params(workers=threads).settings, corpus), corpus)
+    job = Word2VecJob(model.set_params(workers=threads)._new_state(corpus), corpus)
     crew = Crew(job)
 
     def chunks(seconds: float) -> Iterator[Any]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.memory import aligned_zeros
+from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.training.weights import Weights, fill_uniform
 
 
@@ -23,6 +24,19 @@ class Word2VecWeights(Weights):
             self.outputs = self.outputs[:-1]
         elif objective == "both":
             self.nodes = aligned_zeros(words, size)[:-1]
+
+    @classmethod
+    def blank(cls, settings: Word2VecSettings, layout: Any) -> "Word2VecWeights":
+        return Word2VecWeights(layout, settings.vector_size, settings.objective)
+
+    @staticmethod
+    def postprocessing(settings: Word2VecSettings, edition: int) -> tuple[bool, bool]:
+        # Skip-gram's output rows blur inflections, which the first edition did not heed.
+        is_sampled = settings.objective == "negative"
+        sums_by_default = is_sampled and (settings.architecture == "cbow" or edition == 1)
+        summed = sums_by_default if settings.combine is None else settings.combine == "sum"
+        centered = summed or (is_sampled and settings.combine is None)
+        return summed, centered if settings.center is None else settings.center
 
     def of_tree(self) -> "Word2VecWeights":
         """Return weights that share our rows, and whose outputs are the nodes."""

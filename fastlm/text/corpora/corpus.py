@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.checks import check_flag
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
@@ -18,9 +18,10 @@ from fastlm._base.memory import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
-from fastlm.io.container import Contents, is_container, open_container, write_container
+from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.decoding import check_encoding
 from fastlm.io.files import PathLike, display_name, write_bytes
+from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.encoder import Encoded, Piece, Resources, encode
 from fastlm.text.corpora.pooling import pool
 from fastlm.text.phrases.finder import PhraseFinder
@@ -34,7 +35,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of, strea
 _WRITE_TOKENS = 1 << 18
 
 
-class Corpus(ChecksKeywords):
+class Corpus(Saved, ChecksKeywords):
     """Text that was read and tokenised once, for any number of models.
 
     `source` is a file (plain or compressed), a folder, a wildcard pattern, "-" for standard input,
@@ -62,6 +63,12 @@ class Corpus(ChecksKeywords):
     """
 
     kind = "corpus"
+    _mmap = "always"
+
+    vocabulary: Vocabulary
+    tokenizer: Tokenizer
+    ids: Int32s
+    offsets: Int64s
     labels: "Corpus | None" = None
     _resources: Resources | None = None  # of the reading
 
@@ -129,9 +136,6 @@ class Corpus(ChecksKeywords):
     def encoded(self) -> Encoded:
         return Encoded(self.ids, self.offsets, self.vocabulary)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Corpus.holding, (self.encoded, self.tokenizer, self.labels)
-
     def _hold(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
         self.ids, self.offsets = read_only(encoded.ids), read_only(encoded.offsets)
         self.vocabulary, self.tokenizer = encoded.vocabulary, tokenizer
@@ -144,8 +148,6 @@ class Corpus(ChecksKeywords):
             raise InputError(f"there are {len(corpus):,} texts, and labels for {len(labels):,}")
         corpus.labels = labels
         return corpus
-
-    _from_parts = holding  # as old pickles call it
 
     @staticmethod
     def of(source: Source, *, tokenizer: TokenizerLike | None = None, **options: Any) -> "Corpus":
@@ -211,15 +213,6 @@ class Corpus(ChecksKeywords):
         corpus.fingerprint = fingerprint
         return corpus
 
-    def save(self, path: PathLike) -> None:
-        """Write a file that any model takes as its source."""
-        contents = Contents(self.kind)
-        self.encoded.store(contents)
-        self.tokenizer.store(contents)
-        if self.labels is not None:
-            self.labels.encoded.store(contents, "label_")
-        write_container(path, contents)
-
     def save_text(self, path: PathLike) -> None:
         """Write a line for each sentence, with a space between tokens. "-" is standard output."""
         words, ends, done = self.vocabulary, self.offsets[1:], 0
@@ -230,17 +223,24 @@ class Corpus(ChecksKeywords):
                 file.write(strings.spell(words.text, words.offsets, ids, ends[done:lines] - start))
                 done = lines
 
-    @staticmethod
-    def load(path: PathLike, *, tokenizer: TokenizerLike | None = None) -> "Corpus":
-        """Map a saved corpus, after verifying it."""
-        with open_container(path, mapped=True, verify=True) as contents:
-            if contents.kind != Corpus.kind:
-                raise InputError(f"{os.fspath(path)} holds a saved {contents.kind}, not a corpus")
-            labels = None
-            if "label_ids" in contents.arrays:
-                labels = Corpus.holding(Encoded.restore(contents, "label_"), Tokenizer.of(None))
-            own = Tokenizer.restore(contents, tokenizer)
-            return Corpus.holding(Encoded.restore(contents), own, labels)
+    def _contents(self) -> Contents:
+        contents = Contents(self.kind)
+        self.encoded.store(contents)
+        self.tokenizer.store(contents)
+        if self.labels is not None:
+            self.labels.encoded.store(contents, "label_")
+        return contents
+
+    @classmethod
+    def _from_contents(cls, contents: Contents, tokenizer: GivenTokenizer) -> "Corpus":
+        labels = None
+        if "label_ids" in contents.arrays:
+            labels = Corpus.holding(Encoded.restore(contents, "label_"), Tokenizer.of(None))
+        stored_tokenizer = Tokenizer.restore(contents, tokenizer)
+        return Corpus.holding(Encoded.restore(contents), stored_tokenizer, labels)
+
+    def _custom_tokenizer(self) -> GivenTokenizer:
+        return self.tokenizer.function
 
 
 def _is_saved(source: object) -> bool:
@@ -274,12 +274,12 @@ def _plan_phrases(
             ready = Tokenizer.restore(contents, given)
         if not ready.phrases:
             raise InputError(f"{display_name(phrases)} holds no phrases")
-    elif not isinstance(getattr(phrases, "settings", None), PhraseFinder):
+    elif getattr(phrases, "kind", None) != "phrases":
         raise WrongTypeError(f"`phrases` must be True, a Phrases or a path, not {phrases!r:.40}")
-    elif phrases.is_fitted:
-        ready = phrases.lexicon.tokenizer
+    elif phrases._is_fitted:
+        ready = phrases._lexicon.tokenizer
     else:
-        return tokenizer or phrases.tokenizer, phrases.settings
+        return tokenizer or phrases.tokenizer, PhraseFinder._of(phrases)
     given = given or ready
     if given.name != ready.name:
         raise SettingError(

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.checks import check_choice, check_int, check_number
+from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.progress import progress_bar
-from fastlm.io.files import PathLike
+from fastlm._base.settings import setting
 from fastlm.text.corpora.encoder import Encoded, Resources
 from fastlm.text.phrases.collocations import Pairs, count_pairs, npmi_score, word2phrase_score
 from fastlm.text.phrases.table import PhraseTable, require_strings
@@ -22,38 +22,61 @@ from fastlm.text.tokenization.stopwords import (
     list_stop_words,
 )
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import Lexicon, WordSettings
+from fastlm.text.vocab.lexicon import Lexicon, MemorySettings, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary, locate_words
 
 MAX_PASSES = 8
 _THRESHOLDS = {"word2phrase": 10.0, "npmi": 0.5}
 
 
-@dataclass(frozen=True, kw_only=True)
-class PhraseFinder(WordSettings):
-    """The settings of `Phrases`, which explains them."""
+@dataclass(kw_only=True, eq=False)
+class PhraseSettings(MemorySettings):
+    min_count: int = setting(5, "Only pairs that occur at least this often become phrases.", low=1)
+    max_vocab: int | None = setting(
+        None,
+        "Only this many words, the most frequent, may begin or end a phrase.",
+        low=1,
+        if_none="no limit",
+    )
+    stop_words: StopWords = setting(
+        None,
+        "Words that neither begin nor end a phrase: english, chinese, or a file with one on each "
+        "line. In Python, give a file as a Path, or give a list.",
+        check=check_stop_words,
+    )
+    scoring: str = setting(
+        "word2phrase",
+        "The score of a pair: word2phrase's, or normalised pointwise mutual information.",
+        choices=_THRESHOLDS,
+    )
+    threshold: float | None = setting(
+        None, "A pair must score above this.", low=-1, if_none="10, or 0.5 for npmi"
+    )
+    passes: int = setting(
+        1,
+        "Each pass may join the phrases of the one before, as in new_york_times.",
+        low=1,
+        high=MAX_PASSES,
+    )
+    delimiter: str = setting("_", "What stands between the words of a phrase.")
+    connector_words: StopWords = setting(
+        None,
+        "Words that may stand inside a pair, as in bank_of_america: english, or a file with one "
+        "on each line. In Python, give a file as a Path, or give a list.",
+        check=partial(check_stop_words, name="connector_words", lists=CONNECTOR_LISTS),
+    )
 
-    min_count: int = 5
-    scoring: str = "word2phrase"
-    threshold: float | None = None
-    passes: int = 1
-    delimiter: str = "_"
-    connector_words: StopWords = None
-    memory: int | str | None = None
-    temp_dir: PathLike | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_int("min_count", self.min_count, 1)
-        check_int("passes", self.passes, 1, MAX_PASSES)
-        check_choice("scoring", self.scoring, _THRESHOLDS)
+    def _check(self) -> None:
+        super()._check()
         if self.threshold is not None:
             limits = (-1, 1) if self.scoring == "npmi" else (0, np.inf)
             check_number("threshold", self.threshold, *limits)
         if not isinstance(self.delimiter, str) or not self.delimiter.isprintable():
             raise SettingError(f"`delimiter` must be printable text, not {self.delimiter!r}")
-        check_stop_words(self.connector_words, "connector_words", CONNECTOR_LISTS)
-        _ = self.resources
+
+
+class PhraseFinder(PhraseSettings):
+    """Learns phrases with a copy of the settings of `Phrases`."""
 
     @property
     def resources(self) -> Resources:
@@ -65,7 +88,7 @@ class PhraseFinder(WordSettings):
     def learn(self, encoded: Encoded, tokenizer: Tokenizer, progress: bool) -> Lexicon:
         """Return words whose tokeniser joins the phrases too."""
         require_strings(encoded.vocabulary)
-        lexicon, tables = self.choose_words(encoded.vocabulary, tokenizer), []
+        lexicon, tables = choose_words(self, encoded.vocabulary, tokenizer), []
         with progress_bar("phrases", total=self.passes, unit="passes", show=progress) as bar:
             for left in reversed(range(self.passes)):
                 count = partial(

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base import old_pickles
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
@@ -89,9 +88,6 @@ class Tokenizer(ChecksKeywords):
         check_int("edition", self.edition, 1, EDITION)
         if self.name not in _REVISED:
             object.__setattr__(self, "edition", 1)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(old_pickles.upgrade_tokenizer(attributes))
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":

@@ -1,24 +1,24 @@
 """A model's words, and the settings that choose them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.memory import parse_budget
+from fastlm._base.settings import Settings, setting
 from fastlm._base.threads import check_workers
 from fastlm._base.warning import warn
+from fastlm.io.files import PathLike
 from fastlm.text.corpora.pooling import Pooled
 from fastlm.text.tokenization.chinese import has_foreign_letters
 from fastlm.text.tokenization.normalization import respell
 from fastlm.text.tokenization.stopwords import StopWords, check_stop_words, spell_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, first_marked
-
-Chosen = TypeVar("Chosen", bound="WordSettings")
 
 
 def look_up(word: str, tokenizer: Tokenizer, find: Callable[[str], int | None]) -> int | None:
@@ -69,41 +69,53 @@ class Lexicon(NamedTuple):
             )
 
 
-@dataclass(frozen=True, kw_only=True)
-class WordSettings:
-    """A checked copy of a model's settings, which no later assignment reaches."""
+@dataclass(kw_only=True, eq=False)
+class WordSettings(Settings):
+    min_count: int = setting(1, "Leave out words that occur fewer times than this.")
+    max_vocab: int | None = setting(
+        None, "Keep only this many words, the most frequent.", low=1, if_none="no limit"
+    )
+    stop_words: StopWords = setting(
+        None,
+        "Words to leave out: english, chinese, or a file with one on each line. In Python, give "
+        "a file as a Path, or give a list.",
+        check=check_stop_words,
+    )
+    workers: int = setting(-1, "The number of threads, or -1 for all cores.", check=check_workers)
 
-    min_count: int = 1
-    max_vocab: int | None = None
-    stop_words: StopWords = None
-    workers: int = -1
 
-    def __post_init__(self) -> None:
-        check_int("min_count", self.min_count, 0)
-        if self.max_vocab is not None:
-            check_int("max_vocab", self.max_vocab, 1)
-        check_stop_words(self.stop_words)
-        check_workers(self.workers)
+@dataclass(kw_only=True, eq=False)
+class MemorySettings(WordSettings):
+    memory: int | str | None = setting(
+        None,
+        "The memory budget for counting, such as 4GB. What does not fit goes to temporary files, "
+        "and no result depends on it.",
+        check=parse_budget,
+        if_none="half of the machine's, and at most 2GB for co-occurrence and n-gram counts",
+    )
+    temp_dir: PathLike | None = setting(
+        None, "The folder for temporary files.", if_none="the system's"
+    )
 
-    @classmethod
-    def of(cls: type[Chosen], model: Any) -> Chosen:
-        return cls(**{setting.name: getattr(model, setting.name) for setting in fields(cls)})
 
-    def choose_words(
-        self, types: Vocabulary, tokenizer: Tokenizer, allowed: NDArray[np.bool_] | None = None
-    ) -> Lexicon:
-        """Choose among the `allowed` types of a corpus."""
-        if not len(types):
-            raise InputError("the corpus is empty: it has no tokens")
-        whole = types.whole if isinstance(types, Pooled) else types
-        stopped = spell_stop_words(self.stop_words, whole, tokenizer)
-        kept = types.passing(self.min_count, stopped)
-        if not kept.any():
-            cause = "`min_count`" if types.counts[0] < self.min_count else "`stop_words`"
-            raise InputError(
-                f"no word is left by {cause}: the corpus has {types.counts.sum():,} tokens, its "
-                f"top count is {types.counts[0]:,} and `min_count` is {self.min_count:,}"
-            )
-        if allowed is not None and not (kept := kept & allowed).any():
-            raise InputError("no word is left by `min_df` and `max_df`: widen them")
-        return Lexicon(types.take(first_marked(kept, self.max_vocab)), tokenizer, stopped)
+def choose_words(
+    settings: WordSettings,
+    types: Vocabulary,
+    tokenizer: Tokenizer,
+    allowed: NDArray[np.bool_] | None = None,
+) -> Lexicon:
+    """Choose a model's words among the `allowed` types of a corpus."""
+    if not len(types):
+        raise InputError("the corpus is empty: it has no tokens")
+    whole = types.whole if isinstance(types, Pooled) else types
+    stopped = spell_stop_words(settings.stop_words, whole, tokenizer)
+    kept = types.passing(settings.min_count, stopped)
+    if not kept.any():
+        cause = "`min_count`" if types.counts[0] < settings.min_count else "`stop_words`"
+        raise InputError(
+            f"no word is left by {cause}: the corpus has {types.counts.sum():,} tokens, its "
+            f"top count is {types.counts[0]:,} and `min_count` is {settings.min_count:,}"
+        )
+    if allowed is not None and not (kept := kept & allowed).any():
+        raise InputError("no word is left by `min_df` and `max_df`: widen them")
+    return Lexicon(types.take(first_marked(kept, settings.max_vocab)), tokenizer, stopped)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastlm._base import old_pickles
 from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.crc32 import crc32
 from fastlm._base.errors import InputError, WrongTypeError
@@ -39,9 +38,6 @@ class Vocabulary:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Vocabulary, (self.text, self.offsets, self.counts, self.integer)
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        Vocabulary.__init__(self, *old_pickles.vocabulary_parts(attributes))
 
     @staticmethod
     def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":

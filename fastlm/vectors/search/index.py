@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from fastlm._base.errors import InputError
 from fastlm._base.threads import usable_cores
-from fastlm.io.container import Contents, open_container
-from fastlm.io.files import PathLike, display_name
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.io.container import Contents
+from fastlm.io.saved import GivenTokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.queries import Queries
 from fastlm.vectors.search.approximate import Search
 from fastlm.vectors.search.exact import Matrix, Ranking
@@ -45,31 +44,14 @@ class VectorIndex(Queries):
             rows[short], scores[short] = self.table.nearest(queries[short], k)
         return rows, scores
 
-    def _store(self, contents: Contents) -> None:
-        super()._store(contents)
+    def _contents(self) -> Contents:
+        contents = super()._contents()
         if self._search is not None:
             self._search.store(contents)
+        return contents
 
     @classmethod
-    def load(
-        cls,
-        path: PathLike,
-        *,
-        mmap: bool = False,
-        verify: bool | None = None,
-        tokenizer: TokenizerLike | None = None,
-    ) -> "VectorIndex":
-        """Open a saved index. The options are those of `WordVectors.load`."""
-        with open_container(path, mapped=mmap, verify=verify) as contents:
-            if contents.kind != cls.kind:
-                raise InputError(
-                    f"{display_name(path)} holds a saved {contents.kind}, not an index of vectors: "
-                    "make one with WordVectors.build_index"
-                )
-            return cls.restore(contents, tokenizer)
-
-    @classmethod
-    def restore(cls, contents: Contents, tokenizer: TokenizerLike | None) -> "VectorIndex":
+    def _from_contents(cls, contents: Contents, tokenizer: GivenTokenizer) -> "VectorIndex":
         import_faiss()
         table = VectorTable.restore(contents)
         return cls(table, Tokenizer.restore(contents, tokenizer), Search.restore(contents, table))
