@@ -19,7 +19,7 @@ import fastlm
 from fastlm.models.glove.job import GloveJob
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.training.epochs import Crew, epoch_random
+from fastlm.training.epochs import WorkerPool, epoch_random
 
 SIZE = 100
 
@@ -65,7 +65,7 @@ def serial_seconds(model, data) -> tuple[float, float]:
     train = job.train
     job.train = lambda worker, chunk: train(idle, chunk)
     chunks = job.chunks(epoch_random(1, 0), (0, 1))
-    return setting_up.seconds, harness.timed(Crew(job).run, chunks).seconds
+    return setting_up.seconds, harness.timed(WorkerPool(job).run, chunks).seconds
 
 
 def rows(options: Namespace):

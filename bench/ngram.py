@@ -118,8 +118,8 @@ def write_copies(source: Path, target: Path, copies: int) -> None:
             random.shuffle(ranks[start:stop])
     starts = [corpus.offsets[:-1] + copy * corpus.token_count for copy in range(copies)]
     offsets = np.append(starts, copies * corpus.token_count)
-    encoded = corpus.encoded._replace(ids=np.concatenate(ids), offsets=offsets)
-    fastlm.Corpus.holding(encoded, corpus.tokenizer).save_text(target)
+    encoded = corpus._encoded._replace(ids=np.concatenate(ids), offsets=offsets)
+    fastlm.Corpus._of_encoded(encoded, corpus.tokenizer).save_text(target)
 
 
 def fit_under_cap(text: Path, options: Namespace):

@@ -72,7 +72,7 @@ def write_large(path: Path, rows: int, size: int) -> None:
     for start in range(0, rows, 50_000):
         random.standard_normal(dtype=np.float32, out=matrix[start : start + 50_000])
     words = Vocabulary.of([f"word{row}" for row in range(rows)])
-    WordVectors.holding(words, matrix, Tokenizer.of(None)).save(path)
+    WordVectors._of_matrix(words, matrix, Tokenizer.of(None)).save(path)
     path.with_suffix(".raw").unlink()
 
 

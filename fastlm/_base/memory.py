@@ -126,7 +126,7 @@ def is_mapped(array: object) -> bool:
     return isinstance(_owner(array), mmap.mmap)
 
 
-def let_go(*arrays: object) -> None:
+def release_pages(*arrays: object) -> None:
     """Stop holding the pages of the files that these arrays map. They come back when used."""
     for owner in map(_owner, arrays):
         # Any other map would lose its contents.
@@ -140,7 +140,7 @@ def pass_over(size: int, *arrays: object) -> Iterator[slice]:
     for start in range(0, size, PASS_ITEMS):
         yield slice(start, min(start + PASS_ITEMS, size))
         if size > PASS_ITEMS:
-            let_go(*arrays)
+            release_pages(*arrays)
 
 
 def padded(columns: int) -> int:

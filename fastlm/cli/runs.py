@@ -60,7 +60,7 @@ def reopen(path: str, new: Any, settings: Options, changeable: tuple[str, ...]) 
         saved, asked = getattr(model, name), settings[name]
         if name == "stop_words":
             lists = model._lexicon.stopped, list_stop_words(asked)
-            saved, asked = (set(map(model._lexicon.tokenizer.spell, words)) for words in lists)
+            saved, asked = (set(map(model._lexicon.tokenizer._normalize, words)) for words in lists)
         if saved != asked:
             raise click.UsageError(f"{path} was trained with another `{name}`: leave it as it was")
     return model.set_params(**{name: settings[name] for name in settings.keys() & changeable})

@@ -111,7 +111,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
 
     def _tokenizer(self, vectors: WordVectors) -> TokenizerLike:
         given = self.tokenizer or vectors.tokenizer
-        edition = min(vectors.tokenizer.unless(given).edition, self._edition)
+        edition = min(vectors.tokenizer._overridden_by(given).edition, self._edition)
         tokenizer = Tokenizer.of(given)
         return given if edition == tokenizer.edition else replace(tokenizer, edition=edition)
 

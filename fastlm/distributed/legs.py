@@ -12,9 +12,9 @@ from fastlm.distributed.shards import Shards
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import Outcome, epoch_random
-from fastlm.training.frozen_rows import Frozen
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult, epoch_random
+from fastlm.training.frozen_rows import FrozenRows
+from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
 
 
@@ -32,12 +32,12 @@ class Blueprint(NamedTuple):
     vocabulary: Vocabulary
     weights_type: type[Weights]
     layout: Any
-    frozen: Frozen
+    frozen: FrozenRows
 
-    def build(self) -> State[Any]:
+    def build(self) -> EmbeddingState[Any]:
         weights = self.weights_type.blank(self.settings, self.layout)
         lexicon = Lexicon(self.vocabulary, Tokenizer.of(None))
-        return State(self.settings, lexicon, weights, self.frozen)
+        return EmbeddingState(self.settings, lexicon, weights, self.frozen)
 
 
 class LegsJob:
@@ -45,7 +45,7 @@ class LegsJob:
     size: int
     unit: str
 
-    def __init__(self, state: State[Any], shards: Shards) -> None:
+    def __init__(self, state: EmbeddingState[Any], shards: Shards) -> None:
         self.state, self.shards, self.cluster = state, shards, shards.cluster
         self.settings = replace(state.settings, stop_words=None)  # of the workers
         self._states: list[Future] = []
@@ -77,20 +77,20 @@ class LegsJob:
         random = epoch_random(state.settings.seed, len(state.history) + 1)
         return next(self.chunks(random, (done / epochs, (done + 1) / epochs)))
 
-    def train(self, worker: None, chunk: Leg) -> Outcome:
+    def train(self, worker: None, chunk: Leg) -> ChunkResult:
         return self.cluster.retrying(lambda: self._attempt(chunk))
 
-    def _attempt(self, leg: Leg) -> Outcome:
+    def _attempt(self, leg: Leg) -> ChunkResult:
         # Tasks of a broken leg may still run, so the states that they change are all dropped.
         if self._moves != self.cluster.moves or self._foreseen not in (None, leg):
             self._states, self._foreseen = [], None
             self._states, self._moves = self._start(), self.cluster.moves
-        return reduce(Outcome.plus, self._leg(self._states, leg))
+        return reduce(ChunkResult.plus, self._leg(self._states, leg))
 
     def _start(self) -> list[Future]:
         """Give each part a state with the client's weights."""
         raise NotImplementedError
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
+    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
         """Train a leg. Change the client's weights last, when nothing can fail."""
         raise NotImplementedError

@@ -68,7 +68,7 @@ def _deal(
     """Count every pair, since one that is rare here may be frequent in all. Cut them by owner."""
     ids, resources = corpus.vocabulary.ids_in(words), Resources.of(workers, memory, temp_dir)
     try:
-        pairs = count_pairs(corpus.encoded, connector[ids], 1, resources)
+        pairs = count_pairs(corpus._encoded, connector[ids], 1, resources)
     except MemoryLimitError as error:  # whose advice, a higher `min_count`, would not help
         raise MemoryLimitError(
             "the distinct pairs of one worker's text do not fit in the `memory` budget: raise it, "

@@ -19,7 +19,7 @@ from fastlm.distributed.legs import Blueprint, Leg, LegsJob
 from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_steps
-from fastlm.models.word2vec.sampling import keep_chances
+from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.models.word2vec.settings import (
     initial_rate,
     mean_context,
@@ -28,8 +28,8 @@ from fastlm.models.word2vec.settings import (
 )
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import Crew, Outcome
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult, WorkerPool
+from fastlm.training.state import EmbeddingState
 
 ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
 LONG_RUN = 5000  # tokens for each word of the vocabulary, past which half as many rounds do
@@ -52,7 +52,7 @@ class Replica(Resident):
         self._consensus = Consensus(own, start, timetables, part)
         # An update thins out words by their share of the new text, which the vocabulary lacks.
         self._job = Word2VecJob(state, corpus, is_shard=not is_update)
-        self._crew, self._trainer = Crew(self._job), ThreadPoolExecutor(1, "fastlm_replica")
+        self._crew, self._trainer = WorkerPool(self._job), ThreadPoolExecutor(1, "fastlm_replica")
 
     def begin(self, leg: Leg, rounds: int, _after: object = None) -> Packet:
         """Train the first round of a leg, and go on as `exchange` does.
@@ -62,7 +62,7 @@ class Replica(Resident):
         chunks = list(self._job.chunks(np.random.default_rng([leg.seed, self._part]), leg.span))
         runs = np.array_split(np.arange(sum(len(chunk.starts) for chunk in chunks)), leg.of)
         self._rounds = _recut(chunks, np.array_split(runs[leg.number], rounds), self._job.threads)
-        self._done, self._outcome = 0, Outcome()
+        self._done, self._outcome = 0, ChunkResult()
         self._training = self._trainer.submit(self._crew.run, self._rounds[0])
         return self.exchange([])
 
@@ -78,7 +78,7 @@ class Replica(Resident):
         self._training = self._trainer.submit(self._crew.run, self._rounds[self._done])
         return packet
 
-    def end(self, packets: list[Packet]) -> tuple[Outcome, Agreement | None]:
+    def end(self, packets: list[Packet]) -> tuple[ChunkResult, Agreement | None]:
         """The first replica speaks for all."""
         self._consensus.merge(packets)
         self._consensus.settle()
@@ -101,7 +101,7 @@ def _recut(chunks: list[Chunk], rounds: list[Int64s], threads: int) -> list[list
 class ReplicasJob(LegsJob):
     unit = "tokens"
 
-    def __init__(self, state: State[Any], shards: Shards, progress: bool) -> None:
+    def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
         settings = state.settings
         self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
@@ -136,7 +136,7 @@ class ReplicasJob(LegsJob):
 
         return list(map(start, cluster.parts))
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
+    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
         """The workers go on with the next leg while the weights of this one come home."""
         ends = self._ends if self._foreseen else self._submit(states, leg, [None] * len(states))
         self._foreseen = self._after(leg)
@@ -158,12 +158,14 @@ class ReplicasJob(LegsJob):
         return cluster.submit_each(Replica.end, states, packets)
 
 
-def _updates(state: State[Any], settings: Any, types: Vocabulary) -> tuple[Float64s, Float64s]:
+def _updates(
+    state: EmbeddingState[Any], settings: Any, types: Vocabulary
+) -> tuple[Float64s, Float64s]:
     """Reckon how often an epoch of a text with these `types` updates each input and output row."""
     words, rows = state.vocabulary, types.ids_in(state.vocabulary)
     counts = np.zeros(len(words), np.int64)
     counts[rows[rows >= 0]] = types.counts[rows >= 0]
-    kept = counts * keep_chances(counts, settings.sample, settings.subsampling)
+    kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
     steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
     inputs: Any = kept * mean_context(settings)
     if settings.architecture == "cbow":  # each takes the whole error, but is a part of the mean

@@ -20,8 +20,8 @@ from fastlm.models.counts.cooccurrence import band_sums, make_tiler
 from fastlm.models.counts.tiling import Tiler, in_floats, in_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import Crew, Outcome
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult, WorkerPool
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.search.exact import Matrix
 
 WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
@@ -76,13 +76,13 @@ class Trainer(Resident):
         self._weights = self._state.weights
         self._weights.inputs[stripe.groups == part] = inputs
 
-    def train(self, leg: Leg, group: int, outputs: Matrix) -> Outcome:
+    def train(self, leg: Leg, group: int, outputs: Matrix) -> ChunkResult:
         self._weights.outputs[self._stripe.groups == group] = outputs
         if not (cells := self._stripe.stores[group]):
-            return Outcome()
+            return ChunkResult()
         job = GloveJob(self._state, cells)
         random = np.random.default_rng([leg.seed, self._part, group])
-        return Crew(job).run(job.chunks(random, leg.span))
+        return WorkerPool(job).run(job.chunks(random, leg.span))
 
     def inputs(self) -> Matrix:
         return self._weights.inputs[self._stripe.groups == self._part]
@@ -96,7 +96,7 @@ class RotationJob(LegsJob):
 
     unit = "cells"
 
-    def __init__(self, state: State[Any], shards: Shards, progress: bool) -> None:
+    def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
         tiler = Tiler(len(state.vocabulary), 0, None, 1)
         self._bands, self._groups = tiler.bands, groups_of(tiler, len(shards.sizes))
@@ -137,7 +137,7 @@ class RotationJob(LegsJob):
             for p in cluster.parts
         ]
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[Outcome]:
+    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
         cluster, outputs, outcomes = self.cluster, self._outputs, []
         for shift in np.random.default_rng(leg.seed).permutation(len(states)).tolist():
             turns = [(part, (part + shift) % len(states)) for part in cluster.parts]

@@ -14,7 +14,7 @@ from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, Resources, tally
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.tokenization.unsegmented import warn_if_miscut
+from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 17
@@ -68,7 +68,7 @@ class Shards:
         found = cluster.retrying(lambda: cluster.on_each(_types_in_order, self.corpora()))
         vocabularies, tokenizers = zip(*found, strict=True)
         self.sizes = [int(vocabulary.counts.sum()) for vocabulary in vocabularies]
-        self.vocabulary = reduce(Vocabulary.plus, vocabularies).by_count()
+        self.vocabulary = reduce(Vocabulary.plus, vocabularies)._sorted_by_count()
         self.tokenizer, self.token_count = tokenizers[0], sum(self.sizes)
         self.fingerprint = self.vocabulary.fingerprint  # which any cut of the text gives
 
@@ -76,7 +76,7 @@ class Shards:
         """Say here what a worker would only write to its log, and what none can know."""
         places = np.linspace(0, self.token_count - 1, min(self.token_count, 1000))
         sample = np.searchsorted(np.cumsum(self.vocabulary.counts), places, "right")
-        warn_if_miscut(sample.astype(np.int32), self.vocabulary, self.tokenizer.name)
+        warn_if_unsegmented(sample.astype(np.int32), self.vocabulary, self.tokenizer.name)
         if max(self.sizes) * self._workers >= 2 * self.token_count:
             warn(
                 f"one of {self._workers} workers has {max(self.sizes) / self.token_count:.0%} of "
@@ -150,7 +150,7 @@ def take_sentences(corpus: Corpus, first: int, stop: int) -> Corpus:
     offsets, types = corpus.offsets[first : stop + 1], corpus.vocabulary
     ids = corpus.ids[offsets[0] : offsets[-1]]
     own = Vocabulary(types.text, types.offsets, tally(ids, len(types)), types.integer)
-    return Corpus.holding(Encoded(ids, offsets - offsets[0], own), corpus.tokenizer)
+    return Corpus._of_encoded(Encoded(ids, offsets - offsets[0], own), corpus.tokenizer)
 
 
 def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
@@ -160,7 +160,7 @@ def _concatenate(corpora: list[Corpus], memory: Any, temp_dir: Any) -> Corpus:
             offsets.extend(corpus.offsets[1:] + ids.size)
             ids.extend(corpus.vocabulary.ids_in(types)[corpus.ids])
         encoded = Encoded(ids.finish(), offsets.finish(), types)
-    return Corpus.holding(encoded, corpora[0].tokenizer)
+    return Corpus._of_encoded(encoded, corpora[0].tokenizer)
 
 
 def _types_in_order(corpus: Corpus) -> tuple[Vocabulary, Any]:

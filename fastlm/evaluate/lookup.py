@@ -51,7 +51,7 @@ class Lookup:
         if self._subwords:
             unseen, known = np.flatnonzero(rows < 0), str(table.vocabulary.text.data, "utf-8")
             fold = str.lower if self._ignores_case and known.islower() else str
-            spelt = [fold(self._tokenizer.spell(distinct[at])) for at in unseen]
+            spelt = [fold(self._tokenizer._normalize(distinct[at])) for at in unseen]
             matrix[unseen], have_one[unseen] = self._subwords.of_unseen(spelt)
         places = {word: at if have_one[at] else -1 for at, word in enumerate(distinct)}
         return matrix, np.array([places[word] for word in words], np.int64), rows

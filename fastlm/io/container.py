@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
-from fastlm._base.memory import let_go
+from fastlm._base.memory import release_pages
 from fastlm.io.files import PathLike, check_path, local_name, write_bytes
 
 FORMAT_VERSION = 2
@@ -99,7 +99,7 @@ def _blocks(array: NDArray[Any]) -> Iterator[memoryview]:
     for start in range(0, len(rows) if rows.size else 0, step):
         yield np.ascontiguousarray(rows[start : start + step]).data
         if start:
-            let_go(array)
+            release_pages(array)
 
 
 def _checksum(array: NDArray[Any]) -> int:

@@ -151,11 +151,11 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
 
         def needed(types: Vocabulary) -> Int64s:
             has_stop_words = self.stop_words is not None or (known and known.stopped)
-            frequent = types.passing(self.min_count)
+            frequent = types._frequent(self.min_count)
             ids = first_marked(frequent, None if has_stop_words else self.max_vocab)
             return np.union1d(ids, locate(known.vocabulary, types)[0]) if known else ids
 
-        return corpus.pooled(needed, **self._resources) if self._ignores_unknown else corpus
+        return corpus._pooled(needed, **self._resources) if self._ignores_unknown else corpus
 
     @property
     def _resources(self) -> dict[str, Any]:
@@ -176,20 +176,20 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         if not isinstance(portable.stop_words, str | None):
             settings["stop_words"] = stopped
         contents = Contents(self.kind, {"settings": settings})
-        vocabulary.store(contents)
-        tokenizer.store(contents)
+        vocabulary._store(contents)
+        tokenizer._store(contents)
         self._store(contents)
         return contents
 
     @classmethod
     def _from_contents(cls: type[Model], contents: Contents, tokenizer: GivenTokenizer) -> Model:
-        stored_tokenizer = Tokenizer.restore(contents, tokenizer)
+        stored_tokenizer = Tokenizer._restore(contents, tokenizer)
         settings = cls._missing_settings | contents.facts["settings"]
         if unknown := settings.keys() - {own.name for own in fields(cls)}:
             raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
-        model = cls(**settings | {"tokenizer": stored_tokenizer.as_setting()})
+        model = cls(**settings | {"tokenizer": stored_tokenizer._as_setting()})
         stopped = list_stop_words(model.stop_words)
-        model._set_fitted(Lexicon(Vocabulary.restore(contents), stored_tokenizer, stopped))
+        model._set_fitted(Lexicon(Vocabulary._restore(contents), stored_tokenizer, stopped))
         model._restore(contents)
         return model
 

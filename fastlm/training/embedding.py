@@ -16,7 +16,7 @@ from fastlm.training.epochs import Epoch, Job
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.loop import train
 from fastlm.training.settings import EmbeddingSettings
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.training.trained_model import TrainedModel
 from fastlm.training.weights import Weights
 from fastlm.vectors.word_vectors import WordVectors
@@ -25,7 +25,7 @@ SettingsT = TypeVar("SettingsT", bound=EmbeddingSettings)
 Model = TypeVar("Model", bound="Embedding[Any]")
 
 
-class Embedding(EmbeddingSettings, TrainedModel[SettingsT, State[SettingsT]]):
+class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[SettingsT]]):
     """The base of the models that train word vectors."""
 
     _weights_type: ClassVar[type[Weights]]
@@ -70,7 +70,7 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, State[SettingsT]]):
     ) -> Model:
         """Train `epochs` more on new text. Its words that reach `min_count` join the vocabulary.
 
-        Frozen words stay so, unless `freeze` lists others or none.
+        FrozenRows words stay so, unless `freeze` lists others or none.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         settings = self._continued()._settings
@@ -93,7 +93,7 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, State[SettingsT]]):
         state = self._state.resumed(settings, data.fingerprint)
         return self._train(state, self._job(state, data, progress), hooks)
 
-    def _train(self: Model, state: State[Any], job: Job, hooks: Hooks) -> Model:
+    def _train(self: Model, state: EmbeddingState[Any], job: Job, hooks: Hooks) -> Model:
         """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges."""
 
         def after_epoch(epoch: Epoch) -> int:
@@ -139,11 +139,11 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, State[SettingsT]]):
         """Return the state's settings with the two that may change after the fit."""
         return replace(self._state.settings, combine=self.combine, center=self.center)
 
-    def _new_state(self, data: Any, lexicon: Lexicon | None = None) -> State[SettingsT]:
+    def _new_state(self, data: Any, lexicon: Lexicon | None = None) -> EmbeddingState[SettingsT]:
         """Start random weights, for the words of a corpus or its shards unless others are given."""
-        return State.start(self._weights_type, self._settings, data, lexicon)
+        return EmbeddingState.start(self._weights_type, self._settings, data, lexicon)
 
-    def _begin(self, source: Any, progress: bool) -> tuple[State[SettingsT], Any]:
+    def _begin(self, source: Any, progress: bool) -> tuple[EmbeddingState[SettingsT], Any]:
         """Read the data, choose the words and start the weights."""
         corpus = self._read(source, progress)
         return self._new_state(corpus), corpus
@@ -151,12 +151,12 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, State[SettingsT]]):
     def _read_again(self, source: Any, progress: bool) -> Any:
         return self._read_new(source, progress)
 
-    def _job(self, state: State[Any], data: Any, progress: bool) -> Job:
+    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> Job:
         raise NotImplementedError
 
     def _store(self, contents: Contents) -> None:
         self._state.store(contents, self._vector_settings())
 
     def _restore(self, contents: Contents) -> None:
-        state = State.restore(contents, self._weights_type, self._settings, self._lexicon)
+        state = EmbeddingState.restore(contents, self._weights_type, self._settings, self._lexicon)
         self._set_state(state)

@@ -22,7 +22,7 @@ class Epoch:
     seconds: float
 
 
-class Outcome(NamedTuple):
+class ChunkResult(NamedTuple):
     """What came of a chunk."""
 
     loss: float = 0.0
@@ -34,8 +34,8 @@ class Outcome(NamedTuple):
     def mean_loss(self) -> float:
         return self.loss / max(self.terms, 1)
 
-    def plus(self, other: "Outcome") -> "Outcome":
-        return Outcome(*map(operator.add, self, other))
+    def plus(self, other: "ChunkResult") -> "ChunkResult":
+        return ChunkResult(*map(operator.add, self, other))
 
 
 class Job(Protocol):
@@ -51,7 +51,7 @@ class Job(Protocol):
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
         """Cut an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
-    def train(self, worker: Any, chunk: Any) -> Outcome:
+    def train(self, worker: Any, chunk: Any) -> ChunkResult:
         """Train a chunk into the shared weights. Ctrl-C waits for it: aim at 0.1 s or less."""
 
 
@@ -60,15 +60,15 @@ def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     return np.random.default_rng([seed, epoch])
 
 
-class Crew:
+class WorkerPool:
     """A job's workers. The thread that first needs one makes it, and it lasts for all epochs."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
         self._idle: list[Any] = []  # a thread mostly gets back the one that is in its cache
 
-    def run(self, chunks: Iterable[Any], bar: Any = None) -> Outcome:
-        total, threads, train = Outcome(), self._job.threads, self._train
+    def run(self, chunks: Iterable[Any], bar: Any = None) -> ChunkResult:
+        total, threads, train = ChunkResult(), self._job.threads, self._train
         for outcome in (
             map(train, chunks) if threads == 1 else map_in_threads(train, chunks, threads)
         ):
@@ -79,7 +79,7 @@ class Crew:
                 bar.update(outcome.tokens)
         return total
 
-    def _train(self, chunk: Any) -> Outcome:
+    def _train(self, chunk: Any) -> ChunkResult:
         try:
             worker = self._idle.pop()
         except IndexError:

@@ -11,7 +11,7 @@ from fastlm.io.container import Contents
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FrozenRows:
     """The kernels leave the input rows of these words alone. Their output rows and the mean still
     move, so the vectors that the words show are kept here."""
 
@@ -20,10 +20,10 @@ class Frozen:
     plain: bool  # they began as input rows, so the other words should show theirs too
 
     @staticmethod
-    def of(rows: Any, matrix: NDArray[np.float32], plain: bool) -> "Frozen":
+    def of(rows: Any, matrix: NDArray[np.float32], plain: bool) -> "FrozenRows":
         mask = np.zeros(len(matrix), np.uint8)
         mask[rows] = 1
-        return Frozen(read_only(mask), matrix[mask == 1], plain and len(rows) > 0)
+        return FrozenRows(read_only(mask), matrix[mask == 1], plain and len(rows) > 0)
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -33,9 +33,9 @@ class Frozen:
         contents.arrays["frozen"], contents.facts["frozen_plain"] = self.mask, self.plain
 
     @staticmethod
-    def restore(contents: Contents, words: int, size: int) -> "Frozen":
+    def restore(contents: Contents, words: int, size: int) -> "FrozenRows":
         mask = contents.array("frozen", np.uint8, words)
         if not mask.any():  # and the model may have no word vectors
-            return Frozen(read_only(mask), np.empty((0, size), np.float32), False)
+            return FrozenRows(read_only(mask), np.empty((0, size), np.float32), False)
         vectors = contents.array("vectors", np.float32, words, size)
-        return Frozen(read_only(mask), vectors[mask != 0], contents.facts["frozen_plain"])
+        return FrozenRows(read_only(mask), vectors[mask != 0], contents.facts["frozen_plain"])

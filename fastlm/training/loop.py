@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from fastlm._base.progress import progress_bar
 from fastlm._base.warning import warn
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.training.epochs import Crew, Epoch, Job, epoch_random
+from fastlm.training.epochs import Epoch, Job, WorkerPool, epoch_random
 
 
 class TrainingState(Protocol):
@@ -30,7 +30,7 @@ def train(
     state: TrainingState, job: Job, after_epoch: Callable[[Epoch], int], progress: bool
 ) -> None:
     """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
-    epochs, crew = state.settings.epochs, Crew(job)
+    epochs, crew = state.settings.epochs, WorkerPool(job)
     size = job.size * max(0, epochs - len(state.run))
     with progress_bar("training", total=size, unit=job.unit, show=progress) as bar:
         while (done := len(state.run)) < epochs:

@@ -19,7 +19,7 @@ from fastlm.io.container import Contents
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch, diverged
-from fastlm.training.frozen_rows import Frozen
+from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.settings import EmbeddingSettings
 from fastlm.training.weights import Weights
 from fastlm.vectors.vector_table import VectorTable
@@ -32,11 +32,11 @@ _LOCKS = "locks_"
 
 
 @dataclass(eq=False)
-class State(Generic[Shape]):
+class EmbeddingState(Generic[Shape]):
     settings: Shape  # of the latest run
     lexicon: Lexicon
     weights: Weights
-    frozen: Frozen
+    frozen: FrozenRows
     history: tuple[Epoch, ...] = ()
     first_epoch: int = 0  # of the latest run, in `history`
     fingerprint: str = ""  # of its data
@@ -48,7 +48,7 @@ class State(Generic[Shape]):
     @staticmethod
     def start(
         weights_type: type[Weights], settings: Shape, data: Any, lexicon: Lexicon | None = None
-    ) -> "State[Shape]":
+    ) -> "EmbeddingState[Shape]":
         """Start at random, with the words of a corpus or its shards unless others are given."""
         lexicon = lexicon or choose_words(settings, data.vocabulary, data.tokenizer)
         if len(lexicon.vocabulary) < 2:
@@ -59,11 +59,13 @@ class State(Generic[Shape]):
         weights = _random_weights(
             weights_type, settings, weights_type.lay_out(settings, lexicon.vocabulary), 0
         )
-        state = State(settings, lexicon, weights, Frozen.of([], weights.word_rows(), plain=False))
+        state = EmbeddingState(
+            settings, lexicon, weights, FrozenRows.of([], weights.word_rows(), plain=False)
+        )
         state.fingerprint, state.most_tokens = data.fingerprint, int(data.vocabulary.counts.sum())
         return state
 
-    def seed(self, pretrained: WordVectors | None, freeze: Words) -> "State[Shape]":
+    def seed(self, pretrained: WordVectors | None, freeze: Words) -> "EmbeddingState[Shape]":
         """Before the first run, take over ready vectors and fix those of some words."""
         rows = self._rows_of(freeze)
         if pretrained is not None:
@@ -74,12 +76,12 @@ class State(Generic[Shape]):
                     f"{self.vocabulary.words[lacking[0]]!r}: those are trained"
                 )
             rows = rows[known[rows]]
-        self.frozen = Frozen.of(rows, self.weights.word_rows(), plain=True)
+        self.frozen = FrozenRows.of(rows, self.weights.word_rows(), plain=True)
         if pretrained is not None:  # a sum of subwords only comes close
             self.frozen.vectors[:] = pretrained[self.vocabulary.take(rows)]
         return self
 
-    def resumed(self, settings: Shape, fingerprint: str) -> "State[Shape]":
+    def resumed(self, settings: Shape, fingerprint: str) -> "EmbeddingState[Shape]":
         """Return a copy for the rest of the latest run."""
         # Text that was read in shards has a fingerprint of its vocabulary alone, which comes last.
         shorter, longer = sorted([fingerprint, self.fingerprint], key=len)
@@ -90,12 +92,12 @@ class State(Generic[Shape]):
             )
         return self.copy(settings)
 
-    def copy(self, settings: Shape) -> "State[Shape]":
+    def copy(self, settings: Shape) -> "EmbeddingState[Shape]":
         weights = self.weights.blank(settings, self.weights.layout)
         weights.continue_from(self.weights, None)
         return replace(self, settings=settings, weights=weights)
 
-    def begin_run(self, corpus: Any) -> "State[Shape]":
+    def begin_run(self, corpus: Any) -> "EmbeddingState[Shape]":
         self.first_epoch, self.fingerprint = len(self.history), corpus.fingerprint
         self.most_tokens = max(self.most_tokens, corpus.token_count)
         return self
@@ -104,7 +106,7 @@ class State(Generic[Shape]):
         """Return the vocabulary with the counts and new words of more text."""
         old, most = self.vocabulary, settings.max_vocab
         known = types.ids_in(old) >= 0
-        new = np.flatnonzero(types.passing(settings.min_count, self.lexicon.stopped) & ~known)
+        new = np.flatnonzero(types._frequent(settings.min_count, self.lexicon.stopped) & ~known)
         room = None if most is None else max(0, most - len(old))
         if not len(seen := np.union1d(np.flatnonzero(known), new[:room])):
             raise InputError("the new text is empty, or has no known word and none at `min_count`")
@@ -112,26 +114,28 @@ class State(Generic[Shape]):
 
     def grown(
         self, settings: Shape, types: Vocabulary, freeze: Words = None, *, keep_rows: bool = False
-    ) -> "State[Shape]":
+    ) -> "EmbeddingState[Shape]":
         """Return a copy with the counts and new words of more text, sorted unless `keep_rows`."""
         words = self.words_after(settings, types)
-        return self.with_words(settings, words if keep_rows else words.by_count(), freeze)
+        return self.with_words(settings, words if keep_rows else words._sorted_by_count(), freeze)
 
     def with_words(
         self, settings: Shape, words: Vocabulary, freeze: Words = None
-    ) -> "State[Shape]":
+    ) -> "EmbeddingState[Shape]":
         """Return a copy whose vocabulary is `words`, among which are all of ours."""
         rows = self.vocabulary.ids_in(words)
         layout = self.weights.lay_out(settings, words, self.weights)
         weights = _random_weights(type(self.weights), settings, layout, len(self.history))
         weights.continue_from(self.weights, rows)
         lexicon = self.lexicon._replace(vocabulary=words)
-        state: State[Shape] = replace(self, settings=settings, lexicon=lexicon, weights=weights)
+        state: EmbeddingState[Shape] = replace(
+            self, settings=settings, lexicon=lexicon, weights=weights
+        )
         state.locks = None
         shown = weights.word_rows().copy()
         shown[rows] = self.vectors(settings).matrix
         fixed = rows[self.frozen.rows] if freeze is None else state._rows_of(freeze)
-        state.frozen = replace(Frozen.of(fixed, shown, plain=False), plain=self.frozen.plain)
+        state.frozen = replace(FrozenRows.of(fixed, shown, plain=False), plain=self.frozen.plain)
         return state
 
     @property
@@ -151,7 +155,7 @@ class State(Generic[Shape]):
         matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
         matrix[self.frozen.rows] = self.frozen.vectors
         table = VectorTable(self.vocabulary, matrix, self.weights.subwords(centered))
-        return WordVectors.of_table(table, self.lexicon.tokenizer)
+        return WordVectors._of_table(table, self.lexicon.tokenizer)
 
     def require_finite(self) -> None:
         if not self.weights.are_finite(count_threads(self.settings.workers)):
@@ -195,11 +199,11 @@ class State(Generic[Shape]):
     @staticmethod
     def restore(
         contents: Contents, weights_type: type[Weights], settings: Shape, lexicon: Lexicon
-    ) -> "State[Shape]":
+    ) -> "EmbeddingState[Shape]":
         facts, run, words = contents.facts, contents.facts["run"], lexicon.vocabulary
-        frozen = Frozen.restore(contents, len(words), settings.vector_size)
+        frozen = FrozenRows.restore(contents, len(words), settings.vector_size)
         weights = weights_type.blank(settings, weights_type.stored_layout(contents, words))
-        state = State(settings, lexicon, weights, frozen)
+        state = EmbeddingState(settings, lexicon, weights, frozen)
         for name, part in state.weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
         state.history = tuple(

@@ -37,7 +37,9 @@ def layer_matrix(
     matrix, missing = np.zeros((height, table.size), np.float32), np.flatnonzero(ids < 0)
     matrix[rows[ids >= 0]] = table.rows[ids[ids >= 0]]
     if table.subwords:
-        made, have_one = table.subwords.of_unseen([tokenizer.spell(str(words[m])) for m in missing])
+        made, have_one = table.subwords.of_unseen(
+            [tokenizer._normalize(str(words[m])) for m in missing]
+        )
         matrix[rows[missing[have_one]]], missing = made[have_one], missing[~have_one]
     if not len(missing):
         return matrix

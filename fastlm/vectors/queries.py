@@ -161,8 +161,8 @@ class Queries(Saved):
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
         self.table.store(contents)
-        self.vocabulary.store(contents)
-        self.tokenizer.store(contents)
+        self.vocabulary._store(contents)
+        self.tokenizer._store(contents)
         if self.table.is_compressed:
             deflate(contents)
         return contents

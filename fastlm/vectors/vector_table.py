@@ -120,7 +120,7 @@ class VectorTable:
 
     def find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
-            return self.vocabulary.find(self.vocabulary.spell(word))
+            return self.vocabulary.find(self.vocabulary._as_key(word))
         return None
 
     def row(self, word: Word, tokenizer: Tokenizer | None = None) -> int:
@@ -140,7 +140,9 @@ class VectorTable:
         unseen = [word for word, row in zip(words, rows, strict=True) if row < 0]
         if not unseen:
             return self.rows[rows], rows
-        made, have_one = self.subwords.of_unseen([tokenizer.spell(str(word)) for word in unseen])
+        made, have_one = self.subwords.of_unseen(
+            [tokenizer._normalize(str(word)) for word in unseen]
+        )
         for word, has_one in zip(unseen, have_one.tolist(), strict=True):
             if not (has_one and isinstance(word, str | int | np.integer)):
                 raise self._unknown(word, "is not in the vocabulary, nor is any of its n-grams")
@@ -153,7 +155,7 @@ class VectorTable:
     def subset(self, words: list[Any], tokenizer: Tokenizer | None) -> "VectorTable":
         """Return a table of these words in this order, each once, and without subwords."""
         matrix, rows = self.look_up(words, tokenizer)
-        known, spell = self.vocabulary.words, self.vocabulary.spell
+        known, spell = self.vocabulary.words, self.vocabulary._as_key
         names = [spell(w) if row < 0 else known[row] for w, row in zip(words, rows, strict=True)]
         places = {name: place for place, name in enumerate(names)}
         if not places:
@@ -214,7 +216,7 @@ class VectorTable:
     @staticmethod
     def restore(contents: Contents, limit: int | None = None) -> "VectorTable":
         inflate(contents)
-        vocabulary = Vocabulary.restore(contents)
+        vocabulary = Vocabulary._restore(contents)
         rows = restore_rows(contents, "vectors", len(vocabulary), None)
         if rows.shape[1] == 0:
             raise ValueError("the vectors have no dimensions")

@@ -61,12 +61,14 @@ class WordVectors(Queries, ChecksKeywords):
         self.tokenizer = Tokenizer.of(tokenizer)
 
     @classmethod
-    def holding(cls, vocabulary: Vocabulary, matrix: Matrix, tokenizer: Tokenizer) -> "WordVectors":
+    def _of_matrix(
+        cls, vocabulary: Vocabulary, matrix: Matrix, tokenizer: Tokenizer
+    ) -> "WordVectors":
         """Take over a contiguous matrix, without copying or reading it."""
-        return cls.of_table(VectorTable(vocabulary, matrix), tokenizer)
+        return cls._of_table(VectorTable(vocabulary, matrix), tokenizer)
 
     @classmethod
-    def of_table(cls, table: VectorTable, tokenizer: Tokenizer) -> "WordVectors":
+    def _of_table(cls, table: VectorTable, tokenizer: Tokenizer) -> "WordVectors":
         vectors = object.__new__(cls)
         vectors.table, vectors.tokenizer = table, tokenizer
         return vectors
@@ -105,7 +107,7 @@ class WordVectors(Queries, ChecksKeywords):
     def subset(self, words: Iterable[Word]) -> "WordVectors":
         """Return new vectors of just these words, in this order, and without subwords."""
         spelling = self.tokenizer if self.table.subwords else None
-        return self.of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
+        return self._of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
 
     def matrix_for(
         self,
@@ -144,7 +146,7 @@ class WordVectors(Queries, ChecksKeywords):
         check_int("seed", seed, 0, 2**64 - 1)
         threads = count_threads(workers)
         table = compression.compress(self.table, self.tokenizer, ratio, seed, threads)
-        return self.of_table(table, self.tokenizer)
+        return self._of_table(table, self.tokenizer)
 
     def align_to(
         self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
@@ -154,7 +156,7 @@ class WordVectors(Queries, ChecksKeywords):
         The rotation is fitted to the `anchors`, or else to all the words that both have.
         """
         rotation = self._rotation(other, anchors)
-        return self.of_table(alignment.rotated(self.table, rotation), self.tokenizer)
+        return self._of_table(alignment.rotated(self.table, rotation), self.tokenizer)
 
     def most_moved(
         self,
@@ -225,14 +227,14 @@ class WordVectors(Queries, ChecksKeywords):
                     )
                 return cls._from_contents(contents, tokenizer, limit)
         options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
-        return cls.of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
+        return cls._of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
 
     @classmethod
     def _from_contents(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
-        return cls.of_table(
-            VectorTable.restore(contents, limit), Tokenizer.restore(contents, tokenizer)
+        return cls._of_table(
+            VectorTable.restore(contents, limit), Tokenizer._restore(contents, tokenizer)
         )
 
     def save_word2vec(

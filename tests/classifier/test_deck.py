@@ -34,7 +34,7 @@ def test_a_deck_has_the_bags_of_its_features_numbered_as_they_occur(
     monkeypatch.setattr(decks, "spare_memory", lambda: room)
     data = read_labelled(examples[0] * 4, examples[1] * 4)
     settings = resolve_settings(make(workers=3)._settings, data, None)
-    deck = decks.Deck(choose_features(settings, data), data, settings)
+    deck = decks.TrainingBatches(choose_features(settings, data), data, settings)
     assert deck.threads > 1
     assert sorted(np.concatenate(deck.blocks)) == list(range(len(data.corpus)))
     bagger, rows = kernels().Bagger(deck.features.table), []
@@ -131,8 +131,8 @@ def test_ctrl_c_while_the_rows_are_put_in_order_loses_nothing(examples, monkeypa
 
 
 def test_weights_that_cannot_fit_are_refused_before_all_bags_are_made(examples, monkeypatch):
-    made, make = [], decks.Deck._make_bags
-    monkeypatch.setattr(decks.Deck, "_make_bags", lambda *a: made.append(1) or make(*a))
+    made, make = [], decks.TrainingBatches._make_bags
+    monkeypatch.setattr(decks.TrainingBatches, "_make_bags", lambda *a: made.append(1) or make(*a))
     for module in (decks, memory):
         monkeypatch.setattr(module, "machine_memory", lambda: 1 << 20)
     with pytest.raises(fastlm.MemoryLimitError, match="lower `vector_size`"):

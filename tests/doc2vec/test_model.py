@@ -182,7 +182,9 @@ def test_a_cluster_refuses_it(documents):
 
 def test_a_corpus_lends_its_labels(documents):
     corpus = Corpus(documents[:2])
-    labelled = Corpus.holding(corpus.encoded, corpus.tokenizer, Corpus([["ox"], ["elk", "ox"]]))
+    labelled = Corpus._of_encoded(
+        corpus._encoded, corpus.tokenizer, Corpus([["ox"], ["elk", "ox"]])
+    )
     assert small().fit(labelled).document_vectors.words == ["ox", "elk"]
 
 

@@ -8,7 +8,7 @@ from twins import glove as twin
 from fastlm import Cooccurrence, FastlmError, GloVe
 from fastlm.models.counts.cells import as_cells
 from fastlm.models.glove.job import GloveJob
-from fastlm.training.frozen_rows import Frozen
+from fastlm.training.frozen_rows import FrozenRows
 
 
 def random_counts(low, high, words=20):
@@ -36,7 +36,7 @@ def test_the_kernel_agrees_with_the_twin(isa, size, high):
     counts = random_counts(0.1, high)
     model = GloVe(vector_size=size, x_max=8, alpha=0.6, learning_rate=0.002)
     state = model._new_state(counts, counts._lexicon)
-    state.frozen = Frozen.of([3], state.weights.word_rows(), plain=False)
+    state.frozen = FrozenRows.of([3], state.weights.word_rows(), plain=False)
     if high > 100:
         state.weights.outputs[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
     parts = {name: part.astype(np.float64) for name, part in state.weights.parts().items()}

@@ -13,7 +13,7 @@ import pytest
 import fastlm
 from fastlm import FastlmError, NGram
 from fastlm._base import scratch
-from fastlm._base.memory import is_mapped, let_go
+from fastlm._base.memory import is_mapped, release_pages
 from fastlm.io.container import open_container
 from fastlm.models.ngram import external_sort as runs
 from fastlm.models.ngram import workspace
@@ -98,7 +98,7 @@ def test_a_mapped_model_answers_alike(prose, tmp_path):
     model.save(tmp_path / "m.fastlm")
     mapped = NGram.load(tmp_path / "m.fastlm", mmap=True)
     assert is_mapped(mapped._trie.levels[3].keys)
-    let_go(mapped._trie.levels[3].keys)
+    release_pages(mapped._trie.levels[3].keys)
     assert mapped.next_words("<s> w1") == model.next_words("<s> w1")
     assert mapped.evaluate(prose) == model.evaluate(prose)
 
@@ -106,7 +106,7 @@ def test_a_mapped_model_answers_alike(prose, tmp_path):
 def test_a_private_map_keeps_its_pages(tmp_path):
     np.zeros(9999).tofile(tmp_path / "zeros")
     (changed := np.memmap(tmp_path / "zeros", float, "c"))[:] = 1
-    let_go(changed)
+    release_pages(changed)
     assert changed.all()
 
 

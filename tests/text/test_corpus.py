@@ -229,8 +229,8 @@ def test_spooled_saved_and_pickled(sentences, tmp_path):
 
 def test_a_saved_corpus_with_false_counts(tmp_path):
     corpus = Corpus(["a a b"])
-    corpus.encoded.store(contents := Contents("corpus"))
-    corpus.tokenizer.store(contents)
+    corpus._encoded.store(contents := Contents("corpus"))
+    corpus.tokenizer._store(contents)
     contents.arrays["word_counts"] = np.array([1, 1], np.int64)
     write_container(tmp_path / "c", contents)
     with pytest.raises(FastlmError, match="damaged"):
@@ -250,7 +250,7 @@ def test_stop_lists(tmp_path, text):
 
 def test_labels_stay_with_their_sentences(tmp_path):
     texts, labels = Corpus(["ox elk", "", "ox"]), Corpus([["big game", "deer"], [], ["big game"]])
-    Corpus.holding(texts.encoded, texts.tokenizer, labels).save(tmp_path / "labelled")
+    Corpus._of_encoded(texts._encoded, texts.tokenizer, labels).save(tmp_path / "labelled")
     assert list(Corpus(tmp_path / "labelled").labels) == list(labels) and texts.labels is None
     with pytest.raises(FastlmError, match="3 texts, and labels for 1"):
-        Corpus.holding(texts.encoded, texts.tokenizer, Corpus([["deer"]]))
+        Corpus._of_encoded(texts._encoded, texts.tokenizer, Corpus([["deer"]]))

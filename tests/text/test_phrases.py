@@ -80,7 +80,7 @@ def test_pairs_are_counted_exactly(zipf, monkeypatch, memory, connectors):
         ends = np.flatnonzero(~np.isin(sentence, connectors))
         expected.update(tuple(sentence[a : b + 1]) for a, b in pairwise(ends))
     marks = np.isin(np.arange(len(text.vocabulary)), connectors)
-    pairs = collocations.count_pairs(text.encoded, marks, 2, Resources.of(2, memory, None))
+    pairs = collocations.count_pairs(text._encoded, marks, 2, Resources.of(2, memory, None))
     found = map(tuple, np.split(pairs.parts, np.cumsum(pairs.lengths)[:-1]))
     assert dict(zip(found, pairs.counts, strict=True)) == {
         p: n for p, n in expected.items() if n > 1

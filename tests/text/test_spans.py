@@ -97,7 +97,7 @@ def test_the_order_of_merging_does_not_matter(order):
     lines = ["c a c", "b a d", "", "e d c f b"]
     census, claims, keys = Census(), {}, [np.empty(len(line.split()), np.int32) for line in lines]
     for n in order:
-        claims[n] = census.merge(Tokenizer.of(None).scan(lines[n]), n, keys[n])
+        claims[n] = census.merge(Tokenizer.of(None)._scan(lines[n]), n, keys[n])
     for n in range(4):
         census.admit(claims[n])
     types, places = encoder.listed_types(census, 2)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases, laws
 from fastlm._base import memory, scratch
-from fastlm._base.memory import is_mapped, let_go
+from fastlm._base.memory import is_mapped, release_pages
 from fastlm.io.container import Contents, write_container
 from fastlm.text.corpora import encoder
 from fastlm.text.corpora.pooling import Pooled
@@ -101,8 +101,8 @@ def test_damage_is_found_in_a_large_file_too(tmp_path, monkeypatch, name, values
     monkeypatch.setattr(encoder, "_CHECKED_TYPES", 2)
     monkeypatch.setattr(vocabulary, "_TABLE_TYPES", 2)
     corpus = Corpus(["a a b b c"])
-    corpus.encoded.store(contents := Contents("corpus"))
-    corpus.tokenizer.store(contents)
+    corpus._encoded.store(contents := Contents("corpus"))
+    corpus.tokenizer._store(contents)
     contents.arrays[name] = np.array(values, contents.arrays[name].dtype)
     write_container(tmp_path / "c", contents)
     with pytest.raises(FastlmError, match="damaged"):
@@ -148,12 +148,12 @@ def test_models_train_to_the_same_bits(web, kind, chosen):
 
 def test_other_types_are_pooled_under_one_that_no_model_chooses(web):
     whole, limits = spilled(web), {"workers": 2, "memory": None, "temp_dir": None}
-    corpus = whole.pooled(lambda _: np.array([0, 1, 5, 900]), **limits)
+    corpus = whole._pooled(lambda _: np.array([0, 1, 5, 900]), **limits)
     words = [whole.vocabulary.words[id] for id in (0, 1, 5, 900, 2)]
     assert isinstance(corpus.vocabulary, Pooled) and corpus.vocabulary.words == words
     assert list(corpus) == [[w if w in words else words[-1] for w in row] for row in web]
     assert corpus.vocabulary.counts.tolist() == np.bincount(corpus.ids).tolist()
-    assert corpus.vocabulary.passing(1).tolist() == [True] * 4 + [False]
+    assert corpus.vocabulary._frequent(1).tolist() == [True] * 4 + [False]
     assert corpus.fingerprint == whole.fingerprint
 
 
@@ -200,5 +200,5 @@ def test_letting_go_of_pages_loses_nothing():
     with scratch.Scratch(None) as file:
         file.write(0, np.zeros(5000))
         (mapped := file.mapped(np.float64))[:] = 2
-    let_go(weights, mapped)
+    release_pages(weights, mapped)
     assert (weights == 1).all() and (mapped == 2).all()

@@ -49,7 +49,7 @@ def test_booleans_are_no_words():
 
 def test_large_counts_are_sorted_too():
     counts = [3, 65_535, 2**40, 65_536, 3, 65_535, 0, 65_534]
-    assert Vocabulary.of(range(8), counts).by_count().words == [2, 3, 1, 5, 7, 0, 4, 6]
+    assert Vocabulary.of(range(8), counts)._sorted_by_count().words == [2, 3, 1, 5, 7, 0, 4, 6]
 
 
 def test_ids_among_words_that_start_alike():

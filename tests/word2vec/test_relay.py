@@ -5,7 +5,7 @@ import fastlm
 from fastlm import Corpus, Doc2Vec, FastText, Word2Vec
 from fastlm.models.word2vec.job import Word2VecJob
 from fastlm.models.word2vec.multi_objective import word_job
-from fastlm.training.epochs import Crew, epoch_random
+from fastlm.training.epochs import WorkerPool, epoch_random
 
 SMALL = {"objective": "both", "vector_size": 12, "workers": 1, "sample": 0, "negative": 5}
 
@@ -34,10 +34,10 @@ def test_both_objectives_take_each_chunk_in_turn(sentences):
     drawn.weights.inputs = tree.weights.inputs
     job = word_job(both, corpus)
     chunks = list(job.chunks(epoch_random(1, 0), (0, 1)))
-    assert len(chunks) > 1 and Crew(job).run(chunks).tokens == corpus.token_count
+    assert len(chunks) > 1 and WorkerPool(job).run(chunks).tokens == corpus.token_count
     for chunk in chunks:
         for state in (tree, drawn):
-            Crew(Word2VecJob(state, corpus)).run([chunk])
+            WorkerPool(Word2VecJob(state, corpus)).run([chunk])
     assert (both.weights.inputs == tree.weights.inputs).all()
     assert (both.weights.nodes == tree.weights.outputs).all() and both.weights.nodes.any()
     assert (both.weights.outputs == drawn.weights.outputs).all()

@@ -6,7 +6,12 @@ from scipy.stats import chisquare
 
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling
-from fastlm.models.word2vec.sampling import CERTAIN, keep_chances, negative_chances, negative_table
+from fastlm.models.word2vec.sampling import (
+    CERTAIN,
+    keep_probabilities,
+    negative_probabilities,
+    negative_table,
+)
 
 
 @given(
@@ -15,7 +20,7 @@ from fastlm.models.word2vec.sampling import CERTAIN, keep_chances, negative_chan
 )
 def test_the_table_holds_the_exact_chances(counts, exponent):
     weights = np.array(counts, float) ** exponent
-    stay, alias, first, size = negative_table(negative_chances(np.array(counts), exponent)).T
+    stay, alias, first, size = negative_table(negative_probabilities(np.array(counts), exponent)).T
     groups = stay / CERTAIN + np.bincount(alias, 1 - stay / CERTAIN, len(stay))
     assert first.tolist() == (np.cumsum(size) - size).tolist()
     chances = np.repeat(groups / len(groups) / size, size)
@@ -24,7 +29,7 @@ def test_the_table_holds_the_exact_chances(counts, exponent):
 
 def test_drawn_negatives_fit_count_to_the_three_quarters(isa):
     counts = 2000 // np.arange(1, 501)
-    table = negative_table(negative_chances(counts, 0.75))
+    table = negative_table(negative_probabilities(counts, 0.75))
     drawn = kernels().draw_negatives(NegativeSampling(table, 1, 6, 1), 400_000, 7)
     expected = counts**0.75 / (counts**0.75).sum() * len(drawn)
     assert chisquare(np.bincount(drawn, minlength=500), expected).pvalue > 0.001
@@ -32,6 +37,6 @@ def test_drawn_negatives_fit_count_to_the_three_quarters(isa):
 
 def test_both_subsampling_formulas():
     counts = np.array([9000, 900, 100])
-    assert keep_chances(counts, 0.009, "paper") == pytest.approx([0.1, 0.1**0.5, 0.9**0.5])
-    assert keep_chances(counts, 0.009, "word2vec") == pytest.approx([0.11, 0.1**0.5 + 0.1, 1])
-    assert keep_chances(counts, 0, "paper").tolist() == [1, 1, 1]
+    assert keep_probabilities(counts, 0.009, "paper") == pytest.approx([0.1, 0.1**0.5, 0.9**0.5])
+    assert keep_probabilities(counts, 0.009, "word2vec") == pytest.approx([0.11, 0.1**0.5 + 0.1, 1])
+    assert keep_probabilities(counts, 0, "paper").tolist() == [1, 1, 1]

@@ -81,7 +81,7 @@ def load_model(path: PathLike) -> LoadedModel:
         raise InputError(f"{source.name} is not in fastText's format: try fastlm.load")
     if file.header.model != "supervised":
         table = table_of(file, source.name, mapped=True)
-        return LoadedModel(WordVectors.of_table(table, Tokenizer.of(None)), file)
+        return LoadedModel(WordVectors._of_table(table, Tokenizer.of(None)), file)
     # The file does not say what the prefix was.
     shared = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
     prefix = PREFIX if shared.startswith(PREFIX) else shared
@@ -92,8 +92,8 @@ def _without_labels(corpus: Corpus, prefix: str, workers: int) -> Corpus:
     labels = types_starting_with(corpus.vocabulary, prefix)
     if not len(labels):
         return corpus
-    encoded = leave_out(corpus.encoded, labels, labels[:0], Resources.of(workers, None, None))
-    return Corpus.holding(encoded, corpus.tokenizer)
+    encoded = leave_out(corpus._encoded, labels, labels[:0], Resources.of(workers, None, None))
+    return Corpus._of_encoded(encoded, corpus.tokenizer)
 
 
 def _bind(defaults: dict[str, Any], positional: tuple[Any, ...], named: dict[str, Any]) -> Any:

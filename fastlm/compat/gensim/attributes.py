@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
-from fastlm.models.word2vec.sampling import CERTAIN, negative_chances
+from fastlm.models.word2vec.sampling import CERTAIN, negative_probabilities
 from fastlm.models.word2vec.settings import draws_negatives
 
 # Attributes that gensim would heed, with the value that asks for what fastlm does anyway.
@@ -128,7 +128,7 @@ class Attributes:
         """The running sum of the words' chances to be a negative, out of 2^31."""
         if not (self.negative and self._native._is_fitted):
             return None
-        chances = negative_chances(self._native.vocabulary.counts, self.ns_exponent)
+        chances = negative_probabilities(self._native.vocabulary.counts, self.ns_exponent)
         return np.rint(np.cumsum(chances) * (CERTAIN - 1)).astype(np.uint32)
 
     @property

@@ -14,12 +14,12 @@ from fastlm.compat.gensim.lines import read_corpus
 from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
 from fastlm.compat.gensim.weights import LiveWeights
 from fastlm.io.files import PathLike
-from fastlm.models.word2vec.sampling import keep_chances
+from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 TrimRule = Callable[[Any, int, int], int | None]
 
@@ -163,7 +163,7 @@ class Building(LiveWeights):
             if not keep_raw_vocab:
                 self._scan, self._raw_vocab = self._scan._replace(types=types.take([])), None
         share = self._native.sample if sample is None else sample
-        chances = keep_chances(chosen.counts, share, self._native.subsampling)
+        chances = keep_probabilities(chosen.counts, share, self._native.subsampling)
         return {
             "drop_unique": len(types) - len(chosen),
             "retain_total": int(chosen.counts.sum()),
@@ -174,7 +174,7 @@ class Building(LiveWeights):
 
     def _choose(self, types: Vocabulary, least: int, rule: TrimRule | None, update: bool) -> Int64s:
         """Return the types to keep, the most frequent first."""
-        kept, order = types.passing(least), order_by_count(types.counts)
+        kept, order = types._frequent(least), order_by_count(types.counts)
         if rule is not None:
             pairs = zip(types.words, types.counts.tolist(), strict=True)
             verdicts = np.array([rule(word, count, least) for word, count in pairs], object)
@@ -202,15 +202,15 @@ class Building(LiveWeights):
         self._begin(state.seed(seeds, None) if seeds else state, self._scan.tags)
         self._scan = self._scan._replace(chosen=None, tags=None)
 
-    def _started(self, words: Vocabulary) -> State[Any]:
+    def _started(self, words: Vocabulary) -> EmbeddingState[Any]:
         data = SimpleNamespace(vocabulary=words, fingerprint=self._scan.fingerprint)
         return self._native._new_state(data, Lexicon(words, self._scan.tokenizer))
 
-    def _grown(self, state: State[Any], words: Vocabulary) -> State[Any]:
-        allowed = words.take(np.flatnonzero(words.passing(0, state.lexicon.stopped)))
+    def _grown(self, state: EmbeddingState[Any], words: Vocabulary) -> EmbeddingState[Any]:
+        allowed = words.take(np.flatnonzero(words._frequent(0, state.lexicon.stopped)))
         return state.with_words(self._native._settings, state.vocabulary.plus(allowed))
 
-    def _begin(self, state: State[Any], tags: Vocabulary | None) -> None:
+    def _begin(self, state: EmbeddingState[Any], tags: Vocabulary | None) -> None:
         sizes = self._corpus_sizes()
         self._adopt(replace(state, corpus_sizes=sizes))
         self.sample = self.sample  # which, as a count, depends on the words

@@ -30,7 +30,7 @@ from fastlm.models.doc2vec.tags import Documents
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.vector_table import as_matrix
 
@@ -143,15 +143,15 @@ class Doc2Vec(Word2Vec):
         tags: list[Any] = []
         words = _words_of(sentences, tags) if np.iterable(sentences) else sentences
         corpus = super()._read(words, corpus_file)
-        labels = Corpus.holding(Documents.of(corpus, tags).tags, corpus.tokenizer)
-        return Corpus.holding(corpus.encoded, corpus.tokenizer, labels)
+        labels = Corpus._of_encoded(Documents.of(corpus, tags).tags, corpus.tokenizer)
+        return Corpus._of_encoded(corpus._encoded, corpus.tokenizer, labels)
 
     def _tags_of(self, corpus: Corpus) -> Vocabulary:
         tags = Documents.of(corpus, None).tags.vocabulary
         # So that document i has row i, however they were shuffled.
         return tags.take(np.argsort(tags.words)) if tags.integer else tags
 
-    def _grown(self, state: State[Any], words: Vocabulary) -> State[Any]:
+    def _grown(self, state: EmbeddingState[Any], words: Vocabulary) -> EmbeddingState[Any]:
         require_lasting_outputs(self._native._settings)
         return super()._grown(state, words)
 
@@ -179,7 +179,7 @@ class Doc2Vec(Word2Vec):
             )
         return Doc2VecJob(state, documents, locks.get("words"), locks.get("tags"))
 
-    def _own_rows(self, state: State[Any]) -> Float32s | None:
+    def _own_rows(self, state: EmbeddingState[Any]) -> Float32s | None:
         settings = state.settings
         if state.weights.postprocessing(settings, state.edition) == (
             True,

@@ -22,7 +22,7 @@ from fastlm.io.files import PathLike, open_bytes
 from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.word_vectors import WordVectors
 
 
@@ -82,7 +82,7 @@ class FastText(Word2Vec):
     def _new_vectors(self) -> FastTextKeyedVectors:
         return FastTextKeyedVectors(self.vector_size, self.min_n, self.max_n, self.bucket)
 
-    def _own_rows(self, state: State[Any]) -> None:
+    def _own_rows(self, state: EmbeddingState[Any]) -> None:
         return None
 
     def _other_memory(self) -> dict[str, int]:

@@ -64,7 +64,7 @@ class KeyedVectors(Queries):
         """Put the most frequent keys first."""
         order, view = np.argsort(-self.expandos["count"], kind="stable"), self.settled().view
         table = VectorTable(view.vocabulary.take(order), view.matrix[order], view.table.subwords)
-        self.live = LiveVectors(WordVectors.of_table(table, view.tokenizer), owned=True)
+        self.live = LiveVectors(WordVectors._of_table(table, view.tokenizer), owned=True)
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None) -> "KeyedVectors":
@@ -126,7 +126,7 @@ class KeyedVectors(Queries):
             if spaced := next(filter(_SPACE.search, keys), None):
                 warn(f"the format cannot hold white space, as in {spaced!r}: it is written as _")
             words = Vocabulary.of([_SPACE.sub("_", key) for key in keys])
-            vectors = WordVectors.holding(words, vectors.matrix, vectors.tokenizer)
+            vectors = WordVectors._of_matrix(words, vectors.matrix, vectors.tokenizer)
         vectors.save_word2vec(fname, binary=bool(binary), header=write_header)
         if fvocab is not None:
             write_counts(fvocab, vectors.words, self.expandos["count"].tolist())

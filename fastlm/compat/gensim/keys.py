@@ -95,7 +95,7 @@ class Keys:
         rows = self._assigned.get("vectors", old.matrix)
         words = Vocabulary(words.text, words.offsets, counts, words.integer)
         table = VectorTable(words, as_matrix(rows, "`vectors`"), old.table.subwords)
-        return WordVectors.of_table(table, old.tokenizer)
+        return WordVectors._of_table(table, old.tokenizer)
 
     def _recounted(self) -> LiveVectors:
         live, counts = self._live, self._attributes.get("count")

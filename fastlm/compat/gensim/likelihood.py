@@ -8,13 +8,18 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 _CENTRES_AT_ONCE = 2048
 
 
 def log_likelihoods(
-    state: State[Any], inputs: Float32s, nodes: Float32s, corpus: Corpus, window: int, cbow: bool
+    state: EmbeddingState[Any],
+    inputs: Float32s,
+    nodes: Float32s,
+    corpus: Corpus,
+    window: int,
+    cbow: bool,
 ) -> Float32s:
     """Sum each sentence's predictions, with whole windows and without its unknown words."""
     rows = corpus.vocabulary.ids_in(state.vocabulary)[corpus.ids]

@@ -94,9 +94,11 @@ class Text8Corpus:
 
     def fastest_source(self) -> Corpus:
         corpus = Corpus(self.fname)
-        ids, _, types = corpus.encoded
+        ids, _, types = corpus._encoded
         starts = np.arange(0, len(ids), self.max_sentence_length, dtype=np.int64)
-        return Corpus.holding(Encoded(ids, np.append(starts, len(ids)), types), corpus.tokenizer)
+        return Corpus._of_encoded(
+            Encoded(ids, np.append(starts, len(ids)), types), corpus.tokenizer
+        )
 
 
 def read_corpus(sentences: Any, corpus_file: Any, tokenizer: Any, workers: int) -> Corpus:

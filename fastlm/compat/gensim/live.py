@@ -119,4 +119,4 @@ class LiveVectors:
 
 
 def _like(vectors: WordVectors, table: VectorTable) -> WordVectors:
-    return WordVectors.of_table(table, vectors.tokenizer)
+    return WordVectors._of_table(table, vectors.tokenizer)

@@ -54,7 +54,7 @@ class Lookups(Keys):
         row = view.table.find(key) if isinstance(key, str) else None
         if row is None and isinstance(key, str) and self._has_ngrams():
             assert view.table.subwords is not None
-            (vector,), (is_known,) = view.table.subwords.of_unseen([view.tokenizer.spell(key)])
+            (vector,), (is_known,) = view.table.subwords.of_unseen([view.tokenizer._normalize(key)])
             if not is_known:
                 warn("a word has no n-gram that was trained, so its vector means nothing")
         else:

@@ -18,11 +18,11 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 def count_keys(corpus: Corpus, connectors: Collection[str], delimiter: str) -> Vocabulary:
     """Count the words that are no connectors, and their pairs. Keys that are spelt alike add up."""
     require_strings(words := corpus.vocabulary)
-    is_word = words.passing(0, connectors)
+    is_word = words._frequent(0, connectors)
     keys = words.take(np.flatnonzero(is_word))
     if not len(keys):
         return keys
-    pairs = count_pairs(corpus.encoded, ~is_word, 1, Resources.of(-1, None, None))
+    pairs = count_pairs(corpus._encoded, ~is_word, 1, Resources.of(-1, None, None))
     # The delimiter is one more word, which follows each part but a pair's last.
     ends, glue = np.cumsum(pairs.lengths), np.frombuffer(delimiter.encode(), np.uint8)
     pieces = np.full(2 * len(pairs.parts), len(words), np.int64)

@@ -78,7 +78,7 @@ class _Joining:
         with open_container(fname) as contents:
             if contents.kind not in (_COUNTS, _FROZEN):
                 raise WrongKindError(f"{display_name(fname)} holds no phrases of fastlm.compat")
-            facts, keys = contents.facts, Vocabulary.restore(contents)
+            facts, keys = contents.facts, Vocabulary._restore(contents)
             given = {name: facts[name] for name in _SETTINGS}
             scorer = phrase_scores.named(facts["scoring"])
             model = Phrases(**given, scoring=scorer, connector_words=facts["connector_words"])
@@ -210,7 +210,7 @@ class Phrases(_Joining):
 
     def _contents(self, facts: dict[str, Any]) -> Contents:
         contents = Contents(_COUNTS, facts | {name: getattr(self, name) for name in _TOTALS})
-        self._keys().store(contents)
+        self._keys()._store(contents)
         return contents
 
 
@@ -248,7 +248,7 @@ class FrozenPhrases(_Joining):
 
     def _contents(self, facts: dict[str, Any]) -> Contents:
         contents = Contents(_FROZEN, facts, {"scores": np.array([*self._scores.values()], float)})
-        Vocabulary.of(list(self._scores)).store(contents)
+        Vocabulary.of(list(self._scores))._store(contents)
         return contents
 
 
@@ -272,5 +272,5 @@ class _Joined:
 
     def fastest_source(self) -> Corpus:
         corpus = read_corpus(self._sentences, None, None, -1)
-        joined = self._found.table.join(corpus.encoded, Resources.of(-1, None, None))
-        return Corpus.holding(joined, corpus.tokenizer)
+        joined = self._found.table.join(corpus._encoded, Resources.of(-1, None, None))
+        return Corpus._of_encoded(joined, corpus.tokenizer)

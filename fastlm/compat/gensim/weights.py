@@ -14,7 +14,7 @@ from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.live import LiveVectors
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.vector_table import as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -57,18 +57,18 @@ class LiveWeights(Attributes):
         self._native = model
         self._absorb()
 
-    def _state(self) -> State[Any]:
+    def _state(self) -> EmbeddingState[Any]:
         """Return the state, with all that the script has changed."""
         if not self._native._is_fitted:
             raise UnreadyError("the model has no vocabulary yet: call build_vocab first")
         self._absorb()
         return self._native._state
 
-    def _adopt(self, state: State[Any]) -> None:
+    def _adopt(self, state: EmbeddingState[Any]) -> None:
         self._native._set_state(state)
         self._refresh()
 
-    def _own_rows(self, state: State[Any]) -> Float32s | None:
+    def _own_rows(self, state: EmbeddingState[Any]) -> Float32s | None:
         """Return the weights that are the word vectors, if any are."""
         is_derived = (
             any(state.weights.postprocessing(state.settings, state.edition))
@@ -110,7 +110,7 @@ class LiveWeights(Attributes):
         self._write(state, as_matrix(live.view.matrix, "`wv.vectors`"))
         self._adopt(state)
 
-    def _write(self, state: State[Any], matrix: Float32s) -> None:
+    def _write(self, state: EmbeddingState[Any], matrix: Float32s) -> None:
         if (rows := self._own_rows(state)) is not None:
             if not self.wv.live.holds(rows):
                 _assign(state.weights, rows, matrix, "wv.vectors")
@@ -164,7 +164,7 @@ def show(keyed: KeyedVectors, keys: Vocabulary, rows: Float32s, tokenizer: Token
     if keyed.live.holds(rows):
         keyed.live.renew(keys, None, rows)
     else:
-        keyed.live = LiveVectors.on(rows, WordVectors.holding(keys, rows, tokenizer))
+        keyed.live = LiveVectors.on(rows, WordVectors._of_matrix(keys, rows, tokenizer))
 
 
 def require_rows(keyed: KeyedVectors, name: str, keys: Vocabulary, size: int) -> None:

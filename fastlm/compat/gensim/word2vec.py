@@ -23,7 +23,7 @@ from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.vector_table import Hits
 
 _Engine = fastlm.Word2Vec  # as old pickles call it
@@ -193,7 +193,7 @@ class Word2Vec(Building):
     ) -> Float32s:
         """Return the log-likelihood of each sentence. It needs `hs=1`."""
         nodes, corpus = self.syn1, read_corpus(sentences, None, self._tokenizer(), self.workers)
-        state: State[Any] = self._native._state
+        state: EmbeddingState[Any] = self._native._state
         inputs = state.weights.word_rows()
         return log_likelihoods(state, inputs, nodes, corpus, self.window, cbow=not self.sg)
 

@@ -28,7 +28,7 @@ def require_weights(rows: int, labels: int, size: int | None) -> None:
     )
 
 
-class Deck:
+class TrainingBatches:
     """The bags number the n-grams' rows as they first occur, and not by their buckets.
 
     Common rows then share pages, and the rare ones of a text lie side by side.

@@ -51,7 +51,7 @@ def choose_features(
     if settings.fold:
         text, cuts, owners = fold_words(types.text, types.offsets)
         (pieces := Types()).merge(text, cuts, types.counts[owners])
-        types = Vocabulary(*pieces.arrays()).by_count()
+        types = Vocabulary(*pieces.arrays())._sorted_by_count()
         if not isinstance(settings.stop_words, str | None):
             lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
             settings = replace(settings, stop_words=lowered)
@@ -62,7 +62,7 @@ def choose_features(
     if more_words is not None:
         if (more_words.ids_in(types) < 0).all():
             raise InputError("the `pretrained` vectors have no word in common with the texts")
-        kept = more_words.take(np.flatnonzero(more_words.passing(0, stopped)))
+        kept = more_words.take(np.flatnonzero(more_words._frequent(0, stopped)))
         words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
     every = Features(grams, words, np.arange(grams.buckets, dtype=np.uint32), stopped)
     if settings.weighting == "mean":

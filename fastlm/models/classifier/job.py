@@ -8,13 +8,13 @@ import numpy as np
 from fastlm._native.classifier.records import ClassifierTask
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
-from fastlm.models.classifier.batches import Deck
+from fastlm.models.classifier.batches import TrainingBatches
 from fastlm.models.classifier.settings import has_margin
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.classifier.tree import label_paths
-from fastlm.models.word2vec.sampling import negative_chances, negative_table
+from fastlm.models.word2vec.sampling import negative_probabilities, negative_table
 from fastlm.text.labels.reader import Labelled
-from fastlm.training.epochs import Outcome
+from fastlm.training.epochs import ChunkResult
 
 FAINT = 0.05  # an error below which a text's rows are not written every time
 MARGIN = 4.0  # at which the softmax of the scores is about as sure as it should be
@@ -35,7 +35,7 @@ class ClassifierJob:
 
     unit = "tokens"
 
-    def __init__(self, state: ClassifierState, deck: Deck) -> None:
+    def __init__(self, state: ClassifierState, deck: TrainingBatches) -> None:
         offsets, self.size = deck.data.corpus.offsets, deck.data.corpus.token_count
         self._deck, self._rate, self.threads = deck, state.settings.learning_rate, deck.threads
         self._tokens = [int((offsets[b + 1] - offsets[b]).sum()) for b in deck.blocks]
@@ -51,11 +51,11 @@ class ClassifierJob:
         for at, block in enumerate(blocks):
             yield Chunk(block, (rates[at], rates[at + 1]), int(random.integers(2**63)))
 
-    def train(self, worker: Any, chunk: Chunk) -> Outcome:
+    def train(self, worker: Any, chunk: Chunk) -> ChunkResult:
         texts = self._deck.blocks[chunk.block]
         loss = worker.train(*self._deck.bags(chunk.block), texts, *chunk.rates, chunk.key)
         ceiling = len(texts) * (100.0 + 5 * self.task.label_count * (self.task.objective == "ova"))
-        return Outcome(loss, ceiling, len(texts), self._tokens[chunk.block])
+        return ChunkResult(loss, ceiling, len(texts), self._tokens[chunk.block])
 
 
 def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTask:
@@ -64,7 +64,7 @@ def _task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTas
     if objective == "hierarchical":
         paths = label_paths(network.counts)
     elif objective == "negative":
-        table = negative_table(negative_chances(network.counts, 0.5))
+        table = negative_table(negative_probabilities(network.counts, 0.5))
         negatives = NegativeSampling(table, state.settings.negative, 1, 1)
     elif network.outputs is not None and count >= _MANY_LABELS:
         batch = _BATCH if objective == "softmax" else 2  # whose first errors are far larger

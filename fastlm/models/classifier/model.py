@@ -25,7 +25,7 @@ from fastlm.io.files import PathLike, display_name, local_name, open_bytes
 from fastlm.io.saved import MappedFile, file_version
 from fastlm.models.classifier import compression
 from fastlm.models.classifier import conversion as exchange
-from fastlm.models.classifier.batches import Deck
+from fastlm.models.classifier.batches import TrainingBatches
 from fastlm.models.classifier.conversion import output_rows
 from fastlm.models.classifier.job import ClassifierJob
 from fastlm.models.classifier.network import Network
@@ -148,7 +148,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         self._train(*self._state.resumed(settings, data), hooks)
         return self
 
-    def _train(self, state: ClassifierState, deck: Deck, hooks: Hooks) -> None:
+    def _train(self, state: ClassifierState, deck: TrainingBatches, hooks: Hooks) -> None:
         """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges.
 
         While the rows lie in the deck's order, the model shows its old state.
@@ -310,13 +310,13 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         """The mean of each word's own row and those of its character n-grams."""
         if self._vectors is None:
             table = self._state.network.vector_table()
-            self._vectors = WordVectors.of_table(table, self._state.tokenizer)
+            self._vectors = WordVectors._of_table(table, self._state.tokenizer)
         return self._vectors
 
     def compress(self: Model, size: int | str) -> Model:
         """Return a pruned and quantised model whose file is within a size such as "2MB"."""
         state, budget = self._state, compression.parse_size(size)
-        state.tokenizer.store(other := Contents(self.kind))
+        state.tokenizer._store(other := Contents(self.kind))
         taken = sum(array.nbytes + 200 for array in other.arrays.values())
         taken += 100 * len(state.history) + len(json.dumps(json.dumps(state.lexicon.stopped)))
         threads = count_threads(self.workers)

@@ -107,7 +107,9 @@ class Predictors:
         reader = SourceReader(replace(self._tokenizer, phrases=()), "utf-8", None, False)
         with progress_bar("reading", total=None, unit="tokens", show=False) as bar:
             pieces, resources = reader.pieces(as_texts(items)), Resources.of(workers, None, None)
-            corpus = Corpus.holding(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
+            corpus = Corpus._of_encoded(
+                encode(pieces, reader.scan, resources, bar), reader.tokenizer
+            )
         return self._cut(corpus, workers)
 
 

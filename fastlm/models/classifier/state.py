@@ -11,7 +11,7 @@ from fastlm._base.memory import aligned_zeros
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.io.container import Contents
 from fastlm.io.saved import MappedFile
-from fastlm.models.classifier.batches import Deck, require_weights
+from fastlm.models.classifier.batches import TrainingBatches, require_weights
 from fastlm.models.classifier.feature_selection import choose_features
 from fastlm.models.classifier.features import Features
 from fastlm.models.classifier.network import Network
@@ -45,7 +45,7 @@ class ClassifierState:
     @staticmethod
     def start(
         chosen: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
-    ) -> tuple["ClassifierState", Deck]:
+    ) -> tuple["ClassifierState", TrainingBatches]:
         """Return a state whose input rows lie at the `places` of its deck."""
         if pretrained is not None:
             _check_pretrained(pretrained, chosen)
@@ -53,7 +53,7 @@ class ClassifierState:
             chosen, data, None if pretrained is None else pretrained.vector_size
         )
         more_words = None if pretrained is None else pretrained.vocabulary
-        deck = Deck(choose_features(settings, data, more_words), data, settings)
+        deck = TrainingBatches(choose_features(settings, data, more_words), data, settings)
         features, counts = deck.features, np.bincount(data.ids)
         order = np.argsort(-counts, kind="stable")
         inputs, outputs, weights = _blank(len(features), len(order), settings.vector_size)
@@ -68,7 +68,9 @@ class ClassifierState:
         tokenizer = data.corpus.tokenizer
         return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights), deck
 
-    def resumed(self, chosen: ClassifierSettings, data: Labelled) -> tuple["ClassifierState", Deck]:
+    def resumed(
+        self, chosen: ClassifierSettings, data: Labelled
+    ) -> tuple["ClassifierState", TrainingBatches]:
         """Return a copy for the rest of the run, and its deck, as `start` does."""
         old = self.network
         if not self.fingerprint:
@@ -77,7 +79,7 @@ class ClassifierState:
             raise InputError("these are not the texts and labels of the checkpoint: give the same")
         kept = {name: getattr(chosen, name) or getattr(self.settings, name) for name in _WORKED_OUT}
         settings = replace(chosen, **kept)
-        deck = Deck(old.features, data, settings)
+        deck = TrainingBatches(old.features, data, settings)
         size = None if old.outputs is None else old.outputs.shape[1]
         inputs, outputs, weights = _blank(len(deck.features), len(old.labels), size)
         rows = old.dense_inputs()

@@ -40,7 +40,7 @@ class Grams(NamedTuple):
         """Return the same documents, with their terms for tokens. `stopped` words go first."""
         resources, types = Resources.of(workers, None, None), corpus.vocabulary
         if self.word_ngrams > 1:
-            terms = self._encode(corpus.encoded, stopped, resources)
+            terms = self._encode(corpus._encoded, stopped, resources)
         else:  # a word has the same terms wherever it stands, so spell each type once
             alone = Encoded(
                 np.arange(len(types), dtype=np.int32),
@@ -48,11 +48,11 @@ class Grams(NamedTuple):
                 types,
             )
             bags = self._encode(alone, stopped, resources)
-            terms = _replace_tokens(corpus.encoded, bags, resources.threads)
-        return Corpus.holding(terms, corpus.tokenizer)
+            terms = _replace_tokens(corpus._encoded, bags, resources.threads)
+        return Corpus._of_encoded(terms, corpus.tokenizer)
 
     def _encode(self, words: Encoded, stopped: Sequence[str], resources: Resources) -> Encoded:
-        speller = Speller(words, words.vocabulary.passing(0, stopped).view(np.uint8), *self)
+        speller = Speller(words, words.vocabulary._frequent(0, stopped).view(np.uint8), *self)
 
         def scan(piece: Any) -> Block:
             block = Block()

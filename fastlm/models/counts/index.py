@@ -123,7 +123,7 @@ class InvertedIndex(TermWeighting, TermModel):
 
     def _holding(self, word: str) -> Mask:
         """Mark the documents with all of the tokens that a word is cut into."""
-        if self._lexicon.tokenizer.spell(word) in self._lexicon.stopped:
+        if self._lexicon.tokenizer._normalize(word) in self._lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
         terms = set(self._terms_of([int(word)] if is_number else word)) or {-1}

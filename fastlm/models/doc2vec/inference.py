@@ -31,7 +31,7 @@ from fastlm.models.word2vec.minibatch import Steps, plan_steps
 from fastlm.models.word2vec.multi_objective import by_objective
 from fastlm.models.word2vec.settings import initial_rate, mean_context, subsampling_threshold
 from fastlm.text.corpora.encoder import Encoded
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 RUN_SIZE = 256  # a text's bits depend on it
@@ -41,12 +41,14 @@ _NONE = np.empty(0, np.float32)
 class Inference:
     """What all texts need is worked out once."""
 
-    def __init__(self, state: State[Any], settings: Doc2VecSettings) -> None:
+    def __init__(self, state: EmbeddingState[Any], settings: Doc2VecSettings) -> None:
         self.settings, self._vocabulary = settings, state.vocabulary
         counts, weights = state.vocabulary.counts, state.weights
         own = as_word2vec(settings, "cbow", state.most_tokens, counts)
         rate = initial_rate(own, state.most_tokens, counts)
-        chances = sampling.keep_chances(counts, subsampling_threshold(own, 0), own.subsampling)
+        chances = sampling.keep_probabilities(
+            counts, subsampling_threshold(own, 0), own.subsampling
+        )
         shares = counts * chances / max(float((counts * chances).sum()), 1)
         self._plans = [
             (part, plan_steps(part.settings, counts, shares, rate))
@@ -127,7 +129,7 @@ class Inference:
                     bar.update(done)
 
 
-def _frozen_task(state: State[Any], steps: Steps, text: Text) -> Word2VecTask:
+def _frozen_task(state: EmbeddingState[Any], steps: Steps, text: Text) -> Word2VecTask:
     return Word2VecTask(
         text=text,
         cbow=True,

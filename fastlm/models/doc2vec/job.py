@@ -18,8 +18,8 @@ from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import CENTRES, STEP_RATE, Steps
-from fastlm.models.word2vec.multi_objective import Relay, by_objective, in_step
-from fastlm.training.state import State
+from fastlm.models.word2vec.multi_objective import MultiObjectiveJob, by_objective, in_step
+from fastlm.training.state import EmbeddingState
 
 DM_USES = 2  # of a set of negatives
 COPIED_TAGS = 512  # at most
@@ -27,12 +27,12 @@ CROWDED = 0.02  # other threads that are training a tag, on average, from which 
 _ROWS_AT_ONCE = 16_384
 
 
-class Doc2VecJob(Relay):
+class Doc2VecJob(MultiObjectiveJob):
     """Word2Vec's job cuts the epochs. With `train_words`, skip-gram takes each chunk first."""
 
     def __init__(
         self,
-        state: State[Any],
+        state: EmbeddingState[Any],
         documents: Documents,
         locks: Float32s | None = None,
         tag_locks: Float32s | None = None,

@@ -32,7 +32,7 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding
 from fastlm.training.hooks import Callback, Hooks
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.word_vectors import WordVectors
 
 _GENSIM_SETTINGS = GENSIM_SETTINGS | {
@@ -144,7 +144,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         state.fingerprint = documents.fingerprint
         return self._train(state, Doc2VecJob(state, documents), hooks)
 
-    def _train(self, state: State[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
+    def _train(self, state: EmbeddingState[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
         """Train a new state. Then infer the tags of which subsampling left no word to train on."""
         super()._train(state, job, hooks)
         matrix: Any = state.weights.parts()["document_weights"]
@@ -178,7 +178,9 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         weights = self._state.weights
         if self._documents is None:
             matrix = weights.parts()["document_weights"].copy()
-            self._documents = WordVectors.holding(weights.layout.tags, matrix, Tokenizer.of(None))
+            self._documents = WordVectors._of_matrix(
+                weights.layout.tags, matrix, Tokenizer.of(None)
+            )
         return self._documents
 
     @property
@@ -225,7 +227,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)
-        texts = self._read_new(as_texts(source), progress).encoded
+        texts = self._read_new(as_texts(source), progress)._encoded
         return inference.of_texts(texts, epochs, progress)
 
     def _infer_one(self, text: str | Iterable[Word], epochs: int | None) -> Float32s:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
-from fastlm.models.word2vec.sampling import keep_chances, negative_chances
+from fastlm.models.word2vec.sampling import keep_probabilities, negative_probabilities
 from fastlm.models.word2vec.settings import Word2VecSettings
 
 
@@ -78,7 +78,7 @@ def doc2vec_rate(settings: Doc2VecSettings, tokens: int, counts: Int64s) -> floa
     if not has_input_rows(settings):
         return 0.05
     # Among few words, one is in a set of negatives and in a window many times over.
-    copies = settings.negative * float(negative_chances(counts, settings.ns_exponent).max())
+    copies = settings.negative * float(negative_probabilities(counts, settings.ns_exponent).max())
     return max(0.01, (0.05 if settings.architecture == "dm" else 0.025) / max(1, copies))
 
 
@@ -95,7 +95,8 @@ def weight_decay(settings: Doc2VecSettings, counts: Int64s, tags: int) -> float:
     # Rows grow with the rate and the tokens that they meet. Decay must not outrun that.
     tokens = max(int(counts.sum()), 1)
     kept = (
-        counts * keep_chances(counts, doc2vec_threshold(settings, tokens), settings.subsampling)
+        counts
+        * keep_probabilities(counts, doc2vec_threshold(settings, tokens), settings.subsampling)
     ).sum()
     growth = doc2vec_rate(settings, tokens, counts) * kept / (len(counts) * tags) ** 0.5
     return min(0.4, growth / 6)

@@ -47,7 +47,7 @@ class Documents(NamedTuple):
 
     def texts_at(self, places: Int64s) -> Encoded:
         """Return the documents that have these places in `tags.ids`."""
-        (ids, offsets, types), chosen = self.corpus.encoded, self._holders(places)
+        (ids, offsets, types), chosen = self.corpus._encoded, self._holders(places)
         starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
         cuts = np.append(0, np.cumsum(lengths))
         tokens = np.arange(cuts[-1]) + np.repeat(starts - cuts[:-1], lengths)

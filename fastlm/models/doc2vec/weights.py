@@ -21,7 +21,7 @@ class Layout(NamedTuple):
 
     @staticmethod
     def restore(contents: Contents, words: int) -> "Layout":
-        tags, catalogue = Vocabulary.restore(contents, "tag_"), Catalogue.restore(contents)
+        tags, catalogue = Vocabulary._restore(contents, "tag_"), Catalogue.restore(contents)
         if catalogue.size != len(tags):
             raise ValueError(f"there are {len(tags)} tags and {catalogue.size} documents")
         return Layout(words, tags, catalogue.texts)
@@ -85,7 +85,7 @@ class DocumentWeights(Word2VecWeights):
 
     def store(self, contents: Contents) -> None:
         super().store(contents)
-        self.layout.tags.store(contents, "tag_")
+        self.layout.tags._store(contents, "tag_")
         Catalogue(len(self.documents), None, self.layout.texts).store(contents)
 
     def randomize(self, random: np.random.Generator, threads: int) -> None:

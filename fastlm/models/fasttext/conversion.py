@@ -14,8 +14,8 @@ from fastlm.models.word2vec.settings import MAX_NEGATIVE, subsampling_threshold
 from fastlm.text.model import MAX_WINDOW
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.training.frozen_rows import Frozen
-from fastlm.training.state import State
+from fastlm.training.frozen_rows import FrozenRows
+from fastlm.training.state import EmbeddingState
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.subword_rows import ComposedRows, Subwords
 from fastlm.vectors.vector_table import VectorTable
@@ -43,7 +43,7 @@ def settings_of(header: Header) -> dict[str, Any]:
 
 def state_of(
     file: FastTextFile, name: str, settings: FastTextSettings, tokenizer: Tokenizer, encoding: str
-) -> State[FastTextSettings]:
+) -> EmbeddingState[FastTextSettings]:
     table = table_of(file, name, mapped=True, encoding=encoding)
     words, rows = table.vocabulary, table.rows
     assert isinstance(rows, ComposedRows)
@@ -60,13 +60,13 @@ def state_of(
         raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     respelt = np.flatnonzero(words.ids_in(rows.words) < 0)  # and so have other n-grams
     weights.set_word_rows(respelt, rows[respelt])
-    frozen = Frozen.of([], np.empty((len(words), weights.size), np.float32), plain=False)
-    return State(
+    frozen = FrozenRows.of([], np.empty((len(words), weights.size), np.float32), plain=False)
+    return EmbeddingState(
         settings, Lexicon(words, tokenizer), weights, frozen, most_tokens=max(file.tokens, 0)
     )
 
 
-def with_every_bucket(state: State[FastTextSettings]) -> State[FastTextSettings]:
+def with_every_bucket(state: EmbeddingState[FastTextSettings]) -> EmbeddingState[FastTextSettings]:
     """Return a copy in which each word and each bucket has a row to itself, as in fastText."""
     settings, old, words = state.settings, state.weights, state.vocabulary
     weights = SubwordWeights.blank(
@@ -79,7 +79,7 @@ def with_every_bucket(state: State[FastTextSettings]) -> State[FastTextSettings]
     return replace(state, weights=weights)
 
 
-def file_of(state: State[FastTextSettings], shown: VectorTable) -> FastTextFile:
+def file_of(state: EmbeddingState[FastTextSettings], shown: VectorTable) -> FastTextFile:
     """Return a file in which fastText finds the vectors that are `shown`."""
     settings, words, subwords = state.settings, state.vocabulary, shown.subwords
     assert subwords is not None

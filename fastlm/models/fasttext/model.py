@@ -12,7 +12,7 @@ from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.embedding import Model
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 _FASTTEXT_SETTINGS = {
     "architecture": "skipgram",
@@ -56,7 +56,7 @@ class FastText(FastTextSettings, Word2Vec):
     ) -> "FastText":
         model = cls.classic(**exchange.settings_of(file.header), tokenizer=tokenizer)
         cutter = Tokenizer.of(tokenizer)
-        state: State[Any] = exchange.state_of(
+        state: EmbeddingState[Any] = exchange.state_of(
             file, name, FastTextSettings._of(model), cutter, encoding
         )
         model._set_state(state)
@@ -67,7 +67,7 @@ class FastText(FastTextSettings, Word2Vec):
 
         The file has a row for each of the `buckets`: 800 MB by default. It keeps no tokeniser.
         """
-        state: State[Any] = self._state
+        state: EmbeddingState[Any] = self._state
         state.require_finite()
         shown = state.vectors(self._vector_settings())
         write_fasttext(path, exchange.file_of(state, shown.table))

@@ -9,7 +9,7 @@ from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
 from fastlm.models.fasttext.layout import Layout, lay_out
 from fastlm.models.fasttext.settings import FastTextSettings
-from fastlm.models.word2vec.sampling import keep_chances
+from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.models.word2vec.settings import Word2VecSettings, subsampling_threshold
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -37,7 +37,7 @@ class SubwordWeights(Word2VecWeights):
         from_fasttext: bool = False,
     ) -> Layout:
         threshold = subsampling_threshold(settings, max(1, int(words.counts.sum())))
-        uses = words.counts * keep_chances(words.counts, threshold, settings.subsampling)
+        uses = words.counts * keep_probabilities(words.counts, threshold, settings.subsampling)
         hashing = Hashing(settings.min_n, settings.max_n, settings.buckets if settings.max_n else 0)
         from_fasttext = before.layout.ngrams.from_fasttext if before else from_fasttext
         return lay_out(words, hashing, uses, from_fasttext)

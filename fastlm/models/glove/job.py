@@ -13,8 +13,8 @@ from fastlm._native.training.records import GloveTask
 from fastlm.models.counts.cells import CellStore
 from fastlm.models.glove.settings import GloveSettings, adagrad_rate
 from fastlm.models.glove.weights import column_rates
-from fastlm.training.epochs import Outcome
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult
+from fastlm.training.state import EmbeddingState
 
 CHUNK_WORK = 5e7  # floats in the rows that a chunk visits: some tens of milliseconds
 
@@ -29,7 +29,7 @@ def no_pairs() -> InputError:
 class GloveJob:
     unit = "cells"
 
-    def __init__(self, state: State[GloveSettings], cells: CellStore) -> None:
+    def __init__(self, state: EmbeddingState[GloveSettings], cells: CellStore) -> None:
         self.cells, self.size = cells, sum(cells.sizes)
         if not self.size:
             raise no_pairs()
@@ -50,7 +50,7 @@ class GloveJob:
         order, step = random.permutation(len(self.cells)), self.pieces_per_chunk
         return (order[start : start + step] for start in range(0, len(order), step))
 
-    def train(self, worker: Any, chunk: Int64s) -> Outcome:
+    def train(self, worker: Any, chunk: Int64s) -> ChunkResult:
         cost, untrained = np.sum([worker.train(self.cells[piece]) for piece in chunk], axis=0)
         cells = sum(self.cells.sizes[piece] for piece in chunk)
-        return Outcome(float(cost), 5 * float(untrained) + cells, cells, cells)
+        return ChunkResult(float(cost), 5 * float(untrained) + cells, cells, cells)

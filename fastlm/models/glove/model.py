@@ -17,7 +17,7 @@ from fastlm.models.glove.settings import GloveSettings
 from fastlm.models.glove.weights import GloveWeights
 from fastlm.training.embedding import Embedding
 from fastlm.training.settings import TrainingSettings
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 _FIXED_BY_COUNTING = ("window", "weighting", "symmetric", "min_count", "max_vocab", "stop_words")
 
@@ -36,7 +36,9 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
     _weights_type = GloveWeights
     _from_counts = tuple[str, ...]()  # the settings that were taken from ready counts
 
-    def _set_state(self, state: State[Any], settings: TrainingSettings | None = None) -> None:
+    def _set_state(
+        self, state: EmbeddingState[Any], settings: TrainingSettings | None = None
+    ) -> None:
         self._from_counts = tuple(filter(self._is_default, _FIXED_BY_COUNTING))
         super()._set_state(state, settings)
 
@@ -71,7 +73,7 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
         """The bias of each word as context: a live view."""
         return self._state.weights.parts()["output_biases"]
 
-    def _begin(self, source: Any, progress: bool) -> tuple[State[Any], Any]:
+    def _begin(self, source: Any, progress: bool) -> tuple[EmbeddingState[Any], Any]:
         if (counts := _given_counts(source)) is None:
             return super()._begin(source, progress)
         settings = self._settings
@@ -83,12 +85,12 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
                     "leave it out, or count again"
                 )
             settings = replace(settings, **{name: value})
-        return State.start(GloveWeights, settings, counts, counts._lexicon), counts
+        return EmbeddingState.start(GloveWeights, settings, counts, counts._lexicon), counts
 
     def _read_again(self, source: Any, progress: bool) -> Any:
         return _given_counts(source) or super()._read_again(source, progress)
 
-    def _job(self, state: State[Any], data: Any, progress: bool) -> GloveJob:
+    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> GloveJob:
         if isinstance(data, Cooccurrence):
             return GloveJob(state, data._cells)
         return GloveJob(

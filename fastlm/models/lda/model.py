@@ -113,7 +113,7 @@ class LDA(LdaSettings, Vectorizer):
             raise InputError("the matrix is empty: it has no count above 0")
         if words is None and isinstance(self.stop_words, str):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
-        ranked, allowed = types.by_count(), self._allowed_terms(counts)
+        ranked, allowed = types._sorted_by_count(), self._allowed_terms(counts)
         chosen = choose_words(self, ranked, tokenizer, allowed[ranked.ids_in(types)])
         columns = np.sort(chosen.vocabulary.ids_in(types)).astype(np.int64)
         if len(columns) == np.count_nonzero(types.counts):

@@ -13,7 +13,7 @@ from fastlm._native.isa import kernels
 from fastlm._native.topics.records import GibbsTask
 from fastlm.models.lda.priors import Draws, Tally, pad
 from fastlm.models.lda.tiling import count_shards, lay_tiles
-from fastlm.training.epochs import Crew, Outcome
+from fastlm.training.epochs import ChunkResult, WorkerPool
 
 _WORK_AT_ONCE = 1 << 26  # tokens times padded topics
 
@@ -53,7 +53,7 @@ class Sampler:
             int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64)),
         )
         self._lengths = Tally.of_values(counts.sum(axis=1, dtype=np.int64).A1)
-        self._chain, self._crew = kernels().GibbsChain(self.task), Crew(self)
+        self._chain, self._crew = kernels().GibbsChain(self.task), WorkerPool(self)
         self.sweep(1, np.ones(topic_count), 1.0)
 
     def sweep(self, times: int, alphas: Float64s, beta: float, bar: Any = None) -> None:
@@ -69,8 +69,8 @@ class Sampler:
     def new_worker(self) -> Any:
         return kernels().GibbsWorker(self._chain)
 
-    def train(self, worker: Any, tiles: int) -> Outcome:
-        return Outcome(tokens=worker.train(tiles))
+    def train(self, worker: Any, tiles: int) -> ChunkResult:
+        return ChunkResult(tokens=worker.train(tiles))
 
     def draws(self) -> tuple[Draws, Draws]:
         """Tally the documents' topics, and the topics' words."""

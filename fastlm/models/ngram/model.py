@@ -242,7 +242,7 @@ class NGram(MemorySettings, TextModel):
     ) -> "NGram":
         """Read any back-off model in ARPA format. `tokenizer` cuts the texts that it scores."""
         trie, vocabulary, named = read_arpa(path, encoding, count_threads(workers))
-        own = named.unless(tokenizer) if named else Tokenizer.of(tokenizer)
+        own = named._overridden_by(tokenizer) if named else Tokenizer.of(tokenizer)
         setting = named.name if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.levels), tokenizer=setting, workers=workers)
         model._trie, model._discounts, model._spaced = trie, [], spaced_words(vocabulary)

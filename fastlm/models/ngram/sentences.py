@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import let_go
+from fastlm._base.memory import release_pages
 from fastlm._base.warning import warn
 from fastlm._native.ngram.counting import mark
 from fastlm._native.text.tokens import Types
@@ -86,7 +86,7 @@ class Sentences:
         tokens, lead, starts, stray = mark(
             ids, offsets[lines.start : lines.stop + 1], self._ids, span.start, span.stop, reach
         )
-        let_go(ids, offsets)
+        release_pages(ids, offsets)
         if stray >= 0:
             raise InputError(
                 f"line {offsets.searchsorted(stray, 'right'):,} of the text has "

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
-from fastlm._base.memory import let_go
+from fastlm._base.memory import release_pages
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries
 from fastlm.io.files import PathLike, write_bytes
@@ -39,7 +39,7 @@ def write_arpa(
             names.text, names.offsets, grams, level.logs[block], level.backoffs[block]
         )
         if start // _LINES_AT_ONCE % _BLOCKS_MAPPED == 0:
-            let_go(*chain(*trie.levels))
+            release_pages(*chain(*trie.levels))
         return lines
 
     with write_bytes(path) as file:

@@ -22,8 +22,8 @@ from fastlm.models.word2vec.settings import (
     subsampling_threshold,
 )
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import Outcome
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult
+from fastlm.training.state import EmbeddingState
 
 CHUNK_WORK = 6e9  # multiply-adds in the dot products of a chunk: about a tenth of a second
 FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
@@ -46,7 +46,7 @@ class Word2VecJob:
 
     def __init__(
         self,
-        state: State[Word2VecSettings],
+        state: EmbeddingState[Word2VecSettings],
         corpus: Corpus,
         is_shard: bool = False,
         *,
@@ -140,14 +140,16 @@ class Word2VecJob:
                 yield starts[:runs]
                 starts, left = starts[runs:], left - runs
 
-    def train(self, worker: Any, chunk: Chunk) -> Outcome:
+    def train(self, worker: Any, chunk: Chunk) -> ChunkResult:
         loss, predictions = worker.train(*chunk)
         overhang = max(0, int(chunk.starts.max()) + self.run_size - self.size)
         tokens = len(chunk.starts) * self.run_size - overhang
-        return Outcome(loss, self.loss_limit * predictions, predictions, tokens)
+        return ChunkResult(loss, self.loss_limit * predictions, predictions, tokens)
 
 
-def _inputs(state: State[Any], locks: Float32s | None) -> tuple[Bags | None, NDArray[np.uint8]]:
+def _inputs(
+    state: EmbeddingState[Any], locks: Float32s | None
+) -> tuple[Bags | None, NDArray[np.uint8]]:
     """Return the inputs' bags, and which inputs are frozen. Only a bag's rows can take shares."""
     bags, frozen = state.weights.bags(), state.frozen.mask
     if locks is None or bags is not None:
@@ -174,7 +176,7 @@ def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[
 
 
 def _subsampling(
-    state: State[Word2VecSettings], corpus: Corpus, is_shard: bool
+    state: EmbeddingState[Word2VecSettings], corpus: Corpus, is_shard: bool
 ) -> tuple[NDArray[np.uint32], Float64s]:
     """Return the kernel's lottery, and how many tokens of each word an epoch keeps."""
     settings, rows = state.settings, corpus.vocabulary.ids_in(state.vocabulary)
@@ -184,7 +186,7 @@ def _subsampling(
         state.vocabulary.counts if is_shard else counts,
         subsampling_threshold(settings, corpus.token_count),
     )
-    chances = sampling.keep_chances(whole, threshold, settings.subsampling)
+    chances = sampling.keep_probabilities(whole, threshold, settings.subsampling)
     lottery = np.zeros((len(rows), 2), np.uint32)
     lottery[known, 0] = rows[known]
     lottery[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)

@@ -51,7 +51,7 @@ def plan_steps(
         has_crown = settings.architecture == "skipgram" and settings.window < 64  # bytes count it
         block = at_once // mean_context(settings) if has_crown else 0
         return Steps(cut_tree(paths, block), 0, at_once, visits, visits.sum() * math.log(2))
-    chances, size = sampling.negative_chances(counts, settings.ns_exponent), settings.negative
+    chances, size = sampling.negative_probabilities(counts, settings.ns_exponent), settings.negative
     table, meetings = sampling.negative_table(chances), shares + size * chances
     loss = (1 + size) * math.log(2)
     if settings.fresh_negatives:

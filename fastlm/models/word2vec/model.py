@@ -9,7 +9,7 @@ from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.epochs import Job
-from fastlm.training.state import State
+from fastlm.training.state import EmbeddingState
 
 GENSIM_SETTINGS = {
     "architecture": "cbow",
@@ -44,5 +44,5 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
         """Start from gensim's default settings, which include CBOW, and change those given."""
         return cls(**{**GENSIM_SETTINGS, **settings})
 
-    def _job(self, state: State[Any], data: Any, progress: bool) -> Job:
+    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> Job:
         return word_job(state, data)

@@ -12,13 +12,13 @@ from fastlm._native.isa import kernels
 from fastlm._native.training.records import Doc2VecTask, Word2VecTask
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import Job, Outcome
-from fastlm.training.state import State
+from fastlm.training.epochs import ChunkResult, Job
+from fastlm.training.state import EmbeddingState
 
 Leg = tuple[Word2VecJob, Word2VecTask | Doc2VecTask]  # a task, and the job that it was made from
 
 
-class Relay:
+class MultiObjectiveJob:
     """The first leg's job cuts the epochs, so all tasks must have its size of a run."""
 
     unit = "tokens"
@@ -38,12 +38,12 @@ class Relay:
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
         return self._cutter.chunks(random, span)
 
-    def train(self, worker: list[Any], chunk: Chunk) -> Outcome:
+    def train(self, worker: list[Any], chunk: Chunk) -> ChunkResult:
         done = [job.train(own, chunk) for (job, _), own in zip(self.legs, worker, strict=True)]
-        return reduce(Outcome.plus, done)._replace(tokens=done[0].tokens)
+        return reduce(ChunkResult.plus, done)._replace(tokens=done[0].tokens)
 
 
-def by_objective(state: State[Any]) -> list[State[Any]]:
+def by_objective(state: EmbeddingState[Any]) -> list[EmbeddingState[Any]]:
     """Return a state for each objective that is trained. They share their input rows."""
     if state.settings.objective != "both":
         return [state]
@@ -64,8 +64,13 @@ def in_step(jobs: list[Word2VecJob]) -> list[Word2VecJob]:
 
 
 def word_job(
-    state: State[Any], corpus: Corpus, is_shard: bool = False, locks: Float32s | None = None
+    state: EmbeddingState[Any],
+    corpus: Corpus,
+    is_shard: bool = False,
+    locks: Float32s | None = None,
 ) -> Job:
     """Return the job of a Word2Vec with one objective, or with both."""
     jobs = [Word2VecJob(own, corpus, is_shard, locks=locks) for own in by_objective(state)]
-    return jobs[0] if len(jobs) == 1 else Relay([(job, job.task) for job in in_step(jobs)])
+    return (
+        jobs[0] if len(jobs) == 1 else MultiObjectiveJob([(job, job.task) for job in in_step(jobs)])
+    )

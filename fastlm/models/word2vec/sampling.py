@@ -14,14 +14,16 @@ SUBSAMPLING: dict[str, Callable[[NDArray[np.float64]], NDArray[np.float64]]] = {
 }
 
 
-def keep_chances(counts: NDArray[np.int64], sample: float, formula: str) -> NDArray[np.float64]:
+def keep_probabilities(
+    counts: NDArray[np.int64], sample: float, formula: str
+) -> NDArray[np.float64]:
     if sample == 0:
         return np.ones(len(counts))
     ratio = sample * counts.sum() / np.maximum(counts, 1)
     return np.minimum(SUBSAMPLING[formula](ratio), 1)
 
 
-def negative_chances(counts: NDArray[np.int64], exponent: float) -> NDArray[np.float64]:
+def negative_probabilities(counts: NDArray[np.int64], exponent: float) -> NDArray[np.float64]:
     weights = np.maximum(counts, 1).astype(np.float64) ** exponent
     return weights / weights.sum()
 

@@ -13,7 +13,7 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, tally
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import Crew, epoch_random
+from fastlm.training.epochs import WorkerPool, epoch_random
 
 MODES = {
     "skipgram": ("skipgram", "negative"),
@@ -35,7 +35,7 @@ def made_up_corpus() -> Corpus:
     ids: Int32s = (np.float32(WORDS + 1) ** draws).astype(np.int32).clip(1, WORDS) - 1
     words = Vocabulary.of(range(WORDS), tally(ids, WORDS))
     offsets = np.arange(0, TOKENS + 1, SENTENCE, dtype=np.int64)
-    return Corpus.holding(Encoded(ids, offsets, words), Tokenizer.of(None))
+    return Corpus._of_encoded(Encoded(ids, offsets, words), Tokenizer.of(None))
 
 
 def measure(corpus: Corpus, threads: int) -> dict[str, float]:
@@ -47,7 +47,7 @@ def _speed(corpus: Corpus, architecture: str, objective: str, threads: int) -> f
     # So many epochs that threads share rows as in a long run.
     model = Word2Vec.classic(architecture=architecture, objective=objective, epochs=100)
     job = Word2VecJob(model.set_params(workers=threads)._new_state(corpus), corpus)
-    crew = Crew(job)
+    crew = WorkerPool(job)
 
     def chunks(seconds: float) -> Iterator[Any]:
         deadline = time.perf_counter() + seconds

@@ -8,7 +8,7 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
-from fastlm.models.word2vec.sampling import SUBSAMPLING, negative_chances
+from fastlm.models.word2vec.sampling import SUBSAMPLING, negative_probabilities
 from fastlm.training.settings import EmbeddingSettings
 
 OBJECTIVES = ("negative", "hierarchical", "softmax", "both")
@@ -75,7 +75,9 @@ def initial_rate(settings: Word2VecSettings, tokens: int, counts: Int64s) -> flo
     # That suits 6 context words against 14 outputs. More of them pull harder on each row.
     crowding = min(1, (6 * 14 / (mean_context(settings) * (settings.negative + 1))) ** 0.5)
     rate = (0.1 if cbow or tokens < _SMALL_CORPUS else 0.05) * crowding
-    copies = settings.negative * negative_chances(counts, settings.ns_exponent).max()  # of one word
+    copies = (
+        settings.negative * negative_probabilities(counts, settings.ns_exponent).max()
+    )  # of one word
     rate = max(0.025, rate / max(1, copies))
     # A high rate is for rare words. Walks have none, and it would learn their edges by heart.
     if counts.mean() / 2 < (usual := float(np.median(counts))) < _PLENTY:

@@ -29,7 +29,7 @@ from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.sources.reader import Source, SourceReader
 from fastlm.text.sources.spans import NotPlainError
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.tokenization.unsegmented import warn_if_miscut, warn_if_texts_are_tokens
+from fastlm.text.tokenization.unsegmented import warn_if_texts_are_tokens, warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
 
 _WRITE_TOKENS = 1 << 18
@@ -93,7 +93,7 @@ class Corpus(Saved, ChecksKeywords):
         if _is_saved(source):
             source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
         if isinstance(source, Corpus):
-            self._hold(source.encoded, source.tokenizer)
+            self._hold(source._encoded, source.tokenizer)
             self.labels = source.labels
         else:
             plain = replace(Tokenizer.of(wanted), phrases=())
@@ -104,10 +104,10 @@ class Corpus(Saved, ChecksKeywords):
         if (
             learner is not None
             and not self.tokenizer.phrases
-            and self.vocabulary.passing(learner.min_count).any()
+            and self.vocabulary._frequent(learner.min_count).any()
         ):
             learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
-            learnt = learner.learn(self.encoded, self.tokenizer, progress)
+            learnt = learner.learn(self._encoded, self.tokenizer, progress)
             self._conform(learnt.tokenizer, resources)
 
     def _read(
@@ -122,7 +122,7 @@ class Corpus(Saved, ChecksKeywords):
             encoded = read(reader.pieces(source, in_spans=True))
         self._hold(encoded or read(reader.pieces(source)), reader.tokenizer)
         if reader.cut_text:
-            warn_if_miscut(self.ids, self.vocabulary, self.tokenizer.name)
+            warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
         elif not self.tokenizer.is_custom:
             warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
 
@@ -130,10 +130,10 @@ class Corpus(Saved, ChecksKeywords):
         """Join the phrases of a tokeniser that are not joined yet."""
         for table in _missing_phrases(self.tokenizer, wanted):
             tokenizer = replace(self.tokenizer, phrases=(*self.tokenizer.phrases, table))
-            self._hold(table.join(self.encoded, resources), tokenizer)
+            self._hold(table.join(self._encoded, resources), tokenizer)
 
     @property
-    def encoded(self) -> Encoded:
+    def _encoded(self) -> Encoded:
         return Encoded(self.ids, self.offsets, self.vocabulary)
 
     def _hold(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
@@ -141,7 +141,9 @@ class Corpus(Saved, ChecksKeywords):
         self.vocabulary, self.tokenizer = encoded.vocabulary, tokenizer
 
     @staticmethod
-    def holding(encoded: Encoded, tokenizer: Tokenizer, labels: "Corpus | None" = None) -> "Corpus":
+    def _of_encoded(
+        encoded: Encoded, tokenizer: Tokenizer, labels: "Corpus | None" = None
+    ) -> "Corpus":
         corpus: Corpus = object.__new__(Corpus)
         corpus._hold(encoded, tokenizer)
         if labels is not None and len(labels) != len(corpus):
@@ -194,7 +196,7 @@ class Corpus(Saved, ChecksKeywords):
             tokens = fingerprint_of(self.ids, self.offsets, threads=own.threads if own else 1)
         return tokens + types.fingerprint
 
-    def pooled(self, needed: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
+    def _pooled(self, needed: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
         """Return a corpus for a model that tells only the `needed` types apart.
 
         If all types do not fit in memory, the others become one. `limits` are the model's
@@ -208,8 +210,8 @@ class Corpus(Saved, ChecksKeywords):
         if resources.can_hold(self.vocabulary):
             return self
         fingerprint = self.fingerprint  # first, since pooling lets go of the pages that it reads
-        encoded = pool(self.encoded, needed(self.vocabulary), resources)
-        corpus = Corpus.holding(encoded, self.tokenizer, self.labels)
+        encoded = pool(self._encoded, needed(self.vocabulary), resources)
+        corpus = Corpus._of_encoded(encoded, self.tokenizer, self.labels)
         corpus.fingerprint = fingerprint
         return corpus
 
@@ -225,19 +227,19 @@ class Corpus(Saved, ChecksKeywords):
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
-        self.encoded.store(contents)
-        self.tokenizer.store(contents)
+        self._encoded.store(contents)
+        self.tokenizer._store(contents)
         if self.labels is not None:
-            self.labels.encoded.store(contents, "label_")
+            self.labels._encoded.store(contents, "label_")
         return contents
 
     @classmethod
     def _from_contents(cls, contents: Contents, tokenizer: GivenTokenizer) -> "Corpus":
         labels = None
         if "label_ids" in contents.arrays:
-            labels = Corpus.holding(Encoded.restore(contents, "label_"), Tokenizer.of(None))
-        stored_tokenizer = Tokenizer.restore(contents, tokenizer)
-        return Corpus.holding(Encoded.restore(contents), stored_tokenizer, labels)
+            labels = Corpus._of_encoded(Encoded.restore(contents, "label_"), Tokenizer.of(None))
+        stored_tokenizer = Tokenizer._restore(contents, tokenizer)
+        return Corpus._of_encoded(Encoded.restore(contents), stored_tokenizer, labels)
 
     def _custom_tokenizer(self) -> GivenTokenizer:
         return self.tokenizer.function
@@ -271,7 +273,7 @@ def _plan_phrases(
     given = None if tokenizer is None else Tokenizer.of(tokenizer)
     if isinstance(phrases, str | os.PathLike):
         with open_container(phrases) as contents:
-            ready = Tokenizer.restore(contents, given)
+            ready = Tokenizer._restore(contents, given)
         if not ready.phrases:
             raise InputError(f"{display_name(phrases)} holds no phrases")
     elif getattr(phrases, "kind", None) != "phrases":

@@ -39,13 +39,13 @@ class Encoded(NamedTuple):
 
     def store(self, contents: Contents, prefix: str = "") -> None:
         contents.arrays.update({prefix + "ids": self.ids, prefix + "offsets": self.offsets})
-        self.vocabulary.store(contents, prefix)
+        self.vocabulary._store(contents, prefix)
 
     @staticmethod
     def restore(contents: Contents, prefix: str = "") -> "Encoded":
         """Native code sizes its buffers by the counts, so a file's must be true."""
         ids = contents.array(prefix + "ids", np.int32, None)
-        vocabulary = Vocabulary.restore(contents, prefix)
+        vocabulary = Vocabulary._restore(contents, prefix)
         _check_counts(ids, vocabulary.counts)
         return Encoded(ids, contents.offsets(prefix + "offsets", len(ids)), vocabulary)
 

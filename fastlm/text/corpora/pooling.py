@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.gather import gather
-from fastlm._base.memory import let_go, pass_over
+from fastlm._base.memory import pass_over, release_pages
 from fastlm.text.corpora.encoder import Encoded, Resources
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
@@ -17,8 +17,8 @@ class Pooled(Vocabulary):
 
     whole: Vocabulary
 
-    def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
-        kept = super().passing(min_count, stop_words)
+    def _frequent(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
+        kept = super()._frequent(min_count, stop_words)
         kept[-1] = False
         return kept
 
@@ -34,7 +34,7 @@ def pool(encoded: Encoded, needed: Int64s, resources: Resources) -> Encoded:
     counts = np.append(types.counts[:-1], len(ids) - types.counts[:-1].sum())
     pooled = Pooled(types.text, types.offsets, counts, whole.integer)
     pooled.whole = whole
-    let_go(whole.text, whole.offsets, whole.counts)
+    release_pages(whole.text, whole.offsets, whole.counts)
 
     def renumbered(old: Int32s) -> Int32s:
         new = np.minimum(old, leading)

@@ -101,8 +101,8 @@ def read_labelled(
         )
     if len(bare) or len(label_types):
         resources = Resources.of(workers, None, None)
-        encoded = label_lines.leave_out(corpus.encoded, label_types, bare, resources)
-        corpus = Corpus.holding(encoded, corpus.tokenizer)
+        encoded = label_lines.leave_out(corpus._encoded, label_types, bare, resources)
+        corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
     return Labelled(corpus, found.classes, found.ids, np.delete(found.offsets, bare + 1))
 
 
@@ -122,7 +122,7 @@ class _Reader:
         if isinstance(source, Corpus):
             if source.labels is None:
                 return self._of_tokens(source)
-            names, (ids, offsets, _) = source.labels.vocabulary.words, source.labels.encoded
+            names, (ids, offsets, _) = source.labels.vocabulary.words, source.labels._encoded
             return self.corpus(source), Labels.tidy(names, ids, offsets), _NONE
         if hasattr(source, "columns") or isinstance(source, Mapping):
             texts, labels = self._pick(source, "the table")
@@ -201,7 +201,7 @@ class _Reader:
 
     def _of_tokens(self, source: Any) -> tuple[Corpus, Labels, Int64s]:
         corpus = self.corpus(source)
-        types, names, ids, offsets = label_lines.find_labels(corpus.encoded, self.prefix)
+        types, names, ids, offsets = label_lines.find_labels(corpus._encoded, self.prefix)
         label_lines.check_names(names, ids, self.prefix)
         return corpus, Labels.tidy(names, ids, offsets), types
 

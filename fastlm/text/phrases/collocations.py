@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import MemoryLimitError
-from fastlm._base.memory import describe_size, let_go, threads_within
+from fastlm._base.memory import describe_size, release_pages, threads_within
 from fastlm._base.scratch import Kept, Scratch, read_across
 from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text.phrases import PairCounter, deal_pairs
@@ -51,7 +51,7 @@ def count_pairs(
     def deal(stretch: slice) -> Kept:
         pairs = deal_pairs(ids, offsets, flags, stretch.start, stretch.stop, parts)
         if ids.nbytes > held:
-            let_go(ids)
+            release_pages(ids)
         return scratch.keep(*pairs)
 
     def count(part: int) -> Pairs:

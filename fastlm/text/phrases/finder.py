@@ -83,7 +83,9 @@ class PhraseFinder(PhraseSettings):
         return Resources.of(self.workers, self.memory, self.temp_dir)
 
     def connectors(self, tokenizer: Tokenizer) -> list[str]:
-        return list(map(tokenizer.spell, list_stop_words(self.connector_words, CONNECTOR_LISTS)))
+        return list(
+            map(tokenizer._normalize, list_stop_words(self.connector_words, CONNECTOR_LISTS))
+        )
 
     def learn(self, encoded: Encoded, tokenizer: Tokenizer, progress: bool) -> Lexicon:
         """Return words whose tokeniser joins the phrases too."""

@@ -47,7 +47,7 @@ class Phrases(PhraseSettings, TextModel):
     def _learn(self, source: Source, progress: bool) -> Corpus:
         finder = PhraseFinder._of(self)
         corpus = self._corpus(source, self.tokenizer, progress)
-        self._set_phrases(finder.learn(corpus.encoded, corpus.tokenizer, progress))
+        self._set_phrases(finder.learn(corpus._encoded, corpus.tokenizer, progress))
         return corpus
 
     def _store(self, contents: Contents) -> None:
@@ -57,4 +57,4 @@ class Phrases(PhraseSettings, TextModel):
     def _restore(self, contents: Contents) -> None:
         self._connectors = PhraseFinder._of(self).connectors(self._lexicon.tokenizer)
         # Fitting again starts from the words, not from these phrases.
-        self.tokenizer = replace(self._lexicon.tokenizer, phrases=()).as_setting()
+        self.tokenizer = replace(self._lexicon.tokenizer, phrases=())._as_setting()

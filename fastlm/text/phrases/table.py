@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
 from fastlm._base.errors import WrongTypeError
-from fastlm._base.memory import let_go
+from fastlm._base.memory import release_pages
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import map_in_threads
@@ -128,7 +128,7 @@ class PhraseTable:
 
         def scan(piece: tuple[Int32s, Int64s]) -> Block:
             (block := Block()).add_ids(*piece, words, names)
-            let_go(before.ids, *words)
+            release_pages(before.ids, *words)
             return block
 
         with progress_bar("joining", total=None, unit="tokens", show=False) as bar:
@@ -144,14 +144,14 @@ class PhraseTable:
         return merged[: seen.max(initial=-1) + 1], Vocabulary(*types.arrays())
 
     def store(self, contents: Contents, prefix: str) -> None:
-        self.words.store(contents, prefix)
+        self.words._store(contents, prefix)
         contents.facts[prefix + "delimiter"] = self.delimiter
         for name in ("parts", "cuts", "scores"):
             contents.arrays[prefix + name] = getattr(self, name)
 
     @staticmethod
     def restore(contents: Contents, prefix: str) -> "PhraseTable":
-        words = Vocabulary.restore(contents, prefix)
+        words = Vocabulary._restore(contents, prefix)
         parts = contents.array(prefix + "parts", np.int32, None)
         cuts = contents.offsets(prefix + "cuts", len(parts))
         scores = contents.array(prefix + "scores", np.float64, len(cuts) - 1)

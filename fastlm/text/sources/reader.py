@@ -93,7 +93,7 @@ class SourceReader:
 
     def scan(self, piece: str | Span) -> Block:
         if isinstance(piece, str):
-            return self.tokenizer.scan(piece)
+            return self.tokenizer._scan(piece)
         return scan_utf8(self.tokenizer, piece.read())
 
     def pieces(self, source: Source, *, in_spans: bool = False) -> Iterator[Piece]:

@@ -71,7 +71,7 @@ def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[s
 
 def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokenizer) -> list[str]:
     """Spell each as a text would, and in any other way by which it is found among the `types`."""
-    spellings = [list(tokenizer.spellings(word)) for word in list_stop_words(stop_words)]
+    spellings = [list(tokenizer._spellings(word)) for word in list_stop_words(stop_words)]
     found = _among(types, set(chain.from_iterable(spellings)))
     stopped = [word for each in spellings for word in each if word in found or word == each[-1]]
     if not isinstance(stop_words, str):

@@ -100,12 +100,12 @@ class Tokenizer(ChecksKeywords):
         check_choice("tokenizer", name, TOKENIZERS)
         return Tokenizer(name)
 
-    def unless(self, given: "TokenizerLike | None") -> "Tokenizer":
+    def _overridden_by(self, given: "TokenizerLike | None") -> "Tokenizer":
         """Return the `given` tokeniser if there is one. Our own name means our own edition."""
         other = self if given is None else Tokenizer.of(given)
         return replace(other, edition=self.edition) if other.name == self.name else other
 
-    def as_setting(self) -> "TokenizerLike":
+    def _as_setting(self) -> "TokenizerLike":
         """Return the simplest setting for a new fit. Only phrases tie that to an edition."""
         if self.phrases:
             return self
@@ -134,7 +134,7 @@ class Tokenizer(ChecksKeywords):
         if self.is_custom:
             return self._call_function(text)
         types = Types()
-        ids, _ = types.absorb(self.scan(text))
+        ids, _ = types.absorb(self._scan(text))
         words = strings.unpack(*types.arrays()[:2])
         return [words[i] for i in ids]
 
@@ -167,7 +167,7 @@ class Tokenizer(ChecksKeywords):
             return segment(text, whole_foreign_words=self.edition > 1)
         return self._lower(show_word_breaks(text) if self._respells else text)
 
-    def spellings(self, word: str) -> Iterator[str]:
+    def _spellings(self, word: str) -> Iterator[str]:
         """Yield a word as it is, then folded and trimmed, then as the one token it is cut into.
 
         This is the order in which every word is looked up.
@@ -179,11 +179,11 @@ class Tokenizer(ChecksKeywords):
             tokens = self(word.encode(errors="replace").decode())
             yield from tokens if len(tokens) == 1 else ()
 
-    def spell(self, word: str) -> str:
+    def _normalize(self, word: str) -> str:
         """Return the last of `spellings`: the one that a text would give."""
-        return [*self.spellings(word)][-1]
+        return [*self._spellings(word)][-1]
 
-    def scan(self, text: str) -> Block:
+    def _scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         block = Block()
         try:
@@ -199,7 +199,7 @@ class Tokenizer(ChecksKeywords):
             block.add_text(data, _roles(self.name, self.edition))
         return block
 
-    def store(self, contents: Contents) -> None:
+    def _store(self, contents: Contents) -> None:
         contents.facts.update(tokenizer=self.name, tokenizer_edition=self.edition)
         if self.phrases:
             contents.facts["phrase_passes"] = len(self.phrases)
@@ -207,14 +207,14 @@ class Tokenizer(ChecksKeywords):
             table.store(contents, f"phrases{number}_")
 
     @staticmethod
-    def restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
+    def _restore(contents: Contents, given: "TokenizerLike | None" = None) -> "Tokenizer":
         """Read a file's tokeniser. `given` supplies the function of a custom one."""
         name = contents.facts["tokenizer"]
         if name not in (*TOKENIZERS, "custom"):
             raise ValueError(f"no tokeniser is called {name!r}")
         if (edition := contents.facts.get("tokenizer_edition", 1)) > EDITION:
             raise InputError("the file's tokeniser is from a newer fastlm. Upgrade fastlm")
-        tokenizer = Tokenizer(name, edition=edition).unless(given)
+        tokenizer = Tokenizer(name, edition=edition)._overridden_by(given)
         if tokenizer.name != name:
             raise SettingError(f"the file was made with the {name} `tokenizer`: give no other")
         passes = range(contents.facts.get("phrase_passes", 0))
@@ -228,7 +228,7 @@ TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
 def scan_utf8(tokenizer: Tokenizer, data: NDArray[np.uint8]) -> Block:
     """Scan valid UTF-8. It becomes a string only for a tokeniser that changes the text."""
     if tokenizer.name not in ("whitespace", "characters"):
-        return tokenizer.scan(str(data.data, "utf-8"))
+        return tokenizer._scan(str(data.data, "utf-8"))
     block = Block()
     block.add_text(data, _roles(tokenizer.name, tokenizer.edition))
     return block

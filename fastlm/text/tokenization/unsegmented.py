@@ -31,7 +31,7 @@ _SCRIPTS = {
 }
 
 
-def warn_if_miscut(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
+def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
     """Look at a sample of what a built-in tokeniser has made of a text."""
     if tokenizer in ("characters", "custom"):
         return

@@ -20,7 +20,7 @@ import numpy as np
 
 from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.errors import InputError, MemoryLimitError
-from fastlm._base.memory import describe_size, let_go, threads_within
+from fastlm._base.memory import describe_size, release_pages, threads_within
 from fastlm._base.scratch import Kept, Scratch, read_across, write_across
 from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text import strings
@@ -202,7 +202,7 @@ class Runs(ExitStack):
 
         def renumber_part(part: slice) -> None:
             renumber(keys[part], new_ids)
-            let_go(keys)
+            release_pages(keys)
 
         map_slices(renumber_part, len(keys), _RENUMBER_TOKENS, self._threads)
 

@@ -23,7 +23,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary, Word, first_marked
 
 def look_up(word: str, tokenizer: Tokenizer, find: Callable[[str], int | None]) -> int | None:
     """The one rule for a word that a user names: the first of its spellings that is found."""
-    return next((id for id in map(find, tokenizer.spellings(word)) if id is not None), None)
+    return next((id for id in map(find, tokenizer._spellings(word)) if id is not None), None)
 
 
 class Lexicon(NamedTuple):
@@ -37,12 +37,12 @@ class Lexicon(NamedTuple):
         if not isinstance(word, str | int | np.integer):
             return None
         if not isinstance(word, str):
-            return words.find(words.spell(word))
-        return look_up(word, self.tokenizer, lambda spelling: words.find(words.spell(spelling)))
+            return words.find(words._as_key(word))
+        return look_up(word, self.tokenizer, lambda spelling: words.find(words._as_key(spelling)))
 
     def ids_of(self, text: str | Iterable[Word]) -> list[int]:
         """Return the id of each token of one text or list, or -1."""
-        index, key = self.vocabulary.index, self.vocabulary.spell
+        index, key = self.vocabulary.index, self.vocabulary._as_key
         if isinstance(text, bytes) or not np.iterable(text):
             raise WrongTypeError(f"expected a text or a list of tokens, not {type(text).__name__}")
         if isinstance(text, str):  # a lone surrogate, as from a shell in another encoding
@@ -109,7 +109,7 @@ def choose_words(
         raise InputError("the corpus is empty: it has no tokens")
     whole = types.whole if isinstance(types, Pooled) else types
     stopped = spell_stop_words(settings.stop_words, whole, tokenizer)
-    kept = types.passing(settings.min_count, stopped)
+    kept = types._frequent(settings.min_count, stopped)
     if not kept.any():
         cause = "`min_count`" if types.counts[0] < settings.min_count else "`stop_words`"
         raise InputError(

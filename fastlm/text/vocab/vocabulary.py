@@ -83,7 +83,7 @@ class Vocabulary:
         """The id of each word."""
         return ReadOnlyDict(zip(self.words, range(len(self)), strict=True))
 
-    def spell(self, word: Word | np.integer) -> Word:
+    def _as_key(self, word: Word | np.integer) -> Word:
         """Spell a word as ours are. Text spells integers as strings, so either finds the other."""
         if not isinstance(word, str):
             return int(word) if self.integer else str(word)
@@ -131,7 +131,7 @@ class Vocabulary:
         old = Vocabulary(self.text, self.offsets, counts, self.integer)
         return joined([old, other.take(np.flatnonzero(ids < 0))])
 
-    def by_count(self) -> "Vocabulary":
+    def _sorted_by_count(self) -> "Vocabulary":
         """Put the most frequent first. Ties keep their order."""
         return self.take(order_by_count(self.counts))
 
@@ -140,7 +140,7 @@ class Vocabulary:
         """A checksum of the words and their counts."""
         return streamed_fingerprint(self.text, self.offsets, self.counts)
 
-    def passing(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
+    def _frequent(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
         """Mark the words that are seen often enough and are no stop words."""
         kept = np.zeros(len(self), bool)  # whose pages cost nothing until they are written
         for part in pass_over(len(self), self.counts):
@@ -149,14 +149,14 @@ class Vocabulary:
         kept[locate_words(stop_words, self)] = False
         return kept
 
-    def store(self, contents: Contents, prefix: str = "") -> None:
+    def _store(self, contents: Contents, prefix: str = "") -> None:
         contents.facts[prefix + "integer_words"] = self.integer
         contents.arrays[prefix + "word_bytes"] = self.text
         contents.arrays[prefix + "word_offsets"] = self.offsets
         contents.arrays[prefix + "word_counts"] = self.counts
 
     @staticmethod
-    def restore(contents: Contents, prefix: str = "") -> "Vocabulary":
+    def _restore(contents: Contents, prefix: str = "") -> "Vocabulary":
         text = contents.array(prefix + "word_bytes", np.uint8, None)
         offsets = contents.offsets(prefix + "word_offsets", len(text))
         counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)

@@ -67,8 +67,8 @@ def compress(
 
 def _fixed_bytes(table: VectorTable, tokenizer: Tokenizer) -> int:
     """Count what a file holds beside the rows."""
-    table.vocabulary.store(contents := Contents(""))
-    tokenizer.store(contents)
+    table.vocabulary._store(contents := Contents(""))
+    tokenizer._store(contents)
     if table.subwords:
         table.subwords.ngrams.store(contents)
     deflate(contents)

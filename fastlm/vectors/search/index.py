@@ -54,4 +54,4 @@ class VectorIndex(Queries):
     def _from_contents(cls, contents: Contents, tokenizer: GivenTokenizer) -> "VectorIndex":
         import_faiss()
         table = VectorTable.restore(contents)
-        return cls(table, Tokenizer.restore(contents, tokenizer), Search.restore(contents, table))
+        return cls(table, Tokenizer._restore(contents, tokenizer), Search.restore(contents, table))
