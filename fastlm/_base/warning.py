@@ -5,11 +5,17 @@ import warnings
 
 from fastlm._base.errors import FastlmWarning
 
-_PASSED_OVER = ("fastlm", "contextlib", "functools")
+_SKIPPED_PACKAGES = ("fastlm", "contextlib", "functools")
 
 
-def warn(message: str) -> None:
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, FastlmWarning, stacklevel=level)
+class UnsegmentedTextWarning(FastlmWarning):
+    """The text has no spaces between its words, so whole clauses became tokens."""
+
+
+def warn(message: str, category: type[FastlmWarning] = FastlmWarning) -> None:
+    frame = inspect.currentframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _SKIPPED_PACKAGES:
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from fastlm._base.arrays import Int32s
-from fastlm._base.warning import warn
+from fastlm._base.warning import UnsegmentedTextWarning, warn
 from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -38,8 +38,10 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
     sample = ids[:: len(ids) // _SAMPLED_TOKENS + 1]
     cuts = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)
     tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in cuts]
-    if advice := _printed_lists(tokens) or _unsegmented(tokens, tokenizer):
+    if advice := _printed_lists(tokens):
         warn(advice)
+    elif advice := _unsegmented(tokens, tokenizer):
+        warn(advice, UnsegmentedTextWarning)
 
 
 def _printed_lists(tokens: list[str]) -> str | None:
