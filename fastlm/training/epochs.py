@@ -1,33 +1,47 @@
 """One epoch on all threads. Between two chunks, Python sees progress, errors and Ctrl-C."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from fastlm._base.errors import DivergenceError
 from fastlm._base.threads import map_in_threads
 
+Worker = TypeVar("Worker")
+
 
 @dataclass(frozen=True)
 class Epoch:
-    """An entry of a model's `history`."""
+    """What one pass over the data achieved: an entry of a model's `history`.
+
+    Attributes:
+        loss: the mean loss of a prediction, of a labelled text for the classifier, or of a cell
+            for GloVe.
+        tokens: the number of tokens read, before subsampling. For GloVe, the number of cells.
+        seconds: the wall-clock time that the epoch took.
+
+    Example:
+        >>> import fastlm
+        >>> sentences = ["the cat sat on the mat"] * 50
+        >>> model = fastlm.Word2Vec(vector_size=8, epochs=2, workers=1).fit(sentences)
+        >>> [epoch.tokens for epoch in model.history]
+        [300, 300]
+    """
 
     loss: float
-    """The mean over the epoch: of a prediction, of a labelled text, or of a cell for GloVe."""
     tokens: int
-    """Tokens read, before subsampling. For GloVe, cells."""
     seconds: float
 
 
 class ChunkResult(NamedTuple):
-    """What came of a chunk."""
+    """The sums over one chunk, or over several."""
 
     loss: float = 0.0
     ceiling: float = 0.0  # a loss far above an untrained model's: past it, training has diverged
-    terms: int = 0  # of the loss
+    terms: int = 0  # how many losses were summed
     tokens: int = 0
 
     @property
@@ -39,7 +53,10 @@ class ChunkResult(NamedTuple):
 
 
 class Job(Protocol):
-    """Training data and weights, as the kernels want them."""
+    """A model's data and weights, prepared for its kernel.
+
+    The types of a worker and of a chunk are the job's secret: the loop only passes them back.
+    """
 
     size: int  # of an epoch, in `unit`
     unit: str
@@ -49,7 +66,7 @@ class Job(Protocol):
         """Make the state of one thread."""
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
-        """Cut an epoch into chunks. `span` is its start and end, as fractions of the run."""
+        """Split an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
     def train(self, worker: Any, chunk: Any) -> ChunkResult:
         """Train a chunk into the shared weights. Ctrl-C waits for it: aim at 0.1 s or less."""
@@ -60,33 +77,53 @@ def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     return np.random.default_rng([seed, epoch])
 
 
+class IdleWorkers(Generic[Worker]):
+    """A thread-safe free list of kernel objects, each of which one thread may use at a time.
+
+    It is a stack, so a thread mostly gets back the worker that is still in its cache. A worker
+    that raised is simply not released.
+    """
+
+    def __init__(self, new_worker: Callable[[], Worker]) -> None:
+        self._new_worker = new_worker
+        self._idle: list[Worker] = []
+        self.release = self._idle.append
+
+    def acquire(self) -> Worker:
+        """Take an idle worker, or make one on the calling thread. Then `release` it."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._new_worker()
+
+
 class WorkerPool:
-    """A job's workers. The thread that first needs one makes it, and it lasts for all epochs."""
+    """Trains a job's chunks on its threads. The workers last for all epochs."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._idle: list[Any] = []  # a thread mostly gets back the one that is in its cache
+        self._workers = IdleWorkers(job.new_worker)
 
     def run(self, chunks: Iterable[Any], bar: Any = None) -> ChunkResult:
-        total, threads, train = ChunkResult(), self._job.threads, self._train
-        for outcome in (
-            map(train, chunks) if threads == 1 else map_in_threads(train, chunks, threads)
-        ):
-            total = total.plus(outcome)
-            if not total.loss <= total.ceiling:
+        """Train the chunks, advance the progress bar, and stop as soon as the loss diverges."""
+        if self._job.threads == 1:
+            results: Iterable[ChunkResult] = map(self._train, chunks)
+        else:
+            results = map_in_threads(self._train, chunks, self._job.threads)
+        total = ChunkResult()
+        for result in results:
+            total = total.plus(result)
+            if not total.loss <= total.ceiling:  # also true of NaN
                 raise diverged(f"the loss has reached {total.mean_loss:.3g}")
             if bar is not None:
-                bar.update(outcome.tokens)
+                bar.update(result.tokens)
         return total
 
     def _train(self, chunk: Any) -> ChunkResult:
-        try:
-            worker = self._idle.pop()
-        except IndexError:
-            worker = self._job.new_worker()
-        outcome = self._job.train(worker, chunk)
-        self._idle.append(worker)
-        return outcome
+        worker = self._workers.acquire()
+        result = self._job.train(worker, chunk)
+        self._workers.release(worker)
+        return result
 
 
 def diverged(symptom: str) -> DivergenceError:
