@@ -10,8 +10,7 @@ from fastlm._base.checks import check_int, check_number, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.threads import count_threads
-from fastlm.formats.word2vec.parsing import ReadOptions
-from fastlm.formats.word2vec.writing import write_vectors
+from fastlm.formats.word2vec import ReadOptions, write_word2vec
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.files import PathLike, check_path, display_name
 from fastlm.text.sources.reader import Source
@@ -250,7 +249,9 @@ class WordVectors(Queries, ChecksKeywords):
         Without its `header` it is GloVe's text format. The format cannot hold a space in a word,
         so such a word is refused unless `replace_spaces` gives a stand-in, such as "_".
         """
-        write_vectors(path, self.vocabulary, self.table.stored_rows, binary, header, replace_spaces)
+        write_word2vec(
+            path, self.vocabulary, self.table.stored_rows, binary, header, replace_spaces
+        )
 
     def save_numpy(self, path: PathLike) -> None:
         """Write the matrix as NAME.npy, and beside it NAME.words.txt with a word on each line."""

@@ -36,17 +36,37 @@ def test_text_is_text_whatever_its_words_and_name(load, name, word, encoding):
     assert load(data, name, encoding=encoding) == {"ox": ROWS["ox"], word: ROWS["elk"]}
 
 
-@pytest.mark.parametrize("first", [b"1 2\n3 4\n", b"abc?def@"])
-def test_floats_that_spell_text_are_binary_if_only_that_fits(load, first):
-    rows = {"ox": np.frombuffer(first, "<f4").tolist(), "elk": np.frombuffer(b"ghi?jkl?", "<f4")}
-    assert load(binary(rows))["ox"] == rows["ox"]
+def test_floats_that_are_printable_are_still_binary(load):
+    assert load(binary({"ox": [0.7]})) == {"ox": [np.float32(0.7)]}  # whose bytes are "333?"
 
 
-def test_the_suffix_breaks_a_tie(load):
+def test_floats_that_spell_a_row_of_text_need_the_option(load):
+    rows = {"ox": np.frombuffer(b"1 2\n3 4\n", "<f4").tolist(), "elk": [1, 2]}
+    with pytest.raises(InputError, match="turn `binary` on"):
+        load(binary(rows))
+    assert load(binary(rows), binary=True) == rows
+
+
+def test_a_file_that_is_both_is_text_unless_the_option_says_otherwise(load):
     data = "1 1\nox 1234\n"
-    assert load(data, "v.txt") == load(data, "v.bin", binary=False) == {"ox": [1234]}
-    with pytest.warns(FastlmWarning, match="`binary`"):
-        assert load(data, "v.bin") == {"ox": np.frombuffer(b"1234", "<f4").tolist()}
+    assert load(data, "v.bin") == {"ox": [1234]}
+    assert load(data, binary=True) == {"ox": np.frombuffer(b"1234", "<f4").tolist()}
+
+
+@pytest.mark.parametrize("limit", [None, 1])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        OX.replace("1.5", "1x5") + ELK,
+        OX.replace("1.5", "\0\0\0") + ELK,
+        OX.replace("2.5", "2.?") + ELK,
+        "ox nan nan nan\n鹿 nan nan nan\n",
+        "ox 1\n鹿 2\n",
+    ],
+)
+def test_damaged_text_is_not_read_as_binary_though_it_has_the_length(load, rows, limit):
+    with pytest.raises(InputError, match="line [12]"):
+        load("2 3\n" + rows, limit=limit)
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ DAMAGE = {
     "short row": (TEXT.replace(" -4", ""), "line 3: expected a word and 3 values, and found 2"),
     "long row": (TEXT.replace("-4", "-4 7"), "line 3: expected 3 values and found more"),
     "rows run together": (TEXT[4:] + "a 0.1 0.2 0.3b 1.5 2 3\n", "line 3"),
-    "garbled only row": ("ox 0.5 x 3.5\n", "line 1"),
+    "garbled only row": ("ox 0.5 x 3.5\n", "must be a word and its values"),
     "nan": (TEXT.replace("2.5", "nan"), "line 3.*'nan'"),
     "inf": (TEXT.replace("0.5", "-inf"), "line 2.*'-inf'"),
     "overflow": (TEXT.replace("2.5", "1e39"), "line 3.*'1e39'"),

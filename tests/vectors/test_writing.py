@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fastlm import FastlmError, WordVectors
-from fastlm.formats.word2vec import writing
+from fastlm.formats import word2vec
 
 WORDS = st.text(st.characters(codec="utf-8", exclude_characters=" \t\r\n"), min_size=1, max_size=6)
 FLOATS = st.floats(width=32, allow_nan=False, allow_infinity=False)
@@ -85,7 +85,7 @@ def test_a_full_disk_leaves_the_previous_file(vectors, tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / "v").write_text("before")
-    monkeypatch.setattr(writing, "format_rows", fail)
+    monkeypatch.setattr(word2vec, "format_rows", fail)
     with pytest.raises(OSError, match="No space"):
         vectors.save_word2vec(tmp_path / "v")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
