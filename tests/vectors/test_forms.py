@@ -65,7 +65,7 @@ def test_a_file_that_is_both_is_text_unless_the_option_says_otherwise(load):
     ],
 )
 def test_damaged_text_is_not_read_as_binary_though_it_has_the_length(load, rows, limit):
-    with pytest.raises(InputError, match="line [12]"):
+    with pytest.raises(InputError, match=r"line [12]"):
         load("2 3\n" + rows, limit=limit)
 
 
