@@ -5,6 +5,11 @@ from typing import Any
 import numpy as np
 
 
+def is_dataframe(value: object) -> bool:
+    """Say if it is a table with named columns, as those of pandas, Polars and Arrow are."""
+    return hasattr(value, "columns")
+
+
 def is_missing(value: Any) -> bool:
     """Say if it is None, NaN, NaT or NA. The last cannot even be compared."""
     if value is None or type(value).__name__ in ("NAType", "NaTType"):

@@ -1,4 +1,4 @@
-"""Files as text: without a byte-order mark, and with "\\n" ending each line."""
+"""Reads files as text: without a byte-order mark, and with "\\n" ending each line."""
 
 import codecs
 import io
@@ -10,21 +10,20 @@ from typing import IO, Any
 
 import numpy as np
 
+from fastlm._base.arrays import Bytes
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import spare_memory
-from fastlm.io.files import BLOCK_BYTES, PathLike, Reader, check_path, display_name, open_bytes
-from fastlm.io.signatures import refuse_packed
+from fastlm._native.text import utf8
+from fastlm.io.files import PathLike, Reader, display_name, open_bytes
 
 MAX_CHARACTERS = 1 << 26
+BYTE_ORDER_MARK = "\ufeff"
 
 _SPACE = re.compile(r"\s")
 # One emoji makes a string take four bytes a character, and several blocks are under way at once.
 _TEXT_BYTES = 1 << 20
-
-_ADVICE = (
-    "Name the file's `encoding` (such as gbk, latin-1 or utf-16) or, if it is compressed, "
-    "give it the usual suffix"
-)
+_BYTES_PER_CHARACTER = 16  # up to 4 in a string, and a line is copied and then split
+_START_CHARACTERS = 64
 
 
 def check_encoding(encoding: str) -> None:
@@ -32,44 +31,63 @@ def check_encoding(encoding: str) -> None:
         "".encode(encoding)
     except (LookupError, TypeError, UnicodeError):
         raise SettingError(
-            f"`encoding` must name a text encoding such as utf-8, gbk or latin-1, not {encoding!r}"
+            f"`encoding` must name a text encoding such as utf-8 or cp1252, not {encoding!r}"
         ) from None
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def _not_text(place: str, encoding: str, errors: str | None = None) -> InputError:
+    advice = ", or set `errors` to replace" if errors else ""
+    return InputError(
+        f"{place}: this is not {encoding} text. Name the file's `encoding`, such as cp1252 or "
+        f"utf-16{advice}. If it is an archive or is compressed, unpack it"
+    )
+
+
+def _is_binary(start: str) -> bool:
+    """Every codec accepts NULs, so without this, binary data could pass for words."""
+    return start[:_START_CHARACTERS].count("\0") > 1
 
 
 def decode(
     file: Reader,
     encoding: str,
-    errors: str = "strict",
-    advice: str = _ADVICE,
-    most_bytes: int = BLOCK_BYTES,
+    errors: str | None = None,
+    _advice: str = "",
+    block_bytes: int = _TEXT_BYTES,
     keep_returns: bool = False,
 ) -> Iterator[str]:
-    """Yield an open file's text in blocks."""
+    """Yield an open file's text in blocks. Pass `errors` only if the user can set it."""
     check_encoding(encoding)
-    refuse_packed(file.peek(), file.name)
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    line, started, is_utf8 = 1, False, codecs.lookup(encoding).name == "utf-8"
+    decoder = codecs.getincrementaldecoder(encoding)(errors or "strict")
+    newlines = io.IncrementalNewlineDecoder(None, translate=not keep_returns)
+    counts_bytes = is_utf8(encoding)
+    line = 1
+    is_start = True
     blocks = iter(file.read, b"")
-    parts = (b[at : at + most_bytes] for b in blocks for at in range(0, len(b), most_bytes))
+    parts = (b[at : at + block_bytes] for b in blocks for at in range(0, len(b), block_bytes))
     for data in chain(parts, [b""]):
-        ended = not data
         try:
-            text = decoder.decode(data, ended)
-            # Translating would cost more than decoding, and most files need none.
-            if translated := not keep_returns and ("\r" in text or newlines.getstate()[1]):
-                text = newlines.decode(text, ended)
-            if text and not started:
-                # UTF-16 without its mark is valid UTF-8, with a NUL beside each letter.
-                if text[:64].count("\0") > 1:
-                    raise UnicodeError
-                text, started = text.removeprefix("\ufeff"), True
+            text = decoder.decode(data, final=not data)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                line += len((error.object[: error.start] + b".").splitlines()) - 1
-            where = f"{file.name}, line {line:,}"
-            raise InputError(f"{where}: this is not {encoding} text. {advice}") from error
-        if is_utf8 and not translated:  # several times faster
+                valid = error.object[: error.start].decode(error.encoding, "replace")
+                line += newlines.decode(valid, final=True).count("\n")
+            raise _not_text(f"{file.name}, line {line:,}", encoding, errors) from error
+        # Translating costs more than decoding, and most files need none.
+        translates = not keep_returns and ("\r" in text or newlines.getstate()[1])
+        if translates:
+            text = newlines.decode(text, final=not data)
+        if text and is_start:
+            if _is_binary(text):
+                line += text.count("\n", 0, text.index("\0"))
+                raise _not_text(f"{file.name}, line {line:,}", encoding)
+            text = text.removeprefix(BYTE_ORDER_MARK)
+            is_start = False
+        if counts_bytes and not translates:  # several times faster than str.count
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         else:
             line += text.count("\n")
@@ -77,40 +95,63 @@ def decode(
             yield text
 
 
-def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield a file's text in blocks, cut anywhere."""
+def clean_utf8(data: Bytes, name: str, offset: int, *, is_start: bool) -> Bytes:
+    """Do in place and without the GIL what `decode` does, to the bytes at a file's `offset`."""
+    if not utf8.is_valid(data):
+        try:
+            str(data.data, "utf-8")
+        except UnicodeDecodeError as error:
+            raise _not_text(f"{name}, byte offset {offset + error.start:,}", "utf-8") from error
+    if is_start:
+        start = data[: 4 * _START_CHARACTERS].tobytes()
+        if _is_binary(start.decode(errors="ignore")):
+            raise _not_text(f"{name}, byte offset {offset + start.index(0):,}", "utf-8")
+        if start.startswith(codecs.BOM_UTF8):
+            data = data[len(codecs.BOM_UTF8) :]
+    return data[: utf8.translate_newlines(data)]
+
+
+def read_text(path: PathLike, encoding: str = "utf-8", errors: str | None = None) -> Iterator[str]:
+    """Yield a file's text in blocks, which may end anywhere."""
     with open_bytes(path) as file:
-        yield from decode(file, encoding, most_bytes=_TEXT_BYTES)
+        yield from decode(file, encoding, errors, block_bytes=_TEXT_BYTES)
+
+
+def too_long_without_space(place: str) -> InputError:
+    return InputError(
+        f"{place}: over {MAX_CHARACTERS:,} characters without a space or a line's end. Check that "
+        "this is the right file, and that its `tokenizer` can split it"
+    )
 
 
 def _within_limits(
     blocks: Iterable[str], name: str, *, prose: bool, by_line: bool = True
 ) -> Iterator[str]:
-    """Pass blocks on to a reader that gathers a line, or all of them, until that is too much.
+    """Pass blocks on to a reader that buffers a line, or all of them, until that is too much.
 
     A line of `prose` may be a whole corpus, so it may be longer if it has spaces and there is room.
     """
-    line, held, unspaced = 1, 0, 0
+    line = 1
+    buffered = unspaced = 0
     for text in blocks:
-        space, end = _SPACE.search(text), text.find("\n") if by_line else -1
-        held += len(text) if end < 0 else end
+        space = _SPACE.search(text)
+        line_end = text.find("\n") if by_line else -1
+        buffered += len(text) if line_end < 0 else line_end
         unspaced += space.start() if space else len(text)
         if unspaced > MAX_CHARACTERS:
-            raise InputError(
-                f"{name}, line {line:,}: over {MAX_CHARACTERS:,} characters without a space or a "
-                "line's end. Check that this is the right file"
-            )
-        # A character takes up to 4 bytes, and the line is copied and then split.
-        if held > MAX_CHARACTERS and not (prose and held < spare_memory() // 16):
-            raise InputError(
-                f"{name}, line {line:,}: over {max(MAX_CHARACTERS, held - len(text)):,} characters "
-                f"in one {'line' if by_line else 'file'} are too many to hold. Split it, or check "
-                "that this is the right file"
-            )
+            raise too_long_without_space(f"{name}, line {line:,}")
+        if buffered > MAX_CHARACTERS:
+            limit = max(MAX_CHARACTERS, spare_memory() // _BYTES_PER_CHARACTER if prose else 0)
+            if buffered >= limit:
+                raise InputError(
+                    f"{name}, line {line:,}: over {limit:,} characters in one "
+                    f"{'line' if by_line else 'file'} are too many to hold. Split it, or check "
+                    "that this is the right file"
+                )
         if space:
             unspaced = 0 if text[-1].isspace() else len(text.rsplit(None, 1)[-1])
-        if end >= 0:
-            held = len(text) - text.rfind("\n") - 1
+        if line_end >= 0:
+            buffered = len(text) - text.rfind("\n") - 1
         line += text.count("\n")
         yield text
 
@@ -118,20 +159,21 @@ def _within_limits(
 def whole_lines(
     blocks: Iterable[str], name: str = "the text", *, prose: bool = True
 ) -> Iterator[str]:
-    """Cut blocks of text anew, so that each ends with a line's end. Refuse an endless line."""
+    """Regroup blocks of text so that each ends with a line's end. Refuse an endless line."""
     unfinished: list[str] = []
     for text in _within_limits(blocks, name, prose=prose):
-        if cut := text.rfind("\n") + 1:
-            unfinished.append(text[:cut])
-            yield _emptied(unfinished)
-        unfinished.append(text[cut:])
+        end = text.rfind("\n") + 1
+        if end:
+            unfinished.append(text[:end])
+            yield _drain(unfinished)
+        unfinished.append(text[end:])
     if any(unfinished):
         unfinished.append("\n")
-        yield _emptied(unfinished)
+        yield _drain(unfinished)
 
 
-def _emptied(parts: list[str]) -> str:
-    """Join the parts and let go of them, so that a long line is not held twice."""
+def _drain(parts: list[str]) -> str:
+    """Join the parts and free them, so that a long line is not in memory twice."""
     text = "".join(parts)
     parts.clear()
     return text
@@ -144,19 +186,18 @@ def split_lines(blocks: Iterable[str], name: str, *, prose: bool = True) -> Iter
 
 def read_lines(path: PathLike, encoding: str = "utf-8", *, prose: bool = True) -> Iterator[str]:
     """Yield a file's lines, without their ends."""
-    check_path(path)
     yield from split_lines(read_text(path, encoding), display_name(path), prose=prose)
 
 
 def read_open_lines(file: IO[Any]) -> Iterator[str]:
     """Yield the lines of a file that the user has opened, as text or as bytes of UTF-8."""
-    nothing = file.read(0)
-    blocks = iter(partial(file.read, _TEXT_BYTES), nothing)
-    texts = blocks if isinstance(nothing, str) else codecs.iterdecode(blocks, "utf-8")
-    return split_lines(texts, str(getattr(file, "name", "the file")))
+    name = str(getattr(file, "name", "the file"))
+    if isinstance(file.read(0), str):
+        return split_lines(iter(partial(file.read, _TEXT_BYTES), ""), name)
+    return split_lines(decode(Reader(file, name), "utf-8", keep_returns=True), name)
 
 
 def read_whole(path: PathLike, encoding: str = "utf-8") -> str:
-    """Return a file's text, which is held to the limits of one line."""
+    """Return a file's text, which has the limits of one line."""
     blocks = read_text(path, encoding)
     return "".join(_within_limits(blocks, display_name(path), prose=True, by_line=False))

@@ -80,6 +80,7 @@ def _plain_name(path: PathLike) -> PurePath:
 
 
 def display_name(path: PathLike) -> str:
+    check_path(path)
     if isinstance(path, FileRange) and path.start:
         return f"{path.name} from byte {path.start:,} on"
     return "standard input" if os.fspath(path) == STDIN else os.fspath(path)

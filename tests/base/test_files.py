@@ -1,5 +1,6 @@
 import gzip
 import os
+import shutil
 import sys
 
 import pytest
@@ -104,15 +105,8 @@ def test_a_tilde_is_the_home_folder_for_every_file(tmp_path, monkeypatch):
     assert sorted(os.listdir(tmp_path)) == ["saved", "text"]
 
 
-@pytest.mark.parametrize(
-    ("start", "kind"),
-    [
-        (b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n", "Git LFS"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "Excel"),
-        (b"%PDF-1.7\n1 0 obj\n", "PDF"),
-    ],
-)
-def test_a_file_that_holds_no_text_is_called_what_it_is(start, kind, tmp_path):
-    (tmp_path / "corpus.txt").write_bytes(start)
-    with pytest.raises(FastlmError, match=kind):
-        Corpus(tmp_path / "corpus.txt")
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
+def test_an_archive_is_no_text(form, tmp_path):
+    (tmp_path / "inside").write_text("ox elk\n")
+    with pytest.raises(FastlmError, match=r"not utf-8 text.*unpack it"):
+        Corpus(shutil.make_archive(str(tmp_path / "download"), form, tmp_path, "inside"))

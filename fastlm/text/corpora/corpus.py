@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -22,12 +21,11 @@ from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.decoding import check_encoding
 from fastlm.io.files import PathLike, display_name, write_bytes
 from fastlm.io.saved import GivenTokenizer, Saved
-from fastlm.text.corpora.encoder import Encoded, Piece, Resources, encode
+from fastlm.text.corpora.encoder import Encoded, Resources, encode
 from fastlm.text.corpora.pooling import pool
 from fastlm.text.phrases.finder import PhraseFinder
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.sources.reader import Source, SourceReader
-from fastlm.text.sources.spans import NotPlainError
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.tokenization.unsegmented import warn_if_texts_are_tokens, warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
@@ -113,14 +111,9 @@ class Corpus(Saved, ChecksKeywords):
     def _read(
         self, source: Source, reader: SourceReader, resources: Resources, progress: bool
     ) -> None:
-        def read(pieces: Iterator[Piece]) -> Encoded:
-            with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-                return encode(pieces, reader.scan, resources, bar)
-
-        encoded = None
-        with suppress(NotPlainError):
-            encoded = read(reader.pieces(source, in_spans=True))
-        self._hold(encoded or read(reader.pieces(source)), reader.tokenizer)
+        pieces = reader.pieces(source)
+        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
+            self._hold(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
         if reader.cut_text:
             warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
         elif not self.tokenizer.is_custom:

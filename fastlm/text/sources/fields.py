@@ -10,8 +10,9 @@ from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import display_name, format_suffix
+from fastlm.io.json_records import Record
 from fastlm.io.tables.delimited import ONE_COLUMN, Form, tidy
-from fastlm.io.tables.table import SUFFIXES, has_headings, open_table
+from fastlm.io.tables.table import SUFFIXES, has_headings, open_table, some
 from fastlm.text.sources.spans import can_reread
 
 _DELIMITERS = (ONE_COLUMN, "\t", ",", ";", "|")
@@ -40,6 +41,31 @@ def refuse_records(file: str) -> None:
             f"{file} holds records: name the `field` that has the text "
             "(or, to read it as plain text, give it another suffix)"
         )
+
+
+def read_texts(file: str, field: str | None, encoding: str) -> Iterator[Any]:
+    """Yield the texts to label: a field of each record, by default "text", or else each line."""
+    if field is not None or holds_records(file):
+        return read_field(file, field or "text", encoding)
+    return read_lines(file, encoding)
+
+
+def text_of_record(record: Record, field: str, name: str, line: int) -> Any:
+    """Return the text or the list of tokens in a field of a JSON line."""
+    text = record.get(field)
+    if type(text) is str:
+        return text
+    place = f"{name}, line {line:,}"
+    if field not in record:
+        raise InputError(f"{place}: no `field` is {field!r}; it has {some(record)}")
+    _check_tokens(text, field, place)
+    return text
+
+
+def _check_tokens(value: object, field: str, place: str) -> None:
+    if type(value) is not list or not {*map(type, value)} <= {str, int}:
+        shown = json.dumps(value, default=repr)[:40]
+        raise InputError(f"{place}: {field!r} is {shown}, not a text or a list of tokens")
 
 
 def read_field(

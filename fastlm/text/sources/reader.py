@@ -23,7 +23,7 @@ from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, lo
 from fastlm.text.corpora.encoder import Piece, invalid_unicode
 from fastlm.text.sources.fields import read_field, refuse_records, warn_of_columns
 from fastlm.text.sources.printed_lists import join_printed_lists
-from fastlm.text.sources.spans import Span, can_reread, has_spans, spans_of
+from fastlm.text.sources.spans import Span, has_spans, spans_of
 from fastlm.text.tokenization.chinese import BREAK
 from fastlm.text.tokenization.tokenizer import Tokenizer, scan_utf8
 
@@ -96,12 +96,11 @@ class SourceReader:
             return self.tokenizer._scan(piece)
         return scan_utf8(self.tokenizer, piece.read())
 
-    def pieces(self, source: Source, *, in_spans: bool = False) -> Iterator[Piece]:
-        """`in_spans` lets a source that can be read again come as spans, which may give up."""
+    def pieces(self, source: Source) -> Iterator[Piece]:
         are_texts = isinstance(source, _Texts)
         source = source.source if isinstance(source, _Texts) else source
         if isinstance(source, str | os.PathLike):
-            return self._of_paths([source], in_spans)
+            return self._of_paths([source])
         if self.field is None and len(getattr(source, "columns", ())) == 1:
             source = np.asarray(source, object)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
@@ -109,7 +108,7 @@ class SourceReader:
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts
             source = source[:, 0]
         if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
-            return self._of_paths(source, in_spans)
+            return self._of_paths(source)
         if self.field is not None and hasattr(source, "columns"):
             return self._of_items(pick_field(source, self.field, "the table"))
         # A table or a dict would be read as its column names.
@@ -126,7 +125,7 @@ class SourceReader:
             return self._of_items(_fields(source, self.field))
         return self._of_items(_noticing_file_names(source, are_texts))
 
-    def _of_paths(self, paths: Iterable[PathLike], in_spans: bool = False) -> Iterator[Piece]:
+    def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
         files: list[Any] = []
         for path in paths:
             files += [path] if isinstance(path, FileRange) else list_files(path)
@@ -143,17 +142,19 @@ class SourceReader:
             records = (read_field(file, self.field, self.encoding) for file in files)
             return self._of_items(chain.from_iterable(records))
         if not self.tokenizer.is_custom:
-            in_spans = in_spans and not self.whole_files and all(map(can_reread, files))
-            return self._of_files(files, in_spans)
+            return self._of_files(files)
         if self.whole_files:
             return self._of_items(read_whole(file, self.encoding) for file in files)
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
 
-    def _of_files(self, files: list[str], in_spans: bool) -> Iterator[Piece]:
-        for spanned, run in groupby(files, lambda f: in_spans and has_spans(f, self.encoding)):
+    def _of_files(self, files: list[str]) -> Iterator[Piece]:
+        for spanned, run in groupby(
+            files, lambda f: not self.whole_files and has_spans(f, self.encoding)
+        ):
             if spanned:
                 self.cut_text = True
-                yield from chain.from_iterable(map(spans_of, run))
+                pattern = _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
+                yield from chain.from_iterable(spans_of(file, pattern) for file in run)
             else:
                 yield from _gathered(chain.from_iterable(map(self._of_file, run)))
 

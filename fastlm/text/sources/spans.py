@@ -1,99 +1,92 @@
-"""Spans of a plain UTF-8 file, which threads read, check and cut for themselves.
-
-This is only a short cut. At anything unusual it gives up, and `decoding` has the last word.
-"""
+"""Splits a large, uncompressed UTF-8 file into byte ranges that threads read and tokenise."""
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastlm._native.text import utf8
-from fastlm.io.files import (
-    STDIN,
-    FileRange,
-    PathLike,
-    display_name,
-    is_compressed,
-    is_url,
-    local_name,
-)
-from fastlm.io.signatures import refuse_packed
+from fastlm._base.arrays import Bytes
+from fastlm.io import decoding
+from fastlm.io.files import STDIN, FileRange, PathLike, is_compressed, is_url, local_name
 
 SPAN_BYTES = 1 << 20
-LEAST_BYTES = 1 << 18  # smaller files are better read several to a piece
-REACH_BYTES = 1 << 16  # how far back from a span's edge a space is looked for
+MIN_FILE_BYTES = 1 << 18  # smaller files are better read several at a time
+WINDOW_BYTES = 256  # the first window in which a span's end is looked for
+_MANY_SPANS = 512
 
 
 class NotPlainError(Exception):
-    """The file must be read in the ordinary way."""
+    """Nothing raises this."""
 
 
 class Span(NamedTuple):
-    """Bytes `start` to `stop` of a file, with each edge moved back to just after a space."""
+    """Bytes `start` to `stop` of a file. Both lie between tokens, but may be inside a line."""
 
     file: FileRange
     start: int
     stop: int
 
-    def read(self) -> NDArray[np.uint8]:
+    def read(self) -> Bytes:
         """Return valid UTF-8, as decoding would leave it."""
-        first = max(self.file.start, self.start - REACH_BYTES)
-        size, is_last = self.stop - first, self.stop == self.file.stop
-        data = np.empty(size + 1, np.uint8)  # with room for a last line's end
-        with open(self.file.name, "rb", buffering=0) as file:
-            file.seek(first)
-            if file.readinto(data[:size].data) < size:
-                raise NotPlainError
-        is_first = self.start == self.file.start
-        start = _past_mark(data[:size]) if is_first else _past_space(data, self.start - first)
-        stop = size if is_last else _past_space(data, size)
-        if is_last and start < stop and data[stop - 1] != ord("\n"):
-            data[stop], stop = ord("\n"), stop + 1
-        if not utf8.is_valid(text := data[start:stop]):
-            raise NotPlainError
-        return text[: utf8.translate_newlines(text)]
-
-
-def _past_mark(data: NDArray[np.uint8]) -> int:
-    head = data[:1024].tobytes()
-    if b"\0" in head:  # perhaps UTF-16
-        raise NotPlainError
-    return len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-
-
-def _past_space(data: NDArray[np.uint8], edge: int) -> int:
-    """A CR does not count, since its LF may follow."""
-    for reach in (REACH_BYTES // 256, REACH_BYTES):  # the copy holds the GIL, so try a short one
-        before = data[max(0, edge - reach) : edge].tobytes()
-        if (last := max(map(before.rfind, b" \t\n"))) >= 0:
-            return edge - len(before) + last + 1
-    raise NotPlainError
+        buffer = np.empty(self.stop - self.start + 1, np.uint8)  # with room for a last "\n"
+        with open(self.file.name, "rb") as file:
+            file.seek(self.start)
+            size = file.readinto(buffer[:-1].data)
+        is_only_mark = self.start == self.file.start and bytes(buffer[:size][:4]) == codecs.BOM_UTF8
+        if self.stop == self.file.stop and buffer[size - 1] != ord("\n") and not is_only_mark:
+            buffer[size] = ord("\n")
+            size += 1
+        is_start = self.start == self.file.start
+        return decoding.clean_utf8(buffer[:size], self.file.name, self.start, is_start=is_start)
 
 
 def can_reread(path: PathLike) -> bool:
-    """Say if giving up would lose nothing, as it would with a pipe."""
+    """Say if it is a local file, which unlike a pipe can be opened twice."""
     return os.fspath(path) != STDIN and not is_url(path) and os.path.isfile(local_name(path))
 
 
 def has_spans(path: PathLike, encoding: str) -> bool:
-    whole = _extent(path)
-    is_large = whole.stop - whole.start >= LEAST_BYTES
-    return is_large and codecs.lookup(encoding).name == "utf-8" and not is_compressed(path)
+    if not can_reread(path):
+        return False
+    extent = _extent(path)
+    is_large = extent.stop - extent.start >= MIN_FILE_BYTES
+    return is_large and decoding.is_utf8(encoding) and not is_compressed(path)
 
 
-def spans_of(path: PathLike) -> Iterator[Span]:
-    whole = _extent(path)
-    with open(whole.name, "rb") as file:
-        file.seek(whole.start)
-        refuse_packed(file.read(min(REACH_BYTES, whole.stop - whole.start)), display_name(path))
+def spans_of(path: PathLike, up_to_break: re.Pattern[str]) -> Iterator[Span]:
+    """Yield a file's spans. `up_to_break` matches a text up to its last break between tokens."""
+    extent = _extent(path)
     # Each span costs some serial time, so where there are plenty for all cores they are longer.
-    step = SPAN_BYTES * (2 if whole.stop - whole.start > 512 * SPAN_BYTES else 1)
-    for start in range(whole.start, whole.stop, step):
-        yield Span(whole, start, min(start + step, whole.stop))
+    step = SPAN_BYTES * (2 if extent.stop - extent.start > _MANY_SPANS * SPAN_BYTES else 1)
+    start = extent.start
+    with open(extent.name, "rb", buffering=0) as file:
+        while start < extent.stop:
+            stop = _find_break(file, start + step, extent.stop, up_to_break)
+            yield Span(extent, start, stop)
+            start = stop
+
+
+def _find_break(file: IO[bytes], start: int, stop: int, up_to_break: re.Pattern[str]) -> int:
+    """Return the offset of a break soon after `start`, or `stop` if there is none."""
+    offset = start
+    window = WINDOW_BYTES
+    characters = 0
+    while offset + window < stop:
+        file.seek(offset)
+        # The window may start inside a character. Invalid bytes are for the span to report.
+        text, size = codecs.utf_8_decode(file.read(window), "surrogateescape")
+        match = up_to_break.match(text.removesuffix("\r"))  # its LF may follow
+        if match:
+            return offset + len(match[0].encode(errors="surrogateescape"))
+        characters += len(text)
+        if characters > decoding.MAX_CHARACTERS:
+            raise decoding.too_long_without_space(f"{file.name}, byte offset {start:,}")
+        offset += size or window  # nothing is read if the file has shrunk
+        window = min(2 * window, max(window, SPAN_BYTES))
+    return stop
 
 
 def _extent(path: PathLike) -> FileRange:

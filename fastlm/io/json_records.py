@@ -1,0 +1,44 @@
+"""Parses records in JSON: an object on each line (JSON Lines), or one array of objects."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fastlm._base.errors import InputError
+
+Record = dict[str, Any]
+
+
+def parse_json_lines(
+    lines: Iterable[str], name: str, first_line: int = 1
+) -> Iterator[tuple[int, Record | None]]:
+    """Yield each line's number and its object, or None if the line is blank."""
+    parse = json.JSONDecoder().decode
+    for number, line in enumerate(lines, first_line):
+        if not line or line.isspace():
+            yield number, None
+            continue
+        try:
+            record = parse(line)
+        except (ValueError, RecursionError) as error:
+            raise _invalid(name, number, "a JSON object on each line", error) from error
+        if type(record) is not dict:
+            raise InputError(f"{name}, line {number:,}: expected a JSON object on each line")
+        yield number, record
+
+
+def parse_json_array(text: str, name: str) -> list[Record]:
+    try:
+        records: list[Record] = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise _invalid(name, line, "one JSON array of objects", error) from error
+    for number, record in enumerate(records, 1):
+        if type(record) is not dict:
+            raise InputError(f"{name}, record {number:,}: expected a JSON object")
+    return records
+
+
+def _invalid(name: str, line: int, expected: str, error: Exception) -> InputError:
+    reason = getattr(error, "msg", "too long or too deep")
+    return InputError(f"{name}, line {line:,}: expected {expected} ({reason})")
