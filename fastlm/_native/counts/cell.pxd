@@ -1,4 +1,4 @@
-# A cell of the co-occurrence matrix. Arrays of them cross the border as rows of 16 bytes.
+# A cell of the co-occurrence matrix. Arrays of them pass to and from Python as rows of 16 bytes.
 
 from libc.stdint cimport int32_t, int64_t
 

@@ -1,12 +1,10 @@
-from typing import Any
-
 from fastlm._base.arrays import Bytes
 
 TERM_END: int
 DOCUMENT_END: int
 
-class Speller:
+class TermWriter:
     def __init__(
-        self, encoded: Any, kept: Bytes, word_ngrams: int, min_n: int, max_n: int
+        self, encoded: tuple[object, ...], kept: Bytes, word_ngrams: int, min_n: int, max_n: int
     ) -> None: ...
-    def spell(self, start: int, stop: int, document: int, last: int) -> bytes: ...
+    def write(self, start: int, stop: int, document: int, last: int) -> bytes: ...

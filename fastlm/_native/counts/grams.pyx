@@ -1,48 +1,50 @@
-"""Writes out the words, word n-grams and character n-grams of documents, for the census."""
+"""Writes the words, word n-grams and character n-grams of documents as text, to be counted."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.string cimport string as buffer
 from libcpp.vector cimport vector
 
-# A token may hold any character but a surrogate, so two of those are the separators.
+# A token may contain any character but a surrogate, so two surrogates are the separators.
 TERM_END, DOCUMENT_END = 0xD800, 0xD801
 
 
-cdef class Speller:
+cdef class TermWriter:
     """The terms of an encoded corpus. Only the types that are `kept` take part in them."""
 
     cdef const int32_t[::1] ids
-    cdef const int64_t[::1] offsets, cuts
+    cdef const int64_t[::1] offsets, text_offsets
     cdef const uint8_t[::1] text, kept
     cdef size_t word_ngrams, min_n, max_n
 
     def __init__(self, encoded, kept, word_ngrams, min_n, max_n):
-        self.ids, self.offsets, self.kept = encoded.ids, encoded.offsets, kept
-        self.text, self.cuts = encoded.vocabulary.text, encoded.vocabulary.offsets
+        self.ids, self.offsets, vocabulary = encoded
+        self.kept = kept
+        self.text, self.text_offsets = vocabulary.text, vocabulary.offsets
         self.word_ngrams, self.min_n, self.max_n = word_ngrams, max(1, min_n), max_n
 
-    def spell(self, int64_t start, int64_t stop, int64_t document, int64_t last):
-        """Spell the terms that start at these tokens, and end each `document` before the `last`."""
+    def write(self, int64_t start, int64_t stop, int64_t document, int64_t last):
+        """Write the terms that start in [start, stop), and end the documents [document, last)."""
         cdef buffer out, padded
         cdef vector[size_t] starts
         cdef int64_t at
         with nogil:
             for at in range(start, stop + 1):
                 while document < last and self.offsets[document + 1] == at:
-                    out.append(b"\xed\xa0\x81", 3)
+                    out.append(b"\xed\xa0\x81", 3)  # DOCUMENT_END
                     document += 1
                 if at < stop and self.kept[self.ids[at]]:
-                    self.add_runs(out, at, self.offsets[document + 1])
+                    self.add_word_ngrams(out, at, self.offsets[document + 1])
                     if self.max_n:
-                        self.add_parts(out, self.ids[at], padded, starts)
+                        self.add_char_ngrams(out, self.ids[at], padded, starts)
         return <bytes>out
 
     cdef inline int add_word(self, buffer& out, int32_t word) except -1 nogil:
-        out.append(<const char*>&self.text[self.cuts[word]], self.cuts[word + 1] - self.cuts[word])
+        cdef int64_t start = self.text_offsets[word]
+        out.append(<const char*>&self.text[start], self.text_offsets[word + 1] - start)
         return 0
 
-    cdef int add_runs(self, buffer& out, int64_t at, int64_t end) except -1 nogil:
-        """Add a word, and the runs of words that it begins. Each is the one before, extended."""
+    cdef int add_word_ngrams(self, buffer& out, int64_t at, int64_t end) except -1 nogil:
+        """Add the word n-grams that start at a token. Each is the one before, extended."""
         cdef size_t words = 0, first = out.size(), size = 0
         while words < self.word_ngrams and at < end:
             if self.kept[self.ids[at]]:
@@ -51,12 +53,13 @@ cdef class Speller:
                     out.push_back(b" ")
                     first = out.size() - size - 1
                 self.add_word(out, self.ids[at])
-                words, size = words + 1, out.size() - first
-                out.append(b"\xed\xa0\x80", 3)
+                words += 1
+                size = out.size() - first
+                out.append(b"\xed\xa0\x80", 3)  # TERM_END
             at += 1
         return 0
 
-    cdef int add_parts(
+    cdef int add_char_ngrams(
         self, buffer& out, int32_t word, buffer& padded, vector[size_t]& starts
     ) except -1 nogil:
         """Add the character n-grams of a word between spaces, or all of it if it is too short."""
@@ -67,7 +70,7 @@ cdef class Speller:
         padded.push_back(b" ")
         starts.clear()
         for at in range(padded.size()):
-            if padded[at] & 0xC0 != 0x80:
+            if padded[at] & 0xC0 != 0x80:  # not a UTF-8 continuation byte
                 starts.push_back(at)
         size = starts.size()
         starts.push_back(padded.size())
@@ -76,5 +79,5 @@ cdef class Speller:
                 if self.word_ngrams:  # keeps the "cat" in "scatter" apart from the word
                     out.push_back(b"\t")
                 out.append(padded.data() + starts[at], starts[at + n] - starts[at])
-                out.append(b"\xed\xa0\x80", 3)
+                out.append(b"\xed\xa0\x80", 3)  # TERM_END
         return 0

@@ -1,13 +1,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def join_lightest(
-    counts: NDArray[np.int64], rising: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int8], NDArray[np.int64]]: ...
+from fastlm._base.arrays import Int32s, Int64s
+
+_Signs = NDArray[np.int8]
+
+def join_lightest(counts: Int64s, order: Int64s) -> tuple[Int64s, _Signs, Int64s]: ...
 def climb(
-    parents: NDArray[np.int64],
-    signs: NDArray[np.int8],
-    offsets: NDArray[np.int64],
-    path_nodes: NDArray[np.int32],
-    path_signs: NDArray[np.int8],
+    parents: Int64s, signs: _Signs, offsets: Int64s, path_nodes: Int32s, path_signs: _Signs
 ) -> None: ...

@@ -1,7 +1,8 @@
-"""Counts co-occurrences a row at a time.
+"""Counts co-occurrences one matrix row at a time.
 
-A segment of the corpus is indexed by word. A row's sums then gather in one dense array, which
-stays in cache, so no pair is hashed or sorted. Band b of B is the rows b, b + B, b + 2B and so on.
+A segment of the corpus gets a positional inverted index. The contexts of one word are then added
+up in a sparse accumulator (a dense array and a list of the touched columns), which stays in cache,
+so no pair is hashed or sorted. Of B row bands, band b is the rows b, b + B, b + 2B and so on.
 """
 
 cimport cython
@@ -19,6 +20,7 @@ import numpy as np
 
 cdef enum:
     BOUNDARY = -1  # between two sentences
+    PREFETCH_DISTANCE = 12  # in occurrences of a word
 
 
 @cython.final
@@ -27,7 +29,7 @@ cdef class Segment:
 
     cdef:
         int32_t[::1] words
-        uint32_t[::1] places  # of word w: places[starts[w]:starts[w + 1]]
+        uint32_t[::1] positions  # of word w: positions[starts[w]:starts[w + 1]]
         int64_t[::1] starts
 
     def __init__(
@@ -73,7 +75,7 @@ cdef class Segment:
         cdef int64_t at
         cdef int32_t word
         self.starts = np.zeros(size + 2, np.int64)
-        self.places = np.empty(end - start + 1, np.uint32)
+        self.positions = np.empty(end - start + 1, np.uint32)
         with nogil:
             for at in range(start, end):
                 if self.words[at] != BOUNDARY:
@@ -83,47 +85,48 @@ cdef class Segment:
             for at in range(start, end):
                 word = self.words[at]
                 if word != BOUNDARY:
-                    self.places[self.starts[word + 1]] = at
+                    self.positions[self.starts[word + 1]] = at
                     self.starts[word + 1] += 1
 
 
 @cython.final
-cdef class Counter:
+cdef class PairCounter:
     """One thread's state. A pair at distance d adds `weights[d - 1]`, which must be positive."""
 
     cdef:
         const int64_t[::1] weights
         bint symmetric
         int size, bands
-        vector[int64_t] totals  # of the row under way
+        vector[int64_t] totals  # of the current row
         vector[int32_t] touched
         vector[Sum] sums
 
     def __init__(self, int size, int bands, const int64_t[::1] weights, bint symmetric):
-        self.size, self.bands, self.weights, self.symmetric = size, bands, weights, symmetric
+        self.size, self.bands = size, bands
+        self.weights, self.symmetric = weights, symmetric
         self.totals.resize(size)
         self.touched.resize(size + 1)
 
     def count(self, Segment segment, int band):
         """Return the sums of a band, in the order of its rows."""
-        cdef int64_t at, n, row = band, last = segment.places.shape[0] - 1
+        cdef int64_t at, n, row = band, last = segment.positions.shape[0] - 1
         cdef const int32_t* words = &segment.words[0]
-        cdef const int32_t* later
+        cdef const int32_t* ahead
         with nogil:
             while row < self.size:
                 n = 0
                 for at in range(segment.starts[row], segment.starts[row + 1]):
-                    later = words + segment.places[min(at + 12, last)]
-                    simd.prefetch(later - 8)
-                    simd.prefetch(later + 8)
-                    n = self.add_side(words + segment.places[at], 1, n)
+                    ahead = words + segment.positions[min(at + PREFETCH_DISTANCE, last)]
+                    simd.prefetch(ahead - 8)
+                    simd.prefetch(ahead + 8)
+                    n = self.add_contexts(words + segment.positions[at], 1, n)
                     if self.symmetric:
-                        n = self.add_side(words + segment.places[at], -1, n)
+                        n = self.add_contexts(words + segment.positions[at], -1, n)
                 self.end_row(row, n)
                 row += self.bands
         return self.take_sums()
 
-    cdef inline int64_t add_side(self, const int32_t* word, int step, int64_t n) noexcept nogil:
+    cdef inline int64_t add_contexts(self, const int32_t* word, int step, int64_t n) noexcept nogil:
         cdef const int64_t* weights = &self.weights[0]
         cdef int64_t* totals = self.totals.data()
         cdef int32_t* touched = self.touched.data()
@@ -140,7 +143,7 @@ cdef class Counter:
         return n
 
     def merge(self, const uint8_t[:, ::1] parts, const int64_t[::1] offsets, int band):
-        """Add up the sums of a band from several segments, which `offsets` cuts `parts` into."""
+        """Add up the sums of a band from several segments, which start at `offsets` in `parts`."""
         cdef const Sum* sums = <const Sum*>&parts[0, 0] if parts.shape[0] else NULL
         cdef int64_t[::1] cursors = np.array(offsets)
         cdef int64_t part, at, n, row = band
@@ -187,7 +190,7 @@ def arrange_tiles(const uint8_t[:, ::1] band, const int32_t[::1] tiles, uint64_t
     array = np.empty((band.shape[0], sizeof(Cell)), np.uint8)
     cdef uint8_t[:, ::1] view = array
     cdef Cell* tile
-    cdef int64_t i, t, place
+    cdef int64_t i, t, slot
     with nogil:
         for i in range(band.shape[0]):
             starts[tiles[cells[i].column] + 1] += 1
@@ -196,8 +199,8 @@ def arrange_tiles(const uint8_t[:, ::1] band, const int32_t[::1] tiles, uint64_t
         for i in range(band.shape[0]):
             t = tiles[cells[i].column]
             tile = <Cell*>&view[starts[t], 0]
-            place = below(random_bits(key, i), filled[t] + 1)  # Fisher and Yates, inside out
-            tile[filled[t]] = tile[place]
-            tile[place] = cells[i]
+            slot = below(random_bits(key, i), filled[t] + 1)  # inside-out Fisher-Yates shuffle
+            tile[filled[t]] = tile[slot]
+            tile[slot] = cells[i]
             filled[t] += 1
     return array

@@ -1,6 +1,6 @@
 from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
 
 def format_entries(
-    text: Bytes, offsets: Int64s, grams: Int32s, logs: Float64s, backoffs: Float64s
+    text: Bytes, offsets: Int64s, ngrams: Int32s, log_probs: Float64s, backoffs: Float64s
 ) -> Bytes: ...
 def parse_entries(lines: Bytes, order: int) -> tuple[Int64s, Float32s, int, int]: ...

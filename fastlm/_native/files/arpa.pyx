@@ -20,27 +20,27 @@ cdef inline char* write_log(char* at, double value) noexcept nogil:
 def format_entries(
     const uint8_t[::1] text,
     const int64_t[::1] offsets,
-    const int32_t[:, ::1] grams,
-    const double[::1] logs,
+    const int32_t[:, ::1] ngrams,
+    const double[::1] log_probs,
     const double[::1] backoffs,
 ):
-    """Return a line for each row of ids in the packed words. `backoffs` may be empty."""
-    cdef Py_ssize_t i, j, length, size = grams.shape[0] * (2 * FLOAT_CHARACTERS + 2)
+    """Return a line for each row of word ids. `backoffs` may be empty."""
+    cdef Py_ssize_t i, j, length, size = ngrams.shape[0] * (2 * FLOAT_CHARACTERS + 2)
     with nogil:
-        for i in range(grams.shape[0]):
-            for j in range(grams.shape[1]):
-                size += offsets[grams[i, j] + 1] - offsets[grams[i, j]] + 1
+        for i in range(ngrams.shape[0]):
+            for j in range(ngrams.shape[1]):
+                size += offsets[ngrams[i, j] + 1] - offsets[ngrams[i, j]] + 1
     lines = np.empty(size + 1, np.uint8)
     cdef uint8_t[::1] view = lines
     cdef char* start = <char*>&view[0]
     cdef char* at = start
     with nogil:
-        for i in range(grams.shape[0]):
-            at = write_log(at, logs[i])
-            for j in range(grams.shape[1]):
-                length = offsets[grams[i, j] + 1] - offsets[grams[i, j]]
+        for i in range(ngrams.shape[0]):
+            at = write_log(at, log_probs[i])
+            for j in range(ngrams.shape[1]):
+                length = offsets[ngrams[i, j] + 1] - offsets[ngrams[i, j]]
                 at[0] = c" " if j else c"\t"
-                memcpy(at + 1, &text[offsets[grams[i, j]]], length)
+                memcpy(at + 1, &text[offsets[ngrams[i, j]]], length)
                 at += 1 + length
             if backoffs.shape[0] and backoffs[i] != 0:
                 at[0] = c"\t"
@@ -50,15 +50,15 @@ def format_entries(
     return lines[:at - start]
 
 
-cdef inline const char* past_gap(const char* at) noexcept nogil:
+cdef inline const char* skip_spaces(const char* at) noexcept nogil:
     while at[0] == c" " or at[0] == c"\t":
         at += 1
     return at
 
 
-cdef inline const char* past_field(const char* at, const char* limit) noexcept nogil:
+cdef inline const char* skip_field(const char* at, const char* limit) noexcept nogil:
     cdef uint64_t word, low
-    while at + 8 <= limit:  # eight bytes at a time, up to the first that is a space or less
+    while at + 8 <= limit:  # SWAR: find the first of eight bytes that is a space or less
         memcpy(&word, at, 8)
         low = (word - 0x2121212121212121ULL) & ~word & 0x8080808080808080ULL
         if low:
@@ -72,29 +72,29 @@ cdef inline const char* past_field(const char* at, const char* limit) noexcept n
 
 cdef inline const char* read_log(const char* at, const char* limit, float* value) noexcept nogil:
     """Read one field. Return where the next one starts, or NULL."""
-    cdef const char* end = past_field(at, limit)
+    cdef const char* end = skip_field(at, limit)
     if not read_float(at, end, value):
         if end - at != 4 or memcmp(at, b"-inf", 4) != 0:
             return NULL
         value[0] = -INFINITY
-    return past_gap(end)
+    return skip_spaces(end)
 
 
 cdef const char* parse_entry(
     const char* start, const char* at, const char* limit, int order, float* values, int64_t* spans
 ) noexcept nogil:
-    """Note a line's numbers, and its words as offsets from `start`. Return its end, or NULL."""
+    """Store a line's numbers, and its words as offsets from `start`. Return its end, or NULL."""
     cdef const char* end
     cdef int i
     at = read_log(at, limit, values)
     if at == NULL:
         return NULL
     for i in range(order):
-        end = past_field(at, limit)
+        end = skip_field(at, limit)
         if end == at:
             return NULL
         spans[2 * i], spans[2 * i + 1] = at - start, end - start
-        at = past_gap(end)
+        at = skip_spaces(end)
     values[1] = 0
     if at[0] != c"\n":
         at = read_log(at, limit, values + 1)
@@ -113,13 +113,13 @@ def parse_entries(const uint8_t[::1] lines, int order):
     cdef const char* at = start
     cdef const char* limit = start + lines.shape[0]
     cdef const char* end
-    cdef Py_ssize_t count = 0, line = 0, most = lines.shape[0] // (2 * order + 2) + 1
-    spans, values = np.empty((most * order, 2), np.int64), np.empty((most, 2), np.float32)
+    cdef Py_ssize_t count = 0, line = 0, capacity = lines.shape[0] // (2 * order + 2) + 1
+    spans, values = np.empty((capacity * order, 2), np.int64), np.empty((capacity, 2), np.float32)
     cdef int64_t[:, ::1] span_view = spans
     cdef float[:, ::1] value_view = values
     with nogil:
         while at < limit:
-            end = past_gap(at)
+            end = skip_spaces(at)
             if end[0] != c"\n":
                 end = parse_entry(
                     start, end, limit, order, &value_view[count, 0], &span_view[count * order, 0]

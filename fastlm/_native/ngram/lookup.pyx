@@ -1,6 +1,7 @@
-"""Finds n-grams. They are out of cache, so many searches are under way at once.
+"""Queries of the back-off trie, by interleaved branchless binary searches with prefetching.
 
-A mapped file's keys are not checked, so no place in an array is ever worked out from one.
+The n-grams do not fit in cache, so a batch of searches is in flight at once to hide the misses.
+The keys of a memory-mapped file are not validated, so no array index is ever computed from one.
 """
 
 cimport cython
@@ -24,22 +25,22 @@ cdef enum:
     BATCH = 256
 
 
-cdef struct Level:
+cdef struct TrieLevel:
     const int64_t* keys
-    const double* logs
+    const double* log_probs
     const double* backoffs
     int64_t size
-    const int64_t* starts  # the children of node n lie from starts[n >> shift] up to the next
+    const int64_t* starts  # node n's children lie from starts[n >> shift] up to the next entry
     int shift
 
 
-cdef struct Search:  # for the last key that is at most `wanted`
+cdef struct Search:  # for the last key that is at max_steps `key`
     const int64_t* first
-    int64_t length, wanted, asker
+    int64_t length, key, query
 
 
 cdef inline int steps_for(int64_t length) noexcept nogil:
-    """Return the bits of `length` - 1, from the exponent of a double."""
+    """Return ceil(log2(length)), the steps of a binary search, from the exponent of a double."""
     cdef double odd = 2 * length - 1
     cdef uint64_t bits
     memcpy(&bits, &odd, 8)
@@ -47,58 +48,60 @@ cdef inline int steps_for(int64_t length) noexcept nogil:
 
 
 cdef void find_children(
-    const Level* level, int64_t width, const int64_t* parents, const int32_t* words, int size,
+    const TrieLevel* level, int64_t width, const int64_t* parents, const int32_t* words, int size,
     int64_t* nodes,
 ) noexcept nogil:
-    """Binary searches that take one step each in turn. A node that does not exist is -1.
+    """Set `nodes[i]` to the child of `parents[i]` for `words[i]`, or to -1 if there is none.
 
-    The longest are put first and start first, so that all end together and no loop has a branch.
+    The binary searches take one step each in turn. They are sorted by length and the longest start
+    first, so that all end together and no loop has a branch.
     """
     cdef Search[BATCH] unsorted, searches
     cdef Search* search
-    cdef int[BATCH] askers, steps
+    cdef int[BATCH] queries, steps
     cdef int[64] ends  # of the searches with each number of steps
     cdef const int64_t* starts
-    cdef int i, step, most = 0, asking = 0, count = 0
+    cdef int i, step, max_steps = 0, total = 0, count = 0
     cdef int64_t half, missing
     for i in range(size):
-        nodes[i], askers[asking] = -1, i
-        asking += parents[i] >= 0
+        nodes[i] = -1
+        queries[total] = i
+        total += parents[i] >= 0
         prefetch(level.starts + (max(parents[i], 0) >> level.shift))
-    for i in askers[:asking]:
+    for i in queries[:total]:
         starts = level.starts + (parents[i] >> level.shift)
         if starts[1] > starts[0]:
             unsorted[count] = Search(
                 level.keys + starts[0], starts[1] - starts[0], parents[i] * width + words[i], i
             )
             steps[count] = steps_for(starts[1] - starts[0])
-            most = max(most, steps[count])
+            max_steps = max(max_steps, steps[count])
             count += 1
     memset(ends, 0, sizeof(ends))
     for i in range(count):
         ends[steps[i]] += 1
-    asking = 0
-    for step in range(most, -1, -1):
-        ends[step], asking = asking, asking + ends[step]
+    total = 0  # a counting sort by the number of steps
+    for step in range(max_steps, -1, -1):
+        ends[step], total = total, total + ends[step]
     for i in range(count):
         searches[ends[steps[i]]] = unsorted[i]
         ends[steps[i]] += 1
         prefetch(unsorted[i].first + (unsorted[i].length >> 1))
-    for step in range(most, 0, -1):
+    for step in range(max_steps, 0, -1):
         for i in range(ends[step]):
             search = &searches[i]
             half = search.length >> 1
-            search.first += half & -<int64_t>(search.first[half] <= search.wanted)
+            search.first += half & -<int64_t>(search.first[half] <= search.key)
             search.length -= half
             prefetch(search.first + (search.length >> 1))
     for i in range(count):
         search = &searches[i]
-        missing = -<int64_t>(search.first[0] != search.wanted)
-        nodes[search.asker] = search.first - level.keys | missing
+        missing = -<int64_t>(search.first[0] != search.key)
+        nodes[search.query] = search.first - level.keys | missing
 
 
-def find_starts(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::1] starts):
-    """Set `starts[i]` to the place of the first key that is at least (first + i) * step."""
+def fill_directory(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::1] starts):
+    """Set `starts[i]` to the index of the first key that is at least (first + i) * step."""
     cdef Py_ssize_t i, at = np.searchsorted(keys, first * step)
     with nogil:
         for i in range(starts.shape[0]):
@@ -108,37 +111,39 @@ def find_starts(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::
 
 
 @cython.final
-cdef class Finder:
-    """Searches the levels of a trie. Each comes with the `starts` and `shift` of its parents."""
+cdef class TrieSearcher:
+    """Searches the levels of a trie. Each has a directory (`starts`, `shift`) of its parents."""
 
     cdef:
-        Level[MAX_ORDER] levels
+        TrieLevel[MAX_ORDER] levels
         int top
         bint backs_off
         list arrays
 
     def __init__(self, levels, directories, bint backs_off):
         cdef const int64_t[::1] keys, starts
-        cdef const double[::1] logs, backoffs
+        cdef const double[::1] log_probs, backoffs
         cdef int depth, shift
         cdef int64_t parents = 1
-        cdef Level* level
+        cdef TrieLevel* level
         if not 0 < len(levels) <= MAX_ORDER:
             raise ValueError("no trie has so many levels")
-        self.top, self.backs_off, self.arrays = len(levels) - 1, backs_off, []
+        self.top = len(levels) - 1
+        self.backs_off = backs_off
+        self.arrays = []  # keeps the pointers valid
         for depth in range(len(levels)):
-            keys, logs, backoffs = levels[depth]
+            keys, log_probs, backoffs = levels[depth]
             starts, shift = directories[depth]
             needed = len(keys), len(keys) * (depth < self.top), (max(parents - 1, 0) >> shift) + 2
-            if len(logs) < needed[0] or len(backoffs) < needed[1] or len(starts) < needed[2]:
+            if len(log_probs) < needed[0] or len(backoffs) < needed[1] or len(starts) < needed[2]:
                 raise ValueError("an array of the trie is too short")
-            self.arrays += [keys, logs, backoffs, starts]
+            self.arrays += [keys, log_probs, backoffs, starts]
             parents = len(keys)
             level = self.levels + depth
             level.size, level.starts, level.shift = parents, &starts[0], shift
             level.keys = &starts[0]  # some address, if there are none
             if parents:
-                level.keys, level.logs = &keys[0], &logs[0]
+                level.keys, level.log_probs = &keys[0], &log_probs[0]
             if len(backoffs):
                 level.backoffs = &backoffs[0]
 
@@ -156,11 +161,11 @@ cdef class Finder:
         cdef int64_t[::1] out = nodes
         cdef int64_t[2][BATCH] found
         cdef int32_t[BATCH] words
-        cdef Py_ssize_t turn, batch
+        cdef Py_ssize_t number, batch
         cdef int i, size, depth
         with nogil:
-            for turn in range((rows.shape[0] + BATCH - 1) // BATCH):
-                batch = turn * BATCH
+            for number in range((rows.shape[0] + BATCH - 1) // BATCH):
+                batch = number * BATCH
                 size = min(<Py_ssize_t>BATCH, rows.shape[0] - batch)
                 for i in range(size):
                     found[0][i] = rows[batch + i, 0]
@@ -174,31 +179,31 @@ cdef class Finder:
                 memcpy(&out[batch], found[~rows.shape[1] & 1], size * sizeof(int64_t))
         return nodes
 
-    def score(self, tokens, const uint8_t[::1] opens, double uniform):
-        """Return each token's log probability. No context reaches back past one that `opens`."""
+    def score(self, tokens, const uint8_t[::1] is_start, double uniform):
+        """Return each token's log probability. A context begins where `is_start` is set."""
         cdef const int32_t[::1] ids = tokens
         self.check(tokens)
-        if opens.shape[0] != ids.shape[0]:
-            raise ValueError("each token opens a context, or does not")
-        logs = np.empty(ids.shape[0])
-        cdef double[::1] out = logs
+        if is_start.shape[0] != ids.shape[0]:
+            raise ValueError("each token needs a flag in is_start")
+        log_probs = np.empty(ids.shape[0])
+        cdef double[::1] out = log_probs
         # At each depth, the n-gram that ends at each token, and the one that ends just before it.
         cdef int64_t[MAX_ORDER][BATCH] nodes, contexts
         cdef int64_t[MAX_ORDER] last
         cdef int[BATCH] depths
-        cdef Py_ssize_t turn, batch
-        cdef int i, size, depth, known = -1
+        cdef Py_ssize_t number, batch
+        cdef int i, size, depth, history = -1
         for depth in range(MAX_ORDER):
             last[depth] = -1
         with nogil:
-            for turn in range((ids.shape[0] + BATCH - 1) // BATCH):
-                batch = turn * BATCH
+            for number in range((ids.shape[0] + BATCH - 1) // BATCH):
+                batch = number * BATCH
                 size = min(<Py_ssize_t>BATCH, ids.shape[0] - batch)
                 for i in range(size):
                     nodes[0][i], depths[i] = ids[batch + i], 0
                 for depth in range(self.top):
                     for i in range(size):
-                        contexts[depth][i] = -1 if opens[batch + i] else last[depth]
+                        contexts[depth][i] = -1 if is_start[batch + i] else last[depth]
                         last[depth] = nodes[depth][i]
                     find_children(
                         self.levels + depth + 1, self.levels[0].size, contexts[depth], &ids[batch],
@@ -207,32 +212,32 @@ cdef class Finder:
                     for i in range(size):
                         depths[i] = max(depths[i], (depth + 1) * (nodes[depth + 1][i] >= 0))
                 for i in range(size):
-                    prefetch(self.levels[depths[i]].logs + nodes[depths[i]][i])
+                    prefetch(self.levels[depths[i]].log_probs + nodes[depths[i]][i])
                 for i in range(size):
-                    out[batch + i] = self.levels[depths[i]].logs[nodes[depths[i]][i]]
+                    out[batch + i] = self.levels[depths[i]].log_probs[nodes[depths[i]][i]]
                 if self.backs_off:
                     for depth in range(self.top):
                         self.back_off(depth, depths, contexts[depth], size, &out[batch])
                     continue
                 for i in range(size):  # only the longest context that the text has counts
-                    known = 0 if opens[batch + i] else min(known + 1, self.top)
-                    if depths[i] < known:
+                    history = 0 if is_start[batch + i] else min(history + 1, self.top)
+                    if depths[i] < history:
                         out[batch + i] = uniform
                         self.back_off(
-                            known - 1, depths + i, contexts[known - 1] + i, 1, &out[batch + i]
+                            history - 1, depths + i, contexts[history - 1] + i, 1, &out[batch + i]
                         )
-        return logs
+        return log_probs
 
     cdef inline void back_off(
-        self, int depth, const int* depths, const int64_t* contexts, int size, double* logs
+        self, int depth, const int* depths, const int64_t* contexts, int size, double* log_probs
     ) noexcept nogil:
-        """Add the weight of each context at `depth` that does not list its token."""
-        cdef int[BATCH] unlisted
+        """Add the back-off weight of each context at `depth` that has no n-gram for its token."""
+        cdef int[BATCH] unseen
         cdef int i, count = 0
         for i in range(size):
-            unlisted[count] = i
+            unseen[count] = i
             count += (depths[i] <= depth) & (contexts[i] >= 0)
-        for i in unlisted[:count]:
+        for i in unseen[:count]:
             prefetch(self.levels[depth].backoffs + contexts[i])
-        for i in unlisted[:count]:
-            logs[i] += self.levels[depth].backoffs[contexts[i]]
+        for i in unseen[:count]:
+            log_probs[i] += self.levels[depth].backoffs[contexts[i]]

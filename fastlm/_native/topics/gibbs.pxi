@@ -1,4 +1,15 @@
-# LDA's collapsed Gibbs sampler. The rota lends each thread its rows, so no count is ever lost.
+# Collapsed Gibbs sampling for LDA (Griffiths and Steyvers, 2004).
+#
+# Each token has a topic z. A sweep takes each token, say of word w in document d, out of the
+# counts, draws its topic from the full conditional
+#
+#     p(z = k | the rest)  is proportional to  (n_dk + alpha_k) (n_wk + beta) / (n_k + V beta)
+#
+# and puts it back. n_dk is the document-topic count, n_wk the topic-word count, n_k the topic's
+# total, and V the size of the vocabulary.
+#
+# Threads sample tiles that have no document and no word in common (see scheduler.h), so n_dk and
+# n_wk are exact without locks. The arithmetic over the topics is in conditionals.h.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
@@ -10,154 +21,164 @@ from fastlm._native.simd.draws cimport below, random_bits
 from fastlm._base.memory import aligned_zeros
 
 
-cdef extern from "topics/rota.h" namespace "topics" nogil:
-    ctypedef struct Turn:
+cdef extern from "topics/scheduler.h" namespace "topics" nogil:
+    ctypedef struct Tile:
         int shard, block
         int64_t sweep
-        bint held
+        bint assigned
 
-    cppclass Rota:
-        Rota(int shards, int topics) except +
-        void allow(int64_t sweeps)
-        void trade(Turn& turn, int64_t* totals, bint wanted)
+    cppclass TileScheduler:
+        TileScheduler(int shards, int topics) except +
+        void set_sweep_limit(int64_t sweeps)
+        void next_tile(Tile& tile, int64_t* totals, bint wanted)
 
-cdef extern from "topics/mixtures.h" namespace "topics" nogil:
-    ctypedef struct TopicWeights "topics::Weights":
+cdef extern from "topics/conditionals.h" namespace "topics" nogil:
+    ctypedef struct FullConditional:
         const float* alphas
-        const float* scales
+        const float* inverse_totals
         float beta
         int length
 
-    void sum_weights(
-        TopicWeights w, const int32_t* document, const int32_t* word, float* sums,
-        const int32_t* later_document, const int32_t* later_word,
+    void cumulative_weights(
+        FullConditional p, const int32_t* document, const int32_t* word, float* sums,
+        const int32_t* next_document, const int32_t* next_word,
     )
-    void find_topics(const float* sums, int length, int count, float* shares, int* found)
+    void draw_topics(const float* sums, int length, int count, float* uniforms, int* drawn)
 
 
 cdef enum:
-    TOKENS_AT_ONCE = 32
+    MAX_GIBBS_BATCH = 32
 
-TOPIC_LANES = simd.LANES  # a draw runs through the topics lane by lane
+TOPIC_LANES = simd.LANES  # the cumulative distribution orders the topics by SIMD lane
 
 
 @cython.final
 cdef class GibbsChain:
-    """What the workers have in common. Sweep 0 gives each token a topic at random."""
+    """The state of the Markov chain that all threads share."""
 
     cdef:
-        unique_ptr[Rota] rota
+        unique_ptr[TileScheduler] scheduler
         object task
         const float[::1] alphas
         float beta
 
     def __init__(self, task):
         self.task = task
-        self.rota.reset(new Rota(len(task.tiles.offsets), task.topic_count))
+        self.scheduler.reset(new TileScheduler(len(task.tiles.offsets), task.topic_count))
 
     def allow(self, int64_t sweeps, alphas, float beta):
-        """Let the workers go on until so many sweeps are done, with these priors."""
+        """Set the priors, and let the workers go on until `sweeps` sweeps are done in all."""
         self.alphas, self.beta = alphas, beta
-        self.rota.get().allow(sweeps)
+        self.scheduler.get().set_sweep_limit(sweeps)
 
 
 @cython.final
 cdef class GibbsWorker:
+    """One thread's sampler."""
+
     cdef:
         GibbsChain chain
-        const int32_t[::1] documents, words
+        const int32_t[::1] documents, words  # of each token
         const int64_t[:, ::1] offsets
-        uint16_t[::1] topics
-        int32_t[:, ::1] document_counts, word_counts
-        int64_t[::1] totals
-        float[::1] scales, sums
-        int topic_count, batch
+        uint16_t[::1] assignments  # z
+        int32_t[:, ::1] document_topic_counts, topic_word_counts  # n_dk and n_wk
+        int64_t[::1] topic_totals  # this thread's copy of n_k
+        float[::1] inverse_totals  # 1 / (n_k + V beta)
+        float[::1] sums  # the cumulative weights of each token in a batch
+        int topic_count, batch_size
         uint64_t key
-        Turn turn
+        Tile tile
 
     def __init__(self, GibbsChain chain):
-        task = chain.task
-        self.chain, self.topics, self.key = chain, task.topics, task.key
-        self.documents, self.words, self.offsets, self.batch = task.tiles
-        self.document_counts, self.word_counts = task.document_counts, task.word_counts
-        self.topic_count, self.batch = task.topic_count, min(self.batch, TOKENS_AT_ONCE)
-        self.totals = aligned_zeros(1, 2 * task.topic_count)[0].view("i8")
-        self.scales = aligned_zeros(1, task.topic_count)[0]
-        self.sums = aligned_zeros(TOKENS_AT_ONCE, task.topic_count).ravel()
+        self.chain = chain
+        tiles, self.assignments, n_dk, n_wk, self.topic_count, self.key = chain.task
+        self.document_topic_counts, self.topic_word_counts = n_dk, n_wk
+        self.documents, self.words, self.offsets, batch_size = tiles
+        self.batch_size = min(batch_size, MAX_GIBBS_BATCH)
+        self.topic_totals = aligned_zeros(1, 2 * self.topic_count)[0].view("i8")
+        self.inverse_totals = aligned_zeros(1, self.topic_count)[0]
+        self.sums = aligned_zeros(MAX_GIBBS_BATCH, self.topic_count).ravel()
 
     def train(self, int64_t tiles):
-        """Sample up to so many of the tiles that are left. Return the number of their tokens."""
-        cdef Rota* rota = self.chain.rota.get()
+        """Sample up to this many of the remaining tiles. Return the number of their tokens."""
+        cdef TileScheduler* scheduler = self.chain.scheduler.get()
         cdef int64_t start, end, tokens = 0
         cdef uint64_t key
         with nogil:
-            rota.trade(self.turn, &self.totals[0], tiles > 0)
-            while self.turn.held:
-                start = self.offsets[self.turn.shard, self.turn.block]
-                end = self.offsets[self.turn.shard, self.turn.block + 1]
-                key = random_bits(self.key, self.turn.sweep)
-                if self.turn.sweep:
-                    self.sample(start, end, key)
+            scheduler.next_tile(self.tile, &self.topic_totals[0], tiles > 0)
+            while self.tile.assigned:
+                start = self.offsets[self.tile.shard, self.tile.block]
+                end = self.offsets[self.tile.shard, self.tile.block + 1]
+                key = random_bits(self.key, self.tile.sweep)
+                if self.tile.sweep:
+                    self.resample(start, end, key)
                 else:
-                    self.scatter(start, end, key)
+                    self.initialize(start, end, key)
                 tokens += end - start
                 tiles -= 1
-                rota.trade(self.turn, &self.totals[0], tiles > 0)
+                scheduler.next_tile(self.tile, &self.topic_totals[0], tiles > 0)
         return tokens
 
-    cdef void scatter(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
-        cdef int64_t at
+    cdef void initialize(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
+        """Sweep 0: give each token a uniformly random topic."""
+        cdef int64_t token
         cdef int topic
-        for at in range(start, end):
-            self.topics[at] = topic = below(random_bits(key, at), self.topic_count)
-            self.document_counts[self.documents[at], topic] += 1
-            self.word_counts[self.words[at], topic] += 1
-            self.totals[topic] += 1
+        for token in range(start, end):
+            self.assignments[token] = topic = below(random_bits(key, token), self.topic_count)
+            self.document_topic_counts[self.documents[token], topic] += 1
+            self.topic_word_counts[self.words[token], topic] += 1
+            self.topic_totals[topic] += 1
 
-    cdef void sample(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
-        """A draw is a long chain of steps, so those of a batch overlap in the CPU."""
-        cdef int32_t* documents[TOKENS_AT_ONCE]
-        cdef int32_t* words[TOKENS_AT_ONCE]
-        cdef float shares[TOKENS_AT_ONCE]
-        cdef int found[TOKENS_AT_ONCE]
-        cdef int64_t* totals = &self.totals[0]
-        cdef float* scales = &self.scales[0]
+    cdef void resample(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
+        """Draw the topics of tokens [start, end) from their full conditionals, a batch at a time.
+
+        One draw is a long chain of dependent instructions, and those of a batch overlap in the CPU.
+        The price is that a draw does not count the other tokens of its batch.
+        """
+        cdef int32_t* n_dk[MAX_GIBBS_BATCH]
+        cdef int32_t* n_wk[MAX_GIBBS_BATCH]
+        cdef float uniforms[MAX_GIBBS_BATCH]
+        cdef int drawn[MAX_GIBBS_BATCH]
+        cdef int64_t* n_k = &self.topic_totals[0]
+        cdef float* inverse_totals = &self.inverse_totals[0]
         cdef float* sums = &self.sums[0]
-        cdef uint16_t* topics = &self.topics[0]
-        cdef int i, count, topic, size = self.topic_count
-        cdef int length = (size + simd.LANES - 1) // simd.LANES * simd.LANES
-        cdef TopicWeights weights = TopicWeights(
-            &self.chain.alphas[0], scales, self.chain.beta, length
+        cdef uint16_t* z = &self.assignments[0]
+        cdef int i, count, topic, topic_count = self.topic_count
+        cdef int length = (topic_count + simd.LANES - 1) // simd.LANES * simd.LANES
+        cdef FullConditional conditional = FullConditional(
+            &self.chain.alphas[0], inverse_totals, self.chain.beta, length
         )
-        cdef float mass = weights.beta * self.word_counts.shape[0]
-        cdef int64_t at, later
-        for topic in range(size):
-            scales[topic] = 1 / (totals[topic] + mass)
-        at = start
-        while at < end:
-            count = min(end - at, <int64_t>self.batch)
+        cdef float v_beta = conditional.beta * self.topic_word_counts.shape[0]
+        cdef int64_t ahead, first = start
+        for topic in range(topic_count):
+            inverse_totals[topic] = 1 / (n_k[topic] + v_beta)
+        while first < end:
+            count = min(end - first, <int64_t>self.batch_size)
+            # 1. Take the batch's tokens out of the counts.
             for i in range(count):
-                documents[i] = &self.document_counts[self.documents[at + i], 0]
-                words[i] = &self.word_counts[self.words[at + i], 0]
-                shares[i] = <int>(random_bits(key, at + i) >> 40) * <float>(1.0 / (1 << 24))
-                topic = topics[at + i]
-                documents[i][topic] -= 1
-                words[i][topic] -= 1
-                totals[topic] -= 1
-                scales[topic] = 1 / (totals[topic] + mass)
+                n_dk[i] = &self.document_topic_counts[self.documents[first + i], 0]
+                n_wk[i] = &self.topic_word_counts[self.words[first + i], 0]
+                # The top 24 bits make a float in [0, 1).
+                uniforms[i] = <int>(random_bits(key, first + i) >> 40) * <float>(1.0 / (1 << 24))
+                topic = z[first + i]
+                n_dk[i][topic] -= 1
+                n_wk[i][topic] -= 1
+                n_k[topic] -= 1
+                inverse_totals[topic] = 1 / (n_k[topic] + v_beta)
+            # 2. Compute their full conditionals, prefetching the next batch's rows, and draw.
             for i in range(count):
-                later = min(at + i + count, end - 1)
-                sum_weights(
-                    weights, documents[i], words[i], sums + i * length,
-                    &self.document_counts[self.documents[later], 0],
-                    &self.word_counts[self.words[later], 0],
+                ahead = min(first + i + count, end - 1)
+                cumulative_weights(
+                    conditional, n_dk[i], n_wk[i], sums + i * length,
+                    &self.document_topic_counts[self.documents[ahead], 0],
+                    &self.topic_word_counts[self.words[ahead], 0],
                 )
-            find_topics(sums, length, count, shares, found)
+            draw_topics(sums, length, count, uniforms, drawn)
+            # 3. Put them back with their new topics. Rounding can, very rarely, draw the padding.
             for i in range(count):
-                # Rounding can, very rarely, lead into the padding.
-                topics[at + i] = topic = found[i] if found[i] < size else topics[at + i]
-                documents[i][topic] += 1
-                words[i][topic] += 1
-                totals[topic] += 1
-                scales[topic] = 1 / (totals[topic] + mass)
-            at += count
+                z[first + i] = topic = drawn[i] if drawn[i] < topic_count else z[first + i]
+                n_dk[i][topic] += 1
+                n_wk[i][topic] += 1
+                n_k[topic] += 1
+                inverse_totals[topic] = 1 / (n_k[topic] + v_beta)
+            first += count

@@ -1,4 +1,4 @@
-"""What the topic kernels are given. Rows over the topics are padded with zeros to cache lines."""
+"""The Gibbs kernel's arguments. Rows over the topics are padded with zeros to cache lines."""
 
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ class Tiles(NamedTuple):
     documents: NDArray[np.int32]
     words: NDArray[np.int32]
     offsets: NDArray[np.int64]  # where each shard's blocks start and end: shards x (2 shards + 1)
-    batch: int  # neighbours that are drawn at once
+    batch_size: int  # consecutive tokens that are drawn at once
 
 
 class GibbsTask(NamedTuple):
+    """The tokens and the state of the Markov chain."""
+
     tiles: Tiles
-    topics: NDArray[np.uint16]  # of each token
-    document_counts: NDArray[np.int32]  # documents x topics
-    word_counts: NDArray[np.int32]  # words x topics
+    assignments: NDArray[np.uint16]  # the topic of each token
+    document_topic_counts: NDArray[np.int32]  # documents x topics
+    topic_word_counts: NDArray[np.int32]  # words x topics, so that a draw reads one row
     topic_count: int
-    key: int  # of all random bits
+    key: int  # of the counter-based random number generator

@@ -1,14 +1,14 @@
 from fastlm._base.arrays import Int32s, Int64s
 
-def lay_shard(
+def fill_shard(
     offsets: Int64s,
     columns: Int32s,
     counts: Int32s,
     blocks: Int32s,
     first_document: int,
     stride: int,
-    edges: Int64s,
+    block_offsets: Int64s,
     documents: Int32s,
     words: Int32s,
 ) -> None: ...
-def tally_counts(counts: Int32s, small: int) -> tuple[Int64s, Int64s]: ...
+def count_histogram(counts: Int32s, limit: int) -> tuple[Int64s, Int64s]: ...

@@ -1,4 +1,4 @@
-"""The loops around the sampler: laying out its tokens, and tallying its counts."""
+"""The loops around the Gibbs sampler: sorting tokens into tiles, and histograms of its counts."""
 
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
@@ -6,58 +6,58 @@ from libcpp.vector cimport vector
 import numpy as np
 
 
-def lay_shard(
+def fill_shard(
     const int64_t[::1] offsets,
     const int32_t[::1] columns,
     const int32_t[::1] counts,
     const int32_t[::1] blocks,
     int32_t first_document,
     int stride,
-    int64_t[::1] edges,
+    int64_t[::1] block_offsets,
     int32_t[::1] documents,
     int32_t[::1] words,
 ):
-    """Spell out the CSR rows that `offsets` cuts as tokens, sorted by the block of their word.
+    """Expand CSR rows of counts into tokens, sorted by the block of their word (a counting sort).
 
-    They start at `edges[0]`. The other edges, which are zeros, become the ends of the blocks.
-    A block is filled in `stride` passes, so that neighbours come from different documents.
+    The tokens start entry `block_offsets[0]`. The others, given as zeros, become the blocks' ends.
+    A block is filled in `stride` passes, so that a batch's tokens come from different documents.
     """
-    cdef vector[int64_t] places = vector[int64_t](edges.shape[0])
-    cdef int64_t row, at, place, _, rows = offsets.shape[0] - 1
+    cdef vector[int64_t] cursors = vector[int64_t](block_offsets.shape[0])
+    cdef int64_t row, entry, token, start, _, rows = offsets.shape[0] - 1
     cdef int block
     with nogil:
-        for at in range(offsets[0], offsets[rows]):
-            edges[blocks[columns[at]] + 1] += counts[at]
-        for block in range(edges.shape[0] - 1):
-            places[block] = edges[block]
-            edges[block + 1] += edges[block]
+        for entry in range(offsets[0], offsets[rows]):
+            block_offsets[blocks[columns[entry]] + 1] += counts[entry]
+        for block in range(block_offsets.shape[0] - 1):
+            cursors[block] = block_offsets[block]
+            block_offsets[block + 1] += block_offsets[block]
         for row in range(rows):
-            for at in range(offsets[row], offsets[row + 1]):
-                block = blocks[columns[at]]
-                place = places[block]
-                for _ in range(counts[at]):
-                    documents[place], words[place] = first_document + row, columns[at]
-                    place += stride
-                    if place >= edges[block + 1]:
-                        place = edges[block] + (place - edges[block]) % stride + 1
-                places[block] = place
+            for entry in range(offsets[row], offsets[row + 1]):
+                block = blocks[columns[entry]]
+                token = cursors[block]
+                for _ in range(counts[entry]):
+                    documents[token], words[token] = first_document + row, columns[entry]
+                    token += stride
+                    if token >= block_offsets[block + 1]:
+                        start = block_offsets[block]
+                        token = start + (token - start) % stride + 1
+                cursors[block] = token
 
 
-def tally_counts(const int32_t[:, ::1] counts, int64_t small):
-    """Return how often each count below `small` is in each column, and a list of the others.
+def count_histogram(const int32_t[:, ::1] counts, int64_t limit):
+    """Return each column's histogram of the counts below `limit`, and a list of the other counts.
 
-    Both go by the key count * columns + column.
+    Both identify a count by the key `count * columns + column`.
     """
     cdef int64_t row, column, key, columns = counts.shape[1]
-    tally = np.zeros(small * columns, np.int64)
-    cdef int64_t[::1] times = tally
+    cdef int64_t[::1] histogram = np.zeros(limit * columns, np.int64)
     cdef vector[int64_t] large
     with nogil:
         for row in range(counts.shape[0]):
             for column in range(columns):
                 key = counts[row, column] * columns + column
-                if key < times.shape[0]:
-                    times[key] += 1
+                if key < histogram.shape[0]:
+                    histogram[key] += 1
                 else:
                     large.push_back(key)
-    return tally, np.array(large, np.int64)
+    return np.asarray(histogram), np.array(large, np.int64)
