@@ -5,7 +5,7 @@ import pytest
 
 import fastlm
 from fastlm import BagOfWords, InputError, SettingError, TfIdf
-from fastlm.models.counts import grams
+from fastlm.models.counts import ngram_terms
 
 TEXTS = ["", "the cat sat on the mat", "", "a cat", "scatter 猫在 é😀 a", "the", "on a mat", ""]
 NEW = ["the cat on a mat", "", "cats 猫", "yak"]
@@ -36,7 +36,7 @@ def terms(model, source):
 )
 def test_terms_and_weights_are_scikit_learns(ours, theirs, at_once, monkeypatch):
     text = pytest.importorskip("sklearn.feature_extraction.text")
-    monkeypatch.setattr(grams, "_TERMS_AT_ONCE", at_once)
+    monkeypatch.setattr(ngram_terms, "_TERMS_AT_ONCE", at_once)
     for model, peer in (BagOfWords, text.CountVectorizer), (TfIdf, text.TfidfVectorizer):
         model, peer = model(**ours), peer(lowercase=False, **theirs)
         pairs = [(model.fit_transform(TEXTS), peer.fit_transform(TEXTS))]
@@ -48,7 +48,7 @@ def test_terms_and_weights_are_scikit_learns(ours, theirs, at_once, monkeypatch)
 
 
 def test_runs_cross_pieces_and_never_documents(monkeypatch):
-    monkeypatch.setattr(grams, "_TERMS_AT_ONCE", 2)
+    monkeypatch.setattr(ngram_terms, "_TERMS_AT_ONCE", 2)
     model = BagOfWords(word_ngrams=2).fit(documents := [[1, 2, 1, 2], [], [2], []])
     assert terms(model, documents) == [{"1": 2, "2": 2, "1 2": 2, "2 1": 1}, {}, {"2": 1}, {}]
     assert model.transform([]).shape == (0, 4) and not model.transform([""]).nnz

@@ -6,7 +6,7 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, TfIdf
-from fastlm.models.counts import weigher
+from fastlm.models.counts import tfidf
 
 DOCS = ["fat cät rat rat rat", "fat cät", "", "fat ox ox", "fat"]
 TF = {
@@ -50,7 +50,7 @@ def by_hand(texts, words, tf, idf, norm):
 @pytest.mark.parametrize("norm", ["none", "cosine", "pivoted", "length", "frobenius", "size"])
 @pytest.mark.parametrize("texts", [DOCS, [text for text in DOCS if text]], ids=["empty", "common"])
 def test_every_formula(texts, norm, monkeypatch):
-    monkeypatch.setattr(weigher, "_ENTRIES_AT_ONCE", 4)
+    monkeypatch.setattr(tfidf, "_ENTRIES_AT_ONCE", 4)
     for tf in TF:
         for idf in IDF:
             model = TfIdf(tf=tf, idf=idf, norm=norm)

@@ -14,7 +14,7 @@ from twins import lda as twin
 import fastlm
 from fastlm import LDA, FastlmError, FastlmWarning
 from fastlm.io.container import open_container, write_container
-from fastlm.models.lda.coherence import mean_npmi
+from fastlm.models.lda.topics import npmi_coherence
 
 ALPHAS = np.array([0.4, 0.2, 0.1, 0.1, 0.1])
 PLANTED = np.random.default_rng(0).dirichlet(np.full(150, 0.05), 5)
@@ -22,8 +22,8 @@ PLANTED = np.random.default_rng(0).dirichlet(np.full(150, 0.05), 5)
 
 def plant(documents, seed):
     random = np.random.default_rng(seed)
-    shares = random.dirichlet(ALPHAS, documents)
-    return csr_matrix(random.multinomial(60, shares @ PLANTED)), shares
+    theta = random.dirichlet(ALPHAS, documents)
+    return csr_matrix(random.multinomial(60, theta @ PLANTED)), theta
 
 
 COUNTS, HELD_OUT = plant(600, 1)[0], plant(200, 2)
@@ -35,7 +35,7 @@ def model():
 
 
 @pytest.mark.parametrize("workers", [1, 4])
-def test_planted_topics_shares_and_priors_are_recovered(isa, workers):
+def test_planted_topics_proportions_and_priors_are_recovered(isa, workers):
     model = LDA(topic_count=5, sweeps=200, workers=workers).fit(COUNTS)
     distances = np.abs(PLANTED[:, None] - model.topic_words).sum(axis=2) / 2
     planted, found = linear_sum_assignment(distances)
@@ -47,7 +47,7 @@ def test_planted_topics_shares_and_priors_are_recovered(isa, workers):
     assert (np.diff(model.topic_sizes) <= 0).all()
 
 
-def test_a_run_stops_when_it_has_settled_and_given_priors_stay(model):
+def test_a_fit_stops_when_it_has_converged_and_given_priors_stay(model):
     assert 10 < len(model.history) < 50 and model.history[-1].loss <= model.history[0].loss
     fixed = LDA.classic(topic_count=5, alpha=0.3, sweeps=25).fit(COUNTS)
     assert [epoch.tokens // COUNTS.sum() for epoch in fixed.history] == [10, 10, 5]
@@ -61,25 +61,25 @@ def test_the_seed_decides_on_any_run():
 
 def test_transform_is_the_twins_and_ignores_the_batch(isa, model):
     counts = HELD_OUT[0][:12]
-    shares = model.transform(counts)
-    slow = [twin.shares_of(row, model.topic_words, model.priors[0]) for row in counts.toarray()]
-    np.testing.assert_allclose(shares, slow, atol=1e-3)
-    np.testing.assert_allclose(shares.sum(axis=1), 1)
-    assert (model.transform(counts[5]) == shares[5]).all()
-    assert (model.transform(csr_array(counts[::-1], dtype="f4").tocoo()) == shares[::-1]).all()
+    theta = model.transform(counts)
+    slow = [twin.cvb0_fold_in(row, model.topic_words, model.priors[0]) for row in counts.toarray()]
+    np.testing.assert_allclose(theta, slow, atol=1e-3)
+    np.testing.assert_allclose(theta.sum(axis=1), 1)
+    assert (model.transform(counts[5]) == theta[5]).all()
+    assert (model.transform(csr_array(counts[::-1], dtype="f4").tocoo()) == theta[::-1]).all()
 
 
 def test_text_and_its_matrix_agree_and_empty_documents_keep_their_rows(sentences):
     texts = ["", *map(" ".join, sentences), "unique"]
     settings = {"min_df": 2, "max_df": 0.5, "stop_words": ["a0"]}
     model, bags = LDA(topic_count=4, sweeps=60, **settings), fastlm.BagOfWords()
-    shares, counts = model.fit_transform(texts), bags.fit_transform(texts)
-    assert len(model.vocabulary) == 39 and (shares == model.transform(texts)).all()
-    assert (shares[[0, -1]] == model.priors[0] / model.priors[0].sum()).all()
+    theta, counts = model.fit_transform(texts), bags.fit_transform(texts)
+    assert len(model.vocabulary) == 39 and (theta == model.transform(texts)).all()
+    assert (theta[[0, -1]] == model.priors[0] / model.priors[0].sum()).all()
     assert sorted("".join({word[0] for word, _ in topic}) for topic in model.topics(9)) == [*"abcd"]
     other = LDA(**model.get_params()).fit(counts, words=bags.vocabulary.words)
-    assert other.topics() == model.topics() and (other.transform(counts) == shares).all()
-    assert (other.transform(texts[:9]) == shares[:9]).all()
+    assert other.topics() == model.topics() and (other.transform(counts) == theta).all()
+    assert (other.transform(texts[:9]) == theta[:9]).all()
     assert model.transform([]).shape == (0, 4)
 
 
@@ -98,8 +98,8 @@ def test_perplexity_is_that_of_held_out_tokens(model):
     def of(size):
         return LDA(topic_count=size, sweeps=100, starts=1).fit(COUNTS).perplexity(HELD_OUT[0])
 
-    counts, shares = HELD_OUT
-    truth = np.exp(-counts.multiply(np.log(shares @ PLANTED + 1e-300)).sum() / counts.sum())
+    counts, theta = HELD_OUT
+    truth = np.exp(-counts.multiply(np.log(theta @ PLANTED + 1e-300)).sum() / counts.sum())
     assert truth < model.perplexity(counts) < 1.12 * truth
     assert of(1) > 1.5 * truth and of(20) < 1.15 * truth
 
@@ -107,19 +107,17 @@ def test_perplexity_is_that_of_held_out_tokens(model):
 def test_coherence_by_hand_and_with_absent_words(model):
     counts = csr_matrix([[1, 2, 0, 0, 1], [1, 0, 0, 0, 1], [0, 0, 1, 0, 1], [0, 0, 1, 0, 1]])
     pairs = np.array([[0, 1], [0, 2], [0, 3], [0, 4]])
-    np.testing.assert_allclose(mean_npmi(counts, pairs), [0.5, -1, 0, 0])
+    np.testing.assert_allclose(npmi_coherence(counts, pairs), [0.5, -1, 0, 0])
     assert model.coherence(COUNTS) == model.coherence(COUNTS, per_topic=True).mean() > 0.1
     assert np.isfinite(model.coherence(COUNTS[:1]))
 
 
-@pytest.mark.parametrize(
-    ("value", "fault"), [(-1, "negative"), (0.5, "whole"), (np.nan, "whole"), (np.inf, "large")]
-)
-def test_a_bad_count_is_refused_with_its_place(model, value, fault):
+@pytest.mark.parametrize("value", [-1, 0.5, np.nan, np.inf])
+def test_a_bad_count_is_refused_with_its_position(model, value):
     counts = COUNTS.astype(float).tolil()
     counts[3, 7] = value
     for call in (LDA(topic_count=2).fit, model.transform):
-        with pytest.raises(FastlmError, match=f"row 3, column 7 is .*{fault}"):
+        with pytest.raises(FastlmError, match="row 3, column 7 is not a whole number"):
             call(counts)
 
 

@@ -6,24 +6,26 @@ from twins import ngram as twin
 
 from fastlm import NGram, Vocabulary
 from fastlm._native.files.arpa import parse_entries
-from fastlm._native.ngram.counting import distinct, mark
+from fastlm._native.ngram.counting import add_boundaries, sort_unique
 from fastlm._native.text.tokens import Types
 
-pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
+pytestmark = pytest.add_boundaries.filterwarnings("ignore:the text is too small")
 
 
-@pytest.mark.parametrize("size", [0, 1, 3000])
-@pytest.mark.parametrize("bits", [0, 3, 12, 40, 63])
+@pytest.add_boundaries.parametrize("size", [0, 1, 3000])
+@pytest.add_boundaries.parametrize("bits", [0, 3, 12, 40, 63])
 def test_distinct_keys(size, bits):
     random = np.random.default_rng(bits)
     pool = np.append(random.integers(2**bits, size=500), [-1, -(2**62)] * 20)
-    keys, (counts, tags) = random.choice(pool, size), random.integers(2**40, size=(2, size))
-    expected = twin.distinct(keys.tolist(), counts.tolist(), tags.tolist())
-    assert tuple(array.tolist() for array in distinct(keys, counts, tags)) == expected
-    assert distinct(keys, None, None)[1].tolist() == twin.distinct(keys, [1] * size, tags)[1]
+    keys, (counts, payloads) = random.choice(pool, size), random.integers(2**40, size=(2, size))
+    expected = twin.sort_unique(keys.tolist(), counts.tolist(), payloads.tolist())
+    assert tuple(array.tolist() for array in sort_unique(keys, counts, payloads)) == expected
+    assert (
+        sort_unique(keys, None, None)[1].tolist() == twin.sort_unique(keys, [1] * size, payloads)[1]
+    )
 
 
-@pytest.mark.parametrize("step", [1, 2, 7, 1000])
+@pytest.add_boundaries.parametrize("step", [1, 2, 7, 1000])
 def test_spans_join_up_to_the_marked_text(step):
     random = np.random.default_rng(0)
     lines = [
@@ -34,10 +36,10 @@ def test_spans_join_up_to_the_marked_text(step):
     offsets, same = np.cumsum([0, *map(len, lines)]), np.arange(9, dtype=np.int32)
     joined = []
     for start, stop in pairwise([*range(0, len(ids), step), len(ids)]):
-        tokens, lead, _, stray = mark(ids, offsets, same, start, stop, 3)
-        assert stray == -1 and tokens[:lead].tolist() == joined[len(joined) - lead :]
-        assert not len(tokens) or tokens[0] == 1 or lead == 3
-        joined += tokens[lead:].tolist()
+        tokens, overlap, _, misplaced = add_boundaries(ids, offsets, same, start, stop, 3)
+        assert misplaced == -1 and tokens[:overlap].tolist() == joined[len(joined) - overlap :]
+        assert not len(tokens) or tokens[0] == 1 or overlap == 3
+        joined += tokens[overlap:].tolist()
     assert joined == twin.marked(lines)
 
 
@@ -58,7 +60,7 @@ def test_fields_end_only_at_spaces_and_tabs():
     assert (lines, length) == (len(words), len(text))
 
 
-@pytest.mark.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
+@pytest.add_boundaries.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
 def test_searches_with_and_without_directories(prose, smoothing):
     trie = NGram(order=4, smoothing=smoothing).fit(prose)._trie
     table, random = twin.table_of(trie), np.random.default_rng(1)

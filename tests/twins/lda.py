@@ -20,63 +20,64 @@ def tabulate(rows, topics, shape):
 def check_first_sweep(task, before, alphas, beta, lanes):
     """Follow the kernel from the topics `before` its first sweep to those in `task`.
 
-    Return how far the worst draw's random number lies outside its topic's stretch. The kernel's
+    Return how far the worst draw's random number lies outside its topic's interval. The kernel's
     choice is then taken over, so that one rounding cannot make the two part ways.
     """
     documents, words, offsets, batch = task.tiles
     size, shards, key = task.topic_count, len(offsets), random_bits(task.key, 1)
-    in_document = tabulate(documents, before, (len(task.document_counts), size))
-    in_word = tabulate(words, before, (len(task.word_counts), size))
+    n_dk = tabulate(documents, before, (len(task.document_topic_counts), size))
+    n_wk = tabulate(words, before, (len(task.topic_word_counts), size))
     order = np.argsort(np.arange(size) % lanes, kind="stable")
     changes, worst = np.zeros((4 * shards, shards, size), int), 0
-    for turn in range(4 * shards):  # the first half gave the tokens their topics at random
+    for round_ in range(4 * shards):  # the first half gave the tokens their topics at random
         for shard in range(shards):
-            block, own = (2 * shard + turn) % (2 * shards), changes[turn, shard]
+            block, delta = (2 * shard + round_) % (2 * shards), changes[round_, shard]
             first, end = offsets[shard, block : block + 2]
-            if turn < 2 * shards:
-                own += np.bincount(before[first:end], minlength=size)
+            if round_ < 2 * shards:
+                delta += np.bincount(before[first:end], minlength=size)
                 continue
-            seen = changes[: turn - 1].sum(axis=(0, 1)) + changes[turn - 1, shard]
+            seen = changes[: round_ - 1].sum(axis=(0, 1)) + changes[round_ - 1, shard]
             for at in range(first, end, batch):
                 tokens = np.arange(at, min(at + batch, end))
 
-                def count(topics, step, tokens=tokens, own=own):
-                    np.add.at(in_document, (documents[tokens], topics[tokens]), step)
-                    np.add.at(in_word, (words[tokens], topics[tokens]), step)
-                    np.add.at(own, topics[tokens], step)
+                def count(topics, step, tokens=tokens, delta=delta):
+                    np.add.at(n_dk, (documents[tokens], topics[tokens]), step)
+                    np.add.at(n_wk, (words[tokens], topics[tokens]), step)
+                    np.add.at(delta, topics[tokens], step)
 
                 count(before, -1)
                 for token in tokens:
-                    weights = (in_document[documents[token]] + alphas) * (
-                        in_word[words[token]] + beta
-                    )
-                    weights /= seen + own + beta * len(in_word)
+                    weights = (n_dk[documents[token]] + alphas) * (n_wk[words[token]] + beta)
+                    weights /= seen + delta + beta * len(n_wk)
                     edges = np.append(0, np.cumsum(weights[order])) / weights.sum()
-                    share = (random_bits(key, token) >> 40) / 2**24
-                    place = np.flatnonzero(order == task.topics[token])[0]
-                    worst = max(worst, edges[place] - share, share - edges[place + 1])
-                count(task.topics, 1)
+                    uniform = (random_bits(key, token) >> 40) / 2**24
+                    index = np.flatnonzero(order == task.assignments[token])[0]
+                    worst = max(worst, edges[index] - uniform, uniform - edges[index + 1])
+                count(task.assignments, 1)
     return worst
 
 
-def log_joint(in_document, in_word, alphas, beta):
+def log_joint(n_dk, n_wk, alphas, beta):
     """log p(words, topics)."""
 
-    def evidence(rows, priors):
+    def dirichlet_multinomial(rows, priors):
         cells = (gammaln(rows + priors) - gammaln(priors)).sum()
         return cells - (gammaln(rows.sum(axis=1) + priors.sum()) - gammaln(priors.sum())).sum()
 
-    return evidence(in_document, alphas) + evidence(in_word.T, np.full(len(in_word), beta))
+    return dirichlet_multinomial(n_dk, alphas) + dirichlet_multinomial(
+        n_wk.T, np.full(len(n_wk), beta)
+    )
 
 
-def shares_of(counts, topic_words, alphas):
-    """One document's shares of the topics, by CVB0."""
-    words, own = np.flatnonzero(counts), np.zeros((len(counts), len(alphas)))
+def cvb0_fold_in(counts, topic_words, alphas):
+    """One document's topic proportions, by CVB0."""
+    words = np.flatnonzero(counts)
+    gamma = np.zeros((len(counts), len(alphas)))
     for _ in range(100):
-        before = counts @ own
+        before = counts @ gamma
         for word in words:
-            weights = topic_words[:, word] * (counts @ own - own[word] + alphas)
-            own[word] = weights / weights.sum()
-        if np.abs(counts @ own - before).sum() <= 1e-3 * counts.sum():
+            weights = topic_words[:, word] * (counts @ gamma - gamma[word] + alphas)
+            gamma[word] = weights / weights.sum()
+        if np.abs(counts @ gamma - before).sum() <= 1e-3 * counts.sum():
             break
-    return (counts @ own + alphas) / (counts.sum() + alphas.sum())
+    return (counts @ gamma + alphas) / (counts.sum() + alphas.sum())

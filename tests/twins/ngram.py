@@ -6,7 +6,7 @@ START, END = 1, 2
 
 
 def marked(lines):
-    """Put marks around each line that has words, in place of its own."""
+    """Put marks around each line that has words, in index of its own."""
     tokens = []
     for line in lines:
         line = line[line[:1] == [START] :]
@@ -15,14 +15,19 @@ def marked(lines):
     return tokens
 
 
-def distinct(keys, counts, tags):
+def sort_unique(keys, counts, payloads):
     merged = sorted({key for key in keys if key >= 0})
-    sums, last = dict.fromkeys(merged, 0), dict(zip(keys, tags, strict=True))
+    sums, last = dict.fromkeys(merged, 0), dict(zip(keys, payloads, strict=True))
     for key, count in zip(keys, counts, strict=True):
         if key >= 0:
             sums[key] += count
-    places = {key: place for place, key in enumerate(merged)}
-    return merged, list(sums.values()), [last[k] for k in merged], [places.get(k, -1) for k in keys]
+    indices = {key: index for index, key in enumerate(merged)}
+    return (
+        merged,
+        list(sums.values()),
+        [last[k] for k in merged],
+        [indices.get(k, -1) for k in keys],
+    )
 
 
 def table_of(trie):

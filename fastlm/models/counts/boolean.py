@@ -1,4 +1,7 @@
-"""Boolean queries. NOT binds tighter than AND, and AND than OR. Words side by side mean AND."""
+"""Boolean queries, by recursive descent.
+
+NOT binds tighter than AND, and AND than OR. Words side by side mean AND.
+"""
 
 import re
 from collections.abc import Callable
@@ -13,46 +16,46 @@ Mask = NDArray[np.bool_]
 _MAX_DEPTH = 100
 
 
-def evaluate_query(query: str, holding: Callable[[str], Mask]) -> Mask:
-    """Mark the documents that satisfy `query`, given those `holding` a word."""
+def evaluate_query(query: str, documents_with: Callable[[str], Mask]) -> Mask:
+    """Mark the documents that satisfy `query`, given a function that marks those with a word."""
     if not isinstance(query, str):
         raise WrongTypeError(f"a Boolean query is a string, not {type(query).__name__}")
-    ahead = ["", *reversed(re.findall(r"[()]|[^\s()]+", query))]
+    tokens = ["", *reversed(re.findall(r"[()]|[^\s()]+", query))]  # a stack; "" is the end
 
-    def take(symbol: str) -> bool:
-        return ahead[-1] == symbol and bool(ahead.pop())
+    def accept(symbol: str) -> bool:
+        return tokens[-1] == symbol and bool(tokens.pop())
 
-    def mistake(expected: str) -> InputError:
-        found = repr(ahead[-1]) if ahead[-1] else "its end"
+    def syntax_error(expected: str) -> InputError:
+        found = repr(tokens[-1]) if tokens[-1] else "its end"
         return InputError(f"in the query {query[:80]!r}: expected {expected}, and found {found}")
 
-    def any_of(depth: int) -> Mask:
-        mask = all_of(depth)
-        while take("OR"):
-            mask |= all_of(depth)
+    def disjunction(depth: int) -> Mask:
+        mask = conjunction(depth)
+        while accept("OR"):
+            mask |= conjunction(depth)
         return mask
 
-    def all_of(depth: int) -> Mask:
+    def conjunction(depth: int) -> Mask:
         mask = operand(depth)
-        while take("AND") or ahead[-1] not in ("OR", ")", ""):
+        while accept("AND") or tokens[-1] not in ("OR", ")", ""):
             mask &= operand(depth)
         return mask
 
     def operand(depth: int) -> Mask:
         if depth > _MAX_DEPTH:
             raise InputError(f"the query is nested more than {_MAX_DEPTH} deep")
-        if take("NOT"):
+        if accept("NOT"):
             return ~operand(depth + 1)
-        if take("("):
-            mask = any_of(depth + 1)
-            if not take(")"):
-                raise mistake("')'")
+        if accept("("):
+            mask = disjunction(depth + 1)
+            if not accept(")"):
+                raise syntax_error("')'")
             return mask
-        if ahead[-1] in ("AND", "OR", ")", ""):
-            raise mistake("a word")
-        return holding(ahead.pop())
+        if tokens[-1] in ("AND", "OR", ")", ""):
+            raise syntax_error("a word")
+        return documents_with(tokens.pop())
 
-    mask = any_of(0)
-    if ahead[-1]:
-        raise mistake("its end")
+    mask = disjunction(0)
+    if tokens[-1]:
+        raise syntax_error("its end")
     return mask

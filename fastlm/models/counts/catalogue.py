@@ -1,4 +1,4 @@
-"""The ids and texts of the documents that a model searches."""
+"""The document store: the ids and the texts of the documents that a model searches."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +16,19 @@ Id = str | int
 
 
 class Hit(NamedTuple):
-    """A document that a search found. Without given ids, `id` is its row, from 0."""
+    """A document that a search found.
+
+    Attributes:
+        id: the id that was given to `fit`, or else the document's index, from 0.
+        score: its BM25 score or cosine, or 1 for a Boolean match.
+        text: its text, if `texts` were given to `fit`.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["fat cat", "fat rat"]
+        >>> fastlm.InvertedIndex().fit(texts, texts=texts).match("rat")
+        [Hit(id=1, score=1.0, text='fat rat')]
+    """
 
     id: Id
     score: float
@@ -25,30 +37,33 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Catalogue:
+    """What a hit shows of each of `size` documents. Without `ids`, they count from 0."""
+
     size: int
     ids: list[Any] | None
     texts: list[str] | None
 
     @staticmethod
     def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "Catalogue":
-        ids, texts = _listed("ids", ids, size), _listed("texts", texts, size)
+        """Check what a user has given."""
+        ids, texts = _checked_list("ids", ids, size), _checked_list("texts", texts, size)
         if texts is not None and not all(isinstance(text, str) for text in texts):
             raise WrongTypeError("`texts` must be strings")
         if ids is not None:
-            if all(isinstance(one, int | np.integer) for one in ids):
+            if all(isinstance(id, int | np.integer) for id in ids):
                 ids = list(map(int, ids))
-            elif not all(isinstance(one, str) for one in ids):
+            elif not all(isinstance(id, str) for id in ids):
                 raise WrongTypeError("`ids` must be all strings or all integers")
             if len(set(ids)) < size:
                 raise InputError(f"the id {Counter(ids).most_common(1)[0][0]!r} is there twice")
         return Catalogue(size, ids, texts)
 
-    def names(self, rows: NDArray[np.integer]) -> list[Any]:
+    def ids_of(self, rows: NDArray[np.integer]) -> list[Any]:
         return rows.tolist() if self.ids is None else [self.ids[row] for row in rows.tolist()]
 
     def hits(self, rows: NDArray[np.integer], scores: NDArray[np.floating]) -> list[Hit]:
         texts = [self.texts[row] if self.texts else None for row in rows.tolist()]
-        return list(map(Hit, self.names(rows), scores.tolist(), texts))
+        return list(map(Hit, self.ids_of(rows), scores.tolist(), texts))
 
     def store(self, contents: Contents) -> None:
         contents.facts["documents"] = self.size
@@ -64,13 +79,16 @@ class Catalogue:
     @staticmethod
     def restore(contents: Contents) -> "Catalogue":
         size = int(contents.facts["documents"])
-        ids, texts = _unpacked(contents, "id", size), _unpacked(contents, "text", size)
+        ids, texts = (
+            _restore_strings(contents, "id", size),
+            _restore_strings(contents, "text", size),
+        )
         if ids is not None and contents.facts["integer_ids"]:
-            return Catalogue(size, list(map(int, ids)), texts)
+            ids = list(map(int, ids))
         return Catalogue(size, ids, texts)
 
 
-def _listed(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:
+def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:
     if items is None:
         return None
     if isinstance(items, str | bytes) or not np.iterable(items):
@@ -81,7 +99,7 @@ def _listed(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | No
     return items
 
 
-def _unpacked(contents: Contents, name: str, size: int) -> list[str] | None:
+def _restore_strings(contents: Contents, name: str, size: int) -> list[Any] | None:
     if f"{name}_bytes" not in contents.arrays:
         return None
     text = contents.array(f"{name}_bytes", np.uint8, None)

@@ -1,4 +1,4 @@
-"""What the document models have in common: choosing terms and counting them."""
+"""The bases of the document models: choosing terms, and counting them in documents."""
 
 import warnings
 from collections import Counter
@@ -7,58 +7,57 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
-from fastlm.models.counts.grams import Grams
+from fastlm._base.warning import UnsegmentedTextWarning
+from fastlm.models.counts.ngram_terms import extract_ngrams
 from fastlm.models.counts.transformer import Transformer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenization.tokenizer import TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon, WordSettings, choose_words
 from fastlm.text.vocab.vocabulary import Word
 
 Text = str | Iterable[Word]
+Model = TypeVar("Model", bound="Vectorizer")
 
 _MAX_N = 100
-_FEW_TYPES = 64  # times fewer than the terms: looking them up beats hashing all terms anew
+_FEW_TYPES = 64  # with this many times fewer types than terms, look-ups beat hashing all terms
 
 
-def _check_document_frequency(name: str, limit: Any) -> None:
+def _check_df_limit(name: str, limit: object) -> None:
     if isinstance(limit, Integral):
         check_int(name, limit, 0)
-        return
-    check_number(name, limit, 0)
-    if limit > 1:
-        raise SettingError(
-            f"`{name}` must be a whole number of documents or a share up to 1, not {limit}"
-        )
+    else:
+        check_number(name, limit, 0, 1)
 
 
 @dataclass(kw_only=True, eq=False)
 class TermModel(TextModel):
-    """A model of documents by their terms."""
+    """A model of documents as bags of terms: words, word n-grams and character n-grams."""
 
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("word_ngrams", "min_n", "max_n")
     _missing_settings: ClassVar[dict[str, Any]] = {"word_ngrams": 1, "min_n": 1, "max_n": 0}
+    _count_type: ClassVar[type] = np.int64  # that of its weights, which overwrite the counts
 
     min_df: int | float = setting(
         1,
         "Leave out terms that occur in fewer documents. A float is a fraction of the documents.",
-        check=partial(_check_document_frequency, "min_df"),
+        check=partial(_check_df_limit, "min_df"),
     )
     max_df: int | float = setting(
         1.0,
         "Leave out terms that occur in more documents. A float is a fraction of the documents.",
-        check=partial(_check_document_frequency, "max_df"),
+        check=partial(_check_df_limit, "max_df"),
     )
     word_ngrams: int = setting(
         1, "The length of the longest word n-gram; 0 for character n-grams alone.", high=_MAX_N
@@ -74,79 +73,138 @@ class TermModel(TextModel):
             raise SettingError("there are no terms while `word_ngrams` and `max_n` are both 0")
 
     @property
-    def _grams(self) -> Grams:
-        return Grams(self.word_ngrams, self.min_n, self.max_n)
+    def _has_ngrams(self) -> bool:
+        return self.word_ngrams != 1 or self.max_n > 0
 
-    def _corpus(
-        self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
-    ) -> Corpus:
+    def _ngrams_of(self, corpus: Corpus, words: Lexicon) -> Corpus:
+        lengths = self.word_ngrams, self.min_n, self.max_n
+        return extract_ngrams(corpus, lengths, words.stopped, self.workers)
+
+    def _corpus(self, *arguments: Any, **options: Any) -> Corpus:
         if not self.max_n:
-            return super()._corpus(source, tokenizer, progress, **options)
-        with warnings.catch_warnings():  # character n-grams find the words inside a clause
-            warnings.filterwarnings("ignore", "this looks like .* without spaces")
-            return super()._corpus(source, tokenizer, progress, **options)
+            return super()._corpus(*arguments, **options)
+        with warnings.catch_warnings():  # character n-grams need no spaces between words
+            warnings.simplefilter("ignore", UnsegmentedTextWarning)
+            return super()._corpus(*arguments, **options)
 
-    def _learn_terms(self, corpus: Corpus, dtype: DTypeLike) -> tuple[Lexicon, csr_matrix]:
-        """Choose the vocabulary, and count it in each document."""
+    def _learn_terms(self, corpus: Corpus) -> tuple[Lexicon, csr_matrix]:
+        """Choose the vocabulary, and return it with the document-term matrix."""
         corpus.require_tokens()
-        settings, grams = WordSettings._of(self), self._grams
-        if grams.are_words:
-            return self._choose_terms(corpus, settings, dtype)
+        settings = WordSettings._of(self)
+        if not self._has_ngrams:
+            return self._choose_terms(corpus, settings)
+        # Stop words go before n-grams are formed, and the other limits apply after.
         words = choose_words(replace(settings, min_count=1), corpus.vocabulary, corpus.tokenizer)
-        terms = grams.terms_of(corpus, words.stopped, self.workers)
-        lexicon, counts = self._choose_terms(terms, replace(settings, stop_words=None), dtype)
+        terms = self._ngrams_of(corpus, words)
+        lexicon, counts = self._choose_terms(terms, replace(settings, stop_words=None))
         return lexicon._replace(stopped=words.stopped), counts
 
-    def _choose_terms(
-        self, terms: Corpus, settings: WordSettings, dtype: DTypeLike
-    ) -> tuple[Lexicon, csr_matrix]:
+    def _choose_terms(self, terms: Corpus, settings: WordSettings) -> tuple[Lexicon, csr_matrix]:
         choose = partial(choose_words, settings, terms.vocabulary, terms.tokenizer)
-        low, high = self._limits(len(terms))
+        low, high = self._df_limits(len(terms))
         if low <= 1 and high >= len(terms):
             lexicon = choose()
-            return lexicon, count_matrix(terms, lexicon.vocabulary, dtype, self.workers)
-        counts = count_matrix(terms, terms.vocabulary, dtype, self.workers)
-        lexicon = choose(self._allowed_terms(counts))
+            return lexicon, count_matrix(terms, lexicon.vocabulary, self._count_type, self.workers)
+        counts = count_matrix(terms, terms.vocabulary, self._count_type, self.workers)
+        lexicon = choose(self._within_df_limits(counts))
         return lexicon, counts[:, lexicon.vocabulary.ids_in(terms.vocabulary)]
 
-    def _limits(self, documents: int) -> tuple[float, float]:
-        return _in_documents(self.min_df, documents), _in_documents(self.max_df, documents)
+    def _df_limits(self, documents: int) -> list[float]:
+        # Rounding keeps 0.07 of 100 documents from being just above 7.
+        limits = self.min_df, self.max_df
+        return [x if isinstance(x, Integral) else round(float(x) * documents, 6) for x in limits]
 
-    def _allowed_terms(self, counts: csr_matrix) -> NDArray[np.bool_]:
-        low, high = self._limits(counts.shape[0])
+    def _within_df_limits(self, counts: csr_matrix) -> NDArray[np.bool_]:
+        low, high = self._df_limits(counts.shape[0])
         frequencies = document_frequencies(counts)
         return (frequencies >= low) & (frequencies <= high)
 
-    def _count(self, source: Source, dtype: DTypeLike) -> csr_matrix:
-        corpus, columns, known = self._read_new(as_texts(source)), None, self.vocabulary
-        if not self._grams.are_words:
-            corpus = self._grams.terms_of(corpus, self._lexicon.stopped, self.workers)
+    def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
+        """Return the document-term matrix of new documents."""
+        corpus = self._read_new(as_texts(source))
+        known, columns = self.vocabulary, None
+        if self._has_ngrams:
+            corpus = self._ngrams_of(corpus, self._lexicon)
             if _FEW_TYPES * len(corpus.vocabulary) < len(known):
                 found = map(known.index.get, corpus.vocabulary.words, repeat(-1))
                 columns = np.fromiter(found, np.int32, len(corpus.vocabulary))
-        return count_matrix(corpus, known, dtype, self.workers, columns)
+        return count_matrix(corpus, known, dtype or self._count_type, self.workers, columns)
 
-    def _terms_of(self, text: Text) -> list[int]:
+    def _columns_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
         if not self.word_ngrams:
             raise SettingError("whole words are no terms while `word_ngrams` is 0: fit with 1")
         return self._lexicon.ids_of(text)
 
-    def _count_one(self, text: Text) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        """Return the counts of a text's known terms, and those terms in order."""
-        if not self._grams.are_words:
+    def _count_one(self, text: Text) -> tuple[Float64s, Int64s]:
+        """Return one sparse row: the counts of a text's known terms, and their sorted columns."""
+        if self._has_ngrams:
             row = self._count([text], np.float64)
             return row.data, row.indices.astype(np.int64)
-        seen = Counter(self._terms_of(text))
+        seen = Counter(self._columns_of(text))
         terms = sorted(seen.keys() - {-1})
         return np.array([seen[term] for term in terms], np.float64), np.array(terms, np.int64)
 
 
-def _in_documents(limit: int | float, documents: int) -> float:
-    # Rounding keeps 0.07 of 100 documents from being just above 7.
-    return limit if isinstance(limit, Integral) else round(float(limit) * documents, 6)
-
-
 @dataclass(kw_only=True, eq=False)
 class Vectorizer(TermModel, Transformer):
-    """A model that turns documents into rows, with what scikit-learn asks of a transformer."""
+    """A model that counts the terms of documents, and turns the counts into rows of features."""
+
+    def _fit(self, source: Source, progress: bool) -> csr_matrix:
+        """Fit the model, and return the documents' counts."""
+        lexicon, counts = self._learn_terms(self._read(source, progress))
+        self._set_fitted(lexicon)
+        return counts
+
+    def _features(self, counts: csr_matrix) -> Any:
+        """Turn counts into features. This may overwrite them."""
+        raise NotImplementedError
+
+    def fit(self: Model, source: Source, y: object = None, *, progress: bool = False) -> Model:
+        """Learn the terms of documents, and any weights of them.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            y: ignored. scikit-learn passes it.
+            progress: show a progress bar on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the documents are empty, or the settings leave no term.
+        """
+        self._fit(source, progress)
+        return self
+
+    def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Any:
+        """Fit on documents and return their rows, reading the source once.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            y: ignored. scikit-learn passes it.
+            progress: show a progress bar on stderr.
+
+        Returns:
+            What `transform` gives for the same documents.
+
+        Raises:
+            InputError: if the documents are empty, or the settings leave no term.
+        """
+        return self._output(self._features(self._fit(source, progress)), source)
+
+    def transform(self, source: Source) -> Any:
+        """Turn documents into rows of features. Unknown words are left out.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from. A bare string is a path.
+
+        Returns:
+            A row for each document: a SciPy CSR matrix over the terms from `BagOfWords` and
+            `TfIdf`, and an array over the topics from `LSA` and `LDA`. After `set_output`, it is a
+            data frame.
+
+        Raises:
+            NotFittedError: before `fit`.
+        """
+        return self._output(self._features(self._count(source)), source)

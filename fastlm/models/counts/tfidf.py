@@ -1,98 +1,210 @@
-"""TF-IDF."""
+"""TF-IDF weighting. The formulas themselves are in `text/weighting.py`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._base.settings import document_settings
+from fastlm._base.errors import SettingError
+from fastlm._base.settings import Settings, document_settings, setting
+from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
-from fastlm.models.counts.weigher import Scheme, Weigher
-from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.count_matrix import document_frequencies, map_row_blocks
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.text.vocab.vocabulary import Word
-from fastlm.text.weighting import Floats
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
+from fastlm.text.weighting import IDF, NORMS, TF, SparseRows, inverse, logarithm
+
+_ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache
 
 
 @dataclass(kw_only=True, eq=False)
-class WeightedModel(Scheme, Vectorizer):
-    """A model that starts from TF-IDF weights. They stay as fitted until the next `fit`."""
+class WeightSettings(Settings):
+    """The settings of TF-IDF before normalisation."""
 
-    def _learn_weights(
-        self, corpus: Corpus, dtype: DTypeLike
-    ) -> tuple[Lexicon, Weigher, csr_matrix]:
-        """Choose and weigh the terms, and return their counts too."""
-        lexicon, counts = self._learn_terms(corpus, dtype)
-        return lexicon, Weigher.fit(Scheme._of(self), lexicon.vocabulary, counts), counts
+    tf: str = setting("raw", "The term frequency formula.", choices=TF)
+    idf: str = setting("smooth", "The inverse document frequency formula.", choices=IDF)
+    log_base: float | None = setting(None, "The base of the logarithms.", low=1, if_none="e")
 
-    def _weigh(self, counts: csr_matrix) -> csr_matrix:
-        return self._weigher.weigh(counts, self.workers)
+    def _check(self) -> None:
+        super()._check()
+        if self.log_base == 1:
+            raise SettingError("`log_base` must be above 1")
 
-    def _weigh_one(self, text: Text) -> tuple[Floats, NDArray[np.int64]]:
+
+@dataclass(kw_only=True, eq=False)
+class TfIdfSettings(WeightSettings):
+    norm: str = setting("cosine", "How each document's row is normalised.", choices=NORMS)
+    slope: float = setting(0.25, "The slope of the pivoted norm.", high=1)
+    pivot: float | None = setting(
+        None, "The pivoted norm's pivot, in terms.", positive=True, if_none="the fitted mean"
+    )
+    length_exponent: float = setting(0.5, "The exponent of the length norm.", high=1)
+
+
+@dataclass(eq=False)
+class TfIdfWeighting:
+    """Weighs counts, given the settings and the statistics of the fitted documents."""
+
+    settings: TfIdfSettings
+    vocabulary: Vocabulary
+    frequencies: Int64s  # the document frequency of each term
+    documents: int
+    frobenius_norm: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._log = logarithm(self.settings.log_base)
+        self.idf = IDF[self.settings.idf](self.frequencies, self.documents, self._log)
+
+    @staticmethod
+    def fit(settings: TfIdfSettings, terms: Vocabulary, counts: csr_matrix) -> "TfIdfWeighting":
+        fitted = TfIdfWeighting(settings, terms, document_frequencies(counts), counts.shape[0])
+        if settings.norm == "frobenius":
+            weights = fitted.weigh(counts.data, counts.indices, counts.indptr)
+            fitted.frobenius_norm = float(np.linalg.norm(weights))
+        return fitted
+
+    def weigh_in_place(self, counts: csr_matrix, workers: int) -> csr_matrix:
+        """Overwrite a float matrix of counts with their weights."""
+        data = counts.data
+
+        def weigh_block(rows: slice) -> None:
+            offsets = counts.indptr[rows.start : rows.stop + 1]
+            span = slice(offsets[0], offsets[-1])
+            data[span] = self.weigh(data[span], counts.indices[span], offsets - span.start)
+
+        map_row_blocks(weigh_block, counts.indptr, _ENTRIES_AT_ONCE, count_threads(workers))
+        return counts
+
+    def weigh(self, counts: Float64s, terms: Int64s, offsets: Int64s | None = None) -> Float64s:
+        """Return tf x idf / norm for the entries of CSR rows. Without `offsets`, there is one."""
+        rows = SparseRows(np.array([0, len(terms)]) if offsets is None else offsets)
+        counts = counts.astype(np.float64, copy=False)
+        weights = self.idf.take(terms)
+        weights *= TF[self.settings.tf](counts, rows, self._log)
+        weights *= rows.broadcast(inverse(self._norms(weights, counts, terms, rows)))
+        return weights
+
+    def _norms(self, weights: Float64s, tf: Float64s, terms: Int64s, rows: SparseRows) -> Float64s:
+        norm, slope = self.settings.norm, self.settings.slope
+        if norm == "cosine":
+            return np.sqrt(rows.reduce(np.add, weights * weights))
+        if norm == "pivoted":  # pivoted unique normalisation (Singhal, Buckley and Mitra, 1996)
+            pivot = self.settings.pivot or self.frequencies.sum() / self.documents
+            return (1 - slope) * pivot + slope * rows.sizes
+        if norm == "length":  # of the tokens with a space between each two
+            characters = rows.reduce(np.add, tf * (self._term_lengths[terms] + 1)) - 1
+            return np.maximum(characters, 0) ** self.settings.length_exponent
+        size = float(len(self.idf) * self.documents)
+        constants = {"none": 1.0, "frobenius": self.frobenius_norm, "size": size}
+        return np.full(len(rows.sizes), constants[norm])
+
+    @cached_property
+    def _term_lengths(self) -> Int64s:
+        starts_character = (self.vocabulary.text & 0xC0) != 0x80  # in UTF-8
+        return np.add.reduceat(starts_character, self.vocabulary.offsets[:-1], dtype=np.int64)
+
+
+@dataclass(kw_only=True, eq=False)
+class TfIdfBase(TfIdfSettings, Vectorizer):
+    """What `TfIdf` and `LSA` have in common. The weighting stays as fitted until the next `fit`."""
+
+    def _weigh_one(self, text: Text) -> tuple[Float64s, Int64s]:
         counts, terms = self._count_one(text)
-        return self._weigher.weigh_one(counts, terms), terms
+        return self._weighting.weigh(counts, terms), terms
 
     @property
-    def document_frequencies(self) -> NDArray[np.int64]:
-        """How many of the fitted documents hold each term."""
+    def document_frequencies(self) -> Int64s:
+        """The number of fitted documents that contain each term."""
         self._require_fitted()
-        return self._weigher.frequencies.copy()
+        return self._weighting.frequencies.copy()
 
     @property
-    def idf_weights(self) -> Floats:
-        """The idf of each term."""
+    def idf_weights(self) -> Float64s:
+        """The inverse document frequency of each term."""
         self._require_fitted()
-        return self._weigher.idf.copy()
+        return self._weighting.idf.copy()
 
     def _store(self, contents: Contents) -> None:
-        self._weigher.store(contents)
+        fitted = self._weighting
+        contents.facts.update(scheme=asdict(fitted.settings), documents=fitted.documents)
+        contents.facts["frobenius"] = fitted.frobenius_norm
+        contents.arrays["document_frequencies"] = fitted.frequencies
 
     def _restore(self, contents: Contents) -> None:
-        self._weigher = Weigher.restore(contents, self.vocabulary)
+        frequencies = contents.array("document_frequencies", np.int64, len(self.vocabulary))
+        documents = int(contents.facts["documents"])
+        if frequencies.min() < 1 or frequencies.max() > documents:
+            raise ValueError("a document frequency is out of range")
+        settings = TfIdfSettings(**contents.facts["scheme"])
+        norm = float(contents.facts["frobenius"])
+        self._weighting = TfIdfWeighting(settings, self.vocabulary, frequencies, documents, norm)
 
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class TfIdf(WeightedModel):
-    """Documents as rows of tf x idf / norm. The default formulas are scikit-learn's."""
+class TfIdf(TfIdfBase):
+    """Documents as sparse rows of TF-IDF weights: tf x idf / norm.
+
+    `transform` gives a float64 CSR matrix, whose columns follow `vocabulary`. The default formulas
+    are those of scikit-learn's `TfidfVectorizer`. The plus-one idf is negative for a term that is
+    in all documents.
+
+    Raises:
+        SettingError: if a setting is out of range.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> model = fastlm.TfIdf().fit(["fat cat", "fat rat", "fat cat sat"])
+        >>> [term for term, weight in model.top_terms("fat rat")]
+        ['rat', 'fat']
+        >>> model.transform(["fat rat"]).shape
+        (1, 4)
+    """
 
     kind = "tfidf"
-
-    def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "TfIdf":
-        """Learn from a `Corpus`, or from anything that one is made from. `y` is ignored."""
-        self._fit(source, progress)
-        return self
-
-    def fit_transform(
-        self, source: Source, y: object = None, *, progress: bool = False
-    ) -> csr_matrix:
-        """Fit, and return the documents' rows. The source is read once."""
-        return self._output(self._weigh(self._fit(source, progress)), source)
+    _count_type = np.float64
 
     def _fit(self, source: Source, progress: bool) -> csr_matrix:
-        corpus = self._read(source, progress)
-        lexicon, self._weigher, counts = self._learn_weights(corpus, np.float64)
+        lexicon, counts = self._learn_terms(self._read(source, progress))
+        self._weighting = TfIdfWeighting.fit(TfIdfSettings._of(self), lexicon.vocabulary, counts)
         self._set_fitted(lexicon)
         return counts
 
-    def transform(self, source: Source) -> csr_matrix:
-        """Return a float64 row for each document. Unknown words are left out."""
-        return self._output(self._weigh(self._count(source, np.float64)), source)
+    def _features(self, counts: csr_matrix) -> csr_matrix:
+        return self._weighting.weigh_in_place(counts, self.workers)
 
     def top_terms(self, text: Text, topn: int = 10) -> list[tuple[Word, float]]:
-        """Return the heaviest terms of one text or list of tokens, with their weights."""
+        """List the terms of one text that have the largest weights.
+
+        Args:
+            text: a text, or a list of tokens.
+            topn: the most terms to list.
+
+        Returns:
+            Pairs of a term and its weight, the largest first.
+        """
         check_int("topn", topn, 1)
         weights, terms = self._weigh_one(text)
         best = np.argsort(-weights, kind="stable")[:topn]
         return [(self.vocabulary.words[terms[i]], float(weights[i])) for i in best]
 
     def similarity(self, first: Text, second: Text) -> float:
-        """Return the cosine of two texts' rows. It is 0 if either is a zero row."""
-        (a, a_terms), (b, b_terms) = self._weigh_one(first), self._weigh_one(second)
+        """Compare two texts by the cosine of their TF-IDF rows.
+
+        Args:
+            first: a text, or a list of tokens.
+            second: another.
+
+        Returns:
+            The cosine, or 0 if either row is all zeros.
+        """
+        a, a_terms = self._weigh_one(first)
+        b, b_terms = self._weigh_one(second)
         _, in_a, in_b = np.intersect1d(a_terms, b_terms, return_indices=True)
         lengths = np.linalg.norm(a) * np.linalg.norm(b)
         return min(float(a[in_a] @ b[in_b] / lengths), 1.0) if lengths else 0.0

@@ -16,7 +16,7 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
-from fastlm._native.counts.pairs import Counter, Segment, arrange_tiles
+from fastlm._native.counts.pairs import PairCounter, Segment, arrange_tiles
 from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells
 from fastlm.text.corpora.corpus import Corpus
@@ -120,10 +120,10 @@ class BandSums:
         self._bar.update(tokens / self._tiler.bands)
         return self._counter().count(segment, band)
 
-    def _counter(self) -> Counter:
+    def _counter(self) -> PairCounter:
         if not hasattr(self._local, "counter"):
             size, bands = self._tiler.size, self._tiler.bands
-            self._local.counter = Counter(size, bands, self._weights, self._symmetric)
+            self._local.counter = PairCounter(size, bands, self._weights, self._symmetric)
         return self._local.counter
 
 

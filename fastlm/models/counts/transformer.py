@@ -1,6 +1,7 @@
 """What scikit-learn asks of a transformer, without importing it: tags, names and data frames."""
 
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -23,18 +24,40 @@ class Transformer(TextModel):
     """A model whose `transform` and `fit_transform` pass their rows through `_output`."""
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        """Return the name of each column."""
-        return np.array(list(map(str, self.vocabulary.words)), object)
+        """Name the columns that `transform` returns.
+
+        Args:
+            input_features: ignored. scikit-learn passes it.
+
+        Returns:
+            An array of strings: the terms, or numbered names such as "lsa0" for dense features.
+        """
+        self._require_fitted()
+        return np.array(list(self._feature_names()), object)
+
+    def _feature_names(self) -> Iterable[str]:
+        return map(str, self.vocabulary.words)
 
     def set_output(self: Model, *, transform: str | None = None) -> Model:
-        """Let `transform` and `fit_transform` return "pandas" or "polars" frames, or "default"."""
+        """Choose the container that `transform` and `fit_transform` return.
+
+        Args:
+            transform: "pandas" or "polars" for data frames, or "default" for matrices. None
+                changes nothing.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            SettingError: if `transform` is none of these.
+        """
         if transform is not None:
             check_choice("transform", transform, OUTPUTS)
             self._sklearn_output_config = {"transform": transform}  # which `clone` copies
         return self
 
     def _output(self, rows: Any, source: Source) -> Any:
-        library = getattr(self, "_sklearn_output_config", {}).get("transform") or _usual(rows)
+        library = getattr(self, "_sklearn_output_config", {}).get("transform") or _configured(rows)
         if library == "default":
             return rows
         return _as_frame(library, rows, self.get_feature_names_out().tolist(), source)
@@ -58,9 +81,10 @@ class Transformer(TextModel):
         )
 
 
-def _usual(rows: Any) -> str:
-    """Follow scikit-learn's `set_config`, but for sparse rows, as its own vectorisers do."""
-    if issparse(rows) or (sklearn := sys.modules.get("sklearn")) is None:
+def _configured(rows: Any) -> str:
+    """Follow scikit-learn's `set_config`, except for sparse rows, like its own vectorisers."""
+    sklearn = sys.modules.get("sklearn")
+    if sklearn is None or issparse(rows):
         return "default"
     return sklearn.get_config().get("transform_output", "default")
 

@@ -1,11 +1,10 @@
-"""Latent Dirichlet allocation: documents as mixtures of topics, and topics as mixtures of words."""
+"""The public class of latent Dirichlet allocation."""
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, issparse
 
 from fastlm._base.arrays import Float64s, Int64s
@@ -16,16 +15,10 @@ from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Vectorizer
-from fastlm.models.lda.coherence import mean_npmi
-from fastlm.models.lda.documents import (
-    MAX_COUNT,
-    check_not_dense_counts,
-    check_not_text,
-    checked_counts,
-    name_columns,
-)
-from fastlm.models.lda.learning import LdaSettings, learn
-from fastlm.models.lda.topics import Topics
+from fastlm.models.lda import inputs
+from fastlm.models.lda.fitting import fit_lda
+from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
+from fastlm.models.lda.topics import Topics, npmi_coherence
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -33,190 +26,267 @@ from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch
 
+ColumnWords = Iterable[Word] | None
+
+_TOO_FEW_WORDS = "the documents have too few known words to score: give more text"
+
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class LDA(LdaSettings, Vectorizer):
-    """Topics by collapsed Gibbs sampling. Documents are any source, or a sparse count matrix."""
+    """Latent Dirichlet allocation: each document is a mixture of topics, and each topic of words.
+
+    The topics are fitted by collapsed Gibbs sampling, and the priors by Minka's fixed point.
+    `transform` gives each document's topic proportions, a float64 row that sums to 1, by CVB0. It
+    draws nothing at random, and a document without a known word gets the prior's proportions.
+
+    Every method that takes documents also takes a SciPy sparse matrix of counts.
+
+    Raises:
+        SettingError: if a setting is out of range.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["ox elk", "tea jam", "ox elk ox", "jam tea"]
+        >>> model = fastlm.LDA(topic_count=2, workers=1).fit(texts)
+        >>> [sorted(word for word, _ in topic) for topic in model.topics(topn=2)]
+        [['elk', 'ox'], ['jam', 'tea']]
+        >>> model.transform(["tea and jam"]).argmax(axis=1).tolist()
+        [1]
+    """
 
     kind = "lda"
     _fixed_by_fit = (*Vectorizer._fixed_by_fit, "topic_count")
 
     @classmethod
     def classic(cls, **settings: Any) -> "LDA":
-        """Start from tomotopy's priors and a fixed 500 sweeps, and change the settings given."""
+        """Make a model with tomotopy's usual set-up: beta 0.01, and 500 sweeps from one start.
+
+        Args:
+            **settings: any of the constructor's, which override those.
+
+        Returns:
+            An unfitted model.
+        """
         return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, "starts": 1, **settings})
 
     def fit(
-        self,
-        source: Source,
-        y: object = None,
-        *,
-        words: Iterable[Word] | None = None,
-        progress: bool = False,
+        self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
     ) -> "LDA":
-        """Learn the topics of documents. `y` is ignored.
+        """Learn the topics of documents.
 
         Args:
-            words: the word of each column of a matrix. By default it is the column's number.
+            source: a `Corpus`, anything that one is made from, or a sparse matrix of counts.
+            y: ignored. scikit-learn passes it.
+            words: the word of each column of a matrix. By default it is the column's index.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if no word is left, or a count is negative, fractional or too large.
+            SettingError: if there are more topics than words.
+            MemoryLimitError: if the sampler's counts would not fit in memory.
         """
-        self._fit(source, words, progress)
+        self._fit(source, progress, words)
         return self
 
     def fit_transform(
-        self,
-        source: Source,
-        y: object = None,
-        *,
-        words: Iterable[Word] | None = None,
-        progress: bool = False,
+        self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
     ) -> Float64s:
-        """Fit, and return what `transform` gives for the same documents. They are read once."""
-        return self._output(self._shares(self._fit(source, words, progress)), source)
+        """Learn the topics of documents and infer their proportions, reading the source once.
 
-    def _fit(self, source: Source, words: Iterable[Word] | None, progress: bool) -> csr_matrix:
+        Args:
+            source: a `Corpus`, anything that one is made from, or a sparse matrix of counts.
+            y: ignored. scikit-learn passes it.
+            words: the word of each column of a matrix. By default it is the column's index.
+            progress: show progress bars on stderr.
+
+        Returns:
+            What `transform` gives for the same documents.
+
+        Raises:
+            InputError: if no word is left, or a count is negative, fractional or too large.
+            SettingError: if there are more topics than words.
+        """
+        return self._output(self._features(self._fit(source, progress, words)), source)
+
+    def _fit(self, source: Source, progress: bool, words: ColumnWords = None) -> csr_matrix:
         self._check()
-        settings = LdaSettings._of(self)
         if issparse(source):
-            given = checked_counts(source)
-            lexicon, columns = self._choose_columns(given, words)
-            counts, width = given[:, columns], given.shape[1]
+            matrix = inputs.checked_counts(source)
+            lexicon, columns = self._choose_columns(matrix, words)
+            counts = matrix[:, columns]
         elif words is not None:
-            raise SettingError(
-                "`words` names the columns of a sparse matrix: give none with text, and turn a "
-                "dense array into one with scipy.sparse.csr_matrix"
-            )
+            raise SettingError("`words` names the columns of a sparse matrix, and this is none")
         else:
-            check_not_dense_counts(source)
-            lexicon, counts = self._learn_terms(self._read(source, progress), np.int64)
-            columns, width = np.arange(counts.shape[1]), counts.shape[1]
+            inputs.check_not_dense_counts(source)
+            lexicon, matrix = self._learn_terms(self._read(source, progress))
+            counts, columns = matrix, np.arange(matrix.shape[1])
+        width = matrix.shape[1]
+        del matrix  # the int32 copy is all that the sampler needs
         if (seen := np.count_nonzero(lexicon.vocabulary.counts)) < self.topic_count:
             raise SettingError(
                 f"there are more topics than words: `topic_count` is {self.topic_count:,}, and "
                 f"the documents have {seen:,} distinct words. Lower it, or keep more words"
             )
-        if max(lexicon.vocabulary.counts.max(), counts.sum(axis=1).max()) > MAX_COUNT:
-            raise InputError(f"a word or a document has over {MAX_COUNT:,} tokens: fit on fewer")
+        if max(lexicon.vocabulary.counts.max(), counts.sum(axis=1).max()) > inputs.MAX_COUNT:
+            raise InputError(f"a word or a document has over {inputs.MAX_COUNT:,} tokens")
         counts = counts.astype(np.int32)
         counts.sort_indices()
-        self._topics, self._history = learn(counts, settings, progress)
-        self._columns, self._width = columns, width
+        self._topics, self._history = fit_lda(counts, LdaSettings._of(self), progress)
+        self._columns, self._width = columns, width  # which of a matrix's columns are words
         self._set_fitted(lexicon)
         return counts
 
-    def _choose_columns(
-        self, counts: csr_matrix, words: Iterable[Word] | None
-    ) -> tuple[Lexicon, Int64s]:
+    def _choose_columns(self, counts: csr_matrix, words: ColumnWords) -> tuple[Lexicon, Int64s]:
         """Columns keep their order, and even empty ones stay unless a setting drops words."""
-        types, tokenizer = name_columns(counts, words), Tokenizer.of(self.tokenizer)
+        types = inputs.column_vocabulary(counts, words)
         if not counts.nnz:
             raise InputError("the matrix is empty: it has no count above 0")
         if words is None and isinstance(self.stop_words, str):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
-        ranked, allowed = types._sorted_by_count(), self._allowed_terms(counts)
-        chosen = choose_words(self, ranked, tokenizer, allowed[ranked.ids_in(types)])
+        ranked = types._sorted_by_count()
+        allowed = self._within_df_limits(counts)[ranked.ids_in(types)]
+        chosen = choose_words(self, ranked, Tokenizer.of(self.tokenizer), allowed)
         columns = np.sort(chosen.vocabulary.ids_in(types)).astype(np.int64)
         if len(columns) == np.count_nonzero(types.counts):
             columns = np.arange(len(types))
         return chosen._replace(vocabulary=types.take(columns)), columns
 
-    def _counts_of(self, source: Source) -> csr_matrix:
-        self._require_fitted()
-        if not issparse(source):
-            check_not_dense_counts(source, self._width)
-            if self.vocabulary.integer:
-                check_not_text(source := self._read_new(as_texts(source)), self.vocabulary)
-            return self._count(source, np.int64)
-        counts = checked_counts(source)
-        if counts.shape[1] != self._width:
-            raise InputError(
-                f"the matrix has {counts.shape[1]:,} columns, and the model was fitted on "
-                f"{self._width:,}: count the same words, in the same order"
-            )
-        return counts[:, self._columns].sorted_indices()
+    def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
+        known = self.vocabulary
+        if issparse(source):
+            counts = inputs.checked_counts(source)
+            if counts.shape[1] != self._width:
+                raise InputError(
+                    f"the matrix has {counts.shape[1]:,} columns, and the model was fitted on "
+                    f"{self._width:,}: count the same words, in the same order"
+                )
+            return counts[:, self._columns].sorted_indices()
+        inputs.check_not_dense_counts(source, self._width)
+        if known.integer:  # or every text would silently get the prior's proportions
+            source = self._read_new(as_texts(source))
+            types = source.vocabulary
+            if len(types) and not types.integer and (types.ids_in(known) < 0).all():
+                raise InputError(
+                    "the model's words are numbers, so it knows no word of these texts: give a "
+                    "matrix of counts, or fit it with the columns' `words`"
+                )
+        return super()._count(source, dtype)
 
-    def _shares(self, counts: csr_matrix) -> Float64s:
-        return self._learnt.shares(counts, count_threads(self.workers))
+    def _features(self, counts: csr_matrix) -> Float64s:
+        return self._topics.fold_in(counts, count_threads(self.workers))
 
-    def transform(self, source: Source) -> Float64s:
-        """Return each document's shares of the topics, which sum to 1.
-
-        A document gives the same bits in any batch. One without a known word gets the prior's.
-        """
-        return self._output(self._shares(self._counts_of(source)), source)
+    def _feature_names(self) -> Iterable[str]:
+        return (f"lda{topic}" for topic in range(self.topic_count))
 
     def perplexity(self, source: Source) -> float:
-        """Return the perplexity of half of each document's known words, given its other half."""
-        scored = self._counts_of(source)
-        given = scored.copy()
-        given.data = np.random.default_rng(0).binomial(scored.data, 0.5)
-        scored = scored - given
-        given.eliminate_zeros()
-        if not scored.nnz:
-            raise InputError("the documents have too few known words to score: give more text")
-        threads = count_threads(self.workers)
-        likelihood = self._learnt.log_likelihood(scored, self._shares(given), threads)
-        return float(np.exp(-likelihood / scored.sum()))
+        """Measure held-out perplexity by document completion.
+
+        Each document's known tokens are split in two at random, with a fixed seed. One half gives
+        its topic proportions, and the other is scored.
+
+        Args:
+            source: the documents, or a sparse matrix of their counts.
+
+        Returns:
+            The perplexity of the scored tokens. Lower is better.
+
+        Raises:
+            InputError: if the documents have too few known words.
+        """
+        counts = self._count(source)
+        observed = counts.copy()
+        observed.data = np.random.default_rng(0).binomial(counts.data, 0.5)
+        held_out = counts - observed
+        observed.eliminate_zeros()
+        if not held_out.nnz:
+            raise InputError(_TOO_FEW_WORDS)
+        theta = self._features(observed)
+        log_likelihood = self._topics.log_likelihood(held_out, theta, count_threads(self.workers))
+        return float(np.exp(-log_likelihood / held_out.sum()))
 
     def coherence(
         self, source: Source, topn: int = 10, *, per_topic: bool = False
     ) -> float | Float64s:
-        """Return the mean NPMI of each topic's first words in these documents, from -1 to 1."""
+        """Measure NPMI coherence: how often each topic's top words occur in the same documents.
+
+        Args:
+            source: the reference documents, or a sparse matrix of their counts.
+            topn: how many of each topic's likeliest words are paired.
+            per_topic: return a score for each topic, instead of their mean.
+
+        Returns:
+            The mean normalised pointwise mutual information, from -1 to 1. Higher is better.
+
+        Raises:
+            InputError: if the documents have too few known words.
+        """
         check_int("topn", topn, 2)
         check_flag("per_topic", per_topic)
-        counts = self._counts_of(source)
+        counts = self._count(source)
         if not counts.nnz or counts.shape[1] < 2:
-            raise InputError("the documents have too few known words to score: give more text")
-        scores = mean_npmi(counts, np.array([largest_first(row, topn) for row in self.topic_words]))
+            raise InputError(_TOO_FEW_WORDS)
+        top_words = np.array([largest_first(row, topn) for row in self.topic_words])
+        scores = npmi_coherence(counts, top_words)
         return scores if per_topic else float(scores.mean())
 
     def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
-        """Return each topic's likeliest words, with their chances. The largest topic is first."""
-        check_int("topn", topn, 1)
-        words = self.vocabulary.words
-        return [
-            [(words[word], float(row[word])) for word in largest_first(row, topn)]
-            for row in self.topic_words
-        ]
+        """List the likeliest words of each topic.
 
-    @property
-    def _learnt(self) -> Topics:
-        self._require_fitted()
-        return self._topics
+        Args:
+            topn: how many words for each topic.
+
+        Returns:
+            For each topic, the largest first, pairs of a word and its probability.
+        """
+        check_int("topn", topn, 1)
+        words, phi = self.vocabulary.words, self.topic_words
+        return [[(words[i], float(row[i])) for i in largest_first(row, topn)] for row in phi]
 
     @property
     def topic_words(self) -> Float64s:
-        """Each topic's chances of the words in `vocabulary`. Rows sum to 1, and are read-only."""
-        return read_only(self._learnt.chances)
+        """p(word | topic), as a read-only matrix of topics by the words of `vocabulary`."""
+        self._require_fitted()
+        return read_only(self._topics.phi)
 
     @property
     def topic_sizes(self) -> Float64s:
-        """Each topic's share of the fitted tokens."""
-        return self._learnt.sizes / self._learnt.sizes.sum()
+        """The fraction of the fitted tokens that is in each topic."""
+        self._require_fitted()
+        totals = self._topics.counts.sum(axis=0, dtype=np.float64)
+        return totals / totals.sum()
 
     @property
     def priors(self) -> tuple[Float64s, float]:
         """Each topic's alpha, and beta: as they were learnt or given."""
-        return self._learnt.alphas.copy(), self._learnt.beta
+        self._require_fitted()
+        return self._topics.alphas.copy(), self._topics.beta
 
     @property
     def history(self) -> list[Epoch]:
-        """An entry for every 10 sweeps. Its loss is -log p(words, topics) for each token."""
+        """An `Epoch` for every 10 sweeps. Its loss is -log p(words, topics) per token."""
         return list(self._history) if self._is_fitted else []
 
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        """Return the name of each column."""
-        return np.array([f"lda{topic}" for topic in range(len(self._learnt.alphas))], object)
-
     def _store(self, contents: Contents) -> None:
-        self._topics.store(contents)
+        topics, history = self._topics, list(map(astuple, self._history))
+        contents.arrays.update(topic_counts=topics.counts, alphas=topics.alphas)
         contents.arrays["columns"] = self._columns
-        contents.facts.update(width=self._width, history=list(map(astuple, self._history)))
+        contents.facts.update(beta=topics.beta, width=self._width, history=history)
 
     def _restore(self, contents: Contents) -> None:
-        self._topics = Topics.restore(contents, len(self.vocabulary), self.topic_count)
+        counts = contents.array("topic_counts", np.float32, len(self.vocabulary), self.topic_count)
+        alphas = contents.array("alphas", np.float64, self.topic_count)
+        self._topics = Topics(counts, alphas, float(contents.facts["beta"]))
         self._columns = contents.array("columns", np.int64, len(self.vocabulary))
         self._width = int(contents.facts["width"])
         self._history = [Epoch(*entry) for entry in contents.facts["history"]]
+        if not (counts.min() >= 0 and 0 < counts.max() <= inputs.MAX_COUNT + 1):
+            raise ValueError("a topic's count is out of range")
+        if not all(MIN_PRIOR <= prior <= MAX_PRIOR for prior in (*alphas, self._topics.beta)):
+            raise ValueError("a prior is out of range")
         if not 0 <= self._columns.min() <= self._columns.max() < self._width:
             raise ValueError("a column is out of range")

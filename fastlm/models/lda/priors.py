@@ -1,6 +1,7 @@
-"""The evidence for Dirichlet priors, and the priors that raise it (Minka's fixed point).
+"""The Dirichlet-multinomial likelihood, and Minka's fixed point for the priors that maximise it.
 
-Both need only how often each count occurs, which is far less than the counts themselves.
+See Minka, "Estimating a Dirichlet distribution" (2000). Both need only a histogram of the counts,
+which is far smaller than the counts themselves (Wallach, 2008).
 """
 
 from typing import NamedTuple
@@ -11,68 +12,72 @@ from scipy.special import digamma, gammaln
 from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 from fastlm._base.memory import padded
 from fastlm._base.threads import map_slices
-from fastlm._native.topics.tiles import tally_counts
+from fastlm._native.topics.tiles import count_histogram
+from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR
 
-LEAST_PRIOR, MOST_PRIOR = 1e-6, 1e6  # so that a product of weights stays within float32
-
-_SMALL = 128
+_DENSE_BINS = 128  # counts below this are binned in an array; larger ones are rare, and are sorted
 _CELLS_AT_ONCE = 1 << 19
-_STEPS = 5
+_FIXED_POINT_ITERATIONS = 5
 
 
 def pad(priors: Float64s) -> Float32s:
-    """Return a row as the kernels want it."""
+    """Pad a row with zeros to whole cache lines, as the kernels need."""
     return np.pad(priors.astype(np.float32), (0, padded(len(priors)) - len(priors)))
 
 
-class Tally(NamedTuple):
-    """Column `columns[i]` holds `counts[i]`, which is not 0, so many `times[i]`."""
+class Histogram(NamedTuple):
+    """The non-zero value `counts[i]` occurs `frequencies[i]` times in the column `columns[i]`."""
 
     counts: Int64s
     columns: Int64s
-    times: Int64s
+    frequencies: Int64s
 
     @staticmethod
-    def of(matrix: Int32s, threads: int) -> "Tally":
+    def of_matrix(matrix: Int32s, threads: int) -> "Histogram":
         rows, width = matrix.shape
-        step = max(_CELLS_AT_ONCE // width, 16 * _SMALL, rows // (4 * threads))
-        parts = map_slices(lambda part: tally_counts(matrix[part], _SMALL), rows, step, threads)
-        small = np.sum([part[0] for part in parts], axis=0)
-        keys = np.flatnonzero(small[width:]) + width
-        large, times = np.unique(np.concatenate([part[1] for part in parts]), return_counts=True)
-        counts, columns = np.divmod(np.concatenate([keys, large]), width)
-        return Tally(counts, columns, np.concatenate([small[keys], times]))
+        # Each part has bins of its own, so it must be much larger than they are.
+        step = max(_CELLS_AT_ONCE // width, 16 * _DENSE_BINS, rows // (4 * threads))
+        parts = map_slices(lambda p: count_histogram(matrix[p], _DENSE_BINS), rows, step, threads)
+        bins = np.sum([part[0] for part in parts], axis=0)
+        small = np.flatnonzero(bins[width:]) + width  # the first row of bins is for zeros
+        large, repeats = np.unique(np.concatenate([part[1] for part in parts]), return_counts=True)
+        counts, columns = np.divmod(np.concatenate([small, large]), width)
+        return Histogram(counts, columns, np.concatenate([bins[small], repeats]))
 
     @staticmethod
-    def of_values(values: Int64s, times: Int64s | None = None) -> "Tally":
-        """Tally as one column."""
-        counts, places = np.unique(values, return_inverse=True)
-        sums = np.bincount(places, times).astype(np.int64)[counts > 0]
-        return Tally(counts[counts > 0], np.zeros_like(sums), sums)
+    def of_column(values: Int64s, frequencies: Int64s | None = None) -> "Histogram":
+        counts, inverse = np.unique(values, return_inverse=True)
+        sums = np.bincount(inverse, frequencies).astype(np.int64)[counts > 0]
+        return Histogram(counts[counts > 0], np.zeros_like(sums), sums)
 
-    def gains(self, function: np.ufunc, priors: Float64s) -> Float64s:
+    def sum_differences(self, function: np.ufunc, priors: Float64s) -> Float64s:
         """Sum `function(count + prior) - function(prior)` over each column."""
         terms = function(self.counts + priors[self.columns]) - function(priors)[self.columns]
-        return np.bincount(self.columns, self.times * terms, len(priors)).astype(float)
+        return np.bincount(self.columns, self.frequencies * terms, len(priors)).astype(float)
 
 
-class Draws(NamedTuple):
-    """Counts from distributions with one Dirichlet prior, which has a value for each column."""
+class DirichletMultinomial(NamedTuple):
+    """Counts n_jk from many multinomials j with one Dirichlet prior a, and their totals n_j."""
 
-    cells: Tally
-    sizes: Tally  # the total of each distribution
-    repeats: int = 1  # outcomes that a column stands for
+    counts: Histogram  # with a column for each value of the prior
+    totals: Histogram
+    tied: int = 1  # how many outcomes k have each value: all of them, in a symmetric prior
 
-    def log_evidence(self, priors: Float64s) -> float:
-        cells, sizes = self._gains(gammaln, priors)
-        return float(cells.sum() - sizes[0])
+    def log_likelihood(self, prior: Float64s) -> float:
+        """Return log p(counts | prior), with the multinomials integrated out."""
+        of_counts, of_totals = self._differences(gammaln, prior)
+        return float(of_counts.sum() - of_totals[0])
 
-    def improve(self, priors: Float64s) -> Float64s:
-        for _ in range(_STEPS):
-            cells, sizes = self._gains(digamma, priors)
-            priors = np.clip(priors * cells / (self.repeats * sizes), LEAST_PRIOR, MOST_PRIOR)
-        return priors
+    def minka_fixed_point(self, prior: Float64s) -> Float64s:
+        """Return a likelier prior. With psi the digamma function, and A the sum of a, each step is
 
-    def _gains(self, function: np.ufunc, priors: Float64s) -> tuple[Float64s, Float64s]:
-        mass = self.repeats * priors.sum(keepdims=True)
-        return self.cells.gains(function, priors), self.sizes.gains(function, mass)
+        a_k *= sum_j [psi(n_jk + a_k) - psi(a_k)] / sum_j [psi(n_j + A) - psi(A)]
+        """
+        for _ in range(_FIXED_POINT_ITERATIONS):
+            numerator, denominator = self._differences(digamma, prior)
+            prior = np.clip(prior * numerator / (self.tied * denominator), MIN_PRIOR, MAX_PRIOR)
+        return prior
+
+    def _differences(self, f: np.ufunc, prior: Float64s) -> tuple[Float64s, Float64s]:
+        concentration = self.tied * prior.sum(keepdims=True)
+        return self.counts.sum_differences(f, prior), self.totals.sum_differences(f, concentration)

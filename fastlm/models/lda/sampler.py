@@ -1,81 +1,89 @@
-"""A Markov chain over the topics of all tokens, as the kernel wants it."""
+"""The collapsed Gibbs sampler for LDA (Griffiths and Steyvers, 2004).
 
-from collections.abc import Iterator
+The topic mixtures and the word distributions are integrated out, so the state is one topic z for
+each token. A sweep redraws every token's topic from its full conditional. For word w in document d,
+
+    p(z = k | the rest)  is proportional to  (n_dk + alpha_k) (n_wk + beta) / (n_k + V beta)
+
+where n_dk is the document-topic count, n_wk the topic-word count and n_k the topic's total, all
+without this token, and V is the size of the vocabulary.
+
+This module allocates the state and drives the threads. The loop over the tokens is
+`GibbsWorker.resample`, in `_native/topics/gibbs.pxi`.
+"""
+
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from tqdm import tqdm
 
 from fastlm._base.arrays import Float64s
 from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.threads import map_in_threads
 from fastlm._native.isa import kernels
 from fastlm._native.topics.records import GibbsTask
-from fastlm.models.lda.priors import Draws, Tally, pad
-from fastlm.models.lda.tiling import count_shards, lay_tiles
-from fastlm.training.epochs import ChunkResult, WorkerPool
+from fastlm.models.lda.partition import count_shards, partition_tokens
+from fastlm.models.lda.priors import DirichletMultinomial, Histogram, pad
+from fastlm.training.epochs import IdleWorkers
 
-_WORK_AT_ONCE = 1 << 26  # tokens times padded topics
+_WORK_AT_ONCE = 1 << 26  # tokens times padded topics, between two checks for Ctrl-C
+_TOKEN_BYTES = 10  # its document, its word and its topic
 
 
-class Sampler:
-    """It starts from topics at random. `task` has the state, whose counts are always exact."""
-
-    unit = "tokens"
+class GibbsSampler:
+    """A Markov chain that starts from uniformly random topics. `task` has its state."""
 
     def __init__(
-        self,
-        counts: csr_matrix,
-        topic_count: int,
-        seed: int | list[int],
-        threads: int,
-        shards: int = 0,
+        self, counts: csr_matrix, topics: int, seed: int | list[int], threads: int, shards: int = 0
     ) -> None:
         word_totals = counts.sum(axis=0, dtype=np.int64).A1
-        self.size, width = int(word_totals.sum()), padded(topic_count)
+        self.tokens = int(word_totals.sum())
         require_memory(
-            10 * self.size + 4 * width * sum(counts.shape),
-            f"{topic_count:,} topics of {self.size:,} tokens in {counts.shape[0]:,} documents",
+            _TOKEN_BYTES * self.tokens + 4 * padded(topics) * sum(counts.shape),
+            f"{topics:,} topics of {self.tokens:,} tokens in {counts.shape[0]:,} documents",
             "lower `topic_count`, or fit on a part of the documents and transform the rest",
         )
-        shards = shards or count_shards(self.size, width, threads)
-        self.threads, self._tiles, self._sweeps = min(threads, shards), 2 * shards**2, 0
-        self._tiles_at_once = max(1, _WORK_AT_ONCE * self._tiles // (self.size * width))
-        document_counts, word_counts = (
-            aligned_zeros(rows, topic_count).view(np.int32) for rows in counts.shape
-        )
+        shards = shards or count_shards(self.tokens, padded(topics), threads)
+        self._threads = min(threads, shards)
+        self._tiles = 2 * shards**2
+        self._tiles_at_once = max(1, _WORK_AT_ONCE * self._tiles // (self.tokens * padded(topics)))
         self.task = GibbsTask(
-            lay_tiles(counts, word_totals, shards, threads),
-            np.empty(self.size, np.uint16),
-            document_counts,
-            word_counts,
-            topic_count,
-            int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64)),
+            tiles=partition_tokens(counts, word_totals, shards, threads),
+            assignments=np.empty(self.tokens, np.uint16),
+            document_topic_counts=aligned_zeros(counts.shape[0], topics).view(np.int32),
+            topic_word_counts=aligned_zeros(counts.shape[1], topics).view(np.int32),
+            topic_count=topics,
+            key=int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64)),
         )
-        self._lengths = Tally.of_values(counts.sum(axis=1, dtype=np.int64).A1)
-        self._chain, self._crew = kernels().GibbsChain(self.task), WorkerPool(self)
-        self.sweep(1, np.ones(topic_count), 1.0)
+        self._document_lengths = Histogram.of_column(counts.sum(axis=1, dtype=np.int64).A1)
+        self._chain = chain = kernels().GibbsChain(self.task)
+        self._workers = IdleWorkers(lambda: kernels().GibbsWorker(chain))
+        self._sweeps = 0
+        self.sweep(1, np.ones(topics), 1.0)  # sweep 0 initialises the topics, and ignores priors
 
-    def sweep(self, times: int, alphas: Float64s, beta: float, bar: Any = None) -> None:
-        """Draw every token's topic anew, so many times."""
-        self._sweeps, self._due = self._sweeps + times, times * self._tiles
+    def sweep(self, times: int, alphas: Float64s, beta: float, bar: tqdm | None = None) -> None:
+        """Resample the topic of every token, `times` times over."""
+        self._sweeps += times
         self._chain.allow(self._sweeps, pad(alphas), beta)
-        self._crew.run(self.chunks(), bar)
+        threads, sample = self._threads, self._sample_tiles
+        # The scheduler decides which tiles a call gets. Spare calls keep all threads busy.
+        calls = repeat(self._tiles_at_once, times * self._tiles // self._tiles_at_once + threads)
+        for done in map(sample, calls) if threads == 1 else map_in_threads(sample, calls, threads):
+            if bar is not None:
+                bar.update(done)
 
-    def chunks(self, *_: object) -> Iterator[int]:
-        """A chunk is the most tiles to take. Spare ones keep all threads at work to the end."""
-        return repeat(self._tiles_at_once, self._due // self._tiles_at_once + self.threads)
+    def _sample_tiles(self, tiles: int) -> int:
+        worker = self._workers.acquire()
+        tokens = worker.train(tiles)
+        self._workers.release(worker)
+        return tokens
 
-    def new_worker(self) -> Any:
-        return kernels().GibbsWorker(self._chain)
-
-    def train(self, worker: Any, tiles: int) -> ChunkResult:
-        return ChunkResult(tokens=worker.train(tiles))
-
-    def draws(self) -> tuple[Draws, Draws]:
-        """Tally the documents' topics, and the topics' words."""
-        documents = Tally.of(self.task.document_counts, self.threads)
-        counts, topics, times = Tally.of(self.task.word_counts, self.threads)
-        sizes = Tally.of_values(np.bincount(topics, counts * times).astype(np.int64))
-        words = Draws(Tally.of_values(counts, times), sizes, len(self.task.word_counts))
-        return Draws(documents, self._lengths), words
+    def statistics(self) -> tuple[DirichletMultinomial, DirichletMultinomial]:
+        """Summarise the document-topic and the topic-word counts, for the priors and the loss."""
+        n_dk = Histogram.of_matrix(self.task.document_topic_counts, self._threads)
+        counts, topics, repeats = Histogram.of_matrix(self.task.topic_word_counts, self._threads)
+        n_wk = Histogram.of_column(counts, repeats)  # one column, since beta is symmetric
+        n_k = Histogram.of_column(np.bincount(topics, counts * repeats).astype(np.int64))
+        words = DirichletMultinomial(n_wk, n_k, tied=len(self.task.topic_word_counts))
+        return DirichletMultinomial(n_dk, self._document_lengths), words

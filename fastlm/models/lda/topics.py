@@ -1,4 +1,4 @@
-"""Learnt topics, and what they make of documents."""
+"""Using fitted topics: CVB0 fold-in of documents, held-out likelihood, and NPMI coherence."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,85 +6,87 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.arrays import Float32s, Float64s
+from fastlm._base.arrays import Float32s, Float64s, Int64s
 from fastlm._base.memory import aligned_zeros, padded, require_memory
-from fastlm._base.threads import map_in_threads
 from fastlm._native.isa import kernels
-from fastlm.io.container import Contents
-from fastlm.models.lda.priors import LEAST_PRIOR, MOST_PRIOR, pad
-from fastlm.text.count_matrix import cut_evenly
+from fastlm.models.lda.priors import pad
+from fastlm.text.count_matrix import map_row_blocks
 
-_PASSES, _TOLERANCE = 100, 1e-3
-_WORK_AT_ONCE = 1 << 21  # a matrix's entries times the topics
+_CVB0_MAX_PASSES, _CVB0_TOLERANCE = 100, 1e-3
+_WORK_AT_ONCE = 1 << 21  # a matrix's entries times the padded topics
 
 
 @dataclass(frozen=True, eq=False)
 class Topics:
-    counts: Float32s  # words x topics: the tokens, as a mean over some sweeps
+    counts: Float32s  # the topic-word counts, as words x topics, averaged over several samples
     alphas: Float64s
     beta: float
 
     @cached_property
-    def sizes(self) -> Float64s:
-        return self.counts.sum(axis=0, dtype=np.float64)
+    def phi(self) -> Float64s:
+        """p(word | topic), as topics x words."""
+        phi = self.counts.T.astype(np.float64, order="C")
+        phi += self.beta
+        phi /= phi.sum(axis=1, keepdims=True)
+        return phi
 
     @cached_property
-    def chances(self) -> Float64s:
-        """Topics x words."""
-        chances = self.counts.T.astype(np.float64, order="C")
-        chances += self.beta
-        chances /= chances.sum(axis=1, keepdims=True)
-        return chances
-
-    @cached_property
-    def _rows(self) -> Float32s:
-        """Each word's chances, scaled to sum to 1 so that products with them stay in range."""
+    def _scaled_phi(self) -> Float32s:
+        """Words x topics. Each row is scaled to sum to 1, so that its products do not underflow."""
         rows = aligned_zeros(*self.counts.shape)
-        rows[:, : len(self.alphas)] = (self.chances / self.chances.sum(axis=0)).T
+        rows[:, : len(self.alphas)] = (self.phi / self.phi.sum(axis=0)).T
         return rows
 
-    def shares(self, counts: csr_matrix, threads: int) -> Float64s:
-        """Return each document's expected shares of the topics. No row depends on another."""
-        size = len(self.alphas)
-        what = f"{size:,} topics for {counts.shape[0]:,} documents"
-        require_memory(8 * counts.shape[0] * size, what, "give fewer documents at a time")
-        shares, rows, alphas = np.empty((counts.shape[0], size)), self._rows, pad(self.alphas)
+    @property
+    def _block_entries(self) -> int:
+        return max(1, _WORK_AT_ONCE // padded(len(self.alphas)))
 
-        def infer(part: slice) -> None:
-            own = counts[part]
-            expected = np.zeros((own.shape[0], padded(size)), np.float32)
-            entries = own.indptr.astype("i8"), own.indices.astype("i4"), own.data.astype("f4")
-            kernels().expect_topics(*entries, rows, alphas, expected, _PASSES, _TOLERANCE)
-            weights = np.maximum(expected[:, :size], 0) + self.alphas
-            shares[part] = weights / weights.sum(axis=1, keepdims=True)
+    def fold_in(self, counts: csr_matrix, threads: int) -> Float64s:
+        """Return theta, each document's topic proportions, by CVB0. No row depends on another."""
+        documents, topics = counts.shape[0], len(self.alphas)
+        what = f"{topics:,} topics for {documents:,} documents"
+        require_memory(8 * documents * topics, what, "give fewer documents at a time")
+        theta = np.empty((documents, topics))
+        phi, alphas = self._scaled_phi, pad(self.alphas)
 
-        list(map_in_threads(infer, self._parts(counts), threads))
-        return shares
+        def infer(rows: slice) -> None:
+            block = counts[rows]
+            expected = np.zeros((block.shape[0], padded(topics)), np.float32)
+            csr = block.indptr.astype("i8"), block.indices.astype("i4"), block.data.astype("f4")
+            kernels().expect_topics(*csr, phi, alphas, expected, _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
+            weights = np.maximum(expected[:, :topics], 0) + self.alphas
+            theta[rows] = weights / weights.sum(axis=1, keepdims=True)
 
-    def log_likelihood(self, counts: csr_matrix, shares: Float64s, threads: int) -> float:
-        """Return that of all tokens, given each document's shares."""
-        rows, scales = self._rows[:, : len(self.alphas)], self.chances.sum(axis=0)
+        map_row_blocks(infer, counts.indptr, self._block_entries, threads)
+        return theta
 
-        def score(part: slice) -> float:
-            own = counts[part].tocoo()
-            mixed = np.einsum("ij,ij->i", shares[part][own.row], rows[own.col])
-            return float((own.data * np.log(mixed * scales[own.col])).sum())
+    def log_likelihood(self, counts: csr_matrix, theta: Float64s, threads: int) -> float:
+        """Return the sum over all tokens of log sum_k theta_dk phi_kw."""
+        phi, scales = self._scaled_phi[:, : len(self.alphas)], self.phi.sum(axis=0)
 
-        return sum(map_in_threads(score, self._parts(counts), threads))
+        def score(rows: slice) -> float:
+            block = counts[rows].tocoo()
+            mixed = np.einsum("ij,ij->i", theta[rows][block.row], phi[block.col])
+            return float((block.data * np.log(mixed * scales[block.col])).sum())
 
-    def _parts(self, counts: csr_matrix) -> list[slice]:
-        return cut_evenly(counts.indptr, max(1, _WORK_AT_ONCE // padded(len(self.alphas))))
+        return sum(map_row_blocks(score, counts.indptr, self._block_entries, threads))
 
-    def store(self, contents: Contents) -> None:
-        contents.arrays.update(topic_counts=self.counts, alphas=self.alphas)
-        contents.facts["beta"] = self.beta
 
-    @staticmethod
-    def restore(contents: Contents, words: int, topics: int) -> "Topics":
-        counts = contents.array("topic_counts", np.float32, words, topics)
-        priors = np.append(contents.array("alphas", np.float64, topics), contents.facts["beta"])
-        if not (counts.min() >= 0 and 0 < counts.max() <= 2**31):
-            raise ValueError("a topic's count is out of range")
-        if not LEAST_PRIOR <= priors.min() <= priors.max() <= MOST_PRIOR:
-            raise ValueError("a prior is out of range")
-        return Topics(counts, priors[:-1], float(priors[-1]))
+def npmi_coherence(counts: csr_matrix, top_words: Int64s) -> Float64s:
+    """Return the mean NPMI of the pairs in each row of `top_words` (Lau, Newman and Baldwin, 2014).
+
+    Normalised pointwise mutual information is log(p(a) p(b)) / log p(a, b) - 1, where p is the
+    fraction of the documents that contain the words. Words that never co-occur score -1. A pair
+    scores 0 if no document has one of its words, or if all have both.
+    """
+    words, inverse = np.unique(top_words, return_inverse=True)
+    contains = (counts[:, words] > 0).astype(np.int64).tocsc()
+    a, b = np.triu_indices(top_words.shape[1], 1)
+    means = []
+    for topic in inverse.reshape(top_words.shape):
+        p = (contains[:, topic].T @ contains[:, topic]).toarray() / counts.shape[0]
+        independent = p[a, a] * p[b, b]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            npmi = np.log(independent) / np.log(p[a, b]) - 1
+        means.append(np.where((independent > 0) & (independent < 1), npmi, 0).mean())
+    return np.array(means)

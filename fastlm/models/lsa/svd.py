@@ -1,38 +1,48 @@
-"""The truncated SVD X = U S V' of a sparse matrix. Solvers return S, and the rows of V S."""
+"""The truncated SVD X = U S V' of a sparse matrix. Solvers return S, and the rows of V S.
+
+The exact solver is an eigendecomposition of the Gram matrix, by LAPACK or ARPACK. The other is the
+randomised SVD, by subspace iteration (Halko, Martinsson and Tropp, 2011).
+"""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
+from fastlm._base.arrays import Float32s, Float64s
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.progress import progress_bar
 from fastlm._base.threads import affordable_threads, blas_threads, map_in_threads, usable_cores
 from fastlm._native.isa import kernels
-from fastlm.text.count_matrix import cut_evenly
-from fastlm.text.weighting import Floats, inverse
+from fastlm.models.lsa.settings import LSASettings
+from fastlm.text.count_matrix import row_blocks
+from fastlm.text.weighting import inverse
 
-Matrix = NDArray[np.float32]
-Factors = tuple[Floats, Matrix]
+Factors = tuple[Float64s, Float32s]
 
 NEGLIGIBLE = 1e-5  # of the largest singular value: float32 cannot tell less from rounding
-_DENSE_SIDE = 1500
+_DENSE_SIDE = 1500  # a Gram matrix up to this size is decomposed whole
 _EXACT_WORK = 5e7  # entries x rank; ARPACK takes a few seconds for this
-_RESTARTS = 25  # text needs a few; where values lie close, the need grows with the matrix
+_RESTARTS = 25  # of ARPACK; text needs a few, but close singular values need ever more
+_RESTART_RANK = 50  # a restart at a lower rank takes fewer steps, so more are allowed
+_MIN_OVERSAMPLING = 10
 _WORK_AT_ONCE = 1 << 18
 _ROW_WORK = 64  # a row's dense work, in entries
 
 
-def exact_if_cheap(matrix: csr_matrix, rank: int, seed: int, threads: int) -> Factors | None:
-    """Give up where the exact solver would be slow, or turns out to be."""
-    if _is_dense(min(matrix.shape), rank) or matrix.nnz * rank <= _EXACT_WORK:
+def truncated_svd(matrix: csr_matrix, settings: LSASettings, threads: int, show: bool) -> Factors:
+    """The auto solver gives up on the exact SVD where that would be slow, or turns out to be."""
+    rank, seed = int(settings.vector_size), settings.seed
+    if settings.solver == "exact":
+        return exact_svd(matrix, rank, seed, threads)
+    is_cheap = _is_dense(min(matrix.shape), rank) or matrix.nnz * rank <= _EXACT_WORK
+    if settings.solver == "auto" and is_cheap:
         with suppress(ArpackError):
-            return exact_svd(matrix, rank, seed, threads, _RESTARTS)
-    return None
+            return exact_svd(matrix, rank, seed, threads, _RESTARTS * max(1, _RESTART_RANK // rank))
+    return randomized_svd(matrix, rank, settings.iterations, seed, threads, show)
 
 
 def _is_dense(side: int, rank: int) -> bool:
@@ -48,7 +58,7 @@ def _require_rank(matrix: csr_matrix, rank: int, largest: int) -> None:
         )
 
 
-def _require_room(matrix: csr_matrix, rank: int, size: int) -> None:
+def _require_feasible(matrix: csr_matrix, rank: int, size: int) -> None:
     """Refuse, before any work, what cannot succeed. A small matrix gets its true rank named."""
     if not matrix.data.any():
         _require_rank(matrix, rank, 0)
@@ -57,7 +67,7 @@ def _require_room(matrix: csr_matrix, rank: int, size: int) -> None:
     require_memory(size, "the SVD", "lower `vector_size` or `max_vocab`")
 
 
-def _descending(squares: Floats, vectors: Floats) -> tuple[Floats, Floats]:
+def _singular_pairs(squares: Float64s, vectors: Float64s) -> tuple[Float64s, Float64s]:
     """Turn the eigenpairs of X'X into singular values, with 0 for the negligible ones."""
     order = np.argsort(-squares, kind="stable")
     values = np.sqrt(np.maximum(squares[order], 0))
@@ -68,9 +78,11 @@ def exact_svd(
     matrix: csr_matrix, rank: int, seed: int, threads: int, restarts: int | None = None
 ) -> Factors:
     """Decompose the smaller of X'X and XX' in float64: whole if it is small, or else by ARPACK."""
-    side, is_tall = min(matrix.shape), matrix.shape[0] >= matrix.shape[1]
-    wanted, is_dense = min(rank, side), _is_dense(side, rank)
-    _require_room(matrix, rank, 40 * side * side * is_dense + 24 * sum(matrix.shape) * wanted)
+    side = min(matrix.shape)
+    is_tall, is_dense = matrix.shape[1] == side, _is_dense(side, rank)
+    # LAPACK needs about five copies of the Gram matrix, and the factors about three.
+    floats = 5 * side * side * is_dense + 3 * sum(matrix.shape) * min(rank, side)
+    _require_feasible(matrix, rank, 8 * floats)
     tall = (matrix if is_tall else matrix.T).astype(np.float64)
     threads = affordable_threads(min(threads, usable_cores()))  # BLAS aborts if it gets fewer
     # In a small problem, BLAS's threads mostly wait for each other. ARPACK uses SciPy's own BLAS,
@@ -78,65 +90,64 @@ def exact_svd(
     with threadpool_limits(threads if is_dense and side > _DENSE_SIDE else 1, "blas"):
         if is_dense:
             # Asking LAPACK for a subset can fail where many values are equal.
-            pairs: Any = np.linalg.eigh((tall.T @ tall).toarray())
+            squares, vectors = np.linalg.eigh((tall.T @ tall).toarray())
         else:
             gram = LinearOperator((side, side), lambda x: tall.T @ (tall @ x), dtype=np.float64)
             start = np.random.default_rng(seed).standard_normal(side)
-            # With a low rank, a restart takes few steps.
-            most = restarts and restarts * max(1, 50 // rank)
-            pairs = eigsh(gram, rank, v0=start, maxiter=most)
-    values, vectors = _descending(*pairs)
+            squares, vectors = eigsh(gram, rank, v0=start, maxiter=restarts)
+    values, vectors = _singular_pairs(squares, vectors)
     _require_rank(matrix, rank, int(np.count_nonzero(values)))
     values, vectors = values[:rank], vectors[:, :rank]
     return values, (vectors * values if is_tall else tall @ vectors).astype(np.float32, order="C")
 
 
-class _Operator:
-    """A sparse matrix, cut into parts for the threads."""
+class _SparseOperator:
+    """A sparse matrix, split into blocks of rows for the threads."""
 
     def __init__(self, matrix: csr_matrix, threads: int) -> None:
         self.offsets = matrix.indptr.astype(np.int64)
         self.columns = matrix.indices.astype(np.int32, copy=False)
         self.values = matrix.data.astype(np.float32, copy=False)
         work = self.offsets + _ROW_WORK * np.arange(len(self.offsets))
-        self.parts, self.threads = cut_evenly(work, _WORK_AT_ONCE), threads
+        self.blocks = row_blocks(work, _WORK_AT_ONCE)
+        self.threads = threads
 
-    def orthonormal_product(self, dense: Matrix, out: Matrix) -> Floats:
+    def orthonormal_product(self, dense: Float32s, out: Float32s) -> Float64s:
         """Set `out` to the left singular vectors of the product, and return its singular values.
 
-        They come from the small Gram matrix, which threads can sum and a QR could not share.
+        They come from the small Gram matrix, which threads can sum in parallel, unlike a QR.
         """
-        product = kernels().sparse_product
 
-        def multiply(part: slice) -> Floats:
-            offsets = self.offsets[part.start : part.stop + 1]
-            product(offsets, self.columns, self.values, dense, out[part])
-            block = out[part].astype(np.float64)  # since the Gram matrix squares the condition
+        def multiply(rows: slice) -> Float64s:
+            offsets = self.offsets[rows.start : rows.stop + 1]
+            kernels().sparse_product(offsets, self.columns, self.values, dense, out[rows])
+            block = out[rows].astype(np.float64)  # since the Gram matrix squares the condition
             return block.T @ block
 
-        gram = sum(map_in_threads(multiply, self.parts, self.threads))
-        values, vectors = _descending(*np.linalg.eigh(gram))
+        gram = sum(map_in_threads(multiply, self.blocks, self.threads))
+        values, vectors = _singular_pairs(*np.linalg.eigh(gram))
         rotation = (vectors * inverse(values)).astype(np.float32)
 
-        def rotate(part: slice) -> None:
-            out[part] = out[part] @ rotation
+        def rotate(rows: slice) -> None:
+            out[rows] = out[rows] @ rotation
 
-        list(map_in_threads(rotate, self.parts, self.threads))
+        list(map_in_threads(rotate, self.blocks, self.threads))
         return values
 
 
 def randomized_svd(
-    matrix: csr_matrix, rank: int, iterations: int, seed: int, threads: int, bar: Any
+    matrix: csr_matrix, rank: int, iterations: int, seed: int, threads: int, show: bool
 ) -> Factors:
-    """Subspace iteration (Halko, Martinsson and Tropp) in float32, from a random start."""
-    # Spare columns speed up the last values, and those that fill a cache line are free.
-    width = padded(min(rank + max(10, rank // 5), *matrix.shape))
-    _require_room(matrix, rank, 4 * width * (2 * sum(matrix.shape) + 8 * width))
-    forward, backward = _Operator(matrix, threads), _Operator(matrix.T.tocsr(), threads)
+    """Randomised subspace iteration in float32: multiply by X and X', and orthonormalise."""
+    # Oversampling speeds up the last values, and columns that fill up a cache line are free.
+    width = padded(min(rank + max(_MIN_OVERSAMPLING, rank // 5), *matrix.shape))
+    _require_feasible(matrix, rank, 4 * width * (2 * sum(matrix.shape) + 8 * width))
+    forward, backward = _SparseOperator(matrix, threads), _SparseOperator(matrix.T.tocsr(), threads)
     documents, terms = (aligned_zeros(size, width) for size in matrix.shape)
     np.random.default_rng(seed).random(dtype=np.float32, out=terms)
     terms -= 0.5
-    with blas_threads(1):
+    bar = progress_bar("SVD", total=iterations + 1, unit="passes", show=show)
+    with bar, blas_threads(1):
         for _ in range(iterations + 1):
             forward.orthonormal_product(terms, documents)
             values = backward.orthonormal_product(documents, terms)

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Int64s
 from fastlm._base.scratch import Column
-from fastlm._native.ngram.counting import distinct
+from fastlm._native.ngram.counting import sort_unique
 from fastlm.models.ngram.workspace import Workspace
 
 _MOST = np.iinfo(np.int64).max
@@ -44,7 +44,7 @@ class Runs:
 
     def add(self, block: int, keys: Int64s, tags: Int64s | None = None, lead: int = 0) -> None:
         """Negative keys are left out. The first `lead` keys get answers, but are not counted."""
-        keys, counts, merged_tags, places = distinct(keys, None, tags)
+        keys, counts, merged_tags, places = sort_unique(keys, None, tags)
         np.subtract.at(counts, places[:lead][places[:lead] >= 0], 1)
         run = self._part(block, len(keys))
         self.keys[run], self.counts[run] = keys, counts
@@ -96,7 +96,7 @@ class Runs:
 
         def merged(band: int) -> list[Int64s]:
             columns = self.keys, self.counts, self.tags
-            *entries, places = distinct(*(self.band(column, band) for column in columns))
+            *entries, places = sort_unique(*(self.band(column, band) for column in columns))
             if answer:
                 self.answer(band, places)
             return entries

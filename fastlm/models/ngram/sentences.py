@@ -11,7 +11,7 @@ from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.memory import release_pages
 from fastlm._base.warning import warn
-from fastlm._native.ngram.counting import mark
+from fastlm._native.ngram.counting import add_boundaries
 from fastlm._native.text.tokens import Types
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -83,7 +83,7 @@ class Sentences:
         If the span starts inside a line, up to `reach` words lead it as context.
         """
         ids, offsets, lines = self._corpus.ids, self._corpus.offsets, self.lines(span)
-        tokens, lead, starts, stray = mark(
+        tokens, lead, starts, stray = add_boundaries(
             ids, offsets[lines.start : lines.stop + 1], self._ids, span.start, span.stop, reach
         )
         release_pages(ids, offsets)

@@ -10,7 +10,7 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.memory import is_mapped
 from fastlm._base.threads import map_slices
-from fastlm._native.ngram.lookup import Finder, find_starts
+from fastlm._native.ngram.lookup import TrieSearcher, fill_directory
 from fastlm.io.container import Contents
 from fastlm.models.ngram.sentences import START
 
@@ -60,7 +60,7 @@ class Trie:
         """A level without a directory is searched whole, which reads little of a mapped one."""
         whole = [(np.array([0, len(level.keys)], np.int64), 63) for level in self.levels]
         directories = self._directories + whole[len(self._directories) :]
-        self._finder = Finder(self.levels, directories, self.backs_off)
+        self._finder = TrieSearcher(self.levels, directories, self.backs_off)
 
     def replace_from(self, depth: int, *levels: Level) -> None:
         """Put other levels in the place of that at `depth` and all above it."""
@@ -83,7 +83,7 @@ class Trie:
         shift = min(_KEYS_A_START * parents // (len(keys) + 1), parents).bit_length()
         starts, step = np.empty((parents >> shift) + 2, np.int64), self.width << shift
         map_slices(
-            lambda p: find_starts(keys, step, p.start, starts[p]), len(starts), _STEP, threads
+            lambda p: fill_directory(keys, step, p.start, starts[p]), len(starts), _STEP, threads
         )
         return starts, shift
 

@@ -1,0 +1,106 @@
+"""The schedule of a fit, around the Gibbs sampler.
+
+1. Burn in one or more chains with fixed, broad priors, and keep the one with the lowest loss.
+2. Go on sampling. After each epoch of 10 sweeps, re-estimate the priors by Minka's fixed point.
+3. Once the loss, which is -log p(words, topics) per token, has converged, run five more epochs.
+   The topics are the mean of their topic-word counts.
+"""
+
+import time
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from tqdm import tqdm
+
+from fastlm._base.memory import padded
+from fastlm._base.progress import progress_bar
+from fastlm._base.threads import count_threads
+from fastlm.models.lda.sampler import GibbsSampler
+from fastlm.models.lda.settings import LdaSettings
+from fastlm.models.lda.topics import Topics
+from fastlm.training.epochs import Epoch
+
+_EPOCH_SWEEPS = 10
+_BURN_IN_SWEEPS = 100  # but at most a quarter of all
+_MIN_TOKENS_FOR_PRIORS = 1000  # with fewer, the priors run away until one topic takes all
+_WINDOW = 5  # epochs, over which the loss is compared and the counts are averaged
+# A chain may merge two topics for good and split another. Small jobs can afford to try several.
+_MAX_RESTARTS = 8
+_RESTART_BUDGET = 1 << 25  # tokens times padded topics
+
+# Broad initial priors let tokens move freely, and the topics that form fit better in the end. Yet
+# the priors must weigh little beside a document's or a topic's tokens, or no topic would form.
+_TOKENS_PER_ALPHA, _MAX_ALPHA_SUM = 6, 25
+_TOKENS_PER_BETA, _MIN_BETA, _MAX_BETA = 20, 0.01, 0.1
+
+
+class _Chain:
+    """A sampler from one random start, with its current priors and its history."""
+
+    def __init__(self, counts: csr_matrix, settings: LdaSettings, restart: int) -> None:
+        topics = int(settings.topic_count)
+        threads = count_threads(settings.workers)
+        self.sampler = GibbsSampler(counts, topics, [settings.seed, restart], threads)
+        mean_length = self.sampler.tokens / np.count_nonzero(np.diff(counts.indptr))
+        alpha = min(mean_length / _TOKENS_PER_ALPHA, _MAX_ALPHA_SUM) / topics
+        beta = self.sampler.tokens / (topics * counts.shape[1]) / _TOKENS_PER_BETA
+        self.alphas = np.full(topics, float(settings.alpha or alpha))
+        self.beta = np.full(1, float(settings.beta or np.clip(beta, _MIN_BETA, _MAX_BETA)))
+        self.settings = settings
+        self.sweeps = 0
+        self.history: list[Epoch] = []
+
+    def run_epoch(self, last_sweep: int, bar: tqdm, update_priors: bool) -> None:
+        started = time.perf_counter()
+        sweeps = min(_EPOCH_SWEEPS, last_sweep - self.sweeps)
+        self.sampler.sweep(sweeps, self.alphas, self.beta[0], bar)
+        self.sweeps += sweeps
+        documents, words = self.sampler.statistics()
+        if update_priors and self.settings.alpha is None:
+            self.alphas = documents.minka_fixed_point(self.alphas)
+        if update_priors and self.settings.beta is None:
+            self.beta = words.minka_fixed_point(self.beta)
+        log_joint = documents.log_likelihood(self.alphas) + words.log_likelihood(self.beta)
+        loss = -log_joint / self.sampler.tokens
+        seconds = time.perf_counter() - started
+        self.history.append(Epoch(loss, sweeps * self.sampler.tokens, seconds))
+        bar.set_postfix_str(f"sweep {self.sweeps} loss {loss:.4f}", refresh=False)
+
+    def burn_in(self, sweeps: int, bar: tqdm) -> "_Chain":
+        while self.sweeps < sweeps:
+            self.run_epoch(sweeps, bar, update_priors=False)
+        return self
+
+
+def fit_lda(counts: csr_matrix, settings: LdaSettings, show: bool) -> tuple[Topics, list[Epoch]]:
+    """Return the topics of a matrix of int32 counts, the largest first, and the history."""
+    topics, last_sweep = int(settings.topic_count), int(settings.sweeps)
+    tokens = int(counts.sum(dtype=np.int64))
+    burn_in = min(_BURN_IN_SWEEPS, last_sweep // (4 * _EPOCH_SWEEPS) * _EPOCH_SWEEPS)
+    affordable = max(1, min(_MAX_RESTARTS, _RESTART_BUDGET // (tokens * padded(topics))))
+    restarts = int(settings.starts or affordable) if burn_in else 1
+    total = ((restarts - 1) * burn_in + last_sweep) * tokens
+    with progress_bar("sampling", total=total, unit="tokens", show=show) as bar:
+        chains = (_Chain(counts, settings, n).burn_in(burn_in, bar) for n in range(restarts))
+        chain = min(chains, key=lambda chain: sum(epoch.loss for epoch in chain.history[-2:]))
+        sums = np.zeros((counts.shape[1], topics), np.float32)
+        samples = 0
+        while chain.sweeps < last_sweep:
+            chain.run_epoch(last_sweep, bar, update_priors=tokens >= _MIN_TOKENS_FOR_PRIORS)
+            if last_sweep - chain.sweeps < min(_WINDOW * _EPOCH_SWEEPS, last_sweep / 4):
+                sums += chain.sampler.task.topic_word_counts[:, :topics]
+                samples += 1
+            elif _has_converged(chain.history[burn_in // _EPOCH_SWEEPS :], settings.tolerance):
+                last_sweep = min(last_sweep, chain.sweeps + _WINDOW * _EPOCH_SWEEPS)
+                bar.total = ((restarts - 1) * burn_in + last_sweep) * tokens
+    order = np.argsort(-sums.sum(axis=0, dtype=np.float64), kind="stable")
+    means = np.ascontiguousarray(sums[:, order] / samples, np.float32)
+    return Topics(means, chain.alphas[order], float(chain.beta[0])), chain.history
+
+
+def _has_converged(history: list[Epoch], tolerance: float) -> bool:
+    """Compare the mean loss of the last window with that of the one before."""
+    if not tolerance or len(history) < 2 * _WINDOW:
+        return False
+    before, last = np.reshape([epoch.loss for epoch in history[-2 * _WINDOW :]], (2, -1)).mean(1)
+    return before - last < tolerance

@@ -1,0 +1,17 @@
+"""LSA's settings. They are apart from the model, whose solvers are slow to import."""
+
+from dataclasses import dataclass
+
+from fastlm._base.settings import MAX_SEED, setting
+from fastlm.models.counts.tfidf import TfIdfBase
+
+
+@dataclass(kw_only=True, eq=False)
+class LSASettings(TfIdfBase):
+    tf: str = "log"
+    vector_size: int = setting(100, "The rank of the SVD, which is the number of topics.", low=1)
+    solver: str = setting(
+        "auto", "The SVD solver. auto is exact if quick.", choices=("auto", "exact", "randomized")
+    )
+    iterations: int = setting(6, "Power iterations of the randomised SVD. More are more accurate.")
+    seed: int = setting(1, "The random seed of the solver.", high=MAX_SEED)
