@@ -1,8 +1,9 @@
 """Draws quality against seconds from the tables of Word2Vec and GloVe in docs/benchmarks.md.
 
-python bench/chart.py
+python bench/chart.py [OUTPUT]     by default docs/speed.svg
 """
 
+import sys
 from collections import defaultdict
 from itertools import takewhile
 from pathlib import Path
@@ -48,7 +49,8 @@ def main() -> None:
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("analogy accuracy, %")
     panels[1].set_xlabel("seconds for the whole job, on a log scale")
-    figure.savefig(DOCS / "speed.svg", metadata={"Date": None, "Creator": None})
+    output = sys.argv[1] if sys.argv[1:] else DOCS / "speed.svg"
+    figure.savefig(output, metadata={"Date": None, "Creator": None})
 
 
 if __name__ == "__main__":

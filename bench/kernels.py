@@ -35,9 +35,9 @@ def peaks() -> tuple[float, float]:
 
 
 def job_of(model, data):
-    model._set_state(model._new_state(data))
+    model._set_state(model._new_state(data, getattr(data, "_lexicon", None)))
     return (
-        GloveJob(model._state, data.cells)
+        GloveJob(model._state, data._cells)
         if model.kind == "glove"
         else Word2VecJob(model._state, data)
     )

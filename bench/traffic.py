@@ -67,8 +67,9 @@ def plain(task, state, kept: np.ndarray):
     meetings = plan_steps(settings, counts, kept / kept.sum(), 0.025).meetings * kept.sum()
 
     def rows(matrix, visits, needed: int) -> SharedRows:
-        private = (np.minimum.accumulate(visits[:585]) >= needed * threads).sum()
-        return SharedRows(matrix, np.ones(585 if threads == 2 else private, np.float32), 16_384)
+        most = min(585, len(matrix))
+        private = (np.minimum.accumulate(visits[:most]) >= needed * threads).sum()
+        return SharedRows(matrix, np.ones(most if threads == 2 else private, np.float32), 16_384)
 
     if isinstance(task.objective, NegativeSampling):
         task, needed = task._replace(objective=task.objective._replace(uses=1), centres=2), 8000

@@ -1,0 +1,126 @@
+"""Every script in bench/ runs to its end on tiny synthetic data. No time is asserted."""
+
+import lzma
+import os
+import re
+import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastlm
+
+BENCH = Path(__file__).parent.parent / "bench"
+TOPICS, WORDS_OF_A_TOPIC = 4, 100
+# Each script's arguments, and the packages that it needs beyond the tests' own.
+RUNS = {
+    "chart": ("speed.svg", "matplotlib"),
+    "classifier": ("--data . --sets langid75", "fasttext sklearn"),
+    "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
+    "defaults": ("corpus.txt --data . cbow classic epochs=1", ""),
+    "doc2vec": ("posts.txt posts.txt --growth corpus.txt", "gensim sklearn"),
+    "documents": ("corpus.txt --data . --lines 100", "bm25s sklearn"),
+    "glove": ("corpus.txt --data .", ""),
+    "kernels": ("corpus.txt --threads 4", ""),
+    "lda": ("--data . --many 0 --peers tomotopy", "sklearn tomotopy"),
+    "libraries": ("--packages karateclub --communities 2", "gensim networkx sklearn"),
+    "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
+    "phrases": ("corpus.txt", "gensim"),
+    "replicas": ("corpus.txt --data . --simulated 2 --modes cbow", "distributed"),
+    "same_results": ("glove corpus", ""),
+    "scale": ("corpus.txt --only copies", ""),
+    "serial": ("corpus.txt --epochs 1", ""),
+    "shortcuts": ("index vectors.txt --count 3000", "faiss"),
+    "staleness": ("corpus.txt --data . --simulated 4 --modes cbow", ""),
+    "subwords": ("corpus.txt --data . --modes cbow --without gensim fasttext", ""),
+    "sweep": ("--simulated 2 --negatives 5 --tokens 4000 --no-gensim", ""),
+    "threads": ("corpus.txt --modes cbow glove", ""),
+    "traffic": ("corpus.txt --simulated 2", ""),
+    "vectors": (
+        "vectors.txt analogy/questions-words.txt --rounds 1 --mapped --mapped-shape 100 8",
+        "gensim",
+    ),
+    "vocabulary": ("corpus.txt --only corpus --stages training joining", ""),
+    "word2vec": ("corpus.txt --data . --modes cbow --epochs 1", "gensim"),
+}
+# A stand-in for the published package, which cannot be installed beside a recent NumPy.
+KARATECLUB = """
+from gensim.models import Word2Vec
+
+class DeepWalk:
+    def __init__(self, **settings):
+        self.settings = settings
+
+    def fit(self, graph):
+        self.nodes = list(map(str, graph))
+        walks = [list(map(str, [node, *graph[node]])) for node in graph]
+        self.model = Word2Vec(walks, min_count=1, **self.settings)
+
+    def get_embedding(self):
+        return self.model.wv[self.nodes]
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A data folder in the layout of docs/benchmarks.md, with a corpus and its vectors."""
+    root, random = tmp_path_factory.mktemp("bench"), np.random.default_rng(0)
+
+    def write(name, lines):
+        (root / name).parent.mkdir(exist_ok=True, parents=True)
+        data = "".join(f"{line}\n" for line in lines).encode()
+        (root / name).write_bytes(lzma.compress(data) if name.endswith(".xz") else data)
+
+    def words(topic, count):
+        return [f"t{topic}w{n}" for n in random.choice(WORDS_OF_A_TOPIC, count)]
+
+    topics = random.integers(TOPICS, size=400)
+    texts = [" ".join(words(topic, 55)) for topic in topics]
+    posts = [f"__label__{topic} {text}" for topic, text in zip(topics, texts, strict=True)]
+    write("corpus.txt", texts + 5 * ["broad broader busy busier"])
+    write("posts.txt", posts)
+    write("karateclub.py", [KARATECLUB])
+    for name in ("20ng.train", "langid75.train", "langid75.test"):
+        write(f"labelled/{name}.txt.xz", posts)
+    write("analogy/questions-words.txt", [": gram", *(" ".join(words(0, 4)) for _ in range(9))])
+    for name in ("wordsim353", "simlex999", "men3000", "rw2034"):
+        write(f"similarity/{name}.tsv", ["\t".join([*words(0, 2), str(n)]) for n in range(9)])
+    for name in ("med", "cran"):
+        write(f"retrieval/{name}/docs.tsv", [f"{n}\t{text}" for n, text in enumerate(texts)])
+        write(f"retrieval/{name}/queries.tsv", [f"{n}\t{texts[n]}" for n in range(3)])
+        write(f"retrieval/{name}/qrels.tsv", [f"{n}\t{n}" for n in range(3)])
+    fastlm.Word2Vec(vector_size=16).fit(texts).vectors.save_word2vec(root / "vectors.txt")
+    (root / "models").mkdir()
+    languages = fastlm.Classifier.classic(vector_size=4).fit(root / "posts.txt")
+    languages.quantise().save_fasttext(root / "models/lid.176.ftz")
+    return root
+
+
+def test_every_script_has_a_run():
+    scripts = {path.stem for path in BENCH.glob("*.py") if "__main__" in path.read_text("utf-8")}
+    assert scripts == set(RUNS)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")
+@pytest.mark.parametrize("name", RUNS)
+def test_a_tiny_run(name, folder):
+    arguments, packages = RUNS[name]
+    if missing := [package for package in packages.split() if not find_spec(package)]:
+        pytest.skip(f"needs {missing[0]}")
+    paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
+    run = subprocess.run(
+        [sys.executable, BENCH / f"{name}.py", *shlex.split(arguments)],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    if name == "chart":
+        assert "Skip-gram" in (folder / "speed.svg").read_text("utf-8")
+    else:  # a row of a table, or a digest
+        assert re.search(r"---\|\n\|.*\d|^[0-9a-f]{16} ", run.stdout, re.MULTILINE), run.stdout
