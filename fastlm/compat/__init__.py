@@ -13,7 +13,6 @@ from fastlm.compat.gensim.fasttext import (
 )
 from fastlm.compat.gensim.fasttext_vectors import FastTextKeyedVectors
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.compat.gensim.lines import LineSentence, PathLineSentences, Text8Corpus
 from fastlm.compat.gensim.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 from fastlm.compat.gensim.preprocessing import (
     RULE_DEFAULT,
@@ -22,6 +21,7 @@ from fastlm.compat.gensim.preprocessing import (
     simple_preprocess,
 )
 from fastlm.compat.gensim.replacement import replace_gensim
+from fastlm.compat.gensim.sentences import LineSentence, PathLineSentences, Text8Corpus
 from fastlm.compat.gensim.word2vec import Word2Vec
 
 if TYPE_CHECKING:

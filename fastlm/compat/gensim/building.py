@@ -10,8 +10,8 @@ import numpy as np
 from fastlm._base.arrays import Int64s
 from fastlm.compat.gensim.arguments import refuse
 from fastlm.compat.gensim.errors import UnreadyError
-from fastlm.compat.gensim.lines import read_corpus
 from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
+from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.compat.gensim.weights import LiveWeights
 from fastlm.io.files import PathLike
 from fastlm.models.word2vec.sampling import keep_probabilities
@@ -181,7 +181,7 @@ class Building(LiveWeights):
             kept = (kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
         known = np.zeros(len(types), bool)
         if update:
-            known = types.ids_in(self.wv.live.view.vocabulary) >= 0
+            known = types.ids_in(self.wv._live.view.vocabulary) >= 0
         new = order[(kept & ~known)[order]]
         limits = filter(None, (self.max_final_vocab, self.max_vocab_size))
         room = max(0, min(limits, default=2**63) - (len(self.wv) if update else 0))

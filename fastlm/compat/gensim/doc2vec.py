@@ -15,8 +15,8 @@ from fastlm.compat.gensim.arguments import refuse
 from fastlm.compat.gensim.building import TrimRule
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.compat.gensim.lines import LineSentence
 from fastlm.compat.gensim.queries import cosine
+from fastlm.compat.gensim.sentences import LineSentence
 from fastlm.compat.gensim.weights import require_rows, show
 from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.io.files import PathLike
@@ -49,14 +49,14 @@ class TaggedLineDocument:
         self.source = source
 
     def __iter__(self) -> Iterator[TaggedDocument]:
-        lines = LineSentence(self.source).lines()
+        lines = LineSentence(self.source)._lines()
         return (TaggedDocument(line.split(), [number]) for number, line in enumerate(lines))
 
 
 class _TagVectors(KeyedVectors):
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a tag's row. An integer that is no tag, among strings, is a row number."""
-        row = self.live.view.table.find(key)
+        row = self._live.view.table.find(key)
         return super().get_index(key, default) if row is None else row
 
 
@@ -136,7 +136,7 @@ class Doc2Vec(Word2Vec):
     def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
         """Return a corpus that has the tags as its labels."""
         if type(sentences) is TaggedLineDocument:
-            source = LineSentence(sentences.source).fastest_source()
+            source = LineSentence(sentences.source)._fastest_source()
             sentences = sentences if isinstance(source, LineSentence) else source
         if sentences is None or isinstance(sentences, Corpus | str | os.PathLike):
             return super()._read(sentences, corpus_file)
@@ -195,7 +195,7 @@ class Doc2Vec(Word2Vec):
 
     def _absorb(self) -> None:
         weights = self._native._state.weights if self._native._is_fitted else None
-        if weights and weights is self._shown[0] and not self.dv.live.holds(weights.documents):
+        if weights and weights is self._shown[0] and not self.dv._live.holds(weights.documents):
             require_rows(self.dv, "dv", weights.layout.tags, weights.size)
             self._take_tags(weights)
             rows = weights.parts()["document_weights"]
@@ -203,7 +203,7 @@ class Doc2Vec(Word2Vec):
         super()._absorb()
 
     def _take_tags(self, weights: Any) -> None:
-        view = self.dv.live.view
+        view = self.dv._live.view
         matrix, tags = as_matrix(view.matrix, "`dv.vectors`", weights.size), view.vocabulary
         weights.add_tags(tags.take(np.flatnonzero(tags.ids_in(weights.layout.tags) < 0)))
         weights.parts()["document_weights"][tags.ids_in(weights.layout.tags)] = matrix

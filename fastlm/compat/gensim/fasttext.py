@@ -134,7 +134,7 @@ def load_facebook_model(path: PathLike, encoding: str = "utf-8") -> FastText:
         weights.inputs[:] = tree.weights.inputs
         native._set_state(replace(tree, settings=settings, weights=weights))
     native.set_params(ns_exponent=0.75)  # the file does not say, so gensim takes its own
-    return FastText.around(native, file.name)
+    return FastText._wrap(native, file.name)
 
 
 def load_facebook_vectors(path: PathLike, encoding: str = "utf-8") -> KeyedVectors:

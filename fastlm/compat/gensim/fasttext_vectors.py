@@ -41,7 +41,7 @@ class FastTextKeyedVectors(KeyedVectors):
         self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
 
     def _hashing(self) -> Hashing:
-        subwords = self.live.view.table.subwords
+        subwords = self._live.view.table.subwords
         return self._asked if subwords is None else subwords.ngrams.hashing
 
     min_n = property(lambda self: self._hashing().min_n, doc="The length of the shortest n-grams.")
@@ -52,7 +52,7 @@ class FastTextKeyedVectors(KeyedVectors):
     def vectors_ngrams(self) -> Matrix:
         """A read-only copy of each bucket's row. One that no word has is zero."""
         matrix = np.zeros((self.bucket, self.vector_size), np.float32)
-        if (subwords := self.live.view.table.subwords) is not None:
+        if (subwords := self._live.view.table.subwords) is not None:
             rows = subwords.ngrams.of_bucket
             matrix[rows >= 0] = subwords.matrix[rows[rows >= 0]] - subwords.center
         return read_only(matrix)
@@ -60,7 +60,7 @@ class FastTextKeyedVectors(KeyedVectors):
     @property
     def vectors_vocab(self) -> Matrix:
         """A read-only copy of each word's own row: what its vector has beside its n-grams."""
-        view = self.live.view
+        view = self._live.view
         if (subwords := view.table.subwords) is None:
             return read_only(view.matrix.copy())
         sizes = np.diff(self._hashing().hashes(view.vocabulary)[1]).astype(np.float32)[:, None]

@@ -13,7 +13,7 @@ from fastlm.compat.gensim import scoring
 from fastlm.compat.gensim.arguments import PICKLING, as_locks, refuse, warn_of_unsaved
 from fastlm.compat.gensim.count_files import read_counts, write_counts
 from fastlm.compat.gensim.errors import reading_as_gensim
-from fastlm.compat.gensim.live import LiveVectors
+from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.compat.gensim.queries import Queries
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.io.container import is_container
@@ -44,7 +44,7 @@ class KeyedVectors(Queries):
     @classmethod
     def _owning(cls, vectors: WordVectors) -> "KeyedVectors":
         wrapper = cls(vectors.vector_size)
-        wrapper.live = LiveVectors(vectors, owned=True)
+        wrapper._live = LiveVectors(vectors, owned=True)
         return wrapper
 
     def vectors_for_all(
@@ -62,9 +62,12 @@ class KeyedVectors(Queries):
 
     def sort_by_descending_frequency(self) -> None:
         """Put the most frequent keys first."""
-        order, view = np.argsort(-self.expandos["count"], kind="stable"), self.settled().view
+        order, view = (
+            np.argsort(-self.expandos["count"], kind="stable"),
+            self._live_with_counts().view,
+        )
         table = VectorTable(view.vocabulary.take(order), view.matrix[order], view.table.subwords)
-        self.live = LiveVectors(WordVectors._of_table(table, view.tokenizer), owned=True)
+        self._live = LiveVectors(WordVectors._of_table(table, view.tokenizer), owned=True)
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None) -> "KeyedVectors":
@@ -77,7 +80,7 @@ class KeyedVectors(Queries):
         """Write fastlm's own file, which `load` opens and gensim does not."""
         refuse(others, *PICKLING)
         warn_of_unsaved_keys(self)
-        self.settled().searchable().save(fname)
+        self._live_with_counts().searchable().save(fname)
 
     @classmethod
     def load_word2vec_format(
@@ -99,7 +102,7 @@ class KeyedVectors(Queries):
             counts = None if fvocab is None else read_counts(fvocab, encoding, unicode_errors)
         loaded = cls._owning(vectors)
         if np.dtype(datatype) != np.float32:
-            loaded.live = LiveVectors.on(vectors.matrix.astype(datatype), vectors)
+            loaded._live = LiveVectors.on(vectors.matrix.astype(datatype), vectors)
         if counts is not None:
             if lacking := [word for word in vectors if word not in counts]:
                 warn(f"`fvocab` lacks {len(lacking):,} words, such as {lacking[0]!r}: they count 0")
@@ -120,7 +123,7 @@ class KeyedVectors(Queries):
         """Write word2vec's text or `binary` format, row by row, and the counts to `fvocab`."""
         given = {"total_vec": total_vec or len(self), "append": append, "sort_attr": sort_attr}
         refuse(given, total_vec=len(self), append=False, sort_attr="count")
-        vectors = self.live.searchable()
+        vectors = self._live.searchable()
         if prefix or np.isin(vectors.vocabulary.text, list(b" \t\n\r")).any():
             keys = [f"{prefix}{key}" for key in vectors]
             if spaced := next(filter(_SPACE.search, keys), None):
@@ -145,7 +148,7 @@ class KeyedVectors(Queries):
             raise InputError(
                 f"{display_name(fname)} has {other.vector_size} dimensions, not {self.vector_size}"
             )
-        rows = self.live.view.vocabulary.ids_in(other.live.view.vocabulary)
+        rows = self._live.view.vocabulary.ids_in(other._live.view.vocabulary)
         if not (found := rows >= 0).any():
             warn(f"{display_name(fname)} has none of our {len(self):,} keys")
         self.vectors[found] = other.vectors[rows[found]]
@@ -165,7 +168,7 @@ class KeyedVectors(Queries):
     ) -> tuple[float, list[dict[str, Any]]]:
         """Return the accuracy, and each section's correct and incorrect questions."""
         check_choice("similarity_function", similarity_function, _METHODS)
-        vectors, method = self.live.searchable(), _METHODS[similarity_function]
+        vectors, method = self._live.searchable(), _METHODS[similarity_function]
         lookup = Lookup(vectors, restrict_vocab, case_insensitive, subwords=False)
         return scoring.score_analogies(vectors, analogies, lookup, dummy4unknown, method)
 
@@ -181,7 +184,7 @@ class KeyedVectors(Queries):
         """Return Pearson's and Spearman's correlations, and the percentage of unknown pairs."""
         if delimiter not in ("\t", " ", ",", ";"):  # the reader tells these apart by itself
             refuse({"delimiter": delimiter})
-        lookup = Lookup(self.live.view, restrict_vocab, case_insensitive, subwords=False)
+        lookup = Lookup(self._live.view, restrict_vocab, case_insensitive, subwords=False)
         return scoring.score_pairs(pairs, encoding, lookup, dummy4unknown)
 
 

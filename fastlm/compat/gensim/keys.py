@@ -12,7 +12,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.compat.gensim.arguments import refuse
 from fastlm.compat.gensim.errors import WrongKindError
-from fastlm.compat.gensim.live import LiveVectors
+from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.vector_table import VectorTable, as_matrix
@@ -38,7 +38,7 @@ class Keys:
         self._start(WordVectors([], np.empty((0, vector_size))))
 
     def _start(self, vectors: WordVectors) -> None:
-        self._live = LiveVectors(vectors, owned=not len(vectors))
+        self._current = LiveVectors(vectors, owned=not len(vectors))
         self._added: dict[Any, tuple[int, Matrix]] = {}  # with their rows
         self._assigned: dict[str, Any] = {}
         self._attributes: dict[str, NDArray[Any]] = {}
@@ -46,7 +46,7 @@ class Keys:
 
     def __getstate__(self) -> dict[str, Any]:
         native = self.native
-        return {k: v for k, v in vars(self).items() if k != "_live"} | {"native": native}
+        return {k: v for k, v in vars(self).items() if k != "_current"} | {"native": native}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "native" not in attributes:
@@ -55,9 +55,9 @@ class Keys:
         vars(self).update({k: copy(v) for k, v in attributes.items() if k != "native"})
 
     @property
-    def live(self) -> LiveVectors:
+    def _live(self) -> LiveVectors:
         """The rows, with all changes made."""
-        if (changed := self._live.changed_snapshot()) is not None:
+        if (changed := self._current.changed_snapshot()) is not None:
             self._show(LiveVectors(changed))
         if self._added:
             grown, added = copy(self._recounted().view), self._added
@@ -67,16 +67,16 @@ class Keys:
         if self._assigned:
             self._show(LiveVectors(self._as_assigned(), owned=True))
             self._assigned = {}
-        return self._live
+        return self._current
 
-    @live.setter
-    def live(self, live: LiveVectors) -> None:
+    @_live.setter
+    def _live(self, live: LiveVectors) -> None:
         self._added, self._assigned = {}, {}
         self._show(live)
 
     def _show(self, live: LiveVectors) -> None:
         """Take other rows. Attributes and locks follow their keys."""
-        old, self._live = self._live.view.vocabulary, live
+        old, self._current = self._current.view.vocabulary, live
         self._attributes.pop("count", None)
         rows = live.view.vocabulary.ids_in(old)
         for name, values in self._attributes.items():
@@ -98,31 +98,31 @@ class Keys:
         return WordVectors._of_table(table, old.tokenizer)
 
     def _recounted(self) -> LiveVectors:
-        live, counts = self._live, self._attributes.get("count")
+        live, counts = self._current, self._attributes.get("count")
         words = live.view.vocabulary
         if counts is not None and not np.array_equal(counts, counts_of(words)):
             live.renew(Vocabulary.of(words.words, counts), live.view.table.subwords, live.rows)
         return live
 
-    def settled(self) -> LiveVectors:
+    def _live_with_counts(self) -> LiveVectors:
         """Return `live`, whose vocabulary also has the counts that were set."""
-        _ = self.live
+        _ = self._live
         return self._recounted()
 
     @property
     def native(self) -> WordVectors:
         """The `WordVectors` that these are now."""
-        return self.settled().snapshot()
+        return self._live_with_counts().snapshot()
 
     @native.setter
     def native(self, vectors: WordVectors) -> None:
-        self.live = LiveVectors(vectors)
+        self._live = LiveVectors(vectors)
 
     def _part(self, name: str) -> Any:
         """Scripts read one part to make another, while those do not agree yet."""
         if name in self._assigned:
             return self._assigned[name]
-        live = self._live if self._assigned else self.live
+        live = self._current if self._assigned else self._live
         if name == "vectors":
             return live.lend()
         return live.view.words if name == "index_to_key" else live.view.vocabulary.index
@@ -134,7 +134,7 @@ class Keys:
 
     @vectors.setter
     def vectors(self, rows: Any) -> None:
-        if self._assigned or not self.live.has_lent(rows):  # as after `vectors *= 2`
+        if self._assigned or not self._live.has_lent(rows):  # as after `vectors *= 2`
             self._assigned["vectors"] = rows
 
     @property
@@ -161,7 +161,7 @@ class Keys:
     def vector_size(self) -> int:
         """The number of dimensions."""
         rows = self._assigned.get("vectors")
-        return self._live.view.vector_size if rows is None else np.shape(rows)[-1]
+        return self._current.view.vector_size if rows is None else np.shape(rows)[-1]
 
     @vector_size.setter
     def vector_size(self, size: int) -> None:
@@ -169,10 +169,10 @@ class Keys:
             warn("`vector_size` is that of `vectors`: assign those")
 
     def __len__(self) -> int:
-        return len(self.live.view)
+        return len(self._live.view)
 
     def __iter__(self) -> Iterator[Matrix]:
-        return iter(self.live.view.matrix)
+        return iter(self._live.view.matrix)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"

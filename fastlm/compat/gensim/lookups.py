@@ -29,14 +29,14 @@ class Lookups(Keys):
         return self.has_index_for(key) or (isinstance(key, str) and self._has_ngrams())
 
     def _has_ngrams(self) -> bool:
-        subwords = self._live.view.table.subwords
+        subwords = self._current.view.table.subwords
         return subwords is not None and subwords.ngrams.hashing.buckets > 0
 
     def get_index(self, key: Any, default: int | None = None) -> int:
         """Return a key's row. Among string keys, an integer is a row number."""
         if self._added and not self._assigned and isinstance(key, str) and default is not None:
             return self._added[key][0] if key in self._added else _or(self._find(key), default)
-        view = self.live.view
+        view = self._live.view
         if isinstance(key, int | np.integer) and not view.vocabulary.integer:
             if 0 <= key < len(view):
                 return int(key)
@@ -46,11 +46,11 @@ class Lookups(Keys):
         return view.row(key) if default is None else _or(self._find(key), default)
 
     def _find(self, key: Any) -> int | None:
-        return self._live.view.table.find(key)
+        return self._current.view.table.find(key)
 
     def get_vector(self, key: Any, norm: bool = False) -> Matrix:
         """Return a read-only copy of a key's vector; with `norm`, one at unit length."""
-        view = self.live.view
+        view = self._live.view
         row = view.table.find(key) if isinstance(key, str) else None
         if row is None and isinstance(key, str) and self._has_ngrams():
             assert view.table.subwords is not None
@@ -69,7 +69,7 @@ class Lookups(Keys):
             return self.get_vector(keys)
         if self._has_ngrams():
             return np.array([*map(self.get_vector, keys)], np.float32).reshape(-1, self.vector_size)
-        return self.live.view.table.rows[[self.get_index(key) for key in keys]]
+        return self._live.view.table.rows[[self.get_index(key) for key in keys]]
 
     def __setitem__(self, keys: Any, weights: Any) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -85,7 +85,7 @@ class Lookups(Keys):
         """Add keys with their rows. A known key keeps its own, unless `replace` is set."""
         if is_key(keys):
             keys, weights = [keys], np.reshape(weights, (1, -1))
-        live = self._live if self._added and not self._assigned else self.live
+        live = self._current if self._added and not self._assigned else self._live
         given = WordVectors(list(keys), as_matrix(weights, "the vectors", self.vector_size))
         others = [
             *live.view.vocabulary.take(range(min(1, len(live.view)))),
@@ -112,7 +112,7 @@ class Lookups(Keys):
     @property
     def expandos(self) -> dict[str, NDArray[Any]]:
         """For each attribute, such as "count", an array with each key's value."""
-        words = self.live.view.vocabulary
+        words = self._live.view.vocabulary
         if "count" not in self._attributes:
             self._attributes["count"] = counts_of(words)
         return self._attributes
@@ -124,7 +124,7 @@ class Lookups(Keys):
             return self.expandos[attr][row]
         if attr not in ("code", "point"):
             raise UnknownWordError(f"the keys have no attribute {attr!r}")
-        offsets, nodes, signs = self.live.paths
+        offsets, nodes, signs = self._live.paths
         path = slice(offsets[row], offsets[row + 1])
         return nodes[path] if attr == "point" else (signs[path] < 0).astype(np.uint8)
 

@@ -11,9 +11,9 @@ from fastlm._base.errors import SettingError
 from fastlm.compat.gensim import phrase_scores
 from fastlm.compat.gensim.arguments import PICKLING, refuse
 from fastlm.compat.gensim.errors import WrongKindError
-from fastlm.compat.gensim.lines import read_corpus
 from fastlm.compat.gensim.phrase_keys import PhraseSet, count_keys, readings
 from fastlm.compat.gensim.phrase_scores import Scorer
+from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.compat.gensim.watched import WatchedDict
 from fastlm.io.container import Contents, open_container, write_container
 from fastlm.io.files import PathLike, display_name
@@ -270,7 +270,7 @@ class _Joined:
             return _Joined(self._found, chosen)
         return self._found.join(list(chosen))
 
-    def fastest_source(self) -> Corpus:
+    def _fastest_source(self) -> Corpus:
         corpus = read_corpus(self._sentences, None, None, -1)
         joined = self._found.table.join(corpus._encoded, Resources.of(-1, None, None))
         return Corpus._of_encoded(joined, corpus.tokenizer)

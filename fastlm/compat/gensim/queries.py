@@ -17,12 +17,12 @@ from fastlm.vectors.vector_table import Hits, as_matrix
 class Queries(Lookups):
     def get_normed_vectors(self) -> Matrix:
         """Return a copy of `vectors` with rows of unit length."""
-        return unit(self.live.searchable().matrix)
+        return unit(self._live.searchable().matrix)
 
     @property
     def norms(self) -> Matrix:
         """The length of each row. It is never out of date, so an assignment changes nothing."""
-        return np.linalg.norm(self.live.view.matrix, axis=1)
+        return np.linalg.norm(self._live.view.matrix, axis=1)
 
     @norms.setter
     def norms(self, _: Any) -> None:
@@ -105,7 +105,7 @@ class Queries(Lookups):
         if not wanted + unwanted:
             raise InputError("the query is empty: give a word or a vector")
         if topn is None:
-            table, query = self.live.searchable().table, unit(np.array(wanted + unwanted))
+            table, query = self._live.searchable().table, unit(np.array(wanted + unwanted))
             scores, _ = by_product(len(wanted))(query[None], table.matrix, table.scales)
             return scores[0, :restrict_vocab]
         how = {"restrict_vocab": restrict_vocab, "method": "3cosmul"}
@@ -115,11 +115,11 @@ class Queries(Lookups):
         """Ask fastlm, and leave out the keys among the `terms`."""
         rows = (self.get_index(term, -1) for term in terms if is_key(term))
         own, topn = {self.index_to_key[row] for row in rows if row >= 0}, max(int(topn), 0)
-        hits = self.live.searchable().most_similar(*query, topn=topn + len(own), **how)
+        hits = self._live.searchable().most_similar(*query, topn=topn + len(own), **how)
         return [hit for hit in hits if hit[0] not in own][:topn]
 
     def _cosines(self, query: Matrix) -> Matrix:
-        table = self.live.searchable().table
+        table = self._live.searchable().table
         return table.matrix @ unit(query) * table.scales
 
     def similar_by_key(self, key: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:

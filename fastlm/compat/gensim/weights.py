@@ -11,7 +11,7 @@ from fastlm.compat.gensim.arguments import as_locks
 from fastlm.compat.gensim.attributes import Attributes
 from fastlm.compat.gensim.errors import UnreadyError, WrongKindError
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.compat.gensim.live import LiveVectors
+from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.state import EmbeddingState
@@ -78,7 +78,7 @@ class LiveWeights(Attributes):
 
     def _refresh(self) -> None:
         """Show the weights as they are now."""
-        state, live = self._native._state, self.wv.live
+        state, live = self._native._state, self.wv._live
         if (rows := self._own_rows(state)) is not None:
             show(self.wv, state.vocabulary, rows, state.lexicon.tokenizer)
         else:
@@ -87,8 +87,8 @@ class LiveWeights(Attributes):
                 live.rows[:] = made.matrix
                 live.renew(state.vocabulary, made.table.subwords, live.rows)
             else:
-                self.wv.live = LiveVectors(made, owned=True)
-        self._shown = state.weights, self.wv.live
+                self.wv._live = LiveVectors(made, owned=True)
+        self._shown = state.weights, self.wv._live
 
     def _absorb(self) -> None:
         """Carry over to the weights what a script has done to `wv`."""
@@ -98,7 +98,7 @@ class LiveWeights(Attributes):
         if state.weights is not self._shown[0]:  # the native model was trained by itself
             self._refresh()
             return
-        live = self.wv.settled()
+        live = self.wv._live_with_counts()
         words, rows = live.view.vocabulary, self._own_rows(state)
         is_untouched = live is self._shown[1] and (rows is not None or not live.exposed)
         if words is state.vocabulary and is_untouched:
@@ -112,7 +112,7 @@ class LiveWeights(Attributes):
 
     def _write(self, state: EmbeddingState[Any], matrix: Float32s) -> None:
         if (rows := self._own_rows(state)) is not None:
-            if not self.wv.live.holds(rows):
+            if not self.wv._live.holds(rows):
                 _assign(state.weights, rows, matrix, "wv.vectors")
             return
         changes = matrix - state.vectors(state.settings).matrix
@@ -141,7 +141,7 @@ class LiveWeights(Attributes):
     def syn1neg(self) -> Float32s:
         """The output row of each word: a live view."""
         rows = self._weights_for("syn1neg", self.negative).parts()["output_weights"]
-        return self.wv.vectors if self.wv.live.holds(rows) else rows  # so that queries see writing
+        return self.wv.vectors if self.wv._live.holds(rows) else rows  # so that queries see writing
 
     @syn1neg.setter
     def syn1neg(self, rows: Any) -> None:
@@ -161,16 +161,16 @@ class LiveWeights(Attributes):
 
 def show(keyed: KeyedVectors, keys: Vocabulary, rows: Float32s, tokenizer: Tokenizer) -> None:
     """Let keyed vectors be these very rows."""
-    if keyed.live.holds(rows):
-        keyed.live.renew(keys, None, rows)
+    if keyed._live.holds(rows):
+        keyed._live.renew(keys, None, rows)
     else:
-        keyed.live = LiveVectors.on(rows, WordVectors._of_matrix(keys, rows, tokenizer))
+        keyed._live = LiveVectors.on(rows, WordVectors._of_matrix(keys, rows, tokenizer))
 
 
 def require_rows(keyed: KeyedVectors, name: str, keys: Vocabulary, size: int) -> None:
     if keyed.vector_size != size:
         raise InputError(f"`{name}` has {keyed.vector_size} dimensions, and the model {size}")
-    if len(lost := np.flatnonzero(keys.ids_in(keyed.live.view.vocabulary) < 0)):
+    if len(lost := np.flatnonzero(keys.ids_in(keyed._live.view.vocabulary) < 0)):
         raise InputError(
             f"`{name}` has lost keys that the model trains, such as {keys.words[lost[0]]!r}: "
             "use it without the model, or call build_vocab again"

@@ -17,7 +17,7 @@ from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import WrongKindError
 from fastlm.compat.gensim.keyedvectors import warn_of_unsaved_keys
 from fastlm.compat.gensim.likelihood import log_likelihoods
-from fastlm.compat.gensim.lines import read_corpus
+from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.text.corpora.corpus import Corpus
@@ -220,18 +220,18 @@ class Word2Vec(Building):
         # As in gensim, a base class opens its heirs. Ours have the names of the native models.
         heirs = (heir for heir in cls.__subclasses__() if heir.__module__.startswith(__package__))
         kind = next((heir for heir in heirs if heir.__name__ == type(native).__name__), cls)
-        return kind.around(native, display_name(fname))
+        return kind._wrap(native, display_name(fname))
 
     @classmethod
-    def around(cls, native: Any, name: str) -> Any:
+    def _wrap(cls, native: Any, name: str) -> Any:
         model = cls()
         if (found := type(native)) is not (wanted := type(model.native)):
             raise WrongKindError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
         model.native = native
-        model.restore(native._state.locks or {})
+        model._restore_locks(native._state.locks or {})
         return model
 
-    def restore(self, locks: dict[str, Float32s]) -> None:
+    def _restore_locks(self, locks: dict[str, Float32s]) -> None:
         for name, (owner, attribute, _) in self._lock_holders().items():
             if name in locks:
                 setattr(owner, attribute, locks[name].copy())

@@ -36,19 +36,19 @@ class LineSentence:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
 
     def __iter__(self) -> Iterator[list[str]]:
-        for line in islice(self.lines(), self.limit):
+        for line in islice(self._lines(), self.limit):
             tokens = line.split()
             step = self.max_sentence_length or len(tokens) or 1
             yield from (tokens[start : start + step] for start in range(0, len(tokens), step))
 
-    def lines(self) -> Iterator[str]:
+    def _lines(self) -> Iterator[str]:
         """Yield every line, the empty ones too."""
         if isinstance(self.source, str | os.PathLike):
             return read_lines(self.source)
         self.source.seek(0)
         return read_open_lines(self.source)
 
-    def fastest_source(self) -> Any:
+    def _fastest_source(self) -> Any:
         """A whole file is tokenised natively."""
         is_whole = self.limit is None and self.max_sentence_length is None
         return self.source if is_whole and isinstance(self.source, str | os.PathLike) else self
@@ -69,7 +69,7 @@ class PathLineSentences:
         for path in self.input_files:
             yield from LineSentence(path, self.max_sentence_length, self.limit)
 
-    def fastest_source(self) -> Any:
+    def _fastest_source(self) -> Any:
         is_whole = self.limit is None and self.max_sentence_length is None
         return list(map(Path, self.input_files)) if is_whole else self
 
@@ -92,7 +92,7 @@ class Text8Corpus:
             rest = "" if text[-1].isspace() else tokens.pop()
             yield tokens
 
-    def fastest_source(self) -> Corpus:
+    def _fastest_source(self) -> Corpus:
         corpus = Corpus(self.fname)
         ids, _, types = corpus._encoded
         starts = np.arange(0, len(ids), self.max_sentence_length, dtype=np.int64)
@@ -110,7 +110,7 @@ def read_corpus(sentences: Any, corpus_file: Any, tokenizer: Any, workers: int) 
         raise SourceError("the first sentence is None: give lists of tokens")
     # A subclass may yield other sentences than its file has.
     owner = next((kind for kind in type(sentences).__mro__ if "__iter__" in vars(kind)), object)
-    if "fastest_source" in vars(owner):
-        sentences = sentences.fastest_source()
+    if "_fastest_source" in vars(owner):
+        sentences = sentences._fastest_source()
     source: Any = corpus_file if sentences is None else sentences
     return Corpus.of(source, tokenizer=tokenizer, workers=workers)
