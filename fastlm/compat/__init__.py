@@ -7,11 +7,11 @@ from fastlm.compat.gensim.conversion import from_gensim, to_gensim
 from fastlm.compat.gensim.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 from fastlm.compat.gensim.fasttext import (
     FastText,
+    FastTextKeyedVectors,
     load_facebook_model,
     load_facebook_vectors,
     save_facebook_model,
 )
-from fastlm.compat.gensim.fasttext_vectors import FastTextKeyedVectors
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 from fastlm.compat.gensim.preprocessing import (
@@ -27,7 +27,7 @@ from fastlm.compat.gensim.word2vec import Word2Vec
 if TYPE_CHECKING:
     from fastlm.compat.sklearn import SentenceVectorizer as SentenceVectorizer
 
-Phraser = FrozenPhrases  # its older name
+Phraser = FrozenPhrases  # gensim 3's name
 
 # SentenceVectorizer is left out, so that `import *` works without scikit-learn.
 __all__ = [

@@ -15,6 +15,15 @@ def from_gensim(vectors: Any) -> WordVectors:
     """Copy the words, vectors, counts and n-grams of gensim's KeyedVectors, or of a model's `wv`.
 
     For a word2vec file, which has no counts, gensim makes up n, n - 1 and so on. Those are copied.
+
+    Args:
+        vectors: gensim's own `KeyedVectors`, or one of its models.
+
+    Returns:
+        The same vectors as `WordVectors`.
+
+    Raises:
+        WrongTypeError: if `vectors` is something else.
     """
     vectors = getattr(vectors, "wv", vectors)
     if isinstance(vectors, KeyedVectors):
@@ -37,15 +46,28 @@ def from_gensim(vectors: Any) -> WordVectors:
 
 
 def to_gensim(vectors: WordVectors | KeyedVectors) -> Any:
-    """Copy words, vectors and counts into gensim's own KeyedVectors, which have no subwords."""
+    """Copy words, vectors and counts into gensim's own KeyedVectors, which have no subwords.
+
+    Args:
+        vectors: `WordVectors`, or the adapter's `KeyedVectors`.
+
+    Returns:
+        A `gensim.models.KeyedVectors`.
+
+    Raises:
+        MissingExtraError: if gensim is not installed.
+        SettingError: if `replace_gensim` has been called.
+    """
     if isinstance(vectors, KeyedVectors):
         vectors = vectors.native
     check_type("vectors", vectors, WordVectors)
-    copy = import_extra("gensim.models", "bench").KeyedVectors(vectors.vector_size)
+    copy = import_extra("gensim.models", "gensim").KeyedVectors(vectors.vector_size)
     if isinstance(copy, KeyedVectors):
         raise SettingError("after replace_gensim, gensim's KeyedVectors are fastlm's: use `wrap`")
-    copy.index_to_key, copy.key_to_index = list(vectors.words), dict(vectors.vocabulary.index)
-    copy.vectors, copy.next_index = vectors.matrix.copy(), len(vectors)
+    copy.index_to_key = list(vectors.words)
+    copy.key_to_index = dict(vectors.vocabulary.index)
+    copy.vectors = vectors.matrix.copy()
+    copy.next_index = len(vectors)
     if vectors.counts is not None:
         copy.expandos["count"] = vectors.counts.copy()
     return copy

@@ -1,4 +1,4 @@
-"""gensim's Doc2Vec, on fastlm's."""
+"""gensim's `Doc2Vec`, on fastlm's, and its tagged documents."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -11,14 +11,11 @@ import fastlm
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import UnknownWordError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.compat.gensim.arguments import refuse
-from fastlm.compat.gensim.building import TrimRule
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
-from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.compat.gensim.queries import cosine
-from fastlm.compat.gensim.sentences import LineSentence
-from fastlm.compat.gensim.weights import require_rows, show
-from fastlm.compat.gensim.word2vec import Word2Vec
+from fastlm.compat.gensim.errors import refuse
+from fastlm.compat.gensim.keyedvectors import KeyedVectors, cosine
+from fastlm.compat.gensim.sentences import lines_of
+from fastlm.compat.gensim.word2vec import LockArrays, TrimRule, Word2Vec
 from fastlm.io.files import PathLike
 from fastlm.models.doc2vec.job import Doc2VecJob
 from fastlm.models.doc2vec.settings import (
@@ -29,45 +26,84 @@ from fastlm.models.doc2vec.settings import (
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.vector_table import as_matrix
 
 
 class TaggedDocument(NamedTuple):
-    """A list of tokens, and a list of strings or integers that each get a vector."""
+    """A document for `Doc2Vec`.
+
+    Attributes:
+        words: its tokens.
+        tags: a list of strings or integers, which each get a vector.
+
+    Example:
+        >>> from fastlm.compat import TaggedDocument
+        >>> TaggedDocument(["the", "ox"], ["fable"]).tags
+        ['fable']
+    """
 
     words: Any
     tags: Any
 
 
 class TaggedLineDocument:
-    """The lines of a path or an open file, each tagged with its number from 0."""
+    """The lines of a file as documents, each tagged with its number from 0.
+
+    Args:
+        source: a path, or an open file that can seek.
+
+    Example:
+        >>> import io
+        >>> from fastlm.compat import TaggedLineDocument
+        >>> list(TaggedLineDocument(io.StringIO("the ox")))
+        [TaggedDocument(words=['the', 'ox'], tags=[0])]
+    """
 
     def __init__(self, source: PathLike | IO[Any]) -> None:
         self.source = source
 
     def __iter__(self) -> Iterator[TaggedDocument]:
-        lines = LineSentence(self.source)._lines()
-        return (TaggedDocument(line.split(), [number]) for number, line in enumerate(lines))
-
-
-class _TagVectors(KeyedVectors):
-    def get_index(self, key: Any, default: int | None = None) -> int:
-        """Return a tag's row. An integer that is no tag, among strings, is a row number."""
-        row = self._live.view.table.find(key)
-        return super().get_index(key, default) if row is None else row
+        for number, line in enumerate(lines_of(self.source)):
+            yield TaggedDocument(line.split(), [number])
 
 
 class Doc2Vec(Word2Vec):
-    """Doc2Vec with the arguments, defaults and methods of gensim 4. See docs/gensim.md.
+    """Doc2Vec with the arguments, defaults and methods of gensim 4.
+
+    Given a corpus, it builds the vocabulary and trains. `model[key]` gives the vector of a word
+    or a tag. docs/gensim.md lists what differs.
+
+    Args:
+        documents: an iterable of `TaggedDocument`s.
+        corpus_file: in place of `documents`, a file whose lines are tagged with their numbers.
+        dm: 1 for PV-DM, and 0 for PV-DBOW.
+        dbow_words: 1 to train word vectors by skip-gram too, in PV-DBOW.
+        vector_size, window, shrink_windows, epochs, trim_rule, callbacks, comment: as for
+            `Word2Vec`.
+        dm_mean, dm_tag_count: ignored. A context is always averaged, and `dm_mean=0` warns.
+        dm_concat, dv, dv_mapfile: only the default is supported.
+        **others: any other argument of `Word2Vec`, but `sg`.
 
     Attributes:
-        dv: the `KeyedVectors` of the tags.
+        wv, dv: the `KeyedVectors` of the words, and those of the tags.
+
+    Raises:
+        SettingError: if an argument is out of range or not supported.
+        InputError: if the corpus is empty, or fewer than two words are left.
+        WrongTypeError: if a document has no `words` and `tags`.
+
+    Example:
+        >>> from fastlm.compat import Doc2Vec, TaggedDocument
+        >>> documents = [TaggedDocument(["the", "ox"], [tag]) for tag in "abcde"]
+        >>> Doc2Vec(documents, vector_size=4).dv.index_to_key
+        ['a', 'b', 'c', 'd', 'e']
     """
 
     dm_concat, dm_tag_count = 0, 1
+    _native_type = fastlm.Doc2Vec
 
     def __init__(
         self,
@@ -90,37 +126,25 @@ class Doc2Vec(Word2Vec):
         **others: Any,
     ) -> None:
         refuse({"dv": dv, "dv_mapfile": dv_mapfile}, dv=None, dv_mapfile=None)
-        refuse({"sg": others.pop("sg")} if "sg" in others else {})
-        if dm:  # `dm_tag_count` is read only with `dm_concat`
+        if "sg" in others:
+            refuse({"sg": others["sg"]})
+        if dm:  # gensim reads `dm_tag_count` only with `dm_concat`
             refuse({"dm_concat": dm_concat}, dm_concat=0)
-            if dm_mean is not None and not dm_mean:
+            if dm_mean == 0:
                 warn("`dm_mean`=0 has no effect: contexts are averaged, as gensim 4.4 does too")
-        elif not dbow_words and window == 0:  # there is no window to use
+        elif not dbow_words and window == 0:  # it is unused, but must be valid
             window = 1
-        self._mode = {"architecture": "dm" if dm else "dbow", "train_words": bool(dbow_words)}
-        self.dv = _TagVectors(vector_size)
+        architecture = "dm" if dm else "dbow"
+        self._subclass_settings = {"architecture": architecture, "train_words": bool(dbow_words)}
+        self.dv = KeyedVectors(vector_size)
+        self.dv._has_tags = True
         others.update(comment=comment, trim_rule=trim_rule, callbacks=callbacks, window=window)
         others.update(epochs=epochs, shrink_windows=shrink_windows)
         super().__init__(documents, corpus_file, vector_size, **others)
 
-    def _new_native(self, **settings: Any) -> Any:
-        return fastlm.Doc2Vec.classic(**settings | self._mode)
-
-    @property
-    def docvecs(self) -> KeyedVectors:
-        """The older name of `dv`."""
-        return self.dv
-
-    @property
-    def dm(self) -> bool:
-        """Whether the model is PV-DM."""
-        return self._native.architecture == "dm"
-
-    @property
-    def dbow(self) -> bool:
-        """Whether the model is PV-DBOW."""
-        return not self.dm
-
+    docvecs = property(lambda self: self.dv, doc="gensim 3's name for `dv`.")
+    dm = property(lambda self: self._native.architecture == "dm", doc="Whether it is PV-DM.")
+    dbow = property(lambda self: not self.dm, doc="Whether it is PV-DBOW.")
     sg = property(lambda self: int(self.dbow), doc="1 for PV-DBOW, and 0 for PV-DM.")
 
     @property
@@ -134,15 +158,14 @@ class Doc2Vec(Word2Vec):
         return self.wv[key] if isinstance(key, str) and key in self.wv else self.dv[key]
 
     def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
-        """Return a corpus that has the tags as its labels."""
-        if type(sentences) is TaggedLineDocument:
-            source = LineSentence(sentences.source)._fastest_source()
-            sentences = sentences if isinstance(source, LineSentence) else source
-        if sentences is None or isinstance(sentences, Corpus | str | os.PathLike):
+        """Return a corpus that has the tags as its labels. Without labels, lines are numbered."""
+        is_lines = type(sentences) is TaggedLineDocument
+        if is_lines and isinstance(sentences.source, str | os.PathLike):
+            sentences = sentences.source
+        if not np.iterable(sentences) or isinstance(sentences, Corpus | str):
             return super()._read(sentences, corpus_file)
         tags: list[Any] = []
-        words = _words_of(sentences, tags) if np.iterable(sentences) else sentences
-        corpus = super()._read(words, corpus_file)
+        corpus = super()._read(_words_of(sentences, tags), corpus_file)
         labels = Corpus._of_encoded(Documents.of(corpus, tags).tags, corpus.tokenizer)
         return Corpus._of_encoded(corpus._encoded, corpus.tokenizer, labels)
 
@@ -151,83 +174,122 @@ class Doc2Vec(Word2Vec):
         # So that document i has row i, however they were shuffled.
         return tags.take(np.argsort(tags.words)) if tags.integer else tags
 
-    def _grown(self, state: EmbeddingState[Any], words: Vocabulary) -> EmbeddingState[Any]:
+    def _grown_state(self, words: Vocabulary) -> EmbeddingState[Any]:
         require_lasting_outputs(self._native._settings)
-        return super()._grown(state, words)
+        return super()._grown_state(words)
 
-    def _begin(self, state: Any, tags: Vocabulary | None) -> None:
+    def _start(self, state: Any, tags: Vocabulary | None) -> None:
         if tags is not None:
             state.weights.add_tags(tags)
-        if len(self.dv) and not self._native._is_fitted:  # a script has filled it by itself
-            self._take_tags(state.weights)
-        super()._begin(state, tags)
+        if len(self.dv) and not self._native._is_fitted:  # a script has filled `dv` by itself
+            self._write_tag_vectors(state.weights)
+        super()._start(state, tags)
 
-    def _other_memory(self) -> dict[str, int]:
-        return {"doctag_syn0": 4 * self.vector_size * len(self.dv)}
+    def _other_row_counts(self) -> dict[str, int]:
+        return {"doctag_syn0": len(self.dv)}
 
-    def _lock_holders(self) -> dict[str, tuple[Any, str, int]]:
-        return super()._lock_holders() | {"tags": (self.dv, "vectors_lockf", len(self.dv))}
+    def _lock_arrays(self) -> LockArrays:
+        return super()._lock_arrays() | {"tags": (self.dv, "vectors_lockf", len(self.dv))}
 
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Doc2VecJob:
-        state, documents = self._native._state, Documents.of(corpus, None)
+        state = self._native._state
         if "words" in locks:
             require_input_rows(state.settings, "`wv.vectors_lockf` cannot apply")
+        documents = Documents.of(corpus, None)
         tags = documents.tags.vocabulary
-        if len(new := np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)):
+        new = np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)
+        if len(new):
             raise UnknownWordError(
                 f"the tag {tags.words[new[0]]!r} is new: call build_vocab with update=True first"
             )
         return Doc2VecJob(state, documents, locks.get("words"), locks.get("tags"))
 
-    def _own_rows(self, state: EmbeddingState[Any]) -> Float32s | None:
-        settings = state.settings
-        if state.weights.postprocessing(settings, state.edition) == (
-            True,
-            False,
-        ) and not has_input_rows(settings):
+    def _vector_weights(self, state: EmbeddingState[Any]) -> Float32s | None:
+        is_summed, is_centered = state.weights.postprocessing(state.settings, state.edition)
+        if is_summed and not is_centered and not has_input_rows(state.settings):
             return state.weights.parts()["output_weights"]
-        return super()._own_rows(state)
+        return super()._vector_weights(state)
 
-    def _refresh(self) -> None:
-        super()._refresh()
-        weights = self._native._state.weights
-        show(self.dv, weights.layout.tags, weights.parts()["document_weights"], Tokenizer.of(None))
+    def _sync_vectors(self) -> None:
+        super()._sync_vectors()
+        self._view_tag_weights(self._native._state.weights)
 
-    def _absorb(self) -> None:
-        weights = self._native._state.weights if self._native._is_fitted else None
-        if weights and weights is self._shown[0] and not self.dv._live.holds(weights.documents):
-            require_rows(self.dv, "dv", weights.layout.tags, weights.size)
-            self._take_tags(weights)
-            rows = weights.parts()["document_weights"]
-            show(self.dv, weights.layout.tags, rows, Tokenizer.of(None))
-        super()._absorb()
+    def _sync_weights(self) -> None:
+        weights = self._synced_weights
+        is_current = self._native._is_fitted and self._native._state.weights is weights
+        if is_current and not self.dv._live.shares_memory(weights.documents):
+            self.dv._require_keys("dv", weights.layout.tags, weights.size)
+            self._write_tag_vectors(weights)
+            self._view_tag_weights(weights)
+        super()._sync_weights()
 
-    def _take_tags(self, weights: Any) -> None:
+    def _view_tag_weights(self, weights: Any) -> None:
+        rows = weights.parts()["document_weights"]
+        self.dv._view_weights(weights.layout.tags, rows, Tokenizer.of(None))
+
+    def _write_tag_vectors(self, weights: Any) -> None:
+        """Copy `dv` to the weights, with any tags that those lack."""
         view = self.dv._live.view
-        matrix, tags = as_matrix(view.matrix, "`dv.vectors`", weights.size), view.vocabulary
+        matrix = as_matrix(view.matrix, "`dv.vectors`", weights.size)
+        tags = view.vocabulary
         weights.add_tags(tags.take(np.flatnonzero(tags.ids_in(weights.layout.tags) < 0)))
         weights.parts()["document_weights"][tags.ids_in(weights.layout.tags)] = matrix
 
     def init_sims(self, replace: bool = False) -> None:
-        """With `replace`, give the tags' vectors unit length."""
+        """Scale the tags' vectors to unit length, if asked to. Queries need no preparation.
+
+        Args:
+            replace: do `dv.unit_normalize_all`.
+        """
         self.dv.init_sims(replace)
 
     def infer_vector(
         self,
-        doc_words: Iterable[Any],
+        doc_words: Iterable[Word],
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> Matrix:
-        """Return the vector of a list of tokens. It is the same at every call."""
+        """Train a vector for a new document, and leave the model as it is.
+
+        Args:
+            doc_words: a list of tokens.
+            alpha, min_alpha, epochs: override the model's.
+
+        Returns:
+            The vector, which is the same at every call. It is zero if no word is known.
+
+        Raises:
+            WrongTypeError: if `doc_words` is one string.
+            NotFittedError: if the model has no vocabulary.
+        """
         if isinstance(doc_words, str):
             raise WrongTypeError("`doc_words` must be a list of tokens, not one string")
         self._state()
-        if alpha is None and min_alpha is None:
-            return self._native.infer(doc_words, epochs=epochs)
         given = {"learning_rate": alpha, "min_learning_rate": min_alpha}
-        changed = copy(self._native).set_params(**{k: v for k, v in given.items() if v is not None})
-        return changed.infer(doc_words, epochs=epochs)
+        rates = {name: rate for name, rate in given.items() if rate is not None}
+        native = copy(self._native).set_params(**rates) if rates else self._native
+        return native.infer(doc_words, epochs=epochs)
+
+    def similarity_unseen_docs(
+        self,
+        doc_words1: Iterable[Word],
+        doc_words2: Iterable[Word],
+        alpha: float | None = None,
+        min_alpha: float | None = None,
+        epochs: int | None = None,
+    ) -> float:
+        """Compare two new documents.
+
+        Args:
+            doc_words1, doc_words2: lists of tokens.
+            alpha, min_alpha, epochs: as for `infer_vector`.
+
+        Returns:
+            The cosine of their inferred vectors.
+        """
+        texts = doc_words1, doc_words2
+        return cosine(*(self.infer_vector(words, alpha, min_alpha, epochs) for words in texts))
 
     def save_word2vec_format(
         self,
@@ -239,25 +301,23 @@ class Doc2Vec(Word2Vec):
         binary: bool = False,
         **others: Any,
     ) -> None:
-        """Write the words' vectors, and then those of the tags, each named with the `prefix`."""
-        both = KeyedVectors(self.vector_size)
-        for wanted, start, part in ((word_vec, "", self.wv), (doctag_vec, prefix, self.dv)):
-            if wanted:
-                keys = [f"{start}{key}" for key in part.index_to_key]
-                both.add_vectors(keys, part.vectors, {"count": part.expandos["count"]})
-        both.save_word2vec_format(fname, fvocab, binary, **others)
+        """Write the words' vectors, and then the tags', in word2vec's format.
 
-    def similarity_unseen_docs(
-        self,
-        doc_words1: Any,
-        doc_words2: Any,
-        alpha: float | None = None,
-        min_alpha: float | None = None,
-        epochs: int | None = None,
-    ) -> float:
-        """Return the cosine of two lists of tokens."""
-        texts = doc_words1, doc_words2
-        return cosine(*(self.infer_vector(words, alpha, min_alpha, epochs) for words in texts))
+        Args:
+            fname: the file.
+            doctag_vec, word_vec: whether to write the tags, and whether the words.
+            prefix: what to put before each tag, to tell it from a word.
+            fvocab, binary, **others: as for `KeyedVectors.save_word2vec_format`.
+
+        Raises:
+            OSError: if a file cannot be written.
+        """
+        both = KeyedVectors(self.vector_size)
+        for is_wanted, start, keyed in ((word_vec, "", self.wv), (doctag_vec, prefix, self.dv)):
+            if is_wanted:
+                keys = [f"{start}{key}" for key in keyed.index_to_key]
+                both.add_vectors(keys, keyed.vectors, {"count": keyed.expandos["count"]})
+        both.save_word2vec_format(fname, fvocab, binary, **others)
 
 
 def _words_of(documents: Iterable[Any], tags: list[Any]) -> Iterator[Any]:

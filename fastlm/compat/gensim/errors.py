@@ -1,16 +1,17 @@
-"""fastlm's errors, each of which is also the built-in that gensim raises in its place."""
+"""The adapter's errors. Each is a `FastlmError`, and the built-in that gensim would raise."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from fastlm._base.errors import InputError, NotFittedError, SettingError, WrongTypeError
 
 
-class UnreadyError(NotFittedError, InputError, RuntimeError):
+class NotBuiltError(NotFittedError, InputError, RuntimeError):
     """The model lacks the vocabulary or the weights for this."""
 
 
-class SourceError(SettingError, InputError, WrongTypeError):
+class NotACorpusError(SettingError, InputError, WrongTypeError):
     """What was given as a corpus is none."""
 
 
@@ -26,8 +27,8 @@ class NoKeysError(InputError, ZeroDivisionError):
     """A mean of no vectors was asked for."""
 
 
-class CutShortError(InputError, EOFError):
-    """A file ends before its header says."""
+class TruncatedStreamError(InputError, EOFError):
+    """A compressed file ends too early."""
 
 
 class UndecodableError(InputError, UnicodeDecodeError):
@@ -37,17 +38,28 @@ class UndecodableError(InputError, UnicodeDecodeError):
         return self.reason
 
 
+def refuse(given: dict[str, Any], *ignored: str, **supported: Any) -> None:
+    """Raise for each `given` argument that is not `ignored` and lacks its one `supported` value."""
+    for name, value in given.items():
+        if name not in ignored and (name not in supported or value != supported[name]):
+            raise UnsupportedError(
+                f"fastlm.compat does not support `{name}`={value!r:.40}: "
+                "docs/gensim.md lists what differs from gensim 4"
+            )
+
+
 @contextmanager
-def reading_as_gensim() -> Iterator[None]:
-    """Give the errors of reading a file gensim's types."""
+def gensim_error_types() -> Iterator[None]:
+    """Give an error of reading a file the type of the built-in that caused it, as gensim does."""
     try:
         yield
     except InputError as error:
-        cause: BaseException | None = error
-        while cause := cause and cause.__cause__:
+        cause = error.__cause__
+        while cause is not None:
             if isinstance(cause, UnicodeDecodeError):
-                place = cause.encoding, cause.object, cause.start, cause.end
-                raise UndecodableError(*place, str(error)) from cause
-        if "cut short" in str(error):
-            raise CutShortError(str(error)) from error
+                position = cause.encoding, cause.object, cause.start, cause.end
+                raise UndecodableError(*position, str(error)) from cause
+            if isinstance(cause, EOFError):
+                raise TruncatedStreamError(str(error)) from cause
+            cause = cause.__cause__
         raise

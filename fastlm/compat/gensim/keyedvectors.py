@@ -1,59 +1,534 @@
-"""gensim's KeyedVectors, on `WordVectors`: whole sets of vectors, their files and their scores."""
+"""gensim's `KeyedVectors`, on `WordVectors`.
+
+Ranking, files and evaluation are the core's. Only here is the word mover's distance (Kusner et
+al., 2015, "From Word Embeddings To Document Distances").
+"""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import chain, islice
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastlm._base.checks import check_choice
-from fastlm._base.errors import InputError
+from fastlm._base.arrays import Float32s, Float64s, Int64s
+from fastlm._base.checks import check_choice, check_int
+from fastlm._base.errors import InputError, SettingError, UnknownWordError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.compat.gensim import scoring
-from fastlm.compat.gensim.arguments import PICKLING, as_locks, refuse, warn_of_unsaved
-from fastlm.compat.gensim.count_files import read_counts, write_counts
-from fastlm.compat.gensim.errors import reading_as_gensim
+from fastlm.compat.gensim.errors import NoKeysError, gensim_error_types, refuse
 from fastlm.compat.gensim.live_vectors import LiveVectors
-from fastlm.compat.gensim.queries import Queries
+from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
+from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
+from fastlm.evaluate.pairs import parse_pairs
+from fastlm.evaluate.questions import parse_questions
+from fastlm.evaluate.sets import read_rows
+from fastlm.evaluate.similarities import compare
 from fastlm.io.container import is_container
-from fastlm.io.files import PathLike, display_name
-from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.vector_table import VectorTable
+from fastlm.io.decoding import decode, split_lines
+from fastlm.io.files import PathLike, display_name, open_bytes, write_bytes
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
+from fastlm.vectors.search.exact import Matrix, by_product, unit
+from fastlm.vectors.vector_table import Hits, VectorTable, as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
-_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
-_LOCKS = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"  # a model saves them
-_SPACE = re.compile("[ \t\n\r]")
+_ANALOGY_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
+_LOCK_NAMES = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
+_WHITE_SPACE = re.compile("[ \t\n\r]")
+_MAX_ASSIGNMENT_SIZE = 300  # up to here, an assignment is solved sooner than a linear program
 
 
-class KeyedVectors(Queries):
-    """Word vectors with the methods of gensim 4. See docs/gensim.md.
+class KeyedVectors(SaveLoad):
+    """Word vectors with the methods of gensim 4. docs/gensim.md lists what differs.
+
+    Keys are all strings or all integers. `vectors[key]` gives a copy of a vector,
+    `vectors[keys]` a matrix, and an assignment to either adds or replaces vectors.
+
+    Args:
+        vector_size: the number of dimensions.
+        count: ignored.
+        dtype, mapfile_path: only the default is supported.
 
     Attributes:
-        vectors_lockf: the share of its updates that each row takes in training, or that all take.
+        vectors_lockf: the fraction of its updates that each row takes in training, or that all do.
+
+    Raises:
+        SettingError: if an argument is out of range or not supported.
+
+    Example:
+        >>> from fastlm.compat import KeyedVectors
+        >>> vectors = KeyedVectors(2)
+        >>> vectors.add_vectors(["ox", "yak", "owl"], [[1, 0], [2, 0], [0, 1]])
+        >>> vectors.most_similar("ox", topn=1)
+        [('yak', 1.0)]
     """
+
+    _key_lock_names: ClassVar[tuple[str, ...]] = ("vectors_lockf",)  # with a value for each key
+    _has_tags: bool = False  # Doc2Vec spells integer tags as strings, if others are strings
+
+    # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
+    # So both kinds of change are pending until `_live` is read.
+    _current: LiveVectors
+    _added: dict[Any, tuple[int, Matrix]]  # each new key's index and vector
+    _assigned: dict[str, Any]
+    _expandos: dict[str, NDArray[Any]]
+
+    def __init__(
+        self,
+        vector_size: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+        mapfile_path: str | None = None,
+    ) -> None:
+        refuse({"dtype": np.dtype(dtype)}, dtype=np.float32)
+        refuse({"mapfile_path": mapfile_path}, mapfile_path=None)
+        check_int("vector_size", vector_size, 1)
+        self._current = LiveVectors(WordVectors([], np.empty((0, vector_size))))
+        self._added, self._assigned, self._expandos = {}, {}, {}
+        self.vectors_lockf = np.ones(1, np.float32)
 
     @classmethod
     def wrap(cls, vectors: WordVectors) -> "KeyedVectors":
-        """Give fastlm's vectors gensim's methods. They are copied only to be changed."""
-        wrapper = cls(vectors.vector_size)
-        wrapper.native = vectors
-        return wrapper
+        """Give fastlm's vectors gensim's methods.
+
+        Args:
+            vectors: any `WordVectors`. They are copied only if the result is written to.
+
+        Returns:
+            Keyed vectors with the same words, rows and counts.
+        """
+        return cls._of(LiveVectors(vectors, copy_on_write=True))
 
     @classmethod
-    def _owning(cls, vectors: WordVectors) -> "KeyedVectors":
-        wrapper = cls(vectors.vector_size)
-        wrapper._live = LiveVectors(vectors, owned=True)
-        return wrapper
+    def _of(cls, live: LiveVectors) -> "KeyedVectors":
+        keyed = cls(live.view.vector_size)
+        keyed._live = live
+        return keyed
+
+    def __getstate__(self) -> dict[str, Any]:
+        native = self.native  # which applies pending changes, and has the counts
+        expandos = {name: values for name, values in self._expandos.items() if name != "count"}
+        state = {"native": native, "expandos": expandos, "has_tags": self._has_tags}
+        return super().__getstate__() | state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._current = LiveVectors(state["native"], copy_on_write=True)
+        self._added, self._assigned = {}, {}
+        self._has_tags = state["has_tags"]
+        # Copies, since `copy.copy` comes this way too.
+        self._expandos = {name: values.copy() for name, values in state["expandos"].items()}
+        vars(self).update({name: copy(value) for name, value in state["attributes"].items()})
+
+    def __len__(self) -> int:
+        return len(self._live.view)
+
+    def __iter__(self) -> Iterator[Matrix]:
+        return iter(self._live.view.matrix)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    # Storage
+
+    @property
+    def _live(self) -> LiveVectors:
+        """The vectors, with all pending changes applied."""
+        if (changed := self._current.changed_snapshot()) is not None:
+            self._switch_to(LiveVectors(changed, copy_on_write=True))
+        if self._added:
+            added, self._added = self._added, {}
+            grown = copy(self._with_counts(self._current).view)
+            grown.add(list(added), [vector for _, vector in added.values()])
+            self._switch_to(LiveVectors(grown))
+        if self._assigned:
+            self._live = LiveVectors(self._assigned_vectors())
+        return self._current
+
+    @_live.setter
+    def _live(self, live: LiveVectors) -> None:
+        self._added, self._assigned = {}, {}
+        self._switch_to(live)
+
+    def _switch_to(self, live: LiveVectors) -> None:
+        """Take other vectors. Attributes and locks follow their keys."""
+        old_keys = self._current.view.vocabulary
+        old_rows = live.view.vocabulary.ids_in(old_keys)  # a new key's -1 picks what is appended
+        self._current = live
+        self._expandos.pop("count", None)
+        for name, values in self._expandos.items():
+            self._expandos[name] = np.append(values, np.zeros(1, values.dtype))[old_rows]
+        for name in self._key_lock_names:
+            locks = getattr(self, name)
+            if np.shape(locks) == (len(old_keys),) and len(old_keys) > 1:
+                setattr(self, name, np.append(locks, np.float32(1))[old_rows])
+
+    def _assigned_vectors(self) -> WordVectors:
+        """Build vectors from what was assigned to `vectors`, `index_to_key` and `key_to_index`."""
+        old = self._with_counts(self._current).view
+        index = self._assigned.get("key_to_index")
+        keys = old.words if index is None else sorted(index, key=index.get)
+        words = Vocabulary.of(list(self._assigned.get("index_to_key", keys)))
+        if index is not None and index != words.index:
+            raise InputError("`key_to_index` and `index_to_key` do not agree")
+        counts = np.append(old.vocabulary.counts, 0)[words.ids_in(old.vocabulary)]
+        words = Vocabulary(words.text, words.offsets, counts, words.integer)
+        matrix = as_matrix(self._assigned.get("vectors", old.matrix), "`vectors`")
+        return WordVectors._of_table(VectorTable(words, matrix, old.table.subwords), old.tokenizer)
+
+    def _with_counts(self, live: LiveVectors) -> LiveVectors:
+        """Put the counts that a script has set into the vocabulary of `live`."""
+        counts = self._expandos.get("count")
+        words = live.view.vocabulary
+        if counts is not None and not np.array_equal(counts, _gensim_counts(words)):
+            live.set_rows(Vocabulary.of(words.words, counts), live.view.table.subwords, live.rows)
+        return live
+
+    def _view_weights(self, keys: Vocabulary, rows: Float32s, tokenizer: Tokenizer) -> None:
+        """Become a view of a model's weights."""
+        if not self._live.shares_memory(rows):
+            self._live = LiveVectors(WordVectors._of_matrix(keys, rows, tokenizer))
+        self._live.set_rows(keys, None, rows)
+
+    def _require_keys(self, name: str, keys: Vocabulary, vector_size: int) -> None:
+        """Check that these vectors, a model's attribute `name`, still fit its weights."""
+        if self.vector_size != vector_size:
+            raise InputError(
+                f"`{name}` has {self.vector_size} dimensions, and the model {vector_size}"
+            )
+        lost = np.flatnonzero(keys.ids_in(self._live.view.vocabulary) < 0)
+        if len(lost):
+            raise InputError(
+                f"`{name}` has lost keys that the model trains, such as {keys.words[lost[0]]!r}: "
+                "use it without the model, or call build_vocab again"
+            )
+
+    def _locks(self, name: str, row_count: int) -> Float32s | None:
+        """Return the attribute `name` with a value for each row, or None if it locks nothing."""
+        locks = np.ravel(np.asarray(getattr(self, name), np.float32))
+        if (locks == 1).all():
+            return None
+        if len(locks) not in (1, row_count) or not ((locks >= 0) & np.isfinite(locks)).all():
+            raise SettingError(
+                f"`{name}` has {len(locks):,} values: it needs one, or one for each of the "
+                f"{row_count:,} rows, all finite and at least 0"
+            )
+        return np.broadcast_to(locks, row_count).copy()
+
+    def _readable(self) -> LiveVectors:
+        """Leave assignments pending: scripts read one attribute to build the next."""
+        return self._current if self._assigned else self._live
+
+    @property
+    def native(self) -> WordVectors:
+        """These vectors as `WordVectors`, as they are at this moment."""
+        return self._with_counts(self._live).snapshot()
+
+    @native.setter
+    def native(self, vectors: WordVectors) -> None:
+        self._live = LiveVectors(vectors, copy_on_write=True)
+
+    @property
+    def vectors(self) -> Matrix:
+        """A row for each key. Queries, files and training see what is written to it."""
+        if "vectors" in self._assigned:
+            return self._assigned["vectors"]
+        return self._readable().export()
+
+    @vectors.setter
+    def vectors(self, rows: ArrayLike) -> None:
+        if self._assigned or not self._live.is_export(rows):  # it is, after `vectors *= 2`
+            self._assigned["vectors"] = rows
+
+    @property
+    def index_to_key(self) -> list[Any]:
+        """The key of each row. It can be assigned, but not changed in place."""
+        return self._assigned.get("index_to_key", self._readable().view.words)
+
+    @index_to_key.setter
+    def index_to_key(self, keys: list[Any]) -> None:
+        self._assigned["index_to_key"] = keys
+
+    index2word = index2entity = index_to_key  # gensim 4 still lets scripts assign these
+
+    @property
+    def key_to_index(self) -> dict[Any, int]:
+        """The row of each key. It can be assigned, but not changed in place."""
+        return self._assigned.get("key_to_index", self._readable().view.vocabulary.index)
+
+    @key_to_index.setter
+    def key_to_index(self, rows: dict[Any, int]) -> None:
+        self._assigned["key_to_index"] = rows
+
+    @property
+    def vector_size(self) -> int:
+        """The number of dimensions."""
+        rows = self._assigned.get("vectors")
+        return self._current.view.vector_size if rows is None else np.shape(rows)[-1]
+
+    @vector_size.setter
+    def vector_size(self, size: int) -> None:
+        if size != self.vector_size:
+            warn("`vector_size` is that of `vectors`: assign those")
+
+    # Single keys
+
+    def has_index_for(self, key: Word) -> bool:
+        """Say if a key has a row.
+
+        Args:
+            key: a key, or among string keys a row's index.
+
+        Returns:
+            Whether `get_index` finds it.
+        """
+        return self.get_index(key, -1) >= 0
+
+    def __contains__(self, key: Word) -> bool:
+        """Say if the key has a vector, which subwords give to any string."""
+        return self.has_index_for(key) or (isinstance(key, str) and self._has_ngrams())
+
+    def _has_ngrams(self) -> bool:
+        subwords = self._current.view.table.subwords
+        return subwords is not None and subwords.ngrams.hashing.buckets > 0
+
+    def _find(self, key: Any) -> int | None:
+        """Look a key up without applying additions, so that a loop that adds stays linear."""
+        return self._added[key][0] if key in self._added else self._current.view.table.find(key)
+
+    def get_index(self, key: Word, default: int | None = None) -> int:
+        """Find a key's row.
+
+        Args:
+            key: a key, or among string keys a row's index.
+            default: what to return for an unknown key.
+
+        Returns:
+            Its index in `vectors` and `index_to_key`.
+
+        Raises:
+            UnknownWordError: if the key is unknown and there is no `default`. It is a KeyError.
+        """
+        if self._added and not self._assigned and isinstance(key, str) and default is not None:
+            row = self._find(key)
+            return default if row is None else row
+        view = self._live.view
+        is_index = isinstance(key, int | np.integer) and not view.vocabulary.integer
+        row = view.table.find(key) if self._has_tags or not is_index else None
+        if row is not None:
+            return row
+        if is_index and 0 <= int(key) < len(view):
+            return int(key)
+        if default is not None:
+            return default
+        if is_index:
+            raise UnknownWordError(f"there is no row {key} among {len(view):,}")
+        return view.row(key)  # raises, and suggests similar keys
+
+    def get_vector(self, key: Word, norm: bool = False) -> Matrix:
+        """Look up a key's vector. With subwords, any string has one.
+
+        Args:
+            key: a key, or among string keys a row's index.
+            norm: scale the vector to unit length.
+
+        Returns:
+            A copy of the vector, which is read-only unless it is scaled.
+
+        Raises:
+            UnknownWordError: if the key has no vector. It is a KeyError.
+        """
+        view = self._live.view
+        row = view.table.find(key) if isinstance(key, str) else None
+        if row is None and isinstance(key, str) and self._has_ngrams():
+            assert view.table.subwords is not None
+            (vector,), (is_known,) = view.table.subwords.of_unseen([view.tokenizer._normalize(key)])
+            if not is_known:
+                warn("a word has no n-gram that was trained, so its vector means nothing")
+        else:
+            vector = np.array(view.table.rows[self.get_index(key) if row is None else row])
+        vector.setflags(write=False)
+        return unit(np.asarray(vector, np.float32)) if norm else vector
+
+    word_vec = get_vector
+
+    def __getitem__(self, keys: Any) -> Matrix:
+        if _is_key(keys):
+            return self.get_vector(keys)
+        if self._has_ngrams():
+            return np.array([*map(self.get_vector, keys)], np.float32).reshape(-1, self.vector_size)
+        return self._live.view.table.rows[[self.get_index(key) for key in keys]]
+
+    def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    def add_vector(self, key: Word, vector: Any) -> int:
+        """Add a key, unless it is known.
+
+        Args:
+            key: a string or an integer, like the other keys.
+            vector: its vector.
+
+        Returns:
+            The index of the key's row.
+
+        Raises:
+            InputError: if the vector has another size, or is not finite.
+        """
+        self.add_vectors([key], [vector])
+        return self._added[key][0] if key in self._added else self.get_index(key)
+
+    def add_vectors(
+        self,
+        keys: Any,
+        weights: ArrayLike,
+        extras: dict[str, Any] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Add keys with their vectors.
+
+        Args:
+            keys: a list of distinct keys, or one key.
+            weights: a row for each key.
+            extras: for each attribute, such as "count", a value for each key.
+            replace: overwrite the vectors of known keys, instead of skipping those keys.
+
+        Raises:
+            InputError: if the rows have another size or number, or are not finite.
+            WrongTypeError: if strings and integers would be mixed.
+        """
+        if _is_key(keys):
+            keys, weights = [keys], np.reshape(weights, (1, -1))
+        live = self._current if self._added and not self._assigned else self._live
+        given = WordVectors(list(keys), as_matrix(weights, "the vectors", self.vector_size))
+        first_known = live.view.vocabulary.take(range(min(1, len(live.view))))
+        samples = chain(first_known, islice(self._added, 1), given.words[:1])
+        if len({isinstance(key, str) for key in samples}) > 1:
+            raise WrongTypeError("keys cannot mix strings and integers")
+        written = []
+        for position, (key, vector) in enumerate(zip(given, given.matrix, strict=True)):
+            row = self._find(key)
+            if row is None:
+                self._added[key] = len(live.view) + len(self._added), vector
+            elif not replace:
+                continue
+            elif key in self._added:
+                self._added[key] = row, vector
+            else:
+                live.write(row, vector)
+            written.append(position)
+        for name, values in (extras or {}).items():
+            for position in written:
+                self.set_vecattr(given.words[position], name, values[position])
+
+    @property
+    def expandos(self) -> dict[str, NDArray[Any]]:
+        """For each attribute of the keys, such as "count", an array with each key's value."""
+        words = self._live.view.vocabulary
+        if "count" not in self._expandos:
+            self._expandos["count"] = _gensim_counts(words)
+        return self._expandos
+
+    def get_vecattr(self, key: Word, attr: str) -> Any:
+        """Read an attribute of a key.
+
+        Args:
+            key: a known key.
+            attr: "count", the Huffman "code" or "point", or a name given to `set_vecattr`.
+
+        Returns:
+            The attribute's value.
+
+        Raises:
+            UnknownWordError: if the key or the attribute is unknown. It is a KeyError.
+        """
+        row = self.get_index(key)
+        if attr in self.expandos:
+            return self.expandos[attr][row]
+        if attr not in ("code", "point"):
+            raise UnknownWordError(f"the keys have no attribute {attr!r}")
+        offsets, nodes, signs = self._live.huffman_paths
+        path = slice(offsets[row], offsets[row + 1])
+        return nodes[path] if attr == "point" else (signs[path] < 0).astype(np.uint8)
+
+    def set_vecattr(self, key: Word, attr: str, val: Any) -> None:
+        """Set an attribute of a key.
+
+        Args:
+            key: a known key.
+            attr: any name. Training reads only "count".
+            val: the value. The first one decides the attribute's type.
+
+        Raises:
+            UnknownWordError: if the key is unknown. It is a KeyError.
+        """
+        row = self.get_index(key)
+        if attr not in self.expandos:
+            if attr in ("sample_int", "code", "point"):
+                warn(f"fastlm.compat does not read `{attr}`: training works it out from the counts")
+            dtype = type(val) if isinstance(val, Real) else object
+            self.expandos[attr] = np.zeros(len(self), dtype)
+        self.expandos[attr][row] = val
+
+    # All keys
+
+    def get_normed_vectors(self) -> Matrix:
+        """Scale a copy of `vectors`.
+
+        Returns:
+            A row of unit length for each key.
+        """
+        return unit(self._live.searchable().matrix)
+
+    @property
+    def norms(self) -> Matrix:
+        """The length of each row. It is never out of date, so an assignment changes nothing."""
+        return np.linalg.norm(self._live.view.matrix, axis=1)
+
+    @norms.setter
+    def norms(self, _: object) -> None: ...
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Do nothing, since `norms` follow `vectors`.
+
+        Args:
+            force: ignored.
+        """
+
+    def unit_normalize_all(self) -> None:
+        """Scale all rows to unit length, in place."""
+        self.vectors[:] = self.get_normed_vectors()
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Scale all rows to unit length, if asked to. Queries need no preparation.
+
+        Args:
+            replace: do `unit_normalize_all`.
+        """
+        if replace:
+            self.unit_normalize_all()
 
     def vectors_for_all(
-        self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
+        self, keys: Iterable[Word], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> "KeyedVectors":
-        """Return new vectors of those keys that have one, from subwords if that is allowed."""
-        has_one = self.__contains__ if allow_inference else self.has_index_for
+        """Copy the vectors of some keys.
+
+        Args:
+            keys: the keys. Those without a vector are left out.
+            allow_inference: give unknown words a vector from their subwords.
+            copy_vecattrs: copy the keys' attributes too.
+
+        Returns:
+            New vectors of those keys, in their order.
+        """
+        has_vector = self.__contains__ if allow_inference else self.has_index_for
         chosen = KeyedVectors(self.vector_size)
-        if kept := list(filter(has_one, dict.fromkeys(keys))):
+        if kept := list(filter(has_vector, dict.fromkeys(keys))):
             chosen.add_vectors(kept, self[kept])
         for attr in self.expandos if copy_vecattrs else ():
             for key in filter(self.has_index_for, kept):
@@ -62,25 +537,433 @@ class KeyedVectors(Queries):
 
     def sort_by_descending_frequency(self) -> None:
         """Put the most frequent keys first."""
-        order, view = (
-            np.argsort(-self.expandos["count"], kind="stable"),
-            self._live_with_counts().view,
-        )
+        order = np.argsort(-self.expandos["count"], kind="stable")
+        view = self._with_counts(self._live).view
         table = VectorTable(view.vocabulary.take(order), view.matrix[order], view.table.subwords)
-        self._live = LiveVectors(WordVectors._of_table(table, view.tokenizer), owned=True)
+        self._live = LiveVectors(WordVectors._of_table(table, view.tokenizer))
+
+    # Queries. A term is a key or a raw vector.
+
+    def _term_vector(self, term: Any, norm: bool) -> Matrix:
+        if _is_key(term):
+            return self.get_vector(term, norm)
+        return as_matrix([term], "a query", self.vector_size)[0]
+
+    def _cosines(self, query: Matrix) -> Matrix:
+        table = self._live.searchable().table
+        return table.matrix @ unit(query) * table.scales
+
+    def _nearest(self, terms: list[Any], topn: int, *query: Any, **options: Any) -> Hits:
+        """Call `WordVectors.most_similar`, and leave out the keys among the `terms`."""
+        rows = (self.get_index(term, -1) for term in terms if _is_key(term))
+        excluded = {self.index_to_key[row] for row in rows if row >= 0}
+        topn = max(int(topn), 0)
+        hits = self._live.searchable().most_similar(*query, topn=topn + len(excluded), **options)
+        return [hit for hit in hits if hit[0] not in excluded][:topn]
+
+    def get_mean_vector(
+        self,
+        keys: Iterable[Any],
+        weights: Any = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> Matrix:
+        """Average vectors.
+
+        Args:
+            keys: keys or raw vectors.
+            weights: a weight for each. By default, all are 1.
+            pre_normalize: scale each key's vector to unit length first.
+            post_normalize: scale the mean to unit length.
+            ignore_missing: skip the keys that have no vector.
+
+        Returns:
+            The weighted mean.
+
+        Raises:
+            InputError: if there are no keys, or not as many weights.
+            UnknownWordError: if a key is missing and that is not ignored.
+        """
+        keys = list(keys)
+        weights = np.ones(len(keys)) if weights is None else weights
+        if not keys or len(weights) != len(keys):
+            raise NoKeysError("give at least one key, and as many `weights` as keys")
+        total = np.zeros(self.vector_size, np.float32)
+        total_weight = 0.0
+        for key, weight in zip(keys, weights, strict=True):
+            if not (ignore_missing and _is_key(key) and key not in self):
+                total += weight * self._term_vector(key, pre_normalize)
+                total_weight += abs(float(weight))
+        return unit(total) if post_normalize else total / (total_weight or 1)
+
+    def most_similar(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+    ) -> Any:
+        """Find the keys with the highest cosine to a mean of terms (3CosAdd).
+
+        Args:
+            positive, negative: the terms to add and to subtract. Each is a key, a vector, or a
+                list of those and of (term, weight) pairs.
+            topn: how many keys to return, or None for the cosine of every row.
+            clip_start, clip_end: search only this slice of the rows.
+            restrict_vocab: search only so many first rows, whatever the slice.
+            indexer: an object whose `most_similar(vector, topn)` does the search.
+
+        Returns:
+            (key, cosine) pairs, best first, without the query's keys; or an array of cosines.
+
+        Raises:
+            InputError: if the query is empty.
+            UnknownWordError: if a key has no vector. It is a KeyError.
+        """
+        weighted = [
+            term if isinstance(term, tuple | list) and len(term) == 2 else (term, sign)
+            for side, sign in ((positive, 1.0), (negative, -1.0))
+            for term in _as_terms(side)
+        ]
+        terms = [term for term, _ in weighted]
+        weights = [weight for _, weight in weighted]
+        query = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
+        start, end = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end or None)
+        if topn is None:
+            return self._cosines(query)[start:end]
+        if indexer is not None:
+            return indexer.most_similar(query, topn)
+        if start or (end or 0) < 0:
+            return self._nearest(terms, topn, [query], among=self.index_to_key[start:end])
+        return self._nearest(terms, topn, [query], restrict_vocab=end)
+
+    def most_similar_cosmul(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        restrict_vocab: int | None = None,
+    ) -> Any:
+        """Find the keys that best solve an analogy by 3CosMul (Levy and Goldberg, 2014).
+
+        Args:
+            positive, negative: the terms to be near to and far from. Each is a key, a vector,
+                or a list of those.
+            topn: how many keys to return, or None for the score of every row.
+            restrict_vocab: search only so many first rows.
+
+        Returns:
+            (key, score) pairs, best first, without the query's keys; or an array of scores.
+
+        Raises:
+            InputError: if the query is empty.
+            UnknownWordError: if a key has no vector. It is a KeyError.
+        """
+        positive, negative = _as_terms(positive), _as_terms(negative)
+        near = [self._term_vector(term, True) for term in positive]
+        far = [self._term_vector(term, True) for term in negative]
+        if not near + far:
+            raise InputError("the query is empty: give a word or a vector")
+        if topn is not None:
+            options = {"restrict_vocab": restrict_vocab, "method": "3cosmul"}
+            return self._nearest(positive + negative, topn, near, far, **options)
+        table = self._live.searchable().table
+        query = unit(np.array(near + far))
+        scores, _ = by_product(len(near))(query[None], table.matrix, table.scales)
+        return scores[0, :restrict_vocab]
+
+    def similar_by_key(self, key: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
+        """Find a key's nearest neighbours.
+
+        Args:
+            key: a key that has a vector.
+            topn: how many to return.
+            restrict_vocab: search only so many first rows.
+
+        Returns:
+            (key, cosine) pairs, best first.
+
+        Raises:
+            UnknownWordError: if the key has no vector. It is a KeyError.
+        """
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
+
+    def similar_by_word(self, word: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
+        """Find a word's nearest neighbours, as `similar_by_key` does.
+
+        Args:
+            word: a key that has a vector.
+            topn: how many to return.
+            restrict_vocab: search only so many first rows.
+
+        Returns:
+            (key, cosine) pairs, best first.
+        """
+        return self.similar_by_key(word, topn, restrict_vocab)
+
+    def similar_by_vector(
+        self, vector: ArrayLike, topn: int = 10, restrict_vocab: int | None = None
+    ) -> Hits:
+        """Find the keys that are nearest to a vector.
+
+        Args:
+            vector: `vector_size` numbers.
+            topn: how many to return.
+            restrict_vocab: search only so many first rows.
+
+        Returns:
+            (key, cosine) pairs, best first.
+
+        Raises:
+            InputError: if the vector has another size, or is not finite.
+        """
+        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+
+    def most_similar_to_given(self, key1: Word, keys_list: Iterable[Word]) -> Word:
+        """Choose the candidate that is nearest to a key.
+
+        Args:
+            key1: the key.
+            keys_list: the candidates.
+
+        Returns:
+            One of the candidates.
+
+        Raises:
+            InputError: if there are none.
+            UnknownWordError: if a key has no vector.
+        """
+        if not (candidates := list(keys_list)):
+            raise InputError("`keys_list` is empty")
+        return candidates[int(self.distances(key1, candidates).argmin())]
+
+    @staticmethod
+    def cosine_similarities(vector_1: Any, vectors_all: ArrayLike) -> Matrix:
+        """Compare a vector with each row of a matrix.
+
+        Args:
+            vector_1: the vector.
+            vectors_all: the matrix.
+
+        Returns:
+            A cosine for each row.
+        """
+        return unit(as_matrix(vectors_all, "the rows")) @ unit(as_matrix([vector_1], "a query")[0])
+
+    def distances(self, word_or_vector: Any, other_words: Iterable[Word] = ()) -> Matrix:
+        """Measure the cosine distance from a key or a vector to many keys.
+
+        Args:
+            word_or_vector: a key or a vector.
+            other_words: the keys to compare it with. By default, all.
+
+        Returns:
+            1 minus the cosine, for each of those keys.
+
+        Raises:
+            UnknownWordError: if a key has no vector.
+        """
+        query = self._term_vector(word_or_vector, True)
+        if others := list(other_words):
+            return 1 - self.cosine_similarities(query, self[others])
+        return 1 - self._cosines(query)
+
+    def closer_than(self, key1: Word, key2: Word) -> list[Any]:
+        """Find the keys that are nearer to one key than another is.
+
+        Args:
+            key1: the key to measure from.
+            key2: the key whose distance is the bound.
+
+        Returns:
+            The keys, in the order of their rows.
+
+        Raises:
+            UnknownWordError: if a key is unknown.
+        """
+        distances = self.distances(key1)
+        first_row = self.get_index(key1)
+        rows = np.flatnonzero(distances < distances[self.get_index(key2)])
+        return [self.index_to_key[row] for row in rows if row != first_row]
+
+    def words_closer_than(self, word1: Word, word2: Word) -> list[Any]:
+        """Find the words that are nearer to one word than another is, as `closer_than` does.
+
+        Args:
+            word1: the word to measure from.
+            word2: the word whose distance is the bound.
+
+        Returns:
+            The words, in the order of their rows.
+        """
+        return self.closer_than(word1, word2)
+
+    def rank(self, key1: Word, key2: Word) -> int:
+        """Rank one key among the neighbours of another.
+
+        Args:
+            key1: the key whose neighbours are ranked.
+            key2: the neighbour.
+
+        Returns:
+            Its rank, which is 1 for the nearest.
+
+        Raises:
+            UnknownWordError: if a key is unknown.
+        """
+        return len(self.closer_than(key1, key2)) + 1
+
+    def similarity(self, w1: Word, w2: Word) -> float:
+        """Compare two keys.
+
+        Args:
+            w1, w2: the keys.
+
+        Returns:
+            The cosine of their vectors.
+
+        Raises:
+            UnknownWordError: if a key has no vector.
+        """
+        return cosine(self[w1], self[w2])
+
+    def distance(self, w1: Word, w2: Word) -> float:
+        """Measure the cosine distance of two keys.
+
+        Args:
+            w1, w2: the keys.
+
+        Returns:
+            1 minus their `similarity`.
+        """
+        return 1 - self.similarity(w1, w2)
+
+    def n_similarity(self, ws1: Iterable[Word], ws2: Iterable[Word]) -> float:
+        """Compare two lists of keys.
+
+        Args:
+            ws1, ws2: the lists. Keys without a vector are skipped.
+
+        Returns:
+            The cosine of their mean vectors.
+
+        Raises:
+            InputError: if a list is empty.
+        """
+        return cosine(*(self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2)))
+
+    def relative_cosine_similarity(self, wa: Word, wb: Word, topn: int = 10) -> float:
+        """Compare two keys, relative to the first one's nearest neighbours.
+
+        Args:
+            wa, wb: the keys.
+            topn: how many neighbours count.
+
+        Returns:
+            The keys' cosine, divided by the sum of the neighbours' cosines.
+
+        Raises:
+            InputError: if there are no neighbours.
+            UnknownWordError: if a key has no vector.
+        """
+        if not (hits := self.similar_by_key(wa, topn)):
+            raise InputError(f"{wa!r} has no neighbours to compare with")
+        return self.similarity(wa, wb) / sum(score for _, score in hits)
+
+    def rank_by_centrality(self, words: Iterable[Word], use_norm: bool = True) -> list[Any]:
+        """Sort words by how near they are to their mean.
+
+        Args:
+            words: the words. Those without a vector are left out.
+            use_norm: scale each vector to unit length first.
+
+        Returns:
+            (score, word) pairs, the most central first.
+
+        Raises:
+            InputError: if no word has a vector.
+        """
+        if not (known := [word for word in words if word in self]):
+            raise InputError("none of the words is in the vocabulary")
+        rows = unit(self[known]) if use_norm else self[known]
+        return sorted(zip((rows @ unit(rows.mean(0))).tolist(), known, strict=True), reverse=True)
+
+    def doesnt_match(self, words: Iterable[Word]) -> Word:
+        """Find the odd one out.
+
+        Args:
+            words: the words. Those without a vector are left out.
+
+        Returns:
+            The word that is farthest from their mean.
+
+        Raises:
+            InputError: if no word has a vector.
+        """
+        return self.rank_by_centrality(words)[-1][1]
+
+    def wmdistance(
+        self, document1: Iterable[Word], document2: Iterable[Word], norm: bool = True
+    ) -> float:
+        """Measure the word mover's distance: the least cost of turning one text into the other.
+
+        Args:
+            document1, document2: lists of tokens. Those without a vector are left out.
+            norm: scale each vector to unit length first.
+
+        Returns:
+            The distance, or infinity if a text has no token with a vector.
+        """
+        texts = document1, document2
+        counts = [Counter(token for token in text if token in self) for text in texts]
+        if not all(counts):
+            return float("inf")
+        rows = [unit(self[list(bag)]) if norm else self[list(bag)] for bag in counts]
+        return _earth_movers_distance(rows, [np.array([*bag.values()], float) for bag in counts])
+
+    # Files
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None) -> "KeyedVectors":
-        """Open what `save` wrote. gensim's own files are pickles, and are refused."""
+        """Open the vectors of a file that `save`, or a model's `save`, wrote.
+
+        Args:
+            fname: the file.
+            mmap: "r" to memory-map the file instead of reading it.
+
+        Returns:
+            The vectors.
+
+        Raises:
+            InputError: if the file is damaged, or is one of gensim's own, which are pickles.
+        """
         if mmap is not None:
             refuse({"mmap": mmap}, mmap="r")
-        return cls._owning(WordVectors.load(fname, mmap=bool(mmap) and is_container(fname)))
+        vectors = WordVectors.load(fname, mmap=bool(mmap) and is_container(fname))
+        return cls._of(LiveVectors(vectors))
 
     def save(self, fname: PathLike, **others: Any) -> None:
-        """Write fastlm's own file, which `load` opens and gensim does not."""
-        refuse(others, *PICKLING)
-        warn_of_unsaved_keys(self)
-        self._live_with_counts().searchable().save(fname)
+        """Write fastlm's format, which `load` opens and gensim does not.
+
+        It keeps the counts but no other attribute, and warns of those.
+
+        Args:
+            fname: the file.
+            **others: gensim's options for pickles, which are ignored.
+
+        Raises:
+            OSError: if the file cannot be written.
+        """
+        refuse(others, *PICKLE_OPTIONS)
+        self._warn_of_unsaved_attributes()
+        self._with_counts(self._live).searchable().save(fname)
+
+    def _warn_of_unsaved_attributes(self) -> None:
+        self._warn_of_unsaved(self.expandos, "count", *_LOCK_NAMES)  # a model saves the locks
 
     @classmethod
     def load_word2vec_format(
@@ -91,18 +974,35 @@ class KeyedVectors(Queries):
         encoding: str = "utf8",
         unicode_errors: str = "strict",
         limit: int | None = None,
-        datatype: Any = np.float32,
+        datatype: DTypeLike = np.float32,
         no_header: bool = False,
     ) -> "KeyedVectors":
-        """Open word2vec's text or `binary` format or GloVe's, with the counts in `fvocab`."""
+        """Open a file in word2vec's text or binary format, or in GloVe's.
+
+        Args:
+            fname: the file.
+            fvocab: a file with a word and its count on each line.
+            binary: whether the file is binary.
+            encoding, unicode_errors: how its words are decoded, as for `bytes.decode`.
+            limit: read only so many first words.
+            datatype: the type of `vectors`: float16, float32 or float64.
+            no_header: whether the file lacks the line with its shape, as GloVe's does.
+
+        Returns:
+            The vectors.
+
+        Raises:
+            InputError: if the file is malformed. It is also an EOFError if the file is truncated,
+                and a UnicodeDecodeError if a word cannot be decoded.
+        """
         check_choice("datatype", np.dtype(datatype).name, ("float16", "float32", "float64"))
         form: dict[str, Any] = {"binary": bool(binary), "header": not no_header, "limit": limit}
-        with reading_as_gensim():
+        with gensim_error_types():
             vectors = WordVectors.load(fname, encoding=encoding, errors=unicode_errors, **form)
-            counts = None if fvocab is None else read_counts(fvocab, encoding, unicode_errors)
-        loaded = cls._owning(vectors)
+            counts = None if fvocab is None else _read_counts(fvocab, encoding, unicode_errors)
+        loaded = cls._of(LiveVectors(vectors))
         if np.dtype(datatype) != np.float32:
-            loaded._live = LiveVectors.on(vectors.matrix.astype(datatype), vectors)
+            loaded._live.set_matrix(vectors.matrix.astype(datatype))
         if counts is not None:
             if lacking := [word for word in vectors if word not in counts]:
                 warn(f"`fvocab` lacks {len(lacking):,} words, such as {lacking[0]!r}: they count 0")
@@ -120,19 +1020,36 @@ class KeyedVectors(Queries):
         append: bool = False,
         sort_attr: str = "count",
     ) -> None:
-        """Write word2vec's text or `binary` format, row by row, and the counts to `fvocab`."""
+        """Write word2vec's text or binary format, in the order of the rows.
+
+        White space in a key is written as "_", with a warning.
+
+        Args:
+            fname: the file.
+            fvocab: a file to write each key and its count to.
+            binary: write the binary format.
+            write_header: start with a line that has the shape.
+            prefix: what to put before each key.
+            total_vec, append, sort_attr: only the default is supported.
+
+        Raises:
+            SettingError: if an argument is not supported.
+            OSError: if a file cannot be written.
+        """
         given = {"total_vec": total_vec or len(self), "append": append, "sort_attr": sort_attr}
         refuse(given, total_vec=len(self), append=False, sort_attr="count")
         vectors = self._live.searchable()
         if prefix or np.isin(vectors.vocabulary.text, list(b" \t\n\r")).any():
             keys = [f"{prefix}{key}" for key in vectors]
-            if spaced := next(filter(_SPACE.search, keys), None):
+            if spaced := next(filter(_WHITE_SPACE.search, keys), None):
                 warn(f"the format cannot hold white space, as in {spaced!r}: it is written as _")
-            words = Vocabulary.of([_SPACE.sub("_", key) for key in keys])
+            words = Vocabulary.of([_WHITE_SPACE.sub("_", key) for key in keys])
             vectors = WordVectors._of_matrix(words, vectors.matrix, vectors.tokenizer)
         vectors.save_word2vec(fname, binary=bool(binary), header=write_header)
         if fvocab is not None:
-            write_counts(fvocab, vectors.words, self.expandos["count"].tolist())
+            lines = map("{} {}\n".format, vectors.words, self.expandos["count"].tolist())
+            with write_bytes(fvocab) as file:
+                file.write("".join(lines).encode())
 
     def intersect_word2vec_format(
         self,
@@ -142,21 +1059,34 @@ class KeyedVectors(Queries):
         encoding: str = "utf8",
         unicode_errors: str = "strict",
     ) -> None:
-        """Take a file's vectors of the keys that we have. In training, those take `lockf`."""
+        """Overwrite the vectors of known keys with those in a word2vec file. No key is added.
+
+        Args:
+            fname: the file.
+            lockf: the fraction of their updates that those keys take in training. 0 freezes them.
+            binary: whether the file is binary.
+            encoding, unicode_errors: how its words are decoded, as for `bytes.decode`.
+
+        Raises:
+            InputError: if the file is malformed, or its vectors have another size.
+        """
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
         if other.vector_size != self.vector_size:
             raise InputError(
                 f"{display_name(fname)} has {other.vector_size} dimensions, not {self.vector_size}"
             )
         rows = self._live.view.vocabulary.ids_in(other._live.view.vocabulary)
-        if not (found := rows >= 0).any():
+        found = rows >= 0
+        if not found.any():
             warn(f"{display_name(fname)} has none of our {len(self):,} keys")
         self.vectors[found] = other.vectors[rows[found]]
         if lockf != 1 and self._has_ngrams():
             warn("`lockf` holds only the words' own rows: set `vectors_ngrams_lockf` for the rest")
-        name = self._locks_of_keys[0]
-        locks = as_locks(getattr(self, name), name, len(self))
+        name = self._key_lock_names[0]
+        locks = self._locks(name, len(self))
         setattr(self, name, np.where(found, lockf, 1 if locks is None else locks).astype("f4"))
+
+    # Evaluation
 
     def evaluate_word_analogies(
         self,
@@ -166,11 +1096,39 @@ class KeyedVectors(Queries):
         dummy4unknown: bool = False,
         similarity_function: str = "most_similar",
     ) -> tuple[float, list[dict[str, Any]]]:
-        """Return the accuracy, and each section's correct and incorrect questions."""
-        check_choice("similarity_function", similarity_function, _METHODS)
-        vectors, method = self._live.searchable(), _METHODS[similarity_function]
+        """Score the vectors on analogy questions.
+
+        Args:
+            analogies: a file in the form of questions-words.txt.
+            restrict_vocab: treat all but so many first keys as unknown.
+            case_insensitive: match words whatever their case.
+            dummy4unknown: count a question with an unknown word as wrong, instead of skipping it.
+            similarity_function: "most_similar" or "most_similar_cosmul".
+
+        Returns:
+            The accuracy, and a dictionary for each section and then for the total. Each has the
+            "section" name and the "correct" and "incorrect" questions.
+
+        Raises:
+            InputError: if the file is malformed.
+        """
+        check_choice("similarity_function", similarity_function, _ANALOGY_METHODS)
+        vectors = self._live.searchable()
         lookup = Lookup(vectors, restrict_vocab, case_insensitive, subwords=False)
-        return scoring.score_analogies(vectors, analogies, lookup, dummy4unknown, method)
+        questions = parse_questions(read_rows(analogies, "utf-8"), analogies)
+        method = _ANALOGY_METHODS[similarity_function]
+        marks = zip(*grade(vectors, questions, lookup, method), strict=True)
+        names = [*questions, "Total accuracy"]
+        sections: list[Any] = [{"section": name, "correct": [], "incorrect": []} for name in names]
+        total = sections[-1]
+        for section, asked in zip(sections, questions.values(), strict=False):
+            for question, (is_covered, is_correct) in zip(asked, marks, strict=False):
+                if is_covered or dummy4unknown:
+                    outcome = "correct" if is_correct else "incorrect"
+                    section[outcome].append(tuple(map(lookup.fold, question)))
+                    total[outcome].append(section[outcome][-1])
+        correct = len(total["correct"])
+        return correct / max(1, correct + len(total["incorrect"])), sections
 
     def evaluate_word_pairs(
         self,
@@ -181,12 +1139,86 @@ class KeyedVectors(Queries):
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> tuple[Any, Any, float]:
-        """Return Pearson's and Spearman's correlations, and the percentage of unknown pairs."""
-        if delimiter not in ("\t", " ", ",", ";"):  # the reader tells these apart by itself
+        """Correlate the vectors' cosines with people's scores of word pairs.
+
+        Args:
+            pairs: a file with two words and a score on each line.
+            delimiter: a tab, a space, a comma or a semicolon. The reader tells them apart itself.
+            encoding: the file's encoding.
+            restrict_vocab: treat all but so many first keys as unknown.
+            case_insensitive: match words whatever their case.
+            dummy4unknown: give a pair with an unknown word the cosine 0, instead of skipping it.
+
+        Returns:
+            SciPy's results for Pearson's and for Spearman's correlation, and the percentage of
+            pairs with an unknown word.
+
+        Raises:
+            InputError: if the file is malformed, or fewer than two of its pairs are known.
+        """
+        from scipy import stats  # slow to import
+
+        if delimiter not in ("\t", " ", ",", ";"):
             refuse({"delimiter": delimiter})
         lookup = Lookup(self._live.view, restrict_vocab, case_insensitive, subwords=False)
-        return scoring.score_pairs(pairs, encoding, lookup, dummy4unknown)
+        scored_pairs = parse_pairs(read_rows(pairs, encoding), pairs)
+        cosines, scores, covered = compare(scored_pairs, lookup, dummy4unknown)
+        if len(cosines) < 2:
+            raise InputError(f"the vectors know fewer than two pairs of {display_name(pairs)}")
+        percent_unknown = 100 * (1 - covered / len(scored_pairs))
+        return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), percent_unknown
 
 
-def warn_of_unsaved_keys(keyed: KeyedVectors) -> None:
-    warn_of_unsaved(keyed, keyed.expandos, "count", *_LOCKS)
+def cosine(first: Matrix, second: Matrix) -> float:
+    """It is symmetric to the bit, and exactly 1 for a vector with itself."""
+    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1))
+
+
+def _is_key(term: object) -> bool:
+    return isinstance(term, str | bytes | Real)
+
+
+def _as_terms(terms: Any) -> list[Any]:
+    if terms is None:
+        return []
+    is_one = _is_key(terms) or (isinstance(terms, np.ndarray) and terms.ndim == 1)
+    return [terms] if is_one else list(terms)
+
+
+def _gensim_counts(words: Vocabulary) -> Int64s:
+    """Where a file had no counts, gensim makes up n, n - 1 and so on."""
+    return words.counts.copy() if words.counts.any() else np.arange(len(words), 0, -1)
+
+
+def _read_counts(path: PathLike, encoding: str, errors: str) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    with open_bytes(path) as file:
+        for number, line in enumerate(split_lines(decode(file, encoding, errors), file.name), 1):
+            word, _, count = line.replace("\t", " ").strip(" ").rpartition(" ")
+            if word and count.isdecimal():
+                counts.setdefault(word.rstrip(" "), int(count))
+            elif line.strip():
+                raise InputError(f"{file.name}, line {number:,}: expected a word and its count")
+    return counts
+
+
+def _earth_movers_distance(points: list[Matrix], counts: list[Float64s]) -> float:
+    """Solve the optimal transport between two sets of points, with masses in ratio to `counts`."""
+    from scipy import optimize, sparse, spatial  # slow to import
+
+    costs = spatial.distance.cdist(*points)
+    supply, demand = counts
+    units = np.lcm(int(supply.sum()), int(demand.sum()))
+    if units <= _MAX_ASSIGNMENT_SIZE:  # some optimal plan moves only whole units of mass
+        for axis, masses in enumerate(counts):
+            costs = np.repeat(costs, (masses * units // masses.sum()).astype(int), axis)
+        return float(costs[optimize.linear_sum_assignment(costs)].mean())
+    m, n = costs.shape
+    outflow = sparse.kron(sparse.eye(m), np.ones((1, n)))
+    inflow = sparse.kron(np.ones((1, m)), sparse.eye(n))
+    masses = np.concatenate(
+        [supply * demand.sum(), demand * supply.sum()]
+    )  # whole, so they balance
+    plan = optimize.linprog(costs.ravel(), A_eq=sparse.vstack([outflow, inflow]), b_eq=masses)
+    return float(plan.fun / (supply.sum() * demand.sum()))

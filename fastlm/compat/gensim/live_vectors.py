@@ -1,10 +1,14 @@
-"""Vectors whose rows a script may write to at any time, though `WordVectors` never change."""
+"""A mutable matrix behind `WordVectors`, which are immutable and cache what their queries derive.
+
+gensim's scripts write to `wv.vectors` at any time, with no call that could invalidate a cache. So
+the matrix is handed out as a view that a weak reference tracks, and nothing is cached while that
+view, or any slice of it, is alive.
+"""
 
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -20,103 +24,102 @@ from fastlm.vectors.word_vectors import WordVectors
 
 
 class LiveVectors:
-    """What queries work out about the rows is kept only while nobody can change them.
+    """Vectors whose rows may be written to. With `copy_on_write`, the given ones stay as they are.
 
     Attributes:
-        view: vectors on the rows themselves. They are right for look-ups, which keep nothing.
-        exposed: whether a script has ever been able to write.
+        view: vectors on the rows themselves. They are right for look-ups, which cache nothing.
+        maybe_written: whether a script has ever been able to write.
     """
 
-    def __init__(self, vectors: WordVectors, *, owned: bool = False) -> None:
-        """Vectors that are not `owned` are copied before they are written to."""
-        self.view, self.exposed = _like(vectors, vectors.table), False
-        self._owned, self._table = owned, vectors.table
-        self._rows: Matrix | None = None
+    def __init__(self, vectors: WordVectors, *, copy_on_write: bool = False) -> None:
+        self.view = WordVectors._of_table(vectors.table, vectors.tokenizer)
+        self.maybe_written = False
+        self._copy_on_write = copy_on_write
+        self._writable: Matrix | None = None
+        self._exported: Callable[[], Matrix | None] = lambda: None  # a weak reference
         self._searchable: WordVectors | None = self.view
         self._snapshot: WordVectors | None = vectors
-        self._lent: Callable[[], Matrix | None] = lambda: None
+        self._snapshot_table = vectors.table
 
-    @staticmethod
-    def on(rows: Matrix, like: WordVectors) -> "LiveVectors":
-        """Show these very `rows`, with the words, subwords and tokeniser of other vectors."""
-        live: LiveVectors = LiveVectors(like)
-        live.renew(like.vocabulary, like.table.subwords, rows)
-        return live
+    def set_rows(self, words: Vocabulary, subwords: Subwords | None, rows: Matrix) -> None:
+        """Be a view of these very `rows`."""
+        self._writable = rows
+        self.view = WordVectors._of_table(VectorTable(words, rows, subwords), self.view.tokenizer)
+        vars(self).pop("huffman_paths", None)
+        self._invalidate()
 
-    def renew(self, words: Vocabulary, subwords: Subwords | None, rows: Matrix) -> None:
-        self._rows, self.view = rows, _like(self.view, VectorTable(words, rows, subwords))
-        vars(self).pop("paths", None)
-        self.forget()
+    def set_matrix(self, rows: Matrix) -> None:
+        """Do the same, and keep the words and subwords."""
+        self.set_rows(self.view.vocabulary, self.view.table.subwords, rows)
 
-    def forget(self) -> None:
-        """The rows have changed, or may."""
-        self._searchable = self._snapshot = None
-
-    def holds(self, rows: Matrix) -> bool:
-        return self._rows is not None and np.may_share_memory(self._rows, rows)
+    def shares_memory(self, rows: Matrix) -> bool:
+        return self._writable is not None and np.may_share_memory(self._writable, rows)
 
     @property
     def rows(self) -> Matrix:
-        """The rows, for writing, unless they are a mapped file."""
-        if self._rows is None:
-            rows = self.view.matrix
-            rows = rows.view() if self._owned or is_mapped(rows) else rows.copy()
-            with suppress(ValueError):
-                rows.flags.writeable = True
-            self.renew(self.view.vocabulary, self.view.table.subwords, rows)
-        assert self._rows is not None
-        return self._rows
+        """The rows, which are writable unless they are a mapped file."""
+        if self._writable is not None:
+            return self._writable
+        rows = self.view.matrix
+        rows = rows.copy() if self._copy_on_write and not is_mapped(rows) else rows.view()
+        with suppress(ValueError):
+            rows.flags.writeable = True
+        self.set_matrix(rows)
+        return rows
 
-    def lend(self) -> Matrix:
-        """Return the rows as an array that all its views keep alive, so that we see them go."""
-        if not (rows := self.rows).flags.writeable:
-            return rows
-        if (lent := self._lent()) is None:
-            self._lent = weakref.ref(lent := as_strided(rows))
-        self.exposed = True
-        self.forget()
-        return lent
+    def export(self) -> Matrix:
+        """Return the rows for a script to write to."""
+        if not self.rows.flags.writeable:
+            return self.rows
+        exported = self._exported()
+        if exported is None:
+            exported = as_strided(self.rows)  # unlike a plain view, its slices keep it alive
+            self._exported = weakref.ref(exported)
+        self.maybe_written = True
+        self._invalidate()
+        return exported
 
-    def has_lent(self, rows: object) -> bool:
-        return rows is not None and rows is self._lent()
+    def is_export(self, rows: object) -> bool:
+        return rows is not None and rows is self._exported()
 
     def write(self, row: int, vector: Matrix) -> None:
         if not self.rows.flags.writeable:
-            self.renew(self.view.vocabulary, self.view.table.subwords, self.rows.copy())
-        self.rows[row], self.exposed = vector, True
-        self.forget()
+            self.set_matrix(self.rows.copy())
+        self.rows[row] = vector
+        self.maybe_written = True
+        self._invalidate()
 
     def searchable(self) -> WordVectors:
         """Return vectors for a query that reads all rows."""
-        if self._lent() is not None:
-            return self._over(np.asarray)
+        if self._exported() is not None:
+            return self._converted(np.asarray)
         if self._searchable is None:
-            self._searchable = self._over(np.ascontiguousarray)
+            self._searchable = self._converted(np.ascontiguousarray)
         return self._searchable
 
     def snapshot(self) -> WordVectors:
-        """Return vectors that later writing does not reach."""
-        self._owned = False
-        if self._lent() is not None:
-            return self._over(np.array)
+        """Return vectors that later writes do not change."""
+        self._copy_on_write = True
+        if self._exported() is not None:
+            return self._converted(np.array)
         if self._snapshot is None:
-            self._snapshot = self._over(np.array)
-            self._table = self._snapshot.table
+            self._snapshot = self._converted(np.array)
+            self._snapshot_table = self._snapshot.table
         return self._snapshot
 
     def changed_snapshot(self) -> WordVectors | None:
-        """Return the snapshot, if somebody has added to it."""
-        is_changed = self._snapshot is not None and self._snapshot.table is not self._table
+        """Return the snapshot if `WordVectors.add` has changed it."""
+        is_changed = self._snapshot is not None and self._snapshot.table is not self._snapshot_table
         return self._snapshot if is_changed else None
 
     @cached_property
-    def paths(self) -> Paths:
+    def huffman_paths(self) -> Paths:
         return huffman_paths(self.view.vocabulary.counts)
 
-    def _over(self, convert: Callable[..., Any]) -> WordVectors:
-        rows, table = convert(self.view.matrix, np.float32), self.view.table
-        return _like(self.view, VectorTable(table.vocabulary, rows, table.subwords))
+    def _invalidate(self) -> None:
+        self._searchable = self._snapshot = None
 
-
-def _like(vectors: WordVectors, table: VectorTable) -> WordVectors:
-    return WordVectors._of_table(table, vectors.tokenizer)
+    def _converted(self, convert: Callable[..., Matrix]) -> WordVectors:
+        view = self.view
+        table = VectorTable(view.vocabulary, convert(view.matrix, np.float32), view.table.subwords)
+        return WordVectors._of_table(table, view.tokenizer)

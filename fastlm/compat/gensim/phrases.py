@@ -1,97 +1,330 @@
-"""gensim's Phrases and FrozenPhrases, counted and joined by fastlm's kernels."""
+"""gensim's `Phrases` and `FrozenPhrases`, counted and joined by fastlm's kernels.
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, compress, islice
+The default score is word2phrase's (Mikolov et al., 2013), and the other is normalised pointwise
+mutual information (Bouma, 2009). Unlike fastlm, gensim knows a pair only by its *key*, its tokens
+joined by the delimiter. So pairs with one key share a count, and a key matches all of them.
+"""
+
+import inspect
+import io
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, chain, compress, count, islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.checks import check_int, check_number, check_positive
-from fastlm._base.errors import SettingError
-from fastlm.compat.gensim import phrase_scores
-from fastlm.compat.gensim.arguments import PICKLING, refuse
-from fastlm.compat.gensim.errors import WrongKindError
-from fastlm.compat.gensim.phrase_keys import PhraseSet, count_keys, readings
-from fastlm.compat.gensim.phrase_scores import Scorer
+from fastlm._base.errors import InputError, SettingError
+from fastlm._native.text import strings
+from fastlm._native.text.tokens import Types
+from fastlm.compat.gensim.errors import WrongKindError, refuse
+from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.compat.gensim.sentences import read_corpus
-from fastlm.compat.gensim.watched import WatchedDict
-from fastlm.io.container import Contents, open_container, write_container
+from fastlm.compat.gensim.word2vec import as_counts, of_counts
+from fastlm.io.container import (
+    Contents,
+    dump_container,
+    open_container,
+    parse_container,
+    write_container,
+)
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Resources
+from fastlm.text.phrases.collocations import count_pairs, npmi_score, word2phrase_score
+from fastlm.text.phrases.table import PhraseTable, require_strings
 from fastlm.text.tokenization.stopwords import CONNECTOR_LISTS
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 ENGLISH_CONNECTOR_WORDS = frozenset(CONNECTOR_LISTS["english"])
 
-_COUNTS, _FROZEN = "gensim_phrases", "gensim_frozen_phrases"  # kinds of file
+Scorer = Callable[..., Any]
+Phrase = tuple[str, ...]
+
+_COUNTS_KIND = "gensim_phrases"
+_FROZEN_KIND = "gensim_frozen_phrases"
 _SETTINGS = "min_count", "threshold", "delimiter"
 _TOTALS = "max_vocab_size", "corpus_word_count"
 
 
-class _Joining:
-    """`model[tokens]` joins the phrases of a sentence, and `model[sentences]` those of each."""
+def original_scorer(
+    worda_count: Any,
+    wordb_count: Any,
+    bigram_count: Any,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> Any:
+    first_count = np.asarray(worda_count)
+    return word2phrase_score(bigram_count, first_count, wordb_count, min_count, len_vocab)
 
-    _found: PhraseSet | None = None
+
+def npmi_scorer(
+    worda_count: Any,
+    wordb_count: Any,
+    bigram_count: Any,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> Any:
+    scores = npmi_score(bigram_count, worda_count, wordb_count, corpus_word_count)
+    return np.where(bigram_count >= min_count, scores, -np.inf)[()]
+
+
+_SCORERS: dict[str, Scorer] = {"default": original_scorer, "npmi": npmi_scorer}  # these take arrays
+_SCORER_ARGUMENTS = tuple(inspect.signature(original_scorer).parameters)
+
+
+def _is_scorer(function: Any) -> bool:
+    return callable(function) and {*_SCORER_ARGUMENTS} <= {*inspect.signature(function).parameters}
+
+
+def _find_scorer(name: str) -> Scorer | None:
+    """Look up the name in a file. It can import nothing, and name no function but a scorer."""
+    module, _, function = name.partition(":")
+    found = _SCORERS.get(name) or getattr(sys.modules.get(module), "__dict__", {}).get(function)
+    return found if inspect.isfunction(found) and _is_scorer(found) else None
+
+
+def _tracking_changes(name: str) -> Callable[..., Any]:
+    def method(self: "_TrackedDict", *arguments: Any, **options: Any) -> Any:
+        self.is_dirty = True
+        return getattr(dict, name)(self, *arguments, **options)
+
+    return method
+
+
+class _TrackedDict(dict[str, Any]):
+    """A dictionary that knows whether a script has changed it."""
+
+    is_dirty = False
+
+    __setitem__, __delitem__ = map(_tracking_changes, ("__setitem__", "__delitem__"))
+    __ior__, update, setdefault = map(_tracking_changes, ("__ior__", "update", "setdefault"))
+    clear, pop, popitem = map(_tracking_changes, ("clear", "pop", "popitem"))
+
+
+class _Matcher:
+    """Joins phrases in one sentence at a time, for which a call of the kernels would be slower."""
+
+    def __init__(self, scores: dict[Phrase, float], delimiter: str) -> None:
+        self.scores = scores
+        self.delimiter = delimiter
+        self._first_pairs = {phrase[:2] for phrase in scores}
+        self._connectors = {word for phrase in scores for word in phrase[1:-1]}
+
+    def find(self, tokens: list[str]) -> Iterator[tuple[int, Phrase]]:
+        """Yield each phrase with its start. Of two that overlap, the left one wins."""
+        done = 0
+        for start in compress(count(), map(self._first_pairs.__contains__, pairwise(tokens))):
+            last = start + 1
+            while last + 1 < len(tokens) and tokens[last] in self._connectors:
+                last += 1
+            if start >= done and (phrase := tuple(tokens[start : last + 1])) in self.scores:
+                done = last + 1
+                yield start, phrase
+
+    def join(self, tokens: list[str]) -> list[str]:
+        joined = []
+        done = 0
+        for start, phrase in self.find(tokens):
+            joined += [*tokens[done:start], self.delimiter.join(phrase)]
+            done = start + len(phrase)
+        return joined + tokens[done:]
+
+    @cached_property
+    def table(self) -> PhraseTable:
+        """The same phrases for the kernels, which join a whole corpus."""
+        tokens = list(chain.from_iterable(self.scores))
+        words = Vocabulary.of(list(dict.fromkeys(tokens)))
+        ids = np.array(list(map(words.index.get, tokens)), np.int32)
+        offsets = np.array([0, *accumulate(map(len, self.scores))], np.int64)
+        return PhraseTable(words, ids, offsets, np.array([*self.scores.values()]), self.delimiter)
+
+
+class _JoinedSentences:
+    """Sentences with their phrases joined: lazily, or all at once when a model reads them."""
+
+    def __init__(self, matcher: _Matcher, sentences: Any) -> None:
+        self._matcher = matcher
+        self._sentences = sentences
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(self._matcher.join, map(list, self._sentences))
+
+    def __len__(self) -> int:
+        return len(self._sentences)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return _JoinedSentences(self._matcher, self._sentences[index])
+        return self._matcher.join(list(self._sentences[index]))
+
+    def _fastest_source(self) -> Corpus:
+        corpus = read_corpus(self._sentences)
+        joined = self._matcher.table.join(corpus._encoded, Resources.of(-1, None, None))
+        return Corpus._of_encoded(joined, corpus.tokenizer)
+
+
+class _PhrasesBase(SaveLoad):
     min_count: int
     threshold: float
     delimiter: str
     scoring: Scorer
     connector_words: frozenset[str]
+    _cached_matcher: _Matcher | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "scoring":
+            value = _SCORERS.get(value) if isinstance(value, str) else value
+            if not _is_scorer(value):
+                arguments = ", ".join(_SCORER_ARGUMENTS)
+                raise SettingError(f"`scoring` must be default, npmi or a function of {arguments}")
         if name[0] != "_":
-            self._found = None
-        super().__setattr__(name, phrase_scores.scorer_of(value) if name == "scoring" else value)
+            self._cached_matcher = None
+        super().__setattr__(name, value)
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
         rest = iter(sentence)
         first = list(islice(rest, 1))
         if not first or isinstance(first[0], str):
-            return self._phrases().join([*first, *rest]) if first else []
-        return _Joined(self._phrases(), chain(first, rest) if rest is sentence else sentence)
+            return self._matcher().join([*first, *rest]) if first else []
+        sentences = chain(first, rest) if rest is sentence else sentence
+        return _JoinedSentences(self._matcher(), sentences)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
-        """Return the phrases that are joined in these sentences, with their scores."""
-        known = self._phrases()
-        found = (phrase for tokens in map(list, sentences) for _, phrase in known.find(tokens))
-        return {self.delimiter.join(phrase): known.scores[phrase] for phrase in found}
+        """List the phrases that would be joined in some sentences.
 
-    def _phrases(self) -> PhraseSet:
+        Args:
+            sentences: an iterable of token lists.
+
+        Returns:
+            The score of each phrase that occurs.
+        """
+        matcher = self._matcher()
+        found = (phrase for tokens in map(list, sentences) for _, phrase in matcher.find(tokens))
+        return {self.delimiter.join(phrase): matcher.scores[phrase] for phrase in found}
+
+    def _matcher(self) -> _Matcher:
         raise NotImplementedError
 
-    def _contents(self, facts: dict[str, Any]) -> Contents:
+    def _contents(self) -> Contents:
         raise NotImplementedError
+
+    def _phrases_of(self, key: str) -> Iterator[Phrase]:
+        """Yield each way in which a key is two tokens, with any connectors between them."""
+        delimiter = self.delimiter
+        connectors = self.connector_words
+        pieces = key.split(delimiter) if delimiter else list(key)
+        for left in range(1, len(pieces)):
+            first = delimiter.join(pieces[:left])
+            for right in range(left, len(pieces)):
+                last = delimiter.join(pieces[right:])
+                if first and last and first not in connectors and last not in connectors:
+                    yield first, *pieces[left:right], last
+                if pieces[right] not in connectors:
+                    break
+
+    def _built_in_scoring(self) -> str | None:
+        return next((name for name, scorer in _SCORERS.items() if scorer is self.scoring), None)
 
     def save(self, fname: PathLike, **others: Any) -> None:
-        """Write a file without a pickle, which `load` opens. It names a `scoring` of your own."""
-        refuse(others, *PICKLING)
-        facts = {name: getattr(self, name) for name in _SETTINGS}
-        facts["scoring"] = phrase_scores.name_of(self.scoring)
-        facts["connector_words"] = sorted(self.connector_words)
-        write_container(fname, self._contents(facts))
+        """Write a file that only `load` opens. It names a `scoring` function of your own.
+
+        Args:
+            fname: the file.
+            **others: gensim's options for pickles, which are ignored.
+
+        Raises:
+            SettingError: if `scoring` is not a function at the top of a module.
+            OSError: if the file cannot be written.
+        """
+        refuse(others, *PICKLE_OPTIONS)
+        full_name = f"{self.scoring.__module__}:{getattr(self.scoring, '__name__', '')}"
+        scoring = self._built_in_scoring() or full_name
+        if _find_scorer(scoring) is not self.scoring:
+            raise SettingError("to be saved, `scoring` must be a function at the top of a module")
+        contents = self._contents()
+        contents.facts.update({name: getattr(self, name) for name in _SETTINGS}, scoring=scoring)
+        contents.facts["connector_words"] = sorted(self.connector_words)
+        write_container(fname, contents)
 
     @classmethod
-    def load(cls, fname: PathLike, **others: Any) -> Any:
-        """Open the `Phrases` or `FrozenPhrases` that `save` wrote."""
+    def load(cls, fname: PathLike, **others: Any) -> "Phrases | FrozenPhrases":
+        """Open a file that `save` wrote.
+
+        Args:
+            fname: the file.
+            **others: `mmap`, which is ignored.
+
+        Returns:
+            The `Phrases` or the `FrozenPhrases`, whichever was saved.
+
+        Raises:
+            InputError: if the file holds something else, or its `scoring` function is not defined.
+        """
         refuse(others, "mmap")
         with open_container(fname) as contents:
-            if contents.kind not in (_COUNTS, _FROZEN):
+            if contents.kind not in (_COUNTS_KIND, _FROZEN_KIND):
                 raise WrongKindError(f"{display_name(fname)} holds no phrases of fastlm.compat")
-            facts, keys = contents.facts, Vocabulary._restore(contents)
-            given = {name: facts[name] for name in _SETTINGS}
-            scorer = phrase_scores.named(facts["scoring"])
-            model = Phrases(**given, scoring=scorer, connector_words=facts["connector_words"])
-            if contents.kind == _COUNTS:
+            facts = contents.facts
+            if (scorer := _find_scorer(facts["scoring"])) is None:
+                raise InputError(
+                    f"the phrases are scored by {facts['scoring']}: import or define that first"
+                )
+            settings = {name: facts[name] for name in (*_SETTINGS, "connector_words")}
+            model = Phrases(**settings, scoring=scorer)
+            keys = Vocabulary._restore(contents)
+            if contents.kind == _COUNTS_KIND:
                 vars(model).update({name: facts[name] for name in _TOTALS}, _counts=keys)
                 return model
-            frozen, scores = model.freeze(), contents.array("scores", np.float64, len(keys))
+            frozen = model.freeze()
+            scores = contents.array("scores", np.float64, len(keys))
             frozen.phrasegrams = dict(zip(keys.words, scores.tolist(), strict=True))
             return frozen
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["attributes"]["scoring"] = self._built_in_scoring() or self.scoring
+        return state
 
-class Phrases(_Joining):
-    """Phrases with the arguments, scores and methods of gensim 4. See docs/gensim.md."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.scoring = self.scoring  # which turns a name into its function
+
+
+class Phrases(_PhrasesBase):
+    """Phrase detection with the arguments, scores and methods of gensim 4.
+
+    `model[tokens]` joins the phrases of one sentence, and `model[sentences]` those of each.
+    docs/gensim.md lists what differs.
+
+    Args:
+        sentences: an iterable of token lists to count.
+        min_count: ignore the pairs that are rarer than this.
+        threshold: a phrase must score higher than this. For "npmi", it is from -1 to 1.
+        max_vocab_size: keep only so many of the most frequent words and pairs.
+        delimiter: what joins the tokens of a phrase.
+        progress_per: ignored.
+        scoring: "default", "npmi", or a function of `worda_count`, `wordb_count`, `bigram_count`,
+            `len_vocab`, `min_count` and `corpus_word_count`.
+        connector_words: words that may be inside a phrase but not at an end, such as
+            `ENGLISH_CONNECTOR_WORDS`.
+
+    Raises:
+        SettingError: if an argument is out of range.
+
+    Example:
+        >>> from fastlm.compat import Phrases
+        >>> model = Phrases([["new", "york"]] * 3, min_count=1, threshold=0.5)
+        >>> model[["in", "new", "york"]]
+        ['in', 'new_york']
+    """
+
+    _counts: Vocabulary = Vocabulary.of([])  # of the keys: words and pairs
+    _vocab: _TrackedDict | None = None  # the same, once a script has asked for them
 
     def __init__(
         self,
@@ -109,15 +342,16 @@ class Phrases(_Joining):
         if scoring == "default":
             check_positive("threshold", threshold)
         check_number("threshold", threshold, *((-1, 1) if scoring == "npmi" else (-np.inf,)))
-        if not isinstance(delimiter, str) or not (
-            delimiter or set(map(len, connector_words)) <= {1}
-        ):
+        has_long_connectors = any(len(word) != 1 for word in connector_words)
+        if not isinstance(delimiter, str) or (not delimiter and has_long_connectors):
             raise SettingError("`delimiter` must be a string, and not empty beside long connectors")
-        self.min_count, self.threshold, self.max_vocab_size = min_count, threshold, max_vocab_size
-        self.delimiter, self.connector_words = delimiter, frozenset(connector_words)
-        self.scoring, self.corpus_word_count = phrase_scores.scorer_of(scoring), 0
-        self._counts = Vocabulary.of([])
-        self._vocab: WatchedDict | None = None
+        self.min_count = min_count
+        self.threshold = threshold
+        self.max_vocab_size = max_vocab_size
+        self.delimiter = delimiter
+        self.connector_words = frozenset(connector_words)
+        self.scoring = scoring  # type: ignore[assignment]
+        self.corpus_word_count = 0
         if sentences is not None:
             self.add_vocab(sentences)
 
@@ -127,95 +361,154 @@ class Phrases(_Joining):
 
     @property
     def vocab(self) -> dict[str, int]:
-        """The count of each word and of each pair."""
+        """The count of each word and of each pair. Change it to change what is joined."""
         if self._vocab is None:
-            keys = self._counts
-            self._vocab = WatchedDict(zip(keys.words, keys.counts.tolist(), strict=True))
+            self._vocab = _TrackedDict(as_counts(self._counts))
         return self._vocab
 
     @vocab.setter
     def vocab(self, counts: dict[str, int]) -> None:
-        self._vocab = WatchedDict(counts)
-        self._vocab.changed = True
+        self._vocab = _TrackedDict(counts)
+        self._vocab.is_dirty = True
 
     def _keys(self) -> Vocabulary:
-        if self._vocab is not None and self._vocab.changed:
-            self._counts = Vocabulary.of(list(self._vocab), list(self._vocab.values()))
-            self._found, self._vocab.changed = None, False
+        """Return the counts, with all that a script has changed."""
+        if self._vocab is not None and self._vocab.is_dirty:
+            self._counts = of_counts(self._vocab)
+            self._vocab.is_dirty = False
+            self._cached_matcher = None
         return self._counts
 
     def add_vocab(self, sentences: Any) -> None:
-        """Count more sentences. Past `max_vocab_size`, the rarest words and pairs are dropped."""
-        corpus = read_corpus(sentences, None, None, -1)
-        keys, old = count_keys(corpus, self.connector_words, self.delimiter), self._keys()
-        keys = old.plus(keys) if len(old) else keys
-        if (surplus := len(keys) - self.max_vocab_size) > 0:
-            floor = np.partition(keys.counts, surplus - 1)[surplus - 1]
-            keys = keys.take(np.flatnonzero(keys.counts > floor))
-        self._counts, self._vocab = keys, None
+        """Count more sentences. Past `max_vocab_size`, the rarest words and pairs are dropped.
+
+        Args:
+            sentences: an iterable of token lists.
+
+        Raises:
+            WrongTypeError: if a token is not a string.
+        """
+        corpus = read_corpus(sentences)
+        keys = self._count_keys(corpus)
+        if len(self._keys()):
+            keys = self._keys().plus(keys)
+        surplus = len(keys) - self.max_vocab_size
+        if surplus > 0:
+            highest_dropped = np.partition(keys.counts, surplus - 1)[surplus - 1]
+            keys = keys.take(np.flatnonzero(keys.counts > highest_dropped))
+        self._counts = keys
+        self._vocab = None
         self.corpus_word_count += corpus.token_count
 
-    def _candidates(self) -> tuple[list[str], list[int]]:
-        """Return the keys that are frequent enough to pass, and their counts."""
-        keys, is_built_in = self._keys(), self.scoring in phrase_scores.BUILT_IN.values()
-        keys = keys.take(np.flatnonzero(keys.counts >= (self.min_count if is_built_in else 0)))
-        return keys.words, keys.counts.tolist()
+    def _count_keys(self, corpus: Corpus) -> Vocabulary:
+        """Count the words that are no connectors, and their pairs."""
+        types = corpus.vocabulary
+        require_strings(types)
+        is_word = types._frequent(0, self.connector_words)
+        words = types.take(np.flatnonzero(is_word))
+        if not len(words):
+            return words
+        pairs = count_pairs(corpus._encoded, ~is_word, 1, Resources.of(-1, None, None))
+        # The delimiter is one more type, which follows each token but a pair's last.
+        text = np.append(types.text, np.frombuffer(self.delimiter.encode(), np.uint8))
+        pieces = np.full(2 * len(pairs.parts), len(types), np.int64)
+        pieces[::2] = pairs.parts
+        ends = np.cumsum(pairs.lengths)
+        pieces = np.delete(pieces, 2 * ends - 1)
+        text, offsets = strings.take(text, np.append(types.offsets, len(text)), pieces)
+        key_offsets = offsets[np.append(0, 2 * ends - np.arange(1, len(ends) + 1))]
+        table = Types()
+        table.merge(words.text, words.offsets, words.counts)
+        table.merge(text, key_offsets, pairs.counts)
+        return Vocabulary(*table.arrays())
 
-    def _passing(self, phrases: list[list[str]], counts: list[int]) -> PhraseSet:
-        """Score phrases by their first and last words, and return those above the threshold."""
+    def _passing(self, parse: Callable[[str], Iterable[Phrase]]) -> dict[Phrase, float]:
+        """Score the phrases that keys `parse` to, and return those above the threshold."""
         keys = self._keys()
-        ends = [phrase[0] for phrase in phrases], [phrase[-1] for phrase in phrases]
-        words = Vocabulary.of(list({*ends[0], *ends[1]}))
-        own = np.append(keys.counts, 0)[words.ids_in(keys)]
-        columns = np.array(
-            [*(own[[words.index[w] for w in end]] for end in ends), counts], np.int64
-        )
-        seen, scores = (columns > 0).all(axis=0), np.full(len(phrases), -np.inf)
+        is_built_in = self._built_in_scoring() is not None
+        frequent = keys.take(np.flatnonzero(keys.counts >= (self.min_count if is_built_in else 0)))
+        found = [(phrase, n) for key, n in as_counts(frequent).items() for phrase in parse(key)]
+        ends = list({word for phrase, _ in found for word in (phrase[0], phrase[-1])})
+        end_counts = np.append(keys.counts, 0)[Vocabulary.of(ends).ids_in(keys)]
+        count_of = dict(zip(ends, end_counts.tolist(), strict=True))
+        triples = [(count_of[phrase[0]], count_of[phrase[-1]], n) for phrase, n in found]
+        counts = np.array(triples, np.int64).reshape(-1, 3)
+        is_counted = (counts > 0).all(axis=1)
         totals = len(keys), self.min_count, self.corpus_word_count
-        if self.scoring in phrase_scores.BUILT_IN.values():
-            scores[seen] = self.scoring(*columns[:, seen], *totals)
+        scores = np.full(len(found), -np.inf)
+        if is_built_in:
+            scores[is_counted] = self.scoring(*counts[is_counted].T, *totals)
         else:
-            scores[seen] = [
-                self.scoring(**dict(zip(phrase_scores.ARGUMENTS, (*row, *totals), strict=True)))
-                for row in columns.T[seen].tolist()
+            scores[is_counted] = [
+                self.scoring(**dict(zip(_SCORER_ARGUMENTS, (*row, *totals), strict=True)))
+                for row in counts[is_counted].tolist()
             ]
-        passed = scores > self.threshold
-        return PhraseSet(list(compress(phrases, passed)), scores[passed].tolist(), self.delimiter)
+        scored = zip(found, scores.tolist(), strict=True)
+        return {phrase: score for (phrase, _), score in scored if score > self.threshold}
 
-    def _phrases(self) -> PhraseSet:
+    def _matcher(self) -> _Matcher:
         self._keys()
-        if self._found is None:
-            found = [
-                (phrase, count)
-                for key, count in zip(*self._candidates(), strict=True)
-                for phrase in readings(key, self.connector_words, self.delimiter)
-            ]
-            self._found = self._passing([p for p, _ in found], [count for _, count in found])
-        return self._found
+        if self._cached_matcher is None:
+            self._cached_matcher = _Matcher(self._passing(self._phrases_of), self.delimiter)
+        return self._cached_matcher
 
     def export_phrases(self) -> dict[str, float]:
-        """Return every phrase that passes the threshold, with its score."""
-        if not self.delimiter:
-            found = self._phrases()
-        else:  # gensim scores a key by its outermost pieces, whatever its tokens were
-            keys, counts = self._candidates()
-            pieces = [key.split(self.delimiter) for key in keys]
-            are_pairs = [len(own) > 1 and all(own) for own in pieces]
-            found = self._passing([*compress(pieces, are_pairs)], [*compress(counts, are_pairs)])
-        return {self.delimiter.join(phrase): score for phrase, score in found.scores.items()}
+        """List every phrase that passes the threshold.
+
+        Returns:
+            The score of each phrase.
+        """
+
+        def split(key: str) -> list[Phrase]:  # gensim scores a key by its outermost pieces
+            pieces = tuple(key.split(self.delimiter))
+            return [pieces] if len(pieces) > 1 and all(pieces) else []
+
+        scores = self._passing(split) if self.delimiter else self._matcher().scores
+        return {self.delimiter.join(phrase): score for phrase, score in scores.items()}
 
     def freeze(self) -> "FrozenPhrases":
-        """Return just the phrases, without the counts."""
+        """Drop the counts, to save memory.
+
+        Returns:
+            A new model that has only the phrases.
+        """
         return FrozenPhrases(self)
 
-    def _contents(self, facts: dict[str, Any]) -> Contents:
-        contents = Contents(_COUNTS, facts | {name: getattr(self, name) for name in _TOTALS})
+    def _contents(self) -> Contents:
+        contents = Contents(_COUNTS_KIND, {name: getattr(self, name) for name in _TOTALS})
         self._keys()._store(contents)
         return contents
 
+    def __getstate__(self) -> dict[str, Any]:
+        file = io.BytesIO()
+        dump_container(file, self._contents())
+        return super().__getstate__() | {"vocab": file.getvalue()}
 
-class FrozenPhrases(_Joining):
-    """The phrases that a `Phrases` has found, which take far less memory than its counts."""
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state["vocab"], dict):
+            self.vocab = state["vocab"]
+            return
+        with parse_container(io.BytesIO(state["vocab"]), "the pickled Phrases") as contents:
+            self._counts = Vocabulary._restore(contents)
+
+
+class FrozenPhrases(_PhrasesBase):
+    """The phrases that a `Phrases` has found, which take far less memory than its counts.
+
+    `model[tokens]` joins the phrases of one sentence, and `model[sentences]` those of each.
+
+    Args:
+        phrases_model: the `Phrases`.
+
+    Example:
+        >>> from fastlm.compat import FrozenPhrases, Phrases
+        >>> model = FrozenPhrases(Phrases([["new", "york"]] * 3, min_count=1, threshold=0.5))
+        >>> list(model.phrasegrams)
+        ['new_york']
+    """
+
+    _scores: _TrackedDict
 
     def __init__(self, phrases_model: Phrases) -> None:
         for name in (*_SETTINGS, "scoring", "connector_words"):
@@ -232,45 +525,26 @@ class FrozenPhrases(_Joining):
 
     @phrasegrams.setter
     def phrasegrams(self, scores: dict[str, float]) -> None:
-        self._scores = WatchedDict(scores)
+        self._scores = _TrackedDict(scores)
 
-    def _phrases(self) -> PhraseSet:
-        if self._found is None or self._scores.changed:
-            found = [
-                (phrase, score)
-                for key, score in self._scores.items()
-                if score > self.threshold
-                for phrase in readings(key, self.connector_words, self.delimiter)
-            ]
-            self._found = PhraseSet([p for p, _ in found], [s for _, s in found], self.delimiter)
-            self._scores.changed = False
-        return self._found
+    def _matcher(self) -> _Matcher:
+        if self._cached_matcher is None or self._scores.is_dirty:
+            passing = (
+                (key, score) for key, score in self._scores.items() if score > self.threshold
+            )
+            scores = {phrase: score for key, score in passing for phrase in self._phrases_of(key)}
+            self._cached_matcher = _Matcher(scores, self.delimiter)
+            self._scores.is_dirty = False
+        return self._cached_matcher
 
-    def _contents(self, facts: dict[str, Any]) -> Contents:
-        contents = Contents(_FROZEN, facts, {"scores": np.array([*self._scores.values()], float)})
+    def _contents(self) -> Contents:
+        contents = Contents(_FROZEN_KIND, {}, {"scores": np.array([*self._scores.values()], float)})
         Vocabulary.of(list(self._scores))._store(contents)
         return contents
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"phrasegrams": dict(self._scores)}
 
-class _Joined:
-    """Sentences with their phrases joined, one by one or all at once for a model."""
-
-    def __init__(self, found: PhraseSet, sentences: Any) -> None:
-        self._found, self._sentences = found, sentences
-
-    def __iter__(self) -> Iterator[list[str]]:
-        return map(self._found.join, map(list, self._sentences))
-
-    def __len__(self) -> int:
-        return len(self._sentences)
-
-    def __getitem__(self, place: int | slice) -> Any:
-        chosen = self._sentences[place]
-        if isinstance(place, slice):
-            return _Joined(self._found, chosen)
-        return self._found.join(list(chosen))
-
-    def _fastest_source(self) -> Corpus:
-        corpus = read_corpus(self._sentences, None, None, -1)
-        joined = self._found.table.join(corpus._encoded, Resources.of(-1, None, None))
-        return Corpus._of_encoded(joined, corpus.tokenizer)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.phrasegrams = state["phrasegrams"]

@@ -16,7 +16,8 @@ def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict"
 
 
 def deaccent(text: str | bytes) -> str:
-    if (text := to_unicode(text)).isascii():
+    text = to_unicode(text)
+    if text.isascii():
         return text
     bare = (c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c) != "Mn")
     return unicodedata.normalize("NFC", "".join(bare))
@@ -39,7 +40,16 @@ def tokenize(
 def simple_preprocess(
     doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
 ) -> list[str]:
-    """Return a text's runs of letters in lower case, but for the very short and the very long."""
+    """Split a text into lower-case words, as gensim's function of this name does.
+
+    Args:
+        doc: the text. Bytes are decoded as UTF-8, and invalid ones dropped.
+        deacc: remove accents.
+        min_len, max_len: drop the words that are shorter or longer than this.
+
+    Returns:
+        Its sequences of letters and underscores, but for those that start with an underscore.
+    """
     tokens = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
     return [token for token in tokens if min_len <= len(token) <= max_len and token[0] != "_"]
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.warning import warn
-from fastlm.compat.gensim import phrase_scores, preprocessing
+from fastlm.compat.gensim import phrases, preprocessing
 
 VERSION = "4.4.0"  # the gensim whose interface the adapter follows
 
-_MODELS = {
+_MODEL_MODULES = {
     "word2vec": "Word2Vec KeyedVectors LineSentence PathLineSentences Text8Corpus",
     "keyedvectors": "KeyedVectors Word2VecKeyedVectors",
     "fasttext": "FastText FastTextKeyedVectors load_facebook_model load_facebook_vectors "
@@ -24,7 +24,7 @@ _MODELS = {
     "phrases": "Phrases FrozenPhrases Phraser ENGLISH_CONNECTOR_WORDS original_scorer npmi_scorer",
     "callbacks": "CallbackAny2Vec",
 }
-_AT_THE_TOP = "Word2Vec", "KeyedVectors", "FastText", "Doc2Vec", "Phrases"
+_MODEL_CLASSES = "Word2Vec", "KeyedVectors", "FastText", "Doc2Vec", "Phrases"
 _UTILS = "RULE_DEFAULT RULE_DISCARD RULE_KEEP deaccent save_as_line_sentence simple_preprocess "
 _UTILS += "to_unicode tokenize"
 
@@ -39,13 +39,15 @@ def replace_gensim() -> None:
     models = _installed_models() or _stand_in()
     if models.__dict__.get("Word2Vec") is compat.Word2Vec:
         return
-    _warn_if_late({id(vars(models)[name]) for name in _AT_THE_TOP if name in vars(models)})
-    ours = vars(phrase_scores) | vars(compat) | {"Word2VecKeyedVectors": compat.KeyedVectors}
-    for module, names in _MODELS.items():
+    _warn_if_late({id(vars(models)[name]) for name in _MODEL_CLASSES if name in vars(models)})
+    ours = vars(phrases) | vars(compat) | {"Word2VecKeyedVectors": compat.KeyedVectors}
+    for module, names in _MODEL_MODULES.items():
         # New modules, since gensim's own classes look each other up in theirs.
-        own = _module(f"gensim.models.{module}", {name: ours[name] for name in names.split()})
-        vars(own).update(REAL=np.float32, FAST_VERSION=1)
-    vars(models).update({name: ours[name] for name in _AT_THE_TOP})
+        members = {name: ours[name] for name in names.split()}
+        _install_module(
+            f"gensim.models.{module}", members | {"REAL": np.float32, "FAST_VERSION": 1}
+        )
+    vars(models).update({name: ours[name] for name in _MODEL_CLASSES})
 
 
 def _installed_models() -> ModuleType | None:
@@ -58,17 +60,17 @@ def _installed_models() -> ModuleType | None:
 
 
 def _stand_in() -> ModuleType:
-    _module("gensim", {"__version__": VERSION, "__path__": []})
-    _module("gensim.utils", {name: getattr(preprocessing, name) for name in _UTILS.split()})
-    sys.meta_path.append(_Metadata())
-    return _module("gensim.models", {"__path__": []})
+    _install_module("gensim", {"__version__": VERSION, "__path__": []})
+    _install_module("gensim.utils", {name: getattr(preprocessing, name) for name in _UTILS.split()})
+    sys.meta_path.append(_StandInFinder())
+    return _install_module("gensim.models", {"__path__": []})
 
 
-def _module(name: str, members: dict[str, Any]) -> ModuleType:
+def _install_module(name: str, members: dict[str, Any]) -> ModuleType:
     """Put a new module in place. What it lacks comes from the one that it replaces."""
-    module, replaced = module_from_spec(ModuleSpec(name, None)), sys.modules.get(name)
-    own = {} if replaced is None else vars(replaced)
-    vars(module).update({k: v for k, v in own.items() if not k.startswith("__")} | members)
+    module = module_from_spec(ModuleSpec(name, None))
+    replaced = getattr(sys.modules.get(name), "__dict__", {})
+    vars(module).update({k: v for k, v in replaced.items() if not k.startswith("__")} | members)
     sys.modules[name] = module
     parent, _, child = name.rpartition(".")
     if parent:
@@ -77,13 +79,14 @@ def _module(name: str, members: dict[str, Any]) -> ModuleType:
 
 
 def _warn_if_late(classes: set[int]) -> None:
+    """Warn of each module that has one of gensim's own classes, which are given by `id`."""
     for name, module in list(sys.modules.items()) if classes else ():
-        held = map(id, list(getattr(module, "__dict__", {}).values()))
-        if name.partition(".")[0] != "gensim" and not classes.isdisjoint(held):
+        imported = map(id, list(getattr(module, "__dict__", {}).values()))
+        if name.partition(".")[0] != "gensim" and not classes.isdisjoint(imported):
             warn(f"{name} has imported gensim's classes already: call replace_gensim before that")
 
 
-class _Gensim(metadata.Distribution):
+class _StandInDistribution(metadata.Distribution):
     def read_text(self, filename: str) -> str | None:
         return f"Name: gensim\nVersion: {VERSION}\n" if filename == "METADATA" else None
 
@@ -91,7 +94,7 @@ class _Gensim(metadata.Distribution):
         raise FileNotFoundError(path)
 
 
-class _Metadata(metadata.DistributionFinder):
+class _StandInFinder(metadata.DistributionFinder):
     """Answers libraries that ask for gensim's version. A list of all packages does not show it."""
 
     def find_spec(self, *_: Any, **__: Any) -> None:
@@ -99,4 +102,4 @@ class _Metadata(metadata.DistributionFinder):
 
     def find_distributions(self, context: Any = None) -> Iterator[metadata.Distribution]:
         if getattr(context, "name", None) == "gensim":
-            yield _Gensim()
+            yield _StandInDistribution()

@@ -1,7 +1,11 @@
-"""gensim's readers of files with a sentence on each line, and the way from any to a corpus."""
+"""gensim's readers of text files, and the encoding of any of gensim's corpora as a `Corpus`.
+
+A reader's `_fastest_source` gives the same sentences in a form that is tokenised natively.
+"""
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -9,61 +13,87 @@ from typing import IO, Any
 import numpy as np
 
 from fastlm._base.checks import check_int
-from fastlm.compat.gensim.errors import SourceError
+from fastlm.compat.gensim.errors import NotACorpusError
 from fastlm.io.decoding import read_lines, read_open_lines, read_text
 from fastlm.io.files import PathLike
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.sources.reader import list_files
+from fastlm.text.tokenization.tokenizer import TokenizerLike
 
 
+@dataclass(eq=False)
 class LineSentence:
-    """The token lists of the first `limit` lines of a path or an open file.
+    """The token lists of a file with a sentence on each line. It can be iterated many times.
 
-    A line is cut into several sentences only if `max_sentence_length` is given.
+    Args:
+        source: a path, or an open file that can seek.
+        max_sentence_length: split longer lines into several sentences. By default, none is split.
+        limit: read only so many first lines.
+
+    Raises:
+        SettingError: if a number is out of range.
+
+    Example:
+        >>> import io
+        >>> from fastlm.compat import LineSentence
+        >>> list(LineSentence(io.StringIO("the ox met an elk"), max_sentence_length=3))
+        [['the', 'ox', 'met'], ['an', 'elk']]
     """
 
-    def __init__(
-        self,
-        source: PathLike | IO[Any],
-        max_sentence_length: int | None = None,
-        limit: int | None = None,
-    ) -> None:
-        if max_sentence_length is not None:
-            check_int("max_sentence_length", max_sentence_length, 1)
-        if limit is not None:
-            check_int("limit", limit, 0)
-        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
+    source: PathLike | IO[Any]
+    max_sentence_length: int | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_sentence_length is not None:
+            check_int("max_sentence_length", self.max_sentence_length, 1)
+        if self.limit is not None:
+            check_int("limit", self.limit, 0)
 
     def __iter__(self) -> Iterator[list[str]]:
-        for line in islice(self._lines(), self.limit):
+        for line in islice(lines_of(self.source), self.limit):
             tokens = line.split()
             step = self.max_sentence_length or len(tokens) or 1
             yield from (tokens[start : start + step] for start in range(0, len(tokens), step))
 
-    def _lines(self) -> Iterator[str]:
-        """Yield every line, the empty ones too."""
-        if isinstance(self.source, str | os.PathLike):
-            return read_lines(self.source)
-        self.source.seek(0)
-        return read_open_lines(self.source)
-
     def _fastest_source(self) -> Any:
-        """A whole file is tokenised natively."""
         is_whole = self.limit is None and self.max_sentence_length is None
         return self.source if is_whole and isinstance(self.source, str | os.PathLike) else self
 
 
+@dataclass(eq=False)
 class PathLineSentences:
-    """The same for each file of a folder, in the order of their names, or for one file."""
+    """The token lists of the lines of each file in a folder, in the order of the files' names.
 
-    def __init__(
-        self, source: PathLike, max_sentence_length: int | None = None, limit: int | None = None
-    ) -> None:
-        if not os.path.exists(source):
-            raise SourceError(f"{os.fspath(source)} is neither a file nor a folder")
-        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
-        self.input_files = list_files(source)
+    Args:
+        source: a folder, or one file.
+        max_sentence_length: split longer lines into several sentences. By default, none is split.
+        limit: read only so many first lines of each file.
+
+    Attributes:
+        input_files: the files that are read.
+
+    Raises:
+        InputError: if `source` does not exist.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from fastlm.compat import PathLineSentences
+        >>> Path("texts").mkdir()
+        >>> _ = Path("texts/a.txt").write_text("the ox")
+        >>> list(PathLineSentences("texts"))
+        [['the', 'ox']]
+    """
+
+    source: PathLike
+    max_sentence_length: int | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if not os.path.exists(self.source):
+            raise NotACorpusError(f"{os.fspath(self.source)} is neither a file nor a folder")
+        self.input_files = list_files(self.source)
 
     def __iter__(self) -> Iterator[list[str]]:
         for path in self.input_files:
@@ -75,42 +105,69 @@ class PathLineSentences:
 
 
 class Text8Corpus:
-    """All tokens of a file, whatever its lines, in sentences of `max_sentence_length`."""
+    """All tokens of a file, whatever its lines, in sentences of one length.
+
+    Args:
+        fname: the file.
+        max_sentence_length: the tokens of each sentence but the last.
+
+    Raises:
+        SettingError: if `max_sentence_length` is below 1.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from fastlm.compat import Text8Corpus
+        >>> _ = Path("text8").write_text("the ox met an elk")
+        >>> list(Text8Corpus("text8", max_sentence_length=3))
+        [['the', 'ox', 'met'], ['an', 'elk']]
+    """
 
     def __init__(self, fname: PathLike, max_sentence_length: int = 10_000) -> None:
         check_int("max_sentence_length", max_sentence_length, 1)
-        self.fname, self.max_sentence_length = fname, max_sentence_length
+        self.fname = fname
+        self.max_sentence_length = max_sentence_length
 
     def __iter__(self) -> Iterator[list[str]]:
-        tokens = chain.from_iterable(self._blocks())
+        tokens = chain.from_iterable(self._token_blocks())
         return iter(lambda: list(islice(tokens, self.max_sentence_length)), [])
 
-    def _blocks(self) -> Iterator[list[str]]:
-        rest = ""
+    def _token_blocks(self) -> Iterator[list[str]]:
+        unfinished = ""  # a token that may go on in the next block
         for text in chain(read_text(self.fname), " "):
-            tokens = (rest + text).split()
-            rest = "" if text[-1].isspace() else tokens.pop()
+            tokens = (unfinished + text).split()
+            unfinished = "" if text[-1].isspace() else tokens.pop()
             yield tokens
 
     def _fastest_source(self) -> Corpus:
         corpus = Corpus(self.fname)
-        ids, _, types = corpus._encoded
-        starts = np.arange(0, len(ids), self.max_sentence_length, dtype=np.int64)
-        return Corpus._of_encoded(
-            Encoded(ids, np.append(starts, len(ids)), types), corpus.tokenizer
-        )
+        starts = np.arange(0, corpus.token_count, self.max_sentence_length, dtype=np.int64)
+        encoded = Encoded(corpus.ids, np.append(starts, corpus.token_count), corpus.vocabulary)
+        return Corpus._of_encoded(encoded, corpus.tokenizer)
 
 
-def read_corpus(sentences: Any, corpus_file: Any, tokenizer: Any, workers: int) -> Corpus:
+def lines_of(source: PathLike | IO[Any]) -> Iterator[str]:
+    """Yield every line from the start, the empty ones too."""
+    if isinstance(source, str | os.PathLike):
+        return read_lines(source)
+    source.seek(0)
+    return read_open_lines(source)
+
+
+def read_corpus(
+    sentences: Any,
+    corpus_file: Any = None,
+    tokenizer: TokenizerLike | None = None,
+    workers: int = -1,
+) -> Corpus:
     if (sentences is None) == (corpus_file is None):
-        raise SourceError("give either sentences or `corpus_file`")
+        raise NotACorpusError("give either sentences or `corpus_file`")
     if not isinstance(corpus_file, str | os.PathLike | None):
-        raise SourceError(f"`corpus_file` must be a path, not {type(corpus_file).__name__}")
+        raise NotACorpusError(f"`corpus_file` must be a path, not {type(corpus_file).__name__}")
     if isinstance(sentences, list | tuple) and sentences and sentences[0] is None:
-        raise SourceError("the first sentence is None: give lists of tokens")
-    # A subclass may yield other sentences than its file has.
-    owner = next((kind for kind in type(sentences).__mro__ if "__iter__" in vars(kind)), object)
-    if "_fastest_source" in vars(owner):
+        raise NotACorpusError("the first sentence is None: give lists of tokens")
+    # A subclass that overrides `__iter__` may yield other sentences than its file has.
+    iterating = next((kind for kind in type(sentences).__mro__ if "__iter__" in vars(kind)), object)
+    if "_fastest_source" in vars(iterating):
         sentences = sentences._fastest_source()
     source: Any = corpus_file if sentences is None else sentences
     return Corpus.of(source, tokenizer=tokenizer, workers=workers)

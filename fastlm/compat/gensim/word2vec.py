@@ -1,45 +1,150 @@
-"""gensim's Word2Vec, on fastlm's."""
+"""gensim's `Word2Vec`, on fastlm's. The adapter's `FastText` and `Doc2Vec` derive from it.
 
-from collections.abc import Callable, Iterable
+Mostly, `wv` is a view of the native model's input weights. Where a word's vector is derived from
+several rows, `wv` is a copy, and what a script changes there is carried over to the weights before
+they are used: `_sync_vectors` goes from the weights to `wv`, and `_sync_weights` goes back.
+
+`score` is the likelihood of Taddy (2015), "Document Classification by Inversion of Distributed
+Language Representations".
+"""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NoReturn
+from dataclasses import replace
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 import fastlm
-from fastlm._base.arrays import Float32s
-from fastlm._base.errors import DivergenceError
+from fastlm._base.arrays import Float32s, Int64s
+from fastlm._base.checks import check_number
+from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.compat.gensim.arguments import PICKLING, refuse, warn_of_unsaved
-from fastlm.compat.gensim.attributes import FIXED, objective_of, seed_of
-from fastlm.compat.gensim.building import Building, TrimRule
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
-from fastlm.compat.gensim.errors import WrongKindError
-from fastlm.compat.gensim.keyedvectors import warn_of_unsaved_keys
-from fastlm.compat.gensim.likelihood import log_likelihoods
+from fastlm.compat.gensim.errors import NotBuiltError, WrongKindError, refuse
+from fastlm.compat.gensim.keyedvectors import KeyedVectors
+from fastlm.compat.gensim.live_vectors import LiveVectors
+from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
+from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
+from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.multi_objective import word_job
+from fastlm.models.word2vec.sampling import CERTAIN, keep_probabilities, negative_probabilities
+from fastlm.models.word2vec.settings import draws_negatives
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, order_by_count
 from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
 from fastlm.training.state import EmbeddingState
-from fastlm.vectors.vector_table import Hits
+from fastlm.vectors.vector_table import Hits, as_matrix
 
-_Engine = fastlm.Word2Vec  # as old pickles call it
+TrimRule = Callable[[Any, int, int], int | None]
+LockArrays = dict[str, tuple[KeyedVectors, str, int]]  # the vectors, their attribute, and its rows
+
+# Attributes that gensim would heed, each with the one value that fastlm supports.
+_FIXED = dict(cbow_mean=1, null_word=0, dm_concat=0, dm_tag_count=1, word_ngrams=1, random=None)  # noqa: C408
 _UNSAVED = "comment", "max_vocab_size", "sorted_vocab"
+_SCORING_BATCH = 2048  # tokens
+# The threshold of subsampling, as a multiple of a word's count, at which it keeps all its tokens.
+_THRESHOLD_PER_COUNT = (3 + 5**0.5) / 2
+
+
+def native_setting(name: str) -> Any:
+    """Make an attribute that reads and changes a setting of the native model."""
+    return property(
+        lambda self: getattr(self._native, name),
+        lambda self, value: self._set_native(**{name: value}),
+        doc=f"The `{name}` setting of the native model.",
+    )
+
+
+class _Scan(NamedTuple):
+    """What `scan_vocab` and `prepare_vocab` leave for `prepare_weights`."""
+
+    tokenizer: Tokenizer = Tokenizer.of(None)
+    fingerprint: str = ""
+    types: Vocabulary = Vocabulary.of([])
+    tags: Vocabulary | None = None
+    chosen: Vocabulary | None = None
 
 
 class _PauseError(Exception):
-    """Leaves the loop between two epochs."""
+    """Leaves the training loop between two epochs."""
 
 
-class Word2Vec(Building):
-    """Word2Vec with the arguments, defaults and methods of gensim 4. See docs/gensim.md.
+class Word2Vec(SaveLoad):
+    """Word2Vec with the arguments, defaults and methods of gensim 4.
+
+    Given a corpus, it builds the vocabulary and trains. docs/gensim.md lists what differs.
+
+    Args:
+        sentences: an iterable of token lists, or any other source that fastlm reads.
+        corpus_file: in place of `sentences`, a file with a sentence on each line.
+        vector_size: the number of dimensions.
+        alpha, min_alpha: the learning rate at the start and at the end of training.
+        window: the most tokens between a word and a word of its context.
+        min_count: drop the words that are rarer than this.
+        max_vocab_size, max_final_vocab: keep only so many of the most frequent words.
+        sample: subsample the words that make up more than this fraction of the corpus or, from
+            1 on, that occur more often than this. 0 keeps all tokens.
+        seed: seeds all random numbers. None draws a seed.
+        workers: the number of threads.
+        sg: 1 for skip-gram, and 0 for CBOW.
+        hs: 1 to train hierarchical softmax.
+        negative: the negative samples for each prediction, or 0 for no negative sampling.
+        ns_exponent: draw negative samples in proportion to count to this power.
+        epochs: the passes over the corpus.
+        trim_rule: a function of a word, its count and `min_count`, which returns `RULE_KEEP`,
+            `RULE_DISCARD` or `RULE_DEFAULT`.
+        sorted_vocab: 1 to sort the words by count, and 0 to keep them in order of appearance.
+        callbacks: `CallbackAny2Vec` objects, for the training on this corpus.
+        comment: any note of yours.
+        shrink_windows: draw each window's radius at random, from 1 to `window`.
+        batch_words, hashfxn, compute_loss: ignored. The loss is always computed.
+        cbow_mean, null_word: only the default is supported.
+        **others: refused, such as the `size` and `iter` of gensim 3.
 
     Attributes:
-        wv: the `KeyedVectors`.
+        wv: the `KeyedVectors` of the words.
+        corpus_count: the sentences that `build_vocab` last saw, without the empty ones.
+        corpus_total_words: the tokens that it last saw.
+
+    Raises:
+        SettingError: if an argument is out of range or not supported.
+        InputError: if the corpus is empty, or fewer than two words are left.
+
+    Example:
+        >>> from fastlm.compat import Word2Vec
+        >>> model = Word2Vec([["the", "ox", "met", "the", "elk"]] * 9, vector_size=4)
+        >>> model.wv.index_to_key
+        ['the', 'ox', 'met', 'elk']
     """
+
+    wv: KeyedVectors
+    cbow_mean, null_word, sorted_vocab, batch_words = 1, 0, 1, 10_000
+    corpus_count = corpus_total_words = train_count = 0
+    compute_loss = False
+    min_alpha_yet_reached = 0.025
+    max_vocab_size: int | None = None
+    comment: str | None = None
+
+    _native_type: ClassVar[Any] = fastlm.Word2Vec
+    _vectors_type: ClassVar[type[KeyedVectors]] = KeyedVectors
+    _native: Any
+    _subclass_settings: Mapping[str, Any] = {}  # more arguments for the native model
+    _scan: _Scan = _Scan()
+    _trim_rule: TrimRule | None = None
+    _sample_count: float | None = None  # `sample`, if that is a count
+    _loss_offset: float = 0.0
+    _synced_weights: Any = None  # as of the latest `_sync_vectors`
+    _synced_vectors: LiveVectors | None = None
 
     def __init__(
         self,
@@ -59,39 +164,41 @@ class Word2Vec(Building):
         negative: int = 5,
         ns_exponent: float = 0.75,
         cbow_mean: int = 1,
-        hashfxn: Callable[[Any], int] = hash,  # gensim 4 does not use it either
+        hashfxn: Callable[[Any], int] = hash,
         epochs: int = 5,
         null_word: int = 0,
         trim_rule: TrimRule | None = None,
         sorted_vocab: int = 1,
         batch_words: int = 10_000,
-        compute_loss: bool = False,  # the loss is always computed
+        compute_loss: bool = False,
         callbacks: Iterable[CallbackAny2Vec] = (),
         comment: str | None = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
         **others: Any,
     ) -> None:
-        refuse(others | {"cbow_mean": cbow_mean, "null_word": null_word}, **FIXED)
-        self._native = self._new_native(
-            architecture="skipgram" if sg else "cbow",
-            **objective_of(hs, negative),
-            vector_size=vector_size,
-            window=window,
-            fixed_window=not shrink_windows,
-            min_count=min_count,
-            max_vocab=max_final_vocab,
-            ns_exponent=ns_exponent,
-            learning_rate=alpha,
-            min_learning_rate=min_alpha,
-            epochs=epochs,
-            workers=workers,
-            seed=seed_of(seed),
-        )
+        refuse(others | {"cbow_mean": cbow_mean, "null_word": null_word}, cbow_mean=1, null_word=0)
+        settings: dict[str, Any] = {
+            "architecture": "skipgram" if sg else "cbow",
+            **_objective_settings(hs, negative),
+            "vector_size": vector_size,
+            "window": window,
+            "fixed_window": not shrink_windows,
+            "min_count": min_count,
+            "max_vocab": max_final_vocab,
+            "ns_exponent": ns_exponent,
+            "learning_rate": alpha,
+            "min_learning_rate": min_alpha,
+            "epochs": epochs,
+            "workers": workers,
+            "seed": secrets.randbits(32) if seed is None else seed,
+        }
+        self._native = self._native_type.classic(**{**settings, **self._subclass_settings})
         self.wv = self._new_vectors()
-        self.sample, self.sorted_vocab, self.max_vocab_size = sample, sorted_vocab, max_vocab_size
-        self.batch_words, self.compute_loss, self.comment = batch_words, compute_loss, comment
-        self._trim_rule, vars(self)["load"] = trim_rule, _load_on_instance
+        self.sample = sample
+        self._trim_rule = trim_rule
+        vars(self).update(sorted_vocab=sorted_vocab, max_vocab_size=max_vocab_size, comment=comment)
+        vars(self).update(batch_words=batch_words, compute_loss=compute_loss, load=_refuse_load)
         if sentences is not None or corpus_file is not None:
             corpus = self._read(sentences, corpus_file)
             self.build_vocab(corpus)
@@ -99,15 +206,483 @@ class Word2Vec(Building):
         elif callbacks:
             warn("without a corpus, `callbacks` are not called: give them to train()")
 
-    def _new_native(self, **settings: Any) -> Any:
-        return fastlm.Word2Vec.classic(**settings)
-
-    def _new_vectors(self) -> Any:
-        return self._vectors_type(self.vector_size)
+    def _new_vectors(self) -> KeyedVectors:
+        return KeyedVectors(self.vector_size)
 
     def __repr__(self) -> str:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{facts}>"
+
+    # Settings
+
+    vector_size = layer1_size = native_setting("vector_size")
+    window = native_setting("window")
+    min_count = native_setting("min_count")
+    max_final_vocab = native_setting("max_vocab")
+    alpha = native_setting("learning_rate")
+    min_alpha = native_setting("min_learning_rate")
+    ns_exponent = native_setting("ns_exponent")
+    epochs = native_setting("epochs")
+    workers = native_setting("workers")
+    seed = native_setting("seed")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("wv", "dv") and not isinstance(value, self._vectors_type):
+            raise WrongTypeError(f"`{name}` must be fastlm.compat's {self._vectors_type.__name__}")
+        if name in _FIXED and value != _FIXED[name]:
+            warn(f"fastlm.compat does not read `{name}`")
+        super().__setattr__(name, value)
+
+    def _set_native(self, **settings: Any) -> None:
+        """Change native settings, unless the weights depend on them."""
+        before = {name: getattr(self._native, name) for name in settings}
+        self._native.set_params(**settings)
+        try:
+            if self._native._is_fitted:
+                self._native._require_fitted()
+        except SettingError:
+            self._native.set_params(**before)
+            raise
+
+    @property
+    def sg(self) -> int:
+        """1 for skip-gram, and 0 for CBOW."""
+        return int(self._native.architecture == "skipgram")
+
+    @sg.setter
+    def sg(self, value: int) -> None:
+        self._set_native(architecture="skipgram" if value else "cbow")
+
+    @property
+    def hs(self) -> int:
+        """1 if hierarchical softmax is trained."""
+        return int(self._native.objective in ("hierarchical", "both"))
+
+    @hs.setter
+    def hs(self, value: int) -> None:
+        self._set_native(**_objective_settings(value, self.negative))
+
+    @property
+    def negative(self) -> int:
+        """The negative samples for each prediction, or 0 if none are drawn."""
+        return self._native.negative if draws_negatives(self._native._settings) else 0
+
+    @negative.setter
+    def negative(self, value: int) -> None:
+        self._set_native(**_objective_settings(self.hs, value))
+
+    @property
+    def shrink_windows(self) -> bool:
+        """Whether a window's radius is drawn at random."""
+        return not self._native.fixed_window
+
+    @shrink_windows.setter
+    def shrink_windows(self, value: bool) -> None:
+        self._set_native(fixed_window=not value)
+
+    @property
+    def sample(self) -> float:
+        """The threshold of subsampling: a fraction of the corpus or, from 1 on, a count."""
+        return self._sample_count or self._native.sample
+
+    @sample.setter
+    def sample(self, value: float) -> None:
+        check_number("sample", value, 0)
+        self._sample_count = value if value >= 1 else None
+        if value >= 1 and self._native._is_fitted:
+            token_count = int(self._native.vocabulary.counts.sum())
+            value = int(value * _THRESHOLD_PER_COUNT) / max(1, token_count)
+        self._set_native(sample=min(value, 1))
+
+    @property
+    def cum_table(self) -> NDArray[np.uint32] | None:
+        """The cumulative probabilities of the words as negative samples, out of 2^31."""
+        if not (self.negative and self._native._is_fitted):
+            return None
+        probabilities = negative_probabilities(self._native.vocabulary.counts, self.ns_exponent)
+        return np.rint(np.cumsum(probabilities) * (CERTAIN - 1)).astype(np.uint32)
+
+    @property
+    def random(self) -> np.random.RandomState:
+        """A generator for scripts that seed it. Training and inference depend on `seed` alone."""
+        return np.random.RandomState(self.seed % 2**32)
+
+    @random.setter
+    def random(self, _: object) -> None: ...
+
+    # Weights
+
+    @property
+    def native(self) -> Any:
+        """fastlm's model, which does the work."""
+        self._sync_weights()
+        self._native._clear_caches()
+        return self._native
+
+    @native.setter
+    def native(self, model: Any) -> None:
+        self._native = model
+        if model._is_fitted:
+            self.corpus_count, self.corpus_total_words = self._state().corpus_sizes
+
+    def _state(self) -> EmbeddingState[Any]:
+        """Return the native model's state, with all that the script has changed."""
+        if not self._native._is_fitted:
+            raise NotBuiltError("the model has no vocabulary yet: call build_vocab first")
+        self._sync_weights()
+        return self._native._state
+
+    def _set_state(self, state: EmbeddingState[Any]) -> None:
+        self._native._set_state(state)
+        self._sync_vectors()
+
+    def _vector_weights(self, state: EmbeddingState[Any]) -> Float32s | None:
+        """Return the weights that are the word vectors, or None if those are derived."""
+        is_postprocessed = any(state.weights.postprocessing(state.settings, state.edition))
+        return None if is_postprocessed or state.frozen.mask.any() else state.weights.word_rows()
+
+    def _sync_vectors(self) -> None:
+        """Bring `wv` up to date with the weights."""
+        state = self._native._state
+        live = self.wv._live
+        if (rows := self._vector_weights(state)) is not None:
+            self.wv._view_weights(state.vocabulary, rows, state.lexicon.tokenizer)
+        else:
+            derived = state.vectors(state.settings)
+            if live is self._synced_vectors and live.view.vocabulary is state.vocabulary:
+                live.rows[:] = derived.matrix  # in place, since a script may hold `wv.vectors`
+                live.set_rows(state.vocabulary, derived.table.subwords, live.rows)
+            else:
+                self.wv._live = LiveVectors(derived)
+        self._synced_weights = state.weights
+        self._synced_vectors = self.wv._live
+
+    def _sync_weights(self) -> None:
+        """Carry over to the weights the keys, counts and vectors that a script has put in `wv`."""
+        if not self._native._is_fitted:
+            return
+        state = self._native._state
+        if state.weights is not self._synced_weights:  # the native model was trained directly
+            self._sync_vectors()
+            return
+        live = self.wv._with_counts(self.wv._live)
+        words = live.view.vocabulary
+        is_written = live.maybe_written and self._vector_weights(state) is None
+        if live is self._synced_vectors and words is state.vocabulary and not is_written:
+            return
+        self.wv._require_keys("wv", state.vocabulary, state.weights.size)
+        if words.fingerprint != state.vocabulary.fingerprint:
+            counted = words if words.counts.any() else state.vocabulary.plus(words)
+            state = state.with_words(state.settings, counted.take(words.ids_in(counted)))
+        self._write_vectors(state, as_matrix(live.view.matrix, "`wv.vectors`"))
+        self._set_state(state)
+
+    def _write_vectors(self, state: EmbeddingState[Any], matrix: Float32s) -> None:
+        """Change the weights so that the word vectors are `matrix`."""
+        if (rows := self._vector_weights(state)) is not None:
+            if not self.wv._live.shares_memory(rows):
+                _assign_weights(state.weights, rows, matrix, "wv.vectors")
+            return
+        deltas = matrix - state.vectors(state.settings).matrix
+        changed = np.flatnonzero(deltas.any(axis=1))
+        if len(changed):
+            state.weights.set_word_rows(changed, (state.weights.word_rows() + deltas)[changed])
+            state.frozen = replace(state.frozen, vectors=matrix[state.frozen.rows])
+
+    def _lock_arrays(self) -> LockArrays:
+        """Describe each array of locks, under its name in a saved file."""
+        return {"words": (self.wv, "vectors_lockf", len(self.wv))}
+
+    def _locks(self) -> dict[str, Float32s]:
+        """Return the arrays of locks that are not all 1."""
+        arrays = self._lock_arrays().items()
+        found = {name: keyed._locks(attribute, rows) for name, (keyed, attribute, rows) in arrays}
+        return {name: locks for name, locks in found.items() if locks is not None}
+
+    def _weights_for(self, name: str, is_trained: int) -> Any:
+        if not is_trained:
+            raise NotBuiltError(f"the model's `hs` and `negative` give it no `{name}`")
+        return self._state().weights
+
+    @property
+    def syn1neg(self) -> Float32s:
+        """The output row of each word, for negative sampling: a writable view."""
+        rows = self._weights_for("syn1neg", self.negative).parts()["output_weights"]
+        # If these are the word vectors, queries must learn that they may be written to.
+        return self.wv.vectors if self.wv._live.shares_memory(rows) else rows
+
+    @syn1neg.setter
+    def syn1neg(self, rows: ArrayLike) -> None:
+        _assign_weights(self._state().weights, self.syn1neg, rows, "syn1neg")
+        self._set_state(self._native._state)
+
+    @property
+    def syn1(self) -> Float32s:
+        """The row of each inner node of the Huffman tree, and an unused one: a writable view."""
+        return self._weights_for("syn1", self.hs).nodes_and_spare()
+
+    @syn1.setter
+    def syn1(self, rows: ArrayLike) -> None:
+        _assign_weights(self._state().weights, self.syn1, rows, "syn1")
+        self._set_state(self._native._state)
+
+    def init_sims(self, replace: bool = False) -> None:
+        """Scale the word vectors to unit length, if asked to. Queries need no preparation.
+
+        Args:
+            replace: do `wv.unit_normalize_all`.
+        """
+        self.wv.init_sims(replace)
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """Work out the size of the weights.
+
+        Args:
+            vocab_size: the number of words. By default, that of `wv`.
+            report: more entries, which are added to the result and to its total.
+
+        Returns:
+            The bytes of each matrix, and their "total".
+        """
+        word_count = vocab_size or len(self.wv)
+        is_present = {"vectors": 1, "syn1": self.hs, "syn1neg": self.negative}
+        rows = {name: word_count for name in is_present if is_present[name]}
+        rows |= self._other_row_counts() if self._native._is_fitted else {}
+        report = (report or {}) | {name: 4 * self.vector_size * n for name, n in rows.items()}
+        return report | {"total": sum(report.values())}
+
+    def _other_row_counts(self) -> dict[str, int]:
+        return {}
+
+    # The vocabulary: count a corpus, choose the words, and initialise their weights.
+
+    @cached_property
+    def raw_vocab(self) -> dict[Any, int]:
+        """The count of every distinct token, after `scan_vocab` or with `keep_raw_vocab`."""
+        return as_counts(self._scan.types)
+
+    def _tokenizer(self) -> TokenizerLike | None:
+        native = self._native
+        return native._lexicon.tokenizer if native._is_fitted else native.tokenizer
+
+    def _read(self, sentences: Any, corpus_file: PathLike | None) -> Corpus:
+        corpus = read_corpus(sentences, corpus_file, self._tokenizer(), self.workers)
+        if not corpus.token_count:
+            raise NotBuiltError("the corpus is empty: it has no tokens")
+        return corpus
+
+    def build_vocab(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: PathLike | None = None,
+        update: bool = False,
+        progress_per: int = 10_000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        **others: Any,
+    ) -> None:
+        """Count a corpus, choose its words and initialise their weights.
+
+        Args:
+            corpus_iterable, corpus_file: the corpus, as for the constructor. Give one of them.
+            update: add to the vocabulary and keep the weights, instead of starting anew.
+            progress_per: ignored.
+            keep_raw_vocab: keep the count of every distinct token in `raw_vocab`.
+            trim_rule: overrides the constructor's.
+            **others: `min_count` and `sample`, as for `prepare_vocab`.
+
+        Raises:
+            InputError: if the corpus is empty, or fewer than two words are left.
+            NotFittedError: if there is no vocabulary to `update`.
+        """
+        self.scan_vocab(corpus_iterable, corpus_file)
+        self.prepare_vocab(update, keep_raw_vocab, trim_rule, **others)
+        self.prepare_weights(update)
+
+    def build_vocab_from_freq(
+        self,
+        word_freq: Mapping[Any, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule | None = None,
+        update: bool = False,
+    ) -> None:
+        """Choose the words from given counts, and initialise their weights.
+
+        Args:
+            word_freq: the count of each word.
+            corpus_count: the number of sentences that were counted.
+            keep_raw_vocab, trim_rule, update: as for `build_vocab`.
+
+        Raises:
+            InputError: if fewer than two words are left.
+        """
+        self._scan = _Scan(Tokenizer.of(self._tokenizer()))
+        self.raw_vocab = dict(word_freq)
+        self.corpus_count = corpus_count or 0
+        self.corpus_total_words = sum(word_freq.values())
+        self.prepare_vocab(update, keep_raw_vocab, trim_rule)
+        self.prepare_weights(update)
+
+    def scan_vocab(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: PathLike | None = None,
+        progress_per: int = 10_000,
+        workers: int | None = None,
+        trim_rule: TrimRule | None = None,
+    ) -> tuple[int, int]:
+        """Count a corpus into `raw_vocab`: the first step of `build_vocab`.
+
+        Args:
+            corpus_iterable, corpus_file: the corpus, as for the constructor. Give one of them.
+            progress_per, workers, trim_rule: ignored. Counting is exact, and prunes nothing.
+
+        Returns:
+            The number of tokens, and that of sentences.
+
+        Raises:
+            InputError: if the corpus is empty.
+        """
+        corpus = self._read(corpus_iterable, corpus_file)
+        types = corpus.vocabulary
+        if not self.sorted_vocab:
+            types = types.take(np.argsort(np.unique(corpus.ids, return_index=True)[1]))
+        self._scan = _Scan(corpus.tokenizer, corpus.fingerprint, types, self._tags_of(corpus))
+        vars(self).pop("raw_vocab", None)
+        self.corpus_count = int(np.count_nonzero(np.diff(corpus.offsets)))
+        self.corpus_total_words = corpus.token_count
+        return self.corpus_total_words, self.corpus_count
+
+    def _tags_of(self, corpus: Corpus) -> Vocabulary | None:
+        return None
+
+    def prepare_vocab(
+        self,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
+        **others: Any,
+    ) -> dict[str, int]:
+        """Choose the words from `raw_vocab`: the second step of `build_vocab`.
+
+        Args:
+            update, keep_raw_vocab, trim_rule: as for `build_vocab`.
+            min_count, sample: override the constructor's.
+            dry_run: only report what would be kept.
+            **others: refused.
+
+        Returns:
+            The words that are dropped ("drop_unique"), kept ("num_retained_words") and subsampled
+            ("downsample_unique"); and the kept words' tokens, before subsampling ("retain_total")
+            and after it ("downsample_total").
+
+        Raises:
+            InputError: if no word is left.
+        """
+        refuse(others)
+        min_count = self.min_count if min_count is None else min_count
+        types = of_counts(self.raw_vocab) if "raw_vocab" in vars(self) else self._scan.types
+        kept = self._choose_words(types, min_count, trim_rule or self._trim_rule, update)
+        chosen = types.take(kept if self.sorted_vocab else np.sort(kept))
+        if not (len(chosen) or update or dry_run):
+            raise NotBuiltError(
+                f"no word is left by `min_count` and `trim_rule`: the corpus has "
+                f"{types.counts.sum():,} tokens, its top count is {types.counts.max(initial=0):,} "
+                f"and `min_count` is {min_count:,}"
+            )
+        if not dry_run:
+            self.sample = self.sample if sample is None else sample
+            self._scan = self._scan._replace(chosen=chosen)
+            if not keep_raw_vocab:
+                self._scan = self._scan._replace(types=types.take([]))
+                vars(self).pop("raw_vocab", None)
+        threshold = self._native.sample if sample is None else sample
+        probabilities = keep_probabilities(chosen.counts, threshold, self._native.subsampling)
+        return {
+            "drop_unique": len(types) - len(chosen),
+            "retain_total": int(chosen.counts.sum()),
+            "num_retained_words": len(chosen),
+            "downsample_unique": int((probabilities < 1).sum()),
+            "downsample_total": int(chosen.counts @ probabilities),
+        }
+
+    def _choose_words(
+        self, types: Vocabulary, min_count: int, rule: TrimRule | None, update: bool
+    ) -> Int64s:
+        """Return the ids of the types to keep: the known ones, and then the new ones by count."""
+        is_kept = types._frequent(min_count)
+        if rule is not None:
+            counts = as_counts(types).items()
+            verdicts = np.array([rule(word, count, min_count) for word, count in counts], object)
+            is_kept = (is_kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
+        known = self.wv._live.view.vocabulary if update else types.take([])
+        is_known = types.ids_in(known) >= 0 if update else np.zeros(len(types), bool)
+        order = order_by_count(types.counts)
+        new = order[(is_kept & ~is_known)[order]]
+        limit = min(filter(None, (self.max_final_vocab, self.max_vocab_size)), default=2**63)
+        room = max(0, limit - len(known))
+        is_limited = 0 < room < len(new)
+        self.effective_min_count = int(types.counts[new[room - 1]]) if is_limited else min_count
+        return np.concatenate([np.flatnonzero(is_known), new[:room]])
+
+    def prepare_weights(self, update: bool = False) -> None:
+        """Initialise the weights of the chosen words: the last step of `build_vocab`.
+
+        Args:
+            update: add to the vocabulary and keep the weights, instead of starting anew.
+
+        Raises:
+            NotFittedError: if `prepare_vocab` has not been called.
+            InputError: if there are fewer than two words.
+        """
+        words = self._scan.chosen
+        if words is None:
+            raise NotBuiltError("no words are chosen: call scan_vocab and prepare_vocab first")
+        if len(self.wv) and not self._native._is_fitted:  # a script has filled `wv` by itself
+            given = self.wv.native
+            state = self._new_state(given.vocabulary.plus(words) if update else words)
+            state = state.seed(given, None)
+        else:
+            state = self._grown_state(words) if update else self._new_state(words)
+        self._start(state, self._scan.tags)
+        self._scan = self._scan._replace(chosen=None, tags=None)
+
+    def _new_state(self, words: Vocabulary) -> EmbeddingState[Any]:
+        corpus = SimpleNamespace(vocabulary=words, fingerprint=self._scan.fingerprint)
+        return self._native._new_state(corpus, Lexicon(words, self._scan.tokenizer))
+
+    def _grown_state(self, words: Vocabulary) -> EmbeddingState[Any]:
+        state = self._state()
+        allowed = words.take(np.flatnonzero(words._frequent(0, state.lexicon.stopped)))
+        return state.with_words(self._native._settings, state.vocabulary.plus(allowed))
+
+    def _start(self, state: EmbeddingState[Any], tags: Vocabulary | None) -> None:
+        """Take the state of a new vocabulary."""
+        self._set_state(replace(state, corpus_sizes=(self.corpus_count, self.corpus_total_words)))
+        self.sample = self.sample  # which, as a count, depends on the words
+
+    def reset_from(self, other_model: "Word2Vec") -> None:
+        """Take the vocabulary of another model, and initialise the weights anew.
+
+        Args:
+            other_model: a model that has a vocabulary.
+
+        Raises:
+            NotFittedError: if it has none.
+        """
+        other = other_model.native._state
+        self._scan = _Scan(other.lexicon.tokenizer)
+        self.corpus_count = other_model.corpus_count
+        self.corpus_total_words = other_model.corpus_total_words
+        self._start(self._new_state(other.vocabulary), getattr(other.weights.layout, "tags", None))
+
+    # Training
 
     def train(
         self,
@@ -125,23 +700,47 @@ class Word2Vec(Building):
         callbacks: Iterable[CallbackAny2Vec] = (),
         **others: Any,
     ) -> tuple[int, int]:
-        """Train the known words. Return how many tokens of those were read, and of all words."""
+        """Train the words of the vocabulary on a corpus. Other words are skipped.
+
+        Args:
+            corpus_iterable, corpus_file: the corpus, as for the constructor. Give one of them.
+            total_examples, total_words: its sentences and its tokens. They are counted anyway,
+                so a wrong number only gives a warning.
+            epochs, start_alpha, end_alpha: new values of `epochs`, `alpha` and `min_alpha`.
+            callbacks: `CallbackAny2Vec` objects.
+            word_count, queue_factor, report_delay, compute_loss: ignored.
+            **others: refused.
+
+        Returns:
+            The tokens of known words, and all tokens, summed over the epochs.
+
+        Raises:
+            NotFittedError: if there is no vocabulary.
+            InputError: if the corpus is empty.
+            DivergenceError: if training diverges. The weights are then as before.
+        """
         refuse(others)
         self._state()
         given = {"epochs": epochs, "learning_rate": start_alpha, "min_learning_rate": end_alpha}
-        self._change(**{name: value for name, value in given.items() if value is not None})
+        self._set_native(**{name: value for name, value in given.items() if value is not None})
         corpus = self._read(corpus_iterable, corpus_file)
-        _check_totals(corpus, total_examples, total_words)
-        self._run(corpus, list(callbacks))
-        self.train_count, self.min_alpha_yet_reached = self.train_count + 1, self.min_alpha
+        right_examples = None, len(corpus), np.count_nonzero(np.diff(corpus.offsets))
+        if total_examples not in right_examples or total_words not in (None, corpus.token_count):
+            warn(
+                f"the corpus has {len(corpus):,} sentences and {corpus.token_count:,} tokens, not "
+                "what `total_examples` or `total_words` says. The rate falls over its real length"
+            )
+        self._train_epochs(corpus, list(callbacks))
+        self.train_count += 1
+        self.min_alpha_yet_reached = self.min_alpha
         known = corpus.vocabulary.counts[corpus.vocabulary.ids_in(self._native.vocabulary) >= 0]
         return int(known.sum()) * self.epochs, corpus.token_count * self.epochs
 
-    def _run(self, corpus: Corpus, callbacks: list[CallbackAny2Vec]) -> None:
-        """Train in place. Callbacks may change anything, so after them an epoch is planned anew."""
+    def _train_epochs(self, corpus: Corpus, callbacks: list[CallbackAny2Vec]) -> None:
+        """Train in place. Callbacks may change anything, so with them each epoch has a new job."""
         native = self._native
 
-        def tell(event: str) -> None:
+        def notify(event: str) -> None:
             for callback in callbacks:
                 getattr(callback, event)(self)
 
@@ -149,39 +748,77 @@ class Word2Vec(Building):
             if callbacks and len(native._state.run) < native.epochs:
                 raise _PauseError
 
-        before = native._state.copy(native._state.settings)
+        backup = native._state.copy(native._state.settings)
         native._state.begin_run(corpus)
         self._loss_offset = 0.0
-        tell("on_train_begin")
+        notify("on_train_begin")
         while len(native._state.run) < native.epochs:
-            tell("on_epoch_begin")
+            notify("on_epoch_begin")
             self._state().settings = native._settings
             job = self._job(corpus, self._locks())
             try:
                 with suppress(_PauseError):
                     native._train(native._state, job, Hooks(corpus, [pause]))
             except DivergenceError:
-                native._set_state(before)
+                native._set_state(backup)
                 raise
             finally:
-                self._refresh()
-            tell("on_epoch_end")
-        tell("on_train_end")
+                self._sync_vectors()
+            notify("on_epoch_end")
+        notify("on_train_end")
 
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Job:
-        # As a shard, a few sentences are thinned by the vocabulary's counts and not by their own.
+        # As a shard, a few sentences are subsampled by the vocabulary's counts, and not by theirs.
         return word_job(self._native._state, corpus, is_shard=True, locks=locks.get("words"))
 
-    def predict_output_word(self, context_words_list: Iterable[Any], topn: int = 10) -> Hits | None:
-        """Return the likeliest (word, probability) pairs amid these, or None if none is known."""
+    @property
+    def total_train_time(self) -> float:
+        """The seconds of all epochs."""
+        return sum(epoch.seconds for epoch in self._native.history)
+
+    @property
+    def running_training_loss(self) -> float:
+        """The sum of the mean losses of the latest `train` call's epochs so far."""
+        epochs = self._native._state.run if self._native._is_fitted else ()
+        return self._loss_offset + sum(epoch.loss for epoch in epochs)
+
+    @running_training_loss.setter
+    def running_training_loss(self, value: float) -> None:
+        self._loss_offset += value - self.running_training_loss
+
+    def get_latest_training_loss(self) -> float:
+        """Read `running_training_loss`.
+
+        Returns:
+            The sum of each epoch's mean loss per prediction, in the latest `train` call.
+        """
+        return self.running_training_loss
+
+    # Prediction
+
+    def predict_output_word(
+        self, context_words_list: Iterable[Word], topn: int = 10
+    ) -> Hits | None:
+        """Predict the word in the middle of a context, by a softmax over the output rows.
+
+        Args:
+            context_words_list: the words around it.
+            topn: how many words to return.
+
+        Returns:
+            (word, probability) pairs, best first; or None if no word of the context is known.
+
+        Raises:
+            NotFittedError: if the model has no vocabulary, or no negative sampling.
+        """
         outputs = self.syn1neg
         if not (known := [word for word in context_words_list if word in self.wv]):
             return None
-        scores = outputs @ self.wv[known].mean(axis=0)
-        chances = np.exp(scores - scores.max())
-        chances /= chances.sum()
-        best = np.argsort(-chances, kind="stable")[:topn]
-        return [(self.wv.index_to_key[row], float(chances[row])) for row in best]
+        logits = outputs @ self.wv[known].mean(axis=0)
+        probabilities = np.exp(logits - logits.max())
+        probabilities /= probabilities.sum()
+        best = np.argsort(-probabilities, kind="stable")[:topn]
+        return [(self.wv.index_to_key[row], float(probabilities[row])) for row in best]
 
     def score(
         self,
@@ -191,61 +828,159 @@ class Word2Vec(Building):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> Float32s:
-        """Return the log-likelihood of each sentence. It needs `hs=1`."""
-        nodes, corpus = self.syn1, read_corpus(sentences, None, self._tokenizer(), self.workers)
-        state: EmbeddingState[Any] = self._native._state
-        inputs = state.weights.word_rows()
-        return log_likelihoods(state, inputs, nodes, corpus, self.window, cbow=not self.sg)
+        """Score sentences by hierarchical softmax, with whole windows and without unknown words.
 
-    def init_sims(self, replace: bool = False) -> None:
-        """With `replace`, give the word vectors unit length."""
-        self.wv.init_sims(replace)
+        Args:
+            sentences: an iterable of token lists.
+            total_sentences, chunksize, queue_factor, report_delay: ignored.
+
+        Returns:
+            The log-likelihood of each sentence.
+
+        Raises:
+            NotFittedError: if the model has no vocabulary, or `hs` is 0.
+        """
+        nodes = self.syn1
+        state = self._native._state
+        inputs = state.weights.word_rows()
+        paths = huffman_paths(state.vocabulary.counts)
+        corpus = read_corpus(sentences, None, self._tokenizer(), self.workers)
+        words = corpus.vocabulary.ids_in(state.vocabulary)[corpus.ids]
+        sentence_ids = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))[words >= 0]
+        words = words[words >= 0]
+        distances = np.delete(np.arange(-self.window, self.window + 1), self.window)
+        scores = np.zeros(len(corpus))
+        for start in range(0, len(words), _SCORING_BATCH):
+            centres = np.arange(start, min(start + _SCORING_BATCH, len(words)))
+            # The axes are the centre word, the position in its window, and the node on its path.
+            positions = centres[:, None] + distances
+            contexts = positions.clip(0, len(words) - 1)
+            in_sentence = sentence_ids[contexts] == sentence_ids[centres, None]
+            in_window = (positions == contexts) & in_sentence
+            hidden = inputs[words[contexts]] * in_window[..., None]
+            if not self.sg:
+                sizes = in_window.sum(1, keepdims=True)
+                hidden = hidden.sum(1, keepdims=True) / sizes.clip(1)[..., None]
+                in_window = sizes > 0
+            starts, ends = paths.offsets[words[centres]], paths.offsets[words[centres] + 1]
+            steps = starts[:, None] + np.arange((ends - starts).max())
+            on_path = steps < ends[:, None]
+            steps = steps.clip(0, len(paths.nodes) - 1)
+            logits = hidden @ nodes[paths.nodes[steps]].swapaxes(1, 2) * paths.signs[steps][:, None]
+            losses = np.logaddexp(0, -logits) * (in_window[..., None] & on_path[:, None])
+            np.subtract.at(scores, sentence_ids[centres], losses.sum((1, 2)))
+        return scores.astype(np.float32)
+
+    # Files and pickles
 
     def save(self, fname: PathLike, **others: Any) -> None:
-        """Write one file without a pickle, which `load` and `fastlm.load` open."""
-        refuse(others, *PICKLING)
+        """Write fastlm's format, which `load` and `fastlm.load` open, and gensim does not.
+
+        It keeps the locks but none of your own attributes, and warns of those.
+
+        Args:
+            fname: the file.
+            **others: gensim's options for pickles, which are ignored.
+
+        Raises:
+            NotFittedError: if there is no vocabulary.
+            OSError: if the file cannot be written.
+        """
+        refuse(others, *PICKLE_OPTIONS)
         state = self._state()
-        state.locks, state.corpus_sizes = self._locks(), self._corpus_sizes()
+        state.locks = self._locks()
+        state.corpus_sizes = self.corpus_count, self.corpus_total_words
         changed = [name for name in _UNSAVED if getattr(self, name) != getattr(Word2Vec, name)]
-        warn_of_unsaved(self, changed, "wv", "dv", "effective_min_count")
-        for keyed in {owner for owner, _, _ in self._lock_holders().values()}:
-            warn_of_unsaved_keys(keyed)
+        self._warn_of_unsaved(changed, "wv", "dv", "effective_min_count")
+        for keyed in {keyed for keyed, _, _ in self._lock_arrays().values()}:
+            keyed._warn_of_unsaved_attributes()
         self._native.save(fname)
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None, **others: Any) -> "Word2Vec":
-        """Read a model that fastlm saved. gensim's own files are pickles, and are refused."""
+        """Open a model that fastlm saved. As in gensim, `Word2Vec.load` opens its subclasses too.
+
+        Args:
+            fname: the file.
+            mmap: ignored. The model is read into memory.
+            **others: `rethrow`, which is ignored.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: if the file holds something else, or is one of gensim's own pickles.
+        """
         refuse(others, "rethrow")
         native = fastlm.load(fname)
-        # As in gensim, a base class opens its heirs. Ours have the names of the native models.
-        heirs = (heir for heir in cls.__subclasses__() if heir.__module__.startswith(__package__))
-        kind = next((heir for heir in heirs if heir.__name__ == type(native).__name__), cls)
-        return kind._wrap(native, display_name(fname))
+        ours = (kind for kind in cls.__subclasses__() if kind.__module__.startswith(__package__))
+        kind = next((kind for kind in ours if kind._native_type is type(native)), cls)
+        if type(native) is not kind._native_type:
+            found, wanted = type(native).__name__, kind._native_type.__name__
+            raise WrongKindError(f"{display_name(fname)} holds a saved {found}, not a {wanted}")
+        return kind._wrap(native)
 
     @classmethod
-    def _wrap(cls, native: Any, name: str) -> Any:
+    def _wrap(cls, native: Any) -> Any:
         model = cls()
-        if (found := type(native)) is not (wanted := type(model.native)):
-            raise WrongKindError(f"{name} holds a saved {found.__name__}, not a {wanted.__name__}")
         model.native = native
-        model._restore_locks(native._state.locks or {})
+        arrays = model._lock_arrays()
+        for name, locks in (native._state.locks or {}).items():
+            keyed, attribute, _ = arrays[name]
+            setattr(keyed, attribute, locks.copy())
         return model
 
-    def _restore_locks(self, locks: dict[str, Float32s]) -> None:
-        for name, (owner, attribute, _) in self._lock_holders().items():
-            if name in locks:
-                setattr(owner, attribute, locks[name].copy())
+    def __getstate__(self) -> dict[str, Any]:
+        native = self.native
+        state = super().__getstate__()
+        state["attributes"]["raw_vocab"] = self.raw_vocab
+        state["attributes"].pop("load", None)
+        tokenizer, fingerprint, _, tags, chosen = self._scan
+        state["scan"] = {
+            # Vectors without words, since a tokeniser has no file of its own.
+            "tokenizer": fastlm.WordVectors([], np.empty((0, 1)), tokenizer=tokenizer),
+            "fingerprint": fingerprint,
+            "tags": None if tags is None else as_counts(tags),
+            "chosen": None if chosen is None else as_counts(chosen),
+        }
+        state.update(native=native, sample_count=self._sample_count, loss_offset=self._loss_offset)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        vars(self)["load"] = _refuse_load
+        self._native = state["native"]
+        self._sample_count = state["sample_count"]
+        self._loss_offset = state["loss_offset"]
+        scan = state["scan"]
+        words = {key: of_counts(scan[key]) for key in ("tags", "chosen") if scan[key] is not None}
+        self._scan = _Scan(scan["tokenizer"].tokenizer, scan["fingerprint"], **words)
+        self._sync_weights()
 
 
-def _load_on_instance(*_: Any, **__: Any) -> NoReturn:
+def as_counts(words: Vocabulary) -> dict[Any, int]:
+    return dict(zip(words.words, words.counts.tolist(), strict=True))
+
+
+def of_counts(counts: Mapping[Any, int]) -> Vocabulary:
+    return Vocabulary.of(list(counts), list(counts.values()))
+
+
+def _objective_settings(hs: int, negative: int) -> dict[str, Any]:
+    if not (hs or negative):
+        raise SettingError("there is nothing to train: set `hs` to 1, or `negative` above 0")
+    objective = "negative" if not hs else "both" if negative else "hierarchical"
+    return {"objective": objective, "negative": negative}
+
+
+def _assign_weights(weights: Any, old: Float32s, new: Any, name: str) -> None:
+    """As in gensim, whoever holds the `old` matrix keeps its values, unless it is the `new` one."""
+    if np.shape(new) != old.shape:
+        raise InputError(f"`{name}` must have the shape {old.shape}, not {np.shape(new)}")
+    matrix = as_matrix(new, f"`{name}`")
+    target = old if np.may_share_memory(old, new) else weights.moved(old)
+    target[:] = matrix
+
+
+def _refuse_load(*_: object, **__: object) -> NoReturn:
     raise WrongKindError("`load` returns a new model: call it on the class, not on a model")
-
-
-def _check_totals(corpus: Corpus, sentences: int | None, tokens: int | None) -> None:
-    """gensim needs the totals to lower the rate. We count them, so they can only be wrong."""
-    found = (len(corpus), np.count_nonzero(np.diff(corpus.offsets)))
-    if sentences not in (None, *found) or tokens not in (None, corpus.token_count):
-        warn(
-            f"the corpus has {len(corpus):,} sentences and {corpus.token_count:,} tokens, not what "
-            "`total_examples` or `total_words` says. The rate falls over its real length"
-        )
