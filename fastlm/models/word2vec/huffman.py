@@ -1,16 +1,20 @@
 """The Huffman tree of hierarchical softmax: frequent words get short paths."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int64s
 from fastlm._native.counts.huffman import climb, join_lightest
 from fastlm._native.training.records import Paths
 
 
-def huffman_paths(counts: NDArray[np.int64]) -> Paths:
-    """Stored models build their tree anew, so ties must always fall the same way."""
+def huffman_paths(counts: Int64s, order: Int64s | None = None) -> Paths:
+    """Return the path to each leaf. `order` lists the leaves by rising count, to break ties.
+
+    A loaded model builds its tree anew, so ties must always be broken the same way.
+    """
     counts = np.ascontiguousarray(counts, np.int64)
-    parents, signs, depths = join_lightest(counts, np.argsort(counts, kind="stable"))
+    order = np.argsort(counts, kind="stable") if order is None else order
+    parents, signs, depths = join_lightest(counts, order)
     offsets = np.concatenate([[0], np.cumsum(depths[: len(counts)])])
     paths = Paths(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int8))
     climb(parents, signs, offsets, paths.nodes, paths.signs)
