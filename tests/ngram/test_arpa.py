@@ -57,7 +57,7 @@ def test_kenlm_gives_our_scores(prose, tmp_path, order):
 @pytest.mark.filterwarnings("ignore:kenlm takes")
 def test_a_written_file_reads_back_in_blocks(prose, tmp_path, monkeypatch, order, name):
     monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastlm.models.ngram.writing._LINES_AT_ONCE", 100)
+    monkeypatch.setattr("fastlm.formats.arpa._LINES_AT_ONCE", 100)
     odd = [["\\end\\", "-1", "猫\u3000狗", "<UNK>", "#"]]
     model = NGram(order=order).fit(prose[:200] + odd)
     model.save_arpa(tmp_path / name)
@@ -130,18 +130,18 @@ def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
 def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, read):
     monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
     monkeypatch.setattr("fastlm.models.ngram.workspace._LARGEST_BLOCK", 50)
-    monkeypatch.setattr("fastlm.models.ngram.levels._STEP", 50)
+    monkeypatch.setattr("fastlm.models.ngram.conversion._STEP", 50)
     NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
-    chance, table = random.Random(0), {}
+    rng, table = random.Random(0), {}
     for line in (tmp_path / "whole.arpa").read_text().splitlines():
         if "\t" in line:
             log, gram, backoff = [*line.split("\t"), 0][:3]
-            if " " not in gram or chance.random() < 0.5:
+            if " " not in gram or rng.random() < 0.5:
                 table[tuple(gram.split())] = float(log), float(backoff)
     head, body = "\\data\\\n", ""
     for n in range(1, 6):
         lines = [f"{p} {' '.join(g)} {b}\n" for g, (p, b) in table.items() if len(g) == n]
-        chance.shuffle(lines)
+        rng.shuffle(lines)
         head += f"ngram {n}={len(lines)}\n"
         body += f"\\{n}-grams:\n" + "".join(lines)
 
@@ -186,8 +186,15 @@ def test_a_bad_file_names_its_fault(read, monkeypatch, block, old, new, message)
 
 def test_a_byte_that_is_not_utf8_is_found(tmp_path):
     (tmp_path / "m.arpa").write_bytes(SRILM.replace("7 </s>", "é </s>").encode("latin-1"))
-    with pytest.raises(FastlmError, match="line 17: this is not utf-8"):
+    with pytest.raises(FastlmError, match=r"byte offset \d+: this is not utf-8"):
         NGram.load_arpa(tmp_path / "m.arpa")
+
+
+def test_an_endless_line_is_refused(read, monkeypatch):
+    monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 100)
+    monkeypatch.setattr("fastlm.io.decoding.MAX_CHARACTERS", 1000)
+    with pytest.raises(FastlmError, match="byte offset 5: this line is too long"):
+        read("ox 1\n" + "a " * 1000)
 
 
 def test_a_file_cut_anywhere_is_refused(read):

@@ -15,14 +15,13 @@ from fastlm import FastlmError, NGram
 from fastlm._base import scratch
 from fastlm._base.memory import is_mapped, release_pages
 from fastlm.io.container import open_container
-from fastlm.models.ngram import external_sort as runs
-from fastlm.models.ngram import workspace
+from fastlm.models.ngram import external_sort, workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
 
 def arrays(model):
-    return [array.tobytes() for level in model._trie.levels for array in level], model.discounts
+    return [array.tobytes() for table in model._trie.tables for array in table], model.discounts
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +51,9 @@ def test_the_same_bits_from_files_and_threads(texts, tmp_path, monkeypatch, name
 def test_a_model_past_its_budget_stays_in_files(prose, tmp_path, monkeypatch):
     monkeypatch.delattr(os, "preadv", raising=False)  # as on Windows
     model, plain = NGram(memory="16kB").fit(prose), NGram().fit(prose)
-    assert is_mapped(model._trie.levels[2].logs) and not is_mapped(plain._trie.levels[2].logs)
+    assert is_mapped(model._trie.tables[2].log_probs) and not is_mapped(
+        plain._trie.tables[2].log_probs
+    )
     model.save(tmp_path / "m.fastlm")
     for same in (model, fastlm.load(tmp_path / "m.fastlm"), pickle.loads(pickle.dumps(model))):
         assert same.evaluate(prose) == plain.evaluate(prose) and same.memory == "16kB"
@@ -68,12 +69,12 @@ def test_counting_keeps_to_its_budget():
 
 
 def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
-    opened, answer, open_file = [], runs.Runs.answer, scratch.anonymous_file
+    opened, reply, open_file = [], external_sort.ExternalSort.reply, scratch.anonymous_file
     once = iter([_thread.interrupt_main])
 
     def interrupted(*arguments):
         next(once, int)()
-        answer(*arguments)
+        reply(*arguments)
 
     def noted(folder):
         opened.append(open_file(folder))
@@ -81,7 +82,7 @@ def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
 
     monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
     monkeypatch.setattr(scratch, "anonymous_file", noted)
-    monkeypatch.setattr(runs.Runs, "answer", interrupted)
+    monkeypatch.setattr(external_sort.ExternalSort, "reply", interrupted)
     model, threads = NGram(memory="16kB", workers=2), threading.active_count()
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     try:
@@ -97,8 +98,8 @@ def test_a_mapped_model_answers_alike(prose, tmp_path):
     model = NGram(order=4).fit(prose[:400])
     model.save(tmp_path / "m.fastlm")
     mapped = NGram.load(tmp_path / "m.fastlm", mmap=True)
-    assert is_mapped(mapped._trie.levels[3].keys)
-    release_pages(mapped._trie.levels[3].keys)
+    assert is_mapped(mapped._trie.tables[3].keys)
+    release_pages(mapped._trie.tables[3].keys)
     assert mapped.next_words("<s> w1") == model.next_words("<s> w1")
     assert mapped.evaluate(prose) == model.evaluate(prose)
 
@@ -141,7 +142,7 @@ def test_another_kind_of_file_is_refused(tmp_path):
 
 def test_the_loader_of_all_kinds_maps_those_that_can_be(prose, tmp_path):
     NGram().fit(prose).save(path := tmp_path / "m.fastlm")
-    assert is_mapped(fastlm.load(path, mmap=True)._trie.levels[2].keys)
+    assert is_mapped(fastlm.load(path, mmap=True)._trie.tables[2].keys)
     fastlm.TfIdf().fit(["a b"]).save(other := tmp_path / "other.fastlm")
     with pytest.raises(FastlmError, match="`mmap` is for"):
         fastlm.load(other, mmap=True)

@@ -9,12 +9,12 @@ from fastlm._native.files.arpa import parse_entries
 from fastlm._native.ngram.counting import add_boundaries, sort_unique
 from fastlm._native.text.tokens import Types
 
-pytestmark = pytest.add_boundaries.filterwarnings("ignore:the text is too small")
+pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
 
-@pytest.add_boundaries.parametrize("size", [0, 1, 3000])
-@pytest.add_boundaries.parametrize("bits", [0, 3, 12, 40, 63])
-def test_distinct_keys(size, bits):
+@pytest.mark.parametrize("size", [0, 1, 3000])
+@pytest.mark.parametrize("bits", [0, 3, 12, 40, 63])
+def test_sorting_unique_keys(size, bits):
     random = np.random.default_rng(bits)
     pool = np.append(random.integers(2**bits, size=500), [-1, -(2**62)] * 20)
     keys, (counts, payloads) = random.choice(pool, size), random.integers(2**40, size=(2, size))
@@ -25,8 +25,8 @@ def test_distinct_keys(size, bits):
     )
 
 
-@pytest.add_boundaries.parametrize("step", [1, 2, 7, 1000])
-def test_spans_join_up_to_the_marked_text(step):
+@pytest.mark.parametrize("step", [1, 2, 7, 1000])
+def test_spans_join_up_to_the_whole_text(step):
     random = np.random.default_rng(0)
     lines = [
         [1] * opens + random.integers(3, 9, length).tolist() + [2] * closes
@@ -40,7 +40,7 @@ def test_spans_join_up_to_the_marked_text(step):
         assert misplaced == -1 and tokens[:overlap].tolist() == joined[len(joined) - overlap :]
         assert not len(tokens) or tokens[0] == 1 or overlap == 3
         joined += tokens[overlap:].tolist()
-    assert joined == twin.marked(lines)
+    assert joined == twin.with_boundaries(lines)
 
 
 def test_words_that_differ_in_any_byte_are_told_apart():
@@ -60,7 +60,7 @@ def test_fields_end_only_at_spaces_and_tabs():
     assert (lines, length) == (len(words), len(text))
 
 
-@pytest.add_boundaries.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
 def test_searches_with_and_without_directories(prose, smoothing):
     trie = NGram(order=4, smoothing=smoothing).fit(prose)._trie
     table, random = twin.table_of(trie), np.random.default_rng(1)
@@ -74,4 +74,4 @@ def test_searches_with_and_without_directories(prose, smoothing):
             np.testing.assert_array_equal(trie.score_last(part), expected)
         trie.prepare(10**9, 2)
     with pytest.raises(IndexError):
-        trie.score_last(grams + trie.width)
+        trie.score_last(grams + trie.vocab_size)

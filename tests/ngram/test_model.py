@@ -23,14 +23,14 @@ SAVED = Path(__file__).parents[1] / "files" / "v1" / "ngram.fastlm"
         [f"{line} </s>" for line in TEXT],
     ],
 )
-def test_blank_lines_and_own_marks_change_nothing(text):
+def test_blank_lines_and_explicit_boundaries_change_nothing(text):
     clean, other = NGram(max_vocab=4).fit(TEXT), NGram(max_vocab=4).fit(text)
     assert other.next_words("<s> the", None) == clean.next_words("<s> the", None)
     assert other.evaluate(text) == clean.evaluate(TEXT)
 
 
 @pytest.mark.parametrize("line", ["<s> a </s> <s> b </s>", "<s> <s> a", "a <s>"])
-def test_marks_inside_a_line_are_refused_and_leave_the_model_as_it_was(line):
+def test_boundaries_inside_a_line_are_refused_and_leave_the_model_as_it_was(line):
     model = NGram().fit(TEXT)
     before = model.perplexity(TEXT)
     with pytest.raises(FastlmError, match=r"line 3 of the text has </?s> inside"):
@@ -39,8 +39,8 @@ def test_marks_inside_a_line_are_refused_and_leave_the_model_as_it_was(line):
 
 
 @pytest.mark.parametrize("tokenizer", ["words", "characters"])
-def test_marks_that_the_tokenizer_cuts_up_are_noticed(tokenizer):
-    with pytest.warns(FastlmWarning, match="remove the marks"):
+def test_boundaries_that_the_tokenizer_splits_are_noticed(tokenizer):
+    with pytest.warns(FastlmWarning, match="remove them"):
         NGram(tokenizer=tokenizer, smoothing="mle").fit(["<s> a b </s>", "", "<s> b </s>"])
 
 

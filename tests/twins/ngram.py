@@ -5,8 +5,8 @@ import math
 START, END = 1, 2
 
 
-def marked(lines):
-    """Put marks around each line that has words, in index of its own."""
+def with_boundaries(lines):
+    """Put <s> and </s> around each line that has words, in index of its own."""
     tokens = []
     for line in lines:
         line = line[line[:1] == [START] :]
@@ -33,15 +33,17 @@ def sort_unique(keys, counts, payloads):
 def table_of(trie):
     """Return each n-gram's node, log probability and back-off."""
     table, contexts = {}, [()]
-    for keys, logs, backoffs in trie.levels:
-        contexts = [(*contexts[key // trie.width], key % trie.width) for key in keys.tolist()]
+    for keys, log_probs, backoffs in trie.tables:
+        contexts = [
+            (*contexts[key // trie.vocab_size], key % trie.vocab_size) for key in keys.tolist()
+        ]
         for node, gram in enumerate(contexts):
-            table[gram] = node, logs[node], backoffs[node] if len(backoffs) else 0
+            table[gram] = node, log_probs[node], backoffs[node] if len(backoffs) else 0
     return table
 
 
 def score(trie, table, gram):
     if gram in table:
         return table[gram][1]
-    shorter = score(trie, table, gram[1:]) if trie.backs_off else -math.log10(trie.width - 1)
+    shorter = score(trie, table, gram[1:]) if trie.backs_off else -math.log10(trie.vocab_size - 1)
     return shorter + table.get(gram[:-1], (0, 0, 0))[2]

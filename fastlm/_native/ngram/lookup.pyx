@@ -34,7 +34,7 @@ cdef struct TrieLevel:
     int shift
 
 
-cdef struct Search:  # for the last key that is at max_steps `key`
+cdef struct Search:  # for the last key that is at most `key`
     const int64_t* first
     int64_t length, key, query
 

@@ -19,7 +19,7 @@ def fill_shard(
 ):
     """Expand CSR rows of counts into tokens, sorted by the block of their word (a counting sort).
 
-    The tokens start entry `block_offsets[0]`. The others, given as zeros, become the blocks' ends.
+    The tokens start at `block_offsets[0]`. The others, given as zeros, become the blocks' ends.
     A block is filled in `stride` passes, so that a batch's tokens come from different documents.
     """
     cdef vector[int64_t] cursors = vector[int64_t](block_offsets.shape[0])

@@ -1,4 +1,4 @@
-"""How often words stand near each other."""
+"""The word-word co-occurrence matrix of GloVe (Pennington, Socher and Manning, 2014)."""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -13,11 +13,11 @@ from fastlm._base.progress import progress_bar
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.spool import Spool
 from fastlm._base.threads import count_threads
+from fastlm.formats import stanford
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.counts import stanford
-from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells, as_records
-from fastlm.models.counts.tiling import UNIT, BandSums, Tiler
+from fastlm.models.counts.cells import CELL, CellStore, as_cells, as_records
+from fastlm.models.counts.tiling import SCALE, BandSums, Tiler, concatenate_cells
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 _CELLS_AT_ONCE = 1 << 21
+_SPARSE_BYTES = 40  # for each cell, while SciPy's matrix is built
 
 
 @dataclass(kw_only=True, eq=False)
@@ -52,13 +53,11 @@ def make_tiler(settings: CountingSettings, words: int) -> Tiler:
     return Tiler(words, budget, settings.temp_dir, count_threads(settings.workers))
 
 
-def band_sums(
-    settings: CountingSettings, corpus: Corpus, vocabulary: Vocabulary, bar: Any
-) -> BandSums:
+def band_sums(settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: Any) -> BandSums:
     distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
-    weights = np.rint(UNIT / distances).astype(np.int64)
-    rows = corpus.vocabulary.ids_in(vocabulary)
-    tiler = make_tiler(settings, len(vocabulary))
+    weights = np.rint(SCALE / distances).astype(np.int64)
+    rows = corpus.vocabulary.ids_in(words)
+    tiler = make_tiler(settings, len(words))
     return BandSums(tiler, corpus, rows, weights, settings.symmetric, bar)
 
 
@@ -66,27 +65,48 @@ def count_cooccurrences(
     settings: CountingSettings, corpus: Corpus, vocabulary: Vocabulary, progress: bool
 ) -> CellStore:
     with progress_bar("counting", total=corpus.token_count, unit="tokens", show=progress) as bar:
-        sums = band_sums(settings, corpus, vocabulary, bar)
-        return make_tiler(settings, len(vocabulary)).count(sums)
+        return band_sums(settings, corpus, vocabulary, bar).all_cells()
 
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class Cooccurrence(CountingSettings, TextModel):
-    """The word-by-word matrix that GloVe fits. It may be larger than memory.
+    """How often each word occurs near each other word: the matrix that GloVe is fitted to.
 
-    Windows never cross a sentence, and are measured after unknown words have gone. Sums are
-    taken in whole numbers, so they do not depend on the workers or the budget.
+    The matrix may be larger than memory. Windows never cross a sentence, and are measured after
+    unknown words are removed. Sums are in fixed point, so they do not depend on `workers` or
+    `memory`. Give a fitted one to `GloVe.fit` to train several models from one count.
+
+    Raises:
+        SettingError: if a setting is out of range.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> counts = fastlm.Cooccurrence(min_count=1, window=2).fit(["ox and elk"])
+        >>> counts.to_sparse().toarray().tolist()
+        [[0.0, 1.0, 0.5], [1.0, 0.0, 1.0], [0.5, 1.0, 0.0]]
     """
 
     kind = "cooccurrence"
     _mmap = "always"
     _ignores_unknown = True
     _fixed_by_fit = ("window", "weighting", "symmetric")
-    _counted_here = False  # else the settings say nothing of the cells
+    _counted_here = False  # imported cells need not match the settings
 
     def fit(self, source: Source, *, progress: bool = False) -> "Cooccurrence":
-        """Count the pairs of a `Corpus`, or of anything that one is made from."""
+        """Count the co-occurrences in a text.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The counts themselves.
+
+        Raises:
+            InputError: if the text is empty, or the settings leave no word.
+        """
         corpus = self._read(source, progress)
         lexicon = choose_words(self, corpus.vocabulary, corpus.tokenizer)
         self._cells = count_cooccurrences(self, corpus, lexicon.vocabulary, progress)
@@ -94,37 +114,57 @@ class Cooccurrence(CountingSettings, TextModel):
         self._set_fitted(lexicon)
         return self
 
-    def _take(self, vocabulary: Vocabulary, blocks: Iterable[Records]) -> "Cooccurrence":
-        self._cells = make_tiler(self, len(vocabulary)).sort(blocks)
+    def _import_cells(self, vocabulary: Vocabulary, blocks: Iterable[np.ndarray]) -> "Cooccurrence":
+        self._cells = make_tiler(self, len(vocabulary)).sort(map(as_records, blocks))
         self._set_fitted(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
         return self
 
     @property
     def cell_count(self) -> int:
-        """How many cells are not zero."""
+        """The number of cells that are not zero."""
         self._require_fitted()
         return sum(self._cells.sizes)
 
     @property
     def fingerprint(self) -> str:
-        """A checksum of the cells, by which a checkpoint knows its data."""
+        """A checksum of the cells, by which a checkpoint recognises its data."""
         checksum = zlib.crc32(self.vocabulary.text.data)
         for piece in self._cells:
             checksum = zlib.crc32(piece.data, checksum)
         return f"{checksum:08x}{self.cell_count:x}"
 
     def to_sparse(self) -> "csr_matrix":
-        """Return the matrix, with rows and columns in the order of `vocabulary`."""
+        """Load the whole matrix into memory.
+
+        Returns:
+            A SciPy CSR matrix, whose rows and columns follow `vocabulary`.
+
+        Raises:
+            MemoryLimitError: if it would not fit.
+        """
         from scipy.sparse import csr_matrix  # slow to import
 
-        require_memory(40 * self.cell_count, "the sparse matrix", "lower `max_vocab` or `window`")
-        cells = as_cells(np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *self._cells]))
+        require_memory(_SPARSE_BYTES * self.cell_count, "the matrix", "lower `max_vocab`")
+        cells = as_cells(concatenate_cells(self._cells))
         size = len(self.vocabulary)
         return csr_matrix((cells["count"], (cells["row"], cells["column"])), (size, size))
 
     @classmethod
     def from_sparse(cls, matrix: Any, words: Sequence[Word], **settings: Any) -> "Cooccurrence":
-        """Take your own square SciPy matrix of positive counts, and the word of each row."""
+        """Import co-occurrence counts from a sparse matrix.
+
+        Args:
+            matrix: a square SciPy sparse matrix of positive counts.
+            words: the word of each row and column.
+            **settings: any of the constructor's, such as `memory`.
+
+        Returns:
+            Fitted counts.
+
+        Raises:
+            InputError: if the shape does not match `words`, or a count is not positive and finite.
+            WrongTypeError: if `matrix` is not a sparse matrix of real numbers.
+        """
         from scipy.sparse import csr_matrix, issparse  # slow to import
 
         if not issparse(matrix) or matrix.dtype.kind not in "biuf":
@@ -135,29 +175,49 @@ class Cooccurrence(CountingSettings, TextModel):
             raise InputError(f"the matrix has the shape {matrix.shape}, for {len(words):,} words")
         summed = csr_matrix(matrix.astype(np.float64))
         summed.sum_duplicates()
-        entries, cells = summed.tocoo(), np.empty(summed.nnz, CELL)
-        cells["row"], cells["column"], cells["count"] = entries.row, entries.col, entries.data
-        records = as_records(cells)
-        if (bad := stanford.first_bad_cell(records, len(words))) is not None:
+        entries = summed.tocoo()
+        cells = np.asarray(np.rec.fromarrays([entries.row, entries.col, entries.data], CELL))
+        if (bad := stanford.first_bad_cell(cells, len(words))) is not None:
             row, column, count = cells[bad]
             raise InputError(
                 f"counts must be positive and finite, and that of {vocabulary.words[row]!r} "
                 f"with {vocabulary.words[column]!r} is {count:g}: remove such entries"
             )
-        starts = range(0, len(records), _CELLS_AT_ONCE)
-        return counts._take(vocabulary, (records[at : at + _CELLS_AT_ONCE] for at in starts))
+        blocks = np.split(cells, range(_CELLS_AT_ONCE, len(cells), _CELLS_AT_ONCE))
+        return counts._import_cells(vocabulary, blocks)
 
     @classmethod
     def load_stanford(
         cls, vocabulary: PathLike, cells: PathLike, *, encoding: str = "utf-8", **settings: Any
     ) -> "Cooccurrence":
-        """Read the output of Stanford's `vocab_count`, and of its `cooccur` or `shuffle`."""
+        """Import the files of Stanford's GloVe programs.
+
+        Args:
+            vocabulary: the output of `vocab_count`.
+            cells: the output of `cooccur` or `shuffle`.
+            encoding: the text encoding of the vocabulary.
+            **settings: any of the constructor's, such as `memory`.
+
+        Returns:
+            Fitted counts.
+
+        Raises:
+            InputError: if a file is malformed, or the two do not match.
+        """
         counts = cls(**settings)
         words = stanford.read_vocabulary(vocabulary, encoding)
-        return counts._take(words, stanford.read_cells(cells, len(words)))
+        return counts._import_cells(words, stanford.read_cells(cells, len(words)))
 
     def save_stanford(self, vocabulary: PathLike, cells: PathLike) -> None:
-        """Write the two files that Stanford's `shuffle` and `glove` read."""
+        """Write the two files that Stanford's `shuffle` and `glove` read.
+
+        Args:
+            vocabulary: the file for the words and their counts.
+            cells: the file for the co-occurrence records.
+
+        Raises:
+            InputError: if a word contains white space.
+        """
         stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
 
     def _store(self, contents: Contents) -> None:
@@ -172,6 +232,7 @@ class Cooccurrence(CountingSettings, TextModel):
         self._counted_here = contents.facts["counted_here"]
         records = contents.array("cells", np.uint8, None, CELL.itemsize)
         pieces = np.split(records, contents.offsets("piece_offsets", len(records))[1:-1])
-        if any(stanford.first_bad_cell(p, len(self.vocabulary)) is not None for p in pieces):
+        size = len(self.vocabulary)
+        if any(stanford.first_bad_cell(as_cells(piece), size) is not None for piece in pieces):
             raise ValueError("a cell is outside the matrix, or not positive")
         self._cells = CellStore.of([piece for piece in pieces if len(piece)])

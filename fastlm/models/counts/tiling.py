@@ -1,7 +1,8 @@
-"""Builds the co-occurrence matrix in the order that it is trained in, within a memory budget.
+"""Co-occurrence tiling: builds the matrix out of core, in the order in which GloVe trains on it.
 
-With B bands, a cell lies in the tile (row % B, column % B). The rows of a tile fit in cache, and a
-band of tiles is the unit of counting, merging and spilling.
+With B bands, the cell (row, column) is in the tile (row % B, column % B). The vectors that a tile
+touches fit in cache. A band, which is one row of tiles, is the unit of counting, merging and
+spilling. A long corpus is counted in segments, and each band's partial sums are merged afterwards.
 """
 
 import math
@@ -21,16 +22,19 @@ from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells
 from fastlm.text.corpora.corpus import Corpus
 
-UNIT = math.lcm(*range(1, 23))  # sums are whole numbers of 1 / UNIT: exact for a window up to 22
+SCALE = math.lcm(*range(1, 23))  # of the fixed-point sums; 1/d is exact for distances up to 22
 BAND_ROWS = 256
 PIECE_CELLS = 1 << 14
 _MIN_BANDS = 32
-_MAX_SEGMENT_PAIRS = 10 << 26  # tokens x window; more at once would keep Ctrl-C waiting
+_MAX_SEGMENT_TOKENS = 1 << 26  # more at once would keep Ctrl-C waiting
+_USUAL_WINDOW = 10  # with a wider one, segments are shorter in proportion
 _BYTES_PER_TOKEN = 8  # of a segment and its index
 
 
 @dataclass(frozen=True)
 class Tiler:
+    """Arranges cells into tiles, within a memory budget."""
+
     size: int  # of the vocabulary
     memory: int
     temp_dir: PathLike | None
@@ -40,9 +44,6 @@ class Tiler:
     def bands(self) -> int:
         return max(min(self.size, _MIN_BANDS), self.size // BAND_ROWS)
 
-    def count(self, sums: "BandSums") -> CellStore:
-        return self._arrange(lambda band: in_floats(sums.of(band)), self.memory - sums.nbytes)
-
     def sort(self, blocks: Iterable[Records]) -> CellStore:
         """Arrange cells that come in any order."""
         parts = CellStore(self.memory // 2, self.temp_dir)
@@ -51,13 +52,14 @@ class Tiler:
             ends = np.cumsum(np.bincount(bands, minlength=self.bands))
             for part in np.split(np.argsort(bands, kind="stable"), ends[:-1]):
                 parts.append(block.take(part, axis=0))
-        return self._arrange(lambda band: _joined(self.band_of(parts, band)), self.memory // 2)
+        return self.arrange(lambda b: concatenate_cells(self.band_of(parts, b)), self.memory // 2)
 
     def band_of(self, parts: CellStore, band: int) -> list[Records]:
-        """Pick a band's parts from a store that holds all bands in turn."""
+        """Pick a band's parts from a store to which all bands were appended in turn."""
         return [parts[number] for number in range(band, len(parts), self.bands)]
 
-    def _arrange(self, cells_of: Callable[[int], Records], memory: int) -> CellStore:
+    def arrange(self, cells_of: Callable[[int], Records], memory: int) -> CellStore:
+        """Store the cells of each band tile by tile, shuffled within each tile."""
         tiles = np.arange(self.size, dtype=np.int32) % self.bands
         store = CellStore(memory, self.temp_dir)
 
@@ -71,50 +73,53 @@ class Tiler:
 
 
 class BandSums:
-    """A corpus's sums in whole numbers, which any thread may ask for a band at a time.
+    """A corpus's fixed-point counts, which any thread may ask for a band at a time.
 
-    The corpus's types are the `rows`, and a pair at distance d adds `weights[d - 1]`. A corpus of
-    one segment is counted on demand. A longer one is counted now, into a temporary file.
+    `rows` maps the corpus's types to rows, and a pair at distance d adds `weights[d - 1]`. A corpus
+    of one segment is counted on demand. A longer one is counted at once, into a temporary file.
     """
 
     def __init__(
         self, tiler: Tiler, corpus: Corpus, rows: Int32s, weights: Int64s, symmetric: bool, bar: Any
     ) -> None:
-        self._tiler, self._bar, self._local = tiler, bar, threading.local()
-        self._corpus, self._rows, self._weights, self._symmetric = corpus, rows, weights, symmetric
-        most = _MAX_SEGMENT_PAIRS // max(len(weights), 10)
-        size, tokens = min(tiler.memory // 2 // _BYTES_PER_TOKEN, most), corpus.token_count
-        fits = 0 < tokens <= size
-        self._whole = self._segment(0, tokens) if fits else None
-        self.nbytes = _BYTES_PER_TOKEN * tokens * fits
+        self._tiler, self._bar = tiler, bar
+        self._local = threading.local()
+        self._new_counter = partial(PairCounter, tiler.size, tiler.bands, weights, symmetric)
+        self._tokens = tokens = corpus.token_count
         self._parts = CellStore(0, tiler.temp_dir)
-        for start in range(0, 0 if fits else tokens, size):
-            self._spill(start, min(start + size, tokens))
+        longest = _MAX_SEGMENT_TOKENS * _USUAL_WINDOW // max(len(weights), _USUAL_WINDOW)
+        step = min(tiler.memory // 2 // _BYTES_PER_TOKEN, longest)
+
+        def segment(start: int, end: int) -> Segment:
+            return Segment(corpus.ids, corpus.offsets, rows, start, end, len(weights), tiler.size)
+
+        self._whole = segment(0, tokens) if 0 < tokens <= step else None
+        for start in () if self._whole else range(0, tokens, step):
+            end = min(start + step, tokens)
+            count = partial(self._count, segment(start, end), end - start)
+            for part in map_in_threads(count, range(tiler.bands), tiler.threads):
+                self._parts.append(part)
+            del count  # and so the segment, before the next is made
+
+    def all_cells(self) -> CellStore:
+        memory = self._tiler.memory - (_BYTES_PER_TOKEN * self._tokens if self._whole else 0)
+        return self._tiler.arrange(lambda band: in_floats(self.of(band)), memory)
 
     def of(self, band: int) -> Records:
         if self._whole is None:
             return self.merge(self._tiler.band_of(self._parts, band), band)
-        return self._count(self._whole, self._corpus.token_count, band)
+        return self._count(self._whole, self._tokens, band)
 
     def merge(self, parts: Sequence[Records], band: int) -> Records:
-        """Add up a band's sums from several stretches of text."""
+        """Add up a band's sums from several segments."""
         starts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
         try:
-            return self._counter().merge(_joined(parts), starts, band)
-        except OverflowError:  # one segment is too short for that
+            return self._counter().merge(concatenate_cells(parts), starts, band)
+        except OverflowError:  # one segment alone is too short to overflow
             raise InputError(
-                f"a pair's count is past the limit of {2**63 / UNIT:.2g}: lower `window`, or leave "
+                f"a pair's count is past the limit of {2**63 / SCALE:.2g}: lower `window`, or leave "
                 "out the most frequent words"
             ) from None
-
-    def _segment(self, start: int, end: int) -> Segment:
-        corpus, window = self._corpus, len(self._weights)
-        return Segment(corpus.ids, corpus.offsets, self._rows, start, end, window, self._tiler.size)
-
-    def _spill(self, start: int, end: int) -> None:
-        count = partial(self._count, self._segment(start, end), end - start)
-        for part in map_in_threads(count, range(self._tiler.bands), self._tiler.threads):
-            self._parts.append(part)
 
     def _count(self, segment: Segment, tokens: int, band: int) -> Records:
         self._bar.update(tokens / self._tiler.bands)
@@ -122,22 +127,22 @@ class BandSums:
 
     def _counter(self) -> PairCounter:
         if not hasattr(self._local, "counter"):
-            size, bands = self._tiler.size, self._tiler.bands
-            self._local.counter = PairCounter(size, bands, self._weights, self._symmetric)
+            self._local.counter = self._new_counter()
         return self._local.counter
 
 
-def _joined(parts: Sequence[Records]) -> Records:
+def concatenate_cells(parts: Iterable[Records]) -> Records:
     return np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *parts])
 
 
 def in_pieces(records: Records) -> Iterator[Records]:
-    """Cut cells into the pieces that an epoch visits in a random order."""
+    """Split cells into the pieces that an epoch visits in a random order."""
     if len(records):
         yield from np.array_split(records, -(-len(records) // PIECE_CELLS))
 
 
 def in_floats(sums: Records) -> Records:
+    """Convert fixed-point sums to floats, in place."""
     counts = as_cells(sums)["count"]
-    np.divide(counts.view(np.int64), UNIT, out=counts)
+    np.divide(counts.view(np.int64), SCALE, out=counts)
     return sums

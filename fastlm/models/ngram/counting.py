@@ -1,4 +1,9 @@
-"""Counts n-grams by sorting, one order at a time."""
+"""Counts n-grams by external sort, one order at a time.
+
+As in the trie, an n-gram's key is the node of its context times the vocabulary's size, plus its
+last word, and its own node is the rank of that key. So sorting the keys of one order counts them,
+and also gives each token the node from which the next order's key is made.
+"""
 
 from collections.abc import Callable
 from itertools import accumulate
@@ -6,99 +11,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Int64s
 from fastlm._base.scratch import Column
-from fastlm.models.ngram.external_sort import Runs
+from fastlm.models.ngram.external_sort import ExternalSort
 from fastlm.models.ngram.sentences import END, START, Sentences
 from fastlm.models.ngram.workspace import Workspace
 
 
-class Counts(NamedTuple):
-    """The distinct n-grams of one order."""
+class NGramCounts(NamedTuple):
+    """The distinct n-grams of one order, sorted by key."""
 
     size: int
     keys: Column
-    """As in the trie."""
     counts: Column
-    suffixes: Column
-    """The node, one order down, of each n-gram without its first word."""
+    suffixes: Column  # the node, one order down, of each n-gram without its first word
 
 
-def count_orders(
-    sentences: Sentences,
-    width: int,
-    order: int,
-    workspace: Workspace,
-    step_done: Callable[[], None],
-) -> list[Counts]:
-    """Return the unigrams, the bigrams, and so on."""
-    counter = _Counter(sentences, width, order, workspace)
-    orders = [counter.unigrams()]
-    for length in range(2, order + 1):
-        step_done()
-        orders.append(counter.lengthen(length))
-    counter.close()
-    step_done()
+def count_ngrams(
+    text: Sentences, vocab_size: int, order: int, workspace: Workspace, tick: Callable[[], None]
+) -> list[NGramCounts]:
+    """Return the unigrams, the bigrams, and so on. Call `tick` after each order."""
+    # Each block of tokens overlaps the end of the one before, so that it needs no other.
+    spans = text.spans(workspace.block)
+    capacities = [text.max_tokens(span) + order for span in spans]
+    starts = list(accumulate(capacities, initial=0))
+    tokens = workspace.column(starts[-1], np.int32)
+    sort = ExternalSort(workspace, capacities, np.int32)
+
+    def store_block(run: int) -> tuple[slice, int, int]:
+        ids, overlap, _ = text.tokens(spans[run], order - 1)
+        block = slice(starts[run], starts[run] + len(ids))
+        tokens[block] = ids
+        return block, overlap, int(np.count_nonzero(ids == END))
+
+    blocks, overlaps, ends = zip(*workspace.map(store_block, range(len(spans))), strict=True)
+    counts = text.word_counts(vocab_size)
+    counts[END] = sum(ends)
+    word_ids = np.arange(vocab_size, dtype=np.int64)
+    orders = [NGramCounts(vocab_size, word_ids, counts, np.zeros_like(word_ids))]
+    bases: list[int] = []  # the first node in each partition of the last order
+    tick()
+
+    def add_next_order(run: int) -> None:
+        ids, n = tokens[blocks[run]], len(orders)
+        # The node of the n-gram that ends at each token, or -1.
+        nodes = sort.replies(run, np.array(bases, np.int64)) if n > 1 else ids.astype(np.int64)
+        keys = nodes[:-1] * vocab_size + ids[n:]  # negative without a context
+        keys[ids[n:] == START] = -1
+        sort.add_run(run, keys, payloads=nodes[1:], skip=max(0, overlaps[run] - n))
+
+    while len(orders) < order:
+        workspace.run(add_next_order, range(len(blocks)))
+        keys, totals, suffixes = (workspace.column(starts[-1], np.int64) for _ in range(3))
+        bases.clear()
+        for nodes, *merged in sort.merge(reply=len(orders) + 1 < order):
+            keys[nodes], totals[nodes], suffixes[nodes] = merged
+            bases.append(nodes.start)
+        orders.append(NGramCounts(nodes.stop, keys, totals, suffixes))
+        tick()
+    sort.close()
+    workspace.free(tokens)
     return orders
-
-
-class _Counter:
-    """An n-gram's key is made of the node that ends one token earlier, which the last order gave.
-
-    Each block of tokens is led by the last few of the block before, so that it needs no other.
-    """
-
-    def __init__(self, sentences: Sentences, width: int, order: int, workspace: Workspace) -> None:
-        self._sentences, self._width, self._order, self._workspace = (
-            sentences,
-            width,
-            order,
-            workspace,
-        )
-        self._spans = sentences.spans(workspace.block)
-        capacities = [sentences.most_tokens(span) + order for span in self._spans]
-        self._starts = list(accumulate(capacities, initial=0))
-        self._tokens = workspace.column(self._starts[-1], np.int32)
-        self._runs = Runs(workspace, capacities, np.int32)
-        self._blocks: list[tuple[slice, int]] = []  # each one's tokens, and how many of them lead
-
-    def close(self) -> None:
-        self._runs.close()
-        self._workspace.free(self._tokens)
-
-    def unigrams(self) -> Counts:
-        def mark(block: int) -> tuple[slice, int, int]:
-            tokens, lead, _ = self._sentences.marked(self._spans[block], self._order - 1)
-            part = slice(self._starts[block], self._starts[block] + len(tokens))
-            self._tokens[part] = tokens
-            return part, lead, int(np.count_nonzero(tokens == END))
-
-        counts = self._sentences.word_counts(self._width)
-        for part, lead, ends in self._workspace.map(mark, range(len(self._spans))):
-            self._blocks.append((part, lead))
-            counts[END] += ends
-        keys = np.arange(self._width, dtype=np.int64)
-        return Counts(self._width, keys, counts, np.zeros_like(keys))
-
-    def lengthen(self, length: int) -> Counts:
-        """Count the next order."""
-
-        def add(block: int) -> None:
-            part, lead = self._blocks[block]
-            tokens, shorter = self._tokens[part], length - 2
-            # The node of the shorter n-gram that ends at each token, or -1.
-            nodes = self._runs.answers(block, self._bases) if shorter else tokens.astype(np.int64)
-            words = tokens[length - 1 :]
-            keys = nodes[:-1] * self._width + words  # negative without a context
-            keys[words == START] = -1
-            self._runs.add(block, keys, nodes[1:], max(0, lead - length + 1))
-
-        def take(part: slice, *values: Int64s) -> None:
-            for column, array in zip(columns, values, strict=True):
-                column[part] = array
-
-        self._workspace.run(add, range(len(self._blocks)))
-        columns = [self._workspace.column(self._starts[-1], np.int64) for _ in range(3)]
-        starts = self._runs.merge(take, answer=length < self._order)
-        self._bases: Int64s = starts[:-1]
-        return Counts(int(starts[-1]), *columns)

@@ -1,10 +1,14 @@
-"""Sorts more keys than fit in memory, and brings an answer back to each.
+"""A parallel external sort of integer keys, which can also send a reply back to each key.
 
-Each block of keys is sorted into a run. All runs are then cut at the same keys, into bands of
-about a block's size. Threads take whole blocks and whole bands, so they share nothing.
+Each block of keys is sorted into a run. As in a sample sort, splitters from a sample of the keys
+then divide all runs into partitions of about one block's size, and each partition is merged by
+itself. Threads take whole runs and whole partitions, so they need no locks.
+
+The replies make it a sort-merge join: a value is found for each key in sorted order, and returned
+in the order in which the keys were given, with sequential reads and writes only.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,99 +19,98 @@ from fastlm._base.scratch import Column
 from fastlm._native.ngram.counting import sort_unique
 from fastlm.models.ngram.workspace import Workspace
 
-_MOST = np.iinfo(np.int64).max
+_MAX_KEY = np.iinfo(np.int64).max
 
 
-class Runs:
-    """`add` every block, `cut`, `answer` every band, and ask for each block's `answers`.
+class ExternalSort:
+    """Call `add_run` for every run, `partition`, `reply` for every partition, and then `replies`.
 
-    A block that has had its answers may be added anew.
+    `merge` does the middle two. A run whose replies have been read may be added again.
     """
 
-    def __init__(self, workspace: Workspace, capacities: Sequence[int], answer: DTypeLike) -> None:
-        self._workspace, blocks = workspace, len(capacities)
-        self._starts = np.cumsum([0, *capacities])
-        self.keys, self.counts, self.tags, self._places, self._answers = (
-            workspace.column(self._starts[-1], dtype)
-            for dtype in (np.int64, np.int32, np.int64, np.int32, answer)
+    def __init__(self, workspace: Workspace, capacities: Sequence[int], reply: DTypeLike) -> None:
+        self._workspace = workspace
+        self._run_starts = np.cumsum([0, *capacities])
+        self.keys, self.counts, self.payloads, self._inverse, self._replies = (
+            workspace.column(self._run_starts[-1], dtype)
+            for dtype in (np.int64, np.int32, np.int64, np.int32, reply)
         )
-        self._given, self._sizes = [0] * blocks, [0] * blocks
-        self._samples = [np.empty(0, np.int64)] * blocks
-        # A band is off by less than a stride in each run, so by half a block at most.
-        self._stride = max(1, workspace.block // (2 * blocks + 1))
+        runs = len(capacities)
+        self._given, self._unique = [slice(0)] * runs, [slice(0)] * runs  # where each run's are
+        self._samples = [np.empty(0, np.int64)] * runs
+        # A partition is off by less than a stride in each run, so by half a block at most.
+        self._stride = max(1, workspace.block // (2 * runs + 1))
 
     def close(self) -> None:
-        self._workspace.free(self.keys, self.counts, self.tags, self._places, self._answers)
+        self._workspace.free(self.keys, self.counts, self.payloads, self._inverse, self._replies)
 
-    def _part(self, block: int, size: int) -> slice:
-        return slice(self._starts[block], self._starts[block] + size)
+    def add_run(
+        self, run: int, keys: Int64s, payloads: Int64s | None = None, skip: int = 0
+    ) -> None:
+        """Sort a block. Negative keys are left out. The first `skip` get replies, but no counts."""
+        keys, counts, last_payloads, inverse = sort_unique(keys, None, payloads)
+        np.subtract.at(counts, inverse[:skip][inverse[:skip] >= 0], 1)
+        start = self._run_starts[run]
+        self._given[run] = given = slice(start, start + len(inverse))
+        self._unique[run] = unique = slice(start, start + len(keys))
+        self.keys[unique], self.counts[unique] = keys, counts
+        if payloads is not None:
+            self.payloads[unique] = last_payloads
+        self._inverse[given] = inverse
+        self._samples[run] = keys[run % self._stride :: self._stride].copy()
 
-    def add(self, block: int, keys: Int64s, tags: Int64s | None = None, lead: int = 0) -> None:
-        """Negative keys are left out. The first `lead` keys get answers, but are not counted."""
-        keys, counts, merged_tags, places = sort_unique(keys, None, tags)
-        np.subtract.at(counts, places[:lead][places[:lead] >= 0], 1)
-        run = self._part(block, len(keys))
-        self.keys[run], self.counts[run] = keys, counts
-        if tags is not None:
-            self.tags[run] = merged_tags
-        self._places[self._part(block, len(places))] = places
-        self._given[block], self._sizes[block] = len(places), len(keys)
-        self._samples[block] = keys[block % self._stride :: self._stride].copy()
-
-    def cut(self, forced: Sequence[int] = ()) -> range:
-        """Choose the bands, which also start at the `forced` keys. Return their numbers."""
+    def partition(self, extra_splitters: Sequence[int] = ()) -> range:
+        """Choose the splitters, find them in each run, and return the partitions' numbers."""
         step = self._workspace.block // self._stride
-        even = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
-        self.edges = np.union1d(even, np.array([0, *forced, _MOST], np.int64))
+        sampled = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
+        self.splitters = np.union1d(sampled, np.array([0, *extra_splitters, _MAX_KEY], np.int64))
+        found = self._workspace.map(
+            lambda u: self.keys[u].searchsorted(self.splitters), self._unique
+        )
+        offsets = np.array(list(found), np.int64).reshape(-1, len(self.splitters))
+        # These three are indexed by run and partition. Replies are stored partition by partition.
+        self._lengths = np.diff(offsets)
+        self._starts = offsets[:, :-1] + self._run_starts[:-1, None]
+        by_partition = self._lengths.T
+        self._reply_starts = (np.cumsum(by_partition).reshape(by_partition.shape) - by_partition).T
+        return range(len(self.splitters) - 1)
 
-        def cuts_of(block: int) -> Int64s:
-            return np.searchsorted(self.keys[self._part(block, self._sizes[block])], self.edges)
+    def read(self, column: Column, partition: int) -> Int64s:
+        """Return a partition's `keys`, `counts` or `payloads`: its piece of each run in turn."""
+        return _gather(column, self._starts[:, partition], self._lengths[:, partition], np.int64)
 
-        cuts = np.array(list(self._workspace.map(cuts_of, range(len(self._sizes)))), np.int64)
-        cuts = cuts.reshape(-1, len(self.edges))
-        self._lengths = np.diff(cuts)  # of the pieces, by block and band
-        self._pieces = cuts[:, :-1] + self._starts[:-1, None]
-        by_band = self._lengths.T
-        self._replies = (np.cumsum(by_band).reshape(by_band.shape) - by_band).T
-        return range(len(self.edges) - 1)
+    def reply(self, partition: int, values: NDArray[Any]) -> None:
+        """Store a reply for each key of a partition, in the order of `read`."""
+        start = self._reply_starts[0, partition]
+        self._replies[start : start + len(values)] = values
 
-    def band(self, column: Column, band: int) -> Int64s:
-        """Return a band's `keys`, `counts` or `tags`. A key comes once from each block with it."""
-        return _joined(column, self._pieces[:, band], self._lengths[:, band], np.int64)
-
-    def answer(self, band: int, answers: NDArray[Any]) -> None:
-        """Take an answer for each key, in the order of `band`."""
-        self._answers[self._replies[0, band] : self._replies[0, band] + len(answers)] = answers
-
-    def answers(self, block: int, bases: Int64s | None = None) -> NDArray[Any]:
-        """Return the answer to each key that was added, plus its band's base; or else -1."""
-        dtype = self._answers.dtype if bases is None else bases.dtype
-        answers = _joined(self._answers, self._replies[block], self._lengths[block], dtype)
+    def replies(self, run: int, bases: Int64s | None = None) -> NDArray[Any]:
+        """Return the reply to each key of a run plus its partition's base, or -1 if it has none."""
+        dtype = self._replies.dtype if bases is None else bases.dtype
+        replies = _gather(self._replies, self._reply_starts[run], self._lengths[run], dtype)
         if bases is not None:
-            answers += np.repeat(bases, self._lengths[block])
-        return np.append(answers, -1).take(self._places[self._part(block, self._given[block])])
+            replies += np.repeat(bases, self._lengths[run])
+        return np.append(replies, -1).take(self._inverse[self._given[run]])
 
-    def merge(self, take: Callable[[slice, Int64s, Int64s, Int64s], None], answer: bool) -> Int64s:
-        """Hand on the distinct keys in order, a part at a time, with their counts and tags.
+    def merge(self, reply: bool) -> Iterator[tuple[slice, Int64s, Int64s, Int64s]]:
+        """Yield each partition's ranks among all unique keys, and its keys, counts and payloads.
 
-        Return where each band starts among them, and their number. With those as `bases`, a key's
-        answer is its place.
+        With `reply`, each key's reply is its rank within its partition.
         """
 
-        def merged(band: int) -> list[Int64s]:
-            columns = self.keys, self.counts, self.tags
-            *entries, places = sort_unique(*(self.band(column, band) for column in columns))
-            if answer:
-                self.answer(band, places)
-            return entries
+        def merge_partition(partition: int) -> tuple[Int64s, Int64s, Int64s]:
+            columns = (self.read(c, partition) for c in (self.keys, self.counts, self.payloads))
+            keys, counts, payloads, inverse = sort_unique(*columns)
+            if reply:
+                self.reply(partition, inverse)
+            return keys, counts, payloads
 
-        starts = [0]
-        for keys, counts, tags in self._workspace.map(merged, self.cut()):
-            starts.append(starts[-1] + len(keys))
-            take(slice(*starts[-2:]), keys, counts, tags)
-        return np.array(starts)
+        start = 0
+        for keys, counts, payloads in self._workspace.map(merge_partition, self.partition()):
+            yield slice(start, start + len(keys)), keys, counts, payloads
+            start += len(keys)
 
 
-def _joined(column: Column, starts: Int64s, lengths: Int64s, dtype: DTypeLike) -> NDArray[Any]:
+def _gather(column: Column, starts: Int64s, lengths: Int64s, dtype: DTypeLike) -> NDArray[Any]:
     pieces = map(slice, starts[lengths > 0].tolist(), (starts + lengths)[lengths > 0].tolist())
     return np.concatenate([np.empty(0, dtype), *(column[piece] for piece in pieces)])

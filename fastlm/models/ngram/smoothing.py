@@ -1,6 +1,15 @@
-"""From counts to probabilities: add-k, and interpolated modified Kneser-Ney.
+"""Estimates probabilities from counts, by interpolated modified Kneser-Ney or add-k smoothing.
 
-An order is worked on in blocks of whole contexts, so no sum depends on where they are cut.
+Kneser-Ney is in the form of Chen and Goodman (1998). For a word w after the context h,
+
+    p(w | h) = (a(hw) - D(a(hw))) / a(h.) + gamma(h) p(w | h')
+
+h' is h without its first word, and a(h.) is the sum of a(hw) over w. The adjusted count a is the
+plain count at the top order, and below it the number of distinct words that precede the n-gram.
+D is the discount for a count of 1, 2, or more, and the back-off weight gamma(h) is the probability
+mass that the discounts free. Unigrams are interpolated with the uniform distribution.
+
+Each order is processed in blocks of whole contexts, so no sum depends on the size of a block.
 """
 
 from bisect import bisect_left
@@ -13,17 +22,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.progress import progress_bar
 from fastlm._base.scratch import Column
-from fastlm.models.ngram.counting import Counts
-from fastlm.models.ngram.external_sort import Runs
-from fastlm.models.ngram.sentences import START
-from fastlm.models.ngram.trie import Level, Trie
+from fastlm.models.ngram.counting import NGramCounts, count_ngrams
+from fastlm.models.ngram.external_sort import ExternalSort
+from fastlm.models.ngram.sentences import SPECIAL_TOKENS, START, Sentences
+from fastlm.models.ngram.trie import BackoffTrie, NGramTable
 from fastlm.models.ngram.workspace import Workspace
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Resources
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 Discounts = tuple[float, float, float]
-FALLBACK: Discounts = (0.5, 1.0, 1.5)
+FALLBACK_DISCOUNTS: Discounts = (0.5, 1.0, 1.5)
 
-_SPARSE = 4  # an array of sums may be so many blocks long, as it takes little for each entry
+# The most bytes that the workspace needs for each token, as it does if no n-gram repeats.
+_SORT_BYTES, _BYTES_PER_ORDER = 80, 40
+_SUM_BLOCKS = 4  # an array of sums may be this many blocks long, as it takes little for each entry
 
 
 class _Block(NamedTuple):
@@ -31,64 +46,82 @@ class _Block(NamedTuple):
 
     number: int
     contexts: slice
-    grams: slice
+    ngrams: slice
+
+    def sum_by_context(self, contexts: Int64s, values: NDArray[Any]) -> NDArray[Any]:
+        return np.bincount(contexts, values, self.contexts.stop - self.contexts.start)
 
 
-# Takes a block, each n-gram's context within it, and its count. Returns the probabilities, and
-# the mass that each context leaves to share out.
-_Formula = Callable[[_Block, Int64s, Int64s], tuple[Float64s, Float64s]]
+# Takes a block, and each n-gram's context within it and its count. Returns the n-grams'
+# probabilities and the contexts' back-off weights.
+_Estimator = Callable[[_Block, Int64s, Int64s], tuple[Float64s, Float64s]]
 
 
-class Smoother:
+def estimate(
+    corpus: Corpus, words: Vocabulary, order: int, k: float | None, limits: Resources, show: bool
+) -> tuple[BackoffTrie, list[Discounts | None]]:
+    """Count and smooth. Without `k` use Kneser-Ney, and return each order's discounts too."""
+    text, tokens = Sentences(corpus, corpus.vocabulary.ids_in(words)), corpus.token_count
+    token_bytes = _SORT_BYTES + _BYTES_PER_ORDER * order
+    with (
+        Workspace(text.max_tokens(slice(0, tokens)), token_bytes, limits) as workspace,
+        progress_bar("counting", total=2 * order * tokens, unit="n-grams", show=show) as bar,
+    ):
+        tick = partial(bar.update, tokens)
+        orders = count_ngrams(text, len(SPECIAL_TOKENS) + len(words), order, workspace, tick)
+        smoother = _Smoother(orders, workspace, tick)
+        return smoother.kneser_ney() if k is None else (smoother.add_k(k), [])
+
+
+class _Smoother:
     def __init__(
-        self, orders: list[Counts], workspace: Workspace, step_done: Callable[[], None]
+        self, orders: list[NGramCounts], space: Workspace, tick: Callable[[], None]
     ) -> None:
-        self._orders, self._workspace, self._step_done = orders, workspace, step_done
-        self._width = orders[0].size
-        parents = [1, *(order.size for order in orders)]
-        self._blocks = list(map(self._cut, orders, parents))
-        self._logs: list[Column] = []
-        self._freed: list[Column] = []
+        self._orders, self._workspace, self._tick = orders, space, tick
+        self._vocab_size = orders[0].size
+        self._context_counts = [1, *(order.size for order in orders)]
+        self._blocks = list(map(self._split, orders, self._context_counts))
+        self._columns: list[tuple[Column, int]] = []  # the trie's arrays so far, with their sizes
 
-    def add_k(self, k: float) -> Trie:
-        """(c(hw) + k) / (c(h) + k V). A context never seen gets the uniform distribution."""
-        added = k * (self._width - 1)
+    def add_k(self, k: float) -> BackoffTrie:
+        """p(w | h) = (c(hw) + k) / (c(h) + k V). An unseen context is uniform."""
+        added = k * (self._vocab_size - 1)  # <s> is never predicted
 
-        def formula(block: _Block, contexts: Int64s, counts: Int64s) -> tuple[Float64s, Float64s]:
-            totals = _sums(block, contexts, counts) + added
-            return (counts + k) / totals[contexts], _share(np.full(len(totals), added), totals)
+        def estimator(block: _Block, contexts: Int64s, counts: Int64s) -> tuple[Float64s, Float64s]:
+            totals = block.sum_by_context(contexts, counts) + added
+            return (counts + k) / totals[contexts], _backoff_weights(added, totals)
 
         for depth in range(len(self._orders)):
-            self._estimate(depth, formula, None)
+            self._estimate_order(depth, estimator, None)
         return self._trie(backs_off=False)
 
-    def kneser_ney(self) -> tuple[Trie, list[Discounts | None]]:
-        """Return the model and each order's discounts: None where `FALLBACK` had to serve."""
-        found: list[Discounts | None] = []
-        lower: _Suffixes | None = None
+    def kneser_ney(self) -> tuple[BackoffTrie, list[Discounts | None]]:
+        """Return the model and each order's discounts, or None where the fallback was used."""
+        discounts: list[Discounts | None] = []
+        lower = None  # has p(w | h') for the n-grams of this order
         for depth, order in enumerate(self._orders):
-            longer = None
+            join = None
             if depth + 1 < len(self._orders):
-                blocks = self._blocks[depth + 1]
-                longer = _Suffixes(self._orders[depth + 1], blocks, order.size, self._workspace)
-                longer.adjust(order.counts)
-            found.append(self._discounts(order) if order.size else FALLBACK)
-            formula = partial(self._interpolate, found[-1] or FALLBACK, lower)
-            self._estimate(depth, formula, longer.probabilities if longer else None)
+                longer = self._orders[depth + 1].suffixes
+                join = _SuffixJoin(longer, self._blocks[depth + 1], order.size, self._workspace)
+                join.adjust_counts(order.counts)
+            discounts.append(self._discounts(order) if order.size else FALLBACK_DISCOUNTS)
+            estimator = partial(self._interpolate, discounts[-1] or FALLBACK_DISCOUNTS, lower)
+            self._estimate_order(depth, estimator, join.probabilities if join else None)
             if lower:
-                lower.runs.close()
-            if lower := longer:
-                lower.answer()
-        return self._trie(backs_off=True), found
+                lower.close()
+            lower = join.send_probabilities() if join else None
+        return self._trie(backs_off=True), discounts
 
-    def _discounts(self, order: Counts) -> Discounts | None:
-        """Chen and Goodman's discounts for counts of 1, 2, and 3 or more, if they are usable."""
+    def _discounts(self, order: NGramCounts) -> Discounts | None:
+        """Estimate D(1), D(2) and D(3+) from the counts of counts n, if those allow it."""
 
-        def tally(part: slice) -> list[int]:
+        def counts_of_counts(part: slice) -> list[int]:
             counts = order.counts[part]
             return [int(np.count_nonzero(counts == count)) for count in range(5)]
 
-        n = np.sum(list(self._workspace.map(tally, self._workspace.slices(order.size))), 0).tolist()
+        parts = self._workspace.map(counts_of_counts, self._workspace.slices(order.size))
+        n = np.sum(list(parts), 0).tolist()
         if not all(n[1:4]):
             return None
         y = n[1] / (n[1] + 2 * n[2])
@@ -96,111 +129,112 @@ class Smoother:
         return (one, two, more) if min(one, two, more) > 0 else None
 
     def _interpolate(
-        self,
-        discounts: Discounts,
-        lower: "_Suffixes | None",
-        block: _Block,
-        contexts: Int64s,
-        counts: Int64s,
+        self, d: Discounts, lower: ExternalSort | None, block: _Block, contexts: Int64s, a: Int64s
     ) -> tuple[Float64s, Float64s]:
-        taken = np.array([0, *discounts]).take(counts, mode="clip")
-        totals = _sums(block, contexts, counts)
-        freed = _share(_sums(block, contexts, taken), totals)
-        probabilities = np.subtract(counts, taken, out=taken)
+        """Apply the formula at the top of this file."""
+        discounts = np.array([0, *d]).take(a, mode="clip")
+        totals = block.sum_by_context(contexts, a)
+        gamma = _backoff_weights(block.sum_by_context(contexts, discounts), totals)
+        probabilities = np.subtract(a, discounts, out=discounts)
         probabilities /= totals[contexts]
-        shorter = lower.runs.answers(block.number) if lower else 1 / (self._width - 1)
-        probabilities += freed[contexts] * shorter
-        return probabilities, freed
+        lower_order = lower.replies(block.number) if lower else 1 / (self._vocab_size - 1)
+        probabilities += gamma[contexts] * lower_order
+        return probabilities, gamma
 
-    def _cut(self, order: Counts, parents: int) -> list[_Block]:
-        def context(node: int) -> int:
-            return int(order.keys[node : node + 1][0]) // self._width
+    def _split(self, order: NGramCounts, contexts: int) -> list[_Block]:
+        def context_of(node: int) -> int:
+            return int(order.keys[node : node + 1][0]) // self._vocab_size
 
         step, nodes = self._workspace.block, range(order.size)
-        firsts = {*map(context, nodes[::step]), *range(0, parents, _SPARSE * step), parents}
-        edges = [(first, bisect_left(nodes, first, key=context)) for first in sorted(firsts)]
+        firsts = {
+            *map(context_of, nodes[::step]),
+            *range(0, contexts, _SUM_BLOCKS * step),
+            contexts,
+        }
+        edges = [(first, bisect_left(nodes, first, key=context_of)) for first in sorted(firsts)]
         return [_Block(n, *map(slice, *pair)) for n, pair in enumerate(pairwise(edges))]
 
-    def _estimate(self, depth: int, formula: _Formula, plain: Column | None) -> None:
+    def _estimate_order(self, depth: int, estimator: _Estimator, plain: Column | None) -> None:
         """Store an order's logarithms, and in `plain` the probabilities themselves."""
-        order, parents = self._orders[depth], self._orders[depth - 1].size if depth else 1
-        logs, freed = (self._workspace.column(size, np.float64) for size in (order.size, parents))
+        order, context_count = self._orders[depth], self._context_counts[depth]
+        log_probs = self._workspace.column(order.size, np.float64)
+        backoffs = self._workspace.column(context_count, np.float64)
 
-        def estimate(block: _Block) -> None:
-            contexts = order.keys[block.grams] // self._width - block.contexts.start
-            probabilities, shares = formula(block, contexts, order.counts[block.grams])
+        def estimate_block(block: _Block) -> None:
+            contexts = order.keys[block.ngrams] // self._vocab_size - block.contexts.start
+            probabilities, weights = estimator(block, contexts, order.counts[block.ngrams])
             if plain is not None:
-                plain[block.grams] = probabilities
+                plain[block.ngrams] = probabilities
             if depth == 0:
                 probabilities[START] = 0
-            logs[block.grams], freed[block.contexts] = _log(probabilities), _log(shares)
+            log_probs[block.ngrams], backoffs[block.contexts] = _log(probabilities), _log(weights)
 
-        self._workspace.run(estimate, self._blocks[depth])
+        self._workspace.run(estimate_block, self._blocks[depth])
         self._workspace.free(order.counts, order.suffixes)
-        self._logs.append(logs)
-        self._freed.append(freed)
-        self._step_done()
-
-    def _trie(self, backs_off: bool) -> Trie:
-        columns: list[tuple[Column, int]] = []
-        for order, logs, freed in zip(
-            self._orders, self._logs, [*self._freed[1:], None], strict=True
-        ):
-            backoffs = (np.empty(0), 0) if freed is None else (freed, order.size)
-            columns += [(order.keys, order.size), (logs, order.size), backoffs]
-        arrays = self._workspace.keep(columns)
-        return Trie(list(map(Level, arrays[::3], arrays[1::3], arrays[2::3])), backs_off)
-
-
-class _Suffixes:
-    """Carries counts from the n-grams of one order to their suffixes, and probabilities back."""
-
-    def __init__(
-        self, longer: Counts, blocks: list[_Block], size: int, workspace: Workspace
-    ) -> None:
-        self._size, self._workspace = size, workspace
-        self.runs = Runs(workspace, [b.grams.stop - b.grams.start for b in blocks], np.float64)
-        workspace.run(
-            lambda block: self.runs.add(block.number, longer.suffixes[block.grams]), blocks
+        # The back-offs belong to the contexts, which are the order below.
+        self._columns += (
+            (backoffs, context_count),
+            (order.keys, order.size),
+            (log_probs, order.size),
         )
-        self._bands = self.runs.cut(range(0, size, _SPARSE * workspace.block))
-        self.probabilities = workspace.column(size, np.float64)
-        """Those of the shorter order, to be filled in before `answer`."""
+        self._tick()
 
-    def _nodes(self, band: int) -> tuple[slice, Int64s]:
-        """Return the nodes that a band covers, and the place of each of its suffixes there."""
-        start, stop = np.minimum(self.runs.edges[band : band + 2], self._size).tolist()
-        return slice(start, stop), self.runs.band(self.runs.keys, band) - start
-
-    def adjust(self, counts: Column) -> None:
-        """Below the top order, count the distinct words before an n-gram instead of its uses."""
-
-        def adjust(band: int) -> None:
-            nodes, suffixes = self._nodes(band)
-            own = counts[nodes]
-            # Only n-grams that start with <s> have no word before them, and they keep their count.
-            own[suffixes] = 0
-            np.add.at(own, suffixes, self.runs.band(self.runs.counts, band))
-            counts[nodes] = own
-
-        self._workspace.run(adjust, self._bands)
-
-    def answer(self) -> None:
-        def answer(band: int) -> None:
-            nodes, suffixes = self._nodes(band)
-            self.runs.answer(band, self.probabilities[nodes].take(suffixes))
-
-        self._workspace.run(answer, self._bands if self._size else ())
-        self._workspace.free(self.probabilities, self.runs.keys, self.runs.counts, self.runs.tags)
+    def _trie(self, backs_off: bool) -> BackoffTrie:
+        # The empty context has no entry, and the top order has no back-offs.
+        arrays = [*self._workspace.keep(self._columns[1:]), np.empty(0)]
+        return BackoffTrie(
+            list(map(NGramTable, arrays[::3], arrays[1::3], arrays[2::3])), backs_off
+        )
 
 
-def _sums(block: _Block, contexts: Int64s, values: NDArray[Any]) -> NDArray[Any]:
-    return np.bincount(contexts, values, block.contexts.stop - block.contexts.start)
+class _SuffixJoin:
+    """Joins the n-grams of one order to their suffixes: counts go down, and probabilities up."""
+
+    def __init__(self, suffixes: Column, blocks: list[_Block], size: int, space: Workspace) -> None:
+        self._size, self._workspace = size, space
+        self._sort = ExternalSort(
+            space, [b.ngrams.stop - b.ngrams.start for b in blocks], np.float64
+        )
+        space.run(lambda block: self._sort.add_run(block.number, suffixes[block.ngrams]), blocks)
+        self._partitions = self._sort.partition(range(0, size, _SUM_BLOCKS * space.block))
+        self.probabilities = space.column(
+            size, np.float64
+        )  # of the suffixes, for the caller to fill
+
+    def _read(self, partition: int) -> tuple[slice, Int64s]:
+        """Return the nodes that a partition covers, and the index of each suffix among them."""
+        start, stop = np.minimum(self._sort.splitters[partition:][:2], self._size).tolist()
+        return slice(start, stop), self._sort.read(self._sort.keys, partition) - start
+
+    def adjust_counts(self, counts: Column) -> None:
+        """Replace each suffix's count by the number of distinct words that precede it."""
+
+        def adjust(partition: int) -> None:
+            nodes, suffixes = self._read(partition)
+            adjusted = counts[nodes]
+            # Only n-grams that start with <s> are no suffix, and they keep their counts.
+            adjusted[suffixes] = 0
+            np.add.at(adjusted, suffixes, self._sort.read(self._sort.counts, partition))
+            counts[nodes] = adjusted
+
+        self._workspace.run(adjust, self._partitions)
+
+    def send_probabilities(self) -> ExternalSort:
+        """Return a sort whose replies are the probability of each longer n-gram's suffix."""
+        sort = self._sort
+
+        def reply(partition: int) -> None:
+            nodes, suffixes = self._read(partition)
+            sort.reply(partition, self.probabilities[nodes].take(suffixes))
+
+        self._workspace.run(reply, self._partitions if self._size else ())
+        self._workspace.free(self.probabilities, sort.keys, sort.counts, sort.payloads)
+        return sort
 
 
-def _share(part: NDArray[Any], whole: NDArray[Any]) -> Float64s:
-    """A context that nothing follows keeps no mass for itself."""
-    return np.divide(part, whole, out=np.ones(len(whole)), where=whole > 0)
+def _backoff_weights(freed: Float64s | float, totals: Float64s) -> Float64s:
+    """A context that nothing follows passes on all of its mass."""
+    return np.divide(freed, totals, out=np.ones(len(totals)), where=totals > 0)
 
 
 def _log(values: Float64s) -> Float64s:
