@@ -100,8 +100,8 @@ def _utf8_blocks(file: Reader, encoding: str, threads: int) -> Generator[Bytes, 
     """Yield blocks of whole lines. UTF-8 needs no decoding, so threads only validate it."""
 
     def clean(block: tuple[int, bytes, memoryview]) -> Bytes:
-        offset, *pieces = block
-        text = np.concatenate([np.frombuffer(piece, np.uint8) for piece in pieces])
+        offset, head, tail = block
+        text = np.concatenate([np.frombuffer(head, np.uint8), np.frombuffer(tail, np.uint8)])
         return decoding.clean_utf8(text, file.name, offset, is_start=offset == 0)
 
     if decoding.is_utf8(encoding):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Int32s, Int64s
@@ -33,7 +33,11 @@ def map_row_blocks(
 
 
 def count_matrix(
-    corpus: Corpus, terms: Vocabulary, dtype: type, workers: int = -1, ids: Int32s | None = None
+    corpus: Corpus,
+    terms: Vocabulary,
+    dtype: DTypeLike,
+    workers: int = -1,
+    ids: Int32s | None = None,
 ) -> csr_matrix:
     """Count the `terms` in each document. `ids` may give each type's id among them, or -1."""
     type_columns = corpus.vocabulary.ids_in(terms) if ids is None else ids

@@ -256,19 +256,20 @@ class InvertedIndex(WeightSettings, TermModel):
         settings = self.method, self.k1, self.b, self.tf, self.idf, self.log_base
         if self._scorer is None or self._scorer.settings != settings:
             self._check()
-            weights = self._tfidf_weights() if self.method == "tfidf" else self._bm25_weights()
-            self._scorer = _Scorer(settings, *weights, np.ones(self.document_count, np.float32))
+            weights, weighting = self._tfidf() if self.method == "tfidf" else (self._bm25(), None)
+            ones = np.ones(self.document_count, np.float32)
+            self._scorer = _Scorer(settings, weights, weighting, ones)
         return self._scorer
 
-    def _bm25_weights(self) -> tuple[Float32s, None]:
+    def _bm25(self) -> Float32s:
         """A posting with the count c weighs idf x c / (c + k1 (1 - b + b length / mean length))."""
         size, frequencies = self.document_count, np.diff(self._offsets)
         norms = bm25_length_norm(np.bincount(self._documents, self._counts, size), self.k1, self.b)
         weights = self._counts / (self._counts + norms.astype(np.float32)[self._documents])
         weights *= np.repeat(bm25_idf(frequencies, size).astype(np.float32), frequencies)
-        return weights, None
+        return weights
 
-    def _tfidf_weights(self) -> tuple[Float32s, TfIdfWeighting]:
+    def _tfidf(self) -> tuple[Float32s, TfIdfWeighting]:
         shape = self.document_count, len(self.vocabulary)
         counts = csc_matrix((self._counts, self._documents, self._offsets), shape).tocsr()
         settings = TfIdfSettings(tf=self.tf, idf=self.idf, log_base=self.log_base)

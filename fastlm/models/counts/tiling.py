@@ -117,8 +117,8 @@ class BandSums:
             return self._counter().merge(concatenate_cells(parts), starts, band)
         except OverflowError:  # one segment alone is too short to overflow
             raise InputError(
-                f"a pair's count is past the limit of {2**63 / SCALE:.2g}: lower `window`, or leave "
-                "out the most frequent words"
+                f"a pair's count is past the limit of {2**63 / SCALE:.2g}: lower `window`, or "
+                "leave out the most frequent words"
             ) from None
 
     def _count(self, segment: Segment, tokens: int, band: int) -> Records:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastlm._base.arrays import Float64s
 from fastlm._base.threads import map_in_threads
@@ -61,7 +62,7 @@ def score_text(
     spans = text.spans(_TOKENS_AT_ONCE)
     trie.prepare(corpus.token_count, threads)
 
-    def score(span: slice) -> tuple[slice, tuple[float, ...], Float64s]:
+    def score(span: slice) -> tuple[slice, ArrayLike, Float64s]:
         tokens, overlap, starts = text.tokens(span, len(trie.tables) - 1)
         is_start = tokens == START
         log_probs = trie.score(tokens, is_start)
