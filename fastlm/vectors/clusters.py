@@ -1,45 +1,53 @@
-"""k-means on the cosine, with which word2vec's own tool makes word classes."""
+"""Word classes by spherical k-means (Dhillon and Modha, 2001), which goes by the cosine."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_int
-from fastlm.vectors.search.exact import Matrix, rank_rows, unit
+from fastlm._base.arrays import Float32s, Int64s
+from fastlm.vectors.kmeans import Assignment, Labels, cluster_sums, lloyd
+from fastlm.vectors.search.exact import rank_rows, unit
 
-MAX_ROUNDS = 50
-SETTLED = 0.001  # the share of words that may still change class
+_MAX_ITERATIONS = 50
+_TOLERANCE = 0.001  # the fraction of words that may still change class
 _SEEDING_SAMPLE = 10_000
+_SEEDING_TRIALS = 4
+_MIN_DISTANCE = 1e-9  # so that the probabilities are defined where all words are equal
 
 
-def spherical_kmeans(matrix: Matrix, scales: Matrix, clusters: int, seed: int) -> NDArray[np.int64]:
-    from scipy.sparse import csr_matrix  # slow to import
+def spherical_kmeans(matrix: Float32s, inv_norms: Float32s, clusters: int, seed: int) -> Int64s:
+    """Return the class of each row. Classes are numbered in the order of their first rows."""
 
-    check_int("clusters", clusters, 1, len(matrix))
-    check_int("seed", seed, 0, 2**64 - 1)
-    centres = _spread_centres(matrix, clusters, np.random.default_rng(seed))
-    words, classes = np.arange(len(matrix)), np.full(len(matrix), -1)
-    for _ in range(MAX_ROUNDS):
-        nearest, dots = rank_rows(matrix, centres, np.ones(clusters, np.float32), 1)
-        moved, classes = np.mean(classes != nearest[:, 0]), nearest[:, 0]
-        if moved <= SETTLED:
-            break
-        centres = unit(csr_matrix((scales, (classes, words)), (clusters, len(words))) @ matrix)
-        if len(empty := np.setdiff1d(np.arange(clusters), classes)):
-            misfits = np.argsort(np.where(scales > 0, dots[:, 0] * scales, np.inf))
-            centres[empty] = unit(matrix[misfits[: len(empty)]])
-    _, first_words, classes = np.unique(classes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_words))[classes]
+    def assign(centroids: Float32s) -> Assignment:
+        labels, dots = rank_rows(matrix, centroids, np.ones(clusters, np.float32), 1)
+        return Assignment(labels[:, 0], dots[:, 0])
+
+    def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:
+        sums = cluster_sums(matrix, inv_norms, labels, clusters)
+        return unit(sums), np.bincount(labels, minlength=clusters) == 0
+
+    def farthest_rows(current: Assignment, count: int) -> Float32s:
+        cosines = np.where(inv_norms > 0, current.scores * inv_norms, np.inf)
+        return unit(matrix[np.argsort(cosines)[:count]])
+
+    def has_converged(previous: Assignment | None, current: Assignment) -> bool:
+        return bool(previous and np.mean(previous.labels != current.labels) <= _TOLERANCE)
+
+    seeds = _greedy_kmeans_plus_plus(matrix, clusters, np.random.default_rng(seed))
+    _, labels = lloyd(seeds, _MAX_ITERATIONS, assign, update, farthest_rows, has_converged)
+    _, first_rows, labels = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_rows))[labels]
 
 
-def _spread_centres(matrix: Matrix, clusters: int, random: np.random.Generator) -> Matrix:
-    """k-means++ on a sample. Of a few words drawn far from all centres, the most useful is next."""
-    size = min(len(matrix), max(_SEEDING_SAMPLE, 2 * clusters))
+def _greedy_kmeans_plus_plus(matrix: Float32s, count: int, random: np.random.Generator) -> Float32s:
+    """k-means++ (Arthur and Vassilvitskii, 2007) on a sample, keeping the best of a few draws."""
+    size = min(len(matrix), max(_SEEDING_SAMPLE, 2 * count))
     sample = unit(matrix[random.choice(len(matrix), size, replace=False)])
-    chosen, distances = [0], np.maximum(1 - sample @ sample[0], 1e-9)
-    while len(chosen) < clusters:
-        drawn = random.choice(size, 4, p=distances / distances.sum(dtype=np.float64))
-        options = (1 - sample[drawn] @ sample.T).clip(1e-9, distances)
-        best = options.sum(1).argmin()
+    chosen = [0]
+    distances = np.maximum(1 - sample @ sample[0], _MIN_DISTANCE)
+    while len(chosen) < count:
+        drawn = random.choice(size, _SEEDING_TRIALS, p=distances / distances.sum(dtype=np.float64))
+        trial_distances = (1 - sample[drawn] @ sample.T).clip(_MIN_DISTANCE, distances)
+        best = trial_distances.sum(1).argmin()
         chosen.append(drawn[best])
-        distances = options[best]
+        distances = trial_distances[best]
     return sample[chosen]

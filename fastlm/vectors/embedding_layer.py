@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlm._base.arrays import Float32s, Float64s
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.memory import require_memory
@@ -13,34 +14,35 @@ from fastlm._base.warning import warn
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.vectors.compression.matrices import row_blocks
-from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.vector_table import VectorTable, as_words
 
 PADDING = ("", "<pad>", "<PAD>", "[PAD]")
-FILLINGS = ("zeros", "mean", "random", "error")
+UNKNOWN_CHOICES = ("zeros", "mean", "random", "error")
 
-_FEW_WORDS = 10
+_MISSING_WITHOUT_WARNING = 10
 
 
 def layer_matrix(
     table: VectorTable, tokenizer: Tokenizer, words: Any, padding: Any, unknown: str, seed: int
-) -> Matrix:
-    check_choice("unknown", unknown, FILLINGS)
-    check_int("seed", seed, 0, 2**64 - 1)
-    words, places = _numbered(words)
-    height, pads = max(places, default=-1) + 1, set(as_words(padding))
+) -> Float32s:
+    check_choice("unknown", unknown, UNKNOWN_CHOICES)
+    words, indices = _words_and_indices(words)
+    height = max(indices, default=-1) + 1
     require_memory(4 * height * table.size, f"a matrix of {height:,} rows", "number the words anew")
-    wanted = [at for at, word in enumerate(words) if word not in pads]
-    words, rows = [words[at] for at in wanted], np.array(places, np.int64)[wanted]
+    padding_words = set(as_words(padding))
+    wanted = [i for i, word in enumerate(words) if word not in padding_words]
+    words = [words[i] for i in wanted]
+    rows = np.array(indices, np.int64)[wanted]
     found = map(Lexicon(table.vocabulary, tokenizer).find, words)
     ids = np.array([-1 if id is None else id for id in found], np.int64)
-    matrix, missing = np.zeros((height, table.size), np.float32), np.flatnonzero(ids < 0)
+    matrix = np.zeros((height, table.size), np.float32)
     matrix[rows[ids >= 0]] = table.rows[ids[ids >= 0]]
+    missing = np.flatnonzero(ids < 0)
     if table.subwords:
-        made, have_one = table.subwords.of_unseen(
-            [tokenizer._normalize(str(words[m])) for m in missing]
-        )
-        matrix[rows[missing[have_one]]], missing = made[have_one], missing[~have_one]
+        unseen = [tokenizer._normalize(str(words[i])) for i in missing]
+        composed, has_vector = table.subwords.of_unseen(unseen)
+        matrix[rows[missing[has_vector]]] = composed[has_vector]
+        missing = missing[~has_vector]
     if not len(missing):
         return matrix
     summary = (
@@ -49,23 +51,23 @@ def layer_matrix(
     )
     if unknown == "error":
         raise UnknownWordError(f"{summary}: to give them rows, change `unknown`")
-    if len(missing) > max(_FEW_WORDS, len(words) / 2):
-        advice = "are they spelt as the vectors' words are?"
-        warn(f"{summary}: {advice}")
+    if len(missing) > max(_MISSING_WITHOUT_WARNING, len(words) / 2):
+        warn(f"{summary}: are they spelt as the vectors' words are?")
     if unknown != "zeros":
-        mean, deviation = _moments(table)
+        mean, deviation = _mean_and_deviation(table)
         noise = np.random.default_rng(seed).standard_normal((len(missing), table.size), np.float32)
         matrix[rows[missing]] = mean + deviation * noise if unknown == "random" else mean
     return matrix
 
 
-def _numbered(words: Any) -> tuple[list[Any], list[int]]:
+def _words_and_indices(words: Any) -> tuple[list[Any], list[int]]:
     """Return the words and their rows. A mapping names those, whatever its own order."""
     if isinstance(words, AbstractSet) and not hasattr(words, "mapping"):  # a dict's keys have one
         raise WrongTypeError("a set has no order to give the rows: pass a list, such as sorted(it)")
-    listed, labels = as_words(words), getattr(words, "index", None)
-    if isinstance(labels, Iterable) and _are_ids(listed, labels):
-        return _numbered(dict(zip(labels, listed, strict=True)))
+    listed = as_words(words)
+    labels = getattr(words, "index", None)
+    if isinstance(labels, Iterable) and _is_series_of_ids(listed, labels):
+        return _words_and_indices(dict(zip(labels, listed, strict=True)))
     for word in listed:
         if not isinstance(word, str | int | np.integer):
             raise WrongTypeError(f"a word must be a string or an integer, not {word!r:.40}")
@@ -78,13 +80,13 @@ def _numbered(words: Any) -> tuple[list[Any], list[int]]:
     return listed, list(map(int, words.values()))
 
 
-def _are_ids(values: list[Any], labels: Iterable[Any]) -> bool:
+def _is_series_of_ids(values: list[Any], labels: Iterable[Any]) -> bool:
     """Tell a pandas series from words to rows, which is no `Mapping`, from one of words."""
     has_words = all(isinstance(label, str) for label in labels)
     return has_words and all(isinstance(value, int | np.integer) for value in values)
 
 
-def _moments(table: VectorTable) -> tuple[Any, Any]:
+def _mean_and_deviation(table: VectorTable) -> tuple[Float64s, Float64s]:
     """Return the mean and the standard deviation of each column."""
     sums = np.zeros((2, table.size))
     for block in row_blocks(table.rows.shape):

@@ -21,7 +21,8 @@ _BREAKS_A_CELL = re.compile(r"[\t\n\r]|\A[\s\ufeff]+\Z")
 def words_path(path: PathLike) -> Path:
     """Name the file of words that goes with a .npy file."""
     check_path(path)
-    if (name := Path(local_name(path))).suffix.lower() != ".npy":
+    name = Path(local_name(path))
+    if name.suffix.lower() != ".npy":
         raise SettingError(f"the name of a NumPy file must end in .npy, and {name} does not")
     return name.with_suffix(".words.txt")
 
@@ -42,17 +43,18 @@ def write_numpy(path: PathLike, vocabulary: Vocabulary, rows: Rows) -> None:
 
 def write_projector(folder: PathLike, vocabulary: Vocabulary, rows: Rows) -> None:
     check_path(folder)
-    (place := Path(local_name(folder))).mkdir(parents=True, exist_ok=True)
+    directory = Path(local_name(folder))
+    directory.mkdir(parents=True, exist_ok=True)
     labels = [_BREAKS_A_CELL.sub(lambda m: ascii(m[0]), str(word)) for word in vocabulary]
     if vocabulary.counts.any():  # the projector takes a header only above several columns
         labels = ["word\tcount", *map("{}\t{}".format, labels, vocabulary.counts.tolist())]
-    values, metadata, config = (write_bytes(place / name) for name in PROJECTOR_FILES)
-    with config as settings, metadata as lines, values as file:
+    values, metadata, config = (write_bytes(directory / name) for name in PROJECTOR_FILES)
+    with config as config_file, metadata as metadata_file, values as values_file:
         for block in row_blocks(rows.shape):
             floats = np.ascontiguousarray(rows[block])
             # Each row is written under the word "\0", which is then taken away.
             words = np.zeros(len(floats), np.uint8), np.arange(len(floats) + 1)
             text = format_rows(*words, floats, False).tobytes()
-            file.write(text.replace(b"\0 ", b"").replace(b" ", b"\t"))
-        lines.write("".join(f"{label}\n" for label in labels).encode())
-        settings.write(_CONFIG.format(*PROJECTOR_FILES).encode())
+            values_file.write(text.replace(b"\0 ", b"").replace(b" ", b"\t"))
+        metadata_file.write("".join(f"{label}\n" for label in labels).encode())
+        config_file.write(_CONFIG.format(*PROJECTOR_FILES).encode())

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.checks import check_choice
+from fastlm._base.arrays import Float32s
+from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression.deflate import deflate
-from fastlm.vectors.search.exact import Matrix, Ranking, by_cosine, by_product, unit
+from fastlm.vectors.search.exact import Ranking, Scorer, by_product, cosine_scorer, unit
 from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_words, is_sequence
 
 Term = Word | NDArray[Any]
@@ -22,7 +23,7 @@ Terms = Term | Iterable[Term]
 ANALOGY_METHODS = ("3cosadd", "3cosmul")
 
 
-class Queries(Saved):
+class VectorQueries(Saved):
     _mmap = "on request"
 
     table: VectorTable
@@ -43,6 +44,9 @@ class Queries(Saved):
         """The number of dimensions."""
         return self.table.size
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} words x {self.vector_size}>"
+
     def __len__(self) -> int:
         return len(self.vocabulary)
 
@@ -52,19 +56,30 @@ class Queries(Saved):
     def __contains__(self, word: object) -> bool:
         return self.table.find(word) is not None
 
-    def __getitem__(self, words: Word | Iterable[Word]) -> Matrix:
+    def __getitem__(self, words: Word | Iterable[Word]) -> Float32s:
         """Return a word's vector, or a matrix for several words. An integer is a word too."""
         if is_sequence(words):
             return self._look_up(as_list(words))[0]
         row = self.table.find(words)
         return self._look_up([words])[0][0] if row is None else self.table.rows[row]
 
-    def _look_up(self, words: list[Any]) -> tuple[Matrix, list[int]]:
-        # Subwords would make something of any spelling, so it had better be the tokeniser's.
+    def _look_up(self, words: list[Any]) -> tuple[Float32s, list[int]]:
+        # Subwords give a vector for any string, so it had better be the normalised one.
         return self.table.look_up(words, self.tokenizer if self.table.subwords else None)
 
     def similarity(self, first: Term, second: Term) -> float:
-        """Return the cosine of two terms."""
+        """Return the cosine similarity of two words or vectors.
+
+        Args:
+            first: a word, or a raw vector.
+            second: another.
+
+        Returns:
+            The cosine, from -1 to 1. It is 0 if either vector is zero.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
         (a, b), _ = self.table.resolve([first, second], self.tokenizer)
         return float(a @ b)
 
@@ -78,29 +93,38 @@ class Queries(Saved):
         among: Iterable[Word] | None = None,
         method: str = "3cosadd",
     ) -> Hits:
-        """Return the (word, score) pairs that are most like `positive` and unlike `negative`.
+        """Return the words that are most like `positive` and unlike `negative`.
 
-        The query's own words are left out. `restrict_vocab` searches only so many first words, and
-        `among` only the given ones, each of which must have a vector.
-        The score of "3cosadd" is the cosine to the sum of the terms' unit vectors; "3cosmul"
-        multiplies and divides the cosines instead (Levy and Goldberg, 2014).
+        Args:
+            positive: a word or a raw vector, or a list of them. Each counts at unit length.
+            negative: the same, for terms that count against a word.
+            topn: how many words to return.
+            restrict_vocab: search only so many first words.
+            among: search only these words, each of which must have a vector.
+            method: "3cosadd" scores by the cosine with the sum of the terms; "3cosmul" multiplies
+                and divides the terms' cosines instead (Levy and Goldberg, 2014).
+
+        Returns:
+            (word, score) pairs, best first, without the words of the query.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+            InputError: if the query is empty, or has both `among` and `restrict_vocab`.
         """
         check_choice("method", method, ANALOGY_METHODS)
-        wanted = _listed(positive)
-        asked = wanted + _listed(negative)
-        terms, rows = self.table.resolve(asked, self.tokenizer)
+        terms = _as_terms(positive)
+        positives = len(terms)
+        terms += _as_terms(negative)
+        vectors, rows = self.table.resolve(terms, self.tokenizer)
         if not rows:
             raise InputError("the query is empty: give a word or a vector")
+        scorer: Scorer = cosine_scorer
         if method == "3cosmul":
-            query, scorer = terms, by_product(len(wanted))
-        elif len(wanted) == len(asked) == 1:  # the usual query, which is at unit length already
-            query, scorer = terms[0], by_cosine
-        else:
-            sums = terms[: len(wanted)].sum(0) - terms[len(wanted) :].sum(0)
-            query, scorer = unit(sums), by_cosine
-        table, rows = self._searched(among, restrict_vocab, asked, rows)
-        shortcut = self._nearest if among is None else None
-        return table.best(query[None], [rows], topn, restrict_vocab, scorer, shortcut)[0]
+            scorer = by_product(positives)
+            vectors = vectors[None]
+        elif not positives == len(terms) == 1:  # the usual query is at unit length already
+            vectors = unit(vectors[:positives].sum(0) - vectors[positives:].sum(0))[None]
+        return self._top_words(vectors, terms, rows, topn, restrict_vocab, among, scorer)[0]
 
     def most_similar_batch(
         self,
@@ -110,29 +134,61 @@ class Queries(Saved):
         restrict_vocab: int | None = None,
         among: Iterable[Word] | None = None,
     ) -> list[Hits]:
-        """Return the neighbours of each word, or of each row of a matrix, on all cores."""
-        queries, rows = self.table.resolve(asked := _listed(terms), self.tokenizer)
-        table, rows = self._searched(among, restrict_vocab, asked, rows)
-        shortcut = self._nearest if among is None else None
-        left_out = [(row,) for row in rows]
-        return table.best(queries, left_out, topn, restrict_vocab, by_cosine, shortcut)
+        """Return the nearest neighbours of each of many words or vectors, using all cores.
 
-    def _nearest(self, queries: Matrix, k: int) -> Ranking:
+        Args:
+            terms: words or raw vectors, or a matrix with a query in each row.
+            topn: how many words to return for each.
+            restrict_vocab: search only so many first words.
+            among: search only these words, each of which must have a vector.
+
+        Returns:
+            For each term, (word, cosine) pairs, best first, without the term itself.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+            InputError: if both `among` and `restrict_vocab` are given.
+        """
+        terms = _as_terms(terms)
+        vectors, rows = self.table.resolve(terms, self.tokenizer)
+        return self._top_words(vectors, terms, rows, topn, restrict_vocab, among, cosine_scorer)
+
+    def _top_words(
+        self,
+        queries: Float32s,
+        terms: list[Any],
+        term_rows: list[int],
+        topn: int,
+        restrict_vocab: int | None,
+        among: Iterable[Word] | None,
+        scorer: Scorer,
+    ) -> list[Hits]:
+        """Search, leaving out each query's terms: all of them for one query, or else one each."""
+        check_int("topn", topn, 0)
+        table = self.table
+        if restrict_vocab is not None:
+            check_int("restrict_vocab", restrict_vocab, 1)
+            if among is not None:
+                raise InputError("give `among` or `restrict_vocab`, not both")
+        if among is not None:
+            table = table.subset(as_words(among), self.tokenizer)
+            names = (terms[i] if row < 0 else self.words[row] for i, row in enumerate(term_rows))
+            term_rows = [-1 if row is None else row for row in map(table.find, names)]
+        left_out = [term_rows] if len(queries) == 1 else [[row] for row in term_rows]
+        k = topn + max(map(len, left_out), default=0)
+        if among is None and restrict_vocab is None and scorer is cosine_scorer:
+            rows, scores = self._nearest(queries, k)
+        else:
+            rows, scores = table.nearest(queries, k, restrict_vocab, scorer)
+        words = table.vocabulary.words
+        return [
+            [(words[r], s) for r, s in zip(*hits, strict=True) if r >= 0 and r not in skip][:topn]
+            for skip, *hits in zip(left_out, rows.tolist(), scores.tolist(), strict=True)
+        ]
+
+    def _nearest(self, queries: Float32s, k: int) -> Ranking:
+        """Search all rows by the cosine, which is the one case that an index speeds up."""
         return self.table.nearest(queries, k)
-
-    def _searched(
-        self, among: Iterable[Word] | None, first: int | None, terms: list[Any], rows: list[int]
-    ) -> tuple[VectorTable, list[int]]:
-        """Return the table of candidates, and the row that each term has there, or -1."""
-        if among is None:
-            return self.table, rows
-        if first is not None:
-            raise InputError("give `among` or `restrict_vocab`, not both")
-        table = self.table.subset(as_words(among), self.tokenizer)
-        names = (
-            term if row < 0 else self.words[row] for term, row in zip(terms, rows, strict=True)
-        )
-        return table, [-1 if row is None else row for row in map(table.find, names)]
 
     def analogy(
         self,
@@ -145,18 +201,45 @@ class Queries(Saved):
         among: Iterable[Word] | None = None,
         method: str = "3cosadd",
     ) -> Hits:
-        """Complete "a is to b as c is to ?", as in `analogy("man", "king", "woman")`."""
+        """Complete "a is to b as c is to ?", as in `analogy("man", "king", "woman")`.
+
+        Args:
+            a: the word or raw vector that is subtracted.
+            b: what `a` corresponds to.
+            c: the word or raw vector whose counterpart is sought.
+            topn: how many words to return.
+            restrict_vocab: search only so many first words.
+            among: search only these words, each of which must have a vector.
+            method: "3cosadd" or "3cosmul", as for `most_similar`.
+
+        Returns:
+            (word, score) pairs, best first, without the three words.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
         return self.most_similar(
             [b, c], [a], topn=topn, restrict_vocab=restrict_vocab, among=among, method=method
         )
 
     def odd_one_out(self, words: Iterable[Word]) -> Word:
-        """Return the word that is least like the mean of them all."""
-        listed = _listed(words)
-        if len(listed) < 3:
-            raise InputError(f"the odd one out needs at least 3 words, not {len(listed)}")
-        vectors, _ = self.table.resolve(listed, self.tokenizer)
-        return listed[int(np.argmin(vectors @ vectors.mean(0)))]
+        """Find the word that does not belong with the others.
+
+        Args:
+            words: three or more words.
+
+        Returns:
+            The one with the lowest cosine to the mean of their unit vectors.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+            InputError: if there are fewer than three.
+        """
+        terms = _as_terms(words)
+        if len(terms) < 3:
+            raise InputError(f"the odd one out needs at least 3 words, not {len(terms)}")
+        vectors, _ = self.table.resolve(terms, self.tokenizer)
+        return terms[int(np.argmin(vectors @ vectors.mean(0)))]
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
@@ -171,8 +254,8 @@ class Queries(Saved):
         return self.tokenizer.function
 
 
-def _listed(terms: Terms) -> list[Any]:
-    """A word or a vector alone is a list of one."""
+def _as_terms(terms: Terms) -> list[Any]:
+    """Return a new list. A word or a vector alone is a list of one."""
     if not is_sequence(terms):
         return [terms]
     listed = as_list(terms)

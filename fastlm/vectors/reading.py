@@ -6,7 +6,6 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
 from fastlm.formats.word2vec import ReadOptions, read_word2vec
 from fastlm.io.files import PathLike, display_name, local_name, open_bytes
-from fastlm.io.signatures import naming_other_kinds
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.vector_table import VectorTable
 
@@ -21,7 +20,7 @@ def is_fasttext_file(path: PathLike) -> bool:
 
 def read_vectors(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:
     try:
-        with open_bytes(path) as file, naming_other_kinds(file):
+        with open_bytes(path) as file:
             if starts_as_fasttext(file.peek()):
                 wanted = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}
                 return table_of(read_fasttext(file, path), file.name, mapped=mapped, **wanted)

@@ -1,8 +1,13 @@
-"""Sentence vectors: weighted means of word vectors."""
+"""Sentence vectors: means of word vectors, plain or weighted by idf.
+
+Like SIF weighting (Arora, Liang and Ma, 2017), the idf can come from word frequencies alone. The
+formula is another, and no common component is removed.
+"""
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
@@ -13,11 +18,10 @@ from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.text.weighting import IDF
-from fastlm.vectors.search.exact import Matrix
 
 WEIGHTINGS = ("mean", "idf")
 
-_DOCUMENT_TOKENS = 100
+_TOKENS_PER_DOCUMENT = 100
 
 
 def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> Corpus:
@@ -26,7 +30,7 @@ def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> C
     elif Tokenizer.of(tokenizer) != Tokenizer.of(None):  # which vectors of unknown origin have
         try:
             source = Corpus.of(source, tokenizer=tokenizer)
-        except SettingError as error:  # its tokens may have been cut rightly by other means
+        except SettingError as error:  # its tokens may be right all the same
             warn(str(error))
     Lexicon(words, Tokenizer.of(tokenizer)).warn_of_other_edition(
         source.vocabulary, source.tokenizer
@@ -38,13 +42,14 @@ def count_words(corpus: Corpus, words: Vocabulary) -> csr_matrix:
     return count_matrix(corpus, words, np.float32)
 
 
-def word_weights(counts: csr_matrix, weighting: str) -> Matrix:
+def word_weights(counts: csr_matrix, weighting: str) -> Float32s:
+    """Weigh each word by the documents that these `counts` have."""
     check_choice("weighting", weighting, WEIGHTINGS)
     idf = IDF["smooth" if weighting == "idf" else "none"]
     return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
 
 
-def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Matrix:
+def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Float32s:
     """Weigh `words` by the counts of the `known` ones, and so alike in every batch of texts.
 
     The idf is that of documents of 100 tokens, drawn from those counts.
@@ -60,11 +65,11 @@ def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Matri
         )
         counts = 1 / np.arange(1, len(known) + 1)  # Zipf's law
     rarest = counts[counts > 0].min()  # stands in for words that were never counted
-    shares = np.maximum(np.append(counts, 0)[words.ids_in(known)], rarest) / counts.sum()
-    return (1 - np.log(-np.expm1(-_DOCUMENT_TOKENS * shares))).astype(np.float32)
+    frequencies = np.maximum(np.append(counts, 0)[words.ids_in(known)], rarest) / counts.sum()
+    return (1 - np.log(-np.expm1(-_TOKENS_PER_DOCUMENT * frequencies))).astype(np.float32)
 
 
-def weighted_means(matrix: Matrix, counts: csr_matrix, weights: Matrix) -> Matrix:
+def weighted_means(matrix: Float32s, counts: csr_matrix, weights: Float32s) -> Float32s:
     weighted = counts.copy()
     weighted.data *= weights[weighted.indices]
     totals = np.asarray(weighted.sum(axis=1))

@@ -1,7 +1,10 @@
-"""A vector for any word, from the rows of its character n-grams."""
+"""A vector for any word, as the mean of its hashed character n-grams' rows.
+
+This is fastText (Bojanowski et al., "Enriching word vectors with subword information", 2017).
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -18,18 +21,25 @@ from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.io.decoding import check_encoding
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.compression.matrices import CodedRows, restore_rows, store_rows
+from fastlm.vectors.compression.matrices import (
+    CompressedRows,
+    gather_rows,
+    restore_rows,
+    store_rows,
+)
 
-_WORDS_AT_ONCE = 2048
+_WORDS_PER_TASK = 2048
 
 
 class Hashing(NamedTuple):
+    """The lengths of the n-grams, and how many buckets they are hashed into."""
+
     min_n: int
     max_n: int
     buckets: int
 
     def hashes(self, words: Vocabulary) -> tuple[NDArray[np.uint32], Int64s]:
-        """Return the hashes of the words' n-grams, and the offsets that cut them."""
+        """Return the hashes of the words' n-grams, and the offsets of each word's."""
         return self.of_bytes(words.text, words.offsets)
 
     def of_bytes(self, text: Any, offsets: Int64s) -> tuple[NDArray[np.uint32], Int64s]:
@@ -46,7 +56,8 @@ class NGramRows:
     from_fasttext: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NGramRows, tuple(getattr(self, field.name) for field in fields(self))
+        """Leave out the table of buckets, which Dask would send to every worker."""
+        return NGramRows, (self.hashing, self.hashes, self.rows, self.from_fasttext)
 
     @cached_property
     def of_bucket(self) -> Int32s:
@@ -56,19 +67,19 @@ class NGramRows:
         return table
 
     def of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
-        """Return the row of each n-gram of the words or -1, and the offsets that cut them."""
-        hashes, cuts = self.hashing.hashes(words)
-        return self.of_hashes(hashes), cuts
+        """Return the row of each n-gram of the words or -1, and the offsets of each word's."""
+        hashes, offsets = self.hashing.hashes(words)
+        return self.of_hashes(hashes), offsets
 
     def of_hashes(self, hashes: NDArray[np.uint32]) -> Int32s:
         return self.of_bucket.take(hashes % self.hashing.buckets)
 
-    def knows(self, hashes: NDArray[np.uint32], cuts: Int64s) -> NDArray[np.bool_]:
+    def knows(self, hashes: NDArray[np.uint32], offsets: Int64s) -> NDArray[np.bool_]:
         """Mark the words with a known n-gram. To share a bucket with one is not enough."""
         if self.from_fasttext or not len(self.hashes):
-            return np.full(len(cuts) - 1, self.from_fasttext)
+            return np.full(len(offsets) - 1, self.from_fasttext)
         nearest = self.hashes[self.hashes[:-1].searchsorted(hashes)]
-        return _count_in_bags(nearest == hashes, cuts) > 0
+        return _count_in_bags(nearest == hashes, offsets) > 0
 
     def store(self, contents: Contents) -> None:
         contents.facts["ngrams"] = {**self.hashing._asdict(), "from_fasttext": self.from_fasttext}
@@ -78,8 +89,8 @@ class NGramRows:
     def restore(contents: Contents, row_count: int) -> "NGramRows":
         facts = contents.facts["ngrams"]
         hashing = Hashing(*(facts[name] for name in Hashing._fields))
-        for name, most in zip(Hashing._fields, (2**31 - 1, MAX_N, MAX_BUCKETS), strict=True):
-            check_int(name, facts[name], 0, most)
+        for name, maximum in zip(Hashing._fields, (2**31 - 1, MAX_N, MAX_BUCKETS), strict=True):
+            check_int(name, facts[name], 0, maximum)
         hashes = contents.array("ngram_hashes", np.uint32, None if hashing.buckets else 0)
         rows = contents.array("ngram_rows", np.int32, len(hashes))
         if ((rows < 0) | (rows >= row_count)).any():
@@ -88,60 +99,64 @@ class NGramRows:
 
 
 class Subwords(NamedTuple):
+    """The input rows of a model with n-grams."""
+
     ngrams: NGramRows
-    matrix: Any  # an array or, once compressed, `CodedRows`
-    center: Float32s  # is taken from each row
+    matrix: Any  # an array, or `CompressedRows`
+    center: Float32s  # is subtracted from each row
     encoding: str = "utf-8"  # of the text that was hashed
 
     @staticmethod
     def of_buckets(matrix: Float32s, min_n: int, max_n: int) -> "Subwords":
         """Take over a matrix that has a row for every bucket."""
-        hashing, every = Hashing(int(min_n), int(max_n), len(matrix)), np.arange(len(matrix))
-        ngrams = NGramRows(hashing, every.astype(np.uint32), every.astype(np.int32), True)
+        buckets = np.arange(len(matrix), dtype=np.int32)
+        hashing = Hashing(int(min_n), int(max_n), len(matrix))
+        ngrams = NGramRows(hashing, buckets.astype(np.uint32), buckets, from_fasttext=True)
         return Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
 
-    def means(self, words: Vocabulary, own: Int32s, threads: int = -1) -> Float32s:
-        """Return the mean of each word's n-grams and its `own` row."""
-        if len(words) <= _WORDS_AT_ONCE:
-            return self._average(self.matrix[own], 1, *self.ngrams.of_words(words))
+    def means(self, words: Vocabulary, word_rows: Int32s, threads: int = -1) -> Float32s:
+        """Return the mean of each word's n-grams and its whole-word row."""
+        if len(words) <= _WORDS_PER_TASK:
+            return self._average(self.matrix[word_rows], 1, *self.ngrams.of_words(words))
         means = np.empty((len(words), self.matrix.shape[1]), np.float32)
 
         def fill(part: slice) -> None:
-            means[part] = self.means(words.take(np.arange(part.start, part.stop)), own[part])
+            means[part] = self.means(words.take(np.arange(part.start, part.stop)), word_rows[part])
 
-        map_slices(fill, len(words), _WORDS_AT_ONCE, count_threads(threads))
+        map_slices(fill, len(words), _WORDS_PER_TASK, count_threads(threads))
         return means
 
     def of_unseen(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
-        """Return a vector for each word, and whether it means anything."""
-        if len(words) > _WORDS_AT_ONCE:
+        """Return a vector for each out-of-vocabulary word, and whether it has a known n-gram."""
+        if len(words) > _WORDS_PER_TASK:
             parts = map_slices(
-                lambda part: self.of_unseen(words[part]), len(words), _WORDS_AT_ONCE, usable_cores()
+                lambda part: self.of_unseen(words[part]),
+                len(words),
+                _WORDS_PER_TASK,
+                usable_cores(),
             )
             return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
         encoded = [word.encode(self.encoding, "replace") for word in words]
-        offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
-        hashes, cuts = self.ngrams.hashing.of_bytes(b"".join(encoded), offsets)
+        byte_offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
+        hashes, offsets = self.ngrams.hashing.of_bytes(b"".join(encoded), byte_offsets)
         sums = np.zeros((len(words), self.matrix.shape[1]), np.float32)
-        means = self._average(sums, 0, self.ngrams.of_hashes(hashes), cuts)
-        return means, self.ngrams.knows(hashes, cuts)
+        means = self._average(sums, 0, self.ngrams.of_hashes(hashes), offsets)
+        return means, self.ngrams.knows(hashes, offsets)
 
-    def _average(self, sums: Float32s, held: int, rows: Int32s, cuts: Int64s) -> Float32s:
-        """Add bags of rows to `sums`, which hold so many rows each, and turn them into means.
+    def _average(self, sums: Float32s, summed: int, rows: Int32s, offsets: Int64s) -> Float32s:
+        """Add bags of rows to `sums`, each of `summed` rows so far, and turn them into means.
 
         An empty bucket counts as zeros, which is what an exported file has there. Only from
         fastText's pruned files does it drop out.
         """
-        matrix, places = self.matrix, rows
-        if isinstance(matrix, CodedRows):
-            used = np.unique(rows[rows >= 0])
-            places = np.where(rows < 0, -1, used.searchsorted(rows)).astype(np.int32)
-            matrix = matrix[used]
-        add_bags(places, cuts, matrix.view(np.uint8), sums)
+        matrix = self.matrix
+        if isinstance(matrix, CompressedRows):
+            matrix, _, rows = gather_rows(matrix, rows)
+        add_bags(rows, offsets, matrix.view(np.uint8), sums)
         if not np.isfinite(sums).all():
             raise InputError("a vector is not finite: the model is damaged, or has diverged")
-        found = _count_in_bags(rows >= 0, cuts) + held
-        sizes = found if self.ngrams.from_fasttext else cuts[1:] - cuts[:-1] + held
+        found = _count_in_bags(rows >= 0, offsets) + summed
+        sizes = found if self.ngrams.from_fasttext else offsets[1:] - offsets[:-1] + summed
         sums -= found.astype(np.float32)[:, None] * self.center
         sums /= np.maximum(sizes, 1).astype(np.float32)[:, None]
         return sums
@@ -156,7 +171,8 @@ class Subwords(NamedTuple):
     def restore(contents: Contents, size: int) -> "Subwords | None":
         if "ngrams" not in contents.facts:
             return None
-        check_encoding(encoding := contents.facts["ngrams"]["encoding"])
+        encoding = contents.facts["ngrams"]["encoding"]
+        check_encoding(encoding)
         matrix = restore_rows(contents, "input_weights", None, size)
         center = contents.array("ngram_center", np.float32, size)
         return Subwords(NGramRows.restore(contents, len(matrix)), matrix, center, encoding)
@@ -164,23 +180,23 @@ class Subwords(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ComposedRows:
-    """The vectors of known words, which are worked out only when they are asked for."""
+    """The vectors of known words, which are computed only when they are asked for."""
 
     subwords: Subwords
     words: Vocabulary  # as they were hashed
-    own: Int32s
+    own: Int32s  # the whole-word row of each
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.words), self.subwords.matrix.shape[1]
 
-    def __getitem__(self, rows: Any) -> Float32s:
+    def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> Float32s:
         ids = np.arange(len(self.words))[rows] if isinstance(rows, slice) else np.ravel(rows)
         ids = ids.astype(np.int64)
         means = self.subwords.means(self.words.take(ids), self.own[ids])
         return means[0] if isinstance(rows, int) else means
 
 
-def _count_in_bags(marks: NDArray[np.bool_], cuts: Int64s) -> Int64s:
-    before = marks.nonzero()[0].searchsorted(cuts)
+def _count_in_bags(mask: NDArray[np.bool_], offsets: Int64s) -> Int64s:
+    before = mask.nonzero()[0].searchsorted(offsets)
     return before[1:] - before[:-1]

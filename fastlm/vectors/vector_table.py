@@ -1,43 +1,39 @@
 """Words and their rows: the one object that `WordVectors` asks for a vector or for neighbours."""
 
 import difflib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fastlm._base.checks import check_int
+from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm.io.container import Contents
+from fastlm.io.dataframes import is_dataframe
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
+from fastlm.vectors.compression import matrices
 from fastlm.vectors.compression.deflate import inflate
-from fastlm.vectors.compression.matrices import (
-    CodedRows,
-    Rows,
-    restore_rows,
-    row_blocks,
-    store_rows,
-)
+from fastlm.vectors.compression.matrices import CompressedRows, Rows
 from fastlm.vectors.search.exact import (
-    Matrix,
     Ranking,
     Scorer,
-    by_cosine,
+    cosine_scorer,
     inverse_norms,
     rank_rows,
     unit,
 )
-from fastlm.vectors.search.sketch import Scanner
+from fastlm.vectors.search.single_query import SingleQuerySearch
 from fastlm.vectors.subword_rows import ComposedRows, Subwords
 
-Hits = list[tuple[Any, float]]
+Hits = list[tuple[Any, float]]  # words and their scores, best first
 
 _SUGGEST_AMONG = 200_000  # the most frequent words; searching more would slow the error down
+_SUGGEST_MAX_LENGTH = 100
 
 
 def is_sequence(value: object) -> TypeGuard[Iterable[Any]]:
@@ -48,7 +44,7 @@ def is_sequence(value: object) -> TypeGuard[Iterable[Any]]:
 def as_list(values: Any) -> list[Any]:
     if not is_sequence(values):
         raise WrongTypeError(f"expected a list of words, not {type(values).__name__}")
-    if hasattr(values, "columns"):  # it would yield their names, which may well be words
+    if is_dataframe(values):  # it would yield its column names, which may well be words
         raise WrongTypeError("expected a list, not a table: give its column of words, or an array")
     return list(values)
 
@@ -58,7 +54,7 @@ def as_words(words: Any) -> list[Any]:
     return [words] if isinstance(words, str) else as_list(words)
 
 
-def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matrix:
+def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Float32s:
     """Copy finite numbers into a float32 matrix."""
     try:
         with np.errstate(over="ignore"):
@@ -74,7 +70,7 @@ def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Matri
 
 
 class VectorTable:
-    """It never changes, so what it has worked out stays true."""
+    """It never changes, so its caches stay valid."""
 
     def __init__(
         self, vocabulary: Vocabulary, rows: Rows | ComposedRows, subwords: Subwords | None = None
@@ -82,15 +78,13 @@ class VectorTable:
         count, self.size = rows.shape
         if len(vocabulary) != count:
             raise InputError(f"there are {len(vocabulary):,} words and {count:,} vectors")
-        self.vocabulary, self.subwords = vocabulary, subwords
+        self.vocabulary = vocabulary
+        self.subwords = subwords
         self.rows = read_only(rows) if isinstance(rows, np.ndarray) else rows
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return VectorTable, (self.vocabulary, self.rows, self.subwords)
 
     @property
     def is_compressed(self) -> bool:
-        return isinstance(self.rows, CodedRows)
+        return isinstance(self.rows, CompressedRows)
 
     @property
     def stored_rows(self) -> Rows:
@@ -100,23 +94,25 @@ class VectorTable:
         return self.rows
 
     @property
-    def matrix(self) -> Matrix:
+    def matrix(self) -> Float32s:
         """All `rows` at once. Compressed ones are decoded anew, so that they stay small."""
         rows = self.stored_rows
-        return read_only(rows[:]) if isinstance(rows, CodedRows) else rows
+        return read_only(rows[:]) if isinstance(rows, CompressedRows) else rows
 
     @cached_property
-    def scales(self) -> Matrix:
-        if not isinstance(rows := self.stored_rows, CodedRows):
+    def scales(self) -> Float32s:
+        """The inverse norm of each row."""
+        rows = self.stored_rows
+        if not isinstance(rows, CompressedRows):
             return inverse_norms(rows)
-        scales = np.empty(len(rows), np.float32)
-        for block in row_blocks(rows.shape):
-            scales[block] = inverse_norms(rows[block])
-        return scales
+        inv_norms = np.empty(len(rows), np.float32)
+        for block in matrices.row_blocks(rows.shape):
+            inv_norms[block] = inverse_norms(rows[block])
+        return inv_norms
 
     @cached_property
-    def scanner(self) -> Scanner:
-        return Scanner(self.matrix, self.scales)
+    def single_query_search(self) -> SingleQuerySearch:
+        return SingleQuerySearch(self.matrix, self.scales)
 
     def find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
@@ -124,13 +120,13 @@ class VectorTable:
         return None
 
     def row(self, word: Word, tokenizer: Tokenizer | None = None) -> int:
-        """Find a word as it is or, failing that, as a `tokenizer` would spell it."""
+        """Find a word as it is or, failing that, as a `tokenizer` normalises it."""
         row = Lexicon(self.vocabulary, tokenizer).find(word) if tokenizer else self.find(word)
         if row is None:
             raise self._unknown(word, "is not in the vocabulary")
         return row
 
-    def look_up(self, words: list[Any], tokenizer: Tokenizer | None) -> tuple[Matrix, list[int]]:
+    def look_up(self, words: list[Any], tokenizer: Tokenizer | None) -> tuple[Float32s, list[int]]:
         """Return each word's vector and its row, which is -1 if its n-grams had to stand in."""
         if self.subwords is None or tokenizer is None:
             rows = [self.row(word, tokenizer) for word in words]
@@ -140,67 +136,75 @@ class VectorTable:
         unseen = [word for word, row in zip(words, rows, strict=True) if row < 0]
         if not unseen:
             return self.rows[rows], rows
-        made, have_one = self.subwords.of_unseen(
-            [tokenizer._normalize(str(word)) for word in unseen]
-        )
-        for word, has_one in zip(unseen, have_one.tolist(), strict=True):
-            if not (has_one and isinstance(word, str | int | np.integer)):
+        vectors, has_vector = self.gather(rows, [tokenizer._normalize(str(w)) for w in unseen])
+        for word, row, is_found in zip(words, rows, has_vector.tolist(), strict=True):
+            if row < 0 and not (is_found and isinstance(word, str | int | np.integer)):
                 raise self._unknown(word, "is not in the vocabulary, nor is any of its n-grams")
-        if len(unseen) == len(words):
-            return made, rows
-        ids, vectors = np.array(rows), np.empty((len(words), self.size), np.float32)
-        vectors[ids >= 0], vectors[ids < 0] = self.rows[ids[ids >= 0]], made
         return vectors, rows
+
+    def gather(
+        self, rows: list[int] | Int32s, unseen: list[str]
+    ) -> tuple[Float32s, NDArray[np.bool_]]:
+        """Return the vector of each row, and whether it has one.
+
+        A row of -1 stands for the next `unseen` word, which only subwords can give a vector.
+        """
+        if self.subwords is not None and len(unseen) == len(rows):
+            return self.subwords.of_unseen(unseen)
+        ids = np.asarray(rows, np.int64)
+        has_vector = ids >= 0
+        vectors = np.zeros((len(ids), self.size), np.float32)
+        vectors[has_vector] = self.rows[ids[has_vector]]
+        if self.subwords is not None:
+            vectors[ids < 0], has_vector[ids < 0] = self.subwords.of_unseen(unseen)
+        return vectors, has_vector
 
     def subset(self, words: list[Any], tokenizer: Tokenizer | None) -> "VectorTable":
         """Return a table of these words in this order, each once, and without subwords."""
         matrix, rows = self.look_up(words, tokenizer)
-        known, spell = self.vocabulary.words, self.vocabulary._as_key
-        names = [spell(w) if row < 0 else known[row] for w, row in zip(words, rows, strict=True)]
-        places = {name: place for place, name in enumerate(names)}
-        if not places:
+        if not words:
             return VectorTable(self.vocabulary.take([]), matrix)
-        kept = list(places.values())
+        known = self.vocabulary.words
+        indices = {
+            self.vocabulary._as_key(words[i]) if row < 0 else known[row]: i
+            for i, row in enumerate(rows)
+        }
+        kept = list(indices.values())
         ids = np.array(rows)[kept]
         counts = np.where(ids < 0, 0, self.vocabulary.counts[ids]) if known else None
-        return VectorTable(Vocabulary.of(list(places), counts), matrix[kept])
+        return VectorTable(Vocabulary.of(list(indices), counts), matrix[kept])
 
-    def covering(self, types: Vocabulary) -> tuple[Vocabulary, Matrix]:
+    def covering(self, types: Vocabulary) -> tuple[Vocabulary, Float32s]:
         """Return words with their vectors, among which are all `types` that can have one."""
         if self.subwords is None and not self.is_compressed:
             return self.vocabulary, self.matrix
-        rows, vectors = types.ids_in(self.vocabulary), np.empty((len(types), self.size), np.float32)
-        have_one, unseen = rows >= 0, np.flatnonzero(rows < 0)
-        vectors[have_one] = self.rows[rows[have_one]]
-        if self.subwords is not None:
-            spelt = list(map(str, types.take(unseen)))
-            vectors[unseen], have_one[unseen] = self.subwords.of_unseen(spelt)
-        return types.take(np.flatnonzero(have_one)), vectors[have_one]
+        rows = types.ids_in(self.vocabulary)
+        unseen = types.take(np.flatnonzero(rows < 0)) if self.subwords else ()
+        vectors, has_vector = self.gather(rows, list(map(str, unseen)))
+        return types.take(np.flatnonzero(has_vector)), vectors[has_vector]
 
-    def _unknown(self, word: object, fault: str) -> UnknownWordError:
-        return UnknownWordError(f"{word!r:.200} {fault}{self._suggest(str(word))}")
+    def _unknown(self, word: object, problem: str) -> UnknownWordError:
+        return UnknownWordError(f"{word!r:.200} {problem}{self._suggest(str(word))}")
 
     def _suggest(self, word: str) -> str:
-        if self.vocabulary.integer or len(word) > 100:
+        if self.vocabulary.integer or len(word) > _SUGGEST_MAX_LENGTH:
             return ""
-        words, cases = (
-            self.vocabulary.words,
-            dict.fromkeys([word.lower(), word.title(), word.upper()]),
-        )
+        cases = dict.fromkeys([word.lower(), word.title(), word.upper()])
         near = [case for case in cases if self.find(case) is not None]
         if not near:
             lengths = np.diff(self.vocabulary.offsets[: _SUGGEST_AMONG + 1])
-            alike = np.flatnonzero(abs(lengths - len(word.encode(errors="replace"))) <= 3)
-            near = difflib.get_close_matches(word, [words[i] for i in alike], cutoff=0.75)
+            similar = np.flatnonzero(abs(lengths - len(word.encode(errors="replace"))) <= 3)
+            near = difflib.get_close_matches(word, self.vocabulary.take(similar).words, cutoff=0.75)
         return f". Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
-    def resolve(self, terms: list[Any], tokenizer: Tokenizer) -> tuple[Matrix, list[int]]:
-        """Return a unit vector for each term, and its row (-1 for one that has none)."""
+    def resolve(self, terms: list[Any], tokenizer: Tokenizer) -> tuple[Float32s, list[int]]:
+        """Return a unit vector for each word or raw vector, and its row or -1."""
         is_raw = list(map(is_sequence, terms))
         if not any(is_raw):
             vectors, rows = self.look_up(terms, tokenizer)
             return unit(vectors), rows
-        vectors, rows = np.empty((len(terms), self.size), np.float32), [-1] * len(terms)
+        vectors = np.empty((len(terms), self.size), np.float32)
+        rows = [-1] * len(terms)
         for i, term in enumerate(terms):
             if is_raw[i]:
                 vectors[i] = as_matrix([term], "a query", self.size)
@@ -209,7 +213,7 @@ class VectorTable:
         return unit(vectors), rows
 
     def store(self, contents: Contents) -> None:
-        store_rows(contents, "vectors", self.stored_rows)
+        matrices.store_rows(contents, "vectors", self.stored_rows)
         if self.subwords is not None:
             self.subwords.store(contents)
 
@@ -217,50 +221,26 @@ class VectorTable:
     def restore(contents: Contents, limit: int | None = None) -> "VectorTable":
         inflate(contents)
         vocabulary = Vocabulary._restore(contents)
-        rows = restore_rows(contents, "vectors", len(vocabulary), None)
+        rows = matrices.restore_rows(contents, "vectors", len(vocabulary), None)
         if rows.shape[1] == 0:
             raise ValueError("the vectors have no dimensions")
         if limit is not None and limit < len(vocabulary):
             vocabulary = vocabulary.take(np.arange(limit))
-            if isinstance(rows, CodedRows):
-                rows = rows.first(limit)
-            else:
-                rows = rows[:limit].copy() if rows.flags.writeable else rows[:limit]
+            rows = matrices.first_rows(rows, limit)
+            if isinstance(rows, np.ndarray) and rows.flags.writeable:  # not mapped: free the rest
+                rows = rows.copy()
         return VectorTable(vocabulary, rows, Subwords.restore(contents, rows.shape[1]))
 
-    def searched(self, first: int | None) -> tuple[Rows, Matrix]:
-        """Return so many first rows, undecoded, and their `scales`."""
-        rows, scales = self.stored_rows, self.scales[:first]
-        return rows.first(len(scales)) if isinstance(rows, CodedRows) else rows[:first], scales
+    def searched(self, limit: int | None) -> tuple[Rows, Float32s]:
+        """Return so many first rows, undecoded, and their inverse norms."""
+        inv_norms = self.scales[:limit]
+        return matrices.first_rows(self.stored_rows, len(inv_norms)), inv_norms
 
     def nearest(
-        self, queries: Matrix, k: int, first: int | None = None, scorer: Scorer = by_cosine
+        self, queries: Float32s, k: int, limit: int | None = None, scorer: Scorer = cosine_scorer
     ) -> Ranking:
-        is_one = len(queries) == 1 and scorer is by_cosine
-        if is_one and not self.is_compressed and self.matrix.flags.c_contiguous:
-            return self.scanner.nearest(queries[0], k, first)
-        return rank_rows(queries, *self.searched(first), k, scorer)
-
-    def best(
-        self,
-        queries: Matrix,
-        left_out: Sequence[Sequence[int]],
-        topn: int,
-        restrict_vocab: int | None,
-        scorer: Scorer = by_cosine,
-        shortcut: Callable[[Matrix, int], Ranking] | None = None,
-    ) -> list[Hits]:
-        """A `shortcut` stands in for `nearest` where all rows are searched by the cosine."""
-        check_int("topn", topn, 0)
-        if restrict_vocab is not None:
-            check_int("restrict_vocab", restrict_vocab, 1)
-        k = topn + max(map(len, left_out), default=0)
-        if shortcut and restrict_vocab is None and scorer is by_cosine:
-            rows, scores = shortcut(queries, k)
-        else:
-            rows, scores = self.nearest(queries, k, restrict_vocab, scorer)
-        words = self.vocabulary.words
-        return [
-            [(words[r], s) for r, s in zip(*hits, strict=True) if r >= 0 and r not in skip][:topn]
-            for skip, *hits in zip(left_out, rows.tolist(), scores.tolist(), strict=True)
-        ]
+        """Search the first `limit` rows exactly."""
+        is_single = len(queries) == 1 and scorer is cosine_scorer
+        if is_single and not self.is_compressed and self.matrix.flags.c_contiguous:
+            return self.single_query_search.nearest(queries[0], k, limit)
+        return rank_rows(queries, *self.searched(limit), k, scorer)

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int, check_number, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.keywords import ChecksKeywords
@@ -16,31 +17,41 @@ from fastlm.io.files import PathLike, check_path, display_name
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.vectors import alignment, export
-from fastlm.vectors import embedding_layer as layer
+from fastlm.vectors import alignment, embedding_layer, export
 from fastlm.vectors.clusters import spherical_kmeans
-from fastlm.vectors.compression import budget as compression
+from fastlm.vectors.compression.compress import FLOAT16_RATIO, compress
 from fastlm.vectors.compression.matrices import has_rows
-from fastlm.vectors.queries import Queries
+from fastlm.vectors.queries import VectorQueries
 from fastlm.vectors.reading import read_vectors
-from fastlm.vectors.search.approximate import Search
-from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.search.index import VectorIndex
-from fastlm.vectors.search.inverted_lists import import_faiss
+from fastlm.vectors.search.index import IvfSearch, VectorIndex
 from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_matrix, as_words
 
+_MAX_SEED = 2**64 - 1
 
-class WordVectors(Queries, ChecksKeywords):
+
+class WordVectors(VectorQueries, ChecksKeywords):
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
-    Queries go by the cosine. A term in one is a word or a raw vector. Vectors with subwords take
-    unseen words too, while `in` tells whether a word is in the vocabulary.
+    Queries are exact and go by the cosine. A term in one is a word or a raw vector. Vectors with
+    subwords take unseen words too, while `in` tells whether a word is in the vocabulary.
 
     Args:
         words: distinct strings, or integers.
         matrix: a row for each word. It is copied.
         counts: how often each word was seen.
-        tokenizer: how queries and texts are cut into these words.
+        tokenizer: how queries and texts are split into these words; by default, at white space.
+
+    Raises:
+        InputError: if a word is empty or repeated, a value is not finite, or the lengths differ.
+        WrongTypeError: if the words or the rows have the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> vectors = fastlm.WordVectors(["cat", "dog", "car"], [[1, 0], [0.8, 0.6], [0, 1]])
+        >>> [word for word, cosine in vectors.most_similar("cat")]
+        ['dog', 'car']
+        >>> round(vectors.similarity("cat", "dog"), 2)
+        0.8
     """
 
     kind = "vectors"
@@ -53,44 +64,57 @@ class WordVectors(Queries, ChecksKeywords):
         counts: ArrayLike | None = None,
         tokenizer: TokenizerLike | None = None,
     ) -> None:
-        vocabulary = (
-            words if isinstance(words, Vocabulary) else Vocabulary.of(as_list(words), counts)
-        )
-        self.table = VectorTable(vocabulary, as_matrix(matrix, "the vectors"))
+        if not isinstance(words, Vocabulary):
+            words = Vocabulary.of(as_list(words), counts)
+        self.table = VectorTable(words, as_matrix(matrix, "the vectors"))
         self.tokenizer = Tokenizer.of(tokenizer)
 
     @classmethod
-    def _of_matrix(
-        cls, vocabulary: Vocabulary, matrix: Matrix, tokenizer: Tokenizer
-    ) -> "WordVectors":
+    def _of_matrix(cls, words: Vocabulary, matrix: Float32s, tokenizer: Tokenizer) -> "WordVectors":
         """Take over a contiguous matrix, without copying or reading it."""
-        return cls._of_table(VectorTable(vocabulary, matrix), tokenizer)
+        return cls._of_table(VectorTable(words, matrix), tokenizer)
 
     @classmethod
     def _of_table(cls, table: VectorTable, tokenizer: Tokenizer) -> "WordVectors":
         vectors = object.__new__(cls)
-        vectors.table, vectors.tokenizer = table, tokenizer
+        vectors.table = table
+        vectors.tokenizer = tokenizer
         return vectors
 
     @property
-    def matrix(self) -> Matrix:
+    def matrix(self) -> Float32s:
         """A row for each word. It is read-only, so that queries stay right: change it by `add`."""
         return self.table.matrix
 
     @property
-    def counts(self) -> NDArray[np.int64] | None:
-        """How often each word was seen, if that is known."""
+    def counts(self) -> Int64s | None:
+        """How often each word was seen, or None if that is not known."""
         return self.vocabulary.counts if self.vocabulary.counts.any() else None
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self):,} words x {self.vector_size}>"
-
     def row(self, word: Word) -> int:
-        """Return the place of a word in `words` and `matrix`."""
+        """Find the row of a word.
+
+        Args:
+            word: a word of the vocabulary, exactly as it is there.
+
+        Returns:
+            Its index in `words` and `matrix`.
+
+        Raises:
+            UnknownWordError: if it is not in the vocabulary.
+        """
         return self.table.row(word)
 
     def add(self, words: Word | Sequence[Word], vectors: ArrayLike) -> None:
-        """Add one word's vector or several words' rows. A known word's vector is replaced."""
+        """Add words, or replace the vectors of known ones. This copies the matrix.
+
+        Args:
+            words: one word, or a list of distinct words.
+            vectors: its vector, or a row for each.
+
+        Raises:
+            InputError: if the rows have the wrong shape, or are not finite.
+        """
         if isinstance(words, str | int | np.integer):
             words, vectors = [words], [vectors]  # type: ignore[assignment]
         added = Vocabulary.of(as_list(words))
@@ -104,55 +128,107 @@ class WordVectors(Queries, ChecksKeywords):
         self.table = VectorTable(vocabulary, matrix, self.table.subwords)
 
     def subset(self, words: Iterable[Word]) -> "WordVectors":
-        """Return new vectors of just these words, in this order, and without subwords."""
-        spelling = self.tokenizer if self.table.subwords else None
-        return self._of_table(self.table.subset(as_words(words), spelling), self.tokenizer)
+        """Copy the vectors of some words.
+
+        Args:
+            words: the words to keep. A repeated one is kept once.
+
+        Returns:
+            New vectors of these words, in this order, and without subwords.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
+        tokenizer = self.tokenizer if self.table.subwords else None
+        return self._of_table(self.table.subset(as_words(words), tokenizer), self.tokenizer)
 
     def matrix_for(
         self,
         words: Iterable[Word] | Mapping[Any, int],
         *,
-        padding: str | Iterable[Word] = layer.PADDING,
+        padding: str | Iterable[Word] = embedding_layer.PADDING,
         unknown: str = "zeros",
         seed: int = 1,
-    ) -> Matrix:
-        """Return a new, writable matrix for your own list of words, or mapping of words to rows.
+    ) -> Float32s:
+        """Build the weights of an embedding layer for your own vocabulary.
 
-        The words in `padding` get zeros. A word that has no vector, not even from subwords, gets
-        what `unknown` says: "zeros", the "mean" of all vectors, a "random" one, or an "error".
+        Args:
+            words: a list of words, or a mapping of words to rows.
+            padding: the words that get zeros.
+            unknown: what a word gets that has no vector, not even from subwords: "zeros", the
+                "mean" of all vectors, a "random" one, or an "error".
+            seed: for the random vectors.
+
+        Returns:
+            A new, writable float32 matrix with a row for each word.
+
+        Raises:
+            UnknownWordError: if a word has no vector, and `unknown` is "error".
+            InputError: if a mapping gives two words the same row.
         """
-        return layer.layer_matrix(self.table, self.tokenizer, words, padding, unknown, seed)
+        check_int("seed", seed, 0, _MAX_SEED)
+        return embedding_layer.layer_matrix(
+            self.table, self.tokenizer, words, padding, unknown, seed
+        )
 
     def build_index(
         self, *, recall: float = 0.97, seed: int = 1, workers: int = -1, progress: bool = False
     ) -> VectorIndex:
-        """Return an index for approximate neighbours. It needs faiss, of the extra `index`.
+        """Build an index (IVF-PQ) for approximate nearest neighbours.
 
-        It is tuned until a sample of words finds this share (`recall`) of their 10 nearest.
+        Args:
+            recall: the fraction of their 10 nearest that a sample of words must find, from 0.5 to
+                0.999. The index is tuned to it.
+            seed: for the sampling.
+            workers: threads, or -1 for all cores. The index does not depend on it.
+            progress: show a progress bar.
+
+        Returns:
+            An index of the vectors as they are at this call.
+
+        Raises:
+            MissingExtraError: if faiss, of the extra `index`, is not installed.
         """
         check_number("recall", recall, 0.5, 0.999)
-        check_int("seed", seed, 0, 2**64 - 1)
-        import_faiss()
-        search = Search.build(self.table, recall, seed, count_threads(workers), progress)
+        check_int("seed", seed, 0, _MAX_SEED)
+        search = IvfSearch.build(self.table, recall, seed, count_threads(workers), progress)
         return VectorIndex(self.table, self.tokenizer, search)
 
     def compress(self, ratio: float = 10, *, seed: int = 1, workers: int = -1) -> "WordVectors":
-        """Return vectors that are `ratio` times smaller, in memory and in their saved file.
+        """Compress the vectors, in memory and in their saved file.
 
-        A ratio of 2 is float16. Higher ones are product quantisation, finer for the first words.
+        Args:
+            ratio: how many times smaller than float32. 2 is float16. Higher ratios are optimised
+                product quantisation, finer for the first words. One out of reach gives a warning.
+            seed: for the sampling and k-means.
+            workers: threads, or -1 for all cores. The result does not depend on it.
+
+        Returns:
+            New vectors with the same words, counts, tokeniser and subwords.
+
+        Raises:
+            SettingError: if `ratio` is below 2.
         """
-        check_number("ratio", ratio, compression.HALF)
-        check_int("seed", seed, 0, 2**64 - 1)
-        threads = count_threads(workers)
-        table = compression.compress(self.table, self.tokenizer, ratio, seed, threads)
+        check_number("ratio", ratio, FLOAT16_RATIO)
+        check_int("seed", seed, 0, _MAX_SEED)
+        table = compress(self.table, self.tokenizer, ratio, seed, count_threads(workers))
         return self._of_table(table, self.tokenizer)
 
     def align_to(
         self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
     ) -> "WordVectors":
-        """Return these vectors, rotated to lie as near to `other` as they can.
+        """Rotate these vectors onto another set, by orthogonal Procrustes.
 
-        The rotation is fitted to the `anchors`, or else to all the words that both have.
+        Args:
+            other: vectors of the same `vector_size`.
+            anchors: the words that the rotation is fitted to; by default, all that both have.
+
+        Returns:
+            New vectors of the same words, with the same cosines among them.
+
+        Raises:
+            InputError: if the sizes differ, or the sets have no word in common.
+            UnknownWordError: if either set lacks an anchor.
         """
         rotation = self._rotation(other, anchors)
         return self._of_table(alignment.rotated(self.table, rotation), self.tokenizer)
@@ -166,29 +242,78 @@ class WordVectors(Queries, ChecksKeywords):
         among: Iterable[Word] | None = None,
         anchors: Iterable[Word] | None = None,
     ) -> Hits:
-        """Return the (word, 1 - cosine) pairs that stay farthest from `other` after `align_to`.
+        """Find the words that stay farthest from their vectors in `other` after `align_to`.
 
-        Rare words move by chance: `restrict_vocab` ranks only those that are so early in both.
+        Args:
+            other: vectors of the same `vector_size`.
+            topn: how many words to return.
+            restrict_vocab: rank only words that are among so many first ones in both sets. Rare
+                words move by chance.
+            among: rank only these words.
+            anchors: the words that the rotation is fitted to; by default, all that both have.
+
+        Returns:
+            (word, 1 - cosine) pairs, farthest first.
+
+        Raises:
+            InputError: if the sizes differ, or the sets have no word in common.
+            UnknownWordError: if either set lacks a word of `among` or `anchors`.
         """
         check_int("topn", topn, 0)
-        rotation, pairs = self._rotation(other, anchors), self._pairs(other, among)
+        rotation = self._rotation(other, anchors)
+        pairs = self._row_pairs(other, among)
         if restrict_vocab is not None:
             check_int("restrict_vocab", restrict_vocab, 1)
             pairs = pairs[pairs.max(1) < restrict_vocab]
-        moves = alignment.distances(self.table, other.table, pairs, rotation)
-        best = np.argsort(-moves, kind="stable")[:topn]
-        return list(zip(self.vocabulary.take(pairs[best, 0]), moves[best].tolist(), strict=True))
+        distances = alignment.cosine_distances(self.table, other.table, pairs, rotation)
+        top = np.argsort(-distances, kind="stable")[:topn]
+        return list(zip(self.vocabulary.take(pairs[top, 0]), distances[top].tolist(), strict=True))
 
-    def _rotation(self, other: "WordVectors", anchors: Iterable[Word] | None) -> Matrix:
+    def _rotation(self, other: "WordVectors", anchors: Iterable[Word] | None) -> Float32s:
         check_type("other", other, WordVectors)
-        return alignment.find_rotation(self.table, other.table, self._pairs(other, anchors))
+        return alignment.find_rotation(self.table, other.table, self._row_pairs(other, anchors))
 
-    def _pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> NDArray[np.int64]:
+    def _row_pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> Int64s:
         """Return both rows of each of these words, or of all that both sides have."""
         if words is None:
             return alignment.shared_rows(self.table, other.table)
         rows = [[v.table.row(word, v.tokenizer) for v in (self, other)] for word in as_words(words)]
         return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
+
+    def cluster(self, clusters: int, *, seed: int = 1) -> Int64s:
+        """Group the words into classes by spherical k-means.
+
+        Args:
+            clusters: the number of classes.
+            seed: for the first centroids.
+
+        Returns:
+            The class of each word. Classes are numbered in the order of their first words.
+
+        Raises:
+            SettingError: if there are more `clusters` than words.
+        """
+        check_int("clusters", clusters, 1, len(self))
+        check_int("seed", seed, 0, _MAX_SEED)
+        return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
+
+    def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Float32s:
+        """Embed each text as the mean of its words' vectors.
+
+        Args:
+            source: texts, token lists, a path or a `Corpus`.
+            weighting: "mean", or "idf" to weigh a word more the lower its count in these vectors.
+                Either way a text gets the same vector in any batch.
+
+        Returns:
+            A float32 row for each text, of zeros if none of its words has a vector.
+        """
+        from fastlm.vectors import sentences  # imports SciPy, which is slow to start
+
+        corpus = sentences.read_texts(self.vocabulary, source, self.tokenizer)
+        words, matrix = self.table.covering(corpus.vocabulary)
+        weights = sentences.usual_weights(words, self.vocabulary, weighting)
+        return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)
 
     @classmethod
     def load(
@@ -208,33 +333,45 @@ class WordVectors(Queries, ChecksKeywords):
         """Open word2vec text or binary, GloVe text, fastText's files, or one that fastlm saved.
 
         Args:
+            path: a file, a URL or "-". Its suffix names any compression. Of a saved model or
+                index, only the vectors are taken.
             limit: read only so many first words.
-            mmap: map a file that fastlm saved or fastText's .bin, instead of reading it.
+            mmap: memory-map a file that fastlm saved or fastText's .bin, instead of reading it.
             verify: check the checksums of fastlm's file; by default, unless it is mapped.
-            binary, header, vector_size: settle a file whose form is ambiguous.
-            encoding, errors: how its words are decoded, as for `bytes.decode`.
+            binary: whether a word2vec file is binary. By default it is text if its first row is.
+            header: whether a text file has a header, if its first line could be a row too.
+            vector_size: the number of values in a row, if words end in numbers.
+            encoding: of the words.
+            errors: what to do with a word that does not decode, as for `bytes.decode`.
             tokenizer: for texts and queries, if the file names no tokeniser of its own.
+
+        Returns:
+            The vectors.
+
+        Raises:
+            InputError: if the file is damaged, is a pickle, or holds no vectors.
+            SettingError: if `mmap` is set for a file that cannot be mapped.
         """
         check_path(path)
         if limit is not None:
             check_int("limit", limit, 1)
-        if is_container(path):
-            with open_container(path, mapped=mmap, verify=verify) as contents:
-                if not has_rows(contents, "vectors"):
-                    raise InputError(
-                        f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
-                    )
-                return cls._from_contents(contents, tokenizer, limit)
-        options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
-        return cls._of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
+        if not is_container(path):
+            options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
+            return cls._of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
+        # Unlike `Saved.load`, this takes any kind of file that has vectors.
+        with open_container(path, mapped=mmap, verify=verify) as contents:
+            if not has_rows(contents, "vectors"):
+                raise InputError(
+                    f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
+                )
+            return cls._from_contents(contents, tokenizer, limit)
 
     @classmethod
     def _from_contents(
         cls, contents: Contents, tokenizer: TokenizerLike | None, limit: int | None = None
     ) -> "WordVectors":
-        return cls._of_table(
-            VectorTable.restore(contents, limit), Tokenizer._restore(contents, tokenizer)
-        )
+        table = VectorTable.restore(contents, limit)
+        return cls._of_table(table, Tokenizer._restore(contents, tokenizer))
 
     def save_word2vec(
         self,
@@ -244,39 +381,40 @@ class WordVectors(Queries, ChecksKeywords):
         header: bool = True,
         replace_spaces: str | None = None,
     ) -> None:
-        """Write the word2vec format, compressed if the suffix says so. Text loses no bit.
+        """Write word2vec's text or binary format, or GloVe's. Text loses no bit.
 
-        Without its `header` it is GloVe's text format. The format cannot hold a space in a word,
-        so such a word is refused unless `replace_spaces` gives a stand-in, such as "_".
+        Args:
+            path: the file to write, compressed if its suffix says so.
+            binary: write the values as float32 instead of as text.
+            header: start with the numbers of words and dimensions. Without, it is GloVe's format.
+            replace_spaces: a stand-in, such as "_", for the white space in words.
+
+        Raises:
+            InputError: if a word holds a NUL, or white space that has no stand-in.
+            SettingError: if a `binary` file is to have no `header`.
         """
-        write_word2vec(
-            path, self.vocabulary, self.table.stored_rows, binary, header, replace_spaces
-        )
+        rows = self.table.stored_rows
+        write_word2vec(path, self.vocabulary, rows, binary, header, replace_spaces)
 
     def save_numpy(self, path: PathLike) -> None:
-        """Write the matrix as NAME.npy, and beside it NAME.words.txt with a word on each line."""
+        """Write the matrix as NAME.npy, and beside it NAME.words.txt with a word on each line.
+
+        Args:
+            path: the name of the .npy file.
+
+        Raises:
+            InputError: if a word holds a line break.
+            SettingError: if `path` does not end in .npy.
+        """
         export.write_numpy(path, self.vocabulary, self.table.stored_rows)
 
     def save_projector(self, folder: PathLike) -> None:
-        """Write the three files with which `tensorboard --logdir FOLDER` shows the vectors."""
+        """Write the three files with which `tensorboard --logdir FOLDER` shows the vectors.
+
+        Args:
+            folder: where to write them. It is created if need be.
+        """
         export.write_projector(folder, self.vocabulary, self.table.stored_rows)
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
-
-    def cluster(self, clusters: int, *, seed: int = 1) -> NDArray[np.int64]:
-        """Return the class of each word, by k-means on the cosine. Class 0 has the first word."""
-        return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
-
-    def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Matrix:
-        """Return a row for each text: the mean of the vectors that its words have, or zeros.
-
-        With the `weighting` "idf", a word weighs more the lower its count, in any batch.
-        """
-        from fastlm.vectors import sentences  # imports SciPy, which is slow to start
-
-        corpus = sentences.read_texts(self.vocabulary, source, self.tokenizer)
-        words, matrix = self.table.covering(corpus.vocabulary)
-        counts = sentences.count_words(corpus, words)
-        weights = sentences.usual_weights(words, self.vocabulary, weighting)
-        return sentences.weighted_means(matrix, counts, weights)

@@ -1,4 +1,4 @@
-"""The search for one query's neighbours, and its sketch, in float64."""
+"""The search for one query's neighbours, and the scalar quantisation, in float64."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def nearest(query, matrix, k):
     return rows, scores[rows]
 
 
-def sketch(matrix):
+def quantise(matrix):
     """Return the codes, steps and errors."""
     rows = unit_rows(matrix)
     steps = abs(rows).max(1) / 127

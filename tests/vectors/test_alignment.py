@@ -63,7 +63,7 @@ def test_what_cannot_be_aligned(earlier, later):
         earlier.align_to(later, anchors=WORDS[1:])
     with pytest.raises(fastlm.WrongTypeError):
         earlier.most_moved(later.matrix)
-    with pytest.warns(fastlm.FastlmWarning, match="3 words cannot settle"):
+    with pytest.warns(fastlm.FastlmWarning, match="3 words cannot determine"):
         earlier.align_to(later, anchors=WORDS[30:33])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._native.algebra.codes import add_up, decode, widen
+from fastlm._native.algebra.codes import decode, float16_to_float32, sum_lookups
 from fastlm.evaluate import evaluate_analogies
 from fastlm.vectors.search.exact import unit
 from fastlm.vectors.subword_rows import Subwords
@@ -41,21 +41,28 @@ def cosines(first, second):
     return (unit(first) * unit(second)).sum(-1)
 
 
-@pytest.mark.parametrize("slices", [1, 4, 7])
-def test_the_kernels_match_numpy(slices):
+@pytest.mark.parametrize("subspaces", [1, 4, 7])
+def test_the_kernels_match_numpy(subspaces):
     random = np.random.default_rng(0)
-    codes = random.integers(256, size=(50, slices), dtype=np.uint8)
-    tables = random.standard_normal((slices, 256), np.float32)
-    expected = tables[np.arange(slices), codes].sum(1)
-    np.testing.assert_allclose(add_up(codes, tables), expected, atol=1e-5)
-    centroids, owners = random.standard_normal((256, 9), np.float32), np.arange(9) * slices // 9
-    assert (decode(codes, centroids, owners) == centroids[codes[:, owners], np.arange(9)]).all()
+    codes = random.integers(256, size=(50, subspaces), dtype=np.uint8)
+    tables = random.standard_normal((subspaces, 256), np.float32)
+    expected = tables[np.arange(subspaces), codes].sum(1)
+    np.testing.assert_allclose(sum_lookups(codes, tables), expected, atol=1e-5)
+    centroids, subspace_of = (
+        random.standard_normal((256, 9), np.float32),
+        np.arange(9) * subspaces // 9,
+    )
+    assert (
+        decode(codes, centroids, subspace_of) == centroids[codes[:, subspace_of], np.arange(9)]
+    ).all()
 
 
 def test_every_finite_half_is_widened_exactly():
     halves = np.arange(2**16).astype(np.uint16).view(np.float16)
     halves = halves[np.isfinite(halves)]
-    assert widen(halves.view(np.uint16)).tobytes() == halves.astype(np.float32).tobytes()
+    assert (
+        float16_to_float32(halves.view(np.uint16)).tobytes() == halves.astype(np.float32).tobytes()
+    )
 
 
 def test_the_whole_file_is_within_the_ratio(vectors, coded, tmp_path):

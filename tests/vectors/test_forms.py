@@ -8,7 +8,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from fastlm import Cooccurrence, Corpus, FastlmWarning, InputError, NGram, WordVectors
+from fastlm import FastlmWarning, InputError, WordVectors
 
 OX, ELK = "ox 0.5 1.5 2.5\n", "elk 3.5 4.5 5.5\n"
 ROWS = {"ox": [0.5, 1.5, 2.5], "elk": [3.5, 4.5, 5.5]}
@@ -113,37 +113,23 @@ def test_a_matrix_without_words(load):
         assert list(load("401.9 1.5 2.5\n250 3.5 4.5\n")) == ["401.9", "250"]
 
 
-READERS = {
-    "vectors": WordVectors.load,
-    "ARPA": NGram.load_arpa,
-    "Stanford": lambda path: Cooccurrence.load_stanford(path, path),
-}
-
-
-@pytest.mark.parametrize("read", [Corpus, *READERS.values()], ids=["corpus", *READERS])
-@pytest.mark.parametrize(("form", "kind"), [("zip", "zip"), ("tar", "tar"), ("gztar", "tar")])
-def test_an_archive_is_called_one(tmp_path, read, form, kind):
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
+def test_an_archive_is_refused(tmp_path, form):
     (tmp_path / "inside").write_text(OX)
-    with pytest.raises(InputError, match=f"is a {kind} archive"):
-        read(shutil.make_archive(str(tmp_path / "download"), form, tmp_path, "inside"))
-
-
-@pytest.mark.parametrize("reader", READERS)
-def test_a_web_page_is_called_one(tmp_path, reader):
-    (tmp_path / "page").write_text("\n<!DOCTYPE html>\n<html>Error 404\n</html>\n")
-    with pytest.raises(InputError, match="is a web page"):
-        READERS[reader](tmp_path / "page")
+    with pytest.raises(InputError):
+        WordVectors.load(shutil.make_archive(str(tmp_path / "download"), form, tmp_path, "inside"))
 
 
 def test_a_tag_may_be_a_word(load):
     assert list(load(OX.replace("ox", "<html>"))) == ["<html>"]
 
 
-def test_other_kinds_are_named(load):
+def test_other_kinds_are_refused(load):
     np.save(array := io.BytesIO(), np.eye(2))
     for data, kind in [
-        (array.getvalue(), "NumPy array"),
-        (gzip.compress(OX.encode()), "suffix .gz"),
+        (array.getvalue(), "not utf-8"),
+        (gzip.compress(OX.encode()), "not utf-8"),
+        ("\n<!DOCTYPE html>\n<html>Error 404\n</html>\n", "no word vectors"),
         ('{"ox": [0.5, 1.5]}', "JSON"),
         ("Well, it rained.\nWe left; they stayed.\n", "corpus"),
         ("the war ended in 1945\nhe was born in 1950\n", "corpus"),

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm._native.algebra.shortlists import rank_shortlists
-from fastlm.vectors.search import approximate
+from fastlm._native.algebra.ranking import rank_shortlists
+from fastlm.vectors.search import index as approximate
 from fastlm.vectors.search import inverted_lists as lists
 
 faiss = pytest.importorskip("faiss")
@@ -70,7 +70,9 @@ def test_empty_and_zero_queries(index):
 
 
 def test_lists_that_are_too_short_are_not_the_last_word(index, vectors, monkeypatch):
-    monkeypatch.setattr(lists.Lists, "search", lambda _, q, p, count: np.full((len(q), count), 3))
+    monkeypatch.setattr(
+        lists.InvertedLists, "search", lambda _, q, p, count: np.full((len(q), count), 3)
+    )
     assert index.most_similar("w1") == vectors.most_similar("w1")
 
 
@@ -142,7 +144,7 @@ def test_the_extra_is_named(vectors, monkeypatch):
 
 @pytest.fixture
 def small_lists_count(monkeypatch):
-    monkeypatch.setattr(approximate, "_ROWS_FOR_A_CANDIDATE", 0)
+    monkeypatch.setattr(approximate, "_ROWS_PER_CANDIDATE", 0)
 
 
 def test_the_stored_file_opens(small_lists_count, monkeypatch):

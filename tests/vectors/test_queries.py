@@ -12,7 +12,7 @@ UNIT = MATRIX / np.linalg.norm(MATRIX.astype(float), axis=1, keepdims=True)
 
 @pytest.fixture
 def vectors(monkeypatch):
-    monkeypatch.setattr(neighbours, "SCORES_AT_ONCE", 200)  # several blocks
+    monkeypatch.setattr(neighbours, "SCORES_PER_BLOCK", 200)  # several blocks
     return WordVectors([f"w{i}" for i in range(300)], MATRIX)
 
 

@@ -1,5 +1,5 @@
-// The rows nearest to one query. Reading the matrix is the cost, so a sketch of it in 8 bits says
-// which rows cannot be among the best, and only the others are read.
+// Exact top-k search for one query. Reading the matrix is the cost, so a copy of it in 8 bits
+// (scalar quantisation) bounds each score from above, and only rows that could win are re-ranked.
 #pragma once
 #include <algorithm>
 #include <cmath>
@@ -12,53 +12,55 @@
 
 namespace nearest {
 
-constexpr int AHEAD_BYTES = 4096;
-constexpr int STRETCH = 64;  // rows that are bounded at once
+constexpr int PREFETCH_BYTES = 4096;
+constexpr int BLOCK_ROWS = 64;  // rows that are bounded at once
 constexpr int GROUP = 4;     // columns whose codes fill a lane
 
 struct Rows {
   const float* values;
-  const float* scales;  // 1 / length, or 0
+  const float* inv_norms;  // 1 / norm, or 0
   int64_t count, size;
 };
 
-// A row at unit length is `step * codes`, plus a rest that is `error` long. The codes of a
-// stretch of rows are stored group by group, so that a lane is a row.
-struct Sketch {
+// A row at unit norm is `step * codes`, plus a residual whose norm is `error`. The codes of a
+// block of rows are stored group by group, so that a lane is a row.
+struct Int8Rows {
   int8_t* codes;
   float *steps, *errors;
 };
 
 // Both ranges keep float products far from underflow and overflow, which the bound leaves out.
-static inline bool is_moderate(double length) { return length > 1e-9 && length < 1e9; }
+static inline bool is_moderate(double norm) { return norm > 1e-9 && norm < 1e9; }
 
-static inline int64_t in_groups(int64_t size) { return (size + GROUP - 1) / GROUP * GROUP; }
+static inline int64_t padded_size(int64_t size) { return (size + GROUP - 1) / GROUP * GROUP; }
 
-static inline float largest(const float* values, int64_t size) {
+static inline float max_abs(const float* values, int64_t size) {
   float top = 0;
   for (int64_t j = 0; j < size; j++) top = std::max(top, std::fabs(values[j]));
   return top;
 }
 
-static void sketch_rows(Rows rows, Sketch sketch) {
+static void quantise_rows(Rows rows, Int8Rows quantised) {
   for (int64_t row = 0; row < rows.count; row++) {
     const float* values = rows.values + row * rows.size;
-    int8_t* codes = sketch.codes + (row - row % STRETCH) * in_groups(rows.size);
-    const double scale = rows.scales[row];
-    if (!is_moderate(scale)) {
-      sketch.steps[row] = 0, sketch.errors[row] = scale == 0 ? 0 : INFINITY;
+    int8_t* codes = quantised.codes + (row - row % BLOCK_ROWS) * padded_size(rows.size);
+    const double inv_norm = rows.inv_norms[row];
+    if (!is_moderate(inv_norm)) {
+      quantised.steps[row] = 0;
+      quantised.errors[row] = inv_norm == 0 ? 0 : INFINITY;
       continue;
     }
-    const float step = float(largest(values, rows.size) * scale / 127);
-    const double factor = scale / step;
+    const float step = float(max_abs(values, rows.size) * inv_norm / 127);
+    const double factor = inv_norm / step;
     double squares = 0;
     for (int64_t j = 0; j < rows.size; j++) {
-      const double wanted = values[j] * factor;
-      const int code = int(wanted + 128.5) - 128;
-      codes[(j / GROUP * STRETCH + row % STRETCH) * GROUP + j % GROUP] = int8_t(code);
-      squares += (wanted - code) * (wanted - code);
+      const double scaled = values[j] * factor;
+      const int code = int(scaled + 128.5) - 128;
+      codes[(j / GROUP * BLOCK_ROWS + row % BLOCK_ROWS) * GROUP + j % GROUP] = int8_t(code);
+      squares += (scaled - code) * (scaled - code);
     }
-    sketch.steps[row] = step, sketch.errors[row] = float(step * std::sqrt(squares));
+    quantised.steps[row] = step;
+    quantised.errors[row] = float(step * std::sqrt(squares));
   }
 }
 
@@ -71,11 +73,11 @@ static void sketch_rows(Rows rows, Sketch sketch) {
 // moves a computed score by under (size + 1) 2^-24 |q| |u|, and this bound by under
 // (4 size + 64) 2^-24 |q| |u|. `slack` has more than their sum. |u| is below 1.01 for up to 2^16
 // dimensions.
-class Bound {
-  static constexpr int TOP = 64;  // of p, so that two products with a byte fit in 16 bits
+class UpperBound {
+  static constexpr int MAX_CODE = 64;  // of p, so that two products with a byte fit in 16 bits
   std::vector<int8_t> query;
   int total = 0;  // of p
-  float step = 0, length = 0, slack = INFINITY;
+  float step = 0, norm = 0, slack = INFINITY;
 
 #if defined(__AVX2__)
 #if defined(__AVX512F__)
@@ -91,21 +93,21 @@ class Bound {
   void multiply(const int8_t* codes, float* products) const {
     using namespace simd;
     const Ints raise = OP(set1_epi8)(-128), ones = OP(set1_epi16)(1);
-    Ints sums[STRETCH / LANES];
+    Ints sums[BLOCK_ROWS / LANES];
     UNROLL for (Ints& sum : sums) sum = OP(set1_epi32)(-128 * total);
     for (size_t j = 0; j < query.size(); j += GROUP) {
       int32_t four;
       std::memcpy(&four, &query[j], GROUP);
-      UNROLL for (int r = 0; r < STRETCH / LANES; r++, codes += LANES * GROUP) {
+      UNROLL for (int r = 0; r < BLOCK_ROWS / LANES; r++, codes += LANES * GROUP) {
         // Into the first cache: `prefetch` stops at the second, which here is slower than none.
-        if (r * LANES % LINE == 0) _mm_prefetch((const char*)codes + AHEAD_BYTES, _MM_HINT_T0);
+        if (r * LANES % LINE == 0) _mm_prefetch((const char*)codes + PREFETCH_BYTES, _MM_HINT_T0);
         Ints bytes;
         std::memcpy(&bytes, codes, sizeof bytes);
         const Ints pairs = OP(maddubs_epi16)(XOR(bytes, raise), OP(set1_epi32)(four));
         sums[r] = OP(add_epi32)(sums[r], OP(madd_epi16)(pairs, ones));
       }
     }
-    UNROLL for (int r = 0; r < STRETCH / LANES; r++)
+    UNROLL for (int r = 0; r < BLOCK_ROWS / LANES; r++)
       store(products + LANES * r, OP(cvtepi32_ps)(sums[r]));
   }
 #undef OP
@@ -113,14 +115,14 @@ class Bound {
 #else
   void multiply(const int8_t* codes, float* products) const {
     using namespace simd;
-    for (int first = 0; first < STRETCH; first += 8) {
+    for (int first = 0; first < BLOCK_ROWS; first += 8) {
       Vec sums[8] = {};
       for (size_t j = 0; j < query.size(); j += LANES) {
-        const int8_t* group = codes + j / GROUP * GROUP * STRETCH + first * GROUP + j % GROUP;
-        const Vec own = load_bytes(&query[j]);
-        prefetch(group + query.size() * STRETCH);
+        const int8_t* group = codes + j / GROUP * GROUP * BLOCK_ROWS + first * GROUP + j % GROUP;
+        const Vec query_codes = load_bytes(&query[j]);
+        prefetch(group + query.size() * BLOCK_ROWS);
         UNROLL for (int r = 0; r < 8; r++)
-          sums[r] = fma(own, load_bytes(group + r * GROUP), sums[r]);
+          sums[r] = fma(query_codes, load_bytes(group + r * GROUP), sums[r]);
       }
       store_sums(products + first, sums[0], sums[1], sums[2], sums[3]);
       store_sums(products + first + 4, sums[4], sums[5], sums[6], sums[7]);
@@ -129,31 +131,31 @@ class Bound {
 #endif
 
  public:
-  Bound(const float* values, int64_t size) : query(in_groups(size)) {
-    double squares = 0, rests = 0;
+  UpperBound(const float* values, int64_t size) : query(padded_size(size)) {
+    double squares = 0, residuals = 0;
     for (int64_t j = 0; j < size; j++) squares += double(values[j]) * values[j];
     if (size > 1 << 16 || !is_moderate(std::sqrt(squares))) return;
-    step = largest(values, size) / TOP;
+    step = max_abs(values, size) / MAX_CODE;
     for (int64_t j = 0; j < size; j++) {
       total += query[j] = int8_t(std::lrint(values[j] / step));
-      const double rest = values[j] - double(step) * query[j];
-      rests += rest * rest;
+      const double residual = values[j] - double(step) * query[j];
+      residuals += residual * residual;
     }
-    length = float(std::sqrt(squares) + std::sqrt(rests));
-    slack = float(1.01 * std::sqrt(rests) + length * (size + 16.0) / (1 << 21));
+    norm = float(std::sqrt(squares) + std::sqrt(residuals));
+    slack = float(1.01 * std::sqrt(residuals) + norm * (size + 16.0) / (1 << 21));
   }
 
-  bool holds() const { return slack < INFINITY; }
+  bool is_valid() const { return slack < INFINITY; }
 
   // Returns the highest of the `bounds`.
-  float of_stretch(Sketch sketch, int64_t first, float* bounds) const {
+  float of_block(Int8Rows quantised, int64_t first, float* bounds) const {
     using namespace simd;
-    multiply(sketch.codes + first * query.size(), bounds);
+    multiply(quantised.codes + first * query.size(), bounds);
     Vec highest = splat(-INFINITY);
-    for (int at = 0; at < STRETCH; at += LANES) {
-      const Vec rest = fma(splat(length), load(sketch.errors + first + at), splat(slack));
+    for (int at = 0; at < BLOCK_ROWS; at += LANES) {
+      const Vec margin = fma(splat(norm), load(quantised.errors + first + at), splat(slack));
       const Vec product = mul(load(bounds + at), splat(step));
-      store(bounds + at, fma(load(sketch.steps + first + at), product, rest));
+      store(bounds + at, fma(load(quantised.steps + first + at), product, margin));
       highest = max(highest, load(bounds + at));
     }
     float lanes[LANES];
@@ -176,37 +178,38 @@ static inline float dot(const float* a, const float* b, int64_t size) {
   return total;
 }
 
-// A score and minus its place, so that of equal scores the earlier is greater.
+// A score and minus its index, so that of equal scores the earlier is greater.
 using Hit = std::pair<float, int64_t>;
 
-// Writes the k best rows and their scores, best first. The stretches with the highest bounds go
-// first, after which few others can hold a winner. A sketch without codes is none. It only skips
-// rows that would lose, so it changes no bit.
-static void search(const float* query, Rows rows, Sketch sketch, int64_t k, int64_t* best,
+// Writes the k best rows and their scores, best first. The blocks with the highest bounds go
+// first, after which few others can hold a winner. `quantised.codes` may be null. The bound only
+// skips rows that would lose, so it changes no bit.
+static void search(const float* query, Rows rows, Int8Rows quantised, int64_t k, int64_t* best,
                    float* scores) {
-  const Bound bound(query, rows.size);
-  float bounds[STRETCH];
-  const auto bound_stretch = [&](int64_t first) {
-    if (sketch.codes && bound.holds() && first + STRETCH <= rows.count)
-      return bound.of_stretch(sketch, first, bounds);
-    std::fill(bounds, bounds + STRETCH, INFINITY);
+  const UpperBound bound(query, rows.size);
+  float bounds[BLOCK_ROWS];
+  const auto bound_block = [&](int64_t first) {
+    if (quantised.codes && bound.is_valid() && first + BLOCK_ROWS <= rows.count)
+      return bound.of_block(quantised, first, bounds);
+    std::fill(bounds, bounds + BLOCK_ROWS, INFINITY);
     return bounds[0];
   };
-  std::vector<Hit> stretches((rows.count + STRETCH - 1) / STRETCH);
-  for (size_t i = 0; i < stretches.size(); i++)
-    stretches[i] = Hit(bound_stretch(i * STRETCH), -int64_t(i * STRETCH));
+  std::vector<Hit> blocks((rows.count + BLOCK_ROWS - 1) / BLOCK_ROWS);
+  for (size_t i = 0; i < blocks.size(); i++)
+    blocks[i] = Hit(bound_block(i * BLOCK_ROWS), -int64_t(i * BLOCK_ROWS));
   const std::greater<Hit> better;
-  const auto likeliest = stretches.begin() + std::min<int64_t>(k, stretches.size());
-  std::partial_sort(stretches.begin(), likeliest, stretches.end(), better);
+  const auto likeliest = blocks.begin() + std::min<int64_t>(k, blocks.size());
+  std::partial_sort(blocks.begin(), likeliest, blocks.end(), better);
 
-  std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // the worst is on top
-  for (const Hit& stretch : stretches) {
-    if (stretch < heap[0]) continue;
-    const int64_t first = -stretch.second, stop = std::min(first + STRETCH, rows.count);
-    bound_stretch(first);
+  std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // a min-heap
+  for (const Hit& block : blocks) {
+    if (block < heap[0]) continue;
+    const int64_t first = -block.second, stop = std::min(first + BLOCK_ROWS, rows.count);
+    bound_block(first);
     for (int64_t row = first; row < stop; row++) {
       if (bounds[row - first] < heap[0].first) continue;
-      const float score = dot(query, rows.values + row * rows.size, rows.size) * rows.scales[row];
+      const float* values = rows.values + row * rows.size;
+      const float score = dot(query, values, rows.size) * rows.inv_norms[row];
       if (score >= heap[0].first && Hit(score, -row) > heap[0]) {
         std::pop_heap(heap.begin(), heap.end(), better);
         heap.back() = Hit(score, -row);

@@ -4,47 +4,47 @@ from libc.stdint cimport int8_t, int64_t
 
 
 cdef extern from "algebra/nearest.h" nogil:
-    ctypedef struct ScaledRows "nearest::Rows":
+    ctypedef struct FloatRows "nearest::Rows":
         const float* values
-        const float* scales
+        const float* inv_norms
         int64_t count, size
 
-    ctypedef struct RowSketch "nearest::Sketch":
+    ctypedef struct Int8Rows "nearest::Int8Rows":
         int8_t* codes
         float* steps
         float* errors
 
-    void fill_sketch "nearest::sketch_rows"(ScaledRows rows, RowSketch sketch)
+    void fill_int8_rows "nearest::quantise_rows"(FloatRows rows, Int8Rows quantised)
     void search_rows "nearest::search"(
-        const float* query, ScaledRows rows, RowSketch sketch, int64_t k, int64_t* best,
+        const float* query, FloatRows rows, Int8Rows quantised, int64_t k, int64_t* best,
         float* scores,
     ) except +
 
 
-cdef RowSketch as_sketch(int8_t[:, :, :, ::1] codes, float[::1] steps, float[::1] errors):
-    return RowSketch(&codes[0, 0, 0, 0], &steps[0], &errors[0])
+cdef Int8Rows as_int8_rows(int8_t[:, :, :, ::1] codes, float[::1] steps, float[::1] errors):
+    return Int8Rows(&codes[0, 0, 0, 0], &steps[0], &errors[0])
 
 
-def sketch_rows(const float[:, ::1] matrix, const float[::1] scales, sketch):
-    """Fill a sketch's codes, steps and errors. The codes start as zeros."""
-    cdef ScaledRows rows = ScaledRows(&matrix[0, 0], &scales[0], matrix.shape[0], matrix.shape[1])
-    cdef RowSketch out = as_sketch(sketch[0], sketch[1], sketch[2])
+def sketch_rows(const float[:, ::1] matrix, const float[::1] inv_norms, quantised):
+    """Quantise to 8 bits: fill the codes, steps and errors. The codes start as zeros."""
+    cdef FloatRows rows = FloatRows(&matrix[0, 0], &inv_norms[0], matrix.shape[0], matrix.shape[1])
+    cdef Int8Rows out = as_int8_rows(quantised.codes, quantised.steps, quantised.errors)
     with nogil:
-        fill_sketch(rows, out)
+        fill_int8_rows(rows, out)
 
 
 def nearest_rows(
     const float[::1] query,
     const float[:, ::1] matrix,
-    const float[::1] scales,
-    sketch,
+    const float[::1] inv_norms,
+    quantised,
     int64_t[::1] best,
     float[::1] scores,
 ):
-    """Fill `best` and `scores`, with or without a sketch. Places that stay empty hold -1."""
-    cdef ScaledRows rows = ScaledRows(&matrix[0, 0], &scales[0], matrix.shape[0], matrix.shape[1])
-    cdef RowSketch known = RowSketch(NULL, NULL, NULL)
-    if sketch is not None:
-        known = as_sketch(sketch[0], sketch[1], sketch[2])
+    """Fill `best` and `scores`, with or without 8-bit rows. `best` is padded with -1."""
+    cdef FloatRows rows = FloatRows(&matrix[0, 0], &inv_norms[0], matrix.shape[0], matrix.shape[1])
+    cdef Int8Rows codes = Int8Rows(NULL, NULL, NULL)
+    if quantised is not None:
+        codes = as_int8_rows(quantised.codes, quantised.steps, quantised.errors)
     with nogil:
-        search_rows(&query[0], rows, known, best.shape[0], &best[0], &scores[0])
+        search_rows(&query[0], rows, codes, best.shape[0], &best[0], &scores[0])

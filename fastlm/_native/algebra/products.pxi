@@ -1,4 +1,4 @@
-# The product of a sparse and a dense matrix, which is where a truncated SVD spends its time.
+# SpMM, the product of a sparse and a dense matrix, where a truncated SVD spends its time.
 
 from libc.stdint cimport int32_t, int64_t
 from libcpp.memory cimport unique_ptr
@@ -7,7 +7,7 @@ from fastlm._native cimport simd
 
 
 cdef enum:
-    ENTRIES_AT_ONCE = 16
+    ENTRIES_PER_STEP = 16
 
 
 def sparse_product(
@@ -17,20 +17,21 @@ def sparse_product(
     float[:, ::1] dense,
     float[:, ::1] out,
 ):
-    """Set `out` to the CSR rows that `offsets` cuts, times `dense`. Rows are padded."""
+    """Set `out` to a CSR matrix times `dense`. Rows are padded."""
     cdef unique_ptr[simd.RowOps] ops = unique_ptr[simd.RowOps](simd.new_row_ops(dense.shape[1]))
-    cdef float* sources[ENTRIES_AT_ONCE]
+    cdef float* sources[ENTRIES_PER_STEP]
     cdef float* target
     cdef int64_t row, at, last = columns.shape[0] - 1
     cdef int i, n
     with nogil:
         for row in range(out.shape[0]):
-            at, target = offsets[row], &out[row, 0]
+            at = offsets[row]
+            target = &out[row, 0]
             ops.get().set_mixes(&target, 1, sources, 0, simd.Mix(NULL, 0, 0))
             while at < offsets[row + 1]:
-                n = min(offsets[row + 1] - at, <int64_t>ENTRIES_AT_ONCE)
+                n = min(offsets[row + 1] - at, <int64_t>ENTRIES_PER_STEP)
                 for i in range(n):
                     sources[i] = &dense[columns[at + i], 0]
-                    ops.get().prefetch(&dense[columns[min(at + i + ENTRIES_AT_ONCE, last)], 0])
+                    ops.get().prefetch(&dense[columns[min(at + i + ENTRIES_PER_STEP, last)], 0])
                 ops.get().add_mixes(&target, 1, sources, n, simd.Mix(&values[at], 0, 1))
                 at += n

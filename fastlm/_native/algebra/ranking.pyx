@@ -1,18 +1,23 @@
-"""The k best columns of each row of a score matrix that arrives in blocks."""
+"""Top-k selection: by heaps over a score matrix that arrives in blocks, and within shortlists."""
 
 cimport cython
 from libc.stdint cimport int64_t
+from libcpp.algorithm cimport sort, unique
+from libcpp.utility cimport pair
+from libcpp.vector cimport vector
+
+from fastlm._native cimport simd
 
 import numpy as np
 
 
 cdef enum:
-    STRETCH = 64  # scores that are checked at once, in a loop that the compiler vectorises
+    CHUNK = 64  # scores that are checked parent once, in a loop that the compiler vectorises
 
 
 @cython.final
 cdef class TopK:
-    """Keeps a heap for each row, the worst on top. Of equal scores, the first column is better."""
+    """A min-heap of the k best columns for each row. Of equal scores, the first column wins."""
 
     cdef:
         float[:, ::1] scores
@@ -36,7 +41,7 @@ cdef class TopK:
         const float[::1] scales,
         int64_t first_column,
     ):
-        """Offer `(dots[b] - dots[a] + dots[c]) * scales` for each row (a, b, c) of `triples`."""
+        """3CosAdd: offer `(dots[b] - dots[a] + dots[c]) * scales` for each triple (a, b, c)."""
         cdef Py_ssize_t row, j, width = dots.shape[1]
         cdef float[::1] scratch = np.empty(width, np.float32)
         cdef float* sums = &scratch[0]
@@ -64,8 +69,9 @@ cdef class TopK:
         cdef float worst
         cdef int better
         while stop < width:
-            start, stop = stop, min(stop + STRETCH, width)
-            worst, better = self.scores[row, 0], 0
+            start, stop = stop, min(stop + CHUNK, width)
+            worst = self.scores[row, 0]
+            better = 0
             for j in range(start, stop):
                 better += scores[j] * scale[j] > worst
             if not better:
@@ -75,9 +81,10 @@ cdef class TopK:
                     self.replace_worst(row, scores[j] * scale[j], first_column + j)
 
     cdef void replace_worst(self, Py_ssize_t row, float score, int64_t column) noexcept nogil:
+        """Replace the root, and sift down."""
         cdef float* scores = &self.scores[row, 0]
         cdef int64_t* columns = &self.columns[row, 0]
-        cdef Py_ssize_t at = 0, child = 1, k = self.scores.shape[1]
+        cdef Py_ssize_t parent = 0, child = 1, k = self.scores.shape[1]
         while child < k:
             if child + 1 < k and (
                 scores[child + 1] < scores[child]
@@ -86,12 +93,69 @@ cdef class TopK:
                 child += 1
             if scores[child] >= score:
                 break
-            scores[at], columns[at] = scores[child], columns[child]
-            at, child = child, 2 * child + 1
-        scores[at], columns[at] = score, column
+            scores[parent], columns[parent] = scores[child], columns[child]
+            parent, child = child, 2 * child + 1
+        scores[parent], columns[parent] = score, column
 
     def result(self):
-        """Return the columns and their scores, best first. Places that stayed empty hold -1."""
+        """Return the columns and their scores, best first. Columns are padded with -1."""
         scores, columns = np.asarray(self.scores), np.asarray(self.columns)
         order = np.lexsort((columns, -scores))
         return np.take_along_axis(columns, order, 1), np.take_along_axis(scores, order, 1)
+
+
+cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
+    cdef float lanes[8]  # independent sums, which the compiler vectorises
+    cdef Py_ssize_t i, lane, whole = size - size % 8
+    cdef float total = 0
+    for lane in range(8):
+        lanes[lane] = 0
+    for i in range(0, whole, 8):
+        for lane in range(8):
+            lanes[lane] += a[i + lane] * b[i + lane]
+    for i in range(whole, size):
+        total += a[i] * b[i]
+    for lane in range(8):
+        total += lanes[lane]
+    return total
+
+
+def rank_shortlists(
+    const float[:, ::1] queries,
+    const int64_t[:, ::1] shortlists,
+    const float[:, ::1] matrix,
+    const float[::1] inv_norms,
+    Py_ssize_t k,
+):
+    """Re-rank exactly: return the `k` best distinct rows of each shortlist, and their cosines.
+
+    In the shortlists and in the result, -1 is no row. Of equal scores, the first row wins.
+    """
+    best = np.empty((queries.shape[0], k), np.int64)
+    scores = np.empty((queries.shape[0], k), np.float32)
+    cdef int64_t[:, ::1] rows_out = best
+    cdef float[:, ::1] scores_out = scores
+    cdef vector[pair[float, int64_t]] hits  # the negated score, and the row
+    cdef Py_ssize_t query, i, count, size = matrix.shape[1]
+    cdef int64_t row
+    cdef float score
+    hits.resize(shortlists.shape[1])
+    with nogil:
+        for query in range(queries.shape[0]):
+            for i in range(shortlists.shape[1]):
+                if shortlists[query, i] >= 0:
+                    simd.prefetch_row(&matrix[shortlists[query, i], 0], size)
+            count = 0
+            for i in range(shortlists.shape[1]):
+                row = shortlists[query, i]
+                if row >= 0:
+                    score = dot(&queries[query, 0], &matrix[row, 0], size) * inv_norms[row]
+                    if score == score:  # a NaN from a damaged file would derail the sort
+                        hits[count].first, hits[count].second = -score, row
+                        count += 1
+            sort(hits.begin(), hits.begin() + count)
+            count = unique(hits.begin(), hits.begin() + count) - hits.begin()
+            for i in range(k):
+                rows_out[query, i] = hits[i].second if i < count else -1
+                scores_out[query, i] = -hits[i].first if i < count else -2  # below any cosine
+    return best, scores

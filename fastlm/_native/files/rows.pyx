@@ -19,8 +19,8 @@ def format_rows(
 ):
     """Return a line for each packed word and its row."""
     cdef Py_ssize_t i, j, length, size = matrix.shape[1]
-    cdef Py_ssize_t most = size * (4 if binary else FLOAT_CHARACTERS + 1) + 2
-    lines = np.empty(text.shape[0] + matrix.shape[0] * most, np.uint8)
+    cdef Py_ssize_t row_bytes = size * (4 if binary else FLOAT_CHARACTERS + 1) + 2
+    lines = np.empty(text.shape[0] + matrix.shape[0] * row_bytes, np.uint8)
     cdef uint8_t[::1] view = lines
     cdef char* start = <char*>&view[0]
     cdef char* at = start
@@ -42,12 +42,12 @@ def format_rows(
     return lines[:at - start]
 
 
-cdef inline bint is_gap(char c) noexcept nogil:
+cdef inline bint is_blank(char c) noexcept nogil:
     return c == c" " or c == c"\t"
 
 
 cdef inline const char* trimmed(const char* first, const char* last) noexcept nogil:
-    while last > first and is_gap((last - 1)[0]):
+    while last > first and is_blank((last - 1)[0]):
         last -= 1
     return last
 
@@ -60,7 +60,7 @@ cdef const char* parse_values(
     cdef Py_ssize_t j
     for j in range(size - 1, -1, -1):
         field = last
-        while field > first and not is_gap((field - 1)[0]):
+        while field > first and not is_blank((field - 1)[0]):
             field -= 1
         if not read_float(field, last, row + j):
             return NULL
@@ -88,8 +88,8 @@ def parse_text_rows(bytes lines, Py_ssize_t size):
             line_end = <const char*>memchr(at, c"\n", end - at)
             last = trimmed(at, line_end)
             if last > at:
-                indented = is_gap(at[0])
-                while is_gap(at[0]):
+                indented = is_blank(at[0])
+                while is_blank(at[0]):
                     at += 1
                 last = parse_values(at, last, &rows[numbers.size(), 0], size)
                 if last == NULL or (last == at and not indented):
@@ -103,13 +103,13 @@ def parse_text_rows(bytes lines, Py_ssize_t size):
     return keys, matrix[:len(keys)], numbers, line, at == end
 
 
-def parse_binary_rows(bytes data, Py_ssize_t size, Py_ssize_t most):
-    """Parse at most `most` whole rows. Return their keys, the rows, and the bytes used."""
+def parse_binary_rows(bytes data, Py_ssize_t size, Py_ssize_t max_rows):
+    """Parse at most `max_rows` whole rows. Return their keys, the rows, and the bytes used."""
     cdef const char* start = data
     cdef const char* at = start
     cdef const char* end = start + len(data)
     cdef const char* space
-    matrix = np.empty((min(most, len(data) // (4 * size + 1)), size), np.float32)
+    matrix = np.empty((min(max_rows, len(data) // (4 * size + 1)), size), np.float32)
     cdef float[:, ::1] rows = matrix
     keys = []
     while len(keys) < rows.shape[0]:

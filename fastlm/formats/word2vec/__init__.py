@@ -51,9 +51,6 @@ _NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\ufffd]|\A.*[<=>?@]$", re.MULTILINE)
 _COMPUTED_VALUE = re.compile(r"\.\d{4}|-\d*\.|\d[eE][-+]")
 # Programs write long values, and end the last line. People who type a file may do neither.
 _UNFINISHED_ROW = re.compile(r"\.\d{4}([^\n]*\S)?\Z")
-_DECODING_ADVICE = (
-    "Name the file's `encoding` or, if a word is cut inside a character, set `errors` to replace"
-)
 
 RowBlocks = Generator[tuple[list[str], Float32s], None, None]
 
@@ -141,7 +138,7 @@ def open_rows(file: Reader, options: ReadOptions) -> tuple[VectorFileLayout, Row
             f"{file.name} is not `binary` word2vec: it starts with no header. For a .bin of "
             "GloVe or fastText, use the text file that comes with it"
         )
-    text = decode(file, options.encoding, options.errors, _DECODING_ADVICE)
+    text = decode(file, options.encoding, options.errors)
     ending: list[str] = []
     blocks = whole_lines(_record_ending(text, ending), file.name, prose=False)
     first = next(blocks, "")
@@ -258,8 +255,8 @@ def _binary_rows(file: Reader, layout: VectorFileLayout, options: ReadOptions) -
         try:
             words.extend(map(methodcaller("decode", options.encoding, options.errors), keys))
         except UnicodeError as error:
-            problem = f"the word is not {options.encoding}. {_DECODING_ADVICE}"
-            raise fault(len(words), problem) from error
+            advice = "Name the file's `encoding`, or set `errors` to replace"
+            raise fault(len(words), f"the word is not {options.encoding}. {advice}") from error
         # A blank word is believed only where the next row shows that no bytes have shifted.
         if "\n" in "".join(words) or (
             words[-1:] == [""] and done + len(words) == layout.word_count

@@ -1,4 +1,7 @@
-"""Deflates the words and n-grams in a file. Beside compressed rows they would be much of it."""
+"""Deflates the words and n-grams in a file. Beside compressed rows they would be much of it.
+
+Numbers are delta-encoded, as they change slowly, and byte-shuffled, so that zeros lie together.
+"""
 
 import zlib
 from typing import Any
@@ -7,32 +10,30 @@ import numpy as np
 
 from fastlm.io.container import Contents
 
-# Each tensor's type, and whether it changes so slowly that its differences are kept.
-_TENSORS: dict[str, tuple[Any, bool]] = {
-    "word_bytes": (np.uint8, False),
-    "word_offsets": (np.int64, True),
-    "word_counts": (np.int64, True),
-    "ngram_hashes": (np.uint32, True),
-    "ngram_rows": (np.int32, True),
+_DTYPES: dict[str, Any] = {
+    "word_bytes": np.uint8,
+    "word_offsets": np.int64,
+    "word_counts": np.int64,
+    "ngram_hashes": np.uint32,
+    "ngram_rows": np.int32,
 }
 
 
 def deflate(contents: Contents) -> None:
-    for name, (dtype, by_differences) in _TENSORS.items():
+    for name, dtype in _DTYPES.items():
         if (array := contents.arrays.pop(name, None)) is not None:
-            array = np.diff(array, prepend=dtype(0)) if by_differences else array
-            # The first bytes of all numbers come first, so that the high ones form runs.
-            planes = np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize).T
-            packed = zlib.compress(planes.tobytes())
+            deltas = array if name == "word_bytes" else np.diff(array, prepend=dtype(0))
+            shuffled = np.ascontiguousarray(deltas).view(np.uint8).reshape(-1, array.itemsize).T
+            packed = zlib.compress(shuffled.tobytes())
             contents.arrays[f"{name}_deflated"] = np.frombuffer(packed, np.uint8)
 
 
 def inflate(contents: Contents) -> None:
-    for name, (dtype, by_differences) in _TENSORS.items():
+    for name, dtype in _DTYPES.items():
         if (packed := contents.arrays.pop(f"{name}_deflated", None)) is not None:
             try:
-                planes = np.frombuffer(zlib.decompress(packed.data), np.uint8)
+                shuffled = np.frombuffer(zlib.decompress(packed.data), np.uint8)
             except zlib.error as error:
                 raise ValueError(f"{name} does not inflate") from error
-            array = planes.reshape(dtype().itemsize, -1).T.ravel().view(dtype)
-            contents.arrays[name] = array.cumsum(dtype=dtype) if by_differences else array
+            deltas = shuffled.reshape(dtype().itemsize, -1).T.ravel().view(dtype)
+            contents.arrays[name] = deltas if name == "word_bytes" else deltas.cumsum(dtype=dtype)

@@ -1,24 +1,29 @@
-"""Product quantisation: a byte stands for each slice of a row."""
+"""Product quantisation (PQ; Jégou, Douze and Schmid, 2011): a byte for each subspace of a row.
+
+A subspace is a slice of the columns, and its codebook is 256 centroids from k-means.
+"""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.arrays import Bytes, Float32s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
-from fastlm._base.threads import run_in_threads
+from fastlm._base.threads import map_slices, run_in_threads
 from fastlm._native.isa import kernels
+from fastlm.vectors.kmeans import Assignment, Labels, lloyd
 
 CENTROIDS = 256
 SAMPLE_ROWS = 128 * CENTROIDS
 
-_MAX_ROUNDS = 25
-_SETTLED = 0.003  # the share of the error that a round must remove
-_CODED_ROWS = 1 << 15
-_POINTS_AT_ONCE = 64  # in the widest kernel
+_MAX_ITERATIONS = 25
+_TOLERANCE = 0.003  # the fraction of the loss that an iteration must remove
+_ROWS_PER_TASK = 1 << 15
+_POINT_PADDING = 64  # what the widest kernel takes at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,86 +49,87 @@ class Quantised:
 def quantise(
     matrix: Float32s, width: int, *, with_norms: bool = False, seed: int = 1, threads: int = 1
 ) -> Quantised:
-    """Run k-means on each slice. The result does not depend on `threads`.
+    """Quantise as fastText does, in subspaces of `width` columns. `threads` change no bit.
 
-    `with_norms` codes the rows at unit length, and spends a byte more on each length.
+    `with_norms` encodes the rows at unit length, and spends a byte more on each norm.
     """
     check_int("width", width, 1)
     rows, columns = matrix.shape
     width = min(width, columns)
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float32, casting="same_kind"))
-    if not np.isfinite(lengths).all():
+    norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float32, casting="same_kind"))
+    if not np.isfinite(norms).all():
         raise InputError("a matrix with infinite or missing values cannot be quantised")
-    divisors = np.where((lengths > 0) & with_norms, lengths, 1).astype(np.float32)[:, None]
-    slices = [slice(start, start + width) for start in range(0, columns, width)]
-    codes = np.empty((rows, len(slices)), np.uint8)
+    divisors = np.where((norms > 0) & with_norms, norms, 1).astype(np.float32)[:, None]
+    subspaces = [slice(start, start + width) for start in range(0, columns, width)]
+    codes = np.empty((rows, len(subspaces)), np.uint8)
     sample = np.random.default_rng(seed).choice(rows, min(rows, SAMPLE_ROWS), replace=False)
-    centroids = learn_centroids(matrix[sample] / divisors[sample], slices, seed, threads)
+    centroids = train_codebooks(matrix[sample] / divisors[sample], subspaces, seed, threads)
 
-    def code(start: int) -> None:
-        block = slice(start, start + _CODED_ROWS)
-        codes[block] = encode(matrix[block] / divisors[block], centroids, slices)
+    def encode_block(block: slice) -> None:
+        codes[block] = encode(matrix[block] / divisors[block], centroids, subspaces)
 
-    run_in_threads((partial(code, start) for start in range(0, rows, _CODED_ROWS)), threads)
-    norms = quantise(lengths[:, None], 1, seed=seed, threads=threads) if with_norms else None
-    return Quantised(codes, centroids, width, norms)
+    map_slices(encode_block, rows, _ROWS_PER_TASK, threads)
+    coded_norms = quantise(norms[:, None], 1, seed=seed, threads=threads) if with_norms else None
+    return Quantised(codes, centroids, width, coded_norms)
 
 
-def learn_centroids(sample: Float32s, slices: list[slice], seed: int, threads: int) -> Float32s:
+def train_codebooks(sample: Float32s, subspaces: list[slice], seed: int, threads: int) -> Float32s:
+    """Return the codebooks side by side, as a matrix of CENTROIDS x columns."""
     centroids = np.zeros((CENTROIDS, sample.shape[1]), np.float32)
 
-    def learn(part: slice) -> None:
-        centres = _kmeans(sample[:, part], np.random.default_rng([seed, part.start]))
-        centroids[: len(centres), part] = centres
+    def train(subspace: slice) -> None:
+        codebook = _kmeans(sample[:, subspace], np.random.default_rng([seed, subspace.start]))
+        centroids[: len(codebook), subspace] = codebook
 
-    run_in_threads((partial(learn, part) for part in slices), threads)
+    run_in_threads((partial(train, subspace) for subspace in subspaces), threads)
     return centroids
 
 
-def encode(rows: Float32s, centroids: Float32s, slices: list[slice]) -> Bytes:
-    points = _Points(rows)
-    return np.stack([points.nearest(centroids[:, part], part)[0] for part in slices], 1)
+def encode(rows: Float32s, centroids: Float32s, subspaces: list[slice]) -> Bytes:
+    points = _TransposedPoints(rows)
+    labels = [points.assign(centroids[:, subspace], subspace).labels for subspace in subspaces]
+    return np.stack(labels, 1).astype(np.uint8, copy=False)
 
 
-class _Points:
+class _TransposedPoints:
     """Rows as the kernel takes them: transposed and padded."""
 
     def __init__(self, rows: Float32s) -> None:
-        self._count, self._assign = len(rows), kernels().nearest_centroids
-        padded = len(rows) + -len(rows) % _POINTS_AT_ONCE
-        self._padded = np.zeros((rows.shape[1], padded), np.float32)
+        self._count = len(rows)
+        self._kernel = kernels().nearest_centroids
+        padded_count = len(rows) + -len(rows) % _POINT_PADDING
+        self._padded = np.zeros((rows.shape[1], padded_count), np.float32)
         self.columns = self._padded[:, : len(rows)]
         self.columns[:] = rows.T
 
-    def nearest(self, centres: Float32s, part: slice = slice(None)) -> tuple[Bytes, Float32s]:
-        """Return each row's nearest centre and its squared distance, within `part` of the row."""
-        found = np.empty((2, self._padded.shape[1]), np.float32)
-        self._assign(self._padded[part], np.ascontiguousarray(centres, np.float32), *found)
-        return found[0, : self._count].astype(np.uint8), found[1, : self._count]
+    def assign(self, centroids: Float32s, subspace: slice = slice(None)) -> Assignment:
+        """Find each row's nearest centroid within a `subspace`, and its squared distance."""
+        codes, distances = np.empty((2, self._padded.shape[1]), np.float32)
+        centroids = np.ascontiguousarray(centroids, np.float32)
+        self._kernel(self._padded[subspace], centroids, codes, distances)
+        return Assignment(codes[: self._count].astype(np.uint8), distances[: self._count])
 
 
 def _kmeans(rows: Float32s, random: np.random.Generator) -> Float32s:
     if len(rows) <= CENTROIDS:
         return rows
-    points = _Points(rows)
+    points = _TransposedPoints(rows)
 
-    def draw(distances: Float32s, count: int) -> Float32s:
-        """Choose rows with chances that follow their squared distances, as k-means++ does."""
-        keys = distances / (random.standard_exponential(len(rows), np.float32) + 1e-9)
+    def draw(current: Assignment, count: int) -> Float32s:
+        """Sample rows without replacement, by their squared distances, as k-means++ does."""
+        keys = current.scores / (random.standard_exponential(len(rows), np.float32) + 1e-9)
         return rows[np.argpartition(keys, -count)[-count:]]
 
-    centres = rows[:1]
-    while len(centres) < CENTROIDS:
-        centres = np.concatenate([centres, draw(points.nearest(centres)[1], len(centres))])
-    error = np.inf
-    for _ in range(_MAX_ROUNDS):
-        codes, distances = points.nearest(centres)
-        before, error = error, distances.sum(dtype=np.float64)
-        if not 0 < error < (1 - _SETTLED) * before:
-            break
-        sizes = np.bincount(codes, minlength=CENTROIDS)
-        sums = [np.bincount(codes, column, CENTROIDS) for column in points.columns]
-        centres = (np.transpose(sums) / np.maximum(sizes, 1)[:, None]).astype(np.float32)
-        if len(empty := np.flatnonzero(sizes == 0)):
-            centres[empty] = draw(distances, len(empty))
-    return centres
+    def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:
+        sizes = np.bincount(labels, minlength=CENTROIDS)
+        sums = [np.bincount(labels, column, CENTROIDS) for column in points.columns]
+        return (np.transpose(sums) / np.maximum(sizes, 1)[:, None]).astype(np.float32), sizes == 0
+
+    def has_converged(previous: Assignment | None, current: Assignment) -> bool:
+        previous_loss = previous.scores.sum(dtype=np.float64) if previous else np.inf
+        return not 0 < current.scores.sum(dtype=np.float64) < (1 - _TOLERANCE) * previous_loss
+
+    seeds = rows[:1]
+    while len(seeds) < CENTROIDS:  # each pass doubles them
+        seeds = np.concatenate([seeds, draw(points.assign(seeds), len(seeds))])
+    return lloyd(seeds, _MAX_ITERATIONS, points.assign, update, draw, has_converged)[0]

@@ -1,4 +1,9 @@
-"""Exact nearest neighbours: matrix products in blocks that fit in cache, and a heap per query."""
+"""Exact nearest neighbours by brute force: a blocked GEMM, and a top-k heap for each query.
+
+The scores are the cosine, or the analogy objectives 3CosAdd and 3CosMul (Levy and Goldberg,
+"Linguistic regularities in sparse and explicit word representations", 2014). Rows are never
+normalised in place: their dot products are multiplied by their inverse norms.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,112 +11,126 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.errors import InputError
-from fastlm._base.threads import blas_threads, map_in_threads, usable_cores
+from fastlm._base.threads import blas_threads, map_slices, usable_cores
 from fastlm._native.algebra.ranking import TopK
-from fastlm.vectors.compression.matrices import CodedRows, Rows
+from fastlm.vectors.compression.matrices import CompressedRows, Rows
 
-Matrix = NDArray[np.float32]
-Ranking = tuple[NDArray[np.int64], Matrix]
-# Given queries, a block of rows and their inverse norms: scores, and a scale for each column.
-Scorer = Callable[[Matrix, Matrix, Matrix], tuple[Matrix, Matrix]]
+Matrix = Float32s
+Ranking = tuple[Int64s, Float32s]  # for each query, rows and their scores, best first
+# Given queries, a block of rows and their inverse norms: scores, and a factor for each column.
+Scorer = Callable[[Float32s, Float32s, Float32s], tuple[Float32s, Float32s]]
 
-QUERIES_AT_ONCE = 512
-ANALOGIES_AT_ONCE = 2048
-SCORES_AT_ONCE = 1 << 18
+SCORES_PER_BLOCK = 1 << 18  # they stay in cache until the heaps have seen them
+
+_QUERIES_PER_BATCH = 512
+_ANALOGIES_PER_BATCH = 2048
+_MIN_BATCH = 16  # fewer queries are bound by reading the matrix, which BLAS does on all cores
+_COSMUL_EPSILON = np.float32(1e-6)
+# Between these norms, float32 holds the sum of squares.
+_MIN_NORM, _MAX_NORM = 1e-15, 1e15
 
 
-def inverse_norms(matrix: Matrix) -> Matrix:
-    """Return 1 / length for each row, and 0 for a zero row, whose cosine with anything is 0."""
+def inverse_norms(matrix: Float32s) -> Float32s:
+    """Return 1 / norm for each row, and 0 for a zero row, whose cosine with anything is 0."""
     squares = np.einsum("...j,...j->...", matrix, matrix)
-    if squares.size == 1 and 1e-28 < squares.item() < 1e28:  # a query, where each call counts
+    if squares.size == 1 and 1e-28 < squares.item() < 1e28:  # one query, where each call counts
         return np.reciprocal(np.sqrt(squares))  # 1 / x is a float64 before NumPy 2
     norms = np.atleast_1d(np.sqrt(squares))
-    if (extreme := ~((norms > 1e-15) & (norms < 1e15))).any():  # squares that float32 cannot hold
-        exact = np.linalg.norm(np.atleast_2d(matrix)[extreme].astype(np.float64), axis=-1)
-        if not (exact < 3e38).all():
+    is_extreme = ~((norms > _MIN_NORM) & (norms < _MAX_NORM))
+    if is_extreme.any():
+        exact = np.linalg.norm(np.atleast_2d(matrix)[is_extreme].astype(np.float64), axis=-1)
+        if not (exact < 3e38).all():  # about the largest float32, as 1e-38 is the smallest
             raise InputError("a vector's length is not finite: the vectors are damaged or diverged")
-        norms[extreme] = exact
+        norms[is_extreme] = exact
     return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).reshape(squares.shape)
 
 
-def unit(matrix: Matrix) -> Matrix:
+def unit(matrix: Float32s) -> Float32s:
+    """Return the rows L2-normalised."""
     return matrix * inverse_norms(matrix)[..., None]
 
 
-def by_cosine(queries: Matrix, rows: Matrix, scales: Matrix) -> tuple[Matrix, Matrix]:
+def cosine_scorer(
+    queries: Float32s, rows: Float32s, inv_norms: Float32s
+) -> tuple[Float32s, Float32s]:
     """Score unit queries."""
-    return queries @ rows.T, scales
+    return queries @ rows.T, inv_norms
 
 
 def by_product(positives: int) -> Scorer:
-    """Score by 3CosMul. A query is a stack of unit vectors, the first `positives` wanted."""
+    """Score by 3CosMul. A query is a stack of unit vectors, the positive ones first."""
 
-    def score(queries: Matrix, rows: Matrix, scales: Matrix) -> tuple[Matrix, Matrix]:
-        closeness = queries.reshape(-1, rows.shape[1]) @ rows.T
-        closeness *= scales / 2
-        closeness += 0.5
-        closeness = closeness.reshape(*queries.shape[:2], -1)
-        wanted, unwanted = closeness[:, :positives].prod(1), closeness[:, positives:].prod(1)
-        return wanted / (unwanted + np.float32(1e-6)), np.ones_like(scales)
+    def score(queries: Float32s, rows: Float32s, inv_norms: Float32s) -> tuple[Float32s, Float32s]:
+        shifted = queries.reshape(-1, rows.shape[1]) @ rows.T  # becomes (1 + cosine) / 2
+        shifted *= inv_norms / 2
+        shifted += 0.5
+        shifted = shifted.reshape(*queries.shape[:2], -1)
+        denominator = shifted[:, positives:].prod(1) + _COSMUL_EPSILON
+        return shifted[:, :positives].prod(1) / denominator, np.ones_like(inv_norms)
 
     return score
 
 
 def rank_rows(
-    queries: Matrix, matrix: Rows, scales: Matrix, k: int, scorer: Scorer = by_cosine
+    queries: Float32s, matrix: Rows, inv_norms: Float32s, k: int, scorer: Scorer = cosine_scorer
 ) -> Ranking:
     """Return the `k` best rows of `matrix` for each query, and their scores."""
     k = min(k, len(matrix))
     if k == 0 or len(queries) == 0:
         return np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
 
-    def rank(batch: Matrix) -> Ranking:
-        best = TopK(len(batch), k)
-        step = _within_cache(SCORES_AT_ONCE // len(batch), matrix)
-        for start in range(0, len(matrix), step):
-            block = slice(start, start + step)
-            best.push(*scorer(batch, matrix[block], scales[block]), start)
-        return best.result()
+    def rank(batch: Float32s) -> Ranking:
+        top = TopK(len(batch), k)
+        if len(queries) == 1 and scorer is cosine_scorer and isinstance(matrix, CompressedRows):
+            top.push(matrix.dots(batch[0])[None], inv_norms, 0)
+        else:
+            for block in _blocks(matrix, SCORES_PER_BLOCK // len(batch)):
+                top.push(*scorer(batch, matrix[block], inv_norms[block]), block.start)
+        return top.result()
 
-    if len(queries) == 1 and scorer is by_cosine and isinstance(matrix, CodedRows):
-        (best := TopK(1, k)).push(matrix.dots(queries[0])[None], scales, 0)
-        return best.result()
-    if len(queries) <= 16:  # bound by reading the matrix, which BLAS does on all cores
+    if len(queries) <= _MIN_BATCH:
         return rank(queries)
-    return _in_batches(rank, queries, QUERIES_AT_ONCE)
+    return _rank_in_batches(rank, queries, _QUERIES_PER_BATCH)
 
 
 def rank_analogies(
-    terms: Matrix, triples: NDArray[np.int64], matrix: Rows, scales: Matrix, k: int
-) -> NDArray[np.int64]:
-    """Return the `k` best rows by 3CosAdd for each triple (a, b, c) of unit `terms`.
+    terms: Float32s, triples: Int64s, matrix: Rows, inv_norms: Float32s, k: int
+) -> Int64s:
+    """Return the `k` best rows by 3CosAdd for each triple (a, b, c) of indices into unit `terms`.
 
-    A set asks many questions about few words, so take each word's cosines once and add those.
+    A set asks many questions about few words, so each word's cosines are computed once.
     """
 
-    def rank(batch: NDArray[np.int64]) -> Ranking:
-        rows, places = np.unique(batch.ravel(), return_inverse=True)
-        asked, best = terms[rows], TopK(len(batch), min(k, len(matrix)))
-        step = _within_cache(max(256, SCORES_AT_ONCE // 2 // len(rows)), matrix)
-        for start in range(0, len(matrix), step):
-            block = slice(start, start + step)
-            best.push_sums(asked @ matrix[block].T, places.reshape(-1, 3), scales[block], start)
-        return best.result()
+    def rank(batch: Int64s) -> Ranking:
+        used, indices = np.unique(batch.ravel(), return_inverse=True)
+        used_terms = terms[used]
+        top = TopK(len(batch), min(k, len(matrix)))
+        for block in _blocks(matrix, max(256, SCORES_PER_BLOCK // 2 // len(used))):
+            dots = used_terms @ matrix[block].T
+            top.push_sums(dots, indices.reshape(-1, 3), inv_norms[block], block.start)
+        return top.result()
 
-    return _in_batches(rank, triples, ANALOGIES_AT_ONCE)[0]
-
-
-def _within_cache(step: int, matrix: Rows) -> int:
-    """A block of an array is a view, but one of coded rows takes memory."""
-    is_coded = isinstance(matrix, CodedRows)
-    return min(step, max(1, SCORES_AT_ONCE // matrix.shape[1])) if is_coded else step
+    return _rank_in_batches(rank, triples, _ANALOGIES_PER_BATCH)[0]
 
 
-def _in_batches(rank: Callable[[Any], Ranking], queries: NDArray[Any], most: int) -> Ranking:
-    threads = usable_cores()
-    size = max(16, min(most, -(-len(queries) // threads)))
-    batches = (queries[start : start + size] for start in range(0, len(queries), size))
-    with blas_threads(1):
-        rows, scores = zip(*map_in_threads(rank, batches, threads), strict=True)
+def concatenate_rankings(rankings: list[Ranking]) -> Ranking:
+    rows, scores = zip(*rankings, strict=True)
     return np.concatenate(rows), np.concatenate(scores)
+
+
+def _blocks(matrix: Rows, step: int) -> list[slice]:
+    if isinstance(matrix, CompressedRows):  # a block of an array is a view, but this takes memory
+        step = min(step, max(1, SCORES_PER_BLOCK // matrix.shape[1]))
+    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+
+
+def _rank_in_batches(
+    rank: Callable[[NDArray[Any]], Ranking], queries: NDArray[Any], max_batch: int
+) -> Ranking:
+    threads = usable_cores()
+    size = max(_MIN_BATCH, min(max_batch, -(-len(queries) // threads)))
+    with blas_threads(1):
+        rankings = map_slices(lambda batch: rank(queries[batch]), len(queries), size, threads)
+    return concatenate_rankings(rankings)
