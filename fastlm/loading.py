@@ -5,10 +5,9 @@ from typing import Any
 import fastlm
 from fastlm._base.checks import check_flag
 from fastlm._base.errors import InputError, SettingError
-from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
-from fastlm.formats.word2vec.layout import refuse_other_formats
+from fastlm.formats.fasttext import open_fasttext
 from fastlm.io.container import container_kind
-from fastlm.io.files import PathLike, display_name, open_bytes
+from fastlm.io.files import PathLike, display_name
 from fastlm.text.tokenization.tokenizer import TokenizerLike
 
 # The `kind` in a file, and the public class that it becomes.
@@ -33,38 +32,37 @@ _CLASSES = {
 
 
 def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool = False) -> Any:
-    """Open a saved model, corpus or set of vectors, or a model of fastText's.
+    """Open a saved model, corpus or set of vectors, or a .bin or .ftz file of fastText's.
 
-    Nothing in the file is run as code. If it was made with a custom `tokenizer`,
-    give that function again to work on raw text. `mmap` maps an n-gram model, a classifier,
-    or saved vectors or their index, instead of reading it, and so verifies no checksums.
+    Nothing in the file is run as code.
+
+    Args:
+        path: the file to read.
+        tokenizer: the custom tokeniser that it was made with, which is needed for raw text.
+        mmap: memory-map an n-gram model, a classifier, or saved vectors or their index, instead
+            of reading it. Checksums are then not verified.
+
+    Returns:
+        An object of the class that saved the file. fastText's files give a `Classifier` or a
+        `FastText`.
+
+    Raises:
+        InputError: if the file is damaged, or is in another format.
+        SettingError: if `mmap` is set for a model that cannot be mapped.
+        OSError: if the file cannot be read.
     """
     check_flag("mmap", mmap)
     kind = container_kind(path)
-    if kind is None:
-        return _load_fasttext(path, tokenizer, mmap)
-    if kind.startswith("gensim_"):
-        raise InputError(f"{display_name(path)} opens with fastlm.compat.Phrases.load")
-    if kind not in _CLASSES:
-        raise InputError(f"{display_name(path)} holds a {kind}, from a newer fastlm: upgrade")
-    return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer, mmap=mmap)
-
-
-def _load_fasttext(path: PathLike, tokenizer: TokenizerLike | None, mmap: bool) -> Any:
-    with open_bytes(path) as stream:
-        if not starts_as_fasttext(stream.peek()):
-            refuse_other_formats(stream.peek(), stream.name)
-            raise InputError(
-                f"{display_name(path)} is not a file that fastlm saved; other vector files open "
-                "with WordVectors.load, and ARPA files with NGram.load_arpa"
-            )
-        file = read_fasttext(stream, path)
+    name = display_name(path)
+    if kind in _CLASSES:
+        return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer, mmap=mmap)
+    if kind is not None and kind.startswith("gensim_"):
+        raise InputError(f"{name} opens with fastlm.compat.Phrases.load")
+    if kind is not None:
+        raise InputError(f"{name} holds a {kind}, from a newer fastlm: upgrade")
+    file = open_fasttext(path)
     if file.header.model == "supervised":
-        model = fastlm.Classifier._of_fasttext(file, stream.name, tokenizer, mapped=mmap)
-        return model._mapped_from(path) if mmap else model
+        return fastlm.Classifier._of_fasttext(file, path, tokenizer, mmap=mmap)
     if mmap:
-        raise SettingError(
-            f"`mmap` is for saved n-gram models, classifiers and vectors, and {display_name(path)} "
-            "holds none: leave it out"
-        )
-    return fastlm.FastText._of_fasttext(file, stream.name, tokenizer)
+        raise SettingError(f"`mmap` cannot map {name} as a model: use WordVectors.load")
+    return fastlm.FastText._of_fasttext(file, name, tokenizer)

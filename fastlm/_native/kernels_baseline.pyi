@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
-from fastlm._native.classifier.texts import Texts
+from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.topics.records import GibbsTask
 from fastlm._native.training.records import (
     Doc2VecTask,
@@ -87,14 +87,14 @@ def expect_topics(
     tolerance: float,
 ) -> None: ...
 
-class Bagger:
+class FeatureExtractor:
     def __init__(self, table: FeatureTable) -> None: ...
-    def bags(
+    def extract(
         self,
-        texts: Texts,
-        chosen: NDArray[np.int64],
-        merged: bool,
-        numbers: NDArray[np.int32] | None = None,
+        texts: TextBatch,
+        indices: NDArray[np.int64],
+        merge_duplicates: bool,
+        renumbering: NDArray[np.int32] | None = None,
     ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
 
 class ClassifierWorker:
@@ -102,25 +102,27 @@ class ClassifierWorker:
     def train(
         self,
         entries: NDArray[np.int32],
-        cuts: NDArray[np.int64],
+        offsets: NDArray[np.int64],
         texts: NDArray[np.int64],
         first_rate: float,
         last_rate: float,
         key: int,
     ) -> float: ...
 
-class Predictor:
+class PredictionWorker:
     def __init__(self, task: PredictionTask) -> None: ...
     def rank(
         self,
-        texts: Texts,
+        texts: TextBatch,
         first: int,
-        labels: NDArray[np.int32],
-        chances: NDArray[np.float32],
+        classes: NDArray[np.int32],
+        probabilities: NDArray[np.float32],
         threshold: float,
     ) -> None: ...
     def rank_one(
-        self, texts: Texts, most: int, threshold: float, names: list[Any]
+        self, texts: TextBatch, k: int, threshold: float, names: list[Any]
     ) -> tuple[list[Any], list[float]]: ...
-    def spread(self, texts: Texts, first: int, chances: NDArray[np.float32]) -> None: ...
-    def embed_all(self, texts: Texts, first: int, vectors: NDArray[np.float32]) -> None: ...
+    def fill_probabilities(
+        self, texts: TextBatch, first: int, out: NDArray[np.float32]
+    ) -> None: ...
+    def fill_vectors(self, texts: TextBatch, first: int, out: NDArray[np.float32]) -> None: ...

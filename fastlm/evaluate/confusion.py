@@ -1,4 +1,4 @@
-"""The confusion counts of yes-or-no decisions, and the measures made of them."""
+"""The confusion counts of a binary classification, and the measures that follow from them."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,11 +9,29 @@ from numpy.typing import ArrayLike, NDArray
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm.io.dataframes import is_missing
+from fastlm.models.classifier.scores import LabelScores
 
 
 @dataclass(frozen=True, kw_only=True)
 class Confusion:
-    """The four counts. A measure whose denominator is 0 is 0."""
+    """The confusion matrix of a binary classification. A measure whose denominator is 0 is 0.
+
+    Attributes:
+        true_positives: positives that were predicted to be positive.
+        false_positives: negatives that were predicted to be positive.
+        false_negatives: positives that were predicted to be negative.
+        true_negatives: negatives that were predicted to be negative.
+
+    Raises:
+        SettingError: if a count is negative.
+        WrongTypeError: if a count is not an integer.
+
+    Example:
+        >>> from fastlm.evaluate import Confusion
+        >>> counts = Confusion(true_positives=3, false_positives=1, false_negatives=3)
+        >>> counts.precision, counts.recall, counts.f1
+        (0.75, 0.5, 0.6)
+    """
 
     true_positives: int
     false_positives: int
@@ -25,31 +43,46 @@ class Confusion:
             check_int(name, count, 0)
 
     @property
+    def _scores(self) -> LabelScores:
+        hits = self.true_positives
+        return LabelScores(hits, hits + self.false_positives, hits + self.false_negatives)
+
+    @property
     def precision(self) -> float:
-        """The share of the predicted positives that are right."""
-        return self.true_positives / max(self.true_positives + self.false_positives, 1)
+        """The fraction of the predicted positives that are right."""
+        return self._scores.precision
 
     @property
     def recall(self) -> float:
-        """The share of the real positives that were found."""
-        return self.true_positives / max(self.true_positives + self.false_negatives, 1)
+        """The fraction of the real positives that were found."""
+        return self._scores.recall
 
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        wrong = self.false_positives + self.false_negatives
-        return 2 * self.true_positives / max(2 * self.true_positives + wrong, 1)
+        return self._scores.f1
 
     @property
     def accuracy(self) -> float:
-        """The share of all decisions that are right."""
+        """The fraction of all decisions that are right."""
         return (self.true_positives + self.true_negatives) / max(sum(asdict(self).values()), 1)
 
 
 def evaluate_labels(truth: ArrayLike, predicted: ArrayLike, *, positive: Any = None) -> Confusion:
-    """Count how predicted labels agree with the true ones.
+    """Count how predicted labels agree with the true ones, for one class against all others.
 
-    Labels are booleans or 0 and 1, unless `positive` names the class to set against all others.
+    Args:
+        truth: the true label of each item.
+        predicted: the predicted label of each item.
+        positive: the positive class. Without it, labels must be booleans, or 0 and 1.
+
+    Returns:
+        The four counts, with precision, recall, F1 and accuracy.
+
+    Raises:
+        InputError: if the lists differ in length or in their type of label, or a label is NaN.
+        SettingError: if `positive` is needed and missing, or is none of the labels.
+        WrongTypeError: if the labels are not flat lists.
     """
     labels = _labels("truth", truth), _labels("predicted", predicted)
     if len(labels[0]) != len(labels[1]):
@@ -66,14 +99,9 @@ def evaluate_labels(truth: ArrayLike, predicted: ArrayLike, *, positive: Any = N
         positive = 1
     elif not any((side == positive).any() for side in labels):
         raise SettingError(f"`positive` is {positive!r}, and no label is")
-    real, said = (side == positive for side in labels)
-    counts = np.bincount(2 * real + said, minlength=4).tolist()
-    return Confusion(
-        true_negatives=counts[0],
-        false_positives=counts[1],
-        false_negatives=counts[2],
-        true_positives=counts[3],
-    )
+    is_positive, is_predicted = (side == positive for side in labels)
+    tn, fp, fn, tp = np.bincount(2 * is_positive + is_predicted, minlength=4).tolist()
+    return Confusion(true_positives=tp, false_positives=fp, false_negatives=fn, true_negatives=tn)
 
 
 def _labels(name: str, values: ArrayLike) -> NDArray[Any]:

@@ -1,37 +1,45 @@
-"""fastText's .bin and .ftz files, part by part. This module knows bytes, and no model."""
+"""Reads and writes fastText's .bin and .ftz files. This module knows bytes, and no model.
+
+A file has a header, a dictionary of words and labels, the buckets that pruning has kept, and the
+input and output matrices. In an .ftz, those are product-quantised (Joulin et al., 2016,
+"FastText.zip: Compressing text classification models").
+"""
 
 import math
 import mmap
 import os
 import struct
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import Bytes, Int32s
+from fastlm._base.arrays import Bytes, Float32s, Int32s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import spare_memory
+from fastlm._base.memory import require_memory, spare_memory
 from fastlm._base.spool import Spool
-from fastlm._native.files.entries import format_entries, parse_entries
-from fastlm.io.files import PathLike, Reader, is_compressed, local_name, write_bytes
+from fastlm._native.files.fasttext_dictionary import format_entries, parse_entries
+from fastlm.formats.word2vec import refuse_other_formats
+from fastlm.io.files import PathLike, Reader, is_compressed, local_name, open_bytes, write_bytes
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.compression.product_quantisation import CENTROIDS, Quantised
 
-SIGNATURE, VERSION = struct.pack("<i", 793712314), 12
-# fastText's losses, in the order of their codes, and our names for them.
-OBJECTIVES = {"hs": "hierarchical", "ns": "negative", "softmax": "softmax", "ova": "ova"}
-LOSSES = {objective: loss for loss, objective in OBJECTIVES.items()}
-MODELS = ("cbow", "skipgram", "supervised")
+SIGNATURE = struct.pack("<i", 793712314)
+VERSION = 12
+LOSSES = ("hs", "ns", "softmax", "ova")  # a file numbers these from 1
+MODELS = ("cbow", "skipgram", "supervised")  # and these
 MAX_BUCKETS = 100_000_000
 MAX_N = 100  # characters or words in an n-gram
+CENTROIDS = 256  # in the codebook of each subvector
 
-_HEADER, _COUNTS = "<12id", "<3iq"
-_BLOCK_VALUES = 1 << 21
+_HEADER = "<12id"  # struct formats
+_COUNTS = "<3iq"
+_FLOATS_PER_BLOCK = 1 << 21
 
 
 class Header(NamedTuple):
+    """The arguments that the model was trained with."""
+
     vector_size: int
     window: int
     epochs: int
@@ -47,23 +55,75 @@ class Header(NamedTuple):
     sample: float
 
 
-class FastTextFile(NamedTuple):
-    """Words and labels may be any bytes. A matrix has a `shape`, and gives rows when it is sliced.
+@dataclass(frozen=True, eq=False)
+class QuantisedMatrix:
+    """A product-quantised matrix. Subvectors have `width` columns, but the last may have fewer."""
 
-    The input rows are those of the words, and then those of the buckets.
-    """
+    codes: Bytes  # rows x subvectors
+    centroids: Float32s  # CENTROIDS x columns: the codebooks, side by side
+    width: int
+    norms: "QuantisedMatrix | None" = None  # one column that scales the rows
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.codes), self.centroids.shape[1]
+
+    def __getitem__(self, rows: Any) -> Float32s:
+        """Decode a slice or an array of rows."""
+        columns = np.arange(self.shape[1])
+        matrix = self.centroids[self.codes[rows][..., columns // self.width], columns]
+        return np.ascontiguousarray(matrix if self.norms is None else matrix * self.norms[rows])
+
+    def decode(self) -> Float32s:
+        """Decode all rows, a block at a time."""
+        require_memory(4 * math.prod(self.shape), "the decoded rows", "use a pruned model")
+        dense = np.empty(self.shape, np.float32)
+        with np.errstate(all="ignore"):
+            for block in _row_blocks(*self.shape):
+                dense[block] = self[block]
+        return dense
+
+    def take(self, rows: NDArray[np.integer]) -> "QuantisedMatrix":
+        """Select rows without decoding them."""
+        norms = self.norms and self.norms.take(rows)
+        return QuantisedMatrix(self.codes[rows], self.centroids, self.width, norms)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseInputMatrix:
+    """A file's input matrix, made a slice at a time from a model without empty buckets."""
+
+    word_rows: Float32s
+    ngram_rows: Float32s
+    row_of_bucket: Int32s  # in `ngram_rows`, or -1 for zeros
+    center: Float32s | float = 0.0  # is subtracted from `ngram_rows`
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.word_rows) + len(self.row_of_bucket), self.word_rows.shape[1]
+
+    def __getitem__(self, part: slice) -> Float32s:
+        start, stop = (max(0, end - len(self.word_rows)) for end in (part.start, part.stop))
+        rows = self.row_of_bucket[start:stop]
+        buckets = np.zeros((len(rows), self.shape[1]), np.float32)
+        buckets[rows >= 0] = self.ngram_rows[rows[rows >= 0]] - self.center
+        return np.concatenate([self.word_rows[part], buckets])
+
+
+class FastTextFile(NamedTuple):
+    """The parts of a file. Words and labels may be any bytes."""
 
     header: Header
     words: Vocabulary
     labels: Vocabulary
     tokens: int
-    pruned: Int32s | None  # a row for each bucket that is kept: its number, and its place
-    inputs: Any
+    pruned: Int32s | None  # for each bucket that was kept: its number, and its index among those
+    inputs: Any  # the words' rows and then the buckets': an array, or one of the two classes above
     outputs: Any
 
 
 def starts_as_fasttext(start: bytes) -> bool:
-    """The oldest files have no signature, but their small numbers are like no text."""
+    """The oldest files have no signature, but no text starts like their small numbers."""
     if start.startswith(SIGNATURE) or len(start) < struct.calcsize(_HEADER) + 12:
         return start.startswith(SIGNATURE)
     size, *_, loss, model = struct.unpack_from("<8i", start)
@@ -71,8 +131,20 @@ def starts_as_fasttext(start: bytes) -> bool:
     return size > 0 and loss in (1, 2, 3) and model in (1, 2, 3) and entries == words + labels > 0
 
 
+def open_fasttext(path: PathLike) -> FastTextFile:
+    """Read a model that fastlm did not save, and so has to be fastText's."""
+    with open_bytes(path) as file:
+        if starts_as_fasttext(file.peek()):
+            return read_fasttext(file, path)
+        refuse_other_formats(file.peek(), file.name)
+    raise InputError(
+        f"{file.name} is not a file that fastlm saved, nor in fastText's format; other vector "
+        "files open with WordVectors.load, and ARPA files with NGram.load_arpa"
+    )
+
+
 def read_fasttext(file: Reader, path: PathLike) -> FastTextFile:
-    """Check the whole layout. Dense matrices are views of a map: copy what should outlive it."""
+    """Parse a file. Dense matrices are views of a memory map: copy what should outlive it."""
     if os.path.isfile(local_name(path)) and not is_compressed(path):
         with open(local_name(path), "rb") as plain:
             data = np.frombuffer(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
@@ -81,44 +153,50 @@ def read_fasttext(file: Reader, path: PathLike) -> FastTextFile:
             for block in iter(file.read, b""):
                 spool.extend(np.frombuffer(block, np.uint8))
             data = spool.finish()
-    return _Parser(data, file.name).file()
+    return FastTextParser(data, file.name).file()
 
 
 def read_start(start: bytes, name: str) -> tuple[Header, int, int, int]:
     """Return the header, and the numbers of words, labels and tokens, from the first bytes."""
-    header, (_, words, labels, tokens) = _Parser(np.frombuffer(start, np.uint8), name).start()
-    return header, words, labels, tokens
+    return FastTextParser(np.frombuffer(start, np.uint8), name).start()
 
 
-class _Parser:
+class FastTextParser:
+    """Reads the parts of a file in order, and checks each against the header and the size."""
+
     def __init__(self, data: Bytes, name: str) -> None:
-        self._data, self._name, self._at = data, name, 0
-        self._is_signed = data[:4].tobytes() == SIGNATURE
+        self._data = data
+        self._name = name
+        self._position = 0
+        self._has_signature = data[:4].tobytes() == SIGNATURE
 
-    def start(self) -> tuple[Header, tuple[int, ...]]:
-        return self._header(), self._fields(_COUNTS, "counts")
-
-    def file(self) -> FastTextFile:
-        header, (entries, words, labels, tokens) = self.start()
-        (kept,) = self._fields("<q", "counts") if self._is_signed else (-1,)
+    def start(self) -> tuple[Header, int, int, int]:
+        header = self._header()
+        entries, words, labels, tokens = self._fields(_COUNTS, "counts")
         self._expect("number of words", words, range(2**31))
         self._expect("number of labels", labels, range(header.model == "supervised", 2**31))
         self._expect("number of entries", entries, words + labels)
-        known = self._entries(words, 0), self._entries(labels, 1)
-        pruned = self._pruned(kept, header.buckets) if kept >= 0 else None
+        return header, words, labels, tokens
+
+    def file(self) -> FastTextFile:
+        header, word_count, label_count, tokens = self.start()
+        (kept_buckets,) = self._fields("<q", "counts") if self._has_signature else (-1,)
+        words = self._dictionary(word_count, kind=0)
+        labels = self._dictionary(label_count, kind=1)
+        pruned = self._pruned(kept_buckets, header.buckets) if kept_buckets >= 0 else None
         is_quantised = self._flag()
         if pruned is not None and not is_quantised:
             self._refuse("its buckets are pruned, and its input matrix is not quantised")
-        rows = words + (header.buckets if pruned is None else kept)
+        rows = word_count + (header.buckets if pruned is None else kept_buckets)
         inputs = self._matrix("input matrix", is_quantised, rows, header.vector_size)
-        rows = labels if header.model == "supervised" else words
+        rows = label_count if header.model == "supervised" else word_count
         is_quantised = self._flag() and is_quantised
         outputs = self._matrix("output matrix", is_quantised, rows, header.vector_size)
-        self._expect("size in bytes", len(self._data), self._at)
-        return FastTextFile(header, *known, tokens, pruned, inputs, outputs)
+        self._expect("size in bytes", len(self._data), self._position)
+        return FastTextFile(header, words, labels, tokens, pruned, inputs, outputs)
 
     def _header(self) -> Header:
-        version = self._fields("<2i", "signature")[1] if self._is_signed else 0
+        version = self._fields("<2i", "signature")[1] if self._has_signature else 0
         if version > VERSION:
             raise InputError(
                 f"{self._name} has version {version} of fastText's format, and the newest that "
@@ -130,17 +208,17 @@ class _Parser:
         self._expect("code of the model", raw.model, range(1, len(MODELS) + 1))
         self._expect("number of buckets", raw.buckets, range(MAX_BUCKETS + 1))
         self._expect("longest n-gram", max(raw.max_n, raw.word_ngrams), range(MAX_N + 1))
-        header = raw._replace(loss=[*OBJECTIVES][raw.loss - 1], model=MODELS[raw.model - 1])
-        # Old classifiers wrote down a length that they did not use.
+        header = raw._replace(loss=LOSSES[raw.loss - 1], model=MODELS[raw.model - 1])
+        # Old classifiers recorded a `max_n` that they did not use.
         is_unused = not header.buckets or (version < VERSION and header.model == "supervised")
         return header._replace(max_n=0) if is_unused else header
 
-    def _entries(self, count: int, kind: int) -> Vocabulary:
-        words, counts, kinds, size = parse_entries(self._data[self._at :], count)
+    def _dictionary(self, count: int, kind: int) -> Vocabulary:
+        words, counts, kinds, size = parse_entries(self._data[self._position :], count)
         self._expect(f"number of {'labels' if kind else 'words'} that follow", len(counts), count)
         if (kinds != kind).any() or (counts < 0).any():
             self._refuse("its dictionary has a negative count, or an entry of the wrong type")
-        self._at += size
+        self._position += size
         return Vocabulary(*words, counts)
 
     def _pruned(self, kept: int, buckets: int) -> Int32s:
@@ -150,45 +228,45 @@ class _Parser:
         return pairs
 
     def _flag(self) -> bool:
-        return self._is_signed and bool(self._fields("<B", "matrices")[0])
+        return self._has_signature and bool(self._fields("<B", "matrices")[0])
 
     def _matrix(self, part: str, is_quantised: bool, rows: int, columns: int) -> Any:
         has_norms = is_quantised and self._flag()
-        found = self._fields("<2q", part)
-        self._expect(f"number of rows of the {part}", found[0], rows)
-        self._expect(f"number of columns of the {part}", found[1], columns)
+        shape = self._fields("<2q", part)
+        self._expect(f"number of rows of the {part}", shape[0], rows)
+        self._expect(f"number of columns of the {part}", shape[1], columns)
         if not is_quantised:
             return self._array(part, "<f4", rows, columns)
         (size,) = self._fields("<i", part)
         self._expect(f"number of codes of the {part}", size, range(2**31))
-        matrix = self._quantiser(part, self._array(part, np.uint8, size), rows, columns)
-        if not has_norms:
-            return matrix
-        norms = self._quantiser(part, self._array(part, np.uint8, rows), rows, 1)
-        return Quantised(matrix.codes, matrix.centroids, matrix.width, norms)
+        matrix = self._quantised(part, size, rows, columns)
+        norms = self._quantised(part, rows, rows, 1) if has_norms else None
+        return QuantisedMatrix(matrix.codes, matrix.centroids, matrix.width, norms)
 
-    def _quantiser(self, part: str, codes: Bytes, rows: int, columns: int) -> Quantised:
-        size, slices, width, last = self._fields("<4i", part)
+    def _quantised(self, part: str, code_count: int, rows: int, columns: int) -> QuantisedMatrix:
+        codes = self._array(part, np.uint8, code_count)
+        size, subvectors, width, last_width = self._fields("<4i", part)
         self._expect("number of dimensions of a quantiser", size, columns)
-        self._expect("width of a slice", width, range(1, 2**31))
-        self._expect("number of slices", slices, -(-columns // width))
-        self._expect("width of the last slice", last, columns - (slices - 1) * width)
-        self._expect(f"number of codes of the {part}", len(codes), rows * slices)
+        self._expect("width of a subvector", width, range(1, 2**31))
+        self._expect("number of subvectors", subvectors, -(-columns // width))
+        self._expect("width of the last subvector", last_width, columns - (subvectors - 1) * width)
+        self._expect(f"number of codes of the {part}", code_count, rows * subvectors)
         values = self._array(part, "<f4", CENTROIDS * columns)
-        books = np.split(values, CENTROIDS * width * np.arange(1, slices))
-        centroids = np.hstack([book.reshape(CENTROIDS, -1) for book in books])
-        return Quantised(codes.reshape(rows, slices).copy(), centroids, width)
+        codebooks = np.split(values, CENTROIDS * width * np.arange(1, subvectors))
+        centroids = np.hstack([codebook.reshape(CENTROIDS, -1) for codebook in codebooks])
+        return QuantisedMatrix(codes.reshape(rows, subvectors).copy(), centroids, width)
 
     def _fields(self, layout: str, part: str) -> tuple[Any, ...]:
         return struct.unpack(layout, self._array(part, np.uint8, struct.calcsize(layout)).data)
 
     def _array(self, part: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-        start, self._at = self._at, self._at + math.prod(shape) * np.dtype(dtype).itemsize
-        if self._at > len(self._data):
+        start = self._position
+        end = self._position = start + math.prod(shape) * np.dtype(dtype).itemsize
+        if end > len(self._data):
             self._refuse(
-                f"its {part} should end at byte {self._at:,}, and it has {len(self._data):,} bytes"
+                f"its {part} should end at byte {end:,}, and it has {len(self._data):,} bytes"
             )
-        return self._data[start : self._at].view(dtype).reshape(shape)
+        return self._data[start:end].view(dtype).reshape(shape)
 
     def _expect(self, what: str, found: int, wanted: int | range) -> None:
         if isinstance(wanted, int) and found != wanted:
@@ -205,45 +283,49 @@ class _Parser:
 
 def check_entries(words: Vocabulary) -> None:
     """Refuse a word that the format cannot hold."""
-    if len(zeros := np.flatnonzero(words.text == 0)):
+    zeros = np.flatnonzero(words.text == 0)
+    if len(zeros):
         word = words.words[int(np.searchsorted(words.offsets, zeros[0], "right")) - 1]
         raise InputError(f"fastText's format cannot hold the NUL in {word!r}: save a .fastlm file")
 
 
 def write_fasttext(path: PathLike, model: FastTextFile) -> None:
-    header, words, labels, tokens, pruned, inputs, outputs = model
-    check_entries(words)
-    check_entries(labels)
-    loss = [*OBJECTIVES].index(header.loss) + 1
-    codes: Any = {"loss": loss, "model": MODELS.index(header.model) + 1}
-    counts = len(words) + len(labels), len(words), len(labels), tokens
+    check_entries(model.words)
+    check_entries(model.labels)
     with write_bytes(path) as file:
-        file.write(SIGNATURE + struct.pack("<i", VERSION))
-        file.write(struct.pack(_HEADER, *header._replace(**codes)) + struct.pack(_COUNTS, *counts))
-        file.write(struct.pack("<q", -1 if pruned is None else len(pruned)))
-        for kind, entries in enumerate((words, labels)):
-            file.write(format_entries(entries.text, entries.offsets, entries.counts, kind))
-        file.write(b"" if pruned is None else pruned.astype("<i4").tobytes())
-        _write_matrix(file, inputs)
-        _write_matrix(file, outputs)
+        dump_fasttext(file, model)
+
+
+def dump_fasttext(file: IO[bytes], model: FastTextFile) -> None:
+    header, words, labels, tokens, pruned, inputs, outputs = model
+    codes: Any = {"loss": LOSSES.index(header.loss) + 1, "model": MODELS.index(header.model) + 1}
+    file.write(SIGNATURE + struct.pack("<i", VERSION))
+    file.write(struct.pack(_HEADER, *header._replace(**codes)))
+    file.write(struct.pack(_COUNTS, len(words) + len(labels), len(words), len(labels), tokens))
+    file.write(struct.pack("<q", -1 if pruned is None else len(pruned)))
+    for kind, entries in enumerate((words, labels)):
+        file.write(format_entries(entries.text, entries.offsets, entries.counts, kind))
+    file.write(b"" if pruned is None else pruned.astype("<i4").tobytes())
+    _write_matrix(file, inputs)
+    _write_matrix(file, outputs)
 
 
 def _write_matrix(file: IO[bytes], matrix: Any) -> None:
-    if isinstance(matrix, Quantised):
-        has_norms = matrix.norms is not None
-        file.write(struct.pack("<2?2qi", True, has_norms, *matrix.shape, matrix.codes.size))
-        for part in filter(None, (matrix, matrix.norms)):
-            file.writelines(_quantised_bytes(part))
+    if not isinstance(matrix, QuantisedMatrix):
+        file.write(struct.pack("<?2q", False, *matrix.shape))
+        for block in _row_blocks(*matrix.shape):
+            file.write(np.ascontiguousarray(matrix[block], "<f4").data)
         return
-    file.write(struct.pack("<?2q", False, *matrix.shape))
-    rows, step = matrix.shape[0], max(1, _BLOCK_VALUES // matrix.shape[1])
-    for start in range(0, rows, step):
-        file.write(np.ascontiguousarray(matrix[start : min(start + step, rows)], "<f4").data)
+    has_norms = matrix.norms is not None
+    file.write(struct.pack("<2?2qi", True, has_norms, *matrix.shape, matrix.codes.size))
+    for part in filter(None, (matrix, matrix.norms)):
+        columns = part.shape[1]
+        codebooks = np.split(part.centroids, range(part.width, columns, part.width), axis=1)
+        file.write(part.codes.tobytes())
+        file.write(struct.pack("<4i", columns, len(codebooks), part.width, codebooks[-1].shape[1]))
+        file.writelines(codebook.astype("<f4").tobytes() for codebook in codebooks)
 
 
-def _quantised_bytes(matrix: Quantised) -> Iterator[bytes]:
-    columns, width = matrix.shape[1], matrix.width
-    books = np.split(matrix.centroids, range(width, columns, width), axis=1)
-    yield matrix.codes.tobytes()
-    yield struct.pack("<4i", columns, len(books), width, books[-1].shape[1])
-    yield from (book.astype("<f4").tobytes() for book in books)
+def _row_blocks(rows: int, columns: int) -> list[slice]:
+    step = max(1, _FLOATS_PER_BLOCK // columns)
+    return [slice(start, start + step) for start in range(0, rows, step)]

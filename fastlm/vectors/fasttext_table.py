@@ -10,38 +10,39 @@ from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
 from fastlm._native.text.tokens import find_all
-from fastlm.formats.fasttext import FastTextFile
+from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.compression.product_quantisation import Quantised
 from fastlm.vectors.subword_rows import ComposedRows, Hashing, NGramRows, Subwords
 from fastlm.vectors.vector_table import VectorTable
 
 
 def ngram_rows(file: FastTextFile) -> NGramRows:
-    header, every = file.header, np.arange(file.header.buckets if file.pruned is None else 0)
-    buckets, places = (every, every) if file.pruned is None else file.pruned.T
+    """Return the input row of each bucket that the file has kept."""
+    header = file.header
+    buckets, indices = [np.arange(header.buckets)] * 2 if file.pruned is None else file.pruned.T
     hashing = Hashing(max(header.min_n, 0), max(header.max_n, 0), header.buckets)
-    rows = (len(file.words) + places).astype(np.int32)
+    rows = (len(file.words) + indices).astype(np.int32)
     return NGramRows(hashing, buckets.astype(np.uint32), rows, from_fasttext=True)
 
 
-def readable(
+def decode_words(
     words: Vocabulary, name: str, encoding: str = "utf-8", errors: str = "strict"
 ) -> tuple[Vocabulary, Int32s]:
-    """Spell words of any bytes as distinct strings. Return those, and where each was."""
+    """Decode words of any bytes, and drop empty and repeated ones. Return them and their rows."""
     if encoding not in ("utf-8", "utf8") or not _is_utf8(words):
-        words = _decoded(words, name, encoding, errors)
-    places = np.flatnonzero(np.diff(words.offsets))
-    kept = words if len(places) == len(words) else words.take(places)
-    numbers = find_all(kept.text, kept.offsets, kept.text, kept.offsets)  # of the distinct ones
-    places = places[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
-    if len(places) < len(words):
+        words = _decode(words, name, encoding, errors)
+    indices = np.flatnonzero(np.diff(words.offsets))
+    kept = words if len(indices) == len(words) else words.take(indices)
+    # Distinct words are numbered in order, so a first occurrence raises the running maximum.
+    numbers = find_all(kept.text, kept.offsets, kept.text, kept.offsets)
+    indices = indices[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
+    if len(indices) < len(words):
         warn(
-            f"{name} has {len(words) - len(places):,} words that are empty or repeat an earlier "
+            f"{name} has {len(words) - len(indices):,} words that are empty or repeat an earlier "
             "one: those are left out"
         )
-        words = words.take(places)
-    return words, places.astype(np.int32)
+        words = words.take(indices)
+    return words, indices.astype(np.int32)
 
 
 def _is_utf8(words: Vocabulary) -> bool:
@@ -49,21 +50,23 @@ def _is_utf8(words: Vocabulary) -> bool:
         str(words.text.data, "utf-8")
     except UnicodeDecodeError:
         return False
-    return not (words.text[words.offsets[words.offsets < len(words.text)]] & 0xC0 == 0x80).any()
+    first_bytes = words.text[words.offsets[words.offsets < len(words.text)]]
+    return not (first_bytes & 0xC0 == 0x80).any()  # no word starts inside a character
 
 
-def _decoded(words: Vocabulary, name: str, encoding: str, errors: str) -> Vocabulary:
+def _decode(words: Vocabulary, name: str, encoding: str, errors: str) -> Vocabulary:
     text = words.text.tobytes()
     raw = [text[start:end] for start, end in pairwise(words.offsets.tolist())]
-    # fastText cuts its text at bytes, so even published models have a few broken words.
-    spelt = [w.decode(encoding, "backslashreplace" if errors == "strict" else errors) for w in raw]
-    broken = [s for w, s in zip(raw, spelt, strict=True) if s != w.decode(encoding, "ignore")]
+    # fastText splits its text as bytes, so even published models have a few broken words.
+    handler = "backslashreplace" if errors == "strict" else errors
+    decoded = [word.decode(encoding, handler) for word in raw]
+    broken = [s for w, s in zip(raw, decoded, strict=True) if s != w.decode(encoding, "ignore")]
     if broken and errors == "strict":
         warn(
             f"{name} has {len(broken):,} words that are not valid {encoding}, such as "
-            f"{broken[0][:40]!r}: their bytes are spelt out so, unless you name their `encoding`"
+            f"{broken[0][:40]!r}: their bad bytes are escaped, unless you name their `encoding`"
         )
-    return Vocabulary(*pack(word.encode(errors="replace").decode() for word in spelt), words.counts)
+    return Vocabulary(*pack(s.encode(errors="replace").decode() for s in decoded), words.counts)
 
 
 def table_of(
@@ -75,16 +78,17 @@ def table_of(
     encoding: str = "utf-8",
     errors: str = "strict",
 ) -> VectorTable:
-    """Unless it is `mapped`, the table keeps no hold on the file."""
+    """Return the file's word vectors. Unless `mapped`, they keep no reference to the file."""
     matrix = file.inputs
-    if isinstance(matrix, Quantised) or not mapped:
-        size = 4 * matrix.shape[0] * matrix.shape[1]
-        require_memory(size, f"the rows of {name}", "open it with `mmap`")
-        with np.errstate(all="ignore"):
-            matrix = matrix[:] if isinstance(matrix, Quantised) else matrix.copy()
-        if not np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all():
-            raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
+    if isinstance(matrix, QuantisedMatrix):
+        matrix = matrix.decode()
+    elif not mapped:
+        require_memory(matrix.nbytes, f"the rows of {name}", "open it with `mmap`")
+        matrix = matrix.copy()
+    is_read = matrix is not file.inputs
+    if is_read and not np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all():
+        raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     raw = file.words if limit is None else file.words.take(np.arange(min(limit, len(file.words))))
-    words, own = readable(raw, name, encoding, errors)
+    words, rows = decode_words(raw, name, encoding, errors)
     subwords = Subwords(ngram_rows(file), matrix, np.zeros(matrix.shape[1], np.float32), encoding)
-    return VectorTable(words, ComposedRows(subwords, raw.take(own), own), subwords)
+    return VectorTable(words, ComposedRows(subwords, raw.take(rows), rows), subwords)

@@ -3,11 +3,11 @@ import pytest
 from twins import classifier as twin
 
 import fastlm
-from fastlm._native.classifier.texts import Texts
+from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
-from fastlm.models.classifier.job import ClassifierJob
-from fastlm.models.classifier.state import ClassifierState
-from fastlm.models.classifier.tree import fasttext_order, label_paths
+from fastlm.models.classifier.fasttext_file import output_order
+from fastlm.models.classifier.state import label_paths
+from fastlm.models.classifier.training import start_job
 from fastlm.text.labels.reader import read_labelled
 
 MEAN = {"weighting": "mean", "fold": False}
@@ -25,32 +25,38 @@ SHAPES = [
 @pytest.mark.parametrize("settings", SHAPES, ids=str)
 def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
     model = fastlm.Classifier(buckets=9000, epochs=3, workers=1, **settings).fit(*examples)
-    texts, network = odd_texts * 2 + examples[0][::90], model._state.network
-    hidden = np.array([twin.weights(text, network.features) for text in texts]) @ network.inputs
+    texts, state = odd_texts * 2 + examples[0][::90], model._state
+    hidden = np.array([twin.weights(text, state.features) for text in texts]) @ state.inputs
     np.testing.assert_allclose(model.text_vectors(texts), hidden, atol=2e-5)
-    how = network.objective, network.counts.tolist(), model.weighting == "mean"
-    expected = [twin.chances(model.output_weights @ vector, *how) for vector in hidden]
-    chances = model.predict_proba(texts)
-    np.testing.assert_allclose(chances[:, network.places], expected, atol=1e-4)
-    places, best = model.rank(texts, 3)
-    np.testing.assert_allclose(best, -np.sort(-chances)[:, :3], atol=1e-6)
-    np.testing.assert_allclose(best, np.take_along_axis(chances, places, 1), atol=1e-6)
+    how = state.objective, state.label_counts.tolist(), model.weighting == "mean"
+    expected = [twin.probabilities(model.output_weights @ vector, *how) for vector in hidden]
+    probabilities = model.predict_proba(texts)
+    np.testing.assert_allclose(
+        probabilities, np.array(expected)[:, state.label_of_class], atol=1e-4
+    )
+    indices, best = model.rank(texts, 3)
+    np.testing.assert_allclose(best, -np.sort(-probabilities)[:, :3], atol=1e-6)
+    np.testing.assert_allclose(best, np.take_along_axis(probabilities, indices, 1), atol=1e-6)
 
 
 def start(texts, labels, **settings):
     data = read_labelled(texts, labels)
-    chosen = fastlm.Classifier(buckets=300, workers=1, **settings)._settings
-    state, deck = ClassifierState.start(chosen, data, None)
-    for matrix in (state.network.inputs, state.network.outputs):
+    settings = fastlm.Classifier(buckets=300, workers=1, **settings)._settings
+    job = start_job(settings, data, None)
+    for matrix in (job.state.inputs, job.state.outputs):
         if matrix is not None:
             matrix[:] = np.random.default_rng(0).normal(0, 0.3, matrix.shape)
-    return state.network, ClassifierJob(state, deck).task
+    return job.state, job.task
 
 
-def train(network, task, texts, key=1):
+def train(state, task, texts, key=1):
     every = np.arange(len(texts))
-    merged = task.inputs.shape[1] > 16  # as in a deck
-    bags = kernels().Bagger(network.features.table).bags(Texts.written(texts), every, merged)
+    merged = task.inputs.shape[1] > 16  # as in ShardedBags
+    bags = (
+        kernels()
+        .FeatureExtractor(state.features.table)
+        .extract(TextBatch.from_strings(texts), every, merged)
+    )
     return kernels().ClassifierWorker(task).train(*bags, every, 0.2, 0.2, key)
 
 
@@ -62,34 +68,34 @@ def test_training_agrees_with_its_twin(isa, examples, settings, count):
         labels = [[label + 5, 6] for label in labels]
     elif settings.get("objective") == "negative":  # of two labels, the other is always drawn
         labels, settings = [label % 2 for label in labels], settings | {"negative": 1}
-    network, task = start(texts, labels, **settings)
-    signs = -np.ones((len(texts), len(network.labels)))
-    for own, label in zip(signs, labels, strict=True):
-        own[[network.labels.index(each) for each in np.atleast_1d(label)]] = 1
-        if network.objective == "hierarchical":
-            rows, turns = np.transpose(twin.tree(network.counts.tolist())[own.argmax()])
-            own[:] = 0
-            own[fasttext_order(count)[rows]] = turns
-    inputs = network.inputs.astype(float)
-    outputs = None if network.outputs is None else network.outputs.astype(float)
-    bags, loss = np.array([twin.weights(text, network.features) for text in texts]), 0
-    for at in range(0, len(texts), task.batch):
-        batch = bags[at : at + task.batch], signs[at : at + task.batch]
+    state, task = start(texts, labels, **settings)
+    signs = -np.ones((len(texts), len(state.labels)))
+    for targets, label in zip(signs, labels, strict=True):
+        targets[[state.labels.index(each) for each in np.atleast_1d(label)]] = 1
+        if state.objective == "hierarchical":
+            rows, turns = np.transpose(twin.tree(state.label_counts.tolist())[targets.argmax()])
+            targets[:] = 0
+            targets[output_order("hierarchical", count)[rows]] = turns
+    inputs = state.inputs.astype(float)
+    outputs = None if state.outputs is None else state.outputs.astype(float)
+    bags, loss = np.array([twin.weights(text, state.features) for text in texts]), 0
+    for at in range(0, len(texts), task.batch_size):
+        batch = bags[at : at + task.batch_size], signs[at : at + task.batch_size]
         loss += twin.train_batch(inputs, outputs, *batch, task.objective, task.margin, 0.2)
-    assert train(network, task._replace(faint=0), texts) == pytest.approx(loss, rel=1e-3)
-    np.testing.assert_allclose(network.inputs, inputs, atol=2e-3)
+    assert train(state, task._replace(sampling_threshold=0), texts) == pytest.approx(loss, rel=1e-3)
+    np.testing.assert_allclose(state.inputs, inputs, atol=2e-3)
     if outputs is not None:
-        np.testing.assert_allclose(network.outputs, outputs, atol=2e-3)
+        np.testing.assert_allclose(state.outputs, outputs, atol=2e-3)
 
 
-def test_faint_steps_are_fewer_and_add_up_to_the_same(isa):
-    network, task = start(["ox", "elk"], [0, 1], vector_size=4, **MEAN)
-    before = network.inputs.copy(), network.outputs.copy()
+def test_importance_sampling_skips_easy_examples_without_bias(isa):
+    state, task = start(["ox", "elk"], [0, 1], vector_size=4, **MEAN)
+    before = state.inputs.copy(), state.outputs.copy()
 
-    def change(faint, key):
-        network.inputs[:], network.outputs[:] = before
-        train(network, task._replace(faint=faint), ["ox"], key)
-        return network.outputs - before[1]
+    def change(threshold, key):
+        state.inputs[:], state.outputs[:] = before
+        train(state, task._replace(sampling_threshold=threshold), ["ox"], key)
+        return state.outputs - before[1]
 
     changes = np.array([change(3, key) for key in range(600)])
     assert 0.2 < changes.any((1, 2)).mean() < 0.5
@@ -97,9 +103,11 @@ def test_faint_steps_are_fewer_and_add_up_to_the_same(isa):
 
 
 @pytest.mark.parametrize("counts", [[5, 5], [4, 2, 2, 1, 1], [1] * 7, [8, 4, 4, 2, 2, 2, 1, 1]])
-def test_ties_in_the_tree_fall_as_in_fasttext(counts):
+def test_ties_in_the_tree_are_broken_as_in_fasttext(counts):
     offsets, nodes, signs = label_paths(np.array(counts))
-    steps = list(zip(fasttext_order(len(counts))[nodes].tolist(), signs.tolist(), strict=True))
+    steps = list(
+        zip(output_order("hierarchical", len(counts))[nodes].tolist(), signs.tolist(), strict=True)
+    )
     assert [steps[offsets[n] : offsets[n + 1]][::-1] for n in range(len(counts))] == twin.tree(
         counts
     )

@@ -7,8 +7,7 @@ import pytest
 
 import fastlm
 from fastlm import Classifier
-from fastlm.models.classifier import batches as deck
-from fastlm.models.classifier import settings
+from fastlm.models.classifier import features, settings, training
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +54,8 @@ def test_several_labels_are_each_likely(examples):
 
 
 def test_very_many_labels_get_a_hidden_layer_and_fewer_ngrams(examples, monkeypatch):
-    monkeypatch.setattr(settings, "_MOST_DIRECT_LABELS", 4)
-    monkeypatch.setattr(settings, "_WEIGHT_FLOATS", 256 * 100)
+    monkeypatch.setattr(settings, "_MAX_LABELS_WITHOUT_HIDDEN", 4)
+    monkeypatch.setattr(features, "_MAX_WEIGHTS", 256 * 100)
     model = Classifier().fit(*examples)
     assert model.input_weights.shape[1] == 256 and model.score(*examples) > 0.98
     assert 50 < len(model.input_weights) - len(model.vocabulary) <= 100
@@ -66,12 +65,12 @@ def test_very_many_labels_get_a_hidden_layer_and_fewer_ngrams(examples, monkeypa
 def test_all_ways_to_ask_agree(examples, odd_texts, tokenizer):
     model = Classifier(tokenizer=tokenizer, workers=2).fit(*examples)
     texts = [*odd_texts, "yoke1\nyoke2\r\n\u3000tusk3", *examples[0]] * 8
-    labels, chances = model.predict_top(texts, topn=99)
-    assert model.predict(iter(texts)).tolist() == [own[0] for own in labels]
+    labels, probabilities = model.predict_top(texts, topn=99)
+    assert model.predict(iter(texts)).tolist() == [top[0] for top in labels]
     tokens = [model.tokenize(text.replace("__label__ox", "")) for text in texts]
-    assert model.predict_top(tokens, 5) == (labels, chances)
+    assert model.predict_top(tokens, 5) == (labels, probabilities)
     for at, text in enumerate(texts[:9]):
-        assert model.predict_top(text, -1) == (labels[at], chances[at])
+        assert model.predict_top(text, -1) == (labels[at], probabilities[at])
         assert model.predict(text) == model.predict([text])[0] == labels[at][0]
     np.testing.assert_allclose(model.predict_proba(texts).sum(1), 1, atol=1e-5)
     assert model.predict_top([]) == ([], []) and model.predict_proba([]).shape == (0, 5)
@@ -106,7 +105,7 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
     whole, path = make(workers=1).fit(*examples), tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
         make(workers=1).fit(*examples, callbacks=[stop], checkpoint=path)
-    monkeypatch.setattr(deck, "spare_memory", lambda: 0)  # so bags are made anew in each epoch
+    monkeypatch.setattr(training, "spare_memory", lambda: 0)  # so bags are made anew in each epoch
     resumed = fastlm.load(path).resume(*examples)
     assert (resumed.input_weights == whole.input_weights).all()
     assert len(resumed.history) == len(whole.history)
@@ -116,11 +115,11 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
 
 def test_a_fitted_model_is_fitted_again_with_other_settings(examples):
     model = Classifier().fit(*examples).set_params(max_n=2)
-    assert model.fit(*examples)._state.network.features.grams.max_n == 2
+    assert model.fit(*examples)._state.features.spec.max_n == 2
 
 
 def test_a_state_is_never_shown_under_settings_that_it_was_not_fitted_with(examples):
-    model = Classifier().fit(*examples, callbacks=[lambda own, _: own.set_params(max_n=3)])
+    model = Classifier().fit(*examples, callbacks=[lambda live, _: live.set_params(max_n=3)])
     with pytest.raises(fastlm.SettingError, match="`max_n` was 4"):
         model.predict("a")
     with pytest.raises(fastlm.DivergenceError):

@@ -8,15 +8,15 @@ from fastlm.text.labels.encoding import Labels
 
 def test_single_labels_match_scikit_learn():
     metrics = pytest.importorskip("sklearn.metrics")
-    truth, said = np.random.default_rng(1).integers(0, 4, (2, 200))
-    scores = score_predictions(Labels.of(truth), said, np.arange(4))
-    assert scores.precision == scores.recall == metrics.accuracy_score(truth, said)
-    assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, said, average="macro"))
+    truth, predicted = np.random.default_rng(1).integers(0, 4, (2, 200))
+    scores = score_predictions(Labels.of(truth), predicted, np.arange(4))
+    assert scores.precision == scores.recall == metrics.accuracy_score(truth, predicted)
+    assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     found = [(s.precision, s.recall, s.f1, s.support) for s in scores.labels.values()]
     np.testing.assert_allclose(
-        np.transpose(found), metrics.precision_recall_fscore_support(truth, said)
+        np.transpose(found), metrics.precision_recall_fscore_support(truth, predicted)
     )
-    assert scores.confusions == dict(np.ndenumerate(metrics.confusion_matrix(truth, said)))
+    assert scores.confusions == dict(np.ndenumerate(metrics.confusion_matrix(truth, predicted)))
 
 
 def test_several_labels_unknown_ones_and_no_prediction():

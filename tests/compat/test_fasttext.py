@@ -1,5 +1,8 @@
 """A model is saved and opened by the real package, and both answer the same calls."""
 
+import pickle
+import re
+
 import numpy as np
 import pytest
 
@@ -34,8 +37,8 @@ def assert_same(ours, theirs):
         assert ours.keys() == theirs.keys()
         assert_same([ours[key] for key in theirs], list(theirs.values()))
     elif isinstance(ours, list | tuple):
-        for own, other in zip(ours, theirs, strict=True):
-            assert_same(own, other)
+        for one, other in zip(ours, theirs, strict=True):
+            assert_same(one, other)
     elif isinstance(ours, np.ndarray | float):
         assert np.shape(ours) == np.shape(theirs)
         assert np.asarray(ours).dtype == np.asarray(theirs).dtype or not np.size(ours)
@@ -100,15 +103,30 @@ def test_unsupervised(real, corpus_file, tmp_path, architecture):
         model.predict("a1")
 
 
+@pytest.mark.parametrize("train", [fasttext.train_supervised, fasttext.train_unsupervised])
+def test_a_pickle_names_no_internal_class(labelled, tmp_path, train):
+    trained = train(labelled("#")[0], label="#", epoch=1, **SMALL)
+    trained.save_model(path := tmp_path / "model.bin")
+    for model in (trained, fasttext.load_model(path)):
+        model.note = "mine"
+        expected = getters(model)
+        pickled = pickle.dumps(model, protocol=0)
+        names = re.findall(rb"c(fastlm[\w.]*)\n(\w+)\n", pickled)
+        assert {name for _, name in names} == {b"from_pickle"}
+        again = pickle.loads(pickled)
+        assert (type(again), again.note, again.label) == (type(model), "mine", model.label)
+        assert_same(getters(again), expected)
+
+
 def test_labels_are_no_words(labelled):
     assert len(fasttext.train_unsupervised(labelled()[0], epoch=1, **SMALL).words) == 40
 
 
 def test_one_text_gives_a_tuple_and_an_array(labelled):
     model = fasttext.train_supervised(input=labelled()[0], lr=1, loss="ova", thread=1, verbose=0)
-    labels, chances = model.predict("a1 a2", k=2, threshold=-1)
+    labels, probabilities = model.predict("a1 a2", k=2, threshold=-1)
     assert (type(labels), labels[0]) == (tuple, "__label__a")
-    assert (chances.dtype, chances.shape) == (np.float64, (2,))
+    assert (probabilities.dtype, probabilities.shape) == (np.float64, (2,))
     assert_same(model.predict("", threshold=0.999), ((), np.array([])))
     assert (model.lr, model.dim, model["unseen"].tolist()) == (1, 100, [0] * 100)
     with pytest.raises(ValueError, match="one line"):

@@ -10,39 +10,43 @@ from twins.subwords import hashed as fasttext_hash
 from twins.subwords import ngrams
 
 
-def features(text, grams, stopped=()):
-    """Return a text's words, and the buckets of its word n-grams and character n-grams."""
+def features(text, spec, stop_words=()):
+    """Return a text's words, and the buckets of its word n-spec and character n-spec."""
     words = [word for word in text.split() if not word.startswith("__label__")]
-    if grams.fold:
+    if spec.fold:
         words = re.findall(r"\w+|\S", " ".join(words).lower())
-    words = [word for word in words if word not in stopped]
-    spelt = [
-        fasttext_hash(gram) % grams.buckets
+    words = [word for word in words if word not in stop_words]
+    character_ngrams = [
+        fasttext_hash(gram) % spec.buckets
         for word in words
-        for gram in ngrams(word, grams.min_n, grams.max_n)
+        for gram in ngrams(word, spec.min_n, spec.max_n)
     ]
     words.append("</s>")
-    hashes, runs = [(fasttext_hash(word) ^ 2**31) - 2**31 for word in words], []
+    hashes, word_ngrams = [(fasttext_hash(word) ^ 2**31) - 2**31 for word in words], []
     for at, hashed in enumerate(hashes):
-        for following in hashes[at + 1 : at + grams.word_ngrams]:
+        for following in hashes[at + 1 : at + spec.word_ngrams]:
             hashed = (hashed * 116049371 + following) % 2**64
-            runs.append(hashed % grams.buckets)
-    return words, runs, spelt
+            word_ngrams.append(hashed % spec.buckets)
+    return words, word_ngrams, character_ngrams
 
 
 def weights(text, known):
     """Return the weight of each row of some `Features`."""
-    words, runs, spelt = features(text, known.grams, known.stopped)
+    words, word_ngrams, character_ngrams = features(text, known.spec, known.stop_words)
     of_bucket = {bucket: row for row, bucket in enumerate(known.buckets.tolist(), len(known.words))}
-    own = [known.words.index.get(word) for word in words]
-    runs, spelt = ([of_bucket.get(bucket) for bucket in group] for group in (runs, spelt))
+    word_rows = [known.words.index.get(word) for word in words]
+    word_ngrams, character_ngrams = (
+        [of_bucket.get(bucket) for bucket in group] for group in (word_ngrams, character_ngrams)
+    )
     result = np.zeros(len(known))
     if known.idf is None:
-        rows = [row for row in own + runs + spelt if row is not None]
+        rows = [row for row in word_rows + word_ngrams + character_ngrams if row is not None]
         np.add.at(result, rows, 1)
-        return result / (len(rows) + (0 if known.is_pruned else (runs + spelt).count(None)))
+        return result / (
+            len(rows) + (0 if known.is_pruned else (word_ngrams + character_ngrams).count(None))
+        )
     idf = known.idf.astype(float)
-    for group, length in ((own + runs, 1), (spelt, 1.6)):
+    for group, length in ((word_rows + word_ngrams, 1), (character_ngrams, 1.6)):
         part, counts = np.zeros(len(known)), Counter(group)
         unknown = counts.pop(None, 0)
         for row, count in counts.items():
@@ -79,23 +83,23 @@ def sigmoid(score):
     return 1 / (1 + np.exp(-score))
 
 
-def chances(scores, objective, counts, stepped):
+def probabilities(scores, objective, counts, uses_table):
     """`scores` are those of fastText's output rows."""
     if objective == "softmax":
         return np.exp(scores) / np.exp(scores).sum()
     if objective == "hierarchical":
         paths = tree(counts)
         return np.array([math.prod(sigmoid(s * scores[row]) for row, s in p) for p in paths])
-    if not stepped:
+    if not uses_table:
         return sigmoid(scores)
     return np.where(abs(scores) > 8, scores > 0, sigmoid(np.floor(32 * (scores + 8)) / 32 - 8))
 
 
-def steps(scores, signs, objective, margin):
+def loss_and_gradient(scores, signs, objective, margin):
     """Return the loss and its gradient, negated. A row with the sign 0 takes no part."""
     if margin:
-        lack = np.maximum(margin - signs * scores, 0)
-        return lack @ lack / margin**2, signs * lack
+        violation = np.maximum(margin - signs * scores, 0)
+        return violation @ violation / margin**2, signs * violation
     if objective == "softmax":
         softmax = np.exp(scores) / np.exp(scores).sum()
         return -np.log(softmax[signs > 0].item()), (signs > 0) - softmax
@@ -106,9 +110,11 @@ def train_batch(inputs, outputs, bags, signs, objective, margin, rate):
     """Train on rows of weights, in place. Return the summed loss."""
     hidden = bags @ inputs
     scores = hidden if outputs is None else hidden @ outputs.T
-    results = [steps(*pair, objective, margin) for pair in zip(scores, signs, strict=True)]
-    moves = rate * np.array([step for _, step in results])
-    inputs += bags.T @ (moves if outputs is None else moves @ outputs)
+    results = [
+        loss_and_gradient(*pair, objective, margin) for pair in zip(scores, signs, strict=True)
+    ]
+    updates = rate * np.array([gradient for _, gradient in results])
+    inputs += bags.T @ (updates if outputs is None else updates @ outputs)
     if outputs is not None:
-        outputs += moves.T @ hidden
+        outputs += updates.T @ hidden
     return sum(loss for loss, _ in results)

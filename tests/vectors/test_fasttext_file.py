@@ -6,9 +6,15 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, InputError, Vocabulary, WordVectors
-from fastlm.formats.fasttext import FastTextFile, Header, read_fasttext, write_fasttext
+from fastlm.formats.fasttext import (
+    CENTROIDS,
+    FastTextFile,
+    Header,
+    QuantisedMatrix,
+    read_fasttext,
+    write_fasttext,
+)
 from fastlm.io.files import open_bytes
-from fastlm.vectors.compression.product_quantisation import CENTROIDS, Quantised
 
 HEADER = Header(3, 5, 5, 1, 5, 1, "ns", "skipgram", 4, 2, 3, 100, 1e-4)
 WORDS, LABELS = Vocabulary.of(["ox", "élan"], [7, 5]), Vocabulary.of(["__label__a"], [3])
@@ -24,7 +30,7 @@ def quantised():
 
     def matrix(rows, columns, norms=None):
         codes = random.integers(CENTROIDS, size=(rows, -(-columns // 2)), dtype=np.uint8)
-        return Quantised(codes, random.random((CENTROIDS, columns), np.float32), 2, norms)
+        return QuantisedMatrix(codes, random.random((CENTROIDS, columns), np.float32), 2, norms)
 
     header, pruned = HEADER._replace(model="supervised"), np.array([[3, 0], [1, 1]], np.int32)
     return FastTextFile(header, WORDS, LABELS, 12, pruned, matrix(4, 3, matrix(4, 1)), matrix(1, 3))
@@ -82,10 +88,12 @@ def test_a_word_with_a_nul_is_not_written(tmp_path):
 @pytest.mark.parametrize("way", ["read", "mapped", "model"])
 def test_a_fuzzed_file_gives_finite_vectors_or_an_error(path, way):
     whole, random, refused = np.fromfile(path, np.uint8), np.random.default_rng(0), 0
-    for turn in range(400):
-        data, places = whole.copy(), random.integers(4, min(len(whole), 260), 1 + turn % 3)
-        data[places] = random.choice([0, 1, 2, 127, 128, 255, random.integers(256)], len(places))
-        data.tofile(fuzzed := path.with_name(f"{turn}.bin"))
+    for trial in range(400):
+        data, positions = whole.copy(), random.integers(4, min(len(whole), 260), 1 + trial % 3)
+        data[positions] = random.choice(
+            [0, 1, 2, 127, 128, 255, random.integers(256)], len(positions)
+        )
+        data.tofile(fuzzed := path.with_name(f"{trial}.bin"))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", fastlm.FastlmWarning)
             try:

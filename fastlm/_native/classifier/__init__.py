@@ -1,1 +1,1 @@
-"""The classifier's kernels: from texts to bags of rows, and from those to labels."""
+"""The classifier's kernels: from texts to bags of features, and from those to labels."""

@@ -1,4 +1,9 @@
-# From a text to its bag: the rows of its words, word n-grams and character n-grams, with weights.
+# Feature extraction: from a text to its bag, a list of input rows with a weight each.
+#
+# The features are fastText's (Joulin et al., 2016, "Bag of Tricks for Efficient Text
+# Classification"): words, word n-grams and character n-grams. Words are looked up in a hash table.
+# N-grams are mapped to buckets by feature hashing (the hashing trick; Weinberger et al., 2009).
+# The weights give either the mean of the rows, as in fastText, or their TF-IDF weighted sum.
 
 cimport cython
 from libc.math cimport logf, sqrt
@@ -7,277 +12,285 @@ from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.classifier.texts cimport Cutter, Slot, Texts, Word, hash_word
+from fastlm._native.classifier.texts cimport TextBatch, Word, WordSlot, WordSplitter, hash_word
 from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport Entry
+from fastlm._native.simd.bags cimport BagEntry
 from fastlm._native.text.hashes cimport SHORT_NGRAM, add_ngram_hashes, hash_short_ngrams
 
 import numpy as np
 
 
 cdef enum:
-    UNKNOWN = -1
-    STOPPED = -2
+    UNKNOWN_WORD = -1
+    STOP_WORD = -2
+    WORD_NGRAM_MULTIPLIER = 116049371  # fastText's
+    RENUMBERING_PREFETCH = 64  # entries ahead
 
 
-# With TF-IDF, against words and word n-grams whose weights have the length 1.
-cdef float BIAS_WEIGHT = 0.5, CHARACTERS_WEIGHT = 1.6
+# Under TF-IDF, the weights of a text's words and word n-grams have the L2 norm 1.
+cdef float BIAS_WEIGHT = 0.5, CHARACTER_NGRAMS_NORM = 1.6
 
 
-cdef struct Rank:  # of 32 buckets
-    uint32_t present, first_row
+# A bit vector with rank support, for 32 buckets. Unlike an array of rows, it stays in the cache.
+cdef struct RankBlock:
+    uint32_t has_row, first_row
 
 
-cdef inline Word end_word() noexcept nogil:
-    return Word(<const uint8_t*>b"</s>", 4)
-
-
-cdef inline Entry* put(
-    Entry* out, const Rank* ranks, uint32_t words, uint32_t bucket
+cdef inline BagEntry* append_bucket(
+    BagEntry* out, const RankBlock* blocks, uint32_t word_count, uint32_t bucket
 ) noexcept nogil:
-    """Write a bucket's row, and step on if it has one. A branch on that would mispredict."""
-    if ranks == NULL:
-        out[0] = Entry(words + bucket, 1)
+    """Write a bucket's row, and advance if it has one. A branch on that would mispredict."""
+    if blocks == NULL:
+        out[0] = BagEntry(word_count + bucket, 1)
         return out + 1
-    cdef Rank rank = ranks[bucket >> 5]
-    cdef uint32_t from_here = rank.present << (31 - (bucket & 31))
-    out[0] = Entry(rank.first_row + bag_ops.count_bits(from_here) - 1, 1)
-    return out + (from_here >> 31)
+    cdef RankBlock block = blocks[bucket >> 5]
+    cdef uint32_t bits_so_far = block.has_row << (31 - (bucket & 31))
+    out[0] = BagEntry(block.first_row + bag_ops.popcount(bits_so_far) - 1, 1)
+    return out + (bits_so_far >> 31)
 
 
 @cython.final
-cdef class Bagger:
-    """One thread's view of a `FeatureTable`."""
+cdef class FeatureExtractor:
+    """One thread's buffers for turning texts into bags, by a `FeatureTable`."""
 
     cdef:
         const uint8_t[::1] text
         const int64_t[::1] offsets
         const uint32_t[:, ::1] slots, rank_table
-        const Rank* ranks  # or NULL, if every bucket has a row
+        const RankBlock* rank_blocks  # or NULL, if every bucket has a row
         const float[::1] idf
-        int min_n, max_n, word_ngrams
-        uint32_t words, buckets
-        uint64_t inverse
-        float absent_idf
-        int end_row
-        bint is_mean, counts_absent
-        Cutter cutter
-        vector[uint32_t] all_hashes, word_hashes, hashes, places  # `word_hashes` skip stop words
-        vector[Entry] store  # whose first `size` are the bag
-        size_t size, hash_count
-        int64_t absent  # features without a row that count all the same
+        int min_n, max_n, word_ngrams, bias_row
+        uint32_t word_count, buckets
+        uint64_t buckets_inverse  # for `fast_modulo`
+        float missing_idf
+        bint is_mean, counts_missing
+        WordSplitter splitter
+        vector[uint32_t] token_hashes, word_hashes  # the latter skip stop words
+        vector[uint32_t] ngram_hashes, merge_table
+        vector[BagEntry] entries
+        size_t size, ngram_count  # how much of `entries` and of `ngram_hashes` is in use
+        int64_t missing  # features without a row, which still count in the mean or the norm
 
     def __init__(self, table):
-        self.text, self.offsets, self.words = table.text, table.offsets, table.words
-        self.slots, self.rank_table, self.idf = table.slots, table.ranks, table.idf
-        if table.ranks is not None:
-            self.ranks = <const Rank*>&self.rank_table[0, 0]
-        self.is_mean, self.counts_absent = table.idf is None, table.counts_absent
-        self.absent_idf = table.absent_idf
-        self.min_n, self.max_n, self.word_ngrams, self.buckets = table.grams[:4]
-        if self.buckets:
-            self.inverse = UINT64_MAX // self.buckets + 1
-        else:
-            self.max_n = self.word_ngrams = 0
-        self.end_row = self.find(end_word(), hash_word(end_word()))
-        self.cutter = Cutter(table.grams.fold, table.grams.as_fasttext)
+        self.text, self.offsets, self.slots = table.text, table.offsets, table.slots
+        self.word_count = table.word_count
+        self.rank_table = table.rank_blocks
+        if table.rank_blocks is not None:
+            self.rank_blocks = <const RankBlock*>&self.rank_table[0, 0]
+        self.idf, self.missing_idf = table.idf, table.missing_idf
+        self.is_mean = table.idf is None
+        self.counts_missing = table.counts_missing
+        if table.spec.buckets:
+            self.min_n, self.max_n, self.word_ngrams, self.buckets = table.spec[:4]
+            self.buckets_inverse = UINT64_MAX // self.buckets + 1
+        cdef Word end = Word(<const uint8_t*>b"</s>", 4)
+        self.bias_row = self.find_row(end, hash_word(end))
+        self.splitter = WordSplitter(table.spec.fold, table.spec.as_fasttext)
 
-    def bags(
-        self, Texts texts not None, const int64_t[::1] chosen, bint merged,
-        const int32_t[::1] numbers=None,
+    def extract(
+        self, TextBatch texts not None, const int64_t[::1] indices, bint merge_duplicates,
+        const int32_t[::1] renumbering=None,
     ):
-        """Return the entries of some texts, and the offsets that cut them. Rows get new `numbers`.
+        """Return the entries of the texts at `indices`, and the offsets of their bags.
 
-        An entry is a row and the bits of its weight or, in a mean that is not `merged`, a row.
+        An entry is a row and the bits of its weight. In a mean whose duplicates are not merged,
+        all weights are equal, and it is only a row. Row r is written as `renumbering[r]`.
         """
-        cdef int64_t[::1] cuts = np.zeros(chosen.shape[0] + 1, np.int64)
+        cdef int64_t[::1] offsets = np.zeros(indices.shape[0] + 1, np.int64)
         cdef Py_ssize_t i
         self.size = 0
         with nogil:
-            for i in range(chosen.shape[0]):
-                texts.look_ahead(&chosen[i] + 1, chosen.shape[0] - i - 1)
-                self.add_text(texts, chosen[i], merged)
-                cuts[i + 1] = self.size
-        cdef bint weighted = merged or not self.is_mean
-        cdef int32_t[:, ::1] entries = np.empty((self.size, 1 + weighted), np.int32)
-        cdef int32_t* out = &entries[0, 0] if self.size else NULL
-        cdef const Entry* bags = self.store.data()
-        cdef Py_ssize_t last = entries.shape[0] - 1
+            for i in range(indices.shape[0]):
+                texts.prefetch_next(&indices[i] + 1, indices.shape[0] - i - 1)
+                self.add_text(texts, indices[i], merge_duplicates)
+                offsets[i + 1] = self.size
+        cdef bint weighted = merge_duplicates or not self.is_mean
+        cdef int32_t[:, ::1] result = np.empty((self.size, 1 + weighted), np.int32)
+        cdef int32_t* out = &result[0, 0] if self.size else NULL
+        cdef const BagEntry* entries = self.entries.data()
+        cdef Py_ssize_t last = result.shape[0] - 1
         with nogil:
             if weighted and self.size:
-                memcpy(out, bags, self.size * sizeof(Entry))
-            for i in range(entries.shape[0]):
-                if numbers is None:
-                    out[i << weighted] = bags[i].row
+                memcpy(out, entries, self.size * sizeof(BagEntry))
+            for i in range(result.shape[0]):
+                if renumbering is None:
+                    out[i << weighted] = entries[i].row
                 else:
-                    simd.prefetch(&numbers[bags[min(i + 64, last)].row])
-                    out[i << weighted] = numbers[bags[i].row]
-        return np.asarray(entries), np.asarray(cuts)
+                    simd.prefetch(&renumbering[entries[min(i + RENUMBERING_PREFETCH, last)].row])
+                    out[i << weighted] = renumbering[entries[i].row]
+        return np.asarray(result), np.asarray(offsets)
 
-    cdef int begin(self, Texts texts, int64_t index) except -1 nogil:
-        cdef size_t at
-        self.cutter.cut(texts, index)
-        self.cutter.words.push_back(end_word())
-        self.word_hashes.clear()
-        self.all_hashes.resize(self.cutter.words.size())
-        for at in range(self.cutter.words.size()):
-            self.all_hashes[at] = hash_word(self.cutter.words[at])
-            simd.prefetch(&self.slots[self.all_hashes[at] & (self.slots.shape[0] - 1), 0])
-        self.absent = self.hash_count = 0
-        return 0
-
-    cdef int add_text(self, Texts texts, int64_t index, bint merged) except -1 nogil:
-        """Append a text's bag. The rows of a mean repeat unless they are `merged`."""
-        cdef size_t at, first = self.size
-        self.begin(texts, index)
-        self.prefetch_spellings()
-        for at in range(self.cutter.words.size()):
-            self.add_word(self.cutter.words[at], self.all_hashes[at])
+    cdef int add_text(self, TextBatch texts, int64_t index, bint merge_duplicates) except -1 nogil:
+        """Append a text's bag to `entries`."""
+        cdef size_t i, first = self.size
+        self.tokenize(texts, index)
+        self.prefetch_words()
+        for i in range(self.splitter.words.size()):
+            self.add_word(self.splitter.words[i], self.token_hashes[i])
         self.add_word_ngrams()
-        if not self.is_mean:  # or the many character n-grams would drown the words
-            self.weigh(first, 1)
-            for at in range(first, self.size):
-                if self.store[at].row == self.end_row:
-                    self.store[at].weight = BIAS_WEIGHT
+        if not self.is_mean:
+            # Each group has its own norm, or the many character n-grams would outweigh the words.
+            self.apply_tfidf(first, 1)
+            for i in range(first, self.size):
+                if self.entries[i].row == self.bias_row:
+                    self.entries[i].weight = BIAS_WEIGHT
             first = self.size
         self.add_character_ngrams()
         if not self.is_mean:
-            return self.weigh(first, CHARACTERS_WEIGHT)
-        cdef float share = 1.0 / max(1, <int64_t>(self.size - first) + self.absent)
-        if merged:
-            self.merge(first)
-        for at in range(first, self.size):
-            self.store[at].weight *= share
+            return self.apply_tfidf(first, CHARACTER_NGRAMS_NORM)
+        cdef float scale = 1.0 / max(1, <int64_t>(self.size - first) + self.missing)
+        if merge_duplicates:
+            self.merge_duplicates(first)
+        for i in range(first, self.size):
+            self.entries[i].weight *= scale
         return 0
 
-    cdef inline void prefetch_spellings(self) noexcept nogil:
-        """Follow all words through the table side by side, so that their cache misses overlap."""
-        cdef const Slot* slots = <const Slot*>&self.slots[0, 0]
-        cdef size_t at, number, mask = self.slots.shape[0] - 1
-        for at in range(self.all_hashes.size()):
-            number = slots[self.all_hashes[at] & mask].number
+    cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
+        """Split a text and hash its tokens. Every text ends with </s>, whose row is the bias."""
+        cdef size_t i
+        self.splitter.split(texts, index)
+        self.splitter.words.push_back(Word(<const uint8_t*>b"</s>", 4))
+        self.word_hashes.clear()
+        self.token_hashes.resize(self.splitter.words.size())
+        for i in range(self.splitter.words.size()):
+            self.token_hashes[i] = hash_word(self.splitter.words[i])
+            simd.prefetch(&self.slots[self.token_hashes[i] & (self.slots.shape[0] - 1), 0])
+        self.missing = self.ngram_count = 0
+        return 0
+
+    cdef inline void prefetch_words(self) noexcept nogil:
+        """Prefetch the bytes that `find_row` will compare, so that the cache misses overlap."""
+        cdef const WordSlot* slots = <const WordSlot*>&self.slots[0, 0]
+        cdef size_t i, number, mask = self.slots.shape[0] - 1
+        for i in range(self.token_hashes.size()):
+            number = slots[self.token_hashes[i] & mask].number
             if number:
                 simd.prefetch(&self.text[self.offsets[number - 1]])
 
-    cdef inline int find(self, Word word, uint32_t hashed) noexcept nogil:
-        cdef const Slot* slots = <const Slot*>&self.slots[0, 0]
-        cdef size_t mask = self.slots.shape[0] - 1, at = hashed & mask
-        cdef const int64_t* cut
-        while slots[at].number:
-            if slots[at].hashed == hashed:
-                cut = &self.offsets[slots[at].number - 1]
-                if <size_t>(cut[1] - cut[0]) == word.size:
-                    if memcmp(&self.text[cut[0]], word.start, word.size) == 0:
-                        return slots[at].number - 1 if slots[at].number <= self.words else STOPPED
-            at = (at + 1) & mask
-        return UNKNOWN
+    cdef inline int find_row(self, Word word, uint32_t hashed) noexcept nogil:
+        """Return a word's row, UNKNOWN_WORD or STOP_WORD, by linear probing."""
+        cdef const WordSlot* slots = <const WordSlot*>&self.slots[0, 0]
+        cdef size_t mask = self.slots.shape[0] - 1, i = hashed & mask
+        cdef const int64_t* span
+        while slots[i].number:
+            if slots[i].hashed == hashed:
+                span = &self.offsets[slots[i].number - 1]
+                if <size_t>(span[1] - span[0]) == word.size:
+                    if memcmp(&self.text[span[0]], word.start, word.size) == 0:
+                        if slots[i].number > self.word_count:
+                            return STOP_WORD
+                        return slots[i].number - 1
+            i = (i + 1) & mask
+        return UNKNOWN_WORD
 
-    cdef inline int reserve(self, size_t more) except -1 nogil:
-        if self.store.size() < self.size + more:
-            self.store.resize(2 * (self.size + more))
-        return 0
+    cdef inline BagEntry* reserve(self, size_t more) except NULL nogil:
+        """Make room for `more` entries, and return where the first goes."""
+        if self.entries.size() <= self.size + more:
+            self.entries.resize(2 * (self.size + more) + 1)
+        return self.entries.data() + self.size
+
+    cdef inline void commit(self, BagEntry* end, size_t features) noexcept nogil:
+        """Keep the entries up to `end`, which were written for so many `features`."""
+        cdef size_t found = end - self.entries.data() - self.size
+        self.size += found
+        self.missing += (features - found) * self.counts_missing
 
     cdef inline int add_word(self, Word word, uint32_t hashed) except -1 nogil:
-        """Append a word's own row, and keep its hashes for the n-grams."""
-        cdef int row = self.find(word, hashed)
-        if row == STOPPED:
+        """Append a word's row, and record the hashes that the n-grams need."""
+        cdef int row = self.find_row(word, hashed)
+        if row == STOP_WORD:
             return 0
-        self.reserve(1)
-        self.store[self.size] = Entry(row, 1)
-        self.size += row != UNKNOWN
-        self.absent += row == UNKNOWN and not self.is_mean
+        self.reserve(1)[0] = BagEntry(row, 1)
+        self.size += row != UNKNOWN_WORD
+        self.missing += row == UNKNOWN_WORD and not self.is_mean
         self.word_hashes.push_back(hashed)
-        return self.hash_characters(word) if self.max_n else 0
+        return self.hash_character_ngrams(word) if self.max_n else 0
 
-    cdef inline int hash_characters(self, Word word) except -1 nogil:
-        cdef size_t most = self.hash_count + (word.size + 2) * self.max_n + SHORT_NGRAM
+    cdef inline int hash_character_ngrams(self, Word word) except -1 nogil:
+        cdef size_t bound = self.ngram_count + (word.size + 2) * self.max_n + SHORT_NGRAM
         if word.size == 4 and memcmp(word.start, b"</s>", 4) == 0:
             return 0
         if self.max_n > SHORT_NGRAM:
-            self.hashes.resize(self.hash_count)
-            add_ngram_hashes(word.start, word.size, self.min_n, self.max_n, &self.hashes)
-            self.hash_count = self.hashes.size()
+            self.ngram_hashes.resize(self.ngram_count)
+            add_ngram_hashes(word.start, word.size, self.min_n, self.max_n, &self.ngram_hashes)
+            self.ngram_count = self.ngram_hashes.size()
             return 0
-        if self.hashes.size() < most:
-            self.hashes.resize(2 * most)
-        self.hash_count += hash_short_ngrams(
-            word.start, word.size, self.min_n, self.max_n, &self.hashes[self.hash_count]
+        if self.ngram_hashes.size() < bound:
+            self.ngram_hashes.resize(2 * bound)
+        self.ngram_count += hash_short_ngrams(
+            word.start, word.size, self.min_n, self.max_n, &self.ngram_hashes[self.ngram_count]
         )
         return 0
 
-    cdef inline void take(self, Entry* end, size_t tried) noexcept nogil:
-        cdef size_t found = end - self.store.data() - self.size
-        self.size += found
-        self.absent += (tried - found) * self.counts_absent
-
     cdef int add_character_ngrams(self) except -1 nogil:
-        cdef const uint32_t* hashes = self.hashes.data()
-        cdef size_t at, count = self.hash_count
-        cdef uint32_t buckets = self.buckets, words = self.words
-        cdef uint64_t inverse = self.inverse
-        self.reserve(count)
-        cdef const Rank* ranks = self.ranks
-        cdef Entry* out = self.store.data() + self.size
-        for at in range(count):
-            out = put(out, ranks, words, bag_ops.remainder_of(hashes[at], inverse, buckets))
-        self.take(out, count)
-        self.hash_count = 0
+        """Append the rows of the n-grams that `add_word` has hashed since the last call."""
+        cdef const uint32_t* hashes = self.ngram_hashes.data()
+        cdef size_t i, count = self.ngram_count
+        cdef uint32_t bucket, buckets = self.buckets, word_count = self.word_count
+        cdef uint64_t inverse = self.buckets_inverse
+        cdef BagEntry* out = self.reserve(count)
+        cdef const RankBlock* blocks = self.rank_blocks
+        for i in range(count):
+            bucket = bag_ops.fast_modulo(hashes[i], inverse, buckets)
+            out = append_bucket(out, blocks, word_count, bucket)
+        self.commit(out, count)
+        self.ngram_count = 0
         return 0
 
     cdef int add_word_ngrams(self) except -1 nogil:
-        cdef size_t i, j, tried = 0, count = self.word_hashes.size()
-        cdef const int32_t* hashes = <const int32_t*>self.word_hashes.data()  # fastText's signs
+        """Append their rows, by fastText's rolling hash, which sign-extends the words' hashes."""
+        cdef size_t i, j, features = 0, count = self.word_hashes.size()
+        cdef const int32_t* hashes = <const int32_t*>self.word_hashes.data()
         cdef uint64_t hashed
-        self.reserve(count * max(0, self.word_ngrams - 1))
-        cdef const Rank* ranks = self.ranks
-        cdef Entry* out = self.store.data() + self.size
+        cdef BagEntry* out = self.reserve(count * max(0, self.word_ngrams - 1))
+        cdef const RankBlock* blocks = self.rank_blocks
         for i in range(count if self.word_ngrams > 1 else 0):
             hashed = <int64_t>hashes[i]
             for j in range(i + 1, min(count, i + self.word_ngrams)):
-                hashed = hashed * 116049371 + <uint64_t><int64_t>hashes[j]
-                out = put(out, ranks, self.words, hashed % self.buckets)
-                tried += 1
-        self.take(out, tried)
+                hashed = hashed * WORD_NGRAM_MULTIPLIER + <uint64_t><int64_t>hashes[j]
+                out = append_bucket(out, blocks, self.word_count, hashed % self.buckets)
+                features += 1
+        self.commit(out, features)
         return 0
 
-    cdef int merge(self, size_t first) except -1 nogil:
-        """Leave one entry for each row from `first` on, with its count as the weight."""
-        cdef Entry* bag = self.store.data() + first
-        cdef size_t i, at, kept = 0, count = self.size - first
+    cdef int merge_duplicates(self, size_t first) except -1 nogil:
+        """Leave one entry for each row from `first` on, with its term frequency as the weight."""
+        cdef BagEntry* bag = self.entries.data() + first
+        cdef size_t i, slot, kept = 0, count = self.size - first
         cdef int bits = 4
         while (<size_t>1 << bits) < 4 * count:
             bits += 1
-        self.places.assign(<size_t>1 << bits, 0)
-        cdef uint32_t* places = self.places.data()
+        self.merge_table.assign(<size_t>1 << bits, 0)
+        cdef uint32_t* table = self.merge_table.data()  # an entry's index + 1, or 0
         for i in range(count):
-            at = (bag[i].row * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
-            while places[at] and bag[places[at] - 1].row != bag[i].row:
-                at = (at + 1) & ((<size_t>1 << bits) - 1)
-            if places[at]:
-                bag[places[at] - 1].weight += 1
+            slot = (bag[i].row * 0x9E3779B97F4A7C15ULL) >> (64 - bits)  # Fibonacci hashing
+            while table[slot] and bag[table[slot] - 1].row != bag[i].row:
+                slot = (slot + 1) & ((<size_t>1 << bits) - 1)
+            if table[slot]:
+                bag[table[slot] - 1].weight += 1
             else:
                 bag[kept] = bag[i]
                 kept += 1
-                places[at] = kept
+                table[slot] = kept
         self.size = first + kept
         return 0
 
-    cdef int weigh(self, size_t first, float length) except -1 nogil:
-        """Give the entries from `first` on their TF-IDF, with logarithmic counts and this length.
+    cdef int apply_tfidf(self, size_t first, float norm) except -1 nogil:
+        """Weight the entries from `first` on by TF-IDF with sublinear TF, scaled to an L2 `norm`.
 
-        Unknown features count in that length, or the few known ones of a new text would swell.
+        Unknown features count in the norm, or the few known ones of a new text would be inflated.
         """
-        cdef Entry* bag = self.store.data()
-        cdef size_t at
-        cdef double squares = self.absent * self.absent_idf * self.absent_idf
-        self.absent = 0
-        self.merge(first)
-        for at in range(first, self.size):
-            if bag[at].weight > 1:
-                bag[at].weight = 1 + logf(bag[at].weight)
-            bag[at].weight *= self.idf[bag[at].row]
-            squares += bag[at].weight * bag[at].weight
-        cdef float share = length / sqrt(squares) if squares else 0
-        for at in range(first, self.size):
-            bag[at].weight *= share
+        cdef BagEntry* bag = self.entries.data()
+        cdef size_t i
+        cdef double squares = self.missing * self.missing_idf * self.missing_idf
+        self.missing = 0
+        self.merge_duplicates(first)
+        for i in range(first, self.size):
+            if bag[i].weight > 1:
+                bag[i].weight = 1 + logf(bag[i].weight)
+            bag[i].weight *= self.idf[bag[i].row]
+            squares += bag[i].weight * bag[i].weight
+        cdef float scale = norm / sqrt(squares) if squares else 0
+        for i in range(first, self.size):
+            bag[i].weight *= scale
         return 0

@@ -1,4 +1,7 @@
-# From texts to labels.
+# Prediction: a text's hidden vector, the probabilities of the labels, and the top k of those.
+#
+# Where a text is the mean of its rows, the sum of a word's row and its character n-grams' rows is
+# the same in every text. A direct-mapped cache keeps those sums for recent words.
 
 cimport cython
 from libc.math cimport expf, floorf, isfinite
@@ -7,267 +10,285 @@ from libc.string cimport memcmp, memcpy, memset
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
-from fastlm._native.classifier.texts cimport Texts, Word
+from fastlm._native.classifier.texts cimport TextBatch, Word
 from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport Best, Guess
+from fastlm._native.simd.bags cimport ScoredLabel, TopLabels
 
 from fastlm._base.errors import InputError
 from fastlm._native.classifier.records import OBJECTIVES
 
 
 cdef enum:
-    MEMORY_FLOATS = 1 << 18  # of the remembered sums
-    LONGEST_REMEMBERED = 24
-    WORDS_AT_ONCE = 32
+    WORD_CACHE_FLOATS = 1 << 18
+    MAX_CACHED_WORD_BYTES = 24
+    WORDS_PER_GROUP = 32
 
 
-cdef struct Remembered:  # a word whose sum is kept
+cdef struct CachedWord:
     uint32_t hashed
     uint8_t size
-    uint8_t spelling[LONGEST_REMEMBERED]
-    unsigned short features
+    uint8_t text[MAX_CACHED_WORD_BYTES]
+    unsigned short feature_count
 
 
-cdef struct Visit:  # to a word of a text
-    size_t place  # among the remembered
-    bint is_new
-    size_t start, end  # of its entries
-    int64_t features
+cdef struct WordLookup:
+    size_t slot  # in the cache
+    bint is_miss
+    size_t start, end  # of its entries, after a miss
+    int64_t feature_count
 
 
 cdef inline float sigmoid(float score) noexcept nogil:
     return 1 / (1 + expf(-score))
 
 
-cdef inline float stepped_sigmoid(float score) noexcept nogil:
-    """What fastText reads from its table."""
+cdef inline float table_sigmoid(float score) noexcept nogil:
+    """The value in fastText's look-up table, which has 512 steps from -8 to 8."""
     return 0 if score < -8 else 1 if score > 8 else sigmoid(floorf(32 * (score + 8)) / 32 - 8)
 
 
+cdef inline int require_finite_score(float value) except -1 nogil:
+    if not isfinite(value):
+        with gil:
+            raise InputError("a score is not finite: the model is damaged, or has diverged")
+    return 0
+
+
 @cython.final
-cdef class Predictor:
-    """One thread's view of a `PredictionTask`. Results don't depend on what it remembers."""
+cdef class PredictionWorker:
+    """One thread's buffers for a `PredictionTask`. The results do not depend on its cache."""
 
     cdef:
-        Bagger bagger
+        FeatureExtractor extractor
         const uint8_t[:, :] inputs
         const float[:, ::1] outputs
         const int32_t[:, ::1] children
-        const int32_t[::1] classes
-        const uint8_t* rows
-        Loss loss
-        int size, length, label_count
-        bint is_direct
-        vector[float] hidden, parts, chances, sums
-        vector[Remembered] remembered
-        vector[Guess] guesses, branches
-        Best best
+        const int32_t[::1] class_indices
+        const uint8_t* input_rows
+        ClassifierLoss loss
+        int size, padded_size, label_count
+        bint has_hidden
+        vector[float] hidden, probabilities, word_sums, cached_sums
+        vector[CachedWord] cache
+        vector[ScoredLabel] best, stack
+        TopLabels top  # a heap in `best`
 
     def __init__(self, task):
-        self.bagger, self.inputs, self.outputs = Bagger(task.features), task.inputs, task.outputs
-        self.loss, self.is_direct = OBJECTIVES.index(task.objective), task.outputs is None
-        self.children, self.classes = task.children, task.classes
-        self.size, self.label_count = task.inputs.shape[1] // 4, len(task.classes)
-        self.length = in_vectors(self.size)
-        self.hidden.resize(self.length)
-        self.rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
-        self.chances.resize(in_vectors(self.label_count))
-        self.guesses.resize(self.label_count + 1)
-        self.branches.resize(self.label_count + 1)
-        if self.bagger.is_mean and self.bagger.max_n:
-            self.remembered.resize(1 << (MEMORY_FLOATS // self.length).bit_length() >> 1 or 1)
-            self.parts.resize(WORDS_AT_ONCE * self.length)
-            self.sums.resize(self.remembered.size() * self.length)
+        self.extractor = FeatureExtractor(task.features)
+        self.inputs, self.outputs, self.children = task.inputs, task.outputs, task.children
+        self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
+        self.has_hidden = task.outputs is not None
+        self.loss = OBJECTIVES.index(task.objective)
+        self.class_indices, self.label_count = task.class_indices, len(task.class_indices)
+        self.size = task.inputs.shape[1] // sizeof(float)
+        self.padded_size = round_up_to_lanes(self.size)
+        self.hidden.resize(self.padded_size)
+        self.probabilities.resize(round_up_to_lanes(self.label_count))
+        self.best.resize(self.label_count + 1)
+        self.stack.resize(self.label_count + 1)
+        if self.extractor.is_mean and self.extractor.max_n:
+            self.cache.resize(1 << max(0, (WORD_CACHE_FLOATS // self.padded_size).bit_length() - 1))
+            self.cached_sums.resize(self.cache.size() * self.padded_size)
+            self.word_sums.resize(WORDS_PER_GROUP * self.padded_size)
 
     def rank(
-        self, Texts texts not None, int64_t first, int32_t[:, ::1] labels, float[:, ::1] chances,
-        float threshold,
+        self, TextBatch texts not None, int64_t first, int32_t[:, ::1] classes,
+        float[:, ::1] probabilities, float threshold,
     ):
-        """Fill a row for each text from `first` on. It ends with -1 where labels run out."""
+        """Fill a row with the top classes of each text from `first` on, padded with -1."""
         cdef Py_ssize_t i, j
         with nogil:
-            for i in range(labels.shape[0]):
-                self.choose(texts, first + i, labels.shape[1], threshold)
-                for j in range(labels.shape[1]):
-                    labels[i, j], chances[i, j] = -1, 0
-                for j in range(self.best.size):
-                    labels[i, j] = self.classes[self.guesses[j].label]
-                    chances[i, j] = self.guesses[j].chance
+            for i in range(classes.shape[0]):
+                self.find_top(texts, first + i, classes.shape[1], threshold)
+                for j in range(classes.shape[1]):
+                    classes[i, j], probabilities[i, j] = -1, 0
+                for j in range(self.top.size):
+                    classes[i, j] = self.class_indices[self.best[j].label]
+                    probabilities[i, j] = self.best[j].probability
 
-    def rank_one(self, Texts texts not None, int most, float threshold, list names):
-        """Return the same for the first text as two lists, which cost less than arrays."""
+    def rank_one(self, TextBatch texts not None, int k, float threshold, list names):
+        """Return the first text's top labels and probabilities. Lists cost less than arrays."""
         cdef int j
         with nogil:
-            self.choose(texts, 0, most, threshold)
+            self.find_top(texts, 0, k, threshold)
         return (
-            [names[self.classes[self.guesses[j].label]] for j in range(self.best.size)],
-            [self.guesses[j].chance for j in range(self.best.size)],
+            [names[self.class_indices[self.best[j].label]] for j in range(self.top.size)],
+            [self.best[j].probability for j in range(self.top.size)],
         )
 
-    def spread(self, Texts texts not None, int64_t first, float[:, ::1] chances):
-        """Fill a row with the chance of every class for each text."""
+    def fill_probabilities(self, TextBatch texts not None, int64_t first, float[:, ::1] out):
+        """Fill a row with the probability of every class, for each text from `first` on."""
         cdef Py_ssize_t i, j
         with nogil:
-            for i in range(chances.shape[0]):
-                self.embed(texts, first + i)
-                if self.loss == TREE_LOSS:
-                    self.descend(self.label_count, 0)
-                    for j in range(self.best.size):
-                        self.chances[self.guesses[j].label] = self.guesses[j].chance
+            for i in range(out.shape[0]):
+                self.compute_hidden(texts, first + i)
+                if self.loss == HIERARCHICAL_LOSS:
+                    self.search_tree(self.label_count, 0)
+                    for j in range(self.top.size):
+                        self.probabilities[self.best[j].label] = self.best[j].probability
                 else:
-                    self.weigh_labels()
+                    self.compute_probabilities()
                 for j in range(self.label_count):
-                    chances[i, self.classes[j]] = self.chances[j]
+                    out[i, self.class_indices[j]] = self.probabilities[j]
 
-    def embed_all(self, Texts texts not None, int64_t first, float[:, ::1] vectors):
+    def fill_vectors(self, TextBatch texts not None, int64_t first, float[:, ::1] out):
+        """Fill a row with the hidden vector of each text from `first` on."""
         cdef Py_ssize_t i
         with nogil:
-            for i in range(vectors.shape[0]):
-                self.embed(texts, first + i)
-                memcpy(&vectors[i, 0], self.hidden.data(), 4 * vectors.shape[1])
+            for i in range(out.shape[0]):
+                self.compute_hidden(texts, first + i)
+                memcpy(&out[i, 0], self.hidden.data(), sizeof(float) * out.shape[1])
 
-    cdef int embed(self, Texts texts, int64_t index) except -1 nogil:
-        cdef int64_t features = 0
-        cdef size_t count, at = 0
-        if self.remembered.empty():
-            self.bagger.size = 0
-            self.bagger.add_text(texts, index, False)
-            self.sum_rows(self.hidden.data(), 0, self.bagger.size)
+    cdef int compute_hidden(self, TextBatch texts, int64_t index) except -1 nogil:
+        cdef int64_t feature_count = 0
+        cdef size_t count, done = 0
+        cdef float* hidden = self.hidden.data()
+        if self.cache.empty():
+            self.extractor.size = 0
+            self.extractor.add_text(texts, index, False)
+            self.sum_entries(hidden, 0, self.extractor.size)
         else:
-            self.bagger.begin(texts, index)
-            memset(self.hidden.data(), 0, 4 * self.length)
-            while at < self.bagger.all_hashes.size():
-                count = min(self.bagger.all_hashes.size() - at, <size_t>WORDS_AT_ONCE)
-                features += self.add_words(at, count)
-                at += count
-            self.bagger.size = self.bagger.absent = 0
-            self.bagger.add_word_ngrams()
-            features += self.bagger.size + self.bagger.absent
-            self.sum_rows(self.parts.data(), 0, self.bagger.size)
-            simd.add_to(self.hidden.data(), self.parts.data(), self.length)
-            bag_ops.scale(self.hidden.data(), self.length, 1.0 / max(1, features))
-        return self.require_finite(bag_ops.sum_of_sizes(self.hidden.data(), self.length))
+            self.extractor.tokenize(texts, index)
+            memset(hidden, 0, sizeof(float) * self.padded_size)
+            while done < self.extractor.token_hashes.size():
+                count = min(self.extractor.token_hashes.size() - done, <size_t>WORDS_PER_GROUP)
+                feature_count += self.add_word_sums(done, count)
+                done += count
+            self.extractor.size = self.extractor.missing = 0
+            self.extractor.add_word_ngrams()
+            feature_count += self.extractor.size + self.extractor.missing
+            self.sum_entries(self.word_sums.data(), 0, self.extractor.size)
+            simd.add_to(hidden, self.word_sums.data(), self.padded_size)
+            bag_ops.scale(hidden, self.padded_size, 1.0 / max(1, feature_count))
+        return require_finite_score(bag_ops.l1_norm(hidden, self.padded_size))
 
-    cdef inline int require_finite(self, float value) except -1 nogil:
-        if not isfinite(value):
-            with gil:
-                raise InputError("a score is not finite: the model is damaged, or has diverged")
-        return 0
-
-    cdef inline void sum_rows(self, float* out, size_t start, size_t end) noexcept nogil:
+    cdef inline void sum_entries(self, float* out, size_t start, size_t end) noexcept nogil:
         bag_ops.sum_bag(
-            out, self.rows, self.inputs.strides[0], self.size, self.bagger.store.data() + start,
-            end - start, end - start,
+            out, self.input_rows, self.inputs.strides[0], self.size,
+            self.extractor.entries.data() + start, end - start, end - start,
         )
 
-    cdef int64_t add_words(self, size_t first, int count) except -1 nogil:
-        """Add the rows of words and their character n-grams, and return how many they are.
+    cdef int64_t add_word_sums(self, size_t first, int count) except -1 nogil:
+        """Add the rows of words and their character n-grams to `hidden`. Return their number.
 
-        Each stage takes all the words, so that their rows are fetched side by side.
+        Each stage loops over all the words, so that their cache misses overlap.
         """
-        cdef const Word* words = &self.bagger.cutter.words[first]
-        cdef const uint32_t* hashes = &self.bagger.all_hashes[first]
-        cdef Visit visits[WORDS_AT_ONCE]
-        cdef Visit* visit
-        cdef Remembered* slot
-        cdef int64_t features = 0
-        cdef size_t at, length = self.length
+        cdef const Word* words = &self.extractor.splitter.words[first]
+        cdef const uint32_t* hashes = &self.extractor.token_hashes[first]
+        cdef WordLookup lookups[WORDS_PER_GROUP]
+        cdef CachedWord* cached
+        cdef int64_t feature_count = 0
+        cdef size_t size = self.padded_size
         cdef int i
         for i in range(count):
-            at = visits[i].place = (hashes[i] ^ hashes[i] >> 16) & (self.remembered.size() - 1)
-            simd.prefetch(&self.remembered[at])
-            simd.prefetch(&self.sums[at * length])
-        self.bagger.size = 0
+            lookups[i].slot = (hashes[i] ^ hashes[i] >> 16) & (self.cache.size() - 1)
+            simd.prefetch(&self.cache[lookups[i].slot])
+            simd.prefetch(&self.cached_sums[lookups[i].slot * size])
+        self.extractor.size = 0
         for i in range(count):
-            visit, slot = &visits[i], &self.remembered[visits[i].place]
-            visit.is_new = not (slot.hashed == hashes[i] and slot.size == words[i].size and (
-                memcmp(slot.spelling, words[i].start, words[i].size) == 0
-            ))
-            if visit.is_new:
-                self.look_up(words[i], hashes[i], visit)
+            cached = &self.cache[lookups[i].slot]
+            lookups[i].is_miss = cached.hashed != hashes[i] or cached.size != words[i].size or (
+                memcmp(cached.text, words[i].start, words[i].size) != 0
+            )
+            if lookups[i].is_miss:
+                self.extract_word(words[i], hashes[i], &lookups[i])
             else:
-                self.bagger.word_hashes.push_back(hashes[i])
-                visit.features = slot.features
+                self.extractor.word_hashes.push_back(hashes[i])
+                lookups[i].feature_count = cached.feature_count
         for i in range(count):
-            visit, features = &visits[i], features + visits[i].features
-            if visit.is_new:
-                self.sum_rows(&self.parts[i * length], visit.start, visit.end)
-                simd.add_to(self.hidden.data(), &self.parts[i * length], length)
+            feature_count += lookups[i].feature_count
+            if lookups[i].is_miss:
+                self.sum_entries(&self.word_sums[i * size], lookups[i].start, lookups[i].end)
+                simd.add_to(self.hidden.data(), &self.word_sums[i * size], size)
             else:
-                simd.add_to(self.hidden.data(), &self.sums[visit.place * length], length)
+                simd.add_to(self.hidden.data(), &self.cached_sums[lookups[i].slot * size], size)
         for i in range(count):
-            visit, slot = &visits[i], &self.remembered[visits[i].place]
-            if visit.is_new and visit.features and words[i].size <= LONGEST_REMEMBERED:
-                slot.hashed, slot.size, slot.features = hashes[i], words[i].size, visit.features
-                memcpy(slot.spelling, words[i].start, words[i].size)
-                simd.copy(&self.sums[visit.place * length], &self.parts[i * length], length)
-        return features
+            if lookups[i].is_miss and lookups[i].feature_count:
+                self.cache_word(words[i], hashes[i], &lookups[i], &self.word_sums[i * size])
+        return feature_count
 
-    cdef inline int look_up(self, Word word, uint32_t hashed, Visit* visit) except -1 nogil:
-        cdef size_t at
-        visit.start, self.bagger.absent = self.bagger.size, 0
-        self.bagger.add_word(word, hashed)
-        self.bagger.add_character_ngrams()
-        visit.end = self.bagger.size
-        visit.features = visit.end - visit.start + self.bagger.absent
-        for at in range(visit.start, visit.end):
-            simd.prefetch(&self.inputs[self.bagger.store[at].row, 0])
+    cdef inline int extract_word(
+        self, Word word, uint32_t hashed, WordLookup* lookup
+    ) except -1 nogil:
+        cdef size_t i
+        lookup.start = self.extractor.size
+        self.extractor.missing = 0
+        self.extractor.add_word(word, hashed)
+        self.extractor.add_character_ngrams()
+        lookup.end = self.extractor.size
+        lookup.feature_count = lookup.end - lookup.start + self.extractor.missing
+        for i in range(lookup.start, lookup.end):
+            simd.prefetch(&self.inputs[self.extractor.entries[i].row, 0])
         return 0
+
+    cdef inline void cache_word(
+        self, Word word, uint32_t hashed, const WordLookup* lookup, const float* total
+    ) noexcept nogil:
+        cdef CachedWord* cached = &self.cache[lookup.slot]
+        if word.size <= MAX_CACHED_WORD_BYTES:
+            cached.hashed, cached.size = hashed, word.size
+            cached.feature_count = lookup.feature_count
+            memcpy(cached.text, word.start, word.size)
+            simd.copy(&self.cached_sums[lookup.slot * self.padded_size], total, self.padded_size)
 
     cdef inline float score(self, int row) noexcept nogil:
-        if self.is_direct:
-            return self.hidden[row]
-        return simd.dot(self.hidden.data(), &self.outputs[row, 0], self.length)
+        if self.has_hidden:
+            return simd.dot(self.hidden.data(), &self.outputs[row, 0], self.padded_size)
+        return self.hidden[row]
 
-    cdef int weigh_labels(self) except -1 nogil:
-        cdef float* chances = self.chances.data()
+    cdef int compute_probabilities(self) except -1 nogil:
+        """Take the softmax of the scores or, for independent labels, the sigmoid of each."""
+        cdef float* values = self.probabilities.data()
         cdef int j
         for j in range(self.label_count):
-            chances[j] = self.score(j)
-        self.require_finite(bag_ops.sum_of_sizes(chances, self.label_count))
+            values[j] = self.score(j)
+        require_finite_score(bag_ops.l1_norm(values, self.label_count))
         if self.loss == SOFTMAX_LOSS:
-            bag_ops.softmax(chances, self.label_count, 1)
+            bag_ops.softmax(values, self.label_count, 1)
             return 0
         for j in range(self.label_count):
-            chances[j] = stepped_sigmoid(chances[j]) if self.bagger.is_mean else sigmoid(chances[j])
+            values[j] = table_sigmoid(values[j]) if self.extractor.is_mean else sigmoid(values[j])
         return 0
 
-    cdef int choose(self, Texts texts, int64_t index, int most, float threshold) except -1 nogil:
-        """Leave the best `guesses` in order."""
+    cdef int find_top(self, TextBatch texts, int64_t index, int k, float threshold) except -1 nogil:
+        """Leave a text's k likeliest labels in `best`, in order."""
         cdef int j
-        self.embed(texts, index)
-        if self.loss == TREE_LOSS:
-            self.descend(most, threshold)
+        self.compute_hidden(texts, index)
+        if self.loss == HIERARCHICAL_LOSS:
+            self.search_tree(k, threshold)
         else:
-            self.weigh_labels()
-            self.best.heap, self.best.size, self.best.most = self.guesses.data(), 0, most
+            self.compute_probabilities()
+            self.top.reset(self.best.data(), k)
             for j in range(self.label_count):
-                if self.chances[j] >= threshold and self.best.admits(self.chances[j]):
-                    self.best.add(Guess(min(self.chances[j], <float>1), j))
-        self.best.sort()
+                if self.probabilities[j] >= threshold and self.top.admits(self.probabilities[j]):
+                    self.top.add(ScoredLabel(min(self.probabilities[j], <float>1), j))
+        self.top.sort()
         return 0
 
-    cdef int descend(self, int most, float threshold) except -1 nogil:
-        """Search the tree, the likelier branch first, so that most others can be left."""
-        cdef Guess* branches = self.branches.data()
-        cdef Guess at
+    cdef int search_tree(self, int k, float threshold) except -1 nogil:
+        """Find the top k leaves of the Huffman tree by depth-first branch and bound.
+
+        The likelier child goes first, so that most others are pruned. A leaf is ~label.
+        """
+        cdef ScoredLabel* stack = self.stack.data()
+        cdef ScoredLabel node
         cdef float score, odds, likelier
-        cdef int waiting = 1
-        self.best.heap, self.best.size, self.best.most = self.guesses.data(), 0, most
-        branches[0] = Guess(1, 0 if self.label_count > 1 else ~0)
-        while waiting:
-            waiting -= 1
-            at = branches[waiting]
-            if at.chance < threshold or not self.best.admits(at.chance):
+        cdef int n = 1  # nodes on the stack
+        self.top.reset(self.best.data(), k)
+        stack[0] = ScoredLabel(1, 0 if self.label_count > 1 else ~0)
+        while n:
+            n -= 1
+            node = stack[n]
+            if node.probability < threshold or not self.top.admits(node.probability):
                 continue
-            if at.label < 0:
-                self.best.add(Guess(at.chance, ~at.label))
+            if node.label < 0:
+                self.top.add(ScoredLabel(node.probability, ~node.label))
                 continue
-            score = self.score(at.label)
-            self.require_finite(score)
+            score = self.score(node.label)
+            require_finite_score(score)
             odds = expf(-abs(score))
-            likelier = at.chance / (1 + odds)
-            branches[waiting] = Guess(likelier * odds, self.children[at.label, <int>(score <= 0)])
-            branches[waiting + 1] = Guess(likelier, self.children[at.label, <int>(score > 0)])
-            waiting += 2
+            likelier = node.probability / (1 + odds)
+            stack[n] = ScoredLabel(likelier * odds, self.children[node.label, <int>(score <= 0)])
+            stack[n + 1] = ScoredLabel(likelier, self.children[node.label, <int>(score > 0)])
+            n += 2
         return 0

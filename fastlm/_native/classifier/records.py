@@ -1,4 +1,4 @@
-"""What the classifier's kernels are given. They know labels by number, the most frequent first."""
+"""The inputs of the classifier's kernels. There, labels are numbered by falling frequency."""
 
 from typing import NamedTuple
 
@@ -7,33 +7,32 @@ from numpy.typing import NDArray
 
 from fastlm._native.training.records import NegativeSampling, Paths, SharedRows
 
-OBJECTIVES = ("softmax", "ova", "hierarchical", "negative")  # as the kernels number them
+OBJECTIVES = ("softmax", "ova", "hierarchical", "negative")  # in the order of `ClassifierLoss`
 
 
-class Grams(NamedTuple):
-    """Which features a text has."""
+class FeatureSpec(NamedTuple):
+    """Which features a text has. The names of the fields are keys in saved files."""
 
     min_n: int
     max_n: int
     word_ngrams: int
     buckets: int
-    fold: bool = False  # lower-case it, and set its punctuation apart
-    as_fasttext: bool = False  # cut it at ASCII spaces alone, and end it at a </s>
+    fold: bool = False  # lower-case the text, and make each punctuation mark a word
+    as_fasttext: bool = False  # split it at ASCII white space alone, and end it at a </s>
 
 
 class FeatureTable(NamedTuple):
-    """Finds the rows of features: first come those of the words, and then those of the buckets."""
+    """Maps features to input rows: first come the rows of the words, and then those of buckets."""
 
-    grams: Grams
+    spec: FeatureSpec
     text: NDArray[np.uint8]  # the words, and then the stop words
     offsets: NDArray[np.int64]
-    slots: NDArray[np.uint32]  # from `index_words`
-    words: int
-    # For 32 buckets: a bit for each that has a row, and the first row. None if all have one.
-    ranks: NDArray[np.uint32] | None
+    slots: NDArray[np.uint32]  # their hash table, from `build_word_table`
+    word_count: int
+    rank_blocks: NDArray[np.uint32] | None  # see `RankBlock`; None if every bucket has a row
     idf: NDArray[np.float32] | None  # of each row; without it, a text is the mean of its rows
-    counts_absent: bool  # a bucket without a row is zeros; else it drops out
-    absent_idf: float
+    counts_missing: bool  # whether a bucket without a row counts as zeros, or is skipped
+    missing_idf: float = 0  # of a feature without a row
 
 
 class ClassifierTask(NamedTuple):
@@ -42,19 +41,19 @@ class ClassifierTask(NamedTuple):
     vector_size: int
     objective: str
     label_count: int
-    label_offsets: NDArray[np.int64]  # of each text
+    label_offsets: NDArray[np.int64]  # of each text, into `labels`
     labels: NDArray[np.int32]
-    paths: Paths | None
+    paths: Paths | None  # for hierarchical softmax
     negatives: NegativeSampling | None
-    margin: float  # if not 0, softmax and ova both learn by a squared hinge at this score
-    batch: int  # texts that meet the output rows at once
-    faint: float  # a smaller error is learnt from less often, and then as if it were this large
+    margin: float  # if not 0, softmax and ova both train with a squared hinge loss at this margin
+    batch_size: int  # texts in a minibatch
+    sampling_threshold: float = 0.05  # a gradient with a smaller L1 norm is importance-sampled
 
 
 class PredictionTask(NamedTuple):
     features: FeatureTable
-    inputs: NDArray[np.uint8]  # as bytes, since the floats of a mapped file may lie at any address
+    inputs: NDArray[np.uint8]  # as bytes, since the floats of a mapped file may be unaligned
     outputs: NDArray[np.float32] | None  # padded
     objective: str
-    children: NDArray[np.int32]  # of each node of the tree, the root first; ~label for a leaf
-    classes: NDArray[np.int32]  # the number that each label is reported by
+    children: NDArray[np.int32] | None  # of each Huffman node, the root first; ~label for a leaf
+    class_indices: NDArray[np.int32]  # of each label, in the sorted classes

@@ -10,41 +10,41 @@ cdef struct Word:
     size_t size
 
 
-cdef struct Slot:  # of the table of words
+cdef struct WordSlot:  # of the hash table of words
     uint32_t hashed
     uint32_t number  # the word's id + 1, or 0 in an empty slot
 
 
 cdef inline uint32_t hash_word(Word word) noexcept nogil:
     cdef uint32_t hashed = hash_start()
-    cdef size_t at
-    for at in range(word.size):
-        hashed = hash_step(hashed, word.start[at])
+    cdef size_t i
+    for i in range(word.size):
+        hashed = hash_step(hashed, word.start[i])
     return hashed
 
 
-cdef class Texts:
+cdef class TextBatch:
     cdef:
         const uint8_t* text
-        const int64_t* cuts
+        const int64_t* text_offsets  # of the strings, or of a corpus's vocabulary
         const int32_t* ids
-        const int64_t* offsets
-        vector[uint8_t] own_text
-        vector[int64_t] own_cuts
-        object held
+        const int64_t* offsets  # of a corpus's sentences, or NULL for strings
+        vector[uint8_t] text_buffer
+        vector[int64_t] offsets_buffer
+        object arrays  # which keeps a corpus's memory alive
         readonly Py_ssize_t count, size  # the latter is roughly in bytes
 
-    cdef void look_ahead(self, const int64_t* coming, Py_ssize_t count) noexcept nogil
+    cdef void prefetch_next(self, const int64_t* indices, Py_ssize_t count) noexcept nogil
 
 
 @cython.final
-cdef class Cutter:
+cdef class WordSplitter:
     cdef:
         vector[Word] words
         vector[uint8_t] folded
         bint folds, as_fasttext
 
-    cdef int cut(self, Texts texts, int64_t index) except -1 nogil
+    cdef int split(self, TextBatch texts, int64_t index) except -1 nogil
     cdef inline int add(self, Word word) except -1 nogil
-    cdef int split(self, const uint8_t* p, const uint8_t* end) except -1 nogil
+    cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil
     cdef int fold(self) except -1 nogil

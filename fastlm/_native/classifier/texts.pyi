@@ -3,20 +3,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-class Texts:
+class TextBatch:
     count: int
     size: int
     @staticmethod
-    def written(strings: list[Any]) -> Texts | None: ...
+    def from_strings(strings: list[Any]) -> TextBatch | None: ...
     @staticmethod
-    def encoded(
+    def from_corpus(
         text: NDArray[np.uint8],
-        cuts: NDArray[np.int64],
+        text_offsets: NDArray[np.int64],
         ids: NDArray[np.int32],
         offsets: NDArray[np.int64],
-    ) -> Texts: ...
+    ) -> TextBatch: ...
 
 def fold_words(
-    text: NDArray[np.uint8], cuts: NDArray[np.int64]
+    text: NDArray[np.uint8], offsets: NDArray[np.int64]
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]: ...
-def index_words(text: NDArray[np.uint8], cuts: NDArray[np.int64]) -> NDArray[np.uint32]: ...
+def hash_bytes(data: bytes) -> int: ...
+def build_word_table(text: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[np.uint32]: ...

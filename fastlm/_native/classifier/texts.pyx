@@ -1,4 +1,4 @@
-"""Cuts the classifier's texts into words. They may be any bytes, as in fastText."""
+"""Splits the classifier's texts into words, and folds case. As in fastText, any bytes will do."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsEncodedString
@@ -14,52 +14,53 @@ cdef extern from "Python.h" nogil:  # these only read tables
     uint32_t lower "Py_UNICODE_TOLOWER"(uint32_t code)
 
 
-cdef class Texts:
-    """Texts as they were written, or the sentences of a corpus."""
+cdef class TextBatch:
+    """Raw strings, or the sentences of an encoded corpus."""
 
     @staticmethod
-    def written(list strings not None):
+    def from_strings(list strings not None):
         """Return None unless all are strings."""
-        cdef Texts texts = Texts()
+        cdef TextBatch texts = TextBatch()
         cdef bytes encoded
         cdef const uint8_t* p
-        texts.own_cuts.push_back(0)
+        texts.offsets_buffer.push_back(0)
         for string in strings:
             if not isinstance(string, str):
                 return None
             p = encoded = PyUnicode_AsEncodedString(string, NULL, "replace")
-            texts.own_text.insert(texts.own_text.end(), p, p + len(encoded))
-            texts.own_cuts.push_back(texts.own_text.size())
-        texts.text, texts.cuts = texts.own_text.data(), texts.own_cuts.data()
-        texts.count, texts.size = texts.own_cuts.size() - 1, texts.own_text.size()
+            texts.text_buffer.insert(texts.text_buffer.end(), p, p + len(encoded))
+            texts.offsets_buffer.push_back(texts.text_buffer.size())
+        texts.text, texts.text_offsets = texts.text_buffer.data(), texts.offsets_buffer.data()
+        texts.count, texts.size = texts.offsets_buffer.size() - 1, texts.text_buffer.size()
         return texts
 
     @staticmethod
-    def encoded(
-        const uint8_t[::1] text, const int64_t[::1] cuts, const int32_t[::1] ids,
+    def from_corpus(
+        const uint8_t[::1] text, const int64_t[::1] text_offsets, const int32_t[::1] ids,
         const int64_t[::1] offsets,
     ):
-        """Text i is the packed words at `ids[offsets[i]:offsets[i + 1]]`."""
-        cdef Texts texts = Texts()
-        texts.held, texts.count = (text, cuts, ids, offsets), offsets.shape[0] - 1
-        texts.cuts, texts.offsets, texts.size = &cuts[0], &offsets[0], 8 * ids.shape[0]
+        """Text i is the packed words i `ids[offsets[i]:offsets[i + 1]]`."""
+        cdef TextBatch texts = TextBatch()
+        texts.arrays = text, text_offsets, ids, offsets
+        texts.text_offsets, texts.offsets = &text_offsets[0], &offsets[0]
+        texts.count, texts.size = offsets.shape[0] - 1, 8 * ids.shape[0]
         if ids.shape[0]:
             texts.text, texts.ids = &text[0], &ids[0]
         return texts
 
-    cdef void look_ahead(self, const int64_t* coming, Py_ssize_t count) noexcept nogil:
-        """Each of the next texts is fetched a stage further: they lie anywhere in a corpus."""
-        cdef int64_t at
+    cdef void prefetch_next(self, const int64_t* indices, Py_ssize_t count) noexcept nogil:
+        """Prefetch the next three texts, which may lie anywhere: the nearer, the deeper."""
+        cdef int64_t i
         if self.offsets != NULL and count >= 3:
-            prefetch(self.offsets + coming[2])
-            prefetch(self.ids + self.offsets[coming[1]])
-            prefetch(self.ids + self.offsets[coming[1] + 1])
-            for at in range(self.offsets[coming[0]], self.offsets[coming[0] + 1]):
-                prefetch(self.cuts + self.ids[at])
+            prefetch(self.offsets + indices[2])
+            prefetch(self.ids + self.offsets[indices[1]])
+            prefetch(self.ids + self.offsets[indices[1] + 1])
+            for i in range(self.offsets[indices[0]], self.offsets[indices[0] + 1]):
+                prefetch(self.text_offsets + self.ids[i])
 
 
 cdef inline uint32_t decode(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
-    """Read a character outside ASCII. One that is cut off is a byte long, and U+FFFD."""
+    """Decode a multi-byte UTF-8 character. A truncated one is U+FFFD, and one byte long."""
     cdef int i, size = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
     cdef uint32_t code = p[0] & (0x7F >> size)
     width[0] = 1
@@ -82,7 +83,7 @@ cdef inline uint8_t* encode(uint32_t code, uint8_t* out) noexcept nogil:
     return out + size
 
 
-cdef inline bint stands_alone(uint32_t code) noexcept nogil:
+cdef inline bint is_punctuation(uint32_t code) noexcept nogil:
     """Punctuation, symbols and emoji. Ranges, unlike categories, are the same in every Python."""
     if code < 0x80:
         return not (ord("a") <= code <= ord("z") or ord("0") <= code <= ord("9") or code == 0x5F)
@@ -94,24 +95,25 @@ cdef inline bint stands_alone(uint32_t code) noexcept nogil:
 
 
 @cython.final
-cdef class Cutter:
-    """One thread's words of one text at a time."""
+cdef class WordSplitter:
+    """One thread's buffer for the words of a text."""
 
     def __init__(self, bint folds, bint as_fasttext):
         self.folds, self.as_fasttext = folds, as_fasttext
 
-    cdef int cut(self, Texts texts, int64_t index) except -1 nogil:
-        cdef int64_t at
-        cdef const int64_t* cut
+    cdef int split(self, TextBatch texts, int64_t index) except -1 nogil:
+        cdef int64_t i
+        cdef const int64_t* span
         self.words.clear()
         if texts.offsets == NULL:
-            self.split(texts.text + texts.cuts[index], texts.text + texts.cuts[index + 1])
+            span = texts.text_offsets + index
+            self.split_string(texts.text + span[0], texts.text + span[1])
         else:
-            for at in range(texts.offsets[index], texts.offsets[index + 1]):
-                prefetch(texts.text + texts.cuts[texts.ids[at]])
-            for at in range(texts.offsets[index], texts.offsets[index + 1]):
-                cut = texts.cuts + texts.ids[at]
-                self.add(Word(texts.text + cut[0], cut[1] - cut[0]))
+            for i in range(texts.offsets[index], texts.offsets[index + 1]):
+                prefetch(texts.text + texts.text_offsets[texts.ids[i]])
+            for i in range(texts.offsets[index], texts.offsets[index + 1]):
+                span = texts.text_offsets + texts.ids[i]
+                self.add(Word(texts.text + span[0], span[1] - span[0]))
         return self.fold() if self.folds else 0
 
     cdef inline int add(self, Word word) except -1 nogil:
@@ -120,8 +122,9 @@ cdef class Cutter:
             self.words.push_back(word)
         return 0
 
-    cdef int split(self, const uint8_t* p, const uint8_t* end) except -1 nogil:
+    cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil:
         cdef const uint8_t* start = p
+        # The bytes from 0x21 to 0x21 + `plain` cannot start a separator.
         cdef uint8_t plain = 0xFF - 0x21 if self.as_fasttext else 0xC1 - 0x21
         cdef int width
         cdef bint separates
@@ -144,13 +147,13 @@ cdef class Cutter:
         return 0
 
     cdef int fold(self) except -1 nogil:
-        """Replace the words by their lower-cased pieces."""
+        """Lower-case the words, and make each punctuation mark a word."""
         cdef size_t i, size = 0, count = self.words.size()
         cdef const uint8_t* p
         cdef const uint8_t* end
         cdef uint32_t code
         cdef int width
-        cdef bint alone
+        cdef bint is_mark
         for i in range(count):
             size += 3 * self.words[i].size
         if self.folded.size() < size:
@@ -166,55 +169,60 @@ cdef class Cutter:
                 else:
                     code = lower(decode(p, end, &width))
                 p += width
-                alone = stands_alone(code)
-                if alone and out > start:
+                is_mark = is_punctuation(code)
+                if is_mark and out > start:
                     self.words.push_back(Word(start, out - start))
                     start = out
                 out = encode(code, out)
-                if alone or p == end:
+                if is_mark or p == end:
                     self.words.push_back(Word(start, out - start))
                     start = out
         self.words.erase(self.words.begin(), self.words.begin() + count)
         return 0
 
 
-def fold_words(const uint8_t[::1] text, const int64_t[::1] cuts):
-    """Return the pieces of packed words, also packed, and the word that each comes from."""
-    cdef Cutter cutter = Cutter(True, False)
+def fold_words(const uint8_t[::1] text, const int64_t[::1] offsets):
+    """Fold packed words. Return the pieces, also packed, and the word that each comes from."""
+    cdef WordSplitter splitter = WordSplitter(True, False)
     cdef vector[uint8_t] pieces
-    cdef vector[int64_t] ends, owners
+    cdef vector[int64_t] ends, sources
     cdef Py_ssize_t i
     cdef Word word
     with nogil:
         ends.push_back(0)
-        for i in range(cuts.shape[0] - 1):
-            cutter.words.assign(1, Word(&text[cuts[i]], cuts[i + 1] - cuts[i]))
-            cutter.fold()
-            for word in cutter.words:
+        for i in range(offsets.shape[0] - 1):
+            splitter.words.assign(1, Word(&text[offsets[i]], offsets[i + 1] - offsets[i]))
+            splitter.fold()
+            for word in splitter.words:
                 pieces.insert(pieces.end(), word.start, word.start + word.size)
                 ends.push_back(pieces.size())
-                owners.push_back(i)
+                sources.push_back(i)
     return (
         np.frombuffer((<char*>pieces.data())[:pieces.size()], np.uint8),
         np.frombuffer((<char*>ends.data())[:8 * ends.size()], np.int64),
-        np.frombuffer((<char*>owners.data())[:8 * owners.size()], np.int64),
+        np.frombuffer((<char*>sources.data())[:8 * sources.size()], np.int64),
     )
 
 
-def index_words(const uint8_t[::1] text, const int64_t[::1] cuts):
-    """Return an open-addressed table of packed words, by fastText's hash."""
-    cdef size_t at, mask = (2 << int(cuts.shape[0]).bit_length()) - 1
+def hash_bytes(bytes data):
+    """Return fastText's hash of a word or an n-gram."""
+    return hash_word(Word(data, len(data)))
+
+
+def build_word_table(const uint8_t[::1] text, const int64_t[::1] offsets):
+    """Return a hash table of packed words, with linear probing and fastText's hash."""
+    cdef size_t slot, mask = (2 << int(offsets.shape[0]).bit_length()) - 1
     table = np.zeros((mask + 1, 2), np.uint32)
     cdef uint32_t[:, ::1] view = table
-    cdef Slot* slots = <Slot*>&view[0, 0]
-    cdef vector[uint32_t] hashes = vector[uint32_t](cuts.shape[0] - 1)
+    cdef WordSlot* slots = <WordSlot*>&view[0, 0]
+    cdef vector[uint32_t] hashes = vector[uint32_t](offsets.shape[0] - 1)
     cdef size_t i
     with nogil:
-        for i in range(hashes.size()):  # apart, so that the next loop's cache misses overlap
-            hashes[i] = hash_word(Word(&text[cuts[i]], cuts[i + 1] - cuts[i]))
+        for i in range(hashes.size()):  # first, so that the next loop's cache misses overlap
+            hashes[i] = hash_word(Word(&text[offsets[i]], offsets[i + 1] - offsets[i]))
         for i in range(hashes.size()):
-            at = hashes[i] & mask
-            while slots[at].number:
-                at = (at + 1) & mask
-            slots[at] = Slot(hashes[i], i + 1)
+            slot = hashes[i] & mask
+            while slots[slot].number:
+                slot = (slot + 1) & mask
+            slots[slot] = WordSlot(hashes[i], i + 1)
     return table

@@ -1,5 +1,16 @@
-# The classifier's training loop. Threads race on the input rows, and keep the first output rows,
-# which every text would write, in private copies.
+# Stochastic gradient descent (SGD) for the classifier (Joulin et al., 2016). For each minibatch:
+#
+# 1. Forward: a text's hidden vector is the weighted sum of its bag's input rows, and its scores are
+#    the dot products of that with the output rows. Without a hidden layer, the sum is the scores.
+# 2. Loss: softmax, one-versus-all logistic, hierarchical softmax (Morin and Bengio, 2005), negative
+#    sampling (Mikolov et al., 2013), or the squared hinge loss of a linear SVM.
+# 3. Importance sampling: most easy examples, whose gradient is small, skip the backward pass.
+# 4. Backward: update the output rows, and then the input rows of the bag.
+#
+# Threads update the input rows without locks (Hogwild; Niu et al., 2011). Every text would write
+# the first output rows, so each thread has copies of those, which it merges periodically.
+#
+# Here, a "gradient" has already been multiplied by minus the learning rate: it is simply added.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, int8_t, uint64_t
@@ -8,217 +19,247 @@ from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
 from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport Entry, Member
+from fastlm._native.simd.bags cimport BagEntry, UnweightedEntry
 from fastlm._native.simd.draws cimport below, random_bits
 
 from fastlm._base.memory import aligned_zeros
 from fastlm._native.classifier.records import OBJECTIVES
 
 
-cdef enum Loss:
+cdef enum ClassifierLoss:
     SOFTMAX_LOSS
-    OVA_LOSS
-    TREE_LOSS
-    NEGATIVE_LOSS
+    ONE_VERSUS_ALL_LOSS
+    HIERARCHICAL_LOSS
+    NEGATIVE_SAMPLING_LOSS
 
 
-cdef struct Example:
+cdef struct LabelledBag:  # a training example
     const int32_t* bag
-    int64_t size, reach  # of its own entries, and of those to the end of the block
+    int64_t size
+    int64_t prefetch_bound  # the entries from here to the end of the shard
     const int32_t* labels
     int label_count
-    uint64_t bits
-    int label  # drawn from those, for the objectives that take one
+    uint64_t random  # the upper half draws `target`, and the lowest 24 bits decide the sampling
+    int target  # one of `labels`, for the losses that take only one
 
 
-cdef inline int in_vectors(int floats) noexcept nogil:
+cdef inline int round_up_to_lanes(int floats) noexcept nogil:
     return (floats + simd.LANES - 1) // simd.LANES * simd.LANES
 
 
 @cython.final
 cdef class ClassifierWorker:
+    """One thread's buffers for training on a `ClassifierTask`."""
+
     cdef:
-        float[:, ::1] inputs, vectors, scores, signs
+        float[:, ::1] inputs, vectors, scores
+        float[:, ::1] signs  # the target of each score: +1 or -1
         const int64_t[::1] label_offsets, path_offsets
         const int32_t[::1] labels, path_nodes
         const int8_t[::1] path_signs
         HogwildRows outputs
         Negatives negatives
         simd.RowOps* ops
-        vector[float*] rows, hidden, errors
-        vector[Example] examples
-        Loss loss
-        int length, label_count, batch
-        bint weighted  # then the bags hold entries, and else members
-        float faint, margin
-        double total
+        vector[float*] output_rows, hidden, hidden_gradients
+        vector[LabelledBag] batch
+        ClassifierLoss loss
+        int padded_size, label_count, batch_size
+        bint weighted  # whether bags hold `BagEntry` or `UnweightedEntry`
+        float sampling_threshold, margin
+        double total_loss
 
     def __init__(self, task):
         cdef int i
-        self.inputs, self.length = task.inputs, in_vectors(task.vector_size)
-        self.loss, self.batch, self.faint = OBJECTIVES.index(task.objective), task.batch, task.faint
-        self.label_count, self.label_offsets = task.label_count, task.label_offsets
-        self.labels, self.ops = task.labels, simd.new_row_ops(task.vector_size)
-        self.margin = task.margin
-        most = task.label_count  # rows that a text meets
+        self.inputs = task.inputs
+        self.padded_size = round_up_to_lanes(task.vector_size)
+        self.ops = simd.new_row_ops(task.vector_size)
+        self.loss, self.margin = OBJECTIVES.index(task.objective), task.margin
+        self.batch_size = task.batch_size
+        self.sampling_threshold = task.sampling_threshold
+        self.labels, self.label_offsets = task.labels, task.label_offsets
+        self.label_count = max_scores = task.label_count
         if task.paths is not None:
             self.path_offsets, self.path_nodes, self.path_signs = task.paths
         if task.negatives is not None:
-            self.negatives, most = Negatives(task.negatives), task.negatives.size + 1
-        self.scores, self.signs = aligned_zeros(self.batch, most), aligned_zeros(1, most)
-        self.vectors = aligned_zeros(2 * self.batch, self.length)
-        self.examples.resize(self.batch)
-        for i in range(self.batch):
+            self.negatives = Negatives(task.negatives)
+            max_scores = task.negatives.size + 1
+        self.scores = aligned_zeros(self.batch_size, max_scores)
+        self.signs = aligned_zeros(1, max_scores)
+        self.vectors = aligned_zeros(2 * self.batch_size, self.padded_size)
+        self.batch.resize(self.batch_size)
+        for i in range(self.batch_size):
             self.hidden.push_back(&self.vectors[i, 0])
-            self.errors.push_back(&self.vectors[self.batch + i, 0])
+            self.hidden_gradients.push_back(&self.vectors[self.batch_size + i, 0])
         if task.outputs is not None:
             self.outputs = HogwildRows(task.outputs)
-            for i in range(most + 3):
-                self.rows.push_back(self.outputs.row(min(i, self.label_count - 1)))
+            for i in range(max_scores + 3):  # `dots` reads the rows in fours
+                self.output_rows.push_back(self.outputs.row(min(i, self.label_count - 1)))
 
     def __dealloc__(self):
         del self.ops
 
     def train(
-        self, const int32_t[:, ::1] entries, const int64_t[::1] cuts, const int64_t[::1] texts,
+        self, const int32_t[:, ::1] entries, const int64_t[::1] offsets, const int64_t[::1] texts,
         float first_rate, float last_rate, uint64_t key,
     ):
-        """Train on the bags of `texts`. Return their summed loss."""
+        """Train on one shard of `texts`, with a linearly decaying rate. Return the summed loss."""
         cdef const int32_t* bags = &entries[0, 0]
-        cdef const int64_t* labels
-        cdef int64_t at, size, m = 0, count = texts.shape[0], width = entries.shape[1]
-        cdef uint64_t mode, bits
-        self.total, self.weighted = 0, width == 2
+        cdef const int64_t* span
+        cdef int64_t i, label_count, m = 0, count = texts.shape[0], width = entries.shape[1]
+        cdef uint64_t float_mode, random
+        self.total_loss = 0
+        self.weighted = width == 2
         with nogil:
-            mode = simd.flush_to_zero()
+            float_mode = simd.flush_to_zero()
             if self.outputs is not None:
                 self.outputs.fetch()
             if self.negatives is not None:
                 self.negatives.restart(~key)
-            for at in range(count):
-                simd.prefetch(&self.label_offsets[texts[min(at + 2, count - 1)]])
-                simd.prefetch(&self.labels[self.label_offsets[texts[min(at + 1, count - 1)]]])
-                labels = &self.label_offsets[texts[at]]
-                bits, size = random_bits(key, at), labels[1] - labels[0]
-                self.examples[m] = Example(
-                    bags + width * cuts[at], cuts[at + 1] - cuts[at], cuts[count] - cuts[at],
-                    &self.labels[labels[0]], size, bits, self.labels[labels[0] + below(bits, size)],
+            for i in range(count):
+                simd.prefetch(&self.label_offsets[texts[min(i + 2, count - 1)]])
+                simd.prefetch(&self.labels[self.label_offsets[texts[min(i + 1, count - 1)]]])
+                span = &self.label_offsets[texts[i]]
+                label_count = span[1] - span[0]
+                random = random_bits(key, i)
+                self.batch[m] = LabelledBag(
+                    bag=bags + width * offsets[i], size=offsets[i + 1] - offsets[i],
+                    prefetch_bound=offsets[count] - offsets[i],
+                    labels=&self.labels[span[0]], label_count=label_count,
+                    random=random, target=self.labels[span[0] + below(random, label_count)],
                 )
                 m += 1
-                if m == self.batch or at + 1 == count:
-                    self.step(m, first_rate + (last_rate - first_rate) * (at + 1 - m) / count)
+                if m == self.batch_size or i + 1 == count:
+                    self.sgd_step(m, first_rate + (last_rate - first_rate) * (i + 1 - m) / count)
                     m = 0
             if self.outputs is not None:
                 self.outputs.merge(self.ops)
-            simd.set_float_mode(mode)
-        return self.total
+            simd.set_float_mode(float_mode)
+        return self.total_loss
 
-    cdef void step(self, int m, float rate) noexcept nogil:
-        cdef Example* examples = self.examples.data()
+    cdef void sgd_step(self, int m, float rate) noexcept nogil:
+        """Train on a minibatch of m examples, which have n scores each."""
+        cdef LabelledBag* batch = self.batch.data()
         cdef float* scores = &self.scores[0, 0]
-        cdef int i, kept = 0, n = self.label_count, pitch = self.scores.shape[1]
-        cdef bint is_direct = self.outputs is None
+        cdef int i, kept = 0, n = self.label_count, stride = self.scores.shape[1]
+        cdef bint has_hidden = self.outputs is not None
         for i in range(m):
-            self.gather(scores + i * pitch if is_direct else self.hidden[i], &examples[i])
-        if self.loss >= TREE_LOSS:  # then a batch is one text
-            n = self.choose_rows(examples)
-        if not is_direct:
-            self.ops.dots(self.hidden.data(), m, self.rows.data(), n, scores, pitch)
+            self.sum_inputs(self.hidden[i] if has_hidden else scores + i * stride, &batch[i])
+        if self.loss == HIERARCHICAL_LOSS:  # here and below, a minibatch is one example
+            n = self.select_path(batch.target)
+        elif self.loss == NEGATIVE_SAMPLING_LOSS:
+            n = self.select_negatives(batch.target)
+        if has_hidden:
+            self.ops.dots(self.hidden.data(), m, self.output_rows.data(), n, scores, stride)
         for i in range(m):
-            self.total += self.set_steps(&examples[i], scores + i * pitch, n, rate)
-            if self.is_worth_it(&examples[i], scores + i * pitch, n, rate):
-                if kept < i:
-                    simd.copy(scores + kept * pitch, scores + i * pitch, n)
+            self.total_loss += self.loss_and_gradients(&batch[i], scores + i * stride, n, rate)
+            if self.importance_sample(&batch[i], scores + i * stride, n, rate):
+                if kept < i:  # move the kept examples to the front
+                    simd.copy(scores + kept * stride, scores + i * stride, n)
                     self.hidden[kept], self.hidden[i] = self.hidden[i], self.hidden[kept]
-                    examples[kept] = examples[i]
+                    batch[kept] = batch[i]
                 kept += 1
-        if kept and not is_direct:
-            self.exchange(kept, n)
+        if kept and has_hidden:
+            self.update_outputs(kept, n)
         for i in range(kept):
-            self.spread(scores + i * pitch if is_direct else self.errors[i], &examples[i])
-
-    cdef void gather(self, float* out, const Example* example) noexcept nogil:
-        cdef float* rows = &self.inputs[0, 0]
-        cdef int64_t stride = 4 * self.inputs.shape[1], size = example.size, reach = example.reach
-        if self.weighted:
-            bag_ops.sum_bag(out, rows, stride, self.length, <const Entry*>example.bag, size, reach)
-        else:
-            bag_ops.sum_bag(out, rows, stride, self.length, <const Member*>example.bag, size, reach)
-            bag_ops.scale(out, self.length, 1.0 / max(size, 1))
-
-    cdef void spread(self, float* step, const Example* example) noexcept nogil:
-        cdef float* rows = &self.inputs[0, 0]
-        cdef int64_t stride = self.inputs.shape[1], size = example.size
-        if self.weighted:
-            bag_ops.spread_bag(step, rows, stride, self.length, <const Entry*>example.bag, size)
-        else:
-            bag_ops.scale(step, self.length, 1.0 / max(size, 1))
-            bag_ops.spread_bag(step, rows, stride, self.length, <const Member*>example.bag, size)
-
-    cdef void exchange(self, int m, int n) noexcept nogil:
-        """Set the errors of m texts, and move the n output rows."""
-        cdef float** rows = self.rows.data()
-        cdef simd.Mix steps = simd.Mix(&self.scores[0, 0], self.scores.shape[1], 1)
-        if m <= 2:
-            self.ops.exchange(
-                self.hidden.data(), self.errors.data(), m, rows, n, steps, simd.Coming(NULL, 0)
+            self.update_inputs(
+                self.hidden_gradients[i] if has_hidden else scores + i * stride, &batch[i]
             )
-        else:
-            self.ops.set_mixes(self.errors.data(), m, rows, n, steps)
-            steps.per_target, steps.per_source = 1, steps.per_target
-            self.ops.add_mixes(rows, n, self.hidden.data(), m, steps)
-        self.outputs.count(self.ops, m)
 
-    cdef int choose_rows(self, const Example* example) noexcept nogil:
-        """Lay out the rows that one of the text's labels meets, with their signs."""
-        cdef int label = example.label, j, n = 0
-        cdef float* signs = &self.signs[0, 0]
+    cdef void sum_inputs(self, float* out, const LabelledBag* example) noexcept nogil:
+        """The forward pass of the input layer: the weighted sum, or the mean, of a bag's rows."""
+        cdef float* rows = &self.inputs[0, 0]
+        cdef int64_t stride = sizeof(float) * self.inputs.shape[1]
+        cdef int64_t n = example.size, bound = example.prefetch_bound
+        cdef int size = self.padded_size
+        if self.weighted:
+            bag_ops.sum_bag(out, rows, stride, size, <const BagEntry*>example.bag, n, bound)
+        else:
+            bag_ops.sum_bag(out, rows, stride, size, <const UnweightedEntry*>example.bag, n, bound)
+            bag_ops.scale(out, size, 1.0 / max(n, 1))
+
+    cdef int select_path(self, int label) noexcept nogil:
+        """Hierarchical softmax: score the nodes on a label's Huffman path. Return their number."""
+        cdef int64_t start = self.path_offsets[label]
+        cdef int j, n = self.path_offsets[label + 1] - start
+        for j in range(n):
+            self.output_rows[j] = self.outputs.row(self.path_nodes[start + j])
+            self.signs[0, j] = self.path_signs[start + j]
+        return n
+
+    cdef int select_negatives(self, int label) noexcept nogil:
+        """Negative sampling: score a label against randomly drawn others. Return their number."""
+        cdef int j, n = 1
         cdef const int32_t* drawn
-        cdef int64_t at
-        if self.loss == TREE_LOSS:
-            for at in range(self.path_offsets[label], self.path_offsets[label + 1]):
-                self.rows[n], signs[n] = self.outputs.row(self.path_nodes[at]), self.path_signs[at]
-                n += 1
-            return n
-        self.rows[0], signs[0], n = self.outputs.row(label), 1, 1
+        self.output_rows[0] = self.outputs.row(label)
+        self.signs[0, 0] = 1
         while n <= self.negatives.size:
             drawn = self.negatives.take()
             for j in range(self.negatives.size):
                 if drawn[j] != label and n <= self.negatives.size:
-                    self.rows[n], signs[n] = self.outputs.row(drawn[j]), -1
+                    self.output_rows[n] = self.outputs.row(drawn[j])
+                    self.signs[0, n] = -1
                     n += 1
         return n
 
-    cdef float set_steps(
-        self, const Example* example, float* scores, int n, float rate
+    cdef float loss_and_gradients(
+        self, const LabelledBag* example, float* scores, int n, float rate
     ) noexcept nogil:
-        """Replace n scores by the steps that lower their loss, and return that."""
+        """Replace n scores by their gradients, and return the example's loss."""
         cdef float* signs = &self.signs[0, 0]
         cdef float loss
         cdef int j
-        if self.loss == SOFTMAX_LOSS and not self.margin:
-            loss = -scores[example.label]
+        if self.loss == SOFTMAX_LOSS and not self.margin:  # cross-entropy
+            loss = -scores[example.target]
             loss += bag_ops.softmax(scores, n, -rate)
-            scores[example.label] += rate
+            scores[example.target] += rate
             return loss
-        if self.loss <= OVA_LOSS:
+        if self.loss in (SOFTMAX_LOSS, ONE_VERSUS_ALL_LOSS):  # a binary decision for each label
             for j in range(n):
                 signs[j] = -1
             for j in range(example.label_count):
                 signs[example.labels[j]] = 1
-        memset(signs + n, 0, 4 * (in_vectors(n) - n))
+        memset(signs + n, 0, sizeof(float) * (round_up_to_lanes(n) - n))
         if self.margin:
-            return bag_ops.hinge_steps(scores, signs, n, self.margin, rate)
+            return bag_ops.squared_hinge_gradients(scores, signs, n, self.margin, rate)
         return simd.logistic_steps(scores, signs, n, rate)
 
-    cdef bint is_worth_it(
-        self, const Example* example, float* steps, int n, float rate
+    cdef bint importance_sample(
+        self, const LabelledBag* example, float* gradients, int n, float rate
     ) noexcept nogil:
-        """Take a faint step only now and then, and enlarge it so that its mean stays the same."""
-        cdef float size = bag_ops.sum_of_sizes(steps, n), least = self.faint * rate
-        if not size < least:
+        """Return whether to run an example's backward pass, which costs most of its time.
+
+        Below the threshold, it is kept with a probability in proportion to its gradient's L1 norm,
+        and the gradient is divided by that probability, so that it stays unbiased.
+        """
+        cdef float norm = bag_ops.l1_norm(gradients, n), threshold = self.sampling_threshold * rate
+        if not norm < threshold:
             return True
-        if size <= least * (example.bits & 0xFFFFFF) / 0x1000000 or size < 1e-6 * least:
+        if norm <= threshold * (example.random & 0xFFFFFF) / 0x1000000 or norm < 1e-6 * threshold:
             return False
-        bag_ops.scale(steps, n, least / size)
+        bag_ops.scale(gradients, n, threshold / norm)
         return True
+
+    cdef void update_outputs(self, int m, int n) noexcept nogil:
+        """Backpropagate to the m hidden vectors, and update the n output rows."""
+        cdef float** rows = self.output_rows.data()
+        cdef float** hidden = self.hidden.data()
+        cdef float** hidden_gradients = self.hidden_gradients.data()
+        cdef simd.Mix gradients = simd.Mix(&self.scores[0, 0], self.scores.shape[1], 1)
+        if m <= 2:  # both in one pass over the rows
+            self.ops.exchange(hidden, hidden_gradients, m, rows, n, gradients, simd.Coming(NULL, 0))
+        else:  # two matrix products, the second with the gradients transposed
+            self.ops.set_mixes(hidden_gradients, m, rows, n, gradients)
+            gradients = simd.Mix(&self.scores[0, 0], 1, self.scores.shape[1])
+            self.ops.add_mixes(rows, n, hidden, m, gradients)
+        self.outputs.count(self.ops, m)
+
+    cdef void update_inputs(self, float* gradient, const LabelledBag* example) noexcept nogil:
+        """Add the gradient of a bag's sum to each of its rows, times the row's weight."""
+        cdef float* rows = &self.inputs[0, 0]
+        cdef int64_t stride = self.inputs.shape[1], n = example.size
+        cdef int size = self.padded_size
+        if self.weighted:
+            bag_ops.add_to_bag(gradient, rows, stride, size, <const BagEntry*>example.bag, n)
+        else:
+            bag_ops.scale(gradient, size, 1.0 / max(n, 1))
+            bag_ops.add_to_bag(gradient, rows, stride, size, <const UnweightedEntry*>example.bag, n)

@@ -1,6 +1,8 @@
-"""The `fasttext` package's model. Its ids and matrices are those of the file that it saves."""
+"""The `fasttext` package's two kinds of model. Ids and matrices are those of the saved file."""
 
+import io
 import math
+import os
 import re
 from functools import cached_property
 from itertools import pairwise
@@ -8,16 +10,25 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+import fastlm
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.formats.fasttext import FastTextFile, write_fasttext
+from fastlm._native.classifier.texts import hash_bytes
+from fastlm.formats.fasttext import (
+    FastTextFile,
+    FastTextParser,
+    QuantisedMatrix,
+    dump_fasttext,
+    write_fasttext,
+)
 from fastlm.io.files import PathLike
+from fastlm.models.fasttext.conversion import file_of
 from fastlm.text.labels.fasttext_lines import PREFIX
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.compression.product_quantisation import Quantised
-from fastlm.vectors.fasttext_table import ngram_rows
+from fastlm.vectors.fasttext_table import ngram_rows, table_of
 from fastlm.vectors.search.exact import unit
 from fastlm.vectors.subword_rows import NGramRows
 from fastlm.vectors.word_vectors import WordVectors
@@ -25,31 +36,62 @@ from fastlm.vectors.word_vectors import WordVectors
 EOS, BOW, EOW = "</s>", "<", ">"
 
 _TOKEN = re.compile("[^ \t\n\v\f\r\0]+|\n")
-
-Neighbours = list[tuple[float, str]]
+_CACHED = ("_file", "_vectors", "_ngrams", "_word_ids", "_names", "words", "labels")
 
 
 def tokenize(text: str) -> list[str]:
-    """Cut a text as fastText does. A line's end is a token."""
+    """Split a text as fastText does.
+
+    Args:
+        text: any number of lines.
+
+    Returns:
+        The tokens between ASCII white space, with `EOS` for each line end.
+    """
     return [EOS if token == "\n" else token for token in _TOKEN.findall(text)]
 
 
-class LoadedModel:
-    """Word vectors. `native` is the model, or the vectors, of fastlm's that does the work."""
+class UnsupervisedModel:
+    r"""Word vectors with the methods of fastText's model: see `train_unsupervised`, `load_model`.
+
+    The arguments that it was trained with are attributes too, such as `dim` and `lr`.
+
+    Attributes:
+        native: the `fastlm.FastText` or `fastlm.WordVectors` that does the work.
+        label: the prefix of labels.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from fastlm.compat import fasttext
+        >>> _ = Path("corpus.txt").write_text("the king rules the land\n" * 20)
+        >>> model = fasttext.train_unsupervised("corpus.txt", dim=8, t=1, bucket=100, verbose=0)
+        >>> model.get_word_vector("kings").shape
+        (8,)
+    """
 
     label = PREFIX
+    _loaded_file: FastTextFile | None = None
 
-    def __init__(self, native: Any, file: FastTextFile | None, given: Any = None) -> None:
+    def __init__(self, native: Any, **attributes: Any) -> None:
         self.native = native
-        vars(self).update(given or {})
-        if file is not None:
-            self._file = file
+        vars(self).update(attributes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the native model, or the bytes of the loaded file, and public attributes."""
+        source = self.native
+        if self._loaded_file is not None:
+            buffer = io.BytesIO()
+            dump_fasttext(buffer, self._loaded_file)
+            source = buffer.getvalue()
+        skipped = ("native", "_loaded_file", *_CACHED)
+        return from_pickle, (source,), {k: v for k, v in vars(self).items() if k not in skipped}
 
     @cached_property
     def _file(self) -> FastTextFile:
-        file = self.native._to_fasttext()
-        names = [self.label + name.removeprefix(PREFIX) for name in file.labels]
-        return file._replace(labels=Vocabulary.of(names, file.labels.counts))
+        return self._loaded_file or self._export()
+
+    def _export(self) -> FastTextFile:
+        return file_of(self.native._state, self.native.vectors.table)
 
     @cached_property
     def _vectors(self) -> WordVectors:
@@ -60,16 +102,18 @@ class LoadedModel:
         return ngram_rows(self._file)
 
     @cached_property
+    def _word_ids(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.get_words(False, "replace"))}
+
+    @cached_property
     def words(self) -> list[str]:
+        """The words, in the order of their ids."""
         return self.get_words()
 
     @cached_property
     def labels(self) -> list[str]:
+        """The labels, with their prefix. A model without labels gives its words."""
         return self.get_labels()
-
-    @cached_property
-    def _word_ids(self) -> dict[str, int]:
-        return {word: place for place, word in enumerate(self.get_words(False, "replace"))}
 
     def __contains__(self, word: str) -> bool:
         return word in self._word_ids
@@ -78,46 +122,118 @@ class LoadedModel:
         return self.get_word_vector(word)
 
     def get_dimension(self) -> int:
+        """Get the size of the vectors.
+
+        Returns:
+            The number of dimensions.
+        """
         return int(self._file.header.vector_size)
 
     def is_quantized(self) -> bool:
-        return isinstance(self._file.inputs, Quantised)
+        """Tell whether the input matrix is product-quantised.
+
+        Returns:
+            True after `quantize`, or for an .ftz file.
+        """
+        return isinstance(self._file.inputs, QuantisedMatrix)
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        return _entries(self._file.words, include_freq, on_unicode_error)
+        """List the words, in the order of their ids.
+
+        Args:
+            include_freq: also return their counts.
+            on_unicode_error: the `errors` of `bytes.decode`, for words that are not UTF-8.
+
+        Returns:
+            A list, or the list and an array of counts.
+        """
+        return _decode(self._file.words, include_freq, on_unicode_error)
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        return _entries(self._file.labels or self._file.words, include_freq, on_unicode_error)
+        """List the labels, in the order of their ids. A model without labels lists its words.
+
+        Args:
+            include_freq: also return their counts.
+            on_unicode_error: the `errors` of `bytes.decode`, for labels that are not UTF-8.
+
+        Returns:
+            A list, or the list and an array of counts.
+        """
+        return _decode(self._file.labels or self._file.words, include_freq, on_unicode_error)
 
     def get_word_id(self, word: str) -> int:
+        """Find a word's row in the input matrix.
+
+        Args:
+            word: any string.
+
+        Returns:
+            Its id, or -1 if it is unknown.
+        """
         return self._word_ids.get(word, -1)
 
     def get_label_id(self, label: str) -> int:
+        """Find a label's index in `labels`.
+
+        Args:
+            label: a label with its prefix.
+
+        Returns:
+            Its id, or -1 if it is unknown.
+        """
         return self._file.labels.index.get(label, -1)
 
     def get_subword_id(self, subword: str) -> int:
-        if not (buckets := self._file.header.buckets):
+        """Hash a character n-gram.
+
+        Args:
+            subword: the n-gram, with any `BOW` or `EOW`.
+
+        Returns:
+            The row of its bucket, in an input matrix that is not pruned.
+
+        Raises:
+            InputError: if the model has no buckets.
+        """
+        if not self._file.header.buckets:
             raise InputError("this model has no subwords: train one with `maxn` above 0")
-        hashed = 2166136261  # FNV-1a, on signed bytes
-        for byte in np.frombuffer(subword.encode(), np.int8).tolist():
-            hashed = (hashed ^ byte) * 16777619 % 2**32
-        return len(self._file.words) + hashed % buckets
+        return len(self._file.words) + hash_bytes(subword.encode()) % self._file.header.buckets
 
     def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], Int64s]:
-        """Return the word if it is known and its n-grams, and the rows of those that have one."""
-        own, text, header = [word] * (word in self), BOW + word + EOW, self._file.header
+        """List what a word's vector is the mean of.
+
+        Args:
+            word: any string.
+            on_unicode_error: ignored.
+
+        Returns:
+            The word if it is known, and its character n-grams; and the rows of those that have one.
+        """
+        header = self._file.header
+        text = "" if word == EOS else BOW + word + EOW
         ngrams = [
             text[start : start + size]
-            for start in range(len(text) * (word != EOS))
+            for start in range(len(text))
             for size in range(max(1, header.min_n), min(header.max_n, len(text) - start) + 1)
             if size > 1 or 0 < start < len(text) - 1
         ]
-        buckets = [self.get_subword_id(ngram) - len(self._file.words) for ngram in ngrams]
-        rows = self._ngrams.of_bucket[buckets]
-        return own + ngrams, np.array([*map(self.get_word_id, own), *rows[rows >= 0]], np.int64)
+        rows = self._ngrams.of_bucket[[hash_bytes(n.encode()) % header.buckets for n in ngrams]]
+        known = [word] if word in self else []
+        return known + ngrams, np.array([*map(self.get_word_id, known), *rows[rows >= 0]], np.int64)
 
     def get_line(self, text: str | list[str], on_unicode_error: str = "strict") -> Any:
-        """Return a line's words and its known labels."""
+        """Split a line into words and labels.
+
+        Args:
+            text: one line, or a list of lines.
+            on_unicode_error: ignored.
+
+        Returns:
+            The words, with `EOS`, and the known labels. For a list, a list of each.
+
+        Raises:
+            InputError: if a text contains a line end.
+        """
         if isinstance(text, list):
             lines = list(map(self.get_line, text))
             return [words for words, _ in lines], [labels for _, labels in lines]
@@ -126,6 +242,14 @@ class LoadedModel:
         return words, [token for token in tokens if token in self._file.labels]
 
     def get_word_vector(self, word: str) -> Float32s:
+        """Get a word's vector, which `model[word]` also gives.
+
+        Args:
+            word: any string.
+
+        Returns:
+            The mean of its row and those of its character n-grams, or zeros if there are none.
+        """
         vectors = self._vectors
         if word in vectors.vocabulary:
             return np.array(vectors[word])
@@ -134,71 +258,147 @@ class LoadedModel:
         return vectors.table.subwords.of_unseen([word])[0][0]
 
     def get_sentence_vector(self, text: str) -> Float32s:
-        """Return the mean of the words' unit vectors."""
+        """Get a line's vector.
+
+        Args:
+            text: one line.
+
+        Returns:
+            The mean of its words' unit vectors or, from a classifier, its hidden vector.
+
+        Raises:
+            InputError: if the text contains a line end.
+        """
         rows = [row for row in map(self.get_word_vector, tokenize(_one_line(text))) if row.any()]
         return unit(np.array(rows)).mean(0) if rows else np.zeros(self.get_dimension(), np.float32)
 
     def get_input_vector(self, ind: int) -> Float32s:
+        """Get one row of the input matrix.
+
+        Args:
+            ind: the id of a word or of a subword.
+
+        Returns:
+            A copy of the row.
+
+        Raises:
+            SettingError: if there is no such row.
+        """
         check_int("ind", ind, 0, self._file.inputs.shape[0] - 1)
         return np.array(self._file.inputs[ind : ind + 1][0])
 
     def get_input_matrix(self) -> Float32s:
-        return self._dense(self._file.inputs)
+        """Get the input matrix.
+
+        Returns:
+            A copy, with a row for each word and then for each bucket.
+
+        Raises:
+            InputError: if the model is quantised.
+        """
+        return self._dense_copy(self._file.inputs)
 
     def get_output_matrix(self) -> Float32s:
-        return self._dense(self._file.outputs)
+        """Get the output matrix.
 
-    def _dense(self, matrix: Any) -> Float32s:
+        Returns:
+            A copy, with a row for each label, or for each word if there are no labels.
+
+        Raises:
+            InputError: if the model is quantised.
+        """
+        return self._dense_copy(self._file.outputs)
+
+    def _dense_copy(self, matrix: Any) -> Float32s:
         if self.is_quantized():
             raise InputError("a quantized model has no matrices: use get_input_vector")
         return np.require(matrix[0 : matrix.shape[0]], requirements=["C", "W", "O"])
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict"
-    ) -> Neighbours:
+    ) -> list[tuple[float, str]]:
+        """Find the words nearest to a word.
+
+        Args:
+            word: any string.
+            k: how many to return.
+            on_unicode_error: ignored.
+
+        Returns:
+            Pairs of a cosine similarity and a word, the nearest first.
+        """
         return self._nearest([word], [1], k)
 
     def get_analogies(
-        self,
-        wordA: str,
-        wordB: str,
-        wordC: str,
-        k: int = 10,
-        on_unicode_error: str = "strict",
-    ) -> Neighbours:
-        """Return the words nearest to A - B + C."""
+        self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = "strict"
+    ) -> list[tuple[float, str]]:
+        """Find the words nearest to A - B + C.
+
+        Args:
+            wordA: a word to add.
+            wordB: the word to subtract.
+            wordC: another word to add.
+            k: how many to return.
+            on_unicode_error: ignored.
+
+        Returns:
+            Pairs of a cosine similarity and a word, the nearest first.
+        """
         return self._nearest([wordA, wordB, wordC], [1, -1, 1], k)
 
-    def _nearest(self, words: list[str], signs: list[int], k: int) -> Neighbours:
+    def _nearest(self, words: list[str], signs: list[int], k: int) -> list[tuple[float, str]]:
         check_int("k", k, 1)
         query = np.array(signs, np.float32) @ unit(np.array(list(map(self.get_word_vector, words))))
         hits = self._vectors.most_similar([query], topn=k + len(words))
         return [(score, str(word)) for word, score in hits if word not in words][:k]
 
     def save_model(self, path: PathLike) -> None:
+        """Write a file that fastText and `load_model` open.
+
+        Args:
+            path: the file to write: a .bin, or for a quantised model an .ftz.
+
+        Raises:
+            OSError: if the file cannot be written.
+        """
         write_fasttext(path, self._file)
 
-    def _unsupervised(self, *_: Any, **__: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        """Raise an `InputError`, since only a classifier has this method."""
         raise InputError("this model has word vectors and no labels: use train_supervised")
 
-    predict: Any = _unsupervised
-    test: Any = _unsupervised
-    test_label: Any = _unsupervised
-    quantize: Any = _unsupervised
+    predict: Any = _refuse
+    test: Any = _refuse
+    test_label: Any = _refuse
+    quantize: Any = _refuse
 
 
-class Supervised(LoadedModel):
-    """A classifier. Its labels keep their prefix."""
+class SupervisedModel(UnsupervisedModel):
+    r"""A classifier with the methods of fastText's model, from `train_supervised` or `load_model`.
 
-    def __init__(
-        self, native: Any, prefix: str, file: FastTextFile | None = None, given: Any = None
-    ) -> None:
-        super().__init__(native, file, given)
-        self.label = prefix
-        self._names = [f"{prefix}{name}" for name in native.classes_]
+    Attributes:
+        native: the `fastlm.Classifier` that does the work.
+        label: the prefix of labels, which they keep here.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from fastlm.compat import fasttext
+        >>> _ = Path("train.txt").write_text("__label__sport a goal\n__label__money rates rose\n")
+        >>> model = fasttext.train_supervised("train.txt", lr=1.0, epoch=25, verbose=0)
+        >>> model.predict("what a goal")[0]
+        ('__label__sport',)
+    """
+
+    def _export(self) -> FastTextFile:
+        file = self.native._to_fasttext()
+        names = [self.label + name.removeprefix(PREFIX) for name in file.labels]
+        return file._replace(labels=Vocabulary.of(names, file.labels.counts))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [f"{self.label}{name}" for name in self.native.classes_]
 
     def get_sentence_vector(self, text: str) -> Float32s:
-        """Return the hidden vector."""
         return self.native.text_vectors([_one_line(text)])[0]
 
     def predict(
@@ -208,38 +408,73 @@ class Supervised(LoadedModel):
         threshold: float = 0.0,
         on_unicode_error: str = "strict",
     ) -> tuple[Any, Any]:
-        """Return a tuple of labels and an array or, for a list of texts, a list of each."""
-        is_many = isinstance(text, list)
+        """Predict the likeliest labels.
+
+        Args:
+            text: one line, or a list of lines.
+            k: the most labels for each, or -1 for all.
+            threshold: the least probability of a label.
+            on_unicode_error: ignored.
+
+        Returns:
+            A tuple of labels and an array of their probabilities. For a list, a list of each.
+
+        Raises:
+            InputError: if a text contains a line end.
+        """
         texts = list(map(_one_line, text if isinstance(text, list) else [text]))
-        ids, chances = self.native.rank(texts, k, max(threshold, 0.0))
-        labels = [[self._names[place] for place in row if place >= 0] for row in ids.tolist()]
-        if is_many:
-            return labels, [row[: len(own)] for row, own in zip(chances, labels, strict=True)]
-        return tuple(labels[0]), chances[0, : len(labels[0])].astype(np.float64)
+        indices, probabilities = self.native.rank(texts, k, max(threshold, 0.0))
+        labels = [[self._names[index] for index in row if index >= 0] for row in indices.tolist()]
+        if isinstance(text, list):
+            return labels, [row[: len(top)] for row, top in zip(probabilities, labels, strict=True)]
+        return tuple(labels[0]), probabilities[0, : len(labels[0])].astype(np.float64)
 
     def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """Return the number of texts, the precision and the recall."""
-        scores = self._scores(path, k, threshold)
-        has_predicted = any(own.predicted for own in scores.labels.values())
+        """Evaluate the model.
+
+        Args:
+            path: a file of labelled lines.
+            k: the most labels to predict for each line, or -1 for all.
+            threshold: the least probability of a predicted label.
+
+        Returns:
+            The number of lines, the precision (NaN if nothing was predicted) and the recall.
+
+        Raises:
+            InputError: if the model knows none of the file's labels.
+        """
+        scores = self._evaluate(path, k, threshold)
+        has_predicted = any(label.predicted for label in scores.labels.values())
         return scores.texts, scores.precision if has_predicted else math.nan, scores.recall
 
     def test_label(
         self, path: PathLike, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
-        """Return the scores of each label. What is not defined is NaN."""
+        """Evaluate the model on each label.
+
+        Args:
+            path: a file of labelled lines.
+            k: the most labels to predict for each line, or -1 for all.
+            threshold: the least probability of a predicted label.
+
+        Returns:
+            For each label, its "precision", "recall" and "f1score". An undefined one is NaN.
+
+        Raises:
+            InputError: if the model knows none of the file's labels.
+        """
         return {
             f"{self.label}{name}": {
-                "precision": own.precision if own.predicted else math.nan,
-                "recall": own.recall if own.support else math.nan,
-                "f1score": own.f1 if own.predicted or own.support else math.nan,
+                "precision": scores.precision if scores.predicted else math.nan,
+                "recall": scores.recall if scores.support else math.nan,
+                "f1score": scores.f1 if scores.predicted or scores.support else math.nan,
             }
-            for name, own in self._scores(path, k, threshold).labels.items()
+            for name, scores in self._evaluate(path, k, threshold).labels.items()
         }
 
-    def _scores(self, path: PathLike, k: int, threshold: float) -> Any:
-        return self.native.evaluate(
-            path, topn=k, threshold=max(threshold, 0.0), label_prefix=self.label
-        )
+    def _evaluate(self, path: PathLike, k: int, threshold: float) -> Any:
+        threshold = max(threshold, 0.0)
+        return self.native.evaluate(path, topn=k, threshold=threshold, label_prefix=self.label)
 
     def quantize(
         self,
@@ -254,15 +489,46 @@ class Supervised(LoadedModel):
         dsub: int = 2,
         qnorm: bool = False,
     ) -> None:
-        """Quantise the input rows in place, after keeping `cutoff` of them."""
+        """Prune and product-quantise the input matrix, in place.
+
+        Args:
+            input: the training file. It is not read.
+            qout: ignored: the output matrix stays dense.
+            cutoff: the most rows to keep, or 0 for all.
+            retrain: not supported. With a `cutoff`, it gives a warning.
+            epoch, lr, thread, verbose: ignored, since they are for retraining.
+            dsub: the number of values that one byte encodes.
+            qnorm: quantise each row's norm separately.
+
+        Raises:
+            SettingError: if `retrain` is set without `input`, or a number is out of range.
+        """
         if retrain and not input:
             raise SettingError("`retrain` needs the `input` file")
         if retrain and cutoff:
-            message = "fastlm.compat does not retrain the rows that `cutoff` keeps: test the result"
-            warn(message)
+            warn("fastlm.compat does not retrain the rows that `cutoff` keeps: test the result")
         self.native = self.native.quantise(rows=cutoff or None, width=dsub, with_norms=qnorm)
-        for cached in ("_file", "_vectors", "_ngrams", "_word_ids", "words", "labels"):
-            vars(self).pop(cached, None)
+        for name in ("_loaded_file", *_CACHED):
+            vars(self).pop(name, None)
+
+
+def model_of_file(file: FastTextFile, name: str) -> UnsupervisedModel:
+    if file.header.model != "supervised":
+        vectors = WordVectors._of_table(table_of(file, name, mapped=True), Tokenizer.of(None))
+        return UnsupervisedModel(vectors, _loaded_file=file)
+    # The file does not record the prefix.
+    common = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
+    prefix = PREFIX if common.startswith(PREFIX) else common
+    native = fastlm.Classifier._of_fasttext(file, name, label_prefix=prefix)
+    return SupervisedModel(native, label=prefix, _loaded_file=file)
+
+
+def from_pickle(source: Any) -> UnsupervisedModel:
+    """Rebuild a model from a file's bytes or a native model. Stored pickles call this by name."""
+    if isinstance(source, bytes):
+        name = "the pickled model"
+        return model_of_file(FastTextParser(np.frombuffer(source, np.uint8), name).file(), name)
+    return (SupervisedModel if source.kind == "classifier" else UnsupervisedModel)(source)
 
 
 def _one_line(text: str) -> str:
@@ -273,7 +539,7 @@ def _one_line(text: str) -> str:
     return text
 
 
-def _entries(entries: Vocabulary, with_counts: bool, errors: str) -> Any:
-    text, cuts = entries.text.tobytes(), entries.offsets.tolist()
-    names = [text[a:b].decode(errors=errors) for a, b in pairwise(cuts)]
+def _decode(entries: Vocabulary, with_counts: bool, errors: str) -> Any:
+    text = entries.text.tobytes()
+    names = [text[a:b].decode(errors=errors) for a, b in pairwise(entries.offsets.tolist())]
     return (names, np.array(entries.counts)) if with_counts else names

@@ -1,1 +1,1 @@
-"""A text classifier, which also runs fastText's models."""
+"""A text classifier after fastText (Joulin et al., 2016). training.py describes an epoch."""

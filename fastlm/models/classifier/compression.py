@@ -1,4 +1,4 @@
-"""Small models: the rows that matter most, a few bytes each."""
+"""Shrinks a classifier by pruning and product quantisation (Joulin et al., 2016, FastText.zip)."""
 
 import json
 from dataclasses import replace
@@ -8,72 +8,94 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Float64s, Int64s
 from fastlm._base.errors import FastlmError, SettingError
 from fastlm._base.memory import describe_size, parse_budget
-from fastlm.models.classifier.features import END
-from fastlm.models.classifier.network import Network
-from fastlm.vectors.compression.product_quantisation import CENTROIDS, quantise
+from fastlm._base.threads import count_threads
+from fastlm.formats.fasttext import CENTROIDS
+from fastlm.io.container import Contents
+from fastlm.models.classifier.features import END_OF_TEXT, Features
+from fastlm.models.classifier.state import ClassifierState
+from fastlm.vectors.compression.product_quantisation import quantise
 
+# Upper bounds on the JSON header of a saved file.
 _HEADER_BYTES = 3000
-_LEAST_ROWS = 16
-_MOST_CODES = 32  # of a row, while others are pruned
+_BYTES_PER_ARRAY = 200
+_BYTES_PER_EPOCH = 100
+
+_MIN_ROWS = 16
+_MAX_CODES_WHEN_PRUNING = 32  # for each row
 
 
 def parse_size(size: int | str) -> int:
     """Return bytes. A model is to be under "2MB" however one counts, so here a kB is 1,000."""
     try:
-        budget = parse_budget(size)
+        binary = parse_budget(size)
     except FastlmError:
         raise SettingError(f"`size` must be a size such as 500kB or 2MB, not {size!r}") from None
-    unit = next((n for n, letter in enumerate("kmgt", 1) if letter in str(size).lower()), 0)
-    return budget if "i" in str(size).lower() else int(budget * (1000 / 1024) ** unit)
+    power = next((n for n, letter in enumerate("kmgt", 1) if letter in str(size).lower()), 0)
+    return binary if "i" in str(size).lower() else int(binary * (1000 / 1024) ** power)
 
 
 def quantised(
-    network: Network, rows: int | None, width: int, with_norms: bool, seed: int, threads: int
-) -> Network:
-    """Keep so many `rows`, as fastText's `quantize` does."""
-    matrix = network.dense_inputs()
-    kept = np.sort(_by_worth(network, matrix)[:rows])
+    state: ClassifierState, rows: int | None, width: int, with_norms: bool, seed: int, workers: int
+) -> ClassifierState:
+    """Keep the most important `rows` and quantise them, as fastText's `quantize` does."""
+    matrix = state.dense_inputs()
+    kept = np.sort(_rows_by_importance(state.features, matrix)[:rows])
+    threads = count_threads(workers)
     inputs = quantise(matrix[kept], width, with_norms=with_norms, seed=seed, threads=threads)
-    return replace(network, features=network.features.take(kept), inputs=inputs)
+    model = state.features.prune(kept), state.labels, state.label_counts, inputs, state.outputs
+    return ClassifierState(state.settings, state.tokenizer, *model, state.history)
 
 
-def compressed(network: Network, size: int, other_bytes: int, seed: int, threads: int) -> Network:
-    """Fit a network, and `other_bytes` of its file, into `size` bytes."""
-    matrix, outputs = network.dense_inputs(), network.outputs
-    if outputs is not None and len(outputs) < matrix.shape[1]:  # then the scores are shorter
+def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> ClassifierState:
+    """Choose the subvector width and the number of rows for a saved file of `size` bytes."""
+    features, matrix, outputs = state.features, state.dense_inputs(), state.outputs
+    if outputs is not None and len(outputs) < matrix.shape[1]:
+        # With fewer labels than hidden units, the product of the two layers is the smaller.
         matrix, outputs = matrix @ outputs.T, np.eye(len(outputs), dtype=np.float32)
-    network = replace(network, inputs=matrix, outputs=outputs)
+    state = replace(state, inputs=matrix, outputs=outputs)
     columns = matrix.shape[1]
-    fixed = _HEADER_BYTES + other_bytes + len(json.dumps(json.dumps(network.labels)))
-    fixed += network.counts.nbytes + 4 * CENTROIDS * (columns + 1) + getattr(outputs, "nbytes", 0)
-    order = _by_worth(network, matrix)
-    names = np.cumsum(_bytes_beside_codes(network)[order])
+    row_bytes = _row_bytes(features)[_rows_by_importance(features, matrix)]
+    bytes_without_codes = _fixed_bytes(state) + np.cumsum(row_bytes)
 
-    def sizes(width: int) -> Int64s:
-        return fixed + names + -(-columns // width) * np.arange(1, len(names) + 1)
+    def file_sizes(width: int) -> Int64s:
+        """Return the size of the file with 1, 2, 3... rows."""
+        return bytes_without_codes + -(-columns // width) * np.arange(1, len(row_bytes) + 1)
 
-    # With TF-IDF, more rows are worth rougher codes. A mean has its weight in fewer rows.
-    roughest = max(1 if network.features.idf is None else 2, -(-columns // _MOST_CODES))
-    widths = range(1, roughest + 1)
-    width = next((width for width in widths if sizes(width)[-1] <= size), widths[-1])
-    if (least := sizes(width)[:_LEAST_ROWS][-1]) > size:
-        raise SettingError(f"this model needs a `size` of {describe_size(1.1 * least)} at least")
-    rows = int(np.searchsorted(sizes(width), size, "right"))
-    return quantised(network, rows, width, True, seed, threads)
-
-
-def _bytes_beside_codes(network: Network) -> Int64s:
-    """What each row takes for its word or bucket, its length and its IDF."""
-    features = network.features
-    names = np.append(np.diff(features.words.offsets) + 16, np.full(len(features.buckets), 4))
-    return names + 1 + 2 * (features.idf is not None)
+    # Under TF-IDF, more rows are worth coarser codes. A mean has its weight in fewer rows.
+    max_width = max(1 if features.idf is None else 2, -(-columns // _MAX_CODES_WHEN_PRUNING))
+    width = next((w for w in range(1, max_width) if file_sizes(w)[-1] <= size), max_width)
+    min_size = file_sizes(width)[:_MIN_ROWS][-1]
+    if min_size > size:
+        raise SettingError(f"this model needs a `size` of {describe_size(1.1 * min_size)} at least")
+    rows = int(np.searchsorted(file_sizes(width), size, "right"))
+    return quantised(state, rows, width, True, seed, workers)
 
 
-def _by_worth(network: Network, matrix: Float32s) -> Int64s:
-    """Order the rows by how far they move the scores. The end of a text comes first."""
-    worth: Float64s = np.sqrt(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
-    if (idf := network.features.idf) is not None:
-        worth *= idf * np.exp(-idf.astype(np.float64) / 3)  # by the cube root of its texts
-    if (end := network.features.words.find(END)) is not None:
-        worth[end] = np.inf
-    return np.argsort(-worth, kind="stable")
+def _fixed_bytes(state: ClassifierState) -> int:
+    """Bound the part of the file that does not depend on the number of rows."""
+    tokenizer = Contents("classifier")
+    state.tokenizer._store(tokenizer)
+    total = _HEADER_BYTES + _BYTES_PER_EPOCH * len(state.history)
+    total += sum(array.nbytes + _BYTES_PER_ARRAY for array in tokenizer.arrays.values())
+    for strings in (state.labels, state.features.stop_words):
+        total += len(json.dumps(json.dumps(strings)))  # the header nests JSON in JSON
+    codebooks = 4 * CENTROIDS * (state.inputs.shape[1] + 1)
+    return total + codebooks + state.label_counts.nbytes + getattr(state.outputs, "nbytes", 0)
+
+
+def _row_bytes(features: Features) -> Int64s:
+    """Return what each row takes beside its codes: its word or bucket, its norm and its IDF."""
+    words = np.diff(features.words.offsets) + 16  # with an offset and a count
+    keys = np.append(words, np.full(len(features.buckets), 4))
+    return keys + 1 + (0 if features.idf is None else 2)
+
+
+def _rows_by_importance(features: Features, matrix: Float32s) -> Int64s:
+    """Order the rows by how far they move the scores. The bias comes first."""
+    importance: Float64s = np.sqrt(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
+    if (idf := features.idf) is not None:
+        # exp(-idf) is in proportion to the document frequency, of which the cube root counts.
+        importance *= idf * np.exp(-idf.astype(np.float64) / 3)
+    if (bias := features.words.find(END_OF_TEXT)) is not None:
+        importance[bias] = np.inf
+    return np.argsort(-importance, kind="stable")

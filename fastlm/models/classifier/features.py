@@ -1,4 +1,8 @@
-"""Which features of a text have a row, and what each one weighs."""
+"""The classifier's features: which words and n-gram buckets have an input row, and their IDF.
+
+N-grams are not stored: feature hashing maps each to a bucket. Under TF-IDF, feature selection by
+document frequency decides which buckets get a row.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,92 +11,193 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._native.classifier.records import FeatureTable, Grams
-from fastlm._native.classifier.texts import Texts, index_words
+from fastlm._base.errors import InputError
+from fastlm._base.memory import padded
+from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._native.classifier.feature_rows import count_rows
+from fastlm._native.classifier.records import FeatureSpec, FeatureTable
+from fastlm._native.classifier.texts import TextBatch, build_word_table, fold_words
+from fastlm._native.isa import kernels
+from fastlm._native.text.tokens import Types
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
+from fastlm.models.classifier.settings import ClassifierSettings, feature_spec
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.labels.reader import Labelled
+from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import Hashing, NGramRows
 
-END = "</s>"  # a word of every text, so its row is the bias
+END_OF_TEXT = "</s>"  # a word of every text, so its row is the bias
 
-
-def kernel_texts(corpus: Corpus) -> Texts:
-    words = corpus.vocabulary
-    return Texts.encoded(words.text, words.offsets, corpus.ids, corpus.offsets)
+_MAX_WEIGHTS = 1 << 27  # 512 MB: under TF-IDF, the limit for words, and again for n-grams
+_MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise
+_FEATURES_PER_TASK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The rows are those of the `words`, and then those of the `buckets`."""
+    """The input rows are those of the `words`, and then those of the `buckets`."""
 
-    grams: Grams
+    spec: FeatureSpec
     words: Vocabulary
-    buckets: NDArray[np.uint32]  # rising
-    stopped: Sequence[str] = ()
+    buckets: NDArray[np.uint32]  # those that have a row, in ascending order
+    stop_words: Sequence[str] = ()
     idf: NDArray[np.float16] | None = None  # without it, a text is the mean of its rows
-    is_pruned: bool = False  # then a bucket without a row drops out of a mean; else it is zeros
+    is_pruned: bool = False  # if so, a mean skips a bucket without a row; if not, it adds zeros
 
     def __len__(self) -> int:
         return len(self.words) + len(self.buckets)
 
     @cached_property
     def table(self) -> FeatureTable:
-        """The same for the kernels."""
-        ranks = self._ranks() if len(self.buckets) < self.grams.buckets else None
-        known = self.words.plus(Vocabulary.of(self.stopped)) if self.stopped else self.words
-        words = known.text, known.offsets, index_words(known.text, known.offsets), len(self.words)
+        """The features as the kernels look them up."""
+        known = self.words.plus(Vocabulary.of(self.stop_words)) if self.stop_words else self.words
+        words = known.text, known.offsets, build_word_table(known.text, known.offsets)
+        ranks = self._rank_blocks() if len(self.buckets) < self.spec.buckets else None
         if self.idf is None:
-            return FeatureTable(self.grams, *words, ranks, None, not self.is_pruned, 0)
+            return FeatureTable(self.spec, *words, len(self.words), ranks, None, not self.is_pruned)
         idf = self.idf.astype(np.float32)
-        return FeatureTable(self.grams, *words, ranks, idf, True, float(idf.max(initial=0)))
+        return FeatureTable(
+            self.spec, *words, len(self.words), ranks, idf, True, idf.max(initial=0)
+        )
 
-    def _ranks(self) -> NDArray[np.uint32]:
-        """A bit for each bucket stays in cache."""
-        starts = np.arange(0, self.grams.buckets + 1, 32, dtype=np.uint32)
-        present = np.zeros(32 * len(starts), np.bool_)
-        present[self.buckets] = True
-        bits = np.packbits(present, bitorder="little").view("<u4")
+    def _rank_blocks(self) -> NDArray[np.uint32]:
+        """For every 32 buckets, return a bit for each that has a row, and the first of the rows."""
+        starts = np.arange(0, self.spec.buckets + 1, 32, dtype=np.uint32)
+        has_row = np.zeros(32 * len(starts), np.bool_)
+        has_row[self.buckets] = True
+        bits = np.packbits(has_row, bitorder="little").view("<u4")
         first_rows = len(self.words) + np.searchsorted(self.buckets, starts)
         return np.column_stack([bits, first_rows]).astype(np.uint32)
 
     @cached_property
     def ngram_rows(self) -> NGramRows:
-        """The same for word vectors."""
-        hashing = Hashing(self.grams.min_n, self.grams.max_n, self.grams.buckets)
+        """The buckets as word vectors look them up."""
+        hashing = Hashing(self.spec.min_n, self.spec.max_n, self.spec.buckets)
         rows = np.arange(len(self.words), len(self), dtype=np.int32)
         return NGramRows(hashing, self.buckets, rows, from_fasttext=True)
 
-    def take(self, rows: Int64s) -> "Features":
-        """Keep some rows, which must be in order."""
-        words, buckets = np.split(rows, [np.searchsorted(rows, len(self.words))])
-        return replace(
-            self,
-            words=self.words.take(words),
-            buckets=self.buckets[buckets - len(self.words)],
-            idf=None if self.idf is None else self.idf[rows],
-            is_pruned=True,
-        )
+    def prune(self, rows: Int64s) -> "Features":
+        """Keep only the features of these rows, which must be in ascending order."""
+        words, ngrams = np.split(rows, [np.searchsorted(rows, len(self.words))])
+        idf = None if self.idf is None else self.idf[rows]
+        buckets = self.buckets[ngrams - len(self.words)]
+        return replace(self, words=self.words.take(words), buckets=buckets, idf=idf, is_pruned=True)
 
     def store(self, contents: Contents) -> None:
-        """The model stores the words."""
-        contents.facts.update(grams=self.grams._asdict(), is_pruned=self.is_pruned)
+        """Store all but the words, which the model stores."""
+        contents.facts.update(grams=self.spec._asdict(), is_pruned=self.is_pruned)
         contents.arrays["buckets"] = self.buckets
         if self.idf is not None:
             contents.arrays["idf"] = self.idf
 
     @staticmethod
-    def restore(contents: Contents, words: Vocabulary, stopped: Sequence[str]) -> "Features":
-        grams = Grams(**contents.facts["grams"])
-        for name, most in zip(Grams._fields, (MAX_N, MAX_N, MAX_N, MAX_BUCKETS), strict=False):
-            check_int(name, getattr(grams, name), 0, most)
+    def restore(contents: Contents, lexicon: Lexicon) -> "Features":
+        words, _, stop_words = lexicon
+        spec = FeatureSpec(**contents.facts["grams"])
+        for name in ("min_n", "max_n", "word_ngrams", "buckets"):
+            check_int(name, getattr(spec, name), 0, MAX_BUCKETS if name == "buckets" else MAX_N)
         buckets = contents.array("buckets", np.uint32, None)
-        if (buckets[1:] <= buckets[:-1]).any() or (buckets[-1:] >= grams.buckets).any():
+        if (buckets[1:] <= buckets[:-1]).any() or (buckets[-1:] >= spec.buckets).any():
             raise ValueError("the buckets are out of order")
-        idf = None
-        if "idf" in contents.arrays:
-            idf = contents.array("idf", np.float16, len(words) + len(buckets))
-        return Features(grams, words, buckets, stopped, idf, bool(contents.facts["is_pruned"]))
+        rows = len(words) + len(buckets)
+        idf = contents.array("idf", np.float16, rows) if "idf" in contents.arrays else None
+        return Features(spec, words, buckets, stop_words, idf, bool(contents.facts["is_pruned"]))
+
+
+def select_features(
+    settings: ClassifierSettings, data: Labelled, pretrained: Vocabulary | None = None
+) -> Features:
+    """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
+    is_mean = settings.weighting == "mean"
+    max_rows = (
+        2**31 if is_mean else _MAX_WEIGHTS // padded(settings.vector_size or len(data.classes))
+    )
+    settings = replace(settings, max_vocab=settings.max_vocab or max_rows)
+    words, stop_words = _select_words(settings, data.corpus, pretrained)
+    spec = feature_spec(settings)
+    features = Features(spec, words, np.arange(spec.buckets, dtype=np.uint32), stop_words)
+    if is_mean:
+        return features
+
+    frequencies = _document_frequencies(features, data.corpus, settings.workers)
+    of_words, of_buckets = np.split(frequencies, [len(words)])
+    buckets = np.flatnonzero(of_buckets >= (2 if len(data.corpus) >= _MANY_TEXTS else 1))
+    if len(buckets) > max_rows:
+        threshold = np.partition(of_buckets[buckets], -max_rows - 1)[-max_rows - 1]
+        buckets = buckets[of_buckets[buckets] > threshold]
+    frequencies = np.concatenate([of_words, of_buckets[buckets]])
+    idf = 1 + np.log((1 + len(data.corpus)) / (1.0 + frequencies))  # smoothed, as in scikit-learn
+    return replace(features, buckets=buckets.astype(np.uint32), idf=idf.astype(np.float16))
+
+
+def _select_words(
+    settings: ClassifierSettings, corpus: Corpus, pretrained: Vocabulary | None
+) -> tuple[Vocabulary, Sequence[str]]:
+    """Return the words that get a row, and the stop words."""
+    types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
+    if settings.fold:
+        text, offsets, sources = fold_words(types.text, types.offsets)
+        folded = Types()
+        folded.merge(text, offsets, types.counts[sources])
+        types = Vocabulary(*folded.arrays())._sorted_by_count()
+        if not isinstance(settings.stop_words, str | None):
+            lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
+            settings = replace(settings, stop_words=lowered)
+    words, _, stop_words = choose_words(settings, types, corpus.tokenizer)
+    words = _with_end_of_text(words, len(corpus))
+    if pretrained is not None:
+        if (pretrained.ids_in(types) < 0).all():
+            raise InputError("the `pretrained` vectors have no word in common with the texts")
+        kept = pretrained.take(np.flatnonzero(pretrained._frequent(0, stop_words)))
+        words = words.plus(Vocabulary(kept.text, kept.offsets, np.zeros(len(kept), np.int64)))
+    return words, stop_words
+
+
+def _with_end_of_text(words: Vocabulary, count: int) -> Vocabulary:
+    """Insert it among words that are sorted by count."""
+    if (existing := words.find(END_OF_TEXT)) is not None:
+        words = words.take(np.delete(np.arange(len(words)), existing))
+    index = int(np.count_nonzero(words.counts > count))
+    before, after = np.split(words.text, [words.offsets[index]])
+    text = np.concatenate([before, np.frombuffer(END_OF_TEXT.encode(), np.uint8), after])
+    offsets = np.append(words.offsets[: index + 1], words.offsets[index:] + len(END_OF_TEXT))
+    return Vocabulary(text, offsets, np.insert(words.counts, index, count))
+
+
+def _document_frequencies(features: Features, corpus: Corpus, workers: int) -> NDArray[np.uint32]:
+    """Count the texts that have each row."""
+    table, texts = features.table, text_batch(corpus)
+
+    def extract(indices: Int64s) -> Int32s:
+        return kernels().FeatureExtractor(table).extract(texts, indices, merge_duplicates=True)[0]
+
+    counts = np.zeros(len(features), np.uint32)
+    sizes = estimate_bag_sizes(corpus, features.spec)
+    tasks = split_by_cost(np.arange(len(corpus)), sizes, _FEATURES_PER_TASK)
+    for entries in map_in_threads(extract, tasks, count_threads(workers)):
+        count_rows(entries, counts)
+    return counts
+
+
+def text_batch(corpus: Corpus) -> TextBatch:
+    words = corpus.vocabulary
+    return TextBatch.from_corpus(words.text, words.offsets, corpus.ids, corpus.offsets)
+
+
+def estimate_bag_sizes(corpus: Corpus, spec: FeatureSpec) -> Float64s:
+    """Estimate how many features each text has."""
+    words = corpus.vocabulary
+    # In integers: a product of floats would wake BLAS's threads, which then spin beside ours.
+    token_bytes = int(np.diff(words.offsets) @ words.counts) / corpus.token_count
+    ngram_lengths = max(0, spec.max_n - max(spec.min_n, 1) + 1)
+    return (np.diff(corpus.offsets) + 1) * (spec.word_ngrams + token_bytes * ngram_lengths)
+
+
+def split_by_cost(texts: Int64s, costs: Float64s, limit: float) -> list[Int64s]:
+    """Split texts into consecutive groups that each cost about `limit`."""
+    return np.split(texts, np.flatnonzero(np.diff(np.cumsum(costs) // limit)) + 1)

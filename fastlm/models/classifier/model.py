@@ -1,6 +1,5 @@
-"""The classifier as users see it: a front on its settings, its state and the loop."""
+"""The `Classifier` class: the public interface to the rest of this package."""
 
-import json
 import os
 import warnings
 from collections.abc import Collection
@@ -15,27 +14,19 @@ from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_flag, check_int, check_number
 from fastlm._base.errors import DivergenceError, InputError, SettingError
 from fastlm._base.settings import document_settings
-from fastlm._base.threads import count_threads
-from fastlm._base.warning import warn
-from fastlm._native.classifier.rows import Shuffled
-from fastlm.formats import fasttext as fasttext_file
-from fastlm.formats.fasttext import FastTextFile
+from fastlm._base.warning import UnsegmentedTextWarning, warn
+from fastlm._native.classifier.feature_rows import PermutedRows
+from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix, open_fasttext, write_fasttext
 from fastlm.io.container import Contents, container_kind
-from fastlm.io.files import PathLike, display_name, local_name, open_bytes
+from fastlm.io.files import PathLike, display_name, local_name
 from fastlm.io.saved import MappedFile, file_version
-from fastlm.models.classifier import compression
-from fastlm.models.classifier import conversion as exchange
-from fastlm.models.classifier.batches import TrainingBatches
-from fastlm.models.classifier.conversion import output_rows
-from fastlm.models.classifier.job import ClassifierJob
-from fastlm.models.classifier.network import Network
-from fastlm.models.classifier.prediction import Predictors
+from fastlm.models.classifier import compression, fasttext_file
+from fastlm.models.classifier.prediction import Predictor
 from fastlm.models.classifier.scores import ClassifierScores, find_labels, score_predictions
-from fastlm.models.classifier.settings import (
-    ClassifierSettings,
-    grams_of,
-)
+from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.state import ClassifierState
+from fastlm.models.classifier.training import ClassifierJob, resume_job, start_job
+from fastlm.models.fasttext.header import clamped_settings
 from fastlm.text.labels.encoding import Labels, texts_of
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.reader import Labelled, read_labelled
@@ -49,7 +40,8 @@ from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Classifier")
 
-_FASTTEXT_SETTINGS = {
+_NGRAM_SETTINGS = ("word_ngrams", "min_n", "max_n", "buckets")
+_FASTTEXT_SETTINGS: dict[str, Any] = {
     "objective": "softmax",
     "weighting": "mean",
     "fold": False,
@@ -63,8 +55,8 @@ _FASTTEXT_SETTINGS = {
 }
 
 
-class Form(NamedTuple):
-    """How a source holds its texts and their labels."""
+class _SourceFormat(NamedTuple):
+    """Where a source has its texts and their labels."""
 
     text_field: str | None
     label_field: str | None
@@ -75,26 +67,45 @@ class Form(NamedTuple):
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, ClassifierState]):
-    """Labels a text by the sum of the rows of its words, word n-grams and character n-grams.
+    """A linear text classifier on words, word n-grams and character n-grams.
 
-    `texts` are strings, lists of tokens or a `Corpus`. One string alone gives one result alone.
+    By default it is a linear SVM on hashed TF-IDF features, trained by stochastic gradient descent.
+    `Classifier.classic` gives the model of fastText (Joulin et al., 2016), whose files it also
+    reads and writes. It is a scikit-learn classifier of texts.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["a late goal", "rates rose", "the match was a draw", "shares fell"]
+        >>> model = fastlm.Classifier().fit(texts, ["sport", "money", "sport", "money"])
+        >>> model.predict(["what a goal", "rates fell"]).tolist()
+        ['sport', 'money']
     """
 
     kind = "classifier"
     _mmap = "on request"
     _estimator_type = "classifier"  # for scikit-learn before 1.6
     _settings_type = ClassifierSettings
-    _fixed_by_fit = (
-        *("objective", "weighting", "fold", "vector_size"),
-        *("word_ngrams", "min_n", "max_n", "buckets"),
-    )
-    _predictors = cast(Predictors | None, None)
-    _vectors = cast(WordVectors | None, None)
+    _fixed_by_fit = ("objective", "weighting", "fold", "vector_size", *_NGRAM_SETTINGS)
+    _cached_predictor = cast(Predictor | None, None)
+    _cached_vectors = cast(WordVectors | None, None)
 
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
-        """Start from fastText's default settings, and change those given."""
-        return cls(**{**_FASTTEXT_SETTINGS, **settings})
+        """Make a classifier with fastText's default settings.
+
+        Args:
+            **settings: any of the constructor's, to change.
+
+        Returns:
+            An unfitted model, which `save_fasttext` can write once it is fitted.
+        """
+        return cls(**_FASTTEXT_SETTINGS | settings)
+
+    # Training
 
     def fit(
         self: Model,
@@ -110,23 +121,36 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> Model:
-        """Train from the start.
+        """Train from the start. After Ctrl-C, the model keeps what it has learnt.
 
         Args:
-            source: lines such as "__label__spam Buy now", a table, or just texts.
+            source: lines such as "__label__spam Buy now", a table, or just texts; in files or in
+                memory.
             labels: for just texts, a label or a list of labels for each.
-            text_field, label_field: the columns of a table, or the keys of JSON Lines.
+            text_field: the column or JSON key of the texts. By default, "text".
+            label_field: the column or JSON key of the labels. By default, "label".
+            label_prefix: what marks a word of a line as a label.
+            encoding: the encoding of the files.
             pretrained: vectors that the words' rows start from. All their words become features.
-            callbacks: functions that are called with the model and its `Epoch` after each one.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
-            progress: show bars on stderr.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the source cannot be read, or has fewer than two different labels.
+            SettingError: if `pretrained` does not match `vector_size`.
+            MemoryLimitError: if the weights do not fit in memory.
+            DivergenceError: if `learning_rate` is too high. The model is left as it was.
         """
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
-        form = Form(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self.tokenizer, form, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress)
+        settings = self._settings
+        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self.tokenizer, layout, progress)
         data.require_choice()
-        self._train(*ClassifierState.start(settings, data, pretrained), hooks)
-        return self
+        return self._train(start_job(settings, data, pretrained), hooks)
 
     def resume(
         self: Model,
@@ -141,116 +165,212 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> Model:
-        """Train the epochs that an interrupted run has left, on the same source."""
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
-        form = Form(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self._state.tokenizer, form, progress)
-        self._train(*self._state.resumed(settings, data), hooks)
-        return self
+        """Train the epochs that an interrupted `fit` has left.
 
-    def _train(self, state: ClassifierState, deck: TrainingBatches, hooks: Hooks) -> None:
-        """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges.
+        Args:
+            source: the same data that `fit` was given.
+            labels: for just texts, the same labels.
+            text_field: the column or JSON key of the texts. By default, "text".
+            label_field: the column or JSON key of the labels. By default, "label".
+            label_prefix: what marks a word of a line as a label.
+            encoding: the encoding of the files.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch.
+            progress: show progress bars on stderr.
 
-        While the rows lie in the deck's order, the model shows its old state.
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the data differ, or the model is compressed or comes from fastText.
+            NotFittedError: if training has not begun.
+            DivergenceError: if `learning_rate` is too high. The model is left as it was.
         """
-        rows = Shuffled(state.weights[0], deck.places)
+        hooks = Hooks(source, callbacks, checkpoint, progress)
+        settings = self._settings
+        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self._state.tokenizer, layout, progress)
+        return self._train(resume_job(settings, data, self._state), hooks)
+
+    def _read_labelled(
+        self, source: Any, labels: Any, tokenizer: Any, layout: _SourceFormat, progress: bool
+    ) -> Labelled:
+        if isinstance(source, Labelled):
+            return source
+        options = {"workers": self.workers, "progress": progress, **layout._asdict()}
+        with warnings.catch_warnings():
+            if self.max_n:  # character n-grams find the words inside a clause
+                warnings.simplefilter("ignore", UnsegmentedTextWarning)
+            return read_labelled(source, labels, tokenizer=tokenizer, **options)
+
+    def _train(self: Model, job: ClassifierJob, hooks: Hooks) -> Model:
+        """Train the job's state, and keep it unless it diverges.
+
+        Training permutes the input rows for locality. While it does, the model has its old state.
+        """
+        state = job.state
+        rows = PermutedRows(state.padded_weights[0], job.sharded.positions)
         earlier = copy(self)
         has_diverged = False
 
         def after_epoch(epoch: Epoch) -> int:
             if hooks.callbacks or hooks.checkpoint is not None:
-                rows.put_in_order()
+                rows.restore_order()
                 self._set_state(state, earlier)
                 hooks.after_epoch(self, epoch)
                 self._roll_back(earlier)
-                rows.shuffle_again()
+                rows.permute()
             return cast(int, self.epochs or state.settings.epochs)
 
         try:
-            train(state, ClassifierJob(state, deck), after_epoch, hooks.progress)
+            train(state, job, after_epoch, hooks.progress)
         except DivergenceError:
             has_diverged = True
             raise
         finally:
             try:
-                rows.put_in_order()
+                rows.restore_order()
             finally:  # a Ctrl-C during that call is raised as it returns
                 if rows.is_in_order and not has_diverged:
                     self._set_state(state, earlier)
                 else:
                     self._roll_back(earlier)
+        return self
 
-    def _clear_caches(self) -> None:
-        self._predictors = None
-        self._vectors = None
-
-    def _ready(self) -> Predictors:
-        if self._predictors is None:
-            self._predictors = Predictors(self._state.network, self._state.tokenizer)
-        return self._predictors
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        """The labels, sorted."""
-        return self._state.network.classes
-
-    @property
-    def label_counts(self) -> Int64s:
-        """How many training texts had each of `classes_`."""
-        return self._state.network.counts[np.argsort(self._state.network.places)]
+    # Prediction
 
     def predict(self, texts: Any) -> Any:
-        """Return the likeliest label of each text."""
+        """Return the likeliest label of each text.
+
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+
+        Returns:
+            An array of labels, or one label for one string.
+
+        Raises:
+            NotFittedError: if the model is not fitted.
+            WrongTypeError: if `texts` is a path or a table of several columns.
+        """
+        predictor = self._predictor()
         if isinstance(texts, str):
-            return self._ready().rank_one(texts, 1, 0.0)[0][0]
-        ready = self._ready()
-        if _is_one_text(texts):
-            return np.array(ready.rank_one(texts[0], 1, 0.0)[0], ready.classes.dtype)
-        return ready.classes[ready.rank(texts, 1, 0.0, self.workers)[0][:, 0]]
+            return predictor.rank_one(texts, 1, 0.0)[0][0]
+        if _is_list_of_one(texts):
+            return np.array(predictor.rank_one(texts[0], 1, 0.0)[0], predictor.classes.dtype)
+        return predictor.classes[predictor.rank(texts, 1, 0.0, self.workers)[0][:, 0]]
 
     def predict_top(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
-        """Return a list of labels for each text, the best first, and a list of their chances.
+        """Return the likeliest labels of each text and their probabilities, as lists.
 
-        They are the `topn` likeliest, or all for -1, of those with a chance of `threshold` or more.
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+            topn: the most labels for each text, or -1 for all.
+            threshold: the least probability of a label.
+
+        Returns:
+            `(labels, probabilities)`, each with a list for each text, best first. For one string,
+            they are just its two lists.
+
+        Raises:
+            SettingError: if `topn` or `threshold` is out of range.
+            NotFittedError: if the model is not fitted.
         """
-        _check_choice(topn, threshold)
+        _check_top(topn, threshold)
+        predictor = self._predictor()
         if isinstance(texts, str):
-            return self._ready().rank_one(texts, topn, threshold)
-        if _is_one_text(texts):
-            names, best = self._ready().rank_one(texts[0], topn, threshold)
-            return [names], [best]
-        places, chances = self._ready().rank(texts, topn, threshold, self.workers)
-        labels, values = self._ready().classes[places].tolist(), chances.tolist()
+            return predictor.rank_one(texts, topn, threshold)
+        if _is_list_of_one(texts):
+            labels, probabilities = predictor.rank_one(texts[0], topn, threshold)
+            return [labels], [probabilities]
+        indices, matrix = predictor.rank(texts, topn, threshold, self.workers)
+        label_lists, probability_lists = predictor.classes[indices].tolist(), matrix.tolist()
         if threshold:
-            for text, count in enumerate((places >= 0).sum(1).tolist()):
-                del labels[text][count:], values[text][count:]
-        return labels, values
+            for text, count in enumerate((indices >= 0).sum(1).tolist()):
+                del label_lists[text][count:], probability_lists[text][count:]
+        return label_lists, probability_lists
 
     def rank(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Int32s, Float32s]:
-        """Return the same as two matrices. Labels are places in `classes_`, and then -1."""
-        _check_choice(topn, threshold)
-        return self._ready().rank(texts, topn, threshold, self.workers)
+        """Return the likeliest labels of each text and their probabilities, as arrays.
+
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+            topn: the most labels for each text, or -1 for all.
+            threshold: the least probability of a label.
+
+        Returns:
+            `(indices, probabilities)`, each with a row for each text, best first. The indices point
+            into `classes_`, and -1 pads a row where fewer labels reach the threshold.
+
+        Raises:
+            SettingError: if `topn` or `threshold` is out of range.
+            NotFittedError: if the model is not fitted.
+        """
+        _check_top(topn, threshold)
+        return self._predictor().rank(texts, topn, threshold, self.workers)
 
     def predict_proba(self, texts: Any) -> Float32s:
-        """Return a row for each text, with the chance of each of `classes_`."""
-        chances = self._ready().chances(texts, self.workers)
-        return chances[0] if isinstance(texts, str) else chances
+        """Return the probability of every label for each text.
+
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+
+        Returns:
+            A row for each text, or one vector for one string, with a column for each of `classes_`.
+            Under the objectives "ova" and "negative", a row need not sum to 1.
+
+        Raises:
+            NotFittedError: if the model is not fitted.
+        """
+        return self._predictor().probabilities(texts, self.workers)
 
     def text_vectors(self, texts: Any) -> Float32s:
-        """Return the weighted sum of each text's rows."""
-        vectors = self._ready().vectors(texts, self.workers)
-        return vectors[0] if isinstance(texts, str) else vectors
+        """Return the hidden vector of each text: the weighted sum of its input rows.
+
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+
+        Returns:
+            A row for each text, or one vector for one string. Without a hidden layer, it holds the
+            scores of the labels, the most frequent label first.
+
+        Raises:
+            NotFittedError: if the model is not fitted.
+        """
+        return self._predictor().vectors(texts, self.workers)
+
+    def _predictor(self) -> Predictor:
+        if self._cached_predictor is None:
+            self._cached_predictor = Predictor(self._state)
+        return self._cached_predictor
+
+    def _clear_caches(self) -> None:
+        self._cached_predictor = self._cached_vectors = None
+
+    # Evaluation
 
     def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
-        """Return the share of texts whose likeliest label is right. An unknown label is a miss."""
-        truth, best = Labels.of(labels), self.rank(texts)[0][:, 0]
+        """Return the accuracy: the fraction of texts whose likeliest label is a true one.
+
+        Args:
+            texts: strings, lists of tokens or a `Corpus`.
+            labels: a label or a list of labels for each. An unknown label counts as a miss.
+            sample_weight: a weight for each text.
+
+        Returns:
+            A number from 0 to 1.
+
+        Raises:
+            InputError: if there are no texts, or the numbers of texts, labels and weights differ.
+        """
+        truth = Labels.of(labels)
+        best = self.rank(texts)[0][:, 0]
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
             raise InputError(f"`sample_weight` must hold a number for each of {len(best):,} texts")
-        true = find_labels(truth.classes, self.classes_.tolist())
-        owners = texts_of(truth.offsets)
-        hits = np.bincount(owners, true[truth.ids] == best[owners], len(best))
+        true = find_labels(truth.classes, self.classes_.tolist())[truth.ids]
+        text_of_label = texts_of(truth.offsets)
+        hits = np.bincount(text_of_label, true == best[text_of_label], len(best))
         return float(np.average(hits, weights=sample_weight))
 
     def evaluate(
@@ -266,10 +386,31 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         encoding: str = "utf-8",
         progress: bool = False,
     ) -> ClassifierScores:
-        """Score `predict_top` on labelled texts, which are given as to `fit`."""
-        _check_choice(topn, threshold)
-        form = Form(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self._state.tokenizer, form, progress)
+        """Measure the precision, recall and F1 of `predict_top` on labelled texts.
+
+        Texts that have only unknown labels are left out, with a warning.
+
+        Args:
+            source: labelled lines, a table or just texts, as for `fit`.
+            labels: for just texts, a label or a list of labels for each.
+            topn: the most labels to predict for each text, or -1 for all.
+            threshold: the least probability of a predicted label.
+            text_field: the column or JSON key of the texts. By default, "text".
+            label_field: the column or JSON key of the labels. By default, "label".
+            label_prefix: what marks a word of a line as a label.
+            encoding: the encoding of the files.
+            progress: show a progress bar on stderr while reading.
+
+        Returns:
+            The scores over all labels and for each, and the confusions.
+
+        Raises:
+            InputError: if the source cannot be read, or the model knows none of its labels.
+            SettingError: if `topn` or `threshold` is out of range.
+        """
+        _check_top(topn, threshold)
+        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self._state.tokenizer, layout, progress)
         truth = Labels(data.classes, data.ids, data.offsets)
         scores = score_predictions(truth, self.rank(data.corpus, topn, threshold)[0], self.classes_)
         if scores.skipped:
@@ -279,100 +420,86 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
             )
         return scores
 
-    def _read_labelled(
-        self, source: Any, labels: Any, tokenizer: TokenizerLike | None, form: Form, progress: bool
-    ) -> Labelled:
-        if isinstance(source, Labelled):
-            return source
-        options = {"workers": self.workers, "progress": progress, **form._asdict()}
-        with warnings.catch_warnings():
-            if self.max_n:  # character n-grams find the words inside a clause
-                warnings.filterwarnings("ignore", "this looks like .* without spaces")
-            return read_labelled(source, labels, tokenizer=tokenizer, **options)
+    # What was learnt
 
     @property
-    def is_quantised(self) -> bool:
-        """Whether the input rows are kept as codes."""
-        return not isinstance(self._state.network.inputs, np.ndarray)
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        return self._state.classes
+
+    @property
+    def label_counts(self) -> Int64s:
+        """How many training texts had each of `classes_`."""
+        return self._state.label_counts[self._state.label_of_class]
 
     @property
     def input_weights(self) -> Float32s:
-        """The row of each word, and then of each bucket that has one."""
-        return self._state.network.dense_inputs()
+        """The input matrix: a row for each word, and then for each bucket that is in use."""
+        return self._state.dense_inputs()
 
     @property
     def output_weights(self) -> Float32s:
-        """The row of each label, the most frequent first, or of each node of fastText's tree."""
-        return output_rows(self._state.network)
+        """The output matrix: a row for each label, the most frequent first, or each tree node."""
+        return fasttext_file.output_rows(self._state)
 
     @property
     def vectors(self) -> WordVectors:
-        """The mean of each word's own row and those of its character n-grams."""
-        if self._vectors is None:
-            table = self._state.network.vector_table()
-            self._vectors = WordVectors._of_table(table, self._state.tokenizer)
-        return self._vectors
+        """The word vectors: the mean of a word's row and those of its character n-grams."""
+        if self._cached_vectors is None:
+            table = self._state.vector_table()
+            self._cached_vectors = WordVectors._of_table(table, self._state.tokenizer)
+        return self._cached_vectors
+
+    # Compression
+
+    @property
+    def is_quantised(self) -> bool:
+        """Whether the input matrix is product-quantised."""
+        return isinstance(self._state.inputs, QuantisedMatrix)
 
     def compress(self: Model, size: int | str) -> Model:
-        """Return a pruned and quantised model whose file is within a size such as "2MB"."""
-        state, budget = self._state, compression.parse_size(size)
-        state.tokenizer._store(other := Contents(self.kind))
-        taken = sum(array.nbytes + 200 for array in other.arrays.values())
-        taken += 100 * len(state.history) + len(json.dumps(json.dumps(state.lexicon.stopped)))
-        threads = count_threads(self.workers)
-        return self._with(compression.compressed(state.network, budget, taken, self.seed, threads))
+        """Prune and quantise a copy of the model, so that its saved file is within a size.
+
+        Args:
+            size: bytes, or a size such as "2MB". A kB is 1,000 bytes.
+
+        Returns:
+            A new model.
+
+        Raises:
+            SettingError: if `size` is malformed, or too small for this model.
+        """
+        size = compression.parse_size(size)
+        return self._with_state(compression.compressed(self._state, size, self.seed, self.workers))
 
     def quantise(
         self: Model, *, rows: int | None = None, width: int = 2, with_norms: bool = False
     ) -> Model:
-        """Return a model with so many `rows` at most, and a byte for each `width` of their values.
+        """Product-quantise a copy of the model, as fastText's `quantize` does.
 
-        These are fastText's `cutoff`, `dsub` and `qnorm`.
+        Args:
+            rows: the most input rows to keep (fastText's `cutoff`). By default, all.
+            width: the number of values that one byte encodes (`dsub`).
+            with_norms: quantise each row's norm separately, in one more byte (`qnorm`).
+
+        Returns:
+            A new model.
+
+        Raises:
+            SettingError: if `rows` or `width` is below 1.
         """
         if rows is not None:
             check_int("rows", rows, 1)
         check_flag("with_norms", with_norms)
-        network, threads = self._state.network, count_threads(self.workers)
-        return self._with(
-            compression.quantised(network, rows, width, with_norms, self.seed, threads)
-        )
+        state = compression.quantised(self._state, rows, width, with_norms, self.seed, self.workers)
+        return self._with_state(state)
 
-    def _with(self: Model, network: Network) -> Model:
-        model, state = replace(self), self._state
-        model._set_state(ClassifierState(state.settings, state.tokenizer, network, state.history))
+    def _with_state(self: Model, state: ClassifierState) -> Model:
+        model = replace(self)
+        model._set_state(state)
         return model
 
-    def _check_fasttext(self) -> None:
-        """Name the settings, if any, that keep fastText from running the model."""
-        tokenizer = self._state.tokenizer if self._is_fitted else Tokenizer.of(self.tokenizer)
-        exchange.check_exportable(
-            self._state.settings if self._is_fitted else self._settings, tokenizer
-        )
-
-    def _to_fasttext(self) -> FastTextFile:
-        """Return the parts of the file that `save_fasttext` writes."""
-        self._state.require_finite()
-        self._check_fasttext()
-        return exchange.file_of(self._state.network, self._state.settings)
-
-    def save_fasttext(self, path: PathLike) -> None:
-        """Write a .bin, or for a compressed model an .ftz, on which fastText predicts as we do."""
-        fasttext_file.write_fasttext(path, self._to_fasttext())
-
-    @classmethod
-    def _of_fasttext(
-        cls: type[Model],
-        file: FastTextFile,
-        name: str,
-        tokenizer: TokenizerLike | None = None,
-        label_prefix: str = PREFIX,
-        mapped: bool = False,
-    ) -> Model:
-        model = cls.classic(**exchange.settings_of(file.header), tokenizer=tokenizer)
-        grams = grams_of(model)._replace(as_fasttext=True)
-        network = exchange.network_of(file, name, grams, label_prefix, mapped)
-        model._set_state(ClassifierState(model._settings, Tokenizer.of(tokenizer), network))
-        return model
+    # Files
 
     @classmethod
     def load(
@@ -386,38 +513,88 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
     ) -> Model:
         """Open a saved classifier, or a .bin or .ftz of fastText's.
 
-        With `mmap`, all processes share one copy of the weights, and a pickle only names the file.
-        Checksums are then checked only to `verify`.
+        Args:
+            path: the file to read.
+            mmap: memory-map the weights. Processes then share them, and a pickle names the file.
+            verify: check the checksums. By default, they are checked unless `mmap` is set.
+            tokenizer: the custom tokeniser that it was trained with, since files hold no code.
+            label_prefix: what to remove from the labels of a fastText file.
+
+        Returns:
+            The fitted model.
+
+        Raises:
+            InputError: if the file is damaged, or holds no classifier.
+            OSError: if the file cannot be read.
         """
-        if container_kind(path) is not None:
-            model = super().load(path, tokenizer=tokenizer, mmap=mmap, verify=verify)
-        else:
-            check_flag("mmap", mmap)
-            with open_bytes(path) as stream:
-                is_fasttext = fasttext_file.starts_as_fasttext(stream.peek())
-                file = fasttext_file.read_fasttext(stream, path) if is_fasttext else None
-            if file is None or file.header.model != "supervised":
-                raise InputError(f"{display_name(path)} holds no classifier: try fastlm.load")
-            model = cls._of_fasttext(file, stream.name, tokenizer, label_prefix, mmap)
+        check_flag("mmap", mmap)
+        if container_kind(path) is None:
+            return cls._of_fasttext(open_fasttext(path), path, tokenizer, label_prefix, mmap)
+        model = super().load(path, tokenizer=tokenizer, mmap=mmap, verify=verify)
         return model._mapped_from(path, label_prefix) if mmap else model
 
-    def _mapped_from(self: Model, path: PathLike, label_prefix: str = PREFIX) -> Model:
+    @classmethod
+    def _of_fasttext(
+        cls: type[Model],
+        file: FastTextFile,
+        path: PathLike,
+        tokenizer: TokenizerLike | None = None,
+        label_prefix: str = PREFIX,
+        mmap: bool = False,
+    ) -> Model:
+        name = display_name(path)
+        if file.header.model != "supervised":
+            raise InputError(f"{name} holds no classifier: try fastlm.load")
+        model = cls.classic(**clamped_settings(file.header, cls), tokenizer=tokenizer)
+        options = model._settings, Tokenizer.of(tokenizer), label_prefix, mmap
+        model._set_state(fasttext_file.file_to_state(file, name, *options))
+        return model._mapped_from(path, label_prefix) if mmap else model
+
+    def _mapped_from(self: Model, path: PathLike, label_prefix: str) -> Model:
         """Note the file that the weights are mapped from, so that a pickle need only name it."""
         name = os.path.abspath(local_name(path))
         if os.path.isfile(name):
             options = {"label_prefix": label_prefix}
-            self._state.origin = MappedFile(name, file_version(name), options)
+            self._state.mapped_file = MappedFile(name, file_version(name), options)
         return self
 
+    def save_fasttext(self, path: PathLike) -> None:
+        """Write a file on which fastText gives the same predictions.
+
+        Args:
+            path: the file to write: a .bin, or for a quantised model an .ftz.
+
+        Raises:
+            SettingError: if the model has stop words, or not the `classic` weighting, folding and
+                tokeniser.
+            InputError: if a word or a label contains a NUL.
+            OSError: if the file cannot be written.
+        """
+        write_fasttext(path, self._to_fasttext())
+
+    def _to_fasttext(self) -> FastTextFile:
+        self._state.require_finite()
+        self._check_fasttext()
+        return fasttext_file.state_to_file(self._state)
+
+    def _check_fasttext(self) -> None:
+        """Refuse settings that fastText lacks. This also works before training."""
+        if self._is_fitted:
+            fasttext_file.check_exportable(self._state.settings, self._state.tokenizer)
+        else:
+            fasttext_file.check_exportable(self._settings, Tokenizer.of(self.tokenizer))
+
     def _pickled_file(self) -> bytes | tuple[Any, ...] | None:
-        origin = self._current_state and self._current_state.origin
-        return tuple(origin) if origin else super()._pickled_file()
+        mapped_file = self._current_state and self._current_state.mapped_file
+        return tuple(mapped_file) if mapped_file else super()._pickled_file()
 
     def _store(self, contents: Contents) -> None:
         self._state.store(contents)
 
     def _restore(self, contents: Contents) -> None:
         self._set_state(ClassifierState.restore(contents, self._settings, self._lexicon))
+
+    # scikit-learn
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted
@@ -433,11 +610,11 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         )
 
 
-def _is_one_text(texts: Any) -> bool:
+def _is_list_of_one(texts: Any) -> bool:
     return type(texts) is list and len(texts) == 1 and type(texts[0]) is str
 
 
-def _check_choice(topn: int, threshold: float) -> None:
+def _check_top(topn: int, threshold: float) -> None:
     """The usual values pass at once: the general checks take as long as a short text."""
     if type(topn) is not int or topn < 1:
         check_int("topn", topn, -1)

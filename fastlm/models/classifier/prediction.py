@@ -1,133 +1,161 @@
-"""Predicts on any number of threads. There are no locks, so a forked process goes on as it is."""
+"""Runs the prediction kernel on any number of threads. It has no locks, so it survives a fork."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s
+from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.errors import WrongTypeError
+from fastlm._base.memory import padded
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_slices
-from fastlm._native.classifier.texts import Texts
+from fastlm._native.classifier.records import PredictionTask
+from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
 from fastlm._native.text.strings import pack
-from fastlm.models.classifier.features import kernel_texts
-from fastlm.models.classifier.network import Network
+from fastlm.io.dataframes import is_dataframe
+from fastlm.models.classifier.features import text_batch
+from fastlm.models.classifier.state import ClassifierState, label_paths
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Resources, encode
 from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter
 from fastlm.text.sources.reader import SourceReader, as_texts
-from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.training.epochs import IdleWorkers
 
-_FEW_TEXTS = 16  # are cut one by one sooner than a corpus is made
-_CHUNK_WORK = 4e6  # bytes of text times the floats of a row: some milliseconds
-_CHUNK_SCORES = 1e8  # products with the output rows
+_FEW_TEXTS = 16  # are tokenised one by one sooner than a corpus is built
+# A thread's task takes some milliseconds: so many products with input rows, or with output rows.
+_INPUT_COST_PER_TASK = 4e6  # counted as bytes of text times floats of a row
+_OUTPUT_COST_PER_TASK = 1e8
 
 
-class Predictors:
-    """A kernel for each thread that is predicting. Each remembers its frequent words."""
+class Predictor:
+    """Keeps a kernel, with its cache of words, for each thread that is predicting."""
 
-    def __init__(self, network: Network, tokenizer: Tokenizer) -> None:
-        self._task, self._make = network.prediction_task(), kernels().Predictor
-        self._tokenizer, self._names = tokenizer, sorted(network.labels)
-        self.classes = network.classes
-        self._cuts_itself = tokenizer.name == "whitespace" and not tokenizer.phrases
-        self._size, self._idle = network.inputs.shape[1], [self._make(self._task)]
+    def __init__(self, state: ClassifierState) -> None:
+        self.classes = state.classes
+        self._names = sorted(state.labels)
+        self._size = state.inputs.shape[1]
+        self._tokenizer = state.tokenizer
+        self._kernel_tokenizes = (
+            state.tokenizer.name == "whitespace" and not state.tokenizer.phrases
+        )
+        self._kernel = kernels().PredictionWorker
+        self._workers = IdleWorkers(partial(self._kernel, _kernel_task(state)))
 
     def rank_one(self, text: str, topn: int, threshold: float) -> tuple[list[Any], list[float]]:
-        texts = Texts.written([text]) if self._cuts_itself else self._cut([text], 1)
-        kernel = self._take()
-        found = kernel.rank_one(texts, self._most(topn), threshold, self._names)
-        self._idle.append(kernel)
-        return found
+        """The fast path for one text."""
+        texts = TextBatch.from_strings([text]) if self._kernel_tokenizes else self._batch([text], 1)
+        worker = self._workers.acquire()
+        result = worker.rank_one(texts, self._top_count(topn), threshold, self._names)
+        self._workers.release(worker)
+        return result
 
     def rank(
         self, source: Any, topn: int, threshold: float, workers: int
     ) -> tuple[Int32s, Float32s]:
-        texts = self._cut(source, workers)
-        labels = np.empty((texts.count, self._most(topn)), np.int32)
-        chances = np.empty(labels.shape, np.float32)
+        texts = self._batch(source, workers)
+        indices = np.empty((texts.count, self._top_count(topn)), np.int32)
+        probabilities = np.empty(indices.shape, np.float32)
 
-        def fill(kernel: Any, part: slice) -> None:
-            kernel.rank(texts, part.start, labels[part], chances[part], threshold)
+        def fill(worker: Any, part: slice) -> None:
+            worker.rank(texts, part.start, indices[part], probabilities[part], threshold)
 
-        self._share(fill, texts, workers)
-        return labels, chances
+        self._in_threads(fill, texts, workers)
+        return indices, probabilities
 
-    def chances(self, source: Any, workers: int) -> Float32s:
-        return self._rows(self._make.spread, len(self._names), source, workers)
+    def probabilities(self, source: Any, workers: int) -> Float32s:
+        return self._rows(self._kernel.fill_probabilities, len(self._names), source, workers)
 
     def vectors(self, source: Any, workers: int) -> Float32s:
-        return self._rows(self._make.embed_all, self._size, source, workers)
+        return self._rows(self._kernel.fill_vectors, self._size, source, workers)
 
-    def _rows(self, method: Any, size: int, source: Any, workers: int) -> Float32s:
-        texts = self._cut(source, workers)
-        rows = np.empty((texts.count, size), np.float32)
-        self._share(
-            lambda kernel, part: method(kernel, texts, part.start, rows[part]), texts, workers
-        )
-        return rows
+    def _rows(self, fill: Callable[..., None], size: int, source: Any, workers: int) -> Float32s:
+        texts = self._batch(source, workers)
+        out = np.empty((texts.count, size), np.float32)
+        self._in_threads(lambda worker, s: fill(worker, texts, s.start, out[s]), texts, workers)
+        return out[0] if isinstance(source, str) else out
 
-    def _most(self, topn: int) -> int:
+    def _top_count(self, topn: int) -> int:
         return topn if 0 < topn < len(self._names) else len(self._names)
 
-    def _take(self) -> Any:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._make(self._task)
-
-    def _share(self, fill: Callable[[Any, slice], None], texts: Texts, workers: int) -> None:
+    def _in_threads(
+        self, fill: Callable[[Any, slice], None], texts: TextBatch, workers: int
+    ) -> None:
         def run(part: slice) -> None:
-            fill(kernel := self._take(), part)
-            self._idle.append(kernel)
+            worker = self._workers.acquire()
+            fill(worker, part)
+            self._workers.release(worker)
 
-        work = (texts.size / max(1, texts.count) + 16) * max(self._size, 64) / _CHUNK_WORK
-        step = 1 + int(1 / (work + self._size * len(self._names) / _CHUNK_SCORES))
+        text_bytes = texts.size / max(1, texts.count) + 16  # with a text's overhead
+        tasks_per_text = text_bytes * max(self._size, 64) / _INPUT_COST_PER_TASK
+        tasks_per_text += self._size * len(self._names) / _OUTPUT_COST_PER_TASK
+        step = 1 + int(1 / tasks_per_text)
         map_slices(run, texts.count, step, count_threads(workers) if texts.count > step else 1)
 
-    def _cut(self, source: Any, workers: int) -> Texts:
+    def _batch(self, source: Any, workers: int) -> TextBatch:
+        """Tokenise texts in the cheapest way that the tokeniser and their number allow."""
         if isinstance(source, Corpus):
-            return kernel_texts(Corpus.of(source, tokenizer=self._tokenizer))
-        items = _listed(source)
-        if (
-            written := Texts.written(items) if self._cuts_itself or not items else None
-        ) is not None:
-            return written
+            return text_batch(Corpus.of(source, tokenizer=self._tokenizer))
+        items = _as_list(source)
+        batch = TextBatch.from_strings(items) if self._kernel_tokenizes or not items else None
+        if batch is not None:
+            return batch
         items = list(map(_without_labels, items))
         if len(items) <= _FEW_TEXTS and all(isinstance(item, str) for item in items):
-            cut = [[str(token) for token in self._tokenizer(item)] for item in items]
-            text, cuts = pack(token for tokens in cut for token in tokens)
-            ids = np.arange(len(cuts) - 1, dtype=np.int32)
-            return Texts.encoded(text, cuts, ids, np.cumsum([0, *map(len, cut)], dtype=np.int64))
-        # `Corpus` would warn of how the texts are cut, which was settled in training.
+            tokenized = list(map(self._tokenizer, items))
+            text, text_offsets = pack(str(token) for tokens in tokenized for token in tokens)
+            ids = np.arange(len(text_offsets) - 1, dtype=np.int32)
+            offsets = np.cumsum([0, *map(len, tokenized)], dtype=np.int64)
+            return TextBatch.from_corpus(text, text_offsets, ids, offsets)
+        # `Corpus` itself would warn about the choice of tokeniser, which training has settled.
         reader = SourceReader(replace(self._tokenizer, phrases=()), "utf-8", None, False)
         with progress_bar("reading", total=None, unit="tokens", show=False) as bar:
-            pieces, resources = reader.pieces(as_texts(items)), Resources.of(workers, None, None)
-            corpus = Corpus._of_encoded(
-                encode(pieces, reader.scan, resources, bar), reader.tokenizer
-            )
-        return self._cut(corpus, workers)
+            resources = Resources.of(workers, None, None)
+            encoded = encode(reader.pieces(as_texts(items)), reader.scan, resources, bar)
+        return self._batch(Corpus._of_encoded(encoded, reader.tokenizer), workers)
+
+
+def _kernel_task(state: ClassifierState) -> PredictionTask:
+    outputs, size = state.outputs, state.inputs.shape[1]
+    if outputs is not None:
+        outputs = np.ascontiguousarray(np.pad(outputs, [(0, 0), (0, padded(size) - size)]))
+    weights = state.dense_inputs().view(np.uint8), outputs
+    children = _tree_children(state.label_counts) if state.objective == "hierarchical" else None
+    class_indices = np.argsort(state.label_of_class).astype(np.int32)
+    return PredictionTask(state.features.table, *weights, state.objective, children, class_indices)
+
+
+def _tree_children(counts: Int64s) -> Int32s:
+    """Return the two children of each node of the Huffman tree. A leaf is ~label."""
+    offsets, nodes, signs = label_paths(counts)
+    next_nodes = np.append(nodes[1:], 0)
+    next_nodes[offsets[1:] - 1] = ~np.arange(len(counts))
+    children = np.zeros((len(counts), 2), np.int32)
+    children[nodes, (1 + signs) // 2] = next_nodes
+    return children
 
 
 def _without_labels(item: Any) -> Any:
     return LineCutter(PREFIX)(item)[0] if isinstance(item, str) and PREFIX in item else item
 
 
-def _listed(source: Any) -> list[Any]:
+def _as_list(source: Any) -> list[Any]:
+    if type(source) is list:
+        return source
     if isinstance(source, str):
         return [source]
-    if len(getattr(source, "columns", ())) == 1:  # as a scikit-learn pipeline hands it on
+    if is_dataframe(source) and len(source.columns) == 1:  # as from a scikit-learn pipeline
         return list(source[source.columns[0]])
     if isinstance(source, np.ndarray) and source.shape[1:] == (1,) and source.dtype.kind in "OU":
-        source = source[:, 0]  # a column of texts, as `fit` reads it
-    is_table = hasattr(source, "columns") or isinstance(source, Mapping)
+        return list(source[:, 0])
+    is_table = is_dataframe(source) or isinstance(source, Mapping)
     if is_table or isinstance(source, bytes | os.PathLike) or not isinstance(source, Iterable):
         raise WrongTypeError(
             f"expected a text or a list of texts, not {type(source).__name__}: give a table's "
             "column of texts, or a file's lines"
         )
-    return source if type(source) is list else list(source)
+    return list(source)

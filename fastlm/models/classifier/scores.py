@@ -1,4 +1,4 @@
-"""How well predicted labels agree with the true ones."""
+"""Precision, recall, F1 and confusion counts of a classifier's predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,19 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 
 
 class LabelScores(NamedTuple):
-    """Counts for one label, or for all. A measure whose denominator is 0 is 0."""
+    """How well one label was predicted. A measure whose denominator is 0 is 0.
+
+    Attributes:
+        hits: the texts that have the label and were given it: the true positives.
+        predicted: the texts that were given it.
+        support: the texts that have it.
+
+    Example:
+        >>> from fastlm.evaluate import LabelScores
+        >>> scores = LabelScores(hits=3, predicted=4, support=6)
+        >>> scores.precision, scores.recall, scores.f1
+        (0.75, 0.5, 0.6)
+    """
 
     hits: int
     predicted: int
@@ -22,31 +34,43 @@ class LabelScores(NamedTuple):
 
     @property
     def precision(self) -> float:
-        """The share of its predictions that are true."""
+        """The fraction of its predictions that are true."""
         return self.hits / max(self.predicted, 1)
 
     @property
     def recall(self) -> float:
-        """The share of its texts that it was predicted for."""
+        """The fraction of its texts that it was predicted for."""
         return self.hits / max(self.support, 1)
 
     @property
     def f1(self) -> float:
-        """The harmonic mean of the two."""
+        """The harmonic mean of precision and recall."""
         return 2 * self.hits / max(self.predicted + self.support, 1)
 
 
 @dataclass(frozen=True, repr=False)
 class ClassifierScores:
-    """Precision, recall and F1 over all predictions, as fastText's `test` counts them.
+    """The result of `Classifier.evaluate`: micro-averaged scores, as in fastText's `test`.
 
     Attributes:
-        texts: how many were scored.
+        texts: how many texts were scored.
         skipped: how many were not, since the model knows none of their labels.
+        precision: the fraction of predicted labels that are true.
+        recall: the fraction of true labels that were predicted.
+        f1: the harmonic mean of precision and recall.
         labels: the `LabelScores` of each of the model's labels.
         confusions: how often each pair of a true and a predicted label came up, the most frequent
             first. Each true label is paired with itself if it was predicted, and otherwise with
             the best prediction, or with None if that is right too or there is none.
+
+    Example:
+        >>> import fastlm
+        >>> model = fastlm.Classifier().fit(["late goal", "rates rose"], ["sport", "money"])
+        >>> scores = model.evaluate(["a goal", "rates fell"], ["sport", "sport"])
+        >>> scores.precision, scores.labels["sport"].recall
+        (0.5, 0.5)
+        >>> scores.confusions
+        {('sport', 'money'): 1, ('sport', 'sport'): 1}
     """
 
     texts: int
@@ -72,10 +96,11 @@ class ClassifierScores:
 def score_predictions(
     truth: Labels, predicted: NDArray[np.integer], classes: Sequence[Any] | NDArray[Any]
 ) -> ClassifierScores:
-    """`predicted` has a row for each text: places in `classes`, the best first, and then -1."""
+    """`predicted` has a row for each text: indices into `classes`, best first, padded with -1."""
     names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
-    true, texts = find_labels(truth.classes, names)[truth.ids], texts_of(truth.offsets)
-    true, texts = true[true >= 0], texts[true >= 0]
+    true = find_labels(truth.classes, names)[truth.ids]
+    texts = texts_of(truth.offsets)[true >= 0]  # the text of each known true label
+    true = true[true >= 0]
     if not len(true):
         raise InputError(
             f"the model knows none of the labels: it has ones like {names[0]!r}, and the texts "
@@ -85,10 +110,10 @@ def score_predictions(
     scored = predicted[np.unique(texts)]
     matches = predicted[texts] == true[:, None]
     is_hit = matches.any(1)
-    counts = [np.bincount(ids, minlength=len(names)) for ids in (true[is_hit], scored[scored >= 0])]
-    table = np.column_stack([*counts, np.bincount(true, minlength=len(names))])
+    columns = true[is_hit], scored[scored >= 0], true  # as in `LabelScores`
+    table = np.column_stack([np.bincount(ids, minlength=len(names)) for ids in columns])
     total = LabelScores(*table.sum(0).tolist())
-    rivals = np.where(np.isin(texts, texts[matches[:, 0]]), -1, predicted[texts, 0])
+    mistaken_for = np.where(np.isin(texts, texts[matches[:, 0]]), -1, predicted[texts, 0])
     return ClassifierScores(
         texts=len(scored),
         skipped=len(predicted) - len(scored),
@@ -96,25 +121,27 @@ def score_predictions(
         recall=total.recall,
         f1=total.f1,
         labels=dict(zip(names, map(LabelScores._make, table.tolist()), strict=True)),
-        confusions=_count_pairs(true, np.where(is_hit, true, rivals), names),
+        confusions=_count_pairs(true, np.where(is_hit, true, mistaken_for), names),
     )
 
 
 def find_labels(labels: list[Any], classes: list[Any]) -> Int64s:
-    """A file spells the label 7 as "7", or as "7.0" beside a missing one. Each finds the others."""
+    """Return the index of each label in `classes`, or -1.
 
-    def plain(label: Any) -> str:
+    A file has the label 7 as "7", or as "7.0" if another is missing, so those all match.
+    """
+
+    def as_text(label: Any) -> str:
         return str(label).removeprefix(PREFIX).removesuffix(".0")
 
-    places = {plain(name): place for place, name in enumerate(classes)}
-    exact = {name: place for place, name in enumerate(classes)}
-    found = [exact.get(label, places.get(plain(label), -1)) for label in labels]
-    return np.array(found, np.int64)
+    by_text = {as_text(name): index for index, name in enumerate(classes)}
+    exact = {name: index for index, name in enumerate(classes)}
+    return np.array([exact.get(x, by_text.get(as_text(x), -1)) for x in labels], np.int64)
 
 
-def _count_pairs(true: Int64s, said: Int64s, classes: list[Any]) -> dict[tuple[Any, Any], int]:
+def _count_pairs(true: Int64s, predicted: Int64s, classes: list[Any]) -> dict[tuple[Any, Any], int]:
     names = [None, *classes]
-    pairs, counts = np.unique((true + 1) * len(names) + said + 1, return_counts=True)
+    pairs, counts = np.unique((true + 1) * len(names) + predicted + 1, return_counts=True)
     order = np.argsort(-counts, kind="stable")
     rows = np.column_stack([*np.divmod(pairs, len(names)), counts])[order].tolist()
     return {(names[first], names[second]): count for first, second, count in rows}

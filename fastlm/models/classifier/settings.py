@@ -1,22 +1,21 @@
-"""What a user chose for a classifier, and the one rule for all that was left open."""
+"""The classifier's settings, and the rules that choose the automatic ones."""
 
 from dataclasses import dataclass, replace
 
 from fastlm._base.errors import SettingError
-from fastlm._base.memory import padded
 from fastlm._base.settings import setting
-from fastlm._native.classifier.records import OBJECTIVES, Grams
+from fastlm._native.classifier.records import OBJECTIVES, FeatureSpec
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
 from fastlm.text.labels.reader import Labelled
 from fastlm.training.settings import MAX_VECTOR_SIZE, TrainingSettings
 
-WEIGHTINGS = ("tfidf", "mean")
-
-_MOST_DIRECT_LABELS = 1024
+_EPOCHS_AND_RATE = {"tfidf": (7, 0.16), "mean": (25, 0.5)}  # for each weighting
+_MIN_SGD_STEPS = 20_000  # few texts get more epochs,
+_MAX_EPOCH_FACTOR = 4  # up to so many times the usual number
+_MAX_SUMMED_OVA_RATE = 40  # at first, the gradients of all labels point the same way and add up
+_MAX_LABELS_WITHOUT_HIDDEN = 1024
 _HIDDEN_SIZE = 256
-_LEAST_STEPS = 20_000  # few texts get more epochs
-_WEIGHT_FLOATS = 1 << 27  # 512 MB: with TF-IDF, the most for words, and again for n-grams
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,8 +28,8 @@ class ClassifierSettings(TrainingSettings):
     )
     weighting: str = setting(
         "tfidf",
-        "Weigh a text's features by TF-IDF, or take their plain mean as fastText does.",
-        choices=WEIGHTINGS,
+        "Weight a text's features by TF-IDF, or take their plain mean as fastText does.",
+        choices=_EPOCHS_AND_RATE,
     )
     fold: bool = setting(True, "Lower-case the text, and make each punctuation mark a word.")
     vector_size: int | None = setting(
@@ -67,40 +66,37 @@ class ClassifierSettings(TrainingSettings):
             raise SettingError(f"`max_n` must be 0, or at least `min_n`, which is {self.min_n}")
 
 
-def grams_of(settings: ClassifierSettings) -> Grams:
+def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
     buckets = settings.buckets if settings.max_n or settings.word_ngrams > 1 else 0
     numbers = settings.min_n, settings.max_n, settings.word_ngrams, buckets
-    return Grams._make([*map(int, numbers), bool(settings.fold), False])
+    return FeatureSpec._make([*map(int, numbers), bool(settings.fold), False])
 
 
 def resolve_settings(
     settings: ClassifierSettings, data: Labelled, pretrained_size: int | None = None
 ) -> ClassifierSettings:
-    """Work out the automatic values. `vector_size` stays None if no hidden layer is needed."""
-    texts, labels = len(data.corpus), len(data.classes)
-    has_lists, size = len(data.ids) > texts, settings.vector_size or pretrained_size
-    is_wide = labels > _MOST_DIRECT_LABELS
-    objective = settings.objective or ("ova" if has_lists and not is_wide else "softmax")
-    if is_wide or objective not in ("softmax", "ova"):
+    """Choose the automatic values. `vector_size` stays None if no hidden layer is needed."""
+    is_multilabel = len(data.ids) > len(data.corpus)
+    has_many_labels = len(data.classes) > _MAX_LABELS_WITHOUT_HIDDEN
+    objective = settings.objective or (
+        "ova" if is_multilabel and not has_many_labels else "softmax"
+    )
+    size = settings.vector_size or pretrained_size
+    if has_many_labels or objective not in ("softmax", "ova"):
         size = size or _HIDDEN_SIZE
-    shaped = replace(settings, objective=objective, vector_size=size)
-    epochs, rate = (7, 0.16) if settings.weighting == "tfidf" else (25, 0.5)
-    if has_margin(shaped) and has_lists:  # which are seldom complete, so fit them less closely
-        rate /= 2
+    settings = replace(settings, objective=objective, vector_size=size)
+
+    epochs, rate = _EPOCHS_AND_RATE[settings.weighting]
+    epochs = max(epochs, min(_MAX_EPOCH_FACTOR * epochs, _MIN_SGD_STEPS // len(data.corpus)))
+    if uses_hinge_loss(settings) and is_multilabel:
+        rate /= 2  # lists of labels are seldom complete, so fit them less closely
     elif objective == "ova" and size and settings.weighting == "tfidf":
-        rate = min(rate / 2, 40 / labels)  # at first, all labels pull the hidden layer one way
-    epochs = max(epochs, min(4 * epochs, _LEAST_STEPS // texts))
+        rate = min(rate / 2, _MAX_SUMMED_OVA_RATE / len(data.classes))
     return replace(
-        shaped, epochs=settings.epochs or epochs, learning_rate=settings.learning_rate or rate
+        settings, epochs=settings.epochs or epochs, learning_rate=settings.learning_rate or rate
     )
 
 
-def has_margin(settings: ClassifierSettings) -> bool:
-    """Whether it learns as a linear SVM does, which does better there than the log loss."""
+def uses_hinge_loss(settings: ClassifierSettings) -> bool:
+    """A linear model on TF-IDF does better as an SVM than with the log loss."""
     return settings.weighting == "tfidf" and settings.vector_size is None
-
-
-def most_rows(settings: ClassifierSettings, labels: int) -> int:
-    """How many buckets may get a row, and unless `max_vocab` is set, how many words."""
-    most = _WEIGHT_FLOATS // padded(settings.vector_size or labels)
-    return most if settings.weighting == "tfidf" else 2**31

@@ -1,154 +1,166 @@
-"""All that a classifier has learnt. Each run gets a new state, so a failure needs no undoing."""
+"""All that a classifier has learnt: its features, its weights and its labels."""
 
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s
-from fastlm._base.checks import check_type
-from fastlm._base.errors import InputError, SettingError
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.checks import check_choice, check_int
 from fastlm._base.threads import count_threads, map_slices
+from fastlm._native.classifier.records import OBJECTIVES
+from fastlm._native.training.records import Paths
+from fastlm.formats.fasttext import CENTROIDS, QuantisedMatrix
 from fastlm.io.container import Contents
 from fastlm.io.saved import MappedFile
-from fastlm.models.classifier.batches import TrainingBatches, require_weights
-from fastlm.models.classifier.feature_selection import choose_features
 from fastlm.models.classifier.features import Features
-from fastlm.models.classifier.network import Network
-from fastlm.models.classifier.settings import (
-    ClassifierSettings,
-    resolve_settings,
-)
-from fastlm.text.labels.reader import Labelled
+from fastlm.models.classifier.settings import ClassifierSettings
+from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.text.vocab.vocabulary import fingerprint_of
 from fastlm.training.epochs import Epoch, diverged
-from fastlm.training.weights import fill_uniform
-from fastlm.vectors.word_vectors import WordVectors
+from fastlm.vectors.subword_rows import ComposedRows, Subwords
+from fastlm.vectors.vector_table import VectorTable
 
-_WORKED_OUT = ("objective", "vector_size", "epochs", "learning_rate")
-_CHECKED_FLOATS = 1 << 17
-_COPIED_ROWS = 4096
+AUTOMATIC_SETTINGS = ("objective", "vector_size", "epochs", "learning_rate")
+_FLOATS_PER_TASK = 1 << 17
 
 
 @dataclass(eq=False)
 class ClassifierState:
-    settings: ClassifierSettings  # with the automatic values worked out
+    """A linear model, whose weights may be factorised through a hidden layer.
+
+    Without a hidden layer there are no `outputs`, and an input row holds a score for each label.
+    """
+
+    settings: ClassifierSettings  # with the automatic values chosen
     tokenizer: Tokenizer
-    network: Network
+    features: Features
+    labels: list[Any]  # the most frequent first
+    label_counts: Int64s
+    inputs: Float32s | QuantisedMatrix  # a row for each feature
+    outputs: Float32s | None  # a row for each label, or for each Huffman node from the root on
     history: tuple[Epoch, ...] = ()
-    fingerprint: str = ""  # of the data; a model that cannot be resumed has none
-    weights: list[Float32s] = field(default_factory=list)  # the network's, padded, during a run
-    origin: MappedFile | None = None  # how to map its file again
-
-    @staticmethod
-    def start(
-        chosen: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
-    ) -> tuple["ClassifierState", TrainingBatches]:
-        """Return a state whose input rows lie at the `places` of its deck."""
-        if pretrained is not None:
-            _check_pretrained(pretrained, chosen)
-        settings = resolve_settings(
-            chosen, data, None if pretrained is None else pretrained.vector_size
-        )
-        more_words = None if pretrained is None else pretrained.vocabulary
-        deck = TrainingBatches(choose_features(settings, data, more_words), data, settings)
-        features, counts = deck.features, np.bincount(data.ids)
-        order = np.argsort(-counts, kind="stable")
-        inputs, outputs, weights = _blank(len(features), len(order), settings.vector_size)
-        if outputs is not None:  # the words are enough to tell the dimensions apart
-            random, threads = np.random.default_rng(settings.seed), count_threads(settings.workers)
-            fill_uniform(inputs[: len(features.words)], 1 / inputs.shape[1], random, threads)
-        if pretrained is not None:
-            rows = pretrained.vocabulary.ids_in(features.words)
-            inputs[rows[rows >= 0]] = pretrained.matrix[rows >= 0]
-        labels = [data.classes[label] for label in order]
-        network = Network(features, inputs, outputs, str(settings.objective), labels, counts[order])
-        tokenizer = data.corpus.tokenizer
-        return ClassifierState(settings, tokenizer, network, (), _fingerprint(data), weights), deck
-
-    def resumed(
-        self, chosen: ClassifierSettings, data: Labelled
-    ) -> tuple["ClassifierState", TrainingBatches]:
-        """Return a copy for the rest of the run, and its deck, as `start` does."""
-        old = self.network
-        if not self.fingerprint:
-            raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
-        if _fingerprint(data) != self.fingerprint or sorted(old.labels) != data.classes:
-            raise InputError("these are not the texts and labels of the checkpoint: give the same")
-        kept = {name: getattr(chosen, name) or getattr(self.settings, name) for name in _WORKED_OUT}
-        settings = replace(chosen, **kept)
-        deck = TrainingBatches(old.features, data, settings)
-        size = None if old.outputs is None else old.outputs.shape[1]
-        inputs, outputs, weights = _blank(len(deck.features), len(old.labels), size)
-        rows = old.dense_inputs()
-        for at in range(0, len(inputs), _COPIED_ROWS):
-            inputs[deck.places[at : at + _COPIED_ROWS]] = rows[deck.kept[at : at + _COPIED_ROWS]]
-        if outputs is not None:
-            outputs[:] = old.outputs
-        network = replace(old, features=deck.features, inputs=inputs, outputs=outputs)
-        return replace(self, settings=settings, network=network, weights=weights, origin=None), deck
+    fingerprint: str = ""  # of the training data; a model that cannot be resumed has none
+    padded_weights: list[Float32s] = field(default_factory=list)  # what training made views of
+    mapped_file: MappedFile | None = None
 
     @property
     def lexicon(self) -> Lexicon:
-        return Lexicon(self.network.features.words, self.tokenizer, self.network.features.stopped)
+        return Lexicon(self.features.words, self.tokenizer, self.features.stop_words)
 
     @property
     def run(self) -> tuple[Epoch, ...]:
         return self.history
 
+    @property
+    def objective(self) -> str:
+        return str(self.settings.objective)
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        """The labels, sorted."""
+        labels = sorted(self.labels)
+        fits_int64 = not isinstance(labels[0], str) and -(2**63) <= labels[0] <= labels[-1] < 2**63
+        return np.array(labels, None if fits_int64 else object)
+
+    @property
+    def label_of_class(self) -> Int32s:
+        """The index in `labels` of each of `classes`."""
+        return np.array(sorted(range(len(self.labels)), key=self.labels.__getitem__), np.int32)
+
+    def dense_inputs(self) -> Float32s:
+        return self.inputs.decode() if isinstance(self.inputs, QuantisedMatrix) else self.inputs
+
+    def vector_table(self) -> VectorTable:
+        """Return the word vectors that fastText would compute from the exported model."""
+        words, ngrams, matrix = self.features.words, self.features.ngram_rows, self.dense_inputs()
+        if not self.features.is_pruned and len(ngrams.rows) < ngrams.hashing.buckets:
+            # Empty buckets count in a mean, so point them at a row of zeros.
+            rows = np.where(ngrams.of_bucket < 0, np.int32(len(matrix)), ngrams.of_bucket)
+            ngrams = replace(ngrams, hashes=np.arange(len(rows), dtype=np.uint32), rows=rows)
+            matrix = np.pad(matrix, [(0, 1), (0, 0)])
+        subwords = Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
+        composed = ComposedRows(subwords, words, np.arange(len(words), dtype=np.int32))
+        return VectorTable(words, composed, subwords)
+
     def require_finite(self) -> None:
-        def check(values: Float32s) -> bool:
-            def part(at: slice) -> bool:
-                return bool(np.isfinite(values[at]).all())
-
-            threads = count_threads(self.settings.workers)
-            return all(map_slices(part, len(values), _CHECKED_FLOATS, threads))
-
-        if not all(check(matrix.ravel()) for matrix in self.weights):
+        threads = count_threads(self.settings.workers)
+        if not all(_is_finite(matrix.ravel(), threads) for matrix in self.padded_weights):
             raise diverged("some weights are not finite")
 
     def store(self, contents: Contents) -> None:
         self.require_finite()
-        self.network.store(contents)
+        self.features.store(contents)
+        contents.facts.update(objective=self.objective, labels=self.labels)
+        contents.arrays["label_counts"] = self.label_counts
+        if isinstance(self.inputs, QuantisedMatrix):
+            _store_quantised(contents, "input", self.inputs)
+        else:
+            contents.arrays["input_weights"] = self.inputs
+        if self.outputs is not None:
+            contents.arrays["output_weights"] = self.outputs
         contents.facts.update(history=list(map(asdict, self.history)), data=self.fingerprint)
-        contents.facts["worked_out"] = {name: getattr(self.settings, name) for name in _WORKED_OUT}
+        contents.facts["worked_out"] = {n: getattr(self.settings, n) for n in AUTOMATIC_SETTINGS}
 
     @staticmethod
     def restore(
-        contents: Contents, chosen: ClassifierSettings, words: Lexicon
+        contents: Contents, settings: ClassifierSettings, lexicon: Lexicon
     ) -> "ClassifierState":
         facts = contents.facts
-        features = Features.restore(contents, words.vocabulary, words.stopped)
+        check_choice("objective", facts["objective"], OBJECTIVES)
+        settings = replace(settings, **facts["worked_out"] | {"objective": facts["objective"]})
+        features = Features.restore(contents, lexicon)
+        labels = facts["labels"]
+        if not isinstance(labels, list) or set(map(type, labels)) not in ({str}, {int}, {bool}):
+            raise ValueError("the labels are not all strings or all integers")
+        counts = contents.array("label_counts", np.int64, len(labels))
+        has_hidden = "output_weights" in contents.arrays
+        shape = len(features), None if has_hidden else len(labels)
+        inputs: Float32s | QuantisedMatrix
+        if "input_codes" in contents.arrays:
+            inputs = _restore_quantised(contents, "input", *shape)
+        else:
+            inputs = contents.array("input_weights", np.float32, *shape)
+        if len(set(labels)) < len(labels) or not inputs.shape[1]:
+            raise ValueError("a label is there twice, or the rows are empty")
+        shape = len(labels), inputs.shape[1]
+        outputs = contents.array("output_weights", np.float32, *shape) if has_hidden else None
         history = tuple(
             Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
         )
-        settings = replace(chosen, **facts["worked_out"])
-        network = Network.restore(contents, features)
-        return ClassifierState(settings, words.tokenizer, network, history, facts["data"])
+        model = features, labels, counts, inputs, outputs
+        return ClassifierState(settings, lexicon.tokenizer, *model, history, facts["data"])
 
 
-def _blank(
-    rows: int, labels: int, size: int | None
-) -> tuple[Float32s, Float32s | None, list[Float32s]]:
-    """Return input and output rows of zeros, and the padded matrices that they are views of."""
-    require_weights(rows, labels, size)
-    inputs = aligned_zeros(rows, size or labels)
-    if size is None:
-        return inputs[:, :labels], None, [inputs]
-    outputs = aligned_zeros(labels, size)
-    return inputs[:, :size], outputs[:, :size], [inputs, outputs]
+def label_paths(counts: Int64s) -> Paths:
+    """Return the paths in fastText's Huffman tree, for labels with these descending counts."""
+    # In fastText, an inner node wins a tie with a leaf. Lightening each leaf a little does that.
+    scale = len(counts) + 1
+    weights = counts.clip(1, 2**62 // scale) * scale - 1
+    offsets, nodes, signs = huffman_paths(weights, np.arange(len(counts) - 1, -1, -1))
+    return Paths(offsets, nodes, -signs)  # there, a high score leads to the second child
 
 
-def _fingerprint(data: Labelled) -> str:
-    return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)
+def _is_finite(values: Float32s, threads: int) -> bool:
+    return all(
+        map_slices(lambda s: np.isfinite(values[s]).all(), len(values), _FLOATS_PER_TASK, threads)
+    )
 
 
-def _check_pretrained(vectors: WordVectors, settings: ClassifierSettings) -> None:
-    check_type("pretrained", vectors, WordVectors)
-    if settings.vector_size not in (None, vectors.vector_size):
-        raise SettingError(
-            f"the `pretrained` vectors have {vectors.vector_size} dimensions: "
-            f"set `vector_size` to that, not {settings.vector_size}"
-        )
+def _store_quantised(contents: Contents, name: str, matrix: QuantisedMatrix) -> None:
+    contents.arrays.update({f"{name}_codes": matrix.codes, f"{name}_centroids": matrix.centroids})
+    contents.facts[f"{name}_width"] = matrix.width
+    if matrix.norms is not None:
+        _store_quantised(contents, "norm", matrix.norms)
+
+
+def _restore_quantised(contents: Contents, name: str, rows: int, size: Any) -> QuantisedMatrix:
+    width = contents.facts[f"{name}_width"]
+    check_int("width", width, 1, 2**31)
+    centroids = contents.array(f"{name}_centroids", np.float32, CENTROIDS, size)
+    codes = contents.array(f"{name}_codes", np.uint8, rows, -(-centroids.shape[1] // width))
+    has_norms = name == "input" and "norm_codes" in contents.arrays
+    norms = _restore_quantised(contents, "norm", rows, 1) if has_norms else None
+    return QuantisedMatrix(codes, centroids, width, norms)

@@ -3,9 +3,7 @@
 A subspace is a slice of the columns, and its codebook is 256 centroids from k-means.
 """
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +13,10 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_slices, run_in_threads
 from fastlm._native.isa import kernels
+from fastlm.formats.fasttext import CENTROIDS as CENTROIDS
+from fastlm.formats.fasttext import QuantisedMatrix
 from fastlm.vectors.kmeans import Assignment, Labels, lloyd
 
-CENTROIDS = 256
 SAMPLE_ROWS = 128 * CENTROIDS
 
 _MAX_ITERATIONS = 25
@@ -26,29 +25,9 @@ _ROWS_PER_TASK = 1 << 15
 _POINT_PADDING = 64  # what the widest kernel takes at once
 
 
-@dataclass(frozen=True, eq=False)
-class Quantised:
-    """A matrix. Its slices have `width` columns, but the last may have fewer."""
-
-    codes: Bytes  # rows x slices
-    centroids: Float32s  # CENTROIDS x columns: a code chooses a row of its own slice
-    width: int
-    norms: "Quantised | None" = None  # one column that scales the rows
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.codes), self.centroids.shape[1]
-
-    def __getitem__(self, rows: Any) -> Float32s:
-        """Decode a slice or an array of rows."""
-        columns = np.arange(self.shape[1])
-        matrix = self.centroids[self.codes[rows][..., columns // self.width], columns]
-        return np.ascontiguousarray(matrix if self.norms is None else matrix * self.norms[rows])
-
-
 def quantise(
     matrix: Float32s, width: int, *, with_norms: bool = False, seed: int = 1, threads: int = 1
-) -> Quantised:
+) -> QuantisedMatrix:
     """Quantise as fastText does, in subspaces of `width` columns. `threads` change no bit.
 
     `with_norms` encodes the rows at unit length, and spends a byte more on each norm.
@@ -70,7 +49,7 @@ def quantise(
 
     map_slices(encode_block, rows, _ROWS_PER_TASK, threads)
     coded_norms = quantise(norms[:, None], 1, seed=seed, threads=threads) if with_norms else None
-    return Quantised(codes, centroids, width, coded_norms)
+    return QuantisedMatrix(codes, centroids, width, coded_norms)
 
 
 def train_codebooks(sample: Float32s, subspaces: list[slice], seed: int, threads: int) -> Float32s:

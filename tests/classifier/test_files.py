@@ -13,11 +13,11 @@ OBJECTIVES = ["softmax", "hierarchical", "negative", "ova"]
 
 
 def assert_predict_alike(model, peer, texts):
-    names, chances = peer.predict(texts, k=2)
+    names, probabilities = peer.predict(texts, k=2)
     labels, ours = model.predict_top(texts, 2)
-    assert [f"__label__{own[0]}" for own in labels] == [own[0] for own in names]
-    for own, theirs in zip(ours, chances, strict=True):
-        np.testing.assert_allclose(own[: len(theirs)], theirs, atol=1e-3)
+    assert [f"__label__{top[0]}" for top in labels] == [top[0] for top in names]
+    for top, theirs in zip(ours, probabilities, strict=True):
+        np.testing.assert_allclose(top[: len(theirs)], theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize("form", ["dense", "quantised", "pruned", "compressed"])
@@ -86,10 +86,12 @@ def use(path):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", fastlm.FastlmWarning)
             model = fastlm.load(path)
-        labels, chances = model.predict_top(["yoke1 the3 unseen", ""], 3)
+        labels, probabilities = model.predict_top(["yoke1 the3 unseen", ""], 3)
     except fastlm.FastlmError:
         return False
-    assert all(labels) and all(0 <= chance <= 1 for own in chances for chance in own)
+    assert all(labels) and all(
+        0 <= probability <= 1 for top in probabilities for probability in top
+    )
     return True
 
 

@@ -1,0 +1,263 @@
+"""Trains the classifier by stochastic gradient descent (SGD).
+
+Before the first epoch, the texts are shuffled and split into shards, and each text becomes a bag
+of input rows with weights (_native/classifier/features.pxi: feature hashing and TF-IDF).
+
+An epoch hands the shards to the threads in a new random order, while the learning rate decays
+linearly to 0 over all epochs. For each text or minibatch, a thread sums the bag's rows, scores the
+labels, and updates the shared weights without locks (Hogwild). _native/classifier/training.pxi has
+that step, with its losses and the importance sampling of easy examples.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.checks import check_type
+from fastlm._base.errors import InputError, SettingError
+from fastlm._base.memory import aligned_zeros, machine_memory, padded, require_memory, spare_memory
+from fastlm._base.threads import count_threads, map_in_threads
+from fastlm._native.classifier.feature_rows import renumber_new_rows
+from fastlm._native.classifier.records import ClassifierTask
+from fastlm._native.isa import kernels
+from fastlm._native.training.records import NegativeSampling, SharedRows
+from fastlm.models.classifier.features import (
+    Features,
+    estimate_bag_sizes,
+    select_features,
+    split_by_cost,
+    text_batch,
+)
+from fastlm.models.classifier.settings import ClassifierSettings, resolve_settings, uses_hinge_loss
+from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, ClassifierState, label_paths
+from fastlm.models.word2vec.sampling import negative_probabilities, negative_table
+from fastlm.text.labels.reader import Labelled
+from fastlm.text.vocab.vocabulary import fingerprint_of
+from fastlm.training.epochs import ChunkResult, IdleWorkers
+from fastlm.training.weights import fill_uniform
+from fastlm.vectors.word_vectors import WordVectors
+
+_HINGE_MARGIN = 4.0  # with which the softmax of the scores is roughly calibrated
+_NEGATIVE_EXPONENT = 0.5  # of the labels' counts, as in fastText
+_MIN_LABELS_FOR_MINIBATCHES = 128  # from which loading the output rows dominates a step
+_MINIBATCH_SIZES = {"softmax": 8, "ova": 2}  # ova starts with far larger gradients
+_MAX_THREAD_LOCAL_ROWS = 1024
+_TEXTS_BETWEEN_MERGES = 128  # of those rows, for all threads together
+
+_SHARD_COST = 3e7  # floats in the rows that a shard visits: some milliseconds
+_MIN_SHARDS = 16
+_MIN_TEXTS_PER_THREAD = 500
+_ROWS_PER_COPY = 4096
+
+
+class ShardedBags:
+    """The training texts, shuffled, split into shards and turned into bags of input rows.
+
+    For locality, the bags renumber the n-grams' rows in the order of first use. Frequent rows then
+    share memory pages, and the rare rows of a text are adjacent.
+
+    Attributes:
+        shards: the indices of the texts in each shard.
+        features: the given features, less the buckets that no text uses.
+        used_rows: for each of those, its row among the given features.
+        positions: for each of those, its new number.
+    """
+
+    def __init__(self, features: Features, data: Labelled, settings: ClassifierSettings) -> None:
+        self.data = data
+        max_threads = 1 + len(data.corpus) // _MIN_TEXTS_PER_THREAD
+        self.threads = min(count_threads(settings.workers), max_threads)
+        width = padded(settings.vector_size or len(data.classes))
+        # The cost of a text in floats. Narrow rows are bound by latency, and a step has overhead.
+        output_rows = len(data.classes) if settings.objective in ("softmax", "ova") else 0
+        bag_sizes = estimate_bag_sizes(data.corpus, features.spec)
+        costs = max(width, 64) * (bag_sizes + 16 + output_rows / 4)
+        order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(data.corpus))
+        limit = min(_SHARD_COST, costs.sum() / max(_MIN_SHARDS, 4 * self.threads))
+        self.shards = split_by_cost(order, costs[order], limit)
+
+        table = features.table
+        self._extractors = IdleWorkers(lambda: kernels().FeatureExtractor(table))
+        self._texts = text_batch(data.corpus)
+        self._merge_duplicates = width > 16  # a row of one cache line is cheaper to add twice
+        self._cached: list[tuple[Int32s, Int64s]] = []
+        row_count = word_count = len(features.words)
+        self._renumbering = np.arange(len(features), dtype=np.int32)
+        self._renumbering[word_count:] ^= -1  # ~row: not used yet
+        cache_bytes = spare_memory() // 4
+        max_rows = machine_memory() // (4 * width)
+        for entries, offsets in map_in_threads(self._extract, self.shards, self.threads):
+            row_count = renumber_new_rows(entries, self._renumbering, row_count)
+            if row_count > max_rows:  # fail before reading the rest
+                _require_weights_fit(row_count, len(data.classes), settings.vector_size)
+            if cache_bytes > 0:
+                self._cached.append((entries, offsets))
+                cache_bytes -= entries.nbytes
+
+        self.used_rows = np.flatnonzero(self._renumbering >= 0)
+        self.positions = self._renumbering[self.used_rows]
+        self.features = features
+        if len(self.used_rows) < len(features):  # only in a mean, which starts with every bucket
+            buckets = features.buckets[self.used_rows[word_count:] - word_count]
+            self.features = replace(features, buckets=buckets)
+
+    def bags(self, shard: int) -> tuple[Int32s, Int64s]:
+        """Return a shard's entries and offsets. What did not fit in memory is extracted again."""
+        is_cached = shard < len(self._cached)
+        return self._cached[shard] if is_cached else self._extract(self.shards[shard])
+
+    def _extract(self, indices: Int64s) -> tuple[Int32s, Int64s]:
+        extractor = self._extractors.acquire()
+        bags = extractor.extract(self._texts, indices, self._merge_duplicates, self._renumbering)
+        self._extractors.release(extractor)
+        return bags
+
+
+class ShardChunk(NamedTuple):
+    """A thread's unit of work."""
+
+    shard: int
+    learning_rates: tuple[float, float]  # at its start and at its end
+    random_key: int
+
+
+class ClassifierJob:
+    """What the training loop runs. The state's input rows must lie at `sharded.positions`."""
+
+    unit = "tokens"
+
+    def __init__(self, state: ClassifierState, sharded: ShardedBags) -> None:
+        self.state = state
+        self.sharded = sharded
+        self.threads = sharded.threads
+        self.size = sharded.data.corpus.token_count
+        self.task = _kernel_task(state, sharded.data, self.threads)
+        lengths = np.diff(sharded.data.corpus.offsets)
+        self._token_counts = [int(lengths[shard].sum()) for shard in sharded.shards]
+
+    def new_worker(self) -> Any:
+        return kernels().ClassifierWorker(self.task)
+
+    def chunks(
+        self, random: np.random.Generator, span: tuple[float, float]
+    ) -> Iterator[ShardChunk]:
+        order = random.permutation(len(self.sharded.shards)).tolist()
+        done = np.cumsum([0, *(len(self.sharded.shards[shard]) for shard in order)])
+        remaining = 1 - span[0] - (span[1] - span[0]) * done / done[-1]
+        rates = (self.state.settings.learning_rate * remaining).tolist()
+        for i, shard in enumerate(order):
+            yield ShardChunk(shard, (rates[i], rates[i + 1]), int(random.integers(2**63)))
+
+    def train(self, worker: Any, chunk: ShardChunk) -> ChunkResult:
+        shard, rates, key = chunk
+        texts = self.sharded.shards[shard]
+        loss = worker.train(*self.sharded.bags(shard), texts, *rates, key)
+        # Far above the loss of an untrained model, which under ova is a sum over the labels.
+        diverged_loss = 100.0 + (5 * self.task.label_count if self.task.objective == "ova" else 0)
+        return ChunkResult(loss, len(texts) * diverged_loss, len(texts), self._token_counts[shard])
+
+
+def start_job(
+    settings: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
+) -> ClassifierJob:
+    """Select the features, and initialise the weights of a new state."""
+    size = words = None
+    if pretrained is not None:
+        check_type("pretrained", pretrained, WordVectors)
+        size, words = pretrained.vector_size, pretrained.vocabulary
+        if settings.vector_size not in (None, size):
+            raise SettingError(
+                f"the `pretrained` vectors have {size} dimensions: "
+                f"set `vector_size` to that, not {settings.vector_size}"
+            )
+    settings = resolve_settings(settings, data, size)
+    sharded = ShardedBags(select_features(settings, data, words), data, settings)
+    state, inputs = _zero_state(settings, sharded)
+    if state.outputs is not None:  # random rows for the words are enough to break the symmetry
+        random, threads = np.random.default_rng(settings.seed), count_threads(settings.workers)
+        fill_uniform(inputs[: len(state.features.words)], 1 / inputs.shape[1], random, threads)
+    if pretrained is not None:
+        rows = pretrained.vocabulary.ids_in(state.features.words)
+        inputs[rows[rows >= 0]] = pretrained.matrix[rows >= 0]
+    return ClassifierJob(state, sharded)
+
+
+def resume_job(settings: ClassifierSettings, data: Labelled, old: ClassifierState) -> ClassifierJob:
+    """Copy an interrupted state, for the epochs that it has left."""
+    if not old.fingerprint:
+        raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
+    if _fingerprint(data) != old.fingerprint or sorted(old.labels) != data.classes:
+        raise InputError("these are not the texts and labels of the checkpoint: give the same")
+    automatic = {n: getattr(settings, n) or getattr(old.settings, n) for n in AUTOMATIC_SETTINGS}
+    settings = replace(settings, **automatic)
+    sharded = ShardedBags(old.features, data, settings)
+    state, inputs = _zero_state(settings, sharded)
+    state.history, state.tokenizer = old.history, old.tokenizer
+    for start in range(0, len(inputs), _ROWS_PER_COPY):
+        part = slice(start, start + _ROWS_PER_COPY)
+        inputs[sharded.positions[part]] = old.inputs[sharded.used_rows[part]]
+    if state.outputs is not None:
+        state.outputs[:] = old.outputs
+    return ClassifierJob(state, sharded)
+
+
+def _zero_state(
+    settings: ClassifierSettings, bags: ShardedBags
+) -> tuple[ClassifierState, Float32s]:
+    """Return a state whose weights are all 0, and its input matrix."""
+    data, size = bags.data, settings.vector_size
+    counts = np.bincount(data.ids)
+    order = np.argsort(-counts, kind="stable")
+    labels = [data.classes[index] for index in order]
+    _require_weights_fit(len(bags.features), len(labels), size)
+    matrices = [aligned_zeros(len(bags.features), size or len(labels))]
+    if size:
+        matrices.append(aligned_zeros(len(labels), size))
+    inputs = matrices[0][:, : size or len(labels)]
+    outputs = matrices[1][:, :size] if size else None
+    model = bags.features, labels, counts[order], inputs, outputs
+    tokenizer = data.corpus.tokenizer
+    return ClassifierState(settings, tokenizer, *model, (), _fingerprint(data), matrices), inputs
+
+
+def _kernel_task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTask:
+    label_count = len(state.labels)
+    paths = negatives = outputs = None
+    batch_size = 1
+    if state.objective == "hierarchical":
+        paths = label_paths(state.label_counts)
+    elif state.objective == "negative":
+        table = negative_table(negative_probabilities(state.label_counts, _NEGATIVE_EXPONENT))
+        negatives = NegativeSampling(table, state.settings.negative, 1, 1)
+    elif state.outputs is not None and label_count >= _MIN_LABELS_FOR_MINIBATCHES:
+        batch_size = _MINIBATCH_SIZES[state.objective]
+    if state.outputs is not None:
+        local_rows = min(label_count, _MAX_THREAD_LOCAL_ROWS) if threads > 1 else 0
+        merge_every = max(batch_size, _TEXTS_BETWEEN_MERGES // threads)
+        outputs = SharedRows(state.padded_weights[1], np.ones(local_rows, np.float32), merge_every)
+    return ClassifierTask(
+        inputs=state.padded_weights[0],
+        outputs=outputs,
+        vector_size=state.inputs.shape[1],
+        objective=state.objective,
+        label_count=label_count,
+        label_offsets=data.offsets,
+        labels=state.label_of_class[data.ids],
+        paths=paths,
+        negatives=negatives,
+        margin=_HINGE_MARGIN if uses_hinge_loss(state.settings) else 0.0,
+        batch_size=batch_size,
+    )
+
+
+def _require_weights_fit(rows: int, labels: int, size: int | None) -> None:
+    advice = "lower `vector_size` or `buckets`, or raise `min_count`"
+    weight_bytes = 4 * (rows + labels) * padded(size or labels)
+    require_memory(weight_bytes, f"the weights of {rows:,} features", advice)
+
+
+def _fingerprint(data: Labelled) -> str:
+    return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)
