@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Int32s, Int64s
@@ -33,11 +33,7 @@ def map_row_blocks(
 
 
 def count_matrix(
-    corpus: Corpus,
-    terms: Vocabulary,
-    dtype: DTypeLike,
-    workers: int = -1,
-    ids: Int32s | None = None,
+    corpus: Corpus, terms: Vocabulary, dtype: type, workers: int = -1, ids: Int32s | None = None
 ) -> csr_matrix:
     """Count the `terms` in each document. `ids` may give each type's id among them, or -1."""
     type_columns = corpus.vocabulary.ids_in(terms) if ids is None else ids
@@ -48,7 +44,8 @@ def count_matrix(
 
     # Untouched pages cost nothing, so there is room for every token to be a new entry.
     capacity = min(corpus.token_count, len(corpus) * len(terms))
-    indices, data = np.empty(capacity, np.int32), np.empty(capacity, dtype)
+    indices = np.empty(capacity, np.int32)
+    data: np.ndarray = np.empty(capacity, dtype)
     row_sizes = [np.zeros(1, np.int64)]
     end = 0
     blocks = row_blocks(corpus.offsets, max(_TOKENS_AT_ONCE, len(terms)))

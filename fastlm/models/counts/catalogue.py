@@ -79,13 +79,10 @@ class Catalogue:
     @staticmethod
     def restore(contents: Contents) -> "Catalogue":
         size = int(contents.facts["documents"])
-        ids, texts = (
-            _restore_strings(contents, "id", size),
-            _restore_strings(contents, "text", size),
-        )
+        ids = _restore_strings(contents, "id", size)
         if ids is not None and contents.facts["integer_ids"]:
             ids = list(map(int, ids))
-        return Catalogue(size, ids, texts)
+        return Catalogue(size, ids, _restore_strings(contents, "text", size))
 
 
 def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:

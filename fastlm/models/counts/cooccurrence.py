@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from tqdm import tqdm
 
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import cell_budget, require_memory
@@ -53,7 +54,7 @@ def make_tiler(settings: CountingSettings, words: int) -> Tiler:
     return Tiler(words, budget, settings.temp_dir, count_threads(settings.workers))
 
 
-def band_sums(settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: Any) -> BandSums:
+def band_sums(settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: tqdm) -> BandSums:
     distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
     weights = np.rint(SCALE / distances).astype(np.int64)
     rows = corpus.vocabulary.ids_in(words)

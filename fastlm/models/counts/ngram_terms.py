@@ -11,7 +11,7 @@ from fastlm._base.errors import InputError, MemoryLimitError
 from fastlm._base.memory import require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_slices
-from fastlm._native.counts.grams import DOCUMENT_END, TERM_END, TermWriter
+from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role
 from fastlm.text.corpora.corpus import Corpus

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
@@ -75,12 +75,12 @@ class Tiler:
 class BandSums:
     """A corpus's fixed-point counts, which any thread may ask for a band at a time.
 
-    `rows` maps the corpus's types to rows, and a pair at distance d adds `weights[d - 1]`. A corpus
+    `ids` maps the corpus's types to rows, and a pair at distance d adds `weights[d - 1]`. A corpus
     of one segment is counted on demand. A longer one is counted at once, into a temporary file.
     """
 
     def __init__(
-        self, tiler: Tiler, corpus: Corpus, rows: Int32s, weights: Int64s, symmetric: bool, bar: Any
+        self, tiler: Tiler, corpus: Corpus, ids: Int32s, weights: Int64s, symmetric: bool, bar: tqdm
     ) -> None:
         self._tiler, self._bar = tiler, bar
         self._local = threading.local()
@@ -91,7 +91,7 @@ class BandSums:
         step = min(tiler.memory // 2 // _BYTES_PER_TOKEN, longest)
 
         def segment(start: int, end: int) -> Segment:
-            return Segment(corpus.ids, corpus.offsets, rows, start, end, len(weights), tiler.size)
+            return Segment(corpus.ids, corpus.offsets, ids, start, end, len(weights), tiler.size)
 
         self._whole = segment(0, tokens) if 0 < tokens <= step else None
         for start in () if self._whole else range(0, tokens, step):

@@ -36,7 +36,7 @@ class ExternalSort:
             for dtype in (np.int64, np.int32, np.int64, np.int32, reply)
         )
         runs = len(capacities)
-        self._given, self._unique = [slice(0)] * runs, [slice(0)] * runs  # where each run's are
+        self._given, self._unique = [slice(0)] * runs, [slice(0)] * runs  # each run's rows
         self._samples = [np.empty(0, np.int64)] * runs
         # A partition is off by less than a stride in each run, so by half a block at most.
         self._stride = max(1, workspace.block // (2 * runs + 1))
@@ -59,21 +59,19 @@ class ExternalSort:
         self._inverse[given] = inverse
         self._samples[run] = keys[run % self._stride :: self._stride].copy()
 
-    def partition(self, extra_splitters: Sequence[int] = ()) -> range:
-        """Choose the splitters, find them in each run, and return the partitions' numbers."""
+    def partition(self, extra: Sequence[int] = ()) -> range:
+        """Choose splitters, with any `extra`. Find them in each run, and return the partitions' numbers."""
         step = self._workspace.block // self._stride
         sampled = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
-        self.splitters = np.union1d(sampled, np.array([0, *extra_splitters, _MAX_KEY], np.int64))
-        found = self._workspace.map(
-            lambda u: self.keys[u].searchsorted(self.splitters), self._unique
-        )
-        offsets = np.array(list(found), np.int64).reshape(-1, len(self.splitters))
+        self.splitters = edges = np.union1d(sampled, np.array([0, *extra, _MAX_KEY], np.int64))
+        found = self._workspace.map(lambda run: self.keys[run].searchsorted(edges), self._unique)
+        offsets = np.array(list(found), np.int64).reshape(-1, len(edges))
         # These three are indexed by run and partition. Replies are stored partition by partition.
         self._lengths = np.diff(offsets)
         self._starts = offsets[:, :-1] + self._run_starts[:-1, None]
         by_partition = self._lengths.T
         self._reply_starts = (np.cumsum(by_partition).reshape(by_partition.shape) - by_partition).T
-        return range(len(self.splitters) - 1)
+        return range(len(edges) - 1)
 
     def read(self, column: Column, partition: int) -> Int64s:
         """Return a partition's `keys`, `counts` or `payloads`: its piece of each run in turn."""

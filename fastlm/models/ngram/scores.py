@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fastlm._base.arrays import Float64s
 from fastlm._base.threads import map_in_threads
@@ -62,7 +61,7 @@ def score_text(
     spans = text.spans(_TOKENS_AT_ONCE)
     trie.prepare(corpus.token_count, threads)
 
-    def score(span: slice) -> tuple[slice, ArrayLike, Float64s]:
+    def score(span: slice) -> tuple[slice, Float64s, Float64s]:
         tokens, overlap, starts = text.tokens(span, len(trie.tables) - 1)
         is_start = tokens == START
         log_probs = trie.score(tokens, is_start)
@@ -76,9 +75,9 @@ def score_text(
         unknown_sum = log_probs[unknown].sum()
         log_probs[unknown] = 0
         counts = np.count_nonzero(predicted), np.count_nonzero(tokens == END), len(unknown)
-        return span, (log_probs.sum(), unknown_sum, *counts), line_sums
+        return span, np.array([log_probs.sum(), unknown_sum, *counts]), line_sums
 
-    totals = np.zeros(5)
+    totals = np.zeros(5)  # unpacked below
     results = map_in_threads(score, spans, threads) if len(spans) > 1 else map(score, spans)
     for span, sums, line_sums in results:
         totals += sums

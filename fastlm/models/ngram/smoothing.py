@@ -61,7 +61,8 @@ def estimate(
     corpus: Corpus, words: Vocabulary, order: int, k: float | None, limits: Resources, show: bool
 ) -> tuple[BackoffTrie, list[Discounts | None]]:
     """Count and smooth. Without `k` use Kneser-Ney, and return each order's discounts too."""
-    text, tokens = Sentences(corpus, corpus.vocabulary.ids_in(words)), corpus.token_count
+    text = Sentences(corpus, corpus.vocabulary.ids_in(words))
+    tokens = corpus.token_count
     token_bytes = _SORT_BYTES + _BYTES_PER_ORDER * order
     with (
         Workspace(text.max_tokens(slice(0, tokens)), token_bytes, limits) as workspace,
@@ -171,20 +172,15 @@ class _Smoother:
 
         self._workspace.run(estimate_block, self._blocks[depth])
         self._workspace.free(order.counts, order.suffixes)
-        # The back-offs belong to the contexts, which are the order below.
-        self._columns += (
-            (backoffs, context_count),
-            (order.keys, order.size),
-            (log_probs, order.size),
-        )
+        if depth:  # the back-offs belong to the contexts, which are the order below
+            self._columns.append((backoffs, context_count))
+        self._columns += (order.keys, order.size), (log_probs, order.size)
         self._tick()
 
     def _trie(self, backs_off: bool) -> BackoffTrie:
-        # The empty context has no entry, and the top order has no back-offs.
-        arrays = [*self._workspace.keep(self._columns[1:]), np.empty(0)]
-        return BackoffTrie(
-            list(map(NGramTable, arrays[::3], arrays[1::3], arrays[2::3])), backs_off
-        )
+        arrays = [*self._workspace.keep(self._columns), np.empty(0)]  # no back-offs at the top
+        tables = map(NGramTable, arrays[::3], arrays[1::3], arrays[2::3])
+        return BackoffTrie(list(tables), backs_off)
 
 
 class _SuffixJoin:
@@ -192,14 +188,11 @@ class _SuffixJoin:
 
     def __init__(self, suffixes: Column, blocks: list[_Block], size: int, space: Workspace) -> None:
         self._size, self._workspace = size, space
-        self._sort = ExternalSort(
-            space, [b.ngrams.stop - b.ngrams.start for b in blocks], np.float64
-        )
+        sizes = [block.ngrams.stop - block.ngrams.start for block in blocks]
+        self._sort = ExternalSort(space, sizes, np.float64)
         space.run(lambda block: self._sort.add_run(block.number, suffixes[block.ngrams]), blocks)
         self._partitions = self._sort.partition(range(0, size, _SUM_BLOCKS * space.block))
-        self.probabilities = space.column(
-            size, np.float64
-        )  # of the suffixes, for the caller to fill
+        self.probabilities = space.column(size, np.float64)  # the caller fills in the suffixes'
 
     def _read(self, partition: int) -> tuple[slice, Int64s]:
         """Return the nodes that a partition covers, and the index of each suffix among them."""
