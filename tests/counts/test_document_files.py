@@ -46,7 +46,7 @@ def test_round_trip(model, ids, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "array", "place", "value"),
+    ("kind", "array", "index", "value"),
     [
         ("index", "posting_documents", -1, 3),
         ("index", "posting_documents", 0, -1),
@@ -60,9 +60,9 @@ def test_round_trip(model, ids, tmp_path):
         ("lsa", "document_vectors", 0, np.inf),
     ],
 )
-def test_wrong_values_under_right_checksums(kind, array, place, value, tmp_path):
+def test_wrong_values_under_right_checksums(kind, array, index, value, tmp_path):
     with open_container(V1 / f"{kind}.fastlm") as contents:
-        contents.arrays[array][place] = value
+        contents.arrays[array][index] = value
     write_container(tmp_path / "model", contents)
     with pytest.raises(fastlm.FastlmError, match="damaged"):
         fastlm.load(tmp_path / "model")

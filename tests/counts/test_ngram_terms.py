@@ -61,13 +61,13 @@ def test_a_word_is_kept_apart_from_the_same_characters():
 
 
 def test_both_kinds_together_are_each_alone():
-    both, runs, parts = (
-        BagOfWords(**own).fit(TEXTS)
-        for own in ({"word_ngrams": 2, "max_n": 3}, {"word_ngrams": 2}, {"max_n": 3})
+    both, by_words, by_characters = (
+        BagOfWords(**settings).fit(TEXTS)
+        for settings in ({"word_ngrams": 2, "max_n": 3}, {"word_ngrams": 2}, {"max_n": 3})
     )
-    wanted = [a | b for a, b in zip(terms(runs, NEW), terms(parts, NEW), strict=True)]
+    wanted = [a | b for a, b in zip(terms(by_words, NEW), terms(by_characters, NEW), strict=True)]
     assert terms(both, NEW) == wanted
-    for model in (both, parts):
+    for model in (both, by_characters):
         counts = model.vocabulary.counts
         assert counts.tolist() == model.transform(TEXTS).sum(0).tolist()[0]
         assert (np.diff(counts) <= 0).all()

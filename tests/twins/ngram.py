@@ -6,7 +6,7 @@ START, END = 1, 2
 
 
 def with_boundaries(lines):
-    """Put <s> and </s> around each line that has words, in index of its own."""
+    """Put <s> and </s> around each line that has words, in place of its own."""
     tokens = []
     for line in lines:
         line = line[line[:1] == [START] :]

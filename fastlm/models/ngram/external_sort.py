@@ -60,7 +60,7 @@ class ExternalSort:
         self._samples[run] = keys[run % self._stride :: self._stride].copy()
 
     def partition(self, extra: Sequence[int] = ()) -> range:
-        """Choose splitters, with any `extra`. Find them in each run, and return the partitions' numbers."""
+        """Choose splitters, with any `extra`, and find them in each run. Return the partitions."""
         step = self._workspace.block // self._stride
         sampled = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
         self.splitters = edges = np.union1d(sampled, np.array([0, *extra, _MAX_KEY], np.int64))
