@@ -91,7 +91,7 @@ DAMAGE = {
     "overflow": (TEXT.replace("2.5", "1e39"), "line 3.*'1e39'"),
     "decimal commas": (TEXT.replace(".", ","), "line [12]"),
     "commas": (TEXT[4:].replace(" ", ","), "between spaces or tabs"),
-    "empty": ("", "holds no word vectors"),
+    "empty": ("", "is empty"),
     "header only": ("0 3\n", "holds no word vectors"),
     "prose": ("It was a dark night.\nThe end\n", "holds no word vectors"),
     "binary cut short": (binary()[:-3], "row 2.*cut short"),

@@ -228,7 +228,7 @@ def _is_binary(file: Reader, size: int, options: ReadOptions) -> bool:
     # Latin-1 maps any bytes to characters, and only the values matter here.
     parses = any(parse_text_rows(f"{row.decode('latin-1')}\n".encode(), size)[0] for row in rows)
     sample = body[:_SAMPLE_BYTES].decode(options.encoding, "replace")
-    looks_like_text = not _NOT_TEXT.search(sample[:-1])  # its last character may be cut
+    looks_like_text = not _NOT_TEXT.search(sample[: _SAMPLE_BYTES // 8])  # its end may be cut
     if options.binary is None:
         return not (parses or looks_like_text)
     if (
@@ -300,6 +300,8 @@ def _text_layout(text: str, name: str, options: ReadOptions) -> VectorFileLayout
     """Find the header, below a title if there is one, and the number of values in a row."""
     numbered = [(n, line) for n, line in enumerate(text.split("\n", 1000)[:-1], 1) if line.strip()]
     lines = [line for _, line in numbered[:_SAMPLE_LINES]]
+    if not lines:
+        raise InputError(f"{name} holds no word vectors: it is empty")
     counts = list(map(_count_values, lines))
 
     def usual_size(first: int) -> int:
