@@ -32,6 +32,7 @@ RUNS = {
     "phrases": ("corpus.txt", "gensim"),
     "replicas": ("corpus.txt --data . --simulated 2 --modes cbow", "distributed"),
     "same_results": ("glove corpus", ""),
+    "same_speed": ("corpus.txt posts.txt --checkout . --only read vectors ngram", ""),
     "scale": ("corpus.txt --only copies", ""),
     "serial": ("corpus.txt --epochs 1", ""),
     "shortcuts": ("index vectors.txt --count 3000", "faiss"),

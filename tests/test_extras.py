@@ -34,7 +34,7 @@ def test_the_advice_for_a_missing_package_would_install_it(corpus_file, tmp_path
     (tmp_path / "vectors.txt").write_text("a 1 0 2\nb 0 1 3\nc 1 1 0\nd 2 1 1\n")
     absent = {"scikit-learn": ["sklearn"], "dask": ["dask", "distributed"]}.get(package, [package])
     run = python(f"sys.modules.update(dict.fromkeys({absent}))\n{use}", tmp_path)
-    advice = re.search(r'pip install "\.\[(\w+)\]"', run.stderr.splitlines()[-1])
+    advice = re.search(r'pip install "\.\[([\w-]+)\]"', run.stderr.splitlines()[-1])
     assert run.returncode and advice, run.stderr
     brought = [line for line in metadata.requires("fastlm") if f'extra == "{advice[1]}"' in line]
     assert any(line.startswith(package) for line in brought)
