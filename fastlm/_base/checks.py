@@ -1,12 +1,15 @@
 """Checks of settings, so that every model refuses a bad one in the same words."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
 
 import numpy as np
 
-from fastlm._base.errors import SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
+
+PathLike = str | os.PathLike[str]
 
 
 def check_int(name: str, value: object, low: int, high: int = 2**63 - 1) -> None:
@@ -48,3 +51,17 @@ def check_type(name: str, value: object, kind: type) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise SettingError(f"`{name}` must be one of {', '.join(choices)}; not {value!r}")
+
+
+def check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise WrongTypeError(f"expected a path, not {type(path).__name__}")
+    if "\0" in os.fspath(path):
+        raise InputError(f"a path cannot hold a NUL character, as {os.fspath(path)!r} does")
+
+
+def check_temp_dir(temp_dir: PathLike | None) -> None:
+    if temp_dir is not None:
+        check_path(temp_dir)
+        if not os.path.isdir(temp_dir):
+            raise SettingError(f"`temp_dir` must be a folder, and {os.fspath(temp_dir)} is none")

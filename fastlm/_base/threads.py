@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
-from fastlm._base.memory import spare_addresses
+from fastlm._base.memory import free_address_space
 
 MAX_WORKERS = 4096
 _THREAD_ADDRESSES = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
@@ -40,7 +40,7 @@ def count_threads(workers: int) -> int:
 
 def affordable_threads(threads: int) -> int:
     """Under ulimit, threads that are started until one fails leave no memory for their work."""
-    return max(1, min(threads, spare_addresses() // _THREAD_ADDRESSES))
+    return max(1, min(threads, free_address_space() // _THREAD_ADDRESSES))
 
 
 def map_in_threads(

@@ -10,7 +10,7 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.settings import Settings, setting
-from fastlm._base.spool import check_temp_dir
+from fastlm._base.checks import check_temp_dir
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.corpus import Corpus

@@ -1,15 +1,4 @@
-# Cuts text into tokens. Threads scan blocks of it into small tables, which stay in cache.
-
-cimport cython
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
-from libcpp.vector cimport vector
-
-from operator import index
-
-import numpy as np
-
+# The tokeniser's scan. Each thread scans a block of text into a small table, which stays in cache.
 
 cdef extern from "<charconv>" namespace "std" nogil:
     ctypedef struct to_chars_result:
@@ -26,7 +15,9 @@ cpdef enum Role:  # of a character
 
 
 cdef enum:
-    BATCH = 64  # tokens of a scan
+    SCAN_BATCH = 64  # tokens whose slots are prefetched together
+    LARGE_BLOCK = 1 << 19  # bytes
+    PROSE_DOUBLINGS = 12  # of the table, that such a block of prose would cause one by one
 
 
 cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
@@ -42,13 +33,13 @@ cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noex
     return roles[code]
 
 
-cdef inline const uint8_t* past_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Skip ASCII above the space, 8 bytes at a time: a loop over bytes mispredicts at each end."""
+cdef inline const uint8_t* skip_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Skip ASCII above the space, 8 bytes at a time (SWAR). A byte loop mispredicts each end."""
     cdef uint64_t word, stops
     while p + 8 <= end:
         memcpy(&word, p, 8)
         stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
-        if stops:  # the product's top byte is the place of the first
+        if stops:  # the product's top byte is the index of the first stop
             return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
         p += 8
     return p
@@ -56,16 +47,16 @@ cdef inline const uint8_t* past_printable(const uint8_t* p, const uint8_t* end) 
 
 @cython.final
 cdef class Block:
-    """Consecutive tokens of a corpus, numbered by a table of their own."""
+    """Consecutive tokens of a corpus, as ids in the block's table of `words`."""
 
     cdef:
-        readonly Types types
+        readonly Types words
         vector[int32_t] ids
         vector[int64_t] ends  # of sentences; the last one may go on in the next block
         readonly bint has_strings, has_integers
 
     def __init__(self):
-        self.types = Types()
+        self.words = Types()
 
     def __len__(self):
         return self.ids.size() + self.ends.size()
@@ -74,22 +65,25 @@ cdef class Block:
     def token_count(self):
         return self.ids.size()
 
+    def token_ids(self):
+        return copy_to_array(self.ids.data(), 4 * self.ids.size()).view(np.int32)
+
     def sentence_ends(self):
-        return copied(self.ends.data(), 8 * self.ends.size()).view(np.int64)
+        return copy_to_array(self.ends.data(), 8 * self.ends.size()).view(np.int64)
 
     def add_text(self, const uint8_t[::1] text, const uint8_t[::1] roles):
         """Add valid UTF-8. `roles` holds the `Role` of every code point."""
         if text.shape[0]:
             with nogil:
                 self.ids.reserve(text.shape[0] // 4)
-                if text.shape[0] >= 1 << 19 and self.types.slots.size() == 16:
-                    self.types.grow(12)  # to where prose would take it step by step
+                if text.shape[0] >= LARGE_BLOCK and self.words.slots.size() == 16:
+                    self.words.grow(PROSE_DOUBLINGS)
                 self.scan(&text[0], &text[0] + text.shape[0], &roles[0])
             self.has_strings |= not self.ids.empty()
 
     cdef int scan(self, const uint8_t* p, const uint8_t* end, const uint8_t* roles) except -1 nogil:
-        """Cut a batch of tokens and fetch their slots, and only then look them up."""
-        cdef Token batch[BATCH]
+        """Find a batch of tokens and prefetch their slots, and only then look them up."""
+        cdef Token batch[SCAN_BATCH]
         cdef const uint8_t* start
         cdef int role, width, code, i, n
         cdef bint joins_printable = True
@@ -97,13 +91,13 @@ cdef class Block:
             joins_printable &= roles[code] == LETTER
         while p < end:
             n = 0
-            while p < end and n < BATCH:
+            while p < end and n < SCAN_BATCH:
                 start = p
                 role = role_at(p, roles, &width)
                 p += width
                 if role == LETTER:
                     if joins_printable and width == 1:
-                        p = past_printable(p, end)
+                        p = skip_printable(p, end)
                     while p < end and LETTER <= role_at(p, roles, &width) <= MARK:
                         p += width
                 elif role != ALONE:
@@ -111,10 +105,10 @@ cdef class Block:
                         self.ends.push_back(self.ids.size() + n)
                     continue
                 batch[n] = token_at(start, p - start, end)
-                self.types.fetch(batch[n].hash)
+                self.words.prefetch_slot(batch[n].hash)
                 n += 1
             for i in range(n):
-                self.ids.push_back(self.types.add(batch[i], 1))
+                self.ids.push_back(self.words.add(batch[i], 1))
         return 0
 
     def add_sentence(self, tokens):
@@ -129,7 +123,7 @@ cdef class Block:
                 self.has_integers = True
             p = <const uint8_t*>PyUnicode_AsUTF8AndSize(token, &size)
             if size:
-                self.ids.push_back(self.types.add(token_at(p, size, p + size), 1))
+                self.ids.push_back(self.words.add(token_at(p, size, p + size), 1))
         self.ends.push_back(self.ids.size())
 
     def add_integers(self, const int64_t[:, ::1] sentences):
@@ -141,23 +135,24 @@ cdef class Block:
             for i in range(sentences.shape[0]):
                 for j in range(sentences.shape[1]):
                     size = to_chars(digits, digits + 24, sentences[i, j]).ptr - digits
-                    self.ids.push_back(self.types.add(token_at(p, size, p + 24), 1))
+                    self.ids.push_back(self.words.add(token_at(p, size, p + 24), 1))
                 self.ends.push_back(self.ids.size())
         self.has_integers = True
 
     def add_ids(self, const int32_t[::1] ids, const int64_t[::1] ends, first, second):
-        """Add tokens by their places in two lists of packed strings, counted as one list."""
+        """Add tokens by their indices in two lists of packed strings, counted as one list."""
         cdef const uint8_t[::1] text = first[0], more_text = second[0]
-        cdef const int64_t[::1] cuts = first[1], more_cuts = second[1]
-        cdef Py_ssize_t i, size = cuts.shape[0] - 1
+        cdef const int64_t[::1] offsets = first[1], more_offsets = second[1]
+        cdef Py_ssize_t i, j, size = offsets.shape[0] - 1
         cdef Token token
         with nogil:
             for i in range(ids.shape[0]):
                 if ids[i] < size:
-                    token = packed(&text[0], &cuts[0], ids[i], size)
+                    token = packed_token(&text[0], &offsets[0], ids[i], size)
                 else:
-                    token = packed(&more_text[0], &more_cuts[0], ids[i] - size, ids[i] - size + 1)
-                self.ids.push_back(self.types.add(token, 1))
+                    j = ids[i] - size
+                    token = packed_token(&more_text[0], &more_offsets[0], j, j + 1)
+                self.ids.push_back(self.words.add(token, 1))
             for i in range(ends.shape[0]):
                 self.ends.push_back(ends[i])
         self.has_strings = True

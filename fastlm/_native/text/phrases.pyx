@@ -1,7 +1,8 @@
 """Counts and joins phrases: two words, with any connector words between them."""
 
 cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libcpp.algorithm cimport reverse
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -13,16 +14,17 @@ cdef struct Link:
 
 @cython.final
 cdef class Trie:
-    """Numbers runs of words. A node below `words` is that word; a later one extends its parent."""
+    """A trie of word sequences. A node below `words` is that word; a later one extends its parent."""
 
     cdef:
         int32_t words
         vector[Link] links
-        vector[int32_t] slots  # places in `links`, or -1
+        vector[int32_t] slots  # a hash table of indices in `links`, or -1
         int shift
 
     def __init__(self, int32_t words):
-        self.words, self.shift = words, 60
+        self.words = words
+        self.shift = 60
         self.slots.assign(16, -1)
 
     cdef inline int32_t* slot(self, int32_t parent, int32_t word) noexcept nogil:
@@ -55,21 +57,21 @@ include "collocations.pxi"
 
 
 @cython.final
-cdef class Matcher:
-    """Finds phrases. Phrase i is the word ids `parts[cuts[i]:cuts[i + 1]]`."""
+cdef class PhraseMatcher:
+    """Finds phrases. Phrase i is `word_ids[offsets[i]:offsets[i + 1]]`."""
 
     cdef:
         Trie trie
         vector[int32_t] phrases  # the one that each link completes, or -1
 
-    def __init__(self, int32_t words, const int32_t[::1] parts, const int64_t[::1] cuts):
+    def __init__(self, int32_t words, const int32_t[::1] word_ids, const int64_t[::1] offsets):
         cdef int64_t phrase, i
         cdef int32_t node
         self.trie = Trie(words)
-        for phrase in range(cuts.shape[0] - 1):
-            node = parts[cuts[phrase]]
-            for i in range(cuts[phrase] + 1, cuts[phrase + 1]):
-                node = self.trie.extend(node, parts[i])
+        for phrase in range(offsets.shape[0] - 1):
+            node = word_ids[offsets[phrase]]
+            for i in range(offsets[phrase] + 1, offsets[phrase + 1]):
+                node = self.trie.extend(node, word_ids[i])
             self.phrases.resize(self.trie.links.size(), -1)
             self.phrases[node - words] = phrase
 
@@ -77,13 +79,13 @@ cdef class Matcher:
         self,
         const int32_t[::1] ids,
         const int64_t[::1] offsets,
-        const int32_t[::1] own_ids,
+        const int32_t[::1] phrase_word_ids,
         int64_t start,
         int64_t stop,
     ):
-        """Return the phrase that begins at each place from `start` to `stop`, or -1.
+        """Return the phrase that begins at each position from `start` to `stop`, or -1.
 
-        `own_ids` turns `ids` into the ids of the phrases' words plus 1, or into 0.
+        `phrase_word_ids` turns `ids` into the ids of the phrases' words plus 1, or into 0.
         """
         cdef int64_t i, j, sentence = np.searchsorted(offsets, start, "right")
         cdef int32_t node, word, link
@@ -93,9 +95,9 @@ cdef class Matcher:
             for i in range(start, stop):
                 while offsets[sentence] <= i:
                     sentence += 1
-                node = own_ids[ids[i]] - 1
+                node = phrase_word_ids[ids[i]] - 1
                 for j in range(i + 1, offsets[sentence]):
-                    word = own_ids[ids[j]] - 1
+                    word = phrase_word_ids[ids[j]] - 1
                     if (node | word) < 0:
                         break
                     link = self.trie.slot(node, word)[0]
@@ -109,25 +111,30 @@ cdef class Matcher:
 
 
 @cython.final
-cdef class Joiner:
+cdef class PhraseJoiner:
     """Rewrites a corpus from left to right. In its output, phrase i has the id `words + i`."""
 
     cdef:
         const int32_t[::1] ids
-        const int64_t[::1] offsets, cuts
-        int64_t[::1] tally
-        int32_t[::1] order
-        int64_t words, types, start, at, sentence, written
+        const int64_t[::1] offsets, lengths  # of the sentences, and of the phrases
+        int64_t[::1] counts
+        int32_t[::1] seen_ids  # in the order of first occurrence
+        int64_t words, seen_count
+        int64_t start, at, sentence  # the next chunk, token and sentence of the input
+        int64_t written
 
-    def __init__(self, ids, offsets, words, cuts, counting=True):
-        self.ids, self.offsets, self.words, self.cuts = ids, offsets, words, cuts
-        self.tally = np.zeros(words + len(cuts) if counting else 0, np.int64)
-        self.order = np.empty(self.tally.shape[0], np.int32)
+    def __init__(self, ids, offsets, words, lengths, counting=True):
+        self.ids = ids
+        self.offsets = offsets
+        self.words = words
+        self.lengths = lengths
+        self.counts = np.zeros(words + len(lengths) + 1 if counting else 0, np.int64)
+        self.seen_ids = np.empty(self.counts.shape[0], np.int32)
 
     def join(self, const int32_t[::1] found):
-        """Take the next stretch's matches. Return its ids, and the ends of its sentences."""
+        """Take the next chunk's matches. Return its ids, and the ends of its sentences."""
         cdef int64_t at = self.at, start = self.start, stop = start + found.shape[0]
-        cdef int64_t size = 0, closed = 0, end
+        cdef int64_t size = 0, ended = 0, end
         cdef int32_t id, phrase
         ids = np.empty(found.shape[0], np.int32)
         ends = np.empty(np.searchsorted(self.offsets, stop, "right") - 1 - self.sentence, np.int64)
@@ -135,28 +142,29 @@ cdef class Joiner:
         cdef int64_t[::1] out_ends = ends
         with nogil:
             while True:
-                end = stop if closed == out_ends.shape[0] else self.offsets[self.sentence + 1]
+                end = stop if ended == out_ends.shape[0] else self.offsets[self.sentence + 1]
                 while at < end:
                     phrase = found[at - start]
                     id = self.ids[at] if phrase < 0 else self.words + phrase
-                    at += 1 if phrase < 0 else self.cuts[phrase + 1] - self.cuts[phrase]
-                    if self.tally.shape[0]:
-                        if not self.tally[id]:
-                            self.order[self.types] = id
-                            self.types += 1
-                        self.tally[id] += 1
+                    at += 1 if phrase < 0 else self.lengths[phrase]
+                    if self.counts.shape[0]:
+                        if not self.counts[id]:
+                            self.seen_ids[self.seen_count] = id
+                            self.seen_count += 1
+                        self.counts[id] += 1
                     out[size] = id
                     size += 1
-                if closed == out_ends.shape[0]:
+                if ended == out_ends.shape[0]:
                     break
-                out_ends[closed] = self.written + size
-                closed += 1
+                out_ends[ended] = self.written + size
+                ended += 1
                 self.sentence += 1
-        self.at, self.start = at, stop
+        self.at = at
+        self.start = stop
         self.written += size
         return ids[:size], ends
 
     def seen(self):
         """Return the ids that were written, in the order of first occurrence, and their counts."""
-        order = np.asarray(self.order)[:self.types]
-        return order, np.asarray(self.tally)[order]
+        seen_ids = np.asarray(self.seen_ids)[:self.seen_count]
+        return seen_ids, np.asarray(self.counts)[seen_ids]

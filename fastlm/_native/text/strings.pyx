@@ -1,4 +1,4 @@
-"""Packed strings: the UTF-8 of all of them in one array, and the offsets that cut it."""
+"""Packed strings: the UTF-8 of all of them in one array, and the offset of each in it."""
 
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -23,27 +23,27 @@ def unpack(const uint8_t[::1] text, const int64_t[::1] offsets):
     ]
 
 
-def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] chosen):
-    """Pack the strings at the places `chosen`."""
-    new_offsets = np.empty(chosen.shape[0] + 1, np.int64)
-    cdef int64_t[::1] cuts = new_offsets
+def take(const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] indices):
+    """Pack the strings at `indices`."""
+    new_offsets = np.empty(indices.shape[0] + 1, np.int64)
+    cdef int64_t[::1] starts = new_offsets
     cdef Py_ssize_t i
-    cuts[0] = 0
+    starts[0] = 0
     with nogil:
-        for i in range(chosen.shape[0]):
-            if not 0 <= chosen[i] < offsets.shape[0] - 1:
-                raise IndexError(f"there is no string at {chosen[i]}")
-            cuts[i + 1] = cuts[i] + offsets[chosen[i] + 1] - offsets[chosen[i]]
-    new_text = np.empty(cuts[chosen.shape[0]], np.uint8)
+        for i in range(indices.shape[0]):
+            if not 0 <= indices[i] < offsets.shape[0] - 1:
+                raise IndexError(f"there is no string at {indices[i]}")
+            starts[i + 1] = starts[i] + offsets[indices[i] + 1] - offsets[indices[i]]
+    new_text = np.empty(starts[indices.shape[0]], np.uint8)
     cdef uint8_t[::1] out = new_text
     with nogil:
-        for i in range(chosen.shape[0]):
-            if cuts[i + 1] > cuts[i]:
-                memcpy(&out[cuts[i]], &text[offsets[chosen[i]]], cuts[i + 1] - cuts[i])
+        for i in range(indices.shape[0]):
+            if starts[i + 1] > starts[i]:
+                memcpy(&out[starts[i]], &text[offsets[indices[i]]], starts[i + 1] - starts[i])
     return new_text, new_offsets
 
 
-def spell(
+def join_lines(
     const uint8_t[::1] text, const int64_t[::1] offsets, const int32_t[::1] ids,
     const int64_t[::1] ends,
 ):

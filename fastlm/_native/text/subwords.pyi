@@ -1,12 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+
 def hash_ngrams(
-    text: NDArray[np.uint8], offsets: NDArray[np.int64], min_n: int, max_n: int
-) -> tuple[NDArray[np.uint32], NDArray[np.int64]]: ...
-def add_bags(
-    rows: NDArray[np.int32],
-    cuts: NDArray[np.int64],
-    matrix: NDArray[np.uint8],
-    sums: NDArray[np.float32],
-) -> None: ...
+    text: Bytes, offsets: Int64s, min_n: int, max_n: int
+) -> tuple[NDArray[np.uint32], Int64s]: ...
+def add_bags(rows: Int32s, offsets: Int64s, matrix: Bytes, sums: Float32s) -> None: ...

@@ -1,4 +1,4 @@
-"""Words as bags of character n-grams."""
+"""Words as bags of character n-grams, as in fastText (Bojanowski et al., 2017)."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
@@ -10,26 +10,26 @@ import numpy as np
 
 
 def hash_ngrams(const uint8_t[::1] text, const int64_t[::1] offsets, int min_n, int max_n):
-    """Return the hashes of the n-grams of packed words, and the offsets that cut them."""
+    """Return the hashes of the n-grams of packed words, and each word's offset among them."""
     cdef const uint8_t* start = &text[0] if text.shape[0] else NULL
-    cdef int64_t[::1] cuts = np.zeros(offsets.shape[0], np.int64)
+    cdef int64_t[::1] hash_offsets = np.zeros(offsets.shape[0], np.int64)
     cdef vector[uint32_t] found
     cdef Py_ssize_t i
     with nogil:
         for i in range(offsets.shape[0] - 1):
             add_ngram_hashes(start + offsets[i], offsets[i + 1] - offsets[i], min_n, max_n, &found)
-            cuts[i + 1] = found.size()
+            hash_offsets[i + 1] = found.size()
     cdef uint32_t[::1] hashes = np.empty(found.size(), np.uint32)
     if found.size():
         memcpy(&hashes[0], found.data(), 4 * found.size())
-    return np.asarray(hashes), np.asarray(cuts)
+    return np.asarray(hashes), np.asarray(hash_offsets)
 
 
 def add_bags(
-    const int32_t[::1] rows, const int64_t[::1] cuts, const uint8_t[:, :] matrix,
+    const int32_t[::1] rows, const int64_t[::1] offsets, const uint8_t[:, :] matrix,
     float[:, ::1] sums,
 ):
-    """Add to each sum the rows of its bag, but for -1.
+    """Add to each sum the rows of its bag, except those that are -1.
 
     The matrix comes as bytes, since the floats of a mapped file may lie at any address.
     """
@@ -40,7 +40,7 @@ def add_bags(
     with nogil:
         for bag in range(sums.shape[0]):
             total = &sums[bag, 0]
-            for at in range(cuts[bag], cuts[bag + 1]):
+            for at in range(offsets[bag], offsets[bag + 1]):
                 if rows[at] >= 0:
                     row = &matrix[rows[at], 0]
                     for column in range(size):

@@ -1,12 +1,19 @@
-"""Cuts text into tokens and numbers their types. The parts are one module so that they inline."""
+"""Splits text into tokens and counts the distinct words. It is one module so that calls inline."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+cimport cython
+from cpython.ref cimport PyObject
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+from libcpp.vector cimport vector
+
+from operator import index
 
 import numpy as np
 
-include "types.pxi"
+include "string_table.pxi"
 include "blocks.pxi"
-include "census.pxi"
+include "word_counter.pxi"
 
 
 cdef extern from * nogil:
@@ -21,19 +28,19 @@ cdef extern from * nogil:
 
 
 def find_all(text, offsets, among_text, among_offsets):
-    """Return the place of each packed string among distinct others, or -1. None may be empty."""
+    """Return the index of each packed_token string among distinct others, or -1. None may be empty."""
     return Types.of(among_text, among_offsets).find_all(text, offsets)
 
 
 def hash_all(const uint8_t[::1] text, const int64_t[::1] offsets):
-    """Hash packed strings. The bits owe nothing to those that choose a string's slot in a table."""
+    """Hash packed_token strings. The bits are independent of those that choose a slot in a table."""
     cdef Py_ssize_t i, n = offsets.shape[0] - 1
     cdef uint64_t mixed
     hashes = np.empty(n, np.uint64)
     cdef uint64_t[::1] out = hashes
     with nogil:
         for i in range(n):
-            mixed = packed(&text[0], &offsets[0], i, n).hash + offsets[i + 1] - offsets[i]
+            mixed = packed_token(&text[0], &offsets[0], i, n).hash + offsets[i + 1] - offsets[i]
             out[i] = (mixed ^ (mixed >> 29)) * 0x94D049BB133111EBULL
     return hashes
 
@@ -46,7 +53,18 @@ def renumber(int32_t[::1] ids, const int32_t[::1] new_ids):
             ids[i] = new_ids[ids[i]]
 
 
+def add_counts(const int32_t[::1] ids, uint32_t first, int64_t[::1] counts):
+    """Count each id at `counts[id - first]`. Ids outside that array are skipped."""
+    cdef Py_ssize_t i
+    cdef uint32_t slot
+    with nogil:
+        for i in range(ids.shape[0]):
+            slot = <uint32_t>ids[i] - first
+            if slot < counts.shape[0]:
+                counts[slot] += 1
+
+
 def release_memory():
-    """Hand freed memory back to the system: glibc would keep each thread's share for itself."""
+    """Hand freed memory back to the system: glibc would keep it in each thread's arena."""
     with nogil:
         malloc_trim(0)

@@ -1,16 +1,14 @@
 """Cells of the co-occurrence matrix, kept in pieces in memory and then in a temporary file."""
 
-import mmap
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.spool import anonymous_file, spilling_to
-from fastlm.io.files import PathLike
+from fastlm._base.checks import PathLike
+from fastlm._base.spill import Partitioned, SpillArray
 
 CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
 
@@ -27,25 +25,13 @@ def as_records(cells: NDArray[Any]) -> Records:
 
 
 class CellStore:
-    """Pieces past `memory` bytes go to one file, however many there are.
-
-    Each is read back only while it is used, so the file never counts toward the process's memory.
-    """
+    """A list of arrays of records. Those past `memory` bytes share one temporary file."""
 
     def __init__(self, memory: int, temp_dir: PathLike | None) -> None:
         self.sizes: list[int] = []
-        self._pieces: list[Records | int] = []  # the records, or their place in the file
-        self._room, self._temp_dir = memory, temp_dir
-        self._file: IO[bytes] | None = None
-
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    def __iter__(self) -> Iterator[Records]:
-        return (self[number] for number in range(len(self)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CellStore.of, (list(self),)
+        self._pieces: list[Partitioned] = []
+        self._records = SpillArray((np.uint8, CELL.itemsize), memory, temp_dir)
+        weakref.finalize(self, self._records.close)
 
     @staticmethod
     def of(pieces: list[Records]) -> "CellStore":
@@ -54,36 +40,19 @@ class CellStore:
             store.append(piece)
         return store
 
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, index: int) -> Records:
+        return self._pieces[index].read()
+
+    def __iter__(self) -> Iterator[Records]:
+        return map(Partitioned.read, self._pieces)
+
     @property
     def spilled(self) -> bool:
-        return self._file is not None
+        return self._records.spilled
 
     def append(self, records: Records) -> None:
+        self._pieces.append(self._records.set_aside(records))
         self.sizes.append(len(records))
-        self._room -= records.nbytes
-        if self._room >= 0 or not len(records):
-            self._pieces.append(records)
-            return
-        if self._file is None:
-            self._file = anonymous_file(self._temp_dir)
-            weakref.finalize(self, _discard, self._file)
-        with spilling_to(self._temp_dir):
-            self._pieces.append(self._file.seek(0, 2))
-            self._file.write(records.data)
-            self._file.flush()
-
-    def __getitem__(self, number: int) -> Records:
-        piece = self._pieces[number]
-        if not isinstance(piece, int):
-            return piece
-        assert self._file is not None
-        # A map of its own shares no file position with other threads, or with a forked process.
-        skip = piece % mmap.ALLOCATIONGRANULARITY
-        length, fileno = skip + self.sizes[number] * CELL.itemsize, self._file.fileno()
-        with mmap.mmap(fileno, length, access=mmap.ACCESS_READ, offset=piece - skip) as window:
-            return np.frombuffer(window[skip:], np.uint8).reshape(-1, CELL.itemsize)
-
-
-def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # on a full disk, closing would fail a second time
-        file.close()

@@ -1,40 +1,51 @@
-"""The one pass over the text: from pieces to ids, sentence offsets and a vocabulary."""
+"""The one pass over the text: from its pieces to token ids, sentence offsets and a vocabulary.
+
+Threads tokenise the pieces and count their words in a `ShardedWordCounter`, which gives each word a
+provisional key. At the end the words are sorted by count, and the keys are renumbered to ids.
+"""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.gather import gather, new_part
-from fastlm._base.memory import parse_budget, pass_over, spare_memory
-from fastlm._base.progress import progress_bar
-from fastlm._base.spool import Spool, check_temp_dir
-from fastlm._base.threads import count_threads, map_in_threads, map_slices
-from fastlm._native.text.tokens import Block, Census, Claims, release_memory, renumber
+from fastlm._base.pages import scan_slices
+from fastlm._base.progress import ProgressBar, progress_bar
+from fastlm._base.spill import SpillArray, concatenate_chunks, empty_chunk
+from fastlm._base.threads import map_in_threads, map_slices
+from fastlm._native.text.tokens import (
+    Block,
+    NewWords,
+    ShardedWordCounter,
+    add_counts,
+    release_memory,
+    renumber,
+)
 from fastlm.io.container import Contents
-from fastlm.io.files import PathLike
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.sources.spans import Span
-from fastlm.text.vocab.external_merge import Runs
-from fastlm.text.vocab.vocabulary import Vocabulary, joined, order_by_count
+from fastlm.text.vocab.external_merge import ExternalMerge
+from fastlm.text.vocab.vocabulary import Vocabulary, concatenate, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
-SPOOL_BYTES = 128 << 20
-LEAST_WORKING_BYTES = 64 << 20
-_LATER_RUN_BYTES = 256 << 20
-_TAKEN_TYPES = 1 << 15  # by one thread at a time
-_CHECKED_TYPES = 1 << 24  # of a saved corpus, in one pass over its ids
-_RENUMBER_TOKENS = 1 << 21
-_RELEASE_TOKENS = 1 << 22  # for less, handing memory back is not worth its time
+_LATER_SPILL_BYTES = 256 << 20
+_WORDS_PER_TASK = 1 << 15
+_TOKENS_PER_TASK = 1 << 21
+_WORDS_PER_CHECK = 1 << 24  # of a saved corpus, in one pass over its ids
+_MIN_RELEASE_TOKENS = 1 << 22  # for fewer, returning memory to the system is not worth its time
 
 Piece = str | Span | Block
 
 
 class Encoded(NamedTuple):
-    ids: NDArray[np.int32]
-    offsets: NDArray[np.int64]
+    """Sentence i is the words of `vocabulary` at `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: Int32s
+    offsets: Int64s
     vocabulary: Vocabulary
 
     def store(self, contents: Contents, prefix: str = "") -> None:
@@ -43,224 +54,184 @@ class Encoded(NamedTuple):
 
     @staticmethod
     def restore(contents: Contents, prefix: str = "") -> "Encoded":
-        """Native code sizes its buffers by the counts, so a file's must be true."""
         ids = contents.array(prefix + "ids", np.int32, None)
         vocabulary = Vocabulary._restore(contents, prefix)
-        _check_counts(ids, vocabulary.counts)
+        # Native code sizes its buffers by the counts, so a file's must be true.
+        if not _counts_match(ids, vocabulary.counts):
+            raise ValueError("an id is outside the vocabulary, or the counts are not the tokens'")
         return Encoded(ids, contents.offsets(prefix + "offsets", len(ids)), vocabulary)
 
 
-def _check_counts(ids: NDArray[np.int32], counts: NDArray[np.int64]) -> None:
-    if len(counts) <= _CHECKED_TYPES:
-        inside = not len(ids) or ids.view(np.uint32).max() < len(counts)
-        are_true = inside and (tally(ids, len(counts)) == counts).all()
-    else:
-        starts = range(0, len(counts), _CHECKED_TYPES)
-        found = [_matching_tokens(ids, at, counts[at : at + _CHECKED_TYPES]) for at in starts]
-        are_true = min(found) >= 0 and sum(found) == len(ids)
-    if not are_true:
-        raise ValueError("an id is outside the vocabulary, or the counts are not the tokens'")
+def _counts_match(ids: Int32s, counts: Int64s) -> bool:
+    for first in range(0, len(counts), _WORDS_PER_CHECK):
+        differences = -counts[first : first + _WORDS_PER_CHECK]
+        for span in scan_slices(len(ids), ids):
+            add_counts(ids[span], first, differences)
+        if differences.any():
+            return False
+    return counts.sum() == len(ids)
 
 
-def _matching_tokens(ids: NDArray[np.int32], first: int, counts: NDArray[np.int64]) -> int:
-    """Return how many tokens the types from `first` on have, or -1 if their counts are false."""
-    found = np.zeros(len(counts), np.int64)
-    for part in pass_over(len(ids), ids):
-        own = ids[part].view(np.uint32) - np.uint32(first)
-        np.add.at(found, own[own < len(counts)], 1)
-    return int(found.sum()) if (found == counts).all() else -1
-
-
-def tally(ids: NDArray[np.integer], size: int) -> NDArray[np.int64]:
+def tally(ids: NDArray[np.integer], size: int) -> Int64s:
     """Count each id below `size`. `bincount` alone would copy them all as int64."""
-    counts, step = np.zeros(size, np.int64), max(1 << 20, size)
+    counts = np.zeros(size, np.int64)
+    step = max(1 << 20, size)
     for start in range(0, len(ids), step):
         counts += np.bincount(ids[start : start + step], minlength=size)
     return counts
 
 
-class Resources(NamedTuple):
-    """What a pass over a corpus may use."""
-
-    threads: int
-    memory: int
-    temp_dir: PathLike | None
-
-    @staticmethod
-    def of(workers: int, memory: int | str | None, temp_dir: PathLike | None) -> "Resources":
-        check_temp_dir(temp_dir)
-        budget = spare_memory() // 2 if memory is None else parse_budget(memory)
-        return Resources(count_threads(workers), budget, temp_dir)
-
-    @property
-    def spool_bytes(self) -> int:
-        """Ids that take more go to a file."""
-        return min(SPOOL_BYTES, self.memory // 4)
-
-    @property
-    def working_memory(self) -> int:
-        """For tables, which would only be slow in less than Python itself takes."""
-        return max(self.memory, LEAST_WORKING_BYTES)
-
-    @property
-    def room_for_types(self) -> int:
-        return self.working_memory - self.spool_bytes
-
-    def can_hold(self, types: Vocabulary) -> bool:
-        """Say if tables with an entry for each of these types fit in the budget."""
-        return 128 * len(types) + 3 * len(types.text) <= self.room_for_types  # as in a census
-
-    @contextmanager
-    def spools(self) -> Iterator[tuple[Spool, Spool]]:
-        """Open a spool for ids, and one for the offsets of sentences."""
-        with (
-            Spool(np.int32, self.spool_bytes, self.temp_dir) as ids,
-            Spool(np.int64, self.spool_bytes // 4, self.temp_dir) as offsets,
-        ):
-            offsets.extend(np.zeros(1))
-            yield ids, offsets
-
-
-class _Merged(NamedTuple):
+class _CountedBlock(NamedTuple):
     """What is left of a block once a thread has counted it."""
 
-    keys: NDArray[np.int32]
-    ends: NDArray[np.int64]
-    claims: Claims
-    longest: int
+    keys: Int32s
+    sentence_ends: Int64s
+    new_words: NewWords
+    longest_token: int
     has_strings: bool
     has_integers: bool
 
 
 def encode(
-    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: Any
+    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: ProgressBar
 ) -> Encoded:
-    """`scan` makes a block of any piece that is none yet."""
-    with Runs(resources.working_memory, resources.threads, resources.temp_dir) as runs:
-        encoded, places = _count(pieces, scan, resources, bar, runs)
-        if is_large := len(encoded.ids) > _RELEASE_TOKENS or len(runs) > 0:
-            release_memory()  # the census's, before renumbering maps in all the ids
-        if len(runs):
+    """Encode a text. On any thread, `scan` tokenises each piece that is not a block yet."""
+    with ExternalMerge(resources) as spills:
+        encoded, indices = _count_words(pieces, scan, resources, bar, spills)
+        is_large = len(encoded.ids) > _MIN_RELEASE_TOKENS or len(spills) > 0
+        if is_large:
+            release_memory()  # the counter's, before renumbering maps in all the ids
+        if len(spills):
             show = not bar.disable
             bar.close()
             with progress_bar("merging", total=None, unit="steps", show=show) as steps:
-                types = runs.merge(encoded.ids, encoded.vocabulary.integer, steps)
-            encoded = encoded._replace(vocabulary=types)
+                words = spills.merge(encoded.ids, encoded.vocabulary.integer, steps)
+            encoded = encoded._replace(vocabulary=words)
         else:
-            encoded = sort_by_count(encoded, resources.threads, places)
+            encoded = sort_by_count(encoded, resources.threads, indices)
     if is_large:
         release_memory()
     return encoded
 
 
-def _count(
-    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: Any, runs: Runs
-) -> tuple[Encoded, NDArray[np.int32]]:
-    """Return the tokens as keys, the types as they first appear, and each key's place there.
+def _count_words(
+    pieces: Iterable[Any],
+    scan: Callable[[Any], Block],
+    resources: Resources,
+    bar: ProgressBar,
+    spills: ExternalMerge,
+) -> tuple[Encoded, Int32s]:
+    """Return the tokens as keys, the words as they first occur, and each key's index among them.
 
-    Each time that the census fills its budget, its types become one of the `runs` and a new one
-    starts. If that happened, they hold all the types.
+    Whenever the counter fills its budget, its words go to `spills` and it starts anew. If that
+    happened at all, `spills` has all the words.
     """
-    census, tokens, has_strings, has_integers = Census(), 0, False, False
-    numbered, room = enumerate(pieces), resources.room_for_types
+    counter = ShardedWordCounter()
+    budget = resources.vocabulary_memory
+    numbered_pieces = enumerate(pieces)
+    token_count = 0
+    has_strings = has_integers = False
 
-    def merge(numbered: tuple[int, Any]) -> _Merged:
+    def count(numbered: tuple[int, Any]) -> _CountedBlock:
         number, piece = numbered
         block = piece if isinstance(piece, Block) else scan(piece)
-        claims = census.merge(block, number, keys := new_part(block.token_count))
+        keys = empty_chunk(block.token_count)
+        new_words = counter.add_block(block, number, keys)
         kinds = block.has_strings, block.has_integers
-        return _Merged(keys, block.sentence_ends(), claims, block.types.longest, *kinds)
+        return _CountedBlock(keys, block.sentence_ends(), new_words, block.words.longest, *kinds)
 
-    def until_full() -> Iterator[tuple[int, Any]]:
-        while census.nbytes <= room and (piece := next(numbered, None)):
-            yield piece
+    def pieces_until_full() -> Iterator[tuple[int, Any]]:
+        while counter.nbytes <= budget and (numbered := next(numbered_pieces, None)):
+            yield numbered
 
-    def merged() -> Generator[_Merged, None, None]:
-        nonlocal census, room
-        while True:
-            yield from map_in_threads(merge, until_full(), resources.threads, ahead=1)
-            is_full = census.nbytes > room
-            if is_full or len(runs):
-                run = listed_types(census, resources.threads)
-                if len(runs):
-                    census.clear()
+    def count_and_spill() -> Generator[_CountedBlock, None, None]:
+        nonlocal counter, budget
+        is_full = True
+        while is_full:
+            yield from map_in_threads(count, pieces_until_full(), resources.threads, ahead=1)
+            is_full = counter.nbytes > budget
+            if is_full or len(spills):
+                exported = export_words(counter, resources.threads)
+                if len(spills):
+                    counter.clear()
                 else:  # a smaller table is faster, and leaves room for writing it out
-                    census, room = Census(), min(room // 4, _LATER_RUN_BYTES)
+                    counter = ShardedWordCounter()
+                    budget = min(budget // 4, _LATER_SPILL_BYTES)
                 release_memory()
-                runs.add(*run, tokens)
-                del run
-            if not is_full:
-                return
+                spills.add(*exported, token_count)
+                del exported
 
-    def admit(blocks: Iterable[_Merged], offsets: Spool) -> Iterator[NDArray[np.int32]]:
-        nonlocal tokens, has_strings, has_integers
+    def collect(blocks: Iterable[_CountedBlock], offsets: SpillArray) -> Iterator[Int32s]:
+        nonlocal token_count, has_strings, has_integers
         for block in blocks:
-            census.admit(block.claims)
-            _check_length(block.longest, offsets.size)
+            counter.list_words(block.new_words)
+            _check_token_length(block.longest_token, offsets.size)
             has_strings |= block.has_strings
             has_integers |= block.has_integers
             if has_strings and has_integers:
                 raise WrongTypeError("tokens mix strings and integers: make them all one type")
-            offsets.extend(block.ends + tokens)
-            tokens += len(block.keys)
+            offsets.extend(block.sentence_ends + token_count)
+            token_count += len(block.keys)
             bar.update(len(block.keys))
             yield block.keys
 
-    with resources.spools() as (_, offsets), closing(merged()) as blocks:
-        parts = admit(blocks, offsets)
-        keys = gather(parts, resources.spool_bytes, resources.temp_dir, resources.threads)
-        types, places = listed_types(census, resources.threads, has_integers)
-        return Encoded(keys, offsets.finish(), types), places
+    with resources.spools() as (_, offsets), closing(count_and_spill()) as blocks:
+        chunks = collect(blocks, offsets)
+        keys = concatenate_chunks(chunks, resources.id_memory, resources.temp_dir, resources.threads)
+        words, indices = export_words(counter, resources.threads, has_integers)
+        return Encoded(keys, offsets.finish(), words), indices
 
 
-def listed_types(
-    census: Census, threads: int, integer: bool = False
-) -> tuple[Vocabulary, NDArray[np.int32]]:
-    """Return the types as they first appear, and each key's place among them."""
-    size, places = len(census), np.zeros(census.key_limit, np.int32)
-    offsets, counts = np.zeros(size + 1, np.int64), np.empty(size, np.int64)
-    text, sizes = np.empty(census.text_size, np.uint8), offsets[1:]
-    map_slices(lambda p: census.measure(p, sizes, counts, places), size, _TAKEN_TYPES, threads)
-    np.cumsum(sizes, out=sizes)
-    map_slices(lambda p: census.spell(p, offsets, text), size, _TAKEN_TYPES, threads)
-    return Vocabulary(text, offsets, counts, integer), places
+def export_words(
+    counter: ShardedWordCounter, threads: int, integer: bool = False
+) -> tuple[Vocabulary, Int32s]:
+    """Return the words in the order of first occurrence, and each key's index among them."""
+    size = len(counter)
+    text = np.empty(counter.text_size, np.uint8)
+    offsets = np.zeros(size + 1, np.int64)
+    counts = np.empty(size, np.int64)
+    indices = np.zeros(counter.key_limit, np.int32)
+    lengths = offsets[1:]  # summed in place
+    tasks = size, _WORDS_PER_TASK, threads
+    map_slices(lambda span: counter.export_counts(span, lengths, counts, indices), *tasks)
+    np.cumsum(lengths, out=lengths)
+    map_slices(lambda span: counter.export_text(span, offsets, text), *tasks)
+    return Vocabulary(text, offsets, counts, integer), indices
 
 
 def invalid_unicode(error: UnicodeEncodeError) -> InputError:
-    around = error.object[max(0, error.start - 20) : error.start + 20]
-    return InputError(f"the text {around!r} is not valid Unicode: decode it anew")
+    context = error.object[max(0, error.start - 20) : error.start + 20]
+    return InputError(f"the text {context!r} is not valid Unicode: decode it anew")
 
 
-def _check_length(longest: int, sentence: int) -> None:
-    if longest > MAX_TOKEN_BYTES:
+def _check_token_length(length: int, sentence: int) -> None:
+    if length > MAX_TOKEN_BYTES:
         raise InputError(
-            f"a token at or after sentence {sentence:,} has {longest:,} bytes, and the limit "
-            f"is {MAX_TOKEN_BYTES:,}: remove it, or choose a `tokenizer` that cuts it, such as "
+            f"a token at or after sentence {sentence:,} has {length:,} bytes, and the limit "
+            f"is {MAX_TOKEN_BYTES:,}: remove it, or choose a `tokenizer` that splits it, such as "
             "words or chinese"
         )
 
 
-def sort_by_count(
-    encoded: Encoded, threads: int, types: NDArray[np.int32] | None = None
-) -> Encoded:
-    """Renumber in place, the most frequent type first. Ties keep their order.
+def sort_by_count(encoded: Encoded, threads: int, indices: Int32s | None = None) -> Encoded:
+    """Renumber the tokens in place, the most frequent word first. Ties keep their order.
 
-    `types` gives each id's place in the vocabulary, if that is not the id itself, and is used up.
+    `indices` gives each id's index in the vocabulary, if that is not the id. It is overwritten.
     """
     ids, offsets, vocabulary = encoded
     order = order_by_count(vocabulary.counts)
     new_ids = np.empty(len(order), np.int32)
 
-    def take(part: slice) -> Vocabulary:
-        new_ids[order[part]] = np.arange(part.start, part.stop, dtype=np.int32)
-        return vocabulary.take(order[part])
+    def take(span: slice) -> Vocabulary:
+        new_ids[order[span]] = np.arange(span.start, span.stop, dtype=np.int32)
+        return vocabulary.take(order[span])
 
-    pieces = map_slices(take, len(order), _TAKEN_TYPES, threads)
-    if types is not None:
-        _renumber(types, new_ids, _TAKEN_TYPES, threads)
-    _renumber(ids, new_ids if types is None else types, _RENUMBER_TOKENS, threads)
-    return Encoded(ids, offsets, joined(pieces, threads) if pieces else vocabulary)
+    pieces = map_slices(take, len(order), _WORDS_PER_TASK, threads)
+    if indices is not None:
+        _renumber(indices, new_ids, _WORDS_PER_TASK, threads)
+    _renumber(ids, new_ids if indices is None else indices, _TOKENS_PER_TASK, threads)
+    return Encoded(ids, offsets, concatenate(pieces, threads) if pieces else vocabulary)
 
 
-def _renumber(ids: NDArray[np.int32], new_ids: NDArray[np.int32], step: int, threads: int) -> None:
-    map_slices(lambda part: renumber(ids[part], new_ids), len(ids), step, threads)
+def _renumber(ids: Int32s, new_ids: Int32s, step: int, threads: int) -> None:
+    map_slices(lambda span: renumber(ids[span], new_ids), len(ids), step, threads)

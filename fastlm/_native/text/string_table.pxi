@@ -1,12 +1,5 @@
-# The table of distinct strings.
-
-cimport cython
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
-from libcpp.vector cimport vector
-
-import numpy as np
-
+# A hash table of strings, with open addressing and linear probing. Tables that outgrow the cache
+# hide its misses by software prefetching.
 
 cdef extern from * nogil:
     """
@@ -18,52 +11,54 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    AHEAD = 12  # strings whose slots are being fetched
-    LOOKUPS = 256  # that are under way at once
+    PREFETCH_AHEAD = 12  # in strings
+    LOOKUP_BATCH = 256  # strings whose slots are prefetched together
 
 
 cdef struct Slot:
-    uint64_t head  # the first 8 bytes, so that most look-ups never touch the text
+    uint64_t prefix  # the first 8 bytes, so that most look-ups never touch the text
     uint32_t length  # 0 in an empty slot
     int32_t id
 
 
 cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limit) noexcept nogil:
-    cdef uint64_t head = 0
+    """Return up to 8 bytes as one integer, padded with zeros."""
+    cdef uint64_t prefix = 0
     if p + 8 <= limit:
-        memcpy(&head, p, 8)
-        return head & (~0ULL >> (64 - 8 * min(n, <size_t>8)))
-    memcpy(&head, p, n)
-    return head
+        memcpy(&prefix, p, 8)
+        return prefix & (~0ULL >> (64 - 8 * min(n, <size_t>8)))
+    memcpy(&prefix, p, n)
+    return prefix
 
 
-cdef inline uint64_t hash_of(uint64_t head, const uint8_t* p, size_t n) noexcept nogil:
-    cdef uint64_t word, mixed = head * 0x9E3779B97F4A7C15ULL
-    cdef size_t at = 8
-    while at < n:
-        memcpy(&word, p + min(at, n - 8), 8)
+cdef inline uint64_t hash_of(uint64_t prefix, const uint8_t* p, size_t n) noexcept nogil:
+    """A multiply and xor-shift hash, 8 bytes at a time. The last step may overlap the one before."""
+    cdef uint64_t word, mixed = prefix * 0x9E3779B97F4A7C15ULL
+    cdef size_t position = 8
+    while position < n:
+        memcpy(&word, p + min(position, n - 8), 8)
         mixed = (mixed ^ (mixed >> 32) ^ word) * 0x9E3779B97F4A7C15ULL
-        at += 8
+        position += 8
     return (mixed ^ (mixed >> 32)) * 0xBF58476D1CE4E5B9ULL
 
 
 cdef struct Token:  # a non-empty string
     const uint8_t* start
     size_t size
-    uint64_t head, hash
+    uint64_t prefix, hash
 
 
 cdef inline Token token_at(const uint8_t* p, size_t n, const uint8_t* limit) noexcept nogil:
-    """Bytes up to `limit` may be read."""
-    cdef uint64_t head = first_bytes(p, n, limit)
-    return Token(p, n, head, hash_of(head, p, n))
+    """Hash the n bytes at `p`. Bytes up to `limit` may be read."""
+    cdef uint64_t prefix = first_bytes(p, n, limit)
+    return Token(p, n, prefix, hash_of(prefix, p, n))
 
 
-cdef inline Token packed(
-    const uint8_t* text, const int64_t* cuts, size_t i, size_t n
+cdef inline Token packed_token(
+    const uint8_t* text, const int64_t* offsets, size_t i, size_t n
 ) noexcept nogil:
-    """Return string i of n."""
-    return token_at(text + cuts[i], cuts[i + 1] - cuts[i], text + cuts[n])
+    """Return string i of n packed strings."""
+    return token_at(text + offsets[i], offsets[i + 1] - offsets[i], text + offsets[n])
 
 
 cdef inline bint same_tails(const uint8_t* a, const uint8_t* b, size_t n) noexcept nogil:
@@ -77,44 +72,40 @@ cdef class Types:
 
     cdef:
         vector[Slot] slots
-        int shift  # leaves a hash's top bits as the slot
+        int shift  # the top bits of a hash choose its slot
         vector[uint8_t] text
         vector[int64_t] offsets, counts
         readonly int64_t longest
 
-    def __init__(self, size_t room=8):
-        """The table does not have to grow for the first `room` strings."""
+    def __init__(self, size_t capacity=8):
+        """The table does not have to grow for the first `capacity` strings."""
         self.shift = 60
-        while (1ULL << (63 - self.shift)) < room:
+        while (1ULL << (63 - self.shift)) < capacity:
             self.shift -= 1
         self.slots.resize(1ULL << (64 - self.shift))
         self.offsets.push_back(0)
 
     @staticmethod
     def of(text, offsets):
-        types = Types(len(offsets) - 1)
-        types.merge(text, offsets, np.zeros(len(offsets) - 1, np.int64))
-        return types
+        table = Types(len(offsets) - 1)
+        table.merge(text, offsets, np.zeros(len(offsets) - 1, np.int64))
+        return table
 
     def __len__(self):
         return self.counts.size()
 
-    @property
-    def nbytes(self):
-        return sizeof(Slot) * self.slots.size() + self.text.size() + 16 * self.counts.size()
-
     cdef inline Slot* find(self, Token token) noexcept nogil:
         """Return the slot that holds this string, or the empty one where it belongs."""
-        cdef size_t at = token.hash >> self.shift, n = token.size
+        cdef size_t position = token.hash >> self.shift, n = token.size
         cdef Slot* slot
         while True:
-            slot = &self.slots[at]
-            if slot.head == token.head and slot.length == n:
+            slot = &self.slots[position]
+            if slot.prefix == token.prefix and slot.length == n:
                 if n <= 8 or same_tails(&self.text[self.offsets[slot.id]], token.start, n):
                     return slot
             elif slot.length == 0:
                 return slot
-            at = (at + 1) & (self.slots.size() - 1)
+            position = (position + 1) & (self.slots.size() - 1)
 
     cdef inline int32_t add(self, Token token, int64_t count) except -1 nogil:
         """Count a string and return its id."""
@@ -127,12 +118,12 @@ cdef class Types:
     cdef int insert(self, Slot* slot, Token token) except -1 nogil:
         cdef int32_t id = self.counts.size()
         if id == INT32_MAX:
-            raise OverflowError("more than 2^31 types")
+            raise OverflowError("more than 2^31 distinct strings")
         self.text.insert(self.text.end(), token.start, token.start + token.size)
         self.offsets.push_back(self.text.size())
         self.counts.push_back(0)
         self.longest = max(self.longest, <int64_t>token.size)
-        slot[0] = Slot(token.head, token.size, id)
+        slot[0] = Slot(token.prefix, token.size, id)
         if 2 * self.counts.size() > self.slots.size():
             self.grow(1)
         return id
@@ -145,9 +136,9 @@ cdef class Types:
         old.swap(self.slots)
         self.shift -= doublings
         for id in range(n):
-            self.fetch(self.token(min(id + AHEAD, n - 1)).hash)
+            self.prefetch_slot(self.token(min(id + PREFETCH_AHEAD, n - 1)).hash)
             token = self.token(id)
-            self.find(token)[0] = Slot(token.head, token.size, id)
+            self.find(token)[0] = Slot(token.prefix, token.size, id)
         return 0
 
     cdef int clear(self) except -1 nogil:
@@ -157,7 +148,7 @@ cdef class Types:
         self.counts.clear()
         return 0
 
-    cdef inline void fetch(self, uint64_t hash) noexcept nogil:
+    cdef inline void prefetch_slot(self, uint64_t hash) noexcept nogil:
         prefetch(&self.slots[hash >> self.shift])
 
     cdef inline Token token(self, size_t id) noexcept nogil:
@@ -165,80 +156,63 @@ cdef class Types:
         return token_at(&self.text[self.offsets[id]], size, self.text.data() + self.text.size())
 
     cdef int add_all(
-        self, const uint8_t* text, const int64_t* cuts, const int64_t* counts, size_t n,
+        self, const uint8_t* text, const int64_t* offsets, const int64_t* counts, size_t n,
         int32_t* ids,
     ) except -1 nogil:
-        """Add packed strings. A large table is out of cache, so their slots are fetched ahead."""
+        """Add packed strings. A large table is out of cache, so their slots are prefetched."""
         cdef size_t i
         for i in range(n):
-            self.fetch(packed(text, cuts, min(i + AHEAD, n - 1), n).hash)
-            ids[i] = self.add(packed(text, cuts, i, n), 0)
+            self.prefetch_slot(packed_token(text, offsets, min(i + PREFETCH_AHEAD, n - 1), n).hash)
+            ids[i] = self.add(packed_token(text, offsets, i, n), 0)
         for i in range(n):
             self.counts[ids[i]] += counts[i]
         return 0
 
-    def merge(self, const uint8_t[::1] text, const int64_t[::1] cuts, const int64_t[::1] counts):
+    def merge(self, const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] counts):
         """Add packed strings, which may repeat, and return their ids."""
         ids = np.empty(counts.shape[0], np.int32)
         cdef int32_t[::1] out = ids
         if counts.shape[0]:
             with nogil:
-                self.add_all(&text[0], &cuts[0], &counts[0], counts.shape[0], &out[0])
+                self.add_all(&text[0], &offsets[0], &counts[0], counts.shape[0], &out[0])
         return ids
 
-    def find_all(self, text, cuts):
+    def find_all(self, text, offsets):
         """Return the id of each packed string, or -1."""
-        return self.find_spans(text, cuts[:len(cuts) - 1], cuts[1:])
+        return self.find_spans(text, offsets[:len(offsets) - 1], offsets[1:])
 
     def find_spans(self, const uint8_t[::1] text, const int64_t[:] starts, const int64_t[:] stops):
         """Return the id of each `text[start:stop]`, or -1. Threads may search at the same time."""
         ids = np.empty(starts.shape[0], np.int32)
         cdef int32_t[::1] out = ids
-        cdef Token[LOOKUPS] tokens
+        cdef Token[LOOKUP_BATCH] tokens
         cdef Py_ssize_t i, first = 0, size
         cdef Slot* slot
         with nogil:
             while first < out.shape[0]:
-                size = min(<Py_ssize_t>LOOKUPS, out.shape[0] - first)
+                size = min(<Py_ssize_t>LOOKUP_BATCH, out.shape[0] - first)
                 for i in range(size):
                     tokens[i] = token_at(
                         &text[starts[first + i]], stops[first + i] - starts[first + i],
                         &text[0] + text.shape[0],
                     )
-                    self.fetch(tokens[i].hash)
+                    self.prefetch_slot(tokens[i].hash)
                 for i in range(size):
                     slot = self.find(tokens[i])
                     out[first + i] = slot.id if slot.length else -1
                 first += size
         return ids
 
-    def absorb(self, Block block):
-        """Add a block's types. Return its tokens as ids of this table, and its sentence ends."""
-        cdef Types other = block.types
-        cdef vector[int32_t] renumbered
-        cdef size_t i
-        ids = np.empty(block.ids.size(), np.int32)
-        cdef int32_t[::1] out = ids
-        with nogil:
-            renumbered.resize(other.counts.size())
-            self.add_all(
-                other.text.data(), other.offsets.data(), other.counts.data(), renumbered.size(),
-                renumbered.data(),
-            )
-            for i in range(block.ids.size()):
-                out[i] = renumbered[block.ids[i]]
-        return ids, block.sentence_ends()
-
     def arrays(self):
-        """Return copies of the text of all types, the offsets that cut it, and the counts."""
+        """Return copies of the text of all strings, their offsets, and the counts."""
         return (
-            copied(self.text.data(), self.text.size()),
-            copied(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
-            copied(self.counts.data(), 8 * self.counts.size()).view(np.int64),
+            copy_to_array(self.text.data(), self.text.size()),
+            copy_to_array(self.offsets.data(), 8 * self.offsets.size()).view(np.int64),
+            copy_to_array(self.counts.data(), 8 * self.counts.size()).view(np.int64),
         )
 
 
-cdef copied(const void* data, size_t size):
+cdef copy_to_array(const void* data, size_t size):
     array = np.empty(size, np.uint8)
     cdef uint8_t[::1] view = array
     if size:
