@@ -1,6 +1,6 @@
-"""Everything that a user can cause. Each error is also the built-in that fits it.
+"""The errors that a user can cause. Each is also the built-in exception that fits it.
 
-A message puts a setting's name in `backticks`; the command line respells it as its option.
+A message puts a setting's name in `backticks`, and the command line shows its option.
 """
 
 
@@ -9,44 +9,47 @@ class FastlmError(Exception):
 
 
 class SettingError(FastlmError, ValueError):
-    """A setting or an argument is out of range."""
+    """A setting or an argument is out of range, or conflicts with another. Also a ValueError."""
 
 
 class InputError(FastlmError, ValueError):
-    """A file or other data cannot be used as it is."""
+    """A file or other data is damaged, malformed or over a limit. Also a ValueError."""
 
 
 class WrongTypeError(FastlmError, TypeError):
-    """A setting or a piece of data has the wrong type."""
+    """A setting or a piece of data has the wrong type. Also a TypeError."""
 
 
 class UnknownWordError(FastlmError, KeyError):
-    """A word is not in the vocabulary."""
+    """A word is not in the vocabulary. Also a KeyError."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put quotes around the message
 
 
 class NotFittedError(FastlmError, ValueError, AttributeError):
-    """A model was asked for a result before `fit`."""
+    """A model was asked for a result before `fit`. Also a ValueError and an AttributeError."""
 
 
 class DivergenceError(FastlmError, ValueError):
-    """Training blew up, so the weights are useless."""
+    """Training diverged, so the weights are useless. Also a ValueError."""
 
 
 # With MemoryError first, its `__new__` would refuse the class, and Dask could not bring one back.
 class MemoryLimitError(FastlmError, ValueError, MemoryError):
-    """The job does not fit in its memory budget, or in the machine."""
+    """The job does not fit in its memory budget, or in the machine.
+
+    Also a MemoryError and a ValueError.
+    """
 
 
 class ClusterError(FastlmError, RuntimeError):
-    """A Dask cluster cannot be reached, or cannot do the job as it is set up."""
+    """A Dask cluster cannot be reached, or cannot do the job as set up. Also a RuntimeError."""
 
 
 class MissingExtraError(FastlmError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed. Also an ImportError."""
 
 
 class FastlmWarning(UserWarning):
-    """The result is valid, but may not be what was meant."""
+    """The base of fastlm's warnings: the result is valid, but may not be what was meant."""

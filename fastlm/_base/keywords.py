@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 
 from fastlm._base.errors import SettingError, WrongTypeError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Made = TypeVar("Made")
+Instance = TypeVar("Instance")
 
 # What gensim, fastText, tomotopy and scikit-learn call the same ideas. Spelling would mislead here.
 _ELSEWHERE = {
@@ -70,31 +69,24 @@ def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> 
             raise UnknownKeywordError(f"{owner} has no setting `{name}`: {advice}")
 
 
-def _check_call(owner: str, given: Iterable[str], function: Callable[..., Any]) -> None:
-    if (known := _keywords(function)) is not None:
-        check_keywords(owner, given, known)
-
-
 @cache
-def _keywords(function: Callable[..., Any]) -> list[str] | None:
-    """Return None for a function that takes any."""
-    parameters = inspect.signature(function).parameters.values()
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return None
-    return [parameter.name for parameter in parameters if parameter.name not in ("self", "cls")]
-
-
-def _has_places(method: Callable[..., Any]) -> bool:
-    _, *parameters = inspect.signature(method).parameters.values()
-    return any(parameter.kind < parameter.KEYWORD_ONLY for parameter in parameters)
+def _inspect(constructor: Callable[..., None]) -> tuple[list[str] | None, bool]:
+    """Return the keywords, or None if it takes any, and whether it has positional parameters."""
+    _, *parameters = inspect.signature(constructor).parameters.values()
+    kinds = {parameter.kind for parameter in parameters}
+    names = [parameter.name for parameter in parameters]
+    has_positional = any(kind < inspect.Parameter.KEYWORD_ONLY for kind in kinds)
+    return None if inspect.Parameter.VAR_KEYWORD in kinds else names, has_positional
 
 
 class ChecksKeywords:
-    """A base for constructors. It reaches even the `__init__` that a dataclass writes."""
+    """Checks a constructor's keywords. `__new__` covers even an `__init__` that dataclass wrote."""
 
-    def __new__(cls: type[Made], *arguments: Any, **keywords: Any) -> Made:
-        _check_call(cls.__name__, keywords, cls.__init__)
-        if arguments and hasattr(cls, "fit") and not _has_places(cls.__init__):
+    def __new__(cls: type[Instance], *arguments: Any, **keywords: Any) -> Instance:
+        known, has_positional = _inspect(cls.__init__)
+        if known is not None:
+            check_keywords(cls.__name__, keywords, known)
+        if arguments and hasattr(cls, "fit") and not has_positional:
             raise WrongTypeError(
                 f"{cls.__name__} takes its settings by keyword, and its text in fit: "
                 f"{cls.__name__}().fit(source)"

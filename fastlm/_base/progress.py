@@ -1,17 +1,15 @@
 """Progress bars, on stderr."""
 
-from typing import Any
-
 from tqdm import tqdm
 
 
-class _Bar(tqdm):
+class ProgressBar(tqdm):
     monitor_interval = 0  # tqdm's watchdog thread would outlive the job
 
 
-def progress_bar(title: str, *, total: int | None, unit: str, show: bool) -> Any:
+def progress_bar(title: str, *, total: int | None, unit: str, show: bool) -> ProgressBar:
     """Return a context manager with `update(amount)`, which shows the speed and the time left."""
-    return _Bar(
+    return ProgressBar(
         desc=title,
         total=total,
         unit=f" {unit}",

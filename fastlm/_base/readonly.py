@@ -1,4 +1,4 @@
-"""What users may see but not change, since answers and native code rely on it."""
+"""Read-only arrays, lists and dicts, for data that users see and native code relies on."""
 
 from typing import Any, NoReturn, TypeVar
 

@@ -78,19 +78,19 @@ def declared_settings(kind: type) -> dict[str, Setting]:
 @cache
 def _collect_settings(kind: type) -> dict[str, Setting]:
     inherited = {
-        own.name: own.metadata[Setting]
+        member.name: member.metadata[Setting]
         for base in reversed(kind.__mro__)
-        for own in getattr(base, "__dataclass_fields__", {}).values()
-        if Setting in own.metadata
+        for member in getattr(base, "__dataclass_fields__", {}).values()
+        if Setting in member.metadata
     }
     return {
-        own.name: replace(
-            own.metadata.get(Setting, inherited[own.name]),
-            default=own.default,
-            types=get_args(own.type) or (own.type,),
+        member.name: replace(
+            member.metadata.get(Setting, inherited[member.name]),
+            default=member.default,
+            types=get_args(member.type) or (member.type,),
         )
-        for own in fields(kind)
-        if own.name in inherited
+        for member in fields(kind)
+        if member.name in inherited
     }
 
 

@@ -122,7 +122,9 @@ class SpillArray:
         def copy() -> None:
             skip = position % mmap.ALLOCATIONGRANULARITY
             with self._locked():  # on Windows, mapping rewinds the file
-                window = mmap.mmap(self._file.fileno(), skip + values.nbytes, offset=position - skip)
+                window = mmap.mmap(
+                    self._file.fileno(), skip + values.nbytes, offset=position - skip
+                )
             np.frombuffer(window, self.dtype, offset=skip)[:] = values
 
         return copy

@@ -1,4 +1,4 @@
-"""The one thread runner, and the one place that decides how many threads there are."""
+"""An ordered, bounded thread pool, and the choice of the number of threads."""
 
 import threading
 from collections import deque
@@ -13,7 +13,7 @@ from fastlm._base.errors import SettingError
 from fastlm._base.memory import free_address_space
 
 MAX_WORKERS = 4096
-_THREAD_ADDRESSES = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
+_THREAD_ADDRESS_SPACE = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,7 +40,7 @@ def count_threads(workers: int) -> int:
 
 def affordable_threads(threads: int) -> int:
     """Under ulimit, threads that are started until one fails leave no memory for their work."""
-    return max(1, min(threads, free_address_space() // _THREAD_ADDRESSES))
+    return max(1, min(threads, free_address_space() // _THREAD_ADDRESS_SPACE))
 
 
 def map_in_threads(
@@ -53,12 +53,12 @@ def map_in_threads(
     Where the system cannot give so many threads, fewer do the work.
     """
     threads = affordable_threads(threads)
-    # Bare queues: futures would cost the calling thread several times as much for each item.
+    # Plain queues: `concurrent.futures` costs the calling thread five times as much for each item.
     tasks: SimpleQueue[tuple[Item, SimpleQueue[Any]] | None] = SimpleQueue()
     pending: deque[SimpleQueue[Any]] = deque()
     workers: list[threading.Thread] = []
 
-    def do(item: Item, reply: SimpleQueue[Any]) -> None:
+    def run(item: Item, reply: SimpleQueue[Any]) -> None:
         try:
             reply.put((function(item), None))
         except BaseException as error:
@@ -66,23 +66,21 @@ def map_in_threads(
 
     def work() -> None:
         while task := tasks.get():
-            do(*task)
+            run(*task)
             del task  # or an idle thread would hold its item
 
     try:
         for item in items:
             pending.append(SimpleQueue())
-            enough = (hired := len(workers)) == threads or hired >= sum(
-                map(SimpleQueue.empty, pending)
-            )
-            if enough or _hire(workers, work):
+            enough = len(workers) == threads or len(workers) >= sum(map(SimpleQueue.empty, pending))
+            if enough or _start_worker(workers, work):
                 tasks.put((item, pending[-1]))
-            else:  # no thread could be started, so this one stands in
+            else:  # no thread could be started, so this one does the work
                 pending[-1].put((function(item), None))
             if len(pending) > ahead * threads:
-                yield _result(pending.popleft())
+                yield _wait_for(pending.popleft())
         while pending:
-            yield _result(pending.popleft())
+            yield _wait_for(pending.popleft())
     finally:
         with suppress(Empty):
             while True:
@@ -93,7 +91,7 @@ def map_in_threads(
             worker.join()
 
 
-def _hire(workers: list[threading.Thread], work: Callable[[], None]) -> bool:
+def _start_worker(workers: list[threading.Thread], work: Callable[[], None]) -> bool:
     # A daemon, or an iterator that is still held at the exit would block it.
     workers.append(threading.Thread(target=work, name=f"fastlm_{len(workers)}", daemon=True))
     try:
@@ -104,7 +102,7 @@ def _hire(workers: list[threading.Thread], work: Callable[[], None]) -> bool:
     return True
 
 
-def _result(reply: SimpleQueue[Any]) -> Any:
+def _wait_for(reply: SimpleQueue[Any]) -> Any:
     result, error = reply.get()
     if error is None:
         return result
@@ -117,10 +115,10 @@ def _result(reply: SimpleQueue[Any]) -> Any:
 def map_slices(
     function: Callable[[slice], Result], size: int, step: int, threads: int
 ) -> list[Result]:
-    """Cut `range(size)` into slices of `step`. They, and so the results, ignore `threads`."""
-    parts = [slice(start, min(start + step, size)) for start in range(0, size, step)]
-    alone = min(threads, len(parts)) <= 1
-    return list(map(function, parts) if alone else map_in_threads(function, parts, threads))
+    """Map over `range(size)` in slices of `step`, which do not depend on `threads`."""
+    spans = [slice(start, min(start + step, size)) for start in range(0, size, step)]
+    is_serial = min(threads, len(spans)) <= 1
+    return list(map(function, spans) if is_serial else map_in_threads(function, spans, threads))
 
 
 def run_in_threads(tasks: Iterable[Callable[[], object]], threads: int) -> None:

@@ -7,18 +7,19 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from fastlm._base.arrays import Int64s
+from fastlm._base.checks import check_temp_dir
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.settings import Settings, setting
-from fastlm._base.checks import check_temp_dir
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon, WordSettings
-from fastlm.text.vocab.vocabulary import Vocabulary, first_marked, locate
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.settings import WordSettings
+from fastlm.text.vocab.vocabulary import Vocabulary, first_nonzero, locate
 
 MAX_WINDOW = 10_000
 _UNSAVED_SETTINGS = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
@@ -32,7 +33,7 @@ class _TokenizerSetting(Settings):
 
     tokenizer: TokenizerLike | None = setting(
         None,
-        "How text is cut into tokens: whitespace, words, characters or chinese. In Python, it "
+        "How text is split into tokens: whitespace, words, characters or chinese. In Python, it "
         "may also be a function from a text to its tokens.",
         check=Tokenizer.of,
         if_none="an encoded corpus's own, or else whitespace",
@@ -44,7 +45,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
 
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
     _missing_settings: ClassVar[dict[str, Any]] = {}  # as they were before files recorded them
-    _ignores_unknown: ClassVar[bool] = False  # whether all types but its words are alike to it
+    _ignores_unknown: ClassVar[bool] = False  # whether it treats all words but its own alike
 
     # The lexicon, and the values of `_fixed_by_fit` that it was learnt with.
     _fitted: tuple[Lexicon, dict[str, Any]] | None = None
@@ -62,7 +63,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         Returns:
             Each setting's value, by name.
         """
-        return {own.name: getattr(self, own.name) for own in fields(self)}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self: Model, **settings: Any) -> Model:
         """Change settings. If one is refused, none is changed.
@@ -78,7 +79,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
             WrongTypeError: if a setting has the wrong type.
         """
         check_keywords(type(self).__name__, settings, self.get_params())
-        replace(self, **settings)
+        replace(self, **settings)  # checks them on a copy
         for name, value in settings.items():
             setattr(self, name, value)
         self._clear_caches()
@@ -116,7 +117,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         return self._require_fitted().vocabulary
 
     def tokenize(self, text: str) -> list[str]:
-        """Cut a text as the training text was cut.
+        """Split a text into tokens, as the training text was split.
 
         Args:
             text: one text.
@@ -137,25 +138,25 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     def _read(self, source: Source, progress: bool = False) -> Corpus:
         """Read the text to fit on."""
         self._check()
-        return self._pooled(self._corpus(source, self.tokenizer, progress), None)
+        return self._collapsed(self._corpus(source, self.tokenizer, progress), None)
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""
         lexicon = self._lexicon
         corpus = self._corpus(source, lexicon.tokenizer, progress)
-        lexicon.warn_of_other_edition(corpus.vocabulary, corpus.tokenizer)
-        return self._continued()._pooled(corpus, lexicon)
+        lexicon.tokenizer._warn_if_other_edition(corpus.tokenizer)
+        return self._continued()._collapsed(corpus, lexicon)
 
-    def _pooled(self, corpus: Corpus, known: Lexicon | None) -> Corpus:
-        """Keep apart only the types that are our words, or may become so."""
+    def _collapsed(self, corpus: Corpus, known: Lexicon | None) -> Corpus:
+        """Let a corpus that is over its budget collapse the words that cannot become ours."""
 
-        def needed(types: Vocabulary) -> Int64s:
+        def candidates(words: Vocabulary) -> Int64s:
             has_stop_words = self.stop_words is not None or (known and known.stopped)
-            frequent = types._frequent(self.min_count)
-            ids = first_marked(frequent, None if has_stop_words else self.max_vocab)
-            return np.union1d(ids, locate(known.vocabulary, types)[0]) if known else ids
+            frequent = words._frequent(self.min_count)
+            ids = first_nonzero(frequent, None if has_stop_words else self.max_vocab)
+            return np.union1d(ids, locate(known.vocabulary, words)[0]) if known else ids
 
-        return corpus._pooled(needed, **self._resources) if self._ignores_unknown else corpus
+        return corpus._collapsed(candidates, **self._resources) if self._ignores_unknown else corpus
 
     @property
     def _resources(self) -> dict[str, Any]:
@@ -168,13 +169,13 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
     def _contents(self) -> Contents:
-        vocabulary, tokenizer, stopped = self._lexicon
+        vocabulary, tokenizer, stop_words = self._lexicon
         portable = copy(self._continued())
         vars(portable).update(dict.fromkeys(_UNSAVED_SETTINGS))
         portable._check()  # an assignment was not checked, and the file must load
         settings = {k: v for k, v in portable.get_params().items() if k not in _UNSAVED_SETTINGS}
         if not isinstance(portable.stop_words, str | None):
-            settings["stop_words"] = stopped
+            settings["stop_words"] = stop_words
         contents = Contents(self.kind, {"settings": settings})
         vocabulary._store(contents)
         tokenizer._store(contents)
@@ -185,11 +186,11 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     def _from_contents(cls: type[Model], contents: Contents, tokenizer: GivenTokenizer) -> Model:
         stored_tokenizer = Tokenizer._restore(contents, tokenizer)
         settings = cls._missing_settings | contents.facts["settings"]
-        if unknown := settings.keys() - {own.name for own in fields(cls)}:
+        if unknown := settings.keys() - {field.name for field in fields(cls)}:
             raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
         model = cls(**settings | {"tokenizer": stored_tokenizer._as_setting()})
-        stopped = list_stop_words(model.stop_words)
-        model._set_fitted(Lexicon(Vocabulary._restore(contents), stored_tokenizer, stopped))
+        stop_words = list_stop_words(model.stop_words)
+        model._set_fitted(Lexicon(Vocabulary._restore(contents), stored_tokenizer, stop_words))
         model._restore(contents)
         return model
 

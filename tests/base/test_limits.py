@@ -91,8 +91,8 @@ def test_budgets_follow_the_control_group(tmp_path, monkeypatch, own, caps):
     for name, content in {"own": own, **caps}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_PROCESS_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_CGROUP_MOUNT", tmp_path)
     assert memory.machine_memory() == CAP
     assert memory.cell_budget(fastlm.GloVe().memory) == CAP // 4
     assert memory.cell_budget("1GB") == 1 << 30

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fastlm._base import crc32 as checksums
-from fastlm._base.gather import gather, new_part
-from fastlm._base.memory import is_mapped
+from fastlm._base.pages import is_mapped
+from fastlm._base.spill import concatenate_chunks, empty_chunk
 from fastlm._base.threads import map_in_threads
 
 
@@ -20,16 +20,16 @@ def test_checksums_of_parts_combine(monkeypatch, size):
 
 @pytest.mark.parametrize("memory", [0, 200_000, 2**30])
 @pytest.mark.parametrize("can_allocate", [True, False])
-def test_parts_are_gathered(tmp_path, monkeypatch, memory, can_allocate):
+def test_chunks_are_concatenated(tmp_path, monkeypatch, memory, can_allocate):
     def refuse(*_):
         raise OSError
 
     if not can_allocate:
         monkeypatch.setattr(os, "posix_fallocate", refuse, raising=False)
-    parts = [new_part(size) for size in (0, 7, 40_000, 0, 1025, 50_001, 1)]
+    parts = [empty_chunk(size) for size in (0, 7, 40_000, 0, 1025, 50_001, 1)]
     for part in parts:
         part[:] = np.random.default_rng(len(part)).integers(2**31, size=len(part))
-    whole = gather(iter(parts), memory, tmp_path, 3)
+    whole = concatenate_chunks(iter(parts), memory, tmp_path, 3)
     assert np.array_equal(whole, np.concatenate(parts)) and whole.flags.writeable
     assert is_mapped(whole) == (memory < whole.nbytes)
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, Vocabulary
-from fastlm._base.memory import is_mapped
+from fastlm._base.pages import is_mapped
 from fastlm.io import files
 from fastlm.io.container import Contents, write_container
 from fastlm.text.sources import reader as sources
@@ -210,7 +210,7 @@ def test_a_tiny_budget_changes_nothing():
     assert Corpus(rows, memory="1MB").fingerprint == Corpus(rows).fingerprint
 
 
-def test_spooled_saved_and_pickled(sentences, tmp_path):
+def test_spilled_saved_and_pickled(sentences, tmp_path):
     corpus = Corpus(sentences, memory="20kB", temp_dir=tmp_path)
     assert is_mapped(corpus.ids)
     assert not list(tmp_path.iterdir())

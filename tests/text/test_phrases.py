@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases
 from fastlm.text.corpora import corpus
-from fastlm.text.corpora.encoder import Resources
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.phrases import collocations
 from fastlm.text.phrases import table as phrase_table
 
@@ -50,18 +50,18 @@ def test_the_same_as_gensim_pass_by_pass(zipf, scoring, threshold, connectors):
     st.integers(1, 3),
     st.integers(1, 9),
 )
-def test_threads_and_stretches_change_nothing(tmp_path_factory, sentences, workers, size):
+def test_threads_and_chunks_change_nothing(tmp_path_factory, sentences, workers, size):
     sentences = [*sentences, ["a", "b"], []]
     settings = {"min_count": 1, "threshold": 0, "passes": 2, "connector_words": ["of"]}
     plain = Phrases(**settings, workers=1).fit(sentences)
     expected = [plain.tokenize(" ".join(sentence)) for sentence in sentences]
     path = tmp_path_factory.getbasetemp() / "joined.txt"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(phrase_table, "STRETCH_TOKENS", size)
+        patch.setattr(phrase_table, "CHUNK_TOKENS", size)
         patch.setattr(corpus, "_WRITE_TOKENS", size)
-        patch.setattr(collocations, "_PART_TOKENS", size)
-        patch.setattr(collocations, "_STRETCH_TOKENS", size)
-        patch.setattr(collocations, "_STRETCHES_AT_ONCE", 2)
+        patch.setattr(collocations, "_PARTITION_TOKENS", size)
+        patch.setattr(collocations, "_CHUNK_TOKENS", size)
+        patch.setattr(collocations, "_CHUNKS_PER_READ", 2)
         model = Phrases(**settings, workers=workers)
         joined = model.fit_transform(sentences)
         joined.save_text(path)
@@ -73,15 +73,15 @@ def test_threads_and_stretches_change_nothing(tmp_path_factory, sentences, worke
 @pytest.mark.parametrize("memory", ["1GB", "200kB"])
 @pytest.mark.parametrize("connectors", [(), (0, 2)])
 def test_pairs_are_counted_exactly(zipf, monkeypatch, memory, connectors):
-    monkeypatch.setattr(collocations, "_STRETCH_TOKENS", 1000)
-    monkeypatch.setattr(collocations, "_PART_TOKENS", 2000)
+    monkeypatch.setattr(collocations, "_CHUNK_TOKENS", 1000)
+    monkeypatch.setattr(collocations, "_PARTITION_TOKENS", 2000)
     text, expected = Corpus(zipf), Counter()
     for sentence in np.split(text.ids, text.offsets[1:-1]):
         ends = np.flatnonzero(~np.isin(sentence, connectors))
         expected.update(tuple(sentence[a : b + 1]) for a, b in pairwise(ends))
     marks = np.isin(np.arange(len(text.vocabulary)), connectors)
     pairs = collocations.count_pairs(text._encoded, marks, 2, Resources.of(2, memory, None))
-    found = map(tuple, np.split(pairs.parts, np.cumsum(pairs.lengths)[:-1]))
+    found = map(tuple, np.split(pairs.word_ids, np.cumsum(pairs.lengths)[:-1]))
     assert dict(zip(found, pairs.counts, strict=True)) == {
         p: n for p, n in expected.items() if n > 1
     }

@@ -112,9 +112,11 @@ def test_an_arpa_file_keeps_the_edition(tmp_path, tokenizer, tokens):
         assert fastlm.NGram.load_arpa(tmp_path / "arpa", tokenizer=name).tokenize(TEXT) == tokens
 
 
-def test_editions_combine_and_warn_only_where_words_differ():
+def test_editions_combine_with_a_warning():
     plain = ["Café ox", "elk"]
-    rows = fastlm.BagOfWords(tokenizer=OLD).fit(plain).transform(Corpus(plain, tokenizer="words"))
+    model = fastlm.BagOfWords(tokenizer=OLD).fit(plain)
+    with pytest.warns(FastlmWarning, match="edition"):
+        rows = model.transform(Corpus(plain, tokenizer="words"))
     assert np.array_equal(rows.toarray(), [[1, 1, 0], [0, 0, 1]])
     for own, other in ((OLD, WORDS), (WORDS, OLD)):
         with pytest.warns(FastlmWarning, match="edition"):

@@ -15,14 +15,13 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, FastlmError, Phrases, laws
-from fastlm._base import memory, scratch
-from fastlm._base.memory import is_mapped, release_pages
+from fastlm._base import arrays, pages, spill
+from fastlm._base.pages import is_mapped, release_pages
 from fastlm.io.container import Contents, write_container
-from fastlm.text.corpora import encoder
-from fastlm.text.corpora.pooling import Pooled
+from fastlm.text.corpora import encoder, resources
+from fastlm.text.corpora.collapse import CollapsedVocabulary
 from fastlm.text.sources import reader as sources
-from fastlm.text.vocab import external_merge as runs
-from fastlm.text.vocab import vocabulary
+from fastlm.text.vocab import external_merge, vocabulary
 
 BUDGET = "200kB"
 
@@ -34,15 +33,15 @@ def parts(corpus):
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    monkeypatch.setattr(encoder, "LEAST_WORKING_BYTES", 0)
-    monkeypatch.setattr(memory, "PASS_ITEMS", 700)
+    monkeypatch.setattr(resources, "MIN_WORKING_BYTES", 0)
+    monkeypatch.setattr(pages, "SCAN_ITEMS", 700)
     monkeypatch.setattr(sources, "PIECE_TOKENS", 300)
-    monkeypatch.setattr(runs, "PARTS", 16)
+    monkeypatch.setattr(external_merge, "PARTITIONS", 16)
 
 
 @pytest.fixture(scope="module")
 def web():
-    """Most types are seen once, and some reach 5 only in all runs together."""
+    """Most types are seen once, and some reach 5 only in all spills together."""
     random = np.random.default_rng(0)
     numbers = np.concatenate([random.zipf(1.5, 4000), random.integers(600, size=2500)])
     numbers = random.permutation(np.concatenate([numbers, np.arange(10**6, 10**6 + 2500)]))
@@ -69,13 +68,13 @@ def test_it_is_the_corpus_that_fits(web, tmp_path, workers):
     st.integers(1, 20),
     st.integers(0, 3000),
 )
-def test_any_cut_into_runs_gives_the_same(sentences, piece, room):
+def test_any_split_into_spills_gives_the_same(sentences, piece, budget):
     expected = parts(Corpus(sentences))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "PIECE_TOKENS", piece)
-        patch.setattr(encoder.Resources, "room_for_types", room)
-        patch.setattr(encoder, "_TAKEN_TYPES", 3)
-        patch.setattr(runs, "_ROW_TYPES", 5)
+        patch.setattr(resources.Resources, "vocabulary_memory", budget)
+        patch.setattr(encoder, "_WORDS_PER_TASK", 3)
+        patch.setattr(external_merge, "_MAX_BATCH_WORDS", 5)
         assert parts(Corpus(iter(sentences), workers=2)) == expected
 
 
@@ -86,8 +85,8 @@ def test_counts_past_16_bits_are_sorted():
 
 
 def test_it_is_saved_and_pickled_whole(web, tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "_CHECKED_TYPES", 1000)
-    monkeypatch.setattr(vocabulary, "_TABLE_TYPES", 1000)
+    monkeypatch.setattr(encoder, "_WORDS_PER_CHECK", 1000)
+    monkeypatch.setattr(vocabulary, "_MAX_TABLE_WORDS", 1000)
     (corpus := spilled(web)).save(tmp_path / "saved")
     for copy in (Corpus(tmp_path / "saved"), pickle.loads(pickle.dumps(corpus))):
         assert parts(copy) == parts(Corpus(web))
@@ -98,8 +97,8 @@ def test_it_is_saved_and_pickled_whole(web, tmp_path, monkeypatch):
     [("word_counts", [2, 1, 2]), ("ids", [0, 0, 1, 2, -1]), ("word_bytes", list(b"aba"))],
 )
 def test_damage_is_found_in_a_large_file_too(tmp_path, monkeypatch, name, values):
-    monkeypatch.setattr(encoder, "_CHECKED_TYPES", 2)
-    monkeypatch.setattr(vocabulary, "_TABLE_TYPES", 2)
+    monkeypatch.setattr(encoder, "_WORDS_PER_CHECK", 2)
+    monkeypatch.setattr(vocabulary, "_MAX_TABLE_WORDS", 2)
     corpus = Corpus(["a a b b c"])
     corpus._encoded.store(contents := Contents("corpus"))
     corpus.tokenizer._store(contents)
@@ -110,7 +109,7 @@ def test_damage_is_found_in_a_large_file_too(tmp_path, monkeypatch, name, values
 
 
 @pytest.mark.filterwarnings("ignore::fastlm.FastlmWarning")
-def test_what_needs_the_rare_types_has_them(web):
+def test_what_needs_the_rare_words_has_them(web):
     def answers(corpus):
         yield laws.fit_heaps(corpus).forecast(10**6), laws.fit_zipf(corpus).exponent
         yield fastlm.TfIdf().fit_transform(corpus).data.tolist()
@@ -146,11 +145,11 @@ def test_models_train_to_the_same_bits(web, kind, chosen):
         assert train(spilled) == train(Corpus)
 
 
-def test_other_types_are_pooled_under_one_that_no_model_chooses(web):
+def test_other_words_collapse_into_one_that_no_model_chooses(web):
     whole, limits = spilled(web), {"workers": 2, "memory": None, "temp_dir": None}
-    corpus = whole._pooled(lambda _: np.array([0, 1, 5, 900]), **limits)
+    corpus = whole._collapsed(lambda _: np.array([0, 1, 5, 900]), **limits)
     words = [whole.vocabulary.words[id] for id in (0, 1, 5, 900, 2)]
-    assert isinstance(corpus.vocabulary, Pooled) and corpus.vocabulary.words == words
+    assert isinstance(corpus.vocabulary, CollapsedVocabulary) and corpus.vocabulary.words == words
     assert list(corpus) == [[w if w in words else words[-1] for w in row] for row in web]
     assert corpus.vocabulary.counts.tolist() == np.bincount(corpus.ids).tolist()
     assert corpus.vocabulary._frequent(1).tolist() == [True] * 4 + [False]
@@ -169,13 +168,13 @@ def test_a_budget_too_small_to_merge_in_is_named(web):
 
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
-@pytest.mark.parametrize("share", [0.05, 0.5, 0.99])
-def test_a_failure_leaves_no_file_or_thread(web, tmp_path, monkeypatch, error, share):
-    files, writes, limit, open_file = [], [], np.inf, scratch.anonymous_file
+@pytest.mark.parametrize("fraction", [0.05, 0.5, 0.99])
+def test_a_failure_leaves_no_file_or_thread(web, tmp_path, monkeypatch, error, fraction):
+    files, writes, limit, open_file = [], [], np.inf, spill.TemporaryFile
 
     class Failing:
-        def __init__(self, folder):
-            files.append(open_file(folder))
+        def __init__(self, dir):
+            files.append(open_file(dir=dir))
             self.file = files[-1]
 
         def __getattr__(self, name):
@@ -187,18 +186,18 @@ def test_a_failure_leaves_no_file_or_thread(web, tmp_path, monkeypatch, error, s
                 raise error
             self.file.write(data)
 
-    monkeypatch.setattr(scratch, "anonymous_file", Failing)
+    monkeypatch.setattr(spill, "TemporaryFile", Failing)
     spilled(web, workers=1)
-    limit, threads = len(writes) * (1 + share), threading.active_count()
+    limit, threads = len(writes) * (1 + fraction), threading.active_count()
     with pytest.raises(type(error), match="`temp_dir`" if error.args else None):
-        Corpus(web, memory=BUDGET, temp_dir=tmp_path, workers=1 if share > 0.9 else 3)
+        Corpus(web, memory=BUDGET, temp_dir=tmp_path, workers=1 if fraction > 0.9 else 3)
     assert all(file.closed for file in files) and threading.active_count() == threads
 
 
-def test_letting_go_of_pages_loses_nothing():
-    (weights := memory.aligned_zeros(100, 100))[:] = 1
-    with scratch.Scratch(None) as file:
-        file.write(0, np.zeros(5000))
-        (mapped := file.mapped(np.float64))[:] = 2
+def test_releasing_pages_loses_nothing():
+    (weights := arrays.aligned_zeros(100, 100))[:] = 1
+    with spill.SpillArray(np.float64, 0, None) as spilled:
+        spilled.extend(np.zeros(5000))
+        (mapped := spilled.finish())[:] = 2
     release_pages(weights, mapped)
     assert (weights == 1).all() and (mapped == 2).all()

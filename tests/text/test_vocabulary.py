@@ -1,7 +1,10 @@
+import pickle
+import pickletools
+
 import numpy as np
 import pytest
 
-from fastlm import FastlmError, WordVectors
+from fastlm import FastlmError, Phrases, Tokenizer, WordVectors
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"]
@@ -57,3 +60,24 @@ def test_ids_among_words_that_start_alike():
     assert words.ids_in(Vocabulary.of(["ab", "c"])).tolist() == [0, 1, -1]
     assert words.ids_in(Vocabulary.of(["a", "bc"])).tolist() == [-1, -1, -1]
     assert words.ids_in(Vocabulary.of(["ab", "d"])).tolist() == [0, -1, 1]
+
+
+def unpickled(thing):
+    data = pickle.dumps(thing, protocol=3)
+    names = {name for code, name, _ in pickletools.genops(data) if code.name == "GLOBAL"}
+    assert {name for name in names if "fastlm" in name} == {"fastlm.io.saved from_pickle"}
+    return pickle.loads(data)
+
+
+@pytest.mark.parametrize("words", [WORDS, [7, -1], []])
+def test_a_pickled_vocabulary_names_nothing_internal(words):
+    copy = unpickled(Vocabulary.of(words, range(len(words))))
+    assert copy.words == words and copy.counts.tolist() == list(range(len(words)))
+
+
+@pytest.mark.parametrize("tokenizer", [None, str.split, Tokenizer("words", edition=1)])
+def test_a_pickled_tokeniser_names_nothing_internal(tokenizer):
+    phrases = Phrases(tokenizer=tokenizer, scoring="npmi").fit(["new york"] * 5)
+    original = phrases.transform([]).tokenizer
+    copy = unpickled(original)
+    assert copy == original and copy("in new york") == ["in", "new_york"]

@@ -14,7 +14,7 @@ cdef struct Link:
 
 @cython.final
 cdef class Trie:
-    """A trie of word sequences. A node below `words` is that word; a later one extends its parent."""
+    """A trie of word sequences. A node below `words` is that word; others extend a parent."""
 
     cdef:
         int32_t words

@@ -32,7 +32,7 @@ cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limi
 
 
 cdef inline uint64_t hash_of(uint64_t prefix, const uint8_t* p, size_t n) noexcept nogil:
-    """A multiply and xor-shift hash, 8 bytes at a time. The last step may overlap the one before."""
+    """A multiply and xor-shift hash, 8 bytes at a time. The last two steps may overlap."""
     cdef uint64_t word, mixed = prefix * 0x9E3779B97F4A7C15ULL
     cdef size_t position = 8
     while position < n:

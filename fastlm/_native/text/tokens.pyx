@@ -33,14 +33,16 @@ def find_all(text, offsets, among_text, among_offsets):
 
 
 def hash_all(const uint8_t[::1] text, const int64_t[::1] offsets):
-    """Hash packed_token strings. The bits are independent of those that choose a slot in a table."""
+    """Hash packed_token strings. The bits are independent of those that choose a table's slot."""
     cdef Py_ssize_t i, n = offsets.shape[0] - 1
+    cdef Token token
     cdef uint64_t mixed
     hashes = np.empty(n, np.uint64)
     cdef uint64_t[::1] out = hashes
     with nogil:
         for i in range(n):
-            mixed = packed_token(&text[0], &offsets[0], i, n).hash + offsets[i + 1] - offsets[i]
+            token = packed_token(&text[0], &offsets[0], i, n)
+            mixed = token.hash + token.size
             out[i] = (mixed ^ (mixed >> 29)) * 0x94D049BB133111EBULL
     return hashes
 

@@ -1,34 +1,38 @@
-"""The encoded corpus."""
+"""The encoded corpus, from which every model trains."""
 
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.checks import check_flag
+from fastlm._base.checks import PathLike, check_flag
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
-from fastlm._base.memory import is_mapped
+from fastlm._base.pages import is_mapped
 from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.decoding import check_encoding
-from fastlm.io.files import PathLike, display_name, write_bytes
+from fastlm.io.files import display_name, write_bytes
 from fastlm.io.saved import GivenTokenizer, Saved
-from fastlm.text.corpora.encoder import Encoded, Resources, encode
-from fastlm.text.corpora.pooling import pool
-from fastlm.text.phrases.finder import PhraseFinder
+from fastlm.text.corpora.collapse import collapse
+from fastlm.text.corpora.encoder import Encoded, encode
+from fastlm.text.corpora.resources import Resources
+from fastlm.text.phrases.learning import PhraseSettings, learn_phrases
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.sources.reader import Source, SourceReader
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.tokenization.unsegmented import warn_if_texts_are_tokens, warn_if_unsegmented
-from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of, streamed_fingerprint
+from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of
+
+if TYPE_CHECKING:
+    from fastlm.text.phrases.model import Phrases
 
 _WRITE_TOKENS = 1 << 18
 
@@ -36,28 +40,48 @@ _WRITE_TOKENS = 1 << 18
 class Corpus(Saved, ChecksKeywords):
     """Text that was read and tokenised once, for any number of models.
 
-    `source` is a file (plain or compressed), a folder, a wildcard pattern, "-" for standard input,
-    a list of `Path`s, an iterable of texts or of token lists, or a 2-D integer array. Each line,
-    text, list or row is a sentence, or a document for the count models.
+    Iterating over it gives each sentence as a list of words, and `len` counts the sentences.
 
     Args:
+        source: a file (plain or compressed), a folder, a wildcard pattern, "-" for standard input,
+            a list of `Path`s, an iterable of texts or of token lists, a data frame, a 2-D integer
+            array, or a corpus, which may be a saved one. Each line, text, list or row is a
+            sentence, or a document for the count models.
         tokenizer: "whitespace" (the default), "words", "characters", "chinese", or a function
-            of a text.
+            from a text to its tokens.
         phrases: True learns phrases and joins them. A fitted `Phrases`, or a file that holds
-            some, joins those; an unfitted one lends its settings.
+            some, joins those. An unfitted one gives the settings to learn with.
         field: the key of JSON Lines or of dicts, or the column of a table, that has the text.
-        whole_files: each file is one document, whatever its lines.
-        encoding: of the files.
+        whole_files: make each file one document, whatever its lines.
+        encoding: the encoding of the files.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
-            It changes no result: the ids and the types that do not fit go to temporary files.
-        temp_dir: where those are.
-        workers: threads; -1 for all cores.
+            It changes no result: the ids and the words that do not fit go to temporary files.
+        temp_dir: the folder for those files. The default is the system's.
+        workers: the number of threads, or -1 for all cores.
+        progress: show progress bars on stderr.
 
     Attributes:
-        vocabulary: every type, ordered by count and then by first occurrence.
+        vocabulary: every distinct word, ordered by count and then by first occurrence.
+        tokenizer: the `Tokenizer` that made the tokens, with any phrases.
         ids: the tokens, as int32 ids in `vocabulary`.
         offsets: sentence i is `ids[offsets[i]:offsets[i + 1]]`. Empty lines are kept.
-        labels: None, or a corpus with the labels of each sentence as its sentence.
+        labels: None, or a corpus whose sentence i is the labels of sentence i.
+
+    Raises:
+        InputError: if the source cannot be decoded or parsed, or passes a limit.
+        MemoryLimitError: if `memory` is too small even to merge the temporary files.
+        OSError: if a file cannot be read, or `temp_dir` is full.
+        SettingError: if an argument is out of range, or `source` is a corpus with another
+            tokeniser.
+        WrongTypeError: if the source has a wrong type, or mixes strings and integers.
+
+    Example:
+        >>> import fastlm
+        >>> corpus = fastlm.Corpus(["The ox.", "The elk!"], tokenizer="words")
+        >>> list(corpus)
+        [['the', 'ox'], ['the', 'elk']]
+        >>> corpus.vocabulary.words, corpus.ids.tolist()
+        (['the', 'ox', 'elk'], [0, 1, 0, 2])
     """
 
     kind = "corpus"
@@ -75,7 +99,7 @@ class Corpus(Saved, ChecksKeywords):
         source: Source,
         *,
         tokenizer: TokenizerLike | None = None,
-        phrases: Any = None,
+        phrases: "bool | Phrases | PathLike | None" = None,
         field: str | None = None,
         whole_files: bool = False,
         encoding: str = "utf-8",
@@ -87,58 +111,61 @@ class Corpus(Saved, ChecksKeywords):
         check_encoding(encoding)
         check_flag("whole_files", whole_files)
         resources = self._resources = Resources.of(workers, memory, temp_dir)
-        wanted, learner = _plan_phrases(tokenizer, phrases)
-        if _is_saved(source):
-            source = Corpus.load(source, tokenizer=wanted)  # type: ignore[arg-type]
+        wanted, phrase_settings = _plan_phrases(tokenizer, phrases)
+        if isinstance(source, str | os.PathLike) and is_container(source):
+            source = Corpus.load(source, tokenizer=wanted)
         if isinstance(source, Corpus):
-            self._hold(source._encoded, source.tokenizer)
+            self._set_encoded(source._encoded, source.tokenizer)
             self.labels = source.labels
         else:
-            plain = replace(Tokenizer.of(wanted), phrases=())
-            reader = SourceReader(plain, encoding, field, whole_files)
+            without_phrases = replace(Tokenizer.of(wanted), phrases=())
+            reader = SourceReader(without_phrases, encoding, field, whole_files)
             self._read(source, reader, resources, progress)
         if wanted is not None:
-            self._conform(wanted, resources)
+            self._join_phrases(wanted, resources)
         if (
-            learner is not None
+            phrase_settings is not None
             and not self.tokenizer.phrases
-            and self.vocabulary._frequent(learner.min_count).any()
+            and self.vocabulary._frequent(phrase_settings.min_count).any()
         ):
-            learner = replace(learner, workers=workers, memory=resources.memory, temp_dir=temp_dir)
-            learnt = learner.learn(self._encoded, self.tokenizer, progress)
-            self._conform(learnt.tokenizer, resources)
+            learnt = learn_phrases(
+                phrase_settings, self._encoded, self.tokenizer, resources, progress
+            )
+            self._join_phrases(learnt.tokenizer, resources)
 
     def _read(
         self, source: Source, reader: SourceReader, resources: Resources, progress: bool
     ) -> None:
         pieces = reader.pieces(source)
         with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            self._hold(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
+            self._set_encoded(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
         if reader.cut_text:
             warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
         elif not self.tokenizer.is_custom:
             warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
 
-    def _conform(self, wanted: TokenizerLike, resources: Resources) -> None:
+    def _join_phrases(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""
         for table in _missing_phrases(self.tokenizer, wanted):
             tokenizer = replace(self.tokenizer, phrases=(*self.tokenizer.phrases, table))
-            self._hold(table.join(self._encoded, resources), tokenizer)
+            self._set_encoded(table.join(self._encoded, resources), tokenizer)
 
     @property
     def _encoded(self) -> Encoded:
         return Encoded(self.ids, self.offsets, self.vocabulary)
 
-    def _hold(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
-        self.ids, self.offsets = read_only(encoded.ids), read_only(encoded.offsets)
-        self.vocabulary, self.tokenizer = encoded.vocabulary, tokenizer
+    def _set_encoded(self, encoded: Encoded, tokenizer: Tokenizer) -> None:
+        self.ids = read_only(encoded.ids)
+        self.offsets = read_only(encoded.offsets)
+        self.vocabulary = encoded.vocabulary
+        self.tokenizer = tokenizer
 
     @staticmethod
     def _of_encoded(
         encoded: Encoded, tokenizer: Tokenizer, labels: "Corpus | None" = None
     ) -> "Corpus":
         corpus: Corpus = object.__new__(Corpus)
-        corpus._hold(encoded, tokenizer)
+        corpus._set_encoded(encoded, tokenizer)
         if labels is not None and len(labels) != len(corpus):
             raise InputError(f"there are {len(corpus):,} texts, and labels for {len(labels):,}")
         corpus.labels = labels
@@ -146,7 +173,20 @@ class Corpus(Saved, ChecksKeywords):
 
     @staticmethod
     def of(source: Source, *, tokenizer: TokenizerLike | None = None, **options: Any) -> "Corpus":
-        """Return `source` itself if it is a corpus, and otherwise load or read it."""
+        """Accept either a corpus or anything that one is made from.
+
+        Args:
+            source: a corpus, or any source that the constructor takes.
+            tokenizer: as for the constructor.
+            **options: the constructor's other keywords.
+
+        Returns:
+            `source` itself if it is a corpus with no phrases left to join, and else a new corpus.
+
+        Raises:
+            InputError: if the source cannot be read.
+            SettingError: if `source` is a corpus with another tokeniser or other phrases.
+        """
         if isinstance(source, Corpus) and not options.get("phrases"):
             missing = () if tokenizer is None else _missing_phrases(source.tokenizer, tokenizer)
             if not missing:
@@ -175,48 +215,62 @@ class Corpus(Saved, ChecksKeywords):
         return len(self.ids)
 
     def require_tokens(self) -> None:
-        """Refuse a corpus that there is nothing to learn from."""
+        """Check that there is something to learn from.
+
+        Raises:
+            InputError: if the corpus has no tokens.
+        """
         if not self.token_count:
             raise InputError("the corpus is empty: it has no tokens")
 
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the words and their order, by which a checkpoint knows its corpus."""
-        own, types = self._resources, self.vocabulary
-        if own and is_mapped(types.text) and not own.can_hold(types):
-            tokens = streamed_fingerprint(self.ids, self.offsets)
-        else:
-            tokens = fingerprint_of(self.ids, self.offsets, threads=own.threads if own else 1)
-        return tokens + types.fingerprint
+        resources = self._resources
+        threads = resources.threads if resources else 1
+        is_spilled = is_mapped(self.vocabulary.text)
+        release = is_spilled and resources is not None and not resources.fits(self.vocabulary)
+        of_tokens = fingerprint_of(self.ids, self.offsets, threads=threads, release=release)
+        return of_tokens + self.vocabulary.fingerprint
 
-    def _pooled(self, needed: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
-        """Return a corpus for a model that tells only the `needed` types apart.
+    def _collapsed(self, choose: Callable[[Vocabulary], Int64s], **limits: Any) -> "Corpus":
+        """If the words do not fit in memory, collapse all but those that `choose` returns.
 
-        If all types do not fit in memory, the others become one. `limits` are the model's
-        `workers`, `memory` and `temp_dir`; those of the reading apply where it has none.
+        `limits` are a model's `workers`, `memory` and `temp_dir`. Those of the reading apply where
+        it has none.
         """
         if not is_mapped(self.vocabulary.text):
             return self
-        own = self._resources._asdict() if self._resources else {}
-        where = (limits[name] or own.get(name) for name in ("memory", "temp_dir"))
-        resources = Resources.of(limits["workers"], *where)
-        if resources.can_hold(self.vocabulary):
+        memory = limits["memory"] or getattr(self._resources, "memory", None)
+        temp_dir = limits["temp_dir"] or getattr(self._resources, "temp_dir", None)
+        resources = Resources.of(limits["workers"], memory, temp_dir)
+        if resources.fits(self.vocabulary):
             return self
-        fingerprint = self.fingerprint  # first, since pooling lets go of the pages that it reads
-        encoded = pool(self._encoded, needed(self.vocabulary), resources)
+        fingerprint = self.fingerprint  # first, since collapsing releases the pages that it reads
+        encoded = collapse(self._encoded, choose(self.vocabulary), resources)
         corpus = Corpus._of_encoded(encoded, self.tokenizer, self.labels)
         corpus.fingerprint = fingerprint
         return corpus
 
     def save_text(self, path: PathLike) -> None:
-        """Write a line for each sentence, with a space between tokens. "-" is standard output."""
-        words, ends, done = self.vocabulary, self.offsets[1:], 0
+        """Write the tokens as text: a line for each sentence, with a space between tokens.
+
+        Args:
+            path: the file to write, which a suffix such as .gz compresses, or "-" for stdout.
+
+        Raises:
+            OSError: if the file cannot be written.
+        """
+        words = self.vocabulary
+        ends = self.offsets[1:]
+        first_line = 0
         with write_bytes(path) as file:
             for start in range(0, max(1, len(self.ids)), _WRITE_TOKENS):
                 ids = self.ids[start : start + _WRITE_TOKENS]
-                lines = int(np.searchsorted(ends, start + len(ids), "right"))
-                file.write(strings.spell(words.text, words.offsets, ids, ends[done:lines] - start))
-                done = lines
+                stop_line = int(np.searchsorted(ends, start + len(ids), "right"))
+                line_ends = ends[first_line:stop_line] - start
+                file.write(strings.join_lines(words.text, words.offsets, ids, line_ends))
+                first_line = stop_line
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
@@ -238,49 +292,48 @@ class Corpus(Saved, ChecksKeywords):
         return self.tokenizer.function
 
 
-def _is_saved(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and is_container(source)
+def _missing_phrases(current: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:
+    """Check that a corpus suits the `wanted` tokeniser, and return the phrases that it lacks.
 
-
-def _missing_phrases(own: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:
-    """Check that a corpus suits a tokeniser. A name or a function takes any phrases."""
+    A name or a function accepts whatever phrases the corpus has.
+    """
     other = Tokenizer.of(wanted)
-    if other.name != own.name:
+    if other.name != current.name:
         raise SettingError(
-            f"the corpus was encoded with the {own.name} `tokenizer`, not {other.name}: "
+            f"the corpus was encoded with the {current.name} `tokenizer`, not {other.name}: "
             "use the same for both"
         )
-    if isinstance(wanted, Tokenizer) and other.phrases[: len(own.phrases)] != own.phrases:
+    if isinstance(wanted, Tokenizer) and other.phrases[: len(current.phrases)] != current.phrases:
         raise SettingError(
             "the corpus has `phrases` that the model does not: give its text without them"
         )
-    return other.phrases[len(own.phrases) :]
+    return other.phrases[len(current.phrases) :]
 
 
 def _plan_phrases(
-    tokenizer: TokenizerLike | None, phrases: Any
-) -> tuple[TokenizerLike | None, PhraseFinder | None]:
-    """Return the tokeniser with any ready phrases, and what is to learn new ones."""
+    tokenizer: TokenizerLike | None, phrases: "bool | Phrases | PathLike | None"
+) -> tuple[TokenizerLike | None, PhraseSettings | None]:
+    """Return the tokeniser with any learnt phrases, and the settings to learn new ones with."""
     if phrases is None or isinstance(phrases, bool):
-        return tokenizer, PhraseFinder() if phrases else None
+        return tokenizer, PhraseSettings() if phrases else None
     given = None if tokenizer is None else Tokenizer.of(tokenizer)
     if isinstance(phrases, str | os.PathLike):
         with open_container(phrases) as contents:
-            ready = Tokenizer._restore(contents, given)
-        if not ready.phrases:
+            learnt = Tokenizer._restore(contents, given)
+        if not learnt.phrases:
             raise InputError(f"{display_name(phrases)} holds no phrases")
-    elif getattr(phrases, "kind", None) != "phrases":
+    elif not isinstance(phrases, PhraseSettings):
         raise WrongTypeError(f"`phrases` must be True, a Phrases or a path, not {phrases!r:.40}")
     elif phrases._is_fitted:
-        ready = phrases._lexicon.tokenizer
+        learnt = phrases._lexicon.tokenizer
     else:
-        return tokenizer or phrases.tokenizer, PhraseFinder._of(phrases)
-    given = given or ready
-    if given.name != ready.name:
+        return tokenizer or phrases.tokenizer, PhraseSettings._of(phrases)
+    given = given or learnt
+    if given.name != learnt.name:
         raise SettingError(
-            f"the phrases were learnt with the {ready.name} `tokenizer`: give no other"
+            f"the phrases were learnt with the {learnt.name} `tokenizer`: give no other"
         )
-    if given.phrases and given.phrases != ready.phrases:
+    if given.phrases and given.phrases != learnt.phrases:
         raise SettingError("the model has other `phrases` of its own: give none")
-    edition = min(given.edition, ready.edition)  # whichever was stored goes on as it did
-    return replace(ready, function=given.function or ready.function, edition=edition), None
+    edition = min(given.edition, learnt.edition)  # a stored tokeniser keeps its rules
+    return replace(learnt, function=given.function or learnt.function, edition=edition), None

@@ -177,7 +177,9 @@ def _count_words(
 
     with resources.spools() as (_, offsets), closing(count_and_spill()) as blocks:
         chunks = collect(blocks, offsets)
-        keys = concatenate_chunks(chunks, resources.id_memory, resources.temp_dir, resources.threads)
+        keys = concatenate_chunks(
+            chunks, resources.id_memory, resources.temp_dir, resources.threads
+        )
         words, indices = export_words(counter, resources.threads, has_integers)
         return Encoded(keys, offsets.finish(), words), indices
 

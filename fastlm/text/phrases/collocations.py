@@ -1,4 +1,4 @@
-"""Counts pairs of neighbouring words, and scores how much more they meet than by chance."""
+"""Counts bigrams exactly, and scores them as collocations."""
 
 from contextlib import closing
 from typing import NamedTuple
@@ -8,64 +8,80 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import MemoryLimitError
-from fastlm._base.memory import describe_size, release_pages, threads_within
-from fastlm._base.scratch import Kept, Scratch, read_across
+from fastlm._base.memory import describe_size, threads_within
+from fastlm._base.pages import release_pages
+from fastlm._base.spill import Partitioned, SpillArray, read_partition
 from fastlm._base.threads import map_in_threads, map_slices
-from fastlm._native.text.phrases import PairCounter, deal_pairs
-from fastlm.text.corpora.encoder import Encoded, Resources
+from fastlm._native.text.phrases import PairCounter, partition_pairs
+from fastlm.text.corpora.encoder import Encoded
+from fastlm.text.corpora.resources import Resources
 
-_STRETCH_TOKENS = 1 << 20
-_PART_TOKENS = 1 << 15  # so that a part's table stays in cache
-_MAX_PART_TOKENS = 1 << 22  # so that Ctrl-C need not wait long
-_FAST_PARTS, _MAX_PARTS = 512, 4096  # dealing into more is slower
-_STRETCHES_AT_ONCE = 32
-_MAX_HELD_BYTES = 2 << 30
-_BYTES_PER_CELL = 96  # of a part's table, while it grows
+_CHUNK_TOKENS = 1 << 20
+_CHUNKS_PER_READ = 32
+_PARTITION_TOKENS = 1 << 15  # so that a partition's hash table stays in cache
+_MAX_PARTITION_TOKENS = 1 << 22  # so that Ctrl-C need not wait long
+_FAST_PARTITIONS = 512  # scattering into more is slower
+_MAX_PARTITIONS = 4096
+_MAX_BUFFER_BYTES = 2 << 30
+_BYTES_PER_TOKEN = 12  # of a chunk, while it is partitioned
+_BYTES_PER_SLOT = 96  # of a partition's hash table, while it grows
 _BYTES_PER_PAIR = 96  # at the peak of scoring
 
 
 class Pairs(NamedTuple):
-    parts: Int32s
-    """The words of each pair in turn, with the connector words between them."""
+    word_ids: Int32s  # the words of each pair in turn, with any connector words between them
     lengths: Int64s
     counts: Int64s
-    distinct: int
-    """The number of pairs, the rare ones too."""
+    distinct: int  # the number of all pairs, the rare ones too
+
+    @property
+    def parts(self) -> Int32s:
+        return self.word_ids
+
+    @staticmethod
+    def concatenate(pieces: "list[Pairs]") -> "Pairs":
+        word_ids, lengths, counts, distinct = zip(*pieces, strict=True)
+        return Pairs(
+            np.concatenate(word_ids), np.concatenate(lengths), np.concatenate(counts), sum(distinct)
+        )
 
 
 def count_pairs(
-    encoded: Encoded, connector: NDArray[np.bool_], min_count: int, resources: Resources
+    encoded: Encoded, is_connector: NDArray[np.bool_], min_count: int, resources: Resources
 ) -> Pairs:
-    """Count exactly. One pass deals the pairs into parts by a hash, and each is counted alone."""
+    """Return the pairs that reach `min_count`. They are partitioned by hash, and then counted."""
     ids, offsets, vocabulary = encoded
-    threads, room = resources.threads, resources.working_memory // 2
-    worst = _BYTES_PER_CELL * len(ids)  # if no pair came twice
-    parts = max(
-        min(len(ids) // _PART_TOKENS, _FAST_PARTS),
-        worst * threads // room,
-        len(ids) // _MAX_PART_TOKENS,
+    table_memory = resources.working_memory // 2
+    buffer_memory = min(resources.memory // 4, _MAX_BUFFER_BYTES)
+    worst_case_bytes = _BYTES_PER_SLOT * len(ids)  # if no pair occurred twice
+    needed = max(
+        min(len(ids) // _PARTITION_TOKENS, _FAST_PARTITIONS),
+        worst_case_bytes * resources.threads // table_memory,
+        len(ids) // _MAX_PARTITION_TOKENS,
     )
-    parts, held = min(parts + 1, _MAX_PARTS), min(resources.memory // 4, _MAX_HELD_BYTES)
-    flags = connector.view(np.uint8) if connector.any() else np.zeros(0, np.uint8)
+    partitions = min(needed + 1, _MAX_PARTITIONS)
+    flags = is_connector.view(np.uint8) if is_connector.any() else np.zeros(0, np.uint8)
 
-    def deal(stretch: slice) -> Kept:
-        pairs = deal_pairs(ids, offsets, flags, stretch.start, stretch.stop, parts)
-        if ids.nbytes > held:
+    def scatter(span: slice) -> Partitioned:
+        pairs = partition_pairs(ids, offsets, flags, span.start, span.stop, partitions)
+        if ids.nbytes > buffer_memory:
             release_pages(ids)
-        return scratch.keep(*pairs)
+        return buffer.set_aside(*pairs)
 
-    def count(part: int) -> Pairs:
-        counter = PairCounter(len(vocabulary), min(len(ids) // parts, _PART_TOKENS) * 2 // 3)
-        for start in range(0, len(dealt), _STRETCHES_AT_ONCE):
-            counter.add(read_across(dealt[start : start + _STRETCHES_AT_ONCE], part))
+    def count(partition: int) -> Pairs:
+        capacity = min(len(ids) // partitions, _PARTITION_TOKENS) * 2 // 3  # some pairs repeat
+        counter = PairCounter(len(vocabulary), capacity)
+        for start in range(0, len(chunks), _CHUNKS_PER_READ):
+            counter.add(read_partition(chunks[start : start + _CHUNKS_PER_READ], partition))
         return Pairs(*counter.frequent(min_count))
 
-    found, frequent = [], 0
-    with Scratch(resources.temp_dir, held) as scratch:
-        dealers = threads_within(room, 12 * _STRETCH_TOKENS, threads)
-        dealt = map_slices(deal, len(ids), _STRETCH_TOKENS, dealers)
-        counters = threads_within(room, worst // parts, threads)
-        with closing(map_in_threads(count, range(parts), counters)) as counted:
+    found = []
+    frequent = 0
+    with SpillArray(np.int32, buffer_memory, resources.temp_dir) as buffer:
+        threads = threads_within(table_memory, _BYTES_PER_TOKEN * _CHUNK_TOKENS, resources.threads)
+        chunks = map_slices(scatter, len(ids), _CHUNK_TOKENS, threads)
+        threads = threads_within(table_memory, worst_case_bytes // partitions, resources.threads)
+        with closing(map_in_threads(count, range(partitions), threads)) as counted:
             for pairs in counted:
                 found.append(pairs)
                 frequent += len(pairs.counts)
@@ -74,15 +90,12 @@ def count_pairs(
                         f"{frequent:,} frequent pairs have used up the `memory` budget of "
                         f"{describe_size(resources.memory)}: raise it, or raise `min_count`"
                     )
-    words, lengths, counts, distinct = zip(*found, strict=True)
-    return Pairs(
-        np.concatenate(words), np.concatenate(lengths), np.concatenate(counts), sum(distinct)
-    )
+    return Pairs.concatenate(found)
 
 
-def word2phrase_score(pair: Int64s, a: Int64s, b: Int64s, min_count: int, types: int) -> Float64s:
+def word2phrase_score(pair: Int64s, a: Int64s, b: Int64s, min_count: int, size: int) -> Float64s:
     """Mikolov et al. (2013), scaled as gensim does by the number of distinct words and pairs."""
-    return (pair - min_count) / (a.astype(np.float64) * b) * types
+    return (pair - min_count) / (a.astype(np.float64) * b) * size
 
 
 def npmi_score(pair: Int64s, a: Int64s, b: Int64s, tokens: int) -> Float64s:

@@ -1,12 +1,13 @@
-"""The model of phrases."""
+"""The public model of phrases."""
 
 from dataclasses import dataclass, replace
 
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
-from fastlm.text.phrases.finder import PhraseFinder, PhraseSettings
+from fastlm.text.phrases.learning import PhraseSettings, learn_phrases, list_connectors
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.lexicon import Lexicon
 
@@ -14,21 +15,76 @@ from fastlm.text.vocab.lexicon import Lexicon
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class Phrases(PhraseSettings, TextModel):
-    """Finds pairs of words that meet far more often than by chance, and joins them."""
+    """Finds collocations, such as "new york", and joins each into one token.
+
+    A pair of adjacent words becomes a phrase if it occurs far more often than by chance, by the
+    score of word2phrase (Mikolov et al., 2013) or by NPMI (Bouma, 2009). Counts are exact.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["in new york", "new york is big", "to new york", "it is in town"]
+        >>> phrases = fastlm.Phrases(min_count=3, scoring="npmi").fit(texts)
+        >>> phrases.tokenize("we love new york")
+        ['we', 'love', 'new_york']
+    """
 
     kind = "phrases"
 
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
-        """Learn the phrases of a `Corpus`, or of anything that one is made from."""
+        """Learn the phrases of a text.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            y: ignored. scikit-learn passes it.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the text cannot be read, or no word reaches `min_count`.
+            MemoryLimitError: if the frequent pairs do not fit in `memory`.
+            WrongTypeError: if the tokens are integers.
+        """
         self._learn(source, progress)
         return self
 
     def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Corpus:
-        """Learn the phrases and return the corpus with them joined, reading it only once."""
+        """Learn the phrases of a text and join them, reading it only once.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            y: ignored. scikit-learn passes it.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The text as a corpus, with its phrases joined.
+
+        Raises:
+            InputError: if the text cannot be read, or no word reaches `min_count`.
+            MemoryLimitError: if the frequent pairs do not fit in `memory`.
+            WrongTypeError: if the tokens are integers.
+        """
         return self.transform(self._learn(source, progress))
 
     def transform(self, source: Source, *, progress: bool = False) -> Corpus:
-        """Return a corpus with the phrases joined. A model fitted on it remembers them."""
+        """Join the learnt phrases in a text. Of two that overlap, the left one is joined.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            progress: show a progress bar on stderr.
+
+        Returns:
+            The text as a corpus. A model that is fitted on it joins the same phrases in new text.
+
+        Raises:
+            NotFittedError: before `fit`.
+            SettingError: if `source` is a corpus with another tokeniser or other phrases.
+        """
         return self._corpus(as_texts(source), self._lexicon.tokenizer, progress)
 
     @property
@@ -40,14 +96,16 @@ class Phrases(PhraseSettings, TextModel):
         return scores
 
     def _set_phrases(self, lexicon: Lexicon) -> None:
-        """Take on phrases that were learnt with these settings."""
-        self._connectors = PhraseFinder._of(self).connectors(lexicon.tokenizer)
+        """Become fitted, with phrases that were learnt with these settings."""
+        self._connectors = list_connectors(self, lexicon.tokenizer)
         self._set_fitted(lexicon)
 
     def _learn(self, source: Source, progress: bool) -> Corpus:
-        finder = PhraseFinder._of(self)
+        settings = PhraseSettings._of(self)
         corpus = self._corpus(source, self.tokenizer, progress)
-        self._set_phrases(finder.learn(corpus._encoded, corpus.tokenizer, progress))
+        resources = Resources.of(self.workers, self.memory, self.temp_dir)
+        lexicon = learn_phrases(settings, corpus._encoded, corpus.tokenizer, resources, progress)
+        self._set_phrases(lexicon)
         return corpus
 
     def _store(self, contents: Contents) -> None:
@@ -55,6 +113,6 @@ class Phrases(PhraseSettings, TextModel):
             contents.facts["settings"]["connector_words"] = self._connectors
 
     def _restore(self, contents: Contents) -> None:
-        self._connectors = PhraseFinder._of(self).connectors(self._lexicon.tokenizer)
+        self._connectors = list_connectors(self, self._lexicon.tokenizer)
         # Fitting again starts from the words, not from these phrases.
         self.tokenizer = replace(self._lexicon.tokenizer, phrases=())._as_setting()

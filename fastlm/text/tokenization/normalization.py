@@ -1,4 +1,4 @@
-"""One spelling for words that look the same."""
+"""Unicode normalisation for the `words` tokeniser: NFC, without invisible characters."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Block, Types
+from fastlm._native.text.tokens import Block
 
 # Format characters and variation selectors, as ranges. The few that print a sign are not here.
 INVISIBLE = (
@@ -26,47 +26,47 @@ KANA = "\u3041-\u30ff\uff66-\uff9f"
 _UNSPACED = f"[{SOUTHEAST_ASIAN}{HAN}{KANA}]"
 _WORD_BREAK = re.compile(f"\u200b(?:(?<={_UNSPACED}.)|(?={_UNSPACED}))")
 _JOINERS = "\u200c\u200d"
-_HIDDEN = "".join(f"{chr(first)}-{chr(last)}" for first, last in INVISIBLE)
-_UNSEEN = re.compile(f"[{_HIDDEN}](?<![{_JOINERS}])")
+_INVISIBLE_RANGES = "".join(f"{chr(first)}-{chr(last)}" for first, last in INVISIBLE)
+_INVISIBLE_NON_JOINER = re.compile(f"[{_INVISIBLE_RANGES}](?<![{_JOINERS}])")
 # From Arabic to Sinhala, and the other scripts in which a joiner changes the letters' shapes.
-_SHAPED = (
+_SHAPING_SCRIPT = (
     "[\u0620-\u0dff\u0f00-\u109f\u1780-\u18af\u1b00-\u1c4f\ua800-\uabff\ufb50-\ufdff\ufe70-\ufefc]"
 )
 _VIRAMA = "[\u094d\u09cd\u0a4d\u0acd\u0b4d\u0bcd\u0c4d\u0ccd\u0d4d\u0dca]"
 _REPEATED_JOINER = re.compile(rf"([{_JOINERS}])\1+")
-_IDLE_JOINER = re.compile(
-    f"[{_JOINERS}](?<!{_VIRAMA}.)(?:(?<!{_SHAPED}.)|(?![{_JOINERS}]?{_SHAPED}))"
+_NEEDLESS_JOINER = re.compile(
+    f"[{_JOINERS}](?<!{_VIRAMA}.)(?:(?<!{_SHAPING_SCRIPT}.)|(?![{_JOINERS}]?{_SHAPING_SCRIPT}))"
 )
 _compose = partial(unicodedata.normalize, "NFC")
 
 
-def show_word_breaks(text: str) -> str:
-    """Scripts without spaces mark the end of a word by a zero-width one. Others only wrap there."""
+def mark_word_breaks(text: str) -> str:
+    """Turn a zero-width space into a real one in scripts that end their words with it."""
     return _WORD_BREAK.sub(" ", text) if "\u200b" in text else text
 
 
-def respell(text: str) -> str:
+def normalize(text: str) -> str:
     """Compose lower-cased text, and drop the invisible characters that its script does not need."""
     if text.isascii():
         return text
-    text = _UNSEEN.sub("", text)
+    text = _INVISIBLE_NON_JOINER.sub("", text)
     if any(joiner in text for joiner in _JOINERS):
-        text = _IDLE_JOINER.sub("", _REPEATED_JOINER.sub(r"\1", text))
+        text = _NEEDLESS_JOINER.sub("", _REPEATED_JOINER.sub(r"\1", text))
     # Word by word, since one doubtful character sends a whole string down Python's slow path.
     text = " ".join(map(_compose, text.split(" ")))
     # Lower-casing İ leaves its dot on an i, which has one.
-    return respell(text.replace("i\u0307", "i")) if "i\u0307" in text else text
+    return normalize(text.replace("i\u0307", "i")) if "i\u0307" in text else text
 
 
-def respell_block(block: Block) -> bytes | None:
-    """Return a block's text with its words respelled, or None if they all stay.
+def normalize_block(block: Block) -> bytes | None:
+    """Return a block's text with its words normalised, or None if they all stay.
 
     Only its distinct words are looked at, which are far fewer than its tokens.
     """
-    types = Types()
-    ids, ends = types.absorb(block)
-    text, offsets, _ = types.arrays()
+    text, offsets, _ = block.words.arrays()
     words = str(np.insert(text, offsets[1:-1], ord(" ")).data, "utf-8")
-    if (respelled := respell(words)) == words:
+    normalized = normalize(words)
+    if normalized == words:
         return None
-    return strings.spell(*strings.pack(respelled.split(" ")), ids, ends)
+    packed = strings.pack(normalized.split(" "))
+    return strings.join_lines(*packed, block.token_ids(), block.sentence_ends())

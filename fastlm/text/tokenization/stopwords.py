@@ -6,15 +6,16 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 
+from fastlm._base.checks import PathLike
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm.io.dataframes import is_dataframe
 from fastlm.io.decoding import read_lines
-from fastlm.io.files import PathLike
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, locate_words
 
@@ -43,9 +44,9 @@ STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
 _CONNECTORS = "a an the and or at by for from in of on to with without"
 CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 
-_LISTED_WORD = re.compile(r"""[^\s,;|"'{}[\]，、；]+""")
+_WORD_IN_ENTRY = re.compile(r"""[^\s,;|"'{}[\]，、；]+""")
 # One word and perhaps a comment, or only a comment. Snowball's lists start theirs with a bar.
-_COMMENTED = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
+_WORD_AND_COMMENT = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
 
 _Lists = Mapping[str, list[str]]
 
@@ -66,66 +67,66 @@ def check_stop_words(
 def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[str]:
     if isinstance(stop_words, str):
         return lists[stop_words]
-    return [] if stop_words is None else sorted(set(_words_in(stop_words)) - {""})
+    return [] if stop_words is None else sorted(set(_flatten(stop_words)) - {""})
 
 
-def spell_stop_words(stop_words: StopWords, types: Vocabulary, tokenizer: Tokenizer) -> list[str]:
-    """Spell each as a text would, and in any other way by which it is found among the `types`."""
-    spellings = [list(tokenizer._spellings(word)) for word in list_stop_words(stop_words)]
-    found = _among(types, set(chain.from_iterable(spellings)))
-    stopped = [word for each in spellings for word in each if word in found or word == each[-1]]
+def normalize_stop_words(
+    stop_words: StopWords, vocabulary: Vocabulary, tokenizer: Tokenizer
+) -> list[str]:
+    """Return each stop word as the tokeniser writes it, and any variant that a corpus has."""
+    entries = [list(tokenizer._spellings(word)) for word in list_stop_words(stop_words)]
+    found = _known(vocabulary, set(chain.from_iterable(entries)))
     if not isinstance(stop_words, str):
-        unused = [each[-1] for each in spellings if found.isdisjoint(each)]
-        _warn_of_several_words(unused, found, types, tokenizer)
-        if not found and (lower := _among(types, set(map(str.lower, unused)))):
-            message = f"`stop_words` stop nothing, as their case is not that of {min(lower)!r}"
-            warn(f"{message}: write them as the text does")
-    return list(dict.fromkeys(stopped))
+        unmatched = [variants[-1] for variants in entries if found.isdisjoint(variants)]
+        _warn_of_unmatched(unmatched, found, vocabulary, tokenizer)
+    words = (w for variants in entries for w in variants if w in found or w == variants[-1])
+    return list(dict.fromkeys(words))
 
 
-def _among(types: Vocabulary, words: set[str]) -> set[str]:
-    return set(map(str, types.take(locate_words(words, types))))
+def _known(vocabulary: Vocabulary, words: set[str]) -> set[str]:
+    return set(map(str, vocabulary.take(locate_words(words, vocabulary))))
 
 
-def _warn_of_several_words(
-    unused: list[str], stopped: set[str], types: Vocabulary, tokenizer: Tokenizer
+def _warn_of_unmatched(
+    unmatched: list[str], found: set[str], vocabulary: Vocabulary, tokenizer: Tokenizer
 ) -> None:
-    """Warn of an entry that stops nothing, while the words in it all stay."""
-    cut = tokenizer.split if tokenizer.name == "words" else _LISTED_WORD.findall
-    parts = {entry: set(cut(entry)) for entry in unused if not entry.isalnum()}
-    parts = {entry: words for entry, words in parts.items() if words - {entry}}
-    left = _among(types, set().union(*parts.values())) - stopped
-    if entries := [entry for entry, words in parts.items() if words <= left]:
+    """Warn of an entry of several words that all stay, and of a list in the wrong case."""
+    split = tokenizer.split if tokenizer.name == "words" else _WORD_IN_ENTRY.findall
+    words_of = {entry: set(split(entry)) for entry in unmatched if not entry.isalnum()}
+    staying = _known(vocabulary, set().union(*words_of.values())) - found
+    if useless := [entry for entry, words in words_of.items() if words and words <= staying]:
         warn(
-            f"`stop_words` are compared with single tokens, so {entries[0][:60]!r} stops nothing: "
+            f"`stop_words` are compared with single tokens, so {useless[0][:60]!r} stops nothing: "
             "list each word by itself"
+        )
+    if not found and (lower := _known(vocabulary, set(map(str.lower, unmatched)))):
+        warn(
+            f"`stop_words` stop nothing, as their case is not that of {min(lower)!r}: write them "
+            "as the text does"
         )
 
 
-def _words_in(entry: Any) -> Iterator[str]:
-    """Take the words out of rows, a column, bytes or a file."""
+def _flatten(entry: Any) -> Iterator[str]:
+    """Take the words out of a file, bytes, a column or rows."""
     if isinstance(entry, os.PathLike):
-        yield from _read(entry)
+        yield from _read_file(entry)
     elif isinstance(entry, bytes):
         try:
             yield entry.decode()
         except UnicodeError as error:
             raise InputError(f"the stop word {entry!r:.40} is not UTF-8: decode it") from error
     elif isinstance(entry, str) or not isinstance(entry, Collection):
-        if entry is None or str(entry) == "<NA>" or (isinstance(entry, float) and entry != entry):
-            warn(
-                "a stop list has a missing value, as pandas makes of the words null and nan: "
-                "drop it, or read the list with keep_default_na=False"
-            )
+        if not isinstance(entry, str | Integral):  # pandas reads the word null as NaN
+            warn(f"a stop list has {entry!r:.40}, which is a missing value or no word: drop it")
         yield str(entry)
     else:
-        is_table = hasattr(entry, "columns")
+        is_table = is_dataframe(entry)
         for row in np.asarray(entry, object) if is_table else entry:
             if _is_record(row) or (is_table and len(row) > 1):
                 raise InputError(
                     f"a stop list has rows such as {row!r:.60}: give only the column of the words"
                 )
-            yield from _words_in(row)
+            yield from _flatten(row)
 
 
 def _is_record(row: Any) -> bool:
@@ -135,21 +136,17 @@ def _is_record(row: Any) -> bool:
     return isinstance(row, Mapping) or len({isinstance(cell, Number) for cell in row}) > 1
 
 
-def _read(path: PathLike) -> list[str]:
-    """Read words between spaces, commas or line ends. A line that starts with "# " is a comment."""
-    try:
-        lines = [line for line in read_lines(path, prose=False) if not line.startswith("# ")]
-    except InputError as error:
-        if not isinstance(error.__cause__, UnicodeError):
-            raise
-        raise InputError(f"the stop list {os.fspath(path)} is not UTF-8: save it so") from error
+def _read_file(path: PathLike) -> list[str]:
+    """Read a JSON list, a word on each line with comments, or words between spaces and commas."""
+    lines = [line for line in read_lines(path, prose=False) if not line.startswith("# ")]
     text = " ".join(lines).strip()
     if re.match(r"\[\s*['\"]", text):  # as JSON or Python writes a list
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
             return list(map(str, ast.literal_eval(text)))
-    single = [_COMMENTED.fullmatch(line.strip()) for line in lines if line.strip()]
-    if len(single) > 1 and all(single):
-        return sorted({match[1] for match in single if match and match[1]})
-    fields = text.split()
+    matches = [_WORD_AND_COMMENT.fullmatch(line.strip()) for line in lines if line.strip()]
+    if len(matches) > 1 and all(matches):
+        return [match[1] for match in matches if match and match[1]]
     # A comma alone is a stop word itself.
-    return sorted({w for f in fields for w in (f.split(",") if f.strip(",") else [f]) if w})
+    return [
+        w for field in text.split() for w in (field.split(",") if field.strip(",") else [field])
+    ]

@@ -8,39 +8,36 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Bytes
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
+from fastlm._base.warning import warn
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Block, Role, Types
+from fastlm._native.text.tokens import Block, Role
 from fastlm.io.container import Contents
 from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
 from fastlm.text.tokenization.normalization import (
     INVISIBLE,
-    respell,
-    respell_block,
-    show_word_breaks,
+    mark_word_breaks,
+    normalize,
+    normalize_block,
 )
+from fastlm.text.vocab.vocabulary import reduce_to_container
 
+TOKENIZERS = ("whitespace", "words", "characters", "chinese")
+# A stored model holds words as they were split then, so a change to a tokeniser is a new edition.
 EDITION = 2
-# What was stored holds words as they were cut then, so a change to a tokeniser is a new edition.
-_REVISED = ("words", "chinese")
+_REVISED = ("words", "chinese")  # the others have only edition 1
 
 _LAST_SPACE = 0x3000
 _IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
 
 
-def _between_spaces(role: Role) -> NDArray[np.uint8]:
-    roles = np.full(sys.maxunicode + 1, role, np.uint8)
-    roles[[code for code in range(_LAST_SPACE + 1) if chr(code).isspace()]] = Role.SEPARATOR
-    return roles
-
-
-def _letters_and_digits() -> NDArray[np.uint8]:
+def _letters_and_digits() -> Bytes:
     # Marks belong to their word: many scripts write their vowels with them.
     by_category = {"L": Role.LETTER, "N": Role.LETTER, "M": Role.MARK}
     characters = map(chr, range(_IDEOGRAPH_PLANES.start))
@@ -53,36 +50,47 @@ def _letters_and_digits() -> NDArray[np.uint8]:
     return roles
 
 
-_TABLES: dict[str, Callable[[], NDArray[np.uint8]]] = {
-    "whitespace": lambda: _between_spaces(Role.LETTER),
-    "words": _letters_and_digits,
-    "characters": lambda: _between_spaces(Role.ALONE),
-    "chinese": lambda: _between_spaces(Role.LETTER),  # once it is segmented
-}
-TOKENIZERS = tuple(_TABLES)
-
-
 @cache
-def _roles(name: str, edition: int) -> NDArray[np.uint8]:
-    roles = _TABLES[name]()
+def _roles(name: str, edition: int) -> Bytes:
+    """Return the role of every code point. Chinese is split at spaces once it is segmented."""
+    if name == "words":
+        roles = _letters_and_digits()
+        for first, last in INVISIBLE if edition > 1 else ():
+            roles[first : last + 1] = Role.MARK
+    else:
+        role = Role.ALONE if name == "characters" else Role.LETTER
+        roles = np.full(sys.maxunicode + 1, role, np.uint8)
+        roles[[code for code in range(_LAST_SPACE + 1) if chr(code).isspace()]] = Role.SEPARATOR
     roles[ord("\n")] = Role.NEWLINE
-    for first, last in INVISIBLE if name == "words" and edition > 1 else ():
-        roles[first : last + 1] = Role.MARK
     return roles
 
 
 @dataclass(frozen=True)
 class Tokenizer(ChecksKeywords):
-    """How a corpus or a model turns text into tokens. Call it on a text to see them."""
+    """How a corpus or a model turns text into tokens. Call it on a text to see them.
+
+    Args:
+        name: "whitespace" splits as `str.split` does. "words" gives lower-cased, normalised runs of
+            letters and digits. "characters" gives each character that is no space. "chinese"
+            segments with rjieba. "custom" calls `function`.
+        function: the custom function from a text to its tokens. Saved files do not hold it.
+        phrases: the phrases that are joined after splitting, as `Phrases` learnt them: a table for
+            each pass.
+        edition: the version of the rules. A stored model keeps the one that it was made with.
+
+    Raises:
+        SettingError: if there is no such `edition`.
+
+    Example:
+        >>> import fastlm
+        >>> fastlm.Tokenizer("words")("The ox, the Elk!")
+        ['the', 'ox', 'the', 'elk']
+    """
 
     name: str
-    """One of `TOKENIZERS`, or "custom"."""
     function: Callable[[str], Iterable[str]] | None = None
-    """The custom function. It is missing after loading, since files hold no code."""
     phrases: tuple[PhraseTable, ...] = ()
-    """What is joined after cutting: a table for each pass."""
     edition: int = EDITION
-    """Which rules it cuts by. A stored model keeps those that it was made with."""
 
     def __post_init__(self) -> None:
         check_int("edition", self.edition, 1, EDITION)
@@ -91,7 +99,17 @@ class Tokenizer(ChecksKeywords):
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":
-        """Return the tokeniser that a `tokenizer` setting stands for: a name or a function."""
+        """Resolve a `tokenizer` setting.
+
+        Args:
+            tokenizer: a name, a function, a `Tokenizer`, or None for "whitespace".
+
+        Returns:
+            The tokeniser that it stands for.
+
+        Raises:
+            SettingError: if it is none of those.
+        """
         if isinstance(tokenizer, Tokenizer):
             return tokenizer
         if callable(tokenizer):
@@ -101,7 +119,7 @@ class Tokenizer(ChecksKeywords):
         return Tokenizer(name)
 
     def _overridden_by(self, given: "TokenizerLike | None") -> "Tokenizer":
-        """Return the `given` tokeniser if there is one. Our own name means our own edition."""
+        """Return the `given` tokeniser if there is one. If it has our name, it gets our edition."""
         other = self if given is None else Tokenizer.of(given)
         return replace(other, edition=self.edition) if other.name == self.name else other
 
@@ -113,14 +131,21 @@ class Tokenizer(ChecksKeywords):
 
     @property
     def is_custom(self) -> bool:
-        """Whether a function of the user's does the cutting."""
+        """Whether a function of the user's does the splitting."""
         return self.name == "custom"
 
     def __call__(self, text: str) -> list[str]:
         return self.join(self.split(text))
 
     def join(self, tokens: list[Any]) -> list[Any]:
-        """Join the phrases in a list of tokens. Only strings form them."""
+        """Join the phrases in a list of tokens.
+
+        Args:
+            tokens: one sentence. It stays as it is unless all tokens are strings.
+
+        Returns:
+            The tokens, with one for each phrase.
+        """
         for table in self.phrases:
             if not all(isinstance(token, str) for token in tokens):
                 break
@@ -128,15 +153,26 @@ class Tokenizer(ChecksKeywords):
         return tokens
 
     def split(self, text: str) -> list[str]:
-        """Cut a text into tokens, without joining phrases."""
+        """Split a text into tokens, without joining phrases.
+
+        Args:
+            text: one text.
+
+        Returns:
+            Its tokens.
+
+        Raises:
+            InputError: if the text is not valid Unicode.
+            SettingError: if a custom tokeniser was loaded without its function.
+            WrongTypeError: if `text` is not a string, or the function returns no list.
+        """
         if not isinstance(text, str):
             raise WrongTypeError(f"expected a text, not {type(text).__name__}")
         if self.is_custom:
             return self._call_function(text)
-        types = Types()
-        ids, _ = types.absorb(self._scan(text))
-        words = strings.unpack(*types.arrays()[:2])
-        return [words[i] for i in ids]
+        block = self._scan(text)
+        words = strings.unpack(*block.words.arrays()[:2])
+        return [words[i] for i in block.token_ids().tolist()]
 
     def _call_function(self, text: str) -> list[str]:
         if self.function is None:
@@ -152,12 +188,19 @@ class Tokenizer(ChecksKeywords):
         return list(tokens)
 
     @property
-    def _respells(self) -> bool:
+    def _normalizes(self) -> bool:
         return self.name == "words" and self.edition > 1
 
     def fold(self, text: str) -> str:
-        """Change the case and the spelling of `text` as tokenising does."""
-        return respell(self._prepare(text)) if self._respells else self._lower(text)
+        """Lower-case and normalise a text as tokenising does, without splitting it.
+
+        Args:
+            text: a word or a text.
+
+        Returns:
+            The changed text. Only the `words` tokeniser changes anything.
+        """
+        return normalize(self._prepare(text)) if self._normalizes else self._lower(text)
 
     def _lower(self, text: str) -> str:
         return text.lower() if self.name == "words" else text
@@ -165,39 +208,46 @@ class Tokenizer(ChecksKeywords):
     def _prepare(self, text: str) -> str:
         if self.name == "chinese":
             return segment(text, whole_foreign_words=self.edition > 1)
-        return self._lower(show_word_breaks(text) if self._respells else text)
+        return self._lower(mark_word_breaks(text) if self._normalizes else text)
 
     def _spellings(self, word: str) -> Iterator[str]:
-        """Yield a word as it is, then folded and trimmed, then as the one token it is cut into.
+        """Yield a word as it is, then folded and trimmed, then as the one token it is split into.
 
         This is the order in which every word is looked up.
         """
         yield word
-        yield (folded := self.fold(word).removeprefix("\ufeff").strip() or word)
+        folded = self.fold(word).removeprefix("\ufeff").strip() or word
+        yield folded
         may_change = self.phrases or (self.name == "words" and not folded.isalnum())
         if may_change and not self.is_custom:
             tokens = self(word.encode(errors="replace").decode())
             yield from tokens if len(tokens) == 1 else ()
 
     def _normalize(self, word: str) -> str:
-        """Return the last of `spellings`: the one that a text would give."""
+        """Return a word as the tokens of a text would have it."""
         return [*self._spellings(word)][-1]
 
     def _scan(self, text: str) -> Block:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
-        block = Block()
         try:
-            data = self._prepare(text).encode()
+            block = self._scan_bytes(self._prepare(text).encode())
         except UnicodeEncodeError as error:
             raise invalid_unicode(error) from error
-        block.add_text(data, _roles(self.name, self.edition))
-        return self._respelled(block) if self._respells and not text.isascii() else block
+        normalized = normalize_block(block) if self._normalizes and not text.isascii() else None
+        return block if normalized is None else self._scan_bytes(normalized)
 
-    def _respelled(self, block: Block) -> Block:
-        if (data := respell_block(block)) is not None:
-            block = Block()
-            block.add_text(data, _roles(self.name, self.edition))
+    def _scan_bytes(self, data: bytes | Bytes) -> Block:
+        block = Block()
+        block.add_text(data, _roles(self.name, self.edition))
         return block
+
+    def _warn_if_other_edition(self, of_corpus: "Tokenizer") -> None:
+        if self.name == of_corpus.name and self.edition != of_corpus.edition:
+            warn(
+                f"the model uses edition {self.edition} of the {self.name} `tokenizer` and the "
+                f"corpus edition {of_corpus.edition}, so words outside ASCII may not match: give "
+                "the model the text itself"
+            )
 
     def _store(self, contents: Contents) -> None:
         contents.facts.update(tokenizer=self.name, tokenizer_edition=self.edition)
@@ -212,7 +262,8 @@ class Tokenizer(ChecksKeywords):
         name = contents.facts["tokenizer"]
         if name not in (*TOKENIZERS, "custom"):
             raise ValueError(f"no tokeniser is called {name!r}")
-        if (edition := contents.facts.get("tokenizer_edition", 1)) > EDITION:
+        edition = contents.facts.get("tokenizer_edition", 1)
+        if edition > EDITION:
             raise InputError("the file's tokeniser is from a newer fastlm. Upgrade fastlm")
         tokenizer = Tokenizer(name, edition=edition)._overridden_by(given)
         if tokenizer.name != name:
@@ -221,14 +272,19 @@ class Tokenizer(ChecksKeywords):
         tables = tuple(PhraseTable.restore(contents, f"phrases{n}_") for n in passes)
         return replace(tokenizer, phrases=tables)
 
+    _from_contents = _restore
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        contents = Contents("tokenizer")
+        self._store(contents)
+        return reduce_to_container("Tokenizer", contents, self.function)
+
 
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
 
 
-def scan_utf8(tokenizer: Tokenizer, data: NDArray[np.uint8]) -> Block:
+def scan_utf8(tokenizer: Tokenizer, data: Bytes) -> Block:
     """Scan valid UTF-8. It becomes a string only for a tokeniser that changes the text."""
-    if tokenizer.name not in ("whitespace", "characters"):
-        return tokenizer._scan(str(data.data, "utf-8"))
-    block = Block()
-    block.add_text(data, _roles(tokenizer.name, tokenizer.edition))
-    return block
+    if tokenizer.name in ("whitespace", "characters"):
+        return tokenizer._scan_bytes(data)
+    return tokenizer._scan(str(data.data, "utf-8"))

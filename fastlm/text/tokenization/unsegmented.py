@@ -1,4 +1,4 @@
-"""Notices tokens that are no words, and says how to get words."""
+"""Warns when tokens are whole clauses or texts, and names a tokeniser that gives words."""
 
 import re
 
@@ -9,10 +9,12 @@ from fastlm._base.warning import UnsegmentedTextWarning, warn
 from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-_SAMPLED_TOKENS, _SAMPLED_BYTES = 400, 600
-_SAMPLED_TYPES = 1 << 16
-_ENOUGH_CHARACTERS = 60
+_SAMPLED_TOKENS = 400
+_SAMPLED_BYTES = 600  # of each token
+_SAMPLED_WORDS = 1 << 16
+_MIN_CHARACTERS = 60
 _LONGEST_JAPANESE_NAME = 24
+_PRINTED_FRACTION = 0.8
 _PRINTED_ITEM = re.compile(r"\['.+'[,\]]|'.+'[,\]]|\[\".+\"[,\]]")
 
 _BY_CHARACTERS = "characters, or in Python to the function of a word segmenter"
@@ -36,31 +38,27 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
     if tokenizer in ("characters", "custom"):
         return
     sample = ids[:: len(ids) // _SAMPLED_TOKENS + 1]
-    cuts = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)
-    tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in cuts]
-    if advice := _printed_lists(tokens):
-        warn(advice)
-    elif advice := _unsegmented(tokens, tokenizer):
+    bounds = zip(vocabulary.offsets[sample], vocabulary.offsets[sample + 1], strict=True)
+    tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in bounds]
+    printed_items = sum(map(bool, map(_PRINTED_ITEM.fullmatch, tokens)))
+    if printed_items > max(1, _PRINTED_FRACTION * len(tokens)):
+        warn(
+            "the texts look like printed lists, so quotes and commas are part of the tokens: make "
+            "them lists again with ast.literal_eval, or set `tokenizer` to words"
+        )
+    elif advice := _segmentation_advice(tokens, tokenizer):
         warn(advice, UnsegmentedTextWarning)
 
 
-def _printed_lists(tokens: list[str]) -> str | None:
-    if sum(map(bool, map(_PRINTED_ITEM.fullmatch, tokens))) <= max(1, 0.8 * len(tokens)):
-        return None
-    return (
-        "the texts look like printed lists, so quotes and commas are part of the tokens: make "
-        "them lists again with ast.literal_eval, or set `tokenizer` to words"
-    )
-
-
-def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
-    """Give advice if much of the text is in tokens too long to be words of their script."""
+def _segmentation_advice(tokens: list[str], tokenizer: str) -> str | None:
+    """Give advice if a quarter of the text is in tokens too long to be words of their script."""
     text = "".join(tokens)
     # Those scripts lie in these ranges, and their patterns are slow to compile.
-    enough = max(_ENOUGH_CHARACTERS, len(text) / 4)
-    if sum("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in text) < enough:
+    threshold = max(_MIN_CHARACTERS, len(text) / 4)
+    if sum("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in text) < threshold:
         return None
     kana, han = (len(re.findall(f"[{letters}]", text)) for letters in (KANA, HAN))
+    # Chinese may quote a few kana, and one Japanese name is no text.
     is_japanese = 4 * kana > han and sum(map(len, set(tokens))) > _LONGEST_JAPANESE_NAME
     applies = {"Japanese": is_japanese, "Chinese": 4 * kana <= han and tokenizer != "chinese"}
     for script, (letters, longest, remedy) in _SCRIPTS.items():
@@ -68,8 +66,8 @@ def _unsegmented(tokens: list[str], tokenizer: str) -> str | None:
         if not applies.get(script, True) or not find(text):
             continue
         in_clauses = sum(length for length in map(len, map(find, tokens)) if length > longest)
-        if in_clauses >= enough:
-            has_breaks = text.count("\u200b") > len(text) / 20
+        if in_clauses >= threshold:
+            has_breaks = text.count("\u200b") > len(text) / 20  # zero-width spaces
             return (
                 f"this looks like {script} without spaces between its words, so whole clauses "
                 f"become tokens: set `tokenizer` to {'words' if has_breaks else remedy}"
@@ -81,8 +79,9 @@ def warn_if_texts_are_tokens(sentences: int, tokens: int, vocabulary: Vocabulary
     """The rows of a table of one column look like lists of one token."""
     if not 2 < sentences == tokens:
         return
-    types = min(len(vocabulary), _SAMPLED_TYPES)
-    if np.count_nonzero(vocabulary.text[: vocabulary.offsets[types]] == ord(" ")) > 1.5 * types:
+    sampled = min(len(vocabulary), _SAMPLED_WORDS)
+    spaces = np.count_nonzero(vocabulary.text[: vocabulary.offsets[sampled]] == ord(" "))
+    if spaces > 1.5 * sampled:  # more than names of two words would have
         warn(
             "each item of the source is a list of one text, which is taken for one token: give "
             "the texts themselves, as in [row[0] for row in rows]"

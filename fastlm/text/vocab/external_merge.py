@@ -105,8 +105,12 @@ class _FirstEntries(NamedTuple):
         totals = values[entries]
         is_first = totals > 0
         entries = entries[is_first][order_by_count(totals[is_first])].astype(np.int64)
-        words = Vocabulary(batch.text.read(), offsets_of(batch.lengths.read()), values).take(entries)
-        return _FirstEntries(batch, values, entries, words, _Buckets.of(words.counts, words.offsets))
+        words = Vocabulary(batch.text.read(), offsets_of(batch.lengths.read()), values).take(
+            entries
+        )
+        return _FirstEntries(
+            batch, values, entries, words, _Buckets.of(words.counts, words.offsets)
+        )
 
 
 class ExternalMerge(ExitStack):
@@ -136,7 +140,9 @@ class ExternalMerge(ExitStack):
             self._bytes, self._int32s, self._int64s = self._open(np.uint8, np.int32, np.int64)
         limit = max(1, min(_MAX_BATCH_WORDS, self._memory // _BUDGET_PER_BATCH_WORD))
         step = len(words) // (len(words) // limit + 1) + 1  # batches of equal size
-        threads = threads_within(self._memory // 2, step * _BYTES_PER_ENTRY, self._resources.threads)
+        threads = threads_within(
+            self._memory // 2, step * _BYTES_PER_ENTRY, self._resources.threads
+        )
 
         def write(span: slice) -> _Batch:
             offsets = words.offsets[span.start : span.stop + 1]
@@ -146,7 +152,9 @@ class ExternalMerge(ExitStack):
         self._spills.append(_Spill(batches, self._int32s.set_aside(indices), stop))
         self._batches += batches
         for batch in batches:
-            sizes = np.diff(_BYTES_PER_ENTRY * batch.values.offsets + _COPIES_OF_TEXT * batch.text.offsets)
+            sizes = np.diff(
+                _BYTES_PER_ENTRY * batch.values.offsets + _COPIES_OF_TEXT * batch.text.offsets
+            )
             self._partition_bytes += sizes
             self._batch_bytes = max(self._batch_bytes, int(sizes.sum()))
         if self._partition_bytes.max() > self._memory:
@@ -201,7 +209,9 @@ class ExternalMerge(ExitStack):
         for spill in with_progress(self._spills):
             self._renumber(spill, keys[start : spill.stop])
             start = spill.stop
-        return Vocabulary(self._text.finish(), self._offsets.finish(), self._counts.finish(), integer)
+        return Vocabulary(
+            self._text.finish(), self._offsets.finish(), self._counts.finish(), integer
+        )
 
     def _sum_counts(self, partition: int) -> _Buckets:
         texts, lengths, values, _ = zip(*self._batches, strict=True)
@@ -237,7 +247,9 @@ class ExternalMerge(ExitStack):
         write_partition(values, partition, ids)
 
     def _renumber(self, spill: _Spill, keys: Int32s) -> None:
-        ids = [batch.values.read().astype(np.int32)[batch.entries.read()] for batch in spill.batches]
+        ids = [
+            batch.values.read().astype(np.int32)[batch.entries.read()] for batch in spill.batches
+        ]
         new_ids = np.concatenate(ids)[spill.indices.read()]
 
         def renumber_span(span: slice) -> None:

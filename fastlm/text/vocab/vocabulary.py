@@ -1,6 +1,6 @@
 """Words and their counts."""
 
-import zlib
+import io
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import accumulate
@@ -12,38 +12,64 @@ from numpy.typing import ArrayLike, NDArray
 from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.crc32 import crc32
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.memory import pass_over
+from fastlm._base.pages import scan_slices
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Types, find_all, hash_all
-from fastlm.io.container import Contents
+from fastlm._native.text.tokens import Types, hash_all
+from fastlm.io.container import Contents, dump_container
+from fastlm.io.saved import from_pickle
 
 Word = str | int
 
 _SCANS_BEFORE_INDEX = 16  # together they cost a fraction of building the index
-_TABLE_TYPES = 1 << 22  # more are not put in a table just to be checked
+_MAX_TABLE_WORDS = 1 << 22  # more are not put in a hash table just to find duplicates
+_MAX_DIGITS = 98  # `int` refuses a very long string
 
 
 class Vocabulary:
-    """Distinct words in the order of their ids, with their `counts`.
+    """Distinct words with their counts, in the order of their ids.
 
-    Words are all strings or all integers. They are kept as packed UTF-8, and become Python objects
-    only when asked for: most types of a large corpus never are. Make your own with `of`.
+    Corpora and models have one as `vocabulary`. Make your own with `Vocabulary.of`; the constructor
+    checks nothing. Words are all strings or all integers. They are kept as packed UTF-8, and become
+    Python objects only when asked for.
+
+    Args:
+        text: the UTF-8 of all words, as one uint8 array.
+        offsets: word i is `text[offsets[i]:offsets[i + 1]]`. The array is int64.
+        counts: how often each word occurs, as an int64 array.
+        integer: whether the words are integers, which `text` holds as decimal digits.
+
+    Example:
+        >>> import fastlm
+        >>> vocabulary = fastlm.Vocabulary.of(["the", "ox"], counts=[5, 2])
+        >>> vocabulary.index["ox"], vocabulary.counts.tolist()
+        (1, [5, 2])
     """
 
     def __init__(self, text: Bytes, offsets: Int64s, counts: Int64s, integer: bool = False) -> None:
-        self.text, self.offsets = read_only(text), read_only(offsets)
-        self.counts, self.integer, self._scans = read_only(counts), integer, 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (self.text, self.offsets, self.counts, self.integer)
+        self.text = read_only(text)
+        self.offsets = read_only(offsets)
+        self.counts = read_only(counts)
+        self.integer = integer
+        self._scans = 0
 
     @staticmethod
     def of(words: Sequence[Word], counts: ArrayLike | None = None) -> "Vocabulary":
-        """Make a vocabulary of given words. Counts that are not known are 0."""
-        integer = len(words) > 0 and all(isinstance(word, int | np.integer) for word in words)
-        integer = integer and not any(isinstance(word, bool) for word in words)
+        """Make a vocabulary of given words.
+
+        Args:
+            words: distinct strings, or distinct integers.
+            counts: one for each word. By default they are 0.
+
+        Returns:
+            The words, with ids in the given order.
+
+        Raises:
+            InputError: if a word is empty, repeated or invalid Unicode, or the counts do not fit.
+            WrongTypeError: if the words are not all strings or all integers.
+        """
+        integer = len(words) > 0 and all(map(_is_integer, words))
         if isinstance(words, str) or not (integer or all(isinstance(w, str) for w in words)):
             raise WrongTypeError("words must be a list of strings, or of integers")
         if "" in words:
@@ -56,8 +82,8 @@ class Vocabulary:
         except UnicodeEncodeError as error:
             raise InputError(f"the word {error.object!r} is not valid Unicode") from error
         if len(set(words)) < len(words):
-            again = next(w for i, w in enumerate(vocabulary.words) if vocabulary.index[w] != i)
-            raise InputError(f"the word {again!r} is there twice")
+            repeated = next(w for i, w in enumerate(vocabulary.words) if vocabulary.index[w] != i)
+            raise InputError(f"the word {repeated!r} is there twice")
         return vocabulary
 
     def __len__(self) -> int:
@@ -74,80 +100,116 @@ class Vocabulary:
 
     @cached_property
     def words(self) -> list[Any]:
-        """The word of each id."""
+        """The word of each id, as a read-only list."""
         words = strings.unpack(self.text, self.offsets)
         return ReadOnlyList(map(int, words) if self.integer else words)
 
     @cached_property
     def index(self) -> dict[Word, int]:
-        """The id of each word."""
+        """The id of each word, as a read-only dict."""
         return ReadOnlyDict(zip(self.words, range(len(self)), strict=True))
 
-    def _as_key(self, word: Word | np.integer) -> Word:
-        """Spell a word as ours are. Text spells integers as strings, so either finds the other."""
-        if not isinstance(word, str):
-            return int(word) if self.integer else str(word)
-        is_number = self.integer and len(word) < 99 and word.removeprefix("-").isdecimal()
-        return int(word) if is_number else word
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of the words and their counts."""
+        return fingerprint_of(self.text, self.offsets, self.counts, release=True)
 
     def find(self, word: Word) -> int | None:
-        """Return a word's id. A few look-ups among millions of words do not wait for `index`."""
+        """Look a word up. The first few calls scan the words, and so do not wait for `index`.
+
+        Args:
+            word: the word, exactly as it is stored.
+
+        Returns:
+            Its id, or None if it is unknown.
+        """
         if "index" in vars(self) or self.integer or self._scans >= _SCANS_BEFORE_INDEX:
             return self.index.get(word)
         if not isinstance(word, str):
             return None
         self._scans += 1
-        spelling = word.encode(errors="surrogatepass")
-        ids = np.flatnonzero(np.diff(self.offsets) == len(spelling))
-        for place, byte in enumerate(spelling):
-            if not len(ids := ids[self.text[self.offsets[ids] + place] == byte]):
+        encoded = word.encode(errors="surrogatepass")
+        candidates = np.flatnonzero(np.diff(self.offsets) == len(encoded))
+        for position, byte in enumerate(encoded):
+            if not len(candidates):
                 break
-        return int(ids[0]) if len(ids) else None
+            candidates = candidates[self.text[self.offsets[candidates] + position] == byte]
+        return int(candidates[0]) if len(candidates) else None
 
     def take(self, ids: ArrayLike) -> "Vocabulary":
-        """Return the words at `ids` with their counts, numbered anew in that order."""
+        """Select words by their ids.
+
+        Args:
+            ids: distinct ids of this vocabulary.
+
+        Returns:
+            Those words with their counts, numbered from 0 in that order.
+
+        Raises:
+            IndexError: if an id is out of range.
+        """
         ids = np.ascontiguousarray(ids, np.int64)
         counts = self.counts[ids]
         return Vocabulary(*strings.take(self.text, self.offsets, ids), counts, self.integer)
 
     def ids_in(self, other: "Vocabulary") -> Int32s:
-        """Return the id that each of our words has in `other`, or -1."""
+        """Look all of these words up in another vocabulary.
+
+        Args:
+            other: the vocabulary to search.
+
+        Returns:
+            For each of these words, its id in `other`, or -1.
+        """
         size = len(other)
-        if np.array_equal(self.offsets[: size + 1], other.offsets) and np.array_equal(
-            self.text[: len(other.text)], other.text
-        ):  # a model's words are mostly the first types of its corpus
+        # A model's words are mostly the first words of its corpus.
+        same_offsets = np.array_equal(self.offsets[: size + 1], other.offsets)
+        if same_offsets and np.array_equal(self.text[: len(other.text)], other.text):
             ids = np.full(len(self), -1, np.int32)
             ids[:size] = np.arange(size)
             return ids
-        return find_all(self.text, self.offsets, other.text, other.offsets)
+        return Types.of(other.text, other.offsets).find_all(self.text, self.offsets)
 
     def plus(self, other: "Vocabulary") -> "Vocabulary":
-        """Add the counts of `other`. Our words keep their ids, and its new words follow."""
+        """Add up two vocabularies.
+
+        Args:
+            other: the words and counts to add.
+
+        Returns:
+            A vocabulary with the summed counts. These words keep their ids, and new ones follow.
+
+        Raises:
+            WrongTypeError: if one has strings and the other integers.
+        """
         if len(self) and len(other) and self.integer != other.integer:
             raise WrongTypeError("words cannot mix strings and integers")
         ids = other.ids_in(self)
         counts = self.counts.copy()
         counts[ids[ids >= 0]] += other.counts[ids >= 0]
-        old = Vocabulary(self.text, self.offsets, counts, self.integer)
-        return joined([old, other.take(np.flatnonzero(ids < 0))])
+        known = Vocabulary(self.text, self.offsets, counts, self.integer)
+        return concatenate([known, other.take(np.flatnonzero(ids < 0))])
+
+    def _as_key(self, word: Word | np.integer) -> Word:
+        """Convert a word to the type of ours, so that 7 and "7" find each other."""
+        if not isinstance(word, str):
+            return int(word) if self.integer else str(word)
+        is_number = self.integer and len(word) <= _MAX_DIGITS and word.removeprefix("-").isdecimal()
+        return int(word) if is_number else word
 
     def _sorted_by_count(self) -> "Vocabulary":
         """Put the most frequent first. Ties keep their order."""
         return self.take(order_by_count(self.counts))
 
-    @property
-    def fingerprint(self) -> str:
-        """A checksum of the words and their counts."""
-        return streamed_fingerprint(self.text, self.offsets, self.counts)
-
     def _frequent(self, min_count: int, stop_words: Collection[Word] = ()) -> NDArray[np.bool_]:
-        """Mark the words that are seen often enough and are no stop words."""
-        kept = np.zeros(len(self), bool)  # whose pages cost nothing until they are written
-        for part in pass_over(len(self), self.counts):
-            if (often := self.counts[part] >= min_count).any():
-                kept[part] = often
-        kept[locate_words(stop_words, self)] = False
-        return kept
+        """Return a mask of the words that reach `min_count` and are no stop words."""
+        mask = np.zeros(len(self), bool)  # its pages cost nothing until they are written
+        for span in scan_slices(len(self), self.counts):
+            frequent = self.counts[span] >= min_count
+            if frequent.any():
+                mask[span] = frequent
+        mask[locate_words(stop_words, self)] = False
+        return mask
 
     def _store(self, contents: Contents, prefix: str = "") -> None:
         contents.facts[prefix + "integer_words"] = self.integer
@@ -156,111 +218,125 @@ class Vocabulary:
         contents.arrays[prefix + "word_counts"] = self.counts
 
     @staticmethod
-    def _restore(contents: Contents, prefix: str = "") -> "Vocabulary":
+    def _restore(contents: Contents, prefix: str = "", *, validate: bool = True) -> "Vocabulary":
         text = contents.array(prefix + "word_bytes", np.uint8, None)
         offsets = contents.offsets(prefix + "word_offsets", len(text))
         counts = contents.array(prefix + "word_counts", np.int64, len(offsets) - 1)
         vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
-        for part in pass_over(len(counts), text):
-            cuts = offsets[part.start : part.stop + 1]
-            if (np.diff(cuts) == 0).any() or (counts[part] < 0).any():
-                raise ValueError("a word is empty, or its count is negative")
-            str(text[cuts[0] : cuts[-1]].data, "utf-8")  # raises a ValueError
-            if (text[cuts[:-1]] & 0xC0 == 0x80).any():
-                raise ValueError("a word starts inside a character")
-        if _has_repeats(vocabulary):
-            raise ValueError("a word is there twice")
+        if validate:
+            _validate(vocabulary)
         return vocabulary
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        contents = Contents("vocabulary")
+        self._store(contents)
+        return reduce_to_container("Vocabulary", contents)
 
-def _has_repeats(words: Vocabulary) -> bool:
-    if words.integer and not _are_plain_integers(words):  # "7" and "07" are one integer
-        return len(words.index) < len(words)
-    if len(words) > _TABLE_TYPES:
-        words = words.take(_sharing_hashes(words))
-    return len(Types.of(words.text, words.offsets)) < len(words)
-
-
-def _are_plain_integers(words: Vocabulary) -> bool:
-    cuts = (words.offsets[p.start : p.stop + 1] for p in pass_over(len(words), words.text))
-    spellings = map(partial(strings.unpack, words.text), cuts)
-    return all(each == list(map(str, map(int, each))) for each in spellings)
+    @staticmethod
+    def _from_contents(contents: Contents, _: object) -> "Vocabulary":
+        """Unpickle. A pickle is trusted anyway, and a cluster sends many large ones."""
+        return Vocabulary._restore(contents, validate=False)
 
 
-def _sharing_hashes(words: Vocabulary) -> Int64s:
-    """Find the words whose hash another has too. That takes a tenth of a table's memory."""
+def reduce_to_container(name: str, contents: Contents, function: object = None) -> tuple[Any, ...]:
+    """Pickle the public class `name` as the bytes of a container, and a tokeniser's function."""
+    file = io.BytesIO()
+    dump_container(file, contents)
+    return from_pickle, (name, file.getvalue(), function)
 
-    def hashes(part: slice) -> NDArray[np.uint64]:
-        return hash_all(words.text, words.offsets[part.start : part.stop + 1])
 
-    every = np.empty(len(words), np.uint64)
-    for part in pass_over(len(words), words.text):
-        every[part] = hashes(part)
-    every.sort()
-    if not len(shared := every[1:][every[1:] == every[:-1]]):
+def _validate(words: Vocabulary) -> None:
+    """Raise a ValueError unless a file's words are distinct, non-empty and valid."""
+    for span in scan_slices(len(words), words.text):
+        offsets = words.offsets[span.start : span.stop + 1]
+        if (np.diff(offsets) == 0).any() or (words.counts[span] < 0).any():
+            raise ValueError("a word is empty, or its count is negative")
+        str(words.text[offsets[0] : offsets[-1]].data, "utf-8")  # raises a ValueError
+        if (words.text[offsets[:-1]] & 0xC0 == 0x80).any():
+            raise ValueError("a word starts inside a character")
+        digits = strings.unpack(words.text, offsets) if words.integer else []
+        if digits != list(map(str, map(int, digits))):  # "07" would be a second 7
+            raise ValueError("a word is not a plain integer")
+    if len(words) > _MAX_TABLE_WORDS:
+        words = words.take(_hash_collisions(words))
+    if len(Types.of(words.text, words.offsets)) < len(words):
+        raise ValueError("a word is there twice")
+
+
+def _hash_collisions(words: Vocabulary) -> Int64s:
+    """Find the words whose hash another has too. That takes a tenth of a hash table's memory."""
+
+    def hash_span(span: slice) -> NDArray[np.uint64]:
+        return hash_all(words.text, words.offsets[span.start : span.stop + 1])
+
+    hashes = np.empty(len(words), np.uint64)
+    for span in scan_slices(len(words), words.text):
+        hashes[span] = hash_span(span)
+    hashes.sort()
+    repeated = hashes[1:][hashes[1:] == hashes[:-1]]
+    if not len(repeated):
         return np.zeros(0, np.int64)
-    parts = pass_over(len(words), words.text)
-    return np.concatenate([np.flatnonzero(np.isin(hashes(p), shared)) + p.start for p in parts])
+    spans = scan_slices(len(words), words.text)
+    return np.concatenate(
+        [np.flatnonzero(np.isin(hash_span(s), repeated)) + s.start for s in spans]
+    )
 
 
-def joined(pieces: Sequence[Vocabulary], threads: int = 1) -> Vocabulary:
+def concatenate(pieces: Sequence[Vocabulary], threads: int = 1) -> Vocabulary:
     """Put vocabularies that have no word in common one after another."""
-    *ids, types = accumulate(map(len, pieces), initial=0)
-    *starts, size = accumulate((len(piece.text) for piece in pieces), initial=0)
-    text, counts = np.empty(size, np.uint8), np.empty(types, np.int64)
-    offsets = np.zeros(types + 1, np.int64)
+    *first_ids, size = accumulate(map(len, pieces), initial=0)
+    *first_bytes, text_size = accumulate((len(piece.text) for piece in pieces), initial=0)
+    text = np.empty(text_size, np.uint8)
+    offsets = np.zeros(size + 1, np.int64)
+    counts = np.empty(size, np.int64)
 
-    def place(piece: Vocabulary, first: int, start: int) -> None:
-        text[start : start + len(piece.text)] = piece.text
-        counts[first : first + len(piece)] = piece.counts
-        np.add(piece.offsets[1:], start, out=offsets[first + 1 : first + 1 + len(piece)])
+    def copy(piece: Vocabulary, id: int, byte: int) -> None:
+        text[byte : byte + len(piece.text)] = piece.text
+        counts[id : id + len(piece)] = piece.counts
+        np.add(piece.offsets[1:], byte, out=offsets[id + 1 : id + 1 + len(piece)])
 
-    places = (partial(place, *each) for each in zip(pieces, ids, starts, strict=True))
-    run_in_threads(places, min(threads, len(pieces)))
+    tasks = (partial(copy, *task) for task in zip(pieces, first_ids, first_bytes, strict=True))
+    run_in_threads(tasks, min(threads, len(pieces)))
     return Vocabulary(text, offsets, counts, any(piece.integer for piece in pieces))
 
 
-def locate(words: Vocabulary, types: Vocabulary) -> tuple[Int64s, Int32s]:
-    """Find a few words among any number of types. Return their ids there, ascending, and here."""
-    table = Types.of(words.text, words.offsets)
-    there, here = [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
-    for part in pass_over(len(types) if len(words) else 0, types.text, types.offsets):
-        ids = table.find_all(types.text, types.offsets[part.start : part.stop + 1])
-        there.append(np.flatnonzero(ids >= 0) + part.start)
-        here.append(ids[ids >= 0])
-    return np.concatenate(there), np.concatenate(here)
+def locate(few: Vocabulary, many: Vocabulary) -> tuple[Int64s, Int32s]:
+    """Return the ids of the common words in `many`, ascending, and then in `few`.
+
+    Only `few` is put in a hash table, so `many` may be larger than memory.
+    """
+    table = Types.of(few.text, few.offsets)
+    in_many = [np.zeros(0, np.int64)]
+    in_few = [np.zeros(0, np.int32)]
+    for span in scan_slices(len(many) if len(few) else 0, many.text, many.offsets):
+        ids = table.find_all(many.text, many.offsets[span.start : span.stop + 1])
+        in_many.append(np.flatnonzero(ids >= 0) + span.start)
+        in_few.append(ids[ids >= 0])
+    return np.concatenate(in_many), np.concatenate(in_few)
 
 
-def locate_words(words: Collection[Word], types: Vocabulary) -> Int64s:
-    """Return the ids of those `words` that are among the types, ascending."""
-    return locate(Vocabulary.of(list({str(word) for word in words})), types)[0]
+def locate_words(words: Collection[Word], vocabulary: Vocabulary) -> Int64s:
+    """Return the ids of those `words` that are in the vocabulary, ascending."""
+    return locate(Vocabulary.of(list({str(word) for word in words})), vocabulary)[0]
 
 
-def first_marked(marks: NDArray[np.bool_], most: int | None) -> Int64s:
-    """Return the places of the first `most` marks, without listing all others."""
-    found, size = [np.zeros(0, np.int64)], 0
-    for part in pass_over(len(marks)):
-        if most is None or size < most:
-            found.append(np.flatnonzero(marks[part]) + part.start)
-            size += len(found[-1])
-    return np.concatenate(found)[:most]
+def first_nonzero(mask: NDArray[np.bool_], limit: int | None) -> Int64s:
+    """Return `np.flatnonzero(mask)[:limit]`, without listing all the other indices."""
+    if limit is None:
+        return np.flatnonzero(mask)
+    found = np.zeros(0, np.int64)
+    for span in scan_slices(len(mask)):
+        if len(found) < limit:
+            found = np.append(found, np.flatnonzero(mask[span]) + span.start)
+    return found[:limit]
 
 
-def streamed_fingerprint(*arrays: NDArray[Any]) -> str:
-    """Return `fingerprint_of` the arrays, without holding those that are mapped."""
-    checksums = [0] * len(arrays)
-    for number, array in enumerate(arrays):
-        for part in pass_over(len(array), array):
-            checksums[number] = zlib.crc32(array[part].data, checksums[number])
-    return "".join(f"{checksum:08x}" for checksum in checksums)
+def fingerprint_of(*arrays: NDArray[Any], threads: int = 1, release: bool = False) -> str:
+    return "".join(f"{crc32(array, threads, release):08x}" for array in arrays)
 
 
-def fingerprint_of(*arrays: NDArray[Any], threads: int = 1) -> str:
-    return "".join(f"{crc32(array, threads):08x}" for array in arrays)
-
-
-def order_by_count(counts: NDArray[np.int64]) -> NDArray[np.intp]:
-    """A stable sort, largest first. NumPy sorts 16 bits in linear time, and few counts are more."""
+def order_by_count(counts: Int64s) -> NDArray[np.intp]:
+    """A stable argsort, largest first. NumPy radix-sorts 16 bits, and few counts need more."""
     capped = np.minimum(counts, 0xFFFF).astype(np.uint16)
     order = np.argsort(~capped, kind="stable")
     top = order[: np.count_nonzero(capped == 0xFFFF)]
@@ -268,12 +344,16 @@ def order_by_count(counts: NDArray[np.int64]) -> NDArray[np.intp]:
     return order
 
 
+def _is_integer(word: object) -> bool:
+    return isinstance(word, int | np.integer) and not isinstance(word, bool)
+
+
 def _as_counts(counts: ArrayLike) -> Int64s:
     try:
         with np.errstate(invalid="raise"):
-            whole = np.array(counts, np.int64)
+            integers = np.array(counts, np.int64)
     except (TypeError, ValueError, ArithmeticError) as error:
         raise InputError("`counts` must be integers below 2^63, one for each word") from error
-    if (whole < 0).any():
-        raise InputError(f"`counts` cannot be negative, and one is {whole.min():,}")
-    return whole
+    if (integers < 0).any():
+        raise InputError(f"`counts` cannot be negative, and one is {integers.min():,}")
+    return integers
