@@ -1,10 +1,13 @@
 import pickle
 import pickletools
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from fastlm import FastlmError, Phrases, Tokenizer, WordVectors
+from fastlm._native.text.tokens import ShardedWordCounter
+from fastlm.text.corpora.encoder import export_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"]
@@ -81,3 +84,18 @@ def test_a_pickled_tokeniser_names_nothing_internal(tokenizer):
     original = phrases.transform([]).tokenizer
     copy = unpickled(original)
     assert copy == original and copy("in new york") == ["in", "new_york"]
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_blocks_may_be_counted_in_any_order(order):
+    lines = ["c a c", "b a d", "", "e d c f b"]
+    counter = ShardedWordCounter()
+    keys = [np.empty(len(line.split()), np.int32) for line in lines]
+    new_words = {
+        n: counter.add_block(Tokenizer.of(None)._scan(lines[n]), n, keys[n]) for n in order
+    }
+    for n in range(4):
+        counter.list_words(new_words[n])
+    vocabulary, indices = export_words(counter, 2)
+    assert vocabulary.words == list("cabdef") and vocabulary.counts.tolist() == [3, 2, 2, 2, 1, 1]
+    assert [" ".join(vocabulary.words[i] for i in indices[k]) for k in keys] == lines

@@ -28,7 +28,7 @@ cdef extern from * nogil:
 
 
 def find_all(text, offsets, among_text, among_offsets):
-    """Return the index of each packed_token string among distinct others, or -1. None may be empty."""
+    """Hash packed strings, independently of the bits that choose a slot in a table."""
     return Types.of(among_text, among_offsets).find_all(text, offsets)
 
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import PathLike
 from fastlm._base.spill import Partitioned, SpillArray
-
-CELL = np.dtype([("row", "<i4"), ("column", "<i4"), ("count", "<f8")])
+from fastlm.formats.stanford import CELL
 
 # A cell's bytes in each row. NumPy copies these far faster than a structured array.
 Records = NDArray[np.uint8]
