@@ -39,7 +39,7 @@ cdef class TextBatch:
         const uint8_t[::1] text, const int64_t[::1] text_offsets, const int32_t[::1] ids,
         const int64_t[::1] offsets,
     ):
-        """Text i is the packed words i `ids[offsets[i]:offsets[i + 1]]`."""
+        """Text i is the packed words at `ids[offsets[i]:offsets[i + 1]]`."""
         cdef TextBatch texts = TextBatch()
         texts.arrays = text, text_offsets, ids, offsets
         texts.text_offsets, texts.offsets = &text_offsets[0], &offsets[0]
@@ -59,7 +59,7 @@ cdef class TextBatch:
                 prefetch(self.text_offsets + self.ids[i])
 
 
-cdef inline uint32_t decode(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
+cdef inline uint32_t decode_utf8(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
     """Decode a multi-byte UTF-8 character. A truncated one is U+FFFD, and one byte long."""
     cdef int i, size = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
     cdef uint32_t code = p[0] & (0x7F >> size)
@@ -72,7 +72,7 @@ cdef inline uint32_t decode(const uint8_t* p, const uint8_t* end, int* width) no
     return min(code, <uint32_t>0x10FFFF)
 
 
-cdef inline uint8_t* encode(uint32_t code, uint8_t* out) noexcept nogil:
+cdef inline uint8_t* encode_utf8(uint32_t code, uint8_t* out) noexcept nogil:
     if code < 0x80:
         out[0] = code
         return out + 1
@@ -117,7 +117,7 @@ cdef class WordSplitter:
         return self.fold() if self.folds else 0
 
     cdef inline int add(self, Word word) except -1 nogil:
-        """A label is no feature, so a labelled line may be predicted as it is."""
+        """A label is not a feature, so a labelled line may be predicted as it is."""
         if word.size and (word.size < 9 or memcmp(word.start, b"__label__", 9) != 0):
             self.words.push_back(word)
         return 0
@@ -133,11 +133,12 @@ cdef class WordSplitter:
                 p += 1
             width = 1
             if p == end:
-                separates, width = True, 0
+                separates = True
+                width = 0
             elif self.as_fasttext:
                 separates = p[0] == 0 or p[0] == 0x20 or 9 <= p[0] <= 13
             else:
-                separates = is_space(p[0] if p[0] < 0x80 else decode(p, end, &width))
+                separates = is_space(p[0] if p[0] < 0x80 else decode_utf8(p, end, &width))
             if separates:
                 if self.as_fasttext and p - start == 4 and memcmp(start, b"</s>", 4) == 0:
                     break
@@ -155,7 +156,7 @@ cdef class WordSplitter:
         cdef int width
         cdef bint is_mark
         for i in range(count):
-            size += 3 * self.words[i].size
+            size += 3 * self.words[i].size  # at worst, each byte becomes a U+FFFD
         if self.folded.size() < size:
             self.folded.resize(size)
         cdef uint8_t* out = self.folded.data()
@@ -167,13 +168,13 @@ cdef class WordSplitter:
                 if p[0] < 0x80:
                     code, width = p[0] + 32 * (ord("A") <= p[0] <= ord("Z")), 1
                 else:
-                    code = lower(decode(p, end, &width))
+                    code = lower(decode_utf8(p, end, &width))
                 p += width
                 is_mark = is_punctuation(code)
                 if is_mark and out > start:
                     self.words.push_back(Word(start, out - start))
                     start = out
-                out = encode(code, out)
+                out = encode_utf8(code, out)
                 if is_mark or p == end:
                     self.words.push_back(Word(start, out - start))
                     start = out

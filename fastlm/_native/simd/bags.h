@@ -1,5 +1,5 @@
 // The classifier's arithmetic: the forward and backward passes of an embedding bag (a weighted sum
-// of scattered rows), softmax, the squared hinge loss, and a heap of the maximum k labels.
+// of scattered rows), softmax, the squared hinge loss, and a heap of the top k labels.
 #pragma once
 #include <algorithm>
 
@@ -70,7 +70,7 @@ static void sum_bag(float* out, const void* rows, int64_t stride, int size, cons
   });
   if (size > LANES && size % LANES)
     sum_strip<1>(out + size - LANES, matrix + 4 * (size - LANES), stride, bag, n, bound);
-  for (int c = 0; size < LANES && c < size; c++) {
+  for (int c = 0; size < LANES && c < size; c++) {  // rows shorter than one vector
     float total = 0, value;
     for (int64_t i = 0; i < n; i++) {
       std::memcpy(&value, matrix + bag[i].row * stride + 4 * c, 4);
@@ -88,10 +88,10 @@ static void add_to_bag(const float* gradient, float* matrix, int64_t stride, int
     constexpr int WIDTH = decltype(width)::value;
     Vec x[WIDTH];
     UNROLL for (int c = 0; c < WIDTH; c++) x[c] = load(gradient + column + c * LANES);
-    auto at = [&](int64_t i) INLINED { return matrix + bag[i].row * stride + column; };
+    auto row_of = [&](int64_t i) INLINED { return matrix + bag[i].row * stride + column; };
     NO_UNROLL for (int64_t i = 0; i < n; i++) {
-      claim_row(at(std::min(i + prefetch_distance(WIDTH) / 2, n - 1)), WIDTH * LANES);
-      float* row = at(i);
+      claim_row(row_of(std::min(i + prefetch_distance(WIDTH) / 2, n - 1)), WIDTH * LANES);
+      float* row = row_of(i);
       Vec weight = splat(bag[i].weight);
       UNROLL for (int c = 0; c < WIDTH; c++)
         store(row + c * LANES, fma(weight, x[c], load(row + c * LANES)));

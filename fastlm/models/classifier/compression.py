@@ -42,8 +42,8 @@ def quantised(
     kept = np.sort(_rows_by_importance(state.features, matrix)[:rows])
     threads = count_threads(workers)
     inputs = quantise(matrix[kept], width, with_norms=with_norms, seed=seed, threads=threads)
-    model = state.features.prune(kept), state.labels, state.label_counts, inputs, state.outputs
-    return ClassifierState(state.settings, state.tokenizer, *model, state.history)
+    state = replace(state, fingerprint="", padded_weights=[], mapped_file=None)  # it cannot resume
+    return replace(state, features=state.features.prune(kept), inputs=inputs)
 
 
 def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> ClassifierState:
@@ -51,7 +51,8 @@ def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> Cl
     features, matrix, outputs = state.features, state.dense_inputs(), state.outputs
     if outputs is not None and len(outputs) < matrix.shape[1]:
         # With fewer labels than hidden units, the product of the two layers is the smaller.
-        matrix, outputs = matrix @ outputs.T, np.eye(len(outputs), dtype=np.float32)
+        matrix = matrix @ outputs.T
+        outputs = np.eye(len(outputs), dtype=np.float32)
     state = replace(state, inputs=matrix, outputs=outputs)
     columns = matrix.shape[1]
     row_bytes = _row_bytes(features)[_rows_by_importance(features, matrix)]

@@ -14,7 +14,7 @@ from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.fasttext.header import settings_to_header
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.tokenization.stopwords import list_stop_words
-from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import decode_words
 
@@ -23,7 +23,7 @@ def file_to_state(
     file: FastTextFile,
     name: str,
     settings: ClassifierSettings,
-    tokenizer: Tokenizer,
+    tokenizer: TokenizerLike | None,
     label_prefix: str,
     mmap: bool,
 ) -> ClassifierState:
@@ -52,6 +52,7 @@ def file_to_state(
     names = [label.removeprefix(label_prefix) or label for label in labels.words]
     if len(set(names)) < len(names):
         names = list(labels.words)
+    tokenizer = Tokenizer.of(tokenizer)
     return ClassifierState(settings, tokenizer, features, names, labels.counts, inputs, outputs)
 
 

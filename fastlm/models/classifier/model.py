@@ -147,8 +147,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         settings = self._settings
-        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self.tokenizer, layout, progress)
+        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
         data.require_choice()
         return self._train(start_job(settings, data, pretrained), hooks)
 
@@ -188,16 +188,16 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         settings = self._settings
-        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self._state.tokenizer, layout, progress)
+        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
         return self._train(resume_job(settings, data, self._state), hooks)
 
     def _read_labelled(
-        self, source: Any, labels: Any, tokenizer: Any, layout: _SourceFormat, progress: bool
+        self, source: Any, labels: Any, tokenizer: Any, source_format: _SourceFormat, progress: bool
     ) -> Labelled:
         if isinstance(source, Labelled):
             return source
-        options = {"workers": self.workers, "progress": progress, **layout._asdict()}
+        options = {"workers": self.workers, "progress": progress, **source_format._asdict()}
         with warnings.catch_warnings():
             if self.max_n:  # character n-grams find the words inside a clause
                 warnings.simplefilter("ignore", UnsegmentedTextWarning)
@@ -409,8 +409,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
             SettingError: if `topn` or `threshold` is out of range.
         """
         _check_top(topn, threshold)
-        layout = _SourceFormat(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self._state.tokenizer, layout, progress)
+        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
         truth = Labels(data.classes, data.ids, data.offsets)
         scores = score_predictions(truth, self.rank(data.corpus, topn, threshold)[0], self.classes_)
         if scores.skipped:
@@ -546,8 +546,9 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         if file.header.model != "supervised":
             raise InputError(f"{name} holds no classifier: try fastlm.load")
         model = cls.classic(**clamped_settings(file.header, cls), tokenizer=tokenizer)
-        options = model._settings, Tokenizer.of(tokenizer), label_prefix, mmap
-        model._set_state(fasttext_file.file_to_state(file, name, *options))
+        model._set_state(
+            fasttext_file.file_to_state(file, name, model._settings, tokenizer, label_prefix, mmap)
+        )
         return model._mapped_from(path, label_prefix) if mmap else model
 
     def _mapped_from(self: Model, path: PathLike, label_prefix: str) -> Model:

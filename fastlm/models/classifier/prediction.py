@@ -123,10 +123,11 @@ def _kernel_task(state: ClassifierState) -> PredictionTask:
     outputs, size = state.outputs, state.inputs.shape[1]
     if outputs is not None:
         outputs = np.ascontiguousarray(np.pad(outputs, [(0, 0), (0, padded(size) - size)]))
-    weights = state.dense_inputs().view(np.uint8), outputs
+    inputs = state.dense_inputs().view(np.uint8)
     children = _tree_children(state.label_counts) if state.objective == "hierarchical" else None
     class_indices = np.argsort(state.label_of_class).astype(np.int32)
-    return PredictionTask(state.features.table, *weights, state.objective, children, class_indices)
+    table = state.features.table
+    return PredictionTask(table, inputs, outputs, state.objective, children, class_indices)
 
 
 def _tree_children(counts: Int64s) -> Int32s:

@@ -43,7 +43,7 @@ class ClassifierState:
     outputs: Float32s | None  # a row for each label, or for each Huffman node from the root on
     history: tuple[Epoch, ...] = ()
     fingerprint: str = ""  # of the training data; a model that cannot be resumed has none
-    padded_weights: list[Float32s] = field(default_factory=list)  # what training made views of
+    padded_weights: list[Float32s] = field(default_factory=list)  # behind trained matrices
     mapped_file: MappedFile | None = None
 
     @property
@@ -130,8 +130,10 @@ class ClassifierState:
         history = tuple(
             Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
         )
-        model = features, labels, counts, inputs, outputs
-        return ClassifierState(settings, lexicon.tokenizer, *model, history, facts["data"])
+        tokenizer = lexicon.tokenizer
+        return ClassifierState(
+            settings, tokenizer, features, labels, counts, inputs, outputs, history, facts["data"]
+        )
 
 
 def label_paths(counts: Int64s) -> Paths:

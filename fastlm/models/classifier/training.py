@@ -177,8 +177,9 @@ def start_job(
     sharded = ShardedBags(select_features(settings, data, words), data, settings)
     state, inputs = _zero_state(settings, sharded)
     if state.outputs is not None:  # random rows for the words are enough to break the symmetry
-        random, threads = np.random.default_rng(settings.seed), count_threads(settings.workers)
-        fill_uniform(inputs[: len(state.features.words)], 1 / inputs.shape[1], random, threads)
+        word_rows = inputs[: len(state.features.words)]
+        random = np.random.default_rng(settings.seed)
+        fill_uniform(word_rows, 1 / inputs.shape[1], random, count_threads(settings.workers))
     if pretrained is not None:
         rows = pretrained.vocabulary.ids_in(state.features.words)
         inputs[rows[rows >= 0]] = pretrained.matrix[rows >= 0]
@@ -218,9 +219,10 @@ def _zero_state(
         matrices.append(aligned_zeros(len(labels), size))
     inputs = matrices[0][:, : size or len(labels)]
     outputs = matrices[1][:, :size] if size else None
-    model = bags.features, labels, counts[order], inputs, outputs
-    tokenizer = data.corpus.tokenizer
-    return ClassifierState(settings, tokenizer, *model, (), _fingerprint(data), matrices), inputs
+    state = ClassifierState(
+        settings, data.corpus.tokenizer, bags.features, labels, counts[order], inputs, outputs
+    )
+    return replace(state, fingerprint=_fingerprint(data), padded_weights=matrices), inputs
 
 
 def _kernel_task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTask:
