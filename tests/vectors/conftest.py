@@ -23,10 +23,10 @@ def damaged(tmp_path):
     def copies(path):
         with open_container(path) as contents:
             pass
-        places = [(contents.arrays, name, spoilt(array)) for name, array in contents.arrays.items()]
+        targets = [(contents.arrays, name, spoilt(array)) for name, array in contents.arrays.items()]
         for facts in (contents.facts, *(f for f in contents.facts.values() if isinstance(f, dict))):
-            places += [(facts, name, (-1, 2**31, "x")) for name in facts if "tokenizer" not in name]
-        for holder, name, values in places:
+            targets += [(facts, name, (-1, 2**31, "x")) for name in facts if "tokenizer" not in name]
+        for holder, name, values in targets:
             sound = holder[name]
             for holder[name] in values:
                 write_container(tmp_path / "damaged", contents)

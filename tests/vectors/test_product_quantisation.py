@@ -13,10 +13,10 @@ def normal(rows, columns):
 def test_each_code_is_the_nearest_centroid(isa, width):
     matrix = normal(777, 7)
     found = quantise(matrix, width)
-    for place, start in enumerate(range(0, 7, width)):
+    for subspace, start in enumerate(range(0, 7, width)):
         part = slice(start, start + width)
         distances = ((matrix[:, None, part] - found.centroids[:, part]) ** 2).sum(2)
-        chosen = distances[np.arange(777), found.codes[:, place]]
+        chosen = distances[np.arange(777), found.codes[:, subspace]]
         np.testing.assert_allclose(chosen, distances.min(1), atol=1e-6)
 
 

@@ -143,14 +143,14 @@ def test_the_first_of_a_repeated_key_wins(load, data):
 
 
 @pytest.mark.parametrize(
-    ("data", "place"),
+    ("data", "where"),
     [
         (TEXT.encode().replace(b"elk", b"elk\xe4\xb8"), "line 3"),
         (binary(words=(b"ox", b"elk\xe4\xb8")), "row 2"),
     ],
 )
-def test_a_key_cut_inside_a_character(load, data, place):
-    with pytest.raises(FastlmError, match=f"{place}.*`errors`"):
+def test_a_key_cut_inside_a_character(load, data, where):
+    with pytest.raises(FastlmError, match=f"{where}.*`errors`"):
         load(data)
     assert load(data, errors="replace").words == ["ox", "elk\ufffd"]
 
