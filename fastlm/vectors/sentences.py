@@ -15,7 +15,6 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.text.weighting import IDF
 
@@ -25,6 +24,10 @@ _TOKENS_PER_DOCUMENT = 100
 
 
 def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> Corpus:
+    return as_corpus(source, tokenizer)
+
+
+def as_corpus(source: Source, tokenizer: TokenizerLike) -> Corpus:
     if not isinstance(source, Corpus):
         source = Corpus(as_texts(source), tokenizer=tokenizer)
     elif Tokenizer.of(tokenizer) != Tokenizer.of(None):  # which vectors of unknown origin have
@@ -32,9 +35,7 @@ def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> C
             source = Corpus.of(source, tokenizer=tokenizer)
         except SettingError as error:  # its tokens may be right all the same
             warn(str(error))
-    Lexicon(words, Tokenizer.of(tokenizer)).warn_of_other_edition(
-        source.vocabulary, source.tokenizer
-    )
+    Tokenizer.of(tokenizer)._warn_if_other_edition(source.tokenizer)
     return source
 
 

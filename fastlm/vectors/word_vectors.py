@@ -310,7 +310,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         """
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
-        corpus = sentences.read_texts(self.vocabulary, source, self.tokenizer)
+        corpus = sentences.as_corpus(source, self.tokenizer)
         words, matrix = self.table.covering(corpus.vocabulary)
         weights = sentences.usual_weights(words, self.vocabulary, weighting)
         return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)

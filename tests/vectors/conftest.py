@@ -23,9 +23,13 @@ def damaged(tmp_path):
     def copies(path):
         with open_container(path) as contents:
             pass
-        targets = [(contents.arrays, name, spoilt(array)) for name, array in contents.arrays.items()]
+        targets = [
+            (contents.arrays, name, spoilt(array)) for name, array in contents.arrays.items()
+        ]
         for facts in (contents.facts, *(f for f in contents.facts.values() if isinstance(f, dict))):
-            targets += [(facts, name, (-1, 2**31, "x")) for name in facts if "tokenizer" not in name]
+            targets += [
+                (facts, name, (-1, 2**31, "x")) for name in facts if "tokenizer" not in name
+            ]
         for holder, name, values in targets:
             sound = holder[name]
             for holder[name] in values:
