@@ -19,7 +19,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s, offsets_of
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries, parse_entries
@@ -149,7 +149,7 @@ class ArpaReader:
             return words, np.diff(offsets), values
 
         text, lengths, values = map(np.concatenate, zip(*self._section(1, gather), strict=True))
-        words = Vocabulary(text, np.append(0, np.cumsum(lengths)), np.zeros_like(lengths))
+        words = Vocabulary(text, offsets_of(lengths), np.zeros_like(lengths))
         ids = Types(len(words)).merge(text, words.offsets, words.counts)
         if (is_repeat := ids != np.arange(len(words))).any():
             raise self.duplicate_error(words.take([is_repeat.argmax()]).words)

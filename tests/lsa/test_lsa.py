@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 
 from fastlm import LSA, FastlmError, TfIdf
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm.models.lsa import svd
 

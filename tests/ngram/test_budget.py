@@ -12,8 +12,8 @@ import pytest
 
 import fastlm
 from fastlm import FastlmError, NGram
-from fastlm._base import scratch
-from fastlm._base.memory import is_mapped, release_pages
+from fastlm._base import spill
+from fastlm._base.pages import is_mapped, release_pages
 from fastlm.io.container import open_container
 from fastlm.models.ngram import external_sort, workspace
 
@@ -69,19 +69,19 @@ def test_counting_keeps_to_its_budget():
 
 
 def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
-    opened, reply, open_file = [], external_sort.ExternalSort.reply, scratch.anonymous_file
+    opened, reply, open_file = [], external_sort.ExternalSort.reply, spill.TemporaryFile
     once = iter([_thread.interrupt_main])
 
     def interrupted(*arguments):
         next(once, int)()
         reply(*arguments)
 
-    def noted(folder):
-        opened.append(open_file(folder))
+    def noted(dir):
+        opened.append(open_file(dir=dir))
         return opened[-1]
 
     monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
-    monkeypatch.setattr(scratch, "anonymous_file", noted)
+    monkeypatch.setattr(spill, "TemporaryFile", noted)
     monkeypatch.setattr(external_sort.ExternalSort, "reply", interrupted)
     model, threads = NGram(memory="16kB", workers=2), threading.active_count()
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none

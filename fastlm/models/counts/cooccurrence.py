@@ -1,5 +1,6 @@
 """The word-word co-occurrence matrix of GloVe (Pennington, Socher and Manning, 2014)."""
 
+import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import cell_budget, require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.settings import document_settings, setting
-from fastlm._base.spool import Spool
+from fastlm._base.spill import SpillArray
 from fastlm._base.threads import count_threads
 from fastlm.formats import stanford
 from fastlm.io.container import Contents
@@ -23,7 +24,8 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import Lexicon, MemorySettings, choose_words
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.vocab.settings import MemorySettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 if TYPE_CHECKING:
@@ -222,10 +224,11 @@ class Cooccurrence(CountingSettings, TextModel):
         stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
 
     def _store(self, contents: Contents) -> None:
-        with Spool(np.uint8, 0 if self._cells.spilled else 2**62, self.temp_dir) as spool:
+        memory = 0 if self._cells.spilled else sys.maxsize
+        with SpillArray(np.uint8, memory, self.temp_dir) as joined:
             for piece in self._cells:
-                spool.extend(piece.ravel())
-            contents.arrays["cells"] = spool.finish().reshape(-1, CELL.itemsize)
+                joined.extend(piece.ravel())
+            contents.arrays["cells"] = joined.finish().reshape(-1, CELL.itemsize)
         contents.facts["counted_here"] = self._counted_here
         contents.arrays["piece_offsets"] = np.cumsum([0, *self._cells.sizes], dtype=np.int64)
 

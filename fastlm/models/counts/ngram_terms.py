@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from fastlm._base.arrays import Bytes, Int64s
+from fastlm._base.arrays import Bytes, Int64s, offsets_of
 from fastlm._base.errors import InputError, MemoryLimitError
 from fastlm._base.memory import require_memory
 from fastlm._base.progress import progress_bar
@@ -15,7 +15,8 @@ from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Block, Role
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Encoded, Resources, encode, sort_by_count
+from fastlm.text.corpora.encoder import Encoded, encode, sort_by_count
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TERMS_AT_ONCE = 1 << 18
@@ -62,7 +63,7 @@ def _expand_tokens(words: Encoded, by_type: Encoded, threads: int) -> Encoded:
     terms = Vocabulary(terms.text, terms.offsets, counts.astype(np.int64))
     by_type = sort_by_count(by_type._replace(vocabulary=terms), threads)
     require_memory(4 * int(counts.sum()), "the list of character n-grams", _ADVICE)
-    starts = np.append(0, np.cumsum(sizes[words.ids]))
+    starts = offsets_of(sizes[words.ids])
     ids = np.empty(starts[-1], np.int32)
     packed = by_type.ids.view(np.uint8), 4 * by_type.offsets  # each type's ids, as a byte string
 

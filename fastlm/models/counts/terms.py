@@ -24,7 +24,8 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.vocab.lexicon import Lexicon, WordSettings, choose_words
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Word
 
 Text = str | Iterable[Word]

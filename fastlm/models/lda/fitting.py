@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from tqdm import tqdm
 
-from fastlm._base.memory import padded
+from fastlm._base.arrays import padded
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
 from fastlm.models.lda.sampler import GibbsSampler

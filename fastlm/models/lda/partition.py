@@ -10,7 +10,7 @@ import math
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, offsets_of
 from fastlm._base.threads import map_slices
 from fastlm._native.topics.records import Tiles
 from fastlm._native.topics.tiles import fill_shard
@@ -30,7 +30,7 @@ def count_shards(tokens: int, padded_topics: int, threads: int) -> int:
 def partition_tokens(counts: csr_matrix, word_totals: Int64s, shards: int, threads: int) -> Tiles:
     """Expand a document-word matrix of int32 counts into tokens, sorted by tile."""
     indptr, indices = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
-    document_starts = np.append(0, np.cumsum(counts.sum(axis=1, dtype=np.int64).A1))
+    document_starts = offsets_of(counts.sum(axis=1, dtype=np.int64).A1)
     tokens = document_starts[-1]
     first_documents = np.searchsorted(document_starts, np.arange(shards + 1) * tokens // shards)
     blocks = _assign_blocks(word_totals, 2 * shards)

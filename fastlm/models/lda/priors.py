@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
-from fastlm._base.memory import padded
+from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s, padded
 from fastlm._base.threads import map_slices
 from fastlm._native.topics.tiles import count_histogram
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR

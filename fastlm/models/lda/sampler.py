@@ -18,8 +18,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from tqdm import tqdm
 
-from fastlm._base.arrays import Float64s
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.arrays import Float64s, aligned_zeros, padded
+from fastlm._base.memory import require_memory
 from fastlm._base.threads import map_in_threads
 from fastlm._native.isa import kernels
 from fastlm._native.topics.records import GibbsTask

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fastlm._base.settings import MAX_SEED, setting
-from fastlm.text.vocab.lexicon import WordSettings
+from fastlm.text.vocab.settings import WordSettings
 
 MAX_TOPICS = 2**16 - 1  # a token's topic takes 16 bits
 MIN_PRIOR, MAX_PRIOR = 1e-6, 1e6  # so that the full conditional stays within float32

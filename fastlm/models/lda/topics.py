@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.arrays import Float32s, Float64s, Int64s
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.arrays import Float32s, Float64s, Int64s, aligned_zeros, padded
+from fastlm._base.memory import require_memory
 from fastlm._native.isa import kernels
 from fastlm.models.lda.priors import pad
 from fastlm.text.count_matrix import map_row_blocks

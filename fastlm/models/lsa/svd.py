@@ -11,9 +11,9 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from threadpoolctl import threadpool_limits
 
-from fastlm._base.arrays import Float32s, Float64s
+from fastlm._base.arrays import Float32s, Float64s, aligned_zeros, padded
 from fastlm._base.errors import SettingError
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.memory import require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import affordable_threads, blas_threads, map_in_threads, usable_cores
 from fastlm._native.isa import kernels

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import release_pages
+from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_slices
 from fastlm._native.text.tokens import Types
 from fastlm.formats.arpa import ArpaReader, write_arpa
@@ -18,7 +18,7 @@ from fastlm.models.ngram.external_sort import ExternalSort
 from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
 from fastlm.models.ngram.workspace import Workspace
-from fastlm.text.corpora.encoder import Resources
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Int64s
-from fastlm._base.scratch import Column
+from fastlm._base.spill import Column
 from fastlm._native.ngram.counting import sort_unique
 from fastlm.models.ngram.workspace import Workspace
 

@@ -22,11 +22,12 @@ from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN, s
 from fastlm.models.ngram.smoothing import FALLBACK_DISCOUNTS, Discounts, estimate
 from fastlm.models.ngram.trie import BackoffTrie
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Resources
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon, MemorySettings, WordSettings, choose_words
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.vocab.settings import MemorySettings, WordSettings
 from fastlm.text.vocab.vocabulary import Word
 
 Context = str | Iterable[Word]

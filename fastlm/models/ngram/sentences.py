@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import release_pages
+from fastlm._base.pages import release_pages
 from fastlm._base.warning import warn
 from fastlm._native.ngram.counting import add_boundaries
 from fastlm.text.corpora.corpus import Corpus

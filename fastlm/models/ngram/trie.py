@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import is_mapped
+from fastlm._base.pages import is_mapped
 from fastlm._base.threads import map_slices
 from fastlm._native.ngram.lookup import TrieSearcher, fill_directory
 from fastlm.formats.arpa import MAX_BACKOFF, MAX_ORDER
