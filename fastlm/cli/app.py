@@ -1,40 +1,92 @@
-"""The `fastlm` program, and its one way to report a mistake."""
+"""The `fastlm` program: it finds the command, and reports any mistake in one line."""
 
 import io
 import os
-import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import NoReturn
+from collections import UserDict
+from collections.abc import Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
 import fastlm
-from fastlm._base.escaping import printable
-from fastlm.cli import (
-    classifier,
-    compress,
-    demo,
-    doc2vec,
-    embeddings,
-    evaluate,
-    info,
-    lsa,
-    ngram,
-    plot,
-    predict,
-    search,
-    stats,
-    text,
-    topics,
-    vectors,
-)
-from fastlm.cli.menu import Menu, Suggesting, unknown_option
+from fastlm.cli.output import option_flags, report, respell
+
+_INTERRUPTED = 130  # the shell's exit status for Ctrl-C
+
+# Each command, and its module in `commands`.
+_COMMANDS = {
+    **dict.fromkeys(["align", "analogy", "build-index", "cluster"], "vectors"),
+    **dict.fromkeys(["convert", "similar"], "vectors"),
+    **{name: name for name in ["compress", "demo", "encode", "evaluate", "info", "phrases"]},
+    **{name: name for name in ["plot", "predict", "search", "stats", "topics"]},
+    "perplexity": "ngram",
+}
+_TRAIN_COMMANDS = {
+    **dict.fromkeys(["cbow", "glove", "skipgram"], "embeddings"),
+    **{name: name for name in ["classifier", "doc2vec", "lsa", "ngram"]},
+}
+_TASKS = {
+    "Train word vectors": ["train skipgram", "train cbow", "train glove", "train lsa"],
+    "Use word vectors": ["similar", "analogy", "cluster", "plot", "evaluate"],
+    "Transform them": ["convert", "compress", "build-index", "align"],
+    "Label texts": ["train classifier", "predict", "evaluate", "compress"],
+    "Explore documents": ["search", "topics", "train doc2vec"],
+    "Score sentences": ["train ngram", "perplexity"],
+    "Prepare a corpus": ["encode", "phrases", "stats"],
+    "Look around": ["info", "demo"],
+}
+# What a user may type, and the command that is meant. Most synonyms are fastText's commands.
+_HINTS = {
+    **{name: name for name in [*_COMMANDS, "train"]},
+    **{name: f"train {name}" for name in _TRAIN_COMMANDS},
+    **dict.fromkeys(["supervised", "quantize"], "train classifier"),
+    **dict.fromkeys(["word2vec", "fasttext"], "train skipgram"),
+    **{"test": "evaluate", "nn": "similar", "bm25": "search", "tfidf": "search", "lda": "topics"},
+    **{"help": "--help", "version": "--version"},
+}
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """Commands by name. In place of one, it may store the name of the module to import it from."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        stored = self.data[name]
+        if isinstance(stored, click.Command):
+            return stored
+        return getattr(import_module(f"fastlm.cli.commands.{stored}"), name.replace("-", "_"))
+
+
+class _Group(click.Group):
+    """Lists its commands by task, without importing them, and suggests one for a near miss."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        prefix = f"{self.name} " if ctx.parent else ""
+        rows = [
+            (
+                task,
+                ", ".join(path.removeprefix(prefix) for path in paths if path.startswith(prefix)),
+            )
+            for task, paths in _TASKS.items()
+        ]
+        with formatter.section("Commands, each with its own --help"):
+            formatter.write_dl([(task, names) for task, names in rows if names])
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name = args[0]
+        if name not in self.commands and not ctx.resilient_parsing:
+            for near in get_close_matches(name.lower(), _HINTS, n=1, cutoff=0.7):
+                ctx.fail(f"No such command {name!r}. Did you mean 'fastlm {_HINTS[near]}'?")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(
-    cls=Menu, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Group,
+    commands=_LazyCommands(_COMMANDS),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(fastlm.__version__, prog_name="fastlm")
 def app() -> None:
@@ -46,7 +98,7 @@ def app() -> None:
     """
 
 
-@app.group(cls=Suggesting)
+@app.group(cls=_Group, commands=_LazyCommands(_TRAIN_COMMANDS))
 def train() -> None:
     """Train a model on text.
 
@@ -55,28 +107,19 @@ def train() -> None:
     """
 
 
-for _module in (
-    *(compress, demo, evaluate, info, ngram, plot),
-    *(predict, search, stats, text, topics, vectors),
-):
-    for _command in _module.COMMANDS:
-        app.add_command(_command)
-for _module in (classifier, doc2vec, embeddings, lsa, ngram):
-    for _command in _module.TRAINERS:
-        train.add_command(_command)
-
-
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command in `arguments`, or else in `sys.argv`, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Our files are UTF-8, where Windows would give a pipe or a file its code page.
-        is_settled = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
+        keeps_encoding = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
         sys.stdout.reconfigure(
-            encoding=None if is_settled else "utf-8",
-            errors="backslashreplace",  # a word that the terminal cannot show
+            encoding=None if keeps_encoding else "utf-8",
+            errors="backslashreplace",  # for a word that the terminal cannot show
         )
+    option_flags.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("default", fastlm.FastlmWarning)
-        warnings.showwarning = lambda message, *_, **__: _say("warning", str(message))
+        warnings.showwarning = lambda message, *_, **__: _report_problem("warning", message)
         sys.exit(_run(arguments))
 
 
@@ -90,37 +133,20 @@ def _run(arguments: Sequence[str] | None) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "fastlm"
         message = error.format_message().rstrip(".")
-        if isinstance(error, click.NoSuchOption):
-            message = unknown_option(error, sys.argv[1:] if arguments is None else arguments)
-        stop = "" if message.endswith("?") else "."
-        _say("error", f"{message}{stop} See '{command} --help'")
+        stop = "" if message.endswith(("?", "?)")) else "."
+        _report_problem("error", f"{message}{stop} See '{command} --help'")
         return error.exit_code
     except click.Abort:
-        click.echo("fastlm: interrupted", err=True)
-        return 130
+        report("fastlm: interrupted")
+        return _INTERRUPTED
     except fastlm.FastlmError as error:
-        _say("error", str(error))
+        _report_problem("error", error)
     except OSError as error:
-        _say("error", f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        _report_problem("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except MemoryError:
-        _say("error", "out of memory: lower `max_vocab`, `vector_size` or `memory`")
+        _report_problem("error", "out of memory: lower `max_vocab`, `vector_size` or `memory`")
     return 1
 
 
-def _say(kind: str, message: str) -> None:
-    """Print one line, in which a `setting` is spelled as its option."""
-    options = set(_options(app))
-
-    def respell(match: re.Match[str]) -> str:
-        option = "--" + match[1].replace("_", "-")
-        return option if option in options else match[0]
-
-    message = re.sub(r"`(\w+)`", respell, message)
-    click.echo(f"fastlm: {kind}: {printable(message)}", err=True)
-
-
-def _options(command: click.Command) -> Iterator[str]:
-    for parameter in command.params:
-        yield from parameter.opts
-    for subcommand in getattr(command, "commands", {}).values():
-        yield from _options(subcommand)
+def _report_problem(severity: str, message: object) -> None:
+    report(f"fastlm: {severity}: {respell(str(message))}")

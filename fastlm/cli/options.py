@@ -1,185 +1,202 @@
-"""Options that several commands share. One that is not given is left to the library's default."""
+"""Commands and their options. An option that is not given is left to the library's default.
 
+The options for a model's settings are generated from the settings' declarations.
+"""
+
+import inspect
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import click
 
-Decorator = Callable[[Any], Any]
-Options = dict[str, Any]
+from fastlm._base.settings import Setting, declared_settings
+from fastlm.cli.output import option_flags
+from fastlm.cli.saving import check_outputs
+
+Arguments = SimpleNamespace
+"""What a command is called with: each argument, option and group of options, by name."""
+Values = dict[str, Any]
+"""The options of a group that were given, by name."""
+Methods = Mapping[str, Mapping[str, Setting]]
+"""The settings of each value of a command's --method."""
+Decorator = Callable[[Callable[[Arguments], None]], click.Command]
+
+# The types of file names. Before a command runs, its outputs are checked against its inputs.
+INPUT = click.Path(readable=False)
+OUTPUT = click.Path(readable=False)
+MODEL_OUTPUT = click.Path(readable=False)  # two of these may name the same file
+
+_ALIASES = {"topic_count": " --topics"}
+_BUILT_IN_LISTS = {"stop_words": ("english", "chinese"), "connector_words": ("english",)}
 
 
-def together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
+class Option(click.Option):
+    """An option that is None unless it is given, and whose help shows the library's default.
 
-    return decorate
+    Args:
+        flags: its spellings, and any placeholder in capitals, as in "-o --output FILE".
+        help: full sentences.
+        type: as click takes it, but `bool` makes a flag and a tuple lists the choices.
+        shown: the default that the help shows: words, or the function whose signature has it.
+        **attributes: those of `click.Option`, such as a `default` that is the command's own.
+    """
+
+    def __init__(
+        self, flags: str, help: str, type: Any = str, shown: object = None, **attributes: Any
+    ) -> None:
+        names = flags.split()
+        metavar = names.pop() if names[-1].isupper() else None
+        if type is bool:
+            attributes.update(is_flag=True, default=None)
+        else:
+            attributes["type"] = click.Choice(type) if isinstance(type, tuple) else type
+        super().__init__(names, help=help, metavar=metavar, **attributes)
+        self._shown = shown or attributes.get("default") or (False if type is bool else None)
+
+    def get_help_extra(self, ctx: click.Context) -> Any:
+        default = self._shown
+        if callable(default):
+            default = inspect.signature(default).parameters[str(self.name)].default
+        shown = {"None": "none", "True": "on", "False": "off"}.get(str(default), str(default))
+        return super().get_help_extra(ctx) | ({} if self.required else {"default": shown})
 
 
-def choice(*names: str) -> click.Choice:
-    return click.Choice(names)
+def argument(name: str, metavar: str, type: Any = INPUT, **attributes: Any) -> click.Argument:
+    """Declare an argument as its usage shows it: [OPTIONAL], and REPEATED... ."""
+    attributes.setdefault("nargs", -1 if metavar.endswith("...") else 1)
+    required = not metavar.startswith("[")
+    return click.Argument([name], required, metavar=metavar, type=type, **attributes)
 
 
-def switch(name: str, help: str) -> Decorator:
-    """A pair of flags, --name and --no-name."""
-    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+def command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
+    """Make a command of a function that takes `Arguments`. Its docstring is the help.
+
+    Each of the `groups` also becomes one `Values`, ready to be the keywords of a library call. An
+    option may be in several groups, and its last declaration counts.
+    """
+    declared = list({p.name: p for p in chain(parameters, *groups.values())}.values())
+
+    def run(function: Callable[[Arguments], None], /, **values: Any) -> None:
+        args = Arguments(**values, started=time.perf_counter())
+        given = {name: value for name, value in values.items() if value is not None}
+        for group, members in groups.items():
+            setattr(args, group, {p.name: given[p.name] for p in members if p.name in given})
+        flags = (flag for p in declared for flag in p.opts if flag.startswith("--"))
+        option_flags.update({flag[2:].replace("-", "_"): flag for flag in flags})
+        _check_files(declared, values)
+        function(args)
+
+    return lambda function: click.Command(
+        function.__name__.replace("_", "-"),
+        None,
+        partial(run, function),
+        declared,
+        function.__doc__,
+    )
 
 
-def given(options: Options) -> Options:
-    return {name: value for name, value in options.items() if value is not None}
+def _check_files(parameters: Iterable[click.Parameter], values: Values) -> None:
+    files: dict[object, list[str]] = {INPUT: [], OUTPUT: [], MODEL_OUTPUT: []}
+    for parameter in parameters:
+        value = values[str(parameter.name)]
+        if isinstance(value, Path):  # a list of words that is not built in
+            files[INPUT].append(str(value))
+        elif value is not None and parameter.type in files:
+            files[parameter.type] += value if isinstance(value, tuple) else [value]
+    check_outputs([*files[OUTPUT], *dict.fromkeys(files[MODEL_OUTPUT])], files[INPUT])
 
 
-def take(options: Options, *names: str) -> Options:
-    """Remove these from `options`, and return those of them that were given."""
-    return given({name: options.pop(name, None) for name in names})
+def take(values: Values, *names: str) -> Values:
+    """Remove those of the `names` that were given from `values`, and return them."""
+    return {name: values.pop(name) for name in names if name in values}
 
 
-def as_stop_words(context: click.Context, option: click.Parameter, value: str | None) -> Any:
-    return value if value in (None, "english", "chinese") else Path(str(value))
+def refuse(names: Iterable[str], reason: str) -> None:
+    """Refuse the options with these `names`, if there are any, since they would have no effect."""
+    for name in sorted(names):
+        raise click.UsageError(f"`{name}` cannot apply: {reason}")
 
 
-def _progress(context: click.Context, option: click.Parameter, value: bool | None) -> bool:
+def settings_of(model: type, *excluded: str) -> dict[str, Setting]:
+    """Return a model's settings, but for the tokeniser, which is an option of reading."""
+    left_out = ("tokenizer", *excluded)
+    return {name: s for name, s in declared_settings(model).items() if name not in left_out}
+
+
+def setting_options(model: type, *excluded: str) -> list[Option]:
+    return [setting_option(*item) for item in settings_of(model, *excluded).items()]
+
+
+def setting_option(name: str, setting: Setting, default: str = "", note: str = "") -> Option:
+    """Generate the option for a setting. A command may show another `default`, and add a `note`."""
+    flags = "--" + name.replace("_", "-") + _ALIASES.get(name, "")
+    kind: Any = str
+    if name in _BUILT_IN_LISTS:
+        flags += " LIST"
+        kind = lambda value: value if value in _BUILT_IN_LISTS[name] else Path(value)  # noqa: E731
+    elif setting.choices:
+        kind = setting.choices
+    elif bool in setting.types:
+        flags += f"/--no-{flags[2:]}"
+        kind = bool
+    elif {int, float} <= set(setting.types):
+        kind = _number
+    elif setting.types[0] in (int, float) and str not in setting.types:
+        kind = setting.types[0]
+    help_text = setting.help.partition(" In Python")[0] + note
+    return Option(flags, help_text, kind, default or setting.shown_default)
+
+
+def _number(value: str) -> int | float:
+    try:
+        return int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise click.BadParameter("give a count, or a fraction such as 0.5") from None
+
+
+def method_options(methods: Methods) -> list[Option]:
+    """Generate the options of all the methods. Each takes its help from the last that has it."""
+    options = []
+    for name, setting in {k: v for own in methods.values() for k, v in own.items()}.items():
+        defaults = {m: own[name].shown_default for m, own in methods.items() if name in own}
+        usual = next(iter(defaults.values()))
+        others = [
+            f"; for {method}, {value}" for method, value in defaults.items() if value != usual
+        ]
+        note = f" For --method {' or '.join(defaults)}." if len(defaults) < len(methods) else ""
+        options.append(setting_option(name, setting, usual + "".join(others), note))
+    return options
+
+
+def check_method(method: str, settings: Values, methods: Methods) -> None:
+    """Refuse a setting that only other methods have."""
+    for name in sorted(settings.keys() - methods[method].keys()):
+        if owners := [other for other in methods if name in methods[other]]:
+            raise click.UsageError(f"`{name}` goes with --method {' or '.join(owners)}")
+
+
+def output_option(help: str, **attributes: Any) -> Option:
+    return Option("-o --output FILE", help, OUTPUT, **attributes)
+
+
+def _show_progress(context: click.Context, option: click.Parameter, value: bool | None) -> bool:
     return sys.stderr.isatty() if value is None else value
 
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-encoding = click.option("--encoding", help="Of the text, such as gbk or utf-16.  [default: utf-8]")
-seed = click.option("--seed", type=int, help="For all that is random.  [default: 1]")
-field = click.option("--field", metavar="NAME", help="The key of JSON, or the column of a table.")
-workers = click.option("--workers", type=int, help="Threads.  [default: all cores]")
-sources = click.argument("sources", metavar="CORPUS...", nargs=-1, required=True)
-
-tokenizer = click.option(
-    "--tokenizer", help="whitespace (the default), words, characters or chinese."
-)
-progress = click.option(
+SAVE_MODEL = Option("--save-model FILE", "Save the whole model to this file.", MODEL_OUTPUT)
+JSON = Option("--json", "Print the result as JSON.", bool)
+ENCODING = Option("--encoding", "The text's encoding, such as cp1252 or utf-16.", str, "utf-8")
+SCHEDULER = Option("--scheduler ADDRESS", "Do the work on the Dask cluster with this scheduler.")
+PROGRESS = Option(
     "--progress/--no-progress",
-    default=None,
-    callback=_progress,
-    help="Show progress bars.  [default: on a terminal]",
-)
-
-plain_reading = together(
-    tokenizer,
-    field,
-    click.option("--whole-files", is_flag=True, default=None, help="Each file is one document."),
-    encoding,
-    click.option("--memory", help="A budget for counting, such as 4GB."),
-    click.option("--temp-dir", metavar="FOLDER", help="For data that does not fit the budget."),
-    workers,
-    progress,
-)
-phrases = together(
-    click.option("--phrases", is_flag=True, default=None, help="Learn phrases, and join them."),
-    click.option("--phrases-from", metavar="FILE", help="Join those that `fastlm phrases` saved."),
-)
-reading = together(plain_reading, phrases)
-_READING = (
-    *("tokenizer", "field", "whole_files", "encoding", "phrases"),
-    *("memory", "temp_dir", "workers", "progress"),
-)
-
-vocabulary = together(
-    click.option("--min-count", type=int, help="Leave out words that are seen less often."),
-    click.option("--max-vocab", type=int, help="Keep only this many words, the most frequent."),
-    click.option(
-        "--stop-words", callback=as_stop_words, help="english, chinese, or a file of them."
-    ),
-)
-
-
-def _count_or_share(context: click.Context, option: click.Parameter, value: str | None) -> Any:
-    try:
-        return None if value is None else int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        raise click.BadParameter("give a number of documents, or a share such as 0.5") from None
-
-
-ngrams = together(
-    click.option("--word-ngrams", type=int, help="Words in the longest n-gram."),
-    click.option("--min-n", type=int, help="Characters in the shortest n-gram."),
-    click.option("--max-n", type=int, help="And in the longest; 0 for none."),
-)
-terms = together(
-    vocabulary,
-    click.option("--min-df", callback=_count_or_share, help="Keep terms in so many documents."),
-    click.option("--max-df", callback=_count_or_share, help="And in no more; 0.5 is half."),
-    ngrams,
-)
-TERMS = ("min_df", "max_df", "word_ngrams", "min_n", "max_n")  # beside those of all models
-lsa = together(
-    click.option(
-        "--tf", help="raw, relative, log, augmented, boolean or log-average.  [default: log]"
-    ),
-    click.option("--idf", help="none, plain, plus-one, probabilistic or smooth (the default)."),
-    click.option("--norm", help="none, cosine (the default), pivoted, length, frobenius or size."),
-    click.option("--solver", type=choice("auto", "exact", "randomized"), help="Of LSA."),
-    click.option("--iterations", type=int, help="Of the randomised solver.  [default: 6]"),
-)
-LSA = ("tf", "idf", "norm", "solver", "iterations")
-
-
-def refuse_foreign(options: Options, method: str, owners: dict[str, tuple[str, ...]]) -> None:
-    """Refuse an option that only other methods have, which are its `owners`."""
-    for name in sorted(options):
-        if method not in owners.get(name, (method,)):
-            raise click.UsageError(f"`{name}` goes with --method {' or '.join(owners[name])}")
-
-
-def take_reading(options: Options) -> Options:
-    """Move the `reading` options out of `options`, except `workers`, which models take too."""
-    taken = take(options, *_READING)
-    if (saved := options.pop("phrases_from", None)) is not None:
-        taken["phrases"] = saved
-    options["workers"] = taken.get("workers")
-    return taken
-
-
-vector_file = together(
-    click.argument("vector_file", metavar="VECTORS"),
-    click.option("--limit", type=int, help="Read only so many first words."),
-    click.option(
-        "--documents",
-        is_flag=True,
-        default=None,
-        help="Of a saved Doc2Vec, take the tags' vectors.",
-    ),
-    encoding,
-    click.option("--errors", help="replace: read words that are cut inside a character."),
-    switch("binary-input", "Whether the file is binary, if that is ambiguous."),
-    switch("header", "Whether the file starts with one, if that is ambiguous."),
-    click.option("--vector-size", type=int, help="Values in a row, if that is ambiguous."),
-)
-
-
-labelling = together(
-    click.option(
-        "--text-field", "--field", metavar="NAME", help="Of a table or JSON.  [default: text]"
-    ),
-    click.option("--label-field", metavar="NAME", help="Of a table or JSON.  [default: label]"),
-    click.option("--label-prefix", metavar="TEXT", help="Of other lines.  [default: __label__]"),
-)
-LABELLING = ("text_field", "label_field", "label_prefix")
-
-ranking = together(
-    click.option(
-        "--topn", "--top", type=int, help="Labels for each text; -1 for all.  [default: 1]"
-    ),
-    click.option("--threshold", type=float, help="The least probability of a label.  [default: 0]"),
-)
-
-
-vector_output = together(
-    click.option("--binary", is_flag=True, help="Write binary word2vec, as a .bin suffix does."),
-    click.option("--replace-spaces", metavar="TEXT", help="A stand-in for spaces inside words."),
-)
-
-trained_output = together(
-    click.option("-o", "--output", metavar="FILE", help="For the vectors: text, .bin or .fastlm."),
-    vector_output,
-    click.option("--save-model", metavar="FILE", help="Save the whole model too."),
+    "Show progress bars.",
+    bool,
+    "on a terminal",
+    callback=_show_progress,
 )

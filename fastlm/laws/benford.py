@@ -42,7 +42,7 @@ class BenfordTest:
     expected: NDArray[np.float64] = field(repr=False)
 
 
-def check_digits(base: int, digits: int) -> None:
+def check_digits(base: int = 10, digits: int = 1) -> None:
     check_int("base", base, 2, _MAX_CLASSES)
     check_int("digits", digits, 1, 64)
     if int(base) ** int(digits) > _MAX_CLASSES:

@@ -10,7 +10,7 @@ from fastlm._base.warning import warn
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
 
-CUTTING_TOKENIZERS = ("words", "characters")
+SPLITTING_TOKENIZERS = ("words", "characters")
 
 # The whole run of digits and separators is taken first, so that no part of 1.2.3 passes for a
 # number. Only Latin letters make it a name, as Chinese puts no space before a number.
@@ -33,7 +33,7 @@ def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
     """
     check_choice("decimal", decimal, _TO_ENGLISH)
     corpus = Corpus.of(source)
-    if corpus.tokenizer.name in CUTTING_TOKENIZERS:
+    if corpus.tokenizer.name in SPLITTING_TOKENIZERS:
         raise InputError(
             f"the {corpus.tokenizer.name} `tokenizer` has cut the numbers apart: "
             "give the original text file"

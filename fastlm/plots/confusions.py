@@ -11,7 +11,7 @@ from fastlm.io.files import PathLike, write_bytes
 from fastlm.models.classifier.scores import ClassifierScores
 from fastlm.plots.fonts import families_for
 from fastlm.plots.image import plain_text
-from fastlm.plots.style import check_chart, label
+from fastlm.plots.style import chart_format, label
 
 MAX_LABELS = 30  # more cannot be read
 _CELL_INCHES = 0.4
@@ -22,7 +22,7 @@ def plot_confusions(path: PathLike, scores: ClassifierScores) -> None:
 
     Of over 30 labels, it shows those with the most mistakes, and pools the others.
     """
-    form = check_chart(path)
+    form = chart_format(path)
     if not isinstance(scores, ClassifierScores):
         raise WrongTypeError(
             f"expected what a classifier's evaluate returns, not {type(scores).__name__}"

@@ -8,7 +8,7 @@ from fastlm._base.errors import SettingError
 from fastlm._base.extras import import_extra
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
-from fastlm.plots.style import check_chart
+from fastlm.plots.style import chart_format
 
 _DATA, _LAW, _BASELINE = "#0072b2", "#d55e00", "#999999"
 _MOST_POINTS = 2000
@@ -27,7 +27,7 @@ def plot_laws(
 
     `baseline` is the Zipf fit of random typing, to show beside `zipf`.
     """
-    form = check_chart(path)
+    form = chart_format(path)
     if not (panels := sum(result is not None for result in (zipf, heaps, benford))):
         raise SettingError("there is no law to draw: none was fitted")
     # Without pyplot there is no window, and no global state to disturb.

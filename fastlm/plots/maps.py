@@ -20,6 +20,7 @@ from fastlm.vectors.word_vectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
 
+DEFAULT_CLUSTERS = 8
 _FEW_POINTS = 2000
 
 
@@ -40,13 +41,13 @@ class WordMap(PlacedWords):
 
     def save(self, path: PathLike) -> None:
         """Write a .png, .svg or .pdf picture, or one .html page that needs no network."""
-        form = format_of(path)
+        form = map_format(path)
         data = page.render(self) if form == "html" else image.render(self, form)
         with write_bytes(path) as file:
             file.write(data)
 
 
-def format_of(path: PathLike) -> str:
+def map_format(path: PathLike) -> str:
     return format_among(path, (*PICTURES, "html"))
 
 
@@ -90,7 +91,9 @@ def map_frequent_words(
     if not len(vectors):
         raise InputError("there is nothing to draw: the vectors hold no word")
     shown = vectors.subset(vectors.words[:topn])
-    groups = shown.cluster(min(8, len(shown)) if clusters is None else clusters, seed=seed)
+    groups = shown.cluster(
+        min(DEFAULT_CLUSTERS, len(shown)) if clusters is None else clusters, seed=seed
+    )
     legend = [
         ", ".join(str(shown.words[row]) for row in np.flatnonzero(groups == group)[:3])
         for group in range(groups.max() + 1)

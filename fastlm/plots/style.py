@@ -38,7 +38,7 @@ def format_among(path: PathLike, formats: tuple[str, ...]) -> str:
     return form
 
 
-def check_chart(path: PathLike) -> str:
+def chart_format(path: PathLike) -> str:
     """Return the format that `path` names, if it can be drawn here."""
     form = format_among(path, PICTURES)
     import_extra("matplotlib", "plot")

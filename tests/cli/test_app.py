@@ -8,13 +8,30 @@ from pathlib import Path
 import pytest
 
 from fastlm import WordVectors
-from fastlm.cli.printing import print_table
+from fastlm.cli.output import print_table
 from fastlm.models.word2vec import scaling
 
 
-def test_the_command_line_starts_without_numpy():
-    check = "import sys, fastlm.cli; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--version", "numpy"),
+        ("--help", "numpy"),
+        ("train --help", "numpy"),
+        ("train cbow corpus.txt -o v --epochs 1", "scipy"),
+        ("similar --help", "scipy"),
+        ("evaluate --help", "scipy"),
+        ("predict --help", "scipy"),
+        ("search corpus.txt a1", "scipy.linalg"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(corpus_file, command, unwanted):
+    code = (
+        "import sys; from fastlm.cli.app import app; app(standalone_mode=False);"
+        f"sys.exit({unwanted!r} in sys.modules)"
+    )
+    arguments = [sys.executable, "-c", code, *command.split()]
+    assert subprocess.run(arguments, cwd=corpus_file.parent, check=False).returncode == 0
 
 
 def test_info_shows_the_kernels_and_threads(cli, isa):
@@ -101,7 +118,7 @@ def test_the_benchmark_times_each_mode_on_doubling_threads(cli, monkeypatch):
     assert [scaling.thread_counts(n) for n in (1, 4, 6)] == [[1], [1, 2, 4], [1, 2, 4, 6]]
     for name, value in {"WORDS": 300, "TOKENS": 40_000, "SECONDS": 0.01}.items():
         monkeypatch.setattr(scaling, name, value)
-    monkeypatch.setattr("fastlm._base.threads.usable_cores", lambda: 3)
+    monkeypatch.setattr("fastlm.cli.commands.info.usable_cores", lambda: 3)
     speeds = json.loads(cli("info", "--benchmark", "--json").out)["tokens_a_second"]
     assert {n: list(own) for n, own in speeds.items()} == {n: list(scaling.MODES) for n in "123"}
     assert cli("info", "--benchmark").out.splitlines()[-3].count("(1.0x)") == 4

@@ -19,6 +19,15 @@ def test_train_then_perplexity(cli, name):
     assert "50.00%" in cli("perplexity", name, "b.txt", "--encoding=latin-1").out
 
 
+def test_an_arpa_file_has_an_encoding_of_its_own(cli):
+    Path("a.txt").write_text("thé cat\n", "utf-8")
+    cli("train", "ngram", "a.txt", "-o", "m.arpa")
+    expected = cli("perplexity", "m.arpa", "a.txt").out
+    Path("m.arpa").write_text(Path("m.arpa").read_text("utf-8"), "cp1252")
+    assert "--model-encoding" in cli("perplexity", "m.arpa", "a.txt").refusal()
+    assert cli("perplexity", "m.arpa", "a.txt", "--model-encoding", "cp1252").out == expected
+
+
 def test_infinite_perplexity_is_valid_json(cli):
     Path("a.txt").write_text("a b\n")
     Path("b.txt").write_text("b a\n")

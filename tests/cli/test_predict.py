@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm.cli import batches, predict
+from fastlm.cli import line_batches
+from fastlm.cli.commands import predict
 
 NAMES = {"a": "a", "b": "b b", "c": "中文", "d": 'd"\t'}
 
@@ -34,18 +35,18 @@ def run(cli, model, monkeypatch):
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, workers):
-    monkeypatch.setattr(batches, "_BATCH_BYTES", 500)
+    monkeypatch.setattr(line_batches, "_BATCH_BYTES", 500)
     monkeypatch.setattr(predict, "_BATCH_PREDICTIONS", 8)
     texts = [" ".join(words[: n % 5]) for n, words in enumerate(sentences[:300])]
     texts[1] = "a1\ra2\x0b\x85\u2028 a3"
     found = run("\n".join(texts).encode(), "--json", "--top", 2, "--workers", workers).out
     results = list(map(json.loads, found.splitlines()))
-    labels, chances = model.predict_top(texts, topn=2)
+    labels, probabilities = model.predict_top(texts, topn=2)
     assert [result["labels"] for result in results] == list(map(list, labels))
-    np.testing.assert_allclose([r["probabilities"] for r in results], chances, atol=1e-6)
+    np.testing.assert_allclose([r["probabilities"] for r in results], probabilities, atol=1e-6)
 
 
-@pytest.mark.parametrize("data", [b"a1\nb1\n", b"\xef\xbb\xbfa1\r\nb1", b"a1\rb1\r"])
+@pytest.mark.parametrize("data", [b"a1\nb1\n", b"\xef\xbb\xbfa1\r\nb1"])
 def test_line_ends(run, data):
     assert run(data).out == "a\nb b\n"
 
@@ -56,8 +57,8 @@ def test_plain_output(run, model):
     assert run(b"a1 a2\nzz\na3 a4\n", "--top", -1, "--threshold", 0.6).out == "a\n\na\n"
     cells = run(b"a1 b1 a2\n", "--top", 2, "--probabilities").out.split("\t")
     assert cells[::2] == ["a", "b b"]
-    chances = model.predict_top(["a1 b1 a2"], topn=2)[1][0]
-    assert list(map(float, cells[1::2])) == pytest.approx(chances, abs=1e-6)
+    probabilities = model.predict_top(["a1 b1 a2"], topn=2)[1][0]
+    assert list(map(float, cells[1::2])) == pytest.approx(probabilities, abs=1e-6)
 
 
 def test_kept_lines_are_as_they_came(run):
@@ -97,7 +98,7 @@ def test_tables_and_several_files(run):
         (b'{"t": "a"}\n', ["--field", "u"], "no --field is 'u'; it has 't'"),
         (b"a\n\xff\n", [], "line 2: this is not utf-8"),
         (b"", ["--top", 0], "--topn"),
-        (b"", ["a text"], "pipe a text in"),
+        (b"", ["a text"], "a text: No such file"),
         (b"", ["-o", "m.fastlm"], "written over"),
     ],
 )

@@ -12,12 +12,12 @@ from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import SettingError
 from fastlm._base.escaping import printable
 from fastlm._base.warning import warn
-from fastlm.cli.batches import Batch
+from fastlm.cli.line_batches import Batch
 from fastlm.io.tables.table import some
 from fastlm.text.labels.fasttext_lines import PREFIX
 
 Pieces = NDArray[np.object_]
-"""Strings, with a row for each line. In a table of them the last is empty, for the place -1."""
+"""Strings, with a row for each line. In a table of them the last is empty, for the index -1."""
 
 _KEYS = frozenset({"labels", "probabilities"})
 
@@ -32,83 +32,81 @@ _MILLIONTHS = _table([f"{number:03}" for number in range(1000)])
 
 
 class Formatter:
-    """Spells what a model predicted: `ids` has a row of places in `classes`, ending in any -1."""
+    """Formats predictions: `ids` are rows of indices into `classes`, padded with -1."""
 
     def __init__(
-        self, classes: list[Any], keep: Sequence[str], probabilities: bool, as_json: bool
+        self, classes: list[Any], keep: Sequence[str], with_probabilities: bool, as_json: bool
     ) -> None:
-        self._probabilities, self._as_json, self._has_warned = probabilities, as_json, False
+        self._with_probabilities = with_probabilities
+        self._as_json = as_json
+        self._has_warned = False
         self._names = _table(list(map(_as_json if as_json else printable, classes)))
-        self._kept = _mark(classes, keep) if keep else None
+        self._kept = _label_mask(classes, keep) if keep else None
 
-    def __call__(self, batch: Batch, ids: Int32s, chances: Float32s) -> str:
+    def __call__(self, batch: Batch, ids: Int32s, probabilities: Float32s) -> str:
         kept = slice(None) if self._kept is None else self._kept[ids].any(1)
         if self._as_json:
-            return _join(self._objects(batch, ids, chances)[kept])
+            return _join(self._objects(batch, ids, probabilities)[kept])
         if self._kept is not None:
-            lines = compress(_split(batch), np.asarray(kept).tolist())
+            lines = compress(batch.lines, np.asarray(kept).tolist())
             return "\n".join([*lines, ""])
         cells = [self._names[ids]]
-        if self._probabilities:
-            cells += [_where(ids >= 0, "\t"), *_decimals(ids, chances)]
+        if self._with_probabilities:
+            cells += [_where(ids >= 0, "\t"), *_decimals(ids, probabilities)]
         return _join(_side_by_side(_listed(ids, "\t", cells), "\n"))
 
-    def _objects(self, batch: Batch, ids: Int32s, chances: Float32s) -> Pieces:
+    def _objects(self, batch: Batch, ids: Int32s, probabilities: Float32s) -> Pieces:
         labels = _listed(ids, ", ", [self._names[ids]])
-        figures = _listed(ids, ", ", _decimals(ids, chances))
-        parts = self._openings(batch), '"labels": [', labels, '], "probabilities": [', figures
+        numbers = _listed(ids, ", ", _decimals(ids, probabilities))
+        parts = self._object_starts(batch), '"labels": [', labels, '], "probabilities": [', numbers
         return _side_by_side(*parts, "]}\n")
 
-    def _openings(self, batch: Batch) -> Pieces | str:
-        """A record is passed on as it was spelt. So is a kept text, which has lost its place."""
+    def _object_starts(self, batch: Batch) -> Pieces | str:
+        """A record is passed on as it was written. So is a kept text, whose line number is lost."""
         if batch.records is not None:
-            starts = list(map(self._opened, _split(batch), batch.records))
+            starts = list(map(self._record_start, batch.lines, batch.records))
         elif self._kept is not None:
-            starts = [
-                f'{{"text": {_as_json(line.removesuffix(chr(13)))}, ' for line in _split(batch)
-            ]
+            texts = (line.removesuffix("\r") for line in batch.lines)
+            starts = [f'{{"text": {_as_json(text)}, ' for text in texts]
         else:
             return "{"
         return np.array(starts, object)[:, None]
 
-    def _opened(self, line: str, record: dict[str, Any]) -> str:
+    def _record_start(self, line: str, record: dict[str, Any]) -> str:
         if not _KEYS.isdisjoint(record):
             if not self._has_warned:
                 self._has_warned = True
-                message = f"the predictions replace the records' own {some(_KEYS & record.keys())}"
-                warn(message)
+                warn(f"the predictions replace the records' own {some(_KEYS & record.keys())}")
             record = {key: value for key, value in record.items() if key not in _KEYS}
             line = json.dumps(record)
         return line.strip()[:-1] + ", " if record else "{"
 
 
-def _mark(classes: list[Any], names: Sequence[str]) -> NDArray[np.bool_]:
-    places = {str(label): place for place, label in enumerate(classes)}
-    marks = np.zeros(len(classes) + 1, bool)
+def _label_mask(classes: list[Any], names: Sequence[str]) -> NDArray[np.bool_]:
+    indices = {str(label): index for index, label in enumerate(classes)}
+    mask = np.zeros(len(classes) + 1, bool)
     for name in names:
-        if (place := places.get(name, places.get(name.removeprefix(PREFIX)))) is None:
+        index = indices.get(name, indices.get(name.removeprefix(PREFIX)))
+        if index is None:
             raise SettingError(
                 f"`keep` names {name!r}, which is none of the model's {len(classes):,} labels, "
-                f"such as {some(places)}"
+                f"such as {some(indices)}"
             )
-        marks[place] = True
-    return marks
+        mask[index] = True
+    return mask
 
 
 def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=not str(value).isprintable())
 
 
-def _split(batch: Batch) -> list[str]:
-    return (batch.lines or batch.texts)[:-1].split("\n")
+def _where(mask: NDArray[np.bool_], text: str) -> Pieces:
+    return _table([text])[mask.astype(np.int8) - 1]
 
 
-def _where(marks: NDArray[np.bool_], text: str) -> Pieces:
-    return _table([text])[marks.astype(np.int8) - 1]
-
-
-def _decimals(ids: Int32s, chances: Float32s) -> list[Pieces]:
-    high, low = np.divmod(np.rint(np.nan_to_num(chances).clip(0, 1) * 1e6).astype(np.int32), 1000)
+def _decimals(ids: Int32s, probabilities: Float32s) -> list[Pieces]:
+    millionths = np.rint(np.nan_to_num(probabilities).clip(0, 1) * 1e6).astype(np.int32)
+    high, low = np.divmod(millionths, 1000)
     return [_THOUSANDTHS[np.where(ids < 0, -1, high)], _MILLIONTHS[np.where(ids < 0, -1, low)]]
 
 

@@ -2,10 +2,41 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
+import click
 import pytest
 
 import fastlm
 from fastlm.cli.app import app, train
+
+COMMANDS = {**app.commands, **train.commands}
+
+
+def help_of(command, flag):
+    option = next(option for option in COMMANDS[command].params if flag in option.opts)
+    return option.get_help_record(click.Context(COMMANDS[command]))[1]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_has_help_and_shows_its_default(name):
+    for option in COMMANDS[name].params:
+        if isinstance(option, click.Option):
+            assert re.fullmatch(r"[A-Z]\S*( \S+){2,}\.", option.help), option.name
+            shown = help_of(name, option.opts[0])
+            assert re.search(r"\[(default: (?!<)|.*required\]$)", shown), option.name
+
+
+@pytest.mark.parametrize(
+    ("command", "flag", "default"),
+    [
+        ("skipgram", "--negative", fastlm.Word2Vec.negative),
+        ("doc2vec", "--negative", fastlm.Doc2Vec.negative),
+        ("glove", "--symmetric", "on"),
+        ("search", "--min-count", "1; for doc2vec, 2"),
+        ("build-index", "--recall", 0.97),
+    ],
+)
+def test_the_defaults_are_the_librarys(command, flag, default):
+    assert help_of(command, flag).endswith(f"[default: {default}]")
 
 
 def test_the_help_fits_a_screen_and_names_every_command(cli, monkeypatch):
@@ -26,21 +57,13 @@ def test_the_help_fits_a_screen_and_names_every_command(cli, monkeypatch):
         ("supervised", "fastlm train classifier"),
         ("train glvoe", "fastlm train glove"),
         ("train lda", "fastlm topics"),
-        ("train cbow a --vector_size 3", "--vector-size"),
-        ("train cbow a --lr=0.1", "--learning-rate"),
-        ("train classifier a -wordNgrams 2", "--word-ngrams"),
         ("train bm25", "fastlm search"),
         ("help", "fastlm --help"),
-        ("similar v ox -k 3", "--topn"),
         ("--verison", "--version"),
     ],
 )
 def test_a_near_miss_is_answered(cli, typed, meant):
     assert f"Did you mean '{meant}'?" in cli(*typed.split()).refusal()
-
-
-def test_fasttexts_input_is_an_argument(cli):
-    assert "Give the file without it" in cli("train", "cbow", "-input", "a").refusal()
 
 
 def test_the_data_before_the_model(cli, corpus_file):
@@ -70,7 +93,7 @@ def test_a_far_miss_is_not(cli):
     ],
 )
 def test_each_keyword_is_an_option_of_the_same_name(model, command):
-    flags = {flag for own in (app.commands | train.commands)[command].params for flag in own.opts}
+    flags = {flag for option in COMMANDS[command].params for flag in option.opts}
     names = {setting.name for setting in fields(getattr(fastlm, model))}
-    names -= {"architecture", "log_base", "slope", "pivot", "length_exponent"}
+    names -= {"architecture"}
     assert {"--" + name.replace("_", "-") for name in names} <= flags

@@ -1,0 +1,49 @@
+"""Reading and writing classifiers, and the options for their labelled texts and predictions."""
+
+import fastlm
+from fastlm.cli.options import Option
+from fastlm.formats.fasttext import read_start, starts_as_fasttext
+from fastlm.io.container import container_kind
+from fastlm.io.files import format_suffix, open_bytes
+from fastlm.models.classifier.model import Classifier
+from fastlm.text.labels.fasttext_lines import PREFIX
+from fastlm.text.sources.spans import can_reread
+
+FASTTEXT_SUFFIXES = (".bin", ".ftz")
+
+LABELLING = [
+    Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
+    Option("--label-field NAME", "The key or column that holds the labels.", str, "label"),
+    Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
+]
+RANKING = [
+    Option("--topn --top", "The most labels for each text; -1 for all.", int, Classifier.rank),
+    Option("--threshold", "The least probability of a predicted label.", float, Classifier.rank),
+]
+
+
+def is_classifier(path: str) -> bool:
+    """Look at the start of a file. A pipe cannot be looked at, so its name decides."""
+    if not can_reread(path):
+        return format_suffix(path) == ".ftz"
+    if kind := container_kind(path):
+        return kind == "classifier"
+    with open_bytes(path) as file:
+        start = file.peek()
+    return starts_as_fasttext(start) and read_start(start, path)[0].model == "supervised"
+
+
+def read_classifier(path: str) -> Classifier:
+    model = None if can_reread(path) and not is_classifier(path) else fastlm.load(path)
+    if not isinstance(model, Classifier):
+        raise fastlm.InputError(
+            f"the model comes first, and {path} is not a classifier: see 'fastlm train classifier'"
+        )
+    return model
+
+
+def write_classifier(model: Classifier, path: str) -> None:
+    """Write the format that the suffix names."""
+    if format_suffix(path) == ".ftz" and not model.is_quantised:
+        model = model.quantise()
+    (model.save_fasttext if format_suffix(path) in FASTTEXT_SUFFIXES else model.save)(path)

@@ -1,0 +1,142 @@
+"""fastlm train skipgram, cbow and glove."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import fastlm
+from fastlm.cli import corpora, options, training, vector_files
+from fastlm.cli.options import Arguments, Option, setting_options, settings_of
+from fastlm.cli.saving import check_disk_space, is_foreign_output, save_or_rescue
+from fastlm.formats.fasttext import check_entries
+from fastlm.formats.word2vec import writable_words
+from fastlm.io.container import container_kind
+from fastlm.io.files import is_compressed
+from fastlm.models.fasttext.model import FastText
+from fastlm.models.glove.model import GloVe
+from fastlm.models.word2vec.model import Word2Vec
+from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.vocab.lexicon import choose_words
+from fastlm.text.vocab.vocabulary import Vocabulary
+
+_FLOAT_BYTES = 4
+_SUBWORD_SETTINGS = settings_of(FastText).keys() - settings_of(Word2Vec).keys()
+_START = [*training.STARTING, *training.UPDATING]
+
+_embedding_command = partial(
+    corpora.corpus_command, vector_files.TRAINED_OUTPUT, options.SAVE_MODEL, options.SCHEDULER
+)
+_word2vec_command = _embedding_command(
+    Option("--subwords", "Train FastText, with character n-grams. A .bin is in its format.", bool),
+    settings=setting_options(FastText, "architecture"),
+    start=[training.classic_option("gensim, or with --subwords of fastText"), *_START],
+    writing=vector_files.WRITING,
+)
+
+
+@_word2vec_command
+def skipgram(args: Arguments) -> None:
+    """Word2Vec's skip-gram: each context word predicts the centre word.
+
+    \b
+    fastlm train skipgram corpus.txt.gz -o vectors.txt
+    fastlm train skipgram corpus.txt.gz --subwords -o model.bin
+    """
+    _train_word2vec("skipgram", args)
+
+
+@_word2vec_command
+def cbow(args: Arguments) -> None:
+    """Word2Vec's continuous bag of words: the mean of the context predicts the centre word.
+
+    \b
+    fastlm train cbow corpus.txt.gz -o vectors.txt --vector-size 300
+    """
+    _train_word2vec("cbow", args)
+
+
+def _train_word2vec(architecture: str, args: Arguments) -> None:
+    if not args.subwords:
+        options.refuse(args.settings.keys() & _SUBWORD_SETTINGS, "add --subwords")
+    args.settings["architecture"] = architecture
+    _train(FastText if args.subwords else Word2Vec, args)
+
+
+@_embedding_command(settings=setting_options(GloVe), start=_START, writing=vector_files.WRITING)
+def glove(args: Arguments) -> None:
+    """GloVe: vectors that fit the co-occurrence counts.
+
+    On one machine, CORPUS may also be counts that Cooccurrence.save wrote.
+
+    \b
+    fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB
+    """
+    _train(GloVe, args)
+
+
+def _train(model_class: type, args: Arguments) -> None:
+    model, method, keywords = training.choose_embedding(model_class, args)
+    as_fasttext = vector_files.is_fasttext_output(model.kind, args)
+
+    def check_after_first_epoch(*_: object) -> None:
+        if len(model._state.run) == 1:
+            save_or_rescue(model, None, {args.output or args.save_model: check_trained})
+
+    def check_trained(_: object = None) -> None:
+        _check_vocabulary(model, model.vocabulary, args)
+
+    def write(path: str) -> None:
+        vector_files.write_vectors(model.vectors, path, args.writing)
+
+    if args.scheduler is None:
+        data = _read(model_class, args)
+        _check_vocabulary(model, _final_vocabulary(data, model, method), args)
+        getattr(model, method)(data, **keywords)
+    else:  # only the workers read the text, so new words are known after an epoch
+        if method == "resume":
+            check_trained()
+        corpora.run_on_cluster(method, model, args, callbacks=[check_after_first_epoch], **keywords)
+    exports = {args.output: model.save_fasttext if as_fasttext else write}
+    save_or_rescue(model, args.save_model, exports, args.checkpoint)
+    training.report_trained(args, model, f"{len(model.vocabulary):,} words x {model.vector_size}")
+
+
+def _read(model_class: type, args: Arguments) -> Any:
+    """Return a corpus or, for GloVe, saved co-occurrence counts."""
+    path, *others = args.sources
+    if model_class is not GloVe or others or container_kind(path) != "cooccurrence":
+        return corpora.read_corpus(args)
+    usable = {"memory", "temp_dir", "workers", "progress", "tokenizer"}
+    options.refuse(args.reading.keys() - usable, f"{path} is counted already")
+    return fastlm.load(path, tokenizer=args.reading.get("tokenizer"))
+
+
+def _check_vocabulary(model: Any, words: Vocabulary, args: Arguments) -> None:
+    """Refuse words that the output cannot hold, and a disk that is clearly too small."""
+    values = len(words) * model.vector_size
+    check_disk_space(args.output, values)  # a byte each, even if compressed
+    for path in (args.save_model, args.checkpoint):
+        check_disk_space(path, 2 * _FLOAT_BYTES * values)  # input and output rows
+    if vector_files.is_fasttext_output(model.kind, args):
+        check_entries(words)
+        rows = 2 * len(words) + (model.buckets if model.max_n else 0)
+        if not is_compressed(args.output):
+            check_disk_space(args.output, _FLOAT_BYTES * rows * model.vector_size)
+    elif is_foreign_output(args.output):
+        writable_words(words, args.replace_spaces)
+
+
+def _final_vocabulary(data: Any, model: Any, method: str) -> Vocabulary:
+    """Return the words that the model will have after training."""
+    if method == "update":
+        return model._state.words_after(model._continued()._settings, data.vocabulary)
+    if method == "resume":
+        return model.vocabulary
+    if data.kind == "cooccurrence":
+        return data.vocabulary
+    if isinstance(model.stop_words, Path):  # it may be a pipe, which can be read only once
+        model.stop_words = list_stop_words(model.stop_words)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the fit gives them
+        return choose_words(model, data.vocabulary, data.tokenizer).vocabulary

@@ -1,0 +1,22 @@
+"""fastlm encode."""
+
+from fastlm.cli.corpora import corpus_command, read_corpus
+from fastlm.cli.options import Arguments, output_option
+from fastlm.cli.output import report_written
+from fastlm.cli.saving import save_or_rescue
+
+
+@corpus_command(output_option("Write the encoded corpus to this file.", required=True))
+def encode(args: Arguments) -> None:
+    """Tokenise once, into a file that every command takes as its CORPUS.
+
+    \b
+    fastlm encode corpus.txt.gz -o corpus.fastlm --tokenizer words
+    """
+    corpus = read_corpus(args)
+    corpus.require_tokens()
+    save_or_rescue(corpus, args.output)
+    tokens = corpus.token_count
+    types = len(corpus.vocabulary)
+    what = f"{tokens:,} tokens of {types:,} types"
+    report_written(args, what, lines=len(corpus), tokens=tokens, types=types)

@@ -1,0 +1,87 @@
+"""fastlm predict."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import click
+
+import fastlm
+from fastlm._base.threads import count_threads
+from fastlm.cli import corpora, options
+from fastlm.cli.classifier_files import RANKING, read_classifier
+from fastlm.cli.line_batches import Batch, TextFile
+from fastlm.cli.options import Arguments, Option, argument, command
+from fastlm.cli.prediction_format import Formatter
+from fastlm.io.files import STDIN, write_bytes
+from fastlm.models.classifier.model import Classifier
+from fastlm.text.sources.reader import list_files
+
+_BATCH_PREDICTIONS = 1 << 16
+
+
+@command(
+    argument("path", "MODEL"),
+    argument("files", "[TEXT]..."),
+    options.output_option("Write the results to this file; - is standard output.", default="-"),
+    Option("--probabilities", "Print each label's probability after it.", bool),
+    Option("--keep LABEL", "Print only the lines with this label. May be repeated.", multiple=True),
+    Option("--json", "Print JSON lines, which include any input record.", bool),
+    corpora.WORKERS,
+    options.SCHEDULER,
+    ranking=RANKING,
+    reading=[
+        Option("--field --text-field NAME", "The key or column that holds the text.", str, "text"),
+        options.ENCODING,
+        Option("--errors", "What to do with invalid bytes.", ("strict", "replace"), TextFile),
+    ],
+)
+def predict(args: Arguments) -> None:
+    """Label each line of files or of standard input, in order.
+
+    \b
+    fastlm predict model.fastlm texts.txt --top 3 --probabilities
+    fastlm predict lid.176.ftz pages.jsonl.gz --keep de --threshold 0.8 -o german.jsonl.gz
+    """
+    if args.keep and args.probabilities and not args.json:
+        raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
+    names = args.files or (STDIN,)
+    files = [] if args.scheduler else [file for name in names for file in list_files(name)]
+    workers = -1 if args.workers is None else args.workers
+    threads = count_threads(workers)
+    model = read_classifier(args.path).set_params(workers=1)
+    labeller = _Labeller(model, args)
+    if args.scheduler:
+        map_files = fastlm.distributed.prediction.map_files
+        source = corpora.as_source(names)
+        results = map_files(_Labeller.label_whole, labeller, source, args.scheduler, workers)
+    else:
+        results = (result for file in files for result in labeller.label(file, threads))
+    with write_bytes(args.output) as stream, closing(results):
+        for result in results:
+            stream.write(result)
+            if args.output == "-":
+                stream.flush()
+
+
+class _Labeller:
+    """All that it takes to label a file. A cluster's workers get a copy."""
+
+    def __init__(self, model: Classifier, args: Arguments) -> None:
+        self._model = model
+        self._args = args
+        self._format = Formatter(model.classes_.tolist(), args.keep, args.probabilities, args.json)
+        # This also refuses a bad option before any input is read.
+        labels_per_text = model.rank([""], **args.ranking)[0].shape[1]
+        self._batch_lines = max(1, _BATCH_PREDICTIONS // labels_per_text)
+
+    def label(self, path: str, threads: int) -> Iterator[bytes]:
+        file = TextFile(path, **self._args.reading)
+        if self._args.keep and file.is_table:
+            raise click.UsageError(f"--keep copies lines, and {path} is a table: give JSON lines")
+        return file.map(self._label_batch, self._batch_lines, threads)
+
+    def label_whole(self, path: str, threads: int) -> bytes:
+        return b"".join(self.label(path, threads))
+
+    def _label_batch(self, batch: Batch) -> bytes:
+        return self._format(batch, *self._model.rank(batch.texts, **self._args.ranking)).encode()

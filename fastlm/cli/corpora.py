@@ -1,0 +1,92 @@
+"""The options for reading a corpus, and the reading that they control."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+import fastlm
+from fastlm._base.settings import declared_settings
+from fastlm.cli import options
+from fastlm.cli.options import INPUT, Arguments, Decorator, Option, Values, setting_option, take
+from fastlm.io.container import is_container
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.model import TextModel
+from fastlm.text.phrases.model import Phrases
+from fastlm.text.sources.reader import list_files
+
+_SHARED_SETTINGS = declared_settings(Phrases)  # the lightest model that has those of reading
+
+
+def tokenizer_option(default: str = "") -> Option:
+    return setting_option("tokenizer", _SHARED_SETTINGS["tokenizer"], default)
+
+
+WORKERS = setting_option("workers", _SHARED_SETTINGS["workers"])
+_BUDGET = [setting_option(name, _SHARED_SETTINGS[name]) for name in ("memory", "temp_dir")]
+FIELD = Option("--field NAME", "The key of JSON, or the column of a table, that holds the text.")
+WHOLE_FILES = Option("--whole-files", "Take each file, not each line, as one text.", bool)
+PHRASES = [
+    Option("--phrases", "Learn phrases such as new_york, and join their words.", bool),
+    Option("--phrases-from FILE", "Join the phrases that 'fastlm phrases' saved.", INPUT),
+]
+# These say where the text is and what reading it may use, but not how it is cut into tokens.
+FILE_READING = [FIELD, WHOLE_FILES, options.ENCODING, *_BUDGET, WORKERS, options.PROGRESS]
+READING = [tokenizer_option(), *PHRASES, *FILE_READING]
+
+
+def corpus_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
+    """Declare a command that reads a corpus: `args.sources`, with the options `args.reading`."""
+    groups.setdefault("reading", READING)
+    return options.command(
+        options.argument("sources", "CORPUS..."), *parameters, options.JSON, **groups
+    )
+
+
+@dataclass(frozen=True)
+class _FileName:
+    """The library takes a list of strings for texts, and a Path would mangle a URL."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
+def as_source(names: Iterable[str]) -> Any:
+    paths = list(map(_FileName, names))
+    return paths[0] if len(paths) == 1 else paths
+
+
+def corpus_keywords(reading: Values) -> Values:
+    """Turn the options of reading into the keywords of `Corpus`."""
+    keywords = dict(reading)
+    if "phrases_from" in keywords:
+        keywords["phrases"] = keywords.pop("phrases_from")
+    return keywords
+
+
+def read_corpus(args: Arguments) -> Corpus:
+    return Corpus.of(as_source(args.sources), **corpus_keywords(args.reading))
+
+
+def reread_corpus(args: Arguments, tokenizer: str | None = None) -> Corpus | None:
+    """Read the same text with another tokeniser and no phrases, unless it is a pipe or encoded."""
+    files = [file for name in args.sources for file in list_files(name)]
+    if not all(os.path.isfile(file) and not is_container(file) for file in files):
+        return None
+    plain: Values = corpus_keywords(args.reading) | {"tokenizer": tokenizer, "phrases": None}
+    with warnings.catch_warnings():  # they were given, or are about a tokeniser that we chose
+        warnings.simplefilter("ignore", fastlm.FastlmWarning)
+        return Corpus(as_source(args.sources), **plain)
+
+
+def run_on_cluster(method: str, model: TextModel, args: Arguments, **keywords: Any) -> None:
+    """Call `fit`, `update` or `resume` of `fastlm.distributed`, whose workers read the files."""
+    reading = corpus_keywords(args.reading)
+    model.set_params(**take(reading, "tokenizer", "workers"))
+    keywords.update(take(reading, "progress"), reading=reading)
+    getattr(fastlm.distributed, method)(model, as_source(args.sources), args.scheduler, **keywords)

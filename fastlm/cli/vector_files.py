@@ -1,0 +1,98 @@
+"""The options for reading and writing word vectors, and the format that a file's name asks for."""
+
+from collections.abc import Sequence
+
+import click
+
+import fastlm
+from fastlm._base.warning import warn
+from fastlm.cli import options
+from fastlm.cli.options import Arguments, Decorator, Option, Values
+from fastlm.cli.output import spelling
+from fastlm.cli.saving import is_fastlm_name
+from fastlm.io.container import container_kind
+from fastlm.io.files import format_suffix
+from fastlm.vectors.reading import is_fasttext_file
+from fastlm.vectors.word_vectors import WordVectors
+
+_FOREIGN_SUFFIXES = """
+    .npy .npz .pt .pth .safetensors .onnx .gguf .h5 .hdf5 .mat .pkl .pickle .joblib .kv .magnitude
+    .json .jsonl .ndjson .csv .tsv .xls .xlsx .parquet .arrow .feather .db .sqlite .ftz .fifu
+    .zip .tar .tgz .7z .rar .fastlm
+"""
+_DETECTED = "as the file's start shows"
+
+_LOADING = [
+    Option("--limit", "Read only this many words, from the start of the file.", int, "all"),
+    Option("--documents", "Of a saved Doc2Vec model, take the documents' vectors.", bool),
+    Option("--encoding", "The encoding of the file's words.", str, WordVectors.load),
+    Option("--errors", "With replace, read words that are not valid in it.", str, WordVectors.load),
+    Option("--binary-input/--no-binary-input", "Whether the file is binary.", bool, _DETECTED),
+    Option("--header/--no-header", "Whether the file starts with a header line.", bool, _DETECTED),
+    Option("--vector-size", "The number of values in each row of the file.", int, _DETECTED),
+]
+WRITING = [
+    Option("--binary", "Write word2vec's binary format, as a .bin suffix does.", bool),
+    Option("--replace-spaces TEXT", "Write this in place of a space inside a word."),
+]
+TRAINED_OUTPUT = options.output_option("Write the vectors to this file: text, .bin or .fastlm.")
+
+
+def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
+    """Declare a command that reads vectors: `args.path`, with the options `args.loading`."""
+    return options.command(
+        options.argument("path", "VECTORS"), *parameters, **groups, loading=_LOADING
+    )
+
+
+def read_vectors(path: str, loading: Values) -> WordVectors:
+    keywords = dict(loading)
+    kind = container_kind(path)
+    if kind == "classifier":
+        raise fastlm.InputError(f"{path} holds a saved classifier, not vectors")
+    if keywords.pop("documents", False):
+        if kind != "doc2vec" or "limit" in keywords:
+            raise click.UsageError("--documents needs a saved Doc2Vec model, and no --limit")
+        return fastlm.load(path).document_vectors
+    if kind == "doc2vec":
+        warn(f"these are the words of {path}: for its documents, add --documents")
+    binary = keywords.pop("binary_input", None)
+    with spelling(binary="--binary-input"):
+        return WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **keywords)
+
+
+def vector_format(path: str, writing: Values) -> str:
+    """Return "fastlm", "binary" or "text", by the suffix and --binary."""
+    if is_fastlm_name(path):
+        return "fastlm"
+    return "binary" if writing.get("binary") or format_suffix(path) == ".bin" else "text"
+
+
+def is_fasttext_output(kind: str | None, args: Arguments) -> bool:
+    """A .bin is fastText's if the model's `kind` is, unless --binary asks for word2vec's."""
+    return kind == "fasttext" and not args.binary and format_suffix(args.output or "") == ".bin"
+
+
+def check_suffix(path: str | None, writing: Values, *, strict: bool = False) -> None:
+    """Warn of a name that promises a format which would not be written or, if `strict`, refuse."""
+    if path is None or is_fastlm_name(path) or format_suffix(path) not in _FOREIGN_SUFFIXES.split():
+        return
+    message = (
+        f"fastlm does not write the format that the name {path} stands for, only word2vec text "
+        "(.txt, .vec), word2vec binary (.bin) and its own uncompressed .fastlm"
+    )
+    if strict:
+        raise click.UsageError(f"{message}: choose one of those suffixes")
+    warn(f"{message}: it holds word2vec {vector_format(path, writing)}")
+
+
+def write_vectors(vectors: WordVectors, path: str, writing: Values) -> None:
+    if is_fastlm_name(path):
+        vectors.save(path)
+    else:
+        keywords: Values = writing | {"binary": vector_format(path, writing) == "binary"}
+        vectors.save_word2vec(path, **keywords)
+
+
+def describe_shape(vectors: WordVectors) -> str:
+    return f"{len(vectors):,} words x {vectors.vector_size}"
