@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from fastlm._base.arrays import Bytes, Float32s, Int32s
 from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory, spare_memory
-from fastlm._base.spool import Spool
+from fastlm._base.spill import SpillArray
 from fastlm._native.files.fasttext_dictionary import format_entries, parse_entries
 from fastlm.formats.word2vec import refuse_other_formats
 from fastlm.io.files import PathLike, Reader, is_compressed, local_name, open_bytes, write_bytes
@@ -149,10 +149,10 @@ def read_fasttext(file: Reader, path: PathLike) -> FastTextFile:
         with open(local_name(path), "rb") as plain:
             data = np.frombuffer(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     else:
-        with Spool(np.uint8, spare_memory() // 8, None) as spool:
+        with SpillArray(np.uint8, spare_memory() // 8, None) as spill:
             for block in iter(file.read, b""):
-                spool.extend(np.frombuffer(block, np.uint8))
-            data = spool.finish()
+                spill.extend(np.frombuffer(block, np.uint8))
+            data = spill.finish()
     return FastTextParser(data, file.name).file()
 
 

@@ -9,7 +9,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
-from fastlm._native.text.tokens import find_all
+from fastlm._native.text.tokens import Types
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import ComposedRows, Hashing, NGramRows, Subwords
@@ -34,7 +34,7 @@ def decode_words(
     indices = np.flatnonzero(np.diff(words.offsets))
     kept = words if len(indices) == len(words) else words.take(indices)
     # Distinct words are numbered in order, so a first occurrence raises the running maximum.
-    numbers = find_all(kept.text, kept.offsets, kept.text, kept.offsets)
+    numbers = Types.of(kept.text, kept.offsets).find_all(kept.text, kept.offsets)
     indices = indices[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
     if len(indices) < len(words):
         warn(
