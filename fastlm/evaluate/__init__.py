@@ -1,4 +1,4 @@
-"""Judging results: vectors on analogy and similarity sets, rankings, and predicted labels."""
+"""Evaluation of vectors on analogy and similarity sets, rankings, and predicted labels."""
 
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
 from fastlm.evaluate.confusion import Confusion, evaluate_labels
@@ -10,7 +10,7 @@ from fastlm.evaluate.retrieval import (
     recall_at_k,
 )
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
-from fastlm.evaluate.trec import read_judgements, read_run
+from fastlm.formats.trec import read_judgements, read_run
 from fastlm.models.classifier.scores import ClassifierScores, LabelScores
 
 __all__ = [

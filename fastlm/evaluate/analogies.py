@@ -1,4 +1,8 @@
-"""Accuracy on "a is to b as c is to d"."""
+"""Accuracy on word analogies, "a is to b as c is to d".
+
+Questions are answered by 3CosAdd (Mikolov, Yih and Zweig, 2013) or 3CosMul (Levy and Goldberg,
+2014).
+"""
 
 from dataclasses import dataclass
 
@@ -8,8 +12,7 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_choice
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.questions import Questions, parse_questions
-from fastlm.evaluate.sets import read_rows
+from fastlm.evaluate.sets import Questions, read_questions
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.queries import ANALOGY_METHODS
@@ -19,24 +22,66 @@ from fastlm.vectors.word_vectors import WordVectors
 
 @dataclass(frozen=True)
 class Section:
-    """Of `total` questions, `covered` had all four words known and `correct` were answered so."""
+    """The score on one section of an analogy set.
+
+    Attributes:
+        name: the name of the section.
+        correct: how many questions were answered correctly.
+        covered: how many had all four words known.
+        total: how many there are.
+        accuracy: `correct` over `covered`, or over `total` with `count_unknown`. None if no
+            question counted.
+
+    Example:
+        >>> import fastlm, pathlib, tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path = pathlib.Path(folder.name, "set.txt")
+        >>> _ = path.write_text(": family\\nman king woman queen\\n")
+        >>> words = ["man", "king", "woman", "queen"]
+        >>> vectors = fastlm.WordVectors(words, [[1, 0], [1, 1], [-1, 0], [-1, 1]])
+        >>> score = fastlm.evaluate.evaluate_analogies(vectors, path)
+        >>> score.sections[0]
+        Section(name='family', correct=1, covered=1, total=1, accuracy=1.0)
+        >>> folder.cleanup()
+    """
 
     name: str
     correct: int
     covered: int
     total: int
     accuracy: float | None
-    """None if no question counted."""
 
     @property
     def coverage(self) -> float:
-        """The share of the questions whose four words were all known."""
+        """The fraction of the questions whose four words were all known."""
         return self.covered / self.total
 
 
 @dataclass(frozen=True)
 class AnalogyScore(Section):
-    """The figures of a whole set, and its `sections`."""
+    """The result of `evaluate_analogies`: the score on a whole set, and on its sections.
+
+    Attributes:
+        name: "total".
+        correct: how many questions were answered correctly.
+        covered: how many had all four words known.
+        total: how many there are.
+        accuracy: `correct` over `covered`, or over `total` with `count_unknown`. None if no
+            question counted.
+        sections: the score on each section, in the order of the file.
+
+    Example:
+        >>> import fastlm, pathlib, tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path = pathlib.Path(folder.name, "set.txt")
+        >>> _ = path.write_text(": family\\nman king woman queen\\n")
+        >>> words = ["man", "king", "woman", "queen"]
+        >>> vectors = fastlm.WordVectors(words, [[1, 0], [1, 1], [-1, 0], [-1, 1]])
+        >>> score = fastlm.evaluate.evaluate_analogies(vectors, path)
+        >>> score.accuracy, score.coverage
+        (1.0, 1.0)
+        >>> folder.cleanup()
+    """
 
     sections: list[Section]
 
@@ -52,29 +97,46 @@ def evaluate_analogies(
     encoding: str = "utf-8",
     columns: Columns | None = None,
 ) -> AnalogyScore:
-    """Score vectors on a file with four words a line, under optional ": section" lines.
+    """Score word vectors on a set of analogies, "a is to b as c is to d".
 
-    Questions and answers come from the first `restrict_vocab` words. A question with another word
-    is left out, or is wrong with `count_unknown`. The defaults give gensim's score, except that
-    subwords stand in for an unseen a, b or c if `restrict_vocab` cuts nothing off. `columns`
-    names those of the four words and of any section, by heading or by number from 1.
+    The defaults give gensim's score, except that subwords stand in for an unseen a, b or c if
+    `restrict_vocab` excludes no word.
+
+    Args:
+        vectors: the word vectors to score.
+        path: a table with four words in each row, under optional ": section" lines.
+        restrict_vocab: take questions and answers only from so many first words; None for all.
+        case_insensitive: match words in any case. The first spelling's vector stands for all.
+        count_unknown: count a question with an unknown word as wrong, and do not leave it out.
+        method: "3cosadd" or "3cosmul".
+        encoding: the encoding of the file.
+        columns: the columns of the four words and of any section, as headings or numbers from 1.
+
+    Returns:
+        The accuracy and the coverage, in all and for each section.
+
+    Raises:
+        InputError: if the file has no questions, a line does not fit, or the columns are ambiguous.
+        SettingError: if `method`, `restrict_vocab` or `columns` is not valid.
     """
     check_choice("method", method, ANALOGY_METHODS)
-    questions = parse_questions(read_rows(path, encoding, columns), path, columns)
+    questions = read_questions(path, encoding, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
     covered, correct = grade(vectors, questions, lookup, method)
 
-    def tally(name: str, part: slice) -> Section:
-        right, known, total = int(correct[part].sum()), int(covered[part].sum()), len(covered[part])
+    def summarise(name: str, part: slice) -> Section:
+        right = int(correct[part].sum())
+        known = int(covered[part].sum())
+        total = len(covered[part])
         counted = total if count_unknown else known
         return Section(name, right, known, total, right / counted if counted else None)
 
     ends = np.cumsum([len(section) for section in questions.values()])
     sections = [
-        tally(name, slice(end - len(section), end))
+        summarise(name, slice(end - len(section), end))
         for (name, section), end in zip(questions.items(), ends, strict=True)
     ]
-    return AnalogyScore(**vars(tally("total", slice(None))), sections=sections)
+    return AnalogyScore(**vars(summarise("total", slice(None))), sections=sections)
 
 
 def grade(
@@ -82,10 +144,11 @@ def grade(
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Mark the questions whose words are all known, and those that are answered correctly."""
     words = [word for section in questions.values() for question in section for word in question]
-    terms, places, rows = lookup.vectors(words)
-    places = places.reshape(-1, 4)
-    covered = (places.min(axis=1) >= 0) & (rows[places[:, 3]] >= 0)  # no answer can be unseen
-    correct, asked = np.zeros(len(places), bool), places[covered]
+    terms, indices, rows = lookup.vectors(words)
+    indices = indices.reshape(-1, 4)
+    covered = (indices.min(axis=1) >= 0) & (rows[indices[:, 3]] >= 0)  # no answer can be unseen
+    correct = np.zeros(len(indices), bool)
+    asked = indices[covered]
     if covered.any():
         answers = _answer(vectors, unit(terms), asked[:, :3], rows[asked[:, :3]], lookup, method)
         correct[covered] = answers == rows[asked[:, 3]]
@@ -95,7 +158,7 @@ def grade(
 def _answer(
     vectors: WordVectors, terms: Matrix, triples: Int64s, rows: Int64s, lookup: Lookup, method: str
 ) -> Int64s:
-    """`triples` are the questions' places in `terms`, and `rows` their rows in the vectors."""
+    """`triples` are the questions' indices in `terms`, and `rows` their rows in the vectors."""
     matrix, scales = vectors.table.searched(len(lookup.first_spellings))
     # Enough candidates to get past the question's own words, in all their spellings.
     k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())

@@ -1,7 +1,13 @@
-"""Measures of rankings against relevance judgements. Ids are compared as text: 7 is "7"."""
+"""Measures of rankings against relevance judgements: precision and recall at k, and MAP.
 
+The definitions are those of Manning, Raghavan and Schütze, Introduction to Information Retrieval
+(2008), chapter 8. Ids are compared as text: 7 is "7".
+"""
+
+import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,22 +16,31 @@ import numpy as np
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.evaluate.rankings import (
-    document_ids,
-    id_text,
-    in_trec_eval_order,
-    mark_relevant,
-    relevant_ids,
-    without_series,
-)
-from fastlm.evaluate.trec import read_judgements, read_run
+from fastlm.formats.trec import is_relevant, read_judgements, read_run, role_of
+from fastlm.io.dataframes import as_whole, is_dataframe
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 
 
 @dataclass(frozen=True)
 class RetrievalScore:
-    """Means over the queries that count. One that the run lacks scores 0."""
+    """The result of `evaluate_run`: means over the judged queries.
+
+    Attributes:
+        mean_average_precision: the mean of `average_precisions` (MAP).
+        precision_at_k: the mean fraction of the first `k` hits that are relevant.
+        recall_at_k: the mean fraction of the relevant documents that are in the first `k` hits.
+        k: the depth for precision and recall.
+        queries: how many queries count.
+        unanswered: how many of those have no hit in the run. They score 0.
+        average_precisions: the average precision of each query, by its id.
+
+    Example:
+        >>> import fastlm
+        >>> score = fastlm.evaluate.evaluate_run({"q1": ["d3", "d1"]}, {"q1": ["d1"]}, k=2)
+        >>> score.mean_average_precision, score.recall_at_k
+        (0.5, 1.0)
+    """
 
     mean_average_precision: float
     precision_at_k: float
@@ -33,28 +48,61 @@ class RetrievalScore:
     k: int
     queries: int
     unanswered: int
-    """How many of the `queries` have no hit in the run."""
     average_precisions: dict[str, float] = field(repr=False)
 
 
 def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
-    """Return the share of the first `k` places that hold a relevant document."""
+    """Return the fraction of a ranking's first `k` documents that are relevant.
+
+    Args:
+        ranking: ids or hits, the best first, or {id: score}.
+        relevant: the ids of the relevant documents, or {id: grade}.
+        k: the depth. It is the denominator even if the ranking is shorter.
+
+    Returns:
+        The precision at `k`, from 0 to 1.
+
+    Raises:
+        InputError: if a document is ranked twice, or a score or a grade is no number.
+        SettingError: if `k` is below 1.
+    """
     check_int("k", k, 1)
-    return int(mark_relevant(ranking, relevant)[0][:k].sum()) / k
+    return _precision(_ranked_ids(ranking), _relevant_ids(relevant), k)
 
 
 def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
-    """Return the share of the relevant documents that are in the first `k` places."""
+    """Return the fraction of the relevant documents that are among a ranking's first `k`.
+
+    Args:
+        ranking: ids or hits, the best first, or {id: score}.
+        relevant: the ids of the relevant documents, or {id: grade}.
+        k: the depth.
+
+    Returns:
+        The recall at `k`, from 0 to 1. It is 0 if no document is relevant.
+
+    Raises:
+        InputError: if a document is ranked twice, or a score or a grade is no number.
+        SettingError: if `k` is below 1.
+    """
     check_int("k", k, 1)
-    marks, total = mark_relevant(ranking, relevant)
-    return int(marks[:k].sum()) / max(total, 1)
+    return _recall(_ranked_ids(ranking), _relevant_ids(relevant), k)
 
 
 def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
-    """Return the sum of the precision at each relevant hit, over the relevant documents."""
-    marks, total = mark_relevant(ranking, relevant)
-    ranks = np.flatnonzero(marks) + 1
-    return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(total, 1)
+    """Return the mean precision at each relevant document's rank, where an unranked one counts 0.
+
+    Args:
+        ranking: ids or hits, the best first, or {id: score}.
+        relevant: the ids of the relevant documents, or {id: grade}.
+
+    Returns:
+        The average precision, from 0 to 1. It is 0 if no document is relevant.
+
+    Raises:
+        InputError: if a document is ranked twice, or a score or a grade is no number.
+    """
+    return _average_precision(_ranked_ids(ranking), _relevant_ids(relevant))
 
 
 def evaluate_run(
@@ -66,16 +114,24 @@ def evaluate_run(
     columns: Columns | None = None,
     trec_eval: bool = False,
 ) -> RetrievalScore:
-    """Score the rankings of many queries.
+    """Score the rankings of many queries against relevance judgements.
 
     Args:
-        run: a TREC run file, or for each query its ids or hits, best first, or {id: score}.
+        run: a TREC run file, or for each query its ids or hits, the best first, or {id: score}.
         judgements: a file of them, or for each query its relevant ids, or {id: grade}.
         k: the depth for precision and recall.
-        columns: those of the query, the document and any grade in a file of judgements.
+        encoding: the encoding of the files.
+        columns: the columns of the query, the document and any grade in a file of judgements.
         trec_eval: give the figures of `trec_eval -c`. Among equal scores the greater id comes
             first, a relevant document has a grade of 1 or more, and a query without one scores 0
             where it would be left out.
+
+    Returns:
+        Means over the judged queries. One that the run lacks scores 0.
+
+    Raises:
+        InputError: if a file is malformed, nothing is relevant, or no query of the run is judged.
+        WrongTypeError: if `run` or `judgements` is neither a path nor a dict.
     """
     check_int("k", k, 1)
     if isinstance(run, str | os.PathLike):
@@ -86,43 +142,117 @@ def evaluate_run(
         )
     if not (isinstance(run, Mapping) and isinstance(judgements, Mapping)):
         raise WrongTypeError("`run` and `judgements` must each be a path, or a dict by query")
-    wanted = {
-        id_text(query): relevant_ids(judged, trec_eval) for query, judged in judgements.items()
-    }
-    wanted = {query: ids for query, ids in wanted.items() if ids or trec_eval}
-    if not wanted:
+    relevant = {_id(query): _relevant_ids(ids, trec_eval) for query, ids in judgements.items()}
+    relevant = {query: ids for query, ids in relevant.items() if ids or trec_eval}
+    if not relevant:
         raise InputError("the judgements name no relevant document")
-    given = {id_text(query): without_series(ranking) for query, ranking in run.items()}
-    if given and not given.keys() & wanted.keys():
+    given = {_id(query): ranking for query, ranking in run.items()}
+    if given and not given.keys() & relevant.keys():
         raise InputError(
             f"no query of the run is judged: it has ids such as {next(iter(given))!r}, and the "
-            f"judgements such as {next(iter(wanted))!r}"
+            f"judgements such as {next(iter(relevant))!r}"
         )
-    rankings = {query: given.get(query, []) for query in wanted}
-    if trec_eval:
-        rankings = {query: in_trec_eval_order(ranking) for query, ranking in rankings.items()}
-        if lacking := len(wanted.keys() - given.keys()):
-            message = (
-                f"the run lacks {lacking:,} of the judged queries. They score 0, as with "
-                "trec_eval -c; without -c, it leaves them out or refuses the run"
-            )
-            warn(message)
-    rankings = {
-        q: r if isinstance(r, Mapping) else document_ids(r, "a ranking")
-        for q, r in rankings.items()
-    }
-    precisions = {query: average_precision(rankings[query], wanted[query]) for query in wanted}
-    if any(rankings.values()) and not any(precisions.values()):
-        message = (
-            "the run has no relevant hit: do the judgements spell the documents' ids as it does?"
+    if trec_eval and (lacking := relevant.keys() - given.keys()):
+        warn(
+            f"the run lacks {len(lacking):,} of the judged queries. They score 0, as with "
+            "trec_eval -c; without -c, it leaves them out or refuses the run"
         )
-        warn(message)
+    ranked = {query: _ranked_ids(given.get(query, []), trec_eval) for query in relevant}
+    averages = {query: _average_precision(ranked[query], relevant[query]) for query in ranked}
+    if any(ranked.values()) and not any(averages.values()):
+        warn("the run has no relevant hit: do the judgements spell the documents' ids as it does?")
     return RetrievalScore(
-        mean_average_precision=sum(precisions.values()) / len(wanted),
-        precision_at_k=sum(precision_at_k(rankings[q], wanted[q], k) for q in wanted) / len(wanted),
-        recall_at_k=sum(recall_at_k(rankings[q], wanted[q], k) for q in wanted) / len(wanted),
+        mean_average_precision=sum(averages.values()) / len(ranked),
+        precision_at_k=sum(_precision(ranked[q], relevant[q], k) for q in ranked) / len(ranked),
+        recall_at_k=sum(_recall(ranked[q], relevant[q], k) for q in ranked) / len(ranked),
         k=k,
-        queries=len(wanted),
-        unanswered=sum(not ranking for ranking in rankings.values()),
-        average_precisions=precisions,
+        queries=len(ranked),
+        unanswered=sum(not ids for ids in ranked.values()),
+        average_precisions=averages,
     )
+
+
+def _precision(ranked: list[str], relevant: set[str], k: int) -> float:
+    return len(relevant.intersection(ranked[:k])) / k
+
+
+def _recall(ranked: list[str], relevant: set[str], k: int) -> float:
+    return len(relevant.intersection(ranked[:k])) / max(len(relevant), 1)
+
+
+def _average_precision(ranked: list[str], relevant: set[str]) -> float:
+    ranks = np.flatnonzero([document in relevant for document in ranked]) + 1
+    return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(len(relevant), 1)
+
+
+def _ranked_ids(ranking: Any, trec_eval: bool = False) -> list[str]:
+    ranking = _unwrap_series(ranking)
+    hits = _as_list(ranking.items() if isinstance(ranking, Mapping) else ranking, "a ranking")
+    if trec_eval and all(_is_hit(hit) and len(hit) > 1 for hit in hits):
+        hits.sort(key=lambda hit: (_number(hit[1], "score"), _id(hit[0])), reverse=True)
+    elif isinstance(ranking, Mapping):
+        hits.sort(key=lambda hit: _number(hit[1], "score"), reverse=True)
+    ids = [_id(hit[0] if _is_hit(hit) else hit) for hit in hits]
+    if len(set(ids)) < len(ids):
+        raise InputError("a ranking holds the same document twice")
+    return ids
+
+
+def _relevant_ids(judged: Any, trec_eval: bool = False) -> set[str]:
+    judged = _unwrap_series(judged)
+    if isinstance(judged, Mapping):
+        judged = [name for name in judged if is_relevant(_number(judged[name], "grade"), trec_eval)]
+    items = _as_list(judged, "the relevant documents")
+    if any(_is_hit(item) and [*item[1:]] == [0] for item in items):
+        warn("an (id, 0) pair counts as relevant: if 0 is its grade, give {id: grade}")
+    return {_id(item[0] if _is_hit(item) else item) for item in items}
+
+
+def _as_list(items: Any, what: str) -> list[Any]:
+    if isinstance(items, str | bytes) or is_dataframe(items) or not np.iterable(items):
+        raise WrongTypeError(f"{what} must be a list of ids, not {type(items).__name__}")
+    return list(items)
+
+
+def _id(value: object) -> str:
+    return value if type(value) is str else str(as_whole(value))
+
+
+def _number(value: Any, what: str) -> float:
+    """Read a score or a grade. As texts, 9 would rank above 10; beside a NaN, nothing sorts."""
+    with suppress(TypeError, ValueError):
+        if not math.isnan(float(value)) or what == "grade":  # NaN: not judged
+            return float(value)
+    raise InputError(f"a {what} must be a number, not {value!r:.40}")
+
+
+def _is_hit(item: object) -> bool:
+    if isinstance(item, list):  # as JSON writes a tuple; any other list may be a whole ranking
+        return len(item) == 2 and isinstance(item[1], float)
+    return isinstance(item, tuple)
+
+
+def _unwrap_series(items: Any) -> Any:
+    """A pandas series of numbers holds ids, or grades, scores or ranks under their ids."""
+    if not (hasattr(items, "to_dict") and getattr(items, "dtype", np.dtype("O")).kind in "biuf"):
+        return items
+    role = role_of(items.name)
+    index = items.index
+    values = items.dropna()
+    if role == "rank":
+        return list(items.sort_values(kind="stable").index)
+    are_measures = role in ("grade", "score") or values.dtype.kind == "b" or (values % 1).any()
+    if role == "document" or not (index.is_unique or are_measures):
+        return list(items)
+    if not index.is_unique:
+        raise InputError("a series of grades or scores has the same document twice in its index")
+    is_by_id = index.inferred_type == "string" or role_of(index.name) == "document"
+    is_numbered = list(index) == list(range(len(index)))
+    if are_measures or is_by_id or not (is_numbered or values.is_unique):
+        return items.to_dict()
+    if not (is_numbered and values.is_unique):
+        warn(
+            "took the numbers of a series for ids. To be sure, give series.tolist(), or "
+            "series.to_dict() if they are the grades or scores of the ids in its index"
+        )
+    return list(items)

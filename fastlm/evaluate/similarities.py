@@ -1,4 +1,4 @@
-"""Agreement of cosines with people's scores of word pairs."""
+"""Word similarity: Spearman's and Pearson's correlation of cosines with people's ratings."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.pairs import Pair, parse_pairs
-from fastlm.evaluate.sets import read_rows
+from fastlm.evaluate.sets import Pair, read_pairs
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.search.exact import unit
@@ -16,7 +15,25 @@ from fastlm.vectors.word_vectors import WordVectors
 
 @dataclass(frozen=True)
 class SimilarityScore:
-    """Of `total` pairs, `covered` had both words known. A correlation is None if undefined."""
+    """The result of `evaluate_similarities`: how well cosines agree with people's ratings.
+
+    Attributes:
+        spearman: the rank correlation, or None if too few pairs count to define it.
+        pearson: the linear correlation, or None likewise.
+        covered: how many pairs had both words known.
+        total: how many pairs there are.
+
+    Example:
+        >>> import fastlm, pathlib, tempfile
+        >>> folder = tempfile.TemporaryDirectory()
+        >>> path = pathlib.Path(folder.name, "set.txt")
+        >>> _ = path.write_text("ox elk 9\\nox cup 1\\nox yak 8\\n")
+        >>> vectors = fastlm.WordVectors(["ox", "elk", "cup"], [[1, 0], [1, 1], [0, 1]])
+        >>> score = fastlm.evaluate.evaluate_similarities(vectors, path)
+        >>> round(score.spearman, 3), score.covered, score.total
+        (1.0, 2, 3)
+        >>> folder.cleanup()
+    """
 
     spearman: float | None
     pearson: float | None
@@ -25,7 +42,7 @@ class SimilarityScore:
 
     @property
     def coverage(self) -> float:
-        """The share of the pairs whose words were both known."""
+        """The fraction of the pairs whose words were both known."""
         return self.covered / self.total
 
 
@@ -39,17 +56,33 @@ def evaluate_similarities(
     encoding: str = "utf-8",
     columns: Columns | None = None,
 ) -> SimilarityScore:
-    """Score vectors on a file with two words and a score on each line.
+    """Score word vectors against people's ratings of how similar pairs of words are.
 
-    A pair with a word outside the first `restrict_vocab` is left out, or has the cosine 0 with
-    `count_unknown`. The defaults give gensim's scores, except that subwords stand in for unseen
-    words if `restrict_vocab` cuts nothing off. `columns` names those of the two words and the
-    score, by heading or by number from 1.
+    The defaults give gensim's scores, except that subwords stand in for unseen words if
+    `restrict_vocab` excludes no word.
+
+    Args:
+        vectors: the word vectors to score.
+        path: a table with two words and a score in each row.
+        restrict_vocab: know only so many first words; None for all.
+        case_insensitive: match words in any case. The first spelling's vector stands for all.
+        count_unknown: give a pair with an unknown word the cosine 0, and do not leave it out.
+        encoding: the encoding of the file.
+        columns: the columns of the two words and the score, as headings or numbers from 1.
+
+    Returns:
+        The correlations of the cosines with the scores, and the coverage.
+
+    Raises:
+        InputError: if the file has no pairs, a line does not fit, or the columns are ambiguous.
+        SettingError: if `restrict_vocab` or `columns` is not valid.
     """
-    pairs = parse_pairs(read_rows(path, encoding, columns), path, columns)
+    from scipy.stats import rankdata  # slow to import
+
+    pairs = read_pairs(path, encoding, columns)
     lookup = Lookup(vectors, restrict_vocab, case_insensitive)
     cosines, scores, covered = compare(pairs, lookup, count_unknown)
-    spearman = _correlation(_ranks(cosines), _ranks(scores))
+    spearman = _correlation(rankdata(cosines), rankdata(scores))
     return SimilarityScore(spearman, _correlation(cosines, scores), covered, len(pairs))
 
 
@@ -57,18 +90,14 @@ def compare(
     pairs: list[Pair], lookup: Lookup, count_unknown: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
     """Return the cosines and scores of the pairs that count, and how many pairs are covered."""
-    matrix, places, _ = lookup.vectors([word for pair in pairs for word in pair[:2]])
-    covered = ((places := places.reshape(-1, 2)) >= 0).all(1)
-    cosines, scores = np.zeros(len(pairs)), np.array([pair.score for pair in pairs])
-    cosines[covered] = unit(matrix)[places[covered]].prod(axis=1).sum(axis=1)
+    matrix, indices, _ = lookup.vectors([word for pair in pairs for word in pair[:2]])
+    indices = indices.reshape(-1, 2)
+    covered = (indices >= 0).all(1)
+    scores = np.array([pair.score for pair in pairs])
+    cosines = np.zeros(len(pairs))
+    cosines[covered] = unit(matrix)[indices[covered]].prod(axis=1).sum(axis=1)
     counted = covered | count_unknown
     return cosines[counted], scores[counted], int(covered.sum())
-
-
-def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    from scipy.stats import rankdata  # slow to import
-
-    return rankdata(values)
 
 
 def _correlation(x: NDArray[np.float64], y: NDArray[np.float64]) -> float | None:

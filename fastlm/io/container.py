@@ -23,6 +23,7 @@ FORMAT_VERSION = 2
 
 _MAX_HEADER_BYTES = 100_000_000  # what safetensors reads
 _BLOCK_BYTES = 8 << 20
+_SIGNATURE_BYTES = 10  # the header's length in 8 bytes, and its first 2 characters
 _DTYPES = {
     f"{kind.upper()}{8 * size}": np.dtype(f"<{kind}{size}")
     for kind, sizes in {"u": (1, 2, 4, 8), "i": (1, 2, 4, 8), "f": (2, 4, 8)}.items()
@@ -49,7 +50,7 @@ class Contents:
         return array
 
     def offsets(self, name: str, total: int) -> NDArray[np.int64]:
-        """Return an array that must cut `total` items into consecutive pieces."""
+        """Return an array that must split `total` items into consecutive ranges."""
         offsets = self.array(name, np.int64, None)
         if offsets[0] != 0 or offsets[-1] != total or (offsets[1:] < offsets[:-1]).any():
             raise ValueError(f"{name} is out of order")
@@ -62,8 +63,11 @@ def write_container(path: PathLike, contents: Contents) -> None:
 
 
 def dump_container(file: IO[bytes], contents: Contents) -> None:
-    """Stream the file out. The library's writer leaves a temporary file behind when it is killed,
-    and silently writes wrong values for an array that is not contiguous."""
+    """Stream the file out.
+
+    The safetensors library's writer leaves a temporary file behind when it is killed, and silently
+    writes wrong values for an array that is not contiguous.
+    """
     # The widest types come first, so that every array is aligned.
     arrays = dict(sorted(contents.arrays.items(), key=lambda item: -item[1].itemsize))
     checksums = {name: _checksum(array) for name, array in arrays.items()}
@@ -80,7 +84,8 @@ def dump_container(file: IO[bytes], contents: Contents) -> None:
     }
     end = 0
     for name, array in arrays.items():
-        start, end = end, end + array.nbytes
+        start = end
+        end += array.nbytes
         code = next(code for code, dtype in _DTYPES.items() if array.dtype == dtype)
         table[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
     encoded = json.dumps(table).encode()
@@ -113,10 +118,11 @@ def starts_as_container(start: bytes) -> bool:
 
 def is_container(path: PathLike) -> bool:
     """Say if `path` is a local file that starts like a safetensors file."""
-    if not os.path.isfile(name := local_name(path)):
+    name = local_name(path)
+    if not os.path.isfile(name):
         return False
     with open(name, "rb") as file:
-        return starts_as_container(file.read(10))
+        return starts_as_container(file.read(_SIGNATURE_BYTES))
 
 
 def container_kind(path: PathLike) -> str | None:
@@ -124,7 +130,8 @@ def container_kind(path: PathLike) -> str | None:
     check_path(path)
     if not is_container(path):
         return None
-    with _blaming(name := local_name(path)), open(name, "rb") as file:
+    name = local_name(path)
+    with _reporting_damage(name), open(name, "rb") as file:
         return _read_header(file, name)[0]["kind"]
 
 
@@ -148,8 +155,8 @@ def open_container(
 def parse_container(
     file: BufferedIOBase, name: str, mapped: bool = False, verify: bool = True
 ) -> Iterator[Contents]:
-    """Do the same for an open file, which is closed once it has been read."""
-    with _blaming(name):
+    """Yield the contents of an open file, which is closed once it has been read."""
+    with _reporting_damage(name):
         with file:
             header, tensors = _read_header(file, name)
             arrays = _read_arrays(file, tensors, mapped)
@@ -162,7 +169,7 @@ def parse_container(
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _reporting_damage(name: str) -> Iterator[None]:
     try:
         yield
     except FastlmError:
@@ -173,8 +180,9 @@ def _blaming(name: str) -> Iterator[None]:
 
 def _read_header(file: BufferedIOBase, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return our header and the table of tensors. The library's reader takes no open file."""
-    start = file.read(10)
-    if not starts_as_container(start) or (size := int.from_bytes(start[:8], "little")) < 2:
+    start = file.read(_SIGNATURE_BYTES)
+    size = int.from_bytes(start[:8], "little")
+    if not starts_as_container(start) or size < 2:
         raise InputError(f"{name} is not a file that fastlm saved")
     tensors = json.loads(start[8:] + file.read(min(size, _MAX_HEADER_BYTES) - 2))
     metadata = tensors.pop("__metadata__", {})
@@ -198,14 +206,17 @@ def _read_arrays(
     start = file.tell()
     size = file.seek(0, os.SEEK_END)
     file.seek(start)
-    end, arrays = 0, {}
-    # Only now, since on Windows mapping rewinds the file.
+    end = 0
+    arrays = {}
+    # Mapped last, since on Windows mapping rewinds the file.
     memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else None
     for name, tensor in sorted(tensors.items(), key=lambda item: item[1]["data_offsets"]):
-        shape, dtype = tensor["shape"], _DTYPES[tensor["dtype"]]
-        first, end = end, end + math.prod(shape) * dtype.itemsize
+        shape = tensor["shape"]
+        dtype = _DTYPES[tensor["dtype"]]
+        first = end
+        end += math.prod(shape) * dtype.itemsize
         if tensor["data_offsets"] != [first, end] or not first <= end <= size - start:
-            raise ValueError(f"{name} does not fit its place")
+            raise ValueError(f"{name} has wrong offsets")
         if memory is None:
             arrays[name] = np.empty(shape, dtype)
             if file.readinto(arrays[name].reshape(-1).data) != end - first:

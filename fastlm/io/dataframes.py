@@ -1,4 +1,4 @@
-"""What a data frame makes of values, known without importing pandas."""
+"""Recognises data frames, and their missing and whole values, without importing pandas."""
 
 from typing import Any
 
@@ -21,3 +21,11 @@ def as_whole(value: Any) -> Any:
     """Give 7.0 back as 7: one missing value turns a column of integers into floats."""
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return int(value) if is_whole else value
+
+
+def as_text(value: Any) -> str:
+    """Write a cell as delimited text would have it."""
+    value = int(value) if isinstance(value, bool) else as_whole(value)
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return "" if is_missing(value) else str(value).strip()

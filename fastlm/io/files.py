@@ -46,7 +46,7 @@ def is_url(path: PathLike) -> bool:
 
 
 def local_name(path: PathLike) -> str:
-    """Spell out a leading ~, which neither Python nor the shells of Windows do."""
+    """Expand a leading ~, which neither Python nor the shells of Windows do."""
     return os.path.expanduser(path)
 
 
@@ -59,7 +59,8 @@ def same_file(first: PathLike, second: PathLike) -> bool:
 
 
 def is_compressed(path: PathLike) -> bool:
-    if (suffix := _plain_name(path).suffix) in ("", ".txt"):
+    suffix = _plain_name(path).suffix
+    if suffix in ("", ".txt"):
         return False
     from smart_open import compression  # slow to import
 
@@ -90,7 +91,8 @@ class Reader:
     """The bytes of an open file. Damage that a decompressor finds becomes an `InputError`."""
 
     def __init__(self, file: IO[bytes], name: str, size: int = sys.maxsize) -> None:
-        self._file, self._left = file, size
+        self._file = file
+        self._left = size
         self._peeked = b""
         self.name = name
 
@@ -102,7 +104,8 @@ class Reader:
     def read(self) -> bytes:
         """Return the next block, or nothing at the end."""
         if self._peeked:
-            block, self._peeked = self._peeked, b""
+            block = self._peeked
+            self._peeked = b""
             return block
         try:
             block = self._file.read(min(BLOCK_BYTES, self._left))
@@ -155,13 +158,13 @@ def _open_named(name: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[Reader]:
     """Open a file, a URL or "-" for reading."""
-    check_path(path)
+    shown = display_name(path)
     name = os.fspath(path)
     with nullcontext(sys.stdin.buffer) if name == STDIN else _open_named(name) as file:
         part = path if isinstance(path, FileRange) else FileRange(name)
         if part.start:
             file.seek(part.start)
-        yield Reader(file, display_name(path), part.stop - part.start)
+        yield Reader(file, shown, part.stop - part.start)
 
 
 def is_stream(path: PathLike) -> bool:
@@ -170,7 +173,7 @@ def is_stream(path: PathLike) -> bool:
     return special or os.fspath(path) in STDOUT_NAMES
 
 
-def _open_nameless(folder: Path) -> int | None:
+def _open_anonymous(folder: Path) -> int | None:
     """Open a file that not even `kill -9` leaves behind, where Linux can name it afterwards."""
     with suppress(AttributeError, OSError):
         if os.path.isdir(_OPEN_FILES):
@@ -179,43 +182,43 @@ def _open_nameless(folder: Path) -> int | None:
 
 
 @contextmanager
-def _replacing(path: PathLike, *, rehearse: bool = False) -> Iterator[int]:
-    """Yield the descriptor of a draft, which replaces `path` in one step if the block succeeds."""
+def _replacing(path: PathLike, *, dry_run: bool = False) -> Iterator[int]:
+    """Yield the descriptor of a temporary file that atomically replaces `path` on success."""
     if is_url(path):
         raise InputError(f"{os.fspath(path)} is a URL: write a local file, and then copy it there")
     target = Path(os.path.realpath(local_name(path)))
-    draft = target.parent / f".fastlm-{secrets.token_hex(6)}.tmp"
+    temporary = target.parent / f".fastlm-{secrets.token_hex(6)}.tmp"
     try:
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if target.exists() and not os.access(target, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        nameless = _open_nameless(target.parent)
-        with open(draft if nameless is None else nameless, "xb", buffering=0) as file:
+        anonymous = _open_anonymous(target.parent)
+        with open(temporary if anonymous is None else anonymous, "xb", buffering=0) as file:
             yield file.fileno()
-            if rehearse:
+            if dry_run:
                 file.write(b"\0")  # a full disk still takes an empty file
                 return
             os.fsync(file.fileno())
-            if nameless is not None:  # given a descriptor, link follows the entry to its file
-                os.link(f"{_OPEN_FILES}/{nameless}", draft, src_dir_fd=nameless)
+            if anonymous is not None:  # given a descriptor, link follows the entry to its file
+                os.link(f"{_OPEN_FILES}/{anonymous}", temporary, src_dir_fd=anonymous)
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     except OSError as error:
-        if error.errno and error.filename in (None, str(draft)):
+        if error.errno and error.filename in (None, str(temporary)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def check_writable(path: PathLike) -> None:
     """Raise now the `OSError` that writing `path` would raise after hours of work."""
     check_path(path)
     if not is_stream(path):
-        with _replacing(path, rehearse=True):
+        with _replacing(path, dry_run=True):
             pass
     elif os.fspath(path) not in STDOUT_NAMES and not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
@@ -236,8 +239,8 @@ def write_bytes(path: PathLike, *, compress: bool = True) -> Iterator[IO[bytes]]
         sys.stdout.buffer.flush()
         return
     with (
-        nullcontext(path) if is_stream(path) else _replacing(path) as place,
-        open(place, "wb", closefd=not isinstance(place, int)) as plain,
+        nullcontext(path) if is_stream(path) else _replacing(path) as target,
+        open(target, "wb", closefd=not isinstance(target, int)) as plain,
         _by_suffix(plain, "wb", os.fspath(path)) if compress else nullcontext(plain) as file,
     ):
         yield file

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NoReturn
 
 from fastlm._base.errors import FastlmError, InputError, MemoryLimitError
@@ -44,17 +44,12 @@ def _folders(path: PathLike) -> list[str]:
 
 
 def _save_in(folder: str, save: Save) -> str | None:
-    kept = None
-    try:
+    with suppress(*WRITE_FAILURES), ExitStack() as on_failure:
         # A new name that only its owner can read, since the folder may be shared.
-        descriptor, draft = tempfile.mkstemp(".fastlm", "rescued-", folder)
+        descriptor, name = tempfile.mkstemp(".fastlm", "rescued-", folder)
+        on_failure.callback(os.unlink, name)
         os.close(descriptor)
-        try:
-            save(draft)
-            kept = draft
-        finally:
-            if kept is None:
-                os.unlink(draft)
-    except WRITE_FAILURES:
-        return None
-    return kept
+        save(name)
+        on_failure.pop_all()
+        return name
+    return None

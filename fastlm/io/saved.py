@@ -121,10 +121,10 @@ class Saved:
         return from_pickle, (*arguments, type(self)), attributes
 
     def __copy__(self: Loaded) -> Loaded:
-        """Share the arrays. By default, `copy` would go through `__reduce__`."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        """Make a shallow copy. By default, `copy` would go through `__reduce__`."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
 
 
 class MappedFile(NamedTuple):

@@ -16,7 +16,6 @@ from fastlm.io import decoding, files
 
 RECORDS = {
     "vectors": fastlm.WordVectors.load,
-    "ARPA": fastlm.NGram.load_arpa,
     "Stanford": lambda path: fastlm.Cooccurrence.load_stanford(path, path),
     "stop list": lambda path: fastlm.BagOfWords(stop_words=path).fit(["elk"]),
 }

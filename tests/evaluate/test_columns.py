@@ -3,9 +3,7 @@
 import pytest
 
 from fastlm import FastlmError, FastlmWarning, evaluate
-from fastlm.evaluate.pairs import parse_pairs
-from fastlm.evaluate.questions import parse_questions
-from fastlm.evaluate.sets import holds_similarities, read_rows
+from fastlm.evaluate.sets import is_similarity_set, read_pairs, read_questions
 
 PAIRS = [("ox", "elk", 7.5), ("cat", "dog", 3), ("sun", "moon", 0.25)]
 QUESTIONS = [["boy", "girl", "king", "queen"], ["man", "woman", "he", "she"]]
@@ -24,9 +22,9 @@ def file(tmp_path):
 @pytest.fixture
 def read_set(file):
     def read(text, columns=None):
-        table = read_rows(file(text), "utf-8", columns)
-        parse = parse_pairs if holds_similarities(table, columns) else parse_questions
-        return parse(table, "table", columns)
+        path = file(text)
+        reader = read_pairs if is_similarity_set(path, "utf-8", columns) else read_questions
+        return reader(path, "utf-8", columns)
 
     return read
 
@@ -80,9 +78,9 @@ def test_uneven_pairs(read_set, text):
     assert read_set(text) == PAIRS
 
 
-def test_words_that_are_aligned_by_tabs(read_set):
-    with pytest.warns(FastlmWarning, match="tabs in a row"):
-        assert read_set("ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25") == PAIRS
+def test_an_empty_cell_keeps_its_place(read_set):
+    with pytest.raises(FastlmError, match="expected two words and a score"):
+        read_set("ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25")
 
 
 def test_words_may_be_numbers_or_quotes(read_set):
@@ -106,8 +104,8 @@ def test_a_pair_without_a_score_is_left_out_and_reported(read_set):
         ("", "noun,{0},{1},{2}", {"score": 4, "word1": 2, "word2": 3}),
     ],
 )
-def test_a_guess_is_reported_and_columns_settle_it(read_set, top, row, columns):
-    with pytest.warns(FastlmWarning, match="guessed.*`columns`"):
+def test_a_choice_is_refused_and_columns_settle_it(read_set, top, row, columns):
+    with pytest.raises(FastlmError, match="`columns`"):
         read_set(filled(top, row))
     assert read_set(filled(top, row), columns) == PAIRS
 
@@ -158,7 +156,7 @@ def test_a_question_may_look_like_a_header(read_set):
     [
         ("query_id,doc_id,relevance,comment", "{0},{1},{2},", None),
         ("query_id,iteration,doc_id,relevance", "{0},,{1},{2}", None),
-        ("query,id,rel", "{0},{1},{2}", None),
+        ("query,id,rel", "{0},{1},{2}", "query,id,rel"),
         ("qid,docid,score,label", "{0},{1},0.9,{2}", None),
         ("qid,story,stars", "{0},{1},{2}", None),
         ("query,query_id,grade,doc_id", "some words,{0},{2},{1}", None),
@@ -178,9 +176,9 @@ def test_judgements(file, top, row, columns):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("My title\n1\t10\n2\t30", "line 1: took"),
         ("need,story\n1,10\n2,30", "line 1: took"),
         ("Judged in the spring\n1\t10\n2\t30", "line 1: took"),
-        ("qid,docid,x,y\n1,10,0,1\n2,30,0,1", "guessed"),
     ],
 )
 def test_doubts_about_judgements_are_reported(file, text, message):
@@ -192,6 +190,8 @@ def test_doubts_about_judgements_are_reported(file, text, message):
     ("text", "message"),
     [
         ("qid,docid,rel\n1,10,1\n2,,1", "line 3"),
+        ("qid,docid,x,y\n1,10,0,1\n2,30,0,1", "`columns`"),
+        ("1,1,10,1\n2,2,10,0\n3,3,20,1", "`columns`"),
         ("1,10,1\n1,20,\n2,30,", "line 2: the grade"),
         ("qid,docid,rel\n1,10,1\n2,30,", "line 3: the grade"),
         ("qid,docid,verdict\n1,10,yes\n2,30,no", "line 2: the grade"),

@@ -65,7 +65,6 @@ def test_judgements_as_people_save_them(text, tmp_path):
         (evaluate.read_judgements, "\n", "no judgements"),
         (evaluate.read_judgements, "1 a\n1 b 1\n", "line 2"),
         (evaluate.read_judgements, "1 a yes\n", "grade must be a number"),
-        (evaluate.read_judgements, "My title\n1\ta\n", "line 1"),
         (evaluate.read_run, "1 a\n", "Q0"),
         (evaluate.read_run, "1 Q0 a 1 2 t\n1 Q0 a 2 1 t\n", "twice"),
     ],

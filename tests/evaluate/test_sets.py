@@ -1,21 +1,19 @@
 import pytest
 
 from fastlm import FastlmError, FastlmWarning
-from fastlm.evaluate.pairs import parse_pairs
-from fastlm.evaluate.questions import parse_questions
-from fastlm.evaluate.sets import holds_similarities, read_rows
+from fastlm.evaluate.sets import is_similarity_set, read_pairs, read_questions
 
 PAIRS = "ox\telk\t7.5\nCat\tdog\t3\nsun\tmoon\t0.25\n"
 QUESTIONS = ": family\nboy girl king queen\nman woman he she\n: plural\nox oxen cat cats\n"
 
 
 @pytest.fixture
-def rows(tmp_path):
-    def read(text):
+def file(tmp_path):
+    def write(text):
         (tmp_path / "set").write_bytes(text.encode())
-        return read_rows(tmp_path / "set", "utf-8")
+        return tmp_path / "set"
 
-    return read
+    return write
 
 
 @pytest.mark.parametrize(
@@ -34,10 +32,10 @@ def rows(tmp_path):
         "ox elk 7.5 7 8\nCat dog 3 3\nsun moon 0.25 0 0 0 1\n",
     ],
 )
-def test_forms_of_pairs(rows, text):
-    assert holds_similarities(rows(text))
+def test_forms_of_pairs(file, text):
+    assert is_similarity_set(file(text), "utf-8")
     expected = [("ox", "elk", 7.5), ("Cat", "dog", 3), ("sun", "moon", 0.25)]
-    assert parse_pairs(rows(text), "set") == expected
+    assert read_pairs(file(text)) == expected
 
 
 @pytest.mark.parametrize(
@@ -51,9 +49,9 @@ def test_forms_of_pairs(rows, text):
         ("", "no pairs"),
     ],
 )
-def test_bad_pairs(rows, text, message):
+def test_bad_pairs(file, text, message):
     with pytest.raises(FastlmError, match=message):
-        parse_pairs(rows(text), "set")
+        read_pairs(file(text))
 
 
 @pytest.mark.parametrize(
@@ -66,22 +64,22 @@ def test_bad_pairs(rows, text, message):
         "word1 word2 word3 word4\n" + QUESTIONS,
     ],
 )
-def test_forms_of_questions(rows, text):
-    assert not holds_similarities(rows(text))
-    assert parse_questions(rows(text), "set") == {
+def test_forms_of_questions(file, text):
+    assert not is_similarity_set(file(text), "utf-8")
+    assert read_questions(file(text)) == {
         "family": [["boy", "girl", "king", "queen"], ["man", "woman", "he", "she"]],
         "plural": [["ox", "oxen", "cat", "cats"]],
     }
 
 
-def test_bad_questions(rows):
+def test_bad_questions(file):
     with pytest.raises(FastlmError, match="line 3"):
-        parse_questions(rows(QUESTIONS.replace(" she", "")), "set")
+        read_questions(file(QUESTIONS.replace(" she", "")))
     with pytest.raises(FastlmError, match="no analogy questions"):
-        parse_questions(rows(": empty\n"), "set")
+        read_questions(file(": empty\n"))
 
 
 @pytest.mark.parametrize("first", ["Ratings of 2024", "yak\tox\t", "yak\tox\t８.５"])
-def test_a_first_line_without_a_score_is_not_dropped_silently(rows, first):
+def test_a_first_line_without_a_score_is_not_dropped_silently(file, first):
     with pytest.warns(FastlmWarning, match="line 1"):
-        assert len(parse_pairs(rows(f"{first}\n{PAIRS}"), "set")) == 3
+        assert len(read_pairs(file(f"{first}\n{PAIRS}"))) == 3

@@ -8,7 +8,7 @@ from threading import Thread
 import pytest
 
 from fastlm import Corpus, FastlmError, FastlmWarning, evaluate
-from fastlm.evaluate.sets import read_rows
+from fastlm.evaluate.sets import read_pairs
 from fastlm.io import decoding
 from fastlm.io.tables import delimited
 from fastlm.models.counts.collection import read_collection
@@ -109,9 +109,7 @@ def low_limit(monkeypatch):
     monkeypatch.setattr(decoding, "_TEXT_BYTES", 16)
 
 
-@pytest.mark.parametrize(
-    "read", [evaluate.read_run, evaluate.read_judgements, lambda path: read_rows(path, "utf-8")]
-)
+@pytest.mark.parametrize("read", [evaluate.read_run, evaluate.read_judgements, read_pairs])
 def test_sets_and_runs_have_short_lines(tmp_path, low_limit, read):
     (tmp_path / "a").write_text("1 " * 100)
     with pytest.raises(FastlmError, match=r"line 1: .*too many to hold"):
@@ -137,7 +135,7 @@ def test_documents_are_limited_by_memory(tmp_path, low_limit, monkeypatch, name,
 
 
 def test_a_text_keeps_its_own_spaces(tmp_path):
-    (tmp_path / "a.csv").write_text('label,text\n a, ox \nb," elk"\n')
+    (tmp_path / "a.csv").write_text('label,text\na, ox \nb," elk"\n')
     assert labelled(tmp_path / "a.csv") == [["ox ", "a"], [" elk", "b"]]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import fastlm
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
-from fastlm.text.labels import fasttext_lines as label_lines
+from fastlm.text.labels import fasttext_lines
 from fastlm.text.labels.reader import read_labelled
 
 TEXTS = ["The match, a draw", "Rates rose", "", "a late goal"]
@@ -76,7 +76,7 @@ def test_a_corpus_is_a_source(tmp_path):
 
 @pytest.mark.parametrize("tokenizer", [None, str.split])
 def test_random_lines_match_a_plain_split(monkeypatch, tokenizer):
-    monkeypatch.setattr(label_lines, "_STEP_TOKENS", 7)
+    monkeypatch.setattr(fasttext_lines, "_CHUNK_TOKENS", 7)
     rng, tokens = random.Random(1), ["#a", "#b", "x#a", *"cdefghij"]
     lines = [[*rng.choices(tokens, k=rng.randrange(12)), f"w{n}"][: n % 13] for n in range(300)]
     labels = [list(dict.fromkeys(t[1:] for t in line if t[0] == "#")) for line in lines]

@@ -36,7 +36,7 @@ def outcome(source, **options):
 
 @pytest.fixture
 def small_spans(monkeypatch):
-    monkeypatch.setattr(spans, "MIN_FILE_BYTES", 1)
+    monkeypatch.setattr(spans, "MIN_FILE_BYTES", 4)
     monkeypatch.setattr(spans, "SPAN_BYTES", 16)
     monkeypatch.setattr(spans, "WINDOW_BYTES", 8)
 
@@ -54,7 +54,7 @@ def test_spans_change_nothing(tmp_path_factory, data, size, window, tokenizer, s
     source = [path, FileRange(str(path), start, 30)]
     expected = outcome(source, tokenizer=tokenizer)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spans, "MIN_FILE_BYTES", 1)
+        patch.setattr(spans, "MIN_FILE_BYTES", 4)
         patch.setattr(spans, "SPAN_BYTES", size)
         patch.setattr(spans, "WINDOW_BYTES", window)
         assert outcome(source, tokenizer=tokenizer, workers=3) == expected

@@ -24,9 +24,7 @@ from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.pairs import parse_pairs
-from fastlm.evaluate.questions import parse_questions
-from fastlm.evaluate.sets import read_rows
+from fastlm.evaluate.sets import read_pairs, read_questions
 from fastlm.evaluate.similarities import compare
 from fastlm.io.container import is_container
 from fastlm.io.decoding import decode, split_lines
@@ -1115,7 +1113,7 @@ class KeyedVectors(SaveLoad):
         check_choice("similarity_function", similarity_function, _ANALOGY_METHODS)
         vectors = self._live.searchable()
         lookup = Lookup(vectors, restrict_vocab, case_insensitive, subwords=False)
-        questions = parse_questions(read_rows(analogies, "utf-8"), analogies)
+        questions = read_questions(analogies, "utf-8")
         method = _ANALOGY_METHODS[similarity_function]
         marks = zip(*grade(vectors, questions, lookup, method), strict=True)
         names = [*questions, "Total accuracy"]
@@ -1161,7 +1159,7 @@ class KeyedVectors(SaveLoad):
         if delimiter not in ("\t", " ", ",", ";"):
             refuse({"delimiter": delimiter})
         lookup = Lookup(self._live.view, restrict_vocab, case_insensitive, subwords=False)
-        scored_pairs = parse_pairs(read_rows(pairs, encoding), pairs)
+        scored_pairs = read_pairs(pairs, encoding)
         cosines, scores, covered = compare(scored_pairs, lookup, dummy4unknown)
         if len(cosines) < 2:
             raise InputError(f"the vectors know fewer than two pairs of {display_name(pairs)}")

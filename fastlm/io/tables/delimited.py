@@ -1,11 +1,11 @@
-"""Cuts lines into cells, and finds the delimiter and the header that they have."""
+"""Delimited text, such as CSV and TSV: finds the delimiter and the header, and splits the rows."""
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, dropwhile, islice, tee
-from typing import Any
+from itertools import chain, dropwhile, islice
+from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
@@ -13,192 +13,180 @@ from fastlm._base.warning import warn
 Row = tuple[int, list[Any]]
 """The number of a row's first line, and its cells."""
 
-MAX_ROW_CHARACTERS = 64 << 20
+MAX_ROW_CHARACTERS = 1 << 26
 HEADER_ROWS = 20  # a title and notes may stand above the header
-SPACES = " "  # any run of white space
-ONE_COLUMN = "\x1f"
+SPACES = " "  # any amount of white space
+ONE_COLUMN = "\x1f"  # a delimiter that no text has
 
-_HEAD_LINES, _HEAD_CHARACTERS = 100, 4 << 20
+_HEAD_LINES = 100
+_HEAD_CHARACTERS = 4 << 20
 _EXCEL_HINT = re.compile(r"sep=.\W*")
-_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-_SPACED_CELL = re.compile(r'"[^\s"][^"]*"(?!\S)|\S+')
+_QUOTED = re.compile(r'\s*"([^"]*(?:""[^"]*)*)"\s*')
 
 
-@dataclass(frozen=True)
-class Form:
+class Dialect(NamedTuple):
     """What is known of a kind of table before it is read."""
 
     is_header: Callable[[list[str]], int]
-    """How surely a row is the header: the first of the surest is taken."""
-    width: int
-    """The fewest cells that a row has."""
-    delimiters: tuple[str, ...] = ("\t", ";", ",", SPACES, "|")
+    """Scores a row as the header. The first row with the highest score above 0 is taken."""
+    min_cells: int
+    delimiters: tuple[str, ...] = ("\t", ";", ",", "|", SPACES)
     comments: tuple[str, ...] = ()
+    """How comment lines start."""
     spaced: str | None = None
-    """A pattern for lines that are cut at white space, whatever else they hold."""
-    has_documents: bool = False
-    """A line may be as long as a line of a corpus."""
-    is_exact: bool = False
-    """A program wrote it, so the header settles the delimiter, and quotes are trusted."""
+    """A pattern for lines that are split at white space, whatever else they hold."""
+    prose: bool = False
+    """Whether a line may be as long as a line of a corpus."""
+    strict: bool = False
+    """Whether a program wrote it, so that its quotes are trusted."""
 
 
 def read_delimited(
-    lines: Iterator[str], form: Form, name: str
+    lines: Iterator[str], dialect: Dialect, name: str
 ) -> tuple[list[str], str, Iterator[Row]]:
     """Return the header (empty, if none is found), the delimiter and the rows below."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    head = list(_head(lines, form))
-    if head and _EXCEL_HINT.fullmatch(head[0]):
-        head[0] = ""
-    (number, header), delimiter = _find_header(head, form, name)
-    form = replace(form, width=len(header)) if header else replace(form, is_exact=False)
-    start = max(number, 1)  # the header is cut again, as it may take several lines
-    lines = chain(head[start - 1 :], lines)
-    # Many programs write texts between tabs as they are.
-    if form.is_exact and delimiter not in ("\t", ONE_COLUMN):
-        rows = _parse(lines, delimiter, name, start)
-    else:
-        rows = _cut(lines, delimiter, form, name, start)
+    head = list(_read_head(lines, dialect))
+    (number, header), delimiter = _find_header(head, dialect, name)
+    skipped = max(0, number - 1)  # the header is split again, as it may take several lines
+    lines = chain(head[skipped:], lines)
+    if dialect.comments:
+        lines = ("" if line.lstrip().startswith(dialect.comments) else line for line in lines)
+    width = len(header) or dialect.min_cells
+    rows = split_rows(lines, delimiter, width, name, skipped + 1, dialect.strict and bool(header))
     return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
 
 
 def tidy(rows: Iterable[Row], header: list[str] | None = None) -> Iterator[Row]:
     """Strip the cells, and leave out empty rows and the header, which joined files repeat."""
     for number, untidy in rows:
-        if any(cells := [*map(str.strip, untidy)]) and cells != header:
+        cells = [*map(str.strip, untidy)]
+        if any(cells) and cells != header:
             yield number, cells
 
 
-def _head(lines: Iterator[str], form: Form) -> Iterator[str]:
+def _read_head(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
     filled = characters = 0
     for line in lines:
-        yield line
-        filled += bool(line.strip()) and not line.startswith(form.comments)
+        yield "" if not filled and _EXCEL_HINT.fullmatch(line) else line
+        filled += bool(line.strip()) and not line.startswith(dialect.comments)
         characters += len(line) + 1
         if filled >= _HEAD_LINES or characters >= _HEAD_CHARACTERS:
             return
 
 
-def _find_header(head: list[str], form: Form, name: str) -> tuple[Row, str]:
-    loose = replace(form, is_exact=False)
-    most = HEADER_ROWS if form.is_exact else None
-    cuts = {d: list(islice(tidy(_cut(head, d, loose, name)), most)) for d in form.delimiters}
-    fitting = _fitting_delimiters(head, cuts, form)
-    found = [(row, d) for d in cuts for row in cuts[d][:HEADER_ROWS] if form.is_header(row[1])]
+def _likely_delimiters(lines: list[str], dialect: Dialect) -> list[str]:
+    """Return those that split half of the lines into enough cells, or else the last resort."""
+    spaced = [line for line in lines if dialect.spaced and re.fullmatch(dialect.spaced, line)]
+    likely = [SPACES] if 2 * len(spaced) > len(lines) else []
+    for delimiter in dialect.delimiters:
+        widths = (len(line.split(delimiter.strip(SPACES) or None)) for line in lines)
+        if 2 * sum(width >= dialect.min_cells for width in widths) >= len(lines):
+            likely.append(delimiter)
+    return likely or [dialect.delimiters[-1]]
+
+
+def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str]:
+    comments = {n for n, line in enumerate(head, 1) if line.lstrip().startswith(dialect.comments)}
+    lines = [line for n, line in enumerate(head, 1) if line.strip() and n not in comments]
+    delimiters = _likely_delimiters(lines, dialect)
+    # NumPy, for one, writes the header as a comment.
+    head = [line.lstrip("# ") if n in comments else line for n, line in enumerate(head, 1)]
+    found = []
+    for delimiter in delimiters:
+        all_rows = tidy(split_rows(head, delimiter, dialect.min_cells, name))
+        rows = list(islice(all_rows, HEADER_ROWS + len(comments)))
+        for number, cells in rows:
+            may_be_prose = number in comments or delimiter == SPACES != delimiters[0]
+            score = dialect.is_header(cells)
+            if score and (not may_be_prose or len(cells) == len(rows[-1][1])):
+                found.append(
+                    (
+                        (number in comments, delimiter == SPACES, -score, number),
+                        cells,
+                        delimiter,
+                        rows,
+                    )
+                )
     if not found:
-        # A comment may be the header, or a sentence about it.
-        rows = cuts[fitting[0]]
-        comments = (line.lstrip("# ") for line in head[: rows[0][0] - 1 if rows else 0])
-        for row in tidy(_cut(comments, fitting[0], loose, name)):
-            if form.is_header(row[1]) and len(row[1]) == len(rows[-1][1]):
-                return row, fitting[0]
-        return (0, []), fitting[0]
-    (number, header), delimiter = min(
-        found, key=lambda f: (f[1] == SPACES, -form.is_header(f[0][1]), f[0][0])
-    )
-    if form.is_exact:
-        return (number, header), delimiter
-    if delimiter == SPACES or delimiter not in fitting:  # the header was typed in later
-        delimiter = fitting[0]
-    for line, cells in cuts[delimiter]:
-        if line < number and delimiter != SPACES and sum(map(bool, cells)) >= len(header):
-            message = f"{name}, line {line:,}: left out, as it stands above the header"
-            warn(f"{message} on line {number:,}")
-            break
+        return (0, []), delimiters[0]
+    (*_, number), header, delimiter, rows = min(found, key=lambda candidate: candidate[0])
+    full = [n for n, cells in rows if n not in comments and sum(map(bool, cells)) == len(header)]
+    if full and full[0] < number and len(header) > 1:
+        warn(f"{name}, line {full[0]:,}: left out, as it is above the header on line {number:,}")
     return (number, header), delimiter
 
 
-def _fitting_delimiters(head: list[str], cuts: dict[str, list[Row]], form: Form) -> list[str]:
-    """Return those that cut half of the rows into enough cells, or else the best."""
-    shares = {
-        delimiter: sum(len(cells) >= form.width for _, cells in rows) / max(1, len(rows))
-        for delimiter, rows in cuts.items()
-    }
-    fitting = [d for d in shares if shares[d] >= 0.5] or [max(shares, key=shares.__getitem__)]
-    if form.spaced:
-        spaced = sum(bool(re.fullmatch(form.spaced, line.strip())) for line in head)
-        if 2 * spaced > len(cuts[SPACES]):
-            return [SPACES, *fitting]
-    return fitting
-
-
-def _parse(lines: Iterable[str], delimiter: str, name: str, start: int) -> Iterator[Row]:
-    """Yield rows by the rules of CSV."""
-    number, characters = start, 0
-
-    def feed() -> Iterator[str]:
-        nonlocal characters
-        for line in lines:
-            if (characters := characters + len(line) + 1) > MAX_ROW_CHARACTERS:
-                raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
-            yield line + "\n"
-
-    parser = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
-    try:
-        for cells in parser:
-            yield number, cells or [""]
-            number, characters = start + parser.line_num, 0
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {number:,}: {error}; a cell that starts with a quote must end with one, "
-            "and have those inside it doubled"
-        ) from error
-
-
-def _cut(
-    lines: Iterable[str], delimiter: str, form: Form, name: str, start: int = 1
+def split_rows(
+    lines: Iterable[str],
+    delimiter: str,
+    width: int,
+    name: str,
+    number: int = 1,
+    strict: bool = False,
 ) -> Iterator[Row]:
-    """Yield rows in which quotes that break the rules of CSV are only characters."""
-    (lines,) = tee(lines, 1)  # so that a quote can be followed without using the lines up
-    numbered, comments, skips = enumerate(lines, start), form.comments, not form.is_exact
-    pending: list[str] = []
+    """Yield rows of about `width` cells by the rules of CSV, from line `number` on.
+
+    Quotes that break the rules are an error if `strict`, and otherwise part of the text. Between
+    tabs they always are, since many programs write texts there as they are.
+    """
+    source = iter(lines)
+    unread: deque[str] = deque()
+    row_lines: list[str] = []
+    characters = 0
+
+    def next_line() -> str:
+        nonlocal characters
+        line = unread.popleft() if unread else next(source, None)
+        if line is None:
+            raise csv.Error("unexpected end of data")
+        row_lines.append(line)
+        characters += len(line) + 1
+        if characters > MAX_ROW_CHARACTERS:
+            raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
+        return line + "\n"
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    is_csv = strict and delimiter not in ("\t", ONE_COLUMN)
+    skips_spaces = is_csv or not strict
     parser = csv.reader(
-        iter(pending.pop, None), delimiter=delimiter, strict=True, skipinitialspace=skips
+        iter(next_line, None), delimiter=delimiter, strict=True, skipinitialspace=skips_spaces
     )
-    for number, line in numbered:
-        if comments and line.lstrip().startswith(comments):
+    separator = None if delimiter == SPACES else delimiter
+    while (line := unread.popleft() if unread else next(source, None)) is not None:
+        if '"' not in line and not (is_csv and delimiter + " " in line):  # far faster
+            yield number, line.split(separator)
+            number += 1
             continue
-        if delimiter == SPACES:
-            cells = _unquoted(_SPACED_CELL.findall(line)) if '"' in line else line.split()
-        elif '"' not in line:
-            cells = line.split(delimiter)
-        else:
-            pending.append(line)
-            try:
-                cells = next(parser)
-            except (IndexError, csv.Error):  # it asked for another line, or met a stray quote
-                cells, more = _follow_quote(line, tee(lines)[1], delimiter, form, name, number)
-                next(islice(numbered, more, more), None)
-            else:
-                if delimiter == "\t" and len(cells) < form.width <= line.count("\t") + 1:
-                    cells = _unquoted(line.split("\t"))  # two stray quotes hid a tab
+        unread.appendleft(line)
+        row_lines.clear()
+        characters = 0
+        try:
+            cells = next(parser)
+        except csv.Error as error:
+            if is_csv:
+                raise InputError(
+                    f"{name}, line {number:,}: {error}; a cell that starts with a quote must end "
+                    "with one, and have those inside it doubled"
+                ) from error
+            cells = []
+        # Two stray quotes may keep to the rules by chance, and hide tabs or line ends.
+        is_stray = not cells
+        if (len(row_lines) > 1 and not is_csv) or (len(cells) < width and delimiter == "\t"):
+            is_stray |= width > 1 and all(x.count(delimiter) + 1 >= width for x in row_lines if x)
+        if is_stray and strict and cells and len(row_lines) > 1:
+            warn(
+                f"{name}, line {number:,}: a quote joins {len(row_lines):,} lines into one row, "
+                "though each could be one. If they are, double the table's quotes"
+            )
+        elif is_stray:
+            unread.extendleft(reversed(row_lines[1:]))
+            del row_lines[1:]
+            cells = list(map(_unquote, line.split(separator)))
         yield number, cells
+        number += len(row_lines)
 
 
-def _follow_quote(
-    line: str, ahead: Iterator[str], delimiter: str, form: Form, name: str, number: int
-) -> tuple[list[str], int]:
-    """Return the cells of a row whose quotes do not close on its line, and its further lines."""
-    lines, again = tee(chain([line], ahead))
-    try:
-        _, cells = next(_parse(lines, delimiter, name, number))
-    except InputError as error:
-        if not isinstance(error.__cause__, csv.Error):
-            raise
-        return _unquoted(line.split(delimiter)), 0
-    taken = list(islice(again, 1 + "".join(cells).count("\n")))
-    if form.width > 1 and all(text.count(delimiter) + 1 >= form.width for text in taken if text):
-        if not form.is_exact:
-            return _unquoted(line.split(delimiter)), 0
-        warn(
-            f"{name}, line {number:,}: a quote joins {len(taken):,} lines into one row, though "
-            "each could be one. If they are, double the table's quotes"
-        )
-    return cells, len(taken) - 1
-
-
-def _unquoted(cells: list[str]) -> list[str]:
+def _unquote(cell: str) -> str:
     """Undo the quoting of a spreadsheet, but leave a text that merely starts with a quotation."""
-    return [
-        c.strip()[1:-1].replace('""', '"') if _QUOTED.fullmatch(c.strip()) else c for c in cells
-    ]
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell

@@ -1,4 +1,4 @@
-"""Reads documents or queries, with their ids, from a file or a folder."""
+"""Reads the documents or the queries of a search, with their ids, from a file or a folder."""
 
 import os
 import re
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
+from fastlm.io.dataframes import as_text
 from fastlm.io.decoding import read_lines, read_whole
 from fastlm.io.files import PathLike, display_name, local_name
-from fastlm.io.tables.columns import NUMBER, Sheet, as_text, find_roles, open_texts
-from fastlm.io.tables.delimited import Form, Row
+from fastlm.io.tables.columns import NUMBER, Sheet, find_roles, open_as_text
+from fastlm.io.tables.delimited import Dialect, Row
 from fastlm.text.sources.fields import read_field, refuse_records
 from fastlm.text.sources.reader import list_files
 
@@ -36,88 +37,80 @@ class Collection(NamedTuple):
 def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> Collection:
     """Read lines of `id<TAB>text`, or else number a file's lines or name a folder's files."""
     files = list_files(path)
+    root = local_name(path)
+    texts: dict[str, str] = {}
     for file in files:
         refuse_records(file)
-    if with_ids:
-        found: dict[str, str] = {}
-        for file in files:
-            _add_named_lines(found, file, encoding)
-        ids, texts = list(found), list(found.values())
-    elif files == [local_name(path)]:
-        texts = list(read_lines(path, encoding))
-        ids = list(map(str, range(1, len(texts) + 1)))
-        if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts)):
-            advice = "if those are their ids, give `ids`"
-            message = f"the lines of {display_name(path)} start with a word and a tab: {advice}"
-            warn(message)
-    else:
-        # A pattern's files are named as it finds them: on another drive they have no relative path.
-        root = local_name(path)
-        found_in = (os.path.relpath(file, root) for file in files) if os.path.isdir(root) else files
-        names = (Path(file).as_posix() for file in found_in)
-        ids = [os.fsencode(name).decode(errors="backslashreplace") for name in names]
-        texts = [read_whole(file, encoding).strip() for file in files]
-    return _with_text(path, ids, texts)
+        if with_ids:
+            _add_lines_with_ids(texts, file, encoding)
+        elif files == [root]:
+            texts = {str(n): line for n, line in enumerate(read_lines(file, encoding), 1)}
+            if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts.values())):
+                advice = "if those are their ids, give `ids`"
+                warn(f"the lines of {display_name(path)} start with a word and a tab: {advice}")
+        else:
+            # A pattern's files keep their names: on another drive they have no relative path.
+            name = Path(os.path.relpath(file, root) if os.path.isdir(root) else file).as_posix()
+            name = os.fsencode(name).decode(errors="backslashreplace")
+            texts[name] = read_whole(file, encoding).strip()
+    return _collection(path, texts)
 
 
 def read_record_collection(
     path: PathLike, field: str, id_field: str | None, encoding: str = "utf-8"
 ) -> Collection:
     """Read a field of each record. Without ids, records count from 1."""
-    found: dict[str, str] = {}
+    texts: dict[str, str] = {}
     named = {} if id_field is None else {"id_field": id_field}
     for file in list_files(path):
         for number, record in enumerate(read_field(file, field, encoding, **named), 1):
-            text, name = record if named else (record, str(len(found) + 1))
-            if type(name) is str:
-                name = name.strip()
-            elif type(name) in (int, float):
-                name = as_text(name)
+            text, value = record if named else (record, len(texts) + 1)
+            name = value.strip() if type(value) is str else as_text(value)
+            if type(value) not in (str, int, float):
+                fault = f"the `id_field` {id_field!r} is no text or number"
+            elif name in texts or (text and not name):
+                fault = f"the id {name!r} is there twice" if name else "the id is empty"
             else:
-                where = f"{display_name(file)}, record {number:,}"
-                raise InputError(f"{where}: the `id_field` {id_field!r} is no text or number")
-            if not name and not text:
+                if name:  # tokens are split again, or a query that is split otherwise misses them
+                    texts[name] = text if isinstance(text, str) else " ".join(map(str, text))
                 continue
-            if not name or name in found:
-                fault = f"{name!r} is there twice" if name else "is empty"
-                raise InputError(f"{display_name(file)}, record {number:,}: the id {fault}")
-            # Tokens are cut again, or a query that is cut differently would miss them.
-            found[name] = text if isinstance(text, str) else " ".join(map(str, text))
-    return _with_text(path, list(found), list(found.values()))
+            raise InputError(f"{display_name(file)}, record {number:,}: {fault}")
+    return _collection(path, texts)
 
 
-def _with_text(path: PathLike, ids: list[str], texts: list[str]) -> Collection:
-    if not any(map(str.strip, texts)):
+def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
+    if not any(map(str.strip, texts.values())):
         raise InputError(f"{display_name(path)} is empty: it holds no text")
-    return Collection(ids, texts)
+    return Collection(list(texts), list(texts.values()))
 
 
-def _add_named_lines(found: dict[str, str], file: str, encoding: str) -> None:
+def _add_lines_with_ids(texts: dict[str, str], file: str, encoding: str) -> None:
     """Add each line's id, with its other cells as one text."""
-    form = Form(_is_header, 2, ("\t",), has_documents=True)
-    sheet = Sheet(open_texts(file, encoding, form, None))
-    sheet.skip_titles(lambda row: _is_document(row, sheet), _HEADINGS)
-    header, where = sheet.table.header, sheet.table.where
-    if not header and sheet.sample and _may_be_header(first := sheet.sample[0], sheet):
+    table = open_as_text(file, encoding, Dialect(_is_header, 2, ("\t",), prose=True))
+    sheet = Sheet(table, _HEADINGS, "an id and a text")
+    sheet.skip_titles(lambda row: _is_document(row, sheet))
+    header = table.header
+    if not header and sheet.sample and _may_be_header(sheet.sample[0], sheet):
+        number, cells = sheet.sample[0]
         warn(
-            f"{where(first[0])}: took {first[1][0][:80]!r} for an id. If the line is "
+            f"{table.where(number)}: took {cells[0][:80]!r} for an id. If the line is "
             "a title, delete it; if it is a header, give `field` and `id_field`"
         )
-    place = find_roles(header, _HEADINGS).get("id", 0)
-    start = int(place > 0 and not header[0])  # past the row numbers of a data frame
+    id_index = find_roles(header, _HEADINGS).get("id", 0)
+    has_row_numbers = id_index > 0 and not header[0]  # as a data frame writes them
     for number, cells in chain(sheet.sample, sheet.rest):  # tidying each cell would be slow
         if cells == header:
             continue
-        name = cells.pop(place).strip() if place < len(cells) else ""
-        text = "\t".join(cells[1:] if start else cells).strip()
-        if name in found:
-            raise InputError(f"{where(number)}: the id {name!r} is there twice")
+        name = cells.pop(id_index).strip() if id_index < len(cells) else ""
+        text = "\t".join(cells[1:] if has_row_numbers else cells).strip()
+        if name in texts:
+            raise InputError(f"{table.where(number)}: the id {name!r} is there twice")
         # An editor may have trimmed the tab after the number of an empty document.
         if name and (cells or name.isdecimal()):
-            found[name] = text
+            texts[name] = text
         elif name or text:
             raise InputError(
-                f"{where(number)}: with `ids`, a line is an id, a tab and the text; "
+                f"{table.where(number)}: with `ids`, a line is an id, a tab and the text; "
                 f"found {(name or text)[:60]!r}. For another table, give `field`"
             )
 

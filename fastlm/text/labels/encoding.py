@@ -1,4 +1,4 @@
-"""The labels of texts: as people give them, and as numbers."""
+"""Encodes the labels of texts as class ids, in compressed sparse rows."""
 
 import ast
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm.io.dataframes import as_whole, is_missing
+from fastlm.io.dataframes import as_whole, is_dataframe, is_missing
 
 Label = str | int
 
@@ -27,12 +27,13 @@ class Labels(NamedTuple):
 
     @staticmethod
     def of(values: Any) -> "Labels":
-        """Number a label, or a list of labels, for each text. A missing value is no label."""
+        """Encode a label, or a list of labels, for each text. A missing value is no label."""
         items = _as_list(values)
         sizes = np.ones(len(items), np.int64)
         if any(issubclass(kind, _SEVERAL) for kind in set(map(type, items))):
             lists = [item if isinstance(item, _SEVERAL) else (item,) for item in items]
-            sizes[:], items = list(map(len, lists)), list(chain.from_iterable(lists))
+            sizes[:] = list(map(len, lists))
+            items = list(chain.from_iterable(lists))
             if _is_indicator(items, sizes):
                 raise InputError(
                     "the labels are rows of 0 and 1: give each text the list of its labels, as "
@@ -49,7 +50,8 @@ class Labels(NamedTuple):
     def tidy(names: Sequence[Label | None], ids: Int32s, offsets: Int64s) -> "Labels":
         """Sort the classes, and drop each None and each label that a text repeats."""
         distinct = {name for name in names if name is not None}
-        if len(kinds := {isinstance(name, str): name for name in distinct}) > 1:
+        kinds = {isinstance(name, str): name for name in distinct}
+        if len(kinds) > 1:
             raise WrongTypeError(
                 f"labels mix strings and integers, such as {kinds[True]!r} and {kinds[False]}: "
                 "make them all one type"
@@ -74,7 +76,8 @@ def labels_in_cell(cell: Any, prefix: str) -> Any:
     """A cell of a file may hold fastText's labels, or a list as Python prints it."""
     if type(cell) is not str:
         return cell
-    if (cell := cell.strip()).startswith(prefix):
+    cell = cell.strip()
+    if cell.startswith(prefix):
         return [label.strip(" \t,;") for label in cell.split(prefix)[1:]]
     if cell.startswith("[") and cell.endswith("]"):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -83,7 +86,7 @@ def labels_in_cell(cell: Any, prefix: str) -> Any:
 
 
 def _as_list(values: Any) -> list[Any]:
-    if hasattr(values, "columns") or hasattr(values, "__array__"):
+    if is_dataframe(values) or hasattr(values, "__array__"):
         values = np.asarray(values, object)
         return (values[:, 0] if values.shape[1:] == (1,) else np.atleast_1d(values)).tolist()
     is_sparse = hasattr(values, "nnz")
@@ -107,6 +110,7 @@ def _as_label(value: Any) -> Label | None:
         return None
     if isinstance(value, str):
         return value if value.strip() else None
-    if not isinstance(value := as_whole(value), int):
+    value = as_whole(value)
+    if not isinstance(value, int):
         raise WrongTypeError(f"a label must be a string or an integer, not {value!r:.60}")
     return value

@@ -6,27 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError
 from fastlm._native.text.tokens import renumber
 from fastlm.text.corpora.encoder import Encoded, Resources, sort_by_count, tally
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 PREFIX = "__label__"
 
-_STEP_TOKENS = 1 << 20
+_CHUNK_TOKENS = 1 << 20
 
 
-def check_prefix(prefix: str) -> None:
-    if not isinstance(prefix, str) or prefix.split() != [prefix]:
-        raise SettingError(f"`label_prefix` must be a text without spaces, not {prefix!r}")
-
-
-def example_line(prefix: str) -> str:
-    return f"'{prefix}sport The match ended in a draw'"
+def line_advice(prefix: str) -> str:
+    return f"Each line must be like '{prefix}sport The match ended in a draw'"
 
 
 class LineCutter:
-    """Takes the labels out of a line before a tokeniser can cut them up."""
+    """Takes the labels out of a line before a tokeniser can split them."""
 
     def __init__(self, prefix: str) -> None:
         literal = re.escape(prefix)  # a pattern that starts with it is searched for far faster
@@ -41,67 +36,68 @@ class LineCutter:
 
 def check_names(names: list[str], ids: Int32s, prefix: str) -> None:
     """Refuse labels that a wrong separator has made. `ids` are their occurrences."""
-    runs_on = re.compile(f"[,;].|{re.escape(prefix)}").search
-    joined = np.array([bool(runs_on(name)) for name in names], bool)
+    has_separator = re.compile(f"[,;].|{re.escape(prefix)}").search
+    joined = np.array([bool(has_separator(name)) for name in names], bool)
     if "" in names:
         fault = f"{prefix!r} stands alone, without a label"
     elif 2 * np.count_nonzero(joined[ids]) > len(ids):
         fault = f"the label {(prefix + names[joined.argmax()])[:60]!r} runs into what follows it"
     else:
         return
-    raise InputError(f"{fault}. Each line must be like {example_line(prefix)}")
+    raise InputError(f"{fault}. {line_advice(prefix)}")
 
 
 def find_labels(encoded: Encoded, prefix: str) -> tuple[Int64s, list[str], Int32s, Int64s]:
-    """Return the types that are labels, their names, and as CSR each line's places among them."""
+    """Return the types that are labels, their names, and as CSR each line's indices into them."""
     ids, offsets, vocabulary = encoded
     types = types_starting_with(vocabulary, prefix)
     numbers = np.full(len(vocabulary), -1, np.int32)
     numbers[types] = np.arange(len(types))
     is_label = numbers >= 0
-    found = [np.flatnonzero(is_label.take(ids[part])) + part.start for part in _steps(len(ids))]
-    places = np.concatenate(found)
+    found = [np.flatnonzero(is_label.take(ids[part])) + part.start for part in _chunks(len(ids))]
+    positions = np.concatenate(found)
     names = [str(word).removeprefix(prefix) for word in vocabulary.take(types)]
-    return types, names, numbers[ids[places]], np.searchsorted(places, offsets)
+    return types, names, numbers[ids[positions]], np.searchsorted(positions, offsets)
 
 
 def types_starting_with(vocabulary: Vocabulary, prefix: str) -> Int64s:
     start = prefix.encode()
     types = np.flatnonzero(np.diff(vocabulary.offsets) >= len(start))
-    for place, byte in enumerate(start):
-        types = types[vocabulary.text[vocabulary.offsets[types] + place] == byte]
+    for index, byte in enumerate(start):
+        types = types[vocabulary.text[vocabulary.offsets[types] + index] == byte]
     return types
 
 
-def _steps(tokens: int) -> Iterator[slice]:
-    return (slice(at, at + _STEP_TOKENS) for at in range(0, max(1, tokens), _STEP_TOKENS))
+def _chunks(tokens: int) -> Iterator[slice]:
+    return (slice(at, at + _CHUNK_TOKENS) for at in range(0, max(1, tokens), _CHUNK_TOKENS))
 
 
 def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resources) -> Encoded:
     """Return what would have been read without these types and lines."""
     ids, offsets, vocabulary = encoded
-    stays = np.ones(len(vocabulary), bool)
-    stays[types] = False
-    starts, ends = offsets[lines], offsets[lines + 1]
+    is_kept_type = np.ones(len(vocabulary), bool)
+    is_kept_type[types] = False
+    starts = offsets[lines]
+    ends = offsets[lines + 1]
     removed = np.zeros(len(offsets), np.int64)  # tokens of the line before each offset
     with resources.spools() as (spool, _):
-        for part in _steps(len(ids)):
-            kept = stays.take(ids[part])
+        for part in _chunks(len(ids)):
+            kept = is_kept_type.take(ids[part])
             near = slice(np.searchsorted(ends, part.start), np.searchsorted(starts, part.stop))
-            if len(starts[near]):
-                cuts = np.column_stack([starts[near], ends[near]]).ravel() - part.start
-                runs = np.diff(cuts.clip(0, len(kept)), prepend=0, append=len(kept))
-                kept &= np.repeat(np.arange(len(runs)) % 2 == 0, runs)
+            if len(starts[near]):  # stretches of kept and of dropped tokens alternate
+                edges = np.column_stack([starts[near], ends[near]]).ravel() - part.start
+                lengths = np.diff(edges.clip(0, len(kept)), prepend=0, append=len(kept))
+                kept &= np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
             np.add.at(removed, offsets.searchsorted(np.flatnonzero(~kept) + part.start, "right"), 1)
             spool.extend(ids[part][kept])
         ids = spool.finish()
     offsets = np.delete(offsets - removed.cumsum(), lines + 1)
     if not (ends > starts).any():  # then the other types keep their counts, and their order
-        renumber(ids, np.cumsum(stays, dtype=np.int32) - 1)
-        return Encoded(ids, offsets, vocabulary.take(np.flatnonzero(stays)))
+        renumber(ids, np.cumsum(is_kept_type, dtype=np.int32) - 1)
+        return Encoded(ids, offsets, vocabulary.take(np.flatnonzero(is_kept_type)))
     counts = tally(ids, len(vocabulary))
     counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
-    cuts = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last
-    left = counted.text[: cuts[-1]], cuts, counted.counts[: len(cuts) - 1], counted.integer
+    bounds = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last
+    left = counted.text[: bounds[-1]], bounds, counted.counts[: len(bounds) - 1], counted.integer
     return Encoded(ids, offsets, Vocabulary(*left))

@@ -5,55 +5,54 @@ from collections.abc import Iterator
 from itertools import islice
 
 from fastlm._base.errors import InputError
-from fastlm.io.files import display_name, format_suffix
-from fastlm.io.tables.delimited import Form, Row, tidy
+from fastlm.io.files import format_suffix
+from fastlm.io.tables.delimited import Dialect, Row, tidy
 from fastlm.io.tables.table import open_table
 
 _SAMPLE_ROWS = 10_000
 
 
-def read_bare_table(file: str, encoding: str) -> Iterator[tuple[str, str]]:
-    """Yield each text with its label; or nothing, unless the table surely has this form."""
-    fitting = {
-        delimiter: found
-        for delimiter in ("\t,;" if format_suffix(file) == ".csv" else "\t")
-        if (found := _find_labels(_rows(file, encoding, delimiter)))
-    }
-    if not fitting:
-        return
-    if len(fitting) > 1 and "\t" not in fitting:
+def read_headerless_table(file: str, encoding: str) -> Iterator[tuple[str, str]] | None:
+    """Return each text with its label; or None, unless the table surely has this form."""
+    delimiters = "\t,;" if format_suffix(file) == ".csv" else "\t"
+    found = {d: labels for d in delimiters if (labels := _find_labels(_rows(file, encoding, d)))}
+    if found.keys() == {",", ";"}:
         raise InputError(
-            f"{display_name(file)} has no header, and both ',' and ';' would cut it into texts and "
-            "labels: start it with a line that names the columns text and label"
+            f"{file} has no header, and both ',' and ';' would cut it into texts and labels: "
+            "start it with a line that names the columns text and label"
         )
-    delimiter, (place, labels) = next(iter(fitting.items()))
+    return next((_pairs(file, encoding, d, *labels) for d, labels in found.items()), None)
+
+
+def _pairs(
+    file: str, encoding: str, delimiter: str, label_index: int, labels: Counter[str]
+) -> Iterator[tuple[str, str]]:
     for number, cells in _rows(file, encoding, delimiter):
         if len(cells) > 2:
             raise InputError(
-                f"{display_name(file)}, line {number:,}: expected a text and a label, and found "
+                f"{file}, line {number:,}: expected a text and a label, and found "
                 f"{len(cells):,} cells; put quotes around a text that contains {delimiter!r}"
             )
         if len(cells) == 2:
-            yield cells[1 - place], cells[place]
+            yield cells[1 - label_index], cells[label_index]
         else:  # a title is a text without a label
             yield ("", cells[0]) if cells[0] in labels else (cells[0], "")
 
 
 def _rows(file: str, encoding: str, delimiter: str) -> Iterator[Row]:
-    table = open_table(file, encoding, Form(lambda _: 0, 2, (delimiter,), has_documents=True))
+    table = open_table(file, encoding, Dialect(lambda _: 0, 2, (delimiter,), prose=True))
     for number, cells in tidy(table.rows if table.delimiter else ()):
         yield number, [cell for cell in cells if cell]
 
 
 def _find_labels(rows: Iterator[Row]) -> tuple[int, Counter[str]] | None:
-    """Labels repeat, and texts mostly do not. Nor does a heading, but for joined files."""
+    """Return the index of the column whose cells repeat, and their counts."""
     sample = [cells for _, cells in islice(rows, _SAMPLE_ROWS)]
     pairs = [cells for cells in sample if len(cells) == 2]
-    if 2 * len(pairs) <= len(sample):
+    columns = enumerate(map(Counter, zip(*pairs, strict=True)))
+    repeating = [(index, counts) for index, counts in columns if 2 * len(counts) <= len(pairs)]
+    if 2 * len(pairs) <= len(sample) or len(repeating) != 1:
         return None
-    columns = [Counter(column) for column in zip(*pairs, strict=True)]
-    repeating = [place for place in (0, 1) if 2 * len(columns[place]) <= len(pairs)]
-    if len(repeating) != 1:
-        return None
-    labels = columns[place := repeating[0]]
-    return (place, labels) if labels[pairs[0][place]] > pairs.count(pairs[0]) else None
+    index, counts = repeating[0]
+    # A heading repeats only with its whole row, in files that were joined.
+    return repeating[0] if counts[pairs[0][index]] > pairs.count(pairs[0]) else None

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,22 +14,26 @@ from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.warning import warn
 from fastlm.io.container import is_container
-from fastlm.io.decoding import read_lines, read_text
+from fastlm.io.dataframes import is_dataframe
+from fastlm.io.decoding import BYTE_ORDER_MARK, read_lines, read_text
 from fastlm.io.files import display_name, format_suffix
 from fastlm.io.tables.delimited import HEADER_ROWS
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Resources
-from fastlm.text.labels import fasttext_lines as label_lines
+from fastlm.text.labels import fasttext_lines
 from fastlm.text.labels.encoding import Labels, labels_in_cell
-from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter, example_line
-from fastlm.text.labels.headerless_table import read_bare_table
+from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter, check_names, line_advice
+from fastlm.text.labels.headerless_table import read_headerless_table
 from fastlm.text.sources.fields import holds_records, read_field
-from fastlm.text.sources.reader import Source, as_texts, list_files, pick_field
+from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files, pick_field
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 _HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
-_NONE = np.zeros(0, np.int64)
+_NO_TYPES = np.zeros(0, np.int64)
+
+_Result = tuple[Corpus, Labels, Int64s]
+"""The texts, their labels, and the types of the corpus that are labels."""
 
 
 class Labelled(NamedTuple):
@@ -63,82 +68,91 @@ def read_labelled(
     encoding: str = "utf-8",
 ) -> Labelled:
     """Read any source once. Texts without a label are left out, with one warning."""
-    label_lines.check_prefix(label_prefix)
+    if not isinstance(label_prefix, str) or label_prefix.split() != [label_prefix]:
+        raise SettingError(f"`label_prefix` must be a text without spaces, not {label_prefix!r}")
     if labels is not None and label_field is not None:
         raise SettingError("give only one of `labels` and `label_field`")
-    for option, field in (("text_field", text_field), ("label_field", label_field)):
-        if isinstance(source, str | os.PathLike) and not isinstance(field, str | None):
-            raise SettingError(f"`{option}` must be a heading in the file's header, not {field!r}")
     if labels is None and (text_field or "text") == (label_field or "label"):
         raise SettingError("`text_field` and `label_field` name the same column: name two")
-    options = {"workers": workers, "progress": progress, "encoding": encoding}
-    reader = _Reader(tokenizer, label_prefix, text_field, label_field, options)
-    if isinstance(source, str | os.PathLike) and is_container(source):
-        source = Corpus.load(source, tokenizer=tokenizer)
+    name = "the source"
+    if isinstance(source, str | os.PathLike):
+        name = display_name(source)
+        for option, field in (("text_field", text_field), ("label_field", label_field)):
+            if not isinstance(field, str | None):
+                raise SettingError(f"`{option}` must be a heading in the header, not {field!r}")
+        if is_container(source):
+            source = Corpus.load(source, tokenizer=tokenizer)
+    encode = partial(
+        Corpus.of, tokenizer=tokenizer, workers=workers, progress=progress, encoding=encoding
+    )
     if labels is None:
+        reader = _LabelReader(encode, tokenizer, label_prefix, text_field, label_field, encoding)
         corpus, found, label_types = reader.read(source)
     else:
-        found, label_types = Labels.of(labels), _NONE
-        corpus = reader.corpus(source, text_field)
+        found = Labels.of(labels)
+        corpus = encode(source, field=text_field)
+        label_types = _NO_TYPES
     if len(corpus) != len(found.offsets) - 1:
         raise InputError(
             f"there are {len(corpus):,} texts and {len(found.offsets) - 1:,} labels: give one "
             "label, or one list of labels, for each text"
         )
-    name = display_name(source) if isinstance(source, str | os.PathLike) else "the source"
     if not found.classes:
         fault = f"has no labels in its {len(corpus):,} texts" if len(corpus) else "is empty"
         raise InputError(
-            f"{name} {fault}. Each line must be like "
-            f"{example_line(label_prefix)}. For other data, set `label_prefix`, or name a table's "
-            "`text_field` and `label_field`, or in Python give the labels beside the texts"
+            f"{name} {fault}. {line_advice(label_prefix)}. For other data, set `label_prefix`, or "
+            "name a table's `text_field` and `label_field`, or in Python give the labels beside "
+            "the texts"
         )
-    bare = np.flatnonzero(np.diff(found.offsets) == 0)
-    if len(lost := bare[np.diff(corpus.offsets)[bare] > 0]):
+    unlabelled = np.flatnonzero(np.diff(found.offsets) == 0)
+    lost = unlabelled[np.diff(corpus.offsets)[unlabelled] > 0]  # blank lines are no loss
+    if len(lost):
         warn(
-            f"{name}: left out {len(lost):,} of {len(corpus) - len(bare) + len(lost):,} texts for "
-            f"having no label. The first is number {lost[0] + 1:,}"
+            f"{name}: left out {len(lost):,} of {len(corpus) - len(unlabelled) + len(lost):,} "
+            f"texts for having no label. The first is number {lost[0] + 1:,}"
         )
-    if len(bare) or len(label_types):
+    if len(unlabelled) or len(label_types):
         resources = Resources.of(workers, None, None)
-        encoded = label_lines.leave_out(corpus._encoded, label_types, bare, resources)
+        encoded = fasttext_lines.leave_out(corpus._encoded, label_types, unlabelled, resources)
         corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
-    return Labelled(corpus, found.classes, found.ids, np.delete(found.offsets, bare + 1))
+    return Labelled(corpus, found.classes, found.ids, np.delete(found.offsets, unlabelled + 1))
 
 
 @dataclass
-class _Reader:
+class _LabelReader:
+    """Reads a source that carries its own labels."""
+
+    encode: Callable[[Any], Corpus]
     tokenizer: TokenizerLike | None
     prefix: str
     text_field: str | None
     label_field: str | None
-    options: dict[str, Any]
+    encoding: str
 
-    def corpus(self, source: Any, field: str | None = None) -> Corpus:
-        return Corpus.of(source, tokenizer=self.tokenizer, field=field, **self.options)
+    def __post_init__(self) -> None:
+        self._fields = (self.text_field or "text", self.label_field or "label")
 
-    def read(self, source: Any) -> tuple[Corpus, Labels, Int64s]:
-        """Return the texts, their labels, and the types of the corpus that are labels."""
+    def read(self, source: Any) -> _Result:
         if isinstance(source, Corpus):
             if source.labels is None:
                 return self._of_tokens(source)
-            names, (ids, offsets, _) = source.labels.vocabulary.words, source.labels._encoded
-            return self.corpus(source), Labels.tidy(names, ids, offsets), _NONE
-        if hasattr(source, "columns") or isinstance(source, Mapping):
-            texts, labels = self._pick(source, "the table")
-            return self.corpus(as_texts(texts)), Labels.of(labels), _NONE
-        if isinstance(source, str | os.PathLike):
-            return self._of_files(source, [source])
-        if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
-            return self._of_files(source, source)
-        first = list(islice(items := iter(source), 1)) if np.iterable(source) else []
-        source = chain(first, items) if first else source
-        if first and isinstance(first[0], Mapping):
-            records = enumerate(source, 1)
-            return self._of_pairs(self._pick(record, f"item {n:,}") for n, record in records)
-        if first and isinstance(first[0], str) and not self._keeps_labels:
-            lines = chain([first[0].removeprefix("\ufeff")], items)
-            return self._of_pairs(map(LineCutter(self.prefix), lines), True)
+            labels = source.labels
+            found = Labels.tidy(labels.vocabulary.words, labels.ids, labels.offsets)
+            return self.encode(source), found, _NO_TYPES
+        if is_dataframe(source) or isinstance(source, Mapping):
+            texts, values = self._pick(source, "the table")
+            return self.encode(as_texts(texts)), Labels.of(values), _NO_TYPES
+        if paths := as_paths(source):
+            return self._of_files(source, [file for path in paths for file in list_files(path)])
+        items = iter(source if np.iterable(source) else ())
+        for first in items:
+            source = chain([first], items)
+            if isinstance(first, Mapping):
+                return self._of_pairs(self._pick(r, f"item {n:,}") for n, r in enumerate(source, 1))
+            if isinstance(first, str) and not self._keeps_labels:
+                lines = chain([first.removeprefix(BYTE_ORDER_MARK)], items)
+                return self._of_pairs(map(LineCutter(self.prefix), lines), are_lines=True)
+            break
         return self._of_tokens(source)
 
     @property
@@ -147,67 +161,50 @@ class _Reader:
         tokenizer = Tokenizer.of(self.tokenizer)
         return tokenizer.name == "whitespace" and not tokenizer.phrases
 
-    @property
-    def _fields(self) -> tuple[str, str]:
-        return self.text_field or "text", self.label_field or "label"
-
     def _pick(self, record: Any, name: str) -> tuple[Any, Any]:
-        text, label = self._fields
-        return (
-            pick_field(record, text, name, "text_field"),
-            pick_field(record, label, name, "label_field"),
-        )
+        text = pick_field(record, self._fields[0], name, "text_field")
+        return text, pick_field(record, self._fields[1], name, "label_field")
 
-    def _of_files(self, source: Any, paths: Iterable[Any]) -> tuple[Corpus, Labels, Int64s]:
-        files = {file: self._reader_of(file) for path in paths for file in list_files(path)}
-        are_lines = all(read == self._lines for read in files.values())
+    def _of_files(self, source: Any, files: list[str]) -> _Result:
+        tables = {file: self._table_rows(file) for file in files}
+        are_lines = not any(tables.values())
         if self._keeps_labels and are_lines and not any(map(holds_records, files)):
             return self._of_tokens(source)
-        pairs = (read(file) for file, read in files.items())
+        pairs = (
+            ((text, labels_in_cell(cell, self.prefix)) for text, cell in rows)
+            if rows
+            else map(LineCutter(self.prefix), read_lines(file, self.encoding))
+            for file, rows in tables.items()
+        )
         return self._of_pairs(chain.from_iterable(pairs), are_lines)
 
-    def _reader_of(self, file: str) -> Callable[[str], Iterator[tuple[Any, Any]]]:
-        """People also give fastText's lines the suffixes of delimited text, and the reverse."""
+    def _table_rows(self, file: str) -> Iterator[tuple[Any, Any]] | None:
+        """Return a table's texts and labels, or None if the file has fastText's lines.
+
+        People also give those lines the suffixes of delimited text, and the reverse.
+        """
+        text, label = self._fields
+        rows = read_field(file, text, self.encoding, "text_field", label_field=label)
+        rows = (row for row in rows if row != self._fields)  # joined files repeat their header
         is_delimited = format_suffix(file) in (".csv", ".tsv")
         if self.text_field or self.label_field or (holds_records(file) and not is_delimited):
-            return self._rows
+            return rows
         if not can_reread(file):
-            return self._rows if holds_records(file) else self._lines
-        start = next(read_text(file, self.options["encoding"]), "")
-        head = start.split("\n", HEADER_ROWS)[:HEADER_ROWS]
+            return rows if holds_records(file) else None
+        head = next(read_text(file, self.encoding), "").split("\n", HEADER_ROWS)[:HEADER_ROWS]
         if is_delimited and any(map(_HEADER.search, head)):
-            return self._rows
-        if any(self.prefix in line for line in head):
-            return self._lines
-        if (is_delimited or "\t" in "".join(head)) and next(self._bare_rows(file), None):
-            return self._bare_rows
-        return self._rows if is_delimited else self._lines
+            return rows
+        if any(self.prefix in line for line in head) or not (is_delimited or "\t" in "".join(head)):
+            return None
+        return read_headerless_table(file, self.encoding) or (rows if is_delimited else None)
 
-    def _bare_rows(self, file: str) -> Iterator[tuple[str, Any]]:
-        rows = read_bare_table(file, self.options["encoding"])
-        return ((text, labels_in_cell(cell, self.prefix)) for text, cell in rows)
-
-    def _lines(self, file: str) -> Iterator[tuple[str, list[str]]]:
-        return map(LineCutter(self.prefix), read_lines(file, self.options["encoding"]))
-
-    def _rows(self, file: str) -> Iterator[tuple[Any, Any]]:
-        text_field, label_field = self._fields
-        encoding = self.options["encoding"]
-        rows = read_field(file, text_field, encoding, "text_field", label_field=label_field)
-        # Joined files repeat their header.
-        return (
-            (row[0], labels_in_cell(row[1], self.prefix)) for row in rows if row != self._fields
-        )
-
-    def _of_tokens(self, source: Any) -> tuple[Corpus, Labels, Int64s]:
-        corpus = self.corpus(source)
-        types, names, ids, offsets = label_lines.find_labels(corpus._encoded, self.prefix)
-        label_lines.check_names(names, ids, self.prefix)
+    def _of_tokens(self, source: Any) -> _Result:
+        corpus = self.encode(source)
+        types, names, ids, offsets = fasttext_lines.find_labels(corpus._encoded, self.prefix)
+        check_names(names, ids, self.prefix)
         return corpus, Labels.tidy(names, ids, offsets), types
 
-    def _of_pairs(
-        self, pairs: Iterable[tuple[Any, Any]], are_lines: bool = False
-    ) -> tuple[Corpus, Labels, Int64s]:
+    def _of_pairs(self, pairs: Iterable[tuple[Any, Any]], are_lines: bool = False) -> _Result:
         values = []
 
         def texts() -> Iterator[Any]:
@@ -215,8 +212,9 @@ class _Reader:
                 values.append(value)
                 yield text
 
-        corpus, labels = self.corpus(as_texts(texts())), Labels.of(values)
+        corpus = self.encode(as_texts(texts()))
+        labels = Labels.of(values)
         if are_lines:
-            nameless = [""] * any("" in names for names in values)
-            label_lines.check_names(labels.classes + nameless, labels.ids, self.prefix)
-        return corpus, labels, _NONE
+            nameless = [""] if any("" in names for names in values) else []
+            check_names(labels.classes + nameless, labels.ids, self.prefix)
+        return corpus, labels, _NO_TYPES

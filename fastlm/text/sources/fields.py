@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -11,7 +12,7 @@ from fastlm._base.warning import warn
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import display_name, format_suffix
 from fastlm.io.json_records import Record
-from fastlm.io.tables.delimited import ONE_COLUMN, Form, tidy
+from fastlm.io.tables.delimited import ONE_COLUMN, Dialect, tidy
 from fastlm.io.tables.table import SUFFIXES, has_headings, open_table, some
 from fastlm.text.sources.spans import can_reread
 
@@ -53,19 +54,20 @@ def read_texts(file: str, field: str | None, encoding: str) -> Iterator[Any]:
 def text_of_record(record: Record, field: str, name: str, line: int) -> Any:
     """Return the text or the list of tokens in a field of a JSON line."""
     text = record.get(field)
-    if type(text) is str:
+    if type(text) is str or _is_tokens(text):
         return text
-    place = f"{name}, line {line:,}"
     if field not in record:
-        raise InputError(f"{place}: no `field` is {field!r}; it has {some(record)}")
-    _check_tokens(text, field, place)
-    return text
+        raise InputError(f"{name}, line {line:,}: no `field` is {field!r}; it has {some(record)}")
+    raise _not_text(text, field, f"{name}, line {line:,}")
 
 
-def _check_tokens(value: object, field: str, place: str) -> None:
-    if type(value) is not list or not {*map(type, value)} <= {str, int}:
-        shown = json.dumps(value, default=repr)[:40]
-        raise InputError(f"{place}: {field!r} is {shown}, not a text or a list of tokens")
+def _is_tokens(value: object) -> bool:
+    return type(value) is list and {*map(type, value)} <= {str, int}
+
+
+def _not_text(value: object, field: str, where: str) -> InputError:
+    shown = json.dumps(value, default=repr)[:40]
+    return InputError(f"{where}: {field!r} is {shown}, not a text or a list of tokens")
 
 
 def read_field(
@@ -76,15 +78,16 @@ def read_field(
     `option` named the field, and each other field's keyword named that one, such as `id_field`.
     """
     names = {option: field, **others}
-    form = Form(has_headings([field]), 1, _DELIMITERS, has_documents=True, is_exact=True)
-    table = open_table(file, encoding, form, list(dict.fromkeys(names.values())))
+    dialect = Dialect(has_headings([field]), 1, _DELIMITERS, prose=True, strict=True)
+    table = open_table(file, encoding, dialect, list(dict.fromkeys(names.values())))
     if not table.header:
-        if (first := next(tidy(table.rows), None)) is None:
+        table.rows = list(islice(tidy(table.rows), 1))  # for the error to show
+        if not table.rows:
             return
-        table.rows = [first]  # for the error to show
-    places = [table.place(name, named_by) for named_by, name in names.items()]
-    pick, place, last, width = itemgetter(*places), places[0], max(places), len(table.header)
-    heading = table.header[place] if table.delimiter and width > 1 else object()
+    indices = [table.index(name, named_by) for named_by, name in names.items()]
+    pick = itemgetter(*indices)
+    width = len(table.header)
+    repeated_header = table.header if table.delimiter and width > 1 else None  # of joined files
     for number, cells in table.rows:
         if len(cells) != width:
             if len(cells) == 1 and not cells[0].strip():  # with one column, that is an empty text
@@ -94,13 +97,11 @@ def read_field(
                     f"{table.where(number)}: {len(cells):,} cells under {width:,} headings; "
                     f"put quotes around a text that contains {table.delimiter!r}"
                 )
-            if len(cells) <= last:
-                column = table.header[last]
+            if len(cells) <= max(indices):
+                column = table.header[max(indices)]
                 raise InputError(f"{table.where(number)}: the row ends before column {column!r}")
-        text = cells[place]
-        if text == heading and cells == table.header:  # of a file that was joined on
-            continue
-        if type(text) is not str and not (type(text) is list and {*map(type, text)} <= {str, int}):
-            fault = f"is {json.dumps(text, default=repr)[:40]}, not a text or a list of tokens"
-            raise InputError(f"{table.where(number)}: {field!r} {fault}")
-        yield pick(cells) if others else text
+        text = cells[indices[0]]
+        if type(text) is not str and not _is_tokens(text):
+            raise _not_text(text, field, table.where(number))
+        if cells != repeated_header:
+            yield pick(cells) if others else text

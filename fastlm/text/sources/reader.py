@@ -1,10 +1,10 @@
-"""Reads any source once, as pieces: lines of text to be scanned, or ready blocks of tokens."""
+"""Reads any source once, as pieces: text to tokenise, spans of a file, or blocks of tokens."""
 
 import errno
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 from pathlib import Path
@@ -17,8 +17,15 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import Block
 from fastlm.io.container import is_container
-from fastlm.io.dataframes import is_missing
-from fastlm.io.decoding import MAX_CHARACTERS, read_lines, read_text, read_whole
+from fastlm.io.dataframes import is_dataframe, is_missing
+from fastlm.io.decoding import (
+    BYTE_ORDER_MARK,
+    MAX_CHARACTERS,
+    read_lines,
+    read_text,
+    read_whole,
+    too_long_without_space,
+)
 from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
 from fastlm.text.corpora.encoder import Piece, invalid_unicode
 from fastlm.text.sources.fields import read_field, refuse_records, warn_of_columns
@@ -49,6 +56,14 @@ def as_texts(source: Source) -> Any:
     """Mark strings as texts for a fitted model: a query may well spell the name of a file."""
     is_unambiguous = isinstance(source, str | os.PathLike) or hasattr(source, "ids")
     return source if is_unambiguous else _Texts(source)
+
+
+def as_paths(source: Any) -> Sequence[PathLike]:
+    """Return the paths that a source consists of, if any. Strings in a list are texts."""
+    if isinstance(source, str | os.PathLike):
+        return [source]
+    is_list = isinstance(source, list | tuple)
+    return source if is_list and all(isinstance(item, os.PathLike) for item in source) else ()
 
 
 def list_files(path: PathLike) -> list[str]:
@@ -99,23 +114,19 @@ class SourceReader:
     def pieces(self, source: Source) -> Iterator[Piece]:
         are_texts = isinstance(source, _Texts)
         source = source.source if isinstance(source, _Texts) else source
-        if isinstance(source, str | os.PathLike):
-            return self._of_paths([source])
-        if self.field is None and len(getattr(source, "columns", ())) == 1:
+        if paths := as_paths(source):
+            return self._of_paths(paths)
+        if is_dataframe(source) and self.field is not None:
+            return self._of_items(pick_field(source, self.field, "the table"))
+        if len(getattr(source, "columns", ())) == 1:
             source = np.asarray(source, object)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
             return _of_array(source)
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts
             source = source[:, 0]
-        if isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source):
-            return self._of_paths(source)
-        if self.field is not None and hasattr(source, "columns"):
-            return self._of_items(pick_field(source, self.field, "the table"))
         # A table or a dict would be read as its column names.
-        is_table = (
-            hasattr(source, "columns") or hasattr(source, "nnz") or isinstance(source, Mapping)
-        )
-        if is_table or isinstance(source, bytes) or not np.iterable(source):
+        is_table = is_dataframe(source) or hasattr(source, "nnz")
+        if is_table or isinstance(source, bytes | Mapping) or not np.iterable(source):
             raise WrongTypeError(
                 "a source is a path, an iterable of texts or of token lists (such as one column "
                 f"of a table, or the table and a `field`), or a 2-D integer array; "
@@ -123,7 +134,7 @@ class SourceReader:
             )
         if self.field is not None:
             return self._of_items(_fields(source, self.field))
-        return self._of_items(_noticing_file_names(source, are_texts))
+        return self._of_items(_refuse_file_names(source, are_texts))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
         files: list[Any] = []
@@ -148,54 +159,58 @@ class SourceReader:
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
 
     def _of_files(self, files: list[str]) -> Iterator[Piece]:
-        for spanned, run in groupby(
-            files, lambda f: not self.whole_files and has_spans(f, self.encoding)
-        ):
-            if spanned:
-                self.cut_text = True
-                pattern = _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
-                yield from chain.from_iterable(spans_of(file, pattern) for file in run)
+        self.cut_text = True
+        by_kind = groupby(files, lambda f: not self.whole_files and has_spans(f, self.encoding))
+        for in_spans, group in by_kind:
+            if in_spans:
+                yield from chain.from_iterable(spans_of(f, self._up_to_break) for f in group)
             else:
-                yield from _gathered(chain.from_iterable(map(self._of_file, run)))
+                yield from _join_small(chain.from_iterable(map(self._of_file, group)))
 
     def _of_file(self, file: str) -> Iterator[str]:
         blocks: Iterable[str] = read_text(file, self.encoding)
         if self.whole_files:
             blocks = chain((text.replace("\n", " ") for text in blocks), "\n")
-        return self._cut(blocks, display_name(file))
+        return self._split_between_tokens(blocks, display_name(file))
 
-    def _cut(self, blocks: Iterable[str], name: str) -> Iterator[str]:
-        """Cut text between tokens, so that even a corpus on one line comes in pieces."""
-        up_to_break = _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
-        rest, line_is_open, self.cut_text = "", False, True
+    @property
+    def _up_to_break(self) -> re.Pattern[str]:
+        return _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
+
+    def _split_between_tokens(self, blocks: Iterable[str], name: str) -> Iterator[str]:
+        """End each piece between tokens, so that even a corpus on one line comes in pieces."""
+        rest = ""
+        text = "\n"
         for text in blocks:
-            line_is_open = not text.endswith("\n")
-            if match := up_to_break.match(text):
-                piece, rest = rest + text[: match.end()], text[match.end() :]
-                yield piece
+            if match := self._up_to_break.match(text):
+                yield rest + text[: match.end()]
+                rest = text[match.end() :]
             else:
                 rest += text
             if len(rest) > MAX_CHARACTERS_WITHOUT_SPACE:
-                raise InputError(
-                    f"{name} has over {MAX_CHARACTERS_WITHOUT_SPACE:,} characters without a space "
-                    "or a line's end: if it is text, choose a `tokenizer` that cuts it"
-                )
-        if line_is_open:
+                raise too_long_without_space(name)
+        if not text.endswith("\n"):
             yield rest + "\n"
 
     def _of_lines(self, lines: list[str]) -> Iterable[str]:
-        text, step = join_printed_lists("\n".join([*lines, ""])), 2 * PIECE_CHARACTERS
-        return self._cut((text[at : at + step] for at in range(0, len(text), step)), "a text")
+        self.cut_text = True
+        text = join_printed_lists("\n".join([*lines, ""]))
+        step = 2 * PIECE_CHARACTERS
+        blocks = (text[start : start + step] for start in range(0, len(text), step))
+        return self._split_between_tokens(blocks, "a text")
 
     def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:
+        """Batch texts into lines, and token lists into blocks, keeping their order."""
         lines: list[str] = []
-        block, characters = Block(), 0
+        characters = 0
+        block = Block()
         for number, item in enumerate(items, 1):
             is_line = isinstance(item, str) and not self.tokenizer.is_custom
             is_path = not is_line and hasattr(item, "__fspath__")
             if lines and (not is_line or characters >= PIECE_CHARACTERS):
                 yield from self._of_lines(lines)
-                lines, characters = [], 0
+                lines = []
+                characters = 0
             if len(block) >= (1 if is_line or is_path else PIECE_TOKENS):
                 yield block
                 block = Block()
@@ -210,22 +225,24 @@ class SourceReader:
         yield from self._of_lines(lines) if lines else [block]
 
 
-def _gathered(texts: Iterable[str]) -> Iterator[str]:
+def _join_small(texts: Iterable[str]) -> Iterator[str]:
     """Put small files together: a piece for each would cost more than its text."""
-    waiting, characters = [], 0
+    waiting = []
+    characters = 0
     for text in texts:
         waiting.append(text)
         characters += len(text)
         if characters >= PIECE_CHARACTERS // 8:
             yield "".join(waiting)
-            waiting, characters = [], 0
+            waiting = []
+            characters = 0
     yield "".join(waiting)
 
 
 def pick_field(record: Any, field: str, name: str, option: str = "field") -> Any:
     if not hasattr(record, "keys") or field not in record:
         raise InputError(f"{name} has no `{option}` called {field!r}")
-    if getattr(record[field], "columns", None) is not None:
+    if is_dataframe(record[field]):
         raise InputError(f"{name} has several columns called {field!r}")
     return record[field]
 
@@ -248,7 +265,7 @@ def _add_tokens(block: Block, tokens: Any, number: int) -> None:
                 f"item {number:,} of the source is {type(tokens).__name__}: "
                 "give a text or a list of tokens, or name the `field` of a record"
             )
-        tokens = list(tokens)  # so that an error of the source's own is not taken for ours
+        tokens = list(tokens)  # so that an error that the source raises is not taken for ours
     try:
         block.add_sentence(tokens)
     except UnicodeEncodeError as error:
@@ -259,15 +276,16 @@ def _add_tokens(block: Block, tokens: Any, number: int) -> None:
         ) from error
 
 
-def _noticing_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
+def _refuse_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
     """Pass items on. Strings that all name files were surely not meant as texts."""
-    first, all_files = None, True
+    first = None
+    all_files = True
     for item in items:
         all_files = all_files and isinstance(item, str) and os.path.isfile(item)
         if first is None:
             first = item
             if isinstance(item, str):  # as from a file that the user opened
-                item = item.removeprefix("\ufeff")
+                item = item.removeprefix(BYTE_ORDER_MARK)
         yield item
     if all_files and first is not None:
         message = (
@@ -283,7 +301,8 @@ def _noticing_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]
 def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:
     step = max(1, PIECE_TOKENS // max(1, array.shape[1]))
     for start in range(0, len(array), step):
-        rows, block = array[start : start + step], Block()
+        rows = array[start : start + step]
+        block = Block()
         if rows.dtype == np.uint64:  # past int64
             for row in rows.tolist():
                 block.add_sentence(row)

@@ -18,10 +18,6 @@ WINDOW_BYTES = 256  # the first window in which a span's end is looked for
 _MANY_SPANS = 512
 
 
-class NotPlainError(Exception):
-    """Nothing raises this."""
-
-
 class Span(NamedTuple):
     """Bytes `start` to `stop` of a file. Both lie between tokens, but may be inside a line."""
 
@@ -35,11 +31,10 @@ class Span(NamedTuple):
         with open(self.file.name, "rb") as file:
             file.seek(self.start)
             size = file.readinto(buffer[:-1].data)
-        is_only_mark = self.start == self.file.start and bytes(buffer[:size][:4]) == codecs.BOM_UTF8
-        if self.stop == self.file.stop and buffer[size - 1] != ord("\n") and not is_only_mark:
+        is_start = self.start == self.file.start
+        if self.stop == self.file.stop and buffer[size - 1] != ord("\n"):
             buffer[size] = ord("\n")
             size += 1
-        is_start = self.start == self.file.start
         return decoding.clean_utf8(buffer[:size], self.file.name, self.start, is_start=is_start)
 
 

@@ -1,0 +1,214 @@
+"""Reads runs and relevance judgements (qrels), in TREC's formats or as tables with a header."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from fastlm._base.errors import InputError
+from fastlm.io.files import PathLike
+from fastlm.io.tables.columns import NUMBER, Columns, Headings, Sheet, find_roles, open_as_text
+from fastlm.io.tables.delimited import Dialect, Row
+
+_ID_HEADINGS = {
+    "query": ["(query|topic|question|q)(id|no|number)", "query|topic|question"],
+    "document": [
+        "(doc|document|corpus|passage|article|[dp])(id|no|number)",
+        "doc|document|corpus|passage|article",
+    ],
+}
+_JUDGEMENT_HEADINGS = _ID_HEADINGS | {
+    "grade": ["(is)?rel(evance|evant|evancy)?|grade|judge?ment", "label|rating", "score"]
+}
+_RUN_HEADINGS = _ID_HEADINGS | {"score": ["score", "sim|similarity"], "rank": ["rank", "position"]}
+_TREC_RUN = {"query": 0, "document": 2, "score": 4, "rank": 3}
+_TREC_RUN_WIDTH = 6
+_DIALECT = Dialect(
+    is_header=lambda cells: len(find_roles(cells, _ID_HEADINGS)) == 2,
+    min_cells=2,
+    comments=("# ", "#\t", "##"),
+    # The ids of a TREC line may hold commas, and a SMART line mixes spaces with tabs.
+    spaced=r"\s*(\S+\s+Q?0\s+\S+\s+\S+(\s+\S+\s+\S+)?|\d+\s+\d+\s+0\s+0\.0+)\s*",
+)
+_ZERO = re.compile(r"Q?0(\.0+)?")
+_NESTED = re.compile(r"\[('.*'|[\d, ]*|\{.*\})\]|\{'.*\}")  # as a list or a dict is printed
+_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def read_judgements(
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    columns: Columns | None = None,
+    trec_eval: bool = False,
+) -> dict[str, set[str]]:
+    """Read relevance judgements (qrels) from a file.
+
+    A line is `query document`, `query document grade`, TREC's `query 0 document grade` or SMART's
+    `query document 0 0`, unless a header or `columns` names the columns.
+
+    Args:
+        path: delimited text, JSON, Parquet or Arrow.
+        encoding: the encoding of the file.
+        columns: the columns of the `query`, the `document` and any `grade`, as headings or
+            numbers from 1: in a list, between commas, or in a dict by role.
+        trec_eval: a relevant document needs a grade of 1 or more, not just one above 0.
+
+    Returns:
+        The ids of each query's relevant documents. Without grades, all are relevant.
+
+    Raises:
+        InputError: if the file is empty, a line does not fit, or the columns are ambiguous.
+        SettingError: if `columns` does not name a query and a document.
+    """
+    expected = "a query, a document and perhaps a grade, in the same columns on every line"
+    sheet = _open(path, encoding, columns, _JUDGEMENT_HEADINGS, expected)
+    if not sheet.sample:
+        raise InputError(f"{sheet.table.name} holds no judgements")
+    roles = _judgement_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
+    relevant: dict[str, set[str]] = {}
+    for _, query, document, grades in _entries(sheet, roles, ["grade"]):
+        documents = relevant.setdefault(query, set())
+        if not grades or is_relevant(grades[0], trec_eval):
+            documents.add(document)
+    return relevant
+
+
+def read_run(
+    path: PathLike,
+    *,
+    encoding: str = "utf-8",
+    columns: Columns | None = None,
+    trec_eval: bool = False,
+) -> dict[str, list[str]]:
+    """Read a run, the ranked results of many queries, from a file.
+
+    A line is TREC's `query Q0 document rank score tag`, unless a header or `columns` names the
+    query, the document, and the score or the rank.
+
+    Args:
+        path: delimited text, JSON, Parquet or Arrow.
+        encoding: the encoding of the file.
+        columns: the columns of the `query`, the `document`, the `score` and the `rank`, as
+            headings or numbers from 1: in a list, between commas, or in a dict by role.
+        trec_eval: among equal scores, put the greater id first, and not the better rank.
+
+    Returns:
+        The ids of each query's documents, by score and then by rank.
+
+    Raises:
+        InputError: if a line does not fit, the columns are ambiguous, or a hit is repeated.
+        SettingError: if `columns` does not name a query and a document.
+    """
+    expected = "'query Q0 document rank score tag', or a header that names the columns"
+    sheet = _open(path, encoding, columns, _RUN_HEADINGS, expected)
+    if not sheet.sample:
+        return {}
+    roles = _run_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
+    ties_by_id = trec_eval and "score" in roles
+    keys = ["score"] if ties_by_id else ["score", "rank"]
+    run: dict[str, dict[str, tuple[float, ...]]] = {}
+    for number, query, document, values in _entries(sheet, roles, keys):
+        hits = run.setdefault(query, {})
+        if document in hits:
+            where = sheet.table.where(number)
+            raise InputError(f"{where}: query {query!r} has the document {document!r} twice")
+        if "score" in roles:
+            values[0] = -values[0]
+        hits[document] = tuple(values)
+    return {
+        query: sorted(sorted(hits, reverse=True) if ties_by_id else hits, key=hits.__getitem__)
+        for query, hits in run.items()
+    }
+
+
+def role_of(heading: object) -> str | None:
+    """Say whether a heading names the query, the document, a grade, a score or a rank."""
+    return next(iter(find_roles([str(heading)], _RUN_HEADINGS | _JUDGEMENT_HEADINGS)), None)
+
+
+def is_relevant(grade: float, trec_eval: bool) -> bool:
+    return grade >= 1 if trec_eval else grade > 0
+
+
+def _open(
+    path: PathLike, encoding: str, columns: Columns | None, headings: Headings, expected: str
+) -> Sheet:
+    sheet = Sheet(open_as_text(path, encoding, _DIALECT, columns), headings, expected)
+
+    def is_data(row: Row) -> bool:
+        _, cells = row
+        is_header = find_roles(cells, headings) and not any(map(NUMBER.fullmatch, cells))
+        is_full = len(cells) == sheet.width and any(cells[1:])
+        return (is_full or cells[0].isdecimal()) and not (is_header or sheet.stands_out(row))
+
+    sheet.skip_titles(is_data)
+    return sheet
+
+
+def _judgement_roles(sheet: Sheet) -> dict[str, int]:
+    roles = sheet.named_roles()
+    missing = [role for role in _JUDGEMENT_HEADINGS if role not in roles]
+    missing_ids = len(_ID_HEADINGS.keys() - roles.keys())
+    unnamed = sheet.unnamed_columns(roles)
+    if not roles and len(unnamed) == 4:
+        is_zero = [all(map(_ZERO.fullmatch, sheet.column(index))) for index in unnamed]
+        second, third = (len(set(sheet.column(index))) for index in unnamed[1:3])
+        if is_zero[1:] == [False, True, True]:  # SMART's format, as of CISI and CACM
+            del unnamed[2:]
+        elif second == 1 or (second <= third and not sheet.counts_rows(unnamed[0])):
+            del unnamed[1]  # in TREC's format it is 0, or counts rounds or subtopics
+    if missing and not missing_ids <= len(unnamed) <= len(missing):
+        raise sheet.error()
+    roles |= dict(zip(missing, unnamed, strict=False))
+    if missing_ids and len(sheet.sample) > 2 and set(sheet.column(roles["document"])) == {"0"}:
+        raise sheet.error()  # TREC's format without its grades
+    return roles
+
+
+def _run_roles(sheet: Sheet) -> dict[str, int]:
+    roles = sheet.named_roles()
+    is_wider = any(any(cells[_TREC_RUN_WIDTH:]) for _, cells in sheet.sample)
+    if sheet.width >= _TREC_RUN_WIDTH and not is_wider and roles.items() <= _TREC_RUN.items():
+        return _TREC_RUN
+    if not _ID_HEADINGS.keys() < roles.keys():
+        raise sheet.error()
+    return roles
+
+
+def _entries(
+    sheet: Sheet, roles: dict[str, int], numeric: list[str]
+) -> Iterator[tuple[int, str, str, list[float]]]:
+    """Yield each row's number, query and document, and those `numeric` roles that it has."""
+    table = sheet.table
+    numeric = [role for role in numeric if role in roles]
+    # Under another heading, yes and no may answer any question.
+    is_grade = (
+        "grade" in roles
+        and find_roles(table.header, _JUDGEMENT_HEADINGS).get("grade") == roles["grade"]
+    )
+    truth_values = _TRUTH_VALUES if is_grade else {}
+    # Beside 0.5, a comma as in 1,200 may mark thousands.
+    has_points = any("." in cell for role in numeric for cell in sheet.column(roles[role]))
+    comma = "," if has_points else "."
+    for number, cells in sheet.select([roles[role] for role in (*_ID_HEADINGS, *numeric)]):
+        query, document, *texts = cells
+        if not (query and document):
+            raise sheet.error((number, cells))
+        if table.delimiter is None and _NESTED.fullmatch(document):
+            raise InputError(
+                f"{table.where(number)}: a record names one document, not {document[:40]}. "
+                "Write one for each, or give evaluate_run a dict"
+            )
+        values: list[float] = []
+        for text in texts:
+            try:
+                value = float(text.replace(",", comma))
+            except ValueError:
+                value = float(truth_values.get(text.lower(), "nan"))
+            if math.isnan(value):
+                raise InputError(
+                    f"{table.where(number)}: the {numeric[len(values)]} must be a number, not "
+                    f"{text[:40]!r}. If it is in another column, give `columns`"
+                )
+            values.append(value)
+        yield number, query, document, values
