@@ -43,7 +43,7 @@ def _not_text(place: str, encoding: str, errors: str | None = None) -> InputErro
     advice = ", or set `errors` to replace" if errors else ""
     return InputError(
         f"{place}: this is not {encoding} text. Name the file's `encoding`, such as cp1252 or "
-        f"utf-16{advice}. If it is an archive or is compressed, unpack it"
+        f"utf-16{advice}, or save it as UTF-8. If it is an archive or is compressed, unpack it"
     )
 
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO
 
-from fastlm._base.errors import InputError, MissingExtraError, WrongTypeError
-
-PathLike = str | os.PathLike[str]
+from fastlm._base.checks import PathLike as PathLike
+from fastlm._base.checks import check_path as check_path
+from fastlm._base.errors import InputError, MissingExtraError
 
 STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
@@ -32,13 +32,6 @@ class FileRange:
 
     def __fspath__(self) -> str:
         return self.name
-
-
-def check_path(path: object) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise WrongTypeError(f"expected a path, not {type(path).__name__}")
-    if "\0" in os.fspath(path):
-        raise InputError(f"a path cannot hold a NUL character, as {os.fspath(path)!r} does")
 
 
 def is_url(path: PathLike) -> bool:

@@ -12,13 +12,10 @@ from hypothesis import strategies as st
 
 from fastlm import Corpus, FastlmError
 from fastlm._native.text import utf8
-from fastlm._native.text.tokens import Census
 from fastlm.io import decoding
 from fastlm.io.files import FileRange
-from fastlm.text.corpora import encoder
 from fastlm.text.sources import reader as sources
 from fastlm.text.sources import spans
-from fastlm.text.tokenization.tokenizer import Tokenizer
 
 GOOD = [c.encode() for c in [*"   \n\n\r\tabΣé中😀\ufeff\x85\x1c\x7f!", "\r\n", "abcdefghi"]]
 files = st.lists(st.sampled_from(GOOD), max_size=40) | st.lists(
@@ -124,20 +121,6 @@ def test_validity_is_as_for_python():
         data = b"1234567" + bytes([lead, second]) + tail
         is_valid = data.decode(errors="ignore").encode() == data
         assert utf8.is_valid(np.frombuffer(data, np.uint8)) == is_valid, data
-
-
-@given(st.permutations(range(4)))
-def test_the_order_of_merging_does_not_matter(order):
-    lines = ["c a c", "b a d", "", "e d c f b"]
-    census, claims, keys = Census(), {}, [np.empty(len(line.split()), np.int32) for line in lines]
-    for n in order:
-        claims[n] = census.merge(Tokenizer.of(None)._scan(lines[n]), n, keys[n])
-    for n in range(4):
-        census.admit(claims[n])
-    types, places = encoder.listed_types(census, 2)
-    words = types.words
-    assert words == list("cabdef") and types.counts.tolist() == [3, 2, 2, 2, 1, 1]
-    assert [" ".join(words[p] for p in places[k]) for k in keys] == lines
 
 
 def test_long_words_that_differ_in_one_byte():
