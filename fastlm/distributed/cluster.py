@@ -8,7 +8,7 @@ and a leg that loses a worker starts again from those, on new state.
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -17,8 +17,6 @@ from weakref import WeakSet
 import fastlm
 from fastlm._base.errors import ClusterError, WrongTypeError
 from fastlm._base.extras import import_extra
-from fastlm.distributed.interrupts import noting_interrupts, raise_missed_interrupt
-from fastlm.distributed.quiet import slow_timers, without_tracebacks
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -29,7 +27,9 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # to wait for a first worker
 PAUSE_SECONDS = 30  # for a worker that is short of memory to free some
 ATTEMPTS = 4  # of one step; a shard that kills its worker must not go round for ever
+TIMER_MILLISECONDS = 500  # Dask complains of a tick that takes 3 seconds
 
+_TIMERS = ("tick", "profile")  # which fire 50 and 100 times a second, and only feed statistics
 _STAYING = ("init", "running", "paused")
 
 Result = TypeVar("Result")
@@ -58,18 +58,17 @@ class Worker:
 def connected(client: "Client | str") -> Iterator["Cluster"]:
     distributed = import_extra("distributed", "dask")
     if isinstance(client, str):
-        with without_tracebacks(), noting_interrupts():
-            try:
-                own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
-            except (OSError, ValueError) as error:
-                raise ClusterError(
-                    f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` "
-                    "there, and give the address that it prints"
-                ) from error
-            with closing(own):
-                yield Cluster(own)
+        try:
+            own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ClusterError(
+                f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` "
+                "there, and give the address that it prints"
+            ) from error
+        with closing(own):
+            yield Cluster(own)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
-        with noting_interrupts(), closing(Cluster(client)) as cluster:
+        with closing(Cluster(client)) as cluster:
             yield cluster
     else:
         raise WrongTypeError("`client` must be a synchronous Dask Client, or a scheduler's address")
@@ -157,7 +156,6 @@ class Cluster:
                 for future in () if fetching.done() else futures:
                     future.release()
 
-        raise_missed_interrupt()
         return self.client.sync(watch)
 
     def retrying(self, step: Callable[[], Result]) -> Result:
@@ -264,3 +262,26 @@ def _check_version(who: str, version: str | None) -> None:
             f"{who} has {f'fastlm {version}' if version else 'no fastlm'}, and this process has "
             f"{fastlm.__version__}: install the same one everywhere"
         )
+
+
+def slow_timers(client: Client, address: str, key: Hashable) -> None:
+    """Fire Dask's statistics timers seldom on a worker and the scheduler, while they know `key`.
+
+    Dask drops a client's data when it goes, so not even one that is killed leaves a change behind.
+    """
+
+    # Being nested, it is pickled as code, and nothing waits for fastlm to be imported.
+    async def slow(dask_worker: Any = None, dask_scheduler: Any = None) -> None:
+        server = dask_worker or dask_scheduler
+        keys = server.data if hasattr(server, "data") else server.tasks
+        timers = [timer for name, timer in server.periodic_callbacks.items() if name in _TIMERS]
+        while key in keys:  # runs may overlap, so each puts back only what it has changed
+            usual = {t: t.callback_time for t in timers if t.callback_time < TIMER_MILLISECONDS}
+            for timer in usual:
+                timer.callback_time = TIMER_MILLISECONDS
+            await asyncio.sleep(TIMER_MILLISECONDS / 1000)
+            for timer, period in usual.items():
+                timer.callback_time = period
+
+    client.run(slow, workers=[address], wait=False)
+    client.run_on_scheduler(slow, wait=False)
