@@ -36,7 +36,7 @@ Result = TypeVar("Result")
 Reports = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
 
 
-class Resident:
+class WorkerResident:
     """State that tasks change in place. Dask must neither spill nor move it."""
 
     def __reduce__(self) -> NoReturn:

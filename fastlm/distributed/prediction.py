@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.distributed import files
+from fastlm.distributed import partitioning
 from fastlm.distributed.cluster import Client, Future, connected
 from fastlm.io.decoding import check_encoding, read_lines
 from fastlm.models.classifier.model import Classifier
@@ -97,12 +97,12 @@ def map_files(
     workers: int,
 ) -> Iterator[Result]:
     """Yield `work(model, name, threads)` for each file. Those of a dead worker are done again."""
-    if not (paths := files.paths_of(source)):
+    if not (paths := partitioning.paths_of(source)):
         raise WrongTypeError(
             "a cluster labels files that its workers can read: name some, or predict on one machine"
         )
     with connected(client) as cluster:
-        listing = cluster.retrying(lambda: files.list_everywhere(cluster, paths))
+        listing = cluster.retrying(lambda: partitioning.list_everywhere(cluster, paths))
         loads, parts = [0] * len(cluster.parts), []
         for _, size in listing:
             parts.append(loads.index(min(loads)))

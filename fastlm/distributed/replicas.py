@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Float64s, Int64s
-from fastlm.distributed.cluster import Future, Resident
-from fastlm.distributed.consensus import Agreement, Consensus, Packet, Timetable
-from fastlm.distributed.legs import Blueprint, Leg, LegsJob
+from fastlm.distributed.averaging import Deltas, GlobalState, ModelAverager, SendSchedule
+from fastlm.distributed.cluster import Future, WorkerResident
+from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_steps
@@ -33,28 +33,28 @@ from fastlm.training.state import EmbeddingState
 
 ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
 LONG_RUN = 5000  # tokens for each word of the vocabulary, past which half as many rounds do
-ROUND_TOKENS, LEG_TOKENS = 64, 2000  # of a thread, at most, for each word of the vocabulary
+ROUND_TOKENS, PERIOD_TOKENS = 64, 2000  # of a thread, at most, for each word of the vocabulary
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
 
 
-class Replica(Resident):
+class Replica(WorkerResident):
     def __init__(
         self,
         corpus: Corpus,
-        blueprint: Blueprint,
-        start: Agreement,
-        timetables: list[Timetable],
+        blueprint: StateTemplate,
+        start: GlobalState,
+        timetables: list[SendSchedule],
         part: int,
         is_update: bool,
     ) -> None:
         state, self._part = blueprint.build(), part
         own = list(state.weights.parts().values())
-        self._consensus = Consensus(own, start, timetables, part)
+        self._consensus = ModelAverager(own, start, timetables, part)
         # An update thins out words by their share of the new text, which the vocabulary lacks.
         self._job = Word2VecJob(state, corpus, is_shard=not is_update)
         self._crew, self._trainer = WorkerPool(self._job), ThreadPoolExecutor(1, "fastlm_replica")
 
-    def begin(self, leg: Leg, rounds: int, _after: object = None) -> Packet:
+    def begin(self, leg: SyncPeriod, rounds: int, _after: object = None) -> Deltas:
         """Train the first round of a leg, and go on as `exchange` does.
 
         `_after` is the end of the leg before, for Dask to wait for.
@@ -66,7 +66,7 @@ class Replica(Resident):
         self._training = self._trainer.submit(self._crew.run, self._rounds[0])
         return self.exchange([])
 
-    def exchange(self, packets: list[Packet]) -> Packet:
+    def exchange(self, packets: list[Deltas]) -> Deltas:
         """Await the round under way, merge the packets from before it, and start the next."""
         self._outcome = self._outcome.plus(self._training.result())
         if packets:
@@ -78,7 +78,7 @@ class Replica(Resident):
         self._training = self._trainer.submit(self._crew.run, self._rounds[self._done])
         return packet
 
-    def end(self, packets: list[Packet]) -> tuple[ChunkResult, Agreement | None]:
+    def end(self, packets: list[Deltas]) -> tuple[ChunkResult, GlobalState | None]:
         """The first replica speaks for all."""
         self._consensus.merge(packets)
         self._consensus.settle()
@@ -98,7 +98,7 @@ def _recut(chunks: list[Chunk], rounds: list[Int64s], threads: int) -> list[list
     return list(map(cut, rounds))
 
 
-class ReplicasJob(LegsJob):
+class ReplicasJob(ClusterJob):
     unit = "tokens"
 
     def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
@@ -111,23 +111,23 @@ class ReplicasJob(LegsJob):
         sample = min(1.0, subsampling_threshold(settings, self.size))
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
         per_word = longest / (len(state.vocabulary) * shards.threads(0))
-        self.legs = math.ceil(per_word / LEG_TOKENS)
+        self.legs = math.ceil(per_word / PERIOD_TOKENS)
         is_long = self.size * settings.epochs > LONG_RUN * len(state.vocabulary)
         least = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
         wanted = max(least / settings.epochs, per_word / ROUND_TOKENS)
         self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
-        self._waiting: Packet = []
+        self._waiting: Deltas = []
         self._ends: list[Future] = []  # of the leg that is foreseen
         per_round = rate / (self.legs * self.rounds * replicas)
         self._timetables = [
-            Timetable(updates * per_round, replicas)
+            SendSchedule(updates * per_round, replicas)
             for updates in _updates(state, self.settings, shards.vocabulary)
         ]
 
     def _start(self) -> list[Future]:
         cluster, corpora = self.cluster, self.shards.corpora()
         weights = list(map(np.ascontiguousarray, self.state.weights.parts().values()))
-        agreement = Agreement(weights, self._waiting)
+        agreement = GlobalState(weights, self._waiting)
 
         def start(part: int) -> Future:
             sent = cluster.send(part, agreement), cluster.send(part, self._timetables)
@@ -136,7 +136,7 @@ class ReplicasJob(LegsJob):
 
         return list(map(start, cluster.parts))
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
+    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
         """The workers go on with the next leg while the weights of this one come home."""
         ends = self._ends if self._foreseen else self._submit(states, leg, [None] * len(states))
         self._foreseen = self._after(leg)
@@ -147,7 +147,7 @@ class ReplicasJob(LegsJob):
             own[...] = agreed
         return list(outcomes)
 
-    def _submit(self, states: list[Future], leg: Leg, after: list[Any]) -> list[Future]:
+    def _submit(self, states: list[Future], leg: SyncPeriod, after: list[Any]) -> list[Future]:
         cluster = self.cluster
         packets = [
             cluster.submit(part, Replica.begin, states[part], leg, self.rounds, after[part])

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
-from fastlm.distributed import files
+from fastlm.distributed import partitioning
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, Resources, tally
@@ -99,16 +99,16 @@ class Shards:
         """Return what loads a portion of the source, and a portion for each worker at most."""
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):
             return self._load_partitions, self._deal_partitions(source)
-        if paths := files.paths_of(source):
+        if paths := partitioning.paths_of(source):
             return self._load_files, self._deal_files(paths)
         return self.cluster.send, self._deal_corpus(source)
 
     def _deal_files(self, paths: list[str]) -> list[Any]:
-        cluster, listing = self.cluster, files.list_everywhere(self.cluster, paths)
+        cluster, listing = self.cluster, partitioning.list_everywhere(self.cluster, paths)
         # UTF-16 has other line ends, and a table's rows need its header.
         has_lines = "\n\n".encode(self._reading.get("encoding", "utf-8")).endswith(b"\n\n")
         may_cut = has_lines and not any(map(self._reading.get, ("field", "whole_files")))
-        deal = partial(files.deal, listing, self._workers, may_cut)
+        deal = partial(partitioning.partition_files, listing, self._workers, may_cut)
         return cluster.gather([cluster.submit(0, deal)])[0]
 
     def _load_files(self, part: int, ranges: Any) -> Future:

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.distributed import phrases
+from fastlm.distributed.block_rotation import BlockRotationJob
 from fastlm.distributed.cluster import Client, Cluster, connected
 from fastlm.distributed.replicas import ReplicasJob
-from fastlm.distributed.rotation import RotationJob
 from fastlm.distributed.shards import Shards
 from fastlm.io.files import PathLike
 from fastlm.models.glove.model import GloVe
@@ -117,7 +117,7 @@ def _job_of(model: Embedding) -> Callable[..., Any]:
         )
     if isinstance(model, Word2Vec) and model.objective == "both":
         raise SettingError("a cluster trains one `objective`: choose another than both")
-    return ReplicasJob if isinstance(model, Word2Vec) else RotationJob
+    return ReplicasJob if isinstance(model, Word2Vec) else BlockRotationJob
 
 
 def _read(

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import fastlm
-from fastlm.distributed import files
+from fastlm.distributed import partitioning
 from fastlm.distributed.cluster import Cluster
 from fastlm.distributed.shards import Shards
 
@@ -76,7 +76,9 @@ def test_any_deal_reads_each_line_once_and_in_order(tmp_path_factory, texts, par
     folder = tmp_path_factory.mktemp("deal")
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text, "utf-8")
-    portions = files.deal(files.survey([str(folder)]), parts, may_cut=True)
+    portions = partitioning.partition_files(
+        partitioning.list_sizes([str(folder)]), parts, may_cut=True
+    )
     assert len(portions) <= parts
     assert [line for own in portions for line in fastlm.Corpus(own)] == list(fastlm.Corpus(folder))
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm.distributed import cluster, fit, replicas, resume, rotation, training, update
+from fastlm.distributed import block_rotation, cluster, fit, replicas, resume, training, update
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import as_cells
 
@@ -75,7 +75,7 @@ def test_beginning_a_leg_early_changes_no_bit(change, client, corpus_file, monke
 
 
 def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
-    monkeypatch.setattr(replicas, "LEG_TOKENS", 30)
+    monkeypatch.setattr(replicas, "PERIOD_TOKENS", 30)
     monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
     assert (
         fit(new("skipgram", epochs=1, workers=2), corpus_file, client).history[0].tokens == 18_000
@@ -84,10 +84,10 @@ def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch
 
 @pytest.mark.parametrize("settings", [{}, {"memory": "8kB", "symmetric": False, "window": 3}])
 def test_the_cells_equal_those_of_one_machine(settings, client, corpus_file, monkeypatch):
-    monkeypatch.setattr(rotation, "WAVE_PAIRS", 20_000)
+    monkeypatch.setattr(block_rotation, "BATCH_PAIRS", 20_000)
     model = new("glove", **settings)
     shards = Shards(corpus_file, cluster.Cluster(client), {"workers": 1})
-    job = rotation.RotationJob(model._new_state(shards), shards, False)
+    job = block_rotation.BlockRotationJob(model._new_state(shards), shards, False)
     stripes = job.cluster.on_each(lambda stripe: list(map(list, stripe.stores)), job.stripes())
     found = []
     for part, stripe in enumerate(stripes):
@@ -123,8 +123,8 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
         # Two legs were handed out, and one is again when the part moves back to a new worker.
         ("skipgram", replicas.Replica.exchange, 5, 9),
         ("skipgram", replicas.Replica.end, 7, 9),
-        ("glove", rotation.Stripe.absorb, 2, 4),
-        ("glove", rotation.Trainer.train, 14, 9),
+        ("glove", block_rotation.RowStripe.absorb, 2, 4),
+        ("glove", block_rotation.StripeTrainer.train, 14, 9),
     ],
 )
 def test_a_killed_worker_costs_a_leg_and_changes_no_bit(

@@ -1,4 +1,4 @@
-"""Packs and merges the changes of replicas. `fastlm.distributed.consensus` explains the rule.
+"""Packs and merges the changes of replicas. `fastlm.distributed.averaging` explains the rule.
 
 A change travels as the upper half of each float, which has the same range and 8 bits of precision.
 """

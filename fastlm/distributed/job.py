@@ -18,14 +18,14 @@ from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
 
 
-class Leg(NamedTuple):
+class SyncPeriod(NamedTuple):
     seed: int  # of its epoch
     span: tuple[float, float]  # of its epoch, as fractions of the run
     number: int
     of: int
 
 
-class Blueprint(NamedTuple):
+class StateTemplate(NamedTuple):
     """A state without its weights, and without what cannot travel."""
 
     settings: Any
@@ -40,7 +40,7 @@ class Blueprint(NamedTuple):
         return EmbeddingState(self.settings, lexicon, weights, self.frozen)
 
 
-class LegsJob:
+class ClusterJob:
     threads, legs = 1, 1
     size: int
     unit: str
@@ -50,12 +50,12 @@ class LegsJob:
         self.settings = replace(state.settings, stop_words=None)  # of the workers
         self._states: list[Future] = []
         self._moves = -1
-        self._foreseen: Leg | None = None  # one that the workers have begun already
+        self._foreseen: SyncPeriod | None = None  # one that the workers have begun already
 
     def blueprint(self, part: int) -> Future:
         settings = replace(self.settings, workers=self.shards.threads(part))
         state = self.state
-        blueprint = Blueprint(
+        blueprint = StateTemplate(
             settings, state.vocabulary, type(state.weights), state.weights.layout, state.frozen
         )
         return self.cluster.send(part, blueprint)
@@ -63,11 +63,13 @@ class LegsJob:
     def new_worker(self) -> None:
         """The client trains nothing itself."""
 
-    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Leg]:
+    def chunks(
+        self, random: np.random.Generator, span: tuple[float, float]
+    ) -> Iterator[SyncPeriod]:
         seed = int(random.integers(2**63))
-        return (Leg(seed, span, number, self.legs) for number in range(self.legs))
+        return (SyncPeriod(seed, span, number, self.legs) for number in range(self.legs))
 
-    def _after(self, leg: Leg) -> Leg | None:
+    def _after(self, leg: SyncPeriod) -> SyncPeriod | None:
         """Return the leg that will follow, unless a callback changes the epochs."""
         if leg.number + 1 < leg.of:
             return leg._replace(number=leg.number + 1)
@@ -77,10 +79,10 @@ class LegsJob:
         random = epoch_random(state.settings.seed, len(state.history) + 1)
         return next(self.chunks(random, (done / epochs, (done + 1) / epochs)))
 
-    def train(self, worker: None, chunk: Leg) -> ChunkResult:
+    def train(self, worker: None, chunk: SyncPeriod) -> ChunkResult:
         return self.cluster.retrying(lambda: self._attempt(chunk))
 
-    def _attempt(self, leg: Leg) -> ChunkResult:
+    def _attempt(self, leg: SyncPeriod) -> ChunkResult:
         # Tasks of a broken leg may still run, so the states that they change are all dropped.
         if self._moves != self.cluster.moves or self._foreseen not in (None, leg):
             self._states, self._foreseen = [], None
@@ -91,6 +93,6 @@ class LegsJob:
         """Give each part a state with the client's weights."""
         raise NotImplementedError
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
+    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
         """Train a leg. Change the client's weights last, when nothing can fail."""
         raise NotImplementedError

@@ -30,7 +30,7 @@ def paths_of(source: Any) -> list[str]:
 
 def list_everywhere(cluster: Cluster, paths: list[str]) -> Listing:
     """List the files, which all workers must find alike."""
-    listings = cluster.on_each(survey, [paths] * len(cluster.parts))
+    listings = cluster.on_each(list_sizes, [paths] * len(cluster.parts))
     for worker, listing in zip(cluster.hosts, listings, strict=True):
         if isinstance(listing, OSError):
             reason = f"{listing.strerror} on the worker {worker.address}"
@@ -44,7 +44,7 @@ def list_everywhere(cluster: Cluster, paths: list[str]) -> Listing:
     return listings[0]
 
 
-def survey(paths: list[str]) -> Listing | OSError:
+def list_sizes(paths: list[str]) -> Listing | OSError:
     """List the files that this machine finds, or say which it cannot read."""
     try:
         return [(name, _size(name)) for path in paths for name in list_files(path)]
@@ -59,7 +59,7 @@ def _size(name: str) -> int:
         return file.seek(0, os.SEEK_END)
 
 
-def deal(listing: Listing, parts: int, may_cut: bool) -> list[list[FileRange]]:
+def partition_files(listing: Listing, parts: int, may_cut: bool) -> list[list[FileRange]]:
     """Keep the order of the text, on which the order of the vocabulary depends."""
     share = max(1, sum(size for _, size in listing)) / parts
     portions: list[list[FileRange]] = [[] for _ in range(parts)]

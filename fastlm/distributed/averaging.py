@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s
-from fastlm._native.cluster import changes
+from fastlm._native.cluster import deltas
 from fastlm.models.word2vec.hot_rows import shares_in_turn
 
 TIERS = 6  # of rows. Each holds as many as all hotter ones, and travels half as often as the last
@@ -30,17 +30,17 @@ SETTLING = 40.0  # the sum of the rates of the updates that take a row most of t
 # settle a row in each round would swing against each other for ever.
 KEPT = 0.7
 
-Packet = list[NDArray[np.uint16]]  # the upper halves of floats, for rows of each matrix
+Deltas = list[NDArray[np.uint16]]  # the upper halves of floats, for rows of each matrix
 
 
-class Agreement(NamedTuple):
+class GlobalState(NamedTuple):
     """All that replicas need to start a leg."""
 
     weights: list[Float32s]
-    waiting: Packet  # or nothing, at first
+    waiting: Deltas  # or nothing, at first
 
 
-class Copies(NamedTuple):
+class ReplicaMatrix(NamedTuple):
     """What a replica holds of one matrix."""
 
     own: Float32s  # which it trains
@@ -49,7 +49,7 @@ class Copies(NamedTuple):
     gains: Float32s  # of each row
 
 
-class Timetable:
+class SendSchedule:
     """Says which rows of a matrix travel after a round, and what they gain by it."""
 
     def __init__(self, updates: Float64s, replicas: int) -> None:
@@ -71,27 +71,27 @@ class Timetable:
         return np.concatenate(turns)
 
 
-class Consensus:
+class ModelAverager:
     """One replica's side of the exchange. All work out the same agreed rows."""
 
     def __init__(
-        self, own: list[Float32s], start: Agreement, timetables: list[Timetable], part: int
+        self, own: list[Float32s], start: GlobalState, timetables: list[SendSchedule], part: int
     ) -> None:
         self._timetables, self._part = timetables, part
         self._under_way: list[Int32s] = []
         self._copies = []
         for matrix, agreed, timetable in zip(own, start.weights, timetables, strict=True):
             matrix[...], waiting = agreed, np.zeros(agreed.shape, np.float32)
-            self._copies.append(Copies(matrix, agreed.copy(), waiting, timetable.gains))
+            self._copies.append(ReplicaMatrix(matrix, agreed.copy(), waiting, timetable.gains))
         for copies, halves in zip(self._copies, start.waiting, strict=False):
             np.left_shift(halves, 16, out=copies.waiting.view(np.uint32), dtype=np.uint32)
 
-    def pack(self, round_: int | None) -> Packet:
+    def pack(self, round_: int | None) -> Deltas:
         self._under_way = [timetable.due(round_) for timetable in self._timetables]
         due = zip(self._copies, self._under_way, strict=True)
-        return [changes.pack(copies, rows, KEPT) for copies, rows in due]
+        return [deltas.pack(copies, rows, KEPT) for copies, rows in due]
 
-    def merge(self, packets: list[Packet]) -> None:
+    def merge(self, packets: list[Deltas]) -> None:
         """Take in what all replicas last packed."""
         matrices = zip(self._copies, self._timetables, self._under_way, *packets, strict=True)
         for copies, timetable, rows, *packs in matrices:
@@ -99,7 +99,7 @@ class Consensus:
             for some, haste in (slice(timetable.hottest), 0.5), (slice(timetable.hottest, None), 1):
                 if len(rows[some]):
                     halves, release = [pack[some] for pack in packs], haste / len(packets)
-                    changes.merge(copies, rows[some], halves, self._part, KEPT, release)
+                    deltas.merge(copies, rows[some], halves, self._part, KEPT, release)
 
     def settle(self) -> None:
         """Keep nothing that the `agreement` lacks, so that a new replica would go on alike."""
@@ -107,6 +107,6 @@ class Consensus:
             own[...], bits = agreed, waiting.view(np.uint32)
             bits &= 0xFFFF0000
 
-    def agreement(self) -> Agreement:
+    def agreement(self) -> GlobalState:
         halves = [(one.waiting.view(np.uint32) >> 16).astype(np.uint16) for one in self._copies]
-        return Agreement([copies.agreed.copy() for copies in self._copies], halves)
+        return GlobalState([copies.agreed.copy() for copies in self._copies], halves)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_in_threads
 from fastlm._native.counts.pairs import arrange_tiles
-from fastlm.distributed.cluster import Future, Resident
-from fastlm.distributed.legs import Blueprint, Leg, LegsJob
+from fastlm.distributed.cluster import Future, WorkerResident
+from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import CellStore, Records, as_cells
 from fastlm.models.counts.cooccurrence import band_sums, make_tiler
@@ -24,17 +24,17 @@ from fastlm.training.epochs import ChunkResult, WorkerPool
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.search.exact import Matrix
 
-WAVE_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
+BATCH_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
 
 
 def groups_of(tiler: Tiler, parts: int) -> NDArray[np.int32]:
     return np.arange(tiler.size, dtype=np.int32) % tiler.bands % parts
 
 
-class Tally(Resident):
+class ShardCounter(WorkerResident):
     """Counts one part's text."""
 
-    def __init__(self, corpus: Corpus, blueprint: Blueprint) -> None:
+    def __init__(self, corpus: Corpus, blueprint: StateTemplate) -> None:
         settings, words = blueprint.settings, blueprint.vocabulary
         self.tiler = make_tiler(settings, len(words))
         hidden = progress_bar("", total=None, unit="", show=False)
@@ -44,17 +44,17 @@ class Tally(Resident):
         return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
 
 
-class Stripe(Resident):
+class RowStripe(WorkerResident):
     """The whole corpus's cells in one group of rows, by the group of their column."""
 
-    def __init__(self, tally: Tally, parts: int) -> None:
+    def __init__(self, tally: ShardCounter, parts: int) -> None:
         tiler = tally.tiler
         self.groups = groups_of(tiler, parts)
         self.stores = [CellStore(tiler.memory // 2 // parts, tiler.temp_dir) for _ in range(parts)]
         bands = np.arange(tiler.size, dtype=np.int32) % tiler.bands
         self._tiles = self.groups * -(-tiler.bands // parts) + bands // parts  # a group's together
 
-    def absorb(self, tally: Tally, bands: range, counted: list[list[Records]]) -> None:
+    def absorb(self, tally: ShardCounter, bands: range, counted: list[list[Records]]) -> None:
         def arranged(at: int) -> list[Records]:
             sums = tally.sums.merge([own[at] for own in counted], bands[at])
             cells = arrange_tiles(in_floats(sums), self._tiles, bands[at])
@@ -70,13 +70,15 @@ class Stripe(Resident):
         return sum(sum(store.sizes) for store in self.stores)
 
 
-class Trainer(Resident):
-    def __init__(self, stripe: Stripe, blueprint: Blueprint, inputs: Matrix, part: int) -> None:
+class StripeTrainer(WorkerResident):
+    def __init__(
+        self, stripe: RowStripe, blueprint: StateTemplate, inputs: Matrix, part: int
+    ) -> None:
         self._state, self._stripe, self._part = blueprint.build(), stripe, part
         self._weights = self._state.weights
         self._weights.inputs[stripe.groups == part] = inputs
 
-    def train(self, leg: Leg, group: int, outputs: Matrix) -> ChunkResult:
+    def train(self, leg: SyncPeriod, group: int, outputs: Matrix) -> ChunkResult:
         self._weights.outputs[self._stripe.groups == group] = outputs
         if not (cells := self._stripe.stores[group]):
             return ChunkResult()
@@ -91,7 +93,7 @@ class Trainer(Resident):
         return self._weights.outputs[self._stripe.groups == group]
 
 
-class RotationJob(LegsJob):
+class BlockRotationJob(ClusterJob):
     """A leg is one full turn of the output rows, and so an epoch."""
 
     unit = "cells"
@@ -102,7 +104,9 @@ class RotationJob(LegsJob):
         self._bands, self._groups = tiler.bands, groups_of(tiler, len(shards.sizes))
         self._pairs, self._progress = max(shards.sizes) * state.settings.window * 2, progress
         self.size = sum(
-            self.cluster.retrying(lambda: self.cluster.on_each(Stripe.cell_count, self.stripes()))
+            self.cluster.retrying(
+                lambda: self.cluster.on_each(RowStripe.cell_count, self.stripes())
+            )
         )
         if not self.size:
             raise no_pairs()
@@ -112,17 +116,19 @@ class RotationJob(LegsJob):
 
     def _count(self, owners: list[int]) -> list[Future]:
         cluster, corpora, parts = self.cluster, self.shards.corpora(), len(self.cluster.parts)
-        tallies = [cluster.submit(p, Tally, corpora[p], self.blueprint(p)) for p in cluster.parts]
-        stripes = {p: cluster.submit(p, Stripe, tallies[p], parts) for p in owners}
-        waves = min(-(-self._pairs // WAVE_PAIRS), -(-self._bands // parts))
+        tallies = [
+            cluster.submit(p, ShardCounter, corpora[p], self.blueprint(p)) for p in cluster.parts
+        ]
+        stripes = {p: cluster.submit(p, RowStripe, tallies[p], parts) for p in owners}
+        waves = min(-(-self._pairs // BATCH_PAIRS), -(-self._bands // parts))
         with progress_bar("counting", total=waves, unit="waves", show=self._progress) as bar:
             for wave in range(waves):
                 absorbed = []
                 for owner, stripe in stripes.items():
                     bands = range(owner + wave * parts, self._bands, waves * parts)
-                    sums = cluster.submit_each(Tally.count, tallies, bands)
+                    sums = cluster.submit_each(ShardCounter.count, tallies, bands)
                     absorbed.append(
-                        cluster.submit(owner, Stripe.absorb, stripe, tallies[owner], bands, sums)
+                        cluster.submit(owner, RowStripe.absorb, stripe, tallies[owner], bands, sums)
                     )
                 cluster.gather(absorbed)
                 bar.update(1)
@@ -133,20 +139,23 @@ class RotationJob(LegsJob):
         self._outputs = [cluster.send(p, weights.outputs[self._groups == p]) for p in cluster.parts]
         inputs = [cluster.send(p, weights.inputs[self._groups == p]) for p in cluster.parts]
         return [
-            cluster.submit(p, Trainer, stripes[p], self.blueprint(p), inputs[p], p)
+            cluster.submit(p, StripeTrainer, stripes[p], self.blueprint(p), inputs[p], p)
             for p in cluster.parts
         ]
 
-    def _leg(self, states: list[Future], leg: Leg) -> list[ChunkResult]:
+    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
         cluster, outputs, outcomes = self.cluster, self._outputs, []
         for shift in np.random.default_rng(leg.seed).permutation(len(states)).tolist():
             turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
             outcomes += cluster.gather(
-                [cluster.submit(p, Trainer.train, states[p], leg, g, outputs[g]) for p, g in turns]
+                [
+                    cluster.submit(p, StripeTrainer.train, states[p], leg, g, outputs[g])
+                    for p, g in turns
+                ]
             )
             for part, group in turns:
-                outputs[group] = cluster.submit(part, Trainer.outputs, states[part], group)
-        inputs = cluster.submit_each(Trainer.inputs, states)
+                outputs[group] = cluster.submit(part, StripeTrainer.outputs, states[part], group)
+        inputs = cluster.submit_each(StripeTrainer.inputs, states)
         rows, weights = cluster.gather(inputs + outputs), self.state.weights
         for group in cluster.parts:
             own = self._groups == group
