@@ -1,18 +1,19 @@
-"""The weights that Word2Vec's replicas agree on: which rows travel when, and how they are merged.
+"""Delayed model averaging for local SGD: which rows are sent when, and how deltas are merged.
 
-Where replicas push a row toward the same place, the sum of their changes overshoots and diverges.
-Their mean is stable, but learns only as fast as one replica. So a row gains as much of the sum as
-replicas that took turns would have added, which is reckoned from how often it is used. Of that, it
-takes at once no more than the share
+Each replica sends its *delta*: its local rows minus the global ones. Where replicas push a row
+toward the same point, the sum of their deltas overshoots and diverges. Their mean is stable, but
+learns only as fast as one replica. So each row has a *gain*: the fraction of the sum that replicas
+training one after the other would have added, estimated from how often the row is updated. Of
+that, the row takes at once no more than the fraction
 
-    sum of |change|^2 / |sum of changes|^2
+    sum of |delta|^2 / |sum of deltas|^2
 
-of the sum: all of it if the changes are unrelated, and the mean if they are equal. The rest waits,
-and is let out over as many exchanges as there are replicas. This is Nesterov's momentum: a change
-that is wanted comes out in full, and later rounds take back one that is not.
+of the sum: all of it if the deltas are orthogonal, and the mean if they are equal. The rest goes to
+a momentum buffer, and is applied over as many rounds as there are replicas. This is Nesterov's
+momentum: a step that is wanted is applied in full, and later rounds take back one that is not.
 
-A replica's own rows are the agreed ones and all that it has not yet sent, so what 16 bits leave out
-of one change travels with the next.
+Deltas are sent as bfloat16, with error feedback: a local row is the global one plus all that has
+not been sent, so the rounding error of one delta is sent with the next.
 """
 
 from typing import NamedTuple
@@ -24,89 +25,94 @@ from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._native.cluster import deltas
 from fastlm.models.word2vec.hot_rows import shares_in_turn
 
-TIERS = 6  # of rows. Each holds as many as all hotter ones, and travels half as often as the last
-SETTLING = 40.0  # the sum of the rates of the updates that take a row most of the way
-# A replica goes on from this share of a change that is under way. With all of it, replicas that
-# settle a row in each round would swing against each other for ever.
-KEPT = 0.7
+TIERS = 6  # of rows. Each has as many as all hotter ones, and is sent half as often as the last
+SATURATION = 40.0  # the sum of the learning rates of the updates that take a row most of the way
+# A replica goes on from this fraction of a delta that is in flight. With all of it, replicas that
+# converge on a row within each round would oscillate against each other for ever.
+RETAINED = 0.7
+HOTTEST_RELEASE = 0.5  # slows their momentum: they are sent again before they feel a merge
 
-Deltas = list[NDArray[np.uint16]]  # the upper halves of floats, for rows of each matrix
+Deltas = list[NDArray[np.uint16]]  # as bfloat16, for some rows of each matrix
 
 
 class GlobalState(NamedTuple):
-    """All that replicas need to start a leg."""
+    """All that a replica needs to start a sync period."""
 
     weights: list[Float32s]
-    waiting: Deltas  # or nothing, at first
+    momentum: Deltas  # an empty list at first
 
 
 class ReplicaMatrix(NamedTuple):
-    """What a replica holds of one matrix."""
+    """What a replica holds of one matrix of weights."""
 
-    own: Float32s  # which it trains
-    agreed: Float32s
-    waiting: Float32s
+    local_rows: Float32s  # which it trains
+    global_rows: Float32s  # which are equal in all replicas
+    momentum: Float32s
     gains: Float32s  # of each row
 
 
 class SendSchedule:
-    """Says which rows of a matrix travel after a round, and what they gain by it."""
+    """Says which rows of a matrix are sent after a round, and has their `gains`."""
 
     def __init__(self, updates: Float64s, replicas: int) -> None:
-        """`updates` is the sum of the rates of each row's updates, in one replica's round."""
+        """`updates` sums the learning rates of each row's updates, in one replica's round."""
         order = np.argsort(-updates, kind="stable").astype(np.int32)
         tiers = np.split(order, [len(order) >> n for n in range(TIERS - 1, 0, -1)])
-        self._tiers, self.hottest = list(map(np.sort, tiers)), len(tiers[0])
-        pulls = updates / SETTLING
+        self._tiers = list(map(np.sort, tiers))
+        self.hottest_count = len(tiers[0])
+        progress = updates / SATURATION
         for number, tier in enumerate(tiers):
-            pulls[tier] *= 2**number
-        self.gains = shares_in_turn(pulls, replicas)
+            progress[tier] *= 2**number  # the rounds between two sends
+        self.gains = shares_in_turn(progress, replicas)
 
     def due(self, round_: int | None) -> Int32s:
-        """The stretches of a tier take turns. None is a leg's last round, which sends all rows."""
-        turns = []
+        """Return one slice of each tier. None is a period's last round, which sends all rows."""
+        slices = []
         for number, tier in enumerate(self._tiers):
-            turn, period = (0, 1) if round_ is None else (round_ % 2**number, 2**number)
-            turns.append(tier[len(tier) * turn // period : len(tier) * (turn + 1) // period])
-        return np.concatenate(turns)
+            turn, cycle = (0, 1) if round_ is None else (round_ % 2**number, 2**number)
+            slices.append(tier[len(tier) * turn // cycle : len(tier) * (turn + 1) // cycle])
+        return np.concatenate(slices)
 
 
 class ModelAverager:
-    """One replica's side of the exchange. All work out the same agreed rows."""
+    """One replica's side of the all-to-all exchange. All compute the same global rows."""
 
     def __init__(
-        self, own: list[Float32s], start: GlobalState, timetables: list[SendSchedule], part: int
+        self, local: list[Float32s], start: GlobalState, schedules: list[SendSchedule], shard: int
     ) -> None:
-        self._timetables, self._part = timetables, part
-        self._under_way: list[Int32s] = []
-        self._copies = []
-        for matrix, agreed, timetable in zip(own, start.weights, timetables, strict=True):
-            matrix[...], waiting = agreed, np.zeros(agreed.shape, np.float32)
-            self._copies.append(ReplicaMatrix(matrix, agreed.copy(), waiting, timetable.gains))
-        for copies, halves in zip(self._copies, start.waiting, strict=False):
-            np.left_shift(halves, 16, out=copies.waiting.view(np.uint32), dtype=np.uint32)
+        self._schedules = schedules
+        self._shard = shard
+        self._in_flight: list[Int32s] = []
+        self._matrices = []
+        for rows, weights, schedule in zip(local, start.weights, schedules, strict=True):
+            rows[...] = weights
+            momentum = np.zeros(weights.shape, np.float32)
+            self._matrices.append(ReplicaMatrix(rows, weights.copy(), momentum, schedule.gains))
+        for matrix, bfloats in zip(self._matrices, start.momentum, strict=False):
+            np.left_shift(bfloats, 16, out=matrix.momentum.view(np.uint32), dtype=np.uint32)
 
     def pack(self, round_: int | None) -> Deltas:
-        self._under_way = [timetable.due(round_) for timetable in self._timetables]
-        due = zip(self._copies, self._under_way, strict=True)
-        return [deltas.pack(copies, rows, KEPT) for copies, rows in due]
+        self._in_flight = [schedule.due(round_) for schedule in self._schedules]
+        due = zip(self._matrices, self._in_flight, strict=True)
+        return [deltas.pack(matrix, rows, RETAINED) for matrix, rows in due]
 
-    def merge(self, packets: list[Deltas]) -> None:
-        """Take in what all replicas last packed."""
-        matrices = zip(self._copies, self._timetables, self._under_way, *packets, strict=True)
-        for copies, timetable, rows, *packs in matrices:
-            # The hottest rows leave again before they have felt a merge, so haste would swing them.
-            for some, haste in (slice(timetable.hottest), 0.5), (slice(timetable.hottest, None), 1):
+    def merge(self, received: list[Deltas]) -> None:
+        """Apply what all replicas last packed."""
+        by_matrix = zip(self._matrices, self._schedules, self._in_flight, *received, strict=True)
+        for matrix, schedule, rows, *packed in by_matrix:
+            hottest, others = slice(schedule.hottest_count), slice(schedule.hottest_count, None)
+            for some, speed in (hottest, HOTTEST_RELEASE), (others, 1):
                 if len(rows[some]):
-                    halves, release = [pack[some] for pack in packs], haste / len(packets)
-                    deltas.merge(copies, rows[some], halves, self._part, KEPT, release)
+                    theirs = [one[some] for one in packed]
+                    release = speed / len(received)
+                    deltas.merge(matrix, rows[some], theirs, self._shard, RETAINED, release)
 
-    def settle(self) -> None:
-        """Keep nothing that the `agreement` lacks, so that a new replica would go on alike."""
-        for own, agreed, waiting, _ in self._copies:
-            own[...], bits = agreed, waiting.view(np.uint32)
-            bits &= 0xFFFF0000
+    def reset_to_global(self) -> None:
+        """Keep nothing that `global_state` lacks, so that a new replica would go on alike."""
+        for matrix in self._matrices:
+            matrix.local_rows[...] = matrix.global_rows
+            matrix.momentum.view(np.uint32)[...] &= 0xFFFF0000
 
-    def agreement(self) -> GlobalState:
-        halves = [(one.waiting.view(np.uint32) >> 16).astype(np.uint16) for one in self._copies]
-        return GlobalState([copies.agreed.copy() for copies in self._copies], halves)
+    def global_state(self) -> GlobalState:
+        momentum = [(m.momentum.view(np.uint32) >> 16).astype(np.uint16) for m in self._matrices]
+        return GlobalState([matrix.global_rows.copy() for matrix in self._matrices], momentum)

@@ -1,14 +1,18 @@
-"""GloVe on a cluster. The bands of the matrix are dealt into a group for each part.
+"""GloVe on a cluster, by the block rotation of distributed stratified SGD (DSGD).
 
-A part holds the cells and input rows of its own group, and the groups of output rows go round.
-No two parts ever train the same row at once, so nothing is merged.
+See Gemulla et al. (2011), "Large-Scale Matrix Factorization with Distributed Stochastic Gradient
+Descent". The words are split into a *group* for each shard, which splits the co-occurrence matrix
+into blocks. A worker holds a *stripe* of blocks, whose rows are its group, and those words' input
+rows. The groups of output rows rotate among the workers. The blocks that are trained at one time,
+a stratum, share no row of weights, so nothing is merged.
 """
 
+import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_in_threads
 from fastlm._native.counts.pairs import arrange_tiles
@@ -22,142 +26,156 @@ from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import ChunkResult, WorkerPool
 from fastlm.training.state import EmbeddingState
-from fastlm.vectors.search.exact import Matrix
 
-BATCH_PAIRS = 1 << 25  # that a part counts between two exchanges, which bounds the sums under way
+BATCH_PAIRS = 1 << 25  # that a shard counts between two shuffles, which bounds the sums in flight
 
 
-def groups_of(tiler: Tiler, parts: int) -> NDArray[np.int32]:
-    return np.arange(tiler.size, dtype=np.int32) % tiler.bands % parts
+def groups_of(tiler: Tiler, group_count: int) -> Int32s:
+    """Return each word's group, which is made of whole bands of the tiler's rows."""
+    return np.arange(tiler.size, dtype=np.int32) % tiler.bands % group_count
 
 
 class ShardCounter(WorkerResident):
-    """Counts one part's text."""
+    """Counts the co-occurrences in one shard, a band of rows at a time."""
 
-    def __init__(self, corpus: Corpus, blueprint: StateTemplate) -> None:
-        settings, words = blueprint.settings, blueprint.vocabulary
-        self.tiler = make_tiler(settings, len(words))
-        hidden = progress_bar("", total=None, unit="", show=False)
-        self.sums = band_sums(settings, corpus, words, hidden)
+    def __init__(self, corpus: Corpus, template: StateTemplate) -> None:
+        self.tiler = make_tiler(template.settings, len(template.vocabulary))
+        no_bar = progress_bar("", total=None, unit="", show=False)
+        self.sums = band_sums(template.settings, corpus, template.vocabulary, no_bar)
 
     def count(self, bands: range) -> list[Records]:
         return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
 
 
 class RowStripe(WorkerResident):
-    """The whole corpus's cells in one group of rows, by the group of their column."""
+    """The whole corpus's cells in one group of rows: a block for each group of columns."""
 
-    def __init__(self, tally: ShardCounter, parts: int) -> None:
-        tiler = tally.tiler
-        self.groups = groups_of(tiler, parts)
-        self.stores = [CellStore(tiler.memory // 2 // parts, tiler.temp_dir) for _ in range(parts)]
+    def __init__(self, counter: ShardCounter, group_count: int) -> None:
+        tiler = counter.tiler
+        self.groups = groups_of(tiler, group_count)
+        block_memory = tiler.memory // 2 // group_count
+        self.blocks = [CellStore(block_memory, tiler.temp_dir) for _ in range(group_count)]
         bands = np.arange(tiler.size, dtype=np.int32) % tiler.bands
-        self._tiles = self.groups * -(-tiler.bands // parts) + bands // parts  # a group's together
+        # The tile of each column. Those of a group are consecutive.
+        self._tiles = self.groups * math.ceil(tiler.bands / group_count) + bands // group_count
 
-    def absorb(self, tally: ShardCounter, bands: range, counted: list[list[Records]]) -> None:
-        def arranged(at: int) -> list[Records]:
-            sums = tally.sums.merge([own[at] for own in counted], bands[at])
-            cells = arrange_tiles(in_floats(sums), self._tiles, bands[at])
-            sizes = np.bincount(self.groups[as_cells(cells)["column"]], minlength=len(self.stores))
+    def add(self, counter: ShardCounter, bands: range, counted: list[list[Records]]) -> None:
+        """Sum what every shard has `counted` in these bands, and store the cells."""
+
+        def split_band(index: int) -> list[Records]:
+            sums = counter.sums.merge([of_shard[index] for of_shard in counted], bands[index])
+            cells = arrange_tiles(in_floats(sums), self._tiles, bands[index])
+            sizes = np.bincount(self.groups[as_cells(cells)["column"]], minlength=len(self.blocks))
             return np.split(cells, np.cumsum(sizes)[:-1])
 
-        for by_group in map_in_threads(arranged, range(len(bands)), tally.tiler.threads):
-            for store, cells in zip(self.stores, by_group, strict=True):
+        for by_group in map_in_threads(split_band, range(len(bands)), counter.tiler.threads):
+            for block, cells in zip(self.blocks, by_group, strict=True):
                 for piece in in_pieces(cells):
-                    store.append(piece)
+                    block.append(piece)
 
     def cell_count(self) -> int:
-        return sum(sum(store.sizes) for store in self.stores)
+        return sum(sum(block.sizes) for block in self.blocks)
 
 
 class StripeTrainer(WorkerResident):
     def __init__(
-        self, stripe: RowStripe, blueprint: StateTemplate, inputs: Matrix, part: int
+        self, stripe: RowStripe, template: StateTemplate, inputs: Float32s, shard: int
     ) -> None:
-        self._state, self._stripe, self._part = blueprint.build(), stripe, part
-        self._weights = self._state.weights
-        self._weights.inputs[stripe.groups == part] = inputs
+        self._stripe = stripe
+        self._shard = shard
+        self._state = template.build()
+        self._state.weights.inputs[stripe.groups == shard] = inputs
 
-    def train(self, leg: SyncPeriod, group: int, outputs: Matrix) -> ChunkResult:
-        self._weights.outputs[self._stripe.groups == group] = outputs
-        if not (cells := self._stripe.stores[group]):
+    def train(self, period: SyncPeriod, group: int, outputs: Float32s) -> ChunkResult:
+        """Train the block of one group of columns, given their output rows."""
+        self._state.weights.outputs[self._stripe.groups == group] = outputs
+        if not (cells := self._stripe.blocks[group]):
             return ChunkResult()
         job = GloveJob(self._state, cells)
-        random = np.random.default_rng([leg.seed, self._part, group])
-        return WorkerPool(job).run(job.chunks(random, leg.span))
+        random = np.random.default_rng([period.epoch_seed, self._shard, group])
+        return WorkerPool(job).run(job.chunks(random, period.epoch_span))
 
-    def inputs(self) -> Matrix:
-        return self._weights.inputs[self._stripe.groups == self._part]
+    def inputs(self) -> Float32s:
+        return self._state.weights.inputs[self._stripe.groups == self._shard]
 
-    def outputs(self, group: int) -> Matrix:
-        return self._weights.outputs[self._stripe.groups == group]
+    def outputs(self, group: int) -> Float32s:
+        return self._state.weights.outputs[self._stripe.groups == group]
 
 
 class BlockRotationJob(ClusterJob):
-    """A leg is one full turn of the output rows, and so an epoch."""
+    """A sync period is one full rotation of the output rows, and so an epoch."""
 
     unit = "cells"
 
     def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
         tiler = Tiler(len(state.vocabulary), 0, None, 1)
-        self._bands, self._groups = tiler.bands, groups_of(tiler, len(shards.sizes))
-        self._pairs, self._progress = max(shards.sizes) * state.settings.window * 2, progress
-        self.size = sum(
-            self.cluster.retrying(
-                lambda: self.cluster.on_each(RowStripe.cell_count, self.stripes())
-            )
+        self._band_count = tiler.bands
+        self._groups = groups_of(tiler, len(shards.sizes))
+        self._progress = progress
+        cluster = self.cluster
+        cell_counts = cluster.retrying(
+            lambda: cluster.run_each(RowStripe.cell_count, self.stripes())
         )
+        self.size = sum(cell_counts)
         if not self.size:
             raise no_pairs()
 
     def stripes(self) -> list[Future]:
-        return self.cluster.keep("stripe", self._count)
+        return self.cluster.cached("stripe", self._count_stripes)
 
-    def _count(self, owners: list[int]) -> list[Future]:
-        cluster, corpora, parts = self.cluster, self.shards.corpora(), len(self.cluster.parts)
-        tallies = [
-            cluster.submit(p, ShardCounter, corpora[p], self.blueprint(p)) for p in cluster.parts
+    def _count_stripes(self, groups: list[int]) -> list[Future]:
+        """Count these groups' bands in every shard, and shuffle the sums to their stripes."""
+        cluster = self.cluster
+        counters = [
+            cluster.submit(shard, ShardCounter, corpus, self.send_template(shard))
+            for shard, corpus in enumerate(self.shards.corpora())
         ]
-        stripes = {p: cluster.submit(p, RowStripe, tallies[p], parts) for p in owners}
-        waves = min(-(-self._pairs // BATCH_PAIRS), -(-self._bands // parts))
-        with progress_bar("counting", total=waves, unit="waves", show=self._progress) as bar:
-            for wave in range(waves):
-                absorbed = []
-                for owner, stripe in stripes.items():
-                    bands = range(owner + wave * parts, self._bands, waves * parts)
-                    sums = cluster.submit_each(ShardCounter.count, tallies, bands)
-                    absorbed.append(
-                        cluster.submit(owner, RowStripe.absorb, stripe, tallies[owner], bands, sums)
-                    )
-                cluster.gather(absorbed)
+        group_count = len(counters)
+        stripes = [cluster.submit(g, RowStripe, counters[g], group_count) for g in groups]
+        most_pairs = max(self.shards.sizes) * self.settings.window * 2
+        batches = math.ceil(min(most_pairs / BATCH_PAIRS, self._band_count / group_count))
+        with progress_bar("counting", total=batches, unit="batches", show=self._progress) as bar:
+            for batch in range(batches):
+                added = []
+                for g, stripe in zip(groups, stripes, strict=True):
+                    bands = range(g + batch * group_count, self._band_count, batches * group_count)
+                    sums = cluster.submit_each(ShardCounter.count, counters, bands)
+                    added.append(cluster.submit(g, RowStripe.add, stripe, counters[g], bands, sums))
+                cluster.gather(added)
                 bar.update(1)
-        return list(stripes.values())
+        return stripes
 
-    def _start(self) -> list[Future]:
-        cluster, weights, stripes = self.cluster, self.state.weights, self.stripes()
-        self._outputs = [cluster.send(p, weights.outputs[self._groups == p]) for p in cluster.parts]
-        inputs = [cluster.send(p, weights.inputs[self._groups == p]) for p in cluster.parts]
-        return [
-            cluster.submit(p, StripeTrainer, stripes[p], self.blueprint(p), inputs[p], p)
-            for p in cluster.parts
-        ]
+    def _start_trainers(self) -> list[Future]:
+        cluster = self.cluster
+        weights = self.state.weights
+        trainers = []
+        self._outputs = []  # of each group, on the worker that trained them last
+        for shard, stripe in enumerate(self.stripes()):
+            self._outputs.append(cluster.send(shard, weights.outputs[self._groups == shard]))
+            inputs = cluster.send(shard, weights.inputs[self._groups == shard])
+            template = self.send_template(shard)
+            trainers.append(cluster.submit(shard, StripeTrainer, stripe, template, inputs, shard))
+        return trainers
 
-    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
-        cluster, outputs, outcomes = self.cluster, self._outputs, []
-        for shift in np.random.default_rng(leg.seed).permutation(len(states)).tolist():
-            turns = [(part, (part + shift) % len(states)) for part in cluster.parts]
-            outcomes += cluster.gather(
-                [
-                    cluster.submit(p, StripeTrainer.train, states[p], leg, g, outputs[g])
-                    for p, g in turns
-                ]
-            )
-            for part, group in turns:
-                outputs[group] = cluster.submit(part, StripeTrainer.outputs, states[part], group)
-        inputs = cluster.submit_each(StripeTrainer.inputs, states)
-        rows, weights = cluster.gather(inputs + outputs), self.state.weights
-        for group in cluster.parts:
-            own = self._groups == group
-            weights.inputs[own], weights.outputs[own] = rows[group], rows[len(states) + group]
-        return outcomes
+    def _train_period(self, period: SyncPeriod) -> list[ChunkResult]:
+        cluster = self.cluster
+        trainers = self._trainers
+        outputs = self._outputs
+        results = []
+        for shift in np.random.default_rng(period.epoch_seed).permutation(len(trainers)).tolist():
+            stratum = [(shard, (shard + shift) % len(trainers)) for shard in cluster.shards]
+            tasks = [
+                cluster.submit(shard, StripeTrainer.train, trainers[shard], period, g, outputs[g])
+                for shard, g in stratum
+            ]
+            results += cluster.gather(tasks)
+            for shard, group in stratum:
+                outputs[group] = cluster.submit(
+                    shard, StripeTrainer.outputs, trainers[shard], group
+                )
+        rows = cluster.gather(cluster.submit_each(StripeTrainer.inputs, trainers) + outputs)
+        for group in cluster.shards:
+            self.state.weights.inputs[self._groups == group] = rows[group]
+            self.state.weights.outputs[self._groups == group] = rows[len(trainers) + group]
+        return results

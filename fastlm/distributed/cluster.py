@@ -1,8 +1,8 @@
-"""The workers of a run: which part of the text sits where, and what happens when one dies.
+"""The Dask workers of a job: which shard of the text is where, and recovery when a worker dies.
 
-Dask repeats lost tasks from their inputs, which for training would mean from the first epoch. So
-tasks are pinned to their part's worker, the client keeps the weights of the last finished leg,
-and a leg that loses a worker starts again from those, on new state.
+Dask recomputes a lost result from its inputs, which for training would mean from the first epoch.
+So tasks are pinned to their shard's worker, the client keeps the weights of the last finished sync
+period, and a period that loses a worker starts again from those, on new state.
 """
 
 import asyncio
@@ -26,11 +26,12 @@ else:  # Dask is an extra, so `connected` imports it
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 30  # to wait for a first worker
 PAUSE_SECONDS = 30  # for a worker that is short of memory to free some
-ATTEMPTS = 4  # of one step; a shard that kills its worker must not go round for ever
+POLL_SECONDS = 0.5
+ATTEMPTS = 4  # of one step, since a shard that kills its worker must not be retried for ever
 TIMER_MILLISECONDS = 500  # Dask complains of a tick that takes 3 seconds
 
 _TIMERS = ("tick", "profile")  # which fire 50 and 100 times a second, and only feed statistics
-_STAYING = ("init", "running", "paused")
+_LIVE_STATUSES = ("init", "running", "paused")
 
 Result = TypeVar("Result")
 Reports = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
@@ -44,14 +45,14 @@ class WorkerResident:
 
 
 @dataclass(eq=False)
-class Worker:
+class DaskWorker:
     address: str
     threads: int
-    token: Future  # data that dies with the process, whose address a new one may take
-    kept: dict[int, dict[str, Future]] = field(default_factory=dict)  # by part and name
+    sentinel: Future  # data that dies with the process, whose address a new one may take
+    cache: dict[int, dict[str, Future]] = field(default_factory=dict)  # by shard and name
 
-    def is_among(self, reports: Reports) -> bool:
-        return self.address in reports and self.token.status == "finished"
+    def is_alive(self, reports: Reports) -> bool:
+        return self.address in reports and self.sentinel.status == "finished"
 
 
 @contextmanager
@@ -59,14 +60,14 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
     distributed = import_extra("distributed", "dask")
     if isinstance(client, str):
         try:
-            own = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+            opened = distributed.Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise ClusterError(
                 f"no Dask scheduler answers at {client} ({error}): start `dask scheduler` "
                 "there, and give the address that it prints"
             ) from error
-        with closing(own):
-            yield Cluster(own)
+        with closing(opened):
+            yield Cluster(opened)
     elif isinstance(client, distributed.Client) and not client.asynchronous:
         with closing(Cluster(client)) as cluster:
             yield cluster
@@ -75,79 +76,84 @@ def connected(client: "Client | str") -> Iterator["Cluster"]:
 
 
 class Cluster:
-    """`hosts[part]` is the worker of each part of the text, and `moves` counts their changes."""
+    """Runs tasks on the worker of a shard. A shard is known by its index.
+
+    Attributes:
+        hosts: the worker of each shard.
+        moves: how often a shard has changed its worker.
+    """
 
     def __init__(self, client: Client) -> None:
-        self.client, self.moves = client, 0
-        self._workers: list[Worker] = []
+        self.client = client
+        self.moves = 0
+        self._workers: list[DaskWorker] = []
         self._futures: WeakSet[Future] = WeakSet()
         self._reports()  # so that a scheduler which has gone is named
         # Dask's scheduler unpickles the tasks that it hands out.
-        _check_version("the scheduler", client.run_on_scheduler(_version_probe()))
+        _check_version("the scheduler", client.run_on_scheduler)
         self._find_workers()
         self.hosts = list(self._workers)
 
     @property
-    def parts(self) -> range:
+    def shards(self) -> range:
         return range(len(self.hosts))
 
-    def threads(self, part: int, workers: int) -> int:
-        """With `workers` at -1, a part has the Dask threads of its worker."""
-        return self.hosts[part].threads if workers == -1 else workers
+    def threads(self, shard: int, workers: int) -> int:
+        """With `workers` at -1, a shard has the Dask threads of its worker."""
+        return self.hosts[shard].threads if workers == -1 else workers
 
-    def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
-        place = [self.hosts[part].address]
-        return self._own(self.client.submit(function, *arguments, workers=place, pure=False))
+    def submit(self, shard: int, function: Callable[..., Any], *arguments: Any) -> Future:
+        workers = [self.hosts[shard].address]
+        return self._track(self.client.submit(function, *arguments, workers=workers, pure=False))
 
     def submit_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
-        """Call a function for each part, on that part's first argument. Return the futures."""
-        return [self.submit(part, function, firsts[part], *more) for part in self.parts]
+        """Call a function for each shard, on that shard's first argument. Return the futures."""
+        return [self.submit(shard, function, firsts[shard], *more) for shard in self.shards]
 
-    def on_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
+    def run_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
+        """Do the same, and return the results."""
         return self.gather(self.submit_each(function, firsts, *more))
 
-    def send(self, part: int, value: Any) -> Future:
-        return self._send_to(self.hosts[part].address, value)
+    def send(self, shard: int, value: Any) -> Future:
+        return self._scatter(self.hosts[shard].address, value)
 
-    def keep(self, name: str, make: Callable[[list[int]], list[Future]]) -> list[Future]:
-        """Return what each part keeps on its worker. `make` is asked for the parts that lack it."""
-        kept = [self.hosts[part].kept.setdefault(part, {}) for part in self.parts]
-        if missing := [part for part in self.parts if name not in kept[part]]:
-            for part, future in zip(missing, make(missing), strict=True):
-                kept[part][name] = future
-        return [own[name] for own in kept]
+    def cache(self, shard: int) -> dict[str, Future]:
+        """Return what a shard keeps on its worker. It is lost when the shard moves."""
+        return self.hosts[shard].cache.setdefault(shard, {})
 
-    def replace(self, name: str, change: Callable[[int, Future], Future]) -> None:
-        """Let the parts that still keep something keep what `change` makes of it."""
-        for part, worker in enumerate(self.hosts):
-            if name in (own := worker.kept.get(part, {})):
-                own[name] = change(part, own[name])
+    def cached(self, name: str, make: Callable[[list[int]], list[Future]]) -> list[Future]:
+        """Return an entry of each shard's cache. `make` is called with the shards that lack it."""
+        if missing := [shard for shard in self.shards if name not in self.cache(shard)]:
+            for shard, future in zip(missing, make(missing), strict=True):
+                self.cache(shard)[name] = future
+        return [self.cache(shard)[name] for shard in self.shards]
 
-    def narrow(self, parts: Sequence[int]) -> None:
-        """Go on with only these parts, numbered anew."""
-        staying = [(self.hosts[part], self.hosts[part].kept.get(part, {})) for part in parts]
+    def keep_only(self, shards: Sequence[int]) -> None:
+        """Go on with only these shards, numbered anew."""
+        caches = list(map(self.cache, shards))
         for worker in self.hosts:
-            worker.kept.clear()
-        for part, (worker, own) in enumerate(staying):
-            worker.kept[part] = own
-        self.hosts = [worker for worker, _ in staying]
+            worker.cache.clear()
+        self.hosts = [self.hosts[shard] for shard in shards]
+        for shard, cache in enumerate(caches):
+            self.hosts[shard].cache[shard] = cache
 
     def gather(self, futures: list[Future]) -> list[Any]:
         """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""
 
         async def watch() -> list[Any]:
             fetching = asyncio.ensure_future(self.client.gather(futures, asynchronous=True))
-            active = time.monotonic()
+            last_active = time.monotonic()
             try:
                 while True:
-                    await asyncio.wait([fetching], timeout=0.5)
-                    if self._has_lost(reports := await self._ask_reports()):
+                    await asyncio.wait([fetching], timeout=POLL_SECONDS)
+                    reports = await self._fetch_reports()
+                    if self._has_lost_worker(reports):
                         raise ClusterError("a worker has gone")
                     if fetching.done():
                         return fetching.result()
                     if not self._stalled(reports):
-                        active = time.monotonic()
-                    elif time.monotonic() > active + PAUSE_SECONDS:
+                        last_active = time.monotonic()
+                    elif time.monotonic() > last_active + PAUSE_SECONDS:
                         raise asyncio.TimeoutError  # as Dask's own scatter does
             finally:
                 # asyncio logs an error that nobody has read. Cancelling would leave Dask's own
@@ -161,11 +167,12 @@ class Cluster:
     def retrying(self, step: Callable[[], Result]) -> Result:
         """Take a step, and take it again on the workers that are left if one dies meanwhile."""
         for _ in range(ATTEMPTS):
-            self._move_parts()
+            self._rebalance()
             try:
                 return step()
             except Exception as error:
-                if self._has_lost(reports := self._reports()):
+                reports = self._reports()
+                if self._has_lost_worker(reports):
                     continue
                 if isinstance(error, asyncio.TimeoutError) and (stalled := self._stalled(reports)):
                     raise ClusterError(
@@ -179,19 +186,19 @@ class Cluster:
         )
 
     def close(self) -> None:
-        """Free the workers' memory now, though a traceback or a cycle may hold the futures."""
+        """Free the workers' memory at once, though a traceback or a cycle may hold the futures."""
         for future in list(self._futures):
             future.release()
 
-    def _own(self, future: Future) -> Future:
+    def _track(self, future: Future) -> Future:
         self._futures.add(future)
         return future
 
-    def _send_to(self, address: str, value: Any) -> Future:
-        return self._own(self.client.scatter([value], workers=[address], hash=False)[0])
+    def _scatter(self, address: str, value: Any) -> Future:
+        return self._track(self.client.scatter([value], workers=[address], hash=False)[0])
 
-    def _has_lost(self, reports: Reports) -> bool:
-        return not all(worker.is_among(reports) for worker in self.hosts)
+    def _has_lost_worker(self, reports: Reports) -> bool:
+        return not all(worker.is_alive(reports) for worker in self.hosts)
 
     def _stalled(self, reports: Reports) -> list[str]:
         """Return the workers that Dask has paused, and that run no task which may free memory."""
@@ -202,15 +209,15 @@ class Cluster:
             and not reports[worker.address]["metrics"].get("task_counts", {}).get("executing")
         ]
 
-    def _move_parts(self) -> None:
-        """Move the parts of dead workers, and those that share one while another is idle."""
+    def _rebalance(self) -> None:
+        """Move the shards of dead workers, and of workers with two more shards than another."""
         self._find_workers()
-        for part, worker in enumerate(self.hosts):
+        for shard, worker in enumerate(self.hosts):
             loads = Counter(self.hosts)
-            freest = min(self._workers, key=loads.__getitem__)
-            if worker not in self._workers or loads[worker] > loads[freest] + 1:
-                worker.kept.pop(part, None)
-                self.hosts[part] = freest
+            least_loaded = min(self._workers, key=loads.__getitem__)
+            if worker not in self._workers or loads[worker] > loads[least_loaded] + 1:
+                worker.cache.pop(shard, None)
+                self.hosts[shard] = least_loaded
                 self.moves += 1
 
     def _find_workers(self) -> None:
@@ -218,27 +225,32 @@ class Cluster:
             with suppress(asyncio.TimeoutError):
                 self.client.wait_for_workers(1, WORKER_SECONDS)
         reports = self._reports()
-        self._workers = [worker for worker in self._workers if worker.is_among(reports)]
+        self._workers = [worker for worker in self._workers if worker.is_alive(reports)]
         for address in sorted(reports.keys() - {worker.address for worker in self._workers}):
             with suppress(OSError):  # it has gone again
-                versions = self.client.run(_version_probe(), workers=[address])
-                _check_version(f"the worker {address}", versions[address])
-                token = self._send_to(address, address)
-                slow_timers(self.client, address, token.key)
-                self._workers.append(Worker(address, reports[address]["nthreads"], token))
+                self._add_worker(address, reports[address]["nthreads"])
         if not self._workers:
             raise ClusterError(
                 f"the cluster has no workers: start `dask worker {self.client.scheduler.address}`"
             )
 
-    async def _ask_reports(self) -> Reports:
+    def _add_worker(self, address: str, threads: int) -> None:
+        client = self.client
+        _check_version(f"the worker {address}", lambda f: client.run(f, workers=[address])[address])
+        sentinel = self._scatter(address, address)
+        _slow_timers(client, address, sentinel.key)
+        self._workers.append(DaskWorker(address, threads, sentinel))
+
+    async def _fetch_reports(self) -> Reports:
         """Count a retiring worker as gone: it takes no tasks, and cannot hand over its state."""
         workers = (await self.client.scheduler.identity())["workers"]
-        return {a: facts for a, facts in workers.items() if facts["status"] in _STAYING}
+        return {
+            key: report for key, report in workers.items() if report["status"] in _LIVE_STATUSES
+        }
 
     def _reports(self) -> Reports:
         try:
-            return self.client.sync(self._ask_reports)
+            return self.client.sync(self._fetch_reports)
         except (OSError, RuntimeError, AttributeError) as error:  # the last, from a closed client
             raise ClusterError(
                 "the Dask scheduler no longer answers: start it again, and resume from a "
@@ -246,17 +258,14 @@ class Cluster:
             ) from error
 
 
-def _version_probe() -> Callable[[], str | None]:
-    def probe() -> str | None:  # being nested, it travels as code, and runs without fastlm
+def _check_version(who: str, run_there: Callable[[Any], str | None]) -> None:
+    def probe() -> str | None:  # being nested, it is pickled as code, and runs without fastlm
         try:
             return __import__("fastlm").__version__
         except (ImportError, AttributeError):
             return None
 
-    return probe
-
-
-def _check_version(who: str, version: str | None) -> None:
+    version = run_there(probe)
     if version != fastlm.__version__:
         raise ClusterError(
             f"{who} has {f'fastlm {version}' if version else 'no fastlm'}, and this process has "
@@ -264,18 +273,17 @@ def _check_version(who: str, version: str | None) -> None:
         )
 
 
-def slow_timers(client: Client, address: str, key: Hashable) -> None:
+def _slow_timers(client: Client, address: str, key: Hashable) -> None:
     """Fire Dask's statistics timers seldom on a worker and the scheduler, while they know `key`.
 
     Dask drops a client's data when it goes, so not even one that is killed leaves a change behind.
     """
 
     # Being nested, it is pickled as code, and nothing waits for fastlm to be imported.
-    async def slow(dask_worker: Any = None, dask_scheduler: Any = None) -> None:
+    async def slow(store: str, dask_worker: Any = None, dask_scheduler: Any = None) -> None:
         server = dask_worker or dask_scheduler
-        keys = server.data if hasattr(server, "data") else server.tasks
         timers = [timer for name, timer in server.periodic_callbacks.items() if name in _TIMERS]
-        while key in keys:  # runs may overlap, so each puts back only what it has changed
+        while key in getattr(server, store):  # jobs may overlap, so each undoes only its own change
             usual = {t: t.callback_time for t in timers if t.callback_time < TIMER_MILLISECONDS}
             for timer in usual:
                 timer.callback_time = TIMER_MILLISECONDS
@@ -283,5 +291,5 @@ def slow_timers(client: Client, address: str, key: Hashable) -> None:
             for timer, period in usual.items():
                 timer.callback_time = period
 
-    client.run(slow, workers=[address], wait=False)
-    client.run_on_scheduler(slow, wait=False)
+    client.run(slow, "data", workers=[address], wait=False)
+    client.run_on_scheduler(slow, "tasks", wait=False)

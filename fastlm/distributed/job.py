@@ -1,4 +1,8 @@
-"""What both jobs share. A leg is a chunk to the client, which holds the weights after each."""
+"""What the training loop sees of a cluster: a job whose chunks are sync periods.
+
+A sync period is an epoch, or a part of one. It ends with the client holding the weights, so it is
+also all that a dead worker costs.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,21 +16,21 @@ from fastlm.distributed.shards import Shards
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import ChunkResult, epoch_random
+from fastlm.training.epochs import ChunkResult
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
 
 
 class SyncPeriod(NamedTuple):
-    seed: int  # of its epoch
-    span: tuple[float, float]  # of its epoch, as fractions of the run
-    number: int
-    of: int
+    epoch_seed: int
+    epoch_span: tuple[float, float]  # as fractions of the whole training
+    number: int  # within its epoch
+    per_epoch: int
 
 
 class StateTemplate(NamedTuple):
-    """A state without its weights, and without what cannot travel."""
+    """A state without its weights, and without the user's code, which may not pickle."""
 
     settings: Any
     vocabulary: Vocabulary
@@ -41,58 +45,52 @@ class StateTemplate(NamedTuple):
 
 
 class ClusterJob:
-    threads, legs = 1, 1
+    """The base of both cluster jobs. The client has one thread, which trains nothing itself."""
+
+    threads = 1
+    periods_per_epoch = 1
     size: int
     unit: str
 
     def __init__(self, state: EmbeddingState[Any], shards: Shards) -> None:
-        self.state, self.shards, self.cluster = state, shards, shards.cluster
+        self.state = state
+        self.shards = shards
+        self.cluster = shards.cluster
         self.settings = replace(state.settings, stop_words=None)  # of the workers
-        self._states: list[Future] = []
-        self._moves = -1
-        self._foreseen: SyncPeriod | None = None  # one that the workers have begun already
+        self._trainers: list[Future] = []
+        self._moves = -1  # the cluster's, when the trainers were made
+        self._running_ahead: SyncPeriod | None = None  # which the workers have begun already
 
-    def blueprint(self, part: int) -> Future:
-        settings = replace(self.settings, workers=self.shards.threads(part))
+    def send_template(self, shard: int) -> Future:
         state = self.state
-        blueprint = StateTemplate(
-            settings, state.vocabulary, type(state.weights), state.weights.layout, state.frozen
-        )
-        return self.cluster.send(part, blueprint)
+        settings = replace(self.settings, workers=self.shards.threads(shard))
+        shape = type(state.weights), state.weights.layout, state.frozen
+        return self.cluster.send(shard, StateTemplate(settings, state.vocabulary, *shape))
 
     def new_worker(self) -> None:
-        """The client trains nothing itself."""
+        return None
 
-    def chunks(
-        self, random: np.random.Generator, span: tuple[float, float]
-    ) -> Iterator[SyncPeriod]:
+    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
         seed = int(random.integers(2**63))
-        return (SyncPeriod(seed, span, number, self.legs) for number in range(self.legs))
-
-    def _after(self, leg: SyncPeriod) -> SyncPeriod | None:
-        """Return the leg that will follow, unless a callback changes the epochs."""
-        if leg.number + 1 < leg.of:
-            return leg._replace(number=leg.number + 1)
-        state, epochs = self.state, self.state.settings.epochs
-        if (done := len(state.run) + 1) >= epochs:
-            return None
-        random = epoch_random(state.settings.seed, len(state.history) + 1)
-        return next(self.chunks(random, (done / epochs, (done + 1) / epochs)))
+        count = self.periods_per_epoch
+        return (SyncPeriod(seed, span, number, count) for number in range(count))
 
     def train(self, worker: None, chunk: SyncPeriod) -> ChunkResult:
         return self.cluster.retrying(lambda: self._attempt(chunk))
 
-    def _attempt(self, leg: SyncPeriod) -> ChunkResult:
-        # Tasks of a broken leg may still run, so the states that they change are all dropped.
-        if self._moves != self.cluster.moves or self._foreseen not in (None, leg):
-            self._states, self._foreseen = [], None
-            self._states, self._moves = self._start(), self.cluster.moves
-        return reduce(ChunkResult.plus, self._leg(self._states, leg))
+    def _attempt(self, period: SyncPeriod) -> ChunkResult:
+        # Tasks of an abandoned period may still run, so the trainers that they change are dropped.
+        if self._moves != self.cluster.moves or self._running_ahead not in (None, period):
+            self._trainers = []  # which frees their memory first
+            self._running_ahead = None
+            self._trainers = self._start_trainers()
+            self._moves = self.cluster.moves
+        return reduce(ChunkResult.plus, self._train_period(period))
 
-    def _start(self) -> list[Future]:
-        """Give each part a state with the client's weights."""
+    def _start_trainers(self) -> list[Future]:
+        """Give each shard's worker an object that trains, starting from the client's weights."""
         raise NotImplementedError
 
-    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
-        """Train a leg. Change the client's weights last, when nothing can fail."""
+    def _train_period(self, period: SyncPeriod) -> list[ChunkResult]:
+        """Train a period. Change the client's weights last, when nothing can fail."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Finds files on the workers, and deals them or ranges of their lines, into equal parts."""
+"""Lists files on the workers, and partitions them, or ranges of their lines, into equal shards."""
 
 import os
 from codecs import BOM_UTF8
@@ -18,7 +18,7 @@ Listing = list[tuple[str, int]]  # names and sizes
 
 
 def paths_of(source: Any) -> list[str]:
-    """Return the paths of a source that workers can read by themselves."""
+    """Return the paths of a source that workers can read by themselves, and none for any other."""
     is_list = isinstance(source, list | tuple) and all(isinstance(s, os.PathLike) for s in source)
     if not is_list and not isinstance(source, str | os.PathLike):
         return []
@@ -30,7 +30,7 @@ def paths_of(source: Any) -> list[str]:
 
 def list_everywhere(cluster: Cluster, paths: list[str]) -> Listing:
     """List the files, which all workers must find alike."""
-    listings = cluster.on_each(list_sizes, [paths] * len(cluster.parts))
+    listings = cluster.run_each(list_sizes, [paths] * len(cluster.hosts))
     for worker, listing in zip(cluster.hosts, listings, strict=True):
         if isinstance(listing, OSError):
             reason = f"{listing.strerror} on the worker {worker.address}"
@@ -45,7 +45,7 @@ def list_everywhere(cluster: Cluster, paths: list[str]) -> Listing:
 
 
 def list_sizes(paths: list[str]) -> Listing | OSError:
-    """List the files that this machine finds, or say which it cannot read."""
+    """List the files that this machine finds, or return the error for one that it cannot read."""
     try:
         return [(name, _size(name)) for path in paths for name in list_files(path)]
     except OSError as error:
@@ -53,36 +53,39 @@ def list_sizes(paths: list[str]) -> Listing | OSError:
 
 
 def _size(name: str) -> int:
-    if "://" in name:
+    if "://" in name:  # remote files count as equal
         return 1
     with open(name, "rb") as file:
         return file.seek(0, os.SEEK_END)
 
 
-def partition_files(listing: Listing, parts: int, may_cut: bool) -> list[list[FileRange]]:
-    """Keep the order of the text, on which the order of the vocabulary depends."""
-    share = max(1, sum(size for _, size in listing)) / parts
-    portions: list[list[FileRange]] = [[] for _ in range(parts)]
-    start = 0
+def partition_files(listing: Listing, count: int, may_split: bool) -> list[list[FileRange]]:
+    """Return at most `count` shards, in the text's order, on which the vocabulary's depends."""
+    shard_bytes = max(1, sum(size for _, size in listing)) / count
+    boundaries = np.arange(1, count) * shard_bytes
+    shards: list[list[FileRange]] = [[] for _ in range(count)]
+    base = 0  # the bytes of all earlier files
     for name, size in listing:
-        marks = [int(m - start) for m in np.arange(1, parts) * share if start < m < start + size]
-        cuts = sorted({0, size, *_line_starts(name, marks)}) if may_cut and marks else [0, size]
-        for first, stop in pairwise(cuts):
-            piece = FileRange(name) if len(cuts) == 2 else FileRange(name, first, stop)
-            portions[min(parts - 1, int((start + (first + stop) / 2) / share))].append(piece)
-        start += size
-    return [own for own in portions if own]
+        inside = [int(at - base) for at in boundaries if base < at < base + size]
+        splits = may_split and inside
+        offsets = sorted({0, size, *_line_starts(name, inside)}) if splits else [0, size]
+        for start, stop in pairwise(offsets):
+            piece = FileRange(name) if len(offsets) == 2 else FileRange(name, start, stop)
+            middle = base + (start + stop) / 2
+            shards[min(count - 1, int(middle / shard_bytes))].append(piece)
+        base += size
+    return [shard for shard in shards if shard]
 
 
-def _line_starts(name: str, marks: list[int]) -> Iterator[int]:
-    """Find the next line after each mark, in a file that can be read from the middle."""
+def _line_starts(name: str, offsets: list[int]) -> Iterator[int]:
+    """Find the next line after each offset, in a file that can be read from the middle."""
     from smart_open.compression import get_supported_extensions  # slow to import
 
     if "://" in name or name.lower().endswith(tuple(get_supported_extensions())):
         return
     with open(name, "rb") as file:
-        for mark in marks:
-            file.seek(mark)
+        for offset in offsets:
+            file.seek(offset)
             while line := file.readline(BLOCK_BYTES):
                 # A range would drop a byte-order mark at its start, which the whole file keeps.
                 if line.endswith(b"\n") and not file.peek(1).startswith(BOM_UTF8[:1]):

@@ -1,12 +1,14 @@
-"""Phrases on a cluster. Each part counts its own pairs, and sums one share of all parts' pairs.
+"""Phrases on a cluster, by map and reduce: each shard counts its pairs, which are hash-partitioned
+among the workers and summed there.
 
-A pair travels as a "word" whose bytes are the ids of its words in the whole vocabulary, so that
+A pair is sent as a "word" whose bytes are the ids of its words in the whole vocabulary, so that
 `Vocabulary.plus` adds the counts up.
 """
 
 from dataclasses import replace
 from functools import partial, reduce
 from operator import getitem
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,66 +24,61 @@ from fastlm.text.phrases.table import require_strings
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 
+Mask = NDArray[np.bool_]
+
 
 def learn(finder: PhraseFinder, shards: Shards, progress: bool) -> Lexicon:
     """Return what `finder.learn` would. The shards are left without the last pass joined."""
     require_strings(shards.vocabulary)
     lexicon = choose_words(finder, shards.vocabulary, shards.tokenizer)
 
-    def count(connector: NDArray[np.bool_]) -> Pairs:
-        return shards.cluster.retrying(partial(_count, finder, shards, connector))
+    def count(is_connector: Mask) -> Pairs:
+        return shards.cluster.retrying(partial(_count, finder, shards, is_connector))
 
     with progress_bar("phrases", total=finder.passes, unit="passes", show=progress) as bar:
-        for left in reversed(range(finder.passes)):
+        for passes_left in reversed(range(finder.passes)):
             tables = *lexicon.tokenizer.phrases, finder.find(shards.vocabulary, count, lexicon)
             lexicon = lexicon._replace(tokenizer=replace(lexicon.tokenizer, phrases=tables))
-            if left:
-                shards.join(lexicon.tokenizer)
+            if passes_left:
+                shards.join_phrases(lexicon.tokenizer)
             bar.update(1)
     return lexicon
 
 
-def _count(finder: PhraseFinder, shards: Shards, connector: NDArray[np.bool_]) -> Pairs:
-    cluster, dealt = shards.cluster, []
-    for part, corpus in enumerate(shards.corpora()):
-        words, marks = cluster.send(part, shards.vocabulary), cluster.send(part, connector)
-        limits = shards.threads(part), finder.memory, finder.temp_dir
-        dealt.append(cluster.submit(part, _deal, corpus, words, marks, len(cluster.parts), *limits))
-    shares = [cluster.submit_each(getitem, dealt, owner) for owner in cluster.parts]
-    parts, lengths, counts, distinct = zip(
-        *cluster.on_each(_add_up, shares, finder.min_count), strict=True
-    )
-    return Pairs(
-        np.concatenate(parts), np.concatenate(lengths), np.concatenate(counts), sum(distinct)
-    )
+def _count(finder: PhraseFinder, shards: Shards, is_connector: Mask) -> Pairs:
+    cluster = shards.cluster
+    mapped = []
+    for shard, corpus in enumerate(shards.corpora()):
+        data = corpus, cluster.send(shard, shards.vocabulary), cluster.send(shard, is_connector)
+        limits = shards.threads(shard), finder.memory, finder.temp_dir
+        mapped.append(cluster.submit(shard, _map, *data, len(cluster.shards), *limits))
+    partitions = [cluster.submit_each(getitem, mapped, shard) for shard in cluster.shards]
+    *arrays, distinct = zip(*cluster.run_each(_reduce, partitions, finder.min_count), strict=True)
+    ids, lengths, counts = map(np.concatenate, arrays)
+    return Pairs(ids, lengths, counts, sum(distinct))
 
 
-def _deal(
-    corpus: Corpus,
-    words: Vocabulary,
-    connector: NDArray[np.bool_],
-    owners: int,
-    workers: int,
-    memory: int | str | None,
-    temp_dir: str | None,
+def _map(
+    corpus: Corpus, words: Vocabulary, is_connector: Mask, partitions: int, *limits: Any
 ) -> list[Vocabulary]:
-    """Count every pair, since one that is rare here may be frequent in all. Cut them by owner."""
-    ids, resources = corpus.vocabulary.ids_in(words), Resources.of(workers, memory, temp_dir)
+    """Count and partition every pair, since one that is rare here may be frequent overall."""
+    global_ids = corpus.vocabulary.ids_in(words)
     try:
-        pairs = count_pairs(corpus._encoded, connector[ids], 1, resources)
+        pairs = count_pairs(corpus._encoded, is_connector[global_ids], 1, Resources.of(*limits))
     except MemoryLimitError as error:  # whose advice, a higher `min_count`, would not help
         raise MemoryLimitError(
             "the distinct pairs of one worker's text do not fit in the `memory` budget: raise it, "
             "add workers, or learn the phrases on one machine"
         ) from error
-    parts, cuts = ids[pairs.parts], np.concatenate([np.zeros(1, np.int64), pairs.lengths.cumsum()])
-    spelt = Vocabulary(parts.view(np.uint8), cuts * parts.itemsize, pairs.counts)
-    owner = (parts[cuts[:-1]].astype(np.int64) + parts[cuts[1:] - 1]) % owners
-    return [spelt.take(np.flatnonzero(owner == number)) for number in range(owners)]
+    ids = global_ids[pairs.parts]
+    offsets = np.concatenate([np.zeros(1, np.int64), pairs.lengths.cumsum()])
+    keys = Vocabulary(ids.view(np.uint8), offsets * ids.itemsize, pairs.counts)
+    partition = (ids[offsets[:-1]].astype(np.int64) + ids[offsets[1:] - 1]) % partitions
+    return [keys.take(np.flatnonzero(partition == number)) for number in range(partitions)]
 
 
-def _add_up(shares: list[Vocabulary], min_count: int) -> Pairs:
-    every = reduce(Vocabulary.plus, shares)
-    frequent = every.take(np.flatnonzero(every.counts >= min_count))
-    parts = frequent.text.view(np.int32)
-    return Pairs(parts, np.diff(frequent.offsets) // parts.itemsize, frequent.counts, len(every))
+def _reduce(of_shards: list[Vocabulary], min_count: int) -> Pairs:
+    keys = reduce(Vocabulary.plus, of_shards)
+    frequent = keys.take(np.flatnonzero(keys.counts >= min_count))
+    ids = frequent.text.view(np.int32)
+    return Pairs(ids, np.diff(frequent.offsets) // ids.itemsize, frequent.counts, len(keys))

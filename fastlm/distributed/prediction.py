@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.distributed import partitioning
 from fastlm.distributed.cluster import Client, Future, connected
+from fastlm.distributed.partitioning import list_everywhere, paths_of
 from fastlm.io.decoding import check_encoding, read_lines
 from fastlm.models.classifier.model import Classifier
 from fastlm.text.sources.fields import holds_records, read_field
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
-_TEXTS_AT_ONCE = 1 << 16
+_BATCH_TEXTS = 1 << 16
 
 Result = TypeVar("Result")
 
-_one_file = threading.Lock()  # it has all the worker's threads, and the process's warnings
+_one_file_at_a_time = threading.Lock()  # it has all the worker's threads, and its warnings
 
 
 def predict(
@@ -35,15 +35,27 @@ def predict(
     field: str | None = None,
     encoding: str = "utf-8",
 ) -> NDArray[Any]:
-    """Return the likeliest label of each line or record of some files, in order.
+    """Label each line or record of some files on a cluster.
 
     Args:
+        model: a fitted classifier.
         source: a file, folder or pattern, or a list of `Path`s, which every worker can read.
         client: a Dask client, or the address of a scheduler.
         field: the key of JSON Lines, or the column of a table, that has the text.
+        encoding: that of the files.
+
+    Returns:
+        The most probable label of each text, in order.
+
+    Raises:
+        WrongTypeError: if `model` is no classifier, or `source` names no files.
+        InputError: if a file is malformed, or not in that encoding.
+        OSError: if a worker cannot read a file.
+        ClusterError: if the cluster cannot be reached, or cannot do the job.
     """
-    places = [places[:, 0] for places, _ in _rank(model, source, client, field, encoding, 1, 0.0)]
-    return model.classes_[np.concatenate([np.zeros(0, np.int32), *places])]
+    batches = _rank(model, source, client, field, encoding, topn=1, threshold=0.0)
+    best = [indices[:, 0] for indices, _ in batches]
+    return model.classes_[np.concatenate([np.zeros(0, np.int32), *best])]
 
 
 def predict_top(
@@ -56,37 +68,51 @@ def predict_top(
     field: str | None = None,
     encoding: str = "utf-8",
 ) -> tuple[list[list[Any]], list[list[float]]]:
-    """Return the labels and their chances, as `Classifier.predict_top` does. See `predict`."""
+    """Find the most probable labels of each line or record of some files on a cluster.
+
+    Args:
+        model, source, client, field, encoding: as for `predict`.
+        topn: the most labels for each text, or -1 for all.
+        threshold: the least probability.
+
+    Returns:
+        A list of labels for each text, best first, and a list of their probabilities.
+
+    Raises:
+        SettingError: if `topn` or `threshold` is out of range. The others are as for `predict`.
+    """
     labels: list[list[Any]] = []
-    values: list[list[float]] = []
-    for places, chances in _rank(model, source, client, field, encoding, topn, threshold):
-        cuts = list(map(slice, (places >= 0).sum(1).tolist()))
-        labels += map(list.__getitem__, model.classes_[places].tolist(), cuts)
-        values += map(list.__getitem__, chances.tolist(), cuts)
-    return labels, values
+    probabilities: list[list[float]] = []
+    batches = _rank(model, source, client, field, encoding, topn=topn, threshold=threshold)
+    for indices, values in batches:
+        unpadded = list(map(slice, (indices >= 0).sum(1).tolist()))
+        labels += map(list.__getitem__, model.classes_[indices].tolist(), unpadded)
+        probabilities += map(list.__getitem__, values.tolist(), unpadded)
+    return labels, probabilities
 
 
 def _rank(
-    model: Classifier, source: Any, client: Any, field: str | None, encoding: str, *choice: Any
+    model: Classifier, source: Any, client: Any, field: str | None, encoding: str, **options: Any
 ) -> Iterator[Any]:
+    """Yield the result of `model.rank` for each batch of texts."""
     if not isinstance(model, Classifier):
         raise WrongTypeError(f"a cluster predicts with a Classifier, not {type(model).__name__}")
     check_encoding(encoding)
-    model.rank([""], *choice)  # a mistake is refused before any file is read
-    work = partial(_rank_file, field=field, encoding=encoding, choice=choice)
+    model.rank([""], **options)  # a mistake is refused before any file is read
+    work = partial(_rank_file, field=field, encoding=encoding, **options)
     return chain.from_iterable(map_files(work, model, source, client, model.workers))
 
 
 def _rank_file(
-    model: Classifier, name: str, threads: int, field: str | None, encoding: str, choice: Any
+    model: Classifier, name: str, threads: int, field: str | None, encoding: str, **options: Any
 ) -> list[Any]:
     has_records = field is not None or holds_records(name)
     texts = (
         read_field(name, field or "text", encoding) if has_records else read_lines(name, encoding)
     )
     model = copy(model).set_params(workers=threads)
-    batches = iter(lambda: list(islice(texts, _TEXTS_AT_ONCE)), [])
-    return [model.rank(batch, *choice) for batch in batches]
+    batches = iter(lambda: list(islice(texts, _BATCH_TEXTS)), [])
+    return [model.rank(batch, **options) for batch in batches]
 
 
 def map_files(
@@ -97,16 +123,18 @@ def map_files(
     workers: int,
 ) -> Iterator[Result]:
     """Yield `work(model, name, threads)` for each file. Those of a dead worker are done again."""
-    if not (paths := partitioning.paths_of(source)):
+    if not (paths := paths_of(source)):
         raise WrongTypeError(
             "a cluster labels files that its workers can read: name some, or predict on one machine"
         )
     with connected(client) as cluster:
-        listing = cluster.retrying(lambda: partitioning.list_everywhere(cluster, paths))
-        loads, parts = [0] * len(cluster.parts), []
-        for _, size in listing:
-            parts.append(loads.index(min(loads)))
-            loads[parts[-1]] += size
+        listing = cluster.retrying(lambda: list_everywhere(cluster, paths))
+        loads = [0] * len(cluster.hosts)
+        files = []  # each with its shard, which is the one that has the fewest bytes so far
+        for name, size in listing:
+            shard = loads.index(min(loads))
+            loads[shard] += size
+            files.append((name, shard))
         pending: dict[int, Future] = {}
         moves = cluster.moves
 
@@ -115,24 +143,24 @@ def map_files(
             if moves != cluster.moves:
                 moves = cluster.moves
                 pending.clear()
-            models = cluster.keep("model", lambda new: [cluster.send(p, model) for p in new])
-            for number in range(first, min(first + FILES_AHEAD * len(loads), len(listing))):
+            models = cluster.cached("model", lambda new: [cluster.send(s, model) for s in new])
+            for number in range(first, min(first + FILES_AHEAD * len(loads), len(files))):
                 if number not in pending:
-                    part, name = parts[number], listing[number][0]
-                    threads = cluster.threads(part, workers)
-                    pending[number] = cluster.submit(part, _do, work, models[part], name, threads)
+                    name, shard = files[number]
+                    arguments = models[shard], name, cluster.threads(shard, workers)
+                    pending[number] = cluster.submit(shard, _with_warnings, work, *arguments)
             return cluster.gather([pending.pop(first)])[0]
 
-        for number in range(len(listing)):
+        for number in range(len(files)):
             result, messages = cluster.retrying(partial(fetch, number))
             for message in messages:
                 warn(message)
             yield result
 
 
-def _do(work: Callable[..., Result], *arguments: Any) -> tuple[Result, list[str]]:
+def _with_warnings(work: Callable[..., Result], *arguments: Any) -> tuple[Result, list[str]]:
     """Return the warnings too, which would only reach the worker's log."""
-    with _one_file, warnings.catch_warnings(record=True) as caught:
+    with _one_file_at_a_time, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", FastlmWarning)
         result = work(*arguments)
-    return result, [str(one.message) for one in caught if one.category is FastlmWarning]
+    return result, [str(one.message) for one in caught if issubclass(one.category, FastlmWarning)]

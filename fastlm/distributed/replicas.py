@@ -1,8 +1,10 @@
-"""Word2Vec on a cluster: replicas train on their own text, while their changes travel.
+"""Word2Vec on a cluster: data-parallel replicas, with local SGD and delayed model averaging.
 
-A leg is a run of short rounds. A replica trains each in a thread of its own, and meanwhile Dask
-brings it the packets that all replicas made before that round. After a leg's last round all rows
-are merged, so that the replicas are equal and the client can keep their weights.
+Each replica has all the weights and one shard of the text. A sync period is a series of short
+*rounds*. Communication overlaps computation: a replica trains a round in a thread of its own, while
+Dask brings it the deltas that all replicas packed before that round. After a period's last round
+all rows are merged, so that the replicas are equal and the client can keep their weights.
+`averaging.py` has the rule for merging.
 """
 
 import math
@@ -27,13 +29,16 @@ from fastlm.models.word2vec.settings import (
     subsampling_threshold,
 )
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import ChunkResult, WorkerPool
+from fastlm.training.epochs import ChunkResult, WorkerPool, epoch_random
 from fastlm.training.state import EmbeddingState
 
-ROUNDS_PER_REPLICA = 100  # in a run, at least: the more replicas, the sooner they drift apart
-LONG_RUN = 5000  # tokens for each word of the vocabulary, past which half as many rounds do
-ROUND_TOKENS, PERIOD_TOKENS = 64, 2000  # of a thread, at most, for each word of the vocabulary
+ROUNDS_PER_REPLICA = 100  # in all epochs, at least: the more replicas, the sooner they drift apart
+# These three count tokens for each word of the vocabulary.
+LONG_TRAINING = 5000  # of all epochs, past which half as many rounds do
+ROUND_TOKENS = 64  # of one thread, at most
+PERIOD_TOKENS = 2000  # of one thread, at most
+# Averaging delays learning. A low learning rate makes up for it, by a power of the replicas.
+RATE_EXPONENT = 0.2
 HIGHEST_RAISED_RATE = 0.05  # past it, a higher rate gave worse vectors
 
 
@@ -41,136 +46,157 @@ class Replica(WorkerResident):
     def __init__(
         self,
         corpus: Corpus,
-        blueprint: StateTemplate,
+        template: StateTemplate,
         start: GlobalState,
-        timetables: list[SendSchedule],
-        part: int,
+        schedules: list[SendSchedule],
+        shard: int,
         is_update: bool,
     ) -> None:
-        state, self._part = blueprint.build(), part
-        own = list(state.weights.parts().values())
-        self._consensus = ModelAverager(own, start, timetables, part)
-        # An update thins out words by their share of the new text, which the vocabulary lacks.
+        state = template.build()
+        self._shard = shard
+        self._averager = ModelAverager([*state.weights.parts().values()], start, schedules, shard)
+        # An update subsamples words by their frequency in the new text, which the vocabulary lacks.
         self._job = Word2VecJob(state, corpus, is_shard=not is_update)
-        self._crew, self._trainer = WorkerPool(self._job), ThreadPoolExecutor(1, "fastlm_replica")
+        self._pool = WorkerPool(self._job)
+        self._background = ThreadPoolExecutor(1, "fastlm_replica")
 
-    def begin(self, leg: SyncPeriod, rounds: int, _after: object = None) -> Deltas:
-        """Train the first round of a leg, and go on as `exchange` does.
+    def begin(self, period: SyncPeriod, rounds: int, _after: object = None) -> Deltas:
+        """Train the first round of a period, and go on as `exchange` does.
 
-        `_after` is the end of the leg before, for Dask to wait for.
+        `_after` is the end of the period before, for Dask to wait for.
         """
-        chunks = list(self._job.chunks(np.random.default_rng([leg.seed, self._part]), leg.span))
-        runs = np.array_split(np.arange(sum(len(chunk.starts) for chunk in chunks)), leg.of)
-        self._rounds = _recut(chunks, np.array_split(runs[leg.number], rounds), self._job.threads)
-        self._done, self._outcome = 0, ChunkResult()
-        self._training = self._trainer.submit(self._crew.run, self._rounds[0])
+        random = np.random.default_rng([period.epoch_seed, self._shard])
+        chunks = list(self._job.chunks(random, period.epoch_span))
+        self._rounds = _split_into_rounds(chunks, period, rounds, self._job.threads)
+        self._rounds_done = 0
+        self._result = ChunkResult()
+        self._training = self._background.submit(self._pool.run, self._rounds[0])
         return self.exchange([])
 
-    def exchange(self, packets: list[Deltas]) -> Deltas:
-        """Await the round under way, merge the packets from before it, and start the next."""
-        self._outcome = self._outcome.plus(self._training.result())
-        if packets:
-            self._consensus.merge(packets)
-        self._done += 1
-        if self._done == len(self._rounds):
-            return self._consensus.pack(None)
-        packet = self._consensus.pack(self._done)
-        self._training = self._trainer.submit(self._crew.run, self._rounds[self._done])
-        return packet
+    def exchange(self, received: list[Deltas]) -> Deltas:
+        """Wait for the current round, merge the deltas from before it, and start the next."""
+        self._result = self._result.plus(self._training.result())
+        if received:
+            self._averager.merge(received)
+        self._rounds_done += 1
+        if self._rounds_done == len(self._rounds):
+            return self._averager.pack(None)
+        deltas = self._averager.pack(self._rounds_done)
+        self._training = self._background.submit(self._pool.run, self._rounds[self._rounds_done])
+        return deltas
 
-    def end(self, packets: list[Deltas]) -> tuple[ChunkResult, GlobalState | None]:
-        """The first replica speaks for all."""
-        self._consensus.merge(packets)
-        self._consensus.settle()
-        return self._outcome, None if self._part else self._consensus.agreement()
+    def end(self, received: list[Deltas]) -> tuple[ChunkResult, GlobalState | None]:
+        """Merge all rows. The replicas are then equal, so only the first returns its weights."""
+        self._averager.merge(received)
+        self._averager.reset_to_global()
+        return self._result, None if self._shard else self._averager.global_state()
 
 
-def _recut(chunks: list[Chunk], rounds: list[Int64s], threads: int) -> list[list[Chunk]]:
-    """Give each round its runs, in equal chunks, so that all threads end it together."""
+def _split_into_rounds(
+    chunks: list[Chunk], period: SyncPeriod, rounds: int, threads: int
+) -> list[list[Chunk]]:
+    """Regroup a period's part of an epoch's chunks, so that all threads end a round together."""
     sizes = [len(chunk.starts) for chunk in chunks]
+    largest = max(sizes)
     starts = np.concatenate([chunk.starts for chunk in chunks])
-    rates, most = np.repeat([chunk.rate for chunk in chunks], sizes), max(sizes)
+    rates = np.repeat([chunk.rate for chunk in chunks], sizes)
 
-    def cut(runs: Int64s) -> list[Chunk]:
-        pieces = np.array_split(runs, threads * (len(runs) // (threads * most) + 1))
+    def equal_chunks(indices: Int64s) -> list[Chunk]:
+        pieces = np.array_split(indices, threads * (len(indices) // (threads * largest) + 1))
         return [Chunk(starts[p], chunks[0].key, float(rates[p].mean())) for p in pieces if len(p)]
 
-    return list(map(cut, rounds))
+    indices = np.array_split(np.arange(len(starts)), period.per_epoch)[period.number]
+    return list(map(equal_chunks, np.array_split(indices, rounds)))
 
 
 class ReplicasJob(ClusterJob):
+    """Plans the periods and their `rounds`, and submits the replicas' tasks."""
+
     unit = "tokens"
 
     def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
-        settings = state.settings
-        self.size, longest, replicas = shards.token_count, max(shards.sizes), len(shards.sizes)
-        rate = initial_rate(settings, state.most_tokens, state.vocabulary.counts)
-        # Merging delays learning, and a low rate can make up for it.
-        rate = max(rate, min(rate * replicas**0.2, HIGHEST_RAISED_RATE))
-        sample = min(1.0, subsampling_threshold(settings, self.size))
+        self.size = shards.token_count
+        replicas = len(shards.sizes)
+        rate = initial_rate(state.settings, state.most_tokens, state.vocabulary.counts)
+        rate = max(rate, min(rate * replicas**RATE_EXPONENT, HIGHEST_RAISED_RATE))
+        sample = min(1.0, subsampling_threshold(state.settings, self.size))
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
-        per_word = longest / (len(state.vocabulary) * shards.threads(0))
-        self.legs = math.ceil(per_word / PERIOD_TOKENS)
-        is_long = self.size * settings.epochs > LONG_RUN * len(state.vocabulary)
-        least = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
-        wanted = max(least / settings.epochs, per_word / ROUND_TOKENS)
-        self.rounds = math.ceil(min(wanted, longest / MIN_CHUNK) / self.legs)  # of a leg
-        self._waiting: Deltas = []
-        self._ends: list[Future] = []  # of the leg that is foreseen
-        per_round = rate / (self.legs * self.rounds * replicas)
-        self._timetables = [
-            SendSchedule(updates * per_round, replicas)
-            for updates in _updates(state, self.settings, shards.vocabulary)
-        ]
 
-    def _start(self) -> list[Future]:
-        cluster, corpora = self.cluster, self.shards.corpora()
-        weights = list(map(np.ascontiguousarray, self.state.weights.parts().values()))
-        agreement = GlobalState(weights, self._waiting)
+        epochs = state.settings.epochs
+        tokens_per_word = max(shards.sizes) / (len(state.vocabulary) * shards.threads(0))
+        is_long = self.size * epochs > LONG_TRAINING * len(state.vocabulary)
+        least_rounds = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
+        epoch_rounds = max(least_rounds / epochs, tokens_per_word / ROUND_TOKENS)
+        epoch_rounds = min(epoch_rounds, max(shards.sizes) / MIN_CHUNK)
+        self.periods_per_epoch = math.ceil(tokens_per_word / PERIOD_TOKENS)
+        self.rounds = math.ceil(epoch_rounds / self.periods_per_epoch)  # of a period
 
-        def start(part: int) -> Future:
-            sent = cluster.send(part, agreement), cluster.send(part, self._timetables)
-            given = corpora[part], self.blueprint(part), *sent, part, self.state.first_epoch > 0
-            return cluster.submit(part, Replica, *given)
+        round_rate = rate / (self.periods_per_epoch * self.rounds * replicas)
+        self._schedules = [SendSchedule(n * round_rate, replicas) for n in self._updates_per_row()]
+        self._momentum: Deltas = []
+        self._ends_ahead: list[Future] = []
 
-        return list(map(start, cluster.parts))
+    def _updates_per_row(self) -> tuple[Float64s, Float64s]:
+        """Estimate how often an epoch updates each input row and each output row."""
+        settings = self.settings
+        words = self.state.vocabulary
+        types = self.shards.vocabulary
+        rows = types.ids_in(words)
+        counts = np.zeros(len(words), np.int64)
+        counts[rows[rows >= 0]] = types.counts[rows >= 0]
+        kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
+        steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
+        # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
+        inputs: Any = kept if settings.architecture == "cbow" else kept * mean_context(settings)
+        if (bags := self.state.weights.bags()) is not None:
+            uses = np.repeat(inputs, np.diff(bags.offsets))
+            inputs = np.bincount(bags.rows, uses * bags.weights, len(self.state.weights.inputs))
+        return inputs, steps.meetings * kept.sum() * predictions_per_token(settings)
 
-    def _leg(self, states: list[Future], leg: SyncPeriod) -> list[ChunkResult]:
-        """The workers go on with the next leg while the weights of this one come home."""
-        ends = self._ends if self._foreseen else self._submit(states, leg, [None] * len(states))
-        self._foreseen = self._after(leg)
-        self._ends = self._submit(states, self._foreseen, ends) if self._foreseen else []
-        outcomes, agreements = zip(*self.cluster.gather(ends), strict=True)
-        weights, self._waiting = agreements[0]
-        for own, agreed in zip(self.state.weights.parts().values(), weights, strict=True):
-            own[...] = agreed
-        return list(outcomes)
-
-    def _submit(self, states: list[Future], leg: SyncPeriod, after: list[Any]) -> list[Future]:
+    def _start_trainers(self) -> list[Future]:
         cluster = self.cluster
-        packets = [
-            cluster.submit(part, Replica.begin, states[part], leg, self.rounds, after[part])
-            for part in cluster.parts
+        corpora = self.shards.corpora()
+        weights = list(map(np.ascontiguousarray, self.state.weights.parts().values()))
+        is_update = self.state.first_epoch > 0
+
+        def start(shard: int) -> Future:
+            state = cluster.send(shard, GlobalState(weights, self._momentum))
+            schedules = cluster.send(shard, self._schedules)
+            data = corpora[shard], self.send_template(shard), state, schedules
+            return cluster.submit(shard, Replica, *data, shard, is_update)
+
+        return list(map(start, cluster.shards))
+
+    def _train_period(self, period: SyncPeriod) -> list[ChunkResult]:
+        """The workers go on with the next period while the client fetches this one's weights."""
+        no_ends = [None] * len(self._trainers)
+        ends = self._ends_ahead if self._running_ahead else self._submit(period, no_ends)
+        self._running_ahead = self._next_period(period)
+        self._ends_ahead = self._submit(self._running_ahead, ends) if self._running_ahead else []
+        results, states = zip(*self.cluster.gather(ends), strict=True)
+        weights, self._momentum = states[0]
+        for ours, merged in zip(self.state.weights.parts().values(), weights, strict=True):
+            ours[...] = merged
+        return list(results)
+
+    def _next_period(self, period: SyncPeriod) -> SyncPeriod | None:
+        """Return the period that will follow, unless a callback changes the epochs or the seed."""
+        if period.number + 1 < period.per_epoch:
+            return period._replace(number=period.number + 1)
+        epochs = self.state.settings.epochs
+        done = len(self.state.run) + 1
+        if done >= epochs:
+            return None
+        random = epoch_random(self.state.settings.seed, len(self.state.history) + 1)
+        return next(self.chunks(random, (done / epochs, (done + 1) / epochs)))
+
+    def _submit(self, period: SyncPeriod, after: list[Any]) -> list[Future]:
+        """Submit all tasks of a period, and return the last of each replica."""
+        deltas = [
+            self.cluster.submit(shard, Replica.begin, replica, period, self.rounds, after[shard])
+            for shard, replica in enumerate(self._trainers)
         ]
         for _ in range(1, self.rounds):
-            packets = cluster.submit_each(Replica.exchange, states, packets)
-        return cluster.submit_each(Replica.end, states, packets)
-
-
-def _updates(
-    state: EmbeddingState[Any], settings: Any, types: Vocabulary
-) -> tuple[Float64s, Float64s]:
-    """Reckon how often an epoch of a text with these `types` updates each input and output row."""
-    words, rows = state.vocabulary, types.ids_in(state.vocabulary)
-    counts = np.zeros(len(words), np.int64)
-    counts[rows[rows >= 0]] = types.counts[rows >= 0]
-    kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
-    steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
-    inputs: Any = kept * mean_context(settings)
-    if settings.architecture == "cbow":  # each takes the whole error, but is a part of the mean
-        inputs = kept
-    if (bags := state.weights.bags()) is not None:
-        uses = np.repeat(inputs, np.diff(bags.offsets))
-        inputs = np.bincount(bags.rows, uses * bags.weights, len(state.weights.inputs))
-    return inputs, steps.meetings * kept.sum() * predictions_per_token(settings)
+            deltas = self.cluster.submit_each(Replica.exchange, self._trainers, deltas)
+        return self.cluster.submit_each(Replica.end, self._trainers, deltas)

@@ -16,7 +16,7 @@ SETTINGS = {"min_count": 3, "threshold": 0.15, "workers": 1}
 
 @pytest.fixture
 def path(tmp_path):
-    """Many pairs reach `min_count` only in the sum of the parts."""
+    """Many pairs reach `min_count` only in the sum of the corpora."""
     random = np.random.default_rng(0)
     rows = (random.zipf(1.4, random.integers(14)) % 90 for _ in range(900))
     (path := tmp_path / "a.txt").write_text("".join(" ".join(map(str, r)) + "\n" for r in rows))
@@ -56,11 +56,13 @@ def test_a_killed_workers_text_is_joined_again(form, client, path):
     source = {"corpus": fastlm.Corpus(path), "file": path, "bag": bag}[form]
     with connected(client) as cluster:
         shards = Shards(source, cluster, {"workers": 1})
-        shards.join(phrases.learn(PhraseFinder._of(model), shards, False).tokenizer)
+        shards.join_phrases(phrases.learn(PhraseFinder._of(model), shards, False).tokenizer)
         os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
-        parts = cluster.retrying(lambda: cluster.gather(shards.corpora()))
+        corpora = cluster.retrying(lambda: cluster.gather(shards.corpora()))
     assert cluster.moves
-    assert [s for part in parts for s in part if s] == [s for s in model.fit_transform(path) if s]
+    assert [s for shard in corpora for s in shard if s] == [
+        s for s in model.fit_transform(path) if s
+    ]
 
 
 def test_the_command_lists_and_saves_them(cli, client, path):

@@ -35,10 +35,10 @@ def folder(texts, tmp_path):
 
 def test_each_line_gets_what_one_machine_gives_it(model, texts, folder, client):
     assert predict(model, folder, client).tolist() == model.predict(texts).tolist()
-    labels, chances = predict_top(model, folder, client, 3, 0.1)
+    labels, probabilities = predict_top(model, folder, client, 3, 0.1)
     expected = model.predict_top(texts, 3, 0.1)
     assert labels == expected[0] and len(set(map(len, labels))) > 1
-    assert chances == [pytest.approx(row, abs=1e-6) for row in expected[1]]
+    assert probabilities == [pytest.approx(row, abs=1e-6) for row in expected[1]]
 
 
 def test_a_killed_worker_loses_no_file(model, folder, client, monkeypatch):

@@ -53,14 +53,14 @@ SOURCES = {
 
 
 @pytest.mark.parametrize("form", SOURCES)
-def test_the_parts_add_up_to_the_corpus_of_one_machine(form, lines, client, tmp_path):
+def test_the_shards_add_up_to_the_corpus_of_one_machine(form, lines, client, tmp_path):
     source, reading = SOURCES[form](tmp_path, lines)
     shards, whole = Shards(source, Cluster(client), {"workers": 1, **reading}), fastlm.Corpus(lines)
     assert shards.vocabulary.words == whole.vocabulary.words
     assert shards.vocabulary.counts.tolist() == whole.vocabulary.counts.tolist()
     parts = client.gather(shards.corpora())
     assert len(parts) == 3
-    assert [s for part in parts for s in part if s] == [s for s in whole if s]
+    assert [s for shard in parts for s in shard if s] == [s for s in whole if s]
 
 
 def test_ready_phrases_are_joined(lines, client, tmp_path):
@@ -72,15 +72,15 @@ def test_ready_phrases_are_joined(lines, client, tmp_path):
 
 @example(["aaaa\n\ufeffb\nc\n"], 3)
 @given(st.lists(st.text("ab \n\ufeff", max_size=30), min_size=1, max_size=4), st.integers(1, 6))
-def test_any_deal_reads_each_line_once_and_in_order(tmp_path_factory, texts, parts):
-    folder = tmp_path_factory.mktemp("deal")
+def test_any_partition_reads_each_line_once_and_in_order(tmp_path_factory, texts, parts):
+    folder = tmp_path_factory.mktemp("files")
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text, "utf-8")
-    portions = partitioning.partition_files(
-        partitioning.list_sizes([str(folder)]), parts, may_cut=True
+    ranges = partitioning.partition_files(
+        partitioning.list_sizes([str(folder)]), parts, may_split=True
     )
-    assert len(portions) <= parts
-    assert [line for own in portions for line in fastlm.Corpus(own)] == list(fastlm.Corpus(folder))
+    assert len(ranges) <= parts
+    assert [line for own in ranges for line in fastlm.Corpus(own)] == list(fastlm.Corpus(folder))
 
 
 def test_a_file_that_cannot_be_cut_warns_of_idle_workers(lines, client, tmp_path):

@@ -67,14 +67,14 @@ def test_an_update_adds_words_as_on_one_machine(kind, client, sentences, corpus_
 
 
 @pytest.mark.parametrize("change", [{}, {"epochs": 3}, {"epochs": 1}, {"seed": 5}], ids=str)
-def test_beginning_a_leg_early_changes_no_bit(change, client, corpus_file, monkeypatch):
+def test_beginning_a_period_early_changes_no_bit(change, client, corpus_file, monkeypatch):
     callbacks = [lambda model, epoch: model.set_params(**change)]
     early = fit(new("skipgram"), corpus_file, client, callbacks=callbacks)
-    monkeypatch.setattr(replicas.ReplicasJob, "_after", lambda job, leg: None)
+    monkeypatch.setattr(replicas.ReplicasJob, "_next_period", lambda job, period: None)
     assert_same(fit(new("skipgram"), corpus_file, client, callbacks=callbacks), early)
 
 
-def test_legs_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
+def test_periods_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
     monkeypatch.setattr(replicas, "PERIOD_TOKENS", 30)
     monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
     assert (
@@ -88,12 +88,12 @@ def test_the_cells_equal_those_of_one_machine(settings, client, corpus_file, mon
     model = new("glove", **settings)
     shards = Shards(corpus_file, cluster.Cluster(client), {"workers": 1})
     job = block_rotation.BlockRotationJob(model._new_state(shards), shards, False)
-    stripes = job.cluster.on_each(lambda stripe: list(map(list, stripe.stores)), job.stripes())
+    stripes = job.cluster.run_each(lambda stripe: list(map(list, stripe.blocks)), job.stripes())
     found = []
-    for part, stripe in enumerate(stripes):
+    for shard, stripe in enumerate(stripes):
         for group, pieces in enumerate(stripe):
             for cells in map(as_cells, pieces):
-                assert set(job._groups[cells["row"]]) == {part}
+                assert set(job._groups[cells["row"]]) == {shard}
                 assert set(job._groups[cells["column"]]) == {group}
                 found += cells.tolist()
     matrix = fastlm.Cooccurrence(**settings).fit(corpus_file).to_sparse().tocoo()
@@ -104,14 +104,14 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
     """Kill the worker that is about to be given `task`, at each of these calls."""
     submit, count = cluster.Cluster.submit, 0
 
-    def killing(self, part, function, *arguments):
+    def killing(self, shard, function, *arguments):
         nonlocal count
         count += function is task
         if function is task and count in calls:
-            address = self.hosts[part].address
+            address = self.hosts[shard].address
             os.kill(self.client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
             meanwhile()
-        return submit(self, part, function, *arguments)
+        return submit(self, shard, function, *arguments)
 
     monkeypatch.setattr(cluster.Cluster, "submit", killing)
     return lambda: count
@@ -120,14 +120,14 @@ def kill_before(monkeypatch, task, calls, meanwhile=lambda: None):
 @pytest.mark.parametrize(
     ("kind", "task", "call", "most_repeated"),
     [
-        # Two legs were handed out, and one is again when the part moves back to a new worker.
+        # Two periods were handed out, and one is again when the shard moves back to a new worker.
         ("skipgram", replicas.Replica.exchange, 5, 9),
         ("skipgram", replicas.Replica.end, 7, 9),
-        ("glove", block_rotation.RowStripe.absorb, 2, 4),
+        ("glove", block_rotation.RowStripe.add, 2, 4),
         ("glove", block_rotation.StripeTrainer.train, 14, 9),
     ],
 )
-def test_a_killed_worker_costs_a_leg_and_changes_no_bit(
+def test_a_killed_worker_costs_a_period_and_changes_no_bit(
     kind, task, call, most_repeated, client, corpus_file, monkeypatch
 ):
     with monkeypatch.context() as patch:
@@ -182,7 +182,7 @@ def test_a_scheduler_that_dies_is_named(spare, corpus_file, tmp_path):
 
 @each_model
 @pytest.mark.filterwarnings("ignore:.*will be idle")
-def test_a_part_without_tokens_is_left_out(kind, client, corpus_file, tmp_path, monkeypatch):
+def test_a_shard_without_tokens_is_left_out(kind, client, corpus_file, tmp_path, monkeypatch):
     (blank := tmp_path / "blank.txt").write_text("\n" * corpus_file.stat().st_size)
     kill_before(monkeypatch, replicas.Replica.end, [1])
     model = fit(new(kind, epochs=1), [blank, corpus_file], client)

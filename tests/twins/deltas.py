@@ -1,26 +1,27 @@
-"""Packing and merging the changes of replicas, slowly."""
+"""Packing and merging the deltas of replicas, slowly."""
 
 import numpy as np
 
 
-def widen(packed):
+def from_bfloat16(packed):
     return (packed.astype(np.uint32) << 16).view(np.float32)
 
 
-def pack(copies, rows, kept):
-    fractions, exponents = np.frexp(copies.own[rows] - copies.agreed[rows])
-    change = np.ldexp(np.sign(fractions) * np.floor(abs(fractions) * 256.0 + 0.5) / 256, exponents)
-    copies.own[rows] -= (1 - kept) * change
-    return (change.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+def pack(matrix, rows, retained):
+    mantissas, exponents = np.frexp(matrix.local_rows[rows] - matrix.global_rows[rows])
+    delta = np.ldexp(np.sign(mantissas) * np.floor(abs(mantissas) * 256.0 + 0.5) / 256, exponents)
+    matrix.local_rows[rows] -= (1 - retained) * delta
+    return (delta.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
 
 
-def merge(copies, rows, packs, part, kept, release):
-    for row, changes in zip(rows, widen(np.stack(packs, axis=1)).astype(float), strict=True):
-        total = changes.sum(axis=0)
-        gain = copies.gains[row]
-        share = min(gain, (changes**2).sum() / (total**2).sum()) if total.any() else gain
-        waiting = copies.waiting[row] + (gain - share) * total
-        step = share * total + release * waiting
-        copies.waiting[row] = (1 - release) * waiting
-        copies.agreed[row] += step
-        copies.own[row] += step - kept * changes[part]
+def merge(matrix, rows, received, shard, retained, release):
+    by_row = from_bfloat16(np.stack(received, axis=1)).astype(float)
+    for row, deltas in zip(rows, by_row, strict=True):
+        total = deltas.sum(axis=0)
+        gain = matrix.gains[row]
+        fraction = min(gain, (deltas**2).sum() / (total**2).sum()) if total.any() else gain
+        momentum = matrix.momentum[row] + (gain - fraction) * total
+        step = fraction * total + release * momentum
+        matrix.momentum[row] = (1 - release) * momentum
+        matrix.global_rows[row] += step
+        matrix.local_rows[row] += step - retained * deltas[shard]

@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s
 
-def pack(copies: Any, rows: Int32s, kept: float) -> NDArray[np.uint16]: ...
+_Packed = NDArray[np.uint16]
+
+def pack(matrix: Any, rows: Int32s, retained: float) -> _Packed: ...
 def merge(
-    copies: Any,
+    matrix: Any,
     rows: Int32s,
-    packs: Sequence[NDArray[np.uint16]],
-    part: int,
-    kept: float,
+    received: Sequence[_Packed],
+    shard: int,
+    retained: float,
     release: float,
 ) -> None: ...

@@ -1,6 +1,6 @@
-"""Packs and merges the changes of replicas. `fastlm.distributed.averaging` explains the rule.
+"""Packs and merges the deltas of replicas. `fastlm.distributed.averaging` explains the rule.
 
-A change travels as the upper half of each float, which has the same range and 8 bits of precision.
+A delta is sent as bfloat16, the upper half of a float: the same range, and 8 bits of precision.
 """
 
 from libc.stdint cimport int32_t, uint16_t, uint32_t
@@ -14,21 +14,21 @@ cdef enum:
     LANES = 8
 
 
-cdef inline uint16_t narrow(float value) noexcept nogil:
+cdef inline uint16_t to_bfloat16(float value) noexcept nogil:
     cdef uint32_t bits
     memcpy(&bits, &value, 4)
-    return (bits + 0x8000u) >> 16
+    return (bits + 0x8000u) >> 16  # rounds to nearest
 
 
-cdef inline float widen(uint16_t half) noexcept nogil:
+cdef inline float from_bfloat16(uint16_t half) noexcept nogil:
     cdef uint32_t bits = <uint32_t>half << 16
     cdef float value
     memcpy(&value, &bits, 4)
     return value
 
 
-cdef inline float square(const float* row, int size) noexcept nogil:
-    """The row ends with zeros, up to whole lanes. One sum alone would wait for each addition."""
+cdef inline float squared_norm(const float* row, int size) noexcept nogil:
+    """The row is padded with zeros to whole lanes. One accumulator would serialise the sum."""
     cdef float[LANES] sums = [0, 0, 0, 0, 0, 0, 0, 0]
     cdef int block, j
     for block in range((size + LANES - 1) // LANES):
@@ -37,68 +37,75 @@ cdef inline float square(const float* row, int size) noexcept nogil:
     return sums[0] + sums[1] + sums[2] + sums[3] + (sums[4] + sums[5] + sums[6] + sums[7])
 
 
-def pack(copies, const int32_t[::1] rows, float kept):
-    """Return how the own `rows` differ from the agreed ones, and leave them the share `kept`."""
-    cdef float[:, :] own = copies.own
-    cdef const float[:, ::1] agreed = copies.agreed
-    cdef int j, size = agreed.shape[1]
+def pack(matrix, const int32_t[::1] rows, float retained):
+    """Return the deltas of `rows`. The local rows keep only the fraction `retained` of them."""
+    cdef float[:, :] local_rows = matrix.local_rows
+    cdef const float[:, ::1] global_rows = matrix.global_rows
+    cdef int j, size = global_rows.shape[1]
     cdef uint16_t[:, ::1] packed = np.empty((rows.shape[0], size), np.uint16)
     cdef Py_ssize_t i
-    cdef float* mine
-    cdef const float* base
-    cdef uint16_t* change
-    cdef float taken = 1 - kept
+    cdef float* local_row
+    cdef const float* global_row
+    cdef uint16_t* delta
+    cdef float removed = 1 - retained
     with nogil:
         for i in range(rows.shape[0]):
-            mine, base, change = &own[rows[i], 0], &agreed[rows[i], 0], &packed[i, 0]
+            local_row, global_row = &local_rows[rows[i], 0], &global_rows[rows[i], 0]
+            delta = &packed[i, 0]
             for j in range(size):
-                change[j] = narrow(mine[j] - base[j])
-                mine[j] -= taken * widen(change[j])
+                delta[j] = to_bfloat16(local_row[j] - global_row[j])
+                local_row[j] -= removed * from_bfloat16(delta[j])
     return np.asarray(packed)
 
 
-def merge(copies, const int32_t[::1] rows, packs, int part, float kept, float release):
-    """Move `rows` by what all replicas have packed, in place of what `part` kept of its own."""
-    cdef float[:, :] own = copies.own
-    cdef float[:, ::1] agreed = copies.agreed, waiting = copies.waiting
-    cdef const float[::1] gains = copies.gains
-    cdef int j, size = agreed.shape[1]
+def merge(matrix, const int32_t[::1] rows, received, int shard, float retained, float release):
+    """Move `rows` by the deltas of all replicas, in place of what `shard` retained of its own.
+
+    `release` is the fraction of the momentum that is applied.
+    """
+    cdef float[:, :] local_rows = matrix.local_rows
+    cdef float[:, ::1] global_rows = matrix.global_rows, momenta = matrix.momentum
+    cdef const float[::1] gains = matrix.gains
+    cdef int j, size = global_rows.shape[1]
     cdef const uint16_t[:, ::1] packed
-    cdef vector[const uint16_t*] starts
-    for packed in packs:
+    cdef vector[const uint16_t*] deltas
+    for packed in received:
         if packed.shape[0] != rows.shape[0] or packed.shape[1] != size:
             raise ValueError("the replicas have packed different rows")
-        starts.push_back(&packed[0, 0])
+        deltas.push_back(&packed[0, 0])
 
     cdef vector[float] scratch = vector[float](2 * (size + LANES))
-    cdef float* total = &scratch[0]
-    cdef float* one = &scratch[size + LANES]
-    cdef float* mine
-    cdef float* base
-    cdef float* rest
-    cdef const uint16_t* change
-    cdef float apart, together, gain, share, left
+    cdef float* step = &scratch[0]  # at first, the sum of the deltas
+    cdef float* unpacked = &scratch[size + LANES]
+    cdef float* local_row
+    cdef float* global_row
+    cdef float* momentum
+    cdef const uint16_t* delta
+    cdef float sum_of_squares, square_of_sum, gain, fraction, deferred
     cdef Py_ssize_t i
     cdef size_t replica
     with nogil:
         for i in range(rows.shape[0]):
-            apart = 0
+            sum_of_squares = 0
             for j in range(size):
-                total[j] = 0
-            for replica in range(starts.size()):
-                change = starts[replica] + i * size
+                step[j] = 0
+            for replica in range(deltas.size()):
+                delta = deltas[replica] + i * size
                 for j in range(size):
-                    one[j] = widen(change[j])
-                    total[j] += one[j]
-                apart += square(one, size)
-            together = square(total, size)
-            gain = gains[rows[i]]
-            share = apart / together if apart < gain * together else gain
-            mine, base, rest = &own[rows[i], 0], &agreed[rows[i], 0], &waiting[rows[i], 0]
-            change = starts[part] + i * size
+                    unpacked[j] = from_bfloat16(delta[j])
+                    step[j] += unpacked[j]
+                sum_of_squares += squared_norm(unpacked, size)
+            square_of_sum = squared_norm(step, size)
+            gain = fraction = gains[rows[i]]
+            if sum_of_squares < gain * square_of_sum:
+                fraction = sum_of_squares / square_of_sum
+            local_row, global_row = &local_rows[rows[i], 0], &global_rows[rows[i], 0]
+            momentum = &momenta[rows[i], 0]
+            delta = deltas[shard] + i * size
             for j in range(size):
-                left = rest[j] + (gain - share) * total[j]
-                rest[j], total[j] = left - release * left, share * total[j] + release * left
+                deferred = momentum[j] + (gain - fraction) * step[j]
+                step[j] = fraction * step[j] + release * deferred
+                momentum[j] = deferred - release * deferred
             for j in range(size):
-                base[j] += total[j]
-                mine[j] += total[j] - kept * widen(change[j])
+                global_row[j] += step[j]
+                local_row[j] += step[j] - retained * from_bfloat16(delta[j])
