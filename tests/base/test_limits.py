@@ -55,6 +55,11 @@ def test_a_record_is_limited_even_if_it_has_spaces(write, reader):
         RECORDS[reader](write("ox 1\n" + "a " * 501))
 
 
+def test_a_line_of_an_arpa_file_is_limited(write):
+    with pytest.raises(fastlm.InputError, match="too long"):
+        fastlm.NGram.load_arpa(write("ox 1\n" + "a " * 1000))
+
+
 @pytest.mark.parametrize("reader", PROSE)
 def test_prose_is_held_while_there_is_room(write, monkeypatch, reader):
     path = write("a " * 1000 + "b" * 1000)

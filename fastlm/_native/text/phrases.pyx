@@ -121,7 +121,6 @@ cdef class PhraseJoiner:
         int32_t[::1] seen_ids  # in the order of first occurrence
         int64_t words, seen_count
         int64_t start, at, sentence  # the next chunk, token and sentence of the input
-        int64_t written
 
     def __init__(self, ids, offsets, words, lengths, counting=True):
         self.ids = ids
@@ -132,7 +131,7 @@ cdef class PhraseJoiner:
         self.seen_ids = np.empty(self.counts.shape[0], np.int32)
 
     def join(self, const int32_t[::1] found):
-        """Take the next chunk's matches. Return its ids, and the ends of its sentences."""
+        """Take the next chunk's matches. Return its ids, and where sentences end among them."""
         cdef int64_t at = self.at, start = self.start, stop = start + found.shape[0]
         cdef int64_t size = 0, ended = 0, end
         cdef int32_t id, phrase
@@ -156,12 +155,11 @@ cdef class PhraseJoiner:
                     size += 1
                 if ended == out_ends.shape[0]:
                     break
-                out_ends[ended] = self.written + size
+                out_ends[ended] = size
                 ended += 1
                 self.sentence += 1
         self.at = at
         self.start = stop
-        self.written += size
         return ids[:size], ends
 
     def seen(self):

@@ -28,7 +28,7 @@ cdef extern from * nogil:
 
 
 def find_all(text, offsets, among_text, among_offsets):
-    """Hash packed strings, independently of the bits that choose a slot in a table."""
+    """Return the index of each packed string among distinct others, or -1."""
     return Types.of(among_text, among_offsets).find_all(text, offsets)
 
 

@@ -14,7 +14,6 @@ from fastlm._base.checks import PathLike, check_flag
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.pages import is_mapped
-from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._native.text import strings
 from fastlm.io.container import Contents, is_container, open_container
@@ -120,7 +119,12 @@ class Corpus(Saved, ChecksKeywords):
         else:
             without_phrases = replace(Tokenizer.of(wanted), phrases=())
             reader = SourceReader(without_phrases, encoding, field, whole_files)
-            self._read(source, reader, resources, progress)
+            encoded = encode(reader.pieces(source), reader.scan, resources, progress)
+            self._set_encoded(encoded, reader.tokenizer)
+            if reader.cut_text:
+                warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
+            elif not self.tokenizer.is_custom:
+                warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
         if wanted is not None:
             self._join_phrases(wanted, resources)
         if (
@@ -132,17 +136,6 @@ class Corpus(Saved, ChecksKeywords):
                 phrase_settings, self._encoded, self.tokenizer, resources, progress
             )
             self._join_phrases(learnt.tokenizer, resources)
-
-    def _read(
-        self, source: Source, reader: SourceReader, resources: Resources, progress: bool
-    ) -> None:
-        pieces = reader.pieces(source)
-        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
-            self._set_encoded(encode(pieces, reader.scan, resources, bar), reader.tokenizer)
-        if reader.cut_text:
-            warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
-        elif not self.tokenizer.is_custom:
-            warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
 
     def _join_phrases(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""

@@ -93,19 +93,19 @@ class _CountedBlock(NamedTuple):
 
 
 def encode(
-    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, bar: ProgressBar
+    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, progress: Any = False
 ) -> Encoded:
     """Encode a text. On any thread, `scan` tokenises each piece that is not a block yet."""
     with ExternalMerge(resources) as spills:
-        encoded, indices = _count_words(pieces, scan, resources, bar, spills)
+        show = progress is True
+        with progress_bar("reading", total=None, unit="tokens", show=show) as bar:
+            encoded, indices = _count_words(pieces, scan, resources, bar, spills)
         is_large = len(encoded.ids) > _MIN_RELEASE_TOKENS or len(spills) > 0
         if is_large:
             release_memory()  # the counter's, before renumbering maps in all the ids
         if len(spills):
-            show = not bar.disable
-            bar.close()
-            with progress_bar("merging", total=None, unit="steps", show=show) as steps:
-                words = spills.merge(encoded.ids, encoded.vocabulary.integer, steps)
+            with progress_bar("merging", total=None, unit="steps", show=show) as bar:
+                words = spills.merge(encoded.ids, encoded.vocabulary.integer, bar)
             encoded = encoded._replace(vocabulary=words)
         else:
             encoded = sort_by_count(encoded, resources.threads, indices)

@@ -1,6 +1,6 @@
 """The phrases of one pass, and how they are joined in tokens and in an encoded corpus."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,6 @@ import numpy as np
 from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
 from fastlm._base.errors import WrongTypeError
 from fastlm._base.pages import release_pages
-from fastlm._base.progress import progress_bar
 from fastlm._base.readonly import read_only
 from fastlm._base.threads import map_in_threads
 from fastlm._native.text import strings
@@ -108,8 +107,8 @@ class PhraseTable:
                 return self._encode_again(chunks, encoded, resources)
             with resources.spools() as (new_ids, new_offsets):
                 for joined, ends in chunks:
-                    new_ids.extend(joined)
-                    new_offsets.extend(ends)
+                    start = new_ids.extend(joined)
+                    new_offsets.extend(start + ends)
                 indices, words = self._joined_vocabulary(vocabulary, *joiner.seen())
                 encoded = Encoded(new_ids.finish(), new_offsets.finish(), words)
         return sort_by_count(encoded, resources.threads, indices)
@@ -121,20 +120,13 @@ class PhraseTable:
         words = before.vocabulary.text, before.vocabulary.offsets
         names = self._packed_names
 
-        def pieces() -> Iterator[tuple[Int32s, Int64s]]:
-            start = 0
-            for joined, ends in chunks:
-                yield joined, ends - start
-                start += len(joined)
-
         def scan(piece: tuple[Int32s, Int64s]) -> Block:
             block = Block()
             block.add_ids(*piece, words, names)
             release_pages(before.ids, *words)
             return block
 
-        with progress_bar("joining", total=None, unit="tokens", show=False) as bar:
-            return encode(pieces(), scan, resources, bar)
+        return encode(chunks, scan, resources)
 
     def _joined_vocabulary(
         self, words: Vocabulary, seen: Int32s, counts: Int64s
