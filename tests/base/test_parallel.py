@@ -7,7 +7,7 @@ import pytest
 
 from fastlm._base import crc32 as checksums
 from fastlm._base.pages import is_mapped
-from fastlm._base.spill import concatenate_chunks, empty_chunk
+from fastlm._base.spill import SpillArray, concatenate_chunks, empty_chunk
 from fastlm._base.threads import map_in_threads
 
 
@@ -32,6 +32,24 @@ def test_chunks_are_concatenated(tmp_path, monkeypatch, memory, can_allocate):
     whole = concatenate_chunks(iter(parts), memory, tmp_path, 3)
     assert np.array_equal(whole, np.concatenate(parts)) and whole.flags.writeable
     assert is_mapped(whole) == (memory < whole.nbytes)
+
+
+@pytest.mark.parametrize("memory", [0, 100, 2**30])
+def test_a_spill_array_is_the_same_in_memory_and_in_a_file(tmp_path, memory):
+    with SpillArray(np.int64, memory, tmp_path) as array:
+        assert [array.extend(np.arange(10)) for _ in range(3)] == [0, 10, 20]
+        array[8:12] = np.full(4, -1)
+        assert array[7:13].tolist() == [7, -1, -1, -1, -1, 2]
+        whole = array.finish(21)
+    assert whole[18:].tolist() == [8, 9, 0] and is_mapped(whole) == (memory < 240)
+
+
+def test_arrays_are_set_aside_without_a_copy_while_they_fit():
+    values = np.arange(10, dtype=np.int64)
+    with SpillArray(np.int64, 100, None) as array:
+        kept = [array.set_aside(values, np.array([0, 7, 10])) for _ in range(3)]
+        assert [each.values is values for each in kept] == [True, False, False]
+        assert [each.read(1).tolist() for each in kept] == [[7, 8, 9]] * 3
 
 
 def test_an_error_comes_in_its_turn_and_stops_the_threads():

@@ -27,13 +27,8 @@ cdef extern from * nogil:
     void malloc_trim(size_t pad)
 
 
-def find_all(text, offsets, among_text, among_offsets):
-    """Return the index of each packed string among distinct others, or -1."""
-    return Types.of(among_text, among_offsets).find_all(text, offsets)
-
-
 def hash_all(const uint8_t[::1] text, const int64_t[::1] offsets):
-    """Hash packed_token strings. The bits are independent of those that choose a table's slot."""
+    """Hash packed strings. The bits are independent of those that choose a table's slot."""
     cdef Py_ssize_t i, n = offsets.shape[0] - 1
     cdef Token token
     cdef uint64_t mixed

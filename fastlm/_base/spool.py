@@ -1,5 +1,0 @@
-"""The former home of `SpillArray`."""
-
-from fastlm._base.spill import SpillArray
-
-Spool = SpillArray
