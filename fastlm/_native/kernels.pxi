@@ -1,15 +1,29 @@
 # One source for every instruction set: each kernels_*.pyx is this file under other flags.
+# The included files share one namespace, with these imports. Start reading at word2vec.pxi.
 
-include "training/apart.pxi"
+cimport cython
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+from libcpp.algorithm cimport fill, upper_bound
+from libcpp.vector cimport vector
+
+from fastlm._native cimport simd
+from fastlm._native.simd.draws cimport below, key_from, random_bits
+
+import numpy as np
+
+from fastlm._base.memory import aligned_zeros
+from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling
+
 include "training/hogwild.pxi"
 include "training/windows.pxi"
 include "training/step.pxi"
-include "training/negatives.pxi"
-include "training/route.pxi"
+include "training/negative_sampling.pxi"
+include "training/hierarchical_softmax.pxi"
 include "training/objectives.pxi"
-include "training/crown.pxi"
 include "training/cbow.pxi"
-include "training/bags.pxi"
+include "training/subwords.pxi"
+include "training/worker.pxi"
 include "training/word2vec.pxi"
 include "training/tags.pxi"
 include "training/doc2vec.pxi"

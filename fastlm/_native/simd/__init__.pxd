@@ -1,4 +1,4 @@
-# What the training loops use of simd.h and the headers built on it.
+# What the kernels use of simd.h and the headers built on it. The headers document each name.
 
 from libc.stdint cimport int8_t, int32_t, uint64_t
 from libcpp.vector cimport vector
@@ -7,7 +7,7 @@ from libcpp.vector cimport vector
 cdef extern from "simd/simd.h" namespace "simd" nogil:
     const int LANES
     const int REGISTERS
-    const bint CAN_CLAIM
+    const bint HAS_WRITE_PREFETCH
     uint64_t flush_to_zero()
     void set_float_mode(uint64_t mode)
     void prefetch(const void* address)
@@ -15,11 +15,11 @@ cdef extern from "simd/simd.h" namespace "simd" nogil:
     void claim_row(const float* row, int length)
 
 cdef extern from "simd/row_ops.h" namespace "simd" nogil:
-    const int MOST_EXCHANGED
-    const int MOST_AT_ONCE
+    const int MAX_BACKWARD_INPUTS
+    const int MAX_FUSED_INPUTS
 
     ctypedef struct Mix:
-        const float* weights
+        const float* values
         int per_target
         int per_source
 
@@ -27,41 +27,37 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         float** rows
         int count
 
-    ctypedef struct Lesson:
+    ctypedef struct StepArgs:
         float** outputs
         int n
         const float* labels
         float* scores
-        Coming coming
+        Coming upcoming
         float rate
 
-    ctypedef struct Contexts:
-        float** sources
-        float** targets
+    ctypedef struct CbowContexts:
+        float** inputs
+        float** updated
         int count
-        const float* shares
-        const float* marks
+        const float* mean_weights
+        const float* masks
         int pitch
-        float** room
+        float** buffers
 
     cppclass RowOps:
+        bint trains_outputs
         void begin_step()
         void dots(float** inputs, int m, float** outputs, int n, float* scores, int pitch)
-        void set_mixes(float** targets, int m, float** sources, int n, Mix mix)
-        void add_mixes(float** targets, int m, float** sources, int n, Mix mix)
+        void set_mixes(float** targets, int m, float** sources, int n, Mix)
+        void add_mixes(float** targets, int m, float** sources, int n, Mix)
         void add_rows(float** targets, float** sources, int m)
-        void exchange(
-            float** inputs, float** errors, int m, float** outputs, int n, Mix steps, Coming coming
-        )
-        void exchange_most(
-            float** inputs, float** errors, float** outputs, int n, Mix steps, Coming coming
-        )
-        void descend(float** inputs, float** targets, int m, float** outputs, int n, Mix steps)
-        float learn(float** inputs, float** targets, int m, const Lesson& lesson)
-        float learn_means(const Contexts& contexts, const Lesson& lesson)
-        void merge(float* shared, float* own, float* base, float share)
+        void exchange(float**, float**, int m, float**, int n, Mix, Coming)
+        void backward_widest(float**, float**, float**, int n, Mix, Coming)
+        void backward_and_update(float**, float**, int m, float**, int n, Mix)
+        float skipgram_step(float** inputs, float** updated, int m, const StepArgs&)
+        float cbow_step(const CbowContexts&, const StepArgs&)
+        void merge(float* shared, float* local, float* snapshot, float fraction)
         void prefetch(const float* row)
-        bint trains
 
     RowOps* new_row_ops(int size) except +
 
@@ -70,28 +66,25 @@ cdef extern from "simd/trace.h" namespace "simd" nogil:
         vector[uint64_t] events
 
 cdef extern from "simd/losses.h" namespace "simd" nogil:
-    void mark_window(float* marks, float* shares, int count, int left, int centre, int right)
-    void mark_window(
-        float* marks, float* shares, int count, int left, int centre, int right, int others
+    void window_mask(
+        float* mask, float* mean_weights, int count, int left, int centre, int right, int extra
     )
-    void spell_path(
-        const int32_t* nodes, const int8_t* branches, int n, float** homes, int hot, int stride,
-        float** rows, float* signs,
+    void expand_path(
+        const int32_t* nodes, const int8_t* signs, int n, float** bases, int hot, int stride,
+        float** rows, float* labels,
     )
     void copy(float* target, const float* source, int count)
     void add_to(float* target, const float* source, int count)
-    void label_block(float* labels, int m, int pitch, int k, float** marks, float** signs)
+    void label_matrix(float* labels, int m, int pitch, int k, float** masks, float** signs)
     float logistic_steps(float* scores, const float* labels, int count, float rate)
-    float two_way_steps(
-        float* scores, const int8_t* highs, const int8_t* lows, int count, float rate
-    )
-    float softmax_steps(float* scores, int n, int target, float rate)
+    float binomial_gradients(float* scores, const int8_t*, const int8_t*, int count, float rate)
+    float softmax_gradients(float* scores, int n, int target, float rate)
 
 cdef extern from "simd/adagrad.h" namespace "simd" nogil:
     void split_count(double count, float* exponent, float* fraction)
     void logs_and_weights(float* logs, float* weights, int count, float log_x_max, float alpha)
     float dot(const float* a, const float* b, int length)
     void adagrad_pair(
-        float* w, float* u, const float* w_rates, const float* u_rates, float error, int length,
-        int sums,
+        float* w, float* u, const float* w_rates, const float* u_rates, float gradient, int length,
+        int sums_offset,
     )

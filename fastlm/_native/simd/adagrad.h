@@ -1,8 +1,12 @@
-// The arithmetic of a GloVe step. `length` is a multiple of LANES.
+// The arithmetic of a GloVe step, with AdaGrad (Duchi, Hazan and Singer, 2011).
+// `length` is a multiple of LANES.
 #pragma once
 #include "simd.h"
 
 namespace simd {
+
+constexpr float LN_2 = 0.69314718f;
+constexpr float GRADIENT_CLIP = 100;  // as in Stanford's code
 
 // Splits a positive count into 2^exponent * (1 + fraction).
 INLINE void split_count(double count, float* exponent, float* fraction) {
@@ -15,9 +19,10 @@ INLINE void split_count(double count, float* exponent, float* fraction) {
 // Turns split counts, in place, into ln X and the weight f(X) = min(1, (X / x_max)^alpha).
 INLINE void logs_and_weights(float* logs, float* weights, int count, float log_x_max, float alpha) {
   for (int k = 0; k < count; k += LANES) {
-    Vec log = fma(load(logs + k), splat(0.69314718f), log_one_plus(load(weights + k)));
+    Vec log = fma(load(logs + k), splat(LN_2), log_one_plus(load(weights + k)));
     store(logs + k, log);
-    store(weights + k, exp_of_negative(min(mul(sub(log, splat(log_x_max)), splat(alpha)), splat(0))));
+    Vec log_weight = min(mul(sub(log, splat(log_x_max)), splat(alpha)), splat(0));
+    store(weights + k, exp_of_negative(log_weight));
   }
 }
 
@@ -32,20 +37,21 @@ INLINE float dot(const float* a, const float* b, int length) {
   return sum(add(even, odd));
 }
 
-// Moves a vector of weights, whose sums of squared steps lie `sums` floats further on.
-INLINE void adagrad(float* at, int sums, Vec weights, Vec gradient, Vec rate) {
-  Vec step = mul(max(min(gradient, splat(100)), splat(-100)), rate), squares = load_once(at + sums);
+// Updates the weights `at`, whose sums of squared steps are `sums_offset` floats further on.
+INLINE void adagrad(float* at, int sums_offset, Vec weights, Vec gradient, Vec rate) {
+  Vec step = mul(max(min(gradient, splat(GRADIENT_CLIP)), splat(-GRADIENT_CLIP)), rate);
+  Vec squares = load_once(at + sums_offset);
   store(at, sub(weights, mul(step, rsqrt(squares))));
-  store(at + sums, fma(step, step, squares));
+  store(at + sums_offset, fma(step, step, squares));
 }
 
-// Steps two rows along `error` times each other. Each column has its own rate.
+// Updates two rows, given the loss's `gradient` by their dot product. Each column has its own rate.
 INLINE void adagrad_pair(float* w, float* u, const float* w_rates, const float* u_rates,
-                         float error, int length, int sums) {
+                         float gradient, int length, int sums_offset) {
   for (int c = 0; c < length; c += LANES) {
     Vec x = load_once(w + c), y = load_once(u + c);
-    adagrad(w + c, sums, x, mul(splat(error), y), load(w_rates + c));
-    adagrad(u + c, sums, y, mul(splat(error), x), load(u_rates + c));
+    adagrad(w + c, sums_offset, x, mul(splat(gradient), y), load(w_rates + c));
+    adagrad(u + c, sums_offset, y, mul(splat(gradient), x), load(u_rates + c));
   }
 }
 

@@ -1,116 +1,113 @@
-// The operations on rows behind one interface, most with code for each short length.
+// The operations on rows behind one interface, so that the loops need not know the row length.
+// Each short length has its own unrolled code.
 #pragma once
 #include <array>
 #include <initializer_list>
 #include <utility>
 
-#include "lessons.h"
+#include "fused_step.h"
 
 namespace simd {
 
 // An array of `make(Known<1>())`, `make(Known<2>())` and so on.
 template <class Make, int... INDICES>
-constexpr auto counting_up(Make make, std::integer_sequence<int, INDICES...>) {
+constexpr auto dispatch_table(Make make, std::integer_sequence<int, INDICES...>) {
   return std::array{make(Known<INDICES + 1>())...};
 }
 
-// All that the Word2Vec kernel does to rows.
 struct RowOps {
-  bool trains = false;  // the outputs; and a row that is prefetched will be written
+  bool trains_outputs = false;  // then rows are also prefetched for writing
   virtual ~RowOps() = default;
   virtual void begin_step() {}
-  // scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to a multiple of 4,
-  // and `outputs` must have 3 spare rows.
+  // The forward pass: scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to
+  // a multiple of 4, and `outputs` must be followed by 3 spare rows.
   virtual void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) = 0;
-  // A mix sets or adds, for each of m targets, the weighted sum of n sources.
-  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
-  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) = 0;
+  // A GEMM: each of m targets is set to, or increased by, a weighted sum of n sources.
+  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix a) = 0;
+  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix a) = 0;
   virtual void add_rows(Rows targets, Rows sources, int m) = 0;
-  // Both mixes of 1 or 2 inputs in one pass: sets their errors, and updates each output in turn.
-  virtual void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps,
-                        Coming coming) = 0;
-  // The same for MOST_EXCHANGED inputs. Here and in the next, `per_source` must be 1.
-  virtual void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps,
-                             Coming coming) = 0;
-  // The same for 1 to MOST_EXCHANGED inputs, whose errors are added to `targets`.
-  virtual void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) = 0;
-  // The steps of lessons.h, with 1 to MOST_AT_ONCE inputs or with two means.
-  virtual float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) = 0;
-  virtual float learn_means(const Contexts& contexts, const Lesson& lesson) = 0;
-  // Adds `share` of what `own` has learnt since `base` to `shared`, and restarts both from there.
-  virtual void merge(float* shared, float* own, float* base, float share) = 0;
+  // For 1 or 2 inputs: sets their gradients, and updates each output in turn. See backward.h.
+  virtual void exchange(Rows inputs, Rows gradients, int m, Rows outputs, int n,
+                             Mix g, Coming upcoming) = 0;
+  // For exactly MAX_BACKWARD_INPUTS inputs. Here and in the next, `g.per_source` must be 1.
+  virtual void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Mix g,
+                               Coming upcoming) = 0;
+  // For 1 to MAX_BACKWARD_INPUTS inputs, whose gradients are added to the rows `updated`.
+  virtual void backward_and_update(Rows inputs, Rows updated, int m, Rows outputs, int n,
+                                   Mix g) = 0;
+  // The steps of fused_step.h. Skip-gram takes 1 to MAX_FUSED_INPUTS inputs.
+  virtual float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) = 0;
+  virtual float cbow_step(const CbowContexts& contexts, const StepArgs& args) = 0;
+  // shared += fraction * (local - snapshot). Then the other two are set to the result.
+  virtual void merge(float* shared, float* local, float* snapshot, float fraction) = 0;
   virtual void prefetch(const float* row) = 0;
 };
 
+// For rows of VECTORS vectors or, if that is 0, of any length.
 template <int VECTORS>
-struct RowsOf final : RowOps {
+struct SizedRowOps final : RowOps {
   int any_length;
-  explicit RowsOf(int length) : any_length(length) {}
+  explicit SizedRowOps(int length) : any_length(length) {}
   int length() const { return VECTORS ? VECTORS * LANES : any_length; }
 
   void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) override {
     dot_all<VECTORS>(inputs, m, outputs, n, length(), scores, pitch);
   }
-  void set_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
-    mix_rows<false, VECTORS>(targets, m, sources, n, mix, length());
+  void set_mixes(Rows targets, int m, Rows sources, int n, Mix a) override {
+    weighted_sums<false, VECTORS>(targets, m, sources, n, a, length());
   }
-  void add_mixes(Rows targets, int m, Rows sources, int n, Mix mix) override {
-    if (n == 1) return spread_rows<VECTORS, 1>(targets, m, sources, mix, length());
-    if (n == 2) return spread_rows<VECTORS, 2>(targets, m, sources, mix, length());
-    mix_rows<true, VECTORS>(targets, m, sources, n, mix, length());
+  void add_mixes(Rows targets, int m, Rows sources, int n, Mix a) override {
+    if (n == 1) return low_rank_update<VECTORS, 1>(targets, m, sources, a, length());
+    if (n == 2) return low_rank_update<VECTORS, 2>(targets, m, sources, a, length());
+    weighted_sums<true, VECTORS>(targets, m, sources, n, a, length());
   }
   void add_rows(Rows targets, Rows sources, int m) override {
-    for (int i = 0, end = length(); i < m; i++) {
-      float *target = targets[i], *source = sources[i];
-      for (int c = 0; c < end; c += LANES)
-        store(target + c, add(load(target + c), load(source + c)));
-    }
+    for (int i = 0, end = length(); i < m; i++) add_to(targets[i], sources[i], end);
   }
-  void exchange(Rows inputs, Rows errors, int m, Rows outputs, int n, Mix steps,
-                Coming coming) override {
-    if (m == 1)
-      exchange_rows<false, VECTORS, 1>(inputs, errors, outputs, n, steps, coming, length());
-    if (m == 2)
-      exchange_rows<false, VECTORS, 2>(inputs, errors, outputs, n, steps, coming, length());
+  void exchange(Rows inputs, Rows gradients, int m, Rows outputs, int n, Mix g,
+                     Coming ahead) override {
+    if (m == 1) backward_rows<false, VECTORS, 1>(inputs, gradients, outputs, n, g, ahead, length());
+    if (m == 2) backward_rows<false, VECTORS, 2>(inputs, gradients, outputs, n, g, ahead, length());
   }
-  void exchange_most(Rows inputs, Rows errors, Rows outputs, int n, Mix steps,
-                     Coming coming) override {
-    exchange_any<false, MOST_EXCHANGED>(inputs, errors, outputs, n, steps.weights, steps.per_target,
-                                        coming, any_length);
+  void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Mix g,
+                       Coming upcoming) override {
+    backward_any_length<false, MAX_BACKWARD_INPUTS>(inputs, gradients, outputs, n, g.values,
+                                                    g.per_target, upcoming, any_length);
   }
-  void descend(Rows inputs, Rows targets, int m, Rows outputs, int n, Mix steps) override {
-    static constexpr auto each =
-        counting_up([](auto count) { return &exchange_any<true, decltype(count)::value>; },
-                    std::make_integer_sequence<int, MOST_EXCHANGED>());
-    each[m - 1](inputs, targets, outputs, n, steps.weights, steps.per_target, {}, any_length);
+  void backward_and_update(Rows inputs, Rows updated, int m, Rows outputs, int n,
+                           Mix g) override {
+    static constexpr auto by_inputs =
+        dispatch_table([](auto size) { return &backward_any_length<true, decltype(size)::value>; },
+                       std::make_integer_sequence<int, MAX_BACKWARD_INPUTS>());
+    by_inputs[m - 1](inputs, updated, outputs, n, g.values, g.per_target, {}, any_length);
   }
-  float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) override {
-    static constexpr auto each =
-        counting_up([](auto count) { return &simd::learn<decltype(count)::value>; },
-                    std::make_integer_sequence<int, MOST_AT_ONCE>());
-    return each[m - 1](inputs, targets, lesson, any_length);
+  float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) override {
+    static constexpr auto by_inputs =
+        dispatch_table([](auto size) { return &simd::skipgram_step<decltype(size)::value>; },
+                       std::make_integer_sequence<int, MAX_FUSED_INPUTS>());
+    return by_inputs[m - 1](inputs, updated, args, any_length);
   }
-  float learn_means(const Contexts& contexts, const Lesson& lesson) override {
-    return simd::learn_means<VECTORS>(contexts, lesson, trains, length());
+  float cbow_step(const CbowContexts& contexts, const StepArgs& args) override {
+    return simd::cbow_step<VECTORS>(contexts, args, trains_outputs, length());
   }
-  void merge(float* shared, float* own, float* base, float share) override {
+  void merge(float* shared, float* local, float* snapshot, float fraction) override {
     for (int c = 0, end = length(); c < end; c += LANES) {
-      Vec merged = fma(sub(load(own + c), load(base + c)), splat(share), load(shared + c));
-      for (float* row : {shared, own, base}) store(row + c, merged);
+      Vec merged = fma(sub(load(local + c), load(snapshot + c)), splat(fraction), load(shared + c));
+      for (float* row : {shared, local, snapshot}) store(row + c, merged);
     }
   }
   void prefetch(const float* row) override {
-    trains ? claim_row(row, length()) : prefetch_row(row, length());
+    trains_outputs ? claim_row(row, length()) : prefetch_row(row, length());
   }
 };
 
-// Short rows are the ones that feel the cost of a loop, so each such length gets its own code.
+// Loop overhead matters for short rows, so each length up to 128 floats gets its own code.
 template <int VECTORS = LANES >= 8 ? 128 / LANES : 0>
 static RowOps* new_row_ops(int size) {
   int vectors = (size + LANES - 1) / LANES;
   if constexpr (VECTORS > 0)
     if (vectors != VECTORS) return new_row_ops<VECTORS - 1>(size);
-  return new RowsOf<VECTORS>(vectors * LANES);
+  return new SizedRowOps<VECTORS>(vectors * LANES);
 }
 
 }  // namespace simd

@@ -5,7 +5,7 @@
 //   if_positive(x, a, b)         is a in the lanes where x > 0, and b elsewhere
 //   load_bytes(p)                converts one signed byte for each lane
 //   rsqrt(a)                     is 1 / sqrt(a), good to 11 bits
-//   claim(p)                     prefetches a line for writing, if the CPU `can_claim()`
+//   prefetch_to_write(p)         prefetches a cache line for writing, if `has_write_prefetch()`
 //
 // Loads and stores need no alignment, but rows are faster for having it.
 #pragma once
@@ -61,7 +61,7 @@ INLINE Vec load_bytes(const int8_t* p) {
   __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(p));
   return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(bytes));
 }
-INLINE __m128 fold(Vec a) {
+INLINE __m128 fold_to_four(Vec a) {
   __m256 half = _mm256_add_ps(_mm512_castps512_ps256(a), _mm512_extractf32x8_ps(a, 1));
   return _mm_add_ps(_mm256_castps256_ps128(half), _mm256_extractf128_ps(half, 1));
 }
@@ -81,7 +81,7 @@ INLINE Vec load_bytes(const int8_t* p) {
   __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(p));
   return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(bytes));
 }
-INLINE __m128 fold(Vec a) {
+INLINE __m128 fold_to_four(Vec a) {
   return _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
 }
 #else
@@ -103,7 +103,7 @@ INLINE Vec load_bytes(const int8_t* p) {
   __m128i twice = _mm_unpacklo_epi8(_mm_cvtsi32_si128(four), _mm_cvtsi32_si128(four));
   return _mm_cvtepi32_ps(_mm_srai_epi32(_mm_unpacklo_epi16(twice, twice), 24));
 }
-INLINE __m128 fold(Vec a) { return a; }
+INLINE __m128 fold_to_four(Vec a) { return a; }
 #endif
 
 INLINE Vec splat(float a) { return OP(set1)(a); }
@@ -117,27 +117,27 @@ INLINE Vec min(Vec a, Vec b) { return OP(min)(a, b); }
 INLINE Vec max(Vec a, Vec b) { return OP(max)(a, b); }
 INLINE Vec abs(Vec a) { return OP(andnot)(splat(-0.f), a); }
 INLINE float sum(Vec a) {
-  __m128 four = fold(a), two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+  __m128 four = fold_to_four(a), two = _mm_add_ps(four, _mm_movehl_ps(four, four));
   return _mm_cvtss_f32(_mm_add_ss(two, _mm_shuffle_ps(two, two, 1)));
 }
 INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
   Vec ab = add(OP(unpacklo)(a, b), OP(unpackhi)(a, b));
   Vec cd = add(OP(unpacklo)(c, d), OP(unpackhi)(c, d));
-  _mm_storeu_ps(p, fold(add(OP(shuffle)(ab, cd, 0x44), OP(shuffle)(ab, cd, 0xEE))));
+  _mm_storeu_ps(p, fold_to_four(add(OP(shuffle)(ab, cd, 0x44), OP(shuffle)(ab, cd, 0xEE))));
 }
 #undef OP
 
 #if !defined(_MSC_VER)  // volatile, since GCC deletes a loop that only calls the intrinsic
 INLINE void prefetch(const void* p) { __asm__ volatile("prefetcht1 (%0)" : : "r"(p)); }
-INLINE void claim(const void* p) { __asm__ volatile("prefetchw (%0)" : : "r"(p)); }
-INLINE bool can_claim() {  // Intel's can from Broadwell on
+INLINE void prefetch_to_write(const void* p) { __asm__ volatile("prefetchw (%0)" : : "r"(p)); }
+INLINE bool has_write_prefetch() {  // Intel's can from Broadwell on
   unsigned a, b, c, d;
   return __get_cpuid(0x80000001, &a, &b, &c, &d) && c >> 8 & 1;
 }
 #else
 INLINE void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T1); }
-INLINE void claim(const void* p) { _m_prefetchw(const_cast<void*>(p)); }
-INLINE bool can_claim() {
+INLINE void prefetch_to_write(const void* p) { _m_prefetchw(const_cast<void*>(p)); }
+INLINE bool has_write_prefetch() {
   int registers[4];
   __cpuid(registers, 0x80000001);
   return registers[2] >> 8 & 1;
@@ -145,7 +145,7 @@ INLINE bool can_claim() {
 #endif
 INLINE uint64_t float_mode() { return _mm_getcsr(); }
 INLINE void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-constexpr uint64_t FLUSH_TO_ZERO = 0x8040;
+constexpr uint64_t FLUSH_TO_ZERO = 0x8040;  // the FTZ and DAZ bits
 
 #elif defined(__aarch64__)
 
@@ -181,8 +181,8 @@ INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
 }
 
 INLINE void prefetch(const void* p) { __asm__ volatile("prfm pldl2keep, [%0]" : : "r"(p)); }
-INLINE void claim(const void* p) { __asm__ volatile("prfm pstl2keep, [%0]" : : "r"(p)); }
-INLINE bool can_claim() { return true; }
+INLINE void prefetch_to_write(const void* p) { __asm__ volatile("prfm pstl2keep, [%0]" ::"r"(p)); }
+INLINE bool has_write_prefetch() { return true; }
 INLINE uint64_t float_mode() {
   uint64_t mode;
   __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
@@ -222,25 +222,25 @@ INLINE void store_sums(float* p, Vec a, Vec b, Vec c, Vec d) {
 }
 
 INLINE void prefetch(const void*) {}
-INLINE void claim(const void*) {}
-INLINE bool can_claim() { return false; }
+INLINE void prefetch_to_write(const void*) {}
+INLINE bool has_write_prefetch() { return false; }
 INLINE uint64_t float_mode() { return 0; }
 INLINE void set_float_mode(uint64_t) {}
 constexpr uint64_t FLUSH_TO_ZERO = 0;
 
 #endif
 
-// Has a value worked out here, in a register. Left alone, GCC would load one again for each of its
-// products, and reorder unrolled sums until they spill.
-INLINE Vec pinned(Vec a) {
+// An optimisation barrier: forces a value into a register here. Left alone, GCC would load it again
+// for each of its products, and reorder unrolled sums until they spill.
+INLINE Vec in_register(Vec a) {
 #if defined(__GNUC__) && defined(SIMD_X86)
   __asm__ volatile("" : "+v"(a));
 #endif
   return a;
 }
-INLINE Vec load_once(const float* p) { return pinned(load(p)); }
+INLINE Vec load_once(const float* p) { return in_register(load(p)); }
 
-// The opposite: has an array read where it is used. GCC would rather spill the sums beside it.
+// The opposite: keeps an array in memory. GCC would rather spill the sums beside it.
 INLINE float* in_memory(float* p) {
 #if defined(__GNUC__)
   __asm__("" : "+r"(p));
@@ -255,24 +255,25 @@ INLINE uint64_t flush_to_zero() {
   return mode;
 }
 
-constexpr int LINE = 16;  // floats
-static const bool CAN_CLAIM = can_claim();
+constexpr int LINE = 16;  // floats in a cache line
+static const bool HAS_WRITE_PREFETCH = has_write_prefetch();
 
 INLINE void prefetch_row(const float* row, int length) {
   for (int c = 0; c < length; c += LINE) prefetch(row + c);
 }
 
-// A row that another core has written would else take two trips: to share it, and to own it.
+// A plain prefetch of a row that another core has written would need two coherence requests: one to
+// read it, and one for ownership.
 INLINE void claim_row(const float* row, int length) {
-  if (!CAN_CLAIM) return prefetch_row(row, length);
-  for (int c = 0; c < length; c += LINE) claim(row + c);
+  if (!HAS_WRITE_PREFETCH) return prefetch_row(row, length);
+  for (int c = 0; c < length; c += LINE) prefetch_to_write(row + c);
 }
 
-// e^x for x <= 0, with a relative error below 1e-5.
+// e^x for x <= 0, with a relative error below 1e-5: 2^whole times a polynomial for 2^f.
 INLINE Vec exp_of_negative(Vec x) {
   const Vec rounder = splat(12582912.f + 127);  // adding it leaves round(t) + 127 in the low bits
-  const Vec bits = splat(1.44269504f), bounded = max(x, splat(-80));
-  Vec whole = fma(bounded, bits, rounder), f = fma(bounded, bits, sub(rounder, whole));
+  const Vec log2_e = splat(1.44269504f), bounded = max(x, splat(-80));
+  Vec whole = fma(bounded, log2_e, rounder), f = fma(bounded, log2_e, sub(rounder, whole));
   Vec square = mul(f, f), high = fma(splat(0.0559220f), f, splat(0.2402235f));
   Vec low = fma(splat(0.6931210f), f, splat(1));
   Vec power = fma(fma(splat(0.0096664f), square, high), square, low);

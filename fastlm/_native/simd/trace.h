@@ -1,4 +1,5 @@
-// Operations that compute nothing, and note which rows a kernel touches. See bench/traffic.py.
+// Operations that compute nothing, and record which rows a kernel touches. bench/traffic.py replays
+// such traces to count the cache lines that would move between cores.
 #pragma once
 #include <vector>
 
@@ -9,36 +10,38 @@ namespace simd {
 struct Trace final : RowOps {
   std::vector<uint64_t> events;  // a row's address, plus 1 if it is written; or 0 before a step
 
-  void note(Rows rows, int count, bool written) {
+  void read(Rows rows, int count, bool also_written = false) {
     for (int i = 0; i < count; i++)
-      events.push_back(reinterpret_cast<uintptr_t>(rows[i]) + written);
+      events.push_back(reinterpret_cast<uintptr_t>(rows[i]) + also_written);
   }
+  void write(Rows rows, int count) { read(rows, count, true); }
+
   void begin_step() override { events.push_back(0); }
   void dots(Rows inputs, int m, Rows outputs, int n, float*, int) override {
-    note(inputs, m, false), note(outputs, n, false);
+    read(inputs, m), read(outputs, n);
   }
-  void set_mixes(Rows, int, Rows sources, int n, Mix) override { note(sources, n, false); }
-  void add_mixes(Rows targets, int m, Rows, int, Mix) override { note(targets, m, true); }
-  void add_rows(Rows targets, Rows, int m) override { note(targets, m, true); }
+  void set_mixes(Rows, int, Rows rows, int n, Mix) override { read(rows, n); }
+  void add_mixes(Rows rows, int m, Rows, int, Mix) override { write(rows, m); }
+  void add_rows(Rows targets, Rows, int m) override { write(targets, m); }
   void exchange(Rows, Rows, int m, Rows outputs, int n, Mix, Coming) override {
-    note(outputs, m ? n : 0, true);
+    write(outputs, m ? n : 0);
   }
-  void exchange_most(Rows, Rows, Rows outputs, int n, Mix, Coming) override {
-    note(outputs, n, true);
+  void backward_widest(Rows, Rows, Rows outputs, int n, Mix, Coming) override {
+    write(outputs, n);
   }
-  void descend(Rows, Rows targets, int m, Rows outputs, int n, Mix) override {
-    note(outputs, n, true), note(targets, m, true);
+  void backward_and_update(Rows, Rows updated, int m, Rows outputs, int n, Mix) override {
+    write(outputs, n), write(updated, m);
   }
-  float learn(Rows inputs, Rows targets, int m, const Lesson& lesson) override {
-    note(inputs, m, false), note(lesson.outputs, lesson.n, true), note(targets, m, true);
+  float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) override {
+    read(inputs, m), write(args.outputs, args.n), write(updated, m);
     return 0;
   }
-  float learn_means(const Contexts& contexts, const Lesson& lesson) override {
-    note(contexts.sources, contexts.count, false), note(lesson.outputs, lesson.n, trains);
-    note(contexts.targets, contexts.count, true);
+  float cbow_step(const CbowContexts& contexts, const StepArgs& args) override {
+    read(contexts.inputs, contexts.count), read(args.outputs, args.n, trains_outputs);
+    write(contexts.updated, contexts.count);
     return 0;
   }
-  void merge(float* shared, float*, float*, float) override { note(&shared, 1, true); }
+  void merge(float* shared, float*, float*, float) override { write(&shared, 1); }
   void prefetch(const float*) override {}
 };
 

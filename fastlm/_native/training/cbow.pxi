@@ -1,94 +1,90 @@
-# CBOW for two neighbouring centres: the mean of each context predicts its centre, and each word
-# takes the whole error.
-
-cimport cython
-from libc.stdint cimport int32_t
-
-from fastlm._native cimport simd
-
-from fastlm._base.memory import aligned_zeros
-
+# CBOW (Mikolov et al., 2013), for two adjacent centre words at a time. The hidden vector of each is
+# the mean of its context's input rows. As in word2vec's code, every context word takes the hidden
+# vector's whole gradient, not divided by their number.
 
 @cython.final
-cdef class Pair(Apart):
+cdef class CbowPair(CacheLinePadded):
     cdef:
         Windows windows
         Objective objective
-        Step step, other_step  # the second is not used if they share their negatives
+        Step step, second_step  # the second is not used if they share their negatives
         bint shares_negatives
-        bint is_usual  # the last pair had two contexts and no clash, so its labels can stay
+        bint has_usual_labels  # the last pair had two contexts and no collision
         const int32_t* words
-        int start, count  # of the places in both windows
+        int start, count  # of the tokens in both windows
         int has_context[2]
-        Row room[4]  # for the means and their errors
-        float* marks[2]  # for each centre, over both windows: 1 in its own, or else 0
-        float* shares[2]  # the same, divided by the size of its context
-        float* own[2]  # for each centre, over the means: 1 for its own, if it has a context
+        Row buffers[4]  # the two hidden vectors, and their gradients
+        # Each has a row for either centre.
+        float* masks[2]  # over the tokens: 1 in its context, or else 0
+        float* mean_weights[2]  # the mask, divided by the size of the context
+        float* hidden_masks[2]  # over the hidden vectors: 1 for its own, if it has a context
         object memory
 
     def __init__(self, task, Objective objective, Windows windows, Step step):
         cdef float[:, ::1] rows = aligned_zeros(4, task.vector_size)
-        cdef float[:, ::1] marks = aligned_zeros(6, 2 * task.text.window + 2)
-        cdef int c
-        self.objective, self.windows, self.memory = objective, windows, (rows, marks)
-        self.step, self.other_step = step, objective.new_step(1, task.frozen_outputs)
+        cdef float[:, ::1] masks = aligned_zeros(6, 2 * windows.window + 2)
+        self.memory = rows, masks
+        point_at_rows(self.buffers, rows)
+        point_at_rows(self.masks, masks[:2])
+        point_at_rows(self.mean_weights, masks[2:4])
+        point_at_rows(self.hidden_masks, masks[4:])
+        self.objective, self.windows = objective, windows
+        self.step, self.second_step = step, objective.new_step(1)
         self.shares_negatives = task.centres > 0
-        for c in range(2):
-            self.room[c], self.room[2 + c] = &rows[c, 0], &rows[2 + c, 0]
-            self.marks[c], self.shares[c] = &marks[c, 0], &marks[2 + c, 0]
-            self.own[c] = &marks[4 + c, 0]
 
-    cdef inline int choose(self, int centre) noexcept nogil:
-        """Take this centre and the next. Return the number of predictions."""
+    cdef inline int select(self, int centre) noexcept nogil:
+        """Select the contexts and outputs of this centre and the next. Return the predictions."""
         cdef Window[2] both
         cdef int c
         both[0], both[1] = self.windows.around(centre), self.windows.around(centre + 1)
-        self.words, self.start = &self.windows.rows[centre], min(both[0].left, both[1].left)
+        self.words = &self.windows.rows[centre]
+        self.start = min(both[0].left, both[1].left)
         self.count = max(both[0].right, both[1].right) - self.start
         for c in range(2):
             self.has_context[c] = both[c].size > 0
-            mark(self.marks[c], self.shares[c], both[c], self.start, self.count)
+            mask_context(self.masks[c], self.mean_weights[c], both[c], self.start, self.count, 0)
         if self.shares_negatives:
-            self.objective.choose_negatives(self.step, self.words, 2)
+            self.objective.share_negatives(self.step, self.words, 2)
         else:
-            self.objective.choose(self.step, self.words)
-            self.objective.prefetch_negatives(self.other_step)
-            self.objective.choose(self.other_step, self.words + 1)
+            self.objective.select_outputs(self.step, self.words)
+            self.objective.prefetch_negatives(self.second_step)
+            self.objective.select_outputs(self.second_step, self.words + 1)
         self.objective.prefetch_negatives(self.step)
         return self.has_context[0] + self.has_context[1]
 
-    cdef inline float learn(self, Row* sources, Row* targets, float rate) noexcept nogil:
+    cdef inline float train(self, Row* token_rows, Row* update_rows, float rate) noexcept nogil:
         """Take the step, and return its loss."""
-        cdef simd.Contexts contexts = simd.Contexts(
-            sources + self.start, targets + self.start, self.count, self.shares[0], self.marks[0],
-            self.marks[1] - self.marks[0], &self.room[0],
+        cdef simd.CbowContexts contexts = simd.CbowContexts(
+            token_rows + self.start, update_rows + self.start, self.count, self.mean_weights[0],
+            self.masks[0], self.masks[1] - self.masks[0], &self.buffers[0],
         )
         if self.shares_negatives:
-            return self.together(contexts, rate)
-        return self.apart(contexts, rate)
+            return self.fused_step(contexts, rate)
+        return self.two_steps(contexts, rate)
 
-    cdef inline float together(self, const simd.Contexts& contexts, float rate) noexcept nogil:
-        cdef bint is_usual = self.has_context[0] & self.has_context[1] & (not self.step.had_clash)
-        if not is_usual & self.is_usual:
-            self.own[0][0], self.own[1][1] = self.has_context[0], self.has_context[1]
-            self.step.label_by_output(2, 2, self.own)
-        self.is_usual = is_usual
-        return self.step.ops.learn_means(contexts, self.step.lesson(rate))
+    cdef inline float fused_step(self, const simd.CbowContexts& pair, float rate) noexcept nogil:
+        cdef bint usual = self.has_context[0] & self.has_context[1] & (not self.step.had_collision)
+        if not usual & self.has_usual_labels:
+            self.hidden_masks[0][0] = self.has_context[0]
+            self.hidden_masks[1][1] = self.has_context[1]
+            self.step.set_transposed_labels(2, 2, self.hidden_masks)
+        self.has_usual_labels = usual
+        return self.step.ops.cbow_step(pair, self.step.fused_args(rate))
 
-    cdef inline float apart(self, const simd.Contexts& contexts, float rate) noexcept nogil:
-        """The two steps go stage by stage, so that one runs while the other waits for a result."""
-        cdef Row* means = self.room
-        cdef Row* errors = self.room + 2
-        cdef simd.Mix shares = simd.Mix(contexts.shares, contexts.pitch, 1)
-        cdef simd.Mix members = simd.Mix(contexts.marks, 1, contexts.pitch)
-        self.step.ops.set_mixes(means, 2, contexts.sources, contexts.count, shares)
-        self.step.label_one()
-        self.other_step.label_one()
-        self.step.score(&means[0], self.has_context[0])
-        self.other_step.score(&means[1], self.has_context[1])
-        cdef float loss = self.objective.judge(self.step, self.words[0], rate)
-        loss += self.objective.judge(self.other_step, self.words[1], rate)
-        self.step.exchange(&errors[0])
-        self.other_step.exchange(&errors[1])
-        self.step.ops.add_mixes(contexts.targets, contexts.count, errors, 2, members)
+    cdef inline float two_steps(self, const simd.CbowContexts& pair, float rate) noexcept nogil:
+        """The steps are interleaved, so that the CPU works on one while the other waits."""
+        cdef Row* hidden = self.buffers
+        cdef Row* gradients = self.buffers + 2
+        cdef simd.Mix means = simd.Mix(pair.mean_weights, pair.pitch, 1)
+        cdef simd.Mix masks = simd.Mix(pair.masks, 1, pair.pitch)
+        self.step.ops.set_mixes(hidden, 2, pair.inputs, pair.count, means)
+        self.step.label_one_input()
+        self.second_step.label_one_input()
+        self.step.forward(&hidden[0], self.has_context[0])
+        self.second_step.forward(&hidden[1], self.has_context[1])
+        cdef float loss = self.objective.loss_and_gradients(self.step, self.words[0], rate)
+        loss += self.objective.loss_and_gradients(self.second_step, self.words[1], rate)
+        self.step.backward(&gradients[0])
+        self.second_step.backward(&gradients[1])
+        self.step.ops.add_mixes(pair.updated, pair.count, gradients, 2, masks)
         return loss

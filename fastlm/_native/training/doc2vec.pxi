@@ -1,194 +1,145 @@
-# Doc2Vec's loop (Le and Mikolov, 2014). In PV-DBOW each tag of a document predicts its words. In
-# PV-DM the tags join every context, whose mean predicts the centre. To infer is to train one new
-# row for a text while all others are frozen.
-
-cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.simd.draws cimport key_from, random_bits
-
-from fastlm._base.memory import aligned_zeros
-
+# Doc2Vec, or paragraph vectors (Le and Mikolov, 2014), with the step of word2vec.pxi.
+#
+#     PV-DBOW      each tag of a document is an input that predicts the document's words
+#     PV-DM        CBOW in which the document's tags join every context
+#     inference    trains one new tag for a text, while all other rows are frozen
 
 cdef enum:
-    WORDS_AHEAD = 12  # how early a tag's words are prefetched
+    DBOW_WORDS_AHEAD = 12  # how early the rows of a document's words are prefetched
 
 
-cdef int64_t scattering_stride(int64_t count) noexcept nogil:
-    """Return a stride that visits `count` places in a circle, each once and far from the last."""
-    cdef int64_t stride = <int64_t>(0.618 * count), a = 0, b
+cdef int64_t coprime_stride(int64_t count) noexcept nogil:
+    """Return a stride that visits each of `count` indices once, each far from the last."""
+    cdef int64_t stride = <int64_t>(0.618 * count), a = 0, b  # by the golden ratio
     while a != 1:
         stride += 1
         a, b = stride, count
-        while b:
+        while b:  # Euclid's algorithm
             a, b = b, a % b
     return stride
 
 
 @cython.final
-cdef class Doc2VecWorker(Apart):
-    """All that one thread owns while it trains or infers a `Doc2VecTask`."""
+cdef class Doc2VecWorker(SegmentWorker):
+    """Trains or infers a `Doc2VecTask`."""
 
     cdef:
-        Windows windows
-        Objective objective
-        HogwildRows inputs
         TagRows tags
-        Step step
-        Composer composer
-        const uint8_t[::1] frozen
-        bint has_context, infers
-        int centres, block
-        simd.RowOps* ops
-        int64_t run_size, token_count
-
-        vector[Row] sources, targets  # of each planned token: where it is read, and where updated
+        bint is_dm, infers
+        int groups
         Row hidden[2]
-        Row errors[2]
-        Row mean[2]  # of a document's tags: as it is now, and as it began
-        Row discard  # takes the updates of frozen rows
-        float* marks[2]  # for each centre, over both windows: 1 in its own, or else 0
-        float* shares[2]  # the same, divided by the number of its inputs
+        Row gradients[2]
+        Row tag_mean[2]  # the mean of a document's tags, and a snapshot of it
+        float* masks[2]  # for each centre, over both windows: 1 in its context, or else 0
+        float* mean_weights[2]  # the mask, divided by the number of its inputs
         float* zeros
-        object memory
-
-        float rate
-        double loss
-        int64_t predictions
 
     def __init__(self, task):
-        words = task.words
-        self.windows, self.tags = Windows(words.text), TagRows(task.tags)
-        self.objective = Objective(words.objective, words.outputs, words.text.run_size)
-        self.ops = self.objective.ops = simd.new_row_ops(words.vector_size)
-        self.inputs, self.frozen = HogwildRows(words.inputs), words.frozen_inputs
-        if words.bags is not None:
-            self.composer = Composer(words.bags, self.inputs, self.windows.rows.size())
-            self.composer.ops = self.ops
-        self.has_context, self.infers = task.has_context, words.frozen_outputs
-        self.ops.trains = not self.infers
-        self.centres, self.block = words.centres, task.block
-        self.objective.most_outputs *= max(self.block, 1)
-        self.step = self.objective.new_step(2 if self.centres else 1, self.infers)
-        self.run_size, self.token_count = words.text.run_size, len(words.text.ids)
-        self.sources.resize(self.windows.rows.size())
-        self.targets.resize(self.windows.rows.size())
+        super().__init__(task.words)
+        self.tags = TagRows(task.tags)
+        self.is_dm, self.groups = task.is_dm, task.groups
+        self.infers = task.words.frozen_outputs
+        self.objective.max_outputs *= max(self.groups, 1)
+        self.step = self.objective.new_step(2 if self.centres else 1)
 
-        cdef int c
-        cdef float[:, ::1] rows = aligned_zeros(7, words.vector_size)
-        cdef float[:, ::1] marks = aligned_zeros(5, 2 * words.text.window + MOST_INPUTS)
-        self.memory, self.discard, self.zeros = (rows, marks), &rows[6, 0], &marks[4, 0]
-        for c in range(2):
-            self.hidden[c], self.errors[c] = &rows[c, 0], &rows[2 + c, 0]
-            self.mean[c] = &rows[4 + c, 0]
-            self.marks[c], self.shares[c] = &marks[c, 0], &marks[2 + c, 0]
+        cdef float[:, ::1] rows = aligned_zeros(7, task.words.vector_size)
+        cdef float[:, ::1] masks = aligned_zeros(5, 2 * self.windows.window + MAX_INPUTS)
+        self.memory = rows, masks
+        point_at_rows(self.hidden, rows[:2])
+        point_at_rows(self.gradients, rows[2:4])
+        point_at_rows(self.tag_mean, rows[4:6])
+        point_at_rows(self.masks, masks[:2])
+        point_at_rows(self.mean_weights, masks[2:4])
+        self.discard, self.zeros = &rows[6, 0], &masks[4, 0]
 
-    def __dealloc__(self):
-        del self.ops
+    def infer(self, const int64_t[::1] documents, schedule, int64_t first_step, int64_t end_step):
+        """Take each document through these steps of its schedule: each is a segment of an epoch.
 
-    def train(self, const int64_t[::1] starts, uint64_t key, float rate):
-        """Train the runs that begin at `starts`. Return the summed loss, and the predictions."""
-        cdef uint64_t mode
-        cdef Py_ssize_t i
-        self.rate, self.loss, self.predictions = rate, 0, 0
-        with nogil:
-            mode = simd.flush_to_zero()
-            self.inputs.fetch()
-            self.objective.outputs.fetch()
-            for i in range(starts.shape[0]):
-                if i + 1 < starts.shape[0]:
-                    self.windows.prefetch(starts[i + 1], self.run_size)
-                self.train_run(starts[i], self.token_count, key)
-            self.inputs.merge(self.ops)
-            self.objective.outputs.merge(self.ops)
-            simd.set_float_mode(mode)
-        return self.loss, self.predictions
-
-    def infer(self, const int64_t[::1] documents, schedule, int64_t first_turn, int64_t end_turn):
-        """Give each document those of these turns that it has. A turn is one run of one epoch.
-
-        All that is drawn depends on places within the document, and on nothing around it.
+        All random draws depend on positions within the document, and on nothing around it.
         """
-        cdef int64_t epochs = schedule.epochs, i, start, end, runs, stride, turn, run
-        cdef double first_rate = schedule.first_rate, fall = first_rate - schedule.last_rate
-        cdef uint64_t key = schedule.key, mode
+        cdef int64_t epochs = schedule.epochs, i, start, end, segments, stride, step, position
+        cdef double first_rate = schedule.first_rate, decay = first_rate - schedule.last_rate
+        cdef uint64_t key = schedule.key, epoch_key, mode
         with nogil:
             mode = simd.flush_to_zero()
             for i in range(documents.shape[0]):
                 start = self.windows.offsets[documents[i]]
                 end = self.windows.offsets[documents[i] + 1]
-                runs = (end - start + self.run_size - 1) // self.run_size
-                stride = scattering_stride(runs)  # or the end of a long text would count most
-                for turn in range(first_turn, min(end_turn, epochs * runs)):
-                    self.rate = first_rate - fall * (turn + 0.5) / (epochs * runs)
-                    run = start + turn % runs * stride % runs * self.run_size
-                    self.train_run(run, end, key_from(random_bits(key, turn // runs), start))
+                segments = (end - start + self.segment_size - 1) // self.segment_size
+                stride = coprime_stride(segments)  # or the end of a long text would count most
+                for step in range(first_step, min(end_step, epochs * segments)):
+                    self.rate = first_rate - decay * (step + 0.5) / (epochs * segments)
+                    position = start + step % segments * stride % segments * self.segment_size
+                    epoch_key = key_from(random_bits(key, step // segments), start)
+                    self.plan(position, min(position + self.segment_size, end), epoch_key)
+                    self.train_segment()
             simd.set_float_mode(mode)
 
-    cdef void train_run(self, int64_t start, int64_t limit, uint64_t key) noexcept nogil:
-        self.windows.plan(start, min(start + self.run_size, limit), key)
-        self.objective.plan(self.windows, ~random_bits(key, start))
-        cdef const int32_t* rows = self.windows.rows.data()
+    cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
+        self.windows.plan(start, end, key)
+        self.objective.plan(self.windows, ~random_bits(key, start))  # not those of skip-gram
+
+    cdef void train_segment(self) noexcept nogil:
+        cdef const int32_t* words = self.windows.rows.data()
         cdef int i, end, centre = self.windows.first, stop = self.windows.stop
         cdef int64_t document, at
-        if self.composer is not None:
-            self.composer.compose(self.windows, self.sources.data())
-        for i in range(self.windows.count if self.has_context else 0):
-            if self.composer is None:
-                self.sources[i] = self.inputs.row(rows[i])
-            self.targets[i] = self.discard if self.frozen[rows[i]] else self.sources[i]
+        if self.bags is not None:
+            self.bags.load(self.windows, self.token_rows.data())
+        for i in range(self.windows.count if self.is_dm else 0):
+            if self.bags is None:
+                self.token_rows[i] = self.inputs.row(words[i])
+            self.update_rows[i] = self.discard if self.frozen[words[i]] else self.token_rows[i]
         while centre < stop:
-            document, end = self.windows.sentences[centre], centre + 1
+            document = self.windows.sentences[centre]
+            end = centre + 1
             while end < stop and self.windows.sentences[end] == document:
                 end += 1
-            if self.has_context:
-                self.join_contexts(document, centre, end)
+            if self.is_dm:
+                self.train_dm(document, centre, end)
             else:
                 for at in range(self.tags.offsets[document], self.tags.offsets[document + 1]):
-                    self.predict_words(self.tags.row(at), centre, end)
+                    self.train_dbow(self.tags.row(at), centre, end)
             centre = end
-        if self.composer is not None:
-            self.composer.settle()
-        self.tags.settle(self.ops)
-        self.inputs.count(self.ops, stop - self.windows.first)
-        self.objective.outputs.count(self.ops, stop - self.windows.first)
+        if self.bags is not None:
+            self.bags.write_back()
+        self.tags.merge(self.ops)
 
-    cdef void predict_words(self, Row tag, int centre, int end) noexcept nogil:
-        """PV-DBOW."""
+    cdef void train_dbow(self, Row tag, int centre, int end) noexcept nogil:
+        """PV-DBOW: the tag predicts each of the tokens [centre, end)."""
         cdef const int32_t* words = self.windows.rows.data()
         cdef int k
         self.predictions += end - centre
         while centre < end:
-            if self.block:
-                k = self.choose_groups(words + centre, end - centre)
+            if self.groups:
+                k = self.select_groups(words + centre, end - centre)
             else:
                 k = 1
-                self.objective.choose(self.step, words + centre)
+                self.objective.select_outputs(self.step, words + centre)
                 self.objective.prefetch_word(self.step, words + centre + CENTRES_AHEAD)
                 self.objective.prefetch_negatives(self.step)
-            self.step.label_one()
-            self.step.score(&tag, 1)
-            self.loss += self.objective.judge(self.step, words[centre], self.rate)
-            self.step.exchange(self.errors)
-            self.ops.add_rows(&tag, self.errors, 1)
+            self.step.label_one_input()
+            self.step.forward(&tag, 1)
+            self.loss += self.objective.loss_and_gradients(self.step, words[centre], self.rate)
+            self.step.backward(self.gradients)
+            self.ops.add_rows(&tag, self.gradients, 1)
             centre += k
 
-    cdef inline int choose_groups(self, const int32_t* words, int most) noexcept nogil:
-        """Choose a block of groups of words, and return how many words those are.
+    cdef inline int select_groups(self, const int32_t* words, int limit) noexcept nogil:
+        """Select a minibatch of words as the outputs, and return how many those are.
 
-        A group has one set of negatives. Each of those counts once for every word but itself.
+        Each group of words shares a set of negatives. A negative counts once for every word of its
+        group that it differs from.
         """
         cdef Row* outputs = self.step.outputs
         cdef float* labels = self.step.signs[0]
         cdef const int32_t* drawn
-        cdef int c, j, end, others, n = 0, done = 0, count = min(most, self.block * self.centres)
+        cdef int c, j, end, others, n = 0, done = 0, count = min(limit, self.groups * self.centres)
         while done < count:
-            end, drawn = min(done + self.centres, count), self.objective.negatives.take()
+            end = min(done + self.centres, count)
+            drawn = self.objective.negatives.take()
             self.objective.prefetch_negatives(self.step)
             for c in range(done, end):
-                self.objective.prefetch_word(self.step, words + c + WORDS_AHEAD)
+                self.objective.prefetch_word(self.step, words + c + DBOW_WORDS_AHEAD)
                 outputs[n], labels[n] = self.objective.outputs.row(words[c]), 1
                 n += 1
             for j in range(self.objective.negatives.size):
@@ -202,64 +153,64 @@ cdef class Doc2VecWorker(Apart):
         self.step.n = n
         return count
 
-    cdef void join_contexts(self, int64_t document, int centre, int end) noexcept nogil:
-        """PV-DM. Every tag would take the same errors, so their mean is trained in their stead."""
+    cdef void train_dm(self, int64_t document, int centre, int end) noexcept nogil:
+        """PV-DM. All tags would take the same gradients, so their mean is trained instead."""
         cdef int64_t at, first = self.tags.offsets[document], last = self.tags.offsets[document + 1]
-        cdef float[3] weights = [1, -1, 1.0 / max(last - first, 1)]
+        cdef float weight = 1.0 / max(last - first, 1)
+        cdef simd.Mix mean = simd.Mix(&weight, 0, 0)
         cdef int at_once = 2 if self.centres else 1
         cdef Row tag
-        self.ops.set_mixes(self.mean, 2, &tag, 0, simd.Mix(&weights[0], 0, 0))
+        self.ops.set_mixes(self.tag_mean, 2, &tag, 0, mean)  # an empty sum: zeros
         for at in range(first, last):
             tag = self.tags.row(at)
-            self.ops.add_mixes(self.mean, 2, &tag, 1, simd.Mix(&weights[2], 0, 0))
+            self.ops.add_mixes(self.tag_mean, 2, &tag, 1, mean)
         while centre < end:
-            centre += self.predict_centres(centre, min(end - centre, at_once), last - first)
-        self.ops.set_mixes(self.mean, 1, self.mean, 2, simd.Mix(&weights[0], 0, 1))
+            centre += self.dm_step(centre, min(end - centre, at_once), last - first)
+        subtract_row(self.ops, self.tag_mean[0], self.tag_mean[1])
         for at in range(first, last):
             tag = self.tags.row(at)
-            self.ops.add_rows(&tag, self.mean, 1)
+            self.ops.add_rows(&tag, self.tag_mean, 1)
 
-    cdef inline int predict_centres(self, int centre, int k, int tags) noexcept nogil:
-        """Take one centre or two. The tags' mean borrows the place after their windows."""
+    cdef inline int dm_step(self, int centre, int k, int tags) noexcept nogil:
+        """Train one centre or two. The tags' mean stands in for the token after their windows."""
         cdef const int32_t* words = &self.windows.rows[centre]
         cdef Window[2] pair
         pair[0], pair[1] = self.windows.around(centre), self.windows.around(centre + k - 1)
         cdef int start = min(pair[0].left, pair[1].left), end = max(pair[0].right, pair[1].right)
-        cdef int c, count = end - start, pitch = self.marks[1] - self.marks[0]
-        cdef Row source = self.sources[end], target = self.targets[end]
+        cdef int c, count = end - start, pitch = self.masks[1] - self.masks[0]
+        cdef Row next_row = self.token_rows[end], next_update = self.update_rows[end]
         if pair[0].size + tags == 0:
             return k
-        self.sources[end] = self.targets[end] = self.mean[0]
+        self.token_rows[end] = self.update_rows[end] = self.tag_mean[0]
         for c in range(k):
-            simd.mark_window(
-                self.marks[c], self.shares[c], count, pair[c].left - start, pair[c].centre - start,
-                pair[c].right - start, tags,
-            )
-            self.marks[c][count], self.shares[c][count] = 1, <float>tags / (pair[c].size + tags)
+            mask_context(self.masks[c], self.mean_weights[c], pair[c], start, count, tags)
+            self.masks[c][count] = 1
+            self.mean_weights[c][count] = <float>tags / (pair[c].size + tags)
             self.ops.prefetch(self.inputs.row(words[c + CENTRES_AHEAD + self.windows.window]))
             self.objective.prefetch_word(self.step, words + c + CENTRES_AHEAD)
-        cdef simd.Mix means = simd.Mix(self.shares[0], pitch, 1)
-        self.ops.set_mixes(self.hidden, k, &self.sources[start], count + 1, means)
-        self.judge_centres(words, k)
-        cdef int skipped = count if self.infers else 0
-        cdef simd.Mix members = simd.Mix(self.marks[0] + skipped, 1, pitch)
-        start += skipped
-        self.ops.add_mixes(&self.targets[start], end + 1 - start, self.errors, k, members)
-        self.sources[end], self.targets[end] = source, target
+        cdef simd.Mix means = simd.Mix(self.mean_weights[0], pitch, 1)
+        self.ops.set_mixes(self.hidden, k, &self.token_rows[start], count + 1, means)
+        self.predict_from_hidden(words, k)
+        cdef int skipped = count if self.infers else 0  # inference updates only the tags' mean
+        cdef simd.Mix masks = simd.Mix(self.masks[0] + skipped, 1, pitch)
+        cdef Row* updated = &self.update_rows[start + skipped]
+        self.ops.add_mixes(updated, count + 1 - skipped, self.gradients, k, masks)
+        self.token_rows[end], self.update_rows[end] = next_row, next_update
         return k
 
-    cdef inline void judge_centres(self, const int32_t* words, int k) noexcept nogil:
+    cdef inline void predict_from_hidden(self, const int32_t* words, int k) noexcept nogil:
+        """Have each of k hidden vectors predict its word, and leave their `gradients`."""
         cdef float[2] first = [1, 0], second = [0, 1]
-        cdef float* marks[2]
+        cdef float* identity[2]
         if self.centres:
-            marks[0], marks[1] = first, second
-            self.objective.choose_negatives(self.step, words, 2)
-            self.step.label(k, 2, marks)
+            identity[0], identity[1] = first, second
+            self.objective.share_negatives(self.step, words, 2)
+            self.step.set_labels(k, 2, identity)
         else:
-            self.objective.choose(self.step, words)
-            self.step.label_one()
+            self.objective.select_outputs(self.step, words)
+            self.step.label_one_input()
         self.objective.prefetch_negatives(self.step)
-        self.step.score(self.hidden, k)
-        self.loss += self.objective.judge(self.step, words[0], self.rate)
-        self.step.exchange(self.errors)
+        self.step.forward(self.hidden, k)
+        self.loss += self.objective.loss_and_gradients(self.step, words[0], self.rate)
+        self.step.backward(self.gradients)
         self.predictions += k

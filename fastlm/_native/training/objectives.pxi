@@ -1,102 +1,102 @@
-# The objective chooses a step's output rows, and turns its scores into steps and a loss.
+# The objective selects a step's output rows and their labels, and computes the loss of its scores.
 
-cimport cython
-from libc.stdint cimport int32_t, uint64_t
-from libcpp.algorithm cimport fill
-
-from fastlm._native cimport simd
-
-from fastlm._native.training.records import NegativeSampling, Tree
-
-
-cdef enum Kind:
-    NEGATIVE
-    HIERARCHICAL
-    SOFTMAX
+cdef enum ObjectiveKind:
+    NEGATIVE_SAMPLING
+    HIERARCHICAL_SOFTMAX
+    FULL_SOFTMAX
 
 
 @cython.final
 cdef class Objective:
     cdef:
-        Kind kind
+        ObjectiveKind kind
         HogwildRows outputs
         Negatives negatives
-        Route route
-        int most_outputs
+        HuffmanPathBatch paths
+        int max_outputs
         simd.RowOps* ops
 
-    def __init__(self, objective, outputs, int run_size):
-        self.outputs = HogwildRows(outputs)
-        self.kind, self.most_outputs = SOFTMAX, len(outputs.matrix)
-        if isinstance(objective, NegativeSampling):
-            self.kind, self.most_outputs = NEGATIVE, objective.size + MOST_CENTRES
-            self.negatives = Negatives(objective)
-        elif isinstance(objective, Tree):
-            self.route = Route(objective.paths, self.outputs, run_size + 1)
-            self.kind, self.most_outputs = HIERARCHICAL, self.route.longest
+    def __init__(self, task):
+        self.outputs = HogwildRows(task.outputs)
+        if isinstance(task.objective, NegativeSampling):
+            self.negatives = Negatives(task.objective)
+            self.kind, self.max_outputs = NEGATIVE_SAMPLING, self.negatives.size + MAX_CENTRES
+        elif isinstance(task.objective, HierarchicalSoftmax):
+            max_words = task.text.segment_size + 1
+            self.paths = HuffmanPathBatch(task.objective.paths, self.outputs, max_words)
+            self.kind, self.max_outputs = HIERARCHICAL_SOFTMAX, self.paths.longest
+        else:
+            self.kind, self.max_outputs = FULL_SOFTMAX, len(task.outputs.matrix)
 
-    cdef Step new_step(self, int centres, bint frozen):
+    cdef Step new_step(self, int centres):
         """Make a step for so many centres, and fill in what never changes."""
-        cdef Step step = Step(self.most_outputs)
+        cdef Step step = Step(self.max_outputs)
         cdef int c, j
-        step.ops, step.frozen, step.is_distinct = self.ops, frozen, self.kind != NEGATIVE
-        fill(step.own_outputs.begin(), step.own_outputs.end(), self.outputs.row(0))
-        if self.kind == SOFTMAX:
-            step.n = self.most_outputs
+        step.ops = self.ops
+        step.frozen_outputs = not self.ops.trains_outputs
+        step.distinct_outputs = self.kind != NEGATIVE_SAMPLING
+        fill(step.output_buffer.begin(), step.output_buffer.end(), self.outputs.row(0))
+        if self.kind == FULL_SOFTMAX:
+            step.n = self.max_outputs
             for j in range(step.n):
                 step.outputs[j] = self.outputs.row(j)
-        elif self.kind == NEGATIVE:
+        elif self.kind == NEGATIVE_SAMPLING:  # the outputs are the centres, and then the negatives
             step.n = centres + self.negatives.size
-            step.expected.resize(0 if frozen else step.n)
-            step.coming.rows, step.most_expected = step.expected.data(), step.expected.size()
+            step.prefetch_capacity = 0 if step.frozen_outputs else step.n
+            step.prefetch_queue.resize(step.prefetch_capacity)
+            step.upcoming.rows = step.prefetch_queue.data()
             for c in range(centres):
                 for j in range(step.n):
                     step.signs[c][j] = -1 if j >= centres else j == c
         return step
 
     cdef void plan(self, Windows windows, uint64_t key) noexcept nogil:
-        """Get ready for a planned run."""
-        if self.kind == NEGATIVE:
+        """Get ready for a planned segment."""
+        if self.kind == NEGATIVE_SAMPLING:
             self.negatives.restart(key)
-        elif self.kind == HIERARCHICAL:  # a pair may reach past the last centre
-            self.route.plan(&windows.rows[windows.first], windows.stop + 1 - windows.first)
+        elif self.kind == HIERARCHICAL_SOFTMAX:  # a CBOW pair may extend past the last centre
+            self.paths.plan(&windows.rows[windows.first], windows.stop + 1 - windows.first)
 
-    cdef inline void choose(self, Step step, const int32_t* word) noexcept nogil:
-        """Choose the outputs for predicting one word."""
-        if self.kind == NEGATIVE:
-            self.choose_negatives(step, word, 1)
-        elif self.kind == HIERARCHICAL:
-            self.route.choose(step, word)
+    cdef inline void select_outputs(self, Step step, const int32_t* word) noexcept nogil:
+        """Select the outputs for predicting one word."""
+        if self.kind == NEGATIVE_SAMPLING:
+            self.share_negatives(step, word, 1)
+        elif self.kind == HIERARCHICAL_SOFTMAX:
+            self.paths.select_outputs(step, word)
 
-    cdef inline void choose_negatives(self, Step step, const int32_t* words, int k) noexcept nogil:
-        """Choose k words and one set of negatives. No word is its own negative."""
+    cdef inline void share_negatives(self, Step step, const int32_t* words, int k) noexcept nogil:
+        """Select k words and one set of negatives for them all. No word is its own negative."""
         cdef const int32_t* drawn = self.negatives.take()
         cdef Row* outputs = step.outputs
         cdef int c, j, size = self.negatives.size
-        cdef bint clash = False, repeat = self.negatives.may_repeat()
+        cdef bint collision = False, repeat = self.negatives.may_repeat()
         for c in range(k):
             outputs[c] = self.outputs.row(words[c])
-            clash |= self.negatives.may_hold(words[c])
+            collision |= self.negatives.may_contain(words[c])
             for j in range(c):
                 repeat |= words[j] == words[c]
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
-        # With 16 registers, one pass over so few outputs is no faster.
-        step.is_distinct = simd.REGISTERS > 16 and not clash | repeat
-        if clash or step.had_clash:  # seldom; and floats that were just stored are slow to read
-            step.had_clash = clash
+        # With 16 registers, a fused pass over so few outputs is no faster.
+        step.distinct_outputs = simd.REGISTERS > 16 and not collision | repeat
+        # Signs are rewritten only then: a vector load of floats that were just stored would stall.
+        if collision or step.had_collision:
+            step.had_collision = collision
             for c in range(k):
                 for j in range(size):
                     step.signs[c][k + j] = -1 if drawn[j] != words[c] else 0
 
-    cdef inline float judge(self, Step step, int word, float rate) noexcept nogil:
-        return step.softmax(word, rate) if self.kind == SOFTMAX else step.logistic(rate)
+    cdef inline float loss_and_gradients(self, Step step, int word, float rate) noexcept nogil:
+        """Replace the step's scores by their gradients, and return the loss."""
+        if self.kind == FULL_SOFTMAX:
+            return step.softmax_loss(word, rate)
+        return step.logistic_loss(rate)
 
     cdef inline void prefetch_word(self, Step step, const int32_t* word) noexcept nogil:
-        """Fetch the row of a word that is soon the centre. A route does that for its paths."""
-        if self.kind == NEGATIVE:
-            step.expect(self.outputs.row(word[0]))
+        """Prefetch the output row of a word that is soon the centre. Paths prefetch their own."""
+        if self.kind == NEGATIVE_SAMPLING:
+            step.queue_prefetch(self.outputs.row(word[0]))
 
     cdef inline void prefetch_negatives(self, Step step) noexcept nogil:
-        if self.kind == NEGATIVE:
+        if self.kind == NEGATIVE_SAMPLING:
             self.negatives.prefetch(step, self.outputs)

@@ -1,139 +1,151 @@
-# One gradient step, in which a block of input rows meets a block of output rows. All scores are
-# taken at the old weights, and a row that occurs twice gets both updates.
-
-cimport cython
-from libc.stdint cimport int64_t
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-
-from fastlm._base.memory import aligned_zeros
-
+# One SGD step on a minibatch of m input rows and n output rows; word2vec.pxi has the formulas.
+# All scores are taken at the old weights, and a row that occurs twice gets both updates.
 
 cdef enum:
-    MOST_INPUTS = 24
-    MOST_CENTRES = 4
-
-ctypedef float* Row
+    MAX_INPUTS = 24
+    MAX_CENTRES = 4
+    SPARE_OUTPUTS = 3  # the forward pass takes outputs in fours
 
 
 @cython.final
-cdef class Step(Apart):
-    """Fill in `outputs`, `n` and `signs`; then `learn`, or go on in order from `label`."""
+cdef class Step(CacheLinePadded):
+    """The objective fills in `outputs`, `n` and `signs`. Then call `fused_step`, or in order:
+
+    1. `set_labels` or `label_one_input`
+    2. `forward`
+    3. `logistic_loss` or `softmax_loss`, which turn the scores into their gradients
+    4. `backward_and_update` or `backward`
+    """
 
     cdef:
         Row* inputs
         Row* outputs
         int m, n
-        simd.Coming coming  # rows of later steps: in a route, or else those `expected`
-        int most_expected
-        vector[Row] own_outputs, expected
-        float* signs[MOST_CENTRES]  # of each output: +1 wanted, -1 unwanted, 0 neither
+        simd.Coming upcoming  # on a Huffman path, or else in `prefetch_queue`
+        int prefetch_capacity
+        vector[Row] output_buffer, prefetch_queue
+        float* signs[MAX_CENTRES]  # for each centre and output: +1 positive, -1 negative, 0 neither
         float* labels
-        float* label_block
-        float* scores  # m rows of `pitch`; the objective turns them into steps
+        float* label_buffer
+        float* scores  # m rows of `pitch`
         int pitch
-        bint frozen  # the outputs are
-        bint is_distinct  # no output occurs twice
-        bint had_clash  # maybe, of a centre with a negative, which changes the signs
+        bint frozen_outputs
+        bint distinct_outputs  # none occurs twice
+        bint had_collision  # a centre may have been among its negatives, which changes the signs
         simd.RowOps* ops
-        object memory
+        object memory  # keeps the arrays behind the pointers alive
 
-    def __init__(self, int64_t most_outputs):
-        cdef float[:, ::1] blocks = aligned_zeros(2, MOST_INPUTS * (most_outputs + 3) + simd.LANES)
-        cdef float[:, ::1] signs = aligned_zeros(MOST_CENTRES, most_outputs + 16)
-        self.memory, self.label_block, self.scores = (blocks, signs), &blocks[0, 0], &blocks[1, 0]
-        self.own_outputs.resize(most_outputs + 3)  # they go in fours
-        self.outputs = self.own_outputs.data()
-        for c in range(MOST_CENTRES):
-            self.signs[c] = &signs[c, 0]
+    def __init__(self, int64_t max_outputs):
+        cdef int64_t padded_outputs = max_outputs + SPARE_OUTPUTS
+        cdef float[:, ::1] matrices = aligned_zeros(2, MAX_INPUTS * padded_outputs + simd.LANES)
+        cdef float[:, ::1] signs = aligned_zeros(MAX_CENTRES, max_outputs + 16)
+        self.memory = matrices, signs
+        point_at_rows(self.signs, signs)
+        self.label_buffer, self.scores = &matrices[0, 0], &matrices[1, 0]
+        self.output_buffer.resize(padded_outputs)
+        self.outputs = self.output_buffer.data()
 
-    cdef inline void expect(self, Row row) noexcept nogil:
-        """Prefetch a row: during the pass over the outputs, if that has room for it."""
-        if self.coming.count < self.most_expected:
-            self.coming.rows[self.coming.count] = row
-            self.coming.count += 1
+    cdef inline void queue_prefetch(self, Row row) noexcept nogil:
+        """Prefetch a row during the backward pass, or at once if the queue is full."""
+        if self.upcoming.count < self.prefetch_capacity:
+            self.upcoming.rows[self.upcoming.count] = row
+            self.upcoming.count += 1
         else:
             self.ops.prefetch(row)
 
-    cdef inline simd.Coming take_coming(self, bint has_pass) noexcept nogil:
-        """Return the rows for a pass to claim. If none will, they are prefetched now."""
-        cdef simd.Coming coming = self.coming
+    cdef inline simd.Coming take_prefetches(self, bint pass_prefetches) noexcept nogil:
+        """Empty the queue: return its rows for the backward pass, or else prefetch them now."""
+        cdef simd.Coming upcoming = self.upcoming
         cdef int j
-        self.coming.count = 0
-        if has_pass and simd.CAN_CLAIM:
-            return coming
-        for j in range(coming.count):
-            self.ops.prefetch(coming.rows[j])
-        return self.coming
+        self.upcoming.count = 0
+        if pass_prefetches and simd.HAS_WRITE_PREFETCH:
+            return upcoming
+        for j in range(upcoming.count):
+            self.ops.prefetch(upcoming.rows[j])
+        return self.upcoming
 
-    cdef inline bint fits_at_once(self, int m) noexcept nogil:
-        return m <= simd.MOST_AT_ONCE and self.is_distinct and not self.frozen
+    cdef inline bint can_fuse(self, int m) noexcept nogil:
+        return m <= simd.MAX_FUSED_INPUTS and self.distinct_outputs and not self.frozen_outputs
 
-    cdef inline float learn(
-        self, Row* inputs, Row* targets, int m, int centres, float** marks, float rate
+    cdef inline float fused_step(
+        self, Row* inputs, Row* updated, int m, int centres, float** masks, float rate
     ) noexcept nogil:
-        """Do the work of `label`, `score`, `logistic` and `descend`, if it `fits_at_once`."""
-        self.label_by_output(m, centres, marks)
-        return self.ops.learn(inputs, targets, m, self.lesson(rate))
+        """Do all four stages with the logistic loss, and return that. Ask `can_fuse` first."""
+        self.set_transposed_labels(m, centres, masks)
+        return self.ops.skipgram_step(inputs, updated, m, self.fused_args(rate))
 
-    cdef inline void label_by_output(self, int m, int centres, float** marks) noexcept nogil:
-        simd.label_block(self.label_block, self.n, m, centres, self.signs, marks)
+    cdef inline void set_transposed_labels(self, int m, int centres, float** masks) noexcept nogil:
+        simd.label_matrix(self.label_buffer, self.n, m, centres, self.signs, masks)
 
-    cdef inline simd.Lesson lesson(self, float rate) noexcept nogil:
-        cdef simd.Coming coming = self.take_coming(not self.frozen)
-        return simd.Lesson(self.outputs, self.n, self.label_block, self.scores, coming, rate)
+    cdef inline simd.StepArgs fused_args(self, float rate) noexcept nogil:
+        cdef simd.Coming upcoming = self.take_prefetches(not self.frozen_outputs)
+        return simd.StepArgs(self.outputs, self.n, self.label_buffer, self.scores, upcoming, rate)
 
-    cdef inline void label(self, int m, int centres, float** marks) noexcept nogil:
-        """`marks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""
-        self.labels = self.label_block
-        simd.label_block(self.labels, m, (self.n + 3) & ~3, centres, marks, self.signs)
+    cdef inline int padded_n(self) noexcept nogil:
+        return (self.n + SPARE_OUTPUTS) & ~SPARE_OUTPUTS
 
-    cdef inline void label_one(self) noexcept nogil:
+    cdef inline void set_labels(self, int m, int centres, float** masks) noexcept nogil:
+        """`masks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""
+        self.labels = self.label_buffer
+        simd.label_matrix(self.labels, m, self.padded_n(), centres, masks, self.signs)
+
+    cdef inline void label_one_input(self) noexcept nogil:
         self.labels = self.signs[0]
 
-    cdef inline void score(self, Row* inputs, int m) noexcept nogil:
-        self.inputs, self.m, self.pitch = inputs, m, (self.n + 3) & ~3
+    cdef inline void forward(self, Row* inputs, int m) noexcept nogil:
+        self.inputs, self.m = inputs, m
+        self.pitch = self.padded_n()
         self.ops.dots(inputs, m, self.outputs, self.n, self.scores, self.pitch)
 
-    cdef inline float logistic(self, float rate) noexcept nogil:
+    cdef inline float logistic_loss(self, float rate) noexcept nogil:
         return simd.logistic_steps(self.scores, self.labels, self.m * self.pitch, rate)
 
-    cdef float softmax(self, int word, float rate) noexcept nogil:
+    cdef float softmax_loss(self, int word, float rate) noexcept nogil:
         cdef float loss = 0
         cdef int64_t i
         for i in range(self.m):
-            loss += simd.softmax_steps(self.scores + i * self.pitch, self.n, word, rate)
+            loss += simd.softmax_gradients(self.scores + i * self.pitch, self.n, word, rate)
         return loss
 
-    cdef inline void descend(self, Row* targets, Row* errors) noexcept nogil:
-        """Update the outputs, and add to each input's target. All is taken at the old weights.
+    cdef inline void backward_and_update(self, Row* updated, Row* gradients) noexcept nogil:
+        """Update the outputs, and add the gradient of input i to `updated[i]`.
 
-        One pass does both for a few inputs. The others take their errors before it: errors from
-        outputs that have moved lower the quality on many threads. It is not for outputs that may
-        repeat, since their newer values make training diverge sooner.
+        The first few inputs get one fused pass. The rest take their `gradients` before it, since
+        those from updated outputs lower the quality on many threads. Outputs that may repeat are
+        never fused: their updated values would make training diverge sooner.
         """
-        cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
+        cdef simd.Mix g = simd.Mix(self.scores, self.pitch, 1)
         cdef Row* outputs = self.outputs
-        cdef int few = simd.MOST_EXCHANGED if self.is_distinct and not self.frozen else 0
-        cdef simd.Coming coming = self.take_coming(0 < few < self.m)
-        if self.m <= few:
-            self.ops.descend(self.inputs, targets, self.m, outputs, self.n, steps)
+        cdef bint fuses = self.distinct_outputs and not self.frozen_outputs
+        cdef int fused = simd.MAX_BACKWARD_INPUTS if fuses else 0
+        cdef simd.Coming upcoming = self.take_prefetches(0 < fused < self.m)
+        if self.m <= fused:
+            self.ops.backward_and_update(self.inputs, updated, self.m, outputs, self.n, g)
             return
-        cdef simd.Mix others = simd.Mix(self.scores + few * self.pitch, self.pitch, 1)
-        self.ops.set_mixes(errors + few, self.m - few, outputs, self.n, others)
-        if few:
-            self.ops.exchange_most(self.inputs, errors, outputs, self.n, steps, coming)
-        if not self.frozen:
-            others.per_target, others.per_source = 1, self.pitch
-            self.ops.add_mixes(outputs, self.n, self.inputs + few, self.m - few, others)
-        self.ops.add_rows(targets, errors, self.m)
+        cdef simd.Mix rest = g
+        rest.values += fused * self.pitch
+        self.ops.set_mixes(gradients + fused, self.m - fused, outputs, self.n, rest)
+        if fused:
+            self.ops.backward_widest(self.inputs, gradients, outputs, self.n, g, upcoming)
+        if not self.frozen_outputs:
+            rest.per_target, rest.per_source = 1, self.pitch  # the transpose
+            self.ops.add_mixes(outputs, self.n, self.inputs + fused, self.m - fused, rest)
+        self.ops.add_rows(updated, gradients, self.m)
 
-    cdef inline void exchange(self, Row* errors) noexcept nogil:
-        """Or write down the errors of up to two inputs. A repeated output gives its newer value."""
-        cdef simd.Mix steps = simd.Mix(self.scores, self.pitch, 1)
-        cdef simd.Coming coming = self.take_coming(not self.frozen)
-        if self.frozen:
-            self.ops.set_mixes(errors, self.m, self.outputs, self.n, steps)
+    cdef inline void backward(self, Row* gradients) noexcept nogil:
+        """Update the outputs, and write the gradients of the inputs, of which there are up to two.
+
+        An output row that occurs twice contributes its updated value the second time.
+        """
+        cdef simd.Mix g = simd.Mix(self.scores, self.pitch, 1)
+        cdef simd.Coming ahead = self.take_prefetches(not self.frozen_outputs)
+        if self.frozen_outputs:
+            self.ops.set_mixes(gradients, self.m, self.outputs, self.n, g)
         else:
-            self.ops.exchange(self.inputs, errors, self.m, self.outputs, self.n, steps, coming)
+            self.ops.exchange(self.inputs, gradients, self.m, self.outputs, self.n, g, ahead)
+
+
+cdef void point_at_rows(Row* pointers, float[:, ::1] matrix) noexcept:
+    cdef int i
+    for i in range(matrix.shape[0]):
+        pointers[i] = &matrix[i, 0]

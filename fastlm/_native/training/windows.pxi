@@ -1,78 +1,87 @@
-# Plans a run of tokens before it is trained: which are kept, and the window of each. The training
-# loop then has no branch on chance, and knows which rows to prefetch.
-
-cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libcpp.algorithm cimport upper_bound
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.simd.draws cimport below, random_bits
-
+# Subsampling of frequent words (Mikolov et al., 2013) and context windows of random width.
+#
+# A segment is a stretch of consecutive tokens, usually 1,024. All its random choices are made
+# before it is trained, so the training loop has no unpredictable branch, and knows which rows to
+# prefetch. They depend only on a token's position, so adjacent segments agree on their overlap.
 
 cdef enum:
     LOOKAHEAD = 66  # how far past a window a prefetch may look
+    TOKENS_AHEAD = 32  # how early a token's entry in the subsampling table is prefetched
 
 
-cdef struct Ticket:  # of a type in the lottery that keeps or drops its tokens
+cdef struct SubsamplingEntry:  # of a type in the corpus
     uint32_t row  # in the model
-    uint32_t keep  # the chance that a token is kept, out of 2^31
+    uint32_t keep_probability
 
 
-cdef struct Window:  # places in the plan
+cdef struct Window:  # indices into the kept tokens
     int left, centre, right
-    int size  # of the context
+    int size  # the number of context words
 
 
-cdef inline void mark(float* marks, float* shares, Window w, int start, int count) noexcept nogil:
-    """Mark a window's context among `count` places from `start`. `shares` may be NULL."""
-    simd.mark_window(marks, shares, count, w.left - start, w.centre - start, w.right - start)
+cdef inline bint bernoulli(uint64_t bits, uint32_t probability) noexcept nogil:
+    """Use the low bits of a random number. `probability` is out of 2^31."""
+    return (bits & 0x7FFFFFFF) < probability
+
+
+cdef inline void mask_context(
+    float* mask, float* mean_weights, Window w, int start, int count, int extra_inputs
+) noexcept nogil:
+    """Mask a window's context among `count` tokens from `start`. `mean_weights` may be NULL."""
+    simd.window_mask(
+        mask, mean_weights, count, w.left - start, w.centre - start, w.right - start, extra_inputs
+    )
 
 
 @cython.final
-cdef class Windows(Apart):
+cdef class Windows(CacheLinePadded):
+    """The kept tokens of one segment.
+
+    Those in [first, stop) are its centre words. The others, up to `count`, are only context.
+    Token i is the word rows[i], and its window is rows[left[i]:right[i]].
+    """
+
     cdef:
         const int32_t[::1] ids
         const int64_t[::1] offsets
-        const uint32_t[:, ::1] lottery
+        const uint32_t[:, ::1] subsampling_table
         int window
         bint fixed
-        # The plan. Centre i in [first, stop) is rows[i]; its window is rows[left[i]:right[i]].
         vector[int32_t] rows, left, right
-        vector[int64_t] sentences  # that each is from
+        vector[int64_t] sentences  # that each token is from
         int first, stop, count
 
     def __init__(self, text):
-        self.ids, self.offsets, self.lottery, self.window, self.fixed, run_size = text
-        cdef size_t size = run_size + 4 * self.window + LOOKAHEAD
+        self.ids, self.offsets, self.subsampling_table, self.window, self.fixed, segment_size = text
+        cdef size_t size = segment_size + 4 * self.window + LOOKAHEAD
         self.sentences.resize(size)
         self.rows.resize(size)
         self.left.resize(size)
         self.right.resize(size)
 
-    cdef inline int keep(self, int64_t start, int64_t end, int n, uint64_t key) noexcept nogil:
-        """Append the kept tokens of [start, end) at `n`, each with its radius in `right`."""
-        cdef const Ticket* lottery = <const Ticket*>&self.lottery[0, 0]
+    cdef inline int subsample(self, int64_t start, int64_t end, int n, uint64_t key) noexcept nogil:
+        """Append the kept tokens of [start, end) at `n`, with radii in `right`. Return the end."""
+        cdef const SubsamplingEntry* table = <const SubsamplingEntry*>&self.subsampling_table[0, 0]
         cdef const int32_t* ids = &self.ids[0]
         cdef int32_t* rows = self.rows.data()
         cdef int32_t* radii = self.right.data()
         cdef uint32_t window = self.window, choices = 1 if self.fixed else window
         cdef int64_t position, last = self.ids.shape[0] - 1
         cdef uint64_t bits
-        cdef Ticket ticket
+        cdef SubsamplingEntry entry
         for position in range(start, end):
-            simd.prefetch(&lottery[ids[min(position + 32, last)]])
-            ticket = lottery[ids[position]]
+            simd.prefetch(&table[ids[min(position + TOKENS_AHEAD, last)]])
+            entry = table[ids[position]]
             bits = random_bits(key, position)
-            rows[n] = ticket.row
+            rows[n] = entry.row
             radii[n] = window - below(bits, choices)
-            n += (bits & 0x7FFFFFFF) < ticket.keep
+            n += bernoulli(bits, entry.keep_probability)  # a dropped token is overwritten
         return n
 
     cdef inline bint is_kept(self, int64_t position, uint64_t key) noexcept nogil:
-        return (random_bits(key, position) & 0x7FFFFFFF) < self.lottery[self.ids[position], 1]
+        return bernoulli(random_bits(key, position), self.subsampling_table[self.ids[position], 1])
 
-    cdef int64_t reach(self, int64_t edge, int64_t limit, uint64_t key) noexcept nogil:
+    cdef int64_t extend(self, int64_t edge, int64_t limit, uint64_t key) noexcept nogil:
         """Move from `edge` toward `limit` until a whole window of kept tokens has been passed."""
         cdef int step = 1 if limit > edge else -1
         cdef int found = 0
@@ -82,8 +91,8 @@ cdef class Windows(Apart):
         return edge
 
     cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
-        """Plan one run. Windows reach past both ends, as far as their sentences go."""
-        # Without this, each run in a long stretch of dropped tokens would search back through it.
+        """Plan the segment [start, end). Windows extend past both ends, within their sentences."""
+        # Without this, each segment in a long stretch of dropped tokens would search back over it.
         while start < end and not self.is_kept(start, key):
             start += 1
         if start == end:
@@ -92,31 +101,27 @@ cdef class Windows(Apart):
         cdef const int64_t* offsets = &self.offsets[0]
         cdef const int64_t* ends = upper_bound(offsets, offsets + self.offsets.shape[0], start)
         cdef int64_t position = start
-        cdef int i, radius, opening = 0
-        cdef int n = self.keep(self.reach(start, (ends - 1)[0], key), start, 0, key)
+        cdef int i, radius, sentence_start = 0
+        cdef int n = self.subsample(self.extend(start, (ends - 1)[0], key), start, 0, key)
         self.first = n
-        while position < end:
-            n = self.stop = self.keep(position, min(ends[0], end), n, key)
+        while position < end:  # a sentence at a time, which ends at ends[0]
+            n = self.stop = self.subsample(position, min(ends[0], end), n, key)
             if ends[0] > end and n > self.first:
-                n = self.keep(end, self.reach(end, ends[0], key), n, key)
-            for i in range(opening, n):
+                n = self.subsample(end, self.extend(end, ends[0], key), n, key)
+            for i in range(sentence_start, n):
                 radius = self.right[i]
-                self.left[i] = max(i - radius, opening)
+                self.left[i] = max(i - radius, sentence_start)
                 self.right[i] = min(i + radius + 1, n)
                 self.sentences[i] = ends - offsets - 1
-            position, opening = ends[0], n
+            position = ends[0]
+            sentence_start = n
             ends += 1
         self.count = n
-        for i in range(n, n + LOOKAHEAD):  # an earlier run's words could change how a step rounds
+        for i in range(n, n + LOOKAHEAD):  # an earlier segment's words could change the rounding
             self.rows[i] = 0
 
-    def planned(self, int64_t start, int64_t end, uint64_t key):
-        """Return the row and the sentence of each centre of a run."""
-        self.plan(start, end, key)
-        return [(self.rows[i], self.sentences[i]) for i in range(self.first, self.stop)]
-
     cdef void prefetch(self, int64_t start, int count) noexcept nogil:
-        """Fetch the tokens of the next run, which lies anywhere in the corpus."""
+        """Prefetch the tokens of the next segment, which may lie anywhere in the corpus."""
         simd.prefetch_row(<const float*>&self.ids[start], count)
 
     cdef inline Window around(self, int centre) noexcept nogil:

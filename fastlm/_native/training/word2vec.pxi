@@ -1,223 +1,177 @@
-# Word2Vec's training loop. The architecture chooses a step's input rows, and the objective its
-# output rows. Centres are taken a few at a time: their windows overlap, so each context row is
-# read and written once for them all, and they share one set of negatives.
-
-cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.simd.draws cimport random_bits
-
-import numpy as np
-
-from fastlm._base.memory import aligned_zeros
-
-
-cdef enum:
-    CENTRES_AHEAD = 4  # how early rows are prefetched
-
+# Word2Vec: skip-gram and CBOW (Mikolov et al., 2013), trained by Hogwild SGD (hogwild.pxi).
+#
+# In the paper, a word w has an input vector v(w) and an output vector v'(w). With negative
+# sampling, an input word wI predicts an output word wO against k noise words w1 .. wk, at the loss
+#
+#     -ln sigmoid(v'(wO) . v(wI)) - sum over j of ln sigmoid(-v'(wj) . v(wI))
+#
+# As in word2vec's code, wI is a context word and wO the centre word. One pair at a time, this is
+# bound by memory. So a step is a minibatch with shared negatives (Ji et al., 2016): a few adjacent
+# centres and all words in their windows take one set of negatives, and the work is three small
+# matrix products (GEMMs). Let V hold the m input vectors of those windows, and V' the n output
+# vectors of the centres and the negatives. One step is:
+#
+#     labels      Y[i][j] = +1 if word i is in the context of centre j; for a negative j, minus the
+#                 number of centres that word i predicts; and otherwise 0
+#     forward     S = V V'^T                                      Step.forward
+#     loss        sum of -|Y| ln sigmoid(sign(Y) S)               Objective.loss_and_gradients
+#     gradient    G = -rate dloss/dS = rate Y sigmoid(-sign(Y) S)
+#     update      V += G V' and V' += G^T V, from the old values  Step.backward_and_update
+#
+# simd/fused_step.h does the same in one call, where it can. The variants change only the rows:
+#
+#     CBOW                    V holds the mean of each context            cbow.pxi
+#     hierarchical softmax    V' holds the nodes on the centre's path     hierarchical_softmax.pxi
+#     fastText                a row of V is a mean of n-gram rows         subwords.pxi
+#
+# windows.pxi does the subsampling and draws the windows, and worker.pxi has the outer loop.
 
 @cython.final
-cdef class Word2VecWorker(Apart):
-    """All that one thread owns while it trains a `Word2VecTask`, or while it is only `traced`."""
+cdef class Word2VecWorker(SegmentWorker):
+    """Trains a `Word2VecTask`."""
 
     cdef:
-        Windows windows
-        Objective objective
-        HogwildRows inputs
-        Step step
-        Crown crown
-        Pair pair
-        Composer composer
-        const uint8_t[::1] frozen
-        bint has_frozen
-        int centres, most_inputs
-        simd.RowOps* ops
-        simd.Trace* trace
-        int64_t run_size, token_count
-
-        vector[Row] sources, targets  # of each planned token: where it is read, and where updated
-        Row errors[MOST_INPUTS]
-        Row discard  # takes the updates of frozen rows
-        float* marks[MOST_CENTRES]  # for each centre, over all windows: 1 in its own, or else 0
-        float* ones  # the marks of inputs that all predict one centre
-        object memory
-
-        float rate
-        double loss
-        int64_t predictions
+        TopTreeNodes top_nodes  # or None
+        CbowPair cbow  # or None, for skip-gram
+        bint traced, has_frozen
+        int max_inputs
+        Row gradients[MAX_INPUTS]
+        float* masks[MAX_CENTRES]  # for each centre, over the inputs: 1 in its context, or else 0
+        float* ones  # the mask of inputs that all predict one centre
 
     def __init__(self, task, bint traced=False):
-        cdef int i
-        self.windows = Windows(task.text)
-        self.objective = Objective(task.objective, task.outputs, task.text.run_size)
-        self.trace = new simd.Trace() if traced else NULL
-        self.ops = <simd.RowOps*>self.trace if traced else simd.new_row_ops(task.vector_size)
-        self.objective.ops, self.ops.trains = self.ops, not task.frozen_outputs
-        self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
+        super().__init__(task, traced)
+        self.traced = traced
         self.has_frozen = task.frozen_inputs.any()
-        self.most_inputs = min(task.most_inputs, MOST_INPUTS)
-        self.centres = min(task.centres, MOST_CENTRES)
-        self.step = self.objective.new_step(max(self.centres, 1), task.frozen_outputs)
-        if self.objective.kind == HIERARCHICAL and task.objective.crown is not None:
-            self.crown = Crown(task, self.objective, self.windows)
+        self.max_inputs = min(task.max_inputs, MAX_INPUTS)
+        self.step = self.objective.new_step(max(self.centres, 1))
+        if self.objective.kind == HIERARCHICAL_SOFTMAX and task.objective.top_nodes is not None:
+            self.top_nodes = TopTreeNodes(task, self.objective, self.windows)
         if task.cbow:
-            self.pair = Pair(task, self.objective, self.windows, self.step)
-        if task.bags is not None:
-            self.composer = Composer(task.bags, self.inputs, self.windows.rows.size())
-            self.composer.ops = self.ops
-        self.run_size, self.token_count = task.text.run_size, len(task.text.ids)
-        self.sources.resize(self.windows.rows.size())
-        self.targets.resize(self.windows.rows.size())
+            self.cbow = CbowPair(task, self.objective, self.windows, self.step)
 
-        cdef float[:, ::1] rows = aligned_zeros(MOST_INPUTS + 1, task.vector_size)
-        cdef float[:, ::1] marks = aligned_zeros(MOST_CENTRES + 1, MOST_INPUTS)
-        self.memory = rows, marks
-        for i in range(MOST_INPUTS):
-            self.errors[i] = &rows[i, 0]
-        for i in range(MOST_CENTRES):
-            self.marks[i] = &marks[i, 0]
-        self.discard, self.ones = &rows[MOST_INPUTS, 0], &marks[MOST_CENTRES, 0]
-        marks[MOST_CENTRES, :] = 1
-
-    def __dealloc__(self):
-        del self.ops
-
-    def train(
-        self, const int64_t[::1] starts, uint64_t key, float rate, bint opens=True, bint closes=True
-    ):
-        """Train the runs that begin at `starts`. Return the summed loss, and the predictions.
-
-        A chunk opens by fetching the private rows, and closes by merging them.
-        """
-        cdef uint64_t mode
-        cdef Py_ssize_t i
-        self.rate, self.loss, self.predictions = rate, 0, 0
-        with nogil:
-            mode = simd.flush_to_zero()
-            if opens:
-                self.inputs.fetch()
-                self.objective.outputs.fetch()
-            for i in range(starts.shape[0]):
-                self.windows.plan(starts[i], min(starts[i] + self.run_size, self.token_count), key)
-                self.objective.plan(self.windows, random_bits(~key, starts[i]))
-                if i + 1 < starts.shape[0]:
-                    self.windows.prefetch(starts[i + 1], self.run_size)
-                self.train_run()
-            if closes:
-                if self.composer is not None:
-                    self.composer.settle()
-                self.inputs.merge(self.ops)
-                self.objective.outputs.merge(self.ops)
-            simd.set_float_mode(mode)
-        return self.loss, self.predictions
+        cdef float[:, ::1] rows = aligned_zeros(MAX_INPUTS + 1, task.vector_size)
+        cdef float[:, ::1] masks = aligned_zeros(MAX_CENTRES + 1, MAX_INPUTS)
+        self.memory = rows, masks
+        point_at_rows(self.gradients, rows[:MAX_INPUTS])
+        point_at_rows(self.masks, masks[:MAX_CENTRES])
+        self.discard, self.ones = &rows[MAX_INPUTS, 0], &masks[MAX_CENTRES, 0]
+        masks[MAX_CENTRES, :] = 1
 
     def take_trace(self):
-        """Return and forget the events of `trace.h`."""
-        events = np.array(self.trace.events if self.trace else [], np.uint64)
-        if self.trace:
-            self.trace.events.clear()
-        return events
+        """Return and forget the events that simd/trace.h has recorded."""
+        cdef vector[uint64_t] events
+        if self.traced:
+            events.swap((<simd.Trace*>self.ops).events)
+        return np.array(events, np.uint64)
 
-    cdef void train_run(self) noexcept nogil:
-        cdef const int32_t* rows = self.windows.rows.data()
-        cdef int i, centre = self.windows.first, stop = self.windows.stop
-        if self.composer is not None:
-            self.composer.compose(self.windows, self.sources.data())
-        else:
-            for i in range(centre + self.windows.window + CENTRES_AHEAD):
-                self.ops.prefetch(self.inputs.row(rows[i]))
-            for i in range(self.windows.count):
-                self.sources[i] = self.inputs.row(rows[i])
-        for i in range(self.windows.count):
-            self.targets[i] = self.sources[i]
-        for i in range(self.windows.count if self.has_frozen else 0):
-            if self.frozen[rows[i]]:
-                self.targets[i] = self.discard
-        if self.crown is not None:
-            self.crown.tally()
+    cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
+        self.windows.plan(start, end, key)
+        self.objective.plan(self.windows, random_bits(~key, start))
+
+    cdef void train_segment(self) noexcept nogil:
+        cdef int centre = self.windows.first, stop = self.windows.stop
+        self.find_input_rows()
+        if self.top_nodes is not None:
+            self.top_nodes.count_branches()
         while centre < stop:
             self.ops.begin_step()
-            if self.pair is not None:
+            if self.cbow is not None:
                 centre += self.cbow_pair(centre)
-            elif self.centres == 3:  # the usual number, so that its loops are unrolled
-                centre += self.skipgram_group(centre, 3)
+            elif self.centres == 3:  # the usual number, as a constant so that loops are unrolled
+                centre += self.skipgram_shared_negatives(centre, 3)
             elif self.centres:
-                centre += self.skipgram_group(centre, self.centres)
+                centre += self.skipgram_shared_negatives(centre, self.centres)
             else:
-                centre += self.skipgram_window(centre)
-                self.crown_up_to(centre if centre < stop else self.windows.count)
-        self.inputs.count(self.ops, stop - self.windows.first)
-        self.objective.outputs.count(self.ops, stop - self.windows.first)
+                centre += self.skipgram_one_centre(centre)
+                self.train_top_nodes(centre if centre < stop else self.windows.count)
+
+    cdef inline void find_input_rows(self) noexcept nogil:
+        cdef const int32_t* words = self.windows.rows.data()
+        cdef int i
+        if self.bags is not None:
+            self.bags.load(self.windows, self.token_rows.data())
+        else:
+            for i in range(self.windows.first + self.windows.window + CENTRES_AHEAD):
+                self.ops.prefetch(self.inputs.row(words[i]))
+            for i in range(self.windows.count):
+                self.token_rows[i] = self.inputs.row(words[i])
+        for i in range(self.windows.count):
+            self.update_rows[i] = self.token_rows[i]
+        for i in range(self.windows.count if self.has_frozen else 0):
+            if self.frozen[words[i]]:
+                self.update_rows[i] = self.discard
 
     cdef inline void prefetch_after(self, int centre) noexcept nogil:
-        self.step.expect(self.sources[centre + CENTRES_AHEAD + self.windows.window])
+        self.step.queue_prefetch(self.token_rows[centre + CENTRES_AHEAD + self.windows.window])
         self.objective.prefetch_word(self.step, &self.windows.rows[centre + CENTRES_AHEAD])
 
-    cdef inline void learn(self, int start, int m, int k, float** marks, int word) noexcept nogil:
-        """Have m inputs from `start` predict the k centres that mark them."""
-        cdef Row* sources = &self.sources[start]
-        cdef Row* targets = &self.targets[start]
-        if self.objective.kind != SOFTMAX and self.step.fits_at_once(m):
-            self.loss += self.step.learn(sources, targets, m, k, marks, self.rate)
+    cdef inline void sgd_step(
+        self, int start, int m, int k, float** masks, int word
+    ) noexcept nogil:
+        """Have m tokens from `start` predict k centres. Only the full softmax needs the `word`."""
+        cdef Row* inputs = &self.token_rows[start]
+        cdef Row* updated = &self.update_rows[start]
+        if self.objective.kind != FULL_SOFTMAX and self.step.can_fuse(m):
+            self.loss += self.step.fused_step(inputs, updated, m, k, masks, self.rate)
         else:
-            self.step.label(m, k, marks)
-            self.step.score(sources, m)
-            self.loss += self.objective.judge(self.step, word, self.rate)
-            self.step.descend(targets, self.errors)
+            self.step.set_labels(m, k, masks)
+            self.step.forward(inputs, m)
+            self.loss += self.objective.loss_and_gradients(self.step, word, self.rate)
+            self.step.backward_and_update(updated, self.gradients)
 
-    cdef inline int skipgram_group(self, int centre, int k) noexcept nogil:
-        """Each word in k windows predicts the centres that it is near, against one set."""
-        cdef Window[MOST_CENTRES] group
+    cdef inline int skipgram_shared_negatives(self, int centre, int k) noexcept nogil:
+        """Train k centres, each predicted by its context words, on one set of negatives."""
+        cdef Window[MAX_CENTRES] group
         cdef int c, m, start = centre, end = centre
         for c in range(k):
             group[c] = self.windows.around(centre + c)
             start, end = min(start, group[c].left), max(end, group[c].right)
             self.predictions += group[c].size
             self.prefetch_after(centre + c)
-        self.objective.choose_negatives(self.step, &self.windows.rows[centre], k)
+        self.objective.share_negatives(self.step, &self.windows.rows[centre], k)
         self.objective.prefetch_negatives(self.step)
         while start < end:
-            m = min(end - start, self.most_inputs)
+            m = min(end - start, self.max_inputs)
             for c in range(k):
-                mark(self.marks[c], NULL, group[c], start, m)
-            self.learn(start, m, k, self.marks, 0)
+                mask_context(self.masks[c], NULL, group[c], start, m, 0)
+            self.sgd_step(start, m, k, self.masks, 0)
             start += m
         return k
 
-    cdef inline int skipgram_window(self, int centre) noexcept nogil:
-        """Each context word predicts the centre, whose place the first of them borrows."""
+    cdef inline int skipgram_one_centre(self, int centre) noexcept nogil:
+        """Train one centre. To make its context contiguous, the first word stands in its slot."""
         cdef Window w = self.windows.around(centre)
         cdef const int32_t* word = &self.windows.rows[w.centre]
-        cdef Row source = self.sources[w.centre], target = self.targets[w.centre]
+        cdef Row centre_row = self.token_rows[w.centre], centre_update = self.update_rows[w.centre]
         cdef int m, start = w.left + 1
-        self.sources[w.centre], self.targets[w.centre] = self.sources[w.left], self.targets[w.left]
+        self.token_rows[w.centre] = self.token_rows[w.left]
+        self.update_rows[w.centre] = self.update_rows[w.left]
         self.prefetch_after(w.centre)
         while start < w.right:
-            m = min(w.right - start, self.most_inputs)
-            self.objective.choose(self.step, word)
+            m = min(w.right - start, self.max_inputs)
+            self.objective.select_outputs(self.step, word)
             self.objective.prefetch_negatives(self.step)
-            self.learn(start, m, 1, &self.ones, word[0])
+            self.sgd_step(start, m, 1, &self.ones, word[0])
             start += m
-        self.sources[w.centre], self.targets[w.centre] = source, target
+        self.token_rows[w.centre], self.update_rows[w.centre] = centre_row, centre_update
         self.predictions += w.size
         return 1
 
-    cdef inline void crown_up_to(self, int end) noexcept nogil:
-        """Take the words before `end` through the top of the tree, in whole blocks if more come."""
+    cdef inline void train_top_nodes(self, int end) noexcept nogil:
+        """Train the tokens before `end` on the top of the tree, in full minibatches if possible."""
         cdef int m, start
-        while self.crown is not None and self.crown.done < end:
-            start = self.crown.done
-            m = min(end - start, self.crown.block)
-            if m < self.crown.block and end < self.windows.count:
+        while self.top_nodes is not None and self.top_nodes.done < end:
+            start = self.top_nodes.done
+            m = min(end - start, self.top_nodes.batch_size)
+            if m < self.top_nodes.batch_size and end < self.windows.count:
                 return
-            self.loss += self.crown.judge(&self.sources[start], m, self.rate)
-            self.crown.step.descend(&self.targets[start], self.errors)
+            self.loss += self.top_nodes.loss_and_gradients(&self.token_rows[start], m, self.rate)
+            self.top_nodes.step.backward_and_update(&self.update_rows[start], self.gradients)
 
     cdef int cbow_pair(self, int centre) noexcept nogil:
-        self.predictions += self.pair.choose(centre)
+        self.predictions += self.cbow.select(centre)
         self.prefetch_after(centre)
         self.prefetch_after(centre + 1)
-        self.loss += self.pair.learn(self.sources.data(), self.targets.data(), self.rate)
+        self.loss += self.cbow.train(self.token_rows.data(), self.update_rows.data(), self.rate)
         return 2
