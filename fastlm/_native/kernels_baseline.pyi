@@ -3,86 +3,68 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.topics.records import GibbsTask
-from fastlm._native.training.records import (
-    Doc2VecTask,
-    GloveTask,
-    NegativeSampling,
-    Schedule,
-    Word2VecTask,
-)
+from fastlm._native.training import records
 
-class Word2VecWorker:
-    def __init__(self, task: Word2VecTask, traced: bool = False) -> None: ...
+class SegmentWorker:
     def train(
-        self,
-        starts: NDArray[np.int64],
-        key: int,
-        rate: float,
-        opens: bool = ...,
-        closes: bool = ...,
+        self, starts: Int64s, key: int, rate: float, fetch: bool = True, merge: bool = True
     ) -> tuple[float, int]: ...
+
+class Word2VecWorker(SegmentWorker):
+    def __init__(self, task: records.Word2VecTask, traced: bool = False) -> None: ...
     def take_trace(self) -> NDArray[np.uint64]: ...
 
-class Doc2VecWorker:
-    def __init__(self, task: Doc2VecTask) -> None: ...
-    def train(self, starts: NDArray[np.int64], key: int, rate: float) -> tuple[float, int]: ...
+class Doc2VecWorker(SegmentWorker):
+    def __init__(self, task: records.Doc2VecTask) -> None: ...
     def infer(
-        self, documents: NDArray[np.int64], schedule: Schedule, first_turn: int, end_turn: int
+        self, documents: Int64s, schedule: records.InferenceSchedule, first_step: int, end_step: int
     ) -> None: ...
 
-def draw_negatives(sampling: NegativeSampling, count: int, key: int) -> list[int]: ...
+def draw_negatives(sampling: records.NegativeSampling, count: int, key: int) -> list[int]: ...
 def sparse_product(
-    offsets: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    values: NDArray[np.float32],
-    dense: NDArray[np.float32],
-    out: NDArray[np.float32],
+    offsets: Int64s, columns: Int32s, values: Float32s, dense: Float32s, out: Float32s
 ) -> None: ...
 
-_Sketch = tuple[NDArray[np.int8], NDArray[np.float32], NDArray[np.float32]]
+_Sketch = tuple[NDArray[np.int8], Float32s, Float32s]
 
-def sketch_rows(
-    matrix: NDArray[np.float32], scales: NDArray[np.float32], sketch: _Sketch
-) -> None: ...
+def sketch_rows(matrix: Float32s, scales: Float32s, sketch: _Sketch) -> None: ...
 def nearest_rows(
-    query: NDArray[np.float32],
-    matrix: NDArray[np.float32],
-    scales: NDArray[np.float32],
+    query: Float32s,
+    matrix: Float32s,
+    scales: Float32s,
     sketch: _Sketch | None,
-    best: NDArray[np.int64],
-    scores: NDArray[np.float32],
+    best: Int64s,
+    scores: Float32s,
 ) -> None: ...
 def nearest_centroids(
-    points: NDArray[np.float32],
-    centres: NDArray[np.float32],
-    codes: NDArray[np.float32],
-    distances: NDArray[np.float32],
+    points: Float32s, centres: Float32s, codes: Float32s, distances: Float32s
 ) -> None: ...
 
 class GloveWorker:
-    def __init__(self, task: GloveTask) -> None: ...
-    def train(self, records: NDArray[np.uint8]) -> tuple[float, float]: ...
+    def __init__(self, task: records.GloveTask) -> None: ...
+    def train(self, records: Bytes) -> tuple[float, float]: ...
 
 TOPIC_LANES: int
 
 class GibbsChain:
     def __init__(self, task: GibbsTask) -> None: ...
-    def allow(self, sweeps: int, alphas: NDArray[np.float32], beta: float) -> None: ...
+    def allow(self, sweeps: int, alphas: Float32s, beta: float) -> None: ...
 
 class GibbsWorker:
     def __init__(self, chain: GibbsChain) -> None: ...
     def train(self, tiles: int) -> int: ...
 
 def expect_topics(
-    offsets: NDArray[np.int64],
-    words: NDArray[np.int32],
-    counts: NDArray[np.float32],
-    chances: NDArray[np.float32],
-    alphas: NDArray[np.float32],
-    expected: NDArray[np.float32],
+    offsets: Int64s,
+    words: Int32s,
+    counts: Float32s,
+    chances: Float32s,
+    alphas: Float32s,
+    expected: Float32s,
     passes: int,
     tolerance: float,
 ) -> None: ...
@@ -92,18 +74,18 @@ class FeatureExtractor:
     def extract(
         self,
         texts: TextBatch,
-        indices: NDArray[np.int64],
+        indices: Int64s,
         merge_duplicates: bool,
-        renumbering: NDArray[np.int32] | None = None,
-    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]: ...
+        renumbering: Int32s | None = None,
+    ) -> tuple[Int32s, Int64s]: ...
 
 class ClassifierWorker:
     def __init__(self, task: ClassifierTask) -> None: ...
     def train(
         self,
-        entries: NDArray[np.int32],
-        offsets: NDArray[np.int64],
-        texts: NDArray[np.int64],
+        entries: Int32s,
+        offsets: Int64s,
+        texts: Int64s,
         first_rate: float,
         last_rate: float,
         key: int,
@@ -115,14 +97,12 @@ class PredictionWorker:
         self,
         texts: TextBatch,
         first: int,
-        classes: NDArray[np.int32],
-        probabilities: NDArray[np.float32],
+        classes: Int32s,
+        probabilities: Float32s,
         threshold: float,
     ) -> None: ...
     def rank_one(
         self, texts: TextBatch, k: int, threshold: float, names: list[Any]
     ) -> tuple[list[Any], list[float]]: ...
-    def fill_probabilities(
-        self, texts: TextBatch, first: int, out: NDArray[np.float32]
-    ) -> None: ...
-    def fill_vectors(self, texts: TextBatch, first: int, out: NDArray[np.float32]) -> None: ...
+    def fill_probabilities(self, texts: TextBatch, first: int, out: Float32s) -> None: ...
+    def fill_vectors(self, texts: TextBatch, first: int, out: Float32s) -> None: ...

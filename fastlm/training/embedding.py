@@ -1,4 +1,4 @@
-"""A trained model as users see it: a front on its settings, its state and the loop."""
+"""The public methods that Word2Vec, FastText, GloVe and Doc2Vec share."""
 
 from collections.abc import Collection, Iterable
 from copy import copy
@@ -15,13 +15,12 @@ from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.loop import train
-from fastlm.training.settings import EmbeddingSettings
-from fastlm.training.state import EmbeddingState
+from fastlm.training.settings import EmbeddingSettings, SettingsT
+from fastlm.training.state import EmbeddingState, TrainingData
 from fastlm.training.trained_model import TrainedModel
 from fastlm.training.weights import Weights
 from fastlm.vectors.word_vectors import WordVectors
 
-SettingsT = TypeVar("SettingsT", bound=EmbeddingSettings)
 Model = TypeVar("Model", bound="Embedding[Any]")
 
 
@@ -45,15 +44,26 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> Model:
-        """Train from the start.
+        """Choose the vocabulary, and train new weights.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, or anything that one is made from: paths, strings or token lists.
+                GloVe also takes a `Cooccurrence`, or its file.
             pretrained: vectors that the input rows of their words start from.
             freeze: words whose vectors do not change.
-            callbacks: functions that are called with the model and its `Epoch` after each one.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
-            progress: show bars on stderr.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the text cannot be read, or has fewer than two words at `min_count`.
+            SettingError: if `pretrained` has another `vector_size`.
+            UnknownWordError: if no word in `freeze` is in the vocabulary.
+            MemoryLimitError: if the weights do not fit in memory.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         state, data = self._begin(source, progress)
@@ -70,7 +80,20 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
     ) -> Model:
         """Train `epochs` more on new text. Its words that reach `min_count` join the vocabulary.
 
-        FrozenRows words stay so, unless `freeze` lists others or none.
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            freeze: words whose vectors do not change. By default, those that are frozen already.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch, for `resume`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            InputError: if the text cannot be read, or has no word to train.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         settings = self._continued()._settings
@@ -86,14 +109,29 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> Model:
-        """Train the epochs that an interrupted run has left, on the same source."""
+        """Train the remaining epochs of an interrupted `fit` or `update`.
+
+        Args:
+            source: the same data as in that call.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch, for `resume`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            InputError: if the data differ from those of that call.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
+        """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         settings = self._continued()._settings
         data = self._read_again(source, progress)
         state = self._state.resumed(settings, data.fingerprint)
         return self._train(state, self._job(state, data, progress), hooks)
 
-    def _train(self: Model, state: EmbeddingState[Any], job: Job, hooks: Hooks) -> Model:
+    def _train(self: Model, state: EmbeddingState, job: Job, hooks: Hooks) -> Model:
         """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges."""
 
         def after_epoch(epoch: Epoch) -> int:
@@ -130,28 +168,34 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
     def vectors(self) -> WordVectors:
         """The word vectors, derived from the weights as they were after the latest epoch."""
         state = self._state
-        chosen = self.combine, self.center
-        if self._cached_vectors is None or self._cached_vectors[0] != chosen:
-            self._cached_vectors = chosen, state.vectors(self._vector_settings())
+        key = self.combine, self.center
+        if self._cached_vectors is None or self._cached_vectors[0] != key:
+            self._cached_vectors = key, state.vectors(self._vector_settings())
         return self._cached_vectors[1]
 
     def _vector_settings(self) -> SettingsT:
         """Return the state's settings with the two that may change after the fit."""
         return replace(self._state.settings, combine=self.combine, center=self.center)
 
-    def _new_state(self, data: Any, lexicon: Lexicon | None = None) -> EmbeddingState[SettingsT]:
-        """Start random weights, for the words of a corpus or its shards unless others are given."""
+    def _new_state(
+        self, data: TrainingData, lexicon: Lexicon | None = None
+    ) -> EmbeddingState[SettingsT]:
+        """Return random weights for the words of `lexicon`, or else the frequent ones of `data`."""
         return EmbeddingState.start(self._weights_type, self._settings, data, lexicon)
 
-    def _begin(self, source: Any, progress: bool) -> tuple[EmbeddingState[SettingsT], Any]:
+    def _begin(
+        self, source: Source, progress: bool
+    ) -> tuple[EmbeddingState[SettingsT], TrainingData]:
         """Read the data, choose the words and start the weights."""
         corpus = self._read(source, progress)
         return self._new_state(corpus), corpus
 
-    def _read_again(self, source: Any, progress: bool) -> Any:
+    def _read_again(self, source: Source, progress: bool) -> TrainingData:
+        """Read the data of a run that is resumed."""
         return self._read_new(source, progress)
 
-    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> Job:
+    def _job(self, state: EmbeddingState[SettingsT], data: TrainingData, progress: bool) -> Job:
+        """Prepare a state and its data for the model's kernel."""
         raise NotImplementedError
 
     def _store(self, contents: Contents) -> None:

@@ -10,6 +10,8 @@ import numpy as np
 from fastlm._base.errors import DivergenceError
 from fastlm._base.threads import map_in_threads
 
+DIVERGED_LOSS = 5  # times the loss of an untrained model
+
 Worker = TypeVar("Worker")
 
 
@@ -36,6 +38,11 @@ class Epoch:
     seconds: float
 
 
+def read_history(stored: Iterable[dict[str, float]]) -> tuple[Epoch, ...]:
+    """Return the epochs that a saved file lists."""
+    return tuple(Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in stored)
+
+
 class ChunkResult(NamedTuple):
     """The sums over one chunk, or over several."""
 
@@ -55,7 +62,7 @@ class ChunkResult(NamedTuple):
 class Job(Protocol):
     """A model's data and weights, prepared for its kernel.
 
-    The types of a worker and of a chunk are the job's secret: the loop only passes them back.
+    The types of a worker and of a chunk are up to the job: the loop only passes them back.
     """
 
     size: int  # of an epoch, in `unit`

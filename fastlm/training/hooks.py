@@ -1,4 +1,4 @@
-"""What happens around the epochs of one call."""
+"""Checkpoints and callbacks: what happens between the epochs of one call."""
 
 import os
 from collections.abc import Callable, Collection

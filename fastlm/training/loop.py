@@ -1,4 +1,4 @@
-"""The epochs of a run. The loop knows no model."""
+"""The training loop, which knows no model. A run is the epochs of one `fit` or `update`."""
 
 import time
 from collections.abc import Callable
@@ -29,14 +29,16 @@ class TrainingState(Protocol):
 def train(
     state: TrainingState, job: Job, after_epoch: Callable[[Epoch], int], progress: bool
 ) -> None:
-    """Train what the state's run has left. `after_epoch` says how many epochs it is now to have."""
-    epochs, crew = state.settings.epochs, WorkerPool(job)
+    """Train the run's remaining epochs. `after_epoch` returns their total, which may change."""
+    epochs = state.settings.epochs
+    workers = WorkerPool(job)
     size = job.size * max(0, epochs - len(state.run))
     with progress_bar("training", total=size, unit=job.unit, show=progress) as bar:
-        while (done := len(state.run)) < epochs:
+        while len(state.run) < epochs:
+            done = len(state.run)
             started = time.perf_counter()
             random = epoch_random(state.settings.seed, len(state.history))
-            total = crew.run(job.chunks(random, (done / epochs, (done + 1) / epochs)), bar)
+            total = workers.run(job.chunks(random, (done / epochs, (done + 1) / epochs)), bar)
             epoch = Epoch(total.mean_loss, total.tokens, time.perf_counter() - started)
             bar.set_postfix_str(f"epoch {done + 1} loss {epoch.loss:.4f}", refresh=False)
             state.history += (epoch,)

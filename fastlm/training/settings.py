@@ -1,12 +1,15 @@
 """The settings that trained models share."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fastlm._base.settings import MAX_SEED, setting
 from fastlm.text.model import MAX_WINDOW
 from fastlm.text.vocab.lexicon import MemorySettings, WordSettings
 
 MAX_VECTOR_SIZE = 65_536
+
+SettingsT = TypeVar("SettingsT", bound="EmbeddingSettings")
 
 
 @dataclass(kw_only=True, eq=False)

@@ -13,7 +13,7 @@ Model = TypeVar("Model", bound="TrainedModel[Any, Any]")
 
 
 class TrainedModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
-    """A front on three parts: a copy of its settings, its state, and the loop that trains one.
+    """A facade over three parts: a copy of its settings, its state, and the loop that trains one.
 
     Each call that trains makes a new state, so a failed one is undone by going back to the old.
     """

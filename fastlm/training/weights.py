@@ -1,75 +1,88 @@
-"""The two matrices that a kernel trains."""
+"""The input and output matrices that a kernel trains."""
 
-from typing import Any
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._base.memory import aligned_zeros, padded, require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
 from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.training.settings import SettingsT
 from fastlm.vectors.subword_rows import Subwords
 
-_ROWS_AT_ONCE = 4096  # keeps temporary arrays small
+ROWS_AT_ONCE = 4096  # keeps temporary arrays small
+
+LayoutT = TypeVar("LayoutT")
+WeightsT = TypeVar("WeightsT", bound="Weights")
 
 
-class Weights:
-    """Input and output rows of `columns` floats, of which the first `size` are the vector.
+class Weights(Generic[SettingsT, LayoutT]):
+    """Input and output rows, of which the first `size` floats are the vector.
 
-    The padding after them is zero and stays so, since its gradient is a sum of padding.
+    The padding after them is zero and stays so, since its gradient is a sum of padding. The
+    `layout` says what each row stands for. Unless a model has its own, it is the number of words.
     """
 
-    def __init__(self, input_rows: int, output_rows: int, size: int, columns: int) -> None:
+    def __init__(self, settings: SettingsT, layout: LayoutT) -> None:
+        self.layout = layout
+        self.size = settings.vector_size
+        input_rows, output_rows, columns = self._shape()
         require_memory(
-            4 * (input_rows * size + (input_rows + output_rows) * padded(columns)),
+            4 * (input_rows * self.size + (input_rows + output_rows) * padded(columns)),
             f"the weights and vectors of {input_rows:,} rows",
             "lower `vector_size` or `max_vocab`, or raise `min_count`",
         )
-        self.size = size
         self.inputs = aligned_zeros(input_rows, columns)
         self.outputs = aligned_zeros(output_rows, columns)
 
+    def _shape(self) -> tuple[int, int, int]:
+        """Return the numbers of input rows, of output rows and of columns."""
+        return cast(int, self.layout), cast(int, self.layout), self.size
+
     @classmethod
-    def blank(cls, settings: Any, layout: Any) -> "Weights":
-        """Allocate weights for the settings of this class's model, and a `layout`."""
-        raise NotImplementedError
+    def blank(cls: type[WeightsT], settings: SettingsT, layout: LayoutT) -> WeightsT:
+        """Allocate weights of this class, which are still to be filled."""
+        return cls(settings, layout)
 
     @staticmethod
-    def lay_out(settings: Any, words: Vocabulary, before: "Weights | None" = None) -> Any:
-        """Work out the `layout` for these words, which may continue some weights `before`."""
-        return len(words)
+    def lay_out(settings: SettingsT, words: Vocabulary, previous: LayoutT | None = None) -> LayoutT:
+        """Return the layout for these words, which may extend a `previous` one."""
+        return cast(LayoutT, len(words))
 
     @staticmethod
-    def stored_layout(contents: Contents, words: Vocabulary) -> Any:
-        return len(words)
+    def stored_layout(contents: Contents, words: Vocabulary) -> LayoutT:
+        return cast(LayoutT, len(words))
 
-    @staticmethod
-    def postprocessing(settings: Any, edition: int) -> tuple[bool, bool]:
+    def postprocessing(self, settings: SettingsT, edition: int) -> tuple[bool, bool]:
         """Say whether the word vectors add the output rows, and whether they are centred.
 
         A model keeps the `edition` of the automatic values that it was started with.
         """
         raise NotImplementedError
 
-    @property
-    def layout(self) -> Any:
-        """All that `blank` needs beside the settings: here, the number of words."""
-        return len(self.inputs)
+    def randomize(self, random: np.random.Generator, threads: int) -> None:
+        raise NotImplementedError
 
-    def parts(self) -> dict[str, NDArray[np.float32]]:
-        """Name views of all that training changes."""
+    def matrices(self) -> list[Float32s]:
+        """Return all that training changes, with its padding."""
+        return [self.inputs, self.outputs]
+
+    def parts(self) -> dict[str, Float32s]:
+        """Return views of the matrices without their padding, by their names in a saved file."""
         return {
             "input_weights": self.inputs[:, : self.size],
             "output_weights": self.outputs[:, : self.size],
         }
 
-    def word_rows(self) -> NDArray[np.float32]:
-        """Return what each word gives as an input."""
+    def word_rows(self) -> Float32s:
+        """Return the input vector of each word."""
         return self.inputs[:, : self.size]
 
-    def set_word_rows(self, words: NDArray[np.intp], rows: NDArray[np.float32]) -> None:
+    def set_word_rows(self, words: NDArray[np.intp], rows: Float32s) -> None:
         self.word_rows()[words] = rows
 
     def bags(self) -> Bags | None:
@@ -83,55 +96,52 @@ class Weights:
     def store(self, contents: Contents) -> None:
         contents.arrays.update(self.parts())
 
-    def randomize(self, random: np.random.Generator, threads: int) -> None:
-        raise NotImplementedError
-
-    def continue_from(self, old: "Weights", rows: NDArray[np.int32] | None) -> None:
-        """Take over the rows of `old`. If the words were counted anew, `rows` is where they go."""
-        places = slice(None) if rows is None else rows
-        self.inputs[places], self.outputs[places] = old.inputs, old.outputs
+    def continue_from(self, old: "Weights[SettingsT, LayoutT]", rows: Int32s) -> None:
+        """Copy the weights of a smaller vocabulary, whose words have these `rows` here."""
+        self.inputs[rows], self.outputs[rows] = old.inputs, old.outputs
 
     def are_finite(self, threads: int) -> bool:
         def check(rows: slice) -> bool:
-            parts = self.inputs[rows], self.outputs[rows]
-            return all(np.isfinite([p.min(initial=0), p.max(initial=0)]).all() for p in parts)
+            return all(is_finite(matrix[rows]) for matrix in self.matrices())
 
-        count = max(len(self.inputs), len(self.outputs))
-        return all(map_slices(check, count, _ROWS_AT_ONCE, threads))
+        return all(map_slices(check, max(map(len, self.matrices())), ROWS_AT_ONCE, threads))
 
-    def combined(self, summed: bool, centered: bool, threads: int) -> NDArray[np.float32]:
-        """Return a copy of the words' rows, perhaps with their output rows and less their mean."""
+    def combined(self, summed: bool, centered: bool, threads: int) -> Float32s:
+        """Return a copy of the words' rows, perhaps plus their output rows and minus their mean."""
         words, outputs = self.word_rows(), self.parts()["output_weights"]
         matrix = np.empty(words.shape, np.float32)
 
-        def fill(rows: slice) -> Any:
+        def fill(rows: slice) -> Float64s | float:
             matrix[rows] = words[rows]
             if summed:
                 matrix[rows] += outputs[rows]
-            return matrix[rows].sum(0, np.float64) if centered else None
+            return matrix[rows].sum(0, np.float64) if centered else 0
 
         def center(rows: slice) -> None:
             matrix[rows] -= mean
 
-        sums = map_slices(fill, len(matrix), _ROWS_AT_ONCE, threads)
+        sums = np.array(map_slices(fill, len(matrix), ROWS_AT_ONCE, threads))
         if centered:
-            mean = (np.sum(sums, 0) / len(matrix)).astype(np.float32)
-            map_slices(center, len(matrix), _ROWS_AT_ONCE, threads)
+            mean = (sums.sum(0) / len(matrix)).astype(np.float32)
+            map_slices(center, len(matrix), ROWS_AT_ONCE, threads)
         return matrix
 
 
-def fill_uniform(
-    matrix: NDArray[np.float32], reach: float, random: np.random.Generator, threads: int
-) -> None:
-    """Fill `matrix` evenly between -reach and reach, with the same bits on any threads.
+def is_finite(matrix: Float32s) -> bool:
+    """Check all values, with no temporary array: NaN and infinity show in the extremes."""
+    return bool(np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all())
 
-    A page lies near the core that first touches it, so this also spreads the rows over the machine.
+
+def fill_uniform(matrix: Float32s, bound: float, random: np.random.Generator, threads: int) -> None:
+    """Fill `matrix` from U(-bound, bound), with the same bits on any number of threads.
+
+    A page is placed on the NUMA node that first touches it, so this also spreads the rows out.
     """
     key = int(random.integers(2**63))
 
     def fill(rows: slice) -> None:
         values = np.random.default_rng([key, rows.start]).random(matrix[rows].shape, np.float32)
         values -= 0.5
-        np.multiply(values, 2 * reach, out=matrix[rows])
+        np.multiply(values, 2 * bound, out=matrix[rows])
 
-    map_slices(fill, len(matrix), _ROWS_AT_ONCE, threads)
+    map_slices(fill, len(matrix), ROWS_AT_ONCE, threads)

@@ -5,7 +5,7 @@ from twins.doc2vec import DocumentTwin
 from fastlm import Corpus, Doc2Vec
 from fastlm._base.memory import aligned_zeros
 from fastlm._native.isa import kernels
-from fastlm._native.training.records import Schedule
+from fastlm._native.training.records import InferenceSchedule
 from fastlm.models.doc2vec.job import Doc2VecJob
 from fastlm.models.doc2vec.tags import Documents
 
@@ -36,8 +36,8 @@ def make_task(lengths=LENGTHS, tags=TAGS, locked=False, **settings):
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
     sizes = len(state.vocabulary), len(state.weights.documents)
     locks = [np.linspace(0, 1, size, dtype=np.float32) for size in sizes if locked]
-    task = Doc2VecJob(state, documents, *locks).task
-    return task._replace(words=task.words._replace(text=task.words.text._replace(run_size=22)))
+    task = Doc2VecJob(state, documents, *locks).tasks[-1]
+    return task._replace(words=task.words._replace(text=task.words.text._replace(segment_size=22)))
 
 
 def assert_agrees(task):
@@ -59,17 +59,20 @@ def test_training_agrees_with_the_twin(isa, mode, size):
 
 
 @pytest.mark.parametrize("architecture", ["dbow", "dm"])
-def test_copied_tags_take_their_share_and_frozen_words_nothing(isa, architecture):
+def test_copied_tags_take_their_fraction_and_frozen_words_nothing(isa, architecture):
     task = make_task(architecture=architecture)
-    slots, shares = np.array([1, -1, -1, -1, 0, -1], np.int32), np.array([0.5, 0.25], np.float32)
+    slots, fractions = np.array([1, -1, -1, -1, 0, -1], np.int32), np.array([0.5, 0.25], np.float32)
     frozen = (np.arange(len(task.words.frozen_inputs)) % 2).astype(np.uint8)
-    tags = task.tags._replace(slots=slots, shares=shares)
+    tags = task.tags._replace(slots=slots, merge_fractions=fractions)
     assert_agrees(task._replace(tags=tags, words=task.words._replace(frozen_inputs=frozen)))
 
 
 @each_mode
 def test_inference_agrees_with_the_twin_and_changes_only_its_row(isa, mode):
-    task, schedule = make_task((80,), None, vector_size=20, **mode), Schedule(7, 2, 0.05, 0.01)
+    task, schedule = (
+        make_task((80,), None, vector_size=20, **mode),
+        InferenceSchedule(7, 2, 0.05, 0.01),
+    )
     tags = task.tags._replace(matrix=aligned_zeros(1, 20))
     task = task._replace(words=task.words._replace(frozen_outputs=True), tags=tags)
     weights = task.words.inputs.matrix, task.words.outputs.matrix
@@ -81,7 +84,7 @@ def test_inference_agrees_with_the_twin_and_changes_only_its_row(isa, mode):
 
 
 @each_mode
-def test_locked_rows_take_their_shares(isa, mode):
+def test_locked_rows_take_their_fractions(isa, mode):
     task = make_task(vector_size=7, locked=True, **mode)
-    assert (task.words.bags is not None) == task.has_context and 0 in task.tags.shares
+    assert (task.words.bags is not None) == task.is_dm and 0 in task.tags.merge_fractions
     assert_agrees(task)

@@ -63,7 +63,7 @@ def test_a_long_text_is_inferred_in_rounds_to_the_same_bits(documents, monkeypat
     whole = model.transform(texts)
     monkeypatch.setattr(inference, "CHUNK_WORK", 1e6)
     model.set_params(workers=2)
-    assert (model.transform(texts) == whole).all() and model._inference._turns < 10
+    assert (model.transform(texts) == whole).all() and model._inference._chunk_steps < 10
 
 
 def test_only_a_text_without_known_words_gets_zeros(documents):

@@ -21,12 +21,12 @@ def test_the_twins_gradients_match_finite_differences():
     random = np.random.default_rng(0)
     parts = {f"{side}_weights": random.normal(size=(2, 3)) for side in ("input", "output")}
     parts |= {f"{side}_biases": random.normal(size=(2, 1)) for side in ("input", "output")}
-    cost, gradients = twin.cost_and_gradients(parts, 0, 1, 3.0, 10, 0.75)
+    loss, gradients = twin.loss_and_gradients(parts, 0, 1, 3.0, 10, 0.75)
     for (name, row), gradient in gradients.items():
         for column in range(parts[name].shape[1]):
             nudged = {key: part.copy() for key, part in parts.items()}
             nudged[name][row, column] += 1e-7
-            slope = (twin.cost_and_gradients(nudged, 0, 1, 3.0, 10, 0.75)[0] - cost) / 1e-7
+            slope = (twin.loss_and_gradients(nudged, 0, 1, 3.0, 10, 0.75)[0] - loss) / 1e-7
             assert slope == pytest.approx(gradient[column], abs=1e-5)
 
 
@@ -41,9 +41,9 @@ def test_the_kernel_agrees_with_the_twin(isa, size, high):
         state.weights.outputs[:, 0] = 9  # a gradient of 9 x ln 1e12 is past the clip
     parts = {name: part.astype(np.float64) for name, part in state.weights.parts().items()}
     records = np.concatenate(list(counts._cells))
-    cost, _ = GloveJob(state, counts._cells).new_worker().train(records)
+    loss, _ = GloveJob(state, counts._cells).new_worker().train(records)
     expected = twin.train(parts, as_cells(records).tolist(), 0.002, 8, 0.6, state.frozen.mask)
-    assert cost == pytest.approx(expected, rel=2e-3)
+    assert loss == pytest.approx(expected, rel=2e-3)
     for name, part in state.weights.parts().items():
         moved = abs(parts[name] - name.endswith("sums")).max()
         np.testing.assert_allclose(part, parts[name], atol=3e-3 * moved + 1e-6, err_msg=name)

@@ -67,7 +67,7 @@ def test_a_fit_that_fails_leaves_the_earlier_one(kind, sentences):
 
 def test_a_small_update_of_a_large_model_keeps_its_lower_rate(sentences, tmp_path, monkeypatch):
     monkeypatch.setattr(settings, "_SMALL_CORPUS", 10_000)
-    monkeypatch.setattr(settings, "_PLENTY", 0)
+    monkeypatch.setattr(settings, "_SATURATED_COUNT", 0)
     Word2Vec(**SMALL).fit(sentences).save(tmp_path / "model")
     automatic, low, high = (
         fastlm.load(tmp_path / "model").set_params(learning_rate=rate).update(sentences[:10])
@@ -91,7 +91,14 @@ def test_a_word_that_pretrained_lacks_is_trained_and_not_frozen(kind, sentences)
 def test_what_native_code_and_queries_trust_is_read_only(travel, sentences):
     corpus = travel(Corpus(sentences, phrases=fastlm.Phrases(threshold=0.01)))
     words, table = corpus.vocabulary, corpus.tokenizer.phrases[0]
-    for array in (corpus.ids, corpus.offsets, words.counts, words.offsets, words.text, table.parts):
+    for array in (
+        corpus.ids,
+        corpus.offsets,
+        words.counts,
+        words.offsets,
+        words.text,
+        table.word_ids,
+    ):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 1
     for change in (words.words.sort, words.words.pop, words.index.clear):

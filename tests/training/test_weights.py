@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fastlm import GloVe, Word2Vec
 from fastlm.models.glove.weights import GloveWeights
 from fastlm.models.word2vec.weights import Word2VecWeights
 
@@ -8,7 +9,11 @@ WORDS = 8193  # the tree has no node in the last slice of rows
 
 
 @pytest.mark.parametrize(
-    "blank", [lambda: Word2VecWeights(WORDS, 5, True), lambda: GloveWeights(WORDS, 5)]
+    "blank",
+    [
+        lambda: Word2VecWeights(Word2Vec(vector_size=5, objective="hierarchical"), WORDS),
+        lambda: GloveWeights(GloVe(vector_size=5), WORDS),
+    ],
 )
 def test_a_seed_gives_the_same_start_on_any_threads(blank):
     one, three = blank(), blank()
@@ -23,7 +28,7 @@ def test_a_seed_gives_the_same_start_on_any_threads(blank):
 
 
 def test_rows_are_summed_and_centred():
-    weights = GloveWeights(WORDS, 5)
+    weights = GloveWeights(GloVe(vector_size=5), WORDS)
     weights.randomize(np.random.default_rng(0), 1)
     sums = weights.word_rows() + weights.parts()["output_weights"]
     assert np.array_equal(weights.combined(True, False, 3), sums)

@@ -13,24 +13,24 @@ def count_pairs(sentences, words, window, harmonic=True, symmetric=True):
     return matrix + matrix.T if symmetric else matrix
 
 
-def cost_and_gradients(p, i, j, count, x_max, alpha):
+def loss_and_gradients(p, i, j, count, x_max, alpha):
     w, u = p["input_weights"][i], p["output_weights"][j]
     difference = w @ u + p["input_biases"][i] + p["output_biases"][j] - np.log(count)
-    error = min(1, (count / x_max) ** alpha) * difference
-    return error * difference / 2, {
-        ("input_weights", i): error * u,
-        ("output_weights", j): error * w,
-        ("input_biases", i): error,
-        ("output_biases", j): error,
+    weighted = min(1, (count / x_max) ** alpha) * difference
+    return weighted * difference / 2, {
+        ("input_weights", i): weighted * u,
+        ("output_weights", j): weighted * w,
+        ("input_biases", i): weighted,
+        ("output_biases", j): weighted,
     }
 
 
 def train(parts, cells, rate, x_max, alpha, frozen):
-    """Run AdaGrad as Stanford's code does, on `parts` in place. Return the summed cost."""
+    """Run AdaGrad as Stanford's code does, on `parts` in place. Return the summed loss."""
     total = 0
     for i, j, count in cells:
-        cost, gradients = cost_and_gradients(parts, i, j, count, x_max, alpha)
-        total += cost
+        loss, gradients = loss_and_gradients(parts, i, j, count, x_max, alpha)
+        total += loss
         for (name, row), gradient in gradients.items():
             if name == "input_weights" and frozen[row]:
                 continue

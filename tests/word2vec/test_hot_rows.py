@@ -3,27 +3,34 @@ import pytest
 
 from fastlm import Corpus, Word2Vec
 from fastlm.models.word2vec import hot_rows
-from fastlm.models.word2vec.hot_rows import WORDS, Load, Run, share_rows
+from fastlm.models.word2vec.hot_rows import WORDS, RowTraffic, RunProfile, plan_hot_rows
+from fastlm.models.word2vec.job import Word2VecJob
 
-SHARES = 0.1 / np.arange(8, 10_008)
-
-
-def private(threads, centres=1e8):
-    load, run = Load(WORDS, 3 * SHARES, 6 * SHARES), Run(threads, 0.025, centres, 700)
-    return share_rows(np.zeros((len(SHARES), 112), np.float32), load, run)
+FREQUENCIES = 0.1 / np.arange(8, 10_008)
 
 
-def test_one_thread_and_a_short_run_keep_no_row_private():
+def planned(threads, centres=1e8):
+    traffic, run = (
+        RowTraffic(WORDS, 3 * FREQUENCIES, 6 * FREQUENCIES),
+        RunProfile(threads, 0.025, centres, 700),
+    )
+    return plan_hot_rows(np.zeros((len(FREQUENCIES), 112), np.float32), traffic, run)
+
+
+def test_one_thread_and_a_short_run_copy_no_row():
     assert (
-        len(private(1).shares) == len(private(2, 1e6).shares) == len(private(128, 1e7).shares) == 0
+        len(planned(1).merge_fractions)
+        == len(planned(2, 1e6).merge_fractions)
+        == len(planned(128, 1e7).merge_fractions)
+        == 0
     )
 
 
 @pytest.mark.parametrize("threads", [2, 3, 16, 64, 128])
-def test_hot_rows_stay_private_on_any_number_of_threads(threads):
-    shares = private(threads).shares
-    assert len(shares) > 200 and (np.diff(shares) >= 0).all()
-    assert 1 / threads - 1e-6 <= shares[0] < shares[-1] <= 1
+def test_hot_rows_are_copied_on_any_number_of_threads(threads):
+    fractions = planned(threads).merge_fractions
+    assert len(fractions) > 200 and (np.diff(fractions) >= 0).all()
+    assert 1 / threads - 1e-6 <= fractions[0] < fractions[-1] <= 1
 
 
 def planted(lines, length, padding=0.0):
@@ -52,13 +59,16 @@ def test_a_short_run_learns_as_much_on_several_workers():
 
 
 @pytest.mark.parametrize("objective", ["negative", "hierarchical"])
-def test_threads_with_private_rows_learn_the_topics(objective, monkeypatch):
+def test_threads_with_thread_local_rows_learn_the_topics(objective, monkeypatch):
     for name in ("WORDS", "NODES"):
-        eager = getattr(hot_rows, name)._replace(least_training=0)
-        monkeypatch.setattr(f"fastlm.models.word2vec.job.{name}", eager)
-    monkeypatch.setattr(hot_rows, "LEAST_MERGES", 0)
-    model = Word2Vec(objective=objective, vector_size=32, workers=2).fit(planted(8000, 12))
-    assert purity(model.vectors) > 0.95
+        eager = getattr(hot_rows, name)._replace(min_training=0)
+        monkeypatch.setattr(hot_rows, name, eager)
+    monkeypatch.setattr(hot_rows, "MIN_MERGES", 0)
+    corpus = planted(8000, 12)
+    model = Word2Vec(objective=objective, vector_size=32, workers=2)
+    task = Word2VecJob(model._new_state(corpus), corpus).task
+    assert len(task.inputs.merge_fractions) and len(task.outputs.merge_fractions)
+    assert purity(model.fit(corpus).vectors) > 0.95
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from twins.word2vec import Twin, kept_tokens, loss_and_slopes
+from twins.word2vec import Twin, kept_tokens, loss_and_gradients
 
 from fastlm import Corpus, FastText, Word2Vec
 from fastlm._base.memory import aligned_zeros
@@ -34,18 +34,20 @@ def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, words=17, **settin
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
     task = Word2VecJob(state, corpus).task
-    return task._replace(text=task.text._replace(run_size=22))
+    return task._replace(text=task.text._replace(segment_size=22))
 
 
-def with_private_rows(task, shares):
+def with_thread_local_rows(task, fractions):
     inputs, outputs = (
-        r._replace(shares=shares[: len(r.matrix)]) for r in (task.inputs, task.outputs)
+        r._replace(merge_fractions=fractions[: len(r.matrix)]) for r in (task.inputs, task.outputs)
     )
     return task._replace(inputs=inputs, outputs=outputs)
 
 
 def assert_agrees(task, rate=0.02):
-    starts = np.random.default_rng(0).permutation(range(0, len(task.text.ids), task.text.run_size))
+    starts = np.random.default_rng(0).permutation(
+        range(0, len(task.text.ids), task.text.segment_size)
+    )
     twin, before = Twin(task), task.inputs.matrix.copy()
     worker = kernels().Word2VecWorker(task)
     loss, predictions = worker.train(starts, 12345, rate)
@@ -58,12 +60,14 @@ def assert_agrees(task, rate=0.02):
 
 
 @pytest.mark.parametrize("targets", [[(1, 1), (0, -1), (3, -1), (0, -1)], None])
-def test_the_twins_slopes_match_finite_differences(targets):
+def test_the_twins_gradients_match_finite_differences(targets):
     scores = np.random.default_rng(0).normal(size=4)
-    slopes = loss_and_slopes(scores, 1, targets)[1]
+    score_gradients = loss_and_gradients(scores, 1, targets)[1]
     for row, nudge in enumerate(np.eye(4) * 1e-6):
-        up, down = (loss_and_slopes(scores + n, 1, targets)[0] for n in (nudge, -nudge))
-        assert sum(s for r, s in slopes if r == row) == pytest.approx((up - down) / 2e-6, abs=1e-7)
+        up, down = (loss_and_gradients(scores + n, 1, targets)[0] for n in (nudge, -nudge))
+        assert sum(s for r, s in score_gradients if r == row) == pytest.approx(
+            (up - down) / 2e-6, abs=1e-7
+        )
 
 
 @each_mode
@@ -95,7 +99,7 @@ def test_agrees_for_any_window_and_negatives(isa, mode, shape):
 @pytest.mark.parametrize("centres", [1, 2, 3, 4])
 def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
     task = make_task((150,), vector_size=4, negative=11)
-    objective, text = task.objective._replace(pool=3, uses=2), task.text._replace(run_size=100)
+    objective, text = task.objective._replace(pool=3, uses=2), task.text._replace(segment_size=100)
     assert_agrees(task._replace(objective=objective, text=text, centres=centres), rate=3e-3)
 
 
@@ -103,7 +107,10 @@ def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
 def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
     task = make_task((700,), words=300, min_count=1, vector_size=20, architecture=architecture)
-    objective, text = task.objective._replace(pool=pool, uses=2), task.text._replace(run_size=400)
+    objective, text = (
+        task.objective._replace(pool=pool, uses=2),
+        task.text._replace(segment_size=400),
+    )
     assert_agrees(task._replace(objective=objective, text=text), rate=0.01)
 
 
@@ -112,11 +119,11 @@ def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
 def test_agrees_for_any_number_of_inputs_in_a_step(isa, objective, inputs):
     shape = {"window": 7, "fixed_window": True, "vector_size": 100, "negative": 2}
     task = make_task((60,), words=300, min_count=1, objective=objective, **shape)
-    assert_agrees(task._replace(most_inputs=inputs), rate=0.005)
+    assert_agrees(task._replace(max_inputs=inputs), rate=0.005)
 
 
 @each_mode
-def test_a_run_gives_the_same_bits_whatever_its_worker_did_before(isa, mode):
+def test_a_segment_gives_the_same_bits_whatever_its_worker_did_before(isa, mode):
     task = make_task([22] * 60, words=300, min_count=1, vector_size=20, negative=1, **mode)
     matrices, used = (task.inputs.matrix, task.outputs.matrix), kernels().Word2VecWorker(task)
 
@@ -132,33 +139,35 @@ def test_a_run_gives_the_same_bits_whatever_its_worker_did_before(isa, mode):
         assert (trained(used, start) == trained(kernels().Word2VecWorker(task), start)).all()
 
 
-def test_the_crown_holds_just_what_it_cuts_from_the_paths():
+def test_the_top_nodes_hold_just_what_the_paths_lose():
     whole, cut = (
         Twin(make_task(objective="hierarchical", architecture=a, min_count=1))
         for a in ("cbow", "skipgram")
     )
     whole.tokens = cut.tokens = kept_tokens(cut.task.text, 1)
-    assert cut.crown and not whole.crown
+    assert cut.top_nodes and not whole.top_nodes
     for centre in range(len(cut.tokens)):
-        assert sorted(cut.turns(centre)) + cut.targets(centre, ()) == whole.targets(centre, ())
+        assert sorted(cut.top_targets(centre)) + cut.targets(centre, ()) == whole.targets(
+            centre, ()
+        )
 
 
 @pytest.mark.parametrize("size", [7, 100])
 @pytest.mark.parametrize(
     "shape", [{"window": 1}, {"window": 5}, {"window": 12, "fixed_window": True}]
 )
-def test_agrees_on_a_tree_with_a_crown(isa, size, shape):
+def test_agrees_on_a_tree_with_top_nodes(isa, size, shape):
     task = make_task(objective="hierarchical", vector_size=size, min_count=1, **shape)
-    assert task.objective.crown
+    assert task.objective.top_nodes
     assert_agrees(task)
 
 
 @pytest.mark.parametrize("window", [63, 64])
-def test_agrees_where_a_whole_wide_window_takes_one_turn(isa, window):
+def test_agrees_where_a_whole_wide_window_takes_one_branch(isa, window):
     shape = {"window": window, "fixed_window": True, "learning_rate": 1e-3, "vector_size": 7}
     task = make_task((200,), objective="hierarchical", min_count=1, sample=0, **shape)
-    assert bool(task.objective.crown) == (window == 63)  # its counts must fit in signed bytes
-    text = task.text._replace(ids=np.zeros_like(task.text.ids), run_size=200)
+    assert bool(task.objective.top_nodes) == (window == 63)  # its counts must fit in signed bytes
+    text = task.text._replace(ids=np.zeros_like(task.text.ids), segment_size=200)
     assert_agrees(task._replace(text=text), rate=1e-4)
 
 
@@ -167,9 +176,11 @@ def test_agrees_where_a_whole_wide_window_takes_one_turn(isa, window):
 def test_agrees_on_inputs_that_are_bags(isa, mode, size):
     task = make_task(kind=FastText, vector_size=size, min_n=1, buckets=50, **mode)
     assert np.bincount(task.bags.bags.rows).max() > 2
-    shares = np.linspace(0.5, 1, len(task.bags.shares), dtype=np.float32)
-    outputs = task.outputs._replace(shares=ONES)
-    assert_agrees(task._replace(bags=task.bags._replace(shares=shares), outputs=outputs))
+    fractions = np.linspace(0.5, 1, len(task.bags.update_fractions), dtype=np.float32)
+    outputs = task.outputs._replace(merge_fractions=ONES)
+    assert_agrees(
+        task._replace(bags=task.bags._replace(update_fractions=fractions), outputs=outputs)
+    )
 
 
 def test_agrees_on_bags_of_more_rows_than_are_added_at_once(isa):
@@ -202,14 +213,6 @@ def test_the_full_softmax_agrees_on_more_words_than_a_vector_has_lanes(isa):
     assert_agrees(Word2VecJob(state, corpus).task)
 
 
-def test_a_plan_knows_the_sentence_of_each_centre(isa):
-    text = make_task().text
-    kept = [(p, row) for p, row, *_ in kept_tokens(text, 7) if 5 <= p < 27]
-    expected = [(row, np.searchsorted(text.offsets, p, "right") - 1) for p, row in kept]
-    assert kernels().Windows(text).planned(5, 27, 7) == expected
-    assert {sentence for _, sentence in expected} >= {0, 4}
-
-
 @each_mode
 def test_frozen_rows_stay(isa, mode):
     task = make_task(vector_size=7, **mode)
@@ -228,22 +231,22 @@ def test_frozen_outputs_stay(isa, mode):
 
 
 @each_mode
-def test_private_rows_reach_the_shared_ones_when_merged(isa, mode):
-    assert_agrees(with_private_rows(make_task(vector_size=7, **mode), ONES))
+def test_thread_local_rows_reach_the_shared_ones_when_merged(isa, mode):
+    assert_agrees(with_thread_local_rows(make_task(vector_size=7, **mode), ONES))
 
 
-def test_two_threads_that_merge_each_add_their_share(isa):
-    task = with_private_rows(make_task(vector_size=7), np.full(17, 0.5, np.float32))
+def test_two_threads_that_merge_each_add_their_fraction(isa):
+    task = with_thread_local_rows(make_task(vector_size=7), np.full(17, 0.5, np.float32))
     workers, twins = [kernels().Word2VecWorker(task) for _ in "ab"], [Twin(task), Twin(task)]
     merging = threading.Lock()  # a merge races by design, which would blur the sum
     trained = threading.Barrier(2)
 
     def work(worker, twin, start):
-        worker.train(np.array([start]), 1, 0.02, closes=False)
+        worker.train(np.array([start]), 1, 0.02, merge=False)
         twin.train([start], 1, 0.02)
         trained.wait()
         with merging:
-            worker.train(np.array([], np.int64), 1, 0.02, opens=False)
+            worker.train(np.array([], np.int64), 1, 0.02, fetch=False)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(work, workers, twins, (0, 22)))

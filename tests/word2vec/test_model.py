@@ -57,7 +57,7 @@ def test_each_token_is_read_once_an_epoch(sentences, workers):
 
 
 def test_a_corpus_on_one_line_keeps_every_window_across_chunks(monkeypatch):
-    monkeypatch.setattr(job, "SHUFFLE_SPAN", 3 * job.RUN_SIZE)
+    monkeypatch.setattr(job, "SHUFFLE_SPAN", 3 * job.SEGMENT_SIZE)
     corpus = Corpus([[i % 50 for i in range(10_100)]])
     model = Word2Vec(sample=0, fixed_window=True, window=5, vector_size=4)
     work = Word2VecJob(model._new_state(corpus), corpus)

@@ -18,13 +18,13 @@ from fastlm.models.word2vec.sampling import (
     st.lists(st.integers(1, 4) | st.integers(1, 2**33), min_size=1, max_size=50),
     st.sampled_from([0.75, 0, 1, -0.5]),
 )
-def test_the_table_holds_the_exact_chances(counts, exponent):
+def test_the_table_holds_the_exact_probabilities(counts, exponent):
     weights = np.array(counts, float) ** exponent
     stay, alias, first, size = negative_table(negative_probabilities(np.array(counts), exponent)).T
     groups = stay / CERTAIN + np.bincount(alias, 1 - stay / CERTAIN, len(stay))
     assert first.tolist() == (np.cumsum(size) - size).tolist()
-    chances = np.repeat(groups / len(groups) / size, size)
-    np.testing.assert_allclose(chances, weights / weights.sum(), atol=1e-8)
+    probabilities = np.repeat(groups / len(groups) / size, size)
+    np.testing.assert_allclose(probabilities, weights / weights.sum(), atol=1e-8)
 
 
 def test_drawn_negatives_fit_count_to_the_three_quarters(isa):

@@ -1,116 +1,129 @@
-"""Lays out a state and its documents as the Doc2Vec kernel's task."""
+"""Prepares a state and its documents for the Doc2Vec kernel."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Float64s
+from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._base.threads import map_slices
-from fastlm._native.training.records import (
-    Doc2VecTask,
-    NegativeSampling,
-    SharedTags,
-    Word2VecTask,
-)
+from fastlm._native.isa import kernels
+from fastlm._native.training.records import Doc2VecTask, NegativeSampling, SharedTags, Word2VecTask
 from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_decay
 from fastlm.models.doc2vec.tags import Documents
+from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
-from fastlm.models.word2vec.minibatch import CENTRES, STEP_RATE, Steps
-from fastlm.models.word2vec.multi_objective import MultiObjectiveJob, by_objective, in_step
+from fastlm.models.word2vec.minibatch import CENTRES, MAX_STEP_RATE, MinibatchPlan
+from fastlm.models.word2vec.multi_objective import MultiObjectiveJob, by_objective
 from fastlm.training.state import EmbeddingState
 
+if TYPE_CHECKING:
+    from fastlm._native.kernels_baseline import SegmentWorker
+
 DM_USES = 2  # of a set of negatives
-COPIED_TAGS = 512  # at most
-CROWDED = 0.02  # other threads that are training a tag, on average, from which it is copied
+DBOW_WORD_LOAD = 6  # a tag takes the gradients of a word and its negatives: about so many
+FEW_NEGATIVES = 5  # up to which a PV-DBOW step has room for two sets
+MAX_HOT_TAGS = 512
+HOT_TAG_CONTENTION = 0.02  # the mean number of other threads on a tag, from which it is copied
 _ROWS_AT_ONCE = 16_384
 
 
 class Doc2VecJob(MultiObjectiveJob):
-    """Word2Vec's job cuts the epochs. With `train_words`, skip-gram takes each chunk first."""
+    """A CBOW job plans the work of each objective, which the Doc2Vec kernel then does.
+
+    With `train_words`, skip-gram trains each chunk first. For the gensim adapter, `locks` and
+    `tag_locks` have the fraction of its updates that each word's and each tag's row takes.
+    """
 
     def __init__(
         self,
-        state: EmbeddingState[Any],
+        state: EmbeddingState[Doc2VecSettings],
         documents: Documents,
         locks: Float32s | None = None,
         tag_locks: Float32s | None = None,
     ) -> None:
-        """The locks have the share of its updates that each word's and each tag's row takes."""
-        settings, (corpus, tags) = state.settings, documents
-        weights: Any = state.weights
-        rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
-        self.documents, self.tag_rows, self.tag_locks = documents, rows, tag_locks
+        settings, counts = state.settings, state.vocabulary.counts
+        weights = cast(DocumentWeights, state.weights)
+        corpus, tags = self.documents = documents
+        self.tag_locks = tag_locks
+        self.tag_rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
         lengths = np.repeat(np.diff(corpus.offsets), np.diff(tags.offsets))
-        shares: Any = np.bincount(rows, lengths, len(weights.documents)) / corpus.token_count
+        coverage = np.bincount(self.tag_rows, lengths, len(weights.documents)) / corpus.token_count
         is_dbow = settings.architecture == "dbow"
 
         def word_jobs(architecture: str) -> list[Word2VecJob]:
-            own = as_word2vec(settings, architecture, state.most_tokens, state.vocabulary.counts)
-            work = shares.sum() if is_dbow else 0
-            # As a shard, an update is thinned by the whole vocabulary's counts, like inference.
+            word_settings = as_word2vec(settings, architecture, state.most_tokens, counts)
+            tags_per_token = coverage.sum() if is_dbow else 0
+            # As a shard, an update is subsampled by the whole vocabulary's counts, like inference.
             return [
-                Word2VecJob(words, corpus, is_shard=True, other_work=work, locks=locks)
-                for words in by_objective(replace(state, settings=own))
+                Word2VecJob(view, corpus, True, extra_predictions=tags_per_token, locks=locks)
+                for view in by_objective(state, word_settings)
             ]
 
-        skipgrams = word_jobs("skipgram") if is_dbow and settings.train_words else []
+        self._skipgrams = word_jobs("skipgram") if is_dbow and settings.train_words else []
         cbows = word_jobs("cbow")
-        copies = _copies(shares, in_step(skipgrams + cbows)[0].threads, tag_locks)
-        shared = SharedTags(rows, tags.offsets, weights.documents, *copies)
-        tasks = [plan_task(settings, job.task, shared, job.steps, job.first_rate) for job in cbows]
-        super().__init__([*((job, job.task) for job in skipgrams), *zip(cbows, tasks, strict=True)])
-        self.task = tasks[-1]
+        super().__init__(self._skipgrams + cbows)
+        hot_tags = _plan_hot_tags(coverage, self.threads, tag_locks)
+        shared = SharedTags(self.tag_rows, tags.offsets, weights.documents, *hot_tags)
+        self.tasks = [
+            doc2vec_task(not is_dbow, job.task, shared, job.plan, job.first_rate) for job in cbows
+        ]
         # In an update, decay would wipe out whatever the new documents do not mention.
-        decay = weight_decay(settings, state.vocabulary.counts, len(weights.documents))
-        self._decay = 0 if state.first_epoch else decay
+        self._decay = 0 if state.first_epoch else weight_decay(settings, counts, len(coverage))
+
+    def new_worker(self) -> list["SegmentWorker"]:
+        skipgrams = [job.new_worker() for job in self._skipgrams]
+        return skipgrams + [kernels().Doc2VecWorker(task) for task in self.tasks]
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
+        """Apply the weight decay before each epoch but the first. It falls as the rate does."""
         if self._decay and span[0]:
-            share = self._decay * (1 - span[0])  # it falls with the rate
-            _shrink(self.task.words.outputs.matrix, share, self.threads)
-            _shrink(self.task.tags.matrix, share / 2, self.threads)
+            decay = self._decay * (1 - span[0])
+            _scale(self.tasks[-1].words.outputs.matrix, 1 - decay, self.threads)
+            _scale(self.tasks[-1].tags.matrix, 1 - decay / 2, self.threads)
         return super().chunks(random, span)
 
 
-def plan_task(
-    settings: Doc2VecSettings, words: Word2VecTask, tags: SharedTags, steps: Steps, rate: float
+def doc2vec_task(
+    is_dm: bool, cbow: Word2VecTask, tags: SharedTags, plan: MinibatchPlan, rate: float
 ) -> Doc2VecTask:
-    """Adapt a CBOW task. A document meets all of a run's negatives, so they are used less often."""
-    has_context, objective, block = settings.architecture == "dm", words.objective, 0
-    if not has_context:
-        text, inputs = words.text, words.inputs
-        inputs = inputs._replace(shares=inputs.shares[:0])
-        words = words._replace(text=text._replace(window=1), inputs=inputs, bags=None)
-    if isinstance(objective, NegativeSampling) and words.centres:
-        words = words._replace(objective=objective._replace(uses=DM_USES if has_context else 1))
-        if not has_context:  # the tag's row takes the gradients of all words and their negatives
-            fitting = int(min(STEP_RATE / rate / max(1, steps.meetings.max()) / 6, 2 * CENTRES))
-            block = 2 if fitting == 2 * CENTRES and objective.size <= 5 else 1
-            words = words._replace(centres=int(np.clip(fitting, 1, CENTRES)))
-    return Doc2VecTask(words, tags, has_context, block)
+    """Adapt a CBOW task. A tag sees every negative of a segment, so they are reused less."""
+    if not is_dm:  # which needs no windows and no input rows
+        inputs = cbow.inputs._replace(merge_fractions=cbow.inputs.merge_fractions[:0])
+        cbow = cbow._replace(text=cbow.text._replace(window=1), inputs=inputs, bags=None)
+    objective = cbow.objective
+    if not (isinstance(objective, NegativeSampling) and cbow.centres):
+        return Doc2VecTask(cbow, tags, is_dm, groups=0)
+    cbow = cbow._replace(objective=objective._replace(uses=DM_USES if is_dm else 1))
+    if is_dm:
+        return Doc2VecTask(cbow, tags, is_dm, groups=0)
+    max_words = MAX_STEP_RATE / rate / max(1, plan.meetings.max()) / DBOW_WORD_LOAD  # of a step
+    groups = 2 if max_words >= 2 * CENTRES and objective.size <= FEW_NEGATIVES else 1
+    centres = int(np.clip(max_words, 1, CENTRES))
+    return Doc2VecTask(cbow._replace(centres=centres), tags, is_dm, groups)
 
 
-def _copies(shares: Float64s, threads: int, locks: Float32s | None) -> tuple[Any, Float32s]:
-    """Choose the tags that runs copy, from the share of the tokens that each has.
+def _plan_hot_tags(
+    coverage: Float64s, threads: int, locks: Float32s | None
+) -> tuple[Int32s, Float32s]:
+    """Return the slots and merge fractions of `SharedTags`, from each tag's fraction of the tokens.
 
-    One run can take a copy all the way to its optimum, so those in flight are averaged. A locked
-    tag is copied too, so that it takes only its share.
+    One segment can take a copy all the way to its optimum, so those in flight are averaged. A
+    locked tag is copied too, so that it takes only a fraction of its updates.
     """
-    others = shares * (threads - 1)
-    crowded = np.flatnonzero(others >= CROWDED)
-    crowded = crowded[np.argsort(-others[crowded], kind="stable")[:COPIED_TAGS]]
-    taken = np.ones(len(shares)) if locks is None else locks.astype(np.float64)
-    taken[crowded] /= 1 + others[crowded]
-    copied = np.flatnonzero(taken != 1)
-    slots = np.full(len(shares), -1, np.int32)
+    contention = coverage * (threads - 1)
+    hot = np.flatnonzero(contention >= HOT_TAG_CONTENTION)
+    hot = hot[np.argsort(-contention[hot], kind="stable")[:MAX_HOT_TAGS]]
+    fractions = np.ones(len(coverage)) if locks is None else locks.astype(np.float64)
+    fractions[hot] /= 1 + contention[hot]
+    copied = np.flatnonzero(fractions != 1)
+    slots = np.full(len(coverage), -1, np.int32)
     slots[copied] = np.arange(len(copied))
-    return slots, taken[copied].astype(np.float32)
+    return slots, fractions[copied].astype(np.float32)
 
 
-def _shrink(matrix: Float32s, share: float, threads: int) -> None:
-    def shrink(rows: slice) -> None:
-        matrix[rows] *= np.float32(1 - share)
+def _scale(matrix: Float32s, factor: float, threads: int) -> None:
+    def scale(rows: slice) -> None:
+        matrix[rows] *= np.float32(factor)
 
-    map_slices(shrink, len(matrix), _ROWS_AT_ONCE, threads)
+    map_slices(scale, len(matrix), _ROWS_AT_ONCE, threads)

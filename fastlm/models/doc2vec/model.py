@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,9 @@ from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.catalogue import Catalogue, Hit
 from fastlm.models.counts.transformer import Transformer
-from fastlm.models.doc2vec.finder import Finder
 from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
+from fastlm.models.doc2vec.search import DocumentSearch
 from fastlm.models.doc2vec.settings import (
     Doc2VecSettings,
     has_word_vectors,
@@ -31,6 +31,7 @@ from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding
+from fastlm.training.epochs import Job
 from fastlm.training.hooks import Callback, Hooks
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.word_vectors import WordVectors
@@ -47,7 +48,28 @@ _GENSIM_SETTINGS = GENSIM_SETTINGS | {
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
-    """Document vectors, from predicting the documents' words (Le and Mikolov, 2014)."""
+    """A vector for each document, learnt by predicting its words: PV-DBOW or PV-DM.
+
+    Each line, string or list of tokens is a document, with one or more tags. After `fit`,
+    `document_vectors` has a vector for each tag. `transform` and `infer` give vectors to new texts,
+    and `search` finds the tags nearest to one. `classic` gives gensim's default settings.
+
+    References:
+        Le and Mikolov (2014), Distributed Representations of Sentences and Documents.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range, or conflicts with another.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["the cat sat on the mat", "the dog sat on the rug"]
+        >>> model = fastlm.Doc2Vec(vector_size=16, min_count=1, workers=1)
+        >>> model.fit(texts, tags=["cat", "dog"]).document_vectors.words
+        ['cat', 'dog']
+        >>> model.infer("the cat sat").shape
+        (16,)
+    """
 
     kind = "doc2vec"
     _settings_type = Doc2VecSettings
@@ -56,7 +78,17 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
     @classmethod
     def classic(cls, **settings: Any) -> "Doc2Vec":
-        """Start from gensim's default settings, which include "dm", and change those given."""
+        """Make a model with gensim's default settings, which include PV-DM.
+
+        Args:
+            **settings: any of the constructor's, in place of those defaults.
+
+        Returns:
+            An unfitted model.
+
+        Raises:
+            SettingError: if a setting is unknown or out of range.
+        """
         return cls(**{**_GENSIM_SETTINGS, **settings})
 
     def fit(
@@ -72,15 +104,32 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> "Doc2Vec":
-        """Train from the start. Each line, text or list of tokens is a document. `y` is ignored.
+        """Choose the vocabulary, and train new weights.
 
         Args:
+            source: a `Corpus`, or anything that one is made from. Each line, string or list of
+                tokens is a document.
+            y: ignored. scikit-learn passes it.
             tags: for each document, a string, an integer or a list of them. Each tag gets a
                 vector. By default they are a `Corpus`'s labels, or numbers from 0.
-            texts: what a hit of `search` shows of each document. A tag shows its first one's.
-            pretrained, freeze, callbacks, checkpoint, progress: as for `Word2Vec`.
+            texts: a text for each document, which `search` returns. A tag has its first one's.
+            pretrained: word vectors that the input rows of their words start from.
+            freeze: words whose vectors do not change.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch, for `resume`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the text has too few words, or `tags` or `texts` do not match it.
+            WrongTypeError: if a tag is neither a string nor an integer.
+            SettingError: if `pretrained` or `freeze` is given, but no word vectors are trained.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
+        hooks = Hooks(source, callbacks, checkpoint, progress)
+        settings = self._settings
         if pretrained is not None or freeze is not None:
             require_input_rows(settings, "`pretrained` and `freeze` cannot apply")
         documents = Documents.of(self._read(source, progress), tags)
@@ -90,10 +139,21 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     def fit_transform(
         self, source: Source, y: object = None, *, progress: bool = False
     ) -> Float32s:
-        """Fit, and infer a row for each text, as in a pipeline. The source is read once."""
+        """Fit, and then infer a vector for each document. The source is read once.
+
+        Args:
+            source: the documents, as for `fit`.
+            y: ignored. scikit-learn passes it.
+            progress: show progress bars on stderr.
+
+        Returns:
+            What `transform` gives for the same documents.
+
+        Raises:
+            InputError: if the text cannot be read, or has too few words.
+        """
         corpus = self._read(source, progress)
-        self.fit(corpus, progress=progress)
-        vectors = self._infer_all(corpus, None, progress)
+        vectors = self.fit(corpus, progress=progress)._infer_all(corpus, None, progress)
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
@@ -110,14 +170,31 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     ) -> "Doc2Vec":
         """Train `epochs` more on new documents, whose new words and tags join the model.
 
-        Without `tags`, they are numbered from after the highest tag.
+        Args:
+            source: the documents, as for `fit`.
+            tags: as for `fit`, but numbers go on after the highest tag.
+            texts: a text for each document, which `search` returns. A tag has its first one's.
+            freeze: words whose vectors do not change. By default, those that are frozen already.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch, for `resume`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            InputError: if the model's tags are strings, and the documents have none.
+            SettingError: if the objective is hierarchical.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
+        hooks = Hooks(source, callbacks, checkpoint, progress)
+        settings = self._settings
         require_lasting_outputs(settings)
         if freeze is not None:
             require_input_rows(settings, "`freeze` cannot apply")
         corpus = self._read_new(source, progress)
-        documents = Documents.of(corpus, tags, next_number(self._state.weights.layout.tags))
+        documents = Documents.of(corpus, tags, next_number(self._weights.layout.tags))
         state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train_documents(state, documents, texts, hooks)
 
@@ -130,38 +207,62 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         checkpoint: PathLike | None = None,
         progress: bool = False,
     ) -> "Doc2Vec":
-        """Train the epochs that an interrupted run has left, on the same source and `tags`."""
-        hooks, settings = Hooks(source, callbacks, checkpoint, progress), self._settings
-        corpus, end = self._read_new(source, progress), next_number(self._state.weights.layout.tags)
+        """Train the remaining epochs of an interrupted `fit` or `update`.
+
+        Args:
+            source: the same documents as in that call.
+            tags: the same tags as in that call.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            checkpoint: a file to save the model to after each epoch, for `resume`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            InputError: if the documents or the tags differ from those of that call.
+            DivergenceError: if the learning rate is too high. The model is then unchanged.
+        """
+        hooks = Hooks(source, callbacks, checkpoint, progress)
+        settings = self._settings
+        corpus = self._read_new(source, progress)
+        end = next_number(self._weights.layout.tags)
         documents = Documents.of(corpus, tags, None if end is None else end - len(corpus))
         state = self._state.resumed(settings, documents.fingerprint)
         return self._train(state, Doc2VecJob(state, documents), hooks)
 
     def _train_documents(
-        self, state: Any, documents: Documents, texts: Iterable[str] | None, hooks: Hooks
+        self, state: EmbeddingState, documents: Documents, texts: Iterable[str] | None, hooks: Hooks
     ) -> "Doc2Vec":
-        state.weights.add_tags(documents.tags.vocabulary, documents.first_texts(texts))
+        weights = cast(DocumentWeights, state.weights)
+        weights.add_tags(documents.tags.vocabulary, documents.first_texts(texts))
         state.fingerprint = documents.fingerprint
         return self._train(state, Doc2VecJob(state, documents), hooks)
 
-    def _train(self, state: EmbeddingState[Any], job: Any, hooks: Hooks) -> "Doc2Vec":
+    def _train(self, state: EmbeddingState, job: Job, hooks: Hooks) -> "Doc2Vec":
         """Train a new state. Then infer the tags of which subsampling left no word to train on."""
+        assert isinstance(job, Doc2VecJob)
         super()._train(state, job, hooks)
-        matrix: Any = state.weights.parts()["document_weights"]
+        matrix = state.weights.parts()["document_weights"]
         untrained = ~matrix.any(axis=1) & (job.tag_locks is None or job.tag_locks > 0)
-        places = np.flatnonzero(untrained[job.tag_rows])
-        if len(places):
-            texts, inference = job.documents.texts_at(places), Inference(state, state.settings)
-            vectors = inference.of_texts(texts, state.settings.epochs)
+        indices = np.flatnonzero(untrained[job.tag_rows])
+        if len(indices):
+            texts = job.documents.texts_at(indices)
+            vectors = Inference(state, state.settings).of_texts(texts, state.settings.epochs)
             has_words = vectors.any(axis=1)
-            matrix[job.tag_rows[places[has_words]]] = vectors[has_words]
+            matrix[job.tag_rows[indices[has_words]]] = vectors[has_words]
         return self
+
+    @property
+    def _weights(self) -> DocumentWeights:
+        return cast(DocumentWeights, self._state.weights)
 
     def _clear_caches(self) -> None:
         super()._clear_caches()
         self._documents: WordVectors | None = None
         self._inference: Inference | None = None
-        self._finder: Finder | None = None
+        self._search: DocumentSearch | None = None
 
     @property
     def vectors(self) -> WordVectors:
@@ -175,55 +276,102 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     @property
     def document_vectors(self) -> WordVectors:
         """The vector of each tag, in the order in which the tags first appear."""
-        weights = self._state.weights
+        weights = self._weights
         if self._documents is None:
             matrix = weights.parts()["document_weights"].copy()
-            self._documents = WordVectors._of_matrix(
-                weights.layout.tags, matrix, Tokenizer.of(None)
-            )
+            tags = weights.layout.tags
+            self._documents = WordVectors._of_matrix(tags, matrix, Tokenizer.of(None))
         return self._documents
 
     @property
     def _catalogue(self) -> Catalogue:
         """The tags and texts that hits show."""
-        _, tags, texts = self._state.weights.layout
+        _, tags, texts = self._weights.layout
         return Catalogue(len(tags), tags.words, texts)
 
     def transform(
         self, source: Source, *, epochs: int | None = None, progress: bool = False
     ) -> Float32s:
-        """Infer a row for each text, in the model's `epochs` unless others are given.
+        """Infer a vector for each text. It has the same bits in any batch and on any threads.
 
-        A text gets the same bits in any batch and on any threads. One with no known word gets
-        zeros, and the call warns once.
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            epochs: the passes over each text. By default, the model's `epochs`.
+            progress: show progress bars on stderr.
+
+        Returns:
+            A matrix with a row for each text. A text with no known word gets zeros, with a warning.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
         """
         vectors = self._infer_all(source, epochs, progress)
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        """Return the name of each column."""
+        """Name the columns of `transform`.
+
+        Args:
+            input_features: ignored. scikit-learn passes it.
+
+        Returns:
+            An array of "doc2vec0", "doc2vec1" and so on.
+        """
         return np.array([f"doc2vec{i}" for i in range(self._state.settings.vector_size)], object)
 
     def infer(self, text: str | Iterable[Word], *, epochs: int | None = None) -> Float32s:
-        """Return the row that `transform` gives one text or list of tokens, with less delay."""
+        """Infer the vector of one text, with less overhead than `transform`.
+
+        Args:
+            text: a string, or a list of tokens.
+            epochs: the passes over each text. By default, the model's `epochs`.
+
+        Returns:
+            The row that `transform` gives the text.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+        """
         vectors = self._infer_one(text, epochs)
         warn_of_zeros(vectors)
         return vectors[0]
 
     def search(self, query: str | Iterable[Word], topn: int = 10) -> list[Hit]:
-        """Return the tags nearest to one text or list of tokens, by the cosine about their mean."""
+        """Find the tags nearest to a text, by the cosine of vectors less their mean.
+
+        Args:
+            query: a string, or a list of tokens.
+            topn: the most hits for a query.
+
+        Returns:
+            The hits, best first. There are none if no word of the query is known.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+        """
         return self._nearest(self._infer_one(query, None), topn)[0]
 
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
-        """Search for each text of a source."""
+        """Find the tags nearest to each of many texts.
+
+        Args:
+            queries: a `Corpus`, or anything that one is made from.
+            topn: the most hits for a query.
+
+        Returns:
+            For each query, what `search` gives.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+        """
         return self._nearest(self._infer_all(queries, None, False), topn)
 
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
-        if self._finder is None:
-            self._finder = Finder(self._state.weights.parts()["document_weights"])
-        return [self._catalogue.hits(*found) for found in self._finder.nearest(queries, topn)]
+        if self._search is None:
+            self._search = DocumentSearch(self._weights.parts()["document_weights"])
+        return [self._catalogue.hits(*found) for found in self._search.nearest(queries, topn)]
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)
@@ -237,8 +385,10 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         return inference.of_rows(ids, offsets, rows, epochs)
 
     def _prepare(self, epochs: int | None) -> tuple[Inference, int]:
-        state, settings, inference = self._state, self._settings, self._inference
-        check_int("epochs", epochs := settings.epochs if epochs is None else epochs, 1, 2**31)
+        state, settings = self._state, self._settings
+        epochs = settings.epochs if epochs is None else epochs
+        check_int("epochs", epochs, 1, 2**31)
+        inference = self._inference  # another thread may replace it
         if inference is None or vars(inference.settings) != vars(settings):
             inference = self._inference = Inference(state, settings)
         return inference, epochs

@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
-from fastlm.models.word2vec.sampling import keep_probabilities, negative_probabilities
-from fastlm.models.word2vec.settings import Word2VecSettings
+from fastlm.models.word2vec.sampling import keep_probabilities
+from fastlm.models.word2vec.settings import Word2VecSettings, negative_repeats
+
+# The automatic values. docs/doc2vec.md states the rules.
+_RATE = 0.05  # with negative sampling
+_CLASSIC_RATE = 0.025  # gensim's: for the other objectives, and where skip-gram trains words too
+_MIN_RATE = 0.01  # to which a tiny vocabulary may lower those
+_SAMPLE = 2e-5  # far below Word2Vec's, since common words say little about a document
+_ALWAYS_KEPT = 100  # occurrences of each word
+_MAX_WEIGHT_DECAY = 0.4
+_GROWTH_OVER_DECAY = 6  # decay must not outrun the growth of the rows
 
 
 @dataclass(kw_only=True, eq=False)
@@ -65,26 +74,26 @@ def as_word2vec(
     settings: Doc2VecSettings, architecture: str, tokens: int, counts: Int64s
 ) -> Word2VecSettings:
     """Return the settings of a Word2Vec that has our rate and keeps the same tokens."""
-    rate, sample = doc2vec_rate(settings, tokens, counts), doc2vec_threshold(settings, tokens)
-    changed = {"architecture": architecture, "learning_rate": rate, "sample": sample}
-    return Word2VecSettings._of(settings, **changed)
+    rate, sample = _initial_rate(settings, counts), _subsampling_threshold(settings, tokens)
+    changes = {"architecture": architecture, "learning_rate": rate, "sample": sample}
+    return Word2VecSettings._of(settings, **changes)
 
 
-def doc2vec_rate(settings: Doc2VecSettings, tokens: int, counts: Int64s) -> float:
+def _initial_rate(settings: Doc2VecSettings, counts: Int64s) -> float:
     if settings.learning_rate is not None:
         return settings.learning_rate
     if settings.objective != "negative":
-        return 0.025
+        return _CLASSIC_RATE
     if not has_input_rows(settings):
-        return 0.05
+        return _RATE
     # Among few words, one is in a set of negatives and in a window many times over.
-    copies = settings.negative * float(negative_probabilities(counts, settings.ns_exponent).max())
-    return max(0.01, (0.05 if settings.architecture == "dm" else 0.025) / max(1, copies))
+    rate = _RATE if settings.architecture == "dm" else _CLASSIC_RATE
+    return max(_MIN_RATE, rate / float(negative_repeats(settings, counts)))
 
 
-def doc2vec_threshold(settings: Doc2VecSettings, tokens: int) -> float:
-    # Common words say little of a document, but the first hundred of each always stay.
-    return min(max(2e-5, 100 / tokens), 1) if settings.sample is None else settings.sample
+def _subsampling_threshold(settings: Doc2VecSettings, tokens: int) -> float:
+    automatic = min(max(_SAMPLE, _ALWAYS_KEPT / max(tokens, 1)), 1)
+    return automatic if settings.sample is None else settings.sample
 
 
 def weight_decay(settings: Doc2VecSettings, counts: Int64s, tags: int) -> float:
@@ -92,11 +101,8 @@ def weight_decay(settings: Doc2VecSettings, counts: Int64s, tags: int) -> float:
         return settings.weight_decay
     if has_input_rows(settings) or settings.objective != "negative":
         return 0
-    # Rows grow with the rate and the tokens that they meet. Decay must not outrun that.
-    tokens = max(int(counts.sum()), 1)
-    kept = (
-        counts
-        * keep_probabilities(counts, doc2vec_threshold(settings, tokens), settings.subsampling)
-    ).sum()
-    growth = doc2vec_rate(settings, tokens, counts) * kept / (len(counts) * tags) ** 0.5
-    return min(0.4, growth / 6)
+    # In an epoch, a row grows with the rate and with the tokens that update it.
+    threshold = _subsampling_threshold(settings, int(counts.sum()))
+    kept = (counts * keep_probabilities(counts, threshold, settings.subsampling)).sum()
+    growth = _initial_rate(settings, counts) * kept / (len(counts) * tags) ** 0.5
+    return min(_MAX_WEIGHT_DECAY, growth / _GROWTH_OVER_DECAY)

@@ -8,6 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.text import strings
+from fastlm.io.dataframes import is_dataframe
 from fastlm.models.counts.catalogue import Catalogue
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, tally
@@ -28,7 +29,8 @@ class Documents(NamedTuple):
             return Documents(corpus, _encode(tags, len(corpus)))
         if first_number is None:
             raise InputError("the model's tags are strings, so the documents need `tags` too")
-        numbers, count = range(first_number, first_number + len(corpus)), len(corpus)
+        count = len(corpus)
+        numbers = range(first_number, first_number + count)
         names = Vocabulary(*strings.pack(map(str, numbers)), np.ones(count, np.int64), True)
         offsets = np.arange(count + 1, dtype=np.int64)
         return Documents(corpus, Encoded(np.arange(count, dtype=np.int32), offsets, names))
@@ -40,21 +42,23 @@ class Documents(NamedTuple):
 
     def first_texts(self, texts: Iterable[str] | None) -> list[str] | None:
         """Given a text for each document, return that of each tag's first one."""
-        if (listed := Catalogue.of(len(self.corpus), None, texts).texts) is None:
+        listed = Catalogue.of(len(self.corpus), None, texts).texts
+        if listed is None:
             return None
         firsts = np.unique(self.tags.ids, return_index=True)[1]
-        return [listed[document] for document in self._holders(firsts)]
+        return [listed[document] for document in self._documents_at(firsts)]
 
-    def texts_at(self, places: Int64s) -> Encoded:
-        """Return the documents that have these places in `tags.ids`."""
-        (ids, offsets, types), chosen = self.corpus._encoded, self._holders(places)
+    def texts_at(self, indices: Int64s) -> Encoded:
+        """Return the documents whose tags are at these indices of `tags.ids`."""
+        ids, offsets, types = self.corpus._encoded
+        chosen = self._documents_at(indices)
         starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
-        cuts = np.append(0, np.cumsum(lengths))
-        tokens = np.arange(cuts[-1]) + np.repeat(starts - cuts[:-1], lengths)
-        return Encoded(ids[tokens], cuts, types)
+        new_offsets = np.append(0, np.cumsum(lengths))
+        tokens = np.arange(new_offsets[-1]) + np.repeat(starts - new_offsets[:-1], lengths)
+        return Encoded(ids[tokens], new_offsets, types)
 
-    def _holders(self, places: Int64s) -> Int64s:
-        return np.searchsorted(self.tags.offsets, places, "right") - 1
+    def _documents_at(self, indices: Int64s) -> Int64s:
+        return np.searchsorted(self.tags.offsets, indices, "right") - 1
 
 
 def next_number(tags: Vocabulary) -> int | None:
@@ -63,19 +67,20 @@ def next_number(tags: Vocabulary) -> int | None:
 
 
 def _encode(tags: Tags, count: int) -> Encoded:
-    """Number the tags as they first appear. Among strings, an integer is spelt as one."""
+    """Number the tags as they first appear. Among strings, an integer becomes one."""
     if isinstance(tags, str | bytes | Mapping | Set) or not np.iterable(tags):
         raise WrongTypeError(
             f"`tags` must be a list with a tag, or a list of them, for each document; "
             f"not {type(tags).__name__}"
         )
-    if hasattr(tags, "columns"):  # a table would be read as its column names
+    if is_dataframe(tags):  # a table would be read as its column names
         tags = np.asarray(tags, object)
     index: dict[str, int] = {}
     ids: list[int] = []
-    offsets, integer = [0], True
-    for own in tags:
-        listed = _listed(own, len(offsets))
+    offsets = [0]
+    integer = True
+    for item in tags:
+        listed = _listed(item, len(offsets))
         integer = integer and not any(isinstance(tag, str) for tag in listed)
         ids += [index.setdefault(tag, len(index)) for tag in dict.fromkeys(map(str, listed))]
         offsets.append(len(ids))
@@ -88,10 +93,12 @@ def _encode(tags: Tags, count: int) -> Encoded:
     return Encoded(rows, np.array(offsets, np.int64), names)
 
 
-def _listed(own: Any, number: int) -> list[Any]:
-    if isinstance(own, str | bytes) or not np.iterable(own):
-        own = [own]
-    listed = sorted(own, key=str) if isinstance(own, Set) else list(own)  # the same in any process
+def _listed(item: Any, number: int) -> list[Word]:
+    if isinstance(item, str | bytes) or not np.iterable(item):
+        item = [item]
+    listed = (
+        sorted(item, key=str) if isinstance(item, Set) else list(item)
+    )  # the same in any process
     for tag in listed:
         if isinstance(tag, bool) or not isinstance(tag, str | int | np.integer):
             raise WrongTypeError(

@@ -1,4 +1,4 @@
-"""Which input row each word and each bucket of n-grams has."""
+"""Assigns input rows to words and to the hash buckets of their character n-grams."""
 
 from typing import NamedTuple
 
@@ -11,53 +11,64 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import Hashing, NGramRows
 
 
-class Layout(NamedTuple):
+class SubwordLayout(NamedTuple):
     words: Vocabulary
     own: Int32s  # the row of each word itself
     ngrams: NGramRows
     row_count: int
 
     def bags(self) -> Bags:
-        rows, cuts = self.ngrams.of_words(self.words)
-        words, sizes = np.arange(len(self.words), dtype=np.int64), np.diff(cuts)
-        pairs = np.concatenate([words << 32 | self.own, np.repeat(words, sizes) << 32 | rows])
-        pairs, copies = np.unique(pairs[pairs >= 0], return_counts=True)
-        offsets = np.searchsorted(pairs, np.append(words, len(words)) << 32).astype(np.int64)
-        weights = copies / np.repeat(sizes + 1, np.diff(offsets))
-        return Bags(offsets, pairs.astype(np.int32), weights.astype(np.float32))
+        """Return each word's distinct rows, weighted so that their sum is the mean of them all."""
+        rows, ngram_offsets = self.ngrams.of_words(self.words)
+        ngram_counts = np.diff(ngram_offsets)
+        words = np.arange(len(self.words), dtype=np.int64) << 32  # packed with a row in each key
+        keys = np.concatenate([words | self.own, np.repeat(words, ngram_counts) | rows])
+        keys, repeats = np.unique(keys[keys >= 0], return_counts=True)
+        offsets = np.append(np.searchsorted(keys, words), len(keys)).astype(np.int64)
+        weights = repeats / np.repeat(ngram_counts + 1, np.diff(offsets))
+        return Bags(offsets, keys.astype(np.int32), weights.astype(np.float32))
 
     @staticmethod
-    def restore(contents: Contents, words: Vocabulary) -> "Layout":
+    def restore(contents: Contents, words: Vocabulary) -> "SubwordLayout":
         row_count = len(contents.array("input_weights", np.float32, None, None))
-        own = contents.array("word_rows", np.int32, len(words))
-        if ((own < 0) | (own >= row_count)).any():
+        word_rows = contents.array("word_rows", np.int32, len(words))
+        if ((word_rows < 0) | (word_rows >= row_count)).any():
             raise ValueError("a word has no row")
-        return Layout(words, own, NGramRows.restore(contents, row_count), row_count)
+        return SubwordLayout(words, word_rows, NGramRows.restore(contents, row_count), row_count)
 
 
-def lay_out(words: Vocabulary, hashing: Hashing, uses: Float64s, from_fasttext: bool) -> Layout:
-    """Number the rows from the most used down, as threads keep the first ones private.
+def lay_out(
+    words: Vocabulary, hashing: Hashing, frequencies: Float64s, from_fasttext: bool
+) -> SubwordLayout:
+    """Number the rows by falling frequency, so that the hot ones lie together.
 
-    Only the buckets that occur get a row. Those that the same words hold get the same updates, so
-    they share one. A model from fastText has learnt something else in each bucket, and keeps all.
+    A feature is a word or a bucket. Only the buckets that occur get a row. Features that occur in
+    just the same words would get the same updates, so they form a group with one row. A model from
+    fastText has learnt something different in each bucket, and keeps them all.
     """
-    hashes, cuts = hashing.hashes(words)
-    count, total = len(words), len(words) + hashing.buckets  # words and buckets are features
-    features = np.concatenate([np.arange(count), count + (hashes % hashing.buckets).astype(int)])
-    holders = np.concatenate([np.arange(count), np.repeat(np.arange(count), np.diff(cuts))])
+    hashes, offsets = hashing.hashes(words)
+    word_ids = np.arange(len(words))
+    feature_count = len(words) + hashing.buckets
+    # Two parallel arrays list each occurrence of a feature in a word.
+    features = np.concatenate([word_ids, len(words) + (hashes % hashing.buckets).astype(int)])
+    in_word = np.concatenate([word_ids, np.repeat(word_ids, np.diff(offsets))])
     if from_fasttext:
         hashes = np.arange(hashing.buckets, dtype=np.uint32)
-        present = firsts = groups = np.arange(total)
+        present = firsts = groups = np.arange(feature_count)
     else:
-        # Sums of random marks tell sets of words apart. A clash would only be one of buckets.
-        marks, sums = np.random.default_rng(0).integers(1, 2**63, count), np.zeros(total, np.int64)
-        np.add.at(sums, features, marks[holders])
-        hashes, present = np.sort(hashes), np.flatnonzero(sums)
+        # A feature's signature sums a random key for each of its words, as in Zobrist hashing.
+        # A collision would do no more harm than one of buckets.
+        word_keys = np.random.default_rng(0).integers(1, 2**63, len(words))
+        signatures = np.zeros(feature_count, np.int64)
+        np.add.at(signatures, features, word_keys[in_word])
+        present = np.flatnonzero(signatures)
+        _, firsts, groups = np.unique(signatures[present], return_index=True, return_inverse=True)
+        hashes = np.sort(hashes)
         hashes = hashes[np.diff(hashes, prepend=-1) > 0]
-        _, firsts, groups = np.unique(sums[present], return_index=True, return_inverse=True)
-    loads = np.bincount(features, uses[holders], total)[present[firsts]]
-    rows, numbers = np.empty(total, np.int32), np.empty(len(loads), np.int32)
-    numbers[np.argsort(-loads, kind="stable")] = np.arange(len(loads))
-    rows[present] = numbers[groups]
-    ngrams = NGramRows(hashing, hashes, rows[count:][hashes % hashing.buckets], from_fasttext)
-    return Layout(words, rows[:count].copy(), ngrams, len(loads))
+    group_frequencies = np.bincount(features, frequencies[in_word], feature_count)[present[firsts]]
+    group_rows = np.empty(len(firsts), np.int32)
+    group_rows[np.argsort(-group_frequencies, kind="stable")] = np.arange(len(firsts))
+    rows = np.empty(feature_count, np.int32)
+    rows[present] = group_rows[groups]
+    ngrams = NGramRows(hashing, hashes, rows[len(words) :][hashes % hashing.buckets], from_fasttext)
+    return SubwordLayout(words, rows[: len(words)].copy(), ngrams, len(firsts))

@@ -9,36 +9,44 @@ from fastlm.io.files import PathLike
 from fastlm.models.fasttext import conversion as exchange
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.fasttext.weights import SubwordWeights
-from fastlm.models.word2vec.model import Word2Vec
+from fastlm.models.word2vec.model import GENSIM_SETTINGS, Word2Vec
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.embedding import Model
 from fastlm.training.state import EmbeddingState
 
-_FASTTEXT_SETTINGS = {
+_FASTTEXT_SETTINGS = GENSIM_SETTINGS | {
     "architecture": "skipgram",
-    "objective": "negative",
-    "vector_size": 100,
-    "window": 5,
-    "min_count": 5,
-    "negative": 5,
     "ns_exponent": 0.5,
     "sample": 1e-4,
-    "subsampling": "word2vec",
-    "epochs": 5,
     "learning_rate": 0.05,
     "min_learning_rate": 0.0,
-    "combine": "input",
-    "center": False,
-    "min_n": 3,
-    "max_n": 6,
-    "buckets": 2_000_000,
 }
 
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class FastText(FastTextSettings, Word2Vec):
-    """Word vectors made of character n-grams (Bojanowski et al., 2017)."""
+    """Word vectors made of character n-grams, so that an unseen word has one too.
+
+    This is `Word2Vec` in which a word's input vector is the mean of its own row and those of its
+    n-grams, which are hashed into `buckets`. `classic` gives the defaults of the fastText tool,
+    whose files `fastlm.load` reads and `save_fasttext` writes.
+
+    References:
+        Bojanowski, Grave, Joulin and Mikolov (2017), Enriching Word Vectors with Subword
+        Information.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range, or conflicts with another.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> sentences = ["the king rules the kingdom"] * 50
+        >>> model = fastlm.FastText(vector_size=16, workers=1).fit(sentences)
+        >>> "kingdoms" in model.vectors, model.vectors["kingdoms"].shape
+        (False, (16,))
+    """
 
     kind = "fasttext"
     _settings_type = FastTextSettings
@@ -47,7 +55,17 @@ class FastText(FastTextSettings, Word2Vec):
 
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
-        """Start from fastText's default settings, and change those given."""
+        """Make a model with the default settings of the fastText tool.
+
+        Args:
+            **settings: any of the constructor's, in place of those defaults.
+
+        Returns:
+            An unfitted model.
+
+        Raises:
+            SettingError: if a setting is unknown or out of range.
+        """
         return cls(**{**_FASTTEXT_SETTINGS, **settings})
 
     @classmethod
@@ -66,6 +84,13 @@ class FastText(FastTextSettings, Word2Vec):
         """Write a .bin in which fastText and gensim find our `vectors`, also of unseen words.
 
         The file has a row for each of the `buckets`: 800 MB by default. It keeps no tokeniser.
+
+        Args:
+            path: the file to write.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            OSError: if the file cannot be written.
         """
         state: EmbeddingState[Any] = self._state
         state.require_finite()

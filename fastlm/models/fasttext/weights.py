@@ -1,4 +1,4 @@
-"""Weights whose input rows belong to words and n-grams."""
+"""FastText's weights, in which a word's input vector is the mean of a bag of rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,95 +7,79 @@ from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.threads import count_threads
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
-from fastlm.models.fasttext.layout import Layout, lay_out
+from fastlm.models.fasttext.layout import SubwordLayout, lay_out
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.word2vec.sampling import keep_probabilities
-from fastlm.models.word2vec.settings import Word2VecSettings, subsampling_threshold
+from fastlm.models.word2vec.settings import subsampling_threshold
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.weights import Weights
+from fastlm.training.weights import ROWS_AT_ONCE, Weights
 from fastlm.vectors.subword_rows import Hashing, NGramRows, Subwords
 
-_ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
+class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
+    stored_layout = staticmethod(SubwordLayout.restore)
 
-class SubwordWeights(Word2VecWeights):
-    def __init__(self, layout: Layout, size: int, objective: str, threads: int) -> None:
-        super().__init__(len(layout.words), size, objective, layout.row_count)
-        self._layout, self._threads = layout, threads
+    def __init__(self, settings: FastTextSettings, layout: SubwordLayout) -> None:
+        super().__init__(settings, layout)
+        self._threads = count_threads(settings.workers)
 
-    @classmethod
-    def blank(cls, settings: Word2VecSettings, layout: Layout) -> "SubwordWeights":
-        threads = count_threads(settings.workers)
-        return SubwordWeights(layout, settings.vector_size, settings.objective, threads)
+    def _shape(self) -> tuple[int, int, int]:
+        return self.layout.row_count, len(self.layout.words), self.size
 
     @staticmethod
     def lay_out(
         settings: FastTextSettings,
         words: Vocabulary,
-        before: Weights | None = None,
+        previous: SubwordLayout | None = None,
         from_fasttext: bool = False,
-    ) -> Layout:
+    ) -> SubwordLayout:
         threshold = subsampling_threshold(settings, max(1, int(words.counts.sum())))
-        uses = words.counts * keep_probabilities(words.counts, threshold, settings.subsampling)
+        kept = words.counts * keep_probabilities(words.counts, threshold, settings.subsampling)
         hashing = Hashing(settings.min_n, settings.max_n, settings.buckets if settings.max_n else 0)
-        from_fasttext = before.layout.ngrams.from_fasttext if before else from_fasttext
-        return lay_out(words, hashing, uses, from_fasttext)
+        from_fasttext = previous.ngrams.from_fasttext if previous else from_fasttext
+        return lay_out(words, hashing, kept, from_fasttext)
 
-    @staticmethod
-    def stored_layout(contents: Contents, words: Vocabulary) -> Layout:
-        return Layout.restore(contents, words)
-
-    @staticmethod
-    def postprocessing(settings: Word2VecSettings, edition: int) -> tuple[bool, bool]:
-        # An unseen word has no output row to add.
+    def postprocessing(self, settings: FastTextSettings, edition: int) -> tuple[bool, bool]:
+        # Neither by default, since an unseen word has no output row to add.
         return settings.combine == "sum", bool(settings.center)
-
-    @property
-    def layout(self) -> Layout:
-        return self._layout
 
     def bags(self) -> Bags:
         return self.layout.bags()
 
-    def _live(self) -> Subwords:
-        rows = self.inputs[:, : self.size]
-        return Subwords(self.layout.ngrams, rows, np.zeros(self.size, np.float32))
+    def _means(self, words: Vocabulary, word_rows: Int32s) -> Float32s:
+        center = np.zeros(self.size, np.float32)
+        subwords = Subwords(self.layout.ngrams, self.inputs[:, : self.size], center)
+        return subwords.means(words, word_rows, self._threads)
 
     def word_rows(self) -> Float32s:
-        return self._live().means(self.layout.words, self.layout.own, self._threads)
+        return self._means(self.layout.words, self.layout.own)
 
     def set_word_rows(self, words: NDArray[np.intp], rows: Float32s) -> None:
-        """Move each word's own row, which no other word has in its bag."""
-        own, chosen = self.layout.own[words], self.layout.words.take(words)
-        bags = self.layout._replace(words=chosen, own=own).bags()
-        weights = bags.weights[bags.rows == np.repeat(own, np.diff(bags.offsets))]
-        lacking = rows - self._live().means(chosen, own, self._threads)
-        self.inputs[own, : self.size] += lacking / weights[:, None]
+        """Get each mean right by moving the word's own row, which is in no other word's bag."""
+        layout = self.layout
+        chosen = layout._replace(words=layout.words.take(words), own=layout.own[words])
+        bags = chosen.bags()
+        weights = bags.weights[bags.rows == np.repeat(chosen.own, np.diff(bags.offsets))]
+        residuals = rows - self._means(chosen.words, chosen.own)
+        self.inputs[chosen.own, : self.size] += residuals / weights[:, None]
 
     def subwords(self, centered: bool) -> Subwords:
-        ngrams, rows, center = self._live()[:3]
-        if centered:
-            center = self.word_rows().mean(0, np.float64).astype(np.float32)
-        return Subwords(ngrams, rows.copy(), center)
+        center = self.word_rows().mean(0, np.float64) if centered else np.zeros(self.size)
+        rows = self.inputs[:, : self.size].copy()
+        return Subwords(self.layout.ngrams, rows, center.astype(np.float32))
 
-    def continue_from(self, old: Weights, rows: NDArray[np.int32] | None) -> None:
-        if rows is None:
-            super().continue_from(old, rows)
-            return
+    def _copy_inputs(self, old: Weights[FastTextSettings, SubwordLayout], rows: Int32s) -> None:
         self.take_inputs(old.inputs, old.layout.ngrams, old.layout.own, rows)
-        if not self.has_tree:
-            self.outputs[rows] = old.outputs
 
-    def take_inputs(self, matrix: Float32s, ngrams: NGramRows, own: Int32s, words: Int32s) -> None:
-        """Copy the rows of another layout, in which our `words` have the rows `own`."""
+    def take_inputs(self, matrix: Float32s, ngrams: NGramRows, rows: Int32s, words: Int32s) -> None:
+        """Copy from a `matrix` with another layout, in which our `words` have these `rows`."""
         of_bucket = self.layout.ngrams.of_bucket
-        sources = np.concatenate([own, ngrams.rows])
-        targets = np.concatenate(
-            [self.layout.own[words], of_bucket[ngrams.hashes % len(of_bucket)]]
-        )
-        for start in range(0, len(sources), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
+        ngram_rows = of_bucket[ngrams.hashes % len(of_bucket)]
+        sources = np.concatenate([rows, ngrams.rows])
+        targets = np.concatenate([self.layout.own[words], ngram_rows])
+        for start in range(0, len(sources), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
             self.inputs[targets[part], : self.size] = matrix[sources[part], : self.size]
 
     def store(self, contents: Contents) -> None:

@@ -1,7 +1,10 @@
-"""Lays out a state and its counts as the GloVe kernel's task."""
+"""Prepares a state and its co-occurrence counts for the GloVe kernel.
+
+The store keeps the cells in pieces, each from one tile of the matrix. An epoch shuffles the pieces.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +16,13 @@ from fastlm._native.training.records import GloveTask
 from fastlm.models.counts.cells import CellStore
 from fastlm.models.glove.settings import GloveSettings, adagrad_rate
 from fastlm.models.glove.weights import column_rates
-from fastlm.training.epochs import ChunkResult
+from fastlm.training.epochs import DIVERGED_LOSS, ChunkResult
 from fastlm.training.state import EmbeddingState
 
+if TYPE_CHECKING:
+    from fastlm._native.kernels_baseline import GloveWorker
+
+MIN_THREAD_CHUNKS = 16  # in an epoch, so that all threads end together
 CHUNK_WORK = 5e7  # floats in the rows that a chunk visits: some tens of milliseconds
 
 
@@ -30,7 +37,8 @@ class GloveJob:
     unit = "cells"
 
     def __init__(self, state: EmbeddingState[GloveSettings], cells: CellStore) -> None:
-        self.cells, self.size = cells, sum(cells.sizes)
+        self.cells = cells
+        self.size = sum(cells.sizes)
         if not self.size:
             raise no_pairs()
         settings, weights = state.settings, state.weights
@@ -39,18 +47,20 @@ class GloveJob:
         self.task = GloveTask(*rows, rates, weights.size, settings.x_max, settings.alpha)
 
         threads = count_threads(settings.workers)
-        cells_per_chunk = min(CHUNK_WORK / weights.inputs.shape[1], self.size / (16 * threads))
+        max_cells = CHUNK_WORK / weights.inputs.shape[1]
+        cells_per_chunk = min(max_cells, self.size / (MIN_THREAD_CHUNKS * threads))
         self.pieces_per_chunk = max(1, int(cells_per_chunk * len(cells) / self.size))
         self.threads = min(threads, len(cells))
 
-    def new_worker(self) -> Any:
+    def new_worker(self) -> "GloveWorker":
         return kernels().GloveWorker(self.task)
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Int64s]:
-        order, step = random.permutation(len(self.cells)), self.pieces_per_chunk
-        return (order[start : start + step] for start in range(0, len(order), step))
+        order = random.permutation(len(self.cells))
+        for start in range(0, len(order), self.pieces_per_chunk):
+            yield order[start : start + self.pieces_per_chunk]
 
-    def train(self, worker: Any, chunk: Int64s) -> ChunkResult:
-        cost, untrained = np.sum([worker.train(self.cells[piece]) for piece in chunk], axis=0)
+    def train(self, worker: "GloveWorker", chunk: Int64s) -> ChunkResult:
+        loss, untrained = np.sum([worker.train(self.cells[piece]) for piece in chunk], axis=0)
         cells = sum(self.cells.sizes[piece] for piece in chunk)
-        return ChunkResult(float(cost), 5 * float(untrained) + cells, cells, cells)
+        return ChunkResult(float(loss), DIVERGED_LOSS * float(untrained) + cells, cells, cells)

@@ -1,13 +1,13 @@
-"""The GloVe model, and its way from a source to counts."""
+"""The GloVe model."""
 
 import os
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import container_kind
@@ -15,9 +15,11 @@ from fastlm.models.counts.cooccurrence import Cooccurrence, count_cooccurrences
 from fastlm.models.glove.job import GloveJob
 from fastlm.models.glove.settings import GloveSettings
 from fastlm.models.glove.weights import GloveWeights
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.sources.reader import Source
 from fastlm.training.embedding import Embedding
 from fastlm.training.settings import TrainingSettings
-from fastlm.training.state import EmbeddingState
+from fastlm.training.state import EmbeddingState, TrainingData
 
 _FIXED_BY_COUNTING = ("window", "weighting", "symmetric", "min_count", "max_vocab", "stop_words")
 
@@ -25,20 +27,33 @@ _FIXED_BY_COUNTING = ("window", "weighting", "symmetric", "min_count", "max_voca
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class GloVe(GloveSettings, Embedding[GloveSettings]):
-    """Word vectors from co-occurrence counts (Pennington, Socher and Manning, 2014).
+    """Word vectors whose dot products fit the logarithms of co-occurrence counts.
 
-    `fit` takes text, or a `Cooccurrence` that was counted before. Those counts bring the settings
-    that they were counted with, which `update` and `save` then use in place of the defaults.
+    Training minimises a weighted least-squares loss by AdaGrad, on all cores. Counts beyond
+    `memory` go to a temporary file. `fit` takes text, or a `Cooccurrence` that was counted before.
+    Such counts bring their settings, which `update` and `save` then use in place of the defaults.
+
+    References:
+        Pennington, Socher and Manning (2014), GloVe: Global Vectors for Word Representation.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range, or conflicts with another.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> sentences = ["the cat sat on the mat", "the dog sat on the rug"] * 50
+        >>> model = fastlm.GloVe(vector_size=16, workers=1).fit(sentences)
+        >>> model.vectors.matrix.shape
+        (7, 16)
     """
 
     kind = "glove"
     _settings_type = GloveSettings
     _weights_type = GloveWeights
-    _from_counts = tuple[str, ...]()  # the settings that were taken from ready counts
+    _from_counts = tuple[str, ...]()  # settings left at their defaults, for which the state's apply
 
-    def _set_state(
-        self, state: EmbeddingState[Any], settings: TrainingSettings | None = None
-    ) -> None:
+    def _set_state(self, state: EmbeddingState, settings: TrainingSettings | None = None) -> None:
         self._from_counts = tuple(filter(self._is_default, _FIXED_BY_COUNTING))
         super()._set_state(state, settings)
 
@@ -64,17 +79,18 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
         return np.array_equal(getattr(self, name), getattr(GloVe, name))
 
     @property
-    def input_biases(self) -> NDArray[np.float32]:
+    def input_biases(self) -> Float32s:
         """The bias of each word as a centre: a live view."""
         return self._state.weights.parts()["input_biases"]
 
     @property
-    def output_biases(self) -> NDArray[np.float32]:
+    def output_biases(self) -> Float32s:
         """The bias of each word as context: a live view."""
         return self._state.weights.parts()["output_biases"]
 
-    def _begin(self, source: Any, progress: bool) -> tuple[EmbeddingState[Any], Any]:
-        if (counts := _given_counts(source)) is None:
+    def _begin(self, source: Source, progress: bool) -> tuple[EmbeddingState, TrainingData]:
+        counts = _given_counts(source)
+        if counts is None:
             return super()._begin(source, progress)
         settings = self._settings
         for name in _FIXED_BY_COUNTING if counts._counted_here else ():
@@ -87,18 +103,17 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
             settings = replace(settings, **{name: value})
         return EmbeddingState.start(GloveWeights, settings, counts, counts._lexicon), counts
 
-    def _read_again(self, source: Any, progress: bool) -> Any:
+    def _read_again(self, source: Source, progress: bool) -> TrainingData:
         return _given_counts(source) or super()._read_again(source, progress)
 
-    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> GloveJob:
+    def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> GloveJob:
         if isinstance(data, Cooccurrence):
             return GloveJob(state, data._cells)
-        return GloveJob(
-            state, count_cooccurrences(state.settings, data, state.vocabulary, progress)
-        )
+        cells = count_cooccurrences(state.settings, cast(Corpus, data), state.vocabulary, progress)
+        return GloveJob(state, cells)
 
 
-def _given_counts(source: Any) -> Cooccurrence | None:
+def _given_counts(source: object) -> Cooccurrence | None:
     if isinstance(source, str | os.PathLike) and container_kind(source) == Cooccurrence.kind:
         return Cooccurrence.load(source)
     return source if isinstance(source, Cooccurrence) else None

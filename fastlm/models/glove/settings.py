@@ -6,6 +6,8 @@ from fastlm._base.settings import setting
 from fastlm.models.counts.cooccurrence import CountingSettings
 from fastlm.training.settings import EmbeddingSettings
 
+# Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
+_STANFORD_RATE, _SMALL_CORPUS_RATE = 0.05, 0.1
 _SMALL_CORPUS = 50_000_000  # tokens
 
 
@@ -20,5 +22,6 @@ class GloveSettings(CountingSettings, EmbeddingSettings):
 
 
 def adagrad_rate(settings: GloveSettings, tokens: int) -> float:
-    # Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
-    return settings.learning_rate or (0.1 if 0 < tokens < _SMALL_CORPUS else 0.05)
+    """`tokens` is 0 for a matrix that was not counted from text."""
+    automatic = _SMALL_CORPUS_RATE if 0 < tokens < _SMALL_CORPUS else _STANFORD_RATE
+    return settings.learning_rate or automatic

@@ -5,29 +5,27 @@ output row   u  1  c  padding | their AdaGrad sums
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s
 from fastlm._base.memory import aligned_zeros, padded
 from fastlm.models.glove.settings import GloveSettings
 from fastlm.training.weights import Weights, fill_uniform
 
 
-class GloveWeights(Weights):
-    def __init__(self, words: int, size: int) -> None:
-        self._sums = padded(size + 2)
-        super().__init__(words, words, size, 2 * self._sums)
-        self.inputs[:, size + 1] = self.outputs[:, size] = 1
+class GloveWeights(Weights[GloveSettings, int]):
+    def __init__(self, settings: GloveSettings, layout: int) -> None:
+        self._sums = padded(settings.vector_size + 2)  # the column where they begin
+        super().__init__(settings, layout)
+        self.inputs[:, self.size + 1] = self.outputs[:, self.size] = 1
         self.inputs[:, self._sums :] = self.outputs[:, self._sums :] = 1
 
-    @classmethod
-    def blank(cls, settings: GloveSettings, layout: int) -> "GloveWeights":
-        return GloveWeights(layout, settings.vector_size)
+    def _shape(self) -> tuple[int, int, int]:
+        return self.layout, self.layout, 2 * self._sums
 
-    @staticmethod
-    def postprocessing(settings: GloveSettings, edition: int) -> tuple[bool, bool]:
+    def postprocessing(self, settings: GloveSettings, edition: int) -> tuple[bool, bool]:
         return settings.combine != "input", bool(settings.center)
 
-    def parts(self) -> dict[str, NDArray[np.float32]]:
+    def parts(self) -> dict[str, Float32s]:
         size, sums = self.size, self._sums
         return super().parts() | {
             "input_biases": self.inputs[:, size],
@@ -44,8 +42,11 @@ class GloveWeights(Weights):
                 fill_uniform(part, 0.5 / self.size, random, threads)
 
 
-def column_rates(size: int, rate: float) -> NDArray[np.float32]:
-    """For an input row, a frozen one and an output row. Stanford's biases step without the rate."""
+def column_rates(size: int, rate: float) -> Float32s:
+    """Return the rate of each column of an input row, of a frozen one and of an output row.
+
+    As in Stanford's code, the biases have a rate of 1. The constant columns have 0.
+    """
     rates = aligned_zeros(3, size + 2)
     rates[[0, 2], :size] = rate
     rates[:2, size] = rates[2, size + 1] = 1

@@ -1,10 +1,13 @@
-"""Which rows each thread keeps private, how often it merges them, and how much of their change.
+"""Thread-local copies of hot rows: which rows, how often they are merged, and by what fraction.
 
-A row that every core writes all the time would travel between their caches, so each trains a copy.
-Between two merges all copies move toward the same optimum, and the sum of their changes would
-overshoot. If one copy gets the part q of the way, T threads in turn would get 1 - (1 - q)^T of it,
-so that is what they add together. A private row thus learns more slowly, which only a long run can
-afford. bench/traffic.py, bench/staleness.py and bench/sweep.py check these figures.
+A row that every core writes all the time would bounce between their caches, so each thread trains a
+copy (_native/training/hogwild.pxi). Between two merges all copies move toward the same optimum, and
+the sum of their changes would overshoot. If one copy covers the fraction q of the way, T threads
+one after another would cover 1 - (1 - q)^T of it, so that is what they add together. A copied row
+thus learns more slowly, which only a long run can afford.
+
+Time is counted in centre words. bench/traffic.py, bench/staleness.py and bench/sweep.py check the
+constants.
 """
 
 from typing import NamedTuple
@@ -14,68 +17,74 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Float64s
 from fastlm._native.training.records import Bags, SharedBags, SharedRows
 
-IN_FLIGHT = 48_000  # centres that all threads together train between two merges, if they can
-WANTED_MERGES, LEAST_MERGES = 2000, 200  # by each thread, in all epochs
+MAX_UNMERGED = 48_000  # centres that all threads together train between two merges, if they can
+TARGET_MERGES, MIN_MERGES = 2000, 200  # by each thread, over a run
+SAFE_BAG_STEP = 2.5  # the summed rates on a typical word's rows; about twice this diverges
+_BAG_CAPS = np.geomspace(16, 0.1, 16)  # on the summed rates of one row, tried in this order
+_TINY = 1e-9  # in place of 0, which would give 0 / 0
 
 
-class Kind(NamedTuple):
-    least_interval: int  # centres between two merges
-    settling: float  # the sum of the rates of the updates that take a row most of the way
-    least_training: float  # the centres of all epochs, times the rate
-    private_bytes: int  # of each thread, at most
+class RowKind(NamedTuple):
+    min_interval: int  # centres between two merges
+    time_constant: float  # the summed rates of the updates that take a row most of the way
+    min_training: float  # the centres of a run times its rate, below which no row is copied
+    max_local_bytes: int  # of each thread's copies
 
 
-WORDS = Kind(700, 1.5, 2e5, 256 << 10)
-NODES = Kind(2100, 16.0, 2e4, 1 << 20)  # less to learn, and no negatives that pull one way
-SAFE_BAG_PULL = 2.5  # training blows up at about twice this
+WORDS = RowKind(700, 1.5, 2e5, 256 << 10)
+NODES = RowKind(2100, 16.0, 2e4, 1 << 20)  # less to learn, and no negatives that all push one way
 
 
-class Load(NamedTuple):
-    """What each row of a matrix takes, for each centre."""
+class RowTraffic(NamedTuple):
+    """The expected traffic on each row of a matrix, for one centre."""
 
-    kind: Kind
+    kind: RowKind
     writes: Float64s
-    updates: Float64s
+    updates: Float64s  # gradients, of which a minibatch sums several into one write
 
 
-class Run(NamedTuple):
+class RunProfile(NamedTuple):
     threads: int
     rate: float
     centres: float  # of all epochs
-    between_checks: float  # centres: a thread merges only at the end of a run of tokens
+    segment_centres: float  # a thread can merge only between two segments
 
 
-def share_rows(matrix: Float32s, load: Load, run: Run) -> SharedRows:
-    kind, in_flight = load.kind, min(IN_FLIGHT, run.centres / WANTED_MERGES)
-    interval = max(kind.least_interval, in_flight / run.threads, run.between_checks)
-    enough = max(kind.least_training / run.rate, LEAST_MERGES * run.threads * interval)
-    is_long = run.centres >= enough
-    # A copy pays if it would otherwise be written more often than it is merged.
-    writes = np.minimum.accumulate(load.writes[: kind.private_bytes // matrix.strides[0]])
-    private = np.count_nonzero(writes * interval >= 1) if is_long and run.threads > 1 else 0
-    shares = shares_in_turn(
-        load.updates[:private] * interval * run.rate / kind.settling, run.threads
-    )
-    return SharedRows(matrix, shares, int(interval - run.between_checks / 2))
+def plan_hot_rows(matrix: Float32s, traffic: RowTraffic, run: RunProfile) -> SharedRows:
+    kind = traffic.kind
+    unmerged = min(MAX_UNMERGED, run.centres / TARGET_MERGES)
+    interval = max(kind.min_interval, unmerged / run.threads, run.segment_centres)
+    min_centres = max(kind.min_training / run.rate, MIN_MERGES * run.threads * interval)
+    # A copy pays if its row would otherwise be written more often than it is merged.
+    writes = np.minimum.accumulate(traffic.writes[: kind.max_local_bytes // matrix.strides[0]])
+    uses_copies = run.threads > 1 and run.centres >= min_centres
+    hot = np.count_nonzero(writes * interval >= 1) if uses_copies else 0
+    progress = traffic.updates[:hot] * interval * run.rate / kind.time_constant
+    merge_every = int(interval - run.segment_centres / 2)  # a merge comes half a segment late
+    return SharedRows(matrix, shares_in_turn(progress, run.threads), merge_every)
 
 
-def share_bags(bags: Bags, load: Load, run: Run, decisions: float) -> SharedBags:
-    """A composed input is private for one run, and a row is pulled by all inputs that have it.
+def shares_in_turn(progress: Float64s, threads: int) -> Float32s:
+    """Return the fraction of each copy's change to merge, where q = 1 - exp(-progress)."""
+    progress = np.maximum(progress, _TINY)
+    return (np.expm1(-threads * progress) / (threads * np.expm1(-progress))).astype(np.float32)
 
-    They do not see each other's changes, not even on one thread. So the hottest rows take only a
-    share, until the pull on a usual input is safe for a prediction of so many binary `decisions`.
+
+def damp_bags(bags: Bags, traffic: RowTraffic, run: RunProfile, decisions: float) -> SharedBags:
+    """Scale down the updates of frequent n-gram rows.
+
+    Within a segment, each word's vector is trained as a local copy, and its change is then added to
+    all its n-gram rows. A common n-gram receives many such stale updates at once and can diverge,
+    even on one thread. So each row gets a factor in (0, 1], from the highest soft cap on its summed
+    rates that is safe for a prediction of so many binary `decisions`.
     """
-    updates = np.repeat(load.updates, np.diff(bags.offsets))
-    in_flight = run.threads * run.between_checks * run.rate
-    pulls = np.maximum(np.bincount(bags.rows, updates) * in_flight, 1e-9)
-    usual = np.bincount(bags.rows, updates * bags.weights) / max(load.updates.sum(), 1e-300)
-    for most in np.geomspace(16, 0.1, 16):
-        taken = -most * np.expm1(-pulls / most)
-        if (usual * taken).sum() <= SAFE_BAG_PULL / decisions**0.5:
+    updates = np.repeat(traffic.updates, np.diff(bags.offsets))
+    in_flight = run.threads * run.segment_centres * run.rate
+    summed_rates = np.maximum(np.bincount(bags.rows, updates) * in_flight, _TINY)
+    # The weight of each row in a word that is drawn from the text.
+    typical = np.bincount(bags.rows, updates * bags.weights) / max(traffic.updates.sum(), 1e-300)
+    for cap in _BAG_CAPS:
+        capped = -cap * np.expm1(-summed_rates / cap)
+        if (typical * capped).sum() <= SAFE_BAG_STEP / decisions**0.5:
             break
-    return SharedBags(bags, (taken / pulls).astype(np.float32)[bags.rows])
-
-
-def shares_in_turn(pulls: Float64s, threads: int) -> Float32s:
-    pulls = np.maximum(pulls, 1e-9)  # q = 1 - e^-pull
-    return (np.expm1(-threads * pulls) / (threads * np.expm1(-pulls))).astype(np.float32)
+    return SharedBags(bags, (capped / summed_rates).astype(np.float32)[bags.rows])

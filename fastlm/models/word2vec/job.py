@@ -1,19 +1,22 @@
-"""Lays out a state and a corpus as the Word2Vec kernel's task."""
+"""Prepares a state and a corpus for the Word2Vec kernel, and splits each epoch into chunks.
+
+A segment is a stretch of consecutive tokens that is trained in order. A chunk is a random set of
+segments, which one thread trains in one call of the kernel, at one learning rate.
+"""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Float64s
+from fastlm._base.arrays import Bytes, Float32s, Float64s, Int64s
 from fastlm._base.errors import SettingError
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
-from fastlm._native.training.records import Bags, Text, Word2VecTask
-from fastlm.models.word2vec import sampling
-from fastlm.models.word2vec.hot_rows import NODES, WORDS, Load, Run, share_bags, share_rows
-from fastlm.models.word2vec.minibatch import Steps, plan_steps
+from fastlm._native.training.records import Bags, TrainingText, Word2VecTask
+from fastlm.models.word2vec import hot_rows, sampling
+from fastlm.models.word2vec.hot_rows import RowTraffic
+from fastlm.models.word2vec.minibatch import plan_steps
 from fastlm.models.word2vec.settings import (
     Word2VecSettings,
     initial_rate,
@@ -22,22 +25,29 @@ from fastlm.models.word2vec.settings import (
     subsampling_threshold,
 )
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import ChunkResult
+from fastlm.training.epochs import DIVERGED_LOSS, ChunkResult
 from fastlm.training.state import EmbeddingState
 
-CHUNK_WORK = 6e9  # multiply-adds in the dot products of a chunk: about a tenth of a second
+if TYPE_CHECKING:
+    from fastlm._native.kernels_baseline import SegmentWorker
+
+# Work is counted in the multiply-adds of dot products.
+CHUNK_WORK = 6e9  # at most: about a tenth of a second, which Ctrl-C has to wait
 FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
-MIN_CHUNK = 4096  # tokens, unless so many would be over MIN_CHUNK_WORK
-MIN_CHUNK_WORK = 1e9
-RUN_SIZE = 1024  # consecutive tokens that are trained in their order
-BAG_RUN_SIZES = (32, 256)  # at least, and in skip-gram at most: it minds stale inputs more
-BAGS_IN_FLIGHT = 2048  # tokens in the runs of all threads; more would cost quality
+MIN_ROW_WORK = 64  # a dot product of narrower rows is hardly faster
+MIN_CHUNK, MIN_CHUNK_WORK = 4096, 1e9  # tokens, unless so many would be more than this work
+# Many chunks make the rate decay smoothly. More would keep the threads waiting for the GIL.
+MIN_EPOCH_CHUNKS, MIN_RUN_CHUNKS = 32, 128
+SEGMENT_SIZE = 1024
+# A word that is a bag of rows is stale for a segment, which skip-gram tolerates less than CBOW.
+MIN_BAG_SEGMENT, MAX_SKIPGRAM_BAG_SEGMENT = 32, 256
+BAG_TOKENS_IN_FLIGHT = 2048  # in the segments of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 
 
 class Chunk(NamedTuple):
-    starts: NDArray[np.int64]  # of its runs
-    key: int
+    starts: Int64s  # of its segments
+    key: int  # for the epoch's random bits
     rate: float
 
 
@@ -50,144 +60,162 @@ class Word2VecJob:
         corpus: Corpus,
         is_shard: bool = False,
         *,
-        other_work: float = 0,
+        extra_predictions: float = 0,
         locks: Float32s | None = None,
     ) -> None:
-        """A shard is a part of the text that the state's vocabulary was counted on.
+        """Plan the subsampling, the minibatches, the chunks and the hot rows.
 
-        `other_work` is how many more predictions of each centre its chunks should leave time for.
-        `locks` has the share of its updates that each input row takes.
+        Args:
+            state: the weights to train, with one objective.
+            corpus: the text to train on.
+            is_shard: subsample by the counts of the state's vocabulary, not of this corpus.
+            extra_predictions: of each centre, by another kernel that the chunks leave time for.
+            locks: for the gensim adapter, the fraction of its updates that each input row takes.
         """
-        if state.settings.objective == "both":
+        settings = self._settings = state.settings
+        if settings.objective == "both":
             raise SettingError("this kind of run trains one `objective`: choose another than both")
-        settings, weights, self.size = state.settings, state.weights, corpus.token_count
-        self.first_rate = initial_rate(settings, state.most_tokens, state.vocabulary.counts)
-        self.last_rate = min(settings.min_learning_rate, self.first_rate)
-        lottery, kept = _subsampling(state, corpus, is_shard)
-        shares = kept / max(kept.sum(), 1e-300)
-        (bags, frozen), threads = _inputs(state, locks), count_threads(settings.workers)
+        self.size = corpus.token_count
         counts = state.vocabulary.counts
-        steps = plan_steps(settings, counts, shares, self.first_rate, composed=bags is not None)
-        self.steps, self.loss_limit = steps, 5 * max(steps.untrained_loss, 1.0)
-        cbow, met = settings.architecture == "cbow", steps.meetings.sum()
-        sets = predictions_per_token(settings) if settings.fresh_negatives else 1  # of outputs
-        fetched = met * (sets + other_work) + mean_context(settings)
-        if bags is not None:
-            fetched += (shares * np.diff(bags.offsets)).sum()
-        work = (predictions_per_token(settings) + other_work) * met + FETCH_WORK * fetched
-        self.work = work * max(weights.inputs.shape[1], 64)  # narrower rows save little time
-        least, most = BAG_RUN_SIZES
-        bag_run = int(np.clip(BAGS_IN_FLIGHT // threads, least, RUN_SIZE if cbow else most))
-        self._plan_chunks(threads, settings.epochs, RUN_SIZE if bags is None else bag_run)
+        self.first_rate = initial_rate(settings, state.most_tokens, counts)
+        self.last_rate = min(settings.min_learning_rate, self.first_rate)
 
-        centres, per_run = kept.sum() * settings.epochs, kept.sum() * self.run_size / self.size
-        run = Run(self.threads, self.first_rate, centres, per_run)
-        (inputs, outputs), shared_bags = _loads(settings, steps, shares), None
-        if bags is not None:  # private rows behind them would be stale twice over
-            shared_bags = share_bags(bags, inputs, run, steps.untrained_loss / np.log(2))
+        rows = corpus.vocabulary.ids_in(state.vocabulary)
+        local_counts = np.zeros(len(counts), np.int64)
+        local_counts[rows[rows >= 0]] = corpus.vocabulary.counts[rows >= 0]
+        threshold = subsampling_threshold(settings, self.size)
+        keep = sampling.keep_probabilities(
+            counts if is_shard else local_counts, threshold, settings.subsampling
+        )
+        kept = local_counts * keep
+        frequencies = kept / max(kept.sum(), 1e-300)
+
+        bags, frozen = _input_bags(state, locks)
+        self.plan = plan_steps(settings, counts, frequencies, self.first_rate, bags is not None)
+        row_work = max(state.weights.inputs.shape[1], MIN_ROW_WORK)
+        self.work = self._dot_products(frequencies, bags, extra_predictions) * row_work  # a token's
+        self._plan_chunks(has_bags=bags is not None)
+
+        segment_centres = kept.sum() * self.segment_size / self.size
+        centres = kept.sum() * settings.epochs
+        run = hot_rows.RunProfile(self.threads, self.first_rate, centres, segment_centres)
+        inputs, outputs = self._traffic(frequencies)
+        shared_bags = None
+        if bags is not None:
+            decisions = self.plan.untrained_loss / np.log(2)
+            shared_bags = hot_rows.damp_bags(bags, inputs, run, decisions)
             if locks is not None:
-                shared_bags.shares[:] *= locks[bags.rows]
-            inputs = inputs._replace(writes=inputs.writes[:0])
+                shared_bags.update_fractions[:] *= locks[bags.rows]
+            inputs = inputs._replace(writes=inputs.writes[:0])  # hot rows would be stale twice over
+        table = sampling.subsampling_table(keep)[rows]
         windows = settings.window, settings.fixed_window
         self.task = Word2VecTask(
-            text=Text(corpus.ids, corpus.offsets, lottery, *windows, self.run_size),
-            cbow=cbow,
-            objective=steps.objective,
-            vector_size=weights.size,
-            centres=steps.centres,
-            most_inputs=steps.most_inputs,
-            inputs=share_rows(weights.inputs, inputs, run),
-            outputs=share_rows(weights.outputs, outputs, run),
+            text=TrainingText(corpus.ids, corpus.offsets, table, *windows, self.segment_size),
+            cbow=settings.architecture == "cbow",
+            objective=self.plan.objective,
+            vector_size=settings.vector_size,
+            centres=self.plan.centres,
+            max_inputs=self.plan.max_inputs,
+            inputs=hot_rows.plan_hot_rows(state.weights.inputs, inputs, run),
+            outputs=hot_rows.plan_hot_rows(state.weights.outputs, outputs, run),
             frozen_inputs=frozen,
             bags=shared_bags,
         )
 
-    def _plan_chunks(self, threads: int, epochs: int, run_size: int) -> None:
-        self._least_chunk = max(1, min(MIN_CHUNK, int(MIN_CHUNK_WORK / self.work)))
-        self.run_size = min(run_size, self._least_chunk)
-        self.threads = max(1, min(threads, self.size // self._least_chunk))
-        # Many chunks keep the rate's decay smooth. More would keep the threads waiting for the GIL.
-        self.chunk_size = max(self.size // max(32, 128 // epochs), self._least_chunk)
+    def _dot_products(self, frequencies: Float64s, bags: Bags | None, extra: float) -> float:
+        """Estimate the time of one token, in dot products."""
+        predictions = predictions_per_token(self._settings)
+        outputs = self.plan.meetings.sum()
+        output_sets = predictions if self._settings.fresh_negatives else 1
+        fetched = outputs * (output_sets + extra) + mean_context(self._settings)
+        if bags is not None:
+            fetched += (frequencies * np.diff(bags.offsets)).sum()
+        return (predictions + extra) * outputs + FETCH_WORK * fetched
+
+    def _traffic(self, frequencies: Float64s) -> tuple[RowTraffic, RowTraffic]:
+        """Estimate the traffic on the input and on the output rows."""
+        objective, visits = self._settings.objective, self.plan.meetings
+        cbow = self._settings.architecture == "cbow"
+        context, predictions = mean_context(self._settings), predictions_per_token(self._settings)
+        centres = max(self.plan.centres, 2 if cbow else 1)  # of a step
+        # A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
+        speed = 0.5 if cbow and objective == "negative" else 1
+        writes = frequencies * (context / centres + 1.5)
+        inputs = RowTraffic(hot_rows.WORDS, writes, frequencies * context * speed)
+        if objective == "hierarchical":
+            return inputs, RowTraffic(hot_rows.NODES, visits, visits * predictions)
+        # A word that is not the centre mostly scores low already, so its gradient is small.
+        updates = 3 * frequencies if objective == "softmax" else visits / 2
+        writes = frequencies + (visits - frequencies) / centres
+        return inputs, RowTraffic(hot_rows.WORDS, writes, updates * predictions * speed)
+
+    def _plan_chunks(self, has_bags: bool) -> None:
+        threads = count_threads(self._settings.workers)
+        self._min_chunk = max(1, min(MIN_CHUNK, int(MIN_CHUNK_WORK / self.work)))
+        self.threads = max(1, min(threads, self.size // self._min_chunk))
+        segment = SEGMENT_SIZE
+        if has_bags:
+            longest = segment if self._settings.architecture == "cbow" else MAX_SKIPGRAM_BAG_SEGMENT
+            segment = int(np.clip(BAG_TOKENS_IN_FLIGHT // threads, MIN_BAG_SEGMENT, longest))
+        self.segment_size = min(segment, self._min_chunk)
+        chunks = max(MIN_EPOCH_CHUNKS, MIN_RUN_CHUNKS // self._settings.epochs)
+        self.chunk_size = max(self.size // chunks, self._min_chunk)
         self.limit_chunks(self.work)
 
     def limit_chunks(self, work: float) -> None:
         """Keep chunks short enough for Ctrl-C, with this `work` for each token."""
-        self.chunk_size = max(self.run_size, min(self.chunk_size, int(CHUNK_WORK / work)))
+        self.chunk_size = max(self.segment_size, min(self.chunk_size, int(CHUNK_WORK / work)))
 
-    def new_worker(self) -> Any:
+    def new_worker(self) -> "SegmentWorker":
         return kernels().Word2VecWorker(self.task)
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
-        key, done = int(random.integers(2**63)), 0
-        for starts in self._shuffled_runs(random):
-            tokens = min(self.run_size * len(starts), self.size)
+        """The learning rate decays linearly. Each chunk has that of its middle."""
+        key = int(random.integers(2**63))
+        done = 0
+        for starts in self._shuffled_segments(random):
+            tokens = min(self.segment_size * len(starts), self.size)
             progress = span[0] + (span[1] - span[0]) * min(1, (done + tokens / 2) / self.size)
-            yield Chunk(
-                starts, key, self.first_rate + (self.last_rate - self.first_rate) * progress
-            )
+            rate = self.first_rate + (self.last_rate - self.first_rate) * progress
+            yield Chunk(starts, key, rate)
             done += tokens
 
-    def _shuffled_runs(self, random: np.random.Generator) -> Iterator[NDArray[np.int64]]:
-        """Mix the topics. SGD learns more from that than from one article after another."""
-        span, left = SHUFFLE_SPAN // RUN_SIZE * self.run_size, -(-self.size // self.run_size)
-        most = self.chunk_size // self.run_size
-        least = min(most, max(self._least_chunk // self.run_size, left // (64 * self.threads)))
+    def _shuffled_segments(self, random: np.random.Generator) -> Iterator[Int64s]:
+        """Mix the topics. SGD learns more from that than from one article after another.
+
+        The last chunks shrink, as in guided self-scheduling, so that all threads end together.
+        """
+        step = self.segment_size
+        span = SHUFFLE_SPAN // SEGMENT_SIZE * step
+        remaining = -(-self.size // step)  # segments, as are the next two
+        largest = self.chunk_size // step
+        smallest = min(largest, max(self._min_chunk // step, remaining // (64 * self.threads)))
         for first in random.permutation(np.arange(0, self.size, span, dtype=np.int64)):
-            starts = np.arange(first, min(first + span, self.size), self.run_size, dtype=np.int64)
+            starts = np.arange(first, min(first + span, self.size), step, dtype=np.int64)
             random.shuffle(starts)
-            while len(starts):  # the last chunks are smaller, so that all threads end together
-                runs = min(len(starts), most, max(least, left // (2 * self.threads)))
-                yield starts[:runs]
-                starts, left = starts[runs:], left - runs
+            while len(starts):
+                count = min(len(starts), largest, max(smallest, remaining // (2 * self.threads)))
+                yield starts[:count]
+                starts = starts[count:]
+                remaining -= count
 
-    def train(self, worker: Any, chunk: Chunk) -> ChunkResult:
+    def train(self, worker: "SegmentWorker", chunk: Chunk) -> ChunkResult:
         loss, predictions = worker.train(*chunk)
-        overhang = max(0, int(chunk.starts.max()) + self.run_size - self.size)
-        tokens = len(chunk.starts) * self.run_size - overhang
-        return ChunkResult(loss, self.loss_limit * predictions, predictions, tokens)
+        ceiling = DIVERGED_LOSS * max(self.plan.untrained_loss, 1.0) * predictions
+        past_end = max(0, int(chunk.starts.max()) + self.segment_size - self.size)
+        tokens = len(chunk.starts) * self.segment_size - past_end
+        return ChunkResult(loss, ceiling, predictions, tokens)
 
 
-def _inputs(
-    state: EmbeddingState[Any], locks: Float32s | None
-) -> tuple[Bags | None, NDArray[np.uint8]]:
-    """Return the inputs' bags, and which inputs are frozen. Only a bag's rows can take shares."""
-    bags, frozen = state.weights.bags(), state.frozen.mask
+def _input_bags(state: EmbeddingState, locks: Float32s | None) -> tuple[Bags | None, Bytes]:
+    """Return the words' bags of rows, if any, and which words are frozen.
+
+    Only the rows of a bag can take a fraction of an update, so fractional `locks` need bags of one.
+    """
+    bags = state.weights.bags()
     if locks is None or bags is not None:
-        return bags, frozen
+        return bags, state.frozen.mask
     if not np.isin(locks, (0, 1)).all():
-        rows = np.arange(len(locks) + 1, dtype=np.int64)
-        bags = Bags(rows, rows[:-1].astype(np.int32), np.ones(len(locks), np.float32))
-    return bags, frozen | (locks == 0)
-
-
-def _loads(settings: Word2VecSettings, steps: Steps, shares: Float64s) -> tuple[Load, Load]:
-    """Reckon the load on the input and output rows, from each word's share of the centres."""
-    cbow, context = settings.architecture == "cbow", mean_context(settings)
-    group = max(steps.centres, 1 + cbow)
-    # A mean is shorter than its rows and settles more slowly, unless a tree's many nodes pull it.
-    ease = 0.5 if cbow and settings.objective == "negative" else 1
-    inputs = Load(WORDS, shares * (context / group + 1.5), shares * context * ease)
-    if settings.objective == "hierarchical":
-        return inputs, Load(NODES, steps.meetings, steps.meetings * predictions_per_token(settings))
-    # A word that is not the centre is mostly known for that already, and so is pulled less.
-    pulls = 3 * shares if settings.objective == "softmax" else steps.meetings / 2
-    writes = shares + (steps.meetings - shares) / group
-    return inputs, Load(WORDS, writes, pulls * predictions_per_token(settings) * ease)
-
-
-def _subsampling(
-    state: EmbeddingState[Word2VecSettings], corpus: Corpus, is_shard: bool
-) -> tuple[NDArray[np.uint32], Float64s]:
-    """Return the kernel's lottery, and how many tokens of each word an epoch keeps."""
-    settings, rows = state.settings, corpus.vocabulary.ids_in(state.vocabulary)
-    known, counts = rows >= 0, np.zeros(len(state.vocabulary), np.int64)
-    counts[rows[known]] = corpus.vocabulary.counts[known]
-    whole, threshold = (
-        state.vocabulary.counts if is_shard else counts,
-        subsampling_threshold(settings, corpus.token_count),
-    )
-    chances = sampling.keep_probabilities(whole, threshold, settings.subsampling)
-    lottery = np.zeros((len(rows), 2), np.uint32)
-    lottery[known, 0] = rows[known]
-    lottery[known, 1] = np.ceil(chances[rows[known]] * sampling.CERTAIN)
-    return lottery, counts * chances
+        offsets = np.arange(len(locks) + 1, dtype=np.int64)
+        bags = Bags(offsets, offsets[:-1].astype(np.int32), np.ones(len(locks), np.float32))
+    return bags, state.frozen.mask | (locks == 0)

@@ -1,83 +1,95 @@
-"""The shape of a step: which output rows it meets, and how many predictions it makes at once.
+"""Plans the minibatches: their output rows, and how many predictions a step makes at once.
 
 A step takes all its gradients at the old weights. A row that gets many of them together overshoots,
-where single steps would have corrected each other. So steps are as large as the rate allows.
+where single steps would have corrected each other. So minibatches are as large as the rate allows.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastlm._base.arrays import Float64s, Int64s
-from fastlm._native.training.records import Crown, NegativeSampling, Paths, Tree
+from fastlm._native.training import records
+from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling, Paths
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.settings import Word2VecSettings, mean_context
 
-STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
-CENTRES = 3  # that share negatives in skip-gram: with 5 of those, they fill 8 lanes
-POOL, USES = 4, 8  # sets of negatives that take turns, and the turns of each
-CROWN = 8  # nodes
-_SPARE = (0, 16)  # places that the kernel may read past the last path
+MAX_STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
+CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
+POOL, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
+TOP_NODES = 8  # as in the kernel
+_TOP_NODES_WINDOW = 63  # at most, since the kernel counts a window's branches in signed bytes
+_PATH_PADDING = (0, 16)  # entries that the kernel may read past the last path
+_UNLIMITED = 2**20  # inputs
+_WIDE_CONTEXT = 8  # words, beyond which a step is split instead of having fewer centres
+_OVERSHOOT = 1.3  # allowed to the rare step whose windows are all widest, as splitting is slow
 
 
-class Steps(NamedTuple):
-    objective: NegativeSampling | Tree | None
-    centres: int
-    most_inputs: int
-    meetings: Float64s  # how often each output row meets a centre
-    untrained_loss: float
+class MinibatchPlan(NamedTuple):
+    objective: NegativeSampling | HierarchicalSoftmax | None
+    centres: int  # that share a set of negatives, or 0
+    max_inputs: int  # of a step
+    meetings: Float64s  # the expected visits to each output row, for one centre
+    untrained_loss: float  # of a prediction
 
 
 def plan_steps(
     settings: Word2VecSettings,
     counts: Int64s,
-    shares: Float64s,
+    frequencies: Float64s,
     rate: float,
-    composed: bool = False,
-) -> Steps:
-    """`shares` holds each word's share of the centres.
-
-    In skip-gram, inputs that are `composed` share fewer negatives: all the words that one meets in
-    a run would push their common rows the same way.
-    """
-    at_once = int(np.clip(STEP_RATE / rate / 2, 1, 2**20))
+    has_bags: bool = False,
+) -> MinibatchPlan:
+    """`frequencies` holds each word's fraction of the tokens that subsampling keeps."""
+    if settings.objective not in ("softmax", "hierarchical"):
+        return _plan_negative_sampling(settings, counts, frequencies, rate, has_bags)
+    max_inputs = int(np.clip(MAX_STEP_RATE / rate / 2, 1, _UNLIMITED))
     if settings.objective == "softmax":
-        return Steps(None, 0, at_once, np.ones(len(counts)), math.log(len(counts)))
-    if settings.objective == "hierarchical":
-        paths = huffman_paths(counts)
-        visits: Any = np.bincount(paths.nodes, np.repeat(shares, np.diff(paths.offsets)))
-        has_crown = settings.architecture == "skipgram" and settings.window < 64  # bytes count it
-        block = at_once // mean_context(settings) if has_crown else 0
-        return Steps(cut_tree(paths, block), 0, at_once, visits, visits.sum() * math.log(2))
-    chances, size = sampling.negative_probabilities(counts, settings.ns_exponent), settings.negative
-    table, meetings = sampling.negative_table(chances), shares + size * chances
-    loss = (1 + size) * math.log(2)
+        return MinibatchPlan(None, 0, max_inputs, np.ones(len(counts)), math.log(len(counts)))
+    paths = huffman_paths(counts)
+    visits = np.bincount(paths.nodes, np.repeat(frequencies, np.diff(paths.offsets))).astype(float)
+    batches_top = settings.architecture == "skipgram" and settings.window <= _TOP_NODES_WINDOW
+    tree = split_top_nodes(paths, max_inputs // mean_context(settings) if batches_top else 0)
+    return MinibatchPlan(tree, 0, max_inputs, visits, visits.sum() * math.log(2))
+
+
+def _plan_negative_sampling(
+    settings: Word2VecSettings, counts: Int64s, frequencies: Float64s, rate: float, has_bags: bool
+) -> MinibatchPlan:
+    """Skip-gram on bags shares negatives less: they all push the common n-gram rows one way."""
+    noise = sampling.negative_probabilities(counts, settings.ns_exponent)
+    objective = NegativeSampling(sampling.negative_table(noise), settings.negative, POOL, USES)
+    visits = frequencies + settings.negative * noise
+    loss = (1 + settings.negative) * math.log(2)
     if settings.fresh_negatives:
-        return Steps(NegativeSampling(table, size, 2, 1), 0, 1, meetings, loss)
-    # A dominating word is in a set several times.
-    predictions, context = STEP_RATE / rate / max(1, meetings.max()), mean_context(settings)
-    centres = int(np.clip(predictions // min(context, 8), 1, 2 if composed else CENTRES))
-    # Splitting a step is slow, so the rare one whose windows are all at their widest may go over.
-    fitting = (
-        math.inf if centres * 2 * settings.window <= 1.3 * predictions else predictions // centres
-    )
-    cbow = settings.architecture == "cbow"
-    centres = 2 if cbow else centres
-    objective = NegativeSampling(table, size, POOL, 1 if composed and not cbow else USES)
-    return Steps(objective, centres, int(np.clip(fitting, 1, 2**20)), meetings, loss)
+        return MinibatchPlan(objective._replace(pool=2, uses=1), 0, 1, visits, loss)
+    predictions = MAX_STEP_RATE / rate / max(1, visits.max())  # a set may repeat a dominant word
+    context = min(mean_context(settings), _WIDE_CONTEXT)
+    centres = int(np.clip(predictions // context, 1, 2 if has_bags else CENTRES))
+    fits = centres * 2 * settings.window <= _OVERSHOOT * predictions
+    max_inputs = _UNLIMITED if fits else int(np.clip(predictions // centres, 1, _UNLIMITED))
+    if settings.architecture == "cbow":
+        centres = 2
+    elif has_bags:
+        objective = objective._replace(uses=1)
+    return MinibatchPlan(objective, centres, max_inputs, visits, loss)
 
 
-def cut_tree(paths: Paths, block: int) -> Tree:
-    """Cut off the crown, if a `block` of inputs can meet it."""
+def split_top_nodes(paths: Paths, batch_size: int) -> HierarchicalSoftmax:
+    """Take the top nodes out of the paths, to be trained in minibatches, unless the size is 0."""
     offsets, nodes, signs = paths
-    words, crown = len(offsets) - 1, None
-    if block and words > CROWN:
-        places = np.flatnonzero(is_top := nodes < CROWN)
-        turns = np.zeros((words, 2 * CROWN), np.uint8)
-        leaves = np.searchsorted(offsets, places, "right") - 1
-        turns[leaves, nodes[places] + CROWN * (signs[places] < 0)] = 1
-        offsets, crown = offsets - np.searchsorted(places, offsets), Crown(turns, block)
+    words = len(offsets) - 1
+    top_nodes = None
+    if batch_size and words > TOP_NODES:
+        is_top = nodes < TOP_NODES
+        indices = np.flatnonzero(is_top)
+        leaves = np.searchsorted(offsets, indices, "right") - 1
+        branches = np.zeros((words, 2 * TOP_NODES), np.uint8)
+        branches[leaves, nodes[indices] + TOP_NODES * (signs[indices] < 0)] = 1
+        top_nodes = records.TopNodeBranches(branches, batch_size)
+        offsets = offsets - np.searchsorted(indices, offsets)
         nodes, signs = nodes[~is_top], signs[~is_top]
-    return Tree(Paths(offsets, np.pad(nodes, _SPARE), np.pad(signs, _SPARE)), crown)
+    padded = Paths(offsets, np.pad(nodes, _PATH_PADDING), np.pad(signs, _PATH_PADDING))
+    return HierarchicalSoftmax(padded, top_nodes)

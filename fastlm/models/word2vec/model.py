@@ -1,15 +1,16 @@
 """The Word2Vec model."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from fastlm._base.settings import document_settings
 from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.models.word2vec.weights import Word2VecWeights
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.embedding import Embedding, Model
 from fastlm.training.epochs import Job
-from fastlm.training.state import EmbeddingState
+from fastlm.training.state import EmbeddingState, TrainingData
 
 GENSIM_SETTINGS = {
     "architecture": "cbow",
@@ -32,7 +33,32 @@ GENSIM_SETTINGS = {
 @document_settings
 @dataclass(kw_only=True, eq=False)
 class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
-    """Word vectors from predicting words by their neighbours (Mikolov et al., 2013)."""
+    """Word vectors, learnt by predicting words from their neighbours: skip-gram or CBOW.
+
+    Training is Hogwild SGD on all cores, with negative sampling, hierarchical softmax or the full
+    softmax. Neighbouring words form minibatches that share their negative samples. The defaults
+    are tuned for quality, and `classic` gives gensim's. After `fit`, `vectors` has the result.
+
+    References:
+        Mikolov, Chen, Corrado and Dean (2013), Efficient Estimation of Word Representations in
+        Vector Space.
+
+        Mikolov, Sutskever, Chen, Corrado and Dean (2013), Distributed Representations of Words and
+        Phrases and their Compositionality.
+
+        Ji, Satish, Li and Dubey (2016), Parallelizing Word2Vec in Shared and Distributed Memory.
+
+    Raises:
+        SettingError: if a setting is unknown or out of range, or conflicts with another.
+        WrongTypeError: if a setting has the wrong type.
+
+    Example:
+        >>> import fastlm
+        >>> sentences = ["the cat sat on the mat", "the dog sat on the rug"] * 50
+        >>> model = fastlm.Word2Vec(vector_size=16, workers=1).fit(sentences)
+        >>> model.vectors["cat"].shape
+        (16,)
+    """
 
     kind = "word2vec"
     _settings_type: ClassVar[type[Word2VecSettings]] = Word2VecSettings
@@ -41,8 +67,18 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
 
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
-        """Start from gensim's default settings, which include CBOW, and change those given."""
+        """Make a model with gensim's default settings, which include CBOW.
+
+        Args:
+            **settings: any of the constructor's, in place of those defaults.
+
+        Returns:
+            An unfitted model.
+
+        Raises:
+            SettingError: if a setting is unknown or out of range.
+        """
         return cls(**{**GENSIM_SETTINGS, **settings})
 
-    def _job(self, state: EmbeddingState[Any], data: Any, progress: bool) -> Job:
-        return word_job(state, data)
+    def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> Job:
+        return word_job(state, cast(Corpus, data))

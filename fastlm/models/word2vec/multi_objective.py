@@ -1,76 +1,66 @@
-"""Several kernels that train the same inputs: each chunk goes through them all, in turn."""
+"""Several objectives on the same input rows: each chunk is trained on one after the other."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._native.isa import kernels
-from fastlm._native.training.records import Doc2VecTask, Word2VecTask
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
+from fastlm.models.word2vec.settings import Word2VecSettings
+from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import ChunkResult, Job
 from fastlm.training.state import EmbeddingState
 
-Leg = tuple[Word2VecJob, Word2VecTask | Doc2VecTask]  # a task, and the job that it was made from
+if TYPE_CHECKING:
+    from fastlm._native.kernels_baseline import SegmentWorker
 
 
 class MultiObjectiveJob:
-    """The first leg's job cuts the epochs, so all tasks must have its size of a run."""
+    """The first job makes the chunks. So all get its segments, and its chunks leave them time."""
 
     unit = "tokens"
 
-    def __init__(self, legs: Sequence[Leg]) -> None:
-        self.legs, self._cutter = legs, legs[0][0]
-        self.size, self.threads = self._cutter.size, self._cutter.threads
+    def __init__(self, jobs: list[Word2VecJob]) -> None:
+        self.jobs = jobs
+        first = jobs[0]
+        self.size, self.threads = first.size, first.threads
+        first.limit_chunks(sum(job.work for job in jobs))
+        for job in jobs[1:]:
+            job.task = job.task._replace(text=first.task.text)
 
-    def new_worker(self) -> list[Any]:
-        own = kernels()
-        kinds: dict[type, Callable[[Any], Any]] = {
-            Word2VecTask: own.Word2VecWorker,
-            Doc2VecTask: own.Doc2VecWorker,
-        }
-        return [kinds[type(task)](task) for _, task in self.legs]
+    def new_worker(self) -> list["SegmentWorker"]:
+        return [job.new_worker() for job in self.jobs]
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
-        return self._cutter.chunks(random, span)
+        return self.jobs[0].chunks(random, span)
 
-    def train(self, worker: list[Any], chunk: Chunk) -> ChunkResult:
-        done = [job.train(own, chunk) for (job, _), own in zip(self.legs, worker, strict=True)]
-        return reduce(ChunkResult.plus, done)._replace(tokens=done[0].tokens)
+    def train(self, worker: list["SegmentWorker"], chunk: Chunk) -> ChunkResult:
+        results = [job.train(one, chunk) for job, one in zip(self.jobs, worker, strict=True)]
+        return reduce(ChunkResult.plus, results)._replace(tokens=results[0].tokens)
 
 
-def by_objective(state: EmbeddingState[Any]) -> list[EmbeddingState[Any]]:
-    """Return a state for each objective that is trained. They share their input rows."""
-    if state.settings.objective != "both":
-        return [state]
-    settings, weights = state.settings, state.weights
-    tree = replace(settings, objective="hierarchical", combine=None)
+def by_objective(
+    state: EmbeddingState, settings: Word2VecSettings
+) -> list[EmbeddingState[Word2VecSettings]]:
+    """Return a view of the state for each objective of `settings`. All have the same input rows."""
+    if settings.objective != "both":
+        return [replace(state, settings=settings)]
+    hierarchical = replace(settings, objective="hierarchical", combine=None)
+    tree_weights = cast(Word2VecWeights, state.weights).of_tree()
     return [
-        replace(state, settings=tree, weights=weights.of_tree()),  # type: ignore[attr-defined]
+        replace(state, settings=hierarchical, weights=tree_weights),
         replace(state, settings=replace(settings, objective="negative")),
     ]
 
 
-def in_step(jobs: list[Word2VecJob]) -> list[Word2VecJob]:
-    """Give all jobs the runs of the first, whose chunks then leave time for all."""
-    jobs[0].limit_chunks(sum(job.work for job in jobs))
-    for job in jobs[1:]:
-        job.task, job.run_size = job.task._replace(text=jobs[0].task.text), jobs[0].run_size
-    return jobs
-
-
 def word_job(
-    state: EmbeddingState[Any],
-    corpus: Corpus,
-    is_shard: bool = False,
-    locks: Float32s | None = None,
+    state: EmbeddingState, corpus: Corpus, is_shard: bool = False, locks: Float32s | None = None
 ) -> Job:
     """Return the job of a Word2Vec with one objective, or with both."""
-    jobs = [Word2VecJob(own, corpus, is_shard, locks=locks) for own in by_objective(state)]
-    return (
-        jobs[0] if len(jobs) == 1 else MultiObjectiveJob([(job, job.task) for job in in_step(jobs)])
-    )
+    views = by_objective(state, state.settings)
+    jobs = [Word2VecJob(view, corpus, is_shard, locks=locks) for view in views]
+    return jobs[0] if len(jobs) == 1 else MultiObjectiveJob(jobs)

@@ -1,13 +1,12 @@
-"""Times the kernels on made-up text, so that anyone can see how a machine's cores add up."""
+"""The benchmark of `fastlm info --benchmark`: how Word2Vec scales with threads on this machine."""
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Int32s
-from fastlm.models.word2vec.job import Word2VecJob
+from fastlm.models.word2vec.job import Chunk, Word2VecJob
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, tally
@@ -21,7 +20,7 @@ MODES = {
     "skipgram_tree": ("skipgram", "hierarchical"),
     "cbow_tree": ("cbow", "hierarchical"),
 }
-WORDS, TOKENS, SENTENCE = 70_000, 16_000_000, 80
+WORDS, TOKENS, SENTENCE_LENGTH = 70_000, 16_000_000, 80  # of the synthetic corpus
 SECONDS = 0.7  # for each mode and number of threads
 
 
@@ -30,11 +29,11 @@ def thread_counts(cores: int) -> list[int]:
 
 
 def made_up_corpus() -> Corpus:
-    """Draw words by Zipf's law, so that they are as unevenly hot as those of a language."""
+    """Draw words by Zipf's law, so that threads contend for hot rows as they do on real text."""
     draws = np.random.default_rng(0).random(TOKENS, np.float32)
     ids: Int32s = (np.float32(WORDS + 1) ** draws).astype(np.int32).clip(1, WORDS) - 1
     words = Vocabulary.of(range(WORDS), tally(ids, WORDS))
-    offsets = np.arange(0, TOKENS + 1, SENTENCE, dtype=np.int64)
+    offsets = np.arange(0, TOKENS + 1, SENTENCE_LENGTH, dtype=np.int64)
     return Corpus._of_encoded(Encoded(ids, offsets, words), Tokenizer.of(None))
 
 
@@ -44,12 +43,12 @@ def measure(corpus: Corpus, threads: int) -> dict[str, float]:
 
 
 def _speed(corpus: Corpus, architecture: str, objective: str, threads: int) -> float:
-    # So many epochs that threads share rows as in a long run.
+    # So many epochs that threads copy hot rows, as in a long run.
     model = Word2Vec.classic(architecture=architecture, objective=objective, epochs=100)
     job = Word2VecJob(model.set_params(workers=threads)._new_state(corpus), corpus)
-    crew = WorkerPool(job)
+    workers = WorkerPool(job)
 
-    def chunks(seconds: float) -> Iterator[Any]:
+    def chunks(seconds: float) -> Iterator[Chunk]:
         deadline = time.perf_counter() + seconds
         for epoch in range(model.epochs):
             for chunk in job.chunks(epoch_random(1, epoch), (0, 0)):
@@ -57,6 +56,6 @@ def _speed(corpus: Corpus, architecture: str, objective: str, threads: int) -> f
                 if time.perf_counter() > deadline:
                     return
 
-    crew.run(chunks(SECONDS / 8))  # the weights' pages are touched, and the workers made
+    workers.run(chunks(SECONDS / 8))  # warm up: touch the weights' pages, and make the workers
     started = time.perf_counter()
-    return crew.run(chunks(SECONDS)).tokens / (time.perf_counter() - started)
+    return workers.run(chunks(SECONDS)).tokens / (time.perf_counter() - started)

@@ -13,8 +13,24 @@ from fastlm.training.settings import EmbeddingSettings
 
 OBJECTIVES = ("negative", "hierarchical", "softmax", "both")
 MAX_NEGATIVE = 10_000
+
+# The automatic learning rate. docs/word2vec.md states the rules, and bench/defaults.py scores them.
+_CLASSIC_RATE = 0.025  # word2vec's for skip-gram, and the floor of the reductions below
+_CLASSIC_CBOW_RATE = 0.05  # word2vec's for CBOW
+_SKIPGRAM_RATE = 0.05  # with negative sampling
+_HIGH_RATE = 0.1  # for CBOW and for a small corpus, which both give a word few updates
 _SMALL_CORPUS = 4_000_000  # tokens
-_PLENTY = 10_000  # occurrences, after which any rate has learnt the same of a word
+_TUNED_PAIRS = 6 * 14  # those two rates suit the defaults: 6 context words against 14 outputs
+# The rest is for a corpus without rare words, such as graph walks.
+_SATURATED_COUNT = 10_000  # occurrences, after which any rate has learnt the same of a word
+_RATE_TIMES_COUNT = 2.5  # is enough for the median word
+_CLASSIC_NEGATIVES = 5  # more teach more in each step, so the rate is lowered again:
+_SKIPGRAM_DISCOUNT = 0.65  # by this factor in skip-gram,
+_CBOW_FULL_RATE_COUNT, _MIN_CBOW_DISCOUNT = 180, 0.6  # and in CBOW, by this count over the median
+
+# The automatic subsampling threshold.
+_SAMPLE = 4e-4
+_ALWAYS_KEPT = 1000  # occurrences of each word, since a small corpus has no tokens to spare
 
 
 @dataclass(kw_only=True, eq=False)
@@ -71,19 +87,27 @@ def initial_rate(settings: Word2VecSettings, tokens: int, counts: Int64s) -> flo
         return settings.learning_rate
     cbow = settings.architecture == "cbow"
     if settings.objective != "negative":
-        return 0.05 if cbow else 0.025
-    # That suits 6 context words against 14 outputs. More of them pull harder on each row.
-    crowding = min(1, (6 * 14 / (mean_context(settings) * (settings.negative + 1))) ** 0.5)
-    rate = (0.1 if cbow or tokens < _SMALL_CORPUS else 0.05) * crowding
-    copies = (
-        settings.negative * negative_probabilities(counts, settings.ns_exponent).max()
-    )  # of one word
-    rate = max(0.025, rate / max(1, copies))
-    # A high rate is for rare words. Walks have none, and it would learn their edges by heart.
-    if counts.mean() / 2 < (usual := float(np.median(counts))) < _PLENTY:
-        slowing = min(1, max(0.6, 180 / usual)) if cbow else 0.65  # more negatives teach more
-        rate = min(rate, max(0.025, 2.5 / usual) * (slowing if settings.negative > 5 else 1))
-    return rate
+        return _CLASSIC_CBOW_RATE if cbow else _CLASSIC_RATE
+    rate = _HIGH_RATE if cbow or tokens < _SMALL_CORPUS else _SKIPGRAM_RATE
+    # More pairs of a context word and an output add up to a larger gradient on each row.
+    pairs = mean_context(settings) * (settings.negative + 1)
+    rate *= min(1, (_TUNED_PAIRS / pairs) ** 0.5)
+    rate = max(_CLASSIC_RATE, rate / negative_repeats(settings, counts))
+
+    # A high rate is for rare words. Graph walks have none, and it would overfit their edges.
+    median = float(np.median(counts))
+    if not counts.mean() / 2 < median < _SATURATED_COUNT:
+        return rate
+    limit = max(_CLASSIC_RATE, _RATE_TIMES_COUNT / median)
+    if settings.negative > _CLASSIC_NEGATIVES:
+        cbow_discount = min(1, max(_MIN_CBOW_DISCOUNT, _CBOW_FULL_RATE_COUNT / median))
+        limit *= cbow_discount if cbow else _SKIPGRAM_DISCOUNT
+    return min(rate, limit)
+
+
+def negative_repeats(settings: Word2VecSettings, counts: Int64s) -> float:
+    """Return how often the likeliest word is expected in a set of negatives, but at least 1."""
+    return max(1, settings.negative * negative_probabilities(counts, settings.ns_exponent).max())
 
 
 def draws_negatives(settings: Word2VecSettings) -> bool:
@@ -100,5 +124,4 @@ def predictions_per_token(settings: Word2VecSettings) -> int:
 
 
 def subsampling_threshold(settings: Word2VecSettings, tokens: int) -> float:
-    # A small corpus has no tokens to spare, so a word's first thousand always stay.
-    return max(4e-4, 1000 / tokens) if settings.sample is None else settings.sample
+    return max(_SAMPLE, _ALWAYS_KEPT / tokens) if settings.sample is None else settings.sample

@@ -1,4 +1,4 @@
-"""Finds the documents nearest to queries."""
+"""Finds the documents nearest to queries, by the cosine of centred vectors."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,24 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm.vectors.search.exact import inverse_norms, rank_rows, unit
 
-_ENOUGH_FOR_A_MEAN = 20
+_MIN_CENTERED = 20  # documents; the mean of fewer is too noisy to subtract
 
 
-class Finder:
-    """All vectors share a large part, which hides their topics. So it is taken off first."""
+class DocumentSearch:
+    """All vectors have a large component in common, which hides their topics: the mean."""
 
     def __init__(self, documents: Float32s) -> None:
         has_words = documents.any(axis=1)
+        count = np.count_nonzero(has_words)
         self._mean = np.zeros(documents.shape[1], np.float32)
-        if (count := np.count_nonzero(has_words)) >= _ENOUGH_FOR_A_MEAN:
+        if count >= _MIN_CENTERED:
             self._mean[:] = documents.sum(0, np.float64) / count
         self._rows = documents - self._mean
-        # NaN wins no comparison.
+        # An empty document is never found, since NaN wins no comparison.
         self._scales = np.where(has_words, inverse_norms(self._rows), np.float32("nan"))
 
     def nearest(self, queries: Float32s, topn: int) -> Iterator[tuple[Int64s, Float32s]]:
-        """Yield the rows and cosines for each query. One of zeros has none."""
+        """Yield the rows and cosines for each query. A query of zeros has none."""
         rows, scores = rank_rows(unit(queries - self._mean), self._rows, self._scales, topn)
         found = (rows >= 0) & queries.any(axis=1, keepdims=True)
         return ((r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True))
