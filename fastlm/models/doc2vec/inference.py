@@ -75,7 +75,7 @@ class Inference:
         documents = np.flatnonzero(np.diff(offsets))
         self._train(tasks, documents, epochs, progress)
         # Subsampling may have dropped all of a short text in every epoch.
-        untrained = documents[~matrix.any(axis=1)[documents]]
+        untrained = np.intersect1d(documents, np.flatnonzero(~matrix.any(axis=1)), True)
         if len(untrained):
             table[rows >= 0, 1] = sampling.CERTAIN
             self._train(tasks, untrained, epochs, False)

@@ -245,7 +245,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         assert isinstance(job, Doc2VecJob)
         super()._train(state, job, hooks)
         matrix = state.weights.parts()["document_weights"]
-        untrained = ~matrix.any(axis=1) & (job.tag_locks is None or job.tag_locks > 0)
+        untrained = np.asarray(~matrix.any(axis=1)) & (job.tag_locks is None or job.tag_locks > 0)
         indices = np.flatnonzero(untrained[job.tag_rows])
         if len(indices):
             texts = job.documents.texts_at(indices)
