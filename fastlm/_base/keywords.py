@@ -1,4 +1,4 @@
-"""The one answer to a name that is not known: a keyword, a command or an option."""
+"""Suggests the right setting when a constructor or `set_params` gets an unknown keyword."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable
@@ -10,12 +10,11 @@ from fastlm._base.errors import SettingError, WrongTypeError
 
 Instance = TypeVar("Instance")
 
-# What gensim, fastText, tomotopy and scikit-learn call the same ideas. Spelling would mislead here.
-_ELSEWHERE = {
+# What gensim, fastText, tomotopy and scikit-learn call the same settings.
+_SYNONYMS = {
     "architecture": "sg dm model",
     "buckets": "bucket",
     "epochs": "epoch iter max_iter",
-    "labels": "y",
     "learning_rate": "alpha lr",
     "max_n": "maxn analyzer",
     "max_vocab": "max_features max_final_vocab max_vocab_size",
@@ -29,18 +28,11 @@ _ELSEWHERE = {
     "sweeps": "iterations passes max_iter epochs",
     "tf": "sublinear_tf",
     "tokenizer": "lowercase token_pattern",
-    "topn": "k n",
     "topic_count": "num_topics n_components k",
     "vector_size": "size dim n_components num_topics topic_count",
     "window": "ws",
     "word_ngrams": "ngram_range",
     "workers": "n_jobs thread threads",
-    "evaluate": "test",
-    "search": "bm25 tfidf",
-    "similar": "nn",
-    "topics": "lda",
-    "train classifier": "supervised quantize",
-    "train skipgram": "word2vec fasttext",
 }
 
 
@@ -48,24 +40,15 @@ class UnknownKeywordError(SettingError, WrongTypeError):
     """Python calls this a TypeError, and scikit-learn's `set_params` a ValueError."""
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """Find what was meant, whatever the case and the dashes. A command may lack its group."""
-    names = {_plain(own): own for own in known}
-    for ours in [ours for ours in _ELSEWHERE if ours in names]:
-        names = dict.fromkeys(_ELSEWHERE[ours].split(), names[ours]) | names
-    names = {own.rpartition(" ")[2]: meant for own, meant in names.items()} | names
-    return next((names[near] for near in get_close_matches(_plain(name), names, 1, 0.7)), None)
-
-
-def _plain(name: str) -> str:
-    return name.lower().lstrip("-").replace("-", "_")
-
-
 def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            near = nearest(name, known)
-            advice = f"did you mean `{near}`?" if near else f"it has {', '.join(known)}"
+            meanings = {other: ours for ours in known for other in _SYNONYMS.get(ours, "").split()}
+            meanings |= {ours: ours for ours in known}
+            close = get_close_matches(name.lower(), meanings, n=1, cutoff=0.7)
+            advice = (
+                f"did you mean `{meanings[close[0]]}`?" if close else f"it has {', '.join(known)}"
+            )
             raise UnknownKeywordError(f"{owner} has no setting `{name}`: {advice}")
 
 

@@ -39,6 +39,10 @@ class CellStore:
             store.append(piece)
         return store
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker pickles what it holds when it is short of memory."""
+        return CellStore.of, (list(self),)
+
     def __len__(self) -> int:
         return len(self.sizes)
 

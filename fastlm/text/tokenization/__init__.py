@@ -1,1 +1,1 @@
-"""Cuts text into tokens."""
+"""Splits text into tokens."""

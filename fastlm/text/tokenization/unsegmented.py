@@ -53,8 +53,8 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
 def _segmentation_advice(tokens: list[str], tokenizer: str) -> str | None:
     """Give advice if a quarter of the text is in tokens too long to be words of their script."""
     text = "".join(tokens)
-    # Those scripts lie in these ranges, and their patterns are slow to compile.
     threshold = max(_MIN_CHARACTERS, len(text) / 4)
+    # Those scripts lie in these ranges, and their patterns are slow to compile.
     if sum("\u0e00" <= letter < "\u2000" or letter >= "\u3000" for letter in text) < threshold:
         return None
     kana, han = (len(re.findall(f"[{letters}]", text)) for letters in (KANA, HAN))
