@@ -1,18 +1,24 @@
-"""Benford's law of leading digits."""
+"""Benford's law of leading digits, and Pearson's chi-square test of it."""
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm.laws.digits import leading_digits
 
-_MAX_CLASSES = 1_000_000
+_MAX_BINS = 1_000_000
+_MAX_EXPONENT = 10_000  # of a Decimal, whose exact value takes so many digits
+_LOG_TOLERANCE = 1e-10  # the relative error of digits that come from a logarithm
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +26,23 @@ class BenfordTest:
     """How the leading digits of some numbers compare with log_base(1 + 1/d).
 
     Attributes:
-        count: the numbers that were tested.
-        skipped: those that have no leading digit: zeros, NaN, infinities and `None`.
+        base: the base that the numbers were written in.
+        digits: how many leading digits were taken.
+        count: how many numbers were tested.
+        skipped: how many have no leading digit: zeros, NaN, infinities and `None`.
         chi_square: Pearson's statistic.
-        p_value: the chance of one so large if the law holds.
-        mean_absolute_deviation: of the shares. Unlike `p_value`, it does not go by `count`.
+        p_value: the probability of so large a statistic if the law holds.
+        mean_absolute_deviation: between `observed` and `expected`. Unlike `p_value`, it does not
+            depend on `count`.
         leading: every possible d, such as 1 to 9, or 10 to 99 for two digits.
-        observed: the share of the numbers that start with each.
-        expected: the share that the law gives each.
+        observed: the proportion of the numbers that start with each d.
+        expected: the proportion that the law gives each d.
+
+    Example:
+        >>> import fastlm
+        >>> test = fastlm.laws.benford_test(2**n for n in range(100))
+        >>> test.observed[:3].tolist(), test.p_value > 0.05
+        ([0.3, 0.17, 0.13], True)
     """
 
     base: int
@@ -37,42 +52,55 @@ class BenfordTest:
     chi_square: float
     p_value: float
     mean_absolute_deviation: float
-    leading: NDArray[np.int64] = field(repr=False)
-    observed: NDArray[np.float64] = field(repr=False)
-    expected: NDArray[np.float64] = field(repr=False)
+    leading: Int64s = field(repr=False)
+    observed: Float64s = field(repr=False)
+    expected: Float64s = field(repr=False)
 
 
 def check_digits(base: int = 10, digits: int = 1) -> None:
-    check_int("base", base, 2, _MAX_CLASSES)
+    check_int("base", base, 2, _MAX_BINS)
     check_int("digits", digits, 1, 64)
-    if int(base) ** int(digits) > _MAX_CLASSES:
-        raise SettingError(f"`base` to the power of `digits` must be at most {_MAX_CLASSES:,}")
+    if int(base) ** int(digits) > _MAX_BINS:
+        raise SettingError(f"`base` to the power of `digits` must be at most {_MAX_BINS:,}")
 
 
 def benford_test(
     numbers: Iterable[Any] | Mapping[Any, int], *, base: int = 10, digits: int = 1
 ) -> BenfordTest:
-    """Test the first `digits` digits of numbers, whatever their signs, against Benford's law.
+    """Test the leading digits of numbers, whatever their signs, against Benford's law.
 
-    `numbers` is an array, an iterable of real numbers, or a mapping from each number to how often
-    it occurs, such as `find_numbers` returns.
+    Args:
+        numbers: an array, an iterable of real numbers, or a mapping from each number to how often
+            it occurs, such as `find_numbers` returns.
+        base: the base to write the numbers in.
+        digits: how many leading digits to take. `base ** digits` may be up to a million.
+
+    Returns:
+        The observed and expected proportions, and the test's statistics.
+
+    Raises:
+        InputError: if no number has a leading digit.
+        SettingError: if `base` or `digits` is out of range.
+        WrongTypeError: if an item is not a real number.
     """
     from scipy.special import chdtrc  # slow to import
 
     check_digits(base, digits)
     base, digits = int(base), int(digits)
     found = leading_digits(_as_array(numbers), base, digits)
-    tally = np.bincount(found, _weights(numbers), base**digits)
+    histogram = np.bincount(found, _weights(numbers), base**digits)
     leading = np.arange(base ** (digits - 1), base**digits, dtype=np.int64)
-    if not (count := int(tally[leading].sum())):
+    count = int(histogram[leading].sum())
+    if not count:
         raise InputError("Benford's law needs numbers other than 0, and there are none")
-    observed, expected = tally[leading] / count, np.log1p(1 / leading) / math.log(base)
+    observed = histogram[leading] / count
+    expected = np.log1p(1 / leading) / math.log(base)
     chi_square = float(count * ((observed - expected) ** 2 / expected).sum())
     return BenfordTest(
         base=base,
         digits=digits,
         count=count,
-        skipped=int(tally[0]),
+        skipped=int(histogram[0]),
         chi_square=chi_square,
         p_value=float(chdtrc(len(leading) - 1, chi_square)) if len(leading) > 1 else 1.0,
         mean_absolute_deviation=float(np.abs(observed - expected).mean()),
@@ -99,9 +127,63 @@ def _as_array(numbers: Iterable[Any]) -> NDArray[Any]:
     return np.fromiter(values, object, len(values))
 
 
-def _weights(numbers: object) -> NDArray[np.float64] | None:
+def _weights(numbers: object) -> Float64s | None:
     if not isinstance(numbers, Mapping):
         return None
     for count in numbers.values():
         check_int("count", count, 0)
     return np.fromiter(numbers.values(), np.float64, len(numbers))
+
+
+def leading_digits(values: NDArray[Any], base: int, digits: int) -> Int64s:
+    """Return the first digits of each value as one number; 0 for zero, NaN and infinity."""
+    if values.dtype.kind not in "iuf" or values.itemsize > 8:
+        return np.array([_exact_leading_digits(value, base, digits) for value in values], np.int64)
+    magnitudes = np.abs(values.astype(np.float64))
+    usable = np.isfinite(magnitudes) & (magnitudes > 0)
+    mantissas = np.log(np.where(usable, magnitudes, 1)) / math.log(base) % 1
+    scaled = float(base) ** (mantissas + digits - 1)
+    leading = np.where(usable, scaled, 0).astype(np.int64)
+    # Logarithms may err only next to a boundary, where there are few distinct values.
+    precision = np.finfo(values.dtype if values.dtype.kind == "f" else np.float64)
+    near = np.abs(scaled - np.rint(scaled)) <= scaled * max(_LOG_TOLERANCE, float(precision.eps))
+    doubtful = usable & (near | (magnitudes < precision.tiny))
+    distinct, inverse = np.unique(values[doubtful], return_inverse=True)
+    exact = [_exact_leading_digits(value, base, digits) for value in distinct]
+    leading[doubtful] = np.array(exact, np.int64)[inverse]
+    return leading
+
+
+def _exact_leading_digits(value: Any, base: int, digits: int) -> int:
+    magnitude = abs(_as_fraction(value))
+    if not magnitude:
+        return 0
+    lowest = base ** (digits - 1)
+    exponent = (math.log(magnitude.numerator) - math.log(magnitude.denominator)) / math.log(base)
+    unit = Fraction(base) ** (math.floor(exponent) - digits)  # too small, if anything
+    while magnitude >= unit * lowest * base:
+        unit *= base
+    leading, remainder = divmod(magnitude, unit)
+    # The float 0.3 lies just below 3/10, but no float is nearer: it stands for 3/10.
+    if remainder and isinstance(value, float | np.floating):
+        with suppress(OverflowError), np.errstate(over="ignore"):
+            leading += bool(type(value)(float((leading + 1) * unit)) == abs(value))
+    return lowest if leading == lowest * base else leading
+
+
+def _as_fraction(value: Any) -> Fraction:
+    """Return the exact value, or 0 for one that has no digits."""
+    if value is None:
+        return Fraction(0)
+    if isinstance(value, Rational) and not isinstance(value, bool):
+        return Fraction(int(value.numerator), int(value.denominator))
+    if not isinstance(value, float | np.floating | Decimal):
+        raise WrongTypeError(
+            f"Benford's test takes real numbers, not {value!r}; find_numbers reads them from text"
+        )
+    if isinstance(value, Decimal) and abs(value.adjusted()) > _MAX_EXPONENT:
+        raise InputError(f"the exponent of {value:.3e} is beyond {_MAX_EXPONENT:,}")
+    try:
+        return Fraction(*value.as_integer_ratio())
+    except (ValueError, OverflowError):  # NaN and infinity
+        return Fraction(0)

@@ -1,19 +1,20 @@
-"""Chooses words, and lays them out in a plane."""
+"""Word maps: vectors projected to a plane by PCA or t-SNE, and drawn as a picture or a page."""
 
+import html
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_choice, check_int, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm.io.files import PathLike, write_bytes
-from fastlm.plots import image, page
-from fastlm.plots.style import PICTURES, PlacedWords, format_among
+from fastlm.plots import style
+from fastlm.plots.style import label
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.vectors.search.exact import Matrix, unit
 from fastlm.vectors.word_vectors import WordVectors
@@ -21,34 +22,186 @@ from fastlm.vectors.word_vectors import WordVectors
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
 
 DEFAULT_CLUSTERS = 8
-_FEW_POINTS = 2000
+
+# Tableau's ten, darkened where text in them would be faint on white.
+_COLOURS = (
+    *("#1f77b4", "#d95f02", "#2a8c2a", "#d62728", "#8456b8"),
+    *("#8c564b", "#c9449f", "#5f5f5f", "#8a8a10", "#0f8f9c"),
+)
+_MAX_PICTURE_LABELS = 600  # more never fit
+_MAX_PAGE_LABELS = 500  # later words show on hover
+_DPI = 150
+_POINTS_PER_INCH = 72
+_GAPS = np.array([7, 22, 40])  # pixels from a point to its label; a line bridges the wider ones
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+_DOT_RADIUS = 3  # in pixels
+_WORD_SPACE = (5, 0)  # pixels between neighbouring labels
+_MAX_SINGLE_THREAD_POINTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class WordMap(PlacedWords):
-    """Words in a plane. Word i stands at `points[i]`, in the group `legend[groups[i]]`.
+class WordMap:
+    """Words as points in a plane, in coloured groups. The first word of each group is bold.
 
-    The first word of a group leads it, and is drawn in bold.
+    Attributes:
+        words: the words.
+        points: x and y of each word.
+        groups: the group of each word, as an index into `legend`.
+        legend: the name of each group.
+        title: the title of the picture.
+
+    Example:
+        >>> import fastlm
+        >>> vectors = fastlm.WordVectors(["cat", "dog", "car"], [[1, 0], [1, 0.2], [0, 1]])
+        >>> word_map = fastlm.plots.map_neighbours(vectors, "cat", topn=1)
+        >>> word_map.words, word_map.points.shape
+        (['cat', 'dog'], (2, 2))
     """
 
-    def to_matplotlib(self) -> Any:
-        """Return a matplotlib figure. A label for which there is no room is left out."""
-        return image.draw(self)
-
-    def to_plotly(self) -> Any:
-        """Return a plotly figure, with zoom and hover."""
-        return page.draw(self)
+    words: list[Word]
+    points: Float64s
+    groups: Int64s
+    legend: list[str]
+    title: str
 
     def save(self, path: PathLike) -> None:
-        """Write a .png, .svg or .pdf picture, or one .html page that needs no network."""
-        form = map_format(path)
-        data = page.render(self) if form == "html" else image.render(self, form)
+        """Write a picture, or one page that needs no network.
+
+        Args:
+            path: a file that ends in .png, .svg, .pdf or .html.
+
+        Raises:
+            SettingError: if the file has another suffix.
+            MissingExtraError: if the `plot` extra is not installed.
+        """
+        if map_format(path) != "html":
+            style.save_figure(self.to_matplotlib(), path, dpi=_DPI, bbox_inches="tight")
+            return
+        config = {"scrollZoom": True, "displaylogo": False}
+        page = self.to_plotly().to_html(config, include_plotlyjs=True, div_id="map")
         with write_bytes(path) as file:
-            file.write(data)
+            file.write(page.encode())
+
+    def to_plotly(self) -> Any:
+        """Draw the map with plotly, with zoom and hover.
+
+        Returns:
+            A `plotly.graph_objects.Figure`.
+
+        Raises:
+            MissingExtraError: if the `plot` extra is not installed.
+        """
+        figure = import_extra("plotly.graph_objects", "plot").Figure()
+        for group, name in enumerate(self.legend):
+            rows = np.flatnonzero(self.groups == group)
+            labels = [_html(self.words[row]) if row < _MAX_PAGE_LABELS else "" for row in rows]
+            figure.add_scatter(
+                x=self.points[rows, 0],
+                y=self.points[rows, 1],
+                name=_html(name),
+                mode="markers+text",
+                text=[f"<b>{_html(self.words[rows[0]])}</b>", *labels[1:]],
+                textposition="top center",
+                textfont_color=_colour(group),
+                marker_color=_colour(group),
+                hovertext=[_html(self.words[row], max_length=200) for row in rows],
+                hoverinfo="text",
+            )
+        return figure.update_layout(
+            title=_html(self.title, max_length=200),
+            template="plotly_white",
+            showlegend=self._shows_legend(),
+            xaxis_visible=False,
+            yaxis_visible=False,
+            dragmode="pan",
+            hovermode="closest",
+        )
+
+    def to_matplotlib(self) -> Any:
+        """Draw the map with matplotlib. A label for which there is no room is left out.
+
+        Returns:
+            A `matplotlib.figure.Figure`.
+
+        Raises:
+            MissingExtraError: if the `plot` extra is not installed.
+        """
+        bold_rows = np.unique(self.groups, return_index=True)[1].tolist()
+        order = list(dict.fromkeys([*bold_rows, *range(len(self.words))]))[:_MAX_PICTURE_LABELS]
+        labels = {row: label(self.words[row]) for row in order}
+        legend = list(map(label, self.legend))
+        families = style.font_families("".join([*labels.values(), *legend, self.title]))
+        with style.plain_text():
+            figure = style.new_figure(figsize=(12, 9), dpi=_DPI)
+            axes = figure.add_axes((0.01, 0.07, 0.98, 0.88), xticks=[], yticks=[])
+            axes.set_title(self.title, family=families)
+            axes.spines[:].set_color("#cccccc")
+            axes.margins(0.07)
+            dots = [
+                axes.scatter(*self.points[self.groups == group].T, s=12, color=_colour(group))
+                for group in range(len(legend))
+            ]
+            if self._shows_legend():
+                font = {"family": families, "size": 10}
+                figure.legend(dots, legend, loc="lower center", ncols=5, frameon=False, prop=font)
+            axes.autoscale_view()
+            self._place_labels(axes, labels, set(bold_rows), families)
+        return figure
+
+    def _shows_legend(self) -> bool:
+        return 1 < len(self.legend) <= len(_COLOURS)  # past that, a colour has several groups
+
+    def _place_labels(
+        self, axes: Any, labels: dict[int, str], bold_rows: set[int], families: list[str]
+    ) -> None:
+        """Greedily put each label by its point, over no earlier label and, if possible, no dot."""
+        backend = import_extra("matplotlib.backends.backend_agg", "plot")
+        renderer = backend.FigureCanvasAgg(axes.figure).get_renderer()
+        pixels = axes.transData.transform(self.points)
+        boxes = np.empty((0, 4))  # of the labels so far: left, bottom, right, top
+        for row, name in labels.items():
+            text = axes.annotate(
+                name,
+                self.points[row],
+                (0, 0),
+                textcoords="offset points",
+                color=_colour(self.groups[row]),
+                family=families,
+                size=12 if row in bold_rows else 9,
+                # Few fallback fonts have a bold face.
+                weight="bold" if row in bold_rows and len(families) == 1 else "normal",
+                va="bottom",
+            )
+            size = text.get_window_extent(renderer).size
+            offsets = (_SIDES * (size / 2 + _GAPS[:, None, None]) - size / 2).reshape(-1, 2)
+            low = (pixels[row] + offsets)[:, None]
+            high = low + size
+            inside = ((low >= axes.bbox.min) & (high <= axes.bbox.max)).all((1, 2))
+            free = inside & ~((low < boxes[:, 2:]) & (high > boxes[:, :2])).all(2).any(1)
+            if not free.any():
+                text.remove()
+                continue
+            covered = (low - _DOT_RADIUS < pixels) & (high + _DOT_RADIUS > pixels)
+            best = int(np.argmax(free * (2 - covered.all(2).any(1))))
+            text.set_position(offsets[best] * _POINTS_PER_INCH / _DPI)
+            boxes = np.vstack([boxes, [*low[best, 0] - _WORD_SPACE, *high[best, 0] + _WORD_SPACE]])
+            if best >= len(_SIDES):
+                ends = [pixels[row], pixels[row].clip(low[best, 0], high[best, 0])]
+                line = axes.transData.inverted().transform(ends).T
+                axes.plot(*line, color=text.get_color(), linewidth=0.5, scalex=False, scaley=False)
+
+
+def _colour(group: int) -> str:
+    return _COLOURS[group % len(_COLOURS)]
+
+
+def _html(word: object, **length: int) -> str:
+    """Plotly reads tags in a label and, where MathJax is loaded, dollars."""
+    return html.escape(label(word, **length), quote=False).replace("$", "&#36;")
 
 
 def map_format(path: PathLike) -> str:
-    return format_among(path, (*PICTURES, "html"))
+    return style.check_format(path, (*style.PICTURE_FORMATS, "html"))
 
 
 def map_neighbours(
@@ -59,7 +212,22 @@ def map_neighbours(
     method: str = "pca",
     seed: int = 1,
 ) -> WordMap:
-    """Lay out `words`, each with its `topn` neighbours in its colour, by "pca" or "tsne"."""
+    """Project words and their nearest neighbours to a plane, with a colour for each word.
+
+    Args:
+        vectors: the word vectors.
+        words: one word, or several.
+        topn: the number of neighbours of each word.
+        method: the projection, "pca" or "tsne".
+        seed: the random seed of t-SNE.
+
+    Returns:
+        The map, which can be saved or drawn.
+
+    Raises:
+        InputError: if there are no `words`.
+        UnknownWordError: if a word has no vector.
+    """
     _check(vectors, method, seed)
     listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else [words]
     rows = vectors.table.look_up(listed, vectors.tokenizer)[1]
@@ -85,7 +253,22 @@ def map_frequent_words(
     method: str = "pca",
     seed: int = 1,
 ) -> WordMap:
-    """Lay out the first `topn` words by "pca" or "tsne", coloured by up to 8 or by `clusters`."""
+    """Project the most frequent words to a plane, coloured by their k-means clusters.
+
+    Args:
+        vectors: the word vectors.
+        topn: the number of words, from the start of the vocabulary.
+        clusters: the number of clusters. By default it is 8, or that of the words if fewer.
+        method: the projection, "pca" or "tsne".
+        seed: the random seed of k-means and t-SNE.
+
+    Returns:
+        The map, which can be saved or drawn.
+
+    Raises:
+        InputError: if the vectors hold no word.
+        SettingError: if there are more `clusters` than words.
+    """
     _check(vectors, method, seed)
     check_int("topn", topn, 1)
     if not len(vectors):
@@ -108,7 +291,7 @@ def _check(vectors: WordVectors, method: str, seed: int) -> None:
     check_int("seed", seed, 0, 2**32 - 1)
 
 
-def _project(matrix: Matrix, method: str, seed: int) -> NDArray[np.float64]:
+def _project(matrix: Matrix, method: str, seed: int) -> Float64s:
     """Project unit vectors, whose distances rank as the cosines of the queries do."""
     rows = unit(matrix).astype(np.float64)
     rows -= rows.mean(axis=0)
@@ -123,6 +306,6 @@ def _project(matrix: Matrix, method: str, seed: int) -> NDArray[np.float64]:
         init=points / points.std() * 1e-4,
         random_state=seed,
     )
-    # Its threads meet at every step. With few points, on a busy machine, they only wait.
-    with threadpool_limits(1 if len(rows) <= _FEW_POINTS else None, "openmp"):
+    # Its threads synchronise at every step. With few points, on a busy machine, they only wait.
+    with threadpool_limits(1 if len(rows) <= _MAX_SINGLE_THREAD_POINTS else None, "openmp"):
         return tsne.fit_transform(np.pad(rows, [(0, 0), (0, 1)])).astype(float)  # needs 2 columns

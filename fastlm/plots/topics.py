@@ -1,4 +1,8 @@
-"""A model's topics as one page: their map, their words and their most typical documents."""
+"""A model's topics as one page: their map, their words and their most typical documents.
+
+Words are ranked by the relevance of LDAvis (Sievert and Shirley, 2014). Topics are laid out by
+classical multidimensional scaling of their Hellinger distances.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,25 +19,51 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.models.lda.model import LDA
 from fastlm.models.lsa.model import LSA
-from fastlm.plots.bubbles import place_bubbles
-from fastlm.plots.style import format_among, label
+from fastlm.plots.style import check_format, label
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 
-_STEPS = 10  # of the slider for relevance
-_DOCUMENTS, _CHARACTERS = 5, 400
+_RELEVANCE_STEPS = 10  # of the slider
+_RANKED_MASS = 0.95
+_SHOWN_DOCUMENTS = 5
+_SHOWN_CHARACTERS = 400
+_FILLED_AREA = 0.3  # the fraction of the map that circles cover
+_MAX_REPULSION_ROUNDS = 300
+_MAX_REPULSION_PAIRS = 20_000_000  # over all rounds
 
 
 @dataclass(frozen=True, eq=False)
 class TopicMap:
-    """What the page shows. `topics` holds each one's circle, words and documents as plain data."""
+    """A model's topics, ready to be written as an interactive page.
+
+    Attributes:
+        method: "LDA" or "LSA".
+        topics: each topic's size, circle, words, rankings by relevance and typical documents, as
+            plain data.
+
+    Example:
+        >>> import fastlm
+        >>> texts = ["cat dog pet"] * 10 + ["car bus road"] * 10
+        >>> model = fastlm.LDA(topic_count=2, sweeps=20, workers=1).fit(texts)
+        >>> topic_map = fastlm.plots.map_topics(model, texts)
+        >>> topic_map.method, len(topic_map.topics)
+        ('LDA', 2)
+        >>> topic_map.save("topics.html")
+    """
 
     method: str
     topics: list[dict[str, Any]]
 
     def save(self, path: PathLike) -> None:
-        """Write one .html page that needs no network."""
+        """Write one page that needs no network.
+
+        Args:
+            path: a file that ends in .html.
+
+        Raises:
+            SettingError: if the file has another suffix.
+        """
         check_page_name(path)
         data = json.dumps(vars(self), separators=(",", ":")).replace("<", "\\u003c")
         page = files(__package__).joinpath("topics.html").read_text("utf-8")
@@ -42,7 +72,7 @@ class TopicMap:
 
 
 def check_page_name(path: PathLike) -> None:
-    format_among(path, ("html", "htm"))
+    check_format(path, ("html", "htm"))
 
 
 def map_topics(
@@ -52,75 +82,121 @@ def map_topics(
     texts: Sequence[str] | Corpus | None = None,
     topn: int = 20,
 ) -> TopicMap:
-    """Lay out a model's topics, each with `topn` words and its most typical `documents`.
+    """Lay out a model's topics in a plane, each with its words and its most typical documents.
 
-    `texts` are what is shown of the documents. By default that is their own text or tokens.
+    Args:
+        model: a fitted `LDA` or `LSA`.
+        documents: those to choose the typical ones from, in any form that the model transforms.
+        texts: what is shown of each document. By default that is its own text or tokens.
+        topn: the number of words for each topic.
+
+    Returns:
+        The map, which can be saved as a page.
+
+    Raises:
+        InputError: if the numbers of `documents` and `texts` differ.
+        WrongTypeError: if `model` is another kind of model.
     """
     if not isinstance(model, LDA | LSA):
         raise WrongTypeError(f"expected an LDA or an LSA model, not {type(model).__name__}")
     check_int("topn", topn, 1)
-    words, sizes = model.vocabulary.words, model.topic_sizes
+    words = model.vocabulary.words
+    sizes = model.topic_sizes
     if isinstance(model, LDA):
-        values = chances = model.topic_words
-    else:  # the squares of a column of V sum to 1, so they serve as its chances
+        values = probabilities = model.topic_words
+    else:  # the squares of a column of V sum to 1, so they serve as its probabilities
         values = model.vectors.matrix[: len(words)].T / model.singular_values[:, None]
-        chances = values**2
-    typical = [[]] * len(sizes) if documents is None else _typical(model, documents, texts)
-    overall, topics = sizes @ chances, []
-    for topic, circle in enumerate(place_bubbles(chances, sizes)):
-        rankings = _by_relevance(chances[topic], overall, topn)
-        shown, places = np.unique(rankings, return_inverse=True)
-        own = sizes[topic] * chances[topic, shown] / np.maximum(overall[shown], 1e-300)
-        figures = (_rounded(column) for column in (values[topic, shown], own))
+        probabilities = values**2
+    typical = None if documents is None else _typical_documents(model, documents, texts)
+    marginal = sizes @ probabilities  # p(word)
+    topics = []
+    for topic, circle in enumerate(layout_circles(probabilities, sizes)):
+        rankings = _by_relevance(probabilities[topic], marginal, topn)
+        shown, indices = np.unique(rankings, return_inverse=True)
+        joint = sizes[topic] * probabilities[topic, shown]
+        exclusivity = joint / np.maximum(marginal[shown], 1e-300)  # p(topic | word)
+        columns = _rounded(values[topic, shown]), _rounded(exclusivity)
         topics.append(
             {
                 "size": float(sizes[topic]),
                 "circle": _rounded(circle),
-                "words": list(zip((label(words[word]) for word in shown), *figures, strict=True)),
-                "rankings": places.reshape(rankings.shape).tolist(),
-                "documents": typical[topic],
+                "words": list(zip((label(words[word]) for word in shown), *columns, strict=True)),
+                "rankings": indices.reshape(rankings.shape).tolist(),
+                "documents": typical[topic] if typical else [],
             }
         )
     return TopicMap(type(model).kind.upper(), topics)
 
 
-def _by_relevance(chances: Float64s, overall: Float64s, topn: int) -> Int64s:
-    """Rank by log p(word | topic) - (1 - w) log p(word), for each weight w from 0 to 1.
+def layout_circles(probabilities: Float64s, sizes: Float64s) -> Float64s:
+    """Return x, y and radius in the unit square. Area is proportional to size, above a minimum.
 
-    Only the words that make up 95% of the topic take part: by itself, the ratio favours noise.
+    The centres start from the principal components of the probabilities' square roots. Then
+    circles that overlap repel each other.
     """
-    order = np.argsort(-chances, kind="stable")
-    order = order[: max(topn, int(np.searchsorted(np.cumsum(chances[order]), 0.95)))]
-    own, common = (np.log(np.maximum(values[order], 1e-30)) for values in (chances, overall))
-    scores = own - np.linspace(1, 0, _STEPS + 1)[:, None] * common
-    scores[:, chances[order] <= chances.min()] -= 1e3  # words that the topic never had
+    count = len(sizes)
+    roots = np.sqrt(probabilities, dtype=np.float32)
+    roots -= roots.mean(axis=0)
+    eigenvalues, axes = np.linalg.eigh((roots @ roots.T).astype(np.float64))
+    points = np.zeros((count, 2))
+    points[:, :count] = (axes * np.sqrt(np.abs(eigenvalues)))[:, :-3:-1]
+    points *= np.where(points[0] > 0, -1, 1)  # an axis's sign depends on the LAPACK in use
+    radii = np.sqrt(_FILLED_AREA / np.pi * np.maximum(sizes, 0.2 / count))
+    points = _centred(points, np.zeros(count)) * 0.8
+    points += np.random.default_rng(0).normal(0, 1e-4, points.shape)  # separates equal topics
+    spacing = 1.1 * (radii[:, None] + radii)
+    for _ in range(min(_MAX_REPULSION_ROUNDS, _MAX_REPULSION_PAIRS // count**2)):
+        offsets = points[:, None] - points
+        distances = np.maximum(np.linalg.norm(offsets, axis=2), 1e-9)
+        points += 0.3 * np.einsum("ijk,ij->ik", offsets, np.maximum(spacing / distances - 1, 0))
+    span = np.max((points + radii[:, None]).max(axis=0) - (points - radii[:, None]).min(axis=0))
+    return np.column_stack([_centred(points, radii) + 0.5, radii / span])
+
+
+def _centred(points: Float64s, radii: Float64s) -> Float64s:
+    """Fit circles into a square of side 1 around the origin."""
+    low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
+    return (points - (low + high) / 2) / (np.max(high - low) or 1)
+
+
+def _by_relevance(probabilities: Float64s, marginal: Float64s, topn: int) -> Int64s:
+    """Rank by log p(word | topic) - (1 - lambda) log p(word), for each lambda from 0 to 1.
+
+    Only the words that make up 95% of the topic take part: by itself, the lift favours noise.
+    """
+    order = np.argsort(-probabilities, kind="stable")
+    order = order[: max(topn, int(np.searchsorted(np.cumsum(probabilities[order]), _RANKED_MASS)))]
+    log_p, log_marginal = (np.log(np.maximum(p[order], 1e-30)) for p in (probabilities, marginal))
+    scores = log_p - np.linspace(1, 0, _RELEVANCE_STEPS + 1)[:, None] * log_marginal
+    scores[:, probabilities[order] <= probabilities.min()] -= 1e3  # words that the topic never had
     return order[np.argsort(-scores, kind="stable")[:, :topn]]
 
 
-def _typical(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
+def _typical_documents(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
     """List each topic's documents as their number from 1, their score and their text."""
     if not issparse(documents):
-        is_held = isinstance(documents, list | tuple) or getattr(documents, "ndim", 0) == 1
-        if texts is None and is_held and all(isinstance(text, str) for text in documents):
+        is_sequence = isinstance(documents, list | tuple) or getattr(documents, "ndim", 0) == 1
+        if texts is None and is_sequence and all(isinstance(text, str) for text in documents):
             texts = documents
         tokenizer = model._lexicon.tokenizer
         documents = Corpus.of(as_texts(documents), tokenizer=tokenizer, workers=model.workers)
         texts = documents if texts is None else texts
     scores = np.asarray(model.transform(documents))
-    if texts is not None and len(texts := _indexed(texts)) != len(scores):
+    texts = None if texts is None else _as_sequence(texts)
+    if texts is not None and len(texts) != len(scores):
         raise InputError(f"there are {len(scores):,} documents and {len(texts):,} `texts`")
     found = []
     for column, empty in zip(scores.T, np.asarray(model.transform([[]]))[0], strict=True):
-        best = largest_first(column, 4 * _DOCUMENTS) if len(column) else np.zeros(0, int)
+        best = largest_first(column, 4 * _SHOWN_DOCUMENTS) if len(column) else np.zeros(0, int)
         distinct: dict[object, Any] = {}
         for row in best[column[best] > empty].tolist():
             text = "" if texts is None else _excerpt(texts, row)
             distinct.setdefault(text or row, [row + 1, round(float(column[row]), 3), text])
-        found.append(list(distinct.values())[:_DOCUMENTS])
+        found.append(list(distinct.values())[:_SHOWN_DOCUMENTS])
     return found
 
 
-def _indexed(texts: Any) -> Any:
+def _as_sequence(texts: Any) -> Any:
     if isinstance(texts, str | Mapping | set) or not np.iterable(texts):
         raise WrongTypeError(f"`texts` must be a list, not {type(texts).__name__}")
     return texts if isinstance(texts, Corpus) else list(texts)
@@ -128,11 +204,11 @@ def _indexed(texts: Any) -> Any:
 
 def _excerpt(texts: Sequence[str] | Corpus, row: int) -> str:
     if isinstance(texts, Corpus):
-        ids = texts.ids[texts.offsets[row] : texts.offsets[row + 1]][:_CHARACTERS]
+        ids = texts.ids[texts.offsets[row] : texts.offsets[row + 1]][:_SHOWN_CHARACTERS]
         tokens = texts.vocabulary.take(ids).words
     else:
-        tokens = str(texts[row]).split(maxsplit=_CHARACTERS)
-    return label(" ".join(map(str, tokens)), _CHARACTERS)
+        tokens = str(texts[row]).split(maxsplit=_SHOWN_CHARACTERS)
+    return label(" ".join(map(str, tokens)), _SHOWN_CHARACTERS)
 
 
 def _rounded(values: Float64s) -> list[float]:

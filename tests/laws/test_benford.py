@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 from fastlm import Corpus, FastlmError, FastlmWarning
 from fastlm.laws import benford_test, find_numbers
-from fastlm.laws.digits import leading_digits
+from fastlm.laws.benford import leading_digits
 
 
 @pytest.mark.parametrize(

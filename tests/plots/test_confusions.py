@@ -10,7 +10,7 @@ from fastlm.text.labels.encoding import Labels
 def test_labels_with_few_mistakes_are_pooled(monkeypatch):
     monkeypatch.setattr(confusions, "MAX_LABELS", 2)
     scores = score_predictions(Labels.of(list("abccdd")), np.array([0, 1, 3, 3, 3, -1]), "abcd")
-    counts, rows, columns = confusions.tabulate(scores)
+    counts, rows, columns = confusions.confusion_matrix(scores)
     assert (rows, columns) == (["c", "d", "(2 others)"], ["c", "d", "(2 others)", "(none)"])
     assert counts.tolist() == [[0, 2, 0, 0], [0, 1, 0, 1], [0, 0, 2, 0]]
 

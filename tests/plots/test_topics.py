@@ -3,7 +3,7 @@ import pytest
 
 import fastlm
 from fastlm.plots import map_topics
-from fastlm.plots.bubbles import place_bubbles
+from fastlm.plots.topics import layout_circles
 
 AWKWARD = ["</script><img/src=x>", "<!--<script>", "{{data}}", "&amp;"]
 TEXTS = [" ".join(AWKWARD)] * 30 + ["国王 王后 国王"] * 20
@@ -37,15 +37,17 @@ def test_relevance_moves_a_common_word_down(sentences):
         [[*words, "the", "the"] for words in sentences]
     )
     for topic in map_topics(model, topn=11).topics:
-        rare, *_, frequent = ([topic["words"][i][0] for i in own] for own in topic["rankings"])
+        rare, *_, frequent = (
+            [topic["words"][i][0] for i in ranking] for ranking in topic["rankings"]
+        )
         assert frequent[0] == rare[-1] == "the" and topic["documents"] == []
 
 
 @pytest.mark.parametrize("count", [1, 2, 40])
 def test_circles_fit_and_do_not_overlap_even_for_equal_topics(count):
     random = np.random.default_rng(0)
-    chances = random.dirichlet(np.full(50, 0.1), 8)[np.arange(count) // 5]
-    circles = place_bubbles(chances, random.dirichlet(np.ones(count)))
+    probabilities = random.dirichlet(np.full(50, 0.1), 8)[np.arange(count) // 5]
+    circles = layout_circles(probabilities, random.dirichlet(np.ones(count)))
     points, radii = circles[:, :2], circles[:, 2:]
     assert (np.abs(points - 0.5) + radii < 0.5001).all()
     distances = np.linalg.norm(points[:, None] - points, axis=2)
