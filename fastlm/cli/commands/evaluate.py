@@ -22,7 +22,7 @@ from fastlm.cli.options import (
 from fastlm.cli.output import print_json, print_result, print_table, spelling
 from fastlm.cli.vector_files import read_vectors, vector_command
 from fastlm.evaluate import SimilarityScore, evaluate_analogies, evaluate_similarities
-from fastlm.evaluate.sets import holds_similarities, read_rows
+from fastlm.evaluate.sets import is_similarity_set
 from fastlm.models.classifier.scores import ClassifierScores
 from fastlm.text.sources.reader import list_files
 from fastlm.vectors.queries import ANALOGY_METHODS
@@ -70,9 +70,7 @@ def _score_vectors(args: Arguments) -> None:
     files = [file for name in args.sets for file in list_files(name)]
     method = take(keywords, "method")
     with spelling(encoding="--set-encoding"):  # a bad set is found before the vectors are read
-        has_pairs = [
-            holds_similarities(read_rows(f, encoding, args.columns), args.columns) for f in files
-        ]
+        has_pairs = [is_similarity_set(f, encoding, args.columns) for f in files]
     vectors = read_vectors(args.path, args.loading)
     scores: list[tuple[str, Any]] = []
     for file, is_similarity in zip(files, has_pairs, strict=True):
