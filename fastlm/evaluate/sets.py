@@ -67,8 +67,8 @@ def read_pairs(
     """Read two words and a score from each row, below any title and header."""
     table, sections = _read_set(path, encoding, columns)
     sheet = Sheet(table, _PAIR_HEADINGS, "two words and a score")
-    for number, name in sections.items():
-        raise sheet.error((number, [":" + name]))
+    if sections:
+        raise sheet.error((min(sections), [":" + sections[min(sections)]]))
     sheet.skip_titles(lambda row: _is_data(row, sheet, 3))
     pairs = []
     unscored = []
@@ -114,14 +114,12 @@ def read_questions(
     roles = _question_roles(sheet) if columns is None else sheet.given_roles(columns, 4)
     names = ["all", *sections.values()]
     questions: Questions = {}
-    for number, cells in sheet.select(
-        [roles[role] for role in _QUESTION_HEADINGS if role in roles]
-    ):
-        if all(cells[:4]):
-            section = "".join(cells[4:]) or names[bisect(starts, number)]
-            questions.setdefault(section, []).append(cells[:4])
-        else:
+    indices = [roles[role] for role in _QUESTION_HEADINGS if role in roles]
+    for number, cells in sheet.select(indices):
+        if not all(cells[:4]):
             raise sheet.error((number, cells))
+        section = "".join(cells[4:]) or names[bisect(starts, number)]
+        questions.setdefault(section, []).append(cells[:4])
     return questions
 
 

@@ -28,7 +28,7 @@ class Dialect(NamedTuple):
     """What is known of a kind of table before it is read."""
 
     is_header: Callable[[list[str]], int]
-    """Scores a row as the header. The first row with the highest score above 0 is taken."""
+    """Scores a row as a header. The first row with the highest score above 0 is taken."""
     min_cells: int
     delimiters: tuple[str, ...] = ("\t", ";", ",", "|", SPACES)
     comments: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ def read_delimited(
     if dialect.comments:
         lines = ("" if line.lstrip().startswith(dialect.comments) else line for line in lines)
     width = len(header) or dialect.min_cells
-    rows = split_rows(lines, delimiter, width, name, skipped + 1, dialect.strict and bool(header))
+    rows = _split_rows(lines, delimiter, width, name, skipped + 1, dialect.strict and bool(header))
     return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
 
 
@@ -79,7 +79,7 @@ def _likely_delimiters(lines: list[str], dialect: Dialect) -> list[str]:
     spaced = [line for line in lines if dialect.spaced and re.fullmatch(dialect.spaced, line)]
     likely = [SPACES] if 2 * len(spaced) > len(lines) else []
     for delimiter in dialect.delimiters:
-        widths = (len(line.split(delimiter.strip(SPACES) or None)) for line in lines)
+        widths = (len(line.split(None if delimiter == SPACES else delimiter)) for line in lines)
         if 2 * sum(width >= dialect.min_cells for width in widths) >= len(lines):
             likely.append(delimiter)
     return likely or [dialect.delimiters[-1]]
@@ -91,32 +91,27 @@ def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str
     delimiters = _likely_delimiters(lines, dialect)
     # NumPy, for one, writes the header as a comment.
     head = [line.lstrip("# ") if n in comments else line for n, line in enumerate(head, 1)]
-    found = []
+    candidates: dict[tuple[int, ...], tuple[Row, str, list[Row]]] = {}
     for delimiter in delimiters:
-        all_rows = tidy(split_rows(head, delimiter, dialect.min_cells, name))
+        all_rows = tidy(_split_rows(head, delimiter, dialect.min_cells, name))
         rows = list(islice(all_rows, HEADER_ROWS + len(comments)))
         for number, cells in rows:
+            # A comment, or a title split at its spaces, may be a sentence about the columns.
             may_be_prose = number in comments or delimiter == SPACES != delimiters[0]
             score = dialect.is_header(cells)
             if score and (not may_be_prose or len(cells) == len(rows[-1][1])):
-                found.append(
-                    (
-                        (number in comments, delimiter == SPACES, -score, number),
-                        cells,
-                        delimiter,
-                        rows,
-                    )
-                )
-    if not found:
+                rank = (number in comments, delimiter == SPACES, -score, number)
+                candidates.setdefault(rank, ((number, cells), delimiter, rows))
+    if not candidates:
         return (0, []), delimiters[0]
-    (*_, number), header, delimiter, rows = min(found, key=lambda candidate: candidate[0])
+    (number, header), delimiter, rows = candidates[min(candidates)]
     full = [n for n, cells in rows if n not in comments and sum(map(bool, cells)) == len(header)]
     if full and full[0] < number and len(header) > 1:
         warn(f"{name}, line {full[0]:,}: left out, as it is above the header on line {number:,}")
     return (number, header), delimiter
 
 
-def split_rows(
+def _split_rows(
     lines: Iterable[str],
     delimiter: str,
     width: int,
