@@ -42,7 +42,7 @@ _TAG_OR_ID = re.compile(r".|\D*\d+")
 _NUMBERED_HEADING = re.compile(r"\D*\d+")  # as in "term3", or a data frame without names
 
 
-class Pair(NamedTuple):
+class WordPair(NamedTuple):
     first: str
     second: str
     score: float
@@ -63,7 +63,7 @@ def is_similarity_set(path: PathLike, encoding: str, columns: Columns | None = N
 
 def read_pairs(
     path: PathLike, encoding: str = "utf-8", columns: Columns | None = None
-) -> list[Pair]:
+) -> list[WordPair]:
     """Read two words and a score from each row, below any title and header."""
     table, sections = _read_set(path, encoding, columns)
     sheet = Sheet(table, _PAIR_HEADINGS, "two words and a score")
@@ -84,7 +84,7 @@ def read_pairs(
             if not text:
                 unscored.append(number)
             elif first and second and math.isfinite(score):
-                pairs.append(Pair(first, second, score))
+                pairs.append(WordPair(first, second, score))
             else:
                 raise sheet.error(row)
     if not pairs:
@@ -119,7 +119,7 @@ def read_questions(
         if not all(cells[:4]):
             raise sheet.error((number, cells))
         section = "".join(cells[4:]) or names[bisect(starts, number)]
-        questions.setdefault(section, []).append(cells[:4])
+        questions.setdefault(section, []).append(list(cells[:4]))
     return questions
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
-from fastlm.evaluate.sets import Pair, read_pairs
+from fastlm.evaluate.sets import WordPair, read_pairs
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.search.exact import unit
@@ -87,7 +87,7 @@ def evaluate_similarities(
 
 
 def compare(
-    pairs: list[Pair], lookup: Lookup, count_unknown: bool
+    pairs: list[WordPair], lookup: Lookup, count_unknown: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], int]:
     """Return the cosines and scores of the pairs that count, and how many pairs are covered."""
     matrix, indices, _ = lookup.vectors([word for pair in pairs for word in pair[:2]])

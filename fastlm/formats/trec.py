@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fastlm._base.errors import InputError
 from fastlm.io.files import PathLike
@@ -31,7 +31,7 @@ _DIALECT = Dialect(
 )
 _ZERO = re.compile(r"Q?0(\.0+)?")
 _NESTED = re.compile(r"\[('.*'|[\d, ]*|\{.*\})\]|\{'.*\}")  # as a list or a dict is printed
-_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 def read_judgements(
@@ -65,11 +65,12 @@ def read_judgements(
     if not sheet.sample:
         raise InputError(f"{sheet.table.name} holds no judgements")
     roles = _judgement_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
+    parse_grade = _number_parser(sheet, roles, "grade")
     relevant: dict[str, set[str]] = {}
-    for _, query, document, grades in _entries(sheet, roles, ["grade"]):
-        documents = relevant.setdefault(query, set())
-        if not grades or is_relevant(grades[0], trec_eval):
-            documents.add(document)
+    for number, cells in _entries(sheet, roles, ["grade"]):
+        documents = relevant.setdefault(cells[0], set())
+        if "grade" not in roles or is_relevant(parse_grade(cells[2], number), trec_eval):
+            documents.add(cells[1])
     return relevant
 
 
@@ -104,17 +105,20 @@ def read_run(
     if not sheet.sample:
         return {}
     roles = _run_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
-    ties_by_id = trec_eval and "score" in roles
-    keys = ["score"] if ties_by_id else ["score", "rank"]
-    run: dict[str, dict[str, tuple[float, ...]]] = {}
-    for number, query, document, values in _entries(sheet, roles, keys):
+    has_score = "score" in roles
+    ties_by_id = trec_eval and has_score
+    has_rank = "rank" in roles and not ties_by_id
+    parse_score = _number_parser(sheet, roles, "score")
+    parse_rank = _number_parser(sheet, roles, "rank")
+    run: dict[str, dict[str, tuple[float, float]]] = {}
+    for number, cells in _entries(sheet, roles, ["score", "rank"]):
+        query, document = cells[:2]
         hits = run.setdefault(query, {})
         if document in hits:
             where = sheet.table.where(number)
             raise InputError(f"{where}: query {query!r} has the document {document!r} twice")
-        if "score" in roles:
-            values[0] = -values[0]
-        hits[document] = tuple(values)
+        score = parse_score(cells[2], number) if has_score else 0
+        hits[document] = -score, parse_rank(cells[-1], number) if has_rank else 0
     return {
         query: sorted(sorted(hits, reverse=True) if ties_by_id else hits, key=hits.__getitem__)
         for query, hits in run.items()
@@ -175,40 +179,39 @@ def _run_roles(sheet: Sheet) -> dict[str, int]:
     return roles
 
 
-def _entries(
-    sheet: Sheet, roles: dict[str, int], numeric: list[str]
-) -> Iterator[tuple[int, str, str, list[float]]]:
-    """Yield each row's number, query and document, and those `numeric` roles that it has."""
-    table = sheet.table
-    numeric = [role for role in numeric if role in roles]
-    # Under another heading, yes and no may answer any question.
-    is_grade = (
-        "grade" in roles
-        and find_roles(table.header, _JUDGEMENT_HEADINGS).get("grade") == roles["grade"]
-    )
-    truth_values = _TRUTH_VALUES if is_grade else {}
-    # Beside 0.5, a comma as in 1,200 may mark thousands.
-    has_points = any("." in cell for role in numeric for cell in sheet.column(roles[role]))
-    comma = "," if has_points else "."
-    for number, cells in sheet.select([roles[role] for role in (*_ID_HEADINGS, *numeric)]):
-        query, document, *texts = cells
-        if not (query and document):
-            raise sheet.error((number, cells))
-        if table.delimiter is None and _NESTED.fullmatch(document):
+def _entries(sheet: Sheet, roles: dict[str, int], optional: list[str]) -> Iterator[Row]:
+    """Yield each row as its query, its document, and those `optional` roles that the table has."""
+    is_typed = sheet.table.delimiter is None
+    for row in sheet.select([roles[role] for role in (*_ID_HEADINGS, *optional) if role in roles]):
+        number, cells = row
+        if not (cells[0] and cells[1]):
+            raise sheet.error(row)
+        if is_typed and _NESTED.fullmatch(cells[1]):
             raise InputError(
-                f"{table.where(number)}: a record names one document, not {document[:40]}. "
+                f"{sheet.table.where(number)}: a record names one document, not {cells[1][:40]}. "
                 "Write one for each, or give evaluate_run a dict"
             )
-        values: list[float] = []
-        for text in texts:
-            try:
-                value = float(text.replace(",", comma))
-            except ValueError:
-                value = float(truth_values.get(text.lower(), "nan"))
-            if math.isnan(value):
-                raise InputError(
-                    f"{table.where(number)}: the {numeric[len(values)]} must be a number, not "
-                    f"{text[:40]!r}. If it is in another column, give `columns`"
-                )
-            values.append(value)
-        yield number, query, document, values
+        yield row
+
+
+def _number_parser(sheet: Sheet, roles: dict[str, int], role: str) -> Callable[[str, int], float]:
+    """Make the function that parses a role's cell, given the number of its row."""
+    index = roles.get(role, 0)
+    # Under another heading than a grade's, yes and no may answer any question.
+    is_grade = find_roles(sheet.table.header, _JUDGEMENT_HEADINGS).get(role) == index
+    # Beside 0.5, a comma as in 1,200 may mark thousands.
+    comma = "," if any("." in cell for cell in sheet.column(index)) else "."
+
+    def parse(cell: str, number: int) -> float:
+        try:
+            value = float(cell.replace(",", comma))
+        except ValueError:
+            value = _TRUTH_VALUES.get(cell.lower(), math.nan) if is_grade else math.nan
+        if math.isnan(value):
+            raise InputError(
+                f"{sheet.table.where(number)}: the {role} must be a number, not {cell[:40]!r}. "
+                "If it is in another column, give `columns`"
+            )
+        return value
+
+    return parse

@@ -56,7 +56,7 @@ def decode(
     file: Reader,
     encoding: str,
     errors: str | None = None,
-    _advice: str = "",
+    *,
     block_bytes: int = _TEXT_BYTES,
     keep_returns: bool = False,
 ) -> Iterator[str]:

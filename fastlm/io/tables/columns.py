@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.warning import warn
@@ -174,14 +175,16 @@ class Sheet:
 
     def select(self, indices: Sequence[int], *, ragged: bool = False) -> Iterator[Row]:
         """Yield some cells of each row. `ragged` rows may have any number of cells after them."""
+        pick = itemgetter(*indices)
         last = max(indices)
         # A spreadsheet may pad a row or trim it, but between spaces no cell can be empty.
         is_exact = self.table.delimiter == SPACES
         for number, cells in chain(self.sample, tidy(self.rest, self.table.header)):
-            is_misfit = len(cells) != self.width and (is_exact or any(cells[self.width :]))
-            if len(cells) <= last or (is_misfit and not ragged):
+            if len(cells) <= last or (
+                len(cells) != self.width and not ragged and (is_exact or any(cells[self.width :]))
+            ):
                 raise self.error((number, cells))
-            selected = [cells[index] for index in indices]
+            selected = pick(cells)
             if any(selected):
                 yield number, selected
 

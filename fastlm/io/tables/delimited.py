@@ -164,19 +164,19 @@ def _split_rows(
                     "with one, and have those inside it doubled"
                 ) from error
             cells = []
-        # Two stray quotes may keep to the rules by chance, and hide tabs or line ends.
-        is_stray = not cells
-        if (len(row_lines) > 1 and not is_csv) or (len(cells) < width and delimiter == "\t"):
-            is_stray |= width > 1 and all(x.count(delimiter) + 1 >= width for x in row_lines if x)
-        if is_stray and strict and cells and len(row_lines) > 1:
-            warn(
-                f"{name}, line {number:,}: a quote joins {len(row_lines):,} lines into one row, "
-                "though each could be one. If they are, double the table's quotes"
-            )
-        elif is_stray:
-            unread.extendleft(reversed(row_lines[1:]))
-            del row_lines[1:]
-            cells = list(map(_unquote, line.split(separator)))
+        if not is_csv and (len(cells) < width or len(row_lines) > 1):
+            # Two stray quotes may keep to the rules by chance, and hide tabs or line ends.
+            are_rows = width > 1 and all(x.count(delimiter) + 1 >= width for x in row_lines if x)
+            joins_rows = are_rows and len(row_lines) > 1
+            if cells and joins_rows and strict:
+                warn(
+                    f"{name}, line {number:,}: a quote joins {len(row_lines):,} lines into one "
+                    "row, though each could be one. If they are, double the table's quotes"
+                )
+            elif not cells or joins_rows or (are_rows and delimiter == "\t"):
+                unread.extendleft(reversed(row_lines[1:]))
+                del row_lines[1:]
+                cells = list(map(_unquote, line.split(separator)))
         yield number, cells
         number += len(row_lines)
 
