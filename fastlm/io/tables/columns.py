@@ -179,7 +179,12 @@ class Sheet:
         last = max(indices)
         # A spreadsheet may pad a row or trim it, but between spaces no cell can be empty.
         is_exact = self.table.delimiter == SPACES
-        for number, cells in chain(self.sample, tidy(self.rest, self.table.header)):
+        header = self.table.header
+        if is_exact:  # such cells need no stripping
+            rest: Iterator[Row] = (row for row in self.rest if row[1] and row[1] != header)
+        else:
+            rest = tidy(self.rest, header)
+        for number, cells in chain(self.sample, rest):
             if len(cells) <= last or (
                 len(cells) != self.width and not ragged and (is_exact or any(cells[self.width :]))
             ):
