@@ -162,8 +162,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         return np.array([f"sentencevectorizer{i}" for i in range(size)], object)
 
     def _read(self, vectors: WordVectors, texts: Source) -> Corpus:
-        tokenizer = vectors.tokenizer._overridden_by(self.tokenizer)
-        return sentences.read_texts(vectors.vocabulary, texts, tokenizer)
+        return sentences.as_corpus(texts, vectors.tokenizer._overridden_by(self.tokenizer))
 
     def _means(self, corpus: Corpus) -> Matrix:
         words, matrix = self.vectors_.table.covering(corpus.vocabulary)

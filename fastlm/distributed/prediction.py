@@ -15,9 +15,9 @@ from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.distributed.cluster import Client, Future, connected
 from fastlm.distributed.partitioning import list_everywhere, paths_of
-from fastlm.io.decoding import check_encoding, read_lines
+from fastlm.io.decoding import check_encoding
 from fastlm.models.classifier.model import Classifier
-from fastlm.text.sources.fields import holds_records, read_field
+from fastlm.text.sources.fields import read_texts
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
 _BATCH_TEXTS = 1 << 16
@@ -106,10 +106,7 @@ def _rank(
 def _rank_file(
     model: Classifier, name: str, threads: int, field: str | None, encoding: str, **options: Any
 ) -> list[Any]:
-    has_records = field is not None or holds_records(name)
-    texts = (
-        read_field(name, field or "text", encoding) if has_records else read_lines(name, encoding)
-    )
+    texts = read_texts(name, field, encoding)
     model = copy(model).set_params(workers=threads)
     batches = iter(lambda: list(islice(texts, _BATCH_TEXTS)), [])
     return [model.rank(batch, **options) for batch in batches]

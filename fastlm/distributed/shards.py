@@ -12,7 +12,8 @@ from fastlm._base.warning import warn
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.distributed.partitioning import list_everywhere, partition_files, paths_of
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Encoded, Resources, tally
+from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary

@@ -15,7 +15,7 @@ from fastlm.distributed.shards import Shards
 from fastlm.io.files import PathLike
 from fastlm.models.glove.model import GloVe
 from fastlm.models.word2vec.model import Word2Vec
-from fastlm.text.phrases.finder import PhraseFinder
+from fastlm.text.phrases.learning import PhraseSettings
 from fastlm.text.phrases.model import Phrases
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
@@ -69,9 +69,9 @@ def fit(
             raise SettingError(
                 "Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`"
             )
-        finder = PhraseFinder._of(model)
+        settings = PhraseSettings._of(model)
         with _sharded(model, model.tokenizer, source, client, reading, progress) as shards:
-            model._set_phrases(phrases.learn(finder, shards, progress))
+            model._set_phrases(phrases.learn(settings, shards, progress))
         return model
     job_type = _job_type(model)
     hooks = Hooks(source, callbacks, checkpoint, progress)
@@ -113,7 +113,7 @@ def update(
     with _sharded(model, saved.lexicon.tokenizer, source, client, reading, progress) as shards:
         if shards.tokenizer.phrases != saved.lexicon.tokenizer.phrases:
             raise SettingError("the model was fitted without these `phrases`: leave them out")
-        saved.lexicon.warn_of_other_edition(shards.vocabulary, shards.tokenizer)
+        saved.lexicon.tokenizer._warn_if_other_edition(shards.tokenizer)
         state = saved.grown(settings, shards.vocabulary, freeze).begin_run(shards)
         return model._train(state, job_type(state, shards, progress), hooks)
 
@@ -176,10 +176,10 @@ def _sharded(
     with connected(client) as cluster:
         shards = Shards(source, cluster, reading)
         if (wanted := reading.get("phrases")) and not shards.tokenizer.phrases:
-            finder = PhraseFinder() if wanted is True else PhraseFinder._of(wanted)
-            if shards.vocabulary.counts[0] >= finder.min_count:
-                finder = replace(finder, memory=reading["memory"], temp_dir=reading["temp_dir"])
-                shards.join_phrases(phrases.learn(finder, shards, progress).tokenizer)
+            settings = PhraseSettings() if wanted is True else PhraseSettings._of(wanted)
+            if shards.vocabulary.counts[0] >= settings.min_count:
+                settings = replace(settings, memory=reading["memory"], temp_dir=reading["temp_dir"])
+                shards.join_phrases(phrases.learn(settings, shards, progress).tokenizer)
         if isinstance(model, Word2Vec) and len(shards.sizes) > PROVEN_REPLICAS:
             warn(
                 f"Word2Vec's quality is only known to hold up to {PROVEN_REPLICAS} workers, and "

@@ -1,3 +1,4 @@
+import gzip
 import pickle
 
 import numpy as np
@@ -186,6 +187,12 @@ def test_errors_of_files_are_gensims_and_ours(text, error, tmp_path):
     with pytest.raises(error, match="line") as caught:
         KeyedVectors.load_word2vec_format(tmp_path / "vectors")
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), FastlmError)
+
+
+def test_a_truncated_archive_ends_as_in_gensim(tmp_path):
+    (tmp_path / "vectors.gz").write_bytes(gzip.compress(b"2 1\nox 1\nelk 2\n")[:-12])
+    with pytest.raises(EOFError, match="copy it again"):
+        KeyedVectors.load_word2vec_format(tmp_path / "vectors.gz")
 
 
 @pytest.mark.parametrize("lengths", [(1, 1), (4, 6), (31, 37)])

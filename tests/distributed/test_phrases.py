@@ -9,7 +9,7 @@ import fastlm
 from fastlm.distributed import fit, phrases, update
 from fastlm.distributed.cluster import connected
 from fastlm.distributed.shards import Shards
-from fastlm.text.phrases.finder import PhraseFinder
+from fastlm.text.phrases.learning import PhraseSettings
 
 SETTINGS = {"min_count": 3, "threshold": 0.15, "workers": 1}
 
@@ -56,7 +56,7 @@ def test_a_killed_workers_text_is_joined_again(form, client, path):
     source = {"corpus": fastlm.Corpus(path), "file": path, "bag": bag}[form]
     with connected(client) as cluster:
         shards = Shards(source, cluster, {"workers": 1})
-        shards.join_phrases(phrases.learn(PhraseFinder._of(model), shards, False).tokenizer)
+        shards.join_phrases(phrases.learn(PhraseSettings._of(model), shards, False).tokenizer)
         os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
         corpora = cluster.retrying(lambda: cluster.gather(shards.corpora()))
     assert cluster.moves

@@ -9,14 +9,14 @@ from numpy.typing import DTypeLike
 
 import fastlm
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import UnsupportedError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.word2vec import LockArrays, TrimRule, Word2Vec, native_setting
-from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
-from fastlm.io.files import PathLike, open_bytes
+from fastlm.formats.fasttext import open_fasttext
+from fastlm.io.files import PathLike, display_name
 from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
@@ -259,12 +259,10 @@ def load_facebook_model(path: PathLike, encoding: str = "utf-8") -> FastText:
     Raises:
         InputError: if the file is damaged, or holds something else, such as a classifier.
     """
-    with open_bytes(path) as file:
-        model = read_fasttext(file, path) if starts_as_fasttext(file.peek()) else None
-    if model is None or model.header.model == "supervised":
-        error = InputError if model is None else UnsupportedError
-        raise error(f"{file.name} is no skip-gram or CBOW model in fastText's format")
-    native = fastlm.FastText._of_fasttext(model, file.name, None, encoding)
+    model = open_fasttext(path)
+    if model.header.model == "supervised":
+        raise UnsupportedError(f"{display_name(path)} is a classifier, not skip-gram or CBOW")
+    native = fastlm.FastText._of_fasttext(model, display_name(path), None, encoding)
     if native.objective == "hierarchical" and model.header.negative > 0:  # as gensim reads it
         state = native._state
         settings = native.set_params(objective="both")._settings

@@ -27,8 +27,8 @@ from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import read_pairs, read_questions
 from fastlm.evaluate.similarities import compare
 from fastlm.io.container import is_container
-from fastlm.io.decoding import decode, split_lines
-from fastlm.io.files import PathLike, display_name, open_bytes, write_bytes
+from fastlm.io.files import PathLike, display_name
+from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.search.exact import Matrix, by_product, unit
@@ -997,11 +997,12 @@ class KeyedVectors(SaveLoad):
         form: dict[str, Any] = {"binary": bool(binary), "header": not no_header, "limit": limit}
         with gensim_error_types():
             vectors = WordVectors.load(fname, encoding=encoding, errors=unicode_errors, **form)
-            counts = None if fvocab is None else _read_counts(fvocab, encoding, unicode_errors)
+            entries = [*read_word_counts(fvocab, encoding, unicode_errors)] if fvocab else []
         loaded = cls._of(LiveVectors(vectors))
         if np.dtype(datatype) != np.float32:
             loaded._live.set_matrix(vectors.matrix.astype(datatype))
-        if counts is not None:
+        if fvocab:
+            counts = dict(reversed(entries))  # the first line of a word counts, as in the vectors
             if lacking := [word for word in vectors if word not in counts]:
                 warn(f"`fvocab` lacks {len(lacking):,} words, such as {lacking[0]!r}: they count 0")
             loaded.expandos["count"][:] = [counts.get(str(word), 0) for word in vectors]
@@ -1045,9 +1046,7 @@ class KeyedVectors(SaveLoad):
             vectors = WordVectors._of_matrix(words, vectors.matrix, vectors.tokenizer)
         vectors.save_word2vec(fname, binary=bool(binary), header=write_header)
         if fvocab is not None:
-            lines = map("{} {}\n".format, vectors.words, self.expandos["count"].tolist())
-            with write_bytes(fvocab) as file:
-                file.write("".join(lines).encode())
+            write_word_counts(fvocab, vectors.words, self.expandos["count"].tolist())
 
     def intersect_word2vec_format(
         self,
@@ -1187,18 +1186,6 @@ def _as_terms(terms: Any) -> list[Any]:
 def _gensim_counts(words: Vocabulary) -> Int64s:
     """Where a file had no counts, gensim makes up n, n - 1 and so on."""
     return words.counts.copy() if words.counts.any() else np.arange(len(words), 0, -1)
-
-
-def _read_counts(path: PathLike, encoding: str, errors: str) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    with open_bytes(path) as file:
-        for number, line in enumerate(split_lines(decode(file, encoding, errors), file.name), 1):
-            word, _, count = line.replace("\t", " ").strip(" ").rpartition(" ")
-            if word and count.isdecimal():
-                counts.setdefault(word.rstrip(" "), int(count))
-            elif line.strip():
-                raise InputError(f"{file.name}, line {number:,}: expected a word and its count")
-    return counts
 
 
 def _earth_movers_distance(points: list[Matrix], counts: list[Float64s]) -> float:

@@ -6,15 +6,15 @@ joined by the delimiter. So pairs with one key share a count, and a key matches 
 """
 
 import inspect
-import io
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate, chain, compress, count, islice, pairwise
+from itertools import chain, compress, count, islice, pairwise
 from typing import Any
 
 import numpy as np
 
+from fastlm._base.arrays import offsets_of
 from fastlm._base.checks import check_int, check_number, check_positive
 from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text import strings
@@ -23,16 +23,10 @@ from fastlm.compat.gensim.errors import WrongKindError, refuse
 from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.compat.gensim.word2vec import as_counts, of_counts
-from fastlm.io.container import (
-    Contents,
-    dump_container,
-    open_container,
-    parse_container,
-    write_container,
-)
+from fastlm.io.container import Contents, open_container, write_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Resources
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.phrases.collocations import count_pairs, npmi_score, word2phrase_score
 from fastlm.text.phrases.table import PhraseTable, require_strings
 from fastlm.text.tokenization.stopwords import CONNECTOR_LISTS
@@ -140,7 +134,7 @@ class _Matcher:
         tokens = list(chain.from_iterable(self.scores))
         words = Vocabulary.of(list(dict.fromkeys(tokens)))
         ids = np.array(list(map(words.index.get, tokens)), np.int32)
-        offsets = np.array([0, *accumulate(map(len, self.scores))], np.int64)
+        offsets = offsets_of(list(map(len, self.scores)))
         return PhraseTable(words, ids, offsets, np.array([*self.scores.values()]), self.delimiter)
 
 
@@ -411,8 +405,8 @@ class Phrases(_PhrasesBase):
         pairs = count_pairs(corpus._encoded, ~is_word, 1, Resources.of(-1, None, None))
         # The delimiter is one more type, which follows each token but a pair's last.
         text = np.append(types.text, np.frombuffer(self.delimiter.encode(), np.uint8))
-        pieces = np.full(2 * len(pairs.parts), len(types), np.int64)
-        pieces[::2] = pairs.parts
+        pieces = np.full(2 * len(pairs.word_ids), len(types), np.int64)
+        pieces[::2] = pairs.word_ids
         ends = np.cumsum(pairs.lengths)
         pieces = np.delete(pieces, 2 * ends - 1)
         text, offsets = strings.take(text, np.append(types.offsets, len(text)), pieces)
@@ -480,17 +474,11 @@ class Phrases(_PhrasesBase):
         return contents
 
     def __getstate__(self) -> dict[str, Any]:
-        file = io.BytesIO()
-        dump_container(file, self._contents())
-        return super().__getstate__() | {"vocab": file.getvalue()}
+        return super().__getstate__() | {"vocab": self._keys()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if isinstance(state["vocab"], dict):
-            self.vocab = state["vocab"]
-            return
-        with parse_container(io.BytesIO(state["vocab"]), "the pickled Phrases") as contents:
-            self._counts = Vocabulary._restore(contents)
+        self._counts = state["vocab"]
 
 
 class FrozenPhrases(_PhrasesBase):

@@ -49,7 +49,7 @@ TrimRule = Callable[[Any, int, int], int | None]
 LockArrays = dict[str, tuple[KeyedVectors, str, int]]  # the vectors, their attribute, and its rows
 
 # Attributes that gensim would heed, each with the one value that fastlm supports.
-_FIXED = dict(cbow_mean=1, null_word=0, dm_concat=0, dm_tag_count=1, word_ngrams=1, random=None)  # noqa: C408
+_FIXED = {"cbow_mean": 1, "null_word": 0, "dm_concat": 0, "dm_tag_count": 1, "word_ngrams": 1}
 _UNSAVED = "comment", "max_vocab_size", "sorted_vocab"
 _SCORING_BATCH = 2048  # tokens
 # The threshold of subsampling, as a multiple of a word's count, at which it keeps all its tokens.
@@ -66,7 +66,10 @@ def native_setting(name: str) -> Any:
 
 
 class _Scan(NamedTuple):
-    """What `scan_vocab` and `prepare_vocab` leave for `prepare_weights`."""
+    """What `scan_vocab` and `prepare_vocab` leave for `prepare_weights`.
+
+    Stored pickles have the names of these fields as keys.
+    """
 
     tokenizer: Tokenizer = Tokenizer.of(None)
     fingerprint: str = ""
@@ -308,7 +311,8 @@ class Word2Vec(SaveLoad):
         return np.random.RandomState(self.seed % 2**32)
 
     @random.setter
-    def random(self, _: object) -> None: ...
+    def random(self, _: object) -> None:
+        warn("fastlm.compat does not read `random`")
 
     # Weights
 
@@ -621,12 +625,13 @@ class Word2Vec(SaveLoad):
             counts = as_counts(types).items()
             verdicts = np.array([rule(word, count, min_count) for word, count in counts], object)
             is_kept = (is_kept | (verdicts == RULE_KEEP)) & (verdicts != RULE_DISCARD)
-        known = self.wv._live.view.vocabulary if update else types.take([])
-        is_known = types.ids_in(known) >= 0 if update else np.zeros(len(types), bool)
+        is_known = np.zeros(len(types), bool)
+        if update:
+            is_known = types.ids_in(self.wv._live.view.vocabulary) >= 0
         order = order_by_count(types.counts)
         new = order[(is_kept & ~is_known)[order]]
         limit = min(filter(None, (self.max_final_vocab, self.max_vocab_size)), default=2**63)
-        room = max(0, limit - len(known))
+        room = max(0, limit - len(self.wv)) if update else limit
         is_limited = 0 < room < len(new)
         self.effective_min_count = int(types.counts[new[room - 1]]) if is_limited else min_count
         return np.concatenate([np.flatnonzero(is_known), new[:room]])
@@ -931,30 +936,18 @@ class Word2Vec(SaveLoad):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        native = self.native
-        state = super().__getstate__()
-        state["attributes"]["raw_vocab"] = self.raw_vocab
+        native = self.native  # which takes in what the script has changed
+        state = super().__getstate__() | {"native": native, "scan": self._scan._asdict()}
         state["attributes"].pop("load", None)
-        tokenizer, fingerprint, _, tags, chosen = self._scan
-        state["scan"] = {
-            # Vectors without words, since a tokeniser has no file of its own.
-            "tokenizer": fastlm.WordVectors([], np.empty((0, 1)), tokenizer=tokenizer),
-            "fingerprint": fingerprint,
-            "tags": None if tags is None else as_counts(tags),
-            "chosen": None if chosen is None else as_counts(chosen),
-        }
-        state.update(native=native, sample_count=self._sample_count, loss_offset=self._loss_offset)
-        return state
+        return state | {"sample_count": self._sample_count, "loss_offset": self._loss_offset}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         vars(self)["load"] = _refuse_load
         self._native = state["native"]
+        self._scan = _Scan(**state["scan"])
         self._sample_count = state["sample_count"]
         self._loss_offset = state["loss_offset"]
-        scan = state["scan"]
-        words = {key: of_counts(scan[key]) for key in ("tags", "chosen") if scan[key] is not None}
-        self._scan = _Scan(scan["tokenizer"].tokenizer, scan["fingerprint"], **words)
         self._sync_weights()
 
 
