@@ -23,10 +23,6 @@ WEIGHTINGS = ("mean", "idf")
 _TOKENS_PER_DOCUMENT = 100
 
 
-def read_texts(words: Vocabulary, source: Source, tokenizer: TokenizerLike) -> Corpus:
-    return as_corpus(source, tokenizer)
-
-
 def as_corpus(source: Source, tokenizer: TokenizerLike) -> Corpus:
     if not isinstance(source, Corpus):
         source = Corpus(as_texts(source), tokenizer=tokenizer)
