@@ -79,9 +79,9 @@ def test_readers_give_gensims_sentences_also_at_full_speed(name, arguments, sent
     for file, part in (("b.txt", sentences[:60]), ("a.txt", sentences[60:90])):
         (tmp_path / file).write_text("\n".join(map(" ".join, part)))
     path = str(tmp_path / "a.txt" if name == "Text8Corpus" else tmp_path)
-    ours, theirs = (getattr(own, name)(path, *arguments) for own in (compat, gensim.word2vec))
+    ours, theirs = (getattr(module, name)(path, *arguments) for module in (compat, gensim.word2vec))
     assert list(ours) == list(theirs)
-    fast, slow = (Word2Vec(own, vector_size=4, workers=1).wv.vectors for own in (ours, theirs))
+    fast, slow = (Word2Vec(text, vector_size=4, workers=1).wv.vectors for text in (ours, theirs))
     assert np.array_equal(fast, slow)
 
 

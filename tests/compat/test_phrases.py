@@ -10,7 +10,7 @@ from fastlm.compat import FrozenPhrases, Phrases, Word2Vec
 gensim = pytest.importorskip("gensim.models.phrases")
 
 
-def by_share(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
+def by_fraction(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
     return bigram_count / worda_count
 
 
@@ -27,7 +27,7 @@ def text():
         {"threshold": 0.5},
         {"threshold": 0.3, "min_count": 2, "connector_words": ["of", "the"]},
         {"threshold": 0.1, "scoring": "npmi", "delimiter": "~~"},
-        {"threshold": 0.2, "scoring": by_share},
+        {"threshold": 0.2, "scoring": by_fraction},
     ],
 )
 def test_two_passes_are_gensims(text, settings):
@@ -58,7 +58,7 @@ def test_changes_are_heeded(text):
 
 @pytest.mark.parametrize("kind", [Phrases, FrozenPhrases])
 def test_files_and_pickles_keep_everything(text, kind, tmp_path):
-    model = Phrases(text, threshold=0.2, scoring=by_share, connector_words={"of"})
+    model = Phrases(text, threshold=0.2, scoring=by_fraction, connector_words={"of"})
     model = model if kind is Phrases else model.freeze()
     model.save(tmp_path / "phrases")
     for again in (kind.load(tmp_path / "phrases"), pickle.loads(pickle.dumps(model))):
@@ -66,15 +66,15 @@ def test_files_and_pickles_keep_everything(text, kind, tmp_path):
 
 
 def test_a_file_names_only_a_scorer_that_is_there(text, tmp_path, monkeypatch):
-    Phrases(text, scoring=by_share).save(tmp_path / "phrases")
-    monkeypatch.setitem(globals(), "by_share", lambda **_: 1)
-    with pytest.raises(FastlmError, match="by_share"):
+    Phrases(text, scoring=by_fraction).save(tmp_path / "phrases")
+    monkeypatch.setitem(globals(), "by_fraction", lambda **_: 1)
+    with pytest.raises(FastlmError, match="by_fraction"):
         Phrases.load(tmp_path / "phrases")
 
 
 def test_a_model_trains_on_joined_text_as_on_its_lists(text):
     joined = Phrases(text, threshold=0.5)[text]
-    fast, slow = (Word2Vec(own, vector_size=4, workers=1).wv for own in (joined, list(joined)))
+    fast, slow = (Word2Vec(text, vector_size=4, workers=1).wv for text in (joined, list(joined)))
     assert "bank_of" in fast and np.array_equal(fast.vectors, slow.vectors)
 
 

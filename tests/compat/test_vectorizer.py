@@ -51,8 +51,8 @@ def test_grid_search_reaches_the_models_settings(sentences):
 def test_a_fitted_model_lends_its_vectors_even_to_a_clone(sentences):
     model = Word2Vec(vector_size=8, epochs=1, workers=1).fit(sentences[:200])
     vectorizer = SentenceVectorizer(model)
-    for own in (vectorizer, clone(vectorizer)):
-        rows = own.fit(["a1 a2"] * 9).transform(["b3"])
+    for each in (vectorizer, clone(vectorizer)):
+        rows = each.fit(["a1 a2"] * 9).transform(["b3"])
         np.testing.assert_array_equal(rows[0], model.vectors["b3"])
     with pytest.raises(FastlmError, match="not trained again"):
         vectorizer.set_params(vectors__window=2)

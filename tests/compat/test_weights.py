@@ -162,9 +162,9 @@ def test_a_native_models_own_kind_of_vectors_can_be_changed(sentences, tmp_path)
 def test_a_pickled_model_is_live_again(built, kind):
     model, text = built(kind, hs=1)
     again = pickle.loads(pickle.dumps(model))
-    for own in (model, again):
-        own.wv["a1"] = np.ones(12)
-        own.train(text)
+    for each in (model, again):
+        each.wv["a1"] = np.ones(12)
+        each.train(text)
     assert (again.wv.vectors == model.wv.vectors).all() and (again.syn1 == model.syn1).all()
 
 
@@ -235,7 +235,7 @@ def test_scores_and_predictions_are_gensims_on_the_same_weights(built, sg):
     asked = [text[0], ["a1", "zzz", "b2", "c3"], text[1] * 2]
     # gensim's table of the sigmoid is off by about 2%.
     np.testing.assert_allclose(model.score(asked), theirs.score(asked, 3), rtol=0.03)
-    ours, real = (dict(own.predict_output_word(["a1", "a2"], 40)) for own in (model, theirs))
+    ours, real = (dict(each.predict_output_word(["a1", "a2"], 40)) for each in (model, theirs))
     assert ours == pytest.approx(real, abs=1e-5)
 
 

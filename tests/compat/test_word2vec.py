@@ -126,9 +126,11 @@ def test_arguments_have_gensims_names_places_and_defaults(ours):
     for name in set(methods) - {"load", "save", "word_vec"}:  # gensim's take *args
         if ours is Doc2Vec and name in ("train", "scan_vocab"):  # they are Word2Vec's
             continue
-        own, real = (inspect.signature(getattr(kind, name)).parameters for kind in (ours, theirs))
-        for place, argument in enumerate(own.values()):
+        adapted, real = (
+            inspect.signature(getattr(kind, name)).parameters for kind in (ours, theirs)
+        )
+        for position, argument in enumerate(adapted.values()):
             if argument.kind is argument.POSITIONAL_OR_KEYWORD:
-                assert list(real)[place] == argument.name, name
+                assert list(real)[position] == argument.name, name
             if argument.kind is not argument.VAR_KEYWORD:
                 assert real[argument.name].default == argument.default, (name, argument.name)

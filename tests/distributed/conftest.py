@@ -10,11 +10,11 @@ from distributed import Client, LocalCluster
 
 @contextmanager
 def started(workers):
-    place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
-    place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page
+    address = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+    address["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its status page
     shape = {"n_workers": workers, "threads_per_worker": 1, "memory_limit": 0}
     with (
-        LocalCluster(**place, **shape, silence_logs=logging.CRITICAL) as cluster,
+        LocalCluster(**address, **shape, silence_logs=logging.CRITICAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client

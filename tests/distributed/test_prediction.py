@@ -24,8 +24,8 @@ def texts(sentences):
 def folder(texts, tmp_path):
     (folder := tmp_path / "texts").mkdir()
     for n in range(7):
-        own = texts[20 * n : 20 * n + 20]
-        lines = [json.dumps({"text": text}) for text in own] if n == 3 else own
+        some = texts[20 * n : 20 * n + 20]
+        lines = [json.dumps({"text": text}) for text in some] if n == 3 else some
         data = "".join(line + "\r\n" for line in lines).encode("utf-8-sig")
         name = {2: "2.txt.gz", 3: "3.jsonl"}.get(n, f"{n}.txt")
         (folder / name).write_bytes(gzip.compress(data) if n == 2 else data)

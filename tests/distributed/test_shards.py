@@ -58,9 +58,9 @@ def test_the_shards_add_up_to_the_corpus_of_one_machine(form, lines, client, tmp
     shards, whole = Shards(source, Cluster(client), {"workers": 1, **reading}), fastlm.Corpus(lines)
     assert shards.vocabulary.words == whole.vocabulary.words
     assert shards.vocabulary.counts.tolist() == whole.vocabulary.counts.tolist()
-    parts = client.gather(shards.corpora())
-    assert len(parts) == 3
-    assert [s for shard in parts for s in shard if s] == [s for s in whole if s]
+    corpora = client.gather(shards.corpora())
+    assert len(corpora) == 3
+    assert [s for shard in corpora for s in shard if s] == [s for s in whole if s]
 
 
 def test_ready_phrases_are_joined(lines, client, tmp_path):
@@ -72,15 +72,17 @@ def test_ready_phrases_are_joined(lines, client, tmp_path):
 
 @example(["aaaa\n\ufeffb\nc\n"], 3)
 @given(st.lists(st.text("ab \n\ufeff", max_size=30), min_size=1, max_size=4), st.integers(1, 6))
-def test_any_partition_reads_each_line_once_and_in_order(tmp_path_factory, texts, parts):
+def test_any_partition_reads_each_line_once_and_in_order(tmp_path_factory, texts, count):
     folder = tmp_path_factory.mktemp("files")
     for number, text in enumerate(texts):
         (folder / f"{number}.txt").write_text(text, "utf-8")
     ranges = partitioning.partition_files(
-        partitioning.list_sizes([str(folder)]), parts, may_split=True
+        partitioning.list_sizes([str(folder)]), count, may_split=True
     )
-    assert len(ranges) <= parts
-    assert [line for own in ranges for line in fastlm.Corpus(own)] == list(fastlm.Corpus(folder))
+    assert len(ranges) <= count
+    assert [line for shard in ranges for line in fastlm.Corpus(shard)] == list(
+        fastlm.Corpus(folder)
+    )
 
 
 def test_a_file_that_cannot_be_cut_warns_of_idle_workers(lines, client, tmp_path):

@@ -76,7 +76,7 @@ def test_beginning_a_period_early_changes_no_bit(change, client, corpus_file, mo
 
 def test_periods_and_threads_train_each_token_once(client, corpus_file, monkeypatch):
     monkeypatch.setattr(replicas, "PERIOD_TOKENS", 30)
-    monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no run
+    monkeypatch.setattr(replicas, "MIN_CHUNK", 500)  # so that some rounds have no tokens
     assert (
         fit(new("skipgram", epochs=1, workers=2), corpus_file, client).history[0].tokens == 18_000
     )

@@ -200,8 +200,12 @@ class Word2Vec(SaveLoad):
         self.wv = self._new_vectors()
         self.sample = sample
         self._trim_rule = trim_rule
-        vars(self).update(sorted_vocab=sorted_vocab, max_vocab_size=max_vocab_size, comment=comment)
-        vars(self).update(batch_words=batch_words, compute_loss=compute_loss, load=_refuse_load)
+        self.sorted_vocab = sorted_vocab
+        self.max_vocab_size = max_vocab_size
+        self.batch_words = batch_words
+        self.compute_loss = compute_loss
+        self.comment = comment
+        vars(self)["load"] = _refuse_load  # as in gensim, where `model.load(path)` is a mistake
         if sentences is not None or corpus_file is not None:
             corpus = self._read(sentences, corpus_file)
             self.build_vocab(corpus)
