@@ -17,18 +17,14 @@ from fastlm.cli.output import option_flags, report, respell
 
 _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
-# Each command, and its module in `commands`.
-_COMMANDS = {
-    **dict.fromkeys(["align", "analogy", "build-index", "cluster"], "vectors"),
-    **dict.fromkeys(["convert", "similar"], "vectors"),
-    **{name: name for name in ["compress", "demo", "encode", "evaluate", "info", "phrases"]},
-    **{name: name for name in ["plot", "predict", "search", "stats", "topics"]},
+# A command's module in `commands` has its name, unless it is listed here.
+_VECTOR_COMMANDS = ["align", "analogy", "build-index", "cluster", "convert", "similar"]
+_MODULES = {
+    **dict.fromkeys(_VECTOR_COMMANDS, "vectors"),
+    **dict.fromkeys(["cbow", "glove", "skipgram"], "embeddings"),
     "perplexity": "ngram",
 }
-_TRAIN_COMMANDS = {
-    **dict.fromkeys(["cbow", "glove", "skipgram"], "embeddings"),
-    **{name: name for name in ["classifier", "doc2vec", "lsa", "ngram"]},
-}
+# All the commands, as the help lists them.
 _TASKS = {
     "Train word vectors": ["train skipgram", "train cbow", "train glove", "train lsa"],
     "Use word vectors": ["similar", "analogy", "cluster", "plot", "evaluate"],
@@ -39,10 +35,10 @@ _TASKS = {
     "Prepare a corpus": ["encode", "phrases", "stats"],
     "Look around": ["info", "demo"],
 }
+_PATHS = sorted({path for paths in _TASKS.values() for path in paths})
 # What a user may type, and the command that is meant. Most synonyms are fastText's commands.
 _HINTS = {
-    **{name: name for name in [*_COMMANDS, "train"]},
-    **{name: f"train {name}" for name in _TRAIN_COMMANDS},
+    **{path.removeprefix("train "): path for path in [*_PATHS, "train"]},
     **dict.fromkeys(["supervised", "quantize"], "train classifier"),
     **dict.fromkeys(["word2vec", "fasttext"], "train skipgram"),
     **{"test": "evaluate", "nn": "similar", "bm25": "search", "tfidf": "search", "lda": "topics"},
@@ -50,14 +46,16 @@ _HINTS = {
 }
 
 
+def _names_under(prefix: str, paths: list[str]) -> list[str]:
+    return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+
 class _LazyCommands(UserDict[str, Any]):
-    """Commands by name. In place of one, it may store the name of the module to import it from."""
+    """Commands by name. One that is stored as None is imported when it is looked up."""
 
     def __getitem__(self, name: str) -> click.Command:
-        stored = self.data[name]
-        if isinstance(stored, click.Command):
-            return stored
-        return getattr(import_module(f"fastlm.cli.commands.{stored}"), name.replace("-", "_"))
+        module = f"fastlm.cli.commands.{_MODULES.get(name, name)}"
+        return self.data[name] or getattr(import_module(module), name.replace("-", "_"))
 
 
 class _Group(click.Group):
@@ -65,13 +63,7 @@ class _Group(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         prefix = f"{self.name} " if ctx.parent else ""
-        rows = [
-            (
-                task,
-                ", ".join(path.removeprefix(prefix) for path in paths if path.startswith(prefix)),
-            )
-            for task, paths in _TASKS.items()
-        ]
+        rows = [(task, ", ".join(_names_under(prefix, paths))) for task, paths in _TASKS.items()]
         with formatter.section("Commands, each with its own --help"):
             formatter.write_dl([(task, names) for task, names in rows if names])
 
@@ -85,7 +77,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=_LazyCommands(_COMMANDS),
+    commands=_LazyCommands.fromkeys(path.split()[0] for path in _PATHS),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(fastlm.__version__, prog_name="fastlm")
@@ -98,7 +90,7 @@ def app() -> None:
     """
 
 
-@app.group(cls=_Group, commands=_LazyCommands(_TRAIN_COMMANDS))
+@app.group(cls=_Group, commands=_LazyCommands.fromkeys(_names_under("train ", _PATHS)))
 def train() -> None:
     """Train a model on text.
 

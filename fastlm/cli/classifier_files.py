@@ -5,11 +5,11 @@ from fastlm.cli.options import Option
 from fastlm.formats.fasttext import read_start, starts_as_fasttext
 from fastlm.io.container import container_kind
 from fastlm.io.files import format_suffix, open_bytes
-from fastlm.models.classifier.model import Classifier
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
 
 FASTTEXT_SUFFIXES = (".bin", ".ftz")
+_RANK = "fastlm:Classifier.rank"
 
 LABELLING = [
     Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
@@ -17,8 +17,8 @@ LABELLING = [
     Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
 ]
 RANKING = [
-    Option("--topn --top", "The most labels for each text; -1 for all.", int, Classifier.rank),
-    Option("--threshold", "The least probability of a predicted label.", float, Classifier.rank),
+    Option("--topn --top", "The most labels to predict for a text; -1 for all.", int, _RANK),
+    Option("--threshold", "The least probability of a predicted label.", float, _RANK),
 ]
 
 
@@ -33,16 +33,16 @@ def is_classifier(path: str) -> bool:
     return starts_as_fasttext(start) and read_start(start, path)[0].model == "supervised"
 
 
-def read_classifier(path: str) -> Classifier:
+def read_classifier(path: str) -> "fastlm.Classifier":
     model = None if can_reread(path) and not is_classifier(path) else fastlm.load(path)
-    if not isinstance(model, Classifier):
+    if not isinstance(model, fastlm.Classifier):
         raise fastlm.InputError(
             f"the model comes first, and {path} is not a classifier: see 'fastlm train classifier'"
         )
     return model
 
 
-def write_classifier(model: Classifier, path: str) -> None:
+def write_classifier(model: "fastlm.Classifier", path: str) -> None:
     """Write the format that the suffix names."""
     if format_suffix(path) == ".ftz" and not model.is_quantised:
         model = model.quantise()

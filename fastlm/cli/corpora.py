@@ -41,9 +41,8 @@ READING = [tokenizer_option(), *PHRASES, *FILE_READING]
 def corpus_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
     """Declare a command that reads a corpus: `args.sources`, with the options `args.reading`."""
     groups.setdefault("reading", READING)
-    return options.command(
-        options.argument("sources", "CORPUS..."), *parameters, options.JSON, **groups
-    )
+    sources = options.argument("sources", "CORPUS...")
+    return options.command(sources, *parameters, options.JSON, **groups)
 
 
 @dataclass(frozen=True)

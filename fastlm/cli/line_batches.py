@@ -10,6 +10,7 @@ from itertools import chain, islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._base.warning import warn
 from fastlm.io.decoding import decode, whole_lines
@@ -73,6 +74,8 @@ class TextFile:
         number = 1
         with self._open() as file:
             # Only a line feed ends a line, so that a stray carriage return adds no result.
+            if b"\n" not in file.peek() and b"\r" in file.peek()[:-1]:
+                raise InputError(f"{name} has no line feeds: convert its carriage returns to them")
             blocks = decode(
                 file, self.encoding, self.errors, block_bytes=_BATCH_BYTES, keep_returns=True
             )
@@ -93,11 +96,11 @@ class TextFile:
 
     def _parse(self, lines: list[str], name: str, first_line: int) -> Batch:
         field = self.field or "text"
-        parsed = list(parse_json_lines(lines, name, first_line))
-        texts = [
-            "" if r is None else text_of_record(r, field, name, number) for number, r in parsed
-        ]
-        return Batch(_as_texts(texts), lines, [record or {} for _, record in parsed])
+        texts, records = [], []
+        for number, record in parse_json_lines(lines, name, first_line):
+            texts.append("" if record is None else text_of_record(record, field, name, number))
+            records.append(record or {})
+        return Batch(_as_texts(texts), lines, records)
 
 
 def _is_text_record(line: str, name: str) -> bool:

@@ -4,6 +4,7 @@ The options for a model's settings are generated from the settings' declarations
 """
 
 import inspect
+import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,7 +44,8 @@ class Option(click.Option):
         flags: its spellings, and any placeholder in capitals, as in "-o --output FILE".
         help: full sentences.
         type: as click takes it, but `bool` makes a flag and a tuple lists the choices.
-        shown: the default that the help shows: words, or the function whose signature has it.
+        shown: the default that the help shows: words, or the function whose signature has it. A
+            name such as "fastlm:Classifier.rank" is imported only for the help.
         **attributes: those of `click.Option`, such as a `default` that is the command's own.
     """
 
@@ -61,6 +63,8 @@ class Option(click.Option):
 
     def get_help_extra(self, ctx: click.Context) -> Any:
         default = self._shown
+        if str(default).startswith("fastlm:"):
+            default = pkgutil.resolve_name(str(default))
         if callable(default):
             default = inspect.signature(default).parameters[str(self.name)].default
         shown = {"None": "none", "True": "on", "False": "off"}.get(str(default), str(default))
@@ -68,7 +72,7 @@ class Option(click.Option):
 
 
 def argument(name: str, metavar: str, type: Any = INPUT, **attributes: Any) -> click.Argument:
-    """Declare an argument as its usage shows it: [OPTIONAL], and REPEATED... ."""
+    """Declare an argument as its usage shows it: brackets make it optional, and dots repeat it."""
     attributes.setdefault("nargs", -1 if metavar.endswith("...") else 1)
     required = not metavar.startswith("[")
     return click.Argument([name], required, metavar=metavar, type=type, **attributes)
@@ -92,13 +96,11 @@ def command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -
         _check_files(declared, values)
         function(args)
 
-    return lambda function: click.Command(
-        function.__name__.replace("_", "-"),
-        None,
-        partial(run, function),
-        declared,
-        function.__doc__,
-    )
+    def decorate(function: Callable[[Arguments], None]) -> click.Command:
+        name = function.__name__.replace("_", "-")
+        return click.Command(name, None, partial(run, function), declared, function.__doc__)
+
+    return decorate
 
 
 def _check_files(parameters: Iterable[click.Parameter], values: Values) -> None:
@@ -146,6 +148,7 @@ def setting_option(name: str, setting: Setting, default: str = "", note: str = "
         flags += f"/--no-{flags[2:]}"
         kind = bool
     elif {int, float} <= set(setting.types):
+        flags += " NUMBER"
         kind = _number
     elif setting.types[0] in (int, float) and str not in setting.types:
         kind = setting.types[0]
@@ -163,13 +166,12 @@ def _number(value: str) -> int | float:
 def method_options(methods: Methods) -> list[Option]:
     """Generate the options of all the methods. Each takes its help from the last that has it."""
     options = []
-    for name, setting in {k: v for own in methods.values() for k, v in own.items()}.items():
-        defaults = {m: own[name].shown_default for m, own in methods.items() if name in own}
+    merged = {name: setting for settings in methods.values() for name, setting in settings.items()}
+    for name, setting in merged.items():
+        defaults = {m: methods[m][name].shown_default for m in methods if name in methods[m]}
         usual = next(iter(defaults.values()))
-        others = [
-            f"; for {method}, {value}" for method, value in defaults.items() if value != usual
-        ]
-        note = f" For --method {' or '.join(defaults)}." if len(defaults) < len(methods) else ""
+        others = [f"; for {m}, {shown}" for m, shown in defaults.items() if shown != usual]
+        note = f" Only for --method {', '.join(defaults)}." if len(defaults) < len(methods) else ""
         options.append(setting_option(name, setting, usual + "".join(others), note))
     return options
 
@@ -185,7 +187,7 @@ def output_option(help: str, **attributes: Any) -> Option:
     return Option("-o --output FILE", help, OUTPUT, **attributes)
 
 
-def _show_progress(context: click.Context, option: click.Parameter, value: bool | None) -> bool:
+def _or_if_tty(context: click.Context, option: click.Parameter, value: bool | None) -> bool:
     return sys.stderr.isatty() if value is None else value
 
 
@@ -194,9 +196,5 @@ JSON = Option("--json", "Print the result as JSON.", bool)
 ENCODING = Option("--encoding", "The text's encoding, such as cp1252 or utf-16.", str, "utf-8")
 SCHEDULER = Option("--scheduler ADDRESS", "Do the work on the Dask cluster with this scheduler.")
 PROGRESS = Option(
-    "--progress/--no-progress",
-    "Show progress bars.",
-    bool,
-    "on a terminal",
-    callback=_show_progress,
+    "--progress/--no-progress", "Show progress bars.", bool, "on a terminal", callback=_or_if_tty
 )

@@ -26,7 +26,7 @@ _LOADING = [
     Option("--limit", "Read only this many words, from the start of the file.", int, "all"),
     Option("--documents", "Of a saved Doc2Vec model, take the documents' vectors.", bool),
     Option("--encoding", "The encoding of the file's words.", str, WordVectors.load),
-    Option("--errors", "With replace, read words that are not valid in it.", str, WordVectors.load),
+    Option("--errors", "Give replace to read words with invalid bytes.", str, WordVectors.load),
     Option("--binary-input/--no-binary-input", "Whether the file is binary.", bool, _DETECTED),
     Option("--header/--no-header", "Whether the file starts with a header line.", bool, _DETECTED),
     Option("--vector-size", "The number of values in each row of the file.", int, _DETECTED),
@@ -40,9 +40,8 @@ TRAINED_OUTPUT = options.output_option("Write the vectors to this file: text, .b
 
 def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
     """Declare a command that reads vectors: `args.path`, with the options `args.loading`."""
-    return options.command(
-        options.argument("path", "VECTORS"), *parameters, **groups, loading=_LOADING
-    )
+    path = options.argument("path", "VECTORS")
+    return options.command(path, *parameters, **groups, loading=_LOADING)
 
 
 def read_vectors(path: str, loading: Values) -> WordVectors:

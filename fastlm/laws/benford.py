@@ -57,13 +57,6 @@ class BenfordTest:
     expected: Float64s = field(repr=False)
 
 
-def check_digits(base: int = 10, digits: int = 1) -> None:
-    check_int("base", base, 2, _MAX_BINS)
-    check_int("digits", digits, 1, 64)
-    if int(base) ** int(digits) > _MAX_BINS:
-        raise SettingError(f"`base` to the power of `digits` must be at most {_MAX_BINS:,}")
-
-
 def benford_test(
     numbers: Iterable[Any] | Mapping[Any, int], *, base: int = 10, digits: int = 1
 ) -> BenfordTest:
@@ -85,8 +78,11 @@ def benford_test(
     """
     from scipy.special import chdtrc  # slow to import
 
-    check_digits(base, digits)
-    base, digits = int(base), int(digits)
+    check_int("base", base, 2, _MAX_BINS)
+    check_int("digits", digits, 1, 64)
+    base, digits = int(base), int(digits)  # NumPy's integers would overflow
+    if base**digits > _MAX_BINS:
+        raise SettingError(f"`base` to the power of `digits` must be at most {_MAX_BINS:,}")
     found = leading_digits(_as_array(numbers), base, digits)
     histogram = np.bincount(found, _weights(numbers), base**digits)
     leading = np.arange(base ** (digits - 1), base**digits, dtype=np.int64)

@@ -97,6 +97,7 @@ def test_tables_and_several_files(run):
         (b'{"t": null}\n', ["--field", "t"], "line 1: 't' is null"),
         (b'{"t": "a"}\n', ["--field", "u"], "no --field is 'u'; it has 't'"),
         (b"a\n\xff\n", [], "line 2: this is not utf-8"),
+        (b"a1\rb1\r", [], "no line feeds"),
         (b"", ["--top", 0], "--topn"),
         (b"", ["a text"], "a text: No such file"),
         (b"", ["-o", "m.fastlm"], "written over"),

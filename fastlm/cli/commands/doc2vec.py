@@ -44,6 +44,5 @@ def doc2vec(args: Arguments) -> None:
 
     save_or_rescue(model, args.save_model, {args.output: write}, args.checkpoint)
     count = len(model.document_vectors)
-    training.report_trained(
-        args, model, f"{count:,} documents x {model.vector_size}", documents=count
-    )
+    shape = f"{count:,} documents x {model.vector_size}"
+    training.report_trained(args, model, shape, documents=count)

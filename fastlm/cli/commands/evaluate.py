@@ -10,15 +10,7 @@ import click
 import fastlm
 from fastlm.cli.classifier_files import LABELLING, RANKING, is_classifier, read_classifier
 from fastlm.cli.corpora import WORKERS, as_source
-from fastlm.cli.options import (
-    JSON,
-    OUTPUT,
-    Arguments,
-    Option,
-    argument,
-    refuse,
-    take,
-)
+from fastlm.cli.options import JSON, OUTPUT, Arguments, Option, argument, refuse, take
 from fastlm.cli.output import print_json, print_result, print_table, spelling
 from fastlm.cli.vector_files import read_vectors, vector_command
 from fastlm.evaluate import SimilarityScore, evaluate_analogies, evaluate_similarities
@@ -28,12 +20,13 @@ from fastlm.text.sources.reader import list_files
 from fastlm.vectors.queries import ANALOGY_METHODS
 
 _SHOWN_CONFUSIONS = 5
+_DEFAULTS = evaluate_analogies  # similarity sets have the same
 _OF_VECTORS = [
-    Option("--restrict-vocab", "Use only this many first words.", int, evaluate_analogies),
-    Option("--case-insensitive/--no-case-insensitive", "Match any case.", bool, evaluate_analogies),
-    Option("--count-unknown/--no-count-unknown", "Fail items that have an unknown word.", bool),
-    Option("--method", "The scoring rule of analogies.", ANALOGY_METHODS, evaluate_analogies),
-    Option("--columns A,B,...", "Of two words and a score, or four words.", str, "by the header"),
+    Option("--restrict-vocab", "Use only this many words, from the start.", int, _DEFAULTS),
+    Option("--case-insensitive/--no-case-insensitive", "Match words in any case.", bool, _DEFAULTS),
+    Option("--count-unknown/--no-count-unknown", "Count items with unknown words as wrong.", bool),
+    Option("--method", "How the answers to analogies are scored.", ANALOGY_METHODS, _DEFAULTS),
+    Option("--columns A,B,...", "The columns of the words and any score.", str, "by heading"),
 ]
 _PLOT = Option("--plot FILE", "Draw a classifier's confusion matrix: .png, .svg or .pdf.", OUTPUT)
 
@@ -80,9 +73,8 @@ def _score_vectors(args: Arguments) -> None:
             scores.append((file, evaluate_analogies(vectors, file, **keywords, **method)))
     records = [{"set": file, **asdict(s), "coverage": s.coverage} for file, s in scores]
     rows = (row for file, score in scores for row in _vector_rows(file, score))
-    print_result(
-        args.json, records, rows, ["set", "measure", "score", "covered", "total", "coverage"]
-    )
+    header = ["set", "measure", "score", "covered", "total", "coverage"]
+    print_result(args.json, records, rows, header)
 
 
 def _vector_rows(file: str, score: Any) -> Iterator[list[str]]:

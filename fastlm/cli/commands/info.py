@@ -71,9 +71,8 @@ def _measure_speeds() -> dict[int, dict[str, float]]:
     from fastlm.models.word2vec import scaling  # only this option needs a model
 
     corpus = scaling.made_up_corpus()
-    return {
-        count: scaling.measure(corpus, count) for count in scaling.thread_counts(usable_cores())
-    }
+    counts = scaling.thread_counts(usable_cores())
+    return {threads: scaling.measure(corpus, threads) for threads in counts}
 
 
 def _describe_file(path: str, decoding: Values) -> Values:

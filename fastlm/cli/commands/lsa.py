@@ -40,7 +40,10 @@ def lsa(args: Arguments) -> None:
         check = partial(writable_words, stand_in=args.replace_spaces)
         check_words(check, corpus.vocabulary, lambda: bag.fit(corpus).vocabulary)
     model.fit(corpus, progress=args.progress)
-    write = partial(vector_files.write_vectors, model.vectors, writing=args.writing)
+
+    def write(path: str) -> None:
+        vector_files.write_vectors(model.vectors, path, args.writing)
+
     save_or_rescue(model, args.save_model, {args.output: write})
 
     values = model.singular_values.tolist()

@@ -61,13 +61,9 @@ def perplexity(args: Arguments) -> None:
     fastlm perplexity model.arpa test.txt
     """
     check_encoding(args.encoding or "utf-8")
-    for (
-        source
-    ) in args.sources:  # find a missing text first, since a large model takes a while to read
+    for source in args.sources:  # a missing text is found before a large model is read
         list_files(source)
-    model = _read_model(
-        args.path, args.tokenizer, args.model_encoding, args.reading.get("workers", -1)
-    )
+    model = _read_model(args.path, args.tokenizer, args.model_encoding, args.workers)
     args.reading["tokenizer"] = model._lexicon.tokenizer
     score = model.evaluate(corpora.read_corpus(args))
     rows = [
@@ -83,7 +79,8 @@ def perplexity(args: Arguments) -> None:
     print_result(args.json, finite, rows)
 
 
-def _read_model(path: str, tokenizer: str | None, encoding: str, workers: int) -> NGram:
+def _read_model(path: str, tokenizer: str | None, encoding: str, workers: int | None) -> NGram:
+    workers = NGram.workers if workers is None else workers
     kind = container_kind(path)
     if kind is None:
         with spelling(encoding="--model-encoding"):

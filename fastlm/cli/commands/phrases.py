@@ -36,9 +36,8 @@ def phrases(args: Arguments) -> None:
         corpora.run_on_cluster("fit", model, args)
     else:
         corpus = corpora.read_corpus(args)
-        fitted: Any = (model.fit_transform if as_text else model.fit)(
-            corpus, progress=args.progress
-        )
+        fit: Any = model.fit_transform if as_text else model.fit
+        fitted = fit(corpus, progress=args.progress)
     if as_text:  # the joined corpus holds the phrases too, so it is what to rescue
         save_or_rescue(fitted, None, {args.save_model: model.save, args.output: fitted.save_text})
     else:

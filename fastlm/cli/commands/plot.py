@@ -5,13 +5,15 @@ from fastlm.cli.output import report
 from fastlm.cli.vector_files import read_vectors, vector_command
 from fastlm.plots import maps
 
+_TOPN = "10; without a WORD, 300"
+
 
 @vector_command(
     argument("words", "[WORD]...", str),
     output_option("Draw in this .png, .svg, .pdf or .html file.", required=True),
     settings=[
-        Option("--topn --top", "Neighbours of each WORD, or else words.", int, "10, or else 300"),
-        Option("--clusters", "Colours for the frequent words.", int, maps.DEFAULT_CLUSTERS),
+        Option("--topn --top", "How many neighbours of each WORD, or frequent words.", int, _TOPN),
+        Option("--clusters", "How many k-means clusters to colour.", int, maps.DEFAULT_CLUSTERS),
         Option("--method", "The projection to a plane.", tuple(maps.METHODS), maps.map_neighbours),
         Option("--seed", "The random seed of k-means and t-SNE.", int, maps.map_neighbours),
     ],

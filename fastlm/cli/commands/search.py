@@ -8,17 +8,7 @@ import click
 import fastlm
 from fastlm._base.escaping import printable
 from fastlm.cli import corpora, options
-from fastlm.cli.options import (
-    INPUT,
-    Arguments,
-    Option,
-    Values,
-    argument,
-    command,
-    refuse,
-    settings_of,
-    take,
-)
+from fastlm.cli.options import INPUT, Arguments, Option, Values, argument, settings_of, take
 from fastlm.cli.output import print_json, print_result, report
 from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
@@ -44,7 +34,7 @@ _METHODS = {
 _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
 
 
-@command(
+@options.command(
     argument("docs", "DOCS"),
     argument("query", "[QUERY]", str),
     Option("--queries FILE", "Print a TREC run for these queries, one on each line.", INPUT),
@@ -58,7 +48,7 @@ _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
     Option("--id-field NAME", "With --field, the key or column that holds the id."),
     Option("--encoding", "The encoding of the files, such as cp1252 or utf-16.", default="utf-8"),
     judging=[
-        Option("--columns A,B,C", "Of the judgements: query, document, grade.", str, "by heading"),
+        Option("--columns A,B,C", "The query, document and grade columns.", str, "by heading"),
         Option("--trec-eval", "Compute the measures as trec_eval -c does.", bool),
     ],
     settings=[
@@ -121,7 +111,7 @@ def _check_combination(args: Arguments, kind: str | None) -> None:
         (args.boolean and {args.method, kind} & {*_DENSE_MODELS}, "LSA and Doc2Vec lack --boolean"),
         (args.judgements and not args.queries, "--judgements goes with --queries"),
         (args.judging and not args.judgements, "--columns and --trec-eval go with --judgements"),
-        ([args.docs, args.queries, args.judgements].count(STDIN) > 1, "Only one file can be -"),
+        ([args.docs, args.queries, args.judgements].count(STDIN) > 1, "Only one file can be stdin"),
     ]:
         if is_mistake:
             raise click.UsageError(message)
@@ -137,9 +127,8 @@ def _read(path: str, field: str | None, args: Arguments) -> Any:
 def _read_queries(args: Arguments) -> Any:
     """Plain queries may go with documents in records."""
     is_table = format_suffix(args.queries) == ".tsv" and not args.ids
-    return _read(
-        args.queries, args.field if is_table or holds_records(args.queries) else None, args
-    )
+    has_fields = is_table or holds_records(args.queries)
+    return _read(args.queries, args.field if has_fields else None, args)
 
 
 def _index(args: Arguments) -> Any:
@@ -163,7 +152,7 @@ def _load(path: str, kind: str, settings: Values, reading: Values) -> Any:
     """Open a saved model. Only the settings of ranking may differ from those it was made with."""
     if kind not in (InvertedIndex.kind, *_DENSE_MODELS):
         raise fastlm.InputError(f"{path} holds a saved {kind}, not an index, LSA or Doc2Vec")
-    refuse(reading.keys() - {"progress"}, f"{path} keeps the phrases that it was made with")
+    options.refuse(reading.keys() - {"progress"}, f"{path} keeps the phrases that it was made with")
     model = fastlm.load(path).set_params(workers=settings.pop("workers", -1))
     method = settings.pop("method", getattr(model, "method", kind))
     if kind != (method if method in _DENSE_MODELS else InvertedIndex.kind):

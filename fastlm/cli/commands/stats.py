@@ -1,6 +1,7 @@
 """fastlm stats."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -10,7 +11,6 @@ from fastlm import laws
 from fastlm.cli import corpora
 from fastlm.cli.options import OUTPUT, Arguments, Option, Values
 from fastlm.cli.output import print_result, print_table, report, respell
-from fastlm.laws.benford import check_digits
 from fastlm.laws.numerals import SPLITTING_TOKENIZERS
 from fastlm.text.corpora.corpus import Corpus
 
@@ -48,20 +48,18 @@ def stats(args: Arguments) -> None:
     \b
     fastlm stats corpus.txt --plot laws.png
     """
-    check_digits(**args.benford)
+    laws.benford_test([1], **args.benford)  # a bad option is refused before the text is read
     if args.plot is not None:
         fastlm.plots.style.chart_format(args.plot)
     corpus = corpora.read_corpus(args)
     corpus.require_tokens()
-    unsplit = _with_whole_numbers(corpus, args)
+    numbers = partial(laws.find_numbers, _with_whole_numbers(corpus, args), **args.numerals)
     random_tokens = min(corpus.token_count, _MAX_RANDOM_TOKENS)
     fitters: dict[str, Callable[[], Any]] = {
         "zipf": lambda: laws.fit_zipf(corpus),
         "random_typing": lambda: laws.fit_zipf(laws.random_typing(random_tokens)),
         "heaps": lambda: laws.fit_heaps(corpus),
-        "benford": lambda: laws.benford_test(
-            laws.find_numbers(unsplit, **args.numerals), **args.benford
-        ),
+        "benford": lambda: laws.benford_test(numbers(), **args.benford),
     }
     fits = dict.fromkeys(fitters)
     reasons = {}  # for the laws that this text has too little for
@@ -108,9 +106,8 @@ def _facts(corpus: Corpus, fits: Values, future_tokens: int) -> Values:
         types = fits["heaps"].forecast(future_tokens)
         facts["heaps"]["forecast"] = {"tokens": future_tokens, "types": types}
     if fits["benford"]:
-        facts["benford"] |= {
-            name: getattr(fits["benford"], name).tolist() for name in _DIGIT_COLUMNS
-        }
+        for name in _DIGIT_COLUMNS:
+            facts["benford"][name] = getattr(fits["benford"], name).tolist()
     return facts
 
 
