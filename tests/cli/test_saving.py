@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 import fastlm
+from fastlm.cli import options
 
 TRAINING = {
     "train cbow": fastlm.Word2Vec,
@@ -70,8 +71,8 @@ def test_a_disk_that_is_too_small_is_found_first(cli, corpus_file, monkeypatch, 
 )
 def test_a_folder_that_goes_loses_nothing(cli, corpus_file, monkeypatch, command, kind):
     Path("gone").mkdir()
-    read = fastlm.Corpus._read
-    monkeypatch.setattr(fastlm.Corpus, "_read", lambda *all: (read(*all), Path("gone").rmdir()))
+    check = options.check_outputs
+    monkeypatch.setattr(options, "check_outputs", lambda *all: (check(*all), Path("gone").rmdir()))
     run = cli(*command.split(), "gone/out", corpus_file)
     assert run.code == 1 and "error: gone/out" in run.err and kept_in(run.err).kind == kind
     assert Path("v").exists() == (" v " in command)

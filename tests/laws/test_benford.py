@@ -93,5 +93,5 @@ def test_digit_sequences_that_are_no_number_are_not_guessed_at():
     with pytest.warns(FastlmWarning, match="left out 3 sequences of digits, such as 1.234,5"):
         assert find_numbers(["1.234,5 0,125 1.2.3 8"]) == {8: 1}
     assert find_numbers(["1.234,5 0,125"], decimal="comma") == {1234.5: 1, 0.125: 1}
-    with pytest.raises(FastlmError, match="cut the numbers apart"):
+    with pytest.raises(FastlmError, match="split the numbers"):
         find_numbers(Corpus(["1,234.5"], tokenizer="words"))
