@@ -8,6 +8,7 @@ from typing import Any
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm.io.files import PathLike, check_writable, same_file
 from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
+from fastlm.io.saved import Saved
 from fastlm.training.epochs import Epoch
 
 Callback = Callable[[Any, Epoch], object]
@@ -32,7 +33,7 @@ class Hooks:
         if any(same_file(self.checkpoint, path) for path in paths):
             raise SettingError("the `checkpoint` would be written over the corpus: name another")
 
-    def after_epoch(self, model: Any, epoch: Epoch) -> None:
+    def after_epoch(self, model: Saved, epoch: Epoch) -> None:
         """Save the checkpoint, and then call back."""
         if self.checkpoint is not None:
             try:

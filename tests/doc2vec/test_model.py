@@ -143,7 +143,7 @@ def test_an_update_adds_documents_and_leaves_the_old_ones(documents):
 
 
 def test_decay_shrinks_the_rows(documents):
-    plain, decayed = (small(weight_decay=share).fit(documents) for share in (0, 0.4))
+    plain, decayed = (small(weight_decay=decay).fit(documents) for decay in (0, 0.4))
     assert np.linalg.norm(decayed.output_weights) < 0.95 * np.linalg.norm(plain.output_weights)
 
 

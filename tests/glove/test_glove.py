@@ -50,7 +50,7 @@ def test_the_kernel_agrees_with_the_twin(isa, size, high):
 
 
 def test_words_end_up_near_their_topic(isa, sentences):
-    # Only cells that are not zero teach GloVe anything, so topics must meet now and then.
+    # Only cells that are not zero teach GloVe anything, so topics must co-occur now and then.
     text = [[word for sentence in sentences for word in sentence]]
     vectors = GloVe(vector_size=8, epochs=30, window=4, workers=2).fit(text).vectors
     assert all(vectors.most_similar(word, topn=1)[0][0][0] == word[0] for word in vectors)

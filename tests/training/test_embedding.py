@@ -212,7 +212,7 @@ def test_a_checkpoint_refuses_another_corpus(make, sentences):
 
 
 def test_new_words_join_in_the_order_of_their_counts(make, sentences):
-    # GloVe learns nothing from words that never meet, so some sentences mix the topics.
+    # GloVe learns nothing from words that never co-occur, so some sentences mix the topics.
     sentences = sentences + [list(column) for column in zip(*sentences[:200], strict=True)]
     model = make(epochs=10).fit(sentences)
     old, count = model.vectors.words, model.vectors.counts[model.vectors.row("a0")]

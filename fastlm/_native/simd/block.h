@@ -1,5 +1,5 @@
 // Small matrix products (GEMMs), as register-blocked micro-kernels. A BLAS would first have to
-// gather the scattered rows of a step; these add_tile a pointer to each row and work in place.
+// gather the scattered rows of a step; these take a pointer to each row and work in place.
 //
 // A row is VECTORS SIMD vectors long, and loops over it are unrolled. If VECTORS is 0, it has
 // `length` floats, a multiple of LANES. A `pitch` is the distance between the rows of a matrix.
@@ -13,7 +13,7 @@ namespace simd {
 
 using Rows = float* const*;
 template <int NUMBER>
-using Known = std::integral_constant<int, NUMBER>;  // a constant that a lambda can add_tile
+using Known = std::integral_constant<int, NUMBER>;  // a constant that a lambda can take
 
 constexpr int MAX_STRIP = 13;  // vectors of a row that are in registers at once
 

@@ -1,26 +1,17 @@
 """The FastText model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 from fastlm._base.settings import document_settings
 from fastlm.formats.fasttext import FastTextFile, write_fasttext
 from fastlm.io.files import PathLike
-from fastlm.models.fasttext import conversion as exchange
+from fastlm.models.fasttext import conversion
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS, Word2Vec
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.training.embedding import Model
 from fastlm.training.state import EmbeddingState
-
-_FASTTEXT_SETTINGS = GENSIM_SETTINGS | {
-    "architecture": "skipgram",
-    "ns_exponent": 0.5,
-    "sample": 1e-4,
-    "learning_rate": 0.05,
-    "min_learning_rate": 0.0,
-}
 
 
 @document_settings
@@ -52,32 +43,22 @@ class FastText(FastTextSettings, Word2Vec):
     _settings_type = FastTextSettings
     _weights_type = SubwordWeights
     _fixed_by_fit = ("vector_size", "objective", "min_n", "max_n", "buckets")
-
-    @classmethod
-    def classic(cls: type[Model], **settings: Any) -> Model:
-        """Make a model with the default settings of the fastText tool.
-
-        Args:
-            **settings: any of the constructor's, in place of those defaults.
-
-        Returns:
-            An unfitted model.
-
-        Raises:
-            SettingError: if a setting is unknown or out of range.
-        """
-        return cls(**{**_FASTTEXT_SETTINGS, **settings})
+    _classic_settings = GENSIM_SETTINGS | {
+        "architecture": "skipgram",
+        "ns_exponent": 0.5,
+        "sample": 1e-4,
+        "learning_rate": 0.05,
+        "min_learning_rate": 0.0,
+    }
 
     @classmethod
     def _of_fasttext(
         cls, file: FastTextFile, name: str, tokenizer: TokenizerLike | None, encoding: str = "utf-8"
     ) -> "FastText":
-        model = cls.classic(**exchange.settings_of(file.header), tokenizer=tokenizer)
-        cutter = Tokenizer.of(tokenizer)
-        state: EmbeddingState[Any] = exchange.state_of(
-            file, name, FastTextSettings._of(model), cutter, encoding
-        )
-        model._set_state(state)
+        model = cls.classic(**conversion.settings_of(file.header), tokenizer=tokenizer)
+        settings = FastTextSettings._of(model)
+        state = conversion.state_of(file, name, settings, Tokenizer.of(tokenizer), encoding)
+        model._set_state(cast(EmbeddingState, state))
         return model
 
     def save_fasttext(self, path: PathLike) -> None:
@@ -92,7 +73,7 @@ class FastText(FastTextSettings, Word2Vec):
             NotFittedError: if the model has not been fitted.
             OSError: if the file cannot be written.
         """
-        state: EmbeddingState[Any] = self._state
+        state: EmbeddingState = self._state
         state.require_finite()
-        shown = state.vectors(self._vector_settings())
-        write_fasttext(path, exchange.file_of(state, shown.table))
+        vectors = state.vectors(self._vector_settings())
+        write_fasttext(path, conversion.file_of(state, vectors.table))

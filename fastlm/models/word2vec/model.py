@@ -1,18 +1,20 @@
 """The Word2Vec model."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 from fastlm._base.settings import document_settings
 from fastlm.models.word2vec.multi_objective import word_job
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.embedding import Embedding, Model
+from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
 from fastlm.training.state import EmbeddingState, TrainingData
 
-GENSIM_SETTINGS = {
+Model = TypeVar("Model", bound="Word2Vec")
+
+GENSIM_SETTINGS: dict[str, Any] = {
     "architecture": "cbow",
     "objective": "negative",
     "vector_size": 100,
@@ -64,10 +66,13 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
     _settings_type: ClassVar[type[Word2VecSettings]] = Word2VecSettings
     _weights_type: ClassVar[type[Word2VecWeights]] = Word2VecWeights
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size", "objective")
+    _classic_settings = GENSIM_SETTINGS
 
     @classmethod
     def classic(cls: type[Model], **settings: Any) -> Model:
-        """Make a model with gensim's default settings, which include CBOW.
+        """Make a model with the default settings of the usual tool.
+
+        Those are gensim's for `Word2Vec`, which include CBOW, and fastText's for `FastText`.
 
         Args:
             **settings: any of the constructor's, in place of those defaults.
@@ -78,7 +83,7 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**{**GENSIM_SETTINGS, **settings})
+        return cls(**cls._classic_settings | settings)
 
     def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> Job:
         return word_job(state, cast(Corpus, data))
