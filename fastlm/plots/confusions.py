@@ -46,7 +46,7 @@ def plot_confusions(path: PathLike, scores: ClassifierScores) -> None:
         axes.set_yticks(range(len(rows)), rows, **font)
         slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         axes.set_xticks(range(len(columns)), columns, **slanted, **font)
-    style.save_figure(figure, path, bbox_inches="tight")
+        style.save_figure(figure, path, bbox_inches="tight")
 
 
 def confusion_matrix(scores: ClassifierScores) -> tuple[Int64s, list[str], list[str]]:

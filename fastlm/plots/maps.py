@@ -75,7 +75,9 @@ class WordMap:
             MissingExtraError: if the `plot` extra is not installed.
         """
         if map_format(path) != "html":
-            style.save_figure(self.to_matplotlib(), path, dpi=_DPI, bbox_inches="tight")
+            figure = self.to_matplotlib()
+            with style.plain_text():
+                style.save_figure(figure, path, dpi=_DPI, bbox_inches="tight")
             return
         config = {"scrollZoom": True, "displaylogo": False}
         page = self.to_plotly().to_html(config, include_plotlyjs=True, div_id="map")

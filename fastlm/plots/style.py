@@ -42,7 +42,7 @@ def new_figure(**keywords: Any) -> Any:
 
 
 def save_figure(figure: Any, path: PathLike, **keywords: Any) -> None:
-    with plain_text(), write_bytes(path) as file:
+    with write_bytes(path) as file:
         figure.savefig(file, format=chart_format(path), **keywords)
 
 

@@ -29,6 +29,9 @@ _RANKED_MASS = 0.95
 _SHOWN_DOCUMENTS = 5
 _SHOWN_CHARACTERS = 400
 _FILLED_AREA = 0.3  # the fraction of the map that circles cover
+_MIN_RELATIVE_SIZE = 0.2  # of the mean, so that the smallest circle can be clicked
+_SPACING = 1.1  # the least distance of two centres, over the sum of the radii
+_REPULSION_RATE = 0.3
 _MAX_REPULSION_ROUNDS = 300
 _MAX_REPULSION_PAIRS = 20_000_000  # over all rounds
 
@@ -116,11 +119,12 @@ def map_topics(
         joint = sizes[topic] * probabilities[topic, shown]
         exclusivity = joint / np.maximum(marginal[shown], 1e-300)  # p(topic | word)
         columns = _rounded(values[topic, shown]), _rounded(exclusivity)
+        rows = list(zip((label(words[word]) for word in shown), *columns, strict=True))
         topics.append(
             {
                 "size": float(sizes[topic]),
                 "circle": _rounded(circle),
-                "words": list(zip((label(words[word]) for word in shown), *columns, strict=True)),
+                "words": rows,
                 "rankings": indices.reshape(rankings.shape).tolist(),
                 "documents": typical[topic] if typical else [],
             }
@@ -141,14 +145,15 @@ def layout_circles(probabilities: Float64s, sizes: Float64s) -> Float64s:
     points = np.zeros((count, 2))
     points[:, :count] = (axes * np.sqrt(np.abs(eigenvalues)))[:, :-3:-1]
     points *= np.where(points[0] > 0, -1, 1)  # an axis's sign depends on the LAPACK in use
-    radii = np.sqrt(_FILLED_AREA / np.pi * np.maximum(sizes, 0.2 / count))
+    radii = np.sqrt(_FILLED_AREA / np.pi * np.maximum(sizes, _MIN_RELATIVE_SIZE / count))
     points = _centred(points, np.zeros(count)) * 0.8
     points += np.random.default_rng(0).normal(0, 1e-4, points.shape)  # separates equal topics
-    spacing = 1.1 * (radii[:, None] + radii)
+    spacing = _SPACING * (radii[:, None] + radii)
     for _ in range(min(_MAX_REPULSION_ROUNDS, _MAX_REPULSION_PAIRS // count**2)):
         offsets = points[:, None] - points
         distances = np.maximum(np.linalg.norm(offsets, axis=2), 1e-9)
-        points += 0.3 * np.einsum("ijk,ij->ik", offsets, np.maximum(spacing / distances - 1, 0))
+        overlaps = np.maximum(spacing / distances - 1, 0)
+        points += _REPULSION_RATE * np.einsum("ijk,ij->ik", offsets, overlaps)
     span = np.max((points + radii[:, None]).max(axis=0) - (points - radii[:, None]).min(axis=0))
     return np.column_stack([_centred(points, radii) + 0.5, radii / span])
 

@@ -120,5 +120,7 @@ def test_the_benchmark_times_each_mode_on_doubling_threads(cli, monkeypatch):
         monkeypatch.setattr(scaling, name, value)
     monkeypatch.setattr("fastlm.cli.commands.info.usable_cores", lambda: 3)
     speeds = json.loads(cli("info", "--benchmark", "--json").out)["tokens_a_second"]
-    assert {n: list(own) for n, own in speeds.items()} == {n: list(scaling.MODES) for n in "123"}
+    assert {n: list(modes) for n, modes in speeds.items()} == {
+        n: list(scaling.MODES) for n in "123"
+    }
     assert cli("info", "--benchmark").out.splitlines()[-3].count("(1.0x)") == 4

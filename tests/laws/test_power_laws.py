@@ -16,8 +16,8 @@ def test_zipf_recovers_an_exact_law():
 
 
 def test_heaps_recovers_a_square_root():
-    places = np.arange(100_000)
-    fit = fit_heaps(np.minimum(places, 5 * np.sqrt(places)).astype(int)[None])
+    positions = np.arange(100_000)
+    fit = fit_heaps(np.minimum(positions, 5 * np.sqrt(positions)).astype(int)[None])
     assert (fit.exponent, fit.constant) == pytest.approx((0.5, 5), rel=0.02)
     assert (fit.tokens[0], fit.tokens[-1], fit.types[-1]) == (1000, 100_000, 1582)
     assert fit.forecast(1e6) == pytest.approx(5000, rel=0.01)
