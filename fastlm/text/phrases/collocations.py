@@ -34,10 +34,6 @@ class Pairs(NamedTuple):
     counts: Int64s
     distinct: int  # the number of all pairs, the rare ones too
 
-    @property
-    def parts(self) -> Int32s:
-        return self.word_ids
-
     @staticmethod
     def concatenate(pieces: "list[Pairs]") -> "Pairs":
         word_ids, lengths, counts, distinct = zip(*pieces, strict=True)

@@ -48,9 +48,6 @@ class Lexicon(NamedTuple):
         index = self.vocabulary.index
         return [index.get(key, -1) for key in map(self.vocabulary._as_key, tokens)]
 
-    def warn_of_other_edition(self, _: Vocabulary, tokenizer: Tokenizer) -> None:
-        self.tokenizer._warn_if_other_edition(tokenizer)
-
 
 def choose_words(
     settings: WordSettings,
