@@ -1,12 +1,16 @@
 """Fast word vectors and classic text models on multicore CPUs."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastlm._base import errors as _errors
 from fastlm._base.errors import *  # noqa: F403
+from fastlm._old_pickles import OldModuleFinder
 
 __version__ = "0.2.0"
+
+sys.meta_path.insert(0, OldModuleFinder())
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
