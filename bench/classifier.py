@@ -128,12 +128,12 @@ def prediction(options: Namespace):
             f"{len(texts) / ours:,.0f}",
             f"{theirs / ours:.1f}x",
         )
-    (names, expected), (labels, chances) = peer.predict(texts), model.predict_top(texts)
+    (names, expected), (labels, probabilities) = peer.predict(texts), model.predict_top(texts)
     same = np.mean(np.char.add("__label__", labels) == names)
     yield (
         "same labels; largest gap",
         "",
-        f"{same:.2%}; {np.abs(np.subtract(chances, expected)).max():.1e}",
+        f"{same:.2%}; {np.abs(np.subtract(probabilities, expected)).max():.1e}",
         "",
     )
 

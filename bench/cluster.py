@@ -27,7 +27,7 @@ import scale
 from word2vec import MODES
 
 import fastlm
-from fastlm.distributed.consensus import TIERS
+from fastlm.distributed.averaging import TIERS
 from fastlm.distributed.replicas import ReplicasJob
 
 HANDLING = 0.5e9  # bytes a second that a worker packs, sends, receives and merges
@@ -38,12 +38,12 @@ START_SECONDS, TYPE_SECONDS = 1.0, 0.7e-6  # to import; and to merge a worker's 
 
 def predict(alone: float, workers: int, run: dict, gigabits: float | None) -> tuple[float, float]:
     """Return the bytes and seconds of a job that takes one worker `alone` so many seconds."""
-    weights, legs, others = run["weights"], run["legs"], workers - 1
-    rounds, link = run["rounds"] - legs, gigabits * 1e9 / 8 if gigabits else float("inf")
+    weights, periods, others = run["weights"], run["periods"], workers - 1
+    rounds, link = run["rounds"] - periods, gigabits * 1e9 / 8 if gigabits else float("inf")
     packet, whole = weights / 2 * (TIERS + 1) / 2**TIERS, weights / 2
-    packed, of_client = rounds * packet + legs * whole, (workers + 1.5 * legs) * weights
+    packed, of_client = rounds * packet + periods * whole, (workers + 1.5 * periods) * weights
     working = max(UPKEEP * alone / workers, rounds * others * packet / link)
-    waiting = (legs * others * whole + (workers + 1.5) * weights) / link
+    waiting = (periods * others * whole + (workers + 1.5) * weights) / link
     starting = START_SECONDS + TYPE_SECONDS * workers * run["types"]
     handling = (workers * packed + of_client) / HANDLING + run["rounds"] * workers * TASK_SECONDS
     relayed = 1 if gigabits else 2  # the hop between client and scheduler is on loopback too
@@ -60,10 +60,10 @@ def fit(options: argparse.Namespace) -> dict:
     else:
         make = fastlm.Word2Vec if options.defaults else fastlm.Word2Vec.classic
         model = make(architecture=MODES[mode][0], objective=MODES[mode][1], workers=workers)
-    run, train = {"legs": 0, "rounds": 0}, ReplicasJob.train
+    run, train = {"periods": 0, "rounds": 0}, ReplicasJob.train
 
     def counted(job, *arguments):
-        run.update(legs=run["legs"] + 1, rounds=run["rounds"] + job.rounds)
+        run.update(periods=run["periods"] + 1, rounds=run["rounds"] + job.rounds)
         run["types"] = len(job.shards.vocabulary)
         return train(job, *arguments)
 
@@ -147,7 +147,7 @@ def rows(options, folder: str):
         yield mode, "one process", *cells(alone, alone), "-", "-", "-", "-", alone["scores"]
         for size in options.cluster:
             run, guesses = on_cluster(options, mode, size, folder), ["-", "-"]
-            if run["legs"]:
+            if run["periods"]:
                 work = alone["reading"] * options.workers + run["training"]
                 moved, seconds = predict(work, size, run, options.gigabits)
                 has_cores = size <= psutil.cpu_count()  # or the workers are not machines

@@ -50,7 +50,7 @@ def work(model, job, terms: int) -> tuple[float, float]:
     outputs = model.negative + 1
     if model.objective == "hierarchical":
         counts = model.vocabulary.counts
-        kept = counts * job.task.text.lottery[: len(counts), 1].astype(float)
+        kept = counts * job.task.text.subsampling_table[: len(counts), 1].astype(float)
         outputs = np.average(np.diff(huffman_paths(counts).offsets), weights=kept)
     context = model.window + 1
     centres = terms if model.architecture == "cbow" else terms / context

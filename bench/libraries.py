@@ -61,8 +61,8 @@ def run(package: str, replaced: bool, communities: int, workers: int) -> tuple[f
         training.append(time.perf_counter() - start)
 
     Word2Vec.__init__ = clocked
-    chances = INSIDE / COMMUNITY, OUTSIDE / (COMMUNITY * (communities - 1))
-    graph = networkx.planted_partition_graph(communities, COMMUNITY, *chances, seed=1)
+    probabilities = INSIDE / COMMUNITY, OUTSIDE / (COMMUNITY * (communities - 1))
+    graph = networkx.planted_partition_graph(communities, COMMUNITY, *probabilities, seed=1)
     random.seed(1)
     vectors, seconds, _ = timed(PACKAGES[package], graph, workers)
     get_reusable_executor().shutdown()  # or node2vec's idle processes would delay the exit

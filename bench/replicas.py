@@ -5,17 +5,15 @@ The replicas, rounds and merges are a cluster's, but in one process, so nothing 
 python bench/replicas.py CORPUS --data DATA --simulated 4 16 --modes skipgram cbow-tree
 """
 
-from itertools import pairwise
 from types import SimpleNamespace
 
 import harness
-import numpy as np
 from word2vec import MODES
 
 import fastlm
 from fastlm.distributed.cluster import Cluster
 from fastlm.distributed.replicas import ReplicasJob
-from fastlm.distributed.shards import take_sentences
+from fastlm.distributed.shards import split_corpus
 from fastlm.training.hooks import Hooks
 
 
@@ -39,8 +37,7 @@ class Simulation(Cluster):
 
 
 def fit(model, corpus, size: int):
-    cuts = np.searchsorted(corpus.offsets, np.linspace(0, corpus.token_count, size + 1))
-    parts = [take_sentences(corpus, first, stop) for first, stop in pairwise(cuts)]
+    parts = split_corpus(corpus, size)
     shards = SimpleNamespace(
         cluster=Simulation(size),
         vocabulary=corpus.vocabulary,

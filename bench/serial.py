@@ -8,7 +8,7 @@ imports. Three things count as serial, in full, even where they overlap other wo
 - all CPU time of the main thread, by its own clock;
 - the time that other threads run while they hold the GIL. A profiling timer interrupts whichever
   thread is running, and a C handler books the time since that thread's last sample;
-- the time under one of the census's locks, taken as all time in `Census.merge` over their number.
+- the time under one of the word counter's locks, as all time in `add_block` over their number.
 
 Not counted are locks inside the operating system, and waiting for memory or for other cores'
 cache lines. It needs Linux and a C compiler.
@@ -31,7 +31,7 @@ import fastlm
 from fastlm._native.text import tokens
 from fastlm.text.corpora import encoder
 
-LOCKS = 64  # SHARDS in census.pxi
+LOCKS = 64  # SHARDS in word_counter.pxi
 SAMPLER = """
 #include <pthread.h>
 #include <signal.h>
@@ -57,23 +57,23 @@ void install(void) {
 """
 
 
-class TimedCensus:
+class TimedCounter:
     seconds: list[float] = []  # noqa: RUF012
 
     def __init__(self) -> None:
-        self.census = tokens.Census()
+        self.counter = tokens.ShardedWordCounter()
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.census, name)
+        return getattr(self.counter, name)
 
     def __len__(self) -> int:
-        return len(self.census)
+        return len(self.counter)
 
-    def merge(self, *arguments: Any) -> Any:
+    def add_block(self, *arguments: Any) -> Any:
         start = time.thread_time()
-        claims = self.census.merge(*arguments)
+        new_types = self.counter.add_block(*arguments)
         self.seconds.append(time.thread_time() - start)
-        return claims
+        return new_types
 
 
 def start_clocks(folder: Path) -> Callable[[], np.ndarray]:
@@ -85,10 +85,10 @@ def start_clocks(folder: Path) -> Callable[[], np.ndarray]:
     sampler.install()
     signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
     held = ctypes.c_longlong.in_dll(sampler, "held_ns")
-    encoder.Census = TimedCensus
+    encoder.ShardedWordCounter = TimedCounter
 
     def read() -> np.ndarray:
-        locked = sum(TimedCensus.seconds) / LOCKS
+        locked = sum(TimedCounter.seconds) / LOCKS
         return np.array([time.process_time(), time.thread_time(), held.value / 1e9, locked])
 
     return read

@@ -28,7 +28,8 @@ def rows(options: Namespace):
                 task = simulate(model.set_params(seed=seed), corpus).task
                 rounds.append(harness.quality(model.vectors, options.data))
             quality = "{:.1f}, {:.3f}".format(*np.mean(rounds, axis=0))
-            scores.append(f"{quality} ({len(task.inputs.shares)}, {len(task.outputs.shares)})")
+            private = len(task.inputs.merge_fractions), len(task.outputs.merge_fractions)
+            scores.append(f"{quality} {private}")
         yield mode, *scores
 
 

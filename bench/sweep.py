@@ -32,14 +32,17 @@ DATA = [  # kind, words, the exponent of their frequencies, the share of one pad
 def make_data(kind: str, words: int, skew: float, padding: float, tokens: int) -> np.ndarray:
     """Return a row for each sentence. Word w is in the group w % GROUPS, and -1 is padding."""
     random, length = np.random.default_rng(0), {"text": 12, "baskets": 4, "walks": 20}[kind]
-    chances = np.arange(1.0, words // GROUPS + 1) ** -skew
+    probabilities = np.arange(1.0, words // GROUPS + 1) ** -skew
 
     def near(groups: np.ndarray, count: int, strays: float) -> np.ndarray:
         shape = len(groups), count
         groups = np.where(
             random.random(shape) < strays, random.integers(GROUPS, size=shape), groups
         )
-        return random.choice(len(chances), shape, p=chances / chances.sum()) * GROUPS + groups
+        return (
+            random.choice(len(probabilities), shape, p=probabilities / probabilities.sum()) * GROUPS
+            + groups
+        )
 
     if kind == "walks":
         edges = near(np.arange(words)[:, None] % GROUPS, 10, 0.5)

@@ -25,7 +25,7 @@ from fastlm.models.counts.cells import as_cells
 from fastlm.models.glove.job import GloveJob
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.models.word2vec.minibatch import cut_tree, plan_steps
+from fastlm.models.word2vec.minibatch import plan_steps, split_top_nodes
 from fastlm.training.epochs import epoch_random
 
 RUNS = 1536  # of tokens, by all workers together
@@ -74,7 +74,7 @@ def plain(task, state, kept: np.ndarray):
     if isinstance(task.objective, NegativeSampling):
         task, needed = task._replace(objective=task.objective._replace(uses=1), centres=2), 8000
     else:
-        task, needed = task._replace(objective=cut_tree(huffman_paths(counts), 0)), 2000
+        task, needed = task._replace(objective=split_top_nodes(huffman_paths(counts), 0)), 2000
     inputs = rows(task.inputs.matrix, kept, 8000)
     return task._replace(inputs=inputs, outputs=rows(task.outputs.matrix, meetings, needed))
 
@@ -85,7 +85,7 @@ def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, fl
     model = fastlm.Word2Vec.classic(architecture=architecture, objective=objective, workers=threads)
     job = Word2VecJob(state := model._new_state(corpus), corpus)
     task, words = job.task, len(state.vocabulary)
-    kept = state.vocabulary.counts * (task.text.lottery[:words, 1] / 2**31)
+    kept = state.vocabulary.counts * (task.text.subsampling_table[:words, 1] / 2**31)
     task = plain(task, state, kept) if is_plain else task
     workers = [kernels().Word2VecWorker(task, traced=True) for _ in range(threads)]
     chunks = job.chunks(epoch_random(1, 0), (0, 1))
@@ -94,7 +94,7 @@ def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, fl
     steps_per_run = sum(own[0][-1] for own in events) / runs
     # At first, most rows have no writer yet.
     moves, steps, hottest = count_moves(events, steps_per_run * runs / threads / 2)
-    tokens = steps / steps_per_run * job.run_size * kept.sum() / job.size
+    tokens = steps / steps_per_run * job.segment_size * kept.sum() / job.size
     worker, (starts, *rest) = (
         kernels().Word2VecWorker(task),
         next(job.chunks(epoch_random(1, 0), (0, 1))),

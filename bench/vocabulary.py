@@ -71,7 +71,7 @@ def measure(path: Path, memory: str, options: Namespace) -> tuple[list[str], lis
         model = None
     if {"phrases", "joining"} & {*options.stages}:
         (table,) = stage(phrases.fit, corpus)._lexicon.tokenizer.phrases
-        checksums.append(fingerprint_of(table.words.text, table.parts, table.scores))
+        checksums.append(fingerprint_of(table.words.text, table.word_ids, table.scores))
     if "joining" in options.stages:
         checksums.append(stage(phrases.transform, corpus).fingerprint)
     ns = 1e9 / corpus.token_count

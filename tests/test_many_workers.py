@@ -43,5 +43,7 @@ def test_quality_holds(architecture, objective, workers, corpus, simulate):
         )
         job = simulate(model, corpus)
         scores[count] = purity(model.vectors)
-    assert job.threads == workers and len(job.task.inputs.shares) + len(job.task.outputs.shares)
+    assert job.threads == workers and len(job.task.inputs.merge_fractions) + len(
+        job.task.outputs.merge_fractions
+    )
     assert scores[workers] > scores[1] - 0.03 > 0.7
