@@ -119,7 +119,7 @@ class Corpus(Saved, ChecksKeywords):
         else:
             without_phrases = replace(Tokenizer.of(wanted), phrases=())
             reader = SourceReader(without_phrases, encoding, field, whole_files)
-            encoded = encode(reader.pieces(source), reader.scan, resources, progress)
+            encoded = encode(reader.pieces(source), reader.scan, resources, bool(progress))
             self._set_encoded(encoded, reader.tokenizer)
             if reader.cut_text:
                 warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
