@@ -17,14 +17,14 @@ from harness import SETS, alternate, parser, print_machine, print_table, quality
 
 import fastlm
 from fastlm.evaluate import evaluate_analogies
-from fastlm.vectors.search.exact import unit
+from fastlm.vectors.search.exact import normalize_rows
 
 QUERIES = 2000
 EXACT_QUERIES = 200
 
 
 def made_rows(vectors, count, kind):
-    random, words = np.random.default_rng(0), unit(vectors.matrix)
+    random, words = np.random.default_rng(0), normalize_rows(vectors.matrix)
     rows = random.standard_normal((count, words.shape[1]), np.float32)
     rows *= 0.3 / words.shape[1] ** 0.5
     for weight in (1, 0.5) if kind == "blends" else (1,):

@@ -25,7 +25,7 @@ from fastlm.models.counts.cells import as_cells
 from fastlm.models.glove.job import GloveJob
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.models.word2vec.minibatch import plan_steps, split_top_nodes
+from fastlm.models.word2vec.minibatch import plan_minibatches, split_top_nodes
 from fastlm.training.epochs import epoch_random
 
 RUNS = 1536  # of tokens, by all workers together
@@ -64,7 +64,9 @@ def shared_rows(task, trace: np.ndarray) -> tuple[np.ndarray, ...]:
 
 def plain(task, state, kept: np.ndarray):
     settings, threads, counts = state.settings, state.settings.workers, state.vocabulary.counts
-    meetings = plan_steps(settings, counts, kept / kept.sum(), 0.025).meetings * kept.sum()
+    output_visits = (
+        plan_minibatches(settings, counts, kept / kept.sum(), 0.025).output_visits * kept.sum()
+    )
 
     def rows(matrix, visits, needed: int) -> SharedRows:
         most = min(585, len(matrix))
@@ -76,7 +78,7 @@ def plain(task, state, kept: np.ndarray):
     else:
         task, needed = task._replace(objective=split_top_nodes(huffman_paths(counts), 0)), 2000
     inputs = rows(task.inputs.matrix, kept, 8000)
-    return task._replace(inputs=inputs, outputs=rows(task.outputs.matrix, meetings, needed))
+    return task._replace(inputs=inputs, outputs=rows(task.outputs.matrix, output_visits, needed))
 
 
 def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, float, float]:

@@ -30,7 +30,7 @@ _HOMES = {
     "BagOfWords": "models.counts.bag_of_words",
     "TfIdf": "models.counts.tfidf",
     "InvertedIndex": "models.counts.index",
-    "Hit": "models.counts.catalogue",
+    "Hit": "models.counts.document_store",
     "Pruning": "models.counts.index",
     "LSA": "models.lsa.model",
     "LDA": "models.lda.model",
@@ -44,8 +44,8 @@ if TYPE_CHECKING:
     from fastlm.loading import load as load
     from fastlm.models.classifier.model import Classifier as Classifier
     from fastlm.models.counts.bag_of_words import BagOfWords as BagOfWords
-    from fastlm.models.counts.catalogue import Hit as Hit
     from fastlm.models.counts.cooccurrence import Cooccurrence as Cooccurrence
+    from fastlm.models.counts.document_store import Hit as Hit
     from fastlm.models.counts.index import InvertedIndex as InvertedIndex
     from fastlm.models.counts.index import Pruning as Pruning
     from fastlm.models.counts.tfidf import TfIdf as TfIdf

@@ -228,9 +228,9 @@ def _vectors(self: Any, old: Attributes) -> Attributes:
         _store_ngrams(file, ngrams, encoding)
         _store_rows(file, "input_weights", matrix)
     if hasattr(rows, "own"):  # rows of a fastText file, which were composed on demand
-        from fastlm.vectors.subword_rows import Subwords
+        from fastlm.vectors.subword_rows import SubwordVectors
 
-        composer: Any = Subwords.restore(file, matrix.shape[1])
+        composer: Any = SubwordVectors.restore(file, matrix.shape[1])
         rows = composer.means(rows.words, rows.own)
     _store_rows(file, "vectors", rows)
     if search := old.get("_search"):

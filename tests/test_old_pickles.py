@@ -58,8 +58,8 @@ def test_it_answers_as_it_did_and_again_once_pickled_anew(name, make):
         expected["settings"]["window"] = 2
     if name == "v1/sentence_vectorizer":  # "words" has become edition 1 of that tokeniser
         expected["settings"].pop("tokenizer", None)
-    if "fasttext" in expected:  # the names of these classes were never public
-        expected.pop("type", None)
+    if expected.get("type") in ("LoadedModel", "Supervised"):  # these names were never public
+        del expected["type"]
     if name == "v1/lsa":  # some terms tie, and 0.1.0 put them in another order
         expected.pop("topics", None)
     assert_close(make.observe(thing, list(expected)), expected, name)

@@ -10,12 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from fastlm._base.arrays import aligned_zeros as aligned_zeros
-from fastlm._base.arrays import padded as padded
 from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
-from fastlm._base.pages import is_mapped as is_mapped
-from fastlm._base.pages import release_pages as release_pages
 
 _PROCESS_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_MOUNT = Path("/sys/fs/cgroup")
@@ -75,7 +71,7 @@ def _ulimits() -> Iterator[tuple[int, int]]:
                 yield limit, getattr(psutil.Process().memory_info(), usage)
 
 
-def machine_memory() -> int:
+def memory_limit() -> int:
     """Return the memory of this machine, or the lower limit on this process or its container."""
     limits = [psutil.virtual_memory().total, *_cgroup_limits(), *(limit for limit, _ in _ulimits())]
     return min(limit for limit in limits if limit > 0)
@@ -86,24 +82,24 @@ def free_address_space() -> int:
     return min((limit - used for limit, used in _ulimits()), default=sys.maxsize)
 
 
-def spare_memory() -> int:
+def usable_memory() -> int:
     """Return the usable memory, of which each default budget is a fraction."""
-    return min(machine_memory(), max(free_address_space(), _MIN_USABLE_BYTES))
+    return min(memory_limit(), max(free_address_space(), _MIN_USABLE_BYTES))
 
 
-def cell_budget(memory: int | str | None) -> int:
+def counting_budget(memory: int | str | None) -> int:
     """Return the budget for co-occurrence or n-gram counts. Corpus and weights need room too."""
     if memory is None:
-        return min(_MAX_COUNTING_BUDGET, spare_memory() // 4)
+        return min(_MAX_COUNTING_BUDGET, usable_memory() // 4)
     return parse_budget(memory)
 
 
 def require_memory(size: int, what: str, advice: str) -> None:
     """Refuse at once an allocation that the system would overcommit, and later kill us for."""
-    if size > machine_memory():
+    if size > memory_limit():
         raise MemoryLimitError(
             f"{what} would take {describe_size(size)}, and this process may use "
-            f"{describe_size(machine_memory())}: {advice}"
+            f"{describe_size(memory_limit())}: {advice}"
         )
 
 

@@ -12,7 +12,7 @@ from fastlm._native.simd.draws cimport below, key_from, random_bits
 
 import numpy as np
 
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling
 
 include "training/hogwild.pxi"
@@ -31,7 +31,7 @@ include "training/glove.pxi"
 include "algebra/products.pxi"
 include "algebra/nearest.pxi"
 include "topics/gibbs.pxi"
-include "topics/folding.pxi"
+include "topics/cvb0.pxi"
 include "classifier/features.pxi"
 include "classifier/training.pxi"
 include "classifier/prediction.pxi"

@@ -29,14 +29,14 @@ def sparse_product(
     offsets: Int64s, columns: Int32s, values: Float32s, dense: Float32s, out: Float32s
 ) -> None: ...
 
-_Sketch = tuple[NDArray[np.int8], Float32s, Float32s]
+_Int8Rows = tuple[NDArray[np.int8], Float32s, Float32s]
 
-def sketch_rows(matrix: Float32s, scales: Float32s, sketch: _Sketch) -> None: ...
+def quantise_rows(matrix: Float32s, scales: Float32s, quantised: _Int8Rows) -> None: ...
 def nearest_rows(
     query: Float32s,
     matrix: Float32s,
     scales: Float32s,
-    sketch: _Sketch | None,
+    quantised: _Int8Rows | None,
     best: Int64s,
     scores: Float32s,
 ) -> None: ...
@@ -52,17 +52,17 @@ TOPIC_LANES: int
 
 class GibbsChain:
     def __init__(self, task: GibbsTask) -> None: ...
-    def allow(self, sweeps: int, alphas: Float32s, beta: float) -> None: ...
+    def set_sweep_limit(self, sweeps: int, alphas: Float32s, beta: float) -> None: ...
 
 class GibbsWorker:
     def __init__(self, chain: GibbsChain) -> None: ...
     def train(self, tiles: int) -> int: ...
 
-def expect_topics(
+def cvb0_fold_in(
     offsets: Int64s,
     words: Int32s,
     counts: Float32s,
-    chances: Float32s,
+    phi: Float32s,
     alphas: Float32s,
     expected: Float32s,
     passes: int,

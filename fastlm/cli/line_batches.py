@@ -14,9 +14,9 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._base.warning import warn
 from fastlm.io.decoding import decode, whole_lines
-from fastlm.io.files import STDIN, Reader, display_name, format_suffix, open_bytes
+from fastlm.io.files import STDIN, ByteReader, display_name, format_suffix, open_bytes
 from fastlm.io.json_records import Record, parse_json_lines
-from fastlm.text.sources.fields import holds_records, read_texts, text_of_record
+from fastlm.text.sources.fields import has_record_suffix, read_texts, text_of_record
 
 _BATCH_BYTES = 1 << 18
 _BATCH_ROWS = 1024
@@ -47,7 +47,7 @@ class TextFile:
                 return next(decode(file, self.encoding, "replace"), "").lstrip().startswith("[")
         if suffix == ".tsv":
             return self.field is not None
-        return holds_records(self.path) and suffix not in (".jsonl", ".ndjson")
+        return has_record_suffix(self.path) and suffix not in (".jsonl", ".ndjson")
 
     def map(self, work: Callable[[Batch], bytes], max_lines: int, threads: int) -> Iterator[bytes]:
         """Yield the result of each batch, in order."""
@@ -70,7 +70,7 @@ class TextFile:
 
     def _lines(self, max_lines: int) -> Iterator[Batch]:
         name = display_name(self.path)
-        is_json = self.field is not None or holds_records(self.path)
+        is_json = self.field is not None or has_record_suffix(self.path)
         number = 1
         with self._open() as file:
             # Only a line feed ends a line, so that a stray carriage return adds no result.
@@ -92,7 +92,7 @@ class TextFile:
             return open_bytes(self.path)
         # `read1` returns what has come, where `read` would wait for a full block.
         pipe: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[union-attr]
-        return nullcontext(Reader(pipe, display_name(STDIN)))
+        return nullcontext(ByteReader(pipe, display_name(STDIN)))
 
     def _parse(self, lines: list[str], name: str, first_line: int) -> Batch:
         field = self.field or "text"

@@ -13,7 +13,7 @@ from fastlm._base.errors import SettingError
 from fastlm._base.escaping import printable
 from fastlm._base.warning import warn
 from fastlm.cli.line_batches import Batch
-from fastlm.io.tables.table import some
+from fastlm.io.tables.table import list_names
 from fastlm.text.labels.fasttext_lines import PREFIX
 
 Pieces = NDArray[np.object_]
@@ -76,7 +76,9 @@ class Formatter:
         if not _KEYS.isdisjoint(record):
             if not self._has_warned:
                 self._has_warned = True
-                warn(f"the predictions replace the records' own {some(_KEYS & record.keys())}")
+                warn(
+                    f"the predictions replace the records' own {list_names(_KEYS & record.keys())}"
+                )
             record = {key: value for key, value in record.items() if key not in _KEYS}
             line = json.dumps(record)
         return line.strip()[:-1] + ", " if record else "{"
@@ -90,7 +92,7 @@ def _label_mask(classes: list[Any], names: Sequence[str]) -> NDArray[np.bool_]:
         if index is None:
             raise SettingError(
                 f"`keep` names {name!r}, which is none of the model's {len(classes):,} labels, "
-                f"such as {some(indices)}"
+                f"such as {list_names(indices)}"
             )
         mask[index] = True
     return mask

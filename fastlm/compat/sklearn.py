@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import NotFittedError, SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
@@ -16,7 +17,6 @@ from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import TokenizerLike
 from fastlm.training.embedding import Embedding
 from fastlm.vectors import sentences
-from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.word_vectors import WordVectors
 
 _base = import_extra("sklearn.base", "scikit-learn")
@@ -100,7 +100,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: Source, y: object = None) -> Matrix:
+    def fit_transform(self, X: Source, y: object = None) -> Float32s:
         """Do `fit` and `transform`, and read the texts only once.
 
         Args:
@@ -127,12 +127,12 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         corpus = self._read(vectors, X)
         counts = sentences.count_words(corpus, vectors.vocabulary)
         counts.resize(len(corpus), len(vectors) + 1)  # a column for words that were never seen
-        weights = sentences.word_weights(counts, self.weighting)
+        weights = sentences.idf_weights(counts, self.weighting)
         self.vectors_ = vectors
         self.weights_, self.unseen_weight_ = weights[:-1], weights[-1]
         return self._means(corpus)
 
-    def transform(self, X: Source) -> Matrix:
+    def transform(self, X: Source) -> Float32s:
         """Turn texts into vectors.
 
         Args:
@@ -164,8 +164,8 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
     def _read(self, vectors: WordVectors, texts: Source) -> Corpus:
         return sentences.as_corpus(texts, vectors.tokenizer._overridden_by(self.tokenizer))
 
-    def _means(self, corpus: Corpus) -> Matrix:
-        words, matrix = self.vectors_.table.covering(corpus.vocabulary)
+    def _means(self, corpus: Corpus) -> Float32s:
+        words, matrix = self.vectors_.table.vectors_for_types(corpus.vocabulary)
         rows = words.ids_in(self.vectors_.vocabulary)
         weights = np.append(self.weights_, self.unseen_weight_)[rows]
         return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._native.cluster import deltas
-from fastlm.models.word2vec.hot_rows import shares_in_turn
+from fastlm.models.word2vec.hot_rows import overshoot_corrections
 
 TIERS = 6  # of rows. Each has as many as all hotter ones, and is sent half as often as the last
 SATURATION = 40.0  # the sum of the learning rates of the updates that take a row most of the way
@@ -63,7 +63,7 @@ class SendSchedule:
         progress = updates / SATURATION
         for number, tier in enumerate(tiers):
             progress[tier] *= 2**number  # the rounds between two sends
-        self.gains = shares_in_turn(progress, replicas)
+        self.gains = overshoot_corrections(progress, replicas)
 
     def due(self, round_: int | None) -> Int32s:
         """Return one slice of each tier. None is a period's last round, which sends all rows."""

@@ -15,13 +15,13 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_in_threads
-from fastlm._native.counts.pairs import arrange_tiles
+from fastlm._native.counts.cooccurrence import arrange_tiles
 from fastlm.distributed.cluster import Future, WorkerResident
 from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import CellStore, Records, as_cells
 from fastlm.models.counts.cooccurrence import band_sums, make_tiler
-from fastlm.models.counts.tiling import Tiler, in_floats, in_pieces
+from fastlm.models.counts.tiling import Tiler, fixed_to_float, split_into_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import ChunkResult, WorkerPool
@@ -64,13 +64,13 @@ class RowStripe(WorkerResident):
 
         def split_band(index: int) -> list[Records]:
             sums = counter.sums.merge([of_shard[index] for of_shard in counted], bands[index])
-            cells = arrange_tiles(in_floats(sums), self._tiles, bands[index])
+            cells = arrange_tiles(fixed_to_float(sums), self._tiles, bands[index])
             sizes = np.bincount(self.groups[as_cells(cells)["column"]], minlength=len(self.blocks))
             return np.split(cells, np.cumsum(sizes)[:-1])
 
         for by_group in map_in_threads(split_band, range(len(bands)), counter.tiler.threads):
             for block, cells in zip(self.blocks, by_group, strict=True):
-                for piece in in_pieces(cells):
+                for piece in split_into_pieces(cells):
                     block.append(piece)
 
     def cell_count(self) -> int:

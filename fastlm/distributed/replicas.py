@@ -20,11 +20,11 @@ from fastlm.distributed.cluster import Future, WorkerResident
 from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
-from fastlm.models.word2vec.minibatch import plan_steps
+from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.models.word2vec.settings import (
     initial_rate,
-    mean_context,
+    mean_context_size,
     predictions_per_token,
     subsampling_threshold,
 )
@@ -118,7 +118,7 @@ class ReplicasJob(ClusterJob):
         super().__init__(state, shards)
         self.size = shards.token_count
         replicas = len(shards.sizes)
-        rate = initial_rate(state.settings, state.most_tokens, state.vocabulary.counts)
+        rate = initial_rate(state.settings, state.max_tokens, state.vocabulary.counts)
         rate = max(rate, min(rate * replicas**RATE_EXPONENT, HIGHEST_RAISED_RATE))
         sample = min(1.0, subsampling_threshold(state.settings, self.size))
         self.settings = replace(self.settings, learning_rate=rate, sample=sample)
@@ -146,13 +146,15 @@ class ReplicasJob(ClusterJob):
         counts = np.zeros(len(words), np.int64)
         counts[rows[rows >= 0]] = types.counts[rows >= 0]
         kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
-        steps = plan_steps(settings, words.counts, kept / kept.sum(), settings.learning_rate)
+        steps = plan_minibatches(settings, words.counts, kept / kept.sum(), settings.learning_rate)
         # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
-        inputs: Any = kept if settings.architecture == "cbow" else kept * mean_context(settings)
+        inputs: Any = (
+            kept if settings.architecture == "cbow" else kept * mean_context_size(settings)
+        )
         if (bags := self.state.weights.bags()) is not None:
             uses = np.repeat(inputs, np.diff(bags.offsets))
             inputs = np.bincount(bags.rows, uses * bags.weights, len(self.state.weights.inputs))
-        return inputs, steps.meetings * kept.sum() * predictions_per_token(settings)
+        return inputs, steps.output_visits * kept.sum() * predictions_per_token(settings)
 
     def _start_trainers(self) -> list[Future]:
         cluster = self.cluster

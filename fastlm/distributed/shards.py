@@ -12,7 +12,7 @@ from fastlm._base.warning import warn
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.distributed.partitioning import list_everywhere, partition_files, paths_of
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.corpora.encoder import Encoded, count_ids
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
@@ -152,7 +152,7 @@ def split_corpus(corpus: Corpus, count: int) -> list[Corpus]:
     for start, stop in pairwise(np.unique(np.searchsorted(corpus.offsets, targets))):
         offsets = corpus.offsets[start : stop + 1]
         ids = corpus.ids[offsets[0] : offsets[-1]]
-        counted = Vocabulary(types.text, types.offsets, tally(ids, len(types)), types.integer)
+        counted = Vocabulary(types.text, types.offsets, count_ids(ids, len(types)), types.integer)
         encoded = Encoded(ids, offsets - offsets[0], counted)
         shards.append(Corpus._of_encoded(encoded, corpus.tokenizer))
     return shards
@@ -164,7 +164,7 @@ def _joined(corpus: Corpus, tokenizer: Tokenizer, **limits: Any) -> Corpus:
 
 def _concatenate(corpora: list[Corpus], **limits: Any) -> Corpus:
     types = reduce(Vocabulary.plus, [corpus.vocabulary for corpus in corpora])
-    with Resources.of(1, **limits).spools() as (ids, offsets):
+    with Resources.of(1, **limits).open_arrays() as (ids, offsets):
         for corpus in corpora:
             offsets.extend(corpus.offsets[1:] + ids.size)
             ids.extend(corpus.vocabulary.ids_in(types)[corpus.ids])

@@ -77,7 +77,7 @@ def fit(
     hooks = Hooks(source, callbacks, checkpoint, progress)
     model._check()
     with _sharded(model, model.tokenizer, source, client, reading, progress) as shards:
-        state = model._new_state(shards).seed(pretrained, freeze)
+        state = model._new_state(shards).with_pretrained(pretrained, freeze)
         model._train(state, job_type(state, shards, progress), hooks)
     return model
 

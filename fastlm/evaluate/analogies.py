@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_choice
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, read_questions
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
 from fastlm.vectors.queries import ANALOGY_METHODS
-from fastlm.vectors.search.exact import Matrix, by_product, rank_analogies, rank_rows, unit
+from fastlm.vectors.search.exact import cosmul_scorer, normalize_rows, top_k_analogies, top_k_rows
 from fastlm.vectors.word_vectors import WordVectors
 
 
@@ -150,22 +150,29 @@ def grade(
     correct = np.zeros(len(indices), bool)
     asked = indices[covered]
     if covered.any():
-        answers = _answer(vectors, unit(terms), asked[:, :3], rows[asked[:, :3]], lookup, method)
+        answers = _answer(
+            vectors, normalize_rows(terms), asked[:, :3], rows[asked[:, :3]], lookup, method
+        )
         correct[covered] = answers == rows[asked[:, 3]]
     return covered, correct
 
 
 def _answer(
-    vectors: WordVectors, terms: Matrix, triples: Int64s, rows: Int64s, lookup: Lookup, method: str
+    vectors: WordVectors,
+    terms: Float32s,
+    triples: Int64s,
+    rows: Int64s,
+    lookup: Lookup,
+    method: str,
 ) -> Int64s:
     """`triples` are the questions' indices in `terms`, and `rows` their rows in the vectors."""
-    matrix, scales = vectors.table.searched(len(lookup.first_spellings))
+    matrix, scales = vectors.table.searchable_rows(len(lookup.first_spellings))
     # Enough candidates to get past the question's own words, in all their spellings.
     k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
     if method == "3cosmul":
-        best, _ = rank_rows(terms[triples[:, [1, 2, 0]]], matrix, scales, k, by_product(2))
+        best, _ = top_k_rows(terms[triples[:, [1, 2, 0]]], matrix, scales, k, cosmul_scorer(2))
     else:
-        best = rank_analogies(terms, triples, matrix, scales, k)
+        best = top_k_analogies(terms, triples, matrix, scales, k)
     best = lookup.first_spellings[best]
     is_new = (best[:, :, None] != rows[:, None, :]).all(2)
     return np.where(is_new.any(1), best[np.arange(len(best)), is_new.argmax(1)], -1)

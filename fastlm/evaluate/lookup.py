@@ -54,7 +54,7 @@ class Lookup:
             lowers = self.fold is str.upper and str(table.vocabulary.text.data, "utf-8").islower()
             spellings = [tokenizer._normalize(distinct[i]) for i in unseen]
             spellings = [word.lower() if lowers else word for word in spellings]
-            matrix[unseen], has_vector[unseen] = self._subwords.of_unseen(spellings)
+            matrix[unseen], has_vector[unseen] = self._subwords.oov_vectors(spellings)
         indices = {word: i if has_vector[i] else -1 for i, word in enumerate(distinct)}
         return matrix, np.array([indices[word] for word in words], np.int64), rows
 

@@ -9,7 +9,7 @@ from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import WordPair, read_pairs
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
-from fastlm.vectors.search.exact import unit
+from fastlm.vectors.search.exact import normalize_rows
 from fastlm.vectors.word_vectors import WordVectors
 
 
@@ -95,7 +95,7 @@ def compare(
     covered = (indices >= 0).all(1)
     scores = np.array([pair.score for pair in pairs])
     cosines = np.zeros(len(pairs))
-    cosines[covered] = unit(matrix)[indices[covered]].prod(axis=1).sum(axis=1)
+    cosines[covered] = normalize_rows(matrix)[indices[covered]].prod(axis=1).sum(axis=1)
     counted = covered | count_unknown
     return cosines[counted], scores[counted], int(covered.sum())
 

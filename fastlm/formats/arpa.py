@@ -24,14 +24,14 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries, parse_entries
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.io import decoding
 from fastlm.io.container import is_container
-from fastlm.io.files import PathLike, Reader, open_bytes, write_bytes
+from fastlm.io.files import ByteReader, PathLike, open_bytes, write_bytes
 from fastlm.text.tokenization.tokenizer import EDITION, TOKENIZERS, Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-Block = TypeVar("Block")
+TokenBlock = TypeVar("TokenBlock")
 
 MAX_ORDER = 6
 MAX_BACKOFF = 50  # far above any real one, and low enough that no product of them overflows
@@ -96,7 +96,7 @@ def open_arpa(path: PathLike, encoding: str, threads: int) -> Iterator["ArpaRead
         deque(blocks, maxlen=0)  # read on, since a compressed file's checksum is at its very end
 
 
-def _utf8_blocks(file: Reader, encoding: str, threads: int) -> Generator[Bytes, None, None]:
+def _utf8_blocks(file: ByteReader, encoding: str, threads: int) -> Generator[Bytes, None, None]:
     """Yield blocks of whole lines. UTF-8 needs no decoding, so threads only validate it."""
 
     def clean(block: tuple[int, bytes, memoryview]) -> Bytes:
@@ -111,7 +111,7 @@ def _utf8_blocks(file: Reader, encoding: str, threads: int) -> Generator[Bytes, 
             yield np.frombuffer(text.encode(errors="replace"), np.uint8)
 
 
-def _whole_lines(file: Reader) -> Iterator[tuple[int, bytes, memoryview]]:
+def _whole_lines(file: ByteReader) -> Iterator[tuple[int, bytes, memoryview]]:
     """Yield a byte offset, the unfinished line there, and the next block's whole lines."""
     offset, unfinished = 0, b""
     while data := file.read():
@@ -150,17 +150,17 @@ class ArpaReader:
 
         text, lengths, values = map(np.concatenate, zip(*self._section(1, gather), strict=True))
         words = Vocabulary(text, offsets_of(lengths), np.zeros_like(lengths))
-        ids = Types(len(words)).merge(text, words.offsets, words.counts)
+        ids = StringTable(len(words)).merge(text, words.offsets, words.counts)
         if (is_repeat := ids != np.arange(len(words))).any():
             raise self.duplicate_error(words.take([is_repeat.argmax()]).words)
         return words, values
 
     def read_ngrams(
-        self, order: int, index: Types, convert: Callable[[Int32s, Float32s], Block]
-    ) -> list[Block]:
+        self, order: int, index: StringTable, convert: Callable[[Int32s, Float32s], TokenBlock]
+    ) -> list[TokenBlock]:
         """Return `convert(ids, values)` of each block, with ids from the hash table `index`."""
 
-        def look_up(text: Bytes, spans: Int64s, values: Float32s) -> Block:
+        def look_up(text: Bytes, spans: Int64s, values: Float32s) -> TokenBlock:
             ids = index.find_spans(text, *spans.T)
             if ids.min(initial=0) < 0:
                 start, stop = spans[ids.argmin()]
@@ -174,11 +174,11 @@ class ArpaReader:
         return InputError(f"{self.name} lists the {len(ngram)}-gram {' '.join(ngram)!r} twice")
 
     def _section(
-        self, order: int, convert: Callable[[Bytes, Int64s, Float32s], Block]
-    ) -> list[Block]:
+        self, order: int, convert: Callable[[Bytes, Int64s, Float32s], TokenBlock]
+    ) -> list[TokenBlock]:
         """`convert` takes a block, each word's start and stop, and each entry's two numbers."""
 
-        def parse(text: Bytes) -> tuple[Block | _EntryError, int, int, int]:
+        def parse(text: Bytes) -> tuple[TokenBlock | _EntryError, int, int, int]:
             spans, values, lines, length = parse_entries(text, order)
             try:
                 if (bad := (values[:, 0] > 0) | (values[:, 1] > MAX_BACKOFF)).any():

@@ -17,11 +17,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.arrays import Bytes, Float32s, Int32s
 from fastlm._base.errors import InputError
-from fastlm._base.memory import require_memory, spare_memory
+from fastlm._base.memory import require_memory, usable_memory
 from fastlm._base.spill import SpillArray
 from fastlm._native.files.fasttext_dictionary import format_entries, parse_entries
 from fastlm.formats.word2vec import refuse_other_formats
-from fastlm.io.files import PathLike, Reader, is_compressed, local_name, open_bytes, write_bytes
+from fastlm.io.files import ByteReader, PathLike, is_compressed, local_name, open_bytes, write_bytes
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 SIGNATURE = struct.pack("<i", 793712314)
@@ -143,13 +143,13 @@ def open_fasttext(path: PathLike) -> FastTextFile:
     )
 
 
-def read_fasttext(file: Reader, path: PathLike) -> FastTextFile:
+def read_fasttext(file: ByteReader, path: PathLike) -> FastTextFile:
     """Parse a file. Dense matrices are views of a memory map: copy what should outlive it."""
     if os.path.isfile(local_name(path)) and not is_compressed(path):
         with open(local_name(path), "rb") as plain:
             data = np.frombuffer(mmap.mmap(plain.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
     else:
-        with SpillArray(np.uint8, spare_memory() // 8, None) as spill:
+        with SpillArray(np.uint8, usable_memory() // 8, None) as spill:
             for block in iter(file.read, b""):
                 spill.extend(np.frombuffer(block, np.uint8))
             data = spill.finish()

@@ -28,7 +28,7 @@ from fastlm._native.files.rows import format_rows, parse_binary_rows, parse_text
 from fastlm._native.text.strings import pack
 from fastlm.io.container import starts_as_container
 from fastlm.io.decoding import check_encoding, decode, whole_lines
-from fastlm.io.files import PathLike, Reader, write_bytes
+from fastlm.io.files import ByteReader, PathLike, write_bytes
 from fastlm.text.corpora.encoder import MAX_TOKEN_BYTES
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -95,7 +95,7 @@ class SlicedMatrix(Protocol):
 # Reading
 
 
-def read_word2vec(file: Reader, options: ReadOptions) -> tuple[Vocabulary, Float32s]:
+def read_word2vec(file: ByteReader, options: ReadOptions) -> tuple[Vocabulary, Float32s]:
     could_be_either = _binary_layout(file.peek()) is not None
     layout = None
     words: list[str] = []
@@ -122,7 +122,7 @@ def read_word2vec(file: Reader, options: ReadOptions) -> tuple[Vocabulary, Float
     return Vocabulary(*pack(words), np.zeros(len(words), np.int64)), matrix
 
 
-def open_rows(file: Reader, options: ReadOptions) -> tuple[VectorFileLayout, RowBlocks]:
+def open_rows(file: ByteReader, options: ReadOptions) -> tuple[VectorFileLayout, RowBlocks]:
     """Find the layout from the first block. The rows are parsed as they are asked for."""
     refuse_other_formats(file.peek(), file.name)
     layout = _binary_layout(file.peek())
@@ -217,7 +217,7 @@ def _binary_layout(start: bytes) -> VectorFileLayout | None:
     return None
 
 
-def _is_binary(file: Reader, size: int, options: ReadOptions) -> bool:
+def _is_binary(file: ByteReader, size: int, options: ReadOptions) -> bool:
     """Below a header, a file is text if its first row parses as text, and otherwise binary.
 
     Damaged text could pass for floats. So it is text too if its second row parses, or if it
@@ -241,7 +241,7 @@ def _is_binary(file: Reader, size: int, options: ReadOptions) -> bool:
     return options.binary
 
 
-def _binary_rows(file: Reader, layout: VectorFileLayout, options: ReadOptions) -> RowBlocks:
+def _binary_rows(file: ByteReader, layout: VectorFileLayout, options: ReadOptions) -> RowBlocks:
     size = layout.vector_size
     data = file.read().partition(b"\n")[2]
     done = 0

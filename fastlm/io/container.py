@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
-from fastlm._base.memory import release_pages
+from fastlm._base.pages import release_pages
 from fastlm.io.files import PathLike, check_path, local_name, write_bytes
 
 FORMAT_VERSION = 2

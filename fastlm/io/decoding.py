@@ -12,9 +12,9 @@ import numpy as np
 
 from fastlm._base.arrays import Bytes
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.memory import spare_memory
+from fastlm._base.memory import usable_memory
 from fastlm._native.text import utf8
-from fastlm.io.files import PathLike, Reader, display_name, open_bytes
+from fastlm.io.files import ByteReader, PathLike, display_name, open_bytes
 
 MAX_CHARACTERS = 1 << 26
 BYTE_ORDER_MARK = "\ufeff"
@@ -53,7 +53,7 @@ def _is_binary(start: str) -> bool:
 
 
 def decode(
-    file: Reader,
+    file: ByteReader,
     encoding: str,
     errors: str | None = None,
     *,
@@ -141,7 +141,7 @@ def _within_limits(
         if unspaced > MAX_CHARACTERS:
             raise too_long_without_space(f"{name}, line {line:,}")
         if buffered > MAX_CHARACTERS:
-            limit = max(MAX_CHARACTERS, spare_memory() // _BYTES_PER_CHARACTER if prose else 0)
+            limit = max(MAX_CHARACTERS, usable_memory() // _BYTES_PER_CHARACTER if prose else 0)
             if buffered >= limit:
                 raise InputError(
                     f"{name}, line {line:,}: over {limit:,} characters in one "
@@ -194,7 +194,7 @@ def read_open_lines(file: IO[Any]) -> Iterator[str]:
     name = str(getattr(file, "name", "the file"))
     if isinstance(file.read(0), str):
         return split_lines(iter(partial(file.read, _TEXT_BYTES), ""), name)
-    return split_lines(decode(Reader(file, name), "utf-8", keep_returns=True), name)
+    return split_lines(decode(ByteReader(file, name), "utf-8", keep_returns=True), name)
 
 
 def read_whole(path: PathLike, encoding: str = "utf-8") -> str:

@@ -80,7 +80,7 @@ def display_name(path: PathLike) -> str:
     return "standard input" if os.fspath(path) == STDIN else os.fspath(path)
 
 
-class Reader:
+class ByteReader:
     """The bytes of an open file. Damage that a decompressor finds becomes an `InputError`."""
 
     def __init__(self, file: IO[bytes], name: str, size: int = sys.maxsize) -> None:
@@ -149,7 +149,7 @@ def _open_named(name: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_bytes(path: PathLike) -> Iterator[Reader]:
+def open_bytes(path: PathLike) -> Iterator[ByteReader]:
     """Open a file, a URL or "-" for reading."""
     shown = display_name(path)
     name = os.fspath(path)
@@ -157,7 +157,7 @@ def open_bytes(path: PathLike) -> Iterator[Reader]:
         part = path if isinstance(path, FileRange) else FileRange(name)
         if part.start:
             file.seek(part.start)
-        yield Reader(file, shown, part.stop - part.start)
+        yield ByteReader(file, shown, part.stop - part.start)
 
 
 def is_stream(path: PathLike) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.arrays import Float32s, Float64s, Int64s
 from fastlm._base.checks import check_choice, check_int, check_type
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
@@ -16,7 +16,7 @@ from fastlm.io.files import PathLike, write_bytes
 from fastlm.plots import style
 from fastlm.plots.style import label
 from fastlm.text.vocab.vocabulary import Word
-from fastlm.vectors.search.exact import Matrix, unit
+from fastlm.vectors.search.exact import normalize_rows
 from fastlm.vectors.word_vectors import WordVectors
 
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
@@ -293,9 +293,9 @@ def _check(vectors: WordVectors, method: str, seed: int) -> None:
     check_int("seed", seed, 0, 2**32 - 1)
 
 
-def _project(matrix: Matrix, method: str, seed: int) -> Float64s:
+def _project(matrix: Float32s, method: str, seed: int) -> Float64s:
     """Project unit vectors, whose distances rank as the cosines of the queries do."""
-    rows = unit(matrix).astype(np.float64)
+    rows = normalize_rows(matrix).astype(np.float64)
     rows -= rows.mean(axis=0)
     axes = np.linalg.svd(rows, full_matrices=False)[2][:2]
     points = np.zeros((len(rows), 2))

@@ -11,7 +11,7 @@ from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.counts.documents import count_terms
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import tally
+from fastlm.text.corpora.encoder import count_ids
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ def count_matrix(
 
 
 def document_frequencies(counts: csr_matrix) -> Int64s:
-    return tally(counts.indices, counts.shape[1])
+    return count_ids(counts.indices, counts.shape[1])
 
 
 def largest_first(values: NDArray[np.floating], topn: int) -> NDArray[np.intp]:

@@ -67,7 +67,9 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         state, data = self._begin(source, progress)
-        return self._train(state.seed(pretrained, freeze), self._job(state, data, progress), hooks)
+        return self._train(
+            state.with_pretrained(pretrained, freeze), self._job(state, data, progress), hooks
+        )
 
     def update(
         self: Model,

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from fastlm._base.settings import MAX_SEED, setting
 from fastlm.text.model import MAX_WINDOW
-from fastlm.text.vocab.lexicon import MemorySettings, WordSettings
+from fastlm.text.vocab.settings import MemorySettings, WordSettings
 
 MAX_VECTOR_SIZE = 65_536
 

@@ -52,7 +52,7 @@ class EmbeddingState(Generic[SettingsT]):
     history: tuple[Epoch, ...] = ()
     first_epoch: int = 0  # of the latest run, as an index into `history`
     fingerprint: str = ""  # of that run's data
-    most_tokens: int = 0  # the size of the largest text of any run
+    max_tokens: int = 0  # the size of the largest text of any run
     edition: int = 2  # of the automatic `combine` and `center`
 
     # Only the gensim adapter sets and reads these. They are here to be saved with the model.
@@ -73,7 +73,7 @@ class EmbeddingState(Generic[SettingsT]):
                 f"the vocabulary is the one word {lexicon.vocabulary.words[0]!r}, and training "
                 "needs two: give more text, or lower `min_count`"
             )
-        weights = weights_type(settings, weights_type.lay_out(settings, lexicon.vocabulary))
+        weights = weights_type(settings, weights_type.make_layout(settings, lexicon.vocabulary))
         frozen = FrozenRows.none(len(lexicon.vocabulary), weights.size)
         state = EmbeddingState(settings, lexicon, weights, frozen)
         state._randomize()
@@ -87,10 +87,12 @@ class EmbeddingState(Generic[SettingsT]):
     def begin_run(self, data: TrainingData) -> "EmbeddingState[SettingsT]":
         self.first_epoch = len(self.history)
         self.fingerprint = data.fingerprint
-        self.most_tokens = max(self.most_tokens, int(data.vocabulary.counts.sum()))
+        self.max_tokens = max(self.max_tokens, int(data.vocabulary.counts.sum()))
         return self
 
-    def seed(self, pretrained: WordVectors | None, freeze: Words) -> "EmbeddingState[SettingsT]":
+    def with_pretrained(
+        self, pretrained: WordVectors | None, freeze: Words
+    ) -> "EmbeddingState[SettingsT]":
         """Before the first run, copy pretrained vectors and freeze those of some words."""
         rows = self._rows_of(freeze)
         if pretrained is not None:
@@ -146,7 +148,7 @@ class EmbeddingState(Generic[SettingsT]):
     ) -> "EmbeddingState[SettingsT]":
         """Return a copy whose vocabulary is `words`, a superset of ours. New rows are random."""
         rows = self.vocabulary.ids_in(words)
-        layout = self.weights.lay_out(settings, words, self.weights.layout)
+        layout = self.weights.make_layout(settings, words, self.weights.layout)
         weights = self.weights.blank(settings, layout)
         lexicon = self.lexicon._replace(vocabulary=words)
         state = replace(self, settings=settings, lexicon=lexicon, weights=weights, locks=None)
@@ -208,7 +210,7 @@ class EmbeddingState(Generic[SettingsT]):
         run = {
             "first_epoch": self.first_epoch,
             "data": self.fingerprint,
-            "tokens": self.most_tokens,
+            "tokens": self.max_tokens,
         }
         contents.facts.update(history=list(map(asdict, self.history)), run=run)
         contents.facts.update(corpus_sizes=self.corpus_sizes, recipe_edition=self.edition)
@@ -232,7 +234,7 @@ class EmbeddingState(Generic[SettingsT]):
             raise ValueError("the latest run begins outside the history")
         state.fingerprint = run["data"]
         # Older files lack the rest.
-        state.most_tokens = int(run.get("tokens", lexicon.vocabulary.counts.sum()))
+        state.max_tokens = int(run.get("tokens", lexicon.vocabulary.counts.sum()))
         state.edition = facts.get("recipe_edition", 1)
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
         state.locks = {

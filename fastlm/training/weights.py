@@ -5,14 +5,14 @@ from typing import Generic, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Float64s, Int32s
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.arrays import Float32s, Float64s, Int32s, aligned_zeros, padded
+from fastlm._base.memory import require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.settings import SettingsT
-from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.subword_rows import SubwordVectors
 
 ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 
@@ -49,7 +49,9 @@ class Weights(Generic[SettingsT, LayoutT]):
         return cls(settings, layout)
 
     @staticmethod
-    def lay_out(settings: SettingsT, words: Vocabulary, previous: LayoutT | None = None) -> LayoutT:
+    def make_layout(
+        settings: SettingsT, words: Vocabulary, previous: LayoutT | None = None
+    ) -> LayoutT:
         """Return the layout for these words, which may extend a `previous` one."""
         return cast(LayoutT, len(words))
 
@@ -89,7 +91,7 @@ class Weights(Generic[SettingsT, LayoutT]):
         """Say which input rows each word is made of, if not just its own."""
         return None
 
-    def subwords(self, centered: bool) -> Subwords | None:
+    def subwords(self, centered: bool) -> SubwordVectors | None:
         """Return a copy of what gives unseen words a vector."""
         return None
 

@@ -6,8 +6,8 @@ from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.vectors.compression.matrices import Rows, row_blocks
-from fastlm.vectors.search.exact import unit
-from fastlm.vectors.subword_rows import ComposedRows
+from fastlm.vectors.search.exact import normalize_rows
+from fastlm.vectors.subword_rows import LazyWordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 
@@ -32,13 +32,15 @@ def find_rotation(source: VectorTable, target: VectorTable, pairs: Int64s) -> Fl
         )
     covariance = np.zeros((source.size, source.size))
     for block in row_blocks((len(pairs), source.size)):
-        covariance += unit(source.rows[pairs[block, 0]]).T @ unit(target.rows[pairs[block, 1]])
+        covariance += normalize_rows(source.rows[pairs[block, 0]]).T @ normalize_rows(
+            target.rows[pairs[block, 1]]
+        )
     left, _, right = np.linalg.svd(covariance)
     return (left @ right).astype(np.float32)
 
 
 def rotated(table: VectorTable, rotation: Float32s) -> VectorTable:
-    def rotate(rows: Rows | ComposedRows) -> Float32s:
+    def rotate(rows: Rows | LazyWordVectors) -> Float32s:
         result = np.empty(rows.shape, np.float32)
         for block in row_blocks(rows.shape):
             result[block] = rows[block] @ rotation
@@ -56,8 +58,8 @@ def cosine_distances(
     """Return 1 less the cosine of each pair of rows, after the rotation."""
     cosines = np.empty(len(pairs), np.float32)
     for block in row_blocks((len(pairs), source.size)):
-        before = unit(source.rows[pairs[block, 0]])
-        after = unit(target.rows[pairs[block, 1]])
+        before = normalize_rows(source.rows[pairs[block, 0]])
+        after = normalize_rows(target.rows[pairs[block, 1]])
         are_zero = ~(before.any(1) | after.any(1))  # as padding is, which has not moved
         cosines[block] = np.where(are_zero, 1, np.einsum("ij,ij->i", before @ rotation, after))
     return (1 - cosines).clip(0, 2)

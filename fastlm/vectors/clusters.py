@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm.vectors.kmeans import Assignment, Labels, cluster_sums, lloyd
-from fastlm.vectors.search.exact import rank_rows, unit
+from fastlm.vectors.search.exact import normalize_rows, top_k_rows
 
 _MAX_ITERATIONS = 50
 _TOLERANCE = 0.001  # the fraction of words that may still change class
@@ -18,16 +18,16 @@ def spherical_kmeans(matrix: Float32s, inv_norms: Float32s, clusters: int, seed:
     """Return the class of each row. Classes are numbered in the order of their first rows."""
 
     def assign(centroids: Float32s) -> Assignment:
-        labels, dots = rank_rows(matrix, centroids, np.ones(clusters, np.float32), 1)
+        labels, dots = top_k_rows(matrix, centroids, np.ones(clusters, np.float32), 1)
         return Assignment(labels[:, 0], dots[:, 0])
 
     def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:
         sums = cluster_sums(matrix, inv_norms, labels, clusters)
-        return unit(sums), np.bincount(labels, minlength=clusters) == 0
+        return normalize_rows(sums), np.bincount(labels, minlength=clusters) == 0
 
     def farthest_rows(current: Assignment, count: int) -> Float32s:
         cosines = np.where(inv_norms > 0, current.scores * inv_norms, np.inf)
-        return unit(matrix[np.argsort(cosines)[:count]])
+        return normalize_rows(matrix[np.argsort(cosines)[:count]])
 
     def has_converged(previous: Assignment | None, current: Assignment) -> bool:
         return bool(previous and np.mean(previous.labels != current.labels) <= _TOLERANCE)
@@ -41,7 +41,7 @@ def spherical_kmeans(matrix: Float32s, inv_norms: Float32s, clusters: int, seed:
 def _greedy_kmeans_plus_plus(matrix: Float32s, count: int, random: np.random.Generator) -> Float32s:
     """k-means++ (Arthur and Vassilvitskii, 2007) on a sample, keeping the best of a few draws."""
     size = min(len(matrix), max(_SEEDING_SAMPLE, 2 * count))
-    sample = unit(matrix[random.choice(len(matrix), size, replace=False)])
+    sample = normalize_rows(matrix[random.choice(len(matrix), size, replace=False)])
     chosen = [0]
     distances = np.maximum(1 - sample @ sample[0], _MIN_DISTANCE)
     while len(chosen) < count:

@@ -40,7 +40,7 @@ def layer_matrix(
     missing = np.flatnonzero(ids < 0)
     if table.subwords:
         unseen = [tokenizer._normalize(str(words[i])) for i in missing]
-        composed, has_vector = table.subwords.of_unseen(unseen)
+        composed, has_vector = table.subwords.oov_vectors(unseen)
         matrix[rows[missing[has_vector]]] = composed[has_vector]
         missing = missing[~has_vector]
     if not len(missing):

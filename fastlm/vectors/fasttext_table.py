@@ -9,20 +9,20 @@ from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.subword_rows import ComposedRows, Hashing, NGramRows, Subwords
+from fastlm.vectors.subword_rows import LazyWordVectors, NGramHasher, SubwordIndex, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 
-def ngram_rows(file: FastTextFile) -> NGramRows:
+def ngram_rows(file: FastTextFile) -> SubwordIndex:
     """Return the input row of each bucket that the file has kept."""
     header = file.header
     buckets, indices = [np.arange(header.buckets)] * 2 if file.pruned is None else file.pruned.T
-    hashing = Hashing(max(header.min_n, 0), max(header.max_n, 0), header.buckets)
+    hashing = NGramHasher(max(header.min_n, 0), max(header.max_n, 0), header.buckets)
     rows = (len(file.words) + indices).astype(np.int32)
-    return NGramRows(hashing, buckets.astype(np.uint32), rows, from_fasttext=True)
+    return SubwordIndex(hashing, buckets.astype(np.uint32), rows, from_fasttext=True)
 
 
 def decode_words(
@@ -34,7 +34,7 @@ def decode_words(
     indices = np.flatnonzero(np.diff(words.offsets))
     kept = words if len(indices) == len(words) else words.take(indices)
     # Distinct words are numbered in order, so a first occurrence raises the running maximum.
-    numbers = Types.of(kept.text, kept.offsets).find_all(kept.text, kept.offsets)
+    numbers = StringTable.of(kept.text, kept.offsets).find_all(kept.text, kept.offsets)
     indices = indices[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
     if len(indices) < len(words):
         warn(
@@ -90,5 +90,7 @@ def table_of(
         raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     raw = file.words if limit is None else file.words.take(np.arange(min(limit, len(file.words))))
     words, rows = decode_words(raw, name, encoding, errors)
-    subwords = Subwords(ngram_rows(file), matrix, np.zeros(matrix.shape[1], np.float32), encoding)
-    return VectorTable(words, ComposedRows(subwords, raw.take(rows), rows), subwords)
+    subwords = SubwordVectors(
+        ngram_rows(file), matrix, np.zeros(matrix.shape[1], np.float32), encoding
+    )
+    return VectorTable(words, LazyWordVectors(subwords, raw.take(rows), rows), subwords)

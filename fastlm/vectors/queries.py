@@ -14,7 +14,13 @@ from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression.deflate import deflate
-from fastlm.vectors.search.exact import Ranking, Scorer, by_product, cosine_scorer, unit
+from fastlm.vectors.search.exact import (
+    Ranking,
+    Scorer,
+    cosine_scorer,
+    cosmul_scorer,
+    normalize_rows,
+)
 from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_words, is_sequence
 
 Term = Word | NDArray[Any]
@@ -120,10 +126,10 @@ class VectorQueries(Saved):
             raise InputError("the query is empty: give a word or a vector")
         scorer: Scorer = cosine_scorer
         if method == "3cosmul":
-            scorer = by_product(positives)
+            scorer = cosmul_scorer(positives)
             vectors = vectors[None]
         elif not positives == len(terms) == 1:  # the usual query is at unit length already
-            vectors = unit(vectors[:positives].sum(0) - vectors[positives:].sum(0))[None]
+            vectors = normalize_rows(vectors[:positives].sum(0) - vectors[positives:].sum(0))[None]
         return self._top_words(vectors, terms, rows, topn, restrict_vocab, among, scorer)[0]
 
     def most_similar_batch(

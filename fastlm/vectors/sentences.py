@@ -39,14 +39,14 @@ def count_words(corpus: Corpus, words: Vocabulary) -> csr_matrix:
     return count_matrix(corpus, words, np.float32)
 
 
-def word_weights(counts: csr_matrix, weighting: str) -> Float32s:
+def idf_weights(counts: csr_matrix, weighting: str) -> Float32s:
     """Weigh each word by the documents that these `counts` have."""
     check_choice("weighting", weighting, WEIGHTINGS)
     idf = IDF["smooth" if weighting == "idf" else "none"]
     return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
 
 
-def usual_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Float32s:
+def frequency_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Float32s:
     """Weigh `words` by the counts of the `known` ones, and so alike in every batch of texts.
 
     The idf is that of documents of 100 tokens, drawn from those counts.

@@ -31,7 +31,7 @@ from fastlm.vectors.compression.matrices import (
 _WORDS_PER_TASK = 2048
 
 
-class Hashing(NamedTuple):
+class NGramHasher(NamedTuple):
     """The lengths of the n-grams, and how many buckets they are hashed into."""
 
     min_n: int
@@ -47,32 +47,32 @@ class Hashing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class NGramRows:
+class SubwordIndex:
     """The n-grams that a model knows, and the row of each one's bucket."""
 
-    hashing: Hashing
+    hashing: NGramHasher
     hashes: NDArray[np.uint32]  # rising. fastText keeps none, so there they are just the buckets
     rows: Int32s
     from_fasttext: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave out the table of buckets, which Dask would send to every worker."""
-        return NGramRows, (self.hashing, self.hashes, self.rows, self.from_fasttext)
+        return SubwordIndex, (self.hashing, self.hashes, self.rows, self.from_fasttext)
 
     @cached_property
-    def of_bucket(self) -> Int32s:
+    def row_of_bucket(self) -> Int32s:
         """The row of each bucket, or -1."""
         table = np.full(self.hashing.buckets, -1, np.int32)
         table[self.hashes % len(table)] = self.rows
         return table
 
-    def of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
+    def rows_of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
         """Return the row of each n-gram of the words or -1, and the offsets of each word's."""
         hashes, offsets = self.hashing.hashes(words)
-        return self.of_hashes(hashes), offsets
+        return self.rows_of_hashes(hashes), offsets
 
-    def of_hashes(self, hashes: NDArray[np.uint32]) -> Int32s:
-        return self.of_bucket.take(hashes % self.hashing.buckets)
+    def rows_of_hashes(self, hashes: NDArray[np.uint32]) -> Int32s:
+        return self.row_of_bucket.take(hashes % self.hashing.buckets)
 
     def knows(self, hashes: NDArray[np.uint32], offsets: Int64s) -> NDArray[np.bool_]:
         """Mark the words with a known n-gram. To share a bucket with one is not enough."""
@@ -86,38 +86,38 @@ class NGramRows:
         contents.arrays.update(ngram_hashes=self.hashes, ngram_rows=self.rows)
 
     @staticmethod
-    def restore(contents: Contents, row_count: int) -> "NGramRows":
+    def restore(contents: Contents, row_count: int) -> "SubwordIndex":
         facts = contents.facts["ngrams"]
-        hashing = Hashing(*(facts[name] for name in Hashing._fields))
-        for name, maximum in zip(Hashing._fields, (2**31 - 1, MAX_N, MAX_BUCKETS), strict=True):
+        hashing = NGramHasher(*(facts[name] for name in NGramHasher._fields))
+        for name, maximum in zip(NGramHasher._fields, (2**31 - 1, MAX_N, MAX_BUCKETS), strict=True):
             check_int(name, facts[name], 0, maximum)
         hashes = contents.array("ngram_hashes", np.uint32, None if hashing.buckets else 0)
         rows = contents.array("ngram_rows", np.int32, len(hashes))
         if ((rows < 0) | (rows >= row_count)).any():
             raise ValueError("an n-gram has no row")
-        return NGramRows(hashing, hashes, rows, bool(facts["from_fasttext"]))
+        return SubwordIndex(hashing, hashes, rows, bool(facts["from_fasttext"]))
 
 
-class Subwords(NamedTuple):
+class SubwordVectors(NamedTuple):
     """The input rows of a model with n-grams."""
 
-    ngrams: NGramRows
+    ngrams: SubwordIndex
     matrix: Any  # an array, or `CompressedRows`
     center: Float32s  # is subtracted from each row
     encoding: str = "utf-8"  # of the text that was hashed
 
     @staticmethod
-    def of_buckets(matrix: Float32s, min_n: int, max_n: int) -> "Subwords":
+    def of_buckets(matrix: Float32s, min_n: int, max_n: int) -> "SubwordVectors":
         """Take over a matrix that has a row for every bucket."""
         buckets = np.arange(len(matrix), dtype=np.int32)
-        hashing = Hashing(int(min_n), int(max_n), len(matrix))
-        ngrams = NGramRows(hashing, buckets.astype(np.uint32), buckets, from_fasttext=True)
-        return Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
+        hashing = NGramHasher(int(min_n), int(max_n), len(matrix))
+        ngrams = SubwordIndex(hashing, buckets.astype(np.uint32), buckets, from_fasttext=True)
+        return SubwordVectors(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
 
     def means(self, words: Vocabulary, word_rows: Int32s, threads: int = -1) -> Float32s:
         """Return the mean of each word's n-grams and its whole-word row."""
         if len(words) <= _WORDS_PER_TASK:
-            return self._average(self.matrix[word_rows], 1, *self.ngrams.of_words(words))
+            return self._average(self.matrix[word_rows], 1, *self.ngrams.rows_of_words(words))
         means = np.empty((len(words), self.matrix.shape[1]), np.float32)
 
         def fill(part: slice) -> None:
@@ -126,11 +126,11 @@ class Subwords(NamedTuple):
         map_slices(fill, len(words), _WORDS_PER_TASK, count_threads(threads))
         return means
 
-    def of_unseen(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
+    def oov_vectors(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
         """Return a vector for each out-of-vocabulary word, and whether it has a known n-gram."""
         if len(words) > _WORDS_PER_TASK:
             parts = map_slices(
-                lambda part: self.of_unseen(words[part]),
+                lambda part: self.oov_vectors(words[part]),
                 len(words),
                 _WORDS_PER_TASK,
                 usable_cores(),
@@ -140,7 +140,7 @@ class Subwords(NamedTuple):
         byte_offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
         hashes, offsets = self.ngrams.hashing.of_bytes(b"".join(encoded), byte_offsets)
         sums = np.zeros((len(words), self.matrix.shape[1]), np.float32)
-        means = self._average(sums, 0, self.ngrams.of_hashes(hashes), offsets)
+        means = self._average(sums, 0, self.ngrams.rows_of_hashes(hashes), offsets)
         return means, self.ngrams.knows(hashes, offsets)
 
     def _average(self, sums: Float32s, summed: int, rows: Int32s, offsets: Int64s) -> Float32s:
@@ -168,23 +168,23 @@ class Subwords(NamedTuple):
         contents.arrays["ngram_center"] = self.center
 
     @staticmethod
-    def restore(contents: Contents, size: int) -> "Subwords | None":
+    def restore(contents: Contents, size: int) -> "SubwordVectors | None":
         if "ngrams" not in contents.facts:
             return None
         encoding = contents.facts["ngrams"]["encoding"]
         check_encoding(encoding)
         matrix = restore_rows(contents, "input_weights", None, size)
         center = contents.array("ngram_center", np.float32, size)
-        return Subwords(NGramRows.restore(contents, len(matrix)), matrix, center, encoding)
+        return SubwordVectors(SubwordIndex.restore(contents, len(matrix)), matrix, center, encoding)
 
 
 @dataclass(frozen=True, eq=False)
-class ComposedRows:
+class LazyWordVectors:
     """The vectors of known words, which are computed only when they are asked for."""
 
-    subwords: Subwords
+    subwords: SubwordVectors
     words: Vocabulary  # as they were hashed
-    own: Int32s  # the whole-word row of each
+    word_rows: Int32s  # the whole-word row of each
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -193,7 +193,7 @@ class ComposedRows:
     def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> Float32s:
         ids = np.arange(len(self.words))[rows] if isinstance(rows, slice) else np.ravel(rows)
         ids = ids.astype(np.int64)
-        means = self.subwords.means(self.words.take(ids), self.own[ids])
+        means = self.subwords.means(self.words.take(ids), self.word_rows[ids])
         return means[0] if isinstance(rows, int) else means
 
 

@@ -24,11 +24,11 @@ from fastlm.vectors.search.exact import (
     Scorer,
     cosine_scorer,
     inverse_norms,
-    rank_rows,
-    unit,
+    normalize_rows,
+    top_k_rows,
 )
 from fastlm.vectors.search.single_query import SingleQuerySearch
-from fastlm.vectors.subword_rows import ComposedRows, Subwords
+from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 
 Hits = list[tuple[Any, float]]  # words and their scores, best first
 
@@ -73,7 +73,10 @@ class VectorTable:
     """It never changes, so its caches stay valid."""
 
     def __init__(
-        self, vocabulary: Vocabulary, rows: Rows | ComposedRows, subwords: Subwords | None = None
+        self,
+        vocabulary: Vocabulary,
+        rows: Rows | LazyWordVectors,
+        subwords: SubwordVectors | None = None,
     ) -> None:
         count, self.size = rows.shape
         if len(vocabulary) != count:
@@ -89,7 +92,7 @@ class VectorTable:
     @property
     def stored_rows(self) -> Rows:
         """The `rows`, all composed. A look-up does not need that, but a query does."""
-        if isinstance(self.rows, ComposedRows):
+        if isinstance(self.rows, LazyWordVectors):
             self.rows = read_only(self.rows[:])
         return self.rows
 
@@ -100,7 +103,7 @@ class VectorTable:
         return read_only(rows[:]) if isinstance(rows, CompressedRows) else rows
 
     @cached_property
-    def scales(self) -> Float32s:
+    def inv_norms(self) -> Float32s:
         """The inverse norm of each row."""
         rows = self.stored_rows
         if not isinstance(rows, CompressedRows):
@@ -112,7 +115,7 @@ class VectorTable:
 
     @cached_property
     def single_query_search(self) -> SingleQuerySearch:
-        return SingleQuerySearch(self.matrix, self.scales)
+        return SingleQuerySearch(self.matrix, self.inv_norms)
 
     def find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
@@ -150,13 +153,13 @@ class VectorTable:
         A row of -1 stands for the next `unseen` word, which only subwords can give a vector.
         """
         if self.subwords is not None and len(unseen) == len(rows):
-            return self.subwords.of_unseen(unseen)
+            return self.subwords.oov_vectors(unseen)
         ids = np.asarray(rows, np.int64)
         has_vector = ids >= 0
         vectors = np.zeros((len(ids), self.size), np.float32)
         vectors[has_vector] = self.rows[ids[has_vector]]
         if self.subwords is not None:
-            vectors[ids < 0], has_vector[ids < 0] = self.subwords.of_unseen(unseen)
+            vectors[ids < 0], has_vector[ids < 0] = self.subwords.oov_vectors(unseen)
         return vectors, has_vector
 
     def subset(self, words: list[Any], tokenizer: Tokenizer | None) -> "VectorTable":
@@ -174,7 +177,7 @@ class VectorTable:
         counts = np.where(ids < 0, 0, self.vocabulary.counts[ids]) if known else None
         return VectorTable(Vocabulary.of(list(indices), counts), matrix[kept])
 
-    def covering(self, types: Vocabulary) -> tuple[Vocabulary, Float32s]:
+    def vectors_for_types(self, types: Vocabulary) -> tuple[Vocabulary, Float32s]:
         """Return words with their vectors, among which are all `types` that can have one."""
         if self.subwords is None and not self.is_compressed:
             return self.vocabulary, self.matrix
@@ -202,7 +205,7 @@ class VectorTable:
         is_raw = list(map(is_sequence, terms))
         if not any(is_raw):
             vectors, rows = self.look_up(terms, tokenizer)
-            return unit(vectors), rows
+            return normalize_rows(vectors), rows
         vectors = np.empty((len(terms), self.size), np.float32)
         rows = [-1] * len(terms)
         for i, term in enumerate(terms):
@@ -210,7 +213,7 @@ class VectorTable:
                 vectors[i] = as_matrix([term], "a query", self.size)
             else:
                 (vectors[i],), (rows[i],) = self.look_up([term], tokenizer)
-        return unit(vectors), rows
+        return normalize_rows(vectors), rows
 
     def store(self, contents: Contents) -> None:
         matrices.store_rows(contents, "vectors", self.stored_rows)
@@ -229,11 +232,11 @@ class VectorTable:
             rows = matrices.first_rows(rows, limit)
             if isinstance(rows, np.ndarray) and rows.flags.writeable:  # not mapped: free the rest
                 rows = rows.copy()
-        return VectorTable(vocabulary, rows, Subwords.restore(contents, rows.shape[1]))
+        return VectorTable(vocabulary, rows, SubwordVectors.restore(contents, rows.shape[1]))
 
-    def searched(self, limit: int | None) -> tuple[Rows, Float32s]:
+    def searchable_rows(self, limit: int | None) -> tuple[Rows, Float32s]:
         """Return so many first rows, undecoded, and their inverse norms."""
-        inv_norms = self.scales[:limit]
+        inv_norms = self.inv_norms[:limit]
         return matrices.first_rows(self.stored_rows, len(inv_norms)), inv_norms
 
     def nearest(
@@ -243,4 +246,4 @@ class VectorTable:
         is_single = len(queries) == 1 and scorer is cosine_scorer
         if is_single and not self.is_compressed and self.matrix.flags.c_contiguous:
             return self.single_query_search.nearest(queries[0], k, limit)
-        return rank_rows(queries, *self.searched(limit), k, scorer)
+        return top_k_rows(queries, *self.searchable_rows(limit), k, scorer)

@@ -295,7 +295,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         """
         check_int("clusters", clusters, 1, len(self))
         check_int("seed", seed, 0, _MAX_SEED)
-        return spherical_kmeans(self.matrix, self.table.scales, clusters, seed)
+        return spherical_kmeans(self.matrix, self.table.inv_norms, clusters, seed)
 
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Float32s:
         """Embed each text as the mean of its words' vectors.
@@ -311,8 +311,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
         corpus = sentences.as_corpus(source, self.tokenizer)
-        words, matrix = self.table.covering(corpus.vocabulary)
-        weights = sentences.usual_weights(words, self.vocabulary, weighting)
+        words, matrix = self.table.vectors_for_types(corpus.vocabulary)
+        weights = sentences.frequency_weights(words, self.vocabulary, weighting)
         return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)
 
     @classmethod

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from fastlm import Corpus, FastlmError, load
-from fastlm._base.memory import aligned_zeros, parse_budget
+from fastlm._base.arrays import aligned_zeros
+from fastlm._base.memory import parse_budget
 from fastlm.io.files import check_writable, write_bytes
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")

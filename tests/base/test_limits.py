@@ -64,13 +64,13 @@ def test_a_line_of_an_arpa_file_is_limited(write):
 def test_prose_is_held_while_there_is_room(write, monkeypatch, reader):
     path = write("a " * 1000 + "b" * 1000)
     assert PROSE[reader](path) == [["a"] * 1000 + ["b" * 1000]]
-    monkeypatch.setattr(decoding, "spare_memory", lambda: 32_000)
+    monkeypatch.setattr(decoding, "usable_memory", lambda: 32_000)
     with pytest.raises(fastlm.InputError, match="too many to hold"):
         PROSE[reader](path)
 
 
 def test_short_lines_count_together_only_in_a_whole_file(write, monkeypatch):
-    monkeypatch.setattr(decoding, "spare_memory", lambda: 0)
+    monkeypatch.setattr(decoding, "usable_memory", lambda: 0)
     path = write("ox\n" * 1000)
     assert len(PROSE["custom"](path)) == 1000
     with pytest.raises(fastlm.InputError, match="in one file"):
@@ -97,9 +97,9 @@ def test_budgets_follow_the_control_group(tmp_path, monkeypatch, own, caps):
         (tmp_path / name).write_text(f"{content}\n")
     monkeypatch.setattr(memory, "_PROCESS_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(memory, "_CGROUP_MOUNT", tmp_path)
-    assert memory.machine_memory() == CAP
-    assert memory.cell_budget(fastlm.GloVe().memory) == CAP // 4
-    assert memory.cell_budget("1GB") == 1 << 30
+    assert memory.memory_limit() == CAP
+    assert memory.counting_budget(fastlm.GloVe().memory) == CAP // 4
+    assert memory.counting_budget("1GB") == 1 << 30
 
 
 @pytest.mark.skipif(sys.platform != "linux" or "FASTLM_SANITIZE" in os.environ, reason="ulimit")
@@ -107,12 +107,12 @@ def test_budgets_follow_the_control_group(tmp_path, monkeypatch, own, caps):
 def test_budgets_and_threads_follow_ulimit(limit, use):
     script = f"""if True:
         import resource, numpy, psutil, fastlm
-        from fastlm._base.memory import cell_budget
+        from fastlm._base.memory import counting_budget
         corpus = fastlm.Corpus(numpy.arange(600_000).reshape(-1, 30) % 5000, workers=1)
         model = fastlm.Word2Vec(workers=64, epochs=1, vector_size=8)
         cap = psutil.Process().memory_info().{use} + (300 << 20)
         resource.setrlimit(resource.RLIMIT_{limit}, (cap, cap))
-        print(cell_budget(None) >> 20, model.fit(corpus).history[0].tokens)
+        print(counting_budget(None) >> 20, model.fit(corpus).history[0].tokens)
     """
     budget, tokens = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     assert 70 <= budget <= 75 and tokens == 600_000

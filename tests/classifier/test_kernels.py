@@ -8,7 +8,7 @@ from fastlm._native.isa import kernels
 from fastlm.models.classifier.fasttext_file import output_order
 from fastlm.models.classifier.state import label_paths
 from fastlm.models.classifier.training import start_job
-from fastlm.text.labels.reader import read_labelled
+from fastlm.text.labels.labelled_texts import read_labelled
 
 MEAN = {"weighting": "mean", "fold": False}
 SHAPES = [

@@ -105,7 +105,7 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
     whole, path = make(workers=1).fit(*examples), tmp_path / "checkpoint"
     with pytest.raises(KeyboardInterrupt):
         make(workers=1).fit(*examples, callbacks=[stop], checkpoint=path)
-    monkeypatch.setattr(training, "spare_memory", lambda: 0)  # so bags are made anew in each epoch
+    monkeypatch.setattr(training, "usable_memory", lambda: 0)  # so bags are made anew in each epoch
     resumed = fastlm.load(path).resume(*examples)
     assert (resumed.input_weights == whole.input_weights).all()
     assert len(resumed.history) == len(whole.history)

@@ -3,7 +3,7 @@ import pytest
 
 from fastlm._base.errors import InputError
 from fastlm.models.classifier.scores import score_predictions
-from fastlm.text.labels.encoding import Labels
+from fastlm.text.labels.label_ids import Labels
 
 
 def test_single_labels_match_scikit_learn():

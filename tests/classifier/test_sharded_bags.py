@@ -12,7 +12,7 @@ from fastlm.models.classifier import training
 from fastlm.models.classifier.features import select_features, text_batch
 from fastlm.models.classifier.settings import resolve_settings
 from fastlm.models.classifier.training import ClassifierJob, ShardedBags, start_job
-from fastlm.text.labels.reader import read_labelled
+from fastlm.text.labels.labelled_texts import read_labelled
 from fastlm.training.epochs import epoch_random
 
 NGRAMS = {"min_n": 1, "max_n": 3, "word_ngrams": 2, "buckets": 50_000}
@@ -27,7 +27,7 @@ each_kind = pytest.mark.parametrize("make", MAKERS, ids=["tfidf", "narrow", "wid
 @each_kind
 @pytest.mark.parametrize("spare_bytes", [0, 1 << 30])
 def test_the_bags_number_their_rows_by_first_use(isa, examples, make, spare_bytes, monkeypatch):
-    monkeypatch.setattr(training, "spare_memory", lambda: spare_bytes)
+    monkeypatch.setattr(training, "usable_memory", lambda: spare_bytes)
     data = read_labelled(examples[0] * 4, examples[1] * 4)
     settings = resolve_settings(make(workers=3)._settings, data, None)
     sharded = ShardedBags(select_features(settings, data), data, settings)
@@ -136,7 +136,7 @@ def test_weights_that_cannot_fit_are_refused_before_all_bags_are_made(examples, 
     made, make = [], ShardedBags._extract
     monkeypatch.setattr(ShardedBags, "_extract", lambda *a: made.append(1) or make(*a))
     for module in (training, memory):
-        monkeypatch.setattr(module, "machine_memory", lambda: 1 << 20)
+        monkeypatch.setattr(module, "memory_limit", lambda: 1 << 20)
     with pytest.raises(fastlm.MemoryLimitError, match="lower `vector_size`"):
         fastlm.Classifier.classic(vector_size=1000, workers=1, **NGRAMS).fit(*examples)
     assert 0 < len(made) < 8

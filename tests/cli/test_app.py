@@ -9,7 +9,7 @@ import pytest
 
 from fastlm import WordVectors
 from fastlm.cli.output import print_table
-from fastlm.models.word2vec import scaling
+from fastlm.models.word2vec import benchmark
 
 
 @pytest.mark.parametrize(
@@ -115,12 +115,12 @@ def test_a_code_page_does_not_spoil_redirected_output(cli, monkeypatch, chosen):
 
 
 def test_the_benchmark_times_each_mode_on_doubling_threads(cli, monkeypatch):
-    assert [scaling.thread_counts(n) for n in (1, 4, 6)] == [[1], [1, 2, 4], [1, 2, 4, 6]]
+    assert [benchmark.thread_counts(n) for n in (1, 4, 6)] == [[1], [1, 2, 4], [1, 2, 4, 6]]
     for name, value in {"WORDS": 300, "TOKENS": 40_000, "SECONDS": 0.01}.items():
-        monkeypatch.setattr(scaling, name, value)
+        monkeypatch.setattr(benchmark, name, value)
     monkeypatch.setattr("fastlm.cli.commands.info.usable_cores", lambda: 3)
     speeds = json.loads(cli("info", "--benchmark", "--json").out)["tokens_a_second"]
     assert {n: list(modes) for n, modes in speeds.items()} == {
-        n: list(scaling.MODES) for n in "123"
+        n: list(benchmark.MODES) for n in "123"
     }
     assert cli("info", "--benchmark").out.splitlines()[-3].count("(1.0x)") == 4

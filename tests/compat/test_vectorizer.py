@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from fastlm import FastlmError, FastlmWarning, Vocabulary, Word2Vec, WordVectors
 from fastlm.compat import SentenceVectorizer
-from fastlm.vectors.sentences import usual_weights
+from fastlm.vectors.sentences import frequency_weights
 
 VECTORS = WordVectors(["ox", "elk"], np.eye(2))
 
@@ -65,11 +65,11 @@ def test_usual_weights_follow_the_counts_or_else_the_order():
         ["ox", "unseen", "new", "the"],
     )
     rare = 1 - np.log(1 - np.exp(-0.1))
-    found = usual_weights(Vocabulary.of(asked), known, "idf")
+    found = frequency_weights(Vocabulary.of(asked), known, "idf")
     np.testing.assert_allclose(found, [rare, rare, rare, 1], 1e-6)
     uncounted = Vocabulary.of([f"w{rank}" for rank in range(500)])
     with pytest.warns(FastlmWarning, match="order of frequency"):
-        assert (np.diff(usual_weights(uncounted, uncounted, "idf")) > 0).all()
+        assert (np.diff(frequency_weights(uncounted, uncounted, "idf")) > 0).all()
 
 
 def test_a_keyword_that_is_nearly_right():

@@ -3,7 +3,7 @@ import pytest
 from twins.doc2vec import DocumentTwin
 
 from fastlm import Corpus, Doc2Vec
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import InferenceSchedule
 from fastlm.models.doc2vec.job import Doc2VecJob

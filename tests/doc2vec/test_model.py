@@ -9,7 +9,7 @@ import pytest
 import fastlm
 from fastlm import Corpus, Doc2Vec, FastlmError, FastlmWarning, WordVectors
 from fastlm.models.doc2vec import inference
-from fastlm.vectors.search.exact import unit
+from fastlm.vectors.search.exact import normalize_rows
 
 MODES = [{}, {"train_words": True}, {"architecture": "dm"}, {"objective": "hierarchical"}]
 each_mode = pytest.mark.parametrize("mode", MODES, ids=str)
@@ -20,7 +20,9 @@ def small(**settings):
 
 
 def nearest(model, texts):
-    return (unit(model.transform(texts)) @ unit(model.document_vectors.matrix).T).argmax(1)
+    return (
+        normalize_rows(model.transform(texts)) @ normalize_rows(model.document_vectors.matrix).T
+    ).argmax(1)
 
 
 @each_mode

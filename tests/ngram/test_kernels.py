@@ -7,7 +7,7 @@ from twins import ngram as twin
 from fastlm import NGram, Vocabulary
 from fastlm._native.files.arpa import parse_entries
 from fastlm._native.ngram.counting import add_boundaries, sort_unique
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
@@ -48,7 +48,7 @@ def test_words_that_differ_in_any_byte_are_told_apart():
              for last in "b\0é"]  # fmt: skip
     known, asked = Vocabulary.of(words[::2]), Vocabulary.of(words)
     spans = np.column_stack([asked.offsets[:-1], asked.offsets[1:]])
-    found = Types.of(known.text, known.offsets).find_spans(asked.text, *spans.T)
+    found = StringTable.of(known.text, known.offsets).find_spans(asked.text, *spans.T)
     assert found.tolist() == [known.index.get(word, -1) for word in words]
 
 

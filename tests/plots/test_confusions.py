@@ -4,7 +4,7 @@ import pytest
 from fastlm import WrongTypeError
 from fastlm.models.classifier.scores import score_predictions
 from fastlm.plots import confusions, plot_confusions
-from fastlm.text.labels.encoding import Labels
+from fastlm.text.labels.label_ids import Labels
 
 
 def test_labels_with_few_mistakes_are_pooled(monkeypatch):

@@ -129,7 +129,7 @@ def test_documents_are_limited_by_memory(tmp_path, low_limit, monkeypatch, name,
     (tmp_path / name).write_text(text)
     read = (lambda path: read_collection(path, True)) if name == "ids" else labelled
     assert read(tmp_path / name)
-    monkeypatch.setattr(decoding, "spare_memory", lambda: 0)
+    monkeypatch.setattr(decoding, "usable_memory", lambda: 0)
     with pytest.raises(FastlmError, match="too many to hold"):
         read(tmp_path / name)
 

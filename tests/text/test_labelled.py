@@ -9,7 +9,7 @@ import pytest
 import fastlm
 from fastlm._base.errors import FastlmWarning, InputError, SettingError, WrongTypeError
 from fastlm.text.labels import fasttext_lines
-from fastlm.text.labels.reader import read_labelled
+from fastlm.text.labels.labelled_texts import read_labelled
 
 TEXTS = ["The match, a draw", "Rates rose", "", "a late goal"]
 LABELS = ["Sport-1", "money", "money", "Sport-1"]
@@ -164,9 +164,9 @@ def test_bad_options(tmp_path):
 
 def test_one_label_can_be_read_but_not_learnt():
     with pytest.raises(InputError, match="all 4 texts have the one label 'a'"):
-        read_labelled(TEXTS, ["a"] * 4).require_choice()
+        read_labelled(TEXTS, ["a"] * 4).check_trainable()
     with pytest.raises(InputError, match="all 2 texts are empty"):
-        read_labelled(["__label__a", "__label__b"]).require_choice()
+        read_labelled(["__label__a", "__label__b"]).check_trainable()
 
 
 BARE = [(f'text {n}, "quoted"', "ab"[n // 4]) for n in range(8)]

@@ -135,7 +135,7 @@ CHOICES = [{}, {"min_count": 1}, {"min_count": 1, "max_vocab": 40}, {"stop_words
 def test_models_train_to_the_same_bits(web, kind, chosen):
     def train(read):
         model = kind(vector_size=8, epochs=1, workers=1, **chosen).fit(read(web[:500]))
-        first = model._state.fingerprint, model._state.most_tokens, model.vectors.matrix.tobytes()
+        first = model._state.fingerprint, model._state.max_tokens, model.vectors.matrix.tobytes()
         if kind is not fastlm.Doc2Vec:
             model.update(read(web[250:]))
         return first, model.vocabulary.fingerprint, model.vectors.matrix.tobytes()

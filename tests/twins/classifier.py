@@ -33,10 +33,12 @@ def features(text, spec, stop_words=()):
 def weights(text, known):
     """Return the weight of each row of some `Features`."""
     words, word_ngrams, character_ngrams = features(text, known.spec, known.stop_words)
-    of_bucket = {bucket: row for row, bucket in enumerate(known.buckets.tolist(), len(known.words))}
+    row_of_bucket = {
+        bucket: row for row, bucket in enumerate(known.buckets.tolist(), len(known.words))
+    }
     word_rows = [known.words.index.get(word) for word in words]
     word_ngrams, character_ngrams = (
-        [of_bucket.get(bucket) for bucket in group] for group in (word_ngrams, character_ngrams)
+        [row_of_bucket.get(bucket) for bucket in group] for group in (word_ngrams, character_ngrams)
     )
     result = np.zeros(len(known))
     if known.idf is None:

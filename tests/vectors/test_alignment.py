@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import orthogonal_procrustes
 
 import fastlm
-from fastlm.vectors.search.exact import unit
+from fastlm.vectors.search.exact import normalize_rows
 
 WORDS = [f"w{number}" for number in range(200)]
 
@@ -28,7 +28,9 @@ def later(earlier):
 
 def test_the_rotation_is_scipys(earlier, later):
     aligned = earlier.align_to(later)
-    expected = orthogonal_procrustes(unit(earlier[later.words]), unit(later.matrix))[0]
+    expected = orthogonal_procrustes(
+        normalize_rows(earlier[later.words]), normalize_rows(later.matrix)
+    )[0]
     np.testing.assert_allclose(aligned.matrix, earlier.matrix @ expected, atol=1e-4)
     assert aligned.words == WORDS and aligned.counts[0] == 200
     assert aligned.tokenizer.name == "words"

@@ -8,8 +8,8 @@ import pytest
 import fastlm
 from fastlm._native.algebra.codes import decode, float16_to_float32, sum_lookups
 from fastlm.evaluate import evaluate_analogies
-from fastlm.vectors.search.exact import unit
-from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.search.exact import normalize_rows
+from fastlm.vectors.subword_rows import SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 STORED = Path(__file__).parents[1] / "files" / "v2" / "compressed_vectors.fastlm"
@@ -38,7 +38,7 @@ def small(request, vectors, coded):
 
 
 def cosines(first, second):
-    return (unit(first) * unit(second)).sum(-1)
+    return (normalize_rows(first) * normalize_rows(second)).sum(-1)
 
 
 @pytest.mark.parametrize("subspaces", [1, 4, 7])
@@ -136,7 +136,7 @@ def test_a_saved_file_has_the_same_bits(vectors, small, mapped, tmp_path):
 def test_unseen_words_keep_their_vectors(tmp_path):
     random = np.random.default_rng(0)
     vectors = fastlm.WordVectors(["ox", "elk"], random.normal(size=(2, 32)))
-    subwords = Subwords.of_buckets(random.standard_normal((9000, 32), np.float32), 2, 4)
+    subwords = SubwordVectors.of_buckets(random.standard_normal((9000, 32), np.float32), 2, 4)
     vectors.table = VectorTable(vectors.vocabulary, vectors.matrix, subwords)
     vectors.compress(5).save(tmp_path / "small")
     assert (tmp_path / "small").stat().st_size < subwords.matrix.nbytes / 5

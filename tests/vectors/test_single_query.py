@@ -6,7 +6,7 @@ from twins import nearest as twin
 
 from fastlm import WordVectors
 from fastlm.vectors.search import single_query
-from fastlm.vectors.search.exact import inverse_norms, unit
+from fastlm.vectors.search.exact import inverse_norms, normalize_rows
 from fastlm.vectors.search.single_query import SingleQuerySearch
 
 
@@ -18,7 +18,7 @@ def searches(matrix):
     """Return one that never quantises, and one that has."""
     plain, bounded = (SingleQuerySearch(matrix, inverse_norms(matrix)) for _ in range(2))
     plain._rows_until_quantising, bounded._rows_until_quantising = np.inf, 0
-    bounded.nearest(unit(matrix[0]), 1, None)
+    bounded.nearest(normalize_rows(matrix[0]), 1, None)
     assert bounded.quantised is not None
     return plain, bounded
 
@@ -29,7 +29,9 @@ def test_against_the_twin(isa, monkeypatch, size, part_bytes):
     monkeypatch.setattr(single_query, "BYTES_PER_THREAD", part_bytes)
     matrix = normal(700, size) * np.exp(normal(700, 1, seed=1))
     for each in searches(matrix):
-        for query, limit in zip(unit(normal(3, size, seed=2)), (None, 333, 5), strict=True):
+        for query, limit in zip(
+            normalize_rows(normal(3, size, seed=2)), (None, 333, 5), strict=True
+        ):
             rows, scores = each.nearest(query, 10, limit)
             wanted_rows, wanted = twin.nearest(query, matrix[:limit], 10)
             assert rows[0].tolist() == wanted_rows.tolist()
@@ -57,14 +59,16 @@ HARD = {
 def test_the_bound_changes_no_bit(isa, kind):
     plain, bounded = searches(matrix := HARD[kind]())
     size = matrix.shape[1]
-    for query in unit(np.vstack([matrix[::30], normal(20, size), np.zeros(size, np.float32)])):
+    for query in normalize_rows(
+        np.vstack([matrix[::30], normal(20, size), np.zeros(size, np.float32)])
+    ):
         for k in (1, 10):
             np.testing.assert_equal(bounded.nearest(query, k, None), plain.nearest(query, k, None))
 
 
 def test_the_bound_spares_most_rows(isa):
     _, bounded = searches(matrix := normal(6400, 50))
-    query = unit(matrix[0])
+    query = normalize_rows(matrix[0])
     matrix[64:] = 100 * query  # any of these that was read would now win
     assert bounded.nearest(query, 1, None)[0].tolist() == [[0]]
 
@@ -89,5 +93,5 @@ def test_when_the_rows_are_quantised(tmp_path, monkeypatch):
     monkeypatch.setattr(single_query, "MAX_BYTES_IF_MAPPED", 1000)
     assert quantises(WordVectors.load(path), 20)
     assert not quantises(WordVectors.load(path, mmap=True), 20)
-    monkeypatch.setattr(single_query, "spare_memory", lambda: 8000)
+    monkeypatch.setattr(single_query, "usable_memory", lambda: 8000)
     assert not quantises(WordVectors.load(path), 20)

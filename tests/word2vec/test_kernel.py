@@ -6,7 +6,7 @@ import pytest
 from twins.word2vec import Twin, kept_tokens, loss_and_gradients
 
 from fastlm import Corpus, FastText, Word2Vec
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, SharedBags
 from fastlm.models.word2vec.job import Word2VecJob

@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling
 from fastlm.models.word2vec.sampling import (
-    CERTAIN,
+    PROBABILITY_SCALE,
     keep_probabilities,
     negative_probabilities,
     negative_table,
@@ -21,7 +21,7 @@ from fastlm.models.word2vec.sampling import (
 def test_the_table_holds_the_exact_probabilities(counts, exponent):
     weights = np.array(counts, float) ** exponent
     stay, alias, first, size = negative_table(negative_probabilities(np.array(counts), exponent)).T
-    groups = stay / CERTAIN + np.bincount(alias, 1 - stay / CERTAIN, len(stay))
+    groups = stay / PROBABILITY_SCALE + np.bincount(alias, 1 - stay / PROBABILITY_SCALE, len(stay))
     assert first.tolist() == (np.cumsum(size) - size).tolist()
     probabilities = np.repeat(groups / len(groups) / size, size)
     np.testing.assert_allclose(probabilities, weights / weights.sum(), atol=1e-8)

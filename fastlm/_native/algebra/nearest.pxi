@@ -25,7 +25,7 @@ cdef Int8Rows as_int8_rows(int8_t[:, :, :, ::1] codes, float[::1] steps, float[:
     return Int8Rows(&codes[0, 0, 0, 0], &steps[0], &errors[0])
 
 
-def sketch_rows(const float[:, ::1] matrix, const float[::1] inv_norms, quantised):
+def quantise_rows(const float[:, ::1] matrix, const float[::1] inv_norms, quantised):
     """Quantise to 8 bits: fill the codes, steps and errors. The codes start as zeros."""
     cdef FloatRows rows = FloatRows(&matrix[0, 0], &inv_norms[0], matrix.shape[0], matrix.shape[1])
     cdef Int8Rows out = as_int8_rows(quantised.codes, quantised.steps, quantised.errors)

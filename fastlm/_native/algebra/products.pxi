@@ -27,11 +27,13 @@ def sparse_product(
         for row in range(out.shape[0]):
             at = offsets[row]
             target = &out[row, 0]
-            ops.get().set_mixes(&target, 1, sources, 0, simd.Mix(NULL, 0, 0))
+            ops.get().set_weighted_sums(&target, 1, sources, 0, simd.Coefficients(NULL, 0, 0))
             while at < offsets[row + 1]:
                 n = min(offsets[row + 1] - at, <int64_t>ENTRIES_PER_STEP)
                 for i in range(n):
                     sources[i] = &dense[columns[at + i], 0]
                     ops.get().prefetch(&dense[columns[min(at + i + ENTRIES_PER_STEP, last)], 0])
-                ops.get().add_mixes(&target, 1, sources, n, simd.Mix(&values[at], 0, 1))
+                ops.get().add_weighted_sums(
+                    &target, 1, sources, n, simd.Coefficients(&values[at], 0, 1)
+                )
                 at += n

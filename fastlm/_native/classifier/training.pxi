@@ -22,7 +22,7 @@ from fastlm._native.simd cimport bags as bag_ops
 from fastlm._native.simd.bags cimport BagEntry, UnweightedEntry
 from fastlm._native.simd.draws cimport below, random_bits
 
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 from fastlm._native.classifier.records import OBJECTIVES
 
 
@@ -58,7 +58,7 @@ cdef class ClassifierWorker:
         const int32_t[::1] labels, path_nodes
         const int8_t[::1] path_signs
         HogwildRows outputs
-        Negatives negatives
+        NegativeSampler negatives
         simd.RowOps* ops
         vector[float*] output_rows, hidden, hidden_gradients
         vector[LabelledBag] batch
@@ -81,7 +81,7 @@ cdef class ClassifierWorker:
         if task.paths is not None:
             self.path_offsets, self.path_nodes, self.path_signs = task.paths
         if task.negatives is not None:
-            self.negatives = Negatives(task.negatives)
+            self.negatives = NegativeSampler(task.negatives)
             max_scores = task.negatives.size + 1
         self.scores = aligned_zeros(self.batch_size, max_scores)
         self.signs = aligned_zeros(1, max_scores)
@@ -221,7 +221,7 @@ cdef class ClassifierWorker:
         memset(signs + n, 0, sizeof(float) * (round_up_to_lanes(n) - n))
         if self.margin:
             return bag_ops.squared_hinge_gradients(scores, signs, n, self.margin, rate)
-        return simd.logistic_steps(scores, signs, n, rate)
+        return simd.logistic_gradients(scores, signs, n, rate)
 
     cdef bint importance_sample(
         self, const LabelledBag* example, float* gradients, int n, float rate
@@ -244,14 +244,18 @@ cdef class ClassifierWorker:
         cdef float** rows = self.output_rows.data()
         cdef float** hidden = self.hidden.data()
         cdef float** hidden_gradients = self.hidden_gradients.data()
-        cdef simd.Mix gradients = simd.Mix(&self.scores[0, 0], self.scores.shape[1], 1)
+        cdef simd.Coefficients gradients = simd.Coefficients(
+            &self.scores[0, 0], self.scores.shape[1], 1
+        )
         if m <= 2:  # both in one pass over the rows
-            self.ops.exchange(hidden, hidden_gradients, m, rows, n, gradients, simd.Coming(NULL, 0))
+            self.ops.backward_pass(
+                hidden, hidden_gradients, m, rows, n, gradients, simd.PrefetchList(NULL, 0)
+            )
         else:  # two matrix products, the second with the gradients transposed
-            self.ops.set_mixes(hidden_gradients, m, rows, n, gradients)
-            gradients = simd.Mix(&self.scores[0, 0], 1, self.scores.shape[1])
-            self.ops.add_mixes(rows, n, hidden, m, gradients)
-        self.outputs.count(self.ops, m)
+            self.ops.set_weighted_sums(hidden_gradients, m, rows, n, gradients)
+            gradients = simd.Coefficients(&self.scores[0, 0], 1, self.scores.shape[1])
+            self.ops.add_weighted_sums(rows, n, hidden, m, gradients)
+        self.outputs.merge_if_due(self.ops, m)
 
     cdef void update_inputs(self, float* gradient, const LabelledBag* example) noexcept nogil:
         """Add the gradient of a bag's sum to each of its rows, times the row's weight."""

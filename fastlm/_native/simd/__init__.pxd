@@ -12,18 +12,18 @@ cdef extern from "simd/simd.h" namespace "simd" nogil:
     void set_float_mode(uint64_t mode)
     void prefetch(const void* address)
     void prefetch_row(const float* row, int length)
-    void claim_row(const float* row, int length)
+    void prefetch_row_to_write(const float* row, int length)
 
 cdef extern from "simd/row_ops.h" namespace "simd" nogil:
     const int MAX_BACKWARD_INPUTS
     const int MAX_FUSED_INPUTS
 
-    ctypedef struct Mix:
+    ctypedef struct Coefficients:
         const float* values
-        int per_target
-        int per_source
+        int target_stride
+        int source_stride
 
-    ctypedef struct Coming:
+    ctypedef struct PrefetchList:
         float** rows
         int count
 
@@ -32,7 +32,7 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         int n
         const float* labels
         float* scores
-        Coming upcoming
+        PrefetchList upcoming
         float rate
 
     ctypedef struct CbowContexts:
@@ -48,12 +48,12 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         bint trains_outputs
         void begin_step()
         void dots(float** inputs, int m, float** outputs, int n, float* scores, int pitch)
-        void set_mixes(float** targets, int m, float** sources, int n, Mix)
-        void add_mixes(float** targets, int m, float** sources, int n, Mix)
+        void set_weighted_sums(float** targets, int m, float** sources, int n, Coefficients)
+        void add_weighted_sums(float** targets, int m, float** sources, int n, Coefficients)
         void add_rows(float** targets, float** sources, int m)
-        void exchange(float**, float**, int m, float**, int n, Mix, Coming)
-        void backward_widest(float**, float**, float**, int n, Mix, Coming)
-        void backward_and_update(float**, float**, int m, float**, int n, Mix)
+        void backward_pass(float**, float**, int m, float**, int n, Coefficients, PrefetchList)
+        void backward_widest(float**, float**, float**, int n, Coefficients, PrefetchList)
+        void backward_and_update(float**, float**, int m, float**, int n, Coefficients)
         float skipgram_step(float** inputs, float** updated, int m, const StepArgs&)
         float cbow_step(const CbowContexts&, const StepArgs&)
         void merge(float* shared, float* local, float* snapshot, float fraction)
@@ -76,7 +76,7 @@ cdef extern from "simd/losses.h" namespace "simd" nogil:
     void copy(float* target, const float* source, int count)
     void add_to(float* target, const float* source, int count)
     void label_matrix(float* labels, int m, int pitch, int k, float** masks, float** signs)
-    float logistic_steps(float* scores, const float* labels, int count, float rate)
+    float logistic_gradients(float* scores, const float* labels, int count, float rate)
     float binomial_gradients(float* scores, const int8_t*, const int8_t*, int count, float rate)
     float softmax_gradients(float* scores, int n, int target, float rate)
 

@@ -1,7 +1,7 @@
 // The backward pass of a step. Its two matrix products, for the gradients of the inputs and for the
 // update of the outputs, are fused: each output row is read and written once.
 #pragma once
-#include "block.h"
+#include "gemm.h"
 
 namespace simd {
 
@@ -9,7 +9,7 @@ constexpr int MAX_BACKWARD_INPUTS = 6;  // as many gradients as 16 registers can
 
 // Rows of later steps, to prefetch during a backward pass: one beside each output. A burst of
 // prefetches would occupy the core's few line fill buffers, and the step's own loads would wait.
-struct Coming {
+struct PrefetchList {
   float** rows;
   int count;
 };
@@ -20,7 +20,7 @@ struct Coming {
 //   outputs[j]   += sum over i of g[i][j] * inputs[i]
 template <bool ADD, int VECTORS, int INPUTS>
 INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
-                          Mix score_gradients, Coming upcoming, int length) {
+                          Coefficients score_gradients, PrefetchList upcoming, int length) {
   constexpr int SPARE = REGISTERS - INPUTS - std::min(INPUTS, 2);
   constexpr int WIDEST = std::clamp(SPARE / (2 * INPUTS), 1, MAX_STRIP);
   constexpr int HELD = std::min(INPUTS, REGISTERS - 4 - INPUTS);  // the other inputs are spilled
@@ -36,7 +36,7 @@ INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
       UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
     UNROLL for (int i = HELD; i < INPUTS; i++) store(spilled + i * LANES, x[i][0]);
     const float* values = score_gradients.values;
-    NO_UNROLL for (int64_t j = 0; j < n; j++, values += score_gradients.per_source) {
+    NO_UNROLL for (int64_t j = 0; j < n; j++, values += score_gradients.source_stride) {
       if (has_new_line && j < upcoming.count)
         UNROLL for (int c = (WIDTH - 1) * LANES; c >= 0; c -= LINE)
           prefetch_to_write(upcoming.rows[j] + column + c);
@@ -45,7 +45,7 @@ INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
       UNROLL for (int c = 0; c < WIDTH; c++) {
         Vec u = load_once(output + c * LANES), updated[2] = {u};
         UNROLL for (int i = 0; i < INPUTS; i++) {
-          if (c == 0) g[i] = in_register(splat(values[i * score_gradients.per_target]));
+          if (c == 0) g[i] = in_register(splat(values[i * score_gradients.target_stride]));
           sums[i][c] = in_register(fma(g[i], u, sums[i][c]));
           Vec &chain = updated[i % CHAINS], input = i < HELD ? x[i][c] : load(spilled + i * LANES);
           chain = 0 < i && i < CHAINS ? mul(g[i], input) : fma(g[i], input, chain);
@@ -60,7 +60,7 @@ INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
 // One loop for rows of all lengths. Many inputs leave narrow strips, too many to unroll.
 template <bool ADD, int INPUTS>
 static void backward_any_length(Rows inputs, Rows gradients, Rows outputs, int n, const float* g,
-                                int pitch, Coming upcoming, int length) {
+                                int pitch, PrefetchList upcoming, int length) {
   backward_rows<ADD, 0, INPUTS>(inputs, gradients, outputs, n, {g, pitch, 1}, upcoming, length);
 }
 

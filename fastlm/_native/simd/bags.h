@@ -3,7 +3,7 @@
 #pragma once
 #include <algorithm>
 
-#include "block.h"
+#include "gemm.h"
 
 namespace simd {
 
@@ -90,7 +90,7 @@ static void add_to_bag(const float* gradient, float* matrix, int64_t stride, int
     UNROLL for (int c = 0; c < WIDTH; c++) x[c] = load(gradient + column + c * LANES);
     auto row_of = [&](int64_t i) INLINED { return matrix + bag[i].row * stride + column; };
     NO_UNROLL for (int64_t i = 0; i < n; i++) {
-      claim_row(row_of(std::min(i + prefetch_distance(WIDTH) / 2, n - 1)), WIDTH * LANES);
+      prefetch_row_to_write(row_of(std::min(i + prefetch_distance(WIDTH) / 2, n - 1)), WIDTH * LANES);
       float* row = row_of(i);
       Vec weight = splat(bag[i].weight);
       UNROLL for (int c = 0; c < WIDTH; c++)

@@ -15,7 +15,7 @@ struct StepArgs {
   int n;
   const float* labels;  // for each output in turn, those of all inputs
   float* scores;  // a buffer of the same shape
-  Coming upcoming;
+  PrefetchList upcoming;
   float rate;
 };
 
@@ -39,7 +39,7 @@ static float skipgram_step(Rows inputs, Rows updated, const StepArgs& args, int 
     for (; j + 2 < n; j += 4)
       score_outputs<4, INPUTS>(outputs + j, inputs, length, scores + j * INPUTS);
   for (; j < n; j += 2) score_outputs<2, INPUTS>(outputs + j, inputs, length, scores + j * INPUTS);
-  float loss = logistic_steps(scores, labels, n * INPUTS, rate);
+  float loss = logistic_gradients(scores, labels, n * INPUTS, rate);
   backward_rows<true, 0, INPUTS>(inputs, updated, outputs, n, {scores, 1, INPUTS}, ahead, length);
   return loss;
 }
@@ -66,7 +66,7 @@ INLINE float cbow_step(const CbowContexts& contexts, const StepArgs& args, bool 
   weighted_sums<false, VECTORS>(hidden, 2, inputs, count, {mean_weights, pitch, 1}, length);
   for (int j = 0; j < n; j += 4)
     dot_tile<VECTORS, 4, 2, true>(outputs + j, hidden, length, scores + j * 2, 2);
-  float loss = logistic_steps(scores, labels, n * 2, rate);
+  float loss = logistic_gradients(scores, labels, n * 2, rate);
   if (trains_outputs)
     backward_rows<false, VECTORS, 2>(hidden, gradients, outputs, n, {scores, 1, 2}, ahead, length);
   else

@@ -64,7 +64,7 @@ INLINE void label_matrix(float* labels, int m, int pitch, int k, float* const* m
 // The logistic loss. A label of +k stands for k positive examples, -k for k negative ones, and 0
 // for none. With the margin sign(label) * score, the loss is -|label| ln sigmoid(margin). Replaces
 // each score by rate * label * sigmoid(-margin), and returns the sum of the losses.
-INLINE float logistic_steps(float* scores, const float* labels, int count, float rate) {
+INLINE float logistic_gradients(float* scores, const float* labels, int count, float rate) {
   Vec zero = splat(0), one = splat(1), loss = zero;
   for (int k = 0; k < count; k += LANES) {
     Vec label = load(labels + k), score = load(scores + k), margin = mul(label, score);

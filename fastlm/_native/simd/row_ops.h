@@ -23,18 +23,18 @@ struct RowOps {
   // a multiple of 4, and `outputs` must be followed by 3 spare rows.
   virtual void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) = 0;
   // A GEMM: each of m targets is set to, or increased by, a weighted sum of n sources.
-  virtual void set_mixes(Rows targets, int m, Rows sources, int n, Mix a) = 0;
-  virtual void add_mixes(Rows targets, int m, Rows sources, int n, Mix a) = 0;
+  virtual void set_weighted_sums(Rows targets, int m, Rows sources, int n, Coefficients a) = 0;
+  virtual void add_weighted_sums(Rows targets, int m, Rows sources, int n, Coefficients a) = 0;
   virtual void add_rows(Rows targets, Rows sources, int m) = 0;
   // For 1 or 2 inputs: sets their gradients, and updates each output in turn. See backward.h.
-  virtual void exchange(Rows inputs, Rows gradients, int m, Rows outputs, int n,
-                             Mix g, Coming upcoming) = 0;
-  // For exactly MAX_BACKWARD_INPUTS inputs. Here and in the next, `g.per_source` must be 1.
-  virtual void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Mix g,
-                               Coming upcoming) = 0;
+  virtual void backward_pass(Rows inputs, Rows gradients, int m, Rows outputs, int n,
+                             Coefficients g, PrefetchList upcoming) = 0;
+  // For exactly MAX_BACKWARD_INPUTS inputs. Here and in the next, `g.source_stride` must be 1.
+  virtual void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Coefficients g,
+                               PrefetchList upcoming) = 0;
   // For 1 to MAX_BACKWARD_INPUTS inputs, whose gradients are added to the rows `updated`.
   virtual void backward_and_update(Rows inputs, Rows updated, int m, Rows outputs, int n,
-                                   Mix g) = 0;
+                                   Coefficients g) = 0;
   // The steps of fused_step.h. Skip-gram takes 1 to MAX_FUSED_INPUTS inputs.
   virtual float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) = 0;
   virtual float cbow_step(const CbowContexts& contexts, const StepArgs& args) = 0;
@@ -53,10 +53,10 @@ struct SizedRowOps final : RowOps {
   void dots(Rows inputs, int m, Rows outputs, int n, float* scores, int pitch) override {
     dot_all<VECTORS>(inputs, m, outputs, n, length(), scores, pitch);
   }
-  void set_mixes(Rows targets, int m, Rows sources, int n, Mix a) override {
+  void set_weighted_sums(Rows targets, int m, Rows sources, int n, Coefficients a) override {
     weighted_sums<false, VECTORS>(targets, m, sources, n, a, length());
   }
-  void add_mixes(Rows targets, int m, Rows sources, int n, Mix a) override {
+  void add_weighted_sums(Rows targets, int m, Rows sources, int n, Coefficients a) override {
     if (n == 1) return low_rank_update<VECTORS, 1>(targets, m, sources, a, length());
     if (n == 2) return low_rank_update<VECTORS, 2>(targets, m, sources, a, length());
     weighted_sums<true, VECTORS>(targets, m, sources, n, a, length());
@@ -64,22 +64,22 @@ struct SizedRowOps final : RowOps {
   void add_rows(Rows targets, Rows sources, int m) override {
     for (int i = 0, end = length(); i < m; i++) add_to(targets[i], sources[i], end);
   }
-  void exchange(Rows inputs, Rows gradients, int m, Rows outputs, int n, Mix g,
-                     Coming ahead) override {
+  void backward_pass(Rows inputs, Rows gradients, int m, Rows outputs, int n, Coefficients g,
+                     PrefetchList ahead) override {
     if (m == 1) backward_rows<false, VECTORS, 1>(inputs, gradients, outputs, n, g, ahead, length());
     if (m == 2) backward_rows<false, VECTORS, 2>(inputs, gradients, outputs, n, g, ahead, length());
   }
-  void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Mix g,
-                       Coming upcoming) override {
+  void backward_widest(Rows inputs, Rows gradients, Rows outputs, int n, Coefficients g,
+                       PrefetchList upcoming) override {
     backward_any_length<false, MAX_BACKWARD_INPUTS>(inputs, gradients, outputs, n, g.values,
-                                                    g.per_target, upcoming, any_length);
+                                                    g.target_stride, upcoming, any_length);
   }
   void backward_and_update(Rows inputs, Rows updated, int m, Rows outputs, int n,
-                           Mix g) override {
+                           Coefficients g) override {
     static constexpr auto by_inputs =
         dispatch_table([](auto size) { return &backward_any_length<true, decltype(size)::value>; },
                        std::make_integer_sequence<int, MAX_BACKWARD_INPUTS>());
-    by_inputs[m - 1](inputs, updated, outputs, n, g.values, g.per_target, {}, any_length);
+    by_inputs[m - 1](inputs, updated, outputs, n, g.values, g.target_stride, {}, any_length);
   }
   float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) override {
     static constexpr auto by_inputs =
@@ -97,7 +97,7 @@ struct SizedRowOps final : RowOps {
     }
   }
   void prefetch(const float* row) override {
-    trains_outputs ? claim_row(row, length()) : prefetch_row(row, length());
+    trains_outputs ? prefetch_row_to_write(row, length()) : prefetch_row(row, length());
   }
 };
 

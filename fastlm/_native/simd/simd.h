@@ -264,7 +264,7 @@ INLINE void prefetch_row(const float* row, int length) {
 
 // A plain prefetch of a row that another core has written would need two coherence requests: one to
 // read it, and one for ownership.
-INLINE void claim_row(const float* row, int length) {
+INLINE void prefetch_row_to_write(const float* row, int length) {
   if (!HAS_WRITE_PREFETCH) return prefetch_row(row, length);
   for (int c = 0; c < length; c += LINE) prefetch_to_write(row + c);
 }

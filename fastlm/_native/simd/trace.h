@@ -20,16 +20,16 @@ struct Trace final : RowOps {
   void dots(Rows inputs, int m, Rows outputs, int n, float*, int) override {
     read(inputs, m), read(outputs, n);
   }
-  void set_mixes(Rows, int, Rows rows, int n, Mix) override { read(rows, n); }
-  void add_mixes(Rows rows, int m, Rows, int, Mix) override { write(rows, m); }
+  void set_weighted_sums(Rows, int, Rows rows, int n, Coefficients) override { read(rows, n); }
+  void add_weighted_sums(Rows rows, int m, Rows, int, Coefficients) override { write(rows, m); }
   void add_rows(Rows targets, Rows, int m) override { write(targets, m); }
-  void exchange(Rows, Rows, int m, Rows outputs, int n, Mix, Coming) override {
+  void backward_pass(Rows, Rows, int m, Rows outputs, int n, Coefficients, PrefetchList) override {
     write(outputs, m ? n : 0);
   }
-  void backward_widest(Rows, Rows, Rows outputs, int n, Mix, Coming) override {
+  void backward_widest(Rows, Rows, Rows outputs, int n, Coefficients, PrefetchList) override {
     write(outputs, n);
   }
-  void backward_and_update(Rows, Rows updated, int m, Rows outputs, int n, Mix) override {
+  void backward_and_update(Rows, Rows updated, int m, Rows outputs, int n, Coefficients) override {
     write(outputs, n), write(updated, m);
   }
   float skipgram_step(Rows inputs, Rows updated, int m, const StepArgs& args) override {

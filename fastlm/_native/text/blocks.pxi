@@ -46,17 +46,17 @@ cdef inline const uint8_t* skip_printable(const uint8_t* p, const uint8_t* end) 
 
 
 @cython.final
-cdef class Block:
+cdef class TokenBlock:
     """Consecutive tokens of a corpus, as ids in the block's table of `words`."""
 
     cdef:
-        readonly Types words
+        readonly StringTable words
         vector[int32_t] ids
         vector[int64_t] ends  # of sentences; the last one may go on in the next block
         readonly bint has_strings, has_integers
 
     def __init__(self):
-        self.words = Types()
+        self.words = StringTable()
 
     def __len__(self):
         return self.ids.size() + self.ends.size()

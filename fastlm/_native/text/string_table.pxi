@@ -67,7 +67,7 @@ cdef inline bint same_tails(const uint8_t* a, const uint8_t* b, size_t n) noexce
 
 
 @cython.final
-cdef class Types:
+cdef class StringTable:
     """Distinct byte strings with their counts, numbered in the order that they first appear."""
 
     cdef:
@@ -87,7 +87,7 @@ cdef class Types:
 
     @staticmethod
     def of(text, offsets):
-        table = Types(len(offsets) - 1)
+        table = StringTable(len(offsets) - 1)
         table.merge(text, offsets, np.zeros(len(offsets) - 1, np.int64))
         return table
 

@@ -61,7 +61,7 @@ def add_counts(const int32_t[::1] ids, uint32_t first, int64_t[::1] counts):
                 counts[slot] += 1
 
 
-def release_memory():
+def trim_heap():
     """Hand freed memory back to the system: glibc would keep it in each thread's arena."""
     with nogil:
         malloc_trim(0)

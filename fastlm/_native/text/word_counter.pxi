@@ -20,7 +20,7 @@ cdef struct Entry:  # a word of a block, on its way into a shard
 
 
 cdef int add_to_shard(
-    Types shard, vector[int64_t]& first_blocks, vector[Entry]& entries, int64_t block
+    StringTable shard, vector[int64_t]& first_blocks, vector[Entry]& entries, int64_t block
 ) except -1 nogil:
     """A shard is out of cache, so each loop prefetches what the next one needs."""
     cdef size_t i, id, n = entries.size()
@@ -70,7 +70,7 @@ cdef class ShardedWordCounter:
         readonly size_t text_size
 
     def __init__(self):
-        self.tables = [Types() for _ in range(SHARDS)]
+        self.tables = [StringTable() for _ in range(SHARDS)]
         for shard, table in enumerate(self.tables):
             self.shards[shard] = <PyObject*>table
 
@@ -86,16 +86,17 @@ cdef class ShardedWordCounter:
         """The most that the listed words take, once the tables have doubled and are exported."""
         return (4 * sizeof(Slot) + 64) * self.listed.size() + 3 * self.text_size
 
-    def add_block(self, Block block, int64_t number, int32_t[::1] out):
+    def add_block(self, TokenBlock block, int64_t number, int32_t[::1] out):
         """Count the block with this `number`, and move its tokens to `out` as keys."""
-        cdef Types words = block.words
+        cdef StringTable words = block.words
         cdef NewWords new_words = NewWords()
         with nogil:
             self.add_words(words, number, new_words, block.ids, &out[0] if out.shape[0] else NULL)
         return new_words
 
     cdef int add_words(
-        self, Types words, int64_t number, NewWords new_words, vector[int32_t]& tokens, int32_t* out
+        self, StringTable words, int64_t number, NewWords new_words, vector[int32_t]& tokens,
+        int32_t* out,
     ) except -1 nogil:
         cdef vector[Entry] entries[SHARDS]
         cdef vector[int32_t] ids, keys = vector[int32_t](words.counts.size())
@@ -115,7 +116,8 @@ cdef class ShardedWordCounter:
             self.locks[shard].lock()
             try:
                 add_to_shard(
-                    <Types>self.shards[shard], self.first_blocks[shard], entries[shard], number
+                    <StringTable>self.shards[shard], self.first_blocks[shard], entries[shard],
+                    number,
                 )
             finally:
                 self.locks[shard].unlock()
@@ -153,7 +155,7 @@ cdef class ShardedWordCounter:
                 key = self.listed[i]
                 indices[key] = i
                 sizes[i] = self.token(key).size
-                counts[i] = (<Types>self.shards[key % SHARDS]).counts[key // SHARDS]
+                counts[i] = (<StringTable>self.shards[key % SHARDS]).counts[key // SHARDS]
 
     def export_text(self, slice span, const int64_t[::1] offsets, uint8_t[::1] text):
         """Write the text of a span of the list, at the `offsets` that its sizes give."""
@@ -165,12 +167,12 @@ cdef class ShardedWordCounter:
                 memcpy(&text[offsets[i]], token.start, token.size)
 
     cdef inline Token token(self, size_t key) noexcept nogil:
-        return (<Types>self.shards[key % SHARDS]).token(key // SHARDS)
+        return (<StringTable>self.shards[key % SHARDS]).token(key // SHARDS)
 
     def clear(self):
         """Start anew in the same memory. Tables that came and went would fragment the heap."""
         for shard in range(SHARDS):
-            (<Types>self.shards[shard]).clear()
+            (<StringTable>self.shards[shard]).clear()
             self.first_blocks[shard].clear()
         self.listed.clear()
         self.is_listed.clear()

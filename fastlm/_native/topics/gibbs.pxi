@@ -18,7 +18,7 @@ from libcpp.memory cimport unique_ptr
 from fastlm._native cimport simd
 from fastlm._native.simd.draws cimport below, random_bits
 
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import aligned_zeros
 
 
 cdef extern from "topics/scheduler.h" namespace "topics" nogil:
@@ -66,7 +66,7 @@ cdef class GibbsChain:
         self.task = task
         self.scheduler.reset(new TileScheduler(len(task.tiles.offsets), task.topic_count))
 
-    def allow(self, int64_t sweeps, alphas, float beta):
+    def set_sweep_limit(self, int64_t sweeps, alphas, float beta):
         """Set the priors, and let the workers go on until `sweeps` sweeps are done in all."""
         self.alphas, self.beta = alphas, beta
         self.scheduler.get().set_sweep_limit(sweeps)

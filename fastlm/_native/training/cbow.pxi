@@ -75,9 +75,9 @@ cdef class CbowPair(CacheLinePadded):
         """The steps are interleaved, so that the CPU works on one while the other waits."""
         cdef Row* hidden = self.buffers
         cdef Row* gradients = self.buffers + 2
-        cdef simd.Mix means = simd.Mix(pair.mean_weights, pair.pitch, 1)
-        cdef simd.Mix masks = simd.Mix(pair.masks, 1, pair.pitch)
-        self.step.ops.set_mixes(hidden, 2, pair.inputs, pair.count, means)
+        cdef simd.Coefficients means = simd.Coefficients(pair.mean_weights, pair.pitch, 1)
+        cdef simd.Coefficients masks = simd.Coefficients(pair.masks, 1, pair.pitch)
+        self.step.ops.set_weighted_sums(hidden, 2, pair.inputs, pair.count, means)
         self.step.label_one_input()
         self.second_step.label_one_input()
         self.step.forward(&hidden[0], self.has_context[0])
@@ -86,5 +86,5 @@ cdef class CbowPair(CacheLinePadded):
         loss += self.objective.loss_and_gradients(self.second_step, self.words[1], rate)
         self.step.backward(&gradients[0])
         self.second_step.backward(&gradients[1])
-        self.step.ops.add_mixes(pair.updated, pair.count, gradients, 2, masks)
+        self.step.ops.add_weighted_sums(pair.updated, pair.count, gradients, 2, masks)
         return loss

@@ -157,13 +157,13 @@ cdef class Doc2VecWorker(SegmentWorker):
         """PV-DM. All tags would take the same gradients, so their mean is trained instead."""
         cdef int64_t at, first = self.tags.offsets[document], last = self.tags.offsets[document + 1]
         cdef float weight = 1.0 / max(last - first, 1)
-        cdef simd.Mix mean = simd.Mix(&weight, 0, 0)
+        cdef simd.Coefficients mean = simd.Coefficients(&weight, 0, 0)
         cdef int at_once = 2 if self.centres else 1
         cdef Row tag
-        self.ops.set_mixes(self.tag_mean, 2, &tag, 0, mean)  # an empty sum: zeros
+        self.ops.set_weighted_sums(self.tag_mean, 2, &tag, 0, mean)  # an empty sum: zeros
         for at in range(first, last):
             tag = self.tags.row(at)
-            self.ops.add_mixes(self.tag_mean, 2, &tag, 1, mean)
+            self.ops.add_weighted_sums(self.tag_mean, 2, &tag, 1, mean)
         while centre < end:
             centre += self.dm_step(centre, min(end - centre, at_once), last - first)
         subtract_row(self.ops, self.tag_mean[0], self.tag_mean[1])
@@ -188,13 +188,13 @@ cdef class Doc2VecWorker(SegmentWorker):
             self.mean_weights[c][count] = <float>tags / (pair[c].size + tags)
             self.ops.prefetch(self.inputs.row(words[c + CENTRES_AHEAD + self.windows.window]))
             self.objective.prefetch_word(self.step, words + c + CENTRES_AHEAD)
-        cdef simd.Mix means = simd.Mix(self.mean_weights[0], pitch, 1)
-        self.ops.set_mixes(self.hidden, k, &self.token_rows[start], count + 1, means)
+        cdef simd.Coefficients means = simd.Coefficients(self.mean_weights[0], pitch, 1)
+        self.ops.set_weighted_sums(self.hidden, k, &self.token_rows[start], count + 1, means)
         self.predict_from_hidden(words, k)
         cdef int skipped = count if self.infers else 0  # inference updates only the tags' mean
-        cdef simd.Mix masks = simd.Mix(self.masks[0] + skipped, 1, pitch)
+        cdef simd.Coefficients masks = simd.Coefficients(self.masks[0] + skipped, 1, pitch)
         cdef Row* updated = &self.update_rows[start + skipped]
-        self.ops.add_mixes(updated, count + 1 - skipped, self.gradients, k, masks)
+        self.ops.add_weighted_sums(updated, count + 1 - skipped, self.gradients, k, masks)
         self.token_rows[end], self.update_rows[end] = next_row, next_update
         return k
 

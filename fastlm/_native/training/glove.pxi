@@ -62,9 +62,9 @@ cdef class GloveWorker:
         for i in range(count):
             later = &cells[min(i + CELLS_AHEAD, left - 1)]
             w, u = &self.inputs[cells[i].row, 0], &self.outputs[cells[i].column, 0]
-            simd.claim_row(&self.inputs[later.row, 0], 2 * self.sums_offset)
+            simd.prefetch_row_to_write(&self.inputs[later.row, 0], 2 * self.sums_offset)
             difference = simd.dot(w, u, self.length) - self.logs[i]  # the biases are in the rows
-            simd.claim_row(&self.outputs[later.column, 0], 2 * self.sums_offset)
+            simd.prefetch_row_to_write(&self.outputs[later.column, 0], 2 * self.sums_offset)
             gradient = self.weights[i] * difference
             loss += gradient * difference
             untrained_loss += self.weights[i] * self.logs[i] * self.logs[i]

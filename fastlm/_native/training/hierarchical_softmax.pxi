@@ -62,7 +62,7 @@ cdef class HuffmanPathBatch(CacheLinePadded):
         cdef int i = word - self.words
         step.outputs, step.signs[0] = &self.rows[self.starts[i]], &self.labels[i, 0]
         step.n = self.starts[i + 1] - self.starts[i]
-        step.upcoming = simd.Coming(step.outputs + NODES_AHEAD, step.n)
+        step.upcoming = simd.PrefetchList(step.outputs + NODES_AHEAD, step.n)
 
 
 cdef struct BranchCounts:  # a byte for each top node, so that one addition counts at all of them

@@ -46,7 +46,7 @@ cdef class HogwildRows(CacheLinePadded):
         memcpy(self.bases[1], self.bases[0], floats * sizeof(float))
         memcpy(self.bases[1] + floats, self.bases[1], floats * sizeof(float))
 
-    cdef void count(self, simd.RowOps* ops, int examples) noexcept nogil:
+    cdef void merge_if_due(self, simd.RowOps* ops, int examples) noexcept nogil:
         """Count the examples just trained, and merge after every `merge_every` of them."""
         self.unmerged += examples
         if self.unmerged >= self.merge_every:

@@ -19,7 +19,7 @@ cdef inline uint8_t rotate_left(uint8_t bit) noexcept nogil:
 
 
 @cython.final
-cdef class Negatives(CacheLinePadded):
+cdef class NegativeSampler(CacheLinePadded):
     cdef:
         const uint32_t[:, ::1] table
         vector[int32_t] buffer
@@ -106,6 +106,6 @@ cdef class Negatives(CacheLinePadded):
 
 def draw_negatives(sampling, Py_ssize_t count, uint64_t key):
     """For tests: return the first word of each of the first `count` sets that `key` gives."""
-    cdef Negatives negatives = Negatives(sampling)
+    cdef NegativeSampler negatives = NegativeSampler(sampling)
     negatives.restart(key)
     return [negatives.take()[0] for _ in range(count)]

@@ -11,7 +11,7 @@ cdef class Objective:
     cdef:
         ObjectiveKind kind
         HogwildRows outputs
-        Negatives negatives
+        NegativeSampler negatives
         HuffmanPathBatch paths
         int max_outputs
         simd.RowOps* ops
@@ -19,7 +19,7 @@ cdef class Objective:
     def __init__(self, task):
         self.outputs = HogwildRows(task.outputs)
         if isinstance(task.objective, NegativeSampling):
-            self.negatives = Negatives(task.objective)
+            self.negatives = NegativeSampler(task.objective)
             self.kind, self.max_outputs = NEGATIVE_SAMPLING, self.negatives.size + MAX_CENTRES
         elif isinstance(task.objective, HierarchicalSoftmax):
             max_words = task.text.segment_size + 1

@@ -21,7 +21,7 @@ cdef class Step(CacheLinePadded):
         Row* inputs
         Row* outputs
         int m, n
-        simd.Coming upcoming  # on a Huffman path, or else in `prefetch_queue`
+        simd.PrefetchList upcoming  # on a Huffman path, or else in `prefetch_queue`
         int prefetch_capacity
         vector[Row] output_buffer, prefetch_queue
         float* signs[MAX_CENTRES]  # for each centre and output: +1 positive, -1 negative, 0 neither
@@ -53,9 +53,9 @@ cdef class Step(CacheLinePadded):
         else:
             self.ops.prefetch(row)
 
-    cdef inline simd.Coming take_prefetches(self, bint pass_prefetches) noexcept nogil:
+    cdef inline simd.PrefetchList take_prefetches(self, bint pass_prefetches) noexcept nogil:
         """Empty the queue: return its rows for the backward pass, or else prefetch them now."""
-        cdef simd.Coming upcoming = self.upcoming
+        cdef simd.PrefetchList upcoming = self.upcoming
         cdef int j
         self.upcoming.count = 0
         if pass_prefetches and simd.HAS_WRITE_PREFETCH:
@@ -78,7 +78,7 @@ cdef class Step(CacheLinePadded):
         simd.label_matrix(self.label_buffer, self.n, m, centres, self.signs, masks)
 
     cdef inline simd.StepArgs fused_args(self, float rate) noexcept nogil:
-        cdef simd.Coming upcoming = self.take_prefetches(not self.frozen_outputs)
+        cdef simd.PrefetchList upcoming = self.take_prefetches(not self.frozen_outputs)
         return simd.StepArgs(self.outputs, self.n, self.label_buffer, self.scores, upcoming, rate)
 
     cdef inline int padded_n(self) noexcept nogil:
@@ -98,7 +98,7 @@ cdef class Step(CacheLinePadded):
         self.ops.dots(inputs, m, self.outputs, self.n, self.scores, self.pitch)
 
     cdef inline float logistic_loss(self, float rate) noexcept nogil:
-        return simd.logistic_steps(self.scores, self.labels, self.m * self.pitch, rate)
+        return simd.logistic_gradients(self.scores, self.labels, self.m * self.pitch, rate)
 
     cdef float softmax_loss(self, int word, float rate) noexcept nogil:
         cdef float loss = 0
@@ -114,22 +114,22 @@ cdef class Step(CacheLinePadded):
         those from updated outputs lower the quality on many threads. Outputs that may repeat are
         never fused: their updated values would make training diverge sooner.
         """
-        cdef simd.Mix g = simd.Mix(self.scores, self.pitch, 1)
+        cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
         cdef Row* outputs = self.outputs
         cdef bint fuses = self.distinct_outputs and not self.frozen_outputs
         cdef int fused = simd.MAX_BACKWARD_INPUTS if fuses else 0
-        cdef simd.Coming upcoming = self.take_prefetches(0 < fused < self.m)
+        cdef simd.PrefetchList upcoming = self.take_prefetches(0 < fused < self.m)
         if self.m <= fused:
             self.ops.backward_and_update(self.inputs, updated, self.m, outputs, self.n, g)
             return
-        cdef simd.Mix rest = g
+        cdef simd.Coefficients rest = g
         rest.values += fused * self.pitch
-        self.ops.set_mixes(gradients + fused, self.m - fused, outputs, self.n, rest)
+        self.ops.set_weighted_sums(gradients + fused, self.m - fused, outputs, self.n, rest)
         if fused:
             self.ops.backward_widest(self.inputs, gradients, outputs, self.n, g, upcoming)
         if not self.frozen_outputs:
-            rest.per_target, rest.per_source = 1, self.pitch  # the transpose
-            self.ops.add_mixes(outputs, self.n, self.inputs + fused, self.m - fused, rest)
+            rest.target_stride, rest.source_stride = 1, self.pitch  # the transpose
+            self.ops.add_weighted_sums(outputs, self.n, self.inputs + fused, self.m - fused, rest)
         self.ops.add_rows(updated, gradients, self.m)
 
     cdef inline void backward(self, Row* gradients) noexcept nogil:
@@ -137,12 +137,12 @@ cdef class Step(CacheLinePadded):
 
         An output row that occurs twice contributes its updated value the second time.
         """
-        cdef simd.Mix g = simd.Mix(self.scores, self.pitch, 1)
-        cdef simd.Coming ahead = self.take_prefetches(not self.frozen_outputs)
+        cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
+        cdef simd.PrefetchList ahead = self.take_prefetches(not self.frozen_outputs)
         if self.frozen_outputs:
-            self.ops.set_mixes(gradients, self.m, self.outputs, self.n, g)
+            self.ops.set_weighted_sums(gradients, self.m, self.outputs, self.n, g)
         else:
-            self.ops.exchange(self.inputs, gradients, self.m, self.outputs, self.n, g, ahead)
+            self.ops.backward_pass(self.inputs, gradients, self.m, self.outputs, self.n, g, ahead)
 
 
 cdef void point_at_rows(Row* pointers, float[:, ::1] matrix) noexcept:

@@ -73,11 +73,11 @@ cdef class BagCache(CacheLinePadded):
         cdef Row[BAG_ROWS_AT_ONCE] rows
         cdef int64_t at = self.offsets[word], end = self.offsets[word + 1]
         cdef int n = self.next_rows(rows, at, end)
-        self.ops.set_mixes(&out, 1, rows, n, simd.Mix(&self.weights[at], 0, 1))
+        self.ops.set_weighted_sums(&out, 1, rows, n, simd.Coefficients(&self.weights[at], 0, 1))
         while at + n < end:
             at += n
             n = self.next_rows(rows, at, end)
-            self.ops.add_mixes(&out, 1, rows, n, simd.Mix(&self.weights[at], 0, 1))
+            self.ops.add_weighted_sums(&out, 1, rows, n, simd.Coefficients(&self.weights[at], 0, 1))
 
     cdef void write_back(self) noexcept nogil:
         """Add each sum's change to its bag's rows. The newest go first, while they are in cache."""
@@ -93,8 +93,8 @@ cdef class BagCache(CacheLinePadded):
             at, end = self.offsets[self.words[i]], self.offsets[self.words[i] + 1]
             while at < end:
                 n = self.next_rows(rows, at, end)
-                self.ops.add_mixes(
-                    rows, n, &change, 1, simd.Mix(fractions + at, 1, 0)
+                self.ops.add_weighted_sums(
+                    rows, n, &change, 1, simd.Coefficients(fractions + at, 1, 0)
                 )
                 at += n
         self.count = 0
@@ -103,4 +103,4 @@ cdef class BagCache(CacheLinePadded):
 cdef inline void subtract_row(simd.RowOps* ops, Row row, Row other) noexcept nogil:
     cdef float[2] signs = [1, -1]
     cdef Row[2] both = [row, other]
-    ops.set_mixes(both, 1, both, 2, simd.Mix(&signs[0], 0, 1))
+    ops.set_weighted_sums(both, 1, both, 2, simd.Coefficients(&signs[0], 0, 1))

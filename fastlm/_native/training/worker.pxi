@@ -70,8 +70,8 @@ cdef class SegmentWorker(CacheLinePadded):
                     self.windows.prefetch(starts[i + 1], self.segment_size)
                 self.train_segment()
                 centres = self.windows.stop - self.windows.first
-                self.inputs.count(self.ops, centres)
-                self.objective.outputs.count(self.ops, centres)
+                self.inputs.merge_if_due(self.ops, centres)
+                self.objective.outputs.merge_if_due(self.ops, centres)
             if merge:
                 if self.bags is not None:
                     self.bags.write_back()

@@ -18,7 +18,7 @@ from fastlm.cli.output import print_result, print_table
 from fastlm.formats.fasttext import read_fasttext, read_start, starts_as_fasttext
 from fastlm.formats.word2vec import ReadOptions, open_rows
 from fastlm.io.container import Contents, is_container, open_container
-from fastlm.io.files import Reader, is_compressed, local_name, open_bytes
+from fastlm.io.files import ByteReader, is_compressed, local_name, open_bytes
 
 _MAX_LISTED = 10
 _VALUE_WIDTH = 62  # with the names, that fills 80 columns
@@ -68,11 +68,11 @@ def _describe_machine() -> Values:
 
 
 def _measure_speeds() -> dict[int, dict[str, float]]:
-    from fastlm.models.word2vec import scaling  # only this option needs a model
+    from fastlm.models.word2vec import benchmark
 
-    corpus = scaling.made_up_corpus()
-    counts = scaling.thread_counts(usable_cores())
-    return {threads: scaling.measure(corpus, threads) for threads in counts}
+    corpus = benchmark.synthetic_corpus()
+    counts = benchmark.thread_counts(usable_cores())
+    return {threads: benchmark.measure(corpus, threads) for threads in counts}
 
 
 def _describe_file(path: str, decoding: Values) -> Values:
@@ -128,7 +128,7 @@ def _abridge(value: Any) -> Any:
     return f"{len(value):,} items" if is_long else value
 
 
-def _describe_fasttext(file: Reader, path: str, can_map: bool) -> Values:
+def _describe_fasttext(file: ByteReader, path: str, can_map: bool) -> Values:
     header, words, labels, tokens = read_start(file.peek(), file.name)
     kind = "classifier" if header.model == "supervised" else "fasttext"
     facts: Values = {"kind": kind, "format": "fastText", "vector_size": header.vector_size}

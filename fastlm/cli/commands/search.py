@@ -13,12 +13,12 @@ from fastlm.cli.output import print_json, print_result, report
 from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
 from fastlm.io.files import STDIN, format_suffix
-from fastlm.models.counts.catalogue import Hit
 from fastlm.models.counts.collection import read_collection, read_record_collection
+from fastlm.models.counts.document_store import Hit
 from fastlm.models.counts.index import InvertedIndex
 from fastlm.models.doc2vec.settings import Doc2VecSettings
 from fastlm.models.lsa.settings import LSASettings
-from fastlm.text.sources.fields import holds_records
+from fastlm.text.sources.fields import has_record_suffix
 
 _QUERY_HITS = 10
 _RUN_HITS = 1000  # as is usual at TREC
@@ -81,7 +81,7 @@ def search(args: Arguments) -> None:
     model = _index(args) if kind is None else _load(args.docs, kind, args.settings, args.reading)
     if args.save_model is not None:
         save_or_rescue(model, args.save_model)
-        report(f"Wrote {model._catalogue.size:,} documents to {args.save_model}.")
+        report(f"Wrote {model._doc_store.size:,} documents to {args.save_model}.")
     if args.query is not None:
         if args.boolean:
             hits = model.match(args.query)[: args.topn]
@@ -127,7 +127,7 @@ def _read(path: str, field: str | None, args: Arguments) -> Any:
 def _read_queries(args: Arguments) -> Any:
     """Plain queries may go with documents in records."""
     is_table = format_suffix(args.queries) == ".tsv" and not args.ids
-    has_fields = is_table or holds_records(args.queries)
+    has_fields = is_table or has_record_suffix(args.queries)
     return _read(args.queries, args.field if has_fields else None, args)
 
 
@@ -169,7 +169,7 @@ def _load(path: str, kind: str, settings: Values, reading: Values) -> Any:
 
 def _named(model: Any, hits: list[Hit]) -> list[Any]:
     """Make the ids strings. Documents without any are named by their lines, which count from 1."""
-    has_ids = model._catalogue.ids is not None
+    has_ids = model._doc_store.ids is not None
     return [hit._replace(id=str(hit.id if has_ids else int(hit.id) + 1)) for hit in hits]
 
 

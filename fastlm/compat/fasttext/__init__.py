@@ -21,8 +21,8 @@ from fastlm.io.container import container_kind
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.fasttext.header import header_to_settings
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Resources
-from fastlm.text.labels.fasttext_lines import PREFIX, leave_out, types_starting_with
+from fastlm.text.corpora.resources import Resources
+from fastlm.text.labels.fasttext_lines import PREFIX, drop_types_and_lines, types_starting_with
 from fastlm.vectors.word_vectors import WordVectors
 
 __all__ = ["BOW", "EOS", "EOW", "load_model", "tokenize", "train_supervised", "train_unsupervised"]
@@ -111,7 +111,7 @@ def train_unsupervised(*positional: Any, **named: Any) -> UnsupervisedModel:
     labels = types_starting_with(corpus.vocabulary, arguments["label"])
     if len(labels):  # which are not words
         resources = Resources.of(native.workers, None, None)
-        encoded = leave_out(corpus._encoded, labels, labels[:0], resources)
+        encoded = drop_types_and_lines(corpus._encoded, labels, labels[:0], resources)
         corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
     return UnsupervisedModel(native.fit(corpus, **options), **arguments)
 

@@ -29,8 +29,8 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import ngram_rows, table_of
-from fastlm.vectors.search.exact import unit
-from fastlm.vectors.subword_rows import NGramRows
+from fastlm.vectors.search.exact import normalize_rows
+from fastlm.vectors.subword_rows import SubwordIndex
 from fastlm.vectors.word_vectors import WordVectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
@@ -98,7 +98,7 @@ class UnsupervisedModel:
         return self.native if isinstance(self.native, WordVectors) else self.native.vectors
 
     @cached_property
-    def _ngrams(self) -> NGramRows:
+    def _ngrams(self) -> SubwordIndex:
         return ngram_rows(self._file)
 
     @cached_property
@@ -217,7 +217,7 @@ class UnsupervisedModel:
             for size in range(max(1, header.min_n), min(header.max_n, len(text) - start) + 1)
             if size > 1 or 0 < start < len(text) - 1
         ]
-        rows = self._ngrams.of_bucket[[hash_bytes(n.encode()) % header.buckets for n in ngrams]]
+        rows = self._ngrams.row_of_bucket[[hash_bytes(n.encode()) % header.buckets for n in ngrams]]
         known = [word] if word in self else []
         return known + ngrams, np.array([*map(self.get_word_id, known), *rows[rows >= 0]], np.int64)
 
@@ -255,7 +255,7 @@ class UnsupervisedModel:
             return np.array(vectors[word])
         if vectors.table.subwords is None:
             return np.zeros(vectors.vector_size, np.float32)
-        return vectors.table.subwords.of_unseen([word])[0][0]
+        return vectors.table.subwords.oov_vectors([word])[0][0]
 
     def get_sentence_vector(self, text: str) -> Float32s:
         """Get a line's vector.
@@ -270,7 +270,11 @@ class UnsupervisedModel:
             InputError: if the text contains a line end.
         """
         rows = [row for row in map(self.get_word_vector, tokenize(_one_line(text))) if row.any()]
-        return unit(np.array(rows)).mean(0) if rows else np.zeros(self.get_dimension(), np.float32)
+        return (
+            normalize_rows(np.array(rows)).mean(0)
+            if rows
+            else np.zeros(self.get_dimension(), np.float32)
+        )
 
     def get_input_vector(self, ind: int) -> Float32s:
         """Get one row of the input matrix.
@@ -348,7 +352,9 @@ class UnsupervisedModel:
 
     def _nearest(self, words: list[str], signs: list[int], k: int) -> list[tuple[float, str]]:
         check_int("k", k, 1)
-        query = np.array(signs, np.float32) @ unit(np.array(list(map(self.get_word_vector, words))))
+        query = np.array(signs, np.float32) @ normalize_rows(
+            np.array(list(map(self.get_word_vector, words)))
+        )
         hits = self._vectors.most_similar([query], topn=k + len(words))
         return [(score, str(word)) for word, score in hits if word not in words][:k]
 

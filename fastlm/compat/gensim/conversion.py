@@ -6,7 +6,7 @@ from fastlm._base.checks import check_type
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.extras import import_extra
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
-from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.subword_rows import SubwordVectors
 from fastlm.vectors.vector_table import VectorTable, as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -40,7 +40,7 @@ def from_gensim(vectors: Any) -> WordVectors:
     )
     if getattr(vectors, "bucket", 0) and vectors.vectors_ngrams is not None:
         ngrams = as_matrix(vectors.vectors_ngrams, "the n-grams' vectors", copy.vector_size)
-        subwords = Subwords.of_buckets(ngrams, vectors.min_n, vectors.max_n)
+        subwords = SubwordVectors.of_buckets(ngrams, vectors.min_n, vectors.max_n)
         copy.table = VectorTable(copy.vocabulary, copy.matrix, subwords)
     return copy
 

@@ -28,7 +28,6 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.state import EmbeddingState
-from fastlm.vectors.search.exact import Matrix
 from fastlm.vectors.vector_table import as_matrix
 
 
@@ -152,7 +151,7 @@ class Doc2Vec(Word2Vec):
         """1 if PV-DBOW trains word vectors too."""
         return int(self._native.train_words)
 
-    def __getitem__(self, key: Any) -> Matrix:
+    def __getitem__(self, key: Any) -> Float32s:
         if not isinstance(key, str) and np.iterable(key):
             return np.array([self[one] for one in key])
         return self.wv[key] if isinstance(key, str) and key in self.wv else self.dv[key]
@@ -249,7 +248,7 @@ class Doc2Vec(Word2Vec):
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
-    ) -> Matrix:
+    ) -> Float32s:
         """Train a vector for a new document, and leave the model as it is.
 
         Args:

@@ -21,8 +21,7 @@ from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import Job
 from fastlm.training.state import EmbeddingState
-from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.subword_rows import Hashing
+from fastlm.vectors.subword_rows import NGramHasher
 from fastlm.vectors.word_vectors import WordVectors
 
 
@@ -49,7 +48,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     compatible_hash = True
     _key_lock_names = ("vectors_vocab_lockf", "vectors_lockf")
-    _planned_hashing: Hashing  # which holds until there are subwords
+    _planned_hashing: NGramHasher  # which holds until there are subwords
 
     def __init__(
         self,
@@ -61,7 +60,7 @@ class FastTextKeyedVectors(KeyedVectors):
         dtype: DTypeLike = np.float32,
     ) -> None:
         super().__init__(vector_size, count, dtype)
-        self._planned_hashing = Hashing(min_n, max_n, bucket)
+        self._planned_hashing = NGramHasher(min_n, max_n, bucket)
         self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -69,9 +68,9 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._planned_hashing = Hashing(*state["hashing"])
+        self._planned_hashing = NGramHasher(*state["hashing"])
 
-    def _hashing(self) -> Hashing:
+    def _hashing(self) -> NGramHasher:
         subwords = self._live.view.table.subwords
         return self._planned_hashing if subwords is None else subwords.ngrams.hashing
 
@@ -80,28 +79,28 @@ class FastTextKeyedVectors(KeyedVectors):
     bucket = property(lambda self: self._hashing().buckets, doc="The number of buckets.")
 
     @property
-    def vectors_ngrams(self) -> Matrix:
+    def vectors_ngrams(self) -> Float32s:
         """A read-only copy of each bucket's row. A bucket that no word has is zero."""
         matrix = np.zeros((self.bucket, self.vector_size), np.float32)
         if (subwords := self._live.view.table.subwords) is not None:
-            rows = subwords.ngrams.of_bucket
+            rows = subwords.ngrams.row_of_bucket
             matrix[rows >= 0] = subwords.matrix[rows[rows >= 0]] - subwords.center
         return read_only(matrix)
 
     @property
-    def vectors_vocab(self) -> Matrix:
+    def vectors_vocab(self) -> Float32s:
         """A read-only copy of each word's own row: what its vector has beside its n-grams."""
         view = self._live.view
         if view.table.subwords is None:
             return read_only(view.matrix.copy())
         ngram_counts = np.diff(self._hashing().hashes(view.vocabulary)[1]).astype(np.float32)
-        ngram_means, _ = view.table.subwords.of_unseen(list(map(str, view.words)))
+        ngram_means, _ = view.table.subwords.oov_vectors(list(map(str, view.words)))
         return read_only(view.matrix + ngram_counts[:, None] * (view.matrix - ngram_means))
 
     def adjust_vectors(self) -> None:
         """Do nothing, since `vectors` follow the rows that they are made of."""
 
-    def get_sentence_vector(self, sentence: Iterable[str]) -> Matrix:
+    def get_sentence_vector(self, sentence: Iterable[str]) -> Float32s:
         """Average a sentence's word vectors, each at unit length.
 
         Args:
@@ -228,8 +227,8 @@ class FastText(Word2Vec):
             self._set_state(with_every_bucket(self._native._state))
         layout = self._native._state.weights.layout
         row_locks = np.ones(layout.row_count, np.float32)
-        row_locks[layout.own] = locks.get("own", 1)
-        row_locks[layout.ngrams.of_bucket] = locks.get("ngrams", 1)
+        row_locks[layout.word_rows] = locks.get("own", 1)
+        row_locks[layout.ngrams.row_of_bucket] = locks.get("ngrams", 1)
         return super()._job(corpus, {"words": row_locks})
 
     @classmethod

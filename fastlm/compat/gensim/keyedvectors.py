@@ -31,7 +31,7 @@ from fastlm.io.files import PathLike, display_name
 from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.vectors.search.exact import Matrix, by_product, unit
+from fastlm.vectors.search.exact import cosmul_scorer, normalize_rows
 from fastlm.vectors.vector_table import Hits, VectorTable, as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -72,7 +72,7 @@ class KeyedVectors(SaveLoad):
     # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
     # So both kinds of change are pending until `_live` is read.
     _current: LiveVectors
-    _added: dict[Any, tuple[int, Matrix]]  # each new key's index and vector
+    _added: dict[Any, tuple[int, Float32s]]  # each new key's index and vector
     _assigned: dict[str, Any]
     _expandos: dict[str, NDArray[Any]]
 
@@ -126,7 +126,7 @@ class KeyedVectors(SaveLoad):
     def __len__(self) -> int:
         return len(self._live.view)
 
-    def __iter__(self) -> Iterator[Matrix]:
+    def __iter__(self) -> Iterator[Float32s]:
         return iter(self._live.view.matrix)
 
     def __repr__(self) -> str:
@@ -232,7 +232,7 @@ class KeyedVectors(SaveLoad):
         self._live = LiveVectors(vectors, copy_on_write=True)
 
     @property
-    def vectors(self) -> Matrix:
+    def vectors(self) -> Float32s:
         """A row for each key. Queries, files and training see what is written to it."""
         if "vectors" in self._assigned:
             return self._assigned["vectors"]
@@ -328,7 +328,7 @@ class KeyedVectors(SaveLoad):
             raise UnknownWordError(f"there is no row {key} among {len(view):,}")
         return view.row(key)  # raises, and suggests similar keys
 
-    def get_vector(self, key: Word, norm: bool = False) -> Matrix:
+    def get_vector(self, key: Word, norm: bool = False) -> Float32s:
         """Look up a key's vector. With subwords, any string has one.
 
         Args:
@@ -345,17 +345,19 @@ class KeyedVectors(SaveLoad):
         row = view.table.find(key) if isinstance(key, str) else None
         if row is None and isinstance(key, str) and self._has_ngrams():
             assert view.table.subwords is not None
-            (vector,), (is_known,) = view.table.subwords.of_unseen([view.tokenizer._normalize(key)])
+            (vector,), (is_known,) = view.table.subwords.oov_vectors(
+                [view.tokenizer._normalize(key)]
+            )
             if not is_known:
                 warn("a word has no n-gram that was trained, so its vector means nothing")
         else:
             vector = np.array(view.table.rows[self.get_index(key) if row is None else row])
         vector.setflags(write=False)
-        return unit(np.asarray(vector, np.float32)) if norm else vector
+        return normalize_rows(np.asarray(vector, np.float32)) if norm else vector
 
     word_vec = get_vector
 
-    def __getitem__(self, keys: Any) -> Matrix:
+    def __getitem__(self, keys: Any) -> Float32s:
         if _is_key(keys):
             return self.get_vector(keys)
         if self._has_ngrams():
@@ -475,16 +477,16 @@ class KeyedVectors(SaveLoad):
 
     # All keys
 
-    def get_normed_vectors(self) -> Matrix:
+    def get_normed_vectors(self) -> Float32s:
         """Scale a copy of `vectors`.
 
         Returns:
             A row of unit length for each key.
         """
-        return unit(self._live.searchable().matrix)
+        return normalize_rows(self._live.searchable().matrix)
 
     @property
-    def norms(self) -> Matrix:
+    def norms(self) -> Float32s:
         """The length of each row. It is never out of date, so an assignment changes nothing."""
         return np.linalg.norm(self._live.view.matrix, axis=1)
 
@@ -542,14 +544,14 @@ class KeyedVectors(SaveLoad):
 
     # Queries. A term is a key or a raw vector.
 
-    def _term_vector(self, term: Any, norm: bool) -> Matrix:
+    def _term_vector(self, term: Any, norm: bool) -> Float32s:
         if _is_key(term):
             return self.get_vector(term, norm)
         return as_matrix([term], "a query", self.vector_size)[0]
 
-    def _cosines(self, query: Matrix) -> Matrix:
+    def _cosines(self, query: Float32s) -> Float32s:
         table = self._live.searchable().table
-        return table.matrix @ unit(query) * table.scales
+        return table.matrix @ normalize_rows(query) * table.inv_norms
 
     def _nearest(self, terms: list[Any], topn: int, *query: Any, **options: Any) -> Hits:
         """Call `WordVectors.most_similar`, and leave out the keys among the `terms`."""
@@ -566,7 +568,7 @@ class KeyedVectors(SaveLoad):
         pre_normalize: bool = True,
         post_normalize: bool = False,
         ignore_missing: bool = True,
-    ) -> Matrix:
+    ) -> Float32s:
         """Average vectors.
 
         Args:
@@ -593,7 +595,7 @@ class KeyedVectors(SaveLoad):
             if not (ignore_missing and _is_key(key) and key not in self):
                 total += weight * self._term_vector(key, pre_normalize)
                 total_weight += abs(float(weight))
-        return unit(total) if post_normalize else total / (total_weight or 1)
+        return normalize_rows(total) if post_normalize else total / (total_weight or 1)
 
     def most_similar(
         self,
@@ -670,8 +672,8 @@ class KeyedVectors(SaveLoad):
             options = {"restrict_vocab": restrict_vocab, "method": "3cosmul"}
             return self._nearest(positive + negative, topn, near, far, **options)
         table = self._live.searchable().table
-        query = unit(np.array(near + far))
-        scores, _ = by_product(len(near))(query[None], table.matrix, table.scales)
+        query = normalize_rows(np.array(near + far))
+        scores, _ = cosmul_scorer(len(near))(query[None], table.matrix, table.inv_norms)
         return scores[0, :restrict_vocab]
 
     def similar_by_key(self, key: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
@@ -740,7 +742,7 @@ class KeyedVectors(SaveLoad):
         return candidates[int(self.distances(key1, candidates).argmin())]
 
     @staticmethod
-    def cosine_similarities(vector_1: Any, vectors_all: ArrayLike) -> Matrix:
+    def cosine_similarities(vector_1: Any, vectors_all: ArrayLike) -> Float32s:
         """Compare a vector with each row of a matrix.
 
         Args:
@@ -750,9 +752,11 @@ class KeyedVectors(SaveLoad):
         Returns:
             A cosine for each row.
         """
-        return unit(as_matrix(vectors_all, "the rows")) @ unit(as_matrix([vector_1], "a query")[0])
+        return normalize_rows(as_matrix(vectors_all, "the rows")) @ normalize_rows(
+            as_matrix([vector_1], "a query")[0]
+        )
 
-    def distances(self, word_or_vector: Any, other_words: Iterable[Word] = ()) -> Matrix:
+    def distances(self, word_or_vector: Any, other_words: Iterable[Word] = ()) -> Float32s:
         """Measure the cosine distance from a key or a vector to many keys.
 
         Args:
@@ -887,8 +891,10 @@ class KeyedVectors(SaveLoad):
         """
         if not (known := [word for word in words if word in self]):
             raise InputError("none of the words is in the vocabulary")
-        rows = unit(self[known]) if use_norm else self[known]
-        return sorted(zip((rows @ unit(rows.mean(0))).tolist(), known, strict=True), reverse=True)
+        rows = normalize_rows(self[known]) if use_norm else self[known]
+        return sorted(
+            zip((rows @ normalize_rows(rows.mean(0))).tolist(), known, strict=True), reverse=True
+        )
 
     def doesnt_match(self, words: Iterable[Word]) -> Word:
         """Find the odd one out.
@@ -920,7 +926,7 @@ class KeyedVectors(SaveLoad):
         counts = [Counter(token for token in text if token in self) for text in texts]
         if not all(counts):
             return float("inf")
-        rows = [unit(self[list(bag)]) if norm else self[list(bag)] for bag in counts]
+        rows = [normalize_rows(self[list(bag)]) if norm else self[list(bag)] for bag in counts]
         return _earth_movers_distance(rows, [np.array([*bag.values()], float) for bag in counts])
 
     # Files
@@ -1166,7 +1172,7 @@ class KeyedVectors(SaveLoad):
         return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), percent_unknown
 
 
-def cosine(first: Matrix, second: Matrix) -> float:
+def cosine(first: Float32s, second: Float32s) -> float:
     """It is symmetric to the bit, and exactly 1 for a vector with itself."""
     a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
     return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1))
@@ -1188,7 +1194,7 @@ def _gensim_counts(words: Vocabulary) -> Int64s:
     return words.counts.copy() if words.counts.any() else np.arange(len(words), 0, -1)
 
 
-def _earth_movers_distance(points: list[Matrix], counts: list[Float64s]) -> float:
+def _earth_movers_distance(points: list[Float32s], counts: list[Float64s]) -> float:
     """Solve the optimal transport between two sets of points, with masses in ratio to `counts`."""
     from scipy import optimize, sparse, spatial  # slow to import
 

@@ -13,12 +13,12 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from fastlm._base.memory import is_mapped
+from fastlm._base.arrays import Float32s
+from fastlm._base.pages import is_mapped
 from fastlm._native.training.records import Paths
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.search.exact import Matrix
-from fastlm.vectors.subword_rows import Subwords
+from fastlm.vectors.subword_rows import SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -35,28 +35,28 @@ class LiveVectors:
         self.view = WordVectors._of_table(vectors.table, vectors.tokenizer)
         self.maybe_written = False
         self._copy_on_write = copy_on_write
-        self._writable: Matrix | None = None
-        self._exported: Callable[[], Matrix | None] = lambda: None  # a weak reference
+        self._writable: Float32s | None = None
+        self._exported: Callable[[], Float32s | None] = lambda: None  # a weak reference
         self._searchable: WordVectors | None = self.view
         self._snapshot: WordVectors | None = vectors
         self._snapshot_table = vectors.table
 
-    def set_rows(self, words: Vocabulary, subwords: Subwords | None, rows: Matrix) -> None:
+    def set_rows(self, words: Vocabulary, subwords: SubwordVectors | None, rows: Float32s) -> None:
         """Be a view of these very `rows`."""
         self._writable = rows
         self.view = WordVectors._of_table(VectorTable(words, rows, subwords), self.view.tokenizer)
         vars(self).pop("huffman_paths", None)
         self._invalidate()
 
-    def set_matrix(self, rows: Matrix) -> None:
+    def set_matrix(self, rows: Float32s) -> None:
         """Do the same, and keep the words and subwords."""
         self.set_rows(self.view.vocabulary, self.view.table.subwords, rows)
 
-    def shares_memory(self, rows: Matrix) -> bool:
+    def shares_memory(self, rows: Float32s) -> bool:
         return self._writable is not None and np.may_share_memory(self._writable, rows)
 
     @property
-    def rows(self) -> Matrix:
+    def rows(self) -> Float32s:
         """The rows, which are writable unless they are a mapped file."""
         if self._writable is not None:
             return self._writable
@@ -67,7 +67,7 @@ class LiveVectors:
         self.set_matrix(rows)
         return rows
 
-    def export(self) -> Matrix:
+    def export(self) -> Float32s:
         """Return the rows for a script to write to."""
         if not self.rows.flags.writeable:
             return self.rows
@@ -82,7 +82,7 @@ class LiveVectors:
     def is_export(self, rows: object) -> bool:
         return rows is not None and rows is self._exported()
 
-    def write(self, row: int, vector: Matrix) -> None:
+    def write(self, row: int, vector: Float32s) -> None:
         if not self.rows.flags.writeable:
             self.set_matrix(self.rows.copy())
         self.rows[row] = vector
@@ -119,7 +119,7 @@ class LiveVectors:
     def _invalidate(self) -> None:
         self._searchable = self._snapshot = None
 
-    def _converted(self, convert: Callable[..., Matrix]) -> WordVectors:
+    def _converted(self, convert: Callable[..., Float32s]) -> WordVectors:
         view = self.view
         table = VectorTable(view.vocabulary, convert(view.matrix, np.float32), view.table.subwords)
         return WordVectors._of_table(table, view.tokenizer)

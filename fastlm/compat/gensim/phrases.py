@@ -18,7 +18,7 @@ from fastlm._base.arrays import offsets_of
 from fastlm._base.checks import check_int, check_number, check_positive
 from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.compat.gensim.errors import WrongKindError, refuse
 from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.compat.gensim.sentences import read_corpus
@@ -411,7 +411,7 @@ class Phrases(_PhrasesBase):
         pieces = np.delete(pieces, 2 * ends - 1)
         text, offsets = strings.take(text, np.append(types.offsets, len(text)), pieces)
         key_offsets = offsets[np.append(0, 2 * ends - np.arange(1, len(ends) + 1))]
-        table = Types()
+        table = StringTable()
         table.merge(words.text, words.offsets, words.counts)
         table.merge(text, key_offsets, pairs.counts)
         return Vocabulary(*table.arrays())

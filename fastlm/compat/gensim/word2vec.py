@@ -34,7 +34,11 @@ from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.multi_objective import word_job
-from fastlm.models.word2vec.sampling import CERTAIN, keep_probabilities, negative_probabilities
+from fastlm.models.word2vec.sampling import (
+    PROBABILITY_SCALE,
+    keep_probabilities,
+    negative_probabilities,
+)
 from fastlm.models.word2vec.settings import draws_negatives
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -307,7 +311,7 @@ class Word2Vec(SaveLoad):
         if not (self.negative and self._native._is_fitted):
             return None
         probabilities = negative_probabilities(self._native.vocabulary.counts, self.ns_exponent)
-        return np.rint(np.cumsum(probabilities) * (CERTAIN - 1)).astype(np.uint32)
+        return np.rint(np.cumsum(probabilities) * (PROBABILITY_SCALE - 1)).astype(np.uint32)
 
     @property
     def random(self) -> np.random.RandomState:
@@ -656,7 +660,7 @@ class Word2Vec(SaveLoad):
         if len(self.wv) and not self._native._is_fitted:  # a script has filled `wv` by itself
             given = self.wv.native
             state = self._new_state(given.vocabulary.plus(words) if update else words)
-            state = state.seed(given, None)
+            state = state.with_pretrained(given, None)
         else:
             state = self._grown_state(words) if update else self._new_state(words)
         self._start(state, self._scan.tags)

@@ -11,7 +11,7 @@ from fastlm._base.warning import warn
 from fastlm.io.dataframes import as_text
 from fastlm.io.files import PathLike
 from fastlm.io.tables.delimited import HEADER_ROWS, SPACES, Dialect, Row, tidy
-from fastlm.io.tables.table import TableFile, has_headings, open_table, some
+from fastlm.io.tables.table import TableFile, has_headings, list_names, open_table
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 """Headings, or numbers from 1: in a list, between commas, or by role."""
@@ -201,6 +201,6 @@ class Sheet:
             where = self.table.name
             cells = self.table.header
         return InputError(
-            f"{where}: expected {expected or self._expected}, and found {some(cells)}. "
+            f"{where}: expected {expected or self._expected}, and found {list_names(cells)}. "
             "If the table has other columns, name them with `columns`"
         )

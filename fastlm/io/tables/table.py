@@ -39,7 +39,7 @@ class TableFile:
         if len(indices) > 1:
             raise InputError(f"{self.name}: several columns are called {heading!r}")
         if not indices:
-            has = f"has {some(self.header)}"
+            has = f"has {list_names(self.header)}"
             if not self.header:
                 _, cells = next(tidy(self.rows), (0, [""]))
                 has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
@@ -98,13 +98,13 @@ def _of_records(
                 continue
             cells = [*map(record.get, keys)]
             if None in cells and (missing := set(wanted) - record.keys()):
-                fault = f"no field is called {min(missing)!r}; it has {some(record)}"
+                fault = f"no field is called {min(missing)!r}; it has {list_names(record)}"
                 raise InputError(f"{name}, {unit} {number:,}: {fault}")
             yield number, cells
 
     return TableFile(name, list(keys), rows(), unit)
 
 
-def some(names: Iterable[str]) -> str:
+def list_names(names: Iterable[str]) -> str:
     """List the first few names, for a message."""
     return ", ".join(repr(name[:40]) for name in islice(names, 10)) or "none"

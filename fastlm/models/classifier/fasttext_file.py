@@ -70,7 +70,7 @@ def state_to_file(state: ClassifierState) -> FastTextFile:
     pruned = None
     if not isinstance(inputs, QuantisedMatrix):
         word_rows = inputs[: len(features.words)]
-        inputs = SparseInputMatrix(word_rows, inputs, features.ngram_rows.of_bucket)
+        inputs = SparseInputMatrix(word_rows, inputs, features.ngram_rows.row_of_bucket)
     elif len(features.buckets) < spec.buckets:
         pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")
     names = [PREFIX + str(label).removeprefix(PREFIX) for label in state.labels]

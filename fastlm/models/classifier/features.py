@@ -11,25 +11,24 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float64s, Int32s, Int64s
+from fastlm._base.arrays import Float64s, Int32s, Int64s, padded
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
-from fastlm._base.memory import padded
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.feature_rows import count_rows
 from fastlm._native.classifier.records import FeatureSpec, FeatureTable
 from fastlm._native.classifier.texts import TextBatch, build_word_table, fold_words
 from fastlm._native.isa import kernels
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.models.classifier.settings import ClassifierSettings, feature_spec
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.labels.reader import Labelled
+from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.subword_rows import Hashing, NGramRows
+from fastlm.vectors.subword_rows import NGramHasher, SubwordIndex
 
 END_OF_TEXT = "</s>"  # a word of every text, so its row is the bias
 
@@ -75,11 +74,11 @@ class Features:
         return np.column_stack([bits, first_rows]).astype(np.uint32)
 
     @cached_property
-    def ngram_rows(self) -> NGramRows:
+    def ngram_rows(self) -> SubwordIndex:
         """The buckets as word vectors look them up."""
-        hashing = Hashing(self.spec.min_n, self.spec.max_n, self.spec.buckets)
+        hashing = NGramHasher(self.spec.min_n, self.spec.max_n, self.spec.buckets)
         rows = np.arange(len(self.words), len(self), dtype=np.int32)
-        return NGramRows(hashing, self.buckets, rows, from_fasttext=True)
+        return SubwordIndex(hashing, self.buckets, rows, from_fasttext=True)
 
     def prune(self, rows: Int64s) -> "Features":
         """Keep only the features of these rows, which must be in ascending order."""
@@ -110,7 +109,7 @@ class Features:
 
 
 def select_features(
-    settings: ClassifierSettings, data: Labelled, pretrained: Vocabulary | None = None
+    settings: ClassifierSettings, data: LabelledTexts, pretrained: Vocabulary | None = None
 ) -> Features:
     """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
     is_mean = settings.weighting == "mean"
@@ -142,7 +141,7 @@ def _select_words(
     types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
     if settings.fold:
         text, offsets, sources = fold_words(types.text, types.offsets)
-        folded = Types()
+        folded = StringTable()
         folded.merge(text, offsets, types.counts[sources])
         types = Vocabulary(*folded.arrays())._sorted_by_count()
         if not isinstance(settings.stop_words, str | None):

@@ -27,9 +27,9 @@ from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.classifier.training import ClassifierJob, resume_job, start_job
 from fastlm.models.fasttext.header import clamped_settings
-from fastlm.text.labels.encoding import Labels, texts_of
 from fastlm.text.labels.fasttext_lines import PREFIX
-from fastlm.text.labels.reader import Labelled, read_labelled
+from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.labelled_texts import LabelledTexts, read_labelled
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
@@ -109,7 +109,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
 
     def fit(
         self: Model,
-        source: Source | Labelled,
+        source: Source | LabelledTexts,
         labels: Any = None,
         *,
         text_field: str | None = None,
@@ -149,12 +149,12 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         settings = self._settings
         source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
-        data.require_choice()
+        data.check_trainable()
         return self._train(start_job(settings, data, pretrained), hooks)
 
     def resume(
         self: Model,
-        source: Source | Labelled,
+        source: Source | LabelledTexts,
         labels: Any = None,
         *,
         text_field: str | None = None,
@@ -194,8 +194,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
 
     def _read_labelled(
         self, source: Any, labels: Any, tokenizer: Any, source_format: _SourceFormat, progress: bool
-    ) -> Labelled:
-        if isinstance(source, Labelled):
+    ) -> LabelledTexts:
+        if isinstance(source, LabelledTexts):
             return source
         options = {"workers": self.workers, "progress": progress, **source_format._asdict()}
         with warnings.catch_warnings():
@@ -369,7 +369,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
             raise InputError(f"`sample_weight` must hold a number for each of {len(best):,} texts")
         true = find_labels(truth.classes, self.classes_.tolist())[truth.ids]
-        text_of_label = texts_of(truth.offsets)
+        text_of_label = text_indices(truth.offsets)
         hits = np.bincount(text_of_label, true == best[text_of_label], len(best))
         return float(np.average(hits, weights=sample_weight))
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Int32s, Int64s, padded
 from fastlm._base.errors import WrongTypeError
-from fastlm._base.memory import padded
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.records import PredictionTask
@@ -21,8 +20,9 @@ from fastlm.io.dataframes import is_dataframe
 from fastlm.models.classifier.features import text_batch
 from fastlm.models.classifier.state import ClassifierState, label_paths
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Resources, encode
-from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter
+from fastlm.text.corpora.encoder import encode
+from fastlm.text.corpora.resources import Resources
+from fastlm.text.labels.fasttext_lines import PREFIX, LabelSplitter
 from fastlm.text.sources.reader import SourceReader, as_texts
 from fastlm.training.epochs import IdleWorkers
 
@@ -141,7 +141,7 @@ def _tree_children(counts: Int64s) -> Int32s:
 
 
 def _without_labels(item: Any) -> Any:
-    return LineCutter(PREFIX)(item)[0] if isinstance(item, str) and PREFIX in item else item
+    return LabelSplitter(PREFIX)(item)[0] if isinstance(item, str) and PREFIX in item else item
 
 
 def _as_list(source: Any) -> list[Any]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError
-from fastlm.text.labels.encoding import Labels, texts_of
 from fastlm.text.labels.fasttext_lines import PREFIX
+from fastlm.text.labels.label_ids import Labels, text_indices
 
 
 class LabelScores(NamedTuple):
@@ -99,7 +99,7 @@ def score_predictions(
     """`predicted` has a row for each text: indices into `classes`, best first, padded with -1."""
     names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
     true = find_labels(truth.classes, names)[truth.ids]
-    texts = texts_of(truth.offsets)[true >= 0]  # the text of each known true label
+    texts = text_indices(truth.offsets)[true >= 0]  # the text of each known true label
     true = true[true >= 0]
     if not len(true):
         raise InputError(

@@ -7,7 +7,7 @@ from fastlm._base.settings import setting
 from fastlm._native.classifier.records import OBJECTIVES, FeatureSpec
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
-from fastlm.text.labels.reader import Labelled
+from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.training.settings import MAX_VECTOR_SIZE, TrainingSettings
 
 _EPOCHS_AND_RATE = {"tfidf": (7, 0.16), "mean": (25, 0.5)}  # for each weighting
@@ -73,7 +73,7 @@ def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
 
 
 def resolve_settings(
-    settings: ClassifierSettings, data: Labelled, pretrained_size: int | None = None
+    settings: ClassifierSettings, data: LabelledTexts, pretrained_size: int | None = None
 ) -> ClassifierSettings:
     """Choose the automatic values. `vector_size` stays None if no hidden layer is needed."""
     is_multilabel = len(data.ids) > len(data.corpus)

@@ -20,7 +20,7 @@ from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.training.epochs import Epoch, diverged
-from fastlm.vectors.subword_rows import ComposedRows, Subwords
+from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 AUTOMATIC_SETTINGS = ("objective", "vector_size", "epochs", "learning_rate")
@@ -78,11 +78,11 @@ class ClassifierState:
         words, ngrams, matrix = self.features.words, self.features.ngram_rows, self.dense_inputs()
         if not self.features.is_pruned and len(ngrams.rows) < ngrams.hashing.buckets:
             # Empty buckets count in a mean, so point them at a row of zeros.
-            rows = np.where(ngrams.of_bucket < 0, np.int32(len(matrix)), ngrams.of_bucket)
+            rows = np.where(ngrams.row_of_bucket < 0, np.int32(len(matrix)), ngrams.row_of_bucket)
             ngrams = replace(ngrams, hashes=np.arange(len(rows), dtype=np.uint32), rows=rows)
             matrix = np.pad(matrix, [(0, 1), (0, 0)])
-        subwords = Subwords(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
-        composed = ComposedRows(subwords, words, np.arange(len(words), dtype=np.int32))
+        subwords = SubwordVectors(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
+        composed = LazyWordVectors(subwords, words, np.arange(len(words), dtype=np.int32))
         return VectorTable(words, composed, subwords)
 
     def require_finite(self) -> None:

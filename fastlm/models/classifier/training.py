@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Int32s, Int64s, aligned_zeros, padded
 from fastlm._base.checks import check_type
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.memory import aligned_zeros, machine_memory, padded, require_memory, spare_memory
+from fastlm._base.memory import memory_limit, require_memory, usable_memory
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.feature_rows import renumber_new_rows
 from fastlm._native.classifier.records import ClassifierTask
@@ -34,7 +34,7 @@ from fastlm.models.classifier.features import (
 from fastlm.models.classifier.settings import ClassifierSettings, resolve_settings, uses_hinge_loss
 from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, ClassifierState, label_paths
 from fastlm.models.word2vec.sampling import negative_probabilities, negative_table
-from fastlm.text.labels.reader import Labelled
+from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.vocab.vocabulary import fingerprint_of
 from fastlm.training.epochs import ChunkResult, IdleWorkers
 from fastlm.training.weights import fill_uniform
@@ -66,7 +66,9 @@ class ShardedBags:
         positions: for each of those, its new number.
     """
 
-    def __init__(self, features: Features, data: Labelled, settings: ClassifierSettings) -> None:
+    def __init__(
+        self, features: Features, data: LabelledTexts, settings: ClassifierSettings
+    ) -> None:
         self.data = data
         max_threads = 1 + len(data.corpus) // _MIN_TEXTS_PER_THREAD
         self.threads = min(count_threads(settings.workers), max_threads)
@@ -87,8 +89,8 @@ class ShardedBags:
         row_count = word_count = len(features.words)
         self._renumbering = np.arange(len(features), dtype=np.int32)
         self._renumbering[word_count:] ^= -1  # ~row: not used yet
-        cache_bytes = spare_memory() // 4
-        max_rows = machine_memory() // (4 * width)
+        cache_bytes = usable_memory() // 4
+        max_rows = memory_limit() // (4 * width)
         for entries, offsets in map_in_threads(self._extract, self.shards, self.threads):
             row_count = renumber_new_rows(entries, self._renumbering, row_count)
             if row_count > max_rows:  # fail before reading the rest
@@ -161,7 +163,7 @@ class ClassifierJob:
 
 
 def start_job(
-    settings: ClassifierSettings, data: Labelled, pretrained: WordVectors | None
+    settings: ClassifierSettings, data: LabelledTexts, pretrained: WordVectors | None
 ) -> ClassifierJob:
     """Select the features, and initialise the weights of a new state."""
     size = words = None
@@ -186,7 +188,9 @@ def start_job(
     return ClassifierJob(state, sharded)
 
 
-def resume_job(settings: ClassifierSettings, data: Labelled, old: ClassifierState) -> ClassifierJob:
+def resume_job(
+    settings: ClassifierSettings, data: LabelledTexts, old: ClassifierState
+) -> ClassifierJob:
     """Copy an interrupted state, for the epochs that it has left."""
     if not old.fingerprint:
         raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
@@ -225,7 +229,7 @@ def _zero_state(
     return replace(state, fingerprint=_fingerprint(data), padded_weights=matrices), inputs
 
 
-def _kernel_task(state: ClassifierState, data: Labelled, threads: int) -> ClassifierTask:
+def _kernel_task(state: ClassifierState, data: LabelledTexts, threads: int) -> ClassifierTask:
     label_count = len(state.labels)
     paths = negatives = outputs = None
     batch_size = 1
@@ -261,5 +265,5 @@ def _require_weights_fit(rows: int, labels: int, size: int | None) -> None:
     require_memory(weight_bytes, f"the weights of {rows:,} features", advice)
 
 
-def _fingerprint(data: Labelled) -> str:
+def _fingerprint(data: LabelledTexts) -> str:
     return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.memory import cell_budget, require_memory
+from fastlm._base.memory import counting_budget, require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.spill import SpillArray
@@ -52,7 +52,7 @@ class CountingSettings(MemorySettings):
 
 
 def make_tiler(settings: CountingSettings, words: int) -> Tiler:
-    budget = cell_budget(settings.memory)
+    budget = counting_budget(settings.memory)
     return Tiler(words, budget, settings.temp_dir, count_threads(settings.workers))
 
 

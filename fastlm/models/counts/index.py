@@ -21,7 +21,7 @@ from fastlm._native.algebra.ranking import TopK
 from fastlm._native.counts.documents import add_postings
 from fastlm.io.container import Contents
 from fastlm.models.counts.boolean import Mask, evaluate_query
-from fastlm.models.counts.catalogue import Catalogue, Hit, Id
+from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.terms import TermModel, Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting, WeightSettings
 from fastlm.text.sources.reader import Source
@@ -117,13 +117,13 @@ class InvertedIndex(WeightSettings, TermModel):
         corpus = self._read(source, progress)
         if len(corpus) > _MAX_DOCUMENTS:
             raise InputError(f"an index takes up to {_MAX_DOCUMENTS:,} documents")
-        catalogue = Catalogue.of(len(corpus), ids, texts)
+        doc_store = DocumentStore.of(len(corpus), ids, texts)
         lexicon, counts = self._learn_terms(corpus)
         postings = counts.tocsc()
         self._offsets = postings.indptr.astype(np.int64)
         self._documents = postings.indices.astype(np.int32, copy=False)
         self._counts = postings.data
-        self._catalogue = catalogue
+        self._doc_store = doc_store
         self._scorer: _Scorer | None = None
         self._set_fitted(lexicon)
         return self
@@ -132,7 +132,7 @@ class InvertedIndex(WeightSettings, TermModel):
     def document_count(self) -> int:
         """The number of indexed documents, including empty ones."""
         self._require_fitted()
-        return self._catalogue.size
+        return self._doc_store.size
 
     @property
     def posting_count(self) -> int:
@@ -161,7 +161,7 @@ class InvertedIndex(WeightSettings, TermModel):
         column = self._lexicon.find(term)
         span = self._posting_list(-1 if column is None else column)
         counts = self._counts[span].astype(np.int64).tolist()
-        return dict(zip(self._catalogue.ids_of(self._documents[span]), counts, strict=True))
+        return dict(zip(self._doc_store.ids_of(self._documents[span]), counts, strict=True))
 
     def match(self, query: str) -> list[Hit]:
         """Find the documents that satisfy a Boolean query.
@@ -177,7 +177,7 @@ class InvertedIndex(WeightSettings, TermModel):
         """
         self._require_fitted()
         rows = np.flatnonzero(evaluate_query(query, self._documents_with))
-        return self._catalogue.hits(rows, np.ones(len(rows)))
+        return self._doc_store.hits(rows, np.ones(len(rows)))
 
     def _documents_with(self, word: str) -> Mask:
         """Mark the documents that contain all the tokens of a query's word."""
@@ -250,7 +250,7 @@ class InvertedIndex(WeightSettings, TermModel):
         best = TopK(1, min(topn, len(scores)))
         best.push(scores[None], scorer.ones, 0)
         rows, top = best.result()
-        return self._catalogue.hits(rows[top > 0], top[top > 0])
+        return self._doc_store.hits(rows[top > 0], top[top > 0])
 
     def _current_scorer(self) -> _Scorer:
         settings = self.method, self.k1, self.b, self.tf, self.idf, self.log_base
@@ -277,12 +277,12 @@ class InvertedIndex(WeightSettings, TermModel):
         return weighting.weigh_in_place(counts, self.workers).tocsc().data, weighting
 
     def _store(self, contents: Contents) -> None:
-        self._catalogue.store(contents)
+        self._doc_store.store(contents)
         contents.arrays["posting_offsets"] = self._offsets
         contents.arrays.update(posting_documents=self._documents, posting_counts=self._counts)
 
     def _restore(self, contents: Contents) -> None:
-        self._catalogue = Catalogue.restore(contents)
+        self._doc_store = DocumentStore.restore(contents)
         self._scorer = None
         self._documents = contents.array("posting_documents", np.int32, None)
         self._counts = contents.array("posting_counts", np.float32, len(self._documents))

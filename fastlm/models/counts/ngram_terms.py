@@ -13,7 +13,7 @@ from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_slices
 from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Block, Role
+from fastlm._native.text.tokens import Role, TokenBlock
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, encode, sort_by_count
 from fastlm.text.corpora.resources import Resources
@@ -37,8 +37,8 @@ def extract_ngrams(
         text = Encoded(offsets[:-1].astype(np.int32), offsets, types)
     writer = TermWriter(text, types._frequent(0, stop_words).view(np.uint8), *lengths)
 
-    def scan(chunk: tuple[int, int, int, int]) -> Block:
-        block = Block()
+    def scan(chunk: tuple[int, int, int, int]) -> TokenBlock:
+        block = TokenBlock()
         block.add_text(writer.write(*chunk), _character_roles())
         return block
 

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
-from fastlm._native.counts.pairs import PairCounter, Segment, arrange_tiles
+from fastlm._native.counts.cooccurrence import PairCounter, Segment, arrange_tiles
 from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells
 from fastlm.text.corpora.corpus import Corpus
@@ -67,7 +67,7 @@ class Tiler:
             return arrange_tiles(cells_of(band), tiles, band)
 
         for records in map_in_threads(arranged, range(self.bands), self.threads, ahead=1):
-            for piece in in_pieces(records):
+            for piece in split_into_pieces(records):
                 store.append(piece)
         return store
 
@@ -103,7 +103,7 @@ class BandSums:
 
     def all_cells(self) -> CellStore:
         memory = self._tiler.memory - (_BYTES_PER_TOKEN * self._tokens if self._whole else 0)
-        return self._tiler.arrange(lambda band: in_floats(self.of(band)), memory)
+        return self._tiler.arrange(lambda band: fixed_to_float(self.of(band)), memory)
 
     def of(self, band: int) -> Records:
         if self._whole is None:
@@ -135,13 +135,13 @@ def concatenate_cells(parts: Iterable[Records]) -> Records:
     return np.concatenate([np.empty((0, CELL.itemsize), np.uint8), *parts])
 
 
-def in_pieces(records: Records) -> Iterator[Records]:
+def split_into_pieces(records: Records) -> Iterator[Records]:
     """Split cells into the pieces that an epoch visits in a random order."""
     if len(records):
         yield from np.array_split(records, -(-len(records) // PIECE_CELLS))
 
 
-def in_floats(sums: Records) -> Records:
+def fixed_to_float(sums: Records) -> Records:
     """Convert fixed-point sums to floats, in place."""
     counts = as_cells(sums)["count"]
     np.divide(counts.view(np.int64), SCALE, out=counts)

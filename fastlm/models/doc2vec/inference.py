@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Int32s, Int64s, aligned_zeros
 from fastlm._base.errors import DivergenceError
-from fastlm._base.memory import aligned_zeros
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._base.warning import warn
@@ -19,9 +18,9 @@ from fastlm._native.training import records
 from fastlm.models.doc2vec.job import doc2vec_task
 from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec
 from fastlm.models.word2vec import sampling
-from fastlm.models.word2vec.minibatch import plan_steps
+from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.multi_objective import by_objective
-from fastlm.models.word2vec.settings import initial_rate, mean_context, subsampling_threshold
+from fastlm.models.word2vec.settings import initial_rate, mean_context_size, subsampling_threshold
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.training.epochs import IdleWorkers
 from fastlm.training.state import EmbeddingState
@@ -45,16 +44,18 @@ class Inference:
         self.settings = settings
         self._vocabulary = state.vocabulary
         counts = state.vocabulary.counts
-        cbow = as_word2vec(settings, "cbow", state.most_tokens, counts)
-        self._rate = initial_rate(cbow, state.most_tokens, counts)
+        cbow = as_word2vec(settings, "cbow", state.max_tokens, counts)
+        self._rate = initial_rate(cbow, state.max_tokens, counts)
         keep = sampling.keep_probabilities(counts, subsampling_threshold(cbow, 0), cbow.subsampling)
         self._subsampling_table = sampling.subsampling_table(keep)
         frequencies = counts * keep / max(float((counts * keep).sum()), 1)
         self._objectives = [
-            (view, plan_steps(view.settings, counts, frequencies, self._rate))
+            (view, plan_minibatches(view.settings, counts, frequencies, self._rate))
             for view in by_objective(state, cbow)
         ]
-        rows = sum(plan.meetings.sum() + mean_context(cbow) for _, plan in self._objectives)
+        rows = sum(
+            plan.output_visits.sum() + mean_context_size(cbow) for _, plan in self._objectives
+        )
         chunk_tokens = CHUNK_WORK / (rows * state.weights.inputs.shape[1])
         self._segment_size = int(np.clip(chunk_tokens, 1, SEGMENT_SIZE))
         self._chunk_steps = max(1, int(chunk_tokens / self._segment_size))
@@ -77,7 +78,7 @@ class Inference:
         # Subsampling may have dropped all of a short text in every epoch.
         untrained = np.intersect1d(documents, np.flatnonzero(~matrix.any(axis=1)), True)
         if len(untrained):
-            table[rows >= 0, 1] = sampling.CERTAIN
+            table[rows >= 0, 1] = sampling.PROBABILITY_SCALE
             self._train(tasks, untrained, epochs, False)
         if not is_finite(matrix):
             raise DivergenceError("inference diverged: lower `learning_rate`")

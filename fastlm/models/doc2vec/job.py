@@ -52,7 +52,7 @@ class Doc2VecJob(MultiObjectiveJob):
         is_dbow = settings.architecture == "dbow"
 
         def word_jobs(architecture: str) -> list[Word2VecJob]:
-            word_settings = as_word2vec(settings, architecture, state.most_tokens, counts)
+            word_settings = as_word2vec(settings, architecture, state.max_tokens, counts)
             tags_per_token = coverage.sum() if is_dbow else 0
             # As a shard, an update is subsampled by the whole vocabulary's counts, like inference.
             return [
@@ -97,7 +97,9 @@ def doc2vec_task(
     cbow = cbow._replace(objective=objective._replace(uses=DM_USES if is_dm else 1))
     if is_dm:
         return Doc2VecTask(cbow, tags, is_dm, groups=0)
-    max_words = MAX_STEP_RATE / rate / max(1, plan.meetings.max()) / DBOW_WORD_LOAD  # of a step
+    max_words = (
+        MAX_STEP_RATE / rate / max(1, plan.output_visits.max()) / DBOW_WORD_LOAD
+    )  # of a step
     groups = 2 if max_words >= 2 * CENTRES and objective.size <= FEW_NEGATIVES else 1
     centres = int(np.clip(max_words, 1, CENTRES))
     return Doc2VecTask(cbow._replace(centres=centres), tags, is_dm, groups)

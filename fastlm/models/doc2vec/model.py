@@ -13,7 +13,7 @@ from fastlm._base.errors import SettingError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.counts.catalogue import Catalogue, Hit
+from fastlm.models.counts.document_store import DocumentStore, Hit
 from fastlm.models.counts.transformer import Transformer
 from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
@@ -133,7 +133,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         if pretrained is not None or freeze is not None:
             require_input_rows(settings, "`pretrained` and `freeze` cannot apply")
         documents = Documents.of(self._read(source, progress), tags)
-        state = self._new_state(documents.corpus).seed(pretrained, freeze)
+        state = self._new_state(documents.corpus).with_pretrained(pretrained, freeze)
         return self._train_documents(state, documents, texts, hooks)
 
     def fit_transform(
@@ -284,10 +284,10 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         return self._documents
 
     @property
-    def _catalogue(self) -> Catalogue:
+    def _doc_store(self) -> DocumentStore:
         """The tags and texts that hits show."""
         _, tags, texts = self._weights.layout
-        return Catalogue(len(tags), tags.words, texts)
+        return DocumentStore(len(tags), tags.words, texts)
 
     def transform(
         self, source: Source, *, epochs: int | None = None, progress: bool = False
@@ -371,7 +371,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         check_int("topn", topn, 1)
         if self._search is None:
             self._search = DocumentSearch(self._weights.parts()["document_weights"])
-        return [self._catalogue.hits(*found) for found in self._search.nearest(queries, topn)]
+        return [self._doc_store.hits(*found) for found in self._search.nearest(queries, topn)]
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)

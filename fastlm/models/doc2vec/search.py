@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
-from fastlm.vectors.search.exact import inverse_norms, rank_rows, unit
+from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
 
 _MIN_CENTERED = 20  # documents; the mean of fewer is too noisy to subtract
 
@@ -25,6 +25,8 @@ class DocumentSearch:
 
     def nearest(self, queries: Float32s, topn: int) -> Iterator[tuple[Int64s, Float32s]]:
         """Yield the rows and cosines for each query. A query of zeros has none."""
-        rows, scores = rank_rows(unit(queries - self._mean), self._rows, self._scales, topn)
+        rows, scores = top_k_rows(
+            normalize_rows(queries - self._mean), self._rows, self._scales, topn
+        )
         found = (rows >= 0) & queries.any(axis=1, keepdims=True)
         return ((r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True))

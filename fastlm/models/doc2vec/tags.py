@@ -9,9 +9,9 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.text import strings
 from fastlm.io.dataframes import is_dataframe
-from fastlm.models.counts.catalogue import Catalogue
+from fastlm.models.counts.document_store import DocumentStore
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.corpora.encoder import Encoded, count_ids
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of
 
 Tags = Iterable[Word | Iterable[Word]]
@@ -42,7 +42,7 @@ class Documents(NamedTuple):
 
     def first_texts(self, texts: Iterable[str] | None) -> list[str] | None:
         """Given a text for each document, return that of each tag's first one."""
-        listed = Catalogue.of(len(self.corpus), None, texts).texts
+        listed = DocumentStore.of(len(self.corpus), None, texts).texts
         if listed is None:
             return None
         firsts = np.unique(self.tags.ids, return_index=True)[1]
@@ -89,7 +89,7 @@ def _encode(tags: Tags, count: int) -> Encoded:
     if not ids:
         raise InputError("no document has a tag: give some, or leave out `tags` to number them")
     rows = np.array(ids, np.int32)
-    names = Vocabulary.of(list(map(int, index) if integer else index), tally(rows, len(index)))
+    names = Vocabulary.of(list(map(int, index) if integer else index), count_ids(rows, len(index)))
     return Encoded(rows, np.array(offsets, np.int64), names)
 
 

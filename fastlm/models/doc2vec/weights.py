@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s
-from fastlm._base.memory import aligned_zeros, padded, require_memory
+from fastlm._base.arrays import Float32s, Int32s, aligned_zeros, padded
+from fastlm._base.memory import require_memory
 from fastlm.io.container import Contents
-from fastlm.models.counts.catalogue import Catalogue
+from fastlm.models.counts.document_store import DocumentStore
 from fastlm.models.doc2vec.settings import Doc2VecSettings, has_input_rows, has_word_vectors
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -40,7 +40,7 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
         return aligned_zeros(tags, self.size)
 
     @staticmethod
-    def lay_out(
+    def make_layout(
         settings: Doc2VecSettings, words: Vocabulary, previous: DocumentLayout | None = None
     ) -> DocumentLayout:
         return (previous or DocumentLayout(0, Vocabulary.of([])))._replace(words=len(words))
@@ -48,10 +48,10 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
     @staticmethod
     def stored_layout(contents: Contents, words: Vocabulary) -> DocumentLayout:
         tags = Vocabulary._restore(contents, "tag_")
-        catalogue = Catalogue.restore(contents)
-        if catalogue.size != len(tags):
-            raise ValueError(f"there are {len(tags)} tags and {catalogue.size} documents")
-        return DocumentLayout(len(words), tags, catalogue.texts)
+        doc_store = DocumentStore.restore(contents)
+        if doc_store.size != len(tags):
+            raise ValueError(f"there are {len(tags)} tags and {doc_store.size} documents")
+        return DocumentLayout(len(words), tags, doc_store.texts)
 
     def postprocessing(self, settings: Doc2VecSettings, edition: int) -> tuple[bool, bool]:
         # The input rows that PV-DBOW leaves alone are zero, so the sum is the output rows.
@@ -82,7 +82,7 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
     def store(self, contents: Contents) -> None:
         super().store(contents)
         self.layout.tags._store(contents, "tag_")
-        Catalogue(len(self.documents), None, self.layout.texts).store(contents)
+        DocumentStore(len(self.documents), None, self.layout.texts).store(contents)
 
     def randomize(self, random: np.random.Generator, threads: int) -> None:
         if self._trains_words:

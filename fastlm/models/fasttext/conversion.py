@@ -17,7 +17,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.fasttext_table import table_of
-from fastlm.vectors.subword_rows import ComposedRows
+from fastlm.vectors.subword_rows import LazyWordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 
@@ -35,21 +35,23 @@ def state_of(
     """Return a state that can go on training."""
     table = table_of(file, name, mapped=True, encoding=encoding)
     words, rows = table.vocabulary, table.rows
-    assert isinstance(rows, ComposedRows)
+    assert isinstance(rows, LazyWordVectors)
     if len(words) < 2:
         raise InputError(f"{name} has too few words to train on: open it with WordVectors.load")
     weights = _unshared_weights(settings, words)
     ngrams = rows.subwords.ngrams if settings.max_n else weights.layout.ngrams
-    weights.take_inputs(rows.subwords.matrix, ngrams, rows.own, np.arange(len(words), dtype="i4"))
+    weights.take_inputs(
+        rows.subwords.matrix, ngrams, rows.word_rows, np.arange(len(words), dtype="i4")
+    )
     if not weights.has_tree:  # fastText's Huffman tree breaks ties differently
-        weights.outputs[:, : weights.size] = file.outputs[:][rows.own]
+        weights.outputs[:, : weights.size] = file.outputs[:][rows.word_rows]
     if not weights.are_finite(1):
         raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     changed = np.flatnonzero(words.ids_in(rows.words) < 0)  # decoding gave these other n-grams
     weights.set_word_rows(changed, rows[changed])
     frozen = FrozenRows.of([], np.empty((len(words), weights.size), np.float32), plain=False)
     return EmbeddingState(
-        settings, Lexicon(words, tokenizer), weights, frozen, most_tokens=max(file.tokens, 0)
+        settings, Lexicon(words, tokenizer), weights, frozen, max_tokens=max(file.tokens, 0)
     )
 
 
@@ -58,14 +60,14 @@ def with_every_bucket(state: EmbeddingState[FastTextSettings]) -> EmbeddingState
     old = state.weights
     weights = _unshared_weights(state.settings, state.vocabulary)
     word_ids = np.arange(len(state.vocabulary), dtype=np.int32)
-    weights.take_inputs(old.inputs, old.layout.ngrams, old.layout.own, word_ids)
+    weights.take_inputs(old.inputs, old.layout.ngrams, old.layout.word_rows, word_ids)
     for name in old.parts().keys() - {"input_weights"}:
         weights.parts()[name][...] = old.parts()[name]
     return replace(state, weights=weights)
 
 
 def _unshared_weights(settings: FastTextSettings, words: Vocabulary) -> SubwordWeights:
-    layout = SubwordWeights.lay_out(settings, words, from_fasttext=True)
+    layout = SubwordWeights.make_layout(settings, words, from_fasttext=True)
     return SubwordWeights.blank(settings, layout)
 
 
@@ -78,16 +80,16 @@ def file_of(state: EmbeddingState[FastTextSettings], table: VectorTable) -> Fast
         settings,
         model=settings.architecture,
         negative=0 if settings.objective == "hierarchical" else settings.negative,
-        sample=subsampling_threshold(settings, max(1, state.most_tokens)),
+        sample=subsampling_threshold(settings, max(1, state.max_tokens)),
     )._replace(min_n=max(min_n, 1), max_n=max_n, buckets=buckets)
     # fastText takes the mean of a word's rows. Where our vector differs from that, because it is
     # frozen or includes the output row, the word's row absorbs the difference.
-    row_of_word = state.weights.layout.own
+    row_of_word = state.weights.layout.word_rows
     bag_sizes = (np.diff(hashing.hashes(words)[1]) + 1).astype(np.float32)
     word_rows = (table.matrix - subwords.means(words, row_of_word)) * bag_sizes[:, None]
     word_rows += subwords.matrix[row_of_word] - subwords.center
     inputs = SparseInputMatrix(
-        word_rows, subwords.matrix, subwords.ngrams.of_bucket, subwords.center
+        word_rows, subwords.matrix, subwords.ngrams.row_of_bucket, subwords.center
     )
     outputs = state.weights.parts()["output_weights"]
     if header.loss == "hs":

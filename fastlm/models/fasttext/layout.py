@@ -8,21 +8,21 @@ from fastlm._base.arrays import Float64s, Int32s
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.vectors.subword_rows import Hashing, NGramRows
+from fastlm.vectors.subword_rows import NGramHasher, SubwordIndex
 
 
 class SubwordLayout(NamedTuple):
     words: Vocabulary
-    own: Int32s  # the row of each word itself
-    ngrams: NGramRows
+    word_rows: Int32s  # the row of each word itself
+    ngrams: SubwordIndex
     row_count: int
 
     def bags(self) -> Bags:
         """Return each word's distinct rows, weighted so that their sum is the mean of them all."""
-        rows, ngram_offsets = self.ngrams.of_words(self.words)
+        rows, ngram_offsets = self.ngrams.rows_of_words(self.words)
         ngram_counts = np.diff(ngram_offsets)
         words = np.arange(len(self.words), dtype=np.int64) << 32  # packed with a row in each key
-        keys = np.concatenate([words | self.own, np.repeat(words, ngram_counts) | rows])
+        keys = np.concatenate([words | self.word_rows, np.repeat(words, ngram_counts) | rows])
         keys, repeats = np.unique(keys[keys >= 0], return_counts=True)
         offsets = np.append(np.searchsorted(keys, words), len(keys)).astype(np.int64)
         weights = repeats / np.repeat(ngram_counts + 1, np.diff(offsets))
@@ -34,11 +34,11 @@ class SubwordLayout(NamedTuple):
         word_rows = contents.array("word_rows", np.int32, len(words))
         if ((word_rows < 0) | (word_rows >= row_count)).any():
             raise ValueError("a word has no row")
-        return SubwordLayout(words, word_rows, NGramRows.restore(contents, row_count), row_count)
+        return SubwordLayout(words, word_rows, SubwordIndex.restore(contents, row_count), row_count)
 
 
-def lay_out(
-    words: Vocabulary, hashing: Hashing, frequencies: Float64s, from_fasttext: bool
+def make_layout(
+    words: Vocabulary, hashing: NGramHasher, frequencies: Float64s, from_fasttext: bool
 ) -> SubwordLayout:
     """Number the rows by falling frequency, so that the hot ones lie together.
 
@@ -70,5 +70,7 @@ def lay_out(
     group_rows[np.argsort(-group_frequencies, kind="stable")] = np.arange(len(firsts))
     rows = np.empty(feature_count, np.int32)
     rows[present] = group_rows[groups]
-    ngrams = NGramRows(hashing, hashes, rows[len(words) :][hashes % hashing.buckets], from_fasttext)
+    ngrams = SubwordIndex(
+        hashing, hashes, rows[len(words) :][hashes % hashing.buckets], from_fasttext
+    )
     return SubwordLayout(words, rows[: len(words)].copy(), ngrams, len(firsts))

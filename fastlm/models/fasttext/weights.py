@@ -7,14 +7,14 @@ from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.threads import count_threads
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
-from fastlm.models.fasttext.layout import SubwordLayout, lay_out
+from fastlm.models.fasttext.layout import SubwordLayout, make_layout
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.models.word2vec.settings import subsampling_threshold
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.weights import ROWS_AT_ONCE, Weights
-from fastlm.vectors.subword_rows import Hashing, NGramRows, Subwords
+from fastlm.vectors.subword_rows import NGramHasher, SubwordIndex, SubwordVectors
 
 
 class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
@@ -28,7 +28,7 @@ class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
         return self.layout.row_count, len(self.layout.words), self.size
 
     @staticmethod
-    def lay_out(
+    def make_layout(
         settings: FastTextSettings,
         words: Vocabulary,
         previous: SubwordLayout | None = None,
@@ -36,9 +36,11 @@ class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
     ) -> SubwordLayout:
         threshold = subsampling_threshold(settings, max(1, int(words.counts.sum())))
         kept = words.counts * keep_probabilities(words.counts, threshold, settings.subsampling)
-        hashing = Hashing(settings.min_n, settings.max_n, settings.buckets if settings.max_n else 0)
+        hashing = NGramHasher(
+            settings.min_n, settings.max_n, settings.buckets if settings.max_n else 0
+        )
         from_fasttext = previous.ngrams.from_fasttext if previous else from_fasttext
-        return lay_out(words, hashing, kept, from_fasttext)
+        return make_layout(words, hashing, kept, from_fasttext)
 
     def postprocessing(self, settings: FastTextSettings, edition: int) -> tuple[bool, bool]:
         # Neither by default, since an unseen word has no output row to add.
@@ -49,39 +51,41 @@ class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
 
     def _means(self, words: Vocabulary, word_rows: Int32s) -> Float32s:
         center = np.zeros(self.size, np.float32)
-        subwords = Subwords(self.layout.ngrams, self.inputs[:, : self.size], center)
+        subwords = SubwordVectors(self.layout.ngrams, self.inputs[:, : self.size], center)
         return subwords.means(words, word_rows, self._threads)
 
     def word_rows(self) -> Float32s:
-        return self._means(self.layout.words, self.layout.own)
+        return self._means(self.layout.words, self.layout.word_rows)
 
     def set_word_rows(self, words: NDArray[np.intp], rows: Float32s) -> None:
         """Get each mean right by moving the word's own row, which is in no other word's bag."""
         layout = self.layout
-        chosen = layout._replace(words=layout.words.take(words), own=layout.own[words])
+        chosen = layout._replace(words=layout.words.take(words), word_rows=layout.word_rows[words])
         bags = chosen.bags()
-        weights = bags.weights[bags.rows == np.repeat(chosen.own, np.diff(bags.offsets))]
-        residuals = rows - self._means(chosen.words, chosen.own)
-        self.inputs[chosen.own, : self.size] += residuals / weights[:, None]
+        weights = bags.weights[bags.rows == np.repeat(chosen.word_rows, np.diff(bags.offsets))]
+        residuals = rows - self._means(chosen.words, chosen.word_rows)
+        self.inputs[chosen.word_rows, : self.size] += residuals / weights[:, None]
 
-    def subwords(self, centered: bool) -> Subwords:
+    def subwords(self, centered: bool) -> SubwordVectors:
         center = self.word_rows().mean(0, np.float64) if centered else np.zeros(self.size)
         rows = self.inputs[:, : self.size].copy()
-        return Subwords(self.layout.ngrams, rows, center.astype(np.float32))
+        return SubwordVectors(self.layout.ngrams, rows, center.astype(np.float32))
 
     def _copy_inputs(self, old: Weights[FastTextSettings, SubwordLayout], rows: Int32s) -> None:
-        self.take_inputs(old.inputs, old.layout.ngrams, old.layout.own, rows)
+        self.take_inputs(old.inputs, old.layout.ngrams, old.layout.word_rows, rows)
 
-    def take_inputs(self, matrix: Float32s, ngrams: NGramRows, rows: Int32s, words: Int32s) -> None:
+    def take_inputs(
+        self, matrix: Float32s, ngrams: SubwordIndex, rows: Int32s, words: Int32s
+    ) -> None:
         """Copy from a `matrix` with another layout, in which our `words` have these `rows`."""
-        of_bucket = self.layout.ngrams.of_bucket
-        ngram_rows = of_bucket[ngrams.hashes % len(of_bucket)]
+        row_of_bucket = self.layout.ngrams.row_of_bucket
+        ngram_rows = row_of_bucket[ngrams.hashes % len(row_of_bucket)]
         sources = np.concatenate([rows, ngrams.rows])
-        targets = np.concatenate([self.layout.own[words], ngram_rows])
+        targets = np.concatenate([self.layout.word_rows[words], ngram_rows])
         for start in range(0, len(sources), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
             self.inputs[targets[part], : self.size] = matrix[sources[part], : self.size]
 
     def store(self, contents: Contents) -> None:
         super().store(contents)
-        contents.arrays["word_rows"] = self.layout.own
+        contents.arrays["word_rows"] = self.layout.word_rows

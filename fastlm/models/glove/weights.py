@@ -6,8 +6,7 @@ output row   u  1  c  padding | their AdaGrad sums
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s
-from fastlm._base.memory import aligned_zeros, padded
+from fastlm._base.arrays import Float32s, aligned_zeros, padded
 from fastlm.models.glove.settings import GloveSettings
 from fastlm.training.weights import Weights, fill_uniform
 

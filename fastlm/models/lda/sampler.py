@@ -65,7 +65,7 @@ class GibbsSampler:
     def sweep(self, times: int, alphas: Float64s, beta: float, bar: tqdm | None = None) -> None:
         """Resample the topic of every token, `times` times over."""
         self._sweeps += times
-        self._chain.allow(self._sweeps, pad(alphas), beta)
+        self._chain.set_sweep_limit(self._sweeps, pad(alphas), beta)
         threads, sample = self._threads, self._sample_tiles
         # The scheduler decides which tiles a call gets. Spare calls keep all threads busy.
         calls = repeat(self._tiles_at_once, times * self._tiles // self._tiles_at_once + threads)

@@ -53,7 +53,7 @@ class Topics:
             block = counts[rows]
             expected = np.zeros((block.shape[0], padded(topics)), np.float32)
             csr = block.indptr.astype("i8"), block.indices.astype("i4"), block.data.astype("f4")
-            kernels().expect_topics(*csr, phi, alphas, expected, _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
+            kernels().cvb0_fold_in(*csr, phi, alphas, expected, _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
             weights = np.maximum(expected[:, :topics], 0) + self.alphas
             theta[rows] = weights / weights.sum(axis=1, keepdims=True)
 

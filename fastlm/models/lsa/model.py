@@ -13,7 +13,7 @@ from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
-from fastlm.models.counts.catalogue import Catalogue, Hit, Id
+from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.terms import Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.models.lsa.settings import LSASettings
@@ -22,7 +22,7 @@ from fastlm.text.count_matrix import largest_first, map_row_blocks
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import SparseRows
-from fastlm.vectors.search.exact import inverse_norms, rank_rows, unit
+from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
 from fastlm.vectors.word_vectors import WordVectors
 
 _ENTRIES_AT_ONCE = 1 << 18
@@ -80,7 +80,7 @@ class LSA(LSASettings):
             MemoryLimitError: if the SVD would not fit in memory.
         """
         corpus = self._read(source, progress)
-        catalogue = Catalogue.of(len(corpus), ids, texts)
+        doc_store = DocumentStore.of(len(corpus), ids, texts)
         lexicon, counts = self._learn_terms(corpus)
         weighting = TfIdfWeighting.fit(TfIdfSettings._of(self), lexicon.vocabulary, counts)
         weights = weighting.weigh_in_place(counts, self.workers)
@@ -88,7 +88,7 @@ class LSA(LSASettings):
         # A singular vector's sign is arbitrary, so make its largest entry positive.
         terms *= np.where(terms.max(0) >= -terms.min(0), 1, -1).astype("f4")
         self._set_factors(values, terms, _fold_in(weights, values, terms, self.workers))
-        self._catalogue = catalogue
+        self._doc_store = doc_store
         self._weighting = weighting
         self._set_fitted(lexicon)
         return self
@@ -180,22 +180,22 @@ class LSA(LSASettings):
 
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
-        rows, scores = rank_rows(unit(queries), self._documents, self._scales, topn)
+        rows, scores = top_k_rows(normalize_rows(queries), self._documents, self._scales, topn)
         found = (rows >= 0) & queries.any(axis=1, keepdims=True)
-        return [self._catalogue.hits(rows[i, f], scores[i, f]) for i, f in enumerate(found)]
+        return [self._doc_store.hits(rows[i, f], scores[i, f]) for i, f in enumerate(found)]
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)
-        self._catalogue.store(contents)
+        self._doc_store.store(contents)
         contents.arrays.update(vectors=self._terms, singular_values=self._values)
         contents.arrays["document_vectors"] = self._documents
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
-        self._catalogue = Catalogue.restore(contents)
+        self._doc_store = DocumentStore.restore(contents)
         values = contents.array("singular_values", np.float64, None)
         terms = contents.array("vectors", np.float32, len(self.vocabulary), len(values))
-        rows = contents.array("document_vectors", np.float32, self._catalogue.size, len(values))
+        rows = contents.array("document_vectors", np.float32, self._doc_store.size, len(values))
         if not (all(np.isfinite(a).all() for a in (values, terms, rows)) and values.min() > 0):
             raise ValueError("a vector or a singular value is out of range")
         self._set_factors(values, terms, rows)

@@ -11,7 +11,7 @@ from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_slices
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.formats.arpa import ArpaReader, write_arpa
 from fastlm.io.files import PathLike
 from fastlm.models.ngram.external_sort import ExternalSort
@@ -56,7 +56,7 @@ def arpa_to_trie(arpa: ArpaReader, threads: int) -> tuple[BackoffTrie, Vocabular
     if listed.find(special[UNKNOWN]) is None and listed.find("<UNK>") is not None:
         special[UNKNOWN] = "<UNK>"  # as the CMU toolkit writes it
     words = Vocabulary.of(special).plus(listed)
-    index, size = Types.of(words.text, words.offsets), len(words)
+    index, size = StringTable.of(words.text, words.offsets), len(words)
     ids = index.find_all(listed.text, listed.offsets)
     unigrams = NGramTable(np.arange(size, dtype=np.int64), np.full(size, -np.inf), np.zeros(size))
     unigrams.log_probs[ids], unigrams.backoffs[ids] = values.T

@@ -8,7 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Float64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
-from fastlm._base.memory import cell_budget
+from fastlm._base.memory import counting_budget
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
@@ -91,7 +91,7 @@ class NGram(MemorySettings, TextModel):
         words, tokenizer, stopped = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
         words = words.take(np.flatnonzero(special_ids(words) < 0)[: self.max_vocab])
         k = {"kneser-ney": None, "mle": 0.0, "add-k": 1.0 if self.k is None else float(self.k)}
-        limits = Resources.of(self.workers, cell_budget(self.memory), self.temp_dir)
+        limits = Resources.of(self.workers, counting_budget(self.memory), self.temp_dir)
         self._trie, found = estimate(corpus, words, self.order, k[self.smoothing], limits, progress)
         self._discounts = [discounts or FALLBACK_DISCOUNTS for discounts in found]
         self._spaced = ()

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlm._base.arrays import Float64s
 from fastlm._base.threads import map_in_threads
-from fastlm._native.text.tokens import Types
+from fastlm._native.text.tokens import StringTable
 from fastlm.models.ngram.sentences import END, START, UNKNOWN, Sentences
 from fastlm.models.ngram.trie import BackoffTrie
 from fastlm.text.corpora.corpus import Corpus
@@ -15,7 +15,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 16
 # Scoring one short text after another must not hash the model's words each time.
-_HASH_TABLES: WeakKeyDictionary[Vocabulary, Types] = WeakKeyDictionary()
+_HASH_TABLES: WeakKeyDictionary[Vocabulary, StringTable] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def score_text(
 ) -> TextScore:
     """Also add each line's log probability to `by_line`. No sum depends on the threads."""
     if words not in _HASH_TABLES:
-        _HASH_TABLES[words] = Types.of(words.text, words.offsets)
+        _HASH_TABLES[words] = StringTable.of(words.text, words.offsets)
     types = corpus.vocabulary
     text = Sentences(corpus, _HASH_TABLES[words].find_all(types.text, types.offsets))
     spans = text.spans(_TOKENS_AT_ONCE)

@@ -61,10 +61,10 @@ def plan_hot_rows(matrix: Float32s, traffic: RowTraffic, run: RunProfile) -> Sha
     hot = np.count_nonzero(writes * interval >= 1) if uses_copies else 0
     progress = traffic.updates[:hot] * interval * run.rate / kind.time_constant
     merge_every = int(interval - run.segment_centres / 2)  # a merge comes half a segment late
-    return SharedRows(matrix, shares_in_turn(progress, run.threads), merge_every)
+    return SharedRows(matrix, overshoot_corrections(progress, run.threads), merge_every)
 
 
-def shares_in_turn(progress: Float64s, threads: int) -> Float32s:
+def overshoot_corrections(progress: Float64s, threads: int) -> Float32s:
     """Return the fraction of each copy's change to merge, where q = 1 - exp(-progress)."""
     progress = np.maximum(progress, _TINY)
     return (np.expm1(-threads * progress) / (threads * np.expm1(-progress))).astype(np.float32)

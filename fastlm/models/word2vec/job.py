@@ -16,11 +16,11 @@ from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, TrainingText, Word2VecTask
 from fastlm.models.word2vec import hot_rows, sampling
 from fastlm.models.word2vec.hot_rows import RowTraffic
-from fastlm.models.word2vec.minibatch import plan_steps
+from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.settings import (
     Word2VecSettings,
     initial_rate,
-    mean_context,
+    mean_context_size,
     predictions_per_token,
     subsampling_threshold,
 )
@@ -77,7 +77,7 @@ class Word2VecJob:
             raise SettingError("this kind of run trains one `objective`: choose another than both")
         self.size = corpus.token_count
         counts = state.vocabulary.counts
-        self.first_rate = initial_rate(settings, state.most_tokens, counts)
+        self.first_rate = initial_rate(settings, state.max_tokens, counts)
         self.last_rate = min(settings.min_learning_rate, self.first_rate)
 
         rows = corpus.vocabulary.ids_in(state.vocabulary)
@@ -91,7 +91,9 @@ class Word2VecJob:
         frequencies = kept / max(kept.sum(), 1e-300)
 
         bags, frozen = _input_bags(state, locks)
-        self.plan = plan_steps(settings, counts, frequencies, self.first_rate, bags is not None)
+        self.plan = plan_minibatches(
+            settings, counts, frequencies, self.first_rate, bags is not None
+        )
         row_work = max(state.weights.inputs.shape[1], MIN_ROW_WORK)
         self.work = self._dot_products(frequencies, bags, extra_predictions) * row_work  # a token's
         self._plan_chunks(has_bags=bags is not None)
@@ -125,18 +127,21 @@ class Word2VecJob:
     def _dot_products(self, frequencies: Float64s, bags: Bags | None, extra: float) -> float:
         """Estimate the time of one token, in dot products."""
         predictions = predictions_per_token(self._settings)
-        outputs = self.plan.meetings.sum()
+        outputs = self.plan.output_visits.sum()
         output_sets = predictions if self._settings.fresh_negatives else 1
-        fetched = outputs * (output_sets + extra) + mean_context(self._settings)
+        fetched = outputs * (output_sets + extra) + mean_context_size(self._settings)
         if bags is not None:
             fetched += (frequencies * np.diff(bags.offsets)).sum()
         return (predictions + extra) * outputs + FETCH_WORK * fetched
 
     def _traffic(self, frequencies: Float64s) -> tuple[RowTraffic, RowTraffic]:
         """Estimate the traffic on the input and on the output rows."""
-        objective, visits = self._settings.objective, self.plan.meetings
+        objective, visits = self._settings.objective, self.plan.output_visits
         cbow = self._settings.architecture == "cbow"
-        context, predictions = mean_context(self._settings), predictions_per_token(self._settings)
+        context, predictions = (
+            mean_context_size(self._settings),
+            predictions_per_token(self._settings),
+        )
         centres = max(self.plan.centres, 2 if cbow else 1)  # of a step
         # A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
         speed = 0.5 if cbow and objective == "negative" else 1

@@ -14,7 +14,7 @@ from fastlm._native.training import records
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling, Paths
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.models.word2vec.settings import Word2VecSettings, mean_context
+from fastlm.models.word2vec.settings import Word2VecSettings, mean_context_size
 
 MAX_STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
@@ -31,11 +31,11 @@ class MinibatchPlan(NamedTuple):
     objective: NegativeSampling | HierarchicalSoftmax | None
     centres: int  # that share a set of negatives, or 0
     max_inputs: int  # of a step
-    meetings: Float64s  # the expected visits to each output row, for one centre
+    output_visits: Float64s  # the expected visits to each output row, for one centre
     untrained_loss: float  # of a prediction
 
 
-def plan_steps(
+def plan_minibatches(
     settings: Word2VecSettings,
     counts: Int64s,
     frequencies: Float64s,
@@ -51,7 +51,7 @@ def plan_steps(
     paths = huffman_paths(counts)
     visits = np.bincount(paths.nodes, np.repeat(frequencies, np.diff(paths.offsets))).astype(float)
     batches_top = settings.architecture == "skipgram" and settings.window <= _TOP_NODES_WINDOW
-    tree = split_top_nodes(paths, max_inputs // mean_context(settings) if batches_top else 0)
+    tree = split_top_nodes(paths, max_inputs // mean_context_size(settings) if batches_top else 0)
     return MinibatchPlan(tree, 0, max_inputs, visits, visits.sum() * math.log(2))
 
 
@@ -66,7 +66,7 @@ def _plan_negative_sampling(
     if settings.fresh_negatives:
         return MinibatchPlan(objective._replace(pool=2, uses=1), 0, 1, visits, loss)
     predictions = MAX_STEP_RATE / rate / max(1, visits.max())  # a set may repeat a dominant word
-    context = min(mean_context(settings), _WIDE_CONTEXT)
+    context = min(mean_context_size(settings), _WIDE_CONTEXT)
     centres = int(np.clip(predictions // context, 1, 2 if has_bags else CENTRES))
     fits = centres * 2 * settings.window <= _OVERSHOOT * predictions
     max_inputs = _UNLIMITED if fits else int(np.clip(predictions // centres, 1, _UNLIMITED))

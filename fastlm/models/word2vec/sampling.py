@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int64s
 
-CERTAIN = 2**31  # the kernels take a probability as an integer out of this
+PROBABILITY_SCALE = 2**31  # the kernels take a probability as an integer out of this
 
 # The probability to keep a token, from t / f: the threshold over its word's relative frequency.
 SUBSAMPLING: dict[str, Callable[[Float64s], Float64s]] = {
@@ -27,7 +27,7 @@ def subsampling_table(probabilities: Float64s) -> NDArray[np.uint32]:
     """Return each word's row and probability to be kept. Row -1, an unknown word, is never kept."""
     table = np.zeros((len(probabilities) + 1, 2), np.uint32)
     table[:-1, 0] = np.arange(len(probabilities))
-    table[:-1, 1] = np.ceil(probabilities * CERTAIN)
+    table[:-1, 1] = np.ceil(probabilities * PROBABILITY_SCALE)
     return table
 
 
@@ -67,4 +67,4 @@ def _alias_table(probabilities: Float64s) -> NDArray[np.uint32]:
     keep = np.minimum(mass, 1)
     given = deficits[np.searchsorted(deficits[:-1], surpluses, side="left")]
     keep[heavy[:-1]] = 1 - (given - surpluses)
-    return np.column_stack([np.rint(keep.clip(0, 1) * CERTAIN), alias]).astype(np.uint32)
+    return np.column_stack([np.rint(keep.clip(0, 1) * PROBABILITY_SCALE), alias]).astype(np.uint32)

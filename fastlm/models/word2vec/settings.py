@@ -90,7 +90,7 @@ def initial_rate(settings: Word2VecSettings, tokens: int, counts: Int64s) -> flo
         return _CLASSIC_CBOW_RATE if cbow else _CLASSIC_RATE
     rate = _HIGH_RATE if cbow or tokens < _SMALL_CORPUS else _SKIPGRAM_RATE
     # More pairs of a context word and an output add up to a larger gradient on each row.
-    pairs = mean_context(settings) * (settings.negative + 1)
+    pairs = mean_context_size(settings) * (settings.negative + 1)
     rate *= min(1, (_TUNED_PAIRS / pairs) ** 0.5)
     rate = max(_CLASSIC_RATE, rate / negative_repeats(settings, counts))
 
@@ -114,13 +114,13 @@ def draws_negatives(settings: Word2VecSettings) -> bool:
     return settings.objective in ("negative", "both")
 
 
-def mean_context(settings: Word2VecSettings) -> int:
+def mean_context_size(settings: Word2VecSettings) -> int:
     """Return the mean number of context words in a window."""
     return 2 * settings.window if settings.fixed_window else settings.window + 1
 
 
 def predictions_per_token(settings: Word2VecSettings) -> int:
-    return 1 if settings.architecture == "cbow" else mean_context(settings)
+    return 1 if settings.architecture == "cbow" else mean_context_size(settings)
 
 
 def subsampling_threshold(settings: Word2VecSettings, tokens: int) -> float:

@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s
-from fastlm._base.memory import aligned_zeros
+from fastlm._base.arrays import Float32s, Int32s, aligned_zeros
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.training.weights import LayoutT, Weights, fill_uniform
 

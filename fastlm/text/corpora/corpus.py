@@ -121,7 +121,7 @@ class Corpus(Saved, ChecksKeywords):
             reader = SourceReader(without_phrases, encoding, field, whole_files)
             encoded = encode(reader.pieces(source), reader.scan, resources, bool(progress))
             self._set_encoded(encoded, reader.tokenizer)
-            if reader.cut_text:
+            if reader.tokenized_text:
                 warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
             elif not self.tokenizer.is_custom:
                 warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)

@@ -18,12 +18,12 @@ from fastlm._base.progress import ProgressBar, progress_bar
 from fastlm._base.spill import SpillArray, concatenate_chunks, empty_chunk
 from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text.tokens import (
-    Block,
     NewWords,
     ShardedWordCounter,
+    TokenBlock,
     add_counts,
-    release_memory,
     renumber,
+    trim_heap,
 )
 from fastlm.io.container import Contents
 from fastlm.text.corpora.resources import Resources
@@ -38,7 +38,7 @@ _TOKENS_PER_TASK = 1 << 21
 _WORDS_PER_CHECK = 1 << 24  # of a saved corpus, in one pass over its ids
 _MIN_RELEASE_TOKENS = 1 << 22  # for fewer, returning memory to the system is not worth its time
 
-Piece = str | Span | Block
+Piece = str | Span | TokenBlock
 
 
 class Encoded(NamedTuple):
@@ -72,7 +72,7 @@ def _counts_match(ids: Int32s, counts: Int64s) -> bool:
     return counts.sum() == len(ids)
 
 
-def tally(ids: NDArray[np.integer], size: int) -> Int64s:
+def count_ids(ids: NDArray[np.integer], size: int) -> Int64s:
     """Count each id below `size`. `bincount` alone would copy them all as int64."""
     counts = np.zeros(size, np.int64)
     step = max(1 << 20, size)
@@ -93,7 +93,10 @@ class _CountedBlock(NamedTuple):
 
 
 def encode(
-    pieces: Iterable[Any], scan: Callable[[Any], Block], resources: Resources, progress: Any = False
+    pieces: Iterable[Any],
+    scan: Callable[[Any], TokenBlock],
+    resources: Resources,
+    progress: Any = False,
 ) -> Encoded:
     """Encode a text. On any thread, `scan` tokenises each piece that is not a block yet."""
     with ExternalMerge(resources) as spills:
@@ -102,7 +105,7 @@ def encode(
             encoded, indices = _count_words(pieces, scan, resources, bar, spills)
         is_large = len(encoded.ids) > _MIN_RELEASE_TOKENS or len(spills) > 0
         if is_large:
-            release_memory()  # the counter's, before renumbering maps in all the ids
+            trim_heap()  # the counter's, before renumbering maps in all the ids
         if len(spills):
             with progress_bar("merging", total=None, unit="steps", show=show) as bar:
                 words = spills.merge(encoded.ids, encoded.vocabulary.integer, bar)
@@ -110,13 +113,13 @@ def encode(
         else:
             encoded = sort_by_count(encoded, resources.threads, indices)
     if is_large:
-        release_memory()
+        trim_heap()
     return encoded
 
 
 def _count_words(
     pieces: Iterable[Any],
-    scan: Callable[[Any], Block],
+    scan: Callable[[Any], TokenBlock],
     resources: Resources,
     bar: ProgressBar,
     spills: ExternalMerge,
@@ -134,7 +137,7 @@ def _count_words(
 
     def count(numbered: tuple[int, Any]) -> _CountedBlock:
         number, piece = numbered
-        block = piece if isinstance(piece, Block) else scan(piece)
+        block = piece if isinstance(piece, TokenBlock) else scan(piece)
         keys = empty_chunk(block.token_count)
         new_words = counter.add_block(block, number, keys)
         kinds = block.has_strings, block.has_integers
@@ -157,7 +160,7 @@ def _count_words(
                 else:  # a smaller table is faster, and leaves room for writing it out
                     counter = ShardedWordCounter()
                     budget = min(budget // 4, _LATER_SPILL_BYTES)
-                release_memory()
+                trim_heap()
                 spills.add(*exported, token_count)
                 del exported
 
@@ -175,7 +178,7 @@ def _count_words(
             bar.update(len(block.keys))
             yield block.keys
 
-    with resources.spools() as (_, offsets), closing(count_and_spill()) as blocks:
+    with resources.open_arrays() as (_, offsets), closing(count_and_spill()) as blocks:
         chunks = collect(blocks, offsets)
         keys = concatenate_chunks(
             chunks, resources.id_memory, resources.temp_dir, resources.threads

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.checks import PathLike, check_temp_dir
-from fastlm._base.memory import parse_budget, spare_memory
+from fastlm._base.memory import parse_budget, usable_memory
 from fastlm._base.spill import SpillArray
 from fastlm._base.threads import count_threads
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -28,7 +28,7 @@ class Resources(NamedTuple):
     def of(workers: int, memory: int | str | None, temp_dir: PathLike | None) -> "Resources":
         """Check a user's settings, and resolve their defaults."""
         check_temp_dir(temp_dir)
-        budget = spare_memory() // 2 if memory is None else parse_budget(memory)
+        budget = usable_memory() // 2 if memory is None else parse_budget(memory)
         return Resources(count_threads(workers), budget, temp_dir)
 
     @property
@@ -50,7 +50,7 @@ class Resources(NamedTuple):
         return size <= self.vocabulary_memory
 
     @contextmanager
-    def spools(self) -> Iterator[tuple[SpillArray, SpillArray]]:
+    def open_arrays(self) -> Iterator[tuple[SpillArray, SpillArray]]:
         """Open the two arrays of a new corpus: its ids, and the offsets of its sentences."""
         with (
             SpillArray(np.int32, self.id_memory, self.temp_dir) as ids,

@@ -8,7 +8,8 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._native.text.tokens import renumber
-from fastlm.text.corpora.encoder import Encoded, Resources, sort_by_count, tally
+from fastlm.text.corpora.encoder import Encoded, count_ids, sort_by_count
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 PREFIX = "__label__"
@@ -20,7 +21,7 @@ def line_advice(prefix: str) -> str:
     return f"Each line must be like '{prefix}sport The match ended in a draw'"
 
 
-class LineCutter:
+class LabelSplitter:
     """Takes the labels out of a line before a tokeniser can split them."""
 
     def __init__(self, prefix: str) -> None:
@@ -72,7 +73,9 @@ def _chunks(tokens: int) -> Iterator[slice]:
     return (slice(at, at + _CHUNK_TOKENS) for at in range(0, max(1, tokens), _CHUNK_TOKENS))
 
 
-def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resources) -> Encoded:
+def drop_types_and_lines(
+    encoded: Encoded, types: Int64s, lines: Int64s, resources: Resources
+) -> Encoded:
     """Return what would have been read without these types and lines."""
     ids, offsets, vocabulary = encoded
     is_kept_type = np.ones(len(vocabulary), bool)
@@ -80,7 +83,7 @@ def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resourc
     starts = offsets[lines]
     ends = offsets[lines + 1]
     removed = np.zeros(len(offsets), np.int64)  # tokens of the line before each offset
-    with resources.spools() as (spool, _):
+    with resources.open_arrays() as (spool, _):
         for part in _chunks(len(ids)):
             kept = is_kept_type.take(ids[part])
             near = slice(np.searchsorted(ends, part.start), np.searchsorted(starts, part.stop))
@@ -95,7 +98,7 @@ def leave_out(encoded: Encoded, types: Int64s, lines: Int64s, resources: Resourc
     if not (ends > starts).any():  # then the other types keep their counts, and their order
         renumber(ids, np.cumsum(is_kept_type, dtype=np.int32) - 1)
         return Encoded(ids, offsets, vocabulary.take(np.flatnonzero(is_kept_type)))
-    counts = tally(ids, len(vocabulary))
+    counts = count_ids(ids, len(vocabulary))
     counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
     bounds = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last

@@ -15,7 +15,7 @@ from fastlm._base.readonly import read_only
 from fastlm._base.threads import map_in_threads
 from fastlm._native.text import strings
 from fastlm._native.text.phrases import PhraseJoiner, PhraseMatcher
-from fastlm._native.text.tokens import Block, Types
+from fastlm._native.text.tokens import StringTable, TokenBlock
 from fastlm.io.container import Contents
 from fastlm.text.corpora.encoder import Encoded, encode, sort_by_count
 from fastlm.text.corpora.resources import Resources
@@ -105,7 +105,7 @@ class PhraseTable:
             chunks = map(joiner.join, matches)
             if not fits:
                 return self._encode_again(chunks, encoded, resources)
-            with resources.spools() as (new_ids, new_offsets):
+            with resources.open_arrays() as (new_ids, new_offsets):
                 for joined, ends in chunks:
                     start = new_ids.extend(joined)
                     new_offsets.extend(start + ends)
@@ -120,8 +120,8 @@ class PhraseTable:
         words = before.vocabulary.text, before.vocabulary.offsets
         names = self._packed_names
 
-        def scan(piece: tuple[Int32s, Int64s]) -> Block:
-            block = Block()
+        def scan(piece: tuple[Int32s, Int64s]) -> TokenBlock:
+            block = TokenBlock()
             block.add_ids(*piece, words, names)
             release_pages(before.ids, *words)
             return block
@@ -138,7 +138,7 @@ class PhraseTable:
         text, offsets = self._packed_names
         text = np.concatenate([words.text, text])
         offsets = np.concatenate([words.offsets, offsets[1:] + len(words.text)])
-        table = Types()
+        table = StringTable()
         indices = np.zeros(seen.max(initial=-1) + 1, np.int32)
         indices[seen] = table.merge(*strings.take(text, offsets, seen.astype(np.int64)), counts)
         return indices, Vocabulary(*table.arrays())

@@ -13,14 +13,14 @@ from fastlm.io.decoding import read_lines
 from fastlm.io.files import display_name, format_suffix
 from fastlm.io.json_records import Record
 from fastlm.io.tables.delimited import ONE_COLUMN, Dialect, tidy
-from fastlm.io.tables.table import SUFFIXES, has_headings, open_table, some
+from fastlm.io.tables.table import SUFFIXES, has_headings, list_names, open_table
 from fastlm.text.sources.spans import can_reread
 
 _DELIMITERS = (ONE_COLUMN, "\t", ",", ";", "|")
 _TEXT_HEADING = re.compile("text|body|content|sentence|review|abstract|document|message", re.I)
 
 
-def holds_records(file: str) -> bool:
+def has_record_suffix(file: str) -> bool:
     """Go by the suffix. A .tsv file may be a table or plain text, and does not count."""
     return format_suffix(file) in SUFFIXES
 
@@ -37,7 +37,7 @@ def warn_of_columns(file: str, encoding: str) -> None:
 
 def refuse_records(file: str) -> None:
     """Keys, quotes and the other columns would be taken for words."""
-    if holds_records(file):
+    if has_record_suffix(file):
         raise InputError(
             f"{file} holds records: name the `field` that has the text "
             "(or, to read it as plain text, give it another suffix)"
@@ -46,7 +46,7 @@ def refuse_records(file: str) -> None:
 
 def read_texts(file: str, field: str | None, encoding: str) -> Iterator[Any]:
     """Yield the texts to label: a field of each record, by default "text", or else each line."""
-    if field is not None or holds_records(file):
+    if field is not None or has_record_suffix(file):
         return read_field(file, field or "text", encoding)
     return read_lines(file, encoding)
 
@@ -57,7 +57,9 @@ def text_of_record(record: Record, field: str, name: str, line: int) -> Any:
     if type(text) is str or _is_tokens(text):
         return text
     if field not in record:
-        raise InputError(f"{name}, line {line:,}: no `field` is {field!r}; it has {some(record)}")
+        raise InputError(
+            f"{name}, line {line:,}: no `field` is {field!r}; it has {list_names(record)}"
+        )
     raise _not_text(text, field, f"{name}, line {line:,}")
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm._native.text.tokens import Block
+from fastlm._native.text.tokens import TokenBlock
 from fastlm.io.container import is_container
 from fastlm.io.dataframes import is_dataframe, is_missing
 from fastlm.io.decoding import (
@@ -97,7 +97,7 @@ class SourceReader:
     encoding: str
     field: str | None = None
     whole_files: bool = False
-    cut_text: bool = False
+    tokenized_text: bool = False
     """Whether a built-in tokeniser has been given any text."""
 
     def __post_init__(self) -> None:
@@ -106,7 +106,7 @@ class SourceReader:
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
 
-    def scan(self, piece: str | Span) -> Block:
+    def scan(self, piece: str | Span) -> TokenBlock:
         if isinstance(piece, str):
             return self.tokenizer._scan(piece)
         return scan_utf8(self.tokenizer, piece.read())
@@ -159,7 +159,7 @@ class SourceReader:
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
 
     def _of_files(self, files: list[str]) -> Iterator[Piece]:
-        self.cut_text = True
+        self.tokenized_text = True
         by_kind = groupby(files, lambda f: not self.whole_files and has_spans(f, self.encoding))
         for in_spans, group in by_kind:
             if in_spans:
@@ -193,7 +193,7 @@ class SourceReader:
             yield rest + "\n"
 
     def _of_lines(self, lines: list[str]) -> Iterable[str]:
-        self.cut_text = True
+        self.tokenized_text = True
         text = join_printed_lists("\n".join([*lines, ""]))
         step = 2 * PIECE_CHARACTERS
         blocks = (text[start : start + step] for start in range(0, len(text), step))
@@ -203,7 +203,7 @@ class SourceReader:
         """Batch texts into lines, and token lists into blocks, keeping their order."""
         lines: list[str] = []
         characters = 0
-        block = Block()
+        block = TokenBlock()
         for number, item in enumerate(items, 1):
             is_line = isinstance(item, str) and not self.tokenizer.is_custom
             is_path = not is_line and hasattr(item, "__fspath__")
@@ -213,7 +213,7 @@ class SourceReader:
                 characters = 0
             if len(block) >= (1 if is_line or is_path else PIECE_TOKENS):
                 yield block
-                block = Block()
+                block = TokenBlock()
             if is_line:
                 lines.append(item.replace("\n", " "))
                 characters += len(item) + 1
@@ -253,7 +253,7 @@ def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
         yield record if is_path else pick_field(record, field, f"item {number:,} of the source")
 
 
-def _add_tokens(block: Block, tokens: Any, number: int) -> None:
+def _add_tokens(block: TokenBlock, tokens: Any, number: int) -> None:
     if not isinstance(tokens, list):
         if is_missing(tokens):
             raise InputError(
@@ -298,11 +298,11 @@ def _refuse_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
             warn(message)
 
 
-def _of_array(array: NDArray[np.integer]) -> Iterator[Block]:
+def _of_array(array: NDArray[np.integer]) -> Iterator[TokenBlock]:
     step = max(1, PIECE_TOKENS // max(1, array.shape[1]))
     for start in range(0, len(array), step):
         rows = array[start : start + step]
-        block = Block()
+        block = TokenBlock()
         if rows.dtype == np.uint64:  # past int64
             for row in rows.tolist():
                 block.add_sentence(row)

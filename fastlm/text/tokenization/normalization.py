@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Block
+from fastlm._native.text.tokens import TokenBlock
 
 # Format characters and variation selectors, as ranges. The few that print a sign are not here.
 INVISIBLE = (
@@ -58,7 +58,7 @@ def normalize(text: str) -> str:
     return normalize(text.replace("i\u0307", "i")) if "i\u0307" in text else text
 
 
-def normalize_block(block: Block) -> bytes | None:
+def normalize_block(block: TokenBlock) -> bytes | None:
     """Return a block's text with its words normalised, or None if they all stay.
 
     Only its distinct words are looked at, which are far fewer than its tokens.

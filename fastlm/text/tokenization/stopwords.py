@@ -74,7 +74,7 @@ def normalize_stop_words(
     stop_words: StopWords, vocabulary: Vocabulary, tokenizer: Tokenizer
 ) -> list[str]:
     """Return each stop word as the tokeniser writes it, and any variant that a corpus has."""
-    entries = [list(tokenizer._spellings(word)) for word in list_stop_words(stop_words)]
+    entries = [list(tokenizer._variants(word)) for word in list_stop_words(stop_words)]
     found = _known(vocabulary, set(chain.from_iterable(entries)))
     if not isinstance(stop_words, str):
         unmatched = [variants[-1] for variants in entries if found.isdisjoint(variants)]

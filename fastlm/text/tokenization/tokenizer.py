@@ -15,7 +15,7 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.warning import warn
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Block, Role
+from fastlm._native.text.tokens import Role, TokenBlock
 from fastlm.io.container import Contents
 from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
@@ -210,7 +210,7 @@ class Tokenizer(ChecksKeywords):
             return segment(text, whole_foreign_words=self.edition > 1)
         return self._lower(mark_word_breaks(text) if self._normalizes else text)
 
-    def _spellings(self, word: str) -> Iterator[str]:
+    def _variants(self, word: str) -> Iterator[str]:
         """Yield a word as it is, then folded and trimmed, then as the one token it is split into.
 
         This is the order in which every word is looked up.
@@ -225,9 +225,9 @@ class Tokenizer(ChecksKeywords):
 
     def _normalize(self, word: str) -> str:
         """Return a word as the tokens of a text would have it."""
-        return [*self._spellings(word)][-1]
+        return [*self._variants(word)][-1]
 
-    def _scan(self, text: str) -> Block:
+    def _scan(self, text: str) -> TokenBlock:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         try:
             block = self._scan_bytes(self._prepare(text).encode())
@@ -236,8 +236,8 @@ class Tokenizer(ChecksKeywords):
         normalized = normalize_block(block) if self._normalizes and not text.isascii() else None
         return block if normalized is None else self._scan_bytes(normalized)
 
-    def _scan_bytes(self, data: bytes | Bytes) -> Block:
-        block = Block()
+    def _scan_bytes(self, data: bytes | Bytes) -> TokenBlock:
+        block = TokenBlock()
         block.add_text(data, _roles(self.name, self.edition))
         return block
 
@@ -283,7 +283,7 @@ class Tokenizer(ChecksKeywords):
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
 
 
-def scan_utf8(tokenizer: Tokenizer, data: Bytes) -> Block:
+def scan_utf8(tokenizer: Tokenizer, data: Bytes) -> TokenBlock:
     """Scan valid UTF-8. It becomes a string only for a tokeniser that changes the text."""
     if tokenizer.name in ("whitespace", "characters"):
         return tokenizer._scan_bytes(data)

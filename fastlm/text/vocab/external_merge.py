@@ -29,7 +29,7 @@ from fastlm._base.progress import ProgressBar
 from fastlm._base.spill import Partitioned, SpillArray, read_partition, write_partition
 from fastlm._base.threads import map_in_threads, map_slices
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Types, hash_all, release_memory, renumber
+from fastlm._native.text.tokens import StringTable, hash_all, renumber, trim_heap
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
 
@@ -189,7 +189,7 @@ class ExternalMerge(ExitStack):
             for result in results:
                 bar.update(1)
                 yield result
-            release_memory()
+            trim_heap()
 
         bar.reset(2 * PARTITIONS + len(self._batches) + len(self._spills))
         partition_bytes = int(self._partition_bytes.max())
@@ -216,7 +216,7 @@ class ExternalMerge(ExitStack):
     def _sum_counts(self, partition: int) -> _Buckets:
         texts, lengths, values, _ = zip(*self._batches, strict=True)
         sizes = read_partition(lengths, partition)
-        table = Types(len(sizes))
+        table = StringTable(len(sizes))
         text = read_partition(texts, partition)
         ids = table.merge(text, offsets_of(sizes), read_partition(values, partition))
         # The table numbers words as they come, so a first entry raises the largest id so far.

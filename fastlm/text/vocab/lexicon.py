@@ -10,14 +10,13 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm.text.corpora.collapse import CollapsedVocabulary
 from fastlm.text.tokenization.stopwords import normalize_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.settings import MemorySettings as MemorySettings
 from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, first_nonzero
 
 
 def look_up(word: str, tokenizer: Tokenizer, find: Callable[[str], int | None]) -> int | None:
     """Find a word that a user names: the first of its variants that is known."""
-    return next((id for id in map(find, tokenizer._spellings(word)) if id is not None), None)
+    return next((id for id in map(find, tokenizer._variants(word)) if id is not None), None)
 
 
 class Lexicon(NamedTuple):

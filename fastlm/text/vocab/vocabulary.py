@@ -16,7 +16,7 @@ from fastlm._base.pages import scan_slices
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import Types, hash_all
+from fastlm._native.text.tokens import StringTable, hash_all
 from fastlm.io.container import Contents, dump_container
 from fastlm.io.saved import from_pickle
 
@@ -168,7 +168,7 @@ class Vocabulary:
             ids = np.full(len(self), -1, np.int32)
             ids[:size] = np.arange(size)
             return ids
-        return Types.of(other.text, other.offsets).find_all(self.text, self.offsets)
+        return StringTable.of(other.text, other.offsets).find_all(self.text, self.offsets)
 
     def plus(self, other: "Vocabulary") -> "Vocabulary":
         """Add up two vocabularies.
@@ -259,7 +259,7 @@ def _validate(words: Vocabulary) -> None:
             raise ValueError("a word is not a plain integer")
     if len(words) > _MAX_TABLE_WORDS:
         words = words.take(_hash_collisions(words))
-    if len(Types.of(words.text, words.offsets)) < len(words):
+    if len(StringTable.of(words.text, words.offsets)) < len(words):
         raise ValueError("a word is there twice")
 
 
@@ -305,7 +305,7 @@ def locate(few: Vocabulary, many: Vocabulary) -> tuple[Int64s, Int32s]:
 
     Only `few` is put in a hash table, so `many` may be larger than memory.
     """
-    table = Types.of(few.text, few.offsets)
+    table = StringTable.of(few.text, few.offsets)
     in_many = [np.zeros(0, np.int64)]
     in_few = [np.zeros(0, np.int32)]
     for span in scan_slices(len(many) if len(few) else 0, many.text, many.offsets):

@@ -27,8 +27,8 @@ from fastlm.vectors.compression.matrices import (
     Rows,
     row_blocks,
 )
-from fastlm.vectors.search.exact import inverse_norms, unit
-from fastlm.vectors.subword_rows import ComposedRows
+from fastlm.vectors.search.exact import inverse_norms, normalize_rows
+from fastlm.vectors.subword_rows import LazyWordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 FLOAT16_RATIO = 2
@@ -43,7 +43,7 @@ _VALUES_PER_TASK = 1 << 20
 class RowGroup(NamedTuple):
     """Rows that are compressed together. Each gets bytes in proportion to the `weight`."""
 
-    matrix: Rows | ComposedRows
+    matrix: Rows | LazyWordVectors
     ids: Int64s
     weight: float = 1
 
@@ -151,7 +151,9 @@ def _to_float16(group: RowGroup) -> Float16Rows:
 
 def _to_opq(group: RowGroup, code_size: int, seed: int, threads: int) -> OpqRows:
     count, size = group.shape
-    sample = unit(group.take(np.random.default_rng(seed).permutation(count)[: pq.SAMPLE_ROWS]))
+    sample = normalize_rows(
+        group.take(np.random.default_rng(seed).permutation(count)[: pq.SAMPLE_ROWS])
+    )
     mean = _round_to_float16(sample.mean(0, dtype=np.float64))
     sample -= mean
     eigenvalues, eigenvectors = np.linalg.eigh((sample.T @ sample).astype(np.float64))

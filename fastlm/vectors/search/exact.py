@@ -17,7 +17,6 @@ from fastlm._base.threads import blas_threads, map_slices, usable_cores
 from fastlm._native.algebra.ranking import TopK
 from fastlm.vectors.compression.matrices import CompressedRows, Rows
 
-Matrix = Float32s
 Ranking = tuple[Int64s, Float32s]  # for each query, rows and their scores, best first
 # Given queries, a block of rows and their inverse norms: scores, and a factor for each column.
 Scorer = Callable[[Float32s, Float32s, Float32s], tuple[Float32s, Float32s]]
@@ -47,7 +46,7 @@ def inverse_norms(matrix: Float32s) -> Float32s:
     return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).reshape(squares.shape)
 
 
-def unit(matrix: Float32s) -> Float32s:
+def normalize_rows(matrix: Float32s) -> Float32s:
     """Return the rows L2-normalised."""
     return matrix * inverse_norms(matrix)[..., None]
 
@@ -59,7 +58,7 @@ def cosine_scorer(
     return queries @ rows.T, inv_norms
 
 
-def by_product(positives: int) -> Scorer:
+def cosmul_scorer(positives: int) -> Scorer:
     """Score by 3CosMul. A query is a stack of unit vectors, the positive ones first."""
 
     def score(queries: Float32s, rows: Float32s, inv_norms: Float32s) -> tuple[Float32s, Float32s]:
@@ -73,7 +72,7 @@ def by_product(positives: int) -> Scorer:
     return score
 
 
-def rank_rows(
+def top_k_rows(
     queries: Float32s, matrix: Rows, inv_norms: Float32s, k: int, scorer: Scorer = cosine_scorer
 ) -> Ranking:
     """Return the `k` best rows of `matrix` for each query, and their scores."""
@@ -95,7 +94,7 @@ def rank_rows(
     return _rank_in_batches(rank, queries, _QUERIES_PER_BATCH)
 
 
-def rank_analogies(
+def top_k_analogies(
     terms: Float32s, triples: Int64s, matrix: Rows, inv_norms: Float32s, k: int
 ) -> Int64s:
     """Return the `k` best rows by 3CosAdd for each triple (a, b, c) of indices into unit `terms`.

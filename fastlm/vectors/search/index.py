@@ -17,7 +17,7 @@ from fastlm.io.saved import GivenTokenizer
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.compression.matrices import Rows, gather_rows
 from fastlm.vectors.queries import VectorQueries
-from fastlm.vectors.search.exact import Ranking, concatenate_rankings, rank_rows, unit
+from fastlm.vectors.search.exact import Ranking, concatenate_rankings, normalize_rows, top_k_rows
 from fastlm.vectors.search.inverted_lists import InvertedLists, import_faiss
 from fastlm.vectors.vector_table import VectorTable
 
@@ -50,14 +50,14 @@ class IvfSearch:
     ) -> "IvfSearch | None":
         """Return the cheapest search that has this `recall`, or None if the exact one is."""
         import_faiss()
-        rows, inv_norms = table.searched(None)
+        rows, inv_norms = table.searchable_rows(None)
         if np.count_nonzero(inv_norms) < EXACT_BELOW:
             return None
         lists = InvertedLists.build(rows, 4 * isqrt(len(rows)), seed, threads, progress)
-        queries = unit(rows[_tuning_rows(np.flatnonzero(inv_norms), seed)])
+        queries = normalize_rows(rows[_tuning_rows(np.flatnonzero(inv_norms), seed)])
         calls = ceil(len(queries) * rows.shape[1] * len(rows) / threads / _PRODUCTS_PER_THREAD)
         batches = np.array_split(queries, min(len(queries), calls))
-        exact = [rank_rows(batch, rows, inv_norms, _TUNED_K) for batch in batches]
+        exact = [top_k_rows(batch, rows, inv_norms, _TUNED_K) for batch in batches]
         true_rows, true_scores = concatenate_rankings(exact)
         needed = lists.probes_needed(queries, true_rows[:, 1:], threads)
         probes = ceil(np.quantile(needed, 1 - _PROBING_MISSES * (1 - recall)))

@@ -26,7 +26,7 @@ from fastlm.io.container import Contents
 from fastlm.vectors.compression.matrices import Rows
 from fastlm.vectors.compression.product_quantisation import encode
 from fastlm.vectors.kmeans import Assignment, Labels, cluster_sums, lloyd
-from fastlm.vectors.search.exact import unit
+from fastlm.vectors.search.exact import normalize_rows
 
 _BITS = 4  # of a code, which is what FastScan needs
 _LEVELS = 2**_BITS
@@ -74,11 +74,11 @@ class InvertedLists:
         random = np.random.default_rng(seed)
         with progress_bar("Indexing", total=len(rows), unit="words", show=progress) as bar:
             centroids = _train_centroids(rows, count, random, threads)
-            sample = unit(rows[random.integers(len(rows), size=_CODEBOOK_SAMPLE)])
+            sample = normalize_rows(rows[random.integers(len(rows), size=_CODEBOOK_SAMPLE)])
             codebook = _train_codebook(sample - centroids[_assign_soar(sample, centroids)[:, 0]])
 
             def encode_block(start: int) -> tuple[Int32s, Bytes]:
-                block = unit(rows[start : start + _ROWS_PER_TASK])
+                block = normalize_rows(rows[start : start + _ROWS_PER_TASK])
                 lists = _assign_soar(block, centroids)
                 residuals = (block[:, None] - centroids[lists]).reshape(lists.size, -1)
                 return lists.ravel(), _encode(_pad_to_pairs(residuals), codebook)
@@ -140,7 +140,7 @@ class InvertedLists:
 
 def _train_centroids(rows: Rows, count: int, random: np.random.Generator, threads: int) -> Float32s:
     """Run spherical k-means on a sample, and round the centroids to `_scalar_grid`."""
-    sample = unit(rows[random.permutation(len(rows))[: _KMEANS_SAMPLE_PER_LIST * count]])
+    sample = normalize_rows(rows[random.permutation(len(rows))[: _KMEANS_SAMPLE_PER_LIST * count]])
 
     def assign(centroids: Float32s) -> Assignment:
         def nearest(block: slice) -> Int64s:
@@ -151,7 +151,9 @@ def _train_centroids(rows: Rows, count: int, random: np.random.Generator, thread
         return Assignment(np.concatenate(labels))
 
     def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:
-        centroids = unit(cluster_sums(sample, np.ones(len(sample), np.float32), labels, count))
+        centroids = normalize_rows(
+            cluster_sums(sample, np.ones(len(sample), np.float32), labels, count)
+        )
         return centroids, np.count_nonzero(centroids, axis=1) == 0
 
     def random_rows(_: Assignment, wanted: int) -> Float32s:
@@ -184,7 +186,7 @@ def _assign_soar(rows: Float32s, centroids: Float32s) -> Int32s:
             scores[every[: len(scores)], nearest[block, rank]] = -np.inf
     residuals = rows[:, None] - centroids[nearest]
     others = residuals[:, 1:]
-    projections = np.einsum("ijk,ik->ij", others, unit(residuals[:, 0]))
+    projections = np.einsum("ijk,ik->ij", others, normalize_rows(residuals[:, 0]))
     losses = np.einsum("ijk,ijk->ij", others, others) + _SOAR_LAMBDA * projections**2
     return np.stack([nearest[:, 0], nearest[every, 1 + losses.argmin(1)]], 1)
 

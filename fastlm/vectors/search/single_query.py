@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s
-from fastlm._base.memory import aligned_zeros, is_mapped, spare_memory
+from fastlm._base.arrays import Float32s, aligned_zeros
+from fastlm._base.memory import usable_memory
+from fastlm._base.pages import is_mapped
 from fastlm._base.threads import map_slices, usable_cores
 from fastlm._native.isa import kernels
 from fastlm.vectors.search.exact import Ranking, concatenate_rankings
@@ -72,7 +73,9 @@ class SingleQuerySearch:
 
     def _quantise(self) -> Int8Rows | None:
         count, size = self.matrix.shape
-        budget = min(spare_memory() // 8, MAX_BYTES_IF_MAPPED if is_mapped(self.matrix) else np.inf)
+        budget = min(
+            usable_memory() // 8, MAX_BYTES_IF_MAPPED if is_mapped(self.matrix) else np.inf
+        )
         if count * (size + 8) > budget:  # a byte for each value, and two floats for each row
             return None
         blocks, groups = -(-count // BLOCK_ROWS), -(-size // GROUP_COLUMNS)
@@ -81,7 +84,9 @@ class SingleQuerySearch:
         quantised = Int8Rows(codes, *np.empty((2, count), np.float32))
 
         def fill(part: slice) -> None:
-            self._kernels.sketch_rows(self.matrix[part], self.inv_norms[part], quantised.part(part))
+            self._kernels.quantise_rows(
+                self.matrix[part], self.inv_norms[part], quantised.part(part)
+            )
 
         map_slices(fill, count, self._rows_per_thread(value_bytes=4), usable_cores())
         return quantised

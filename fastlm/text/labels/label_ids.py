@@ -59,7 +59,7 @@ class Labels(NamedTuple):
         classes = sorted(distinct)
         numbers: dict[Any, int] = {name: number for number, name in enumerate(classes)}
         ids = np.array([numbers.get(name, -1) for name in names], np.int32)[ids]
-        texts = texts_of(offsets)
+        texts = text_indices(offsets)
         kept = np.flatnonzero(ids >= 0)
         if (np.diff(offsets) > 1).any():
             firsts = np.unique(texts[kept] * len(classes) + ids[kept], return_index=True)[1]
@@ -67,7 +67,7 @@ class Labels(NamedTuple):
         return Labels(classes, ids[kept], np.searchsorted(kept, offsets))
 
 
-def texts_of(offsets: Int64s) -> Int64s:
+def text_indices(offsets: Int64s) -> Int64s:
     """Return the text that each entry belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 

@@ -36,7 +36,7 @@ class Hit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class DocumentStore:
     """What a hit shows of each of `size` documents. Without `ids`, they count from 0."""
 
     size: int
@@ -44,7 +44,7 @@ class Catalogue:
     texts: list[str] | None
 
     @staticmethod
-    def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "Catalogue":
+    def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "DocumentStore":
         """Check what a user has given."""
         ids, texts = _checked_list("ids", ids, size), _checked_list("texts", texts, size)
         if texts is not None and not all(isinstance(text, str) for text in texts):
@@ -56,7 +56,7 @@ class Catalogue:
                 raise WrongTypeError("`ids` must be all strings or all integers")
             if len(set(ids)) < size:
                 raise InputError(f"the id {Counter(ids).most_common(1)[0][0]!r} is there twice")
-        return Catalogue(size, ids, texts)
+        return DocumentStore(size, ids, texts)
 
     def ids_of(self, rows: NDArray[np.integer]) -> list[Any]:
         return rows.tolist() if self.ids is None else [self.ids[row] for row in rows.tolist()]
@@ -77,12 +77,12 @@ class Catalogue:
                 contents.arrays[f"{name}_bytes"], contents.arrays[f"{name}_offsets"] = packed
 
     @staticmethod
-    def restore(contents: Contents) -> "Catalogue":
+    def restore(contents: Contents) -> "DocumentStore":
         size = int(contents.facts["documents"])
         ids = _restore_strings(contents, "id", size)
         if ids is not None and contents.facts["integer_ids"]:
             ids = list(map(int, ids))
-        return Catalogue(size, ids, _restore_strings(contents, "text", size))
+        return DocumentStore(size, ids, _restore_strings(contents, "text", size))
 
 
 def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:

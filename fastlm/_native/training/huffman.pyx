@@ -8,7 +8,7 @@ from libc.stdint cimport INT64_MAX, int8_t, int32_t, int64_t
 import numpy as np
 
 
-def join_lightest(const int64_t[::1] counts, const int64_t[::1] order):
+def build_huffman_tree(const int64_t[::1] counts, const int64_t[::1] order):
     """Return each node's parent, sign and depth. `order` lists the words by increasing count.
 
     Inner nodes are made in order of weight, so two sorted queues do the work of a heap.
@@ -35,7 +35,7 @@ def join_lightest(const int64_t[::1] counts, const int64_t[::1] order):
     return np.asarray(parents), np.asarray(signs), np.asarray(depths)
 
 
-def climb(
+def fill_paths(
     const int64_t[::1] parents,
     const int8_t[::1] signs,
     const int64_t[::1] offsets,

@@ -9,7 +9,7 @@ from fastlm._base.arrays import Int32s
 from fastlm.models.word2vec.job import Chunk, Word2VecJob
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Encoded, tally
+from fastlm.text.corpora.encoder import Encoded, count_ids
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import WorkerPool, epoch_random
@@ -28,11 +28,11 @@ def thread_counts(cores: int) -> list[int]:
     return [*(2**power for power in range((cores - 1).bit_length())), cores]
 
 
-def made_up_corpus() -> Corpus:
+def synthetic_corpus() -> Corpus:
     """Draw words by Zipf's law, so that threads contend for hot rows as they do on real text."""
     draws = np.random.default_rng(0).random(TOKENS, np.float32)
     ids: Int32s = (np.float32(WORDS + 1) ** draws).astype(np.int32).clip(1, WORDS) - 1
-    words = Vocabulary.of(range(WORDS), tally(ids, WORDS))
+    words = Vocabulary.of(range(WORDS), count_ids(ids, WORDS))
     offsets = np.arange(0, TOKENS + 1, SENTENCE_LENGTH, dtype=np.int64)
     return Corpus._of_encoded(Encoded(ids, offsets, words), Tokenizer.of(None))
 

@@ -91,9 +91,9 @@ INLINE void for_each_strip(int length, Tile tile, int column = 0) {
 }
 
 // A strided matrix, so that it can be a transpose: the coefficient of source s in target t.
-struct Mix {
+struct Coefficients {
   const float* values;
-  int per_target, per_source;  // ints, so that the struct is passed in two registers
+  int target_stride, source_stride;  // ints, so that the struct is passed in two registers
 };
 
 // Adding last, a row at a time, gives both updates to a row that is a target twice.
@@ -105,11 +105,11 @@ INLINE void store_strip(float* target, const Vec (&sums)[WIDTH]) {
 
 // A strip of WIDTH vectors from `column` on, of TARGETS rows, all accumulated in registers.
 template <bool ADD, int TARGETS, int WIDTH>
-INLINE void weighted_sum_tile(Rows targets, Rows sources, int n, Mix a, int column) {
+INLINE void weighted_sum_tile(Rows targets, Rows sources, int n, Coefficients a, int column) {
   Vec sums[TARGETS][WIDTH] = {};
-  NO_UNROLL for (int64_t s = 0; s < n; s++, a.values += a.per_source) {
+  NO_UNROLL for (int64_t s = 0; s < n; s++, a.values += a.source_stride) {
     Vec weight[TARGETS];
-    UNROLL for (int t = 0; t < TARGETS; t++) weight[t] = splat(a.values[t * a.per_target]);
+    UNROLL for (int t = 0; t < TARGETS; t++) weight[t] = splat(a.values[t * a.target_stride]);
     const float* source = sources[s] + column;
     UNROLL for (int c = 0; c < WIDTH; c++) {
       Vec x = TARGETS > 1 ? load_once(source + c * LANES) : load(source + c * LANES);
@@ -121,9 +121,9 @@ INLINE void weighted_sum_tile(Rows targets, Rows sources, int n, Mix a, int colu
 
 // targets = a . sources, or += if ADD.
 template <bool ADD, int VECTORS, int TARGETS = 2>
-INLINE void weighted_sums(Rows targets, int m, Rows sources, int n, Mix a, int length) {
+INLINE void weighted_sums(Rows targets, int m, Rows sources, int n, Coefficients a, int length) {
   constexpr int WIDEST = std::min(MAX_STRIP, (REGISTERS - 3) / TARGETS);
-  for (; m >= TARGETS; m -= TARGETS, targets += TARGETS, a.values += TARGETS * a.per_target)
+  for (; m >= TARGETS; m -= TARGETS, targets += TARGETS, a.values += TARGETS * a.target_stride)
     for_each_strip<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
       weighted_sum_tile<ADD, TARGETS, decltype(width)::value>(targets, sources, n, a, column);
     });
@@ -133,7 +133,7 @@ INLINE void weighted_sums(Rows targets, int m, Rows sources, int n, Mix a, int l
 
 // targets += a . sources, for so few SOURCES that it is they that stay in registers.
 template <int VECTORS, int SOURCES>
-INLINE void low_rank_update(Rows targets, int m, Rows sources, Mix a, int length) {
+INLINE void low_rank_update(Rows targets, int m, Rows sources, Coefficients a, int length) {
   constexpr int WIDEST = std::min(MAX_STRIP, (REGISTERS - 3) / SOURCES);
   for_each_strip<VECTORS, WIDEST>(length, [&](auto width, int column) INLINED {
     constexpr int WIDTH = decltype(width)::value;
@@ -141,9 +141,9 @@ INLINE void low_rank_update(Rows targets, int m, Rows sources, Mix a, int length
     UNROLL for (int s = 0; s < SOURCES; s++)
       UNROLL for (int c = 0; c < WIDTH; c++) x[s][c] = load_once(sources[s] + column + c * LANES);
     const float* values = a.values;
-    NO_UNROLL for (int64_t t = 0; t < m; t++, values += a.per_target) {
+    NO_UNROLL for (int64_t t = 0; t < m; t++, values += a.target_stride) {
       Vec weight[SOURCES];
-      UNROLL for (int s = 0; s < SOURCES; s++) weight[s] = splat(values[s * a.per_source]);
+      UNROLL for (int s = 0; s < SOURCES; s++) weight[s] = splat(values[s * a.source_stride]);
       float* target = targets[t] + column;
       UNROLL for (int c = 0; c < WIDTH; c++) {
         Vec sum = load(target + c * LANES);

@@ -19,12 +19,12 @@ from fastlm.io.decoding import BYTE_ORDER_MARK, read_lines, read_text
 from fastlm.io.files import display_name, format_suffix
 from fastlm.io.tables.delimited import HEADER_ROWS
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.corpora.encoder import Resources
+from fastlm.text.corpora.resources import Resources
 from fastlm.text.labels import fasttext_lines
-from fastlm.text.labels.encoding import Labels, labels_in_cell
-from fastlm.text.labels.fasttext_lines import PREFIX, LineCutter, check_names, line_advice
+from fastlm.text.labels.fasttext_lines import PREFIX, LabelSplitter, check_names, line_advice
 from fastlm.text.labels.headerless_table import read_headerless_table
-from fastlm.text.sources.fields import holds_records, read_field
+from fastlm.text.labels.label_ids import Labels, labels_in_cell
+from fastlm.text.sources.fields import has_record_suffix, read_field
 from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files, pick_field
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -36,7 +36,7 @@ _Result = tuple[Corpus, Labels, Int64s]
 """The texts, their labels, and the types of the corpus that are labels."""
 
 
-class Labelled(NamedTuple):
+class LabelledTexts(NamedTuple):
     """Text i of `corpus` has the `classes` at `ids[offsets[i]:offsets[i + 1]]`: one at least."""
 
     corpus: Corpus
@@ -44,7 +44,7 @@ class Labelled(NamedTuple):
     ids: Int32s
     offsets: Int64s
 
-    def require_choice(self) -> None:
+    def check_trainable(self) -> None:
         """Refuse texts that a classifier can learn nothing from."""
         if len(self.classes) < 2:
             raise InputError(
@@ -66,7 +66,7 @@ def read_labelled(
     label_field: str | None = None,
     label_prefix: str = PREFIX,
     encoding: str = "utf-8",
-) -> Labelled:
+) -> LabelledTexts:
     """Read any source once. Texts without a label are left out, with one warning."""
     if not isinstance(label_prefix, str) or label_prefix.split() != [label_prefix]:
         raise SettingError(f"`label_prefix` must be a text without spaces, not {label_prefix!r}")
@@ -113,9 +113,11 @@ def read_labelled(
         )
     if len(unlabelled) or len(label_types):
         resources = Resources.of(workers, None, None)
-        encoded = fasttext_lines.leave_out(corpus._encoded, label_types, unlabelled, resources)
+        encoded = fasttext_lines.drop_types_and_lines(
+            corpus._encoded, label_types, unlabelled, resources
+        )
         corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
-    return Labelled(corpus, found.classes, found.ids, np.delete(found.offsets, unlabelled + 1))
+    return LabelledTexts(corpus, found.classes, found.ids, np.delete(found.offsets, unlabelled + 1))
 
 
 @dataclass
@@ -151,7 +153,7 @@ class _LabelReader:
                 return self._of_pairs(self._pick(r, f"item {n:,}") for n, r in enumerate(source, 1))
             if isinstance(first, str) and not self._keeps_labels:
                 lines = chain([first.removeprefix(BYTE_ORDER_MARK)], items)
-                return self._of_pairs(map(LineCutter(self.prefix), lines), are_lines=True)
+                return self._of_pairs(map(LabelSplitter(self.prefix), lines), are_lines=True)
             break
         return self._of_tokens(source)
 
@@ -168,12 +170,12 @@ class _LabelReader:
     def _of_files(self, source: Any, files: list[str]) -> _Result:
         tables = {file: self._table_rows(file) for file in files}
         are_lines = not any(tables.values())
-        if self._keeps_labels and are_lines and not any(map(holds_records, files)):
+        if self._keeps_labels and are_lines and not any(map(has_record_suffix, files)):
             return self._of_tokens(source)
         pairs = (
             ((text, labels_in_cell(cell, self.prefix)) for text, cell in rows)
             if rows
-            else map(LineCutter(self.prefix), read_lines(file, self.encoding))
+            else map(LabelSplitter(self.prefix), read_lines(file, self.encoding))
             for file, rows in tables.items()
         )
         return self._of_pairs(chain.from_iterable(pairs), are_lines)
@@ -187,10 +189,10 @@ class _LabelReader:
         rows = read_field(file, text, self.encoding, "text_field", label_field=label)
         rows = (row for row in rows if row != self._fields)  # joined files repeat their header
         is_delimited = format_suffix(file) in (".csv", ".tsv")
-        if self.text_field or self.label_field or (holds_records(file) and not is_delimited):
+        if self.text_field or self.label_field or (has_record_suffix(file) and not is_delimited):
             return rows
         if not can_reread(file):
-            return rows if holds_records(file) else None
+            return rows if has_record_suffix(file) else None
         head = next(read_text(file, self.encoding), "").split("\n", HEADER_ROWS)[:HEADER_ROWS]
         if is_delimited and any(map(_HEADER.search, head)):
             return rows

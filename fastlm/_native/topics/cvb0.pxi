@@ -15,7 +15,7 @@ cdef extern from "topics/conditionals.h" namespace "topics" nogil:
     )
 
 
-def expect_topics(
+def cvb0_fold_in(
     const int64_t[::1] offsets,
     const int32_t[::1] words,
     const float[::1] counts,
