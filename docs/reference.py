@@ -1,5 +1,6 @@
 """A hook for MkDocs: writes the reference from the docstrings and from the commands' help."""
 
+import ast
 import inspect
 import re
 from collections.abc import Iterator
@@ -32,6 +33,13 @@ class PlainDocstrings(griffe.Extension):
         # Griffe would end the name at the space of "min_n, max_n:".
         text = _SEVERAL_NAMES.sub(lambda m: m[0].replace(", ", ",\xa0"), text)
         obj.docstring.value = re.sub(r"(?<![`\"'])<(/?\w+>)", r"&lt;\1", text)
+
+    def on_attribute_node(self, *, node: Any, agent: Any, **_: Any) -> None:
+        """Griffe overlooks the names of `a, b = ...`."""
+        if isinstance(node, ast.Assign) and not agent.current.is_function:
+            for name in getattr(node.targets[0], "elts", ()):
+                if isinstance(name, ast.Name):
+                    agent.current.set_member(name.id, griffe.Attribute(name.id, lineno=node.lineno))
 
 
 def _members(thing: Any) -> list[str]:
