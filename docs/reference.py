@@ -34,6 +34,11 @@ class PlainDocstrings(griffe.Extension):
         text = _SEVERAL_NAMES.sub(lambda m: m[0].replace(", ", ",\xa0"), text)
         obj.docstring.value = re.sub(r"(?<![`\"'])<(/?\w+>)", r"&lt;\1", text)
 
+    def on_attribute_instance(self, *, attr: griffe.Attribute, **_: Any) -> None:
+        """Show a setting's default, and not its whole declaration."""
+        if isinstance(attr.value, griffe.ExprCall) and str(attr.value.function) == "setting":
+            attr.value = attr.value.arguments[0]
+
     def on_attribute_node(self, *, node: Any, agent: Any, **_: Any) -> None:
         """Griffe overlooks the names of `a, b = ...`."""
         if isinstance(node, ast.Assign) and not agent.current.is_function:
