@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.model import Phrases
 from fastlm.text.sources.reader import list_files
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _SHARED_SETTINGS = declared_settings(Phrases)  # the lightest model that has those of reading
 
@@ -81,6 +82,16 @@ def reread_corpus(args: Arguments, tokenizer: str | None = None) -> Corpus | Non
     with warnings.catch_warnings():  # they were given, or are about a tokeniser that we chose
         warnings.simplefilter("ignore", fastlm.FastlmWarning)
         return Corpus(as_source(args.sources), **plain)
+
+
+def check_words(
+    check: Callable[[Vocabulary], object], corpus: Corpus, choose: Callable[[], Vocabulary]
+) -> None:
+    """Refuse a word of the corpus that fails a format's `check`, if the model will `choose` it."""
+    try:
+        check(corpus.vocabulary)
+    except fastlm.InputError:
+        check(choose())
 
 
 def run_on_cluster(method: str, model: TextModel, args: Arguments, **keywords: Any) -> None:

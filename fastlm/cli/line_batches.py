@@ -1,6 +1,8 @@
-"""Any amount of input as batches of lines, none of which waits for input that has not come."""
+"""Reads input in batches of lines. From a pipe, a batch is as many lines as have arrived."""
 
+import io
 import json
+import re
 import select
 import sys
 from collections.abc import Callable, Iterator
@@ -10,7 +12,6 @@ from itertools import chain, islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._base.warning import warn
 from fastlm.io.decoding import decode, whole_lines
@@ -18,6 +19,7 @@ from fastlm.io.files import STDIN, ByteReader, display_name, format_suffix, open
 from fastlm.io.json_records import Record, parse_json_lines
 from fastlm.text.sources.fields import has_record_suffix, read_texts, text_of_record
 
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _BATCH_BYTES = 1 << 18
 _BATCH_ROWS = 1024
 _IDLE_SECONDS = 0.002  # without input, after which all the batches under way are finished
@@ -40,7 +42,7 @@ class TextFile:
 
     @property
     def is_table(self) -> bool:
-        """Whether a record need not be a line."""
+        """Whether it is CSV, TSV, Parquet, Arrow or a JSON array, which are not read by line."""
         suffix = format_suffix(self.path)
         if suffix == ".json":  # one array, or JSON lines
             with open_bytes(self.path) as file:
@@ -58,7 +60,8 @@ class TextFile:
 
         if threads == 1:
             yield from map(work, batches)
-        for first in batches:
+            return
+        for first in batches:  # the threads finish whenever the pipe is idle, and start again here
             available = chain([first], iter(next_if_ready, None))
             with closing(map_in_threads(work, available, threads)) as results:
                 yield from results
@@ -73,13 +76,10 @@ class TextFile:
         is_json = self.field is not None or has_record_suffix(self.path)
         number = 1
         with self._open() as file:
-            # Only a line feed ends a line, so that a stray carriage return adds no result.
-            if b"\n" not in file.peek() and b"\r" in file.peek()[:-1]:
-                raise InputError(f"{name} has no line feeds: convert its carriage returns to them")
             blocks = decode(
                 file, self.encoding, self.errors, block_bytes=_BATCH_BYTES, keep_returns=True
             )
-            for block in whole_lines(blocks, name):
+            for block in whole_lines(_with_line_feeds(blocks), name):
                 block_lines = block[:-1].split("\n")
                 is_json = is_json or (number == 1 and _is_text_record(block_lines[0], name))
                 for start in range(0, len(block_lines), max_lines):
@@ -103,8 +103,16 @@ class TextFile:
         return Batch(_as_texts(texts), lines, records)
 
 
+def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
+    """Apply universal newlines, but leave each CRLF, since --keep copies lines as they came."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=False)  # it splits no CRLF
+    for block in chain(blocks, [""]):
+        text = newlines.decode(block, final=not block)
+        yield _LONE_RETURN.sub("\n", text) if "\r" in text else text
+
+
 def _is_text_record(line: str, name: str) -> bool:
-    """A pipe has no suffix that tells JSON lines from plain ones."""
+    """Tell JSON lines from plain ones, where no suffix does. Warn of records without a "text"."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
@@ -118,7 +126,7 @@ def _as_texts(values: list[Any]) -> list[str]:
     """Make one line of each text or list of tokens."""
     texts = (value if type(value) is str else " ".join(map(str, value)) for value in values)
     joined = "\n".join([text.replace("\n", " ") for text in texts])
-    # JSON can spell a lone surrogate, and texts that were cut to a length often end in one.
+    # JSON can escape a lone surrogate, and truncated texts often end in one.
     return joined.encode(errors="replace").decode().split("\n")
 
 

@@ -9,12 +9,10 @@ from typing import Any
 
 import click
 
-from fastlm._base.errors import FastlmError, InputError, SettingError
+from fastlm._base.errors import FastlmError, SettingError
 from fastlm._base.memory import describe_size
 from fastlm.io import files
 from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
-from fastlm.text.sources.reader import list_files
-from fastlm.text.vocab.vocabulary import Vocabulary
 
 
 def is_fastlm_name(path: str) -> bool:
@@ -47,20 +45,12 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
 
 def _expand(name: str) -> list[str]:
     """List a folder or a pattern. What is wrong with it is reported when it is read."""
+    from fastlm.text.sources.reader import list_files  # slow to import, and seldom needed here
+
     try:
         return list_files(name)
     except (OSError, FastlmError):
         return [name]
-
-
-def check_words(
-    check: Callable[[Vocabulary], object], types: Vocabulary, choose: Callable[[], Vocabulary]
-) -> None:
-    """Refuse a word of the corpus that fails a format's `check`, if the model will `choose` it."""
-    try:
-        check(types)
-    except InputError:
-        check(choose())
 
 
 def check_disk_space(path: str | None, min_bytes: int) -> None:

@@ -18,6 +18,7 @@ from fastlm.models.word2vec import benchmark
         ("--version", "numpy"),
         ("--help", "numpy"),
         ("train --help", "numpy"),
+        ("info", "fastlm.text"),
         ("train cbow corpus.txt -o v --epochs 1", "scipy"),
         ("similar --help", "scipy"),
         ("evaluate --help", "scipy"),

@@ -38,7 +38,7 @@ def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, w
     monkeypatch.setattr(line_batches, "_BATCH_BYTES", 500)
     monkeypatch.setattr(predict, "_BATCH_PREDICTIONS", 8)
     texts = [" ".join(words[: n % 5]) for n, words in enumerate(sentences[:300])]
-    texts[1] = "a1\ra2\x0b\x85\u2028 a3"
+    texts[1] = "a1 a2\x0b\x85\u2028 a3"
     found = run("\n".join(texts).encode(), "--json", "--top", 2, "--workers", workers).out
     results = list(map(json.loads, found.splitlines()))
     labels, probabilities = model.predict_top(texts, topn=2)
@@ -46,9 +46,12 @@ def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, w
     np.testing.assert_allclose([r["probabilities"] for r in results], probabilities, atol=1e-6)
 
 
-@pytest.mark.parametrize("data", [b"a1\nb1\n", b"\xef\xbb\xbfa1\r\nb1"])
-def test_line_ends(run, data):
-    assert run(data).out == "a\nb b\n"
+@pytest.mark.parametrize("block_bytes", [1, 1000])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_line_ends(run, monkeypatch, end, block_bytes):
+    monkeypatch.setattr(line_batches, "_BATCH_BYTES", block_bytes)
+    assert run(b"\xef\xbb\xbfa1" + end + b"b1").out == "a\nb b\n"
+    assert run(end.join([b"a1 a2", b"", b"a3 a4", b"", b""]), "--threshold", 0.6).out == "a\n\n" * 2
 
 
 def test_plain_output(run, model):
@@ -97,7 +100,6 @@ def test_tables_and_several_files(run):
         (b'{"t": null}\n', ["--field", "t"], "line 1: 't' is null"),
         (b'{"t": "a"}\n', ["--field", "u"], "no --field is 'u'; it has 't'"),
         (b"a\n\xff\n", [], "line 2: this is not utf-8"),
-        (b"a1\rb1\r", [], "no line feeds"),
         (b"", ["--top", 0], "--topn"),
         (b"", ["a text"], "a text: No such file"),
         (b"", ["-o", "m.fastlm"], "written over"),

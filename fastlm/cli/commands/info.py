@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
-import numpy as np
 
 import fastlm
 from fastlm._base.escaping import printable
@@ -15,10 +14,8 @@ from fastlm._base.threads import usable_cores
 from fastlm._native.isa import available_isas, chosen_isa
 from fastlm.cli.options import JSON, Arguments, Option, Values, argument, command
 from fastlm.cli.output import print_result, print_table
-from fastlm.formats.fasttext import read_fasttext, read_start, starts_as_fasttext
-from fastlm.formats.word2vec import ReadOptions, open_rows
 from fastlm.io.container import Contents, is_container, open_container
-from fastlm.io.files import ByteReader, is_compressed, local_name, open_bytes
+from fastlm.io.files import is_compressed, local_name, open_bytes
 
 _MAX_LISTED = 10
 _VALUE_WIDTH = 62  # with the names, that fills 80 columns
@@ -28,7 +25,7 @@ _VALUE_WIDTH = 62  # with the names, that fills 80 columns
     argument("path", "[FILE]"),
     Option("--benchmark", "Time Word2Vec on 1, 2, 4 and up to all cores.", bool),
     JSON,
-    decoding=[Option("--encoding", "The encoding of word vectors in text.", str, ReadOptions)],
+    decoding=[Option("--encoding", "The encoding of word vectors in text.", str, "utf-8")],
 )
 def info(args: Arguments) -> None:
     """Say what a file holds or, without one, which kernels and threads this machine gets.
@@ -77,19 +74,28 @@ def _measure_speeds() -> dict[int, dict[str, float]]:
 
 def _describe_file(path: str, decoding: Values) -> Values:
     """Describe a file from its header or its first block, so that its size does not matter."""
-    reading = ReadOptions(errors="replace", **decoding)
+    from fastlm.formats import fasttext, word2vec  # slow to import, and only for a FILE
+
+    reading = word2vec.ReadOptions(errors="replace", **decoding)
     size = {"bytes": os.path.getsize(local_name(path))} if os.path.isfile(local_name(path)) else {}
     if is_container(path):
         with open_container(path, mapped=True, verify=False) as contents:
             return {"kind": contents.kind, "format": "fastlm", **size, **_describe_saved(contents)}
     with open_bytes(path) as file:
-        if starts_as_fasttext(file.peek()):
-            return _describe_fasttext(file, path, bool(size) and not is_compressed(path)) | size
+        if fasttext.starts_as_fasttext(file.peek()):
+            header, words, labels, tokens = fasttext.read_start(file.peek(), file.name)
+            kind = "classifier" if header.model == "supervised" else "fasttext"
+            facts: Values = {"kind": kind, "format": "fastText", "vector_size": header.vector_size}
+            facts.update(words=words, labels=labels, tokens=tokens)
+            if size and not is_compressed(path):  # otherwise all of the file would be read
+                inputs = fasttext.read_fasttext(file, path).inputs
+                facts["quantised"] = isinstance(inputs, fasttext.QuantisedMatrix)
+            return {**facts, "settings": header._asdict(), **size}
         try:
-            layout, _ = open_rows(file, reading)
+            layout, _ = word2vec.open_rows(file, reading)
         except fastlm.InputError:
             return {"kind": "unknown", "format": "none of fastlm, fastText and word2vec", **size}
-    facts: Values = {"kind": "vectors", "format": "GloVe text"}
+    facts = {"kind": "vectors", "format": "GloVe text"}
     if layout.word_count is not None:
         facts["format"] = "word2vec binary" if layout.binary else "word2vec text"
         facts["words"] = layout.word_count
@@ -126,16 +132,6 @@ def _abridge(value: Any) -> Any:
         return {name: _abridge(inner) for name, inner in value.items()}
     is_long = isinstance(value, list) and len(value) > _MAX_LISTED
     return f"{len(value):,} items" if is_long else value
-
-
-def _describe_fasttext(file: ByteReader, path: str, can_map: bool) -> Values:
-    header, words, labels, tokens = read_start(file.peek(), file.name)
-    kind = "classifier" if header.model == "supervised" else "fasttext"
-    facts: Values = {"kind": kind, "format": "fastText", "vector_size": header.vector_size}
-    facts.update(words=words, labels=labels, tokens=tokens)
-    if can_map:  # otherwise all of the file would be read
-        facts["quantised"] = not isinstance(read_fasttext(file, path).inputs, np.ndarray)
-    return facts | {"settings": header._asdict()}
 
 
 def _rows(facts: Values) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ import fastlm
 from fastlm.cli import corpora, options, vector_files
 from fastlm.cli.options import Arguments, Option, setting_options, settings_of
 from fastlm.cli.output import print_table, report_written
-from fastlm.cli.saving import check_words, is_foreign_output, save_or_rescue
+from fastlm.cli.saving import is_foreign_output, save_or_rescue
 from fastlm.formats.word2vec import writable_words
 from fastlm.models.lsa.model import LSA
 
@@ -38,7 +38,7 @@ def lsa(args: Arguments) -> None:
         names = settings_of(fastlm.BagOfWords).keys() & settings_of(LSA).keys()
         bag = fastlm.BagOfWords(**{name: getattr(model, name) for name in names})
         check = partial(writable_words, stand_in=args.replace_spaces)
-        check_words(check, corpus.vocabulary, lambda: bag.fit(corpus).vocabulary)
+        corpora.check_words(check, corpus, lambda: bag.fit(corpus).vocabulary)
     model.fit(corpus, progress=args.progress)
 
     def write(path: str) -> None:

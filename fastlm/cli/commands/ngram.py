@@ -10,7 +10,7 @@ from fastlm._base.errors import InputError
 from fastlm.cli import corpora, options
 from fastlm.cli.options import Arguments, Option, argument, command, setting_options
 from fastlm.cli.output import print_result, report_written, spelling
-from fastlm.cli.saving import check_words, is_fastlm_name, save_or_rescue
+from fastlm.cli.saving import is_fastlm_name, save_or_rescue
 from fastlm.formats import arpa
 from fastlm.io.container import container_kind
 from fastlm.io.decoding import check_encoding
@@ -37,7 +37,7 @@ def ngram(args: Arguments) -> None:
     corpus = corpora.read_corpus(args)
     if as_arpa:
         choose = partial(choose_words, model, corpus.vocabulary, corpus.tokenizer)
-        check_words(arpa.check_words, corpus.vocabulary, lambda: choose().vocabulary)
+        corpora.check_words(arpa.check_words, corpus, lambda: choose().vocabulary)
     model.fit(corpus, progress=args.progress)
     save_or_rescue(model, None, {args.output: model.save_arpa if as_arpa else model.save})
     words = len(model.vocabulary)
