@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-SCAN_ITEMS = 1 << 21
+SCAN_ITEMS = 1 << 21  # array items between two releases of pages
 
 
 class SharedFileMap(mmap.mmap):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from typing import IO, Any
 
 import numpy as np
@@ -75,13 +75,9 @@ def dump_container(file: IO[bytes], contents: Contents) -> None:
         {"kind": contents.kind, "facts": contents.facts, "crc32": checksums},
         default=lambda number: number.item(),  # settings may be NumPy scalars
     )
-    table: dict[str, Any] = {
-        "__metadata__": {
-            "fastlm_format": str(FORMAT_VERSION),
-            "header": header,
-            "header_crc32": str(zlib.crc32(header.encode())),
-        }
-    }
+    checksum = str(zlib.crc32(header.encode()))
+    metadata = {"fastlm_format": str(FORMAT_VERSION), "header": header, "header_crc32": checksum}
+    table: dict[str, Any] = {"__metadata__": metadata}
     end = 0
     for name, array in arrays.items():
         start = end
@@ -95,6 +91,12 @@ def dump_container(file: IO[bytes], contents: Contents) -> None:
     file.write(len(encoded).to_bytes(8, "little") + encoded)
     for array in arrays.values():
         file.writelines(_blocks(array))
+
+
+def container_bytes(contents: Contents) -> bytes:
+    file = BytesIO()
+    dump_container(file, contents)
+    return file.getvalue()
 
 
 def _blocks(array: NDArray[Any]) -> Iterator[memoryview]:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -19,11 +18,11 @@ from fastlm.io.files import ByteReader, PathLike, display_name, open_bytes
 MAX_CHARACTERS = 1 << 26
 BYTE_ORDER_MARK = "\ufeff"
 
-_SPACE = re.compile(r"\s")
 # One emoji makes a string take four bytes a character, and several blocks are under way at once.
 _TEXT_BYTES = 1 << 20
 _BYTES_PER_CHARACTER = 16  # up to 4 in a string, and a line is copied and then split
 _START_CHARACTERS = 64
+_LFS_POINTER = "version https://git-lfs.github.com/spec/v1"
 
 
 def check_encoding(encoding: str) -> None:
@@ -47,9 +46,12 @@ def _not_text(place: str, encoding: str, errors: str | None = None) -> InputErro
     )
 
 
-def _is_binary(start: str) -> bool:
-    """Every codec accepts NULs, so without this, binary data could pass for words."""
-    return start[:_START_CHARACTERS].count("\0") > 1
+def _check_start(start: str, place: str, encoding: str) -> None:
+    """Refuse what decodes without an error, and so would pass for words."""
+    if start[:_START_CHARACTERS].count("\0") > 1:
+        raise _not_text(place, encoding)
+    if start.startswith(_LFS_POINTER):
+        raise InputError(f"{place}: this is a Git LFS pointer. Fetch the file with git lfs pull")
 
 
 def decode(
@@ -82,9 +84,7 @@ def decode(
         if translates:
             text = newlines.decode(text, final=not data)
         if text and is_start:
-            if _is_binary(text):
-                line += text.count("\n", 0, text.index("\0"))
-                raise _not_text(f"{file.name}, line {line:,}", encoding)
+            _check_start(text, f"{file.name}, line 1", encoding)
             text = text.removeprefix(BYTE_ORDER_MARK)
             is_start = False
         if counts_bytes and not translates:  # several times faster than str.count
@@ -103,11 +103,10 @@ def clean_utf8(data: Bytes, name: str, offset: int, *, is_start: bool) -> Bytes:
         except UnicodeDecodeError as error:
             raise _not_text(f"{name}, byte offset {offset + error.start:,}", "utf-8") from error
     if is_start:
-        start = data[: 4 * _START_CHARACTERS].tobytes()
-        if _is_binary(start.decode(errors="ignore")):
-            raise _not_text(f"{name}, byte offset {offset + start.index(0):,}", "utf-8")
-        if start.startswith(codecs.BOM_UTF8):
-            data = data[len(codecs.BOM_UTF8) :]
+        start = data[: 4 * _START_CHARACTERS].tobytes().decode(errors="ignore")
+        _check_start(start, f"{name}, byte offset {offset:,}", "utf-8")
+        if data[:3].tobytes() == codecs.BOM_UTF8:
+            data = data[3:]
     return data[: utf8.translate_newlines(data)]
 
 
@@ -124,50 +123,33 @@ def too_long_without_space(place: str) -> InputError:
     )
 
 
-def _within_limits(
-    blocks: Iterable[str], name: str, *, prose: bool, by_line: bool = True
-) -> Iterator[str]:
-    """Pass blocks on to a reader that buffers a line, or all of them, until that is too much.
-
-    A line of `prose` may be a whole corpus, so it may be longer if it has spaces and there is room.
-    """
-    line = 1
-    buffered = unspaced = 0
-    for text in blocks:
-        space = _SPACE.search(text)
-        line_end = text.find("\n") if by_line else -1
-        buffered += len(text) if line_end < 0 else line_end
-        unspaced += space.start() if space else len(text)
-        if unspaced > MAX_CHARACTERS:
-            raise too_long_without_space(f"{name}, line {line:,}")
-        if buffered > MAX_CHARACTERS:
-            limit = max(MAX_CHARACTERS, usable_memory() // _BYTES_PER_CHARACTER if prose else 0)
-            if buffered >= limit:
-                raise InputError(
-                    f"{name}, line {line:,}: over {limit:,} characters in one "
-                    f"{'line' if by_line else 'file'} are too many to hold. Split it, or check "
-                    "that this is the right file"
-                )
-        if space:
-            unspaced = 0 if text[-1].isspace() else len(text.rsplit(None, 1)[-1])
-        if line_end >= 0:
-            buffered = len(text) - text.rfind("\n") - 1
-        line += text.count("\n")
-        yield text
+def _check_length(characters: int, place: str, prose: bool) -> None:
+    """A line of `prose` may be a whole corpus, so it may be longer if there is room."""
+    if characters > MAX_CHARACTERS:
+        limit = max(MAX_CHARACTERS, usable_memory() // _BYTES_PER_CHARACTER if prose else 0)
+        if characters >= limit:
+            raise InputError(
+                f"{place}: over {limit:,} characters are too many to hold at once. Split them up, "
+                "or check that this is the right file"
+            )
 
 
-def whole_lines(
-    blocks: Iterable[str], name: str = "the text", *, prose: bool = True
-) -> Iterator[str]:
+def whole_lines(blocks: Iterable[str], name: str, *, prose: bool = True) -> Iterator[str]:
     """Regroup blocks of text so that each ends with a line's end. Refuse an endless line."""
     unfinished: list[str] = []
-    for text in _within_limits(blocks, name, prose=prose):
+    line = 1
+    characters = 0  # of the unfinished line
+    for text in blocks:
         end = text.rfind("\n") + 1
+        characters += text.find("\n") if end else len(text)
+        _check_length(characters, f"{name}, line {line:,}", prose)
         if end:
             unfinished.append(text[:end])
             yield _drain(unfinished)
+            line += text.count("\n")
+            characters = len(text) - end
         unfinished.append(text[end:])
-    if any(unfinished):
+    if characters:
         unfinished.append("\n")
         yield _drain(unfinished)
 
@@ -199,5 +181,10 @@ def read_open_lines(file: IO[Any]) -> Iterator[str]:
 
 def read_whole(path: PathLike, encoding: str = "utf-8") -> str:
     """Return a file's text, which has the limits of one line."""
-    blocks = read_text(path, encoding)
-    return "".join(_within_limits(blocks, display_name(path), prose=True, by_line=False))
+    blocks = []
+    characters = 0
+    for text in read_text(path, encoding):
+        blocks.append(text)
+        characters += len(text)
+        _check_length(characters, display_name(path), prose=True)
+    return "".join(blocks)

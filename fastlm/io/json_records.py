@@ -20,10 +20,12 @@ def parse_json_lines(
             continue
         try:
             record = parse(line)
-        except (ValueError, RecursionError) as error:
-            raise _invalid(name, number, "a JSON object on each line", error) from error
+        except (ValueError, RecursionError):
+            record = None
         if type(record) is not dict:
-            raise InputError(f"{name}, line {number:,}: expected a JSON object on each line")
+            raise InputError(
+                f"{name}, line {number:,}: expected a JSON object on each line, not {line[:60]!r}"
+            )
         yield number, record
 
 
@@ -31,14 +33,8 @@ def parse_json_array(text: str, name: str) -> list[Record]:
     try:
         records: list[Record] = json.loads(text)
     except (ValueError, RecursionError) as error:
-        line = getattr(error, "lineno", 1)
-        raise _invalid(name, line, "one JSON array of objects", error) from error
+        raise InputError(f"{name} is not one JSON array of objects ({error})") from error
     for number, record in enumerate(records, 1):
         if type(record) is not dict:
             raise InputError(f"{name}, record {number:,}: expected a JSON object")
     return records
-
-
-def _invalid(name: str, line: int, expected: str, error: Exception) -> InputError:
-    reason = getattr(error, "msg", "too long or too deep")
-    return InputError(f"{name}, line {line:,}: expected {expected} ({reason})")

@@ -18,13 +18,19 @@ def rescue(path: PathLike, choices: Sequence[tuple[str, Save]]) -> str:
     """Save the first of the named `choices` that fits anywhere, and say what became of it."""
     for what, save in choices:
         for folder in _folders(path):
-            if kept := _save_in(folder, save):
-                return f"The {what} is kept in {kept}"
+            with suppress(*WRITE_FAILURES), ExitStack() as on_failure:
+                # A new name that only its owner can read, since the folder may be shared.
+                descriptor, name = tempfile.mkstemp(".fastlm", "rescued-", folder)
+                on_failure.callback(os.unlink, name)
+                os.close(descriptor)
+                save(name)
+                on_failure.pop_all()
+                return f"The {what} is kept in {name}"
     return f"No other folder could take the {choices[0][0]}"
 
 
 def fail(error: BaseException, outcome: str) -> NoReturn:
-    """Raise an error of the same kind that also tells the `outcome`."""
+    """Raise an error of the same kind whose message ends with the `outcome`."""
     if isinstance(error, OSError) and error.errno:
         raise OSError(error.errno, f"{error.strerror}. {outcome}", error.filename) from error
     if isinstance(error, FastlmError | OSError):
@@ -41,15 +47,3 @@ def _folders(path: PathLike) -> list[str]:
     with suppress(OSError):
         folders.append(tempfile.gettempdir())
     return list(dict.fromkeys([*folders, local_name("~")]))
-
-
-def _save_in(folder: str, save: Save) -> str | None:
-    with suppress(*WRITE_FAILURES), ExitStack() as on_failure:
-        # A new name that only its owner can read, since the folder may be shared.
-        descriptor, name = tempfile.mkstemp(".fastlm", "rescued-", folder)
-        on_failure.callback(os.unlink, name)
-        os.close(descriptor)
-        save(name)
-        on_failure.pop_all()
-        return name
-    return None

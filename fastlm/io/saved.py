@@ -11,8 +11,8 @@ from fastlm._base.checks import check_flag
 from fastlm._base.errors import InputError, SettingError
 from fastlm.io.container import (
     Contents,
+    container_bytes,
     container_kind,
-    dump_container,
     open_container,
     parse_container,
     write_container,
@@ -100,9 +100,7 @@ class Saved:
 
     def _pickled_file(self) -> "bytes | tuple[Any, ...] | None":
         """Return the file's bytes, a `MappedFile` as a tuple, or None if there is none yet."""
-        file = io.BytesIO()
-        dump_container(file, self._contents())
-        return file.getvalue()
+        return container_bytes(self._contents())
 
     def _pickled_attributes(self) -> dict[str, Any]:
         """Return what a pickle holds beside the file: public attributes that are not our own."""
@@ -156,7 +154,7 @@ def from_pickle(
             raise InputError(f"{path} has changed since the pickled model mapped it: load it again")
         loaded = kind.load(path, mmap=True, tokenizer=tokenizer, **options)
     if subclass is not None:
-        loaded.__class__ = subclass
+        object.__setattr__(loaded, "__class__", subclass)  # it may be a frozen dataclass
     return loaded
 
 

@@ -111,3 +111,9 @@ def test_an_archive_is_no_text(form, tmp_path):
     (tmp_path / "inside").write_text("ox elk\n")
     with pytest.raises(FastlmError, match=r"not utf-8 text.*unpack it"):
         Corpus(shutil.make_archive(str(tmp_path / "download"), form, tmp_path, "inside"))
+
+
+def test_a_git_lfs_pointer_is_no_text(tmp_path):
+    (tmp_path / "a.txt").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
+    with pytest.raises(FastlmError, match="git lfs pull"):
+        Corpus(tmp_path / "a.txt")

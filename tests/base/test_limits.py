@@ -26,7 +26,6 @@ PROSE = {
     "open bytes": lambda path: list(LineSentence(io.BytesIO(path.read_bytes()))),
     "open text": lambda path: list(LineSentence(io.StringIO(path.read_text()))),
 }
-READERS = RECORDS | PROSE
 
 
 @pytest.fixture
@@ -41,12 +40,6 @@ def write(tmp_path, monkeypatch):
         return tmp_path / "input"
 
     return write
-
-
-@pytest.mark.parametrize("reader", READERS)
-def test_text_without_a_space_is_limited(write, reader):
-    with pytest.raises(fastlm.InputError, match="line 2: over 1,000 characters without a space"):
-        READERS[reader](write("ox 1\n" + "a" * 1001 + "\n"))
 
 
 @pytest.mark.parametrize("reader", RECORDS)
@@ -73,7 +66,7 @@ def test_short_lines_count_together_only_in_a_whole_file(write, monkeypatch):
     monkeypatch.setattr(decoding, "usable_memory", lambda: 0)
     path = write("ox\n" * 1000)
     assert len(PROSE["custom"](path)) == 1000
-    with pytest.raises(fastlm.InputError, match="in one file"):
+    with pytest.raises(fastlm.InputError, match="too many to hold"):
         PROSE["whole"](path)
 
 

@@ -10,7 +10,6 @@ import pytest
 from fastlm import Corpus, FastlmError, FastlmWarning, evaluate
 from fastlm.evaluate.sets import read_pairs
 from fastlm.io import decoding
-from fastlm.io.tables import delimited
 from fastlm.models.counts.collection import read_collection
 from fastlm.text.sources.fields import read_field
 
@@ -87,13 +86,6 @@ def test_texts_between_tabs_may_have_quotes_as_they_were_typed(tmp_path):
     (tmp_path / "a.tsv").write_text('label\ttext\na\t"open\nb\tshut"\n')
     with pytest.warns(FastlmWarning, match="line 2: a quote joins 2 lines"):
         assert labelled(tmp_path / "a.tsv") == [["open\nb\tshut", "a"]]
-
-
-def test_a_row_of_many_lines_is_held_to_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_ROW_CHARACTERS", 100)
-    (tmp_path / "a.csv").write_text("label,text\n" + '"\n",' * 100)
-    with pytest.raises(FastlmError, match="line 2: the row has over 100 characters"):
-        labelled(tmp_path / "a.csv")
 
 
 @pytest.mark.parametrize("text", ["[{},\n{}", "[{}\n{}]", "[{},\n{]", "[{},\n]", "[{},\n{}] {}"])

@@ -98,12 +98,6 @@ def test_a_list_that_was_printed_into_a_cell(tmp_path, cell, tokens):
     assert list(Corpus([cell, "ox"])) == [tokens, ["ox"]]
 
 
-def test_printed_tokens_with_spaces_are_reported(tmp_path):
-    (tmp_path / "a.csv").write_text("text\n['red fox']\n")
-    with pytest.warns(FastlmWarning, match="cut at their spaces"):
-        assert list(Corpus(tmp_path / "a.csv", field="text")) == [["red", "fox"]]
-
-
 def test_printed_lists_in_a_data_frame():
     table = pytest.importorskip("pandas").DataFrame({"text": ["['ox', 'a\\n']", "['elk']"]})
     assert (

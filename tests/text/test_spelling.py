@@ -1,5 +1,6 @@
 """One spelling for a word, one way to look it up, and the editions that came before."""
 
+import copy
 import unicodedata
 
 import numpy as np
@@ -125,3 +126,11 @@ def test_editions_combine_with_a_warning():
     assert model.tokenize(TEXT) == OLD_TOKENS
     phrases = fastlm.Phrases(tokenizer=OLD).fit([TEXT] * 5)
     assert list(Corpus([TEXT], tokenizer="words", phrases=phrases)) == [OLD_TOKENS]
+
+
+class CustomWords(Tokenizer):
+    pass
+
+
+def test_a_copy_of_a_tokenizer_keeps_its_class():
+    assert copy.deepcopy(CustomWords("words")) == CustomWords("words")

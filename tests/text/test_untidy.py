@@ -10,19 +10,19 @@ TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
 
 
 @pytest.mark.parametrize(
-    ("script", "text", "remedy"),
+    ("text", "remedy"),
     [
-        ("Japanese", "今日は天気がいいので近くの公園まで散歩に行きました。", "characters"),
-        ("Thai", "วันนี้อากาศดีเราจึงไปเดินเล่นที่สวน", "characters"),
-        ("Lao", "ມື້ນີ້ອາກາດດີພວກເຮົາໄປຍ່າງຫຼິ້ນ", "characters"),
-        ("Khmer", "ថ្ងៃនេះអាកាសធាតុល្អណាស់", "characters"),
-        ("Khmer", "ថ្ងៃ\u200bនេះ\u200bអាកាសធាតុ\u200bល្អ\u200bណាស់", "words"),
-        ("Burmese", "ဒီနေ့ရာသီဥတုကောင်းတယ်", "characters"),
-        ("Tibetan", "དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག", "words"),
+        ("今日は天気がいいので近くの公園まで散歩に行きました。", "characters"),
+        ("วันนี้อากาศดีเราจึงไปเดินเล่นที่สวน", "characters"),
+        ("ມື້ນີ້ອາກາດດີພວກເຮົາໄປຍ່າງຫຼິ້ນ", "characters"),
+        ("ថ្ងៃនេះអាកាសធាតុល្អណាស់", "characters"),
+        ("ថ្ងៃ\u200bនេះ\u200bអាកាសធាតុ\u200bល្អ\u200bណាស់", "words"),
+        ("ဒီနေ့ရာသီဥတုကောင်းတယ်", "characters"),
+        ("དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག", "words"),
     ],
 )
-def test_a_script_without_spaces_is_told_its_tokeniser(script, text, remedy):
-    with pytest.warns(FastlmWarning, match=f"{script}.*`tokenizer` to {remedy}"):
+def test_a_script_without_spaces_gets_a_warning(text, remedy):
+    with pytest.warns(FastlmWarning, match=f"without spaces.*to {remedy}"):
         Corpus([text] * 9)
     assert Corpus([text] * 9, tokenizer=remedy).token_count >= 45
 
@@ -31,15 +31,6 @@ def test_a_script_without_spaces_is_told_its_tokeniser(script, text, remedy):
 def test_segmented_text_gets_no_warning(text, recwarn):
     Corpus([text] * 99)
     assert not recwarn.list
-
-
-def test_a_column_in_a_wrong_form_is_read_or_reported(tmp_path):
-    with pytest.warns(FastlmWarning, match="list of one text"):
-        Corpus([[text] for text in TEXTS])
-    assert list(Corpus([str(text.split()) for text in TEXTS])) == list(Corpus(TEXTS))
-    (tmp_path / "lists.txt").write_text("".join(f"{text.split()}\n" for text in TEXTS))
-    with pytest.warns(FastlmWarning, match="printed lists"):
-        Corpus(tmp_path / "lists.txt")
 
 
 def kept(stop_words, **settings):
@@ -71,10 +62,8 @@ def test_stop_words_in_a_frame_or_a_json_file(tmp_path):
 
 def test_a_stop_list_that_cannot_take_effect_is_reported():
     for entry, tokenizer in (("red, blue", None), ("Red-Fox", "words")):
-        with pytest.warns(FastlmWarning, match="stops nothing"):
+        with pytest.warns(FastlmWarning, match="stop nothing"):
             kept([entry], tokenizer=tokenizer)
-    with pytest.warns(FastlmWarning, match="missing value"):
-        kept(["red", float("nan")])
     with pytest.raises(FastlmError, match="only the column"):
         kept([("red", 2)])
 

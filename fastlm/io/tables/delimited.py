@@ -4,16 +4,17 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, repeat
+from operator import add
 from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
+from fastlm.io.decoding import MAX_CHARACTERS
 
 Row = tuple[int, list[Any]]
 """The number of a row's first line, and its cells."""
 
-MAX_ROW_CHARACTERS = 1 << 26
 HEADER_ROWS = 20  # a title and notes may stand above the header
 SPACES = " "  # any amount of white space
 ONE_COLUMN = "\x1f"  # a delimiter that no text has
@@ -45,14 +46,20 @@ def read_delimited(
     lines: Iterator[str], dialect: Dialect, name: str
 ) -> tuple[list[str], str, Iterator[Row]]:
     """Return the header (empty, if none is found), the delimiter and the rows below."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     head = list(_read_head(lines, dialect))
     (number, header), delimiter = _find_header(head, dialect, name)
     skipped = max(0, number - 1)  # the header is split again, as it may take several lines
     lines = chain(head[skipped:], lines)
     if dialect.comments:
         lines = ("" if line.lstrip().startswith(dialect.comments) else line for line in lines)
-    width = len(header) or dialect.min_cells
-    rows = _split_rows(lines, delimiter, width, name, skipped + 1, dialect.strict and bool(header))
+    strict = dialect.strict and bool(header)
+    # Many programs write texts between tabs as they are, whatever quotes they have.
+    if strict and delimiter not in ("\t", ONE_COLUMN):
+        rows = _parse_csv(lines, delimiter, name, skipped + 1)
+    else:
+        width = len(header) or dialect.min_cells
+        rows = _split_rows(lines, delimiter, width, name, skipped + 1, strict)
     return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
 
 
@@ -93,7 +100,7 @@ def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str
     head = [line.lstrip("# ") if n in comments else line for n, line in enumerate(head, 1)]
     candidates: dict[tuple[int, ...], tuple[Row, str, list[Row]]] = {}
     for delimiter in delimiters:
-        all_rows = tidy(_split_rows(head, delimiter, dialect.min_cells, name))
+        all_rows = tidy(_split_rows(head, delimiter, dialect.min_cells, name, 1))
         rows = list(islice(all_rows, HEADER_ROWS + len(comments)))
         for number, cells in rows:
             # A comment, or a title split at its spaces, may be a sentence about the columns.
@@ -111,61 +118,53 @@ def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str
     return (number, header), delimiter
 
 
-def _split_rows(
-    lines: Iterable[str],
-    delimiter: str,
-    width: int,
-    name: str,
-    number: int = 1,
-    strict: bool = False,
-) -> Iterator[Row]:
-    """Yield rows of about `width` cells by the rules of CSV, from line `number` on.
+def _parse_csv(lines: Iterable[str], delimiter: str, name: str, start: int) -> Iterator[Row]:
+    """Yield rows by the rules of CSV. The lines are numbered from `start`."""
+    ended = map(add, lines, repeat("\n"))
+    parser = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=True)
+    number = start
+    try:
+        for cells in parser:
+            yield number, cells or [""]
+            number = start + parser.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {number:,}: {error}; a cell that starts with a quote must end with one, "
+            "and have those inside it doubled"
+        ) from error
 
-    Quotes that break the rules are an error if `strict`, and otherwise part of the text. Between
-    tabs they always are, since many programs write texts there as they are.
-    """
+
+def _split_rows(
+    lines: Iterable[str], delimiter: str, width: int, name: str, number: int, strict: bool = False
+) -> Iterator[Row]:
+    """Yield rows of about `width` cells, in which quotes that break the rules of CSV are text."""
     source = iter(lines)
     unread: deque[str] = deque()
     row_lines: list[str] = []
-    characters = 0
 
     def next_line() -> str:
-        nonlocal characters
         line = unread.popleft() if unread else next(source, None)
         if line is None:
             raise csv.Error("unexpected end of data")
         row_lines.append(line)
-        characters += len(line) + 1
-        if characters > MAX_ROW_CHARACTERS:
-            raise csv.Error(f"the row has over {MAX_ROW_CHARACTERS:,} characters")
         return line + "\n"
 
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    is_csv = strict and delimiter not in ("\t", ONE_COLUMN)
-    skips_spaces = is_csv or not strict
-    parser = csv.reader(
-        iter(next_line, None), delimiter=delimiter, strict=True, skipinitialspace=skips_spaces
-    )
+    ended = iter(next_line, None)
+    parser = csv.reader(ended, delimiter=delimiter, strict=True, skipinitialspace=not strict)
     separator = None if delimiter == SPACES else delimiter
     while (line := unread.popleft() if unread else next(source, None)) is not None:
-        if '"' not in line and not (is_csv and delimiter + " " in line):  # far faster
+        if '"' not in line:  # far faster
             yield number, line.split(separator)
             number += 1
             continue
         unread.appendleft(line)
         row_lines.clear()
-        characters = 0
         try:
             cells = next(parser)
-        except csv.Error as error:
-            if is_csv:
-                raise InputError(
-                    f"{name}, line {number:,}: {error}; a cell that starts with a quote must end "
-                    "with one, and have those inside it doubled"
-                ) from error
+        except csv.Error:
             cells = []
-        if not is_csv and (len(cells) < width or len(row_lines) > 1):
-            # Two stray quotes may keep to the rules by chance, and hide tabs or line ends.
+        if len(cells) < width or len(row_lines) > 1:
+            # Two stray quotes may keep to the rules by accident, and hide tabs or line ends.
             are_rows = width > 1 and all(x.count(delimiter) + 1 >= width for x in row_lines if x)
             joins_rows = are_rows and len(row_lines) > 1
             if cells and joins_rows and strict:

@@ -29,10 +29,12 @@ class CollapsedVocabulary(Vocabulary):
 def collapse(encoded: Encoded, kept: Int64s, resources: Resources) -> Encoded:
     """Keep the words with the ascending ids `kept`, and give the tokens of all others one id."""
     ids, offsets, full = encoded
-    kept = kept if len(kept) else np.zeros(1, np.int64)  # an error will cite the top count
+    # If none is kept, keep the top word, so that `choose_words` can report its count.
+    kept = kept if len(kept) else np.zeros(1, np.int64)
     if len(kept) == len(full):
         return encoded
-    first_dropped = int(np.count_nonzero(kept == np.arange(len(kept))))  # lower ids stay the same
+    # The length of the prefix in which kept[i] == i. Those ids stay the same.
+    first_dropped = int(np.count_nonzero(kept == np.arange(len(kept))))
     words = full.take(np.append(kept, first_dropped))
     counts = np.append(words.counts[:-1], len(ids) - words.counts[:-1].sum())
     collapsed = CollapsedVocabulary(words.text, words.offsets, counts, full.integer)

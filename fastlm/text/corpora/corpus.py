@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,11 +27,8 @@ from fastlm.text.phrases.learning import PhraseSettings, learn_phrases
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.sources.reader import Source, SourceReader
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.tokenization.unsegmented import warn_if_texts_are_tokens, warn_if_unsegmented
+from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, fingerprint_of
-
-if TYPE_CHECKING:
-    from fastlm.text.phrases.model import Phrases
 
 _WRITE_TOKENS = 1 << 18
 
@@ -98,7 +95,7 @@ class Corpus(Saved, ChecksKeywords):
         source: Source,
         *,
         tokenizer: TokenizerLike | None = None,
-        phrases: "bool | Phrases | PathLike | None" = None,
+        phrases: bool | PhraseSettings | PathLike | None = None,
         field: str | None = None,
         whole_files: bool = False,
         encoding: str = "utf-8",
@@ -119,22 +116,15 @@ class Corpus(Saved, ChecksKeywords):
         else:
             without_phrases = replace(Tokenizer.of(wanted), phrases=())
             reader = SourceReader(without_phrases, encoding, field, whole_files)
-            encoded = encode(reader.pieces(source), reader.scan, resources, bool(progress))
+            encoded = encode(reader.pieces(source), reader.scan, resources, progress=bool(progress))
             self._set_encoded(encoded, reader.tokenizer)
             if reader.tokenized_text:
                 warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
-            elif not self.tokenizer.is_custom:
-                warn_if_texts_are_tokens(len(self), self.token_count, self.vocabulary)
         if wanted is not None:
             self._join_phrases(wanted, resources)
-        if (
-            phrase_settings is not None
-            and not self.tokenizer.phrases
-            and self.vocabulary._frequent(phrase_settings.min_count).any()
-        ):
-            learnt = learn_phrases(
-                phrase_settings, self._encoded, self.tokenizer, resources, progress
-            )
+        settings = None if self.tokenizer.phrases else phrase_settings
+        if settings and self.vocabulary._frequent(settings.min_count).any():
+            learnt = learn_phrases(settings, self._encoded, self.tokenizer, resources, progress)
             self._join_phrases(learnt.tokenizer, resources)
 
     def _join_phrases(self, wanted: TokenizerLike, resources: Resources) -> None:
@@ -304,7 +294,7 @@ def _missing_phrases(current: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseT
 
 
 def _plan_phrases(
-    tokenizer: TokenizerLike | None, phrases: "bool | Phrases | PathLike | None"
+    tokenizer: TokenizerLike | None, phrases: bool | PhraseSettings | PathLike | None
 ) -> tuple[TokenizerLike | None, PhraseSettings | None]:
     """Return the tokeniser with any learnt phrases, and the settings to learn new ones with."""
     if phrases is None or isinstance(phrases, bool):
@@ -317,16 +307,16 @@ def _plan_phrases(
             raise InputError(f"{display_name(phrases)} holds no phrases")
     elif not isinstance(phrases, PhraseSettings):
         raise WrongTypeError(f"`phrases` must be True, a Phrases or a path, not {phrases!r:.40}")
-    elif phrases._is_fitted:
-        learnt = phrases._lexicon.tokenizer
+    elif lexicon := getattr(phrases, "_lexicon", None):  # of a fitted `Phrases`
+        learnt = lexicon.tokenizer
     else:
-        return tokenizer or phrases.tokenizer, PhraseSettings._of(phrases)
+        return tokenizer or getattr(phrases, "tokenizer", None), PhraseSettings._of(phrases)
     given = given or learnt
     if given.name != learnt.name:
         raise SettingError(
             f"the phrases were learnt with the {learnt.name} `tokenizer`: give no other"
         )
     if given.phrases and given.phrases != learnt.phrases:
-        raise SettingError("the model has other `phrases` of its own: give none")
+        raise SettingError("the model has other `phrases` already: give none")
     edition = min(given.edition, learnt.edition)  # a stored tokeniser keeps its rules
     return replace(learnt, function=given.function or learnt.function, edition=edition), None

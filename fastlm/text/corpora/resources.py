@@ -13,10 +13,10 @@ from fastlm._base.threads import count_threads
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 MIN_WORKING_BYTES = 64 << 20  # about what Python itself takes; less would only be slow
-_MAX_ID_BYTES = 128 << 20
+_MAX_ID_MEMORY = 128 << 20
 # What a word takes in the tables that count it, as `ShardedWordCounter.nbytes` reckons.
 _BYTES_PER_WORD = 128
-_COPIES_OF_TEXT = 3
+_COPIES_OF_TEXT = 3  # two in a buffer that has just doubled, and one exported
 
 
 class Resources(NamedTuple):
@@ -34,10 +34,11 @@ class Resources(NamedTuple):
     @property
     def id_memory(self) -> int:
         """The bytes past which the ids of a corpus spill to a file."""
-        return min(_MAX_ID_BYTES, self.memory // 4)
+        return min(_MAX_ID_MEMORY, self.memory // 4)
 
     @property
     def working_memory(self) -> int:
+        """The budget for tables, which is above `memory` if that is too small to work in."""
         return max(self.memory, MIN_WORKING_BYTES)
 
     @property

@@ -16,11 +16,8 @@ def read_headerless_table(file: str, encoding: str) -> Iterator[tuple[str, str]]
     """Return each text with its label; or None, unless the table surely has this form."""
     delimiters = "\t,;" if format_suffix(file) == ".csv" else "\t"
     found = {d: labels for d in delimiters if (labels := _find_labels(_rows(file, encoding, d)))}
-    if found.keys() == {",", ";"}:
-        raise InputError(
-            f"{file} has no header, and both ',' and ';' would cut it into texts and labels: "
-            "start it with a line that names the columns text and label"
-        )
+    if found.keys() == {",", ";"}:  # either could be part of the texts
+        return None
     return next((_pairs(file, encoding, d, *labels) for d, labels in found.items()), None)
 
 

@@ -5,8 +5,6 @@ import json
 import re
 from contextlib import suppress
 
-from fastlm._base.warning import warn
-
 _BRACKETED_LINE = re.compile(r"\n\[(.*)\](?=\n)")
 _STRING = r"""u?'[^'\\]*(?:\\.[^'\\]*)*'|u?"[^"\\]*(?:\\.[^"\\]*)*\""""
 # NumPy prints strings without commas between them, and other objects may print without quotes.
@@ -17,17 +15,10 @@ def join_printed_lists(lines: str) -> str:
     """Replace each line that is such a list by its items, with spaces between them."""
     if "[" not in lines:
         return lines
-    spaced: list[str] = []
-    lines = _BRACKETED_LINE.sub(lambda line: _join_items(line, spaced), "\n" + lines)[1:]
-    if spaced:  # they may as well be sentences, so they are left to the tokeniser
-        warn(
-            "the items of a list that was printed as text are cut at their spaces too; to keep "
-            "them whole, give real lists, or store them in JSON Lines or Parquet"
-        )
-    return lines
+    return _BRACKETED_LINE.sub(_join_items, "\n" + lines)[1:]
 
 
-def _join_items(line: re.Match[str], spaced: list[str]) -> str:
+def _join_items(line: re.Match[str]) -> str:
     text = line[1]
     items = []
     end = 0
@@ -36,7 +27,6 @@ def _join_items(line: re.Match[str], spaced: list[str]) -> str:
         end = match.end()
     if end < len(text) or items == [text]:  # no list, or a remark such as [deleted]
         return line[0]
-    spaced += (item for item in items if len(item.split()) > 1)
     return "\n" + " ".join(items).replace("\n", " ")
 
 

@@ -32,28 +32,25 @@ from fastlm.text.sources.fields import read_field, refuse_records, warn_of_colum
 from fastlm.text.sources.printed_lists import join_printed_lists
 from fastlm.text.sources.spans import Span, has_spans, spans_of
 from fastlm.text.tokenization.chinese import BREAK
-from fastlm.text.tokenization.tokenizer import Tokenizer, scan_utf8
+from fastlm.text.tokenization.tokenizer import Tokenizer
 
 Source = PathLike | Iterable[Any]
 
 PIECE_CHARACTERS = 2 << 20
 PIECE_TOKENS = 1 << 18
-MAX_CHARACTERS_WITHOUT_SPACE = MAX_CHARACTERS
 
-_UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
-_UP_TO_LAST_BREAK = {
-    "chinese": re.compile(f".*{BREAK}", re.DOTALL),
-    "characters": re.compile(".+", re.DOTALL),
-}
+_BREAKS = {"chinese": BREAK, "characters": "."}  # what may end a token, if not only a space
 
 
 @dataclass
 class _Texts:
+    """A source whose strings are texts, even if they name files."""
+
     source: Any
 
 
 def as_texts(source: Source) -> Any:
-    """Mark strings as texts for a fitted model: a query may well spell the name of a file."""
+    """Mark strings as texts for a fitted model: a query may well be the name of a file."""
     is_unambiguous = isinstance(source, str | os.PathLike) or hasattr(source, "ids")
     return source if is_unambiguous else _Texts(source)
 
@@ -69,13 +66,11 @@ def as_paths(source: Any) -> Sequence[PathLike]:
 def list_files(path: PathLike) -> list[str]:
     """Name the files that a file, a folder or a wildcard pattern stands for, in a fixed order."""
     name = local_name(path)
-    if name == STDIN or is_url(name):
-        return [name]
-    if os.path.isdir(name):
+    if name != STDIN and os.path.isdir(name):
         if files := _files_under(Path(name)):
             return files
         raise InputError(f"the folder {name} is empty")
-    if os.path.exists(name):
+    if name == STDIN or is_url(name) or os.path.exists(name):
         return [name]
     if matches := sorted(glob.glob(name, recursive=True)):
         return list(dict.fromkeys(file for match in matches for file in list_files(match)))
@@ -105,11 +100,14 @@ class SourceReader:
             raise SettingError(f"`field` must be the name of a key or column, not {self.field!r}")
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
+        self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, r"\s"))
 
     def scan(self, piece: str | Span) -> TokenBlock:
         if isinstance(piece, str):
             return self.tokenizer._scan(piece)
-        return scan_utf8(self.tokenizer, piece.read())
+        if self.tokenizer.name in ("whitespace", "characters"):  # these need no string
+            return self.tokenizer._scan_bytes(piece.read())
+        return self.tokenizer._scan(str(piece.read().data, "utf-8"))
 
     def pieces(self, source: Source) -> Iterator[Piece]:
         are_texts = isinstance(source, _Texts)
@@ -173,10 +171,6 @@ class SourceReader:
             blocks = chain((text.replace("\n", " ") for text in blocks), "\n")
         return self._split_between_tokens(blocks, display_name(file))
 
-    @property
-    def _up_to_break(self) -> re.Pattern[str]:
-        return _UP_TO_LAST_BREAK.get(self.tokenizer.name, _UP_TO_LAST_SPACE)
-
     def _split_between_tokens(self, blocks: Iterable[str], name: str) -> Iterator[str]:
         """End each piece between tokens, so that even a corpus on one line comes in pieces."""
         rest = ""
@@ -187,7 +181,7 @@ class SourceReader:
                 rest = text[match.end() :]
             else:
                 rest += text
-            if len(rest) > MAX_CHARACTERS_WITHOUT_SPACE:
+            if len(rest) > MAX_CHARACTERS:
                 raise too_long_without_space(name)
         if not text.endswith("\n"):
             yield rest + "\n"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
-from numbers import Integral, Number
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,6 @@ STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
 _CONNECTORS = "a an the and or at by for from in of on to with without"
 CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 
-_WORD_IN_ENTRY = re.compile(r"""[^\s,;|"'{}[\]，、；]+""")
 # One word and perhaps a comment, or only a comment. Snowball's lists start theirs with a bar.
 _WORD_AND_COMMENT = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
 
@@ -75,35 +74,13 @@ def normalize_stop_words(
 ) -> list[str]:
     """Return each stop word as the tokeniser writes it, and any variant that a corpus has."""
     entries = [list(tokenizer._variants(word)) for word in list_stop_words(stop_words)]
-    found = _known(vocabulary, set(chain.from_iterable(entries)))
-    if not isinstance(stop_words, str):
-        unmatched = [variants[-1] for variants in entries if found.isdisjoint(variants)]
-        _warn_of_unmatched(unmatched, found, vocabulary, tokenizer)
-    words = (w for variants in entries for w in variants if w in found or w == variants[-1])
+    ids = locate_words(set(chain.from_iterable(entries)), vocabulary)
+    found = set(map(str, vocabulary.take(ids)))
+    words = [w for variants in entries for w in variants if w in found or w == variants[-1]]
+    odd = (word for word in words if not word.isalnum() or word != word.lower())
+    if not found and (example := next(odd, None)):  # as when a list was misread
+        warn(f"`stop_words` such as {example[:60]!r} stop nothing: write each as one whole token")
     return list(dict.fromkeys(words))
-
-
-def _known(vocabulary: Vocabulary, words: set[str]) -> set[str]:
-    return set(map(str, vocabulary.take(locate_words(words, vocabulary))))
-
-
-def _warn_of_unmatched(
-    unmatched: list[str], found: set[str], vocabulary: Vocabulary, tokenizer: Tokenizer
-) -> None:
-    """Warn of an entry of several words that all stay, and of a list in the wrong case."""
-    split = tokenizer.split if tokenizer.name == "words" else _WORD_IN_ENTRY.findall
-    words_of = {entry: set(split(entry)) for entry in unmatched if not entry.isalnum()}
-    staying = _known(vocabulary, set().union(*words_of.values())) - found
-    if useless := [entry for entry, words in words_of.items() if words and words <= staying]:
-        warn(
-            f"`stop_words` are compared with single tokens, so {useless[0][:60]!r} stops nothing: "
-            "list each word by itself"
-        )
-    if not found and (lower := _known(vocabulary, set(map(str.lower, unmatched)))):
-        warn(
-            f"`stop_words` stop nothing, as their case is not that of {min(lower)!r}: write them "
-            "as the text does"
-        )
 
 
 def _flatten(entry: Any) -> Iterator[str]:
@@ -116,8 +93,6 @@ def _flatten(entry: Any) -> Iterator[str]:
         except UnicodeError as error:
             raise InputError(f"the stop word {entry!r:.40} is not UTF-8: decode it") from error
     elif isinstance(entry, str) or not isinstance(entry, Collection):
-        if not isinstance(entry, str | Integral):  # pandas reads the word null as NaN
-            warn(f"a stop list has {entry!r:.40}, which is a missing value or no word: drop it")
         yield str(entry)
     else:
         is_table = is_dataframe(entry)
@@ -130,7 +105,7 @@ def _flatten(entry: Any) -> Iterator[str]:
 
 
 def _is_record(row: Any) -> bool:
-    """Tell a word with its count or its fields from a list of words."""
+    """Distinguish a word with its count or its fields from a list of words."""
     if isinstance(row, str | bytes) or not isinstance(row, Collection):
         return False
     return isinstance(row, Mapping) or len({isinstance(cell, Number) for cell in row}) > 1

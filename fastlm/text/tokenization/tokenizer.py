@@ -16,7 +16,8 @@ from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.warning import warn
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import Role, TokenBlock
-from fastlm.io.container import Contents
+from fastlm.io.container import Contents, container_bytes
+from fastlm.io.saved import from_pickle
 from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
@@ -26,7 +27,6 @@ from fastlm.text.tokenization.normalization import (
     normalize,
     normalize_block,
 )
-from fastlm.text.vocab.vocabulary import reduce_to_container
 
 TOKENIZERS = ("whitespace", "words", "characters", "chinese")
 # A stored model holds words as they were split then, so a change to a tokeniser is a new edition.
@@ -200,15 +200,14 @@ class Tokenizer(ChecksKeywords):
         Returns:
             The changed text. Only the `words` tokeniser changes anything.
         """
-        return normalize(self._prepare(text)) if self._normalizes else self._lower(text)
-
-    def _lower(self, text: str) -> str:
-        return text.lower() if self.name == "words" else text
+        folded = self._prepare(text) if self.name == "words" else text
+        return normalize(folded) if self._normalizes else folded
 
     def _prepare(self, text: str) -> str:
         if self.name == "chinese":
             return segment(text, whole_foreign_words=self.edition > 1)
-        return self._lower(mark_word_breaks(text) if self._normalizes else text)
+        text = mark_word_breaks(text) if self._normalizes else text
+        return text.lower() if self.name == "words" else text
 
     def _variants(self, word: str) -> Iterator[str]:
         """Yield a word as it is, then folded and trimmed, then as the one token it is split into.
@@ -277,14 +276,10 @@ class Tokenizer(ChecksKeywords):
     def __reduce__(self) -> tuple[Any, ...]:
         contents = Contents("tokenizer")
         self._store(contents)
-        return reduce_to_container("Tokenizer", contents, self.function)
+        arguments = "Tokenizer", container_bytes(contents), self.function
+        if type(self) is Tokenizer:
+            return from_pickle, arguments
+        return from_pickle, (*arguments, type(self)), vars(self)
 
 
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
-
-
-def scan_utf8(tokenizer: Tokenizer, data: Bytes) -> TokenBlock:
-    """Scan valid UTF-8. It becomes a string only for a tokeniser that changes the text."""
-    if tokenizer.name in ("whitespace", "characters"):
-        return tokenizer._scan_bytes(data)
-    return tokenizer._scan(str(data.data, "utf-8"))

@@ -1,6 +1,5 @@
 """Words and their counts."""
 
-import io
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import accumulate
@@ -17,7 +16,7 @@ from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable, hash_all
-from fastlm.io.container import Contents, dump_container
+from fastlm.io.container import Contents, container_bytes
 from fastlm.io.saved import from_pickle
 
 Word = str | int
@@ -230,19 +229,12 @@ class Vocabulary:
     def __reduce__(self) -> tuple[Any, ...]:
         contents = Contents("vocabulary")
         self._store(contents)
-        return reduce_to_container("Vocabulary", contents)
+        return from_pickle, ("Vocabulary", container_bytes(contents), None)
 
     @staticmethod
     def _from_contents(contents: Contents, _: object) -> "Vocabulary":
         """Unpickle. A pickle is trusted anyway, and a cluster sends many large ones."""
         return Vocabulary._restore(contents, validate=False)
-
-
-def reduce_to_container(name: str, contents: Contents, function: object = None) -> tuple[Any, ...]:
-    """Pickle the public class `name` as the bytes of a container, and a tokeniser's function."""
-    file = io.BytesIO()
-    dump_container(file, contents)
-    return from_pickle, (name, file.getvalue(), function)
 
 
 def _validate(words: Vocabulary) -> None:
@@ -274,12 +266,9 @@ def _hash_collisions(words: Vocabulary) -> Int64s:
         hashes[span] = hash_span(span)
     hashes.sort()
     repeated = hashes[1:][hashes[1:] == hashes[:-1]]
-    if not len(repeated):
-        return np.zeros(0, np.int64)
-    spans = scan_slices(len(words), words.text)
-    return np.concatenate(
-        [np.flatnonzero(np.isin(hash_span(s), repeated)) + s.start for s in spans]
-    )
+    spans = scan_slices(len(words) if len(repeated) else 0, words.text)
+    found = [np.flatnonzero(np.isin(hash_span(span), repeated)) + span.start for span in spans]
+    return np.concatenate([np.zeros(0, np.int64), *found])
 
 
 def concatenate(pieces: Sequence[Vocabulary], threads: int = 1) -> Vocabulary:
