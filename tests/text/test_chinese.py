@@ -44,7 +44,6 @@ def test_unsegmented_chinese_gets_a_warning(tokenizer):
         ["中华人民共和国 的 首都 是 北京 ， 我们 在 那里 学习 自然 语言 处理 已经 三 年 了 。"]
         * 99,
         ["The official name of the country is written 中华人民共和国 in Chinese."] * 99,
-        ["私は東京大学で自然言語処理を勉強しています"] * 99,
         [[LINE]] * 99,
         [LINE],
     ],

@@ -122,7 +122,7 @@ def read_labelled(
 
 @dataclass
 class _LabelReader:
-    """Reads a source that carries its own labels."""
+    """Reads a source that has labels in it."""
 
     encode: Callable[[Any], Corpus]
     tokenizer: TokenizerLike | None

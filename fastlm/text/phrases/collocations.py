@@ -37,9 +37,8 @@ class Pairs(NamedTuple):
     @staticmethod
     def concatenate(pieces: "list[Pairs]") -> "Pairs":
         word_ids, lengths, counts, distinct = zip(*pieces, strict=True)
-        return Pairs(
-            np.concatenate(word_ids), np.concatenate(lengths), np.concatenate(counts), sum(distinct)
-        )
+        arrays = np.concatenate(word_ids), np.concatenate(lengths), np.concatenate(counts)
+        return Pairs(*arrays, sum(distinct))
 
 
 def count_pairs(

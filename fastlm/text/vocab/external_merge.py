@@ -105,12 +105,10 @@ class _FirstEntries(NamedTuple):
         totals = values[entries]
         is_first = totals > 0
         entries = entries[is_first][order_by_count(totals[is_first])].astype(np.int64)
-        words = Vocabulary(batch.text.read(), offsets_of(batch.lengths.read()), values).take(
-            entries
-        )
-        return _FirstEntries(
-            batch, values, entries, words, _Buckets.of(words.counts, words.offsets)
-        )
+        unsorted = Vocabulary(batch.text.read(), offsets_of(batch.lengths.read()), values)
+        words = unsorted.take(entries)
+        buckets = _Buckets.of(words.counts, words.offsets)
+        return _FirstEntries(batch, values, entries, words, buckets)
 
 
 class ExternalMerge(ExitStack):
@@ -132,6 +130,9 @@ class ExternalMerge(ExitStack):
         folder = self._resources.temp_dir
         return [self.enter_context(SpillArray(dtype, 0, folder)) for dtype in dtypes]
 
+    def _threads_for(self, task_bytes: int) -> int:
+        return threads_within(self._memory, task_bytes, self._resources.threads)
+
     def add(self, words: Vocabulary, indices: Int32s, stop: int) -> None:
         """Write out the words of the tokens since the last spill, up to the token `stop`."""
         if not len(words):
@@ -140,9 +141,7 @@ class ExternalMerge(ExitStack):
             self._bytes, self._int32s, self._int64s = self._open(np.uint8, np.int32, np.int64)
         limit = max(1, min(_MAX_BATCH_WORDS, self._memory // _BUDGET_PER_BATCH_WORD))
         step = len(words) // (len(words) // limit + 1) + 1  # batches of equal size
-        threads = threads_within(
-            self._memory // 2, step * _BYTES_PER_ENTRY, self._resources.threads
-        )
+        threads = self._threads_for(2 * step * _BYTES_PER_ENTRY)  # in half of the budget
 
         def write(span: slice) -> _Batch:
             offsets = words.offsets[span.start : span.stop + 1]
@@ -152,9 +151,8 @@ class ExternalMerge(ExitStack):
         self._spills.append(_Spill(batches, self._int32s.set_aside(indices), stop))
         self._batches += batches
         for batch in batches:
-            sizes = np.diff(
-                _BYTES_PER_ENTRY * batch.values.offsets + _COPIES_OF_TEXT * batch.text.offsets
-            )
+            sizes = _BYTES_PER_ENTRY * np.diff(batch.values.offsets)
+            sizes += _COPIES_OF_TEXT * np.diff(batch.text.offsets)
             self._partition_bytes += sizes
             self._batch_bytes = max(self._batch_bytes, int(sizes.sum()))
         if self._partition_bytes.max() > self._memory:
@@ -182,8 +180,7 @@ class ExternalMerge(ExitStack):
         """Return the vocabulary of all spills, as mapped files. Turn the `keys` into its ids."""
 
         def in_threads(function: Callable[[Any], Any], items: Iterable[Any], size: int) -> Any:
-            threads = threads_within(self._memory, size, self._resources.threads)
-            return closing(map_in_threads(function, items, threads, ahead=1))
+            return closing(map_in_threads(function, items, self._threads_for(size), ahead=1))
 
         def with_progress(results: Iterable[Any]) -> Iterator[Any]:
             for result in results:
@@ -200,8 +197,8 @@ class ExternalMerge(ExitStack):
         with in_threads(self._sum_counts, range(PARTITIONS), partition_bytes) as histograms:
             cursors = _BucketCursors(with_progress(histograms))
         with in_threads(_FirstEntries.of, self._batches, batch_bytes) as firsts:
-            placed = ((first, cursors.advance(first.buckets)) for first in firsts)
-            with in_threads(lambda task: self._write_words(*task), placed, batch_bytes) as done:
+            tasks = ((first, cursors.advance(first.buckets)) for first in firsts)
+            with in_threads(lambda task: self._write_words(*task), tasks, batch_bytes) as done:
                 list(with_progress(done))
         with in_threads(self._follow_links, range(PARTITIONS), partition_bytes) as done:
             list(with_progress(done))
@@ -209,9 +206,8 @@ class ExternalMerge(ExitStack):
         for spill in with_progress(self._spills):
             self._renumber(spill, keys[start : spill.stop])
             start = spill.stop
-        return Vocabulary(
-            self._text.finish(), self._offsets.finish(), self._counts.finish(), integer
-        )
+        arrays = self._text.finish(), self._offsets.finish(), self._counts.finish()
+        return Vocabulary(*arrays, integer)
 
     def _sum_counts(self, partition: int) -> _Buckets:
         texts, lengths, values, _ = zip(*self._batches, strict=True)
@@ -247,9 +243,7 @@ class ExternalMerge(ExitStack):
         write_partition(values, partition, ids)
 
     def _renumber(self, spill: _Spill, keys: Int32s) -> None:
-        ids = [
-            batch.values.read().astype(np.int32)[batch.entries.read()] for batch in spill.batches
-        ]
+        ids = [b.values.read().astype(np.int32)[b.entries.read()] for b in spill.batches]
         new_ids = np.concatenate(ids)[spill.indices.read()]
 
         def renumber_span(span: slice) -> None:
