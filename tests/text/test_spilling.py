@@ -21,7 +21,7 @@ from fastlm.io.container import Contents, write_container
 from fastlm.text.corpora import encoder, resources
 from fastlm.text.corpora.collapse import CollapsedVocabulary
 from fastlm.text.sources import reader as sources
-from fastlm.text.vocab import external_merge, vocabulary
+from fastlm.text.vocab import grace_hash, vocabulary
 
 BUDGET = "200kB"
 
@@ -36,7 +36,7 @@ def small(monkeypatch):
     monkeypatch.setattr(resources, "MIN_WORKING_BYTES", 0)
     monkeypatch.setattr(pages, "SCAN_ITEMS", 700)
     monkeypatch.setattr(sources, "PIECE_TOKENS", 300)
-    monkeypatch.setattr(external_merge, "PARTITIONS", 16)
+    monkeypatch.setattr(grace_hash, "PARTITIONS", 16)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_any_split_into_spills_gives_the_same(sentences, piece, budget):
         patch.setattr(sources, "PIECE_TOKENS", piece)
         patch.setattr(resources.Resources, "vocabulary_memory", budget)
         patch.setattr(encoder, "_WORDS_PER_TASK", 3)
-        patch.setattr(external_merge, "_MAX_BATCH_WORDS", 5)
+        patch.setattr(grace_hash, "_MAX_BATCH_WORDS", 5)
         assert parts(Corpus(iter(sentences), workers=2)) == expected
 
 

@@ -28,7 +28,7 @@ from fastlm._native.text.tokens import (
 from fastlm.io.container import Contents
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.sources.spans import Span
-from fastlm.text.vocab.external_merge import ExternalMerge
+from fastlm.text.vocab.grace_hash import GraceHashMerge
 from fastlm.text.vocab.vocabulary import Vocabulary, concatenate, order_by_count
 
 MAX_TOKEN_BYTES = 1 << 20
@@ -99,7 +99,7 @@ def encode(
     progress: Any = False,
 ) -> Encoded:
     """Encode a text. On any thread, `scan` tokenises each piece that is not a block yet."""
-    with ExternalMerge(resources) as spills:
+    with GraceHashMerge(resources) as spills:
         show = progress is True
         with progress_bar("reading", total=None, unit="tokens", show=show) as bar:
             encoded, indices = _count_words(pieces, scan, resources, bar, spills)
@@ -122,7 +122,7 @@ def _count_words(
     scan: Callable[[Any], TokenBlock],
     resources: Resources,
     bar: ProgressBar,
-    spills: ExternalMerge,
+    spills: GraceHashMerge,
 ) -> tuple[Encoded, Int32s]:
     """Return the tokens as keys, the words as they first occur, and each key's index among them.
 

@@ -1,7 +1,7 @@
-"""Merges word counts that do not fit in memory together, exactly.
+"""Merges word counts that do not fit in memory together, exactly, by Grace hash partitioning.
 
-This does the work of an external merge sort in linear time: hash partitioning, as in a Grace hash
-join, brings equal words together, and a counting sort orders them by frequency.
+It takes linear time: partitioning by hash, as in a Grace hash join (Kitsuregawa et al., 1983),
+brings equal words together, and a counting sort orders them by frequency.
 
 A spill holds the words of a stretch of text that was counted by itself. It is written in batches,
 and each batch is split into the same partitions by a hash. So one partition of all batches has
@@ -111,7 +111,7 @@ class _FirstEntries(NamedTuple):
         return _FirstEntries(batch, values, entries, words, buckets)
 
 
-class ExternalMerge(ExitStack):
+class GraceHashMerge(ExitStack):
     """Collects spills and merges them. Use it in a `with` block, which the result outlives."""
 
     def __init__(self, resources: Resources) -> None:
