@@ -54,7 +54,7 @@ def _cgroup_limit_files(groups: str, mount: Path) -> list[Path]:
         group = re.search(rf"^\d+:(?:[^:]*,)?{controller}(?:,[^:]*)?:/(.+)", groups, re.M)
         root = mount / controller
         path = group[1].split("/") if group else []
-        # A container may be told its path on the host, while it sees only the end of that path.
+        # A container may be given its path on the host, while it sees only the end of that path.
         while path and not os.path.isdir(root.joinpath(*path)):
             del path[0]
         files += (root.joinpath(*path[:depth], file) for depth in range(len(path) + 1))

@@ -103,19 +103,23 @@ class Saved:
         return container_bytes(self._contents())
 
     def _pickled_attributes(self) -> dict[str, Any]:
-        """Return what a pickle holds beside the file: public attributes that are not our own."""
+        """Return what a pickle holds beside the file: the public attributes that the user added."""
         ours = _declared_attributes(type(self))
         return {k: v for k, v in vars(self).items() if not k.startswith("_") and k not in ours}
 
     def __reduce__(self) -> tuple[Any, ...]:
         ours = next(kind for kind in type(self).__mro__ if _is_ours(kind))
-        package = "compat." if ours.__module__.startswith("fastlm.compat") else ""
-        arguments = package + ours.__name__, self._pickled_file(), self._custom_tokenizer()
-        attributes = self._pickled_attributes()
         if ours is type(self):
-            return from_pickle, arguments, attributes
-        restored = vars(from_pickle(*arguments))  # tells a subclass's private attributes from ours
-        attributes |= {name: value for name, value in vars(self).items() if name not in restored}
+            package = "compat." if ours.__module__.startswith("fastlm.compat") else ""
+            arguments = package + ours.__name__, self._pickled_file(), self._custom_tokenizer()
+            return from_pickle, arguments, self._pickled_attributes()
+        # A user's subclass is pickled as our class, plus the attributes that this does not restore.
+        state = getattr(self, "__getstate__", vars(self).copy)()
+        plain: Any = object.__new__(ours)
+        vars(plain).update(state)
+        _, arguments, attributes = plain.__reduce__()
+        restored = vars(from_pickle(*arguments))
+        attributes |= {name: value for name, value in state.items() if name not in restored}
         return from_pickle, (*arguments, type(self)), attributes
 
     def __copy__(self: Loaded) -> Loaded:

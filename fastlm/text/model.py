@@ -36,7 +36,7 @@ class _TokenizerSetting(Settings):
         "How text is split into tokens: whitespace, words, characters or chinese. In Python, it "
         "may also be a function from a text to its tokens.",
         check=Tokenizer.of,
-        if_none="an encoded corpus's own, or else whitespace",
+        if_none="that of an encoded corpus, or else whitespace",
     )
 
 
@@ -45,7 +45,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
 
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
     _missing_settings: ClassVar[dict[str, Any]] = {}  # as they were before files recorded them
-    _ignores_unknown: ClassVar[bool] = False  # whether it treats all words but its own alike
+    _ignores_unknown: ClassVar[bool] = False  # whether it treats all unknown words alike
 
     # The lexicon, and the values of `_fixed_by_fit` that it was learnt with.
     _fitted: tuple[Lexicon, dict[str, Any]] | None = None

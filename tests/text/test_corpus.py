@@ -184,7 +184,7 @@ def test_the_longest_token():
     "error",
     [OSError(5, "mine"), UnicodeEncodeError("ascii", "é", 0, 1, "mine"), TypeError("mine")],
 )
-def test_an_error_of_the_source_is_its_own(error):
+def test_an_error_that_the_source_raises_is_passed_on(error):
     def failing():
         yield "ox"
         raise error

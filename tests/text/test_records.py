@@ -39,7 +39,7 @@ def test_a_field_of_a_file(tmp_path, name, text):
         ("a.jsonl", '[{"text": "a"}]', "line 1: expected"),
     ],
 )
-def test_mistakes_name_their_place(tmp_path, name, text, message):
+def test_mistakes_name_their_line(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(FastlmError, match=message):
         Corpus(tmp_path / name, field="text")

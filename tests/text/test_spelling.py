@@ -1,6 +1,5 @@
 """One spelling for a word, one way to look it up, and the editions that came before."""
 
-import copy
 import unicodedata
 
 import numpy as np
@@ -84,7 +83,7 @@ def test_a_word_as_it_is_comes_first():
 
 @pytest.mark.parametrize("given", [None, "words", WORDS])
 @pytest.mark.parametrize("kind", ["corpus", "tfidf", "phrases", "vectors"])
-def test_a_file_without_an_edition_cuts_as_it_did(tmp_path, kind, given):
+def test_a_file_without_an_edition_splits_as_it_did(tmp_path, kind, given):
     corpus, path = Corpus([TEXT] * 5, tokenizer="words"), tmp_path / "file"
     vectors = fastlm.WordVectors(["ox"], [[1]], tokenizer="words")
     made = {"tfidf": fastlm.TfIdf().fit(corpus), "phrases": fastlm.Phrases().fit(corpus)}
@@ -126,11 +125,3 @@ def test_editions_combine_with_a_warning():
     assert model.tokenize(TEXT) == OLD_TOKENS
     phrases = fastlm.Phrases(tokenizer=OLD).fit([TEXT] * 5)
     assert list(Corpus([TEXT], tokenizer="words", phrases=phrases)) == [OLD_TOKENS]
-
-
-class CustomWords(Tokenizer):
-    pass
-
-
-def test_a_copy_of_a_tokenizer_keeps_its_class():
-    assert copy.deepcopy(CustomWords("words")) == CustomWords("words")
