@@ -48,7 +48,7 @@ def _not_text(place: str, encoding: str, errors: str | None = None) -> InputErro
 
 def _check_start(start: str, place: str, encoding: str) -> None:
     """Refuse what decodes without an error, and so would pass for words."""
-    if start[:_START_CHARACTERS].count("\0") > 1:
+    if start[:_START_CHARACTERS].count("\0") > 1 or start.startswith("%PDF-"):
         raise _not_text(place, encoding)
     if start.startswith(_LFS_POINTER):
         raise InputError(f"{place}: this is a Git LFS pointer. Fetch the file with git lfs pull")

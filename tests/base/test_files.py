@@ -113,7 +113,11 @@ def test_an_archive_is_no_text(form, tmp_path):
         Corpus(shutil.make_archive(str(tmp_path / "download"), form, tmp_path, "inside"))
 
 
-def test_a_git_lfs_pointer_is_no_text(tmp_path):
-    (tmp_path / "a.txt").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:0\n")
-    with pytest.raises(FastlmError, match="git lfs pull"):
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [("version https://git-lfs.github.com/spec/v1", "git lfs pull"), ("%PDF-1.4", "not utf-8")],
+)
+def test_a_git_lfs_pointer_or_a_pdf_is_no_text(tmp_path, start, message):
+    (tmp_path / "a.txt").write_text(f"{start}\nox elk\n")
+    with pytest.raises(FastlmError, match=message):
         Corpus(tmp_path / "a.txt")

@@ -56,11 +56,10 @@ def text_of_record(record: Record, field: str, name: str, line: int) -> Any:
     text = record.get(field)
     if type(text) is str or _is_tokens(text):
         return text
+    where = f"{name}, line {line:,}"
     if field not in record:
-        raise InputError(
-            f"{name}, line {line:,}: no `field` is {field!r}; it has {list_names(record)}"
-        )
-    raise _not_text(text, field, f"{name}, line {line:,}")
+        raise InputError(f"{where}: no `field` is {field!r}; it has {list_names(record)}")
+    raise _not_text(text, field, where)
 
 
 def _is_tokens(value: object) -> bool:

@@ -113,7 +113,10 @@ def _is_record(row: Any) -> bool:
 
 def _read_file(path: PathLike) -> list[str]:
     """Read a JSON list, a word on each line with comments, or words between spaces and commas."""
-    lines = [line for line in read_lines(path, prose=False) if not line.startswith("# ")]
+    try:
+        lines = [line for line in read_lines(path, prose=False) if not line.startswith("# ")]
+    except InputError as error:
+        raise InputError(f"{error}. A stop list must be UTF-8, whatever the `encoding`") from error
     text = " ".join(lines).strip()
     if re.match(r"\[\s*['\"]", text):  # as JSON or Python writes a list
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
