@@ -25,12 +25,16 @@ from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._native.cluster import deltas
 from fastlm.models.word2vec.hot_rows import overshoot_corrections
 
-TIERS = 6  # of rows. Each has as many as all hotter ones, and is sent half as often as the last
+# Rows are ranked into tiers. Each has as many as all hotter ones together, and is sent half as
+# often as the previous tier.
+TIERS = 6
 SATURATION = 40.0  # the sum of the learning rates of the updates that take a row most of the way
 # A replica goes on from this fraction of a delta that is in flight. With all of it, replicas that
 # converge on a row within each round would oscillate against each other for ever.
 RETAINED = 0.7
-HOTTEST_RELEASE = 0.5  # slows their momentum: they are sent again before they feel a merge
+# Scales the fraction of the momentum that a round applies in the hottest tier, whose rows are sent
+# again before the previous merge has had any effect on their training.
+HOTTEST_RELEASE = 0.5
 
 Deltas = list[NDArray[np.uint16]]  # as bfloat16, for some rows of each matrix
 

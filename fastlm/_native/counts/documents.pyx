@@ -62,7 +62,7 @@ cdef inline int pop_lowest_bit(uint64_t* bits) noexcept nogil:
 def count_terms(
     const int32_t[::1] ids, const int64_t[::1] offsets, const int32_t[::1] terms, int size
 ):
-    """Count the terms of the documents i `offsets`. `terms` maps ids to `size` columns, or to -1.
+    """Count the terms of the documents at `offsets`. `terms` maps ids to `size` columns, or to -1.
 
     Return the number of distinct terms in each, and those terms in order with their counts.
     """
@@ -96,7 +96,7 @@ def count_terms(
 def add_postings(
     float[::1] scores, const int32_t[::1] documents, const float[::1] weights, float query_weight
 ):
-    """One step of term-i-a-time scoring: add a posting list's weights to the accumulators."""
+    """One step of term-at-a-time scoring: add a posting list's weights to the accumulators."""
     cdef Py_ssize_t i
     with nogil:
         for i in range(documents.shape[0]):

@@ -46,6 +46,7 @@ INLINE unsigned at_most(Vec a, Vec b) {
 
 INLINE int find_lane(Vec a, float& u) {
   Vec sums = prefix_sums(a), target = mul(last_lane(sums), splat(u));
+  // Count the lanes below the target. The last is left out, so rounding cannot run past it.
   const int lane = int(std::bitset<LANES - 1>(at_most(sums, target)).count());
   float remainders[LANES];
   store(remainders, add(sub(target, sums), a));
@@ -102,6 +103,7 @@ INLINE void draw_topics(const float* sums, int length, int count, float* u, int*
     z[i] = i * length + find_lane(load(sums + (i + 1) * length - LANES), u[i]);
   for (int left = length / LANES; left > 1; left -= left / 2) {
     const int step = left / 2 * LANES;
+    // The branch-free form of: if (sums[...] <= u[i]) z[i] += step.
     for (int i = 0; i < count; i++) z[i] += -(sums[z[i] + step - LANES] <= u[i]) & step;
   }
   for (int i = 0; i < count; i++) z[i] -= i * length;

@@ -8,8 +8,10 @@
 # and puts it back. n_dk is the document-topic count, n_wk the topic-word count, n_k the topic's
 # total, and V the size of the vocabulary.
 #
-# Threads sample tiles that have no document and no word in common (see scheduler.h), so n_dk and
-# n_wk are exact without locks. The arithmetic over the topics is in conditionals.h.
+# Threads sample tiles that have no document and no word in common (see scheduler.h), so no update
+# of n_dk or n_wk is lost, without locks. A draw departs from the exact conditional in two ways: the
+# counts lack the other tokens of its batch, and n_k lacks other threads' changes of the last two
+# rounds. The arithmetic over the topics is in conditionals.h.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
@@ -81,7 +83,8 @@ cdef class GibbsWorker:
         const int32_t[::1] documents, words  # of each token
         const int64_t[:, ::1] offsets
         uint16_t[::1] assignments  # z
-        int32_t[:, ::1] document_topic_counts, topic_word_counts  # n_dk and n_wk
+        int32_t[:, ::1] document_topic_counts  # n_dk, as documents x topics
+        int32_t[:, ::1] topic_word_counts  # n_wk, as words x topics
         int64_t[::1] topic_totals  # this thread's copy of n_k
         float[::1] inverse_totals  # 1 / (n_k + V beta)
         float[::1] sums  # the cumulative weights of each token in a batch
@@ -95,17 +98,18 @@ cdef class GibbsWorker:
         self.document_topic_counts, self.topic_word_counts = n_dk, n_wk
         self.documents, self.words, self.offsets, batch_size = tiles
         self.batch_size = min(batch_size, MAX_GIBBS_BATCH)
+        # `aligned_zeros` gives float32, so each int64 takes two.
         self.topic_totals = aligned_zeros(1, 2 * self.topic_count)[0].view("i8")
         self.inverse_totals = aligned_zeros(1, self.topic_count)[0]
         self.sums = aligned_zeros(MAX_GIBBS_BATCH, self.topic_count).ravel()
 
-    def train(self, int64_t tiles):
+    def train(self, int64_t max_tiles):
         """Sample up to this many of the remaining tiles. Return the number of their tokens."""
         cdef TileScheduler* scheduler = self.chain.scheduler.get()
         cdef int64_t start, end, tokens = 0
         cdef uint64_t key
         with nogil:
-            scheduler.next_tile(self.tile, &self.topic_totals[0], tiles > 0)
+            scheduler.next_tile(self.tile, &self.topic_totals[0], max_tiles > 0)
             while self.tile.assigned:
                 start = self.offsets[self.tile.shard, self.tile.block]
                 end = self.offsets[self.tile.shard, self.tile.block + 1]
@@ -115,8 +119,8 @@ cdef class GibbsWorker:
                 else:
                     self.initialize(start, end, key)
                 tokens += end - start
-                tiles -= 1
-                scheduler.next_tile(self.tile, &self.topic_totals[0], tiles > 0)
+                max_tiles -= 1
+                scheduler.next_tile(self.tile, &self.topic_totals[0], max_tiles > 0)
         return tokens
 
     cdef void initialize(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:

@@ -27,7 +27,7 @@ struct Tile {
 class TileScheduler {
  public:
   TileScheduler(int shards, int topics)
-      : shards_(shards, Shard{0, false, Totals(topics)}),
+      : shards_(shards, Shard{0, false, Totals(topics), Totals(topics)}),
         rounds_(2, Round{0, Totals(topics), Totals(topics)}) {}
 
   // Sets the number of sweeps after which no tile is left. No thread may be sampling.
@@ -37,7 +37,10 @@ class TileScheduler {
   // tile is wanted and one is left, waits for it, and sets `tile` and `totals` for it.
   void next_tile(Tile& tile, int64_t* totals, bool wanted) {
     std::unique_lock<std::mutex> lock(mutex_);
-    if (tile.assigned && (release(tile, totals) || !wanted)) ready_.notify_all();
+    if (tile.assigned) {
+      const bool round_finished = release(tile, totals);
+      if (round_finished || !wanted) ready_.notify_all();  // tiles are free for waiting threads
+    }
     while (wanted && tiles_assigned_ < round_limit_ * size() && !try_assign(tile, totals))
       ready_.wait(lock);
   }
@@ -47,7 +50,7 @@ class TileScheduler {
   struct Shard {
     int64_t round;
     bool busy;
-    Totals delta;  // of its last round; while it is busy, the totals that it began with
+    Totals start, delta;  // what its current tile began with, and what its last one changed
   };
   struct Round {
     int shards_finished;
@@ -62,7 +65,8 @@ class TileScheduler {
       Shard& shard = shards_[index];
       if (shard.busy || shard.round >= std::min(rounds_finished_ + 2, round_limit_)) continue;
       const Totals& start = rounds_[shard.round % 2].start;
-      for (size_t k = 0; k < start.size(); k++) totals[k] = shard.delta[k] += start[k];
+      for (size_t k = 0; k < start.size(); k++) totals[k] = start[k] + shard.delta[k];
+      shard.start.assign(totals, totals + start.size());
       tile = {index, int((2 * index + shard.round) % blocks), shard.round / blocks, true};
       tiles_assigned_++;
       shard.busy = true;
@@ -78,7 +82,7 @@ class TileScheduler {
     const Round& next = rounds_[shard.round % 2];
     tile.assigned = shard.busy = false;
     for (size_t k = 0; k < shard.delta.size(); k++) {
-      shard.delta[k] = totals[k] - shard.delta[k];
+      shard.delta[k] = totals[k] - shard.start[k];
       round.delta[k] += shard.delta[k];
     }
     if (++round.shards_finished < size()) return false;

@@ -19,8 +19,9 @@ def fill_shard(
 ):
     """Expand CSR rows of counts into tokens, sorted by the block of their word (a counting sort).
 
-    The tokens start at `block_offsets[0]`. The others, given as zeros, become the blocks' ends.
-    A block is filled in `stride` passes, so that a batch's tokens come from different documents.
+    The tokens start at `block_offsets[0]`. The other entries of `block_offsets` are given as zeros,
+    and become the blocks' ends. A block is filled in `stride` passes, so that a batch's tokens come
+    from different documents.
     """
     cdef vector[int64_t] cursors = vector[int64_t](block_offsets.shape[0])
     cdef int64_t row, entry, token, start, _, rows = offsets.shape[0] - 1
@@ -38,7 +39,7 @@ def fill_shard(
                 for _ in range(counts[entry]):
                     documents[token], words[token] = first_document + row, columns[entry]
                     token += stride
-                    if token >= block_offsets[block + 1]:
+                    if token >= block_offsets[block + 1]:  # wrap around to the next pass
                         start = block_offsets[block]
                         token = start + (token - start) % stride + 1
                 cursors[block] = token

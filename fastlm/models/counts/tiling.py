@@ -3,6 +3,7 @@
 With B bands, the cell (row, column) is in the tile (row % B, column % B). The vectors that a tile
 touches fit in cache. A band, which is one row of tiles, is the unit of counting, merging and
 spilling. A long corpus is counted in segments, and each band's partial sums are merged afterwards.
+A *part* is one segment's sums for a band. A *piece* is a short run of a finished band's cells.
 """
 
 import math
@@ -24,7 +25,7 @@ from fastlm.text.corpora.corpus import Corpus
 
 SCALE = math.lcm(*range(1, 23))  # of the fixed-point sums; 1/d is exact for distances up to 22
 BAND_ROWS = 256
-PIECE_CELLS = 1 << 14
+PIECE_CELLS = 1 << 14  # at most; an epoch shuffles whole pieces
 _MIN_BANDS = 32
 _MAX_SEGMENT_TOKENS = 1 << 26  # more at once would keep Ctrl-C waiting
 _USUAL_WINDOW = 10  # with a wider one, segments are shorter in proportion
@@ -94,7 +95,9 @@ class BandSums:
             return Segment(corpus.ids, corpus.offsets, ids, start, end, len(weights), tiler.size)
 
         self._whole = segment(0, tokens) if 0 < tokens <= step else None
-        for start in () if self._whole else range(0, tokens, step):
+        if self._whole:
+            return
+        for start in range(0, tokens, step):
             end = min(start + step, tokens)
             count = partial(self._count, segment(start, end), end - start)
             for part in map_in_threads(count, range(tiler.bands), tiler.threads):

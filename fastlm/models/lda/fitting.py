@@ -2,8 +2,9 @@
 
 1. Burn in one or more chains with fixed, broad priors, and keep the one with the lowest loss.
 2. Go on sampling. After each epoch of 10 sweeps, re-estimate the priors by Minka's fixed point.
-3. Once the loss, which is -log p(words, topics) per token, has converged, run five more epochs.
-   The topics are the mean of their topic-word counts.
+3. Stop five epochs after the loss, which is -log p(words, topics) per token, has converged, or else
+   at the limit of `sweeps`. Either way, the topics are the mean of the topic-word counts of the
+   last five epochs, or of those in the last quarter of a fit that has under 200 sweeps.
 """
 
 import time
@@ -82,6 +83,7 @@ def fit_lda(counts: csr_matrix, settings: LdaSettings, show: bool) -> tuple[Topi
     total = ((restarts - 1) * burn_in + last_sweep) * tokens
     with progress_bar("sampling", total=total, unit="tokens", show=show) as bar:
         chains = (_Chain(counts, settings, n).burn_in(burn_in, bar) for n in range(restarts))
+        # The loss is noisy, so the last two epochs decide.
         chain = min(chains, key=lambda chain: sum(epoch.loss for epoch in chain.history[-2:]))
         sums = np.zeros((counts.shape[1], topics), np.float32)
         samples = 0

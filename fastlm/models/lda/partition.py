@@ -17,8 +17,9 @@ from fastlm._native.topics.tiles import fill_shard
 
 _MIN_TILE_TOKENS = 4096  # with fewer, threads would mostly wait for each other
 _MAX_TILE_WORK = 1 << 28  # tokens times padded topics; Ctrl-C waits for a tile
-_MAX_BATCH = 32
-_TOKENS_PER_DRAW = 2000  # a draw does not count the rest of its batch, so that must be a tiny part
+_MAX_BATCH = 32  # the kernel's MAX_GIBBS_BATCH
+# A draw does not count the rest of its batch, so a batch must be a tiny part of the corpus.
+_TOKENS_PER_DRAW = 2000
 
 
 def count_shards(tokens: int, padded_topics: int, threads: int) -> int:

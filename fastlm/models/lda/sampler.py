@@ -8,6 +8,9 @@ each token. A sweep redraws every token's topic from its full conditional. For w
 where n_dk is the document-topic count, n_wk the topic-word count and n_k the topic's total, all
 without this token, and V is the size of the vocabulary.
 
+For speed, a draw departs from this in two small ways. The counts lack the up to 31 other tokens that
+are drawn in its batch, and n_k gets other threads' changes a little late.
+
 This module allocates the state and drives the threads. The loop over the tokens is
 `GibbsWorker.resample`, in `_native/topics/gibbs.pxi`.
 """
@@ -82,8 +85,9 @@ class GibbsSampler:
     def statistics(self) -> tuple[DirichletMultinomial, DirichletMultinomial]:
         """Summarise the document-topic and the topic-word counts, for the priors and the loss."""
         n_dk = Histogram.of_matrix(self.task.document_topic_counts, self._threads)
-        counts, topics, repeats = Histogram.of_matrix(self.task.topic_word_counts, self._threads)
-        n_wk = Histogram.of_column(counts, repeats)  # one column, since beta is symmetric
-        n_k = Histogram.of_column(np.bincount(topics, counts * repeats).astype(np.int64))
-        words = DirichletMultinomial(n_wk, n_k, tied=len(self.task.topic_word_counts))
+        word_rows = self.task.topic_word_counts
+        counts, columns, frequencies = Histogram.of_matrix(word_rows, self._threads)
+        n_wk = Histogram.of_column(counts, frequencies)  # one column, since beta is symmetric
+        n_k = Histogram.of_column(np.bincount(columns, counts * frequencies).astype(np.int64))
+        words = DirichletMultinomial(n_wk, n_k, tied=len(word_rows))
         return DirichletMultinomial(n_dk, self._document_lengths), words
