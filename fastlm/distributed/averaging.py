@@ -28,7 +28,7 @@ from fastlm.models.word2vec.hot_rows import overshoot_corrections
 # Rows are ranked into tiers. Each has as many as all hotter ones together, and is sent half as
 # often as the previous tier.
 TIERS = 6
-SATURATION = 40.0  # the sum of the learning rates of the updates that take a row most of the way
+TIME_CONSTANT = 40.0  # the summed learning rates of the updates that take a row most of the way
 # A replica goes on from this fraction of a delta that is in flight. With all of it, replicas that
 # converge on a row within each round would oscillate against each other for ever.
 RETAINED = 0.7
@@ -64,7 +64,7 @@ class SendSchedule:
         tiers = np.split(order, [len(order) >> n for n in range(TIERS - 1, 0, -1)])
         self._tiers = list(map(np.sort, tiers))
         self.hottest_count = len(tiers[0])
-        progress = updates / SATURATION
+        progress = updates / TIME_CONSTANT
         for number, tier in enumerate(tiers):
             progress[tier] *= 2**number  # the rounds between two sends
         self.gains = overshoot_corrections(progress, replicas)

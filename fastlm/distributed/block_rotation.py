@@ -44,7 +44,7 @@ class ShardCounter(WorkerResident):
         self.sums = band_sums(template.settings, corpus, template.vocabulary, no_bar)
 
     def count(self, bands: range) -> list[Records]:
-        return list(map_in_threads(self.sums.of, bands, self.tiler.threads))
+        return list(map_in_threads(self.sums.sums_of_band, bands, self.tiler.threads))
 
 
 class RowStripe(WorkerResident):
@@ -133,8 +133,8 @@ class BlockRotationJob(ClusterJob):
         ]
         group_count = len(counters)
         stripes = [cluster.submit(g, RowStripe, counters[g], group_count) for g in groups]
-        most_pairs = max(self.shards.sizes) * self.settings.window * 2
-        batches = math.ceil(min(most_pairs / BATCH_PAIRS, self._band_count / group_count))
+        max_pairs = max(self.shards.sizes) * self.settings.window * 2
+        batches = math.ceil(min(max_pairs / BATCH_PAIRS, self._band_count / group_count))
         with progress_bar("counting", total=batches, unit="batches", show=self._progress) as bar:
             for batch in range(batches):
                 added = []

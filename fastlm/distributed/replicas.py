@@ -126,8 +126,8 @@ class ReplicasJob(ClusterJob):
         epochs = state.settings.epochs
         tokens_per_word = max(shards.sizes) / (len(state.vocabulary) * shards.threads(0))
         is_long = self.size * epochs > LONG_TRAINING * len(state.vocabulary)
-        least_rounds = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
-        epoch_rounds = max(least_rounds / epochs, tokens_per_word / ROUND_TOKENS)
+        min_rounds = ROUNDS_PER_REPLICA * replicas / (2 if is_long else 1)
+        epoch_rounds = max(min_rounds / epochs, tokens_per_word / ROUND_TOKENS)
         epoch_rounds = min(epoch_rounds, max(shards.sizes) / MIN_CHUNK)
         self.periods_per_epoch = math.ceil(tokens_per_word / PERIOD_TOKENS)
         self.rounds = math.ceil(epoch_rounds / self.periods_per_epoch)  # of a period

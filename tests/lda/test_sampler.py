@@ -26,7 +26,7 @@ def tables(task):
     [(1, 1, 2000), (3, 1, 2000), (16, 2, 100), (50, 3, 1), (131, 1, 1)],
 )
 def test_each_draw_is_the_twins(isa, size, shards, per_draw, monkeypatch):
-    monkeypatch.setattr(partition, "_TOKENS_PER_DRAW", per_draw)
+    monkeypatch.setattr(partition, "_CORPUS_TO_BATCH_RATIO", per_draw)
     sampler = GibbsSampler(random_counts(40, 30), size, 1, 2, shards)
     alphas, before = (
         np.random.default_rng(1).uniform(0.01, 1, size),

@@ -19,7 +19,7 @@ from fastlm.formats import stanford
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, as_cells, as_records
-from fastlm.models.counts.tiling import SCALE, BandSums, Tiler, concatenate_cells
+from fastlm.models.counts.tiling import FIXED_POINT_SCALE, BandSums, Tiler, concatenate_cells
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
@@ -58,7 +58,7 @@ def make_tiler(settings: CountingSettings, words: int) -> Tiler:
 
 def band_sums(settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: tqdm) -> BandSums:
     distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
-    weights = np.rint(SCALE / distances).astype(np.int64)
+    weights = np.rint(FIXED_POINT_SCALE / distances).astype(np.int64)
     rows = corpus.vocabulary.ids_in(words)
     tiler = make_tiler(settings, len(words))
     return BandSums(tiler, corpus, rows, weights, settings.symmetric, bar)

@@ -23,7 +23,7 @@ from fastlm.io.files import PathLike
 from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells
 from fastlm.text.corpora.corpus import Corpus
 
-SCALE = math.lcm(*range(1, 23))  # of the fixed-point sums; 1/d is exact for distances up to 22
+FIXED_POINT_SCALE = math.lcm(*range(1, 23))  # so that 1/d is exact for distances up to 22
 BAND_ROWS = 256
 PIECE_CELLS = 1 << 14  # at most; an epoch shuffles whole pieces
 _MIN_BANDS = 32
@@ -106,9 +106,9 @@ class BandSums:
 
     def all_cells(self) -> CellStore:
         memory = self._tiler.memory - (_BYTES_PER_TOKEN * self._tokens if self._whole else 0)
-        return self._tiler.arrange(lambda band: fixed_to_float(self.of(band)), memory)
+        return self._tiler.arrange(lambda band: fixed_to_float(self.sums_of_band(band)), memory)
 
-    def of(self, band: int) -> Records:
+    def sums_of_band(self, band: int) -> Records:
         if self._whole is None:
             return self.merge(self._tiler.band_of(self._parts, band), band)
         return self._count(self._whole, self._tokens, band)
@@ -120,8 +120,8 @@ class BandSums:
             return self._counter().merge(concatenate_cells(parts), starts, band)
         except OverflowError:  # one segment alone is too short to overflow
             raise InputError(
-                f"a pair's count is past the limit of {2**63 / SCALE:.2g}: lower `window`, or "
-                "leave out the most frequent words"
+                f"a pair's count is past the limit of {2**63 / FIXED_POINT_SCALE:.2g}: lower "
+                "`window`, or leave out the most frequent words"
             ) from None
 
     def _count(self, segment: Segment, tokens: int, band: int) -> Records:
@@ -147,5 +147,5 @@ def split_into_pieces(records: Records) -> Iterator[Records]:
 def fixed_to_float(sums: Records) -> Records:
     """Convert fixed-point sums to floats, in place."""
     counts = as_cells(sums)["count"]
-    np.divide(counts.view(np.int64), SCALE, out=counts)
+    np.divide(counts.view(np.int64), FIXED_POINT_SCALE, out=counts)
     return sums

@@ -24,7 +24,7 @@ from fastlm.training.epochs import Epoch
 _EPOCH_SWEEPS = 10
 _BURN_IN_SWEEPS = 100  # but at most a quarter of all
 _MIN_TOKENS_FOR_PRIORS = 1000  # with fewer, the priors run away until one topic takes all
-_WINDOW = 5  # epochs, over which the loss is compared and the counts are averaged
+_AVERAGED_EPOCHS = 5  # of the loss when it is compared, and of the final counts
 # A chain may merge two topics for good and split another. Small jobs can afford to try several.
 _MAX_RESTARTS = 8
 _RESTART_BUDGET = 1 << 25  # tokens times padded topics
@@ -35,7 +35,7 @@ _TOKENS_PER_ALPHA, _MAX_ALPHA_SUM = 6, 25
 _TOKENS_PER_BETA, _MIN_BETA, _MAX_BETA = 20, 0.01, 0.1
 
 
-class _Chain:
+class _Restart:
     """A sampler from one random start, with its current priors and its history."""
 
     def __init__(self, counts: csr_matrix, settings: LdaSettings, restart: int) -> None:
@@ -67,7 +67,7 @@ class _Chain:
         self.history.append(Epoch(loss, sweeps * self.sampler.tokens, seconds))
         bar.set_postfix_str(f"sweep {self.sweeps} loss {loss:.4f}", refresh=False)
 
-    def burn_in(self, sweeps: int, bar: tqdm) -> "_Chain":
+    def burn_in(self, sweeps: int, bar: tqdm) -> "_Restart":
         while self.sweeps < sweeps:
             self.run_epoch(sweeps, bar, update_priors=False)
         return self
@@ -82,18 +82,18 @@ def fit_lda(counts: csr_matrix, settings: LdaSettings, show: bool) -> tuple[Topi
     restarts = int(settings.starts or affordable) if burn_in else 1
     total = ((restarts - 1) * burn_in + last_sweep) * tokens
     with progress_bar("sampling", total=total, unit="tokens", show=show) as bar:
-        chains = (_Chain(counts, settings, n).burn_in(burn_in, bar) for n in range(restarts))
+        chains = (_Restart(counts, settings, n).burn_in(burn_in, bar) for n in range(restarts))
         # The loss is noisy, so the last two epochs decide.
         chain = min(chains, key=lambda chain: sum(epoch.loss for epoch in chain.history[-2:]))
         sums = np.zeros((counts.shape[1], topics), np.float32)
         samples = 0
         while chain.sweeps < last_sweep:
             chain.run_epoch(last_sweep, bar, update_priors=tokens >= _MIN_TOKENS_FOR_PRIORS)
-            if last_sweep - chain.sweeps < min(_WINDOW * _EPOCH_SWEEPS, last_sweep / 4):
+            if last_sweep - chain.sweeps < min(_AVERAGED_EPOCHS * _EPOCH_SWEEPS, last_sweep / 4):
                 sums += chain.sampler.task.topic_word_counts[:, :topics]
                 samples += 1
             elif _has_converged(chain.history[burn_in // _EPOCH_SWEEPS :], settings.tolerance):
-                last_sweep = min(last_sweep, chain.sweeps + _WINDOW * _EPOCH_SWEEPS)
+                last_sweep = min(last_sweep, chain.sweeps + _AVERAGED_EPOCHS * _EPOCH_SWEEPS)
                 bar.total = ((restarts - 1) * burn_in + last_sweep) * tokens
     order = np.argsort(-sums.sum(axis=0, dtype=np.float64), kind="stable")
     means = np.ascontiguousarray(sums[:, order] / samples, np.float32)
@@ -101,8 +101,9 @@ def fit_lda(counts: csr_matrix, settings: LdaSettings, show: bool) -> tuple[Topi
 
 
 def _has_converged(history: list[Epoch], tolerance: float) -> bool:
-    """Compare the mean loss of the last window with that of the one before."""
-    if not tolerance or len(history) < 2 * _WINDOW:
+    """Compare the mean loss of the last few epochs with that of as many before them."""
+    if not tolerance or len(history) < 2 * _AVERAGED_EPOCHS:
         return False
-    before, last = np.reshape([epoch.loss for epoch in history[-2 * _WINDOW :]], (2, -1)).mean(1)
+    losses = [epoch.loss for epoch in history[-2 * _AVERAGED_EPOCHS :]]
+    before, last = np.reshape(losses, (2, -1)).mean(1)
     return before - last < tolerance

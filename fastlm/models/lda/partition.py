@@ -19,7 +19,7 @@ _MIN_TILE_TOKENS = 4096  # with fewer, threads would mostly wait for each other
 _MAX_TILE_WORK = 1 << 28  # tokens times padded topics; Ctrl-C waits for a tile
 _MAX_BATCH = 32  # the kernel's MAX_GIBBS_BATCH
 # A draw does not count the rest of its batch, so a batch must be a tiny part of the corpus.
-_TOKENS_PER_DRAW = 2000
+_CORPUS_TO_BATCH_RATIO = 2000
 
 
 def count_shards(tokens: int, padded_topics: int, threads: int) -> int:
@@ -38,7 +38,7 @@ def partition_tokens(counts: csr_matrix, word_totals: Int64s, shards: int, threa
     offsets = np.zeros((shards, 2 * shards + 1), np.int64)
     offsets[:, 0] = document_starts[first_documents[:-1]]
     documents, words = np.empty(tokens, np.int32), np.empty(tokens, np.int32)
-    batch = int(np.clip(tokens // _TOKENS_PER_DRAW, 1, _MAX_BATCH))
+    batch = int(np.clip(tokens // _CORPUS_TO_BATCH_RATIO, 1, _MAX_BATCH))
 
     def fill(shard: slice) -> None:
         first, end = first_documents[shard.start], first_documents[shard.stop]

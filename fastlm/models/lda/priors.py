@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 1 << 19
 _FIXED_POINT_ITERATIONS = 5
 
 
-def pad(priors: Float64s) -> Float32s:
+def pad_priors(priors: Float64s) -> Float32s:
     """Pad a row with zeros to whole cache lines, as the kernels need."""
     return np.pad(priors.astype(np.float32), (0, padded(len(priors)) - len(priors)))
 
@@ -60,7 +60,7 @@ class DirichletMultinomial(NamedTuple):
 
     counts: Histogram  # with a column for each value of the prior
     totals: Histogram
-    tied: int = 1  # how many outcomes k have each value: all of them, in a symmetric prior
+    outcomes_per_value: int = 1  # of the prior: all of them, if it is symmetric
 
     def log_likelihood(self, prior: Float64s) -> float:
         """Return log p(counts | prior), with the multinomials integrated out."""
@@ -74,9 +74,11 @@ class DirichletMultinomial(NamedTuple):
         """
         for _ in range(_FIXED_POINT_ITERATIONS):
             numerator, denominator = self._differences(digamma, prior)
-            prior = np.clip(prior * numerator / (self.tied * denominator), MIN_PRIOR, MAX_PRIOR)
+            prior = np.clip(
+                prior * numerator / (self.outcomes_per_value * denominator), MIN_PRIOR, MAX_PRIOR
+            )
         return prior
 
     def _differences(self, f: np.ufunc, prior: Float64s) -> tuple[Float64s, Float64s]:
-        concentration = self.tied * prior.sum(keepdims=True)
+        concentration = self.outcomes_per_value * prior.sum(keepdims=True)
         return self.counts.sum_differences(f, prior), self.totals.sum_differences(f, concentration)

@@ -27,7 +27,7 @@ from fastlm._base.threads import map_in_threads
 from fastlm._native.isa import kernels
 from fastlm._native.topics.records import GibbsTask
 from fastlm.models.lda.partition import count_shards, partition_tokens
-from fastlm.models.lda.priors import DirichletMultinomial, Histogram, pad
+from fastlm.models.lda.priors import DirichletMultinomial, Histogram, pad_priors
 from fastlm.training.epochs import IdleWorkers
 
 _WORK_AT_ONCE = 1 << 26  # tokens times padded topics, between two checks for Ctrl-C
@@ -68,7 +68,7 @@ class GibbsSampler:
     def sweep(self, times: int, alphas: Float64s, beta: float, bar: tqdm | None = None) -> None:
         """Resample the topic of every token, `times` times over."""
         self._sweeps += times
-        self._chain.set_sweep_limit(self._sweeps, pad(alphas), beta)
+        self._chain.set_sweep_limit(self._sweeps, pad_priors(alphas), beta)
         threads, sample = self._threads, self._sample_tiles
         # The scheduler decides which tiles a call gets. Spare calls keep all threads busy.
         calls = repeat(self._tiles_at_once, times * self._tiles // self._tiles_at_once + threads)
@@ -89,5 +89,5 @@ class GibbsSampler:
         counts, columns, frequencies = Histogram.of_matrix(word_rows, self._threads)
         n_wk = Histogram.of_column(counts, frequencies)  # one column, since beta is symmetric
         n_k = Histogram.of_column(np.bincount(columns, counts * frequencies).astype(np.int64))
-        words = DirichletMultinomial(n_wk, n_k, tied=len(word_rows))
+        words = DirichletMultinomial(n_wk, n_k, outcomes_per_value=len(word_rows))
         return DirichletMultinomial(n_dk, self._document_lengths), words

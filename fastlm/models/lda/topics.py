@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from fastlm._base.arrays import Float32s, Float64s, Int64s, aligned_zeros, padded
 from fastlm._base.memory import require_memory
 from fastlm._native.isa import kernels
-from fastlm.models.lda.priors import pad
+from fastlm.models.lda.priors import pad_priors
 from fastlm.text.count_matrix import map_row_blocks
 
 _CVB0_MAX_PASSES, _CVB0_TOLERANCE = 100, 1e-3
@@ -47,7 +47,7 @@ class Topics:
         what = f"{topics:,} topics for {documents:,} documents"
         require_memory(8 * documents * topics, what, "give fewer documents at a time")
         theta = np.empty((documents, topics))
-        phi, alphas = self._scaled_phi, pad(self.alphas)
+        phi, alphas = self._scaled_phi, pad_priors(self.alphas)
 
         def infer(rows: slice) -> None:
             block = counts[rows]
