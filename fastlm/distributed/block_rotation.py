@@ -2,12 +2,13 @@
 
 See Gemulla et al. (2011), "Large-Scale Matrix Factorization with Distributed Stochastic Gradient
 Descent". The words are split into a *group* for each shard, which splits the co-occurrence matrix
-into blocks. A worker holds a *stripe* of blocks, whose rows are its group, and those words' input
+into blocks. A worker keeps a *stripe* of blocks, whose rows are its group, and those words' input
 rows. The groups of output rows rotate among the workers. The blocks that are trained at one time,
 a stratum, share no row of weights, so nothing is merged.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ from fastlm.distributed.cluster import Future, WorkerResident
 from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.counts.cells import CellStore, Records, as_cells
-from fastlm.models.counts.cooccurrence import band_sums, make_tiler
-from fastlm.models.counts.tiling import Tiler, fixed_to_float, split_into_pieces
+from fastlm.models.counts.cooccurrence import BandSums, fixed_to_float
+from fastlm.models.counts.tiling import Tiler, split_into_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import ChunkResult, WorkerPool
@@ -35,16 +36,15 @@ def groups_of(tiler: Tiler, group_count: int) -> Int32s:
     return np.arange(tiler.size, dtype=np.int32) % tiler.bands % group_count
 
 
-class ShardCounter(WorkerResident):
+class ShardCounter(WorkerResident, BandSums):
     """Counts the co-occurrences in one shard, a band of rows at a time."""
 
     def __init__(self, corpus: Corpus, template: StateTemplate) -> None:
-        self.tiler = make_tiler(template.settings, len(template.vocabulary))
         no_bar = progress_bar("", total=None, unit="", show=False)
-        self.sums = band_sums(template.settings, corpus, template.vocabulary, no_bar)
+        super().__init__(template.settings, corpus, template.vocabulary, no_bar)
 
     def count(self, bands: range) -> list[Records]:
-        return list(map_in_threads(self.sums.sums_of_band, bands, self.tiler.threads))
+        return list(map_in_threads(self.sums_of_band, bands, self.tiler.threads))
 
 
 class RowStripe(WorkerResident):
@@ -63,7 +63,7 @@ class RowStripe(WorkerResident):
         """Sum what every shard has `counted` in these bands, and store the cells."""
 
         def split_band(index: int) -> list[Records]:
-            sums = counter.sums.merge([of_shard[index] for of_shard in counted], bands[index])
+            sums = counter.merge([of_shard[index] for of_shard in counted], bands[index])
             cells = arrange_tiles(fixed_to_float(sums), self._tiles, bands[index])
             sizes = np.bincount(self.groups[as_cells(cells)["column"]], minlength=len(self.blocks))
             return np.split(cells, np.cumsum(sizes)[:-1])
@@ -109,15 +109,12 @@ class BlockRotationJob(ClusterJob):
 
     def __init__(self, state: EmbeddingState[Any], shards: Shards, progress: bool) -> None:
         super().__init__(state, shards)
-        tiler = Tiler(len(state.vocabulary), 0, None, 1)
+        tiler = Tiler(len(state.vocabulary), state.settings)
         self._band_count = tiler.bands
         self._groups = groups_of(tiler, len(shards.sizes))
         self._progress = progress
-        cluster = self.cluster
-        cell_counts = cluster.retrying(
-            lambda: cluster.run_each(RowStripe.cell_count, self.stripes())
-        )
-        self.size = sum(cell_counts)
+        count_cells = partial(self.cluster.run_each, RowStripe.cell_count)
+        self.size = sum(self.cluster.retrying(lambda: count_cells(self.stripes())))
         if not self.size:
             raise no_pairs()
 
@@ -164,16 +161,14 @@ class BlockRotationJob(ClusterJob):
         outputs = self._outputs
         results = []
         for shift in np.random.default_rng(period.epoch_seed).permutation(len(trainers)).tolist():
-            stratum = [(shard, (shard + shift) % len(trainers)) for shard in cluster.shards]
+            stratum = np.roll(cluster.shards, -shift).tolist()  # the group of each shard
             tasks = [
                 cluster.submit(shard, StripeTrainer.train, trainers[shard], period, g, outputs[g])
-                for shard, g in stratum
+                for shard, g in enumerate(stratum)
             ]
             results += cluster.gather(tasks)
-            for shard, group in stratum:
-                outputs[group] = cluster.submit(
-                    shard, StripeTrainer.outputs, trainers[shard], group
-                )
+            for shard, g in enumerate(stratum):
+                outputs[g] = cluster.submit(shard, StripeTrainer.outputs, trainers[shard], g)
         rows = cluster.gather(cluster.submit_each(StripeTrainer.inputs, trainers) + outputs)
         for group in cluster.shards:
             self.state.weights.inputs[self._groups == group] = rows[group]

@@ -11,7 +11,7 @@ from twins.glove import count_pairs
 
 import fastlm
 from fastlm import Cooccurrence, Corpus, FastlmError
-from fastlm.models.counts.cooccurrence import band_sums
+from fastlm.models.counts.cooccurrence import BandSums
 
 
 @given(
@@ -48,7 +48,7 @@ def test_a_sum_past_what_float32_can_add_to_is_exact():
 
 def test_spilled_counts_are_saved_and_pickled_whole(sentences, tmp_path):
     counts = Cooccurrence(memory="2kB", window=3, temp_dir=tmp_path).fit(sentences[:200])
-    assert counts._cells.spilled and (os.name == "nt" or not list(tmp_path.iterdir()))
+    assert counts._cells.storage.spilled and (os.name == "nt" or not list(tmp_path.iterdir()))
     counts.save(tmp_path / "counts")
     for back in (fastlm.load(tmp_path / "counts"), pickle.loads(pickle.dumps(counts))):
         assert back.window == 3 and back.vocabulary.words == counts.vocabulary.words
@@ -116,7 +116,7 @@ def test_bad_stanford_files_are_refused(tmp_path, vocabulary, cells, message):
 
 def test_a_count_past_the_limit_is_refused_and_does_not_wrap_around():
     corpus = Corpus(["ox elk"])
-    sums = band_sums(Cooccurrence(), corpus, corpus.vocabulary, None)
+    sums = BandSums(Cooccurrence(), corpus, corpus.vocabulary, None)
     part = np.array([[0, 2**62 - 1]], np.int64).view(np.uint8)
     assert sums.merge([part] * 2, 0).view(np.int64).tolist() == [[0, 2**63 - 2]]
     with pytest.raises(FastlmError, match=r"limit of 4e\+10: lower `window`"):

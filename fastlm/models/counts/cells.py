@@ -1,7 +1,8 @@
 """Cells of the co-occurrence matrix, kept in pieces in memory and then in a temporary file."""
 
+import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -26,22 +27,17 @@ def as_records(cells: NDArray[Any]) -> Records:
 class CellStore:
     """A list of arrays of records. Those past `memory` bytes share one temporary file."""
 
-    def __init__(self, memory: int, temp_dir: PathLike | None) -> None:
+    def __init__(self, memory: int, temp_dir: PathLike | None, pieces: Iterable[Records] = ()):
         self.sizes: list[int] = []
+        self.storage = SpillArray((np.uint8, CELL.itemsize), memory, temp_dir)
         self._pieces: list[Partitioned] = []
-        self._records = SpillArray((np.uint8, CELL.itemsize), memory, temp_dir)
-        weakref.finalize(self, self._records.close)
-
-    @staticmethod
-    def of(pieces: list[Records]) -> "CellStore":
-        store = CellStore(sum(piece.nbytes for piece in pieces), None)
+        weakref.finalize(self, self.storage.close)
         for piece in pieces:
-            store.append(piece)
-        return store
+            self.append(piece)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A Dask worker pickles what it holds when it is short of memory."""
-        return CellStore.of, (list(self),)
+        """A Dask worker pickles its data when it is short of memory."""
+        return CellStore, (sys.maxsize, None, list(self))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -52,10 +48,6 @@ class CellStore:
     def __iter__(self) -> Iterator[Records]:
         return map(Partitioned.read, self._pieces)
 
-    @property
-    def spilled(self) -> bool:
-        return self._records.spilled
-
     def append(self, records: Records) -> None:
-        self._pieces.append(self._records.set_aside(records))
+        self._pieces.append(self.storage.set_aside(records))
         self.sizes.append(len(records))

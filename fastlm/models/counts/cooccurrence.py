@@ -1,25 +1,29 @@
 """The word-word co-occurrence matrix of GloVe (Pennington, Socher and Manning, 2014)."""
 
+import math
 import sys
+import threading
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
 
 from fastlm._base.errors import InputError, WrongTypeError
-from fastlm._base.memory import counting_budget, require_memory
+from fastlm._base.memory import require_memory
 from fastlm._base.progress import progress_bar
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.spill import SpillArray
-from fastlm._base.threads import count_threads
+from fastlm._base.threads import map_in_threads
+from fastlm._native.counts.cooccurrence import PairCounter, Segment
 from fastlm.formats import stanford
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.counts.cells import CELL, CellStore, as_cells, as_records
-from fastlm.models.counts.tiling import FIXED_POINT_SCALE, BandSums, Tiler, concatenate_cells
+from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells, as_records
+from fastlm.models.counts.tiling import Tiler, concatenate_cells
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
@@ -31,6 +35,10 @@ from fastlm.text.vocab.vocabulary import Vocabulary, Word
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+FIXED_POINT_SCALE = math.lcm(*range(1, 23))  # so that 1/d is exact for distances up to 22
+_MAX_SEGMENT_TOKENS = 1 << 26  # more at once would keep Ctrl-C waiting
+_USUAL_WINDOW = 10  # with a wider one, segments are shorter in proportion
+_BYTES_PER_TOKEN = 8  # of a segment and its index
 _CELLS_AT_ONCE = 1 << 21
 _SPARSE_BYTES = 40  # for each cell, while SciPy's matrix is built
 
@@ -51,24 +59,82 @@ class CountingSettings(MemorySettings):
     )
 
 
-def make_tiler(settings: CountingSettings, words: int) -> Tiler:
-    budget = counting_budget(settings.memory)
-    return Tiler(words, budget, settings.temp_dir, count_threads(settings.workers))
+class BandSums:
+    """A corpus's fixed-point counts, which any thread may ask for a band at a time.
+
+    A corpus of one segment is counted on demand. A longer one is counted at once, segment by
+    segment, into a temporary file, and each band's parts are merged on demand.
+    """
+
+    def __init__(self, settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: tqdm):
+        self.tiler = tiler = Tiler(len(words), settings)
+        distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
+        weights = np.rint(FIXED_POINT_SCALE / distances).astype(np.int64)
+        rows = corpus.vocabulary.ids_in(words)
+        symmetric = settings.symmetric
+        self._bar = bar
+        self._local = threading.local()
+        self._new_counter = partial(PairCounter, len(words), tiler.bands, weights, symmetric)
+        self._tokens = tokens = corpus.token_count
+        self._parts = CellStore(0, tiler.temp_dir)
+        longest = _MAX_SEGMENT_TOKENS * _USUAL_WINDOW // max(len(weights), _USUAL_WINDOW)
+        step = min(tiler.memory // 2 // _BYTES_PER_TOKEN, longest)
+
+        def segment(start: int, end: int) -> Segment:
+            return Segment(corpus.ids, corpus.offsets, rows, start, end, len(weights), len(words))
+
+        self._whole = segment(0, tokens) if 0 < tokens <= step else None
+        if self._whole:
+            return
+        for start in range(0, tokens, step):
+            end = min(start + step, tokens)
+            count = partial(self._count, segment(start, end), end - start)
+            for part in map_in_threads(count, range(tiler.bands), tiler.threads):
+                self._parts.append(part)
+            del count  # and so the segment, before the next is made
+
+    def all_cells(self) -> CellStore:
+        memory = self.tiler.memory - (_BYTES_PER_TOKEN * self._tokens if self._whole else 0)
+        return self.tiler.arrange(lambda band: fixed_to_float(self.sums_of_band(band)), memory)
+
+    def sums_of_band(self, band: int) -> Records:
+        if self._whole is None:
+            return self.merge(self.tiler.band_of(self._parts, band), band)
+        return self._count(self._whole, self._tokens, band)
+
+    def merge(self, parts: Sequence[Records], band: int) -> Records:
+        """Add up a band's sums from several segments."""
+        starts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        try:
+            return self._counter().merge(concatenate_cells(parts), starts, band)
+        except OverflowError:  # one segment alone is too short to overflow
+            raise InputError(
+                f"a pair's count is past the limit of {2**63 / FIXED_POINT_SCALE:.2g}: lower "
+                "`window`, or leave out the most frequent words"
+            ) from None
+
+    def _count(self, segment: Segment, tokens: int, band: int) -> Records:
+        self._bar.update(tokens / self.tiler.bands)
+        return self._counter().count(segment, band)
+
+    def _counter(self) -> PairCounter:
+        if not hasattr(self._local, "counter"):
+            self._local.counter = self._new_counter()
+        return self._local.counter
 
 
-def band_sums(settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: tqdm) -> BandSums:
-    distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
-    weights = np.rint(FIXED_POINT_SCALE / distances).astype(np.int64)
-    rows = corpus.vocabulary.ids_in(words)
-    tiler = make_tiler(settings, len(words))
-    return BandSums(tiler, corpus, rows, weights, settings.symmetric, bar)
+def fixed_to_float(sums: Records) -> Records:
+    """Convert fixed-point sums to floats, in place."""
+    counts = as_cells(sums)["count"]
+    np.divide(counts.view(np.int64), FIXED_POINT_SCALE, out=counts)
+    return sums
 
 
 def count_cooccurrences(
     settings: CountingSettings, corpus: Corpus, vocabulary: Vocabulary, progress: bool
 ) -> CellStore:
     with progress_bar("counting", total=corpus.token_count, unit="tokens", show=progress) as bar:
-        return band_sums(settings, corpus, vocabulary, bar).all_cells()
+        return BandSums(settings, corpus, vocabulary, bar).all_cells()
 
 
 @document_settings
@@ -118,7 +184,7 @@ class Cooccurrence(CountingSettings, TextModel):
         return self
 
     def _import_cells(self, vocabulary: Vocabulary, blocks: Iterable[np.ndarray]) -> "Cooccurrence":
-        self._cells = make_tiler(self, len(vocabulary)).sort(map(as_records, blocks))
+        self._cells = Tiler(len(vocabulary), self).sort(map(as_records, blocks))
         self._set_fitted(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
         return self
 
@@ -224,7 +290,7 @@ class Cooccurrence(CountingSettings, TextModel):
         stanford.write_files(vocabulary, cells, self.vocabulary, self._cells)
 
     def _store(self, contents: Contents) -> None:
-        memory = 0 if self._cells.spilled else sys.maxsize
+        memory = 0 if self._cells.storage.spilled else sys.maxsize
         with SpillArray(np.uint8, memory, self.temp_dir) as joined:
             for piece in self._cells:
                 joined.extend(piece.ravel())
@@ -239,4 +305,4 @@ class Cooccurrence(CountingSettings, TextModel):
         size = len(self.vocabulary)
         if any(stanford.first_bad_cell(as_cells(piece), size) is not None for piece in pieces):
             raise ValueError("a cell is outside the matrix, or not positive")
-        self._cells = CellStore.of([piece for piece in pieces if len(piece)])
+        self._cells = CellStore(sys.maxsize, None, filter(len, pieces))

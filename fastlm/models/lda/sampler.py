@@ -8,8 +8,8 @@ each token. A sweep redraws every token's topic from its full conditional. For w
 where n_dk is the document-topic count, n_wk the topic-word count and n_k the topic's total, all
 without this token, and V is the size of the vocabulary.
 
-For speed, a draw departs from this in two small ways. The counts lack the up to 31 other tokens that
-are drawn in its batch, and n_k gets other threads' changes a little late.
+For speed, a draw departs from this in two small ways. The counts lack the up to 31 other tokens
+that are drawn in its batch, and n_k gets other threads' changes a little late.
 
 This module allocates the state and drives the threads. The loop over the tokens is
 `GibbsWorker.resample`, in `_native/topics/gibbs.pxi`.
