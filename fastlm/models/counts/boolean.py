@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.checks import check_type
+from fastlm._base.errors import InputError
 
 Mask = NDArray[np.bool_]
 
@@ -17,9 +18,8 @@ _MAX_DEPTH = 100
 
 
 def evaluate_query(query: str, documents_with: Callable[[str], Mask]) -> Mask:
-    """Mark the documents that satisfy `query`, given a function that marks those with a word."""
-    if not isinstance(query, str):
-        raise WrongTypeError(f"a Boolean query is a string, not {type(query).__name__}")
+    """Return a mask of the documents that satisfy `query`, given that of those with any word."""
+    check_type("query", query, str)
     tokens = ["", *reversed(re.findall(r"[()]|[^\s()]+", query))]  # a stack; "" is the end
 
     def accept(symbol: str) -> bool:

@@ -65,22 +65,20 @@ def read_record_collection(
     for file in list_files(path):
         for number, record in enumerate(read_field(file, field, encoding, **named), 1):
             text, value = record if named else (record, len(texts) + 1)
-            name = value.strip() if type(value) is str else as_text(value)
-            if type(value) not in (str, int, float):
-                fault = f"the `id_field` {id_field!r} is no text or number"
-            elif name in texts or (text and not name):
-                fault = f"the id {name!r} is there twice" if name else "the id is empty"
-            else:
-                if name:  # tokens are split again, or a query that is split otherwise misses them
-                    texts[name] = text if isinstance(text, str) else " ".join(map(str, text))
-                continue
-            raise InputError(f"{display_name(file)}, record {number:,}: {fault}")
+            name = as_text(value).strip() if type(value) in (str, int, float) else ""
+            if name in texts or (text and not name):
+                raise InputError(
+                    f"{display_name(file)}, record {number:,}: its `id_field` must be a text or a "
+                    f"number that no other record has, not {value!r:.60}"
+                )
+            if name:  # tokens are split again, or a query that is split otherwise misses them
+                texts[name] = text if isinstance(text, str) else " ".join(map(str, text))
     return _collection(path, texts)
 
 
 def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
     if not any(map(str.strip, texts.values())):
-        raise InputError(f"{display_name(path)} is empty: it holds no text")
+        raise InputError(f"{display_name(path)} is empty: it has no text")
     return Collection(list(texts), list(texts.values()))
 
 

@@ -180,7 +180,7 @@ class InvertedIndex(WeightSettings, TermModel):
         return self._doc_store.hits(rows, np.ones(len(rows)))
 
     def _documents_with(self, word: str) -> Mask:
-        """Mark the documents that contain all the tokens of a query's word."""
+        """Return a mask of the documents that contain all the tokens of a query's word."""
         if self._lexicon.tokenizer._normalize(word) in self._lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()

@@ -7,9 +7,8 @@ from functools import cache
 import numpy as np
 
 from fastlm._base.arrays import Bytes, Int64s, offsets_of
-from fastlm._base.errors import InputError, MemoryLimitError
+from fastlm._base.errors import MemoryLimitError
 from fastlm._base.memory import require_memory
-from fastlm._base.progress import progress_bar
 from fastlm._base.threads import map_slices
 from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
@@ -45,12 +44,9 @@ def extract_ngrams(
     terms_per_token = int(word_ngrams + _TYPICAL_WORD_LENGTH * (max_n and max_n - min_n + 1))
     chunks = _chunks(text.offsets, _TERMS_AT_ONCE // terms_per_token)
     try:
-        with progress_bar("n-grams", total=None, unit="terms", show=False) as bar:
-            terms = encode(chunks, scan, resources, bar)
+        terms = encode(chunks, scan, resources)
     except MemoryLimitError as error:
         raise MemoryLimitError(f"the n-grams do not fit in memory: {_ADVICE}") from error
-    except InputError as error:
-        raise InputError(f"an n-gram of huge tokens is too long: {_ADVICE}") from error
     if word_ngrams <= 1:
         terms = _expand_tokens(corpus._encoded, terms, resources.threads)
     return Corpus._of_encoded(terms, corpus.tokenizer)

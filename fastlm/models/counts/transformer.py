@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from fastlm._base.checks import check_choice
-from fastlm._base.errors import MissingExtraError
 from fastlm._base.memory import require_memory
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source
-
-OUTPUTS = ("default", "pandas", "polars")
 
 Model = TypeVar("Model", bound="Transformer")
 
@@ -52,13 +49,16 @@ class Transformer(TextModel):
             SettingError: if `transform` is none of these.
         """
         if transform is not None:
-            check_choice("transform", transform, OUTPUTS)
+            check_choice("transform", transform, ("default", "pandas", "polars"))
             self._sklearn_output_config = {"transform": transform}  # which `clone` copies
         return self
 
     def _output(self, rows: Any, source: Source) -> Any:
-        library = getattr(self, "_sklearn_output_config", {}).get("transform") or _configured(rows)
-        if library == "default":
+        library = getattr(self, "_sklearn_output_config", {}).get("transform")
+        # Like scikit-learn's vectorisers, follow its `set_config` for dense rows only.
+        if library is None and "sklearn" in sys.modules and not issparse(rows):
+            library = sys.modules["sklearn"].get_config().get("transform_output")
+        if library in (None, "default"):
             return rows
         return _as_frame(library, rows, self.get_feature_names_out().tolist(), source)
 
@@ -81,20 +81,9 @@ class Transformer(TextModel):
         )
 
 
-def _configured(rows: Any) -> str:
-    """Follow scikit-learn's `set_config`, except for sparse rows, like its own vectorisers."""
-    sklearn = sys.modules.get("sklearn")
-    if sklearn is None or issparse(rows):
-        return "default"
-    return sklearn.get_config().get("transform_output", "default")
-
-
 def _as_frame(library: str, rows: Any, names: list[str], source: Any) -> Any:
     """A pandas frame keeps the index of `source`, and sparse rows stay sparse in it."""
-    try:
-        frames = import_module(library)
-    except ImportError as error:
-        raise MissingExtraError(f"`set_output` needs {library}: pip install {library}") from error
+    frames = import_module(library)
     if library == "polars":
         if issparse(rows):
             size = 8 * rows.shape[0] * rows.shape[1]
