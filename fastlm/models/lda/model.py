@@ -5,17 +5,17 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import coo_matrix, csr_matrix, issparse, spmatrix
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_flag, check_int
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
+from fastlm._base.warning import warn
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Vectorizer
-from fastlm.models.lda import inputs
 from fastlm.models.lda.fitting import fit_lda
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
 from fastlm.models.lda.topics import Topics, npmi_coherence
@@ -23,11 +23,13 @@ from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
-from fastlm.text.vocab.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch
 
 ColumnWords = Iterable[Word] | None
 
+_MAX_COUNT = 2**31 - 1
+_MIN_TOKEN_DENSITY = 0.9  # an array of token ids has few zeros, and one of counts has many
 _TOO_FEW_WORDS = "the documents have too few known words to score: give more text"
 
 
@@ -116,13 +118,13 @@ class LDA(LdaSettings, Vectorizer):
     def _fit(self, source: Source, progress: bool, words: ColumnWords = None) -> csr_matrix:
         self._check()
         if issparse(source):
-            matrix = inputs.checked_counts(source)
+            matrix = _checked_counts(source)
             lexicon, columns = self._choose_columns(matrix, words)
             counts = matrix[:, columns]
         elif words is not None:
             raise SettingError("`words` names the columns of a sparse matrix, and this is none")
         else:
-            inputs.check_not_dense_counts(source)
+            _check_not_dense_counts(source)
             lexicon, matrix = self._learn_terms(self._read(source, progress))
             counts, columns = matrix, np.arange(matrix.shape[1])
         width = matrix.shape[1]
@@ -132,8 +134,8 @@ class LDA(LdaSettings, Vectorizer):
                 f"there are more topics than words: `topic_count` is {self.topic_count:,}, and "
                 f"the documents have {seen:,} distinct words. Lower it, or keep more words"
             )
-        if max(lexicon.vocabulary.counts.max(), counts.sum(axis=1).max()) > inputs.MAX_COUNT:
-            raise InputError(f"a word or a document has over {inputs.MAX_COUNT:,} tokens")
+        if max(lexicon.vocabulary.counts.max(), counts.sum(axis=1).max()) > _MAX_COUNT:
+            raise InputError(f"a word or a document has over {_MAX_COUNT:,} tokens")
         counts = counts.astype(np.int32)
         counts.sort_indices()
         self._topics, self._history = fit_lda(counts, LdaSettings._of(self), progress)
@@ -143,7 +145,7 @@ class LDA(LdaSettings, Vectorizer):
 
     def _choose_columns(self, counts: csr_matrix, words: ColumnWords) -> tuple[Lexicon, Int64s]:
         """Columns keep their order, and even empty ones stay unless a setting drops words."""
-        types = inputs.column_vocabulary(counts, words)
+        types = _column_vocabulary(counts, words)
         if not counts.nnz:
             raise InputError("the matrix is empty: it has no count above 0")
         if words is None and isinstance(self.stop_words, str):
@@ -159,14 +161,14 @@ class LDA(LdaSettings, Vectorizer):
     def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
         known = self.vocabulary
         if issparse(source):
-            counts = inputs.checked_counts(source)
+            counts = _checked_counts(source)
             if counts.shape[1] != self._width:
                 raise InputError(
                     f"the matrix has {counts.shape[1]:,} columns, and the model was fitted on "
                     f"{self._width:,}: count the same words, in the same order"
                 )
             return counts[:, self._columns].sorted_indices()
-        inputs.check_not_dense_counts(source, self._width)
+        _check_not_dense_counts(source, self._width)
         if known.integer:  # or every text would silently get the prior's proportions
             source = self._read_new(as_texts(source))
             types = source.vocabulary
@@ -284,9 +286,55 @@ class LDA(LdaSettings, Vectorizer):
         self._columns = contents.array("columns", np.int64, len(self.vocabulary))
         self._width = int(contents.facts["width"])
         self._history = [Epoch(*entry) for entry in contents.facts["history"]]
-        if not (counts.min() >= 0 and 0 < counts.max() <= inputs.MAX_COUNT + 1):
+        if not (counts.min() >= 0 and 0 < counts.max() <= _MAX_COUNT + 1):
             raise ValueError("a topic's count is out of range")
         if not all(MIN_PRIOR <= prior <= MAX_PRIOR for prior in (*alphas, self._topics.beta)):
             raise ValueError("a prior is out of range")
         if not 0 <= self._columns.min() <= self._columns.max() < self._width:
             raise ValueError("a column is out of range")
+
+
+def _checked_counts(matrix: spmatrix) -> csr_matrix:
+    """Return a canonical int64 copy of a sparse matrix of counts."""
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        found = f"{matrix.dtype}{list(matrix.shape)}"
+        raise WrongTypeError(f"a matrix needs a row of real counts for each document, not {found}")
+    try:
+        matrix = matrix.copy()
+        if hasattr(matrix, "check_format"):  # SciPy's own loops trust the indices
+            matrix.check_format(full_check=True)
+        cells = matrix.tocoo()
+        cells = coo_matrix((cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape)
+    except ValueError as error:
+        raise InputError(f"the matrix is damaged ({error}): build it again") from error
+    values = cells.data
+    if (bad := (values < 0) | (values > _MAX_COUNT) | (values != np.floor(values))).any():
+        at = bad.argmax()
+        raise InputError(
+            f"the count {values[at]:g} in row {cells.row[at]:,}, column {cells.col[at]:,} is not a "
+            f"whole number from 0 to {_MAX_COUNT:,}: LDA needs counts, not weights such as TF-IDF"
+        )
+    counts = cells.tocsr().astype(np.int64)
+    counts.eliminate_zeros()
+    return counts
+
+
+def _column_vocabulary(counts: csr_matrix, words: ColumnWords) -> Vocabulary:
+    """Return the word and the total of each column. Without `words`, a word is its index."""
+    if words is not None and (isinstance(words, str | dict | set) or not np.iterable(words)):
+        raise WrongTypeError(f"`words` must be a list in column order, not {type(words).__name__}")
+    listed = list(range(counts.shape[1]) if words is None else words)
+    if len(listed) != counts.shape[1]:
+        raise InputError(f"there are {counts.shape[1]:,} columns and {len(listed):,} `words`")
+    return Vocabulary.of(listed, counts.sum(axis=0).A1)
+
+
+def _check_not_dense_counts(source: object, width: int | None = None) -> None:
+    """A dense array is read as tokens, so warn if it has many zeros or the model's `width`."""
+    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"):
+        return
+    advice = "If they are counts, give scipy.sparse.csr_matrix(array)"
+    if source.dtype.kind in "bf":
+        raise WrongTypeError(f"the rows of a {source.dtype} array are no tokens. {advice}")
+    if source.shape[1] == width or np.count_nonzero(source) < _MIN_TOKEN_DENSITY * source.size:
+        warn(f"the rows of a dense array are read as lists of tokens. {advice}")
