@@ -203,11 +203,9 @@ def test_a_file_cut_anywhere_is_refused(read):
             read(SRILM[:end])
 
 
-def test_a_text_that_is_cut_inside_a_word_of_the_file_warns(prose, tmp_path):
+def test_a_word_with_a_unicode_space_stays_whole(prose, tmp_path):
     model = NGram(order=2).fit([*prose, ["new\xa0york"]])
     model.save_arpa(tmp_path / "m.arpa")
     back = NGram.load_arpa(tmp_path / "m.arpa")
-    with pytest.warns(FastlmWarning, match="Unicode space"):
-        back.perplexity(["new\xa0york"])
     for text in (["new\xa0york"], "new w1"):
         assert back.perplexity([text]) == pytest.approx(model.perplexity([text]), 1e-5)

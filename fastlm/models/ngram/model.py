@@ -15,7 +15,6 @@ from fastlm._base.warning import warn
 from fastlm.formats.arpa import MAX_ORDER, open_arpa
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.ngram import sentences
 from fastlm.models.ngram.conversion import arpa_to_trie, trie_to_arpa
 from fastlm.models.ngram.scores import TextScore, score_text
 from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN, special_ids
@@ -58,7 +57,6 @@ class NGram(MemorySettings, TextModel):
     kind = "ngram"
     _mmap = "on request"
     _fixed_by_fit = ("order", "smoothing", "k")
-    _spaced = tuple[str, ...]()  # the words of an ARPA file that contain a Unicode space
 
     order: int = setting(3, "The length of the longest n-gram.", low=1, high=MAX_ORDER)
     smoothing: str = setting(
@@ -94,7 +92,6 @@ class NGram(MemorySettings, TextModel):
         limits = Resources.of(self.workers, counting_budget(self.memory), self.temp_dir)
         self._trie, found = estimate(corpus, words, self.order, k[self.smoothing], limits, progress)
         self._discounts = [discounts or FALLBACK_DISCOUNTS for discounts in found]
-        self._spaced = ()
         self._set_fitted(Lexicon(words, tokenizer, stopped))
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
             warn(
@@ -277,7 +274,6 @@ class NGram(MemorySettings, TextModel):
         return self.evaluate(source).cross_entropy
 
     def _score(self, corpus: Corpus, by_line: Float64s | None = None) -> TextScore:
-        sentences.warn_of_split_words(self._spaced, corpus)
         threads = count_threads(self.workers)
         score = score_text(self._trie, self.vocabulary, corpus, threads, by_line)
         is_closed = self._trie.backs_off and self._trie.tables[0].log_probs[UNKNOWN] == -np.inf
@@ -300,7 +296,7 @@ class NGram(MemorySettings, TextModel):
         """
         lexicon = self._lexicon
         if not self._trie.backs_off:
-            raise SettingError("ARPA holds only kneser-ney `smoothing`: use save for this model")
+            raise SettingError("ARPA stores only kneser-ney `smoothing`: use save for this model")
         trie_to_arpa(path, self._trie, lexicon, count_threads(self.workers))
         if self.vocabulary.find("<UNK>") is not None:
             warn("kenlm takes the word <UNK> for <unk>, so its scores will differ: write <unk>")
@@ -342,7 +338,6 @@ class NGram(MemorySettings, TextModel):
         setting = named.name if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.tables), tokenizer=setting, workers=workers)
         model._trie, model._discounts = trie, []
-        model._spaced = sentences.words_with_spaces(vocabulary)
         model._set_fitted(Lexicon(vocabulary, actual))
         return model
 

@@ -1,7 +1,5 @@
 """A corpus as a model's word ids, with <s> and </s> around each sentence, one span at a time."""
 
-import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -80,25 +78,6 @@ class Sentences:
                 "line and </s> end one: put each sentence on a line of its own"
             )
         return tokens, overlap, starts
-
-
-def words_with_spaces(vocabulary: Vocabulary) -> tuple[str, ...]:
-    """An ARPA file's words may contain Unicode spaces, where every built-in tokeniser splits."""
-    has_space = re.compile(r"\s").search
-    if not has_space(vocabulary.text.tobytes().decode()):
-        return ()
-    return tuple(filter(has_space, vocabulary.words))
-
-
-def warn_of_split_words(spaced: Sequence[str], corpus: Corpus) -> None:
-    """Warn if a text has all the parts of such a word, and not the word."""
-    types = corpus.vocabulary
-    for word in () if corpus.tokenizer.is_custom else spaced:
-        if word.strip() and word not in types and all(part in types for part in word.split()):
-            return warn(
-                f"the model's word {word[:60]!r} has a Unicode space, where texts are split: to "
-                "score it whole, give lists of tokens or a function as the `tokenizer`"
-            )
 
 
 def _warn_of_split_boundaries(corpus: Corpus) -> None:

@@ -147,12 +147,9 @@ class _Smoother:
             return int(order.keys[node : node + 1][0]) // self._vocab_size
 
         step, nodes = self._workspace.block, range(order.size)
-        firsts = {
-            *map(context_of, nodes[::step]),
-            *range(0, contexts, _SUM_BLOCKS * step),
-            contexts,
-        }
-        edges = [(first, bisect_left(nodes, first, key=context_of)) for first in sorted(firsts)]
+        # A block starts after so many n-grams or so many contexts, whichever comes first.
+        firsts = {*map(context_of, nodes[::step]), *range(0, contexts, _SUM_BLOCKS * step)}
+        edges = [(c, bisect_left(nodes, c, key=context_of)) for c in sorted(firsts | {contexts})]
         return [_Block(n, *map(slice, *pair)) for n, pair in enumerate(pairwise(edges))]
 
     def _estimate_order(self, depth: int, estimator: _Estimator, plain: Column | None) -> None:
