@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from weakref import WeakSet
 
@@ -31,7 +31,7 @@ ATTEMPTS = 4  # of one step, since a shard that kills its worker must not be ret
 TIMER_MILLISECONDS = 500  # Dask complains of a tick that takes 3 seconds
 
 _TIMERS = ("tick", "profile")  # which fire 50 and 100 times a second, and only feed statistics
-_LIVE_STATUSES = ("init", "running", "paused")
+_ALIVE = ("init", "running", "paused")
 
 Result = TypeVar("Result")
 Reports = dict[str, dict[str, Any]]  # what the scheduler knows of each worker, by address
@@ -49,7 +49,6 @@ class DaskWorker:
     address: str
     threads: int
     sentinel: Future  # data that dies with the process, whose address a new one may take
-    cache: dict[int, dict[str, Future]] = field(default_factory=dict)  # by shard and name
 
     def is_alive(self, reports: Reports) -> bool:
         return self.address in reports and self.sentinel.status == "finished"
@@ -80,6 +79,7 @@ class Cluster:
 
     Attributes:
         hosts: the worker of each shard.
+        caches: what each shard keeps on its worker, by name. It is lost when the shard moves.
         moves: how often a shard has changed its worker.
     """
 
@@ -93,6 +93,7 @@ class Cluster:
         _check_version("the scheduler", client.run_on_scheduler)
         self._find_workers()
         self.hosts = list(self._workers)
+        self.caches: list[dict[str, Future]] = [{} for _ in self.hosts]
 
     @property
     def shards(self) -> range:
@@ -111,31 +112,23 @@ class Cluster:
         return [self.submit(shard, function, firsts[shard], *more) for shard in self.shards]
 
     def run_each(self, function: Callable[..., Any], firsts: list[Any], *more: Any) -> list[Any]:
-        """Do the same, and return the results."""
+        """Call a function for each shard, as `submit_each` does, and return the results."""
         return self.gather(self.submit_each(function, firsts, *more))
 
     def send(self, shard: int, value: Any) -> Future:
         return self._scatter(self.hosts[shard].address, value)
 
-    def cache(self, shard: int) -> dict[str, Future]:
-        """Return what a shard keeps on its worker. It is lost when the shard moves."""
-        return self.hosts[shard].cache.setdefault(shard, {})
-
     def cached(self, name: str, make: Callable[[list[int]], list[Future]]) -> list[Future]:
         """Return an entry of each shard's cache. `make` is called with the shards that lack it."""
-        if missing := [shard for shard in self.shards if name not in self.cache(shard)]:
+        if missing := [shard for shard in self.shards if name not in self.caches[shard]]:
             for shard, future in zip(missing, make(missing), strict=True):
-                self.cache(shard)[name] = future
-        return [self.cache(shard)[name] for shard in self.shards]
+                self.caches[shard][name] = future
+        return [cache[name] for cache in self.caches]
 
     def keep_only(self, shards: Sequence[int]) -> None:
         """Go on with only these shards, numbered anew."""
-        caches = list(map(self.cache, shards))
-        for worker in self.hosts:
-            worker.cache.clear()
         self.hosts = [self.hosts[shard] for shard in shards]
-        for shard, cache in enumerate(caches):
-            self.hosts[shard].cache[shard] = cache
+        self.caches = [self.caches[shard] for shard in shards]
 
     def gather(self, futures: list[Future]) -> list[Any]:
         """Fetch results. Dask alone would wait for ever for a worker that is gone or full."""
@@ -216,7 +209,7 @@ class Cluster:
             loads = Counter(self.hosts)
             least_loaded = min(self._workers, key=loads.__getitem__)
             if worker not in self._workers or loads[worker] > loads[least_loaded] + 1:
-                worker.cache.pop(shard, None)
+                self.caches[shard].clear()
                 self.hosts[shard] = least_loaded
                 self.moves += 1
 
@@ -244,9 +237,7 @@ class Cluster:
     async def _fetch_reports(self) -> Reports:
         """Count a retiring worker as gone: it takes no tasks, and cannot hand over its state."""
         workers = (await self.client.scheduler.identity())["workers"]
-        return {
-            key: report for key, report in workers.items() if report["status"] in _LIVE_STATUSES
-        }
+        return {key: report for key, report in workers.items() if report["status"] in _ALIVE}
 
     def _reports(self) -> Reports:
         try:

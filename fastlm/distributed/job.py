@@ -68,7 +68,7 @@ class ClusterJob:
         return self.cluster.send(shard, StateTemplate(settings, state.vocabulary, *shape))
 
     def new_worker(self) -> None:
-        return None
+        """The state of training is on the cluster, so the client's thread has none."""
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
         seed = int(random.integers(2**63))

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.checks import check_type
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.distributed.cluster import Client, Future, connected
@@ -53,8 +54,7 @@ def predict(
         OSError: if a worker cannot read a file.
         ClusterError: if the cluster cannot be reached, or cannot do the job.
     """
-    batches = _rank(model, source, client, field, encoding, topn=1, threshold=0.0)
-    best = [indices[:, 0] for indices, _ in batches]
+    best = [indices[:, 0] for indices, _ in _rank(model, source, client, field, encoding, 1, 0.0)]
     return model.classes_[np.concatenate([np.zeros(0, np.int32), *best])]
 
 
@@ -83,8 +83,7 @@ def predict_top(
     """
     labels: list[list[Any]] = []
     probabilities: list[list[float]] = []
-    batches = _rank(model, source, client, field, encoding, topn=topn, threshold=threshold)
-    for indices, values in batches:
+    for indices, values in _rank(model, source, client, field, encoding, topn, threshold):
         unpadded = list(map(slice, (indices >= 0).sum(1).tolist()))
         labels += map(list.__getitem__, model.classes_[indices].tolist(), unpadded)
         probabilities += map(list.__getitem__, values.tolist(), unpadded)
@@ -92,24 +91,19 @@ def predict_top(
 
 
 def _rank(
-    model: Classifier, source: Any, client: Any, field: str | None, encoding: str, **options: Any
+    model: Classifier, source: Any, client: Any, field: str | None, encoding: str, *limits: Any
 ) -> Iterator[Any]:
-    """Yield the result of `model.rank` for each batch of texts."""
-    if not isinstance(model, Classifier):
-        raise WrongTypeError(f"a cluster predicts with a Classifier, not {type(model).__name__}")
+    """Yield `model.rank(texts, *limits)` for each batch of texts."""
+
+    def rank_file(on_worker: Classifier, name: str, threads: int) -> list[Any]:
+        texts = read_texts(name, field, encoding)
+        rank = copy(on_worker).set_params(workers=threads).rank
+        return [rank(batch, *limits) for batch in iter(lambda: [*islice(texts, _BATCH_TEXTS)], [])]
+
+    check_type("model", model, Classifier)
     check_encoding(encoding)
-    model.rank([""], **options)  # a mistake is refused before any file is read
-    work = partial(_rank_file, field=field, encoding=encoding, **options)
-    return chain.from_iterable(map_files(work, model, source, client, model.workers))
-
-
-def _rank_file(
-    model: Classifier, name: str, threads: int, field: str | None, encoding: str, **options: Any
-) -> list[Any]:
-    texts = read_texts(name, field, encoding)
-    model = copy(model).set_params(workers=threads)
-    batches = iter(lambda: list(islice(texts, _BATCH_TEXTS)), [])
-    return [model.rank(batch, **options) for batch in batches]
+    model.rank([""], *limits)  # a mistake is refused before any file is read
+    return chain.from_iterable(map_files(rank_file, model, source, client, model.workers))
 
 
 def map_files(

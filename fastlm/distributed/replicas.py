@@ -148,9 +148,7 @@ class ReplicasJob(ClusterJob):
         kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
         steps = plan_minibatches(settings, words.counts, kept / kept.sum(), settings.learning_rate)
         # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
-        inputs: Any = (
-            kept if settings.architecture == "cbow" else kept * mean_context_size(settings)
-        )
+        inputs: Any = kept * (1 if settings.architecture == "cbow" else mean_context_size(settings))
         if (bags := self.state.weights.bags()) is not None:
             uses = np.repeat(inputs, np.diff(bags.offsets))
             inputs = np.bincount(bags.rows, uses * bags.weights, len(self.state.weights.inputs))

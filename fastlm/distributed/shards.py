@@ -27,7 +27,7 @@ Loader = Callable[[int, Any], Future]  # from a shard and its source to its `Cor
 class Shards:
     """Stands for the whole corpus, with its vocabulary and none of its tokens.
 
-    `reading` holds the options of `Corpus`. With `workers` at -1, each uses its Dask threads.
+    `reading` has the options of `Corpus`. With `workers` at -1, each uses its Dask threads.
 
     Attributes:
         vocabulary, tokenizer, token_count, fingerprint: as of a `Corpus`.
@@ -66,8 +66,8 @@ class Shards:
         """Join the phrases that a tokeniser has beyond ours."""
 
         def join_cached() -> None:
-            for shard in self.cluster.shards:
-                if "corpus" in (cache := self.cluster.cache(shard)):
+            for shard, cache in enumerate(self.cluster.caches):
+                if "corpus" in cache:
                     cache["corpus"] = self._submit_join(shard, cache["corpus"])
 
         self._phrase_tokenizer = tokenizer
