@@ -62,7 +62,7 @@ def fit_zipf(
         source: a `Corpus`, or anything that one is made from.
         min_rank: the first rank to fit. By default it is 10, or 1 if there are under 100 ranks.
         max_rank: the last rank to fit, if the text has so many words.
-        tokenizer: how raw text is cut into tokens, as in `Corpus`.
+        tokenizer: how raw text is split into tokens, as in `Corpus`.
 
     Returns:
         The fitted law.
@@ -84,9 +84,8 @@ def fit_zipf(
             f"Zipf's law from rank {first:,} needs {first + 1:,} distinct words, and the text "
             f"has {len(counts):,}"
         )
-    constant, slope, r_squared = _fit_power_law(
-        np.arange(first, last + 1), counts[first - 1 : last]
-    )
+    ranks = np.arange(first, last + 1)
+    constant, slope, r_squared = _fit_power_law(ranks, counts[ranks - 1])
     return ZipfFit(0 - slope, constant, r_squared, first, last, counts)
 
 
@@ -171,7 +170,7 @@ def fit_heaps(source: Source, *, tokenizer: TokenizerLike | None = None) -> Heap
 
     Args:
         source: a `Corpus`, or anything that one is made from.
-        tokenizer: how raw text is cut into tokens, as in `Corpus`.
+        tokenizer: how raw text is split into tokens, as in `Corpus`.
 
     Returns:
         The fitted law.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.arrays import Int64s
-from fastlm._base.errors import WrongTypeError
+from fastlm._base.checks import check_type
 from fastlm._base.extras import import_extra
 from fastlm.io.files import PathLike
 from fastlm.models.classifier.scores import ClassifierScores
@@ -31,10 +31,7 @@ def plot_confusions(path: PathLike, scores: ClassifierScores) -> None:
         MissingExtraError: if the `plot` extra is not installed.
     """
     style.chart_format(path)
-    if not isinstance(scores, ClassifierScores):
-        raise WrongTypeError(
-            f"expected what a classifier's evaluate returns, not {type(scores).__name__}"
-        )
+    check_type("scores", scores, ClassifierScores)
     counts, rows, columns = confusion_matrix(scores)
     title = f"{scores.texts:,} texts: precision {scores.precision:.3f}, recall {scores.recall:.3f}"
     font = {"family": style.font_families("".join(columns)), "size": 9}

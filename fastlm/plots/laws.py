@@ -72,9 +72,8 @@ def _draw_zipf(axes: Any, fit: ZipfFit, baseline: ZipfFit | None) -> None:
 def _draw_heaps(axes: Any, fit: HeapsFit) -> None:
     axes.loglog(fit.tokens, fit.types, "o", color=_BLUE, markersize=4, label="text")
     label = f"fit, K = {fit.constant:.1f}, b = {fit.exponent:.2f}"
-    axes.loglog(
-        fit.tokens, fit.constant * fit.tokens**fit.exponent, "--", color=_ORANGE, label=label
-    )
+    expected = fit.constant * fit.tokens**fit.exponent
+    axes.loglog(fit.tokens, expected, "--", color=_ORANGE, label=label)
     axes.set(title="Heaps's law", xlabel="tokens", ylabel="types (distinct words)")
 
 

@@ -14,7 +14,6 @@ from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.plots import style
-from fastlm.plots.style import label
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.vectors.search.exact import normalize_rows
 from fastlm.vectors.word_vectors import WordVectors
@@ -130,8 +129,8 @@ class WordMap:
         """
         bold_rows = np.unique(self.groups, return_index=True)[1].tolist()
         order = list(dict.fromkeys([*bold_rows, *range(len(self.words))]))[:_MAX_PICTURE_LABELS]
-        labels = {row: label(self.words[row]) for row in order}
-        legend = list(map(label, self.legend))
+        labels = {row: style.label(self.words[row]) for row in order}
+        legend = list(map(style.label, self.legend))
         families = style.font_families("".join([*labels.values(), *legend, self.title]))
         with style.plain_text():
             figure = style.new_figure(figsize=(12, 9), dpi=_DPI)
@@ -199,7 +198,7 @@ def _colour(group: int) -> str:
 
 def _html(word: object, **length: int) -> str:
     """Plotly reads tags in a label and, where MathJax is loaded, dollars."""
-    return html.escape(label(word, **length), quote=False).replace("$", "&#36;")
+    return html.escape(style.label(word, **length), quote=False).replace("$", "&#36;")
 
 
 def map_format(path: PathLike) -> str:
@@ -268,17 +267,16 @@ def map_frequent_words(
         The map, which can be saved or drawn.
 
     Raises:
-        InputError: if the vectors hold no word.
+        InputError: if the vectors have no word.
         SettingError: if there are more `clusters` than words.
     """
     _check(vectors, method, seed)
     check_int("topn", topn, 1)
     if not len(vectors):
-        raise InputError("there is nothing to draw: the vectors hold no word")
+        raise InputError("there is nothing to draw: the vectors have no word")
     shown = vectors.subset(vectors.words[:topn])
-    groups = shown.cluster(
-        min(DEFAULT_CLUSTERS, len(shown)) if clusters is None else clusters, seed=seed
-    )
+    count = min(DEFAULT_CLUSTERS, len(shown)) if clusters is None else clusters
+    groups = shown.cluster(count, seed=seed)
     legend = [
         ", ".join(str(shown.words[row]) for row in np.flatnonzero(groups == group)[:3])
         for group in range(groups.max() + 1)

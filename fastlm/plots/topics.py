@@ -120,15 +120,14 @@ def map_topics(
         exclusivity = joint / np.maximum(marginal[shown], 1e-300)  # p(topic | word)
         columns = _rounded(values[topic, shown]), _rounded(exclusivity)
         rows = list(zip((label(words[word]) for word in shown), *columns, strict=True))
-        topics.append(
-            {
-                "size": float(sizes[topic]),
-                "circle": _rounded(circle),
-                "words": rows,
-                "rankings": indices.reshape(rankings.shape).tolist(),
-                "documents": typical[topic] if typical else [],
-            }
-        )
+        entry = {
+            "size": float(sizes[topic]),
+            "circle": _rounded(circle),
+            "words": rows,
+            "rankings": indices.reshape(rankings.shape).tolist(),
+            "documents": typical[topic] if typical else [],
+        }
+        topics.append(entry)
     return TopicMap(type(model).kind.upper(), topics)
 
 
