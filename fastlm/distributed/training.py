@@ -164,7 +164,7 @@ def _job_type(model: Embedding) -> type[ReplicasJob | BlockRotationJob]:
 
 @contextmanager
 def _sharded(
-    model: Any, tokenizer: Any, source: Any, client: Any, reading: Any, progress: bool
+    model: Fitted, tokenizer: Any, source: Any, client: "Client | str", reading: Any, progress: bool
 ) -> Iterator[Shards]:
     """Connect, have the workers read the text, and learn its phrases if `reading` asks for them."""
     reading = reading or {}

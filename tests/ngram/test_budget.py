@@ -15,7 +15,7 @@ from fastlm import FastlmError, NGram
 from fastlm._base import spill
 from fastlm._base.pages import is_mapped, release_pages
 from fastlm.io.container import open_container
-from fastlm.models.ngram import external_sort, workspace
+from fastlm.models.ngram import external_sort
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
 
@@ -40,8 +40,8 @@ def texts(prose):
 def test_the_same_bits_from_files_and_threads(texts, tmp_path, monkeypatch, name, smoothing, order):
     settings, corpus = {"order": order, "smoothing": smoothing}, fastlm.Corpus(texts[name])
     whole = NGram(**settings, workers=1).fit(corpus)
-    monkeypatch.setattr(workspace, "_LARGEST_BLOCK", 300)
-    monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(external_sort, "_LARGEST_BLOCK", 300)
+    monkeypatch.setattr(external_sort, "_BLOCK_BYTES", 1)
     for memory in ("4kB", None):
         model = NGram(**settings, workers=3, memory=memory, temp_dir=tmp_path).fit(corpus)
         assert arrays(model) == arrays(whole)
@@ -80,7 +80,7 @@ def test_ctrl_c_leaves_no_thread_or_open_file(prose, monkeypatch):
         opened.append(open_file(dir=dir))
         return opened[-1]
 
-    monkeypatch.setattr(workspace, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(external_sort, "_BLOCK_BYTES", 1)
     monkeypatch.setattr(spill, "TemporaryFile", noted)
     monkeypatch.setattr(external_sort.ExternalSort, "reply", interrupted)
     model, threads = NGram(memory="16kB", workers=2), threading.active_count()

@@ -22,8 +22,15 @@ from fastlm._native.counts.cooccurrence import PairCounter, Segment
 from fastlm.formats import stanford
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.counts.cells import CELL, CellStore, Records, as_cells, as_records
-from fastlm.models.counts.tiling import Tiler, concatenate_cells
+from fastlm.models.counts.cells import (
+    CELL,
+    CellStore,
+    Records,
+    Tiler,
+    as_cells,
+    as_records,
+    concatenate_cells,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source

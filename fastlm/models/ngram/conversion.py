@@ -14,10 +14,9 @@ from fastlm._base.threads import map_slices
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.arpa import ArpaReader, write_arpa
 from fastlm.io.files import PathLike
-from fastlm.models.ngram.external_sort import ExternalSort
+from fastlm.models.ngram.external_sort import ExternalSort, Workspace
 from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
-from fastlm.models.ngram.workspace import Workspace
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary

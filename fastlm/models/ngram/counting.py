@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.spill import Column
-from fastlm.models.ngram.external_sort import ExternalSort
+from fastlm.models.ngram.external_sort import ExternalSort, Workspace
 from fastlm.models.ngram.sentences import END, START, Sentences
-from fastlm.models.ngram.workspace import Workspace
 
 
 class NGramCounts(NamedTuple):

@@ -25,10 +25,9 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.progress import progress_bar
 from fastlm._base.spill import Column
 from fastlm.models.ngram.counting import NGramCounts, count_ngrams
-from fastlm.models.ngram.external_sort import ExternalSort
+from fastlm.models.ngram.external_sort import ExternalSort, Workspace
 from fastlm.models.ngram.sentences import SPECIAL_TOKENS, START, Sentences
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
-from fastlm.models.ngram.workspace import Workspace
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.vocab.vocabulary import Vocabulary
