@@ -47,7 +47,7 @@ class GlobalState(NamedTuple):
 
 
 class ReplicaMatrix(NamedTuple):
-    """What a replica holds of one matrix of weights."""
+    """What a replica keeps of one matrix of weights."""
 
     local_rows: Float32s  # which it trains
     global_rows: Float32s  # which are equal in all replicas

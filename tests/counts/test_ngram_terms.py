@@ -74,7 +74,7 @@ def test_both_kinds_together_are_each_alone():
         assert model.transform([]).shape[0] == model.transform(["", ""]).nnz == 0
 
 
-def test_a_token_may_hold_any_character():
+def test_a_token_may_contain_any_character():
     model = BagOfWords(word_ngrams=2).fit([["a\nb", "\0"]])
     assert set(model.vocabulary) == {"a\nb", "\0", "a\nb \0"}
 

@@ -73,7 +73,7 @@ def test_the_command_lists_and_saves_them(cli, client, path):
     assert ".fastlm" in cli(*command, *cluster, "-o", "joined.txt").refusal()
 
 
-def test_phrases_refuse_what_they_cannot_use_or_hold(client, path):
+def test_phrases_refuse_what_they_cannot_use_or_fit_in_memory(client, path):
     with pytest.raises(ValueError, match="Phrases take no"):
         fit(fastlm.Phrases(), path, client, checkpoint="run.fastlm")
     with pytest.raises(MemoryError, match="add workers"):

@@ -85,7 +85,7 @@ def test_any_partition_reads_each_line_once_and_in_order(tmp_path_factory, texts
     )
 
 
-def test_a_file_that_cannot_be_cut_warns_of_idle_workers(lines, client, tmp_path):
+def test_a_file_that_cannot_be_split_warns_of_idle_workers(lines, client, tmp_path):
     with pytest.warns(fastlm.FastlmWarning, match="one of 3 workers has 100%"):
         Shards(write(tmp_path / "a.gz", lines), Cluster(client), {"workers": 1})
 

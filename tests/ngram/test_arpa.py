@@ -85,7 +85,7 @@ def test_a_word_that_kenlm_takes_for_unknown_is_warned_of(tmp_path):
     assert "<UNK>" in NGram.load_arpa(tmp_path / "m.arpa").vocabulary
 
 
-def test_what_arpa_cannot_hold_is_refused(tmp_path):
+def test_what_arpa_cannot_store_is_refused(tmp_path):
     with pytest.raises(FastlmError, match="kneser-ney"):
         NGram(smoothing="add-k").fit(["a"]).save_arpa(tmp_path / "m.arpa")
     with pytest.raises(FastlmError, match="'red fox'"):
@@ -129,7 +129,7 @@ def test_a_closed_vocabulary_gives_unknown_words_nothing(read):
 
 def test_pruning_may_remove_any_context_or_suffix(prose, tmp_path, monkeypatch, read):
     monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
-    monkeypatch.setattr("fastlm.models.ngram.workspace._LARGEST_BLOCK", 50)
+    monkeypatch.setattr("fastlm.models.ngram.external_sort._LARGEST_BLOCK", 50)
     monkeypatch.setattr("fastlm.models.ngram.conversion._STEP", 50)
     NGram(order=5).fit(prose[:100]).save_arpa(tmp_path / "whole.arpa")
     rng, table = random.Random(0), {}
@@ -197,7 +197,7 @@ def test_an_endless_line_is_refused(read, monkeypatch):
         read("ox 1\n" + "a " * 1000)
 
 
-def test_a_file_cut_anywhere_is_refused(read):
+def test_a_file_truncated_anywhere_is_refused(read):
     for end in range(len(SRILM) - 1):
         with pytest.raises(FastlmError):
             read(SRILM[:end])

@@ -43,7 +43,7 @@ def test_spans_join_up_to_the_whole_text(step):
     assert joined == twin.with_boundaries(lines)
 
 
-def test_words_that_differ_in_any_byte_are_told_apart():
+def test_words_that_differ_in_any_byte_are_distinct():
     words = ["a" * before + last + "a" * after for before in range(20) for after in range(20)
              for last in "b\0é"]  # fmt: skip
     known, asked = Vocabulary.of(words[::2]), Vocabulary.of(words)

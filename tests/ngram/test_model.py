@@ -63,7 +63,7 @@ def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
     np.testing.assert_allclose(model.score_sentences([[], *prose[:20]]), [0, *whole], 1e-14)
 
 
-def test_contexts_are_cut_like_the_training_text():
+def test_contexts_are_split_like_the_training_text():
     model = NGram(tokenizer="words", smoothing="mle").fit(TEXT)
     assert model.probability("Cat", "<s> The") == 1
     assert model.next_words("<s>", 1) == [("the", pytest.approx(2 / 3))]
