@@ -22,5 +22,5 @@ def test_labels_stay_text(tmp_path):
     plot_confusions(tmp_path / "c.svg", scores)
     picture = (tmp_path / "c.svg").read_text("utf-8")
     assert names[0] in picture and "<b>" not in picture
-    with pytest.raises(WrongTypeError, match="evaluate"):
+    with pytest.raises(WrongTypeError, match="ClassifierScores"):
         plot_confusions(tmp_path / "c.svg", scores.confusions)
