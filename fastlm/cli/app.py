@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections import UserDict
 from collections.abc import Sequence
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -36,14 +35,6 @@ _TASKS = {
     "Look around": ["info", "demo"],
 }
 _PATHS = sorted({path for paths in _TASKS.values() for path in paths})
-# What a user may type, and the command that is meant. Most synonyms are fastText's commands.
-_HINTS = {
-    **{path.removeprefix("train "): path for path in [*_PATHS, "train"]},
-    **dict.fromkeys(["supervised", "quantize"], "train classifier"),
-    **dict.fromkeys(["word2vec", "fasttext"], "train skipgram"),
-    **{"test": "evaluate", "nn": "similar", "bm25": "search", "tfidf": "search", "lda": "topics"},
-    **{"help": "--help", "version": "--version"},
-}
 
 
 def _names_under(prefix: str, paths: list[str]) -> list[str]:
@@ -59,20 +50,13 @@ class _LazyCommands(UserDict[str, Any]):
 
 
 class _Group(click.Group):
-    """Lists its commands by task, without importing them, and suggests one for a near miss."""
+    """Lists its commands by task, without importing them."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         prefix = f"{self.name} " if ctx.parent else ""
         rows = [(task, ", ".join(_names_under(prefix, paths))) for task, paths in _TASKS.items()]
         with formatter.section("Commands, each with its own --help"):
             formatter.write_dl([(task, names) for task, names in rows if names])
-
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        name = args[0]
-        if name not in self.commands and not ctx.resilient_parsing:
-            for near in get_close_matches(name.lower(), _HINTS, n=1, cutoff=0.7):
-                ctx.fail(f"No such command {name!r}. Did you mean 'fastlm {_HINTS[near]}'?")
-        return super().resolve_command(ctx, args)
 
 
 @click.group(

@@ -17,8 +17,8 @@ LABELLING = [
     Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
 ]
 RANKING = [
-    Option("--topn --top", "The most labels to predict for a text; -1 for all.", int, _RANK),
-    Option("--threshold", "The least probability of a predicted label.", float, _RANK),
+    Option("--topn --top", "The maximum number of labels for a text; -1 for all.", int, _RANK),
+    Option("--threshold", "The minimum probability of a predicted label.", float, _RANK),
 ]
 
 

@@ -34,7 +34,7 @@ PHRASES = [
     Option("--phrases", "Learn phrases such as new_york, and join their words.", bool),
     Option("--phrases-from FILE", "Join the phrases that 'fastlm phrases' saved.", INPUT),
 ]
-# These say where the text is and what reading it may use, but not how it is cut into tokens.
+# These say where the text is and what reading it may use, but not how it is tokenised.
 FILE_READING = [FIELD, WHOLE_FILES, options.ENCODING, *_BUDGET, WORKERS, options.PROGRESS]
 READING = [tokenizer_option(), *PHRASES, *FILE_READING]
 

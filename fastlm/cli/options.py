@@ -41,7 +41,7 @@ class Option(click.Option):
     """An option that is None unless it is given, and whose help shows the library's default.
 
     Args:
-        flags: its spellings, and any placeholder in capitals, as in "-o --output FILE".
+        flags: its names, and any placeholder in capitals, as in "-o --output FILE".
         help: full sentences.
         type: as click takes it, but `bool` makes a flag and a tuple lists the choices.
         shown: the default that the help shows: words, or the function whose signature has it. A
@@ -149,18 +149,15 @@ def setting_option(name: str, setting: Setting, default: str = "", note: str = "
         kind = bool
     elif {int, float} <= set(setting.types):
         flags += " NUMBER"
-        kind = _number
+        kind = _int_or_float
     elif setting.types[0] in (int, float) and str not in setting.types:
         kind = setting.types[0]
     help_text = setting.help.partition(" In Python")[0] + note
     return Option(flags, help_text, kind, default or setting.shown_default)
 
 
-def _number(value: str) -> int | float:
-    try:
-        return int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        raise click.BadParameter("give a count, or a fraction such as 0.5") from None
+def _int_or_float(value: str) -> int | float:
+    return int(value) if value.isdecimal() else float(value)
 
 
 def method_options(methods: Methods) -> list[Option]:

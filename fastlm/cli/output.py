@@ -28,7 +28,7 @@ option_flags: dict[str, str] = {}
 
 
 def respell(message: str) -> str:
-    """Spell each `keyword` in a message as the running command's option for it."""
+    """Replace each `keyword` in a message with the running command's option for it."""
     return re.sub(r"`(\w+)`", lambda match: option_flags.get(match[1], match[0]), message)
 
 

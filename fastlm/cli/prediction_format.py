@@ -76,9 +76,7 @@ class Formatter:
         if not _KEYS.isdisjoint(record):
             if not self._has_warned:
                 self._has_warned = True
-                warn(
-                    f"the predictions replace the records' own {list_names(_KEYS & record.keys())}"
-                )
+                warn(f"the predictions replace the records' {list_names(_KEYS & record.keys())}")
             record = {key: value for key, value in record.items() if key not in _KEYS}
             line = json.dumps(record)
         return line.strip()[:-1] + ", " if record else "{"

@@ -72,11 +72,8 @@ def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
     """Load a model to train further. Of the settings given, only the `changeable` may differ."""
     model = fastlm.load(path)
     if model.kind != kind:
-        advice = {"fasttext": ": add --subwords", "word2vec": ": leave out --subwords"}
-        raise click.UsageError(
-            f"{path} holds a saved {model.kind}, not a {kind} model"
-            + (advice[model.kind] if {model.kind, kind} == advice.keys() else "")
-        )
+        advice = ": --subwords decides which" if "fasttext" in (kind, model.kind) else ""
+        raise click.UsageError(f"{path} holds a saved {model.kind}, not a {kind} model{advice}")
     for name in sorted(settings.keys() - changeable):
         is_same = getattr(model, name) == settings[name]
         if name == "stop_words":  # a saved model has the words, and not the name of their file

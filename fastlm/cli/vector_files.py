@@ -1,6 +1,7 @@
 """The options for reading and writing word vectors, and the format that a file's name asks for."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -9,7 +10,7 @@ from fastlm._base.warning import warn
 from fastlm.cli import options
 from fastlm.cli.options import Arguments, Decorator, Option, Values
 from fastlm.cli.output import spelling
-from fastlm.cli.saving import is_fastlm_name
+from fastlm.cli.saving import is_fastlm_name, save_or_rescue
 from fastlm.io.container import container_kind
 from fastlm.io.files import format_suffix
 from fastlm.vectors.reading import is_fasttext_file
@@ -47,8 +48,6 @@ def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parame
 def read_vectors(path: str, loading: Values) -> WordVectors:
     keywords = dict(loading)
     kind = container_kind(path)
-    if kind == "classifier":
-        raise fastlm.InputError(f"{path} holds a saved classifier, not vectors")
     if keywords.pop("documents", False):
         if kind != "doc2vec" or "limit" in keywords:
             raise click.UsageError("--documents needs a saved Doc2Vec model, and no --limit")
@@ -91,6 +90,16 @@ def write_vectors(vectors: WordVectors, path: str, writing: Values) -> None:
     else:
         keywords: Values = writing | {"binary": vector_format(path, writing) == "binary"}
         vectors.save_word2vec(path, **keywords)
+
+
+def save_trained(model: Any, args: Arguments, attribute: str = "vectors") -> None:
+    """Write a model to --save-model, and the vectors in its `attribute` to -o."""
+
+    def write(path: str) -> None:
+        write_vectors(getattr(model, attribute), path, args.writing)
+
+    exports = {args.output: model.save_fasttext if is_fasttext_output(model.kind, args) else write}
+    save_or_rescue(model, args.save_model, exports, getattr(args, "checkpoint", None))
 
 
 def describe_shape(vectors: WordVectors) -> str:

@@ -48,22 +48,9 @@ def test_the_help_fits_a_screen_and_names_every_command(cli, monkeypatch):
     assert all(re.search(rf"\b{name}\b", menu) for name in [*app.commands, *train.commands])
 
 
-@pytest.mark.parametrize(
-    ("typed", "meant"),
-    [
-        ("simlar", "fastlm similar"),
-        ("trian", "fastlm train"),
-        ("skipgram", "fastlm train skipgram"),
-        ("supervised", "fastlm train classifier"),
-        ("train glvoe", "fastlm train glove"),
-        ("train lda", "fastlm topics"),
-        ("train bm25", "fastlm search"),
-        ("help", "fastlm --help"),
-        ("--verison", "--version"),
-    ],
-)
-def test_a_near_miss_is_answered(cli, typed, meant):
-    assert f"Did you mean '{meant}'?" in cli(*typed.split()).refusal()
+@pytest.mark.parametrize("group", ["", "train "])
+def test_an_unknown_command_points_to_the_list(cli, group):
+    assert f"See 'fastlm {group}--help'" in cli(*group.split(), "zebra").refusal()
 
 
 def test_the_data_before_the_model(cli, corpus_file):
@@ -78,10 +65,6 @@ def test_both_objectives_are_offered(cli, corpus_file, command):
     options = "--objective both --epochs 1 --vector-size 4 --save-model m"
     assert cli("train", *command.split(), corpus_file, *options.split()).code == 0
     assert fastlm.load("m").objective == "both"
-
-
-def test_a_far_miss_is_not(cli):
-    assert "mean" not in cli("zebra").refusal() + cli("info", "--zebra").refusal()
 
 
 @pytest.mark.parametrize(

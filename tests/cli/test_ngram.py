@@ -43,7 +43,7 @@ def test_mistakes(cli, corpus_file):
     assert "written over" in cli(*train, corpus_file).refusal()
     assert "not an ARPA file" in cli("perplexity", corpus_file, corpus_file).refusal()
     cli("encode", corpus_file, "-o", "c.fastlm")
-    assert "not an n-gram model" in cli("perplexity", "c.fastlm", corpus_file).refusal()
+    assert "no saved NGram" in cli("perplexity", "c.fastlm", corpus_file).refusal()
 
 
 def test_perplexity_reads_a_field_as_training_does(cli, tmp_path):

@@ -75,7 +75,7 @@ def test_json_lines_in_and_out(run):
     lines = ['{"id":1.10,"text":"a1\\na2\\ud83d"} ', "", '{"text": ["b1", "b2"], "labels": 7}']
     Path("in.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     result = run(b"", "in.jsonl.gz", "--json", "--threshold", 0.6)
-    assert result.out.startswith('{"id":1.10,') and "replace the records' own" in result.err
+    assert result.out.startswith('{"id":1.10,') and "replace the records' 'labels'" in result.err
     assert [json.loads(x)["labels"] for x in result.out.splitlines()] == [["a"], [], ["b b"]]
     run(b"", "in.jsonl.gz", "--keep", "a", "--threshold", 0.6, "-o", "out.gz")
     assert gzip.decompress(Path("out.gz").read_bytes()).decode() == lines[0] + "\n"

@@ -55,7 +55,7 @@ def test_a_run_from_text_and_from_a_saved_model(cli, method):
         (["docs.txt", "cat", "--ids"], "line 1: with --ids"),
         (["docs.txt", "cat", "--method", "lsa"], "is 3"),
         (["docs.txt", "cat", "--tf", "raw"], "--tf goes with"),
-        (["docs.txt", "cat", "--max-df", "half"], "fraction"),
+        (["docs.txt", "cat", "--max-df", "half"], "Invalid value for '--max-df'"),
         (["docs.txt", "cat", "--save-model", "docs.txt"], "written over"),
     ],
 )

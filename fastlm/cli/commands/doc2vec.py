@@ -2,7 +2,7 @@
 
 from fastlm.cli import corpora, options, training, vector_files
 from fastlm.cli.options import INPUT, Arguments, Option, setting_options
-from fastlm.cli.saving import is_foreign_output, save_or_rescue
+from fastlm.cli.saving import is_foreign_output
 from fastlm.formats.word2vec import writable_words
 from fastlm.io.decoding import read_lines
 from fastlm.models.doc2vec.model import Doc2Vec
@@ -38,11 +38,7 @@ def doc2vec(args: Arguments) -> None:
     while tags and len(tags) > len(corpus) and not tags[-1]:  # empty lines at the file's end
         tags.pop()
     getattr(model, method)(corpus, tags=tags, **keywords)
-
-    def write(path: str) -> None:
-        vector_files.write_vectors(model.document_vectors, path, args.writing)
-
-    save_or_rescue(model, args.save_model, {args.output: write}, args.checkpoint)
+    vector_files.save_trained(model, args, "document_vectors")
     count = len(model.document_vectors)
     shape = f"{count:,} documents x {model.vector_size}"
     training.report_trained(args, model, shape, documents=count)

@@ -77,7 +77,6 @@ def glove(args: Arguments) -> None:
 
 def _train(model_class: type, args: Arguments) -> None:
     model, method, keywords = training.choose_embedding(model_class, args)
-    as_fasttext = vector_files.is_fasttext_output(model.kind, args)
 
     def check_after_first_epoch(*_: object) -> None:
         if len(model._state.run) == 1:
@@ -85,9 +84,6 @@ def _train(model_class: type, args: Arguments) -> None:
 
     def check_trained(_: object = None) -> None:
         _check_vocabulary(model, model.vocabulary, args)
-
-    def write(path: str) -> None:
-        vector_files.write_vectors(model.vectors, path, args.writing)
 
     if args.scheduler is None:
         data = _read(model_class, args)
@@ -97,8 +93,7 @@ def _train(model_class: type, args: Arguments) -> None:
         if method == "resume":
             check_trained()
         corpora.run_on_cluster(method, model, args, callbacks=[check_after_first_epoch], **keywords)
-    exports = {args.output: model.save_fasttext if as_fasttext else write}
-    save_or_rescue(model, args.save_model, exports, args.checkpoint)
+    vector_files.save_trained(model, args)
     training.report_trained(args, model, f"{len(model.vocabulary):,} words x {model.vector_size}")
 
 

@@ -40,12 +40,10 @@ def info(args: Arguments) -> None:
     if args.path is not None and args.benchmark:
         raise click.UsageError("--benchmark times this machine: give no FILE with it")
     facts = _describe_machine() if args.path is None else _describe_file(args.path, args.decoding)
-    if args.benchmark and args.json:
-        facts["tokens_a_second"] = _measure_speeds()
-    print_result(args.json, facts, _rows(facts))
-    if args.benchmark and not args.json:
+    speeds = _measure_speeds() if args.benchmark else {}
+    print_result(args.json, facts | ({"tokens_a_second": speeds} if speeds else {}), _rows(facts))
+    if speeds and not args.json:
         click.echo("\nMillions of tokens a second, and the speed-up over one thread:")
-        speeds = _measure_speeds()
         rows = (
             [threads, *(f"{s / 1e6:.1f} ({s / speeds[1][mode]:.1f}x)" for mode, s in modes.items())]
             for threads, modes in speeds.items()

@@ -8,7 +8,7 @@ import fastlm
 from fastlm.cli import corpora, options, vector_files
 from fastlm.cli.options import Arguments, Option, setting_options, settings_of
 from fastlm.cli.output import print_table, report_written
-from fastlm.cli.saving import is_foreign_output, save_or_rescue
+from fastlm.cli.saving import is_foreign_output
 from fastlm.formats.word2vec import writable_words
 from fastlm.models.lsa.model import LSA
 
@@ -40,11 +40,7 @@ def lsa(args: Arguments) -> None:
         check = partial(writable_words, stand_in=args.replace_spaces)
         corpora.check_words(check, corpus, lambda: bag.fit(corpus).vocabulary)
     model.fit(corpus, progress=args.progress)
-
-    def write(path: str) -> None:
-        vector_files.write_vectors(model.vectors, path, args.writing)
-
-    save_or_rescue(model, args.save_model, {args.output: write})
+    vector_files.save_trained(model, args)
 
     values = model.singular_values.tolist()
     shown = model.topics()[: args.topics] if args.topics else []

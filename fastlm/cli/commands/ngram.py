@@ -6,7 +6,6 @@ from functools import partial
 
 import click
 
-from fastlm._base.errors import InputError
 from fastlm.cli import corpora, options
 from fastlm.cli.options import Arguments, Option, argument, command, setting_options
 from fastlm.cli.output import print_result, report_written, spelling
@@ -81,10 +80,7 @@ def perplexity(args: Arguments) -> None:
 
 def _read_model(path: str, tokenizer: str | None, encoding: str, workers: int | None) -> NGram:
     workers = NGram.workers if workers is None else workers
-    kind = container_kind(path)
-    if kind is None:
+    if container_kind(path) is None:
         with spelling(encoding="--model-encoding"):
             return NGram.load_arpa(path, tokenizer=tokenizer, encoding=encoding, workers=workers)
-    if kind != NGram.kind:
-        raise InputError(f"{path} holds a saved {kind}, not an n-gram model")
     return NGram.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(workers=workers)

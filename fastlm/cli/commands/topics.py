@@ -80,8 +80,10 @@ def _fit(args: Arguments) -> tuple[Any, Corpus]:
             model = LSA(vector_size=settings.pop("topic_count", LDA.topic_count), **settings)
         corpus = corpora.read_corpus(args)
         if corpus.tokenizer.name == "chinese":  # it keeps punctuation, which would head most topics
-            marks = [word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))]
-            model.set_params(stop_words=[*list_stop_words(model.stop_words), *marks])
+            punctuation = [
+                word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))
+            ]
+            model.set_params(stop_words=[*list_stop_words(model.stop_words), *punctuation])
         return model.fit(corpus, progress=args.progress), corpus
 
 

@@ -270,11 +270,9 @@ class UnsupervisedModel:
             InputError: if the text contains a line end.
         """
         rows = [row for row in map(self.get_word_vector, tokenize(_one_line(text))) if row.any()]
-        return (
-            normalize_rows(np.array(rows)).mean(0)
-            if rows
-            else np.zeros(self.get_dimension(), np.float32)
-        )
+        if not rows:
+            return np.zeros(self.get_dimension(), np.float32)
+        return normalize_rows(np.array(rows)).mean(0)
 
     def get_input_vector(self, ind: int) -> Float32s:
         """Get one row of the input matrix.
@@ -352,9 +350,8 @@ class UnsupervisedModel:
 
     def _nearest(self, words: list[str], signs: list[int], k: int) -> list[tuple[float, str]]:
         check_int("k", k, 1)
-        query = np.array(signs, np.float32) @ normalize_rows(
-            np.array(list(map(self.get_word_vector, words)))
-        )
+        rows = normalize_rows(np.array(list(map(self.get_word_vector, words))))
+        query = np.array(signs, np.float32) @ rows
         hits = self._vectors.most_similar([query], topn=k + len(words))
         return [(score, str(word)) for word, score in hits if word not in words][:k]
 
@@ -418,8 +415,8 @@ class SupervisedModel(UnsupervisedModel):
 
         Args:
             text: one line, or a list of lines.
-            k: the most labels for each, or -1 for all.
-            threshold: the least probability of a label.
+            k: the maximum number of labels for each, or -1 for all.
+            threshold: the minimum probability of a label.
             on_unicode_error: ignored.
 
         Returns:
@@ -440,8 +437,8 @@ class SupervisedModel(UnsupervisedModel):
 
         Args:
             path: a file of labelled lines.
-            k: the most labels to predict for each line, or -1 for all.
-            threshold: the least probability of a predicted label.
+            k: the maximum number of labels for each line, or -1 for all.
+            threshold: the minimum probability of a predicted label.
 
         Returns:
             The number of lines, the precision (NaN if nothing was predicted) and the recall.
@@ -460,8 +457,8 @@ class SupervisedModel(UnsupervisedModel):
 
         Args:
             path: a file of labelled lines.
-            k: the most labels to predict for each line, or -1 for all.
-            threshold: the least probability of a predicted label.
+            k: the maximum number of labels for each line, or -1 for all.
+            threshold: the minimum probability of a predicted label.
 
         Returns:
             For each label, its "precision", "recall" and "f1score". An undefined one is NaN.
@@ -500,7 +497,7 @@ class SupervisedModel(UnsupervisedModel):
         Args:
             input: the training file. It is not read.
             qout: ignored: the output matrix stays dense.
-            cutoff: the most rows to keep, or 0 for all.
+            cutoff: the maximum number of rows to keep, or 0 for all.
             retrain: not supported. With a `cutoff`, it gives a warning.
             epoch, lr, thread, verbose: ignored, since they are for retraining.
             dsub: the number of values that one byte encodes.

@@ -102,6 +102,7 @@ class Doc2Vec(Word2Vec):
     """
 
     dm_concat, dm_tag_count = 0, 1
+    _native: fastlm.Doc2Vec
     _native_type = fastlm.Doc2Vec
 
     def __init__(
@@ -145,11 +146,7 @@ class Doc2Vec(Word2Vec):
     dm = property(lambda self: self._native.architecture == "dm", doc="Whether it is PV-DM.")
     dbow = property(lambda self: not self.dm, doc="Whether it is PV-DBOW.")
     sg = property(lambda self: int(self.dbow), doc="1 for PV-DBOW, and 0 for PV-DM.")
-
-    @property
-    def dbow_words(self) -> int:
-        """1 if PV-DBOW trains word vectors too."""
-        return int(self._native.train_words)
+    dbow_words = property(lambda self: int(self._native.train_words), doc="1 if words train too.")
 
     def __getitem__(self, key: Any) -> Float32s:
         if not isinstance(key, str) and np.iterable(key):
@@ -196,11 +193,9 @@ class Doc2Vec(Word2Vec):
             require_input_rows(state.settings, "`wv.vectors_lockf` cannot apply")
         documents = Documents.of(corpus, None)
         tags = documents.tags.vocabulary
-        new = np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)
-        if len(new):
-            raise UnknownWordError(
-                f"the tag {tags.words[new[0]]!r} is new: call build_vocab with update=True first"
-            )
+        new = tags.take(np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)).words
+        if new:
+            raise UnknownWordError(f"the tag {new[0]!r} is new: call build_vocab with update=True")
         return Doc2VecJob(state, documents, locks.get("words"), locks.get("tags"))
 
     def _vector_weights(self, state: EmbeddingState[Any]) -> Float32s | None:
@@ -214,7 +209,7 @@ class Doc2Vec(Word2Vec):
         self._view_tag_weights(self._native._state.weights)
 
     def _sync_weights(self) -> None:
-        weights = self._synced_weights
+        weights: Any = self._synced_weights
         is_current = self._native._is_fitted and self._native._state.weights is weights
         if is_current and not self.dv._live.shares_memory(weights.documents):
             self.dv._require_keys("dv", weights.layout.tags, weights.size)
@@ -323,9 +318,7 @@ def _words_of(documents: Iterable[Any], tags: list[Any]) -> Iterator[Any]:
     """Yield each document's words, and append its tags."""
     for number, document in enumerate(documents, 1):
         if not (hasattr(document, "words") and hasattr(document, "tags")):
-            raise WrongTypeError(
-                f"document {number:,} is {type(document).__name__}: "
-                "give TaggedDocument(words, tags)"
-            )
+            kind = type(document).__name__
+            raise WrongTypeError(f"document {number:,} is {kind}: give TaggedDocument(words, tags)")
         tags.append(document.tags)
         yield document.words

@@ -48,7 +48,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     compatible_hash = True
     _key_lock_names = ("vectors_vocab_lockf", "vectors_lockf")
-    _planned_hashing: NGramHasher  # which holds until there are subwords
+    _planned_hashing: NGramHasher  # applies until there are subwords
 
     def __init__(
         self,
@@ -154,6 +154,7 @@ class FastText(Word2Vec):
     max_n = native_setting("max_n")
     bucket = native_setting("buckets")
 
+    _native: fastlm.FastText
     _native_type = fastlm.FastText
     _vectors_type = FastTextKeyedVectors
 
@@ -218,13 +219,13 @@ class FastText(Word2Vec):
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Job:
         if "words" in locks:
             raise SettingError(
-                "a word shares its n-grams with others, so `vectors_lockf` cannot hold it: "
+                "a word shares its n-grams with others, so `vectors_lockf` cannot lock it: "
                 "set `vectors_vocab_lockf` and `vectors_ngrams_lockf`"
             )
         if not locks:
             return super()._job(corpus, {})
         if not self._native._state.weights.layout.ngrams.from_fasttext:
-            self._set_state(with_every_bucket(self._native._state))
+            self._set_state(with_every_bucket(self._state()))
         layout = self._native._state.weights.layout
         row_locks = np.ones(layout.row_count, np.float32)
         row_locks[layout.word_rows] = locks.get("own", 1)

@@ -36,7 +36,6 @@ from fastlm.vectors.vector_table import Hits, VectorTable, as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
 _ANALOGY_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
-_LOCK_NAMES = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
 _WHITE_SPACE = re.compile("[ \t\n\r]")
 _MAX_ASSIGNMENT_SIZE = 300  # up to here, an assignment is solved sooner than a linear program
 
@@ -67,7 +66,8 @@ class KeyedVectors(SaveLoad):
     """
 
     _key_lock_names: ClassVar[tuple[str, ...]] = ("vectors_lockf",)  # with a value for each key
-    _has_tags: bool = False  # Doc2Vec spells integer tags as strings, if others are strings
+    _saved_names = "count", "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
+    _has_tags: bool = False  # Doc2Vec stores integer tags as strings, if others are strings
 
     # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
     # So both kinds of change are pending until `_live` is read.
@@ -137,8 +137,6 @@ class KeyedVectors(SaveLoad):
     @property
     def _live(self) -> LiveVectors:
         """The vectors, with all pending changes applied."""
-        if (changed := self._current.changed_snapshot()) is not None:
-            self._switch_to(LiveVectors(changed, copy_on_write=True))
         if self._added:
             added, self._added = self._added, {}
             grown = copy(self._with_counts(self._current).view)
@@ -195,14 +193,9 @@ class KeyedVectors(SaveLoad):
 
     def _require_keys(self, name: str, keys: Vocabulary, vector_size: int) -> None:
         """Check that these vectors, a model's attribute `name`, still fit its weights."""
-        if self.vector_size != vector_size:
+        if self.vector_size != vector_size or (keys.ids_in(self._live.view.vocabulary) < 0).any():
             raise InputError(
-                f"`{name}` has {self.vector_size} dimensions, and the model {vector_size}"
-            )
-        lost = np.flatnonzero(keys.ids_in(self._live.view.vocabulary) < 0)
-        if len(lost):
-            raise InputError(
-                f"`{name}` has lost keys that the model trains, such as {keys.words[lost[0]]!r}: "
+                f"`{name}` has lost keys that the model trains, or its {vector_size} dimensions: "
                 "use it without the model, or call build_vocab again"
             )
 
@@ -219,17 +212,13 @@ class KeyedVectors(SaveLoad):
         return np.broadcast_to(locks, row_count).copy()
 
     def _readable(self) -> LiveVectors:
-        """Leave assignments pending: scripts read one attribute to build the next."""
+        """Return the vectors with any assignment still pending: one may be built from another."""
         return self._current if self._assigned else self._live
 
     @property
     def native(self) -> WordVectors:
         """These vectors as `WordVectors`, as they are at this moment."""
         return self._with_counts(self._live).snapshot()
-
-    @native.setter
-    def native(self, vectors: WordVectors) -> None:
-        self._live = LiveVectors(vectors, copy_on_write=True)
 
     @property
     def vectors(self) -> Float32s:
@@ -345,9 +334,8 @@ class KeyedVectors(SaveLoad):
         row = view.table.find(key) if isinstance(key, str) else None
         if row is None and isinstance(key, str) and self._has_ngrams():
             assert view.table.subwords is not None
-            (vector,), (is_known,) = view.table.subwords.oov_vectors(
-                [view.tokenizer._normalize(key)]
-            )
+            word = view.tokenizer._normalize(key)
+            (vector,), (is_known,) = view.table.subwords.oov_vectors([word])
             if not is_known:
                 warn("a word has no n-gram that was trained, so its vector means nothing")
         else:
@@ -752,9 +740,8 @@ class KeyedVectors(SaveLoad):
         Returns:
             A cosine for each row.
         """
-        return normalize_rows(as_matrix(vectors_all, "the rows")) @ normalize_rows(
-            as_matrix([vector_1], "a query")[0]
-        )
+        query = normalize_rows(as_matrix([vector_1], "a query")[0])
+        return normalize_rows(as_matrix(vectors_all, "the rows")) @ query
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Word] = ()) -> Float32s:
         """Measure the cosine distance from a key or a vector to many keys.
@@ -788,9 +775,8 @@ class KeyedVectors(SaveLoad):
             UnknownWordError: if a key is unknown.
         """
         distances = self.distances(key1)
-        first_row = self.get_index(key1)
         rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self.index_to_key[row] for row in rows if row != first_row]
+        return [self.index_to_key[row] for row in rows[rows != self.get_index(key1)]]
 
     def words_closer_than(self, word1: Word, word2: Word) -> list[Any]:
         """Find the words that are nearer to one word than another is, as `closer_than` does.
@@ -892,9 +878,8 @@ class KeyedVectors(SaveLoad):
         if not (known := [word for word in words if word in self]):
             raise InputError("none of the words is in the vocabulary")
         rows = normalize_rows(self[known]) if use_norm else self[known]
-        return sorted(
-            zip((rows @ normalize_rows(rows.mean(0))).tolist(), known, strict=True), reverse=True
-        )
+        scores = rows @ normalize_rows(rows.mean(0))
+        return sorted(zip(scores.tolist(), known, strict=True), reverse=True)
 
     def doesnt_match(self, words: Iterable[Word]) -> Word:
         """Find the odd one out.
@@ -945,8 +930,7 @@ class KeyedVectors(SaveLoad):
         Raises:
             InputError: if the file is damaged, or is one of gensim's own, which are pickles.
         """
-        if mmap is not None:
-            refuse({"mmap": mmap}, mmap="r")
+        refuse({"mmap": mmap or "r"}, mmap="r")
         vectors = WordVectors.load(fname, mmap=bool(mmap) and is_container(fname))
         return cls._of(LiveVectors(vectors))
 
@@ -963,11 +947,8 @@ class KeyedVectors(SaveLoad):
             OSError: if the file cannot be written.
         """
         refuse(others, *PICKLE_OPTIONS)
-        self._warn_of_unsaved_attributes()
+        self._warn_of_unsaved(self.expandos)
         self._with_counts(self._live).searchable().save(fname)
-
-    def _warn_of_unsaved_attributes(self) -> None:
-        self._warn_of_unsaved(self.expandos, "count", *_LOCK_NAMES)  # a model saves the locks
 
     @classmethod
     def load_word2vec_format(
@@ -1074,20 +1055,19 @@ class KeyedVectors(SaveLoad):
             InputError: if the file is malformed, or its vectors have another size.
         """
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
+        name = display_name(fname)
         if other.vector_size != self.vector_size:
-            raise InputError(
-                f"{display_name(fname)} has {other.vector_size} dimensions, not {self.vector_size}"
-            )
+            raise InputError(f"{name} has {other.vector_size} dimensions, not {self.vector_size}")
         rows = self._live.view.vocabulary.ids_in(other._live.view.vocabulary)
         found = rows >= 0
         if not found.any():
-            warn(f"{display_name(fname)} has none of our {len(self):,} keys")
+            warn(f"{name} has none of our {len(self):,} keys")
         self.vectors[found] = other.vectors[rows[found]]
         if lockf != 1 and self._has_ngrams():
-            warn("`lockf` holds only the words' own rows: set `vectors_ngrams_lockf` for the rest")
-        name = self._key_lock_names[0]
-        locks = self._locks(name, len(self))
-        setattr(self, name, np.where(found, lockf, 1 if locks is None else locks).astype("f4"))
+            warn("`lockf` locks only the words' own rows: set `vectors_ngrams_lockf` for the rest")
+        attribute = self._key_lock_names[0]
+        locks = self._locks(attribute, len(self))
+        setattr(self, attribute, np.where(found, lockf, 1 if locks is None else locks).astype("f4"))
 
     # Evaluation
 
@@ -1120,12 +1100,12 @@ class KeyedVectors(SaveLoad):
         lookup = Lookup(vectors, restrict_vocab, case_insensitive, subwords=False)
         questions = read_questions(analogies, "utf-8")
         method = _ANALOGY_METHODS[similarity_function]
-        marks = zip(*grade(vectors, questions, lookup, method), strict=True)
+        grades = zip(*grade(vectors, questions, lookup, method), strict=True)
         names = [*questions, "Total accuracy"]
         sections: list[Any] = [{"section": name, "correct": [], "incorrect": []} for name in names]
         total = sections[-1]
         for section, asked in zip(sections, questions.values(), strict=False):
-            for question, (is_covered, is_correct) in zip(asked, marks, strict=False):
+            for question, (is_covered, is_correct) in zip(asked, grades, strict=False):
                 if is_covered or dummy4unknown:
                     outcome = "correct" if is_correct else "incorrect"
                     section[outcome].append(tuple(map(lookup.fold, question)))
@@ -1173,7 +1153,7 @@ class KeyedVectors(SaveLoad):
 
 
 def cosine(first: Float32s, second: Float32s) -> float:
-    """It is symmetric to the bit, and exactly 1 for a vector with itself."""
+    """Return the cosine, which is symmetric to the bit, and exactly 1 for a vector with itself."""
     a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
     return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1))
 
@@ -1208,8 +1188,7 @@ def _earth_movers_distance(points: list[Float32s], counts: list[Float64s]) -> fl
     m, n = costs.shape
     outflow = sparse.kron(sparse.eye(m), np.ones((1, n)))
     inflow = sparse.kron(np.ones((1, m)), sparse.eye(n))
-    masses = np.concatenate(
-        [supply * demand.sum(), demand * supply.sum()]
-    )  # whole, so they balance
+    # Whole numbers, so that the two totals are exactly equal.
+    masses = np.concatenate([supply * demand.sum(), demand * supply.sum()])
     plan = optimize.linprog(costs.ravel(), A_eq=sparse.vstack([outflow, inflow]), b_eq=masses)
     return float(plan.fun / (supply.sum() * demand.sum()))

@@ -38,18 +38,17 @@ class LiveVectors:
         self._writable: Float32s | None = None
         self._exported: Callable[[], Float32s | None] = lambda: None  # a weak reference
         self._searchable: WordVectors | None = self.view
-        self._snapshot: WordVectors | None = vectors
-        self._snapshot_table = vectors.table
+        self._snapshot: VectorTable | None = vectors.table
 
     def set_rows(self, words: Vocabulary, subwords: SubwordVectors | None, rows: Float32s) -> None:
-        """Be a view of these very `rows`."""
+        """Become a view of `rows`, without copying them."""
         self._writable = rows
         self.view = WordVectors._of_table(VectorTable(words, rows, subwords), self.view.tokenizer)
         vars(self).pop("huffman_paths", None)
         self._invalidate()
 
     def set_matrix(self, rows: Float32s) -> None:
-        """Do the same, and keep the words and subwords."""
+        """Become a view of `rows`, and keep the words and subwords."""
         self.set_rows(self.view.vocabulary, self.view.table.subwords, rows)
 
     def shares_memory(self, rows: Float32s) -> bool:
@@ -103,14 +102,8 @@ class LiveVectors:
         if self._exported() is not None:
             return self._converted(np.array)
         if self._snapshot is None:
-            self._snapshot = self._converted(np.array)
-            self._snapshot_table = self._snapshot.table
-        return self._snapshot
-
-    def changed_snapshot(self) -> WordVectors | None:
-        """Return the snapshot if `WordVectors.add` has changed it."""
-        is_changed = self._snapshot is not None and self._snapshot.table is not self._snapshot_table
-        return self._snapshot if is_changed else None
+            self._snapshot = self._converted(np.array).table
+        return WordVectors._of_table(self._snapshot, self.view.tokenizer)
 
     @cached_property
     def huffman_paths(self) -> Paths:

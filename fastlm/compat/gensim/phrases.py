@@ -39,7 +39,7 @@ Phrase = tuple[str, ...]
 
 _COUNTS_KIND = "gensim_phrases"
 _FROZEN_KIND = "gensim_frozen_phrases"
-_SETTINGS = "min_count", "threshold", "delimiter"
+_SETTINGS = "min_count", "threshold", "delimiter", "connector_words"
 _TOTALS = "max_vocab_size", "corpus_word_count"
 
 
@@ -264,12 +264,10 @@ class _PhrasesBase(SaveLoad):
             if contents.kind not in (_COUNTS_KIND, _FROZEN_KIND):
                 raise WrongKindError(f"{display_name(fname)} holds no phrases of fastlm.compat")
             facts = contents.facts
-            if (scorer := _find_scorer(facts["scoring"])) is None:
-                raise InputError(
-                    f"the phrases are scored by {facts['scoring']}: import or define that first"
-                )
-            settings = {name: facts[name] for name in (*_SETTINGS, "connector_words")}
-            model = Phrases(**settings, scoring=scorer)
+            name = facts["scoring"]
+            if (scorer := _find_scorer(name)) is None:
+                raise InputError(f"the phrases are scored by {name}: import or define that first")
+            model = Phrases(**{name: facts[name] for name in _SETTINGS}, scoring=scorer)
             keys = Vocabulary._restore(contents)
             if contents.kind == _COUNTS_KIND:
                 vars(model).update({name: facts[name] for name in _TOTALS}, _counts=keys)
@@ -416,7 +414,7 @@ class Phrases(_PhrasesBase):
         table.merge(text, key_offsets, pairs.counts)
         return Vocabulary(*table.arrays())
 
-    def _passing(self, parse: Callable[[str], Iterable[Phrase]]) -> dict[Phrase, float]:
+    def _phrase_scores(self, parse: Callable[[str], Iterable[Phrase]]) -> dict[Phrase, float]:
         """Score the phrases that keys `parse` to, and return those above the threshold."""
         keys = self._keys()
         is_built_in = self._built_in_scoring() is not None
@@ -443,7 +441,7 @@ class Phrases(_PhrasesBase):
     def _matcher(self) -> _Matcher:
         self._keys()
         if self._cached_matcher is None:
-            self._cached_matcher = _Matcher(self._passing(self._phrases_of), self.delimiter)
+            self._cached_matcher = _Matcher(self._phrase_scores(self._phrases_of), self.delimiter)
         return self._cached_matcher
 
     def export_phrases(self) -> dict[str, float]:
@@ -457,7 +455,7 @@ class Phrases(_PhrasesBase):
             pieces = tuple(key.split(self.delimiter))
             return [pieces] if len(pieces) > 1 and all(pieces) else []
 
-        scores = self._passing(split) if self.delimiter else self._matcher().scores
+        scores = self._phrase_scores(split) if self.delimiter else self._matcher().scores
         return {self.delimiter.join(phrase): score for phrase, score in scores.items()}
 
     def freeze(self) -> "FrozenPhrases":
@@ -499,7 +497,7 @@ class FrozenPhrases(_PhrasesBase):
     _scores: _TrackedDict
 
     def __init__(self, phrases_model: Phrases) -> None:
-        for name in (*_SETTINGS, "scoring", "connector_words"):
+        for name in (*_SETTINGS, "scoring"):
             setattr(self, name, getattr(phrases_model, name))
         self.phrasegrams = phrases_model.export_phrases()
 
@@ -517,10 +515,8 @@ class FrozenPhrases(_PhrasesBase):
 
     def _matcher(self) -> _Matcher:
         if self._cached_matcher is None or self._scores.is_dirty:
-            passing = (
-                (key, score) for key, score in self._scores.items() if score > self.threshold
-            )
-            scores = {phrase: score for key, score in passing for phrase in self._phrases_of(key)}
+            keys = (key for key, score in self._scores.items() if score > self.threshold)
+            scores = {phrase: self._scores[key] for key in keys for phrase in self._phrases_of(key)}
             self._cached_matcher = _Matcher(scores, self.delimiter)
             self._scores.is_dirty = False
         return self._cached_matcher

@@ -15,18 +15,8 @@ from fastlm.compat.gensim import phrases, preprocessing
 
 VERSION = "4.4.0"  # the gensim whose interface the adapter follows
 
-_MODEL_MODULES = {
-    "word2vec": "Word2Vec KeyedVectors LineSentence PathLineSentences Text8Corpus",
-    "keyedvectors": "KeyedVectors Word2VecKeyedVectors",
-    "fasttext": "FastText FastTextKeyedVectors load_facebook_model load_facebook_vectors "
-    "save_facebook_model",
-    "doc2vec": "Doc2Vec TaggedDocument TaggedLineDocument",
-    "phrases": "Phrases FrozenPhrases Phraser ENGLISH_CONNECTOR_WORDS original_scorer npmi_scorer",
-    "callbacks": "CallbackAny2Vec",
-}
+_MODEL_MODULES = "word2vec", "keyedvectors", "fasttext", "doc2vec", "phrases", "callbacks"
 _MODEL_CLASSES = "Word2Vec", "KeyedVectors", "FastText", "Doc2Vec", "Phrases"
-_UTILS = "RULE_DEFAULT RULE_DISCARD RULE_KEEP deaccent save_as_line_sentence simple_preprocess "
-_UTILS += "to_unicode tokenize"
 
 
 def replace_gensim() -> None:
@@ -40,13 +30,13 @@ def replace_gensim() -> None:
     if models.__dict__.get("Word2Vec") is compat.Word2Vec:
         return
     _warn_if_late({id(vars(models)[name]) for name in _MODEL_CLASSES if name in vars(models)})
-    ours = vars(phrases) | vars(compat) | {"Word2VecKeyedVectors": compat.KeyedVectors}
-    for module, names in _MODEL_MODULES.items():
-        # New modules, since gensim's own classes look each other up in theirs.
-        members = {name: ours[name] for name in names.split()}
-        _install_module(
-            f"gensim.models.{module}", members | {"REAL": np.float32, "FAST_VERSION": 1}
-        )
+    ours = {name: getattr(compat, name) for name in compat.__all__}
+    ours.update(original_scorer=phrases.original_scorer, npmi_scorer=phrases.npmi_scorer)
+    # Libraries read FAST_VERSION to check that gensim's training is compiled.
+    ours.update(Word2VecKeyedVectors=compat.KeyedVectors, REAL=np.float32, FAST_VERSION=1)
+    # Replace gensim's modules and do not patch them: its classes find each other in their globals.
+    for module in _MODEL_MODULES:
+        _install_module(f"gensim.models.{module}", ours)
     vars(models).update({name: ours[name] for name in _MODEL_CLASSES})
 
 
@@ -61,7 +51,7 @@ def _installed_models() -> ModuleType | None:
 
 def _stand_in() -> ModuleType:
     _install_module("gensim", {"__version__": VERSION, "__path__": []})
-    _install_module("gensim.utils", {name: getattr(preprocessing, name) for name in _UTILS.split()})
+    _install_module("gensim.utils", _members(preprocessing))
     sys.meta_path.append(_StandInFinder())
     return _install_module("gensim.models", {"__path__": []})
 
@@ -69,8 +59,7 @@ def _stand_in() -> ModuleType:
 def _install_module(name: str, members: dict[str, Any]) -> ModuleType:
     """Put a new module in place. What it lacks comes from the one that it replaces."""
     module = module_from_spec(ModuleSpec(name, None))
-    replaced = getattr(sys.modules.get(name), "__dict__", {})
-    vars(module).update({k: v for k, v in replaced.items() if not k.startswith("__")} | members)
+    vars(module).update(_members(sys.modules.get(name)) | members)
     sys.modules[name] = module
     parent, _, child = name.rpartition(".")
     if parent:
@@ -78,9 +67,13 @@ def _install_module(name: str, members: dict[str, Any]) -> ModuleType:
     return module
 
 
+def _members(module: ModuleType | None) -> dict[str, Any]:
+    return {k: v for k, v in getattr(module, "__dict__", {}).items() if not k.startswith("__")}
+
+
 def _warn_if_late(classes: set[int]) -> None:
     """Warn of each module that has one of gensim's own classes, which are given by `id`."""
-    for name, module in list(sys.modules.items()) if classes else ():
+    for name, module in list(sys.modules.items()):
         imported = map(id, list(getattr(module, "__dict__", {}).values()))
         if name.partition(".")[0] != "gensim" and not classes.isdisjoint(imported):
             warn(f"{name} has imported gensim's classes already: call replace_gensim before that")

@@ -19,6 +19,8 @@ class SaveLoad:
     ones, which leaves them out, and adds what it needs of them under keys of its own.
     """
 
+    _saved_names: tuple[str, ...] = ()  # attributes that a file keeps, or that need no warning
+
     def __reduce__(self) -> tuple[Any, ...]:
         public = self._adapter_classes()[0]
         subclass = None if public is type(self) else type(self)
@@ -37,8 +39,8 @@ class SaveLoad:
     def _adapter_classes(self) -> list[type]:
         return [kind for kind in type(self).__mro__ if kind.__module__.startswith("fastlm.")]
 
-    def _warn_of_unsaved(self, unsaved: Iterable[str], *saved: str) -> None:
-        """Warn of `unsaved` names and of attributes that a script has added, unless `saved`."""
+    def _warn_of_unsaved(self, unsaved: Iterable[str]) -> None:
+        """Warn of `unsaved` names and of attributes that a script has added."""
         added = {name for name in vars(self) if name[0] != "_" and not hasattr(type(self), name)}
-        if lost := added.union(unsaved).difference(saved):
+        if lost := added.union(unsaved).difference(self._saved_names):
             warn(f"the file does not keep `{'`, `'.join(sorted(map(str, lost)))}`: use pickle")

@@ -14,13 +14,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import fastlm
-from fastlm._base.arrays import Float32s, Int64s
+from fastlm._base.arrays import Float32s, Int64s, aligned_zeros
 from fastlm._base.checks import check_number
 from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
@@ -39,16 +39,21 @@ from fastlm.models.word2vec.sampling import (
     keep_probabilities,
     negative_probabilities,
 )
-from fastlm.models.word2vec.settings import draws_negatives
+from fastlm.models.word2vec.settings import draws_negatives, subsampling_threshold
+from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, order_by_count
+from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
 from fastlm.training.hooks import Hooks
 from fastlm.training.state import EmbeddingState
+from fastlm.training.weights import Weights
 from fastlm.vectors.vector_table import Hits, as_matrix
 
+Adapter = TypeVar("Adapter", bound="Word2Vec")
+Native = fastlm.Word2Vec | fastlm.Doc2Vec
 TrimRule = Callable[[Any, int, int], int | None]
 LockArrays = dict[str, tuple[KeyedVectors, str, int]]  # the vectors, their attribute, and its rows
 
@@ -96,7 +101,7 @@ class Word2Vec(SaveLoad):
         corpus_file: in place of `sentences`, a file with a sentence on each line.
         vector_size: the number of dimensions.
         alpha, min_alpha: the learning rate at the start and at the end of training.
-        window: the most tokens between a word and a word of its context.
+        window: the largest distance between a word and a word of its context.
         min_count: drop the words that are rarer than this.
         max_vocab_size, max_final_vocab: keep only so many of the most frequent words.
         sample: subsample the words that make up more than this fraction of the corpus or, from
@@ -142,15 +147,16 @@ class Word2Vec(SaveLoad):
     max_vocab_size: int | None = None
     comment: str | None = None
 
-    _native_type: ClassVar[Any] = fastlm.Word2Vec
+    _native_type: ClassVar[type[Native]] = fastlm.Word2Vec
     _vectors_type: ClassVar[type[KeyedVectors]] = KeyedVectors
-    _native: Any
+    _saved_names = "wv", "dv", "effective_min_count"
+    _native: Native
     _subclass_settings: Mapping[str, Any] = {}  # more arguments for the native model
     _scan: _Scan = _Scan()
     _trim_rule: TrimRule | None = None
     _sample_count: float | None = None  # `sample`, if that is a count
     _loss_offset: float = 0.0
-    _synced_weights: Any = None  # as of the latest `_sync_vectors`
+    _synced_weights: object = None  # as of the latest `_sync_vectors`
     _synced_vectors: LiveVectors | None = None
 
     def __init__(
@@ -185,22 +191,21 @@ class Word2Vec(SaveLoad):
         **others: Any,
     ) -> None:
         refuse(others | {"cbow_mean": cbow_mean, "null_word": null_word}, cbow_mean=1, null_word=0)
-        settings: dict[str, Any] = {
-            "architecture": "skipgram" if sg else "cbow",
+        self._native = self._native_type.classic(
+            vector_size=vector_size,
+            window=window,
+            fixed_window=not shrink_windows,
+            min_count=min_count,
+            max_vocab=max_final_vocab,
+            ns_exponent=ns_exponent,
+            learning_rate=alpha,
+            min_learning_rate=min_alpha,
+            epochs=epochs,
+            workers=workers,
+            seed=secrets.randbits(32) if seed is None else seed,
             **_objective_settings(hs, negative),
-            "vector_size": vector_size,
-            "window": window,
-            "fixed_window": not shrink_windows,
-            "min_count": min_count,
-            "max_vocab": max_final_vocab,
-            "ns_exponent": ns_exponent,
-            "learning_rate": alpha,
-            "min_learning_rate": min_alpha,
-            "epochs": epochs,
-            "workers": workers,
-            "seed": secrets.randbits(32) if seed is None else seed,
-        }
-        self._native = self._native_type.classic(**{**settings, **self._subclass_settings})
+            **{"architecture": "skipgram" if sg else "cbow", **self._subclass_settings},
+        )
         self.wv = self._new_vectors()
         self.sample = sample
         self._trim_rule = trim_rule
@@ -294,16 +299,22 @@ class Word2Vec(SaveLoad):
     @property
     def sample(self) -> float:
         """The threshold of subsampling: a fraction of the corpus or, from 1 on, a count."""
-        return self._sample_count or self._native.sample
+        return self._sample_count or self._sample_fraction()
 
     @sample.setter
     def sample(self, value: float) -> None:
         check_number("sample", value, 0)
         self._sample_count = value if value >= 1 else None
         if value >= 1 and self._native._is_fitted:
-            token_count = int(self._native.vocabulary.counts.sum())
-            value = int(value * _THRESHOLD_PER_COUNT) / max(1, token_count)
+            value = int(value * _THRESHOLD_PER_COUNT) / self._token_count()
         self._set_native(sample=min(value, 1))
+
+    def _sample_fraction(self) -> float:
+        """A loaded model may leave `sample` to be chosen for the size of its corpus."""
+        return subsampling_threshold(self._native._settings, self._token_count())
+
+    def _token_count(self) -> int:
+        return max(1, int(self._native.vocabulary.counts.sum())) if self._native._is_fitted else 1
 
     @property
     def cum_table(self) -> NDArray[np.uint32] | None:
@@ -325,17 +336,11 @@ class Word2Vec(SaveLoad):
     # Weights
 
     @property
-    def native(self) -> Any:
+    def native(self) -> Native:
         """fastlm's model, which does the work."""
         self._sync_weights()
         self._native._clear_caches()
         return self._native
-
-    @native.setter
-    def native(self, model: Any) -> None:
-        self._native = model
-        if model._is_fitted:
-            self.corpus_count, self.corpus_total_words = self._state().corpus_sizes
 
     def _state(self) -> EmbeddingState[Any]:
         """Return the native model's state, with all that the script has changed."""
@@ -355,7 +360,7 @@ class Word2Vec(SaveLoad):
 
     def _sync_vectors(self) -> None:
         """Bring `wv` up to date with the weights."""
-        state = self._native._state
+        state: EmbeddingState[Any] = self._native._state
         live = self.wv._live
         if (rows := self._vector_weights(state)) is not None:
             self.wv._view_weights(state.vocabulary, rows, state.lexicon.tokenizer)
@@ -373,7 +378,7 @@ class Word2Vec(SaveLoad):
         """Carry over to the weights the keys, counts and vectors that a script has put in `wv`."""
         if not self._native._is_fitted:
             return
-        state = self._native._state
+        state: EmbeddingState[Any] = self._native._state
         if state.weights is not self._synced_weights:  # the native model was trained directly
             self._sync_vectors()
             return
@@ -411,10 +416,10 @@ class Word2Vec(SaveLoad):
         found = {name: keyed._locks(attribute, rows) for name, (keyed, attribute, rows) in arrays}
         return {name: locks for name, locks in found.items() if locks is not None}
 
-    def _weights_for(self, name: str, is_trained: int) -> Any:
+    def _weights_for(self, name: str, is_trained: int) -> Word2VecWeights[Any, Any]:
         if not is_trained:
             raise NotBuiltError(f"the model's `hs` and `negative` give it no `{name}`")
-        return self._state().weights
+        return cast(Word2VecWeights[Any, Any], self._state().weights)
 
     @property
     def syn1neg(self) -> Float32s:
@@ -431,7 +436,8 @@ class Word2Vec(SaveLoad):
     @property
     def syn1(self) -> Float32s:
         """The row of each inner node of the Huffman tree, and an unused one: a writable view."""
-        return self._weights_for("syn1", self.hs).nodes_and_spare()
+        nodes: Any = self._weights_for("syn1", self.hs).of_tree().outputs  # all but the last row
+        return nodes.base.reshape(len(nodes) + 1, -1)[:, : self.vector_size]
 
     @syn1.setter
     def syn1(self, rows: ArrayLike) -> None:
@@ -458,9 +464,8 @@ class Word2Vec(SaveLoad):
         Returns:
             The bytes of each matrix, and their "total".
         """
-        word_count = vocab_size or len(self.wv)
         is_present = {"vectors": 1, "syn1": self.hs, "syn1neg": self.negative}
-        rows = {name: word_count for name in is_present if is_present[name]}
+        rows = {name: vocab_size or len(self.wv) for name in is_present if is_present[name]}
         rows |= self._other_row_counts() if self._native._is_fitted else {}
         report = (report or {}) | {name: 4 * self.vector_size * n for name, n in rows.items()}
         return report | {"total": sum(report.values())}
@@ -614,7 +619,7 @@ class Word2Vec(SaveLoad):
             if not keep_raw_vocab:
                 self._scan = self._scan._replace(types=types.take([]))
                 vars(self).pop("raw_vocab", None)
-        threshold = self._native.sample if sample is None else sample
+        threshold = self._sample_fraction() if sample is None else sample
         probabilities = keep_probabilities(chosen.counts, threshold, self._native.subsampling)
         return {
             "drop_unique": len(types) - len(chosen),
@@ -667,7 +672,7 @@ class Word2Vec(SaveLoad):
         self._scan = self._scan._replace(chosen=None, tags=None)
 
     def _new_state(self, words: Vocabulary) -> EmbeddingState[Any]:
-        corpus = SimpleNamespace(vocabulary=words, fingerprint=self._scan.fingerprint)
+        corpus: Any = SimpleNamespace(vocabulary=words, fingerprint=self._scan.fingerprint)
         return self._native._new_state(corpus, Lexicon(words, self._scan.tokenizer))
 
     def _grown_state(self, words: Vocabulary) -> EmbeddingState[Any]:
@@ -676,7 +681,7 @@ class Word2Vec(SaveLoad):
         return state.with_words(self._native._settings, state.vocabulary.plus(allowed))
 
     def _start(self, state: EmbeddingState[Any], tags: Vocabulary | None) -> None:
-        """Take the state of a new vocabulary."""
+        """Adopt the initial weights of a new vocabulary, and any `tags` of its documents."""
         self._set_state(replace(state, corpus_sizes=(self.corpus_count, self.corpus_total_words)))
         self.sample = self.sample  # which, as a count, depends on the words
 
@@ -751,7 +756,7 @@ class Word2Vec(SaveLoad):
 
     def _train_epochs(self, corpus: Corpus, callbacks: list[CallbackAny2Vec]) -> None:
         """Train in place. Callbacks may change anything, so with them each epoch has a new job."""
-        native = self._native
+        native: Embedding[Any] = self._native
 
         def notify(event: str) -> None:
             for callback in callbacks:
@@ -761,8 +766,9 @@ class Word2Vec(SaveLoad):
             if callbacks and len(native._state.run) < native.epochs:
                 raise _PauseError
 
-        backup = native._state.copy(native._state.settings)
-        native._state.begin_run(corpus)
+        state = self._state()
+        backup = state.copy(state.settings)
+        state.begin_run(corpus)
         self._loss_offset = 0.0
         notify("on_train_begin")
         while len(native._state.run) < native.epochs:
@@ -904,9 +910,9 @@ class Word2Vec(SaveLoad):
         state.locks = self._locks()
         state.corpus_sizes = self.corpus_count, self.corpus_total_words
         changed = [name for name in _UNSAVED if getattr(self, name) != getattr(Word2Vec, name)]
-        self._warn_of_unsaved(changed, "wv", "dv", "effective_min_count")
+        self._warn_of_unsaved(changed)
         for keyed in {keyed for keyed, _, _ in self._lock_arrays().values()}:
-            keyed._warn_of_unsaved_attributes()
+            keyed._warn_of_unsaved(keyed.expandos)
         self._native.save(fname)
 
     @classmethod
@@ -934,9 +940,10 @@ class Word2Vec(SaveLoad):
         return kind._wrap(native)
 
     @classmethod
-    def _wrap(cls, native: Any) -> Any:
+    def _wrap(cls: type[Adapter], native: Native) -> Adapter:
         model = cls()
-        model.native = native
+        model._native = native
+        model.corpus_count, model.corpus_total_words = model._state().corpus_sizes
         arrays = model._lock_arrays()
         for name, locks in (native._state.locks or {}).items():
             keyed, attribute, _ = arrays[name]
@@ -945,7 +952,10 @@ class Word2Vec(SaveLoad):
 
     def __getstate__(self) -> dict[str, Any]:
         native = self.native  # which takes in what the script has changed
-        state = super().__getstate__() | {"native": native, "scan": self._scan._asdict()}
+        state: dict[str, Any] = super().__getstate__() | {
+            "native": native,
+            "scan": self._scan._asdict(),
+        }
         state["attributes"].pop("load", None)
         return state | {"sample_count": self._sample_count, "loss_offset": self._loss_offset}
 
@@ -974,13 +984,18 @@ def _objective_settings(hs: int, negative: int) -> dict[str, Any]:
     return {"objective": objective, "negative": negative}
 
 
-def _assign_weights(weights: Any, old: Float32s, new: Any, name: str) -> None:
+def _assign_weights(weights: Weights[Any, Any], old: Float32s, new: Any, name: str) -> None:
     """As in gensim, whoever holds the `old` matrix keeps its values, unless it is the `new` one."""
     if np.shape(new) != old.shape:
         raise InputError(f"`{name}` must have the shape {old.shape}, not {np.shape(new)}")
     matrix = as_matrix(new, f"`{name}`")
-    target = old if np.may_share_memory(old, new) else weights.moved(old)
-    target[:] = matrix
+    target = old
+    for part in ("inputs", "outputs", "nodes"):
+        rows: Any = getattr(weights, part, None)
+        if np.may_share_memory(old, rows) and not np.may_share_memory(old, new):
+            target = aligned_zeros(*old.shape)
+            setattr(weights, part, target[: len(rows)])
+    target[:, : weights.size] = matrix
 
 
 def _refuse_load(*_: object, **__: object) -> NoReturn:
