@@ -1,5 +1,6 @@
 """Saved document models. The files of version 1 were fitted on PETS, and must always open."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,11 @@ def test_lsa():
 def test_round_trip(model, ids, tmp_path):
     model.fit(PETS, ids=ids).save(tmp_path / "model")
     assert fastlm.load(tmp_path / "model").search("fat cat") == model.search("fat cat") != []
+
+
+def test_a_lone_surrogate_survives_pickling():
+    index = fastlm.InvertedIndex().fit(["a b", "c"], ids=["\udc80", ""], texts=["a\ud83d", "c"])
+    assert pickle.loads(pickle.dumps(index)).match("a") == [("\udc80", 1, "a\ud83d")]
 
 
 @pytest.mark.parametrize(

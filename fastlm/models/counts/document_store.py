@@ -70,11 +70,10 @@ class DocumentStore:
         contents.facts["integer_ids"] = self.ids is not None and isinstance(self.ids[0], int)
         for name, items in (("id", self.ids), ("text", self.texts)):
             if items is not None:
-                try:
-                    packed = strings.pack(map(str, items))
-                except UnicodeEncodeError as error:
-                    raise InputError(f"the {name} {error.object[:60]!r} is not Unicode") from error
-                contents.arrays[f"{name}_bytes"], contents.arrays[f"{name}_offsets"] = packed
+                # A lone surrogate, as of an emoji that was truncated, is kept as it is.
+                encoded = [str(item).encode(errors="surrogatepass") for item in items]
+                contents.arrays[f"{name}_bytes"] = np.frombuffer(b"".join(encoded), np.uint8)
+                contents.arrays[f"{name}_offsets"] = np.cumsum([0, *map(len, encoded)], dtype="i8")
 
     @staticmethod
     def restore(contents: Contents) -> "DocumentStore":
@@ -103,4 +102,7 @@ def _restore_strings(contents: Contents, name: str, size: int) -> list[Any] | No
     offsets = contents.offsets(f"{name}_offsets", len(text))
     if len(offsets) != size + 1:
         raise ValueError(f"there are {size} documents and {len(offsets) - 1} {name}s")
-    return strings.unpack(text, offsets)
+    try:
+        return strings.unpack(text, offsets)
+    except UnicodeDecodeError:
+        return [bytes(one).decode(errors="surrogatepass") for one in np.split(text, offsets[1:-1])]
