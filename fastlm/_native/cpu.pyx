@@ -20,12 +20,12 @@ cdef extern from *:
     #endif
 
     enum { IN_EBX = 1, IN_ECX = 2 };
-    static bool cpu_has(int leaf, int place, unsigned bits) {
+    static bool cpu_has(int leaf, int reg, unsigned bits) {
       int info[4];
       ask_cpu(info, 0);
       if (info[0] < leaf) return false;
       ask_cpu(info, leaf);
-      return (info[place] & bits) == bits;
+      return (info[reg] & bits) == bits;
     }
     static bool os_saves(unsigned registers) {
       return cpu_has(1, IN_ECX, 1 << 27) && (saved_state() & registers) == registers;

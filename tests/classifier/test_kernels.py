@@ -82,7 +82,7 @@ def test_training_agrees_with_its_twin(isa, examples, settings, count):
     for at in range(0, len(texts), task.batch_size):
         batch = bags[at : at + task.batch_size], signs[at : at + task.batch_size]
         loss += twin.train_batch(inputs, outputs, *batch, task.objective, task.margin, 0.2)
-    assert train(state, task._replace(sampling_threshold=0), texts) == pytest.approx(loss, rel=1e-3)
+    assert train(state, task._replace(importance_threshold=0), texts) == pytest.approx(loss, rel=1e-3)
     np.testing.assert_allclose(state.inputs, inputs, atol=2e-3)
     if outputs is not None:
         np.testing.assert_allclose(state.outputs, outputs, atol=2e-3)
@@ -94,7 +94,7 @@ def test_importance_sampling_skips_easy_examples_without_bias(isa):
 
     def change(threshold, key):
         state.inputs[:], state.outputs[:] = before
-        train(state, task._replace(sampling_threshold=threshold), ["ox"], key)
+        train(state, task._replace(importance_threshold=threshold), ["ox"], key)
         return state.outputs - before[1]
 
     changes = np.array([change(3, key) for key in range(600)])

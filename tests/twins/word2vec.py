@@ -37,7 +37,7 @@ def sets_of_negatives(sampling, key):
     stream = negatives(sampling.table, key)
     while True:
         yield from [
-            list(islice(stream, sampling.size)) for _ in range(sampling.pool)
+            list(islice(stream, sampling.size)) for _ in range(sampling.pool_sets)
         ] * sampling.uses
 
 

@@ -65,7 +65,7 @@ cdef class PredictionWorker:
         const int32_t[:, ::1] children
         const int32_t[::1] class_indices
         const uint8_t* input_rows
-        ClassifierLoss loss
+        ClassifierLoss loss_kind
         int size, padded_size, label_count
         bint has_hidden
         vector[float] hidden, probabilities, word_sums, cached_sums
@@ -78,7 +78,7 @@ cdef class PredictionWorker:
         self.inputs, self.outputs, self.children = task.inputs, task.outputs, task.children
         self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
         self.has_hidden = task.outputs is not None
-        self.loss = OBJECTIVES.index(task.objective)
+        self.loss_kind = OBJECTIVES.index(task.objective)
         self.class_indices, self.label_count = task.class_indices, len(task.class_indices)
         self.size = task.inputs.shape[1] // sizeof(float)
         self.padded_size = round_up_to_lanes(self.size)
@@ -122,7 +122,7 @@ cdef class PredictionWorker:
         with nogil:
             for i in range(out.shape[0]):
                 self.compute_hidden(texts, first + i)
-                if self.loss == HIERARCHICAL_LOSS:
+                if self.loss_kind == HIERARCHICAL_LOSS:
                     self.search_tree(self.label_count, 0)
                     for j in range(self.top.size):
                         self.probabilities[self.best[j].label] = self.best[j].probability
@@ -243,7 +243,7 @@ cdef class PredictionWorker:
         for j in range(self.label_count):
             values[j] = self.score(j)
         require_finite_score(bag_ops.l1_norm(values, self.label_count))
-        if self.loss == SOFTMAX_LOSS:
+        if self.loss_kind == SOFTMAX_LOSS:
             bag_ops.softmax(values, self.label_count, 1)
             return 0
         for j in range(self.label_count):
@@ -254,7 +254,7 @@ cdef class PredictionWorker:
         """Leave a text's k likeliest labels in `best`, in order."""
         cdef int j
         self.compute_hidden(texts, index)
-        if self.loss == HIERARCHICAL_LOSS:
+        if self.loss_kind == HIERARCHICAL_LOSS:
             self.search_tree(k, threshold)
         else:
             self.compute_probabilities()

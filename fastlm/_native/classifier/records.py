@@ -47,7 +47,7 @@ class ClassifierTask(NamedTuple):
     negatives: NegativeSampling | None
     margin: float  # if not 0, softmax and ova both train with a squared hinge loss at this margin
     batch_size: int  # texts in a minibatch
-    sampling_threshold: float = 0.05  # a gradient with a smaller L1 norm is importance-sampled
+    importance_threshold: float = 0.05  # a gradient with a smaller L1 norm is importance-sampled
 
 
 class PredictionTask(NamedTuple):

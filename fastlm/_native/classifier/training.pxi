@@ -38,7 +38,7 @@ cdef struct LabelledBag:  # a training example
     int64_t size
     int64_t prefetch_bound  # the entries from here to the end of the shard
     const int32_t* labels
-    int label_count
+    int true_count  # of `labels`
     uint64_t random  # the upper half draws `target`, and the lowest 24 bits decide the sampling
     int target  # one of `labels`, for the losses that take only one
 
@@ -62,10 +62,10 @@ cdef class ClassifierWorker:
         simd.RowOps* ops
         vector[float*] output_rows, hidden, hidden_gradients
         vector[LabelledBag] batch
-        ClassifierLoss loss
+        ClassifierLoss loss_kind
         int padded_size, label_count, batch_size
         bint weighted  # whether bags hold `BagEntry` or `UnweightedEntry`
-        float sampling_threshold, margin
+        float importance_threshold, margin
         double total_loss
 
     def __init__(self, task):
@@ -73,9 +73,9 @@ cdef class ClassifierWorker:
         self.inputs = task.inputs
         self.padded_size = round_up_to_lanes(task.vector_size)
         self.ops = simd.new_row_ops(task.vector_size)
-        self.loss, self.margin = OBJECTIVES.index(task.objective), task.margin
+        self.loss_kind, self.margin = OBJECTIVES.index(task.objective), task.margin
         self.batch_size = task.batch_size
-        self.sampling_threshold = task.sampling_threshold
+        self.importance_threshold = task.importance_threshold
         self.labels, self.label_offsets = task.labels, task.label_offsets
         self.label_count = max_scores = task.label_count
         if task.paths is not None:
@@ -105,7 +105,7 @@ cdef class ClassifierWorker:
         """Train on one shard of `texts`, with a linearly decaying rate. Return the summed loss."""
         cdef const int32_t* bags = &entries[0, 0]
         cdef const int64_t* span
-        cdef int64_t i, label_count, m = 0, count = texts.shape[0], width = entries.shape[1]
+        cdef int64_t i, true_count, m = 0, count = texts.shape[0], width = entries.shape[1]
         cdef uint64_t float_mode, random
         self.total_loss = 0
         self.weighted = width == 2
@@ -119,13 +119,13 @@ cdef class ClassifierWorker:
                 simd.prefetch(&self.label_offsets[texts[min(i + 2, count - 1)]])
                 simd.prefetch(&self.labels[self.label_offsets[texts[min(i + 1, count - 1)]]])
                 span = &self.label_offsets[texts[i]]
-                label_count = span[1] - span[0]
+                true_count = span[1] - span[0]
                 random = random_bits(key, i)
                 self.batch[m] = LabelledBag(
                     bag=bags + width * offsets[i], size=offsets[i + 1] - offsets[i],
                     prefetch_bound=offsets[count] - offsets[i],
-                    labels=&self.labels[span[0]], label_count=label_count,
-                    random=random, target=self.labels[span[0] + below(random, label_count)],
+                    labels=&self.labels[span[0]], true_count=true_count,
+                    random=random, target=self.labels[span[0] + below(random, true_count)],
                 )
                 m += 1
                 if m == self.batch_size or i + 1 == count:
@@ -144,9 +144,9 @@ cdef class ClassifierWorker:
         cdef bint has_hidden = self.outputs is not None
         for i in range(m):
             self.sum_inputs(self.hidden[i] if has_hidden else scores + i * stride, &batch[i])
-        if self.loss == HIERARCHICAL_LOSS:  # here and below, a minibatch is one example
+        if self.loss_kind == HIERARCHICAL_LOSS:  # here and below, a minibatch is one example
             n = self.select_path(batch.target)
-        elif self.loss == NEGATIVE_SAMPLING_LOSS:
+        elif self.loss_kind == NEGATIVE_SAMPLING_LOSS:
             n = self.select_negatives(batch.target)
         if has_hidden:
             self.ops.dots(self.hidden.data(), m, self.output_rows.data(), n, scores, stride)
@@ -208,15 +208,15 @@ cdef class ClassifierWorker:
         cdef float* signs = &self.signs[0, 0]
         cdef float loss
         cdef int j
-        if self.loss == SOFTMAX_LOSS and not self.margin:  # cross-entropy
+        if self.loss_kind == SOFTMAX_LOSS and not self.margin:  # cross-entropy
             loss = -scores[example.target]
             loss += bag_ops.softmax(scores, n, -rate)
             scores[example.target] += rate
             return loss
-        if self.loss in (SOFTMAX_LOSS, ONE_VERSUS_ALL_LOSS):  # a binary decision for each label
+        if self.loss_kind in (SOFTMAX_LOSS, ONE_VERSUS_ALL_LOSS):  # a binary decision for each label
             for j in range(n):
                 signs[j] = -1
-            for j in range(example.label_count):
+            for j in range(example.true_count):
                 signs[example.labels[j]] = 1
         memset(signs + n, 0, sizeof(float) * (round_up_to_lanes(n) - n))
         if self.margin:
@@ -231,7 +231,7 @@ cdef class ClassifierWorker:
         Below the threshold, it is kept with a probability in proportion to its gradient's L1 norm,
         and the gradient is divided by that probability, so that it stays unbiased.
         """
-        cdef float norm = bag_ops.l1_norm(gradients, n), threshold = self.sampling_threshold * rate
+        cdef float norm = bag_ops.l1_norm(gradients, n), threshold = self.importance_threshold * rate
         if not norm < threshold:
             return True
         if norm <= threshold * (example.random & 0xFFFFFF) / 0x1000000 or norm < 1e-6 * threshold:

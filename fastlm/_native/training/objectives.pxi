@@ -34,7 +34,7 @@ cdef class Objective:
         cdef int c, j
         step.ops = self.ops
         step.frozen_outputs = not self.ops.trains_outputs
-        step.distinct_outputs = self.kind != NEGATIVE_SAMPLING
+        step.may_fuse = self.kind != NEGATIVE_SAMPLING
         fill(step.output_buffer.begin(), step.output_buffer.end(), self.outputs.row(0))
         if self.kind == FULL_SOFTMAX:
             step.n = self.max_outputs
@@ -78,7 +78,7 @@ cdef class Objective:
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
         # With 16 registers, a fused pass over so few outputs is no faster.
-        step.distinct_outputs = simd.REGISTERS > 16 and not collision | repeat
+        step.may_fuse = simd.REGISTERS > 16 and not collision | repeat
         # Signs are rewritten only then: a vector load of floats that were just stored would stall.
         if collision or step.had_collision:
             step.had_collision = collision

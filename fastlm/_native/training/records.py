@@ -45,7 +45,7 @@ class SharedBags(NamedTuple):
 class NegativeSampling(NamedTuple):
     table: NDArray[np.uint32]  # for the alias method
     size: int  # the negatives in a set
-    pool: int  # sets that are used in rotation
+    pool_sets: int  # that are used in rotation
     uses: int  # of each set, before the pool is drawn anew
 
 

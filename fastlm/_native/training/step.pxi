@@ -30,7 +30,7 @@ cdef class Step(CacheLinePadded):
         float* scores  # m rows of `pitch`
         int pitch
         bint frozen_outputs
-        bint distinct_outputs  # none occurs twice
+        bint may_fuse  # none occurs twice
         bint had_collision  # a centre may have been among its negatives, which changes the signs
         simd.RowOps* ops
         object memory  # keeps the arrays behind the pointers alive
@@ -65,7 +65,7 @@ cdef class Step(CacheLinePadded):
         return self.upcoming
 
     cdef inline bint can_fuse(self, int m) noexcept nogil:
-        return m <= simd.MAX_FUSED_INPUTS and self.distinct_outputs and not self.frozen_outputs
+        return m <= simd.MAX_FUSED_INPUTS and self.may_fuse and not self.frozen_outputs
 
     cdef inline float fused_step(
         self, Row* inputs, Row* updated, int m, int centres, float** masks, float rate
@@ -116,7 +116,7 @@ cdef class Step(CacheLinePadded):
         """
         cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
         cdef Row* outputs = self.outputs
-        cdef bint fuses = self.distinct_outputs and not self.frozen_outputs
+        cdef bint fuses = self.may_fuse and not self.frozen_outputs
         cdef int fused = simd.MAX_BACKWARD_INPUTS if fuses else 0
         cdef simd.PrefetchList upcoming = self.take_prefetches(0 < fused < self.m)
         if self.m <= fused:

@@ -107,37 +107,37 @@ cdef class Word2VecWorker(SegmentWorker):
         self.objective.prefetch_word(self.step, &self.windows.rows[centre + CENTRES_AHEAD])
 
     cdef inline void sgd_step(
-        self, int start, int m, int k, float** masks, int word
+        self, int start, int m, int centres, float** masks, int word
     ) noexcept nogil:
-        """Have m tokens from `start` predict k centres. Only the full softmax needs the `word`."""
+        """Have m tokens from `start` predict centres centres. Only the full softmax needs the `word`."""
         cdef Row* inputs = &self.token_rows[start]
         cdef Row* updated = &self.update_rows[start]
         if self.objective.kind != FULL_SOFTMAX and self.step.can_fuse(m):
-            self.loss += self.step.fused_step(inputs, updated, m, k, masks, self.rate)
+            self.loss += self.step.fused_step(inputs, updated, m, centres, masks, self.rate)
         else:
-            self.step.set_labels(m, k, masks)
+            self.step.set_labels(m, centres, masks)
             self.step.forward(inputs, m)
             self.loss += self.objective.loss_and_gradients(self.step, word, self.rate)
             self.step.backward_and_update(updated, self.gradients)
 
-    cdef inline int skipgram_shared_negatives(self, int centre, int k) noexcept nogil:
-        """Train k centres, each predicted by its context words, on one set of negatives."""
+    cdef inline int skipgram_shared_negatives(self, int centre, int centres) noexcept nogil:
+        """Train centres centres, each predicted by its context words, on one set of negatives."""
         cdef Window[MAX_CENTRES] group
         cdef int c, m, start = centre, end = centre
-        for c in range(k):
+        for c in range(centres):
             group[c] = self.windows.around(centre + c)
             start, end = min(start, group[c].left), max(end, group[c].right)
             self.predictions += group[c].size
             self.prefetch_after(centre + c)
-        self.objective.share_negatives(self.step, &self.windows.rows[centre], k)
+        self.objective.share_negatives(self.step, &self.windows.rows[centre], centres)
         self.objective.prefetch_negatives(self.step)
         while start < end:
             m = min(end - start, self.max_inputs)
-            for c in range(k):
+            for c in range(centres):
                 mask_context(self.masks[c], NULL, group[c], start, m, 0)
-            self.sgd_step(start, m, k, self.masks, 0)
+            self.sgd_step(start, m, centres, self.masks, 0)
             start += m
-        return k
+        return centres
 
     cdef inline int skipgram_one_centre(self, int centre) noexcept nogil:
         """Train one centre. To make its context contiguous, the first word stands in its slot."""

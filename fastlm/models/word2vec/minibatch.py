@@ -18,7 +18,7 @@ from fastlm.models.word2vec.settings import Word2VecSettings, mean_context_size
 
 MAX_STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
-POOL, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
+POOL_SETS, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
 TOP_NODES = 8  # as in the kernel
 _TOP_NODES_WINDOW = 63  # at most, since the kernel counts a window's branches in signed bytes
 _PATH_PADDING = (0, 16)  # entries that the kernel may read past the last path
@@ -60,11 +60,11 @@ def _plan_negative_sampling(
 ) -> MinibatchPlan:
     """Skip-gram on bags shares negatives less: they all push the common n-gram rows one way."""
     noise = sampling.negative_probabilities(counts, settings.ns_exponent)
-    objective = NegativeSampling(sampling.negative_table(noise), settings.negative, POOL, USES)
+    objective = NegativeSampling(sampling.negative_table(noise), settings.negative, POOL_SETS, USES)
     visits = frequencies + settings.negative * noise
     loss = (1 + settings.negative) * math.log(2)
     if settings.fresh_negatives:
-        return MinibatchPlan(objective._replace(pool=2, uses=1), 0, 1, visits, loss)
+        return MinibatchPlan(objective._replace(pool_sets=2, uses=1), 0, 1, visits, loss)
     predictions = MAX_STEP_RATE / rate / max(1, visits.max())  # a set may repeat a dominant word
     context = min(mean_context_size(settings), _WIDE_CONTEXT)
     centres = int(np.clip(predictions // context, 1, 2 if has_bags else CENTRES))
