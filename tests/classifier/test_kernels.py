@@ -82,7 +82,9 @@ def test_training_agrees_with_its_twin(isa, examples, settings, count):
     for at in range(0, len(texts), task.batch_size):
         batch = bags[at : at + task.batch_size], signs[at : at + task.batch_size]
         loss += twin.train_batch(inputs, outputs, *batch, task.objective, task.margin, 0.2)
-    assert train(state, task._replace(importance_threshold=0), texts) == pytest.approx(loss, rel=1e-3)
+    assert train(state, task._replace(importance_threshold=0), texts) == pytest.approx(
+        loss, rel=1e-3
+    )
     np.testing.assert_allclose(state.inputs, inputs, atol=2e-3)
     if outputs is not None:
         np.testing.assert_allclose(state.outputs, outputs, atol=2e-3)

@@ -69,12 +69,10 @@ def test_copied_tags_take_their_fraction_and_frozen_words_nothing(isa, architect
 
 @each_mode
 def test_inference_agrees_with_the_twin_and_changes_only_its_row(isa, mode):
-    task, schedule = (
-        make_task((80,), None, vector_size=20, **mode),
-        InferenceSchedule(7, 2, 0.05, 0.01),
-    )
+    task = make_task((80,), None, vector_size=20, **mode)
+    schedule = InferenceSchedule(7, 2, 0.05, 0.01)
     tags = task.tags._replace(matrix=aligned_zeros(1, 20))
-    task = task._replace(words=task.words._replace(frozen_outputs=True), tags=tags)
+    task = task._replace(infers=True, tags=tags)
     weights = task.words.inputs.matrix, task.words.outputs.matrix
     before, twin, worker = np.vstack(weights), DocumentTwin(task), kernels().Doc2VecWorker(task)
     for first in (0, 3, 6):

@@ -22,7 +22,8 @@ class DocumentTwin(Twin):
         super().__init__(task.words)
         self.doc2vec, self.first_tag = task, len(self.inputs)
         self.inputs = np.vstack([self.inputs, task.tags.matrix])
-        frozen = task.words.frozen_inputs | task.words.frozen_outputs
+        self.trains_outputs = not task.infers
+        frozen = task.words.frozen_inputs | task.infers
         self.task = task.words._replace(frozen_inputs=np.pad(frozen, (0, len(task.tags.matrix))))
 
     @property

@@ -72,6 +72,7 @@ class Twin:
         self.inputs = task.inputs.matrix.astype(np.float64)
         self.outputs = task.outputs.matrix.astype(np.float64)
         self.samples_negatives = isinstance(task.objective, NegativeSampling)
+        self.trains_outputs = True
         self.top_nodes = getattr(task.objective, "top_nodes", None)
 
     def train(self, starts, key, rate):
@@ -186,9 +187,7 @@ class Twin:
             for one, (row, gradient) in stage:
                 one.hidden_gradient[:] += gradient * self.outputs[row]
             for one, (row, gradient) in stage:
-                self.outputs[row] -= (
-                    self.rate * gradient * one.hidden * (not self.task.frozen_outputs)
-                )
+                self.outputs[row] -= self.rate * gradient * one.hidden * self.trains_outputs
         for one in scored:
             for row in one.context:  # each takes the whole gradient, undivided
                 self.inputs[row] -= (

@@ -99,7 +99,7 @@ def test_agrees_for_any_window_and_negatives(isa, mode, shape):
 @pytest.mark.parametrize("centres", [1, 2, 3, 4])
 def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
     task = make_task((150,), vector_size=4, negative=11)
-    objective, text = task.objective._replace(pool=3, uses=2), task.text._replace(segment_size=100)
+    objective, text = task.objective._replace(pool_sets=3, uses=2), task.text._replace(segment_size=100)
     assert_agrees(task._replace(objective=objective, text=text, centres=centres), rate=3e-3)
 
 
@@ -108,7 +108,7 @@ def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
 def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
     task = make_task((700,), words=300, min_count=1, vector_size=20, architecture=architecture)
     objective, text = (
-        task.objective._replace(pool=pool, uses=2),
+        task.objective._replace(pool_sets=pool, uses=2),
         task.text._replace(segment_size=400),
     )
     assert_agrees(task._replace(objective=objective, text=text), rate=0.01)
@@ -220,14 +220,6 @@ def test_frozen_rows_stay(isa, mode):
     before = task.inputs.matrix[frozen]
     assert_agrees(task._replace(frozen_inputs=frozen.astype(np.uint8)))
     assert (task.inputs.matrix[frozen] == before).all()
-
-
-@each_mode
-def test_frozen_outputs_stay(isa, mode):
-    task = make_task(vector_size=7, **mode)
-    before = task.outputs.matrix.copy()
-    assert_agrees(task._replace(frozen_outputs=True))
-    assert (task.outputs.matrix == before).all()
 
 
 @each_mode

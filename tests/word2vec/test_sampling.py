@@ -1,11 +1,12 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
+from twins.word2vec import negatives
 
-from fastlm._native.isa import kernels
-from fastlm._native.training.records import NegativeSampling
 from fastlm.models.word2vec.sampling import (
     PROBABILITY_SCALE,
     keep_probabilities,
@@ -27,10 +28,11 @@ def test_the_table_holds_the_exact_probabilities(counts, exponent):
     np.testing.assert_allclose(probabilities, weights / weights.sum(), atol=1e-8)
 
 
-def test_drawn_negatives_fit_count_to_the_three_quarters(isa):
+def test_drawn_negatives_fit_count_to_the_three_quarters():
+    """The kernel tests show that the twin's draws are the kernel's."""
     counts = 2000 // np.arange(1, 501)
     table = negative_table(negative_probabilities(counts, 0.75))
-    drawn = kernels().draw_negatives(NegativeSampling(table, 1, 6, 1), 400_000, 7)
+    drawn = list(islice(negatives(table, 7), 100_000))
     expected = counts**0.75 / (counts**0.75).sum() * len(drawn)
     assert chisquare(np.bincount(drawn, minlength=500), expected).pvalue > 0.001
 

@@ -5,21 +5,6 @@
 # N-grams are mapped to buckets by feature hashing (the hashing trick; Weinberger et al., 2009).
 # The weights give either the mean of the rows, as in fastText, or their TF-IDF weighted sum.
 
-cimport cython
-from libc.math cimport logf, sqrt
-from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.classifier.texts cimport TextBatch, Word, WordSlot, WordSplitter, hash_word
-from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport BagEntry
-from fastlm._native.text.hashes cimport SHORT_NGRAM, add_ngram_hashes, hash_short_ngrams
-
-import numpy as np
-
-
 cdef enum:
     UNKNOWN_WORD = -1
     STOP_WORD = -2

@@ -3,21 +3,6 @@
 # Where a text is the mean of its rows, the sum of a word's row and its character n-grams' rows is
 # the same in every text. A direct-mapped cache keeps those sums for recent words.
 
-cimport cython
-from libc.math cimport expf, floorf, isfinite
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcmp, memcpy, memset
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.classifier.texts cimport TextBatch, Word
-from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport ScoredLabel, TopLabels
-
-from fastlm._base.errors import InputError
-from fastlm._native.classifier.records import OBJECTIVES
-
-
 cdef enum:
     WORD_CACHE_FLOATS = 1 << 18
     MAX_CACHED_WORD_BYTES = 24

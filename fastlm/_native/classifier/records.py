@@ -17,7 +17,7 @@ class FeatureSpec(NamedTuple):
     max_n: int
     word_ngrams: int
     buckets: int
-    fold: bool = False  # lower-case the text, and make each punctuation mark a word
+    fold: bool = False  # case folding; also make each punctuation mark a word
     as_fasttext: bool = False  # split it at ASCII white space alone, and end it at a </s>
 
 

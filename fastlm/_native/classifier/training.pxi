@@ -3,27 +3,17 @@
 # 1. Forward: a text's hidden vector is the weighted sum of its bag's input rows, and its scores are
 #    the dot products of that with the output rows. Without a hidden layer, the sum is the scores.
 # 2. Loss: softmax, one-versus-all logistic, hierarchical softmax (Morin and Bengio, 2005), negative
-#    sampling (Mikolov et al., 2013), or the squared hinge loss of a linear SVM.
+#    sampling (Mikolov et al., 2013), or the squared hinge loss of a linear SVM. The default model,
+#    TF-IDF without a hidden layer, has a `margin`: the hinge then replaces the first two.
 # 3. Importance sampling: most easy examples, whose gradient is small, skip the backward pass.
 # 4. Backward: update the output rows, and then the input rows of the bag.
 #
-# Threads update the input rows without locks (Hogwild; Niu et al., 2011). Every text would write
+# Threads update the input rows without locks (Hogwild; Recht et al., 2011). Every text would write
 # the first output rows, so each thread has copies of those, which it merges periodically.
 #
 # Here, a "gradient" has already been multiplied by minus the learning rate: it is simply added.
 
-cimport cython
-from libc.stdint cimport int32_t, int64_t, int8_t, uint64_t
-from libc.string cimport memset
-from libcpp.vector cimport vector
-
-from fastlm._native cimport simd
-from fastlm._native.simd cimport bags as bag_ops
-from fastlm._native.simd.bags cimport BagEntry, UnweightedEntry
-from fastlm._native.simd.draws cimport below, random_bits
-
-from fastlm._base.arrays import aligned_zeros
-from fastlm._native.classifier.records import OBJECTIVES
+cdef double MIN_KEEP_PROBABILITY = 1e-6  # in importance sampling; it bounds the scaling
 
 
 cdef enum ClassifierLoss:
@@ -92,7 +82,7 @@ cdef class ClassifierWorker:
             self.hidden_gradients.push_back(&self.vectors[self.batch_size + i, 0])
         if task.outputs is not None:
             self.outputs = HogwildRows(task.outputs)
-            for i in range(max_scores + 3):  # `dots` reads the rows in fours
+            for i in range(max_scores + SPARE_OUTPUTS):
                 self.output_rows.push_back(self.outputs.row(min(i, self.label_count - 1)))
 
     def __dealloc__(self):
@@ -144,7 +134,7 @@ cdef class ClassifierWorker:
         cdef bint has_hidden = self.outputs is not None
         for i in range(m):
             self.sum_inputs(self.hidden[i] if has_hidden else scores + i * stride, &batch[i])
-        if self.loss_kind == HIERARCHICAL_LOSS:  # here and below, a minibatch is one example
+        if self.loss_kind == HIERARCHICAL_LOSS:  # in these two branches, a minibatch is one example
             n = self.select_path(batch.target)
         elif self.loss_kind == NEGATIVE_SAMPLING_LOSS:
             n = self.select_negatives(batch.target)
@@ -213,7 +203,8 @@ cdef class ClassifierWorker:
             loss += bag_ops.softmax(scores, n, -rate)
             scores[example.target] += rate
             return loss
-        if self.loss_kind in (SOFTMAX_LOSS, ONE_VERSUS_ALL_LOSS):  # a binary decision for each label
+        # A binary decision for each label. SOFTMAX_LOSS gets here only with a margin, as a hinge.
+        if self.loss_kind in (SOFTMAX_LOSS, ONE_VERSUS_ALL_LOSS):
             for j in range(n):
                 signs[j] = -1
             for j in range(example.true_count):
@@ -231,10 +222,12 @@ cdef class ClassifierWorker:
         Below the threshold, it is kept with a probability in proportion to its gradient's L1 norm,
         and the gradient is divided by that probability, so that it stays unbiased.
         """
-        cdef float norm = bag_ops.l1_norm(gradients, n), threshold = self.importance_threshold * rate
+        cdef float norm = bag_ops.l1_norm(gradients, n)
+        cdef float threshold = self.importance_threshold * rate
         if not norm < threshold:
             return True
-        if norm <= threshold * (example.random & 0xFFFFFF) / 0x1000000 or norm < 1e-6 * threshold:
+        cdef float uniform = <float>(example.random % (1 << 24)) / (1 << 24)  # in [0, 1)
+        if norm <= threshold * uniform or norm < MIN_KEEP_PROBABILITY * threshold:
             return False
         bag_ops.scale(gradients, n, threshold / norm)
         return True

@@ -55,8 +55,7 @@ struct CbowContexts {
 
 // CBOW for two centre words. An output that occurs twice gives its updated value the second time.
 template <int VECTORS>
-INLINE float cbow_step(const CbowContexts& contexts, const StepArgs& args, bool trains_outputs,
-                       int length) {
+INLINE float cbow_step(const CbowContexts& contexts, const StepArgs& args, int length) {
   const auto [inputs, updated, count, mean_weights, masks, pitch, buffers] = contexts;
   const auto [outputs, n, labels, scores, ahead, rate] = args;
   alignas(64) float local[4][std::max(VECTORS, 1) * LANES];  // in registers, if they fit
@@ -67,10 +66,7 @@ INLINE float cbow_step(const CbowContexts& contexts, const StepArgs& args, bool 
   for (int j = 0; j < n; j += 4)
     dot_tile<VECTORS, 4, 2, true>(outputs + j, hidden, length, scores + j * 2, 2);
   float loss = logistic_gradients(scores, labels, n * 2, rate);
-  if (trains_outputs)
-    backward_rows<false, VECTORS, 2>(hidden, gradients, outputs, n, {scores, 1, 2}, ahead, length);
-  else
-    weighted_sums<false, VECTORS>(gradients, 2, outputs, n, {scores, 1, 2}, length);
+  backward_rows<false, VECTORS, 2>(hidden, gradients, outputs, n, {scores, 1, 2}, ahead, length);
   low_rank_update<VECTORS, 2>(updated, count, gradients, {masks, 1, pitch}, length);
   return loss;
 }

@@ -16,7 +16,7 @@ constexpr auto dispatch_table(Make make, std::integer_sequence<int, INDICES...>)
 }
 
 struct RowOps {
-  bool trains_outputs = false;  // then rows are also prefetched for writing
+  bool trains_outputs = true;  // then rows are also prefetched for writing
   virtual ~RowOps() = default;
   virtual void begin_step() {}
   // The forward pass: scores[i * pitch + j] = inputs[i] . outputs[j]. The pitch is n rounded up to
@@ -88,7 +88,7 @@ struct SizedRowOps final : RowOps {
     return by_inputs[m - 1](inputs, updated, args, any_length);
   }
   float cbow_step(const CbowContexts& contexts, const StepArgs& args) override {
-    return simd::cbow_step<VECTORS>(contexts, args, trains_outputs, length());
+    return simd::cbow_step<VECTORS>(contexts, args, length());
   }
   void merge(float* shared, float* local, float* snapshot, float fraction) override {
     for (int c = 0, end = length(); c < end; c += LANES) {

@@ -37,7 +37,7 @@ struct Trace final : RowOps {
     return 0;
   }
   float cbow_step(const CbowContexts& contexts, const StepArgs& args) override {
-    read(contexts.inputs, contexts.count), read(args.outputs, args.n, trains_outputs);
+    read(contexts.inputs, contexts.count), write(args.outputs, args.n);
     write(contexts.updated, contexts.count);
     return 0;
   }

@@ -17,7 +17,7 @@ cdef class CbowPair(CacheLinePadded):
         # Each has a row for either centre.
         float* masks[2]  # over the tokens: 1 in its context, or else 0
         float* mean_weights[2]  # the mask, divided by the size of the context
-        float* hidden_masks[2]  # over the hidden vectors: 1 for its own, if it has a context
+        float* hidden_masks[2]  # over the hidden vectors: 1 at the centre's, if it has a context
         object memory
 
     def __init__(self, task, Objective objective, Windows windows, Step step):
@@ -64,7 +64,7 @@ cdef class CbowPair(CacheLinePadded):
 
     cdef inline float fused_step(self, const simd.CbowContexts& pair, float rate) noexcept nogil:
         cdef bint usual = self.has_context[0] & self.has_context[1] & (not self.step.had_collision)
-        if not usual & self.has_usual_labels:
+        if not (usual & self.has_usual_labels):
             self.hidden_masks[0][0] = self.has_context[0]
             self.hidden_masks[1][1] = self.has_context[1]
             self.step.set_transposed_labels(2, 2, self.hidden_masks)

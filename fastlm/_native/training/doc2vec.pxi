@@ -38,7 +38,8 @@ cdef class Doc2VecWorker(SegmentWorker):
         super().__init__(task.words)
         self.tags = TagRows(task.tags)
         self.is_dm, self.groups = task.is_dm, task.groups
-        self.infers = task.words.frozen_outputs
+        self.infers = task.infers
+        self.ops.trains_outputs = not self.infers
         self.objective.max_outputs *= max(self.groups, 1)
         self.step = self.objective.new_step(2 if self.centres else 1)
 
@@ -85,10 +86,11 @@ cdef class Doc2VecWorker(SegmentWorker):
         cdef int64_t document, at
         if self.bags is not None:
             self.bags.load(self.windows, self.token_rows.data())
-        for i in range(self.windows.count if self.is_dm else 0):
-            if self.bags is None:
-                self.token_rows[i] = self.inputs.row(words[i])
-            self.update_rows[i] = self.discard if self.frozen[words[i]] else self.token_rows[i]
+        if self.is_dm:
+            for i in range(self.windows.count):
+                if self.bags is None:
+                    self.token_rows[i] = self.inputs.row(words[i])
+                self.update_rows[i] = self.discard if self.frozen[words[i]] else self.token_rows[i]
         while centre < stop:
             document = self.windows.sentences[centre]
             end = centre + 1

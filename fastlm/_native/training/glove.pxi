@@ -5,11 +5,6 @@
 #
 # Threads race on the rows as in Hogwild, but each works in another tile of the matrix.
 
-from libc.math cimport log
-
-from fastlm._native.counts.cell cimport Cell
-
-
 cdef enum:
     GLOVE_BATCH = 256  # cells whose logarithms are taken at once
     CELLS_AHEAD = 4  # how early rows are prefetched

@@ -94,7 +94,7 @@ cdef class TopTreeNodes(CacheLinePadded):
         self.step = Step(TOP_NODES)
         self.step.ops = objective.ops
         self.step.n = TOP_NODES
-        self.step.frozen_outputs, self.step.may_fuse = task.frozen_outputs, True
+        self.step.may_fuse = True
         for node in range(TOP_NODES):
             self.step.outputs[node] = objective.outputs.row(node)
 

@@ -56,7 +56,9 @@ cdef class HogwildRows(CacheLinePadded):
         """Add a fraction of each copy's change to its shared row, and restart it from there."""
         cdef Row local = self.bases[1], snapshots = local + self.hot * self.stride
         cdef int64_t index, at
-        for index in range(self.hot if self.unmerged else 0):
+        if not self.unmerged:
+            return
+        for index in range(self.hot):
             at = index * self.stride
             ops.prefetch(&self.matrix[min(index + 3, self.hot - 1), 0])
             ops.merge(self.bases[0] + at, local + at, snapshots + at, self.merge_fractions[index])

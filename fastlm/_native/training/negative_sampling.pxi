@@ -29,13 +29,14 @@ cdef class NegativeSampler(CacheLinePadded):
         int uses, cursor, uses_left
         uint64_t key, draws
         # A Bloom filter with one hash for each set of the pool, as one bit of these bytes. Every
-        # eighth set has the same bit, and `set_bit` is that of the set taken last.
+        # eighth set has the same bit.
         uint8_t filter[FILTER_SIZE]
-        uint8_t repeating, set_bit  # the first: the sets in which two words have the same hash
+        uint8_t repeating  # the bits of the sets in which two words have the same hash
+        uint8_t set_bit  # that of the set taken last
 
     def __init__(self, sampling):
-        self.table, self.size, sets, self.uses = sampling
-        self.pool_size = self.size * sets
+        self.table, self.size, pool_sets, self.uses = sampling
+        self.pool_size = self.size * pool_sets
         self.buffer.resize(2 * self.pool_size)
         self.pool, self.next_pool = &self.buffer[0], &self.buffer[self.pool_size]
 
@@ -60,7 +61,8 @@ cdef class NegativeSampler(CacheLinePadded):
             # A mask of all ones or zeros, since a branch would mispredict.
             stays = -<uint32_t>bernoulli(bits, table[slot].keep_probability)
             group = &table[(slot & stays) | (table[slot].alias & ~stays)]
-            drawn[i] = group.first + below(bits * 0x9E3779B97F4A7C15ULL, group.size)  # rehashed
+            # Fibonacci hashing, by 2^64 over the golden ratio, gives a second draw from the bits.
+            drawn[i] = group.first + below(bits * 0x9E3779B97F4A7C15ULL, group.size)
         self.pool, self.next_pool = self.next_pool, drawn
         self.draws = draws + self.pool_size
         self.cursor, self.uses_left = 0, self.uses
@@ -102,10 +104,3 @@ cdef class NegativeSampler(CacheLinePadded):
         while j < self.size:
             step.queue_prefetch(rows.row(self.next_pool[self.cursor - self.size + j]))
             j += self.uses
-
-
-def draw_negatives(sampling, Py_ssize_t count, uint64_t key):
-    """For tests: return the first word of each of the first `count` sets that `key` gives."""
-    cdef NegativeSampler negatives = NegativeSampler(sampling)
-    negatives.restart(key)
-    return [negatives.take()[0] for _ in range(count)]

@@ -78,7 +78,7 @@ cdef class Objective:
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
         # With 16 registers, a fused pass over so few outputs is no faster.
-        step.may_fuse = simd.REGISTERS > 16 and not collision | repeat
+        step.may_fuse = simd.REGISTERS > 16 and not (collision | repeat)
         # Signs are rewritten only then: a vector load of floats that were just stored would stall.
         if collision or step.had_collision:
             step.had_collision = collision

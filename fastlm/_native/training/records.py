@@ -38,8 +38,10 @@ class Bags(NamedTuple):
 
 
 class SharedBags(NamedTuple):
+    """Bags whose updates are damped: see `damp_bags` in models/word2vec/hot_rows.py."""
+
     bags: Bags
-    update_fractions: Float32s  # for each of `bags.rows`: of its bag's change, that it takes
+    update_fractions: Float32s  # of its bag's change, that each of `bags.rows` receives
 
 
 class NegativeSampling(NamedTuple):
@@ -74,12 +76,11 @@ class Word2VecTask(NamedTuple):
     cbow: bool
     objective: NegativeSampling | HierarchicalSoftmax | None  # None is the full softmax
     vector_size: int
-    centres: int  # that share a step's negatives; or 0, if each prediction has its own
+    centres: int  # that share a step's negatives; or 0, if each prediction has a new set
     max_inputs: int  # of one step
     inputs: SharedRows
     outputs: SharedRows
     frozen_inputs: Bytes
-    frozen_outputs: bool = False
     bags: SharedBags | None = None  # or each input is one row. With them, no input is thread-local
 
 
@@ -94,10 +95,11 @@ class SharedTags(NamedTuple):
 
 
 class Doc2VecTask(NamedTuple):
-    words: Word2VecTask  # as for CBOW. If its outputs are frozen, only the tags learn
+    words: Word2VecTask  # as for CBOW
     tags: SharedTags
     is_dm: bool  # PV-DM, and not PV-DBOW
     groups: int  # of `words.centres` words, that a tag predicts in a step; or 0, for single words
+    infers: bool = False  # only the tags learn
 
 
 class InferenceSchedule(NamedTuple):

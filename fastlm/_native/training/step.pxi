@@ -1,10 +1,13 @@
 # One SGD step on a minibatch of m input rows and n output rows; word2vec.pxi has the formulas.
 # All scores are taken at the old weights, and a row that occurs twice gets both updates.
+# Gradients use the old weights too, except in `backward` and in the fused step of CBOW: there an
+# output row that occurs twice contributes its updated value the second time.
 
 cdef enum:
     MAX_INPUTS = 24
     MAX_CENTRES = 4
     SPARE_OUTPUTS = 3  # the forward pass takes outputs in fours
+    SPARE_SIGNS = 16  # they are read in whole SIMD vectors
 
 
 @cython.final
@@ -21,7 +24,7 @@ cdef class Step(CacheLinePadded):
         Row* inputs
         Row* outputs
         int m, n
-        simd.PrefetchList upcoming  # on a Huffman path, or else in `prefetch_queue`
+        simd.PrefetchList upcoming  # rows to prefetch; points into `prefetch_queue` or a path
         int prefetch_capacity
         vector[Row] output_buffer, prefetch_queue
         float* signs[MAX_CENTRES]  # for each centre and output: +1 positive, -1 negative, 0 neither
@@ -29,8 +32,8 @@ cdef class Step(CacheLinePadded):
         float* label_buffer
         float* scores  # m rows of `pitch`
         int pitch
-        bint frozen_outputs
-        bint may_fuse  # none occurs twice
+        bint frozen_outputs  # in Doc2Vec's inference, which calls only `backward`
+        bint may_fuse  # no output occurs twice, and one pass over them is the faster way
         bint had_collision  # a centre may have been among its negatives, which changes the signs
         simd.RowOps* ops
         object memory  # keeps the arrays behind the pointers alive
@@ -38,7 +41,7 @@ cdef class Step(CacheLinePadded):
     def __init__(self, int64_t max_outputs):
         cdef int64_t padded_outputs = max_outputs + SPARE_OUTPUTS
         cdef float[:, ::1] matrices = aligned_zeros(2, MAX_INPUTS * padded_outputs + simd.LANES)
-        cdef float[:, ::1] signs = aligned_zeros(MAX_CENTRES, max_outputs + 16)
+        cdef float[:, ::1] signs = aligned_zeros(MAX_CENTRES, max_outputs + SPARE_SIGNS)
         self.memory = matrices, signs
         point_at_rows(self.signs, signs)
         self.label_buffer, self.scores = &matrices[0, 0], &matrices[1, 0]
@@ -65,7 +68,7 @@ cdef class Step(CacheLinePadded):
         return self.upcoming
 
     cdef inline bint can_fuse(self, int m) noexcept nogil:
-        return m <= simd.MAX_FUSED_INPUTS and self.may_fuse and not self.frozen_outputs
+        return m <= simd.MAX_FUSED_INPUTS and self.may_fuse
 
     cdef inline float fused_step(
         self, Row* inputs, Row* updated, int m, int centres, float** masks, float rate
@@ -78,11 +81,11 @@ cdef class Step(CacheLinePadded):
         simd.label_matrix(self.label_buffer, self.n, m, centres, self.signs, masks)
 
     cdef inline simd.StepArgs fused_args(self, float rate) noexcept nogil:
-        cdef simd.PrefetchList upcoming = self.take_prefetches(not self.frozen_outputs)
+        cdef simd.PrefetchList upcoming = self.take_prefetches(True)
         return simd.StepArgs(self.outputs, self.n, self.label_buffer, self.scores, upcoming, rate)
 
     cdef inline int padded_n(self) noexcept nogil:
-        return (self.n + SPARE_OUTPUTS) & ~SPARE_OUTPUTS
+        return (self.n + SPARE_OUTPUTS) & ~SPARE_OUTPUTS  # rounded up to a multiple of 4
 
     cdef inline void set_labels(self, int m, int centres, float** masks) noexcept nogil:
         """`masks[c][i]` is 1 if input i predicts centre c, and otherwise 0."""
@@ -110,26 +113,26 @@ cdef class Step(CacheLinePadded):
     cdef inline void backward_and_update(self, Row* updated, Row* gradients) noexcept nogil:
         """Update the outputs, and add the gradient of input i to `updated[i]`.
 
-        The first few inputs get one fused pass. The rest take their `gradients` before it, since
-        those from updated outputs lower the quality on many threads. Outputs that may repeat are
-        never fused: their updated values would make training diverge sooner.
+        The first few inputs get a combined backward pass, which reads and writes each output once.
+        The gradients of the other inputs are computed first, before the outputs change: taking
+        them afterwards lowers the quality on many threads. If an output may repeat, no input gets
+        the combined pass, where its updated value would make training diverge sooner.
         """
         cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
         cdef Row* outputs = self.outputs
-        cdef bint fuses = self.may_fuse and not self.frozen_outputs
-        cdef int fused = simd.MAX_BACKWARD_INPUTS if fuses else 0
-        cdef simd.PrefetchList upcoming = self.take_prefetches(0 < fused < self.m)
-        if self.m <= fused:
+        cdef int combined = simd.MAX_BACKWARD_INPUTS if self.may_fuse else 0
+        cdef int others = self.m - combined
+        cdef simd.PrefetchList upcoming = self.take_prefetches(0 < combined < self.m)
+        if others <= 0:
             self.ops.backward_and_update(self.inputs, updated, self.m, outputs, self.n, g)
             return
         cdef simd.Coefficients rest = g
-        rest.values += fused * self.pitch
-        self.ops.set_weighted_sums(gradients + fused, self.m - fused, outputs, self.n, rest)
-        if fused:
+        rest.values += combined * self.pitch
+        self.ops.set_weighted_sums(gradients + combined, others, outputs, self.n, rest)
+        if combined:
             self.ops.backward_widest(self.inputs, gradients, outputs, self.n, g, upcoming)
-        if not self.frozen_outputs:
-            rest.target_stride, rest.source_stride = 1, self.pitch  # the transpose
-            self.ops.add_weighted_sums(outputs, self.n, self.inputs + fused, self.m - fused, rest)
+        rest.target_stride, rest.source_stride = 1, self.pitch  # the transpose
+        self.ops.add_weighted_sums(outputs, self.n, self.inputs + combined, others, rest)
         self.ops.add_rows(updated, gradients, self.m)
 
     cdef inline void backward(self, Row* gradients) noexcept nogil:

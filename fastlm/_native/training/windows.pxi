@@ -1,11 +1,12 @@
-# Subsampling of frequent words (Mikolov et al., 2013) and context windows of random width.
+# Subsampling, which drops tokens of frequent words at random (Mikolov et al., 2013), and context
+# windows of random width.
 #
 # A segment is a stretch of consecutive tokens, usually 1,024. All its random choices are made
 # before it is trained, so the training loop has no unpredictable branch, and knows which rows to
 # prefetch. They depend only on a token's position, so adjacent segments agree on their overlap.
 
 cdef enum:
-    LOOKAHEAD = 66  # how far past a window a prefetch may look
+    LOOKAHEAD = 66  # how far past the tokens a prefetch looks: 2 * PATHS_AHEAD, and a CBOW pair
     TOKENS_AHEAD = 32  # how early a token's entry in the subsampling table is prefetched
 
 
@@ -117,7 +118,9 @@ cdef class Windows(CacheLinePadded):
             sentence_start = n
             ends += 1
         self.count = n
-        for i in range(n, n + LOOKAHEAD):  # an earlier segment's words could change the rounding
+        # The last step may take these as spare centres. Words left by an earlier segment would then
+        # decide whether that step is fused, which rounds differently.
+        for i in range(n, n + LOOKAHEAD):
             self.rows[i] = 0
 
     cdef void prefetch(self, int64_t start, int count) noexcept nogil:

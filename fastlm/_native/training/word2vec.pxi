@@ -18,13 +18,18 @@
 #     gradient    G = -rate dloss/dS = rate Y sigmoid(-sign(Y) S)
 #     update      V += G V' and V' += G^T V, from the old values  Step.backward_and_update
 #
-# simd/fused_step.h does the same in one call, where it can. The variants change only the rows:
+# simd/fused_step.h does the same in one call, where it can, and step.pxi notes where a repeated
+# output gives its new value. The variants change only the rows:
 #
 #     CBOW                    V holds the mean of each context            cbow.pxi
 #     hierarchical softmax    V' holds the nodes on the centre's path     hierarchical_softmax.pxi
 #     fastText                a row of V is a mean of n-gram rows         subwords.pxi
 #
 # windows.pxi does the subsampling and draws the windows, and worker.pxi has the outer loop.
+
+cdef enum:
+    USUAL_CENTRES = 3  # CENTRES in models/word2vec/minibatch.py
+
 
 @cython.final
 cdef class Word2VecWorker(SegmentWorker):
@@ -55,7 +60,8 @@ cdef class Word2VecWorker(SegmentWorker):
         self.memory = rows, masks
         point_at_rows(self.gradients, rows[:MAX_INPUTS])
         point_at_rows(self.masks, masks[:MAX_CENTRES])
-        self.discard, self.ones = &rows[MAX_INPUTS, 0], &masks[MAX_CENTRES, 0]
+        self.discard = &rows[MAX_INPUTS, 0]  # a sink for the updates of frozen words
+        self.ones = &masks[MAX_CENTRES, 0]
         masks[MAX_CENTRES, :] = 1
 
     def take_trace(self):
@@ -64,10 +70,6 @@ cdef class Word2VecWorker(SegmentWorker):
         if self.traced:
             events.swap((<simd.Trace*>self.ops).events)
         return np.array(events, np.uint64)
-
-    cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
-        self.windows.plan(start, end, key)
-        self.objective.plan(self.windows, random_bits(~key, start))
 
     cdef void train_segment(self) noexcept nogil:
         cdef int centre = self.windows.first, stop = self.windows.stop
@@ -78,11 +80,11 @@ cdef class Word2VecWorker(SegmentWorker):
             self.ops.begin_step()
             if self.cbow is not None:
                 centre += self.cbow_pair(centre)
-            elif self.centres == 3:  # the usual number, as a constant so that loops are unrolled
-                centre += self.skipgram_shared_negatives(centre, 3)
+            elif self.centres == USUAL_CENTRES:  # as a constant, so that the loops are unrolled
+                centre += self.skipgram_shared_negatives(centre, USUAL_CENTRES)
             elif self.centres:
                 centre += self.skipgram_shared_negatives(centre, self.centres)
-            else:
+            else:  # no shared negatives: a tree, the full softmax, or new ones for each pair
                 centre += self.skipgram_one_centre(centre)
                 self.train_top_nodes(centre if centre < stop else self.windows.count)
 
@@ -98,9 +100,10 @@ cdef class Word2VecWorker(SegmentWorker):
                 self.token_rows[i] = self.inputs.row(words[i])
         for i in range(self.windows.count):
             self.update_rows[i] = self.token_rows[i]
-        for i in range(self.windows.count if self.has_frozen else 0):
-            if self.frozen[words[i]]:
-                self.update_rows[i] = self.discard
+        if self.has_frozen:
+            for i in range(self.windows.count):
+                if self.frozen[words[i]]:
+                    self.update_rows[i] = self.discard
 
     cdef inline void prefetch_after(self, int centre) noexcept nogil:
         self.step.queue_prefetch(self.token_rows[centre + CENTRES_AHEAD + self.windows.window])
@@ -109,7 +112,7 @@ cdef class Word2VecWorker(SegmentWorker):
     cdef inline void sgd_step(
         self, int start, int m, int centres, float** masks, int word
     ) noexcept nogil:
-        """Have m tokens from `start` predict centres centres. Only the full softmax needs the `word`."""
+        """Have m tokens from `start` predict the centres. Only the full softmax needs `word`."""
         cdef Row* inputs = &self.token_rows[start]
         cdef Row* updated = &self.update_rows[start]
         if self.objective.kind != FULL_SOFTMAX and self.step.can_fuse(m):
@@ -121,7 +124,7 @@ cdef class Word2VecWorker(SegmentWorker):
             self.step.backward_and_update(updated, self.gradients)
 
     cdef inline int skipgram_shared_negatives(self, int centre, int centres) noexcept nogil:
-        """Train centres centres, each predicted by its context words, on one set of negatives."""
+        """Train adjacent centres, each predicted by its context words, on one set of negatives."""
         cdef Window[MAX_CENTRES] group
         cdef int c, m, start = centre, end = centre
         for c in range(centres):

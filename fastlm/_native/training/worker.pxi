@@ -5,7 +5,7 @@ cdef enum:
 
 
 cdef class SegmentWorker(CacheLinePadded):
-    """All that one thread owns while it trains. A subclass makes `step` and `discard`."""
+    """The state of one training thread. A subclass makes `step` and `discard`."""
 
     cdef:
         Windows windows
@@ -14,7 +14,7 @@ cdef class SegmentWorker(CacheLinePadded):
         Step step
         BagCache bags  # or None, if each input is one row
         const uint8_t[::1] frozen
-        int centres
+        int centres  # that share a set of negatives; or 0, if each prediction has a new set
         simd.RowOps* ops
         int64_t segment_size, token_count
 
@@ -31,7 +31,6 @@ cdef class SegmentWorker(CacheLinePadded):
     def __init__(self, task, bint traced=False):
         """A `traced` worker computes nothing, and only records the rows that it would touch."""
         self.ops = <simd.RowOps*>new simd.Trace() if traced else simd.new_row_ops(task.vector_size)
-        self.ops.trains_outputs = not task.frozen_outputs
         self.windows = Windows(task.text)
         self.objective = Objective(task)
         self.objective.ops = self.ops
@@ -82,6 +81,8 @@ cdef class SegmentWorker(CacheLinePadded):
 
     cdef void plan(self, int64_t start, int64_t end, uint64_t key) noexcept nogil:
         """Draw the windows and seed the negatives of the segment [start, end)."""
+        self.windows.plan(start, end, key)
+        self.objective.plan(self.windows, random_bits(~key, start))
 
     cdef void train_segment(self) noexcept nogil:
         """Train the planned segment."""

@@ -100,9 +100,9 @@ class Inference:
                 inputs=records.SharedRows(state.weights.inputs, _NO_COPIES, 1),
                 outputs=records.SharedRows(state.weights.outputs, _NO_COPIES, 1),
                 frozen_inputs=state.frozen.mask,
-                frozen_outputs=True,
             )
-            yield doc2vec_task(self.settings.architecture == "dm", cbow, tags, plan, self._rate)
+            task = doc2vec_task(self.settings.architecture == "dm", cbow, tags, plan, self._rate)
+            yield task._replace(infers=True)
 
     def _train(
         self, tasks: list[records.Doc2VecTask], documents: Int64s, epochs: int, progress: bool

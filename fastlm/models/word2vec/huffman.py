@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastlm._base.arrays import Int64s
-from fastlm._native.training.huffman import build_huffman_tree, fill_paths
+from fastlm._native.training.huffman import build_paths
 from fastlm._native.training.records import Paths
 
 
@@ -14,8 +14,4 @@ def huffman_paths(counts: Int64s, order: Int64s | None = None) -> Paths:
     """
     counts = np.ascontiguousarray(counts, np.int64)
     order = np.argsort(counts, kind="stable") if order is None else order
-    parents, signs, depths = build_huffman_tree(counts, order)
-    offsets = np.concatenate([[0], np.cumsum(depths[: len(counts)])])
-    paths = Paths(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int8))
-    fill_paths(parents, signs, offsets, paths.nodes, paths.signs)
-    return paths
+    return Paths(*build_paths(counts, order))
