@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import DivergenceError
+from fastlm._base.errors import DivergenceError, InputError
+from fastlm._base.warning import warn
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.text.sources.reader import Source
-from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job
-from fastlm.training.hooks import Callback, Hooks
-from fastlm.training.loop import train
+from fastlm.training.frozen_rows import FrozenRows
+from fastlm.training.loop import Callback, Hooks, train
 from fastlm.training.settings import EmbeddingSettings, SettingsT
 from fastlm.training.state import EmbeddingState, TrainingData
 from fastlm.training.trained_model import TrainedModel
@@ -67,9 +69,8 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
         state, data = self._begin(source, progress)
-        return self._train(
-            state.with_pretrained(pretrained, freeze), self._job(state, data, progress), hooks
-        )
+        state = state.with_pretrained(pretrained, freeze)
+        return self._train(state, self._job(state, data, progress), hooks)
 
     def update(
         self: Model,
@@ -145,12 +146,17 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         earlier = copy(self)
         self._set_state(state, state.settings)
         try:
-            train(state, job, after_epoch, hooks.progress)
+            train(state, job, state.settings.epochs, after_epoch, hooks.progress)
         except DivergenceError:
             self._roll_back(earlier)
             raise
         finally:
             self._clear_caches()
+        if not any(epoch.loss for epoch in state.run):
+            warn(
+                "no word ever had another in its window, so the vectors are untrained: give "
+                "longer sentences, lower `min_count` or set `sample` to 0"
+            )
         return self
 
     def _clear_caches(self) -> None:
@@ -180,10 +186,22 @@ class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[Settin
         return replace(self._state.settings, combine=self.combine, center=self.center)
 
     def _new_state(
-        self, data: TrainingData, lexicon: Lexicon | None = None
+        self, data: TrainingData, lexicon: Lexicon | None = None, settings: SettingsT | None = None
     ) -> EmbeddingState[SettingsT]:
         """Return random weights for the words of `lexicon`, or else the frequent ones of `data`."""
-        return EmbeddingState.start(self._weights_type, self._settings, data, lexicon)
+        settings = settings or self._settings
+        lexicon = lexicon or choose_words(settings, data.vocabulary, Tokenizer.of(data.tokenizer))
+        words = lexicon.vocabulary
+        if len(words) < 2:
+            raise InputError(
+                f"the vocabulary is the one word {words.words[0]!r}, and training needs two: "
+                "give more text, or lower `min_count`"
+            )
+        weights = self._weights_type(settings, self._weights_type.make_layout(settings, words))
+        frozen = FrozenRows.none(len(words), weights.size)
+        state = EmbeddingState(settings, lexicon, weights, frozen)
+        state.randomize()
+        return state.begin_run(data)
 
     def _begin(
         self, source: Source, progress: bool

@@ -3,16 +3,21 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from functools import partial
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from fastlm._base.errors import DivergenceError
+from fastlm._base.progress import ProgressBar
 from fastlm._base.threads import map_in_threads
 
 DIVERGED_LOSS = 5  # times the loss of an untrained model
+MIN_ROW_WORK = 64  # floats, in estimates of work: narrower rows are hardly faster
 
 Worker = TypeVar("Worker")
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class ChunkResult(NamedTuple):
         return ChunkResult(*map(operator.add, self, other))
 
 
-class Job(Protocol):
+class Job(Protocol[Worker, Chunk]):
     """A model's data and weights, prepared for its kernel.
 
     The types of a worker and of a chunk are up to the job: the loop only passes them back.
@@ -69,18 +74,18 @@ class Job(Protocol):
     unit: str
     threads: int
 
-    def new_worker(self) -> Any:
+    def new_worker(self) -> Worker:
         """Make the state of one thread."""
 
-    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
+    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
         """Split an epoch into chunks. `span` is its start and end, as fractions of the run."""
 
-    def train(self, worker: Any, chunk: Any) -> ChunkResult:
+    def train(self, worker: Worker, chunk: Chunk) -> ChunkResult:
         """Train a chunk into the shared weights. Ctrl-C waits for it: aim at 0.1 s or less."""
 
 
 def epoch_random(seed: int, epoch: int) -> np.random.Generator:
-    """Give each epoch its own randomness, so that a resumed run repeats an unbroken one."""
+    """Give each epoch a separate stream, so that a resumed run repeats an unbroken one."""
     return np.random.default_rng([seed, epoch])
 
 
@@ -103,34 +108,35 @@ class IdleWorkers(Generic[Worker]):
         except IndexError:
             return self._new_worker()
 
+    def call(self, work: Callable[[Worker, Chunk], Result], chunk: Chunk) -> Result:
+        """Return `work(worker, chunk)`, with a worker that no other thread is using."""
+        worker = self.acquire()
+        result = work(worker, chunk)
+        self.release(worker)
+        return result
 
-class WorkerPool:
+
+class WorkerPool(Generic[Worker, Chunk]):
     """Trains a job's chunks on its threads. The workers last for all epochs."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job[Worker, Chunk]) -> None:
         self._job = job
         self._workers = IdleWorkers(job.new_worker)
 
-    def run(self, chunks: Iterable[Any], bar: Any = None) -> ChunkResult:
+    def run(self, chunks: Iterable[Chunk], bar: ProgressBar | None = None) -> ChunkResult:
         """Train the chunks, advance the progress bar, and stop as soon as the loss diverges."""
-        if self._job.threads == 1:
-            results: Iterable[ChunkResult] = map(self._train, chunks)
-        else:
-            results = map_in_threads(self._train, chunks, self._job.threads)
+        train = partial(self._workers.call, self._job.train)
+        threads = self._job.threads
         total = ChunkResult()
-        for result in results:
+        for result in (
+            map(train, chunks) if threads == 1 else map_in_threads(train, chunks, threads)
+        ):
             total = total.plus(result)
             if not total.loss <= total.ceiling:  # also true of NaN
                 raise diverged(f"the loss has reached {total.mean_loss:.3g}")
             if bar is not None:
                 bar.update(result.tokens)
         return total
-
-    def _train(self, chunk: Any) -> ChunkResult:
-        worker = self._workers.acquire()
-        result = self._job.train(worker, chunk)
-        self._workers.release(worker)
-        return result
 
 
 def diverged(symptom: str) -> DivergenceError:

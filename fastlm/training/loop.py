@@ -1,36 +1,56 @@
 """The training loop, which knows no model. A run is the epochs of one `fit` or `update`."""
 
+import os
 import time
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Collection
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import Any, Generic, TypeVar
 
+from fastlm._base.arrays import Float32s
+from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.progress import progress_bar
-from fastlm._base.warning import warn
+from fastlm._base.threads import count_threads
+from fastlm.io.files import PathLike, check_writable, same_file
+from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
+from fastlm.io.saved import Saved
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.training.epochs import Epoch, Job, WorkerPool, epoch_random
+from fastlm.training.epochs import Epoch, Job, WorkerPool, diverged, epoch_random
+from fastlm.training.settings import TrainingSettings
+from fastlm.training.weights import are_finite
+
+SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
+Callback = Callable[[Any, Epoch], object]
 
 
-class TrainingState(Protocol):
-    """What the loop needs of a model's state. Its `settings` have `epochs` and a `seed`."""
+@dataclass(eq=False)
+class TrainingState(Generic[SettingsT]):
+    """What every model records of its training. A subclass adds the weights."""
 
-    settings: Any
-    history: tuple[Epoch, ...]
-
-    @property
-    def lexicon(self) -> Lexicon: ...
+    settings: SettingsT  # of the latest run
+    lexicon: Lexicon
+    _: KW_ONLY
+    history: tuple[Epoch, ...] = ()
+    first_epoch: int = 0  # of the latest run, as an index into `history`
+    fingerprint: str = ""  # of that run's data; a model that cannot be resumed has none
 
     @property
     def run(self) -> tuple[Epoch, ...]:
         """The epochs of the latest run."""
+        return self.history[self.first_epoch :]
 
-    def require_finite(self) -> None: ...
+    def matrices(self) -> list[Float32s]:
+        """Return all that training changes, with its padding."""
+        raise NotImplementedError
+
+    def require_finite(self) -> None:
+        if not are_finite(self.matrices(), count_threads(self.settings.workers)):
+            raise diverged("some weights are not finite")
 
 
 def train(
-    state: TrainingState, job: Job, after_epoch: Callable[[Epoch], int], progress: bool
+    state: TrainingState, job: Job, epochs: int, after_epoch: Callable[[Epoch], int], progress: bool
 ) -> None:
-    """Train the run's remaining epochs. `after_epoch` returns their total, which may change."""
-    epochs = state.settings.epochs
+    """Train until the run has `epochs`. `after_epoch` returns that number, which may change."""
     workers = WorkerPool(job)
     size = job.size * max(0, epochs - len(state.run))
     with progress_bar("training", total=size, unit=job.unit, show=progress) as bar:
@@ -44,8 +64,35 @@ def train(
             state.history += (epoch,)
             epochs = after_epoch(epoch)
     state.require_finite()
-    if not any(epoch.loss for epoch in state.run):
-        warn(
-            "no word ever had another in its window, so the vectors are untrained: give "
-            "longer sentences, lower `min_count` or set `sample` to 0"
-        )
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """Checkpoints and callbacks: what happens between the epochs of one call."""
+
+    source: InitVar[object]
+    callbacks: Collection[Callback] = ()
+    checkpoint: PathLike | None = None
+    progress: bool = False
+
+    def __post_init__(self, source: object) -> None:
+        if not isinstance(self.callbacks, Collection) or not all(map(callable, self.callbacks)):
+            raise WrongTypeError("`callbacks` must be a list of functions of (model, epoch)")
+        if self.checkpoint is None:
+            return
+        check_writable(self.checkpoint)
+        listed = source if isinstance(source, list | tuple) else []
+        paths: list[PathLike] = [item for item in listed if isinstance(item, os.PathLike)]
+        paths += [source] if isinstance(source, str | os.PathLike) else []
+        if any(same_file(self.checkpoint, path) for path in paths):
+            raise SettingError("the `checkpoint` would be written over the corpus: name another")
+
+    def after_epoch(self, model: Saved, epoch: Epoch) -> None:
+        """Save the checkpoint, and then call back."""
+        if self.checkpoint is not None:
+            try:
+                model.save(self.checkpoint)
+            except WRITE_FAILURES as error:
+                fail(error, rescue(self.checkpoint, [("checkpoint", model.save)]))
+        for callback in self.callbacks:
+            callback(model, epoch)

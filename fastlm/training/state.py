@@ -6,24 +6,24 @@ works on a new state, so a failure needs no undoing.
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Generic, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int64s
-from fastlm._base.checks import check_type
-from fastlm._base.errors import InputError, SettingError, UnknownWordError
+from fastlm._base.errors import InputError, UnknownWordError
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
-from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.tokenization.tokenizer import TokenizerLike
+from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.training.epochs import Epoch, diverged, read_history
+from fastlm.training.epochs import read_history
 from fastlm.training.frozen_rows import FrozenRows
+from fastlm.training.loop import TrainingState
 from fastlm.training.settings import SettingsT
-from fastlm.training.weights import Weights
+from fastlm.training.weights import Weights, check_pretrained
 from fastlm.vectors.vector_table import VectorTable
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -44,14 +44,9 @@ class TrainingData(Protocol):
 
 
 @dataclass(eq=False)
-class EmbeddingState(Generic[SettingsT]):
-    settings: SettingsT  # of the latest run
-    lexicon: Lexicon
+class EmbeddingState(TrainingState[SettingsT]):
     weights: Weights[SettingsT, Any]
     frozen: FrozenRows
-    history: tuple[Epoch, ...] = ()
-    first_epoch: int = 0  # of the latest run, as an index into `history`
-    fingerprint: str = ""  # of that run's data
     max_tokens: int = 0  # the size of the largest text of any run
     edition: int = 2  # of the automatic `combine` and `center`
 
@@ -59,27 +54,7 @@ class EmbeddingState(Generic[SettingsT]):
     corpus_sizes: tuple[int, int] = (0, 0)  # gensim's `corpus_count` and `corpus_total_words`
     locks: dict[str, Float32s] | None = None  # gensim's `vectors_lockf`
 
-    @staticmethod
-    def start(
-        weights_type: type[Weights],
-        settings: SettingsT,
-        data: TrainingData,
-        lexicon: Lexicon | None = None,
-    ) -> "EmbeddingState[SettingsT]":
-        """Return random weights for the words of `lexicon`, or else the frequent ones of `data`."""
-        lexicon = lexicon or choose_words(settings, data.vocabulary, Tokenizer.of(data.tokenizer))
-        if len(lexicon.vocabulary) < 2:
-            raise InputError(
-                f"the vocabulary is the one word {lexicon.vocabulary.words[0]!r}, and training "
-                "needs two: give more text, or lower `min_count`"
-            )
-        weights = weights_type(settings, weights_type.make_layout(settings, lexicon.vocabulary))
-        frozen = FrozenRows.none(len(lexicon.vocabulary), weights.size)
-        state = EmbeddingState(settings, lexicon, weights, frozen)
-        state._randomize()
-        return state.begin_run(data)
-
-    def _randomize(self) -> None:
+    def randomize(self) -> None:
         # The 1 keeps this stream apart from that of the epoch.
         random = np.random.default_rng([self.settings.seed, len(self.history), 1])
         self.weights.randomize(random, count_threads(self.settings.workers))
@@ -120,7 +95,7 @@ class EmbeddingState(Generic[SettingsT]):
         return self.copy(settings)
 
     def copy(self, settings: SettingsT) -> "EmbeddingState[SettingsT]":
-        weights = self.weights.blank(settings, self.weights.layout)
+        weights = type(self.weights)(settings, self.weights.layout)
         for new, old in zip(weights.matrices(), self.weights.matrices(), strict=True):
             new[:] = old
         return replace(self, settings=settings, weights=weights)
@@ -149,10 +124,10 @@ class EmbeddingState(Generic[SettingsT]):
         """Return a copy whose vocabulary is `words`, a superset of ours. New rows are random."""
         rows = self.vocabulary.ids_in(words)
         layout = self.weights.make_layout(settings, words, self.weights.layout)
-        weights = self.weights.blank(settings, layout)
+        weights = type(self.weights)(settings, layout)
         lexicon = self.lexicon._replace(vocabulary=words)
         state = replace(self, settings=settings, lexicon=lexicon, weights=weights, locks=None)
-        state._randomize()
+        state.randomize()
         weights.continue_from(self.weights, rows)
         vectors = weights.word_rows().copy()
         vectors[rows] = self.vectors(settings).matrix
@@ -164,10 +139,8 @@ class EmbeddingState(Generic[SettingsT]):
     def vocabulary(self) -> Vocabulary:
         return self.lexicon.vocabulary
 
-    @property
-    def run(self) -> tuple[Epoch, ...]:
-        """The epochs of the latest run."""
-        return self.history[self.first_epoch :]
+    def matrices(self) -> list[Float32s]:
+        return self.weights.matrices()
 
     def vectors(self, settings: SettingsT) -> WordVectors:
         """Derive the word vectors, by the `combine` and `center` of `settings`."""
@@ -179,18 +152,9 @@ class EmbeddingState(Generic[SettingsT]):
         table = VectorTable(self.vocabulary, matrix, self.weights.subwords(centered))
         return WordVectors._of_table(table, self.lexicon.tokenizer)
 
-    def require_finite(self) -> None:
-        if not self.weights.are_finite(count_threads(self.settings.workers)):
-            raise diverged("some weights are not finite")
-
     def _copy_pretrained(self, pretrained: WordVectors) -> NDArray[np.bool_]:
         """Return which of our words have a pretrained vector."""
-        check_type("pretrained", pretrained, WordVectors)
-        if pretrained.vector_size != self.weights.size:
-            raise SettingError(
-                f"the `pretrained` vectors have {pretrained.vector_size} dimensions: "
-                f"set `vector_size` to that, not {self.weights.size}"
-            )
+        check_pretrained(pretrained, self.weights.size)
         rows = self.vocabulary.ids_in(pretrained.vocabulary)
         found = rows >= 0
         if not found.any():
@@ -207,11 +171,7 @@ class EmbeddingState(Generic[SettingsT]):
 
     def store(self, contents: Contents, settings: SettingsT) -> None:
         self.require_finite()
-        run = {
-            "first_epoch": self.first_epoch,
-            "data": self.fingerprint,
-            "tokens": self.max_tokens,
-        }
+        run = {"first_epoch": self.first_epoch, "data": self.fingerprint, "tokens": self.max_tokens}
         contents.facts.update(history=list(map(asdict, self.history)), run=run)
         contents.facts.update(corpus_sizes=self.corpus_sizes, recipe_edition=self.edition)
         self.vectors(settings).table.store(contents)
@@ -228,11 +188,11 @@ class EmbeddingState(Generic[SettingsT]):
         weights = weights_type(settings, weights_type.stored_layout(contents, lexicon.vocabulary))
         for name, part in weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
-        state = EmbeddingState(settings, lexicon, weights, frozen, read_history(facts["history"]))
+        state = EmbeddingState(settings, lexicon, weights, frozen, fingerprint=run["data"])
+        state.history = read_history(facts["history"])
         state.first_epoch = int(run["first_epoch"])
         if not 0 <= state.first_epoch <= len(state.history):
             raise ValueError("the latest run begins outside the history")
-        state.fingerprint = run["data"]
         # Older files lack the rest.
         state.max_tokens = int(run.get("tokens", lexicon.vocabulary.counts.sum()))
         state.edition = facts.get("recipe_edition", 1)

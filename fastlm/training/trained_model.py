@@ -4,10 +4,9 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from fastlm.text.model import TextModel
 from fastlm.training.epochs import Epoch
-from fastlm.training.loop import TrainingState
+from fastlm.training.loop import SettingsT, TrainingState
 from fastlm.training.settings import TrainingSettings
 
-SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
 StateT = TypeVar("StateT", bound=TrainingState)
 Model = TypeVar("Model", bound="TrainedModel[Any, Any]")
 
@@ -23,7 +22,7 @@ class TrainedModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
 
     @property
     def _settings(self) -> SettingsT:
-        """A checked copy of the settings, which later assignments do not reach."""
+        """A checked copy of the settings, which later assignments do not change."""
         return cast(SettingsT, self._settings_type._of(self))
 
     @property
@@ -33,7 +32,7 @@ class TrainedModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
         return cast(StateT, self._current_state)
 
     def _set_state(self, state: StateT, settings: TrainingSettings | None = None) -> None:
-        """Make `state` the model's. It was fitted with `settings`, or else with the model's own."""
+        """Make `state` the model's. It was fitted with `settings`, or else with the model's."""
         self._current_state = state
         self._set_fitted(state.lexicon, settings)
         self._clear_caches()

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s, aligned_zeros, padded
+from fastlm._base.checks import check_type
+from fastlm._base.errors import SettingError
 from fastlm._base.memory import require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
@@ -13,8 +15,10 @@ from fastlm.io.container import Contents
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.settings import SettingsT
 from fastlm.vectors.subword_rows import SubwordVectors
+from fastlm.vectors.word_vectors import WordVectors
 
 ROWS_AT_ONCE = 4096  # keeps temporary arrays small
+_FLOATS_AT_ONCE = 1 << 18
 
 LayoutT = TypeVar("LayoutT")
 WeightsT = TypeVar("WeightsT", bound="Weights")
@@ -24,7 +28,7 @@ class Weights(Generic[SettingsT, LayoutT]):
     """Input and output rows, of which the first `size` floats are the vector.
 
     The padding after them is zero and stays so, since its gradient is a sum of padding. The
-    `layout` says what each row stands for. Unless a model has its own, it is the number of words.
+    `layout` says what each row stands for. By default it is the number of words.
     """
 
     def __init__(self, settings: SettingsT, layout: LayoutT) -> None:
@@ -88,7 +92,7 @@ class Weights(Generic[SettingsT, LayoutT]):
         self.word_rows()[words] = rows
 
     def bags(self) -> Bags | None:
-        """Say which input rows each word is made of, if not just its own."""
+        """Say which input rows each word is made of, if it is not just one."""
         return None
 
     def subwords(self, centered: bool) -> SubwordVectors | None:
@@ -101,12 +105,6 @@ class Weights(Generic[SettingsT, LayoutT]):
     def continue_from(self, old: "Weights[SettingsT, LayoutT]", rows: Int32s) -> None:
         """Copy the weights of a smaller vocabulary, whose words have these `rows` here."""
         self.inputs[rows], self.outputs[rows] = old.inputs, old.outputs
-
-    def are_finite(self, threads: int) -> bool:
-        def check(rows: slice) -> bool:
-            return all(is_finite(matrix[rows]) for matrix in self.matrices())
-
-        return all(map_slices(check, max(map(len, self.matrices())), ROWS_AT_ONCE, threads))
 
     def combined(self, summed: bool, centered: bool, threads: int) -> Float32s:
         """Return a copy of the words' rows, perhaps plus their output rows and minus their mean."""
@@ -129,9 +127,14 @@ class Weights(Generic[SettingsT, LayoutT]):
         return matrix
 
 
-def is_finite(matrix: Float32s) -> bool:
-    """Check all values, with no temporary array: NaN and infinity show in the extremes."""
-    return bool(np.isfinite([matrix.min(initial=0), matrix.max(initial=0)]).all())
+def are_finite(matrices: list[Float32s], threads: int) -> bool:
+    """Check all values of contiguous matrices, with no large temporary array."""
+
+    def check(part: slice) -> bool:
+        return all(np.isfinite(matrix.ravel()[part]).all() for matrix in matrices)
+
+    size = max((matrix.size for matrix in matrices), default=0)
+    return all(map_slices(check, size, _FLOATS_AT_ONCE, threads))
 
 
 def fill_uniform(matrix: Float32s, bound: float, random: np.random.Generator, threads: int) -> None:
@@ -147,3 +150,12 @@ def fill_uniform(matrix: Float32s, bound: float, random: np.random.Generator, th
         np.multiply(values, 2 * bound, out=matrix[rows])
 
     map_slices(fill, len(matrix), ROWS_AT_ONCE, threads)
+
+
+def check_pretrained(pretrained: WordVectors, vector_size: int | None) -> None:
+    check_type("pretrained", pretrained, WordVectors)
+    if vector_size not in (None, pretrained.vector_size):
+        raise SettingError(
+            f"the `pretrained` vectors have {pretrained.vector_size} dimensions: "
+            f"set `vector_size` to that, not {vector_size}"
+        )

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from twins import subwords as twin
 
 from fastlm import Vocabulary
-from fastlm.models.fasttext.layout import make_layout
+from fastlm.models.fasttext.weights import assign_rows
 from fastlm.vectors.subword_rows import NGramHasher
 
 some_words = st.lists(st.text("ab<>ü中🙂", min_size=1, max_size=7), min_size=1, unique=True)
@@ -20,21 +20,21 @@ def test_hashes_are_fasttexts(text, value):
     assert value in NGramHasher(len(text), len(text), 1).hashes(Vocabulary.of([text]))[0]
 
 
-def test_the_twin_cuts_a_word_as_fasttext_does():
+def test_the_twin_splits_a_word_as_fasttext_does():
     assert " ".join(twin.ngrams("für", 1, 3)) == "<f <fü f fü für ü ür ür> r r>"
 
 
 @given(some_words, st.integers(0, 4), st.integers(0, 9))
 def test_the_hashes_agree_with_the_twin(words, min_n, max_n):
     words = [*words, "</s>"]
-    hashes, cuts = NGramHasher(min_n, max_n, 7).hashes(Vocabulary.of(words))
+    hashes, offsets = NGramHasher(min_n, max_n, 7).hashes(Vocabulary.of(words))
     expected = [list(map(twin.hashed, twin.ngrams(word, min_n, max_n))) for word in words]
-    assert [part.tolist() for part in np.split(hashes, cuts[1:-1])] == expected
+    assert [part.tolist() for part in np.split(hashes, offsets[1:-1])] == expected
 
 
 @given(some_words, st.sampled_from([3, 40, 100_000]))
 def test_buckets_share_a_row_only_if_the_same_words_hold_them(words, buckets):
-    layout = make_layout(
+    layout = assign_rows(
         Vocabulary.of(words), NGramHasher(1, 3, buckets), np.ones(len(words)), False
     )
     holders, of_row = (

@@ -181,11 +181,11 @@ def test_a_saved_or_pickled_model_comes_back_whole(make, sentences, tmp_path):
 
 
 def test_a_loaded_model_asks_for_its_custom_tokeniser(make, tmp_path):
-    text, cut = ["ox,elk,yak"] * 9, lambda text: text.split(",")
-    make(tokenizer=cut).fit(text).save(tmp_path / "m")
+    text, split = ["ox,elk,yak"] * 9, lambda text: text.split(",")
+    make(tokenizer=split).fit(text).save(tmp_path / "m")
     with pytest.raises(FastlmError, match="custom tokeniser"):
         fastlm.load(tmp_path / "m").update(text)
-    assert "gnu" in fastlm.load(tmp_path / "m", tokenizer=cut).update(["ox,gnu"] * 9).vectors
+    assert "gnu" in fastlm.load(tmp_path / "m", tokenizer=split).update(["ox,gnu"] * 9).vectors
 
 
 def test_resuming_gives_the_bits_of_an_unbroken_run(make, sentences, tmp_path):

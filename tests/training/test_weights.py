@@ -4,6 +4,7 @@ import pytest
 from fastlm import GloVe, Word2Vec
 from fastlm.models.glove.weights import GloveWeights
 from fastlm.models.word2vec.weights import Word2VecWeights
+from fastlm.training.weights import are_finite
 
 WORDS = 8193  # the tree has no node in the last slice of rows
 
@@ -22,9 +23,9 @@ def test_a_seed_gives_the_same_start_on_any_threads(blank):
     np.testing.assert_equal(one.parts(), three.parts())
     assert len(np.unique(one.word_rows(), axis=0)) == WORDS
     assert one.word_rows().max() == pytest.approx(-one.word_rows().min(), rel=0.01)
-    assert one.are_finite(3)
+    assert are_finite(one.matrices(), 3)
     one.outputs[-1, 0] = three.inputs[-1, 0] = np.nan
-    assert not one.are_finite(3) and not three.are_finite(3)
+    assert not are_finite(one.matrices(), 3) and not are_finite(three.matrices(), 3)
 
 
 def test_rows_are_summed_and_centred():

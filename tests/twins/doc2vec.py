@@ -45,12 +45,11 @@ class DocumentTwin(Twin):
             for end, centres in groupby(
                 segment, lambda i: text.offsets.searchsorted(words[i][0] + 1)
             ):
-                own = (len(words) + tags.ids[tags.offsets[end - 1] : tags.offsets[end]]).tolist()
-                (self.dm if self.doc2vec.is_dm else self.dbow)(own, list(centres))
-            own = (
-                self.task.bags.update_fractions if self.task.bags else np.ones(self.first_tag)
-            )  # one row each
-            fractions = np.append(own, np.append(tags.merge_fractions, 1)[tags.slots])[:, None]
+                rows = (len(words) + tags.ids[tags.offsets[end - 1] : tags.offsets[end]]).tolist()
+                (self.dm if self.doc2vec.is_dm else self.dbow)(rows, list(centres))
+            bags = self.task.bags  # of one row each
+            of_words = bags.update_fractions if bags else np.ones(self.first_tag)
+            fractions = np.append(of_words, np.append(tags.merge_fractions, 1)[tags.slots])[:, None]
             self.inputs[:] = before + fractions * (self.inputs - before)
         return self.loss, self.predictions
 
@@ -73,12 +72,13 @@ class DocumentTwin(Twin):
                 scored, stages = [], []
                 for group in groups:
                     drawn = self.draw()
-                    own = [self.forward([tag], c, self.targets(c, drawn)) for c in group]
-                    stages += [[(one, one.score_gradients[0])] for one in own]
+                    of_group = [self.forward([tag], c, self.targets(c, drawn)) for c in group]
+                    stages += [[(one, one.score_gradients[0])] for one in of_group]
                     stages += zip(
-                        *([(one, s) for s in one.score_gradients[1:]] for one in own), strict=True
+                        *([(one, s) for s in one.score_gradients[1:]] for one in of_group),
+                        strict=True,
                     )
-                    scored += own
+                    scored += of_group
                 self.backward(scored, stages)
             self.predictions += len(centres)
 

@@ -99,7 +99,10 @@ def test_agrees_for_any_window_and_negatives(isa, mode, shape):
 @pytest.mark.parametrize("centres", [1, 2, 3, 4])
 def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
     task = make_task((150,), vector_size=4, negative=11)
-    objective, text = task.objective._replace(pool_sets=3, uses=2), task.text._replace(segment_size=100)
+    objective, text = (
+        task.objective._replace(pool_sets=3, uses=2),
+        task.text._replace(segment_size=100),
+    )
     assert_agrees(task._replace(objective=objective, text=text, centres=centres), rate=3e-3)
 
 
@@ -140,14 +143,14 @@ def test_a_segment_gives_the_same_bits_whatever_its_worker_did_before(isa, mode)
 
 
 def test_the_top_nodes_hold_just_what_the_paths_lose():
-    whole, cut = (
+    whole, split = (
         Twin(make_task(objective="hierarchical", architecture=a, min_count=1))
         for a in ("cbow", "skipgram")
     )
-    whole.tokens = cut.tokens = kept_tokens(cut.task.text, 1)
-    assert cut.top_nodes and not whole.top_nodes
-    for centre in range(len(cut.tokens)):
-        assert sorted(cut.top_targets(centre)) + cut.targets(centre, ()) == whole.targets(
+    whole.tokens = split.tokens = kept_tokens(split.task.text, 1)
+    assert split.top_nodes and not whole.top_nodes
+    for centre in range(len(split.tokens)):
+        assert sorted(split.top_targets(centre)) + split.targets(centre, ()) == whole.targets(
             centre, ()
         )
 

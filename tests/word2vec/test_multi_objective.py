@@ -3,8 +3,7 @@ import pytest
 
 import fastlm
 from fastlm import Corpus, Doc2Vec, FastText, Word2Vec
-from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.models.word2vec.multi_objective import word_job
+from fastlm.models.word2vec.job import Word2VecJob, word_job
 from fastlm.training.epochs import WorkerPool, epoch_random
 
 SMALL = {"objective": "both", "vector_size": 12, "workers": 1, "sample": 0, "negative": 5}
@@ -51,8 +50,8 @@ def test_a_model_with_both_learns_and_goes_on_from_its_file(kind, sentences, tmp
     assert {word[0] for word, _ in model.vectors.most_similar("b1", topn=5)} == {"b"}
     model.save(tmp_path / "model")
     again = fastlm.load(tmp_path / "model")
-    for own in (model, again):
-        own.set_params(epochs=3).resume(sentences).update([["new", "a1"]] * 9)
+    for each in (model, again):
+        each.set_params(epochs=3).resume(sentences).update([["new", "a1"]] * 9)
     assert (again.vectors.matrix == model.vectors.matrix).all()
 
 

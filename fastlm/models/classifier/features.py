@@ -57,12 +57,11 @@ class Features:
         known = self.words.plus(Vocabulary.of(self.stop_words)) if self.stop_words else self.words
         words = known.text, known.offsets, build_word_table(known.text, known.offsets)
         ranks = self._rank_blocks() if len(self.buckets) < self.spec.buckets else None
+        table = FeatureTable(self.spec, *words, len(self.words), ranks, None, not self.is_pruned)
         if self.idf is None:
-            return FeatureTable(self.spec, *words, len(self.words), ranks, None, not self.is_pruned)
+            return table
         idf = self.idf.astype(np.float32)
-        return FeatureTable(
-            self.spec, *words, len(self.words), ranks, idf, True, idf.max(initial=0)
-        )
+        return table._replace(idf=idf, counts_missing=True, missing_idf=idf.max(initial=0))
 
     def _rank_blocks(self) -> NDArray[np.uint32]:
         """For every 32 buckets, return a bit for each that has a row, and the first of the rows."""
@@ -113,9 +112,8 @@ def select_features(
 ) -> Features:
     """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
     is_mean = settings.weighting == "mean"
-    max_rows = (
-        2**31 if is_mean else _MAX_WEIGHTS // padded(settings.vector_size or len(data.classes))
-    )
+    width = padded(settings.vector_size or len(data.classes))
+    max_rows = 2**31 if is_mean else _MAX_WEIGHTS // width
     settings = replace(settings, max_vocab=settings.max_vocab or max_rows)
     words, stop_words = _select_words(settings, data.corpus, pretrained)
     spec = feature_spec(settings)

@@ -33,8 +33,7 @@ from fastlm.text.labels.labelled_texts import LabelledTexts, read_labelled
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
-from fastlm.training.hooks import Callback, Hooks
-from fastlm.training.loop import train
+from fastlm.training.loop import Callback, Hooks, train
 from fastlm.training.trained_model import TrainedModel
 from fastlm.vectors.word_vectors import WordVectors
 
@@ -211,6 +210,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         state = job.state
         rows = PermutedRows(state.padded_weights[0], job.sharded.positions)
         earlier = copy(self)
+        epochs = cast(int, state.settings.epochs)
         has_diverged = False
 
         def after_epoch(epoch: Epoch) -> int:
@@ -220,10 +220,10 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
                 hooks.after_epoch(self, epoch)
                 self._roll_back(earlier)
                 rows.permute()
-            return cast(int, self.epochs or state.settings.epochs)
+            return self.epochs or epochs
 
         try:
-            train(state, job, after_epoch, hooks.progress)
+            train(state, job, epochs, after_epoch, hooks.progress)
         except DivergenceError:
             has_diverged = True
             raise
@@ -264,8 +264,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
 
         Args:
             texts: one string; or strings, lists of tokens or a `Corpus`.
-            topn: the most labels for each text, or -1 for all.
-            threshold: the least probability of a label.
+            topn: the maximum number of labels for each text, or -1 for all.
+            threshold: the minimum probability of a label.
 
         Returns:
             `(labels, probabilities)`, each with a list for each text, best first. For one string,
@@ -294,8 +294,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
 
         Args:
             texts: one string; or strings, lists of tokens or a `Corpus`.
-            topn: the most labels for each text, or -1 for all.
-            threshold: the least probability of a label.
+            topn: the maximum number of labels for each text, or -1 for all.
+            threshold: the minimum probability of a label.
 
         Returns:
             `(indices, probabilities)`, each with a row for each text, best first. The indices point
@@ -330,7 +330,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
             texts: one string; or strings, lists of tokens or a `Corpus`.
 
         Returns:
-            A row for each text, or one vector for one string. Without a hidden layer, it holds the
+            A row for each text, or one vector for one string. Without a hidden layer, it has the
             scores of the labels, the most frequent label first.
 
         Raises:
@@ -367,7 +367,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
-            raise InputError(f"`sample_weight` must hold a number for each of {len(best):,} texts")
+            raise InputError(f"`sample_weight` must have a number for each of {len(best):,} texts")
         true = find_labels(truth.classes, self.classes_.tolist())[truth.ids]
         text_of_label = text_indices(truth.offsets)
         hits = np.bincount(text_of_label, true == best[text_of_label], len(best))
@@ -393,8 +393,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         Args:
             source: labelled lines, a table or just texts, as for `fit`.
             labels: for just texts, a label or a list of labels for each.
-            topn: the most labels to predict for each text, or -1 for all.
-            threshold: the least probability of a predicted label.
+            topn: the maximum number of labels to predict for each text, or -1 for all.
+            threshold: the minimum probability of a predicted label.
             text_field: the column or JSON key of the texts. By default, "text".
             label_field: the column or JSON key of the labels. By default, "label".
             label_prefix: what marks a word of a line as a label.
@@ -412,7 +412,8 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
         truth = Labels(data.classes, data.ids, data.offsets)
-        scores = score_predictions(truth, self.rank(data.corpus, topn, threshold)[0], self.classes_)
+        predicted, _ = self.rank(data.corpus, topn, threshold)
+        scores = score_predictions(truth, predicted, self.classes_.tolist())
         if scores.skipped:
             warn(
                 f"left out {scores.skipped:,} of {len(data.corpus):,} texts, since the model "
@@ -478,7 +479,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
         """Product-quantise a copy of the model, as fastText's `quantize` does.
 
         Args:
-            rows: the most input rows to keep (fastText's `cutoff`). By default, all.
+            rows: the maximum number of input rows to keep (fastText's `cutoff`). By default, all.
             width: the number of values that one byte encodes (`dsub`).
             with_norms: quantise each row's norm separately, in one more byte (`qnorm`).
 
@@ -517,7 +518,7 @@ class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, Classifier
             path: the file to read.
             mmap: memory-map the weights. Processes then share them, and a pickle names the file.
             verify: check the checksums. By default, they are checked unless `mmap` is set.
-            tokenizer: the custom tokeniser that it was trained with, since files hold no code.
+            tokenizer: the custom tokeniser that it was trained with, since files contain no code.
             label_prefix: what to remove from the labels of a fastText file.
 
         Returns:

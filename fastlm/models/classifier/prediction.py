@@ -10,7 +10,6 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s, padded
 from fastlm._base.errors import WrongTypeError
-from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.records import PredictionTask
 from fastlm._native.classifier.texts import TextBatch
@@ -24,7 +23,7 @@ from fastlm.text.corpora.encoder import encode
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.labels.fasttext_lines import PREFIX, LabelSplitter
 from fastlm.text.sources.reader import SourceReader, as_texts
-from fastlm.training.epochs import IdleWorkers
+from fastlm.training.epochs import MIN_ROW_WORK, IdleWorkers
 
 _FEW_TEXTS = 16  # are tokenised one by one sooner than a corpus is built
 # A thread's task takes some milliseconds: so many products with input rows, or with output rows.
@@ -39,10 +38,8 @@ class Predictor:
         self.classes = state.classes
         self._names = sorted(state.labels)
         self._size = state.inputs.shape[1]
-        self._tokenizer = state.tokenizer
-        self._kernel_tokenizes = (
-            state.tokenizer.name == "whitespace" and not state.tokenizer.phrases
-        )
+        tokenizer = self._tokenizer = state.tokenizer
+        self._kernel_tokenizes = tokenizer.name == "whitespace" and not tokenizer.phrases
         self._kernel = kernels().PredictionWorker
         self._workers = IdleWorkers(partial(self._kernel, _kernel_task(state)))
 
@@ -85,16 +82,12 @@ class Predictor:
     def _in_threads(
         self, fill: Callable[[Any, slice], None], texts: TextBatch, workers: int
     ) -> None:
-        def run(part: slice) -> None:
-            worker = self._workers.acquire()
-            fill(worker, part)
-            self._workers.release(worker)
-
         text_bytes = texts.size / max(1, texts.count) + 16  # with a text's overhead
-        tasks_per_text = text_bytes * max(self._size, 64) / _INPUT_COST_PER_TASK
+        tasks_per_text = text_bytes * max(self._size, MIN_ROW_WORK) / _INPUT_COST_PER_TASK
         tasks_per_text += self._size * len(self._names) / _OUTPUT_COST_PER_TASK
         step = 1 + int(1 / tasks_per_text)
-        map_slices(run, texts.count, step, count_threads(workers) if texts.count > step else 1)
+        threads = count_threads(workers) if texts.count > step else 1
+        map_slices(partial(self._workers.call, fill), texts.count, step, threads)
 
     def _batch(self, source: Any, workers: int) -> TextBatch:
         """Tokenise texts in the cheapest way that the tokeniser and their number allow."""
@@ -113,9 +106,8 @@ class Predictor:
             return TextBatch.from_corpus(text, text_offsets, ids, offsets)
         # `Corpus` itself would warn about the choice of tokeniser, which training has settled.
         reader = SourceReader(replace(self._tokenizer, phrases=()), "utf-8", None, False)
-        with progress_bar("reading", total=None, unit="tokens", show=False) as bar:
-            resources = Resources.of(workers, None, None)
-            encoded = encode(reader.pieces(as_texts(items)), reader.scan, resources, bar)
+        resources = Resources.of(workers, None, None)
+        encoded = encode(reader.pieces(as_texts(items)), reader.scan, resources)
         return self._batch(Corpus._of_encoded(encoded, reader.tokenizer), workers)
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels, text_indices
@@ -93,11 +92,8 @@ class ClassifierScores:
         )
 
 
-def score_predictions(
-    truth: Labels, predicted: NDArray[np.integer], classes: Sequence[Any] | NDArray[Any]
-) -> ClassifierScores:
-    """`predicted` has a row for each text: indices into `classes`, best first, padded with -1."""
-    names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
+def score_predictions(truth: Labels, predicted: Int32s, names: Sequence[Any]) -> ClassifierScores:
+    """`predicted` has a row for each text: indices into `names`, best first, padded with -1."""
     true = find_labels(truth.classes, names)[truth.ids]
     texts = text_indices(truth.offsets)[true >= 0]  # the text of each known true label
     true = true[true >= 0]
@@ -121,11 +117,11 @@ def score_predictions(
         recall=total.recall,
         f1=total.f1,
         labels=dict(zip(names, map(LabelScores._make, table.tolist()), strict=True)),
-        confusions=_count_pairs(true, np.where(is_hit, true, mistaken_for), names),
+        confusions=_count_pairs(true, np.where(is_hit, true, mistaken_for), [None, *names]),
     )
 
 
-def find_labels(labels: list[Any], classes: list[Any]) -> Int64s:
+def find_labels(labels: list[Any], classes: Sequence[Any]) -> Int64s:
     """Return the index of each label in `classes`, or -1.
 
     A file has the label 7 as "7", or as "7.0" if another is missing, so those all match.
@@ -139,8 +135,8 @@ def find_labels(labels: list[Any], classes: list[Any]) -> Int64s:
     return np.array([exact.get(x, by_text.get(as_text(x), -1)) for x in labels], np.int64)
 
 
-def _count_pairs(true: Int64s, predicted: Int64s, classes: list[Any]) -> dict[tuple[Any, Any], int]:
-    names = [None, *classes]
+def _count_pairs(true: Int64s, predicted: Int64s, names: list[Any]) -> dict[tuple[Any, Any], int]:
+    """`names` starts with that of the index -1."""
     pairs, counts = np.unique((true + 1) * len(names) + predicted + 1, return_counts=True)
     order = np.argsort(-counts, kind="stable")
     rows = np.column_stack([*np.divmod(pairs, len(names)), counts])[order].tolist()

@@ -22,19 +22,21 @@ _HIDDEN_SIZE = 256
 class ClassifierSettings(TrainingSettings):
     objective: str | None = setting(
         None,
-        "The loss: softmax, hierarchical softmax, negative sampling, or one versus all (ova).",
+        "The loss: softmax, hierarchical softmax, negative sampling, or one versus all (ova) for "
+        "multi-label texts. With TF-IDF and no hidden layer, which is the default, softmax and ova "
+        "both train a linear SVM by the squared hinge loss, and differ in their probabilities.",
         choices=OBJECTIVES,
-        if_none="ova if texts have several labels, and otherwise softmax",
+        if_none="ova if texts have several labels out of at most 1,024, and otherwise softmax",
     )
     weighting: str = setting(
         "tfidf",
         "Weight a text's features by TF-IDF, or take their plain mean as fastText does.",
         choices=_EPOCHS_AND_RATE,
     )
-    fold: bool = setting(True, "Lower-case the text, and make each punctuation mark a word.")
+    fold: bool = setting(True, "Fold case, and also make each punctuation mark a word.")
     vector_size: int | None = setting(
         None,
-        "The size of the hidden layer. Without one, each feature holds a score for each label.",
+        "The size of the hidden layer. Without one, each feature has a score for each label.",
         low=1,
         high=MAX_VECTOR_SIZE,
         if_none="none, unless the objective or the number of labels needs one",
@@ -78,9 +80,8 @@ def resolve_settings(
     """Choose the automatic values. `vector_size` stays None if no hidden layer is needed."""
     is_multilabel = len(data.ids) > len(data.corpus)
     has_many_labels = len(data.classes) > _MAX_LABELS_WITHOUT_HIDDEN
-    objective = settings.objective or (
-        "ova" if is_multilabel and not has_many_labels else "softmax"
-    )
+    automatic = "ova" if is_multilabel and not has_many_labels else "softmax"
+    objective = settings.objective or automatic
     size = settings.vector_size or pretrained_size
     if has_many_labels or objective not in ("softmax", "ova"):
         size = size or _HIDDEN_SIZE

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.records import OBJECTIVES
 from fastlm._native.training.records import Paths
 from fastlm.formats.fasttext import CENTROIDS, QuantisedMatrix
@@ -19,40 +18,37 @@ from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.training.epochs import Epoch, diverged
+from fastlm.training.epochs import read_history
+from fastlm.training.loop import TrainingState
 from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 AUTOMATIC_SETTINGS = ("objective", "vector_size", "epochs", "learning_rate")
-_FLOATS_PER_TASK = 1 << 17
 
 
 @dataclass(eq=False)
-class ClassifierState:
+class ClassifierState(TrainingState[ClassifierSettings]):
     """A linear model, whose weights may be factorised through a hidden layer.
 
-    Without a hidden layer there are no `outputs`, and an input row holds a score for each label.
+    Without a hidden layer there are no `outputs`, and an input row has a score for each label.
+    The `settings` have their automatic values chosen.
     """
 
-    settings: ClassifierSettings  # with the automatic values chosen
+    lexicon: Lexicon = field(init=False)
     tokenizer: Tokenizer
     features: Features
     labels: list[Any]  # the most frequent first
     label_counts: Int64s
     inputs: Float32s | QuantisedMatrix  # a row for each feature
     outputs: Float32s | None  # a row for each label, or for each Huffman node from the root on
-    history: tuple[Epoch, ...] = ()
-    fingerprint: str = ""  # of the training data; a model that cannot be resumed has none
     padded_weights: list[Float32s] = field(default_factory=list)  # behind trained matrices
     mapped_file: MappedFile | None = None
 
-    @property
-    def lexicon(self) -> Lexicon:
-        return Lexicon(self.features.words, self.tokenizer, self.features.stop_words)
+    def __post_init__(self) -> None:
+        self.lexicon = Lexicon(self.features.words, self.tokenizer, self.features.stop_words)
 
-    @property
-    def run(self) -> tuple[Epoch, ...]:
-        return self.history
+    def matrices(self) -> list[Float32s]:
+        return self.padded_weights
 
     @property
     def objective(self) -> str:
@@ -84,11 +80,6 @@ class ClassifierState:
         subwords = SubwordVectors(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
         composed = LazyWordVectors(subwords, words, np.arange(len(words), dtype=np.int32))
         return VectorTable(words, composed, subwords)
-
-    def require_finite(self) -> None:
-        threads = count_threads(self.settings.workers)
-        if not all(_is_finite(matrix.ravel(), threads) for matrix in self.padded_weights):
-            raise diverged("some weights are not finite")
 
     def store(self, contents: Contents) -> None:
         self.require_finite()
@@ -127,13 +118,9 @@ class ClassifierState:
             raise ValueError("a label is there twice, or the rows are empty")
         shape = len(labels), inputs.shape[1]
         outputs = contents.array("output_weights", np.float32, *shape) if has_hidden else None
-        history = tuple(
-            Epoch(float(e["loss"]), int(e["tokens"]), float(e["seconds"])) for e in facts["history"]
-        )
         tokenizer = lexicon.tokenizer
-        return ClassifierState(
-            settings, tokenizer, features, labels, counts, inputs, outputs, history, facts["data"]
-        )
+        state = ClassifierState(settings, tokenizer, features, labels, counts, inputs, outputs)
+        return replace(state, history=read_history(facts["history"]), fingerprint=facts["data"])
 
 
 def label_paths(counts: Int64s) -> Paths:
@@ -143,12 +130,6 @@ def label_paths(counts: Int64s) -> Paths:
     weights = counts.clip(1, 2**62 // scale) * scale - 1
     offsets, nodes, signs = huffman_paths(weights, np.arange(len(counts) - 1, -1, -1))
     return Paths(offsets, nodes, -signs)  # there, a high score leads to the second child
-
-
-def _is_finite(values: Float32s, threads: int) -> bool:
-    return all(
-        map_slices(lambda s: np.isfinite(values[s]).all(), len(values), _FLOATS_PER_TASK, threads)
-    )
 
 
 def _store_quantised(contents: Contents, name: str, matrix: QuantisedMatrix) -> None:

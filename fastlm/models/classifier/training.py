@@ -11,13 +11,12 @@ that step, with its losses and the importance sampling of easy examples.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s, aligned_zeros, padded
-from fastlm._base.checks import check_type
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError
 from fastlm._base.memory import memory_limit, require_memory, usable_memory
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.feature_rows import renumber_new_rows
@@ -36,10 +35,14 @@ from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, ClassifierState, 
 from fastlm.models.word2vec.sampling import negative_probabilities, negative_table
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.vocab.vocabulary import fingerprint_of
-from fastlm.training.epochs import ChunkResult, IdleWorkers
-from fastlm.training.weights import fill_uniform
+from fastlm.training.epochs import DIVERGED_LOSS, MIN_ROW_WORK, ChunkResult, IdleWorkers
+from fastlm.training.weights import ROWS_AT_ONCE, check_pretrained, fill_uniform
 from fastlm.vectors.word_vectors import WordVectors
 
+if TYPE_CHECKING:
+    from fastlm._native.kernels_baseline import ClassifierWorker
+
+_MAX_TEXT_LOSS = 100.0  # far above an untrained model's: past it, training has diverged
 _HINGE_MARGIN = 4.0  # with which the softmax of the scores is roughly calibrated
 _NEGATIVE_EXPONENT = 0.5  # of the labels' counts, as in fastText
 _MIN_LABELS_FOR_MINIBATCHES = 128  # from which loading the output rows dominates a step
@@ -48,9 +51,10 @@ _MAX_THREAD_LOCAL_ROWS = 1024
 _TEXTS_BETWEEN_MERGES = 128  # of those rows, for all threads together
 
 _SHARD_COST = 3e7  # floats in the rows that a shard visits: some milliseconds
-_MIN_SHARDS = 16
+_MIN_SHARDS, _MIN_SHARDS_PER_THREAD = 16, 4
+_STEP_OVERHEAD = 16  # a step takes as long as visiting so many more input rows
+_OUTPUT_ROW_COST = 0.25  # of an input row's, since the output rows stay in cache
 _MIN_TEXTS_PER_THREAD = 500
-_ROWS_PER_COPY = 4096
 
 
 class ShardedBags:
@@ -62,8 +66,8 @@ class ShardedBags:
     Attributes:
         shards: the indices of the texts in each shard.
         features: the given features, less the buckets that no text uses.
-        used_rows: for each of those, its row among the given features.
-        positions: for each of those, its new number.
+        used_rows: for each kept feature, its row among the given features.
+        positions: for each kept feature, its row in the order of first use.
     """
 
     def __init__(
@@ -73,12 +77,15 @@ class ShardedBags:
         max_threads = 1 + len(data.corpus) // _MIN_TEXTS_PER_THREAD
         self.threads = min(count_threads(settings.workers), max_threads)
         width = padded(settings.vector_size or len(data.classes))
-        # The cost of a text in floats. Narrow rows are bound by latency, and a step has overhead.
         output_rows = len(data.classes) if settings.objective in ("softmax", "ova") else 0
         bag_sizes = estimate_bag_sizes(data.corpus, features.spec)
-        costs = max(width, 64) * (bag_sizes + 16 + output_rows / 4)
+        visits = bag_sizes + _STEP_OVERHEAD + _OUTPUT_ROW_COST * output_rows  # rows, for each text
+        costs = max(width, MIN_ROW_WORK) * visits
+        # The 2 keeps this stream apart from that of the first epoch, whose key is [seed, 0].
         order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(data.corpus))
-        limit = min(_SHARD_COST, costs.sum() / max(_MIN_SHARDS, 4 * self.threads))
+        limit = min(
+            _SHARD_COST, costs.sum() / max(_MIN_SHARDS, _MIN_SHARDS_PER_THREAD * self.threads)
+        )
         self.shards = split_by_cost(order, costs[order], limit)
 
         table = features.table
@@ -102,7 +109,7 @@ class ShardedBags:
         self.used_rows = np.flatnonzero(self._renumbering >= 0)
         self.positions = self._renumbering[self.used_rows]
         self.features = features
-        if len(self.used_rows) < len(features):  # only in a mean, which starts with every bucket
+        if len(self.used_rows) < len(features):  # a "mean" weighting starts with every bucket
             buckets = features.buckets[self.used_rows[word_count:] - word_count]
             self.features = replace(features, buckets=buckets)
 
@@ -140,7 +147,7 @@ class ClassifierJob:
         lengths = np.diff(sharded.data.corpus.offsets)
         self._token_counts = [int(lengths[shard].sum()) for shard in sharded.shards]
 
-    def new_worker(self) -> Any:
+    def new_worker(self) -> "ClassifierWorker":
         return kernels().ClassifierWorker(self.task)
 
     def chunks(
@@ -153,13 +160,14 @@ class ClassifierJob:
         for i, shard in enumerate(order):
             yield ShardChunk(shard, (rates[i], rates[i + 1]), int(random.integers(2**63)))
 
-    def train(self, worker: Any, chunk: ShardChunk) -> ChunkResult:
+    def train(self, worker: "ClassifierWorker", chunk: ShardChunk) -> ChunkResult:
         shard, rates, key = chunk
         texts = self.sharded.shards[shard]
         loss = worker.train(*self.sharded.bags(shard), texts, *rates, key)
-        # Far above the loss of an untrained model, which under ova is a sum over the labels.
-        diverged_loss = 100.0 + (5 * self.task.label_count if self.task.objective == "ova" else 0)
-        return ChunkResult(loss, len(texts) * diverged_loss, len(texts), self._token_counts[shard])
+        # Under ova, the loss is a sum over the labels.
+        summed = self.task.label_count if self.task.objective == "ova" else 0
+        ceiling = len(texts) * (_MAX_TEXT_LOSS + DIVERGED_LOSS * summed)
+        return ChunkResult(loss, ceiling, len(texts), self._token_counts[shard])
 
 
 def start_job(
@@ -168,13 +176,8 @@ def start_job(
     """Select the features, and initialise the weights of a new state."""
     size = words = None
     if pretrained is not None:
-        check_type("pretrained", pretrained, WordVectors)
+        check_pretrained(pretrained, settings.vector_size)
         size, words = pretrained.vector_size, pretrained.vocabulary
-        if settings.vector_size not in (None, size):
-            raise SettingError(
-                f"the `pretrained` vectors have {size} dimensions: "
-                f"set `vector_size` to that, not {settings.vector_size}"
-            )
     settings = resolve_settings(settings, data, size)
     sharded = ShardedBags(select_features(settings, data, words), data, settings)
     state, inputs = _zero_state(settings, sharded)
@@ -200,9 +203,9 @@ def resume_job(
     settings = replace(settings, **automatic)
     sharded = ShardedBags(old.features, data, settings)
     state, inputs = _zero_state(settings, sharded)
-    state.history, state.tokenizer = old.history, old.tokenizer
-    for start in range(0, len(inputs), _ROWS_PER_COPY):
-        part = slice(start, start + _ROWS_PER_COPY)
+    state = replace(state, tokenizer=old.tokenizer, history=old.history)
+    for start in range(0, len(inputs), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
         inputs[sharded.positions[part]] = old.inputs[sharded.used_rows[part]]
     if state.outputs is not None:
         state.outputs[:] = old.outputs

@@ -1,10 +1,12 @@
 """Inference: trains a row for each new text, while all that the model has learnt is frozen.
 
+Search then finds the documents nearest to such a row.
 A step of a text's schedule is one of its segments in one epoch.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,23 +20,20 @@ from fastlm._native.training import records
 from fastlm.models.doc2vec.job import doc2vec_task
 from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec
 from fastlm.models.word2vec import sampling
+from fastlm.models.word2vec.job import by_objective
 from fastlm.models.word2vec.minibatch import plan_minibatches
-from fastlm.models.word2vec.multi_objective import by_objective
 from fastlm.models.word2vec.settings import initial_rate, mean_context_size, subsampling_threshold
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.training.epochs import IdleWorkers
 from fastlm.training.state import EmbeddingState
-from fastlm.training.weights import is_finite
+from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
 
 CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 SEGMENT_SIZE = 256  # a text's result depends on it
+THREAD_CHUNKS = 8  # in a round, so that all threads end together,
+MAX_SHRINKAGE = 16  # as long as a chunk is no more than so many times smaller than usual
+_MIN_CENTERED = 20  # documents; the mean of fewer is too noisy to subtract
 _NO_COPIES = np.empty(0, np.float32)  # as merge fractions
-
-
-class InferenceChunk(NamedTuple):
-    documents: Int64s
-    first_step: int
-    steps: int  # of all its documents together
 
 
 class Inference:
@@ -80,7 +79,7 @@ class Inference:
         if len(untrained):
             table[rows >= 0, 1] = sampling.PROBABILITY_SCALE
             self._train(tasks, untrained, epochs, False)
-        if not is_finite(matrix):
+        if not np.isfinite(matrix).all():
             raise DivergenceError("inference diverged: lower `learning_rate`")
         return np.array(matrix[:, : self.settings.vector_size])
 
@@ -117,33 +116,52 @@ class Inference:
         idle = IdleWorkers(lambda: list(map(kernels().Doc2VecWorker, tasks)))
         at_once = self._chunk_steps if len(tasks) == 1 else 1  # two objectives alternate
 
-        def infer(chunk: InferenceChunk) -> int:
+        def infer(first: int, chunk: slice) -> int:
             workers = idle.acquire()
-            end = min(chunk.first_step + self._chunk_steps, longest)
-            for step in range(chunk.first_step, end, at_once):
+            for step in range(first, min(first + self._chunk_steps, longest), at_once):
                 for worker in workers:
-                    worker.infer(chunk.documents, schedule, step, step + at_once)
+                    worker.infer(documents[chunk], schedule, step, step + at_once)
             idle.release(workers)
-            return chunk.steps
+            return int(now[chunk].sum())
 
         with progress_bar("inferring", total=int(steps.sum()), unit="steps", show=progress) as bar:
             for first in range(0, longest, self._chunk_steps):
                 documents, steps = documents[steps > first], steps[steps > first]
-                chunks = self._chunks(documents, steps, first, threads)
+                now = np.minimum(steps - first, self._chunk_steps)  # the steps of this round
+                chunks = self._chunks(now, threads)
+                work = partial(infer, first)
                 alone = min(threads, len(chunks)) == 1
-                for done in map(infer, chunks) if alone else map_in_threads(infer, chunks, threads):
+                for done in map(work, chunks) if alone else map_in_threads(work, chunks, threads):
                     bar.update(done)
 
-    def _chunks(
-        self, documents: Int64s, steps: Int64s, first: int, threads: int
-    ) -> list[InferenceChunk]:
-        """Group a round's documents into chunks, which are smaller if threads would be idle."""
-        steps = np.minimum(steps - first, self._chunk_steps)
+    def _chunks(self, steps: Int64s, threads: int) -> list[slice]:
+        """Group documents of so many steps into chunks, smaller ones if threads would be idle."""
         ends = np.cumsum(steps)
-        size = np.clip(ends[-1] // (8 * threads), self._chunk_steps // 16 + 1, self._chunk_steps)
+        smallest = self._chunk_steps // MAX_SHRINKAGE + 1
+        size = np.clip(ends[-1] // (THREAD_CHUNKS * threads), smallest, self._chunk_steps)
         bounds = np.flatnonzero(np.diff((ends - 1) // size)) + 1
-        groups = zip(np.split(documents, bounds), np.split(steps, bounds), strict=True)
-        return [InferenceChunk(group, first, int(sizes.sum())) for group, sizes in groups]
+        return [slice(*span) for span in pairwise([0, *bounds, len(steps)])]
+
+
+class DocumentSearch:
+    """Ranks by the cosine of centred vectors: their mean is large, and would hide their topics."""
+
+    def __init__(self, documents: Float32s) -> None:
+        has_words = documents.any(axis=1)
+        count = np.count_nonzero(has_words)
+        self._mean = np.zeros(documents.shape[1], np.float32)
+        if count >= _MIN_CENTERED:
+            self._mean[:] = documents.sum(0, np.float64) / count
+        self._rows = documents - self._mean
+        # An empty document is never found, since NaN wins no comparison.
+        self._scales = np.where(has_words, inverse_norms(self._rows), np.float32("nan"))
+
+    def nearest(self, queries: Float32s, topn: int) -> Iterator[tuple[Int64s, Float32s]]:
+        """Yield the rows and cosines for each query. A query of zeros has none."""
+        directions = normalize_rows(queries - self._mean)
+        rows, scores = top_k_rows(directions, self._rows, self._scales, topn)
+        found = (rows >= 0) & queries.any(axis=1, keepdims=True)
+        return ((r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True))
 
 
 def warn_of_zeros(vectors: Float32s) -> None:

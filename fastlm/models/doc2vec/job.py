@@ -12,9 +12,8 @@ from fastlm._native.training.records import Doc2VecTask, NegativeSampling, Share
 from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_decay
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.models.doc2vec.weights import DocumentWeights
-from fastlm.models.word2vec.job import Chunk, Word2VecJob
+from fastlm.models.word2vec.job import Chunk, MultiObjectiveJob, Word2VecJob, by_objective
 from fastlm.models.word2vec.minibatch import CENTRES, MAX_STEP_RATE, MinibatchPlan
-from fastlm.models.word2vec.multi_objective import MultiObjectiveJob, by_objective
 from fastlm.training.state import EmbeddingState
 
 if TYPE_CHECKING:
@@ -97,9 +96,7 @@ def doc2vec_task(
     cbow = cbow._replace(objective=objective._replace(uses=DM_USES if is_dm else 1))
     if is_dm:
         return Doc2VecTask(cbow, tags, is_dm, groups=0)
-    max_words = (
-        MAX_STEP_RATE / rate / max(1, plan.output_visits.max()) / DBOW_WORD_LOAD
-    )  # of a step
+    max_words = MAX_STEP_RATE / rate / max(1, plan.output_visits.max()) / DBOW_WORD_LOAD
     groups = 2 if max_words >= 2 * CENTRES and objective.size <= FEW_NEGATIVES else 1
     centres = int(np.clip(max_words, 1, CENTRES))
     return Doc2VecTask(cbow._replace(centres=centres), tags, is_dm, groups)

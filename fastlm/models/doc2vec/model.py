@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_int
@@ -15,9 +14,8 @@ from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.document_store import DocumentStore, Hit
 from fastlm.models.counts.transformer import Transformer
-from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
+from fastlm.models.doc2vec.inference import DocumentSearch, Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
-from fastlm.models.doc2vec.search import DocumentSearch
 from fastlm.models.doc2vec.settings import (
     Doc2VecSettings,
     has_word_vectors,
@@ -32,11 +30,11 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
-from fastlm.training.hooks import Callback, Hooks
+from fastlm.training.loop import Callback, Hooks
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.word_vectors import WordVectors
 
-_GENSIM_SETTINGS = GENSIM_SETTINGS | {
+_GENSIM_SETTINGS: dict[str, Any] = GENSIM_SETTINGS | {
     "architecture": "dm",
     "train_words": False,
     "epochs": 10,
@@ -89,7 +87,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**{**_GENSIM_SETTINGS, **settings})
+        return cls(**_GENSIM_SETTINGS | settings)
 
     def fit(
         self,
@@ -129,9 +127,8 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress)
-        settings = self._settings
         if pretrained is not None or freeze is not None:
-            require_input_rows(settings, "`pretrained` and `freeze` cannot apply")
+            require_input_rows(self._settings, "`pretrained` and `freeze` cannot apply")
         documents = Documents.of(self._read(source, progress), tags)
         state = self._new_state(documents.corpus).with_pretrained(pretrained, freeze)
         return self._train_documents(state, documents, texts, hooks)
@@ -309,16 +306,8 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        """Name the columns of `transform`.
-
-        Args:
-            input_features: ignored. scikit-learn passes it.
-
-        Returns:
-            An array of "doc2vec0", "doc2vec1" and so on.
-        """
-        return np.array([f"doc2vec{i}" for i in range(self._state.settings.vector_size)], object)
+    def _feature_names(self) -> Iterable[str]:
+        return (f"doc2vec{i}" for i in range(self.vector_size))
 
     def infer(self, text: str | Iterable[Word], *, epochs: int | None = None) -> Float32s:
         """Infer the vector of one text, with less overhead than `transform`.
@@ -342,7 +331,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
         Args:
             query: a string, or a list of tokens.
-            topn: the most hits for a query.
+            topn: the maximum number of hits for a query.
 
         Returns:
             The hits, best first. There are none if no word of the query is known.
@@ -357,7 +346,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
         Args:
             queries: a `Corpus`, or anything that one is made from.
-            topn: the most hits for a query.
+            topn: the maximum number of hits for a query.
 
         Returns:
             For each query, what `search` gives.

@@ -19,7 +19,7 @@ Tags = Iterable[Word | Iterable[Word]]
 
 class Documents(NamedTuple):
     corpus: Corpus
-    tags: Encoded  # its sentence i holds those of document i
+    tags: Encoded  # its sentence i has those of document i
 
     @staticmethod
     def of(corpus: Corpus, tags: Tags | None, first_number: int | None = 0) -> "Documents":
@@ -96,9 +96,7 @@ def _encode(tags: Tags, count: int) -> Encoded:
 def _listed(item: Any, number: int) -> list[Word]:
     if isinstance(item, str | bytes) or not np.iterable(item):
         item = [item]
-    listed = (
-        sorted(item, key=str) if isinstance(item, Set) else list(item)
-    )  # the same in any process
+    listed = sorted(item, key=str) if isinstance(item, Set) else list(item)  # a set's order varies
     for tag in listed:
         if isinstance(tag, bool) or not isinstance(tag, str | int | np.integer):
             raise WrongTypeError(

@@ -16,6 +16,7 @@ from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.state import EmbeddingState
+from fastlm.training.weights import are_finite
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.subword_rows import LazyWordVectors
 from fastlm.vectors.vector_table import VectorTable
@@ -40,19 +41,17 @@ def state_of(
         raise InputError(f"{name} has too few words to train on: open it with WordVectors.load")
     weights = _unshared_weights(settings, words)
     ngrams = rows.subwords.ngrams if settings.max_n else weights.layout.ngrams
-    weights.take_inputs(
-        rows.subwords.matrix, ngrams, rows.word_rows, np.arange(len(words), dtype="i4")
-    )
+    word_ids = np.arange(len(words), dtype=np.int32)
+    weights.take_inputs(rows.subwords.matrix, ngrams, rows.word_rows, word_ids)
     if not weights.has_tree:  # fastText's Huffman tree breaks ties differently
         weights.outputs[:, : weights.size] = file.outputs[:][rows.word_rows]
-    if not weights.are_finite(1):
+    if not are_finite(weights.matrices(), 1):
         raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     changed = np.flatnonzero(words.ids_in(rows.words) < 0)  # decoding gave these other n-grams
     weights.set_word_rows(changed, rows[changed])
-    frozen = FrozenRows.of([], np.empty((len(words), weights.size), np.float32), plain=False)
-    return EmbeddingState(
-        settings, Lexicon(words, tokenizer), weights, frozen, max_tokens=max(file.tokens, 0)
-    )
+    lexicon = Lexicon(words, tokenizer)
+    frozen = FrozenRows.none(len(words), weights.size)
+    return EmbeddingState(settings, lexicon, weights, frozen, max_tokens=max(file.tokens, 0))
 
 
 def with_every_bucket(state: EmbeddingState[FastTextSettings]) -> EmbeddingState[FastTextSettings]:
@@ -67,8 +66,7 @@ def with_every_bucket(state: EmbeddingState[FastTextSettings]) -> EmbeddingState
 
 
 def _unshared_weights(settings: FastTextSettings, words: Vocabulary) -> SubwordWeights:
-    layout = SubwordWeights.make_layout(settings, words, from_fasttext=True)
-    return SubwordWeights.blank(settings, layout)
+    return SubwordWeights(settings, SubwordWeights.make_layout(settings, words, from_fasttext=True))
 
 
 def file_of(state: EmbeddingState[FastTextSettings], table: VectorTable) -> FastTextFile:
@@ -88,9 +86,8 @@ def file_of(state: EmbeddingState[FastTextSettings], table: VectorTable) -> Fast
     bag_sizes = (np.diff(hashing.hashes(words)[1]) + 1).astype(np.float32)
     word_rows = (table.matrix - subwords.means(words, row_of_word)) * bag_sizes[:, None]
     word_rows += subwords.matrix[row_of_word] - subwords.center
-    inputs = SparseInputMatrix(
-        word_rows, subwords.matrix, subwords.ngrams.row_of_bucket, subwords.center
-    )
+    row_of_bucket = subwords.ngrams.row_of_bucket
+    inputs = SparseInputMatrix(word_rows, subwords.matrix, row_of_bucket, subwords.center)
     outputs = state.weights.parts()["output_weights"]
     if header.loss == "hs":
         outputs = np.broadcast_to(np.float32(0), word_rows.shape)

@@ -27,9 +27,8 @@ def clamped_settings(header: Header, kind: type[Settings]) -> dict[str, Any]:
     settings = header_to_settings(header, kind)
     for name, declared in declared_settings(kind).items():
         if isinstance(settings.get(name), int):
-            settings[name] = min(
-                max(settings[name], declared.low or 0), declared.high or _MAX_INT32
-            )
+            raised = max(settings[name], declared.low or 0)
+            settings[name] = min(raised, declared.high or _MAX_INT32)
     return settings
 
 

@@ -101,7 +101,7 @@ class GloVe(GloveSettings, Embedding[GloveSettings]):
                     "leave it out, or count again"
                 )
             settings = replace(settings, **{name: value})
-        return EmbeddingState.start(GloveWeights, settings, counts, counts._lexicon), counts
+        return self._new_state(counts, counts._lexicon, settings), counts
 
     def _read_again(self, source: Source, progress: bool) -> TrainingData:
         return _given_counts(source) or super()._read_again(source, progress)

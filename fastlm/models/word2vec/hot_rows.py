@@ -31,8 +31,9 @@ class RowKind(NamedTuple):
     max_local_bytes: int  # of each thread's copies
 
 
-WORDS = RowKind(700, 1.5, 2e5, 256 << 10)
-NODES = RowKind(2100, 16.0, 2e4, 1 << 20)  # less to learn, and no negatives that all push one way
+WORDS = RowKind(min_interval=700, time_constant=1.5, min_training=2e5, max_local_bytes=256 << 10)
+# A tree's nodes have less to learn, and no negatives that all push one way.
+NODES = RowKind(min_interval=2100, time_constant=16.0, min_training=2e4, max_local_bytes=1 << 20)
 
 
 class RowTraffic(NamedTuple):

@@ -5,7 +5,9 @@ segments, which one thread trains in one call of the kernel, at one learning rat
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -24,8 +26,9 @@ from fastlm.models.word2vec.settings import (
     predictions_per_token,
     subsampling_threshold,
 )
+from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import DIVERGED_LOSS, ChunkResult
+from fastlm.training.epochs import DIVERGED_LOSS, MIN_ROW_WORK, ChunkResult, Job
 from fastlm.training.state import EmbeddingState
 
 if TYPE_CHECKING:
@@ -34,15 +37,21 @@ if TYPE_CHECKING:
 # Work is counted in the multiply-adds of dot products.
 CHUNK_WORK = 6e9  # at most: about a tenth of a second, which Ctrl-C has to wait
 FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
-MIN_ROW_WORK = 64  # a dot product of narrower rows is hardly faster
 MIN_CHUNK, MIN_CHUNK_WORK = 4096, 1e9  # tokens, unless so many would be more than this work
 # Many chunks make the rate decay smoothly. More would keep the threads waiting for the GIL.
 MIN_EPOCH_CHUNKS, MIN_RUN_CHUNKS = 32, 128
 SEGMENT_SIZE = 1024
-# A word that is a bag of rows is stale for a segment, which skip-gram tolerates less than CBOW.
+# The rows of a bag are updated once a segment (see `hot_rows.damp_bags`). Skip-gram tolerates that
+# delay less than CBOW.
 MIN_BAG_SEGMENT, MAX_SKIPGRAM_BAG_SEGMENT = 32, 256
 BAG_TOKENS_IN_FLIGHT = 2048  # in the segments of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
+TAIL_CHUNKS = 64  # the last chunks shrink until so many would be a thread's part of an epoch
+
+# Rough estimates of the traffic on rows, which bench/traffic.py and bench/staleness.py check.
+EXTRA_INPUT_WRITES = 1.5  # for each token, since the windows of adjacent steps overlap
+SOFTMAX_UPDATES = 3  # whole gradients that an output row gets for each occurrence of its word
+NEGATIVE_GRADIENT = 0.5  # of a whole one: a word that is not the centre mostly scores low already
 
 
 class Chunk(NamedTuple):
@@ -69,7 +78,7 @@ class Word2VecJob:
             state: the weights to train, with one objective.
             corpus: the text to train on.
             is_shard: subsample by the counts of the state's vocabulary, not of this corpus.
-            extra_predictions: of each centre, by another kernel that the chunks leave time for.
+            extra_predictions: of each centre, by another kernel, to count in the size of a chunk.
             locks: for the gensim adapter, the fraction of its updates that each input row takes.
         """
         settings = self._settings = state.settings
@@ -84,19 +93,17 @@ class Word2VecJob:
         local_counts = np.zeros(len(counts), np.int64)
         local_counts[rows[rows >= 0]] = corpus.vocabulary.counts[rows >= 0]
         threshold = subsampling_threshold(settings, self.size)
-        keep = sampling.keep_probabilities(
-            counts if is_shard else local_counts, threshold, settings.subsampling
-        )
+        sampled_counts = counts if is_shard else local_counts
+        keep = sampling.keep_probabilities(sampled_counts, threshold, settings.subsampling)
         kept = local_counts * keep
         frequencies = kept / max(kept.sum(), 1e-300)
 
         bags, frozen = _input_bags(state, locks)
-        self.plan = plan_minibatches(
-            settings, counts, frequencies, self.first_rate, bags is not None
-        )
+        has_bags = bags is not None
+        self.plan = plan_minibatches(settings, counts, frequencies, self.first_rate, has_bags)
         row_work = max(state.weights.inputs.shape[1], MIN_ROW_WORK)
         self.work = self._dot_products(frequencies, bags, extra_predictions) * row_work  # a token's
-        self._plan_chunks(has_bags=bags is not None)
+        self._plan_chunks(has_bags)
 
         segment_centres = kept.sum() * self.segment_size / self.size
         centres = kept.sum() * settings.epochs
@@ -138,19 +145,17 @@ class Word2VecJob:
         """Estimate the traffic on the input and on the output rows."""
         objective, visits = self._settings.objective, self.plan.output_visits
         cbow = self._settings.architecture == "cbow"
-        context, predictions = (
-            mean_context_size(self._settings),
-            predictions_per_token(self._settings),
-        )
+        context = mean_context_size(self._settings)
+        predictions = predictions_per_token(self._settings)
         centres = max(self.plan.centres, 2 if cbow else 1)  # of a step
         # A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
         speed = 0.5 if cbow and objective == "negative" else 1
-        writes = frequencies * (context / centres + 1.5)
+        writes = frequencies * (context / centres + EXTRA_INPUT_WRITES)
         inputs = RowTraffic(hot_rows.WORDS, writes, frequencies * context * speed)
         if objective == "hierarchical":
             return inputs, RowTraffic(hot_rows.NODES, visits, visits * predictions)
-        # A word that is not the centre mostly scores low already, so its gradient is small.
-        updates = 3 * frequencies if objective == "softmax" else visits / 2
+        is_softmax = objective == "softmax"
+        updates = SOFTMAX_UPDATES * frequencies if is_softmax else NEGATIVE_GRADIENT * visits
         writes = frequencies + (visits - frequencies) / centres
         return inputs, RowTraffic(hot_rows.WORDS, writes, updates * predictions * speed)
 
@@ -192,9 +197,10 @@ class Word2VecJob:
         """
         step = self.segment_size
         span = SHUFFLE_SPAN // SEGMENT_SIZE * step
-        remaining = -(-self.size // step)  # segments, as are the next two
+        remaining = -(-self.size // step)  # segments, as are the next three
         largest = self.chunk_size // step
-        smallest = min(largest, max(self._min_chunk // step, remaining // (64 * self.threads)))
+        tail = remaining // (TAIL_CHUNKS * self.threads)
+        smallest = min(largest, max(self._min_chunk // step, tail))
         for first in random.permutation(np.arange(0, self.size, span, dtype=np.int64)):
             starts = np.arange(first, min(first + span, self.size), step, dtype=np.int64)
             random.shuffle(starts)
@@ -210,6 +216,56 @@ class Word2VecJob:
         past_end = max(0, int(chunk.starts.max()) + self.segment_size - self.size)
         tokens = len(chunk.starts) * self.segment_size - past_end
         return ChunkResult(loss, ceiling, predictions, tokens)
+
+
+class MultiObjectiveJob:
+    """Several objectives on the same input rows, which train each chunk one after the other.
+
+    The first job makes the chunks for all, and sizes them for the summed work.
+    """
+
+    unit = "tokens"
+
+    def __init__(self, jobs: list[Word2VecJob]) -> None:
+        self.jobs = jobs
+        first = jobs[0]
+        self.size, self.threads = first.size, first.threads
+        first.limit_chunks(sum(job.work for job in jobs))
+        for job in jobs[1:]:
+            job.task = job.task._replace(text=first.task.text)
+
+    def new_worker(self) -> list["SegmentWorker"]:
+        return [job.new_worker() for job in self.jobs]
+
+    def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
+        return self.jobs[0].chunks(random, span)
+
+    def train(self, worker: list["SegmentWorker"], chunk: Chunk) -> ChunkResult:
+        results = [job.train(one, chunk) for job, one in zip(self.jobs, worker, strict=True)]
+        return reduce(ChunkResult.plus, results)._replace(tokens=results[0].tokens)
+
+
+def by_objective(
+    state: EmbeddingState, settings: Word2VecSettings
+) -> list[EmbeddingState[Word2VecSettings]]:
+    """Return a view of the state for each objective of `settings`. All have the same input rows."""
+    if settings.objective != "both":
+        return [replace(state, settings=settings)]
+    hierarchical = replace(settings, objective="hierarchical", combine=None)
+    tree_weights = cast(Word2VecWeights, state.weights).of_tree()
+    return [
+        replace(state, settings=hierarchical, weights=tree_weights),
+        replace(state, settings=replace(settings, objective="negative")),
+    ]
+
+
+def word_job(
+    state: EmbeddingState, corpus: Corpus, is_shard: bool = False, locks: Float32s | None = None
+) -> Job:
+    """Return the job of a Word2Vec with one objective, or with both."""
+    views = by_objective(state, state.settings)
+    jobs = [Word2VecJob(view, corpus, is_shard, locks=locks) for view in views]
+    return jobs[0] if len(jobs) == 1 else MultiObjectiveJob(jobs)
 
 
 def _input_bags(state: EmbeddingState, locks: Float32s | None) -> tuple[Bags | None, Bytes]:

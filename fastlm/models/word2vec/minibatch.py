@@ -16,7 +16,9 @@ from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.settings import Word2VecSettings, mean_context_size
 
-MAX_STEP_RATE = 1.22  # the most that the rates of one row's gradients may add up to in a step
+# The limit on the summed rates of one row's gradients in a step. It is empirical: a step may make
+# 24 predictions at the rate 0.05, and 12 at 0.1.
+MAX_STEP_RATE = 1.22
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
 POOL_SETS, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
 TOP_NODES = 8  # as in the kernel
@@ -42,7 +44,7 @@ def plan_minibatches(
     rate: float,
     has_bags: bool = False,
 ) -> MinibatchPlan:
-    """`frequencies` holds each word's fraction of the tokens that subsampling keeps."""
+    """`frequencies` has each word's fraction of the tokens that subsampling keeps."""
     if settings.objective not in ("softmax", "hierarchical"):
         return _plan_negative_sampling(settings, counts, frequencies, rate, has_bags)
     max_inputs = int(np.clip(MAX_STEP_RATE / rate / 2, 1, _UNLIMITED))

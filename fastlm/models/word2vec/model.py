@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, cast
 
 from fastlm._base.settings import document_settings
-from fastlm.models.word2vec.multi_objective import word_job
+from fastlm.models.word2vec.job import word_job
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus

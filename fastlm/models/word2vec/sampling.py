@@ -1,7 +1,5 @@
 """The tables for subsampling frequent words and for negative sampling (Mikolov et al., 2013)."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,18 +7,13 @@ from fastlm._base.arrays import Float64s, Int64s
 
 PROBABILITY_SCALE = 2**31  # the kernels take a probability as an integer out of this
 
-# The probability to keep a token, from t / f: the threshold over its word's relative frequency.
-SUBSAMPLING: dict[str, Callable[[Float64s], Float64s]] = {
-    "word2vec": lambda ratio: np.sqrt(ratio) + ratio,
-    "paper": np.sqrt,
-}
-
 
 def keep_probabilities(counts: Int64s, sample: float, formula: str) -> Float64s:
+    """The paper keeps a word of frequency f with sqrt(t / f). word2vec's code adds t / f."""
     if sample == 0:
         return np.ones(len(counts))
     ratio = sample * counts.sum() / np.maximum(counts, 1)
-    return np.minimum(SUBSAMPLING[formula](ratio), 1)
+    return np.minimum(np.sqrt(ratio) + (ratio if formula == "word2vec" else 0), 1)
 
 
 def subsampling_table(probabilities: Float64s) -> NDArray[np.uint32]:

@@ -8,7 +8,7 @@ from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
-from fastlm.models.word2vec.sampling import SUBSAMPLING, negative_probabilities
+from fastlm.models.word2vec.sampling import negative_probabilities
 from fastlm.training.settings import EmbeddingSettings
 
 OBJECTIVES = ("negative", "hierarchical", "softmax", "both")
@@ -61,7 +61,7 @@ class Word2VecSettings(EmbeddingSettings):
     subsampling: str = setting(
         "word2vec",
         "The subsampling formula: that of word2vec's code and gensim, or that of the paper.",
-        choices=SUBSAMPLING,
+        choices=("word2vec", "paper"),
     )
     fixed_window: bool = setting(
         False, "Always use the whole window, instead of a random width up to it."

@@ -53,7 +53,7 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
     def moved(self, view: Float32s) -> Float32s:
         """For the gensim adapter: replace the matrix of `view`, and return that view of the new."""
         matrices = {"inputs": self.inputs, "outputs": self.outputs, "nodes": self.nodes}
-        name = next(name for name, own in matrices.items() if np.may_share_memory(view, own))
+        name = next(name for name, rows in matrices.items() if np.may_share_memory(view, rows))
         blank = aligned_zeros(len(view), self.size)
         setattr(self, name, blank[: len(getattr(self, name))])
         return blank[:, : self.size]
