@@ -17,16 +17,16 @@ from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch, Job
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.loop import Callback, Hooks, train
+from fastlm.training.model import TrainableModel
 from fastlm.training.settings import EmbeddingSettings, SettingsT
 from fastlm.training.state import EmbeddingState, TrainingData
-from fastlm.training.trained_model import TrainedModel
 from fastlm.training.weights import Weights
 from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Embedding[Any]")
 
 
-class Embedding(EmbeddingSettings, TrainedModel[SettingsT, EmbeddingState[SettingsT]]):
+class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[SettingsT]]):
     """The base of the models that train word vectors."""
 
     _weights_type: ClassVar[type[Weights]]

@@ -225,7 +225,7 @@ def test_the_file_of_the_first_release_opens():
     assert model.predict_top("Elks!") == (["wild"], [pytest.approx(0.978, abs=1e-4)])
 
 
-def test_a_column_of_texts_and_labels_as_a_table_spells_them():
+def test_a_column_of_texts_and_labels_as_a_table_writes_them():
     texts, labels = ["late goal", "rates rose"] * 9, [1, 2] * 9
     model = fastlm.Classifier.classic(epochs=50, learning_rate=1).fit(texts, labels)
     assert model.predict(np.array(texts).reshape(-1, 1)).tolist() == labels

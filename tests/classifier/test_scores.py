@@ -27,7 +27,7 @@ def test_several_labels_unknown_ones_and_no_prediction():
     assert scores.confusions == {("b", None): 2, ("a", "a"): 1, ("c", "b"): 1}
 
 
-def test_a_file_spells_integer_labels_as_text():
+def test_a_file_has_integer_labels_as_text():
     assert score_predictions(Labels.of(["7", "10"]), np.array([0, 1]), [7, 10]).f1 == 1
 
 

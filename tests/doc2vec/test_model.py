@@ -182,7 +182,7 @@ def test_a_cluster_refuses_it(documents):
         fastlm.distributed.fit(small(), documents, None)
 
 
-def test_a_corpus_lends_its_labels(documents):
+def test_a_corpus_gives_its_labels(documents):
     corpus = Corpus(documents[:2])
     labelled = Corpus._of_encoded(
         corpus._encoded, corpus.tokenizer, Corpus([["ox"], ["elk", "ox"]])

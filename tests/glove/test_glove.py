@@ -86,7 +86,7 @@ def test_huge_counts_are_fitted(isa):
     assert fitted.mean() == pytest.approx(np.log(10**11.5), abs=1)
 
 
-def test_only_settings_of_the_users_own_can_clash_with_counts(sentences):
+def test_only_given_settings_can_clash_with_counts(sentences):
     model = GloVe(epochs=1)
     for window in (3, 4):
         assert (

@@ -33,7 +33,7 @@ def test_the_hashes_agree_with_the_twin(words, min_n, max_n):
 
 
 @given(some_words, st.sampled_from([3, 40, 100_000]))
-def test_buckets_share_a_row_only_if_the_same_words_hold_them(words, buckets):
+def test_buckets_share_a_row_only_if_the_same_words_have_them(words, buckets):
     layout = assign_rows(
         Vocabulary.of(words), NGramHasher(1, 3, buckets), np.ones(len(words)), False
     )

@@ -64,7 +64,7 @@ def test_the_constructor_refuses(make, setting):
     assert isinstance(refusal.value, ValueError | TypeError)
 
 
-def test_a_seed_gives_its_own_bits_every_time(make, sentences):
+def test_a_seed_gives_the_same_bits_every_time(make, sentences):
     first, again, other = (make(seed=seed).fit(sentences) for seed in (3, 3, 4))
     assert same_weights(first, again) and not same_weights(first, other)
 
@@ -81,7 +81,7 @@ def test_all_cores_train(make, sentences):
     assert len(history) == 3 and 0 < history[-1].loss < history[0].loss
 
 
-def test_the_vocabulary_is_cut(make):
+def test_the_vocabulary_is_limited(make):
     text = ["the ox the elk the ox yak", "the ox elk gnu"]
     assert make(min_count=2).fit(text).vectors.words == ["the", "ox", "elk"]
     model = make(min_count=1, max_vocab=3, stop_words=["the"]).fit(text)

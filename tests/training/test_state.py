@@ -18,7 +18,7 @@ each_kind = pytest.mark.parametrize("kind", [Word2Vec, GloVe])
 
 
 @each_kind
-def test_a_run_has_its_own_copy_of_the_settings(kind, sentences):
+def test_a_run_works_on_a_copy_of_the_settings(kind, sentences):
     model = kind(**SMALL, window=3).fit(sentences)
     model.window = 4
     assert (model._state.settings.window, model._settings.window) == (3, 4)
@@ -108,7 +108,7 @@ def test_what_native_code_and_queries_trust_is_read_only(travel, sentences):
     copy.copy(words.words).sort()
 
 
-def test_a_query_may_spell_the_name_of_a_file(tmp_path, monkeypatch):
+def test_a_query_may_be_the_name_of_a_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("notes", "notes.txt"):
         (tmp_path / name).touch()

@@ -142,7 +142,7 @@ def test_a_segment_gives_the_same_bits_whatever_its_worker_did_before(isa, mode)
         assert (trained(used, start) == trained(kernels().Word2VecWorker(task), start)).all()
 
 
-def test_the_top_nodes_hold_just_what_the_paths_lose():
+def test_the_top_nodes_have_just_what_the_paths_lose():
     whole, split = (
         Twin(make_task(objective="hierarchical", architecture=a, min_count=1))
         for a in ("cbow", "skipgram")

@@ -19,7 +19,7 @@ from fastlm.models.word2vec.sampling import (
     st.lists(st.integers(1, 4) | st.integers(1, 2**33), min_size=1, max_size=50),
     st.sampled_from([0.75, 0, 1, -0.5]),
 )
-def test_the_table_holds_the_exact_probabilities(counts, exponent):
+def test_the_table_has_the_exact_probabilities(counts, exponent):
     weights = np.array(counts, float) ** exponent
     stay, alias, first, size = negative_table(negative_probabilities(np.array(counts), exponent)).T
     groups = stay / PROBABILITY_SCALE + np.bincount(alias, 1 - stay / PROBABILITY_SCALE, len(stay))

@@ -34,7 +34,7 @@ from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
 from fastlm.training.loop import Callback, Hooks, train
-from fastlm.training.trained_model import TrainedModel
+from fastlm.training.model import TrainableModel
 from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Classifier")
@@ -65,7 +65,7 @@ class _SourceFormat(NamedTuple):
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class Classifier(ClassifierSettings, TrainedModel[ClassifierSettings, ClassifierState]):
+class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, ClassifierState]):
     """A linear text classifier on words, word n-grams and character n-grams.
 
     By default it is a linear SVM on hashed TF-IDF features, trained by stochastic gradient descent.

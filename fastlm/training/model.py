@@ -8,10 +8,10 @@ from fastlm.training.loop import SettingsT, TrainingState
 from fastlm.training.settings import TrainingSettings
 
 StateT = TypeVar("StateT", bound=TrainingState)
-Model = TypeVar("Model", bound="TrainedModel[Any, Any]")
+Model = TypeVar("Model", bound="TrainableModel[Any, Any]")
 
 
-class TrainedModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
+class TrainableModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
     """A facade over three parts: a copy of its settings, its state, and the loop that trains one.
 
     Each call that trains makes a new state, so a failed one is undone by going back to the old.
