@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_choice
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import Questions, read_questions
@@ -142,37 +141,26 @@ def evaluate_analogies(
 def grade(
     vectors: WordVectors, questions: Questions, lookup: Lookup, method: str
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Mark the questions whose words are all known, and those that are answered correctly."""
+    """Return masks of the questions whose words are all known, and of those answered correctly."""
     words = [word for section in questions.values() for question in section for word in question]
     terms, indices, rows = lookup.vectors(words)
     indices = indices.reshape(-1, 4)
     covered = (indices.min(axis=1) >= 0) & (rows[indices[:, 3]] >= 0)  # no answer can be unseen
     correct = np.zeros(len(indices), bool)
     asked = indices[covered]
-    if covered.any():
-        answers = _answer(
-            vectors, normalize_rows(terms), asked[:, :3], rows[asked[:, :3]], lookup, method
-        )
-        correct[covered] = answers == rows[asked[:, 3]]
-    return covered, correct
-
-
-def _answer(
-    vectors: WordVectors,
-    terms: Float32s,
-    triples: Int64s,
-    rows: Int64s,
-    lookup: Lookup,
-    method: str,
-) -> Int64s:
-    """`triples` are the questions' indices in `terms`, and `rows` their rows in the vectors."""
-    matrix, scales = vectors.table.searchable_rows(len(lookup.first_spellings))
-    # Enough candidates to get past the question's own words, in all their spellings.
-    k = 1 + int(np.bincount(lookup.first_spellings)[rows].sum(axis=1).max())
+    if not covered.any():
+        return covered, correct
+    terms = normalize_rows(terms)
+    given_rows = rows[asked[:, :3]]
+    matrix, inv_norms = vectors.table.searchable_rows(len(lookup.first_spellings))
+    # Enough candidates to get past the question's words, in all their case variants.
+    k = 1 + int(np.bincount(lookup.first_spellings)[given_rows].sum(axis=1).max())
     if method == "3cosmul":
-        best, _ = top_k_rows(terms[triples[:, [1, 2, 0]]], matrix, scales, k, cosmul_scorer(2))
+        best, _ = top_k_rows(terms[asked[:, [1, 2, 0]]], matrix, inv_norms, k, cosmul_scorer(2))
     else:
-        best = top_k_analogies(terms, triples, matrix, scales, k)
+        best = top_k_analogies(terms, asked[:, :3], matrix, inv_norms, k)
     best = lookup.first_spellings[best]
-    is_new = (best[:, :, None] != rows[:, None, :]).all(2)
-    return np.where(is_new.any(1), best[np.arange(len(best)), is_new.argmax(1)], -1)
+    is_new = (best[:, :, None] != given_rows[:, None, :]).all(2)
+    answers = best[np.arange(len(best)), is_new.argmax(1)]
+    correct[covered] = is_new.any(1) & (answers == rows[asked[:, 3]])
+    return covered, correct

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm.io.dataframes import is_missing
-from fastlm.models.classifier.scores import LabelScores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,24 +42,20 @@ class Confusion:
             check_int(name, count, 0)
 
     @property
-    def _scores(self) -> LabelScores:
-        hits = self.true_positives
-        return LabelScores(hits, hits + self.false_positives, hits + self.false_negatives)
-
-    @property
     def precision(self) -> float:
         """The fraction of the predicted positives that are right."""
-        return self._scores.precision
+        return self.true_positives / max(self.true_positives + self.false_positives, 1)
 
     @property
     def recall(self) -> float:
         """The fraction of the real positives that were found."""
-        return self._scores.recall
+        return self.true_positives / max(self.true_positives + self.false_negatives, 1)
 
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        return self._scores.f1
+        errors = self.false_positives + self.false_negatives
+        return 2 * self.true_positives / max(2 * self.true_positives + errors, 1)
 
     @property
     def accuracy(self) -> float:

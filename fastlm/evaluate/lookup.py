@@ -11,9 +11,9 @@ RESTRICT_VOCAB = 300_000  # as gensim does
 
 
 class Lookup:
-    """Finds words among the first `restrict_vocab`. A word's first spelling stands for all.
+    """Finds words among the first `restrict_vocab`. Case variants all map to the first one's row.
 
-    Unseen words are the rarest of all, so subwords stand in only if no known word is excluded.
+    Out-of-vocabulary (OOV) words get subword vectors only if `restrict_vocab` excludes no word.
     """
 
     def __init__(
@@ -51,9 +51,9 @@ class Lookup:
         matrix[has_vector] = table.rows[rows[has_vector]]
         if self._subwords:
             unseen = np.flatnonzero(rows < 0)
-            lowers = self.fold is str.upper and str(table.vocabulary.text.data, "utf-8").islower()
+            is_lower = self.fold is str.upper and str(table.vocabulary.text.data, "utf-8").islower()
             spellings = [tokenizer._normalize(distinct[i]) for i in unseen]
-            spellings = [word.lower() if lowers else word for word in spellings]
+            spellings = [word.lower() if is_lower else word for word in spellings]
             matrix[unseen], has_vector[unseen] = self._subwords.oov_vectors(spellings)
         indices = {word: i if has_vector[i] else -1 for i, word in enumerate(distinct)}
         return matrix, np.array([indices[word] for word in words], np.int64), rows

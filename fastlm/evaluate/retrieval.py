@@ -160,7 +160,7 @@ def evaluate_run(
     ranked = {query: _ranked_ids(given.get(query, []), trec_eval) for query in relevant}
     averages = {query: _average_precision(ranked[query], relevant[query]) for query in ranked}
     if any(ranked.values()) and not any(averages.values()):
-        warn("the run has no relevant hit: do the judgements spell the documents' ids as it does?")
+        warn("the run has no relevant hit: do the judgements write the documents' ids as it does?")
     return RetrievalScore(
         mean_average_precision=sum(averages.values()) / len(ranked),
         precision_at_k=sum(_precision(ranked[q], relevant[q], k) for q in ranked) / len(ranked),

@@ -25,13 +25,14 @@ from fastlm._base.threads import map_in_threads
 from fastlm._native.files.arpa import format_entries, parse_entries
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
+from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io import decoding
 from fastlm.io.container import is_container
 from fastlm.io.files import ByteReader, PathLike, open_bytes, write_bytes
 from fastlm.text.tokenization.tokenizer import EDITION, TOKENIZERS, Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-TokenBlock = TypeVar("TokenBlock")
+Converted = TypeVar("Converted")
 
 MAX_ORDER = 6
 MAX_BACKOFF = 50  # far above any real one, and low enough that no product of them overflows
@@ -46,13 +47,8 @@ _LINES_AT_ONCE = 1 << 16
 
 def check_words(words: Vocabulary) -> None:
     """Refuse a word that would not be read back as one."""
-    spaces = np.flatnonzero(np.isin(words.text, list(b" \t\r\n")))
-    if len(spaces):
-        word = words.words[np.searchsorted(words.offsets, spaces[0], "right") - 1]
-        raise InputError(
-            f"an ARPA file cannot hold the word {word!r}, as spaces separate its words: "
-            "replace them in the text, or save the model as a .fastlm file"
-        )
+    advice = "replace them in the text, or save the model as a .fastlm file"
+    refuse_bytes(words, WHITE_SPACE, f"has spaces, which separate an ARPA file's words: {advice}")
 
 
 def write_arpa(
@@ -135,7 +131,8 @@ class ArpaReader:
 
     def __init__(self, name: str, blocks: Iterator[Bytes], threads: int) -> None:
         self.name = name
-        self._blocks, self._threads = blocks, threads
+        self._blocks = blocks
+        self._threads = threads
         self._lookahead = deque[Bytes]()  # blocks that threads may have seen, but are not consumed
         self._line = 0  # the number of the last line consumed
         self.tokenizer = self._read_preamble()
@@ -156,11 +153,11 @@ class ArpaReader:
         return words, values
 
     def read_ngrams(
-        self, order: int, index: StringTable, convert: Callable[[Int32s, Float32s], TokenBlock]
-    ) -> list[TokenBlock]:
+        self, order: int, index: StringTable, convert: Callable[[Int32s, Float32s], Converted]
+    ) -> list[Converted]:
         """Return `convert(ids, values)` of each block, with ids from the hash table `index`."""
 
-        def look_up(text: Bytes, spans: Int64s, values: Float32s) -> TokenBlock:
+        def look_up(text: Bytes, spans: Int64s, values: Float32s) -> Converted:
             ids = index.find_spans(text, *spans.T)
             if ids.min(initial=0) < 0:
                 start, stop = spans[ids.argmin()]
@@ -174,11 +171,11 @@ class ArpaReader:
         return InputError(f"{self.name} lists the {len(ngram)}-gram {' '.join(ngram)!r} twice")
 
     def _section(
-        self, order: int, convert: Callable[[Bytes, Int64s, Float32s], TokenBlock]
-    ) -> list[TokenBlock]:
+        self, order: int, convert: Callable[[Bytes, Int64s, Float32s], Converted]
+    ) -> list[Converted]:
         """`convert` takes a block, each word's start and stop, and each entry's two numbers."""
 
-        def parse(text: Bytes) -> tuple[TokenBlock | _EntryError, int, int, int]:
+        def parse(text: Bytes) -> tuple[Converted | _EntryError, int, int, int]:
             spans, values, lines, length = parse_entries(text, order)
             try:
                 if (bad := (values[:, 0] > 0) | (values[:, 1] > MAX_BACKOFF)).any():

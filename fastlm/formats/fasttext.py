@@ -9,8 +9,8 @@ import math
 import mmap
 import os
 import struct
-from dataclasses import dataclass
-from typing import IO, Any, NamedTuple, NoReturn
+from dataclasses import dataclass, replace
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,6 +21,7 @@ from fastlm._base.memory import require_memory, usable_memory
 from fastlm._base.spill import SpillArray
 from fastlm._native.files.fasttext_dictionary import format_entries, parse_entries
 from fastlm.formats.word2vec import refuse_other_formats
+from fastlm.formats.words import refuse_bytes
 from fastlm.io.files import ByteReader, PathLike, is_compressed, local_name, open_bytes, write_bytes
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -131,6 +132,14 @@ def starts_as_fasttext(start: bytes) -> bool:
     return size > 0 and loss in (1, 2, 3) and model in (1, 2, 3) and entries == words + labels > 0
 
 
+def is_fasttext_file(path: PathLike) -> bool:
+    """A stream is not looked at, since it can be read only once."""
+    if not os.path.isfile(local_name(path)):
+        return False
+    with open_bytes(path) as file:
+        return starts_as_fasttext(file.peek())
+
+
 def open_fasttext(path: PathLike) -> FastTextFile:
     """Read a model that fastlm did not save, and so has to be fastText's."""
     with open_bytes(path) as file:
@@ -172,42 +181,41 @@ class FastTextParser:
 
     def start(self) -> tuple[Header, int, int, int]:
         header = self._header()
-        entries, words, labels, tokens = self._fields(_COUNTS, "counts")
-        self._expect("number of words", words, range(2**31))
-        self._expect("number of labels", labels, range(header.model == "supervised", 2**31))
-        self._expect("number of entries", entries, words + labels)
+        entries, words, labels, tokens = self._fields(_COUNTS)
+        self._check(min(words, labels) >= 0 and entries == words + labels, "counts")
+        self._check(labels > 0 or header.model != "supervised", "counts")
         return header, words, labels, tokens
 
     def file(self) -> FastTextFile:
         header, word_count, label_count, tokens = self.start()
-        (kept_buckets,) = self._fields("<q", "counts") if self._has_signature else (-1,)
+        (kept,) = self._fields("<q") if self._has_signature else (-1,)
         words = self._dictionary(word_count, kind=0)
         labels = self._dictionary(label_count, kind=1)
-        pruned = self._pruned(kept_buckets, header.buckets) if kept_buckets >= 0 else None
+        pruned = self._array("<i4", kept, 2).copy() if kept >= 0 else None
         is_quantised = self._flag()
-        if pruned is not None and not is_quantised:
-            self._refuse("its buckets are pruned, and its input matrix is not quantised")
-        rows = word_count + (header.buckets if pruned is None else kept_buckets)
-        inputs = self._matrix("input matrix", is_quantised, rows, header.vector_size)
+        if pruned is not None:
+            in_range = (pruned >= 0) & (pruned < (header.buckets, kept))
+            self._check(is_quantised and bool(in_range.all()), "pruned buckets")
+        rows = word_count + (header.buckets if pruned is None else kept)
+        inputs = self._matrix(is_quantised, rows, header.vector_size)
         rows = label_count if header.model == "supervised" else word_count
-        is_quantised = self._flag() and is_quantised
-        outputs = self._matrix("output matrix", is_quantised, rows, header.vector_size)
-        self._expect("size in bytes", len(self._data), self._position)
+        outputs = self._matrix(self._flag() and is_quantised, rows, header.vector_size)
+        self._check(self._position == len(self._data), "size")
         return FastTextFile(header, words, labels, tokens, pruned, inputs, outputs)
 
     def _header(self) -> Header:
-        version = self._fields("<2i", "signature")[1] if self._has_signature else 0
+        version = self._fields("<2i")[1] if self._has_signature else 0
         if version > VERSION:
             raise InputError(
                 f"{self._name} has version {version} of fastText's format, and the newest that "
                 f"fastlm reads is {VERSION}: upgrade fastlm, or copy the file again"
             )
-        raw: Any = Header(*self._fields(_HEADER, "settings"))
-        self._expect("number of dimensions", raw.vector_size, range(1, 2**31))
-        self._expect("code of the loss", raw.loss, range(1, len(LOSSES) + 1))
-        self._expect("code of the model", raw.model, range(1, len(MODELS) + 1))
-        self._expect("number of buckets", raw.buckets, range(MAX_BUCKETS + 1))
-        self._expect("longest n-gram", max(raw.max_n, raw.word_ngrams), range(MAX_N + 1))
+        raw: Any = Header(*self._fields(_HEADER))
+        self._check(0 < raw.loss <= len(LOSSES) and 0 < raw.model <= len(MODELS), "loss or model")
+        self._check(
+            raw.vector_size > 0 and 0 <= raw.buckets <= MAX_BUCKETS, "dimensions or buckets"
+        )
+        self._check(0 <= max(raw.max_n, raw.word_ngrams) <= MAX_N, "longest n-gram")
         header = raw._replace(loss=LOSSES[raw.loss - 1], model=MODELS[raw.model - 1])
         # Old classifiers recorded a `max_n` that they did not use.
         is_unused = not header.buckets or (version < VERSION and header.model == "supervised")
@@ -215,78 +223,54 @@ class FastTextParser:
 
     def _dictionary(self, count: int, kind: int) -> Vocabulary:
         words, counts, kinds, size = parse_entries(self._data[self._position :], count)
-        self._expect(f"number of {'labels' if kind else 'words'} that follow", len(counts), count)
-        if (kinds != kind).any() or (counts < 0).any():
-            self._refuse("its dictionary has a negative count, or an entry of the wrong type")
+        is_valid = (kinds == kind) & (counts >= 0)
+        self._check(len(counts) == count and bool(is_valid.all()), "dictionary")
         self._position += size
         return Vocabulary(*words, counts)
 
-    def _pruned(self, kept: int, buckets: int) -> Int32s:
-        pairs = self._array("list of buckets", "<i4", kept, 2).copy()
-        if ((pairs < 0) | (pairs >= (buckets, kept))).any():
-            self._refuse("its list of buckets names one that it does not have")
-        return pairs
-
     def _flag(self) -> bool:
-        return self._has_signature and bool(self._fields("<B", "matrices")[0])
+        return self._has_signature and bool(self._fields("<B")[0])
 
-    def _matrix(self, part: str, is_quantised: bool, rows: int, columns: int) -> Any:
+    def _matrix(self, is_quantised: bool, rows: int, columns: int) -> Any:
         has_norms = is_quantised and self._flag()
-        shape = self._fields("<2q", part)
-        self._expect(f"number of rows of the {part}", shape[0], rows)
-        self._expect(f"number of columns of the {part}", shape[1], columns)
+        self._check(self._fields("<2q") == (rows, columns), "matrix shape")
         if not is_quantised:
-            return self._array(part, "<f4", rows, columns)
-        (size,) = self._fields("<i", part)
-        self._expect(f"number of codes of the {part}", size, range(2**31))
-        matrix = self._quantised(part, size, rows, columns)
-        norms = self._quantised(part, rows, rows, 1) if has_norms else None
-        return QuantisedMatrix(matrix.codes, matrix.centroids, matrix.width, norms)
+            return self._array("<f4", rows, columns)
+        matrix = self._quantised(self._fields("<i")[0], rows, columns)
+        return replace(matrix, norms=self._quantised(rows, rows, 1)) if has_norms else matrix
 
-    def _quantised(self, part: str, code_count: int, rows: int, columns: int) -> QuantisedMatrix:
-        codes = self._array(part, np.uint8, code_count)
-        size, subvectors, width, last_width = self._fields("<4i", part)
-        self._expect("number of dimensions of a quantiser", size, columns)
-        self._expect("width of a subvector", width, range(1, 2**31))
-        self._expect("number of subvectors", subvectors, -(-columns // width))
-        self._expect("width of the last subvector", last_width, columns - (subvectors - 1) * width)
-        self._expect(f"number of codes of the {part}", code_count, rows * subvectors)
-        values = self._array(part, "<f4", CENTROIDS * columns)
+    def _quantised(self, code_count: int, rows: int, columns: int) -> QuantisedMatrix:
+        codes = self._array(np.uint8, code_count)
+        size, subvectors, width, last_width = self._fields("<4i")
+        covers_columns = 0 < last_width <= width and (subvectors - 1) * width + last_width == size
+        self._check(covers_columns and size == columns and len(codes) == rows * subvectors, "codes")
+        values = self._array("<f4", CENTROIDS * columns)
         codebooks = np.split(values, CENTROIDS * width * np.arange(1, subvectors))
         centroids = np.hstack([codebook.reshape(CENTROIDS, -1) for codebook in codebooks])
         return QuantisedMatrix(codes.reshape(rows, subvectors).copy(), centroids, width)
 
-    def _fields(self, layout: str, part: str) -> tuple[Any, ...]:
-        return struct.unpack(layout, self._array(part, np.uint8, struct.calcsize(layout)).data)
+    def _fields(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, self._array(np.uint8, struct.calcsize(layout)).data)
 
-    def _array(self, part: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    def _array(self, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         start = self._position
-        end = self._position = start + math.prod(shape) * np.dtype(dtype).itemsize
-        if end > len(self._data):
-            self._refuse(
-                f"its {part} should end at byte {end:,}, and it has {len(self._data):,} bytes"
+        self._position += math.prod(shape) * np.dtype(dtype).itemsize
+        self._check(start <= self._position <= len(self._data), "size")
+        return self._data[start : self._position].view(dtype).reshape(shape)
+
+    def _check(self, is_valid: bool, part: str) -> None:
+        if not is_valid:
+            raise InputError(
+                f"{self._name} is a fastText model that is cut short or damaged: wrong {part} at "
+                f"byte {self._position:,} of {len(self._data):,}. Copy it again"
             )
-        return self._data[start:end].view(dtype).reshape(shape)
-
-    def _expect(self, what: str, found: int, wanted: int | range) -> None:
-        if isinstance(wanted, int) and found != wanted:
-            self._refuse(f"the {what} should be {wanted:,}, and is {found:,}")
-        if isinstance(wanted, range) and found not in wanted:
-            self._refuse(f"the {what} should be {wanted[0]} to {wanted[-1]:,}, and is {found:,}")
-
-    def _refuse(self, symptom: str) -> NoReturn:
-        raise InputError(
-            f"{self._name} is a fastText model that is cut short or damaged: {symptom}. "
-            "Copy it again"
-        )
 
 
 def check_entries(words: Vocabulary) -> None:
     """Refuse a word that the format cannot hold."""
-    zeros = np.flatnonzero(words.text == 0)
-    if len(zeros):
-        word = words.words[int(np.searchsorted(words.offsets, zeros[0], "right")) - 1]
-        raise InputError(f"fastText's format cannot hold the NUL in {word!r}: save a .fastlm file")
+    refuse_bytes(
+        words, b"\0", "has a NUL, which fastText's format cannot hold: save a .fastlm file"
+    )
 
 
 def write_fasttext(path: PathLike, model: FastTextFile) -> None:

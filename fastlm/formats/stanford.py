@@ -4,7 +4,6 @@ The first has a word and its count on each line. The second is an array of `CELL
 rows and columns count from 1 in the file, and from 0 here.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Bytes
 from fastlm._base.errors import InputError
+from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io.files import PathLike, display_name, open_bytes, write_bytes
 from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -61,8 +61,7 @@ def first_bad_cell(cells: NDArray[Any], words: int) -> int | None:
 def write_files(
     words_path: PathLike, cells_path: PathLike, words: Vocabulary, blocks: Iterable[Bytes]
 ) -> None:
-    if spaced := next(filter(re.compile("[ \t\r\n]").search, map(str, words)), None):
-        raise InputError(f"the word {spaced!r} has white space, which Stanford's files cannot hold")
+    refuse_bytes(words, WHITE_SPACE, "has white space, which Stanford's files cannot hold")
     with write_bytes(cells_path) as file:  # a failure of either file leaves both as they were
         for block in blocks:
             file.write(_renumbered(bytearray(block.data), 1).view(np.uint8).data)

@@ -8,7 +8,6 @@ import codecs
 import io
 import re
 import sys
-from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._base.warning import warn
 from fastlm._native.files.rows import format_rows, parse_binary_rows, parse_text_rows
 from fastlm._native.text.strings import pack
+from fastlm.formats.words import WHITE_SPACE, drop_empty_and_repeated, refuse_bytes
 from fastlm.io.container import starts_as_container
 from fastlm.io.decoding import check_encoding, decode, whole_lines
 from fastlm.io.files import ByteReader, PathLike, write_bytes
@@ -36,9 +36,8 @@ MAX_VECTOR_SIZE = 1 << 20
 DECODING_ERRORS = ("strict", "replace", "ignore", "backslashreplace")
 
 _SAMPLE_LINES = 20
-_SAMPLE_BYTES = 4096
+_SAMPLE_CHARACTERS = 512
 _VALUES_PER_BLOCK = 1 << 17
-_SPACES = " \t\n\r"
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 _HEADER = re.compile(r"[ \t]*(\d{1,18})[ \t]+(\d{1,18})\s*", re.ASCII)
@@ -96,47 +95,38 @@ class SlicedMatrix(Protocol):
 
 
 def read_word2vec(file: ByteReader, options: ReadOptions) -> tuple[Vocabulary, Float32s]:
-    could_be_either = _binary_layout(file.peek()) is not None
-    layout = None
+    layout, blocks = open_rows(file, options)
     words: list[str] = []
     values = io.BytesIO()  # grows with the rows that are found, so a wrong header allocates nothing
-    try:
-        layout, blocks = open_rows(file, options)
-        with closing(blocks):
-            for keys, rows in blocks:
-                wanted = None if options.limit is None else options.limit - len(words)
-                words += keys[:wanted]
-                values.write(rows[:wanted].ravel().data)
-                if len(words) == options.limit:
-                    break
-    except InputError as error:
-        if could_be_either and not options.binary and len(words) <= 2:  # a wrong guess fails early
-            other, switch = ("text", "off") if layout and layout.binary else ("binary", "on")
-            error.args = (f"{error}. If the file is {other}, turn `binary` {switch}",)
-        raise
+    with closing(blocks):
+        for keys, rows in blocks:
+            wanted = None if options.limit is None else options.limit - len(words)
+            words += keys[:wanted]
+            values.write(rows[:wanted].ravel().data)
+            if len(words) == options.limit:
+                break
     _check_word_count(words, layout, options.limit, file.name)
     if layout.word_count is None and options.vector_size is None:
         _refuse_bare_matrix(words, layout.vector_size, file.name)
     matrix = np.frombuffer(values.getbuffer(), np.float32).reshape(-1, layout.vector_size)
-    words, matrix = _drop_blank_and_repeated(words, matrix, file.name)
-    return Vocabulary(*pack(words), np.zeros(len(words), np.int64)), matrix
+    vocabulary = Vocabulary(*pack(words), np.zeros(len(words), np.int64))
+    vocabulary, kept = drop_empty_and_repeated(vocabulary, file.name)
+    return vocabulary, matrix if len(kept) == len(matrix) else matrix[kept]
 
 
 def open_rows(file: ByteReader, options: ReadOptions) -> tuple[VectorFileLayout, RowBlocks]:
     """Find the layout from the first block. The rows are parsed as they are asked for."""
     refuse_other_formats(file.peek(), file.name)
-    layout = _binary_layout(file.peek())
-    if layout and _is_binary(file, layout.vector_size, options):
-        if options.header is False or options.vector_size not in (None, layout.vector_size):
-            raise InputError(
-                f"{file.name} is binary, with a header that says {layout.vector_size:,} "
-                "dimensions: leave out `header` and `vector_size`"
-            )
-        return layout, _binary_rows(file, layout, options)
+    header = _HEADER.fullmatch(file.peek()[:80].partition(b"\n")[0].decode("latin-1"))
+    if header and options.header is not False:
+        size = _stated_size(header, file.name, options)
+        if _is_binary(file, size, options):
+            layout = VectorFileLayout(int(header[1]), size, 1, binary=True)
+            return layout, _binary_rows(file, layout, options)
     if options.binary:
         raise InputError(
-            f"{file.name} is not `binary` word2vec: it starts with no header. For a .bin of "
-            "GloVe or fastText, use the text file that comes with it"
+            f"{file.name} is not `binary` word2vec, which needs a `header`. For a .bin of "
+            "GloVe, use the text file that comes with it"
         )
     text = decode(file, options.encoding, options.errors)
     ending: list[str] = []
@@ -156,6 +146,16 @@ def refuse_other_formats(start: bytes, name: str) -> None:
         )
     if starts_as_container(start):
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
+
+
+def _stated_size(header: re.Match[str], name: str, options: ReadOptions) -> int:
+    size = int(header[2])
+    if not 0 < size <= MAX_VECTOR_SIZE or options.vector_size not in (None, size):
+        raise InputError(
+            f"{name}: the header says {size:,} dimensions. Correct it or `vector_size` or, if that "
+            "line is a word and its value, turn `header` off"
+        )
+    return size
 
 
 def _check_word_count(
@@ -186,35 +186,7 @@ def _refuse_bare_matrix(words: list[str], size: int, name: str) -> None:
         warn(message)
 
 
-def _drop_blank_and_repeated(
-    words: list[str], matrix: Float32s, name: str
-) -> tuple[list[str], Float32s]:
-    distinct = set(words)
-    if len(distinct) == len(words) and "" not in distinct:
-        return words, matrix
-    first_rows = dict(zip(reversed(words), reversed(range(len(words))), strict=True))
-    if blanks := words.count(""):
-        row = first_rows.pop("") + 1
-        warn(f"{name} has rows whose word is blank, such as row {row:,}: left out {blanks:,}")
-    if repeats := len(words) - blanks - len(first_rows):
-        example = Counter(filter(None, words)).most_common(1)[0][0]
-        warn(
-            f"{name} repeats words, such as {example!r}: kept the first row of each and "
-            f"left out {repeats:,}"
-        )
-    rows = sorted(first_rows.values())
-    return [words[row] for row in rows], matrix[rows]
-
-
 # The binary format
-
-
-def _binary_layout(start: bytes) -> VectorFileLayout | None:
-    """Read the header that a binary file must start with."""
-    match = _HEADER.fullmatch(start[:80].partition(b"\n")[0].decode("latin-1"))
-    if match and 0 < int(match[2]) <= MAX_VECTOR_SIZE:
-        return VectorFileLayout(int(match[1]), int(match[2]), 1, binary=True)
-    return None
 
 
 def _is_binary(file: ByteReader, size: int, options: ReadOptions) -> bool:
@@ -227,17 +199,12 @@ def _is_binary(file: ByteReader, size: int, options: ReadOptions) -> bool:
     rows = [row[0] for row in islice(re.finditer(rb"\S[^\r\n]*", body), 2)]
     # Latin-1 maps any bytes to characters, and only the values matter here.
     parses = any(parse_text_rows(f"{row.decode('latin-1')}\n".encode(), size)[0] for row in rows)
-    sample = body[:_SAMPLE_BYTES].decode(options.encoding, "replace")
-    looks_like_text = not _NOT_TEXT.search(sample[: _SAMPLE_BYTES // 8])  # its end may be cut
+    sample = body[: 8 * _SAMPLE_CHARACTERS].decode(options.encoding, "replace")
+    is_printable = not _NOT_TEXT.search(sample[:_SAMPLE_CHARACTERS])
     if options.binary is None:
-        return not (parses or looks_like_text)
-    if (
-        options.binary
-        and parses
-        and looks_like_text
-        and len(rows[0].partition(b" ")[2]) != 4 * size
-    ):
-        raise InputError(f"{file.name} holds its values as text: leave out `binary`")
+        return not (parses or is_printable)
+    if options.binary and parses and is_printable and len(rows[0].partition(b" ")[2]) != 4 * size:
+        raise InputError(f"{file.name} has its values as text: leave out `binary`")
     return options.binary
 
 
@@ -246,8 +213,8 @@ def _binary_rows(file: ByteReader, layout: VectorFileLayout, options: ReadOption
     data = file.read().partition(b"\n")[2]
     done = 0
 
-    def fault(row: int, problem: str) -> InputError:
-        return InputError(f"{file.name}, row {done + row + 1:,}: {problem}")
+    def where(row: int) -> str:
+        return f"{file.name}, read as `binary`, row {done + row + 1:,}"
 
     while True:
         keys, rows, used = parse_binary_rows(data, size, (options.limit or sys.maxsize) - done)
@@ -255,16 +222,19 @@ def _binary_rows(file: ByteReader, layout: VectorFileLayout, options: ReadOption
         try:
             words.extend(map(methodcaller("decode", options.encoding, options.errors), keys))
         except UnicodeError as error:
-            advice = "Name the file's `encoding`, or set `errors` to replace"
-            raise fault(len(words), f"the word is not {options.encoding}. {advice}") from error
+            raise InputError(
+                f"{where(len(words))}: the word is not {options.encoding}. Name the file's "
+                "`encoding`, or set `errors` to replace"
+            ) from error
         # A blank word is believed only where the next row shows that no bytes have shifted.
-        if "\n" in "".join(words) or (
-            words[-1:] == [""] and done + len(words) == layout.word_count
-        ):
+        ends_blank = words[-1:] == [""] and done + len(words) == layout.word_count
+        if ends_blank or "\n" in "".join(words):
             row = next((i for i, word in enumerate(words) if "\n" in word), len(words) - 1)
-            raise fault(row, "no word stands here. The file is damaged, or its header is wrong")
+            raise InputError(
+                f"{where(row)}: no word stands here. The file or its header is damaged"
+            )
         if not np.isfinite(rows).all():
-            raise fault(int(np.isfinite(rows).all(axis=1).argmin()), "a value is not finite")
+            raise InputError(f"{where(np.isfinite(rows).all(1).argmin())}: a value is not finite")
         yield words, rows
         data = data[used:]
         done += len(words)
@@ -274,9 +244,8 @@ def _binary_rows(file: ByteReader, layout: VectorFileLayout, options: ReadOption
         data += more
     if data.strip():
         raise TruncatedFileError(
-            f"{file.name}, row {done + 1:,}: the header says {layout.word_count:,} words of "
-            f"{size:,} values, but this row is not whole. The file is cut short, or the header is "
-            "wrong"
+            f"{where(0)}: this row is not whole. The file is cut short, or the header is wrong in "
+            f"saying {layout.word_count:,} words of {size:,} values"
         )
 
 
@@ -290,6 +259,10 @@ def _last_fields(line: str) -> Iterator[str]:
     return (field[0][::-1] for field in fields)
 
 
+def _is_float32(field: str) -> bool:
+    return bool(_NUMBER.fullmatch(field)) and abs(float(field)) <= _FLOAT32_MAX
+
+
 def _count_values(line: str) -> int:
     """Count the numbers that end a line."""
     numbers = takewhile(_NUMBER.fullmatch, _last_fields(line))
@@ -300,33 +273,22 @@ def _text_layout(text: str, name: str, options: ReadOptions) -> VectorFileLayout
     """Find the header, below a title if there is one, and the number of values in a row."""
     numbered = [(n, line) for n, line in enumerate(text.split("\n", 1000)[:-1], 1) if line.strip()]
     lines = [line for _, line in numbered[:_SAMPLE_LINES]]
-    if not lines:
-        raise InputError(f"{name} holds no word vectors: it is empty")
     counts = list(map(_count_values, lines))
 
     def usual_size(first: int) -> int:
         """Of the commonest counts take the lowest, as a word such as "route 66" adds one."""
         return options.vector_size or min(multimode(filter(None, counts[first:])), default=0)
 
-    for index, line in enumerate(lines if options.header is not False else []):
-        if match := _HEADER.fullmatch(line):
-            layout = VectorFileLayout(int(match[1]), int(match[2]), numbered[index][0])
-            size = layout.vector_size
-            if size in counts[:index]:  # below a row of its size, it is a row too
+    if options.header is not False:
+        for index, line in enumerate(lines):
+            header = _HEADER.fullmatch(line)
+            if header and int(header[2]) not in counts[:index]:  # else it is a row like those above
+                size = _stated_size(header, name, options)
+                return VectorFileLayout(int(header[1]), size, numbered[index][0])
+            if header or counts[index] > 1:  # a title may end in one number, but this is a row
                 break
-            fits = options.vector_size is None and size in counts[index + 1 :]
-            found = size if fits else usual_size(index + 1) or size
-            if found != size or not 0 < size <= MAX_VECTOR_SIZE:
-                raise InputError(
-                    f"{name}, line {layout.header_lines}: the header says {size:,} dimensions, but "
-                    f"the rows have {usual_size(index + 1):,}. Correct it or, if that line is a "
-                    "word and its value, turn `header` off"
-                )
-            return layout
-        if counts[index] > 1:  # a title may end in one number, but this is a row
-            break
-    if options.header is not False and _numbers_columns(lines, usual_size(1), name, options):
-        return VectorFileLayout(None, usual_size(1), numbered[0][0])
+        if _numbers_columns(lines, usual_size(1), name, options):
+            return VectorFileLayout(None, usual_size(1), numbered[0][0])
     if options.header:
         raise InputError(f"{name} has no header line with its numbers of words and dimensions")
     size = usual_size(0)
@@ -387,40 +349,37 @@ def _text_rows(
     parsed = map_in_threads(
         lambda text: (text, parse_text_rows(text.encode(), size)), blocks, usable_cores(), ahead=1
     )
+
+    def bad_row(text: str, index: int) -> InputError:
+        line = text.split("\n", index + 1)[index]
+        last_values = islice(_last_fields(line), size)
+        wrong = [repr(field[:40]) for field in last_values if not _is_float32(field)]
+        return InputError(
+            f"{name}, line {first_line + index:,}: expected a word and {size:,} finite numbers, and "
+            f"found {wrong[0] if wrong else _count_values(line)}. Correct the row or the header or, "
+            "if the word ends in a number, give the `vector_size`"
+        )
+
     for text, (words, rows, line_numbers, good_lines, all_parsed) in parsed:
         if options.vector_size is None:
             for i in [i for i, word in enumerate(words) if " " in word or "\t" in word]:
-                where = f"{name}, line {first_line + line_numbers[i]:,}"
-                _refuse_extra_values(words[i], rows[i], layout, where)
+                if _is_too_long(words[i], rows[i], layout):
+                    raise bad_row(text, line_numbers[i])
         yield words, rows
-        first_line += good_lines
         if not all_parsed:
-            bad_line = text.split("\n", good_lines + 1)[good_lines]
-            raise InputError(f"{name}, line {first_line:,}: {_explain_bad_row(bad_line, size)}")
+            raise bad_row(text, good_lines)
+        first_line += good_lines
     if _UNFINISHED_ROW.search("".join(ending)):
         warn(f"{name} ends without a newline: if it is cut short, its last value is wrong")
 
 
-def _refuse_extra_values(word: str, row: Float32s, layout: VectorFileLayout, where: str) -> None:
-    """A word such as "route 66" is fine, but one that holds values may be a row too long."""
-    if len(word) > MAX_TOKEN_BYTES:
-        raise InputError(f"{where}: this is running text, as in a corpus, and not a word")
+def _is_too_long(word: str, row: Float32s, layout: VectorFileLayout) -> bool:
+    """Tell a word such as "route 66" from running text, or from a word and surplus values."""
     # Without a header to count them, two rows that have run together would pass for one.
     fields = islice(_last_fields(word), None if layout.word_count is None else 1)
     numbers = filter(_NUMBER.fullmatch, fields)
-    if any(not number.isdecimal() or (row == row.round()).all() for number in numbers):
-        raise InputError(
-            f"{where}: expected {len(row):,} values and found more. If the word is really "
-            f"{word[:60]!r}, say so by giving the `vector_size`, {len(row)}"
-        )
-
-
-def _explain_bad_row(line: str, size: int) -> str:
-    values = list(islice(_last_fields(line), size))
-    for value in values if len(values) == size else ():
-        if not (_NUMBER.fullmatch(value) and abs(float(value)) <= _FLOAT32_MAX):
-            return f"expected a word and {size:,} finite numbers, and found {value[:40]!r}"
-    return f"expected a word and {size:,} values, and found {len(values):,} after {line[:20]!r}"
+    has_values = (not number.isdecimal() or (row == row.round()).all() for number in numbers)
+    return len(word) > MAX_TOKEN_BYTES or any(has_values)
 
 
 # Writing
@@ -457,18 +416,13 @@ def write_word2vec(
 
 def writable_words(words: Vocabulary, stand_in: str | None) -> Vocabulary:
     """Return the words with `stand_in` for each space, or refuse one that the formats lose."""
-    if np.isin(words.text, list(_SPACES.encode())).any():
-        space = re.compile(f"[{_SPACES}]")
-        if stand_in is None or space.search(stand_in):
-            raise InputError(
-                f"the word {next(filter(space.search, words.words))!r} holds white space, which "
-                "the word2vec formats cannot: set `replace_spaces` to a stand-in such as _"
-            )
+    if stand_in is not None and np.isin(words.text, list(WHITE_SPACE)).any():
+        replacements = dict.fromkeys(WHITE_SPACE, stand_in)
         try:
-            words = Vocabulary.of([stand_in.join(space.split(word)) for word in words.words])
+            words = Vocabulary.of([word.translate(replacements) for word in words.words])
         except InputError as error:
             raise InputError(f"with spaces replaced, {error}: change `replace_spaces`") from error
-    if not words.text.all():
-        word = next(word for word in words.words if "\0" in word)
-        raise InputError(f"the word {word!r} holds a NUL, which only a .fastlm file can keep")
+    advice = "set `replace_spaces` to a stand-in such as _"
+    refuse_bytes(words, WHITE_SPACE, f"has white space, which word2vec's formats lose: {advice}")
+    refuse_bytes(words, b"\0", "has a NUL, which only a .fastlm file can keep")
     return words

@@ -1,4 +1,4 @@
-"""Rotates one set of vectors onto antarget: orthogonal Procrustes (Schönemann, 1966)."""
+"""Rotates one set of vectors onto another: orthogonal Procrustes (Schönemann, 1966)."""
 
 import numpy as np
 
@@ -32,9 +32,8 @@ def find_rotation(source: VectorTable, target: VectorTable, pairs: Int64s) -> Fl
         )
     covariance = np.zeros((source.size, source.size))
     for block in row_blocks((len(pairs), source.size)):
-        covariance += normalize_rows(source.rows[pairs[block, 0]]).T @ normalize_rows(
-            target.rows[pairs[block, 1]]
-        )
+        before = normalize_rows(source.rows[pairs[block, 0]])
+        covariance += before.T @ normalize_rows(target.rows[pairs[block, 1]])
     left, _, right = np.linalg.svd(covariance)
     return (left @ right).astype(np.float32)
 

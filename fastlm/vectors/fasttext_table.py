@@ -9,8 +9,8 @@ from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm._native.text.strings import pack
-from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix
+from fastlm.formats.words import drop_empty_and_repeated
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import LazyWordVectors, NGramHasher, SubwordIndex, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
@@ -31,18 +31,8 @@ def decode_words(
     """Decode words of any bytes, and drop empty and repeated ones. Return them and their rows."""
     if encoding not in ("utf-8", "utf8") or not _is_utf8(words):
         words = _decode(words, name, encoding, errors)
-    indices = np.flatnonzero(np.diff(words.offsets))
-    kept = words if len(indices) == len(words) else words.take(indices)
-    # Distinct words are numbered in order, so a first occurrence raises the running maximum.
-    numbers = StringTable.of(kept.text, kept.offsets).find_all(kept.text, kept.offsets)
-    indices = indices[np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0]
-    if len(indices) < len(words):
-        warn(
-            f"{name} has {len(words) - len(indices):,} words that are empty or repeat an earlier "
-            "one: those are left out"
-        )
-        words = words.take(indices)
-    return words, indices.astype(np.int32)
+    words, rows = drop_empty_and_repeated(words, name)
+    return words, rows.astype(np.int32)
 
 
 def _is_utf8(words: Vocabulary) -> bool:
@@ -90,7 +80,6 @@ def table_of(
         raise InputError(f"{name} has values that are not finite: it is damaged, or diverged")
     raw = file.words if limit is None else file.words.take(np.arange(min(limit, len(file.words))))
     words, rows = decode_words(raw, name, encoding, errors)
-    subwords = SubwordVectors(
-        ngram_rows(file), matrix, np.zeros(matrix.shape[1], np.float32), encoding
-    )
+    center = np.zeros(matrix.shape[1], np.float32)
+    subwords = SubwordVectors(ngram_rows(file), matrix, center, encoding)
     return VectorTable(words, LazyWordVectors(subwords, raw.take(rows), rows), subwords)

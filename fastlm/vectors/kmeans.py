@@ -1,7 +1,7 @@
 """k-means by Lloyd's algorithm (Lloyd, "Least squares quantization in PCM", 1982).
 
-Word classes, the lists of the index and product quantisation share this loop. Each brings its own
-distance, its own seeding and its own test of convergence.
+Word classes, the inverted lists (IVF) of `VectorIndex` and product quantisation all use this loop.
+Each supplies a distance, a seeding and a test of convergence.
 """
 
 from collections.abc import Callable

@@ -75,7 +75,7 @@ class SubwordIndex:
         return self.row_of_bucket.take(hashes % self.hashing.buckets)
 
     def knows(self, hashes: NDArray[np.uint32], offsets: Int64s) -> NDArray[np.bool_]:
-        """Mark the words with a known n-gram. To share a bucket with one is not enough."""
+        """Return a mask of the words with a known n-gram. A collision in a bucket is not enough."""
         if self.from_fasttext or not len(self.hashes):
             return np.full(len(offsets) - 1, self.from_fasttext)
         nearest = self.hashes[self.hashes[:-1].searchsorted(hashes)]

@@ -8,25 +8,26 @@ from numpy.typing import ArrayLike
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int, check_number, check_type
-from fastlm._base.errors import InputError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.keywords import ChecksKeywords
+from fastlm._base.settings import MAX_SEED
 from fastlm._base.threads import count_threads
-from fastlm.formats.word2vec import ReadOptions, write_word2vec
+from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
+from fastlm.formats.word2vec import ReadOptions, read_word2vec, write_word2vec
 from fastlm.io.container import Contents, is_container, open_container
-from fastlm.io.files import PathLike, check_path, display_name
+from fastlm.io.files import PathLike, check_path, display_name, open_bytes
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.vectors import alignment, embedding_layer, export
-from fastlm.vectors.clusters import spherical_kmeans
+from fastlm.vectors import alignment, export
 from fastlm.vectors.compression.compress import FLOAT16_RATIO, compress
 from fastlm.vectors.compression.matrices import has_rows
+from fastlm.vectors.embedding_layer import PADDING, layer_matrix
+from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.queries import VectorQueries
-from fastlm.vectors.reading import read_vectors
 from fastlm.vectors.search.index import IvfSearch, VectorIndex
+from fastlm.vectors.spherical_kmeans import spherical_kmeans
 from fastlm.vectors.vector_table import Hits, VectorTable, as_list, as_matrix, as_words
-
-_MAX_SEED = 2**64 - 1
 
 
 class WordVectors(VectorQueries, ChecksKeywords):
@@ -146,7 +147,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         self,
         words: Iterable[Word] | Mapping[Any, int],
         *,
-        padding: str | Iterable[Word] = embedding_layer.PADDING,
+        padding: str | Iterable[Word] = PADDING,
         unknown: str = "zeros",
         seed: int = 1,
     ) -> Float32s:
@@ -166,10 +167,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
             UnknownWordError: if a word has no vector, and `unknown` is "error".
             InputError: if a mapping gives two words the same row.
         """
-        check_int("seed", seed, 0, _MAX_SEED)
-        return embedding_layer.layer_matrix(
-            self.table, self.tokenizer, words, padding, unknown, seed
-        )
+        check_int("seed", seed, 0, MAX_SEED)
+        return layer_matrix(self.table, self.tokenizer, words, padding, unknown, seed)
 
     def build_index(
         self, *, recall: float = 0.97, seed: int = 1, workers: int = -1, progress: bool = False
@@ -190,7 +189,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             MissingExtraError: if faiss, of the extra `index`, is not installed.
         """
         check_number("recall", recall, 0.5, 0.999)
-        check_int("seed", seed, 0, _MAX_SEED)
+        check_int("seed", seed, 0, MAX_SEED)
         search = IvfSearch.build(self.table, recall, seed, count_threads(workers), progress)
         return VectorIndex(self.table, self.tokenizer, search)
 
@@ -210,7 +209,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             SettingError: if `ratio` is below 2.
         """
         check_number("ratio", ratio, FLOAT16_RATIO)
-        check_int("seed", seed, 0, _MAX_SEED)
+        check_int("seed", seed, 0, MAX_SEED)
         table = compress(self.table, self.tokenizer, ratio, seed, count_threads(workers))
         return self._of_table(table, self.tokenizer)
 
@@ -248,7 +247,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             other: vectors of the same `vector_size`.
             topn: how many words to return.
             restrict_vocab: rank only words that are among so many first ones in both sets. Rare
-                words move by chance.
+                words move at random.
             among: rank only these words.
             anchors: the words that the rotation is fitted to; by default, all that both have.
 
@@ -294,7 +293,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             SettingError: if there are more `clusters` than words.
         """
         check_int("clusters", clusters, 1, len(self))
-        check_int("seed", seed, 0, _MAX_SEED)
+        check_int("seed", seed, 0, MAX_SEED)
         return spherical_kmeans(self.matrix, self.table.inv_norms, clusters, seed)
 
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Float32s:
@@ -357,7 +356,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             check_int("limit", limit, 1)
         if not is_container(path):
             options = ReadOptions(limit, binary, header, vector_size, encoding, errors)
-            return cls._of_table(read_vectors(path, options, mmap), Tokenizer.of(tokenizer))
+            return cls._of_table(_read_foreign(path, options, mmap), Tokenizer.of(tokenizer))
         # Unlike `Saved.load`, this takes any kind of file that has vectors.
         with open_container(path, mapped=mmap, verify=verify) as contents:
             if not has_rows(contents, "vectors"):
@@ -418,3 +417,20 @@ class WordVectors(VectorQueries, ChecksKeywords):
 
     def __sklearn_clone__(self) -> "WordVectors":
         return self  # a grid search would copy the matrix for each candidate
+
+
+def _read_foreign(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:
+    """Read a file of word2vec, GloVe or fastText."""
+    with open_bytes(path) as file:
+        if starts_as_fasttext(file.peek()):
+            wanted = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}
+            return table_of(read_fasttext(file, path), file.name, mapped=mapped, **wanted)
+        if mapped:
+            raise SettingError(
+                "`mmap` needs fastText's .bin, or a file that fastlm saved: "
+                f"fastlm convert {file.name} vectors.fastlm"
+            )
+        try:
+            return VectorTable(*read_word2vec(file, options))
+        except UnicodeEncodeError as error:  # a few codecs decode to lone surrogates
+            raise InputError(f"{file.name} is not valid Unicode: check `encoding`") from error

@@ -61,7 +61,7 @@ def test_a_file_of_any_other_length_is_refused(path):
         *(whole[:size] for size in range(4, len(whole), len(whole) // 150)),
     ):
         path.write_bytes(data)
-        with pytest.raises(InputError, match=r"cut short or damaged: .* should .*\d"):
+        with pytest.raises(InputError, match=r"cut short or damaged: wrong .* at byte \d"):
             WordVectors.load(path)
 
 
@@ -69,7 +69,7 @@ def test_a_header_that_promises_a_terabyte_is_refused_with_both_sizes(tmp_path):
     write_fasttext(path := tmp_path / "model.bin", dense())
     data = path.read_bytes().replace(struct.pack("<2q", 6, 3), struct.pack("<2q", 6, 2**31 - 1))
     path.write_bytes(data[:8] + struct.pack("<i", 2**31 - 1) + data[12:])
-    with pytest.raises(InputError, match=rf"end at byte 51,539,607,\d+, and it has {len(data)} "):
+    with pytest.raises(InputError, match=rf"at byte 51,539,607,\d+ of {len(data)}\."):
         fastlm.load(path)
 
 

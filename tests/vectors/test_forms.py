@@ -40,9 +40,9 @@ def test_floats_that_are_printable_are_still_binary(load):
     assert load(binary({"ox": [0.7]})) == {"ox": [np.float32(0.7)]}  # whose bytes are "333?"
 
 
-def test_floats_that_spell_a_row_of_text_need_the_option(load):
+def test_floats_that_look_like_a_row_of_text_need_the_option(load):
     rows = {"ox": np.frombuffer(b"1 2\n3 4\n", "<f4").tolist(), "elk": [1, 2]}
-    with pytest.raises(InputError, match="turn `binary` on"):
+    with pytest.raises(InputError, match="line 3"):
         load(binary(rows))
     assert load(binary(rows), binary=True) == rows
 
@@ -73,12 +73,12 @@ def test_damaged_text_is_not_read_as_binary_though_it_has_the_length(load, rows,
     ("data", "options", "message"),
     [
         (f"2 3\n{OX}{ELK}", {"binary": True}, "as text: leave out `binary`"),
-        (f"2 3\n{OX}{ELK}".replace(".", ","), {}, "line 2.*'2,5'.*turn `binary` on"),
-        (binary(ROWS), {"binary": False}, "turn `binary` on"),
-        (binary(ROWS).replace(b"2 3", b"2 2"), {}, "turn `binary` off"),
+        (f"2 3\n{OX}{ELK}".replace(".", ","), {}, "line 2.*'2,5'"),
+        (binary(ROWS), {"binary": False}, "not utf-8"),
+        (binary(ROWS).replace(b"2 3", b"2 2"), {}, "read as `binary`, row"),
     ],
 )
-def test_a_layout_that_does_not_fit_names_the_option(load, data, options, message):
+def test_a_layout_that_does_not_fit_is_refused(load, data, options, message):
     with pytest.raises(InputError, match=message):
         load(data, **options)
 
@@ -88,7 +88,7 @@ def test_a_layout_that_does_not_fit_names_the_option(load, data, options, messag
 def test_a_blank_key_costs_only_its_row(load, key, form):
     text, rows = f"{key} 7.5 8.5 9.5\n{OX}{ELK}", {key: [7.5, 8.5, 9.5], **ROWS}
     forms = {"header": "3 3\n" + text, "bare": text, "binary": binary(rows)}
-    with pytest.warns(FastlmWarning, match="blank, such as row 1: left out 1"):
+    with pytest.warns(FastlmWarning, match="1 words that are empty.* in row 1"):
         assert load(forms.get(form, binary(rows, b""))) == ROWS
 
 

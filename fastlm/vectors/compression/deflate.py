@@ -1,4 +1,4 @@
-"""Deflates the words and n-grams in a file. Beside compressed rows they would be much of it.
+"""Deflates the words and n-grams, which would take much of a file of compressed vectors.
 
 Numbers are delta-encoded, as they change slowly, and byte-shuffled, so that zeros lie together.
 """

@@ -1,6 +1,7 @@
 """Product quantisation (PQ; Jégou, Douze and Schmid, 2011): a byte for each subspace of a row.
 
-A subspace is a slice of the columns, and its codebook is 256 centroids from k-means.
+A subspace is a slice of the columns, and its codebook is 256 centroids from k-means. The paper is
+"Product quantization for nearest neighbor search".
 """
 
 from functools import partial

@@ -35,7 +35,7 @@ def spherical_kmeans(matrix: Float32s, inv_norms: Float32s, clusters: int, seed:
     seeds = _greedy_kmeans_plus_plus(matrix, clusters, np.random.default_rng(seed))
     _, labels = lloyd(seeds, _MAX_ITERATIONS, assign, update, farthest_rows, has_converged)
     _, first_rows, labels = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[labels]
+    return np.argsort(np.argsort(first_rows))[labels]  # each class's rank by its first row
 
 
 def _greedy_kmeans_plus_plus(matrix: Float32s, count: int, random: np.random.Generator) -> Float32s:
