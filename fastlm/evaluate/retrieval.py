@@ -67,7 +67,7 @@ def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> f
         SettingError: if `k` is below 1.
     """
     check_int("k", k, 1)
-    return _precision(_ranked_ids(ranking), _relevant_ids(relevant), k)
+    return len(_relevant_ids(relevant).intersection(_ranked_ids(ranking)[:k])) / k
 
 
 def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
@@ -86,7 +86,8 @@ def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> floa
         SettingError: if `k` is below 1.
     """
     check_int("k", k, 1)
-    return _recall(_ranked_ids(ranking), _relevant_ids(relevant), k)
+    ids = _relevant_ids(relevant)
+    return len(ids.intersection(_ranked_ids(ranking)[:k])) / max(len(ids), 1)
 
 
 def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
@@ -161,23 +162,16 @@ def evaluate_run(
     averages = {query: _average_precision(ranked[query], relevant[query]) for query in ranked}
     if any(ranked.values()) and not any(averages.values()):
         warn("the run has no relevant hit: do the judgements write the documents' ids as it does?")
+    hits = {query: len(relevant[query].intersection(ranked[query][:k])) for query in ranked}
     return RetrievalScore(
         mean_average_precision=sum(averages.values()) / len(ranked),
-        precision_at_k=sum(_precision(ranked[q], relevant[q], k) for q in ranked) / len(ranked),
-        recall_at_k=sum(_recall(ranked[q], relevant[q], k) for q in ranked) / len(ranked),
+        precision_at_k=sum(count / k for count in hits.values()) / len(ranked),
+        recall_at_k=sum(hits[q] / max(len(relevant[q]), 1) for q in ranked) / len(ranked),
         k=k,
         queries=len(ranked),
         unanswered=sum(not ids for ids in ranked.values()),
         average_precisions=averages,
     )
-
-
-def _precision(ranked: list[str], relevant: set[str], k: int) -> float:
-    return len(relevant.intersection(ranked[:k])) / k
-
-
-def _recall(ranked: list[str], relevant: set[str], k: int) -> float:
-    return len(relevant.intersection(ranked[:k])) / max(len(relevant), 1)
 
 
 def _average_precision(ranked: list[str], relevant: set[str]) -> float:

@@ -3,7 +3,6 @@
 import math
 import re
 from bisect import bisect
-from typing import NamedTuple
 
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
@@ -14,6 +13,8 @@ from fastlm.io.tables.table import TableFile
 
 Questions = dict[str, list[list[str]]]
 """The questions of each section, as four words."""
+WordPair = tuple[str, str, float]
+"""Two words, and their score."""
 
 _WORD = "(word|term|concept|w)"
 _PAIR_HEADINGS = {
@@ -42,12 +43,6 @@ _TAG_OR_ID = re.compile(r".|\D*\d+")
 _NUMBERED_HEADING = re.compile(r"\D*\d+")  # as in "term3", or a data frame without names
 
 
-class WordPair(NamedTuple):
-    first: str
-    second: str
-    score: float
-
-
 def is_similarity_set(path: PathLike, encoding: str, columns: Columns | None = None) -> bool:
     """Tell a similarity set from an analogy set."""
     table, sections = _read_set(path, encoding, columns)
@@ -66,6 +61,9 @@ def read_pairs(
 ) -> list[WordPair]:
     """Read two words and a score from each row, below any title and header."""
     table, sections = _read_set(path, encoding, columns)
+    aligned = [(number, list(filter(None, cells))) for number, cells in table.rows]
+    if not (table.header or columns) and all(len(cells) == 3 for _, cells in aligned):
+        table.rows = aligned  # as by a varying number of tabs
     sheet = Sheet(table, _PAIR_HEADINGS, "two words and a score")
     if sections:
         raise sheet.error((min(sections), [":" + sections[min(sections)]]))
@@ -75,7 +73,7 @@ def read_pairs(
     if sheet.sample:
         roles = _pair_roles(sheet) if columns is None else sheet.given_roles(columns, 3)
         # Each pair may have its own number of ratings after the score, unless a number could slip
-        # into the score's place: one from before it, or the 7 of 7,5 between commas.
+        # into the score's column: one from before it, or the 7 of 7,5 between commas.
         may_slip = any(map(sheet.is_numeric, range(1, roles["score"])))
         may_slip |= table.delimiter == "," and bool(table.header)
         for row in sheet.select([roles[role] for role in _PAIR_HEADINGS], ragged=not may_slip):
@@ -84,7 +82,7 @@ def read_pairs(
             if not text:
                 unscored.append(number)
             elif first and second and math.isfinite(score):
-                pairs.append(WordPair(first, second, score))
+                pairs.append((first, second, score))
             else:
                 raise sheet.error(row)
     if not pairs:

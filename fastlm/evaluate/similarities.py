@@ -93,7 +93,7 @@ def compare(
     matrix, indices, _ = lookup.vectors([word for pair in pairs for word in pair[:2]])
     indices = indices.reshape(-1, 2)
     covered = (indices >= 0).all(1)
-    scores = np.array([pair.score for pair in pairs])
+    scores = np.array([score for _, _, score in pairs])
     cosines = np.zeros(len(pairs))
     cosines[covered] = normalize_rows(matrix)[indices[covered]].prod(axis=1).sum(axis=1)
     counted = covered | count_unknown

@@ -151,6 +151,8 @@ def _open(
 
 def _judgement_roles(sheet: Sheet) -> dict[str, int]:
     roles = sheet.named_roles()
+    if "query" in roles and not sheet.unnamed_columns(roles):  # an "id" can only be the document
+        roles = find_roles(sheet.table.header, {"document": ["id"]}) | roles
     missing = [role for role in _JUDGEMENT_HEADINGS if role not in roles]
     missing_ids = len(_ID_HEADINGS.keys() - roles.keys())
     unnamed = sheet.unnamed_columns(roles)

@@ -19,8 +19,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from fastlm._base.arrays import Bytes, Float32s
-from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.checks import check_choice, check_int, check_type
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._base.warning import warn
 from fastlm._native.files.rows import format_rows, parse_binary_rows, parse_text_rows
@@ -395,8 +395,8 @@ def write_word2vec(
 ) -> None:
     if binary and not header:
         raise SettingError("a `binary` file cannot be read without its `header`: keep it")
-    if not isinstance(replace_spaces, str | None):
-        raise WrongTypeError(f"`replace_spaces` must be a text such as _, not {replace_spaces!r}")
+    if replace_spaces is not None:
+        check_type("replace_spaces", replace_spaces, str)
     words = writable_words(vocabulary, replace_spaces)
     if not header and words.text[:3].tobytes() == codecs.BOM_UTF8:
         raise InputError("the first word would lose its byte-order mark: keep the `header`")

@@ -11,12 +11,6 @@ from fastlm.vectors.subword_rows import LazyWordVectors
 from fastlm.vectors.vector_table import VectorTable
 
 
-def shared_rows(source: VectorTable, target: VectorTable) -> Int64s:
-    """Return both rows of each word that both tables have."""
-    rows = source.vocabulary.ids_in(target.vocabulary)
-    return np.stack([np.flatnonzero(rows >= 0), rows[rows >= 0]], 1)
-
-
 def find_rotation(source: VectorTable, target: VectorTable, pairs: Int64s) -> Float32s:
     """Return the orthogonal matrix that gives these pairs of rows the largest sum of cosines."""
     if source.size != target.size:

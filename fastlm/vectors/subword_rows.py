@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
-from fastlm._base.threads import count_threads, map_slices, usable_cores
+from fastlm._base.threads import count_threads, map_in_threads, map_slices, usable_cores
 from fastlm._native.text.subwords import add_bags, hash_ngrams
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
@@ -129,13 +129,9 @@ class SubwordVectors(NamedTuple):
     def oov_vectors(self, words: Sequence[str]) -> tuple[Float32s, NDArray[np.bool_]]:
         """Return a vector for each out-of-vocabulary word, and whether it has a known n-gram."""
         if len(words) > _WORDS_PER_TASK:
-            parts = map_slices(
-                lambda part: self.oov_vectors(words[part]),
-                len(words),
-                _WORDS_PER_TASK,
-                usable_cores(),
-            )
-            return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
+            tasks = (words[i : i + _WORDS_PER_TASK] for i in range(0, len(words), _WORDS_PER_TASK))
+            rows, masks = zip(*map_in_threads(self.oov_vectors, tasks, usable_cores()), strict=True)
+            return np.concatenate(rows), np.concatenate(masks)
         encoded = [word.encode(self.encoding, "replace") for word in words]
         byte_offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
         hashes, offsets = self.ngrams.hashing.of_bytes(b"".join(encoded), byte_offsets)

@@ -187,18 +187,18 @@ class VectorTable:
         return types.take(np.flatnonzero(has_vector)), vectors[has_vector]
 
     def _unknown(self, word: object, problem: str) -> UnknownWordError:
-        return UnknownWordError(f"{word!r:.200} {problem}{self._suggest(str(word))}")
+        near = " or ".join(map(repr, self._suggest(str(word))))
+        return UnknownWordError(f"{word!r:.200} {problem}" + (near and f". Did you mean {near}?"))
 
-    def _suggest(self, word: str) -> str:
+    def _suggest(self, word: str) -> list[str]:
         if self.vocabulary.integer or len(word) > _SUGGEST_MAX_LENGTH:
-            return ""
+            return []
         cases = dict.fromkeys([word.lower(), word.title(), word.upper()])
-        near = [case for case in cases if self.find(case) is not None]
-        if not near:
-            lengths = np.diff(self.vocabulary.offsets[: _SUGGEST_AMONG + 1])
-            similar = np.flatnonzero(abs(lengths - len(word.encode(errors="replace"))) <= 3)
-            near = difflib.get_close_matches(word, self.vocabulary.take(similar).words, cutoff=0.75)
-        return f". Did you mean {' or '.join(map(repr, near))}?" if near else ""
+        if known := [case for case in cases if self.find(case) is not None]:
+            return known
+        lengths = np.diff(self.vocabulary.offsets[: _SUGGEST_AMONG + 1])
+        similar = np.flatnonzero(abs(lengths - len(word.encode(errors="replace"))) <= 3)
+        return difflib.get_close_matches(word, self.vocabulary.take(similar).words, cutoff=0.75)
 
     def resolve(self, terms: list[Any], tokenizer: Tokenizer) -> tuple[Float32s, list[int]]:
         """Return a unit vector for each word or raw vector, and its row or -1."""

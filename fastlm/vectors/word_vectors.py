@@ -21,7 +21,6 @@ from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors import alignment, export
 from fastlm.vectors.compression.compress import FLOAT16_RATIO, compress
-from fastlm.vectors.compression.matrices import has_rows
 from fastlm.vectors.embedding_layer import PADDING, layer_matrix
 from fastlm.vectors.fasttext_table import table_of
 from fastlm.vectors.queries import VectorQueries
@@ -275,7 +274,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
     def _row_pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> Int64s:
         """Return both rows of each of these words, or of all that both sides have."""
         if words is None:
-            return alignment.shared_rows(self.table, other.table)
+            ids = self.vocabulary.ids_in(other.vocabulary)
+            return np.stack([np.flatnonzero(ids >= 0), ids[ids >= 0]], 1)
         rows = [[v.table.row(word, v.tokenizer) for v in (self, other)] for word in as_words(words)]
         return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
 
@@ -359,7 +359,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             return cls._of_table(_read_foreign(path, options, mmap), Tokenizer.of(tokenizer))
         # Unlike `Saved.load`, this takes any kind of file that has vectors.
         with open_container(path, mapped=mmap, verify=verify) as contents:
-            if not has_rows(contents, "vectors"):
+            if "vectors" not in contents.arrays and "vectors_parts" not in contents.facts:
                 raise InputError(
                     f"{display_name(path)} holds a saved {contents.kind}, which has no vectors"
                 )

@@ -78,9 +78,13 @@ def test_uneven_pairs(read_set, text):
     assert read_set(text) == PAIRS
 
 
-def test_an_empty_cell_keeps_its_place(read_set):
-    with pytest.raises(FastlmError, match="expected two words and a score"):
-        read_set("ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25")
+def test_words_may_be_aligned_by_tabs(read_set):
+    assert read_set("ox\t\telk\t7.5\ncat\tdog\t3\nsun\t\t\tmoon\t0.25") == PAIRS
+
+
+def test_an_empty_score_is_not_filled_from_the_next_column(read_set):
+    with pytest.warns(FastlmWarning, match="line 4: left out"):
+        assert read_set(filled("", "{0}\t{1}\t{2}\t30").lstrip() + "yak\tox\t\t30") == PAIRS
 
 
 def test_words_may_be_numbers_or_quotes(read_set):
@@ -156,7 +160,7 @@ def test_a_question_may_look_like_a_header(read_set):
     [
         ("query_id,doc_id,relevance,comment", "{0},{1},{2},", None),
         ("query_id,iteration,doc_id,relevance", "{0},,{1},{2}", None),
-        ("query,id,rel", "{0},{1},{2}", "query,id,rel"),
+        ("query,id,rel", "{0},{1},{2}", None),
         ("qid,docid,score,label", "{0},{1},0.9,{2}", None),
         ("qid,story,stars", "{0},{1},{2}", None),
         ("query,query_id,grade,doc_id", "some words,{0},{2},{1}", None),

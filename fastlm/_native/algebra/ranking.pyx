@@ -12,7 +12,7 @@ import numpy as np
 
 
 cdef enum:
-    CHUNK = 64  # scores that are checked parent once, in a loop that the compiler vectorises
+    CHUNK = 64  # scores that are checked at once, in a loop that the compiler vectorises
 
 
 @cython.final

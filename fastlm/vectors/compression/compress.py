@@ -59,7 +59,8 @@ def compress(
     table: VectorTable, tokenizer: Tokenizer, ratio: float, seed: int, threads: int
 ) -> VectorTable:
     """Return a table whose whole file is `ratio` times smaller than this one's floats."""
-    words, subwords = table.vocabulary, table.subwords
+    words = table.vocabulary
+    subwords = table.subwords
     float_bytes = 4 * table.size * (len(words) + (len(subwords.matrix) if subwords else 0))
     groups = [RowGroup(table.rows, np.arange(len(words)))]
     if subwords:  # the words' input rows are dropped, as they are part of their vectors
@@ -103,7 +104,7 @@ def _codebook_bytes(size: int) -> int:
 def _split_by_frequency(words: RowGroup, counts: Int64s) -> list[RowGroup]:
     """Give the first quarter of the words more bytes, unless counts show it is no more frequent.
 
-    Those words make up nearly all text, and their vectors hold the least noise.
+    Those words make up nearly all text, and their vectors are the least noisy.
     """
     quarter = len(counts) // 4
     if not quarter or (counts.any() and counts[:quarter].mean() <= 2 * counts[quarter:].mean()):
@@ -151,9 +152,8 @@ def _to_float16(group: RowGroup) -> Float16Rows:
 
 def _to_opq(group: RowGroup, code_size: int, seed: int, threads: int) -> OpqRows:
     count, size = group.shape
-    sample = normalize_rows(
-        group.take(np.random.default_rng(seed).permutation(count)[: pq.SAMPLE_ROWS])
-    )
+    sampled = np.random.default_rng(seed).permutation(count)[: pq.SAMPLE_ROWS]
+    sample = normalize_rows(group.take(sampled))
     mean = _round_to_float16(sample.mean(0, dtype=np.float64))
     sample -= mean
     eigenvalues, eigenvectors = np.linalg.eigh((sample.T @ sample).astype(np.float64))

@@ -185,10 +185,6 @@ def store_rows(contents: Contents, name: str, rows: Rows) -> None:
         part.store(contents, f"{name}{number}_")
 
 
-def has_rows(contents: Contents, name: str) -> bool:
-    return name in contents.arrays or f"{name}_parts" in contents.facts
-
-
 def restore_rows(contents: Contents, name: str, count: int | None, size: int | None) -> Rows:
     if name in contents.arrays:
         return contents.array(name, np.float32, count, size)

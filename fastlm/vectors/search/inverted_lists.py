@@ -39,7 +39,6 @@ _ROWS_PER_GEMM = 256
 _ROWS_PER_TASK = 2000
 _MAX_RESIDUAL = 4  # well above what unit vectors give
 _LIST_BY_LIST = 10  # faiss's number for the scan that suits one query
-_ARRAY_KEYS = ("list_centres", "list_codebook", "list_offsets", "list_members", "list_codes")
 _FAISS_COPY_LOCK = Lock()  # or each thread of a first batch would copy the lists
 
 
@@ -120,8 +119,9 @@ class InvertedLists:
             return np.array(map_slices(count, len(queries), 1, threads))
 
     def store(self, contents: Contents) -> None:
+        keys = "list_centres", "list_codebook", "list_offsets", "list_members", "list_codes"
         arrays = self.centroids, self.codebook, self.offsets, self.members, self.codes
-        contents.arrays.update(zip(_ARRAY_KEYS, arrays, strict=True))
+        contents.arrays.update(zip(keys, arrays, strict=True))
 
     @staticmethod
     def restore(contents: Contents, rows: int, size: int) -> "InvertedLists":
@@ -141,6 +141,7 @@ class InvertedLists:
 def _train_centroids(rows: Rows, count: int, random: np.random.Generator, threads: int) -> Float32s:
     """Run spherical k-means on a sample, and round the centroids to `_scalar_grid`."""
     sample = normalize_rows(rows[random.permutation(len(rows))[: _KMEANS_SAMPLE_PER_LIST * count]])
+    weights = np.ones(len(sample), np.float32)
 
     def assign(centroids: Float32s) -> Assignment:
         def nearest(block: slice) -> Int64s:
@@ -151,9 +152,7 @@ def _train_centroids(rows: Rows, count: int, random: np.random.Generator, thread
         return Assignment(np.concatenate(labels))
 
     def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:
-        centroids = normalize_rows(
-            cluster_sums(sample, np.ones(len(sample), np.float32), labels, count)
-        )
+        centroids = normalize_rows(cluster_sums(sample, weights, labels, count))
         return centroids, np.count_nonzero(centroids, axis=1) == 0
 
     def random_rows(_: Assignment, wanted: int) -> Float32s:

@@ -73,10 +73,8 @@ class SingleQuerySearch:
 
     def _quantise(self) -> Int8Rows | None:
         count, size = self.matrix.shape
-        budget = min(
-            usable_memory() // 8, MAX_BYTES_IF_MAPPED if is_mapped(self.matrix) else np.inf
-        )
-        if count * (size + 8) > budget:  # a byte for each value, and two floats for each row
+        cap = MAX_BYTES_IF_MAPPED if is_mapped(self.matrix) else np.inf
+        if count * (size + 8) > min(cap, usable_memory() // 8):  # bytes, and two floats a row
             return None
         blocks, groups = -(-count // BLOCK_ROWS), -(-size // GROUP_COLUMNS)
         floats = aligned_zeros(blocks, groups * BLOCK_ROWS)  # each has the bytes of a group
@@ -84,9 +82,8 @@ class SingleQuerySearch:
         quantised = Int8Rows(codes, *np.empty((2, count), np.float32))
 
         def fill(part: slice) -> None:
-            self._kernels.quantise_rows(
-                self.matrix[part], self.inv_norms[part], quantised.part(part)
-            )
+            out = quantised.part(part)
+            self._kernels.quantise_rows(self.matrix[part], self.inv_norms[part], out)
 
         map_slices(fill, count, self._rows_per_thread(value_bytes=4), usable_cores())
         return quantised
