@@ -95,16 +95,22 @@ class SlicedMatrix(Protocol):
 
 
 def read_word2vec(file: ByteReader, options: ReadOptions) -> tuple[Vocabulary, Float32s]:
-    layout, blocks = open_rows(file, options)
+    has_header = _first_line_as_header(file)
     words: list[str] = []
     values = io.BytesIO()  # grows with the rows that are found, so a wrong header allocates nothing
-    with closing(blocks):
-        for keys, rows in blocks:
-            wanted = None if options.limit is None else options.limit - len(words)
-            words += keys[:wanted]
-            values.write(rows[:wanted].ravel().data)
-            if len(words) == options.limit:
-                break
+    try:
+        layout, blocks = open_rows(file, options)
+        with closing(blocks):
+            for keys, rows in blocks:
+                wanted = None if options.limit is None else options.limit - len(words)
+                words += keys[:wanted]
+                values.write(rows[:wanted].ravel().data)
+                if len(words) == options.limit:
+                    break
+    except InputError as error:
+        if has_header and not options.binary and len(words) <= 2:  # a wrong guess fails early
+            error.args = (f"{error}. If it is mistaken for text or for floats, set `binary`",)
+        raise
     _check_word_count(words, layout, options.limit, file.name)
     if layout.word_count is None and options.vector_size is None:
         _refuse_bare_matrix(words, layout.vector_size, file.name)
@@ -117,7 +123,7 @@ def read_word2vec(file: ByteReader, options: ReadOptions) -> tuple[Vocabulary, F
 def open_rows(file: ByteReader, options: ReadOptions) -> tuple[VectorFileLayout, RowBlocks]:
     """Find the layout from the first block. The rows are parsed as they are asked for."""
     refuse_other_formats(file.peek(), file.name)
-    header = _HEADER.fullmatch(file.peek()[:80].partition(b"\n")[0].decode("latin-1"))
+    header = _first_line_as_header(file)
     if header and options.header is not False:
         size = _stated_size(header, file.name, options)
         if _is_binary(file, size, options):
@@ -146,6 +152,11 @@ def refuse_other_formats(start: bytes, name: str) -> None:
         )
     if starts_as_container(start):
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")
+
+
+def _first_line_as_header(file: ByteReader) -> re.Match[str] | None:
+    """Only a file that starts with a header can be binary."""
+    return _HEADER.fullmatch(file.peek()[:80].partition(b"\n")[0].decode("latin-1"))
 
 
 def _stated_size(header: re.Match[str], name: str, options: ReadOptions) -> int:
@@ -213,8 +224,8 @@ def _binary_rows(file: ByteReader, layout: VectorFileLayout, options: ReadOption
     data = file.read().partition(b"\n")[2]
     done = 0
 
-    def where(row: int) -> str:
-        return f"{file.name}, read as `binary`, row {done + row + 1:,}"
+    def where(row: int | np.intp) -> str:
+        return f"{file.name}, binary row {done + row + 1:,}"
 
     while True:
         keys, rows, used = parse_binary_rows(data, size, (options.limit or sys.maxsize) - done)
@@ -355,9 +366,9 @@ def _text_rows(
         last_values = islice(_last_fields(line), size)
         wrong = [repr(field[:40]) for field in last_values if not _is_float32(field)]
         return InputError(
-            f"{name}, line {first_line + index:,}: expected a word and {size:,} finite numbers, and "
-            f"found {wrong[0] if wrong else _count_values(line)}. Correct the row or the header or, "
-            "if the word ends in a number, give the `vector_size`"
+            f"{name}, line {first_line + index:,}: expected a word and {size:,} finite numbers, "
+            f"and found {wrong[0] if wrong else _count_values(line)}. Correct the row or the "
+            "header or, if the word ends in a number, give the `vector_size`"
         )
 
     for text, (words, rows, line_numbers, good_lines, all_parsed) in parsed:

@@ -42,7 +42,7 @@ def test_floats_that_are_printable_are_still_binary(load):
 
 def test_floats_that_look_like_a_row_of_text_need_the_option(load):
     rows = {"ox": np.frombuffer(b"1 2\n3 4\n", "<f4").tolist(), "elk": [1, 2]}
-    with pytest.raises(InputError, match="line 3"):
+    with pytest.raises(InputError, match="set `binary`"):
         load(binary(rows))
     assert load(binary(rows), binary=True) == rows
 
@@ -74,8 +74,8 @@ def test_damaged_text_is_not_read_as_binary_though_it_has_the_length(load, rows,
     [
         (f"2 3\n{OX}{ELK}", {"binary": True}, "as text: leave out `binary`"),
         (f"2 3\n{OX}{ELK}".replace(".", ","), {}, "line 2.*'2,5'"),
-        (binary(ROWS), {"binary": False}, "not utf-8"),
-        (binary(ROWS).replace(b"2 3", b"2 2"), {}, "read as `binary`, row"),
+        (binary(ROWS), {"binary": False}, "set `binary`"),
+        (binary(ROWS).replace(b"2 3", b"2 2"), {}, "binary row.*set `binary`"),
     ],
 )
 def test_a_layout_that_does_not_fit_is_refused(load, data, options, message):
