@@ -136,8 +136,9 @@ def test_arguments_have_gensims_names_places_and_defaults(ours):
                 assert real[argument.name].default == argument.default, (name, argument.name)
 
 
-def test_a_native_model_that_chose_its_own_sample_takes_more_words(sentences, tmp_path):
-    fastlm.Word2Vec(vector_size=4, epochs=1, workers=1).fit(sentences).save(tmp_path / "m")
+@pytest.mark.parametrize("kind", [fastlm.Word2Vec, fastlm.Doc2Vec])
+def test_a_native_model_with_an_automatic_sample_takes_more_words(sentences, tmp_path, kind):
+    kind(vector_size=4, epochs=1, workers=1).fit(sentences).save(tmp_path / "m")
     model = Word2Vec.load(tmp_path / "m")
-    model.build_vocab([["gnu", "yak"]] * 9, update=True)
+    model.build_vocab(fastlm.Corpus([["gnu", "yak"]] * 9), update=True)
     assert 0 < model.sample <= 1 and "gnu" in model.wv

@@ -17,12 +17,8 @@ from fastlm.compat.gensim.keyedvectors import KeyedVectors, cosine
 from fastlm.compat.gensim.sentences import lines_of
 from fastlm.compat.gensim.word2vec import LockArrays, TrimRule, Word2Vec
 from fastlm.io.files import PathLike
+from fastlm.models.doc2vec import settings
 from fastlm.models.doc2vec.job import Doc2VecJob
-from fastlm.models.doc2vec.settings import (
-    has_input_rows,
-    require_input_rows,
-    require_lasting_outputs,
-)
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -165,13 +161,16 @@ class Doc2Vec(Word2Vec):
         labels = Corpus._of_encoded(Documents.of(corpus, tags).tags, corpus.tokenizer)
         return Corpus._of_encoded(corpus._encoded, corpus.tokenizer, labels)
 
+    def _sample_fraction(self) -> float:
+        return settings._subsampling_threshold(self._native._settings, self._token_count())
+
     def _tags_of(self, corpus: Corpus) -> Vocabulary:
         tags = Documents.of(corpus, None).tags.vocabulary
         # So that document i has row i, however they were shuffled.
         return tags.take(np.argsort(tags.words)) if tags.integer else tags
 
     def _grown_state(self, words: Vocabulary) -> EmbeddingState[Any]:
-        require_lasting_outputs(self._native._settings)
+        settings.require_lasting_outputs(self._native._settings)
         return super()._grown_state(words)
 
     def _start(self, state: Any, tags: Vocabulary | None) -> None:
@@ -190,7 +189,7 @@ class Doc2Vec(Word2Vec):
     def _job(self, corpus: Corpus, locks: dict[str, Float32s]) -> Doc2VecJob:
         state = self._native._state
         if "words" in locks:
-            require_input_rows(state.settings, "`wv.vectors_lockf` cannot apply")
+            settings.require_input_rows(state.settings, "`wv.vectors_lockf` cannot apply")
         documents = Documents.of(corpus, None)
         tags = documents.tags.vocabulary
         new = tags.take(np.flatnonzero(tags.ids_in(state.weights.layout.tags) < 0)).words
@@ -200,7 +199,7 @@ class Doc2Vec(Word2Vec):
 
     def _vector_weights(self, state: EmbeddingState[Any]) -> Float32s | None:
         is_summed, is_centered = state.weights.postprocessing(state.settings, state.edition)
-        if is_summed and not is_centered and not has_input_rows(state.settings):
+        if is_summed and not is_centered and not settings.has_input_rows(state.settings):
             return state.weights.parts()["output_weights"]
         return super()._vector_weights(state)
 

@@ -311,9 +311,7 @@ class Word2Vec(SaveLoad):
 
     def _sample_fraction(self) -> float:
         """A loaded model may leave `sample` to be chosen for the size of its corpus."""
-        if self._native.sample is None:
-            return subsampling_threshold(self._native._state.settings, self._token_count())
-        return self._native.sample
+        return min(subsampling_threshold(self._native._settings, self._token_count()), 1)
 
     def _token_count(self) -> int:
         return max(1, int(self._native.vocabulary.counts.sum())) if self._native._is_fitted else 1
