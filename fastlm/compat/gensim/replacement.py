@@ -73,6 +73,8 @@ def _members(module: ModuleType | None) -> dict[str, Any]:
 
 def _warn_if_late(classes: set[int]) -> None:
     """Warn of each module that has one of gensim's own classes, which are given by `id`."""
+    if not classes:
+        return
     for name, module in list(sys.modules.items()):
         imported = map(id, list(getattr(module, "__dict__", {}).values()))
         if name.partition(".")[0] != "gensim" and not classes.isdisjoint(imported):
