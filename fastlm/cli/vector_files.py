@@ -11,9 +11,9 @@ from fastlm.cli import options
 from fastlm.cli.options import Arguments, Decorator, Option, Values
 from fastlm.cli.output import spelling
 from fastlm.cli.saving import is_fastlm_name, save_or_rescue
+from fastlm.formats.fasttext import is_fasttext_file
 from fastlm.io.container import container_kind
 from fastlm.io.files import format_suffix
-from fastlm.vectors.reading import is_fasttext_file
 from fastlm.vectors.word_vectors import WordVectors
 
 _FOREIGN_SUFFIXES = """

@@ -58,7 +58,9 @@ def test_what_we_export(info, suffix):
     assert info(f"c{suffix}").items() >= {"kind": "classifier", "labels": 2}.items()
 
 
-@pytest.mark.parametrize("data", [b"", b"one two three\n", "国王".encode("gbk"), b"PK\3\4\0\0"])
+@pytest.mark.parametrize(
+    "data", [b"", b"one two three\n", "国王".encode("gbk"), b"PK\3\4\0\0", b"\\data\\\nngram 1=5\n"]
+)
 def test_of_any_other_file_only_the_size_is_known(info, data):
     Path("a").write_bytes(data)
     assert info("a").items() >= {"kind": "unknown", "bytes": len(data)}.items()

@@ -4,6 +4,7 @@ import os
 import platform
 import textwrap
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 import click
@@ -90,7 +91,9 @@ def _describe_file(path: str, decoding: Values) -> Values:
                 facts["quantised"] = isinstance(inputs, fasttext.QuantisedMatrix)
             return {**facts, "settings": header._asdict(), **size}
         try:
-            layout, _ = word2vec.open_rows(file, reading)
+            layout, rows = word2vec.open_rows(file, reading)
+            with closing(rows):
+                next(rows, None)  # which fails unless the file starts with vectors
         except fastlm.InputError:
             return {"kind": "unknown", "format": "none of fastlm, fastText and word2vec", **size}
     facts = {"kind": "vectors", "format": "GloVe text"}

@@ -266,7 +266,7 @@ def load_facebook_model(path: PathLike, encoding: str = "utf-8") -> FastText:
     if native.objective == "hierarchical" and model.header.negative > 0:  # as gensim reads it
         state = native._state
         settings = native.set_params(objective="both")._settings
-        weights = state.weights.blank(settings, state.weights.layout)
+        weights = type(state.weights)(settings, state.weights.layout)
         weights.inputs[:] = state.weights.inputs
         native._set_state(replace(state, settings=settings, weights=weights))
     native.set_params(ns_exponent=0.75)  # the file does not say, so gensim takes its default

@@ -33,7 +33,7 @@ from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.models.word2vec.multi_objective import word_job
+from fastlm.models.word2vec.job import word_job
 from fastlm.models.word2vec.sampling import (
     PROBABILITY_SCALE,
     keep_probabilities,
@@ -47,7 +47,7 @@ from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, order_by_count
 from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
-from fastlm.training.hooks import Hooks
+from fastlm.training.loop import Hooks
 from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
 from fastlm.vectors.vector_table import Hits, as_matrix
