@@ -116,7 +116,7 @@ class Corpus(Saved, ChecksKeywords):
         else:
             without_phrases = replace(Tokenizer.of(wanted), phrases=())
             reader = SourceReader(without_phrases, encoding, field, whole_files)
-            encoded = encode(reader.pieces(source), reader.scan, resources, progress=bool(progress))
+            encoded = encode(reader.pieces(source), reader.scan, resources, progress)
             self._set_encoded(encoded, reader.tokenizer)
             if reader.tokenized_text:
                 warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)

@@ -96,18 +96,17 @@ def encode(
     pieces: Iterable[Any],
     scan: Callable[[Any], TokenBlock],
     resources: Resources,
-    progress: Any = False,
+    progress: bool = False,
 ) -> Encoded:
     """Encode a text. On any thread, `scan` tokenises each piece that is not a block yet."""
     with GraceHashMerge(resources) as spills:
-        show = progress is True
-        with progress_bar("reading", total=None, unit="tokens", show=show) as bar:
+        with progress_bar("reading", total=None, unit="tokens", show=progress) as bar:
             encoded, indices = _count_words(pieces, scan, resources, bar, spills)
         is_large = len(encoded.ids) > _MIN_RELEASE_TOKENS or len(spills) > 0
         if is_large:
             trim_heap()  # the counter's, before renumbering maps in all the ids
         if len(spills):
-            with progress_bar("merging", total=None, unit="steps", show=show) as bar:
+            with progress_bar("merging", total=None, unit="steps", show=progress) as bar:
                 words = spills.merge(encoded.ids, encoded.vocabulary.integer, bar)
             encoded = encoded._replace(vocabulary=words)
         else:
