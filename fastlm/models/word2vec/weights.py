@@ -1,7 +1,7 @@
 """Word2Vec's weights: input rows, and output rows for words, for a tree's nodes, or for both."""
 
 from copy import copy
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -44,19 +44,6 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
             tree.outputs, tree.nodes = self.nodes, None
             tree.has_tree = True
         return tree
-
-    def nodes_and_spare(self) -> Float32s:
-        """For the gensim adapter: return a view of the nodes, with the spare row after them."""
-        nodes: Any = self.of_tree().outputs
-        return nodes.base.reshape(len(nodes) + 1, -1)[:, : self.size]
-
-    def moved(self, view: Float32s) -> Float32s:
-        """For the gensim adapter: replace the matrix of `view`, and return that view of the new."""
-        matrices = {"inputs": self.inputs, "outputs": self.outputs, "nodes": self.nodes}
-        name = next(name for name, rows in matrices.items() if np.may_share_memory(view, rows))
-        blank = aligned_zeros(len(view), self.size)
-        setattr(self, name, blank[: len(getattr(self, name))])
-        return blank[:, : self.size]
 
     def matrices(self) -> list[Float32s]:
         return super().matrices() + ([] if self.nodes is None else [self.nodes])
