@@ -39,7 +39,7 @@ class StateTemplate(NamedTuple):
     frozen: FrozenRows
 
     def build(self) -> EmbeddingState[Any]:
-        weights = self.weights_type.blank(self.settings, self.layout)
+        weights = self.weights_type(self.settings, self.layout)
         lexicon = Lexicon(self.vocabulary, Tokenizer.of(None))
         return EmbeddingState(self.settings, lexicon, weights, self.frozen)
 

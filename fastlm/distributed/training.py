@@ -19,7 +19,7 @@ from fastlm.text.phrases.learning import PhraseSettings
 from fastlm.text.phrases.model import Phrases
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding, Model
-from fastlm.training.hooks import Callback, Hooks
+from fastlm.training.loop import Callback, Hooks
 from fastlm.vectors.word_vectors import WordVectors
 
 PROVEN_REPLICAS = 4  # see docs/distributed.md

@@ -15,6 +15,7 @@ This module allocates the state and drives the threads. The loop over the tokens
 `GibbsWorker.resample`, in `_native/topics/gibbs.pxi`.
 """
 
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -69,18 +70,13 @@ class GibbsSampler:
         """Resample the topic of every token, `times` times over."""
         self._sweeps += times
         self._chain.set_sweep_limit(self._sweeps, pad_priors(alphas), beta)
-        threads, sample = self._threads, self._sample_tiles
+        threads = self._threads
+        sample = partial(self._workers.call, lambda worker, tiles: worker.train(tiles))
         # The scheduler decides which tiles a call gets. Spare calls keep all threads busy.
         calls = repeat(self._tiles_at_once, times * self._tiles // self._tiles_at_once + threads)
         for done in map(sample, calls) if threads == 1 else map_in_threads(sample, calls, threads):
             if bar is not None:
                 bar.update(done)
-
-    def _sample_tiles(self, tiles: int) -> int:
-        worker = self._workers.acquire()
-        tokens = worker.train(tiles)
-        self._workers.release(worker)
-        return tokens
 
     def statistics(self) -> tuple[DirichletMultinomial, DirichletMultinomial]:
         """Summarise the document-topic and the topic-word counts, for the priors and the loss."""
