@@ -105,7 +105,7 @@ def evaluate_analogies(
         vectors: the word vectors to score.
         path: a table with four words in each row, under optional ": section" lines.
         restrict_vocab: take questions and answers only from so many first words; None for all.
-        case_insensitive: match words in any case. The first spelling's vector stands for all.
+        case_insensitive: match words in any case. The first variant's vector is used.
         count_unknown: count a question with an unknown word as wrong, and do not leave it out.
         method: "3cosadd" or "3cosmul".
         encoding: the encoding of the file.

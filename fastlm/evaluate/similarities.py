@@ -65,7 +65,7 @@ def evaluate_similarities(
         vectors: the word vectors to score.
         path: a table with two words and a score in each row.
         restrict_vocab: know only so many first words; None for all.
-        case_insensitive: match words in any case. The first spelling's vector stands for all.
+        case_insensitive: match words in any case. The first variant's vector is used.
         count_unknown: give a pair with an unknown word the cosine 0, and do not leave it out.
         encoding: the encoding of the file.
         columns: the columns of the two words and the score, as headings or numbers from 1.

@@ -185,7 +185,8 @@ class ArpaReader:
             except _EntryError as error:  # returned, as the block may be past the section's end
                 return error, 0, text[: error.args[1]].tobytes().count(b"\n") + 1, 0
 
-        blocks, found, promised = [], 0, self.sizes[order - 1]
+        blocks = []
+        found = 0
         for block, entries, lines, length in map_in_threads(parse, self._unread(), self._threads):
             is_whole = self._consume(lines, length)
             if isinstance(block, _EntryError):
@@ -197,12 +198,13 @@ class ArpaReader:
         heading = f"\\{order + 1}-grams:" if order < len(self.sizes) else "\\end\\"
         entry = f"a {order}-gram (a log probability, the words, perhaps a back-off)"
         self._expect(self._next_line(), heading, entry)
-        if found != promised:
+        if found != (promised := self.sizes[order - 1]):
             raise self._error(f"the header promises {promised:,} {order}-grams, and {found:,} came")
         return blocks
 
     def _read_preamble(self) -> Tokenizer | None:
-        tokenizer, edition = None, "1"
+        tokenizer = None
+        edition = "1"
         while (line := self._next_line()).lower() != "\\data\\":
             if not line or self._line > _MAX_PREAMBLE_LINES:
                 raise InputError(f"{self.name} is not an ARPA file: it has no \\data\\ line")

@@ -52,7 +52,7 @@ def layer_matrix(
     if unknown == "error":
         raise UnknownWordError(f"{summary}: to give them rows, change `unknown`")
     if len(missing) > max(_MISSING_WITHOUT_WARNING, len(words) / 2):
-        warn(f"{summary}: are they spelt as the vectors' words are?")
+        warn(f"{summary}: are they written as the vectors' words are?")
     if unknown != "zeros":
         mean, deviation = _mean_and_deviation(table)
         noise = np.random.default_rng(seed).standard_normal((len(missing), table.size), np.float32)
@@ -61,7 +61,7 @@ def layer_matrix(
 
 
 def _words_and_indices(words: Any) -> tuple[list[Any], list[int]]:
-    """Return the words and their rows. A mapping names those, whatever its own order."""
+    """Return the words and their rows. A mapping names those, whatever its order."""
     if isinstance(words, AbstractSet) and not hasattr(words, "mapping"):  # a dict's keys have one
         raise WrongTypeError("a set has no order to give the rows: pass a list, such as sorted(it)")
     listed = as_words(words)
