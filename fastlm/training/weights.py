@@ -21,7 +21,6 @@ ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 _FLOATS_AT_ONCE = 1 << 18
 
 LayoutT = TypeVar("LayoutT")
-WeightsT = TypeVar("WeightsT", bound="Weights")
 
 
 class Weights(Generic[SettingsT, LayoutT]):
@@ -46,11 +45,6 @@ class Weights(Generic[SettingsT, LayoutT]):
     def _shape(self) -> tuple[int, int, int]:
         """Return the numbers of input rows, of output rows and of columns."""
         return cast(int, self.layout), cast(int, self.layout), self.size
-
-    @classmethod
-    def blank(cls: type[WeightsT], settings: SettingsT, layout: LayoutT) -> WeightsT:
-        """Allocate weights of this class, which are still to be filled."""
-        return cls(settings, layout)
 
     @staticmethod
     def make_layout(

@@ -1,1 +1,0 @@
-from fastlm.models.word2vec.job import word_job as word_job
