@@ -14,7 +14,7 @@ import fastlm
 from fastlm.distributed.cluster import Cluster
 from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.shards import split_corpus
-from fastlm.training.hooks import Hooks
+from fastlm.training.loop import Hooks
 
 
 class Simulation(Cluster):

@@ -7,7 +7,6 @@ of a version 2 file, and loads those. Later pickles hold such a file, so this mo
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -144,7 +143,7 @@ def _teach_classes() -> None:
     for kind in (fastlm.WordVectors, fastlm.VectorIndex):
         _teach(kind, _vectors, "tokenizer")
     if compat := sys.modules.get("fastlm.compat"):
-        for name in ("KeyedVectors", "FastTextKeyedVectors", "Word2Vec", "Phrases", "Phraser"):
+        for name in ("KeyedVectors", "Word2Vec", "Phrases", "Phraser"):
             _teach(getattr(compat, name), _adapter, "native", "_found")
     if sklearn := sys.modules.get("fastlm.compat.sklearn"):
         _teach(sklearn.SentenceVectorizer, _sentence_vectorizer, "vectors_")
@@ -154,6 +153,9 @@ def _teach_classes() -> None:
 
 def _teach(kind: Any, migrate: Callable[[Any, Attributes], Attributes], *signs: str) -> None:
     """`migrate` rebuilds an object whose state has one of the `signs`, and returns what is left."""
+    for subclass in kind.__subclasses__():
+        if "__setstate__" in vars(subclass) or subclass.__subclasses__():
+            _teach(subclass, migrate, *signs)
     if kind in _taught:
         return
     usual = getattr(kind, "__setstate__", lambda self, state: self.__dict__.update(state))
@@ -172,9 +174,12 @@ def _contents(kind: str) -> Any:
     return Contents(kind)
 
 
+def _our_class(self: Any) -> Any:
+    return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("fastlm."))
+
+
 def _become(self: Any, contents: Any, function: Any) -> None:
-    ours: Any = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("fastlm."))
-    vars(self).update(vars(ours._from_contents(contents, function)))
+    vars(self).update(vars(_our_class(self)._from_contents(contents, function)))
 
 
 def _without(old: Attributes, names: str) -> Attributes:
@@ -268,11 +273,10 @@ def _model(self: Any, old: Attributes) -> Attributes:
     words, tokenizer, stopped = lexicon
     if words is None:
         return kept
-    names = vars(type(self)).get("__dataclass_fields__") or self.__dataclass_fields__
-    settings = {
-        name: value for name, value in (kept | old["_fitted_with"]).items() if name in names
-    }
-    settings = _without(settings, "tokenizer temp_dir")
+    fitted_with = vars(old["_state"].settings) if "_shown" in old else {}
+    given = kept | fitted_with | old["_fitted_with"]
+    names = _our_class(self).__dataclass_fields__.keys() & given.keys()
+    settings = _without({name: given[name] for name in names}, "tokenizer temp_dir")
     if not isinstance(settings["stop_words"], str | None):
         settings["stop_words"] = list(stopped)
     file = _contents(self.kind)
@@ -286,17 +290,22 @@ def _model(self: Any, old: Attributes) -> Attributes:
     else:
         _store_count_model(file, {name.lstrip("_"): value for name, value in old.items()})
     _become(self, file, tokenizer.function)
-    vars(self).update(kept)
-    # The user may have added words to these.
-    shown = old.get("_vectors") or (old.get("_shown") or (None, None))[1]
-    if shown is not None and len(shown) != len(words):
-        with suppress(fastlm.SettingError):
-            vars(self.vectors).update(vars(shown))
-    return {}
+    shown = {"vectors": old.get("_vectors") or (old.get("_shown") or (None, None))[1]}
+    if self.kind == "doc2vec":
+        shown["document_vectors"] = old["_documents"]
+    # Vectors that differ from those derived anew are the user's edits.
+    edited = {k: v for k, v in shown.items() if v is not None and _differ(v, getattr(self, k))}
+    return kept | {"edited vectors": edited} if edited else kept
+
+
+def _differ(first: Any, second: Any) -> bool:
+    return first.matrix.shape != second.matrix.shape or (first.matrix != second.matrix).any()
 
 
 def _store_embedding(file: Any, old: Attributes) -> None:
     import numpy as np
+
+    from fastlm.models.counts.document_store import DocumentStore
 
     first = {name.lstrip("_"): value for name, value in old.items()}  # as version 0.1.0 had it
     state = vars(old["_state"]) if "_state" in old else first
@@ -325,16 +334,7 @@ def _store_embedding(file: Any, old: Attributes) -> None:
     elif file.kind == "doc2vec":
         _, tags, texts = weights._layout
         tags._store(file, "tag_")
-        _store_documents(file, len(tags), None, texts)
-
-
-def _store_documents(file: Any, size: int, ids: Any, texts: Any) -> None:
-    from fastlm._native.text.strings import pack
-
-    file.facts.update(documents=size, integer_ids=ids is not None and isinstance(ids[0], int))
-    for name, items in (("id", ids), ("text", texts)):
-        if items is not None:
-            _add_arrays(file, name + "_{}", "bytes offsets", pack(map(str, items)))
+        DocumentStore(len(tags), None, texts).store(file)
 
 
 def _store_classifier(file: Any, state: Any) -> None:
@@ -360,11 +360,13 @@ def _store_classifier(file: Any, state: Any) -> None:
 def _store_count_model(file: Any, old: Attributes) -> None:
     import numpy as np
 
+    from fastlm.models.counts.document_store import DocumentStore
+
     if weigher := old.get("weigher"):
         file.facts.update(vars(weigher), scheme=vars(weigher.scheme))
         file.arrays["document_frequencies"] = weigher.frequencies
     if catalogue := old.get("catalogue"):
-        _store_documents(file, **vars(catalogue))
+        DocumentStore(catalogue.size, catalogue.ids, catalogue.texts).store(file)
     if file.kind == "index":
         names = "offsets documents counts"
         _add_arrays(file, "posting_{}", names, map(old.get, names.split()))

@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
@@ -63,9 +64,8 @@ def test_it_answers_as_it_did_and_again_once_pickled_anew(name, make):
     if name == "v1/lsa":  # some terms tie, and 0.1.0 put them in another order
         expected.pop("topics", None)
     assert_close(make.observe(thing, list(expected)), expected, name)
-    if not name.endswith("_added"):  # like a saved file, a pickle derives `vectors` anew
-        again = pickle.loads(pickle.dumps(thing))
-        assert_close(make.observe(again, list(expected)), expected, name)
+    again = pickle.loads(pickle.dumps(thing))
+    assert_close(make.observe(again, list(expected)), expected, name)
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
@@ -119,3 +119,17 @@ def test_joblib_opens_one_in_a_process_that_has_not_imported_fastlm(tmp_path):
 def test_other_names_stay_unknown():
     with pytest.raises(ImportError):
         from fastlm.training.state import Unheard  # noqa: F401
+
+
+@dataclass(kw_only=True, eq=False)
+class Wider(fastlm.TfIdf):
+    extra: int = 3
+
+    def __setstate__(self, state):
+        vars(self).update(state, reopened=True)
+
+
+def test_a_subclass_with_a_field_and_a_setstate_of_its_own(make, monkeypatch):
+    monkeypatch.setattr(make, "Named", Wider)
+    model = opened("v2/subclass")
+    assert model.reopened and model.transform(["ox"]).nnz == 1

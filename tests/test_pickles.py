@@ -98,3 +98,12 @@ def test_a_subclass_keeps_its_own_attributes():
 def test_a_shallow_copy_shares_the_weights():
     model = fitted("Word2Vec")
     assert np.shares_memory(copy.copy(model).input_weights, model.input_weights)
+
+
+@pytest.mark.parametrize("name", ["Word2Vec", "GloVe", "Doc2Vec", "LSA", "Classifier"])
+def test_words_that_were_added_to_the_vectors_are_kept(name):
+    model = fitted(name)
+    row = np.ones(model.vectors.vector_size)
+    model.vectors.add("gnu", row)
+    again = pickle.loads(pickle.dumps(copy.deepcopy(model)))
+    assert (again.vectors["gnu"] == row).all()

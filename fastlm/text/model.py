@@ -211,4 +211,15 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         return Saved._pickled_file(as_fitted)
 
     def _pickled_attributes(self) -> dict[str, Any]:
-        return super()._pickled_attributes() | self._continued().get_params()
+        attributes = super()._pickled_attributes() | self._continued().get_params()
+        # A file derives its vectors from the weights, and so lacks what the user added to them.
+        if any(getattr(cached, "_is_edited", False) for cached in vars(self).values()):
+            shown = {name: getattr(self, name, None) for name in ("vectors", "document_vectors")}
+            edited = {k: v for k, v in shown.items() if getattr(v, "_is_edited", False)}
+            attributes["edited vectors"] = edited
+        return attributes
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        for name, edited in vars(self).pop("edited vectors", {}).items():
+            vars(getattr(self, name)).update(vars(edited), _is_edited=True)

@@ -33,8 +33,8 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size",)
     _ignores_unknown = True
 
-    # The word vectors, and the `combine` and `center` that they were derived with.
-    _cached_vectors: tuple[object, WordVectors] | None = None
+    _cached_vectors: WordVectors | None = None
+    _cache_key: object = None  # the `combine` and `center` that they were derived with
 
     def fit(
         self: Model,
@@ -177,9 +177,10 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
         """The word vectors, derived from the weights as they were after the latest epoch."""
         state = self._state
         key = self.combine, self.center
-        if self._cached_vectors is None or self._cached_vectors[0] != key:
-            self._cached_vectors = key, state.vectors(self._vector_settings())
-        return self._cached_vectors[1]
+        if self._cached_vectors is None or self._cache_key != key:
+            self._cached_vectors = state.vectors(self._vector_settings())
+            self._cache_key = key
+        return self._cached_vectors
 
     def _vector_settings(self) -> SettingsT:
         """Return the state's settings with the two that may change after the fit."""

@@ -126,6 +126,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         matrix[: len(self)] = self.matrix
         matrix[added.ids_in(vocabulary)] = rows
         self.table = VectorTable(vocabulary, matrix, self.table.subwords)
+        self._is_edited = True  # so that the pickle of a model keeps them
 
     def subset(self, words: Iterable[Word]) -> "WordVectors":
         """Copy the vectors of some words.
