@@ -21,7 +21,7 @@ from word2vec import MODES
 import fastlm
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
-from fastlm.models.counts.cells import as_cells
+from fastlm.models.counts.tiling import as_cells
 from fastlm.models.glove.job import GloveJob
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import Word2VecJob

@@ -12,7 +12,7 @@ import click
 from fastlm._base.errors import FastlmError, SettingError
 from fastlm._base.memory import describe_size
 from fastlm.io import files
-from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
+from fastlm.io.rescue import WRITE_FAILURES, reraise_with_note, save_elsewhere
 
 
 def is_fastlm_name(path: str) -> bool:
@@ -94,5 +94,7 @@ def save_or_rescue(
     if hasattr(type(result), "vectors"):  # they may fit where the whole model does not
         choices.append(("table of vectors", lambda path: result.vectors.save(path)))
     copies = [p for p in (saved_as, checkpoint) if p and p not in failures and os.path.isfile(p)]
-    outcome = f"The {what} is kept in {copies[0]}" if copies else rescue(first, choices)
-    fail(failures[first], "".join(f"{other} failed too. " for other in others) + outcome)
+    outcome = f"The {what} is kept in {copies[0]}" if copies else save_elsewhere(first, choices)
+    reraise_with_note(
+        failures[first], "".join(f"{other} failed too. " for other in others) + outcome
+    )

@@ -20,8 +20,8 @@ from fastlm._native.counts.cooccurrence import arrange_tiles
 from fastlm.distributed.cluster import Future, WorkerResident
 from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
-from fastlm.models.counts.cells import CellStore, Records, Tiler, as_cells, split_into_pieces
 from fastlm.models.counts.cooccurrence import BandSums, fixed_to_float
+from fastlm.models.counts.tiling import CellStore, Records, Tiler, as_cells, split_into_pieces
 from fastlm.models.glove.job import GloveJob, no_pairs
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.epochs import ChunkResult, WorkerPool

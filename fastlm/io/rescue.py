@@ -14,7 +14,7 @@ Save = Callable[[PathLike], object]
 WRITE_FAILURES = (OSError, InputError, MemoryError)
 
 
-def rescue(path: PathLike, choices: Sequence[tuple[str, Save]]) -> str:
+def save_elsewhere(path: PathLike, choices: Sequence[tuple[str, Save]]) -> str:
     """Save the first of the named `choices` that fits anywhere, and say what became of it."""
     for what, save in choices:
         for folder in _folders(path):
@@ -29,7 +29,7 @@ def rescue(path: PathLike, choices: Sequence[tuple[str, Save]]) -> str:
     return f"No other folder could take the {choices[0][0]}"
 
 
-def fail(error: BaseException, outcome: str) -> NoReturn:
+def reraise_with_note(error: BaseException, outcome: str) -> NoReturn:
     """Raise an error of the same kind whose message ends with the `outcome`."""
     if isinstance(error, OSError) and error.errno:
         raise OSError(error.errno, f"{error.strerror}. {outcome}", error.filename) from error

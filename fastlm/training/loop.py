@@ -11,7 +11,7 @@ from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
 from fastlm.io.files import PathLike, check_writable, same_file
-from fastlm.io.rescue import WRITE_FAILURES, fail, rescue
+from fastlm.io.rescue import WRITE_FAILURES, reraise_with_note, save_elsewhere
 from fastlm.io.saved import Saved
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.training.epochs import Epoch, Job, WorkerPool, diverged, epoch_random
@@ -93,6 +93,8 @@ class Hooks:
             try:
                 model.save(self.checkpoint)
             except WRITE_FAILURES as error:
-                fail(error, rescue(self.checkpoint, [("checkpoint", model.save)]))
+                reraise_with_note(
+                    error, save_elsewhere(self.checkpoint, [("checkpoint", model.save)])
+                )
         for callback in self.callbacks:
             callback(model, epoch)

@@ -14,7 +14,7 @@ import pytest
 import fastlm
 from fastlm.distributed import block_rotation, cluster, fit, replicas, resume, training, update
 from fastlm.distributed.shards import Shards
-from fastlm.models.counts.cells import as_cells
+from fastlm.models.counts.tiling import as_cells
 
 KINDS = {
     "skipgram": lambda **s: fastlm.Word2Vec(sample=0, **s),

@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from twins import glove as twin
 
 from fastlm import Cooccurrence, FastlmError, GloVe
-from fastlm.models.counts.cells import as_cells
+from fastlm.models.counts.tiling import as_cells
 from fastlm.models.glove.job import GloveJob
 from fastlm.training.frozen_rows import FrozenRows
 

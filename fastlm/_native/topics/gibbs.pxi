@@ -55,7 +55,7 @@ TOPIC_LANES = simd.LANES  # the cumulative distribution orders the topics by SIM
 
 
 @cython.final
-cdef class GibbsChain:
+cdef class SharedGibbsState:
     """The state of the Markov chain that all threads share."""
 
     cdef:
@@ -79,7 +79,7 @@ cdef class GibbsWorker:
     """One thread's sampler."""
 
     cdef:
-        GibbsChain chain
+        SharedGibbsState chain
         const int32_t[::1] documents, words  # of each token
         const int64_t[:, ::1] offsets
         uint16_t[::1] assignments  # z
@@ -92,7 +92,7 @@ cdef class GibbsWorker:
         uint64_t key
         Tile tile
 
-    def __init__(self, GibbsChain chain):
+    def __init__(self, SharedGibbsState chain):
         self.chain = chain
         tiles, self.assignments, n_dk, n_wk, self.topic_count, self.key = chain.task
         self.document_topic_counts, self.topic_word_counts = n_dk, n_wk
@@ -103,7 +103,7 @@ cdef class GibbsWorker:
         self.inverse_totals = aligned_zeros(1, self.topic_count)[0]
         self.sums = aligned_zeros(MAX_GIBBS_BATCH, self.topic_count).ravel()
 
-    def train(self, int64_t max_tiles):
+    def sample(self, int64_t max_tiles):
         """Sample up to this many of the remaining tiles. Return the number of their tokens."""
         cdef TileScheduler* scheduler = self.chain.scheduler.get()
         cdef int64_t start, end, tokens = 0

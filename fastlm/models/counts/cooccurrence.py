@@ -22,7 +22,7 @@ from fastlm._native.counts.cooccurrence import PairCounter, Segment
 from fastlm.formats import stanford
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
-from fastlm.models.counts.cells import (
+from fastlm.models.counts.tiling import (
     CELL,
     CellStore,
     Records,

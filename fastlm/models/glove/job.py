@@ -13,7 +13,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import GloveTask
-from fastlm.models.counts.cells import CellStore
+from fastlm.models.counts.tiling import CellStore
 from fastlm.models.glove.settings import GloveSettings, adagrad_rate
 from fastlm.models.glove.weights import column_rates
 from fastlm.training.epochs import DIVERGED_LOSS, ChunkResult

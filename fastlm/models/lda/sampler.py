@@ -61,7 +61,7 @@ class GibbsSampler:
             key=int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64)),
         )
         self._document_lengths = Histogram.of_column(counts.sum(axis=1, dtype=np.int64).A1)
-        self._chain = chain = kernels().GibbsChain(self.task)
+        self._chain = chain = kernels().SharedGibbsState(self.task)
         self._workers = IdleWorkers(lambda: kernels().GibbsWorker(chain))
         self._sweeps = 0
         self.sweep(1, np.ones(topics), 1.0)  # sweep 0 initialises the topics, and ignores priors
@@ -71,7 +71,7 @@ class GibbsSampler:
         self._sweeps += times
         self._chain.set_sweep_limit(self._sweeps, pad_priors(alphas), beta)
         threads = self._threads
-        sample = partial(self._workers.call, lambda worker, tiles: worker.train(tiles))
+        sample = partial(self._workers.call, lambda worker, tiles: worker.sample(tiles))
         # The scheduler decides which tiles a call gets. Spare calls keep all threads busy.
         calls = repeat(self._tiles_at_once, times * self._tiles // self._tiles_at_once + threads)
         for done in map(sample, calls) if threads == 1 else map_in_threads(sample, calls, threads):
