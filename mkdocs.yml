@@ -53,6 +53,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - fasttext.md
   - Text:
       - text.md
+      - tokenizers.md
       - phrases.md
   - Training vectors:
       - word2vec.md
