@@ -23,6 +23,7 @@ def sparse_product(
     cdef float* target
     cdef int64_t row, at, last = columns.shape[0] - 1
     cdef int i, n
+    ops.get().trains_outputs = False  # all threads read `dense`, so none prefetches it for writing
     with nogil:
         for row in range(out.shape[0]):
             at = offsets[row]
