@@ -79,7 +79,7 @@ def by_sklearn(posts, topics, workers, seed):
 PEERS = {"tomotopy": by_tomotopy, "gensim": by_gensim, "scikit-learn": by_sklearn}
 
 
-def judge(posts, labels):
+def scorer(posts, labels):
     """Return what scores every side. It uses none of their code."""
     holders = {}
     for number, post in enumerate(posts):
@@ -134,7 +134,7 @@ def main():
     harness.print_machine()
     if options.data:
         posts, labels = read_posts(options.data)
-        run = partial(compare, posts=posts, score=judge(posts, labels), options=options)
+        run = partial(compare, posts=posts, score=scorer(posts, labels), options=options)
         header = ["", "Topics", "Passes", "Seconds", "Times ours", "NPMI", "NMI"]
         for topics, peers in (
             (50, options.peers),

@@ -5,7 +5,7 @@ row's lines move whenever a worker needs them and another wrote them last. Cache
 endless. The hottest line's writes a second are for N cores that each run as fast as this one.
 
 "Plain" is the same kernel with two centres in a step, a fresh set of negatives for each step, no
-crown, and private rows only where the mean of all threads' changes suffices: fastlm 0.1.0's layout.
+shared top nodes, and thread-local rows only where the mean of all threads' changes suffices.
 
 python bench/traffic.py CORPUS --simulated 2 16 64 128
 """
