@@ -1,0 +1,54 @@
+"""The one rule for the name of an output: the file has the format that its suffix says.
+
+A suffix that stands for no format, such as .model, or none at all, leaves the choice to the writer.
+"""
+
+import os
+from typing import NamedTuple
+
+from fastlm._base.errors import SettingError
+from fastlm.io.files import PathLike, check_path, format_suffix, is_compressed
+
+
+class OutputFormat(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]  # messages suggest the first
+    is_compressible: bool = True
+
+
+FASTLM = OutputFormat("fastlm's own file, uncompressed", (".fastlm", ".safetensors"), False)
+NUMPY = OutputFormat("a NumPy array, uncompressed", (".npy",), False)
+WORD2VEC_TEXT = OutputFormat("word2vec text", (".txt", ".vec"))
+WORD2VEC_BINARY = OutputFormat("word2vec binary", (".bin",))
+FASTTEXT = OutputFormat("fastText's model", (".bin",))
+FASTTEXT_QUANTISED = OutputFormat("fastText's quantised model", (".ftz", ".bin"))
+STANFORD_CELLS = OutputFormat("Stanford's binary counts", (".bin",))
+ARPA = OutputFormat("ARPA", (".arpa", ".txt"))
+TEXT = OutputFormat("plain text", (".txt",))
+JSON = OutputFormat("JSON", (".json", ".txt"))
+JSON_LINES = OutputFormat("JSON lines", (".jsonl", ".ndjson", ".txt"))
+
+# The suffixes that stand for a format, whether or not fastlm writes it.
+_KNOWN_SUFFIXES = """
+    .fastlm .safetensors .txt .vec .bin .ftz .arpa .klm .fifu .magnitude .kv .mm .mtx
+    .npy .npz .pt .pth .onnx .gguf .h5 .hdf5 .keras .mat .rds .pkl .pickle .joblib
+    .json .jsonl .ndjson .xml .yaml .yml .toml .html .htm .pdf .docx .png .jpg .jpeg .svg
+    .csv .tsv .xls .xlsx .ods .parquet .arrow .feather .orc .avro .db .sqlite
+    .zip .tar .tgz .7z .rar .gz .gzip .bz2 .xz .lzma .zst .zstd .lz4 .br
+"""
+
+
+def choose_format(path: PathLike, *formats: OutputFormat, advice: str = "") -> OutputFormat:
+    """Return the first of a writer's `formats` that the name allows, or refuse the name."""
+    check_path(path)
+    suffix = format_suffix(path)
+    is_free = suffix not in _KNOWN_SUFFIXES.split()
+    for candidate in formats:
+        can_write = candidate.is_compressible or not is_compressed(path)
+        if can_write and (is_free or suffix in candidate.suffixes):
+            return candidate
+    endings = ", or ".join(f"{choice.suffixes[0]} for {choice.name}" for choice in formats)
+    raise SettingError(
+        f"the name {os.fspath(path)} stands for a format that would not be written: "
+        f"end it in {endings}{advice and '. '}{advice}"
+    )
