@@ -12,11 +12,12 @@ import click
 from fastlm._base.errors import FastlmError, SettingError
 from fastlm._base.memory import describe_size
 from fastlm.io import files
+from fastlm.io.output_formats import FASTLM, choose_format
 from fastlm.io.rescue import WRITE_FAILURES, reraise_with_note, save_elsewhere
 
 
 def is_fastlm_name(path: str) -> bool:
-    return path.lower().endswith(".fastlm")
+    return path.lower().endswith(FASTLM.suffixes)
 
 
 def is_foreign_output(path: str | None) -> bool:
@@ -25,8 +26,7 @@ def is_foreign_output(path: str | None) -> bool:
 
 
 def require_fastlm_name(path: str) -> None:
-    if not is_fastlm_name(path):
-        raise click.UsageError("only fastlm's own format can hold this: end the name in .fastlm")
+    choose_format(path, FASTLM)
 
 
 def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:

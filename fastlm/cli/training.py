@@ -12,6 +12,7 @@ from fastlm.cli.saving import check_outputs
 from fastlm.cli.vector_files import check_suffix
 from fastlm.io.decoding import read_lines
 from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.training.loop import check_checkpoint
 
 _FREE_ON_RESUME = {"epochs", "workers", "memory", "temp_dir", "combine", "center"}
 _FIXED_ON_UPDATE = {"architecture", "train_words", "objective", "stop_words"}
@@ -33,6 +34,13 @@ def classic_option(tool: str) -> Option:
 
 def choose_model(model_class: Any, args: Arguments) -> tuple[Any, str, Values]:
     """Return the model, the name of the method that trains it, and that method's keywords."""
+    model, method, keywords = _starting_point(model_class, args)
+    if args.checkpoint is not None:  # before the corpus is read
+        check_checkpoint(args.checkpoint, model.history)
+    return model, method, keywords
+
+
+def _starting_point(model_class: Any, args: Arguments) -> tuple[Any, str, Values]:
     start, settings = args.start, args.settings
     if len(start.keys() & {"resume", "update", "pretrained"}) > 1:
         raise click.UsageError("Give only one of --resume, --update and --pretrained")
@@ -61,7 +69,7 @@ def choose_embedding(model_class: type, args: Arguments) -> tuple[Any, str, Valu
         raise click.UsageError("Give -o for the vectors, or --save-model")
     if args.output and args.update:  # only a model may replace the one that it updates
         check_outputs([args.output], [args.update])
-    check_suffix(args.output, args.writing)
+    check_suffix(args.output, args.writing, args.sources)
     model, method, keywords = choose_model(model_class, args)
     if method != "fit" and args.tokenizer in (None, model._lexicon.tokenizer.name):
         args.reading["tokenizer"] = model._lexicon.tokenizer  # which has its phrases

@@ -10,17 +10,15 @@ from fastlm._base.warning import warn
 from fastlm.cli import options
 from fastlm.cli.options import Arguments, Decorator, Option, Values
 from fastlm.cli.output import spelling
-from fastlm.cli.saving import is_fastlm_name, save_or_rescue
+from fastlm.cli.saving import check_outputs, save_or_rescue
 from fastlm.formats.fasttext import is_fasttext_file
+from fastlm.formats.word2vec import word2vec_formats
 from fastlm.io.container import container_kind
 from fastlm.io.files import format_suffix
+from fastlm.io.output_formats import FASTLM, NUMPY, OutputFormat, choose_format
+from fastlm.vectors.export import words_path
 from fastlm.vectors.word_vectors import WordVectors
 
-_FOREIGN_SUFFIXES = """
-    .npy .npz .pt .pth .safetensors .onnx .gguf .h5 .hdf5 .mat .pkl .pickle .joblib .kv .magnitude
-    .json .jsonl .ndjson .csv .tsv .xls .xlsx .parquet .arrow .feather .db .sqlite .ftz .fifu
-    .zip .tar .tgz .7z .rar .fastlm
-"""
 _DETECTED = "as the file's start shows"
 
 _LOADING = [
@@ -36,7 +34,7 @@ WRITING = [
     Option("--binary", "Write word2vec's binary format, as a .bin suffix does.", bool),
     Option("--replace-spaces TEXT", "Write this in place of a space inside a word."),
 ]
-TRAINED_OUTPUT = options.output_option("Write the vectors to this file: text, .bin or .fastlm.")
+TRAINED_OUTPUT = options.output_option("Write the vectors to this .txt, .bin, .npy or .fastlm.")
 
 
 def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
@@ -59,11 +57,12 @@ def read_vectors(path: str, loading: Values) -> WordVectors:
         return WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **keywords)
 
 
-def vector_format(path: str, writing: Values) -> str:
-    """Return "fastlm", "binary" or "text", by the suffix and --binary."""
-    if is_fastlm_name(path):
-        return "fastlm"
-    return "binary" if writing.get("binary") or format_suffix(path) == ".bin" else "text"
+def vector_format(path: str, writing: Values) -> OutputFormat:
+    """Choose by the suffix among the formats that the options leave."""
+    formats = word2vec_formats(writing.get("binary"))
+    if "binary" in writing or "glove" in writing:
+        return choose_format(path, *formats)
+    return choose_format(path, *formats, NUMPY, FASTLM)
 
 
 def is_fasttext_output(kind: str | None, args: Arguments) -> bool:
@@ -71,24 +70,25 @@ def is_fasttext_output(kind: str | None, args: Arguments) -> bool:
     return kind == "fasttext" and not args.binary and format_suffix(args.output or "") == ".bin"
 
 
-def check_suffix(path: str | None, writing: Values, *, strict: bool = False) -> None:
-    """Warn of a name that promises a format which would not be written or, if `strict`, refuse."""
-    if path is None or is_fastlm_name(path) or format_suffix(path) not in _FOREIGN_SUFFIXES.split():
+def check_suffix(path: str | None, writing: Values, inputs: Sequence[str] = ()) -> None:
+    """Refuse now a name under which vectors could not be written."""
+    if path is None:
         return
-    message = (
-        f"fastlm does not write the format that the name {path} stands for, only word2vec text "
-        "(.txt, .vec), word2vec binary (.bin) and its own uncompressed .fastlm"
-    )
-    if strict:
-        raise click.UsageError(f"{message}: choose one of those suffixes")
-    warn(f"{message}: it holds word2vec {vector_format(path, writing)}")
+    if vector_format(path, {}) is NUMPY:
+        options.refuse(writing, "it is for word2vec files")
+        check_outputs([str(words_path(path))], inputs)
+    vector_format(path, writing)
 
 
 def write_vectors(vectors: WordVectors, path: str, writing: Values) -> None:
-    if is_fastlm_name(path):
+    chosen = vector_format(path, writing)
+    if chosen is FASTLM:
         vectors.save(path)
+    elif chosen is NUMPY:
+        vectors.save_numpy(path)
     else:
-        keywords: Values = writing | {"binary": vector_format(path, writing) == "binary"}
+        keywords = dict(writing)
+        keywords["header"] = not keywords.pop("glove", False)
         vectors.save_word2vec(path, **keywords)
 
 

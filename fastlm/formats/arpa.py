@@ -29,6 +29,7 @@ from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io import decoding
 from fastlm.io.container import is_container
 from fastlm.io.files import ByteReader, PathLike, open_bytes, write_bytes
+from fastlm.io.output_formats import ARPA, choose_format
 from fastlm.text.tokenization.tokenizer import EDITION, TOKENIZERS, Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -65,6 +66,7 @@ def write_arpa(
         rows = slice(start, start + _LINES_AT_ONCE)
         return format_entries(words.text, words.offsets, *entries(order, rows))
 
+    choose_format(path, ARPA)
     check_words(words)
     with write_bytes(path) as file:
         if tokenizer.name not in ("whitespace", "custom"):

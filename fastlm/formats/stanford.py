@@ -14,6 +14,7 @@ from fastlm._base.arrays import Bytes
 from fastlm._base.errors import InputError
 from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io.files import PathLike, display_name, open_bytes, write_bytes
+from fastlm.io.output_formats import STANFORD_CELLS, TEXT, choose_format
 from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -61,6 +62,8 @@ def first_bad_cell(cells: NDArray[Any], words: int) -> int | None:
 def write_files(
     words_path: PathLike, cells_path: PathLike, words: Vocabulary, blocks: Iterable[Bytes]
 ) -> None:
+    choose_format(words_path, TEXT)
+    choose_format(cells_path, STANFORD_CELLS)
     refuse_bytes(words, WHITE_SPACE, "has white space, which Stanford's files cannot hold")
     with write_bytes(cells_path) as file:  # a failure of either file leaves both as they were
         for block in blocks:

@@ -29,6 +29,7 @@ from fastlm.formats.words import WHITE_SPACE, drop_empty_and_repeated, refuse_by
 from fastlm.io.container import starts_as_container
 from fastlm.io.decoding import check_encoding, decode, whole_lines
 from fastlm.io.files import ByteReader, PathLike, write_bytes
+from fastlm.io.output_formats import WORD2VEC_BINARY, WORD2VEC_TEXT, OutputFormat
 from fastlm.text.corpora.encoder import MAX_TOKEN_BYTES
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -394,6 +395,13 @@ def _is_too_long(word: str, row: Float32s, layout: VectorFileLayout) -> bool:
 
 
 # Writing
+
+
+def word2vec_formats(binary: bool | None) -> list[OutputFormat]:
+    """Return the formats that a `binary` argument leaves for a file's name to choose from."""
+    if binary is None:
+        return [WORD2VEC_TEXT, WORD2VEC_BINARY]
+    return [WORD2VEC_BINARY if binary else WORD2VEC_TEXT]
 
 
 def write_word2vec(

@@ -11,18 +11,18 @@ from fastlm.io.files import PathLike, check_path, format_suffix, is_compressed
 
 
 class OutputFormat(NamedTuple):
-    name: str
+    name: str  # as it stands before the word "format"
     suffixes: tuple[str, ...]  # messages suggest the first
     is_compressible: bool = True
 
 
-FASTLM = OutputFormat("fastlm's own file, uncompressed", (".fastlm", ".safetensors"), False)
-NUMPY = OutputFormat("a NumPy array, uncompressed", (".npy",), False)
+FASTLM = OutputFormat("fastlm's uncompressed", (".fastlm", ".safetensors"), False)
+NUMPY = OutputFormat("NumPy's uncompressed", (".npy",), False)
 WORD2VEC_TEXT = OutputFormat("word2vec text", (".txt", ".vec"))
 WORD2VEC_BINARY = OutputFormat("word2vec binary", (".bin",))
-FASTTEXT = OutputFormat("fastText's model", (".bin",))
-FASTTEXT_QUANTISED = OutputFormat("fastText's quantised model", (".ftz", ".bin"))
-STANFORD_CELLS = OutputFormat("Stanford's binary counts", (".bin",))
+FASTTEXT = OutputFormat("fastText's", (".bin",))
+FASTTEXT_QUANTISED = OutputFormat("fastText's quantised", (".ftz", ".bin"))
+STANFORD_CELLS = OutputFormat("Stanford's binary", (".bin",))
 ARPA = OutputFormat("ARPA", (".arpa", ".txt"))
 TEXT = OutputFormat("plain text", (".txt",))
 JSON = OutputFormat("JSON", (".json", ".txt"))
@@ -47,7 +47,7 @@ def choose_format(path: PathLike, *formats: OutputFormat, advice: str = "") -> O
         can_write = candidate.is_compressible or not is_compressed(path)
         if can_write and (is_free or suffix in candidate.suffixes):
             return candidate
-    endings = ", or ".join(f"{choice.suffixes[0]} for {choice.name}" for choice in formats)
+    endings = ", or ".join(f"{choice.suffixes[0]} for {choice.name} format" for choice in formats)
     raise SettingError(
         f"the name {os.fspath(path)} stands for a format that would not be written: "
         f"end it in {endings}{advice and '. '}{advice}"

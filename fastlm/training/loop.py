@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,11 +10,12 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
+from fastlm.io.container import is_container, open_container
 from fastlm.io.files import PathLike, check_writable, same_file
+from fastlm.io.output_formats import FASTLM, choose_format
 from fastlm.io.rescue import WRITE_FAILURES, reraise_with_note, save_elsewhere
-from fastlm.io.saved import Saved
 from fastlm.text.vocab.lexicon import Lexicon
-from fastlm.training.epochs import Epoch, Job, WorkerPool, diverged, epoch_random
+from fastlm.training.epochs import Epoch, Job, WorkerPool, diverged, epoch_random, read_history
 from fastlm.training.settings import TrainingSettings
 from fastlm.training.weights import are_finite
 
@@ -66,6 +67,25 @@ def train(
     state.require_finite()
 
 
+def check_checkpoint(path: PathLike, history: Sequence[Epoch]) -> None:
+    """Refuse to replace any saved file but an earlier state of the model that has this `history`.
+
+    An epoch's loss and time are as good as unique, so a file's epochs identify its run.
+    """
+    if not is_container(path):
+        return
+    with open_container(path, mapped=True) as contents:
+        stored = read_history(contents.facts.get("history", ()))
+    name = os.fspath(path)
+    if not stored:
+        raise SettingError(f"the `checkpoint` would replace {name}: name another, or delete that")
+    if stored != tuple(history[: len(stored)]):
+        raise SettingError(
+            f"{name} holds another run, as it was after epoch {len(stored):,}: `resume` that run, "
+            "name another `checkpoint`, or delete the file"
+        )
+
+
 @dataclass(frozen=True)
 class Hooks:
     """Checkpoints and callbacks: what happens between the epochs of one call."""
@@ -74,8 +94,9 @@ class Hooks:
     callbacks: Collection[Callback] = ()
     checkpoint: PathLike | None = None
     progress: bool = False
+    history: InitVar[Sequence[Epoch] | None] = None  # of the model, if the call continues it
 
-    def __post_init__(self, source: object) -> None:
+    def __post_init__(self, source: object, history: Sequence[Epoch] | None) -> None:
         if not isinstance(self.callbacks, Collection) or not all(map(callable, self.callbacks)):
             raise WrongTypeError("`callbacks` must be a list of functions of (model, epoch)")
         if self.checkpoint is None:
@@ -86,13 +107,17 @@ class Hooks:
         paths += [source] if isinstance(source, str | os.PathLike) else []
         if any(same_file(self.checkpoint, path) for path in paths):
             raise SettingError("the `checkpoint` would be written over the corpus: name another")
+        choose_format(self.checkpoint, FASTLM)
+        if history is not None:
+            check_checkpoint(self.checkpoint, history)
 
-    def after_epoch(self, model: Saved, epoch: Epoch) -> None:
+    def after_epoch(self, model: Any, epoch: Epoch) -> None:
         """Save the checkpoint, and then call back."""
         if self.checkpoint is not None:
             try:
+                check_checkpoint(self.checkpoint, model.history)  # another run may have begun since
                 model.save(self.checkpoint)
-            except WRITE_FAILURES as error:
+            except (*WRITE_FAILURES, SettingError) as error:
                 reraise_with_note(
                     error, save_elsewhere(self.checkpoint, [("checkpoint", model.save)])
                 )

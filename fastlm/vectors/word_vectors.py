@@ -13,9 +13,10 @@ from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.settings import MAX_SEED
 from fastlm._base.threads import count_threads
 from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
-from fastlm.formats.word2vec import ReadOptions, read_word2vec, write_word2vec
+from fastlm.formats.word2vec import ReadOptions, read_word2vec, word2vec_formats, write_word2vec
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.files import PathLike, check_path, display_name, open_bytes
+from fastlm.io.output_formats import WORD2VEC_BINARY, choose_format
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
@@ -377,7 +378,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         self,
         path: PathLike,
         *,
-        binary: bool = False,
+        binary: bool | None = None,
         header: bool = True,
         replace_spaces: str | None = None,
     ) -> None:
@@ -385,16 +386,19 @@ class WordVectors(VectorQueries, ChecksKeywords):
 
         Args:
             path: the file to write, compressed if its suffix says so.
-            binary: write the values as float32 instead of as text.
+            binary: write the values as float32 instead of as text. By default, a .bin is binary.
             header: start with the numbers of words and dimensions. Without, it is GloVe's format.
             replace_spaces: a stand-in, such as "_", for the white space in words.
 
         Raises:
             InputError: if a word holds a NUL, or white space that has no stand-in.
-            SettingError: if a `binary` file is to have no `header`.
+            SettingError: if the suffix stands for another format, or a binary file is to have no
+                `header`.
         """
+        advice = "" if binary is None else "Or leave out `binary`"
+        is_binary = choose_format(path, *word2vec_formats(binary), advice=advice) is WORD2VEC_BINARY
         rows = self.table.stored_rows
-        write_word2vec(path, self.vocabulary, rows, binary, header, replace_spaces)
+        write_word2vec(path, self.vocabulary, rows, is_binary, header, replace_spaces)
 
     def save_numpy(self, path: PathLike) -> None:
         """Write the matrix as NAME.npy, and beside it NAME.words.txt with a word on each line.

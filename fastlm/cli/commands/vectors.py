@@ -14,9 +14,11 @@ from fastlm.cli.options import JSON, Arguments, Option, Values, argument, output
 from fastlm.cli.output import print_json, print_result, report
 from fastlm.cli.saving import check_outputs, is_foreign_output, require_fastlm_name
 from fastlm.cli.vector_files import WRITING, describe_shape, read_vectors, vector_command
+from fastlm.io import output_formats
 from fastlm.io.container import container_kind
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import write_bytes
+from fastlm.io.output_formats import FASTTEXT, NUMPY, TEXT, choose_format
 from fastlm.vectors.export import PROJECTOR_FILES, words_path
 from fastlm.vectors.queries import ANALOGY_METHODS
 from fastlm.vectors.search.inverted_lists import import_faiss
@@ -78,7 +80,7 @@ def analogy(args: Arguments) -> None:
 
 
 @vector_command(
-    output_option("Write the lines to this file.", shown="standard output"),
+    output_option("Write the result to this .txt or .json file.", shown="standard output"),
     JSON,
     settings=[
         Option("--clusters", "The number of clusters.", int, required=True),
@@ -91,12 +93,14 @@ def cluster(args: Arguments) -> None:
     \b
     fastlm cluster vectors.txt --clusters 100
     """
+    formats = [output_formats.JSON] if args.json else [TEXT, output_formats.JSON]
+    as_json = choose_format(args.output or "-", *formats) is output_formats.JSON
     vectors = read_vectors(args.path, args.loading)
     clusters = dict(zip(vectors.words, vectors.cluster(**args.settings).tolist(), strict=True))
     lines = (f"{word} {number}" for word, number in clusters.items())
     if args.output is not None:
         with write_bytes(args.output) as file:
-            file.write((json.dumps(clusters) if args.json else "\n".join(lines)).encode() + b"\n")
+            file.write((json.dumps(clusters) if as_json else "\n".join(lines)).encode() + b"\n")
     elif args.json:
         print_json(clusters)
     else:
@@ -109,29 +113,29 @@ def cluster(args: Arguments) -> None:
     writing=[*WRITING, Option("--glove", "Write GloVe's text format, which has no header.", bool)],
 )
 def convert(args: Arguments) -> None:
-    """Write vectors in another format: .fastlm, .bin, .npy, or else text. Add .gz to compress.
+    """Write vectors in another format: .fastlm, .bin, .npy or .txt. Add .gz to compress.
 
     A .bin is fastText's if a saved FastText model is read, unless --binary is given.
 
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
     """
-    if args.projector or args.output.lower().endswith(".npy"):
+    if args.projector:
         options.refuse(args.writing, "it is for word2vec files")
-        _export(args)
+        _write_projector(args)
         return
-    vector_files.check_suffix(args.output, args.writing, strict=True)
+    vector_files.check_suffix(args.output, args.writing, [args.path])
     check_outputs([args.output], [args.path])
     vectors = read_vectors(args.path, args.loading)
     written = vector_files.vector_format(args.output, args.writing)
     is_whole = not args.glove and args.limit is None
     if is_whole and vector_files.is_fasttext_output(container_kind(args.path), args):
         fastlm.load(args.path).save_fasttext(args.output)
-        written = "fastText's"
+        written = FASTTEXT
     else:
-        args.writing["header"] = not args.writing.pop("glove", False)
         _write(vectors, args.output, args.writing)
-    report(f"Wrote {describe_shape(vectors)} to {args.output}, in {written} format.")
+    files = f"{args.output} and {words_path(args.output)}" if written is NUMPY else args.output
+    report(f"Wrote {describe_shape(vectors)} to {files}, in {written.name} format.")
 
 
 def _write(vectors: WordVectors, output: str, writing: Values) -> None:
@@ -140,16 +144,12 @@ def _write(vectors: WordVectors, output: str, writing: Values) -> None:
         warn(f"{output} has no vectors for unseen words: a .fastlm file keeps the n-grams")
 
 
-def _export(args: Arguments) -> None:
-    """Write the files of TensorBoard's projector, or a NumPy matrix with a list of its words."""
-    if args.projector:
-        files = [os.path.join(args.output, name) for name in PROJECTOR_FILES]
-    else:
-        files = [args.output, str(words_path(args.output))]
-    if os.path.exists(args.output) or not args.projector:  # a new folder holds nothing yet
+def _write_projector(args: Arguments) -> None:
+    files = [os.path.join(args.output, name) for name in PROJECTOR_FILES]
+    if os.path.exists(args.output):  # a new folder holds nothing yet
         check_outputs(files, [args.path])
     vectors = read_vectors(args.path, args.loading)
-    (vectors.save_projector if args.projector else vectors.save_numpy)(args.output)
+    vectors.save_projector(args.output)
     report(f"Wrote {describe_shape(vectors)} to {', '.join(files)}.")
 
 
@@ -189,7 +189,7 @@ def align(args: Arguments) -> None:
     \b
     fastlm align 1990.txt 2020.txt --restrict-vocab 10000 -o aligned.txt
     """
-    vector_files.check_suffix(args.output, args.writing, strict=True)
+    vector_files.check_suffix(args.output, args.writing, [args.path, args.target])
     # The two files may differ in layout, so those options are for the first alone.
     layout = options.take(args.loading, "binary_input", "header", "vector_size")
     other = read_vectors(args.target, args.loading)

@@ -4,9 +4,8 @@ Ranking, files and evaluation are the core's. Only here is the word mover's dist
 al., 2015, "From Word Embeddings To Document Distances").
 """
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from itertools import chain, islice
 from numbers import Real
@@ -21,11 +20,19 @@ from fastlm._base.errors import InputError, SettingError, UnknownWordError, Wron
 from fastlm._base.warning import warn
 from fastlm.compat.gensim.errors import NoKeysError, gensim_error_types, refuse
 from fastlm.compat.gensim.live_vectors import LiveVectors
-from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
+from fastlm.compat.gensim.saveload import (
+    Attributes,
+    SaveLoad,
+    ignored_names,
+    read_attributes,
+    write_with_attributes,
+)
 from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import read_pairs, read_questions
 from fastlm.evaluate.similarities import compare
+from fastlm.formats.word2vec import write_word2vec
+from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io.container import is_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.io.word_counts import read_word_counts, write_word_counts
@@ -36,7 +43,6 @@ from fastlm.vectors.vector_table import Hits, VectorTable, as_matrix
 from fastlm.vectors.word_vectors import WordVectors
 
 _ANALOGY_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
-_WHITE_SPACE = re.compile("[ \t\n\r]")
 _MAX_ASSIGNMENT_SIZE = 300  # up to here, an assignment is solved sooner than a linear program
 
 
@@ -66,7 +72,7 @@ class KeyedVectors(SaveLoad):
     """
 
     _key_lock_names: ClassVar[tuple[str, ...]] = ("vectors_lockf",)  # with a value for each key
-    _saved_names = "count", "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
+    _saved_names = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
     _has_tags: bool = False  # Doc2Vec stores integer tags as strings, if others are strings
 
     # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
@@ -932,23 +938,40 @@ class KeyedVectors(SaveLoad):
         """
         refuse({"mmap": mmap or "r"}, mmap="r")
         vectors = WordVectors.load(fname, mmap=bool(mmap) and is_container(fname))
-        return cls._of(LiveVectors(vectors))
+        loaded = cls._of(LiveVectors(vectors))
+        loaded._set_attributes(read_attributes(fname).get("wv", {}))
+        return loaded
 
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write fastlm's format, which `load` opens and gensim does not.
 
-        It keeps the counts but no other attribute, and warns of those.
+        It keeps the attributes of keys, the locks and your own attributes, as data without code.
 
         Args:
             fname: the file.
-            **others: gensim's options for pickles, which are ignored.
+            **others: `ignore`, the names of attributes to leave out. gensim's other options for
+                pickles have no effect.
 
         Raises:
+            WrongTypeError: if an attribute is not plain data.
             OSError: if the file cannot be written.
         """
-        refuse(others, *PICKLE_OPTIONS)
-        self._warn_of_unsaved(self.expandos)
-        self._with_counts(self._live).searchable().save(fname)
+        ignored = ignored_names(others)
+        contents = self._with_counts(self._live).searchable()._contents()
+        attributes = self._attributes(ignored)
+        locks = {name: getattr(self, name) for name in self._saved_names if hasattr(self, name)}
+        attributes["own"] |= {name: v for name, v in locks.items() if name not in ignored}
+        write_with_attributes(fname, contents, {"wv": attributes})
+
+    def _attributes(self, ignored: Collection[str]) -> Attributes:
+        expandos = {k: v for k, v in self.expandos.items() if k != "count" and k not in ignored}
+        return super()._attributes(ignored) | {"keys": expandos, "flags": {"tags": self._has_tags}}
+
+    def _set_attributes(self, attributes: Attributes) -> None:
+        super()._set_attributes(attributes)
+        if attributes:
+            self.expandos.update(attributes.get("keys", {}))
+            self._has_tags = attributes["flags"]["tags"]
 
     @classmethod
     def load_word2vec_format(
@@ -1008,8 +1031,6 @@ class KeyedVectors(SaveLoad):
     ) -> None:
         """Write word2vec's text or binary format, in the order of the rows.
 
-        White space in a key is written as "_", with a warning.
-
         Args:
             fname: the file.
             fvocab: a file to write each key and its count to.
@@ -1019,21 +1040,21 @@ class KeyedVectors(SaveLoad):
             total_vec, append, sort_attr: only the default is supported.
 
         Raises:
+            InputError: if a key holds white space, which the format would lose.
             SettingError: if an argument is not supported.
             OSError: if a file cannot be written.
         """
         given = {"total_vec": total_vec or len(self), "append": append, "sort_attr": sort_attr}
         refuse(given, total_vec=len(self), append=False, sort_attr="count")
         vectors = self._live.searchable()
-        if prefix or np.isin(vectors.vocabulary.text, list(b" \t\n\r")).any():
-            keys = [f"{prefix}{key}" for key in vectors]
-            if spaced := next(filter(_WHITE_SPACE.search, keys), None):
-                warn(f"the format cannot hold white space, as in {spaced!r}: it is written as _")
-            words = Vocabulary.of([_WHITE_SPACE.sub("_", key) for key in keys])
-            vectors = WordVectors._of_matrix(words, vectors.matrix, vectors.tokenizer)
-        vectors.save_word2vec(fname, binary=bool(binary), header=write_header)
+        keys = (
+            Vocabulary.of([f"{prefix}{key}" for key in vectors]) if prefix else vectors.vocabulary
+        )
+        advice = 'use `save`, or native.save_word2vec(path, replace_spaces="_")'
+        refuse_bytes(keys, WHITE_SPACE, f"has white space, which word2vec's formats lose: {advice}")
+        write_word2vec(fname, keys, vectors.table.stored_rows, bool(binary), write_header, None)
         if fvocab is not None:
-            write_word_counts(fvocab, vectors.words, self.expandos["count"].tolist())
+            write_word_counts(fvocab, keys.words, self.expandos["count"].tolist())
 
     def intersect_word2vec_format(
         self,

@@ -20,10 +20,15 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
 from fastlm.compat.gensim.errors import WrongKindError, refuse
-from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
+from fastlm.compat.gensim.saveload import (
+    SaveLoad,
+    ignored_names,
+    read_attributes,
+    write_with_attributes,
+)
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.compat.gensim.word2vec import as_counts, of_counts
-from fastlm.io.container import Contents, open_container, write_container
+from fastlm.io.container import Contents, open_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.resources import Resources
@@ -168,6 +173,7 @@ class _PhrasesBase(SaveLoad):
     delimiter: str
     scoring: Scorer
     connector_words: frozenset[str]
+    _saved_names = *_SETTINGS, *_TOTALS, "scoring"
     _cached_matcher: _Matcher | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -229,13 +235,15 @@ class _PhrasesBase(SaveLoad):
 
         Args:
             fname: the file.
-            **others: gensim's options for pickles, which are ignored.
+            **others: `ignore`, the names of attributes to leave out. gensim's other options for
+                pickles have no effect.
 
         Raises:
             SettingError: if `scoring` is not a function at the top of a module.
+            WrongTypeError: if an attribute of your own is not plain data.
             OSError: if the file cannot be written.
         """
-        refuse(others, *PICKLE_OPTIONS)
+        ignored = ignored_names(others)
         full_name = f"{self.scoring.__module__}:{getattr(self.scoring, '__name__', '')}"
         scoring = self._built_in_scoring() or full_name
         if _find_scorer(scoring) is not self.scoring:
@@ -243,7 +251,7 @@ class _PhrasesBase(SaveLoad):
         contents = self._contents()
         contents.facts.update({name: getattr(self, name) for name in _SETTINGS}, scoring=scoring)
         contents.facts["connector_words"] = sorted(self.connector_words)
-        write_container(fname, contents)
+        write_with_attributes(fname, contents, {"model": self._attributes(ignored)})
 
     @classmethod
     def load(cls, fname: PathLike, **others: Any) -> "Phrases | FrozenPhrases":
@@ -260,6 +268,12 @@ class _PhrasesBase(SaveLoad):
             InputError: if the file holds something else, or its `scoring` function is not defined.
         """
         refuse(others, "mmap")
+        model = cls._read(fname)
+        model._set_attributes(read_attributes(fname).get("model", {}))
+        return model
+
+    @staticmethod
+    def _read(fname: PathLike) -> "Phrases | FrozenPhrases":
         with open_container(fname) as contents:
             if contents.kind not in (_COUNTS_KIND, _FROZEN_KIND):
                 raise WrongKindError(f"{display_name(fname)} holds no phrases of fastlm.compat")

@@ -1,15 +1,25 @@
 """What the adapter's classes share in saving and pickling, as in gensim's `SaveLoad`."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Mapping
 from inspect import get_annotations
 from typing import Any
 
-from fastlm._base.warning import warn
-from fastlm.compat.gensim.errors import WrongKindError
+import numpy as np
+
+from fastlm._base.errors import WrongTypeError
+from fastlm.compat.gensim import plain_data
+from fastlm.compat.gensim.errors import WrongKindError, refuse
+from fastlm.io.container import Contents, is_container, open_container, write_container
+from fastlm.io.files import PathLike
 from fastlm.io.saved import from_pickle
 
+Attributes = dict[str, dict[str, Any]]
+"""One object's attributes by group, such as its "own" and those of its "keys", and then by name."""
+
 # The options of gensim's `save`, which say how it splits a pickle into files.
-PICKLE_OPTIONS = ("separately", "sep_limit", "ignore", "pickle_protocol")
+_PICKLE_OPTIONS = ("separately", "sep_limit", "ignore", "pickle_protocol")
+_ARRAY = "gensim_attributes"  # JSON, which may be too long for the file's header
 
 
 class SaveLoad:
@@ -19,7 +29,7 @@ class SaveLoad:
     ones, which leaves them out, and adds what it needs of them under keys of its own.
     """
 
-    _saved_names: tuple[str, ...] = ()  # attributes that a file keeps, or that need no warning
+    _saved_names: tuple[str, ...] = ()  # attributes that a file keeps by other means
 
     def __reduce__(self) -> tuple[Any, ...]:
         public = self._adapter_classes()[0]
@@ -39,8 +49,50 @@ class SaveLoad:
     def _adapter_classes(self) -> list[type]:
         return [kind for kind in type(self).__mro__ if kind.__module__.startswith("fastlm.")]
 
-    def _warn_of_unsaved(self, unsaved: Iterable[str]) -> None:
-        """Warn of `unsaved` names and of attributes that a script has added."""
-        added = {name for name in vars(self) if name[0] != "_" and not hasattr(type(self), name)}
-        if lost := added.union(unsaved).difference(self._saved_names):
-            warn(f"the file does not keep `{'`, `'.join(sorted(map(str, lost)))}`: use pickle")
+    def _attributes(self, ignored: Collection[str]) -> Attributes:
+        """Return what a script has added, for a file to keep."""
+        added = (name for name in vars(self) if name[0] != "_" and not hasattr(type(self), name))
+        left_out = {*self._saved_names, *ignored}
+        return {"own": {name: vars(self)[name] for name in added if name not in left_out}}
+
+    def _set_attributes(self, attributes: Attributes) -> None:
+        vars(self).update(attributes.get("own", {}))
+
+
+def ignored_names(options: dict[str, Any]) -> Collection[str]:
+    """Check the options of `save`, and return the attributes that they leave out."""
+    refuse(options, *_PICKLE_OPTIONS)
+    names = options.get("ignore") or ()
+    return [names] if isinstance(names, str) else set(names)
+
+
+def write_with_attributes(
+    path: PathLike, contents: Contents, parts: Mapping[str, Attributes]
+) -> None:
+    """Write a file, under any name, with the attributes of each of its named `parts`."""
+    entries = []
+    for part, groups in parts.items():
+        for group, values in groups.items():
+            for name, value in values.items():
+                try:
+                    entries.append([part, group, *plain_data.encode_all([name, value])])
+                except (TypeError, RecursionError) as error:
+                    raise WrongTypeError(
+                        f"the attribute {name!r} is not plain data ({error}), and a file holds no "
+                        f"code: save with ignore=[{name!r}], or use pickle"
+                    ) from error
+    contents.arrays[_ARRAY] = np.frombuffer(json.dumps(entries).encode(), np.uint8)
+    write_container(path, contents)
+
+
+def read_attributes(path: PathLike) -> dict[str, Attributes]:
+    """Return the attributes of each part. A file that the adapter did not write has none."""
+    parts: dict[str, Attributes] = {}
+    if not is_container(path):
+        return parts
+    with open_container(path, mapped=True) as contents:
+        stored = contents.arrays.get(_ARRAY)
+        for part, group, *entry in [] if stored is None else json.loads(stored.tobytes()):
+            name, value = map(plain_data.decode, entry)
+            parts.setdefault(part, {}).setdefault(group, {})[name] = value
+    return parts

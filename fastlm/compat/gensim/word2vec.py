@@ -29,7 +29,12 @@ from fastlm.compat.gensim.errors import NotBuiltError, WrongKindError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
-from fastlm.compat.gensim.saveload import PICKLE_OPTIONS, SaveLoad
+from fastlm.compat.gensim.saveload import (
+    SaveLoad,
+    ignored_names,
+    read_attributes,
+    write_with_attributes,
+)
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.huffman import huffman_paths
@@ -59,7 +64,7 @@ LockArrays = dict[str, tuple[KeyedVectors, str, int]]  # the vectors, their attr
 
 # Attributes that gensim would heed, each with the one value that fastlm supports.
 _FIXED = {"cbow_mean": 1, "null_word": 0, "dm_concat": 0, "dm_tag_count": 1, "word_ngrams": 1}
-_UNSAVED = "comment", "max_vocab_size", "sorted_vocab"
+_OWN_SETTINGS = "comment", "max_vocab_size", "sorted_vocab"  # which the native model lacks
 _SCORING_BATCH = 2048  # tokens
 # The threshold of subsampling, as a multiple of a word's count, at which it keeps all its tokens.
 _THRESHOLD_PER_COUNT = (3 + 5**0.5) / 2
@@ -149,7 +154,7 @@ class Word2Vec(SaveLoad):
 
     _native_type: ClassVar[type[Native]] = fastlm.Word2Vec
     _vectors_type: ClassVar[type[KeyedVectors]] = KeyedVectors
-    _saved_names = "wv", "dv", "effective_min_count"
+    _saved_names = "wv", "dv"
     _native: Native
     _subclass_settings: Mapping[str, Any] = {}  # more arguments for the native model
     _scan: _Scan = _Scan()
@@ -895,25 +900,31 @@ class Word2Vec(SaveLoad):
     def save(self, fname: PathLike, **others: Any) -> None:
         """Write fastlm's format, which `load` and `fastlm.load` open, and gensim does not.
 
-        It keeps the locks but none of your own attributes, and warns of those.
+        It keeps the attributes of keys, the locks and your own attributes, as data without code.
 
         Args:
             fname: the file.
-            **others: gensim's options for pickles, which are ignored.
+            **others: `ignore`, the names of attributes to leave out. gensim's other options for
+                pickles have no effect.
 
         Raises:
             NotFittedError: if there is no vocabulary.
+            WrongTypeError: if an attribute is not plain data.
             OSError: if the file cannot be written.
         """
-        refuse(others, *PICKLE_OPTIONS)
+        ignored = ignored_names(others)
         state = self._state()
         state.locks = self._locks()
         state.corpus_sizes = self.corpus_count, self.corpus_total_words
-        changed = [name for name in _UNSAVED if getattr(self, name) != getattr(Word2Vec, name)]
-        self._warn_of_unsaved(changed)
-        for keyed in {keyed for keyed, _, _ in self._lock_arrays().values()}:
-            keyed._warn_of_unsaved(keyed.expandos)
-        self._native.save(fname)
+        attributes = {name: part._attributes(ignored) for name, part in self._parts().items()}
+        settings = {name: getattr(self, name) for name in _OWN_SETTINGS if name not in ignored}
+        attributes["model"]["own"] |= settings
+        write_with_attributes(fname, self._native._contents(), attributes)
+
+    def _parts(self) -> dict[str, SaveLoad]:
+        """Return the model and its vectors, each of which has attributes of its own."""
+        vectors = {name: vars(self)[name] for name in self._saved_names if name in vars(self)}
+        return {"model": self, **vectors}
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None, **others: Any) -> "Word2Vec":
@@ -937,7 +948,11 @@ class Word2Vec(SaveLoad):
         if type(native) is not kind._native_type:
             found, wanted = type(native).__name__, kind._native_type.__name__
             raise WrongKindError(f"{display_name(fname)} holds a saved {found}, not a {wanted}")
-        return kind._wrap(native)
+        model = kind._wrap(native)
+        attributes = read_attributes(fname)
+        for name, part in model._parts().items():
+            part._set_attributes(attributes.get(name, {}))
+        return model
 
     @classmethod
     def _wrap(cls: type[Adapter], native: Native) -> Adapter:
