@@ -93,7 +93,7 @@ def test_random_lines_match_a_plain_split(monkeypatch, tokenizer):
     "labels",
     [
         [10, 9, 9, -2],
-        ["a b", "c", "a b", " c"],
+        ["a b", "c", "a b", " d"],
         [True, False, True, True],
         [["b", "a"], "a", ["c"], "b"],
     ],

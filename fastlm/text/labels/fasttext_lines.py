@@ -1,20 +1,25 @@
 """fastText's lines, in which any word that starts with a prefix is a label."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._native.text.tokens import renumber
+from fastlm.io.decoding import BYTE_ORDER_MARK
 from fastlm.text.corpora.encoder import Encoded, count_ids, sort_by_count
 from fastlm.text.corpora.resources import Resources
+from fastlm.text.labels import label_names
+from fastlm.text.labels.label_names import EXACT_ADVICE, LabelFormat
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-PREFIX = "__label__"
+PREFIX = label_names.PREFIX
 
 _CHUNK_TOKENS = 1 << 20
+_STRAY_MARKS = "\"',;[("
 
 
 def line_advice(prefix: str) -> str:
@@ -24,28 +29,89 @@ def line_advice(prefix: str) -> str:
 class LabelSplitter:
     """Takes the labels out of a line before a tokeniser can split them."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, *, up_to_tab: bool = False, checked: bool = False) -> None:
+        """With `checked`, a label that a quote or a comma would hide in the text is refused."""
         literal = re.escape(prefix)  # a pattern that starts with it is searched for far faster
-        self._split = re.compile(rf"{literal}(?<!\S{literal})(\S*)\s?").split
+        name = r"[^\t\n]*(?=\t)|\S*" if up_to_tab else r"\S*"
+        self._split = re.compile(rf"{literal}(?<!\S{literal})({name})\s?").split
+        self._prefix = prefix
+        self._checked = checked
 
     def __call__(self, line: str) -> tuple[str, list[str]]:
         if not isinstance(line, str):  # for the corpus to refuse
             return line, []
         parts = self._split(line)
-        return "".join(parts[::2]), parts[1::2]
+        text = "".join(parts[::2])
+        if self._checked and self._prefix in text:
+            refuse_hidden_labels(text.split(), self._prefix)
+        return text, parts[1::2]
 
 
-def check_names(names: list[str], ids: Int32s, prefix: str) -> None:
-    """Refuse labels that a wrong separator has made. `ids` are their occurrences."""
-    has_separator = re.compile(f"[,;].|{re.escape(prefix)}").search
-    joined = np.array([bool(has_separator(name)) for name in names], bool)
-    if "" in names:
-        fault = f"{prefix!r} stands alone, without a label"
-    elif 2 * np.count_nonzero(joined[ids]) > len(ids):
-        fault = f"the label {(prefix + names[joined.argmax()])[:60]!r} runs into what follows it"
-    else:
+def refuse_hidden_labels(words: Iterable[str], prefix: str) -> None:
+    """Refuse a word such as "__label__a with its quote, which would be read as text."""
+    for word in words:
+        before, found, _ = word.partition(prefix)
+        if found and before.endswith((*_STRAY_MARKS, BYTE_ORDER_MARK)):
+            raise InputError(
+                f"{word[:60]!r} has a label with {before[-1]!r} in front of it. "
+                f"{line_advice(prefix)}. If it is a table, name its `label_field` and "
+                "`text_field`; to read such words as text, set `exact_labels`"
+            )
+
+
+def words_containing(vocabulary: Vocabulary, prefix: str) -> list[str]:
+    """Return the words that have the prefix after their start."""
+    matches = re.finditer(re.escape(prefix.encode()), vocabulary.text.data)
+    positions = np.fromiter((match.start() for match in matches), np.int64)
+    types = np.searchsorted(vocabulary.offsets, positions, "right") - 1
+    inner = np.unique(types[vocabulary.offsets[types] < positions])
+    return list(map(str, vocabulary.take(inner)))
+
+
+def refuse_spaced_labels(blocks: Iterable[str], form: LabelFormat) -> None:
+    """Refuse whole lines such as "__label__wild bird<tab>text", whose label would be "wild".
+
+    What precedes the tab may also be a title, but titles do not repeat.
+    """
+    if form.exact or form.separator == "\t":
         return
-    raise InputError(f"{fault}. {line_advice(prefix)}")
+    literal = re.escape(form.prefix)
+    find = re.compile(rf"\n({literal}\S*(?: +{literal}\S*)* +(?!{literal})\S[^\t\n]*)\t").findall
+    cells: dict[str, None] = {}
+    lines = 0
+    for block in blocks:
+        cells |= dict.fromkeys(find("\n" + block))
+        lines += block.count("\n")
+    is_known = any(cell.removeprefix(form.prefix) in form.known_names for cell in cells)
+    if is_known or 0 < 2 * len(cells) <= lines:
+        raise InputError(
+            f"{next(iter(cells))[:60]!r} stands before a tab. If all of it is the label, set "
+            "`label_separator` to 'tab'; if a label ends at a space, set `exact_labels`"
+        )
+
+
+def has_label_column(head: list[Any], prefix: str) -> bool:
+    """Say if the first lines have a tab after their labels."""
+    lines = [line for line in head if isinstance(line, str) and line.startswith(prefix)]
+    return bool(lines) and all("\t" in line for line in lines)
+
+
+def check_names(names: list[str], ids: Int32s, form: LabelFormat) -> None:
+    """Refuse labels that a wrong separator has made. `ids` are their occurrences."""
+    prefix = form.prefix
+    if "" in names:
+        raise InputError(f"{prefix!r} stands alone, without a label. {line_advice(prefix)}")
+    runs_on = re.compile(f"[,;](?!{re.escape(prefix)})[^_]").search
+    joined = np.array([bool(runs_on(n)) and n not in form.known_names for n in names], bool)
+    counts = np.bincount(ids, minlength=len(names))[joined]
+    if 2 * counts.sum() <= len(ids) or form.separator:
+        return
+    if form.exact and np.median(counts) > 1:  # most first words of texts occur once
+        return
+    raise InputError(
+        f"the label {(prefix + names[joined.argmax()])[:60]!r} runs into what follows it. "
+        f"{line_advice(prefix)}. If it is several labels, set `label_separator`; {EXACT_ADVICE}"
+    )
 
 
 def find_labels(encoded: Encoded, prefix: str) -> tuple[Int64s, list[str], Int32s, Int64s]:

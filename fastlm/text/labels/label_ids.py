@@ -1,8 +1,6 @@
 """Encodes the labels of texts as class ids, in compressed sparse rows."""
 
-import ast
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import chain
 from numbers import Real
 from typing import Any, NamedTuple
@@ -10,12 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import WrongTypeError
 from fastlm.io.dataframes import as_whole, is_dataframe, is_missing
+from fastlm.text.labels.label_names import (
+    LabelFormat,
+    merge_spellings,
+    refuse_indicators,
+    refuse_joined,
+    split_cells,
+)
 
 Label = str | int
 
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
+_DEFAULT_FORMAT = LabelFormat()
 
 
 class Labels(NamedTuple):
@@ -26,25 +32,43 @@ class Labels(NamedTuple):
     offsets: Int64s
 
     @staticmethod
-    def of(values: Any) -> "Labels":
+    def of(values: Any, form: LabelFormat = _DEFAULT_FORMAT, from_file: bool = False) -> "Labels":
         """Encode a label, or a list of labels, for each text. A missing value is no label."""
-        items = _as_list(values)
-        sizes = np.ones(len(items), np.int64)
-        if any(issubclass(kind, _SEVERAL) for kind in set(map(type, items))):
-            lists = [item if isinstance(item, _SEVERAL) else (item,) for item in items]
-            sizes[:] = list(map(len, lists))
-            items = list(chain.from_iterable(lists))
-            if _is_indicator(items, sizes):
-                raise InputError(
-                    "the labels are rows of 0 and 1: give each text the list of its labels, as "
-                    "MultiLabelBinarizer's inverse_transform does"
-                )
-        try:
-            numbers = {item: number for number, item in enumerate(dict.fromkeys(items))}
-        except TypeError as error:
-            raise WrongTypeError(f"a label must be a string or an integer ({error})") from error
-        ids = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
-        return Labels.tidy(list(map(_as_label, numbers)), ids, np.append(0, sizes.cumsum()))
+        cells, ids, offsets = number_cells(_as_list(values))
+        return Labels.of_cells(list(map(_as_label, cells)), ids, offsets, form, from_file)
+
+    @staticmethod
+    def of_cells(
+        cells: Sequence[Any],
+        ids: Int32s,
+        offsets: Int64s,
+        form: LabelFormat,
+        from_file: bool = False,
+    ) -> "Labels":
+        """Find the classes, where text i has the `cells` at `ids[offsets[i]:offsets[i + 1]]`."""
+        written = Labels.tidy(cells, ids, offsets)
+        if not written.classes or not isinstance(written.classes[0], str):
+            return written
+        labels = written._replace_each(split_cells(written.classes, form, from_file))
+        if form.exact:
+            return labels
+        counts = dict(zip(labels.classes, np.bincount(labels.ids).tolist(), strict=False))
+        merged = merge_spellings(counts, form.known_names)
+        labels = labels._replace_each([[merged.get(name, name)] for name in labels.classes])
+        if form.separator is None:
+            refuse_joined(labels.classes, form.known_names)
+        return labels
+
+    def _replace_each(self, lists: list[list[str]]) -> "Labels":
+        """Put a list of labels in the place of each class."""
+        if all(names == [name] for names, name in zip(lists, self.classes, strict=True)):
+            return self
+        bounds = np.cumsum([0, *map(len, lists)])
+        sizes = np.diff(bounds)[self.ids]
+        starts = np.append(0, sizes.cumsum())
+        ids = np.arange(starts[-1]) + np.repeat(bounds[self.ids] - starts[:-1], sizes)
+        names = [name or None for name in chain.from_iterable(lists)]
+        return Labels.tidy(names, ids.astype(np.int32), starts[self.offsets])
 
     @staticmethod
     def tidy(names: Sequence[Label | None], ids: Int32s, offsets: Int64s) -> "Labels":
@@ -67,22 +91,26 @@ class Labels(NamedTuple):
         return Labels(classes, ids[kept], np.searchsorted(kept, offsets))
 
 
+def number_cells(items: list[Any]) -> tuple[list[Any], Int32s, Int64s]:
+    """Return the distinct values among the items or in them, and as CSR each item's indices."""
+    sizes = np.ones(len(items), np.int64)
+    if any(issubclass(kind, _SEVERAL) for kind in set(map(type, items))):
+        lists = [item if isinstance(item, _SEVERAL) else (item,) for item in items]
+        sizes[:] = list(map(len, lists))
+        items = list(chain.from_iterable(lists))
+        if _is_indicator(items, sizes):
+            refuse_indicators([str([int(item) for item in lists[0]])])
+    try:
+        numbers = {item: number for number, item in enumerate(dict.fromkeys(items))}
+    except TypeError as error:
+        raise WrongTypeError(f"a label must be a string or an integer ({error})") from error
+    ids = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
+    return list(numbers), ids, np.append(0, sizes.cumsum())
+
+
 def text_indices(offsets: Int64s) -> Int64s:
     """Return the text that each entry belongs to."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-
-
-def labels_in_cell(cell: Any, prefix: str) -> Any:
-    """A cell of a file may hold fastText's labels, or a list as Python prints it."""
-    if type(cell) is not str:
-        return cell
-    cell = cell.strip()
-    if cell.startswith(prefix):
-        return [label.strip(" \t,;") for label in cell.split(prefix)[1:]]
-    if cell.startswith("[") and cell.endswith("]"):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return [str(label) for label in ast.literal_eval(cell)]
-    return cell
 
 
 def _as_list(values: Any) -> list[Any]:

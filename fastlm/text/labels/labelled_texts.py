@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,21 +16,25 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._base.warning import warn
 from fastlm.io.container import is_container
 from fastlm.io.dataframes import is_dataframe
-from fastlm.io.decoding import BYTE_ORDER_MARK, read_lines, read_text
-from fastlm.io.files import display_name, format_suffix
+from fastlm.io.decoding import BYTE_ORDER_MARK, read_lines, read_text, whole_lines
+from fastlm.io.files import PathLike, display_name, format_suffix
 from fastlm.io.tables.delimited import HEADER_ROWS
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.labels import fasttext_lines
-from fastlm.text.labels.fasttext_lines import PREFIX, LabelSplitter, check_names, line_advice
+from fastlm.text.labels.class_folders import list_class_files
+from fastlm.text.labels.fasttext_lines import LabelSplitter, check_names, line_advice
 from fastlm.text.labels.headerless_table import read_headerless_table
-from fastlm.text.labels.label_ids import Labels, labels_in_cell
+from fastlm.text.labels.label_ids import Labels, number_cells
+from fastlm.text.labels.label_names import PREFIX, LabelFormat
 from fastlm.text.sources.fields import has_record_suffix, read_field
 from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files, pick_field
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 
 _HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
+_HEAD_ITEMS = 1000
+_SAMPLE_FILES = 10
 _NO_TYPES = np.zeros(0, np.int64)
 
 _Result = tuple[Corpus, Labels, Int64s]
@@ -65,11 +70,16 @@ def read_labelled(
     text_field: str | None = None,
     label_field: str | None = None,
     label_prefix: str = PREFIX,
+    label_separator: str | None = None,
+    exact_labels: bool = False,
+    known: Collection[Any] = (),
     encoding: str = "utf-8",
 ) -> LabelledTexts:
-    """Read any source once. Texts without a label are left out, with one warning."""
-    if not isinstance(label_prefix, str) or label_prefix.split() != [label_prefix]:
-        raise SettingError(f"`label_prefix` must be a text without spaces, not {label_prefix!r}")
+    """Read any source once. Texts without a label are left out, with one warning.
+
+    `known` are the classes of the model that the texts are for.
+    """
+    form = LabelFormat(label_prefix, label_separator, exact_labels, known)
     if labels is not None and label_field is not None:
         raise SettingError("give only one of `labels` and `label_field`")
     if labels is None and (text_field or "text") == (label_field or "label"):
@@ -86,10 +96,10 @@ def read_labelled(
         Corpus.of, tokenizer=tokenizer, workers=workers, progress=progress, encoding=encoding
     )
     if labels is None:
-        reader = _LabelReader(encode, tokenizer, label_prefix, text_field, label_field, encoding)
+        reader = _LabelReader(encode, tokenizer, form, text_field, label_field, encoding)
         corpus, found, label_types = reader.read(source)
     else:
-        found = Labels.of(labels)
+        found = Labels.of(labels, form)
         corpus = encode(source, field=text_field)
         label_types = _NO_TYPES
     if len(corpus) != len(found.offsets) - 1:
@@ -124,61 +134,96 @@ def read_labelled(
 class _LabelReader:
     """Reads a source that has labels in it."""
 
-    encode: Callable[[Any], Corpus]
+    encode: Callable[..., Corpus]
     tokenizer: TokenizerLike | None
-    prefix: str
+    form: LabelFormat
     text_field: str | None
     label_field: str | None
     encoding: str
 
     def __post_init__(self) -> None:
         self._fields = (self.text_field or "text", self.label_field or "label")
+        self._splitter = LabelSplitter(
+            self.form.prefix, up_to_tab=self.form.separator == "\t", checked=not self.form.exact
+        )
 
     def read(self, source: Any) -> _Result:
         if isinstance(source, Corpus):
             if source.labels is None:
                 return self._of_tokens(source)
             labels = source.labels
-            found = Labels.tidy(labels.vocabulary.words, labels.ids, labels.offsets)
+            found = Labels.of_cells(labels.vocabulary.words, labels.ids, labels.offsets, self.form)
             return self.encode(source), found, _NO_TYPES
         if is_dataframe(source) or isinstance(source, Mapping):
             texts, values = self._pick(source, "the table")
-            return self.encode(as_texts(texts)), Labels.of(values), _NO_TYPES
+            return self.encode(as_texts(texts)), Labels.of(values, self.form), _NO_TYPES
         if paths := as_paths(source):
-            return self._of_files(source, [file for path in paths for file in list_files(path)])
+            return self._of_paths(source, paths)
         items = iter(source if np.iterable(source) else ())
-        for first in items:
-            source = chain([first], items)
-            if isinstance(first, Mapping):
-                return self._of_pairs(self._pick(r, f"item {n:,}") for n, r in enumerate(source, 1))
-            if isinstance(first, str) and not self._keeps_labels:
-                lines = chain([first.removeprefix(BYTE_ORDER_MARK)], items)
-                return self._of_pairs(map(LabelSplitter(self.prefix), lines), are_lines=True)
-            break
-        return self._of_tokens(source)
+        head = list(islice(items, _HEAD_ITEMS))
+        if not head:
+            return self._of_tokens(source)
+        items = chain(head, items)
+        if isinstance(head[0], Mapping):
+            return self._of_pairs(self._pick(r, f"item {n:,}") for n, r in enumerate(items, 1))
+        if not isinstance(head[0], str):
+            return self._of_tokens(items)
+        if fasttext_lines.has_label_column(head[:HEADER_ROWS], self.form.prefix):
+            sample = source if isinstance(source, list | tuple) else head
+            block = "".join(str(line).rstrip("\n") + "\n" for line in sample)
+            fasttext_lines.refuse_spaced_labels([block], self.form)
+        if self._keeps_labels:
+            return self._of_tokens(items)
+        lines = chain([next(items).removeprefix(BYTE_ORDER_MARK)], items)
+        return self._of_pairs(map(self._splitter, lines), are_lines=True)
 
     @property
     def _keeps_labels(self) -> bool:
         """Whether a label comes out of the tokeniser as it went in."""
         tokenizer = Tokenizer.of(self.tokenizer)
-        return tokenizer.name == "whitespace" and not tokenizer.phrases
+        splits_at_spaces = tokenizer.name == "whitespace" and not tokenizer.phrases
+        return splits_at_spaces and self.form.separator != "\t"
 
     def _pick(self, record: Any, name: str) -> tuple[Any, Any]:
         text = pick_field(record, self._fields[0], name, "text_field")
         return text, pick_field(record, self._fields[1], name, "label_field")
 
-    def _of_files(self, source: Any, files: list[str]) -> _Result:
+    def _of_paths(self, source: Any, paths: Sequence[PathLike]) -> _Result:
+        files = [file for path in paths for file in list_files(path)]
+        if not self._has_own_labels(files) and (classes := list_class_files(paths)):
+            corpus = self.encode(list(map(Path, classes)), whole_files=True)
+            return corpus, Labels.of(list(classes.values()), self.form), _NO_TYPES
         tables = {file: self._table_rows(file) for file in files}
-        are_lines = not any(tables.values())
+        line_files = [file for file, rows in tables.items() if rows is None]
+        for file in line_files:
+            if fasttext_lines.has_label_column(self._head(file), self.form.prefix):
+                blocks = whole_lines(read_text(file, self.encoding), file)
+                fasttext_lines.refuse_spaced_labels(blocks, self.form)
+        are_lines = len(line_files) == len(tables)
         if self._keeps_labels and are_lines and not any(map(has_record_suffix, files)):
             return self._of_tokens(source)
         pairs = (
-            ((text, labels_in_cell(cell, self.prefix)) for text, cell in rows)
-            if rows
-            else map(LabelSplitter(self.prefix), read_lines(file, self.encoding))
+            rows or map(self._splitter, read_lines(file, self.encoding))
             for file, rows in tables.items()
         )
-        return self._of_pairs(chain.from_iterable(pairs), are_lines)
+        return self._of_pairs(chain.from_iterable(pairs), are_lines, from_file=True)
+
+    def _has_own_labels(self, files: list[str]) -> bool:
+        """Say if files have labels inside them, so that their folders are no classes."""
+        if self.text_field or self.label_field or len(files) < 2:
+            return True
+        sample = files[:: max(1, len(files) // _SAMPLE_FILES)]
+        return 2 * sum(map(self._is_labelled, sample)) >= len(sample)
+
+    def _is_labelled(self, file: str) -> bool:
+        words = " ".join(self._head(file)).split()
+        has_labels = any(word.startswith(self.form.prefix) for word in words)
+        return has_labels or self._table_rows(file) is not None
+
+    def _head(self, file: str) -> list[str]:
+        if not can_reread(file) or (has_record_suffix(file) and format_suffix(file) != ".csv"):
+            return []
+        return next(read_text(file, self.encoding), "").split("\n", HEADER_ROWS)[:HEADER_ROWS]
 
     def _table_rows(self, file: str) -> Iterator[tuple[Any, Any]] | None:
         """Return a table's texts and labels, or None if the file has fastText's lines.
@@ -193,20 +238,32 @@ class _LabelReader:
             return rows
         if not can_reread(file):
             return rows if has_record_suffix(file) else None
-        head = next(read_text(file, self.encoding), "").split("\n", HEADER_ROWS)[:HEADER_ROWS]
+        head = self._head(file)
         if is_delimited and any(map(_HEADER.search, head)):
             return rows
-        if any(self.prefix in line for line in head) or not (is_delimited or "\t" in "".join(head)):
+        if any(self.form.prefix in line for line in head) or not (
+            is_delimited or "\t" in "".join(head)
+        ):
             return None
         return read_headerless_table(file, self.encoding) or (rows if is_delimited else None)
 
     def _of_tokens(self, source: Any) -> _Result:
         corpus = self.encode(source)
-        types, names, ids, offsets = fasttext_lines.find_labels(corpus._encoded, self.prefix)
-        check_names(names, ids, self.prefix)
-        return corpus, Labels.tidy(names, ids, offsets), types
+        prefix = self.form.prefix
+        if not self.form.exact:
+            words = fasttext_lines.words_containing(corpus.vocabulary, prefix)
+            fasttext_lines.refuse_hidden_labels(words, prefix)
+        types, names, ids, offsets = fasttext_lines.find_labels(corpus._encoded, prefix)
+        return corpus, self._labels_of_lines(names, ids, offsets), types
 
-    def _of_pairs(self, pairs: Iterable[tuple[Any, Any]], are_lines: bool = False) -> _Result:
+    def _labels_of_lines(self, names: list[str], ids: Int32s, offsets: Int64s) -> Labels:
+        check_names(names, ids, self.form)
+        cells = [self.form.prefix + name for name in names]
+        return Labels.of_cells(cells, ids, offsets, self.form, from_file=True)
+
+    def _of_pairs(
+        self, pairs: Iterable[tuple[Any, Any]], are_lines: bool = False, from_file: bool = False
+    ) -> _Result:
         values = []
 
         def texts() -> Iterator[Any]:
@@ -215,8 +272,6 @@ class _LabelReader:
                 yield text
 
         corpus = self.encode(as_texts(texts()))
-        labels = Labels.of(values)
         if are_lines:
-            nameless = [""] if any("" in names for names in values) else []
-            check_names(labels.classes + nameless, labels.ids, self.prefix)
-        return corpus, labels, _NO_TYPES
+            return corpus, self._labels_of_lines(*number_cells(values)), _NO_TYPES
+        return corpus, Labels.of(values, self.form, from_file), _NO_TYPES
