@@ -124,13 +124,11 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
                 "`vectors` must be WordVectors, a path, or fastlm's Word2Vec, FastText or GloVe; "
                 f"not {type(vectors).__name__}"
             )
-        corpus = self._read(vectors, X)
-        counts = sentences.count_words(corpus, vectors.vocabulary)
-        counts.resize(len(corpus), len(vectors) + 1)  # a column for words that were never seen
-        weights = sentences.idf_weights(counts, self.weighting)
+        counted = self._count(vectors, X)
+        weights, unseen_weight = sentences.idf_weights(counted, vectors.vocabulary, self.weighting)
         self.vectors_ = vectors
-        self.weights_, self.unseen_weight_ = weights[:-1], weights[-1]
-        return self._means(corpus)
+        self.weights_, self.unseen_weight_ = weights, unseen_weight
+        return self._means(counted)
 
     def transform(self, X: Source) -> Float32s:
         """Turn texts into vectors.
@@ -144,7 +142,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         Raises:
             NotFittedError: if `fit` has not been called since the vectors last gained words.
         """
-        return self._means(self._read(self._fitted_vectors(), X))
+        return self._means(self._count(self._fitted_vectors(), X))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Name the columns.
@@ -161,14 +159,17 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         size = self._fitted_vectors().vector_size
         return np.array([f"sentencevectorizer{i}" for i in range(size)], object)
 
-    def _read(self, vectors: WordVectors, texts: Source) -> Corpus:
-        return sentences.as_corpus(texts, vectors.tokenizer._overridden_by(self.tokenizer))
+    def _count(self, vectors: WordVectors, texts: Source) -> sentences.WordCounts:
+        tokenizer = vectors.tokenizer._overridden_by(self.tokenizer)
+        return sentences.count_words(
+            sentences.as_corpus(texts, tokenizer), vectors.table, tokenizer
+        )
 
-    def _means(self, corpus: Corpus) -> Float32s:
-        words, matrix = self.vectors_.table.vectors_for_types(corpus.vocabulary)
+    def _means(self, counted: sentences.WordCounts) -> Float32s:
+        words, matrix, counts = counted
         rows = words.ids_in(self.vectors_.vocabulary)
         weights = np.append(self.weights_, self.unseen_weight_)[rows]
-        return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)
+        return sentences.weighted_means(matrix, counts, weights)
 
     def _fitted_vectors(self) -> WordVectors:
         if not hasattr(self, "vectors_") or len(self.vectors_) != len(self.weights_):

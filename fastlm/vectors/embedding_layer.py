@@ -12,7 +12,6 @@ from fastlm._base.errors import InputError, UnknownWordError, WrongTypeError
 from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.vectors.compression.matrices import row_blocks
 from fastlm.vectors.vector_table import VectorTable, as_words
 
@@ -33,7 +32,7 @@ def layer_matrix(
     wanted = [i for i, word in enumerate(words) if word not in padding_words]
     words = [words[i] for i in wanted]
     rows = np.array(indices, np.int64)[wanted]
-    found = map(Lexicon(table.vocabulary, tokenizer).find, words)
+    found = (table.find_named(word, tokenizer) for word in words)
     ids = np.array([-1 if id is None else id for id in found], np.int64)
     matrix = np.zeros((height, table.size), np.float32)
     matrix[rows[ids >= 0]] = table.rows[ids[ids >= 0]]

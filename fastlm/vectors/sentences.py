@@ -4,6 +4,10 @@ Like SIF weighting (Arora, Liang and Ma, 2017), the idf can come from word frequ
 formula is another, and no common component is removed.
 """
 
+import unicodedata
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import numpy as np
 from scipy.sparse import csr_matrix
 
@@ -14,36 +18,94 @@ from fastlm._base.warning import warn
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.text.weighting import IDF
+from fastlm.vectors.vector_table import VectorTable
 
 WEIGHTINGS = ("mean", "idf")
 
 _TOKENS_PER_DOCUMENT = 100
 
 
-def as_corpus(source: Source, tokenizer: TokenizerLike) -> Corpus:
+class WordCounts(NamedTuple):
+    """Words with their vectors, and how often each text has each."""
+
+    words: Vocabulary
+    matrix: Float32s
+    counts: csr_matrix
+
+
+def as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
     if not isinstance(source, Corpus):
         source = Corpus(as_texts(source), tokenizer=tokenizer)
-    elif Tokenizer.of(tokenizer) != Tokenizer.of(None):  # which vectors of unknown origin have
+    elif tokenizer != Tokenizer("whitespace"):  # which vectors of unknown origin have
+        is_respelt = tokenizer.name == "words" and source.tokenizer == Tokenizer("whitespace")
         try:
             source = Corpus.of(source, tokenizer=tokenizer)
         except SettingError as error:  # its tokens may be right all the same
-            warn(str(error))
-    Tokenizer.of(tokenizer)._warn_if_other_edition(source.tokenizer)
+            if tokenizer.phrases or not is_respelt:
+                warn(str(error))
+    tokenizer._warn_if_other_edition(source.tokenizer)
     return source
 
 
-def count_words(corpus: Corpus, words: Vocabulary) -> csr_matrix:
-    return count_matrix(corpus, words, np.float32)
+def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer) -> WordCounts:
+    """Count the words that have a vector. An unknown token counts as the words that it holds."""
+    types = corpus.vocabulary
+    replacements = _replacements(types, table, tokenizer)
+    for tokens, replaced in replacements:
+        types = types.take(np.flatnonzero(types.ids_in(tokens) < 0)).plus(replaced.vocabulary)
+    words, matrix = table.vectors_for_types(types)
+    counts = count_matrix(corpus, words, np.float32)
+    for tokens, replaced in replacements:
+        counts += count_matrix(corpus, tokens, np.float32) @ count_matrix(
+            replaced, words, np.float32
+        )
+    return WordCounts(words, matrix, counts)
 
 
-def idf_weights(counts: csr_matrix, weighting: str) -> Float32s:
-    """Weigh each word by the documents that these `counts` have."""
+def _replacements(
+    types: Vocabulary, table: VectorTable, tokenizer: Tokenizer
+) -> list[tuple[Vocabulary, Corpus]]:
+    """Return groups of unknown tokens, each with a corpus that has a line of words for each token.
+
+    A token is replaced by another spelling or else, among lower-case words, split by `words`.
+    """
+    if types.integer or tokenizer.name not in ("whitespace", "words"):
+        return []
+    unknown = types.take(np.flatnonzero(types.ids_in(table.vocabulary) < 0))
+    spellings = {token: table.respeller.find(token) for token in unknown if not _is_clean(token)}
+    whole = {token: [spelling] for token, spelling in spellings.items() if spelling is not None}
+    split = {
+        token: token
+        for token in spellings
+        if token not in whole and table.respeller.is_lower_case
+        if table.subwords is None or token != token.lower()  # n-grams serve the others
+    }
+    splitter = replace(tokenizer, phrases=()) if tokenizer.name == "words" else "words"
+    groups: list[dict[str, Any]] = [whole, split]
+    return [
+        (Vocabulary.of(list(group)), Corpus(as_texts(list(group.values())), tokenizer=splitter))
+        for group in groups
+        if group
+    ]
+
+
+def _is_clean(token: str) -> bool:
+    return token.isalnum() and token.islower() and unicodedata.is_normalized("NFKC", token)
+
+
+def idf_weights(
+    counted: WordCounts, known: Vocabulary, weighting: str
+) -> tuple[Float32s, np.float32]:
+    """Weigh each `known` word by the texts that have it. Also weigh a word that none has."""
     check_choice("weighting", weighting, WEIGHTINGS)
     idf = IDF["smooth" if weighting == "idf" else "none"]
-    return idf(document_frequencies(counts), counts.shape[0], np.log).astype(np.float32)
+    columns = known.ids_in(counted.words)  # -1 picks the 0 that is appended
+    frequencies = np.append(document_frequencies(counted.counts), 0)[np.append(columns, -1)]
+    weights = idf(frequencies, counted.counts.shape[0], np.log).astype(np.float32)
+    return weights[:-1], weights[-1]
 
 
 def frequency_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Float32s:

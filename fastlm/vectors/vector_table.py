@@ -19,6 +19,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.compression import matrices
 from fastlm.vectors.compression.deflate import inflate
 from fastlm.vectors.compression.matrices import CompressedRows, Rows
+from fastlm.vectors.respelling import Respeller
 from fastlm.vectors.search.exact import (
     Ranking,
     Scorer,
@@ -117,14 +118,26 @@ class VectorTable:
     def single_query_search(self) -> SingleQuerySearch:
         return SingleQuerySearch(self.matrix, self.inv_norms)
 
+    @cached_property
+    def respeller(self) -> Respeller:
+        return Respeller(self.vocabulary)
+
     def find(self, word: object) -> int | None:
         if isinstance(word, str | int | np.integer):
             return self.vocabulary.find(self.vocabulary._as_key(word))
         return None
 
+    def find_named(self, word: object, tokenizer: Tokenizer) -> int | None:
+        """Find a word as it is, as `tokenizer` normalises it, or among lower-case words."""
+        row = Lexicon(self.vocabulary, tokenizer).find(word)
+        may_respell = row is None and tokenizer.name == "whitespace"
+        if may_respell and isinstance(word, str) and self.respeller.is_lower_case:
+            return self.find(self.respeller.find(word))
+        return row
+
     def row(self, word: Word, tokenizer: Tokenizer | None = None) -> int:
-        """Find a word as it is or, failing that, as a `tokenizer` normalises it."""
-        row = Lexicon(self.vocabulary, tokenizer).find(word) if tokenizer else self.find(word)
+        """Find a word as it is or, given a `tokenizer`, as `find_named` does."""
+        row = self.find_named(word, tokenizer) if tokenizer else self.find(word)
         if row is None:
             raise self._unknown(word, "is not in the vocabulary")
         return row

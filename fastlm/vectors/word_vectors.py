@@ -301,6 +301,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Float32s:
         """Embed each text as the mean of its words' vectors.
 
+        An unknown token is looked up without its punctuation and, among lower-case words, folded.
+
         Args:
             source: texts, token lists, a path or a `Corpus`.
             weighting: "mean", or "idf" to weigh a word more the lower its count in these vectors.
@@ -312,9 +314,9 @@ class WordVectors(VectorQueries, ChecksKeywords):
         from fastlm.vectors import sentences  # imports SciPy, which is slow to start
 
         corpus = sentences.as_corpus(source, self.tokenizer)
-        words, matrix = self.table.vectors_for_types(corpus.vocabulary)
+        words, matrix, counts = sentences.count_words(corpus, self.table, self.tokenizer)
         weights = sentences.frequency_weights(words, self.vocabulary, weighting)
-        return sentences.weighted_means(matrix, sentences.count_words(corpus, words), weights)
+        return sentences.weighted_means(matrix, counts, weights)
 
     @classmethod
     def load(

@@ -67,9 +67,25 @@ def test_convert_says_which_format_it_wrote(cli):
     assert cli("similar", "v.mine", "man", "--binary-input").out.startswith("king")
 
 
-def test_training_keeps_its_result_under_a_misleading_suffix(cli, corpus_file):
-    assert "holds word2vec text" in cli("train", "cbow", corpus_file, "-o", "v.npy").err
-    assert len(WordVectors.load("v.npy")) == 40
+def test_training_writes_an_array_under_the_name_of_one(cli, corpus_file):
+    assert cli("train", "cbow", corpus_file, "-o", "v.npy").code == 0
+    assert np.load("v.npy").shape == (40, 100)
+    assert len(Path("v.words.txt").read_text().split()) == 40
+
+
+@pytest.mark.parametrize("output", ["w.csv", "w.json", "w.parquet", "w.ftz", "w.arpa", "w.txt.zip"])
+def test_training_refuses_a_misleading_suffix_before_it_reads(cli, output):
+    assert "word2vec text" in cli("train", "cbow", "missing.txt", "-o", output).refusal()
+
+
+def test_binary_is_not_written_under_the_name_of_text(cli):
+    assert ".bin" in cli("convert", "v.txt", "w.txt", "--binary").refusal()
+
+
+def test_clusters_are_written_as_the_name_says(cli):
+    assert cli("cluster", "v.txt", "--clusters", 2, "-o", "c.json").code == 0
+    assert json.loads(Path("c.json").read_text())["man"] == 0
+    assert ".json" in cli("cluster", "v.txt", "--clusters", 2, "-o", "c.csv").refusal()
 
 
 def test_json_escapes_terminal_controls(cli):

@@ -1,11 +1,13 @@
 import gzip
 import pickle
+from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from fastlm import FastlmError, FastlmWarning
+from fastlm import FastlmError
 from fastlm.compat import KeyedVectors, from_gensim, to_gensim
 
 gensim = pytest.importorskip("gensim.models")
@@ -172,11 +174,40 @@ def test_counts_go_through_fvocab(tmp_path):
         KeyedVectors.load_word2vec_format(*paths, True)
 
 
-def test_a_key_with_a_space_leaves_a_file_that_opens(tmp_path):
+def test_a_key_with_a_space_is_not_renamed(tmp_path):
     (vectors := animals()).add_vector("red fox", [1, 1])
-    with pytest.warns(FastlmWarning, match="red fox"):
+    with pytest.raises(FastlmError, match=r"red fox.*replace_spaces"):
         vectors.save_word2vec_format(tmp_path / "vectors")
-    assert "red_fox" in KeyedVectors.load_word2vec_format(tmp_path / "vectors")
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_name_is_taken_and_binary_decides(tmp_path):
+    vectors = animals()
+    vectors.save(tmp_path / "vectors.txt")
+    assert KeyedVectors.load(tmp_path / "vectors.txt").index_to_key == vectors.index_to_key
+    vectors.save_word2vec_format(tmp_path / "vectors.bin")
+    assert len((tmp_path / "vectors.bin").read_text().splitlines()) == len(vectors) + 1
+
+
+def test_keys_match_only_in_their_own_case():
+    with pytest.raises(KeyError):
+        animals().most_similar(animals().index_to_key[0].title())
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["noun", 2.5, True, None, b"\xff", ("a", [1]), {3: {"b"}}, np.float16(2), Path("a"), date.max],
+)
+def test_saving_keeps_attributes_with_their_types(value, tmp_path):
+    vectors = animals()
+    vectors.set_vecattr(1, "mine", value)
+    vectors.mine = value
+    vectors.vectors_lockf = np.zeros(len(vectors), np.float32)
+    vectors.save(tmp_path / "vectors")
+    loaded = KeyedVectors.load(tmp_path / "vectors")
+    assert repr(loaded.expandos["mine"]) == repr(vectors.expandos["mine"])
+    assert repr(loaded.mine) == repr(value)
+    assert loaded.vectors_lockf.tolist() == [0] * len(vectors)
 
 
 @pytest.mark.parametrize(

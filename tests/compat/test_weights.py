@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm import FastlmError, FastlmWarning
+from fastlm import FastlmError
 from fastlm.compat import CallbackAny2Vec, Doc2Vec, FastText, KeyedVectors, TaggedDocument, Word2Vec
 
 SMALL = {"vector_size": 12, "workers": 1, "epochs": 1, "sample": 0}
@@ -211,11 +211,13 @@ def test_what_cannot_be_heeded_is_refused(built, kind, settings, owner, name, va
         model.train(text)
 
 
-def test_saving_says_what_it_leaves_out(built, tmp_path):
+def test_saving_refuses_code_unless_it_is_ignored(built, tmp_path):
     model, _ = built()
-    model.source = "wiki"
-    with pytest.warns(FastlmWarning, match="source"):
+    model.source = print
+    with pytest.raises(TypeError, match=r"ignore=\['source'\]"):
         model.save(tmp_path / "model")
+    model.save(tmp_path / "model", ignore=["source"])
+    assert not hasattr(Word2Vec.load(tmp_path / "model"), "source")
 
 
 @pytest.mark.parametrize("sg", [0, 1])
@@ -261,18 +263,15 @@ def test_the_base_class_opens_each_kind(built, kind, tmp_path):
 
 
 @each_kind
-@pytest.mark.parametrize(
-    ("name", "change"),
-    [
-        ("comment", lambda model: setattr(model, "comment", "first try")),
-        ("max_vocab_size", lambda model: setattr(model, "max_vocab_size", 99)),
-        ("mine", lambda model: setattr(model, "mine", 1)),
-        ("mine", lambda model: setattr(model.wv, "mine", 1)),
-        ("pos", lambda model: getattr(model, "dv", model.wv).set_vecattr(0, "pos", "noun")),
-    ],
-)
-def test_saving_names_what_the_file_does_not_keep(built, kind, name, change, tmp_path):
+def test_saving_keeps_what_a_script_has_added(built, kind, tmp_path):
     model, _ = built(kind)
-    change(model)
-    with pytest.warns(FastlmWarning, match=f"does not keep `{name}`:"):
-        model.save(tmp_path / "model")
+    model.comment = "first try"
+    model.max_vocab_size = 99
+    model.mine = {"year": 2020}
+    model.wv.mine = [1]
+    getattr(model, "dv", model.wv).set_vecattr(0, "pos", "noun")
+    model.save(tmp_path / "model")
+    loaded = kind.load(tmp_path / "model")
+    assert (loaded.comment, loaded.max_vocab_size) == ("first try", 99)
+    assert (loaded.mine, loaded.wv.mine) == ({"year": 2020}, [1])
+    assert getattr(loaded, "dv", loaded.wv).get_vecattr(0, "pos") == "noun"

@@ -10,9 +10,11 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int, check_number
+from fastlm._base.errors import InputError
 from fastlm._base.threads import map_slices, usable_cores
 from fastlm._native.algebra.ranking import rank_shortlists
-from fastlm.io.container import Contents
+from fastlm.io.container import Contents, container_kind
+from fastlm.io.files import PathLike, open_bytes
 from fastlm.io.saved import GivenTokenizer
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.compression.matrices import Rows, gather_rows
@@ -174,6 +176,36 @@ class VectorIndex(VectorQueries):
         if self._search is not None:
             self._search.store(contents)
         return contents
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        *,
+        tokenizer: GivenTokenizer = None,
+        mmap: bool = False,
+        verify: bool | None = None,
+    ) -> "VectorIndex":
+        """Open an index that `save` wrote.
+
+        Args:
+            path: the file to read.
+            tokenizer: the custom tokeniser that it was made with, since files hold no code.
+            mmap: memory-map the arrays instead of reading them, so that processes share them.
+            verify: check the checksums. By default, they are checked unless `mmap` is set.
+
+        Returns:
+            The index.
+
+        Raises:
+            InputError: if the file is damaged, or holds something else, such as plain vectors.
+        """
+        if container_kind(path) != cls.kind:
+            with open_bytes(path) as file:  # so that a missing file is called missing
+                raise InputError(
+                    f"{file.name} holds no saved VectorIndex: make one with WordVectors.build_index"
+                )
+        return super().load(path, tokenizer=tokenizer, mmap=mmap, verify=verify)
 
     @classmethod
     def _from_contents(cls, contents: Contents, tokenizer: GivenTokenizer) -> "VectorIndex":
