@@ -541,7 +541,7 @@ class Word2Vec(SaveLoad):
         Raises:
             InputError: if fewer than two words are left.
         """
-        self._scan = _Scan(Tokenizer.of(self._tokenizer()))
+        self._scan = _Scan(Corpus([], tokenizer=self._tokenizer()).tokenizer)
         self.raw_vocab = dict(word_freq)
         self.corpus_count = corpus_count or 0
         self.corpus_total_words = sum(word_freq.values())
