@@ -32,10 +32,9 @@ def test_the_missing_extra_is_named(monkeypatch):
         Corpus([LINE], tokenizer="chinese")
 
 
-@pytest.mark.parametrize("tokenizer", [None, "words"])
-def test_unsegmented_chinese_gets_a_warning(tokenizer):
-    with pytest.warns(FastlmWarning, match="`tokenizer` to chinese"):
-        Corpus([LINE] * 5, tokenizer=tokenizer)
+def test_clauses_as_tokens_get_a_warning():
+    with pytest.warns(FastlmWarning, match="set it to words"):
+        Corpus([LINE] * 5, tokenizer="whitespace")
 
 
 @pytest.mark.parametrize(

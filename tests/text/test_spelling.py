@@ -28,7 +28,7 @@ OLD_TOKENS = ["cafe\u0301", "infor", "mation", "i\u0307zmir"]
         ("葛\U000e0100 1\ufe0f", ["葛", "1"]),
         ("می\u200cروم می\u200c\u200cروم روم\u200c", ["می\u200cروم", "می\u200cروم", "روم"]),
         ("ශ්\u200dරී അവന്\u200d", ["ශ්\u200dරී", "അവന്\u200d"]),
-        ("ខ្ញុំ\u200bទៅ", ["ខ្ញុំ", "ទៅ"]),
+        ("ខ្ញុំ\u200bទៅ", ["ខ្", "ខ្ញុំ", "ញុំ", "ទៅ"]),
     ],
 )
 def test_words(text, tokens):
@@ -36,7 +36,7 @@ def test_words(text, tokens):
     assert list(Corpus(["", text, "ox", text], tokenizer="words")) == [[], tokens, ["ox"], tokens]
 
 
-@given(st.text("aIİiΣéệ한یक्ก≠ .\u0301\u0307\u0323\u00ad\u200b\u200c\u200d"))
+@given(st.text("aIİiΣéệ한یक्ﬁＡ≠ .\u0301\u0307\u0323\u00ad\u200b\u200c\u200d"))
 def test_equal_spellings_give_equal_tokens_that_stay(text):
     tokens = WORDS(text)
     assert tokens == WORDS(unicodedata.normalize("NFD", text))

@@ -7,11 +7,15 @@ cdef extern from "<charconv>" namespace "std" nogil:
 
 
 cpdef enum Role:  # of a character
-    SEPARATOR
-    LETTER
-    MARK  # continues a token, but starts none
-    ALONE  # a token by itself
-    NEWLINE
+    SEPARATOR = scanner.SEPARATOR
+    LETTER = scanner.LETTER
+    MARK = scanner.MARK
+    ALONE = scanner.ALONE
+    NEWLINE = scanner.NEWLINE
+    APOSTROPHE = scanner.APOSTROPHE
+    BRACKET = scanner.BRACKET
+    UNSPACED = scanner.UNSPACED
+    PREFIX = scanner.PREFIX
 
 
 cdef enum:
@@ -20,29 +24,19 @@ cdef enum:
     PROSE_DOUBLINGS = 12  # of the table, that such a block of prose would cause one by one
 
 
-cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
-    """Decode one character of valid UTF-8."""
-    if p[0] < 0x80:
-        width[0] = 1
-        return roles[p[0]]
-    width[0] = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
-    cdef uint32_t code = p[0] & (0x7F >> width[0])
-    cdef int i
-    for i in range(1, width[0]):
-        code = code << 6 | (p[i] & 0x3F)
-    return roles[code]
-
-
-cdef inline const uint8_t* skip_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Skip ASCII above the space, 8 bytes at a time (SWAR). A byte loop mispredicts each end."""
-    cdef uint64_t word, stops
-    while p + 8 <= end:
-        memcpy(&word, p, 8)
-        stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
-        if stops:  # the product's top byte is the index of the first stop
-            return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
-        p += 8
-    return p
+def flags_of(const uint8_t[::1] text, const int64_t[::1] offsets, const uint8_t[::1] flags):
+    """Return for each packed string the bitwise or of the `flags` of its code points."""
+    combined = np.zeros(offsets.shape[0] - 1, np.uint8)
+    cdef uint8_t[::1] out = combined
+    cdef Py_ssize_t i, at
+    cdef int width
+    with nogil:
+        for i in range(out.shape[0]):
+            at = offsets[i]
+            while at < offsets[i + 1]:
+                out[i] |= scanner.role_at(&text[at], &flags[0], &width)
+                at += width
+    return combined
 
 
 @cython.final
@@ -84,29 +78,19 @@ cdef class TokenBlock:
     cdef int scan(self, const uint8_t* p, const uint8_t* end, const uint8_t* roles) except -1 nogil:
         """Find a batch of tokens and prefetch their slots, and only then look them up."""
         cdef Token batch[SCAN_BATCH]
-        cdef const uint8_t* start
-        cdef int role, width, code, i, n
-        cdef bint joins_printable = True
-        for code in range(0x21, 0x80):
-            joins_printable &= roles[code] == LETTER
-        while p < end:
+        cdef int role, i, n
+        cdef scanner.Scanner found = scanner.new_scanner(roles)
+        found.p, found.end = p, end
+        while found.p < end:
             n = 0
-            while p < end and n < SCAN_BATCH:
-                start = p
-                role = role_at(p, roles, &width)
-                p += width
+            while found.p < end and n < SCAN_BATCH:
+                role = scanner.next_token(&found)
                 if role == LETTER:
-                    if joins_printable and width == 1:
-                        p = skip_printable(p, end)
-                    while p < end and LETTER <= role_at(p, roles, &width) <= MARK:
-                        p += width
-                elif role != ALONE:
-                    if role == NEWLINE:
-                        self.ends.push_back(self.ids.size() + n)
-                    continue
-                batch[n] = token_at(start, p - start, end)
-                self.words.prefetch_slot(batch[n].hash)
-                n += 1
+                    batch[n] = token_at(found.start, found.stop - found.start, end)
+                    self.words.prefetch_slot(batch[n].hash)
+                    n += 1
+                elif role == NEWLINE:
+                    self.ends.push_back(self.ids.size() + n)
             for i in range(n):
                 self.ids.push_back(self.words.add(batch[i], 1))
         return 0

@@ -7,6 +7,8 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
+from fastlm._native.text cimport scanner
+
 from operator import index
 
 import numpy as np

@@ -13,11 +13,15 @@ import numpy as np
 
 from fastlm._base.checks import PathLike
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.pages import scan_slices
 from fastlm._base.warning import warn
+from fastlm._native.text.tokens import StringTable
 from fastlm.io.dataframes import is_dataframe
 from fastlm.io.decoding import read_lines
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.vocabulary import Vocabulary, Word, locate_words
+from fastlm.text.tokenization.normalization import HAN, straighten_apostrophes
+from fastlm.text.tokenization.unsegmented import is_one_character, is_unspaced
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 StopWords = PathLike | Collection[Word] | None
 
@@ -31,6 +35,19 @@ _ENGLISH = """
     during before after above below against up down out off upon within
     and or but nor so yet if then than because while although though whether when where why how
     not also very too just only more most there here
+    i'm i've i'll i'd we're we've we'll we'd you're you've you'll you'd he's he'll he'd
+    she's she'll she'd it's it'll it'd they're they've they'll they'd let's
+    that's that'll that'd there's there'll there'd there're there've here's
+    who's who'll who'd who're who've what's what'll what'd what're what've
+    where's where'd how's how'd
+    isn't aren't wasn't weren't ain't hasn't haven't hadn't don't doesn't didn't cannot can't
+    won't wouldn't shan't shouldn't couldn't mightn't mustn't needn't
+    would've should've could've might've must've
+"""
+# What is left of those in text that was split at its apostrophes, or by the Penn Treebank's rules.
+_ENGLISH_CLITICS = """
+    s t d m ll re ve 's 'd 'm 'll 're 've n't
+    isn aren wasn weren ain hasn haven hadn don doesn didn wouldn shan shouldn couldn mustn needn
 """
 _CHINESE = """
     的 地 得 了 着 过 之 所 等 们 吗 呢 吧 啊 呀 嘛
@@ -40,12 +57,21 @@ _CHINESE = """
     和 及 以及 或 或者 而 而且 并 并且 但 但是 然而 因为 所以 因此 如果 虽然 则 即
     不 没 没有 也 都 就 还 又 再 才 只 很 更 最 已 已经 将 会 能 可以 要 上 下 中 里
 """
-STOP_LISTS = {"english": _ENGLISH.split(), "chinese": _CHINESE.split()}
+# A pair of characters with one of these nearly always spans two words. The exceptions follow.
+_PARTICLES = "的了是在和与與也这這被或而"
+_WORDS_WITH_PARTICLES = """
+    目的 的确 的確 了解 现在 現在 存在 实在 實在 内在 內在 潜在 潛在 在线 在線 参与 參與
+    和平 共和 和谐 和諧 温和 溫和 饱和 飽和 昭和 平和 总和 總和 植被 被动 被動 被告 被捕 被害
+"""
+STOP_LISTS = {"english": (_ENGLISH + _ENGLISH_CLITICS).split(), "chinese": _CHINESE.split()}
 _CONNECTORS = "a an the and or at by for from in of on to with without"
 CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 
 # One word and perhaps a comment, or only a comment. Snowball's lists start theirs with a bar.
 _WORD_AND_COMMENT = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
+
+_END_BYTE = 0xFF  # which UTF-8 never has
+_END = bytes([_END_BYTE]).decode(errors="surrogateescape")
 
 _Lists = Mapping[str, list[str]]
 
@@ -73,14 +99,57 @@ def normalize_stop_words(
     stop_words: StopWords, vocabulary: Vocabulary, tokenizer: Tokenizer
 ) -> list[str]:
     """Return each stop word as the tokeniser writes it, and any variant that a corpus has."""
-    entries = [list(tokenizer._variants(word)) for word in list_stop_words(stop_words)]
-    ids = locate_words(set(chain.from_iterable(entries)), vocabulary)
-    found = set(map(str, vocabulary.take(ids)))
-    words = [w for variants in entries for w in variants if w in found or w == variants[-1]]
-    odd = (word for word in words if not word.isalnum() or word != word.lower())
+    listed = list_stop_words(stop_words)
+    if not listed:
+        return []
+    entries = [list(tokenizer._variants(word)) for word in listed]
+    words = [variants[-1] for variants in entries]
+    if tokenizer._makes_pairs:
+        words += _stopped_pairs(words, vocabulary, tokenizer)
+    found = _find_in_any_case({*chain.from_iterable(entries), *words}, vocabulary)
+    odd = (word for word in words if not word.replace("'", "").isalnum())
     if not found and (example := next(odd, None)):  # as when a list was misread
         warn(f"`stop_words` such as {example[:60]!r} stop nothing: write each as one whole token")
-    return list(dict.fromkeys(words))
+    return list(dict.fromkeys(words + found))
+
+
+def _fold_case(text: str) -> bytes:
+    return straighten_apostrophes(text).lower().encode(errors="surrogateescape")
+
+
+def _joined_words(vocabulary: Vocabulary) -> Iterator[tuple[int, str]]:
+    """Yield spans of a vocabulary: the first id, and the words with `_END` after each."""
+    for span in scan_slices(len(vocabulary), vocabulary.offsets, vocabulary.text):
+        offsets = vocabulary.offsets[span.start : span.stop + 1]
+        text = vocabulary.text[offsets[0] : offsets[-1]]
+        joined = np.insert(text, offsets[1:] - offsets[0], _END_BYTE)
+        yield span.start, str(joined.data, "utf-8", "surrogateescape")
+
+
+def _find_in_any_case(words: Collection[str], vocabulary: Vocabulary) -> list[str]:
+    """Return the vocabulary's spellings of `words`, whatever their case and their apostrophes."""
+    folded = {_fold_case(form).decode() for word in words for form in (word, word.upper())}
+    wanted = Vocabulary.of(list(folded))
+    table = StringTable.of(wanted.text, wanted.offsets)
+    found: list[str] = []
+    for first, joined in _joined_words(vocabulary):
+        text = np.frombuffer(_fold_case(joined), np.uint8)
+        stops = np.flatnonzero(text == _END_BYTE)
+        ids = table.find_spans(text, np.append(0, stops[:-1] + 1), stops)
+        found += map(str, vocabulary.take(first + np.flatnonzero(ids >= 0)))
+    return found
+
+
+def _stopped_pairs(words: list[str], vocabulary: Vocabulary, tokenizer: Tokenizer) -> list[str]:
+    """Return the pairs inside longer unspaced stop words, and a corpus's pairs with a particle."""
+    tokens = (tokenizer.split(word) for word in words if is_unspaced(word))
+    pairs = [token for token in chain.from_iterable(tokens) if not is_one_character(token)]
+    if particles := "".join(filter(set(words).__contains__, _PARTICLES)):
+        pair = re.compile(f"{_END}([{particles}][{HAN}]|[{HAN}][{particles}])(?={_END})")
+        found = (pair.findall(_END + joined) for _, joined in _joined_words(vocabulary))
+        real_words = set(_WORDS_WITH_PARTICLES.split())
+        pairs += [token for token in chain.from_iterable(found) if token not in real_words]
+    return pairs
 
 
 def _flatten(entry: Any) -> Iterator[str]:

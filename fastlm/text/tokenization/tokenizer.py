@@ -1,13 +1,8 @@
 """Tokenisers. The built-in ones are tables that give each character a role in the native scan."""
 
-import sys
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
-
-import numpy as np
 
 from fastlm._base.arrays import Bytes
 from fastlm._base.checks import check_choice, check_int
@@ -22,47 +17,24 @@ from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
 from fastlm.text.tokenization.normalization import (
-    INVISIBLE,
     mark_word_breaks,
     normalize,
     normalize_block,
+    straighten_apostrophes,
 )
+from fastlm.text.tokenization.roles import space_roles, word_roles
 
 TOKENIZERS = ("whitespace", "words", "characters", "chinese")
 # A stored model holds words as they were split then, so a change to a tokeniser is a new edition.
-EDITION = 2
-_REVISED = ("words", "chinese")  # the others have only edition 1
-
-_LAST_SPACE = 0x3000
-_IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
+EDITION = 3
+_LAST_EDITIONS = {"words": EDITION, "chinese": 2}  # the others have only edition 1
 
 
-def _letters_and_digits() -> Bytes:
-    # Marks belong to their word: many scripts write their vowels with them.
-    by_category = {"L": Role.LETTER, "N": Role.LETTER, "M": Role.MARK}
-    characters = map(chr, range(_IDEOGRAPH_PLANES.start))
-    roles = np.full(sys.maxunicode + 1, Role.SEPARATOR, np.uint8)
-    roles[: _IDEOGRAPH_PLANES.start] = [
-        by_category.get(category[0], 0) for category in map(unicodedata.category, characters)
-    ]
-    roles[_IDEOGRAPH_PLANES] = Role.LETTER
-    roles[[0x200C, 0x200D]] = Role.MARK  # the joiners inside Persian and Indic words
-    return roles
-
-
-@cache
-def _roles(name: str, edition: int) -> Bytes:
+def _roles(name: str, edition: int, pairs: bool = True) -> Bytes:
     """Return the role of every code point. Chinese is split at spaces once it is segmented."""
     if name == "words":
-        roles = _letters_and_digits()
-        for first, last in INVISIBLE if edition > 1 else ():
-            roles[first : last + 1] = Role.MARK
-    else:
-        role = Role.ALONE if name == "characters" else Role.LETTER
-        roles = np.full(sys.maxunicode + 1, role, np.uint8)
-        roles[[code for code in range(_LAST_SPACE + 1) if chr(code).isspace()]] = Role.SEPARATOR
-    roles[ord("\n")] = Role.NEWLINE
-    return roles
+        return word_roles(edition, pairs)
+    return space_roles(Role.ALONE if name == "characters" else Role.LETTER)
 
 
 @dataclass(frozen=True)
@@ -71,8 +43,9 @@ class Tokenizer(ChecksKeywords):
 
     Args:
         name: "whitespace" splits as `str.split` does. "words" gives lower-cased, normalised runs of
-            letters and digits. "characters" gives each character that is no space. "chinese"
-            segments with rjieba. "custom" calls `function`.
+            letters and digits; of scripts without spaces, each character and each pair of them.
+            "characters" gives each character that is no space. "chinese" segments with rjieba.
+            "custom" calls `function`.
         function: the custom function from a text to its tokens. Saved files do not hold it.
         phrases: the phrases that are joined after splitting, as `Phrases` learnt them: a table for
             each pass.
@@ -94,8 +67,7 @@ class Tokenizer(ChecksKeywords):
 
     def __post_init__(self) -> None:
         check_int("edition", self.edition, 1, EDITION)
-        if self.name not in _REVISED:
-            object.__setattr__(self, "edition", 1)
+        object.__setattr__(self, "edition", min(self.edition, _LAST_EDITIONS.get(self.name, 1)))
 
     @staticmethod
     def of(tokenizer: "TokenizerLike | None") -> "Tokenizer":
@@ -191,6 +163,10 @@ class Tokenizer(ChecksKeywords):
     def _normalizes(self) -> bool:
         return self.name == "words" and self.edition > 1
 
+    @property
+    def _makes_pairs(self) -> bool:
+        return self.name == "words" and self.edition > 2
+
     def fold(self, text: str) -> str:
         """Lower-case and normalise a text as tokenising does, without splitting it.
 
@@ -201,12 +177,13 @@ class Tokenizer(ChecksKeywords):
             The changed text. Only the `words` tokeniser changes anything.
         """
         folded = self._prepare(text) if self.name == "words" else text
-        return normalize(folded) if self._normalizes else folded
+        return normalize(folded, self.edition) if self._normalizes else folded
 
     def _prepare(self, text: str) -> str:
         if self.name == "chinese":
             return segment(text, whole_foreign_words=self.edition > 1)
         text = mark_word_breaks(text) if self._normalizes else text
+        text = straighten_apostrophes(text) if self.edition > 2 else text
         return text.lower() if self.name == "words" else text
 
     def _variants(self, word: str) -> Iterator[str]:
@@ -229,22 +206,27 @@ class Tokenizer(ChecksKeywords):
     def _scan(self, text: str) -> TokenBlock:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         try:
-            block = self._scan_bytes(self._prepare(text).encode())
+            text = self._prepare(text)
+            data = text.encode()
         except UnicodeEncodeError as error:
             raise invalid_unicode(error) from error
-        normalized = normalize_block(block) if self._normalizes and not text.isascii() else None
+        if text.isascii() or not self._normalizes:
+            return self._scan_bytes(data)
+        # Pairs overlap, so they are taken only once the spelling is settled.
+        block = self._scan_bytes(data, pairs=False)
+        normalized = normalize_block(block, self.edition)
         return block if normalized is None else self._scan_bytes(normalized)
 
-    def _scan_bytes(self, data: bytes | Bytes) -> TokenBlock:
+    def _scan_bytes(self, data: bytes | Bytes, pairs: bool = True) -> TokenBlock:
         block = TokenBlock()
-        block.add_text(data, _roles(self.name, self.edition))
+        block.add_text(data, _roles(self.name, self.edition, pairs))
         return block
 
     def _warn_if_other_edition(self, of_corpus: "Tokenizer") -> None:
         if self.name == of_corpus.name and self.edition != of_corpus.edition:
             warn(
                 f"the model uses edition {self.edition} of the {self.name} `tokenizer` and the "
-                f"corpus edition {of_corpus.edition}, so words outside ASCII may not match: give "
+                f"corpus edition {of_corpus.edition}, so some words may not match: give "
                 "the model the text itself"
             )
 

@@ -1,10 +1,13 @@
-"""Warns when a script has no spaces between its words, so that tokens are whole clauses."""
+"""Scripts without spaces between their words: their tokens, and a warning if those are clauses."""
 
 import re
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
 from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
+from fastlm._native.text.tokens import Role
+from fastlm.text.tokenization.roles import word_roles
+from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _SAMPLED_TOKENS = 400
@@ -12,6 +15,18 @@ _SAMPLED_BYTES = 600  # of each token
 _MIN_CHARACTERS = 60
 # For the letters of a script, how many of them a word may have. The last are Tibetan and Ethiopic.
 _LONGEST_WORDS = {HAN: 6, HAN + KANA: 9, SOUTHEAST_ASIAN: 14, "\u0f00-\u0fff\u1200-\u137f": 16}
+
+
+def is_unspaced(word: str) -> bool:
+    """Say if a word is all in scripts without spaces."""
+    roles = {word_roles(EDITION)[ord(character)] for character in word}
+    return Role.UNSPACED in roles and roles <= {Role.UNSPACED, Role.PREFIX, Role.MARK}
+
+
+def is_one_character(word: str) -> bool:
+    """Say if a word is a single character, perhaps with marks or a Thai consonant's vowels."""
+    roles = word_roles(EDITION)
+    return sum(roles[ord(character)] not in (Role.MARK, Role.PREFIX) for character in word) <= 1
 
 
 def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
@@ -22,7 +37,7 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
     text = "".join(tokens)
     threshold = max(_MIN_CHARACTERS, len(text) / 4)
     # The patterns are slow to compile, and all those scripts come after Thai's first letter.
-    if tokenizer == "custom" or sum(c >= "\u0e00" for c in text) < threshold:
+    if tokenizer in ("custom", "words") or sum(c >= "\u0e00" for c in text) < threshold:
         return
     for letters, longest in _LONGEST_WORDS.items():
         if letters == HAN and tokenizer == "chinese":  # its dictionary has longer names
@@ -31,8 +46,7 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
         if sum(length for length in lengths if length > longest) >= threshold:
             warn(
                 "this looks like Chinese or another script without spaces between its words, so "
-                "whole clauses become tokens: set `tokenizer` to chinese, to words for Tibetan and "
-                "Ethiopic, or else to characters or, in Python, the function of a word segmenter",
+                f"whole clauses become tokens of the {tokenizer} `tokenizer`: set it to words",
                 UnsegmentedTextWarning,
             )
             return

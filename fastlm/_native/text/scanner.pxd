@@ -1,0 +1,207 @@
+# Finds the tokens of valid UTF-8, by a table that gives each code point a role.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcpy
+
+
+cdef enum:  # the roles, which `tokens.Role` names for Python
+    SEPARATOR
+    LETTER
+    MARK  # continues a token, but starts none
+    ALONE  # a token by itself
+    NEWLINE
+    APOSTROPHE  # joins the parts of a contraction
+    BRACKET  # may open <s>, </s> or <unk>
+    UNSPACED  # with its marks a token, and with the next such character a second one
+    PREFIX  # unspaced, and one character with the next, as a Thai vowel before its consonant
+
+
+cdef enum:
+    LONGEST_CLITIC = 6  # bytes
+
+
+cdef struct Scanner:
+    const uint8_t* start  # of the last token
+    const uint8_t* stop
+    const uint8_t* p  # where the search goes on
+    const uint8_t* end
+    const uint8_t* roles
+    bint joins_printable  # all printable ASCII is letters
+    bint keeps_punctuation  # and with it the clitics, as tokens of their own
+    bint is_pair_next  # the character at `p` has been a token by itself
+
+
+cdef inline Scanner new_scanner(const uint8_t* roles) noexcept nogil:
+    """Set `p` and `end` before each text."""
+    cdef int code
+    cdef bint joins_printable = True
+    for code in range(0x21, 0x80):
+        joins_printable &= roles[code] == LETTER
+    return Scanner(NULL, NULL, NULL, NULL, roles, joins_printable, roles[ord(".")] == ALONE, False)
+
+
+cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
+    """Decode one character."""
+    if p[0] < 0x80:
+        width[0] = 1
+        return roles[p[0]]
+    width[0] = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
+    cdef uint32_t code = p[0] & (0x7F >> width[0])
+    cdef int i
+    for i in range(1, width[0]):
+        code = code << 6 | (p[i] & 0x3F)
+    return roles[code]
+
+
+cdef inline int peek(const Scanner* scanner, const uint8_t* p, int* width) noexcept nogil:
+    return role_at(p, scanner.roles, width) if p < scanner.end else SEPARATOR
+
+
+cdef inline const uint8_t* skip_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Skip ASCII above the space, 8 bytes at a time (SWAR). A byte loop mispredicts each end."""
+    cdef uint64_t word, stops
+    while p + 8 <= end:
+        memcpy(&word, p, 8)
+        stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
+        if stops:  # the product's top byte is the index of the first stop
+            return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
+        p += 8
+    return p
+
+
+cdef inline const uint8_t* skip_letters(const Scanner* scanner, const uint8_t* p) noexcept nogil:
+    cdef int width
+    while p < scanner.end and LETTER <= role_at(p, scanner.roles, &width) <= MARK:
+        p += width
+    return p
+
+
+cdef inline int next_token(Scanner* scanner) noexcept nogil:
+    """Step from `p`, which must be before `end`.
+
+    Return LETTER if `start` and `stop` now hold a token, and else NEWLINE or SEPARATOR.
+    """
+    cdef int width
+    cdef int role = role_at(scanner.p, scanner.roles, &width)
+    cdef const uint8_t* p = scanner.p + width
+    scanner.start = scanner.p
+    if role == LETTER:
+        if scanner.joins_printable and width == 1:
+            p = skip_printable(p, scanner.end)
+        p = skip_letters(scanner, p)
+    scanner.p = scanner.stop = p
+    if role == LETTER:
+        if p < scanner.end and p[0] == ord("'") and scanner.roles[p[0]] == APOSTROPHE:
+            take_contraction(scanner)
+        return LETTER
+    if role <= NEWLINE:
+        return LETTER if role == ALONE else NEWLINE if role == NEWLINE else SEPARATOR
+    if role >= UNSPACED:
+        take_unspaced(scanner)
+        return LETTER
+    if role == BRACKET and take_special_token(scanner):
+        return LETTER
+    if role == APOSTROPHE:
+        take_possessive(scanner)
+    return LETTER if scanner.keeps_punctuation else SEPARATOR
+
+
+cdef inline bint is_among(const uint8_t* p, const uint8_t* stop, const char* words) noexcept nogil:
+    """Each of the `words` has a space after it."""
+    cdef const uint8_t* matched
+    if stop - p > LONGEST_CLITIC:
+        return False
+    while words[0]:
+        matched = p
+        while matched < stop and matched[0] == <uint8_t>words[0]:
+            matched += 1
+            words += 1
+        if matched == stop and words[0] == ord(" "):
+            return True
+        while words[0] != ord(" "):
+            words += 1
+        words += 1
+    return False
+
+
+cdef inline bint starts_suffix(const Scanner* scanner, const uint8_t* p) noexcept nogil:
+    """Say if an apostrophe is at `p`, and a letter that is no digit after it."""
+    cdef int width
+    if peek(scanner, p, &width) != APOSTROPHE or peek(scanner, p + 1, &width) != LETTER:
+        return False
+    return not ord("0") <= p[1] <= ord("9")
+
+
+cdef inline void take_contraction(Scanner* scanner) noexcept nogil:
+    """Extend a word over its apostrophes, but leave out an elided article and a possessive."""
+    cdef const uint8_t* suffix
+    cdef const uint8_t* stop
+    if starts_suffix(scanner, scanner.stop) and is_elided(scanner.start, scanner.stop):
+        scanner.p = scanner.stop = scanner.stop + 1
+        if scanner.keeps_punctuation:
+            return
+        scanner.start = scanner.stop
+        scanner.p = scanner.stop = skip_letters(scanner, scanner.start)
+    while starts_suffix(scanner, scanner.stop):
+        suffix = scanner.stop + 1
+        stop = skip_letters(scanner, suffix)
+        if is_among(suffix, stop, b"s ") and not is_among(
+            scanner.start, scanner.stop, b"it he she that there here what who where how let "
+        ):
+            return
+        scanner.p = scanner.stop = stop
+
+
+cdef inline bint is_elided(const uint8_t* start, const uint8_t* apostrophe) noexcept nogil:
+    """French, Italian and Catalan elide these words before a vowel or an h."""
+    if apostrophe[1] < 0x80 and memchr(b"aeiouyh", apostrophe[1], 7) == NULL:
+        return False
+    return is_among(
+        start, apostrophe,
+        b"l d j c m n s t qu jusqu lorsqu puisqu quoiqu "
+        b"un all dall dell nell sull coll quell quest anch ",
+    )
+
+
+cdef inline void take_possessive(Scanner* scanner) noexcept nogil:
+    """Extend an apostrophe over the s of a possessive. An 's' in quotes is none."""
+    cdef int width
+    cdef const uint8_t* stop = skip_letters(scanner, scanner.p)
+    if is_among(scanner.p, stop, b"s ") and peek(scanner, stop, &width) != APOSTROPHE:
+        scanner.p = scanner.stop = stop
+
+
+cdef inline bint take_special_token(Scanner* scanner) noexcept nogil:
+    """Extend a bracket to <s>, </s> or <unk>, if it opens one of them."""
+    cdef size_t size = min(<size_t>(scanner.end - scanner.p), <size_t>LONGEST_CLITIC)
+    cdef const uint8_t* closing = <const uint8_t*>memchr(scanner.p, ord(">"), size)
+    if closing == NULL or memchr(scanner.p, ord(" "), closing - scanner.p) != NULL:
+        return False
+    if not is_among(scanner.p, closing, b"s /s unk "):
+        return False
+    scanner.p = scanner.stop = closing + 1
+    return True
+
+
+cdef inline const uint8_t* skip_cluster(const Scanner* scanner, const uint8_t* p) noexcept nogil:
+    """Skip an unspaced character with its prefix and its marks."""
+    cdef int width
+    cdef int role = role_at(p, scanner.roles, &width)
+    p += width
+    if role == PREFIX and peek(scanner, p, &width) == UNSPACED:
+        p += width
+    while peek(scanner, p, &width) == MARK:
+        p += width
+    return p
+
+
+cdef inline void take_unspaced(Scanner* scanner) noexcept nogil:
+    """Take a character alone, and at the next call together with the one after it."""
+    cdef int width
+    scanner.p = scanner.stop = skip_cluster(scanner, scanner.start)
+    if scanner.is_pair_next:
+        scanner.stop = skip_cluster(scanner, scanner.p)
+        scanner.is_pair_next = False
+    elif peek(scanner, scanner.p, &width) >= UNSPACED:
+        scanner.p = scanner.start
+        scanner.is_pair_next = True
