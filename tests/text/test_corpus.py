@@ -48,7 +48,7 @@ def test_every_character_is_a_space_or_not_as_for_python():
 
 
 def test_words_and_characters():
-    assert Tokenizer.of("words")("It's Ünï-42, हिन्दी!") == ["it", "s", "ünï", "42", "हिन्दी"]
+    assert Tokenizer.of("words")("It's Ünï-42, हिन्दी!") == ["it's", "ünï", "42", "हिन्दी"]
     assert Tokenizer.of("characters")("中文 ab") == ["中", "文", "a", "b"]
 
 

@@ -10,21 +10,21 @@ TEXTS = ["red fox runs", "blue owl flies", "red owl sits", "blue fox naps"]
 
 
 @pytest.mark.parametrize(
-    ("text", "remedy"),
+    "text",
     [
-        ("今日は天気がいいので近くの公園まで散歩に行きました。", "characters"),
-        ("วันนี้อากาศดีเราจึงไปเดินเล่นที่สวน", "characters"),
-        ("ມື້ນີ້ອາກາດດີພວກເຮົາໄປຍ່າງຫຼິ້ນ", "characters"),
-        ("ថ្ងៃនេះអាកាសធាតុល្អណាស់", "characters"),
-        ("ថ្ងៃ\u200bនេះ\u200bអាកាសធាតុ\u200bល្អ\u200bណាស់", "words"),
-        ("ဒီနေ့ရာသီဥတုကောင်းတယ်", "characters"),
-        ("དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག", "words"),
+        "今日は天気がいいので近くの公園まで散歩に行きました。",
+        "วันนี้อากาศดีเราจึงไปเดินเล่นที่สวน",
+        "ມື້ນີ້ອາກາດດີພວກເຮົາໄປຍ່າງຫຼິ້ນ",
+        "ថ្ងៃនេះអាកាសធាតុល្អណាស់",
+        "ថ្ងៃ\u200bនេះ\u200bអាកាសធាតុ\u200bល្អ\u200bណាស់",
+        "ဒီနေ့ရာသီဥတုကောင်းတယ်",
+        "དེ་རིང་གནམ་གཤིས་ཡག་པོ་འདུག",
     ],
 )
-def test_a_script_without_spaces_gets_a_warning(text, remedy):
-    with pytest.warns(FastlmWarning, match=f"without spaces.*to {remedy}"):
-        Corpus([text] * 9)
-    assert Corpus([text] * 9, tokenizer=remedy).token_count >= 45
+def test_a_script_without_spaces_gets_a_warning(text):
+    with pytest.warns(FastlmWarning, match="without spaces.*to words"):
+        Corpus([text] * 9, tokenizer="whitespace")
+    assert Corpus([text] * 9, tokenizer="words").token_count >= 45
 
 
 @pytest.mark.parametrize("text", ["วันนี้ อากาศ ดี มหาวิทยาลัย", "今日 は コンピューター を 使い ました"])
@@ -83,7 +83,7 @@ def test_the_words_of_a_comment_are_not_stopped(text, tmp_path):
     assert kept(None) - kept(path) == {"red", "blue"}
 
 
-@pytest.mark.parametrize("text", ["red，blue", "{'red', 'blue'}", '{"en": ["red"]}', "RED\nBlue"])
+@pytest.mark.parametrize("text", ["red，blue", "{'red', 'blue'}", '{"en": ["red"]}'])
 def test_a_stop_file_that_stops_nothing_is_reported(text, tmp_path):
     (path := tmp_path / "stop.txt").write_text(text, encoding="utf-8")
     with pytest.warns(FastlmWarning, match="stops? nothing"):

@@ -18,8 +18,8 @@ from fastlm._base.warning import warn
 from fastlm._native.text.tokens import StringTable
 from fastlm.io.dataframes import is_dataframe
 from fastlm.io.decoding import read_lines
-from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.tokenization.normalization import HAN, straighten_apostrophes
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.tokenization.unsegmented import is_one_character, is_unspaced
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 

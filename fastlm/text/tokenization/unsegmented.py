@@ -4,8 +4,8 @@ import re
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
-from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm._native.text.tokens import Role
+from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.tokenization.roles import word_roles
 from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.vocabulary import Vocabulary
