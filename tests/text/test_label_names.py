@@ -112,6 +112,10 @@ def test_joined_labels_need_their_separator(read_cells, separator):
         ["a, b", "b, c", "a, c"],
         ["ox", "elk", "ox|hen"],
         ["1", "2", "1,2"],
+        ["a#b", "b#c"],
+        ["a b v", "b c w", "c a x"],
+        ["a, b, v", "b, c, w", "c, a, x"],
+        ["ox", "elk", "'ox', 'elk'"],
         ["[ox]", "[elk]", "[hen]", "[ox elk]", "[hen ox]"],
         ["<ox>", "<elk>", "<ox><elk>"],
     ],
@@ -143,6 +147,13 @@ def test_one_hot_rows_are_refused(read_cells, row):
 )
 def test_real_names_stay(read_cells, names):
     assert read_cells(names) == [[name] for name in names]
+
+
+def test_names_in_lists_may_stand_beside_their_parts():
+    lists = [["Paris", "France"], ["Paris, France"], ["art", "history"], ["art history"]]
+    assert read(["text"] * 4, lists) == lists
+    with pytest.raises(InputError, match="'art,history' seems"):
+        read(["text"] * 5, [*lists, ["art,history"]])
 
 
 def test_many_labels_are_checked():

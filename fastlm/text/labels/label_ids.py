@@ -56,7 +56,7 @@ class Labels(NamedTuple):
         merged = merge_spellings(counts, form.known_names)
         labels = labels._replace_each([[merged.get(name, name)] for name in labels.classes])
         if form.separator is None:
-            refuse_joined(labels.classes, form.known_names)
+            refuse_joined(labels.classes, form.known_names, np.diff(labels.offsets))
         return labels
 
     def _replace_each(self, lists: list[list[str]]) -> "Labels":

@@ -9,9 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
+from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_flag
 from fastlm._base.errors import InputError, SettingError
 from fastlm.text.sources.printed_lists import _unquote as unquote
@@ -26,13 +27,16 @@ _BETWEEN_ITEMS = re.compile(r"(?:[\s,()]|np\.str_|np\.int\d+|None|nan|[-\d.])*")
 _NUMBERS = re.compile(r"\[[-\d.,\s]*\]")
 _NUMPY_NUMBER = re.compile(r"np\.(?:int|float)\d+\(([-\d.]+)\)")
 _HALF_OPEN_INTERVAL = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)")
+_PLAIN_NAME = re.compile(r"[A-Za-z](?: ?[!-~])*(?<![,;])")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0*")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _BIT = r"(?:[01](?:\.0*)?|True|False|true|false)"
 _INDICATOR_ROW = re.compile(rf"[\[(]?\s*{_BIT}(?:[\s,;|]+{_BIT})+\s*[\])]?")
 
 _SEPARATORS = (",", ";", "|", "#", "\t", "\n", "><")
+_UNSPACED_SEPARATOR = re.compile(r"[,;|#][^\s_]")
 _WORD_SEPARATORS = ("/", "+", "&", " ")  # these are common inside the name of one class
+_MIN_MOVABLE_PARTS = 3  # fewer may be chance, as Washington is both a city and a state
 _MAX_SYMBOL_LENGTH = 2  # case tells such short names apart, as in Co and CO
 
 
@@ -81,7 +85,7 @@ def split_cells(cells: Sequence[str], form: LabelFormat, from_file: bool) -> lis
             names = _list_items(cell.strip(), form.separator)
         elif form.separator:
             inner = _unwrap(cell.strip(), ("[]", "<>"))
-            names = [name.strip() for name in inner.split(form.separator)]
+            names = _split(inner, form.separator)
         else:
             names = [cell]
         if has_prefixes:
@@ -130,8 +134,12 @@ def _list_items(cell: str, separator: str | None) -> list[str]:
     if _NUMBERS.fullmatch(cell):
         return inner.replace(",", " ").split()
     if not _BETWEEN_ITEMS.fullmatch(_QUOTED.sub("", inner)):
-        return [_unwrap(name.strip(), _QUOTES) for name in inner.split(separator or ",")]
+        return _split(inner, separator or ",")
     return list(map(unquote, _QUOTED.findall(inner))) or inner.replace(",", " ").split()
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    return [_unwrap(name.strip(), _QUOTES) for name in cell.split(separator)]
 
 
 def _without_prefixes(cell: str, form: LabelFormat) -> list[str]:
@@ -183,7 +191,7 @@ def merge_spellings(counts: dict[str, int], known: Collection[str]) -> dict[str,
 
 def _normalise(name: str) -> str:
     """Remove the differences, other than case, that never tell two classes apart."""
-    if name.isascii() and name.isalnum():
+    if _PLAIN_NAME.fullmatch(name):  # far faster
         return name
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)).split())
     bare = _unwrap(plain.strip(" ,;"), (*_QUOTES, "[]")).removeprefix(PREFIX) or plain
@@ -194,50 +202,67 @@ def _normalise(name: str) -> str:
 # Labels that were joined
 
 
-def refuse_joined(names: Collection[str], known: Collection[str]) -> None:
-    """Refuse a set in which some labels seem to be lists of the others."""
-    keys = {_unwrap(_normalise(name), _BRACKETS).lower(): name for name in chain(names, known)}
-    for separator in (*_SEPARATORS, *_WORD_SEPARATORS):
+def refuse_joined(names: Collection[str], known: Collection[str], sizes: Int64s) -> None:
+    """Refuse a set in which some labels seem to be lists of the others.
+
+    `sizes` counts each text's labels. Where texts have several, the lists have been read, and
+    names such as "Paris, France" may well stand beside their parts.
+    """
+    if sizes.max(initial=0) > 1:
+        known = {*known, *filterfalse(_UNSPACED_SEPARATOR.search, names)}
+    keys = {name: _bare(name) for name in chain(names, known)}
+    classes = set(keys.values())
+    all_names = "".join(names)
+    for separator in filter(all_names.__contains__, (*_SEPARATORS, *_WORD_SEPARATORS)):
+        in_key = separator.strip() or " "  # a key has a space for any white space
         joined = {
             name: parts
-            for key, name in keys.items()
+            for name in names
             if separator in name and name not in known
-            if len(parts := _parts(key, separator)) > 1
+            if len(parts := [*filter(None, map(str.strip, keys[name].split(in_key)))]) > 1
         }
-        if suspects := _find_joined(joined, keys, separator):
+        are_unique = 2 * len(joined) > len(sizes)
+        if suspects := _find_joined(joined, classes, separator, are_unique):
             raise InputError(
                 f"the label {suspects[0][:60]!r} seems to be several labels in one. If it is, set "
                 f"`label_separator` to {separator!r}; {EXACT_ADVICE}"
             )
 
 
-def _parts(key: str, separator: str) -> list[str]:
-    parts = key.split(separator.strip() or " ")  # a key has a space for any white space
-    return [_unwrap(part.strip(), _QUOTES) for part in parts if part.strip()]
+def _bare(name: str) -> str:
+    """Remove what would hide that a part of one name is another."""
+    return _unwrap(_normalise(name), _BRACKETS).lower().replace("'", "").replace('"', "")
 
 
 def _find_joined(
-    joined: dict[str, list[str]], classes: Collection[str], separator: str
+    joined: dict[str, list[str]], classes: set[str], separator: str, are_unique: bool
 ) -> list[str]:
-    """Return the names whose parts behave as labels do, and not as those of "Washington, D.C."."""
-    of_classes = [name for name, parts in joined.items() if all(p in classes for p in parts)]
-    if separator in _WORD_SEPARATORS:  # "science fiction" may stand beside both of its words
-        is_usual = len(of_classes) > 1 and 4 * len(of_classes) > len(joined)
-        return of_classes if is_usual else []
-    if of_classes:
+    """Return the names whose parts behave as labels do, and not as those of "Washington, D.C.".
+
+    `are_unique` says that few texts share such a name, as few share a whole list of tags.
+    """
+    of_classes = [name for name, parts in joined.items() if classes.issuperset(parts)]
+    is_in_names = separator in _WORD_SEPARATORS  # "science fiction" may be beside both its words
+    is_usual = len(of_classes) > 1 and 4 * len(of_classes) > len(joined)
+    if of_classes and (is_usual or not is_in_names):
         return of_classes
-    if separator != "#":  # as in C#7
-        unspaced = re.compile(rf"{re.escape(separator)}[^\W\d_]").search
-        with_class = (name for name, parts in joined.items() if any(p in classes for p in parts))
-        if suspects := list(filter(unspaced, with_class)):
-            return suspects
-    # Labels may seldom stand alone. They still recur, and in any position, unlike a city's state.
-    uses = Counter(chain.from_iterable(map(set, joined.values())))
-    leading = {parts[0] for parts in joined.values()}
-    following = {part for parts in joined.values() for part in parts[1:] if part != parts[0]}
-    if leading.isdisjoint(following) and following.isdisjoint(classes):
+    if is_in_names and not are_unique:
         return []
-    recurring = [
-        n for n, parts in joined.items() if all(uses[p] + (p in classes) > 1 for p in parts)
-    ]
+    # Labels may seldom stand alone. They still come in any position, unlike a city's state.
+    leading = classes | {parts[0] for parts in joined.values()}
+    movable = leading & {
+        part for parts in joined.values() for part in parts[1:] if part != parts[0]
+    }
+    labels = movable if separator == "#" else movable | classes  # C is no label in C#Script
+    with_label = [name for name, parts in joined.items() if not labels.isdisjoint(parts)]
+    if len(movable) >= _MIN_MOVABLE_PARTS and 2 * len(with_label) > len(joined):
+        return with_label
+    if is_in_names:
+        return []
+    is_unspaced = re.compile(rf"{re.escape(separator)}[^\W\d_]").search
+    unspaced = list(filter(is_unspaced, with_label))
+    if unspaced or not movable:
+        return unspaced
+    uses = Counter(chain(classes, *map(set, joined.values())))
+    recurring = [name for name, parts in joined.items() if all(uses[part] > 1 for part in parts)]
     return recurring if 2 * len(recurring) > len(joined) else []
