@@ -22,7 +22,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 _SHARED_SETTINGS = declared_settings(Phrases)  # the lightest model that has those of reading
 
 
-def tokenizer_option(default: str = "") -> Option:
+def tokenizer_option(default: str = "whitespace") -> Option:
     return setting_option("tokenizer", _SHARED_SETTINGS["tokenizer"], default)
 
 
@@ -37,6 +37,8 @@ PHRASES = [
 # These say where the text is and what reading it may use, but not how it is tokenised.
 FILE_READING = [FIELD, WHOLE_FILES, options.ENCODING, *_BUDGET, WORKERS, options.PROGRESS]
 READING = [tokenizer_option(), *PHRASES, *FILE_READING]
+DOCUMENT_READING = [*READING, tokenizer_option("words")]
+PROSE_TOKENIZER = tokenizer_option("words for raw prose, and whitespace for text that is split")
 
 
 def corpus_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
@@ -69,8 +71,12 @@ def corpus_keywords(reading: Values) -> Values:
     return keywords
 
 
-def read_corpus(args: Arguments) -> Corpus:
-    return Corpus.of(as_source(args.sources), **corpus_keywords(args.reading))
+def read_corpus(args: Arguments, model: TextModel | None = None) -> Corpus:
+    """Read the text as the `model` that is to be fitted would, unless the options say otherwise."""
+    keywords = corpus_keywords(args.reading)
+    if model is not None:
+        keywords.setdefault("tokenizer", model._wanted_tokenizer)
+    return Corpus(as_source(args.sources), **keywords)
 
 
 def reread_corpus(args: Arguments, tokenizer: str | None = None) -> Corpus | None:

@@ -1,8 +1,8 @@
 """A corpus in shards, which workers read, encode and keep. The client sees only the counts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial, reduce
-from itertools import pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,14 @@ from fastlm._base.warning import warn
 from fastlm.distributed.cluster import Cluster, Future
 from fastlm.distributed.partitioning import list_everywhere, partition_files, paths_of
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.default_tokenizer import (
+    WORDS_FOR_PROSE,
+    choose_tokenizer,
+    take_sample,
+)
 from fastlm.text.corpora.encoder import Encoded, count_ids
 from fastlm.text.corpora.resources import Resources
+from fastlm.text.sources.reader import SourceReader
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -116,6 +122,7 @@ class Shards:
         count = self._worker_count
         if hasattr(source, "to_delayed") and not hasattr(source, "columns"):  # a Dask bag
             partitions = source.to_delayed()
+            self._choose_tokenizer(self._bag_samples(partitions))
             offsets = np.unique(np.linspace(0, len(partitions), count + 1).astype(int))
             return self._load_bag, [partitions[start:stop] for start, stop in pairwise(offsets)]
         if paths := paths_of(source):
@@ -123,10 +130,33 @@ class Shards:
             has_lines = "\n\n".encode(self._reading.get("encoding", "utf-8")).endswith(b"\n\n")
             may_split = has_lines and not any(map(self._reading.get, ("field", "whole_files")))
             task = partial(partition_files, list_everywhere(self.cluster, paths), count, may_split)
-            return self._load_files, self.cluster.gather([self.cluster.submit(0, task)])[0]
+            shards = self._run(task)
+            self._choose_tokenizer(self._file_samples(list(chain.from_iterable(shards))))
+            return self._load_files, shards
         corpus = Corpus.of(source, **self._reading)  # only the client has this text
         corpus.require_tokens()
         return self.cluster.send, split_corpus(corpus, count)
+
+    def _run(self, task: Callable[[], Any]) -> Any:
+        return self.cluster.gather([self.cluster.submit(0, task)])[0]
+
+    def _choose_tokenizer(self, samples: Iterator[str | None]) -> None:
+        """Apply the model's default once, for all shards. Only then are the `samples` read."""
+        if self._reading["tokenizer"] == WORDS_FOR_PROSE and not self._tokenizer.phrases:
+            sample, _ = take_sample(
+                f"{text}\n" for text in takewhile(lambda s: s is not None, samples)
+            )
+            self._tokenizer = choose_tokenizer(WORDS_FOR_PROSE, sample)
+
+    def _file_samples(self, ranges: list[Any]) -> Iterator[str | None]:
+        yield self._run(partial(_sample_of, self._reading, ranges))
+
+    def _bag_samples(self, partitions: list[Any]) -> Iterator[str | None]:
+        from dask import delayed
+
+        sampler = delayed(partial(_sample_of, self._reading), pure=False)
+        for partition in partitions:
+            yield self.cluster.gather([self.cluster.client.compute(sampler(partition))])[0]
 
     def _reader(self, shard: int) -> Callable[[Any], Corpus]:
         reader = partial(Corpus, **self._reading)
@@ -156,6 +186,12 @@ def split_corpus(corpus: Corpus, count: int) -> list[Corpus]:
         encoded = Encoded(ids, offsets - offsets[0], counted)
         shards.append(Corpus._of_encoded(encoded, corpus.tokenizer))
     return shards
+
+
+def _sample_of(reading: Mapping[str, Any], source: Any) -> str | None:
+    options = {name: reading[name] for name in ("field", "whole_files") if name in reading}
+    reader = SourceReader(Tokenizer.of(None), reading.get("encoding", "utf-8"), **options)
+    return take_sample(reader.pieces(source))[0]
 
 
 def _joined(corpus: Corpus, tokenizer: Tokenizer, **limits: Any) -> Corpus:

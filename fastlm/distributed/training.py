@@ -70,13 +70,13 @@ def fit(
                 "Phrases take no `pretrained`, `freeze`, `callbacks` or `checkpoint`"
             )
         settings = PhraseSettings._of(model)
-        with _sharded(model, model.tokenizer, source, client, reading, progress) as shards:
+        with _sharded(model, model._wanted_tokenizer, source, client, reading, progress) as shards:
             model._set_phrases(phrases.learn(settings, shards, progress))
         return model
     job_type = _job_type(model)
     hooks = Hooks(source, callbacks, checkpoint, progress)
     model._check()
-    with _sharded(model, model.tokenizer, source, client, reading, progress) as shards:
+    with _sharded(model, model._wanted_tokenizer, source, client, reading, progress) as shards:
         state = model._new_state(shards).with_pretrained(pretrained, freeze)
         model._train(state, job_type(state, shards, progress), hooks)
     return model

@@ -13,6 +13,7 @@ from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.settings import Settings, setting
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.stopwords import list_stop_words
@@ -27,6 +28,11 @@ _UNSAVED_SETTINGS = ("tokenizer", "temp_dir")  # code, and what belongs to this 
 Model = TypeVar("Model", bound="TextModel")
 
 
+def _check_tokenizer(tokenizer: TokenizerLike) -> None:
+    if not default_tokenizer.is_default(tokenizer):
+        Tokenizer.of(tokenizer)
+
+
 @dataclass(kw_only=True, eq=False)
 class _TokenizerSetting(Settings):
     """Apart from `WordSettings`, whose copies travel to other machines and so hold no code."""
@@ -35,8 +41,9 @@ class _TokenizerSetting(Settings):
         None,
         "How text is split into tokens: whitespace, words, characters or chinese. In Python, it "
         "may also be a function from a text to its tokens.",
-        check=Tokenizer.of,
-        if_none="that of an encoded corpus, or else whitespace",
+        check=_check_tokenizer,
+        if_none="that of an encoded corpus; else words for document models, words on raw prose for "
+        "word vectors and phrases, and otherwise whitespace",
     )
 
 
@@ -46,6 +53,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ()  # settings that what was learnt depends on
     _missing_settings: ClassVar[dict[str, Any]] = {}  # as they were before files recorded them
     _ignores_unknown: ClassVar[bool] = False  # whether it treats all unknown words alike
+    _default_tokenizer: ClassVar[str] = default_tokenizer.WHITESPACE
 
     # The lexicon, and the values of `_fixed_by_fit` that it was learnt with.
     _fitted: tuple[Lexicon, dict[str, Any]] | None = None
@@ -116,6 +124,23 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         """The model's words, in the order of its rows or columns."""
         return self._require_fitted().vocabulary
 
+    @property
+    def tokenizer_(self) -> Tokenizer:
+        """The tokeniser of the fitted model: the one that was given, or else the one chosen."""
+        return self._lexicon.tokenizer
+
+    @property
+    def _wanted_tokenizer(self) -> TokenizerLike:
+        """The setting or else the model's default, to be passed to a `Corpus`."""
+        return self._default_tokenizer if self.tokenizer is None else self.tokenizer
+
+    def _tokenizer_for(self, sample: str | None) -> Tokenizer:
+        """Return what a fit would choose for this text, or with None for tokens or counts."""
+        wanted = self._wanted_tokenizer
+        if default_tokenizer.is_default(wanted):
+            return default_tokenizer.choose_tokenizer(wanted, sample)
+        return Tokenizer.of(wanted)
+
     def tokenize(self, text: str) -> list[str]:
         """Split a text into tokens, as the training text was split.
 
@@ -128,7 +153,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         Raises:
             WrongTypeError: if `text` is not a string.
         """
-        tokenizer = self._fitted[0].tokenizer if self._fitted else Tokenizer.of(self.tokenizer)
+        tokenizer = self._fitted[0].tokenizer if self._fitted else self._tokenizer_for(str(text))
         return tokenizer(text)
 
     def _continued(self: Model) -> Model:
@@ -138,7 +163,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     def _read(self, source: Source, progress: bool = False) -> Corpus:
         """Read the text to fit on."""
         self._check()
-        return self._collapsed(self._corpus(source, self.tokenizer, progress), None)
+        return self._collapsed(self._corpus(source, self._wanted_tokenizer, progress), None)
 
     def _read_new(self, source: Source, progress: bool = False) -> Corpus:
         """Read more text the way that the first was read."""

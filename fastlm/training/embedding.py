@@ -10,6 +10,7 @@ from fastlm._base.errors import DivergenceError, InputError
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
@@ -32,6 +33,7 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
     _weights_type: ClassVar[type[Weights]]
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("vector_size",)
     _ignores_unknown = True
+    _default_tokenizer = default_tokenizer.WORDS_FOR_PROSE
 
     _cached_vectors: WordVectors | None = None
     _cache_key: object = None  # the `combine` and `center` that they were derived with

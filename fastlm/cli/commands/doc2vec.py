@@ -15,6 +15,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
     Option("--tags FILE", "A line for each document, with tabs between its tags.", INPUT),
     settings=setting_options(Doc2Vec),
     start=[training.classic_option("gensim"), *training.STARTING, *training.UPDATING],
+    reading=corpora.DOCUMENT_READING,
     writing=vector_files.WRITING,
     cluster=[Option("--scheduler ADDRESS", "Not supported: Doc2Vec trains on one machine.")],
 )
@@ -34,7 +35,7 @@ def doc2vec(args: Arguments) -> None:
     if tags and is_foreign_output(args.output):
         distinct = list(dict.fromkeys(tag for line in tags for tag in line))
         writable_words(Vocabulary.of(distinct), args.replace_spaces)
-    corpus = corpora.read_corpus(args)
+    corpus = corpora.read_corpus(args, model)
     while tags and len(tags) > len(corpus) and not tags[-1]:  # empty lines at the file's end
         tags.pop()
     getattr(model, method)(corpus, tags=tags, **keywords)

@@ -25,7 +25,11 @@ _SUBWORD_SETTINGS = settings_of(FastText).keys() - settings_of(Word2Vec).keys()
 _START = [*training.STARTING, *training.UPDATING]
 
 _embedding_command = partial(
-    corpora.corpus_command, vector_files.TRAINED_OUTPUT, options.SAVE_MODEL, options.SCHEDULER
+    corpora.corpus_command,
+    vector_files.TRAINED_OUTPUT,
+    options.SAVE_MODEL,
+    options.SCHEDULER,
+    reading=[*corpora.READING, corpora.PROSE_TOKENIZER],
 )
 _word2vec_command = _embedding_command(
     Option("--subwords", "Train FastText, with character n-grams. A .bin is in its format.", bool),
@@ -86,7 +90,7 @@ def _train(model_class: type, args: Arguments) -> None:
         _check_vocabulary(model, model.vocabulary, args)
 
     if args.scheduler is None:
-        data = _read(model_class, args)
+        data = _read(model, args)
         _check_vocabulary(model, _final_vocabulary(data, model, method), args)
         getattr(model, method)(data, **keywords)
     else:  # only the workers read the text, so new words are known after an epoch
@@ -97,11 +101,11 @@ def _train(model_class: type, args: Arguments) -> None:
     training.report_trained(args, model, f"{len(model.vocabulary):,} words x {model.vector_size}")
 
 
-def _read(model_class: type, args: Arguments) -> Any:
+def _read(model: Any, args: Arguments) -> Any:
     """Return a corpus or, for GloVe, saved co-occurrence counts."""
     path, *others = args.sources
-    if model_class is not GloVe or others or container_kind(path) != "cooccurrence":
-        return corpora.read_corpus(args)
+    if not isinstance(model, GloVe) or others or container_kind(path) != "cooccurrence":
+        return corpora.read_corpus(args, model)
     usable = {"memory", "temp_dir", "workers", "progress", "tokenizer"}
     options.refuse(args.reading.keys() - usable, f"{path} is counted already")
     return fastlm.load(path, tokenizer=args.reading.get("tokenizer"))

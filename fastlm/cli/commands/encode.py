@@ -1,12 +1,15 @@
 """fastlm encode."""
 
-from fastlm.cli.corpora import corpus_command, read_corpus
+from fastlm.cli.corpora import READING, corpus_command, read_corpus, tokenizer_option
 from fastlm.cli.options import Arguments, output_option
 from fastlm.cli.output import report_written
 from fastlm.cli.saving import save_or_rescue
 
 
-@corpus_command(output_option("Write the encoded corpus to this file.", required=True))
+@corpus_command(
+    output_option("Write the encoded corpus to this file.", required=True),
+    reading=[*READING, tokenizer_option("left to each model")],
+)
 def encode(args: Arguments) -> None:
     """Tokenise once, into a file that every command takes as its CORPUS.
 

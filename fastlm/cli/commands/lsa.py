@@ -18,13 +18,14 @@ from fastlm.models.lsa.model import LSA
     options.SAVE_MODEL,
     Option("--topics", "Print the terms of this many topics, the largest.", click.IntRange(1)),
     settings=setting_options(LSA),
+    reading=corpora.DOCUMENT_READING,
     writing=vector_files.WRITING,
 )
 def lsa(args: Arguments) -> None:
     """LSA: term vectors from the SVD of the TF-IDF matrix. Each line is a document.
 
     \b
-    fastlm train lsa corpus.txt -o vectors.txt --tokenizer words --topics 5
+    fastlm train lsa corpus.txt -o vectors.txt --topics 5
     """
     model = LSA(**args.settings)
     if args.output is None and args.save_model is None and args.topics is None:
@@ -33,7 +34,7 @@ def lsa(args: Arguments) -> None:
     as_word2vec = is_foreign_output(args.output)
     if as_word2vec and args.replace_spaces is None and (model.word_ngrams > 1 or model.max_n):
         raise click.UsageError("N-grams hold spaces: add --replace-spaces, or write a .fastlm file")
-    corpus = corpora.read_corpus(args)
+    corpus = corpora.read_corpus(args, model)
     if as_word2vec:
         names = settings_of(fastlm.BagOfWords).keys() & settings_of(LSA).keys()
         bag = fastlm.BagOfWords(**{name: getattr(model, name) for name in names})

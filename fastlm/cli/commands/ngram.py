@@ -33,7 +33,7 @@ def ngram(args: Arguments) -> None:
     as_arpa = not is_fastlm_name(args.output)
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
-    corpus = corpora.read_corpus(args)
+    corpus = corpora.read_corpus(args, model)
     if as_arpa:
         choose = partial(choose_words, model, corpus.vocabulary, corpus.tokenizer)
         corpora.check_words(arpa.check_words, corpus, lambda: choose().vocabulary)

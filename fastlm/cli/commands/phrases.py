@@ -18,7 +18,7 @@ from fastlm.text.phrases.model import Phrases
     Option("--topn --top", "How many phrases to list.", click.IntRange(0), default=20),
     options.SCHEDULER,
     settings=setting_options(Phrases),
-    reading=[corpora.tokenizer_option(), *corpora.FILE_READING],
+    reading=[corpora.PROSE_TOKENIZER, *corpora.FILE_READING],
 )
 def phrases(args: Arguments) -> None:
     """Find phrases such as new_york, list the best, and write the text with them joined.
@@ -35,7 +35,7 @@ def phrases(args: Arguments) -> None:
     if args.scheduler:
         corpora.run_on_cluster("fit", model, args)
     else:
-        corpus = corpora.read_corpus(args)
+        corpus = corpora.read_corpus(args, model)
         fit: Any = model.fit_transform if as_text else model.fit
         fitted = fit(corpus, progress=args.progress)
     if as_text:  # the joined corpus holds the phrases too, so it is what to rescue
@@ -50,4 +50,5 @@ def phrases(args: Arguments) -> None:
         print_result(args.json, records, ((phrase, f"{scores[phrase]:.3f}") for phrase in best))
     advice = "" if scores else " Lower --threshold or --min-count to find some."
     where = "" if corpus is None else f" in {corpus.token_count:,} tokens"
-    report(f"Found {len(scores):,} phrases{where}.{advice}")
+    split = f"The tokeniser was {model.tokenizer_.name}."
+    report(f"Found {len(scores):,} phrases{where}.{advice} {split}")

@@ -53,6 +53,8 @@ def stats(args: Arguments) -> None:
         fastlm.plots.style.chart_format(args.plot)
     corpus = corpora.read_corpus(args)
     corpus.require_tokens()
+    if corpus._is_provisional:
+        corpus._warn_if_unsegmented()
     numbers = partial(laws.find_numbers, _with_whole_numbers(corpus, args), **args.numerals)
     random_tokens = min(corpus.token_count, _MAX_RANDOM_TOKENS)
     fitters: dict[str, Callable[[], Any]] = {

@@ -33,7 +33,7 @@ _METHODS = {
         Option("--classic", "Start LDA from the defaults of tomotopy, not those shown here.", bool),
         *options.method_options(_METHODS),
     ],
-    reading=[*corpora.READING, corpora.tokenizer_option("words")],
+    reading=corpora.DOCUMENT_READING,
 )
 def topics(args: Arguments) -> None:
     """Find the topics of documents, and show them as a table or a page.
@@ -70,15 +70,13 @@ def _fit(args: Arguments) -> tuple[Any, Corpus]:
     settings = args.settings
     method = settings.pop("method", "lda")
     options.check_method(method, settings, _METHODS)
-    if container_kind(args.sources[0]) is None and args.phrases_from is None:
-        args.reading.setdefault("tokenizer", "words")  # saved corpora and phrases bring their own
     with spelling(vector_size="--topic-count"):
         if method == "lda":
             model: Any = (LDA.classic if settings.pop("classic", False) else LDA)(**settings)
         else:
             refuse(settings.keys() & {"classic"}, "it goes with --method lda")
             model = LSA(vector_size=settings.pop("topic_count", LDA.topic_count), **settings)
-        corpus = corpora.read_corpus(args)
+        corpus = corpora.read_corpus(args, model)
         if corpus.tokenizer.name == "chinese":  # it keeps punctuation, which would head most topics
             punctuation = [
                 word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))

@@ -31,10 +31,10 @@ from fastlm.models.counts.tiling import (
     as_records,
     concatenate_cells,
 )
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import MAX_WINDOW, TextModel
 from fastlm.text.sources.reader import Source
-from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.settings import MemorySettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
@@ -165,6 +165,7 @@ class Cooccurrence(CountingSettings, TextModel):
     """
 
     kind = "cooccurrence"
+    _default_tokenizer = default_tokenizer.WORDS_FOR_PROSE
     _mmap = "always"
     _ignores_unknown = True
     _fixed_by_fit = ("window", "weighting", "symmetric")
@@ -192,7 +193,7 @@ class Cooccurrence(CountingSettings, TextModel):
 
     def _import_cells(self, vocabulary: Vocabulary, blocks: Iterable[np.ndarray]) -> "Cooccurrence":
         self._cells = Tiler(len(vocabulary), self).sort(map(as_records, blocks))
-        self._set_fitted(Lexicon(vocabulary, Tokenizer.of(self.tokenizer)))
+        self._set_fitted(Lexicon(vocabulary, self._tokenizer_for(None)))
         return self
 
     @property

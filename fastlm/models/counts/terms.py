@@ -20,6 +20,7 @@ from fastlm._base.settings import setting
 from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm.models.counts.ngram_terms import extract_ngrams
 from fastlm.models.counts.transformer import Transformer
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.model import TextModel
@@ -49,6 +50,7 @@ class TermModel(TextModel):
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("word_ngrams", "min_n", "max_n")
     _missing_settings: ClassVar[dict[str, Any]] = {"word_ngrams": 1, "min_n": 1, "max_n": 0}
     _count_type: ClassVar[type] = np.int64  # that of its weights, which overwrite the counts
+    _default_tokenizer = default_tokenizer.WORDS
 
     min_df: int | float = setting(
         1,

@@ -25,6 +25,7 @@ from fastlm.models.doc2vec.settings import (
 from fastlm.models.doc2vec.tags import Documents, Tags, next_number
 from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Word
@@ -70,6 +71,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     """
 
     kind = "doc2vec"
+    _default_tokenizer = default_tokenizer.WORDS
     _settings_type = Doc2VecSettings
     _weights_type = DocumentWeights
     _fixed_by_fit = ("vector_size", "objective", "architecture", "train_words")
@@ -87,7 +89,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**_GENSIM_SETTINGS | settings)
+        return cls(**{"tokenizer": default_tokenizer.WHITESPACE} | _GENSIM_SETTINGS | settings)
 
     def fit(
         self,

@@ -19,15 +19,22 @@ from fastlm.models.counts.terms import Vectorizer
 from fastlm.models.lda.fitting import fit_lda
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
 from fastlm.models.lda.topics import Topics, npmi_coherence
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch
 
 ColumnWords = Iterable[Word] | None
 
+_TOMOTOPY_SETTINGS: dict[str, Any] = {
+    "beta": 0.01,
+    "sweeps": 500,
+    "tolerance": 0,
+    "starts": 1,
+    "tokenizer": default_tokenizer.WHITESPACE,
+}
 _MAX_COUNT = 2**31 - 1
 _MIN_TOKEN_DENSITY = 0.9  # an array of token ids has few zeros, and one of counts has many
 _TOO_FEW_WORDS = "the documents have too few known words to score: give more text"
@@ -71,7 +78,7 @@ class LDA(LdaSettings, Vectorizer):
         Returns:
             An unfitted model.
         """
-        return cls(**{"beta": 0.01, "sweeps": 500, "tolerance": 0, "starts": 1, **settings})
+        return cls(**_TOMOTOPY_SETTINGS | settings)
 
     def fit(
         self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
@@ -152,7 +159,7 @@ class LDA(LdaSettings, Vectorizer):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
         ranked = types._sorted_by_count()
         allowed = self._within_df_limits(counts)[ranked.ids_in(types)]
-        chosen = choose_words(self, ranked, Tokenizer.of(self.tokenizer), allowed)
+        chosen = choose_words(self, ranked, self._tokenizer_for(None), allowed)
         columns = np.sort(chosen.vocabulary.ids_in(types)).astype(np.int64)
         if len(columns) == np.count_nonzero(types.counts):
             columns = np.arange(len(types))

@@ -7,6 +7,7 @@ from fastlm._base.settings import document_settings
 from fastlm.models.word2vec.job import word_job
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.models.word2vec.weights import Word2VecWeights
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
@@ -73,6 +74,7 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
         """Make a model with the default settings of the usual tool.
 
         Those are gensim's for `Word2Vec`, which include CBOW, and fastText's for `FastText`.
+        Text is split at white space, as in those tools.
 
         Args:
             **settings: any of the constructor's, in place of those defaults.
@@ -83,7 +85,7 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**cls._classic_settings | settings)
+        return cls(**{"tokenizer": default_tokenizer.WHITESPACE} | cls._classic_settings | settings)
 
     def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> Job:
         return word_job(state, cast(Corpus, data))

@@ -1,7 +1,7 @@
 """The encoded corpus, from which every model trains."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -21,7 +21,15 @@ from fastlm.io.decoding import check_encoding
 from fastlm.io.files import display_name, write_bytes
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.collapse import collapse
-from fastlm.text.corpora.encoder import Encoded, encode
+from fastlm.text.corpora.default_tokenizer import (
+    WORDS,
+    WORDS_FOR_PROSE,
+    choose_tokenizer,
+    has_listed_tokens,
+    is_default,
+    take_sample,
+)
+from fastlm.text.corpora.encoder import Encoded, Piece, encode
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.phrases.learning import PhraseSettings, learn_phrases
 from fastlm.text.phrases.table import PhraseTable
@@ -43,8 +51,10 @@ class Corpus(Saved, ChecksKeywords):
             a list of `Path`s, an iterable of texts or of token lists, a data frame, a 2-D integer
             array, or a corpus, which may be a saved one. Each line, text, list or row is a
             sentence, or a document for the count models.
-        tokenizer: "whitespace" (the default), "words", "characters", "chinese", or a function
-            from a text to its tokens.
+        tokenizer: "whitespace", "words", "characters", "chinese", or a function from a text to
+            its tokens. Every model keeps to it. With none, text is split at white space for now,
+            and each model splits it further as it would split the text itself. With `phrases`,
+            the default is that of `Phrases`.
         phrases: True learns phrases and joins them. A fitted `Phrases`, or a file that holds
             some, joins those. An unfitted one gives the settings to learn with.
         field: the key of JSON Lines or of dicts, or the column of a table, that has the text.
@@ -89,6 +99,8 @@ class Corpus(Saved, ChecksKeywords):
     offsets: Int64s
     labels: "Corpus | None" = None
     _resources: Resources | None = None  # of the reading
+    _is_provisional = False  # whether it is text that was split at white space for want of a choice
+    _latest_split: "Corpus | None" = None  # of a provisional corpus, by another tokeniser
 
     def __init__(
         self,
@@ -107,25 +119,78 @@ class Corpus(Saved, ChecksKeywords):
         check_encoding(encoding)
         check_flag("whole_files", whole_files)
         resources = self._resources = Resources.of(workers, memory, temp_dir)
-        wanted, phrase_settings = _plan_phrases(tokenizer, phrases)
+        named = None if is_default(tokenizer) else tokenizer
+        wanted, phrase_settings = _plan_phrases(named, phrases)
+        choice = wanted or tokenizer or (WORDS_FOR_PROSE if phrase_settings else None)
         if isinstance(source, str | os.PathLike) and is_container(source):
-            source = Corpus.load(source, tokenizer=wanted)
+            source = Corpus.load(
+                source, tokenizer=wanted if _first_split(wanted).is_custom else None
+            )
         if isinstance(source, Corpus):
-            self._set_encoded(source._encoded, source.tokenizer)
+            split = source._split_by(choice, resources, progress)
+            self._set_encoded(split._encoded, split.tokenizer)
+            self._is_provisional = split._is_provisional and choice is None
             self.labels = source.labels
+            if split._is_provisional and not self._is_provisional:
+                self._warn_if_unsegmented()
         else:
-            without_phrases = replace(Tokenizer.of(wanted), phrases=())
-            reader = SourceReader(without_phrases, encoding, field, whole_files)
-            encoded = encode(reader.pieces(source), reader.scan, resources, progress)
-            self._set_encoded(encoded, reader.tokenizer)
-            if reader.tokenized_text:
-                warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
+            reader = SourceReader(_first_split(choice), encoding, field, whole_files)
+            self._read(reader, source, choice, resources, progress)
         if wanted is not None:
             self._join_phrases(wanted, resources)
         settings = None if self.tokenizer.phrases else phrase_settings
         if settings and self.vocabulary._frequent(settings.min_count).any():
             learnt = learn_phrases(settings, self._encoded, self.tokenizer, resources, progress)
             self._join_phrases(learnt.tokenizer, resources)
+
+    def _read(
+        self,
+        reader: SourceReader,
+        source: Source,
+        choice: TokenizerLike | None,
+        resources: Resources,
+        progress: bool,
+    ) -> None:
+        """Encode a source. If the `choice` is a default, a sample settles the tokeniser first."""
+        pieces = reader.pieces(source)
+        scanner = reader
+        if choice is None:
+            pieces = self._provisional_if_text(pieces)
+        elif choice in (WORDS, WORDS_FOR_PROSE):
+            sample, pieces = take_sample(pieces)
+            scanner = replace(reader, tokenizer=choose_tokenizer(choice, sample))
+        self._set_encoded(encode(pieces, scanner.scan, resources, progress), scanner.tokenizer)
+        if reader.tokenized_text and not self._is_provisional:
+            self._warn_if_unsegmented()
+
+    def _provisional_if_text(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """Pass the pieces on. Token lists among them must not be split again."""
+        self._is_provisional = True
+        for piece in pieces:
+            self._is_provisional &= not has_listed_tokens(piece)
+            yield piece
+
+    def _warn_if_unsegmented(self) -> None:
+        warn_if_unsegmented(self.ids, self.vocabulary, self.tokenizer.name)
+
+    def _split_by(
+        self, choice: TokenizerLike | None, resources: Resources, progress: bool
+    ) -> "Corpus":
+        """Split a provisional corpus as its text would be split. Any other stays as it is."""
+        if not self._is_provisional or choice is None:
+            return self
+        if is_default(choice):
+            tokenizer = choose_tokenizer(choice, take_sample(self._texts())[0])
+        else:
+            tokenizer = _first_split(choice)
+        if tokenizer == self.tokenizer or tokenizer.is_custom:  # which may need the white space
+            return self
+        split = self._latest_split
+        if split is None or split.tokenizer != tokenizer:
+            encoded = encode(self._texts(), tokenizer._scan, resources, progress)
+            split = self._latest_split = Corpus._of_encoded(encoded, tokenizer, self.labels)
+            split._resources = resources
+        return split
 
     def _join_phrases(self, wanted: TokenizerLike, resources: Resources) -> None:
         """Join the phrases of a tokeniser that are not joined yet."""
@@ -164,17 +229,29 @@ class Corpus(Saved, ChecksKeywords):
             **options: the constructor's other keywords.
 
         Returns:
-            `source` itself if it is a corpus with no phrases left to join, and else a new corpus.
+            `source` itself if it is a corpus with nothing left to split or join, and else a new
+            corpus.
 
         Raises:
             InputError: if the source cannot be read.
             SettingError: if `source` is a corpus with another tokeniser or other phrases.
         """
-        if isinstance(source, Corpus) and not options.get("phrases"):
-            missing = () if tokenizer is None else _missing_phrases(source.tokenizer, tokenizer)
-            if not missing:
-                return source
-        return Corpus(source, tokenizer=tokenizer, **options)
+        if isinstance(source, Corpus) and not options.get("phrases") and source._suits(tokenizer):
+            return source
+        corpus = Corpus(source, tokenizer=tokenizer, **options)
+        if corpus._is_provisional:  # the caller takes its tokens as they are
+            corpus._warn_if_unsegmented()
+        return corpus
+
+    def _suits(self, tokenizer: TokenizerLike | None) -> bool:
+        """Say if it has nothing left to split or join."""
+        if tokenizer is None:
+            return True
+        if is_default(tokenizer):
+            return not self._is_provisional
+        if self._is_provisional and _first_split(tokenizer) != self.tokenizer:
+            return False
+        return not _missing_phrases(self.tokenizer, tokenizer)
 
     def __len__(self) -> int:
         """Count the sentences."""
@@ -244,21 +321,31 @@ class Corpus(Saved, ChecksKeywords):
         Raises:
             OSError: if the file cannot be written.
         """
+        with write_bytes(path) as file:
+            for block in self._text_blocks():
+                file.write(block)
+
+    def _text_blocks(self) -> Iterator[bytes]:
+        """Yield the tokens as lines of UTF-8, in blocks that end between tokens."""
         words = self.vocabulary
         ends = self.offsets[1:]
         first_line = 0
-        with write_bytes(path) as file:
-            for start in range(0, max(1, len(self.ids)), _WRITE_TOKENS):
-                ids = self.ids[start : start + _WRITE_TOKENS]
-                stop_line = int(np.searchsorted(ends, start + len(ids), "right"))
-                line_ends = ends[first_line:stop_line] - start
-                file.write(strings.join_lines(words.text, words.offsets, ids, line_ends))
-                first_line = stop_line
+        for start in range(0, max(1, len(self.ids)), _WRITE_TOKENS):
+            ids = self.ids[start : start + _WRITE_TOKENS]
+            stop_line = int(np.searchsorted(ends, start + len(ids), "right"))
+            line_ends = ends[first_line:stop_line] - start
+            yield strings.join_lines(words.text, words.offsets, ids, line_ends)
+            first_line = stop_line
+
+    def _texts(self) -> Iterator[str]:
+        return (str(block, "utf-8") for block in self._text_blocks())
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
         self._encoded.store(contents)
         self.tokenizer._store(contents)
+        if self._is_provisional:
+            contents.facts["provisional"] = True
         if self.labels is not None:
             self.labels._encoded.store(contents, "label_")
         return contents
@@ -269,10 +356,17 @@ class Corpus(Saved, ChecksKeywords):
         if "label_ids" in contents.arrays:
             labels = Corpus._of_encoded(Encoded.restore(contents, "label_"), Tokenizer.of(None))
         stored_tokenizer = Tokenizer._restore(contents, tokenizer)
-        return Corpus._of_encoded(Encoded.restore(contents), stored_tokenizer, labels)
+        corpus = Corpus._of_encoded(Encoded.restore(contents), stored_tokenizer, labels)
+        corpus._is_provisional = contents.facts.get("provisional") is True
+        return corpus
 
     def _custom_tokenizer(self) -> GivenTokenizer:
         return self.tokenizer.function
+
+
+def _first_split(choice: TokenizerLike | None) -> Tokenizer:
+    """Return the tokeniser without its phrases. A default starts from white space."""
+    return replace(Tokenizer.of(None if is_default(choice) else choice), phrases=())
 
 
 def _missing_phrases(current: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
+from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
@@ -33,6 +34,7 @@ class Phrases(PhraseSettings, TextModel):
     """
 
     kind = "phrases"
+    _default_tokenizer = default_tokenizer.WORDS_FOR_PROSE
 
     def fit(self, source: Source, y: object = None, *, progress: bool = False) -> "Phrases":
         """Learn the phrases of a text.
@@ -102,7 +104,7 @@ class Phrases(PhraseSettings, TextModel):
 
     def _learn(self, source: Source, progress: bool) -> Corpus:
         settings = PhraseSettings._of(self)
-        corpus = self._corpus(source, self.tokenizer, progress)
+        corpus = self._corpus(source, self._wanted_tokenizer, progress)
         resources = Resources.of(self.workers, self.memory, self.temp_dir)
         lexicon = learn_phrases(settings, corpus._encoded, corpus.tokenizer, resources, progress)
         self._set_phrases(lexicon)
