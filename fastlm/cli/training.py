@@ -94,6 +94,10 @@ def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
 
 
 def report_trained(args: Arguments, model: Any, what: str, **sizes: int) -> None:
-    remark = f" The last epoch's loss was {model.history[-1].loss:.4f}."
+    tokenizer = model.tokenizer_.name
+    remark = (
+        f" The tokeniser was {tokenizer}. The last epoch's loss was {model.history[-1].loss:.4f}."
+    )
     history = list(map(asdict, model.history))
-    report_written(args, what, remark, words=len(model.vocabulary), **sizes, history=history)
+    facts = {"words": len(model.vocabulary), **sizes, "tokenizer": tokenizer, "history": history}
+    report_written(args, what, remark, **facts)

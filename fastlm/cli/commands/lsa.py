@@ -50,4 +50,11 @@ def lsa(args: Arguments) -> None:
         print_table((number, f"{values[number]:.3f}", line) for number, line in enumerate(terms))
     words = len(model.vocabulary)
     shape = f"{words:,} words x {model.vector_size}"
-    report_written(args, shape, words=words, singular_values=values, topics=shown)
+    report_written(
+        args,
+        shape,
+        words=words,
+        tokenizer=model.tokenizer_.name,
+        singular_values=values,
+        topics=shown,
+    )

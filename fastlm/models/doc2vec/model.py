@@ -41,6 +41,7 @@ _GENSIM_SETTINGS: dict[str, Any] = GENSIM_SETTINGS | {
     "epochs": 10,
     "weight_decay": 0.0,
     "combine": None,
+    "tokenizer": default_tokenizer.WHITESPACE,
 }
 
 
@@ -89,7 +90,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**{"tokenizer": default_tokenizer.WHITESPACE} | _GENSIM_SETTINGS | settings)
+        return cls(**_GENSIM_SETTINGS | settings)
 
     def fit(
         self,

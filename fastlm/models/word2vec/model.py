@@ -85,7 +85,8 @@ class Word2Vec(Word2VecSettings, Embedding[Word2VecSettings]):
         Raises:
             SettingError: if a setting is unknown or out of range.
         """
-        return cls(**{"tokenizer": default_tokenizer.WHITESPACE} | cls._classic_settings | settings)
+        settings.setdefault("tokenizer", default_tokenizer.WHITESPACE)
+        return cls(**cls._classic_settings | settings)
 
     def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> Job:
         return word_job(state, cast(Corpus, data))
