@@ -142,7 +142,7 @@ class Shards:
 
     def _choose_tokenizer(self, samples: Iterator[str | None]) -> None:
         """Apply the model's default once, for all shards. Only then are the `samples` read."""
-        if self._reading["tokenizer"] == WORDS_FOR_PROSE and not self._tokenizer.phrases:
+        if self._reading.get("tokenizer") == WORDS_FOR_PROSE and not self._tokenizer.phrases:
             sample, _ = take_sample(
                 f"{text}\n" for text in takewhile(lambda s: s is not None, samples)
             )

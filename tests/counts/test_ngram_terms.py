@@ -38,7 +38,7 @@ def test_terms_and_weights_are_scikit_learns(ours, theirs, at_once, monkeypatch)
     text = pytest.importorskip("sklearn.feature_extraction.text")
     monkeypatch.setattr(ngram_terms, "_TERMS_AT_ONCE", at_once)
     for model, peer in (BagOfWords, text.CountVectorizer), (TfIdf, text.TfidfVectorizer):
-        model, peer = model(**ours), peer(lowercase=False, **theirs)
+        model, peer = model(tokenizer="whitespace", **ours), peer(lowercase=False, **theirs)
         pairs = [(model.fit_transform(TEXTS), peer.fit_transform(TEXTS))]
         pairs.append((model.transform(NEW), peer.transform(NEW)))
         assert sorted(model.vocabulary) == sorted(peer.vocabulary_)
