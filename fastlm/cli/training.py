@@ -16,6 +16,10 @@ from fastlm.training.loop import check_checkpoint
 
 _FREE_ON_RESUME = {"epochs", "workers", "memory", "temp_dir", "combine", "center"}
 _FIXED_ON_UPDATE = {"architecture", "train_words", "objective", "stop_words"}
+_SUBWORD_ADVICE = {  # by the kinds that were found and wanted
+    ("fasttext", "word2vec"): ": add --subwords",
+    ("word2vec", "fasttext"): ": leave out --subwords",
+}
 
 STARTING = [
     Option("--checkpoint FILE", "Save the model to this file after each epoch.", MODEL_OUTPUT),
@@ -80,7 +84,7 @@ def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
     """Load a model to train further. Of the settings given, only the `changeable` may differ."""
     model = fastlm.load(path)
     if model.kind != kind:
-        advice = ": --subwords decides which" if "fasttext" in (kind, model.kind) else ""
+        advice = _SUBWORD_ADVICE.get((model.kind, kind), "")
         raise click.UsageError(f"{path} holds a saved {model.kind}, not a {kind} model{advice}")
     for name in sorted(settings.keys() - changeable):
         is_same = getattr(model, name) == settings[name]

@@ -44,6 +44,8 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         [[0.5, 0.5], [0.0, 1.0]]
     """
 
+    _respells = False  # as in a stored pipeline, whose later steps learnt from exact matches
+
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
     ) -> None:
@@ -124,6 +126,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
                 "`vectors` must be WordVectors, a path, or fastlm's Word2Vec, FastText or GloVe; "
                 f"not {type(vectors).__name__}"
             )
+        self._respells = True
         counted = self._count(vectors, X)
         weights, unseen_weight = sentences.idf_weights(counted, vectors.vocabulary, self.weighting)
         self.vectors_ = vectors
@@ -161,9 +164,8 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
 
     def _count(self, vectors: WordVectors, texts: Source) -> sentences.WordCounts:
         tokenizer = vectors.tokenizer._overridden_by(self.tokenizer)
-        return sentences.count_words(
-            sentences.as_corpus(texts, tokenizer), vectors.table, tokenizer
-        )
+        corpus = sentences.as_corpus(texts, tokenizer)
+        return sentences.count_words(corpus, vectors.table, tokenizer if self._respells else None)
 
     def _means(self, counted: sentences.WordCounts) -> Float32s:
         words, matrix, counts = counted

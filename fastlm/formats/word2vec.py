@@ -48,7 +48,7 @@ _WORD_HEADING = re.compile(r"|(word|token|term|key|name|label)s?|id|index|vocab\
 # Control characters, undecodable bytes, or a first row that ends as a float32 of 0.008 to 8 does.
 _NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\ufffd]|\A.*[<=>?@]$", re.MULTILINE)
 # A computed value has many digits, a sign or an exponent, unlike a code such as 401.9.
-_COMPUTED_VALUE = re.compile(r"\.\d{4}|-\d*\.|\d[eE][-+]")
+
 # Programs write long values, and end the last line. People who type a file may do neither.
 _UNFINISHED_ROW = re.compile(r"\.\d{4}([^\n]*\S)?\Z")
 
@@ -188,14 +188,11 @@ def _check_word_count(
 def _refuse_bare_matrix(words: list[str], size: int, name: str) -> None:
     """Its first column would pass for the words. Ids, and codes such as 401.9, may be words."""
     if len(words) > 1 and all(map(_NUMBER.fullmatch, words)) and "." in "".join(words):
-        message = (
+        raise InputError(
             f"{name} looks like a matrix without words: every row starts with a number, such as "
             f"{words[0][:40]}. Use WordVectors(words, numpy.loadtxt(path)) or, if those "
             f"are the words, say so by giving the `vector_size`, {size}"
         )
-        if any(map(_COMPUTED_VALUE.search, words)):
-            raise InputError(message)
-        warn(message)
 
 
 # The binary format
@@ -333,13 +330,12 @@ def _numbers_columns(lines: list[str], size: int, name: str, options: ReadOption
     has_heading = _WORD_HEADING.fullmatch(" ".join(fields[:-size]))
     if options.header or (has_heading and (stands_out or size > 2)):
         return True
-    is_header = stands_out and size > 2
-    if is_header or size > 4:
-        taken, switch = ("a header", "off") if is_header else ("a word", "on")
-        warn(
-            f"{name}: {lines[0][:30]!r} is taken for {taken}. If it is not, turn `header` {switch}"
+    if (stands_out and size > 2) or size > 4:
+        raise InputError(
+            f"{name}: the first row, {lines[0][:30]!r}, may be a word or may number the columns: "
+            "turn `header` on to skip it, or off to read it"
         )
-    return is_header
+    return False
 
 
 def _record_ending(blocks: Iterator[str], ending: list[str]) -> Iterator[str]:

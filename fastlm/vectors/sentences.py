@@ -6,6 +6,7 @@ formula is another, and no common component is removed.
 
 import unicodedata
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,32 +51,37 @@ def as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
     return source
 
 
-def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer) -> WordCounts:
-    """Count the words that have a vector. An unknown token counts as the words that it holds."""
+def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer | None) -> WordCounts:
+    """Count the words that have a vector. Given their `tokenizer`, unknown tokens are respelt."""
     types = corpus.vocabulary
-    replacements = _replacements(types, table, tokenizer)
+    rows = types.ids_in(table.vocabulary)
+    unknown = types.take(np.flatnonzero(rows < 0))
+    replacements = [] if tokenizer is None else _replacements(unknown, table, tokenizer)
     for tokens, replaced in replacements:
         types = types.take(np.flatnonzero(types.ids_in(tokens) < 0)).plus(replaced.vocabulary)
     words, matrix = table.vectors_for_types(types)
-    counts = count_matrix(corpus, words, np.float32)
+    counts = count_matrix(
+        corpus, words, np.float32, ids=rows if words is table.vocabulary else None
+    )
     for tokens, replaced in replacements:
-        counts += count_matrix(corpus, tokens, np.float32) @ count_matrix(
-            replaced, words, np.float32
-        )
+        # `ids_in` would hash all the words again, which takes longer than a short text does.
+        ids = np.array([words.index.get(word, -1) for word in replaced.vocabulary], np.int32)
+        words_of_tokens = count_matrix(replaced, words, np.float32, ids=ids)
+        counts += count_matrix(corpus, tokens, np.float32) @ words_of_tokens
     return WordCounts(words, matrix, counts)
 
 
 def _replacements(
-    types: Vocabulary, table: VectorTable, tokenizer: Tokenizer
+    unknown: Vocabulary, table: VectorTable, tokenizer: Tokenizer
 ) -> list[tuple[Vocabulary, Corpus]]:
-    """Return groups of unknown tokens, each with a corpus that has a line of words for each token.
+    """Return groups of `unknown` tokens, each with a corpus that has a line for each token.
 
     A token is replaced by another spelling or else, among lower-case words, split by `words`.
     """
-    if types.integer or tokenizer.name not in ("whitespace", "words"):
+    if unknown.integer or tokenizer.name not in ("whitespace", "words"):
         return []
-    unknown = types.take(np.flatnonzero(types.ids_in(table.vocabulary) < 0))
-    spellings = {token: table.respeller.find(token) for token in unknown if not _is_clean(token)}
+    unclean = filterfalse(_is_clean, unknown.words)
+    spellings = {token: table.respeller.find(token) for token in unclean}
     whole = {token: [spelling] for token, spelling in spellings.items() if spelling is not None}
     split = {
         token: token

@@ -275,3 +275,9 @@ def test_saving_keeps_what_a_script_has_added(built, kind, tmp_path):
     assert (loaded.comment, loaded.max_vocab_size) == ("first try", 99)
     assert (loaded.mine, loaded.wv.mine) == ({"year": 2020}, [1])
     assert getattr(loaded, "dv", loaded.wv).get_vecattr(0, "pos") == "noun"
+
+
+def test_a_tag_that_is_also_a_word_is_not_dropped_on_export(tmp_path):
+    documents = [fastlm.compat.TaggedDocument(["ox", "elk"], ["ox"])] * 9
+    with pytest.raises(ValueError, match="prefix"):
+        Doc2Vec(documents).save_word2vec_format(tmp_path / "v", doctag_vec=True, prefix="")

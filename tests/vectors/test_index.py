@@ -162,3 +162,9 @@ def test_a_damaged_file_gives_an_answer_or_an_error(small_lists_count, damaged):
         except fastlm.FastlmError:
             refused += 1
     assert refused > 30
+
+
+def test_loading_plain_vectors_as_an_index_says_how_to_build_one(tmp_path):
+    fastlm.WordVectors(["ox"], [[1]]).save(tmp_path / "v.fastlm")
+    with pytest.raises(fastlm.InputError, match="build_index"):
+        fastlm.VectorIndex.load(tmp_path / "v.fastlm")

@@ -31,12 +31,12 @@ def test_other_ways_to_number_columns(load, top):
     assert load(top + ROWS) == load(top + ROWS, vector_size=3, header=True) == ["ox", "elk"]
 
 
-def test_a_doubt_is_reported_and_can_be_settled(load):
-    with pytest.warns(fastlm.FastlmWarning, match="taken for a header"):
-        assert load("wort 0 1 2\n" + ROWS) == ["ox", "elk"]
-    assert load("word 0 1 2\n" + ROWS, header=False) == ["word", "ox", "elk"]
-    with pytest.warns(fastlm.FastlmWarning, match="taken for a word"):
-        assert load("wort 0 1 2 3 4\nox 5 0 0 1 7\n") == ["wort", "ox"]
+@pytest.mark.parametrize("text", ["wort 0 1 2\nox 0.5 1.5 2\n", "wort 0 1 2 3 4\nox 5 0 0 1 7\n"])
+def test_a_doubt_is_refused_and_can_be_settled(load, text):
+    with pytest.raises(fastlm.InputError, match=r"wort 0 1 2.*`header`"):
+        load(text)
+    assert load(text, header=True) == ["ox"]
+    assert load(text, header=False) == ["wort", "ox"]
 
 
 @pytest.mark.parametrize(

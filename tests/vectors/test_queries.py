@@ -82,7 +82,7 @@ def test_integers_are_keys_and_never_rows():
 @pytest.mark.parametrize("word", ["kingg", "King"])
 def test_an_unknown_word_gets_a_suggestion(word):
     with pytest.raises(KeyError, match="Did you mean 'king'"):
-        WordVectors(["king", "ox"], np.eye(2)).most_similar(word)
+        WordVectors(["king", "Ox"], np.eye(2)).most_similar(word)
 
 
 @pytest.mark.parametrize(

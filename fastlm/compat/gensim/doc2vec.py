@@ -9,7 +9,7 @@ import numpy as np
 
 import fastlm
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import UnknownWordError, WrongTypeError
+from fastlm._base.errors import SettingError, UnknownWordError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import refuse
@@ -303,12 +303,16 @@ class Doc2Vec(Word2Vec):
             fvocab, binary, **others: as for `KeyedVectors.save_word2vec_format`.
 
         Raises:
+            InputError: if a word or a tag holds white space.
+            SettingError: if a tag with its `prefix` is also a word.
             OSError: if a file cannot be written.
         """
         both = KeyedVectors(self.vector_size)
         for is_wanted, start, keyed in ((word_vec, "", self.wv), (doctag_vec, prefix, self.dv)):
             if is_wanted:
                 keys = [f"{start}{key}" for key in keyed.index_to_key]
+                if shared := next(filter(both.key_to_index.__contains__, keys), None):
+                    raise SettingError(f"{shared!r} is both a word and a tag: change the `prefix`")
                 both.add_vectors(keys, keyed.vectors, {"count": keyed.expandos["count"]})
         both.save_word2vec_format(fname, fvocab, binary, **others)
 
