@@ -35,6 +35,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         vectors_: the `WordVectors` in use.
         weights_: the weight of each of their words.
         unseen_weight_: the weight of any other word that subwords give a vector.
+        respells_: whether unknown tokens are looked up in other spellings. `fit` turns it on.
 
     Example:
         >>> import fastlm
@@ -44,7 +45,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         [[0.5, 0.5], [0.0, 1.0]]
     """
 
-    _respells = False  # as in a stored pipeline, whose later steps learnt from exact matches
+    respells_ = False  # as in a stored pipeline, whose later steps learnt from exact matches
 
     def __init__(
         self, vectors: Any, *, weighting: str = "mean", tokenizer: TokenizerLike | None = None
@@ -126,7 +127,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
                 "`vectors` must be WordVectors, a path, or fastlm's Word2Vec, FastText or GloVe; "
                 f"not {type(vectors).__name__}"
             )
-        self._respells = True
+        self.respells_ = True
         counted = self._count(vectors, X)
         weights, unseen_weight = sentences.idf_weights(counted, vectors.vocabulary, self.weighting)
         self.vectors_ = vectors
@@ -165,7 +166,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
     def _count(self, vectors: WordVectors, texts: Source) -> sentences.WordCounts:
         tokenizer = vectors.tokenizer._overridden_by(self.tokenizer)
         corpus = sentences.as_corpus(texts, tokenizer)
-        return sentences.count_words(corpus, vectors.table, tokenizer if self._respells else None)
+        return sentences.count_words(corpus, vectors.table, tokenizer if self.respells_ else None)
 
     def _means(self, counted: sentences.WordCounts) -> Float32s:
         words, matrix, counts = counted

@@ -69,7 +69,7 @@ def write_arpa(
     choose_format(path, ARPA)
     check_words(words)
     with write_bytes(path) as file:
-        if tokenizer.name not in ("whitespace", "custom"):
+        if tokenizer.name != "whitespace":
             file.write(f"{_TOKENIZER_COMMENT}{tokenizer.name}\n".encode())
         if tokenizer.edition > 1:
             file.write(f"{_EDITION_COMMENT}{tokenizer.edition}\n".encode())
@@ -214,7 +214,7 @@ class ArpaReader:
                 raise self._error(f"this is IRSTLM's {line[:5]}: convert it with compile-lm --text")
             if line.startswith(_TOKENIZER_COMMENT):
                 tokenizer = line.removeprefix(_TOKENIZER_COMMENT)
-                if tokenizer not in TOKENIZERS:
+                if tokenizer not in (*TOKENIZERS, "custom"):
                     raise self._error(f"no tokeniser is called {tokenizer[:80]!r}")
             if line.startswith(_EDITION_COMMENT):
                 edition = line.removeprefix(_EDITION_COMMENT)

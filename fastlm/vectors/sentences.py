@@ -6,6 +6,7 @@ formula is another, and no common component is removed.
 
 import unicodedata
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer | None)
     for tokens, replaced in replacements:
         # `ids_in` would hash all the words again, which takes longer than a short text does.
         ids = np.array([words.index.get(word, -1) for word in replaced.vocabulary], np.int32)
-        words_of_tokens = count_matrix(replaced, words, np.float32, ids=ids)
+        words_of_tokens = count_matrix(replaced, words, np.float32, workers=1, ids=ids)
         counts += count_matrix(corpus, tokens, np.float32) @ words_of_tokens
     return WordCounts(words, matrix, counts)
 
@@ -91,8 +92,9 @@ def _replacements(
     }
     splitter = replace(tokenizer, phrases=()) if tokenizer.name == "words" else "words"
     groups: list[dict[str, Any]] = [whole, split]
+    read = partial(Corpus, tokenizer=splitter, workers=1)  # threads would cost more than they save
     return [
-        (Vocabulary.of(list(group)), Corpus(as_texts(list(group.values())), tokenizer=splitter))
+        (Vocabulary.of(list(group)), read(as_texts(list(group.values()))))
         for group in groups
         if group
     ]

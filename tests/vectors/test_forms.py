@@ -109,8 +109,8 @@ def test_a_matrix_without_words(load):
         load(matrix)
     assert list(load(matrix, vector_size=2)) == ["0.12345", "-0.5"]
     assert list(load("7 1.5 2.5\n9 3.5 4.5\n")) == ["7", "9"]
-    with pytest.warns(FastlmWarning, match="matrix without words"):
-        assert list(load("401.9 1.5 2.5\n250 3.5 4.5\n")) == ["401.9", "250"]
+    with pytest.raises(InputError, match=r"401\.9.*`vector_size`, 2"):
+        load("401.9 1.5 2.5\n250 3.5 4.5\n")
 
 
 @pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
