@@ -9,7 +9,6 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
 
 FASTTEXT_SUFFIXES = (".bin", ".ftz")
-_RANK = "fastlm:Classifier.rank"
 
 LABELLING = [
     Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
@@ -17,8 +16,18 @@ LABELLING = [
     Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
 ]
 RANKING = [
-    Option("--topn --top", "The maximum number of labels for a text; -1 for all.", int, _RANK),
-    Option("--threshold", "The minimum probability of a predicted label.", float, _RANK),
+    Option(
+        "--topn --top",
+        "The maximum number of labels for a text; -1 for all.",
+        int,
+        "1, or all for a multi-label model",
+    ),
+    Option(
+        "--threshold",
+        "The minimum probability of a predicted label.",
+        float,
+        "0, or without --topn a multi-label model's own",
+    ),
 ]
 
 

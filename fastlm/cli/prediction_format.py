@@ -1,7 +1,7 @@
 """Predictions as lines of output. Pieces are looked up and joined, with no Python for each line."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import SettingError
 from fastlm._base.escaping import printable
-from fastlm._base.warning import warn
 from fastlm.cli.line_batches import Batch
 from fastlm.io.tables.table import list_names
 from fastlm.text.labels.fasttext_lines import PREFIX
@@ -19,7 +18,7 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 Pieces = NDArray[np.object_]
 """Strings, with a row for each line. In a table of them the last is empty, for the index -1."""
 
-_KEYS = frozenset({"labels", "probabilities"})
+_KEY_PREFIX = "predicted_"  # of the keys that we add, where a record has keys of those names
 
 
 def _table(strings: Sequence[str]) -> Pieces:
@@ -39,7 +38,6 @@ class Formatter:
     ) -> None:
         self._with_probabilities = with_probabilities
         self._as_json = as_json
-        self._has_warned = False
         self._names = _table(list(map(_as_json if as_json else printable, classes)))
         self._kept = _label_mask(classes, keep) if keep else None
 
@@ -58,28 +56,36 @@ class Formatter:
     def _objects(self, batch: Batch, ids: Int32s, probabilities: Float32s) -> Pieces:
         labels = _listed(ids, ", ", [self._names[ids]])
         numbers = _listed(ids, ", ", _decimals(ids, probabilities))
-        parts = self._object_starts(batch), '"labels": [', labels, '], "probabilities": [', numbers
-        return _side_by_side(*parts, "]}\n")
+        prefixes: Any = ""
+        if batch.records is not None:
+            prefixes = _column(map(_key_prefix, batch.records))
+        first = '"' + prefixes + 'labels": [', labels
+        second = '], "' + prefixes + 'probabilities": [', numbers
+        return _side_by_side(self._object_starts(batch), *first, *second, "]}\n")
 
     def _object_starts(self, batch: Batch) -> Pieces | str:
         """A record is passed on as it was written. So is a kept text, whose line number is lost."""
         if batch.records is not None:
-            starts = list(map(self._record_start, batch.lines, batch.records))
-        elif self._kept is not None:
-            texts = (line.removesuffix("\r") for line in batch.lines)
-            starts = [f'{{"text": {_as_json(text)}, ' for text in texts]
-        else:
+            return _column(map(_record_start, batch.lines, batch.records))
+        if self._kept is None:
             return "{"
-        return np.array(starts, object)[:, None]
+        texts = (line.removesuffix("\r") for line in batch.lines)
+        return _column(f'{{"text": {_as_json(text)}, ' for text in texts)
 
-    def _record_start(self, line: str, record: dict[str, Any]) -> str:
-        if not _KEYS.isdisjoint(record):
-            if not self._has_warned:
-                self._has_warned = True
-                warn(f"the predictions replace the records' {list_names(_KEYS & record.keys())}")
-            record = {key: value for key, value in record.items() if key not in _KEYS}
-            line = json.dumps(record)
-        return line.strip()[:-1] + ", " if record else "{"
+
+def _record_start(line: str, record: dict[str, Any]) -> str:
+    return line.strip()[:-1] + ", " if record else "{"
+
+
+def _key_prefix(record: dict[str, Any]) -> str:
+    prefix = ""
+    while prefix + "labels" in record or prefix + "probabilities" in record:
+        prefix += _KEY_PREFIX
+    return prefix
+
+
+def _column(strings: Iterable[str]) -> Pieces:
+    return np.array(list(strings), object)[:, None]
 
 
 def _label_mask(classes: list[Any], names: Sequence[str]) -> NDArray[np.bool_]:

@@ -70,7 +70,7 @@ cdef class FeatureExtractor:
             self.buckets_inverse = UINT64_MAX // self.buckets + 1
         cdef Word end = Word(<const uint8_t*>b"</s>", 4)
         self.bias_row = self.find_row(end, hash_word(end))
-        self.splitter = WordSplitter(table.spec.fold, table.spec.as_fasttext)
+        self.splitter = WordSplitter(table.fold_rules, table.spec.as_fasttext)
 
     def extract(
         self, TextBatch texts not None, const int64_t[::1] indices, bint merge_duplicates,

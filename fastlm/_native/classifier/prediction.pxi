@@ -78,24 +78,46 @@ cdef class PredictionWorker:
 
     def rank(
         self, TextBatch texts not None, int64_t first, int32_t[:, ::1] classes,
-        float[:, ::1] probabilities, float threshold,
+        float[:, ::1] probabilities, float threshold, bint labels_blank,
     ):
         """Fill a row with the top classes of each text from `first` on, padded with -1."""
         cdef Py_ssize_t i, j
         with nogil:
             for i in range(classes.shape[0]):
-                self.find_top(texts, first + i, classes.shape[1], threshold)
+                self.find_top(texts, first + i, classes.shape[1], threshold, labels_blank)
                 for j in range(classes.shape[1]):
                     classes[i, j], probabilities[i, j] = -1, 0
                 for j in range(self.top.size):
                     classes[i, j] = self.class_indices[self.best[j].label]
                     probabilities[i, j] = self.best[j].probability
 
-    def rank_one(self, TextBatch texts not None, int k, float threshold, list names):
+    def rank_above(self, TextBatch texts not None, int64_t first, int64_t end, float threshold):
+        """Find the classes that reach the threshold, or else the best, for the texts in a range.
+
+        Return how many each text has, and all their classes and probabilities in a row.
+        """
+        cdef int32_t[::1] counts = np.empty(end - first, np.int32)
+        cdef vector[ScoredLabel] found
+        cdef Py_ssize_t i, j
+        with nogil:
+            for i in range(counts.shape[0]):
+                self.find_top(texts, first + i, self.label_count, threshold, False, True)
+                counts[i] = self.top.size
+                for j in range(self.top.size):
+                    found.push_back(self.best[j])
+        cdef int32_t[::1] classes = np.empty(found.size(), np.int32)
+        cdef float[::1] probabilities = np.empty(found.size(), np.float32)
+        for i in range(classes.shape[0]):
+            classes[i], probabilities[i] = self.class_indices[found[i].label], found[i].probability
+        return np.asarray(counts), np.asarray(classes), np.asarray(probabilities)
+
+    def rank_one(
+        self, TextBatch texts not None, int k, float threshold, bint keeps_best, list names
+    ):
         """Return the first text's top labels and probabilities. Lists cost less than arrays."""
         cdef int j
         with nogil:
-            self.find_top(texts, 0, k, threshold)
+            self.find_top(texts, 0, k, threshold, False, keeps_best)
         return (
             [names[self.class_indices[self.best[j].label]] for j in range(self.top.size)],
             [self.best[j].probability for j in range(self.top.size)],
@@ -235,19 +257,35 @@ cdef class PredictionWorker:
             values[j] = table_sigmoid(values[j]) if self.extractor.is_mean else sigmoid(values[j])
         return 0
 
-    cdef int find_top(self, TextBatch texts, int64_t index, int k, float threshold) except -1 nogil:
-        """Leave a text's k likeliest labels in `best`, in order."""
-        cdef int j
+    cdef int find_top(
+        self, TextBatch texts, int64_t index, int k, float threshold, bint labels_blank,
+        bint keeps_best=False,
+    ) except -1 nogil:
+        """Leave a text's k likeliest labels in `best`, in order.
+
+        A blank text has none unless `labels_blank`. With `keeps_best`, any other has one at least.
+        """
         self.compute_hidden(texts, index)
-        if self.loss_kind == HIERARCHICAL_LOSS:
-            self.search_tree(k, threshold)
-        else:
-            self.compute_probabilities()
+        cdef size_t word_count = self.extractor.splitter.words.size() - 1  # without the </s>
+        if not labels_blank and self.extractor.splitter.is_blank(word_count):
             self.top.reset(self.best.data(), k)
-            for j in range(self.label_count):
-                if self.probabilities[j] >= threshold and self.top.admits(self.probabilities[j]):
-                    self.top.add(ScoredLabel(min(self.probabilities[j], <float>1), j))
+            return 0
+        if self.loss_kind != HIERARCHICAL_LOSS:
+            self.compute_probabilities()
+        self.select_labels(k, threshold)
+        if keeps_best and not self.top.size:
+            self.select_labels(1, 0)
         self.top.sort()
+        return 0
+
+    cdef int select_labels(self, int k, float threshold) except -1 nogil:
+        cdef int j
+        if self.loss_kind == HIERARCHICAL_LOSS:
+            return self.search_tree(k, threshold)
+        self.top.reset(self.best.data(), k)
+        for j in range(self.label_count):
+            if self.probabilities[j] >= threshold and self.top.admits(self.probabilities[j]):
+                self.top.add(ScoredLabel(min(self.probabilities[j], <float>1), j))
         return 0
 
     cdef int search_tree(self, int k, float threshold) except -1 nogil:

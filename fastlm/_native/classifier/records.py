@@ -1,6 +1,6 @@
 """The inputs of the classifier's kernels. There, labels are numbered by falling frequency."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,26 @@ class FeatureSpec(NamedTuple):
     max_n: int
     word_ngrams: int
     buckets: int
-    fold: bool = False  # case folding; also make each punctuation mark a word
+    fold: bool = False  # fold spellings, and make each punctuation mark a word
     as_fasttext: bool = False  # split it at ASCII white space alone, and end it at a </s>
+    fold_edition: int = 0  # of the `words` tokeniser whose rules it folds by; 0 for case alone
+
+
+class FoldRules(Protocol):
+    """How text is folded. An entry is a folded code point plus a `Folded`."""
+
+    characters: NDArray[np.uint32]  # the entry of each code point, or 0 until it is learnt
+
+    def learn_character(self, code: int) -> None: ...
+
+    def fold_cluster(self, cluster: str) -> list[int]: ...
 
 
 class FeatureTable(NamedTuple):
     """Maps features to input rows: first come the rows of the words, and then those of buckets."""
 
     spec: FeatureSpec
+    fold_rules: FoldRules | None
     text: NDArray[np.uint8]  # the words, and then the stop words
     offsets: NDArray[np.int64]
     slots: NDArray[np.uint32]  # their hash table, from `build_word_table`

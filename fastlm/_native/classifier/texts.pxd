@@ -1,5 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libcpp.string cimport string
+from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from fastlm._native.text.hashes cimport hash_start, hash_step
@@ -43,8 +45,14 @@ cdef class WordSplitter:
         vector[Word] words
         vector[uint8_t] folded
         bint folds, as_fasttext
+        object rules  # of folding
+        const uint32_t[::1] characters  # the rules' entry for each code point, or 0 until it is met
+        unordered_map[string, vector[uint32_t]] clusters  # the entries of those that were met
 
     cdef int split(self, TextBatch texts, int64_t index) except -1 nogil
+    cdef bint is_blank(self, size_t count) noexcept nogil
     cdef inline int add(self, Word word) except -1 nogil
     cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil
     cdef int fold(self) except -1 nogil
+    cdef inline uint32_t read(self, const uint8_t* p, const uint8_t* end, int* width) except 0 nogil
+    cdef vector[uint32_t]* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil

@@ -1,7 +1,18 @@
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fastlm._native.classifier.records import FoldRules
+
+class Folded(IntEnum):
+    LETTER = 0x1000000
+    PUNCTUATION = 0x2000000
+    APOSTROPHE = 0x4000000
+    SPACE = 0x8000000
+    CLUSTER = 0x10000000
+    CONTINUES_CLUSTER = 0x20000000
 
 class TextBatch:
     count: int
@@ -17,7 +28,7 @@ class TextBatch:
     ) -> TextBatch: ...
 
 def fold_words(
-    text: NDArray[np.uint8], offsets: NDArray[np.int64]
+    text: NDArray[np.uint8], offsets: NDArray[np.int64], rules: FoldRules
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]: ...
 def hash_bytes(data: bytes) -> int: ...
 def build_word_table(text: NDArray[np.uint8], offsets: NDArray[np.int64]) -> NDArray[np.uint32]: ...

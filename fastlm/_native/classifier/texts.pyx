@@ -1,7 +1,8 @@
-"""Splits the classifier's texts into words, and folds case. As in fastText, any bytes will do."""
+"""Splits the classifier's texts into words, and folds them. As in fastText, any bytes will do."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsEncodedString
+from cython.operator cimport dereference
 from libc.string cimport memcmp
 
 from fastlm._native.simd cimport prefetch
@@ -9,9 +10,23 @@ from fastlm._native.simd cimport prefetch
 import numpy as np
 
 
-cdef extern from "Python.h" nogil:  # these only read tables
+cdef extern from "Python.h" nogil:  # it only reads a table
     bint is_space "Py_UNICODE_ISSPACE"(uint32_t code)
-    uint32_t lower "Py_UNICODE_TOLOWER"(uint32_t code)
+
+
+cpdef enum Folded:  # An entry of the rules of folding is a folded code point and one of these.
+    LETTER = 1 << 24
+    PUNCTUATION = 1 << 25  # a word of its own
+    APOSTROPHE = 1 << 26  # a letter between letters, and otherwise punctuation
+    SPACE = 1 << 27
+    CLUSTER = 1 << 28  # folds to no character or to several, so it is a cluster even alone
+    CONTINUES_CLUSTER = 1 << 29  # added to any other: it is folded with the character before it
+
+
+cdef enum:
+    CODE_MASK = (1 << 24) - 1
+    MAX_UTF8_BYTES = 4
+    MAX_CACHED_CLUSTERS = 1 << 16
 
 
 cdef class TextBatch:
@@ -83,23 +98,14 @@ cdef inline uint8_t* encode_utf8(uint32_t code, uint8_t* out) noexcept nogil:
     return out + size
 
 
-cdef inline bint is_punctuation(uint32_t code) noexcept nogil:
-    """Punctuation, symbols and emoji. Ranges, unlike categories, are the same in every Python."""
-    if code < 0x80:
-        return not (ord("a") <= code <= ord("z") or ord("0") <= code <= ord("9") or code == 0x5F)
-    return (
-        0xA1 <= code <= 0xBF or 0x2010 <= code <= 0x2BFF or 0x3001 <= code <= 0x3003
-        or 0x3008 <= code <= 0x301F or 0xFF01 <= code <= 0xFF0F or 0xFF1A <= code <= 0xFF20
-        or 0x1F000 <= code <= 0x1FAFF
-    )
-
-
 @cython.final
 cdef class WordSplitter:
     """One thread's buffer for the words of a text."""
 
-    def __init__(self, bint folds, bint as_fasttext):
-        self.folds, self.as_fasttext = folds, as_fasttext
+    def __init__(self, rules, bint as_fasttext):
+        self.rules, self.folds, self.as_fasttext = rules, rules is not None, as_fasttext
+        if self.folds:
+            self.characters = rules.characters
 
     cdef int split(self, TextBatch texts, int64_t index) except -1 nogil:
         cdef int64_t i
@@ -115,6 +121,22 @@ cdef class WordSplitter:
                 span = texts.text_offsets + texts.ids[i]
                 self.add(Word(texts.text + span[0], span[1] - span[0]))
         return self.fold() if self.folds else 0
+
+    cdef bint is_blank(self, size_t count) noexcept nogil:
+        """Whether the first `count` words are only white space, as given tokens may be."""
+        cdef const uint8_t* p
+        cdef const uint8_t* end
+        cdef size_t i
+        cdef int width
+        for i in range(count):
+            p = self.words[i].start
+            end = p + self.words[i].size
+            while p < end:
+                width = 1
+                if not is_space(p[0] if p[0] < 0x80 else decode_utf8(p, end, &width)):
+                    return False
+                p += width
+        return True
 
     cdef inline int add(self, Word word) except -1 nogil:
         """A label is not a feature, so a labelled line may be predicted as it is."""
@@ -148,43 +170,106 @@ cdef class WordSplitter:
         return 0
 
     cdef int fold(self) except -1 nogil:
-        """Lower-case the words, and make each punctuation mark a word."""
-        cdef size_t i, size = 0, count = self.words.size()
+        """Fold each cluster, a character with its marks, and make each punctuation mark a word."""
+        cdef size_t i, j, entry_count, capacity = 0, count = self.words.size()
+        cdef size_t start = 0, size = 0  # of the word being written, and of all that is written
+        cdef const uint8_t* first
         cdef const uint8_t* p
         cdef const uint8_t* end
-        cdef uint32_t code
+        cdef const uint32_t* entries
+        cdef vector[uint32_t]* cluster
+        cdef uint32_t entry, alone, following
         cdef int width
-        cdef bint is_mark
+        cdef bint is_cluster, is_letter
         for i in range(count):
-            size += 3 * self.words[i].size  # at worst, each byte becomes a U+FFFD
-        if self.folded.size() < size:
-            self.folded.resize(size)
+            capacity += MAX_UTF8_BYTES * self.words[i].size
+        if self.folded.size() < capacity:
+            self.folded.resize(capacity)
         cdef uint8_t* out = self.folded.data()
-        cdef uint8_t* start = out
         for i in range(count):
             p = self.words[i].start
             end = p + self.words[i].size
+            following = self.read(p, end, &width)
             while p < end:
-                if p[0] < 0x80:
-                    code, width = p[0] + 32 * (ord("A") <= p[0] <= ord("Z")), 1
-                else:
-                    code = lower(decode_utf8(p, end, &width))
+                first, alone = p, following
+                is_cluster = (alone & CLUSTER) != 0
                 p += width
-                is_mark = is_punctuation(code)
-                if is_mark and out > start:
-                    self.words.push_back(Word(start, out - start))
-                    start = out
-                out = encode_utf8(code, out)
-                if is_mark or p == end:
-                    self.words.push_back(Word(start, out - start))
-                    start = out
+                following = self.read(p, end, &width)
+                if not is_cluster and alone & LETTER and not following & CONTINUES_CLUSTER:
+                    size = encode_utf8(alone & CODE_MASK, out + size) - out  # by far the commonest
+                    continue
+                while following & CONTINUES_CLUSTER:
+                    is_cluster = True
+                    p += width
+                    following = self.read(p, end, &width)
+                entries, entry_count = &alone, 1
+                if is_cluster:
+                    cluster = self.fold_cluster(first, p - first)
+                    entries, entry_count = cluster.data(), cluster.size()
+                    capacity += MAX_UTF8_BYTES * entry_count
+                    if self.folded.size() < capacity:
+                        self.folded.resize(2 * capacity)
+                        out = self.folded.data()
+                for j in range(entry_count):
+                    entry = entries[j]
+                    is_letter = entry & LETTER or (
+                        entry & APOSTROPHE and size > start and following & (LETTER | CLUSTER)
+                    )
+                    if not is_letter:
+                        start = end_word(&self.words, start, size)
+                    if not entry & SPACE:
+                        size = encode_utf8(entry & CODE_MASK, out + size) - out
+                    if not is_letter:
+                        start = end_word(&self.words, start, size)
+            start = end_word(&self.words, start, size)
         self.words.erase(self.words.begin(), self.words.begin() + count)
+        for i in range(self.words.size()):  # only now, since the buffer may have moved
+            self.words[i].start = out
+            out += self.words[i].size
         return 0
 
+    cdef inline uint32_t read(
+        self, const uint8_t* p, const uint8_t* end, int* width
+    ) except 0 nogil:
+        """Return the entry of the character at `p`. A word's end counts as a space."""
+        if p >= end:
+            return SPACE
+        width[0] = 1
+        cdef uint32_t code = p[0] if p[0] < 0x80 else decode_utf8(p, end, width)
+        if not self.characters[code]:
+            learn_character(<void*>self.rules, code)
+        return self.characters[code]
 
-def fold_words(const uint8_t[::1] text, const int64_t[::1] offsets):
+    cdef vector[uint32_t]* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil:
+        """Return the entries of a folded cluster. The rules are asked only about a new one."""
+        cdef string key = string(<const char*>start, size)
+        cdef unordered_map[string, vector[uint32_t]].iterator found = self.clusters.find(key)
+        if found != self.clusters.end():
+            return &dereference(found).second
+        if self.clusters.size() >= MAX_CACHED_CLUSTERS:
+            self.clusters.clear()
+        cdef vector[uint32_t] entries
+        with gil:
+            entries = self.rules.fold_cluster(key.decode("utf-8", "replace"))
+        self.clusters[key] = entries
+        return &self.clusters[key]
+
+
+cdef int learn_character(void* rules, uint32_t code) except -1 with gil:
+    (<object>rules).learn_character(code)
+    return 0
+
+
+cdef inline Py_ssize_t end_word(vector[Word]* words, size_t start, size_t end) except -1 nogil:
+    """Append a word of that size unless it is empty. Return where the next starts."""
+    if end > start:
+        words.push_back(Word(NULL, end - start))
+    return end
+
+
+def fold_words(const uint8_t[::1] text, const int64_t[::1] offsets, rules):
     """Fold packed words. Return the pieces, also packed, and the word that each comes from."""
-    cdef WordSplitter splitter = WordSplitter(True, False)
+    cdef WordSplitter splitter = WordSplitter(rules, False)
     cdef vector[uint8_t] pieces
     cdef vector[int64_t] ends, sources
     cdef Py_ssize_t i

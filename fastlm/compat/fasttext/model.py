@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 import fastlm
-from fastlm._base.arrays import Float32s, Int64s
+from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
@@ -24,8 +24,11 @@ from fastlm.formats.fasttext import (
     write_fasttext,
 )
 from fastlm.io.files import PathLike
+from fastlm.models.classifier.scores import ClassifierScores, score_predictions
 from fastlm.models.fasttext.conversion import file_of
 from fastlm.text.labels.fasttext_lines import PREFIX
+from fastlm.text.labels.label_ids import Labels
+from fastlm.text.labels.labelled_texts import read_labelled
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import ngram_rows, table_of
@@ -426,14 +429,18 @@ class SupervisedModel(UnsupervisedModel):
             InputError: if a text contains a line end.
         """
         texts = list(map(_one_line, text if isinstance(text, list) else [text]))
-        indices, probabilities = self.native.rank(texts, k, max(threshold, 0.0))
+        indices, probabilities = self._rank(texts, k, threshold)
         labels = [[self._names[index] for index in row if index >= 0] for row in indices.tolist()]
         if isinstance(text, list):
             return labels, [row[: len(top)] for row, top in zip(probabilities, labels, strict=True)]
         return tuple(labels[0]), probabilities[0, : len(labels[0])].astype(np.float64)
 
+    def _rank(self, texts: Any, k: int, threshold: float) -> tuple[Int32s, Float32s]:
+        rank = self.native._predictor().rank
+        return rank(texts, k, max(threshold, 0.0), self.native.workers, labels_blank=True)
+
     def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """Evaluate the model.
+        """Evaluate the model. As in fastText, labels that it does not know are left out.
 
         Args:
             path: a file of labelled lines.
@@ -475,9 +482,12 @@ class SupervisedModel(UnsupervisedModel):
             for name, scores in self._evaluate(path, k, threshold).labels.items()
         }
 
-    def _evaluate(self, path: PathLike, k: int, threshold: float) -> Any:
-        threshold = max(threshold, 0.0)
-        return self.native.evaluate(path, topn=k, threshold=threshold, label_prefix=self.label)
+    def _evaluate(self, path: PathLike, k: int, threshold: float) -> ClassifierScores:
+        data = read_labelled(path, workers=self.native.workers, label_prefix=self.label)
+        truth = Labels(data.classes, data.ids, data.offsets)
+        predicted, _ = self._rank(data.corpus, k, threshold)
+        names = self.native.classes_.tolist()
+        return score_predictions(truth, predicted, names, skips_unknown=True)
 
     def quantize(
         self,

@@ -74,6 +74,8 @@ def state_to_file(state: ClassifierState) -> FastTextFile:
     elif len(features.buckets) < spec.buckets:
         pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")
     names = [PREFIX + str(label).removeprefix(PREFIX) for label in state.labels]
+    if len(set(names)) < len(names):
+        raise InputError(f"two labels differ only by {PREFIX}, so fastText would take them for one")
     labels = Vocabulary.of(names, state.label_counts)
     tokens = int(features.words.counts.sum() + state.label_counts.sum())
     return FastTextFile(header, features.words, labels, tokens, pruned, inputs, output_rows(state))
@@ -84,6 +86,7 @@ def check_exportable(settings: ClassifierSettings, tokenizer: Tokenizer) -> None
     obstacles = {
         '`weighting` to "mean"': settings.weighting != "mean",
         "`fold` to False": settings.fold,
+        "`multilabel` to False": settings.multilabel,
         "`stop_words` to None": list_stop_words(settings.stop_words),
         '`tokenizer` to "whitespace"': tokenizer.name != "whitespace" or tokenizer.phrases,
     }

@@ -22,10 +22,12 @@ from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
+from fastlm.models.classifier.folding import fold_rules
 from fastlm.models.classifier.settings import ClassifierSettings, feature_spec
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.subword_rows import NGramHasher, SubwordIndex
@@ -57,7 +59,10 @@ class Features:
         known = self.words.plus(Vocabulary.of(self.stop_words)) if self.stop_words else self.words
         words = known.text, known.offsets, build_word_table(known.text, known.offsets)
         ranks = self._rank_blocks() if len(self.buckets) < self.spec.buckets else None
-        table = FeatureTable(self.spec, *words, len(self.words), ranks, None, not self.is_pruned)
+        rules = fold_rules(self.spec)
+        table = FeatureTable(
+            self.spec, rules, *words, len(self.words), ranks, None, not self.is_pruned
+        )
         if self.idf is None:
             return table
         idf = self.idf.astype(np.float32)
@@ -99,6 +104,9 @@ class Features:
         spec = FeatureSpec(**contents.facts["grams"])
         for name in ("min_n", "max_n", "word_ngrams", "buckets"):
             check_int(name, getattr(spec, name), 0, MAX_BUCKETS if name == "buckets" else MAX_N)
+        check_int("fold_edition", spec.fold_edition, 0)
+        if spec.fold_edition > EDITION:
+            raise InputError("the file's rules of folding are from a newer fastlm. Upgrade fastlm")
         buckets = contents.array("buckets", np.uint32, None)
         if (buckets[1:] <= buckets[:-1]).any() or (buckets[-1:] >= spec.buckets).any():
             raise ValueError("the buckets are out of order")
@@ -137,14 +145,14 @@ def _select_words(
 ) -> tuple[Vocabulary, Sequence[str]]:
     """Return the words that get a row, and the stop words."""
     types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
-    if settings.fold:
-        text, offsets, sources = fold_words(types.text, types.offsets)
+    if rules := fold_rules(feature_spec(settings)):
+        text, offsets, sources = fold_words(types.text, types.offsets, rules)
         folded = StringTable()
         folded.merge(text, offsets, types.counts[sources])
         types = Vocabulary(*folded.arrays())._sorted_by_count()
         if not isinstance(settings.stop_words, str | None):
-            lowered = [word.lower() for word in list_stop_words(settings.stop_words)]
-            settings = replace(settings, stop_words=lowered)
+            folded_stops = list(map(rules.fold, list_stop_words(settings.stop_words)))
+            settings = replace(settings, stop_words=folded_stops)
     words, _, stop_words = choose_words(settings, types, corpus.tokenizer)
     words = _with_end_of_text(words, len(corpus))
     if pretrained is not None:

@@ -5,23 +5,23 @@ import warnings
 from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
-from fastlm._base.checks import check_flag, check_int, check_number
-from fastlm._base.errors import DivergenceError, InputError, SettingError
+from fastlm._base.checks import check_flag, check_int
+from fastlm._base.errors import DivergenceError, InputError
 from fastlm._base.settings import document_settings
-from fastlm._base.warning import UnsegmentedTextWarning, warn
+from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm._native.classifier.feature_rows import PermutedRows
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix, open_fasttext, write_fasttext
 from fastlm.io.container import Contents, container_kind
 from fastlm.io.files import PathLike, display_name, local_name
 from fastlm.io.saved import MappedFile, file_version
 from fastlm.models.classifier import compression, fasttext_file
-from fastlm.models.classifier.prediction import Predictor
+from fastlm.models.classifier.prediction import Predictor, check_limits, unpadded
 from fastlm.models.classifier.scores import ClassifierScores, find_labels, score_predictions
 from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.state import ClassifierState
@@ -42,6 +42,7 @@ Model = TypeVar("Model", bound="Classifier")
 _NGRAM_SETTINGS = ("word_ngrams", "min_n", "max_n", "buckets")
 _FASTTEXT_SETTINGS: dict[str, Any] = {
     "objective": "softmax",
+    "multilabel": False,
     "weighting": "mean",
     "fold": False,
     "vector_size": 100,
@@ -88,7 +89,15 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
     _mmap = "on request"
     _estimator_type = "classifier"  # for scikit-learn before 1.6
     _settings_type = ClassifierSettings
-    _fixed_by_fit = ("objective", "weighting", "fold", "vector_size", *_NGRAM_SETTINGS)
+    _fixed_by_fit = (
+        "objective",
+        "multilabel",
+        "weighting",
+        "fold",
+        "vector_size",
+        *_NGRAM_SETTINGS,
+    )
+    _missing_settings: ClassVar[dict[str, Any]] = {"multilabel": False}
     _cached_predictor = cast(Predictor | None, None)
     _cached_vectors = cast(WordVectors | None, None)
 
@@ -240,13 +249,17 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
     # Prediction
 
     def predict(self, texts: Any) -> Any:
-        """Return the likeliest label of each text.
+        """Return the likeliest label of each text or, from a multi-label model, a list of labels.
+
+        That list has every label above the model's threshold, or else the likeliest alone.
 
         Args:
             texts: one string; or strings, lists of tokens or a `Corpus`.
 
         Returns:
-            An array of labels, or one label for one string.
+            An array with a result for each text, or one result for one string. A blank text has no
+            label: an empty list, or None. In an array of strings that is "", and in one of integers
+            -1, or one less than the least label if that is negative.
 
         Raises:
             NotFittedError: if the model is not fitted.
@@ -254,18 +267,28 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """
         predictor = self._predictor()
         if isinstance(texts, str):
-            return predictor.rank_one(texts, 1, 0.0)[0][0]
-        if _is_list_of_one(texts):
-            return np.array(predictor.rank_one(texts[0], 1, 0.0)[0], predictor.classes.dtype)
-        return predictor.classes[predictor.rank(texts, 1, 0.0, self.workers)[0][:, 0]]
+            labels = predictor.rank_one(texts, None, None)[0]
+            if predictor.is_multilabel:
+                return labels
+            return labels[0] if labels else None
+        if _is_list_of_one(texts) and (labels := predictor.rank_one(texts[0], None, None)[0]):
+            if predictor.is_multilabel:
+                return np.fromiter([labels], object, 1)
+            return np.array(labels, predictor.classes.dtype)
+        return predictor.labels(predictor.rank(texts, None, None, self.workers)[0])
 
-    def predict_top(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Any, Any]:
+    def predict_top(
+        self, texts: Any, topn: int | None = None, threshold: float | None = None
+    ) -> tuple[Any, Any]:
         """Return the likeliest labels of each text and their probabilities, as lists.
+
+        Without `topn` and `threshold`, the labels are those of `predict`. A blank text has none.
 
         Args:
             texts: one string; or strings, lists of tokens or a `Corpus`.
-            topn: the maximum number of labels for each text, or -1 for all.
-            threshold: the minimum probability of a label.
+            topn: the maximum number of labels for each text, or -1 for all. By default it is 1, or
+                all for a multi-label model.
+            threshold: the minimum probability of a label. With `topn`, it is 0 by default.
 
         Returns:
             `(labels, probabilities)`, each with a list for each text, best first. For one string,
@@ -275,7 +298,6 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             SettingError: if `topn` or `threshold` is out of range.
             NotFittedError: if the model is not fitted.
         """
-        _check_top(topn, threshold)
         predictor = self._predictor()
         if isinstance(texts, str):
             return predictor.rank_one(texts, topn, threshold)
@@ -283,29 +305,25 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             labels, probabilities = predictor.rank_one(texts[0], topn, threshold)
             return [labels], [probabilities]
         indices, matrix = predictor.rank(texts, topn, threshold, self.workers)
-        label_lists, probability_lists = predictor.classes[indices].tolist(), matrix.tolist()
-        if threshold:
-            for text, count in enumerate((indices >= 0).sum(1).tolist()):
-                del label_lists[text][count:], probability_lists[text][count:]
-        return label_lists, probability_lists
+        return unpadded(predictor.classes[indices], indices), unpadded(matrix, indices)
 
-    def rank(self, texts: Any, topn: int = 1, threshold: float = 0.0) -> tuple[Int32s, Float32s]:
+    def rank(
+        self, texts: Any, topn: int | None = None, threshold: float | None = None
+    ) -> tuple[Int32s, Float32s]:
         """Return the likeliest labels of each text and their probabilities, as arrays.
 
         Args:
             texts: one string; or strings, lists of tokens or a `Corpus`.
-            topn: the maximum number of labels for each text, or -1 for all.
-            threshold: the minimum probability of a label.
+            topn, threshold: as for `predict_top`.
 
         Returns:
             `(indices, probabilities)`, each with a row for each text, best first. The indices point
-            into `classes_`, and -1 pads a row where fewer labels reach the threshold.
+            into `classes_`, and -1 pads a row that has fewer labels, or fills that of a blank text.
 
         Raises:
             SettingError: if `topn` or `threshold` is out of range.
             NotFittedError: if the model is not fitted.
         """
-        _check_top(topn, threshold)
         return self._predictor().rank(texts, topn, threshold, self.workers)
 
     def predict_proba(self, texts: Any) -> Float32s:
@@ -352,7 +370,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """Return the accuracy: the fraction of texts whose likeliest label is a true one.
 
         Args:
-            texts: strings, lists of tokens or a `Corpus`.
+            texts: strings, lists of tokens or a `Corpus`. A blank one counts as a miss.
             labels: a label or a list of labels for each. An unknown label counts as a miss.
             sample_weight: a weight for each text.
 
@@ -363,14 +381,15 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             InputError: if there are no texts, or the numbers of texts, labels and weights differ.
         """
         truth = Labels.of(labels)
-        best = self.rank(texts)[0][:, 0]
+        best = self.rank(texts, 1)[0][:, 0]
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
             raise InputError(f"`sample_weight` must have a number for each of {len(best):,} texts")
         true = find_labels(truth.classes, self.classes_.tolist())[truth.ids]
         text_of_label = text_indices(truth.offsets)
-        hits = np.bincount(text_of_label, true == best[text_of_label], len(best))
+        is_hit = (true == best[text_of_label]) & (true >= 0)
+        hits = np.bincount(text_of_label, is_hit, len(best))
         return float(np.average(hits, weights=sample_weight))
 
     def evaluate(
@@ -378,8 +397,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         source: Source,
         labels: Any = None,
         *,
-        topn: int = 1,
-        threshold: float = 0.0,
+        topn: int | None = None,
+        threshold: float | None = None,
         text_field: str | None = None,
         label_field: str | None = None,
         label_prefix: str = PREFIX,
@@ -388,13 +407,12 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
     ) -> ClassifierScores:
         """Measure the precision, recall and F1 of `predict_top` on labelled texts.
 
-        Texts that have only unknown labels are left out, with a warning.
+        A true label that the model does not know counts as a miss.
 
         Args:
             source: labelled lines, a table or just texts, as for `fit`.
             labels: for just texts, a label or a list of labels for each.
-            topn: the maximum number of labels to predict for each text, or -1 for all.
-            threshold: the minimum probability of a predicted label.
+            topn, threshold: as for `predict_top`.
             text_field: the column or JSON key of the texts. By default, "text".
             label_field: the column or JSON key of the labels. By default, "label".
             label_prefix: what marks a word of a line as a label.
@@ -408,18 +426,12 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             InputError: if the source cannot be read, or the model knows none of its labels.
             SettingError: if `topn` or `threshold` is out of range.
         """
-        _check_top(topn, threshold)
+        check_limits(topn, threshold)
         source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
         truth = Labels(data.classes, data.ids, data.offsets)
         predicted, _ = self.rank(data.corpus, topn, threshold)
-        scores = score_predictions(truth, predicted, self.classes_.tolist())
-        if scores.skipped:
-            warn(
-                f"left out {scores.skipped:,} of {len(data.corpus):,} texts, since the model "
-                "knows none of their labels"
-            )
-        return scores
+        return score_predictions(truth, predicted, self.classes_.tolist(), label_prefix)
 
     # What was learnt
 
@@ -567,9 +579,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             path: the file to write: a .bin, or for a quantised model an .ftz.
 
         Raises:
-            SettingError: if the model has stop words, or not the `classic` weighting, folding and
-                tokeniser.
-            InputError: if a word or a label contains a NUL.
+            SettingError: if the model is multi-label, has stop words, or has not the `classic`
+                weighting, folding and tokeniser.
+            InputError: if a word or a label contains a NUL, or two labels would become one.
             OSError: if the file cannot be written.
         """
         write_fasttext(path, self._to_fasttext())
@@ -614,13 +626,3 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
 def _is_list_of_one(texts: Any) -> bool:
     return type(texts) is list and len(texts) == 1 and type(texts[0]) is str
-
-
-def _check_top(topn: int, threshold: float) -> None:
-    """The usual values pass at once: the general checks take as long as a short text."""
-    if type(topn) is not int or topn < 1:
-        check_int("topn", topn, -1)
-        if topn == 0:
-            raise SettingError("`topn` must be at least 1, or -1 for all labels; not 0")
-    if type(threshold) is not float or not 0 <= threshold <= 1:
-        check_number("threshold", threshold, 0, 1)

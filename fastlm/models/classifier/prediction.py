@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s, padded
-from fastlm._base.errors import WrongTypeError
+from fastlm._base.checks import check_int, check_number
+from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.records import PredictionTask
 from fastlm._native.classifier.texts import TextBatch
@@ -25,6 +27,8 @@ from fastlm.text.labels.fasttext_lines import PREFIX, LabelSplitter
 from fastlm.text.sources.reader import SourceReader, as_texts
 from fastlm.training.epochs import MIN_ROW_WORK, IdleWorkers
 
+# A multi-label model's threshold. Under a softmax, a text's labels share a probability of 1.
+_THRESHOLDS = {"ova": 0.5, "negative": 0.5, "softmax": 0.2, "hierarchical": 0.2}
 _FEW_TEXTS = 16  # are tokenised one by one sooner than a corpus is built
 # A thread's task takes some milliseconds: so many products with input rows, or with output rows.
 _INPUT_COST_PER_TASK = 4e6  # counted as bytes of text times floats of a row
@@ -32,10 +36,15 @@ _OUTPUT_COST_PER_TASK = 1e8
 
 
 class Predictor:
-    """Keeps a kernel, with its cache of words, for each thread that is predicting."""
+    """Keeps a kernel, with its cache of words, for each thread that is predicting.
+
+    A `topn` or a `threshold` of None is chosen as `Classifier.predict_top` says.
+    """
 
     def __init__(self, state: ClassifierState) -> None:
         self.classes = state.classes
+        self.is_multilabel = bool(state.settings.multilabel)
+        self._threshold = _THRESHOLDS[state.objective]
         self._names = sorted(state.labels)
         self._size = state.inputs.shape[1]
         tokenizer = self._tokenizer = state.tokenizer
@@ -43,26 +52,83 @@ class Predictor:
         self._kernel = kernels().PredictionWorker
         self._workers = IdleWorkers(partial(self._kernel, _kernel_task(state)))
 
-    def rank_one(self, text: str, topn: int, threshold: float) -> tuple[list[Any], list[float]]:
+    def rank_one(
+        self, text: str, topn: int | None, threshold: float | None
+    ) -> tuple[list[Any], list[float]]:
         """The fast path for one text."""
+        count, minimum, keeps_best = self._limits(topn, threshold)
         texts = TextBatch.from_strings([text]) if self._kernel_tokenizes else self._batch([text], 1)
         worker = self._workers.acquire()
-        result = worker.rank_one(texts, self._top_count(topn), threshold, self._names)
+        result = worker.rank_one(texts, count, minimum, keeps_best, self._names)
         self._workers.release(worker)
         return result
 
     def rank(
-        self, source: Any, topn: int, threshold: float, workers: int
+        self,
+        source: Any,
+        topn: int | None,
+        threshold: float | None,
+        workers: int,
+        labels_blank: bool = False,
     ) -> tuple[Int32s, Float32s]:
+        """fastText `labels_blank` texts too, by the bias alone."""
+        count, minimum, keeps_best = self._limits(topn, threshold)
         texts = self._batch(source, workers)
-        indices = np.empty((texts.count, self._top_count(topn)), np.int32)
+        if keeps_best and texts.count:
+            return self._rank_above(texts, minimum, workers)
+        indices = np.empty((texts.count, count), np.int32)
         probabilities = np.empty(indices.shape, np.float32)
 
         def fill(worker: Any, part: slice) -> None:
-            worker.rank(texts, part.start, indices[part], probabilities[part], threshold)
+            rows = indices[part], probabilities[part]
+            worker.rank(texts, part.start, *rows, minimum, labels_blank)
 
         self._in_threads(fill, texts, workers)
         return indices, probabilities
+
+    def _rank_above(
+        self, texts: TextBatch, threshold: float, workers: int
+    ) -> tuple[Int32s, Float32s]:
+        """The matrices are only as wide as the text with the most labels needs."""
+
+        def find(worker: Any, part: slice) -> Any:
+            return worker.rank_above(texts, part.start, part.stop, threshold)
+
+        parts = self._in_threads(find, texts, workers)
+        counts, classes, values = map(np.concatenate, zip(*parts, strict=True))
+        is_filled = np.arange(counts.max(initial=1)) < counts[:, None]
+        indices = np.full(is_filled.shape, -1, np.int32)
+        probabilities = np.zeros(is_filled.shape, np.float32)
+        indices[is_filled] = classes
+        probabilities[is_filled] = values
+        return indices, probabilities
+
+    def _limits(self, topn: int | None, threshold: float | None) -> tuple[int, float, bool]:
+        """Return the most labels, the least probability, and whether the best label is exempt."""
+        if topn is None and threshold is None:
+            return (
+                (len(self._names), self._threshold, True) if self.is_multilabel else (1, 0, False)
+            )
+        check_limits(topn, threshold)
+        if topn is None:
+            topn = -1 if self.is_multilabel else 1
+        return topn if 0 < topn < len(self._names) else len(self._names), threshold or 0, False
+
+    def labels(self, indices: Int32s) -> NDArray[Any]:
+        """Turn the indices from `rank` into the result of `Classifier.predict`."""
+        if self.is_multilabel:
+            return np.fromiter(unpadded(self.classes[indices], indices), object, len(indices))
+        best = indices[:, 0]
+        return (self._classes_or_none if (best < 0).any() else self.classes)[best]
+
+    @cached_property
+    def _classes_or_none(self) -> NDArray[Any]:
+        """End with a value for no label. scikit-learn's metrics need one of the labels' type."""
+        least = self._names[0]
+        if isinstance(least, bool):  # which has no value to spare
+            return np.array([*self._names, None])
+        none = "" if isinstance(least, str) else min(least, 0) - 1
+        return np.append(self.classes, np.array([none], object if none == "" else None))
 
     def probabilities(self, source: Any, workers: int) -> Float32s:
         return self._rows(self._kernel.fill_probabilities, len(self._names), source, workers)
@@ -76,18 +142,15 @@ class Predictor:
         self._in_threads(lambda worker, s: fill(worker, texts, s.start, out[s]), texts, workers)
         return out[0] if isinstance(source, str) else out
 
-    def _top_count(self, topn: int) -> int:
-        return topn if 0 < topn < len(self._names) else len(self._names)
-
     def _in_threads(
-        self, fill: Callable[[Any, slice], None], texts: TextBatch, workers: int
-    ) -> None:
+        self, work: Callable[[Any, slice], Any], texts: TextBatch, workers: int
+    ) -> list[Any]:
         text_bytes = texts.size / max(1, texts.count) + 16  # with a text's overhead
         tasks_per_text = text_bytes * max(self._size, MIN_ROW_WORK) / _INPUT_COST_PER_TASK
         tasks_per_text += self._size * len(self._names) / _OUTPUT_COST_PER_TASK
         step = 1 + int(1 / tasks_per_text)
         threads = count_threads(workers) if texts.count > step else 1
-        map_slices(partial(self._workers.call, fill), texts.count, step, threads)
+        return map_slices(partial(self._workers.call, work), texts.count, step, threads)
 
     def _batch(self, source: Any, workers: int) -> TextBatch:
         """Tokenise texts in the cheapest way that the tokeniser and their number allow."""
@@ -109,6 +172,24 @@ class Predictor:
         resources = Resources.of(workers, None, None)
         encoded = encode(reader.pieces(as_texts(items)), reader.scan, resources)
         return self._batch(Corpus._of_encoded(encoded, reader.tokenizer), workers)
+
+
+def check_limits(topn: int | None, threshold: float | None) -> None:
+    """The usual values pass at once: the general checks take as long as a short text."""
+    if topn is not None and (type(topn) is not int or topn < 1):
+        check_int("topn", topn, -1)
+        if topn == 0:
+            raise SettingError("`topn` must be at least 1, or -1 for all labels; not 0")
+    if threshold is not None and (type(threshold) is not float or not 0 <= threshold <= 1):
+        check_number("threshold", threshold, 0, 1)
+
+
+def unpadded(matrix: NDArray[Any], indices: Int32s) -> list[list[Any]]:
+    """Return the rows of a matrix as lists, without the cells where `indices` has -1."""
+    rows = matrix.tolist()
+    if (indices[:, -1] >= 0).all():
+        return rows
+    return list(map(list.__getitem__, rows, map(slice, (indices >= 0).sum(1).tolist())))
 
 
 def _kernel_task(state: ClassifierState) -> PredictionTask:

@@ -49,15 +49,16 @@ class LabelScores(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class ClassifierScores:
-    """The result of `Classifier.evaluate`: micro-averaged scores, as in fastText's `test`.
+    """The result of `Classifier.evaluate`: micro-averaged scores.
 
     Attributes:
         texts: how many texts were scored.
-        skipped: how many were not, since the model knows none of their labels.
+        skipped: 0, except under fastText's rule, which leaves out texts of only unknown labels.
         precision: the fraction of predicted labels that are true.
         recall: the fraction of true labels that were predicted.
         f1: the harmonic mean of precision and recall.
-        labels: the `LabelScores` of each of the model's labels.
+        labels: the `LabelScores` of each of the model's labels, and then of each true label that
+            it does not know.
         confusions: how often each pair of a true and a predicted label came up, the most frequent
             first. Each true label is paired with itself if it was predicted, and otherwise with
             the best prediction, or with None if that is right too or there is none.
@@ -92,16 +93,30 @@ class ClassifierScores:
         )
 
 
-def score_predictions(truth: Labels, predicted: Int32s, names: Sequence[Any]) -> ClassifierScores:
-    """`predicted` has a row for each text: indices into `names`, best first, padded with -1."""
-    true = find_labels(truth.classes, names)[truth.ids]
-    texts = text_indices(truth.offsets)[true >= 0]  # the text of each known true label
-    true = true[true >= 0]
-    if not len(true):
+def score_predictions(
+    truth: Labels,
+    predicted: Int32s,
+    names: Sequence[Any],
+    prefix: str = PREFIX,
+    skips_unknown: bool = False,
+) -> ClassifierScores:
+    """`predicted` has a row for each text: indices into `names`, best first, padded with -1.
+
+    A true label that is none of the `names` is a miss, unless it `skips_unknown` as fastText does.
+    """
+    found = find_labels(truth.classes, names, prefix)
+    unknown = np.flatnonzero(found < 0)
+    if len(unknown) == len(found):
         raise InputError(
             f"the model knows none of the labels: it has ones like {names[0]!r}, and the texts "
-            f"have ones like {truth.classes[0]!r}"
+            f"have ones like {truth.classes[0]!r}. Check `label_field` and `label_prefix`"
         )
+    if not skips_unknown:
+        found[unknown] = len(names) + np.arange(len(unknown))
+        names = [*names, *(truth.classes[index] for index in unknown)]
+    true = found[truth.ids]
+    texts = text_indices(truth.offsets)[true >= 0]  # the text of each true label that counts
+    true = true[true >= 0]
     predicted = predicted.reshape(len(truth.offsets) - 1, -1)
     scored = predicted[np.unique(texts)]
     matches = predicted[texts] == true[:, None]
@@ -121,14 +136,15 @@ def score_predictions(truth: Labels, predicted: Int32s, names: Sequence[Any]) ->
     )
 
 
-def find_labels(labels: list[Any], classes: Sequence[Any]) -> Int64s:
+def find_labels(labels: list[Any], classes: Sequence[Any], prefix: str = PREFIX) -> Int64s:
     """Return the index of each label in `classes`, or -1.
 
-    A file has the label 7 as "7", or as "7.0" if another is missing, so those all match.
+    A file has the label 7 as "7", or as "7.0" if another is missing, so those all match. So do
+    labels with and without the `prefix`, which a model of fastText's may have kept.
     """
 
     def as_text(label: Any) -> str:
-        return str(label).removeprefix(PREFIX).removesuffix(".0")
+        return str(label).removeprefix(PREFIX).removeprefix(prefix).removesuffix(".0")
 
     by_text = {as_text(name): index for index, name in enumerate(classes)}
     exact = {name: index for index, name in enumerate(classes)}

@@ -8,6 +8,7 @@ from fastlm._native.classifier.records import OBJECTIVES, FeatureSpec
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.models.word2vec.settings import MAX_NEGATIVE
 from fastlm.text.labels.labelled_texts import LabelledTexts
+from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.training.settings import MAX_VECTOR_SIZE, TrainingSettings
 
 _EPOCHS_AND_RATE = {"tfidf": (7, 0.16), "mean": (25, 0.5)}  # for each weighting
@@ -28,12 +29,20 @@ class ClassifierSettings(TrainingSettings):
         choices=OBJECTIVES,
         if_none="ova if texts have several labels out of at most 1,024, and otherwise softmax",
     )
+    multilabel: bool | None = setting(
+        None,
+        "Predict every label that is likely enough, and not only the likeliest.",
+        if_none="on if any training text has several labels",
+    )
     weighting: str = setting(
         "tfidf",
         "Weight a text's features by TF-IDF, or take their plain mean as fastText does.",
         choices=_EPOCHS_AND_RATE,
     )
-    fold: bool = setting(True, "Fold case, and also make each punctuation mark a word.")
+    fold: bool = setting(
+        True,
+        "Fold case and spelling as the words tokeniser does, and split off punctuation marks.",
+    )
     vector_size: int | None = setting(
         None,
         "The size of the hidden layer. Without one, each feature has a score for each label.",
@@ -71,7 +80,7 @@ class ClassifierSettings(TrainingSettings):
 def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
     buckets = settings.buckets if settings.max_n or settings.word_ngrams > 1 else 0
     numbers = settings.min_n, settings.max_n, settings.word_ngrams, buckets
-    return FeatureSpec._make([*map(int, numbers), bool(settings.fold), False])
+    return FeatureSpec._make([*map(int, numbers), bool(settings.fold), False, EDITION])
 
 
 def resolve_settings(
@@ -85,7 +94,8 @@ def resolve_settings(
     size = settings.vector_size or pretrained_size
     if has_many_labels or objective not in ("softmax", "ova"):
         size = size or _HIDDEN_SIZE
-    settings = replace(settings, objective=objective, vector_size=size)
+    multilabel = is_multilabel if settings.multilabel is None else bool(settings.multilabel)
+    settings = replace(settings, objective=objective, multilabel=multilabel, vector_size=size)
 
     epochs, rate = _EPOCHS_AND_RATE[settings.weighting]
     epochs = max(epochs, min(_MAX_EPOCH_FACTOR * epochs, _MIN_SGD_STEPS // len(data.corpus)))

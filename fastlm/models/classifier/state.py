@@ -23,7 +23,7 @@ from fastlm.training.loop import TrainingState
 from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
-AUTOMATIC_SETTINGS = ("objective", "vector_size", "epochs", "learning_rate")
+AUTOMATIC_SETTINGS = ("objective", "multilabel", "vector_size", "epochs", "learning_rate")
 
 
 @dataclass(eq=False)
