@@ -5,10 +5,9 @@ from fastlm.cli.options import Option
 from fastlm.formats.fasttext import read_start, starts_as_fasttext
 from fastlm.io.container import container_kind
 from fastlm.io.files import format_suffix, open_bytes
+from fastlm.io.output_formats import FASTLM, FASTTEXT, FASTTEXT_QUANTISED, choose_format
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
-
-FASTTEXT_SUFFIXES = (".bin", ".ftz")
 
 LABELLING = [
     Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
@@ -51,8 +50,10 @@ def read_classifier(path: str) -> "fastlm.Classifier":
     return model
 
 
+def names_fasttext_file(path: str) -> bool:
+    """Refuse a name that stands for no format of a classifier."""
+    return choose_format(path, FASTLM, FASTTEXT, FASTTEXT_QUANTISED) is not FASTLM
+
+
 def write_classifier(model: "fastlm.Classifier", path: str) -> None:
-    """Write the format that the suffix names."""
-    if format_suffix(path) == ".ftz" and not model.is_quantised:
-        model = model.quantise()
-    (model.save_fasttext if format_suffix(path) in FASTTEXT_SUFFIXES else model.save)(path)
+    (model.save_fasttext if names_fasttext_file(path) else model.save)(path)

@@ -35,6 +35,7 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
         probabilities, np.array(expected)[:, state.label_of_class], atol=1e-4
     )
     indices, best = model.rank(texts, 3)
+    probabilities[[not text.strip() for text in texts]] = 0
     np.testing.assert_allclose(best, -np.sort(-probabilities)[:, :3], atol=1e-6)
     np.testing.assert_allclose(best, np.take_along_axis(probabilities, indices, 1), atol=1e-6)
 

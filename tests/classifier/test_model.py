@@ -66,12 +66,12 @@ def test_all_ways_to_ask_agree(examples, odd_texts, tokenizer):
     model = Classifier(tokenizer=tokenizer, workers=2).fit(*examples)
     texts = [*odd_texts, "yoke1\nyoke2\r\n\u3000tusk3", *examples[0]] * 8
     labels, probabilities = model.predict_top(texts, topn=99)
-    assert model.predict(iter(texts)).tolist() == [top[0] for top in labels]
+    assert model.predict(iter(texts)).tolist() == [top[0] if top else "" for top in labels]
     tokens = [model.tokenize(text.replace("__label__ox", "")) for text in texts]
     assert model.predict_top(tokens, 5) == (labels, probabilities)
     for at, text in enumerate(texts[:9]):
         assert model.predict_top(text, -1) == (labels[at], probabilities[at])
-        assert model.predict(text) == model.predict([text])[0] == labels[at][0]
+        assert (model.predict(text) or "") == model.predict([text])[0] == "".join(labels[at][:1])
     np.testing.assert_allclose(model.predict_proba(texts).sum(1), 1, atol=1e-5)
     assert model.predict_top([]) == ([], []) and model.predict_proba([]).shape == (0, 5)
 
@@ -91,8 +91,7 @@ def test_a_file_trains_and_is_scored(examples, tmp_path):
     assert model.label_counts.tolist() == [150, 100, 50, 100, 50]
     scores = model.evaluate(path, topn=2)
     assert (scores.precision, scores.recall) == (0.5, 1)
-    with pytest.warns(fastlm.FastlmWarning, match="left out 1 of 2"):
-        assert model.evaluate(["yoke1", "yoke1"], ["ox", "gnu"]).precision == 1
+    assert model.evaluate(["yoke1", "yoke1"], ["ox", "gnu"]).precision == 0.5
     assert model.score(["yoke1", "yoke1"], ["ox", "gnu"]) == 0.5
 
 

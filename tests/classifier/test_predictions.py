@@ -117,3 +117,12 @@ def test_the_command_prints_every_label_and_keeps_a_record_s_own_keys(cli):
     first, second = map(json.loads, lines)
     assert (first["labels"], sorted(first["predicted_labels"])) == ([7], ["elk", "ox"])
     assert second == {"text": "", "labels": [], "probabilities": []}
+
+
+def test_a_file_has_the_format_that_its_name_says(cli):
+    model = fastlm.Classifier.classic(vector_size=4).fit(TEXTS, NAMES)
+    model.save_fasttext("m.ftz")
+    assert fastlm.load("m.ftz").is_quantised
+    with pytest.raises(fastlm.SettingError, match=r"\.bin"):
+        model.save_fasttext("m.fastlm")
+    assert ".fastlm" in cli("compress", "m.ftz", "--size", "1MB", "-o", "m.json").refusal()

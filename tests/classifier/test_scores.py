@@ -21,7 +21,11 @@ def test_single_labels_match_scikit_learn():
 
 def test_several_labels_unknown_ones_and_no_prediction():
     truth = Labels.of([["a", "b"], ["c", "new"], ["new"], ["b"]])
-    scores = score_predictions(truth, np.array([[0, 2], [1, 0], [0, 1], [-1, -1]]), "abc")
+    predicted = np.array([[0, 2], [1, 0], [0, 1], [-1, -1]])
+    scores = score_predictions(truth, predicted, "abc")
+    assert (scores.texts, scores.skipped, scores.precision, scores.recall) == (4, 0, 1 / 6, 1 / 6)
+    assert scores.labels["new"] == (0, 0, 2)
+    scores = score_predictions(truth, predicted, "abc", skips_unknown=True)
     assert (scores.texts, scores.skipped, scores.precision, scores.recall) == (3, 1, 1 / 4, 1 / 4)
     assert scores.labels == {"a": (1, 2, 1), "b": (0, 1, 2), "c": (0, 1, 1)}
     assert scores.confusions == {("b", None): 2, ("a", "a"): 1, ("c", "b"): 1}

@@ -1,11 +1,10 @@
 """fastlm train classifier."""
 
 from fastlm.cli import corpora, options, training
-from fastlm.cli.classifier_files import FASTTEXT_SUFFIXES, LABELLING, write_classifier
+from fastlm.cli.classifier_files import LABELLING, names_fasttext_file, write_classifier
 from fastlm.cli.options import Arguments, Option, argument, command, setting_options
 from fastlm.cli.output import spelling
 from fastlm.cli.saving import save_or_rescue
-from fastlm.io.files import format_suffix
 from fastlm.models.classifier.compression import parse_size
 from fastlm.models.classifier.model import Classifier
 
@@ -37,7 +36,7 @@ def classifier(args: Arguments) -> None:
         if args.compress is not None:
             parse_size(args.compress)
         model, method, keywords = training.choose_model(Classifier, args)
-        if format_suffix(args.output) in FASTTEXT_SUFFIXES:
+        if names_fasttext_file(args.output):
             model._check_fasttext()
         getattr(model, method)(corpora.as_source(args.sources), **args.reading, **keywords)
         save_or_rescue(model, args.save_model, {args.output: write}, args.checkpoint)

@@ -5,7 +5,12 @@ import os
 import click
 
 from fastlm._base.memory import describe_size
-from fastlm.cli.classifier_files import is_classifier, read_classifier, write_classifier
+from fastlm.cli.classifier_files import (
+    is_classifier,
+    names_fasttext_file,
+    read_classifier,
+    write_classifier,
+)
 from fastlm.cli.corpora import WORKERS
 from fastlm.cli.options import Arguments, Option, output_option, refuse
 from fastlm.cli.output import report
@@ -36,6 +41,8 @@ def compress(args: Arguments) -> None:
         if args.size is None:
             raise click.UsageError(f"{args.path} is a classifier: give a --size, such as 2MB")
         model = read_classifier(args.path).set_params(**args.settings)
+        if names_fasttext_file(args.output):
+            model._check_fasttext()
         write_classifier(model.compress(args.size), args.output)
         what = f"a classifier of {len(model.classes_):,} labels"
     else:

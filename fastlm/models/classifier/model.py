@@ -19,6 +19,7 @@ from fastlm._native.classifier.feature_rows import PermutedRows
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix, open_fasttext, write_fasttext
 from fastlm.io.container import Contents, container_kind
 from fastlm.io.files import PathLike, display_name, local_name
+from fastlm.io.output_formats import FASTTEXT, FASTTEXT_QUANTISED, choose_format
 from fastlm.io.saved import MappedFile, file_version
 from fastlm.models.classifier import compression, fasttext_file
 from fastlm.models.classifier.prediction import Predictor, check_limits, unpadded
@@ -149,11 +150,12 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
         Raises:
             InputError: if the source cannot be read, or has fewer than two different labels.
-            SettingError: if `pretrained` does not match `vector_size`.
+            SettingError: if `pretrained` does not match `vector_size`, or `checkpoint` holds
+                another run.
             MemoryLimitError: if the weights do not fit in memory.
             DivergenceError: if `learning_rate` is too high. The model is left as it was.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, ())
         settings = self._settings
         source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
@@ -194,7 +196,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             NotFittedError: if training has not begun.
             DivergenceError: if `learning_rate` is too high. The model is left as it was.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
         source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
         data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
@@ -576,15 +578,18 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """Write a file on which fastText gives the same predictions.
 
         Args:
-            path: the file to write: a .bin, or for a quantised model an .ftz.
+            path: the file to write: a .bin, or an .ftz, for which the model is quantised.
 
         Raises:
             SettingError: if the model is multi-label, has stop words, or has not the `classic`
-                weighting, folding and tokeniser.
+                weighting, folding and tokeniser; or if the name is that of another format.
             InputError: if a word or a label contains a NUL, or two labels would become one.
             OSError: if the file cannot be written.
         """
-        write_fasttext(path, self._to_fasttext())
+        chosen = choose_format(path, FASTTEXT, FASTTEXT_QUANTISED)
+        self._check_fasttext()
+        needs_quantising = chosen is FASTTEXT_QUANTISED and not self.is_quantised
+        write_fasttext(path, (self.quantise() if needs_quantising else self)._to_fasttext())
 
     def _to_fasttext(self) -> FastTextFile:
         self._state.require_finite()
