@@ -17,6 +17,7 @@ SPELLINGS = [
     ("abc12", "\uff21\uff22\uff23\uff11\uff12"),
     ("ガス", "\uff76\uff9e\uff7d"),
     ("كتاب", "كت\u0640\u0640اب"),
+    ("ทำ", "ท\u0e4d\u0e32"),
     ("hyphen", "hy\u00adphen"),
     ("οδός", "ΟΔΌΣ"),
     ("don't", "DON\u2019T"),
@@ -40,6 +41,12 @@ def test_two_spellings_of_a_word_have_the_same_features(plain, other, tokenizer)
 def test_punctuation_of_any_script_is_a_word_and_marks_stay_in_theirs():
     expected = ["'", "it's", "'", "new_york", "!", "हिन्दी", "।", "نعم", "،", "牦牛", "。"]
     assert pieces("'It's' New_York! हिन्दी। نعم، 牦牛。") == expected
+
+
+def test_words_are_those_of_the_tokeniser():
+    text = "Don\u2019t, l'homme; the King's O'Brien"
+    words = [piece for piece in pieces(text) if piece not in (",", ";", "l'", "'s")]
+    assert words == fastlm.Tokenizer("words")(text)
 
 
 def test_clusters_fold_as_the_whole_text_does():

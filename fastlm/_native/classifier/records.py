@@ -23,13 +23,14 @@ class FeatureSpec(NamedTuple):
 
 
 class FoldRules(Protocol):
-    """How text is folded. An entry is a folded code point plus a `Folded`."""
+    """How text is folded. An entry is a folded code point plus flags of `Folded`."""
 
     characters: NDArray[np.uint32]  # the entry of each code point, or 0 until it is learnt
+    roles: NDArray[np.uint8]  # by which the folded text is split
 
     def learn_character(self, code: int) -> None: ...
 
-    def fold_cluster(self, cluster: str) -> list[int]: ...
+    def fold(self, text: str) -> str: ...
 
 
 class FeatureTable(NamedTuple):

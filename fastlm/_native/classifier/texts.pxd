@@ -5,6 +5,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from fastlm._native.text.hashes cimport hash_start, hash_step
+from fastlm._native.text.scanner cimport Scanner
 
 
 cdef struct Word:
@@ -47,12 +48,15 @@ cdef class WordSplitter:
         bint folds, as_fasttext
         object rules  # of folding
         const uint32_t[::1] characters  # the rules' entry for each code point, or 0 until it is met
-        unordered_map[string, vector[uint32_t]] clusters  # the entries of those that were met
+        const uint8_t[::1] roles  # which the scanner points to
+        Scanner scanner
+        unordered_map[string, string] clusters  # those that were met, and what they fold to
 
     cdef int split(self, TextBatch texts, int64_t index) except -1 nogil
     cdef bint is_blank(self, size_t count) noexcept nogil
     cdef inline int add(self, Word word) except -1 nogil
     cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil
     cdef int fold(self) except -1 nogil
+    cdef int fold_spelling(self) except -1 nogil
     cdef inline uint32_t read(self, const uint8_t* p, const uint8_t* end, int* width) except 0 nogil
-    cdef vector[uint32_t]* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil
+    cdef string* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil

@@ -7,12 +7,9 @@ from numpy.typing import NDArray
 from fastlm._native.classifier.records import FoldRules
 
 class Folded(IntEnum):
-    LETTER = 0x1000000
-    PUNCTUATION = 0x2000000
-    APOSTROPHE = 0x4000000
-    SPACE = 0x8000000
-    CLUSTER = 0x10000000
-    CONTINUES_CLUSTER = 0x20000000
+    KNOWN = 0x1000000
+    CLUSTER = 0x2000000
+    CONTINUES_CLUSTER = 0x4000000
 
 class TextBatch:
     count: int

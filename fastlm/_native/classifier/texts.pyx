@@ -3,9 +3,10 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_AsEncodedString
 from cython.operator cimport dereference
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memcpy
 
 from fastlm._native.simd cimport prefetch
+from fastlm._native.text.scanner cimport LETTER, new_scanner, next_token
 
 import numpy as np
 
@@ -14,13 +15,10 @@ cdef extern from "Python.h" nogil:  # it only reads a table
     bint is_space "Py_UNICODE_ISSPACE"(uint32_t code)
 
 
-cpdef enum Folded:  # An entry of the rules of folding is a folded code point and one of these.
-    LETTER = 1 << 24
-    PUNCTUATION = 1 << 25  # a word of its own
-    APOSTROPHE = 1 << 26  # a letter between letters, and otherwise punctuation
-    SPACE = 1 << 27
-    CLUSTER = 1 << 28  # folds to no character or to several, so it is a cluster even alone
-    CONTINUES_CLUSTER = 1 << 29  # added to any other: it is folded with the character before it
+cpdef enum Folded:  # An entry of the rules of folding is a folded code point plus some of these.
+    KNOWN = 1 << 24
+    CLUSTER = 1 << 25  # it folds to no character or to several, so it is a cluster even alone
+    CONTINUES_CLUSTER = 1 << 26  # it is folded together with the character before it
 
 
 cdef enum:
@@ -105,7 +103,8 @@ cdef class WordSplitter:
     def __init__(self, rules, bint as_fasttext):
         self.rules, self.folds, self.as_fasttext = rules, rules is not None, as_fasttext
         if self.folds:
-            self.characters = rules.characters
+            self.characters, self.roles = rules.characters, rules.roles
+            self.scanner = new_scanner(&self.roles[0])
 
     cdef int split(self, TextBatch texts, int64_t index) except -1 nogil:
         cdef int64_t i
@@ -170,101 +169,89 @@ cdef class WordSplitter:
         return 0
 
     cdef int fold(self) except -1 nogil:
-        """Fold each cluster, a character with its marks, and make each punctuation mark a word."""
-        cdef size_t i, j, entry_count, capacity = 0, count = self.words.size()
-        cdef size_t start = 0, size = 0  # of the word being written, and of all that is written
+        """Fold the words' spelling, and split them with the tokenisers' scanner."""
+        cdef size_t i, count = self.words.size()
+        cdef Scanner scanner = self.scanner
+        self.fold_spelling()
+        scanner.end = self.folded.data()
+        for i in range(count):
+            scanner.p = scanner.end
+            scanner.end += self.words[i].size
+            while scanner.p < scanner.end:
+                if next_token(&scanner) == LETTER:
+                    self.words.push_back(Word(scanner.start, scanner.stop - scanner.start))
+        self.words.erase(self.words.begin(), self.words.begin() + count)
+        return 0
+
+    cdef int fold_spelling(self) except -1 nogil:
+        """Write the words to `folded` cluster by cluster, and give each word its new size."""
+        cdef size_t i, start, size = 0, capacity = 0
         cdef const uint8_t* first
         cdef const uint8_t* p
         cdef const uint8_t* end
-        cdef const uint32_t* entries
-        cdef vector[uint32_t]* cluster
-        cdef uint32_t entry, alone, following
+        cdef string* cluster
+        cdef uint32_t entry, following
         cdef int width
-        cdef bint is_cluster, is_letter
-        for i in range(count):
+        for i in range(self.words.size()):
             capacity += MAX_UTF8_BYTES * self.words[i].size
         if self.folded.size() < capacity:
             self.folded.resize(capacity)
         cdef uint8_t* out = self.folded.data()
-        for i in range(count):
+        for i in range(self.words.size()):
+            start = size
             p = self.words[i].start
             end = p + self.words[i].size
             following = self.read(p, end, &width)
             while p < end:
-                first, alone = p, following
-                is_cluster = (alone & CLUSTER) != 0
+                first, entry = p, following
                 p += width
                 following = self.read(p, end, &width)
-                if not is_cluster and alone & LETTER and not following & CONTINUES_CLUSTER:
-                    size = encode_utf8(alone & CODE_MASK, out + size) - out  # by far the commonest
+                if not (entry & CLUSTER or following & CONTINUES_CLUSTER):
+                    size = encode_utf8(entry & CODE_MASK, out + size) - out
                     continue
                 while following & CONTINUES_CLUSTER:
-                    is_cluster = True
                     p += width
                     following = self.read(p, end, &width)
-                entries, entry_count = &alone, 1
-                if is_cluster:
-                    cluster = self.fold_cluster(first, p - first)
-                    entries, entry_count = cluster.data(), cluster.size()
-                    capacity += MAX_UTF8_BYTES * entry_count
-                    if self.folded.size() < capacity:
-                        self.folded.resize(2 * capacity)
-                        out = self.folded.data()
-                for j in range(entry_count):
-                    entry = entries[j]
-                    is_letter = entry & LETTER or (
-                        entry & APOSTROPHE and size > start and following & (LETTER | CLUSTER)
-                    )
-                    if not is_letter:
-                        start = end_word(&self.words, start, size)
-                    if not entry & SPACE:
-                        size = encode_utf8(entry & CODE_MASK, out + size) - out
-                    if not is_letter:
-                        start = end_word(&self.words, start, size)
-            start = end_word(&self.words, start, size)
-        self.words.erase(self.words.begin(), self.words.begin() + count)
-        for i in range(self.words.size()):  # only now, since the buffer may have moved
-            self.words[i].start = out
-            out += self.words[i].size
+                cluster = self.fold_cluster(first, p - first)
+                capacity += cluster.size()
+                if self.folded.size() < capacity:
+                    self.folded.resize(2 * capacity)
+                    out = self.folded.data()
+                memcpy(out + size, cluster.data(), cluster.size())
+                size += cluster.size()
+            self.words[i].size = size - start
         return 0
 
     cdef inline uint32_t read(
         self, const uint8_t* p, const uint8_t* end, int* width
     ) except 0 nogil:
-        """Return the entry of the character at `p`. A word's end counts as a space."""
+        """Return the entry of the character at `p`, or an empty one at the end."""
         if p >= end:
-            return SPACE
+            return KNOWN
         width[0] = 1
         cdef uint32_t code = p[0] if p[0] < 0x80 else decode_utf8(p, end, width)
         if not self.characters[code]:
             learn_character(<void*>self.rules, code)
         return self.characters[code]
 
-    cdef vector[uint32_t]* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil:
-        """Return the entries of a folded cluster. The rules are asked only about a new one."""
+    cdef string* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil:
+        """Return a folded cluster. The rules are asked only about a new one."""
         cdef string key = string(<const char*>start, size)
-        cdef unordered_map[string, vector[uint32_t]].iterator found = self.clusters.find(key)
+        cdef unordered_map[string, string].iterator found = self.clusters.find(key)
         if found != self.clusters.end():
             return &dereference(found).second
         if self.clusters.size() >= MAX_CACHED_CLUSTERS:
             self.clusters.clear()
-        cdef vector[uint32_t] entries
+        cdef string folded
         with gil:
-            entries = self.rules.fold_cluster(key.decode("utf-8", "replace"))
-        self.clusters[key] = entries
+            folded = self.rules.fold(key.decode("utf-8", "replace")).encode()
+        self.clusters[key] = folded
         return &self.clusters[key]
 
 
 cdef int learn_character(void* rules, uint32_t code) except -1 with gil:
     (<object>rules).learn_character(code)
     return 0
-
-
-cdef inline Py_ssize_t end_word(vector[Word]* words, size_t start, size_t end) except -1 nogil:
-    """Append a word of that size unless it is empty. Return where the next starts."""
-    if end > start:
-        words.push_back(Word(NULL, end - start))
-    return end
 
 
 def fold_words(const uint8_t[::1] text, const int64_t[::1] offsets, rules):

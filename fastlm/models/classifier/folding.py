@@ -1,7 +1,8 @@
 """The rules of `fold`, which come from the `words` tokeniser, in the form that the kernel reads.
 
 The kernel folds one cluster at a time: a character with any marks that follow it. It asks about a
-character or a cluster when it first meets it, so it has no Unicode rules of its own.
+character or a cluster when it first meets it, so it has no Unicode rules of its own. The tokeniser's
+scanner then splits the folded text.
 """
 
 import sys
@@ -10,15 +11,20 @@ from functools import cache
 
 import numpy as np
 
+from fastlm._base.arrays import Bytes
 from fastlm._native.classifier.records import FeatureSpec
 from fastlm._native.classifier.texts import Folded
 from fastlm._native.text.tokens import Role
-from fastlm.text.tokenization.tokenizer import Tokenizer, _roles
+from fastlm.text.tokenization.roles import word_roles
+from fastlm.text.tokenization.tokenizer import Tokenizer
 
-_JAMO_VOWELS_AND_FINALS = range(0x1160, 0x1200)  # which compose with the Hangul before them
+# Letters that compose with the character before them: Hangul's vowels and finals, and the Thai and
+# Lao vowel aa.
+_COMPOSING_LETTERS = frozenset([*range(0x1160, 0x1200), 0x0E32, 0x0EB2])
 _EDITION_0_PUNCTUATION = (
-    *(range(0xA1, 0xC0), range(0x2010, 0x2C00), range(0x3001, 0x3004), range(0x3008, 0x3020)),
-    *(range(0xFF01, 0xFF10), range(0xFF1A, 0xFF21), range(0x1F000, 0x1FB00)),
+    *((0x00, 0x2F), (0x3A, 0x40), (0x5B, 0x5E), (0x60, 0x60), (0x7B, 0x7F), (0xA1, 0xBF)),
+    *((0x2010, 0x2BFF), (0x3001, 0x3003), (0x3008, 0x301F), (0xFF01, 0xFF0F), (0xFF1A, 0xFF20)),
+    (0x1F000, 0x1FAFF),
 )
 
 
@@ -28,35 +34,29 @@ class Folding:
     def __init__(self, edition: int) -> None:
         self._edition = edition
         self.characters = np.zeros(sys.maxunicode + 1, np.uint32)
+        self.roles = self._roles()
 
     def learn_character(self, code: int) -> None:
-        entries = self.fold_cluster(chr(code))
-        entry = entries[0] if len(entries) == 1 else Folded.CLUSTER
-        if not entries or self._composes(chr(code)):
+        folded = self.fold(chr(code))
+        entry = Folded.KNOWN | (ord(folded) if len(folded) == 1 else Folded.CLUSTER)
+        if not folded or self._composes(chr(code)):
             entry |= Folded.CONTINUES_CLUSTER
         self.characters[code] = entry
 
-    def fold_cluster(self, cluster: str) -> list[int]:
-        return [ord(character) | self._kind(character) for character in self.fold(cluster)]
-
     def fold(self, text: str) -> str:
         folded = Tokenizer("words", edition=self._edition).fold(text)
-        # A cluster alone does not show whether its capital sigma ends a word.
-        return folded.replace("\u03c2", "\u03c3").replace("\u2019", "'")
+        return folded.replace("\u03c2", "\u03c3")  # a cluster cannot tell if a sigma is final
 
     def _composes(self, character: str) -> bool:
         first = unicodedata.normalize("NFKD", character)[0]
-        return unicodedata.category(first)[0] == "M" or ord(first) in _JAMO_VOWELS_AND_FINALS
+        return unicodedata.category(first)[0] == "M" or ord(first) in _COMPOSING_LETTERS
 
-    def _kind(self, character: str) -> Folded:
-        if character == "'":
-            return Folded.APOSTROPHE
-        if character.isspace():
-            return Folded.SPACE
-        if character.isascii():  # so ASCII text never waits for the table of roles
-            return _ascii_kind(character)
-        is_separator = _roles("words", self._edition)[ord(character)] == Role.SEPARATOR
-        return Folded.PUNCTUATION if is_separator else Folded.LETTER
+    def _roles(self) -> Bytes:
+        """Character n-grams take the place of the pairs of unspaced scripts."""
+        roles = word_roles(self._edition, pairs=False, punctuation=True).copy()
+        roles[ord("_")] = Role.LETTER  # it joins the words of a phrase
+        roles[ord("<")] = Role.ALONE  # or a </s> in a text would be taken for its end
+        return roles
 
 
 class CaseFolding(Folding):
@@ -68,11 +68,11 @@ class CaseFolding(Folding):
     def _composes(self, character: str) -> bool:
         return False
 
-    def _kind(self, character: str) -> Folded:
-        if character.isascii():
-            return _ascii_kind(character)
-        is_punctuation = any(ord(character) in codes for codes in _EDITION_0_PUNCTUATION)
-        return Folded.PUNCTUATION if is_punctuation else Folded.LETTER
+    def _roles(self) -> Bytes:
+        roles = np.full(sys.maxunicode + 1, Role.LETTER, np.uint8)
+        for first, last in _EDITION_0_PUNCTUATION:
+            roles[first : last + 1] = Role.ALONE
+        return roles
 
 
 def fold_rules(spec: FeatureSpec) -> Folding | None:
@@ -82,8 +82,3 @@ def fold_rules(spec: FeatureSpec) -> Folding | None:
 @cache
 def _of_edition(edition: int) -> Folding:
     return (Folding if edition else CaseFolding)(edition)
-
-
-def _ascii_kind(character: str) -> Folded:
-    """The underscore joins the words of a phrase."""
-    return Folded.LETTER if character.isalnum() or character == "_" else Folded.PUNCTUATION
