@@ -13,6 +13,8 @@ LABELLING = [
     Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
     Option("--label-field NAME", "The key or column that holds the labels.", str, "label"),
     Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
+    Option("--label-separator TEXT", "What stands between several labels in one cell, or tab."),
+    Option("--exact-labels", "Take labels as written: merge no spellings, split no cells.", bool),
 ]
 RANKING = [
     Option(

@@ -246,6 +246,10 @@ def test_a_mapped_model_is_verified_on_request(model, tmp_path):
         Classifier.load(path, mmap=True, verify=True)
 
 
-def test_labels_without_a_space_between_them_are_refused():
-    with pytest.raises(fastlm.InputError, match="runs into"):
-        Classifier().fit(["__label__a__label__b ox", "__label__b__label__c elk"])
+def test_the_labels_are_read_as_the_keywords_say():
+    texts, cells = ["ox", "elk", "ox elk"], ["bull", "deer", "bull+deer"]
+    model = Classifier().fit(texts, cells, label_separator="+")
+    assert model.classes_.tolist() == ["bull", "deer"]
+    assert model.score(texts, ["Bull", "Deer", "Bull+Deer"], label_separator="+") == 1
+    assert model.evaluate(texts, cells, label_separator="+").f1 == 1
+    assert len(Classifier().fit(texts, ["a", "A", "a,A"], exact_labels=True).classes_) == 3

@@ -80,7 +80,8 @@ def train_supervised(*positional: Any, **named: Any) -> SupervisedModel:
     if arguments["minCountLabel"] > 1:
         raise SettingError("fastlm.compat keeps every label: leave out `minCountLabel`")
     native = _unfitted(fastlm.Classifier, arguments | {"model": "supervised"})
-    native.fit(arguments["input"], label_prefix=arguments["label"], **_fit_options(arguments))
+    options = _fit_options(arguments)
+    native.fit(arguments["input"], label_prefix=arguments["label"], exact_labels=True, **options)
     return SupervisedModel(native, **arguments)
 
 

@@ -483,7 +483,9 @@ class SupervisedModel(UnsupervisedModel):
         }
 
     def _evaluate(self, path: PathLike, k: int, threshold: float) -> ClassifierScores:
-        data = read_labelled(path, workers=self.native.workers, label_prefix=self.label)
+        data = read_labelled(
+            path, workers=self.native.workers, label_prefix=self.label, exact_labels=True
+        )
         truth = Labels(data.classes, data.ids, data.offsets)
         predicted, _ = self._rank(data.corpus, k, threshold)
         names = self.native.classes_.tolist()

@@ -1,8 +1,8 @@
 """The rules of `fold`, which come from the `words` tokeniser, in the form that the kernel reads.
 
 The kernel folds one cluster at a time: a character with any marks that follow it. It asks about a
-character or a cluster when it first meets it, so it has no Unicode rules of its own. The tokeniser's
-scanner then splits the folded text.
+character or a cluster when it first meets it, so it has no Unicode rules of its own. The
+tokeniser's scanner then splits the folded text.
 """
 
 import sys
@@ -48,6 +48,9 @@ class Folding:
         return folded.replace("\u03c2", "\u03c3")  # a cluster cannot tell if a sigma is final
 
     def _composes(self, character: str) -> bool:
+        """Say if a character may fold otherwise after another, as an accent or the ² of m² does."""
+        if unicodedata.decomposition(character).startswith(("<sub>", "<super>")):
+            return True
         first = unicodedata.normalize("NFKD", character)[0]
         return unicodedata.category(first)[0] == "M" or ord(first) in _COMPOSING_LETTERS
 

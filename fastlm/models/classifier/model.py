@@ -30,6 +30,7 @@ from fastlm.models.classifier.training import ClassifierJob, resume_job, start_j
 from fastlm.models.fasttext.header import clamped_settings
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.label_names import LabelFormat
 from fastlm.text.labels.labelled_texts import LabelledTexts, read_labelled
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
@@ -62,6 +63,8 @@ class _SourceFormat(NamedTuple):
     text_field: str | None
     label_field: str | None
     label_prefix: str
+    label_separator: str | None
+    exact_labels: bool
     encoding: str
 
 
@@ -124,6 +127,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         text_field: str | None = None,
         label_field: str | None = None,
         label_prefix: str = PREFIX,
+        label_separator: str | None = None,
+        exact_labels: bool = False,
         encoding: str = "utf-8",
         pretrained: WordVectors | None = None,
         callbacks: Collection[Callback] = (),
@@ -133,12 +138,14 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """Train from the start. After Ctrl-C, the model keeps what it has learnt.
 
         Args:
-            source: lines such as "__label__spam Buy now", a table, or just texts; in files or in
-                memory.
+            source: lines such as "__label__spam Buy now", a table, or just texts, in files or in
+                memory; or a folder with a folder for each class.
             labels: for just texts, a label or a list of labels for each.
             text_field: the column or JSON key of the texts. By default, "text".
             label_field: the column or JSON key of the labels. By default, "label".
             label_prefix: what marks a word of a line as a label.
+            label_separator: what stands between several labels in one cell, such as a comma.
+            exact_labels: take each label as it is written: merge no spellings, and split no cells.
             encoding: the encoding of the files.
             pretrained: vectors that the words' rows start from. All their words become features.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
@@ -157,7 +164,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """
         hooks = Hooks(source, callbacks, checkpoint, progress, ())
         settings = self._settings
-        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        source_format = _SourceFormat(
+            text_field, label_field, label_prefix, label_separator, exact_labels, encoding
+        )
         data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
         data.check_trainable()
         return self._train(start_job(settings, data, pretrained), hooks)
@@ -170,6 +179,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         text_field: str | None = None,
         label_field: str | None = None,
         label_prefix: str = PREFIX,
+        label_separator: str | None = None,
+        exact_labels: bool = False,
         encoding: str = "utf-8",
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
@@ -183,6 +194,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             text_field: the column or JSON key of the texts. By default, "text".
             label_field: the column or JSON key of the labels. By default, "label".
             label_prefix: what marks a word of a line as a label.
+            label_separator: what stands between several labels in one cell, such as a comma.
+            exact_labels: take each label as it is written: merge no spellings, and split no cells.
             encoding: the encoding of the files.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch.
@@ -198,12 +211,20 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """
         hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
-        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
+        source_format = _SourceFormat(
+            text_field, label_field, label_prefix, label_separator, exact_labels, encoding
+        )
         data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
         return self._train(resume_job(settings, data, self._state), hooks)
 
     def _read_labelled(
-        self, source: Any, labels: Any, tokenizer: Any, source_format: _SourceFormat, progress: bool
+        self,
+        source: Any,
+        labels: Any,
+        tokenizer: Any,
+        source_format: _SourceFormat,
+        progress: bool,
+        known: Collection[Any] = (),
     ) -> LabelledTexts:
         if isinstance(source, LabelledTexts):
             return source
@@ -211,7 +232,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         with warnings.catch_warnings():
             if self.max_n:  # character n-grams find the words inside a clause
                 warnings.simplefilter("ignore", UnsegmentedTextWarning)
-            return read_labelled(source, labels, tokenizer=tokenizer, **options)
+            return read_labelled(source, labels, tokenizer=tokenizer, known=known, **options)
 
     def _train(self: Model, job: ClassifierJob, hooks: Hooks) -> Model:
         """Train the job's state, and keep it unless it diverges.
@@ -368,13 +389,23 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
     # Evaluation
 
-    def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
+    def score(
+        self,
+        texts: Any,
+        labels: Any,
+        sample_weight: Any = None,
+        *,
+        label_separator: str | None = None,
+        exact_labels: bool = False,
+    ) -> float:
         """Return the accuracy: the fraction of texts whose likeliest label is a true one.
 
         Args:
             texts: strings, lists of tokens or a `Corpus`. A blank one counts as a miss.
             labels: a label or a list of labels for each. An unknown label counts as a miss.
             sample_weight: a weight for each text.
+            label_separator: what stands between several labels in one cell, such as a comma.
+            exact_labels: take each label as it is written: merge no spellings, and split no cells.
 
         Returns:
             A number from 0 to 1.
@@ -382,13 +413,14 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         Raises:
             InputError: if there are no texts, or the numbers of texts, labels and weights differ.
         """
-        truth = Labels.of(labels)
+        classes = self.classes_.tolist()
+        truth = Labels.of(labels, LabelFormat(PREFIX, label_separator, exact_labels, classes))
         best = self.rank(texts, 1)[0][:, 0]
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
         if sample_weight is not None and np.shape(sample_weight) != best.shape:
             raise InputError(f"`sample_weight` must have a number for each of {len(best):,} texts")
-        true = find_labels(truth.classes, self.classes_.tolist())[truth.ids]
+        true = find_labels(truth.classes, classes)[truth.ids]
         text_of_label = text_indices(truth.offsets)
         is_hit = (true == best[text_of_label]) & (true >= 0)
         hits = np.bincount(text_of_label, is_hit, len(best))
@@ -404,6 +436,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         text_field: str | None = None,
         label_field: str | None = None,
         label_prefix: str = PREFIX,
+        label_separator: str | None = None,
+        exact_labels: bool = False,
         encoding: str = "utf-8",
         progress: bool = False,
     ) -> ClassifierScores:
@@ -418,6 +452,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             text_field: the column or JSON key of the texts. By default, "text".
             label_field: the column or JSON key of the labels. By default, "label".
             label_prefix: what marks a word of a line as a label.
+            label_separator: what stands between several labels in one cell, such as a comma.
+            exact_labels: take each label as it is written: merge no spellings, and split no cells.
             encoding: the encoding of the files.
             progress: show a progress bar on stderr while reading.
 
@@ -429,11 +465,15 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             SettingError: if `topn` or `threshold` is out of range.
         """
         check_limits(topn, threshold)
-        source_format = _SourceFormat(text_field, label_field, label_prefix, encoding)
-        data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
+        source_format = _SourceFormat(
+            text_field, label_field, label_prefix, label_separator, exact_labels, encoding
+        )
+        tokenizer = self._state.tokenizer
+        classes = self.classes_.tolist()
+        data = self._read_labelled(source, labels, tokenizer, source_format, progress, classes)
         truth = Labels(data.classes, data.ids, data.offsets)
         predicted, _ = self.rank(data.corpus, topn, threshold)
-        return score_predictions(truth, predicted, self.classes_.tolist(), label_prefix)
+        return score_predictions(truth, predicted, classes, label_prefix)
 
     # What was learnt
 
