@@ -5,10 +5,8 @@ formula is another, and no common component is removed.
 """
 
 import unicodedata
-from dataclasses import replace
-from functools import partial
-from itertools import filterfalse
-from typing import Any, NamedTuple
+from itertools import chain, filterfalse, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -17,6 +15,7 @@ from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
+from fastlm._native.text import strings
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.sources.reader import Source, as_texts
@@ -57,47 +56,49 @@ def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer | None)
     types = corpus.vocabulary
     rows = types.ids_in(table.vocabulary)
     unknown = types.take(np.flatnonzero(rows < 0))
-    replacements = [] if tokenizer is None else _replacements(unknown, table, tokenizer)
-    for tokens, replaced in replacements:
-        types = types.take(np.flatnonzero(types.ids_in(tokens) < 0)).plus(replaced.vocabulary)
-    words, matrix = table.vectors_for_types(types)
-    counts = count_matrix(
-        corpus, words, np.float32, ids=rows if words is table.vocabulary else None
-    )
-    for tokens, replaced in replacements:
-        # `ids_in` would hash all the words again, which takes longer than a short text does.
-        ids = np.array([words.index.get(word, -1) for word in replaced.vocabulary], np.int32)
-        words_of_tokens = count_matrix(replaced, words, np.float32, workers=1, ids=ids)
-        counts += count_matrix(corpus, tokens, np.float32) @ words_of_tokens
+    respelt = {} if tokenizer is None else _respell(unknown, table, tokenizer)
+    if not respelt:
+        words, matrix = table.vectors_for_types(types)
+        ids = rows if words is table.vocabulary else None
+        return WordCounts(words, matrix, count_matrix(corpus, words, np.float32, ids=ids))
+    tokens = Vocabulary.of(list(respelt))
+    pieces = list(chain.from_iterable(respelt.values()))
+    kept = types.take(np.flatnonzero(types.ids_in(tokens) < 0))
+    words, matrix = table.vectors_for_types(kept.plus(Vocabulary.of(list(dict.fromkeys(pieces)))))
+    ids = rows if words is table.vocabulary else None
+    # A row for each token, which counts its words.
+    piece_rows = np.repeat(np.arange(len(tokens)), list(map(len, respelt.values())))
+    columns = np.array([words.index.get(piece, -1) for piece in pieces], np.int64)
+    cells = piece_rows[columns >= 0], columns[columns >= 0]
+    token_words = csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(tokens), len(words)))
+    counts = count_matrix(corpus, words, np.float32, ids=ids)
+    counts += count_matrix(corpus, tokens, np.float32) @ token_words
     return WordCounts(words, matrix, counts)
 
 
-def _replacements(
-    unknown: Vocabulary, table: VectorTable, tokenizer: Tokenizer
-) -> list[tuple[Vocabulary, Corpus]]:
-    """Return groups of `unknown` tokens, each with a corpus that has a line for each token.
-
-    A token is replaced by another spelling or else, among lower-case words, split by `words`.
-    """
+def _respell(unknown: Vocabulary, table: VectorTable, tokenizer: Tokenizer) -> dict[str, list[str]]:
+    """Give `unknown` tokens another spelling or else, among lower-case words, split them."""
     if unknown.integer or tokenizer.name not in ("whitespace", "words"):
-        return []
-    unclean = filterfalse(_is_clean, unknown.words)
-    spellings = {token: table.respeller.find(token) for token in unclean}
-    whole = {token: [spelling] for token, spelling in spellings.items() if spelling is not None}
-    split = {
-        token: token
-        for token in spellings
-        if token not in whole and table.respeller.is_lower_case
-        if table.subwords is None or token != token.lower()  # n-grams serve the others
-    }
-    splitter = replace(tokenizer, phrases=()) if tokenizer.name == "words" else "words"
-    groups: list[dict[str, Any]] = [whole, split]
-    read = partial(Corpus, tokenizer=splitter, workers=1)  # threads would cost more than they save
-    return [
-        (Vocabulary.of(list(group)), read(as_texts(list(group.values()))))
-        for group in groups
-        if group
-    ]
+        return {}
+    respelt = {}
+    to_split = []
+    for token in filterfalse(_is_clean, unknown.words):
+        if (spelling := table.respeller.find(token)) is not None:
+            respelt[token] = [spelling]
+        elif table.respeller.is_lower_case and (table.subwords is None or token != token.lower()):
+            to_split.append(token)  # n-grams serve the others
+    if to_split:
+        splitter = tokenizer if tokenizer.name == "words" else Tokenizer("words")
+        respelt.update(zip(to_split, _split_each(to_split, splitter), strict=True))
+    return respelt
+
+
+def _split_each(texts: list[str], tokenizer: Tokenizer) -> list[list[str]]:
+    """Split short texts in one scan, which takes less time to start than a `Corpus` does."""
+    block = tokenizer._scan("".join(text.replace("\n", " ") + "\n" for text in texts))
+    words = strings.unpack(*block.words.arrays()[:2])
+    tokens = [words[i] for i in block.token_ids().tolist()]
+    return [tokens[start:end] for start, end in pairwise([0, *block.sentence_ends().tolist()])]
 
 
 def _is_clean(token: str) -> bool:

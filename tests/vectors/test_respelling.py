@@ -61,6 +61,14 @@ def test_a_layer_finds_capitalised_words_but_no_markers():
     assert matrix.tolist() == [[1, 0], [1, 0], [0, 0]]
 
 
+@pytest.mark.parametrize("junk", ["--", "\u2028!", "?\r\n?", "\x85", "\u200b"])
+def test_a_token_without_words_shifts_no_other(junk):
+    vectors = one_hot("ox", "elk")
+    rows = vectors.sentence_vectors([[junk], ["Ox/Ox"], ["Elk/Yak"]])
+    assert rows.tolist() == [[0, 0], [1, 0], [0, 1]]
+    assert not vectors.sentence_vectors([[junk]]).any()
+
+
 def test_exact_look_ups_stay_exact():
     assert "Ox" not in one_hot("ox")
     with pytest.raises(KeyError):
