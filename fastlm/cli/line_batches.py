@@ -1,23 +1,31 @@
 """Reads input in batches of lines. From a pipe, a batch is as many lines as have arrived."""
 
 import io
-import json
 import re
 import select
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from fastlm._base.threads import map_in_threads
-from fastlm._base.warning import warn
-from fastlm.io.decoding import decode, whole_lines
-from fastlm.io.files import STDIN, ByteReader, display_name, format_suffix, open_bytes
+from fastlm.io.decoding import BYTE_ORDER_MARK, decode, whole_lines
+from fastlm.io.files import STDIN, ByteReader, display_name, open_bytes
 from fastlm.io.json_records import Record, parse_json_lines
-from fastlm.text.sources.fields import has_record_suffix, read_texts, text_of_record
+from fastlm.io.tables.table import table_of_records
+from fastlm.text.sources.fields import (
+    Field,
+    as_string,
+    columns_of,
+    read_field,
+    texts_of_table,
+    wanted_keys,
+)
+from fastlm.text.sources.file_forms import Form, form_of
 
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _BATCH_BYTES = 1 << 18
@@ -36,20 +44,20 @@ class TextFile:
     """One file of texts to label: plain lines, JSON lines, or a table."""
 
     path: str
-    field: str | None = None
+    field: Field | None = None
     encoding: str = "utf-8"
     errors: str = "strict"
 
+    @cached_property
+    def _form(self) -> Form:
+        form = form_of(self.path, self.encoding)
+        has_numbers = any(isinstance(column, int) for column in columns_of(self.field))
+        return Form.TABLE if has_numbers or (form is Form.LINES and self.field) else form
+
     @property
     def is_table(self) -> bool:
-        """Whether it is CSV, TSV, Parquet, Arrow or a JSON array, which are not read by line."""
-        suffix = format_suffix(self.path)
-        if suffix == ".json":  # one array, or JSON lines
-            with open_bytes(self.path) as file:
-                return next(decode(file, self.encoding, "replace"), "").lstrip().startswith("[")
-        if suffix == ".tsv":
-            return self.field is not None
-        return has_record_suffix(self.path) and suffix not in (".jsonl", ".ndjson")
+        """Whether it is delimited text, a JSON array or the like, which are not read by line."""
+        return self._form is Form.TABLE
 
     def map(self, work: Callable[[Batch], bytes], max_lines: int, threads: int) -> Iterator[bytes]:
         """Yield the result of each batch, in order."""
@@ -67,25 +75,40 @@ class TextFile:
                 yield from results
 
     def _rows(self, max_lines: int) -> Iterator[Batch]:
-        texts = read_texts(self.path, self.field, self.encoding)
+        texts = read_field(self.path, self.field, self.encoding)
         while rows := list(islice(texts, min(max_lines, _BATCH_ROWS))):
             yield Batch(_as_texts(rows), [])
 
     def _lines(self, max_lines: int) -> Iterator[Batch]:
-        name = display_name(self.path)
-        is_json = self.field is not None or has_record_suffix(self.path)
-        number = 1
+        batches = self._records() if self._form is Form.JSON_LINES else self._plain_lines()
+        for texts, lines, records in batches:
+            for start in range(0, len(lines), max_lines):
+                part = slice(start, start + max_lines)
+                yield Batch(texts[part], lines[part], records and records[part])
+
+    def _plain_lines(self) -> Iterator[Batch]:
         with self._open() as file:
             blocks = decode(
                 file, self.encoding, self.errors, block_bytes=_BATCH_BYTES, keep_returns=True
             )
-            for block in whole_lines(_with_line_feeds(blocks), name):
-                block_lines = block[:-1].split("\n")
-                is_json = is_json or (number == 1 and _is_text_record(block_lines[0], name))
-                for start in range(0, len(block_lines), max_lines):
-                    lines = block_lines[start : start + max_lines]
-                    yield self._parse(lines, name, number) if is_json else Batch(lines, lines)
-                    number += len(lines)
+            for block in whole_lines(_with_line_feeds(blocks), display_name(self.path)):
+                lines = block[:-1].split("\n")
+                yield Batch(lines, lines)
+
+    def _records(self) -> Iterator[Batch]:
+        """Blank lines are no records. A key counts as known once any record has had it."""
+        name = display_name(self.path)
+        first_line = 1
+        keys: list[str] = []
+        for batch in self._plain_lines():
+            lines = [line.removeprefix(BYTE_ORDER_MARK) for line in batch.lines]
+            parsed = parse_json_lines(lines, name, first_line)
+            records = {number: record for number, record in parsed if record is not None}
+            table = table_of_records(name, "line", records.items(), wanted_keys([self.field]), keys)
+            keys = table.header
+            texts = _as_texts(list(texts_of_table(table, self.field)))
+            yield Batch(texts, [lines[n - first_line] for n in records], list(records.values()))
+            first_line += len(lines)
 
     def _open(self) -> Any:
         if self.path != STDIN:
@@ -93,14 +116,6 @@ class TextFile:
         # `read1` returns what has come, where `read` would wait for a full block.
         pipe: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[union-attr]
         return nullcontext(ByteReader(pipe, display_name(STDIN)))
-
-    def _parse(self, lines: list[str], name: str, first_line: int) -> Batch:
-        field = self.field or "text"
-        texts, records = [], []
-        for number, record in parse_json_lines(lines, name, first_line):
-            texts.append("" if record is None else text_of_record(record, field, name, number))
-            records.append(record or {})
-        return Batch(_as_texts(texts), lines, records)
 
 
 def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
@@ -111,20 +126,9 @@ def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
         yield _LONE_RETURN.sub("\n", text) if "\r" in text else text
 
 
-def _is_text_record(line: str, name: str) -> bool:
-    """Tell JSON lines from plain ones, where no suffix does. Warn of records without a "text"."""
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    if isinstance(record, dict) and record and "text" not in record:
-        warn(f"{name} looks like JSON, and is read as plain text: name the `field` with the text")
-    return isinstance(record, dict) and "text" in record
-
-
 def _as_texts(values: list[Any]) -> list[str]:
     """Make one line of each text or list of tokens."""
-    texts = (value if type(value) is str else " ".join(map(str, value)) for value in values)
+    texts = map(as_string, values)
     joined = "\n".join([text.replace("\n", " ") for text in texts])
     # JSON can escape a lone surrogate, and truncated texts often end in one.
     return joined.encode(errors="replace").decode().split("\n")

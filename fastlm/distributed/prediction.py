@@ -18,7 +18,7 @@ from fastlm.distributed.cluster import Client, Future, connected
 from fastlm.distributed.partitioning import list_everywhere, paths_of
 from fastlm.io.decoding import check_encoding
 from fastlm.models.classifier.model import Classifier
-from fastlm.text.sources.fields import read_texts
+from fastlm.text.sources.fields import Field, check_field, read_texts
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
 _BATCH_TEXTS = 1 << 16
@@ -33,7 +33,7 @@ def predict(
     source: Any,
     client: "Client | str",
     *,
-    field: str | None = None,
+    field: Field | None = None,
     encoding: str = "utf-8",
 ) -> NDArray[Any]:
     """Label each line or record of some files on a cluster.
@@ -42,7 +42,8 @@ def predict(
         model: a fitted classifier.
         source: a file, folder or pattern, or a list of `Path`s, which every worker can read.
         client: a Dask client, or the address of a scheduler.
-        field: the key of JSON Lines, or the column of a table, that has the text.
+        field: the column or key with the text, by default "text": a heading, a number from 1, or
+            a list of those.
         encoding: that of the files.
 
     Returns:
@@ -65,7 +66,7 @@ def predict_top(
     topn: int = 1,
     threshold: float = 0.0,
     *,
-    field: str | None = None,
+    field: Field | None = None,
     encoding: str = "utf-8",
 ) -> tuple[list[list[Any]], list[list[float]]]:
     """Find the most probable labels of each line or record of some files on a cluster.
@@ -91,7 +92,7 @@ def predict_top(
 
 
 def _rank(
-    model: Classifier, source: Any, client: Any, field: str | None, encoding: str, *limits: Any
+    model: Classifier, source: Any, client: Any, field: Field | None, encoding: str, *limits: Any
 ) -> Iterator[Any]:
     """Yield `model.rank(texts, *limits)` for each batch of texts."""
 
@@ -102,6 +103,7 @@ def _rank(
 
     check_type("model", model, Classifier)
     check_encoding(encoding)
+    check_field(field)
     model.rank([""], *limits)  # a mistake is refused before any file is read
     return chain.from_iterable(map_files(rank_file, model, source, client, model.workers))
 

@@ -56,7 +56,7 @@ def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> f
 
     Args:
         ranking: ids or hits, the best first, or {id: score}.
-        relevant: the ids of the relevant documents, or {id: grade}.
+        relevant: the ids of the relevant documents, {id: grade}, or (id, grade) pairs.
         k: the depth. It is the denominator even if the ranking is shorter.
 
     Returns:
@@ -75,7 +75,7 @@ def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> floa
 
     Args:
         ranking: ids or hits, the best first, or {id: score}.
-        relevant: the ids of the relevant documents, or {id: grade}.
+        relevant: the ids of the relevant documents, {id: grade}, or (id, grade) pairs.
         k: the depth.
 
     Returns:
@@ -95,7 +95,7 @@ def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
 
     Args:
         ranking: ids or hits, the best first, or {id: score}.
-        relevant: the ids of the relevant documents, or {id: grade}.
+        relevant: the ids of the relevant documents, {id: grade}, or (id, grade) pairs.
 
     Returns:
         The average precision, from 0 to 1. It is 0 if no document is relevant.
@@ -119,7 +119,8 @@ def evaluate_run(
 
     Args:
         run: a TREC run file, or for each query its ids or hits, the best first, or {id: score}.
-        judgements: a file of them, or for each query its relevant ids, or {id: grade}.
+        judgements: a file of them, or for each query its relevant ids, {id: grade}, or (id,
+            grade) pairs. A grade of 0 is not relevant.
         k: the depth for precision and recall.
         encoding: the encoding of the files.
         columns: the columns of the query, the document and any grade in a file of judgements.
@@ -194,12 +195,20 @@ def _ranked_ids(ranking: Any, trec_eval: bool = False) -> list[str]:
 
 def _relevant_ids(judged: Any, trec_eval: bool = False) -> set[str]:
     judged = _unwrap_series(judged)
-    if isinstance(judged, Mapping):
-        judged = [name for name in judged if is_relevant(_number(judged[name], "grade"), trec_eval)]
-    items = _as_list(judged, "the relevant documents")
-    if any(_is_hit(item) and [*item[1:]] == [0] for item in items):
-        warn("an (id, 0) pair counts as relevant: if 0 is its grade, give {id: grade}")
-    return {_id(item[0] if _is_hit(item) else item) for item in items}
+    items = _as_list(judged.items() if isinstance(judged, Mapping) else judged, "the judgements")
+    return {_id(name) for name, grade in map(_graded, items) if is_relevant(grade, trec_eval)}
+
+
+def _graded(item: Any) -> tuple[Any, float]:
+    """Return a judged document and its grade. An id by itself, or a hit, is relevant."""
+    if not isinstance(item, tuple | list | Mapping | np.ndarray):
+        return item, 1
+    if not isinstance(item, Mapping):
+        if len(item) == 1 or getattr(item, "_fields", ()) == ("id", "score", "text"):
+            return item[0], 1
+        if len(item) == 2:
+            return item[0], _number(item[1], "grade")
+    raise InputError(f"a judgement must be an id, or an id and its grade; not {item!r:.60}")
 
 
 def _as_list(items: Any, what: str) -> list[Any]:
@@ -245,8 +254,8 @@ def _unwrap_series(items: Any) -> Any:
     if are_measures or is_by_id or not (is_numbered or values.is_unique):
         return items.to_dict()
     if not (is_numbered and values.is_unique):
-        warn(
-            "took the numbers of a series for ids. To be sure, give series.tolist(), or "
-            "series.to_dict() if they are the grades or scores of the ids in its index"
+        raise InputError(
+            f"the numbers of a series, such as {items.iloc[0]}, could be ids, or the grades or "
+            "scores of the ids in its index: give series.tolist() or series.to_dict()"
         )
     return list(items)

@@ -67,7 +67,7 @@ def read_pairs(
     sheet = Sheet(table, _PAIR_HEADINGS, "two words and a score")
     if sections:
         raise sheet.error((min(sections), [":" + sections[min(sections)]]))
-    sheet.skip_titles(lambda row: _is_data(row, sheet, 3))
+    sheet.skip_titles(lambda row: _is_data(row, sheet, 3), columns)
     pairs = []
     unscored = []
     if sheet.sample:
@@ -104,9 +104,13 @@ def read_questions(
     if above != sheet.sample and not any(_is_data(row, sheet, 4) for row in above):
         del sheet.sample[: len(above)]  # a title or a header
     elif len(above) == 1:
-        warn(f"{table.where(above[0][0])}: took this for a question. Start a title with '# '")
+        number, cells = above[0]
+        raise InputError(
+            f"{table.where(number)}: {' '.join(cells)[:80]!r} could be a title or a question. "
+            "Start a title with '# ', or put a question below a line such as ': section'"
+        )
     first_section = min(starts, default=math.inf)
-    sheet.skip_titles(lambda row: row[0] > first_section or _is_data(row, sheet, 4))
+    sheet.skip_titles(lambda row: row[0] > first_section or _is_data(row, sheet, 4), columns)
     if not sheet.sample:
         raise InputError(f"{table.name} holds no analogy questions of four words")
     roles = _question_roles(sheet) if columns is None else sheet.given_roles(columns, 4)

@@ -65,6 +65,9 @@ def read_judgements(
     if not sheet.sample:
         raise InputError(f"{sheet.table.name} holds no judgements")
     roles = _judgement_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
+    grade = sheet.named_roles().get("grade") if len(roles) == 2 else None
+    if grade is not None and grade not in roles.values():  # though `columns` left it out
+        roles["grade"] = grade
     parse_grade = _number_parser(sheet, roles, "grade")
     relevant: dict[str, set[str]] = {}
     for number, cells in _entries(sheet, roles, ["grade"]):
@@ -145,7 +148,7 @@ def _open(
         is_full = len(cells) == sheet.width and any(cells[1:])
         return (is_full or cells[0].isdecimal()) and not (is_header or sheet.stands_out(row))
 
-    sheet.skip_titles(is_data)
+    sheet.skip_titles(is_data, columns)
     return sheet
 
 

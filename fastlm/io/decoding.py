@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -23,6 +24,7 @@ _TEXT_BYTES = 1 << 20
 _BYTES_PER_CHARACTER = 16  # up to 4 in a string, and a line is copied and then split
 _START_CHARACTERS = 64
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1"
+_MARKUP = re.compile(r"\ufeff?\s*(<\?xml\s|<mediawiki[\s>]|\{\\rtf1)")
 
 
 def check_encoding(encoding: str) -> None:
@@ -46,10 +48,19 @@ def _not_text(place: str, encoding: str, errors: str | None = None) -> InputErro
     )
 
 
+def markup_error(place: str) -> InputError:
+    return InputError(
+        f"{place}: this is markup (XML, HTML or RTF), whose tags would be taken for words. Extract "
+        "its text first: that of a MediaWiki dump with WikiExtractor, or of a page with pandoc"
+    )
+
+
 def _check_start(start: str, place: str, encoding: str) -> None:
     """Refuse what decodes without an error, and so would pass for words."""
     if start[:_START_CHARACTERS].count("\0") > 1 or start.startswith("%PDF-"):
         raise _not_text(place, encoding)
+    if _MARKUP.match(start):
+        raise markup_error(place)
     if start.startswith(_LFS_POINTER):
         raise InputError(f"{place}: this is a Git LFS pointer. Fetch the file with git lfs pull")
 

@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -158,6 +159,33 @@ def open_bytes(path: PathLike) -> Iterator[ByteReader]:
         if part.start:
             file.seek(part.start)
         yield ByteReader(file, shown, part.stop - part.start)
+
+
+def peek_bytes(name: str, size: int) -> bytes:
+    """Return up to `size` first bytes, and leave them to be read. Of a pipe, those that came."""
+    if name != STDIN:
+        with open_bytes(FileRange(name, 0, size)) as file:
+            return file.read()
+    pipe = sys.stdin.buffer
+    if hasattr(pipe, "peek"):
+        return bytes(pipe.peek(size)[:size])
+    start = pipe.read(size)
+    pipe.seek(-len(start), os.SEEK_CUR)
+    return start
+
+
+@contextmanager
+def open_seekable(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open a file whose index is at its end. A download or a compressed file is first copied."""
+    name = local_name(path)
+    if os.path.isfile(name) and not is_compressed(name):
+        with open(name, "rb") as file:
+            yield file
+        return
+    with open_bytes(path) as source, tempfile.TemporaryFile() as copy:
+        copy.writelines(iter(source.read, b""))
+        copy.seek(0)
+        yield copy
 
 
 def is_stream(path: PathLike) -> bool:

@@ -17,6 +17,7 @@ from fastlm.models.classifier.model import Classifier
 from fastlm.text.sources.reader import list_files
 
 _BATCH_PREDICTIONS = 1 << 16
+_FIELD_HELP = "The column or key with the text: a heading, a number from 1, or several, as in 2,3."
 
 
 @command(
@@ -30,7 +31,7 @@ _BATCH_PREDICTIONS = 1 << 16
     options.SCHEDULER,
     ranking=RANKING,
     reading=[
-        Option("--field --text-field NAME", "The key or column that holds the text.", str, "text"),
+        Option("--field --text-field NAME", _FIELD_HELP, str, "text"),
         options.ENCODING,
         Option("--errors", "What to do with invalid bytes.", ("strict", "replace"), TextFile),
     ],

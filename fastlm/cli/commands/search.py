@@ -12,13 +12,13 @@ from fastlm.cli.options import INPUT, Arguments, Option, Values, argument, setti
 from fastlm.cli.output import print_json, print_result, report
 from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
-from fastlm.io.files import STDIN, format_suffix
-from fastlm.models.counts.collection import read_collection, read_record_collection
+from fastlm.io.files import STDIN
+from fastlm.models.counts.collection import read_collection
 from fastlm.models.counts.document_store import Hit
 from fastlm.models.counts.index import InvertedIndex
 from fastlm.models.doc2vec.settings import Doc2VecSettings
 from fastlm.models.lsa.settings import LSASettings
-from fastlm.text.sources.fields import has_record_suffix
+from fastlm.text.sources.file_forms import has_record_suffix, is_table
 
 _QUERY_HITS = 10
 _RUN_HITS = 1000  # as is usual at TREC
@@ -45,7 +45,7 @@ _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
     options.JSON,
     Option("--ids", "Each line of DOCS and --queries is an id, a tab and the text.", bool),
     corpora.FIELD,
-    Option("--id-field NAME", "With --field, the key or column that holds the id."),
+    Option("--id-field NAME", "The key or column of a table that holds the id."),
     Option("--encoding", "The encoding of the files, such as cp1252 or utf-16.", default="utf-8"),
     judging=[
         Option("--columns A,B,C", "The query, document and grade columns.", str, "by heading"),
@@ -62,7 +62,7 @@ def search(args: Arguments) -> None:
     """Find the documents that best match a query.
 
     DOCS is a file with a document on each line, a folder with one in each file, JSON Lines or a
-    table with --field, or a saved index, LSA or Doc2Vec model.
+    table, or a saved index, LSA or Doc2Vec model.
 
     \b
     fastlm search notes/ "boundary layer"
@@ -105,7 +105,6 @@ def _check_combination(args: Arguments, kind: str | None) -> None:
         (has_query and args.queries, "Give either a QUERY or --queries"),
         (not (has_query or args.queries or args.save_model), "Give a QUERY or --queries"),
         (args.ids and args.field and not args.id_field, "With --field, name the ids by --id-field"),
-        (args.id_field and not args.field, "--id-field goes with --field"),
         (kind and args.field and not args.queries, "--field cannot apply to a saved index"),
         (args.boolean and not has_query, "--boolean goes with a QUERY"),
         (args.boolean and {args.method, kind} & {*_DENSE_MODELS}, "LSA and Doc2Vec lack --boolean"),
@@ -117,18 +116,12 @@ def _check_combination(args: Arguments, kind: str | None) -> None:
             raise click.UsageError(message)
 
 
-def _read(path: str, field: str | None, args: Arguments) -> Any:
-    """Return the texts of a file, and their ids."""
-    if field is None:
-        return read_collection(path, bool(args.ids), args.encoding)
-    return read_record_collection(path, field, args.id_field, args.encoding)
-
-
 def _read_queries(args: Arguments) -> Any:
-    """Plain queries may go with documents in records."""
-    is_table = format_suffix(args.queries) == ".tsv" and not args.ids
-    has_fields = is_table or has_record_suffix(args.queries)
-    return _read(args.queries, args.field if has_fields else None, args)
+    """Plain queries, or those after their ids, may go with documents in records."""
+    path = args.queries
+    has_fields = has_record_suffix(path) if args.ids else is_table(path, args.encoding)
+    fields = (args.field, args.id_field) if has_fields else ()
+    return read_collection(path, bool(args.ids), args.encoding, *fields)
 
 
 def _index(args: Arguments) -> Any:
@@ -141,7 +134,9 @@ def _index(args: Arguments) -> Any:
         model = getattr(fastlm, _DENSE_MODELS[method])(**settings)
     else:
         model = InvertedIndex(method=method, **settings)
-    collection = _read(args.docs, args.field, args)
+    collection = read_collection(
+        args.docs, bool(args.ids), args.encoding, args.field, args.id_field
+    )
     keywords = corpora.corpus_keywords(args.reading) | take(settings, "tokenizer", "workers")
     corpus = fastlm.Corpus(collection.texts, **keywords)
     ids = {"tags" if method == "doc2vec" else "ids": collection.ids}

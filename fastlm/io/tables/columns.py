@@ -7,7 +7,6 @@ from itertools import chain, islice
 from operator import itemgetter
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm._base.warning import warn
 from fastlm.io.dataframes import as_text
 from fastlm.io.files import PathLike
 from fastlm.io.tables.delimited import HEADER_ROWS, SPACES, Dialect, Row, tidy
@@ -77,13 +76,14 @@ def open_as_text(
 class Sheet:
     """A table of strings, with a sample of its first rows that shows what the columns hold."""
 
-    def __init__(self, table: TableFile, headings: Headings, expected: str) -> None:
-        """`expected` describes a row, for messages."""
+    def __init__(self, table: TableFile, headings: Headings, expected: str, option: str = "columns") -> None:
+        """`expected` describes a row, and `option` is what chooses columns, for messages."""
         self.table = table
         self.rest = iter(table.rows)
         self.sample = list(islice(tidy(self.rest, table.header), _SAMPLE_ROWS))
         self._headings = headings
         self._expected = expected
+        self._option = option
         widths = Counter(len(cells) for _, cells in self.sample if any(cells[1:]))
         self.width = max(widths, key=widths.__getitem__, default=0)
         self._set_header(table.header)
@@ -121,20 +121,26 @@ class Sheet:
                 return True
         return False
 
-    def skip_titles(self, is_data: Callable[[Row], bool]) -> None:
-        """Drop what stands above the first row of data. A full row there is the header."""
+    def skip_titles(self, is_data: Callable[[Row], bool], columns: Columns | None = None) -> None:
+        """Drop what stands above the first row of data. A full row there is the header.
+
+        Unless `columns` are given, a header must name a role, and a title cannot end in a number.
+        """
         table = self.table
         start = next((i for i, row in enumerate(self.sample[:HEADER_ROWS]) if is_data(row)), 0)
-        if start and not table.header:
-            number, cells = self.sample[start - 1]
-            del self.sample[:start]
-            if len(cells) == self.width and cells[-1] and any(cells[:-1]):
-                self._set_header(cells)
-            if not find_roles(table.header, self._headings):
-                warn(
-                    f"{table.where(number)}: took {' '.join(cells)[:80]!r} for a title or "
-                    "header, as it is unlike the rows below. If it is one, start it with '# '"
-                )
+        if not start or table.header:
+            return
+        number, cells = self.sample[start - 1]
+        del self.sample[:start]
+        if len(cells) == self.width and cells[-1] and any(cells[:-1]):
+            self._set_header(cells)
+        is_title = not any(cells[1:]) or table.delimiter == SPACES
+        is_title &= not table.header and not NUMBER.fullmatch(" ".join(cells).split()[-1])
+        if columns is None and not is_title and not find_roles(table.header, self._headings):
+            raise InputError(
+                f"{table.where(number)}: {' '.join(cells)[:80]!r} is unlike the rows below, and "
+                f"has no usual heading. If it is a header or a title, give `{self._option}`"
+            )
 
     def given_roles(self, columns: Columns, required: int) -> dict[str, int]:
         """Return the indices that the user gave. The first `required` roles must have one."""

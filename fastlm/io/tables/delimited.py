@@ -2,14 +2,13 @@
 
 import csv
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, dropwhile, islice, repeat
-from operator import add
+from operator import add, itemgetter
 from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
-from fastlm._base.warning import warn
 from fastlm.io.decoding import MAX_CHARACTERS
 
 Row = tuple[int, list[Any]]
@@ -53,12 +52,12 @@ def read_delimited(
     lines = chain(head[skipped:], lines)
     if dialect.comments:
         lines = ("" if line.lstrip().startswith(dialect.comments) else line for line in lines)
-    strict = dialect.strict and bool(header)
+    strict = dialect.strict and (bool(header) or dialect.min_cells > 1)
     # Many programs write texts between tabs as they are, whatever quotes they have.
     if strict and delimiter not in ("\t", ONE_COLUMN):
         rows = _parse_csv(lines, delimiter, name, skipped + 1)
     else:
-        width = len(header) or dialect.min_cells
+        width = len(header) or (_usual_width(head, delimiter)[0] if strict else dialect.min_cells)
         rows = _split_rows(lines, delimiter, width, name, skipped + 1, strict)
     return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
 
@@ -110,12 +109,30 @@ def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str
                 rank = (number in comments, delimiter == SPACES, -score, number)
                 candidates.setdefault(rank, ((number, cells), delimiter, rows))
     if not candidates:
+        if dialect.strict:  # texts have commas, but not equally many
+            return (0, []), max(delimiters, key=lambda d: _usual_width(lines, d)[1])
         return (0, []), delimiters[0]
-    (number, header), delimiter, rows = candidates[min(candidates)]
-    full = [n for n, cells in rows if n not in comments and sum(map(bool, cells)) == len(header)]
-    if full and full[0] < number and len(header) > 1:
-        warn(f"{name}, line {full[0]:,}: left out, as it is above the header on line {number:,}")
-    return (number, header), delimiter
+    header, delimiter, rows = candidates[min(candidates)]
+    check_rows_above(header, [row for row in rows if row[0] not in comments], f"{name}, line")
+    return header, delimiter
+
+
+def _usual_width(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """Return the commonest number of cells, and how many rows have it if that is several."""
+    widths = Counter(len(cells) for _, cells in tidy(_split_rows(lines, delimiter, 1, "", 1)))
+    width, count = max(widths.items(), key=itemgetter(1), default=(1, 0))
+    return width, count if width > 1 else 0
+
+
+def check_rows_above(header: Row, rows: list[Row], unit: str) -> None:
+    """Refuse a full row right above the header: it is data as likely as a title."""
+    header_number, headings = header
+    for number, cells in rows:
+        if number == header_number - 1 and sum(map(bool, cells)) == len(headings) > 1:
+            raise InputError(
+                f"{unit} {number:,}: {' '.join(cells)[:80]!r} could be data, but the next row is "
+                "the header. If it is a title, delete it or put an empty row below it"
+            )
 
 
 def _parse_csv(lines: Iterable[str], delimiter: str, name: str, start: int) -> Iterator[Row]:
@@ -168,16 +185,25 @@ def _split_rows(
             are_rows = width > 1 and all(x.count(delimiter) + 1 >= width for x in row_lines if x)
             joins_rows = are_rows and len(row_lines) > 1
             if cells and joins_rows and strict:
-                warn(
-                    f"{name}, line {number:,}: a quote joins {len(row_lines):,} lines into one "
-                    "row, though each could be one. If they are, double the table's quotes"
-                )
-            elif not cells or joins_rows or (are_rows and delimiter == "\t"):
+                joins_rows = are_rows = _are_rows(row_lines, delimiter, width, name, number)
+            if not cells or joins_rows or (are_rows and delimiter == "\t"):
                 unread.extendleft(reversed(row_lines[1:]))
                 del row_lines[1:]
                 cells = list(map(_unquote, line.split(separator)))
         yield number, cells
         number += len(row_lines)
+
+
+def _are_rows(lines: list[str], delimiter: str, width: int, name: str, number: int) -> bool:
+    """Tell rows between two stray quotes from a quoted text that has a delimiter on each line."""
+    if any(line.count(delimiter) >= width for line in lines):
+        return False
+    if len(lines) > 2 and not any(line.startswith(delimiter) for line in lines):
+        return True
+    raise InputError(
+        f"{name}, line {number:,}: a quote joins {len(lines):,} lines into one row, though each "
+        f"could be one: {lines[0][:60]!r}. Remove the quote, or save the table as CSV"
+    )
 
 
 def _unquote(cell: str) -> str:

@@ -1,21 +1,23 @@
 """Opens a table of any format as a header and a stream of rows."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 from fastlm._base.errors import InputError
 from fastlm.io.decoding import BYTE_ORDER_MARK, read_text, read_whole, whole_lines
 from fastlm.io.files import PathLike, display_name, format_suffix
 from fastlm.io.json_records import Record, parse_json_array, parse_json_lines
-from fastlm.io.tables import arrow
+from fastlm.io.tables import arrow, excel
 from fastlm.io.tables.delimited import SPACES, Dialect, Row, read_delimited, tidy
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", *_JSON_SUFFIXES, *arrow.SUFFIXES)
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", *JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
+SAMPLE_ROWS = 1000
+JSON_OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
 
-_JSON_OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
 _MAX_KEYS = 1000  # ids as keys would make the table grow with the square of its rows
 
 
@@ -28,6 +30,8 @@ class TableFile:
     rows: Iterable[Row]
     unit: str = "line"
     delimiter: str | None = None
+    unread: Sequence[str] = ()
+    """The columns that were not wanted, for messages."""
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number:,}"
@@ -39,11 +43,14 @@ class TableFile:
         if len(indices) > 1:
             raise InputError(f"{self.name}: several columns are called {heading!r}")
         if not indices:
-            has = f"has {list_names(self.header)}"
-            if not self.header:
+            has = f"has {list_names([*self.header, *self.unread])}"
+            if not (self.header or self.unread):
                 _, cells = next(tidy(self.rows), (0, [""]))
                 has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
-            raise InputError(f"{self.name} has no column {heading!r} for `{option}`; it {has}")
+            raise InputError(
+                f"{self.name} has no column {heading!r}; it {has}. Give `{option}` a heading, or a "
+                "column's number from 1"
+            )
         return indices[0]
 
 
@@ -54,14 +61,21 @@ def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
 
 
 def open_table(
-    path: PathLike, encoding: str, dialect: Dialect, wanted: Collection[str] = ()
+    path: PathLike, encoding: str, dialect: Dialect, wanted: Collection[str] | None = ()
 ) -> TableFile:
-    """Start to read a table. Formats that name every value give only the columns `wanted`."""
+    """Start to read a table. Formats that name every value give only the columns `wanted`.
+
+    If none are, they give all. With None, those of JSON are the keys of its first records.
+    """
     name = display_name(path)
     suffix = format_suffix(path)
     if suffix in arrow.SUFFIXES:
-        values = arrow.read_arrow(path, wanted)
-        return TableFile(name, next(values), enumerate(values, 1), "row")
+        values = arrow.read_arrow(path, wanted or ())
+        all_names, names = next(values)
+        unread = [other for other in all_names if other not in names]
+        return TableFile(name, names, enumerate(values, 1), "row", unread=unread)
+    if suffix in excel.SUFFIXES:
+        return TableFile(name, *excel.read_workbook(path, dialect), "row")
     blocks = whole_lines(read_text(path, encoding), name, prose=dialect.prose)
     # Files that were joined each bring their byte-order mark.
     blocks = (b.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n") for b in blocks)
@@ -71,38 +85,59 @@ def open_table(
     if suffix == ".json" and first.lstrip().startswith("["):
         del blocks, lines, first  # the array may be all on that line
         records = parse_json_array(read_whole(path, encoding), name)
-        return _of_records(name, "record", enumerate(records, 1), wanted)
-    if suffix in _JSON_SUFFIXES or _JSON_OBJECT.match(first):
-        return _of_records(name, "line", parse_json_lines(lines, name), wanted)
+        return table_of_records(name, "record", enumerate(records, 1), wanted)
+    if suffix in JSON_SUFFIXES or JSON_OBJECT.match(first):
+        return table_of_records(name, "line", parse_json_lines(lines, name), wanted)
     header, delimiter, rows = read_delimited(lines, dialect, name)
     return TableFile(name, header, rows, delimiter=delimiter)
 
 
-def _of_records(
-    name: str, unit: str, records: Iterable[tuple[int, Record | None]], wanted: Collection[str]
+def table_of_records(
+    name: str,
+    unit: str,
+    records: Iterable[tuple[int, Record | None]],
+    wanted: Collection[str] | None,
+    known: Collection[str] = (),
 ) -> TableFile:
-    keys = dict.fromkeys(wanted)
-    if not wanted:  # any record may bring another key, so all are read first
-        records = list(records)
-        for number, record in records:
-            keys.update(record or {})
-            if len(keys) > _MAX_KEYS:
-                raise InputError(
-                    f"{name}, {unit} {number:,}: the records have over {_MAX_KEYS:,} distinct "
-                    "keys, so they are no rows of a table. Give each record the same few"
-                )
+    """Make rows of records. A key matches in any case, and one that a record lacks is None.
+
+    The header has the keys `wanted` that the first records have, or that are `known` already.
+    """
+    rest = ((number, record) for number, record in records if record is not None)
+    is_open_ended = wanted is not None and not wanted  # any record may bring another key
+    sample = list(islice(rest, None if is_open_ended else SAMPLE_ROWS))
+    seen: dict[str, Any] = dict.fromkeys(known)
+    for number, record in sample:
+        seen.update(record)
+        if len(seen) > _MAX_KEYS and not wanted:
+            raise InputError(
+                f"{name}, {unit} {number:,}: the records have over {_MAX_KEYS:,} distinct "
+                "keys, so they are no rows of a table. Give each record the same few"
+            )
+    keys = _wanted_keys(seen, wanted) if wanted else list(seen)
 
     def rows() -> Iterator[Row]:
-        for number, record in records:
-            if record is None:
-                continue
+        for number, record in chain(sample, rest):
             cells = [*map(record.get, keys)]
-            if None in cells and (missing := set(wanted) - record.keys()):
-                fault = f"no field is called {min(missing)!r}; it has {list_names(record)}"
-                raise InputError(f"{name}, {unit} {number:,}: {fault}")
+            if type(None) in map(type, cells):
+                cells = [value_of_key(record, key) for key in keys]
             yield number, cells
 
-    return TableFile(name, list(keys), rows(), unit)
+    unread = [key for key in seen if key not in keys]
+    return TableFile(name, keys, rows(), unit, unread=unread)
+
+
+def _wanted_keys(seen: Collection[str], wanted: Collection[str]) -> list[str]:
+    """Return those that some record has, each in the spelling that was asked for."""
+    lower = set(map(str.lower, seen))
+    return [key for key in dict.fromkeys(wanted) if key.lower() in lower]
+
+
+def value_of_key(record: Record, key: str) -> Any:
+    """Look a key up, in another case if need be. A missing one gives None."""
+    if key in record:
+        return record[key]
+    return next((value for other, value in record.items() if other.lower() == key.lower()), None)
 
 
 def list_names(names: Iterable[str]) -> str:

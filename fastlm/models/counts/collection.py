@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastlm._base.errors import InputError
-from fastlm._base.warning import warn
+from fastlm.io.container import is_container
 from fastlm.io.dataframes import as_text
-from fastlm.io.decoding import read_lines, read_whole
+from fastlm.io.decoding import read_lines
 from fastlm.io.files import PathLike, display_name, local_name
 from fastlm.io.tables.columns import NUMBER, Sheet, find_roles, open_as_text
 from fastlm.io.tables.delimited import Dialect, Row
-from fastlm.text.sources.fields import read_field, refuse_records
+from fastlm.io.tables.headers import TEXT
+from fastlm.io.tables.table import TableFile
+from fastlm.text.sources.fields import Field, as_string, read_document, read_field
+from fastlm.text.sources.file_forms import has_record_suffix, is_table
 from fastlm.text.sources.reader import list_files
 
 _HEADINGS = {
@@ -34,36 +37,54 @@ class Collection(NamedTuple):
     texts: list[str]
 
 
-def read_collection(path: PathLike, with_ids: bool, encoding: str = "utf-8") -> Collection:
-    """Read lines of `id<TAB>text`, or else number a file's lines or name a folder's files."""
-    files = list_files(path)
+def read_collection(
+    path: PathLike,
+    with_ids: bool,
+    encoding: str = "utf-8",
+    field: Field | None = None,
+    id_field: str | None = None,
+) -> Collection:
+    """Read the rows of tables, lines of `id<TAB>text`, a file's lines, or a folder's files."""
     root = local_name(path)
+    files = [file for file in list_files(path) if file == root or not is_container(file)]
+    if with_ids and all(map(has_record_suffix, files)):
+        id_field = id_field or "id"
+    if field or id_field or (not with_ids and all(is_table(file, encoding) for file in files)):
+        return _collection(path, _read_records(files, field, id_field, encoding))
     texts: dict[str, str] = {}
     for file in files:
-        refuse_records(file)
         if with_ids:
             _add_lines_with_ids(texts, file, encoding)
         elif files == [root]:
             texts = {str(n): line for n, line in enumerate(read_lines(file, encoding), 1)}
-            if len(texts) > 1 and all(map(_STARTS_WITH_ID.match, texts.values())):
-                advice = "if those are their ids, give `ids`"
-                warn(f"the lines of {display_name(path)} start with a word and a tab: {advice}")
+            _refuse_ids(texts, path)
         else:
             # A pattern's files keep their names: on another drive they have no relative path.
             name = Path(os.path.relpath(file, root) if os.path.isdir(root) else file).as_posix()
             name = os.fsencode(name).decode(errors="backslashreplace")
-            texts[name] = read_whole(file, encoding).strip()
+            texts[name] = read_document(file, encoding).strip()
     return _collection(path, texts)
 
 
-def read_record_collection(
-    path: PathLike, field: str, id_field: str | None, encoding: str = "utf-8"
-) -> Collection:
+def _refuse_ids(lines: dict[str, str], path: PathLike) -> None:
+    if len(lines) > 1 and all(map(_STARTS_WITH_ID.match, lines.values())):
+        starts = [line.partition("\t")[0] for line in lines.values()]
+        if len(set(starts)) == len(starts) and any(" " in line for line in lines.values()):
+            raise InputError(
+                f"the lines of {display_name(path)} start with a word and a tab, as in "
+                f"{lines['1'][:40]!r}: if those are their ids, give `ids`; or else give `field` "
+                "the numbers of the columns with text"
+            )
+
+
+def _read_records(
+    files: list[str], field: Field | None, id_field: str | None, encoding: str
+) -> dict[str, str]:
     """Read a field of each record. Without ids, records count from 1."""
     texts: dict[str, str] = {}
     named = {} if id_field is None else {"id_field": id_field}
-    for file in list_files(path):
-        for number, record in enumerate(read_field(file, field, encoding, **named), 1):
+    for file in files:
+        for number, record in enumerate(read_field(file, field, encoding, "field", **named), 1):
             text, value = record if named else (record, len(texts) + 1)
             name = as_text(value).strip() if type(value) in (str, int, float) else ""
             if name in texts or (text and not name):
@@ -72,8 +93,8 @@ def read_record_collection(
                     f"number that no other record has, not {value!r:.60}"
                 )
             if name:  # tokens are split again, or a query that is split otherwise misses them
-                texts[name] = text if isinstance(text, str) else " ".join(map(str, text))
-    return _collection(path, texts)
+                texts[name] = as_string(text)
+    return texts
 
 
 def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
@@ -85,32 +106,41 @@ def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
 def _add_lines_with_ids(texts: dict[str, str], file: str, encoding: str) -> None:
     """Add each line's id, with its other cells as one text."""
     table = open_as_text(file, encoding, Dialect(_is_header, 2, ("\t",), prose=True))
-    sheet = Sheet(table, _HEADINGS, "an id and a text")
+    sheet = Sheet(table, _HEADINGS, "an id and a text", "id_field")
     sheet.skip_titles(lambda row: _is_document(row, sheet))
     header = table.header
     if not header and sheet.sample and _may_be_header(sheet.sample[0], sheet):
         number, cells = sheet.sample[0]
-        warn(
-            f"{table.where(number)}: took {cells[0][:80]!r} for an id. If the line is "
-            "a title, delete it; if it is a header, give `field` and `id_field`"
+        raise InputError(
+            f"{table.where(number)}: {cells[0][:80]!r} could be an id, a title or a heading. If "
+            "the line is a title, delete it; or else give `field` and `id_field`"
         )
     id_index = find_roles(header, _HEADINGS).get("id", 0)
-    has_row_numbers = id_index > 0 and not header[0]  # as a data frame writes them
+    text_index = _text_index(table, id_index)
     for number, cells in chain(sheet.sample, sheet.rest):  # tidying each cell would be slow
         if cells == header:
             continue
-        name = cells.pop(id_index).strip() if id_index < len(cells) else ""
-        text = "\t".join(cells[1:] if has_row_numbers else cells).strip()
+        name = "".join(cells[id_index : id_index + 1]).strip()
+        stop = text_index + 1 if text_index < len(header) - 1 else None  # a last text may have tabs
+        text = "\t".join(cells[text_index:stop]).strip()
         if name in texts:
             raise InputError(f"{table.where(number)}: the id {name!r} is there twice")
         # An editor may have trimmed the tab after the number of an empty document.
-        if name and (cells or name.isdecimal()):
+        if name and (cells[1:] or name.isdecimal()):
             texts[name] = text
         elif name or text:
             raise InputError(
                 f"{table.where(number)}: with `ids`, a line is an id, a tab and the text; "
                 f"found {(name or text)[:60]!r}. For another table, give `field`"
             )
+
+
+def _text_index(table: TableFile, id_index: int) -> int:
+    """Find the column headed "text", or the only one beside the ids and any row numbers."""
+    others = [index for index, heading in enumerate(table.header) if heading and index != id_index]
+    if len(others) > 1:
+        return table.index(TEXT, "field")
+    return others[0] if others else 1
 
 
 def _is_header(cells: list[str]) -> bool:

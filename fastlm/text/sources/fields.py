@@ -1,108 +1,285 @@
-"""Named fields of records: in JSON, Parquet or Arrow, or in a table as a spreadsheet saves it."""
+"""Reads the texts of any table by one set of rules: files of records, data frames and dicts."""
 
 import json
-import re
-from collections.abc import Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from fastlm._base.errors import InputError
-from fastlm._base.warning import warn
-from fastlm.io.decoding import read_lines
-from fastlm.io.files import display_name, format_suffix
-from fastlm.io.json_records import Record
-from fastlm.io.tables.delimited import ONE_COLUMN, Dialect, tidy
-from fastlm.io.tables.table import SUFFIXES, has_headings, list_names, open_table
-from fastlm.text.sources.spans import can_reread
+import numpy as np
 
-_DELIMITERS = (ONE_COLUMN, "\t", ",", ";", "|")
-_TEXT_HEADING = re.compile("text|body|content|sentence|review|abstract|document|message", re.I)
+from fastlm._base.errors import InputError, SettingError
+from fastlm.io.dataframes import as_text, is_dataframe, is_missing
+from fastlm.io.decoding import read_lines, read_whole
+from fastlm.io.tables.delimited import HEADER_ROWS, ONE_COLUMN, Dialect, tidy
+from fastlm.io.tables.headers import TEXT, is_header
+from fastlm.io.tables.table import (
+    SAMPLE_ROWS,
+    TableFile,
+    has_headings,
+    list_names,
+    open_table,
+    table_of_records,
+)
+from fastlm.text.sources.file_forms import has_record_suffix as has_record_suffix
+from fastlm.text.sources.file_forms import is_table as is_table
+
+Column = str | int
+"""A heading or key, in any case, or a number from 1."""
+Field = Column | Sequence[Column]
+"""One column, or several whose texts are joined. A string may list them between commas."""
+
+_DELIMITERS = ("\t", ",", ";", "|")
+_MAX_NUMBER = 999  # more digits are a heading, such as a year
 
 
-def has_record_suffix(file: str) -> bool:
-    """Go by the suffix. A .tsv file may be a table or plain text, and does not count."""
-    return format_suffix(file) in SUFFIXES
-
-
-def warn_of_columns(file: str, encoding: str) -> None:
-    if format_suffix(file) == ".tsv" and can_reread(file):
-        cells = next(filter(str.strip, read_lines(file, encoding)), "").split("\t")
-        if len(cells) > 1 and (heading := next(filter(_TEXT_HEADING.fullmatch, cells), None)):
-            warn(
-                f"{display_name(file)} seems to have a header, and all its columns are read as "
-                f"text: for just one, set `field` to {heading!r}"
-            )
-
-
-def refuse_records(file: str) -> None:
-    """Keys, quotes and the other columns would be taken for words."""
-    if has_record_suffix(file):
-        raise InputError(
-            f"{file} holds records: name the `field` that has the text "
-            "(or, to read it as plain text, give it another suffix)"
+def check_field(field: object, option: str = "field") -> None:
+    columns = field if isinstance(field, list | tuple) else [field]
+    are_valid = (c != "" if isinstance(c, str) else type(c) is int and c > 0 for c in columns)
+    if field is not None and not (columns and all(are_valid)):
+        raise SettingError(
+            f"`{option}` must be the name of a key or column, its number from 1, or a list of "
+            f"those; not {field!r}"
         )
 
 
-def read_texts(file: str, field: str | None, encoding: str) -> Iterator[Any]:
-    """Yield the texts to label: a field of each record, by default "text", or else each line."""
-    if field is not None or has_record_suffix(file):
-        return read_field(file, field or "text", encoding)
+def columns_of(field: Field | None, header: Iterable[Any] = ()) -> list[Column]:
+    """List a field's columns. A string that is a heading is one, whatever its commas or digits."""
+    if field is None:
+        return [TEXT]
+    headings = {str(heading).lower() for heading in header}
+    if isinstance(field, str) and field.lower() not in headings:
+        field = [part.strip() for part in field.split(",")]
+    columns = [field] if isinstance(field, str | int) else field
+    return [int(c) if _is_number(c) and c not in headings else c for c in columns]
+
+
+def _is_number(column: Column) -> bool:
+    return isinstance(column, str) and column.isdecimal() and 0 < int(column) <= _MAX_NUMBER
+
+
+def read_texts(file: str, field: Field | None, encoding: str) -> Iterator[Any]:
+    """Yield a file's texts: a field of each record, or else each line."""
+    if is_table(file, encoding) or field is not None:
+        return read_field(file, field, encoding)
     return read_lines(file, encoding)
 
 
-def text_of_record(record: Record, field: str, name: str, line: int) -> Any:
-    """Return the text or the list of tokens in a field of a JSON line."""
-    text = record.get(field)
-    if type(text) is str or _is_tokens(text):
-        return text
-    where = f"{name}, line {line:,}"
-    if field not in record:
-        raise InputError(f"{where}: no `field` is {field!r}; it has {list_names(record)}")
-    raise _not_text(text, field, where)
+def read_document(file: str, encoding: str) -> str:
+    """Return a whole file as one text. Of a table, that is its "text" column."""
+    if is_table(file, encoding):
+        return "\n".join(map(as_string, read_field(file, None, encoding)))
+    return read_whole(file, encoding)
 
 
-def _is_tokens(value: object) -> bool:
-    return type(value) is list and {*map(type, value)} <= {str, int}
-
-
-def _not_text(value: object, field: str, where: str) -> InputError:
-    shown = json.dumps(value, default=repr)[:40]
-    return InputError(f"{where}: {field!r} is {shown}, not a text or a list of tokens")
+def as_string(text: Any) -> str:
+    """Join a list of tokens."""
+    return text if isinstance(text, str) else " ".join(map(str, text))
 
 
 def read_field(
-    file: str, field: str, encoding: str, option: str = "field", **others: str
+    file: str, field: Field | None, encoding: str, option: str = "field", **others: Column
 ) -> Iterator[Any]:
     """Yield the text or tokens of each record or, with `others`, a tuple of that and them.
 
     `option` named the field, and each other field's keyword named that one, such as `id_field`.
     """
-    names = {option: field, **others}
-    dialect = Dialect(has_headings([field]), 1, _DELIMITERS, prose=True, strict=True)
-    table = open_table(file, encoding, dialect, list(dict.fromkeys(names.values())))
-    if not table.header:
-        table.rows = list(islice(tidy(table.rows), 1))  # for the error to show
-        if not table.rows:
-            return
-    indices = [table.index(name, named_by) for named_by, name in names.items()]
-    pick = itemgetter(*indices)
+    table = _open(file, encoding, [field, *others.values()])
+    yield from texts_of_table(table, field, option, **others)
+
+
+def _open(file: str, encoding: str, fields: list[Field | None]) -> TableFile:
+    columns = [column for field in fields for column in columns_of(field)]
+    names = [column for column in columns if isinstance(column, str)]
+    if not names:
+        width = max(2, *map(int, columns))
+        dialect = Dialect(lambda _: 0, width, (*_DELIMITERS, ONE_COLUMN), prose=True, strict=True)
+        table = open_table(file, encoding, dialect, None)
+        if not table.header:
+            _find_unnamed_header(table)
+        return table
+    has_names = has_headings(names)
+    has_whole_names = has_headings([field for field in fields if isinstance(field, str)])
+    has_commas = any(isinstance(field, str) and "," in field for field in fields)
+
+    def score(cells: list[str]) -> int:
+        return has_names(cells) or (has_commas and has_whole_names(cells))
+
+    delimiters = _DELIMITERS if len(columns) > 1 else (ONE_COLUMN, *_DELIMITERS)
+    dialect = Dialect(score, 1, delimiters, prose=True, strict=True)
+    return open_table(file, encoding, dialect, wanted_keys(fields))
+
+
+def _find_unnamed_header(table: TableFile) -> None:
+    """Take the first full row for the header, if it looks like one."""
+    rest = iter(table.rows)
+    sample = list(islice(rest, SAMPLE_ROWS))
+    rows = list(tidy(sample))
+    width = _usual_width(rows)
+    full = (i for i, (_, cells) in enumerate(rows[:HEADER_ROWS]) if any(cells[1:]) or width == 1)
+    index = next(full, None)
+    if index is not None and is_header(rows[index][1], [cells for _, cells in rows[index + 1 :]]):
+        header_number, table.header = rows[index]
+        sample = [row for row in sample if row[0] > header_number]
+    table.rows = chain(sample, rest)
+
+
+def _usual_width(rows: Iterable[tuple[int, list[Any]]]) -> int:
+    widths = Counter(len(cells) for _, cells in rows if cells != [""])
+    return max(widths, key=widths.__getitem__, default=0)
+
+
+def texts_of_table(
+    table: TableFile, field: Field | None, option: str = "field", **others: Column
+) -> Iterator[Any]:
+    """Yield what `read_field` does, of a table that is open."""
+    rows = iter(table.rows)
     width = len(table.header)
+    if not (width or table.unread):
+        table.rows = list(islice(rows, SAMPLE_ROWS))
+        rows = chain(table.rows, rows)
+        width = _usual_width(table.rows)
+        if not width:
+            return
+    text_indices = _indices(table, field, option, width)
+    other_indices = [_index(table, column, name, width) for name, column in others.items()]
+    pick_text = itemgetter(*text_indices)
+    pick_others = itemgetter(0, *other_indices)
     repeated_header = table.header if table.delimiter and width > 1 else None  # of joined files
-    for number, cells in table.rows:
+    for number, cells in rows:
         if len(cells) != width:
             if len(cells) == 1 and not cells[0].strip():  # with one column, that is an empty text
                 continue
-            if any(map(str.strip, cells[width:])):
-                raise InputError(
-                    f"{table.where(number)}: {len(cells):,} cells under {width:,} headings; "
-                    f"put quotes around a text that contains {table.delimiter!r}"
-                )
-            if len(cells) <= max(indices):
-                column = table.header[max(indices)]
-                raise InputError(f"{table.where(number)}: the row ends before column {column!r}")
-        text = cells[indices[0]]
-        if type(text) is not str and not _is_tokens(text):
-            raise _not_text(text, field, table.where(number))
-        if cells != repeated_header:
-            yield pick(cells) if others else text
+            _fit_row(cells, width, [*text_indices, *other_indices], table, number)
+        if cells == repeated_header:
+            continue
+        text = pick_text(cells)
+        if type(text) is not str:
+            values = [cells[index] for index in text_indices]
+            text = _text_of(values, field, lambda: table.where(number))  # noqa: B023
+        yield (text, *pick_others(cells)[1:]) if others else text
+
+
+def _indices(table: TableFile, field: Field | None, option: str, width: int) -> list[int]:
+    indices = []
+    for column in columns_of(field, table.header):
+        if isinstance(column, str):
+            indices.append(table.index(column, option))
+        elif 0 < column <= width:
+            indices.append(column - 1)
+        else:
+            raise InputError(f"{table.name} has no column {column} for `{option}`; it has {width}")
+    return indices
+
+
+def _index(table: TableFile, column: Column, option: str, width: int) -> int:
+    indices = _indices(table, column, option, width)
+    if len(indices) > 1:
+        raise SettingError(f"`{option}` must name one column, not {column!r}")
+    return indices[0]
+
+
+def _fit_row(cells: list[str], width: int, used: list[int], table: TableFile, number: int) -> None:
+    """Pad a row whose last cells were trimmed. Refuse one that may be part of a broken text."""
+    if any(map(str.strip, cells[width:])):
+        raise InputError(
+            f"{table.where(number)}: {len(cells):,} cells in a table of {width:,} columns; "
+            f"put quotes around a text that contains {table.delimiter!r}"
+        )
+    if len(cells) <= max(used):
+        if len(cells) > used[0] or any(" " in cell.strip() for cell in cells):
+            column = table.header[max(used)] if table.header else max(used) + 1
+            raise InputError(f"{table.where(number)}: the row ends before column {column!r}")
+        cells += [""] * width
+
+
+def _text_of(values: list[Any], field: Field | None, where: Callable[[], str]) -> Any:
+    """Return one value as a text or as tokens, or join several. A missing one is empty."""
+    if len(values) > 1:
+        texts = (as_string(v) if isinstance(v, list) else as_text(v) for v in values)
+        return " ".join(filter(None, texts))
+    (value,) = values
+    if is_missing(value):
+        return ""
+    if isinstance(value, str) or (type(value) is list and all(map(_is_token, {*map(type, value)}))):
+        return value
+    shown = json.dumps(value, default=repr)[:40]
+    raise InputError(f"{where()}: {field or TEXT!r} is {shown}, not a text or a list of tokens")
+
+
+def _is_token(kind: type) -> bool:
+    return issubclass(kind, str | int | np.integer) and kind is not bool
+
+
+def pick_field(table: Any, field: Field | None, name: str, option: str = "field") -> Any:
+    """Return a column of a data frame or of a dict of columns, or a value of one record."""
+    keys = _keys_of(table)
+    values = [table[_find_key(keys, column, name, option)] for column in columns_of(field, keys)]
+    if any(map(is_dataframe, values)):
+        raise InputError(f"{name} has several columns called {field or TEXT!r}")
+    values = [value.to_pylist() if hasattr(value, "to_pylist") else value for value in values]
+    if len(values) == 1:
+        return values[0]
+    if any(isinstance(value, str) or is_missing(value) for value in values):
+        return _text_of(values, field, str)
+    return [_text_of(list(row), field, str) for row in zip(*values, strict=True)]
+
+
+def _keys_of(table: Any) -> Sequence[Any]:
+    if is_dataframe(table):
+        return list(getattr(table, "column_names", table.columns))
+    return list(table.keys()) if hasattr(table, "keys") else []
+
+
+def _find_key(keys: Sequence[Any], column: Column, name: str, option: str) -> Any:
+    """A number counts from 1, unless the columns are themselves named by numbers."""
+    if isinstance(column, str):
+        found = [key for key in keys if key == column]
+        found = found or [key for key in keys if str(key).lower() == column.lower()]
+    elif all(isinstance(key, str) for key in keys):
+        found = list(keys[column - 1 : column])
+    else:
+        found = [key for key in keys if key == column]
+    if len(found) > 1:
+        raise InputError(f"{name} has several columns called {column!r}")
+    if not found:
+        has = list_names(map(str, keys))
+        raise InputError(f"{name} has no column {column!r} for `{option}`; it has {has}")
+    return found[0]
+
+
+def read_items(
+    items: Iterable[Any], field: Field | None, option: str = "field", **others: Column
+) -> Iterator[Any]:
+    """Yield what `read_field` does, of dicts or of rows such as a database cursor gives."""
+    records = ((number, _as_record(item, number)) for number, item in enumerate(items, 1))
+    table = table_of_records("the source", "item", records, wanted_keys([field, *others.values()]))
+    yield from texts_of_table(table, field, option, **others)
+
+
+def _as_record(item: Any, number: int) -> dict[str, Any]:
+    """Name the values of a plain row by their numbers, and make lists of any arrays of tokens."""
+    if hasattr(item, "_asdict"):
+        item = item._asdict()
+    if hasattr(item, "keys"):
+        pairs = [(str(key), item[key]) for key in _keys_of(item)]
+    elif isinstance(item, list | tuple | np.ndarray):
+        pairs = [(str(column), value) for column, value in enumerate(item, 1)]
+    else:
+        raise InputError(
+            f"item {number:,} of the source is {type(item).__name__}, and has no `field`: give a "
+            "dict or a row"
+        )
+    return {key: _as_list(v) if isinstance(v, tuple | np.ndarray) else v for key, v in pairs}
+
+
+def _as_list(tokens: Any) -> Any:
+    return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
+
+
+def wanted_keys(fields: list[Field | None]) -> list[str] | None:
+    """Return the headings that fields may stand for, or None if one has a number."""
+    columns = [column for field in fields for column in columns_of(field)]
+    names = [column for column in [*columns, *fields] if isinstance(column, str)]
+    return names if all(isinstance(column, str) for column in columns) else None

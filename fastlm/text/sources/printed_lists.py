@@ -23,14 +23,14 @@ def _join_items(line: re.Match[str]) -> str:
     items = []
     end = 0
     while match := _ITEM.match(text, end):
-        items.append(_unquote(match[1]) if match[1] else match[2])
+        items.append(unquote(match[1]) if match[1] else match[2])
         end = match.end()
     if end < len(text) or items == [text]:  # no list, or a remark such as [deleted]
         return line[0]
     return "\n" + " ".join(items).replace("\n", " ")
 
 
-def _unquote(string: str) -> str:
+def unquote(string: str) -> str:
     if "\\" in string:
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,19 @@ from numpy.typing import NDArray
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import TokenBlock
-from fastlm.io.container import is_container
 from fastlm.io.dataframes import is_dataframe, is_missing
 from fastlm.io.decoding import (
     BYTE_ORDER_MARK,
     MAX_CHARACTERS,
     read_lines,
     read_text,
-    read_whole,
     too_long_without_space,
 )
 from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
 from fastlm.text.corpora.encoder import Piece, invalid_unicode
-from fastlm.text.sources.fields import read_field, refuse_records, warn_of_columns
+from fastlm.text.sources.fields import Field, check_field, read_document, read_field, read_items
+from fastlm.text.sources.fields import pick_field as pick_field
+from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, holds_no_text, is_table
 from fastlm.text.sources.printed_lists import join_printed_lists
 from fastlm.text.sources.spans import Span, has_spans, spans_of
 from fastlm.text.tokenization.chinese import BREAK
@@ -39,6 +40,9 @@ Source = PathLike | Iterable[Any]
 PIECE_CHARACTERS = 2 << 20
 PIECE_TOKENS = 1 << 18
 
+_SAMPLE_ITEMS = 20
+_MAX_ROW_WIDTH = 30
+_TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
 _BREAKS = {"chinese": BREAK, "characters": "."}  # what may end a token, if not only a space
 
 
@@ -68,20 +72,37 @@ def list_files(path: PathLike) -> list[str]:
     name = local_name(path)
     if name != STDIN and os.path.isdir(name):
         if files := _files_under(Path(name)):
-            return files
+            return _text_files(files, name)
         raise InputError(f"the folder {name} is empty")
     if name == STDIN or is_url(name) or os.path.exists(name):
         return [name]
     if matches := sorted(glob.glob(name, recursive=True)):
-        return list(dict.fromkeys(file for match in matches for file in list_files(match)))
+        found = (_files_under(Path(m)) if os.path.isdir(m) else [m] for m in matches)
+        return _text_files(list(dict.fromkeys(chain.from_iterable(found))), name)
     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
 
+def _text_files(files: list[str], name: str) -> list[str]:
+    """Leave out what holds no text. Only a document, such as a PDF, may be missed."""
+    skipped = dict.fromkeys(filter(holds_no_text, files))
+    if len(skipped) == len(files):
+        such = f", only such as {files[0]}: extract their text first" if files else ""
+        raise InputError(f"{name} has no files of text{such}")
+    if missed := [file for file in skipped if not file.lower().endswith(MEDIA_SUFFIXES)]:
+        warn(
+            f"{name}: left out {len(missed):,} of its files, such as {missed[0]}, as not plain text"
+        )
+    return [file for file in files if file not in skipped]
+
+
 def _files_under(folder: Path) -> list[str]:
-    """Leave out hidden files, and those that Windows drops into folders."""
+    """Leave out hidden files, and those that Windows and Office drop into folders."""
     files = []
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        if not entry.name.startswith(".") and entry.name not in ("Thumbs.db", "desktop.ini"):
+        if not entry.name.startswith((".", "~$")) and entry.name not in (
+            "Thumbs.db",
+            "desktop.ini",
+        ):
             files += _files_under(entry) if entry.is_dir() else [str(entry)]
     return files
 
@@ -90,14 +111,13 @@ def _files_under(folder: Path) -> list[str]:
 class SourceReader:
     tokenizer: Tokenizer
     encoding: str
-    field: str | None = None
+    field: Field | None = None
     whole_files: bool = False
     tokenized_text: bool = False
     """Whether a built-in tokeniser has been given any text."""
 
     def __post_init__(self) -> None:
-        if self.field is not None and (not isinstance(self.field, str) or not self.field):
-            raise SettingError(f"`field` must be the name of a key or column, not {self.field!r}")
+        check_field(self.field)
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
         self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, r"\s"))
@@ -114,7 +134,7 @@ class SourceReader:
         source = source.source if isinstance(source, _Texts) else source
         if paths := as_paths(source):
             return self._of_paths(paths)
-        if is_dataframe(source) and self.field is not None:
+        if is_dataframe(source) and (self.field is not None or len(source.columns) > 1):
             return self._of_items(pick_field(source, self.field, "the table"))
         if len(getattr(source, "columns", ())) == 1:
             source = np.asarray(source, object)
@@ -123,37 +143,35 @@ class SourceReader:
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts
             source = source[:, 0]
         # A table or a dict would be read as its column names.
-        is_table = is_dataframe(source) or hasattr(source, "nnz")
-        if is_table or isinstance(source, bytes | Mapping) or not np.iterable(source):
+        is_matrix = is_dataframe(source) or hasattr(source, "nnz")
+        if is_matrix or isinstance(source, bytes | Mapping) or not np.iterable(source):
             raise WrongTypeError(
                 "a source is a path, an iterable of texts or of token lists (such as one column "
                 f"of a table, or the table and a `field`), or a 2-D integer array; "
                 f"not {type(source).__name__}"
             )
-        if self.field is not None:
-            return self._of_items(_fields(source, self.field))
-        return self._of_items(_refuse_file_names(source, are_texts))
+        items = _texts_of_items(source, self.field)
+        return self._of_items(items if self.field else _refuse_file_names(items, are_texts))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
         files: list[Any] = []
         for path in paths:
             files += [path] if isinstance(path, FileRange) else list_files(path)
-        for file in files:
-            if is_container(file):
-                raise InputError(
-                    f"{file} was saved by fastlm and is not text: give a saved corpus by itself, "
-                    "not in a folder, a pattern or a list"
-                )
-            if self.field is None:
-                refuse_records(file)
-                warn_of_columns(file, self.encoding)
-        if self.field is not None:
-            records = (read_field(file, self.field, self.encoding) for file in files)
+        are_tables = [is_table(file, self.encoding) or self.field is not None for file in files]
+        if self.whole_files and (self.tokenizer.is_custom or any(are_tables)):
+            return self._of_items(read_document(file, self.encoding) for file in files)
+        groups = groupby(zip(files, are_tables, strict=True), itemgetter(1))
+        runs = (self._of_alike([file for file, _ in group], kind) for kind, group in groups)
+        return chain.from_iterable(runs)
+
+    def _of_alike(self, files: list[Any], are_tables: bool) -> Iterator[Piece]:
+        if are_tables:
+            # Rows need their header, so the first range of a table stands for all of it.
+            names = (os.fspath(file) for file in files if not getattr(file, "start", 0))
+            records = (read_field(name, self.field, self.encoding) for name in names)
             return self._of_items(chain.from_iterable(records))
         if not self.tokenizer.is_custom:
             return self._of_files(files)
-        if self.whole_files:
-            return self._of_items(read_whole(file, self.encoding) for file in files)
         return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
 
     def _of_files(self, files: list[str]) -> Iterator[Piece]:
@@ -198,7 +216,8 @@ class SourceReader:
         lines: list[str] = []
         characters = 0
         block = TokenBlock()
-        for number, item in enumerate(items, 1):
+        for number, given in enumerate(items, 1):
+            item = given if isinstance(given, (str, list)) or not is_missing(given) else ""
             is_line = isinstance(item, str) and not self.tokenizer.is_custom
             is_path = not is_line and hasattr(item, "__fspath__")
             if lines and (not is_line or characters >= PIECE_CHARACTERS):
@@ -233,27 +252,56 @@ def _join_small(texts: Iterable[str]) -> Iterator[str]:
     yield "".join(waiting)
 
 
-def pick_field(record: Any, field: str, name: str, option: str = "field") -> Any:
-    if not hasattr(record, "keys") or field not in record:
-        raise InputError(f"{name} has no `{option}` called {field!r}")
-    if is_dataframe(record[field]):
-        raise InputError(f"{name} has several columns called {field!r}")
-    return record[field]
+def _texts_of_items(source: Iterable[Any], field: Field | None) -> Iterator[Any]:
+    """Pass on texts, token lists and paths. Of dicts and rows, take the text."""
+    items = iter(source)
+    sample = [*map(_copy_list, islice(items, 1))]
+    if sample and isinstance(sample[0], list | tuple | np.ndarray) and field is None:
+        sample += map(_copy_list, islice(items, _SAMPLE_ITEMS))
+    items = chain(sample, items)
+    if not sample or isinstance(sample[0], os.PathLike):
+        yield from items
+    elif field is not None or hasattr(sample[0], "keys") or hasattr(sample[0], "_asdict"):
+        is_single = field is None and len(sample[0]) == 1 and not isinstance(sample[0], Mapping)
+        yield from read_items(items, 1 if is_single else field)
+    elif _are_rows(sample):
+        yield from (row[0] if len(row) == 1 else row for row in items)
+    else:
+        yield from items
 
 
-def _fields(records: Iterable[Any], field: str) -> Iterator[Any]:
-    for number, record in enumerate(records, 1):
-        is_path = isinstance(record, os.PathLike)
-        yield record if is_path else pick_field(record, field, f"item {number:,} of the source")
+def _copy_list(item: Any) -> Any:
+    """A generator may fill one list again and again."""
+    return item.copy() if isinstance(item, list | np.ndarray) else item
+
+
+def _are_rows(sample: list[Any]) -> bool:
+    """Tell rows of one text, as from a database cursor, from token lists. Refuse wider rows."""
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in sample):
+        return False
+    width = len(sample[0])
+    if any(len(row) != width for row in sample):
+        return False
+    are_tuples = isinstance(sample[0], tuple)
+    if width == 1 and are_tuples:
+        return all(isinstance(row[0], str) or is_missing(row[0]) for row in sample)
+    if (len(sample) == 1 and not are_tuples) or width > _MAX_ROW_WIDTH:
+        return False
+    spaces = 1 if width == 1 else _TEXT_SPACES
+    for number, column in enumerate(zip(*sample, strict=True), 1):
+        texts = [cell for cell in column if isinstance(cell, str) and cell.count(" ") >= spaces]
+        if 2 * len(texts) > len(sample):
+            if width == 1:
+                return True
+            raise InputError(
+                f"the items of the source are rows, not lists of tokens: column {number} has texts "
+                f"such as {texts[0][:40]!r}. Give `field` its number, or give only that column"
+            )
+    return False
 
 
 def _add_tokens(block: TokenBlock, tokens: Any, number: int) -> None:
     if not isinstance(tokens, list):
-        if is_missing(tokens):
-            raise InputError(
-                f"item {number:,} of the source is a missing value ({tokens}): drop such rows, "
-                'as with dropna(), or keep them as empty documents, as with fillna("")'
-            )
         if isinstance(tokens, bytes | bytearray | Mapping) or not np.iterable(tokens):
             raise WrongTypeError(
                 f"item {number:,} of the source is {type(tokens).__name__}: "
