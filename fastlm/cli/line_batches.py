@@ -59,6 +59,10 @@ class TextFile:
         """Whether it is delimited text, a JSON array or the like, which are not read by line."""
         return self._form is Form.TABLE
 
+    @property
+    def is_json(self) -> bool:
+        return self._form is Form.JSON_LINES
+
     def map(self, work: Callable[[Batch], bytes], max_lines: int, threads: int) -> Iterator[bytes]:
         """Yield the result of each batch, in order."""
         batches = self._rows(max_lines) if self.is_table else self._lines(max_lines)
@@ -80,7 +84,7 @@ class TextFile:
             yield Batch(_as_texts(rows), [])
 
     def _lines(self, max_lines: int) -> Iterator[Batch]:
-        batches = self._records() if self._form is Form.JSON_LINES else self._plain_lines()
+        batches = self._records() if self.is_json else self._plain_lines()
         for texts, lines, records in batches:
             for start in range(0, len(lines), max_lines):
                 part = slice(start, start + max_lines)

@@ -76,14 +76,27 @@ def test_json_lines_in_and_out(run):
     Path("in.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     result = run(b"", "in.jsonl.gz", "--json", "--threshold", 0.6)
     assert result.out.startswith('{"id":1.10,') and "replace the records' 'labels'" in result.err
-    assert [json.loads(x)["labels"] for x in result.out.splitlines()] == [["a"], [], ["b b"]]
+    assert [json.loads(x)["labels"] for x in result.out.splitlines()] == [["a"], ["b b"]]
     run(b"", "in.jsonl.gz", "--keep", "a", "--threshold", 0.6, "-o", "out.gz")
     assert gzip.decompress(Path("out.gz").read_bytes()).decode() == lines[0] + "\n"
 
 
 def test_json_lines_are_noticed_in_a_pipe(run):
     assert run(b'{"text": "a1", "other": "b1 b2 b3 b4"}\n').out == "a\n"
-    assert "name the --field" in run(b'{"body": "a1"}\n').err
+    assert "--field" in run(b'{"body": "a1"}\n').refusal()
+
+
+@pytest.mark.parametrize("name", ["-", "a.tsv", "a.txt"])
+@pytest.mark.parametrize("field", [[], ["--field", "TEXT"], ["--field", 2]])
+def test_each_row_of_a_table_has_one_label(run, name, field):
+    data = b"id\tText\tnote\n1\ta1 a2\tb1 b2 b3 b4\n2\tb1\ta1 a2 a3\n"
+    Path(name).write_bytes(data)
+    assert run(data, name, *field).out == "a\nb b\n"
+
+
+def test_an_output_named_jsonl_has_json_lines(run):
+    run(b"a1\n", "-o", "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text())["labels"] == ["a"]
 
 
 def test_tables_and_several_files(run):
@@ -97,9 +110,11 @@ def test_tables_and_several_files(run):
     ("data", "arguments", "message"),
     [
         (b'{"t": "a"}\n[]\n', ["--field", "t"], "line 2: expected a JSON object"),
-        (b'{"t": null}\n', ["--field", "t"], "line 1: 't' is null"),
-        (b'{"t": "a"}\n', ["--field", "u"], "no --field is 'u'; it has 't'"),
+        (b'{"t": 7}\n', ["--field", "t"], "line 1: 't' is 7"),
+        (b'{"t": "a"}\n', ["--field", "u"], "no column 'u' for --field; it has 't'"),
         (b"a\n\xff\n", [], "line 2: this is not utf-8"),
+        (b"a\n", ["-o", "labels.csv"], "end it in .txt"),
+        (b"a\n", ["--keep", "a", "-o", "kept.jsonl"], "end it in .txt"),
         (b"", ["--top", 0], "--topn"),
         (b"", ["a text"], "a text: No such file"),
         (b"", ["-o", "m.fastlm"], "written over"),

@@ -64,7 +64,7 @@ def test_mistakes(cli, arguments, message):
 
 
 def test_forgetting_ids_is_pointed_out(cli):
-    assert "give --ids" in cli("search", "queries.tsv", "cat").err
+    assert "give --ids" in cli("search", "queries.tsv", "cat").refusal()
 
 
 def test_train_lsa(cli, corpus_file):
@@ -122,11 +122,10 @@ def test_a_field_of_records(cli, name):
     assert "'key'" in cli("search", name, "cat", "--field", "text", "--id-field", "key").refusal()
 
 
-def test_records_need_their_fields_named(cli):
+def test_the_text_column_is_found_and_ids_are_checked(cli):
     Path("docs.csv").write_text("id,text\n1,cat\n1,rat\n")
     search = "search", "docs.csv", "cat"
-    assert "--field" in cli(*search).refusal()
-    assert "--field" in cli(*search, "--id-field", "id").refusal()
+    assert found(cli(*search)) == found(cli(*search, "--field", 2)) == ["1"]
     assert "--id-field" in cli(*search, "--field", "text", "--ids").refusal()
     assert "record 2" in cli(*search, "--field", "text", "--id-field", "id").refusal()
 
@@ -176,10 +175,28 @@ def test_a_header_is_no_document(cli, top, row):
     assert ({hit["id"]: hit["text"] for hit in json.loads(run.out)}, run.err) == (texts, "")
 
 
-def test_a_first_line_that_may_be_a_header_is_reported(cli):
+def test_a_first_line_that_may_be_a_header_is_refused(cli):
     Path("docs.tsv").write_text("shelf\tblurb\n1\tcat\n2\trat\n")
     run = cli("search", "docs.tsv", "blurb", "--ids")
-    assert found(run) == ["shelf"] and "line 1" in run.err
+    assert "line 1" in run.refusal()
+    assert found(cli("search", "docs.tsv", "rat", "--field", 2, "--id-field", 1)) == ["2"]
+
+
+def test_other_columns_are_not_searched(cli):
+    Path("docs.tsv").write_text("id\ttext\tauthor\na\tcat\trat\nb\trat\tcat\n")
+    assert found(cli("search", "docs.tsv", "cat", "--ids")) == ["a"]
+    assert found(cli("search", "docs.tsv", "cat")) == ["1"]
+    Path("docs.tsv").write_text("1\tcat\trat\n2\trat\tcat\n")
+    assert "--id-field" in cli("search", "docs.tsv", "cat", "--ids").refusal()
+
+
+def test_pictures_and_a_saved_index_in_a_folder_are_passed_over(cli):
+    Path("notes").mkdir()
+    Path("notes/cat.txt").write_text("cat")
+    Path("notes/cat.PNG").write_bytes(b"\x89PNG\r\n")
+    assert cli("search", "notes", "--save-model", "notes/index.fastlm").code == 0
+    run = cli("search", "notes", "cat")
+    assert (found(run), run.err) == (["cat.txt"], "")
 
 
 def test_quotes_in_two_documents_do_not_join_them(cli):

@@ -177,17 +177,21 @@ def test_judgements(file, top, row, columns):
     assert evaluate.read_judgements(file(text), columns=columns) == RELEVANT
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("My title\n1\t10\n2\t30", "line 1: took"),
-        ("need,story\n1,10\n2,30", "line 1: took"),
-        ("Judged in the spring\n1\t10\n2\t30", "line 1: took"),
-    ],
-)
-def test_doubts_about_judgements_are_reported(file, text, message):
-    with pytest.warns(FastlmWarning, match=message):
-        assert evaluate.read_judgements(file(text)) == RELEVANT
+@pytest.mark.parametrize("title", ["My title", "Judged in the spring of 2024"])
+def test_a_title_above_judgements(file, title):
+    assert evaluate.read_judgements(file(f"{title}\n1\t10\n2\t30")) == RELEVANT
+
+
+def test_unknown_headings_are_not_guessed_at(file):
+    path = file("story,need\n10,1\n30,2")
+    with pytest.raises(FastlmError, match=r"line 1: 'story need'.*`columns`"):
+        evaluate.read_judgements(path)
+    assert evaluate.read_judgements(path, columns="2,1") == RELEVANT
+
+
+def test_a_grade_that_columns_leave_out_still_counts(file):
+    text = "qid,docid,grade\n1,10,1\n1,20,0\n2,30,1"
+    assert evaluate.read_judgements(file(text), columns="1,2") == RELEVANT
 
 
 @pytest.mark.parametrize(

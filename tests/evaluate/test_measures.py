@@ -118,8 +118,15 @@ def test_scores_and_grades_that_would_mislead_are_reported():
     with pytest.raises(FastlmError, match="grade must be a number"):
         evaluate.average_precision(["a"], {"a": "high"})
     assert evaluate.average_precision(["a", "b"], {"a": float("nan"), "b": 1}) == 0.5
-    with pytest.warns(FastlmWarning, match="counts as relevant"):
-        evaluate.evaluate_run({1: ["b", "a"]}, {1: [("a", 1), ("b", 0)]})
+    with pytest.raises(FastlmError, match="an id and its grade"):
+        evaluate.average_precision(["a"], [("q", "a", 0)])
+
+
+@pytest.mark.parametrize("zero", [0, 0.0, "0", False, -1])
+@pytest.mark.parametrize("form", [list, set, dict, lambda pairs: list(map(list, pairs))])
+def test_a_grade_of_zero_is_not_relevant(form, zero):
+    judged = form([("a", 1), ("b", zero)])
+    assert evaluate.evaluate_run({1: ["b", "a"]}, {1: judged}).mean_average_precision == 0.5
 
 
 @pytest.mark.parametrize(
@@ -181,12 +188,12 @@ def test_a_series_of_numbers_by_id_holds_grades_or_scores():
         evaluate.average_precision(pandas.DataFrame({"doc": [7]}), [7])
 
 
-def test_a_series_of_ids_stays_one_and_a_doubtful_one_warns():
+def test_a_series_of_ids_stays_one_and_a_doubtful_one_is_refused():
     series = pytest.importorskip("pandas").Series
     for ids in (series([7, 8]), series([7, 8], [5, 9], name="doc"), series([7, 8], ["q1", "q1"])):
         assert evaluate.average_precision(ids, series([8])) == 1 / 2
-    with pytest.warns(FastlmWarning, match="to_dict"):
-        assert evaluate.average_precision(series([7, 8], index=[5, 9]), [8]) == 1 / 2
+    with pytest.raises(FastlmError, match="to_dict"):
+        evaluate.average_precision(series([7, 8], index=[5, 9]), [8])
 
 
 def test_labels_that_cannot_agree_are_refused():

@@ -81,5 +81,5 @@ def test_bad_questions(file):
 
 @pytest.mark.parametrize("first", ["Ratings of 2024", "yak\tox\t", "yak\tox\t８.５"])
 def test_a_first_line_without_a_score_is_not_dropped_silently(file, first):
-    with pytest.warns(FastlmWarning, match="line 1"):
-        assert len(read_pairs(file(f"{first}\n{PAIRS}"))) == 3
+    with pytest.raises(FastlmError, match=r"line 1.*`columns`"):
+        read_pairs(file(f"{first}\n{PAIRS}"))

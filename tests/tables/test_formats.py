@@ -54,8 +54,8 @@ def test_parquet_and_arrow(tmp_path, name):
     packed = tmp_path / f"{name}.gz"
     packed.write_bytes(gzip.compress(path.read_bytes()))
     assert labelled(path) == labelled(packed) == LABELLED
-    with pytest.raises(FastlmError, match="name the `field`"):
-        Corpus(path)
+    for field in (None, "TEXT", 3):
+        assert list(Corpus(path, field=field)) == [["ox", "elk"], [], ["yak"]]
     with pytest.raises(FastlmError, match=r"no column 'body'.*'label', 'n', 'text'"):
         Corpus(path, field="body")
     path.write_bytes(path.read_bytes()[:-30])
@@ -66,8 +66,7 @@ def test_parquet_and_arrow(tmp_path, name):
 def test_values_in_parquet_keep_their_types(tmp_path):
     path = write_arrow(tmp_path / "a.parquet", {"tokens": [["red fox"], []], "text": ["a", None]})
     assert list(Corpus(path, field="tokens")) == [["red fox"], []]
-    with pytest.raises(FastlmError, match="row 2: 'text' is null"):
-        Corpus(path, field="text")
+    assert list(Corpus(path)) == [["a"], []]
     write_arrow(path, {"doc_id": [7.0, 8.0, None], "qid": [1, 1, None], "rel": [True, False, None]})
     assert evaluate.read_judgements(path) == {"1": {"7"}}
 
@@ -84,8 +83,11 @@ def test_texts_between_tabs_may_have_quotes_as_they_were_typed(tmp_path):
     (tmp_path / "a.tsv").write_text("\n".join(map("\t".join, [["text", "label"], *rows])))
     assert labelled(tmp_path / "a.tsv") == rows
     (tmp_path / "a.tsv").write_text('label\ttext\na\t"open\nb\tshut"\n')
-    with pytest.warns(FastlmWarning, match="line 2: a quote joins 2 lines"):
-        assert labelled(tmp_path / "a.tsv") == [["open\nb\tshut", "a"]]
+    with pytest.raises(FastlmError, match="line 2: a quote joins 2 lines"):
+        labelled(tmp_path / "a.tsv")
+    rows = [['"best film', "a"], ["dull", "b"], ['a 12"', "c"]]
+    (tmp_path / "a.tsv").write_text("\n".join(map("\t".join, [["text", "label"], *rows])))
+    assert labelled(tmp_path / "a.tsv") == rows
 
 
 @pytest.mark.parametrize("text", ["[{},\n{}", "[{}\n{}]", "[{},\n{]", "[{},\n]", "[{},\n{}] {}"])

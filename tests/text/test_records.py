@@ -31,11 +31,11 @@ def test_a_field_of_a_file(tmp_path, name, text):
         ("a.csv", "id,body\n1,a", "no column.*id,body"),
         ("a.csv", "text,text\na,b", "several"),
         ("a.csv", 'id,text\n1,"a\nb"\n2,a,b', "line 4: 3 cells"),
-        ("a.csv", "id,text\n1", "line 2: the row ends"),
+        ("a.csv", "id,text\nend of a text", "line 2: the row ends"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,c', "line 3: .*quote"),
         ("a.jsonl", '{"text": "a"}\n{"text": "a', "line 2: expected"),
-        ("a.jsonl", '{"text": "a"}\n\n{"body": "a"}', "line 3: .*'body'"),
-        ("a.jsonl", '{"text": null}', "line 1: 'text' is null"),
+        ("a.jsonl", '{"body": "a"}', "no column 'text'.*'body'"),
+        ("a.jsonl", '{"text": 7}', "line 1: 'text' is 7"),
         ("a.jsonl", '[{"text": "a"}]', "line 1: expected"),
     ],
 )
@@ -43,7 +43,7 @@ def test_mistakes_name_their_line(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(FastlmError, match=message):
         Corpus(tmp_path / name, field="text")
-    with pytest.raises(FastlmError, match="name the `field`"):
+    with pytest.raises(FastlmError, match=message):
         Corpus(tmp_path)
 
 
@@ -58,19 +58,19 @@ def test_tables_and_dicts():
     for field in table:
         assert list(Corpus(table[field])) == list(Corpus(table, field=field)) == ROWS
         assert list(Corpus(table.to_dict("records"), field=field)) == ROWS
-    for field in (None, "body"):
-        with pytest.raises(FastlmError, match="`field`"):
-            Corpus(table, field=field)
+    assert list(Corpus(table)) == list(Corpus(table, field=1)) == ROWS
+    assert list(Corpus(table, field=["TEXT", 2])) == [row * 2 for row in ROWS]
+    with pytest.raises(FastlmError, match="`field` called 'body'; it has 'text', 'tokens'"):
+        Corpus(table, field="body")
     for missing in (None, float("nan"), pandas.NA):
-        with pytest.raises(FastlmError, match=r"item 2 .*missing.*dropna"):
-            Corpus(pandas.Series(["a", missing], dtype=object))
+        assert list(Corpus(pandas.Series(["a", missing], dtype=object))) == [["a"], []]
 
 
 def test_a_json_array_of_records(tmp_path):
     path = tmp_path / "docs.json"
     path.write_text(json.dumps([{"text": "ox elk"}, {"text": ["yak"]}], indent=2))
     assert list(Corpus(path, field="text")) == [["ox", "elk"], ["yak"]]
-    path.write_text('[{"text": "ox"},\n{"body": "elk"}]')
+    path.write_text('[{"text": "ox"},\n{"text": 7}]')
     with pytest.raises(FastlmError, match="record 2"):
         Corpus(path, field="text")
     path.write_text('[{"text": "ox"},\n{"te')
@@ -116,9 +116,3 @@ def test_the_header_of_a_joined_file_is_no_text(tmp_path):
     assert list(Corpus(tmp_path / "a.csv", field="text")) == [["ox"], ["text"]]
 
 
-def test_a_tsv_file_with_a_header_is_not_silently_plain_text(tmp_path):
-    (path := tmp_path / "a.tsv").write_text("\ufeff\r\nid\tText\r\n1\tred fox\r\n", "utf-8")
-    with pytest.warns(FastlmWarning, match="set `field` to 'Text'"):
-        assert Corpus(path).token_count == 5
-    path.write_text("1\tthe text\n", "utf-8")
-    assert Corpus(path).token_count == 3

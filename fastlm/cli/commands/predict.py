@@ -12,7 +12,8 @@ from fastlm.cli.classifier_files import RANKING, read_classifier
 from fastlm.cli.line_batches import Batch, TextFile
 from fastlm.cli.options import Arguments, Option, argument, command
 from fastlm.cli.prediction_format import Formatter
-from fastlm.io.files import STDIN, write_bytes
+from fastlm.io.files import STDIN, format_suffix, write_bytes
+from fastlm.io.output_formats import JSON_LINES, TEXT, OutputFormat, choose_format
 from fastlm.models.classifier.model import Classifier
 from fastlm.text.sources.reader import list_files
 
@@ -45,6 +46,9 @@ def predict(args: Arguments) -> None:
     """
     if args.keep and args.probabilities and not args.json:
         raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
+    if args.json or not args.keep:
+        formats = [JSON_LINES] if args.json else [TEXT, JSON_LINES]
+        args.json = choose_format(args.output, *formats) is JSON_LINES
     names = args.files or (STDIN,)
     files = [] if args.scheduler else [file for name in names for file in list_files(name)]
     workers = -1 if args.workers is None else args.workers
@@ -79,6 +83,9 @@ class _Labeller:
         file = TextFile(path, **self._args.reading)
         if self._args.keep and file.is_table:
             raise click.UsageError(f"--keep copies lines, and {path} is a table: give JSON lines")
+        if self._args.keep and not self._args.json:
+            same = OutputFormat("the input's", (format_suffix(path) or ".txt",))
+            choose_format(self._args.output, JSON_LINES if file.is_json else TEXT, same)
         return file.map(self._label_batch, self._batch_lines, threads)
 
     def label_whole(self, path: str, threads: int) -> bytes:

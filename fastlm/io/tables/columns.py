@@ -76,7 +76,9 @@ def open_as_text(
 class Sheet:
     """A table of strings, with a sample of its first rows that shows what the columns hold."""
 
-    def __init__(self, table: TableFile, headings: Headings, expected: str, option: str = "columns") -> None:
+    def __init__(
+        self, table: TableFile, headings: Headings, expected: str, option: str = "columns"
+    ) -> None:
         """`expected` describes a row, and `option` is what chooses columns, for messages."""
         self.table = table
         self.rest = iter(table.rows)
@@ -124,7 +126,7 @@ class Sheet:
     def skip_titles(self, is_data: Callable[[Row], bool], columns: Columns | None = None) -> None:
         """Drop what stands above the first row of data. A full row there is the header.
 
-        Unless `columns` are given, a header must name a role, and a title cannot end in a number.
+        Unless `columns` are given, a header must name a role, and a title must not read as a row.
         """
         table = self.table
         start = next((i for i, row in enumerate(self.sample[:HEADER_ROWS]) if is_data(row)), 0)
@@ -135,7 +137,8 @@ class Sheet:
         if len(cells) == self.width and cells[-1] and any(cells[:-1]):
             self._set_header(cells)
         is_title = not any(cells[1:]) or table.delimiter == SPACES
-        is_title &= not table.header and not NUMBER.fullmatch(" ".join(cells).split()[-1])
+        words = " ".join(cells).split()
+        is_title &= not (table.header or (len(words) == self.width and NUMBER.fullmatch(words[-1])))
         if columns is None and not is_title and not find_roles(table.header, self._headings):
             raise InputError(
                 f"{table.where(number)}: {' '.join(cells)[:80]!r} is unlike the rows below, and "

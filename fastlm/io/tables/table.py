@@ -48,8 +48,8 @@ class TableFile:
                 _, cells = next(tidy(self.rows), (0, [""]))
                 has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
             raise InputError(
-                f"{self.name} has no column {heading!r}; it {has}. Give `{option}` a heading, or a "
-                "column's number from 1"
+                f"{self.name} has no column {heading!r} for `{option}`; it {has}. Give `{option}` "
+                "a heading, or a number from 1"
             )
         return indices[0]
 

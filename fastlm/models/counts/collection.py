@@ -14,9 +14,9 @@ from fastlm.io.files import PathLike, display_name, local_name
 from fastlm.io.tables.columns import NUMBER, Sheet, find_roles, open_as_text
 from fastlm.io.tables.delimited import Dialect, Row
 from fastlm.io.tables.headers import TEXT
-from fastlm.io.tables.table import TableFile
+from fastlm.io.tables.table import TableFile, list_names
 from fastlm.text.sources.fields import Field, as_string, read_document, read_field
-from fastlm.text.sources.file_forms import has_record_suffix, is_table
+from fastlm.text.sources.file_forms import has_record_suffix, head_lines, is_table
 from fastlm.text.sources.reader import list_files
 
 _HEADINGS = {
@@ -49,6 +49,8 @@ def read_collection(
     files = [file for file in list_files(path) if file == root or not is_container(file)]
     if with_ids and all(map(has_record_suffix, files)):
         id_field = id_field or "id"
+    if files == [root] and not (with_ids or field or id_field or has_record_suffix(root)):
+        _refuse_ids(root, encoding)
     if field or id_field or (not with_ids and all(is_table(file, encoding) for file in files)):
         return _collection(path, _read_records(files, field, id_field, encoding))
     texts: dict[str, str] = {}
@@ -57,7 +59,6 @@ def read_collection(
             _add_lines_with_ids(texts, file, encoding)
         elif files == [root]:
             texts = {str(n): line for n, line in enumerate(read_lines(file, encoding), 1)}
-            _refuse_ids(texts, path)
         else:
             # A pattern's files keep their names: on another drive they have no relative path.
             name = Path(os.path.relpath(file, root) if os.path.isdir(root) else file).as_posix()
@@ -66,14 +67,16 @@ def read_collection(
     return _collection(path, texts)
 
 
-def _refuse_ids(lines: dict[str, str], path: PathLike) -> None:
-    if len(lines) > 1 and all(map(_STARTS_WITH_ID.match, lines.values())):
-        starts = [line.partition("\t")[0] for line in lines.values()]
-        if len(set(starts)) == len(starts) and any(" " in line for line in lines.values()):
+def _refuse_ids(file: str, encoding: str) -> None:
+    lines = list(filter(str.strip, head_lines(file, encoding)))
+    if len(lines) > 1 and all(map(_STARTS_WITH_ID.match, lines)):
+        starts = {line.partition("\t")[0] for line in lines}
+        has_text_column = TEXT in lines[0].lower().replace('"', "").split("\t")
+        if len(starts) == len(lines) and " " in "".join(lines) and not has_text_column:
             raise InputError(
-                f"the lines of {display_name(path)} start with a word and a tab, as in "
-                f"{lines['1'][:40]!r}: if those are their ids, give `ids`; or else give `field` "
-                "the numbers of the columns with text"
+                f"the lines of {display_name(file)} start with a word and a tab, as in "
+                f"{lines[0][:40]!r}: if those are their ids, give `ids`; or else give `field` "
+                "the columns with text, by heading or by number from 1"
             )
 
 
@@ -104,7 +107,7 @@ def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
 
 
 def _add_lines_with_ids(texts: dict[str, str], file: str, encoding: str) -> None:
-    """Add each line's id, with its other cells as one text."""
+    """Add each line's id and text."""
     table = open_as_text(file, encoding, Dialect(_is_header, 2, ("\t",), prose=True))
     sheet = Sheet(table, _HEADINGS, "an id and a text", "id_field")
     sheet.skip_titles(lambda row: _is_document(row, sheet))
@@ -114,6 +117,12 @@ def _add_lines_with_ids(texts: dict[str, str], file: str, encoding: str) -> None
         raise InputError(
             f"{table.where(number)}: {cells[0][:80]!r} could be an id, a title or a heading. If "
             "the line is a title, delete it; or else give `field` and `id_field`"
+        )
+    wide = [row for row in sheet.sample if any(row[1][2:])]
+    if not header and 2 * len(wide) > len(sheet.sample):
+        raise InputError(
+            f"{table.where(wide[0][0])}: expected an id and a text, and found "
+            f"{list_names(wide[0][1])}. Give `field` and `id_field` their columns' numbers from 1"
         )
     id_index = find_roles(header, _HEADINGS).get("id", 0)
     text_index = _text_index(table, id_index)

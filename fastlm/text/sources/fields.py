@@ -99,15 +99,13 @@ def _open(file: str, encoding: str, fields: list[Field | None]) -> TableFile:
         if not table.header:
             _find_unnamed_header(table)
         return table
-    has_names = has_headings(names)
-    has_whole_names = has_headings([field for field in fields if isinstance(field, str)])
-    has_commas = any(isinstance(field, str) and "," in field for field in fields)
+    whole_names = [field for field in fields if isinstance(field, str) and not _is_number(field)]
+    tests = [has_headings([name]) for name in {*names, *whole_names}]
 
-    def score(cells: list[str]) -> int:
-        return has_names(cells) or (has_commas and has_whole_names(cells))
+    def score(cells: list[str]) -> int:  # with only some of the names, the error says which lacks
+        return 0 if len(cells) < len(fields) else sum(test(cells) for test in tests)
 
-    delimiters = _DELIMITERS if len(columns) > 1 else (ONE_COLUMN, *_DELIMITERS)
-    dialect = Dialect(score, 1, delimiters, prose=True, strict=True)
+    dialect = Dialect(score, 1, (ONE_COLUMN, *_DELIMITERS), prose=True, strict=True)
     return open_table(file, encoding, dialect, wanted_keys(fields))
 
 
@@ -245,7 +243,7 @@ def _find_key(keys: Sequence[Any], column: Column, name: str, option: str) -> An
         raise InputError(f"{name} has several columns called {column!r}")
     if not found:
         has = list_names(map(str, keys))
-        raise InputError(f"{name} has no column {column!r} for `{option}`; it has {has}")
+        raise InputError(f"{name} has no `{option}` called {column!r}; it has {has}")
     return found[0]
 
 

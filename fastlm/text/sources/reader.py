@@ -43,7 +43,8 @@ PIECE_TOKENS = 1 << 18
 _SAMPLE_ITEMS = 20
 _MAX_ROW_WIDTH = 30
 _TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
-_BREAKS = {"chinese": BREAK, "characters": "."}  # what may end a token, if not only a space
+# What may end a token, if not only a space.
+_BREAKS = {"chinese": BREAK, "words": BREAK, "characters": "."}
 
 
 @dataclass
@@ -134,9 +135,10 @@ class SourceReader:
         source = source.source if isinstance(source, _Texts) else source
         if paths := as_paths(source):
             return self._of_paths(paths)
-        if is_dataframe(source) and (self.field is not None or len(source.columns) > 1):
+        column_count = len(getattr(source, "columns", ()))
+        if is_dataframe(source) and (self.field is not None or column_count > 1):
             return self._of_items(pick_field(source, self.field, "the table"))
-        if len(getattr(source, "columns", ())) == 1:
+        if column_count == 1:
             source = np.asarray(source, object)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
             return _of_array(source)
