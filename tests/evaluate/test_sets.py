@@ -1,6 +1,6 @@
 import pytest
 
-from fastlm import FastlmError, FastlmWarning
+from fastlm import FastlmError
 from fastlm.evaluate.sets import is_similarity_set, read_pairs, read_questions
 
 PAIRS = "ox\telk\t7.5\nCat\tdog\t3\nsun\tmoon\t0.25\n"

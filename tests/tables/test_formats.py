@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from fastlm import Corpus, FastlmError, FastlmWarning, evaluate
+from fastlm import Corpus, FastlmError, evaluate
 from fastlm.evaluate.sets import read_pairs
 from fastlm.io import decoding
 from fastlm.models.counts.collection import read_collection

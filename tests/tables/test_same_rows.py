@@ -70,7 +70,9 @@ def test_unicode_text_from_a_spreadsheet():
 
 
 @pytest.mark.parametrize("field", [[2, 3], "2,3", ("2", 3)])
-@pytest.mark.parametrize("header", ["", "class,title,body\n", "kind,top,rest\n", "Pets\n\nk,top,rest\n"])
+@pytest.mark.parametrize(
+    "header", ["", "class,title,body\n", "kind,top,rest\n", "Pets\n\nk,top,rest\n"]
+)
 def test_columns_by_number_are_joined(header, field):
     rows = '3,red,fox\n2,,\n"3","an old",elk\n'
     assert_read_alike(write("a.csv", header + rows), field)

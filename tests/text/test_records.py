@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from fastlm import Corpus, FastlmError, FastlmWarning
+from fastlm import Corpus, FastlmError
 
 ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
 
@@ -114,5 +114,3 @@ def test_a_custom_tokenizer_gets_a_printed_list_as_it_is(tmp_path):
 def test_the_header_of_a_joined_file_is_no_text(tmp_path):
     (tmp_path / "a.csv").write_text("id,text\n1,ox\nid,text\n2,text\n")
     assert list(Corpus(tmp_path / "a.csv", field="text")) == [["ox"], ["text"]]
-
-
