@@ -18,6 +18,7 @@ from fastlm.distributed.cluster import Client, Future, connected
 from fastlm.distributed.partitioning import list_everywhere, paths_of
 from fastlm.io.decoding import check_encoding
 from fastlm.models.classifier.model import Classifier
+from fastlm.models.classifier.prediction import unpadded
 from fastlm.text.sources.fields import Field, check_field, read_texts
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
@@ -47,7 +48,7 @@ def predict(
         encoding: that of the files.
 
     Returns:
-        The most probable label of each text, in order.
+        What `Classifier.predict` gives for each text, in order.
 
     Raises:
         WrongTypeError: if `model` is no classifier, or `source` names no files.
@@ -55,16 +56,17 @@ def predict(
         OSError: if a worker cannot read a file.
         ClusterError: if the cluster cannot be reached, or cannot do the job.
     """
-    best = [indices[:, 0] for indices, _ in _rank(model, source, client, field, encoding, 1, 0.0)]
-    return model.classes_[np.concatenate([np.zeros(0, np.int32), *best])]
+    batches = _rank(model, source, client, field, encoding, None, None)
+    labels = [model._predictor().labels(indices) for indices, _ in batches]
+    return np.concatenate([model.predict([]), *labels])
 
 
 def predict_top(
     model: Classifier,
     source: Any,
     client: "Client | str",
-    topn: int = 1,
-    threshold: float = 0.0,
+    topn: int | None = None,
+    threshold: float | None = None,
     *,
     field: Field | None = None,
     encoding: str = "utf-8",
@@ -73,8 +75,7 @@ def predict_top(
 
     Args:
         model, source, client, field, encoding: as for `predict`.
-        topn: the most labels for each text, or -1 for all.
-        threshold: the least probability.
+        topn, threshold: as for `Classifier.predict_top`.
 
     Returns:
         A list of labels for each text, best first, and a list of their probabilities.
@@ -85,9 +86,8 @@ def predict_top(
     labels: list[list[Any]] = []
     probabilities: list[list[float]] = []
     for indices, values in _rank(model, source, client, field, encoding, topn, threshold):
-        unpadded = list(map(slice, (indices >= 0).sum(1).tolist()))
-        labels += map(list.__getitem__, model.classes_[indices].tolist(), unpadded)
-        probabilities += map(list.__getitem__, values.tolist(), unpadded)
+        labels += unpadded(model.classes_[indices], indices)
+        probabilities += unpadded(values, indices)
     return labels, probabilities
 
 

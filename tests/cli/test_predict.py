@@ -43,7 +43,8 @@ def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, w
     results = list(map(json.loads, found.splitlines()))
     labels, probabilities = model.predict_top(texts, topn=2)
     assert [result["labels"] for result in results] == list(map(list, labels))
-    np.testing.assert_allclose([r["probabilities"] for r in results], probabilities, atol=1e-6)
+    printed = np.concatenate([result["probabilities"] for result in results])
+    np.testing.assert_allclose(printed, np.concatenate(probabilities), atol=1e-6)
 
 
 @pytest.mark.parametrize("block_bytes", [1, 1000])
@@ -75,8 +76,9 @@ def test_json_lines_in_and_out(run):
     lines = ['{"id":1.10,"text":"a1\\na2\\ud83d"} ', "", '{"text": ["b1", "b2"], "labels": 7}']
     Path("in.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
     result = run(b"", "in.jsonl.gz", "--json", "--threshold", 0.6)
-    assert result.out.startswith('{"id":1.10,') and "replace the records' 'labels'" in result.err
-    assert [json.loads(x)["labels"] for x in result.out.splitlines()] == [["a"], ["b b"]]
+    assert result.out.startswith('{"id":1.10,')
+    first, second = map(json.loads, result.out.splitlines())
+    assert (first["labels"], second["labels"], second["predicted_labels"]) == (["a"], 7, ["b b"])
     run(b"", "in.jsonl.gz", "--keep", "a", "--threshold", 0.6, "-o", "out.gz")
     assert gzip.decompress(Path("out.gz").read_bytes()).decode() == lines[0] + "\n"
 

@@ -128,8 +128,6 @@ def _index(args: Arguments) -> Any:
     settings = args.settings
     method = settings.pop("method", InvertedIndex.method)
     options.check_method(method, settings, _METHODS)
-    if args.phrases_from is None:  # saved phrases bring their tokeniser
-        settings.setdefault("tokenizer", "words")
     if method in _DENSE_MODELS:
         model = getattr(fastlm, _DENSE_MODELS[method])(**settings)
     else:
@@ -137,8 +135,8 @@ def _index(args: Arguments) -> Any:
     collection = read_collection(
         args.docs, bool(args.ids), args.encoding, args.field, args.id_field
     )
-    keywords = corpora.corpus_keywords(args.reading) | take(settings, "tokenizer", "workers")
-    corpus = fastlm.Corpus(collection.texts, **keywords)
+    keywords = corpora.corpus_keywords(args.reading) | take(settings, "workers")
+    corpus = fastlm.Corpus(collection.texts, tokenizer=model._wanted_tokenizer, **keywords)
     ids = {"tags" if method == "doc2vec" else "ids": collection.ids}
     return model.fit(corpus, **ids, texts=collection.texts, progress=args.progress)
 

@@ -30,7 +30,7 @@ Column = str | int
 Field = Column | Sequence[Column]
 """One column, or several whose texts are joined. A string may list them between commas."""
 
-_DELIMITERS = ("\t", ",", ";", "|")
+_DELIMITERS = ("\t", ";", ",", "|")
 _MAX_NUMBER = 999  # more digits are a heading, such as a year
 
 
@@ -93,8 +93,7 @@ def _open(file: str, encoding: str, fields: list[Field | None]) -> TableFile:
     columns = [column for field in fields for column in columns_of(field)]
     names = [column for column in columns if isinstance(column, str)]
     if not names:
-        width = max(2, *map(int, columns))
-        dialect = Dialect(lambda _: 0, width, (*_DELIMITERS, ONE_COLUMN), prose=True, strict=True)
+        dialect = Dialect(lambda _: 0, 2, (*_DELIMITERS, ONE_COLUMN), prose=True, strict=True)
         table = open_table(file, encoding, dialect, None)
         if not table.header:
             _find_unnamed_header(table)
