@@ -145,8 +145,7 @@ def test_lines_of_another_form_are_shown_a_right_one(lines, tokenizer):
         ((TEXTS, "label"), WrongTypeError, "label_field"),
         ((TEXTS, np.eye(4)), InputError, "rows of 0 and 1"),
         ((TEXTS, [None] * 4), InputError, "no labels in its 4"),
-        ((["a", None], [1, 2]), InputError, "item 2 .* missing"),
-        (([{"text": "a"}],), InputError, "no `label_field` called 'label'"),
+        (([{"text": "a"}],), InputError, "'label' for `label_field`"),
         ((3,), WrongTypeError, "not int"),
     ],
 )
@@ -210,3 +209,39 @@ def test_two_delimiters_that_both_fit_are_refused(tmp_path):
     (path := tmp_path / "a.csv").write_text("".join(f"{n % 2};no {n}, thanks\n" for n in range(8)))
     with pytest.raises(InputError, match="no column 'text'"):
         read_labelled(path)
+
+
+@pytest.mark.parametrize("header", [[], [("class", "title", "body")]])
+def test_columns_are_chosen_by_number_and_joined(tmp_path, header):
+    rows = [(label, f"Title {n}", text) for n, (text, label) in enumerate(BARE)]
+    path = write_table(tmp_path / "a.csv", [*header, *rows])
+    for source, fields in [(path, (1, [2, 3])), (path, ("1", "2,3")), (rows, (1, [2, 3]))]:
+        found = read_labelled(source, label_field=fields[0], text_field=fields[1])
+        assert_holds(found, [" ".join(row[1:]) for row in rows], [row[0] for row in rows])
+    with pytest.raises(SettingError, match="the same column"):
+        read_labelled(path, label_field=1, text_field="1,2")
+
+
+@pytest.mark.parametrize("prefix", ["", "__label__"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_tab_delimited_text_from_a_spreadsheet(tmp_path, prefix, encoding):
+    rows = [f"{text}\t{prefix}{label}" for text, label in zip(TEXTS, LABELS, strict=True)]
+    (path := tmp_path / "a.txt").write_text("\r\n".join(["Text\tLabel", *rows]), encoding)
+    assert_holds(read_labelled(path, encoding=encoding), TEXTS, LABELS)
+
+
+def test_a_workbook(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [("text", "label"), ("a goal", 1), (None, 2.0), (2024, 1)]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert_holds(read_labelled(tmp_path / "a.xlsx"), ["a goal", "", "2024"], ["1", "2", "1"])
+
+
+def test_a_record_without_the_label_key_is_left_out(tmp_path):
+    records = [{"text": "no label"}, *RECORDS]
+    (tmp_path / "a.json").write_text(json.dumps(records))
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    for source in (records, *tmp_path.iterdir()):
+        with pytest.warns(FastlmWarning, match="left out 1 of 5 .* number 1"):
+            assert_holds(read_labelled(source), TEXTS, LABELS)

@@ -68,20 +68,20 @@ def words_containing(vocabulary: Vocabulary, prefix: str) -> list[str]:
     return list(map(str, vocabulary.take(inner)))
 
 
-def refuse_spaced_labels(blocks: Iterable[str], form: LabelFormat) -> None:
-    """Refuse whole lines such as "__label__wild bird<tab>text", whose label would be "wild".
+def refuse_spaced_labels(batches: Iterable[list[str]], form: LabelFormat) -> Iterator[list[str]]:
+    """Pass batches of lines on, and then refuse any such as "__label__wild bird<tab>text".
 
     What precedes the tab may also be a title, but titles do not repeat.
     """
-    if form.exact or form.separator == "\t":
-        return
     literal = re.escape(form.prefix)
     find = re.compile(rf"\n({literal}\S*(?: +{literal}\S*)* +(?!{literal})\S[^\t\n]*)\t").findall
     cells: dict[str, None] = {}
     lines = 0
-    for block in blocks:
-        cells |= dict.fromkeys(find("\n" + block))
-        lines += block.count("\n")
+    for batch in batches:
+        block = "\n".join(["", *map(str, batch)])
+        cells |= dict.fromkeys(find(block))
+        lines += block.count("\n" + form.prefix)
+        yield batch
     is_known = any(cell.removeprefix(form.prefix) in form.known_names for cell in cells)
     if is_known or 0 < 2 * len(cells) <= lines:
         raise InputError(
@@ -90,10 +90,12 @@ def refuse_spaced_labels(blocks: Iterable[str], form: LabelFormat) -> None:
         )
 
 
-def has_label_column(head: list[Any], prefix: str) -> bool:
-    """Say if the first lines have a tab after their labels."""
-    lines = [line for line in head if isinstance(line, str) and line.startswith(prefix)]
-    return bool(lines) and all("\t" in line for line in lines)
+def has_label_column(head: list[Any], form: LabelFormat) -> bool:
+    """Say if the first lines have a tab after their labels, and no option says where those end."""
+    if form.exact or form.separator == "\t":
+        return False
+    lines = [line for line in head if isinstance(line, str) and line.startswith(form.prefix)]
+    return 2 * sum("\t" in line for line in lines) > len(lines)
 
 
 def check_names(names: list[str], ids: Int32s, form: LabelFormat) -> None:
@@ -110,7 +112,8 @@ def check_names(names: list[str], ids: Int32s, form: LabelFormat) -> None:
         return
     raise InputError(
         f"the label {(prefix + names[joined.argmax()])[:60]!r} runs into what follows it. "
-        f"{line_advice(prefix)}. If it is several labels, set `label_separator`; {EXACT_ADVICE}"
+        f"{line_advice(prefix)}. If it is a table, name its `label_field` and `text_field`; if it "
+        f"is several labels, set `label_separator`; {EXACT_ADVICE}"
     )
 
 

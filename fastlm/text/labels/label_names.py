@@ -15,7 +15,7 @@ from typing import Any
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_flag
 from fastlm._base.errors import InputError, SettingError
-from fastlm.text.sources.printed_lists import unquote as unquote
+from fastlm.text.sources.printed_lists import unquote
 
 PREFIX = "__label__"
 EXACT_ADVICE = "to take the labels as they are written, set `exact_labels`"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -27,13 +28,23 @@ from fastlm.text.labels.fasttext_lines import LabelSplitter, check_names, line_a
 from fastlm.text.labels.headerless_table import read_headerless_table
 from fastlm.text.labels.label_ids import Labels, number_cells
 from fastlm.text.labels.label_names import PREFIX, LabelFormat
-from fastlm.text.sources.fields import has_record_suffix, read_field
-from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files, pick_field
+from fastlm.text.sources.fields import (
+    Column,
+    Field,
+    check_field,
+    columns_of,
+    pick_field,
+    read_field,
+    read_items,
+)
+from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix, head_lines, is_table
+from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 
+_LABEL = "label"
 _HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
-_HEAD_ITEMS = 1000
+_BATCH_LINES = 1000
 _SAMPLE_FILES = 10
 _NO_TYPES = np.zeros(0, np.int64)
 
@@ -67,8 +78,8 @@ def read_labelled(
     tokenizer: TokenizerLike | None = None,
     workers: int = -1,
     progress: bool = False,
-    text_field: str | None = None,
-    label_field: str | None = None,
+    text_field: Field | None = None,
+    label_field: Column | None = None,
     label_prefix: str = PREFIX,
     label_separator: str | None = None,
     exact_labels: bool = False,
@@ -82,14 +93,13 @@ def read_labelled(
     form = LabelFormat(label_prefix, label_separator, exact_labels, known)
     if labels is not None and label_field is not None:
         raise SettingError("give only one of `labels` and `label_field`")
-    if labels is None and (text_field or "text") == (label_field or "label"):
+    check_field(text_field, "text_field")
+    check_field(label_field, "label_field")
+    if labels is None and _fold_columns(text_field) & _fold_columns(label_field or _LABEL):
         raise SettingError("`text_field` and `label_field` name the same column: name two")
     name = "the source"
     if isinstance(source, str | os.PathLike):
         name = display_name(source)
-        for option, field in (("text_field", text_field), ("label_field", label_field)):
-            if not isinstance(field, str | None):
-                raise SettingError(f"`{option}` must be a heading in the header, not {field!r}")
         if is_container(source):
             source = Corpus.load(source, tokenizer=tokenizer)
     encode = partial(
@@ -130,6 +140,10 @@ def read_labelled(
     return LabelledTexts(corpus, found.classes, found.ids, np.delete(found.offsets, unlabelled + 1))
 
 
+def _fold_columns(field: Field | None) -> set[str]:
+    return {str(column).lower() for column in columns_of(field)}
+
+
 @dataclass
 class _LabelReader:
     """Reads a source that has labels in it."""
@@ -137,12 +151,13 @@ class _LabelReader:
     encode: Callable[..., Corpus]
     tokenizer: TokenizerLike | None
     form: LabelFormat
-    text_field: str | None
-    label_field: str | None
+    text_field: Field | None
+    label_field: Column | None
     encoding: str
 
     def __post_init__(self) -> None:
-        self._fields = (self.text_field or "text", self.label_field or "label")
+        self._label_column = self.label_field or _LABEL
+        self._has_fields = bool(self.text_field or self.label_field)
         self._splitter = LabelSplitter(
             self.form.prefix, up_to_tab=self.form.separator == "\t", checked=not self.form.exact
         )
@@ -155,27 +170,37 @@ class _LabelReader:
             found = Labels.of_cells(labels.vocabulary.words, labels.ids, labels.offsets, self.form)
             return self.encode(source), found, _NO_TYPES
         if is_dataframe(source) or isinstance(source, Mapping):
-            texts, values = self._pick(source, "the table")
+            texts = pick_field(source, self.text_field, "the table", "text_field")
+            values = pick_field(source, self._label_column, "the table", "label_field")
             return self.encode(as_texts(texts)), Labels.of(values, self.form), _NO_TYPES
         if paths := as_paths(source):
             return self._of_paths(source, paths)
         items = iter(source if np.iterable(source) else ())
-        head = list(islice(items, _HEAD_ITEMS))
-        if not head:
-            return self._of_tokens(source)
-        items = chain(head, items)
-        if isinstance(head[0], Mapping):
-            return self._of_pairs(self._pick(r, f"item {n:,}") for n, r in enumerate(items, 1))
-        if not isinstance(head[0], str):
-            return self._of_tokens(items)
-        if fasttext_lines.has_label_column(head[:HEADER_ROWS], self.form.prefix):
-            sample = source if isinstance(source, list | tuple) else head
-            block = "".join(str(line).rstrip("\n") + "\n" for line in sample)
-            fasttext_lines.refuse_spaced_labels([block], self.form)
+        for first in items:
+            source = chain([first], items)
+            if isinstance(first, str):
+                return self._of_lines(chain([first.removeprefix(BYTE_ORDER_MARK)], items))
+            if isinstance(first, Mapping) or self._has_fields:
+                label = self._label_column
+                return self._of_pairs(
+                    read_items(source, self.text_field, "text_field", label_field=label)
+                )
+            break
+        return self._of_tokens(source)
+
+    def _of_lines(self, lines: Iterator[str]) -> _Result:
+        head = list(islice(lines, HEADER_ROWS))
+        lines = self._check_label_column(chain(head, lines), head)
         if self._keeps_labels:
-            return self._of_tokens(items)
-        lines = chain([next(items).removeprefix(BYTE_ORDER_MARK)], items)
+            return self._of_tokens(lines)
         return self._of_pairs(map(self._splitter, lines), are_lines=True)
+
+    def _check_label_column(self, lines: Iterator[str], head: list[str]) -> Iterator[str]:
+        """Pass lines on. If they start with labels and a tab, check those as they pass."""
+        if not fasttext_lines.has_label_column(head, self.form):
+            return lines
+        batches = iter(lambda: list(islice(lines, _BATCH_LINES)), [])
+        return chain.from_iterable(fasttext_lines.refuse_spaced_labels(batches, self.form))
 
     @property
     def _keeps_labels(self) -> bool:
@@ -184,33 +209,37 @@ class _LabelReader:
         splits_at_spaces = tokenizer.name == "whitespace" and not tokenizer.phrases
         return splits_at_spaces and self.form.separator != "\t"
 
-    def _pick(self, record: Any, name: str) -> tuple[Any, Any]:
-        text = pick_field(record, self._fields[0], name, "text_field")
-        return text, pick_field(record, self._fields[1], name, "label_field")
-
     def _of_paths(self, source: Any, paths: Sequence[PathLike]) -> _Result:
         files = [file for path in paths for file in list_files(path)]
         if not self._has_own_labels(files) and (classes := list_class_files(paths)):
             corpus = self.encode(list(map(Path, classes)), whole_files=True)
             return corpus, Labels.of(list(classes.values()), self.form), _NO_TYPES
         tables = {file: self._table_rows(file) for file in files}
-        line_files = [file for file, rows in tables.items() if rows is None]
-        for file in line_files:
-            if fasttext_lines.has_label_column(self._head(file), self.form.prefix):
-                blocks = whole_lines(read_text(file, self.encoding), file)
-                fasttext_lines.refuse_spaced_labels(blocks, self.form)
-        are_lines = len(line_files) == len(tables)
-        if self._keeps_labels and are_lines and not any(map(has_record_suffix, files)):
+        if self._keeps_labels and not any(tables.values()) and all(map(self._is_plain, files)):
             return self._of_tokens(source)
-        pairs = (
-            rows or map(self._splitter, read_lines(file, self.encoding))
-            for file, rows in tables.items()
-        )
+        pairs = (rows or self._split_lines(file) for file, rows in tables.items())
+        are_lines = not any(tables.values())
         return self._of_pairs(chain.from_iterable(pairs), are_lines, from_file=True)
+
+    def _split_lines(self, file: str) -> Iterator[tuple[str, list[str]]]:
+        head = self._head(file)
+        return map(self._splitter, self._check_label_column(read_lines(file, self.encoding), head))
+
+    def _is_plain(self, file: str) -> bool:
+        """Say if a file of lines can be read as a corpus, and if so check its labels' column."""
+        if is_table(file, self.encoding):
+            return False
+        if not fasttext_lines.has_label_column(self._head(file), self.form):
+            return True
+        if not can_reread(file):
+            return False
+        blocks = whole_lines(read_text(file, self.encoding), file)
+        deque(fasttext_lines.refuse_spaced_labels(([block] for block in blocks), self.form), 0)
+        return True
 
     def _has_own_labels(self, files: list[str]) -> bool:
         """Say if files have labels inside them, so that their folders are no classes."""
-        if self.text_field or self.label_field or len(files) < 2:
+        if self._has_fields or len(files) < 2:
             return True
         sample = files[:: max(1, len(files) // _SAMPLE_FILES)]
         return 2 * sum(map(self._is_labelled, sample)) >= len(sample)
@@ -221,8 +250,11 @@ class _LabelReader:
         return has_labels or self._table_rows(file) is not None
 
     def _head(self, file: str) -> list[str]:
-        if not can_reread(file) or (has_record_suffix(file) and format_suffix(file) != ".csv"):
+        """A few lines may be longer than `head_lines` looks, so a file is read for them."""
+        if has_record_suffix(file) and format_suffix(file) != ".csv":
             return []
+        if not can_reread(file):
+            return head_lines(file, self.encoding)
         return next(read_text(file, self.encoding), "").split("\n", HEADER_ROWS)[:HEADER_ROWS]
 
     def _table_rows(self, file: str) -> Iterator[tuple[Any, Any]] | None:
@@ -230,22 +262,22 @@ class _LabelReader:
 
         People also give those lines the suffixes of delimited text, and the reverse.
         """
-        text, label = self._fields
-        rows = read_field(file, text, self.encoding, "text_field", label_field=label)
-        rows = (row for row in rows if row != self._fields)  # joined files repeat their header
-        is_delimited = format_suffix(file) in (".csv", ".tsv")
-        if self.text_field or self.label_field or (has_record_suffix(file) and not is_delimited):
+        label = self._label_column
+        rows = read_field(file, self.text_field, self.encoding, "text_field", label_field=label)
+        file_form = form_of(file, self.encoding)
+        is_records = has_record_suffix(file) and format_suffix(file) != ".csv"
+        if self._has_fields or is_records or file_form is Form.JSON_LINES:
             return rows
-        if not can_reread(file):
-            return rows if has_record_suffix(file) else None
         head = self._head(file)
-        if is_delimited and any(map(_HEADER.search, head)):
+        prefixed = (index for index, line in enumerate(head) if self.form.prefix in line)
+        first_label = next(prefixed, None)
+        may_be_table = file_form is Form.TABLE or "\t" in "".join(head) or first_label is not None
+        if may_be_table and any(map(_HEADER.search, head[:first_label])):
             return rows
-        if any(self.form.prefix in line for line in head) or not (
-            is_delimited or "\t" in "".join(head)
-        ):
+        if first_label is not None or not may_be_table:
             return None
-        return read_headerless_table(file, self.encoding) or (rows if is_delimited else None)
+        pairs = read_headerless_table(file, self.encoding) if can_reread(file) else None
+        return pairs or (rows if file_form is Form.TABLE else None)
 
     def _of_tokens(self, source: Any) -> _Result:
         corpus = self.encode(source)
