@@ -126,3 +126,8 @@ def test_a_file_has_the_format_that_its_name_says(cli):
     with pytest.raises(fastlm.SettingError, match=r"\.bin"):
         model.save_fasttext("m.fastlm")
     assert ".fastlm" in cli("compress", "m.ftz", "--size", "1MB", "-o", "m.json").refusal()
+
+
+def test_the_hinge_loss_of_many_labels_is_not_taken_for_divergence():
+    texts = [f"w{number}" for number in range(1000)]
+    assert fit(texts, range(1000), max_n=0).score(texts, range(1000)) > 0.9

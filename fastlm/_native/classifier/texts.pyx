@@ -177,6 +177,9 @@ cdef class WordSplitter:
         for i in range(count):
             scanner.p = scanner.end
             scanner.end += self.words[i].size
+            if self.words[i].start == NULL:
+                self.words.push_back(Word(scanner.p, self.words[i].size))
+                continue
             while scanner.p < scanner.end:
                 if next_token(&scanner) == LETTER:
                     self.words.push_back(Word(scanner.start, scanner.stop - scanner.start))
@@ -184,14 +187,20 @@ cdef class WordSplitter:
         return 0
 
     cdef int fold_spelling(self) except -1 nogil:
-        """Write the words to `folded` cluster by cluster, and give each word its new size."""
+        """Write the words to `folded` cluster by cluster, and give each word its new size.
+
+        A word of only letters needs no scanning, which a `start` of NULL says.
+        """
         cdef size_t i, start, size = 0, capacity = 0
         cdef const uint8_t* first
         cdef const uint8_t* p
         cdef const uint8_t* end
         cdef string* cluster
+        cdef const uint32_t* characters = &self.characters[0]
+        cdef const uint8_t* roles = self.scanner.roles
         cdef uint32_t entry, following
         cdef int width
+        cdef bint is_letters
         for i in range(self.words.size()):
             capacity += MAX_UTF8_BYTES * self.words[i].size
         if self.folded.size() < capacity:
@@ -201,6 +210,16 @@ cdef class WordSplitter:
             start = size
             p = self.words[i].start
             end = p + self.words[i].size
+            is_letters = True
+            while p < end and p[0] < 0x80 and characters[p[0]]:  # ASCII folds to ASCII
+                entry = characters[p[0]] & CODE_MASK
+                out[size] = entry
+                is_letters &= roles[entry] == LETTER
+                size += 1
+                p += 1
+            if p < end and size > start:  # a mark may follow, so take the last character again
+                size -= 1
+                p -= 1
             following = self.read(p, end, &width)
             while p < end:
                 first, entry = p, following
@@ -208,7 +227,9 @@ cdef class WordSplitter:
                 following = self.read(p, end, &width)
                 if not (entry & CLUSTER or following & CONTINUES_CLUSTER):
                     size = encode_utf8(entry & CODE_MASK, out + size) - out
+                    is_letters &= roles[entry & CODE_MASK] == LETTER
                     continue
+                is_letters = False
                 while following & CONTINUES_CLUSTER:
                     p += width
                     following = self.read(p, end, &width)
@@ -220,6 +241,8 @@ cdef class WordSplitter:
                 memcpy(out + size, cluster.data(), cluster.size())
                 size += cluster.size()
             self.words[i].size = size - start
+            if is_letters and size > start:
+                self.words[i].start = NULL
         return 0
 
     cdef inline uint32_t read(

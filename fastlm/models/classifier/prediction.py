@@ -46,6 +46,7 @@ class Predictor:
         self.is_multilabel = bool(state.settings.multilabel)
         self._threshold = _THRESHOLDS[state.objective]
         self._names = sorted(state.labels)
+        self._defaults = self._limits(None, None)
         self._size = state.inputs.shape[1]
         tokenizer = self._tokenizer = state.tokenizer
         self._kernel_tokenizes = tokenizer.name == "whitespace" and not tokenizer.phrases
@@ -56,7 +57,8 @@ class Predictor:
         self, text: str, topn: int | None, threshold: float | None
     ) -> tuple[list[Any], list[float]]:
         """The fast path for one text."""
-        count, minimum, keeps_best = self._limits(topn, threshold)
+        is_default = topn is None and threshold is None
+        count, minimum, keeps_best = self._defaults if is_default else self._limits(topn, threshold)
         texts = TextBatch.from_strings([text]) if self._kernel_tokenizes else self._batch([text], 1)
         worker = self._workers.acquire()
         result = worker.rank_one(texts, count, minimum, keeps_best, self._names)

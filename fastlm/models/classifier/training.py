@@ -164,8 +164,8 @@ class ClassifierJob:
         shard, rates, key = chunk
         texts = self.sharded.shards[shard]
         loss = worker.train(*self.sharded.bags(shard), texts, *rates, key)
-        # Under ova, the loss is a sum over the labels.
-        summed = self.task.label_count if self.task.objective == "ova" else 0
+        is_sum_over_labels = self.task.objective == "ova" or self.task.margin
+        summed = self.task.label_count if is_sum_over_labels else 0
         ceiling = len(texts) * (_MAX_TEXT_LOSS + DIVERGED_LOSS * summed)
         return ChunkResult(loss, ceiling, len(texts), self._token_counts[shard])
 
