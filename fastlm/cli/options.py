@@ -19,6 +19,7 @@ import click
 from fastlm._base.settings import Setting, declared_settings
 from fastlm.cli.output import option_flags
 from fastlm.cli.saving import check_outputs
+from fastlm.io.output_formats import FASTLM, choose_format
 
 Arguments = SimpleNamespace
 """What a command is called with: each argument, option and group of options, by name."""
@@ -111,6 +112,8 @@ def _check_files(parameters: Iterable[click.Parameter], values: Values) -> None:
             files[INPUT].append(str(value))
         elif value is not None and parameter.type in files:
             files[parameter.type] += value if isinstance(value, tuple) else [value]
+    for path in files[MODEL_OUTPUT]:
+        choose_format(path, FASTLM)
     check_outputs([*files[OUTPUT], *dict.fromkeys(files[MODEL_OUTPUT])], files[INPUT])
 
 

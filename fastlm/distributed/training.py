@@ -59,7 +59,7 @@ def fit(
 
     Raises:
         WrongTypeError: if a cluster cannot train this model.
-        SettingError: if an option does not apply.
+        SettingError: if an option does not apply, or `checkpoint` holds another run.
         InputError: if the text is empty or malformed.
         OSError: if a worker cannot read a file.
         ClusterError: if the cluster cannot be reached, or cannot do the job.
@@ -74,7 +74,7 @@ def fit(
             model._set_phrases(phrases.learn(settings, shards, progress))
         return model
     job_type = _job_type(model)
-    hooks = Hooks(source, callbacks, checkpoint, progress)
+    hooks = Hooks(source, callbacks, checkpoint, progress, ())
     model._check()
     with _sharded(model, model._wanted_tokenizer, source, client, reading, progress) as shards:
         state = model._new_state(shards).with_pretrained(pretrained, freeze)
@@ -107,7 +107,7 @@ def update(
         NotFittedError: if the model is not fitted. The others are as for `fit`.
     """
     job_type = _job_type(model)
-    hooks = Hooks(source, callbacks, checkpoint, progress)
+    hooks = Hooks(source, callbacks, checkpoint, progress, model.history)
     saved = model._state
     settings = model._continued()._settings
     with _sharded(model, saved.lexicon.tokenizer, source, client, reading, progress) as shards:
@@ -142,7 +142,7 @@ def resume(
         InputError: if `source` is another text. The others are as for `fit`.
     """
     job_type = _job_type(model)
-    hooks = Hooks(source, callbacks, checkpoint, progress)
+    hooks = Hooks(source, callbacks, checkpoint, progress, model.history)
     saved = model._state
     settings = model._continued()._settings
     with _sharded(model, saved.lexicon.tokenizer, source, client, reading, progress) as shards:

@@ -31,9 +31,9 @@ _SHOWN_CHARACTERS = 400
 _FILLED_AREA = 0.3  # the fraction of the map that circles cover
 _MIN_RELATIVE_SIZE = 0.2  # of the mean, so that the smallest circle can be clicked
 _SPACING = 1.1  # the least distance of two centres, over the sum of the radii
-_REPULSION_RATE = 0.3
-_MAX_REPULSION_ROUNDS = 300
-_MAX_REPULSION_PAIRS = 20_000_000  # over all rounds
+_GRID_EXTENT = 0.8  # from the middle, which leaves room for every circle
+_MIN_GRID_STEPS = 200
+_GRID_STEPS_PER_CIRCLE = 12  # along one side of a square of circles
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ def layout_circles(probabilities: Float64s, sizes: Float64s) -> Float64s:
     """Return x, y and radius in the unit square. Area is proportional to size, above a minimum.
 
     The centres start from the principal components of the probabilities' square roots. Then
-    circles that overlap repel each other.
+    they move apart, so that no circles overlap.
     """
     count = len(sizes)
     roots = np.sqrt(probabilities, dtype=np.float32)
@@ -146,15 +146,26 @@ def layout_circles(probabilities: Float64s, sizes: Float64s) -> Float64s:
     points *= np.where(points[0] > 0, -1, 1)  # an axis's sign depends on the LAPACK in use
     radii = np.sqrt(_FILLED_AREA / np.pi * np.maximum(sizes, _MIN_RELATIVE_SIZE / count))
     points = _centred(points, np.zeros(count)) * 0.8
-    points += np.random.default_rng(0).normal(0, 1e-4, points.shape)  # separates equal topics
-    spacing = _SPACING * (radii[:, None] + radii)
-    for _ in range(min(_MAX_REPULSION_ROUNDS, _MAX_REPULSION_PAIRS // count**2)):
-        offsets = points[:, None] - points
-        distances = np.maximum(np.linalg.norm(offsets, axis=2), 1e-9)
-        overlaps = np.maximum(spacing / distances - 1, 0)
-        points += _REPULSION_RATE * np.einsum("ijk,ij->ik", offsets, overlaps)
+    points = _without_overlaps(points, _SPACING * radii)
     span = np.max((points + radii[:, None]).max(axis=0) - (points - radii[:, None]).min(axis=0))
     return np.column_stack([_centred(points, radii) + 0.5, radii / span])
+
+
+def _without_overlaps(points: Float64s, radii: Float64s) -> Float64s:
+    """Move each circle, the largest first, to the nearest point of a grid where it has room."""
+    steps = max(_MIN_GRID_STEPS, int(_GRID_STEPS_PER_CIRCLE * np.sqrt(len(radii))))
+    axis = np.linspace(-_GRID_EXTENT, _GRID_EXTENT, steps)
+    room = np.full((steps, steps), np.inf)  # each point's distance from the circles placed so far
+
+    def distances_from(x: float, y: float) -> Float64s:
+        return np.sqrt((axis[:, None] - x) ** 2 + (axis - y) ** 2)
+
+    centres = np.empty_like(points)
+    for circle in np.argsort(-radii, kind="stable"):
+        moves = np.where(room >= radii[circle], distances_from(*points[circle]), np.inf)
+        centres[circle] = axis[list(np.unravel_index(moves.argmin(), moves.shape))]
+        np.minimum(room, distances_from(*centres[circle]) - radii[circle], out=room)
+    return centres
 
 
 def _centred(points: Float64s, radii: Float64s) -> Float64s:

@@ -5,6 +5,8 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import DivergenceError, InputError
 from fastlm._base.warning import warn
@@ -64,12 +66,13 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
 
         Raises:
             InputError: if the text cannot be read, or has fewer than two words at `min_count`.
-            SettingError: if `pretrained` has another `vector_size`.
+            SettingError: if `pretrained` has another `vector_size`, or `checkpoint` holds another
+                run.
             UnknownWordError: if no word in `freeze` is in the vocabulary.
             MemoryLimitError: if the weights do not fit in memory.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, ())
         state, data = self._begin(source, progress)
         state = state.with_pretrained(pretrained, freeze)
         return self._train(state, self._job(state, data, progress), hooks)
@@ -100,7 +103,7 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
             InputError: if the text cannot be read, or has no word to train.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._continued()._settings
         corpus = self._read_new(source, progress)
         state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
@@ -130,7 +133,7 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
             InputError: if the data differ from those of that call.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._continued()._settings
         data = self._read_again(source, progress)
         state = self._state.resumed(settings, data.fingerprint)
@@ -211,7 +214,13 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
     ) -> tuple[EmbeddingState[SettingsT], TrainingData]:
         """Read the data, choose the words and start the weights."""
         corpus = self._read(source, progress)
-        return self._new_state(corpus), corpus
+        state = self._new_state(corpus)
+        if corpus.token_count <= len(corpus) and np.diff(corpus.offsets).max() < 2:
+            raise InputError(
+                "no sentence has two tokens, so no word has a context to learn from: give a "
+                "sentence on each line or in each list, or a `tokenizer` that splits the text"
+            )
+        return state, corpus
 
     def _read_again(self, source: Source, progress: bool) -> TrainingData:
         """Read the data of a run that is resumed."""

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, csr_matrix
 from twins import lda as twin
 
 import fastlm
-from fastlm import LDA, FastlmError, FastlmWarning
+from fastlm import LDA, FastlmError
 from fastlm.io.container import open_container, write_container
 from fastlm.models.lda.topics import npmi_coherence
 
@@ -142,10 +142,16 @@ def test_other_mistakes(model):
     ]:
         with pytest.raises(FastlmError, match=message):
             call()
-    with pytest.warns(FastlmWarning, match="csr_matrix"):
-        LDA(topic_count=2, sweeps=1).fit(COUNTS.toarray())
-    with pytest.warns(FastlmWarning, match="csr_matrix"):
-        model.transform(COUNTS[:2].toarray() + 1)
+
+
+def test_a_dense_array_is_never_taken_for_words_unasked(model):
+    dense = COUNTS.toarray() + 1
+    small = LDA(topic_count=2, sweeps=1)
+    for call in (small.fit, model.transform, fastlm.TfIdf().fit, fastlm.LSA().fit):
+        with pytest.raises(fastlm.InputError, match=r"Corpus\(array\).*csr_matrix"):
+            call(dense)
+    assert small.fit(dense, words=range(150)).vocabulary.words == list(range(150))
+    assert set(small.fit(fastlm.Corpus(dense)).vocabulary.words) == set(dense.flat)
 
 
 def test_a_model_is_saved_whole_and_damage_is_noticed(model, tmp_path):

@@ -65,3 +65,13 @@ def test_documents_are_shown_as_they_were_written(held):
     assert shown == ["Ox, elk!", "Tea & jam."]
     with pytest.raises(fastlm.WrongTypeError, match="`texts` must be a list"):
         map_topics(model, texts, texts=dict(enumerate(texts)))
+
+
+@pytest.mark.parametrize("count", [1, 2, 30, 700])
+@pytest.mark.parametrize("evenness", [0.05, 100])
+def test_circles_never_overlap_even_for_equal_topics(count, evenness):
+    sizes = np.random.default_rng(0).dirichlet(np.full(count, evenness))
+    circles = layout_circles(np.full((count, 4), 0.25), sizes)
+    distances = np.linalg.norm(circles[:, None, :2] - circles[:, :2], axis=2)
+    np.fill_diagonal(distances, np.inf)
+    assert (distances > circles[:, 2] + circles[:, None, 2]).all()

@@ -4,6 +4,7 @@ from fastlm.cli.corpora import READING, corpus_command, read_corpus, tokenizer_o
 from fastlm.cli.options import Arguments, output_option
 from fastlm.cli.output import report_written
 from fastlm.cli.saving import save_or_rescue
+from fastlm.io.output_formats import FASTLM, choose_format
 
 
 @corpus_command(
@@ -16,6 +17,7 @@ def encode(args: Arguments) -> None:
     \b
     fastlm encode corpus.txt.gz -o corpus.fastlm --tokenizer words
     """
+    choose_format(args.output, FASTLM)
     corpus = read_corpus(args)
     corpus.require_tokens()
     save_or_rescue(corpus, args.output)

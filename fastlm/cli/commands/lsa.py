@@ -30,7 +30,7 @@ def lsa(args: Arguments) -> None:
     model = LSA(**args.settings)
     if args.output is None and args.save_model is None and args.topics is None:
         raise click.UsageError("Give -o for the vectors, --save-model or --topics")
-    vector_files.check_suffix(args.output, args.writing)
+    vector_files.check_suffix(args.output, args.writing, args.sources)
     as_word2vec = is_foreign_output(args.output)
     if as_word2vec and args.replace_spaces is None and (model.word_ngrams > 1 or model.max_n):
         raise click.UsageError("N-grams hold spaces: add --replace-spaces, or write a .fastlm file")

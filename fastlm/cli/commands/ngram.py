@@ -9,10 +9,11 @@ import click
 from fastlm.cli import corpora, options
 from fastlm.cli.options import Arguments, Option, argument, command, setting_options
 from fastlm.cli.output import print_result, report_written, spelling
-from fastlm.cli.saving import is_fastlm_name, save_or_rescue
-from fastlm.formats import arpa
+from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
 from fastlm.io.decoding import check_encoding
+from fastlm.io.output_formats import ARPA, FASTLM, choose_format
+from fastlm.models.ngram.conversion import check_exportable
 from fastlm.models.ngram.model import NGram
 from fastlm.text.sources.reader import list_files
 from fastlm.text.vocab.lexicon import choose_words
@@ -30,13 +31,14 @@ def ngram(args: Arguments) -> None:
     fastlm train ngram corpus.txt -o model.fastlm --smoothing add-k --k 0.1
     """
     model = NGram(**args.settings)
-    as_arpa = not is_fastlm_name(args.output)
+    as_arpa = choose_format(args.output, ARPA, FASTLM) is ARPA
     if as_arpa and model.smoothing != "kneser-ney":
         raise click.UsageError("ARPA holds only kneser-ney models: end the output with .fastlm")
     corpus = corpora.read_corpus(args, model)
     if as_arpa:
         choose = partial(choose_words, model, corpus.vocabulary, corpus.tokenizer)
-        corpora.check_words(arpa.check_words, corpus, lambda: choose().vocabulary)
+        check = partial(check_exportable, tokenizer=corpus.tokenizer)
+        corpora.check_words(check, corpus, lambda: choose().vocabulary)
     model.fit(corpus, progress=args.progress)
     save_or_rescue(model, None, {args.output: model.save_arpa if as_arpa else model.save})
     words = len(model.vocabulary)

@@ -7,8 +7,9 @@ import click
 from fastlm.cli import corpora, options
 from fastlm.cli.options import Arguments, Option, setting_options
 from fastlm.cli.output import print_result, report
-from fastlm.cli.saving import is_foreign_output, save_or_rescue
+from fastlm.cli.saving import save_or_rescue
 from fastlm.io.files import STDOUT_NAMES
+from fastlm.io.output_formats import FASTLM, TEXT, choose_format
 from fastlm.text.phrases.model import Phrases
 
 
@@ -28,7 +29,7 @@ def phrases(args: Arguments) -> None:
     fastlm phrases corpus.txt -o phrases.fastlm --scoring npmi
     """
     model = Phrases(**args.settings)
-    as_text = is_foreign_output(args.output)
+    as_text = args.output is not None and choose_format(args.output, TEXT, FASTLM) is TEXT
     corpus = None
     if args.scheduler and as_text:
         raise click.UsageError("A cluster only learns phrases: give -o a name that ends in .fastlm")

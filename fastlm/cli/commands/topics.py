@@ -41,7 +41,7 @@ def topics(args: Arguments) -> None:
     Each line is a document. A saved LDA or LSA model may come first, or alone.
 
     \b
-    fastlm topics posts.txt --stop-words english --min-df 5 --max-df 0.2
+    fastlm topics posts.txt
     fastlm topics posts.txt --topic-count 50 -o topics.html --save-model lda.fastlm
     fastlm topics lda.fastlm new-posts.txt -o topics.html
     fastlm topics news.txt --tokenizer chinese --stop-words chinese --method lsa
@@ -77,7 +77,8 @@ def _fit(args: Arguments) -> tuple[Any, Corpus]:
             refuse(settings.keys() & {"classic"}, "it goes with --method lda")
             model = LSA(vector_size=settings.pop("topic_count", LDA.topic_count), **settings)
         corpus = corpora.read_corpus(args, model)
-        if corpus.tokenizer.name == "chinese":  # it keeps punctuation, which would head most topics
+        # That tokeniser keeps punctuation, which would head most topics.
+        if corpus.tokenizer.name == "chinese" and not getattr(model, "content_words", False):
             punctuation = [
                 word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))
             ]

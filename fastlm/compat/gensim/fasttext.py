@@ -15,7 +15,7 @@ from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import UnsupportedError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.word2vec import LockArrays, TrimRule, Word2Vec, native_setting
-from fastlm.formats.fasttext import open_fasttext
+from fastlm.formats.fasttext import open_fasttext, write_fasttext
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.text.corpora.corpus import Corpus
@@ -312,4 +312,4 @@ def save_facebook_model(
     native = getattr(model, "native", model)
     if not isinstance(native, fastlm.FastText):
         raise WrongTypeError(f"expected a FastText model, not {type(model).__name__}")
-    native.save_fasttext(path)
+    write_fasttext(path, native._to_fasttext())

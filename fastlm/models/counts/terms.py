@@ -15,7 +15,7 @@ from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int, check_number
-from fastlm._base.errors import SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.settings import setting
 from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm.models.counts.ngram_terms import extract_ngrams
@@ -34,6 +34,14 @@ Model = TypeVar("Model", bound="Vectorizer")
 
 _MAX_N = 100
 _FEW_TYPES = 64  # with this many times fewer types than terms, look-ups beat hashing all terms
+AMBIGUOUS_ARRAY = (
+    "the rows of a dense array may be counts or token ids. For token ids, give "
+    "fastlm.Corpus(array). Only LDA takes counts: give it scipy.sparse.csr_matrix(array)"
+)
+
+
+def is_dense_matrix(source: object) -> bool:
+    return isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"
 
 
 def _check_df_limit(name: str, limit: object) -> None:
@@ -89,6 +97,11 @@ class TermModel(TextModel):
         with warnings.catch_warnings():  # character n-grams need no spaces between words
             warnings.simplefilter("ignore", UnsegmentedTextWarning)
             return super()._corpus(*arguments, **options)
+
+    def _read(self, source: Source, progress: bool = False) -> Corpus:
+        if is_dense_matrix(source):
+            raise InputError(AMBIGUOUS_ARRAY)
+        return super()._read(source, progress)
 
     def _learn_terms(self, corpus: Corpus) -> tuple[Lexicon, csr_matrix]:
         """Choose the vocabulary, and return it with the document-term matrix."""

@@ -126,10 +126,11 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             InputError: if the text has too few words, or `tags` or `texts` do not match it.
             WrongTypeError: if a tag is neither a string nor an integer.
-            SettingError: if `pretrained` or `freeze` is given, but no word vectors are trained.
+            SettingError: if `pretrained` or `freeze` is given, but no word vectors are trained;
+                or if `checkpoint` holds another run.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, ())
         if pretrained is not None or freeze is not None:
             require_input_rows(self._settings, "`pretrained` and `freeze` cannot apply")
         documents = Documents.of(self._read(source, progress), tags)
@@ -188,7 +189,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             SettingError: if the objective is hierarchical.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
         require_lasting_outputs(settings)
         if freeze is not None:
@@ -224,7 +225,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             InputError: if the documents or the tags differ from those of that call.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
-        hooks = Hooks(source, callbacks, checkpoint, progress)
+        hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
         corpus = self._read_new(source, progress)
         end = next_number(self._weights.layout.tags)

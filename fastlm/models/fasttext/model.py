@@ -6,6 +6,7 @@ from typing import cast
 from fastlm._base.settings import document_settings
 from fastlm.formats.fasttext import FastTextFile, write_fasttext
 from fastlm.io.files import PathLike
+from fastlm.io.output_formats import FASTTEXT, choose_format
 from fastlm.models.fasttext import conversion
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.fasttext.weights import SubwordWeights
@@ -72,8 +73,13 @@ class FastText(FastTextSettings, Word2Vec):
         Raises:
             NotFittedError: if the model has not been fitted.
             OSError: if the file cannot be written.
+            SettingError: if the name stands for another format.
         """
+        choose_format(path, FASTTEXT)
+        write_fasttext(path, self._to_fasttext())
+
+    def _to_fasttext(self) -> FastTextFile:
         state: EmbeddingState = self._state
         state.require_finite()
         vectors = state.vectors(self._vector_settings())
-        write_fasttext(path, conversion.file_of(state, vectors.table))
+        return conversion.file_of(state, vectors.table)

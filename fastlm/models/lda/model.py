@@ -1,7 +1,7 @@
 """The public class of latent Dirichlet allocation."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,18 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
-from fastlm._base.warning import warn
 from fastlm.io.container import Contents
-from fastlm.models.counts.terms import Vectorizer
+from fastlm.models.counts.terms import AMBIGUOUS_ARRAY, Vectorizer, is_dense_matrix
+from fastlm.models.lda.content_words import is_content_term
 from fastlm.models.lda.fitting import fit_lda
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
 from fastlm.models.lda.topics import Topics, npmi_coherence
 from fastlm.text.corpora import default_tokenizer
+from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch
 
@@ -33,10 +35,11 @@ _TOMOTOPY_SETTINGS: dict[str, Any] = {
     "sweeps": 500,
     "tolerance": 0,
     "starts": 1,
+    "content_words": False,
     "tokenizer": default_tokenizer.WHITESPACE,
 }
 _MAX_COUNT = 2**31 - 1
-_MIN_TOKEN_DENSITY = 0.9  # an array of token ids has few zeros, and one of counts has many
+_MIN_CONTENT_FRACTION = 0.05  # of the tokens. Text with less is no prose, but ids or letters
 _TOO_FEW_WORDS = "the documents have too few known words to score: give more text"
 
 
@@ -67,10 +70,13 @@ class LDA(LdaSettings, Vectorizer):
 
     kind = "lda"
     _fixed_by_fit = (*Vectorizer._fixed_by_fit, "topic_count")
+    _missing_settings = Vectorizer._missing_settings | {"content_words": False}
 
     @classmethod
     def classic(cls, **settings: Any) -> "LDA":
         """Make a model with tomotopy's usual set-up: beta 0.01, and 500 sweeps from one start.
+
+        Text is split at white space, and every word is kept.
 
         Args:
             **settings: any of the constructor's, which override those.
@@ -124,14 +130,15 @@ class LDA(LdaSettings, Vectorizer):
 
     def _fit(self, source: Source, progress: bool, words: ColumnWords = None) -> csr_matrix:
         self._check()
+        if words is not None and is_dense_matrix(source):  # so its rows are no token ids
+            source = csr_matrix(source)
         if issparse(source):
             matrix = _checked_counts(source)
             lexicon, columns = self._choose_columns(matrix, words)
             counts = matrix[:, columns]
         elif words is not None:
-            raise SettingError("`words` names the columns of a sparse matrix, and this is none")
+            raise SettingError("`words` names the columns of a matrix, and this is none")
         else:
-            _check_not_dense_counts(source)
             lexicon, matrix = self._learn_terms(self._read(source, progress))
             counts, columns = matrix, np.arange(matrix.shape[1])
         width = matrix.shape[1]
@@ -149,6 +156,18 @@ class LDA(LdaSettings, Vectorizer):
         self._columns, self._width = columns, width  # which of a matrix's columns are words
         self._set_fitted(lexicon)
         return counts
+
+    def _choose_terms(self, terms: Corpus, settings: WordSettings) -> tuple[Lexicon, csr_matrix]:
+        if not self.content_words or self.max_n or terms.tokenizer.name not in ("words", "chinese"):
+            return super()._choose_terms(terms, settings)
+        lexicon, counts = super()._choose_terms(terms, replace(settings, max_vocab=None))
+        totals = lexicon.vocabulary.counts
+        columns = np.flatnonzero(is_content_term(lexicon, counts))
+        is_prose = totals[columns].sum() >= _MIN_CONTENT_FRACTION * totals.sum()
+        if not is_prose or len(columns) < self.topic_count:
+            columns = np.arange(len(totals))
+        columns = columns[: self.max_vocab]
+        return lexicon._replace(vocabulary=lexicon.vocabulary.take(columns)), counts[:, columns]
 
     def _choose_columns(self, counts: csr_matrix, words: ColumnWords) -> tuple[Lexicon, Int64s]:
         """Columns keep their order, and even empty ones stay unless a setting drops words."""
@@ -175,7 +194,8 @@ class LDA(LdaSettings, Vectorizer):
                     f"{self._width:,}: count the same words, in the same order"
                 )
             return counts[:, self._columns].sorted_indices()
-        _check_not_dense_counts(source, self._width)
+        if is_dense_matrix(source):
+            raise InputError(AMBIGUOUS_ARRAY)
         if known.integer:  # or every text would silently get the prior's proportions
             source = self._read_new(as_texts(source))
             types = source.vocabulary
@@ -334,14 +354,3 @@ def _column_vocabulary(counts: csr_matrix, words: ColumnWords) -> Vocabulary:
     if len(listed) != counts.shape[1]:
         raise InputError(f"there are {counts.shape[1]:,} columns and {len(listed):,} `words`")
     return Vocabulary.of(listed, counts.sum(axis=0).A1)
-
-
-def _check_not_dense_counts(source: object, width: int | None = None) -> None:
-    """A dense array is read as tokens, so warn if it has many zeros or the model's `width`."""
-    if not (isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"):
-        return
-    advice = "If they are counts, give scipy.sparse.csr_matrix(array)"
-    if source.dtype.kind in "bf":
-        raise WrongTypeError(f"the rows of a {source.dtype} array are no tokens. {advice}")
-    if source.shape[1] == width or np.count_nonzero(source) < _MIN_TOKEN_DENSITY * source.size:
-        warn(f"the rows of a dense array are read as lists of tokens. {advice}")

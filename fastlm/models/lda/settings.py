@@ -25,6 +25,11 @@ class LdaSettings(WordSettings):
     beta: float | None = setting(
         None, "The topic-word Dirichlet prior.", low=MIN_PRIOR, high=MAX_PRIOR, if_none="learnt"
     )
+    content_words: bool = setting(
+        True,
+        "Under the words and chinese tokenisers, leave out function words, numbers, single "
+        "characters, and the words that are in over a quarter of a large set of documents.",
+    )
     seed: int = setting(
         1, "The random seed. With the same workers, a seed gives the same topics.", high=MAX_SEED
     )

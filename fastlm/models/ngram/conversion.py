@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
-from fastlm._base.errors import InputError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_slices
 from fastlm._native.text.tokens import StringTable
-from fastlm.formats.arpa import ArpaReader, write_arpa
+from fastlm.formats.arpa import ArpaReader, check_words, write_arpa
 from fastlm.io.files import PathLike
 from fastlm.models.ngram.external_sort import ExternalSort, Workspace
 from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
 from fastlm.text.corpora.resources import Resources
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -33,6 +34,21 @@ class _Block(NamedTuple):
     orphans: Int32s  # the word ids of the n-grams whose keys are negative
 
 
+def check_exportable(words: Vocabulary, tokenizer: Tokenizer) -> None:
+    """Refuse a model that would give other scores as an ARPA file."""
+    if tokenizer.phrases:
+        raise SettingError(
+            "an ARPA file cannot keep the `phrases`, so it would give other scores: save the "
+            "model as a .fastlm file, or fit it on text whose phrases are joined already"
+        )
+    if words.find("<UNK>") is not None:
+        raise InputError(
+            "kenlm takes the word <UNK> for <unk>, so an ARPA file would give other scores: write "
+            "<unk> in the text, or save the model as a .fastlm file"
+        )
+    check_words(words)
+
+
 def trie_to_arpa(path: PathLike, trie: BackoffTrie, lexicon: Lexicon, threads: int) -> None:
     def entries(order: int, rows: slice) -> tuple[Int32s, Float64s, Float64s]:
         if rows.start % _MAPPED_NGRAMS == 0:
@@ -41,6 +57,7 @@ def trie_to_arpa(path: PathLike, trie: BackoffTrie, lexicon: Lexicon, threads: i
         return trie.ngrams(order, rows), table.log_probs[rows], table.backoffs[rows]
 
     words = lexicon.vocabulary
+    check_exportable(words, lexicon.tokenizer)
     as_strings = Vocabulary(words.text, words.offsets, words.counts)  # they may be integers
     words = Vocabulary.of(SPECIAL_TOKENS).plus(as_strings)
     write_arpa(path, words, lexicon.tokenizer, trie.sizes, entries, threads)

@@ -17,7 +17,14 @@ from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.ngram.conversion import arpa_to_trie, trie_to_arpa
 from fastlm.models.ngram.scores import TextScore, score_text
-from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN, special_ids
+from fastlm.models.ngram.sentences import (
+    END,
+    SPECIAL_TOKENS,
+    START,
+    UNKNOWN,
+    refuse_split_boundaries,
+    special_ids,
+)
 from fastlm.models.ngram.smoothing import FALLBACK_DISCOUNTS, Discounts, estimate
 from fastlm.models.ngram.trie import BackoffTrie
 from fastlm.text.corpora.corpus import Corpus
@@ -85,6 +92,7 @@ class NGram(MemorySettings, TextModel):
             InputError: if the text has no words, or has <s> or </s> inside a line.
         """
         corpus = self._read(source, progress)
+        refuse_split_boundaries(corpus)
         unlimited = WordSettings._of(self, max_vocab=None)  # special tokens do not count toward it
         words, tokenizer, stopped = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
         words = words.take(np.flatnonzero(special_ids(words) < 0)[: self.max_vocab])
@@ -291,20 +299,13 @@ class NGram(MemorySettings, TextModel):
             path: the file to write. A suffix such as .gz compresses it.
 
         Raises:
-            SettingError: if the model has another `smoothing`.
-            InputError: if a word contains a space, a tab or a line end.
+            SettingError: if the model has another `smoothing`, or joins phrases.
+            InputError: if a word contains a space, a tab or a line end, or is <UNK>.
         """
         lexicon = self._lexicon
         if not self._trie.backs_off:
             raise SettingError("ARPA stores only kneser-ney `smoothing`: use save for this model")
         trie_to_arpa(path, self._trie, lexicon, count_threads(self.workers))
-        if self.vocabulary.find("<UNK>") is not None:
-            warn("kenlm takes the word <UNK> for <unk>, so its scores will differ: write <unk>")
-        if lexicon.tokenizer.phrases:
-            warn(
-                "an ARPA file does not keep the phrases, so it scores rightly only a text that has "
-                "them joined already: a .fastlm file keeps and applies them"
-            )
 
     @classmethod
     def load_arpa(
@@ -335,7 +336,7 @@ class NGram(MemorySettings, TextModel):
             trie, vocabulary = arpa_to_trie(arpa, threads)
         named = arpa.tokenizer
         actual = named._overridden_by(tokenizer) if named else Tokenizer.of(tokenizer)
-        setting = named.name if named and tokenizer is None else tokenizer
+        setting = named._as_setting() if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.tables), tokenizer=setting, workers=workers)
         model._trie, model._discounts = trie, []
         model._set_fitted(Lexicon(vocabulary, actual))

@@ -7,7 +7,6 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.pages import release_pages
-from fastlm._base.warning import warn
 from fastlm._native.ngram.counting import add_boundaries
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -31,7 +30,6 @@ class Sentences:
         self._corpus = corpus
         if not corpus.vocabulary.counts[(self._ids != START) & (self._ids != END)].any():
             raise InputError("the text is empty: it has no words")
-        _warn_of_split_boundaries(corpus)
 
     def word_counts(self, vocab_size: int) -> Int64s:
         """Count each id, except for <s> and </s>."""
@@ -80,14 +78,15 @@ class Sentences:
         return tokens, overlap, starts
 
 
-def _warn_of_split_boundaries(corpus: Corpus) -> None:
+def refuse_split_boundaries(corpus: Corpus) -> None:
+    """Refuse lines between <s> and </s>, if the tokeniser has made words of those marks."""
     tokenizer, find = corpus.tokenizer, corpus.vocabulary.find
-    if tokenizer.name not in ("words", "characters"):
+    if tokenizer.is_custom or not corpus.token_count or tokenizer.split("<s>") == ["<s>"]:
         return
     first, last = (list(map(find, tokenizer(token))) for token in ("<s>", "</s>"))
     lines = (corpus.ids[a:b] for a, b in pairwise(corpus.offsets) if a < b)
     if all(s[: len(first)].tolist() == first and s[-len(last) :].tolist() == last for s in lines):
-        warn(
-            f"every line seems to stand between <s> and </s>, which the {tokenizer.name} "
-            "`tokenizer` turns into ordinary words: remove them, or use whitespace"
+        raise InputError(
+            f"every line stands between <s> and </s>, which the {tokenizer.name} "
+            "`tokenizer` turns into ordinary words: remove them, or use whitespace or words"
         )

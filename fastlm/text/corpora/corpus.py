@@ -19,6 +19,7 @@ from fastlm._native.text import strings
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.decoding import check_encoding
 from fastlm.io.files import display_name, write_bytes
+from fastlm.io.output_formats import TEXT, choose_format
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.corpora.collapse import collapse
 from fastlm.text.corpora.default_tokenizer import (
@@ -320,7 +321,9 @@ class Corpus(Saved, ChecksKeywords):
 
         Raises:
             OSError: if the file cannot be written.
+            SettingError: if the name stands for another format.
         """
+        choose_format(path, TEXT)
         with write_bytes(path) as file:
             for block in self._text_blocks():
                 file.write(block)
