@@ -112,9 +112,9 @@ def _check_files(parameters: Iterable[click.Parameter], values: Values) -> None:
             files[INPUT].append(str(value))
         elif value is not None and parameter.type in files:
             files[parameter.type] += value if isinstance(value, tuple) else [value]
+    check_outputs([*files[OUTPUT], *dict.fromkeys(files[MODEL_OUTPUT])], files[INPUT])
     for path in files[MODEL_OUTPUT]:
         choose_format(path, FASTLM)
-    check_outputs([*files[OUTPUT], *dict.fromkeys(files[MODEL_OUTPUT])], files[INPUT])
 
 
 def take(values: Values, *names: str) -> Values:

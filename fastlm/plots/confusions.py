@@ -50,7 +50,8 @@ def confusion_matrix(scores: ClassifierScores) -> tuple[Int64s, list[str], list[
     """Return the counts, and the names of their rows and columns."""
     seen = {name: s for name, s in scores.labels.items() if s.support or s.predicted}
     mistakes = {name: (s.support + s.predicted - 2 * s.hits, s.support) for name, s in seen.items()}
-    shown = sorted(sorted(seen, key=mistakes.__getitem__, reverse=True)[:MAX_LABELS])
+    worst = sorted(seen, key=mistakes.__getitem__, reverse=True)[:MAX_LABELS]
+    shown = sorted(worst, key=lambda name: (isinstance(name, str), name))
     rows = [style.label(name, max_length=28) for name in shown]
     if len(seen) > len(shown):
         rows.append(f"({len(seen) - len(shown):,} others)")

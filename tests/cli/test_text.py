@@ -17,9 +17,9 @@ def news(tmp_path):
 
 
 def test_encode_a_field_and_whole_files(cli):
-    Path("a.csv").write_text("id,text\n1,Ox elk\n")
+    Path("a.csv").write_text("id,post\n1,Ox elk\n")
     assert "--field" in cli("encode", "a.csv", "-o", "c").refusal()
-    assert cli("encode", "a.csv", "-o", "c", "--field", "text", "--tokenizer", "words").code == 0
+    assert cli("encode", "a.csv", "-o", "c", "--field", "post", "--tokenizer", "words").code == 0
     assert list(fastlm.load("c")) == [["ox", "elk"]]
     assert "not text" in cli("encode", "c", "news.txt", "-o", "d").refusal()
     assert cli("encode", "news.txt", "news.txt", "-o", "d", "--whole-files").code == 0

@@ -123,3 +123,13 @@ def test_workers_must_find_the_same_text(client, tmp_path):
             Shards("/proc/self/cwd/a.txt", Cluster(client), {"workers": 1})
     finally:
         client.run(os.chdir, home[odd])
+
+
+@pytest.mark.parametrize("as_bag", [False, True])
+@pytest.mark.parametrize(("first", "name"), [("Ox, elk.", "words"), ("ox_1 elk", "whitespace")])
+def test_the_start_chooses_the_tokenizer_of_all_shards(client, tmp_path, as_bag, first, name):
+    texts = [first] * 9000 + ["Ox, elk."] * 9000 + ["ox_1 elk"] * 9000
+    source = dask.bag.from_sequence(texts, 4500) if as_bag else write(tmp_path / "a.txt", texts)
+    model = fastlm.distributed.fit(fastlm.Phrases(), source, client)
+    assert model.tokenizer_.name == name
+    assert model.vocabulary.words == fastlm.Phrases().fit(texts).vocabulary.words

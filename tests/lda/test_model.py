@@ -129,7 +129,7 @@ def test_other_mistakes(model):
         (lambda: LDA(topic_count=2).fit(csr_matrix((3, 3))), "empty"),
         (lambda: LDA(topic_count=2).fit(broken), "damaged"),
         (lambda: LDA(topic_count=2).fit(COUNTS, words=["ox"]), "150 columns and 1 `words`"),
-        (lambda: LDA(topic_count=2).fit(["ox elk"], words=["ox"]), "sparse matrix"),
+        (lambda: LDA(topic_count=2).fit(["ox elk"], words=["ox"]), "of a matrix"),
         (lambda: LDA(topic_count=1).fit(csr_matrix([[2**30, 2**30]])), "tokens"),
         (lambda: LDA(alpha=0), "`alpha`"),
         (lambda: LDA(topic_count=0), "`topic_count`"),

@@ -54,11 +54,10 @@ def test_kenlm_gives_our_scores(prose, tmp_path, order):
 
 
 @pytest.mark.parametrize(("order", "name"), [(1, "m.arpa"), (3, "m.arpa.gz"), (6, "m.arpa")])
-@pytest.mark.filterwarnings("ignore:kenlm takes")
 def test_a_written_file_reads_back_in_blocks(prose, tmp_path, monkeypatch, order, name):
     monkeypatch.setattr("fastlm.io.files.BLOCK_BYTES", 999)
     monkeypatch.setattr("fastlm.formats.arpa._LINES_AT_ONCE", 100)
-    odd = [["\\end\\", "-1", "猫\u3000狗", "<UNK>", "#"]]
+    odd = [["\\end\\", "-1", "猫\u3000狗", "#"]]
     model = NGram(order=order).fit(prose[:200] + odd)
     model.save_arpa(tmp_path / name)
     back = NGram.load_arpa(tmp_path / name)
@@ -78,11 +77,10 @@ def test_the_file_remembers_its_tokenizer_and_its_empty_orders(tmp_path):
     assert theirs.score("b a") == pytest.approx(model.score_sentences(["b a"])[0])
 
 
-def test_a_word_that_kenlm_takes_for_unknown_is_warned_of(tmp_path):
+def test_a_word_that_kenlm_takes_for_unknown_is_refused(tmp_path):
     model = NGram().fit(["a <UNK> b"])
-    with pytest.warns(FastlmWarning, match="<UNK>"):
+    with pytest.raises(FastlmError, match="<UNK>"):
         model.save_arpa(tmp_path / "m.arpa")
-    assert "<UNK>" in NGram.load_arpa(tmp_path / "m.arpa").vocabulary
 
 
 def test_what_arpa_cannot_store_is_refused(tmp_path):

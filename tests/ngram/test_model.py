@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm import FastlmError, FastlmWarning, NGram
+from fastlm import FastlmError, NGram
 from fastlm.io.container import open_container, write_container
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
@@ -38,10 +38,11 @@ def test_boundaries_inside_a_line_are_refused_and_leave_the_model_as_it_was(line
     assert model.perplexity(TEXT) == before
 
 
-@pytest.mark.parametrize("tokenizer", ["words", "characters"])
-def test_boundaries_that_the_tokenizer_splits_are_noticed(tokenizer):
-    with pytest.warns(FastlmWarning, match="remove them"):
-        NGram(tokenizer=tokenizer, smoothing="mle").fit(["<s> a b </s>", "", "<s> b </s>"])
+def test_marks_do_not_become_words():
+    lines = ["<s> A <unk> b. </s>", "", "<s> b </s>"]
+    assert NGram(tokenizer="words", smoothing="mle").fit(lines).vocabulary.words == ["b", "a"]
+    with pytest.raises(FastlmError, match="remove them"):
+        NGram(tokenizer="characters", smoothing="mle").fit(lines)
 
 
 def test_literal_and_rare_words_are_the_unknown_word():
@@ -149,7 +150,20 @@ def test_impossible_arrays_are_refused(tmp_path, name, change):
         fastlm.load(tmp_path / "bad.fastlm")
 
 
-def test_arpa_warns_that_it_drops_phrases(tmp_path):
+def test_arpa_refuses_phrases(tmp_path):
     model = NGram().fit(fastlm.Phrases(min_count=2, scoring="npmi").fit_transform(TEXT))
-    with pytest.warns(FastlmWarning, match="does not keep the phrases"):
+    with pytest.raises(FastlmError, match="cannot keep the `phrases`"):
         model.save_arpa(tmp_path / "model.arpa")
+    assert not list(tmp_path.iterdir())
+
+
+def test_arpa_of_a_custom_tokenizer_needs_its_function(tmp_path):
+    def split(text):
+        return text.split("|")
+
+    model = NGram(tokenizer=split).fit(["a|b", "b|a|a"])
+    model.save_arpa(path := tmp_path / "model.arpa")
+    back = NGram.load_arpa(path, tokenizer=split)
+    assert back.perplexity(["a|b"]) == pytest.approx(model.perplexity(["a|b"]))
+    with pytest.raises(FastlmError, match="pass the function"):
+        NGram.load_arpa(path).perplexity(["a|b"])

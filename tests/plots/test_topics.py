@@ -23,7 +23,9 @@ document.documentElement.textContent = JSON.stringify(seen);
 
 def test_the_page_works_offline_in_a_browser(browse, tmp_path):
     path = tmp_path / "topics.html"
-    map_topics(fastlm.LDA(topic_count=2, sweeps=50).fit(TEXTS), TEXTS).save(path)
+    map_topics(fastlm.LDA(topic_count=2, sweeps=50, tokenizer="whitespace").fit(TEXTS), TEXTS).save(
+        path
+    )
     assert browse(path, PROBE) == {
         "clicked": "国王",
         "documents": TEXTS[-1:],

@@ -13,7 +13,7 @@ from fastlm import Corpus
 from fastlm.text.corpora.default_tokenizer import SAMPLE_CHARACTERS, is_prose
 
 PROSE = ["The Queen, the queen. Our queen!", "", "A fox (red) met the Queen."] * 10
-SPLIT = ["xY7 Xy7 san_diego part-3.1 \u2581fox , ."] * 10
+SPLIT = ["xY7 Xy7 san_diego part-3.1 \u2581fox , .", "xY7 ox"] * 10
 
 
 def small(kind, **settings):

@@ -34,6 +34,7 @@ from fastlm.text.corpora.encoder import Encoded, Piece, encode
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.phrases.learning import PhraseSettings, learn_phrases
 from fastlm.text.phrases.table import PhraseTable
+from fastlm.text.sources.fields import Field
 from fastlm.text.sources.reader import Source, SourceReader
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.tokenization.unsegmented import warn_if_unsegmented
@@ -58,7 +59,8 @@ class Corpus(Saved, ChecksKeywords):
             the default is that of `Phrases`.
         phrases: True learns phrases and joins them. A fitted `Phrases`, or a file that holds
             some, joins those. An unfitted one gives the settings to learn with.
-        field: the key of JSON Lines or of dicts, or the column of a table, that has the text.
+        field: the key of JSON Lines or of dicts, or the column of a table, that has the text: a
+            name, a number, or several to join. By default it is the one called "text".
         whole_files: make each file one document, whatever its lines.
         encoding: the encoding of the files.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
@@ -109,7 +111,7 @@ class Corpus(Saved, ChecksKeywords):
         *,
         tokenizer: TokenizerLike | None = None,
         phrases: bool | PhraseSettings | PathLike | None = None,
-        field: str | None = None,
+        field: Field | None = None,
         whole_files: bool = False,
         encoding: str = "utf-8",
         memory: int | str | None = None,

@@ -88,7 +88,7 @@ def _start_of(span: Span) -> str:
 
 
 def is_prose(sample: str) -> bool:
-    """Tell raw prose from text that is already split. The manual's page on text states the rule."""
+    """Tell raw prose from text that is already split. docs/tokenizers.md states the rule."""
     counts = Counter(sample.split())
     if _has_unspaced_clauses(counts):
         return True
