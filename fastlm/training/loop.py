@@ -94,9 +94,9 @@ class Hooks:
     callbacks: Collection[Callback] = ()
     checkpoint: PathLike | None = None
     progress: bool = False
-    history: InitVar[Sequence[Epoch] | None] = None  # of the model, if the call continues it
+    history: InitVar[Sequence[Epoch]] = ()  # of the model, if the call continues it
 
-    def __post_init__(self, source: object, history: Sequence[Epoch] | None) -> None:
+    def __post_init__(self, source: object, history: Sequence[Epoch]) -> None:
         if not isinstance(self.callbacks, Collection) or not all(map(callable, self.callbacks)):
             raise WrongTypeError("`callbacks` must be a list of functions of (model, epoch)")
         if self.checkpoint is None:
@@ -108,8 +108,7 @@ class Hooks:
         if any(same_file(self.checkpoint, path) for path in paths):
             raise SettingError("the `checkpoint` would be written over the corpus: name another")
         choose_format(self.checkpoint, FASTLM)
-        if history is not None:
-            check_checkpoint(self.checkpoint, history)
+        check_checkpoint(self.checkpoint, history)
 
     def after_epoch(self, model: Any, epoch: Epoch) -> None:
         """Save the checkpoint, and then call back."""
