@@ -60,6 +60,8 @@ def read_lines(request, tmp_path):
         ("tea", "\ufefftea"),
         ("tea", "'tea'"),
         ("tea", "tea,"),
+        ("tea", "tea."),
+        ("tea", 'tea"'),
     ],
 )
 def test_spellings_are_one_class(read_cells, usual, stray):
@@ -190,6 +192,14 @@ def test_joined_labels_after_one_prefix(read_lines, tokenizer):
 def test_a_label_behind_a_mark_is_not_read_as_text(read_lines, tokenizer, line):
     with pytest.raises(InputError, match=r"__label__ox.* in front of it"):
         read_lines(["__label__elk a", line, "__label__hen b"], tokenizer=tokenizer)
+
+
+@TOKENIZERS
+def test_quotes_after_the_prefix(read_lines, tokenizer):
+    assert read_lines(['__label__"ox" a', "__label__'' b"], tokenizer=tokenizer) == [["ox"], ["''"]]
+    for label in ('"red deer"', "['ox', 'elk']", "['ox']", "[ox, elk]"):
+        with pytest.raises(InputError, match="starts a list or a quotation"):
+            read_lines([f"__label__{label} a", "__label__hen b"], tokenizer=tokenizer)
 
 
 @TOKENIZERS

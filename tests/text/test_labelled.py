@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 import random
+import zipfile
 
 import numpy as np
 import pytest
@@ -231,10 +232,19 @@ def test_tab_delimited_text_from_a_spreadsheet(tmp_path, prefix, encoding):
 
 
 def test_a_workbook(tmp_path):
-    book = pytest.importorskip("openpyxl").Workbook()
-    for row in [("text", "label"), ("a goal", 1), (None, 2.0), (2024, 1)]:
-        book.active.append(row)
-    book.save(tmp_path / "a.xlsx")
+    pytest.importorskip("python_calamine")
+    cells = {"A1": "text", "B1": "label", "A2": "a goal", "B2": 1, "B3": 2.0, "A4": 2024, "B4": 1}
+    kinds = {str: "str", int: "n", float: "n"}
+    row = "".join(f'<c r="{at}" t="{kinds[type(v)]}"><v>{v}</v></c>' for at, v in cells.items())
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as book:
+        link = '<Relationships><Relationship Id="a" Type="{}" Target="{}"/></Relationships>'.format
+        schema = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+        book.writestr("_rels/.rels", link(f"{schema}/officeDocument", "xl/workbook.xml"))
+        book.writestr("xl/_rels/workbook.xml.rels", link(f"{schema}/worksheet", "worksheets/a.xml"))
+        sheets = '<sheets><sheet name="a" r:id="a"/></sheets>'
+        book.writestr("xl/workbook.xml", f'<workbook xmlns:r="{schema}">{sheets}</workbook>')
+        sheet = f"<worksheet><sheetData><row>{row}</row></sheetData></worksheet>"
+        book.writestr("xl/worksheets/a.xml", sheet)
     assert_holds(read_labelled(tmp_path / "a.xlsx"), ["a goal", "", "2024"], ["1", "2", "1"])
 
 

@@ -19,6 +19,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 PREFIX = label_names.PREFIX
 
 _CHUNK_TOKENS = 1 << 20
+_CUT_NAME = re.compile(r"""\[['"].*|"\w[^"]*|\[\w[^\]]*""")  # the start of a list or of a quotation
 _STRAY_MARKS = "\"',;[("
 
 
@@ -103,6 +104,12 @@ def check_names(names: list[str], ids: Int32s, form: LabelFormat) -> None:
     prefix = form.prefix
     if "" in names:
         raise InputError(f"{prefix!r} stands alone, without a label. {line_advice(prefix)}")
+    cut = (name for name in filter(_CUT_NAME.fullmatch, names) if name not in form.known_names)
+    if not form.exact and (name := next(cut, None)):
+        raise InputError(
+            f"the label {(prefix + name)[:60]!r} starts a list or a quotation, but each label "
+            f"needs its own prefix and ends at a space. {line_advice(prefix)}; {EXACT_ADVICE}"
+        )
     runs_on = re.compile(f"[,;](?!{re.escape(prefix)})[^_]").search
     joined = np.array([bool(runs_on(n)) and n not in form.known_names for n in names], bool)
     counts = np.bincount(ids, minlength=len(names))[joined]

@@ -27,7 +27,8 @@ _BETWEEN_ITEMS = re.compile(r"(?:[\s,()]|np\.str_|np\.int\d+|None|nan|[-\d.])*")
 _NUMBERS = re.compile(r"\[[-\d.,\s]*\]")
 _NUMPY_NUMBER = re.compile(r"np\.(?:int|float)\d+\(([-\d.]+)\)")
 _HALF_OPEN_INTERVAL = re.compile(r"\([^,]+,[^,]+\]|\[[^,]+,[^,]+\)")
-_PLAIN_NAME = re.compile(r"[A-Za-z](?: ?[!-~])*(?<![,;])")
+_PLAIN_NAME = re.compile(r'[A-Za-z](?: ?[!-~])*(?<![,;."])')
+_STRAY_MARK = re.compile(r'^"(?=\w)|(?<=[^\W\d])[."]$')
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0*")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _BIT = r"(?:[01](?:\.0*)?|True|False|true|false)"
@@ -151,7 +152,7 @@ def _without_prefixes(cell: str, form: LabelFormat) -> list[str]:
     names = [cell] if cell.endswith(form.prefix) else cell.split(form.prefix)
     if form.exact:
         return [name.strip() for name in names]
-    return [name.strip(" \t,;|") or name.strip() for name in names]
+    return [_unwrap(name.strip(" \t,;|"), _QUOTES) or name.strip() for name in names]
 
 
 def _unwrap(name: str, pairs: Collection[str]) -> str:
@@ -195,6 +196,7 @@ def _normalise(name: str) -> str:
         return name
     plain = " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)).split())
     bare = _unwrap(plain.strip(" ,;"), (*_QUOTES, "[]")).removeprefix(PREFIX) or plain
+    bare = _STRAY_MARK.sub("", bare)
     whole = _WHOLE_FLOAT.fullmatch(bare)
     return whole[1] if whole else bare
 
