@@ -10,8 +10,13 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
 
 LABELLING = [
-    Option("--text-field --field NAME", "The key or column that holds the text.", str, "text"),
-    Option("--label-field NAME", "The key or column that holds the labels.", str, "label"),
+    Option(
+        "--text-field --field NAME",
+        "The text's key, heading or column number; 2,3 joins two.",
+        str,
+        "text",
+    ),
+    Option("--label-field NAME", "The labels' key, heading or column number.", str, "label"),
     Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
     Option("--label-separator TEXT", "What stands between several labels in one cell, or tab."),
     Option("--exact-labels", "Take labels as written: merge no spellings, split no cells.", bool),

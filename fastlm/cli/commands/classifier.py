@@ -21,7 +21,7 @@ from fastlm.models.classifier.model import Classifier
     reading=[*LABELLING, options.ENCODING],
 )
 def classifier(args: Arguments) -> None:
-    """A text classifier, from __label__ lines, CSV, TSV, JSON lines or Parquet.
+    """A text classifier, from __label__ lines, a table, or a folder for each class.
 
     \b
     fastlm train classifier train.txt -o model.fastlm

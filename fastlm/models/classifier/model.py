@@ -32,6 +32,7 @@ from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels, text_indices
 from fastlm.text.labels.label_names import LabelFormat
 from fastlm.text.labels.labelled_texts import LabelledTexts, read_labelled
+from fastlm.text.sources.fields import Column, Field
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
@@ -60,8 +61,8 @@ _FASTTEXT_SETTINGS: dict[str, Any] = {
 class _SourceFormat(NamedTuple):
     """Where a source has its texts and their labels."""
 
-    text_field: str | None
-    label_field: str | None
+    text_field: Field | None
+    label_field: Column | None
     label_prefix: str
     label_separator: str | None
     exact_labels: bool
@@ -124,8 +125,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         source: Source | LabelledTexts,
         labels: Any = None,
         *,
-        text_field: str | None = None,
-        label_field: str | None = None,
+        text_field: Field | None = None,
+        label_field: Column | None = None,
         label_prefix: str = PREFIX,
         label_separator: str | None = None,
         exact_labels: bool = False,
@@ -141,8 +142,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             source: lines such as "__label__spam Buy now", a table, or just texts, in files or in
                 memory; or a folder with a folder for each class.
             labels: for just texts, a label or a list of labels for each.
-            text_field: the column or JSON key of the texts. By default, "text".
-            label_field: the column or JSON key of the labels. By default, "label".
+            text_field: the texts' heading, JSON key or column number from 1, or a list of those to
+                join. By default, "text".
+            label_field: the labels' heading, JSON key or column number. By default, "label".
             label_prefix: what marks a word of a line as a label.
             label_separator: what stands between several labels in one cell, such as a comma.
             exact_labels: take each label as it is written: merge no spellings, and split no cells.
@@ -176,8 +178,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         source: Source | LabelledTexts,
         labels: Any = None,
         *,
-        text_field: str | None = None,
-        label_field: str | None = None,
+        text_field: Field | None = None,
+        label_field: Column | None = None,
         label_prefix: str = PREFIX,
         label_separator: str | None = None,
         exact_labels: bool = False,
@@ -191,8 +193,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         Args:
             source: the same data that `fit` was given.
             labels: for just texts, the same labels.
-            text_field: the column or JSON key of the texts. By default, "text".
-            label_field: the column or JSON key of the labels. By default, "label".
+            text_field: the texts' heading, JSON key or column number from 1, or a list of those to
+                join. By default, "text".
+            label_field: the labels' heading, JSON key or column number. By default, "label".
             label_prefix: what marks a word of a line as a label.
             label_separator: what stands between several labels in one cell, such as a comma.
             exact_labels: take each label as it is written: merge no spellings, and split no cells.
@@ -433,8 +436,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         *,
         topn: int | None = None,
         threshold: float | None = None,
-        text_field: str | None = None,
-        label_field: str | None = None,
+        text_field: Field | None = None,
+        label_field: Column | None = None,
         label_prefix: str = PREFIX,
         label_separator: str | None = None,
         exact_labels: bool = False,
@@ -449,8 +452,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             source: labelled lines, a table or just texts, as for `fit`.
             labels: for just texts, a label or a list of labels for each.
             topn, threshold: as for `predict_top`.
-            text_field: the column or JSON key of the texts. By default, "text".
-            label_field: the column or JSON key of the labels. By default, "label".
+            text_field: the texts' heading, JSON key or column number from 1, or a list of those to
+                join. By default, "text".
+            label_field: the labels' heading, JSON key or column number. By default, "label".
             label_prefix: what marks a word of a line as a label.
             label_separator: what stands between several labels in one cell, such as a comma.
             exact_labels: take each label as it is written: merge no spellings, and split no cells.
