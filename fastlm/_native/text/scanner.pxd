@@ -4,6 +4,10 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 
+cdef extern from * nogil:
+    bint likely(bint condition)  # a macro of Cython's
+
+
 cdef enum:  # the roles, which `tokens.Role` names for Python
     SEPARATOR
     LETTER
@@ -84,26 +88,49 @@ cdef inline int next_token(Scanner* scanner) noexcept nogil:
     cdef int width
     cdef int role = role_at(scanner.p, scanner.roles, &width)
     cdef const uint8_t* p = scanner.p + width
+    cdef Scanner copy
     scanner.start = scanner.p
-    if role == LETTER:
+    if likely(role == LETTER):
         if scanner.joins_printable and width == 1:
             p = skip_printable(p, scanner.end)
-        p = skip_letters(scanner, p)
-    scanner.p = scanner.stop = p
-    if role == LETTER:
-        if p < scanner.end and p[0] == ord("'") and scanner.roles[p[0]] == APOSTROPHE:
-            take_contraction(scanner)
+        while p < scanner.end:
+            role = role_at(p, scanner.roles, &width)
+            if role == SEPARATOR:  # the usual end, which is skipped in the same step
+                scanner.stop = p
+                scanner.p = p + width
+                return LETTER
+            if role > MARK:
+                break
+            p += width
+        scanner.p = scanner.stop = p
+        if role != APOSTROPHE:
+            return LETTER
+        role = LETTER
+    else:
+        scanner.p = scanner.stop = p
+        if role == SEPARATOR or role == NEWLINE:
+            return role
+        if role == ALONE:
+            return LETTER
+    copy = scanner[0]  # so that no call takes the scanner's address, and it stays in registers
+    role = finish_token(&copy, role)
+    scanner[0] = copy
+    return role
+
+
+cdef inline int finish_token(Scanner* scanner, int first_role) noexcept nogil:
+    """Do the rest of a step whose token is more than a run of letters."""
+    if first_role == LETTER:
+        take_contraction(scanner)
         return LETTER
-    if role <= NEWLINE:
-        return LETTER if role == ALONE else NEWLINE if role == NEWLINE else SEPARATOR
-    if role >= UNSPACED:
+    if first_role >= UNSPACED:
         take_unspaced(scanner)
         return LETTER
-    if role == BRACKET and take_special_token(scanner):
+    if first_role == BRACKET and take_special_token(scanner):
         return LETTER
-    if role == APOSTROPHE:
+    if first_role == APOSTROPHE:
         take_possessive(scanner)
-    return LETTER if scanner.keeps_punctuation else SEPARATOR
+    return LETTER if scanner.keeps_punctuation and first_role != MARK else SEPARATOR
 
 
 cdef inline bint is_among(const uint8_t* p, const uint8_t* stop, const char* words) noexcept nogil:

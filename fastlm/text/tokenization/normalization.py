@@ -115,7 +115,7 @@ def spelling_flags() -> Bytes:
 
 
 def straighten_apostrophes(text: str) -> str:
-    for apostrophe in _APOSTROPHES:
+    for apostrophe in "`" if text.isascii() else _APOSTROPHES:
         text = text.replace(apostrophe, "'")
     return text
 

@@ -1,6 +1,10 @@
 """Scripts without spaces between their words: their tokens, and a warning if those are clauses."""
 
 import re
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
@@ -27,6 +31,14 @@ def is_one_character(word: str) -> bool:
     """Say if a word is a single character, perhaps with marks or a Thai consonant's vowels."""
     roles = word_roles(EDITION)
     return sum(roles[ord(character)] not in (Role.MARK, Role.PREFIX) for character in word) <= 1
+
+
+def split_query(words: list[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return masks of a query's pairs of unspaced characters, and of the characters inside those."""
+    is_pair = [is_unspaced(word) and not is_one_character(word) for word in words]
+    pairs = " ".join(compress(words, is_pair))
+    is_paired = [word in pairs and not pair for word, pair in zip(words, is_pair, strict=True)]
+    return np.array(is_pair, bool), np.array(is_paired, bool)
 
 
 def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
