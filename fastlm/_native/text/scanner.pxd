@@ -5,7 +5,8 @@ from libc.string cimport memchr, memcpy
 
 
 cdef extern from * nogil:
-    bint likely(bint condition)  # a macro of Cython's
+    bint likely(bint condition)  # macros of Cython's
+    bint unlikely(bint condition)
 
 
 cdef enum:  # the roles, which `tokens.Role` names for Python
@@ -46,7 +47,7 @@ cdef inline Scanner new_scanner(const uint8_t* roles) noexcept nogil:
 
 cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
     """Decode one character."""
-    if p[0] < 0x80:
+    if likely(p[0] < 0x80):
         width[0] = 1
         return roles[p[0]]
     width[0] = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
@@ -99,7 +100,7 @@ cdef inline int next_token(Scanner* scanner) noexcept nogil:
                 scanner.stop = p
                 scanner.p = p + width
                 return LETTER
-            if role > MARK:
+            if unlikely(role > MARK):
                 break
             p += width
         scanner.p = scanner.stop = p
@@ -108,7 +109,7 @@ cdef inline int next_token(Scanner* scanner) noexcept nogil:
         role = LETTER
     else:
         scanner.p = scanner.stop = p
-        if role == SEPARATOR or role == NEWLINE:
+        if likely(role == SEPARATOR or role == NEWLINE):
             return role
         if role == ALONE:
             return LETTER
