@@ -83,8 +83,13 @@ def test_the_words_of_a_comment_are_not_stopped(text, tmp_path):
     assert kept(None) - kept(path) == {"red", "blue"}
 
 
-@pytest.mark.parametrize("text", ["red，blue", "{'red', 'blue'}", '{"en": ["red"]}'])
-def test_a_stop_file_that_stops_nothing_is_reported(text, tmp_path):
+@pytest.mark.parametrize("text", ["red，blue", "red、blue", "{'red', 'blue'}", "RED\nBlue"])
+def test_other_forms_of_a_stop_file(text, tmp_path):
     (path := tmp_path / "stop.txt").write_text(text, encoding="utf-8")
-    with pytest.warns(FastlmWarning, match="stops? nothing"):
+    assert kept(None) - kept(path) == {"red", "blue"}
+
+
+def test_a_stop_file_with_a_mapping_is_refused(tmp_path):
+    (path := tmp_path / "stop.json").write_text('{"en": ["red"]}')
+    with pytest.raises(FastlmError, match="only a list"):
         kept(path)

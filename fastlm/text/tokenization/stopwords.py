@@ -56,6 +56,8 @@ _CHINESE = """
     是 有 为 在 于 从 到 对 向 把 被 给 以 由 与 跟 按 对于 关于 由于 为了 通过
     和 及 以及 或 或者 而 而且 并 并且 但 但是 然而 因为 所以 因此 如果 虽然 则 即
     不 没 没有 也 都 就 还 又 再 才 只 很 更 最 已 已经 将 会 能 可以 要 上 下 中 里
+    著 過 們 嗎 我們 你們 他們 她們 它們 這 該 這個 那個 這些 這樣 那樣 什麼 誰 怎麼 一個 個
+    為 於 從 對 給 與 對於 關於 由於 為了 通過 並 並且 因為 雖然 則 沒 沒有 還 已經 將 會 裡
 """
 # A pair of characters with one of these nearly always spans two words. The exceptions follow.
 _PARTICLES = "的了是在和与與也这這被或而"
@@ -70,6 +72,7 @@ CONNECTOR_LISTS = {"english": _CONNECTORS.split()}
 # One word and perhaps a comment, or only a comment. Snowball's lists start theirs with a bar.
 _WORD_AND_COMMENT = re.compile(r"([^\s,]+|,)(?:\s+[#|](?:\s[^#|]*)?)?|\|.*|#[^#]*|")
 
+_COMMAS = ",，、"
 _END_BYTE = 0xFF  # which UTF-8 never has
 _END = bytes([_END_BYTE]).decode(errors="surrogateescape")
 
@@ -187,13 +190,17 @@ def _read_file(path: PathLike) -> list[str]:
     except InputError as error:
         raise InputError(f"{error}. A stop list must be UTF-8, whatever the `encoding`") from error
     text = " ".join(lines).strip()
-    if re.match(r"\[\s*['\"]", text):  # as JSON or Python writes a list
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            return list(map(str, ast.literal_eval(text)))
+    literal = None
+    if re.match(r"[\[{(]\s*['\"]", text):  # as JSON or Python writes a collection
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError):
+            literal = ast.literal_eval(text)
+    if isinstance(literal, Mapping):
+        raise InputError(f"{os.fspath(path)} has a mapping, {text[:40]}: give only a list of words")
+    if literal is not None:
+        return [literal] if isinstance(literal, str) else list(map(str, literal))
     matches = [_WORD_AND_COMMENT.fullmatch(line.strip()) for line in lines if line.strip()]
     if len(matches) > 1 and all(matches):
         return [match[1] for match in matches if match and match[1]]
     # A comma alone is a stop word itself.
-    return [
-        w for field in text.split() for w in (field.split(",") if field.strip(",") else [field])
-    ]
+    fields = text.split()
+    return [w for f in fields for w in (re.split(f"[{_COMMAS}]", f) if f.strip(_COMMAS) else [f])]

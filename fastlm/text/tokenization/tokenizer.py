@@ -206,11 +206,10 @@ class Tokenizer(ChecksKeywords):
     def _scan(self, text: str) -> TokenBlock:
         """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
         try:
-            text = self._prepare(text)
-            data = text.encode()
+            data = self._prepare(text).encode()
         except UnicodeEncodeError as error:
             raise invalid_unicode(error) from error
-        if text.isascii() or not self._normalizes:
+        if not self._normalizes or text.isascii() or data.isascii():
             return self._scan_bytes(data)
         # Pairs overlap, so they are taken only once the spelling is settled.
         block = self._scan_bytes(data, pairs=False)

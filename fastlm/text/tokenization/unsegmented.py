@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
-from fastlm._native.text.tokens import Role
-from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
+from fastlm._native.text.tokens import Role, flags_of
+from fastlm.text.tokenization.normalization import (
+    HAN,
+    IS_UNSPACED,
+    KANA,
+    SOUTHEAST_ASIAN,
+    spelling_flags,
+)
 from fastlm.text.tokenization.roles import word_roles
 from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -33,12 +39,18 @@ def is_one_character(word: str) -> bool:
     return sum(roles[ord(character)] not in (Role.MARK, Role.PREFIX) for character in word) <= 1
 
 
-def split_query(words: list[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Return masks of a query's pairs of unspaced characters, and of the characters inside those."""
-    is_pair = [is_unspaced(word) and not is_one_character(word) for word in words]
+def has_unspaced_words(vocabulary: Vocabulary) -> bool:
+    if vocabulary.text.max(initial=0) < 0x80:  # ASCII does not wait for the table
+        return False
+    flags = flags_of(vocabulary.text, vocabulary.offsets, spelling_flags())
+    return bool((flags & IS_UNSPACED).any())
+
+
+def find_pairs(words: list[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return masks of the pairs of unspaced characters, and of the characters inside those."""
+    is_pair = np.array([is_unspaced(word) and not is_one_character(word) for word in words], bool)
     pairs = " ".join(compress(words, is_pair))
-    is_paired = [word in pairs and not pair for word, pair in zip(words, is_pair, strict=True)]
-    return np.array(is_pair, bool), np.array(is_paired, bool)
+    return is_pair, np.array([word in pairs for word in words], bool) & ~is_pair
 
 
 def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> None:
