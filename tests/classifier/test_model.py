@@ -232,7 +232,7 @@ def test_a_column_of_texts_and_labels_as_a_table_writes_them():
     assert model.score(texts, ["__label__1", "__label__2"] * 9) == 1
     with pytest.raises(fastlm.FastlmError, match="`sample_weight`"):
         model.score(texts, labels, sample_weight=[1])
-    for fields in ({"text_field": "label"}, {"text_field": 2}):
+    for fields in ({"text_field": "label"}, {"text_field": 0}):
         with pytest.raises(fastlm.SettingError, match="`text_field`"):
             model.fit("train.csv", **fields)
 
