@@ -70,6 +70,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - plots.md
   - Documents:
       - classifier.md
+      - labels.md
       - doc2vec.md
       - lda.md
   - Count models:

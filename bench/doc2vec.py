@@ -40,6 +40,7 @@ def run_fastlm(
     from fastlm import Doc2Vec
 
     model = (Doc2Vec.classic if classic else Doc2Vec)(workers=workers, **MODES[mode][0])
+    model.set_params(tokenizer="whitespace")  # as the test lists and gensim are split
     training = timed(lambda: model.fit(path).document_vectors.matrix)
     return training, timed(model.transform, test), model.transform(again)
 

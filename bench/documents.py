@@ -19,6 +19,7 @@ from fastlm.evaluate import evaluate_run
 from fastlm.models.counts.collection import read_collection
 
 RANK, QUERIES, QUERY_WORDS, TOP = 100, 1000, 5, 10
+SPLIT = {"tokenizer": "whitespace"}  # as the peers are given their tokens
 
 
 def peer_tfidf(path, **options):
@@ -37,17 +38,21 @@ def tfidf(options):
         with open(options.corpus, encoding="utf-8") as lines:
             return TfidfVectorizer().fit_transform(lines)
 
+    def ours(**settings):
+        return fastlm.TfIdf(workers=options.workers, **settings).fit_transform(options.corpus)
+
     contenders = {
-        "fastlm": lambda: fastlm.TfIdf(workers=options.workers).fit_transform(options.corpus),
+        "fastlm": partial(ours, **SPLIT),
         "peer": lambda: peer_tfidf(options.corpus),
+        "our default": ours,
         "default": with_default_tokens,
     }
     runs = harness.alternate(contenders, options.rounds)
     sums = [np.asarray(run.result.sum(axis=1)) for run in runs.values()]
     note = f"row sums differ by {np.abs(sums[0] - sums[1]).max():.0e}"
     yield row("TF-IDF", "scikit-learn, split at spaces", runs, "5x", note)
-    runs["peer"] = runs["default"]
-    yield row("TF-IDF", "scikit-learn, its own tokens", runs, "5x", "")
+    runs = {"fastlm": runs["our default"], "peer": runs["default"]}
+    yield row("TF-IDF", "scikit-learn, each side with its default tokens", runs, "5x", "")
 
 
 def ngrams(options):
@@ -61,7 +66,7 @@ def ngrams(options):
         ("2 to 4 characters", {"word_ngrams": 0, "min_n": 2, "max_n": 4}, characters),
     ):
         models = {
-            "fastlm": fastlm.TfIdf(workers=options.workers, **ours),
+            "fastlm": fastlm.TfIdf(workers=options.workers, **SPLIT, **ours),
             "peer": TfidfVectorizer(lowercase=False, **theirs),
         }
         contenders = {name: partial(model.fit_transform, texts) for name, model in models.items()}
@@ -75,7 +80,7 @@ def ngrams(options):
 
 def lsa(options):
     def ours(**settings):
-        model = fastlm.LSA(vector_size=RANK, workers=options.workers, **settings)
+        model = fastlm.LSA(vector_size=RANK, workers=options.workers, **SPLIT, **settings)
         return model.fit(options.corpus).singular_values
 
     def theirs():
@@ -94,7 +99,7 @@ def lsa(options):
 def bm25(options):
     import bm25s
 
-    corpus = fastlm.Corpus(options.corpus)
+    corpus = fastlm.Corpus(options.corpus, **SPLIT)
     documents = list(corpus)
     long = [document for document in documents if len(document) >= QUERY_WORDS]
     random = np.random.default_rng(1)

@@ -54,8 +54,8 @@ def jobs(options: Namespace, folder: Path) -> dict[str, tuple[Callable[..., Any]
 
     lines = cache(lambda: options.corpus.read_text("utf-8").splitlines()[::PART])
     short = cache(lambda: [" ".join(line.split()[:12]) for line in lines()[:CALLS]])
-    corpus = cache(lambda: fastlm.Corpus(options.corpus))
-    part = cache(lambda: fastlm.Corpus(lines()))
+    corpus = cache(lambda: fastlm.Corpus(options.corpus, tokenizer="whitespace"))
+    part = cache(lambda: fastlm.Corpus(lines(), tokenizer="whitespace"))
     counts = cache(lambda: fastlm.Cooccurrence().fit(part()))
     vectors = cache(lambda: fastlm.Word2Vec(architecture="cbow", epochs=1).fit(corpus()).vectors)
     words = cache(lambda: vectors().words[:CALLS])

@@ -16,6 +16,19 @@ import fastlm
 
 BENCH = Path(__file__).parent.parent / "bench"
 TOPICS, WORDS_OF_A_TOPIC = 4, 100
+CHINESE = [
+    "中国",
+    "经济",
+    "北京",
+    "学生",
+    "电影",
+    "的",
+    "和",
+    "图书馆",
+    "计算机",
+    "人民日报",
+    "世界",
+]
 # Each script's arguments, and the packages that it needs beyond the tests' own.
 RUNS = {
     "chart": ("speed.svg", "matplotlib"),
@@ -41,6 +54,7 @@ RUNS = {
     "sweep": ("--simulated 2 --negatives 5 --tokens 4000 --no-gensim", ""),
     "threads": ("corpus.txt --modes cbow glove", ""),
     "traffic": ("corpus.txt --simulated 2", ""),
+    "unspaced": ("--data .", "rjieba sklearn"),
     "vectors": (
         "vectors.txt analogy/questions-words.txt --rounds 1 --mapped --mapped-shape 100 8",
         "gensim",
@@ -94,6 +108,12 @@ def folder(tmp_path_factory):
         write(f"retrieval/{name}/docs.tsv", [f"{n}\t{text}" for n, text in enumerate(texts)])
         write(f"retrieval/{name}/queries.tsv", [f"{n}\t{texts[n]}" for n in range(3)])
         write(f"retrieval/{name}/qrels.tsv", [f"{n}\t{n}" for n in range(3)])
+    chinese = ["".join(random.choice(CHINESE, 12)) for _ in topics]
+    headlines = [f"__label__{topic} {text}" for topic, text in zip(topics, chinese, strict=True)]
+    write("corpora/wiki-zh.txt.xz", chinese)
+    write("labelled/thucnews.train.txt.xz", headlines)
+    write("labelled/thucnews.test.txt.xz", headlines)
+    write("similarity/zh-wordsim297.tsv", [f"{CHINESE[n]}\t{CHINESE[-1]}\t{n}" for n in range(5)])
     fastlm.Word2Vec(vector_size=16).fit(texts).vectors.save_word2vec(root / "vectors.txt")
     (root / "models").mkdir()
     languages = fastlm.Classifier.classic(vector_size=4).fit(root / "posts.txt")

@@ -18,6 +18,7 @@ from fastlm.io.container import (
     write_container,
 )
 from fastlm.io.files import PathLike, display_name, open_bytes
+from fastlm.io.output_formats import FASTLM, choose_format
 
 Loaded = TypeVar("Loaded", bound="Saved")
 GivenTokenizer = str | Callable[[str], Iterable[str]] | None
@@ -54,7 +55,9 @@ class Saved:
         Raises:
             NotFittedError: if this is a model that has not been fitted.
             OSError: if the file cannot be written.
+            SettingError: if the suffix stands for another format, such as .txt, .bin or .gz.
         """
+        choose_format(path, FASTLM, advice="Other formats have their own methods to save them")
         write_container(path, self._contents())
 
     @classmethod
