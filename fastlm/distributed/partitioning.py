@@ -12,6 +12,7 @@ from fastlm._base.errors import ClusterError
 from fastlm.distributed.cluster import Cluster
 from fastlm.io.container import is_container
 from fastlm.io.files import BLOCK_BYTES, STDIN, FileRange
+from fastlm.text.sources.file_forms import is_table
 from fastlm.text.sources.reader import list_files
 
 Listing = list[tuple[str, int]]  # names and sizes
@@ -67,7 +68,7 @@ def partition_files(listing: Listing, count: int, may_split: bool) -> list[list[
     base = 0  # the bytes of all earlier files
     for name, size in listing:
         inside = [int(at - base) for at in boundaries if base < at < base + size]
-        splits = may_split and inside
+        splits = may_split and inside and not is_table(name, "utf-8")  # rows need their header
         offsets = sorted({0, size, *_line_starts(name, inside)}) if splits else [0, size]
         for start, stop in pairwise(offsets):
             piece = FileRange(name) if len(offsets) == 2 else FileRange(name, start, stop)

@@ -143,9 +143,8 @@ class Shards:
     def _choose_tokenizer(self, samples: Iterator[str | None]) -> None:
         """Apply the model's default once, for all shards. Only then are the `samples` read."""
         if self._reading.get("tokenizer") == WORDS_FOR_PROSE and not self._tokenizer.phrases:
-            sample, _ = take_sample(
-                f"{text}\n" for text in takewhile(lambda s: s is not None, samples)
-            )
+            texts = takewhile(lambda text: text is not None, samples)  # up to any token lists
+            sample, _ = take_sample(map(str, texts))
             self._tokenizer = choose_tokenizer(WORDS_FOR_PROSE, sample)
 
     def _file_samples(self, ranges: list[Any]) -> Iterator[str | None]:

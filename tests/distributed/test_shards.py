@@ -37,6 +37,7 @@ def as_records(lines):
 
 
 SOURCES = {
+    "table": lambda to, lines: (write(to / "a.csv", ["id,text", *map("7,{}".format, lines)]), {}),
     "one file": lambda to, lines: (write(to / "a.txt", lines), {}),
     "from Windows": lambda to, lines: (write(to / "a.txt", lines, "utf-8-sig", "\r\n"), {}),
     "pattern": lambda to, lines: (in_files(to, lines, ".gz") and str(to / "*.gz"), {}),
