@@ -217,7 +217,7 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
         state = self._new_state(corpus)
         if corpus.token_count <= len(corpus) and np.diff(corpus.offsets).max() < 2:
             raise InputError(
-                "no sentence has two tokens, so no word has a context to learn from: give a "
+                "no sentence has two tokens, so there are no pairs to learn from: give a "
                 "sentence on each line or in each list, or a `tokenizer` that splits the text"
             )
         return state, corpus

@@ -37,7 +37,6 @@ def as_records(lines):
 
 
 SOURCES = {
-    "table": lambda to, lines: (write(to / "a.csv", ["id,text", *map("7,{}".format, lines)]), {}),
     "one file": lambda to, lines: (write(to / "a.txt", lines), {}),
     "from Windows": lambda to, lines: (write(to / "a.txt", lines, "utf-8-sig", "\r\n"), {}),
     "pattern": lambda to, lines: (in_files(to, lines, ".gz") and str(to / "*.gz"), {}),
@@ -89,6 +88,13 @@ def test_any_partition_reads_each_line_once_and_in_order(tmp_path_factory, texts
 def test_a_file_that_cannot_be_split_warns_of_idle_workers(lines, client, tmp_path):
     with pytest.warns(fastlm.FastlmWarning, match="one of 3 workers has 100%"):
         Shards(write(tmp_path / "a.gz", lines), Cluster(client), {"workers": 1})
+
+
+def test_a_table_stays_with_its_header(lines, client, tmp_path):
+    path = write(tmp_path / "a.csv", ["id,text", *map("7,{}".format, lines)])
+    with pytest.warns(fastlm.FastlmWarning, match="idle"):
+        shards = Shards(path, Cluster(client), {"workers": 1})
+    assert shards.vocabulary.words == fastlm.Corpus(lines).vocabulary.words
 
 
 def test_unsegmented_chinese_warns_on_the_client(client, tmp_path):

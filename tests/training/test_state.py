@@ -115,13 +115,14 @@ def test_a_query_may_be_the_name_of_a_file(tmp_path, monkeypatch):
     index = fastlm.InvertedIndex().fit(["a cat", "some notes"])
     assert index.search_batch(["notes"])[0][0].id == 1
     with pytest.warns(FastlmWarning, match="Path"):
-        assert index.search_batch(["notes.txt"]) == [[]]
+        assert index.search_batch(["notes.txt"])[0][0].id == 1
 
 
 def test_sentence_vectors_heed_the_tokeniser_of_a_corpus():
     vectors = WordVectors(["fat", "cat"], np.eye(2), tokenizer="words")
     with pytest.warns(FastlmWarning, match="whitespace `tokenizer`"):
-        vectors.sentence_vectors(Corpus(["Fat cat!"]))
+        vectors.sentence_vectors(Corpus(["Fat cat!"], tokenizer="whitespace"))
+    assert vectors.sentence_vectors(Corpus(["Fat cat!"])).all()
     joining = Corpus(["fat cat", "a b"] * 9, phrases=fastlm.Phrases(threshold=0.1)).tokenizer
     vectors = WordVectors(["fat", "fat_cat"], np.eye(2), tokenizer=joining)
     assert vectors.sentence_vectors(Corpus(["fat cat"])).tolist() == [[0, 1]]

@@ -93,8 +93,8 @@ def test_walks_train_like_their_lists():
     assert a.words == b.words and (a.matrix == b.matrix).all()
 
 
-def test_sentences_of_one_word_are_said_to_teach_nothing():
-    with pytest.warns(fastlm.FastlmWarning, match="untrained"):
+def test_sentences_of_one_word_are_refused():
+    with pytest.raises(fastlm.InputError, match="no pairs"):
         Word2Vec(min_count=1).fit(["ox", "elk"])
 
 

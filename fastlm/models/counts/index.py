@@ -25,11 +25,13 @@ from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.terms import TermModel, Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting, WeightSettings
 from fastlm.text.sources.reader import Source
+from fastlm.text.tokenization.unsegmented import find_pairs, has_unspaced_words
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import bm25_idf, bm25_length_norm
 
 _MAX_DOCUMENTS = 2**31 - 1
 _QUERIES_AT_ONCE = 16
+_MAX_PAIRS_OF_WORD = 6  # an unspaced query with more is a sentence, which ranks best by all tokens
 
 
 class Pruning(NamedTuple):
@@ -58,6 +60,7 @@ class _Scorer(NamedTuple):
     weights: Float32s
     query_weighting: TfIdfWeighting | None  # BM25 weighs a query's terms by their counts
     ones: Float32s  # `TopK` needs a scale for each document
+    has_pairs: bool  # of unspaced characters, among the terms
 
 
 @document_settings
@@ -241,16 +244,30 @@ class InvertedIndex(WeightSettings, TermModel):
 
     def _rank(self, scorer: _Scorer, query: Float64s, terms: Int64s, topn: int) -> list[Hit]:
         """Term-at-a-time scoring of a query, which is given as the counts of its `terms`."""
+        pairs = None
+        if scorer.has_pairs:
+            is_pair, is_paired = find_pairs([self.vocabulary.words[term] for term in terms])
+            if 0 < is_pair.sum() <= _MAX_PAIRS_OF_WORD:  # its characters would match other words
+                pairs = terms[is_pair]
+                query, terms = query[~is_paired], terms[~is_paired]
         if scorer.query_weighting is not None:
             query = scorer.query_weighting.weigh(query, terms)
         scores = np.zeros(self.document_count, np.float32)
         for term, weight in zip(terms.tolist(), query.tolist(), strict=True):
             span = self._posting_list(term)
             add_postings(scores, self._documents[span], scorer.weights[span], weight)
+        if pairs is not None:
+            scores *= self._coordination(pairs)
         best = TopK(1, min(topn, len(scores)))
         best.push(scores[None], scorer.ones, 0)
         rows, top = best.result()
         return self._doc_store.hits(rows[top > 0], top[top > 0])
+
+    def _coordination(self, pairs: Int64s) -> Float32s:
+        """Favour documents with all pairs of a long word over those that repeat one of them."""
+        found = np.concatenate([self._documents[self._posting_list(term)] for term in pairs])
+        matched = np.bincount(found, minlength=self.document_count)
+        return (np.maximum(matched, 1) / len(pairs)).astype(np.float32)
 
     def _current_scorer(self) -> _Scorer:
         settings = self.method, self.k1, self.b, self.tf, self.idf, self.log_base
@@ -258,7 +275,8 @@ class InvertedIndex(WeightSettings, TermModel):
             self._check()
             weights, weighting = self._tfidf() if self.method == "tfidf" else (self._bm25(), None)
             ones = np.ones(self.document_count, np.float32)
-            self._scorer = _Scorer(settings, weights, weighting, ones)
+            has_pairs = self._lexicon.tokenizer._makes_pairs and has_unspaced_words(self.vocabulary)
+            self._scorer = _Scorer(settings, weights, weighting, ones, has_pairs)
         return self._scorer
 
     def _bm25(self) -> Float32s:

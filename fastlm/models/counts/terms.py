@@ -34,14 +34,18 @@ Model = TypeVar("Model", bound="Vectorizer")
 
 _MAX_N = 100
 _FEW_TYPES = 64  # with this many times fewer types than terms, look-ups beat hashing all terms
-AMBIGUOUS_ARRAY = (
-    "the rows of a dense array may be counts or token ids. For token ids, give "
-    "fastlm.Corpus(array). Only LDA takes counts: give it scipy.sparse.csr_matrix(array)"
-)
 
 
 def is_dense_matrix(source: object) -> bool:
     return isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"
+
+
+def refuse_dense_matrix(source: object) -> None:
+    if is_dense_matrix(source):
+        raise InputError(
+            "the rows of a dense array may be counts or token ids. For token ids, give "
+            "fastlm.Corpus(array). Only LDA takes counts: give it scipy.sparse.csr_matrix(array)"
+        )
 
 
 def _check_df_limit(name: str, limit: object) -> None:
@@ -99,8 +103,7 @@ class TermModel(TextModel):
             return super()._corpus(*arguments, **options)
 
     def _read(self, source: Source, progress: bool = False) -> Corpus:
-        if is_dense_matrix(source):
-            raise InputError(AMBIGUOUS_ARRAY)
+        refuse_dense_matrix(source)
         return super()._read(source, progress)
 
     def _learn_terms(self, corpus: Corpus) -> tuple[Lexicon, csr_matrix]:
@@ -137,6 +140,7 @@ class TermModel(TextModel):
 
     def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
         """Return the document-term matrix of new documents."""
+        refuse_dense_matrix(source)
         corpus = self._read_new(as_texts(source))
         known, columns = self.vocabulary, None
         if self._has_ngrams:

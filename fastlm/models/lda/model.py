@@ -14,7 +14,7 @@ from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
-from fastlm.models.counts.terms import AMBIGUOUS_ARRAY, Vectorizer, is_dense_matrix
+from fastlm.models.counts.terms import Vectorizer, is_dense_matrix, refuse_dense_matrix
 from fastlm.models.lda.content_words import is_content_term
 from fastlm.models.lda.fitting import fit_lda
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
@@ -194,8 +194,7 @@ class LDA(LdaSettings, Vectorizer):
                     f"{self._width:,}: count the same words, in the same order"
                 )
             return counts[:, self._columns].sorted_indices()
-        if is_dense_matrix(source):
-            raise InputError(AMBIGUOUS_ARRAY)
+        refuse_dense_matrix(source)
         if known.integer:  # or every text would silently get the prior's proportions
             source = self._read_new(as_texts(source))
             types = source.vocabulary
