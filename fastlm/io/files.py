@@ -21,6 +21,9 @@ STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
 BLOCK_BYTES = 2 << 20
 _OPEN_FILES = "/proc/self/fd"
+_INHERITED_FILES = ("/dev/stdin", "/dev/fd/", _OPEN_FILES)
+
+_peeked_pipes: dict[str, IO[bytes]] = {}  # each holds its first bytes until it is read
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ def _open_named(name: str) -> Iterator[IO[bytes]]:
     # smart_open parses every name as a URL, so to it the file part:1.txt has a scheme.
     if not is_url(name):
         with (
-            open(local_name(name), "rb") as plain,
+            _peeked_pipes.pop(name, None) or open(local_name(name), "rb") as plain,
             _by_suffix(plain, "rb", name) if is_compressed(name) else plain as file,
         ):
             yield file
@@ -161,12 +164,19 @@ def open_bytes(path: PathLike) -> Iterator[ByteReader]:
         yield ByteReader(file, shown, part.stop - part.start)
 
 
+def is_inherited_pipe(name: str) -> bool:
+    """Say if it is standard input, or a pipe that the shell has opened, as for <(command)."""
+    return name == STDIN or (name.startswith(_INHERITED_FILES) and Path(name).is_fifo())
+
+
 def peek_bytes(name: str, size: int) -> bytes:
     """Return up to `size` first bytes, and leave them to be read. Of a pipe, those that came."""
-    if name != STDIN:
+    if not is_inherited_pipe(name):
         with open_bytes(FileRange(name, 0, size)) as file:
             return file.read()
-    pipe = sys.stdin.buffer
+    if name != STDIN and name not in _peeked_pipes:
+        _peeked_pipes[name] = open(name, "rb")  # noqa: SIM115 - `open_bytes` closes it
+    pipe = _peeked_pipes.get(name) or sys.stdin.buffer
     if hasattr(pipe, "peek"):
         return bytes(pipe.peek(size)[:size])
     start = pipe.read(size)

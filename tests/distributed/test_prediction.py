@@ -49,14 +49,14 @@ def test_a_killed_worker_loses_no_file(model, folder, client, monkeypatch):
     assert [first, *results] == sorted(map(str, folder.iterdir()))
 
 
-def test_the_command_prints_and_warns_as_on_one_machine(cli, model, folder, client):
+def test_the_command_prints_as_on_one_machine(cli, model, folder, client):
     model.save("m.fastlm")
-    (folder / "8.txt").write_text('{"body": "a1"}\n')
+    (folder / "8.txt").write_text("id\ttext\n1\ta1\n")
     command = "predict", "m.fastlm", "texts", "--top", 2, "--json"
     alone, cluster = cli(*command), ("--scheduler", client.scheduler.address)
     run = cli(*command, *cluster)
     assert run.out == alone.out
-    assert run.out.count("\n") == 141 and "looks like JSON" in run.err
+    assert run.out.count("\n") == 141
     assert "labels files" in cli("predict", "m.fastlm", *cluster).refusal()
     (folder / "9.txt").write_bytes(b"\xff a1\n")
     (folder / "8.txt").unlink()

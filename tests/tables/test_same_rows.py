@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 import random
 import sqlite3
 import sys
@@ -147,6 +148,16 @@ def test_standard_input(monkeypatch, text):
     pipe = io.BufferedReader(io.BytesIO(text.encode()))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
     assert list(Corpus("-")) == TOKENS
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no /dev/fd")
+@pytest.mark.parametrize("text", [TABS, JSON, "\n".join(TEXTS)])
+def test_a_pipe_of_the_shell(text):
+    reading, writing = os.pipe()
+    os.write(writing, text.encode())
+    os.close(writing)
+    assert list(Corpus(f"/dev/fd/{reading}")) == TOKENS
+    os.close(reading)
 
 
 def test_ranges_of_a_table_have_each_row_once():

@@ -10,7 +10,14 @@ from enum import Enum, auto
 from fastlm._base.errors import InputError
 from fastlm.io.container import starts_as_container
 from fastlm.io.decoding import BYTE_ORDER_MARK, check_encoding, markup_error
-from fastlm.io.files import STDIN, PathLike, display_name, format_suffix, is_url, peek_bytes
+from fastlm.io.files import (
+    PathLike,
+    display_name,
+    format_suffix,
+    is_inherited_pipe,
+    is_url,
+    peek_bytes,
+)
 from fastlm.io.tables.delimited import HEADER_ROWS, Dialect, read_delimited, tidy
 from fastlm.io.tables.headers import TEXT, count_usual_headings, is_header
 from fastlm.io.tables.table import JSON_OBJECT, JSON_SUFFIXES, SUFFIXES
@@ -90,7 +97,7 @@ def _peek(name: str, suffix: str) -> bytes:
     """A second request, or a block of bzip2, costs too much unless the suffix leaves doubt."""
     if is_url(name) or (name.endswith(".bz2") and suffix != ".txt"):
         return peek_bytes(name, _START_BYTES) if suffix in (*_TAB_SUFFIXES, ".json") else b""
-    return peek_bytes(name, _START_BYTES) if name == STDIN or can_reread(name) else b""
+    return peek_bytes(name, _START_BYTES) if can_reread(name) or is_inherited_pipe(name) else b""
 
 
 def _is_json_object(line: str, is_cut: bool) -> bool:
