@@ -102,6 +102,7 @@ def test_other_ways_to_choose_columns(name, text, field):
         ("a.txt", TABS.replace("Text", "tweet")),
         ("a.txt", "shelf\tblurb\n1\tred fox\n2\told elk\n"),
         ("a.tsv", "1\tred fox\n2\told elk\n"),
+        ("a.txt", "1\tred fox\n2\told elk\n"),
         ("a.txt", '{"body": "red fox"}\n'),
     ],
 )
@@ -136,7 +137,8 @@ def test_data_above_the_header_is_not_dropped():
         "\tAn indented text\n\tand another\n",
         '{"a": b} is no JSON\n',
         "<s> red fox </s>\n",
-        "1\tred fox\n2\told elk\n",
+        "red\tfox den\nold\telk calf\n",
+        "1\t2 3\n2\t3 1\n",
     ],
 )
 def test_plain_text_is_no_table(text):

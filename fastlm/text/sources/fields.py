@@ -22,8 +22,7 @@ from fastlm.io.tables.table import (
     open_table,
     table_of_records,
 )
-from fastlm.text.sources.file_forms import has_record_suffix as has_record_suffix
-from fastlm.text.sources.file_forms import is_table as is_table
+from fastlm.text.sources.file_forms import is_table
 
 Column = str | int
 """A heading or key, in any case, or a number from 1."""

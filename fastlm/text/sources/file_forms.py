@@ -34,6 +34,7 @@ _START_BYTES = 1 << 14
 _BINARY_BYTES = 1 << 10
 _REGULAR_FRACTION = 0.8  # of a table's rows have a cell under each heading
 _LINE_END = re.compile(r"\r\n?|\n")
+_NUMBERED_TEXT = re.compile(r"(\d+)\t[\W\d]*[^\W\d][^\t]*$")
 _OTHER_DELIMITER = re.compile("[,;|]")
 _MAX_HEADER_CHARACTERS = 1000
 _FASTTEXT_LABEL = "__label__"
@@ -81,7 +82,7 @@ def form_of(file: PathLike, encoding: str) -> Form:
     if not delimiters or _FASTTEXT_LABEL in start:
         return Form.LINES
     lines = _LINE_END.split(start)
-    if suffix in _TAB_SUFFIXES and _has_columns(lines):
+    if (suffix in _TAB_SUFFIXES and _has_columns(lines)) or _are_numbered(lines):
         return Form.TABLE
     return Form.TABLE if any(_has_header(lines, d, is_cut) for d in delimiters) else Form.LINES
 
@@ -124,6 +125,13 @@ def _has_columns(lines: list[str]) -> bool:
     filled = list(filter(str.strip, lines))
     has_tabs = 2 * sum("\t" in line.strip() for line in filled) > len(filled)
     return has_tabs or any(line.strip('\t "').lower() == TEXT for line in filled[:1])
+
+
+def _are_numbered(lines: list[str]) -> bool:
+    """Say if each line is a number of its own, a tab and a text."""
+    filled = list(filter(str.strip, lines[:HEADER_ROWS]))
+    numbers = {match[1] for match in map(_NUMBERED_TEXT.match, filled) if match}
+    return len(numbers) == len(filled) > 1
 
 
 def _has_header(lines: list[str], delimiter: str, is_cut: bool) -> bool:

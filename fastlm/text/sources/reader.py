@@ -27,8 +27,14 @@ from fastlm.io.decoding import (
 )
 from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
 from fastlm.text.corpora.encoder import Piece, invalid_unicode
-from fastlm.text.sources.fields import Field, check_field, read_document, read_field, read_items
-from fastlm.text.sources.fields import pick_field as pick_field
+from fastlm.text.sources.fields import (
+    Field,
+    check_field,
+    pick_field,
+    read_document,
+    read_field,
+    read_items,
+)
 from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, holds_no_text, is_table
 from fastlm.text.sources.printed_lists import join_printed_lists
 from fastlm.text.sources.spans import Span, has_spans, spans_of
