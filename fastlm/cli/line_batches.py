@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -103,15 +103,18 @@ class TextFile:
         """Blank lines are no records. A key counts as known once any record has had it."""
         name = display_name(self.path)
         first_line = 1
+        wanted = wanted_keys([self.field]) or []
         keys: list[str] = []
         for batch in self._plain_lines():
-            lines = [line.removeprefix(BYTE_ORDER_MARK) for line in batch.lines]
-            parsed = parse_json_lines(lines, name, first_line)
-            records = {number: record for number, record in parsed if record is not None}
-            table = table_of_records(name, "line", records.items(), wanted_keys([self.field]), keys)
+            lines = list(map(str.removeprefix, batch.lines, repeat(BYTE_ORDER_MARK)))
+            records = dict(parse_json_lines(lines, name, first_line))
+            table = table_of_records(name, "line", records.items(), wanted, keys)
             keys = table.header
-            texts = _as_texts(list(texts_of_table(table, self.field)))
-            yield Batch(texts, [lines[n - first_line] for n in records], list(records.values()))
+            texts = [record.get(wanted[0]) for record in records.values()]
+            if len(wanted) > 1 or {*map(type, texts)} != {str}:  # else there is nothing to do
+                texts = list(texts_of_table(table, self.field))
+            filled = list(filter(str.strip, lines))
+            yield Batch(_as_texts(texts), filled, list(records.values()))
             first_line += len(lines)
 
     def _open(self) -> Any:
@@ -132,7 +135,7 @@ def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
 
 def _as_texts(values: list[Any]) -> list[str]:
     """Make one line of each text or list of tokens."""
-    texts = map(as_string, values)
+    texts = values if {*map(type, values)} == {str} else map(as_string, values)
     joined = "\n".join([text.replace("\n", " ") for text in texts])
     # JSON can escape a lone surrogate, and truncated texts often end in one.
     return joined.encode(errors="replace").decode().split("\n")

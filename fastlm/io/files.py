@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO
 
 from fastlm._base.checks import PathLike as PathLike
@@ -56,7 +56,7 @@ def same_file(first: PathLike, second: PathLike) -> bool:
 
 
 def is_compressed(path: PathLike) -> bool:
-    suffix = _plain_name(path).suffix
+    suffix = os.path.splitext(_plain_name(path))[1]
     if suffix in ("", ".txt"):
         return False
     from smart_open import compression  # slow to import
@@ -66,15 +66,15 @@ def is_compressed(path: PathLike) -> bool:
 
 def format_suffix(path: PathLike) -> str:
     """Return, in lower case, the suffix that stands before any of compression."""
-    name = _plain_name(path)
-    return PurePath(name.stem).suffix if is_compressed(path) else name.suffix
+    stem, suffix = os.path.splitext(_plain_name(path))  # several times faster than pathlib
+    return os.path.splitext(stem)[1] if is_compressed(path) else suffix
 
 
-def _plain_name(path: PathLike) -> PurePath:
+def _plain_name(path: PathLike) -> str:
     text = os.fspath(path).lower()
     # Elsewhere, as in the key of an object on S3, ? and # are part of the name.
     is_web = text.startswith(("http://", "https://"))
-    return PurePath(text.partition("#")[0].partition("?")[0] if is_web else text)
+    return text.partition("#")[0].partition("?")[0] if is_web else text
 
 
 def display_name(path: PathLike) -> str:
@@ -171,9 +171,12 @@ def is_inherited_pipe(name: str) -> bool:
 
 def peek_bytes(name: str, size: int) -> bytes:
     """Return up to `size` first bytes, and leave them to be read. Of a pipe, those that came."""
-    if not is_inherited_pipe(name):
+    if is_url(name) or is_compressed(name):
         with open_bytes(FileRange(name, 0, size)) as file:
             return file.read()
+    if not is_inherited_pipe(name):
+        with open(local_name(name), "rb", buffering=0) as plain:
+            return plain.read(size)
     if name != STDIN and name not in _peeked_pipes:
         _peeked_pipes[name] = open(name, "rb")  # noqa: SIM115 - `open_bytes` closes it
     pipe = _peeked_pipes.get(name) or sys.stdin.buffer

@@ -11,12 +11,11 @@ Record = dict[str, Any]
 
 def parse_json_lines(
     lines: Iterable[str], name: str, first_line: int = 1
-) -> Iterator[tuple[int, Record | None]]:
-    """Yield each line's number and its object, or None if the line is blank."""
+) -> Iterator[tuple[int, Record]]:
+    """Yield each line's number and its object. A blank line is no record."""
     parse = json.JSONDecoder().decode
     for number, line in enumerate(lines, first_line):
         if not line or line.isspace():
-            yield number, None
             continue
         try:
             record = parse(line)

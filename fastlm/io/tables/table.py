@@ -95,7 +95,7 @@ def open_table(
 def table_of_records(
     name: str,
     unit: str,
-    records: Iterable[tuple[int, Record | None]],
+    records: Iterable[tuple[int, Record]],
     wanted: Collection[str] | None,
     known: Collection[str] = (),
 ) -> TableFile:
@@ -103,7 +103,7 @@ def table_of_records(
 
     The header has the keys `wanted` that the first records have, or that are `known` already.
     """
-    rest = ((number, record) for number, record in records if record is not None)
+    rest = iter(records)
     is_open_ended = wanted is not None and not wanted  # any record may bring another key
     sample = list(islice(rest, None if is_open_ended else SAMPLE_ROWS))
     seen: dict[str, Any] = dict.fromkeys(known)
@@ -114,16 +114,18 @@ def table_of_records(
                 f"{name}, {unit} {number:,}: the records have over {_MAX_KEYS:,} distinct "
                 "keys, so they are no rows of a table. Give each record the same few"
             )
-    keys = _wanted_keys(seen, wanted) if wanted else list(seen)
+    names = list(map(str, seen))
+    keys = _wanted_keys(names, wanted) if wanted else names
 
     def rows() -> Iterator[Row]:
         for number, record in chain(sample, rest):
-            cells = [*map(record.get, keys)]
-            if type(None) in map(type, cells):
-                cells = [value_of_key(record, key) for key in keys]
+            try:
+                cells = [*map(record.__getitem__, keys)]
+            except KeyError:
+                cells = [_value_of_key(record, key) for key in keys]
             yield number, cells
 
-    unread = [key for key in seen if key not in keys]
+    unread = [key for key in names if key not in keys]
     return TableFile(name, keys, rows(), unit, unread=unread)
 
 
@@ -133,11 +135,13 @@ def _wanted_keys(seen: Collection[str], wanted: Collection[str]) -> list[str]:
     return [key for key in dict.fromkeys(wanted) if key.lower() in lower]
 
 
-def value_of_key(record: Record, key: str) -> Any:
+def _value_of_key(record: Record, key: str) -> Any:
     """Look a key up, in another case if need be. A missing one gives None."""
     if key in record:
         return record[key]
-    return next((value for other, value in record.items() if other.lower() == key.lower()), None)
+    return next(
+        (value for other, value in record.items() if str(other).lower() == key.lower()), None
+    )
 
 
 def list_names(names: Iterable[str]) -> str:

@@ -193,19 +193,22 @@ def _fit_row(cells: list[str], width: int, used: list[int], table: TableFile, nu
 def _text_of(values: list[Any], field: Field | None, where: Callable[[], str]) -> Any:
     """Return one value as a text or as tokens, or join several. A missing one is empty."""
     if len(values) > 1:
-        texts = (as_string(v) if isinstance(v, list) else as_text(v) for v in values)
+        texts = (as_string(v) if _are_tokens(v) else as_text(v) for v in values)
         return " ".join(filter(None, texts))
     (value,) = values
     if is_missing(value):
         return ""
-    if isinstance(value, str) or (type(value) is list and all(map(_is_token, {*map(type, value)}))):
+    if isinstance(value, str) or _are_tokens(value):
         return value
     shown = json.dumps(value, default=repr)[:40]
     raise InputError(f"{where()}: {field or TEXT!r} is {shown}, not a text or a list of tokens")
 
 
-def _is_token(kind: type) -> bool:
-    return issubclass(kind, str | int | np.integer) and kind is not bool
+def _are_tokens(value: Any) -> bool:
+    if not isinstance(value, list | tuple | np.ndarray):
+        return False
+    kinds = {*map(type, value)}
+    return bool not in kinds and all(issubclass(kind, str | int | np.integer) for kind in kinds)
 
 
 def pick_field(table: Any, field: Field | None, name: str, option: str = "field") -> Any:
@@ -249,33 +252,29 @@ def read_items(
     items: Iterable[Any], field: Field | None, option: str = "field", **others: Column
 ) -> Iterator[Any]:
     """Yield what `read_field` does, of dicts or of rows such as a database cursor gives."""
-    records = ((number, _as_record(item, number)) for number, item in enumerate(items, 1))
+    records = ((n, x if type(x) is dict else _as_record(x, n)) for n, x in enumerate(items, 1))
     table = table_of_records("the source", "item", records, wanted_keys([field, *others.values()]))
-    yield from texts_of_table(table, field, option, **others)
+    return texts_of_table(table, field, option, **others)
 
 
 def _as_record(item: Any, number: int) -> dict[str, Any]:
-    """Name the values of a plain row by their numbers, and make lists of any arrays of tokens."""
+    """Name the values of a plain row by their numbers."""
     if hasattr(item, "_asdict"):
-        item = item._asdict()
+        return dict(item._asdict())
     if hasattr(item, "keys"):
-        pairs = [(str(key), item[key]) for key in _keys_of(item)]
-    elif isinstance(item, list | tuple | np.ndarray):
-        pairs = [(str(column), value) for column, value in enumerate(item, 1)]
-    else:
-        raise InputError(
-            f"item {number:,} of the source is {type(item).__name__}, and has no `field`: give a "
-            "dict or a row"
-        )
-    return {key: _as_list(v) if isinstance(v, tuple | np.ndarray) else v for key, v in pairs}
-
-
-def _as_list(tokens: Any) -> Any:
-    return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
+        return dict(item)
+    if isinstance(item, list | tuple | np.ndarray):
+        return {str(column): value for column, value in enumerate(item, 1)}
+    raise InputError(
+        f"item {number:,} of the source is {type(item).__name__}, and has no `field`: give a dict "
+        "or a row"
+    )
 
 
 def wanted_keys(fields: list[Field | None]) -> list[str] | None:
     """Return the headings that fields may stand for, or None if one has a number."""
     columns = [column for field in fields for column in columns_of(field)]
     names = [column for column in [*columns, *fields] if isinstance(column, str)]
-    return names if all(isinstance(column, str) for column in columns) else None
+    return (
+        list(dict.fromkeys(names)) if all(isinstance(column, str) for column in columns) else None
+    )

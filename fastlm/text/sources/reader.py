@@ -78,13 +78,13 @@ def list_files(path: PathLike) -> list[str]:
     """Name the files that a file, a folder or a wildcard pattern stands for, in a fixed order."""
     name = local_name(path)
     if name != STDIN and os.path.isdir(name):
-        if files := _files_under(Path(name)):
+        if files := _files_under(str(Path(name))):
             return _text_files(files, name)
         raise InputError(f"the folder {name} is empty")
     if name == STDIN or is_url(name) or os.path.exists(name):
         return [name]
     if matches := sorted(glob.glob(name, recursive=True)):
-        found = (_files_under(Path(m)) if os.path.isdir(m) else [m] for m in matches)
+        found = (_files_under(str(Path(m))) if os.path.isdir(m) else [m] for m in matches)
         return _text_files(list(dict.fromkeys(chain.from_iterable(found))), name)
     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
@@ -102,15 +102,16 @@ def _text_files(files: list[str], name: str) -> list[str]:
     return [file for file in files if file not in skipped]
 
 
-def _files_under(folder: Path) -> list[str]:
+def _files_under(folder: str) -> list[str]:
     """Leave out hidden files, and those that Windows and Office drop into folders."""
     files = []
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if not entry.name.startswith((".", "~$")) and entry.name not in (
             "Thumbs.db",
             "desktop.ini",
         ):
-            files += _files_under(entry) if entry.is_dir() else [str(entry)]
+            name = entry.name if folder == os.curdir else entry.path
+            files += _files_under(name) if entry.is_dir() else [name]
     return files
 
 
@@ -224,8 +225,7 @@ class SourceReader:
         lines: list[str] = []
         characters = 0
         block = TokenBlock()
-        for number, given in enumerate(items, 1):
-            item = given if isinstance(given, (str, list)) or not is_missing(given) else ""
+        for number, item in enumerate(items, 1):
             is_line = isinstance(item, str) and not self.tokenizer.is_custom
             is_path = not is_line and hasattr(item, "__fspath__")
             if lines and (not is_line or characters >= PIECE_CHARACTERS):
@@ -268,14 +268,11 @@ def _texts_of_items(source: Iterable[Any], field: Field | None) -> Iterator[Any]
         sample += map(_copy_list, islice(items, _SAMPLE_ITEMS))
     items = chain(sample, items)
     if not sample or isinstance(sample[0], os.PathLike):
-        yield from items
-    elif field is not None or hasattr(sample[0], "keys") or hasattr(sample[0], "_asdict"):
+        return items
+    if field is not None or hasattr(sample[0], "keys") or hasattr(sample[0], "_asdict"):
         is_single = field is None and len(sample[0]) == 1 and not isinstance(sample[0], Mapping)
-        yield from read_items(items, 1 if is_single else field)
-    elif _are_rows(sample):
-        yield from (row[0] if len(row) == 1 else row for row in items)
-    else:
-        yield from items
+        return read_items(items, 1 if is_single else field)
+    return (row[0] if len(row) == 1 else row for row in items) if _are_rows(sample) else items
 
 
 def _copy_list(item: Any) -> Any:
@@ -310,6 +307,8 @@ def _are_rows(sample: list[Any]) -> bool:
 
 def _add_tokens(block: TokenBlock, tokens: Any, number: int) -> None:
     if not isinstance(tokens, list):
+        if is_missing(tokens):
+            tokens = ()
         if isinstance(tokens, bytes | bytearray | Mapping) or not np.iterable(tokens):
             raise WrongTypeError(
                 f"item {number:,} of the source is {type(tokens).__name__}: "
