@@ -56,6 +56,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the text is too small", "ignore:
         "lower case, but punctuated as prose is.",
         "Call my_function first, then check the H2O level.",
         "The Queen Speaks and the queen listens",
+        "commas are attached, but full stops are not . as here . and here .",
         "Il pleut, dit-elle. Vraiment ?",
         "यह घर है। वह बड़ा है।",
         "今天北京的天气非常好",

@@ -29,8 +29,7 @@ _MIN_CAPITALISED_LENGTH = 3  # shorter ids differ only in case by chance
 
 _CLOSING = ",.;:!?)\"'\u2019\u201c\u201d\xbb\u2026\u0964\u060c\u061f\u06d4\u0589\u1362"
 _SPLIT_TOKEN = re.compile(
-    r"[,.\u3002\uff0c\u0964\u060c]$"  # a comma or a full stop by itself
-    r"|[\u2581\u0120]|##\w|.+@@$"  # word pieces
+    r"[\u2581\u0120]|##\w|.+@@$"  # word pieces
     r"|</?\w+>$"  # marks such as <unk>
     r"|[^\W_]+_[^\W_]"  # joined words
 )
@@ -94,10 +93,14 @@ def is_prose(sample: str) -> bool:
         return True
     threshold = _MIN_PROSE_TOKENS * counts.total()
     split = Counter({token: n for token, n in counts.items() if _SPLIT_TOKEN.match(token)})
-    punctuated = sum(n for token, n in (counts - split).items() if _is_punctuated_word(token))
+    attached = Counter[str]()
+    for token in filter(_is_punctuated_word, counts - split):
+        attached[token[-1]] += counts[token]
+    # A mark that mostly stands apart is attached only to abbreviations.
+    punctuated = sum(n for mark, n in attached.items() if n > counts[mark])
     if punctuated >= threshold and punctuated > split.total():
         return True
-    if split or any(map(_is_id, counts)):
+    if split or counts[","] or counts["."] or any(map(_is_id, counts)):
         return False
     capitalised = (t for t in counts if t.istitle() and len(t) >= _MIN_CAPITALISED_LENGTH)
     return sum(counts[token] for token in capitalised if token.lower() in counts) > threshold
