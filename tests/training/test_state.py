@@ -120,8 +120,8 @@ def test_a_query_may_be_the_name_of_a_file(tmp_path, monkeypatch):
 
 def test_sentence_vectors_heed_the_tokeniser_of_a_corpus():
     vectors = WordVectors(["fat", "cat"], np.eye(2), tokenizer="words")
-    with pytest.warns(FastlmWarning, match="whitespace `tokenizer`"):
-        vectors.sentence_vectors(Corpus(["Fat cat!"], tokenizer="whitespace"))
+    with pytest.warns(FastlmWarning, match="characters `tokenizer`"):
+        vectors.sentence_vectors(Corpus(["Fat cat!"], tokenizer="characters"))
     assert vectors.sentence_vectors(Corpus(["Fat cat!"])).all()
     joining = Corpus(["fat cat", "a b"] * 9, phrases=fastlm.Phrases(threshold=0.1)).tokenizer
     vectors = WordVectors(["fat", "fat_cat"], np.eye(2), tokenizer=joining)
