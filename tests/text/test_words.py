@@ -1,5 +1,6 @@
 """The `words` tokeniser: unspaced scripts, equal spellings, contractions and stop words."""
 
+import random
 import sys
 import unicodedata
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 import fastlm
 from fastlm import Corpus, Tokenizer
+from fastlm.text.tokenization.fragments import find_fragments
 from fastlm.text.tokenization.normalization import MAY_CHANGE, spelling_flags
 from fastlm.text.tokenization.unsegmented import is_one_character
 
@@ -90,6 +92,21 @@ def test_a_search_finds_a_word(document, queries):
     for query in queries:
         assert index.search(query)[0].id == 1
         assert [hit.id for hit in index.match(query)] == [1]
+
+
+def test_a_whole_word_outranks_its_repeated_parts():
+    index = fastlm.InvertedIndex().fit(
+        ["计算，计算，计算", "机算", "他昨天买了一台计算机", "打算机智"]
+    )
+    assert [hit.id for hit in index.search("计算")] == [0, 2]
+    assert index.search("计算机")[0].id == index.search_batch(["计算机"])[0][0].id == 2
+
+
+def test_fragments_are_the_pairs_of_longer_words():
+    words = [chr(0x5000 + 2 * n) + chr(0x5001 + 2 * n) for n in range(600)] + ["俄罗斯"]
+    draw = random.Random(0)
+    corpus = Corpus(["".join(draw.sample(words, 300)) for _ in range(100)], tokenizer="words")
+    assert set(find_fragments(corpus.ids, corpus.vocabulary)) == {"俄罗", "罗斯"}
 
 
 @pytest.mark.parametrize("tokenizer", ["words", "whitespace", str.split])
