@@ -42,12 +42,15 @@ _FUNCTION_WORDS = 200
 _MAX_FUNCTION_WORD_LENGTH = 6
 
 
-def is_content_term(lexicon: Lexicon, counts: csr_matrix) -> NDArray[np.bool_]:
+def is_content_term(
+    lexicon: Lexicon, counts: csr_matrix, fragments: list[str]
+) -> NDArray[np.bool_]:
     """Judge each term, of which the most frequent is first. An n-gram goes by its two ends."""
     vocabulary = lexicon.vocabulary
     terms = list(map(str, vocabulary.words))
     listed = [*STOP_LISTS["english"], *STOP_LISTS["chinese"], *_GENERAL_WORDS]
     stopped = set(normalize_stop_words(listed, vocabulary, lexicon.tokenizer))
+    stopped.update(fragments)
     is_large = counts.shape[0] >= _MIN_DOCUMENTS and len(terms) >= _MIN_WORDS
     if is_large:
         stopped |= _unlisted_function_words(terms, vocabulary.counts, stopped)

@@ -23,6 +23,7 @@ from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
+from fastlm.text.tokenization.fragments import find_fragments
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
@@ -162,7 +163,9 @@ class LDA(LdaSettings, Vectorizer):
             return super()._choose_terms(terms, settings)
         lexicon, counts = super()._choose_terms(terms, replace(settings, max_vocab=None))
         totals = lexicon.vocabulary.counts
-        columns = np.flatnonzero(is_content_term(lexicon, counts))
+        has_pairs = terms.tokenizer._makes_pairs and not self._has_ngrams
+        fragments = find_fragments(terms.ids, terms.vocabulary) if has_pairs else []
+        columns = np.flatnonzero(is_content_term(lexicon, counts, fragments))
         is_prose = totals[columns].sum() >= _MIN_CONTENT_FRACTION * totals.sum()
         if not is_prose or len(columns) < self.topic_count:
             columns = np.arange(len(totals))
