@@ -63,7 +63,7 @@ def test_no_output_replaces_an_input_under_another_name(cli, source):
     Path("texts/a.txt").write_text("ox elk\n")
     os.link("texts/a.txt", "other name.txt")  # as another case is on macOS and Windows
     assert "written over" in cli("encode", source, "-o", "texts/a.txt").refusal()
-    assert cli("encode", source, "-o", "texts/b.txt").code == 0
+    assert cli("encode", source, "-o", "texts/b.fastlm").code == 0
 
 
 @pytest.mark.parametrize(

@@ -124,8 +124,8 @@ def convert(args: Arguments) -> None:
         options.refuse(args.writing, "it is for word2vec files")
         _write_projector(args)
         return
-    vector_files.check_suffix(args.output, args.writing, [args.path])
     check_outputs([args.output], [args.path])
+    vector_files.check_suffix(args.output, args.writing, [args.path])
     vectors = read_vectors(args.path, args.loading)
     written = vector_files.vector_format(args.output, args.writing)
     is_whole = not args.glove and args.limit is None
