@@ -39,7 +39,8 @@ def _read_sheets(path: PathLike) -> dict[str, list[Row]]:
             book = calamine.CalamineWorkbook.from_filelike(file)
             for sheet in book.sheets_metadata:
                 if sheet.visible == calamine.SheetVisibleEnum.Visible:
-                    values = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                    values = cells.to_python(skip_empty_area=False)
                     sheets[sheet.name] = [[*map(as_text, row)] for row in values]
         except calamine.CalamineError as error:
             raise InputError(
