@@ -163,15 +163,16 @@ class SourceReader:
         return self._of_items(items if self.field else _refuse_file_names(items, are_texts))
 
     def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
+        """Look at no file until a piece is asked for: a pipe may keep the caller waiting."""
         files: list[Any] = []
         for path in paths:
             files += [path] if isinstance(path, FileRange) else list_files(path)
         are_tables = [is_table(file, self.encoding) or self.field is not None for file in files]
         if self.whole_files and (self.tokenizer.is_custom or any(are_tables)):
-            return self._of_items(read_document(file, self.encoding) for file in files)
-        groups = groupby(zip(files, are_tables, strict=True), itemgetter(1))
-        runs = (self._of_alike([file for file, _ in group], kind) for kind, group in groups)
-        return chain.from_iterable(runs)
+            yield from self._of_items(read_document(file, self.encoding) for file in files)
+            return
+        for kind, group in groupby(zip(files, are_tables, strict=True), itemgetter(1)):
+            yield from self._of_alike([file for file, _ in group], kind)
 
     def _of_alike(self, files: list[Any], are_tables: bool) -> Iterator[Piece]:
         if are_tables:
