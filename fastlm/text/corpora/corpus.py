@@ -157,12 +157,20 @@ class Corpus(Saved, ChecksKeywords):
         """Encode a source. If the `choice` is a default, a sample settles the tokeniser first."""
         pieces = reader.pieces(source)
         scanner = reader
+
+        def after_sampling(unread: Iterable[Piece]) -> Iterator[Piece]:
+            """Wait for the sample inside `encode`, whose progress bar is then showing."""
+            nonlocal scanner
+            sample, unread = take_sample(unread)
+            scanner = replace(reader, tokenizer=choose_tokenizer(choice, sample))
+            yield from unread
+
         if choice is None:
             pieces = self._provisional_if_text(pieces)
         elif choice in (WORDS, WORDS_FOR_PROSE):
-            sample, pieces = take_sample(pieces)
-            scanner = replace(reader, tokenizer=choose_tokenizer(choice, sample))
-        self._set_encoded(encode(pieces, scanner.scan, resources, progress), scanner.tokenizer)
+            pieces = after_sampling(pieces)
+        encoded = encode(pieces, lambda piece: scanner.scan(piece), resources, progress)
+        self._set_encoded(encoded, scanner.tokenizer)
         if reader.tokenized_text and not self._is_provisional:
             self._warn_if_unsegmented()
 
