@@ -43,7 +43,7 @@ def test_text_in_the_constructor_is_sent_to_fit(model):
 
 def test_a_warning_of_fit_names_the_callers_line():
     with pytest.warns(fastlm.FastlmWarning, match="untrained") as caught:
-        fastlm.Word2Vec(min_count=1).fit(["ox", "elk"])
+        fastlm.Word2Vec(min_count=2).fit(["ox", "elk yak", "ox", "elk"])
     assert caught[-1].filename == __file__
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from fastlm import LSA, FastlmError, TfIdf
+from fastlm import LSA, Corpus, FastlmError, TfIdf
 from fastlm._base.arrays import aligned_zeros
 from fastlm._native.isa import kernels
 from fastlm.models.lsa import svd
@@ -46,7 +46,7 @@ def test_equals_a_dense_svd(sentences, solver, size):
 
 
 def test_the_randomised_solver_on_a_flat_spectrum():
-    documents = np.random.default_rng(0).zipf(1.3, (400, 30)) % 500
+    documents = Corpus(np.random.default_rng(0).zipf(1.3, (400, 30)) % 500)
     exact = LSA(vector_size=20).fit(documents).singular_values
     one, three = (
         LSA(vector_size=20, solver="randomized", workers=n).fit(documents) for n in (1, 3)

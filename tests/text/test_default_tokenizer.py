@@ -81,6 +81,8 @@ def test_prose_is_recognised(text):
         "We saw San_Diego and we left",
         "\u2581The \u2581the \u2581que en.",
         "The the que ##en",
+        "mr. ox met dr. elk in san_diego",
+        "node = Node ( )",
         "The the que@@ en",
         "mr. <unk> is chairman of <unk> n.v.",
         "今天 北京 的 天气 很 好 。",

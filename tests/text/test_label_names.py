@@ -99,7 +99,9 @@ def test_printed_lists_of_numbers_and_of_names_with_commas(read_cells):
         assert read_cells(["['a']", "[]", "['b']"]) == [["a"], ["b"]]
 
 
-@pytest.mark.parametrize("separator", [",", ", ", ";", "|", " | ", "#", " ", "/", "+", "\n"])
+@pytest.mark.parametrize(
+    "separator", [",", ", ", ";", "|", " | ", "#", " ", "/", "+", "\n", *"，、；\u060c"]
+)
 def test_joined_labels_need_their_separator(read_cells, separator):
     cells = list(map(separator.join, SETS))
     with pytest.raises(InputError, match=r"(?s)the label '.*ox.*`label_separator`.*`exact_labels`"):

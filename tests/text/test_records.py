@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import fastlm
 from fastlm import Corpus, FastlmError
 
 ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
@@ -114,3 +115,10 @@ def test_a_custom_tokenizer_gets_a_printed_list_as_it_is(tmp_path):
 def test_the_header_of_a_joined_file_is_no_text(tmp_path):
     (tmp_path / "a.csv").write_text("id,text\n1,ox\nid,text\n2,text\n")
     assert list(Corpus(tmp_path / "a.csv", field="text")) == [["ox"], ["text"]]
+
+
+def test_the_heading_of_a_tsv_of_one_column_is_never_a_text(tmp_path):
+    (path := tmp_path / "reviews.tsv").write_text("Review\ngood film\nbad film\n")
+    with pytest.raises(fastlm.InputError, match="`field`"):
+        Corpus(path)
+    assert list(Corpus(path, field="review")) == [["good", "film"], ["bad", "film"]]

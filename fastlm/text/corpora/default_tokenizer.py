@@ -28,6 +28,7 @@ _MIN_UNSPACED_CHARACTERS = 1 / 5
 _MIN_CAPITALISED_LENGTH = 3  # shorter ids differ only in case by chance
 
 _CLOSING = ",.;:!?)\"'\u2019\u201c\u201d\xbb\u2026\u0964\u060c\u061f\u06d4\u0589\u1362"
+_SET_APART = frozenset(",.;=()[]{}")  # these stand by themselves in split text and code
 _SPLIT_TOKEN = re.compile(
     r"[\u2581\u0120]|##\w|.+@@$"  # word pieces
     r"|</?\w+>$"  # marks such as <unk>
@@ -98,9 +99,10 @@ def is_prose(sample: str) -> bool:
         attached[token[-1]] += counts[token]
     # A mark that mostly stands apart is attached only to abbreviations.
     punctuated = sum(n for mark, n in attached.items() if n > counts[mark])
-    if punctuated >= threshold and punctuated > split.total():
+    only_abbreviations = split and sample.islower() and attached.keys() == {"."}
+    if punctuated >= threshold and punctuated > split.total() and not only_abbreviations:
         return True
-    if split or counts[","] or counts["."] or any(map(_is_id, counts)):
+    if split or not _SET_APART.isdisjoint(counts) or any(map(_is_id, counts)):
         return False
     capitalised = (t for t in counts if t.istitle() and len(t) >= _MIN_CAPITALISED_LENGTH)
     return sum(counts[token] for token in capitalised if token.lower() in counts) > threshold

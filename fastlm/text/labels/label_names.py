@@ -34,8 +34,9 @@ _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\ufeff]")
 _BIT = r"(?:[01](?:\.0*)?|True|False|true|false)"
 _INDICATOR_ROW = re.compile(rf"[\[(]?\s*{_BIT}(?:[\s,;|]+{_BIT})+\s*[\])]?")
 
-_SEPARATORS = (",", ";", "|", "#", "\t", "\n", "><")
-_UNSPACED_SEPARATOR = re.compile(r"[,;|#][^\s_]")
+_OTHER_COMMAS = "，、；｜\u060c\u061b"  # of Chinese, Japanese and Arabic
+_SEPARATORS = (",", ";", "|", "#", "\t", "\n", "><", *_OTHER_COMMAS)
+_UNSPACED_SEPARATOR = re.compile(rf"[,;|#{_OTHER_COMMAS}][^\s_]")
 _WORD_SEPARATORS = ("/", "+", "&", " ")  # these are common inside the name of one class
 _MIN_MOVABLE_PARTS = 3  # fewer may be chance, as Washington is both a city and a state
 _MAX_SYMBOL_LENGTH = 2  # case tells such short names apart, as in Co and CO
@@ -216,7 +217,8 @@ def refuse_joined(names: Collection[str], known: Collection[str], sizes: Int64s)
     classes = set(keys.values())
     all_names = "".join(names)
     for separator in filter(all_names.__contains__, (*_SEPARATORS, *_WORD_SEPARATORS)):
-        in_key = separator.strip() or " "  # a key has a space for any white space
+        # A key is normalised, and has a space for any white space.
+        in_key = unicodedata.normalize("NFKC", separator).strip() or " "
         joined = {
             name: parts
             for name in names

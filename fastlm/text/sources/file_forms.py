@@ -19,7 +19,7 @@ from fastlm.io.files import (
     peek_bytes,
 )
 from fastlm.io.tables.delimited import HEADER_ROWS, Dialect, read_delimited, tidy
-from fastlm.io.tables.headers import TEXT, count_usual_headings, is_header
+from fastlm.io.tables.headers import count_usual_headings, is_header
 from fastlm.io.tables.table import JSON_OBJECT, JSON_SUFFIXES, SUFFIXES
 from fastlm.text.sources.spans import can_reread
 
@@ -121,10 +121,10 @@ def _possible_delimiters(start: str, first: str, suffix: str) -> str:
 
 
 def _has_columns(lines: list[str]) -> bool:
-    """Say if a .tsv file is a table: most lines have tabs, or its one column is headed "text"."""
+    """Say if a .tsv file is a table: most lines have tabs, or the first is a usual heading."""
     filled = list(filter(str.strip, lines))
     has_tabs = 2 * sum("\t" in line.strip() for line in filled) > len(filled)
-    return has_tabs or any(line.strip('\t "').lower() == TEXT for line in filled[:1])
+    return has_tabs or count_usual_headings(map(str.strip, filled[:1])) > 0
 
 
 def _are_numbered(lines: list[str]) -> bool:
