@@ -32,6 +32,9 @@ UNSPACED = (
 )
 IDEOGRAPH_PLANES = slice(0x20000, 0x40000)
 
+# All of the first two planes but ideographs, Yi and Hangul syllables, Tangut and private use.
+_VARIABLE = "\x80-\u33ff\ua490-\uabff\uf900-\U00016fff\U0001bc00-\U0001ffff"
+
 # The bits of `spelling_flags`.
 MAY_CHANGE = 1
 IS_UNSPACED = 2
@@ -73,6 +76,12 @@ def code_points(ranges: str) -> Int64s:
 
 
 @cache
+def _variable_characters() -> list[str]:
+    """List the characters that may have another form, or be marks."""
+    return [chr(code) for code in code_points(_VARIABLE).tolist()]
+
+
+@cache
 def _plain_forms() -> dict[str, str]:
     """Map the compatibility forms of letters and digits, and all width variants, as NFKC does.
 
@@ -81,7 +90,7 @@ def _plain_forms() -> dict[str, str]:
     forms = dict(_OTHER_FORMS)
     radicals = set(map(chr, code_points(KANGXI_RADICALS)))
     kept = {*map(chr, code_points(_HANGUL_LETTERS)), *_SPLIT_VOWELS.values()}
-    for character in filter(unicodedata.decomposition, map(chr, range(IDEOGRAPH_PLANES.start))):
+    for character in filter(unicodedata.decomposition, _variable_characters()):
         category = unicodedata.category(character)
         is_in_word = category[0] in "LM" or category in ("Nd", "Nl") or character in radicals
         is_width_variant = unicodedata.decomposition(character).startswith(("<wide>", "<narrow>"))
@@ -103,10 +112,10 @@ def _form_pattern() -> re.Pattern[str]:
 def spelling_flags() -> Bytes:
     """Say of each code point if folding may do more than lower-case it, and if it is unspaced."""
     flags = np.zeros(sys.maxunicode + 1, np.uint8)
-    flags[: IDEOGRAPH_PLANES.start] = [
-        unicodedata.category(character)[0] == "M" or _compose(character) != character
-        for character in map(chr, range(IDEOGRAPH_PLANES.start))
-    ]
+    characters = _variable_characters()
+    marks = [c for c in characters if unicodedata.category(c)[0] == "M"]
+    singletons = [c for c in filter(unicodedata.decomposition, characters) if _compose(c) != c]
+    flags[list(map(ord, marks + singletons))] = MAY_CHANGE
     others = _APOSTROPHES + _CONJOINING_HANGUL + _CONTEXTUAL_CAPITALS + _INDEX + _INVISIBLE_RANGES
     flags[code_points(others + "Œ\U0002f800-\U0002fa1f")] = MAY_CHANGE  # compatibility ideographs
     flags[list(map(ord, _plain_forms()))] = MAY_CHANGE
