@@ -111,3 +111,11 @@ def test_each_version_cuts_text_as_it_did():
     old, new = (fastlm.load(folder / "corpus.fastlm") for folder in (V1, V2))
     assert [c.tokenizer("Ya\u00adk") for c in (old, new)] == [["ya", "k"], ["yak"]]
     assert list(new.labels) == [["ox"], ["yak", "elk"]]
+
+
+def test_files_with_edition_3_of_words():
+    tokens = fastlm.load(V2 / "tfidf_edition3.fastlm").tokenize("Ox’s ﬁeld 北京")
+    assert tokens == ["ox", "field", "北", "北京", "京"]
+    model = fastlm.load(V2 / "classifier_multilabel.fastlm")
+    assert model.predict("ＯＸ field") == ["ox"]
+    assert (model.predict_proba("ＯＸ ﬁeld") == model.predict_proba("ox field")).all()
