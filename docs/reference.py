@@ -32,6 +32,8 @@ class PlainDocstrings(griffe.Extension):
             text = inspect.getdoc(getattr(import_module(obj.module.path), obj.name)) or text
         # Griffe would end the name at the space of "min_n, max_n:".
         text = _SEVERAL_NAMES.sub(lambda m: m[0].replace(", ", ",\xa0"), text)
+        # Only under the plural does Griffe show a doctest as code; else `[1, 2]` becomes a link.
+        text = text.replace("\nExample:\n", "\nExamples:\n")
         obj.docstring.value = re.sub(r"(?<![`\"'])<(/?\w+>)", r"&lt;\1", text)
 
     def on_attribute_instance(self, *, attr: griffe.Attribute, **_: Any) -> None:
