@@ -47,7 +47,6 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|nan|inf)"
 _WORD_HEADING = re.compile(r"|(word|token|term|key|name|label)s?|id|index|vocab\w*", re.I)
 # Control characters, undecodable bytes, or a first row that ends as a float32 of 0.008 to 8 does.
 _NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1f\ufffd]|\A.*[<=>?@]$", re.MULTILINE)
-# A computed value has many digits, a sign or an exponent, unlike a code such as 401.9.
 
 # Programs write long values, and end the last line. People who type a file may do neither.
 _UNFINISHED_ROW = re.compile(r"\.\d{4}([^\n]*\S)?\Z")
