@@ -31,6 +31,7 @@ CHINESE = [
 ]
 # Each script's arguments, and the packages that it needs beyond the tests' own.
 RUNS = {
+    "calls": ("corpus.txt --data . --seconds 0 --rounds 1", "bm25s fasttext gensim kenlm numba"),
     "chart": ("speed.svg", "matplotlib"),
     "classifier": ("--data . --sets langid75", "fasttext sklearn"),
     "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
