@@ -6,16 +6,17 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.checks import check_temp_dir
 from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.settings import Settings, setting
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
+from fastlm.text.batches import join_batches, map_batches, plain_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.sources.reader import Source
+from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
@@ -171,6 +172,14 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         corpus = self._corpus(source, lexicon.tokenizer, progress)
         lexicon.tokenizer._warn_if_other_edition(corpus.tokenizer)
         return self._continued()._collapsed(corpus, lexicon)
+
+    def _encode(self, source: Source) -> tuple[Int32s, Int64s]:
+        """Return the id of each token of new texts, or -1, and the offsets of the texts."""
+        lexicon = self._lexicon
+        if texts := plain_texts(source):
+            return join_batches(map_batches(lexicon.reader.encode, texts, self.workers))
+        corpus = self._read_new(as_texts(source))
+        return lexicon.ids_of_types(corpus.vocabulary)[corpus.ids], corpus.offsets
 
     def _collapsed(self, corpus: Corpus, known: Lexicon | None) -> Corpus:
         """Let a corpus that is over its budget collapse the words that cannot become ours."""

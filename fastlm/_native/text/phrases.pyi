@@ -12,7 +12,7 @@ class PairCounter:
 class PhraseMatcher:
     def __init__(self, words: int, word_ids: Int32s, offsets: Int64s) -> None: ...
     def match(
-        self, ids: Int32s, offsets: Int64s, phrase_word_ids: Int32s, start: int, stop: int
+        self, ids: Int32s, offsets: Int64s, word_ids: Int32s, start: int, stop: int
     ) -> Int32s: ...
 
 class PhraseJoiner:

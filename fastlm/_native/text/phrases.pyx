@@ -60,53 +60,71 @@ include "collocations.pxi"
 cdef class PhraseMatcher:
     """Finds phrases. Phrase i is `word_ids[offsets[i]:offsets[i + 1]]`."""
 
-    cdef:
-        Trie trie
-        vector[int32_t] phrases  # the one that each link completes, or -1
-
     def __init__(self, int32_t words, const int32_t[::1] word_ids, const int64_t[::1] offsets):
         cdef int64_t phrase, i
         cdef int32_t node
-        self.trie = Trie(words)
+        cdef Trie trie = Trie(words)
+        self.trie = trie
         for phrase in range(offsets.shape[0] - 1):
             node = word_ids[offsets[phrase]]
             for i in range(offsets[phrase] + 1, offsets[phrase + 1]):
-                node = self.trie.extend(node, word_ids[i])
-            self.phrases.resize(self.trie.links.size(), -1)
+                node = trie.extend(node, word_ids[i])
+            self.phrases.resize(trie.links.size(), -1)
             self.phrases[node - words] = phrase
+            self.lengths.push_back(offsets[phrase + 1] - offsets[phrase])
+
+    cdef int32_t phrase_at(
+        self, const int32_t* ids, int64_t size, const int32_t* word_ids
+    ) noexcept nogil:
+        """Return the phrase that some tokens begin with, or -1.
+
+        `word_ids` turns an id into that of the phrases' word plus 1, or into 0. A negative id is in
+        no phrase.
+        """
+        cdef int32_t word, link, node = word_ids[ids[0]] - 1 if ids[0] >= 0 else -1
+        cdef int64_t i
+        for i in range(1, size):
+            word = word_ids[ids[i]] - 1 if ids[i] >= 0 else -1
+            if (node | word) < 0:
+                break
+            link = (<Trie>self.trie).slot(node, word)[0]
+            if link < 0:
+                break
+            if self.phrases[link] >= 0:
+                return self.phrases[link]
+            node = (<Trie>self.trie).words + link
+        return -1
+
+    cdef size_t join(
+        self, int32_t* ids, size_t size, const int32_t* word_ids, const int32_t* phrase_ids
+    ) noexcept nogil:
+        """Replace the phrases of one sentence by their `phrase_ids`, and return its new size."""
+        cdef size_t at = 0, joined = 0
+        cdef int32_t phrase
+        while at < size:
+            phrase = self.phrase_at(ids + at, size - at, word_ids)
+            ids[joined] = ids[at] if phrase < 0 else phrase_ids[phrase]
+            at += 1 if phrase < 0 else self.lengths[phrase]
+            joined += 1
+        return joined
 
     def match(
         self,
         const int32_t[::1] ids,
         const int64_t[::1] offsets,
-        const int32_t[::1] phrase_word_ids,
+        const int32_t[::1] word_ids,
         int64_t start,
         int64_t stop,
     ):
-        """Return the phrase that begins at each position from `start` to `stop`, or -1.
-
-        `phrase_word_ids` turns `ids` into the ids of the phrases' words plus 1, or into 0.
-        """
-        cdef int64_t i, j, sentence = np.searchsorted(offsets, start, "right")
-        cdef int32_t node, word, link
-        found = np.full(stop - start, -1, np.int32)
+        """Return the phrase that begins at each position from `start` to `stop`, or -1."""
+        cdef int64_t i, sentence = np.searchsorted(offsets, start, "right")
+        found = np.empty(stop - start, np.int32)
         cdef int32_t[::1] out = found
         with nogil:
             for i in range(start, stop):
                 while offsets[sentence] <= i:
                     sentence += 1
-                node = phrase_word_ids[ids[i]] - 1
-                for j in range(i + 1, offsets[sentence]):
-                    word = phrase_word_ids[ids[j]] - 1
-                    if (node | word) < 0:
-                        break
-                    link = self.trie.slot(node, word)[0]
-                    if link < 0:
-                        break
-                    if self.phrases[link] >= 0:
-                        out[i - start] = self.phrases[link]
-                        break
-                    node = self.trie.words + link
+                out[i - start] = self.phrase_at(&ids[i], offsets[sentence] - i, &word_ids[0])
         return found
 
 

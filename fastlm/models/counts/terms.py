@@ -1,7 +1,6 @@
 """The bases of the document models: choosing terms, and counting them in documents."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,12 +19,13 @@ from fastlm._base.settings import setting
 from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm.models.counts.ngram_terms import extract_ngrams
 from fastlm.models.counts.transformer import Transformer
+from fastlm.text.batches import join_batches, map_batches, plain_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.vocab.lexicon import Lexicon, choose_words
+from fastlm.text.vocab.lexicon import Lexicon, choose_words, without_surrogates
 from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Word
 
@@ -141,6 +141,12 @@ class TermModel(TextModel):
     def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
         """Return the document-term matrix of new documents."""
         refuse_dense_matrix(source)
+        lexicon = self._lexicon
+        if not self._has_ngrams and (texts := plain_texts(source)):
+            bags = map_batches(lexicon.reader.bags, texts, self.workers)
+            columns, counts, offsets = join_batches(bags)
+            counts = counts.astype(dtype or self._count_type, copy=False)
+            return csr_matrix((counts, columns, offsets), (len(texts), len(lexicon.vocabulary)))
         corpus = self._read_new(as_texts(source))
         known, columns = self.vocabulary, None
         if self._has_ngrams:
@@ -154,16 +160,15 @@ class TermModel(TextModel):
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""
         if not self.word_ngrams:
             raise SettingError("whole words are no terms while `word_ngrams` is 0: fit with 1")
-        return self._lexicon.ids_of(text)
+        return self._lexicon.ids_of(text).tolist()
 
     def _count_one(self, text: Text) -> tuple[Float64s, Int64s]:
         """Return one sparse row: the counts of a text's known terms, and their sorted columns."""
         if self._has_ngrams:
             row = self._count([text], np.float64)
             return row.data, row.indices.astype(np.int64)
-        seen = Counter(self._columns_of(text))
-        terms = sorted(seen.keys() - {-1})
-        return np.array([seen[term] for term in terms], np.float64), np.array(terms, np.int64)
+        columns, counts = self._lexicon.reader.bag(without_surrogates(text))
+        return counts.astype(np.float64), columns.astype(np.int64)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -15,7 +15,8 @@ from fastlm._base.pages import scan_slices
 from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
 from fastlm._base.threads import run_in_threads
 from fastlm._native.text import strings
-from fastlm._native.text.tokens import StringTable, hash_all
+from fastlm._native.text.reader import StringTable
+from fastlm._native.text.tokens import hash_all
 from fastlm.io.container import Contents, container_bytes
 from fastlm.io.saved import from_pickle
 
@@ -107,6 +108,11 @@ class Vocabulary:
     def index(self) -> dict[Word, int]:
         """The id of each word, as a read-only dict."""
         return ReadOnlyDict(zip(self.words, range(len(self)), strict=True))
+
+    @cached_property
+    def _table(self) -> StringTable:
+        """The hash table that all readers of these words share."""
+        return StringTable.of(self.text, self.offsets)
 
     @property
     def fingerprint(self) -> str:
