@@ -1,20 +1,27 @@
 """The `words` tokeniser: unspaced scripts, equal spellings, contractions and stop words."""
 
 import random
-import sys
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from twins import words as twin
 
 import fastlm
 from fastlm import Corpus, Tokenizer
 from fastlm.text.tokenization.fragments import find_fragments
-from fastlm.text.tokenization.normalization import MAY_CHANGE, spelling_flags
 from fastlm.text.tokenization.unsegmented import is_one_character
 
 WORDS = Tokenizer("words")
+ALPHABETS = [
+    [*"aLsS'’`ʼ<>/ .1éŒﬁＡ＇²₂ȺЖ北\u00ad", "it", "un", "unk"],
+    "aIİiΣσΑ.:' ệê\u0301\u0307\u0323\u0316\u0344\u0345\u200b\u0e31\u212b",
+    "یکـﻛ\ufe71ﷺक\u094d\u093c\u0958\u0951a \u200c\u200d\u200b\u00ad",
+    "\u09c7\u09be\u09d7\u0cc6\u0cc2\u0cd5\u0dd9\u0dcf\u0dca\u0f71\u0f72\u0f73ক \u00ad",
+    "\u1112\u1161\u11ab하한ㅋ\uffa1\u0301 \u2060",
+    "北人\u2f08\uf900𠮷\U0002f800かｶﾞ\u3099ไกน\u0e49\u0e38\u0e4dาำ๒，。'ls１ \u200b\ufe0f",
+]
 
 
 def kept(texts, stop_words, tokenizer="words"):
@@ -67,10 +74,28 @@ def test_a_text_and_its_decomposition_agree(text):
     assert WORDS(text) == WORDS(unicodedata.normalize("NFD", text))
 
 
-def test_every_character_that_folding_changes_is_flagged():
-    flags = spelling_flags()
-    text = " ".join(chr(code) for code in range(sys.maxunicode + 1) if not flags[code] & MAY_CHANGE)
-    assert WORDS.fold(text) == text.lower()
+@pytest.mark.parametrize("edition", [1, 2, 3])
+def test_tokens_are_those_of_the_twin(edition):
+    tokenizer = Tokenizer("words", edition=edition)
+    draw = random.Random(edition)
+    texts = [
+        "".join(draw.choices(draw.choice(ALPHABETS), k=draw.randrange(14))) for _ in range(3000)
+    ]
+    expected = [twin.split(text, edition) for text in texts]
+    assert list(map(tokenizer.fold, texts)) == [twin.fold(text, edition) for text in texts]
+    assert list(map(tokenizer, texts)) == expected
+    assert list(Corpus(texts, tokenizer=tokenizer)) == expected
+
+
+def test_every_character_folds_as_in_the_twin():
+    characters = [
+        c for c in map(chr, range(0xE1000)) if unicodedata.category(c) not in ("Cn", "Lo")
+    ]
+    text = " ".join(f"a{c}Σ{c}\u0323" for c in characters)
+    assert WORDS.fold(text) == twin.fold(text, 3)
+    forms = [c for c in map(chr, range(0x30000)) if unicodedata.decomposition(c)]
+    text = " ".join(f"{c} {unicodedata.normalize('NFD', c)}" for c in forms)
+    assert WORDS(text) == twin.split(text, 3)
 
 
 def test_the_second_edition_splits_as_it_did():

@@ -24,19 +24,14 @@ cdef enum:
     PROSE_DOUBLINGS = 12  # of the table, that such a block of prose would cause one by one
 
 
-def flags_of(const uint8_t[::1] text, const int64_t[::1] offsets, const uint8_t[::1] flags):
-    """Return for each packed string the bitwise or of the `flags` of its code points."""
-    combined = np.zeros(offsets.shape[0] - 1, np.uint8)
-    cdef uint8_t[::1] out = combined
-    cdef Py_ssize_t i, at
+def has_role(const uint8_t[::1] text, const uint8_t[::1] roles, int role):
+    """Say if any character of valid UTF-8 has this role."""
+    cdef Py_ssize_t at = 0
     cdef int width
     with nogil:
-        for i in range(out.shape[0]):
-            at = offsets[i]
-            while at < offsets[i + 1]:
-                out[i] |= scanner.role_at(&text[at], &flags[0], &width)
-                at += width
-    return combined
+        while at < text.shape[0] and scanner.role_at(&text[at], &roles[0], &width) != role:
+            at += width
+    return at < text.shape[0]
 
 
 @cython.final
@@ -65,22 +60,31 @@ cdef class TokenBlock:
     def sentence_ends(self):
         return copy_to_array(self.ends.data(), 8 * self.ends.size()).view(np.int64)
 
-    def add_text(self, const uint8_t[::1] text, const uint8_t[::1] roles):
-        """Add valid UTF-8. `roles` holds the `Role` of every code point."""
-        if text.shape[0]:
-            with nogil:
-                self.ids.reserve(text.shape[0] // 4)
-                if text.shape[0] >= LARGE_BLOCK and self.words.slots.size() == 16:
-                    self.words.grow(PROSE_DOUBLINGS)
-                self.scan(&text[0], &text[0] + text.shape[0], &roles[0])
-            self.has_strings |= not self.ids.empty()
+    def add_text(self, const uint8_t[::1] text, TokenRules rules not None):
+        """Add valid UTF-8."""
+        if not text.shape[0]:
+            return
+        cdef const uint8_t* p = &text[0]
+        cdef const uint8_t* end = p + text.shape[0]
+        cdef const uint8_t* stop
+        cdef scanner.Scanner found
+        cdef string folded
+        with nogil:
+            self.ids.reserve(text.shape[0] // 4)
+            if text.shape[0] >= LARGE_BLOCK and self.words.slots.size() == 16:
+                self.words.grow(PROSE_DOUBLINGS)
+            while p < end:
+                stop = part_end(p, end)
+                rules.start(&found, p, stop - p, folded)
+                self.scan(found)
+                p = stop
+        self.has_strings |= not self.ids.empty()
 
-    cdef int scan(self, const uint8_t* p, const uint8_t* end, const uint8_t* roles) except -1 nogil:
+    cdef int scan(self, scanner.Scanner found) except -1 nogil:
         """Find a batch of tokens and prefetch their slots, and only then look them up."""
         cdef Token batch[SCAN_BATCH]
         cdef int role, i, n
-        cdef scanner.Scanner found = scanner.new_scanner(roles)
-        found.p, found.end = p, end
+        cdef const uint8_t* end = found.end
         while found.p < end:
             n = 0
             while found.p < end and n < SCAN_BATCH:

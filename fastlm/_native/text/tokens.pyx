@@ -5,9 +5,11 @@ from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from fastlm._native.text cimport scanner
+from fastlm._native.text.rules cimport TokenRules, part_end
 
 from operator import index
 

@@ -131,11 +131,7 @@ class SourceReader:
         self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, r"\s"))
 
     def scan(self, piece: str | Span) -> TokenBlock:
-        if isinstance(piece, str):
-            return self.tokenizer._scan(piece)
-        if self.tokenizer.name in ("whitespace", "characters"):  # these need no string
-            return self.tokenizer._scan_bytes(piece.read())
-        return self.tokenizer._scan(str(piece.read().data, "utf-8"))
+        return self.tokenizer._scan(piece if isinstance(piece, str) else piece.read())
 
     def pieces(self, source: Source) -> Iterator[Piece]:
         are_texts = isinstance(source, _Texts)

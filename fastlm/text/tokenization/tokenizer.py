@@ -9,32 +9,19 @@ from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.warning import warn
-from fastlm._native.text import strings
-from fastlm._native.text.tokens import Role, TokenBlock
+from fastlm._native.text.rules import TokenRules
+from fastlm._native.text.tokens import TokenBlock
 from fastlm.io.container import Contents, container_bytes
 from fastlm.io.saved import from_pickle
 from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
-from fastlm.text.tokenization.normalization import (
-    mark_word_breaks,
-    normalize,
-    normalize_block,
-    straighten_apostrophes,
-)
-from fastlm.text.tokenization.roles import space_roles, word_roles
+from fastlm.text.tokenization.rules import token_rules
 
 TOKENIZERS = ("whitespace", "words", "characters", "chinese")
 # A stored model holds words as they were split then, so a change to a tokeniser is a new edition.
 EDITION = 3
 _LAST_EDITIONS = {"words": EDITION, "chinese": 2}  # the others have only edition 1
-
-
-def _roles(name: str, edition: int, pairs: bool = True) -> Bytes:
-    """Return the role of every code point. Chinese is split at spaces once it is segmented."""
-    if name == "words":
-        return word_roles(edition, pairs)
-    return space_roles(Role.ALONE if name == "characters" else Role.LETTER)
 
 
 @dataclass(frozen=True)
@@ -142,9 +129,10 @@ class Tokenizer(ChecksKeywords):
             raise WrongTypeError(f"expected a text, not {type(text).__name__}")
         if self.is_custom:
             return self._call_function(text)
-        block = self._scan(text)
-        words = strings.unpack(*block.words.arrays()[:2])
-        return [words[i] for i in block.token_ids().tolist()]
+        try:
+            return self._rules.split(self._segment(text))
+        except UnicodeEncodeError as error:
+            raise invalid_unicode(error) from error
 
     def _call_function(self, text: str) -> list[str]:
         if self.function is None:
@@ -160,8 +148,8 @@ class Tokenizer(ChecksKeywords):
         return list(tokens)
 
     @property
-    def _normalizes(self) -> bool:
-        return self.name == "words" and self.edition > 1
+    def _rules(self) -> TokenRules:
+        return token_rules(self.name, self.edition)
 
     @property
     def _makes_pairs(self) -> bool:
@@ -176,15 +164,11 @@ class Tokenizer(ChecksKeywords):
         Returns:
             The changed text. Only the `words` tokeniser changes anything.
         """
-        folded = self._prepare(text) if self.name == "words" else text
-        return normalize(folded, self.edition) if self._normalizes else folded
+        return self._rules.fold(text) if self.name == "words" else text
 
-    def _prepare(self, text: str) -> str:
-        if self.name == "chinese":
-            return segment(text, whole_foreign_words=self.edition > 1)
-        text = mark_word_breaks(text) if self._normalizes else text
-        text = straighten_apostrophes(text) if self.edition > 2 else text
-        return text.lower() if self.name == "words" else text
+    def _segment(self, text: str) -> str:
+        is_chinese = self.name == "chinese"
+        return segment(text, whole_foreign_words=self.edition > 1) if is_chinese else text
 
     def _variants(self, word: str) -> Iterator[str]:
         """Yield a word as it is, then folded and trimmed, then as the one token it is split into.
@@ -203,22 +187,16 @@ class Tokenizer(ChecksKeywords):
         """Return a word as the tokens of a text would have it."""
         return [*self._variants(word)][-1]
 
-    def _scan(self, text: str) -> TokenBlock:
-        """Tokenise lines with a built-in tokeniser, mostly without the GIL."""
+    def _scan(self, text: str | Bytes) -> TokenBlock:
+        """Tokenise lines, or their valid UTF-8, with a built-in tokeniser and without the GIL."""
+        if self.name == "chinese" and not isinstance(text, str):
+            text = str(text.data, "utf-8")
         try:
-            data = self._prepare(text).encode()
+            data = self._segment(text).encode() if isinstance(text, str) else text
         except UnicodeEncodeError as error:
             raise invalid_unicode(error) from error
-        if not self._normalizes or text.isascii() or data.isascii():
-            return self._scan_bytes(data)
-        # Pairs overlap, so they are taken only once the spelling is settled.
-        block = self._scan_bytes(data, pairs=False)
-        normalized = normalize_block(block, self.edition)
-        return block if normalized is None else self._scan_bytes(normalized)
-
-    def _scan_bytes(self, data: bytes | Bytes, pairs: bool = True) -> TokenBlock:
         block = TokenBlock()
-        block.add_text(data, _roles(self.name, self.edition, pairs))
+        block.add_text(data, self._rules)
         return block
 
     def _warn_if_other_edition(self, of_corpus: "Tokenizer") -> None:

@@ -8,14 +8,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
-from fastlm._native.text.tokens import Role, flags_of
-from fastlm.text.tokenization.normalization import (
-    HAN,
-    IS_UNSPACED,
-    KANA,
-    SOUTHEAST_ASIAN,
-    spelling_flags,
-)
+from fastlm._native.text.tokens import Role, has_role
+from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.tokenization.roles import word_roles
 from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -42,8 +36,7 @@ def is_one_character(word: str) -> bool:
 def has_unspaced_words(vocabulary: Vocabulary) -> bool:
     if vocabulary.text.max(initial=0) < 0x80:  # ASCII does not wait for the table
         return False
-    flags = flags_of(vocabulary.text, vocabulary.offsets, spelling_flags())
-    return bool((flags & IS_UNSPACED).any())
+    return has_role(vocabulary.text, word_roles(EDITION), Role.UNSPACED)
 
 
 def find_pairs(words: list[str]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

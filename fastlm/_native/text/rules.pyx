@@ -1,0 +1,310 @@
+"""A built-in tokeniser in native form: it folds a text's spelling, and starts a scanner on it.
+
+Folding lower-cases the text, and notes where Unicode's quick check (UAX #15) leaves doubt. Only the
+words around those places are normalised.
+"""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8
+from cython.operator cimport dereference
+from libc.string cimport memcmp, memcpy
+from libcpp.algorithm cimport sort
+
+from fastlm._native.text cimport utf8
+from fastlm._native.text.scanner cimport LETTER, new_scanner, next_token, unlikely
+
+include "normalization.pxi"
+
+
+cdef enum:
+    DOTTED_CAPITAL_I = 0x130
+    CAPITAL_SIGMA = 0x3A3
+    FINAL_SIGMA = 0x3C2
+    ZERO_WIDTH_SPACE = 0x200B
+
+
+cdef extern from * nogil:
+    const uint64_t EACH_BYTE "0x0101010101010101ULL"
+
+
+@cython.final
+cdef class TokenRules:
+    """The rules of one edition of a tokeniser. Threads may share them."""
+
+    def __init__(self, roles, unpaired_roles=None, int edition=0, make_tables=None):
+        """`roles` holds the `Role` of every code point. With no more, no spelling changes.
+
+        Words are normalised as `unpaired_roles` split them, since pairs of characters overlap.
+        `make_tables` is called at the first character that is not ASCII.
+        """
+        cdef const uint8_t[::1] paired = roles
+        cdef const uint8_t[::1] unpaired = roles if unpaired_roles is None else unpaired_roles
+        self.arrays = [roles, unpaired_roles]
+        self.scanner = new_scanner(&paired[0])
+        self.unpaired_scanner = new_scanner(&unpaired[0])
+        self.edition = edition
+        self.make_tables = make_tables
+        self.has_spelling.store(False)
+
+    def split(self, str text not None):
+        """Return a text's tokens."""
+        cdef bytes data = text.encode()
+        cdef string buffer
+        cdef Scanner scanner
+        self.start(&scanner, data, len(data), buffer)
+        tokens = []
+        while scanner.p < scanner.end:
+            if next_token(&scanner) == LETTER:
+                tokens.append(
+                    PyUnicode_DecodeUTF8(<char*>scanner.start, scanner.stop - scanner.start, NULL)
+                )
+        return tokens
+
+    def fold(self, text):
+        """Lower-case and normalise a text, without splitting it."""
+        if not self.edition:
+            return text
+        cdef bytes data = PyUnicode_AsEncodedString(text, NULL, "surrogatepass")
+        cdef string folded
+        cdef vector[size_t] doubts
+        cdef Codes codes, spare
+        cdef bint is_ascii = len(data) == len(text)
+        self.lower(data, len(data), folded, doubts)
+        if self.edition > 1 and not is_ascii:
+            decode_all(<uint8_t*>folded.data(), <uint8_t*>folded.data() + folded.size(), codes)
+            normalize(&self.spelling, codes, spare)
+            folded.clear()
+            encode_all(codes, folded)
+        return PyUnicode_DecodeUTF8(folded.data(), folded.size(), "surrogatepass")
+
+    cdef int start(
+        self, Scanner* scanner, const uint8_t* text, size_t size, string& buffer
+    ) except -1 nogil:
+        """Set a scanner on valid UTF-8, or on its folded copy in `buffer`."""
+        cdef vector[size_t] doubts
+        cdef int flags
+        if self.edition:
+            flags = self.lower(text, size, buffer, doubts)
+            if flags & IS_UNSPACED:  # pairs would end a word before its apostrophe is seen
+                add_apostrophes(buffer, doubts)
+            if not doubts.empty():
+                self.respell(buffer, doubts)
+            text = <const uint8_t*>buffer.data()
+            size = buffer.size()
+        scanner[0] = self.scanner
+        scanner.p = text
+        scanner.end = text + size
+        return 0
+
+    cdef int load_spelling(self) except -1 with gil:
+        tables = self.make_tables()
+        cdef const int32_t[::1] lower_offsets = tables.lower_offsets
+        cdef const uint16_t[::1] flags = tables.flags
+        cdef const uint8_t[::1] combining_classes = tables.combining_classes
+        cdef Spelling spelling
+        spelling.lower_offsets = &lower_offsets[0]
+        spelling.flags = &flags[0]
+        spelling.combining_classes = &combining_classes[0]
+        for character, form in tables.plain_forms.items():
+            spelling.plain_forms[ord(character)] = list(map(ord, form))
+        for character, form in tables.decompositions.items():
+            spelling.decompositions[ord(character)] = list(map(ord, form))
+        for (first, second), character in tables.compositions.items():
+            spelling.compositions[pair_key(ord(first), ord(second))] = ord(character)
+        if not self.has_spelling.load():  # or another thread was quicker, and is reading them
+            self.spelling = spelling
+            self.arrays.append(tables)
+            self.has_spelling.store(True)
+        return 0
+
+    cdef int lower(
+        self, const uint8_t* text, size_t size, string& lowered, vector[size_t]& doubts
+    ) except -1 nogil:
+        """Do what `str.lower` does, straighten apostrophes, and make word breaks spaces.
+
+        List the offsets in `lowered` of characters that may change. Return all characters' flags.
+        """
+        lowered.resize(size + size // 2 + 8)  # no character grows by more than half
+        cdef uint8_t* first = <uint8_t*>&lowered[0]
+        cdef uint8_t* out = first
+        cdef const uint8_t* p = text
+        cdef const uint8_t* end = text + size
+        cdef const int32_t* lower_offsets
+        cdef const uint16_t* flags
+        cdef const uint8_t* classes
+        cdef uint32_t code
+        cdef size_t count
+        cdef int width, combined = 0, flags_before, class_before
+        while p < end:
+            if p[0] < 0x80:
+                count = lower_ascii(p, end, out, straightens=self.edition > 2)
+                p += count
+                out += count
+                continue
+            if unlikely(not self.has_spelling.load()):
+                self.load_spelling()
+            lower_offsets = self.spelling.lower_offsets
+            flags = self.spelling.flags
+            classes = self.spelling.combining_classes
+            flags_before = class_before = 0
+            while p < end and p[0] >= 0x80:
+                code = utf8.decode(p, &width)
+                if unlikely(code == DOTTED_CAPITAL_I):
+                    out = utf8.encode(ord("i"), out)
+                    code = DOT_ABOVE
+                elif unlikely(code == CAPITAL_SIGMA) and ends_word(flags, text, p, end):
+                    code = FINAL_SIGMA
+                elif unlikely(code == ZERO_WIDTH_SPACE) and is_word_break(flags, text, p, end):
+                    code = ord(" ")
+                else:
+                    code += lower_offsets[code]
+                if unlikely(
+                    flags[code] & MAY_CHANGE
+                    | (flags_before & STARTS_PAIR) * (flags[code] & ENDS_PAIR)
+                    | (<unsigned>classes[code] - 1 < <unsigned>max(class_before - 1, 0))
+                ):
+                    doubts.push_back(out - first)
+                flags_before = flags[code]
+                class_before = classes[code]
+                combined |= flags_before
+                out = utf8.encode(code, out)
+                p += width
+        lowered.resize(out - first)
+        return combined
+
+    cdef int respell(self, string& text, vector[size_t]& doubts) except -1 nogil:
+        """Normalise each run of characters between spaces that has one of the sorted `doubts`."""
+        cdef const uint8_t* data = <const uint8_t*>text.data()
+        cdef size_t start, stop, done = 0
+        cdef string out
+        cdef Codes codes, spare
+        out.reserve(text.size() + text.size() // 8)
+        for doubt in doubts:
+            if doubt < done:
+                continue
+            start = stop = doubt
+            while start > done and data[start - 1] > ord(" "):
+                start -= 1
+            while stop < text.size() and data[stop] > ord(" "):
+                stop += 1
+            out.append(text, done, start - done)
+            self.respell_run(data + start, data + stop, out, codes, spare)
+            done = stop
+        out.append(text, done, text.size() - done)
+        text.swap(out)
+        return 0
+
+    cdef int respell_run(
+        self, const uint8_t* start, const uint8_t* end, string& out, Codes& codes, Codes& spare
+    ) except -1 nogil:
+        """Append a run's normalised words, or the run itself if they need no second scan."""
+        cdef size_t size, word_start, run_start = out.size()
+        cdef bint needs_scan = False
+        cdef Scanner scanner = self.unpaired_scanner
+        scanner.p = start
+        scanner.end = end
+        while scanner.p < end:
+            if next_token(&scanner) != LETTER:
+                continue
+            decode_all(scanner.start, scanner.stop, codes)
+            needs_scan |= (combined_flags(&self.spelling, codes) & IS_UNSPACED) != 0
+            normalize(&self.spelling, codes, spare)
+            word_start = out.size()
+            encode_all(codes, out)
+            size = scanner.stop - scanner.start
+            if out.size() != word_start + size or memcmp(&out[word_start], scanner.start, size):
+                needs_scan = True
+            out.push_back(b" ")
+        if not needs_scan:
+            out.resize(run_start)
+            out.append(<const char*>start, end - start)
+        return 0
+
+
+cdef inline size_t lower_ascii(
+    const uint8_t* p, const uint8_t* end, uint8_t* out, bint straightens
+) noexcept nogil:
+    """Lower-case 8 bytes at once (SWAR), and count those before the first that is not ASCII."""
+    cdef uint64_t top_bits = 0x80 * EACH_BYTE, word = top_bits
+    if p + 8 <= end:
+        memcpy(&word, p, 8)
+    else:
+        memcpy(&word, p, end - p)
+    cdef uint64_t stops = word & top_bits
+    word &= ~top_bits
+    word |= bytes_between(word, ord("A"), ord("Z")) * (ord("a") - ord("A"))
+    if straightens:
+        word ^= bytes_between(word, ord("`"), ord("`")) * (ord("`") ^ ord("'"))
+    memcpy(out, &word, 8)
+    if not stops:
+        return 8
+    return ((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56
+
+
+cdef inline uint64_t bytes_between(uint64_t ascii, int low, int high) noexcept nogil:
+    """Return 1 in each byte that is in the range, and else 0."""
+    cdef uint64_t from_low = ascii + (0x80 - low) * EACH_BYTE
+    cdef uint64_t past_high = ascii + (0x7F - high) * EACH_BYTE
+    return (from_low & ~past_high) >> 7 & EACH_BYTE
+
+
+cdef bint is_word_break(
+    const uint16_t* flags, const uint8_t* start, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    """Say if `p` is at a zero-width space beside a script that ends its words with one."""
+    cdef int width
+    if utf8.decode(p, &width) != ZERO_WIDTH_SPACE:
+        return False
+    if p + width < end and flags[utf8.decode(p + width, &width)] & MARKS_BREAKS:
+        return True
+    return p > start and flags[utf8.decode(utf8.previous(p), &width)] & MARKS_BREAKS
+
+
+cdef bint ends_word(
+    const uint16_t* flags, const uint8_t* start, const uint8_t* sigma, const uint8_t* end
+) noexcept nogil:
+    """Unicode's Final_Sigma: a cased letter comes before it, and none after it."""
+    cdef const uint8_t* p = sigma
+    cdef int width, found = IS_CASE_IGNORABLE
+    while p > start and found & IS_CASE_IGNORABLE:
+        p = utf8.previous(p)
+        found = 0 if is_word_break(flags, start, p, end) else flags[utf8.decode(p, &width)]
+    if not found & IS_CASED:
+        return False
+    utf8.decode(sigma, &width)
+    p = sigma + width
+    found = IS_CASE_IGNORABLE
+    while p < end and found & IS_CASE_IGNORABLE:
+        found = 0 if is_word_break(flags, start, p, end) else flags[utf8.decode(p, &width)]
+        p += width
+    return not found & IS_CASED
+
+
+cdef int add_apostrophes(string& text, vector[size_t]& offsets) except -1 nogil:
+    cdef size_t offset = text.find(<char>ord("'"), 0)
+    while offset < text.size():
+        offsets.push_back(offset)
+        offset = text.find(<char>ord("'"), offset + 1)
+    sort(offsets.begin(), offsets.end())
+    return 0
+
+
+cdef int decode_all(const uint8_t* p, const uint8_t* end, Codes& codes) except -1 nogil:
+    cdef int width
+    codes.clear()
+    while p < end:
+        codes.push_back(utf8.decode(p, &width))
+        p += width
+    return 0
+
+
+cdef int encode_all(Codes& codes, string& out) except -1 nogil:
+    """Append the UTF-8 of code points."""
+    cdef size_t size = out.size()
+    out.resize(size + utf8.MAX_WIDTH * codes.size())
+    cdef uint8_t* first = <uint8_t*>&out[0]
+    cdef uint8_t* p = first + size
+    for code in codes:
+        p = utf8.encode(code, p)
+    out.resize(p - first)
+    return 0
