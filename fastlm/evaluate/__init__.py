@@ -6,11 +6,13 @@ from fastlm.evaluate.retrieval import (
     RetrievalScore,
     average_precision,
     evaluate_run,
+    ndcg_at_k,
     precision_at_k,
     recall_at_k,
+    reciprocal_rank,
 )
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
-from fastlm.formats.trec import read_judgements, read_run
+from fastlm.formats.trec import read_grades, read_judgements, read_run
 from fastlm.models.classifier.scores import ClassifierScores, LabelScores
 
 __all__ = [
@@ -26,8 +28,11 @@ __all__ = [
     "evaluate_labels",
     "evaluate_run",
     "evaluate_similarities",
+    "ndcg_at_k",
     "precision_at_k",
+    "read_grades",
     "read_judgements",
     "read_run",
     "recall_at_k",
+    "reciprocal_rank",
 ]

@@ -1,7 +1,8 @@
-"""Measures of rankings against relevance judgements: precision and recall at k, and MAP.
+"""Measures of rankings against relevance judgements: precision, recall, MAP, nDCG and MRR.
 
 The definitions are those of Manning, Raghavan and Schütze, Introduction to Information Retrieval
-(2008), chapter 8. Ids are compared as text: 7 is "7".
+(2008), chapter 8, but nDCG's gain is the grade itself, as in trec_eval. Ids are compared as text:
+7 is "7".
 """
 
 import math
@@ -9,6 +10,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,12 @@ import numpy as np
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.warning import warn
-from fastlm.formats.trec import is_relevant, read_judgements, read_run, role_of
+from fastlm.formats.trec import gain_of, read_grades, read_run, role_of
 from fastlm.io.dataframes import as_whole, is_dataframe
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import Columns
+
+_Gains = dict[str, float]  # of one query's relevant documents
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,18 @@ class RetrievalScore:
         mean_average_precision: the mean of `average_precisions` (MAP).
         precision_at_k: the mean fraction of the first `k` hits that are relevant.
         recall_at_k: the mean fraction of the relevant documents that are in the first `k` hits.
-        k: the depth for precision and recall.
+        k: the depth for precision, recall and nDCG.
         queries: how many queries count.
         unanswered: how many of those have no hit in the run. They score 0.
         average_precisions: the average precision of each query, by its id.
+        ndcg_at_k: the mean normalised discounted cumulative gain of the first `k` hits (nDCG).
+        mean_reciprocal_rank: the mean of 1 / the rank of the first relevant hit (MRR).
 
     Example:
         >>> import fastlm
         >>> score = fastlm.evaluate.evaluate_run({"q1": ["d3", "d1"]}, {"q1": ["d1"]}, k=2)
-        >>> score.mean_average_precision, score.recall_at_k
-        (0.5, 1.0)
+        >>> score.mean_average_precision, score.recall_at_k, round(score.ndcg_at_k, 2)
+        (0.5, 1.0, 0.63)
     """
 
     mean_average_precision: float
@@ -49,6 +55,9 @@ class RetrievalScore:
     queries: int
     unanswered: int
     average_precisions: dict[str, float] = field(repr=False)
+    # A stored pickle may lack these, and then takes the defaults.
+    ndcg_at_k: float = field(default=math.nan, repr=False)
+    mean_reciprocal_rank: float = field(default=math.nan, repr=False)
 
 
 def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
@@ -67,7 +76,7 @@ def precision_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> f
         SettingError: if `k` is below 1.
     """
     check_int("k", k, 1)
-    return len(_relevant_ids(relevant).intersection(_ranked_ids(ranking)[:k])) / k
+    return _precision(_ranked_ids(ranking), _gains(relevant), k)
 
 
 def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
@@ -86,8 +95,7 @@ def recall_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> floa
         SettingError: if `k` is below 1.
     """
     check_int("k", k, 1)
-    ids = _relevant_ids(relevant)
-    return len(ids.intersection(_ranked_ids(ranking)[:k])) / max(len(ids), 1)
+    return _recall(_ranked_ids(ranking), _gains(relevant), k)
 
 
 def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
@@ -103,7 +111,44 @@ def average_precision(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
     Raises:
         InputError: if a document is ranked twice, or a score or a grade is no number.
     """
-    return _average_precision(_ranked_ids(ranking), _relevant_ids(relevant))
+    return _average_precision(_ranked_ids(ranking), _gains(relevant))
+
+
+def ndcg_at_k(ranking: Iterable[Any], relevant: Iterable[Any], k: int) -> float:
+    """Return the normalised discounted cumulative gain (nDCG) of a ranking's first `k` documents.
+
+    It is the sum of grade / log2(1 + rank), as a fraction of that sum for the best ranking.
+
+    Args:
+        ranking: ids or hits, the best first, or {id: score}.
+        relevant: {id: grade}, (id, grade) pairs, or ids, each of which has the grade 1.
+        k: the depth.
+
+    Returns:
+        The nDCG at `k`, from 0 to 1. It is 0 if no document is relevant.
+
+    Raises:
+        InputError: if a document is ranked twice, or a score or a grade is no number.
+        SettingError: if `k` is below 1.
+    """
+    check_int("k", k, 1)
+    return _ndcg(_ranked_ids(ranking), _gains(relevant), k)
+
+
+def reciprocal_rank(ranking: Iterable[Any], relevant: Iterable[Any]) -> float:
+    """Return 1 / the rank of the first relevant document.
+
+    Args:
+        ranking: ids or hits, the best first, or {id: score}.
+        relevant: the ids of the relevant documents, {id: grade}, or (id, grade) pairs.
+
+    Returns:
+        The reciprocal rank, from 0 to 1. It is 0 if no relevant document is ranked.
+
+    Raises:
+        InputError: if a document is ranked twice, or a score or a grade is no number.
+    """
+    return _reciprocal_rank(_ranked_ids(ranking), _gains(relevant))
 
 
 def evaluate_run(
@@ -121,11 +166,11 @@ def evaluate_run(
         run: a TREC run file, or for each query its ids or hits, the best first, or {id: score}.
         judgements: a file of them, or for each query its relevant ids, {id: grade}, or (id,
             grade) pairs. A grade of 0 is not relevant.
-        k: the depth for precision and recall.
+        k: the depth for precision, recall and nDCG.
         encoding: the encoding of the files.
         columns: the columns of the query, the document and any grade in a file of judgements.
         trec_eval: give the figures of `trec_eval -c`. Among equal scores the greater id comes
-            first, a relevant document has a grade of 1 or more, and a query without one scores 0
+            first, a grade loses its fraction, and a query without a relevant document scores 0
             where it would be left out.
 
     Returns:
@@ -139,12 +184,10 @@ def evaluate_run(
     if isinstance(run, str | os.PathLike):
         run = read_run(run, encoding=encoding, trec_eval=trec_eval)
     if isinstance(judgements, str | os.PathLike):
-        judgements = read_judgements(
-            judgements, encoding=encoding, columns=columns, trec_eval=trec_eval
-        )
+        judgements = read_grades(judgements, encoding=encoding, columns=columns)
     if not (isinstance(run, Mapping) and isinstance(judgements, Mapping)):
         raise WrongTypeError("`run` and `judgements` must each be a path, or a dict by query")
-    relevant = {_id(query): _relevant_ids(ids, trec_eval) for query, ids in judgements.items()}
+    relevant = {_id(query): _gains(ids, trec_eval) for query, ids in judgements.items()}
     relevant = {query: ids for query, ids in relevant.items() if ids or trec_eval}
     if not relevant:
         raise InputError("the judgements name no relevant document")
@@ -163,19 +206,43 @@ def evaluate_run(
     averages = {query: _average_precision(ranked[query], relevant[query]) for query in ranked}
     if any(ranked.values()) and not any(averages.values()):
         warn("the run has no relevant hit: do the judgements write the documents' ids as it does?")
-    hits = {query: len(relevant[query].intersection(ranked[query][:k])) for query in ranked}
+    pairs = [(ranked[query], relevant[query]) for query in ranked]
     return RetrievalScore(
-        mean_average_precision=sum(averages.values()) / len(ranked),
-        precision_at_k=sum(count / k for count in hits.values()) / len(ranked),
-        recall_at_k=sum(hits[q] / max(len(relevant[q]), 1) for q in ranked) / len(ranked),
+        mean_average_precision=fmean(averages.values()),
+        precision_at_k=fmean(_precision(*pair, k) for pair in pairs),
+        recall_at_k=fmean(_recall(*pair, k) for pair in pairs),
         k=k,
         queries=len(ranked),
         unanswered=sum(not ids for ids in ranked.values()),
         average_precisions=averages,
+        ndcg_at_k=fmean(_ndcg(*pair, k) for pair in pairs),
+        mean_reciprocal_rank=fmean(_reciprocal_rank(*pair) for pair in pairs),
     )
 
 
-def _average_precision(ranked: list[str], relevant: set[str]) -> float:
+def _precision(ranked: list[str], relevant: _Gains, k: int) -> float:
+    return len(relevant.keys() & ranked[:k]) / k
+
+
+def _recall(ranked: list[str], relevant: _Gains, k: int) -> float:
+    return len(relevant.keys() & ranked[:k]) / max(len(relevant), 1)
+
+
+def _ndcg(ranked: list[str], relevant: _Gains, k: int) -> float:
+    found = [relevant.get(document, 0) for document in ranked[:k]]
+    ideal = sorted(relevant.values(), reverse=True)[:k]
+    return _dcg(found) / _dcg(ideal) if relevant else 0.0
+
+
+def _dcg(gains: list[float]) -> float:
+    return sum(gain / math.log2(1 + rank) for rank, gain in enumerate(gains, 1))
+
+
+def _reciprocal_rank(ranked: list[str], relevant: _Gains) -> float:
+    return next((1 / rank for rank, document in enumerate(ranked, 1) if document in relevant), 0.0)
+
+
+def _average_precision(ranked: list[str], relevant: _Gains) -> float:
     ranks = np.flatnonzero([document in relevant for document in ranked]) + 1
     return float((np.arange(1, len(ranks) + 1) / ranks).sum()) / max(len(relevant), 1)
 
@@ -193,10 +260,15 @@ def _ranked_ids(ranking: Any, trec_eval: bool = False) -> list[str]:
     return ids
 
 
-def _relevant_ids(judged: Any, trec_eval: bool = False) -> set[str]:
+def _gains(judged: Any, trec_eval: bool = False) -> _Gains:
     judged = _unwrap_series(judged)
     items = _as_list(judged.items() if isinstance(judged, Mapping) else judged, "the judgements")
-    return {_id(name) for name, grade in map(_graded, items) if is_relevant(grade, trec_eval)}
+    gains: _Gains = {}
+    for document, grade in map(_graded, items):
+        if gain := gain_of(grade, trec_eval):
+            name = _id(document)
+            gains[name] = max(gain, gains.get(name, 0))
+    return gains
 
 
 def _graded(item: Any) -> tuple[Any, float]:

@@ -60,21 +60,48 @@ def read_judgements(
         InputError: if the file is empty, a line does not fit, or the columns are ambiguous.
         SettingError: if `columns` does not name a query and a document.
     """
+    judged = read_grades(path, encoding=encoding, columns=columns)
+    return {
+        query: {document for document, grade in grades.items() if gain_of(grade, trec_eval)}
+        for query, grades in judged.items()
+    }
+
+
+def read_grades(
+    path: PathLike, *, encoding: str = "utf-8", columns: Columns | None = None
+) -> dict[str, dict[str, float]]:
+    """Read graded relevance judgements (qrels), from any file that `read_judgements` takes.
+
+    Args:
+        path: delimited text, JSON, Parquet or Arrow.
+        encoding: the encoding of the file.
+        columns: the columns of the `query`, the `document` and any `grade`, as headings or
+            numbers from 1: in a list, between commas, or in a dict by role.
+
+    Returns:
+        For each query, the grade of each judged document, or its highest if it has several.
+        Without grades in the file, all are 1.
+
+    Raises:
+        InputError: if the file is empty, a line does not fit, or the columns are ambiguous.
+        SettingError: if `columns` does not name a query and a document.
+    """
     expected = "a query, a document and perhaps a grade, in the same columns on every line"
     sheet = _open(path, encoding, columns, _JUDGEMENT_HEADINGS, expected)
     if not sheet.sample:
         raise InputError(f"{sheet.table.name} holds no judgements")
     roles = _judgement_roles(sheet) if columns is None else sheet.given_roles(columns, 2)
-    grade = sheet.named_roles().get("grade") if len(roles) == 2 else None
-    if grade is not None and grade not in roles.values():  # though `columns` left it out
-        roles["grade"] = grade
+    column = sheet.named_roles().get("grade") if len(roles) == 2 else None
+    if column is not None and column not in roles.values():  # though `columns` left it out
+        roles["grade"] = column
     parse_grade = _number_parser(sheet, roles, "grade")
-    relevant: dict[str, set[str]] = {}
+    judged: dict[str, dict[str, float]] = {}
     for number, cells in _entries(sheet, roles, ["grade"]):
-        documents = relevant.setdefault(cells[0], set())
-        if "grade" not in roles or is_relevant(parse_grade(cells[2], number), trec_eval):
-            documents.add(cells[1])
-    return relevant
+        query, document = cells[:2]
+        grade = parse_grade(cells[2], number) if "grade" in roles else 1.0
+        grades = judged.setdefault(query, {})
+        grades[document] = max(grade, grades.get(document, grade))
+    return judged
 
 
 def read_run(
@@ -133,8 +160,10 @@ def role_of(heading: object) -> str | None:
     return next(iter(find_roles([str(heading)], _RUN_HEADINGS | _JUDGEMENT_HEADINGS)), None)
 
 
-def is_relevant(grade: float, trec_eval: bool) -> bool:
-    return grade >= 1 if trec_eval else grade > 0
+def gain_of(grade: float, trec_eval: bool) -> float:
+    """Return a relevant document's grade, and 0 for any other. trec_eval drops the fraction."""
+    gain = grade // 1 if trec_eval else grade
+    return gain if gain > 0 else 0
 
 
 def _open(
@@ -212,7 +241,7 @@ def _number_parser(sheet: Sheet, roles: dict[str, int], role: str) -> Callable[[
             value = float(cell.replace(",", comma))
         except ValueError:
             value = _TRUTH_VALUES.get(cell.lower(), math.nan) if is_grade else math.nan
-        if math.isnan(value):
+        if math.isnan(value) or (role == "grade" and math.isinf(value)):
             raise InputError(
                 f"{sheet.table.where(number)}: the {role} must be a number, not {cell[:40]!r}. "
                 "If it is in another column, give `columns`"

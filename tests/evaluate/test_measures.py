@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from fastlm import FastlmError, FastlmWarning, evaluate
@@ -29,6 +30,42 @@ def test_one_ranking():
     assert evaluate.recall_at_k(ranking, relevant, 2) == 1 / 3
     with pytest.raises(FastlmError, match="twice"):
         evaluate.average_precision([1, 1], relevant)
+
+
+def test_graded_measures_of_one_ranking():
+    grades = {"a": 3, "b": 1, "c": 0, "d": -1}
+    ideal = 3 + 1 / np.log2(3)
+    assert evaluate.ndcg_at_k(list("db"), grades, 3) == pytest.approx(1 / np.log2(3) / ideal)
+    assert evaluate.ndcg_at_k(list("ba"), grades, 1) == pytest.approx(1 / 3)
+    assert evaluate.ndcg_at_k(["a"], [("a", 1), ("b", 2), ("a", 2)], 1) == 1
+    assert evaluate.reciprocal_rank(list("dcxb"), grades) == 1 / 4
+    assert evaluate.ndcg_at_k(["c"], {"c": 0}, 5) == evaluate.reciprocal_rank(["c"], grades) == 0
+
+
+@pytest.mark.parametrize("k", [1, 5, 30])
+def test_the_measures_are_those_of_pytrec_eval(k, tmp_path):
+    pytrec_eval = pytest.importorskip("pytrec_eval")
+    random = np.random.default_rng(k)
+
+    def draw(most, low, high):
+        documents = random.choice(40, random.integers(1, most), replace=False)
+        return {str(document): int(random.integers(low, high)) for document in documents}
+
+    grades = {f"q{n}": draw(12, 0, 4) for n in range(60)}
+    run = {query: draw(25, 0, 6) for query in grades}  # with many ties
+    lines = (f"{q} 0 {d} {grade}\n" for q in grades for d, grade in grades[q].items())
+    (tmp_path / "qrels").write_text("".join(lines))
+    assert evaluate.read_grades(tmp_path / "qrels") == grades
+    score = evaluate.evaluate_run(run, tmp_path / "qrels", k=k, trec_eval=True)
+    ours = {
+        "map": score.mean_average_precision,
+        f"P_{k}": score.precision_at_k,
+        f"recall_{k}": score.recall_at_k,
+        f"ndcg_cut_{k}": score.ndcg_at_k,
+        "recip_rank": score.mean_reciprocal_rank,
+    }
+    theirs = pytrec_eval.RelevanceEvaluator(grades, set(ours)).evaluate(run).values()
+    assert ours == pytest.approx({name: np.mean([one[name] for one in theirs]) for name in ours})
 
 
 def test_a_run_counts_unanswered_queries():

@@ -75,8 +75,8 @@ def search(args: Arguments) -> None:
     asked = None if args.queries is None else _read_queries(args)
     grades = None
     if args.judgements is not None:
-        read_judgements = fastlm.evaluate.read_judgements
-        grades = read_judgements(args.judgements, encoding=args.encoding, **args.judging)
+        read_grades = fastlm.evaluate.read_grades
+        grades = read_grades(args.judgements, encoding=args.encoding, columns=args.columns)
 
     model = _index(args) if kind is None else _load(args.docs, kind, args.settings, args.reading)
     if args.save_model is not None:
@@ -192,7 +192,12 @@ def _print_run(run: dict[str, list[Any]], as_json: bool) -> None:
 
 
 def _print_measures(score: Any, as_json: bool) -> None:
-    measures = score.mean_average_precision, score.precision_at_k, score.recall_at_k
-    row = score.queries, score.unanswered, *(f"{measure:.4f}" for measure in measures)
-    header = ["queries", "unanswered", "MAP", f"P@{score.k}", f"R@{score.k}"]
-    print_result(as_json, asdict(score), [row], header)
+    measures = {
+        "MAP": score.mean_average_precision,
+        f"P@{score.k}": score.precision_at_k,
+        f"R@{score.k}": score.recall_at_k,
+        f"nDCG@{score.k}": score.ndcg_at_k,
+        "MRR": score.mean_reciprocal_rank,
+    }
+    row = score.queries, score.unanswered, *(f"{value:.4f}" for value in measures.values())
+    print_result(as_json, asdict(score), [row], ["queries", "unanswered", *measures])
