@@ -66,7 +66,6 @@ cdef class TokenBlock:
             return
         cdef const uint8_t* p = &text[0]
         cdef const uint8_t* end = p + text.shape[0]
-        cdef const uint8_t* stop
         cdef scanner.Scanner found
         cdef string folded
         with nogil:
@@ -74,10 +73,8 @@ cdef class TokenBlock:
             if text.shape[0] >= LARGE_BLOCK and self.words.slots.size() == 16:
                 self.words.grow(PROSE_DOUBLINGS)
             while p < end:
-                stop = part_end(p, end)
-                rules.start(&found, p, stop - p, folded)
+                p = rules.start(&found, p, end, folded)
                 self.scan(found)
-                p = stop
         self.has_strings |= not self.ids.empty()
 
     cdef int scan(self, scanner.Scanner found) except -1 nogil:

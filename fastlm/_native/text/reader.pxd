@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
 
+from fastlm._native.text.rules cimport TokenRules
 from fastlm._native.text.scanner cimport Scanner
 
 
@@ -59,8 +60,7 @@ cdef struct PhrasePass:
 cdef class Reader:
     cdef:
         object table, prepare, resolve, arrays
-        Scanner scanner
-        bint lowers, straightens
+        TokenRules rules
         vector[PhrasePass] passes
         const int32_t* model_ids
 
@@ -71,6 +71,6 @@ cdef class Reader:
     cdef object split(self, text)
     cdef int add_listed(self, tokens, Tokens* out) except -1
     cdef int add_text(self, const uint8_t* text, size_t size, Tokens* out) except -1 nogil
-    cdef int scan(self, const uint8_t* text, size_t size, Tokens* out) except -1 nogil
+    cdef int scan(self, Scanner found, Tokens* out) except -1 nogil
     cdef int end_text(self, Tokens* out) except -1 nogil
     cdef int resolve_unknown(self, Tokens* out, size_t start) except -1

@@ -4,6 +4,7 @@ from typing import Any
 from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._native.text import tokens
 from fastlm._native.text.phrases import PhraseMatcher
+from fastlm._native.text.rules import TokenRules
 
 UNKNOWN: int
 DROPPED: int
@@ -18,13 +19,11 @@ class Reader:
     def __init__(
         self,
         table: StringTable,
-        roles: Bytes,
+        rules: TokenRules,
         prepare: Callable[[str], str | list[str]] | None = None,
         passes: Sequence[tuple[PhraseMatcher, Int32s, Int32s]] = (),
         model_ids: Int32s | None = None,
         resolve: Callable[[str], int] | None = None,
-        lowers: bool = False,
-        straightens: bool = False,
     ) -> None: ...
     def find(self, word: object) -> int: ...
     def spell(self, texts: Iterable[_Text]) -> tuple[Int32s, Int64s, Bytes, Int64s]: ...

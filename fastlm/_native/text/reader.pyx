@@ -6,10 +6,12 @@ from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport sort
+from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from fastlm._native.text cimport scanner
 from fastlm._native.text.phrases cimport PhraseMatcher
+from fastlm._native.text.rules cimport PART_BYTES, TokenRules
 
 from operator import index
 
@@ -32,7 +34,6 @@ cpdef enum:
 
 cdef enum:
     SCAN_BATCH = 64  # tokens whose slots are prefetched together
-    FOLDED_BYTES = 1 << 16  # at a time, so that a long text is not copied whole
     MIN_NOGIL_BYTES = 1 << 12  # for fewer, taking the GIL back may cost more than the scan
 
 
@@ -110,7 +111,7 @@ cdef class Reader:
 
     Args:
         table: every string that matters: the model's words, and the phrases and their words.
-        roles: the role of each code point in the scan.
+        rules: the tokeniser's.
         prepare: None, or a function from a text to the text to scan, or to its tokens.
         passes: for each pass of phrases, its matcher and the two arrays of a `PhrasePass`.
         model_ids: for each string of the table, its id, UNKNOWN or DROPPED. None keeps the table's.
@@ -118,17 +119,15 @@ cdef class Reader:
     """
 
     def __init__(
-        self, StringTable table not None, const uint8_t[::1] roles, prepare=None, passes=(),
-        model_ids=None, resolve=None, bint lowers=False, bint straightens=False,
+        self, StringTable table not None, TokenRules rules not None, prepare=None, passes=(),
+        model_ids=None, resolve=None,
     ):
         cdef PhraseMatcher matcher
         self.table = table
-        self.scanner = scanner.new_scanner(&roles[0])
+        self.rules = rules
         self.prepare = prepare
         self.resolve = resolve
-        self.lowers = lowers
-        self.straightens = straightens
-        self.arrays = roles, tuple(passes), model_ids  # which the pointers need alive
+        self.arrays = tuple(passes), model_ids  # which the pointers need alive
         if model_ids is not None:
             self.model_ids = first_of(model_ids)
         for matcher, word_ids, phrase_ids in passes:
@@ -184,7 +183,7 @@ cdef class Reader:
         """Do what needs Python. Return a list of tokens, or else an ASCII string or UTF-8."""
         if not isinstance(text, str):
             return text if type(text) is list else list_tokens(text)
-        if self.prepare is not None and not (self.lowers and PyUnicode_IS_ASCII(text)):
+        if self.prepare is not None:
             text = self.prepare(text)
         if type(text) is list or PyUnicode_IS_ASCII(text):
             return text
@@ -208,33 +207,19 @@ cdef class Reader:
         return self.end_text(out)
 
     cdef int add_text(self, const uint8_t* text, size_t size, Tokens* out) except -1 nogil:
-        cdef vector[uint8_t] folded
-        cdef size_t i, start = 0, stop
-        cdef uint8_t byte
-        reserve_more(out.ids, min(size, <size_t>FOLDED_BYTES) // 4)
-        if not self.lowers:
-            self.scan(text, size, out)
-            return self.end_text(out)
-        while start < size:
-            stop = min(size, start + FOLDED_BYTES)
-            while stop < size and text[stop - 1] != ord(" ") and text[stop - 1] != ord("\n"):
-                stop += 1
-            folded.resize(stop - start)
-            for i in range(stop - start):
-                byte = text[start + i]
-                byte += 32 * (<uint8_t>(byte - ord("A")) < 26)
-                folded[i] = ord("'") if self.straightens and byte == ord("`") else byte
-            self.scan(folded.data(), folded.size(), out)
-            start = stop
+        cdef const uint8_t* end = text + size
+        cdef scanner.Scanner found
+        cdef string folded
+        reserve_more(out.ids, min(size, <size_t>PART_BYTES) // 4)
+        while text < end:
+            text = self.rules.start(&found, text, end, folded)
+            self.scan(found, out)
         return self.end_text(out)
 
-    cdef int scan(self, const uint8_t* text, size_t size, Tokens* out) except -1 nogil:
+    cdef int scan(self, scanner.Scanner found, Tokens* out) except -1 nogil:
         """Find a batch of tokens and prefetch their slots, and only then look them up."""
         cdef Token batch[SCAN_BATCH]
-        cdef scanner.Scanner found = self.scanner
         cdef int i, n
-        found.p = text
-        found.end = text + size
         while found.p < found.end:
             n = 0
             while found.p < found.end and n < SCAN_BATCH:

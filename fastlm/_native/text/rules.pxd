@@ -22,14 +22,6 @@ cdef struct Spelling:  # `spelling.SpellingTables` describes these
     unordered_map[uint64_t, uint32_t] compositions
 
 
-cdef inline const uint8_t* part_end(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Return where to cut a long text, so that its parts have the tokens of the whole."""
-    p += min(<size_t>(end - p), <size_t>PART_BYTES)
-    while p < end and p[0] != ord(" ") and p[0] != ord("\n"):
-        p += 1
-    return p
-
-
 @cython.final
 cdef class TokenRules:
     cdef:
@@ -39,9 +31,9 @@ cdef class TokenRules:
         atomic[bint] has_spelling
         object make_tables, arrays
 
-    cdef int start(
-        self, Scanner* scanner, const uint8_t* text, size_t size, string& buffer
-    ) except -1 nogil
+    cdef const uint8_t* start(
+        self, Scanner* scanner, const uint8_t* text, const uint8_t* end, string& buffer
+    ) except NULL nogil
     cdef int load_spelling(self) except -1 with gil
     cdef int lower(
         self, const uint8_t* text, size_t size, string& lowered, vector[size_t]& doubts

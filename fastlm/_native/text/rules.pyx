@@ -51,13 +51,15 @@ cdef class TokenRules:
         cdef bytes data = text.encode()
         cdef string buffer
         cdef Scanner scanner
-        self.start(&scanner, data, len(data), buffer)
+        cdef const uint8_t* p = data
+        cdef const uint8_t* end = p + len(data)
         tokens = []
-        while scanner.p < scanner.end:
-            if next_token(&scanner) == LETTER:
-                tokens.append(
-                    PyUnicode_DecodeUTF8(<char*>scanner.start, scanner.stop - scanner.start, NULL)
-                )
+        while p < end:
+            p = self.start(&scanner, p, end, buffer)
+            while scanner.p < scanner.end:
+                if next_token(&scanner) == LETTER:
+                    size = scanner.stop - scanner.start
+                    tokens.append(PyUnicode_DecodeUTF8(<char*>scanner.start, size, NULL))
         return tokens
 
     def fold(self, text):
@@ -77,24 +79,27 @@ cdef class TokenRules:
             encode_all(codes, folded)
         return PyUnicode_DecodeUTF8(folded.data(), folded.size(), "surrogatepass")
 
-    cdef int start(
-        self, Scanner* scanner, const uint8_t* text, size_t size, string& buffer
-    ) except -1 nogil:
-        """Set a scanner on valid UTF-8, or on its folded copy in `buffer`."""
+    cdef const uint8_t* start(
+        self, Scanner* scanner, const uint8_t* text, const uint8_t* end, string& buffer
+    ) except NULL nogil:
+        """Set a scanner on the first part of valid UTF-8, and return the start of the rest.
+
+        The scanner may point into `buffer`, which holds the folded part.
+        """
         cdef vector[size_t] doubts
-        cdef int flags
-        if self.edition:
-            flags = self.lower(text, size, buffer, doubts)
-            if flags & IS_UNSPACED:  # pairs would end a word before its apostrophe is seen
-                add_apostrophes(buffer, doubts)
-            if not doubts.empty():
-                self.respell(buffer, doubts)
-            text = <const uint8_t*>buffer.data()
-            size = buffer.size()
         scanner[0] = self.scanner
-        scanner.p = text
-        scanner.end = text + size
-        return 0
+        if not self.edition:
+            scanner.p = text
+            scanner.end = end
+            return end
+        end = part_end(text, end)
+        if self.lower(text, end - text, buffer, doubts) & IS_UNSPACED:
+            add_apostrophes(buffer, doubts)  # pairs would end a word before its apostrophe is seen
+        if not doubts.empty():
+            self.respell(buffer, doubts)
+        scanner.p = <const uint8_t*>buffer.data()
+        scanner.end = scanner.p + buffer.size()
+        return end
 
     cdef int load_spelling(self) except -1 with gil:
         tables = self.make_tables()
@@ -219,6 +224,14 @@ cdef class TokenRules:
             out.resize(run_start)
             out.append(<const char*>start, end - start)
         return 0
+
+
+cdef inline const uint8_t* part_end(const uint8_t* p, const uint8_t* end) noexcept nogil:
+    """Return where to cut a long text, so that its parts have the tokens of the whole."""
+    p += min(<size_t>(end - p), <size_t>PART_BYTES)
+    while p < end and p[0] > ord(" "):
+        p += 1
+    return p
 
 
 cdef inline size_t lower_ascii(

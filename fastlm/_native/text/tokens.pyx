@@ -9,7 +9,7 @@ from libcpp.string cimport string
 from libcpp.vector cimport vector
 
 from fastlm._native.text cimport scanner
-from fastlm._native.text.rules cimport TokenRules, part_end
+from fastlm._native.text.rules cimport TokenRules
 
 from operator import index
 

@@ -6,12 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from fastlm._base.arrays import Bytes, Int64s, offsets_of
+from fastlm._base.arrays import Int64s, offsets_of
 from fastlm._base.errors import MemoryLimitError
 from fastlm._base.memory import require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
+from fastlm._native.text.rules import TokenRules
 from fastlm._native.text.tokens import Role, TokenBlock
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, encode, sort_by_count
@@ -38,7 +39,7 @@ def extract_ngrams(
 
     def scan(chunk: tuple[int, int, int, int]) -> TokenBlock:
         block = TokenBlock()
-        block.add_text(writer.write(*chunk), _character_roles())
+        block.add_text(writer.write(*chunk), _character_rules())
         return block
 
     terms_per_token = int(word_ngrams + _TYPICAL_WORD_LENGTH * (max_n and max_n - min_n + 1))
@@ -82,7 +83,7 @@ def _chunks(offsets: Int64s, step: int) -> Iterator[tuple[int, int, int, int]]:
 
 
 @cache
-def _character_roles() -> Bytes:
+def _character_rules() -> TokenRules:
     roles = np.full(sys.maxunicode + 1, Role.LETTER, np.uint8)
     roles[[TERM_END, DOCUMENT_END]] = Role.SEPARATOR, Role.NEWLINE
-    return roles
+    return TokenRules(roles)

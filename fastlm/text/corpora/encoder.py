@@ -203,11 +203,6 @@ def export_words(
     return Vocabulary(text, offsets, counts, integer), indices
 
 
-def invalid_unicode(error: UnicodeEncodeError) -> InputError:
-    context = error.object[max(0, error.start - 20) : error.start + 20]
-    return InputError(f"the text {context!r} is not valid Unicode: decode it anew")
-
-
 def _check_token_length(length: int, sentence: int) -> None:
     if length > MAX_TOKEN_BYTES:
         raise InputError(

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError, invalid_unicode
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import TokenBlock
 from fastlm.io.dataframes import is_dataframe, is_missing
@@ -26,7 +26,7 @@ from fastlm.io.decoding import (
     too_long_without_space,
 )
 from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
-from fastlm.text.corpora.encoder import Piece, invalid_unicode
+from fastlm.text.corpora.encoder import Piece
 from fastlm.text.sources.fields import (
     Field,
     check_field,

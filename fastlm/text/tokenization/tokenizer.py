@@ -6,14 +6,13 @@ from typing import Any
 
 from fastlm._base.arrays import Bytes
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError, invalid_unicode
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.warning import warn
 from fastlm._native.text.rules import TokenRules
 from fastlm._native.text.tokens import TokenBlock
 from fastlm.io.container import Contents, container_bytes
 from fastlm.io.saved import from_pickle
-from fastlm.text.corpora.encoder import invalid_unicode
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
 from fastlm.text.tokenization.rules import token_rules

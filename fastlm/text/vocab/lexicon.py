@@ -13,7 +13,7 @@ from fastlm._native.text import strings
 from fastlm._native.text.reader import DROPPED, UNKNOWN, Reader, StringTable
 from fastlm.text.corpora.collapse import CollapsedVocabulary
 from fastlm.text.tokenization.stopwords import normalize_stop_words
-from fastlm.text.tokenization.tokenizer import Tokenizer, _roles
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, first_nonzero
 
@@ -27,12 +27,10 @@ def make_reader(
     vocabulary: Vocabulary, tokenizer: Tokenizer, dropped: Collection[str] = ()
 ) -> Reader:
     """Make the reader that gives ids in `vocabulary`. Words that are `dropped` get no id at all."""
-    roles = _roles(tokenizer.name, tokenizer.edition)
-    lowers = tokenizer.name == "words"
-    prepare = tokenizer.split if tokenizer.name in ("custom", "chinese", "words") else None
-    options = {"lowers": lowers, "straightens": tokenizer.edition > 2}
+    rules = tokenizer._rules
+    prepare = {"custom": tokenizer.split, "chinese": tokenizer._segment}.get(tokenizer.name)
     if not (tokenizer.phrases or dropped):
-        return Reader(vocabulary._table, roles, prepare, **options)
+        return Reader(vocabulary._table, rules, prepare)
     table = StringTable.of(vocabulary.text, vocabulary.offsets)
 
     def add(text: Bytes, offsets: Int64s) -> Int32s:
@@ -49,7 +47,7 @@ def make_reader(
     model_ids = np.arange(len(table), dtype=np.int32)
     model_ids[len(vocabulary) :] = UNKNOWN
     model_ids[dropped_ids] = DROPPED
-    return Reader(table, roles, prepare, passes, model_ids, **options)
+    return Reader(table, rules, prepare, passes, model_ids)
 
 
 class _Parts(NamedTuple):
