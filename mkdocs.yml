@@ -59,6 +59,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - word2vec.md
       - subwords.md
       - glove.md
+      - graphs.md
       - training.md
       - distributed.md
   - Using vectors:

@@ -23,6 +23,7 @@ _HOMES = {
     "Word2Vec": "models.word2vec.model",
     "FastText": "models.fasttext.model",
     "Doc2Vec": "models.doc2vec.model",
+    "Node2Vec": "models.node2vec.model",
     "Classifier": "models.classifier.model",
     "Cooccurrence": "models.counts.cooccurrence",
     "GloVe": "models.glove.model",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from fastlm.models.lsa.model import LSA as LSA
     from fastlm.models.ngram.model import NGram as NGram
     from fastlm.models.ngram.scores import TextScore as TextScore
+    from fastlm.models.node2vec.model import Node2Vec as Node2Vec
     from fastlm.models.word2vec.model import Word2Vec as Word2Vec
     from fastlm.text.corpora.corpus import Corpus as Corpus
     from fastlm.text.phrases.model import Phrases as Phrases

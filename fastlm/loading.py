@@ -18,6 +18,7 @@ _CLASSES = {
     "word2vec": "Word2Vec",
     "fasttext": "FastText",
     "doc2vec": "Doc2Vec",
+    "node2vec": "Node2Vec",
     "classifier": "Classifier",
     "cooccurrence": "Cooccurrence",
     "glove": "GloVe",

@@ -43,6 +43,7 @@ RUNS = {
     "lda": ("--data . --many 0 --peers tomotopy", "sklearn tomotopy"),
     "libraries": ("--packages karateclub --communities 2", "gensim networkx sklearn"),
     "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
+    "node2vec": ("--data . --graphs ring --large 100", "sklearn"),
     "phrases": ("corpus.txt", "gensim"),
     "replicas": ("corpus.txt --data . --simulated 2 --modes cbow", "distributed"),
     "same_results": ("glove corpus", ""),
@@ -109,6 +110,8 @@ def folder(tmp_path_factory):
         write(f"retrieval/{name}/docs.tsv", [f"{n}\t{text}" for n, text in enumerate(texts)])
         write(f"retrieval/{name}/queries.tsv", [f"{n}\t{texts[n]}" for n in range(3)])
         write(f"retrieval/{name}/qrels.tsv", [f"{n}\t{n}" for n in range(3)])
+    write("graphs/ring.edg", [f"{n}\t{(n + 1) % 20}" for n in range(20)])
+    write("graphs/ring.labels.tsv", [f"{n}\t{n // 10}" for n in range(20)])
     chinese = ["".join(random.choice(CHINESE, 12)) for _ in topics]
     headlines = [f"__label__{topic} {text}" for topic, text in zip(topics, chinese, strict=True)]
     write("corpora/wiki-zh.txt.xz", chinese)

@@ -55,6 +55,7 @@ def texts():
         **dict.fromkeys(["train.txt", "test.txt"], labelled),
         **dict.fromkeys(["reviews.jsonl", "pages.jsonl.gz"], records),
         "reviews.csv": ["id,review", *(f'{n},"{line}"' for n, line in enumerate(lines))],
+        "edges.txt": [f"{word} {WORDS[n - 1]}" for n, word in enumerate(WORDS[:20])],
         "docs.tsv": rows,
         "queries.tsv": rows[:2],
         "qrels.tsv": ["0\t0", "1\t1"],

@@ -119,3 +119,10 @@ def test_files_with_edition_3_of_words():
     model = fastlm.load(V2 / "classifier_multilabel.fastlm")
     assert model.predict("ＯＸ field") == ["ox"]
     assert (model.predict_proba("ＯＸ ﬁeld") == model.predict_proba("ox field")).all()
+
+
+def test_node2vec():
+    model = fastlm.load(V2 / "node2vec.fastlm")
+    assert model.vectors.words == ["elk", "ox", "yak"] and (model.q, model.walk_length) == (2, 4)
+    np.testing.assert_allclose(model.vectors["ox"], [-0.40877512, -0.00365226], atol=1e-6)
+    assert len(model.set_params(epochs=2).resume([("ox", "elk"), ("elk", "yak")]).history) == 2

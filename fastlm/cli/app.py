@@ -20,12 +20,13 @@ _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 _VECTOR_COMMANDS = ["align", "analogy", "build-index", "cluster", "convert", "similar"]
 _MODULES = {
     **dict.fromkeys(_VECTOR_COMMANDS, "vectors"),
-    **dict.fromkeys(["cbow", "glove", "skipgram"], "embeddings"),
+    **dict.fromkeys(["cbow", "glove", "node2vec", "skipgram"], "embeddings"),
     "perplexity": "ngram",
 }
 # All the commands, as the help lists them.
 _TASKS = {
     "Train word vectors": ["train skipgram", "train cbow", "train glove", "train lsa"],
+    "Embed a graph": ["train node2vec"],
     "Use word vectors": ["similar", "analogy", "cluster", "plot", "evaluate"],
     "Transform them": ["convert", "compress", "build-index", "align"],
     "Label texts": ["train classifier", "predict", "evaluate", "compress"],

@@ -67,13 +67,17 @@ def _starting_point(model_class: Any, args: Arguments) -> tuple[Any, str, Values
     return model, "fit", keywords
 
 
-def choose_embedding(model_class: type, args: Arguments) -> tuple[Any, str, Values]:
-    """Check the outputs of a command that trains vectors, and then do as `choose_model` does."""
+def check_vector_outputs(args: Arguments) -> None:
     if args.output is None and args.save_model is None:
         raise click.UsageError("Give -o for the vectors, or --save-model")
     if args.output and args.update:  # only a model may replace the one that it updates
         check_outputs([args.output], [args.update])
     check_suffix(args.output, args.writing, args.sources)
+
+
+def choose_embedding(model_class: type, args: Arguments) -> tuple[Any, str, Values]:
+    """Check the outputs of a command that trains vectors, and then do as `choose_model` does."""
+    check_vector_outputs(args)
     model, method, keywords = choose_model(model_class, args)
     if method != "fit" and args.tokenizer in (None, model._lexicon.tokenizer.name):
         args.reading["tokenizer"] = model._lexicon.tokenizer  # which has its phrases

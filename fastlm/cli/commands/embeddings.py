@@ -1,4 +1,4 @@
-"""fastlm train skipgram, cbow and glove."""
+"""fastlm train skipgram, cbow, glove and node2vec."""
 
 import warnings
 from functools import partial
@@ -15,6 +15,8 @@ from fastlm.io.container import container_kind
 from fastlm.io.files import is_compressed
 from fastlm.models.fasttext.model import FastText
 from fastlm.models.glove.model import GloVe
+from fastlm.models.node2vec.graph import read_graph
+from fastlm.models.node2vec.model import Node2Vec
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.vocab.lexicon import choose_words
@@ -77,6 +79,36 @@ def glove(args: Arguments) -> None:
     fastlm train glove corpus.txt.gz -o vectors.txt --memory 1GB
     """
     _train(GloVe, args)
+
+
+@options.command(
+    options.argument("edges", "EDGES"),
+    vector_files.TRAINED_OUTPUT,
+    options.SAVE_MODEL,
+    options.PROGRESS,
+    options.JSON,
+    settings=setting_options(Node2Vec, "stop_words", "memory", "temp_dir"),
+    start=[training.classic_option("PecanPy"), *_START],
+    writing=vector_files.WRITING,
+)
+def node2vec(args: Arguments) -> None:
+    """Node2Vec: vectors for the nodes of a graph, from random walks.
+
+    Each line of EDGES has two nodes and perhaps a weight.
+
+    \b
+    fastlm train node2vec edges.txt -o nodes.txt
+    fastlm train node2vec follows.csv -o nodes.txt --directed --p 0.25 --q 4
+    """
+    args.sources = [args.edges]
+    training.check_vector_outputs(args)
+    model, method, keywords = training.choose_model(Node2Vec, args)
+    graph = read_graph(args.edges, model)
+    _check_vocabulary(model, graph.nodes, args)
+    getattr(model, method)(graph, **keywords)
+    del graph  # the vectors need its memory
+    vector_files.save_trained(model, args)
+    training.report_trained(args, model, f"{len(model.vocabulary):,} nodes x {model.vector_size}")
 
 
 def _train(model_class: type, args: Arguments) -> None:

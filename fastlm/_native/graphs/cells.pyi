@@ -1,0 +1,3 @@
+from fastlm._base.arrays import Bytes, Int64s
+
+def split_cells(lines: bytes, delimiter: int, width: int) -> tuple[Bytes, Int64s, Int64s, int]: ...

@@ -1,0 +1,1 @@
+"""Node2Vec: skip-gram on random walks over a graph."""
