@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ _RECORD_SUFFIXES = (*JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
 _HEAD_CHARACTERS = 1 << 16
 _MOSTLY = 0.75
 _MATRIX_MARKET = "%%MatrixMarket"
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,19}(\.0+|\.[0-9]+[eE]\+[01][0-9])?")
 _HASHTAG = re.compile(r"\S[ \t,;|]+#\w")
 _COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]# .*", re.M)
 _COMMENT_AMONG_HASHTAGS = re.compile(r"^[ \t]*(#(?!\w)|%).*|[ \t]# .*", re.M)
@@ -214,7 +216,20 @@ def _read_delimited(
             block = re.sub(f"(?m)^{re.escape(header_line)}", "\n", block)
         _add_lines(edges, block, line, table, sheet.width, indices)
         line += block.count("\n")
-    return edges.finish()
+    return _with_whole_numbers(edges.finish())
+
+
+def _with_whole_numbers(edges: Edges) -> Edges:
+    """Undo the writing of integer ids as floats, as by `numpy.savetxt`, so that 7.0 is 7."""
+    nodes = edges.nodes
+    if ord(".") not in nodes.text or not all(map(_WHOLE_NUMBER.fullmatch, nodes.words)):
+        return edges
+    numbers = list(map(Decimal, nodes.words))
+    if any(number != int(number) for number in numbers):
+        return edges
+    table = StringTable()
+    ids = table.merge(*strings.pack(str(int(number)) for number in numbers), nodes.counts)
+    return edges._replace(nodes=Vocabulary(*table.arrays()), ends=ids[edges.ends])
 
 
 def _add_lines(

@@ -78,6 +78,8 @@ def test_weighted_files(text, file):
         ("source,target,year\n" + lines("{},{},199{:.0f}"), UNWEIGHTED),
         ("# FromNodeId\tToNodeId\n1\t2\n2 3\n3 \t1\n", NUMBERED),
         ("u,v\n1,2\n2,3\n3,1\n", NUMBERED),
+        ("1.0 2\n2.000e+00 3\n3 1.0\n", NUMBERED),
+        ("1.0 1.10\n1 1.1\n", {("1.0", "1.10"): 1, ("1", "1.1"): 1}),
         ("a b\n", {("a", "b"): 1}),
         ("node1 node2\nnode3 node4\n", {("node1", "node2"): 1, ("node3", "node4"): 1}),
         ("start end\nend x\n", {("start", "end"): 1, ("end", "x"): 1}),
