@@ -21,6 +21,7 @@ from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.settings import WordSettings
+from fastlm.text.vocab.stemming import NONE, Stemming
 from fastlm.text.vocab.vocabulary import Vocabulary, first_nonzero, locate
 
 MAX_WINDOW = 10_000
@@ -190,7 +191,10 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
             ids = first_nonzero(frequent, None if has_stop_words else self.max_vocab)
             return np.union1d(ids, locate(known.vocabulary, words)[0]) if known else ids
 
-        return corpus._collapsed(candidates, **self._resources) if self._ignores_unknown else corpus
+        stemmer = known.stemmer if known else getattr(self, "stemmer", None)
+        if not self._ignores_unknown or stemmer not in (None, NONE):  # rare words count for a stem
+            return corpus
+        return corpus._collapsed(candidates, **self._resources)
 
     @property
     def _resources(self) -> dict[str, Any]:
@@ -203,7 +207,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 
     def _contents(self) -> Contents:
-        vocabulary, tokenizer, stop_words = self._lexicon
+        vocabulary, tokenizer, stop_words, stemming = self._lexicon
         portable = copy(self._continued())
         vars(portable).update(dict.fromkeys(_UNSAVED_SETTINGS))
         portable._check()  # an assignment was not checked, and the file must load
@@ -213,6 +217,8 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         contents = Contents(self.kind, {"settings": settings})
         vocabulary._store(contents)
         tokenizer._store(contents)
+        if stemming is not None:
+            stemming.store(contents, vocabulary)
         self._store(contents)
         return contents
 
@@ -224,7 +230,9 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
             raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
         model = cls(**settings | {"tokenizer": stored_tokenizer._as_setting()})
         stop_words = list_stop_words(model.stop_words)
-        model._set_fitted(Lexicon(Vocabulary._restore(contents), stored_tokenizer, stop_words))
+        vocabulary = Vocabulary._restore(contents)
+        stemming = Stemming.restore(contents, vocabulary)
+        model._set_fitted(Lexicon(vocabulary, stored_tokenizer, stop_words, stemming))
         model._restore(contents)
         return model
 

@@ -16,10 +16,11 @@ WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"
 def test_first_look_ups_in_a_mapped_file_build_no_index(tmp_path):
     WordVectors(WORDS, np.eye(7)).save(tmp_path / "v.fastlm")
     vectors = WordVectors.load(tmp_path / "v.fastlm", mmap=True)
-    for has_index in (False, True):
+    assert vectors.row("é") == 3 and "_table" not in vars(vectors.vocabulary)
+    for _ in range(2):
         assert [vectors.row(word) for word in WORDS] == list(range(7))
         assert not any(word in vectors for word in ("", "oy", "北", "\udc80", 7))
-        assert ("index" in vars(vectors.vocabulary)) == has_index
+    assert "_table" in vars(vectors.vocabulary) and "index" not in vars(vectors.vocabulary)
 
 
 @pytest.mark.parametrize(

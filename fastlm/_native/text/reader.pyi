@@ -8,6 +8,7 @@ from fastlm._native.text.rules import TokenRules
 
 UNKNOWN: int
 DROPPED: int
+EXCLUDED: int
 
 _Text = str | Iterable[Any]
 

@@ -29,7 +29,9 @@ cdef extern from "Python.h":
 
 cpdef enum:
     UNKNOWN = -1
-    DROPPED = -2  # among a reader's `model_ids`: the token gets no id at all
+    # Only among a reader's `model_ids`:
+    DROPPED = -2  # the token gets no id at all
+    EXCLUDED = -3  # it is unknown, has no spelling, and is not resolved
 
 
 cdef enum:
@@ -114,7 +116,7 @@ cdef class Reader:
         rules: the tokeniser's.
         prepare: None, or a function from a text to the text to scan, or to its tokens.
         passes: for each pass of phrases, its matcher and the two arrays of a `PhrasePass`.
-        model_ids: for each string of the table, its id, UNKNOWN or DROPPED. None keeps the table's.
+        model_ids: for each string of the table, its id or one of the negative constants.
         resolve: None, or a function that gives the id of a token that has none, or UNKNOWN.
     """
 
@@ -168,16 +170,15 @@ cdef class Reader:
         return self.resolve_unknown(out, start)
 
     cpdef int32_t find(self, word) except -2:
-        """Return the id of a string or an integer exactly as it is, or -1."""
-        cdef Utf8 utf8
+        """Return the id of one token, a string or an integer, or -1."""
         if not isinstance(word, str):
             word = digits_of(word)
-        try:
-            utf8 = utf8_of(word)
-        except UnicodeEncodeError:
-            return UNKNOWN
-        cdef int32_t id = id_in(<StringTable>self.table, token_of(utf8)) if utf8.size else UNKNOWN
-        return max(self.model_ids[id], <int32_t>UNKNOWN) if id >= 0 and self.model_ids else id
+        cdef int32_t id = (<StringTable>self.table).id_of(word)
+        if id >= 0 and self.model_ids:
+            id = self.model_ids[id]
+        if id == UNKNOWN and self.resolve is not None and is_valid(word):
+            return self.resolve(word)
+        return max(id, <int32_t>UNKNOWN)
 
     cdef object split(self, text):
         """Do what needs Python. Return a list of tokens, or else an ASCII string or UTF-8."""
@@ -250,9 +251,9 @@ cdef class Reader:
                     id = self.model_ids[id]
                     if id == DROPPED:
                         continue
-                    if id == UNKNOWN:
+                    if id < 0:
                         token = (<StringTable>self.table).token(ids[i])
-                        id = add_unknown(out, token.start, token.size)
+                        id = add_unknown(out, token.start, token.size if id == UNKNOWN else 0)
                 ids[kept] = id
                 kept += 1
             size = kept
@@ -264,7 +265,7 @@ cdef class Reader:
         """Ask `resolve` for each distinct unknown token from `start` on."""
         if self.resolve is None or out.unknown_ends.empty():
             return 0
-        cdef dict resolved = {}
+        cdef dict resolved = {"": UNKNOWN}  # which is how an excluded token is spelled
         cdef size_t i
         cdef int32_t id
         for i in range(start, out.ids.size()):
@@ -348,6 +349,14 @@ cdef inline int reserve_more(vector[int32_t]& ids, size_t count) except -1 nogil
     if ids.empty():
         ids.reserve(count + 1)
     return 0
+
+
+cdef bint is_valid(word) except -1:
+    try:
+        utf8_of(word)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 cdef list list_tokens(tokens):

@@ -177,6 +177,19 @@ cdef class StringTable:
                 self.add_all(&text[0], &offsets[0], &counts[0], counts.shape[0], &out[0])
         return ids
 
+    cpdef int32_t id_of(self, word) except -2:
+        """Return the id of one string, or -1."""
+        cdef const uint8_t* start
+        cdef Py_ssize_t size
+        try:
+            start = <const uint8_t*>PyUnicode_AsUTF8AndSize(word, &size)
+        except UnicodeEncodeError:
+            return -1
+        if not size:
+            return -1
+        cdef const Slot* slot = self.find(token_at(start, size, start + size))
+        return slot.id if slot.length else -1
+
     def find_all(self, text, offsets):
         """Return the id of each packed string, or -1."""
         return self.find_spans(text, offsets[:len(offsets) - 1], offsets[1:])

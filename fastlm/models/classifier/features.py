@@ -100,7 +100,7 @@ class Features:
 
     @staticmethod
     def restore(contents: Contents, lexicon: Lexicon) -> "Features":
-        words, _, stop_words = lexicon
+        words, stop_words = lexicon.vocabulary, lexicon.stopped
         spec = FeatureSpec(**contents.facts["grams"])
         for name in ("min_n", "max_n", "word_ngrams", "buckets"):
             check_int(name, getattr(spec, name), 0, MAX_BUCKETS if name == "buckets" else MAX_N)

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import repeat
 from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
@@ -27,13 +26,13 @@ from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.lexicon import Lexicon, choose_words, without_surrogates
 from fastlm.text.vocab.settings import WordSettings
+from fastlm.text.vocab.stemming import NONE, Stemming, choose_language, stemmer_setting
 from fastlm.text.vocab.vocabulary import Word
 
 Text = str | Iterable[Word]
 Model = TypeVar("Model", bound="Vectorizer")
 
 _MAX_N = 100
-_FEW_TYPES = 64  # with this many times fewer types than terms, look-ups beat hashing all terms
 
 
 def is_dense_matrix(source: object) -> bool:
@@ -60,10 +59,16 @@ class TermModel(TextModel):
     """A model of documents as bags of terms: words, word n-grams and character n-grams."""
 
     _fixed_by_fit: ClassVar[tuple[str, ...]] = ("word_ngrams", "min_n", "max_n")
-    _missing_settings: ClassVar[dict[str, Any]] = {"word_ngrams": 1, "min_n": 1, "max_n": 0}
+    _missing_settings: ClassVar[dict[str, Any]] = {
+        "word_ngrams": 1,
+        "min_n": 1,
+        "max_n": 0,
+        "stemmer": NONE,
+    }
     _count_type: ClassVar[type] = np.int64  # that of its weights, which overwrite the counts
     _default_tokenizer = default_tokenizer.WORDS
 
+    stemmer: str = stemmer_setting(NONE)
     min_df: int | float = setting(
         1,
         "Leave out terms that occur in fewer documents. A float is a fraction of the documents.",
@@ -91,9 +96,14 @@ class TermModel(TextModel):
     def _has_ngrams(self) -> bool:
         return self.word_ngrams != 1 or self.max_n > 0
 
-    def _ngrams_of(self, corpus: Corpus, words: Lexicon) -> Corpus:
+    def _terms_of(self, corpus: Corpus, words: Lexicon) -> Corpus:
+        """Return the same documents with their terms for tokens."""
+        corpus = words.stemmed(corpus)
+        if not self._has_ngrams:
+            return corpus
         lengths = self.word_ngrams, self.min_n, self.max_n
-        return extract_ngrams(corpus, lengths, words.stopped, self.workers)
+        stopped = () if words.stemming else words.stopped  # stemming has dropped them
+        return extract_ngrams(corpus, lengths, stopped, self.workers)
 
     def _corpus(self, *arguments: Any, **options: Any) -> Corpus:
         if not self.max_n:
@@ -110,15 +120,22 @@ class TermModel(TextModel):
         """Choose the vocabulary, and return it with the document-term matrix."""
         corpus.require_tokens()
         settings = WordSettings._of(self)
-        if not self._has_ngrams:
+        types, tokenizer = corpus.vocabulary, corpus.tokenizer
+        language = choose_language(self.stemmer, types, tokenizer)
+        if not (self._has_ngrams or language):
             return self._choose_terms(corpus, settings)
-        # Stop words go before n-grams are formed, and the other limits apply after.
-        words = choose_words(replace(settings, min_count=1), corpus.vocabulary, corpus.tokenizer)
-        terms = self._ngrams_of(corpus, words)
-        lexicon, counts = self._choose_terms(terms, replace(settings, stop_words=None))
-        return lexicon._replace(stopped=words.stopped), counts
+        # Stop words go before stems and n-grams are formed, and the other limits apply after.
+        words = choose_words(replace(settings, min_count=1), types, tokenizer, stemmer=language)
+        terms = self._terms_of(corpus, words)
+        lexicon, counts = self._choose_terms(
+            terms, replace(settings, stop_words=None), words.stemming
+        )
+        return words._replace(vocabulary=lexicon.vocabulary), counts
 
-    def _choose_terms(self, terms: Corpus, settings: WordSettings) -> tuple[Lexicon, csr_matrix]:
+    def _choose_terms(
+        self, terms: Corpus, settings: WordSettings, stemming: Stemming | None = None
+    ) -> tuple[Lexicon, csr_matrix]:
+        """Apply the limits. A subclass may need the `stemming` that made the terms."""
         choose = partial(choose_words, settings, terms.vocabulary, terms.tokenizer)
         low, high = self._df_limits(len(terms))
         if low <= 1 and high >= len(terms):
@@ -147,14 +164,10 @@ class TermModel(TextModel):
             columns, counts, offsets = join_batches(bags)
             counts = counts.astype(dtype or self._count_type, copy=False)
             return csr_matrix((counts, columns, offsets), (len(texts), len(lexicon.vocabulary)))
-        corpus = self._read_new(as_texts(source))
-        known, columns = self.vocabulary, None
-        if self._has_ngrams:
-            corpus = self._ngrams_of(corpus, self._lexicon)
-            if _FEW_TYPES * len(corpus.vocabulary) < len(known):
-                found = map(known.index.get, corpus.vocabulary.words, repeat(-1))
-                columns = np.fromiter(found, np.int32, len(corpus.vocabulary))
-        return count_matrix(corpus, known, dtype or self._count_type, self.workers, columns)
+        terms = self._terms_of(self._read_new(as_texts(source)), lexicon)
+        known, types = lexicon.vocabulary, terms.vocabulary
+        columns = known._table.find_all(types.text, types.offsets)
+        return count_matrix(terms, known, dtype or self._count_type, self.workers, columns)
 
     def _columns_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""

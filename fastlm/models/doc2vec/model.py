@@ -28,6 +28,8 @@ from fastlm.models.word2vec.model import GENSIM_SETTINGS
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import choose_words
+from fastlm.text.vocab.stemming import NONE, stemmer_setting
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding
 from fastlm.training.epochs import Job
@@ -76,6 +78,8 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     _settings_type = Doc2VecSettings
     _weights_type = DocumentWeights
     _fixed_by_fit = ("vector_size", "objective", "architecture", "train_words")
+
+    stemmer: str = stemmer_setting(NONE)
 
     @classmethod
     def classic(cls, **settings: Any) -> "Doc2Vec":
@@ -133,8 +137,10 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         hooks = Hooks(source, callbacks, checkpoint, progress, ())
         if pretrained is not None or freeze is not None:
             require_input_rows(self._settings, "`pretrained` and `freeze` cannot apply")
-        documents = Documents.of(self._read(source, progress), tags)
-        state = self._new_state(documents.corpus).with_pretrained(pretrained, freeze)
+        corpus = self._read(source, progress)
+        lexicon = choose_words(self, corpus.vocabulary, corpus.tokenizer, stemmer=self.stemmer)
+        documents = Documents.of(lexicon.stemmed(corpus), tags)
+        state = self._new_state(documents.corpus, lexicon).with_pretrained(pretrained, freeze)
         return self._train_documents(state, documents, texts, hooks)
 
     def fit_transform(
@@ -194,7 +200,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         require_lasting_outputs(settings)
         if freeze is not None:
             require_input_rows(settings, "`freeze` cannot apply")
-        corpus = self._read_new(source, progress)
+        corpus = self._lexicon.stemmed(self._read_new(source, progress))
         documents = Documents.of(corpus, tags, next_number(self._weights.layout.tags))
         state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train_documents(state, documents, texts, hooks)
@@ -227,7 +233,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         """
         hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
-        corpus = self._read_new(source, progress)
+        corpus = self._lexicon.stemmed(self._read_new(source, progress))
         end = next_number(self._weights.layout.tags)
         documents = Documents.of(corpus, tags, None if end is None else end - len(corpus))
         state = self._state.resumed(settings, documents.fingerprint)
@@ -368,7 +374,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)
-        texts = self._read_new(as_texts(source), progress)._encoded
+        texts = self._lexicon.stemmed(self._read_new(as_texts(source), progress))._encoded
         return inference.of_texts(texts, epochs, progress)
 
     def _infer_one(self, text: str | Iterable[Word], epochs: int | None) -> Float32s:

@@ -11,6 +11,7 @@ from fastlm.text.count_matrix import document_frequencies
 from fastlm.text.tokenization.stopwords import STOP_LISTS, normalize_stop_words
 from fastlm.text.tokenization.unsegmented import is_one_character
 from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.stemming import Stemming
 
 # Beyond the built-in lists, which are short because a search may need such words.
 _GENERAL_WORDS = """
@@ -43,12 +44,14 @@ _MAX_FUNCTION_WORD_LENGTH = 6
 
 
 def is_content_term(
-    lexicon: Lexicon, counts: csr_matrix, fragments: list[str]
+    lexicon: Lexicon, counts: csr_matrix, fragments: list[str], stemming: Stemming | None
 ) -> NDArray[np.bool_]:
     """Judge each term, of which the most frequent is first. An n-gram goes by its two ends."""
     vocabulary = lexicon.vocabulary
     terms = list(map(str, vocabulary.words))
     listed = [*STOP_LISTS["english"], *STOP_LISTS["chinese"], *_GENERAL_WORDS]
+    if stemming is not None:
+        listed += [*map(stemming.stem, listed)]
     stopped = set(normalize_stop_words(listed, vocabulary, lexicon.tokenizer))
     stopped.update(fragments)
     is_large = counts.shape[0] >= _MIN_DOCUMENTS and len(terms) >= _MIN_WORDS

@@ -26,6 +26,7 @@ from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.fragments import find_fragments
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.settings import WordSettings
+from fastlm.text.vocab.stemming import NONE, Stemming
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch
 
@@ -158,14 +159,16 @@ class LDA(LdaSettings, Vectorizer):
         self._set_fitted(lexicon)
         return counts
 
-    def _choose_terms(self, terms: Corpus, settings: WordSettings) -> tuple[Lexicon, csr_matrix]:
+    def _choose_terms(
+        self, terms: Corpus, settings: WordSettings, stemming: Stemming | None = None
+    ) -> tuple[Lexicon, csr_matrix]:
         if not self.content_words or self.max_n or terms.tokenizer.name not in ("words", "chinese"):
             return super()._choose_terms(terms, settings)
         lexicon, counts = super()._choose_terms(terms, replace(settings, max_vocab=None))
         totals = lexicon.vocabulary.counts
         has_pairs = terms.tokenizer._makes_pairs and not self._has_ngrams
         fragments = find_fragments(terms.ids, terms.vocabulary) if has_pairs else []
-        columns = np.flatnonzero(is_content_term(lexicon, counts, fragments))
+        columns = np.flatnonzero(is_content_term(lexicon, counts, fragments, stemming))
         is_prose = totals[columns].sum() >= _MIN_CONTENT_FRACTION * totals.sum()
         if not is_prose or len(columns) < self.topic_count:
             columns = np.arange(len(totals))
@@ -179,6 +182,10 @@ class LDA(LdaSettings, Vectorizer):
             raise InputError("the matrix is empty: it has no count above 0")
         if words is None and isinstance(self.stop_words, str):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")
+        if self.stemmer not in (None, NONE):
+            raise SettingError(
+                "`stemmer` cannot apply to a matrix: stem the words as you count them"
+            )
         ranked = types._sorted_by_count()
         allowed = self._within_df_limits(counts)[ranked.ids_in(types)]
         chosen = choose_words(self, ranked, self._tokenizer_for(None), allowed)

@@ -112,7 +112,7 @@ class LSA(LSASettings):
     @property
     def vectors(self) -> WordVectors:
         """The term vectors: the rows of V S."""
-        vocabulary, tokenizer, _ = self._lexicon
+        vocabulary, tokenizer, *_ = self._lexicon
         if self._vectors is None:  # a copy, since `WordVectors.add` may change it
             self._vectors = WordVectors(vocabulary, self._terms, tokenizer=tokenizer)
         return self._vectors

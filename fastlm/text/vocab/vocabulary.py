@@ -22,7 +22,7 @@ from fastlm.io.saved import from_pickle
 
 Word = str | int
 
-_SCANS_BEFORE_INDEX = 16  # together they cost a fraction of building the index
+_SCANS_BEFORE_TABLE = 8  # together they cost about as much as building the hash table
 _MAX_TABLE_WORDS = 1 << 22  # more are not put in a hash table just to find duplicates
 _MAX_DIGITS = 98  # `int` refuses a very long string
 
@@ -120,7 +120,7 @@ class Vocabulary:
         return fingerprint_of(self.text, self.offsets, self.counts, release=True)
 
     def find(self, word: Word) -> int | None:
-        """Look a word up. The first few calls scan the words, and so do not wait for `index`.
+        """Look a word up. The first few calls scan the words, and so wait for no hash table.
 
         Args:
             word: the word, exactly as it is stored.
@@ -128,10 +128,13 @@ class Vocabulary:
         Returns:
             Its id, or None if it is unknown.
         """
-        if "index" in vars(self) or self.integer or self._scans >= _SCANS_BEFORE_INDEX:
+        if "index" in vars(self) or self.integer:
             return self.index.get(word)
         if not isinstance(word, str):
             return None
+        if "_table" in vars(self) or self._scans >= _SCANS_BEFORE_TABLE:
+            id = self._table.id_of(word)
+            return None if id < 0 else id
         self._scans += 1
         encoded = word.encode(errors="surrogatepass")
         candidates = np.flatnonzero(np.diff(self.offsets) == len(encoded))
@@ -173,7 +176,8 @@ class Vocabulary:
             ids = np.full(len(self), -1, np.int32)
             ids[:size] = np.arange(size)
             return ids
-        return StringTable.of(other.text, other.offsets).find_all(self.text, self.offsets)
+        table = vars(other).get("_table") or StringTable.of(other.text, other.offsets)
+        return table.find_all(self.text, self.offsets)
 
     def plus(self, other: "Vocabulary") -> "Vocabulary":
         """Add up two vocabularies.
