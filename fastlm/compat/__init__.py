@@ -1,4 +1,4 @@
-"""Adapters: gensim 4's names on fastlm's models, and a scikit-learn transformer."""
+"""Adapters: the names of gensim 4, fastText and kenlm, and a scikit-learn transformer."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from fastlm.compat.gensim.preprocessing import (
 from fastlm.compat.gensim.replacement import replace_gensim
 from fastlm.compat.gensim.sentences import LineSentence, PathLineSentences, Text8Corpus
 from fastlm.compat.gensim.word2vec import Word2Vec
+from fastlm.compat.stand_ins import replace_fasttext, replace_kenlm
 
 if TYPE_CHECKING:
     from fastlm.compat.sklearn import SentenceVectorizer as SentenceVectorizer
@@ -52,7 +53,9 @@ __all__ = [
     "from_gensim",
     "load_facebook_model",
     "load_facebook_vectors",
+    "replace_fasttext",
     "replace_gensim",
+    "replace_kenlm",
     "save_facebook_model",
     "simple_preprocess",
     "to_gensim",

@@ -17,7 +17,7 @@ from fastlm.io.container import (
     parse_container,
     write_container,
 )
-from fastlm.io.files import PathLike, display_name, open_bytes
+from fastlm.io.files import PathLike, display_name, local_name, open_bytes
 from fastlm.io.output_formats import FASTLM, choose_format
 
 Loaded = TypeVar("Loaded", bound="Saved")
@@ -138,6 +138,12 @@ class MappedFile(NamedTuple):
     path: str
     version: tuple[int, int]
     load_options: dict[str, Any]
+
+
+def mapped_file(path: PathLike, **load_options: Any) -> MappedFile | None:
+    """Note a file that has just been mapped, unless no other process could open it by name."""
+    name = os.path.abspath(local_name(path))
+    return MappedFile(name, file_version(name), load_options) if os.path.isfile(name) else None
 
 
 def file_version(path: str) -> tuple[int, int]:

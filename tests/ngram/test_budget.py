@@ -14,7 +14,7 @@ import fastlm
 from fastlm import FastlmError, NGram
 from fastlm._base import spill
 from fastlm._base.pages import is_mapped, release_pages
-from fastlm.io.container import open_container
+from fastlm.io.container import open_container, write_container
 from fastlm.models.ngram import external_sort
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
@@ -104,6 +104,29 @@ def test_a_mapped_model_answers_alike(prose, tmp_path):
     assert mapped.evaluate(prose) == model.evaluate(prose)
 
 
+def test_a_mapped_model_pickles_by_its_name(prose, tmp_path):
+    NGram().fit(prose).save(path := tmp_path / "m.fastlm")
+    mapped = fastlm.load(path, mmap=True)
+    pickled = pickle.dumps(mapped)
+    assert len(pickled) < 2000 and pickle.loads(pickled).evaluate(prose) == mapped.evaluate(prose)
+    assert len(pickle.dumps(mapped.fit(prose[:99]))) > 2000
+    mapped.save(path)
+    with pytest.raises(FastlmError, match="has changed"):
+        pickle.loads(pickled)
+
+
+def test_a_mapped_file_without_indexes_builds_them_only_for_much_text(prose, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastlm.models.ngram.trie._KEYS_PER_SEARCH", 1)
+    (model := NGram().fit(prose)).save(path := tmp_path / "m.fastlm")
+    assert is_mapped(NGram.load(path, mmap=True)._trie.indexes[0].slots)
+    with open_container(path) as contents:
+        del contents.facts["index_shifts"]
+    write_container(path, contents)
+    mapped = NGram.load(path, mmap=True)
+    assert mapped.evaluate(prose[:9]) == model.evaluate(prose[:9]) and not mapped._trie.is_indexed
+    assert mapped.evaluate(prose * 3) == model.evaluate(prose * 3) and mapped._trie.is_indexed
+
+
 def test_a_private_map_keeps_its_pages(tmp_path):
     np.zeros(9999).tofile(tmp_path / "zeros")
     (changed := np.memmap(tmp_path / "zeros", float, "c"))[:] = 1
@@ -111,7 +134,7 @@ def test_a_private_map_keeps_its_pages(tmp_path):
     assert changed.all()
 
 
-@pytest.mark.parametrize("name", ["keys_2", "keys_3", "logs_3", "backoffs_2"])
+@pytest.mark.parametrize("name", ["keys_2", "keys_3", "logs_3", "backoffs_2", "slots_3"])
 @pytest.mark.parametrize("bits", [12, 63])
 def test_a_damaged_mapped_file_gives_an_answer_or_an_error(prose, tmp_path, name, bits):
     NGram().fit(prose).save(path := tmp_path / "m.fastlm")

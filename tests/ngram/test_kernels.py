@@ -36,7 +36,7 @@ def test_spans_join_up_to_the_whole_text(step):
     offsets, same = np.cumsum([0, *map(len, lines)]), np.arange(9, dtype=np.int32)
     joined = []
     for start, stop in pairwise([*range(0, len(ids), step), len(ids)]):
-        tokens, overlap, _, misplaced = add_boundaries(ids, offsets, same, start, stop, 3)
+        tokens, overlap, misplaced = add_boundaries(ids, offsets, same, start, stop, 3)
         assert misplaced == -1 and tokens[:overlap].tolist() == joined[len(joined) - overlap :]
         assert not len(tokens) or tokens[0] == 1 or overlap == 3
         joined += tokens[overlap:].tolist()
@@ -61,17 +61,20 @@ def test_fields_end_only_at_spaces_and_tabs():
 
 
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
-def test_searches_with_and_without_directories(prose, smoothing):
-    trie = NGram(order=4, smoothing=smoothing).fit(prose)._trie
+def test_searches_with_and_without_indexes(prose, smoothing, monkeypatch):
+    monkeypatch.setattr("fastlm.models.ngram.trie._KEYS_PER_GROUP", 16)  # so that some overflow
+    model = NGram(order=4, smoothing=smoothing).fit(prose)
+    trie = model._trie
     table, random = twin.table_of(trie), np.random.default_rng(1)
     grams = random.permutation(np.array([gram for gram in table if len(gram) == 4], np.int32))[:700]
     grams = np.where(random.random(grams.shape) < 0.15, grams[::-1], grams)
-    for _ in range(2):
+    for is_indexed in (False, True):
+        assert trie.is_indexed == is_indexed
         for length in range(1, 5):
             rows = list(map(tuple, (part := grams[:, :length]).tolist()))
-            assert trie.nodes(part).tolist() == [table.get(row, [-1])[0] for row in rows]
+            assert trie.searcher.nodes(part).tolist() == [table.get(row, [-1])[0] for row in rows]
             expected = [twin.score(trie, table, row) for row in rows]
-            np.testing.assert_array_equal(trie.score_last(part), expected)
-        trie.prepare(10**9, 2)
+            np.testing.assert_array_equal(trie.searcher.score_last(part), expected)
+        trie.build_indexes(model._limits)
     with pytest.raises(IndexError):
-        trie.score_last(grams + trie.vocab_size)
+        trie.searcher.score_last(grams + trie.vocab_size)

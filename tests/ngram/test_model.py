@@ -1,5 +1,6 @@
 import pickle
 from collections import Counter
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -59,9 +60,49 @@ def test_literal_and_rare_words_are_the_unknown_word():
 
 def test_scores_keep_their_lines_across_blocks(prose, monkeypatch):
     model = NGram(order=4).fit(prose)
-    whole = model.score_sentences(prose[:20])
-    monkeypatch.setattr("fastlm.models.ngram.scores._TOKENS_AT_ONCE", 2)
-    np.testing.assert_allclose(model.score_sentences([[], *prose[:20]]), [0, *whole], 1e-14)
+    lines = [[], [], *prose[:9], [], ["<s>", "</s>"], ["<s>", *prose[9], "</s>"], []]
+    whole, totals = model.score_sentences(lines), astuple(model.evaluate(lines))
+    blank = np.log10(model.probability("</s>", "<s>"))
+    np.testing.assert_allclose(whole[[0, 1, 11, 12, 14]], blank)
+    monkeypatch.setattr("fastlm.text.batches._BATCH_CHARACTERS", 100)
+    for step in (1, 2, 7, 1000):
+        monkeypatch.setattr("fastlm.models.ngram.scores._TOKENS_AT_ONCE", step)
+        for source in (lines, fastlm.Corpus(lines)):
+            np.testing.assert_allclose(model.score_sentences(source), whole, 1e-14)
+            np.testing.assert_allclose(astuple(model.evaluate(source)), totals, 1e-13)
+        for source in (bad := [*lines, ["w1", "<s>", "w1"]], fastlm.Corpus(bad)):
+            with pytest.raises(FastlmError, match="line 16 of the text has <s>"):
+                model.perplexity(source)
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "add-k", "mle"])
+def test_single_words_agree_with_sentences_and_rankings(prose, smoothing):
+    model = NGram(order=4, smoothing=smoothing).fit(prose[:300])
+    sentence = [word for line in prose[280:320] for word in line]  # longer than one batch
+    tokens = ["<s>", *sentence, "</s>"]
+    each = [model.probability(word, tokens[:i]) for i, word in enumerate(tokens) if i]
+    with np.errstate(divide="ignore"):
+        assert model.score_sentences([sentence])[0] == pytest.approx(np.log10(each).sum())
+    for end in range(40):
+        context = tokens[max(0, end - 3) : end]
+        ranked = model.next_words(context, None)
+        assert sum(probability for _, probability in ranked) == pytest.approx(1)
+        assert model.next_words(context, 3) == ranked[:3]
+        assert model.probability(ranked[-1][0], context) == pytest.approx(ranked[-1][1])
+
+
+def test_a_huge_token_is_an_unknown_word():
+    first, second = NGram().fit(TEXT).score_sentences(["the " + "A" * 1_200_000, "the zebra"])
+    assert first == second
+
+
+def test_a_changed_setting_is_refused_after_scoring_too():
+    model = NGram().fit(TEXT)
+    model.perplexity(TEXT)
+    model.order = 2
+    with pytest.raises(FastlmError, match="`order` was 3"):
+        model.perplexity(TEXT)
+    assert model.fit(TEXT).perplexity(TEXT) == NGram(order=2).fit(TEXT).perplexity(TEXT)
 
 
 def test_contexts_are_split_like_the_training_text():

@@ -3,12 +3,12 @@
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from fastlm._native.ngram.lookup cimport END, START
+
 import numpy as np
 
 
 cdef enum:
-    START = 1  # the ids of <s> and </s>
-    END = 2
     DIGIT_BITS = 11
 
 
@@ -24,15 +24,12 @@ def add_boundaries(
 
     A line's own <s> and </s> are dropped from its ends. If the first line began earlier, up to
     `max_overlap` of its earlier tokens come first, as context. Return the tokens, the length of
-    that overlap, where each line starts among the tokens (or -1), and the index in `ids` of the
-    first <s> or </s> that is inside a line (or -1).
+    that overlap, and the index in `ids` of the first <s> or </s> that is inside a line (or -1).
     """
     cdef Py_ssize_t line, lines = offsets.shape[0] - 1, size = 0, overlap = 0
     cdef int64_t at, first, last, misplaced = -1
     tokens = np.empty(stop - start + 2 * min(lines, stop - start) + max_overlap + 1, np.int32)
-    starts = np.full(lines, -1, np.int64)
     cdef int32_t[::1] out = tokens
-    cdef int64_t[::1] start_view = starts
     with nogil:
         for line in range(lines):
             first, last = offsets[line], offsets[line + 1]
@@ -40,7 +37,6 @@ def add_boundaries(
             last -= first < last and new_ids[ids[last - 1]] == END
             if max(first, start) >= min(last, stop):
                 continue
-            start_view[line] = size
             for at in range(max(first, start - max_overlap), min(last, stop)):
                 if at == first:
                     out[size] = START
@@ -54,7 +50,7 @@ def add_boundaries(
             if last <= stop:
                 out[size] = END
                 size += 1
-    return tokens[:size], overlap, starts, misplaced
+    return tokens[:size], overlap, misplaced
 
 
 cdef inline int bit_length(uint64_t value) noexcept nogil:

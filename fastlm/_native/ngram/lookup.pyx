@@ -1,243 +1,127 @@
-"""Queries of the back-off trie, by interleaved branchless binary searches with prefetching.
-
-The n-grams do not fit in cache, so a batch of searches is in flight at once to hide the misses.
-The keys of a memory-mapped file are not validated, so no array index is ever computed from one.
-"""
+"""The back-off trie as the queries in lookup.pxd read it, and the hash tables that index it."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.math cimport log10
+from libc.stdint cimport INT32_MAX
 
 import numpy as np
 
 
-cdef extern from * nogil:
-    """
-    #ifndef __GNUC__
-    #define __builtin_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "__builtin_prefetch"(const void* address)
-
-
-cdef enum:
-    MAX_ORDER = 6
-    BATCH = 256
-
-
-cdef struct TrieLevel:
-    const int64_t* keys
-    const double* log_probs
-    const double* backoffs
-    int64_t size
-    const int64_t* starts  # node n's children lie from starts[n >> shift] up to the next entry
-    int shift
-
-
-cdef struct Search:  # for the last key that is at most `key`
-    const int64_t* first
-    int64_t length, key, query
-
-
-cdef inline int steps_for(int64_t length) noexcept nogil:
-    """Return ceil(log2(length)), the steps of a binary search, from the exponent of a double."""
-    cdef double odd = 2 * length - 1
-    cdef uint64_t bits
-    memcpy(&bits, &odd, 8)
-    return (bits >> 52) - 1023
-
-
-cdef void find_children(
-    const TrieLevel* level, int64_t width, const int64_t* parents, const int32_t* words, int size,
-    int64_t* nodes,
-) noexcept nogil:
-    """Set `nodes[i]` to the child of `parents[i]` for `words[i]`, or to -1 if there is none.
-
-    The binary searches take one step each in turn. They are sorted by length and the longest start
-    first, so that all end together and no loop has a branch.
-    """
-    cdef Search[BATCH] unsorted, searches
-    cdef Search* search
-    cdef int[BATCH] queries, steps
-    cdef int[64] ends  # of the searches with each number of steps
-    cdef const int64_t* starts
-    cdef int i, step, max_steps = 0, total = 0, count = 0
-    cdef int64_t half, missing
-    for i in range(size):
-        nodes[i] = -1
-        queries[total] = i
-        total += parents[i] >= 0
-        prefetch(level.starts + (max(parents[i], 0) >> level.shift))
-    for i in queries[:total]:
-        starts = level.starts + (parents[i] >> level.shift)
-        if starts[1] > starts[0]:
-            unsorted[count] = Search(
-                level.keys + starts[0], starts[1] - starts[0], parents[i] * width + words[i], i
-            )
-            steps[count] = steps_for(starts[1] - starts[0])
-            max_steps = max(max_steps, steps[count])
-            count += 1
-    memset(ends, 0, sizeof(ends))
-    for i in range(count):
-        ends[steps[i]] += 1
-    total = 0  # a counting sort by the number of steps
-    for step in range(max_steps, -1, -1):
-        ends[step], total = total, total + ends[step]
-    for i in range(count):
-        searches[ends[steps[i]]] = unsorted[i]
-        ends[steps[i]] += 1
-        prefetch(unsorted[i].first + (unsorted[i].length >> 1))
-    for step in range(max_steps, 0, -1):
-        for i in range(ends[step]):
-            search = &searches[i]
-            half = search.length >> 1
-            search.first += half & -<int64_t>(search.first[half] <= search.key)
-            search.length -= half
-            prefetch(search.first + (search.length >> 1))
-    for i in range(count):
-        search = &searches[i]
-        missing = -<int64_t>(search.first[0] != search.key)
-        nodes[search.query] = search.first - level.keys | missing
-
-
-def fill_directory(const int64_t[::1] keys, int64_t step, int64_t first, int64_t[::1] starts):
-    """Set `starts[i]` to the index of the first key that is at least (first + i) * step."""
-    cdef Py_ssize_t i, at = np.searchsorted(keys, first * step)
+def hash_slots(const int64_t[::1] keys, const int64_t[::1] starts):
+    """Return the slots of consecutive groups. Group i is `keys[starts[i]:starts[i + 1]]`."""
+    check_groups(starts, keys.shape[0], INT32_MAX)
+    cdef Py_ssize_t group, group_count = starts.shape[0] - 1
+    slots = np.zeros(SLOTS_PER_KEY * (starts[group_count] - starts[0]), np.uint32)
+    cdef uint32_t[::1] out = slots
+    cdef int64_t index, size, first, slot
+    cdef Probe probe
     with nogil:
-        for i in range(starts.shape[0]):
-            while at < keys.shape[0] and keys[at] < (first + i) * step:
-                at += 1
-            starts[i] = at
+        for group in range(group_count):
+            size = starts[group + 1] - starts[group]
+            first = SLOTS_PER_KEY * (starts[group] - starts[0])
+            for index in range(size):
+                probe = first_probe(keys[starts[group] + index], size)
+                for slot in range(first + <int64_t>probe.slot, first + SLOTS_PER_KEY * size):
+                    if not out[slot]:
+                        out[slot] = probe.tag + index
+                        break
+    return slots
+
+
+cdef check_groups(const int64_t[::1] starts, int64_t key_count, int64_t max_size):
+    cdef Py_ssize_t i
+    for i in range(starts.shape[0] - 1):
+        if not 0 <= starts[i] <= starts[i + 1] <= key_count or starts[i + 1] - starts[i] > max_size:
+            raise ValueError("a group of n-grams is out of range")
 
 
 @cython.final
 cdef class TrieSearcher:
-    """Searches the levels of a trie. Each has a directory (`starts`, `shift`) of its parents."""
+    """Searches the levels of a trie. Each has an index: `starts`, `shift`, and `slots` or None."""
 
-    cdef:
-        TrieLevel[MAX_ORDER] levels
-        int top
-        bint backs_off
-        list arrays
-
-    def __init__(self, levels, directories, bint backs_off):
+    def __init__(self, levels, indexes, bint backs_off):
         cdef const int64_t[::1] keys, starts
         cdef const double[::1] log_probs, backoffs
+        cdef const uint32_t[::1] slots
         cdef int depth, shift
         cdef int64_t parents = 1
         cdef TrieLevel* level
         if not 0 < len(levels) <= MAX_ORDER:
             raise ValueError("no trie has so many levels")
-        self.top = len(levels) - 1
-        self.backs_off = backs_off
-        self.arrays = []  # keeps the pointers valid
+        self.trie.top = len(levels) - 1
+        self.trie.backs_off = backs_off
+        self.arrays = []
         for depth in range(len(levels)):
             keys, log_probs, backoffs = levels[depth]
-            starts, shift = directories[depth]
-            needed = len(keys), len(keys) * (depth < self.top), (max(parents - 1, 0) >> shift) + 2
-            if len(log_probs) < needed[0] or len(backoffs) < needed[1] or len(starts) < needed[2]:
+            starts, shift, slots = indexes[depth]
+            if (
+                len(log_probs) < len(keys)
+                or len(backoffs) < len(keys) * (depth < self.trie.top)
+                or not 0 <= shift < 64
+                or len(starts) < (max(parents - 1, 0) >> shift) + 2
+                or (slots is not None and len(slots) < SLOTS_PER_KEY * len(keys))
+            ):
                 raise ValueError("an array of the trie is too short")
-            self.arrays += [keys, log_probs, backoffs, starts]
+            check_groups(starts, len(keys), len(keys) if slots is None else INT32_MAX)
+            self.arrays += [levels[depth], indexes[depth]]
             parents = len(keys)
-            level = self.levels + depth
+            level = &self.trie.levels[depth]
             level.size, level.starts, level.shift = parents, &starts[0], shift
-            level.keys = &starts[0]  # some address, if there are none
             if parents:
                 level.keys, level.log_probs = &keys[0], &log_probs[0]
+            if parents and slots is not None:
+                level.slots = &slots[0]
             if len(backoffs):
                 level.backoffs = &backoffs[0]
+        self.trie.uniform = -log10(self.trie.levels[0].size - 1)  # <s> is never predicted
 
-    cdef check(self, ids):
-        if ids.size and ids.view(np.uint32).max() >= self.levels[0].size:
-            raise IndexError("an id is outside the trie")
+    @property
+    def uniform(self):
+        """The log probability of a word if all are equally likely."""
+        return self.trie.uniform
 
-    def nodes(self, grams):
+    def nodes(self, ngrams):
         """Return the node of each row of ids, or -1."""
-        cdef const int32_t[:, :] rows = grams
-        self.check(grams)
-        if not 0 < rows.shape[1] <= self.top + 1:
+        cdef const int32_t[:, :] rows = checked_ids(ngrams, &self.trie)
+        if not 0 < rows.shape[1] <= self.trie.top + 1:
             raise IndexError("no level has n-grams of this length")
-        nodes = np.empty(rows.shape[0], np.int64)
+        nodes = ngrams[:, 0].astype(np.int64)
         cdef int64_t[::1] out = nodes
-        cdef int64_t[2][BATCH] found
-        cdef int32_t[BATCH] words
-        cdef Py_ssize_t number, batch
-        cdef int i, size, depth
+        cdef const Trie* trie = &self.trie
+        cdef Search[BATCH] searches
+        cdef Py_ssize_t number, first
+        cdef int i, count, depth
         with nogil:
             for number in range((rows.shape[0] + BATCH - 1) // BATCH):
-                batch = number * BATCH
-                size = min(<Py_ssize_t>BATCH, rows.shape[0] - batch)
-                for i in range(size):
-                    found[0][i] = rows[batch + i, 0]
+                first = number * BATCH
                 for depth in range(1, rows.shape[1]):
-                    for i in range(size):
-                        words[i] = rows[batch + i, depth]
-                    find_children(
-                        self.levels + depth, self.levels[0].size, found[~depth & 1], words, size,
-                        found[depth & 1],
-                    )
-                memcpy(&out[batch], found[~rows.shape[1] & 1], size * sizeof(int64_t))
+                    count = 0
+                    for i in range(min(<Py_ssize_t>BATCH, rows.shape[0] - first)):
+                        if out[first + i] >= 0:
+                            searches[count].parent, searches[count].position = out[first + i], i
+                            begin_search(trie, depth, rows[first + i, depth], &searches[count])
+                            count += 1
+                    finish_searches(trie, depth, searches, count)
+                    for i in range(count):
+                        out[first + searches[i].position] = searches[i].node
         return nodes
 
-    def score(self, tokens, const uint8_t[::1] is_start, double uniform):
-        """Return each token's log probability. A context begins where `is_start` is set."""
-        cdef const int32_t[::1] ids = tokens
-        self.check(tokens)
-        if is_start.shape[0] != ids.shape[0]:
-            raise ValueError("each token needs a flag in is_start")
-        log_probs = np.empty(ids.shape[0])
+    def score_last(self, ngrams):
+        """Return the log probability of each row's last id after its others."""
+        cdef const int32_t[:, ::1] rows = np.ascontiguousarray(checked_ids(ngrams, &self.trie))
+        cdef int length = rows.shape[1]
+        if not 0 < length <= MAX_ORDER:
+            raise IndexError("no level has n-grams of this length")
+        log_probs = np.empty(rows.shape[0])
         cdef double[::1] out = log_probs
-        # At each depth, the n-gram that ends at each token, and the one that ends just before it.
-        cdef int64_t[MAX_ORDER][BATCH] nodes, contexts
-        cdef int64_t[MAX_ORDER] last
-        cdef int[BATCH] depths
-        cdef Py_ssize_t number, batch
-        cdef int i, size, depth, history = -1
-        for depth in range(MAX_ORDER):
-            last[depth] = -1
+        cdef Py_ssize_t i
         with nogil:
-            for number in range((ids.shape[0] + BATCH - 1) // BATCH):
-                batch = number * BATCH
-                size = min(<Py_ssize_t>BATCH, ids.shape[0] - batch)
-                for i in range(size):
-                    nodes[0][i], depths[i] = ids[batch + i], 0
-                for depth in range(self.top):
-                    for i in range(size):
-                        contexts[depth][i] = -1 if is_start[batch + i] else last[depth]
-                        last[depth] = nodes[depth][i]
-                    find_children(
-                        self.levels + depth + 1, self.levels[0].size, contexts[depth], &ids[batch],
-                        size, nodes[depth + 1],
-                    )
-                    for i in range(size):
-                        depths[i] = max(depths[i], (depth + 1) * (nodes[depth + 1][i] >= 0))
-                for i in range(size):
-                    prefetch(self.levels[depths[i]].log_probs + nodes[depths[i]][i])
-                for i in range(size):
-                    out[batch + i] = self.levels[depths[i]].log_probs[nodes[depths[i]][i]]
-                if self.backs_off:
-                    for depth in range(self.top):
-                        self.back_off(depth, depths, contexts[depth], size, &out[batch])
-                    continue
-                for i in range(size):  # only the longest context that the text has counts
-                    history = 0 if is_start[batch + i] else min(history + 1, self.top)
-                    if depths[i] < history:
-                        out[batch + i] = uniform
-                        self.back_off(
-                            history - 1, depths + i, contexts[history - 1] + i, 1, &out[batch + i]
-                        )
+            for i in range(rows.shape[0]):
+                out[i] = score_last_word(&self.trie, &rows[i, 0], length)
         return log_probs
 
-    cdef inline void back_off(
-        self, int depth, const int* depths, const int64_t* contexts, int size, double* log_probs
-    ) noexcept nogil:
-        """Add the back-off weight of each context at `depth` that has no n-gram for its token."""
-        cdef int[BATCH] unseen
-        cdef int i, count = 0
-        for i in range(size):
-            unseen[count] = i
-            count += (depths[i] <= depth) & (contexts[i] >= 0)
-        for i in unseen[:count]:
-            prefetch(self.levels[depth].backoffs + contexts[i])
-        for i in unseen[:count]:
-            log_probs[i] += self.levels[depth].backoffs[contexts[i]]
+
+cdef checked_ids(ids, const Trie* trie):
+    if ids.size and ids.view(np.uint32).max() >= trie.levels[0].size:
+        raise IndexError("an id is outside the trie")
+    return ids

@@ -1,7 +1,7 @@
 """The `fasttext` package's functions, on fastlm's models. See docs/fasttext.md."""
 
 import os
-from types import SimpleNamespace
+from abc import ABC
 from typing import Any
 
 import fastlm
@@ -16,6 +16,7 @@ from fastlm.compat.fasttext.model import (
     model_of_file,
     tokenize,
 )
+from fastlm.compat.stand_ins import install_module
 from fastlm.formats.fasttext import LOSSES, Header, open_fasttext
 from fastlm.io.container import container_kind
 from fastlm.io.files import PathLike, display_name
@@ -165,5 +166,15 @@ def _fit_options(arguments: dict[str, Any]) -> dict[str, Any]:
     return {"pretrained": pretrained, "progress": arguments["verbose"] > 1}
 
 
+class _FastText(ABC):  # noqa: B024
+    """fastText's class of models: calling it opens a file, and every model is an instance."""
+
+    def __new__(cls, model_path: PathLike) -> Any:
+        return load_model(model_path)
+
+
+_FastText.register(UnsupervisedModel)
 # Scripts reach into this submodule for the model's class, and to silence it by setting `eprint`.
-FastText = SimpleNamespace(_FastText=UnsupervisedModel, **{n: globals()[n] for n in __all__})
+FastText = install_module(
+    f"{__name__}.FastText", {name: globals()[name] for name in ["_FastText", *__all__]}
+)

@@ -1,17 +1,13 @@
 """Makes `gensim.models` give the adapter's classes, to libraries that cannot be edited."""
 
 import sys
-from collections.abc import Iterator
-from importlib import import_module, metadata
-from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
+from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
-from fastlm._base.warning import warn
 from fastlm.compat.gensim import phrases, preprocessing
+from fastlm.compat.stand_ins import StandInFinder, install_module, members, warn_if_late
 
 VERSION = "4.4.0"  # the gensim whose interface the adapter follows
 
@@ -29,14 +25,14 @@ def replace_gensim() -> None:
     models = _installed_models() or _stand_in()
     if models.__dict__.get("Word2Vec") is compat.Word2Vec:
         return
-    _warn_if_late({id(vars(models)[name]) for name in _MODEL_CLASSES if name in vars(models)})
+    warn_if_late("gensim", [vars(models)[name] for name in _MODEL_CLASSES if name in vars(models)])
     ours = {name: getattr(compat, name) for name in compat.__all__}
     ours.update(original_scorer=phrases.original_scorer, npmi_scorer=phrases.npmi_scorer)
     # Libraries read FAST_VERSION to check that gensim's training is compiled.
     ours.update(Word2VecKeyedVectors=compat.KeyedVectors, REAL=np.float32, FAST_VERSION=1)
     # Replace gensim's modules and do not patch them: its classes find each other in their globals.
     for module in _MODEL_MODULES:
-        _install_module(f"gensim.models.{module}", ours)
+        install_module(f"gensim.models.{module}", ours)
     vars(models).update({name: ours[name] for name in _MODEL_CLASSES})
 
 
@@ -50,51 +46,7 @@ def _installed_models() -> ModuleType | None:
 
 
 def _stand_in() -> ModuleType:
-    _install_module("gensim", {"__version__": VERSION, "__path__": []})
-    _install_module("gensim.utils", _members(preprocessing))
-    sys.meta_path.append(_StandInFinder())
-    return _install_module("gensim.models", {"__path__": []})
-
-
-def _install_module(name: str, members: dict[str, Any]) -> ModuleType:
-    """Put a new module in place. What it lacks comes from the one that it replaces."""
-    module = module_from_spec(ModuleSpec(name, None))
-    vars(module).update(_members(sys.modules.get(name)) | members)
-    sys.modules[name] = module
-    parent, _, child = name.rpartition(".")
-    if parent:
-        setattr(sys.modules[parent], child, module)
-    return module
-
-
-def _members(module: ModuleType | None) -> dict[str, Any]:
-    return {k: v for k, v in getattr(module, "__dict__", {}).items() if not k.startswith("__")}
-
-
-def _warn_if_late(classes: set[int]) -> None:
-    """Warn of each module that has one of gensim's own classes, which are given by `id`."""
-    if not classes:
-        return
-    for name, module in list(sys.modules.items()):
-        imported = map(id, list(getattr(module, "__dict__", {}).values()))
-        if name.partition(".")[0] != "gensim" and not classes.isdisjoint(imported):
-            warn(f"{name} has imported gensim's classes already: call replace_gensim before that")
-
-
-class _StandInDistribution(metadata.Distribution):
-    def read_text(self, filename: str) -> str | None:
-        return f"Name: gensim\nVersion: {VERSION}\n" if filename == "METADATA" else None
-
-    def locate_file(self, path: Any) -> Any:
-        raise FileNotFoundError(path)
-
-
-class _StandInFinder(metadata.DistributionFinder):
-    """Answers libraries that ask for gensim's version. A list of all packages does not show it."""
-
-    def find_spec(self, *_: Any, **__: Any) -> None:
-        return None
-
-    def find_distributions(self, context: Any = None) -> Iterator[metadata.Distribution]:
-        if getattr(context, "name", None) == "gensim":
-            yield _StandInDistribution()
+    install_module("gensim", {"__version__": VERSION, "__path__": []})
+    install_module("gensim.utils", members(preprocessing))
+    sys.meta_path.append(StandInFinder({"gensim": VERSION}))
+    return install_module("gensim.models", {"__path__": []})

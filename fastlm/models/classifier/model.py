@@ -1,6 +1,5 @@
 """The `Classifier` class: the public interface to the rest of this package."""
 
-import os
 import warnings
 from collections.abc import Collection
 from copy import copy
@@ -18,9 +17,9 @@ from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm._native.classifier.feature_rows import PermutedRows
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix, open_fasttext, write_fasttext
 from fastlm.io.container import Contents, container_kind
-from fastlm.io.files import PathLike, display_name, local_name
+from fastlm.io.files import PathLike, display_name
 from fastlm.io.output_formats import FASTTEXT, FASTTEXT_QUANTISED, choose_format
-from fastlm.io.saved import MappedFile, file_version
+from fastlm.io.saved import mapped_file
 from fastlm.models.classifier import compression, fasttext_file
 from fastlm.models.classifier.prediction import Predictor, check_limits, unpadded
 from fastlm.models.classifier.scores import ClassifierScores, find_labels, score_predictions
@@ -612,10 +611,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
     def _mapped_from(self: Model, path: PathLike, label_prefix: str) -> Model:
         """Note the file that the weights are mapped from, so that a pickle need only name it."""
-        name = os.path.abspath(local_name(path))
-        if os.path.isfile(name):
-            options = {"label_prefix": label_prefix}
-            self._state.mapped_file = MappedFile(name, file_version(name), options)
+        self._state.mapped_file = mapped_file(path, label_prefix=label_prefix)
         return self
 
     def save_fasttext(self, path: PathLike) -> None:
@@ -648,8 +644,8 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             fasttext_file.check_exportable(self._settings, Tokenizer.of(self.tokenizer))
 
     def _pickled_file(self) -> bytes | tuple[Any, ...] | None:
-        mapped_file = self._current_state and self._current_state.mapped_file
-        return tuple(mapped_file) if mapped_file else super()._pickled_file()
+        mapped = self._current_state and self._current_state.mapped_file
+        return tuple(mapped) if mapped else super()._pickled_file()
 
     def _store(self, contents: Contents) -> None:
         self._state.store(contents)

@@ -11,11 +11,12 @@ from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_slices
+from fastlm._native.ngram.checks import SPECIAL_TOKENS
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.arpa import ArpaReader, check_words, write_arpa
 from fastlm.io.files import PathLike
 from fastlm.models.ngram.external_sort import ExternalSort, Workspace
-from fastlm.models.ngram.sentences import END, SPECIAL_TOKENS, START, UNKNOWN
+from fastlm.models.ngram.sentences import END, START, UNKNOWN, with_special_tokens
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -58,8 +59,7 @@ def trie_to_arpa(path: PathLike, trie: BackoffTrie, lexicon: Lexicon, threads: i
 
     words = lexicon.vocabulary
     check_exportable(words, lexicon.tokenizer)
-    as_strings = Vocabulary(words.text, words.offsets, words.counts)  # they may be integers
-    words = Vocabulary.of(SPECIAL_TOKENS).plus(as_strings)
+    words = with_special_tokens(words)
     write_arpa(path, words, lexicon.tokenizer, trie.sizes, entries, threads)
 
 
@@ -76,15 +76,15 @@ def arpa_to_trie(arpa: ArpaReader, threads: int) -> tuple[BackoffTrie, Vocabular
     ids = index.find_all(listed.text, listed.offsets)
     unigrams = NGramTable(np.arange(size, dtype=np.int64), np.full(size, -np.inf), np.zeros(size))
     unigrams.log_probs[ids], unigrams.backoffs[ids] = values.T
+    trie = BackoffTrie([unigrams], backs_off=True, start_log_prob=unigrams.log_probs[START])
     unigrams.log_probs[START] = -np.inf
-    trie = BackoffTrie([unigrams], backs_off=True)
 
     def make_block(ngrams: Int32s, values: Float32s) -> _Block:
-        keys = trie.nodes(ngrams[:, :-1]) * size + ngrams[:, -1]
+        keys = trie.searcher.nodes(ngrams[:, :-1]) * size + ngrams[:, -1]
         return _Block(keys, values, ngrams[keys < 0])
 
     for order, count in enumerate(arpa.sizes[1:], 2):
-        trie.prepare(count, threads)
+        trie.build_indexes(_unlimited(threads))
         blocks = arpa.read_ngrams(order, index, make_block)
         orphans = np.concatenate([block.orphans for block in blocks])
         table = _concatenate(blocks, order < len(arpa.sizes), threads)
@@ -100,7 +100,12 @@ def arpa_to_trie(arpa: ArpaReader, threads: int) -> tuple[BackoffTrie, Vocabular
             del permutation
         trie.replace_from(order - 1, table)
     trie.replace_from(len(arpa.sizes) - 1, trie.tables[-1]._replace(backoffs=np.empty(0)))
+    trie.build_indexes(_unlimited(threads))
     return trie, words.take(np.arange(len(special), size))
+
+
+def _unlimited(threads: int) -> Resources:
+    return Resources(threads, sys.maxsize, None)
 
 
 def _concatenate(blocks: list[_Block], has_backoffs: bool, threads: int) -> NGramTable:
@@ -127,7 +132,7 @@ def _ascends(keys: Int64s, part: slice) -> bool:
 
 def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
     """Sort the unique keys to the front, in place. Return their old indices, and any duplicate."""
-    workspace = Workspace(len(keys), 0, Resources(threads, sys.maxsize, None))
+    workspace = Workspace(len(keys), 0, _unlimited(threads))
     blocks = workspace.slices(len(keys))
     sort = ExternalSort(workspace, [block.stop - block.start for block in blocks], np.int32)
 
@@ -154,7 +159,9 @@ def _restore_contexts(trie: BackoffTrie, orphans: Int32s, keys: Int64s, threads:
     lost = np.flatnonzero(keys < 0)
 
     def prefixes(length: int) -> Int64s:
-        parts = map_slices(lambda p: trie.nodes(orphans[p, :length]), len(orphans), _STEP, threads)
+        parts = map_slices(
+            lambda p: trie.searcher.nodes(orphans[p, :length]), len(orphans), _STEP, threads
+        )
         return np.concatenate(parts)
 
     for length in range(2, orphans.shape[1]):
@@ -172,7 +179,7 @@ def _insert(
 ) -> None:
     """Add n-grams with the probabilities that backing off gives them, which changes no score."""
     depth, size = ngrams.shape[1] - 1, trie.vocab_size
-    scores = map_slices(lambda p: trie.score_last(ngrams[p]), len(ngrams), _STEP, threads)
+    scores = map_slices(lambda p: trie.searcher.score_last(ngrams[p]), len(ngrams), _STEP, threads)
     added = keys, np.minimum(np.concatenate(scores), 0), np.zeros(len(keys))
     indices = np.searchsorted(trie.tables[depth].keys, keys)
     table = NGramTable(*map(np.insert, trie.tables[depth], [indices] * 3, added))
@@ -182,4 +189,4 @@ def _insert(
 
     map_slices(renumber, len(children), _STEP, threads)
     trie.replace_from(depth, table, *trie.tables[depth + 1 :])
-    trie.prepare(len(children), threads)
+    trie.build_indexes(_unlimited(threads))

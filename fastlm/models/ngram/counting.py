@@ -37,7 +37,7 @@ def count_ngrams(
     sort = ExternalSort(workspace, capacities, np.int32)
 
     def store_block(run: int) -> tuple[slice, int, int]:
-        ids, overlap, _ = text.tokens(spans[run], order - 1)
+        ids, overlap = text.tokens(spans[run], order - 1)
         block = slice(starts[run], starts[run] + len(ids))
         tokens[block] = ids
         return block, overlap, int(np.count_nonzero(ids == END))

@@ -1,33 +1,37 @@
 """The n-gram language model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from fastlm._base.arrays import Float64s
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm._base.errors import SettingError
 from fastlm._base.memory import counting_budget
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
+from fastlm._native.ngram.checks import SPECIAL_TOKENS
+from fastlm._native.ngram.scoring import LineScores, Scorer, join_scores
 from fastlm.formats.arpa import MAX_ORDER, open_arpa
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
+from fastlm.io.saved import GivenTokenizer, MappedFile, mapped_file
 from fastlm.models.ngram.conversion import arpa_to_trie, trie_to_arpa
-from fastlm.models.ngram.scores import TextScore, score_text
+from fastlm.models.ngram.scores import TextScore, score_corpus
 from fastlm.models.ngram.sentences import (
     END,
-    SPECIAL_TOKENS,
     START,
     UNKNOWN,
     refuse_split_boundaries,
     special_ids,
+    with_special_tokens,
 )
 from fastlm.models.ngram.smoothing import FALLBACK_DISCOUNTS, Discounts, estimate
 from fastlm.models.ngram.trie import BackoffTrie
-from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.batches import map_batches, plain_texts
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
@@ -36,7 +40,10 @@ from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.settings import MemorySettings, WordSettings
 from fastlm.text.vocab.vocabulary import Word
 
+Model = TypeVar("Model", bound="NGram")
 Context = str | Iterable[Word]
+
+_SEARCHES_PER_CALL = 64  # what making a scorer costs
 
 
 @document_settings
@@ -64,6 +71,9 @@ class NGram(MemorySettings, TextModel):
     kind = "ngram"
     _mmap = "on request"
     _fixed_by_fit = ("order", "smoothing", "k")
+    _mapped_file = cast(MappedFile | None, None)
+    _cached_ids = cast(Lexicon | None, None)
+    _cached_scorer = cast(tuple[Scorer, tuple[Any, ...]] | None, None)
 
     order: int = setting(3, "The length of the longest n-gram.", low=1, high=MAX_ORDER)
     smoothing: str = setting(
@@ -94,19 +104,51 @@ class NGram(MemorySettings, TextModel):
         corpus = self._read(source, progress)
         refuse_split_boundaries(corpus)
         unlimited = WordSettings._of(self, max_vocab=None)  # special tokens do not count toward it
-        words, tokenizer, stopped = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
-        words = words.take(np.flatnonzero(special_ids(words) < 0)[: self.max_vocab])
+        chosen = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
+        ordinary = np.flatnonzero(special_ids(chosen.vocabulary) < 0)
+        words = chosen.vocabulary.take(ordinary[: self.max_vocab])
         k = {"kneser-ney": None, "mle": 0.0, "add-k": 1.0 if self.k is None else float(self.k)}
-        limits = Resources.of(self.workers, counting_budget(self.memory), self.temp_dir)
-        self._trie, found = estimate(corpus, words, self.order, k[self.smoothing], limits, progress)
-        self._discounts = [discounts or FALLBACK_DISCOUNTS for discounts in found]
-        self._set_fitted(Lexicon(words, tokenizer, stopped))
+        trie, found = estimate(corpus, words, self.order, k[self.smoothing], self._limits, progress)
+        self._set_fitted(Lexicon(words, chosen.tokenizer, chosen.stopped))
+        self._set_trie(trie, [discounts or FALLBACK_DISCOUNTS for discounts in found])
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
             warn(
                 f"the text is too small or too regular to estimate Kneser-Ney's discounts at order "
                 f"{', '.join(failed)}: using 0.5, 1 and 1.5 there"
             )
         return self
+
+    @property
+    def _limits(self) -> Resources:
+        return Resources.of(self.workers, counting_budget(self.memory), self.temp_dir)
+
+    def _set_trie(self, trie: BackoffTrie, discounts: list[Discounts]) -> None:
+        self._trie = trie
+        self._discounts = discounts
+        self._lacks_unknown = trie.backs_off and trie.tables[0].log_probs[UNKNOWN] == -np.inf
+        self._mapped_file = self._cached_ids = self._cached_scorer = None
+
+    @property
+    def _ids(self) -> Lexicon:
+        """The words as the trie numbers them."""
+        lexicon = self._lexicon
+        if self._cached_ids is None:
+            self._cached_ids = Lexicon(with_special_tokens(lexicon.vocabulary), lexicon.tokenizer)
+        return self._cached_ids
+
+    def _scorer(self, texts: Iterable[Sized] = ()) -> Scorer:
+        """Return the scorer for these texts. It is kept once the trie has its indexes."""
+        settings = self.order, self.smoothing, self.k
+        cached = self._cached_scorer
+        if cached is not None and cached[1] == settings:
+            return cached[0]
+        ids = self._ids
+        self._trie.announce(_SEARCHES_PER_CALL + sum(map(len, texts)), self._limits)
+        is_indexed = self._trie.is_indexed
+        scorer = Scorer(self._trie.searcher, ids.reader, ids.find)
+        if is_indexed:
+            self._cached_scorer = scorer, settings
+        return scorer
 
     @property
     def ngram_counts(self) -> list[int]:
@@ -134,10 +176,7 @@ class NGram(MemorySettings, TextModel):
         Raises:
             InputError: if the context crosses a sentence boundary.
         """
-        ngram = np.array([[*self._context_ids(context), self._id(word)]], np.int32)
-        if ngram[0, -1] == START:
-            return 0.0
-        return float(10 ** self._trie.score_last(ngram[:, -MAX_ORDER:])[0])
+        return self._scorer().probability(word, context)
 
     def next_words(self, context: Context = (), topn: int | None = 10) -> list[tuple[Word, float]]:
         """List the likeliest words after a context.
@@ -155,10 +194,9 @@ class NGram(MemorySettings, TextModel):
         """
         if topn is not None:
             check_int("topn", topn, 1)
-        ids = self._context_ids(context)
-        log_probs = self._trie.distribution(ids)
-        best = np.argsort(-log_probs, kind="stable")[:topn]
-        return [(self._word(i), float(10 ** log_probs[i])) for i in best[log_probs[best] > -np.inf]]
+        context_ids = self._scorer().context_ids(context)
+        ids, log_probs = self._trie.likeliest(context_ids, topn or self._trie.vocab_size)
+        return list(zip(map(self._word, ids.tolist()), (10**log_probs).tolist(), strict=True))
 
     def sample(
         self, count: int = 1, *, prefix: Context = (), max_words: int = 100, seed: int = 1
@@ -180,7 +218,7 @@ class NGram(MemorySettings, TextModel):
         check_int("count", count, 0)
         check_int("max_words", max_words, 1)
         check_int("seed", seed, 0)
-        opening = [START, *(i for i in self._context_ids(prefix) if i != START)]
+        opening = [START, *(i for i in self._scorer().context_ids(prefix) if i != START)]
         random = np.random.default_rng(seed)
         return [list(self._draw(opening.copy(), max_words, random)) for _ in range(count)]
 
@@ -194,32 +232,9 @@ class NGram(MemorySettings, TextModel):
                 return
             yield self._word(ids[-1])
 
-    def _id(self, word: Word) -> int:
-        if not isinstance(word, str | int | np.integer):
-            raise WrongTypeError(f"a word is a string or an integer, not {type(word).__name__}")
-        if word in SPECIAL_TOKENS:
-            return SPECIAL_TOKENS.index(word)
-        index = self._lexicon.find(word)
-        return UNKNOWN if index is None else index + len(SPECIAL_TOKENS)
-
     def _word(self, id: int) -> Word:
         index = id - len(SPECIAL_TOKENS)
         return SPECIAL_TOKENS[id] if index < 0 else self.vocabulary.words[index]
-
-    def _context_ids(self, context: Context) -> list[int]:
-        self._require_fitted()
-        if isinstance(context, str):  # a tokeniser might split <s>
-            text = context.lstrip()
-            opening = ["<s>"] if text.startswith("<s>") else []
-            context = opening + self.tokenize(text.removeprefix("<s>"))
-        elif isinstance(context, bytes) or not np.iterable(context):
-            raise WrongTypeError(f"a context is a text or a list, not {type(context).__name__}")
-        else:
-            context = self._lexicon.tokenizer.join(list(context))
-        ids = [self._id(word) for word in context]
-        if END in ids or START in ids[1:]:
-            raise InputError("a context lies within one sentence: no </s>, and <s> only first")
-        return ids
 
     def score_sentences(self, source: Source) -> Float64s:
         """Score each sentence of a text, as kenlm's `score` does.
@@ -228,16 +243,12 @@ class NGram(MemorySettings, TextModel):
             source: a `Corpus`, or anything that one is made from. A bare string is a path.
 
         Returns:
-            Each line's log10 probability, including its end. A blank line has 0.
+            Each line's log10 probability, including its end. A blank line has only that.
 
         Raises:
             InputError: if a line has <s> or </s> inside it.
         """
-        corpus = self._read_new(as_texts(source))
-        scores = np.zeros(len(corpus))
-        if corpus.token_count:
-            self._score(corpus, scores)
-        return scores
+        return self._score(source, True).log_probs()
 
     def evaluate(self, source: Source) -> TextScore:
         """Measure how well the model predicts a text.
@@ -251,7 +262,7 @@ class NGram(MemorySettings, TextModel):
         Raises:
             InputError: if the text has no words, or has <s> or </s> inside a line.
         """
-        return self._score(self._read_new(source))
+        return TextScore._of(self._score(source))
 
     def perplexity(self, source: Source) -> float:
         """Measure the perplexity of a text.
@@ -265,7 +276,7 @@ class NGram(MemorySettings, TextModel):
         Raises:
             InputError: if the text has no words, or has <s> or </s> inside a line.
         """
-        return self.evaluate(source).perplexity
+        return self._score(source).perplexity
 
     def cross_entropy(self, source: Source) -> float:
         """Measure the cross-entropy of a text, which is log2 of its perplexity.
@@ -279,18 +290,23 @@ class NGram(MemorySettings, TextModel):
         Raises:
             InputError: if the text has no words, or has <s> or </s> inside a line.
         """
-        return self.evaluate(source).cross_entropy
+        return self._score(source).cross_entropy
 
-    def _score(self, corpus: Corpus, by_line: Float64s | None = None) -> TextScore:
-        threads = count_threads(self.workers)
-        score = score_text(self._trie, self.vocabulary, corpus, threads, by_line)
-        is_closed = self._trie.backs_off and self._trie.tables[0].log_probs[UNKNOWN] == -np.inf
-        if is_closed and score.unknown_words:
+    def _score(self, source: Source, by_line: bool = False) -> LineScores:
+        parts: Iterable[LineScores]
+        if texts := plain_texts(source):
+            parts = map_batches(self._scorer(texts).score_texts, texts, self.workers)
+        else:
+            corpus = self._read_new(as_texts(source))
+            scorer = self._scorer([corpus.ids])
+            parts = score_corpus(scorer, self._ids, corpus, count_threads(self.workers))
+        scores = join_scores(parts, by_line)
+        if self._lacks_unknown and scores.unknown_words:
             warn(
                 "the model has no <unk>, so the text's unknown words have the probability 0: "
                 "go by the perplexity of the known words"
             )
-        return score
+        return scores
 
     def save_arpa(self, path: PathLike) -> None:
         """Write a Kneser-Ney model in ARPA format, which kenlm and SRILM read.
@@ -338,17 +354,47 @@ class NGram(MemorySettings, TextModel):
         actual = named._overridden_by(tokenizer) if named else Tokenizer.of(tokenizer)
         setting = named._as_setting() if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.tables), tokenizer=setting, workers=workers)
-        model._trie, model._discounts = trie, []
         model._set_fitted(Lexicon(vocabulary, actual))
+        model._set_trie(trie, [])
         return model
 
+    @classmethod
+    def load(
+        cls: type[Model],
+        path: PathLike,
+        *,
+        tokenizer: GivenTokenizer = None,
+        mmap: bool = False,
+        verify: bool | None = None,
+    ) -> Model:
+        """Open a file that `save` wrote. For an ARPA file, use `load_arpa`.
+
+        Args:
+            path: the file to read.
+            tokenizer: the custom tokeniser that it was fitted with, since files hold no code.
+            mmap: memory-map the n-grams. Processes then share them, and a pickle names the file.
+            verify: check the checksums. By default, they are checked unless `mmap` is set.
+
+        Returns:
+            The fitted model.
+
+        Raises:
+            InputError: if the file is damaged, or holds no n-gram model.
+        """
+        model = super().load(path, tokenizer=tokenizer, mmap=mmap, verify=verify)
+        model._mapped_file = mapped_file(path) if mmap else None
+        return model
+
+    def _pickled_file(self) -> bytes | tuple[Any, ...] | None:
+        return tuple(self._mapped_file) if self._mapped_file else super()._pickled_file()
+
     def _store(self, contents: Contents) -> None:
-        self._trie.store(contents)
+        self._trie.store(contents, self._limits)
         contents.arrays["discounts"] = np.array(self._discounts, np.float64).reshape(-1, 3)
 
     def _restore(self, contents: Contents) -> None:
         if (special_ids(self.vocabulary) >= 0).any():
             raise ValueError("a special token is among the words")
-        self._trie = BackoffTrie.restore(contents, len(SPECIAL_TOKENS) + len(self.vocabulary))
+        trie = BackoffTrie.restore(contents, len(SPECIAL_TOKENS) + len(self.vocabulary))
         discounts = contents.array("discounts", np.float64, None, 3)
-        self._discounts = list(map(tuple, discounts.tolist()))
+        self._set_trie(trie, list(map(tuple, discounts.tolist())))

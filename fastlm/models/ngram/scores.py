@@ -1,21 +1,18 @@
 """Perplexity and cross-entropy: how well a model predicts a text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastlm._base.arrays import Float64s
+from fastlm._base.pages import release_pages
 from fastlm._base.threads import map_in_threads
-from fastlm._native.text.tokens import StringTable
-from fastlm.models.ngram.sentences import END, START, UNKNOWN, Sentences
-from fastlm.models.ngram.trie import BackoffTrie
+from fastlm._native.ngram.scoring import LineScores, Scorer
+from fastlm.models.ngram.sentences import UNKNOWN, token_spans
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.text.vocab.lexicon import Lexicon
 
 _TOKENS_AT_ONCE = 1 << 16
-# Scoring one short text after another must not hash the model's words each time.
-_HASH_TABLES: WeakKeyDictionary[Vocabulary, StringTable] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -49,49 +46,35 @@ class TextScore:
     words: int
     unknown_words: int
 
-
-def score_text(
-    trie: BackoffTrie, words: Vocabulary, corpus: Corpus, threads: int, by_line: Float64s | None
-) -> TextScore:
-    """Also add each line's log probability to `by_line`. No sum depends on the threads."""
-    if words not in _HASH_TABLES:
-        _HASH_TABLES[words] = StringTable.of(words.text, words.offsets)
-    types = corpus.vocabulary
-    text = Sentences(corpus, _HASH_TABLES[words].find_all(types.text, types.offsets))
-    spans = text.spans(_TOKENS_AT_ONCE)
-    trie.prepare(corpus.token_count, threads)
-
-    def score(span: slice) -> tuple[slice, Float64s, Float64s]:
-        tokens, overlap, starts = text.tokens(span, len(trie.tables) - 1)
-        is_start = tokens == START
-        log_probs = trie.score(tokens, is_start)
-        predicted = ~is_start
-        predicted[:overlap] = False
-        log_probs[~predicted] = 0
-        line_sums = np.zeros(len(starts))
-        if by_line is not None:
-            line_sums[starts >= 0] = np.add.reduceat(log_probs, starts[starts >= 0])
-        unknown = np.flatnonzero(predicted & (tokens == UNKNOWN))
-        unknown_sum = log_probs[unknown].sum()
-        log_probs[unknown] = 0
-        counts = np.count_nonzero(predicted), np.count_nonzero(tokens == END), len(unknown)
-        return span, np.array([log_probs.sum(), unknown_sum, *counts]), line_sums
-
-    totals = np.zeros(5)  # unpacked below
-    results = map_in_threads(score, spans, threads) if len(spans) > 1 else map(score, spans)
-    for span, sums, line_sums in results:
-        totals += sums
-        if by_line is not None:
-            by_line[text.lines(span)] += line_sums
-    known_sum, unknown_sum, predictions, sentences, unknown = totals
-    mean_loss = 0 - (known_sum + unknown_sum) / predictions  # unlike negation, this never gives -0
-    with np.errstate(over="ignore"):
+    @staticmethod
+    def _of(scores: LineScores) -> "TextScore":
         return TextScore(
-            perplexity=float(10**mean_loss),
-            cross_entropy=float(mean_loss * np.log2(10)),
-            unknown_rate=float(unknown / (predictions - sentences)),
-            known_perplexity=float(10 ** -(known_sum / (predictions - unknown))),
-            sentences=int(sentences),
-            words=int(predictions - sentences),
-            unknown_words=int(unknown),
+            perplexity=scores.perplexity,
+            cross_entropy=scores.cross_entropy,
+            unknown_rate=scores.unknown_words / scores.words,
+            known_perplexity=scores.known_perplexity,
+            sentences=scores.sentences,
+            words=scores.words,
+            unknown_words=scores.unknown_words,
         )
+
+
+def score_corpus(
+    scorer: Scorer, lexicon: Lexicon, corpus: Corpus, threads: int
+) -> Iterator[LineScores]:
+    """Score consecutive spans, which do not depend on the threads and cover every blank line."""
+    new_ids = np.maximum(lexicon.ids_of_types(corpus.vocabulary), UNKNOWN)
+    ids, offsets = corpus.ids, corpus.offsets
+
+    def score(span: slice) -> LineScores:
+        first = offsets.searchsorted(span.start)
+        first -= offsets[first] > span.start
+        last = len(corpus) if span.stop == len(ids) else offsets.searchsorted(span.stop)
+        scores = scorer.score_span(ids, offsets[first : last + 1], new_ids, span.start, span.stop)
+        release_pages(ids, offsets)
+        return scores
+
+    spans = token_spans(corpus, _TOKENS_AT_ONCE)
+    return (
+        map_in_threads(score, spans, threads) if min(threads, len(spans)) > 1 else map(score, spans)
+    )

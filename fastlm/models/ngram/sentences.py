@@ -7,18 +7,23 @@ import numpy as np
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.pages import release_pages
+from fastlm._native.ngram.checks import SPECIAL_TOKENS, empty_text, misplaced_boundary
 from fastlm._native.ngram.counting import add_boundaries
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary, concatenate
 
-# The special tokens take the first ids, and the model's vocabulary follows.
-SPECIAL_TOKENS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(len(SPECIAL_TOKENS))
 
 
 def special_ids(words: Vocabulary) -> Int32s:
     """Return the id of each word that is a special token, and -1 for the others."""
     return words.ids_in(Vocabulary.of(SPECIAL_TOKENS))
+
+
+def with_special_tokens(words: Vocabulary) -> Vocabulary:
+    """Return the word of each id of a model, as a string."""
+    as_strings = Vocabulary(words.text, words.offsets, words.counts)
+    return concatenate([Vocabulary.of(SPECIAL_TOKENS), as_strings])
 
 
 class Sentences:
@@ -29,7 +34,7 @@ class Sentences:
         self._ids = np.where(known >= 0, known + len(SPECIAL_TOKENS), special)
         self._corpus = corpus
         if not corpus.vocabulary.counts[(self._ids != START) & (self._ids != END)].any():
-            raise InputError("the text is empty: it has no words")
+            raise empty_text()
 
     def word_counts(self, vocab_size: int) -> Int64s:
         """Count each id, except for <s> and </s>."""
@@ -39,16 +44,9 @@ class Sentences:
         return counts
 
     def spans(self, size: int) -> list[slice]:
-        """Split the corpus into spans of about `size` tokens, counting <s> and </s>.
-
-        Only a line that is longer than that is split.
-        """
-        offsets, total = self._corpus.offsets, self._corpus.token_count
-        step = max(1, size * total // self.max_tokens(slice(0, total)))
-        even = np.arange(0, total, step)
-        line_starts = offsets[np.searchsorted(offsets, even, "right") - 1]
-        edges = np.append(np.where(even - line_starts < step, line_starts, even), total)
-        return [slice(*pair) for pair in pairwise(edges.tolist())]
+        """Split the corpus into spans of about `size` tokens, counting <s> and </s>."""
+        total = self._corpus.token_count
+        return token_spans(self._corpus, max(1, size * total // self.max_tokens(slice(0, total))))
 
     def lines(self, span: slice) -> slice:
         offsets = self._corpus.offsets
@@ -59,23 +57,29 @@ class Sentences:
         lines, words = self.lines(span), span.stop - span.start
         return words + 2 * min(words, lines.stop - lines.start)
 
-    def tokens(self, span: slice, context: int) -> tuple[Int32s, int, Int64s]:
-        """Return a span's ids, their overlap, and where each of its `lines` starts or else -1.
+    def tokens(self, span: slice, context: int) -> tuple[Int32s, int]:
+        """Return a span's ids and their overlap.
 
         If the span starts inside a line, up to `context` earlier words come first: the overlap.
         """
         ids, offsets, lines = self._corpus.ids, self._corpus.offsets, self.lines(span)
-        tokens, overlap, starts, misplaced = add_boundaries(
+        tokens, overlap, misplaced = add_boundaries(
             ids, offsets[lines.start : lines.stop + 1], self._ids, span.start, span.stop, context
         )
         release_pages(ids, offsets)
         if misplaced >= 0:
-            raise InputError(
-                f"line {offsets.searchsorted(misplaced, 'right'):,} of the text has "
-                f"{SPECIAL_TOKENS[self._ids[ids[misplaced]]]} inside it, but <s> may only start a "
-                "line and </s> end one: put each sentence on a line of its own"
-            )
-        return tokens, overlap, starts
+            line = int(offsets.searchsorted(misplaced, "right"))
+            raise misplaced_boundary(line, self._ids[ids[misplaced]])
+        return tokens, overlap
+
+
+def token_spans(corpus: Corpus, step: int) -> list[slice]:
+    """Split a corpus into spans of about `step` tokens. Only a longer line is split."""
+    offsets, total = corpus.offsets, corpus.token_count
+    even = np.arange(0, max(1, total), step)
+    line_starts = offsets[np.searchsorted(offsets, even, "right") - 1]
+    edges = np.append(np.where(even - line_starts < step, line_starts, even), total)
+    return [slice(*pair) for pair in pairwise(edges.tolist())]
 
 
 def refuse_split_boundaries(corpus: Corpus) -> None:

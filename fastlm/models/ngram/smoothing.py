@@ -24,9 +24,10 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.progress import progress_bar
 from fastlm._base.spill import Column
+from fastlm._native.ngram.checks import SPECIAL_TOKENS
 from fastlm.models.ngram.counting import NGramCounts, count_ngrams
 from fastlm.models.ngram.external_sort import ExternalSort, Workspace
-from fastlm.models.ngram.sentences import SPECIAL_TOKENS, START, Sentences
+from fastlm.models.ngram.sentences import START, Sentences
 from fastlm.models.ngram.trie import BackoffTrie, NGramTable
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.resources import Resources

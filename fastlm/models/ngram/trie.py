@@ -1,30 +1,33 @@
 """The back-off trie: n-grams and their probabilities in sorted arrays, one table for each order.
 
 An n-gram's node is its index in its table, and its key is the node of its context times the
-vocabulary's size, plus its last word. So a node's children are adjacent, and are found by binary
-search. All logarithms are to base 10.
+vocabulary's size, plus its last word. So a node's children are adjacent. A hash index
+finds a child, or without one a binary search. All logarithms are to base 10.
 """
 
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s
-from fastlm._base.errors import InputError
-from fastlm._base.pages import is_mapped
-from fastlm._base.threads import map_slices
-from fastlm._native.ngram.lookup import TrieSearcher, fill_directory
+from fastlm._base.pages import is_mapped, release_pages
+from fastlm._native.ngram.checks import MAX_LOG_PROB, damaged_file
+from fastlm._native.ngram.lookup import SLOTS_PER_KEY, TrieSearcher, hash_slots
 from fastlm.formats.arpa import MAX_BACKOFF, MAX_ORDER
 from fastlm.io.container import Contents
+from fastlm.models.ngram.external_sort import Workspace
 from fastlm.models.ngram.sentences import START
+from fastlm.text.corpora.resources import Resources
 
-_STEP = 1 << 18
-_KEYS_PER_ENTRY = 4  # of a directory, at the least
-_KEYS_PER_SEARCH = 64  # a directory costs as much for this many keys as it saves in one search
-_ONE_ENTRY = 63  # the shift that maps every node to a directory's first entry
-_DAMAGED = "the file that this model maps is damaged: copy it again"
+_KEYS_PER_GROUP = 1 << 10  # roughly, on average: so many that the groups' starts stay in cache
+_KEYS_PER_SEARCH = 64  # an index costs as much for this many keys as it saves in one search
+_ONE_GROUP = 63  # the shift that puts every node in the first group
 
 
 class NGramTable(NamedTuple):
@@ -33,6 +36,17 @@ class NGramTable(NamedTuple):
     keys: Int64s  # ascending
     log_probs: Float64s
     backoffs: Float64s  # the log weight of an unseen word after each n-gram; none at the top order
+
+
+class HashIndex(NamedTuple):
+    """A hash table for the children of each group of 2 ** `shift` consecutive nodes.
+
+    Unlike one table for all, it is written in order, so it may be larger than memory.
+    """
+
+    starts: Int64s  # of each group's children among the keys
+    shift: int
+    slots: NDArray[np.uint32] | None  # without them, a group is searched by bisection
 
 
 @dataclass
@@ -45,70 +59,113 @@ class BackoffTrie:
 
     tables: list[NGramTable]
     backs_off: bool
+    indexes: list[HashIndex] = field(default_factory=list)  # of the tables after the first, so far
+    searches_left: int = 0  # until building the indexes pays
+    start_log_prob: float = -99  # what an ARPA file gives <s>, which is never predicted here
 
     def __post_init__(self) -> None:
         self.vocab_size = len(self.tables[0].keys)
-        self._uniform = -np.log10(self.vocab_size - 1)  # <s> is never predicted
-        self._directories: list[tuple[Int64s, int]] = []
-        self._searches = 0
-        self._make_searcher()
+        self.searcher = self.make_searcher(self.tables[0])
 
     @property
     def sizes(self) -> list[int]:
         return [len(table.keys) for table in self.tables]
 
-    def _make_searcher(self) -> None:
-        """A table without a directory is searched whole, which reads little of a mapped one."""
-        whole = [(np.array([0, size], np.int64), _ONE_ENTRY) for size in self.sizes]
-        directories = self._directories + whole[len(self._directories) :]
-        self._searcher = TrieSearcher(self.tables, directories, self.backs_off)
-        self.nodes = self._searcher.nodes  # gives the node of each row of ids, or -1
+    @property
+    def is_indexed(self) -> bool:
+        return len(self.indexes) == len(self.tables) - 1
+
+    def make_searcher(self, unigrams: NGramTable) -> TrieSearcher:
+        """A table without an index is searched whole, which reads little of a mapped one."""
+        whole = [HashIndex(np.array([0, size], np.int64), _ONE_GROUP, None) for size in self.sizes]
+        known = [whole[0], *self.indexes]
+        levels = [unigrams, *self.tables[1:]]
+        return TrieSearcher(levels, known + whole[len(known) :], self.backs_off)
 
     def replace_from(self, depth: int, *tables: NGramTable) -> None:
         """Replace the table at `depth` and all above it."""
         self.tables[depth:] = tables
-        del self._directories[depth:]
-        self._make_searcher()
+        del self.indexes[max(0, depth - 1) :]
+        self.searcher = self.make_searcher(self.tables[0])
 
-    def prepare(self, searches: int, threads: int) -> None:
-        """Announce searches. Once enough have come, build directories that shorten them."""
-        self._searches += searches
-        depths = range(len(self._directories), len(self.tables))
-        if depths and self._searches * _KEYS_PER_SEARCH >= sum(self.sizes):
-            self._directories[depths.start :] = [self._directory(d, threads) for d in depths]
-            self._make_searcher()
+    def announce(self, searches: int, resources: Resources) -> None:
+        """Build the indexes, once enough searches have come."""
+        self.searches_left -= searches
+        if self.searches_left <= 0:
+            self.build_indexes(resources)
 
-    def _directory(self, depth: int, threads: int) -> tuple[Int64s, int]:
-        """Return where the children of every (2 ** shift)-th parent start, and that shift."""
-        keys, parents = self.tables[depth].keys, [1, *self.sizes][depth]
-        shift = min(_KEYS_PER_ENTRY * parents // (len(keys) + 1), parents).bit_length()
-        out, step = np.empty((parents >> shift) + 2, np.int64), self.vocab_size << shift
-        map_slices(lambda p: fill_directory(keys, step, p.start, out[p]), len(out), _STEP, threads)
-        return out, shift
+    def build_indexes(self, resources: Resources) -> None:
+        built = self.indexes
+        depths = range(len(built) + 1, len(self.tables))
+        self.indexes = built + [self._index(depth, resources) for depth in depths]
+        self.searcher = self.make_searcher(self.tables[0])
 
-    def score(self, tokens: Int32s, is_start: NDArray[np.bool_]) -> Float64s:
-        """Return each token's log probability. A context begins where `is_start` is set."""
-        return _checked_scores(self._searcher.score(tokens, is_start, self._uniform))
+    def _index(self, depth: int, resources: Resources) -> HashIndex:
+        """The slots of a mapped table keep to the memory budget."""
+        keys, parents = self.tables[depth].keys, self.sizes[depth - 1]
+        shift = min(_KEYS_PER_GROUP * parents // (len(keys) + 1), parents).bit_length()
+        first_keys = np.arange((parents >> shift) + 2) * (self.vocab_size << shift)
+        starts = np.maximum.accumulate(keys.searchsorted(first_keys), dtype=np.int64)
+        starts[0] = 0  # even if a mapped file is damaged
+        starts[-1] = len(keys)
+        budget = resources.memory // len(self.tables) if is_mapped(keys) else sys.maxsize
+        with Workspace(len(keys), 4 * SLOTS_PER_KEY, resources._replace(memory=budget)) as space:
+            slots = space.column(SLOTS_PER_KEY * len(keys), np.uint32)
 
-    def score_last(self, ngrams: Int32s) -> Float64s:
-        """Return the log probability of each row's last id after its others."""
-        is_start = np.arange(ngrams.size) % ngrams.shape[1] == 0
-        return self.score(ngrams.ravel(), is_start).reshape(ngrams.shape)[:, -1]
+            def fill(groups: tuple[int, int]) -> None:
+                own = starts[groups[0] : groups[1] + 1]
+                slots[SLOTS_PER_KEY * own[0] : SLOTS_PER_KEY * own[-1]] = hash_slots(keys, own)
+                release_pages(keys)
 
-    def distribution(self, context: list[int]) -> Float64s:
-        """Return the log probability of every id after `context`."""
-        log_probs, size = self.tables[0].log_probs.copy(), self.vocab_size
-        for length in range(1, min(len(context) + 1, len(self.tables))):
+            edges = starts.searchsorted([*range(0, len(keys), space.block), len(keys)])
+            space.run(fill, pairwise(np.unique(edges).tolist()))
+            return HashIndex(starts, shift, *space.keep([(slots, SLOTS_PER_KEY * len(keys))]))
+
+    def distribution(self, context: list[int], ids: Int64s | None = None) -> Float64s:
+        """Return the log probabilities after `context`: of all ids, or of some in ascending order.
+
+        Those must include the words that have followed the context or any end of it.
+        """
+        unigrams = self.tables[0].log_probs
+        log_probs = unigrams.copy() if ids is None else unigrams[ids]
+        for backoff, words, seen in self._continuations(context):
             if not self.backs_off:
-                log_probs.fill(self._uniform)
-            node = self.nodes(np.array([context[-length:]], np.int32))[0]
-            if node >= 0:
-                table, first = self.tables[length], node * size
-                children = slice(*np.searchsorted(table.keys, [first, first + size]))
-                log_probs += self.tables[length - 1].backoffs[node]
-                log_probs[_in_range(table.keys[children] - first, size)] = table.log_probs[children]
-        log_probs[START] = -np.inf
+                log_probs.fill(self.searcher.uniform)
+            log_probs += backoff
+            log_probs[words if ids is None else ids.searchsorted(words)] = seen
+        log_probs[START if ids is None else ids == START] = -np.inf
         return _checked_scores(log_probs)
+
+    def likeliest(self, context: list[int], count: int) -> tuple[Int64s, Float64s]:
+        """Return the `count` likeliest ids after a context, and their log probabilities.
+
+        Words that have never followed the context keep their order, so few of them can compete.
+        """
+        seen = [words for _, words, _ in self._continuations(context)]
+        limit = min(self.vocab_size, count + 1 + sum(map(len, seen)))
+        is_uniform = seen and not self.backs_off
+        others = np.arange(limit) if is_uniform else self._ranked_unigrams[:limit]
+        ids = np.sort(np.concatenate([others, *seen]))
+        ids = ids[np.diff(ids, prepend=-1) > 0]
+        losses = -self.distribution(context, ids)
+        last = min(count, len(ids)) - 1
+        best = np.flatnonzero((losses <= np.partition(losses, last)[last]) & (losses < np.inf))
+        best = best[np.argsort(losses[best], kind="stable")[:count]]
+        return ids[best], -losses[best]
+
+    @cached_property
+    def _ranked_unigrams(self) -> Int64s:
+        return np.argsort(-self.tables[0].log_probs, kind="stable")
+
+    def _continuations(self, context: list[int]) -> Iterator[tuple[float, Int64s, Float64s]]:
+        """Yield each end of a context, the shortest first: its back-off weight and its children."""
+        size = self.vocab_size
+        for length in range(1, min(len(context) + 1, len(self.tables))):
+            node = self.searcher.nodes(np.array([context[-length:]], np.int32))[0]
+            table, first = self.tables[length], node * size
+            children = slice(*table.keys.searchsorted([first, first + size]))
+            backoff = self.tables[length - 1].backoffs[node] if node >= 0 else 0
+            yield backoff, _in_range(table.keys[children] - first, size), table.log_probs[children]
 
     def ngrams(self, order: int, nodes: Int64s | slice) -> Int32s:
         """Return the n-grams at some nodes of one order, as rows of ids."""
@@ -119,7 +176,12 @@ class BackoffTrie:
             keys = table.keys[_in_range(contexts, len(table.keys))]
         return np.column_stack([keys.astype(np.int32), *reversed(columns)])
 
-    def store(self, contents: Contents) -> None:
+    def store(self, contents: Contents, resources: Resources) -> None:
+        """The indexes are stored too, so that a mapped model is fast at once."""
+        self.build_indexes(resources)
+        contents.facts["index_shifts"] = [index.shift for index in self.indexes]
+        for n, index in enumerate(self.indexes, 2):
+            contents.arrays.update({f"starts_{n}": index.starts, f"slots_{n}": index.slots})
         contents.facts.update(levels=len(self.tables), backs_off=self.backs_off)
         for n, table in enumerate(self.tables, 1):
             names = f"keys_{n}", f"logs_{n}", f"backoffs_{n}"
@@ -142,16 +204,26 @@ class BackoffTrie:
                 if not ((log_probs <= 0).all() and (backoffs <= MAX_BACKOFF).all()):
                     raise ValueError(f"a {n}-gram has an impossible probability")
             tables.append(NGramTable(keys, log_probs, backoffs))
-        return BackoffTrie(tables, backs_off)
+        indexes = [
+            HashIndex(
+                contents.array(f"starts_{n}", np.int64, None),
+                min(shift, _ONE_GROUP),
+                contents.array(f"slots_{n}", np.uint32, SLOTS_PER_KEY * len(tables[n - 1].keys)),
+            )
+            for n, shift in enumerate(contents.facts.get("index_shifts", ()), 2)
+        ]
+        # A mapped file without indexes is not read through for a few queries.
+        mapped_keys = sum(len(table.keys) for table in tables if is_mapped(table.keys))
+        return BackoffTrie(tables, backs_off, indexes, mapped_keys // _KEYS_PER_SEARCH)
 
 
 def _in_range(indices: Int64s, size: int) -> Int64s:
     if len(indices) and not 0 <= indices.min() <= indices.max() < size:
-        raise InputError(_DAMAGED)
+        raise damaged_file()
     return indices
 
 
 def _checked_scores(log_probs: Float64s) -> Float64s:
-    if not log_probs.max(initial=0) <= MAX_ORDER * MAX_BACKOFF:
-        raise InputError(_DAMAGED)
+    if not log_probs.max(initial=0) <= MAX_LOG_PROB:
+        raise damaged_file()
     return log_probs
