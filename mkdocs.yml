@@ -51,6 +51,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - choosing.md
       - gensim.md
       - fasttext.md
+      - kenlm.md
   - Text:
       - text.md
       - tokenizers.md
