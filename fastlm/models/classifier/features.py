@@ -153,7 +153,7 @@ def _select_words(
         if not isinstance(settings.stop_words, str | None):
             folded_stops = list(map(rules.fold, list_stop_words(settings.stop_words)))
             settings = replace(settings, stop_words=folded_stops)
-    words, _, stop_words = choose_words(settings, types, corpus.tokenizer)
+    words, _, stop_words, _ = choose_words(settings, types, corpus.tokenizer)
     words = _with_end_of_text(words, len(corpus))
     if pretrained is not None:
         if (pretrained.ids_in(types) < 0).all():
