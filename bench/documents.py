@@ -1,6 +1,6 @@
-"""TF-IDF, its n-grams and LSA against scikit-learn, and BM25 queries against bm25s.
+"""TF-IDF, its n-grams and LSA against scikit-learn.
 
-CORPUS is a plain file with a document on each line. --data adds mean average precision.
+CORPUS is a plain file with a document on each line.
 """
 
 from functools import partial
@@ -11,14 +11,11 @@ import harness
 import numpy as np
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import fastlm
-from fastlm.evaluate import evaluate_run
-from fastlm.models.counts.collection import read_collection
 
-RANK, QUERIES, QUERY_WORDS, TOP = 100, 1000, 5, 10
+RANK = 100
 SPLIT = {"tokenizer": "whitespace"}  # as the peers are given their tokens
 
 
@@ -96,68 +93,8 @@ def lsa(options):
     yield row(f"LSA of rank {RANK}", "scikit-learn", runs, "2x", note)
 
 
-def bm25(options):
-    import bm25s
-
-    corpus = fastlm.Corpus(options.corpus, **SPLIT)
-    documents = list(corpus)
-    long = [document for document in documents if len(document) >= QUERY_WORDS]
-    random = np.random.default_rng(1)
-    queries = [
-        random.choice(long[i], QUERY_WORDS, replace=False).tolist()
-        for i in random.integers(len(long), size=QUERIES)
-    ]
-    index, peer = fastlm.InvertedIndex(workers=options.workers).fit(corpus), bm25s.BM25()
-    peer.index(documents, show_progress=False)
-    index.search(queries[0])  # weighs the postings, which bm25s does while indexing
-
-    def theirs(threads):
-        return peer.retrieve(queries, k=TOP, n_threads=threads, show_progress=False).scores
-
-    for way, contenders in {
-        "one thread": (lambda: [index.search(q, TOP) for q in queries], lambda: theirs(0)),
-        "all threads": (lambda: index.search_batch(queries, TOP), lambda: theirs(options.workers)),
-    }.items():
-        runs = harness.alternate(
-            dict(zip(("fastlm", "peer"), contenders, strict=True)), options.rounds
-        )
-        best = np.array([hits[0].score for hits in runs["fastlm"].result])
-        note = f"best scores differ by {np.abs(best - runs['peer'].result[:, 0]).max():.0e}"
-        yield row(f"{QUERIES:,} BM25 queries, {way}", "bm25s", runs, "1x", note)
-
-
-def peer_scores(method, documents, queries):
-    if method == "bm25":
-        import bm25s
-
-        peer = bm25s.BM25()
-        peer.index(documents, show_progress=False)
-        return np.array([peer.get_scores(query) for query in queries])
-    vectorizer = TfidfVectorizer(analyzer=list, sublinear_tf=True)
-    rows, asked = vectorizer.fit_transform(documents), vectorizer.transform(queries)
-    if method == "tfidf":
-        return (asked @ rows.T).toarray()
-    svd = TruncatedSVD(RANK, random_state=1).fit(rows)
-    return svd.transform(asked) @ normalize(svd.transform(rows)).T
-
-
-def precisions(folder):
-    docs, queries = (read_collection(folder / f"{name}.tsv", True) for name in ("docs", "queries"))
-    tokens = [list(fastlm.Corpus(part.texts, tokenizer="words")) for part in (docs, queries)]
-    for method in ("tfidf", "bm25", "lsa"):
-        model = fastlm.LSA() if method == "lsa" else fastlm.InvertedIndex(method=method)
-        ours = model.fit(tokens[0], ids=docs.ids).search_batch(tokens[1], len(docs.ids))
-        theirs = [
-            {name: s for name, s in zip(docs.ids, scores, strict=True) if s}
-            for scores in peer_scores(method, *tokens).tolist()
-        ]
-        runs = (dict(zip(queries.ids, found, strict=True)) for found in (ours, theirs))
-        scores = (evaluate_run(run, folder / "qrels.tsv") for run in runs)
-        yield folder.name, method, *(f"{score.mean_average_precision:.3f}" for score in scores)
-
-
 def main():
-    parts = {"tfidf": tfidf, "ngrams": ngrams, "lsa": lsa, "bm25": bm25}
+    parts = {"tfidf": tfidf, "ngrams": ngrams, "lsa": lsa}
     parser = harness.parser(__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
@@ -169,12 +106,6 @@ def main():
             ["Work", "Peer", "fastlm, s", "Peer, s", "Speed", "Target", "Agreement"],
             (line for name in options.only for line in parts[name](options)),
         )
-        if options.data:
-            folders = (options.data / "retrieval" / name for name in ("med", "cran"))
-            harness.print_table(
-                ["Collection", "Method", "fastlm, MAP", "Peer, MAP"],
-                (line for folder in folders for line in precisions(folder)),
-            )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The per-token loops of the document models: counting terms, and scoring postings."""
+"""The per-token loops of the document models: counting terms."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
@@ -91,13 +91,3 @@ def count_terms(
                 seen[columns[i]] = 0
             lengths[document] = n - first
     return arrays[0], arrays[1][:n], arrays[2][:n]
-
-
-def add_postings(
-    float[::1] scores, const int32_t[::1] documents, const float[::1] weights, float query_weight
-):
-    """One step of term-at-a-time scoring: add a posting list's weights to the accumulators."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(documents.shape[0]):
-            scores[documents[i]] += query_weight * weights[i]

@@ -146,7 +146,8 @@ def _load(path: str, kind: str, settings: Values, reading: Values) -> Any:
     if kind not in (InvertedIndex.kind, *_DENSE_MODELS):
         raise fastlm.InputError(f"{path} holds a saved {kind}, not an index, LSA or Doc2Vec")
     options.refuse(reading.keys() - {"progress"}, f"{path} keeps the phrases that it was made with")
-    model = fastlm.load(path).set_params(workers=settings.pop("workers", -1))
+    model = fastlm.load(path, mmap=kind == InvertedIndex.kind)
+    model.set_params(workers=settings.pop("workers", -1))
     method = settings.pop("method", getattr(model, "method", kind))
     if kind != (method if method in _DENSE_MODELS else InvertedIndex.kind):
         raise click.UsageError(f"{path} holds a saved {kind}, which cannot search by {method}")

@@ -1,14 +1,18 @@
 """The document store: the ids and the texts of the documents that a model searches."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import Bytes, Int64s
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.pages import is_mapped
 from fastlm._native.text import strings
 from fastlm.io.container import Contents
 
@@ -35,13 +39,35 @@ class Hit(NamedTuple):
     text: str | None = None
 
 
+_make_hit = partial(tuple.__new__, Hit)  # in half the time of `Hit._make`
+
+
+class _PackedItems(Sequence[Any]):
+    """Stored strings or integers, each of which is decoded when it is asked for."""
+
+    def __init__(self, text: Bytes, offsets: Int64s, kind: type) -> None:
+        self._text = text
+        self._offsets = offsets
+        self._kind = kind
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, row: Any) -> Any:
+        encoded = self._text[self._offsets[row] : self._offsets[row + 1]]
+        try:
+            return self._kind(str(encoded.data, "utf-8", "surrogatepass"))
+        except ValueError as error:
+            raise InputError(f"a saved id or text is damaged ({error}): copy it again") from error
+
+
 @dataclass(frozen=True)
 class DocumentStore:
     """What a hit shows of each of `size` documents. Without `ids`, they count from 0."""
 
     size: int
-    ids: list[Any] | None
-    texts: list[str] | None
+    ids: Sequence[Any] | None
+    texts: Sequence[str] | None
 
     @staticmethod
     def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "DocumentStore":
@@ -58,12 +84,15 @@ class DocumentStore:
                 raise InputError(f"the id {Counter(ids).most_common(1)[0][0]!r} is there twice")
         return DocumentStore(size, ids, texts)
 
-    def ids_of(self, rows: NDArray[np.integer]) -> list[Any]:
-        return rows.tolist() if self.ids is None else [self.ids[row] for row in rows.tolist()]
+    def ids_of(self, rows: list[int]) -> list[Any]:
+        return rows if self.ids is None else list(map(self.ids.__getitem__, rows))
 
     def hits(self, rows: NDArray[np.integer], scores: NDArray[np.floating]) -> list[Hit]:
-        texts = [self.texts[row] if self.texts else None for row in rows.tolist()]
-        return list(map(Hit, self.ids_of(rows), scores.tolist(), texts))
+        return self.hits_of(rows.tolist(), scores.tolist())
+
+    def hits_of(self, rows: list[int], scores: list[float]) -> list[Hit]:
+        texts = map(self.texts.__getitem__, rows) if self.texts else repeat(None)
+        return list(map(_make_hit, zip(self.ids_of(rows), scores, texts, strict=False)))
 
     def store(self, contents: Contents) -> None:
         contents.facts["documents"] = self.size
@@ -78,10 +107,8 @@ class DocumentStore:
     @staticmethod
     def restore(contents: Contents) -> "DocumentStore":
         size = int(contents.facts["documents"])
-        ids = _restore_strings(contents, "id", size)
-        if ids is not None and contents.facts["integer_ids"]:
-            ids = list(map(int, ids))
-        return DocumentStore(size, ids, _restore_strings(contents, "text", size))
+        ids = _restore_items(contents, "id", size, int if contents.facts["integer_ids"] else str)
+        return DocumentStore(size, ids, _restore_items(contents, "text", size, str))
 
 
 def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:
@@ -95,14 +122,16 @@ def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any
     return items
 
 
-def _restore_strings(contents: Contents, name: str, size: int) -> list[Any] | None:
+def _restore_items(contents: Contents, name: str, size: int, kind: type) -> Sequence[Any] | None:
     if f"{name}_bytes" not in contents.arrays:
         return None
     text = contents.array(f"{name}_bytes", np.uint8, None)
     offsets = contents.offsets(f"{name}_offsets", len(text))
     if len(offsets) != size + 1:
         raise ValueError(f"there are {size} documents and {len(offsets) - 1} {name}s")
+    if is_mapped(text):
+        return _PackedItems(text, offsets, kind)
     try:
-        return strings.unpack(text, offsets)
-    except UnicodeDecodeError:
-        return [bytes(one).decode(errors="surrogatepass") for one in np.split(text, offsets[1:-1])]
+        return list(map(kind, strings.unpack(text, offsets)))
+    except UnicodeDecodeError:  # a lone surrogate
+        return list(_PackedItems(text, offsets, kind))

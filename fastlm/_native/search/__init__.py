@@ -1,0 +1,1 @@
+"""Ranking over the posting lists of an inverted index."""

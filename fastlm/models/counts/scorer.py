@@ -1,0 +1,123 @@
+"""Ranking by BM25 (Robertson and Zaragoza, 2009), or by the cosine of TF-IDF rows.
+
+Every posting's weight is computed once, so a score is a sum of query weights x posting weights.
+The kernel finds the largest of those sums without computing most of them.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlm._base.arrays import Float32s, Float64s, offsets_of
+from fastlm._base.pages import is_mapped
+from fastlm._native.search.max_score import WeightedPostings
+from fastlm.models.counts.postings import Postings
+from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
+from fastlm.text.tokenization.unsegmented import find_pairs
+from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.weighting import bm25_idf, bm25_length_norm
+
+Ranked = tuple[list[int], list[float]]  # documents and their scores, the best first
+
+_MAX_PAIRS_OF_WORD = 6  # an unspaced query with more is a sentence, which ranks best by all tokens
+_FIRST_UNSPACED_BYTE = 0xE0  # in UTF-8, the letters of all unspaced scripts start at or above it
+
+
+class Formula(NamedTuple):
+    """The settings that the weights depend on."""
+
+    method: str
+    k1: float
+    b: float
+    tf: str
+    idf: str
+    log_base: float | None
+
+
+class Queries(NamedTuple):
+    """The counts of terms in queries, as CSR rows."""
+
+    counts: Float64s
+    terms: NDArray[np.integer]
+    offsets: Sequence[int]
+
+
+class Scorer:
+    """Ranks the documents of an index by one formula, whose `weights` may be at hand."""
+
+    def __init__(
+        self,
+        formula: Formula,
+        postings: Postings,
+        lexicon: Lexicon,
+        workers: int,
+        weights: Float32s | None = None,
+    ) -> None:
+        self.formula = formula
+        self._postings = postings
+        self._vocabulary = words = lexicon.vocabulary
+        if weights is None:
+            is_bm25 = formula.method == "bm25"
+            weights = self._bm25_weights() if is_bm25 else self._tfidf_weights(workers)
+        self.weights = weights
+        self._lists = WeightedPostings(postings.offsets, postings.documents, weights, postings.size)
+        if not is_mapped(weights):
+            self._lists.prepare_all()
+        may_be_unspaced = words.text[words.offsets[:-1]] >= _FIRST_UNSPACED_BYTE
+        has_pairs = lexicon.tokenizer._makes_pairs and may_be_unspaced.any()
+        self._may_be_unspaced = may_be_unspaced if has_pairs else None
+
+    def _bm25_weights(self) -> Float32s:
+        """A posting with the count c weighs idf x c / (c + k1 (1 - b + b length / mean length))."""
+        _, documents, counts, size = self._postings
+        frequencies = self._postings.frequencies
+        lengths = self._postings.matrix() @ np.ones(len(frequencies), np.float32)
+        norms = bm25_length_norm(lengths.astype(np.float64), self.formula.k1, self.formula.b)
+        weights = norms.astype(np.float32)[documents]
+        weights += counts
+        np.divide(counts, weights, out=weights)
+        weights *= np.repeat(bm25_idf(frequencies, size).astype(np.float32), frequencies)
+        return weights
+
+    def _tfidf_weights(self, workers: int) -> Float32s:
+        """An idf may be negative, but then it is so in the query too, and the signs cancel."""
+        rows = self._weighting.weigh_in_place(self._postings.matrix().tocsr(), workers)
+        return np.abs(rows.tocsc().data)
+
+    @cached_property
+    def _weighting(self) -> TfIdfWeighting:
+        formula, postings = self.formula, self._postings
+        settings = TfIdfSettings(tf=formula.tf, idf=formula.idf, log_base=formula.log_base)
+        return TfIdfWeighting(settings, self._vocabulary, postings.frequencies, postings.size)
+
+    def top(self, queries: Queries, k: int) -> list[Ranked]:
+        """Return each query's `k` best documents among those that score above 0."""
+        is_pair = None
+        if self._may_be_unspaced is not None and self._may_be_unspaced[queries.terms].any():
+            queries, is_pair = self._favour_pairs(queries)
+        weights, terms, offsets = queries
+        if self.formula.method == "tfidf":
+            weights = np.abs(self._weighting.weigh(weights, terms, np.asarray(offsets)))
+        terms = terms.astype(np.int32, copy=False)
+        return self._lists.top(terms, weights.astype(np.float32), is_pair, offsets, k)
+
+    def _favour_pairs(self, queries: Queries) -> tuple[Queries, NDArray[np.bool_]]:
+        """Search for an unspaced word by its pairs, since its characters would match other words.
+
+        The pairs are coordinated: a document with all of them beats one that repeats one of them.
+        """
+        counts, terms, offsets = queries
+        words = self._vocabulary.take(terms).words
+        is_pair = np.zeros(len(terms), bool)
+        is_kept = np.ones(len(terms), bool)
+        for start, stop in pairwise(offsets):
+            pairs, is_paired = find_pairs(words[start:stop])
+            if 0 < np.count_nonzero(pairs) <= _MAX_PAIRS_OF_WORD:
+                is_pair[start:stop] = pairs
+                is_kept[start:stop] = ~is_paired
+        kept_offsets = offsets_of(is_kept)[list(offsets)].tolist()
+        return Queries(counts[is_kept], terms[is_kept], kept_offsets), is_pair[is_kept]
