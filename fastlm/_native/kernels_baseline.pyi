@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
 from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.topics.records import GibbsTask
@@ -58,12 +58,12 @@ class GibbsWorker:
     def sample(self, tiles: int) -> int: ...
 
 def cvb0_fold_in(
-    offsets: Int64s,
-    words: Int32s,
     counts: Float32s,
+    words: Int32s,
+    offsets: Int64s,
     phi: Float32s,
-    alphas: Float32s,
-    expected: Float32s,
+    alphas: Float64s,
+    theta: Float64s,
     passes: int,
     tolerance: float,
 ) -> None: ...

@@ -1,50 +1,41 @@
 """Batches of texts for a fitted model's reader, which needs no corpus."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fastlm._base.arrays import Int64s, offsets_of
 from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.text.batches import are_plain, batch_ends
-from fastlm.io.decoding import BYTE_ORDER_MARK
+from fastlm._native.text.batches import are_shorter, batch_ends, plain_texts
+
+__all__ = ["are_few", "join_batches", "list_texts", "map_batches", "plain_texts"]
 
 Result = TypeVar("Result")
 
 _BATCH_CHARACTERS = 1 << 19
-_SAMPLED_LISTS = 21
-_MAX_NAME_CHARACTERS = 1024  # of a file
+_FEW_CHARACTERS = 1 << 16  # reading them takes about as long as setting up a corpus
+_MAX_LISTED_ITEMS = 256  # of an iterator
 
 
-def plain_texts(source: Any) -> list[Any] | None:
-    """Return a source as a list, if it is only texts or token lists that are in memory.
-
-    With None it needs a corpus, which knows files, tables, rows, printed lists and missing values.
-    """
-    if type(source) is list:
-        texts = source
-    elif type(source) is tuple:
-        texts = list(source)
-    elif getattr(source, "ndim", None) == 1 and hasattr(source, "tolist"):  # an array or a series
-        texts = source.tolist()
-    else:
-        return None
-    if not texts or not are_plain(texts):
-        return None
-    first = texts[0]
-    if not isinstance(first, str):
-        return None if _may_be_rows(texts[:_SAMPLED_LISTS]) else texts
-    names_file = len(first) < _MAX_NAME_CHARACTERS and os.path.isfile(first)
-    return None if names_file or first.startswith(BYTE_ORDER_MARK) else texts
+def list_texts(source: Any) -> tuple[list[Any] | None, Any]:
+    """Return `plain_texts`, for which a short iterator is used up; and the source to read else."""
+    texts = plain_texts(source)
+    if texts or not isinstance(source, Iterator):
+        return texts, source
+    # A generator may fill one list again and again.
+    items = [
+        x.copy() if isinstance(x, list | np.ndarray) else x
+        for x in islice(source, _MAX_LISTED_ITEMS)
+    ]
+    texts = plain_texts(items) if len(items) < _MAX_LISTED_ITEMS else None
+    return texts, texts or chain(items, source)
 
 
-def _may_be_rows(sample: list[Any]) -> bool:
-    """Rows of a table are equally long, and have texts where token lists have words."""
-    if len(sample) == 1 or len(set(map(len, sample))) > 1:
-        return False
-    return any(isinstance(cell, str) and " " in cell for row in sample for cell in row)
+def are_few(texts: list[Any]) -> bool:
+    """Say if the texts are so short that a corpus's work on whole types would not pay."""
+    return are_shorter(texts, _FEW_CHARACTERS)
 
 
 def map_batches(

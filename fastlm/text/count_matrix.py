@@ -1,7 +1,8 @@
 """The document-term matrix of a corpus."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 Result = TypeVar("Result")
 
 _TOKENS_AT_ONCE = 1 << 20
+_FEW_ROWS = 64
+_MAX_INT32 = 2**31 - 1
 
 
 def row_blocks(offsets: Int64s, size: int) -> list[slice]:
@@ -29,7 +32,38 @@ def row_blocks(offsets: Int64s, size: int) -> list[slice]:
 def map_row_blocks(
     function: Callable[[slice], Result], offsets: Int64s, size: int, threads: int
 ) -> list[Result]:
+    rows = len(offsets) - 1
+    if rows and offsets[-1] <= size:
+        return [function(slice(0, rows))]
     return list(map_in_threads(function, row_blocks(offsets, size), threads))
+
+
+def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int) -> csr_matrix:
+    """Make a matrix of arrays that are known to be valid."""
+    shape = len(offsets) - 1, width
+    if shape[0] > _FEW_ROWS or len(values) > _MAX_INT32:
+        return csr_matrix((values, columns, offsets), shape)
+    # SciPy's checks take several times as long as reading and weighing a sentence.
+    matrix = object.__new__(csr_matrix)
+    vars(matrix).update(vars(_empty_matrix(shape)))
+    matrix.data = values
+    matrix.indices = columns
+    matrix.indptr = offsets.astype(np.int32)
+    return matrix
+
+
+@lru_cache(maxsize=256)
+def _empty_matrix(shape: tuple[int, int]) -> csr_matrix:
+    return csr_matrix(shape)
+
+
+def row_arrays(matrix: csr_matrix, rows: slice) -> tuple[NDArray[Any], Int32s, Int64s]:
+    """Return a view of some rows' values, with their columns and offsets as kernels take them."""
+    offsets = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
+    start = int(offsets[0])
+    span = slice(start, int(offsets[-1]))
+    columns = matrix.indices[span].astype(np.int32, copy=False)
+    return matrix.data[span], columns, offsets - start if start else offsets
 
 
 def count_matrix(

@@ -13,7 +13,7 @@ from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.settings import Settings, setting
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
-from fastlm.text.batches import join_batches, map_batches, plain_texts
+from fastlm.text.batches import join_batches, list_texts, map_batches
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source, as_texts
@@ -174,12 +174,13 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         lexicon.tokenizer._warn_if_other_edition(corpus.tokenizer)
         return self._continued()._collapsed(corpus, lexicon)
 
-    def _encode(self, source: Source) -> tuple[Int32s, Int64s]:
+    def _encode(self, source: Source, progress: bool = False) -> tuple[Int32s, Int64s]:
         """Return the id of each token of new texts, or -1, and the offsets of the texts."""
         lexicon = self._lexicon
-        if texts := plain_texts(source):
+        texts, source = list_texts(source)
+        if texts:
             return join_batches(map_batches(lexicon.reader.encode, texts, self.workers))
-        corpus = self._read_new(as_texts(source))
+        corpus = self._read_new(as_texts(source), progress)
         return lexicon.ids_of_types(corpus.vocabulary)[corpus.ids], corpus.offsets
 
     def _collapsed(self, corpus: Corpus, known: Lexicon | None) -> Corpus:

@@ -18,7 +18,7 @@ class SparseRows(NamedTuple):
 
     @property
     def sizes(self) -> NDArray[np.integer]:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def reduce(self, operation: np.ufunc, values: Float64s) -> Float64s:
         """Return one value for each document, and 0 for an empty one."""
@@ -29,7 +29,7 @@ class SparseRows(NamedTuple):
 
     def broadcast(self, per_row: NDArray[Any]) -> NDArray[Any]:
         """Repeat each row's value for each of its entries."""
-        return np.repeat(per_row, self.sizes)
+        return per_row.repeat(self.sizes, axis=0)
 
     def sum(self, values: Float64s) -> Float64s:
         return self.broadcast(self.reduce(np.add, values))

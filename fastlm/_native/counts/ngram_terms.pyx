@@ -4,22 +4,24 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp.string cimport string as buffer
 from libcpp.vector cimport vector
 
+from fastlm._native.text.reader cimport Bags, Reader, Tokens, bag_rows, count_ids
+
 # A token may contain any character but a surrogate, so two surrogates are the separators.
 TERM_END, DOCUMENT_END = 0xD800, 0xD801
 
 
 cdef class TermWriter:
-    """The terms of an encoded corpus. Only the types that are `kept` take part in them."""
+    """The terms of documents, whose ids index packed strings. Only `kept` strings take part."""
 
     cdef const int32_t[::1] ids
     cdef const int64_t[::1] offsets, text_offsets
     cdef const uint8_t[::1] text, kept
     cdef size_t word_ngrams, min_n, max_n
 
-    def __init__(self, encoded, kept, word_ngrams, min_n, max_n):
-        self.ids, self.offsets, vocabulary = encoded
+    def __init__(self, ids, offsets, text, text_offsets, kept, word_ngrams, min_n, max_n):
+        self.ids, self.offsets = ids, offsets
+        self.text, self.text_offsets = text, text_offsets
         self.kept = kept
-        self.text, self.text_offsets = vocabulary.text, vocabulary.offsets
         self.word_ngrams, self.min_n, self.max_n = word_ngrams, max(1, min_n), max_n
 
     def write(self, int64_t start, int64_t stop, int64_t document, int64_t last):
@@ -32,11 +34,33 @@ cdef class TermWriter:
                 while document < last and self.offsets[document + 1] == at:
                     out.append(b"\xed\xa0\x81", 3)  # DOCUMENT_END
                     document += 1
-                if at < stop and self.kept[self.ids[at]]:
-                    self.add_word_ngrams(out, at, self.offsets[document + 1])
-                    if self.max_n:
-                        self.add_char_ngrams(out, self.ids[at], padded, starts)
+                if at < stop:
+                    self.add_terms(out, at, self.offsets[document + 1], padded, starts)
         return <bytes>out
+
+    def count(self, Reader terms not None):
+        """Return what `Reader.bags` does, for the terms of each document."""
+        cdef buffer out, padded
+        cdef vector[size_t] starts
+        cdef Tokens found
+        cdef Bags bags
+        cdef int64_t document, at
+        for document in range(self.offsets.shape[0] - 1):
+            out.clear()
+            for at in range(self.offsets[document], self.offsets[document + 1]):
+                self.add_terms(out, at, self.offsets[document + 1], padded, starts)
+            terms.add_text(<const uint8_t*>out.data(), out.size(), &found)
+        count_ids(&found, &bags)
+        return bag_rows(&bags)
+
+    cdef inline int add_terms(
+        self, buffer& out, int64_t at, int64_t end, buffer& padded, vector[size_t]& starts
+    ) except -1 nogil:
+        if self.kept[self.ids[at]]:
+            self.add_word_ngrams(out, at, end)
+            if self.max_n:
+                self.add_char_ngrams(out, self.ids[at], padded, starts)
+        return 0
 
     cdef inline int add_word(self, buffer& out, int32_t word) except -1 nogil:
         cdef int64_t start = self.text_offsets[word]

@@ -1,3 +1,6 @@
+from collections.abc import Iterable
+from typing import Any
+
 from fastlm._base.arrays import Bytes, Int32s, Int64s
 
 def partition_pairs(
@@ -11,13 +14,17 @@ class PairCounter:
 
 class PhraseMatcher:
     def __init__(self, words: int, word_ids: Int32s, offsets: Int64s) -> None: ...
+    def join_listed(
+        self, tokens: Iterable[Any], index: dict[Any, int], names: list[str]
+    ) -> list[Any]: ...
+    def phrases_in(self, tokens: Iterable[Any], index: dict[Any, int]) -> list[int]: ...
     def match(
         self, ids: Int32s, offsets: Int64s, word_ids: Int32s, start: int, stop: int
     ) -> Int32s: ...
 
 class PhraseJoiner:
     def __init__(
-        self, ids: Int32s, offsets: Int64s, words: int, lengths: Int64s, counting: bool = True
+        self, ids: Int32s, offsets: Int64s, words: int, lengths: Int64s, counting: bool
     ) -> None: ...
     def join(self, found: Int32s) -> tuple[Int32s, Int64s]: ...
     def seen(self) -> tuple[Int32s, Int64s]: ...

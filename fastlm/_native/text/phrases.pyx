@@ -1,6 +1,8 @@
 """Counts and joins phrases: two words, with any connector words between them."""
 
 cimport cython
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.ref cimport PyObject
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.algorithm cimport reverse
 from libcpp.vector cimport vector
@@ -98,15 +100,37 @@ cdef class PhraseMatcher:
     cdef size_t join(
         self, int32_t* ids, size_t size, const int32_t* word_ids, const int32_t* phrase_ids
     ) noexcept nogil:
-        """Replace the phrases of one sentence by their `phrase_ids`, and return its new size."""
+        """Replace the phrases of one sentence by their `phrase_ids`, and return its new size.
+
+        With NULL for those, phrase i becomes -1 - i. Of two that overlap, the left one is joined.
+        """
         cdef size_t at = 0, joined = 0
         cdef int32_t phrase
         while at < size:
             phrase = self.phrase_at(ids + at, size - at, word_ids)
-            ids[joined] = ids[at] if phrase < 0 else phrase_ids[phrase]
-            at += 1 if phrase < 0 else self.lengths[phrase]
+            if phrase < 0:
+                ids[joined] = ids[at]
+                at += 1
+            else:
+                ids[joined] = phrase_ids[phrase] if phrase_ids else -1 - phrase
+                at += self.lengths[phrase]
             joined += 1
         return joined
+
+    def join_listed(self, tokens, index, names):
+        """Join the phrases of one list of tokens. `index` is a dict of the phrases' words."""
+        cdef vector[int32_t] ids
+        cdef int32_t id
+        listed = list(tokens)
+        find_listed(self, listed, index, ids)
+        return [listed[id] if id >= 0 else names[-1 - id] for id in ids]
+
+    def phrases_in(self, tokens, index):
+        """List the phrases that `join_listed` would join."""
+        cdef vector[int32_t] ids
+        cdef int32_t id
+        find_listed(self, list(tokens), index, ids)
+        return [-1 - id for id in ids if id < 0]
 
     def match(
         self,
@@ -128,6 +152,22 @@ cdef class PhraseMatcher:
         return found
 
 
+cdef int find_listed(PhraseMatcher matcher, list tokens, index, vector[int32_t]& ids) except -1:
+    """Fill `ids` with the position of each token that stays, and -1 - i for phrase i."""
+    cdef vector[int32_t] word_ids
+    cdef PyObject* found
+    cdef Py_ssize_t i, size = len(tokens)
+    ids.resize(size)
+    word_ids.resize(size)
+    for i in range(size):
+        ids[i] = i
+        found = PyDict_GetItemWithError(index, tokens[i])
+        if found:
+            word_ids[i] = <int32_t><object>found + 1
+    ids.resize(matcher.join(ids.data(), size, word_ids.data(), NULL))
+    return 0
+
+
 @cython.final
 cdef class PhraseJoiner:
     """Rewrites a corpus from left to right. In its output, phrase i has the id `words + i`."""
@@ -140,7 +180,7 @@ cdef class PhraseJoiner:
         int64_t words, seen_count
         int64_t start, at, sentence  # the next chunk, token and sentence of the input
 
-    def __init__(self, ids, offsets, words, lengths, counting=True):
+    def __init__(self, ids, offsets, words, lengths, counting):
         self.ids = ids
         self.offsets = offsets
         self.words = words

@@ -46,6 +46,7 @@ cdef inline const uint8_t* spelling(const Tokens* tokens, int32_t id, size_t* si
 
 
 cdef int count_ids(const Tokens* tokens, Bags* bags) except -1 nogil
+cdef tuple bag_rows(Bags* bags)
 cdef object to_array(const void* data, size_t count, dtype)
 cdef object to_offsets(const vector[int64_t]& ends)
 

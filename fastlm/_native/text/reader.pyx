@@ -320,7 +320,7 @@ cdef class Reader:
         else:
             with nogil:
                 count_ids(&found, &bags)
-        return *bag_arrays(&bags), to_offsets(bags.ends)
+        return bag_rows(&bags)
 
 
 cdef int add_texts(Reader reader, list texts, Tokens* out) except -1:
@@ -392,3 +392,8 @@ cdef object id_array(Tokens* tokens):
 cdef tuple bag_arrays(Bags* bags):
     ids = to_array(bags.ids.data(), bags.ids.size(), INT32)
     return ids, to_array(bags.counts.data(), bags.counts.size(), INT64)
+
+
+cdef tuple bag_rows(Bags* bags):
+    """Return the columns, the values and the offsets of CSR rows."""
+    return *bag_arrays(bags), to_offsets(bags.ends)

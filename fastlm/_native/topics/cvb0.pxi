@@ -3,9 +3,7 @@
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy, memset
-
-import numpy as np
+from libcpp.vector cimport vector
 
 
 cdef extern from "topics/conditionals.h" namespace "topics" nogil:
@@ -16,41 +14,49 @@ cdef extern from "topics/conditionals.h" namespace "topics" nogil:
 
 
 def cvb0_fold_in(
-    const int64_t[::1] offsets,
-    const int32_t[::1] words,
     const float[::1] counts,
+    const int32_t[::1] words,
+    const int64_t[::1] offsets,
     const float[:, ::1] phi,
-    const float[::1] alphas,
-    float[:, ::1] expected,
+    const double[::1] alphas,
+    double[:, ::1] theta,
     int passes,
     float tolerance,
 ):
-    """Add each document's expected topic counts to `expected`, which starts as zeros.
+    """Write each document's topic proportions to `theta`.
 
-    `offsets`, `words` and `counts` are a CSR matrix. `phi[w, k]` is proportional to p(w | k).
+    `counts`, `words` and `offsets` are a CSR matrix. `phi[w, k]` is proportional to p(w | k).
     A document has converged when a pass changes its counts by less than `tolerance` of their sum.
     """
-    cdef int k, length = phi.shape[1]
-    cdef float[:, ::1] gamma = np.empty((np.diff(offsets).max(initial=0) + 1, length), "f4")
-    cdef float[::1] before = np.empty(length, "f4")
-    cdef float* n_dk
+    cdef int k, length = phi.shape[1], topics = alphas.shape[0]
+    cdef vector[float] priors, expected, before, gamma  # the expected topic counts are n_dk
     cdef float change, total
+    cdef double weight
     cdef int64_t row, entry, first, _
     with nogil:
-        for row in range(expected.shape[0]):
+        priors.resize(length)
+        for k in range(topics):
+            priors[k] = <float>alphas[k]
+        for row in range(theta.shape[0]):
             first = offsets[row]
-            n_dk = &expected[row, 0]
-            memset(&gamma[0, 0], 0, (offsets[row + 1] - first) * length * sizeof(float))
+            expected.assign(length, 0)
+            gamma.assign((offsets[row + 1] - first) * length, 0)
             for _ in range(passes):
-                memcpy(&before[0], n_dk, length * sizeof(float))
+                before.assign(expected.begin(), expected.end())
                 for entry in range(first, offsets[row + 1]):
                     cvb0_update(
-                        &phi[words[entry], 0], &alphas[0], counts[entry], length,
-                        &gamma[entry - first, 0], n_dk,
+                        &phi[words[entry], 0], priors.data(), counts[entry], length,
+                        &gamma[(entry - first) * length], expected.data(),
                     )
                 change = total = 0
                 for k in range(length):
-                    change += fabs(n_dk[k] - before[k])
-                    total += n_dk[k]
+                    change += fabs(expected[k] - before[k])
+                    total += expected[k]
                 if change <= tolerance * total:
                     break
+            weight = 0
+            for k in range(topics):
+                theta[row, k] = max(expected[k], <float>0) + alphas[k]
+                weight += theta[row, k]
+            for k in range(topics):
+                theta[row, k] /= weight

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from copy import copy
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 import fastlm
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import SettingError, UnknownWordError, WrongTypeError
+from fastlm._base.settings import declared_settings
 from fastlm._base.warning import warn
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import refuse
@@ -259,10 +259,10 @@ class Doc2Vec(Word2Vec):
         if isinstance(doc_words, str):
             raise WrongTypeError("`doc_words` must be a list of tokens, not one string")
         self._state()
-        given = {"learning_rate": alpha, "min_learning_rate": min_alpha}
-        rates = {name: rate for name, rate in given.items() if rate is not None}
-        native = copy(self._native).set_params(**rates) if rates else self._native
-        return native.infer(doc_words, epochs=epochs)
+        for name, rate in (("learning_rate", alpha), ("min_learning_rate", min_alpha)):
+            if rate is not None:
+                declared_settings(fastlm.Doc2Vec)[name].validate(name, rate)
+        return self._native._infer_vector(doc_words, epochs, alpha, min_alpha)
 
     def similarity_unseen_docs(
         self,

@@ -8,8 +8,7 @@ joined by the delimiter. So pairs with one key share a count, and a key matches 
 import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
-from itertools import chain, compress, count, islice, pairwise
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -105,65 +104,35 @@ class _TrackedDict(dict[str, Any]):
     clear, pop, popitem = map(_tracking_changes, ("clear", "pop", "popitem"))
 
 
-class _Matcher:
-    """Joins phrases in one sentence at a time, for which a call of the kernels would be slower."""
-
-    def __init__(self, scores: dict[Phrase, float], delimiter: str) -> None:
-        self.scores = scores
-        self.delimiter = delimiter
-        self._first_pairs = {phrase[:2] for phrase in scores}
-        self._connectors = {word for phrase in scores for word in phrase[1:-1]}
-
-    def find(self, tokens: list[str]) -> Iterator[tuple[int, Phrase]]:
-        """Yield each phrase with its start. Of two that overlap, the left one wins."""
-        done = 0
-        for start in compress(count(), map(self._first_pairs.__contains__, pairwise(tokens))):
-            last = start + 1
-            while last + 1 < len(tokens) and tokens[last] in self._connectors:
-                last += 1
-            if start >= done and (phrase := tuple(tokens[start : last + 1])) in self.scores:
-                done = last + 1
-                yield start, phrase
-
-    def join(self, tokens: list[str]) -> list[str]:
-        joined = []
-        done = 0
-        for start, phrase in self.find(tokens):
-            joined += [*tokens[done:start], self.delimiter.join(phrase)]
-            done = start + len(phrase)
-        return joined + tokens[done:]
-
-    @cached_property
-    def table(self) -> PhraseTable:
-        """The same phrases for the kernels, which join a whole corpus."""
-        tokens = list(chain.from_iterable(self.scores))
-        words = Vocabulary.of(list(dict.fromkeys(tokens)))
-        ids = np.array(list(map(words.index.get, tokens)), np.int32)
-        offsets = offsets_of(list(map(len, self.scores)))
-        return PhraseTable(words, ids, offsets, np.array([*self.scores.values()]), self.delimiter)
+def _table_of(scores: dict[Phrase, float], delimiter: str) -> PhraseTable:
+    tokens = list(chain.from_iterable(scores))
+    words = Vocabulary.of(list(dict.fromkeys(tokens)))
+    ids = np.array(list(map(words.index.get, tokens)), np.int32)
+    offsets = offsets_of(list(map(len, scores)))
+    return PhraseTable(words, ids, offsets, np.array([*scores.values()]), delimiter)
 
 
 class _JoinedSentences:
     """Sentences with their phrases joined: lazily, or all at once when a model reads them."""
 
-    def __init__(self, matcher: _Matcher, sentences: Any) -> None:
-        self._matcher = matcher
+    def __init__(self, table: PhraseTable, sentences: Any) -> None:
+        self._table = table
         self._sentences = sentences
 
     def __iter__(self) -> Iterator[list[str]]:
-        return map(self._matcher.join, map(list, self._sentences))
+        return map(self._table.join_tokens, self._sentences)
 
     def __len__(self) -> int:
         return len(self._sentences)
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return _JoinedSentences(self._matcher, self._sentences[index])
-        return self._matcher.join(list(self._sentences[index]))
+            return _JoinedSentences(self._table, self._sentences[index])
+        return self._table.join_tokens(self._sentences[index])
 
     def _fastest_source(self) -> Corpus:
         corpus = read_corpus(self._sentences)
-        joined = self._matcher.table.join(corpus._encoded, Resources.of(-1, None, None))
+        joined = self._table.join(corpus._encoded, Resources.of(-1, None, None))
         return Corpus._of_encoded(joined, corpus.tokenizer)
 
 
@@ -174,7 +143,7 @@ class _PhrasesBase(SaveLoad):
     scoring: Scorer
     connector_words: frozenset[str]
     _saved_names = *_SETTINGS, *_TOTALS, "scoring"
-    _cached_matcher: _Matcher | None = None
+    _cached_table: PhraseTable | None = None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "scoring":
@@ -183,16 +152,18 @@ class _PhrasesBase(SaveLoad):
                 arguments = ", ".join(_SCORER_ARGUMENTS)
                 raise SettingError(f"`scoring` must be default, npmi or a function of {arguments}")
         if name[0] != "_":
-            self._cached_matcher = None
+            self._cached_table = None
         super().__setattr__(name, value)
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
+        if type(sentence) is list and sentence and isinstance(sentence[0], str):
+            return self._phrase_table().join_tokens(sentence)
         rest = iter(sentence)
         first = list(islice(rest, 1))
         if not first or isinstance(first[0], str):
-            return self._matcher().join([*first, *rest]) if first else []
+            return self._phrase_table().join_tokens(chain(first, rest)) if first else []
         sentences = chain(first, rest) if rest is sentence else sentence
-        return _JoinedSentences(self._matcher(), sentences)
+        return _JoinedSentences(self._phrase_table(), sentences)
 
     def find_phrases(self, sentences: Iterable[Iterable[str]]) -> dict[str, float]:
         """List the phrases that would be joined in some sentences.
@@ -203,11 +174,11 @@ class _PhrasesBase(SaveLoad):
         Returns:
             The score of each phrase that occurs.
         """
-        matcher = self._matcher()
-        found = (phrase for tokens in map(list, sentences) for _, phrase in matcher.find(tokens))
-        return {self.delimiter.join(phrase): matcher.scores[phrase] for phrase in found}
+        table = self._phrase_table()
+        found = chain.from_iterable(map(table.find, sentences))
+        return {table.names[phrase]: table.scores.item(phrase) for phrase in found}
 
-    def _matcher(self) -> _Matcher:
+    def _phrase_table(self) -> PhraseTable:
         raise NotImplementedError
 
     def _contents(self) -> Contents:
@@ -382,7 +353,7 @@ class Phrases(_PhrasesBase):
         if self._vocab is not None and self._vocab.is_dirty:
             self._counts = of_counts(self._vocab)
             self._vocab.is_dirty = False
-            self._cached_matcher = None
+            self._cached_table = None
         return self._counts
 
     def add_vocab(self, sentences: Any) -> None:
@@ -452,11 +423,11 @@ class Phrases(_PhrasesBase):
         scored = zip(found, scores.tolist(), strict=True)
         return {phrase: score for (phrase, _), score in scored if score > self.threshold}
 
-    def _matcher(self) -> _Matcher:
+    def _phrase_table(self) -> PhraseTable:
         self._keys()
-        if self._cached_matcher is None:
-            self._cached_matcher = _Matcher(self._phrase_scores(self._phrases_of), self.delimiter)
-        return self._cached_matcher
+        if self._cached_table is None:
+            self._cached_table = _table_of(self._phrase_scores(self._phrases_of), self.delimiter)
+        return self._cached_table
 
     def export_phrases(self) -> dict[str, float]:
         """List every phrase that passes the threshold.
@@ -469,7 +440,7 @@ class Phrases(_PhrasesBase):
             pieces = tuple(key.split(self.delimiter))
             return [pieces] if len(pieces) > 1 and all(pieces) else []
 
-        scores = self._phrase_scores(split) if self.delimiter else self._matcher().scores
+        scores = self._phrase_scores(split if self.delimiter else self._phrases_of)
         return {self.delimiter.join(phrase): score for phrase, score in scores.items()}
 
     def freeze(self) -> "FrozenPhrases":
@@ -527,13 +498,13 @@ class FrozenPhrases(_PhrasesBase):
     def phrasegrams(self, scores: dict[str, float]) -> None:
         self._scores = _TrackedDict(scores)
 
-    def _matcher(self) -> _Matcher:
-        if self._cached_matcher is None or self._scores.is_dirty:
+    def _phrase_table(self) -> PhraseTable:
+        if self._cached_table is None or self._scores.is_dirty:
             keys = (key for key, score in self._scores.items() if score > self.threshold)
             scores = {phrase: self._scores[key] for key in keys for phrase in self._phrases_of(key)}
-            self._cached_matcher = _Matcher(scores, self.delimiter)
+            self._cached_table = _table_of(scores, self.delimiter)
             self._scores.is_dirty = False
-        return self._cached_matcher
+        return self._cached_table
 
     def _contents(self) -> Contents:
         contents = Contents(_FROZEN_KIND, {}, {"scores": np.array([*self._scores.values()], float)})

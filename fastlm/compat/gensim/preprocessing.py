@@ -1,14 +1,24 @@
 """What scripts take from `gensim.utils` to prepare their text."""
 
-import re
+import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from fastlm._native.text.letters import letter_runs
 from fastlm.io.files import PathLike, write_bytes
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)  # what a `trim_rule` answers
 
-_LETTERS = re.compile(r"[^\W\d]+")
+
+class _WithoutMarks(dict[int, int | None]):
+    """A table for `str.translate` that drops accents. It asks once for each character."""
+
+    def __missing__(self, code: int) -> int | None:
+        kept = self[code] = None if unicodedata.category(chr(code)) == "Mn" else code
+        return kept
+
+
+_WITHOUT_MARKS = _WithoutMarks()
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
@@ -19,8 +29,8 @@ def deaccent(text: str | bytes) -> str:
     text = to_unicode(text)
     if text.isascii():
         return text
-    bare = (c for c in unicodedata.normalize("NFD", text) if unicodedata.category(c) != "Mn")
-    return unicodedata.normalize("NFC", "".join(bare))
+    bare = unicodedata.normalize("NFD", text).translate(_WITHOUT_MARKS)
+    return unicodedata.normalize("NFC", bare)
 
 
 def tokenize(
@@ -34,7 +44,7 @@ def tokenize(
 ) -> Iterator[str]:
     text = to_unicode(text, encoding, errors)
     text = text.lower() if lowercase or to_lower or lower else text
-    return iter(_LETTERS.findall(deaccent(text) if deacc else text))
+    return iter(letter_runs(deaccent(text) if deacc else text, 1, math.inf, True))
 
 
 def simple_preprocess(
@@ -50,8 +60,8 @@ def simple_preprocess(
     Returns:
         Its sequences of letters and underscores, but for those that start with an underscore.
     """
-    tokens = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
-    return [token for token in tokens if min_len <= len(token) <= max_len and token[0] != "_"]
+    text = to_unicode(doc, errors="ignore").lower()
+    return letter_runs(deaccent(text) if deacc else text, min_len, max_len, False)
 
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: PathLike) -> None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from fastlm._base.arrays import offsets_of
 from fastlm._base.settings import document_settings, setting
 from fastlm.models.counts.terms import Text, Vectorizer
+from fastlm.text.count_matrix import csr_rows
 
 
 @document_settings
@@ -51,7 +53,8 @@ class BagOfWords(Vectorizer):
         Raises:
             SettingError: if `word_ngrams` is 0, so that words are not terms.
         """
-        terms = np.array(self._columns_of(text), np.int64)
-        rows = np.flatnonzero(terms >= 0)
-        shape = len(terms), len(self.vocabulary)
-        return csr_matrix((np.ones_like(rows), (rows, terms[rows])), shape)
+        terms = np.array(self._columns_of(text), np.int32)
+        is_known = terms >= 0
+        columns = terms[is_known]
+        ones = np.ones(len(columns), np.int64)
+        return csr_rows(ones, columns, offsets_of(is_known), len(self.vocabulary))

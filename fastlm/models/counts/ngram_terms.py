@@ -3,20 +3,23 @@
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Int64s, offsets_of
+from fastlm._base.arrays import Int32s, Int64s, offsets_of
 from fastlm._base.errors import MemoryLimitError
 from fastlm._base.memory import require_memory
 from fastlm._base.threads import map_slices
 from fastlm._native.counts.ngram_terms import DOCUMENT_END, TERM_END, TermWriter
 from fastlm._native.text import strings
+from fastlm._native.text.reader import Reader
 from fastlm._native.text.rules import TokenRules
 from fastlm._native.text.tokens import Role, TokenBlock
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, encode, sort_by_count
 from fastlm.text.corpora.resources import Resources
+from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TERMS_AT_ONCE = 1 << 18
@@ -35,7 +38,8 @@ def extract_ngrams(
     if word_ngrams <= 1:  # a word has the same terms wherever it is, so extract each type's once
         offsets = np.arange(len(types) + 1, dtype=np.int64)
         text = Encoded(offsets[:-1].astype(np.int32), offsets, types)
-    writer = TermWriter(text, types._frequent(0, stop_words).view(np.uint8), *lengths)
+    kept = types._frequent(0, stop_words).view(np.uint8)
+    writer = TermWriter(text.ids, text.offsets, types.text, types.offsets, kept, *lengths)
 
     def scan(chunk: tuple[int, int, int, int]) -> TokenBlock:
         block = TokenBlock()
@@ -51,6 +55,19 @@ def extract_ngrams(
     if word_ngrams <= 1:
         terms = _expand_tokens(corpus._encoded, terms, resources.threads)
     return Corpus._of_encoded(terms, corpus.tokenizer)
+
+
+def count_ngrams(
+    texts: list[Any], lengths: tuple[int, int, int], lexicon: Lexicon
+) -> tuple[Int32s, Int64s, Int64s]:
+    """Return the bags of a few texts' known terms, working token by token with no corpus."""
+    ids, offsets, *words = lexicon.word_reader.spell(texts)
+    if lexicon.stemming is not None:
+        words = [*strings.pack(map(lexicon.stemming.stem, strings.unpack(*words)))]
+    text, text_offsets = words
+    kept = np.ones(len(text_offsets), np.uint8)
+    writer = TermWriter(-1 - ids, offsets, text, text_offsets, kept, *lengths)
+    return writer.count(Reader(lexicon.vocabulary._table, _character_rules()))
 
 
 def _expand_tokens(words: Encoded, by_type: Encoded, threads: int) -> Encoded:

@@ -16,12 +16,12 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.settings import setting
 from fastlm._base.warning import UnsegmentedTextWarning
-from fastlm.models.counts.ngram_terms import extract_ngrams
+from fastlm.models.counts.ngram_terms import count_ngrams, extract_ngrams
 from fastlm.models.counts.transformer import Transformer
-from fastlm.text.batches import join_batches, map_batches, plain_texts
+from fastlm.text.batches import are_few, join_batches, list_texts, map_batches
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.count_matrix import count_matrix, document_frequencies
+from fastlm.text.count_matrix import count_matrix, csr_rows, document_frequencies
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.lexicon import Lexicon, choose_words, without_surrogates
@@ -96,14 +96,17 @@ class TermModel(TextModel):
     def _has_ngrams(self) -> bool:
         return self.word_ngrams != 1 or self.max_n > 0
 
+    @property
+    def _ngram_lengths(self) -> tuple[int, int, int]:
+        return self.word_ngrams, self.min_n, self.max_n
+
     def _terms_of(self, corpus: Corpus, words: Lexicon) -> Corpus:
         """Return the same documents with their terms for tokens."""
         corpus = words.stemmed(corpus)
         if not self._has_ngrams:
             return corpus
-        lengths = self.word_ngrams, self.min_n, self.max_n
         stopped = () if words.stemming else words.stopped  # stemming has dropped them
-        return extract_ngrams(corpus, lengths, stopped, self.workers)
+        return extract_ngrams(corpus, self._ngram_lengths, stopped, self.workers)
 
     def _corpus(self, *arguments: Any, **options: Any) -> Corpus:
         if not self.max_n:
@@ -157,17 +160,21 @@ class TermModel(TextModel):
 
     def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
         """Return the document-term matrix of new documents."""
-        refuse_dense_matrix(source)
-        lexicon = self._lexicon
-        if not self._has_ngrams and (texts := plain_texts(source)):
-            bags = map_batches(lexicon.reader.bags, texts, self.workers)
-            columns, counts, offsets = join_batches(bags)
-            counts = counts.astype(dtype or self._count_type, copy=False)
-            return csr_matrix((counts, columns, offsets), (len(texts), len(lexicon.vocabulary)))
-        terms = self._terms_of(self._read_new(as_texts(source)), lexicon)
-        known, types = lexicon.vocabulary, terms.vocabulary
-        columns = known._table.find_all(types.text, types.offsets)
-        return count_matrix(terms, known, dtype or self._count_type, self.workers, columns)
+        lexicon = self._require_fitted()
+        known = lexicon.vocabulary
+        dtype = dtype or self._count_type
+        texts, source = list_texts(source)
+        if texts and not self._has_ngrams:
+            bags = join_batches(map_batches(lexicon.reader.bags, texts, self.workers))
+        elif texts and are_few(texts):
+            bags = count_ngrams(texts, self._ngram_lengths, lexicon)
+        else:
+            refuse_dense_matrix(source)
+            terms = self._terms_of(self._read_new(as_texts(source)), lexicon)
+            columns = known._table.find_all(terms.vocabulary.text, terms.vocabulary.offsets)
+            return count_matrix(terms, known, dtype, self.workers, columns)
+        columns, counts, offsets = bags
+        return csr_rows(counts.astype(dtype, copy=False), columns, offsets, len(known))
 
     def _columns_of(self, text: Text) -> list[int]:
         """Return each token's column, or -1. Unlike a corpus, this costs nothing per known term."""

@@ -1,9 +1,11 @@
 """TF-IDF weighting. The formulas themselves are in `text/weighting.py`."""
 
+import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float64s, Int64s
@@ -11,12 +13,13 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import Settings, document_settings, setting
 from fastlm._base.threads import count_threads
+from fastlm._native.counts.weights import weigh_rows
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
-from fastlm.text.count_matrix import document_frequencies, map_row_blocks
+from fastlm.text.count_matrix import document_frequencies, map_row_blocks, row_arrays
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.text.weighting import IDF, NORMS, TF, SparseRows, inverse, logarithm
+from fastlm.text.weighting import IDF, NORMS, TF, SparseRows, logarithm
 
 _ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache
 
@@ -69,38 +72,42 @@ class TfIdfWeighting:
 
     def weigh_in_place(self, counts: csr_matrix, workers: int) -> csr_matrix:
         """Overwrite a float matrix of counts with their weights."""
-        data = counts.data
 
         def weigh_block(rows: slice) -> None:
-            offsets = counts.indptr[rows.start : rows.stop + 1]
-            span = slice(offsets[0], offsets[-1])
-            data[span] = self.weigh(data[span], counts.indices[span], offsets - span.start)
+            values, terms, offsets = row_arrays(counts, rows)
+            values[:] = self.weigh(values, terms, offsets)
 
         map_row_blocks(weigh_block, counts.indptr, _ENTRIES_AT_ONCE, count_threads(workers))
         return counts
 
-    def weigh(self, counts: Float64s, terms: Int64s, offsets: Int64s | None = None) -> Float64s:
+    def weigh(
+        self, counts: Float64s, terms: NDArray[np.integer], offsets: Int64s | None = None
+    ) -> Float64s:
         """Return tf x idf / norm for the entries of CSR rows. Without `offsets`, there is one."""
-        rows = SparseRows(np.array([0, len(terms)]) if offsets is None else offsets)
-        counts = counts.astype(np.float64, copy=False)
-        weights = self.idf.take(terms)
-        weights *= TF[self.settings.tf](counts, rows, self._log)
-        weights *= rows.broadcast(inverse(self._norms(weights, counts, terms, rows)))
+        offsets = np.asarray((0, len(terms)) if offsets is None else offsets, np.int64)
+        rows = SparseRows(offsets)
+        counts = counts.astype(np.float64)
+        norms = None if self.settings.norm == "cosine" else self._norms(counts, terms, rows)
+        weights = TF[self.settings.tf](counts, rows, self._log)
+        weigh_rows(weights, terms.astype(np.int32, copy=False), offsets, self.idf, norms)
         return weights
 
-    def _norms(self, weights: Float64s, tf: Float64s, terms: Int64s, rows: SparseRows) -> Float64s:
+    def _norms(self, tf: Float64s, terms: NDArray[np.integer], rows: SparseRows) -> Float64s:
+        """Return the norms that do not depend on the weights."""
         norm, slope = self.settings.norm, self.settings.slope
-        if norm == "cosine":
-            return np.sqrt(rows.reduce(np.add, weights * weights))
         if norm == "pivoted":  # pivoted unique normalisation (Singhal, Buckley and Mitra, 1996)
-            pivot = self.settings.pivot or self.frequencies.sum() / self.documents
-            return (1 - slope) * pivot + slope * rows.sizes
+            pivot = self.settings.pivot or self._mean_terms
+            return (1.0 - slope) * pivot + slope * rows.sizes
         if norm == "length":  # of the tokens with a space between each two
             characters = rows.reduce(np.add, tf * (self._term_lengths[terms] + 1)) - 1
-            return np.maximum(characters, 0) ** self.settings.length_exponent
+            return np.maximum(characters, 0.0) ** self.settings.length_exponent
         size = float(len(self.idf) * self.documents)
         constants = {"none": 1.0, "frobenius": self.frobenius_norm, "size": size}
         return np.full(len(rows.sizes), constants[norm])
+
+    @cached_property
+    def _mean_terms(self) -> float:
+        return self.frequencies.sum() / self.documents
 
     @cached_property
     def _term_lengths(self) -> Int64s:
@@ -190,8 +197,9 @@ class TfIdf(TfIdfBase):
         """
         check_int("topn", topn, 1)
         weights, terms = self._weigh_one(text)
-        best = np.argsort(-weights, kind="stable")[:topn]
-        return [(self.vocabulary.words[terms[i]], float(weights[i])) for i in best]
+        best = (-weights).argsort(kind="stable")[:topn]
+        words = map(self.vocabulary.words.__getitem__, terms[best].tolist())
+        return list(zip(words, weights[best].tolist(), strict=True))
 
     def similarity(self, first: Text, second: Text) -> float:
         """Compare two texts by the cosine of their TF-IDF rows.
@@ -205,6 +213,9 @@ class TfIdf(TfIdfBase):
         """
         a, a_terms = self._weigh_one(first)
         b, b_terms = self._weigh_one(second)
-        _, in_a, in_b = np.intersect1d(a_terms, b_terms, return_indices=True)
-        lengths = np.linalg.norm(a) * np.linalg.norm(b)
-        return min(float(a[in_a] @ b[in_b] / lengths), 1.0) if lengths else 0.0
+        lengths = math.sqrt(a.dot(a)) * math.sqrt(b.dot(b))
+        if not lengths:
+            return 0.0
+        in_b = b_terms.searchsorted(a_terms)
+        is_shared = b_terms.take(in_b, mode="clip") == a_terms
+        return min(float(a[is_shared].dot(b[in_b[is_shared]]) / lengths), 1.0)

@@ -26,9 +26,9 @@ from fastlm.models.doc2vec.tags import Documents, Tags, next_number
 from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS
 from fastlm.text.corpora import default_tokenizer
-from fastlm.text.sources.reader import Source, as_texts
+from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.lexicon import choose_words
+from fastlm.text.vocab.lexicon import choose_words, without_surrogates
 from fastlm.text.vocab.stemming import NONE, stemmer_setting
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.embedding import Embedding
@@ -255,8 +255,10 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         untrained = np.asarray(~matrix.any(axis=1)) & (job.tag_locks is None or job.tag_locks > 0)
         indices = np.flatnonzero(untrained[job.tag_rows])
         if len(indices):
-            texts = job.documents.texts_at(indices)
-            vectors = Inference(state, state.settings).of_texts(texts, state.settings.epochs)
+            ids, offsets, types = job.documents.texts_at(indices)
+            inference = Inference(state, state.settings)
+            rows = types.ids_in(state.vocabulary)[ids]
+            vectors = inference.of_rows(rows, offsets, inference.schedule(state.settings.epochs))
             has_words = vectors.any(axis=1)
             matrix[job.tag_rows[indices[has_words]]] = vectors[has_words]
         return self
@@ -332,7 +334,12 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             NotFittedError: if the model has not been fitted.
         """
-        vectors = self._infer_one(text, epochs)
+        return self._infer_vector(text, epochs)
+
+    def _infer_vector(
+        self, text: str | Iterable[Word], epochs: int | None, *rates: float | None
+    ) -> Float32s:
+        vectors = self._infer_one(text, epochs, *rates)
         warn_of_zeros(vectors)
         return vectors[0]
 
@@ -374,22 +381,25 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:
         inference, epochs = self._prepare(epochs)
-        texts = self._lexicon.stemmed(self._read_new(as_texts(source), progress))._encoded
-        return inference.of_texts(texts, epochs, progress)
+        rows, offsets = self._encode(source, progress)
+        return inference.of_rows(rows, offsets, inference.schedule(epochs), progress)
 
-    def _infer_one(self, text: str | Iterable[Word], epochs: int | None) -> Float32s:
+    def _infer_one(
+        self, text: str | Iterable[Word], epochs: int | None, *rates: float | None
+    ) -> Float32s:
+        """`rates` are the first and the last learning rate, in place of the model's."""
         inference, epochs = self._prepare(epochs)
-        rows = np.array(self._lexicon.ids_of(text), np.int32)
-        ids, offsets = np.arange(len(rows), dtype=np.int32), np.array([0, len(rows)], np.int64)
-        return inference.of_rows(ids, offsets, rows, epochs)
+        rows, offsets = self._lexicon.reader.encode([without_surrogates(text)])
+        return inference.of_rows(rows, offsets, inference.schedule(epochs, *rates))
 
     def _prepare(self, epochs: int | None) -> tuple[Inference, int]:
-        state, settings = self._state, self._settings
-        epochs = settings.epochs if epochs is None else epochs
-        check_int("epochs", epochs, 1, 2**31)
+        state = self._state
         inference = self._inference  # another thread may replace it
-        if inference is None or vars(inference.settings) != vars(settings):
-            inference = self._inference = Inference(state, settings)
+        if inference is None or not inference.has_settings_of(self):
+            inference = self._inference = Inference(state, self._settings)
+        if epochs is None:
+            return inference, inference.settings.epochs
+        check_int("epochs", epochs, 1, 2**31)
         return inference, epochs
 
     def _store(self, contents: Contents) -> None:

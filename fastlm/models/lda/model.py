@@ -5,9 +5,10 @@ from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_matrix, csr_matrix, issparse, spmatrix
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix, issparse, spmatrix
 
-from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.arrays import Float64s, Int64s, offsets_of
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.readonly import read_only
@@ -19,9 +20,10 @@ from fastlm.models.lda.content_words import is_content_term
 from fastlm.models.lda.fitting import fit_lda
 from fastlm.models.lda.settings import MAX_PRIOR, MIN_PRIOR, LdaSettings
 from fastlm.models.lda.topics import Topics, npmi_coherence
+from fastlm.text.batches import list_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.count_matrix import largest_first
+from fastlm.text.count_matrix import csr_rows
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.fragments import find_fragments
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
@@ -31,6 +33,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.training.epochs import Epoch
 
 ColumnWords = Iterable[Word] | None
+Indices = NDArray[np.integer]
 
 _TOMOTOPY_SETTINGS: dict[str, Any] = {
     "beta": 0.01,
@@ -203,9 +206,12 @@ class LDA(LdaSettings, Vectorizer):
                     f"the matrix has {counts.shape[1]:,} columns, and the model was fitted on "
                     f"{self._width:,}: count the same words, in the same order"
                 )
-            return counts[:, self._columns].sorted_indices()
-        refuse_dense_matrix(source)
+            return self._word_columns(counts)
         if known.integer:  # or every text would silently get the prior's proportions
+            texts, source = list_texts(source)
+            if texts and (counts := super()._count(texts, dtype)).nnz:
+                return counts
+            refuse_dense_matrix(source)
             source = self._read_new(as_texts(source))
             types = source.vocabulary
             if len(types) and not types.integer and (types.ids_in(known) < 0).all():
@@ -214,6 +220,14 @@ class LDA(LdaSettings, Vectorizer):
                     "matrix of counts, or fit it with the columns' `words`"
                 )
         return super()._count(source, dtype)
+
+    def _word_columns(self, counts: csr_matrix) -> csr_matrix:
+        """Select the columns that are words. SciPy's indexing would visit all of them."""
+        if len(self._columns) == self._width:
+            return counts
+        words = self._columns.searchsorted(counts.indices)
+        is_word = self._columns.take(words, mode="clip") == counts.indices
+        return _nonzero_rows(counts.data * is_word, words, counts.indptr, len(self._columns))
 
     def _features(self, counts: csr_matrix) -> Float64s:
         return self._topics.fold_in(counts, count_threads(self.workers))
@@ -237,15 +251,15 @@ class LDA(LdaSettings, Vectorizer):
             InputError: if the documents have too few known words.
         """
         counts = self._count(source)
-        observed = counts.copy()
-        observed.data = np.random.default_rng(0).binomial(counts.data, 0.5)
-        held_out = counts - observed
-        observed.eliminate_zeros()
-        if not held_out.nnz:
+        seen = np.random.default_rng(0).binomial(counts.data, 0.5)
+        structure = counts.indices, counts.indptr, counts.shape[1]
+        observed = _nonzero_rows(seen, *structure)
+        held_out = _nonzero_rows(counts.data - seen, *structure)
+        if not len(held_out.data):
             raise InputError(_TOO_FEW_WORDS)
         theta = self._features(observed)
         log_likelihood = self._topics.log_likelihood(held_out, theta, count_threads(self.workers))
-        return float(np.exp(-log_likelihood / held_out.sum()))
+        return float(np.exp(-log_likelihood / held_out.data.sum()))
 
     def coherence(
         self, source: Source, topn: int = 10, *, per_topic: bool = False
@@ -268,8 +282,7 @@ class LDA(LdaSettings, Vectorizer):
         counts = self._count(source)
         if not counts.nnz or counts.shape[1] < 2:
             raise InputError(_TOO_FEW_WORDS)
-        top_words = np.array([largest_first(row, topn) for row in self.topic_words])
-        scores = npmi_coherence(counts, top_words)
+        scores = npmi_coherence(counts, self._topics.top_words(topn))
         return scores if per_topic else float(scores.mean())
 
     def topics(self, topn: int = 10) -> list[list[tuple[Word, float]]]:
@@ -282,8 +295,9 @@ class LDA(LdaSettings, Vectorizer):
             For each topic, the largest first, pairs of a word and its probability.
         """
         check_int("topn", topn, 1)
-        words, phi = self.vocabulary.words, self.topic_words
-        return [[(words[i], float(row[i])) for i in largest_first(row, topn)] for row in phi]
+        words = self.vocabulary.words
+        ranked = zip(self.topic_words, self._topics.top_words(topn).tolist(), strict=True)
+        return [[(words[i], float(row[i])) for i in best] for row, best in ranked]
 
     @property
     def topic_words(self) -> Float64s:
@@ -326,8 +340,14 @@ class LDA(LdaSettings, Vectorizer):
             raise ValueError("a topic's count is out of range")
         if not all(MIN_PRIOR <= prior <= MAX_PRIOR for prior in (*alphas, self._topics.beta)):
             raise ValueError("a prior is out of range")
-        if not 0 <= self._columns.min() <= self._columns.max() < self._width:
-            raise ValueError("a column is out of range")
+        if (np.diff(self._columns, prepend=-1, append=self._width) <= 0).any():
+            raise ValueError("a column is out of range, or out of order")
+
+
+def _nonzero_rows(values: Int64s, columns: Indices, offsets: Indices, width: int) -> csr_matrix:
+    """Make a matrix of the entries of CSR rows that are not 0."""
+    kept = values != 0
+    return csr_rows(values[kept], columns[kept].astype(np.int32), offsets_of(kept)[offsets], width)
 
 
 def _checked_counts(matrix: spmatrix) -> csr_matrix:
@@ -335,23 +355,29 @@ def _checked_counts(matrix: spmatrix) -> csr_matrix:
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         found = f"{matrix.dtype}{list(matrix.shape)}"
         raise WrongTypeError(f"a matrix needs a row of real counts for each document, not {found}")
+    if matrix.shape[1] > _MAX_COUNT:
+        raise InputError(f"the matrix has over {_MAX_COUNT:,} columns: keep only those in use")
     try:
         matrix = matrix.copy()
         if hasattr(matrix, "check_format"):  # SciPy's own loops trust the indices
             matrix.check_format(full_check=True)
-        cells = matrix.tocoo()
-        cells = coo_matrix((cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape)
+        if matrix.format != "csr":
+            cells = matrix.tocoo()
+            matrix = csr_matrix(
+                (cells.data.astype(np.float64), (cells.row, cells.col)), cells.shape
+            )
     except ValueError as error:
         raise InputError(f"the matrix is damaged ({error}): build it again") from error
-    values = cells.data
+    values = matrix.data.astype(np.float64)
     if (bad := (values < 0) | (values > _MAX_COUNT) | (values != np.floor(values))).any():
         at = bad.argmax()
+        row = matrix.indptr.searchsorted(at, "right") - 1
         raise InputError(
-            f"the count {values[at]:g} in row {cells.row[at]:,}, column {cells.col[at]:,} is not a "
+            f"the count {values[at]:g} in row {row:,}, column {matrix.indices[at]:,} is not a "
             f"whole number from 0 to {_MAX_COUNT:,}: LDA needs counts, not weights such as TF-IDF"
         )
-    counts = cells.tocsr().astype(np.int64)
-    counts.eliminate_zeros()
+    counts = _nonzero_rows(values.astype(np.int64), matrix.indices, matrix.indptr, matrix.shape[1])
+    counts.sum_duplicates()
     return counts
 
 

@@ -9,11 +9,12 @@ from scipy.sparse import csr_matrix
 from fastlm._base.arrays import Float32s, Float64s, Int64s, aligned_zeros, padded
 from fastlm._base.memory import require_memory
 from fastlm._native.isa import kernels
-from fastlm.models.lda.priors import pad_priors
-from fastlm.text.count_matrix import map_row_blocks
+from fastlm.text.count_matrix import largest_first, map_row_blocks, row_arrays
+from fastlm.text.weighting import SparseRows
 
 _CVB0_MAX_PASSES, _CVB0_TOLERANCE = 100, 1e-3
 _WORK_AT_ONCE = 1 << 21  # a matrix's entries times the padded topics
+_UNCHECKED_VALUES = 1 << 20  # asking for the memory limit takes longer than a short document
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,43 +32,50 @@ class Topics:
         return phi
 
     @cached_property
+    def _scales(self) -> Float64s:
+        return self.phi.sum(axis=0)
+
+    @cached_property
     def _scaled_phi(self) -> Float32s:
         """Words x topics. Each row is scaled to sum to 1, so that its products do not underflow."""
         rows = aligned_zeros(*self.counts.shape)
-        rows[:, : len(self.alphas)] = (self.phi / self.phi.sum(axis=0)).T
+        rows[:, : len(self.alphas)] = (self.phi / self._scales).T
         return rows
 
-    @property
+    @cached_property
     def _block_entries(self) -> int:
         return max(1, _WORK_AT_ONCE // padded(len(self.alphas)))
+
+    def top_words(self, topn: int) -> Int64s:
+        """Return a row of word ids for each topic, the likeliest first."""
+        return np.array([largest_first(row, topn) for row in self.phi])
 
     def fold_in(self, counts: csr_matrix, threads: int) -> Float64s:
         """Return theta, each document's topic proportions, by CVB0. No row depends on another."""
         documents, topics = counts.shape[0], len(self.alphas)
-        what = f"{topics:,} topics for {documents:,} documents"
-        require_memory(8 * documents * topics, what, "give fewer documents at a time")
+        if documents * topics > _UNCHECKED_VALUES:
+            what = f"{topics:,} topics for {documents:,} documents"
+            require_memory(8 * documents * topics, what, "give fewer documents at a time")
         theta = np.empty((documents, topics))
-        phi, alphas = self._scaled_phi, pad_priors(self.alphas)
+        phi = self._scaled_phi
+        fold_in = kernels().cvb0_fold_in
 
         def infer(rows: slice) -> None:
-            block = counts[rows]
-            expected = np.zeros((block.shape[0], padded(topics)), np.float32)
-            csr = block.indptr.astype("i8"), block.indices.astype("i4"), block.data.astype("f4")
-            kernels().cvb0_fold_in(*csr, phi, alphas, expected, _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
-            weights = np.maximum(expected[:, :topics], 0) + self.alphas
-            theta[rows] = weights / weights.sum(axis=1, keepdims=True)
+            values, words, offsets = row_arrays(counts, rows)
+            block = values.astype(np.float32), words, offsets
+            fold_in(*block, phi, self.alphas, theta[rows], _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
 
         map_row_blocks(infer, counts.indptr, self._block_entries, threads)
         return theta
 
     def log_likelihood(self, counts: csr_matrix, theta: Float64s, threads: int) -> float:
         """Return the sum over all tokens of log sum_k theta_dk phi_kw."""
-        phi, scales = self._scaled_phi[:, : len(self.alphas)], self.phi.sum(axis=0)
+        phi = self._scaled_phi[:, : len(self.alphas)]
 
         def score(rows: slice) -> float:
-            block = counts[rows].tocoo()
-            mixed = np.einsum("ij,ij->i", theta[rows][block.row], phi[block.col])
-            return float((block.data * np.log(mixed * scales[block.col])).sum())
+            values, words, offsets = row_arrays(counts, rows)
+            mixed = np.einsum("ij,ij->i", SparseRows(offsets).broadcast(theta[rows]), phi[words])
+            return float((values * np.log(mixed * self._scales[words])).sum())
 
         return sum(map_row_blocks(score, counts.indptr, self._block_entries, threads))
 

@@ -18,7 +18,7 @@ from fastlm.models.counts.terms import Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.models.lsa.settings import LSASettings
 from fastlm.models.lsa.svd import NEGLIGIBLE, truncated_svd
-from fastlm.text.count_matrix import largest_first, map_row_blocks
+from fastlm.text.count_matrix import csr_rows, largest_first, map_row_blocks, row_arrays
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import SparseRows
@@ -162,8 +162,10 @@ class LSA(LSASettings):
             The nearest documents, the best first. A query with a zero vector has none.
         """
         weights, terms = self._weigh_one(query)
-        shape = 1, len(self.vocabulary)
-        row = csr_matrix((weights.astype(np.float32), terms, [0, len(terms)]), shape)
+        offsets = np.array([0, len(terms)], np.int64)
+        row = csr_rows(
+            weights.astype(np.float32), terms.astype(np.int32), offsets, len(self._terms)
+        )
         return self._nearest(_project(row, self._values, self._terms), topn)[0]
 
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
@@ -203,9 +205,11 @@ class LSA(LSASettings):
 
 def _fold_in(weights: csr_matrix, values: Float64s, terms: Float32s, workers: int) -> Float32s:
     vectors = np.empty((weights.shape[0], len(values)), np.float32)
+    everything = slice(0, len(vectors))
 
     def project(rows: slice) -> None:
-        vectors[rows] = _project(weights[rows], values, terms)
+        block = weights if rows == everything else csr_rows(*row_arrays(weights, rows), len(terms))
+        vectors[rows] = _project(block, values, terms)
 
     map_row_blocks(project, weights.indptr, _ENTRIES_AT_ONCE, count_threads(workers))
     return vectors
@@ -214,6 +218,6 @@ def _fold_in(weights: csr_matrix, values: Float64s, terms: Float32s, workers: in
 def _project(weights: csr_matrix, values: Float64s, terms: Float32s) -> Float32s:
     """Return X V. A row that is orthogonal to all topics gives zeros, and not rounding noise."""
     rows = (weights @ terms) / values.astype(np.float32)
-    lengths = np.sqrt(SparseRows(weights.indptr).reduce(np.add, weights.data**2))
-    rows[np.linalg.norm(rows, axis=1) <= NEGLIGIBLE * lengths] = 0
+    squared_lengths = SparseRows(weights.indptr).reduce(np.add, weights.data**2)
+    rows[(rows * rows).sum(axis=1) <= NEGLIGIBLE**2 * squared_lengths] = 0
     return rows

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,15 +75,13 @@ class PhraseTable:
     def _matcher(self) -> PhraseMatcher:
         return PhraseMatcher(len(self.words), self.word_ids, self.offsets)
 
-    def join_tokens(self, tokens: list[str]) -> list[str]:
+    def join_tokens(self, tokens: Iterable[str]) -> list[str]:
         """Join the phrases of one sentence. Of two that overlap, the left one is joined."""
-        size = len(tokens)
-        word_ids = np.fromiter(map(self.words.index.get, tokens, repeat(-1)), np.int32, size) + 1
-        ids = np.arange(size, dtype=np.int32)
-        offsets = np.array([0, size], np.int64)
-        found = self._matcher.match(ids, offsets, word_ids, 0, size)
-        joined, _ = PhraseJoiner(ids, offsets, size, self._lengths, counting=False).join(found)
-        return [tokens[i] if i < size else self.names[i - size] for i in joined.tolist()]
+        return self._matcher.join_listed(tokens, self.words.index, self.names)
+
+    def find(self, tokens: Iterable[str]) -> list[int]:
+        """List the phrases that would be joined in one sentence."""
+        return self._matcher.phrases_in(tokens, self.words.index)
 
     def join(self, encoded: Encoded, resources: Resources) -> Encoded:
         """Return what encoding the text with its phrases joined would give."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 from fastlm._base.arrays import Bytes
@@ -93,7 +94,8 @@ class Tokenizer(ChecksKeywords):
         return self.name == "custom"
 
     def __call__(self, text: str) -> list[str]:
-        return self.join(self.split(text))
+        tokens = self.split(text)
+        return self.join(tokens) if self.phrases else tokens
 
     def join(self, tokens: list[Any]) -> list[Any]:
         """Join the phrases in a list of tokens.
@@ -104,10 +106,9 @@ class Tokenizer(ChecksKeywords):
         Returns:
             The tokens, with one for each phrase.
         """
-        for table in self.phrases:
-            if not all(isinstance(token, str) for token in tokens):
-                break
-            tokens = table.join_tokens(tokens)
+        if self.phrases and all(map(isinstance, tokens, repeat(str))):
+            for table in self.phrases:
+                tokens = table.join_tokens(tokens)
         return tokens
 
     def split(self, text: str) -> list[str]:

@@ -92,13 +92,19 @@ class Lexicon(_Parts):
             return make_reader(self.vocabulary, self.tokenizer)
         return _stemming_reader(self.vocabulary, self.tokenizer, self.stemming)
 
+    @cached_property
+    def word_reader(self) -> Reader:
+        """A reader that drops the stop words and knows no other, so it spells all the rest."""
+        stopped = self.stopped if self.stemming is None else self.stemming.stop_words.words
+        return make_reader(Vocabulary.of([]), self.tokenizer, stopped)
+
     @property
     def stemmer(self) -> str:
         """The setting that stems as these words were stemmed."""
         return NONE if self.stemming is None else self.stemming.language
 
     def __getstate__(self) -> None:
-        """A copy makes its own reader."""
+        """A copy makes its own readers."""
 
     def ids_of_types(self, types: Vocabulary) -> Int32s:
         """Return the id of each of a corpus's types, or -1."""

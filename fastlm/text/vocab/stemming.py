@@ -85,6 +85,10 @@ class Stemming:
         forms = Vocabulary.of(list(dict.fromkeys(filter(None, stop_words))))
         return Stemming(language, forms, np.full(len(forms), -1, np.int32), Vocabulary.of([]))
 
+    @property
+    def stop_words(self) -> Vocabulary:
+        return self.forms.take(np.flatnonzero(self.stem_ids < 0))
+
     def stem(self, word: str) -> str:
         return _snowball(self.language).stemWord(word) or word
 
@@ -112,7 +116,7 @@ class Stemming:
     def learn(self, types: Vocabulary) -> "Stemming":
         """Return the stemming of a corpus's types, with our stop words."""
         stem_ids, stems = self.stem_types(types)
-        forms = types.plus(self.forms.take(np.flatnonzero(self.stem_ids < 0)))
+        forms = types.plus(self.stop_words)
         stem_ids = np.pad(stem_ids, (0, len(forms) - len(types)), constant_values=-1)
         return Stemming(self.language, forms, stem_ids, stems)
 
