@@ -36,7 +36,7 @@ def inputs_of(data: Data, split: bool) -> dict[str, list]:
 class Calls:
     """Makes the cases of one group and peer."""
 
-    def __init__(self, group: str, peer: str, inputs: dict[str, list], **names: object) -> None:
+    def __init__(self, group: str, peer: str, inputs: dict[str, list], /, **names: object) -> None:
         self.group, self.peer, self.inputs, self.names = group, peer, inputs, names
 
     def case(self, name: str, size: str, ours: str, peer: str, inputs=(None,), **more) -> Case:
