@@ -24,6 +24,7 @@ _HOMES = {
     "FastText": "models.fasttext.model",
     "Doc2Vec": "models.doc2vec.model",
     "Node2Vec": "models.node2vec.model",
+    "TextEncoder": "models.encoder.model",
     "Classifier": "models.classifier.model",
     "Cooccurrence": "models.counts.cooccurrence",
     "GloVe": "models.glove.model",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from fastlm.models.counts.index import Pruning as Pruning
     from fastlm.models.counts.tfidf import TfIdf as TfIdf
     from fastlm.models.doc2vec.model import Doc2Vec as Doc2Vec
+    from fastlm.models.encoder.model import TextEncoder as TextEncoder
     from fastlm.models.fasttext.model import FastText as FastText
     from fastlm.models.glove.model import GloVe as GloVe
     from fastlm.models.lda.model import LDA as LDA

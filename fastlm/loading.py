@@ -19,6 +19,7 @@ _CLASSES = {
     "fasttext": "FastText",
     "doc2vec": "Doc2Vec",
     "node2vec": "Node2Vec",
+    "encoder": "TextEncoder",
     "classifier": "Classifier",
     "cooccurrence": "Cooccurrence",
     "glove": "GloVe",

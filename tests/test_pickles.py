@@ -13,7 +13,7 @@ TEXTS = ["the ox met an elk", "the elk met the yak", "an ox met an elk"] * 10
 LABELS = ["ox", "yak", "ox"] * 10
 TRAINED = {"vector_size": 2, "workers": 1}
 MODELS = {
-    **dict.fromkeys(("Word2Vec", "FastText", "Doc2Vec", "GloVe", "LSA"), TRAINED),
+    **dict.fromkeys(("Word2Vec", "FastText", "Doc2Vec", "GloVe", "LSA", "TextEncoder"), TRAINED),
     **{name: {} for name in ("BagOfWords", "TfIdf", "InvertedIndex", "Cooccurrence")},
     **{"Phrases": {}, "Classifier": {}, "LDA": {"topic_count": 2}, "NGram": {"order": 1}},
 }

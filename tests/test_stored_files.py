@@ -126,3 +126,9 @@ def test_node2vec():
     assert model.vectors.words == ["elk", "ox", "yak"] and (model.q, model.walk_length) == (2, 4)
     np.testing.assert_allclose(model.vectors["ox"], [-0.40877512, -0.00365226], atol=1e-6)
     assert len(model.set_params(epochs=2).resume([("ox", "elk"), ("elk", "yak")]).history) == 2
+
+
+def test_an_encoder_opens_and_resumes():
+    model = fastlm.load(V2 / "encoder.fastlm")
+    np.testing.assert_allclose(model.infer("elks met"), [0.999983, 0.005803], atol=2e-6)
+    assert len(model.set_params(epochs=3).resume(TEXT).history) == 3

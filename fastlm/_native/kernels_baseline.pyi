@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
 from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
 from fastlm._native.classifier.texts import TextBatch
+from fastlm._native.encoder.records import ContrastiveTask
 from fastlm._native.topics.records import GibbsTask
 from fastlm._native.training import records
 
@@ -46,6 +47,14 @@ def nearest_centroids(
 class GloveWorker:
     def __init__(self, task: records.GloveTask) -> None: ...
     def train(self, records: Bytes) -> tuple[float, float]: ...
+
+class BagEncoder:
+    def __init__(self, rows: Float32s, idf: Float32s) -> None: ...
+    def encode(self, ids: Int32s, offsets: Int64s, out: Float32s) -> None: ...
+
+class ContrastiveWorker:
+    def __init__(self, task: ContrastiveTask) -> None: ...
+    def step(self, passages: Int64s, key: int) -> float: ...
 
 TOPIC_LANES: int
 

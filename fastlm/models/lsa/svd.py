@@ -42,7 +42,9 @@ def truncated_svd(matrix: csr_matrix, settings: LSASettings, threads: int, show:
     if settings.solver == "auto" and is_cheap:
         with suppress(ArpackError):
             return exact_svd(matrix, rank, seed, threads, _RESTARTS * max(1, _RESTART_RANK // rank))
-    return randomized_svd(matrix, rank, settings.iterations, seed, threads, show)
+    values, terms = randomized_svd(matrix, rank, settings.iterations, seed, threads, show)
+    _require_rank(matrix, rank, len(values))
+    return values, terms
 
 
 def _is_dense(side: int, rank: int) -> bool:
@@ -138,7 +140,10 @@ class _SparseOperator:
 def randomized_svd(
     matrix: csr_matrix, rank: int, iterations: int, seed: int, threads: int, show: bool
 ) -> Factors:
-    """Randomised subspace iteration in float32: multiply by X and X', and orthonormalise."""
+    """Randomised subspace iteration in float32: multiply by X and X', and orthonormalise.
+
+    A matrix of a lower rank gives fewer columns.
+    """
     # Oversampling speeds up the last values, and columns that fill up a cache line are free.
     width = padded(min(rank + max(_MIN_OVERSAMPLING, rank // 5), *matrix.shape))
     _require_feasible(matrix, rank, 4 * width * (2 * sum(matrix.shape) + 8 * width))
@@ -152,5 +157,5 @@ def randomized_svd(
             forward.orthonormal_product(terms, documents)
             values = backward.orthonormal_product(documents, terms)
             bar.update(1)
-    _require_rank(matrix, rank, int(np.count_nonzero(values)))
+    rank = min(rank, int(np.count_nonzero(values)))
     return values[:rank], terms[:, :rank] * values[:rank].astype(np.float32)

@@ -1,0 +1,1 @@
+"""The text encoder: vectors of bags of rows, and their contrastive training."""

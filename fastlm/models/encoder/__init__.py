@@ -1,0 +1,1 @@
+"""The text encoder: vectors of sentences and documents, by contrastive training."""
