@@ -15,10 +15,10 @@ def take_turns(workers: list, chunks: Iterator) -> Iterator[int]:
     """Let each worker train chunks as a thread would. Yield its number after each of its runs."""
 
     def work(number: int) -> Iterator[int]:
-        for starts, key, rate in chunks:
+        for starts, *rest in chunks:
             for at in range(len(starts)):
                 workers[number].train(
-                    starts[at : at + 1], key, rate, at == 0, at == len(starts) - 1
+                    starts[at : at + 1], *rest, fetch=at == 0, merge=at == len(starts) - 1
                 )
                 yield number
 
@@ -38,5 +38,6 @@ def simulate(model, corpus):
     workers = [job.new_worker() for _ in range(job.threads)]
     for epoch in range(model.epochs):
         span = epoch / model.epochs, (epoch + 1) / model.epochs
-        deque(take_turns(workers, job.chunks(epoch_random(model.seed, epoch), span)), 0)
+        with job.caching():
+            deque(take_turns(workers, job.chunks(epoch_random(model.seed, epoch), span)), 0)
     return job

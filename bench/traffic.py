@@ -7,9 +7,14 @@ endless. The hottest line's writes a second are for N cores that each run as fas
 "Plain" is the same kernel with two centres in a step, a fresh set of negatives for each step, no
 shared top nodes, and thread-local rows only where the mean of all threads' changes suffices.
 
+With --subwords the model is FastText, and only the input side is counted: the rows of words and
+n-grams, and the shared sums. "Plain" then has no shared sums, so every token writes its whole bag.
+
 python bench/traffic.py CORPUS --simulated 2 16 64 128
+python bench/traffic.py CORPUS --subwords --modes skipgram cbow --simulated 2 64
 """
 
+import random
 from argparse import Namespace
 from itertools import islice
 
@@ -29,6 +34,8 @@ from fastlm.models.word2vec.minibatch import plan_minibatches, split_top_nodes
 from fastlm.training.epochs import epoch_random
 
 RUNS = 1536  # of tokens, by all workers together
+MIN_TOKENS = 200_000  # which takes more runs, if they are short
+PIECE_SEGMENTS = 8
 CELLS = 2_000_000
 
 
@@ -52,10 +59,10 @@ def count_moves(events: list[tuple[np.ndarray, ...]], skipped: float) -> tuple[i
     return int((steps[foreign[first_needs]] >= skipped).sum()), taken, hottest
 
 
-def shared_rows(task, trace: np.ndarray) -> tuple[np.ndarray, ...]:
+def shared_rows(matrices: list[np.ndarray], trace: np.ndarray) -> tuple[np.ndarray, ...]:
     """Number the steps and the rows of a trace. Private rows and scratch rows drop out."""
     rows, first = np.full(len(trace), -1), 0
-    for matrix in (task.inputs.matrix, task.outputs.matrix):
+    for matrix in matrices:
         own = (trace - matrix.ctypes.data) // matrix.strides[0]
         rows = np.where((own >= 0) & (own < len(matrix)), own + first, rows)
         first += len(matrix)
@@ -82,24 +89,60 @@ def plain(task, state, kept: np.ndarray):
 
 
 def word2vec(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, float, float]:
-    """Return the lines for each kept token, the hottest's share of the steps, and their speed."""
     architecture, objective = MODES[mode]
     model = fastlm.Word2Vec.classic(architecture=architecture, objective=objective, workers=threads)
     job = Word2VecJob(state := model._new_state(corpus), corpus)
-    task, words = job.task, len(state.vocabulary)
-    kept = state.vocabulary.counts * (task.text.subsampling_table[:words, 1] / 2**31)
-    task = plain(task, state, kept) if is_plain else task
+    kept = kept_counts(job, state)
+    task = plain(job.task, state, kept) if is_plain else job.task
+    matrices = [task.inputs.matrix, task.outputs.matrix]
+    return replay(job, task, job.chunks(epoch_random(1, 0), (0, 1)), matrices, threads, kept)
+
+
+def subwords(mode: str, corpus, threads: int, is_plain: bool) -> tuple[float, float, float]:
+    architecture, objective = MODES[mode]
+    model = fastlm.FastText.classic(architecture=architecture, objective=objective, workers=threads)
+    job = Word2VecJob(state := model._new_state(corpus), corpus, in_rounds=is_plain)
+    matrices = [job.task.inputs.matrix]
+    if shared := job.task.bags.shared_sums:
+        matrices += [shared.sums, shared.snapshots]
+    with job.caching():
+        chunks = pieces_of_run(job, model.epochs)
+        return replay(job, job.task, chunks, matrices, threads, kept_counts(job, state))
+
+
+def pieces_of_run(job, epochs: int) -> list:
+    """Return short chunks from all over a run, since sums are synchronised less as it goes on."""
+    pieces = [
+        chunk._replace(starts=chunk.starts[at : at + PIECE_SEGMENTS])
+        for epoch in range(epochs)
+        for chunk in job.chunks(epoch_random(1, epoch), (epoch / epochs, (epoch + 1) / epochs))
+        for at in range(0, len(chunk.starts), PIECE_SEGMENTS)
+    ]
+    random.Random(0).shuffle(pieces)
+    return pieces
+
+
+def kept_counts(job, state) -> np.ndarray:
+    counts = state.vocabulary.counts
+    return counts * (job.task.text.subsampling_table[: len(counts), 1] / 2**31)
+
+
+def replay(
+    job, task, chunks, matrices, threads: int, kept: np.ndarray
+) -> tuple[float, float, float]:
+    """Return the lines for each kept token, the hottest's share of the steps, and their speed."""
     workers = [kernels().Word2VecWorker(task, traced=True) for _ in range(threads)]
-    chunks = job.chunks(epoch_random(1, 0), (0, 1))
-    runs = len(list(islice(take_turns(workers, chunks), RUNS)))
-    events = [shared_rows(task, worker.take_trace().astype(np.int64)) for worker in workers]
+    runs = len(
+        list(islice(take_turns(workers, iter(chunks)), max(RUNS, MIN_TOKENS // job.segment_size)))
+    )
+    events = [shared_rows(matrices, worker.take_trace().astype(np.int64)) for worker in workers]
     steps_per_run = sum(own[0][-1] for own in events) / runs
     # At first, most rows have no writer yet.
     moves, steps, hottest = count_moves(events, steps_per_run * runs / threads / 2)
     tokens = steps / steps_per_run * job.segment_size * kept.sum() / job.size
     worker, (starts, *rest) = (
         kernels().Word2VecWorker(task),
-        next(job.chunks(epoch_random(1, 0), (0, 1))),
+        next(job.chunks(epoch_random(1, 0), (0.5, 1))),
     )
     seconds = min(harness.timed(worker.train, starts, *rest).seconds for _ in range(3))
     lines = task.inputs.matrix.strides[0] // 64
@@ -127,13 +170,14 @@ def rows(options: Namespace):
         return f"{lines:.1f}; 1 in {1 / share:,.0f}; {share * speed * threads / 1000:,.0f}k"
 
     corpus = fastlm.Corpus(options.corpus)
+    count = subwords if options.subwords else word2vec
     for mode in options.modes:
         if mode == "glove":
             counts = fastlm.Cooccurrence().fit(corpus)
             yield "glove, for each cell", *(cell(n, *glove(counts, n)) for n in options.simulated)
             continue
         for is_plain in (True, False):
-            cells = (cell(n, *word2vec(mode, corpus, n, is_plain)) for n in options.simulated)
+            cells = (cell(n, *count(mode, corpus, n, is_plain)) for n in options.simulated)
             yield mode + ", plain" * is_plain, *cells
 
 
@@ -142,6 +186,7 @@ def main() -> None:
     parser.add_argument("corpus")
     parser.add_argument("--simulated", nargs="+", type=int, default=[2, 16, 64, 128])
     parser.add_argument("--modes", nargs="+", choices=[*MODES, "glove"], default=[*MODES, "glove"])
+    parser.add_argument("--subwords", action="store_true", help="FastText, instead of Word2Vec")
     options = parser.parse_args()
     harness.print_machine()
     print("Lines for each kept token; steps that write the hottest line; its writes a second\n")

@@ -12,7 +12,13 @@ from fastlm._native.training import records
 
 class SegmentWorker:
     def train(
-        self, starts: Int64s, key: int, rate: float, fetch: bool = True, merge: bool = True
+        self,
+        starts: Int64s,
+        key: int,
+        rate: float,
+        sync_factor: float = 1,
+        fetch: bool = True,
+        merge: bool = True,
     ) -> tuple[float, int]: ...
 
 class Word2VecWorker(SegmentWorker):

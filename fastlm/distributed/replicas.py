@@ -56,7 +56,7 @@ class Replica(WorkerResident):
         self._shard = shard
         self._averager = ModelAverager([*state.weights.parts().values()], start, schedules, shard)
         # An update subsamples words by their frequency in the new text, which the vocabulary lacks.
-        self._job = Word2VecJob(state, corpus, is_shard=not is_update)
+        self._job = Word2VecJob(state, corpus, is_shard=not is_update, in_rounds=True)
         self._pool = WorkerPool(self._job)
         self._background = ThreadPoolExecutor(1, "fastlm_replica")
 

@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -84,6 +85,14 @@ class Job(Protocol[Worker, Chunk]):
         """Train a chunk into the shared weights. Ctrl-C waits for it: aim at 0.1 s or less."""
 
 
+@runtime_checkable
+class CachingJob(Protocol):
+    """A job whose threads train some weights in a cache that they share."""
+
+    def caching(self) -> AbstractContextManager[None]:
+        """Fill the cache on entry, and write it back on exit. Chunks are trained in between."""
+
+
 def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     """Give each epoch a separate stream, so that a resumed run repeats an unbroken one."""
     return np.random.default_rng([seed, epoch])
@@ -125,6 +134,10 @@ class WorkerPool(Generic[Worker, Chunk]):
 
     def run(self, chunks: Iterable[Chunk], bar: ProgressBar | None = None) -> ChunkResult:
         """Train the chunks, advance the progress bar, and stop as soon as the loss diverges."""
+        with self._job.caching() if isinstance(self._job, CachingJob) else nullcontext():
+            return self._train(chunks, bar)
+
+    def _train(self, chunks: Iterable[Chunk], bar: ProgressBar | None) -> ChunkResult:
         train = partial(self._workers.call, self._job.train)
         threads = self._job.threads
         total = ChunkResult()

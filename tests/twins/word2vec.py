@@ -72,10 +72,14 @@ class Twin:
         self.inputs = task.inputs.matrix.astype(np.float64)
         self.outputs = task.outputs.matrix.astype(np.float64)
         self.samples_negatives = isinstance(task.objective, NegativeSampling)
+        shared = task.bags and task.bags.shared_sums
+        sums = shared[:2] if shared else [self.inputs[:0]] * 2
+        self.sums, self.snapshots = (matrix.astype(np.float64) for matrix in sums)
         self.trains_outputs = True
         self.top_nodes = getattr(task.objective, "top_nodes", None)
 
-    def train(self, starts, key, rate):
+    def train(self, starts, key, rate, sync_factor=1):
+        self.sync_factor = sync_factor
         self.rate, self.loss, self.predictions = rate, 0, 0
         self.tokens = kept_tokens(self.task.text, key)
         for start in starts:
@@ -85,21 +89,49 @@ class Twin:
                 )
             segment = range(start, start + self.task.text.segment_size)
             if centres := [i for i, token in enumerate(self.tokens) if token[0] in segment]:
-                with self.cached_bags() if self.task.bags else nullcontext():
+                with (
+                    self.cached_bags(centres, ~key & MASK, int(start))
+                    if self.task.bags
+                    else nullcontext()
+                ):
                     (self.cbow if self.task.cbow else self.skipgram)(centres)
         return self.loss, self.predictions
 
     @contextmanager
-    def cached_bags(self):
-        """Train the bags' sums for a segment, and then give each row of a bag its change."""
-        (offsets, members, weights), fractions = self.task.bags
+    def cached_bags(self, centres, key, start):
+        """Train the bags' sums for a segment, and then give each row of a bag its change.
+
+        A word with a shared sum does that only if it is drawn, and otherwise trains that sum.
+        """
+        (offsets, members, weights), fractions, shared = self.task.bags
         rows, bags = self.inputs, list(map(slice, offsets, offsets[1:]))
         before = np.array([weights[bag] @ rows[members[bag]] for bag in bags])
+        count, drawn = len(self.sums), set()
+        for i, word in enumerate(self.planned_words(centres) if shared else []):
+            bits = random_bits(MASK - random_bits(key, start), i)
+            if word < count:
+                probability = shared.sync_probabilities[word] * self.sync_factor
+                if below(bits, 2**16) < max(probability, shared.min_probability) * 2**16:
+                    drawn.add(word)
         self.inputs = before.copy()
+        self.inputs[:count] = self.sums
+        for word in drawn:
+            self.inputs[word] += before[word] - self.snapshots[word]
         yield
-        for bag, change in zip(bags, self.inputs - before, strict=True):
-            rows[members[bag]] += fractions[bag, None] * change
+        for word in [*drawn, *range(count, len(bags))]:
+            change = self.inputs[word] - before[word]
+            rows[members[bags[word]]] += fractions[bags[word], None] * change
+        self.sums[:] = self.inputs[:count]
+        self.snapshots[list(drawn)] = self.sums[list(drawn)]
         self.inputs = rows
+
+    def planned_words(self, centres):
+        """Return the words of the centres, and of a whole window of their sentences around them."""
+        window, tokens = self.task.text.window, self.tokens
+        first, last = centres[0], centres[-1]
+        before = tokens[max(first - window, tokens[first][3]) : first]
+        after = [t for t in tokens[last + 1 : last + 1 + window] if t[3] == tokens[last][3]]
+        return [token[1] for token in before + tokens[first : last + 1] + after]
 
     def context(self, centre):
         return self.tokens[centre][2]

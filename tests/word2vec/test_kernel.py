@@ -8,7 +8,7 @@ from twins.word2vec import Twin, kept_tokens, loss_and_gradients
 from fastlm import Corpus, FastText, Word2Vec
 from fastlm._base.arrays import aligned_zeros
 from fastlm._native.isa import kernels
-from fastlm._native.training.records import Bags, SharedBags
+from fastlm._native.training.records import Bags, SharedBags, SharedSums
 from fastlm.models.word2vec.job import Word2VecJob
 
 ONES = np.ones(3, np.float32)
@@ -33,7 +33,7 @@ def make_task(lengths=(9, 1, 0, 0, 40, 2, 13), kind=Word2Vec, words=17, **settin
     state = model._new_state(corpus)
     for weights in state.weights.parts().values():
         weights[:] = random.normal(size=weights.shape) / model.vector_size**0.25
-    task = Word2VecJob(state, corpus).task
+    task = Word2VecJob(state, corpus, in_rounds=True).task
     return task._replace(text=task.text._replace(segment_size=22))
 
 
@@ -50,13 +50,14 @@ def assert_agrees(task, rate=0.02):
     )
     twin, before = Twin(task), task.inputs.matrix.copy()
     worker = kernels().Word2VecWorker(task)
-    loss, predictions = worker.train(starts, 12345, rate)
-    expected_loss, expected_predictions = twin.train(starts, 12345, rate)
+    loss, predictions = worker.train(starts, 12345, rate, 0.5)
+    expected_loss, expected_predictions = twin.train(starts, 12345, rate, 0.5)
     assert predictions == expected_predictions > 0
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     assert abs(task.inputs.matrix - before).max() > 1e-3
     np.testing.assert_allclose(task.inputs.matrix, twin.inputs, atol=3e-5)
     np.testing.assert_allclose(task.outputs.matrix, twin.outputs, atol=3e-5)
+    return twin
 
 
 @pytest.mark.parametrize("targets", [[(1, 1), (0, -1), (3, -1), (0, -1)], None])
@@ -184,6 +185,18 @@ def test_agrees_on_inputs_that_are_bags(isa, mode, size):
     assert_agrees(
         task._replace(bags=task.bags._replace(update_fractions=fractions), outputs=outputs)
     )
+
+
+@each_mode
+def test_agrees_on_bags_with_shared_sums(isa, mode):
+    task = make_task(kind=FastText, vector_size=7, min_n=1, buckets=50, **mode)
+    sums, snapshots = aligned_zeros(2 * 5, 7).reshape(2, 5, -1)
+    sums[:, :7], snapshots[:, :7] = np.random.default_rng(0).normal(size=(2, 5, 7)) / 3
+    probabilities = np.array([0.4, 0, 1, 3, 0.6], np.float32)
+    bags = task.bags._replace(shared_sums=SharedSums(sums, snapshots, probabilities, 0.15))
+    twin = assert_agrees(task._replace(bags=bags))
+    np.testing.assert_allclose(sums, twin.sums, atol=3e-5)
+    np.testing.assert_allclose(snapshots, twin.snapshots, atol=3e-5)
 
 
 def test_agrees_on_bags_of_more_rows_than_are_added_at_once(isa):

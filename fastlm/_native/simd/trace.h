@@ -41,7 +41,9 @@ struct Trace final : RowOps {
     write(contexts.updated, contexts.count);
     return 0;
   }
-  void merge(float* shared, float*, float*, float) override { write(&shared, 1); }
+  void merge(float* shared, float* local, float* snapshot, float) override {
+    for (float* row : {shared, local, snapshot}) write(&row, 1);
+  }
   void prefetch(const float*) override {}
 };
 

@@ -1,6 +1,6 @@
 """What the training kernels are given. They know rows, and not what a row stands for.
 
-A segment is a stretch of consecutive tokens that is trained in order. A probability is an integer
+A segment is a stretch of consecutive tokens that is trained in order. An integer probability is
 out of 2^31.
 """
 
@@ -37,11 +37,21 @@ class Bags(NamedTuple):
     weights: Float32s
 
 
+class SharedSums(NamedTuple):
+    """The sums of the first bags, which all threads train in place of those bags' rows."""
+
+    sums: Float32s
+    snapshots: Float32s  # of the sums, when each was last synchronised with its bag
+    sync_probabilities: Float32s  # that an occurrence does so, before a chunk's `sync_factor`
+    min_probability: float  # after that factor
+
+
 class SharedBags(NamedTuple):
-    """Bags whose updates are damped: see `damp_bags` in models/word2vec/hot_rows.py."""
+    """Bags whose updates are damped: see models/word2vec/bags.py."""
 
     bags: Bags
     update_fractions: Float32s  # of its bag's change, that each of `bags.rows` receives
+    shared_sums: SharedSums | None = None
 
 
 class NegativeSampling(NamedTuple):

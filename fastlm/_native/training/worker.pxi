@@ -47,7 +47,8 @@ cdef class SegmentWorker(CacheLinePadded):
         del self.ops
 
     def train(
-        self, const int64_t[::1] starts, uint64_t key, float rate, bint fetch=True, bint merge=True
+        self, const int64_t[::1] starts, uint64_t key, float rate, float sync_factor=1,
+        bint fetch=True, bint merge=True,
     ):
         """Train the segments that begin at `starts`. Return the summed loss, and the predictions.
 
@@ -58,6 +59,8 @@ cdef class SegmentWorker(CacheLinePadded):
         cdef Py_ssize_t i, centres
         self.rate = rate
         self.loss, self.predictions = 0, 0
+        if self.bags is not None:
+            self.bags.sync_factor = sync_factor
         with nogil:
             mode = simd.flush_to_zero()
             if fetch:
@@ -83,6 +86,8 @@ cdef class SegmentWorker(CacheLinePadded):
         """Draw the windows and seed the negatives of the segment [start, end)."""
         self.windows.plan(start, end, key)
         self.objective.plan(self.windows, random_bits(~key, start))
+        if self.bags is not None:
+            self.bags.key = ~random_bits(~key, start)
 
     cdef void train_segment(self) noexcept nogil:
         """Train the planned segment."""

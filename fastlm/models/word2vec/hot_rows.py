@@ -15,12 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s
-from fastlm._native.training.records import Bags, SharedBags, SharedRows
+from fastlm._native.training.records import SharedRows
 
 MAX_UNMERGED = 48_000  # centres that all threads together train between two merges, if they can
 TARGET_MERGES, MIN_MERGES = 2000, 200  # by each thread, over a run
-SAFE_BAG_STEP = 2.5  # the summed rates on a typical word's rows; about twice this diverges
-_BAG_CAPS = np.geomspace(16, 0.1, 16)  # on the summed rates of one row, tried in this order
 _TINY = 1e-9  # in place of 0, which would give 0 / 0
 
 
@@ -69,23 +67,3 @@ def overshoot_corrections(progress: Float64s, threads: int) -> Float32s:
     """Return the fraction of each copy's change to merge, where q = 1 - exp(-progress)."""
     progress = np.maximum(progress, _TINY)
     return (np.expm1(-threads * progress) / (threads * np.expm1(-progress))).astype(np.float32)
-
-
-def damp_bags(bags: Bags, traffic: RowTraffic, run: RunProfile, decisions: float) -> SharedBags:
-    """Scale down the updates of frequent n-gram rows.
-
-    Within a segment, each word's vector is trained as a local copy, and its change is then added to
-    all its n-gram rows. A common n-gram receives many such stale updates at once and can diverge,
-    even on one thread. So each row gets a factor in (0, 1], from the highest soft cap on its summed
-    rates that is safe for a prediction of so many binary `decisions`.
-    """
-    updates = np.repeat(traffic.updates, np.diff(bags.offsets))
-    in_flight = run.threads * run.segment_centres * run.rate
-    summed_rates = np.maximum(np.bincount(bags.rows, updates) * in_flight, _TINY)
-    # The weight of each row in a word that is drawn from the text.
-    typical = np.bincount(bags.rows, updates * bags.weights) / max(traffic.updates.sum(), 1e-300)
-    for cap in _BAG_CAPS:
-        capped = -cap * np.expm1(-summed_rates / cap)
-        if (typical * capped).sum() <= SAFE_BAG_STEP / decisions**0.5:
-            break
-    return SharedBags(bags, (capped / summed_rates).astype(np.float32)[bags.rows])

@@ -5,6 +5,7 @@ segments, which one thread trains in one call of the kernel, at one learning rat
 """
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -17,6 +18,7 @@ from fastlm._base.threads import count_threads
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, TrainingText, Word2VecTask
 from fastlm.models.word2vec import hot_rows, sampling
+from fastlm.models.word2vec.bags import damp_bags, plan_sum_cache, sync_factor
 from fastlm.models.word2vec.hot_rows import RowTraffic
 from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.settings import (
@@ -41,8 +43,8 @@ MIN_CHUNK, MIN_CHUNK_WORK = 4096, 1e9  # tokens, unless so many would be more th
 # Many chunks make the rate decay smoothly. More would keep the threads waiting for the GIL.
 MIN_EPOCH_CHUNKS, MIN_RUN_CHUNKS = 32, 128
 SEGMENT_SIZE = 1024
-# The rows of a bag are updated once a segment (see `hot_rows.damp_bags`). Skip-gram tolerates that
-# delay less than CBOW.
+# The rows of a bag are updated once a segment (see bags.py). Skip-gram tolerates that delay
+# less than CBOW.
 MIN_BAG_SEGMENT, MAX_SKIPGRAM_BAG_SEGMENT = 32, 256
 BAG_TOKENS_IN_FLIGHT = 2048  # in the segments of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
@@ -58,6 +60,7 @@ class Chunk(NamedTuple):
     starts: Int64s  # of its segments
     key: int  # for the epoch's random bits
     rate: float
+    sync_factor: float = 1.0  # for the shared sums of bags
 
 
 class Word2VecJob:
@@ -71,6 +74,7 @@ class Word2VecJob:
         *,
         extra_predictions: float = 0,
         locks: Float32s | None = None,
+        in_rounds: bool = False,
     ) -> None:
         """Plan the subsampling, the minibatches, the chunks and the hot rows.
 
@@ -80,6 +84,7 @@ class Word2VecJob:
             is_shard: subsample by the counts of the state's vocabulary, not of this corpus.
             extra_predictions: of each centre, by another kernel, to count in the size of a chunk.
             locks: for the gensim adapter, the fraction of its updates that each input row takes.
+            in_rounds: an epoch is trained in many parts, too short for bags to have shared sums.
         """
         settings = self._settings = state.settings
         if settings.objective == "both":
@@ -109,12 +114,18 @@ class Word2VecJob:
         centres = kept.sum() * settings.epochs
         run = hot_rows.RunProfile(self.threads, self.first_rate, centres, segment_centres)
         inputs, outputs = self._traffic(frequencies)
+        self._cache = None
         shared_bags = None
         if bags is not None:
             decisions = self.plan.untrained_loss / np.log(2)
-            shared_bags = hot_rows.damp_bags(bags, inputs, run, decisions)
+            shared_bags = damp_bags(bags, inputs, run, decisions)
             if locks is not None:
                 shared_bags.update_fractions[:] *= locks[bags.rows]
+            elif not in_rounds:
+                self._cache = plan_sum_cache(
+                    bags, state.weights.inputs, kept, inputs, run, decisions
+                )
+                shared_bags = shared_bags._replace(shared_sums=self._cache and self._cache.shared)
             inputs = inputs._replace(writes=inputs.writes[:0])  # hot rows would be stale twice over
         table = sampling.subsampling_table(keep)[rows]
         windows = settings.window, settings.fixed_window
@@ -176,6 +187,9 @@ class Word2VecJob:
         """Keep chunks short enough for Ctrl-C, with this `work` for each token."""
         self.chunk_size = max(self.segment_size, min(self.chunk_size, int(CHUNK_WORK / work)))
 
+    def caching(self) -> AbstractContextManager[None]:
+        return self._cache.filled(self.threads) if self._cache else nullcontext()
+
     def new_worker(self) -> "SegmentWorker":
         return kernels().Word2VecWorker(self.task)
 
@@ -187,7 +201,7 @@ class Word2VecJob:
             tokens = min(self.segment_size * len(starts), self.size)
             progress = span[0] + (span[1] - span[0]) * min(1, (done + tokens / 2) / self.size)
             rate = self.first_rate + (self.last_rate - self.first_rate) * progress
-            yield Chunk(starts, key, rate)
+            yield Chunk(starts, key, rate, sync_factor(progress * self._settings.epochs))
             done += tokens
 
     def _shuffled_segments(self, random: np.random.Generator) -> Iterator[Int64s]:
@@ -233,6 +247,13 @@ class MultiObjectiveJob:
         first.limit_chunks(sum(job.work for job in jobs))
         for job in jobs[1:]:
             job.task = job.task._replace(text=first.task.text)
+
+    @contextmanager
+    def caching(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for job in self.jobs:
+                stack.enter_context(job.caching())
+            yield
 
     def new_worker(self) -> list["SegmentWorker"]:
         return [job.new_worker() for job in self.jobs]
