@@ -1,10 +1,9 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s
-from fastlm._native.classifier.records import ClassifierTask, FeatureTable, PredictionTask
+from fastlm._native.classifier.rankings import Ranking
+from fastlm._native.classifier.records import ClassifierTask, FeatureTable, Limits, PredictionTask
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.encoder.records import ContrastiveTask
 from fastlm._native.topics.records import GibbsTask
@@ -106,21 +105,8 @@ class ClassifierWorker:
     ) -> float: ...
 
 class PredictionWorker:
-    def __init__(self, task: PredictionTask) -> None: ...
-    def rank(
-        self,
-        texts: TextBatch,
-        first: int,
-        classes: Int32s,
-        probabilities: Float32s,
-        threshold: float,
-        labels_blank: bool,
-    ) -> None: ...
-    def rank_above(
-        self, texts: TextBatch, first: int, end: int, threshold: float
-    ) -> tuple[Int32s, Int32s, Float32s]: ...
-    def rank_one(
-        self, texts: TextBatch, k: int, threshold: float, keeps_best: bool, names: list[Any]
-    ) -> tuple[list[Any], list[float]]: ...
-    def fill_probabilities(self, texts: TextBatch, first: int, out: Float32s) -> None: ...
-    def fill_vectors(self, texts: TextBatch, first: int, out: Float32s) -> None: ...
+    is_oversized: bool
+    def __init__(self, task: PredictionTask, part_bytes: int = ...) -> None: ...
+    def rank(self, texts: TextBatch, first: int, end: int, limits: Limits) -> Ranking: ...
+    def fill_probabilities(self, texts: TextBatch, first: int, end: int, out: Float32s) -> None: ...
+    def fill_vectors(self, texts: TextBatch, first: int, end: int, out: Float32s) -> None: ...

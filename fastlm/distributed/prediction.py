@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from fastlm._base.checks import check_type
 from fastlm._base.errors import FastlmWarning, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm._native.classifier.rankings import Ranking
 from fastlm.distributed.cluster import Client, Future, connected
 from fastlm.distributed.partitioning import list_everywhere, paths_of
 from fastlm.io.decoding import check_encoding
 from fastlm.models.classifier.model import Classifier
-from fastlm.models.classifier.prediction import unpadded
 from fastlm.text.sources.fields import Field, check_field, read_texts
 
 FILES_AHEAD = 4  # of each worker: the results that wait for an earlier one are in its memory
@@ -57,7 +57,7 @@ def predict(
         ClusterError: if the cluster cannot be reached, or cannot do the job.
     """
     batches = _rank(model, source, client, field, encoding, None, None)
-    labels = [model._predictor().labels(indices) for indices, _ in batches]
+    labels = [model._predictor().labels(Ranking.of_arrays(*arrays)) for arrays in batches]
     return np.concatenate([model.predict([]), *labels])
 
 
@@ -85,9 +85,10 @@ def predict_top(
     """
     labels: list[list[Any]] = []
     probabilities: list[list[float]] = []
-    for indices, values in _rank(model, source, client, field, encoding, topn, threshold):
-        labels += unpadded(model.classes_[indices], indices)
-        probabilities += unpadded(values, indices)
+    for arrays in _rank(model, source, client, field, encoding, topn, threshold):
+        ranking = Ranking.of_arrays(*arrays)
+        labels += ranking.labels(model._predictor().names)
+        probabilities += ranking.probabilities()
     return labels, probabilities
 
 

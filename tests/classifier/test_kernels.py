@@ -6,6 +6,7 @@ import fastlm
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
 from fastlm.models.classifier.fasttext_file import output_order
+from fastlm.models.classifier.prediction import _kernel_task
 from fastlm.models.classifier.state import label_paths
 from fastlm.models.classifier.training import start_job
 from fastlm.text.labels.labelled_texts import read_labelled
@@ -38,6 +39,31 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
     probabilities[[not text.strip() for text in texts]] = 0
     np.testing.assert_allclose(best, -np.sort(-probabilities)[:, :3], atol=1e-6)
     np.testing.assert_allclose(best, np.take_along_axis(probabilities, indices, 1), atol=1e-6)
+
+
+@pytest.mark.parametrize("settings", SHAPES, ids=str)
+def test_a_text_in_parts_has_the_vector_of_the_whole(examples, odd_texts, settings):
+    model = fastlm.Classifier(buckets=9000, epochs=1, workers=1, **settings).fit(*examples)
+    long_text = " ".join(examples[0][:40])
+    texts = [*odd_texts, long_text, f"a {long_text.replace(' ', 'é')} a", "a" + " " * 99]
+    for source in (texts, fastlm.Corpus(list(map(str.split, texts)))):
+        batch, found = model._predictor()._batch(source, 1), model.text_vectors(source) * 0
+        for part_bytes in (1, 20):
+            worker = kernels().PredictionWorker(_kernel_task(model._state), part_bytes)
+            worker.fill_vectors(batch, 0, len(texts), found)
+            np.testing.assert_allclose(found, model.text_vectors(source), atol=2e-5)
+            indices, _ = worker.rank(batch, 0, len(texts), (1, 0, False, False)).arrays()
+            np.testing.assert_array_equal(indices < 0, model.rank(source, 1)[0] < 0)
+
+
+def test_a_text_has_the_same_scores_alone_and_in_a_tile(isa, examples):
+    texts = examples[0][:70]
+    model = fastlm.Classifier.classic(vector_size=20, workers=1).fit(texts, range(70))
+    alone = np.array(list(map(model.predict_proba, texts[:19])))
+    np.testing.assert_array_equal(model.predict_proba(texts[:19]), alone)
+    scores = np.exp(model.text_vectors(texts[:19]) @ model.output_weights.T)
+    expected = scores / scores.sum(1, keepdims=True)
+    np.testing.assert_allclose(alone, expected[:, model._state.label_of_class], rtol=1e-5)
 
 
 def start(texts, labels, **settings):

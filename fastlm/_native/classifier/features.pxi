@@ -4,6 +4,9 @@
 # Classification"): words, word n-grams and character n-grams. Words are looked up in a hash table.
 # N-grams are mapped to buckets by feature hashing (the hashing trick; Weinberger et al., 2009).
 # The weights give either the mean of the rows, as in fastText, or their TF-IDF weighted sum.
+#
+# In prediction, a long text is taken in parts, and its duplicate rows are merged on the way. So the
+# working memory is bounded by the model's number of rows, whatever the text's length.
 
 cdef enum:
     UNKNOWN_WORD = -1
@@ -54,9 +57,14 @@ cdef class FeatureExtractor:
         vector[uint32_t] ngram_hashes, merge_table
         vector[BagEntry] entries
         size_t size, ngram_count  # how much of `entries` and of `ngram_hashes` is in use
-        int64_t missing  # features without a row, which still count in the mean or the norm
+        int64_t missing  # features without an entry, which still count in the mean or the norm
+        int64_t part_bytes, position  # of a text's parts, and where the next one starts
+        bint is_blank  # the text so far
+        vector[BagEntry] earlier_ngrams  # the merged rows of a long text's character n-grams
+        int64_t earlier_missing
 
-    def __init__(self, table):
+    def __init__(self, table, int64_t part_bytes=UINT64_MAX >> 4):
+        self.part_bytes = part_bytes
         self.text, self.offsets, self.slots = table.text, table.offsets, table.slots
         self.word_count = table.word_count
         self.rank_table = table.rank_blocks
@@ -107,12 +115,17 @@ cdef class FeatureExtractor:
 
     cdef int add_text(self, TextBatch texts, int64_t index, bint merge_duplicates) except -1 nogil:
         """Append a text's bag to `entries`."""
-        cdef size_t i, first = self.size
-        self.tokenize(texts, index)
-        self.prefetch_words()
-        for i in range(self.splitter.words.size()):
-            self.add_word(self.splitter.words[i], self.token_hashes[i])
-        self.add_word_ngrams()
+        cdef size_t i, first = self.size, merged = 0
+        self.begin_text()
+        while self.position != TEXT_END:
+            if self.size - first > 2 * merged:
+                self.merge_duplicates(first)
+                merged = self.size - first
+            self.tokenize(texts, index)
+            self.prefetch_words()
+            for i in range(self.splitter.words.size()):
+                self.add_word(self.splitter.words[i], self.token_hashes[i])
+            self.add_word_ngrams()
         if not self.is_mean:
             # Each group has its own norm, or the many character n-grams would outweigh the words.
             self.apply_tfidf(first, 1)
@@ -130,18 +143,32 @@ cdef class FeatureExtractor:
             self.entries[i].weight *= scale
         return 0
 
-    cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
-        """Split a text and hash its tokens. Every text ends with </s>, whose row is the bias."""
-        cdef size_t i
-        self.splitter.split(texts, index)
-        self.splitter.words.push_back(Word(<const uint8_t*>b"</s>", 4))
+    cdef inline void begin_text(self) noexcept nogil:
         self.word_hashes.clear()
+        self.position = self.missing = self.ngram_count = 0
+        self.is_blank = True
+
+    cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
+        """Split a text's next part and hash its tokens. The last is </s>, whose row is the bias."""
+        cdef size_t i
+        self.position = self.splitter.split(texts, index, self.position, self.part_bytes)
+        self.is_blank &= self.splitter.is_blank()
+        if self.position == TEXT_END:
+            self.splitter.words.push_back(Word(<const uint8_t*>b"</s>", 4))
         self.token_hashes.resize(self.splitter.words.size())
         for i in range(self.splitter.words.size()):
             self.token_hashes[i] = hash_word(self.splitter.words[i])
             simd.prefetch(&self.slots[self.token_hashes[i] & (self.slots.shape[0] - 1), 0])
-        self.missing = self.ngram_count = 0
         return 0
+
+    cdef size_t buffer_bytes(self) noexcept nogil:
+        """Count the memory that grows with the longest text so far."""
+        return (
+            sizeof(BagEntry) * (self.entries.capacity() + self.earlier_ngrams.capacity())
+            + sizeof(uint32_t) * (self.ngram_hashes.capacity() + self.merge_table.capacity())
+            + sizeof(Word) * self.splitter.words.capacity()
+            + self.splitter.folded.capacity()
+        )
 
     cdef inline void prefetch_words(self) noexcept nogil:
         """Prefetch the bytes that `find_row` will compare, so that the cache misses overlap."""
@@ -192,19 +219,43 @@ cdef class FeatureExtractor:
         return self.hash_character_ngrams(word) if self.max_n else 0
 
     cdef inline int hash_character_ngrams(self, Word word) except -1 nogil:
+        cdef size_t first = 0
         cdef size_t bound = self.ngram_count + (word.size + 2) * self.max_n + SHORT_NGRAM
         if word.size == 4 and memcmp(word.start, b"</s>", 4) == 0:
             return 0
-        if self.max_n > SHORT_NGRAM:
+        if self.max_n <= SHORT_NGRAM and word.size <= <size_t>self.part_bytes:
+            if self.ngram_hashes.size() < bound:
+                self.ngram_hashes.resize(2 * bound)
+            self.ngram_count += hash_short_ngrams(
+                word.start, word.size, self.min_n, self.max_n, &self.ngram_hashes[self.ngram_count]
+            )
+            return self.limit_ngrams()
+        while first < word.size + 2:
             self.ngram_hashes.resize(self.ngram_count)
-            add_ngram_hashes(word.start, word.size, self.min_n, self.max_n, &self.ngram_hashes)
+            add_ngram_hashes_between(
+                word.start, word.size, first, first + self.part_bytes, self.min_n, self.max_n,
+                &self.ngram_hashes,
+            )
             self.ngram_count = self.ngram_hashes.size()
+            self.limit_ngrams()
+            first += self.part_bytes
+        return 0
+
+    cdef inline int limit_ngrams(self) except -1 nogil:
+        """Once a part's worth of hashes waits, merge their rows into `earlier_ngrams`."""
+        cdef size_t limit = SHORT_NGRAM * self.part_bytes + 2 * self.earlier_ngrams.size()
+        if self.ngram_count <= limit:
             return 0
-        if self.ngram_hashes.size() < bound:
-            self.ngram_hashes.resize(2 * bound)
-        self.ngram_count += hash_short_ngrams(
-            word.start, word.size, self.min_n, self.max_n, &self.ngram_hashes[self.ngram_count]
+        cdef size_t first = self.size
+        cdef int64_t missing = self.missing
+        self.add_character_ngrams()
+        self.merge_duplicates(first)
+        self.earlier_ngrams.insert(
+            self.earlier_ngrams.end(), self.entries.data() + first, self.entries.data() + self.size
         )
+        self.earlier_missing = self.missing - missing
+        self.size = first
+        self.missing = missing
         return 0
 
     cdef int add_character_ngrams(self) except -1 nogil:
@@ -213,7 +264,15 @@ cdef class FeatureExtractor:
         cdef size_t i, count = self.ngram_count
         cdef uint32_t bucket, buckets = self.buckets, word_count = self.word_count
         cdef uint64_t inverse = self.buckets_inverse
-        cdef BagEntry* out = self.reserve(count)
+        cdef size_t earlier = self.earlier_ngrams.size()
+        cdef BagEntry* out = self.reserve(earlier + count)
+        if earlier:
+            memcpy(out, self.earlier_ngrams.data(), earlier * sizeof(BagEntry))
+            out += earlier
+            self.size += earlier
+            self.earlier_ngrams.clear()
+        self.missing += self.earlier_missing
+        self.earlier_missing = 0
         cdef const RankBlock* blocks = self.rank_blocks
         for i in range(count):
             bucket = bag_ops.fast_modulo(hashes[i], inverse, buckets)
@@ -223,19 +282,25 @@ cdef class FeatureExtractor:
         return 0
 
     cdef int add_word_ngrams(self) except -1 nogil:
-        """Append their rows, by fastText's rolling hash, which sign-extends the words' hashes."""
+        """Append their rows, by fastText's rolling hash, which sign-extends the words' hashes.
+
+        Those that may reach into the text's next part wait for it.
+        """
         cdef size_t i, j, features = 0, count = self.word_hashes.size()
+        cdef size_t waiting = 0 if self.position == TEXT_END else max(0, self.word_ngrams - 1)
+        cdef size_t ready = count - min(count, waiting)
         cdef const int32_t* hashes = <const int32_t*>self.word_hashes.data()
         cdef uint64_t hashed
         cdef BagEntry* out = self.reserve(count * max(0, self.word_ngrams - 1))
         cdef const RankBlock* blocks = self.rank_blocks
-        for i in range(count if self.word_ngrams > 1 else 0):
+        for i in range(ready if self.word_ngrams > 1 else 0):
             hashed = <int64_t>hashes[i]
             for j in range(i + 1, min(count, i + self.word_ngrams)):
                 hashed = hashed * WORD_NGRAM_MULTIPLIER + <uint64_t><int64_t>hashes[j]
                 out = append_bucket(out, blocks, self.word_count, hashed % self.buckets)
                 features += 1
         self.commit(out, features)
+        self.word_hashes.erase(self.word_hashes.begin(), self.word_hashes.begin() + ready)
         return 0
 
     cdef int merge_duplicates(self, size_t first) except -1 nogil:
@@ -245,19 +310,21 @@ cdef class FeatureExtractor:
         cdef int bits = 4
         while (<size_t>1 << bits) < 4 * count:
             bits += 1
-        self.merge_table.assign(<size_t>1 << bits, 0)
+        self.merge_table.clear()
+        self.merge_table.resize(<size_t>1 << bits)  # unlike `assign`, this may raise a MemoryError
         cdef uint32_t* table = self.merge_table.data()  # an entry's index + 1, or 0
         for i in range(count):
             slot = (bag[i].row * 0x9E3779B97F4A7C15ULL) >> (64 - bits)  # Fibonacci hashing
             while table[slot] and bag[table[slot] - 1].row != bag[i].row:
                 slot = (slot + 1) & ((<size_t>1 << bits) - 1)
             if table[slot]:
-                bag[table[slot] - 1].weight += 1
+                bag[table[slot] - 1].weight += bag[i].weight
             else:
                 bag[kept] = bag[i]
                 kept += 1
                 table[slot] = kept
         self.size = first + kept
+        self.missing += (count - kept) * self.is_mean
         return 0
 
     cdef int apply_tfidf(self, size_t first, float norm) except -1 nogil:

@@ -2,11 +2,20 @@
 #
 # Where a text is the mean of its rows, the sum of a word's row and its character n-grams' rows is
 # the same in every text. A direct-mapped cache keeps those sums for recent words.
+#
+# The scores of several texts are one matrix product, so that each output row is read once for all.
 
 cdef enum:
     WORD_CACHE_FLOATS = 1 << 18
     MAX_CACHED_WORD_BYTES = 24
     WORDS_PER_GROUP = 32
+    PART_BYTES = 1 << 15  # of a long text
+    MAX_KEPT_BYTES = 1 << 23  # of buffers, in a worker that is used again
+    TEXTS_PER_TILE = 16
+    LABELS_PER_TILE = 32  # a multiple of any SIMD vector's lanes
+    MAX_TILE_SCORES = 1 << 20
+    SIGMOID_STEPS = 32  # for each unit of fastText's look-up table
+    SIGMOID_LIMIT = 8
 
 
 cdef struct CachedWord:
@@ -25,11 +34,6 @@ cdef struct WordLookup:
 
 cdef inline float sigmoid(float score) noexcept nogil:
     return 1 / (1 + expf(-score))
-
-
-cdef inline float table_sigmoid(float score) noexcept nogil:
-    """The value in fastText's look-up table, which has 512 steps from -8 to 8."""
-    return 0 if score < -8 else 1 if score > 8 else sigmoid(floorf(32 * (score + 8)) / 32 - 8)
 
 
 cdef inline int require_finite_score(float value) except -1 nogil:
@@ -52,14 +56,21 @@ cdef class PredictionWorker:
         const uint8_t* input_rows
         ClassifierLoss loss_kind
         int size, padded_size, label_count
-        bint has_hidden
-        vector[float] hidden, probabilities, word_sums, cached_sums
+        int tile_texts, score_pitch
+        bint has_hidden, scans_backwards
+        unique_ptr[simd.RowOps] ops
+        vector[float*] output_rows  # and spare ones
+        vector[float] hidden_rows, score_rows  # for a tile of texts
+        bint[TEXTS_PER_TILE] is_blank
+        float[2 * SIGMOID_LIMIT * SIGMOID_STEPS + 1] sigmoids
+        vector[float] word_sums, cached_sums
         vector[CachedWord] cache
         vector[ScoredLabel] best, stack
         TopLabels top  # a heap in `best`
 
-    def __init__(self, task):
-        self.extractor = FeatureExtractor(task.features)
+    def __init__(self, task, int64_t part_bytes=PART_BYTES):
+        cdef int i
+        self.extractor = FeatureExtractor(task.features, part_bytes)
         self.inputs, self.outputs, self.children = task.inputs, task.outputs, task.children
         self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
         self.has_hidden = task.outputs is not None
@@ -67,8 +78,15 @@ cdef class PredictionWorker:
         self.class_indices, self.label_count = task.class_indices, len(task.class_indices)
         self.size = task.inputs.shape[1] // sizeof(float)
         self.padded_size = round_up_to_lanes(self.size)
-        self.hidden.resize(self.padded_size)
-        self.probabilities.resize(round_up_to_lanes(self.label_count))
+        self.score_pitch = (self.label_count // LABELS_PER_TILE + 1) * LABELS_PER_TILE
+        self.tile_texts = max(1, min(<int>TEXTS_PER_TILE, MAX_TILE_SCORES // self.score_pitch))
+        self.hidden_rows.resize(self.tile_texts * self.padded_size)
+        self.score_rows.resize(self.tile_texts * self.score_pitch)
+        self.ops.reset(simd.new_row_ops(self.size))
+        for i in range(self.score_pitch if self.has_hidden else 0):
+            self.output_rows.push_back(<float*>&self.outputs[min(i, self.label_count - 1), 0])
+        for i in range(2 * SIGMOID_LIMIT * SIGMOID_STEPS + 1):
+            self.sigmoids[i] = sigmoid(<float>i / SIGMOID_STEPS - SIGMOID_LIMIT)
         self.best.resize(self.label_count + 1)
         self.stack.resize(self.label_count + 1)
         if self.extractor.is_mean and self.extractor.max_n:
@@ -76,98 +94,124 @@ cdef class PredictionWorker:
             self.cached_sums.resize(self.cache.size() * self.padded_size)
             self.word_sums.resize(WORDS_PER_GROUP * self.padded_size)
 
-    def rank(
-        self, TextBatch texts not None, int64_t first, int32_t[:, ::1] classes,
-        float[:, ::1] probabilities, float threshold, bint labels_blank,
+    @property
+    def is_oversized(self):
+        """Whether a long text has left so much memory that the worker should be dropped."""
+        return self.extractor.buffer_bytes() > MAX_KEPT_BYTES
+
+    def rank(self, TextBatch texts not None, int64_t first, int64_t end, tuple limits not None):
+        """Return the `Ranking` of a range of texts, within the `Limits`."""
+        cdef int k = limits[0], i, count
+        cdef float threshold = limits[1]
+        cdef bint keeps_best = limits[2], labels_blank = limits[3]
+        cdef Ranking ranking = Ranking.__new__(Ranking)
+        ranking.width = 1 if keeps_best else k
+        with nogil:
+            while first < end:
+                count = self.score_tile(texts, first, end)
+                for i in range(count):
+                    if labels_blank or not self.is_blank[i]:
+                        self.find_top(i, k, threshold, keeps_best)
+                        self.append_top(ranking)
+                    ranking.ends.push_back(ranking.predictions.size())
+                first += count
+        return ranking
+
+    cdef inline int append_top(self, Ranking ranking) except -1 nogil:
+        cdef ScoredLabel scored
+        for scored in self.best.data()[:self.top.size]:
+            ranking.predictions.push_back(
+                Prediction(self.class_indices[scored.label], scored.probability)
+            )
+        ranking.width = max(ranking.width, self.top.size)
+        return 0
+
+    def fill_probabilities(
+        self, TextBatch texts not None, int64_t first, int64_t end, float[:, ::1] out
     ):
-        """Fill a row with the top classes of each text from `first` on, padded with -1."""
-        cdef Py_ssize_t i, j
+        """Fill the rows of a range of texts with the probability of every class."""
+        cdef float* values
+        cdef int i, j, count
         with nogil:
-            for i in range(classes.shape[0]):
-                self.find_top(texts, first + i, classes.shape[1], threshold, labels_blank)
-                for j in range(classes.shape[1]):
-                    classes[i, j], probabilities[i, j] = -1, 0
-                for j in range(self.top.size):
-                    classes[i, j] = self.class_indices[self.best[j].label]
-                    probabilities[i, j] = self.best[j].probability
+            while first < end:
+                count = self.score_tile(texts, first, end)
+                for i in range(count):
+                    values = self.scores(i)
+                    if self.loss_kind == HIERARCHICAL_LOSS:
+                        self.search_tree(i, self.label_count, 0)
+                        for j in range(self.top.size):
+                            values[self.best[j].label] = self.best[j].probability
+                    else:
+                        self.to_probabilities(values)
+                    for j in range(self.label_count):
+                        out[first + i, self.class_indices[j]] = values[j]
+                first += count
 
-    def rank_above(self, TextBatch texts not None, int64_t first, int64_t end, float threshold):
-        """Find the classes that reach the threshold, or else the best, for the texts in a range.
-
-        Return how many each text has, and all their classes and probabilities in a row.
-        """
-        cdef int32_t[::1] counts = np.empty(end - first, np.int32)
-        cdef vector[ScoredLabel] found
-        cdef Py_ssize_t i, j
+    def fill_vectors(self, TextBatch texts not None, int64_t first, int64_t end, float[:, ::1] out):
+        """Fill the rows of a range of texts with their hidden vectors."""
+        cdef int64_t index
         with nogil:
-            for i in range(counts.shape[0]):
-                self.find_top(texts, first + i, self.label_count, threshold, False, True)
-                counts[i] = self.top.size
-                for j in range(self.top.size):
-                    found.push_back(self.best[j])
-        cdef int32_t[::1] classes = np.empty(found.size(), np.int32)
-        cdef float[::1] probabilities = np.empty(found.size(), np.float32)
-        for i in range(classes.shape[0]):
-            classes[i], probabilities[i] = self.class_indices[found[i].label], found[i].probability
-        return np.asarray(counts), np.asarray(classes), np.asarray(probabilities)
+            for index in range(first, end):
+                self.compute_hidden(texts, index, self.hidden(0))
+                memcpy(&out[index, 0], self.hidden(0), sizeof(float) * out.shape[1])
 
-    def rank_one(
-        self, TextBatch texts not None, int k, float threshold, bint keeps_best, list names
-    ):
-        """Return the first text's top labels and probabilities. Lists cost less than arrays."""
-        cdef int j
-        with nogil:
-            self.find_top(texts, 0, k, threshold, False, keeps_best)
-        return (
-            [names[self.class_indices[self.best[j].label]] for j in range(self.top.size)],
-            [self.best[j].probability for j in range(self.top.size)],
-        )
+    cdef inline float* hidden(self, int text) noexcept nogil:
+        return &self.hidden_rows[<size_t>text * self.padded_size]
 
-    def fill_probabilities(self, TextBatch texts not None, int64_t first, float[:, ::1] out):
-        """Fill a row with the probability of every class, for each text from `first` on."""
-        cdef Py_ssize_t i, j
-        with nogil:
-            for i in range(out.shape[0]):
-                self.compute_hidden(texts, first + i)
-                if self.loss_kind == HIERARCHICAL_LOSS:
-                    self.search_tree(self.label_count, 0)
-                    for j in range(self.top.size):
-                        self.probabilities[self.best[j].label] = self.best[j].probability
-                else:
-                    self.compute_probabilities()
-                for j in range(self.label_count):
-                    out[i, self.class_indices[j]] = self.probabilities[j]
+    cdef inline float* scores(self, int text) noexcept nogil:
+        return &self.score_rows[<size_t>text * self.score_pitch]
 
-    def fill_vectors(self, TextBatch texts not None, int64_t first, float[:, ::1] out):
-        """Fill a row with the hidden vector of each text from `first` on."""
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(out.shape[0]):
-                self.compute_hidden(texts, first + i)
-                memcpy(&out[i, 0], self.hidden.data(), sizeof(float) * out.shape[1])
+    cdef int score_tile(self, TextBatch texts, int64_t first, int64_t end) except -1 nogil:
+        """Compute the next texts' hidden vectors, and scores unless in a tree. Return how many."""
+        cdef float* hidden_rows[TEXTS_PER_TILE]
+        cdef int i, label, count = min(end - first, <int64_t>self.tile_texts)
+        cdef int tiles = (self.label_count + LABELS_PER_TILE - 1) // LABELS_PER_TILE
+        for i in range(count):
+            hidden_rows[i] = self.hidden(i)
+            self.compute_hidden(texts, first + i, hidden_rows[i])
+            self.is_blank[i] = self.extractor.is_blank
+            if not self.has_hidden:
+                memcpy(self.scores(i), hidden_rows[i], sizeof(float) * self.label_count)
+        if self.loss_kind == HIERARCHICAL_LOSS or not self.has_hidden:
+            return count
+        self.scans_backwards = not self.scans_backwards  # to start with the rows still in cache
+        for i in range(tiles):
+            label = LABELS_PER_TILE * (tiles - 1 - i if self.scans_backwards else i)
+            self.ops.get().dots(
+                hidden_rows, count, &self.output_rows[label],
+                (min(<int>LABELS_PER_TILE, self.label_count - label) + 3) & ~3,
+                self.scores(0) + label, self.score_pitch,
+            )
+        return count
 
-    cdef int compute_hidden(self, TextBatch texts, int64_t index) except -1 nogil:
+    cdef int compute_hidden(self, TextBatch texts, int64_t index, float* hidden) except -1 nogil:
         cdef int64_t feature_count = 0
-        cdef size_t count, done = 0
-        cdef float* hidden = self.hidden.data()
         if self.cache.empty():
             self.extractor.size = 0
             self.extractor.add_text(texts, index, False)
             self.sum_entries(hidden, 0, self.extractor.size)
         else:
-            self.extractor.tokenize(texts, index)
             memset(hidden, 0, sizeof(float) * self.padded_size)
-            while done < self.extractor.token_hashes.size():
-                count = min(self.extractor.token_hashes.size() - done, <size_t>WORDS_PER_GROUP)
-                feature_count += self.add_word_sums(done, count)
-                done += count
-            self.extractor.size = self.extractor.missing = 0
-            self.extractor.add_word_ngrams()
-            feature_count += self.extractor.size + self.extractor.missing
-            self.sum_entries(self.word_sums.data(), 0, self.extractor.size)
-            simd.add_to(hidden, self.word_sums.data(), self.padded_size)
+            self.extractor.begin_text()
+            while self.extractor.position != TEXT_END:
+                self.extractor.tokenize(texts, index)
+                feature_count += self.add_part(hidden)
             bag_ops.scale(hidden, self.padded_size, 1.0 / max(1, feature_count))
         return require_finite_score(bag_ops.l1_norm(hidden, self.padded_size))
+
+    cdef int64_t add_part(self, float* hidden) except -1 nogil:
+        """Add the rows of the part that has been tokenised, and return their number."""
+        cdef int64_t feature_count = 0
+        cdef size_t count, done = 0
+        while done < self.extractor.token_hashes.size():
+            count = min(self.extractor.token_hashes.size() - done, <size_t>WORDS_PER_GROUP)
+            feature_count += self.add_word_sums(hidden, done, count)
+            done += count
+        self.extractor.size = self.extractor.missing = 0
+        self.extractor.add_word_ngrams()
+        self.sum_entries(self.word_sums.data(), 0, self.extractor.size)
+        simd.add_to(hidden, self.word_sums.data(), self.padded_size)
+        return feature_count + self.extractor.size + self.extractor.missing
 
     cdef inline void sum_entries(self, float* out, size_t start, size_t end) noexcept nogil:
         bag_ops.sum_bag(
@@ -175,7 +219,7 @@ cdef class PredictionWorker:
             self.extractor.entries.data() + start, end - start, end - start,
         )
 
-    cdef int64_t add_word_sums(self, size_t first, int count) except -1 nogil:
+    cdef int64_t add_word_sums(self, float* hidden, size_t first, int count) except -1 nogil:
         """Add the rows of words and their character n-grams to `hidden`. Return their number.
 
         Each stage loops over all the words, so that their cache misses overlap.
@@ -206,9 +250,9 @@ cdef class PredictionWorker:
             feature_count += lookups[i].feature_count
             if lookups[i].is_miss:
                 self.sum_entries(&self.word_sums[i * size], lookups[i].start, lookups[i].end)
-                simd.add_to(self.hidden.data(), &self.word_sums[i * size], size)
+                simd.add_to(hidden, &self.word_sums[i * size], size)
             else:
-                simd.add_to(self.hidden.data(), &self.cached_sums[lookups[i].slot * size], size)
+                simd.add_to(hidden, &self.cached_sums[lookups[i].slot * size], size)
         for i in range(count):
             if lookups[i].is_miss and lookups[i].feature_count:
                 self.cache_word(words[i], hashes[i], &lookups[i], &self.word_sums[i * size])
@@ -238,57 +282,53 @@ cdef class PredictionWorker:
             memcpy(cached.text, word.start, word.size)
             simd.copy(&self.cached_sums[lookup.slot * self.padded_size], total, self.padded_size)
 
-    cdef inline float score(self, int row) noexcept nogil:
-        if self.has_hidden:
-            return simd.dot(self.hidden.data(), &self.outputs[row, 0], self.padded_size)
-        return self.hidden[row]
+    cdef inline float table_sigmoid(self, float score) noexcept nogil:
+        """Return the value in fastText's look-up table."""
+        if abs(score) > SIGMOID_LIMIT:
+            return score > 0
+        return self.sigmoids[<int>(SIGMOID_STEPS * (score + SIGMOID_LIMIT))]
 
-    cdef int compute_probabilities(self) except -1 nogil:
+    cdef int to_probabilities(self, float* values) except -1 nogil:
         """Take the softmax of the scores or, for independent labels, the sigmoid of each."""
-        cdef float* values = self.probabilities.data()
         cdef int j
-        for j in range(self.label_count):
-            values[j] = self.score(j)
         require_finite_score(bag_ops.l1_norm(values, self.label_count))
         if self.loss_kind == SOFTMAX_LOSS:
             bag_ops.softmax(values, self.label_count, 1)
-            return 0
-        for j in range(self.label_count):
-            values[j] = table_sigmoid(values[j]) if self.extractor.is_mean else sigmoid(values[j])
+        elif self.extractor.is_mean:
+            for j in range(self.label_count):
+                values[j] = self.table_sigmoid(values[j])
+        else:
+            for j in range(self.label_count):
+                values[j] = sigmoid(values[j])
         return 0
 
-    cdef int find_top(
-        self, TextBatch texts, int64_t index, int k, float threshold, bint labels_blank,
-        bint keeps_best=False,
-    ) except -1 nogil:
-        """Leave a text's k likeliest labels in `best`, in order.
+    cdef int find_top(self, int text, int k, float threshold, bint keeps_best) except -1 nogil:
+        """Leave the k likeliest labels of a tile's text in `best`, in order.
 
-        A blank text has none unless `labels_blank`. With `keeps_best`, any other has one at least.
+        With `keeps_best`, there is one at least.
         """
-        self.compute_hidden(texts, index)
-        cdef size_t word_count = self.extractor.splitter.words.size() - 1  # without the </s>
-        if not labels_blank and self.extractor.splitter.is_blank(word_count):
-            self.top.reset(self.best.data(), k)
-            return 0
         if self.loss_kind != HIERARCHICAL_LOSS:
-            self.compute_probabilities()
-        self.select_labels(k, threshold)
+            self.to_probabilities(self.scores(text))
+        self.select_labels(text, k, threshold)
         if keeps_best and not self.top.size:
-            self.select_labels(1, 0)
+            self.select_labels(text, 1, 0)
         self.top.sort()
         return 0
 
-    cdef int select_labels(self, int k, float threshold) except -1 nogil:
+    cdef int select_labels(self, int text, int k, float threshold) except -1 nogil:
+        cdef const float* probabilities = self.scores(text)
         cdef int j
         if self.loss_kind == HIERARCHICAL_LOSS:
-            return self.search_tree(k, threshold)
+            return self.search_tree(text, k, threshold)
         self.top.reset(self.best.data(), k)
         for j in range(self.label_count):
-            if self.probabilities[j] >= threshold and self.top.admits(self.probabilities[j]):
-                self.top.add(ScoredLabel(min(self.probabilities[j], <float>1), j))
+            if probabilities[j] >= threshold:
+                self.top.add(ScoredLabel(min(probabilities[j], <float>1), j))
+                if self.top.size == k:  # the heap's least
+                    threshold = self.best[0].probability
         return 0
 
-    cdef int search_tree(self, int k, float threshold) except -1 nogil:
+    cdef int search_tree(self, int text, int k, float threshold) except -1 nogil:
         """Find the top k leaves of the Huffman tree by depth-first branch and bound.
 
         The likelier child goes first, so that most others are pruned. A leaf is ~label.
@@ -307,7 +347,9 @@ cdef class PredictionWorker:
             if node.label < 0:
                 self.top.add(ScoredLabel(node.probability, ~node.label))
                 continue
-            score = self.score(node.label)
+            score = self.scores(text)[node.label]
+            if self.has_hidden:
+                score = simd.dot(self.hidden(text), self.output_rows[node.label], self.padded_size)
             require_finite_score(score)
             odds = expf(-abs(score))
             likelier = node.probability / (1 + odds)

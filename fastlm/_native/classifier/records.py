@@ -63,6 +63,11 @@ class ClassifierTask(NamedTuple):
     importance_threshold: float = 0.05  # a gradient with a smaller L1 norm is importance-sampled
 
 
+# The most labels for a text, their least probability, whether the best label is exempt from that,
+# and whether a blank text gets labels. A named tuple would take as long to make as a prediction.
+Limits = tuple[int, float, bool, bool]
+
+
 class PredictionTask(NamedTuple):
     features: FeatureTable
     inputs: NDArray[np.uint8]  # as bytes, since the floats of a mapped file may be unaligned

@@ -5,7 +5,12 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from fastlm._native.text.hashes cimport hash_start, hash_step
+from fastlm._native.text.reader cimport Tokens
 from fastlm._native.text.scanner cimport Scanner
+
+
+cdef enum:
+    TEXT_END = -1  # the position after a text's last part
 
 
 cdef struct Word:
@@ -28,13 +33,13 @@ cdef inline uint32_t hash_word(Word word) noexcept nogil:
 
 cdef class TextBatch:
     cdef:
+        vector[Word] strings  # or else a corpus:
         const uint8_t* text
-        const int64_t* text_offsets  # of the strings, or of a corpus's vocabulary
+        const int64_t* text_offsets  # of its vocabulary
         const int32_t* ids
-        const int64_t* offsets  # of a corpus's sentences, or NULL for strings
-        vector[uint8_t] text_buffer
-        vector[int64_t] offsets_buffer
-        object arrays  # which keeps a corpus's memory alive
+        const int64_t* offsets  # of its sentences, or NULL for strings
+        Tokens tokens  # which hold the corpus, if it comes from a reader
+        object owners  # which keeps all other memory alive
         readonly Py_ssize_t count, size  # the latter is roughly in bytes
 
     cdef void prefetch_next(self, const int64_t* indices, Py_ssize_t count) noexcept nogil
@@ -52,10 +57,12 @@ cdef class WordSplitter:
         Scanner scanner
         unordered_map[string, string] clusters  # those that were met, and what they fold to
 
-    cdef int split(self, TextBatch texts, int64_t index) except -1 nogil
-    cdef bint is_blank(self, size_t count) noexcept nogil
+    cdef int64_t split(
+        self, TextBatch texts, int64_t index, int64_t position, int64_t part_bytes
+    ) except -2 nogil
+    cdef bint is_blank(self) noexcept nogil
     cdef inline int add(self, Word word) except -1 nogil
-    cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil
+    cdef int64_t split_string(self, Word text, int64_t position, int64_t part_bytes) except -2 nogil
     cdef int fold(self) except -1 nogil
     cdef int fold_spelling(self) except -1 nogil
     cdef inline uint32_t read(self, const uint8_t* p, const uint8_t* end, int* width) except 0 nogil

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._native.classifier.records import FoldRules
+from fastlm._native.text.reader import Reader
 
 class Folded(IntEnum):
     KNOWN = 0x1000000
@@ -16,6 +17,8 @@ class TextBatch:
     size: int
     @staticmethod
     def from_strings(strings: list[Any]) -> TextBatch | None: ...
+    @staticmethod
+    def from_reader(reader: Reader, sources: list[Any]) -> TextBatch: ...
     @staticmethod
     def from_corpus(
         text: NDArray[np.uint8],

@@ -1,11 +1,13 @@
 """Splits the classifier's texts into words, and folds them. As in fastText, any bytes will do."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_AsEncodedString
+from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsEncodedString
 from cython.operator cimport dereference
 from libc.string cimport memcmp, memcpy
+from libcpp.utility cimport pair
 
 from fastlm._native.simd cimport prefetch
+from fastlm._native.text.reader cimport Reader
 from fastlm._native.text.scanner cimport LETTER, new_scanner, next_token
 
 import numpy as np
@@ -13,6 +15,10 @@ import numpy as np
 
 cdef extern from "Python.h" nogil:  # it only reads a table
     bint is_space "Py_UNICODE_ISSPACE"(uint32_t code)
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
 
 
 cpdef enum Folded:  # An entry of the rules of folding is a folded code point plus some of these.
@@ -24,6 +30,7 @@ cpdef enum Folded:  # An entry of the rules of folding is a folded code point pl
 cdef enum:
     CODE_MASK = (1 << 24) - 1
     MAX_UTF8_BYTES = 4
+    TOKEN_BYTES = 8  # what a corpus's token counts as
     MAX_CACHED_CLUSTERS = 1 << 16
 
 
@@ -32,19 +39,42 @@ cdef class TextBatch:
 
     @staticmethod
     def from_strings(list strings not None):
-        """Return None unless all are strings."""
-        cdef TextBatch texts = TextBatch()
-        cdef bytes encoded
-        cdef const uint8_t* p
-        texts.offsets_buffer.push_back(0)
-        for string in strings:
-            if not isinstance(string, str):
+        """Return None unless all are strings. ASCII is not copied."""
+        cdef TextBatch texts = TextBatch.__new__(TextBatch)
+        cdef list owners = strings[:]
+        cdef Py_ssize_t i
+        cdef const uint8_t* start
+        texts.owners = owners
+        texts.count = len(owners)
+        texts.strings.resize(texts.count)
+        for i in range(texts.count):
+            text = owners[i]
+            if not isinstance(text, str):
                 return None
-            p = encoded = PyUnicode_AsEncodedString(string, NULL, "replace")
-            texts.text_buffer.insert(texts.text_buffer.end(), p, p + len(encoded))
-            texts.offsets_buffer.push_back(texts.text_buffer.size())
-        texts.text, texts.text_offsets = texts.text_buffer.data(), texts.offsets_buffer.data()
-        texts.count, texts.size = texts.offsets_buffer.size() - 1, texts.text_buffer.size()
+            if type(text) is str and PyUnicode_IS_ASCII(text):
+                start = PyUnicode_1BYTE_DATA(text)
+            else:
+                owners[i] = text = PyUnicode_AsEncodedString(text, NULL, "replace")
+                start = <bytes>text
+            texts.strings[i] = Word(start, len(text))
+            texts.size += texts.strings[i].size
+        return texts
+
+    @staticmethod
+    def from_reader(Reader reader not None, sources):
+        """Tokenise texts with a reader that knows no word, and so spells out every token."""
+        cdef TextBatch texts = TextBatch.__new__(TextBatch)
+        cdef Tokens* tokens = &texts.tokens
+        cdef size_t i
+        tokens.spells_unknown = True
+        reader.read_all(sources, tokens)
+        for i in range(tokens.ids.size()):
+            tokens.ids[i] = -1 - tokens.ids[i]
+        texts.count, texts.size = tokens.ends.size(), TOKEN_BYTES * tokens.ids.size()
+        tokens.ends.insert(tokens.ends.begin(), 0)
+        tokens.unknown_ends.insert(tokens.unknown_ends.begin(), 0)
+        texts.text, texts.text_offsets = tokens.unknown_text.data(), tokens.unknown_ends.data()
+        texts.ids, texts.offsets = tokens.ids.data(), tokens.ends.data()
         return texts
 
     @staticmethod
@@ -54,9 +84,9 @@ cdef class TextBatch:
     ):
         """Text i is the packed words at `ids[offsets[i]:offsets[i + 1]]`."""
         cdef TextBatch texts = TextBatch()
-        texts.arrays = text, text_offsets, ids, offsets
+        texts.owners = text, text_offsets, ids, offsets
         texts.text_offsets, texts.offsets = &text_offsets[0], &offsets[0]
-        texts.count, texts.size = offsets.shape[0] - 1, 8 * ids.shape[0]
+        texts.count, texts.size = offsets.shape[0] - 1, TOKEN_BYTES * ids.shape[0]
         if ids.shape[0]:
             texts.text, texts.ids = &text[0], &ids[0]
         return texts
@@ -106,28 +136,35 @@ cdef class WordSplitter:
             self.characters, self.roles = rules.characters, rules.roles
             self.scanner = new_scanner(&self.roles[0])
 
-    cdef int split(self, TextBatch texts, int64_t index) except -1 nogil:
-        cdef int64_t i
+    cdef int64_t split(
+        self, TextBatch texts, int64_t index, int64_t position, int64_t part_bytes
+    ) except -2 nogil:
+        """Set `words` to those of a text's next part. Return the position after it, or TEXT_END."""
+        cdef int64_t i, first, count
         cdef const int64_t* span
         self.words.clear()
         if texts.offsets == NULL:
-            span = texts.text_offsets + index
-            self.split_string(texts.text + span[0], texts.text + span[1])
+            position = self.split_string(texts.strings[index], position, part_bytes)
         else:
-            for i in range(texts.offsets[index], texts.offsets[index + 1]):
+            first = texts.offsets[index] + position
+            count = min(texts.offsets[index + 1] - first, 1 + part_bytes // TOKEN_BYTES)
+            position = TEXT_END if first + count == texts.offsets[index + 1] else position + count
+            for i in range(first, first + count):
                 prefetch(texts.text + texts.text_offsets[texts.ids[i]])
-            for i in range(texts.offsets[index], texts.offsets[index + 1]):
+            for i in range(first, first + count):
                 span = texts.text_offsets + texts.ids[i]
                 self.add(Word(texts.text + span[0], span[1] - span[0]))
-        return self.fold() if self.folds else 0
+        if self.folds:
+            self.fold()
+        return position
 
-    cdef bint is_blank(self, size_t count) noexcept nogil:
-        """Whether the first `count` words are only white space, as given tokens may be."""
+    cdef bint is_blank(self) noexcept nogil:
+        """Whether the words are only white space, as given tokens may be."""
         cdef const uint8_t* p
         cdef const uint8_t* end
         cdef size_t i
         cdef int width
-        for i in range(count):
+        for i in range(self.words.size()):
             p = self.words[i].start
             end = p + self.words[i].size
             while p < end:
@@ -143,13 +180,19 @@ cdef class WordSplitter:
             self.words.push_back(word)
         return 0
 
-    cdef int split_string(self, const uint8_t* p, const uint8_t* end) except -1 nogil:
+    cdef int64_t split_string(
+        self, Word text, int64_t position, int64_t part_bytes
+    ) except -2 nogil:
+        cdef const uint8_t* end = text.start + text.size
+        cdef const uint8_t* p = text.start + position
         cdef const uint8_t* start = p
         # The bytes from 0x21 to 0x21 + `plain` cannot start a separator.
         cdef uint8_t plain = 0xFF - 0x21 if self.as_fasttext else 0xC1 - 0x21
         cdef int width
         cdef bint separates
         while start < end:
+            if start - text.start - position >= part_bytes:
+                return start - text.start
             while p < end and <uint8_t>(p[0] - 0x21) <= plain:
                 p += 1
             width = 1
@@ -166,7 +209,7 @@ cdef class WordSplitter:
                 self.add(Word(start, p - start))
                 start = p + width
             p += width
-        return 0
+        return TEXT_END
 
     cdef int fold(self) except -1 nogil:
         """Fold the words' spelling, and split them with the tokenisers' scanner."""
@@ -259,7 +302,8 @@ cdef class WordSplitter:
 
     cdef string* fold_cluster(self, const uint8_t* start, size_t size) except NULL nogil:
         """Return a folded cluster. The rules are asked only about a new one."""
-        cdef string key = string(<const char*>start, size)
+        cdef string key
+        key.append(<const char*>start, size)
         cdef unordered_map[string, string].iterator found = self.clusters.find(key)
         if found != self.clusters.end():
             return &dereference(found).second
@@ -268,8 +312,11 @@ cdef class WordSplitter:
         cdef string folded
         with gil:
             folded = self.rules.fold(key.decode("utf-8", "replace")).encode()
-        self.clusters[key] = folded
-        return &self.clusters[key]
+        cdef pair[string, string] entry
+        entry.first.swap(key)
+        entry.second.swap(folded)
+        found = self.clusters.insert(entry).first  # unlike [], this may raise a MemoryError
+        return &dereference(found).second
 
 
 cdef int learn_character(void* rules, uint32_t code) except -1 with gil:
@@ -287,7 +334,8 @@ def fold_words(const uint8_t[::1] text, const int64_t[::1] offsets, rules):
     with nogil:
         ends.push_back(0)
         for i in range(offsets.shape[0] - 1):
-            splitter.words.assign(1, Word(&text[offsets[i]], offsets[i + 1] - offsets[i]))
+            splitter.words.clear()
+            splitter.words.push_back(Word(&text[offsets[i]], offsets[i + 1] - offsets[i]))
             splitter.fold()
             for word in splitter.words:
                 pieces.insert(pieces.end(), word.start, word.start + word.size)

@@ -27,12 +27,20 @@ cdef inline int add_ngram_hashes(
     const uint8_t* word, size_t size, int min_n, int max_n, vector[uint32_t]* hashes
 ) except -1 nogil:
     """Append the hash of each character n-gram of <word>, by start and then by length."""
+    return add_ngram_hashes_between(word, size, 0, size + 2, min_n, max_n, hashes)
+
+
+cdef inline int add_ngram_hashes_between(
+    const uint8_t* word, size_t size, size_t first, size_t last, int min_n, int max_n,
+    vector[uint32_t]* hashes,
+) except -1 nogil:
+    """Append only those that start from byte `first` of <word> and before `last`."""
     cdef size_t start, at, end = size + 2
     cdef uint32_t hashed
     cdef int n
     if size == 4 and memcmp(word, b"</s>", 4) == 0:  # the end of a line has no spelling
         return 0
-    for start in range(end):
+    for start in range(first, min(last, end)):
         if continues(word, size, start):
             continue
         hashed, at, n = hash_start(), start, 0

@@ -11,10 +11,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 import fastlm
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm._native.classifier.rankings import Ranking
 from fastlm._native.classifier.texts import hash_bytes
 from fastlm.formats.fasttext import (
     FastTextFile,
@@ -405,7 +406,7 @@ class SupervisedModel(UnsupervisedModel):
         return [f"{self.label}{name}" for name in self.native.classes_]
 
     def get_sentence_vector(self, text: str) -> Float32s:
-        return self.native.text_vectors([_one_line(text)])[0]
+        return self.native.text_vectors(_one_line(text))
 
     def predict(
         self,
@@ -428,16 +429,21 @@ class SupervisedModel(UnsupervisedModel):
         Raises:
             InputError: if a text contains a line end.
         """
-        texts = list(map(_one_line, text if isinstance(text, list) else [text]))
-        indices, probabilities = self._rank(texts, k, threshold)
-        labels = [[self._names[index] for index in row if index >= 0] for row in indices.tolist()]
         if isinstance(text, list):
-            return labels, [row[: len(top)] for row, top in zip(probabilities, labels, strict=True)]
-        return tuple(labels[0]), probabilities[0, : len(labels[0])].astype(np.float64)
+            ranking = self._rank(list(map(_one_line, text)), k, threshold)
+            return ranking.labels(self._names), ranking.probability_arrays(False)
+        ranking = self._rank(_one_line(text), k, threshold)
+        return tuple(ranking.labels(self._names)[0]), ranking.probability_arrays(True)[0]
 
-    def _rank(self, texts: Any, k: int, threshold: float) -> tuple[Int32s, Float32s]:
-        rank = self.native._predictor().rank
-        return rank(texts, k, max(threshold, 0.0), self.native.workers, labels_blank=True)
+    def _rank(self, texts: Any, k: int, threshold: float) -> Ranking:
+        native = self.native
+        threshold = 0.0 if threshold < 0 else threshold
+        return native._predictor().rank(texts, k, threshold, native.workers, True)
+
+    @property
+    def f(self) -> "_Binding":
+        """fastText's inner model, of which some libraries call `predict`."""
+        return _Binding(self)
 
     def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """Evaluate the model. As in fastText, labels that it does not know are left out.
@@ -487,7 +493,7 @@ class SupervisedModel(UnsupervisedModel):
             path, workers=self.native.workers, label_prefix=self.label, exact_labels=True
         )
         truth = Labels(data.classes, data.ids, data.offsets)
-        predicted, _ = self._rank(data.corpus, k, threshold)
+        predicted, _ = self._rank(data.corpus, k, threshold).arrays()
         names = self.native.classes_.tolist()
         return score_predictions(truth, predicted, names, skips_unknown=True)
 
@@ -525,6 +531,20 @@ class SupervisedModel(UnsupervisedModel):
         self.native = self.native.quantise(rows=cutoff or None, width=dsub, with_norms=qnorm)
         for name in ("_loaded_file", *_CACHED):
             vars(self).pop(name, None)
+
+
+class _Binding:
+    __slots__ = ("_model",)
+
+    def __init__(self, model: SupervisedModel) -> None:
+        self._model = model
+
+    def predict(
+        self, text: str, k: int, threshold: float, on_unicode_error: str
+    ) -> list[tuple[float, str]]:
+        """Return pairs of a probability and a label, for the text up to its first line end."""
+        model = self._model
+        return model._rank(text.partition("\n")[0], k, threshold).pairs(model._names)
 
 
 def model_of_file(file: FastTextFile, name: str) -> UnsupervisedModel:

@@ -21,7 +21,7 @@ from fastlm.io.files import PathLike, display_name
 from fastlm.io.output_formats import FASTTEXT, FASTTEXT_QUANTISED, choose_format
 from fastlm.io.saved import mapped_file
 from fastlm.models.classifier import compression, fasttext_file
-from fastlm.models.classifier.prediction import Predictor, check_limits, unpadded
+from fastlm.models.classifier.prediction import Predictor, check_limits
 from fastlm.models.classifier.scores import ClassifierScores, find_labels, score_predictions
 from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.state import ClassifierState
@@ -291,16 +291,13 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             WrongTypeError: if `texts` is a path or a table of several columns.
         """
         predictor = self._predictor()
-        if isinstance(texts, str):
-            labels = predictor.rank_one(texts, None, None)[0]
-            if predictor.is_multilabel:
-                return labels
-            return labels[0] if labels else None
-        if _is_list_of_one(texts) and (labels := predictor.rank_one(texts[0], None, None)[0]):
-            if predictor.is_multilabel:
-                return np.fromiter([labels], object, 1)
-            return np.array(labels, predictor.classes.dtype)
-        return predictor.labels(predictor.rank(texts, None, None, self.workers)[0])
+        ranking = predictor.rank(texts, None, None, self.workers)
+        if not isinstance(texts, str):
+            return predictor.labels(ranking)
+        [labels] = ranking.labels(predictor.names)
+        if predictor.is_multilabel:
+            return labels
+        return labels[0] if labels else None
 
     def predict_top(
         self, texts: Any, topn: int | None = None, threshold: float | None = None
@@ -324,13 +321,10 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             NotFittedError: if the model is not fitted.
         """
         predictor = self._predictor()
-        if isinstance(texts, str):
-            return predictor.rank_one(texts, topn, threshold)
-        if _is_list_of_one(texts):
-            labels, probabilities = predictor.rank_one(texts[0], topn, threshold)
-            return [labels], [probabilities]
-        indices, matrix = predictor.rank(texts, topn, threshold, self.workers)
-        return unpadded(predictor.classes[indices], indices), unpadded(matrix, indices)
+        ranking = predictor.rank(texts, topn, threshold, self.workers)
+        labels = ranking.labels(predictor.names)
+        probabilities = ranking.probabilities()
+        return (labels[0], probabilities[0]) if isinstance(texts, str) else (labels, probabilities)
 
     def rank(
         self, texts: Any, topn: int | None = None, threshold: float | None = None
@@ -349,7 +343,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             SettingError: if `topn` or `threshold` is out of range.
             NotFittedError: if the model is not fitted.
         """
-        return self._predictor().rank(texts, topn, threshold, self.workers)
+        return self._predictor().rank(texts, topn, threshold, self.workers).arrays()
 
     def predict_proba(self, texts: Any) -> Float32s:
         """Return the probability of every label for each text.
@@ -667,7 +661,3 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             classifier_tags=utils.ClassifierTags(),
             input_tags=utils.InputTags(one_d_array=True, two_d_array=False, string=True),
         )
-
-
-def _is_list_of_one(texts: Any) -> bool:
-    return type(texts) is list and len(texts) == 1 and type(texts[0]) is str
