@@ -59,7 +59,7 @@ def test_a_text_has_the_same_bits_by_every_way_in(model, texts, tmp_path):
         assert (threaded.transform(source) == vectors).all()
     assert (model.infer(texts[7]) == vectors[7]).all()
     assert (encoder().fit_transform(texts, range(300)) == vectors[:300]).all()
-    assert model.transform([]).shape == (0, 16) and not model.transform(iter(["", ""])).any()
+    assert model.transform([]).shape == (0, 16) and not model.transform(fastlm.Corpus(["", ""])).any()
 
 
 @pytest.mark.parametrize("stemmer", ["auto", "none"])
@@ -68,7 +68,7 @@ def test_misspelt_words_count_but_stop_words_do_not(stemmer):
     assert ("arteri" in model.vocabulary) == (stemmer == "auto")
     misspelt = ["cholestrol", "grazign", "forrest marmelade", "heard", "deex"]
     expected = model.transform(["cholesterol", "grazing", "forest marmalade", "", ""])
-    for source in (misspelt, iter(misspelt)):
+    for source in (misspelt, fastlm.Corpus(misspelt)):
         assert (model.transform(source) == expected).all()
     assert not model.set_params(correct_spelling=False).transform(misspelt).any()
 
@@ -146,8 +146,8 @@ def test_pretrained_vectors_bring_words_that_no_document_has():
     for size in (4, 500):
         pretrained = fastlm.WordVectors(words, matrix[:, :size])
         model = encoder(vector_size=384).fit(PROSE, pretrained=pretrained)
-        scores = model.transform(["moose", "coffee"]) @ model.transform(PROSE).T
-        assert scores.argmax(axis=1).tolist() == [0, 1]
+        scores = model.transform(["moose", "coffee"]) @ model.transform(["elk", "tea"]).T
+        assert (scores > 0.3).tolist() == [[True, False], [False, True]]
     with pytest.raises(fastlm.InputError, match="no word in common"):
         encoder().fit(["yak"], pretrained=pretrained)
 

@@ -20,7 +20,7 @@ from fastlm.models.encoder.settings import EncoderSettings, count_epochs
 from fastlm.models.encoder.start import add_pretrained
 from fastlm.models.encoder.state import EncoderState
 from fastlm.models.encoder.vocabulary import with_new_words, with_pretrained_words
-from fastlm.text.batches import plain_texts
+from fastlm.text.batches import list_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source, as_paths, as_texts
@@ -254,10 +254,11 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             NotFittedError: if the model has not been fitted.
         """
         inference = self._inference()
-        if texts := plain_texts(source):
+        texts, unread = list_texts(source)
+        if texts:
             vectors = inference.of_texts(texts, self.workers)
         else:
-            vectors = inference.of_corpus(self._read_new(as_texts(source)), self.workers)
+            vectors = inference.of_corpus(self._read_new(as_texts(unread)), self.workers)
         return self._output(vectors, source)
 
     def infer(self, text: str | Iterable[Word]) -> Float32s:
