@@ -59,7 +59,9 @@ def test_a_text_has_the_same_bits_by_every_way_in(model, texts, tmp_path):
         assert (threaded.transform(source) == vectors).all()
     assert (model.infer(texts[7]) == vectors[7]).all()
     assert (encoder().fit_transform(texts, range(300)) == vectors[:300]).all()
-    assert model.transform([]).shape == (0, 16) and not model.transform(fastlm.Corpus(["", ""])).any()
+    assert (
+        model.transform([]).shape == (0, 16) and not model.transform(fastlm.Corpus(["", ""])).any()
+    )
 
 
 @pytest.mark.parametrize("stemmer", ["auto", "none"])
