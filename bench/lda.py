@@ -1,4 +1,4 @@
-"""LDA on 20 Newsgroups against tomotopy, gensim and scikit-learn, and its growth on a corpus.
+"""LDA on 20 Newsgroups against tomotopy, topica, gensim and scikit-learn, and its growth.
 
 Every side starts from the same lists of tokens: the training posts without stop words, and without
 words in under 10 posts or over a fifth of them. Its time runs until it has the topics and each
@@ -52,6 +52,16 @@ def by_tomotopy(posts, topics, workers, seed, sweeps=500):
     return list(model.used_vocabs), table, shares, sweeps
 
 
+def by_topica(posts, topics, workers, seed, sweeps=500, sampler="sparse"):
+    """It keeps the last sample, as tomotopy does, and no trace or draws that would cost time."""
+    import topica
+
+    model = topica.LDA(topics, seed=seed, num_threads=workers, sampler=sampler)
+    lean = {"num_samples": 1, "sample_interval": 1, "keep_theta_draws": False, "check_every": 0}
+    model.fit(list(posts), iters=sweeps, progress=False, **lean)
+    return list(model.vocabulary), model.topic_word, model.doc_topic, sweeps
+
+
 def by_gensim(posts, topics, workers, seed, passes=10):
     from gensim.corpora import Dictionary
     from gensim.models import LdaMulticore
@@ -76,7 +86,13 @@ def by_sklearn(posts, topics, workers, seed):
     return counter.get_feature_names_out(), model.components_, shares, model.n_iter_
 
 
-PEERS = {"tomotopy": by_tomotopy, "gensim": by_gensim, "scikit-learn": by_sklearn}
+PEERS = {
+    "tomotopy": by_tomotopy,
+    "topica": by_topica,
+    "topica-warp": partial(by_topica, sampler="warp"),
+    "gensim": by_gensim,
+    "scikit-learn": by_sklearn,
+}
 
 
 def scorer(posts, labels):

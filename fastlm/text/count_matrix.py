@@ -18,6 +18,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 Result = TypeVar("Result")
 
 _TOKENS_AT_ONCE = 1 << 20
+_BOUNDING_VALUES = 512
 _FEW_ROWS = 64
 _MAX_INT32 = 2**31 - 1
 
@@ -30,12 +31,12 @@ def row_blocks(offsets: Int64s, size: int) -> list[slice]:
 
 
 def map_row_blocks(
-    function: Callable[[slice], Result], offsets: Int64s, size: int, threads: int
+    function: Callable[[slice], Result], offsets: Int64s, size: int, workers: int
 ) -> list[Result]:
     rows = len(offsets) - 1
     if rows and offsets[-1] <= size:
         return [function(slice(0, rows))]
-    return list(map_in_threads(function, row_blocks(offsets, size), threads))
+    return list(map_in_threads(function, row_blocks(offsets, size), count_threads(workers)))
 
 
 def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int) -> csr_matrix:
@@ -59,11 +60,12 @@ def _empty_matrix(shape: tuple[int, int]) -> csr_matrix:
 
 def row_arrays(matrix: csr_matrix, rows: slice) -> tuple[NDArray[Any], Int32s, Int64s]:
     """Return a view of some rows' values, with their columns and offsets as kernels take them."""
-    offsets = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
-    start = int(offsets[0])
-    span = slice(start, int(offsets[-1]))
-    columns = matrix.indices[span].astype(np.int32, copy=False)
-    return matrix.data[span], columns, offsets - start if start else offsets
+    values, columns, offsets = matrix.data, matrix.indices, matrix.indptr
+    if rows.stop - rows.start < len(offsets) - 1:
+        span = slice(offsets[rows.start], offsets[rows.stop])
+        values, columns = values[span], columns[span]
+        offsets = offsets[rows.start : rows.stop + 1] - span.start
+    return values, np.asarray(columns, np.int32), np.asarray(offsets, np.int64)
 
 
 def count_matrix(
@@ -97,6 +99,12 @@ def document_frequencies(counts: csr_matrix) -> Int64s:
 
 def largest_first(values: NDArray[np.floating], topn: int) -> NDArray[np.intp]:
     """Return the indices of the `topn` largest values. Of equal ones, the earlier wins."""
-    kth = max(0, len(values) - topn)
-    best = np.flatnonzero(values >= np.partition(values, kth)[kth])
+    # The first words are the most frequent, and so give a bound that few others reach.
+    candidates = np.flatnonzero(values >= _nth_largest(values[: max(topn, _BOUNDING_VALUES)], topn))
+    best = candidates[values[candidates] >= _nth_largest(values[candidates], topn)]
     return best[np.argsort(-values[best], kind="stable")[:topn]]
+
+
+def _nth_largest(values: NDArray[np.floating], n: int) -> np.floating:
+    kth = max(0, len(values) - n)
+    return np.partition(values, kth)[kth]

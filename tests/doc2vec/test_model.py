@@ -68,6 +68,16 @@ def test_a_long_text_is_inferred_in_rounds_to_the_same_bits(documents, monkeypat
     assert (model.transform(texts) == whole).all() and model._inference._chunk_steps < 10
 
 
+def test_rates_of_one_call_are_like_settings_and_leave_no_trace(documents):
+    model, text = small().fit(documents), documents[0]
+    plain = model.infer(text)
+    given = [model._infer_vector(text, None, rate, 0.01) for rate in (0.02, 0.3)]
+    assert (model.infer(text) == plain).all()
+    for rate, vector in zip((0.02, 0.3), given, strict=True):
+        model.learning_rate, model.min_learning_rate = rate, 0.01
+        assert (model.infer(text) == vector).all() and (vector != plain).any()
+
+
 def test_only_a_text_without_known_words_gets_zeros(documents):
     model = small(sample=1e-9).fit([*documents * 20, [], ["once"]])
     assert not model.document_vectors.matrix[-2:].any()

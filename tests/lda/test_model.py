@@ -69,6 +69,14 @@ def test_transform_is_the_twins_and_ignores_the_batch(isa, model):
     assert (model.transform(csr_array(counts[::-1], dtype="f4").tocoo()) == theta[::-1]).all()
 
 
+def test_a_row_may_have_unsorted_and_repeated_columns(model):
+    shape = 1, COUNTS.shape[1]
+    untidy = csr_array(([2, 0, 1, 3], [9, 4, 1, 9], [0, 4]), shape)
+    tidy = csr_array(([1, 5], [1, 9], [0, 2]), shape)
+    assert (model.transform(untidy) == model.transform(tidy)).all()
+    assert untidy.indices.tolist() == [9, 4, 1, 9]
+
+
 def test_text_and_its_matrix_agree_and_empty_documents_keep_their_rows(sentences):
     texts = ["", *map(" ".join, sentences), "unique"]
     settings = {"min_df": 2, "max_df": 0.5, "stop_words": ["a0"]}

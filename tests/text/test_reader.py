@@ -1,5 +1,8 @@
 """A fitted model's reader gives the tokens that a corpus gives."""
 
+import os
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -36,6 +39,7 @@ PIECES = [
     *["новый", "Город", "北京大学", "ภาษาไทย", "a\xadb", "x_y", "supercalifragilistic!"],
     *["new york", "new york times", "bank of america", "\n", "\t", "\u3000", "", "."],
 ]
+VOCABULARY_ARRAYS = "text", "offsets", "counts"
 TOKENIZERS = [
     *(fastlm.Tokenizer("words", edition=edition) for edition in (1, 2, 3)),
     *map(fastlm.Tokenizer.of, ["whitespace", "characters", lambda text: text.split(" ")]),
@@ -72,6 +76,9 @@ def test_tokens_are_those_of_a_corpus(tokenizer, passes):
     assert spelled(reader, known.words, unjoined) == expected
     for text, tokens in zip(texts, expected, strict=True):
         assert reader.ids(text).tolist() == [known.index.get(token, -1) for token in tokens]
+    theirs = corpus.ids, corpus.offsets, *map(vars(corpus.vocabulary).get, VOCABULARY_ARRAYS)
+    assert all(map(np.array_equal, reader.tabulate(texts), theirs))
+    assert list(map(tokenizer, texts)) == expected or tokenizer.is_custom  # which keeps ""
     kept = [[token for token in tokens if token not in dropped] for tokens in expected]
     assert spelled(make_reader(known, tokenizer, dropped), known.words, texts) == kept
 
@@ -112,6 +119,33 @@ def test_bad_texts_are_refused(text, error):
     reader = make_reader(fastlm.Vocabulary.of(["ox"]), fastlm.Tokenizer("words"))
     with pytest.raises(error):
         reader.encode(["ox", text])
+
+
+def test_an_iterator_of_any_length_may_reuse_its_list():
+    def numbers(count):
+        tokens = [0]
+        for tokens[0] in range(count):
+            yield tokens
+
+    model = fastlm.BagOfWords().fit([range(300)])
+    for count in (3, 256, 300):
+        assert model.transform(numbers(count)).indices.tolist() == list(range(count))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits the address space")
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitiser would abort")
+def test_running_out_of_memory_is_an_error_and_the_model_still_works():
+    code = """
+import resource, psutil, fastlm
+model = fastlm.TfIdf(workers=1).fit(["a b"])
+text = "a " * 30_000_000
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (20 << 20),) * 2)
+try:
+    model.transform([text])
+except MemoryError:
+    print(model.transform(["b"]).indices)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[1]\n"
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

@@ -7,6 +7,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport sort
 from libcpp.string cimport string
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from fastlm._native.text cimport scanner
@@ -36,6 +37,7 @@ cpdef enum:
 
 cdef enum:
     SCAN_BATCH = 64  # tokens whose slots are prefetched together
+    EXPECTED_TYPES = 1 << 10  # at most
     MIN_NOGIL_BYTES = 1 << 12  # for fewer, taking the GIL back may cost more than the scan
 
 
@@ -302,6 +304,28 @@ cdef class Reader:
         text = to_array(found.unknown_text.data(), found.unknown_text.size(), UINT8)
         return ids, to_offsets(found.ends), text, to_offsets(found.unknown_ends)
 
+    def tabulate(self, texts):
+        """Encode texts with a vocabulary of their own, as a corpus is. It must not stem.
+
+        Return the ids, the offsets, and the arrays of that vocabulary.
+        """
+        cdef Tokens found
+        cdef Token token
+        cdef Utf8 utf8
+        cdef size_t i
+        found.spells_unknown = True
+        self.read_all(texts, &found)
+        cdef StringTable types = StringTable(min(found.ids.size(), <size_t>EXPECTED_TYPES))
+        for i in range(found.ids.size()):
+            if found.ids[i] >= 0:
+                token = (<StringTable>self.table).token(found.ids[i])
+            else:
+                utf8.start = spelling(&found, found.ids[i], &utf8.size)
+                token = token_of(utf8)
+            found.ids[i] = types.add(token, 1)
+        arrays = sort_types(types, found.ids)
+        return to_array(found.ids.data(), found.ids.size(), INT32), to_offsets(found.ends), *arrays
+
     def bag(self, text):
         """Return the distinct known ids of one text in ascending order, and their counts."""
         cdef Tokens found
@@ -349,6 +373,35 @@ cdef inline int reserve_more(vector[int32_t]& ids, size_t count) except -1 nogil
     if ids.empty():
         ids.reserve(count + 1)
     return 0
+
+
+cdef tuple sort_types(StringTable types, vector[int32_t]& ids):
+    """Renumber `ids` by falling count, and return the arrays of a vocabulary in that order."""
+    cdef size_t i, rank, size = types.counts.size()
+    cdef vector[pair[int64_t, int32_t]] order
+    cdef vector[int32_t] ranks
+    cdef vector[uint8_t] text
+    cdef vector[int64_t] ends, counts
+    cdef Token token
+    order.resize(size)
+    ranks.resize(size)
+    ends.resize(size)
+    counts.resize(size)
+    text.reserve(types.text.size())
+    for i in range(size):
+        order[i].first = -types.counts[i]
+        order[i].second = i
+    sort(order.begin(), order.end())
+    for rank in range(size):
+        token = types.token(order[rank].second)
+        text.insert(text.end(), token.start, token.start + token.size)
+        ranks[order[rank].second] = rank
+        ends[rank] = text.size()
+        counts[rank] = -order[rank].first
+    for i in range(ids.size()):
+        ids[i] = ranks[ids[i]]
+    packed = to_array(text.data(), text.size(), UINT8), to_offsets(ends)
+    return *packed, to_array(counts.data(), size, INT64)
 
 
 cdef bint is_valid(word) except -1:

@@ -145,6 +145,8 @@ class Doc2Vec(Word2Vec):
     dbow_words = property(lambda self: int(self._native.train_words), doc="1 if words train too.")
 
     def __getitem__(self, key: Any) -> Float32s:
+        if type(key) is int:
+            return self.dv[key]
         if not isinstance(key, str) and np.iterable(key):
             return np.array([self[one] for one in key])
         return self.wv[key] if isinstance(key, str) and key in self.wv else self.dv[key]

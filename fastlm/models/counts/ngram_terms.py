@@ -60,13 +60,12 @@ def extract_ngrams(
 def count_ngrams(
     texts: list[Any], lengths: tuple[int, int, int], lexicon: Lexicon
 ) -> tuple[Int32s, Int64s, Int64s]:
-    """Return the bags of a few texts' known terms, working token by token with no corpus."""
-    ids, offsets, *words = lexicon.word_reader.spell(texts)
+    """Return the bags of the known terms of a few texts, which need no corpus."""
+    ids, offsets, text, text_offsets, counts = lexicon.word_reader.tabulate(texts)
     if lexicon.stemming is not None:
-        words = [*strings.pack(map(lexicon.stemming.stem, strings.unpack(*words)))]
-    text, text_offsets = words
-    kept = np.ones(len(text_offsets), np.uint8)
-    writer = TermWriter(-1 - ids, offsets, text, text_offsets, kept, *lengths)
+        words = strings.unpack(text, text_offsets)
+        text, text_offsets = strings.pack(map(lexicon.stemming.stem, words))
+    writer = TermWriter(ids, offsets, text, text_offsets, np.ones(len(counts), np.uint8), *lengths)
     return writer.count(Reader(lexicon.vocabulary._table, _character_rules()))
 
 

@@ -12,7 +12,6 @@ from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import Settings, document_settings, setting
-from fastlm._base.threads import count_threads
 from fastlm._native.counts.weights import weigh_rows
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
@@ -77,7 +76,7 @@ class TfIdfWeighting:
             values, terms, offsets = row_arrays(counts, rows)
             values[:] = self.weigh(values, terms, offsets)
 
-        map_row_blocks(weigh_block, counts.indptr, _ENTRIES_AT_ONCE, count_threads(workers))
+        map_row_blocks(weigh_block, counts.indptr, _ENTRIES_AT_ONCE, workers)
         return counts
 
     def weigh(

@@ -56,7 +56,7 @@ class Transformer(TextModel):
     def _output(self, rows: Any, source: Source) -> Any:
         library = getattr(self, "_sklearn_output_config", {}).get("transform")
         # Like scikit-learn's vectorisers, follow its `set_config` for dense rows only.
-        if library is None and "sklearn" in sys.modules and not issparse(rows):
+        if library is None and "sklearn" in sys.modules and isinstance(rows, np.ndarray):
             library = sys.modules["sklearn"].get_config().get("transform_output")
         if library in (None, "default"):
             return rows

@@ -13,7 +13,6 @@ from fastlm._base.checks import check_flag, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
-from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Vectorizer, is_dense_matrix, refuse_dense_matrix
 from fastlm.models.lda.content_words import is_content_term
@@ -230,7 +229,7 @@ class LDA(LdaSettings, Vectorizer):
         return _nonzero_rows(counts.data * is_word, words, counts.indptr, len(self._columns))
 
     def _features(self, counts: csr_matrix) -> Float64s:
-        return self._topics.fold_in(counts, count_threads(self.workers))
+        return self._topics.fold_in(counts, self.workers)
 
     def _feature_names(self) -> Iterable[str]:
         return (f"lda{topic}" for topic in range(self.topic_count))
@@ -258,7 +257,7 @@ class LDA(LdaSettings, Vectorizer):
         if not len(held_out.data):
             raise InputError(_TOO_FEW_WORDS)
         theta = self._features(observed)
-        log_likelihood = self._topics.log_likelihood(held_out, theta, count_threads(self.workers))
+        log_likelihood = self._topics.log_likelihood(held_out, theta, self.workers)
         return float(np.exp(-log_likelihood / held_out.data.sum()))
 
     def coherence(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csc_matrix, csr_matrix
 
 from fastlm._base.arrays import Float32s, Float64s, Int64s, aligned_zeros, padded
 from fastlm._base.memory import require_memory
@@ -50,7 +50,7 @@ class Topics:
         """Return a row of word ids for each topic, the likeliest first."""
         return np.array([largest_first(row, topn) for row in self.phi])
 
-    def fold_in(self, counts: csr_matrix, threads: int) -> Float64s:
+    def fold_in(self, counts: csr_matrix, workers: int) -> Float64s:
         """Return theta, each document's topic proportions, by CVB0. No row depends on another."""
         documents, topics = counts.shape[0], len(self.alphas)
         if documents * topics > _UNCHECKED_VALUES:
@@ -65,10 +65,10 @@ class Topics:
             block = values.astype(np.float32), words, offsets
             fold_in(*block, phi, self.alphas, theta[rows], _CVB0_MAX_PASSES, _CVB0_TOLERANCE)
 
-        map_row_blocks(infer, counts.indptr, self._block_entries, threads)
+        map_row_blocks(infer, counts.indptr, self._block_entries, workers)
         return theta
 
-    def log_likelihood(self, counts: csr_matrix, theta: Float64s, threads: int) -> float:
+    def log_likelihood(self, counts: csr_matrix, theta: Float64s, workers: int) -> float:
         """Return the sum over all tokens of log sum_k theta_dk phi_kw."""
         phi = self._scaled_phi[:, : len(self.alphas)]
 
@@ -77,7 +77,7 @@ class Topics:
             mixed = np.einsum("ij,ij->i", SparseRows(offsets).broadcast(theta[rows]), phi[words])
             return float((values * np.log(mixed * self._scales[words])).sum())
 
-        return sum(map_row_blocks(score, counts.indptr, self._block_entries, threads))
+        return sum(map_row_blocks(score, counts.indptr, self._block_entries, workers))
 
 
 def npmi_coherence(counts: csr_matrix, top_words: Int64s) -> Float64s:
@@ -89,12 +89,30 @@ def npmi_coherence(counts: csr_matrix, top_words: Int64s) -> Float64s:
     """
     words, inverse = np.unique(top_words, return_inverse=True)
     contains = (counts[:, words] > 0).astype(np.int64).tocsc()
+    columns = inverse.reshape(top_words.shape)
     a, b = np.triu_indices(top_words.shape[1], 1)
+    step = max(1, _WORK_AT_ONCE // max(counts.shape[0], top_words.shape[1] ** 2))
     means = []
-    for topic in inverse.reshape(top_words.shape):
-        p = (contains[:, topic].T @ contains[:, topic]).toarray() / counts.shape[0]
-        independent = p[a, a] * p[b, b]
+    for start in range(0, len(columns), step):
+        p = _joint_frequencies(contains, columns[start : start + step]) / counts.shape[0]
+        independent = p[:, a, a] * p[:, b, b]
         with np.errstate(divide="ignore", invalid="ignore"):
-            npmi = np.log(independent) / np.log(p[a, b]) - 1
-        means.append(np.where((independent > 0) & (independent < 1), npmi, 0).mean())
-    return np.array(means)
+            npmi = np.log(independent) / np.log(p[:, a, b]) - 1
+        means.append(np.where((independent > 0) & (independent < 1), npmi, 0).mean(axis=1))
+    return np.concatenate(means)
+
+
+def _joint_frequencies(contains: csc_matrix, columns: Int64s) -> Int64s:
+    """Count the documents that have both of each pair in each row of `columns`.
+
+    Each topic gets a copy of the documents, so that one block-diagonal product serves them all.
+    """
+    topics, topn = columns.shape
+    documents = contains.shape[0]
+    taken = contains[:, columns.ravel()]
+    rows = taken.indices + np.repeat(np.arange(topics) * documents, np.diff(taken.indptr[::topn]))
+    blocks = csc_matrix((taken.data, rows, taken.indptr), (topics * documents, columns.size))
+    both = (blocks.T @ blocks).tocoo()
+    frequencies = np.zeros((columns.size, topn), np.int64)
+    frequencies[both.row, both.col % topn] = both.data
+    return frequencies.reshape(topics, topn, topn)

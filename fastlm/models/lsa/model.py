@@ -211,7 +211,7 @@ def _fold_in(weights: csr_matrix, values: Float64s, terms: Float32s, workers: in
         block = weights if rows == everything else csr_rows(*row_arrays(weights, rows), len(terms))
         vectors[rows] = _project(block, values, terms)
 
-    map_row_blocks(project, weights.indptr, _ENTRIES_AT_ONCE, count_threads(workers))
+    map_row_blocks(project, weights.indptr, _ENTRIES_AT_ONCE, workers)
     return vectors
 
 

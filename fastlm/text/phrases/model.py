@@ -1,16 +1,22 @@
 """The public model of phrases."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
 
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
+from fastlm.text.batches import are_few, list_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.learning import PhraseSettings, learn_phrases, list_connectors
 from fastlm.text.sources.reader import Source, as_texts
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 
 @document_settings
@@ -87,7 +93,13 @@ class Phrases(PhraseSettings, TextModel):
             NotFittedError: before `fit`.
             SettingError: if `source` is a corpus with another tokeniser or other phrases.
         """
-        return self._corpus(as_texts(source), self._lexicon.tokenizer, progress)
+        lexicon = self._require_fitted()
+        texts, source = list_texts(source)
+        if not (texts and are_few(texts) and _give_strings(texts, lexicon.tokenizer)):
+            return self._corpus(as_texts(source), lexicon.tokenizer, progress)
+        ids, offsets, text, text_offsets, counts = lexicon.reader.tabulate(texts)
+        encoded = Encoded(ids, offsets, Vocabulary(text, text_offsets, counts))
+        return Corpus._of_encoded(encoded, lexicon.tokenizer)
 
     @property
     def scores(self) -> dict[str, float]:
@@ -118,3 +130,8 @@ class Phrases(PhraseSettings, TextModel):
         self._connectors = list_connectors(self, self._lexicon.tokenizer)
         # Fitting again starts from the words, not from these phrases.
         self.tokenizer = replace(self._lexicon.tokenizer, phrases=())._as_setting()
+
+
+def _give_strings(texts: list[Any], tokenizer: Tokenizer) -> bool:
+    """Say if plain texts surely have no integer tokens, which a corpus refuses to join."""
+    return not tokenizer.is_custom and isinstance(next(chain.from_iterable(texts), ""), str)
