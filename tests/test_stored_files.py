@@ -132,3 +132,9 @@ def test_an_encoder_opens_and_resumes():
     model = fastlm.load(V2 / "encoder.fastlm")
     np.testing.assert_allclose(model.infer("elks met"), [0.999983, 0.005803], atol=2e-6)
     assert len(model.set_params(epochs=3).resume(TEXT).history) == 3
+
+
+def test_stems():
+    model = fastlm.load(V2 / "bag_of_stems.fastlm")
+    assert model.vocabulary.words == ["studi", "doe"]
+    assert model.transform(["Studies does studying doe"]).toarray().tolist() == [[2, 1]]

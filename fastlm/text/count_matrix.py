@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.threads import count_threads, map_in_threads
@@ -14,6 +13,9 @@ from fastlm._native.counts.documents import count_terms
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import count_ids
 from fastlm.text.vocab.vocabulary import Vocabulary
+
+if TYPE_CHECKING:  # SciPy is slow to import, and one query needs no matrix
+    from scipy.sparse import csr_matrix
 
 Result = TypeVar("Result")
 
@@ -39,14 +41,15 @@ def map_row_blocks(
     return list(map_in_threads(function, row_blocks(offsets, size), count_threads(workers)))
 
 
-def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int) -> csr_matrix:
+def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int) -> "csr_matrix":
     """Make a matrix of arrays that are known to be valid."""
     shape = len(offsets) - 1, width
     if shape[0] > _FEW_ROWS or len(values) > _MAX_INT32:
-        return csr_matrix((values, columns, offsets), shape)
+        return _new_matrix((values, columns, offsets), shape)
     # SciPy's checks take several times as long as reading and weighing a sentence.
-    matrix = object.__new__(csr_matrix)
-    vars(matrix).update(vars(_empty_matrix(shape)))
+    empty = _empty_matrix(shape)
+    matrix = object.__new__(type(empty))
+    vars(matrix).update(vars(empty))
     matrix.data = values
     matrix.indices = columns
     matrix.indptr = offsets.astype(np.int32)
@@ -54,11 +57,17 @@ def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int)
 
 
 @lru_cache(maxsize=256)
-def _empty_matrix(shape: tuple[int, int]) -> csr_matrix:
-    return csr_matrix(shape)
+def _empty_matrix(shape: tuple[int, int]) -> "csr_matrix":
+    return _new_matrix(shape)
 
 
-def row_arrays(matrix: csr_matrix, rows: slice) -> tuple[NDArray[Any], Int32s, Int64s]:
+def _new_matrix(*arguments: Any) -> "csr_matrix":
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix(*arguments)
+
+
+def row_arrays(matrix: "csr_matrix", rows: slice) -> tuple[NDArray[Any], Int32s, Int64s]:
     """Return a view of some rows' values, with their columns and offsets as kernels take them."""
     values, columns, offsets = matrix.data, matrix.indices, matrix.indptr
     if rows.stop - rows.start < len(offsets) - 1:
@@ -70,7 +79,7 @@ def row_arrays(matrix: csr_matrix, rows: slice) -> tuple[NDArray[Any], Int32s, I
 
 def count_matrix(
     corpus: Corpus, terms: Vocabulary, dtype: type, workers: int = -1, ids: Int32s | None = None
-) -> csr_matrix:
+) -> "csr_matrix":
     """Count the `terms` in each document. `ids` may give each type's id among them, or -1."""
     type_columns = corpus.vocabulary.ids_in(terms) if ids is None else ids
 
@@ -90,10 +99,10 @@ def count_matrix(
         indices[start:end], data[start:end] = columns, counts
         row_sizes.append(sizes)
     indptr = np.cumsum(np.concatenate(row_sizes))
-    return csr_matrix((data[:end], indices[:end], indptr), (len(corpus), len(terms)))
+    return csr_rows(data[:end], indices[:end], indptr, len(terms))
 
 
-def document_frequencies(counts: csr_matrix) -> Int64s:
+def document_frequencies(counts: "csr_matrix") -> Int64s:
     return count_ids(counts.indices, counts.shape[1])
 
 

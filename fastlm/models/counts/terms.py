@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int, check_number
@@ -28,6 +27,9 @@ from fastlm.text.vocab.lexicon import Lexicon, choose_words, without_surrogates
 from fastlm.text.vocab.settings import WordSettings
 from fastlm.text.vocab.stemming import NONE, Stemming, choose_language, stemmer_setting
 from fastlm.text.vocab.vocabulary import Word
+
+if TYPE_CHECKING:  # SciPy is slow to import, and one query needs no matrix
+    from scipy.sparse import csr_matrix
 
 Text = str | Iterable[Word]
 Model = TypeVar("Model", bound="Vectorizer")
@@ -119,7 +121,7 @@ class TermModel(TextModel):
         refuse_dense_matrix(source)
         return super()._read(source, progress)
 
-    def _learn_terms(self, corpus: Corpus) -> tuple[Lexicon, csr_matrix]:
+    def _learn_terms(self, corpus: Corpus) -> tuple[Lexicon, "csr_matrix"]:
         """Choose the vocabulary, and return it with the document-term matrix."""
         corpus.require_tokens()
         settings = WordSettings._of(self)
@@ -137,7 +139,7 @@ class TermModel(TextModel):
 
     def _choose_terms(
         self, terms: Corpus, settings: WordSettings, stemming: Stemming | None = None
-    ) -> tuple[Lexicon, csr_matrix]:
+    ) -> tuple[Lexicon, "csr_matrix"]:
         """Apply the limits. A subclass may need the `stemming` that made the terms."""
         choose = partial(choose_words, settings, terms.vocabulary, terms.tokenizer)
         low, high = self._df_limits(len(terms))
@@ -153,12 +155,12 @@ class TermModel(TextModel):
         limits = self.min_df, self.max_df
         return [x if isinstance(x, Integral) else round(float(x) * documents, 6) for x in limits]
 
-    def _within_df_limits(self, counts: csr_matrix) -> NDArray[np.bool_]:
+    def _within_df_limits(self, counts: "csr_matrix") -> NDArray[np.bool_]:
         low, high = self._df_limits(counts.shape[0])
         frequencies = document_frequencies(counts)
         return (frequencies >= low) & (frequencies <= high)
 
-    def _count(self, source: Source, dtype: type | None = None) -> csr_matrix:
+    def _count(self, source: Source, dtype: type | None = None) -> "csr_matrix":
         """Return the document-term matrix of new documents."""
         lexicon = self._require_fitted()
         known = lexicon.vocabulary
@@ -195,13 +197,13 @@ class TermModel(TextModel):
 class Vectorizer(TermModel, Transformer):
     """A model that counts the terms of documents, and turns the counts into rows of features."""
 
-    def _fit(self, source: Source, progress: bool) -> csr_matrix:
+    def _fit(self, source: Source, progress: bool) -> "csr_matrix":
         """Fit the model, and return the documents' counts."""
         lexicon, counts = self._learn_terms(self._read(source, progress))
         self._set_fitted(lexicon)
         return counts
 
-    def _features(self, counts: csr_matrix) -> Any:
+    def _features(self, counts: "csr_matrix") -> Any:
         """Turn counts into features. This may overwrite them."""
         raise NotImplementedError
 

@@ -3,10 +3,10 @@
 import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
@@ -19,6 +19,9 @@ from fastlm.text.count_matrix import document_frequencies, map_row_blocks, row_a
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.text.weighting import IDF, NORMS, TF, SparseRows, logarithm
+
+if TYPE_CHECKING:  # SciPy is slow to import, and one query needs no matrix
+    from scipy.sparse import csr_matrix
 
 _ENTRIES_AT_ONCE = 1 << 17  # so that the temporary arrays stay in cache
 
@@ -62,14 +65,14 @@ class TfIdfWeighting:
         self.idf = IDF[self.settings.idf](self.frequencies, self.documents, self._log)
 
     @staticmethod
-    def fit(settings: TfIdfSettings, terms: Vocabulary, counts: csr_matrix) -> "TfIdfWeighting":
+    def fit(settings: TfIdfSettings, terms: Vocabulary, counts: "csr_matrix") -> "TfIdfWeighting":
         fitted = TfIdfWeighting(settings, terms, document_frequencies(counts), counts.shape[0])
         if settings.norm == "frobenius":
             weights = fitted.weigh(counts.data, counts.indices, counts.indptr)
             fitted.frobenius_norm = float(np.linalg.norm(weights))
         return fitted
 
-    def weigh_in_place(self, counts: csr_matrix, workers: int) -> csr_matrix:
+    def weigh_in_place(self, counts: "csr_matrix", workers: int) -> "csr_matrix":
         """Overwrite a float matrix of counts with their weights."""
 
         def weigh_block(rows: slice) -> None:
@@ -175,13 +178,13 @@ class TfIdf(TfIdfBase):
     kind = "tfidf"
     _count_type = np.float64
 
-    def _fit(self, source: Source, progress: bool) -> csr_matrix:
+    def _fit(self, source: Source, progress: bool) -> "csr_matrix":
         lexicon, counts = self._learn_terms(self._read(source, progress))
         self._weighting = TfIdfWeighting.fit(TfIdfSettings._of(self), lexicon.vocabulary, counts)
         self._set_fitted(lexicon)
         return counts
 
-    def _features(self, counts: csr_matrix) -> csr_matrix:
+    def _features(self, counts: "csr_matrix") -> "csr_matrix":
         return self._weighting.weigh_in_place(counts, self.workers)
 
     def top_terms(self, text: Text, topn: int = 10) -> list[tuple[Word, float]]:

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from fastlm._base.checks import check_choice
 from fastlm._base.memory import require_memory
@@ -84,14 +83,15 @@ class Transformer(TextModel):
 def _as_frame(library: str, rows: Any, names: list[str], source: Any) -> Any:
     """A pandas frame keeps the index of `source`, and sparse rows stay sparse in it."""
     frames = import_module(library)
+    is_sparse = not isinstance(rows, np.ndarray)
     if library == "polars":
-        if issparse(rows):
+        if is_sparse:
             size = 8 * rows.shape[0] * rows.shape[1]
             require_memory(size, "a polars frame, which is dense,", "lower `max_vocab`")
             rows = rows.toarray()
         return frames.DataFrame(rows, schema=names, orient="row")
     is_indexed = isinstance(source, frames.Series | frames.DataFrame)
     index = source.index if is_indexed and len(source) == rows.shape[0] else None
-    if issparse(rows):  # pandas 3 would show the zeros of floats as NaN
+    if is_sparse:  # pandas 3 would show the zeros of floats as NaN
         return frames.DataFrame.sparse.from_spmatrix(rows, index, names).fillna(0)
     return frames.DataFrame(rows, index, names)

@@ -108,10 +108,11 @@ class Lexicon(_Parts):
 
     def ids_of_types(self, types: Vocabulary) -> Int32s:
         """Return the id of each of a corpus's types, or -1."""
+        find_all = self.vocabulary._table.find_all
         if self.stemming is None:
-            return types.ids_in(self.vocabulary)
+            return find_all(types.text, types.offsets)
         stem_ids, stems = self.stemming.stem_types(types)
-        return np.append(stems.ids_in(self.vocabulary), np.int32(-1))[stem_ids]
+        return np.append(find_all(stems.text, stems.offsets), np.int32(-1))[stem_ids]
 
     def stemmed(self, corpus: AnyCorpus) -> AnyCorpus:
         """Return a corpus's stems, without the stop words. With no stemmer it stays as it is."""
