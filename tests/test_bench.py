@@ -31,7 +31,10 @@ CHINESE = [
 ]
 # Each script's arguments, and the packages that it needs beyond the tests' own.
 RUNS = {
-    "calls": ("corpus.txt --data . --seconds 0 --rounds 1", "bm25s fasttext gensim kenlm numba"),
+    "calls": (
+        "corpus.txt --data . --seconds 0 --rounds 1",
+        "bm25s fasttext gensim kenlm numba sklearn tomotopy",
+    ),
     "chart": ("speed.svg", "matplotlib"),
     "classifier": ("--data . --sets langid75", "fasttext sklearn"),
     "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
@@ -40,7 +43,7 @@ RUNS = {
     "documents": ("corpus.txt --lines 100", "sklearn"),
     "glove": ("corpus.txt --data .", ""),
     "kernels": ("corpus.txt --threads 4", ""),
-    "lda": ("--data . --many 0 --peers tomotopy", "sklearn tomotopy"),
+    "lda": ("--data . --many 0 --peers tomotopy topica-warp", "sklearn tomotopy topica"),
     "libraries": ("--packages karateclub --communities 2", "gensim networkx sklearn"),
     "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
     "node2vec": ("--data . --graphs ring --large 100", "sklearn"),
