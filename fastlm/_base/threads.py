@@ -1,5 +1,7 @@
 """An ordered, bounded thread pool, and the choice of the number of threads."""
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -14,6 +16,7 @@ from fastlm._base.memory import free_address_space
 
 MAX_WORKERS = 4096
 _THREAD_ADDRESS_SPACE = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
+_CPU_QUOTAS = ("/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")  # as joblib reads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,9 +25,18 @@ Result = TypeVar("Result")
 @cache
 def usable_cores() -> int:
     """Count the cores that this process may use, within its affinity and container quota."""
+    is_limited = "LOKY_MAX_CPU_COUNT" in os.environ or any(map(_has_quota, _CPU_QUOTAS))
+    if sys.platform == "linux" and not is_limited:
+        return len(os.sched_getaffinity(0))
     from joblib import cpu_count  # slow to import
 
     return cpu_count()
+
+
+def _has_quota(file: str) -> bool:
+    with suppress(OSError), open(file, "rb") as quota:
+        return quota.read(1).isdigit()  # no limit is "max" or -1
+    return False
 
 
 def check_workers(workers: int) -> None:

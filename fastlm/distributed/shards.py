@@ -144,7 +144,7 @@ class Shards:
         """Apply the model's default once, for all shards. Only then are the `samples` read."""
         if self._reading.get("tokenizer") == WORDS_FOR_PROSE and not self._tokenizer.phrases:
             texts = takewhile(lambda text: text is not None, samples)  # up to any token lists
-            sample, _ = take_sample(map(str, texts))
+            sample, _ = take_sample(str(text).encode(errors="replace") for text in texts)
             self._tokenizer = choose_tokenizer(WORDS_FOR_PROSE, sample)
 
     def _file_samples(self, ranges: list[Any]) -> Iterator[str | None]:

@@ -4,14 +4,14 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 
 from fastlm._base.arrays import Bytes
-from fastlm._base.errors import InputError, SettingError
+from fastlm._base.errors import InputError, SettingError, invalid_unicode
 from fastlm._base.memory import usable_memory
 from fastlm._native.text import utf8
 from fastlm.io.files import ByteReader, PathLike, display_name, open_bytes
@@ -24,6 +24,7 @@ _TEXT_BYTES = 1 << 20
 _BYTES_PER_CHARACTER = 16  # up to 4 in a string, and a line is copied and then split
 _START_CHARACTERS = 64
 _LFS_POINTER = "version https://git-lfs.github.com/spec/v1"
+_UNFINISHED = re.compile(rb"(\r|[\xc0-\xff]|[\xe0-\xff].|[\xf0-\xff]..)\Z")
 _MARKUP = re.compile(r"\ufeff?\s*(<\?xml\s|<mediawiki[\s>]|\{\\rtf1)")
 
 
@@ -36,6 +37,7 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
+@cache
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
@@ -65,6 +67,26 @@ def _check_start(start: str, place: str, encoding: str) -> None:
         raise InputError(f"{place}: this is a Git LFS pointer. Fetch the file with git lfs pull")
 
 
+def _read_blocks(file: ByteReader, size: int) -> Iterator[bytes]:
+    return iter(partial(file.read, size), b"")
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def count_characters(data: bytes) -> int:
+    """Count the characters of valid UTF-8."""
+    return len(data) - int(np.count_nonzero(np.frombuffer(data, np.uint8) & 0xC0 == 0x80))
+
+
+def encode_utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise invalid_unicode(error) from error
+
+
 def decode(
     file: ByteReader,
     encoding: str,
@@ -80,9 +102,7 @@ def decode(
     counts_bytes = is_utf8(encoding)
     line = 1
     is_start = True
-    blocks = iter(file.read, b"")
-    parts = (b[at : at + block_bytes] for b in blocks for at in range(0, len(b), block_bytes))
-    for data in chain(parts, [b""]):
+    for data in chain(_read_blocks(file, block_bytes), [b""]):
         try:
             text = decoder.decode(data, final=not data)
         except UnicodeError as error:
@@ -99,26 +119,76 @@ def decode(
             text = text.removeprefix(BYTE_ORDER_MARK)
             is_start = False
         if counts_bytes and not translates:  # several times faster than str.count
-            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            line += _count_lines(data)
         else:
             line += text.count("\n")
         if text:
             yield text
 
 
-def clean_utf8(data: Bytes, name: str, offset: int, *, is_start: bool) -> Bytes:
-    """Do in place and without the GIL what `decode` does, to the bytes at a file's `offset`."""
+def _first_invalid(data: bytes | Bytes) -> int | None:
     if not utf8.is_valid(data):
         try:
-            str(data.data, "utf-8")
+            bytes(data).decode()
         except UnicodeDecodeError as error:
-            raise _not_text(f"{name}, byte offset {offset + error.start:,}", "utf-8") from error
+            return error.start
+    return None
+
+
+def _check_utf8_start(data: bytes | Bytes, place: str, encoding: str) -> int:
+    """Return the length of its byte-order mark."""
+    start = bytes(data[: 4 * _START_CHARACTERS]).decode(errors="ignore")
+    _check_start(start, place, encoding)
+    return len(codecs.BOM_UTF8) if start.startswith(BYTE_ORDER_MARK) else 0
+
+
+def clean_utf8(data: Bytes, name: str, offset: int, *, is_start: bool) -> Bytes:
+    """Do in place and without the GIL what `decode` does, to the bytes at a file's `offset`."""
+    if (invalid := _first_invalid(data)) is not None:
+        raise _not_text(f"{name}, byte offset {offset + invalid:,}", "utf-8")
     if is_start:
-        start = data[: 4 * _START_CHARACTERS].tobytes().decode(errors="ignore")
-        _check_start(start, f"{name}, byte offset {offset:,}", "utf-8")
-        if data[:3].tobytes() == codecs.BOM_UTF8:
-            data = data[3:]
+        data = data[_check_utf8_start(data, f"{name}, byte offset {offset:,}", "utf-8") :]
     return data[: utf8.translate_newlines(data)]
+
+
+def clean_lines(data: bytes, name: str, encoding: str, line: int, *, is_start: bool) -> bytes:
+    """Do the same to bytes that start in this `line`."""
+    if b"\r" in data:
+        buffer = bytearray(data)
+        data = bytes(memoryview(buffer)[: utf8.translate_newlines(buffer)])
+    if not data.isascii() and (invalid := _first_invalid(data)) is not None:
+        raise _not_text(f"{name}, line {line + _count_lines(data[:invalid]):,}", encoding)
+    return data[_check_utf8_start(data, f"{name}, line 1", encoding) :] if is_start else data
+
+
+def read_utf8(path: PathLike, encoding: str) -> Iterator[bytes]:
+    """Yield what `read_text` does, in UTF-8. A file that is in UTF-8 is never made strings."""
+    check_encoding(encoding)
+    if not is_utf8(encoding):
+        yield from map(encode_utf8, read_text(path, encoding))
+        return
+    line = 1
+    is_start = True
+    with open_bytes(path) as file:
+        for block in _whole_characters(_read_blocks(file, _TEXT_BYTES)):
+            if data := clean_lines(block, file.name, encoding, line, is_start=is_start):
+                yield data
+            line += _count_lines(data)
+            is_start = False
+
+
+def _whole_characters(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroup UTF-8 so that no block ends inside a character, or between CR and LF."""
+    rest = b""
+    for block in blocks:
+        data = rest + block
+        unfinished = _UNFINISHED.search(data, max(0, len(data) - 3))
+        end = unfinished.start() if unfinished else len(data)
+        rest = data[end:]
+        if end:
+            yield data[:end]
+    if rest:
+        yield rest
 
 
 def read_text(path: PathLike, encoding: str = "utf-8", errors: str | None = None) -> Iterator[str]:
@@ -134,7 +204,7 @@ def too_long_without_space(place: str) -> InputError:
     )
 
 
-def _check_length(characters: int, place: str, prose: bool) -> None:
+def check_length(characters: int, place: str, prose: bool) -> None:
     """A line of `prose` may be a whole corpus, so it may be longer if there is room."""
     if characters > MAX_CHARACTERS:
         limit = max(MAX_CHARACTERS, usable_memory() // _BYTES_PER_CHARACTER if prose else 0)
@@ -153,7 +223,7 @@ def whole_lines(blocks: Iterable[str], name: str, *, prose: bool = True) -> Iter
     for text in blocks:
         end = text.rfind("\n") + 1
         characters += text.find("\n") if end else len(text)
-        _check_length(characters, f"{name}, line {line:,}", prose)
+        check_length(characters, f"{name}, line {line:,}", prose)
         if end:
             unfinished.append(text[:end])
             yield _drain(unfinished)
@@ -197,5 +267,5 @@ def read_whole(path: PathLike, encoding: str = "utf-8") -> str:
     for text in read_text(path, encoding):
         blocks.append(text)
         characters += len(text)
-        _check_length(characters, display_name(path), prose=True)
+        check_length(characters, display_name(path), prose=True)
     return "".join(blocks)

@@ -3,8 +3,8 @@
 import errno
 import io
 import os
-import secrets
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ from fastlm._base.errors import InputError, MissingExtraError
 STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
 BLOCK_BYTES = 2 << 20
+_USUAL_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl")  # of no compression
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _OPEN_FILES = "/proc/self/fd"
 _INHERITED_FILES = ("/dev/stdin", "/dev/fd/", _OPEN_FILES)
 
@@ -56,18 +58,27 @@ def same_file(first: PathLike, second: PathLike) -> bool:
 
 
 def is_compressed(path: PathLike) -> bool:
-    suffix = os.path.splitext(_plain_name(path))[1]
-    if suffix in ("", ".txt"):
-        return False
-    from smart_open import compression  # slow to import
-
-    return suffix in compression.get_supported_extensions()
+    return bool(_suffixes(path)[1])
 
 
 def format_suffix(path: PathLike) -> str:
     """Return, in lower case, the suffix that stands before any of compression."""
-    stem, suffix = os.path.splitext(_plain_name(path))  # several times faster than pathlib
-    return os.path.splitext(stem)[1] if is_compressed(path) else suffix
+    return _suffixes(path)[0]
+
+
+def _suffixes(path: PathLike) -> tuple[str, str]:
+    """Return those of the format and of the compression, either of which may be empty."""
+    name = _plain_name(path)
+    suffix = name[name.rfind(".") :]
+    if suffix in _USUAL_SUFFIXES:  # a folder may have millions, and the rest is slow
+        return suffix, ""
+    stem, suffix = os.path.splitext(name)
+    if suffix:
+        from smart_open import compression  # slow to import
+
+        if suffix in compression.get_supported_extensions():
+            return os.path.splitext(stem)[1], suffix
+    return suffix, ""
 
 
 def _plain_name(path: PathLike) -> str:
@@ -98,14 +109,14 @@ class ByteReader:
         self._peeked = self.read()
         return self._peeked
 
-    def read(self) -> bytes:
-        """Return the next block, or nothing at the end."""
+    def read(self, size: int = sys.maxsize) -> bytes:
+        """Return the next block, of at most `size` bytes, or nothing at the end."""
         if self._peeked:
-            block = self._peeked
-            self._peeked = b""
+            block = self._peeked[:size]
+            self._peeked = self._peeked[size:]
             return block
         try:
-            block = self._file.read(min(BLOCK_BYTES, self._left))
+            block = self._file.read(min(BLOCK_BYTES, size, self._left))
         except Exception as error:  # each decompressor has error classes of its own
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
@@ -187,6 +198,21 @@ def peek_bytes(name: str, size: int) -> bytes:
     return start
 
 
+def read_small(path: PathLike, limit: int) -> bytes | None:
+    """Return a whole file if it is local, uncompressed, no pipe, and under `limit` bytes."""
+    if not isinstance(path, str) or path == STDIN or is_url(path) or is_compressed(path):
+        return None
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode) or status.st_size >= limit:
+        return None
+    descriptor = os.open(path, _READ_BYTES)  # a file object makes twice the system calls
+    try:
+        content = os.read(descriptor, status.st_size + 1)
+    finally:
+        os.close(descriptor)
+    return content if len(content) == status.st_size else None  # as in /proc, sizes may be wrong
+
+
 @contextmanager
 def open_seekable(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a file whose index is at its end. A download or a compressed file is first copied."""
@@ -221,7 +247,7 @@ def _replacing(path: PathLike, *, dry_run: bool = False) -> Iterator[int]:
     if is_url(path):
         raise InputError(f"{os.fspath(path)} is a URL: write a local file, and then copy it there")
     target = Path(os.path.realpath(local_name(path)))
-    temporary = target.parent / f".fastlm-{secrets.token_hex(6)}.tmp"
+    temporary = target.parent / f".fastlm-{os.urandom(6).hex()}.tmp"
     try:
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))

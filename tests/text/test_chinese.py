@@ -1,3 +1,4 @@
+import gzip
 import sys
 
 import pytest
@@ -19,8 +20,8 @@ def test_the_words_of_rjieba_without_its_spaces():
 def test_a_corpus_on_one_line_comes_in_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 100)
     monkeypatch.setattr(sources, "MAX_CHARACTERS", 200)
-    path = tmp_path / "zh.txt"
-    path.write_text(LINE * 50, "utf-8")
+    path = tmp_path / "zh.txt.gz"
+    path.write_bytes(gzip.compress(LINE.encode() * 50))
     assert list(Corpus(path, tokenizer="chinese")) == [pytest.importorskip("rjieba").cut(LINE) * 50]
     with pytest.raises(FastlmError, match="without a space"):
         Corpus(path)

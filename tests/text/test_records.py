@@ -1,10 +1,16 @@
 import gzip
 import json
+import random
+import threading
 
 import pytest
 
 import fastlm
 from fastlm import Corpus, FastlmError
+from fastlm.io import decoding
+from fastlm.io.tables import lines as table_lines
+from fastlm.text.sources.fields import read_field, read_runs
+from fastlm.text.sources.printed_lists import join_printed_lists
 
 ROWS = [["ox,", "elk"], [], ['"a"', "b"]]
 
@@ -122,3 +128,114 @@ def test_the_heading_of_a_tsv_of_one_column_is_never_a_text(tmp_path):
     with pytest.raises(fastlm.InputError, match="`field`"):
         Corpus(path)
     assert list(Corpus(path, field="review")) == [["good", "film"], ["bad", "film"]]
+
+
+CELLS = [
+    *["ox", "Red fox", "", " elk", "é中😀", "text", "id", "a,b", "a\tb", "a\nb", "a\t\n\tb", "\n"],
+    *['"', '"a" b', '"a"', ' "a" ', 'a "b"', "\\", "\ufeffa", "a\n\ufeffb", "\x01", "a\r\nb"],
+    *["[a]", "[]", "[ a]", "['a', 'b']", "[a", "b]", "\u3000[a,b]"],
+]
+JSON_VALUES = [
+    *["null", "7", "-0.5e+3", "true", "NaN", '["a", "b"]', '{"text": [{}, []]}', '"\\u00E9\\/"'],
+    *[
+        '"\\ud83d"',
+        '"\\udc02"',
+        '"\\u12"',
+        '"\\x"',
+        '"\t"',
+        "01",
+        "1.",
+        "nul",
+        "[1,]",
+        '"a" 1',
+        '"a',
+    ],
+]
+
+
+def delimited_line(draw, delimiter, width, is_tidy):
+    cells = draw.choices(CELLS, k=width if is_tidy or draw.random() < 0.9 else draw.randrange(5))
+    is_quoted = is_tidy or draw.random() < 0.7
+    quoted = [
+        '"' + c.replace('"', '""') + '"' if is_quoted and not c.isalpha() else c for c in cells
+    ]
+    return delimiter.join(quoted)
+
+
+def json_line(draw, is_tidy):
+    def value():
+        if draw.random() < 0.15:
+            return draw.choice(JSON_VALUES[:1] if is_tidy else JSON_VALUES)
+        return json.dumps(draw.choice(CELLS), ensure_ascii=draw.random() < 0.5)
+
+    keys = ["id", "text", *draw.sample(["TEXT", "text", "te\\u0078t", "x"], draw.randrange(2))]
+    members = [f'"{key}" :{value()}' for key in keys if draw.random() < 0.95]
+    return draw.choice(["{%s}"] * 20 + [" {%s}\t", "\ufeff{%s}", "%.0s"]) % ",".join(members)
+
+
+def random_table(draw):
+    suffix = draw.choice([".csv", ".tsv", ".jsonl"])
+    is_tidy = draw.random() < 0.4
+    width = draw.choice([1, 2, 2, 3])
+    delimiter = draw.choice(",;") if suffix == ".csv" else "\t"
+    if suffix == ".jsonl":
+        lines = ['{"id": "a", "text": "b"}', *(json_line(draw, is_tidy) for _ in range(9))]
+    else:
+        lines = [delimiter.join(["text", "id", "x"][:width])] * draw.choice([0, 1, 1, 1, 1])
+        lines = [*draw.choice([[], [], ["", f"sep={delimiter}"]]), *lines]
+        lines += [delimited_line(draw, delimiter, width, is_tidy) for _ in range(9)]
+    field = draw.choice(["text", 1] if width == 1 else ["text", 1, 2, ["id", "text"], [1, 1]])
+    return suffix, draw.choice(["\n", "\r\n"]).join(lines), field
+
+
+def outcome(texts):
+    """Split texts and runs as a corpus would."""
+    tokens = []
+    try:
+        for text in texts:
+            if isinstance(text, memoryview):
+                tokens += map(str.split, str(text, "utf-8").split("\n")[:-1])
+            elif isinstance(text, str):
+                tokens.append(join_printed_lists(text.replace("\n", " ") + "\n").split())
+            else:
+                tokens.append(text)
+    except FastlmError as error:
+        tokens.append(str(error))
+    return tokens
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_runs_of_regular_records_give_what_the_rows_do(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(table_lines, "MIN_RUN_BYTES", 8 * seed)
+    draw = random.Random(seed)
+    for _ in range(150):
+        suffix, text, field = random_table(draw)
+        (path := tmp_path / f"a{suffix}").write_bytes(text.encode())
+        monkeypatch.setattr(decoding, "_TEXT_BYTES", draw.choice([7, 60, 9999]))
+        expected = outcome(read_field(str(path), field, "utf-8"))
+        assert outcome(read_runs(str(path), field, "utf-8", 1 + seed // 3)) == expected, text
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "record"),
+    [
+        ("a.csv", "id,text\n", '1, "Ox, ""é""\nelk"\r\n\n2,[ox]\n'),
+        ("a.tsv", "id\ttext\n", '1\t"Ox," "é" elk\n2\t"[ox]\n"\n'),
+        ("a.jsonl", "", '{"a": [1.5, {}], "text": "Ox, \\"\\u00e9\\"\\nelk"}\n{"text": "[ox]"}\n'),
+    ],
+)
+def test_usual_records_are_read_in_runs(tmp_path, name, header, record):
+    (path := tmp_path / name).write_bytes((header + record * 500).encode())
+    assert len(list(read_runs(str(path), None, "utf-8", 2))) == 2
+    assert list(Corpus(path, tokenizer="words")) == [["ox", "é", "elk"], ["ox"]] * 500
+
+
+def test_a_late_mistake_names_its_line_and_leaves_no_thread(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "_TEXT_BYTES", 5000)
+    rows = b"id,text\n" + b'1,"ox\nelk"\n' * 2000
+    before = threading.active_count()
+    for mistake, message in ((b"1,a,b\n", "3 cells"), (b"1,\xff\n", "this is not utf-8")):
+        (tmp_path / "a.csv").write_bytes(rows + mistake + rows)
+        with pytest.raises(FastlmError, match=f"line 4,002: {message}"):
+            Corpus(tmp_path / "a.csv", workers=3)
+        assert threading.active_count() == before

@@ -58,7 +58,7 @@ def test_spans_change_nothing(tmp_path_factory, data, size, window, tokenizer, s
 
 
 def test_plain_text_is_not_decoded(tmp_path, small_spans, monkeypatch):
-    monkeypatch.delattr(sources, "read_text")
+    monkeypatch.delattr(sources, "read_utf8")
     (tmp_path / "a").write_bytes(("\ufeff" + "the café\r\nox\r" * 20 + "elk").encode())
     assert list(Corpus(tmp_path / "a")) == [["the", "café"], ["ox"]] * 20 + [["elk"]]
 

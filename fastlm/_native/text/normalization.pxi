@@ -26,6 +26,8 @@ cpdef enum Flag:  # of a character
     MARKS_BREAKS = 2048  # of a script that ends its words with a zero-width space
     IS_CASED = 4096
     IS_CASE_IGNORABLE = 8192
+    CHANGES_CASE = 16384  # or becomes the straight apostrophe
+    IS_ORDERED = 32768  # it has a combining class
 
 
 cdef enum:

@@ -18,6 +18,8 @@ class Flag(IntFlag):
     MARKS_BREAKS = 2048
     IS_CASED = 4096
     IS_CASE_IGNORABLE = 8192
+    CHANGES_CASE = 16384
+    IS_ORDERED = 32768
 
 class TokenRules:
     def __init__(

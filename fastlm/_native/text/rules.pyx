@@ -12,6 +12,7 @@ from libcpp.algorithm cimport sort
 
 from fastlm._native.text cimport utf8
 from fastlm._native.text.scanner cimport LETTER, new_scanner, next_token, unlikely
+from fastlm._native.text.utf8 cimport EACH_BYTE
 
 include "normalization.pxi"
 
@@ -21,10 +22,7 @@ cdef enum:
     CAPITAL_SIGMA = 0x3A3
     FINAL_SIGMA = 0x3C2
     ZERO_WIDTH_SPACE = 0x200B
-
-
-cdef extern from * nogil:
-    const uint64_t EACH_BYTE "0x0101010101010101ULL"
+    NEEDS_CARE = CHANGES_CASE | MAY_CHANGE | ENDS_PAIR | IS_ORDERED
 
 
 @cython.final
@@ -134,12 +132,10 @@ cdef class TokenRules:
         cdef uint8_t* out = first
         cdef const uint8_t* p = text
         cdef const uint8_t* end = text + size
-        cdef const int32_t* lower_offsets
         cdef const uint16_t* flags
-        cdef const uint8_t* classes
-        cdef uint32_t code
+        cdef uint32_t code, before
         cdef size_t count
-        cdef int width, combined = 0, flags_before, class_before
+        cdef int width, combined = 0
         while p < end:
             if p[0] < 0x80:
                 count = lower_ascii(p, end, out, straightens=self.edition > 2)
@@ -148,30 +144,18 @@ cdef class TokenRules:
                 continue
             if unlikely(not self.has_spelling.load()):
                 self.load_spelling()
-            lower_offsets = self.spelling.lower_offsets
             flags = self.spelling.flags
-            classes = self.spelling.combining_classes
-            flags_before = class_before = 0
+            before = 0
             while p < end and p[0] >= 0x80:
                 code = utf8.decode(p, &width)
-                if unlikely(code == DOTTED_CAPITAL_I):
-                    out = utf8.encode(ord("i"), out)
-                    code = DOT_ABOVE
-                elif unlikely(code == CAPITAL_SIGMA) and ends_word(flags, text, p, end):
-                    code = FINAL_SIGMA
-                elif unlikely(code == ZERO_WIDTH_SPACE) and is_word_break(flags, text, p, end):
-                    code = ord(" ")
-                else:
-                    code += lower_offsets[code]
-                if unlikely(
-                    flags[code] & MAY_CHANGE
-                    | (flags_before & STARTS_PAIR) * (flags[code] & ENDS_PAIR)
-                    | (<unsigned>classes[code] - 1 < <unsigned>max(class_before - 1, 0))
-                ):
-                    doubts.push_back(out - first)
-                flags_before = flags[code]
-                class_before = classes[code]
-                combined |= flags_before
+                if unlikely(flags[code] & NEEDS_CARE):
+                    if code == DOTTED_CAPITAL_I:
+                        out = utf8.encode(ord("i"), out)
+                    code = lower_character(&self.spelling, code, text, p, end)
+                    if is_doubtful(&self.spelling, before, code):
+                        doubts.push_back(out - first)
+                before = code
+                combined |= flags[code]
                 out = utf8.encode(code, out)
                 p += width
         lowered.resize(out - first)
@@ -238,27 +222,35 @@ cdef inline size_t lower_ascii(
     const uint8_t* p, const uint8_t* end, uint8_t* out, bint straightens
 ) noexcept nogil:
     """Lower-case 8 bytes at once (SWAR), and count those before the first that is not ASCII."""
-    cdef uint64_t top_bits = 0x80 * EACH_BYTE, word = top_bits
-    if p + 8 <= end:
-        memcpy(&word, p, 8)
-    else:
-        memcpy(&word, p, end - p)
+    cdef uint64_t top_bits = 0x80 * EACH_BYTE, word = utf8.load_word(p, end, 0x80)
     cdef uint64_t stops = word & top_bits
     word &= ~top_bits
-    word |= bytes_between(word, ord("A"), ord("Z")) * (ord("a") - ord("A"))
+    word |= (utf8.bytes_between(word, ord("A"), ord("Z")) >> 7) * (ord("a") - ord("A"))
     if straightens:
-        word ^= bytes_between(word, ord("`"), ord("`")) * (ord("`") ^ ord("'"))
+        word ^= (utf8.bytes_between(word, ord("`"), ord("`")) >> 7) * (ord("`") ^ ord("'"))
     memcpy(out, &word, 8)
-    if not stops:
-        return 8
-    return ((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56
+    return utf8.first_marked(stops) if stops else 8
 
 
-cdef inline uint64_t bytes_between(uint64_t ascii, int low, int high) noexcept nogil:
-    """Return 1 in each byte that is in the range, and else 0."""
-    cdef uint64_t from_low = ascii + (0x80 - low) * EACH_BYTE
-    cdef uint64_t past_high = ascii + (0x7F - high) * EACH_BYTE
-    return (from_low & ~past_high) >> 7 & EACH_BYTE
+cdef inline uint32_t lower_character(
+    Spelling* spelling, uint32_t code, const uint8_t* start, const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    """Lower-case the character at `p`. Of İ, return the dot."""
+    if code == DOTTED_CAPITAL_I:
+        return DOT_ABOVE
+    if code == CAPITAL_SIGMA and ends_word(spelling.flags, start, p, end):
+        return FINAL_SIGMA
+    if code == ZERO_WIDTH_SPACE and is_word_break(spelling.flags, start, p, end):
+        return ord(" ")
+    return code + spelling.lower_offsets[code]
+
+
+cdef inline bint is_doubtful(Spelling* spelling, uint32_t before, uint32_t code) noexcept nogil:
+    """Say if a character may not be in its normal form, given the one before it."""
+    cdef const uint16_t* flags = spelling.flags
+    if flags[code] & MAY_CHANGE or (flags[before] & STARTS_PAIR and flags[code] & ENDS_PAIR):
+        return True
+    return 0 < spelling.combining_classes[code] < spelling.combining_classes[before]
 
 
 cdef bint is_word_break(

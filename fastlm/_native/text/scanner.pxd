@@ -1,7 +1,9 @@
 # Finds the tokens of valid UTF-8, by a table that gives each code point a role.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr, memcpy
+
+from fastlm._native.text.utf8 cimport EACH_BYTE, bytes_between, decode, first_marked
 
 
 cdef extern from * nogil:
@@ -31,18 +33,19 @@ cdef struct Scanner:
     const uint8_t* p  # where the search goes on
     const uint8_t* end
     const uint8_t* roles
-    bint joins_printable  # all printable ASCII is letters
+    int first_letter, last_letter  # of the range of ASCII letters around "a"
     bint keeps_punctuation  # and with it the clitics, as tokens of their own
     bint is_pair_next  # the character at `p` has been a token by itself
 
 
 cdef inline Scanner new_scanner(const uint8_t* roles) noexcept nogil:
     """Set `p` and `end` before each text."""
-    cdef int code
-    cdef bint joins_printable = True
-    for code in range(0x21, 0x80):
-        joins_printable &= roles[code] == LETTER
-    return Scanner(NULL, NULL, NULL, NULL, roles, joins_printable, roles[ord(".")] == ALONE, False)
+    cdef int first = ord("a"), last = first - 1
+    while last < 0x7F and roles[last + 1] == LETTER:
+        last += 1
+    while first > 0 and roles[first - 1] == LETTER:
+        first -= 1
+    return Scanner(NULL, NULL, NULL, NULL, roles, first, last, roles[ord(".")] == ALONE, False)
 
 
 cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noexcept nogil:
@@ -50,26 +53,23 @@ cdef inline int role_at(const uint8_t* p, const uint8_t* roles, int* width) noex
     if likely(p[0] < 0x80):
         width[0] = 1
         return roles[p[0]]
-    width[0] = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
-    cdef uint32_t code = p[0] & (0x7F >> width[0])
-    cdef int i
-    for i in range(1, width[0]):
-        code = code << 6 | (p[i] & 0x3F)
-    return roles[code]
+    return roles[decode(p, width)]
 
 
 cdef inline int peek(const Scanner* scanner, const uint8_t* p, int* width) noexcept nogil:
     return role_at(p, scanner.roles, width) if p < scanner.end else SEPARATOR
 
 
-cdef inline const uint8_t* skip_printable(const uint8_t* p, const uint8_t* end) noexcept nogil:
-    """Skip ASCII above the space, 8 bytes at a time (SWAR). A byte loop mispredicts each end."""
+cdef inline const uint8_t* skip_ascii(const Scanner* scanner, const uint8_t* p) noexcept nogil:
+    """Skip the usual ASCII letters, 8 bytes at a time (SWAR). A byte loop mispredicts each end."""
     cdef uint64_t word, stops
-    while p + 8 <= end:
+    while p + 8 <= scanner.end:
         memcpy(&word, p, 8)
-        stops = (word | (word - 0x2121212121212121ULL)) & 0x8080808080808080ULL
-        if stops:  # the product's top byte is the index of the first stop
-            return p + (((stops & (~stops + 1)) >> 7) * 0x0001020304050607ULL >> 56)
+        stops = word & 0x80 * EACH_BYTE
+        stops |= ~bytes_between(word ^ stops, scanner.first_letter, scanner.last_letter)
+        stops &= 0x80 * EACH_BYTE
+        if stops:
+            return p + first_marked(stops)
         p += 8
     return p
 
@@ -92,8 +92,8 @@ cdef inline int next_token(Scanner* scanner) noexcept nogil:
     cdef Scanner copy
     scanner.start = scanner.p
     if likely(role == LETTER):
-        if scanner.joins_printable and width == 1:
-            p = skip_printable(p, scanner.end)
+        if width == 1:
+            p = skip_ascii(scanner, p)
         while p < scanner.end:
             role = role_at(p, scanner.roles, &width)
             if role == SEPARATOR:  # the usual end, which is skipped in the same step

@@ -1,6 +1,11 @@
-# Single characters of valid UTF-8.
+# Single characters of valid UTF-8, and words of 8 bytes of it.
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+
+cdef extern from * nogil:
+    const uint64_t EACH_BYTE "0x0101010101010101ULL"
 
 
 cdef enum:
@@ -48,3 +53,24 @@ cdef inline const uint8_t* previous(const uint8_t* p) noexcept nogil:
     while p[0] & 0xC0 == 0x80:
         p -= 1
     return p
+
+
+cdef inline uint64_t load_word(const uint8_t* p, const uint8_t* end, uint8_t fill) noexcept nogil:
+    cdef uint64_t word = fill * EACH_BYTE
+    if p + 8 <= end:
+        memcpy(&word, p, 8)
+    else:
+        memcpy(&word, p, end - p)
+    return word
+
+
+cdef inline size_t first_marked(uint64_t top_bits) noexcept nogil:
+    """Return the index of the first byte whose top bit is set. It is the product's top byte."""
+    return ((top_bits & (~top_bits + 1)) >> 7) * 0x0001020304050607ULL >> 56
+
+
+cdef inline uint64_t bytes_between(uint64_t ascii, int first, int last) noexcept nogil:
+    """Set only the top bit of each byte that is in the range."""
+    cdef uint64_t from_first = ascii + (0x80 - first) * EACH_BYTE
+    cdef uint64_t past_last = ascii + (0x7F - last) * EACH_BYTE
+    return from_first & ~past_last & 0x80 * EACH_BYTE

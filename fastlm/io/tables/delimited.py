@@ -6,13 +6,12 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, dropwhile, islice, repeat
 from operator import add, itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastlm._base.errors import InputError
+from fastlm._native.text.records import DelimitedParser
 from fastlm.io.decoding import MAX_CHARACTERS
-
-Row = tuple[int, list[Any]]
-"""The number of a row's first line, and its cells."""
+from fastlm.io.tables.lines import Row as Row
 
 HEADER_ROWS = 20  # a title and notes may stand above the header
 SPACES = " "  # any amount of white space
@@ -41,10 +40,44 @@ class Dialect(NamedTuple):
     """Whether a program wrote it, so that its quotes are trusted."""
 
 
+class DelimitedSyntax(NamedTuple):
+    """How the rows of one table are split."""
+
+    name: str
+    delimiter: str
+    strict: bool
+    width: int
+    """The usual number of cells, which matters only if the table is no CSV."""
+
+    @property
+    def is_csv(self) -> bool:
+        """Many programs write texts between tabs as they are, whatever quotes they have."""
+        return self.strict and self.delimiter not in ("\t", ONE_COLUMN)
+
+    def read_rows(self, lines: Iterator[str], number: int) -> Iterator[Row]:
+        if self.is_csv:
+            return _parse_csv(lines, self.delimiter, self.name, number)
+        return _split_rows(lines, self.delimiter, self.width, self.name, number, self.strict)
+
+    def parser(self, header: list[str], width: int, indices: list[int]) -> DelimitedParser | None:
+        """Return the native parser of the regular rows' cells at `indices`, if there is one."""
+        if not (self.is_csv or (self.strict and width == self.width)):
+            return None
+        heading = header[indices[0]] if header and width > 1 else None
+        return DelimitedParser(self.delimiter, self.is_csv, width, indices, heading)
+
+
 def read_delimited(
     lines: Iterator[str], dialect: Dialect, name: str
 ) -> tuple[list[str], str, Iterator[Row]]:
     """Return the header (empty, if none is found), the delimiter and the rows below."""
+    header, syntax, rows = open_delimited(lines, dialect, name)
+    return header, syntax.delimiter, rows
+
+
+def open_delimited(
+    lines: Iterator[str], dialect: Dialect, name: str
+) -> tuple[list[str], DelimitedSyntax, Iterator[Row]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     head = list(_read_head(lines, dialect))
     (number, header), delimiter = _find_header(head, dialect, name)
@@ -53,13 +86,11 @@ def read_delimited(
     if dialect.comments:
         lines = ("" if line.lstrip().startswith(dialect.comments) else line for line in lines)
     strict = dialect.strict and (bool(header) or dialect.min_cells > 1)
-    # Many programs write texts between tabs as they are, whatever quotes they have.
-    if strict and delimiter not in ("\t", ONE_COLUMN):
-        rows = _parse_csv(lines, delimiter, name, skipped + 1)
-    else:
-        width = len(header) or (_usual_width(head, delimiter)[0] if strict else dialect.min_cells)
-        rows = _split_rows(lines, delimiter, width, name, skipped + 1, strict)
-    return header, delimiter, dropwhile(lambda row: row[0] <= number, rows)
+    syntax = DelimitedSyntax(name, delimiter, strict, len(header) or dialect.min_cells)
+    if strict and not (header or syntax.is_csv):
+        syntax = syntax._replace(width=_usual_width(head, delimiter)[0])
+    rows = syntax.read_rows(lines, skipped + 1)
+    return header, syntax, dropwhile(lambda row: row[0] <= number, rows)
 
 
 def tidy(rows: Iterable[Row], header: list[str] | None = None) -> Iterator[Row]:

@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
-from fastlm.io.decoding import BYTE_ORDER_MARK, read_text, read_whole, whole_lines
+from fastlm._native.text.records import JsonParser
+from fastlm.io.decoding import read_utf8, read_whole
 from fastlm.io.files import PathLike, display_name, format_suffix
 from fastlm.io.json_records import Record, parse_json_array, parse_json_lines
 from fastlm.io.tables import arrow, excel
-from fastlm.io.tables.delimited import SPACES, Dialect, Row, read_delimited, tidy
+from fastlm.io.tables.delimited import SPACES, DelimitedSyntax, Dialect, Row, open_delimited, tidy
+from fastlm.io.tables.lines import NumberedLines
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
@@ -19,6 +21,20 @@ SAMPLE_ROWS = 1000
 JSON_OBJECT = re.compile(r'\s*\{\s*"[^\t]*:')
 
 _MAX_KEYS = 1000  # ids as keys would make the table grow with the square of its rows
+
+
+class JsonSyntax(NamedTuple):
+    """How the rows of one file of JSON Lines are read."""
+
+    name: str
+    keys: list[str]
+
+    def read_rows(self, lines: Iterator[str], number: int) -> Iterator[Row]:
+        return _rows_of_records(parse_json_lines(lines, self.name, number), self.keys)
+
+    def parser(self, header: list[str], width: int, indices: list[int]) -> JsonParser:
+        """Return the native parser of the regular records' cells at `indices`."""
+        return JsonParser([header[index] for index in indices])
 
 
 @dataclass
@@ -32,6 +48,8 @@ class TableFile:
     delimiter: str | None = None
     unread: Sequence[str] = ()
     """The columns that were not wanted, for messages."""
+    source: tuple[NumberedLines, DelimitedSyntax | JsonSyntax] | None = None
+    """Where the rows come from, if that is lines."""
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number:,}"
@@ -53,6 +71,20 @@ class TableFile:
             )
         return indices[0]
 
+    def regular_runs(
+        self, rows: Iterator[Row], width: int, indices: list[int], threads: int
+    ) -> Iterator[Row | memoryview]:
+        """Yield the `rows`, but for runs of regular ones only their cells at `indices`, as lines.
+
+        The table must have been opened for that.
+        """
+        if self.source is None:
+            return rows
+        lines, syntax = self.source
+        are_distinct = len(set(indices)) == len(indices)
+        parser = syntax.parser(self.header, width, indices) if are_distinct else None
+        return lines.regular_runs(rows, syntax.read_rows, parser, threads)
+
 
 def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
     """Make the test for a header with these names. One that has them in the same case wins."""
@@ -61,7 +93,12 @@ def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:
 
 
 def open_table(
-    path: PathLike, encoding: str, dialect: Dialect, wanted: Collection[str] | None = ()
+    path: PathLike,
+    encoding: str,
+    dialect: Dialect,
+    wanted: Collection[str] | None = (),
+    *,
+    for_runs: bool = False,
 ) -> TableFile:
     """Start to read a table. Formats that name every value give only the columns `wanted`.
 
@@ -76,20 +113,20 @@ def open_table(
         return TableFile(name, names, enumerate(values, 1), "row", unread=unread)
     if suffix in excel.SUFFIXES:
         return TableFile(name, *excel.read_workbook(path, dialect), "row")
-    blocks = whole_lines(read_text(path, encoding), name, prose=dialect.prose)
-    # Files that were joined each bring their byte-order mark.
-    blocks = (b.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n") for b in blocks)
-    lines = chain.from_iterable(block[:-1].split("\n") for block in blocks)  # no Python per line
+    numbered = NumberedLines(read_utf8(path, encoding), name, prose=dialect.prose, rewinds=for_runs)
+    lines = numbered.starting_at(1)
     blanks, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
     lines = chain([""] * blanks, [first], lines)
     if suffix == ".json" and first.lstrip().startswith("["):
-        del blocks, lines, first  # the array may be all on that line
+        del numbered, lines, first  # the array may be all on that line
         records = parse_json_array(read_whole(path, encoding), name)
         return table_of_records(name, "record", enumerate(records, 1), wanted)
     if suffix in JSON_SUFFIXES or JSON_OBJECT.match(first):
-        return table_of_records(name, "line", parse_json_lines(lines, name), wanted)
-    header, delimiter, rows = read_delimited(lines, dialect, name)
-    return TableFile(name, header, rows, delimiter=delimiter)
+        table = table_of_records(name, "line", parse_json_lines(lines, name), wanted)
+        table.source = numbered, JsonSyntax(name, table.header)
+        return table
+    header, syntax, rows = open_delimited(lines, dialect, name)
+    return TableFile(name, header, rows, delimiter=syntax.delimiter, source=(numbered, syntax))
 
 
 def table_of_records(
@@ -105,10 +142,13 @@ def table_of_records(
     """
     rest = iter(records)
     is_open_ended = wanted is not None and not wanted  # any record may bring another key
-    sample = list(islice(rest, None if is_open_ended else SAMPLE_ROWS))
+    sample = []
     seen: dict[str, Any] = dict.fromkeys(known)
-    for number, record in sample:
+    for number, record in islice(rest, None if is_open_ended else SAMPLE_ROWS):
+        sample.append((number, record))
         seen.update(record)
+        if wanted and all(key in seen for key in wanted):
+            break
         if len(seen) > _MAX_KEYS and not wanted:
             raise InputError(
                 f"{name}, {unit} {number:,}: the records have over {_MAX_KEYS:,} distinct "
@@ -116,17 +156,17 @@ def table_of_records(
             )
     names = list(map(str, seen))
     keys = _wanted_keys(names, wanted) if wanted else names
-
-    def rows() -> Iterator[Row]:
-        for number, record in chain(sample, rest):
-            try:
-                cells = [*map(record.__getitem__, keys)]
-            except KeyError:
-                cells = [_value_of_key(record, key) for key in keys]
-            yield number, cells
-
     unread = [key for key in names if key not in keys]
-    return TableFile(name, keys, rows(), unit, unread=unread)
+    return TableFile(name, keys, _rows_of_records(chain(sample, rest), keys), unit, unread=unread)
+
+
+def _rows_of_records(records: Iterable[tuple[int, Record]], keys: list[str]) -> Iterator[Row]:
+    for number, record in records:
+        try:
+            cells = [*map(record.__getitem__, keys)]
+        except KeyError:
+            cells = [_value_of_key(record, key) for key in keys]
+        yield number, cells
 
 
 def _wanted_keys(seen: Collection[str], wanted: Collection[str]) -> list[str]:

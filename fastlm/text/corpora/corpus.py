@@ -137,7 +137,9 @@ class Corpus(Saved, ChecksKeywords):
             if split._is_provisional and not self._is_provisional:
                 self._warn_if_unsegmented()
         else:
-            reader = SourceReader(_first_split(choice), encoding, field, whole_files)
+            reader = SourceReader(
+                _first_split(choice), encoding, field, whole_files, resources.threads
+            )
             self._read(reader, source, choice, resources, progress)
         if wanted is not None:
             self._join_phrases(wanted, resources)
@@ -191,14 +193,14 @@ class Corpus(Saved, ChecksKeywords):
         if not self._is_provisional or choice is None:
             return self
         if is_default(choice):
-            tokenizer = choose_tokenizer(choice, take_sample(self._texts())[0])
+            tokenizer = choose_tokenizer(choice, take_sample(self._text_blocks())[0])
         else:
             tokenizer = _first_split(choice)
         if tokenizer == self.tokenizer or tokenizer.is_custom:  # which may need the white space
             return self
         split = self._latest_split
         if split is None or split.tokenizer != tokenizer:
-            encoded = encode(self._texts(), tokenizer._scan, resources, progress)
+            encoded = encode(self._text_blocks(), tokenizer._scan, resources, progress)
             split = self._latest_split = Corpus._of_encoded(encoded, tokenizer, self.labels)
             split._resources = resources
         return split
@@ -349,9 +351,6 @@ class Corpus(Saved, ChecksKeywords):
             line_ends = ends[first_line:stop_line] - start
             yield strings.join_lines(words.text, words.offsets, ids, line_ends)
             first_line = stop_line
-
-    def _texts(self) -> Iterator[str]:
-        return (str(block, "utf-8") for block in self._text_blocks())
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)

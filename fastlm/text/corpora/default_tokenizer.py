@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from fastlm._native.text.tokens import TokenBlock
-from fastlm.text.corpora.encoder import Piece
+from fastlm.text.corpora.encoder import Piece, Utf8
 from fastlm.text.sources.spans import Span
 from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -77,14 +77,10 @@ def has_listed_tokens(piece: Piece) -> bool:
     return isinstance(piece, TokenBlock) and piece.token_count > 0
 
 
-def _extend_sample(sample: str, piece: str | Span) -> str:
-    text = piece if isinstance(piece, str) else _start_of(piece)
-    tokens = f"{sample} {text[:_SAMPLE_BYTES]}".split()
+def _extend_sample(sample: str, piece: Utf8 | Span) -> str:
+    data = piece.read() if isinstance(piece, Span) else piece
+    tokens = f"{sample} {str(data[:_SAMPLE_BYTES], 'utf-8', 'ignore')}".split()
     return " ".join(tokens)[:SAMPLE_CHARACTERS]
-
-
-def _start_of(span: Span) -> str:
-    return str(span.read()[:_SAMPLE_BYTES].data, "utf-8", "ignore")
 
 
 def is_prose(sample: str) -> bool:

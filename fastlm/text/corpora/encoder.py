@@ -38,7 +38,8 @@ _TOKENS_PER_TASK = 1 << 21
 _WORDS_PER_CHECK = 1 << 24  # of a saved corpus, in one pass over its ids
 _MIN_RELEASE_TOKENS = 1 << 22  # for fewer, returning memory to the system is not worth its time
 
-Piece = str | Span | TokenBlock
+Utf8 = bytes | memoryview
+Piece = Utf8 | Span | TokenBlock
 
 
 class Encoded(NamedTuple):

@@ -88,12 +88,22 @@ def read_field(
     yield from texts_of_table(table, field, option, **others)
 
 
-def _open(file: str, encoding: str, fields: list[Field | None]) -> TableFile:
+def read_runs(file: str, field: Field | None, encoding: str, threads: int) -> Iterator[Any]:
+    """Yield what `read_field` does, but the texts of a run of regular records as one memoryview.
+
+    It has a line of UTF-8 for each text.
+    """
+    yield from _texts(_open(file, encoding, [field], for_runs=True), field, "field", {}, threads)
+
+
+def _open(
+    file: str, encoding: str, fields: list[Field | None], for_runs: bool = False
+) -> TableFile:
     columns = [column for field in fields for column in columns_of(field)]
     names = [column for column in columns if isinstance(column, str)]
     if not names:
         dialect = Dialect(lambda _: 0, 2, (*_DELIMITERS, ONE_COLUMN), prose=True, strict=True)
-        table = open_table(file, encoding, dialect, None)
+        table = open_table(file, encoding, dialect, None, for_runs=for_runs)
         if not table.header:
             _find_unnamed_header(table)
         return table
@@ -104,7 +114,7 @@ def _open(file: str, encoding: str, fields: list[Field | None]) -> TableFile:
         return 0 if len(cells) < len(fields) else sum(test(cells) for test in tests)
 
     dialect = Dialect(score, 1, (ONE_COLUMN, *_DELIMITERS), prose=True, strict=True)
-    return open_table(file, encoding, dialect, wanted_keys(fields))
+    return open_table(file, encoding, dialect, wanted_keys(fields), for_runs=for_runs)
 
 
 def _find_unnamed_header(table: TableFile) -> None:
@@ -130,6 +140,13 @@ def texts_of_table(
     table: TableFile, field: Field | None, option: str = "field", **others: Column
 ) -> Iterator[Any]:
     """Yield what `read_field` does, of a table that is open."""
+    return _texts(table, field, option, others)
+
+
+def _texts(
+    table: TableFile, field: Field | None, option: str, others: dict[str, Column], threads: int = 0
+) -> Iterator[Any]:
+    """With `threads`, yield runs too."""
     rows = iter(table.rows)
     width = len(table.header)
     if not (width or table.unread):
@@ -143,7 +160,11 @@ def texts_of_table(
     pick_text = itemgetter(*text_indices)
     pick_others = itemgetter(0, *other_indices)
     repeated_header = table.header if table.delimiter and width > 1 else None  # of joined files
-    for number, cells in rows:
+    for row in table.regular_runs(rows, width, text_indices, threads) if threads else rows:
+        if isinstance(row, memoryview):
+            yield row
+            continue
+        number, cells = row
         if len(cells) != width:
             if len(cells) == 1 and not cells[0].strip():  # with one column, that is an empty text
                 continue

@@ -52,20 +52,20 @@ def has_record_suffix(file: PathLike) -> bool:
     return format_suffix(file) in SUFFIXES
 
 
-def is_table(file: PathLike, encoding: str) -> bool:
+def is_table(file: PathLike, encoding: str, content: bytes | None = None) -> bool:
     """Say if a file has records of any kind, of which only a field is text."""
-    return form_of(file, encoding) is not Form.LINES
+    return form_of(file, encoding, content) is not Form.LINES
 
 
-def form_of(file: PathLike, encoding: str) -> Form:
-    """Find how a file is read. Markup is refused."""
+def form_of(file: PathLike, encoding: str, content: bytes | None = None) -> Form:
+    """Find how a file is read, from its `content` if that is at hand. Markup is refused."""
     suffix = format_suffix(file)
     if suffix in _MARKUP_SUFFIXES:
         raise markup_error(display_name(file))
     if suffix in SUFFIXES and suffix != ".json":
         return Form.JSON_LINES if suffix in JSON_SUFFIXES else Form.TABLE
     check_encoding(encoding)
-    data = _peek(os.fspath(file), suffix)
+    data = _peek(os.fspath(file), suffix) if content is None else content[:_START_BYTES]
     if starts_as_container(data):
         raise InputError(
             f"{display_name(file)} was saved by fastlm and is not text: give a saved corpus by "
@@ -115,9 +115,10 @@ def _possible_delimiters(start: str, first: str, suffix: str) -> str:
     if not tab and "\t" in start:  # below a title
         lines = start.split("\n", HEADER_ROWS)[:HEADER_ROWS]
         tab = "\t" * any(count_usual_headings(x.split("\t")) for x in lines if "\t" in x)
-    cells = _OTHER_DELIMITER.split(first[:_MAX_HEADER_CHARACTERS].rstrip())
-    is_packed = len(cells) > 1 and not any(cell.startswith(" ") for cell in cells)
-    return tab + ",;|" if is_packed and count_usual_headings(cells) else tab
+    line = first[:_MAX_HEADER_CHARACTERS].rstrip()
+    if ", " in line or "; " in line or "| " in line or not any(map(line.__contains__, ",;|")):
+        return tab
+    return tab + ",;|" if count_usual_headings(_OTHER_DELIMITER.split(line)) else tab
 
 
 def _has_columns(lines: list[str]) -> bool:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +20,17 @@ from fastlm.io.dataframes import is_dataframe, is_missing
 from fastlm.io.decoding import (
     BYTE_ORDER_MARK,
     MAX_CHARACTERS,
+    clean_lines,
+    count_characters,
+    encode_utf8,
+    is_utf8,
     read_lines,
-    read_text,
+    read_utf8,
     too_long_without_space,
 )
-from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name
-from fastlm.text.corpora.encoder import Piece
+from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name, read_small
+from fastlm.text.corpora.encoder import Piece, Utf8
+from fastlm.text.sources import spans
 from fastlm.text.sources.fields import (
     Field,
     check_field,
@@ -34,6 +38,7 @@ from fastlm.text.sources.fields import (
     read_document,
     read_field,
     read_items,
+    read_runs,
 )
 from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, holds_no_text, is_table
 from fastlm.text.sources.printed_lists import join_printed_lists
@@ -46,6 +51,8 @@ Source = PathLike | Iterable[Any]
 PIECE_CHARACTERS = 2 << 20
 PIECE_TOKENS = 1 << 18
 
+_JOINED_BYTES = 7 << 17  # a little under a block of a file, so that two of those are not joined
+_TEXT_PIECES = (bytes, memoryview, Span)
 _SAMPLE_ITEMS = 20
 _MAX_ROW_WIDTH = 30
 _TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
@@ -121,6 +128,7 @@ class SourceReader:
     encoding: str
     field: Field | None = None
     whole_files: bool = False
+    threads: int = 1
     tokenized_text: bool = False
     """Whether a built-in tokeniser has been given any text."""
 
@@ -130,8 +138,8 @@ class SourceReader:
             raise SettingError("give only one of `field` and `whole_files`")
         self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, r"\s"))
 
-    def scan(self, piece: str | Span) -> TokenBlock:
-        return self.tokenizer._scan(piece if isinstance(piece, str) else piece.read())
+    def scan(self, piece: Utf8 | Span) -> TokenBlock:
+        return self.tokenizer._scan(piece.read() if isinstance(piece, Span) else piece)
 
     def pieces(self, source: Source) -> Iterator[Piece]:
         are_texts = isinstance(source, _Texts)
@@ -163,58 +171,78 @@ class SourceReader:
         files: list[Any] = []
         for path in paths:
             files += [path] if isinstance(path, FileRange) else list_files(path)
-        are_tables = [is_table(file, self.encoding) or self.field is not None for file in files]
-        if self.whole_files and (self.tokenizer.is_custom or any(are_tables)):
-            yield from self._of_items(read_document(file, self.encoding) for file in files)
-            return
-        for kind, group in groupby(zip(files, are_tables, strict=True), itemgetter(1)):
-            yield from self._of_alike([file for file, _ in group], kind)
+        yield from _join_small(self._of_files(files))
 
-    def _of_alike(self, files: list[Any], are_tables: bool) -> Iterator[Piece]:
-        if are_tables:
-            # Rows need their header, so the first range of a table stands for all of it.
-            names = (os.fspath(file) for file in files if not getattr(file, "start", 0))
-            records = (read_field(name, self.field, self.encoding) for name in names)
-            return self._of_items(chain.from_iterable(records))
-        if not self.tokenizer.is_custom:
-            return self._of_files(files)
-        return self._of_items(chain.from_iterable(read_lines(f, self.encoding) for f in files))
+    def _of_files(self, files: list[Any]) -> Iterator[Piece]:
+        parts = chain.from_iterable(map(self._read_file, files))
+        for are_pieces, group in groupby(parts, lambda part: type(part) in _TEXT_PIECES):
+            self.tokenized_text |= are_pieces
+            pieces = group if are_pieces else self._of_items(group)  # noqa: B031
+            yield from pieces
 
-    def _of_files(self, files: list[str]) -> Iterator[Piece]:
-        self.tokenized_text = True
-        by_kind = groupby(files, lambda f: not self.whole_files and has_spans(f, self.encoding))
-        for in_spans, group in by_kind:
-            if in_spans:
-                yield from chain.from_iterable(spans_of(f, self._up_to_break) for f in group)
-            else:
-                yield from _join_small(chain.from_iterable(map(self._of_file, group)))
-
-    def _of_file(self, file: str) -> Iterator[str]:
-        blocks: Iterable[str] = read_text(file, self.encoding)
+    def _read_file(self, file: Any) -> Iterable[Any]:
+        """Give pieces of text where that can be done, and else texts or lists of tokens."""
+        content = read_small(file, spans.MIN_FILE_BYTES) if is_utf8(self.encoding) else None
+        has_records = is_table(file, self.encoding, content) or self.field is not None
+        if self.whole_files and (has_records or self.tokenizer.is_custom):
+            return [read_document(file, self.encoding)]
+        if has_records:
+            return self._read_table(file)
+        if self.tokenizer.is_custom:
+            return read_lines(file, self.encoding)
+        if content is not None:
+            return [self._as_lines(clean_lines(content, file, self.encoding, 1, is_start=True))]
+        if not self.whole_files and has_spans(file, self.encoding):
+            return spans_of(file, self._up_to_break)
+        blocks: Iterable[bytes] = read_utf8(file, self.encoding)
         if self.whole_files:
-            blocks = chain((text.replace("\n", " ") for text in blocks), "\n")
+            blocks = chain((data.replace(b"\n", b" ") for data in blocks), [b"\n"])
         return self._split_between_tokens(blocks, display_name(file))
 
-    def _split_between_tokens(self, blocks: Iterable[str], name: str) -> Iterator[str]:
-        """End each piece between tokens, so that even a corpus on one line comes in pieces."""
-        rest = ""
-        text = "\n"
-        for text in blocks:
-            if match := self._up_to_break.match(text):
-                yield rest + text[: match.end()]
-                rest = text[match.end() :]
-            else:
-                rest += text
-            if len(rest) > MAX_CHARACTERS:
-                raise too_long_without_space(name)
-        if not text.endswith("\n"):
-            yield rest + "\n"
+    def _as_lines(self, content: bytes) -> bytes:
+        if self.whole_files:
+            return content.replace(b"\n", b" ") + b"\n"
+        return content if content.endswith(b"\n") or not content else content + b"\n"
 
-    def _of_lines(self, lines: list[str]) -> Iterable[str]:
+    def _read_table(self, file: PathLike) -> Iterable[Any]:
+        if getattr(file, "start", 0):  # rows need their header, so the first range stands for all
+            return ()
+        if self.tokenizer.is_custom:
+            return read_field(os.fspath(file), self.field, self.encoding)
+        return read_runs(os.fspath(file), self.field, self.encoding, self.threads)
+
+    def _split_between_tokens(self, blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+        """End each piece between tokens, so that even a corpus on one line comes in pieces."""
+        rest: list[bytes] = []
+        characters = 0
+        data = b"\n"
+        for data in blocks:
+            if end := self._last_break(data):
+                yield b"".join([*rest, memoryview(data)[:end]])
+                rest = []
+                characters = 0
+            rest.append(data[end:])
+            characters += count_characters(rest[-1])
+            if characters > MAX_CHARACTERS:
+                raise too_long_without_space(name)
+        if not data.endswith(b"\n"):
+            yield b"".join([*rest, b"\n"])
+
+    def _last_break(self, data: bytes) -> int:
+        """Return the offset after a break near the end, or 0 if there is none."""
+        end = data.rfind(b"\n") + 1
+        if end := data.rfind(b" ", end) + 1 or end:
+            return end
+        match = self._up_to_break.match(data.decode())
+        return len(match[0].encode()) if match else 0
+
+    def _of_lines(self, lines: list[str]) -> Iterable[bytes]:
         self.tokenized_text = True
         text = join_printed_lists("\n".join([*lines, ""]))
         step = 2 * PIECE_CHARACTERS
-        blocks = (text[start : start + step] for start in range(0, len(text), step))
+        if len(text) <= step:
+            return [encode_utf8(text)]
+        blocks = (encode_utf8(text[start : start + step]) for start in range(0, len(text), step))
         return self._split_between_tokens(blocks, "a text")
 
     def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:
@@ -243,18 +271,23 @@ class SourceReader:
         yield from self._of_lines(lines) if lines else [block]
 
 
-def _join_small(texts: Iterable[str]) -> Iterator[str]:
-    """Put small files together: a piece for each would cost more than its text."""
-    waiting = []
-    characters = 0
-    for text in texts:
-        waiting.append(text)
-        characters += len(text)
-        if characters >= PIECE_CHARACTERS // 8:
-            yield "".join(waiting)
+def _join_small(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Put short texts together: a piece for each would cost more than its text."""
+    waiting: list[Utf8] = []
+    size = 0
+    for piece in pieces:
+        is_text = isinstance(piece, Utf8)
+        if is_text:
+            waiting.append(piece)
+            size += len(piece)
+        if waiting and (size >= _JOINED_BYTES or not is_text):
+            yield b"".join(waiting)
             waiting = []
-            characters = 0
-    yield "".join(waiting)
+            size = 0
+        if not is_text:
+            yield piece
+    if waiting:
+        yield b"".join(waiting)
 
 
 def _texts_of_items(source: Iterable[Any], field: Field | None) -> Iterator[Any]:

@@ -8,7 +8,6 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Bytes
 from fastlm.io import decoding
 from fastlm.io.files import STDIN, FileRange, PathLike, is_compressed, is_url, local_name
 
@@ -25,7 +24,7 @@ class Span(NamedTuple):
     start: int
     stop: int
 
-    def read(self) -> Bytes:
+    def read(self) -> memoryview:
         """Return valid UTF-8, as decoding would leave it."""
         buffer = np.empty(self.stop - self.start + 1, np.uint8)  # with room for a last "\n"
         with open(self.file.name, "rb") as file:
@@ -35,7 +34,9 @@ class Span(NamedTuple):
         if self.stop == self.file.stop and buffer[size - 1] != ord("\n"):
             buffer[size] = ord("\n")
             size += 1
-        return decoding.clean_utf8(buffer[:size], self.file.name, self.start, is_start=is_start)
+        return decoding.clean_utf8(
+            buffer[:size], self.file.name, self.start, is_start=is_start
+        ).data
 
 
 def can_reread(path: PathLike) -> bool:

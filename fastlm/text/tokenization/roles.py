@@ -35,12 +35,15 @@ def space_roles(others: Role) -> Bytes:
 
 @cache
 def _letters_and_digits() -> Bytes:
+    roles = np.zeros(sys.maxunicode + 1, np.uint8)
+    characters = np.arange(1, IDEOGRAPH_PLANES.start, dtype=np.uint32).view("U1")
+    is_letter = np.char.isalpha(characters)  # far faster than asking for each category
+    roles[1 : IDEOGRAPH_PLANES.start][is_letter] = Role.LETTER
+    others = list(filter(str.isprintable, characters[~is_letter].tolist()))
     # Marks belong to their word: many scripts write their vowels with them.
-    by_category = {"L": Role.LETTER, "N": Role.LETTER, "M": Role.MARK}
-    characters = map(chr, range(IDEOGRAPH_PLANES.start))
-    roles = np.full(sys.maxunicode + 1, Role.SEPARATOR, np.uint8)
-    roles[: IDEOGRAPH_PLANES.start] = [
-        by_category.get(category[0], 0) for category in map(unicodedata.category, characters)
+    by_category = {"N": Role.LETTER, "M": Role.MARK}
+    roles[list(map(ord, others))] = [
+        by_category.get(category[0], 0) for category in map(unicodedata.category, others)
     ]
     roles[IDEOGRAPH_PLANES] = Role.LETTER
     roles[[0x200C, 0x200D]] = Role.MARK  # the joiners inside Persian and Indic words

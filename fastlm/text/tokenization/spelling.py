@@ -75,6 +75,8 @@ def spelling_tables(edition: int) -> SpellingTables:
             _add_plain_forms(tables, decomposable)
         _add_canonical_forms(tables, decomposable)
         _add_invisible(tables)
+    _set_flag(tables, codes[tables.lower_offsets[codes] != 0], Flag.CHANGES_CASE)
+    _set_flag(tables, codes[tables.combining_classes[codes] != 0], Flag.IS_ORDERED)
     return tables
 
 
@@ -92,7 +94,7 @@ def _set_flag(tables: SpellingTables, codes: Int32s | Int64s, flag: int) -> None
 
 def _add_cases(tables: SpellingTables, codes: Int64s) -> None:
     """Python does not give the properties that decide on a final sigma, so try each before one."""
-    _set_flag(tables, _codes_of("İ"), Flag.IS_CASED)
+    _set_flag(tables, _codes_of("İ"), Flag.IS_CASED | Flag.CHANGES_CASE)
     codes = codes[codes != ord("İ")]  # the only one whose lower case is two characters
 
     def lower_between(before: str, after: str) -> Int32s:

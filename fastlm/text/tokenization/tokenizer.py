@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
-from fastlm._base.arrays import Bytes
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError, invalid_unicode
 from fastlm._base.keywords import ChecksKeywords
@@ -187,10 +186,10 @@ class Tokenizer(ChecksKeywords):
         """Return a word as the tokens of a text would have it."""
         return [*self._variants(word)][-1]
 
-    def _scan(self, text: str | Bytes) -> TokenBlock:
+    def _scan(self, text: str | bytes | memoryview) -> TokenBlock:
         """Tokenise lines, or their valid UTF-8, with a built-in tokeniser and without the GIL."""
         if self.name == "chinese" and not isinstance(text, str):
-            text = str(text.data, "utf-8")
+            text = str(text, "utf-8")
         try:
             data = self._segment(text).encode() if isinstance(text, str) else text
         except UnicodeEncodeError as error:

@@ -1,0 +1,143 @@
+"""The lines of a table's file, whose regular records native code may take in runs."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from fastlm._base.arrays import Bytes, Int64s
+from fastlm._base.threads import map_in_threads
+from fastlm._native.text import utf8
+from fastlm._native.text.records import RecordParser
+from fastlm.io.decoding import BYTE_ORDER_MARK, check_length, count_characters
+
+Row = tuple[int, list[Any]]
+"""The number of a row's first line, and its cells."""
+RowReader = Callable[[Iterator[str], int], Iterator[Row]]
+"""Gives the rows of some lines, the first of which has this number."""
+
+MIN_RUN_BYTES = 1 << 11  # for fewer, stopping and restarting the rows costs more than it saves
+
+
+@dataclass
+class _Block:
+    """Whole lines of valid UTF-8."""
+
+    data: bytes
+    offsets: Int64s
+    numbers: range
+    extracted: tuple[Bytes, Int64s, Int64s] | None = None
+
+    def lines(self, number: int, count: int) -> list[str]:
+        offsets = self.offsets[number - self.numbers.start :][: count + 1]
+        text = str(memoryview(self.data)[offsets[0] : offsets[-1] - 1], "utf-8")
+        # Files that were joined each bring their byte-order mark.
+        return text.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n").split("\n")
+
+    def extract(self, parser: RecordParser) -> "_Block":
+        self.extracted = parser.extract(self.data, self.offsets, MIN_RUN_BYTES)
+        return self
+
+    def run_at(self, number: int) -> tuple[memoryview, int] | None:
+        """Return the texts of any regular records that start at a line, and the line after them."""
+        assert self.extracted
+        texts, starts, stops = self.extracted
+        index = number - self.numbers.start
+        if stop := int(stops[index]):
+            return texts[starts[index] : starts[stop]].data, self.numbers.start + stop
+        return None
+
+
+def _line_blocks(blocks: Iterable[bytes], name: str, prose: bool) -> Iterator[_Block]:
+    """Regroup blocks of UTF-8 so that each ends with a line's end. Refuse an endless line."""
+    unfinished: list[bytes | memoryview] = []
+    number = 1
+    characters = 0  # of the unfinished line
+
+    def finish(last: bytes | memoryview) -> _Block:
+        data = b"".join([*unfinished, last])
+        unfinished.clear()
+        offsets = utf8.line_offsets(data)
+        return _Block(data, offsets, range(number, number + len(offsets) - 1))
+
+    for data in blocks:
+        end = data.rfind(b"\n") + 1
+        characters += count_characters(data[: data.find(b"\n")] if end else data)
+        check_length(characters, f"{name}, line {number:,}", prose)
+        if end:
+            block = finish(memoryview(data)[:end])
+            number = block.numbers.stop
+            characters = count_characters(data[end:])
+            yield block
+        unfinished.append(data[end:])
+    if characters:
+        yield finish(b"\n")
+
+
+class NumberedLines:
+    """The lines of a file, from 1. If it `rewinds`, they are held until `regular_runs` is past."""
+
+    def __init__(self, blocks: Iterable[bytes], name: str, *, prose: bool, rewinds: bool) -> None:
+        self._unread = _line_blocks(blocks, name, prose)
+        self._held: deque[_Block] = deque()
+        self._rewinds = rewinds
+
+    def starting_at(self, number: int) -> Iterator[str]:
+        return chain.from_iterable(self._batches(number))  # no Python for each line
+
+    def _batches(self, number: int) -> Iterator[list[str]]:
+        """Decode more lines each time: the reader may want only one record."""
+        count = 2
+        while block := self._block_of(number):
+            if not self._rewinds:
+                self._release(number)
+            lines = block.lines(number, count)
+            number += len(lines)
+            count = 2 * max(count // 2, len(lines))
+            yield lines
+
+    def _block_of(self, number: int) -> _Block | None:
+        for block in self._held:
+            if number in block.numbers:
+                return block
+        following = next(self._unread, None)
+        if following:
+            self._held.append(following)
+        return following
+
+    def _release(self, number: int) -> None:
+        while self._held and self._held[0].numbers.stop <= number:
+            self._held.popleft()
+
+    def regular_runs(
+        self, rows: Iterator[Row], read_rows: RowReader, parser: RecordParser | None, threads: int
+    ) -> Generator[Row | memoryview, None, None]:
+        """Yield the `rows`, but for each run of regular records only its texts, one on each line.
+
+        Threads parse the blocks ahead. After a run, `read_rows` starts again at the next line.
+        """
+        if parser is None:
+            self._rewinds = False
+            yield from rows
+            return
+        # What stands before the first filled row, such as Excel's hint, only looks like a record.
+        for row in rows:
+            yield row
+            if row[1] != [""]:
+                break
+        extract = partial(_Block.extract, parser=parser)
+        deque(map(extract, self._held), 0)
+        with closing(map_in_threads(extract, self._unread, threads, ahead=1)) as parsed:
+            self._unread = parsed if threads > 1 else map(extract, self._unread)
+            while next_row := next(rows, None):
+                number = next_row[0]
+                self._release(number)
+                if run := self._held[0].run_at(number):
+                    texts, number = run
+                    yield texts
+                    rows = read_rows(self.starting_at(number), number)
+                else:
+                    yield next_row
