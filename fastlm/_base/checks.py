@@ -13,6 +13,8 @@ PathLike = str | os.PathLike[str]
 
 
 def check_int(name: str, value: object, low: int, high: int = 2**63 - 1) -> None:
+    if type(value) is int and low <= value <= high:  # `Integral` is slow, and queries come here
+        return
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise WrongTypeError(f"`{name}` must be a whole number, not {value!r}")
     if int(value) < low:

@@ -36,15 +36,11 @@ def sparse_product(
 
 _Int8Rows = tuple[NDArray[np.int8], Float32s, Float32s]
 
-def quantise_rows(matrix: Float32s, scales: Float32s, quantised: _Int8Rows) -> None: ...
+def quantise_rows(matrix: Float32s, quantised: _Int8Rows) -> None: ...
+def row_cosines(query: Float32s, matrix: Float32s, cosines: Float32s) -> bool: ...
 def nearest_rows(
-    query: Float32s,
-    matrix: Float32s,
-    scales: Float32s,
-    quantised: _Int8Rows | None,
-    best: Int64s,
-    scores: Float32s,
-) -> None: ...
+    query: Float32s, matrix: Float32s, quantised: _Int8Rows | None, best: Int64s, scores: Float32s
+) -> int: ...
 def nearest_centroids(
     points: Float32s, centres: Float32s, codes: Float32s, distances: Float32s
 ) -> None: ...

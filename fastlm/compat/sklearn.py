@@ -1,6 +1,7 @@
 """A scikit-learn transformer from texts to sentence vectors."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastlm.io.saved import from_pickle
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import TokenizerLike
+from fastlm.text.weighting import IDF
 from fastlm.training.embedding import Embedding
 from fastlm.vectors import sentences
 from fastlm.vectors.word_vectors import WordVectors
@@ -128,11 +130,15 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
                 f"not {type(vectors).__name__}"
             )
         self.respells_ = True
-        counted = self._count(vectors, X)
-        weights, unseen_weight = sentences.idf_weights(counted, vectors.vocabulary, self.weighting)
+        batches = list(self._read(vectors, X))
+        weights = np.ones(len(vectors) + 1, np.float32)  # the last is that of unseen words
+        if self.weighting == "idf":
+            frequencies = np.append(sentences.document_frequencies(batches, len(vectors)), 0)
+            text_count = sum(len(batch.offsets) - 1 for batch in batches)
+            weights[:] = IDF["smooth"](frequencies, text_count, np.log)
         self.vectors_ = vectors
-        self.weights_, self.unseen_weight_ = weights, unseen_weight
-        return self._means(counted)
+        self.weights_, self.unseen_weight_ = weights[:-1], weights[-1]
+        return self._means(batches)
 
     def transform(self, X: Source) -> Float32s:
         """Turn texts into vectors.
@@ -146,7 +152,7 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         Raises:
             NotFittedError: if `fit` has not been called since the vectors last gained words.
         """
-        return self._means(self._count(self._fitted_vectors(), X))
+        return self._means(self._read(self._fitted_vectors(), X))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
         """Name the columns.
@@ -163,16 +169,15 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
         size = self._fitted_vectors().vector_size
         return np.array([f"sentencevectorizer{i}" for i in range(size)], object)
 
-    def _count(self, vectors: WordVectors, texts: Source) -> sentences.WordCounts:
-        tokenizer = vectors.tokenizer._overridden_by(self.tokenizer)
-        corpus = sentences.as_corpus(texts, tokenizer)
-        return sentences.count_words(corpus, vectors.table, tokenizer if self.respells_ else None)
+    def _read(self, vectors: WordVectors, texts: Source) -> Iterable[sentences.Batch]:
+        tokenizer = vectors.tokenizer
+        if self.tokenizer is not None:
+            tokenizer = tokenizer._overridden_by(self.tokenizer)
+        return sentences.read_batches(texts, vectors.table, tokenizer, self.respells_)
 
-    def _means(self, counted: sentences.WordCounts) -> Float32s:
-        words, matrix, counts = counted
-        rows = words.ids_in(self.vectors_.vocabulary)
-        weights = np.append(self.weights_, self.unseen_weight_)[rows]
-        return sentences.weighted_means(matrix, counts, weights)
+    def _means(self, batches: Iterable[sentences.Batch]) -> Float32s:
+        weights = np.ascontiguousarray(self.weights_, np.float32)  # a script may have assigned them
+        return sentences.weighted_means(self.vectors_.table, batches, weights, self.unseen_weight_)
 
     def _fitted_vectors(self) -> WordVectors:
         if not hasattr(self, "vectors_") or len(self.vectors_) != len(self.weights_):

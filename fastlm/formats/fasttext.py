@@ -10,15 +10,17 @@ import mmap
 import os
 import struct
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import Bytes, Float32s, Int32s
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory, usable_memory
 from fastlm._base.spill import SpillArray
+from fastlm._native.algebra.codes import decode
 from fastlm._native.files.fasttext_dictionary import format_entries, parse_entries
 from fastlm.formats.word2vec import refuse_other_formats
 from fastlm.formats.words import refuse_bytes
@@ -69,11 +71,20 @@ class QuantisedMatrix:
     def shape(self) -> tuple[int, int]:
         return len(self.codes), self.centroids.shape[1]
 
+    @cached_property
+    def _subvector_of_column(self) -> Int64s:
+        return np.arange(self.shape[1], dtype=np.int64) // self.width
+
     def __getitem__(self, rows: Any) -> Float32s:
-        """Decode a slice or an array of rows."""
-        columns = np.arange(self.shape[1])
-        matrix = self.centroids[self.codes[rows][..., columns // self.width], columns]
-        return np.ascontiguousarray(matrix if self.norms is None else matrix * self.norms[rows])
+        """Decode a slice or a one-dimensional array of rows."""
+        codes = np.ascontiguousarray(self.codes[rows])
+        matrix = decode(codes, np.ascontiguousarray(self.centroids), self._subvector_of_column)
+        if self.norms is not None:
+            matrix *= self.norms[rows]
+        return matrix
+
+    def row(self, index: int) -> Float32s:
+        return self[index : index + 1][0]
 
     def decode(self) -> Float32s:
         """Decode all rows, a block at a time."""
@@ -109,6 +120,12 @@ class SparseInputMatrix:
         buckets = np.zeros((len(rows), self.shape[1]), np.float32)
         buckets[rows >= 0] = self.ngram_rows[rows[rows >= 0]] - self.center
         return np.concatenate([self.word_rows[part], buckets])
+
+    def row(self, index: int) -> Float32s:
+        if index < len(self.word_rows):
+            return self.word_rows[index].copy()
+        row = self.row_of_bucket[index - len(self.word_rows)]
+        return self.ngram_rows[row] - self.center if row >= 0 else np.zeros(self.shape[1], "f4")
 
 
 class FastTextFile(NamedTuple):

@@ -1,5 +1,7 @@
 """Rotates one set of vectors onto another: orthogonal Procrustes (Schönemann, 1966)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
@@ -41,7 +43,7 @@ def rotated(table: VectorTable, rotation: Float32s) -> VectorTable:
 
     if subwords := table.subwords:
         center = subwords.center @ rotation
-        subwords = subwords._replace(matrix=rotate(subwords.matrix), center=center)
+        subwords = replace(subwords, matrix=rotate(subwords.matrix), center=center)
     return VectorTable(table.vocabulary, rotate(table.rows), subwords)
 
 

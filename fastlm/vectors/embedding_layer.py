@@ -13,12 +13,13 @@ from fastlm._base.memory import require_memory
 from fastlm._base.warning import warn
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.vectors.compression.matrices import row_blocks
-from fastlm.vectors.vector_table import VectorTable, as_words
+from fastlm.vectors.vector_table import WORD_TYPES, VectorTable, as_words
 
 PADDING = ("", "<pad>", "<PAD>", "[PAD]")
 UNKNOWN_CHOICES = ("zeros", "mean", "random", "error")
 
 _MISSING_WITHOUT_WARNING = 10
+_ROWS_WITHOUT_CHECK = 10_000
 
 
 def layer_matrix(
@@ -27,17 +28,22 @@ def layer_matrix(
     check_choice("unknown", unknown, UNKNOWN_CHOICES)
     words, indices = _words_and_indices(words)
     height = max(indices, default=-1) + 1
-    require_memory(4 * height * table.size, f"a matrix of {height:,} rows", "number the words anew")
+    if height > _ROWS_WITHOUT_CHECK:  # asking the system takes longer than a short list does
+        what = f"a matrix of {height:,} rows"
+        require_memory(4 * height * table.size, what, "number the words anew")
     padding_words = set(as_words(padding))
     wanted = [i for i, word in enumerate(words) if word not in padding_words]
     words = [words[i] for i in wanted]
-    rows = np.array(indices, np.int64)[wanted]
-    found = (table.find_named(word, tokenizer) for word in words)
-    ids = np.array([-1 if id is None else id for id in found], np.int64)
+    rows = np.array([indices[i] for i in wanted], np.int64)
+    ids = np.array(list(map(table.id_of, words)), np.int64)
     matrix = np.zeros((height, table.size), np.float32)
-    matrix[rows[ids >= 0]] = table.rows[ids[ids >= 0]]
-    missing = np.flatnonzero(ids < 0)
-    if table.subwords:
+    for i in (ids < 0).nonzero()[0].tolist():
+        id = table.find_named(words[i], tokenizer)
+        ids[i] = -1 if id is None else id
+    is_found = ids >= 0
+    matrix[rows[is_found]] = table.rows[ids[is_found]]
+    missing = (~is_found).nonzero()[0]
+    if table.subwords and len(missing):
         unseen = [tokenizer._normalize(str(words[i])) for i in missing]
         composed, has_vector = table.subwords.oov_vectors(unseen)
         matrix[rows[missing[has_vector]]] = composed[has_vector]
@@ -68,7 +74,7 @@ def _words_and_indices(words: Any) -> tuple[list[Any], list[int]]:
     if isinstance(labels, Iterable) and _is_series_of_ids(listed, labels):
         return _words_and_indices(dict(zip(labels, listed, strict=True)))
     for word in listed:
-        if not isinstance(word, str | int | np.integer):
+        if not isinstance(word, WORD_TYPES):
             raise WrongTypeError(f"a word must be a string or an integer, not {word!r:.40}")
     if not isinstance(words, Mapping):
         return listed, list(range(len(listed)))

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError
+from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._native.algebra.unit_vectors import cosine
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -54,24 +55,27 @@ class VectorQueries(Saved):
         return f"<{type(self).__name__} of {len(self):,} words x {self.vector_size}>"
 
     def __len__(self) -> int:
-        return len(self.vocabulary)
+        return self.table.count
 
     def __iter__(self) -> Iterator[Word]:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return self.table.find(word) is not None
+        try:
+            return self.table.id_of(word) >= 0
+        except WrongTypeError:
+            return False
 
     def __getitem__(self, words: Word | Iterable[Word]) -> Float32s:
         """Return a word's vector, or a matrix for several words. An integer is a word too."""
-        if is_sequence(words):
-            return self._look_up(as_list(words))[0]
-        row = self.table.find(words)
-        return self._look_up([words])[0][0] if row is None else self.table.rows[row]
-
-    def _look_up(self, words: list[Any]) -> tuple[Float32s, list[int]]:
+        table = self.table
+        if type(words) is str and (row := table.id_of(words)) >= 0:
+            return table.rows[row]
         # Subwords give a vector for any string, so it had better be the normalised one.
-        return self.table.look_up(words, self.tokenizer if self.table.subwords else None)
+        tokenizer = self.tokenizer if table.subwords else None
+        if is_sequence(words):
+            return table.look_up(as_list(words), tokenizer)[0]
+        return table.vector(words, tokenizer)[0]
 
     def similarity(self, first: Term, second: Term) -> float:
         """Return the cosine similarity of two words or vectors.
@@ -86,8 +90,9 @@ class VectorQueries(Saved):
         Raises:
             UnknownWordError: if a word has no vector.
         """
-        (a, b), _ = self.table.resolve([first, second], self.tokenizer)
-        return float(a @ b)
+        a, _ = self.table.term_vector(first, self.tokenizer)
+        b, _ = self.table.term_vector(second, self.tokenizer)
+        return cosine(a, b)
 
     def most_similar(
         self,
@@ -129,7 +134,8 @@ class VectorQueries(Saved):
             scorer = cosmul_scorer(positives)
             vectors = vectors[None]
         elif not positives == len(terms) == 1:  # the usual query is at unit length already
-            vectors = normalize_rows(vectors[:positives].sum(0) - vectors[positives:].sum(0))[None]
+            signs = np.array([[1] * positives + [-1] * (len(terms) - positives)], np.float32)
+            vectors = normalize_rows(signs.dot(vectors))
         return self._top_words(vectors, terms, rows, topn, restrict_vocab, among, scorer)[0]
 
     def most_similar_batch(
@@ -186,11 +192,8 @@ class VectorQueries(Saved):
             rows, scores = self._nearest(queries, k)
         else:
             rows, scores = table.nearest(queries, k, restrict_vocab, scorer)
-        words = table.vocabulary.words
-        return [
-            [(words[r], s) for r, s in zip(*hits, strict=True) if r >= 0 and r not in skip][:topn]
-            for skip, *hits in zip(left_out, rows.tolist(), scores.tolist(), strict=True)
-        ]
+        found = zip(rows.tolist(), scores.tolist(), left_out, strict=True)
+        return [table.hits(*ranking, topn) for ranking in found]
 
     def _nearest(self, queries: Float32s, k: int) -> Ranking:
         """Search all rows by the cosine, which is the one case that an index speeds up."""
@@ -245,7 +248,7 @@ class VectorQueries(Saved):
         if len(terms) < 3:
             raise InputError(f"the odd one out needs at least 3 words, not {len(terms)}")
         vectors, _ = self.table.resolve(terms, self.tokenizer)
-        return terms[int(np.argmin(vectors @ vectors.mean(0)))]
+        return terms[vectors.dot(vectors.sum(0)).argmin()]
 
     def _contents(self) -> Contents:
         contents = Contents(self.kind)
@@ -262,8 +265,9 @@ class VectorQueries(Saved):
 
 def _as_terms(terms: Terms) -> list[Any]:
     """Return a new list. A word or a vector alone is a list of one."""
-    if not is_sequence(terms):
+    is_array = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
+    if not is_sequence(terms) or (is_array and len(terms)):
         return [terms]
     listed = as_list(terms)
-    is_vector = bool(listed) and all(isinstance(x, float | np.floating) for x in listed)
+    is_vector = bool(listed) and all(isinstance(x, (float, np.floating)) for x in listed)
     return [listed] if is_vector else listed

@@ -5,6 +5,7 @@ Other tools' files store no tokeniser, so the words themselves must show how the
 
 from collections.abc import Iterator
 
+from fastlm._native.text.reader import Reader
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 
@@ -17,8 +18,8 @@ _WORDS = Tokenizer("words")
 class Respeller:
     """The other spellings under which a vocabulary may hold a word that it lacks."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, reader: Reader) -> None:
+        self._reader = reader
         sample = list(map(str, vocabulary.take(range(min(len(vocabulary), _SAMPLE_SIZE)))))
         is_text = not vocabulary.integer
         # Lower-case vectors often have placeholders in capitals, such as <UNK> and NUM.
@@ -26,10 +27,9 @@ class Respeller:
         has_commas = any(word.endswith(",") and word[:-1].isalpha() for word in sample)
         self._is_trimmed = is_text and not has_commas
 
-    def find(self, word: str) -> str | None:
-        """Return the first other spelling that is known."""
-        known = (s for s in self._spellings(word) if self._vocabulary.find(s) is not None)
-        return next(known, None)
+    def find(self, word: str) -> int | None:
+        """Return the id of the first other spelling that is known."""
+        return next((id for id in map(self._reader.find, self._spellings(word)) if id >= 0), None)
 
     def _spellings(self, word: str) -> Iterator[str]:
         trimmed = word.strip(_PUNCTUATION)

@@ -1,47 +1,91 @@
-"""Sentence vectors: means of word vectors, plain or weighted by idf.
-
-Like SIF weighting (Arora, Liang and Ma, 2017), the idf can come from word frequencies alone. The
-formula is another, and no common component is removed.
-"""
+"""Sentence vectors: means of word vectors, plain or weighted by idf."""
 
 import unicodedata
-from itertools import chain, filterfalse, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from fastlm._base.arrays import Float32s
+from fastlm._base.arrays import Float32s, Int32s, Int64s, offsets_of
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
-from fastlm._native.text import strings
+from fastlm._native.algebra.means import WordRows, read_words
+from fastlm.text.batches import map_batches, plain_texts
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.count_matrix import count_matrix, document_frequencies
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
-from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.text.weighting import IDF
 from fastlm.vectors.vector_table import VectorTable
 
 WEIGHTINGS = ("mean", "idf")
 
-_TOKENS_PER_DOCUMENT = 100
+_TOKENS_AT_ONCE = 1 << 18  # of a corpus
+_WHITESPACE, _WORDS = Tokenizer("whitespace"), Tokenizer("words")
 
 
-class WordCounts(NamedTuple):
-    """Words with their vectors, and how often each text has each."""
+class Batch(NamedTuple):
+    """The words of some texts, of those that have a vector."""
 
-    words: Vocabulary
-    matrix: Float32s
-    counts: csr_matrix
+    ids: Int32s  # rows, or -1 - i for `unseen[i]`
+    offsets: Int64s  # of the texts
+    unseen: list[str]  # words that subwords give a vector
 
 
-def as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
+class _UnknownTokens:
+    """Gives the ids that stand for a token without a row, and collects the `unseen` words."""
+
+    def __init__(self, table: VectorTable, tokenizer: Tokenizer, respells: bool) -> None:
+        self.unseen: dict[str, int] = {}
+        self._table = table
+        self._respells = respells and tokenizer.name in ("whitespace", "words")
+        self._splitter = tokenizer if tokenizer.name == "words" else _WORDS
+
+    def __call__(self, token: str) -> list[int]:
+        """Find the token in another spelling or else, among lower-case words, split it."""
+        if self._respells and not _is_clean(token):
+            table = self._table
+            if (row := table.respeller.find(token)) is not None:
+                return [row]
+            has_ngrams = table.subwords is not None and token == token.lower()
+            if table.respeller.is_lower_case and not has_ngrams:
+                return [id for word in self._splitter.split(token) for id in self._ids_of(word)]
+        return self._unseen_ids(token)
+
+    def _ids_of(self, word: str) -> list[int]:
+        row = self._table.id_of(word)
+        return self._unseen_ids(word) if row < 0 else [row]
+
+    def _unseen_ids(self, word: str) -> list[int]:
+        if self._table.subwords is None or not self._table.subwords.knows(word):
+            return []
+        return [self.unseen.setdefault(word, -1 - len(self.unseen))]
+
+
+def _is_clean(token: str) -> bool:
+    return token.isalnum() and token.islower() and unicodedata.is_normalized("NFKC", token)
+
+
+def read_batches(
+    source: Source, table: VectorTable, tokenizer: Tokenizer, respells: bool = True
+) -> Iterable[Batch]:
+    """Find the words of texts. With `respells`, unknown tokens are looked up in other spellings."""
+
+    def read(texts: list[object], splitter: Tokenizer = tokenizer) -> Batch:
+        unknown = _UnknownTokens(table, tokenizer, respells)
+        return Batch(*read_words(table.reader(splitter), texts, unknown), list(unknown.unseen))
+
+    if (texts := plain_texts(source)) is not None:
+        return map_batches(read, texts, workers=1)
+    corpus = _as_corpus(source, tokenizer)
+    return _corpus_batches(corpus, read([[token] for token in corpus.vocabulary], _WHITESPACE))
+
+
+def _as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
     if not isinstance(source, Corpus):
         source = Corpus(as_texts(source), tokenizer=tokenizer)
-    elif tokenizer != Tokenizer("whitespace"):  # which vectors of unknown origin have
-        is_respelt = tokenizer.name == "words" and source.tokenizer == Tokenizer("whitespace")
+    elif tokenizer != _WHITESPACE:  # which vectors of unknown origin have
+        is_respelt = tokenizer.name == "words" and source.tokenizer == _WHITESPACE
         try:
             source = Corpus.of(source, tokenizer=tokenizer)
         except SettingError as error:  # its tokens may be right all the same
@@ -51,94 +95,56 @@ def as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
     return source
 
 
-def count_words(corpus: Corpus, table: VectorTable, tokenizer: Tokenizer | None) -> WordCounts:
-    """Count the words that have a vector. Given their `tokenizer`, unknown tokens are respelt."""
-    types = corpus.vocabulary
-    rows = types.ids_in(table.vocabulary)
-    unknown = types.take(np.flatnonzero(rows < 0))
-    respelt = {} if tokenizer is None else _respell(unknown, table, tokenizer)
-    if not respelt:
-        words, matrix = table.vectors_for_types(types)
-        ids = rows if words is table.vocabulary else None
-        return WordCounts(words, matrix, count_matrix(corpus, words, np.float32, ids=ids))
-    tokens = Vocabulary.of(list(respelt))
-    pieces = list(chain.from_iterable(respelt.values()))
-    kept = types.take(np.flatnonzero(types.ids_in(tokens) < 0))
-    words, matrix = table.vectors_for_types(kept.plus(Vocabulary.of(list(dict.fromkeys(pieces)))))
-    ids = rows if words is table.vocabulary else None
-    # A row for each token, which counts its words.
-    piece_rows = np.repeat(np.arange(len(tokens)), list(map(len, respelt.values())))
-    columns = np.array([words.index.get(piece, -1) for piece in pieces], np.int64)
-    cells = piece_rows[columns >= 0], columns[columns >= 0]
-    token_words = csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(tokens), len(words)))
-    counts = count_matrix(corpus, words, np.float32, ids=ids)
-    counts += count_matrix(corpus, tokens, np.float32) @ token_words
-    return WordCounts(words, matrix, counts)
+def _corpus_batches(corpus: Corpus, types: Batch) -> Iterator[Batch]:
+    """Replace each token by the words of its type, which is one text of `types`."""
+    word_counts = np.diff(types.offsets)
+    firsts = corpus.offsets.searchsorted(np.arange(0, corpus.token_count, _TOKENS_AT_ONCE))
+    for first, last in pairwise([0, *firsts[1:], len(corpus)]):
+        edges = corpus.offsets[first : last + 1]
+        tokens = corpus.ids[edges[0] : edges[-1]]
+        starts = offsets_of(word_counts[tokens])
+        shifts = np.repeat(types.offsets[tokens] - starts[:-1], word_counts[tokens])
+        ids = types.ids[np.arange(starts[-1]) + shifts]
+        yield Batch(ids, starts[edges - edges[0]], types.unseen)
 
 
-def _respell(unknown: Vocabulary, table: VectorTable, tokenizer: Tokenizer) -> dict[str, list[str]]:
-    """Give `unknown` tokens another spelling or else, among lower-case words, split them."""
-    if unknown.integer or tokenizer.name not in ("whitespace", "words"):
-        return {}
-    respelt = {}
-    to_split = []
-    for token in filterfalse(_is_clean, unknown.words):
-        if (spelling := table.respeller.find(token)) is not None:
-            respelt[token] = [spelling]
-        elif table.respeller.is_lower_case and (table.subwords is None or token != token.lower()):
-            to_split.append(token)  # n-grams serve the others
-    if to_split:
-        splitter = tokenizer if tokenizer.name == "words" else Tokenizer("words")
-        respelt.update(zip(to_split, _split_each(to_split, splitter), strict=True))
-    return respelt
+def document_frequencies(batches: Iterable[Batch], word_count: int) -> Int64s:
+    """Count the texts that have each word of the vocabulary."""
+    frequencies = np.zeros(word_count, np.int64)
+    for ids, offsets, _ in batches:
+        texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        pairs = np.sort((texts * word_count + ids)[ids >= 0])
+        np.add.at(frequencies, pairs[np.diff(pairs, prepend=-1) > 0] % word_count, 1)
+    return frequencies
 
 
-def _split_each(texts: list[str], tokenizer: Tokenizer) -> list[list[str]]:
-    """Split short texts in one scan, which takes less time to start than a `Corpus` does."""
-    block = tokenizer._scan("".join(text.replace("\n", " ") + "\n" for text in texts))
-    words = strings.unpack(*block.words.arrays()[:2])
-    tokens = [words[i] for i in block.token_ids().tolist()]
-    return [tokens[start:end] for start, end in pairwise([0, *block.sentence_ends().tolist()])]
-
-
-def _is_clean(token: str) -> bool:
-    return token.isalnum() and token.islower() and unicodedata.is_normalized("NFKC", token)
-
-
-def idf_weights(
-    counted: WordCounts, known: Vocabulary, weighting: str
-) -> tuple[Float32s, np.float32]:
-    """Weigh each `known` word by the texts that have it. Also weigh a word that none has."""
+def frequency_weights(table: VectorTable, weighting: str) -> tuple[Float32s | None, float]:
+    """Weigh each word and an unseen one by the counts, and so alike in every batch of texts."""
     check_choice("weighting", weighting, WEIGHTINGS)
-    idf = IDF["smooth" if weighting == "idf" else "none"]
-    columns = known.ids_in(counted.words)  # -1 picks the 0 that is appended
-    frequencies = np.append(document_frequencies(counted.counts), 0)[np.append(columns, -1)]
-    weights = idf(frequencies, counted.counts.shape[0], np.log).astype(np.float32)
-    return weights[:-1], weights[-1]
-
-
-def frequency_weights(words: Vocabulary, known: Vocabulary, weighting: str) -> Float32s:
-    """Weigh `words` by the counts of the `known` ones, and so alike in every batch of texts.
-
-    The idf is that of documents of 100 tokens, drawn from those counts.
-    """
-    check_choice("weighting", weighting, WEIGHTINGS)
-    if weighting == "mean" or not len(known):
-        return np.ones(len(words), np.float32)
-    counts = known.counts.astype(np.float64)
-    if not counts.any():
+    if weighting == "mean":
+        return None, 1
+    if table.count and not table.has_counts:
         warn(
             "these vectors have no counts, so the idf takes their words to be in the order of "
             "frequency: to learn it from texts, use fastlm.compat.SentenceVectorizer"
         )
-        counts = 1 / np.arange(1, len(known) + 1)  # Zipf's law
-    rarest = counts[counts > 0].min()  # stands in for words that were never counted
-    frequencies = np.maximum(np.append(counts, 0)[words.ids_in(known)], rarest) / counts.sum()
-    return (1 - np.log(-np.expm1(-_TOKENS_PER_DOCUMENT * frequencies))).astype(np.float32)
+    return table.frequency_idf
 
 
-def weighted_means(matrix: Float32s, counts: csr_matrix, weights: Float32s) -> Float32s:
-    weighted = counts.copy()
-    weighted.data *= weights[weighted.indices]
-    totals = np.asarray(weighted.sum(axis=1))
-    return (weighted @ matrix) / np.where(totals > 0, totals, 1)
+def weighted_means(
+    table: VectorTable, batches: Iterable[Batch], weights: Float32s | None, unseen_weight: float
+) -> Float32s:
+    """Return the mean of each text's vectors. `weights` has one for each row, or all are 1."""
+
+    def average(batch: Batch) -> Float32s:
+        if not table.is_compressed:
+            return table.word_rows.weighted_means(*batch, weights, unseen_weight)
+        used, ids = np.unique(batch.ids, return_inverse=True)
+        unseen = [batch.unseen[-1 - id] for id in used[used < 0].tolist()]
+        decoded = WordRows(table.gather(used.clip(-1), unseen)[0], None)
+        used_weights = np.full(len(used), unseen_weight, np.float32)
+        used_weights[used >= 0] = 1 if weights is None else weights[used[used >= 0]]
+        return decoded.weighted_means(ids.astype(np.int32), batch.offsets, [], used_weights, 0)
+
+    means = list(map(average, batches))
+    return means[0] if len(means) == 1 else np.concatenate(means)

@@ -5,18 +5,18 @@ This is fastText (Bojanowski et al., "Enriching word vectors with subword inform
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError
 from fastlm._base.threads import count_threads, map_in_threads, map_slices, usable_cores
-from fastlm._native.text.subwords import add_bags, hash_ngrams
+from fastlm._native.algebra.means import ComposedRows, Composer, NGramTable
+from fastlm._native.text.subwords import hash_ngrams
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.io.decoding import check_encoding
@@ -40,10 +40,7 @@ class NGramHasher(NamedTuple):
 
     def hashes(self, words: Vocabulary) -> tuple[NDArray[np.uint32], Int64s]:
         """Return the hashes of the words' n-grams, and the offsets of each word's."""
-        return self.of_bytes(words.text, words.offsets)
-
-    def of_bytes(self, text: Any, offsets: Int64s) -> tuple[NDArray[np.uint32], Int64s]:
-        return hash_ngrams(text, offsets, self.min_n, self.max_n if self.buckets else 0)
+        return hash_ngrams(words.text, words.offsets, self.min_n, self.max_n if self.buckets else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,20 +63,14 @@ class SubwordIndex:
         table[self.hashes % len(table)] = self.rows
         return table
 
+    @cached_property
+    def table(self) -> NGramTable:
+        known = None if self.from_fasttext else self.hashes
+        return NGramTable(self.hashing.min_n, self.hashing.max_n, self.row_of_bucket, known)
+
     def rows_of_words(self, words: Vocabulary) -> tuple[Int32s, Int64s]:
         """Return the row of each n-gram of the words or -1, and the offsets of each word's."""
-        hashes, offsets = self.hashing.hashes(words)
-        return self.rows_of_hashes(hashes), offsets
-
-    def rows_of_hashes(self, hashes: NDArray[np.uint32]) -> Int32s:
-        return self.row_of_bucket.take(hashes % self.hashing.buckets)
-
-    def knows(self, hashes: NDArray[np.uint32], offsets: Int64s) -> NDArray[np.bool_]:
-        """Return a mask of the words with a known n-gram. A collision in a bucket is not enough."""
-        if self.from_fasttext or not len(self.hashes):
-            return np.full(len(offsets) - 1, self.from_fasttext)
-        nearest = self.hashes[self.hashes[:-1].searchsorted(hashes)]
-        return _count_in_bags(nearest == hashes, offsets) > 0
+        return self.table.bags(words.text, words.offsets)
 
     def store(self, contents: Contents) -> None:
         contents.facts["ngrams"] = {**self.hashing._asdict(), "from_fasttext": self.from_fasttext}
@@ -98,7 +89,8 @@ class SubwordIndex:
         return SubwordIndex(hashing, hashes, rows, bool(facts["from_fasttext"]))
 
 
-class SubwordVectors(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SubwordVectors:
     """The input rows of a model with n-grams."""
 
     ngrams: SubwordIndex
@@ -114,10 +106,25 @@ class SubwordVectors(NamedTuple):
         ngrams = SubwordIndex(hashing, buckets.astype(np.uint32), buckets, from_fasttext=True)
         return SubwordVectors(ngrams, matrix, np.zeros(matrix.shape[1], np.float32))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy makes its own composer."""
+        return SubwordVectors, (self.ngrams, self.matrix, self.center, self.encoding)
+
+    @cached_property
+    def composer(self) -> Composer:
+        is_compressed = isinstance(self.matrix, CompressedRows)
+        rows = partial(_decode_rows, self.matrix) if is_compressed else self.matrix.view(np.uint8)
+        ngrams = self.ngrams
+        return Composer(ngrams.table, rows, self.center, ngrams.from_fasttext, self.encoding)
+
+    def knows(self, word: str) -> bool:
+        """Say if a word has an n-gram that was trained."""
+        return self.ngrams.table.knows(word.encode(self.encoding, "replace"))
+
     def means(self, words: Vocabulary, word_rows: Int32s, threads: int = -1) -> Float32s:
         """Return the mean of each word's n-grams and its whole-word row."""
         if len(words) <= _WORDS_PER_TASK:
-            return self._average(self.matrix[word_rows], 1, *self.ngrams.rows_of_words(words))
+            return self.composer.means(words.text, words.offsets, word_rows)
         means = np.empty((len(words), self.matrix.shape[1]), np.float32)
 
         def fill(part: slice) -> None:
@@ -133,29 +140,10 @@ class SubwordVectors(NamedTuple):
             rows, masks = zip(*map_in_threads(self.oov_vectors, tasks, usable_cores()), strict=True)
             return np.concatenate(rows), np.concatenate(masks)
         encoded = [word.encode(self.encoding, "replace") for word in words]
-        byte_offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
-        hashes, offsets = self.ngrams.hashing.of_bytes(b"".join(encoded), byte_offsets)
-        sums = np.zeros((len(words), self.matrix.shape[1]), np.float32)
-        means = self._average(sums, 0, self.ngrams.rows_of_hashes(hashes), offsets)
-        return means, self.ngrams.knows(hashes, offsets)
-
-    def _average(self, sums: Float32s, summed: int, rows: Int32s, offsets: Int64s) -> Float32s:
-        """Add bags of rows to `sums`, each of `summed` rows so far, and turn them into means.
-
-        An empty bucket counts as zeros, which is what an exported file has there. Only from
-        fastText's pruned files does it drop out.
-        """
-        matrix = self.matrix
-        if isinstance(matrix, CompressedRows):
-            matrix, _, rows = gather_rows(matrix, rows)
-        add_bags(rows, offsets, matrix.view(np.uint8), sums)
-        if not np.isfinite(sums).all():
-            raise InputError("a vector is not finite: the model is damaged, or has diverged")
-        found = _count_in_bags(rows >= 0, offsets) + summed
-        sizes = found if self.ngrams.from_fasttext else offsets[1:] - offsets[:-1] + summed
-        sums -= found.astype(np.float32)[:, None] * self.center
-        sums /= np.maximum(sizes, 1).astype(np.float32)[:, None]
-        return sums
+        text = np.frombuffer(b"".join(encoded), np.uint8)
+        offsets = np.array([0, *accumulate(map(len, encoded))], np.int64)
+        is_known = np.array(list(map(self.ngrams.table.knows, encoded)), bool)
+        return self.composer.means(text, offsets), is_known
 
     def store(self, contents: Contents) -> None:
         self.ngrams.store(contents)
@@ -186,13 +174,21 @@ class LazyWordVectors:
     def shape(self) -> tuple[int, int]:
         return len(self.words), self.subwords.matrix.shape[1]
 
+    @cached_property
+    def compiled(self) -> ComposedRows:
+        words = self.words
+        return ComposedRows(self.subwords.composer, words.text, words.offsets, self.word_rows)
+
     def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> Float32s:
+        if isinstance(rows, int):
+            return self.compiled.vector(rows)
+        if not isinstance(rows, slice) and 0 < len(rows) <= _WORDS_PER_TASK:
+            return np.array(list(map(self.compiled.vector, rows)))
         ids = np.arange(len(self.words))[rows] if isinstance(rows, slice) else np.ravel(rows)
         ids = ids.astype(np.int64)
-        means = self.subwords.means(self.words.take(ids), self.word_rows[ids])
-        return means[0] if isinstance(rows, int) else means
+        return self.subwords.means(self.words.take(ids), self.word_rows[ids])
 
 
-def _count_in_bags(mask: NDArray[np.bool_], offsets: Int64s) -> Int64s:
-    before = mask.nonzero()[0].searchsorted(offsets)
-    return before[1:] - before[:-1]
+def _decode_rows(matrix: CompressedRows, ids: Int32s) -> tuple[Bytes, Int32s]:
+    rows, _, indices = gather_rows(matrix, ids)
+    return rows.view(np.uint8), indices

@@ -20,7 +20,7 @@ from fastlm.io.output_formats import WORD2VEC_BINARY, choose_format
 from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.vectors import alignment, export
+from fastlm.vectors import alignment, export, sentences
 from fastlm.vectors.compression.compress import FLOAT16_RATIO, compress
 from fastlm.vectors.embedding_layer import PADDING, layer_matrix
 from fastlm.vectors.fasttext_table import table_of
@@ -90,7 +90,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
     @property
     def counts(self) -> Int64s | None:
         """How often each word was seen, or None if that is not known."""
-        return self.vocabulary.counts if self.vocabulary.counts.any() else None
+        return self.vocabulary.counts if self.table.has_counts else None
 
     def row(self, word: Word) -> int:
         """Find the row of a word.
@@ -104,7 +104,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Raises:
             UnknownWordError: if it is not in the vocabulary.
         """
-        return self.table.row(word)
+        row = self.table.id_of(word) if type(word) is str else -1
+        return self.table.row(word) if row < 0 else row
 
     def add(self, words: Word | Sequence[Word], vectors: ArrayLike) -> None:
         """Add words, or replace the vectors of known ones. This copies the matrix.
@@ -311,12 +312,9 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Returns:
             A float32 row for each text, of zeros if none of its words has a vector.
         """
-        from fastlm.vectors import sentences  # imports SciPy, which is slow to start
-
-        corpus = sentences.as_corpus(source, self.tokenizer)
-        words, matrix, counts = sentences.count_words(corpus, self.table, self.tokenizer)
-        weights = sentences.frequency_weights(words, self.vocabulary, weighting)
-        return sentences.weighted_means(matrix, counts, weights)
+        weights = sentences.frequency_weights(self.table, weighting)
+        batches = sentences.read_batches(source, self.table, self.tokenizer)
+        return sentences.weighted_means(self.table, batches, *weights)
 
     @classmethod
     def load(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from fastlm import FastlmError
+from fastlm._native.algebra.transport import least_cost
 from fastlm.compat import KeyedVectors, from_gensim, to_gensim
 
 gensim = pytest.importorskip("gensim.models")
@@ -235,3 +236,46 @@ def test_word_movers_distance_on_a_line_is_wassersteins(lengths):
     assert vectors.wmdistance([*first, "zzz"], second, norm=False) == pytest.approx(expected)
     assert vectors.wmdistance(first, first) == pytest.approx(0, abs=1e-9)
     assert vectors.wmdistance(first, ["zzz"]) == np.inf
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_cheapest_transport_is_a_linear_programs(seed):
+    random = np.random.default_rng(seed)
+    sources, sinks = random.integers(1, 14, 2)
+    costs = random.integers(0, 3, (sources, sinks)) + seed % 2 * random.random((sources, sinks))
+    supplies, demands = (random.integers(1, 3, count) for count in (sources, sinks))
+    supplies, demands = supplies * demands.sum(), demands * supplies.sum()
+    sums = np.vstack([np.repeat(np.eye(sources), sinks, 1), np.tile(np.eye(sinks), sources)])
+    plan = optimize.linprog(costs.ravel(), A_eq=sums, b_eq=[*supplies, *demands])
+    assert least_cost(costs.astype(float), supplies, demands) == pytest.approx(plan.fun)
+
+
+def test_added_keys_are_seen_at_once_and_only_by_their_own_vectors():
+    native = animals().native
+    vectors = KeyedVectors.wrap(native)
+    assert len(vectors.vectors) == 3
+    vectors.add_vector("owl", [3, 0])
+    assert vectors.key_to_index["owl"] == 3 and vectors.index_to_key[3] == "owl"
+    assert vectors["owl"].tolist() == vectors[3].tolist() == [3, 0]
+    assert len(vectors.vectors) == len(vectors) == 4 and vectors.get_vecattr("owl", "count") == 0
+    assert vectors.most_similar("ox", topn=1) == [("owl", 1)]
+    assert "owl" not in native.vocabulary.index and len(native.words) == 3
+    with pytest.raises(FastlmError, match="read-only"):
+        vectors.key_to_index["emu"] = 4
+
+
+def test_norms_and_look_ups_follow_writes_but_earlier_vectors_do_not():
+    vectors = animals()
+    before = vectors["ox"]
+    assert vectors.norms[0] == 1
+    vectors.vectors[0] = 3, 4
+    assert vectors.norms[0] == 5 and vectors["ox"].tolist() == [3, 4]
+    assert before.tolist() == [1, 0] and not before.flags.writeable
+    vectors.vectors[1] = np.nan
+    with pytest.raises(FastlmError, match="not finite"):
+        vectors.most_similar("ox")
+
+
+def test_a_mean_of_more_keys_than_are_taken_at_once():
+    mean = animals().get_mean_vector(["ox"] * 6000 + ["zzz"] + ["elk"] * 4000)
+    np.testing.assert_allclose(mean, [0.6, 0.4], 1e-4)

@@ -10,9 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from fastlm import FastlmError, FastlmWarning, Vocabulary, Word2Vec, WordVectors
+from fastlm import FastlmError, FastlmWarning, Word2Vec, WordVectors
 from fastlm.compat import SentenceVectorizer
-from fastlm.vectors.sentences import frequency_weights
 
 VECTORS = WordVectors(["ox", "elk"], np.eye(2))
 
@@ -60,16 +59,14 @@ def test_a_fitted_model_lends_its_vectors_even_to_a_clone(sentences):
 
 
 def test_usual_weights_follow_the_counts_or_else_the_order():
-    known, asked = (
-        Vocabulary.of(["the", "ox", "new"], [9990, 10, 0]),
-        ["ox", "unseen", "new", "the"],
-    )
+    counted = WordVectors(["the", "ox", "new"], np.eye(3), counts=[9990, 10, 0])
     rare = 1 - np.log(1 - np.exp(-0.1))
-    found = frequency_weights(Vocabulary.of(asked), known, "idf")
-    np.testing.assert_allclose(found, [rare, rare, rare, 1], 1e-6)
-    uncounted = Vocabulary.of([f"w{rank}" for rank in range(500)])
+    (found,) = counted.sentence_vectors(["ox unseen new the"], weighting="idf")
+    np.testing.assert_allclose(found / found[0], [1, rare, rare], 1e-6)
+    uncounted = WordVectors([f"w{rank}" for rank in range(500)], np.eye(500))
     with pytest.warns(FastlmWarning, match="order of frequency"):
-        assert (np.diff(frequency_weights(uncounted, uncounted, "idf")) > 0).all()
+        (found,) = uncounted.sentence_vectors([uncounted.words], weighting="idf")
+    assert (np.diff(found) > 0).all()
 
 
 def test_a_keyword_that_is_nearly_right():

@@ -6,7 +6,7 @@ from twins import nearest as twin
 
 from fastlm import WordVectors
 from fastlm.vectors.search import single_query
-from fastlm.vectors.search.exact import inverse_norms, normalize_rows
+from fastlm.vectors.search.exact import normalize_rows
 from fastlm.vectors.search.single_query import SingleQuerySearch
 
 
@@ -16,18 +16,20 @@ def normal(*shape, seed=0):
 
 def searches(matrix):
     """Return one that never quantises, and one that has."""
-    plain, bounded = (SingleQuerySearch(matrix, inverse_norms(matrix)) for _ in range(2))
+    plain, bounded = (SingleQuerySearch(matrix) for _ in range(2))
     plain._rows_until_quantising, bounded._rows_until_quantising = np.inf, 0
     bounded.nearest(normalize_rows(matrix[0]), 1, None)
     assert bounded.quantised is not None
+    bounded._scans_without_bound = 0
     return plain, bounded
 
 
 @pytest.mark.parametrize("size", [3, 16, 37, 100, 300])
 @pytest.mark.parametrize("part_bytes", [20_000, 1 << 24])
 def test_against_the_twin(isa, monkeypatch, size, part_bytes):
+    monkeypatch.setattr(single_query, "SCANS_AFTER_LOOSE_BOUND", 0)
     monkeypatch.setattr(single_query, "BYTES_PER_THREAD", part_bytes)
-    matrix = normal(700, size) * np.exp(normal(700, 1, seed=1))
+    matrix = (normal(700, size + 5) * np.exp(normal(700, 1, seed=1)))[:, :size]  # padded rows
     for each in searches(matrix):
         for query, limit in zip(
             normalize_rows(normal(3, size, seed=2)), (None, 333, 5), strict=True
@@ -36,6 +38,8 @@ def test_against_the_twin(isa, monkeypatch, size, part_bytes):
             wanted_rows, wanted = twin.nearest(query, matrix[:limit], 10)
             assert rows[0].tolist() == wanted_rows.tolist()
             np.testing.assert_allclose(scores[0], wanted, atol=1e-6)
+            cosines = twin.unit_rows(matrix[3:limit]) @ query
+            np.testing.assert_allclose(each.cosines(query, slice(3, limit)), cosines, atol=1e-6)
     codes, steps, errors = twin.quantise(matrix)
     by_row = each.quantised.codes.transpose(0, 2, 1, 3).reshape(704, -1)[:700, :size]
     assert (by_row != codes).mean() < 1e-3  # halves may fall either way
@@ -56,7 +60,8 @@ HARD = {
 
 
 @pytest.mark.parametrize("kind", HARD)
-def test_the_bound_changes_no_bit(isa, kind):
+def test_the_bound_changes_no_bit(isa, monkeypatch, kind):
+    monkeypatch.setattr(single_query, "SCANS_AFTER_LOOSE_BOUND", 0)
     plain, bounded = searches(matrix := HARD[kind]())
     size = matrix.shape[1]
     for query in normalize_rows(

@@ -9,17 +9,22 @@
 #include <vector>
 
 #include "../simd/simd.h"
+#include "norms.h"
 
 namespace nearest {
 
 constexpr int PREFETCH_BYTES = 4096;
 constexpr int BLOCK_ROWS = 64;  // rows that are bounded at once
 constexpr int GROUP = 4;     // columns whose codes fill a lane
+constexpr int ROWS_AT_ONCE = 4;  // whose cosines are computed side by side
+constexpr int SCAN_ROWS = 4096;  // rows that are scored before any is ranked
 
 struct Rows {
   const float* values;
-  const float* inv_norms;  // 1 / norm, or 0
-  int64_t count, size;
+  int64_t count, size, stride;
+
+  const float* operator[](int64_t row) const { return values + row * stride; }
+  Rows part(int64_t first, int64_t n) const { return {(*this)[first], n, size, stride}; }
 };
 
 // A row at unit norm is `step * codes`, plus a residual whose norm is `error`. The codes of a
@@ -42,9 +47,9 @@ static inline float max_abs(const float* values, int64_t size) {
 
 static void quantise_rows(Rows rows, Int8Rows quantised) {
   for (int64_t row = 0; row < rows.count; row++) {
-    const float* values = rows.values + row * rows.size;
+    const float* values = rows[row];
     int8_t* codes = quantised.codes + (row - row % BLOCK_ROWS) * padded_size(rows.size);
-    const double inv_norm = rows.inv_norms[row];
+    const double inv_norm = norms::inverse_norm(values, rows.size);
     if (!is_moderate(inv_norm)) {
       quantised.steps[row] = 0;
       quantised.errors[row] = inv_norm == 0 ? 0 : INFINITY;
@@ -70,9 +75,9 @@ static void quantise_rows(Rows rows, Int8Rows quantised) {
 //   q . u  =  s t (p . c)  +  d . s c  +  q . e  <=  s t (p . c)  +  |d| (|u| + |e|)  +  |q| |e|
 //
 // where |s c| <= 2 |u| and |t p| <= 2 |q|, since no code is further off than 0 would be. Rounding
-// moves a computed score by under (size + 1) 2^-24 |q| |u|, and this bound by under
-// (4 size + 64) 2^-24 |q| |u|. `slack` has more than their sum. |u| is below 1.01 for up to 2^16
-// dimensions.
+// moves a computed score, with the norm in it and that in u, by under (2 size + 8) 2^-24 |q| |u|,
+// and this bound by under (4 size + 64) 2^-24 |q| |u|. `slack` has more than their sum. |u| is
+// below 1.01 for up to 2^16 dimensions.
 class UpperBound {
   static constexpr int MAX_CODE = 64;  // of p, so that two products with a byte fit in 16 bits
   std::vector<int8_t> query;
@@ -166,59 +171,152 @@ class UpperBound {
   }
 };
 
-static inline float dot(const float* a, const float* b, int64_t size) {
-  constexpr int WIDTH = 16;
-  float sums[WIDTH] = {}, total = 0;
-  int64_t j = 0;
-  for (; j + WIDTH <= size; j += WIDTH)
-    for (int lane = 0; lane < WIDTH; lane++) sums[lane] += a[j + lane] * b[j + lane];
-  for (; j < size; j++) total += a[j] * b[j];
-  for (int lane = 0; lane < 4; lane++)
-    total += (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]);
-  return total;
+// Computes a unit query's cosines. A row's norm comes from the same reading as its product, so
+// nothing is kept that a write to the rows would make stale. A row that is not finite gets NaN.
+class Cosines {
+  const float* query;
+  int64_t size;
+  float tail_mask[simd::LANES];  // the last load ends with the row, and may overlap the one before
+
+  float of_any(const float* row) const {
+    const double inv_norm = norms::inverse_norm(row, size);
+    return inv_norm == 0 ? 0 : float(norms::exact_dot(query, row, size) * inv_norm);
+  }
+
+ public:
+  Cosines(const float* query, int64_t size) : query(query), size(size) {
+    for (int lane = 0; lane < simd::LANES; lane++)
+      tail_mask[lane] = lane >= simd::LANES - size % simd::LANES;
+  }
+
+  // A row's result does not depend on its place among the `rows`.
+  void of(const float* const* rows, float* cosines) const {
+    using namespace simd;
+    Vec dots[ROWS_AT_ONCE] = {}, squares[ROWS_AT_ONCE] = {};
+    const auto accumulate = [&](int r, Vec values, int64_t at) INLINED {
+      dots[r] = fma(values, load(query + at), dots[r]);
+      squares[r] = fma(values, values, squares[r]);
+    };
+    int64_t at = 0;
+    for (; at + LANES <= size; at += LANES)
+      UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++) accumulate(r, load_once(rows[r] + at), at);
+    if (0 < at && at < size)
+      UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++)
+        accumulate(r, mul(load(rows[r] + size - LANES), load(tail_mask)), size - LANES);
+    float products[ROWS_AT_ONCE], sums[ROWS_AT_ONCE];
+    store_sums(products, dots[0], dots[1], dots[2], dots[3]);
+    store_sums(sums, squares[0], squares[1], squares[2], squares[3]);
+    UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++)
+      cosines[r] = norms::fits_float(sums[r]) ? products[r] / std::sqrt(sums[r]) : of_any(rows[r]);
+  }
+};
+
+// Writes the cosine of every row, and returns whether all are numbers.
+static bool score_all(const float* query, Rows rows, float* scores) {
+  const Cosines cosines(query, rows.size);
+  bool is_finite = true;
+  // Rows that are far apart: memory serves several streams faster than one.
+  const int64_t gap = (rows.count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE;
+  for (int64_t first = 0; first < gap; first++) {
+    const auto index = [&](int r) { return std::min(first + r * gap, rows.count - 1); };
+    const float* chosen[ROWS_AT_ONCE];
+    float found[ROWS_AT_ONCE];
+    UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++) chosen[r] = rows[index(r)];
+    cosines.of(chosen, found);
+    UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++) {
+      scores[index(r)] = found[r];
+      is_finite &= !std::isnan(found[r]);
+    }
+  }
+  return is_finite;
 }
 
 // A score and minus its index, so that of equal scores the earlier is greater.
 using Hit = std::pair<float, int64_t>;
 
-// Writes the k best rows and their scores, best first. The blocks with the highest bounds go
-// first, after which few others can hold a winner. `quantised.codes` may be null. The bound only
-// skips rows that would lose, so it changes no bit.
-static void search(const float* query, Rows rows, Int8Rows quantised, int64_t k, int64_t* best,
-                   float* scores) {
-  const UpperBound bound(query, rows.size);
-  float bounds[BLOCK_ROWS];
-  const auto bound_block = [&](int64_t first) {
-    if (quantised.codes && bound.is_valid() && first + BLOCK_ROWS <= rows.count)
-      return bound.of_block(quantised, first, bounds);
-    std::fill(bounds, bounds + BLOCK_ROWS, INFINITY);
-    return bounds[0];
-  };
-  std::vector<Hit> blocks((rows.count + BLOCK_ROWS - 1) / BLOCK_ROWS);
-  for (size_t i = 0; i < blocks.size(); i++)
-    blocks[i] = Hit(bound_block(i * BLOCK_ROWS), -int64_t(i * BLOCK_ROWS));
-  const std::greater<Hit> better;
-  const auto likeliest = blocks.begin() + std::min<int64_t>(k, blocks.size());
-  std::partial_sort(blocks.begin(), likeliest, blocks.end(), better);
+// The k best rows of those that it has been shown.
+class Ranking {
+  const float* query;
+  Rows rows;
+  std::vector<Hit> heap;  // a min-heap
 
-  std::vector<Hit> heap(k, Hit(-INFINITY, 1));  // a min-heap
-  for (const Hit& block : blocks) {
-    if (block < heap[0]) continue;
-    const int64_t first = -block.second, stop = std::min(first + BLOCK_ROWS, rows.count);
-    bound_block(first);
-    for (int64_t row = first; row < stop; row++) {
-      if (bounds[row - first] < heap[0].first) continue;
-      const float* values = rows.values + row * rows.size;
-      const float score = dot(query, values, rows.size) * rows.inv_norms[row];
-      if (score >= heap[0].first && Hit(score, -row) > heap[0]) {
-        std::pop_heap(heap.begin(), heap.end(), better);
-        heap.back() = Hit(score, -row);
-        std::push_heap(heap.begin(), heap.end(), better);
-      }
+  void push(float score, int64_t row) {
+    if (!(score >= worst().first && Hit(score, -row) > worst())) return;
+    std::pop_heap(heap.begin(), heap.end(), std::greater<Hit>());
+    heap.back() = Hit(score, -row);
+    std::push_heap(heap.begin(), heap.end(), std::greater<Hit>());
+  }
+
+ public:
+  bool is_finite = true;
+
+  Ranking(const float* query, Rows rows, int64_t k)
+      : query(query), rows(rows), heap(k, Hit(-INFINITY, 1)) {}
+
+  const Hit& worst() const { return heap[0]; }
+
+  void offer_range(int64_t start, int64_t stop) {
+    float scores[SCAN_ROWS];
+    for (int64_t first = start; first < stop; first += SCAN_ROWS) {
+      const int64_t count = std::min<int64_t>(SCAN_ROWS, stop - first);
+      is_finite &= score_all(query, rows.part(first, count), scores);
+      for (int64_t i = 0; i < count; i++) push(scores[i], first + i);
     }
   }
-  std::sort(heap.begin(), heap.end(), better);
-  for (int64_t i = 0; i < k; i++) scores[i] = heap[i].first, best[i] = -heap[i].second;
+
+  // Offers the rows of a block that their bounds do not rule out, and returns their number.
+  int offer_block(int64_t first, const float* bounds) {
+    const Cosines cosines(query, rows.size);
+    int offered = 0;
+    for (int next = 0; next < BLOCK_ROWS;) {
+      int64_t chosen[ROWS_AT_ONCE];
+      int count = 0;
+      for (; next < BLOCK_ROWS && count < ROWS_AT_ONCE; next++)
+        if (bounds[next] >= worst().first) chosen[count++] = first + next;
+      if (!count) break;
+      const float* values[ROWS_AT_ONCE];
+      float scores[ROWS_AT_ONCE];
+      for (int r = 0; r < ROWS_AT_ONCE; r++) values[r] = rows[chosen[std::min(r, count - 1)]];
+      cosines.of(values, scores);
+      for (int r = 0; r < count; r++) {
+        is_finite &= !std::isnan(scores[r]);
+        push(scores[r], chosen[r]);
+      }
+      offered += count;
+    }
+    return offered;
+  }
+
+  void write(int64_t* best, float* scores) {
+    std::sort(heap.begin(), heap.end(), std::greater<Hit>());
+    for (size_t i = 0; i < heap.size(); i++) scores[i] = heap[i].first, best[i] = -heap[i].second;
+  }
+};
+
+// Writes the k best rows and their scores, best first. The blocks with the highest bounds go
+// first, after which few others can hold a winner. `quantised.codes` may be null. The bound only
+// skips rows that would lose, so it changes no bit. Returns how many rows the bound failed to
+// skip, or -1 if a row is not finite.
+static int64_t search(const float* query, Rows rows, Int8Rows quantised, int64_t k, int64_t* best,
+                      float* scores) {
+  const UpperBound bound(query, rows.size);
+  float bounds[BLOCK_ROWS];
+  std::vector<Hit> blocks(quantised.codes && bound.is_valid() ? rows.count / BLOCK_ROWS : 0);
+  for (size_t i = 0; i < blocks.size(); i++)
+    blocks[i] = Hit(bound.of_block(quantised, i * BLOCK_ROWS, bounds), -int64_t(i * BLOCK_ROWS));
+  const auto likeliest = blocks.begin() + std::min<int64_t>(k, blocks.size());
+  std::partial_sort(blocks.begin(), likeliest, blocks.end(), std::greater<Hit>());
+
+  Ranking ranking(query, rows, k);
+  ranking.offer_range(blocks.size() * BLOCK_ROWS, rows.count);  // those without a bound
+  int64_t reranked = 0;
+  for (const Hit& block : blocks) {
+    if (block < ranking.worst()) continue;
+    bound.of_block(quantised, -block.second, bounds);
+    reranked += ranking.offer_block(-block.second, bounds);
+  }
+  ranking.write(best, scores);
+  return ranking.is_finite ? reranked : -1;
 }
 
 }  // namespace nearest

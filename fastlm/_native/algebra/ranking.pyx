@@ -7,6 +7,7 @@ from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
+from fastlm._native.algebra.norms cimport dot
 
 import numpy as np
 
@@ -98,26 +99,18 @@ cdef class TopK:
         scores[parent], columns[parent] = score, column
 
     def result(self):
-        """Return the columns and their scores, best first. Columns are padded with -1."""
-        scores, columns = np.asarray(self.scores), np.asarray(self.columns)
-        order = np.lexsort((columns, -scores))
-        return np.take_along_axis(columns, order, 1), np.take_along_axis(scores, order, 1)
-
-
-cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
-    cdef float lanes[8]  # independent sums, which the compiler vectorises
-    cdef Py_ssize_t i, lane, whole = size - size % 8
-    cdef float total = 0
-    for lane in range(8):
-        lanes[lane] = 0
-    for i in range(0, whole, 8):
-        for lane in range(8):
-            lanes[lane] += a[i + lane] * b[i + lane]
-    for i in range(whole, size):
-        total += a[i] * b[i]
-    for lane in range(8):
-        total += lanes[lane]
-    return total
+        """Finish: return the columns and their scores, best first. Columns are padded with -1."""
+        cdef vector[pair[float, int64_t]] hits  # the negated score, and the column
+        cdef Py_ssize_t row, i, k = self.scores.shape[1]
+        hits.resize(k)
+        with nogil:
+            for row in range(self.scores.shape[0]):
+                for i in range(k):
+                    hits[i].first, hits[i].second = -self.scores[row, i], self.columns[row, i]
+                sort(hits.begin(), hits.end())
+                for i in range(k):
+                    self.scores[row, i], self.columns[row, i] = -hits[i].first, hits[i].second
+        return self.columns.base, self.scores.base
 
 
 def rank_shortlists(

@@ -1,6 +1,6 @@
 """Words as bags of character n-grams, as in fastText (Bojanowski et al., 2017)."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 from libcpp.vector cimport vector
 
@@ -23,26 +23,3 @@ def hash_ngrams(const uint8_t[::1] text, const int64_t[::1] offsets, int min_n, 
     if found.size():
         memcpy(&hashes[0], found.data(), 4 * found.size())
     return np.asarray(hashes), np.asarray(hash_offsets)
-
-
-def add_bags(
-    const int32_t[::1] rows, const int64_t[::1] offsets, const uint8_t[:, :] matrix,
-    float[:, ::1] sums,
-):
-    """Add to each sum the rows of its bag, except those that are -1.
-
-    The matrix comes as bytes, since the floats of a mapped file may lie at any address.
-    """
-    cdef Py_ssize_t bag, at, column, size = sums.shape[1]
-    cdef const uint8_t* row
-    cdef float* total
-    cdef float value
-    with nogil:
-        for bag in range(sums.shape[0]):
-            total = &sums[bag, 0]
-            for at in range(offsets[bag], offsets[bag + 1]):
-                if rows[at] >= 0:
-                    row = &matrix[rows[at], 0]
-                    for column in range(size):
-                        memcpy(&value, row + 4 * column, 4)
-                        total[column] += value

@@ -15,8 +15,11 @@ from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm._native.algebra.means import NGramTable
 from fastlm._native.classifier.rankings import Ranking
 from fastlm._native.classifier.texts import hash_bytes
+from fastlm._native.text import strings
+from fastlm._native.text.reader import Reader
 from fastlm.formats.fasttext import (
     FastTextFile,
     FastTextParser,
@@ -34,13 +37,24 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import ngram_rows, table_of
 from fastlm.vectors.search.exact import normalize_rows
-from fastlm.vectors.subword_rows import SubwordIndex
+from fastlm.vectors.vector_table import VectorTable
 from fastlm.vectors.word_vectors import WordVectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
 
 _TOKEN = re.compile("[^ \t\n\v\f\r\0]+|\n")
-_CACHED = ("_file", "_vectors", "_ngrams", "_word_ids", "_names", "words", "labels")
+_CACHED = (
+    "_file",
+    "_table",
+    "_reader",
+    "_ngrams",
+    "_row_counts",
+    "_word_ids",
+    "_label_ids",
+    "_names",
+    "words",
+    "labels",
+)
 
 
 def tokenize(text: str) -> list[str]:
@@ -52,6 +66,8 @@ def tokenize(text: str) -> list[str]:
     Returns:
         The tokens between ASCII white space, with `EOS` for each line end.
     """
+    if text.isprintable():  # then its only white space is the space
+        return text.split()
     return [EOS if token == "\n" else token for token in _TOKEN.findall(text)]
 
 
@@ -98,16 +114,28 @@ class UnsupervisedModel:
         return file_of(self.native._state, self.native.vectors.table)
 
     @cached_property
-    def _vectors(self) -> WordVectors:
-        return self.native if isinstance(self.native, WordVectors) else self.native.vectors
+    def _table(self) -> VectorTable:
+        return (self.native if isinstance(self.native, WordVectors) else self.native.vectors).table
 
     @cached_property
-    def _ngrams(self) -> SubwordIndex:
-        return ngram_rows(self._file)
+    def _reader(self) -> Reader:
+        return self._table.reader()
+
+    @cached_property
+    def _ngrams(self) -> NGramTable:
+        return ngram_rows(self._file).table
+
+    @cached_property
+    def _row_counts(self) -> tuple[int, int]:
+        return len(self._file.words), self._file.header.buckets
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.get_words(False, "replace"))}
+
+    @cached_property
+    def _label_ids(self) -> dict[Any, int]:
+        return self._file.labels.index
 
     @cached_property
     def words(self) -> list[str]:
@@ -185,7 +213,7 @@ class UnsupervisedModel:
         Returns:
             Its id, or -1 if it is unknown.
         """
-        return self._file.labels.index.get(label, -1)
+        return self._label_ids.get(label, -1)
 
     def get_subword_id(self, subword: str) -> int:
         """Hash a character n-gram.
@@ -199,9 +227,10 @@ class UnsupervisedModel:
         Raises:
             InputError: if the model has no buckets.
         """
-        if not self._file.header.buckets:
+        word_count, buckets = self._row_counts
+        if not buckets:
             raise InputError("this model has no subwords: train one with `maxn` above 0")
-        return len(self._file.words) + hash_bytes(subword.encode()) % self._file.header.buckets
+        return word_count + hash_bytes(subword.encode()) % buckets
 
     def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], Int64s]:
         """List what a word's vector is the mean of.
@@ -213,17 +242,7 @@ class UnsupervisedModel:
         Returns:
             The word if it is known, and its character n-grams; and the rows of those that have one.
         """
-        header = self._file.header
-        text = "" if word == EOS else BOW + word + EOW
-        ngrams = [
-            text[start : start + size]
-            for start in range(len(text))
-            for size in range(max(1, header.min_n), min(header.max_n, len(text) - start) + 1)
-            if size > 1 or 0 < start < len(text) - 1
-        ]
-        rows = self._ngrams.row_of_bucket[[hash_bytes(n.encode()) % header.buckets for n in ngrams]]
-        known = [word] if word in self else []
-        return known + ngrams, np.array([*map(self.get_word_id, known), *rows[rows >= 0]], np.int64)
+        return self._ngrams.subwords(word, self._word_ids.get(word, -1))
 
     def get_line(self, text: str | list[str], on_unicode_error: str = "strict") -> Any:
         """Split a line into words and labels.
@@ -241,9 +260,12 @@ class UnsupervisedModel:
         if isinstance(text, list):
             lines = list(map(self.get_line, text))
             return [words for words, _ in lines], [labels for _, labels in lines]
-        tokens = tokenize(_one_line(text) + "\n")
+        tokens = tokenize(_one_line(text))
+        tokens.append(EOS)
+        if self.label not in text:
+            return tokens, []
         words = [token for token in tokens if not token.startswith(self.label)]
-        return words, [token for token in tokens if token in self._file.labels]
+        return words, list(filter(self._label_ids.__contains__, tokens))
 
     def get_word_vector(self, word: str) -> Float32s:
         """Get a word's vector, which `model[word]` also gives.
@@ -254,12 +276,12 @@ class UnsupervisedModel:
         Returns:
             The mean of its row and those of its character n-grams, or zeros if there are none.
         """
-        vectors = self._vectors
-        if word in vectors.vocabulary:
-            return np.array(vectors[word])
-        if vectors.table.subwords is None:
-            return np.zeros(vectors.vector_size, np.float32)
-        return vectors.table.subwords.oov_vectors([word])[0][0]
+        table = self._table
+        if (row := self._reader.find(word)) >= 0:
+            return table.copy_row(row)
+        if table.subwords is None:
+            return np.zeros(table.size, np.float32)
+        return table.subwords.composer.vector(word)
 
     def get_sentence_vector(self, text: str) -> Float32s:
         """Get a line's vector.
@@ -273,10 +295,9 @@ class UnsupervisedModel:
         Raises:
             InputError: if the text contains a line end.
         """
-        rows = [row for row in map(self.get_word_vector, tokenize(_one_line(text))) if row.any()]
-        if not rows:
-            return np.zeros(self.get_dimension(), np.float32)
-        return normalize_rows(np.array(rows)).mean(0)
+        # The reader splits at all of Unicode's white space, and fastText only at ASCII's.
+        line = text if _one_line(text).isprintable() else tokenize(text)
+        return self._table.word_rows.unit_mean(self._reader, line)
 
     def get_input_vector(self, ind: int) -> Float32s:
         """Get one row of the input matrix.
@@ -290,8 +311,9 @@ class UnsupervisedModel:
         Raises:
             SettingError: if there is no such row.
         """
-        check_int("ind", ind, 0, self._file.inputs.shape[0] - 1)
-        return np.array(self._file.inputs[ind : ind + 1][0])
+        inputs = self._file.inputs
+        check_int("ind", ind, 0, inputs.shape[0] - 1)
+        return inputs[ind].copy() if isinstance(inputs, np.ndarray) else inputs.row(ind)
 
     def get_input_matrix(self) -> Float32s:
         """Get the input matrix.
@@ -355,9 +377,11 @@ class UnsupervisedModel:
     def _nearest(self, words: list[str], signs: list[int], k: int) -> list[tuple[float, str]]:
         check_int("k", k, 1)
         rows = normalize_rows(np.array(list(map(self.get_word_vector, words))))
-        query = np.array(signs, np.float32) @ rows
-        hits = self._vectors.most_similar([query], topn=k + len(words))
-        return [(score, str(word)) for word, score in hits if word not in words][:k]
+        query = normalize_rows(np.array([signs], np.float32).dot(rows))
+        left_out = list(map(self._reader.find, words))
+        (best,), (scores,) = self._table.nearest(query, k + len(words))
+        hits = self._table.hits(best.tolist(), scores.tolist(), left_out, k)
+        return [(score, str(word)) for word, score in hits]
 
     def save_model(self, path: PathLike) -> None:
         """Write a file that fastText and `load_model` open.
@@ -575,6 +599,9 @@ def _one_line(text: str) -> str:
 
 
 def _decode(entries: Vocabulary, with_counts: bool, errors: str) -> Any:
-    text = entries.text.tobytes()
-    names = [text[a:b].decode(errors=errors) for a, b in pairwise(entries.offsets.tolist())]
+    try:
+        names = strings.unpack(entries.text, entries.offsets)
+    except UnicodeDecodeError:
+        text = entries.text.tobytes()
+        names = [text[a:b].decode(errors=errors) for a, b in pairwise(entries.offsets.tolist())]
     return (names, np.array(entries.counts)) if with_counts else names

@@ -1,23 +1,27 @@
 """gensim's `KeyedVectors`, on `WordVectors`.
 
-Ranking, files and evaluation are the core's. Only here is the word mover's distance (Kusner et
-al., 2015, "From Word Embeddings To Document Distances").
+Ranking, files and evaluation are the core's.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import compress
 from numbers import Real
+from threading import RLock
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from fastlm._base.arrays import Float32s, Float64s, Int64s
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, UnknownWordError, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm._native.algebra.unit_vectors import cosine as cosine
+from fastlm._native.algebra.unit_vectors import inverse_norms, normalize_rows
+from fastlm._native.readonly import ReadOnlyDict, ReadOnlyList
 from fastlm.compat.gensim.errors import NoKeysError, gensim_error_types, refuse
 from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.compat.gensim.saveload import (
@@ -27,6 +31,7 @@ from fastlm.compat.gensim.saveload import (
     read_attributes,
     write_with_attributes,
 )
+from fastlm.compat.gensim.word_movers import word_movers_distance
 from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import read_pairs, read_questions
@@ -38,12 +43,19 @@ from fastlm.io.files import PathLike, display_name
 from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.vectors.search.exact import cosmul_scorer, normalize_rows
-from fastlm.vectors.vector_table import Hits, VectorTable, as_matrix
+from fastlm.vectors.search.exact import Ranking, cosmul_scorer, top_k_scores
+from fastlm.vectors.vector_table import WORD_TYPES, Hits, VectorTable, as_matrix, as_vector
 from fastlm.vectors.word_vectors import WordVectors
 
 _ANALOGY_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
-_MAX_ASSIGNMENT_SIZE = 300  # up to here, an assignment is solved sooner than a linear program
+_KEY_TYPES = str, int, np.integer, bytes, Real  # the last is slow to test
+_INTEGER_TYPES = int, np.integer
+_TERMS_AT_ONCE = 4096  # in a mean, so that a long text's vectors are not all in memory
+# What follows from the vectors, and makes new ones when a script assigns it.
+_PARTS = "vectors", "index_to_key", "key_to_index"
+_OLD_NAMES = {"index2word": "index_to_key", "index2entity": "index_to_key"}
+_NO_KEYS, _WHITESPACE = Vocabulary.of([]), Tokenizer("whitespace")
+_APPLYING = RLock()  # held while pending changes are applied, which any query may do
 
 
 class KeyedVectors(SaveLoad):
@@ -58,6 +70,9 @@ class KeyedVectors(SaveLoad):
         dtype, mapfile_path: only the default is supported.
 
     Attributes:
+        index_to_key, key_to_index: the key of each row, and the row of each key. They can be
+            assigned, but not changed in place.
+        vector_size: the number of dimensions.
         vectors_lockf: the fraction of its updates that each row takes in training, or that all do.
 
     Raises:
@@ -71,6 +86,12 @@ class KeyedVectors(SaveLoad):
         [('yak', 1.0)]
     """
 
+    # Scripts reach these in their inner loops, and a slot is the quickest attribute to read.
+    __slots__ = (
+        "_added", "_assigned", "_current", "_expandos", "_has_ngrams", "_key_type",
+        "index_to_key", "key_to_index", "vector_size",
+    )  # fmt: skip
+
     _key_lock_names: ClassVar[tuple[str, ...]] = ("vectors_lockf",)  # with a value for each key
     _saved_names = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
     _has_tags: bool = False  # Doc2Vec stores integer tags as strings, if others are strings
@@ -78,9 +99,18 @@ class KeyedVectors(SaveLoad):
     # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
     # So both kinds of change are pending until `_live` is read.
     _current: LiveVectors
-    _added: dict[Any, tuple[int, Float32s]]  # each new key's index and vector
+    _added: list[Float32s]  # the vectors of the last keys
     _assigned: dict[str, Any]
     _expandos: dict[str, NDArray[Any]]
+
+    # These follow from the vectors, and `_publish` sets them.
+    index_to_key: list[Any]
+    key_to_index: dict[Any, int]
+    vector_size: int
+    _key_type: type | None  # `key_to_index` has the last word on a key of this type
+    _has_ngrams: bool
+    _holds_vectors: bool = False  # whether `vectors` is among the attributes
+    _owns_keys: bool  # whether the first two are copies, which may grow
 
     def __init__(
         self,
@@ -92,9 +122,14 @@ class KeyedVectors(SaveLoad):
         refuse({"dtype": np.dtype(dtype)}, dtype=np.float32)
         refuse({"mapfile_path": mapfile_path}, mapfile_path=None)
         check_int("vector_size", vector_size, 1)
-        self._current = LiveVectors(WordVectors([], np.empty((0, vector_size))))
-        self._added, self._assigned, self._expandos = {}, {}, {}
+        no_rows = np.empty((0, vector_size), np.float32)
+        self._start(LiveVectors(WordVectors._of_matrix(_NO_KEYS, no_rows, _WHITESPACE)))
         self.vectors_lockf = np.ones(1, np.float32)
+
+    def _start(self, live: LiveVectors) -> None:
+        self._current = live
+        self._added, self._assigned, self._expandos = [], {}, {}
+        self._publish()
 
     @classmethod
     def wrap(cls, vectors: WordVectors) -> "KeyedVectors":
@@ -111,7 +146,7 @@ class KeyedVectors(SaveLoad):
     @classmethod
     def _of(cls, live: LiveVectors) -> "KeyedVectors":
         keyed = cls(live.view.vector_size)
-        keyed._live = live
+        keyed._start(live)
         return keyed
 
     def __getstate__(self) -> dict[str, Any]:
@@ -122,15 +157,16 @@ class KeyedVectors(SaveLoad):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._current = LiveVectors(state["native"], copy_on_write=True)
-        self._added, self._assigned = {}, {}
+        self._start(LiveVectors(state["native"], copy_on_write=True))
         self._has_tags = state["has_tags"]
         # Copies, since `copy.copy` comes this way too.
         self._expandos = {name: values.copy() for name, values in state["expandos"].items()}
         vars(self).update({name: copy(value) for name, value in state["attributes"].items()})
 
     def __len__(self) -> int:
-        return len(self._live.view)
+        if self._assigned:
+            self._apply_changes()
+        return len(self.index_to_key)
 
     def __iter__(self) -> Iterator[Float32s]:
         return iter(self._live.view.matrix)
@@ -140,22 +176,72 @@ class KeyedVectors(SaveLoad):
 
     # Storage
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        name = _OLD_NAMES.get(name, name)  # gensim 4 still lets scripts assign these
+        if name in _PARTS:
+            self._assign(name, value)
+        elif name != "vector_size":
+            super().__setattr__(name, value)
+        elif value != self.vector_size:
+            warn("`vector_size` is that of `vectors`: assign those")
+
+    index2word = index2entity = property(lambda self: self.index_to_key, doc="gensim 3's name.")
+
+    def _assign(self, part: str, value: Any) -> None:
+        if not self._assigned and self._live.is_export(value):  # it is, after `vectors *= 2`
+            return
+        self._assigned[part] = value
+        super().__setattr__(part, value)
+        self._holds_vectors |= part == "vectors"
+        self._key_type = None
+        if part == "vectors" and np.ndim(value):
+            super().__setattr__("vector_size", np.shape(value)[-1])
+
+    def _publish(self) -> None:
+        """Set the attributes that follow from the current vectors."""
+        table = self._current.view.table
+        super().__setattr__("index_to_key", table.vocabulary.words)
+        super().__setattr__("key_to_index", table.vocabulary.index)
+        super().__setattr__("vector_size", table.size)
+        self._key_type = int if table.vocabulary.integer else str
+        self._has_ngrams = table.subwords is not None and table.subwords.ngrams.hashing.buckets > 0
+        self._owns_keys = False
+        self._drop_export()
+
+    def _drop_export(self) -> None:
+        """Forget `vectors`, so that `LiveVectors` can tell whether the script still holds them."""
+        if self._holds_vectors:
+            self._holds_vectors = False
+            vars(self).pop("vectors", None)
+
     @property
     def _live(self) -> LiveVectors:
         """The vectors, with all pending changes applied."""
-        if self._added:
-            added, self._added = self._added, {}
-            grown = copy(self._with_counts(self._current).view)
-            grown.add(list(added), [vector for _, vector in added.values()])
-            self._switch_to(LiveVectors(grown))
-        if self._assigned:
-            self._live = LiveVectors(self._assigned_vectors())
+        if self._added or self._assigned:
+            self._apply_changes()
         return self._current
 
     @_live.setter
     def _live(self, live: LiveVectors) -> None:
-        self._added, self._assigned = {}, {}
         self._switch_to(live)
+        self._publish()
+        self._added, self._assigned = [], {}
+
+    def _apply_changes(self) -> None:
+        with _APPLYING:
+            if self._added:
+                grown = copy(self._with_counts(self._current).view)
+                grown.add(self.index_to_key[len(grown) :], self._added)
+                self._switch_to(LiveVectors(grown))
+                self._added = []
+            if self._assigned:
+                self._live = LiveVectors(self._assigned_vectors())
+
+    def _searchable(self) -> WordVectors:
+        """Return vectors for a query that reads all rows."""
+        live = self._live
+        self._drop_export()
+        return live.searchable()
 
     def _switch_to(self, live: LiveVectors) -> None:
         """Take other vectors. Attributes and locks follow their keys."""
@@ -196,6 +282,7 @@ class KeyedVectors(SaveLoad):
         if not self._live.shares_memory(rows):
             self._live = LiveVectors(WordVectors._of_matrix(keys, rows, tokenizer))
         self._live.set_rows(keys, None, rows)
+        self._publish()
 
     def _require_keys(self, name: str, keys: Vocabulary, vector_size: int) -> None:
         """Check that these vectors, a model's attribute `name`, still fit its weights."""
@@ -217,57 +304,20 @@ class KeyedVectors(SaveLoad):
             )
         return np.broadcast_to(locks, row_count).copy()
 
-    def _readable(self) -> LiveVectors:
-        """Return the vectors with any assignment still pending: one may be built from another."""
-        return self._current if self._assigned else self._live
-
     @property
     def native(self) -> WordVectors:
         """These vectors as `WordVectors`, as they are at this moment."""
-        return self._with_counts(self._live).snapshot()
+        live = self._with_counts(self._live)
+        self._drop_export()
+        return live.snapshot()
 
-    @property
+    @cached_property
     def vectors(self) -> Float32s:
         """A row for each key. Queries, files and training see what is written to it."""
-        if "vectors" in self._assigned:
-            return self._assigned["vectors"]
-        return self._readable().export()
-
-    @vectors.setter
-    def vectors(self, rows: ArrayLike) -> None:
-        if self._assigned or not self._live.is_export(rows):  # it is, after `vectors *= 2`
-            self._assigned["vectors"] = rows
-
-    @property
-    def index_to_key(self) -> list[Any]:
-        """The key of each row. It can be assigned, but not changed in place."""
-        return self._assigned.get("index_to_key", self._readable().view.words)
-
-    @index_to_key.setter
-    def index_to_key(self, keys: list[Any]) -> None:
-        self._assigned["index_to_key"] = keys
-
-    index2word = index2entity = index_to_key  # gensim 4 still lets scripts assign these
-
-    @property
-    def key_to_index(self) -> dict[Any, int]:
-        """The row of each key. It can be assigned, but not changed in place."""
-        return self._assigned.get("key_to_index", self._readable().view.vocabulary.index)
-
-    @key_to_index.setter
-    def key_to_index(self, rows: dict[Any, int]) -> None:
-        self._assigned["key_to_index"] = rows
-
-    @property
-    def vector_size(self) -> int:
-        """The number of dimensions."""
-        rows = self._assigned.get("vectors")
-        return self._current.view.vector_size if rows is None else np.shape(rows)[-1]
-
-    @vector_size.setter
-    def vector_size(self, size: int) -> None:
-        if size != self.vector_size:
-            warn("`vector_size` is that of `vectors`: assign those")
+        # An assignment stays pending, since one part may be built from another.
+        live = self._current if self._assigned else self._live
+        self._holds_vectors = True
+        return live.export()
 
     # Single keys
 
@@ -280,19 +330,22 @@ class KeyedVectors(SaveLoad):
         Returns:
             Whether `get_index` finds it.
         """
+        if type(key) is self._key_type:
+            return key in self.key_to_index
         return self.get_index(key, -1) >= 0
 
     def __contains__(self, key: Word) -> bool:
         """Say if the key has a vector, which subwords give to any string."""
-        return self.has_index_for(key) or (isinstance(key, str) and self._has_ngrams())
-
-    def _has_ngrams(self) -> bool:
-        subwords = self._current.view.table.subwords
-        return subwords is not None and subwords.ngrams.hashing.buckets > 0
+        if self._has_ngrams and isinstance(key, str):
+            return True
+        return key in self.key_to_index if type(key) is self._key_type else self.has_index_for(key)
 
     def _find(self, key: Any) -> int | None:
-        """Look a key up without applying additions, so that a loop that adds stays linear."""
-        return self._added[key][0] if key in self._added else self._current.view.table.find(key)
+        """Look a key up, and let 7 and "7" find each other."""
+        if not isinstance(key, WORD_TYPES):
+            return None
+        row = self.key_to_index.get(key)
+        return self._current.view.table.find(key) if row is None else row
 
     def get_index(self, key: Word, default: int | None = None) -> int:
         """Find a key's row.
@@ -307,21 +360,23 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if the key is unknown and there is no `default`. It is a KeyError.
         """
-        if self._added and not self._assigned and isinstance(key, str) and default is not None:
-            row = self._find(key)
-            return default if row is None else row
-        view = self._live.view
-        is_index = isinstance(key, int | np.integer) and not view.vocabulary.integer
-        row = view.table.find(key) if self._has_tags or not is_index else None
+        if type(key) is self._key_type:
+            row = self.key_to_index.get(key, default)
+            if row is not None:
+                return row
+        elif self._assigned:
+            self._apply_changes()
+        is_index = self._key_type is str and isinstance(key, _INTEGER_TYPES)
+        row = self._find(key) if self._has_tags or not is_index else None
         if row is not None:
             return row
-        if is_index and 0 <= int(key) < len(view):
-            return int(key)
+        if is_index and 0 <= (row := int(key)) < len(self.index_to_key):
+            return row
         if default is not None:
             return default
         if is_index:
-            raise UnknownWordError(f"there is no row {key} among {len(view):,}")
-        return view.row(key)  # raises, and suggests similar keys
+            raise UnknownWordError(f"there is no row {key} among {len(self):,}")
+        raise self._current.view.table.unknown(key, "is not in the vocabulary")
 
     def get_vector(self, key: Word, norm: bool = False) -> Float32s:
         """Look up a key's vector. With subwords, any string has one.
@@ -336,27 +391,49 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if the key has no vector. It is a KeyError.
         """
-        view = self._live.view
-        row = view.table.find(key) if isinstance(key, str) else None
-        if row is None and isinstance(key, str) and self._has_ngrams():
-            assert view.table.subwords is not None
-            word = view.tokenizer._normalize(key)
-            (vector,), (is_known,) = view.table.subwords.oov_vectors([word])
-            if not is_known:
-                warn("a word has no n-gram that was trained, so its vector means nothing")
+        row = self.key_to_index.get(key) if type(key) is self._key_type else None
+        if row is None or self._added:
+            vector = self._other_vector(key)
         else:
-            vector = np.array(view.table.rows[self.get_index(key) if row is None else row])
-        vector.setflags(write=False)
-        return normalize_rows(np.asarray(vector, np.float32)) if norm else vector
+            vector = self._current.view.table.copy_row(row)
+        if norm:
+            return normalize_rows(vector)
+        vector.setflags(False)
+        return vector
 
     word_vec = get_vector
 
+    def _other_vector(self, key: Any) -> Float32s:
+        """Return a new vector for a row's index, a key that is pending, or an unseen word."""
+        if self._has_ngrams and isinstance(key, str) and not self.has_index_for(key):
+            return self._unseen_vector(key)
+        row = self.get_index(key)
+        table = self._current.view.table
+        return table.copy_row(row) if row < table.count else self._added[row - table.count].copy()
+
+    def _unseen_vector(self, word: str) -> Float32s:
+        view = self._current.view
+        assert view.table.subwords is not None
+        word = view.tokenizer._normalize(word)
+        if not view.table.subwords.knows(word):
+            warn("a word has no n-gram that was trained, so its vector means nothing")
+        return view.table.subwords.composer.vector(word)
+
     def __getitem__(self, keys: Any) -> Float32s:
-        if _is_key(keys):
+        if type(keys) is not list and isinstance(keys, _KEY_TYPES):
             return self.get_vector(keys)
-        if self._has_ngrams():
-            return np.array([*map(self.get_vector, keys)], np.float32).reshape(-1, self.vector_size)
-        return self._live.view.table.rows[[self.get_index(key) for key in keys]]
+        keys = list(keys)
+        if (matrix := self._known_rows(keys)) is not None:
+            return matrix
+        return np.array(list(map(self.get_vector, keys)))
+
+    def _known_rows(self, terms: list[Any]) -> Float32s | None:
+        """Return the rows of the terms, if all are keys that have one."""
+        table = self._live.view.table
+        try:
+            return table.take(list(map(self.key_to_index.__getitem__, terms)))
+        except (KeyError, TypeError):  # a raw vector has no hash
+            return None
 
     def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -374,8 +451,11 @@ class KeyedVectors(SaveLoad):
         Raises:
             InputError: if the vector has another size, or is not finite.
         """
-        self.add_vectors([key], [vector])
-        return self._added[key][0] if key in self._added else self.get_index(key)
+        row = as_vector(vector, "the vectors", self.vector_size).copy()
+        is_plain = type(key) is self._key_type is str and key.isascii() and key
+        if not is_plain:
+            (key,) = self._checked_keys([key])
+        return self._put(key, row, replace=False)
 
     def add_vectors(
         self,
@@ -398,34 +478,55 @@ class KeyedVectors(SaveLoad):
         """
         if _is_key(keys):
             keys, weights = [keys], np.reshape(weights, (1, -1))
-        live = self._current if self._added and not self._assigned else self._live
-        given = WordVectors(list(keys), as_matrix(weights, "the vectors", self.vector_size))
-        first_known = live.view.vocabulary.take(range(min(1, len(live.view))))
-        samples = chain(first_known, islice(self._added, 1), given.words[:1])
-        if len({isinstance(key, str) for key in samples}) > 1:
-            raise WrongTypeError("keys cannot mix strings and integers")
-        written = []
-        for position, (key, vector) in enumerate(zip(given, given.matrix, strict=True)):
-            row = self._find(key)
-            if row is None:
-                self._added[key] = len(live.view) + len(self._added), vector
-            elif not replace:
-                continue
-            elif key in self._added:
-                self._added[key] = row, vector
-            else:
-                live.write(row, vector)
-            written.append(position)
+        matrix = as_matrix(weights, "the vectors", self.vector_size)
+        keys = self._checked_keys(list(keys))
+        if len(keys) != len(matrix):
+            raise InputError(f"there are {len(keys):,} words and {len(matrix):,} vectors")
+        written = [replace or key not in self.key_to_index for key in keys]
+        for key, vector in zip(keys, matrix, strict=True):
+            self._put(key, vector, replace)
         for name, values in (extras or {}).items():
-            for position in written:
-                self.set_vecattr(given.words[position], name, values[position])
+            for position in compress(range(len(keys)), written):
+                self.set_vecattr(keys[position], name, values[position])
+
+    def _checked_keys(self, keys: list[Any]) -> list[Any]:
+        """Return keys that are to be added, as plain strings or integers like ours."""
+        keys = Vocabulary.of(keys).words
+        if len(self) and keys and type(keys[0]) is not self._key_type:
+            raise WrongTypeError("keys cannot mix strings and integers")
+        return keys
+
+    def _put(self, key: Word, vector: Float32s, replace: bool) -> int:
+        """Add a checked key and keep its vector, or perhaps replace that. Return its row."""
+        row = self.key_to_index.get(key)
+        if row is None:
+            row = len(self.index_to_key)
+            self._append(key)
+            self._added.append(vector)
+        elif replace and row >= (count := len(self._current.view)):
+            self._added[row - count] = vector
+        elif replace:
+            self._current.write(row, vector)
+        self._drop_export()
+        return row
+
+    def _append(self, key: Word) -> None:
+        if not self._owns_keys:  # a vocabulary has them too
+            super().__setattr__("index_to_key", ReadOnlyList(self.index_to_key))
+            super().__setattr__("key_to_index", ReadOnlyDict(self.key_to_index))
+            self._key_type = type(key)
+            self._owns_keys = True
+        keys: Any = self.index_to_key
+        index: Any = self.key_to_index
+        index._set(key, len(keys))
+        keys._append(key)
 
     @property
     def expandos(self) -> dict[str, NDArray[Any]]:
         """For each attribute of the keys, such as "count", an array with each key's value."""
-        words = self._live.view.vocabulary
+        live = self._live
         if "count" not in self._expandos:
-            self._expandos["count"] = _gensim_counts(words)
+            self._expandos["count"] = _gensim_counts(live.view.vocabulary)
         return self._expandos
 
     def get_vecattr(self, key: Word, attr: str) -> Any:
@@ -441,6 +542,11 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if the key or the attribute is unknown. It is a KeyError.
         """
+        if type(key) is self._key_type and not self._added:
+            try:
+                return self._expandos[attr][self.key_to_index[key]]
+            except KeyError:
+                pass
         row = self.get_index(key)
         if attr in self.expandos:
             return self.expandos[attr][row]
@@ -462,12 +568,13 @@ class KeyedVectors(SaveLoad):
             UnknownWordError: if the key is unknown. It is a KeyError.
         """
         row = self.get_index(key)
-        if attr not in self.expandos:
+        expandos = self.expandos
+        if attr not in expandos:
             if attr in ("sample_int", "code", "point"):
                 warn(f"fastlm.compat does not read `{attr}`: training works it out from the counts")
             dtype = type(val) if isinstance(val, Real) else object
-            self.expandos[attr] = np.zeros(len(self), dtype)
-        self.expandos[attr][row] = val
+            expandos[attr] = np.zeros(len(self), dtype)
+        expandos[attr][row] = val
 
     # All keys
 
@@ -477,12 +584,14 @@ class KeyedVectors(SaveLoad):
         Returns:
             A row of unit length for each key.
         """
-        return normalize_rows(self._live.searchable().matrix)
+        return normalize_rows(self._searchable().matrix)
 
     @property
     def norms(self) -> Float32s:
         """The length of each row. It is never out of date, so an assignment changes nothing."""
-        return np.linalg.norm(self._live.view.matrix, axis=1)
+        live = self._live
+        self._drop_export()
+        return live.norms()
 
     @norms.setter
     def norms(self, _: object) -> None: ...
@@ -521,9 +630,10 @@ class KeyedVectors(SaveLoad):
             New vectors of those keys, in their order.
         """
         has_vector = self.__contains__ if allow_inference else self.has_index_for
-        chosen = KeyedVectors(self.vector_size)
-        if kept := list(filter(has_vector, dict.fromkeys(keys))):
-            chosen.add_vectors(kept, self[kept])
+        kept = list(filter(has_vector, dict.fromkeys(keys)))
+        matrix = np.asarray(self[kept], np.float32)
+        vectors = WordVectors._of_matrix(Vocabulary.of(kept), matrix, _WHITESPACE)
+        chosen = KeyedVectors._of(LiveVectors(vectors))
         for attr in self.expandos if copy_vecattrs else ():
             for key in filter(self.has_index_for, kept):
                 chosen.set_vecattr(key, attr, self.get_vecattr(key, attr))
@@ -541,19 +651,32 @@ class KeyedVectors(SaveLoad):
     def _term_vector(self, term: Any, norm: bool) -> Float32s:
         if _is_key(term):
             return self.get_vector(term, norm)
-        return as_matrix([term], "a query", self.vector_size)[0]
+        return as_vector(term, "a query", self.vector_size)
 
-    def _cosines(self, query: Float32s) -> Float32s:
-        table = self._live.searchable().table
-        return table.matrix @ normalize_rows(query) * table.inv_norms
+    def _term_vectors(self, terms: list[Any], norm: bool) -> Float32s:
+        """Return a row for each term. With `norm`, those of keys have unit length."""
+        matrix = self._known_rows(terms)
+        if matrix is None:
+            return np.array([self._term_vector(term, norm) for term in terms], np.float32)
+        return normalize_rows(matrix) if norm else matrix
 
-    def _nearest(self, terms: list[Any], topn: int, *query: Any, **options: Any) -> Hits:
-        """Call `WordVectors.most_similar`, and leave out the keys among the `terms`."""
-        rows = (self.get_index(term, -1) for term in terms if _is_key(term))
-        excluded = {self.index_to_key[row] for row in rows if row >= 0}
-        topn = max(int(topn), 0)
-        hits = self._live.searchable().most_similar(*query, topn=topn + len(excluded), **options)
-        return [hit for hit in hits if hit[0] not in excluded][:topn]
+    def _weighted_sum(self, terms: list[Any], weights: Any, norm: bool) -> Float32s:
+        weights = np.asarray(weights, np.float32)
+        total = weights[:_TERMS_AT_ONCE].dot(self._term_vectors(terms[:_TERMS_AT_ONCE], norm))
+        for start in range(_TERMS_AT_ONCE, len(terms), _TERMS_AT_ONCE):
+            part = slice(start, start + _TERMS_AT_ONCE)
+            total += weights[part].dot(self._term_vectors(terms[part], norm))
+        return total.astype(np.float32, copy=False)
+
+    def _rows_of(self, terms: list[Any]) -> list[int]:
+        """Return the rows of the keys among some terms, which a query leaves out."""
+        return [self.get_index(term, -1) for term in terms if _is_key(term)]
+
+    def _hits(self, ranking: Ranking, left_out: list[int], topn: int, first: int = 0) -> Hits:
+        """Name the ranked rows, which are counted from the `first`."""
+        keys = self.index_to_key
+        pairs = zip(ranking[0][0].tolist(), ranking[1][0].tolist(), strict=True)
+        return [(keys[first + r], score) for r, score in pairs if first + r not in left_out][:topn]
 
     def get_mean_vector(
         self,
@@ -580,16 +703,20 @@ class KeyedVectors(SaveLoad):
             UnknownWordError: if a key is missing and that is not ignored.
         """
         keys = list(keys)
-        weights = np.ones(len(keys)) if weights is None else weights
-        if not keys or len(weights) != len(keys):
+        if not keys or (weights is not None and len(weights) != len(keys)):
             raise NoKeysError("give at least one key, and as many `weights` as keys")
-        total = np.zeros(self.vector_size, np.float32)
-        total_weight = 0.0
-        for key, weight in zip(keys, weights, strict=True):
-            if not (ignore_missing and _is_key(key) and key not in self):
-                total += weight * self._term_vector(key, pre_normalize)
-                total_weight += abs(float(weight))
-        return normalize_rows(total) if post_normalize else total / (total_weight or 1)
+        if ignore_missing:
+            is_kept = [key in self if _is_key(key) else True for key in keys]
+            keys = list(compress(keys, is_kept))
+            weights = None if weights is None else list(compress(weights, is_kept))
+        if not keys:
+            return np.zeros(self.vector_size, np.float32)
+        if weights is None:
+            shares = np.array([1 / len(keys)] * len(keys), np.float32)
+        else:
+            shares = np.divide(weights, np.abs(weights).sum() or 1)
+        mean = self._weighted_sum(keys, shares, pre_normalize)
+        return normalize_rows(mean) if post_normalize else mean
 
     def most_similar(
         self,
@@ -619,21 +746,30 @@ class KeyedVectors(SaveLoad):
             UnknownWordError: if a key has no vector. It is a KeyError.
         """
         weighted = [
-            term if isinstance(term, tuple | list) and len(term) == 2 else (term, sign)
+            term if isinstance(term, (tuple, list)) and len(term) == 2 else (term, sign)
             for side, sign in ((positive, 1.0), (negative, -1.0))
             for term in _as_terms(side)
         ]
         terms = [term for term, _ in weighted]
         weights = [weight for _, weight in weighted]
-        query = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
-        start, end = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end or None)
-        if topn is None:
-            return self._cosines(query)[start:end]
-        if indexer is not None:
+        if not terms:
+            raise NoKeysError("the query is empty: give a word or a vector")
+        query = normalize_rows(self._weighted_sum(terms, weights, norm=True))
+        if topn is not None and indexer is not None:
             return indexer.most_similar(query, topn)
-        if start or (end or 0) < 0:
-            return self._nearest(terms, topn, [query], among=self.index_to_key[start:end])
-        return self._nearest(terms, topn, [query], restrict_vocab=end)
+        table = self._searchable().table
+        start, end = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end or None)
+        start, end, _ = slice(start, end).indices(table.count)
+        if topn is None:
+            return table.cosines(query, slice(start, end))
+        left_out = self._rows_of(terms)
+        topn = max(int(topn), 0)
+        k = topn + len(left_out)
+        if start:
+            ranking = top_k_scores(table.cosines(query, slice(start, end)), k)
+        else:
+            ranking = table.nearest(query[None], k, end)
+        return self._hits(ranking, left_out, topn, start)
 
     def most_similar_cosmul(
         self,
@@ -657,18 +793,21 @@ class KeyedVectors(SaveLoad):
             InputError: if the query is empty.
             UnknownWordError: if a key has no vector. It is a KeyError.
         """
-        positive, negative = _as_terms(positive), _as_terms(negative)
-        near = [self._term_vector(term, True) for term in positive]
-        far = [self._term_vector(term, True) for term in negative]
-        if not near + far:
+        positive = _as_terms(positive)
+        terms = positive + _as_terms(negative)
+        if not terms:
             raise InputError("the query is empty: give a word or a vector")
-        if topn is not None:
-            options = {"restrict_vocab": restrict_vocab, "method": "3cosmul"}
-            return self._nearest(positive + negative, topn, near, far, **options)
-        table = self._live.searchable().table
-        query = normalize_rows(np.array(near + far))
-        scores, _ = cosmul_scorer(len(near))(query[None], table.matrix, table.inv_norms)
-        return scores[0, :restrict_vocab]
+        query = normalize_rows(self._term_vectors(terms, norm=False))[None]
+        table = self._searchable().table
+        scorer = cosmul_scorer(len(positive))
+        if topn is None:
+            return scorer(query, table.matrix, table.inv_norms)[0][0, :restrict_vocab]
+        if restrict_vocab is not None:
+            check_int("restrict_vocab", restrict_vocab, 1)
+        left_out = self._rows_of(terms)
+        topn = max(int(topn), 0)
+        ranking = table.nearest(query, topn + len(left_out), restrict_vocab, scorer)
+        return self._hits(ranking, left_out, topn)
 
     def similar_by_key(self, key: Any, topn: int = 10, restrict_vocab: int | None = None) -> Hits:
         """Find a key's nearest neighbours.
@@ -746,8 +885,11 @@ class KeyedVectors(SaveLoad):
         Returns:
             A cosine for each row.
         """
-        query = normalize_rows(as_matrix([vector_1], "a query")[0])
-        return normalize_rows(as_matrix(vectors_all, "the rows")) @ query
+        rows: Any = vectors_all
+        if type(rows) is not np.ndarray or rows.dtype != np.float32 or rows.ndim != 2:
+            rows = as_matrix(vectors_all, "the rows")
+        query = normalize_rows(as_vector(vector_1, "a query", rows.shape[1]))
+        return rows @ query * inverse_norms(rows)
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Word] = ()) -> Float32s:
         """Measure the cosine distance from a key or a vector to many keys.
@@ -762,10 +904,17 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if a key has no vector.
         """
-        query = self._term_vector(word_or_vector, True)
+        query = normalize_rows(self._term_vector(word_or_vector, norm=False))
         if others := list(other_words):
-            return 1 - self.cosine_similarities(query, self[others])
-        return 1 - self._cosines(query)
+            return 1 - normalize_rows(self[others]).dot(query)
+        return 1 - self._searchable().table.cosines(query)
+
+    def _is_closer(self, key1: Word, key2: Word) -> NDArray[np.bool_]:
+        """Return a mask of the other keys that are nearer to `key1` than `key2` is."""
+        distances = self.distances(key1)
+        is_closer = distances < distances[self.get_index(key2)]
+        is_closer[self.get_index(key1)] = False
+        return is_closer
 
     def closer_than(self, key1: Word, key2: Word) -> list[Any]:
         """Find the keys that are nearer to one key than another is.
@@ -780,9 +929,8 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if a key is unknown.
         """
-        distances = self.distances(key1)
-        rows = np.flatnonzero(distances < distances[self.get_index(key2)])
-        return [self.index_to_key[row] for row in rows[rows != self.get_index(key1)]]
+        rows = np.flatnonzero(self._is_closer(key1, key2))
+        return list(map(self.index_to_key.__getitem__, rows.tolist()))
 
     def words_closer_than(self, word1: Word, word2: Word) -> list[Any]:
         """Find the words that are nearer to one word than another is, as `closer_than` does.
@@ -809,7 +957,7 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if a key is unknown.
         """
-        return len(self.closer_than(key1, key2)) + 1
+        return int(np.count_nonzero(self._is_closer(key1, key2))) + 1
 
     def similarity(self, w1: Word, w2: Word) -> float:
         """Compare two keys.
@@ -884,7 +1032,7 @@ class KeyedVectors(SaveLoad):
         if not (known := [word for word in words if word in self]):
             raise InputError("none of the words is in the vocabulary")
         rows = normalize_rows(self[known]) if use_norm else self[known]
-        scores = rows @ normalize_rows(rows.mean(0))
+        scores = rows @ normalize_rows(rows.sum(0))
         return sorted(zip(scores.tolist(), known, strict=True), reverse=True)
 
     def doesnt_match(self, words: Iterable[Word]) -> Word:
@@ -914,11 +1062,10 @@ class KeyedVectors(SaveLoad):
             The distance, or infinity if a text has no token with a vector.
         """
         texts = document1, document2
-        counts = [Counter(token for token in text if token in self) for text in texts]
-        if not all(counts):
+        first, second = (Counter(filter(self.__contains__, text)) for text in texts)
+        if not (first and second):
             return float("inf")
-        rows = [normalize_rows(self[list(bag)]) if norm else self[list(bag)] for bag in counts]
-        return _earth_movers_distance(rows, [np.array([*bag.values()], float) for bag in counts])
+        return word_movers_distance(first, second, partial(self._term_vectors, norm=norm))
 
     # Files
 
@@ -1046,7 +1193,7 @@ class KeyedVectors(SaveLoad):
         """
         given = {"total_vec": total_vec or len(self), "append": append, "sort_attr": sort_attr}
         refuse(given, total_vec=len(self), append=False, sort_attr="count")
-        vectors = self._live.searchable()
+        vectors = self._searchable()
         keys = (
             Vocabulary.of([f"{prefix}{key}" for key in vectors]) if prefix else vectors.vocabulary
         )
@@ -1084,7 +1231,7 @@ class KeyedVectors(SaveLoad):
         if not found.any():
             warn(f"{name} has none of our {len(self):,} keys")
         self.vectors[found] = other.vectors[rows[found]]
-        if lockf != 1 and self._has_ngrams():
+        if lockf != 1 and self._has_ngrams:
             warn("`lockf` locks only the words' own rows: set `vectors_ngrams_lockf` for the rest")
         attribute = self._key_lock_names[0]
         locks = self._locks(attribute, len(self))
@@ -1117,7 +1264,7 @@ class KeyedVectors(SaveLoad):
             InputError: if the file is malformed.
         """
         check_choice("similarity_function", similarity_function, _ANALOGY_METHODS)
-        vectors = self._live.searchable()
+        vectors = self._searchable()
         lookup = Lookup(vectors, restrict_vocab, case_insensitive, subwords=False)
         questions = read_questions(analogies, "utf-8")
         method = _ANALOGY_METHODS[similarity_function]
@@ -1173,14 +1320,8 @@ class KeyedVectors(SaveLoad):
         return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), percent_unknown
 
 
-def cosine(first: Float32s, second: Float32s) -> float:
-    """Return the cosine, which is symmetric to the bit, and exactly 1 for a vector with itself."""
-    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
-    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1))
-
-
 def _is_key(term: object) -> bool:
-    return isinstance(term, str | bytes | Real)
+    return type(term) is not np.ndarray and isinstance(term, _KEY_TYPES)
 
 
 def _as_terms(terms: Any) -> list[Any]:
@@ -1193,23 +1334,3 @@ def _as_terms(terms: Any) -> list[Any]:
 def _gensim_counts(words: Vocabulary) -> Int64s:
     """Where a file had no counts, gensim makes up n, n - 1 and so on."""
     return words.counts.copy() if words.counts.any() else np.arange(len(words), 0, -1)
-
-
-def _earth_movers_distance(points: list[Float32s], counts: list[Float64s]) -> float:
-    """Solve the optimal transport between two sets of points, with masses in ratio to `counts`."""
-    from scipy import optimize, sparse, spatial  # slow to import
-
-    costs = spatial.distance.cdist(*points)
-    supply, demand = counts
-    units = np.lcm(int(supply.sum()), int(demand.sum()))
-    if units <= _MAX_ASSIGNMENT_SIZE:  # some optimal plan moves only whole units of mass
-        for axis, masses in enumerate(counts):
-            costs = np.repeat(costs, (masses * units // masses.sum()).astype(int), axis)
-        return float(costs[optimize.linear_sum_assignment(costs)].mean())
-    m, n = costs.shape
-    outflow = sparse.kron(sparse.eye(m), np.ones((1, n)))
-    inflow = sparse.kron(np.ones((1, m)), sparse.eye(n))
-    # Whole numbers, so that the two totals are exactly equal.
-    masses = np.concatenate([supply * demand.sum(), demand * supply.sum()])
-    plan = optimize.linprog(costs.ravel(), A_eq=sparse.vstack([outflow, inflow]), b_eq=masses)
-    return float(plan.fun / (supply.sum() * demand.sum()))

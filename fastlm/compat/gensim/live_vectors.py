@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.pages import is_mapped
+from fastlm._base.readonly import read_only
 from fastlm._native.training.records import Paths
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -31,6 +32,8 @@ class LiveVectors:
         maybe_written: whether a script has ever been able to write.
     """
 
+    __slots__ = ("__dict__", "view")  # quickest to read
+
     def __init__(self, vectors: WordVectors, *, copy_on_write: bool = False) -> None:
         self.view = WordVectors._of_table(vectors.table, vectors.tokenizer)
         self.maybe_written = False
@@ -39,6 +42,7 @@ class LiveVectors:
         self._exported: Callable[[], Float32s | None] = lambda: None  # a weak reference
         self._searchable: WordVectors | None = self.view
         self._snapshot: VectorTable | None = vectors.table
+        self._norms: Float32s | None = None
 
     def set_rows(self, words: Vocabulary, subwords: SubwordVectors | None, rows: Float32s) -> None:
         """Become a view of `rows`, without copying them."""
@@ -93,8 +97,16 @@ class LiveVectors:
         if self._exported() is not None:
             return self._converted(np.asarray)
         if self._searchable is None:
-            self._searchable = self._converted(np.ascontiguousarray)
+            self._searchable = self._converted(np.asarray)
         return self._searchable
+
+    def norms(self) -> Float32s:
+        """Return the length of each row."""
+        norms = self._norms
+        if norms is None:
+            norms = read_only(np.linalg.norm(self.view.matrix, axis=1))
+            self._norms = norms if self._exported() is None else None
+        return norms
 
     def snapshot(self) -> WordVectors:
         """Return vectors that later writes do not change."""
@@ -110,7 +122,7 @@ class LiveVectors:
         return huffman_paths(self.view.vocabulary.counts)
 
     def _invalidate(self) -> None:
-        self._searchable = self._snapshot = None
+        self._searchable = self._snapshot = self._norms = None
 
     def _converted(self, convert: Callable[..., Float32s]) -> WordVectors:
         view = self.view

@@ -24,6 +24,7 @@ from fastlm._base.arrays import Float32s, Int64s, aligned_zeros
 from fastlm._base.checks import check_number
 from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
+from fastlm._native.algebra.likelihood import TreeScorer
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
 from fastlm.compat.gensim.errors import NotBuiltError, WrongKindError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
@@ -37,7 +38,6 @@ from fastlm.compat.gensim.saveload import (
 )
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.io.files import PathLike, display_name
-from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.models.word2vec.job import word_job
 from fastlm.models.word2vec.sampling import (
     PROBABILITY_SCALE,
@@ -46,6 +46,7 @@ from fastlm.models.word2vec.sampling import (
 )
 from fastlm.models.word2vec.settings import draws_negatives, subsampling_threshold
 from fastlm.models.word2vec.weights import Word2VecWeights
+from fastlm.text.batches import map_batches, plain_texts
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
@@ -55,6 +56,7 @@ from fastlm.training.epochs import Job
 from fastlm.training.loop import Hooks
 from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
+from fastlm.vectors.search.exact import top_k_scores
 from fastlm.vectors.vector_table import Hits, as_matrix
 
 Adapter = TypeVar("Adapter", bound="Word2Vec")
@@ -65,7 +67,6 @@ LockArrays = dict[str, tuple[KeyedVectors, str, int]]  # the vectors, their attr
 # Attributes that gensim would heed, each with the one value that fastlm supports.
 _FIXED = {"cbow_mean": 1, "null_word": 0, "dm_concat": 0, "dm_tag_count": 1, "word_ngrams": 1}
 _OWN_SETTINGS = "comment", "max_vocab_size", "sorted_vocab"  # which the native model lacks
-_SCORING_BATCH = 2048  # tokens
 # The threshold of subsampling, as a multiple of a word's count, at which it keeps all its tokens.
 _THRESHOLD_PER_COUNT = (3 + 5**0.5) / 2
 
@@ -838,11 +839,11 @@ class Word2Vec(SaveLoad):
         outputs = self.syn1neg
         if not (known := [word for word in context_words_list if word in self.wv]):
             return None
-        logits = outputs @ self.wv[known].mean(axis=0)
-        probabilities = np.exp(logits - logits.max())
-        probabilities /= probabilities.sum()
-        best = np.argsort(-probabilities, kind="stable")[:topn]
-        return [(self.wv.index_to_key[row], float(probabilities[row])) for row in best]
+        logits = outputs @ self.wv.get_mean_vector(known, pre_normalize=False)
+        logits -= logits.max()
+        odds = np.exp(logits, out=logits)
+        rows, best = top_k_scores(odds, max(topn, 0))
+        return self.wv._hits((rows, best / odds.sum()), [], topn)
 
     def score(
         self,
@@ -866,34 +867,15 @@ class Word2Vec(SaveLoad):
         """
         nodes = self.syn1
         state = self._native._state
-        inputs = state.weights.word_rows()
-        paths = huffman_paths(state.vocabulary.counts)
+        live = self.wv._live
+        inputs = live.view.matrix if self.wv._has_ngrams else state.weights.word_rows()
+        scorer = TreeScorer(inputs, nodes, live.huffman_paths, self.window, bool(self.sg))
+        if (texts := plain_texts(sentences)) is not None:
+            reader = state.lexicon.reader
+            batches = map_batches(lambda b: scorer.scores(*reader.encode(b)), texts, self.workers)
+            return np.concatenate(batches)
         corpus = read_corpus(sentences, None, self._tokenizer(), self.workers)
-        words = corpus.vocabulary.ids_in(state.vocabulary)[corpus.ids]
-        sentence_ids = np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets))[words >= 0]
-        words = words[words >= 0]
-        distances = np.delete(np.arange(-self.window, self.window + 1), self.window)
-        scores = np.zeros(len(corpus))
-        for start in range(0, len(words), _SCORING_BATCH):
-            centres = np.arange(start, min(start + _SCORING_BATCH, len(words)))
-            # The axes are the centre word, the position in its window, and the node on its path.
-            positions = centres[:, None] + distances
-            contexts = positions.clip(0, len(words) - 1)
-            in_sentence = sentence_ids[contexts] == sentence_ids[centres, None]
-            in_window = (positions == contexts) & in_sentence
-            hidden = inputs[words[contexts]] * in_window[..., None]
-            if not self.sg:
-                sizes = in_window.sum(1, keepdims=True)
-                hidden = hidden.sum(1, keepdims=True) / sizes.clip(1)[..., None]
-                in_window = sizes > 0
-            starts, ends = paths.offsets[words[centres]], paths.offsets[words[centres] + 1]
-            steps = starts[:, None] + np.arange((ends - starts).max())
-            on_path = steps < ends[:, None]
-            steps = steps.clip(0, len(paths.nodes) - 1)
-            logits = hidden @ nodes[paths.nodes[steps]].swapaxes(1, 2) * paths.signs[steps][:, None]
-            losses = np.logaddexp(0, -logits) * (in_window[..., None] & on_path[:, None])
-            np.subtract.at(scores, sentence_ids[centres], losses.sum((1, 2)))
-        return scores.astype(np.float32)
+        return scorer.scores(corpus.vocabulary.ids_in(state.vocabulary)[corpus.ids], corpus.offsets)
 
     # Files and pickles
 

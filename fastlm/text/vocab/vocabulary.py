@@ -12,8 +12,9 @@ from fastlm._base.arrays import Bytes, Int32s, Int64s
 from fastlm._base.crc32 import crc32
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.pages import scan_slices
-from fastlm._base.readonly import ReadOnlyDict, ReadOnlyList, read_only
+from fastlm._base.readonly import read_only
 from fastlm._base.threads import run_in_threads
+from fastlm._native.readonly import ReadOnlyDict, ReadOnlyList
 from fastlm._native.text import strings
 from fastlm._native.text.reader import StringTable
 from fastlm._native.text.tokens import hash_all

@@ -66,7 +66,7 @@ def compress(
     if subwords:  # the words' input rows are dropped, as they are part of their vectors
         used, indices = np.unique(subwords.ngrams.rows, return_inverse=True)
         ngrams = replace(subwords.ngrams, rows=indices.astype(np.int32))
-        subwords = subwords._replace(ngrams=ngrams)
+        subwords = replace(subwords, ngrams=ngrams)
         groups.append(RowGroup(subwords.matrix, used.astype(np.int64), _NGRAM_WEIGHT))
     code_sizes = None
     if ratio > FLOAT16_RATIO:
@@ -81,7 +81,7 @@ def compress(
         for i, group in enumerate(groups)
     ]
     if subwords:
-        subwords = subwords._replace(matrix=CompressedRows(parts.pop()))
+        subwords = replace(subwords, matrix=CompressedRows(parts.pop()))
     return VectorTable(words, CompressedRows(*parts), subwords)
 
 

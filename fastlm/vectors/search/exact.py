@@ -6,15 +6,17 @@ normalised in place: their dot products are multiplied by their inverse norms.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int64s
-from fastlm._base.errors import InputError
 from fastlm._base.threads import blas_threads, map_slices, usable_cores
 from fastlm._native.algebra.ranking import TopK
+from fastlm._native.algebra.unit_vectors import inverse_norms as inverse_norms
+from fastlm._native.algebra.unit_vectors import normalize_rows as normalize_rows
 from fastlm.vectors.compression.matrices import CompressedRows, Rows
 
 Ranking = tuple[Int64s, Float32s]  # for each query, rows and their scores, best first
@@ -23,32 +25,11 @@ Scorer = Callable[[Float32s, Float32s, Float32s], tuple[Float32s, Float32s]]
 
 SCORES_PER_BLOCK = 1 << 18  # they stay in cache until the heaps have seen them
 
+_CACHED_VALUES = 1 << 20
 _QUERIES_PER_BATCH = 512
 _ANALOGIES_PER_BATCH = 2048
 _MIN_BATCH = 16  # fewer queries are bound by reading the matrix, which BLAS does on all cores
 _COSMUL_EPSILON = np.float32(1e-6)
-# Between these norms, float32 holds the sum of squares.
-_MIN_NORM, _MAX_NORM = 1e-15, 1e15
-
-
-def inverse_norms(matrix: Float32s) -> Float32s:
-    """Return 1 / norm for each row, and 0 for a zero row, whose cosine with anything is 0."""
-    squares = np.einsum("...j,...j->...", matrix, matrix)
-    if squares.size == 1 and 1e-28 < squares.item() < 1e28:  # one query, where each call counts
-        return np.reciprocal(np.sqrt(squares))  # 1 / x is a float64 before NumPy 2
-    norms = np.atleast_1d(np.sqrt(squares))
-    is_extreme = ~((norms > _MIN_NORM) & (norms < _MAX_NORM))
-    if is_extreme.any():
-        exact = np.linalg.norm(np.atleast_2d(matrix)[is_extreme].astype(np.float64), axis=-1)
-        if not (exact < 3e38).all():  # about the largest float32, as 1e-38 is the smallest
-            raise InputError("a vector's length is not finite: the vectors are damaged or diverged")
-        norms[is_extreme] = exact
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 1e-38).reshape(squares.shape)
-
-
-def normalize_rows(matrix: Float32s) -> Float32s:
-    """Return the rows L2-normalised."""
-    return matrix * inverse_norms(matrix)[..., None]
 
 
 def cosine_scorer(
@@ -62,12 +43,16 @@ def cosmul_scorer(positives: int) -> Scorer:
     """Score by 3CosMul. A query is a stack of unit vectors, the positive ones first."""
 
     def score(queries: Float32s, rows: Float32s, inv_norms: Float32s) -> tuple[Float32s, Float32s]:
-        shifted = queries.reshape(-1, rows.shape[1]) @ rows.T  # becomes (1 + cosine) / 2
-        shifted *= inv_norms / 2
-        shifted += 0.5
-        shifted = shifted.reshape(*queries.shape[:2], -1)
-        denominator = shifted[:, positives:].prod(1) + _COSMUL_EPSILON
-        return shifted[:, :positives].prod(1) / denominator, np.ones_like(inv_norms)
+        terms = queries.reshape(-1, rows.shape[1])
+        # For one query's few terms, a product with each beats a GEMM, which first packs the rows.
+        shifted = (rows @ terms[..., None])[..., 0] if len(queries) == 1 else terms @ rows.T
+        shifted *= inv_norms
+        shifted += 1
+        shifted *= 0.5
+        by_term = shifted.reshape(*queries.shape[:2], -1).swapaxes(0, 1)
+        scores = reduce(np.multiply, by_term[:positives]) if positives else np.ones_like(by_term[0])
+        denominators = reduce(np.multiply, by_term[positives:], np.float32(1)) + _COSMUL_EPSILON
+        return scores / denominators, np.ones_like(inv_norms)
 
     return score
 
@@ -85,13 +70,24 @@ def top_k_rows(
         if len(queries) == 1 and scorer is cosine_scorer and isinstance(matrix, CompressedRows):
             top.push(matrix.dots(batch[0])[None], inv_norms, 0)
         else:
-            for block in _blocks(matrix, SCORES_PER_BLOCK // len(batch)):
+            step = SCORES_PER_BLOCK // len(batch)
+            if len(queries) == 1:  # each of its terms reads the block
+                step = max(1, _CACHED_VALUES // matrix.shape[1])
+            for block in _blocks(matrix, step):
                 top.push(*scorer(batch, matrix[block], inv_norms[block]), block.start)
         return top.result()
 
     if len(queries) <= _MIN_BATCH:
         return rank(queries)
     return _rank_in_batches(rank, queries, _QUERIES_PER_BATCH)
+
+
+def top_k_scores(scores: Float32s, k: int) -> Ranking:
+    """Return where the `k` highest of one query's scores are, and those scores."""
+    top = TopK(1, min(k, len(scores)))
+    if k and len(scores):
+        top.push(scores[None], np.ones_like(scores), 0)
+    return top.result()
 
 
 def top_k_analogies(

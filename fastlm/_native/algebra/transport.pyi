@@ -1,0 +1,3 @@
+from fastlm._base.arrays import Float64s, Int64s
+
+def least_cost(costs: Float64s, supplies: Int64s, demands: Int64s) -> float: ...
