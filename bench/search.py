@@ -38,7 +38,9 @@ METHODS = {
     "BM25, unstemmed": partial(fastlm.InvertedIndex, stemmer="none"),
     "BM25": fastlm.InvertedIndex,
     "TF-IDF": partial(fastlm.InvertedIndex, method="tfidf"),
-    "LSA": fastlm.LSA,
+    "LSA": partial(fastlm.LSA, stemmer="auto"),
+    "Semantic": partial(fastlm.SemanticIndex, method="semantic"),
+    "Hybrid": fastlm.SemanticIndex,
 }
 
 

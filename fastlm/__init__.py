@@ -32,6 +32,7 @@ _HOMES = {
     "BagOfWords": "models.counts.bag_of_words",
     "TfIdf": "models.counts.tfidf",
     "InvertedIndex": "models.counts.index",
+    "SemanticIndex": "models.semantic.index",
     "Hit": "models.counts.document_store",
     "Pruning": "models.counts.index",
     "LSA": "models.lsa.model",
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from fastlm.models.ngram.model import NGram as NGram
     from fastlm.models.ngram.scores import TextScore as TextScore
     from fastlm.models.node2vec.model import Node2Vec as Node2Vec
+    from fastlm.models.semantic.index import SemanticIndex as SemanticIndex
     from fastlm.models.word2vec.model import Word2Vec as Word2Vec
     from fastlm.text.corpora.corpus import Corpus as Corpus
     from fastlm.text.phrases.model import Phrases as Phrases

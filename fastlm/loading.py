@@ -27,6 +27,7 @@ _CLASSES = {
     "bag_of_words": "BagOfWords",
     "tfidf": "TfIdf",
     "index": "InvertedIndex",
+    "semantic_index": "SemanticIndex",
     "lsa": "LSA",
     "lda": "LDA",
     "ngram": "NGram",

@@ -1,6 +1,7 @@
 """Evaluation of vectors on analogy and similarity sets, rankings, and predicted labels."""
 
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
+from fastlm.evaluate.beir import read_beir
 from fastlm.evaluate.confusion import Confusion, evaluate_labels
 from fastlm.evaluate.retrieval import (
     RetrievalScore,
@@ -14,10 +15,12 @@ from fastlm.evaluate.retrieval import (
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
 from fastlm.formats.trec import read_grades, read_judgements, read_run
 from fastlm.models.classifier.scores import ClassifierScores, LabelScores
+from fastlm.models.counts.collection import Collection
 
 __all__ = [
     "AnalogyScore",
     "ClassifierScores",
+    "Collection",
     "Confusion",
     "LabelScores",
     "RetrievalScore",
@@ -30,6 +33,7 @@ __all__ = [
     "evaluate_similarities",
     "ndcg_at_k",
     "precision_at_k",
+    "read_beir",
     "read_grades",
     "read_judgements",
     "read_run",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from fastlm._base.errors import InputError
+from fastlm.formats.beir import is_beir, judgements_file
 from fastlm.io.files import PathLike
 from fastlm.io.tables.columns import NUMBER, Columns, Headings, Sheet, find_roles, open_as_text
 from fastlm.io.tables.delimited import Dialect, Row
@@ -47,7 +48,7 @@ def read_judgements(
     `query document 0 0`, unless a header or `columns` names the columns.
 
     Args:
-        path: delimited text, JSON, Parquet or Arrow.
+        path: delimited text, JSON, Parquet or Arrow; or a BEIR folder, for its test split.
         encoding: the encoding of the file.
         columns: the columns of the `query`, the `document` and any `grade`, as headings or
             numbers from 1: in a list, between commas, or in a dict by role.
@@ -73,7 +74,7 @@ def read_grades(
     """Read graded relevance judgements (qrels), from any file that `read_judgements` takes.
 
     Args:
-        path: delimited text, JSON, Parquet or Arrow.
+        path: delimited text, JSON, Parquet or Arrow; or a BEIR folder, for its test split.
         encoding: the encoding of the file.
         columns: the columns of the `query`, the `document` and any `grade`, as headings or
             numbers from 1: in a list, between commas, or in a dict by role.
@@ -86,6 +87,8 @@ def read_grades(
         InputError: if the file is empty, a line does not fit, or the columns are ambiguous.
         SettingError: if `columns` does not name a query and a document.
     """
+    if is_beir(path):
+        path = judgements_file(path)
     expected = "a query, a document and perhaps a grade, in the same columns on every line"
     sheet = _open(path, encoding, columns, _JUDGEMENT_HEADINGS, expected)
     if not sheet.sample:

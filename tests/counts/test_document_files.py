@@ -72,3 +72,29 @@ def test_wrong_values_under_right_checksums(kind, array, index, value, tmp_path)
     write_container(tmp_path / "model", contents)
     with pytest.raises(fastlm.FastlmError, match="damaged"):
         fastlm.load(tmp_path / "model")
+
+
+def test_semantic_index():
+    index = fastlm.load(V1.with_name("v2") / "semantic_index.fastlm", mmap=True)
+    assert index.search("rat")[0].id == "a" and index.document_count == 5
+    assert index.set_params(method="semantic").search("cat", 1) == [("e", pytest.approx(1), "cat")]
+    assert index.set_params(method="bm25").search("rat")[0].text == PETS[0]
+
+
+@pytest.mark.parametrize(
+    ("array", "value", "settings"),
+    [
+        ("posting_documents", 3, {}),
+        ("posting_documents", -1, {"k1": 1}),
+        ("posting_weights", np.nan, {}),
+        ("text_bytes", 255, {}),
+    ],
+)
+def test_damage_to_a_mapped_index_is_found_when_it_is_read(array, value, settings, tmp_path):
+    fastlm.InvertedIndex().fit(PETS, texts=PETS).save(tmp_path / "index")
+    with open_container(tmp_path / "index") as contents:
+        contents.arrays[array][0] = value
+    write_container(tmp_path / "index", contents)
+    index = fastlm.load(tmp_path / "index", mmap=True).set_params(**settings)
+    with pytest.raises(fastlm.InputError, match="damaged"):
+        index.search("fat")

@@ -44,6 +44,12 @@ def test_malformed_queries(index, query):
         index.match(query)
 
 
+def test_english_is_stemmed_unless_the_user_says_otherwise():
+    texts = ["the cats are grazing", "a cat"]
+    assert [hit.id for hit in InvertedIndex().fit(texts).search("grazed cat")] == [0, 1]
+    assert [hit.id for hit in InvertedIndex(stemmer="none").fit(texts).search("grazed cat")] == [1]
+
+
 def test_a_stop_word_cannot_be_matched():
     with pytest.raises(FastlmError, match="stop_words"):
         InvertedIndex(stop_words=["fat"]).fit(PETS).match("fat AND cat")

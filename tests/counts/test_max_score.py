@@ -50,6 +50,7 @@ def test_against_the_twin(kind, size):
         for k in [1, 10, 300]:
             found = lists.top(terms, query, is_coordinated, [0, length], k)
             assert found == [(documents[:k], scores[:k])]
+        assert lists.scores(terms, query, is_coordinated, np.int64(documents)).tolist() == scores
 
 
 def test_more_frequent_terms_than_the_bounds_can_hold():

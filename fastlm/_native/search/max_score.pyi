@@ -18,3 +18,10 @@ class WeightedPostings:
         offsets: Sequence[int],
         k: int,
     ) -> list[tuple[list[int], list[float]]]: ...
+    def scores(
+        self,
+        terms: Int32s,
+        query_weights: Float32s,
+        is_coordinated: NDArray[np.bool_] | None,
+        documents: Int64s,
+    ) -> Float32s: ...

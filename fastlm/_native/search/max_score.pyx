@@ -237,24 +237,54 @@ cdef class WeightedPostings:
         The queries are the rows of a CSR matrix, and `is_coordinated` may be None. Of equal
         scores, the first document wins.
         """
-        cdef MaxScore search = self.idle.pop() if self.idle else MaxScore()
+        cdef MaxScore search = self.take_search(terms)
         cdef vector[vector[Hit]] found
+        cdef Term term
         cdef size_t query
         cdef int64_t i
         found.resize(offsets.size() - 1)
-        for i in range(offsets.front(), offsets.back()):
-            self.prepare(terms[i])
         with nogil:
             for query in range(found.size()):
-                search.terms.clear()
-                search.coordinated.clear()
+                search.clear_query()
                 for i in range(offsets[query], offsets[query + 1]):
-                    search.terms.push_back(self.term(terms[i], query_weights[i]))
-                    if is_coordinated is not None and is_coordinated[i]:
-                        search.coordinated.push_back(search.terms.back())
+                    term = self.term(terms[i], query_weights[i])
+                    search.add_term(term, is_set(is_coordinated, i))
                 search.run(self.size, min(k, self.size), found[query])
         self.idle.append(search)
         return [as_lists(found[query]) for query in range(found.size())]
+
+    def scores(
+        self,
+        const int32_t[::1] terms,
+        const float[::1] query_weights,
+        const uint8_t[::1] is_coordinated,
+        const int64_t[::1] documents,
+    ):
+        """Return the scores of some documents for one query."""
+        cdef MaxScore search = self.take_search(terms)
+        cdef vector[Hit] hits
+        cdef int64_t i
+        search.clear_query()
+        for i in range(terms.shape[0]):
+            search.add_term(self.term(terms[i], query_weights[i]), is_set(is_coordinated, i))
+        for i in range(documents.shape[0]):
+            if not 0 <= documents[i] < self.size:
+                raise IndexError(f"there is no document {documents[i]}")
+            hits.push_back(Hit(documents[i], 0))
+        search.score_exactly(hits)
+        self.idle.append(search)
+        return np.array(as_lists(hits)[1], np.float32)
+
+    cdef MaxScore take_search(self, const int32_t[::1] terms):
+        """Prepare some terms, and return a search that no other thread has."""
+        cdef Py_ssize_t i
+        for i in range(terms.shape[0]):
+            self.prepare(terms[i])
+        return self.idle.pop() if self.idle else MaxScore()
+
+
+cdef inline bint is_set(const uint8_t[::1] flags, Py_ssize_t i) noexcept nogil:
+    return flags is not None and flags[i]
 
 
 cdef tuple as_lists(const vector[Hit]& hits):
@@ -288,6 +318,16 @@ cdef class MaxScore:
         float sums[WINDOW]
         uint8_t is_listed[WINDOW]
         uint16_t bounds[BLOCKS]  # in units
+
+    cdef void clear_query(self) noexcept nogil:
+        self.terms.clear()
+        self.coordinated.clear()
+
+    cdef int add_term(self, Term term, bint is_coordinated) except -1 nogil:
+        self.terms.push_back(term)
+        if is_coordinated:
+            self.coordinated.push_back(term)
+        return 0
 
     cdef int run(self, int32_t size, size_t k, vector[Hit]& hits) except -1 nogil:
         cdef int64_t width = FIRST_WINDOW
@@ -505,23 +545,29 @@ cdef class MaxScore:
         return 0
 
     cdef int rescore(self, vector[Hit]& hits) except -1 nogil:
-        """Score the finalists as a full scan does, and keep the best k."""
-        cdef Hit* finalists = self.finalists.data()
-        cdef vector[float] products
-        cdef size_t i, t, count = 0
+        """Keep the best k finalists by their exact scores."""
+        cdef size_t i
         for i in range(self.finalists.size()):
-            if finalists[i].score > self.threshold:
-                finalists[count] = Hit(finalists[i].document, 0)
-                count += 1
-        products.resize(count)
+            if self.finalists[i].score > self.threshold:
+                hits.push_back(Hit(self.finalists[i].document, 0))
+        self.score_exactly(hits)
+        cdef size_t count = min(self.k, hits.size())
+        partial_sort(hits.begin(), hits.begin() + count, hits.end(), ranks_before)
+        hits.resize(count)
+        hits.shrink_to_fit()
+        return 0
+
+    cdef int score_exactly(self, vector[Hit]& hits) except -1 nogil:
+        """Score documents as a full scan does. Their scores must start at 0."""
+        cdef vector[float] products
+        cdef size_t i, t
+        products.resize(hits.size())
         for t in range(self.terms.size()):
-            for i in range(count):
-                products[i] = weight_in(&self.terms[t], finalists[i].document)
+            for i in range(hits.size()):
+                products[i] = weight_in(&self.terms[t], hits[i].document)
                 products[i] *= self.terms[t].query_weight
-            for i in range(count):  # apart, so that no compiler fuses the two roundings into one
-                finalists[i].score += products[i]
-        for i in range(count):
-            finalists[i].score *= self.coordination(finalists[i].document)
-        partial_sort(finalists, finalists + min(self.k, count), finalists + count, ranks_before)
-        hits.assign(finalists, finalists + min(self.k, count))
+            for i in range(hits.size()):  # apart, so that no compiler fuses two roundings into one
+                hits[i].score += products[i]
+        for i in range(hits.size()):
+            hits[i].score *= self.coordination(hits[i].document)
         return 0

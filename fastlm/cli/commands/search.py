@@ -8,40 +8,60 @@ import click
 import fastlm
 from fastlm._base.escaping import printable
 from fastlm.cli import corpora, options
-from fastlm.cli.options import INPUT, Arguments, Option, Values, argument, settings_of, take
+from fastlm.cli.options import INPUT, Arguments, Option, argument, settings_of, take
 from fastlm.cli.output import print_json, print_result, report
-from fastlm.cli.saving import save_or_rescue
+from fastlm.cli.saving import check_outputs, require_fastlm_name, save_or_rescue
+from fastlm.formats import beir
 from fastlm.io.container import container_kind
 from fastlm.io.files import STDIN
-from fastlm.models.counts.collection import read_collection
+from fastlm.models.counts.collection import Collection, read_collection
 from fastlm.models.counts.document_store import Hit
 from fastlm.models.counts.index import InvertedIndex
 from fastlm.models.doc2vec.settings import Doc2VecSettings
 from fastlm.models.lsa.settings import LSASettings
+from fastlm.models.semantic.settings import SemanticSettings
 from fastlm.text.sources.file_forms import has_record_suffix, is_table
 
 _QUERY_HITS = 10
 _RUN_HITS = 1000  # as is usual at TREC
 _SHOWN_CHARACTERS = 200
-_DENSE_MODELS = {"lsa": "LSA", "doc2vec": "Doc2Vec"}
+_STEMMER = {"stemmer": settings_of(InvertedIndex)["stemmer"]}
+_OF_BM25 = settings_of(InvertedIndex, "method", "tf", "idf", "log_base")
 _OF_DOC2VEC = ("min_count", "max_vocab", "stop_words", "workers", "seed", "vector_size", "epochs")
+_OF_RANKING = ("k1", "b", "tf", "idf", "log_base", "bm25_weight")
 _METHODS = {
-    "bm25": settings_of(InvertedIndex, "method", "tf", "idf", "log_base"),
+    "bm25": _OF_BM25,
     "tfidf": settings_of(InvertedIndex, "method", "k1", "b"),
-    "lsa": settings_of(LSASettings),
-    "doc2vec": {name: settings_of(Doc2VecSettings)[name] for name in _OF_DOC2VEC},
+    "semantic": settings_of(InvertedIndex, "method", *_OF_RANKING)
+    | settings_of(SemanticSettings, "method", *_OF_RANKING),
+    "hybrid": _OF_BM25 | settings_of(SemanticSettings, "method"),
+    "lsa": settings_of(LSASettings) | _STEMMER,
+    "doc2vec": {name: settings_of(Doc2VecSettings)[name] for name in _OF_DOC2VEC} | _STEMMER,
 }
+_SEMANTIC_METHODS = ("semantic", "hybrid")
+_DENSE_MODELS = {"lsa": "LSA", "doc2vec": "Doc2Vec"}
+# The kinds of saved files, and the methods by which each can search.
+_SAVED_METHODS = {
+    "index": ("bm25", "tfidf"),
+    "semantic_index": ("bm25", "tfidf", *_SEMANTIC_METHODS),
+    "lsa": ("lsa",),
+    "doc2vec": ("doc2vec",),
+}
+_ENCODER_MISTAKE = "--encoder goes with --method semantic or hybrid"
 _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
 
 
 @options.command(
-    argument("docs", "DOCS"),
+    argument("docs", "DOCS", click.Path(readable=False)),  # no INPUT: --add may save over it
     argument("query", "[QUERY]", str),
     Option("--queries FILE", "Print a TREC run for these queries, one on each line.", INPUT),
     Option("--topn --top", "How many hits to list for a query.", click.IntRange(1), _TOP_DEFAULT),
     Option("--boolean", "List all matches of a QUERY that has AND, OR and NOT.", bool),
     Option("--judgements FILE", "Print the run's measures by these relevance judgements.", INPUT),
-    Option("--save-model FILE", "Save the index, to be DOCS next time.", options.MODEL_OUTPUT),
+    Option("--split NAME", "Which judgements of a BEIR folder to use.", str, beir.TEST),
+    Option("--add FILE", "Add these documents to a saved index, with no training.", INPUT),
+    Option("--encoder FILE", "Use this saved text encoder, and train none.", INPUT),
+    Option("--save-model FILE", "Save the index, to be DOCS next time.", options.OUTPUT),
     options.JSON,
     Option("--ids", "Each line of DOCS and --queries is an id, a tab and the text.", bool),
     corpora.FIELD,
@@ -62,23 +82,25 @@ def search(args: Arguments) -> None:
     """Find the documents that best match a query.
 
     DOCS is a file with a document on each line, a folder with one in each file, JSON Lines or a
-    table, or a saved index, LSA or Doc2Vec model.
+    table, or a saved index, LSA or Doc2Vec model. A folder in BEIR's layout needs no QUERY: its
+    own queries and judgements then measure the method.
 
     \b
     fastlm search notes/ "boundary layer"
     fastlm search docs.tsv --ids --queries queries.tsv --method lsa > run.txt
     fastlm search reviews.csv "battery life" --field review --id-field id
-    fastlm search docs.txt --save-model index.fastlm
+    fastlm search docs.txt --method hybrid --save-model index.fastlm
+    fastlm search index.fastlm --add more.txt --save-model index.fastlm
     """
     kind = container_kind(args.docs)
     _check_combination(args, kind)
-    asked = None if args.queries is None else _read_queries(args)
-    grades = None
-    if args.judgements is not None:
-        read_grades = fastlm.evaluate.read_grades
-        grades = read_grades(args.judgements, encoding=args.encoding, columns=args.columns)
-
-    model = _index(args) if kind is None else _load(args.docs, kind, args.settings, args.reading)
+    if args.save_model is not None:
+        check_outputs([args.save_model], [] if args.add else [args.docs])
+        require_fastlm_name(args.save_model)
+    asked, grades = _read_test(args)
+    model = _index(args) if kind is None else _load(args, kind)
+    if args.add is not None:
+        _add(model, args)
     if args.save_model is not None:
         save_or_rescue(model, args.save_model)
         report(f"Wrote {model._doc_store.size:,} documents to {args.save_model}.")
@@ -101,22 +123,63 @@ def search(args: Arguments) -> None:
 
 def _check_combination(args: Arguments, kind: str | None) -> None:
     has_query = args.query is not None
+    has_queries = args.queries or _uses_own_queries(args)
+    is_judged = args.judgements or _beir_folder(args)
+    files = [args.docs, args.queries, args.judgements, args.add]
     for is_mistake, message in [
         (has_query and args.queries, "Give either a QUERY or --queries"),
-        (not (has_query or args.queries or args.save_model), "Give a QUERY or --queries"),
+        (
+            not (has_query or has_queries or args.save_model or args.add),
+            "Give a QUERY or --queries",
+        ),
+        (args.add and not kind, "--add goes with a saved index"),
+        (not (has_query or has_queries or args.save_model), "Give --save-model, to keep the --add"),
+        (args.encoder and kind, "--encoder cannot apply to a saved index"),
+        (args.encoder and args.method not in _SEMANTIC_METHODS, _ENCODER_MISTAKE),
+        (args.split and not _beir_folder(args), "--split goes with the queries of a BEIR folder"),
         (args.ids and args.field and not args.id_field, "With --field, name the ids by --id-field"),
-        (kind and args.field and not args.queries, "--field cannot apply to a saved index"),
+        (
+            kind and args.field and not (args.queries or args.add),
+            "--field cannot apply to a saved index",
+        ),
         (args.boolean and not has_query, "--boolean goes with a QUERY"),
         (args.boolean and {args.method, kind} & {*_DENSE_MODELS}, "LSA and Doc2Vec lack --boolean"),
-        (args.judgements and not args.queries, "--judgements goes with --queries"),
-        (args.judging and not args.judgements, "--columns and --trec-eval go with --judgements"),
-        ([args.docs, args.queries, args.judgements].count(STDIN) > 1, "Only one file can be stdin"),
+        (args.judgements and not has_queries, "--judgements goes with --queries"),
+        (args.columns and not args.judgements, "--columns goes with --judgements"),
+        (args.trec_eval and not is_judged, "--trec-eval goes with --judgements"),
+        (files.count(STDIN) > 1, "Only one file can be stdin"),
     ]:
         if is_mistake:
             raise click.UsageError(message)
 
 
-def _read_queries(args: Arguments) -> Any:
+def _uses_own_queries(args: Arguments) -> bool:
+    has_task = args.query is not None or args.queries or args.save_model
+    return not has_task and beir.is_beir(args.docs)
+
+
+def _beir_folder(args: Arguments) -> str | None:
+    """Return the folder in BEIR's layout that gives the queries, if any does."""
+    if _uses_own_queries(args):
+        return str(args.docs)
+    return args.queries if beir.is_beir(args.queries) else None
+
+
+def _read_test(args: Arguments) -> tuple[Collection | None, Any]:
+    """Read any queries, and any judgements of them."""
+    asked = grades = None
+    if folder := _beir_folder(args):
+        read = fastlm.evaluate.beir.read_judged_queries
+        asked, grades = read(folder, args.split or beir.TEST, args.encoding)
+    elif args.queries is not None:
+        asked = _read_queries(args)
+    if args.judgements not in (None, folder):
+        read_grades = fastlm.evaluate.read_grades
+        grades = read_grades(args.judgements, encoding=args.encoding, columns=args.columns)
+    return asked, grades
+
+
+def _read_queries(args: Arguments) -> Collection:
     """Plain queries, or those after their ids, may go with documents in records."""
     path = args.queries
     has_fields = has_record_suffix(path) if args.ids else is_table(path, args.encoding)
@@ -124,41 +187,72 @@ def _read_queries(args: Arguments) -> Any:
     return read_collection(path, bool(args.ids), args.encoding, *fields)
 
 
+def _read_documents(path: str, args: Arguments) -> Collection:
+    return read_collection(path, bool(args.ids), args.encoding, args.field, args.id_field)
+
+
 def _index(args: Arguments) -> Any:
-    settings = args.settings
+    settings = {"stemmer": InvertedIndex.stemmer} | args.settings
     method = settings.pop("method", InvertedIndex.method)
     options.check_method(method, settings, _METHODS)
     if method in _DENSE_MODELS:
         model = getattr(fastlm, _DENSE_MODELS[method])(**settings)
     else:
-        model = InvertedIndex(method=method, **settings)
-    collection = read_collection(
-        args.docs, bool(args.ids), args.encoding, args.field, args.id_field
-    )
-    keywords = corpora.corpus_keywords(args.reading) | take(settings, "workers")
-    corpus = fastlm.Corpus(collection.texts, tokenizer=model._wanted_tokenizer, **keywords)
-    ids = {"tags" if method == "doc2vec" else "ids": collection.ids}
-    return model.fit(corpus, **ids, texts=collection.texts, progress=args.progress)
+        kind = fastlm.SemanticIndex if method in _SEMANTIC_METHODS else InvertedIndex
+        model = kind(method=method, **settings)
+    collection = _read_documents(args.docs, args)
+    keywords = {_ids_keyword(model): collection.ids, "texts": collection.texts}
+    if args.encoder is not None:
+        options.refuse(args.reading.keys() - {"progress"}, "the encoder has its own phrases")
+        encoder = fastlm.TextEncoder.load(args.encoder)
+        return model.fit(collection.texts, **keywords, encoder=encoder, progress=args.progress)
+    reading = corpora.corpus_keywords(args.reading) | take(settings, "workers")
+    corpus = fastlm.Corpus(collection.texts, tokenizer=model._wanted_tokenizer, **reading)
+    return model.fit(corpus, **keywords, progress=args.progress)
 
 
-def _load(path: str, kind: str, settings: Values, reading: Values) -> Any:
+def _ids_keyword(model: Any) -> str:
+    return "tags" if model.kind == "doc2vec" else "ids"
+
+
+def _load(args: Arguments, kind: str) -> Any:
     """Open a saved model. Only the settings of ranking may differ from those it was made with."""
-    if kind not in (InvertedIndex.kind, *_DENSE_MODELS):
-        raise fastlm.InputError(f"{path} holds a saved {kind}, not an index, LSA or Doc2Vec")
-    options.refuse(reading.keys() - {"progress"}, f"{path} keeps the phrases that it was made with")
-    model = fastlm.load(path, mmap=kind == InvertedIndex.kind)
+    path, settings = args.docs, args.settings
+    if kind not in _SAVED_METHODS:
+        advice = ": give it as --encoder" if kind == "encoder" else ""
+        raise fastlm.InputError(
+            f"{path} holds a saved {kind}, not an index, LSA or Doc2Vec{advice}"
+        )
+    reason = f"{path} keeps the phrases that it was made with"
+    options.refuse(args.reading.keys() - {"progress"}, reason)
+    is_index = kind not in _DENSE_MODELS
+    # What is saved again is read whole, and so has its checksums verified.
+    model = fastlm.load(path, mmap=is_index and args.save_model is None)
     model.set_params(workers=settings.pop("workers", -1))
     method = settings.pop("method", getattr(model, "method", kind))
-    if kind != (method if method in _DENSE_MODELS else InvertedIndex.kind):
+    if method not in _SAVED_METHODS[kind]:
         raise click.UsageError(f"{path} holds a saved {kind}, which cannot search by {method}")
     options.check_method(method, settings, _METHODS)
-    if kind == InvertedIndex.kind:
-        model.set_params(method=method, **take(settings, "k1", "b", "tf", "idf", "log_base"))
+    if is_index:
+        model.set_params(method=method, **take(settings, *_OF_RANKING))
+    as_fitted = {"tokenizer": model._lexicon.tokenizer.name, "stemmer": model._lexicon.stemmer}
     for name, value in settings.items():
-        saved = model._lexicon.tokenizer.name if name == "tokenizer" else getattr(model, name)
-        if saved != value:
+        if value not in (getattr(model, name), as_fitted.get(name)):
             raise click.UsageError(f"{path} was made with another `{name}`: leave it as it was")
     return model
+
+
+def _add(model: Any, args: Arguments) -> None:
+    """Documents without ids of their own are numbered on, after those that the model has."""
+    added = _read_documents(args.add, args)
+    store = model._doc_store
+    ids: list[Any] | None = added.ids
+    if added.is_numbered:
+        ids = None if store.ids is None else [str(store.size + int(line)) for line in added.ids]
+    if ids and store.ids and isinstance(store.ids[0], int) and all(map(str.isdecimal, ids)):
+        ids = list(map(int, ids))
+    keywords = {_ids_keyword(model): ids, "texts": added.texts}
+    model.add(added.texts, **keywords, progress=args.progress)
 
 
 def _named(model: Any, hits: list[Hit]) -> list[Any]:

@@ -4,9 +4,10 @@ import os
 import re
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
+from fastlm.formats import beir
 from fastlm.io.container import is_container
 from fastlm.io.dataframes import as_text
 from fastlm.io.decoding import read_lines
@@ -33,8 +34,35 @@ _STARTS_WITH_ID = re.compile(r"\S+\t")
 
 
 class Collection(NamedTuple):
+    """Documents or queries, as `read_beir` returns them.
+
+    Attributes:
+        ids: a distinct string for each.
+        texts: the text of each.
+        is_numbered: whether the ids only count a file's lines or records, from 1.
+
+    Example:
+        >>> import fastlm
+        >>> documents = fastlm.evaluate.Collection(["a", "b"], ["fat cat", "fat rat"])
+        >>> fastlm.InvertedIndex().fit(documents.texts, ids=documents.ids).search("rat")[0].id
+        'b'
+    """
+
     ids: list[str]
     texts: list[str]
+    is_numbered: bool = False
+
+
+def with_beir_ids(source: Any, ids: Any, texts: Any) -> tuple[Any, Any, Any]:
+    """Let a folder in BEIR's layout give the documents of a fit, with their ids and texts."""
+    if not beir.is_beir(source):
+        return source, ids, texts
+    corpus = read_collection(source, False)
+    return (
+        corpus.texts,
+        corpus.ids if ids is None else ids,
+        corpus.texts if texts is None else texts,
+    )
 
 
 def read_collection(
@@ -45,14 +73,19 @@ def read_collection(
     id_field: str | None = None,
 ) -> Collection:
     """Read the rows of tables, lines of `id<TAB>text`, a file's lines, or a folder's files."""
+    if beir.is_beir(path):
+        path = beir.records_file(path, "corpus")
     root = local_name(path)
     files = [file for file in list_files(path) if file == root or not is_container(file)]
+    if id_field is None and files == [root] and (fields := beir.text_fields(root, encoding)):
+        field = field or fields
+        id_field = beir.ID
     if with_ids and all(map(has_record_suffix, files)):
         id_field = id_field or "id"
     if files == [root] and not (with_ids or field or id_field or has_record_suffix(root)):
         _refuse_ids(root, encoding)
     if field or id_field or (not with_ids and all(is_table(file, encoding) for file in files)):
-        return _collection(path, _read_records(files, field, id_field, encoding))
+        return _collection(path, _read_records(files, field, id_field, encoding), id_field is None)
     texts: dict[str, str] = {}
     for file in files:
         if with_ids:
@@ -64,7 +97,7 @@ def read_collection(
             name = Path(os.path.relpath(file, root) if os.path.isdir(root) else file).as_posix()
             name = os.fsencode(name).decode(errors="backslashreplace")
             texts[name] = read_document(file, encoding).strip()
-    return _collection(path, texts)
+    return _collection(path, texts, files == [root] and not with_ids)
 
 
 def _refuse_ids(file: str, encoding: str) -> None:
@@ -100,10 +133,10 @@ def _read_records(
     return texts
 
 
-def _collection(path: PathLike, texts: dict[str, str]) -> Collection:
+def _collection(path: PathLike, texts: dict[str, str], is_numbered: bool) -> Collection:
     if not any(map(str.strip, texts.values())):
         raise InputError(f"{display_name(path)} is empty: it has no text")
-    return Collection(list(texts), list(texts.values()))
+    return Collection(list(texts), list(texts.values()), is_numbered)
 
 
 def _add_lines_with_ids(texts: dict[str, str], file: str, encoding: str) -> None:

@@ -24,7 +24,7 @@ class Hit(NamedTuple):
 
     Attributes:
         id: the id that was given to `fit`, or else the document's index, from 0.
-        score: its BM25 score or cosine, or 1 for a Boolean match.
+        score: its BM25 score, cosine or hybrid score, or 1 for a Boolean match.
         text: its text, if `texts` were given to `fit`.
 
     Example:
@@ -84,6 +84,20 @@ class DocumentStore:
                 raise InputError(f"the id {Counter(ids).most_common(1)[0][0]!r} is there twice")
         return DocumentStore(size, ids, texts)
 
+    def plus(
+        self, size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None
+    ) -> "DocumentStore":
+        """Append what a user has given. Beside documents with texts, one without has "" for it."""
+        added = DocumentStore.of(size, ids, texts)
+        if size and added.ids is None and self.ids is not None:
+            raise InputError("the indexed documents have ids, so the new ones need `ids` too")
+        all_ids, all_texts = self.ids, self.texts
+        if added.ids:
+            all_ids = _joined_ids(range(self.size) if self.ids is None else self.ids, added.ids)
+        if self.texts or added.texts:
+            all_texts = [*(self.texts or [""] * self.size), *(added.texts or [""] * size)]
+        return DocumentStore(self.size + size, all_ids, all_texts)
+
     def ids_of(self, rows: list[int]) -> list[Any]:
         return rows if self.ids is None else list(map(self.ids.__getitem__, rows))
 
@@ -109,6 +123,18 @@ class DocumentStore:
         size = int(contents.facts["documents"])
         ids = _restore_items(contents, "id", size, int if contents.facts["integer_ids"] else str)
         return DocumentStore(size, ids, _restore_items(contents, "text", size, str))
+
+
+def _joined_ids(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:
+    if isinstance(old[0], str) != isinstance(new[0], str):
+        raise WrongTypeError(
+            f"the ids so far are such as {old[0]!r}, and cannot mix with {new[0]!r}"
+        )
+    joined = list(old)
+    if used := set(new).intersection(joined):
+        raise InputError(f"the id {min(used)!r} is in the index already")
+    joined += new
+    return joined
 
 
 def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any] | None:

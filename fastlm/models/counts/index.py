@@ -2,24 +2,33 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastlm._base.checks import check_int
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.io.container import Contents
 from fastlm.models.counts.boolean import Mask, evaluate_query
+from fastlm.models.counts.collection import with_beir_ids
 from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.postings import Postings
 from fastlm.models.counts.scorer import Formula, Queries, Ranked, Scorer
-from fastlm.models.counts.terms import TermModel, Text
+from fastlm.models.counts.terms import TermModel, Text, refuse_dense_matrix
 from fastlm.models.counts.tfidf import WeightSettings
-from fastlm.text.sources.reader import Source
+from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.count_matrix import count_matrix
+from fastlm.text.sources.reader import Source, as_texts
+from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.stemming import AUTO
-from fastlm.text.vocab.vocabulary import Word
+from fastlm.text.vocab.vocabulary import Vocabulary, Word
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+Index = TypeVar("Index", bound="InvertedIndex")
 
 _QUERIES_AT_ONCE = 32
 
@@ -50,6 +59,7 @@ class InvertedIndex(WeightSettings, TermModel):
 
     `search` ranks documents by BM25 or by the cosine of TF-IDF rows, and `match` answers Boolean
     queries. The index keeps raw counts, so `set_params` changes the ranking without another `fit`.
+    For search by meaning, see `SemanticIndex`.
 
     Raises:
         SettingError: if a setting is out of range.
@@ -77,6 +87,11 @@ class InvertedIndex(WeightSettings, TermModel):
     k1: float = setting(1.5, "BM25's saturation: higher values let repeats count more.", high=1e6)
     b: float = setting(0.75, "BM25's document length normalisation, from 0 (none) to 1.", high=1)
 
+    def _check(self) -> None:
+        if self.kind == InvertedIndex.kind and self.method in ("semantic", "hybrid"):
+            raise SettingError(f"the `method` {self.method} needs an encoder: use SemanticIndex")
+        super()._check()
+
     def fit(
         self,
         source: Source,
@@ -88,7 +103,7 @@ class InvertedIndex(WeightSettings, TermModel):
         """Index documents.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, anything that one is made from, or a folder in BEIR's layout.
             ids: a distinct string or integer for each document. By default they count from 0.
             texts: what a hit shows of each document. They are saved with the index.
             progress: show a progress bar on stderr.
@@ -99,16 +114,71 @@ class InvertedIndex(WeightSettings, TermModel):
         Raises:
             InputError: if no term is left, or `ids` or `texts` do not match the documents.
         """
+        source, ids, texts = with_beir_ids(source, ids, texts)
         corpus = self._read(source, progress)
         doc_store = DocumentStore.of(len(corpus), ids, texts)
-        lexicon, counts = self._learn_terms(corpus)
+        self._index(*self._learn_terms(corpus), doc_store)
+        return self
+
+    def _index(self, lexicon: Lexicon, counts: "csr_matrix", doc_store: DocumentStore) -> None:
         postings = Postings.of(counts)
-        del corpus, counts  # the weights need their memory
         self._scorer: Scorer | None = Scorer(self._formula, postings, lexicon, self.workers)
         self._postings = postings
         self._doc_store = doc_store
         self._set_fitted(lexicon)
+
+    def add(
+        self: Index,
+        source: Source,
+        *,
+        ids: Iterable[Id] | None = None,
+        texts: Iterable[str] | None = None,
+        progress: bool = False,
+    ) -> Index:
+        """Add documents, with no training. A call copies the postings, so add many at once.
+
+        Their new words become terms, unless `min_count`, `max_vocab`, `min_df` or `max_df` has
+        chosen the terms.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            ids: a new one for each document, if `fit` was given ids. Otherwise they count on.
+            texts: what a hit shows of each document.
+            progress: show a progress bar on stderr.
+
+        Returns:
+            The index itself.
+
+        Raises:
+            InputError: if an id is in use, or `ids` or `texts` do not match the documents.
+            NotFittedError: before `fit`.
+        """
+        refuse_dense_matrix(source)
+        corpus = self._read_new(as_texts(source), progress)
+        doc_store = self._doc_store.plus(len(corpus), ids, texts)
+        if len(corpus):
+            self._append(corpus, doc_store, progress)
         return self
+
+    def _append(self, corpus: Corpus, doc_store: DocumentStore, progress: bool) -> None:
+        terms = self._terms_of(corpus, self._lexicon)
+        vocabulary = self._vocabulary_with(terms.vocabulary)
+        counts = count_matrix(terms, vocabulary, self._count_type, self.workers)
+        self._postings = self._postings.checked().plus(counts)
+        self._scorer = None
+        self._doc_store = doc_store
+        self._set_fitted(self._lexicon._replace(vocabulary=vocabulary))
+
+    def _vocabulary_with(self, terms: Vocabulary) -> Vocabulary:
+        """Under a limit, a term that looks new may have been left out, and would lack postings."""
+        lexicon = self._lexicon
+        min_df, max_df = self._df_limits(self.document_count)
+        has_df_limit = min_df > 1 or max_df < self.document_count
+        if has_df_limit or self.min_count > 1 or self.max_vocab is not None:
+            return lexicon.vocabulary
+        are_words = lexicon.stemming is None and not self._has_ngrams
+        is_kept = terms._frequent(1, lexicon.stopped if are_words else ())
+        return lexicon.vocabulary.plus(terms.take(np.flatnonzero(is_kept)))
 
     @property
     def document_count(self) -> int:
@@ -215,18 +285,14 @@ class InvertedIndex(WeightSettings, TermModel):
         return self._current_scorer().top(Queries(counts, terms, (0, len(terms))), k)[0]
 
     def _rank_all(self, queries: Source, k: int) -> list[Ranked]:
-        counts = self._count(queries, np.float64)
+        counted = Queries.of(self._count(queries, np.float64))
         scorer = self._current_scorer()
 
         def rank(rows: slice) -> list[Ranked]:
-            offsets = counts.indptr[rows.start : rows.stop + 1]
-            span = slice(offsets[0], offsets[-1])
-            batch = Queries(
-                counts.data[span], counts.indices[span], (offsets - span.start).tolist()
-            )
-            return scorer.top(batch, k)
+            return scorer.top(counted.part(rows), k)
 
-        batches = map_slices(rank, counts.shape[0], _QUERIES_AT_ONCE, count_threads(self.workers))
+        count = len(counted.offsets) - 1
+        batches = map_slices(rank, count, _QUERIES_AT_ONCE, count_threads(self.workers))
         return [ranked for batch in batches for ranked in batch]
 
     @property

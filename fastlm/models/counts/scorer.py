@@ -7,19 +7,23 @@ The kernel finds the largest of those sums without computing most of them.
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Float64s, offsets_of
+from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s, offsets_of
 from fastlm._base.pages import is_mapped
 from fastlm._native.search.max_score import WeightedPostings
+from fastlm.models.counts.boolean import Mask
 from fastlm.models.counts.postings import Postings
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.text.tokenization.unsegmented import find_pairs
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.weighting import bm25_idf, bm25_length_norm
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 Ranked = tuple[list[int], list[float]]  # documents and their scores, the best first
 
@@ -44,6 +48,15 @@ class Queries(NamedTuple):
     counts: Float64s
     terms: NDArray[np.integer]
     offsets: Sequence[int]
+
+    @staticmethod
+    def of(counts: "csr_matrix") -> "Queries":
+        return Queries(counts.data, counts.indices, counts.indptr.tolist())
+
+    def part(self, rows: slice) -> "Queries":
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        return Queries(self.counts[span], self.terms[span], [at - span.start for at in offsets])
 
 
 class Scorer:
@@ -96,16 +109,24 @@ class Scorer:
 
     def top(self, queries: Queries, k: int) -> list[Ranked]:
         """Return each query's `k` best documents among those that score above 0."""
+        return self._lists.top(*self._weighted(queries), k)
+
+    def scores(self, query: Queries, documents: Int64s) -> Float32s:
+        """Score some documents for one query."""
+        terms, weights, is_pair, _ = self._weighted(query)
+        return self._lists.scores(terms, weights, is_pair, documents)
+
+    def _weighted(self, queries: Queries) -> tuple[Int32s, Float32s, Mask | None, Sequence[int]]:
+        """Return the terms, their weights, which of them are coordinated, and the offsets."""
         is_pair = None
         if self._may_be_unspaced is not None and self._may_be_unspaced[queries.terms].any():
             queries, is_pair = self._favour_pairs(queries)
         weights, terms, offsets = queries
         if self.formula.method == "tfidf":
             weights = np.abs(self._weighting.weigh(weights, terms, np.asarray(offsets)))
-        terms = terms.astype(np.int32, copy=False)
-        return self._lists.top(terms, weights.astype(np.float32), is_pair, offsets, k)
+        return terms.astype(np.int32, copy=False), weights.astype(np.float32), is_pair, offsets
 
-    def _favour_pairs(self, queries: Queries) -> tuple[Queries, NDArray[np.bool_]]:
+    def _favour_pairs(self, queries: Queries) -> tuple[Queries, Mask]:
         """Search for an unspaced word by its pairs, since its characters would match other words.
 
         The pairs are coordinated: a document with all of them beats one that repeats one of them.

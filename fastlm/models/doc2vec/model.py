@@ -1,14 +1,15 @@
 """The Doc2Vec model."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.checks import check_int
-from fastlm._base.errors import SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
@@ -26,7 +27,7 @@ from fastlm.models.doc2vec.tags import Documents, Tags, next_number
 from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS
 from fastlm.text.corpora import default_tokenizer
-from fastlm.text.sources.reader import Source
+from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import choose_words, without_surrogates
 from fastlm.text.vocab.stemming import NONE, stemmer_setting
@@ -204,6 +205,43 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         documents = Documents.of(corpus, tags, next_number(self._weights.layout.tags))
         state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train_documents(state, documents, texts, hooks)
+
+    def add(
+        self,
+        source: Source,
+        *,
+        tags: Iterable[Word] | None = None,
+        texts: Iterable[str] | None = None,
+        progress: bool = False,
+    ) -> "Doc2Vec":
+        """Infer vectors for documents, so that `search` finds them. Nothing is trained.
+
+        Args:
+            source: the documents, as for `fit`.
+            tags: one new tag for each document. By default, numbers go on after the highest tag.
+            texts: a text for each document, which `search` returns.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            NotFittedError: if the model has not been fitted.
+            InputError: if a tag is in use, or `tags` or `texts` do not match the documents.
+        """
+        corpus = self._read_new(as_texts(source), progress)
+        weights = copy(self._weights)
+        old_tags = weights.layout.tags
+        documents = Documents.of(corpus, tags, next_number(old_tags))
+        ids, offsets, new_tags = documents.tags
+        is_one_each = (np.diff(offsets) == 1).all() and len(new_tags) == len(ids)
+        if not is_one_each or (new_tags.ids_in(old_tags) >= 0).any():
+            raise InputError("each added document needs one tag of its own, which is not in use")
+        weights.add_tags(new_tags, documents.first_texts(texts))
+        vectors = self._infer_all(corpus, None, progress)
+        weights.parts()["document_weights"][len(old_tags) :] = vectors
+        self._set_state(replace(self._state, weights=weights))
+        return self
 
     def resume(
         self,

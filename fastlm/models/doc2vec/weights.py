@@ -51,7 +51,8 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
         doc_store = DocumentStore.restore(contents)
         if doc_store.size != len(tags):
             raise ValueError(f"there are {len(tags)} tags and {doc_store.size} documents")
-        return DocumentLayout(len(words), tags, doc_store.texts)
+        texts = None if doc_store.texts is None else list(doc_store.texts)
+        return DocumentLayout(len(words), tags, texts)
 
     def postprocessing(self, settings: Doc2VecSettings, edition: int) -> tuple[bool, bool]:
         # The input rows that PV-DBOW leaves alone are zero, so the sum is the output rows.

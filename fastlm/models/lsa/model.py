@@ -14,12 +14,12 @@ from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.document_store import DocumentStore, Hit, Id
-from fastlm.models.counts.terms import Text
+from fastlm.models.counts.terms import Text, refuse_dense_matrix
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.models.lsa.settings import LSASettings
 from fastlm.models.lsa.svd import NEGLIGIBLE, truncated_svd
 from fastlm.text.count_matrix import csr_rows, largest_first, map_row_blocks, row_arrays
-from fastlm.text.sources.reader import Source
+from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import SparseRows
 from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
@@ -91,6 +91,36 @@ class LSA(LSASettings):
         self._doc_store = doc_store
         self._weighting = weighting
         self._set_fitted(lexicon)
+        return self
+
+    def add(
+        self,
+        source: Source,
+        *,
+        ids: Iterable[Id] | None = None,
+        texts: Iterable[str] | None = None,
+        progress: bool = False,
+    ) -> "LSA":
+        """Fold documents in, so that `search` finds them. The terms and topics stay as they are.
+
+        Args:
+            source: a `Corpus`, or anything that one is made from.
+            ids: a new one for each document, if `fit` was given ids. Otherwise they count on.
+            texts: what a hit shows of each document.
+            progress: show a progress bar on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if an id is in use, or `ids` or `texts` do not match the documents.
+            NotFittedError: before `fit`.
+        """
+        refuse_dense_matrix(source)
+        added = self._features(self._count(self._read_new(as_texts(source), progress)))
+        doc_store = self._doc_store.plus(len(added), ids, texts)
+        self._set_factors(self._values, self._terms, np.concatenate([self._documents, added]))
+        self._doc_store = doc_store
         return self
 
     def _set_factors(self, values: Float64s, terms: Float32s, documents: Float32s) -> None:
