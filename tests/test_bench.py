@@ -48,6 +48,7 @@ RUNS = {
     "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
     "node2vec": ("--data . --graphs ring --large 100", "sklearn"),
     "phrases": ("corpus.txt", "gensim"),
+    "reading": ("posts.txt:0,1 --megabytes 0.05 --files 20 --rounds 1", ""),
     "replicas": ("corpus.txt --data . --simulated 2 --modes cbow", "distributed"),
     "same_results": ("glove corpus", ""),
     "same_speed": ("corpus.txt posts.txt --checkout . --only read vectors ngram", ""),

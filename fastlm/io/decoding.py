@@ -77,6 +77,8 @@ def _count_lines(data: bytes) -> int:
 
 def count_characters(data: bytes) -> int:
     """Count the characters of valid UTF-8."""
+    if data.isascii():
+        return len(data)
     return len(data) - int(np.count_nonzero(np.frombuffer(data, np.uint8) & 0xC0 == 0x80))
 
 

@@ -30,6 +30,8 @@ class _Block:
     offsets: Int64s
     numbers: range
     extracted: tuple[Bytes, Int64s, Int64s] | None = None
+    starts_run: bytes = b""
+    """1 for each line at which a run of regular records starts."""
 
     def lines(self, number: int, count: int) -> list[str]:
         offsets = self.offsets[number - self.numbers.start :][: count + 1]
@@ -38,17 +40,23 @@ class _Block:
         return text.removeprefix(BYTE_ORDER_MARK).replace("\n" + BYTE_ORDER_MARK, "\n").split("\n")
 
     def extract(self, parser: RecordParser) -> "_Block":
-        self.extracted = parser.extract(self.data, self.offsets, MIN_RUN_BYTES)
+        if len(self.data) >= MIN_RUN_BYTES:
+            self.extracted = _, _, stops = parser.extract(self.data, self.offsets, MIN_RUN_BYTES)
+            self.starts_run = (stops > 0).tobytes()
         return self
 
-    def run_at(self, number: int) -> tuple[memoryview, int] | None:
-        """Return the texts of any regular records that start at a line, and the line after them."""
+    def next_run(self, number: int) -> int:
+        """Return the first line from this one on that starts a run, or else the next block's."""
+        index = self.starts_run.find(1, number - self.numbers.start)
+        return self.numbers.stop if index < 0 else self.numbers[index]
+
+    def run_at(self, number: int) -> tuple[memoryview, int]:
+        """Return the texts of the run that starts at a line, and the line after it."""
         assert self.extracted
         texts, starts, stops = self.extracted
         index = number - self.numbers.start
-        if stop := int(stops[index]):
-            return texts[starts[index] : starts[stop]].data, self.numbers.start + stop
-        return None
+        stop = int(stops[index])
+        return texts[starts[index] : starts[stop]].data, self.numbers.start + stop
 
 
 def _line_blocks(blocks: Iterable[bytes], name: str, prose: bool) -> Iterator[_Block]:
@@ -129,15 +137,24 @@ class NumberedLines:
             if row[1] != [""]:
                 break
         extract = partial(_Block.extract, parser=parser)
-        deque(map(extract, self._held), 0)
+        for block in self._held:
+            extract(block)
         with closing(map_in_threads(extract, self._unread, threads, ahead=1)) as parsed:
             self._unread = parsed if threads > 1 else map(extract, self._unread)
-            while next_row := next(rows, None):
-                number = next_row[0]
+            while number := (yield from self._until_run(rows)):
+                texts, number = self._held[0].run_at(number)
+                yield texts
+                rows = read_rows(self.starting_at(number), number)
+
+    def _until_run(self, rows: Iterator[Row]) -> Generator[Row, None, int]:
+        """Yield rows until one starts a run. Return its line, or 0 at the end."""
+        candidate = 0
+        for row in rows:
+            number = row[0]
+            if number >= candidate:
                 self._release(number)
-                if run := self._held[0].run_at(number):
-                    texts, number = run
-                    yield texts
-                    rows = read_rows(self.starting_at(number), number)
-                else:
-                    yield next_row
+                candidate = self._held[0].next_run(number)
+                if candidate == number:
+                    return number
+            yield row
+        return 0

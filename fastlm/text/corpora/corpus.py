@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -157,7 +158,8 @@ class Corpus(Saved, ChecksKeywords):
         progress: bool,
     ) -> None:
         """Encode a source. If the `choice` is a default, a sample settles the tokeniser first."""
-        pieces = reader.pieces(source)
+        all_pieces = reader.pieces(source)
+        pieces: Iterable[Piece] = all_pieces
         scanner = reader
 
         def after_sampling(unread: Iterable[Piece]) -> Iterator[Piece]:
@@ -171,7 +173,8 @@ class Corpus(Saved, ChecksKeywords):
             pieces = self._provisional_if_text(pieces)
         elif choice in (WORDS, WORDS_FOR_PROSE):
             pieces = after_sampling(pieces)
-        encoded = encode(pieces, lambda piece: scanner.scan(piece), resources, progress)
+        with closing(all_pieces):  # which stops the threads that parse a table
+            encoded = encode(pieces, lambda piece: scanner.scan(piece), resources, progress)
         self._set_encoded(encoded, scanner.tokenizer)
         if reader.tokenized_text and not self._is_provisional:
             self._warn_if_unsegmented()

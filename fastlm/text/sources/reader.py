@@ -4,7 +4,7 @@ import errno
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from fastlm.io.dataframes import is_dataframe, is_missing
 from fastlm.io.decoding import (
     BYTE_ORDER_MARK,
     MAX_CHARACTERS,
+    check_encoding,
     clean_lines,
     count_characters,
     encode_utf8,
@@ -133,6 +134,7 @@ class SourceReader:
     """Whether a built-in tokeniser has been given any text."""
 
     def __post_init__(self) -> None:
+        check_encoding(self.encoding)
         check_field(self.field)
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
@@ -141,7 +143,7 @@ class SourceReader:
     def scan(self, piece: Utf8 | Span) -> TokenBlock:
         return self.tokenizer._scan(piece.read() if isinstance(piece, Span) else piece)
 
-    def pieces(self, source: Source) -> Iterator[Piece]:
+    def pieces(self, source: Source) -> Generator[Piece, None, None]:
         are_texts = isinstance(source, _Texts)
         source = source.source if isinstance(source, _Texts) else source
         if paths := as_paths(source):
@@ -166,7 +168,7 @@ class SourceReader:
         items = _texts_of_items(source, self.field)
         return self._of_items(items if self.field else _refuse_file_names(items, are_texts))
 
-    def _of_paths(self, paths: Iterable[PathLike]) -> Iterator[Piece]:
+    def _of_paths(self, paths: Iterable[PathLike]) -> Generator[Piece, None, None]:
         """Look at no file until a piece is asked for: a pipe may keep the caller waiting."""
         files: list[Any] = []
         for path in paths:
@@ -245,7 +247,7 @@ class SourceReader:
         blocks = (encode_utf8(text[start : start + step]) for start in range(0, len(text), step))
         return self._split_between_tokens(blocks, "a text")
 
-    def _of_items(self, items: Iterable[Any]) -> Iterator[Piece]:
+    def _of_items(self, items: Iterable[Any]) -> Generator[Piece, None, None]:
         """Batch texts into lines, and token lists into blocks, keeping their order."""
         lines: list[str] = []
         characters = 0
@@ -276,15 +278,16 @@ def _join_small(pieces: Iterable[Piece]) -> Iterator[Piece]:
     waiting: list[Utf8] = []
     size = 0
     for piece in pieces:
-        is_text = isinstance(piece, Utf8)
-        if is_text:
+        if isinstance(piece, Utf8):
             waiting.append(piece)
             size += len(piece)
-        if waiting and (size >= _JOINED_BYTES or not is_text):
+            if size < _JOINED_BYTES:
+                continue
+        if waiting:
             yield b"".join(waiting)
             waiting = []
             size = 0
-        if not is_text:
+        if not isinstance(piece, Utf8):
             yield piece
     if waiting:
         yield b"".join(waiting)
@@ -377,7 +380,7 @@ def _refuse_file_names(items: Iterable[Any], are_texts: bool) -> Iterator[Any]:
             warn(message)
 
 
-def _of_array(array: NDArray[np.integer]) -> Iterator[TokenBlock]:
+def _of_array(array: NDArray[np.integer]) -> Generator[TokenBlock, None, None]:
     step = max(1, PIECE_TOKENS // max(1, array.shape[1]))
     for start in range(0, len(array), step):
         rows = array[start : start + step]

@@ -80,7 +80,7 @@ def spelling_tables(edition: int) -> SpellingTables:
     return tables
 
 
-def _text_of(codes: Int64s) -> str:
+def _text_of(codes: Int32s | Int64s) -> str:
     return codes.astype("<u4").tobytes().decode("utf-32-le")
 
 
