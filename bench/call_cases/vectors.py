@@ -22,6 +22,7 @@ VECTOR_SIZE = 100
 LARGE_FACTOR = 10
 BUCKETS_PER_WORD = 10
 BATCH_QUERIES = 100
+WARM_UP_QUERIES = 20
 
 # A call is its name, the kinds of input that it gets, and its expression on `m`. Where the peer's
 # expression differs, that follows. A kind that ends in * is tried on the large vocabulary too.
@@ -198,6 +199,9 @@ def enlarged(vectors: fastlm.WordVectors) -> fastlm.WordVectors:
 def vector_cases(vectors: fastlm.WordVectors, inputs: Inputs, is_large: bool) -> Iterator[Case]:
     peer = fastlm.compat.to_gensim(vectors)
     keyed = fastlm.compat.KeyedVectors.wrap(vectors)
+    for word in vectors.words[:WARM_UP_QUERIES]:  # both sides prepare tables in their first ones
+        for side in (vectors, keyed, peer):
+            side.most_similar(word)
     of = partial(cases_of, inputs=inputs, is_large=is_large)
     yield from of("WordVectors", NATIVE_LOOK_UPS, vectors, peer, is_bare=True)
     yield from of("WordVectors", NATIVE_CALLS, vectors, peer)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-import psutil
+from typing import Any
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
@@ -61,6 +60,12 @@ def _cgroup_limit_files(groups: str, mount: Path) -> list[Path]:
     return files
 
 
+def _psutil() -> Any:
+    import psutil  # slow to import, and a query needs no budget
+
+    return psutil
+
+
 def _ulimits() -> Iterator[tuple[int, int]]:
     """Yield each limit that `ulimit` has set, and how much of it is in use."""
     if sys.platform == "linux":  # elsewhere they are missing, or not enforced
@@ -68,12 +73,13 @@ def _ulimits() -> Iterator[tuple[int, int]]:
 
         for kind, usage in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
             if (limit := resource.getrlimit(kind)[0]) > 0:
-                yield limit, getattr(psutil.Process().memory_info(), usage)
+                yield limit, getattr(_psutil().Process().memory_info(), usage)
 
 
 def memory_limit() -> int:
     """Return the memory of this machine, or the lower limit on this process or its container."""
-    limits = [psutil.virtual_memory().total, *_cgroup_limits(), *(limit for limit, _ in _ulimits())]
+    total = _psutil().virtual_memory().total
+    limits = [total, *_cgroup_limits(), *(limit for limit, _ in _ulimits())]
     return min(limit for limit in limits if limit > 0)
 
 

@@ -1,15 +1,38 @@
 """Progress bars, on stderr."""
 
-from tqdm import tqdm
+from functools import cache
+from typing import Any
 
 
-class ProgressBar(tqdm):
-    monitor_interval = 0  # tqdm's watchdog thread would outlive the job
+class ProgressBar:
+    """What we use of tqdm's interface. This one shows nothing, and so need not import tqdm."""
+
+    total: int | None = None
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *_: object) -> None: ...
+    def update(self, amount: float = 1) -> None: ...
+    def reset(self, total: int | None = None) -> None: ...
+    def set_postfix_str(self, text: str, refresh: bool = True) -> None: ...
+
+
+@cache
+def _visible_bar() -> Any:
+    from tqdm import tqdm  # slow to import
+
+    class VisibleBar(tqdm):
+        monitor_interval = 0  # tqdm's watchdog thread would outlive the job
+
+    return VisibleBar
 
 
 def progress_bar(title: str, *, total: int | None, unit: str, show: bool) -> ProgressBar:
     """Return a context manager with `update(amount)`, which shows the speed and the time left."""
-    return ProgressBar(
+    if not show:
+        return ProgressBar()
+    return _visible_bar()(
         desc=title,
         total=total,
         unit=f" {unit}",
@@ -17,5 +40,4 @@ def progress_bar(title: str, *, total: int | None, unit: str, show: bool) -> Pro
         mininterval=0.25,
         smoothing=0.05,
         dynamic_ncols=True,
-        disable=not show,
     )

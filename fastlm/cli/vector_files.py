@@ -1,5 +1,6 @@
 """The options for reading and writing word vectors, and the format that a file's name asks for."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +15,12 @@ from fastlm.cli.saving import check_outputs, save_or_rescue
 from fastlm.formats.fasttext import is_fasttext_file
 from fastlm.formats.word2vec import word2vec_formats
 from fastlm.io.container import container_kind
-from fastlm.io.files import format_suffix
+from fastlm.io.files import format_suffix, local_name
 from fastlm.io.output_formats import FASTLM, NUMPY, OutputFormat, choose_format
 from fastlm.vectors.export import words_path
 from fastlm.vectors.word_vectors import WordVectors
 
+_MAX_BYTES_TO_READ = 8 << 20  # so many are read and verified in no time
 _DETECTED = "as the file's start shows"
 
 _LOADING = [
@@ -43,7 +45,8 @@ def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parame
     return options.command(path, *parameters, **groups, loading=_LOADING)
 
 
-def read_vectors(path: str, loading: Values) -> WordVectors:
+def read_vectors(path: str, loading: Values, *, for_query: bool = False) -> WordVectors:
+    """For a query, a large saved file is mapped, and its checksums are not verified."""
     keywords = dict(loading)
     kind = container_kind(path)
     if keywords.pop("documents", False):
@@ -53,8 +56,10 @@ def read_vectors(path: str, loading: Values) -> WordVectors:
     if kind == "doc2vec":
         warn(f"these are the words of {path}: for its documents, add --documents")
     binary = keywords.pop("binary_input", None)
+    is_large = kind is not None and os.path.getsize(local_name(path)) > _MAX_BYTES_TO_READ
+    mmap = (for_query and is_large) or is_fasttext_file(path)
     with spelling(binary="--binary-input"):
-        return WordVectors.load(path, binary=binary, mmap=is_fasttext_file(path), **keywords)
+        return WordVectors.load(path, binary=binary, mmap=mmap, **keywords)
 
 
 def vector_format(path: str, writing: Values) -> OutputFormat:

@@ -38,6 +38,7 @@ class Contents:
     kind: str
     facts: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
+    is_verified: bool = True  # if not, checks that are slow and guard no memory are left out too
 
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """Return an array that must have this type and shape. `None` stands for any length."""
@@ -167,7 +168,7 @@ def parse_container(
         for key, checksum in header["crc32"].items() if verify else ():
             if _checksum(arrays[key]) != checksum:
                 raise ValueError(f"wrong checksum for {key}")
-        yield Contents(header["kind"], header["facts"], arrays)
+        yield Contents(header["kind"], header["facts"], arrays, verify)
 
 
 @contextmanager

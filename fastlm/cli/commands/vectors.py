@@ -59,7 +59,7 @@ def similar(args: Arguments) -> None:
     fastlm similar vectors.txt king
     fastlm similar vectors.txt king woman --negative man
     """
-    vectors = read_vectors(args.path, args.loading)
+    vectors = read_vectors(args.path, args.loading, for_query=True)
     if not args.each:
         _print_hits(vectors.most_similar(args.words, args.negative, **args.query), args.json)
         return
@@ -76,7 +76,8 @@ def analogy(args: Arguments) -> None:
     \b
     fastlm analogy vectors.txt man king woman
     """
-    _print_hits(read_vectors(args.path, args.loading).analogy(*args.words, **args.query), args.json)
+    vectors = read_vectors(args.path, args.loading, for_query=True)
+    _print_hits(vectors.analogy(*args.words, **args.query), args.json)
 
 
 @vector_command(

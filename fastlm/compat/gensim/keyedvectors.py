@@ -88,7 +88,7 @@ class KeyedVectors(SaveLoad):
 
     # Scripts reach these in their inner loops, and a slot is the quickest attribute to read.
     __slots__ = (
-        "_added", "_assigned", "_current", "_expandos", "_has_ngrams", "_key_type",
+        "_added", "_assigned", "_current", "_expandos", "_has_ngrams", "_index", "_key_type",
         "index_to_key", "key_to_index", "vector_size",
     )  # fmt: skip
 
@@ -107,6 +107,7 @@ class KeyedVectors(SaveLoad):
     index_to_key: list[Any]
     key_to_index: dict[Any, int]
     vector_size: int
+    _index: dict[Any, int]  # `key_to_index`, but empty while an assignment is pending
     _key_type: type | None  # `key_to_index` has the last word on a key of this type
     _has_ngrams: bool
     _holds_vectors: bool = False  # whether `vectors` is among the attributes
@@ -193,7 +194,7 @@ class KeyedVectors(SaveLoad):
         self._assigned[part] = value
         super().__setattr__(part, value)
         self._holds_vectors |= part == "vectors"
-        self._key_type = None
+        self._index, self._key_type = {}, None
         if part == "vectors" and np.ndim(value):
             super().__setattr__("vector_size", np.shape(value)[-1])
 
@@ -203,6 +204,7 @@ class KeyedVectors(SaveLoad):
         super().__setattr__("index_to_key", table.vocabulary.words)
         super().__setattr__("key_to_index", table.vocabulary.index)
         super().__setattr__("vector_size", table.size)
+        self._index = self.key_to_index
         self._key_type = int if table.vocabulary.integer else str
         self._has_ngrams = table.subwords is not None and table.subwords.ngrams.hashing.buckets > 0
         self._owns_keys = False
@@ -336,9 +338,11 @@ class KeyedVectors(SaveLoad):
 
     def __contains__(self, key: Word) -> bool:
         """Say if the key has a vector, which subwords give to any string."""
-        if self._has_ngrams and isinstance(key, str):
+        if type(key) is str and self._has_ngrams:
             return True
-        return key in self.key_to_index if type(key) is self._key_type else self.has_index_for(key)
+        if type(key) is self._key_type:
+            return key in self.key_to_index
+        return self.has_index_for(key) or (isinstance(key, str) and self._has_ngrams)
 
     def _find(self, key: Any) -> int | None:
         """Look a key up, and let 7 and "7" find each other."""
@@ -360,11 +364,12 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if the key is unknown and there is no `default`. It is a KeyError.
         """
-        if type(key) is self._key_type:
-            row = self.key_to_index.get(key, default)
-            if row is not None:
-                return row
-        elif self._assigned:
+        row = self._index.get(key)
+        if row is not None:
+            return row
+        if default is not None and type(key) is self._key_type:
+            return default
+        if self._assigned:
             self._apply_changes()
         is_index = self._key_type is str and isinstance(key, _INTEGER_TYPES)
         row = self._find(key) if self._has_tags or not is_index else None
@@ -391,11 +396,12 @@ class KeyedVectors(SaveLoad):
         Raises:
             UnknownWordError: if the key has no vector. It is a KeyError.
         """
-        row = self.key_to_index.get(key) if type(key) is self._key_type else None
+        row = self._index.get(key)
         if row is None or self._added:
             vector = self._other_vector(key)
         else:
-            vector = self._current.view.table.copy_row(row)
+            copy_row = self._current.copy_row  # calling a slot as a method takes longer
+            vector = copy_row(row)
         if norm:
             return normalize_rows(vector)
         vector.setflags(False)
@@ -420,7 +426,7 @@ class KeyedVectors(SaveLoad):
         return view.table.subwords.composer.vector(word)
 
     def __getitem__(self, keys: Any) -> Float32s:
-        if type(keys) is not list and isinstance(keys, _KEY_TYPES):
+        if type(keys) is str or (type(keys) is not list and isinstance(keys, _KEY_TYPES)):
             return self.get_vector(keys)
         keys = list(keys)
         if (matrix := self._known_rows(keys)) is not None:
@@ -514,7 +520,7 @@ class KeyedVectors(SaveLoad):
         if not self._owns_keys:  # a vocabulary has them too
             super().__setattr__("index_to_key", ReadOnlyList(self.index_to_key))
             super().__setattr__("key_to_index", ReadOnlyDict(self.key_to_index))
-            self._key_type = type(key)
+            self._index, self._key_type = self.key_to_index, type(key)
             self._owns_keys = True
         keys: Any = self.index_to_key
         index: Any = self.key_to_index
@@ -661,6 +667,8 @@ class KeyedVectors(SaveLoad):
         return normalize_rows(matrix) if norm else matrix
 
     def _weighted_sum(self, terms: list[Any], weights: Any, norm: bool) -> Float32s:
+        if len(terms) == 1 and weights[0] == 1:
+            return self._term_vector(terms[0], norm).astype(np.float32)
         weights = np.asarray(weights, np.float32)
         total = weights[:_TERMS_AT_ONCE].dot(self._term_vectors(terms[:_TERMS_AT_ONCE], norm))
         for start in range(_TERMS_AT_ONCE, len(terms), _TERMS_AT_ONCE):

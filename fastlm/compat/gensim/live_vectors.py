@@ -29,13 +29,15 @@ class LiveVectors:
 
     Attributes:
         view: vectors on the rows themselves. They are right for look-ups, which cache nothing.
+        copy_row: gives a copy of the row at an index.
         maybe_written: whether a script has ever been able to write.
     """
 
-    __slots__ = ("__dict__", "view")  # quickest to read
+    __slots__ = ("__dict__", "copy_row", "view")  # quickest to read
 
     def __init__(self, vectors: WordVectors, *, copy_on_write: bool = False) -> None:
         self.view = WordVectors._of_table(vectors.table, vectors.tokenizer)
+        self.copy_row = vectors.table.copy_row
         self.maybe_written = False
         self._copy_on_write = copy_on_write
         self._writable: Float32s | None = None
@@ -48,6 +50,7 @@ class LiveVectors:
         """Become a view of `rows`, without copying them."""
         self._writable = rows
         self.view = WordVectors._of_table(VectorTable(words, rows, subwords), self.view.tokenizer)
+        self.copy_row = self.view.table.copy_row
         vars(self).pop("huffman_paths", None)
         self._invalidate()
 

@@ -287,7 +287,7 @@ class Word2Vec(SaveLoad):
     @property
     def negative(self) -> int:
         """The negative samples for each prediction, or 0 if none are drawn."""
-        return self._native.negative if draws_negatives(self._native._settings) else 0
+        return self._native.negative if draws_negatives(self._native) else 0
 
     @negative.setter
     def negative(self, value: int) -> None:

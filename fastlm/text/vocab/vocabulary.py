@@ -235,6 +235,8 @@ class Vocabulary:
         vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
         if validate:
             _validate(vocabulary)
+        if validate and contents.is_verified:
+            _require_distinct(vocabulary)
         return vocabulary
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -249,7 +251,7 @@ class Vocabulary:
 
 
 def _validate(words: Vocabulary) -> None:
-    """Raise a ValueError unless a file's words are distinct, non-empty and valid."""
+    """Raise a ValueError unless a file's words are non-empty and valid."""
     for span in scan_slices(len(words), words.text):
         offsets = words.offsets[span.start : span.stop + 1]
         if (np.diff(offsets) == 0).any() or (words.counts[span] < 0).any():
@@ -260,6 +262,9 @@ def _validate(words: Vocabulary) -> None:
         digits = strings.unpack(words.text, offsets) if words.integer else []
         if digits != list(map(str, map(int, digits))):  # "07" would be a second 7
             raise ValueError("a word is not a plain integer")
+
+
+def _require_distinct(words: Vocabulary) -> None:
     if len(words) > _MAX_TABLE_WORDS:
         words = words.take(_hash_collisions(words))
     if len(StringTable.of(words.text, words.offsets)) < len(words):
