@@ -42,8 +42,8 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
     Args:
         path: the file to read.
         tokenizer: the custom tokeniser that it was made with, which is needed for raw text.
-        mmap: memory-map an n-gram model, a classifier, or saved vectors or their index, instead
-            of reading it. Checksums are then not verified.
+        mmap: memory-map saved vectors, a search index, a text encoder, a classifier or an n-gram
+            model, instead of reading it. Checksums are then not verified.
 
     Returns:
         An object of the class that saved the file. fastText's files give a `Classifier` or a

@@ -38,6 +38,7 @@ RUNS = {
     "chart": ("speed.svg", "matplotlib"),
     "classifier": ("--data . --sets langid75", "fasttext sklearn"),
     "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
+    "commands": ("--only similar --words 500 --rounds 1", ""),
     "defaults": ("corpus.txt --data . cbow classic epochs=1", ""),
     "doc2vec": ("posts.txt posts.txt --growth corpus.txt", "gensim sklearn"),
     "documents": ("corpus.txt --lines 100", "sklearn"),

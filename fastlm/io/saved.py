@@ -75,8 +75,8 @@ class Saved:
             path: the file to read.
             tokenizer: the custom tokeniser that it was made with, since files hold no code.
             mmap: memory-map the arrays instead of reading them, so that processes share them.
-                This is for vectors, their index, classifiers and n-gram models. A corpus and
-                co-occurrence counts are always mapped.
+                This is for vectors, search indexes, text encoders, classifiers and n-gram models.
+                A corpus and co-occurrence counts are always mapped.
             verify: check the checksums. By default, they are checked unless `mmap` is set.
 
         Returns:
@@ -95,8 +95,8 @@ class Saved:
                 raise InputError(f"{file.name} holds no saved {cls.__name__}: try fastlm.load")
         if mmap and cls._mmap == "never":
             raise SettingError(
-                "`mmap` is for saved n-gram models, classifiers and vectors, and "
-                f"{display_name(path)} holds none: leave it out"
+                "`mmap` is for saved vectors, search indexes, text encoders, classifiers and "
+                f"n-gram models, and {display_name(path)} holds none: leave it out"
             )
         with open_container(path, mapped=mmap or cls._mmap == "always", verify=verify) as contents:
             return cls._from_contents(contents, tokenizer)
