@@ -3,6 +3,7 @@
 Both sides start from the same input: texts for scikit-learn, and lists of tokens for the others.
 """
 
+import warnings
 from collections.abc import Iterator
 from itertools import chain
 
@@ -22,7 +23,7 @@ from fastlm.compat.gensim import preprocessing
 FITTED_TEXTS = 3000  # the peers are slow to fit, and only the calls after that are timed
 BATCH_TEXTS = 200
 TOPICS = 20
-LSA_SIZE = 100
+TEXTS_PER_LSA_TOPIC = 30
 ONE = {"workers": 1}
 
 
@@ -61,7 +62,8 @@ def against_sklearn(data: Data, texts: list[str]) -> Iterator[Case]:
     stem = Stemmer("english").stemWords
     analyze = CountVectorizer().build_analyzer()
     few = texts[: len(texts) // 4]
-    svd = TruncatedSVD(LSA_SIZE, n_iter=1)
+    rank = len(texts) // TEXTS_PER_LSA_TOPIC
+    svd = TruncatedSVD(rank, n_iter=1)
     lda = LatentDirichletAllocation(TOPICS, max_iter=1)
     models = {
         "BagOfWords": (fastlm.BagOfWords(**ONE), CountVectorizer(), texts),
@@ -83,7 +85,7 @@ def against_sklearn(data: Data, texts: list[str]) -> Iterator[Case]:
             texts,
         ),
         "LSA": (
-            fastlm.LSA(vector_size=LSA_SIZE, **ONE),
+            fastlm.LSA(vector_size=rank, **ONE),
             make_pipeline(TfidfVectorizer(), svd),
             few,
         ),
@@ -119,20 +121,21 @@ def against_sklearn(data: Data, texts: list[str]) -> Iterator[Case]:
 
 def against_gensim(data: Data, sentences: list[list[str]]) -> Iterator[Case]:
     few = sentences[: len(sentences) // 3]
+    rank = len(sentences) // TEXTS_PER_LSA_TOPIC
     words = gensim.corpora.Dictionary(few)
     bags = list(map(words.doc2bow, few))
     tfidf = gensim.models.TfidfModel(bags)
-    lsi = gensim.models.LsiModel(tfidf[bags], LSA_SIZE, words, power_iters=0, extra_samples=0)
+    lsi = gensim.models.LsiModel(tfidf[bags], rank, words, power_iters=0, extra_samples=0)
     names = {
         "bag": fastlm.BagOfWords(**ONE).fit(few),
         "tfidf": fastlm.TfIdf(idf="plain", log_base=2, **ONE).fit(few),
-        "lsa": fastlm.LSA(vector_size=LSA_SIZE, **ONE).fit(few),
+        "lsa": fastlm.LSA(vector_size=rank, **ONE).fit(few),
         "lda": fastlm.LDA.classic(topic_count=TOPICS, sweeps=50, **ONE).fit(few),
         "words": words,
         "bow": words.doc2bow,
         "their_tfidf": tfidf,
         "lsi": lsi,
-        "index": gensim.similarities.MatrixSimilarity(lsi[tfidf[bags]], 10, num_features=LSA_SIZE),
+        "index": gensim.similarities.MatrixSimilarity(lsi[tfidf[bags]], 10, num_features=rank),
         "their_lda": gensim.models.LdaModel(bags, TOPICS, words, iterations=50, random_state=0),
         "cossim": gensim.matutils.cossim,
         "CoherenceModel": gensim.models.CoherenceModel,
@@ -241,6 +244,7 @@ def preprocessing_cases(data: Data) -> Iterator[Case]:
 
 
 def cases(data: Data) -> Iterator[Case]:
+    warnings.filterwarnings("ignore", "overflow encountered")  # in the peers' perplexity
     texts = data.texts[:FITTED_TEXTS]
     sentences = [text.split() for text in texts]
     yield from against_sklearn(data, texts)

@@ -21,7 +21,7 @@ class Reader:
         self,
         table: StringTable,
         rules: TokenRules,
-        prepare: Callable[[str], str | list[str]] | None = None,
+        prepare: Callable[[str], Sequence[str]] | None = None,
         passes: Sequence[tuple[PhraseMatcher, Int32s, Int32s]] = (),
         model_ids: Int32s | None = None,
         resolve: Callable[[str], int] | None = None,
