@@ -172,6 +172,7 @@ def against_gensim(data: Data, sentences: list[list[str]]) -> Iterator[Case]:
         ("Vocabulary.words[id]", "vocabulary.words[x]", "words[x]", range(len(words))),
     ]:
         yield calls.case(name, "short", ours, peer, keys, is_bare=True)
+    yield calls.case("Vocabulary.find", "short", "vocabulary.find(x)", "words.doc2idx([x])", known)
 
 
 def against_tomotopy(data: Data, sentences: list[list[str]]) -> Iterator[Case]:

@@ -9,5 +9,5 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def read_only(array: Array) -> Array:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -49,10 +49,8 @@ def csr_rows(values: NDArray[Any], columns: Int32s, offsets: Int64s, width: int)
     # SciPy's checks take several times as long as reading and weighing a sentence.
     empty = _empty_matrix(shape)
     matrix = object.__new__(type(empty))
-    vars(matrix).update(vars(empty))
-    matrix.data = values
-    matrix.indices = columns
-    matrix.indptr = offsets.astype(np.int32)
+    indptr = offsets.astype(np.int32)
+    matrix.__dict__ = dict(empty.__dict__, data=values, indices=columns, indptr=indptr)
     return matrix
 
 
