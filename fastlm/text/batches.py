@@ -1,7 +1,9 @@
 """Batches of texts for a fitted model's reader, which needs no corpus."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence, Set, ValuesView
+from itertools import chain
+from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,20 +19,24 @@ Result = TypeVar("Result")
 _BATCH_CHARACTERS = 1 << 19
 _FEW_CHARACTERS = 1 << 16  # reading them takes about as long as setting up a corpus
 _MAX_LISTED_ITEMS = 256  # of an iterator
+_STREAMS = Iterator, Set, ValuesView, deque
 
 
 def list_texts(source: Any) -> tuple[list[Any] | None, Any]:
-    """Return `plain_texts`, for which a short iterator is used up; and the source to read else."""
+    """Return what `plain_texts` does, even for a short iterator; and the source to use from now."""
     texts = plain_texts(source)
-    if texts or not isinstance(source, Iterator):
+    if texts or not isinstance(source, _STREAMS):
         return texts, source
-    # A generator may fill one list again and again.
-    items = [
-        x.copy() if isinstance(x, list | np.ndarray) else x
-        for x in islice(source, _MAX_LISTED_ITEMS)
-    ]
-    texts = plain_texts(items) if len(items) < _MAX_LISTED_ITEMS else None
-    return texts, texts or chain(items, source)
+    items = []
+    size = 0
+    rest = iter(source)
+    for item in rest:
+        # A generator may fill one list again and again.
+        items.append(item.copy() if isinstance(item, list | np.ndarray) else item)
+        size += length_hint(item)
+        if len(items) == _MAX_LISTED_ITEMS or size > _FEW_CHARACTERS:
+            return None, chain(items, rest)
+    return plain_texts(items), items
 
 
 def are_few(texts: list[Any]) -> bool:

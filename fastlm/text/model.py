@@ -17,7 +17,7 @@ from fastlm.text.batches import join_batches, list_texts, map_batches
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenization.stopwords import list_stop_words
+from fastlm.text.tokenization.stopwords import STOP_LISTS, list_stop_words
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.settings import WordSettings
@@ -216,6 +216,10 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         if not isinstance(portable.stop_words, str | None):
             settings["stop_words"] = stop_words
         contents = Contents(self.kind, {"settings": settings})
+        if isinstance(portable.stop_words, str) and {*stop_words} - {
+            *STOP_LISTS[portable.stop_words]
+        }:
+            contents.facts["stopped"] = stop_words  # with the corpus's own spellings of the list
         vocabulary._store(contents)
         tokenizer._store(contents)
         if stemming is not None:
@@ -230,7 +234,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         if unknown := settings.keys() - {field.name for field in fields(cls)}:
             raise ValueError(f"the setting {min(unknown)} is unknown, or from a newer fastlm")
         model = cls(**settings | {"tokenizer": stored_tokenizer._as_setting()})
-        stop_words = list_stop_words(model.stop_words)
+        stop_words = list_stop_words(contents.facts.get("stopped", model.stop_words))
         vocabulary = Vocabulary._restore(contents)
         stemming = Stemming.restore(contents, vocabulary)
         model._set_fitted(Lexicon(vocabulary, stored_tokenizer, stop_words, stemming))

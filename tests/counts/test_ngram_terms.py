@@ -123,3 +123,9 @@ def test_mistakes():
         BagOfWords(word_ngrams=0, max_n=3).fit(TEXTS).one_hot("cat")
     with pytest.raises(InputError, match="stop_words"):
         TfIdf(word_ngrams=2, stop_words=["the"]).fit(["the the"])
+
+
+def test_a_saved_model_skips_the_same_spellings_of_stop_words(tmp_path):
+    settings = {"word_ngrams": 2, "stop_words": "english", "tokenizer": "whitespace"}
+    fastlm.BagOfWords(**settings).fit(["ox The elk"]).save(tmp_path / "bag.fastlm")
+    assert fastlm.load(tmp_path / "bag.fastlm").transform(["ox The elk"]).nnz == 3

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
@@ -154,7 +154,9 @@ def test_batches_and_threads_change_nothing(monkeypatch):
     model = fastlm.BagOfWords(max_vocab=20, workers=2).fit(texts)
     corpus = fastlm.Corpus(texts, tokenizer=model.tokenizer_)
     with ThreadPoolExecutor(3) as pool:
-        for counts in pool.map(model.transform, [texts, np.array(texts), iter(texts)]):
+        for counts in pool.map(
+            model.transform, [texts, np.array(texts), iter(texts), deque(texts)]
+        ):
             assert (counts != model.transform(corpus)).nnz == 0
     for ours, theirs in zip(model._encode(texts), model._encode(corpus), strict=True):
         assert np.array_equal(ours, theirs)

@@ -25,6 +25,8 @@ def plain_texts(source):
         texts = list(source)
     elif getattr(source, "ndim", None) == 1 and hasattr(source, "tolist"):  # an array or a series
         texts = source.tolist()
+    elif len(getattr(source, "shape", ())) == 1 and hasattr(source, "to_list"):  # of Polars
+        texts = source.to_list()
     else:
         return None
     if not texts or not are_plain(texts):

@@ -10,11 +10,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tqdm import tqdm
 
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.memory import require_memory
-from fastlm._base.progress import progress_bar
+from fastlm._base.progress import ProgressBar, progress_bar
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.spill import SpillArray
 from fastlm._base.threads import map_in_threads
@@ -73,7 +72,9 @@ class BandSums:
     segment, into a temporary file, and each band's parts are merged on demand.
     """
 
-    def __init__(self, settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: tqdm):
+    def __init__(
+        self, settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: ProgressBar
+    ):
         self.tiler = tiler = Tiler(len(words), settings)
         distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
         weights = np.rint(FIXED_POINT_SCALE / distances).astype(np.int64)

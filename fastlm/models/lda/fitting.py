@@ -11,10 +11,9 @@ import time
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from tqdm import tqdm
 
 from fastlm._base.arrays import padded
-from fastlm._base.progress import progress_bar
+from fastlm._base.progress import ProgressBar, progress_bar
 from fastlm._base.threads import count_threads
 from fastlm.models.lda.sampler import GibbsSampler
 from fastlm.models.lda.settings import LdaSettings
@@ -51,7 +50,7 @@ class _Restart:
         self.sweeps = 0
         self.history: list[Epoch] = []
 
-    def run_epoch(self, last_sweep: int, bar: tqdm, update_priors: bool) -> None:
+    def run_epoch(self, last_sweep: int, bar: ProgressBar, update_priors: bool) -> None:
         started = time.perf_counter()
         sweeps = min(_EPOCH_SWEEPS, last_sweep - self.sweeps)
         self.sampler.sweep(sweeps, self.alphas, self.beta[0], bar)
@@ -67,7 +66,7 @@ class _Restart:
         self.history.append(Epoch(loss, sweeps * self.sampler.tokens, seconds))
         bar.set_postfix_str(f"sweep {self.sweeps} loss {loss:.4f}", refresh=False)
 
-    def burn_in(self, sweeps: int, bar: tqdm) -> "_Restart":
+    def burn_in(self, sweeps: int, bar: ProgressBar) -> "_Restart":
         while self.sweeps < sweeps:
             self.run_epoch(sweeps, bar, update_priors=False)
         return self

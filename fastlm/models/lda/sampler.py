@@ -20,10 +20,10 @@ from itertools import repeat
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from tqdm import tqdm
 
 from fastlm._base.arrays import Float64s, aligned_zeros, padded
 from fastlm._base.memory import require_memory
+from fastlm._base.progress import ProgressBar
 from fastlm._base.threads import map_in_threads
 from fastlm._native.isa import kernels
 from fastlm._native.topics.records import GibbsTask
@@ -66,7 +66,9 @@ class GibbsSampler:
         self._sweeps = 0
         self.sweep(1, np.ones(topics), 1.0)  # sweep 0 initialises the topics, and ignores priors
 
-    def sweep(self, times: int, alphas: Float64s, beta: float, bar: tqdm | None = None) -> None:
+    def sweep(
+        self, times: int, alphas: Float64s, beta: float, bar: ProgressBar | None = None
+    ) -> None:
         """Resample the topic of every token, `times` times over."""
         self._sweeps += times
         self._chain.set_sweep_limit(self._sweeps, pad_priors(alphas), beta)
