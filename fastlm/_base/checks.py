@@ -67,3 +67,8 @@ def check_temp_dir(temp_dir: PathLike | None) -> None:
         check_path(temp_dir)
         if not os.path.isdir(temp_dir):
             raise SettingError(f"`temp_dir` must be a folder, and {os.fspath(temp_dir)} is none")
+
+
+def invalid_unicode(error: UnicodeEncodeError) -> InputError:
+    context = error.object[max(0, error.start - 20) : error.start + 20]
+    return InputError(f"the text {context!r} is not valid Unicode: decode it anew")

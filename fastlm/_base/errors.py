@@ -53,8 +53,3 @@ class MissingExtraError(FastlmError, ImportError):
 
 class FastlmWarning(UserWarning):
     """The base of fastlm's warnings: the result is valid, but may not be what was meant."""
-
-
-def invalid_unicode(error: UnicodeEncodeError) -> InputError:
-    context = error.object[max(0, error.start - 20) : error.start + 20]
-    return InputError(f"the text {context!r} is not valid Unicode: decode it anew")

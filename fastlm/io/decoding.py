@@ -11,7 +11,8 @@ from typing import IO, Any
 import numpy as np
 
 from fastlm._base.arrays import Bytes
-from fastlm._base.errors import InputError, SettingError, invalid_unicode
+from fastlm._base.checks import invalid_unicode
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import usable_memory
 from fastlm._native.text import utf8
 from fastlm.io.files import ByteReader, PathLike, display_name, open_bytes

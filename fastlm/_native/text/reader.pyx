@@ -18,7 +18,8 @@ from operator import index
 
 import numpy as np
 
-from fastlm._base.errors import WrongTypeError, invalid_unicode
+from fastlm._base.checks import invalid_unicode
+from fastlm._base.errors import WrongTypeError
 
 include "string_table.pxi"
 include "bags.pxi"

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.errors import InputError, SettingError, WrongTypeError, invalid_unicode
+from fastlm._base.checks import invalid_unicode
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import TokenBlock
 from fastlm.io.dataframes import is_dataframe, is_missing

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
-from fastlm._base.checks import check_choice, check_int
-from fastlm._base.errors import InputError, SettingError, WrongTypeError, invalid_unicode
+from fastlm._base.checks import check_choice, check_int, invalid_unicode
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.warning import warn
 from fastlm._native.text.rules import TokenRules
