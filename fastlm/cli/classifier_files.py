@@ -1,13 +1,17 @@
 """Reading and writing classifiers, and the options for their labelled texts and predictions."""
 
+import os
+
 import fastlm
 from fastlm.cli.options import Option
 from fastlm.formats.fasttext import read_start, starts_as_fasttext
 from fastlm.io.container import container_kind
-from fastlm.io.files import format_suffix, open_bytes
+from fastlm.io.files import format_suffix, local_name, open_bytes
 from fastlm.io.output_formats import FASTLM, FASTTEXT, FASTTEXT_QUANTISED, choose_format
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
+
+_MIN_MAPPED_BYTES = 8 << 20  # a smaller file is read and verified in a few milliseconds
 
 LABELLING = [
     Option(
@@ -48,8 +52,11 @@ def is_classifier(path: str) -> bool:
     return starts_as_fasttext(start) and read_start(start, path)[0].model == "supervised"
 
 
-def read_classifier(path: str) -> "fastlm.Classifier":
-    model = None if can_reread(path) and not is_classifier(path) else fastlm.load(path)
+def read_classifier(path: str, mmap: bool = False) -> "fastlm.Classifier":
+    """With `mmap`, a large file is mapped, and so its checksums are not verified."""
+    is_file = can_reread(path)
+    mmap = mmap and is_file and os.path.getsize(local_name(path)) >= _MIN_MAPPED_BYTES
+    model = None if is_file and not is_classifier(path) else fastlm.load(path, mmap=mmap)
     if not isinstance(model, fastlm.Classifier):
         raise fastlm.InputError(
             f"the model comes first, and {path} is not a classifier: see 'fastlm train classifier'"

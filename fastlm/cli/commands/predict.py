@@ -53,7 +53,8 @@ def predict(args: Arguments) -> None:
     files = [] if args.scheduler else [file for name in names for file in list_files(name)]
     workers = -1 if args.workers is None else args.workers
     threads = count_threads(workers)
-    model = read_classifier(args.path).set_params(workers=1)
+    # The pickle of a mapped model only names the file, which a cluster's workers may not have.
+    model = read_classifier(args.path, mmap=not args.scheduler).set_params(workers=1)
     labeller = _Labeller(model, args)
     if args.scheduler:
         map_files = fastlm.distributed.prediction.map_files

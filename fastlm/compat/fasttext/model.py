@@ -4,6 +4,7 @@ import io
 import math
 import os
 import re
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -51,7 +52,7 @@ _CACHED = (
     "_row_counts",
     "_word_ids",
     "_label_ids",
-    "_names",
+    "f",
     "words",
     "labels",
 )
@@ -426,8 +427,9 @@ class SupervisedModel(UnsupervisedModel):
         return file._replace(labels=Vocabulary.of(names, file.labels.counts))
 
     @cached_property
-    def _names(self) -> list[str]:
-        return [f"{self.label}{name}" for name in self.native.classes_]
+    def f(self) -> "_Binding":
+        """fastText's inner model, of which some libraries call `predict`."""
+        return _Binding(self.native, [f"{self.label}{name}" for name in self.native.classes_])
 
     def get_sentence_vector(self, text: str) -> Float32s:
         return self.native.text_vectors(_one_line(text))
@@ -453,21 +455,12 @@ class SupervisedModel(UnsupervisedModel):
         Raises:
             InputError: if a text contains a line end.
         """
+        binding = self.f
         if isinstance(text, list):
-            ranking = self._rank(list(map(_one_line, text)), k, threshold)
-            return ranking.labels(self._names), ranking.probability_arrays(False)
-        ranking = self._rank(_one_line(text), k, threshold)
-        return tuple(ranking.labels(self._names)[0]), ranking.probability_arrays(True)[0]
-
-    def _rank(self, texts: Any, k: int, threshold: float) -> Ranking:
-        native = self.native
-        threshold = 0.0 if threshold < 0 else threshold
-        return native._predictor().rank(texts, k, threshold, native.workers, True)
-
-    @property
-    def f(self) -> "_Binding":
-        """fastText's inner model, of which some libraries call `predict`."""
-        return _Binding(self)
+            ranking = binding.rank(list(map(_one_line, text)), k, threshold)
+            return ranking.labels(binding.names), ranking.probability_arrays(False)
+        ranking = binding.rank(_one_line(text), k, threshold)
+        return tuple(ranking.labels(binding.names)[0]), ranking.probability_arrays(True)[0]
 
     def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """Evaluate the model. As in fastText, labels that it does not know are left out.
@@ -517,7 +510,7 @@ class SupervisedModel(UnsupervisedModel):
             path, workers=self.native.workers, label_prefix=self.label, exact_labels=True
         )
         truth = Labels(data.classes, data.ids, data.offsets)
-        predicted, _ = self._rank(data.corpus, k, threshold).arrays()
+        predicted, _ = self.f.rank(data.corpus, k, threshold).arrays()
         names = self.native.classes_.tolist()
         return score_predictions(truth, predicted, names, skips_unknown=True)
 
@@ -557,18 +550,21 @@ class SupervisedModel(UnsupervisedModel):
             vars(self).pop(name, None)
 
 
+@dataclass(frozen=True, slots=True)
 class _Binding:
-    __slots__ = ("_model",)
+    native: Any
+    names: list[str]
 
-    def __init__(self, model: SupervisedModel) -> None:
-        self._model = model
+    def rank(self, texts: Any, k: int, threshold: float) -> Ranking:
+        native = self.native
+        threshold = 0.0 if threshold < 0 else threshold
+        return native._predictor().rank(texts, k, threshold, native.workers, True)
 
     def predict(
         self, text: str, k: int, threshold: float, on_unicode_error: str
     ) -> list[tuple[float, str]]:
         """Return pairs of a probability and a label, for the text up to its first line end."""
-        model = self._model
-        return model._rank(text.partition("\n")[0], k, threshold).pairs(model._names)
+        return self.rank(text.partition("\n")[0], k, threshold).pairs(self.names)
 
 
 def model_of_file(file: FastTextFile, name: str) -> UnsupervisedModel:
