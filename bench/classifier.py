@@ -2,10 +2,14 @@
 
 python bench/classifier.py --data DATA
 python bench/classifier.py --data DATA --parts training --sets cooking langid75
+python bench/classifier.py --data DATA --parts prediction --turbo FOLDER
+
+fasttext-turbo is imported as `fasttext` too, so install it with `pip install --target FOLDER`.
 """
 
 import lzma
 import statistics
+import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
@@ -32,6 +36,12 @@ SVM_FEATURES = {
     "langid75": {"analyzer": "char_wb", "ngram_range": (1, 4)},
     "thucnews": {"analyzer": "char", "ngram_range": (1, 2)},
 }
+
+PAGE_SENTENCES = 30
+MANY_LABELS = 2000
+MANY_LABELS_TRAINING = 20_000  # texts
+MANY_LABELS_TEXTS = 3000  # that are predicted
+MANY_LABELS_SETTINGS = {"vector_size": 256, "min_n": 2, "max_n": 5, "buckets": 200_000}
 
 
 def files(options: Namespace, name: str) -> tuple[str, str]:
@@ -101,41 +111,70 @@ def against(options: Namespace, peer, names, tuned: bool):
         yield name, *cells, f"{sides[0][1] / sides[1][1]:.1f}x"
 
 
-def prediction(options: Namespace):
-    from fasttext import load_model
+def time_prediction(side: str, options: Namespace, path: Path, texts: list[str]):
+    """Return the seconds for a batch and for single calls, and the best label of each text."""
+    if side == "fasttext-turbo":
+        sys.path.insert(0, str(options.turbo))
+    if side.startswith("fastlm"):
+        from fastlm.compat.fasttext import load_model
+    else:
+        from fasttext import load_model
 
+    def one_by_one(model):
+        if side == "fastText":  # whose call on a string fails under NumPy 2
+            return [model.predict([text]) for text in texts]
+        return list(map(model.predict, texts))
+
+    def seconds(call) -> float:
+        model = load_model(str(path))  # a new model remembers no word
+        if side.startswith("fastlm"):
+            model.native.set_params(workers=1 if side == "fastlm" else options.workers)
+        model.predict([""])
+        return harness.timed(call, model).seconds
+
+    calls = (lambda model: model.predict(texts)), one_by_one
+    times = [min(seconds(call) for _ in range(1 + options.rounds)) for call in calls]
+    return *times, np.ravel(load_model(str(path)).predict(texts)[0])
+
+
+def train_many_labels(options: Namespace, path: Path) -> None:
+    """Divide each language into made-up classes, so that there are as many as in a large model."""
     from fastlm import Classifier
 
-    path, texts = options.data / "models" / "lid.176.ftz", read(files(options, "langid75")[1])[0]
-    peer = load_model(str(path))
-    calls = {
-        "1 thread": (1, lambda predict: predict(texts)),
-        f"{options.workers} threads": (options.workers, lambda predict: predict(texts)),
-        "singly": (1, lambda predict: [predict([text]) for text in texts]),
+    texts, labels = read(files(options, "langid75")[0])
+    texts, labels = texts[:MANY_LABELS_TRAINING], labels[:MANY_LABELS_TRAINING]
+    ranks = np.argsort(np.argsort(np.ravel(labels), kind="stable"))
+    classes = ranks * MANY_LABELS // len(texts)
+    model = Classifier.classic(epochs=3, learning_rate=1.0, **MANY_LABELS_SETTINGS)
+    model.set_params(workers=options.workers).fit(texts, classes).save_fasttext(path)
+
+
+def prediction(options: Namespace):
+    sentences = read(files(options, "langid75")[1])[0]  # grouped by language
+    starts = range(0, len(sentences), PAGE_SENTENCES)
+    pages = [" ".join(sentences[start : start + PAGE_SENTENCES]) for start in starts]
+    lid, many = options.data / "models" / "lid.176.ftz", Path(options.folder, "many.bin")
+    harness.in_fresh_process(train_many_labels, options, many)
+    step = max(1, len(sentences) // MANY_LABELS_TEXTS)
+    jobs = {
+        "lid.176.ftz, sentences": (lid, sentences),
+        "lid.176.ftz, pages": (lid, pages),
+        f"{MANY_LABELS:,} labels, sentences": (many, sentences[::step]),
+        f"{MANY_LABELS:,} labels, pages": (many, pages[::step]),
     }
-    for title, (workers, call) in calls.items():
-        times = []
-        for _ in range(5):  # a new model remembers no word
-            model = Classifier.load(path).set_params(workers=workers)
-            model.predict("")
-            times.append(
-                [harness.timed(call, p).seconds for p in (peer.predict, model.predict_top)]
-            )
-        theirs, ours = np.median(times, 0)
-        yield (
-            title,
-            f"{len(texts) / theirs:,.0f}",
-            f"{len(texts) / ours:,.0f}",
-            f"{theirs / ours:.1f}x",
+    peers = ["fastText", *["fasttext-turbo"] * bool(options.turbo)]
+    for title, (path, texts) in jobs.items():
+        *theirs, ours, threaded = (
+            harness.in_fresh_process(time_prediction, side, options, path, texts)
+            for side in (*peers, "fastlm", "fastlm, threads")
         )
-    (names, expected), (labels, probabilities) = peer.predict(texts), model.predict_top(texts)
-    same = np.mean(np.char.add("__label__", labels) == names)
-    yield (
-        "same labels; largest gap",
-        "",
-        f"{same:.2%}; {np.abs(np.subtract(probabilities, expected)).max():.1e}",
-        "",
-    )
+        same = f"{np.mean(ours[2] == theirs[0][2]):.2%}"
+        for column, how in enumerate(["batch", "singly"]):
+            rates = [f"{len(texts) / run[column]:,.0f}" for run in (*theirs, ours, threaded)]
+            if not options.turbo:
+                rates.insert(1, "")
+            speed = min(run[column] for run in theirs) / ours[column]
+            yield f"{title}, {how}", *rates, f"{speed:.1f}x", same
 
 
 def small_models(options: Namespace):
@@ -160,7 +199,13 @@ PARTS = {
         ["no settings", "SVM: P@1, whole job, peak", "fastlm", "speed"],
         lambda options: against(options, run_svm, SVM_FEATURES, False),
     ),
-    "prediction": (["lid.176.ftz", "fastText, texts/s", "fastlm", "speed"], prediction),
+    "prediction": (
+        [
+            *("texts a second", "fastText", "fasttext-turbo", "fastlm", "with all workers"),
+            *("speed on one thread", "same label"),
+        ],
+        prediction,
+    ),
     "small": (["compress", "full: P@1, file", "compressed", "seconds"], small_models),
 }
 
@@ -169,6 +214,7 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sets", nargs="+", choices=SVM_FEATURES, default=list(SVM_FEATURES))
+    parser.add_argument("--turbo", type=Path, help="the folder that has fasttext-turbo")
     options = parser.parse_args()
     if options.data is None:
         parser.error("--data is required")

@@ -74,7 +74,8 @@ def use_model(name: str, model_file: Path, text: Path, workers: int, copy_to: Pa
         config.show_progress = False
         model, *loading = clocked(kenlm.Model, str(model_file), config)
         with text.open("rb") as lines:
-            total, *scoring = clocked(sum, (model.score(line) for line in lines if line.strip()))
+            # Its fastest path: bytes, both boundaries, and no Python between the calls.
+            total, *scoring = clocked(sum, map(model.score, lines))
     else:
         if model_file.suffix == ".arpa":
             model, *loading = clocked(fastlm.NGram.load_arpa, model_file, workers=workers)

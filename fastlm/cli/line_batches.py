@@ -2,19 +2,17 @@
 
 import io
 import re
-import select
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, repeat
-from types import SimpleNamespace
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from fastlm._base.threads import map_in_threads
+from fastlm.cli.pipes import Pipe
 from fastlm.io.decoding import BYTE_ORDER_MARK, decode, whole_lines
-from fastlm.io.files import STDIN, ByteReader, display_name, open_bytes
+from fastlm.io.files import display_name, open_bytes
 from fastlm.io.json_records import Record, parse_json_lines
 from fastlm.io.tables.table import table_of_records
 from fastlm.text.sources.fields import (
@@ -47,6 +45,7 @@ class TextFile:
     field: Field | None = None
     encoding: str = "utf-8"
     errors: str = "strict"
+    pipe: Pipe | None = None  # which is open under the name `path`
 
     @cached_property
     def _form(self) -> Form:
@@ -68,9 +67,10 @@ class TextFile:
         batches = self._rows(max_lines) if self.is_table else self._lines(max_lines)
 
         def next_if_ready() -> Batch | None:
-            return next(batches, None) if self.path != STDIN or _stdin_is_ready() else None
+            is_idle = self.pipe and not self.pipe.has_line(_IDLE_SECONDS)
+            return None if is_idle else next(batches, None)
 
-        if threads == 1:
+        if threads == 1 or (self.pipe and self.is_table):  # threads would wait after each idle row
             yield from map(work, batches)
             return
         for first in batches:  # the threads finish whenever the pipe is idle, and start again here
@@ -80,7 +80,13 @@ class TextFile:
 
     def _rows(self, max_lines: int) -> Iterator[Batch]:
         texts = read_field(self.path, self.field, self.encoding)
-        while rows := list(islice(texts, min(max_lines, _BATCH_ROWS))):
+        rows = []
+        for text in texts:
+            rows.append(text)
+            if len(rows) == min(max_lines, _BATCH_ROWS) or (self.pipe and not self.pipe.has_line()):
+                yield Batch(_as_texts(rows), [])
+                rows = []
+        if rows:
             yield Batch(_as_texts(rows), [])
 
     def _lines(self, max_lines: int) -> Iterator[Batch]:
@@ -91,7 +97,7 @@ class TextFile:
                 yield Batch(texts[part], lines[part], records and records[part])
 
     def _plain_lines(self) -> Iterator[Batch]:
-        with self._open() as file:
+        with open_bytes(self.path) as file:
             blocks = decode(
                 file, self.encoding, self.errors, block_bytes=_BATCH_BYTES, keep_returns=True
             )
@@ -117,13 +123,6 @@ class TextFile:
             yield Batch(_as_texts(texts), filled, list(records.values()))
             first_line += len(lines)
 
-    def _open(self) -> Any:
-        if self.path != STDIN:
-            return open_bytes(self.path)
-        # `read1` returns what has come, where `read` would wait for a full block.
-        pipe: Any = SimpleNamespace(read=sys.stdin.buffer.read1)  # type: ignore[union-attr]
-        return nullcontext(ByteReader(pipe, display_name(STDIN)))
-
 
 def _with_line_feeds(blocks: Iterator[str]) -> Iterator[str]:
     """Apply universal newlines, but leave each CRLF, since --keep copies lines as they came."""
@@ -139,10 +138,3 @@ def _as_texts(values: list[Any]) -> list[str]:
     joined = "\n".join([text.replace("\n", " ") for text in texts])
     # JSON can escape a lone surrogate, and truncated texts often end in one.
     return joined.encode(errors="replace").decode().split("\n")
-
-
-def _stdin_is_ready() -> bool:
-    try:
-        return bool(select.select([sys.stdin], [], [], _IDLE_SECONDS)[0])
-    except (OSError, ValueError):  # Windows cannot tell
-        return not sys.stdin.isatty()

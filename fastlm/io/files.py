@@ -20,7 +20,8 @@ from fastlm._base.errors import InputError, MissingExtraError
 STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
 BLOCK_BYTES = 2 << 20
-_USUAL_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl")  # of no compression
+# None of these stands for a compression.
+_USUAL_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".fastlm", ".bin", ".ftz")
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _OPEN_FILES = "/proc/self/fd"
 _INHERITED_FILES = ("/dev/stdin", "/dev/fd/", _OPEN_FILES)
@@ -168,16 +169,28 @@ def open_bytes(path: PathLike) -> Iterator[ByteReader]:
     """Open a file, a URL or "-" for reading."""
     shown = display_name(path)
     name = os.fspath(path)
-    with nullcontext(sys.stdin.buffer) if name == STDIN else _open_named(name) as file:
+    is_stdin = name == STDIN and name not in _peeked_pipes
+    with nullcontext(sys.stdin.buffer) if is_stdin else _open_named(name) as file:
         part = path if isinstance(path, FileRange) else FileRange(name)
         if part.start:
             file.seek(part.start)
         yield ByteReader(file, shown, part.stop - part.start)
 
 
+@contextmanager
+def holding_pipe(name: str, pipe: IO[bytes]) -> Iterator[None]:
+    """Let a name stand for an open pipe, which must have `peek`."""
+    _peeked_pipes[name] = pipe
+    try:
+        yield
+    finally:
+        _peeked_pipes.pop(name, None)
+
+
 def is_inherited_pipe(name: str) -> bool:
-    """Say if it is standard input, or a pipe that the shell has opened, as for <(command)."""
-    return name == STDIN or (name.startswith(_INHERITED_FILES) and Path(name).is_fifo())
+    """Say if it is standard input, a held pipe, or one that the shell opened, as for <(command)."""
+    is_open = name == STDIN or name in _peeked_pipes
+    return is_open or (name.startswith(_INHERITED_FILES) and Path(name).is_fifo())
 
 
 def peek_bytes(name: str, size: int) -> bytes:

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -131,17 +132,32 @@ def test_broken_bytes_can_be_passed_over(run):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it cannot tell that a pipe is waiting")
-def test_an_answer_comes_before_the_input_ends_and_a_closed_pipe_is_quiet(run):
-    command = [sys.executable, "-m", "fastlm", "predict", "m.fastlm", "--workers", "2"]
+@pytest.mark.parametrize(
+    ("name", "start", "form"),
+    [
+        ("-", b"", b"%s\n"),
+        ("pipe", b"", b'{"text": "%s"}\n'),
+        ("/dev/stdin", b"id,text\n" + b"1,a1\n" * 1000, b"1,%s\n"),
+    ],
+    ids=["lines", "records", "table"],
+)
+def test_an_answer_comes_before_the_input_ends_and_a_closed_pipe_is_quiet(run, name, start, form):
+    os.mkfifo("pipe")
+    command = [sys.executable, "-m", "fastlm", "predict", "m.fastlm", name, "--workers", "2"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, bufsize=0, **pipes) as child:
-        (watchdog := threading.Timer(60, child.kill)).start()
+    with (
+        subprocess.Popen(command, bufsize=0, **pipes) as child,
+        open(name, "r+b", buffering=0) if name == "pipe" else child.stdin as lines,
+    ):
+        (watchdog := threading.Timer(40, child.kill)).start()
         try:
-            for text, label in [(b"a1\n", b"a\n"), (b"b1\n", b"b b\n")]:
-                child.stdin.write(text)
-                assert child.stdout.readline() == label
+            lines.write(start + form % b"a1")
+            for _ in range(max(1, start.count(b"\n"))):
+                assert child.stdout.readline() == b"a\n"
+            lines.write(form % b"b1" + (form % b"a1")[:-1])  # the next line has only begun
+            assert child.stdout.readline() == b"b b\n"
             child.stdout.close()
-            child.stdin.write(b"a1\n")
+            lines.write(b"\n")
             assert (child.stderr.read(), child.wait()) == (b"", 1)
         finally:
             watchdog.cancel()

@@ -11,8 +11,9 @@ from fastlm.cli import corpora, options
 from fastlm.cli.classifier_files import RANKING, read_classifier
 from fastlm.cli.line_batches import Batch, TextFile
 from fastlm.cli.options import Arguments, Option, argument, command
+from fastlm.cli.pipes import open_if_pipe
 from fastlm.cli.prediction_format import Formatter
-from fastlm.io.files import STDIN, format_suffix, write_bytes
+from fastlm.io.files import STDIN, format_suffix, is_stream, write_bytes
 from fastlm.io.output_formats import JSON_LINES, TEXT, OutputFormat, choose_format
 from fastlm.models.classifier.model import Classifier
 from fastlm.text.sources.reader import list_files
@@ -62,10 +63,11 @@ def predict(args: Arguments) -> None:
         results = map_files(_Labeller.label_whole, labeller, source, args.scheduler, workers)
     else:
         results = (result for file in files for result in labeller.label(file, threads))
+    is_awaited = is_stream(args.output)
     with write_bytes(args.output) as stream, closing(results):
         for result in results:
             stream.write(result)
-            if args.output == "-":
+            if is_awaited:
                 stream.flush()
 
 
@@ -81,13 +83,18 @@ class _Labeller:
         self._batch_lines = max(1, _BATCH_PREDICTIONS // labels_per_text)
 
     def label(self, path: str, threads: int) -> Iterator[bytes]:
-        file = TextFile(path, **self._args.reading)
+        with open_if_pipe(path) as pipe:
+            file = TextFile(path, pipe=pipe, **self._args.reading)
+            self._check_output(file)
+            yield from file.map(self._label_batch, self._batch_lines, threads)
+
+    def _check_output(self, file: TextFile) -> None:
+        path = file.path
         if self._args.keep and file.is_table:
             raise click.UsageError(f"--keep copies lines, and {path} is a table: give JSON lines")
         if self._args.keep and not self._args.json:
             same = OutputFormat("the input's", (format_suffix(path) or ".txt",))
             choose_format(self._args.output, JSON_LINES if file.is_json else TEXT, same)
-        return file.map(self._label_batch, self._batch_lines, threads)
 
     def label_whole(self, path: str, threads: int) -> bytes:
         return b"".join(self.label(path, threads))
