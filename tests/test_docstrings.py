@@ -112,6 +112,7 @@ def test_the_classes_that_are_returned_are_exported():
         function = getattr(thing, "fget", getattr(thing, "func", thing))
         if inspect.isroutine(function) and ".fasttext." not in name:
             returned = str(inspect.signature(function).return_annotation)
+            returned = re.sub(r"~\w+", "", returned)  # a type variable
             assert set(re.findall(r"\w+", returned)) & classes <= exported, name
 
 

@@ -80,6 +80,8 @@ class Model(Queries):
         OSError: if the file is missing or damaged, or is in kenlm's binary format.
     """
 
+    __slots__ = ("native", "path")  # without a dict, its methods are found sooner
+
     def __init__(self, path: PathLike | bytes, config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         self.native = _load(os.fsdecode(self.path), config or Config())
@@ -87,7 +89,7 @@ class Model(Queries):
         trie.build_indexes(self.native._limits)
         log_probs = trie.tables[0].log_probs.copy()
         log_probs[START] = trie.start_log_prob
-        if self.native._lacks_unknown:
+        if log_probs[UNKNOWN] == -np.inf:
             log_probs[UNKNOWN] = _MISSING_UNKNOWN_LOG_PROB
         searcher = trie.make_searcher(trie.tables[0]._replace(log_probs=log_probs))
         self._open(searcher, Reader(self.native._ids.vocabulary._table, _rules()))

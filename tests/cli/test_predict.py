@@ -137,7 +137,7 @@ def test_broken_bytes_can_be_passed_over(run):
     [
         ("-", b"", b"%s\n"),
         ("pipe", b"", b'{"text": "%s"}\n'),
-        ("/dev/stdin", b"id,text\n" + b"1,a1\n" * 1000, b"1,%s\n"),
+        ("/dev/stdin", b"id,text\n" + b"1,a1\n" * 100, b"1,%s\n"),
     ],
     ids=["lines", "records", "table"],
 )

@@ -1,6 +1,7 @@
 """What can be wrong with a text or a trie, for the compiled queries and for those in NumPy."""
 
 from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 
 # The special tokens take the first ids, and the model's vocabulary follows.
 SPECIAL_TOKENS = ("<unk>", "<s>", "</s>")
@@ -13,6 +14,13 @@ def damaged_file() -> InputError:
 
 def empty_text() -> InputError:
     return InputError("the text is empty: it has no words")
+
+
+def warn_of_missing_unknown() -> None:
+    warn(
+        "the model has no <unk>, so the text's unknown words have the probability 0: "
+        "go by the perplexity of the known words"
+    )
 
 
 def misplaced_boundary(line: int, id: int) -> InputError:

@@ -1,7 +1,9 @@
+# cython: binding=False
+# Python calls plain built-in methods sooner than Cython's own.
 """Scores lines and single words with a back-off trie: from text to result in one call."""
 
 cimport cython
-from libc.math cimport log2, pow
+from libc.math cimport INFINITY, log2, pow
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from libcpp.vector cimport vector
 
@@ -15,10 +17,12 @@ import numpy as np
 
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.ngram import checks
+from fastlm._native.text.batches import are_shorter, plain_texts
 
 
 cdef enum:
     MIN_NOGIL_TOKENS = 1 << 8  # for fewer, taking the GIL back may cost more than the scoring
+    MAX_FEW_CHARACTERS = 1 << 16  # which no thread would help with
     NOT_PREDICTED = -1
 
 cdef double MAX_LOG_PROB = checks.MAX_LOG_PROB
@@ -79,21 +83,6 @@ cdef class LineScores:
         return 0
 
 
-def join_scores(parts, bint keeps_lines):
-    """Join the scores of a text's consecutive parts, and raise what went wrong in any."""
-    cdef LineScores part, total = None
-    for part in parts:
-        if total is None:
-            total = part
-        else:
-            total.append(part, keeps_lines)
-        if total.misplaced_line:
-            raise checks.misplaced_boundary(total.misplaced_line, total.misplaced_id)
-        if not part.known_sum + part.unknown_sum <= MAX_LOG_PROB * (part.words + part.sentences):
-            raise checks.damaged_file()
-    return total
-
-
 cdef struct Lines:
     const int32_t* ids
     const int32_t* new_ids  # for each of `ids`, that of the trie; or NULL if they are the same
@@ -127,6 +116,7 @@ cdef class Scorer:
         Reader reader
         object find_variant
         double blank_log_prob
+        bint lacks_unknown
 
     def __init__(self, TrieSearcher searcher not None, Reader reader not None, find_variant):
         cdef int32_t[2] blank = [START, END]
@@ -135,11 +125,43 @@ cdef class Scorer:
         self.reader = reader
         self.find_variant = find_variant
         self.blank_log_prob = score_last_word(self.trie, blank, 2)
+        self.lacks_unknown = self.trie.backs_off and (
+            self.trie.levels[0].log_probs[UNKNOWN] == -INFINITY
+        )
 
-    def score_texts(self, texts):
+    def score_few(self, source):
+        """Do `score_texts` and `join` in one call, or return None unless it is a few texts."""
+        texts = plain_texts(source)
+        if texts is None or not (len(<list>texts) == 1 or are_shorter(texts, MAX_FEW_CHARACTERS)):
+            return None
+        return self.checked(self.score_texts(texts))
+
+    def join(self, parts, bint keeps_lines):
+        """Join the scores of a text's consecutive parts, and raise what went wrong in any."""
+        cdef LineScores part, total = LineScores()
+        for part in parts:
+            total.append(part, keeps_lines)
+            if total.misplaced_line:
+                break
+        return self.checked(total)
+
+    cdef LineScores checked(self, LineScores scores):
+        cdef int64_t predictions = scores.words + scores.sentences
+        if scores.misplaced_line:
+            raise checks.misplaced_boundary(scores.misplaced_line, scores.misplaced_id)
+        if not scores.known_sum + scores.unknown_sum <= MAX_LOG_PROB * predictions:
+            raise checks.damaged_file()
+        if self.lacks_unknown and scores.unknown_words:
+            checks.warn_of_missing_unknown()
+        return scores
+
+    cpdef LineScores score_texts(self, list texts):
         """Score each text or list of tokens as a line."""
         cdef Tokens tokens
-        self.reader.read_all(texts, &tokens)
+        if len(texts) == 1:
+            self.reader.read(texts[0], &tokens)
+        else:
+            self.reader.read_all(texts, &tokens)
         cdef Lines lines = Lines(
             tokens.ids.data(), NULL, tokens.ends.data(), tokens.ends.size(), 0, 0, INT64_MAX
         )

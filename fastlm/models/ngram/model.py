@@ -14,7 +14,7 @@ from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
 from fastlm._native.ngram.checks import SPECIAL_TOKENS
-from fastlm._native.ngram.scoring import LineScores, Scorer, join_scores
+from fastlm._native.ngram.scoring import LineScores, Scorer
 from fastlm.formats.arpa import MAX_ORDER, open_arpa
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
@@ -24,14 +24,13 @@ from fastlm.models.ngram.scores import TextScore, score_corpus
 from fastlm.models.ngram.sentences import (
     END,
     START,
-    UNKNOWN,
     refuse_split_boundaries,
     special_ids,
     with_special_tokens,
 )
 from fastlm.models.ngram.smoothing import FALLBACK_DISCOUNTS, Discounts, estimate
 from fastlm.models.ngram.trie import BackoffTrie
-from fastlm.text.batches import map_batches, plain_texts
+from fastlm.text.batches import list_texts, map_batches
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
@@ -73,7 +72,7 @@ class NGram(MemorySettings, TextModel):
     _fixed_by_fit = ("order", "smoothing", "k")
     _mapped_file = cast(MappedFile | None, None)
     _cached_ids = cast(Lexicon | None, None)
-    _cached_scorer = cast(tuple[Scorer, tuple[Any, ...]] | None, None)
+    _cached_scorer = cast(Scorer | None, None)
 
     order: int = setting(3, "The length of the longest n-gram.", low=1, high=MAX_ORDER)
     smoothing: str = setting(
@@ -82,6 +81,11 @@ class NGram(MemorySettings, TextModel):
         choices=("kneser-ney", "add-k", "mle"),
     )
     k: float | None = setting(None, "What add-k adds to each count.", high=1e12, if_none="1")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in self._fixed_by_fit:  # so that the next query checks it, and no other has to
+            self._cached_scorer = None
 
     def _check(self) -> None:
         super()._check()
@@ -125,7 +129,6 @@ class NGram(MemorySettings, TextModel):
     def _set_trie(self, trie: BackoffTrie, discounts: list[Discounts]) -> None:
         self._trie = trie
         self._discounts = discounts
-        self._lacks_unknown = trie.backs_off and trie.tables[0].log_probs[UNKNOWN] == -np.inf
         self._mapped_file = self._cached_ids = self._cached_scorer = None
 
     @property
@@ -138,16 +141,14 @@ class NGram(MemorySettings, TextModel):
 
     def _scorer(self, texts: Iterable[Sized] = ()) -> Scorer:
         """Return the scorer for these texts. It is kept once the trie has its indexes."""
-        settings = self.order, self.smoothing, self.k
-        cached = self._cached_scorer
-        if cached is not None and cached[1] == settings:
-            return cached[0]
+        if self._cached_scorer is not None:
+            return self._cached_scorer
         ids = self._ids
         self._trie.announce(_SEARCHES_PER_CALL + sum(map(len, texts)), self._limits)
         is_indexed = self._trie.is_indexed
         scorer = Scorer(self._trie.searcher, ids.reader, ids.find)
         if is_indexed:
-            self._cached_scorer = scorer, settings
+            self._cached_scorer = scorer
         return scorer
 
     @property
@@ -293,20 +294,17 @@ class NGram(MemorySettings, TextModel):
         return self._score(source).cross_entropy
 
     def _score(self, source: Source, by_line: bool = False) -> LineScores:
-        parts: Iterable[LineScores]
-        if texts := plain_texts(source):
-            parts = map_batches(self._scorer(texts).score_texts, texts, self.workers)
-        else:
-            corpus = self._read_new(as_texts(source))
-            scorer = self._scorer([corpus.ids])
-            parts = score_corpus(scorer, self._ids, corpus, count_threads(self.workers))
-        scores = join_scores(parts, by_line)
-        if self._lacks_unknown and scores.unknown_words:
-            warn(
-                "the model has no <unk>, so the text's unknown words have the probability 0: "
-                "go by the perplexity of the known words"
-            )
-        return scores
+        scorer = self._cached_scorer
+        if scorer is not None and (scores := scorer.score_few(source)) is not None:
+            return scores
+        texts, source = list_texts(source)
+        if texts:
+            scorer = self._scorer(texts)
+            return scorer.join(map_batches(scorer.score_texts, texts, self.workers), by_line)
+        corpus = self._read_new(as_texts(source))
+        scorer = self._scorer([corpus.ids])
+        threads = count_threads(self.workers)
+        return scorer.join(score_corpus(scorer, self._ids, corpus, threads), by_line)
 
     def save_arpa(self, path: PathLike) -> None:
         """Write a Kneser-Ney model in ARPA format, which kenlm and SRILM read.
