@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import ContrastiveWorker
 
 # Spans are as long as queries tend to be. A text's opening, often its title, is most like one.
-SAMPLING = QuerySampling(min_span=4, max_span=24, given=0.5, opening=0.3, overlap=0.1, keep=0.6)
+SAMPLING = QuerySampling(min_span=4, max_span=24, given=0.8, opening=0.3, overlap=0.1, keep=0.6)
 
 MIN_THREAD_CHUNKS = 16  # in an epoch, so that all threads end together
 MAX_CHUNK_PASSAGES = 4096  # some tens of milliseconds

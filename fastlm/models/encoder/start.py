@@ -12,7 +12,7 @@ from fastlm.vectors.search.exact import normalize_rows
 
 ROW_RMS = 0.1  # the root mean square of a starting value. The learning rate is relative to it
 NOISE = 0.3  # times that, so that words which only occur together still differ
-PRETRAINED = 0.7  # times that
+PRETRAINED = 1.0  # times that
 
 _MAX_SVD_PASSAGES = 16_384
 _POWER_ITERATIONS = 1  # training corrects what a rough SVD gets wrong
