@@ -30,6 +30,7 @@ _TASKS = {
     "Use word vectors": ["similar", "analogy", "cluster", "plot", "evaluate"],
     "Transform them": ["convert", "compress", "build-index", "align"],
     "Label texts": ["train classifier", "predict", "evaluate", "compress"],
+    "Embed texts": ["train encoder", "embed"],
     "Explore documents": ["search", "topics", "train doc2vec"],
     "Score sentences": ["train ngram", "perplexity"],
     "Prepare a corpus": ["encode", "phrases", "stats"],

@@ -26,8 +26,9 @@ STARTING = [
     Option("--resume", "Finish the training that --checkpoint holds.", bool),
     Option("--pretrained VECTORS", "Start from the word vectors in this file.", INPUT),
 ]
+UPDATE = Option("--update MODEL", "Continue to train this saved model, on new text.")
 UPDATING = [
-    Option("--update MODEL", "Continue to train this saved model, on new text."),
+    UPDATE,
     Option("--freeze FILE", "Do not change the vectors of these words, one on each line.", INPUT),
 ]
 
@@ -79,9 +80,14 @@ def choose_embedding(model_class: type, args: Arguments) -> tuple[Any, str, Valu
     """Check the outputs of a command that trains vectors, and then do as `choose_model` does."""
     check_vector_outputs(args)
     model, method, keywords = choose_model(model_class, args)
-    if method != "fit" and args.tokenizer in (None, model._lexicon.tokenizer.name):
-        args.reading["tokenizer"] = model._lexicon.tokenizer  # which has its phrases
+    keep_tokenizer(model, args)
     return model, method, keywords
+
+
+def keep_tokenizer(model: Any, args: Arguments) -> None:
+    """Read the text for a saved model with its own tokeniser, which has its phrases."""
+    if model._is_fitted and args.tokenizer in (None, model._lexicon.tokenizer.name):
+        args.reading["tokenizer"] = model._lexicon.tokenizer
 
 
 def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
@@ -103,9 +109,9 @@ def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
 
 def report_trained(args: Arguments, model: Any, what: str, **sizes: int) -> None:
     tokenizer = model.tokenizer_.name
-    remark = (
-        f" The tokeniser was {tokenizer}. The last epoch's loss was {model.history[-1].loss:.4f}."
-    )
+    remark = f" The tokeniser was {tokenizer}."
+    if model.history:
+        remark += f" The last epoch's loss was {model.history[-1].loss:.4f}."
     history = list(map(asdict, model.history))
     facts = {"words": len(model.vocabulary), **sizes, "tokenizer": tokenizer, "history": history}
     report_written(args, what, remark, **facts)

@@ -18,6 +18,7 @@ class OutputFormat(NamedTuple):
 
 FASTLM = OutputFormat("fastlm's uncompressed", (".fastlm", ".safetensors"), False)
 NUMPY = OutputFormat("NumPy's uncompressed", (".npy",), False)
+PARQUET = OutputFormat("Parquet", (".parquet", ".pq"), False)
 WORD2VEC_TEXT = OutputFormat("word2vec text", (".txt", ".vec"))
 WORD2VEC_BINARY = OutputFormat("word2vec binary", (".bin",))
 FASTTEXT = OutputFormat("fastText's", (".bin",))

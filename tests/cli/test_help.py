@@ -72,7 +72,7 @@ def test_both_objectives_are_offered(cli, corpus_file, command):
     [
         *(("FastText", "skipgram"), ("GloVe", "glove"), ("Doc2Vec", "doc2vec"), ("LSA", "lsa")),
         *(("Classifier", "classifier"), ("NGram", "ngram"), ("LDA", "topics")),
-        *(("InvertedIndex", "search"), ("Phrases", "phrases")),
+        *(("InvertedIndex", "search"), ("Phrases", "phrases"), ("TextEncoder", "encoder")),
     ],
 )
 def test_each_keyword_is_an_option_of_the_same_name(model, command):

@@ -8,6 +8,7 @@ from fastlm._base.arrays import aligned_zeros, offsets_of
 from fastlm._native.encoder.records import ContrastiveTask, Passages
 from fastlm._native.encoder.spelling import Speller
 from fastlm._native.isa import kernels
+from fastlm._native.text import strings
 from fastlm.models.encoder.job import SAMPLING
 
 WORDS = 60
@@ -58,8 +59,10 @@ def typos_of(word, letters):
 
 @given(st.lists(st.text("aéж", min_size=3, max_size=7), min_size=1, max_size=40, unique=True))
 def test_the_correction_is_the_first_word_that_is_one_typo_away(words):
-    speller = Speller(words[1::2], np.arange(-1, len(words[1::2]) - 1, dtype=np.int32))
+    speller = Speller(
+        *strings.pack(words[1::2]), np.arange(-1, len(words[1::2]) - 1, dtype=np.int32)
+    )
     for word in words[::2]:
         near = typos_of(word, "aéж") if len(word) >= 5 else ()
         expected = [id for id, known in enumerate(words[3::2]) if known in near]
-        assert speller.correct(word) == min(expected, default=-1)
+        assert speller.correct(*strings.pack([word])) == [min(expected, default=-1)]

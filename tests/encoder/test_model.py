@@ -68,7 +68,7 @@ def test_a_text_has_the_same_bits_by_every_way_in(model, texts, tmp_path):
 def test_misspelt_words_count_but_stop_words_do_not(stemmer):
     model = encoder(stemmer=stemmer, stop_words=["clog", "heard"]).fit(PROSE)
     assert ("arteri" in model.vocabulary) == (stemmer == "auto")
-    misspelt = ["cholestrol", "grazign", "forrest marmelade", "heard", "deex"]
+    misspelt = ["cholestrol", "grazign", "forrest marmelade", "heard", "deex heart1"]
     expected = model.transform(["cholesterol", "grazing", "forest marmalade", "", ""])
     for source in (misspelt, fastlm.Corpus(misspelt)):
         assert (model.transform(source) == expected).all()

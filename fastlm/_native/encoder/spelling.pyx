@@ -5,8 +5,12 @@ table of the known words' deletions finds the candidates, whatever the alphabet.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp.vector cimport vector
+
+from fastlm._native.text cimport utf8
+
+import numpy as np
 
 
 cdef enum:
@@ -15,19 +19,42 @@ cdef enum:
     MAX_LETTERS = 40
 
 
-cdef inline uint64_t hash_without(str word, Py_ssize_t deleted) noexcept:
+cdef struct Word:
+    int length
+    uint32_t letters[MAX_LETTERS]
+
+
+cdef bint read_word(const uint8_t* text, const int64_t* bounds, Word* word) noexcept nogil:
+    """Say if it can be misspelt. Numbers and codes, such as brca1 and brca2, cannot."""
+    cdef int64_t at = bounds[0]
+    cdef uint32_t letter
+    cdef int width
+    word.length = 0
+    while at < bounds[1]:
+        letter = utf8.decode(text + at, &width)
+        if word.length == MAX_LETTERS or letter < ord("A") or letter == ord("_"):
+            return False
+        word.letters[word.length] = letter
+        word.length += 1
+        at += width
+    return True
+
+
+cdef inline uint64_t hash_without(const Word* word, int deleted) noexcept nogil:
     """FNV-1a of all letters but one, or of all if `deleted` is the length."""
     cdef uint64_t hashed = 0xCBF29CE484222325ULL
-    cdef Py_ssize_t i
-    for i in range(len(word)):
+    cdef int i
+    for i in range(word.length):
         if i != deleted:
-            hashed = (hashed ^ <uint64_t><Py_UCS4>word[i]) * 0x100000001B3ULL
+            hashed = (hashed ^ word.letters[i]) * 0x100000001B3ULL
     return hashed ^ (hashed >> 32)
 
 
-cdef bint is_one_typo(str a, str b) noexcept:
+cdef bint is_one_typo(const Word* word, const Word* other) noexcept nogil:
     """Say if at most one letter is added, left out, replaced, or swapped with the next."""
-    cdef Py_ssize_t start = 0, a_end = len(a), b_end = len(b)
+    cdef const uint32_t* a = &word.letters[0]
+    cdef const uint32_t* b = &other.letters[0]
+    cdef int start = 0, a_end = word.length, b_end = other.length
     while start < min(a_end, b_end) and a[start] == b[start]:
         start += 1
     while start < min(a_end, b_end) and a[a_end - 1] == b[b_end - 1]:
@@ -38,54 +65,69 @@ cdef bint is_one_typo(str a, str b) noexcept:
     return max(a_end, b_end) <= start + 1
 
 
-cdef inline bint is_spelt(str word, Py_ssize_t min_letters) except -1:
-    """Numbers and codes, such as brca1 and brca2, are no misspellings of each other."""
-    return min_letters <= len(word) <= MAX_LETTERS and word.isalpha()
-
-
 @cython.final
 cdef class Speller:
     """Finds known words by their misspellings. It never changes, so threads share it."""
 
     cdef:
-        list words
+        const uint8_t[::1] text
+        const int64_t[::1] offsets
         const int32_t[::1] ids
-        vector[int32_t] table  # indices in `words`, under each deletion's hash, by linear probing
+        vector[int32_t] table  # each word's index under its deletions' hashes, by linear probing
         size_t mask
 
-    def __init__(self, list words, ids):
-        """A word with a negative id is no correction."""
-        cdef Py_ssize_t deleted
-        cdef size_t slot
+    def __init__(self, text, offsets, ids):
+        """Take packed words, and an id for each. One with a negative id is no correction."""
         cdef int32_t index
-        cdef str word
-        self.words = words
-        self.ids = ids
-        max_entries = sum(map(len, words)) + len(words)
-        self.mask = (1 << (2 * max_entries).bit_length()) - 1
+        self.text, self.offsets, self.ids = text, offsets, ids
+        max_entries = len(text) + len(ids)
+        self.mask = 2 ** int(1.5 * max_entries).bit_length() - 1
         self.table.assign(self.mask + 1, NONE)
-        for index, word in enumerate(words):
-            if self.ids[index] < 0 or not is_spelt(word, MIN_LETTERS - 1):
-                continue
-            for deleted in range(len(word) + 1):
-                slot = hash_without(word, deleted) & self.mask
-                while self.table[slot] != NONE:
-                    slot = (slot + 1) & self.mask
-                self.table[slot] = index
+        with nogil:
+            for index in range(self.ids.shape[0]):
+                if self.ids[index] >= 0:
+                    self.add(index)
 
-    def correct(self, str word):
-        """Return the lowest id of the words that are one typo away, or -1."""
-        cdef int32_t index, best = NONE
-        cdef Py_ssize_t deleted
+    cdef void add(self, int32_t index) noexcept nogil:
+        cdef Word word
         cdef size_t slot
-        if not is_spelt(word, MIN_LETTERS):
-            return NONE
-        for deleted in range(len(word) + 1):
+        cdef int deleted
+        if not self.read_known(index, &word) or word.length < MIN_LETTERS - 1:
+            return
+        for deleted in range(word.length + 1):
+            slot = hash_without(&word, deleted) & self.mask
+            while self.table[slot] != NONE:
+                slot = (slot + 1) & self.mask
+            self.table[slot] = index
+
+    cdef inline bint read_known(self, int32_t index, Word* word) noexcept nogil:
+        return read_word(&self.text[0], &self.offsets[index], word)
+
+    def correct(self, const uint8_t[::1] text, const int64_t[::1] offsets):
+        """Return for each packed word the lowest id of the words one typo away, or -1."""
+        corrections = np.empty(offsets.shape[0] - 1, np.int32)
+        cdef int32_t[::1] out = corrections
+        cdef const uint8_t* start = &text[0] if text.shape[0] else NULL
+        cdef Word word
+        cdef int64_t i
+        with nogil:
+            for i in range(out.shape[0]):
+                out[i] = NONE
+                if read_word(start, &offsets[i], &word) and word.length >= MIN_LETTERS:
+                    out[i] = self.nearest(&word)
+        return corrections
+
+    cdef int32_t nearest(self, const Word* word) noexcept nogil:
+        cdef int32_t index, best = NONE
+        cdef Word known
+        cdef size_t slot
+        cdef int deleted
+        for deleted in range(word.length + 1):
             slot = hash_without(word, deleted) & self.mask
             while self.table[slot] != NONE:
                 index = self.table[slot]
-                is_better = best == NONE or self.ids[index] < best
-                if is_better and is_one_typo(word, self.words[index]):
+                self.read_known(index, &known)
+                if is_one_typo(word, &known) and (best == NONE or self.ids[index] < best):
                     best = self.ids[index]
                 slot = (slot + 1) & self.mask
         return best

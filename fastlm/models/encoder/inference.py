@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 from fastlm._base.memory import require_memory
 from fastlm._base.threads import count_threads
 from fastlm._native.encoder.spelling import Speller
 from fastlm._native.isa import kernels
-from fastlm._native.text import strings
 from fastlm.models.encoder.state import EncoderState
 from fastlm.text.batches import map_batches
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import map_row_blocks
+from fastlm.text.vocab.vocabulary import Vocabulary
 
 _TOKENS_AT_ONCE = 1 << 16
 _UNCHECKED_TEXTS = 10_000  # for fewer, asking for the free memory would take much of the time
@@ -26,13 +26,12 @@ class Inference:
         self._lexicon = state.lexicon
         self._size = state.settings.vector_size
         self._encoder = kernels().BagEncoder(state.rows, state.idf)
-        self._stop_words = frozenset(state.lexicon.stopped)
 
     def of_batch(self, texts: list[Any]) -> Float32s:
         """Encode strings or token lists on the calling thread."""
         ids, offsets, unknown_text, unknown_offsets = self._lexicon.reader.spell(texts)
         if self.corrects_spelling and len(unknown_text):
-            corrections = self._correct(strings.unpack(unknown_text, unknown_offsets))
+            corrections = self._correct(unknown_text, unknown_offsets)
             is_unknown = ids < 0
             ids[is_unknown] = corrections[~ids[is_unknown]]  # string i has the id -1 - i
         vectors = np.empty((len(texts), self._size), np.float32)
@@ -46,9 +45,10 @@ class Inference:
 
     def of_corpus(self, corpus: Corpus, workers: int) -> Float32s:
         type_ids = self._lexicon.ids_of_types(corpus.vocabulary)
-        if self.corrects_spelling:
-            unknown = np.flatnonzero(type_ids < 0)
-            type_ids[unknown] = self._correct(corpus.vocabulary.take(unknown).words)
+        unknown = np.flatnonzero(type_ids < 0)
+        if self.corrects_spelling and len(unknown):
+            words = corpus.vocabulary.take(unknown)
+            type_ids[unknown] = self._correct(words.text, words.offsets)
         self._require_memory(len(corpus))
         vectors = np.empty((len(corpus), self._size), np.float32)
 
@@ -65,15 +65,21 @@ class Inference:
             advice = "transform them in parts, or stream them to a file with `fastlm embed`"
             require_memory(4 * rows * self._size, "the vectors of these texts", advice)
 
-    def _correct(self, words: list[Any]) -> Int32s:
-        """Return the id of each unknown word's correction, or -1."""
-        ids = [-1 if w in self._stop_words else self._speller.correct(str(w)) for w in words]
-        return np.array(ids, np.int32)
+    def _correct(self, text: Bytes, offsets: Int64s) -> Int32s:
+        """Return the id of each packed word's correction, or -1. A stop word is no typo."""
+        ids = self._speller.correct(text, offsets)
+        if self._lexicon.stopped:
+            ids[self._stop_words._table.find_all(text, offsets) >= 0] = -1
+        return ids
+
+    @cached_property
+    def _stop_words(self) -> Vocabulary:
+        return Vocabulary.of(list(dict.fromkeys(filter(None, self._lexicon.stopped))))
 
     @cached_property
     def _speller(self) -> Speller:
         """It compares whole words, since a typo in an ending spoils the stem."""
-        vocabulary, _, _, stemming = self._lexicon
+        words, _, _, stemming = self._lexicon
         if stemming is None:
-            return Speller(list(map(str, vocabulary)), np.arange(len(vocabulary), dtype=np.int32))
-        return Speller(list(stemming.forms), stemming.ids_in(vocabulary))
+            return Speller(words.text, words.offsets, np.arange(len(words), dtype=np.int32))
+        return Speller(stemming.forms.text, stemming.forms.offsets, stemming.ids_in(words))
