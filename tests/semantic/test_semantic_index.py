@@ -106,16 +106,23 @@ def test_a_large_collection_has_an_index_that_opens_without_faiss(monkeypatch, t
     random = np.random.default_rng(0)
     clusters = np.tile(random.normal(size=(601, 32)), (10, 1))
     matrix = normalize_rows((clusters + 0.2 * random.normal(size=(6010, 32))).astype(np.float32))
-    vectors = DocumentVectors.of(matrix[:6000], 1, 1, False).plus(matrix[6000:], 1, 1, False)
+    settings = fastlm.SemanticIndex(workers=1)
+    vectors = DocumentVectors.of(matrix[:6000], settings, False).plus(
+        matrix[6000:], settings, False
+    )
     assert vectors.main._search is not None
     write_container(tmp_path / "vectors", vectors.contents())
-    monkeypatch.setattr(document_vectors, "_has_faiss", lambda: False)
     with open_container(tmp_path / "vectors", mapped=True) as contents:
-        exact = DocumentVectors.restore(contents, 6010, 32)
-    assert isinstance(exact.main, fastlm.WordVectors)
-    for one in (vectors, exact):
-        assert (one.nearest(matrix[5990:], 3) == np.arange(5990, 6010)[:, None]).any(1).all()
-        np.testing.assert_array_equal(one.take(np.arange(5990, 6010)), matrix[5990:])
+        opened = DocumentVectors.restore(contents, 6010, 32)
+    found = opened.nearest(matrix[5990:], 3, False)
+    assert (found == np.arange(5990, 6010)[:, None]).any(axis=1).all()
+    np.testing.assert_array_equal(found, vectors.nearest(matrix[5990:], 3, False))
+    np.testing.assert_array_equal(opened.take(np.arange(5990, 6010)), matrix[5990:])
+    nearest = np.argsort(-matrix[:6000] @ matrix[0])[:3]
+    monkeypatch.setattr(vector_index.IvfSearch, "nearest", None)
+    assert opened.nearest(matrix[:1], 3, True)[0, :3].tolist() == nearest.tolist()
+    monkeypatch.setattr(document_vectors, "_has_faiss", lambda: False)
+    assert opened.nearest(matrix[:1], 3, False)[0, :3].tolist() == nearest.tolist()
 
 
 def test_the_command_line(cli, texts):

@@ -28,12 +28,12 @@ _SHOWN_CHARACTERS = 200
 _STEMMER = {"stemmer": settings_of(InvertedIndex)["stemmer"]}
 _OF_BM25 = settings_of(InvertedIndex, "method", "tf", "idf", "log_base")
 _OF_DOC2VEC = ("min_count", "max_vocab", "stop_words", "workers", "seed", "vector_size", "epochs")
-_OF_RANKING = ("k1", "b", "tf", "idf", "log_base", "bm25_weight")
+_OF_RANKING = ("k1", "b", "tf", "idf", "log_base", "bm25_weight", "exact")
 _METHODS = {
     "bm25": _OF_BM25,
     "tfidf": settings_of(InvertedIndex, "method", "k1", "b"),
     "semantic": settings_of(InvertedIndex, "method", *_OF_RANKING)
-    | settings_of(SemanticSettings, "method", *_OF_RANKING),
+    | settings_of(SemanticSettings, "method", "bm25_weight"),
     "hybrid": _OF_BM25 | settings_of(SemanticSettings, "method"),
     "lsa": settings_of(LSASettings) | _STEMMER,
     "doc2vec": {name: settings_of(Doc2VecSettings)[name] for name in _OF_DOC2VEC} | _STEMMER,
@@ -197,9 +197,10 @@ def _index(args: Arguments) -> Any:
     options.check_method(method, settings, _METHODS)
     if method in _DENSE_MODELS:
         model = getattr(fastlm, _DENSE_MODELS[method])(**settings)
+    elif method in _SEMANTIC_METHODS:
+        model = fastlm.SemanticIndex(method=method, **_for_one_query(args) | settings)
     else:
-        kind = fastlm.SemanticIndex if method in _SEMANTIC_METHODS else InvertedIndex
-        model = kind(method=method, **settings)
+        model = InvertedIndex(method=method, **settings)
     collection = _read_documents(args.docs, args)
     keywords = {_ids_keyword(model): collection.ids, "texts": collection.texts}
     if args.encoder is not None:
@@ -209,6 +210,11 @@ def _index(args: Arguments) -> Any:
     reading = corpora.corpus_keywords(args.reading) | take(settings, "workers")
     corpus = fastlm.Corpus(collection.texts, tokenizer=model._wanted_tokenizer, **reading)
     return model.fit(corpus, **keywords, progress=args.progress)
+
+
+def _for_one_query(args: Arguments) -> dict[str, bool]:
+    """One exact search takes less time than building an index of the vectors, or opening it."""
+    return {"exact": True} if args.query is not None and args.save_model is None else {}
 
 
 def _ids_keyword(model: Any) -> str:
@@ -233,6 +239,8 @@ def _load(args: Arguments, kind: str) -> Any:
     if method not in _SAVED_METHODS[kind]:
         raise click.UsageError(f"{path} holds a saved {kind}, which cannot search by {method}")
     options.check_method(method, settings, _METHODS)
+    if method in _SEMANTIC_METHODS:
+        model.set_params(**_for_one_query(args))
     if is_index:
         model.set_params(method=method, **take(settings, *_OF_RANKING))
     as_fitted = {"tokenizer": model._lexicon.tokenizer.name, "stemmer": model._lexicon.stemmer}

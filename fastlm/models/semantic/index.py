@@ -94,7 +94,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         doc_store = DocumentStore.of(len(corpus), ids, texts)
         encoder = encoder or self._new_encoder().fit(corpus, progress=progress)
         matrix = np.asarray(encoder.transform(corpus))
-        vectors = DocumentVectors.of(matrix, self.seed, self.workers, progress)
+        vectors = DocumentVectors.of(matrix, self, progress)
         stemmed_alike = replace(self, stemmer=encoder._lexicon.stemmer)
         self._index(*stemmed_alike._learn_terms(corpus), doc_store)
         self._encoder = encoder
@@ -136,7 +136,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
 
     def _append(self, corpus: Corpus, doc_store: DocumentStore, progress: bool) -> None:
         matrix = np.asarray(self._encoder.transform(corpus))
-        vectors = self._vectors.plus(matrix, self.seed, self.workers, progress)
+        vectors = self._vectors.plus(matrix, self, progress)
         super()._append(corpus, doc_store, progress)
         self._vectors = vectors
 
@@ -168,7 +168,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
 
     def _rank_encoded(self, words: Queries, vectors: Float32s, k: int) -> list[Ranked]:
         """Rank for queries that are given both as their terms and as their vectors."""
-        nearest = self._vectors.nearest(vectors, max(k, _MIN_CANDIDATES))
+        nearest = self._vectors.nearest(vectors, max(k, _MIN_CANDIDATES), self.exact)
         return [
             self._rank_candidates(words.part(slice(i, i + 1)), vector, rows[rows >= 0], k)
             for i, (vector, rows) in enumerate(zip(vectors, nearest, strict=True))

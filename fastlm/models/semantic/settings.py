@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from fastlm._base.settings import MAX_SEED, Settings, setting
+from fastlm._base.settings import MAX_SEED, setting
+from fastlm.text.vocab.settings import WordSettings
 
 
 @dataclass(kw_only=True, eq=False)
-class SemanticSettings(Settings):
+class SemanticSettings(WordSettings):
     method: str = setting(
         "hybrid",
         "Rank by the cosine of the encoder's vectors, by that together with BM25, or by words "
@@ -15,6 +16,9 @@ class SemanticSettings(Settings):
     )
     bm25_weight: float = setting(
         0.4, "The share of BM25 in a hybrid score. The rest is the cosine's.", high=1
+    )
+    exact: bool = setting(
+        False, "Compare a query with every document's vector, however large the collection is."
     )
     vector_size: int | None = setting(
         None, "The number of dimensions.", low=1, if_none="the encoder's own"
