@@ -1,9 +1,9 @@
 """The encoder's training data: documents that are cut into passages, perhaps with queries."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import InputError
@@ -13,6 +13,9 @@ from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.count_matrix import count_matrix
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
+
+if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
+    from scipy.sparse import csr_matrix
 
 MAX_PASSAGE_TOKENS = 512  # so that a long document gives examples in proportion to its length
 MIN_SPLIT_TOKENS = 4  # a shorter passage cannot be split into a query and a positive
@@ -61,14 +64,14 @@ class Examples:
     def __len__(self) -> int:
         return len(self._documents)
 
-    def counts(self, workers: int) -> csr_matrix:
+    def counts(self, workers: int) -> "csr_matrix":
         """Count the words of each passage together with those of its query."""
         counts = self._count(self._ids, self._offsets, workers)
         if self._queries is not None:
             counts += self._count(*self._queries, workers)[self._documents]
         return counts
 
-    def _count(self, ids: Int32s, offsets: Int64s, workers: int) -> csr_matrix:
+    def _count(self, ids: Int32s, offsets: Int64s, workers: int) -> "csr_matrix":
         words = self._lexicon.vocabulary
         corpus = Corpus._of_encoded(Encoded(ids, offsets, words), self._lexicon.tokenizer)
         return count_matrix(corpus, words, np.float32, workers, np.arange(len(words), dtype="i4"))

@@ -1,7 +1,8 @@
 """The rows that training starts from: LSA's term vectors, noise, and any pretrained vectors."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.threads import count_threads, map_slices
@@ -9,6 +10,9 @@ from fastlm.models.encoder.settings import EncoderSettings
 from fastlm.text.weighting import TF, SparseRows, inverse
 from fastlm.training.weights import ROWS_AT_ONCE, fill_uniform
 from fastlm.vectors.search.exact import normalize_rows
+
+if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
+    from scipy.sparse import csr_matrix
 
 ROW_RMS = 0.1  # the root mean square of a starting value. The learning rate is relative to it
 NOISE = 0.3  # times that, so that words which only occur together still differ
@@ -26,7 +30,7 @@ def fill_random(rows: Float32s, rms: float, random: np.random.Generator, threads
 
 def start_from_lsa(
     rows: Float32s,
-    counts: csr_matrix,
+    counts: "csr_matrix",
     idf: Float32s,
     settings: EncoderSettings,
     random: np.random.Generator,
@@ -39,7 +43,8 @@ def start_from_lsa(
     if counts.shape[0] > _MAX_SVD_PASSAGES:
         counts = counts[np.sort(random.choice(counts.shape[0], _MAX_SVD_PASSAGES, replace=False))]
     words = np.flatnonzero(np.bincount(counts.indices))
-    matrix = _unit_tfidf(counts[:, words], idf[words])
+    matrix = counts[:, words]
+    _weigh_in_place(matrix, idf[words])
     rank = min(settings.vector_size, *matrix.shape)
     values, terms = randomized_svd(
         matrix, rank, _POWER_ITERATIONS, settings.seed, threads, progress
@@ -55,11 +60,10 @@ def start_from_lsa(
     map_slices(mix, len(words), ROWS_AT_ONCE, threads)
 
 
-def _unit_tfidf(counts: csr_matrix, idf: Float32s) -> csr_matrix:
+def _weigh_in_place(counts: "csr_matrix", idf: Float32s) -> None:
     passages = SparseRows(counts.indptr)
     weights = TF["log"](counts.data, passages, np.log) * idf[counts.indices]
-    weights /= np.sqrt(passages.sum(weights**2))
-    return csr_matrix((weights, counts.indices, counts.indptr), counts.shape)
+    counts.data[:] = weights / np.sqrt(passages.sum(weights**2))
 
 
 def _rescale(terms: Float32s, variance_share: float, size: int) -> None:

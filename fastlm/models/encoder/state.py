@@ -1,9 +1,9 @@
 """All that a text encoder has learnt. Each call that trains works on a new state."""
 
 from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from fastlm._base.arrays import Float32s, aligned_zeros, padded
 from fastlm._base.errors import InputError
@@ -18,6 +18,9 @@ from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.weighting import bm25_idf
 from fastlm.training.epochs import read_history
 from fastlm.training.loop import TrainingState
+
+if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
+    from scipy.sparse import csr_matrix
 
 _INITIAL_ADAGRAD_SUM = 1e-8  # it only keeps a gradient of zero from being divided by zero
 
@@ -127,5 +130,5 @@ def _new_sums(words: int) -> Float32s:
     return np.full(words, _INITIAL_ADAGRAD_SUM, np.float32)
 
 
-def _idf(counts: csr_matrix, passages: int) -> Float32s:
+def _idf(counts: "csr_matrix", passages: int) -> Float32s:
     return bm25_idf(document_frequencies(counts), passages).astype(np.float32)
