@@ -38,6 +38,28 @@ def test_boolean_queries(index, query, ids):
     assert [hit.id for hit in index.match(query)] == ids
 
 
+def test_boolean_queries_are_those_of_sets():
+    random = np.random.default_rng(0)
+    documents = [[word for word in "abcd" if random.random() < 0.4] for _ in range(60)]
+    index = InvertedIndex().fit(documents)
+
+    def draw(depth):
+        """Return a query, and which documents satisfy it."""
+        if not depth:
+            word = random.choice(list("abcdz"))
+            return word, np.array([word in document for document in documents])
+        (a, in_a), (b, in_b) = draw(depth - 1), draw(random.integers(depth))
+        forms = [
+            (f"({a} AND {b})", in_a & in_b),
+            (f"({a} OR {b})", in_a | in_b),
+            (f"NOT {a}", ~in_a),
+        ]
+        return forms[random.integers(3)]
+
+    for query, satisfies in map(draw, [3] * 100):
+        assert [hit.id for hit in index.match(query)] == np.flatnonzero(satisfies).tolist()
+
+
 @pytest.mark.parametrize("query", ["", "fat AND", "(fat", "fat)", "OR cat", "(" * 2000])
 def test_malformed_queries(index, query):
     with pytest.raises(FastlmError, match="query"):

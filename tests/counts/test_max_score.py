@@ -43,8 +43,8 @@ def test_against_the_twin(kind, size):
     weights = random_weights(random, 24, size, kind)
     lists = lists_of(weights)
     for length in [0, 1, 1, 2, 2, 3, 3, 5, 8, 13, 24]:
-        terms = np.sort(random.choice(24, length, replace=False)).astype(np.int32)
-        query = random.choice(np.array([0, 0.1, 1, 1, 1, 3], np.float32), length)
+        terms = np.sort(random.choice(24, length, replace=False)).astype(np.int64)
+        query = random.choice([0, 0.1, 1, 1, 1, 3], length)
         is_coordinated = random.random(length) < random.choice([0, 0, 0.5])
         documents, scores = twin.top(weights, terms, query, terms[is_coordinated], 300)
         for k in [1, 10, 300]:
@@ -57,7 +57,7 @@ def test_more_frequent_terms_than_the_bounds_can_hold():
     random = np.random.default_rng(0)
     weights = (random.random((2500, 700)) * (random.random((2500, 700)) < 0.2)).astype(np.float32)
     weights[:, [3, 650]] = 1  # so that the threshold is high
-    terms, query = np.arange(2500, dtype=np.int32), np.ones(2500, np.float32)
+    terms, query = np.arange(2500, dtype=np.int64), np.ones(2500)
     found = lists_of(weights).top(terms, query, None, [0, 2500], 1)
     assert found == [twin.top(weights, terms, query, [], 1)]
 

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s
 
 class WeightedPostings:
     def __init__(
@@ -12,16 +12,16 @@ class WeightedPostings:
     def prepare_all(self) -> None: ...
     def top(
         self,
-        terms: Int32s,
-        query_weights: Float32s,
+        terms: Int64s,
+        query_weights: Float64s,
         is_coordinated: NDArray[np.bool_] | None,
         offsets: Sequence[int],
         k: int,
     ) -> list[tuple[list[int], list[float]]]: ...
     def scores(
         self,
-        terms: Int32s,
-        query_weights: Float32s,
+        terms: Int64s,
+        query_weights: Float64s,
         is_coordinated: NDArray[np.bool_] | None,
         documents: Int64s,
     ) -> Float32s: ...

@@ -48,6 +48,7 @@ cdef enum:
     SAMPLED_PER_HIT = 16  # postings, for the first threshold
     POSTINGS_AHEAD = 128  # to prefetch
     GROUPS_AHEAD = 16
+    UNROLLED = 4  # postings that share a check for the window's end
     FLOATS_PER_LINE = 16  # of the cache
 
 # Few blocks exceed a term's typical maximum: it is so many standard deviations above their mean,
@@ -226,8 +227,8 @@ cdef class WeightedPostings:
 
     def top(
         self,
-        const int32_t[::1] terms,
-        const float[::1] query_weights,
+        const int64_t[::1] terms,
+        const double[::1] query_weights,
         const uint8_t[::1] is_coordinated,
         vector[int64_t] offsets,
         int64_t k,
@@ -255,8 +256,8 @@ cdef class WeightedPostings:
 
     def scores(
         self,
-        const int32_t[::1] terms,
-        const float[::1] query_weights,
+        const int64_t[::1] terms,
+        const double[::1] query_weights,
         const uint8_t[::1] is_coordinated,
         const int64_t[::1] documents,
     ):
@@ -275,7 +276,7 @@ cdef class WeightedPostings:
         self.idle.append(search)
         return np.array(as_lists(hits)[1], np.float32)
 
-    cdef MaxScore take_search(self, const int32_t[::1] terms):
+    cdef MaxScore take_search(self, const int64_t[::1] terms):
         """Prepare some terms, and return a search that no other thread has."""
         cdef Py_ssize_t i
         for i in range(terms.shape[0]):
@@ -467,25 +468,33 @@ cdef class MaxScore:
 
     cdef void add_essential(self) noexcept nogil:
         """Sum the window's essential postings, and list the documents that may win."""
-        cdef float total, threshold = self.threshold, unit = self.unit
+        cdef float threshold = self.threshold, unit = self.unit  # copies stay in registers
         cdef int32_t start = self.start, stop = self.stop
         cdef Term term
-        cdef int64_t i
-        cdef size_t t, slot
+        cdef int64_t i, j
+        cdef size_t t
         for t in range(self.non_essential, self.by_cost.size()):
             term = self.by_cost[t]
             i = term.last
-            while i < term.length and term.documents[i] < stop:
+            while i + UNROLLED <= term.length and term.documents[i + UNROLLED - 1] < stop:
                 prefetch(term.documents + i + POSTINGS_AHEAD)
                 prefetch(term.weights + i + POSTINGS_AHEAD)
-                slot = term.documents[i] - start
-                total = self.sums[slot] + term.query_weight * term.weights[i]
-                self.sums[slot] = total
-                if total + unit * self.bounds[slot // BLOCK] > threshold:
-                    self.list_candidate(slot)
+                for j in range(UNROLLED):
+                    self.add_posting(&term, i + j, start, unit, threshold)
+                i += UNROLLED
+            while i < term.length and term.documents[i] < stop:
+                self.add_posting(&term, i, start, unit, threshold)
                 i += 1
             self.by_cost[t].first = term.last
             self.by_cost[t].last = i
+
+    cdef inline void add_posting(
+        self, const Term* term, int64_t i, int32_t start, float unit, float threshold
+    ) noexcept nogil:
+        cdef uint32_t slot = term.documents[i] - start
+        self.sums[slot] += term.query_weight * term.weights[i]
+        if self.sums[slot] + unit * self.bounds[slot // BLOCK] > threshold:
+            self.list_candidate(slot)
 
     cdef void collect_sums(self) noexcept nogil:
         """Give the candidates their sums and bounds, and clear the window."""
@@ -517,7 +526,7 @@ cdef class MaxScore:
             term = self.by_cost[t]
             kept = 0
             for i in range(self.candidate_count):
-                prefetch(&term.bitmap[self.candidates[i].document // WORD_BITS])
+                prefetch(term.weights + term.bitmap[self.candidates[i].document // WORD_BITS].rank)
             for i in range(self.candidate_count):
                 one = self.candidates[i]
                 one.score += term.query_weight * weight_in(&term, one.document)

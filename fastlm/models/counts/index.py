@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,7 +13,7 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.settings import document_settings, setting
 from fastlm._base.threads import count_threads, map_slices
 from fastlm.io.container import Contents
-from fastlm.models.counts.boolean import Mask, evaluate_query
+from fastlm.models.counts.boolean import Matches, evaluate_query
 from fastlm.models.counts.collection import with_beir_ids
 from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.postings import Postings
@@ -225,18 +227,17 @@ class InvertedIndex(WeightSettings, TermModel):
             InputError: if the query is malformed, or has a stop word.
         """
         self._require_fitted()
-        rows = np.flatnonzero(evaluate_query(query, self._documents_with))
+        rows = evaluate_query(query, self._documents_with).listed(self.document_count)
         return self._doc_store.hits(rows, np.ones(len(rows)))
 
-    def _documents_with(self, word: str) -> Mask:
-        """Return a mask of the documents that contain all the tokens of a query's word."""
+    def _documents_with(self, word: str) -> Matches:
+        """Find the documents that contain all the tokens of a query's word."""
         if self._lexicon.tokenizer._normalize(word) in self._lexicon.stopped:
             raise InputError(f"{word!r} is among the `stop_words`, so the index cannot match it")
         is_number = self.vocabulary.integer and word.removeprefix("-").isdecimal()
         terms = set(self._columns_of([int(word)] if is_number else word)) or {-1}
-        postings = self._postings
-        found = np.concatenate([postings.documents[postings.span(term)] for term in terms])
-        return np.bincount(found, minlength=self.document_count) == len(terms)
+        lists = (self._postings.documents[self._postings.span(term)] for term in terms)
+        return reduce(and_, map(Matches, lists))
 
     def pruning(self, terms: int) -> Pruning:
         """Measure what leaving out the commonest terms would save. The index is not changed.

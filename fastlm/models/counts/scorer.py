@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s, offsets_of
+from fastlm._base.arrays import Float32s, Float64s, Int64s, offsets_of
 from fastlm._base.pages import is_mapped
 from fastlm._native.search.max_score import WeightedPostings
-from fastlm.models.counts.boolean import Mask
 from fastlm.models.counts.postings import Postings
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.text.tokenization.unsegmented import find_pairs
@@ -25,6 +24,7 @@ from fastlm.text.weighting import bm25_idf, bm25_length_norm
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+Mask = NDArray[np.bool_]
 Ranked = tuple[list[int], list[float]]  # documents and their scores, the best first
 
 _MAX_PAIRS_OF_WORD = 6  # an unspaced query with more is a sentence, which ranks best by all tokens
@@ -46,12 +46,12 @@ class Queries(NamedTuple):
     """The counts of terms in queries, as CSR rows."""
 
     counts: Float64s
-    terms: NDArray[np.integer]
+    terms: Int64s
     offsets: Sequence[int]
 
     @staticmethod
     def of(counts: "csr_matrix") -> "Queries":
-        return Queries(counts.data, counts.indices, counts.indptr.tolist())
+        return Queries(counts.data, counts.indices.astype(np.int64), counts.indptr.tolist())
 
     def part(self, rows: slice) -> "Queries":
         offsets = self.offsets[rows.start : rows.stop + 1]
@@ -116,15 +116,16 @@ class Scorer:
         terms, weights, is_pair, _ = self._weighted(query)
         return self._lists.scores(terms, weights, is_pair, documents)
 
-    def _weighted(self, queries: Queries) -> tuple[Int32s, Float32s, Mask | None, Sequence[int]]:
+    def _weighted(self, queries: Queries) -> tuple[Int64s, Float64s, Mask | None, Sequence[int]]:
         """Return the terms, their weights, which of them are coordinated, and the offsets."""
         is_pair = None
-        if self._may_be_unspaced is not None and self._may_be_unspaced[queries.terms].any():
+        unspaced = self._may_be_unspaced
+        if unspaced is not None and np.count_nonzero(unspaced.take(queries.terms)):
             queries, is_pair = self._favour_pairs(queries)
         weights, terms, offsets = queries
         if self.formula.method == "tfidf":
             weights = np.abs(self._weighting.weigh(weights, terms, np.asarray(offsets)))
-        return terms.astype(np.int32, copy=False), weights.astype(np.float32), is_pair, offsets
+        return terms, weights, is_pair, offsets
 
     def _favour_pairs(self, queries: Queries) -> tuple[Queries, Mask]:
         """Search for an unspaced word by its pairs, since its characters would match other words.

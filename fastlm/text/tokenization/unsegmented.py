@@ -1,6 +1,7 @@
 """Scripts without spaces between their words: their tokens, and a warning if those are clauses."""
 
 import re
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
@@ -23,14 +24,18 @@ _LONGEST_WORDS = {HAN: 6, HAN + KANA: 9, SOUTHEAST_ASIAN: 14, "\u0f00-\u0fff\u12
 
 def is_unspaced(word: str) -> bool:
     """Say if a word is all in scripts without spaces."""
-    roles = {word_roles(EDITION)[ord(character)] for character in word}
+    roles = set(_roles_of(word))
     return Role.UNSPACED in roles and roles <= {Role.UNSPACED, Role.PREFIX, Role.MARK}
 
 
 def is_one_character(word: str) -> bool:
     """Say if a word is a single character, perhaps with marks or a Thai consonant's vowels."""
-    roles = word_roles(EDITION)
-    return sum(roles[ord(character)] not in (Role.MARK, Role.PREFIX) for character in word) <= 1
+    return sum(role not in (Role.MARK, Role.PREFIX) for role in _roles_of(word)) <= 1
+
+
+def _roles_of(word: str) -> Iterator[int]:
+    """Yield plain integers, which compare with a `Role` many times faster than NumPy's."""
+    return map(word_roles(EDITION).item, map(ord, word))
 
 
 def has_unspaced_words(vocabulary: Vocabulary) -> bool:
