@@ -94,7 +94,7 @@ NATIVE_CALLS = [
     ("most_similar_batch", "queries", "m.most_similar_batch(x)", "[*map(m.most_similar, x)]"),
     ("odd_one_out", "words page", "m.odd_one_out(x)", "m.doesnt_match(x)"),
     ("subset", "short page", "m.subset(x)", "m.vectors_for_all(x)"),
-    ("matrix_for", "short page", "m.matrix_for(x)", "m[x]"),
+    ("matrix_for", "short page", "m.matrix_for(x)", "m[[word for word in x if word in m]]"),
     ("sentence_vectors", "one_text* one_page texts", "m.sentence_vectors(x)", MEANS),
     ("sentence_vectors, idf", "one_text*", "m.sentence_vectors(x, weighting='idf')", MEANS),
 ]

@@ -61,8 +61,9 @@ class VectorQueries(Saved):
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
+        id_of = self.table.id_of  # calling a slot as a method takes longer
         try:
-            return self.table.id_of(word) >= 0
+            return id_of(word) >= 0
         except WrongTypeError:
             return False
 

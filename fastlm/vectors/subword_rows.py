@@ -181,9 +181,9 @@ class LazyWordVectors:
 
     def __getitem__(self, rows: int | slice | list[int] | NDArray[Any]) -> Float32s:
         if isinstance(rows, int):
-            return self.compiled.vector(rows)
+            return self.compiled.vector_at(rows)
         if not isinstance(rows, slice) and 0 < len(rows) <= _WORDS_PER_TASK:
-            return np.array(list(map(self.compiled.vector, rows)))
+            return np.array(list(map(self.compiled.vector_at, rows)))
         ids = np.arange(len(self.words))[rows] if isinstance(rows, slice) else np.ravel(rows)
         ids = ids.astype(np.int64)
         return self.subwords.means(self.words.take(ids), self.word_rows[ids])

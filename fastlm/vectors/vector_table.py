@@ -164,11 +164,11 @@ class VectorTable:
 
     @cached_property
     def copy_row(self) -> Callable[[int], Float32s]:
-        """The quickest function from a row's index to a copy of it."""
+        """The quickest function from a row's index to a read-only copy of it."""
         rows = self.rows
         if isinstance(rows, LazyWordVectors) or (_has_adjacent_values(rows) and rows.dtype == "f4"):
-            return self.word_rows.vector
-        return lambda row: rows[row].copy()
+            return self.word_rows.read_only_vector_at
+        return lambda row: read_only(rows[row].copy())
 
     @cached_property
     def respeller(self) -> Respeller:

@@ -104,7 +104,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Raises:
             UnknownWordError: if it is not in the vocabulary.
         """
-        row = self.table.id_of(word) if type(word) is str else -1
+        id_of = self.table.id_of
+        row = id_of(word) if type(word) is str else -1
         return self.table.row(word) if row < 0 else row
 
     def add(self, words: Word | Sequence[Word], vectors: ArrayLike) -> None:

@@ -1,4 +1,4 @@
-# cython: auto_pickle=False
+# cython: auto_pickle=False, binding=False
 """Vectors that are means of rows: a word's, of its character n-grams, and a text's, of its words.
 
 The first is fastText's (Bojanowski et al., 2017).
@@ -272,12 +272,19 @@ cdef class WordRows:
         if 0 <= id < self.count:
             simd.prefetch_row(&self.matrix[id, 0], self.size)
 
-    def vector(self, Py_ssize_t id):
+    cpdef vector_at(self, Py_ssize_t id):
         """Return a copy of one vector."""
         if not 0 <= id < self.count:
             raise IndexError(f"there is no row {id}")
-        cdef vector[float] spare = vector[float](self.size)
+        cdef vector[float] spare
+        if self.matrix is None:
+            spare.resize(self.size)
         return to_array(self.row(id, spare.data()), self.size, FLOAT32)
+
+    def read_only_vector_at(self, Py_ssize_t id):
+        copy = self.vector_at(id)
+        copy.setflags(False)
+        return copy
 
     def unit_mean(self, Reader reader not None, text):
         """Return the mean of the unit vectors of a text's tokens, of those that are not zeros."""
@@ -357,6 +364,7 @@ cdef class ComposedRows(WordRows):
         vector[uint8_t] is_cached
 
     def __init__(self, Composer composer not None, text, offsets, own_rows):
+        self.matrix = None
         self.composer = composer
         self.text = text
         self.offsets = offsets

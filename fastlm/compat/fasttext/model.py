@@ -279,7 +279,7 @@ class UnsupervisedModel:
         """
         table = self._table
         if (row := self._reader.find(word)) >= 0:
-            return table.copy_row(row)
+            return table.word_rows.vector_at(row)
         if table.subwords is None:
             return np.zeros(table.size, np.float32)
         return table.subwords.composer.vector(word)

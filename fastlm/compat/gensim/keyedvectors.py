@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError, UnknownWordError, WrongTypeError
+from fastlm._base.readonly import read_only
 from fastlm._base.warning import warn
 from fastlm._native.algebra.unit_vectors import cosine as cosine
 from fastlm._native.algebra.unit_vectors import inverse_norms, normalize_rows
@@ -125,11 +126,11 @@ class KeyedVectors(SaveLoad):
         check_int("vector_size", vector_size, 1)
         no_rows = np.empty((0, vector_size), np.float32)
         self._start(LiveVectors(WordVectors._of_matrix(_NO_KEYS, no_rows, _WHITESPACE)))
-        self.vectors_lockf = np.ones(1, np.float32)
 
     def _start(self, live: LiveVectors) -> None:
         self._current = live
         self._added, self._assigned, self._expandos = [], {}, {}
+        self.vectors_lockf = np.ones(1, np.float32)
         self._publish()
 
     @classmethod
@@ -165,9 +166,7 @@ class KeyedVectors(SaveLoad):
         vars(self).update({name: copy(value) for name, value in state["attributes"].items()})
 
     def __len__(self) -> int:
-        if self._assigned:
-            self._apply_changes()
-        return len(self.index_to_key)
+        return len(self._index) or len(self._live.view)
 
     def __iter__(self) -> Iterator[Float32s]:
         return iter(self._live.view.matrix)
@@ -275,7 +274,7 @@ class KeyedVectors(SaveLoad):
         """Put the counts that a script has set into the vocabulary of `live`."""
         counts = self._expandos.get("count")
         words = live.view.vocabulary
-        if counts is not None and not np.array_equal(counts, _gensim_counts(words)):
+        if counts is not None and not np.array_equal(counts, _gensim_counts(live.view)):
             live.set_rows(Vocabulary.of(words.words, counts), live.view.table.subwords, live.rows)
         return live
 
@@ -398,24 +397,23 @@ class KeyedVectors(SaveLoad):
         """
         row = self._index.get(key)
         if row is None or self._added:
-            vector = self._other_vector(key)
+            vector = self._any_vector(key)
         else:
             copy_row = self._current.copy_row  # calling a slot as a method takes longer
             vector = copy_row(row)
-        if norm:
-            return normalize_rows(vector)
-        vector.setflags(False)
-        return vector
+        return normalize_rows(vector) if norm else vector
 
     word_vec = get_vector
 
-    def _other_vector(self, key: Any) -> Float32s:
-        """Return a new vector for a row's index, a key that is pending, or an unseen word."""
+    def _any_vector(self, key: Any) -> Float32s:
+        """Return a read-only copy for any key: a row's index, a pending one, an unseen word."""
         if self._has_ngrams and isinstance(key, str) and not self.has_index_for(key):
             return self._unseen_vector(key)
         row = self.get_index(key)
-        table = self._current.view.table
-        return table.copy_row(row) if row < table.count else self._added[row - table.count].copy()
+        if self._added and row >= (count := len(self._current.view)):
+            return read_only(self._added[row - count].copy())
+        copy_row = self._current.copy_row
+        return copy_row(row)
 
     def _unseen_vector(self, word: str) -> Float32s:
         view = self._current.view
@@ -423,11 +421,14 @@ class KeyedVectors(SaveLoad):
         word = view.tokenizer._normalize(word)
         if not view.table.subwords.knows(word):
             warn("a word has no n-gram that was trained, so its vector means nothing")
-        return view.table.subwords.composer.vector(word)
+        return read_only(view.table.subwords.composer.vector(word))
 
     def __getitem__(self, keys: Any) -> Float32s:
-        if type(keys) is str or (type(keys) is not list and isinstance(keys, _KEY_TYPES)):
-            return self.get_vector(keys)
+        if type(keys) is str and (row := self._index.get(keys)) is not None and not self._added:
+            copy_row = self._current.copy_row
+            return copy_row(row)
+        if type(keys) is not list and isinstance(keys, _KEY_TYPES):
+            return self._any_vector(keys)
         keys = list(keys)
         if (matrix := self._known_rows(keys)) is not None:
             return matrix
@@ -532,7 +533,7 @@ class KeyedVectors(SaveLoad):
         """For each attribute of the keys, such as "count", an array with each key's value."""
         live = self._live
         if "count" not in self._expandos:
-            self._expandos["count"] = _gensim_counts(live.view.vocabulary)
+            self._expandos["count"] = _gensim_counts(live.view).copy()
         return self._expandos
 
     def get_vecattr(self, key: Word, attr: str) -> Any:
@@ -639,7 +640,8 @@ class KeyedVectors(SaveLoad):
         kept = list(filter(has_vector, dict.fromkeys(keys)))
         matrix = np.asarray(self[kept], np.float32)
         vectors = WordVectors._of_matrix(Vocabulary.of(kept), matrix, _WHITESPACE)
-        chosen = KeyedVectors._of(LiveVectors(vectors))
+        chosen = object.__new__(KeyedVectors)  # the constructor would make empty vectors first
+        chosen._start(LiveVectors(vectors))
         for attr in self.expandos if copy_vecattrs else ():
             for key in filter(self.has_index_for, kept):
                 chosen.set_vecattr(key, attr, self.get_vecattr(key, attr))
@@ -1339,6 +1341,7 @@ def _as_terms(terms: Any) -> list[Any]:
     return [terms] if is_one else list(terms)
 
 
-def _gensim_counts(words: Vocabulary) -> Int64s:
+def _gensim_counts(vectors: WordVectors) -> Int64s:
     """Where a file had no counts, gensim makes up n, n - 1 and so on."""
-    return words.counts.copy() if words.counts.any() else np.arange(len(words), 0, -1)
+    counts = vectors.counts
+    return np.arange(len(vectors), 0, -1) if counts is None else counts

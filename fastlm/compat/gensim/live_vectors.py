@@ -29,7 +29,7 @@ class LiveVectors:
 
     Attributes:
         view: vectors on the rows themselves. They are right for look-ups, which cache nothing.
-        copy_row: gives a copy of the row at an index.
+        copy_row: gives a read-only copy of the row at an index.
         maybe_written: whether a script has ever been able to write.
     """
 

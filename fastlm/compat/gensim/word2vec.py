@@ -839,7 +839,7 @@ class Word2Vec(SaveLoad):
         outputs = self.syn1neg
         if not (known := [word for word in context_words_list if word in self.wv]):
             return None
-        logits = outputs @ self.wv.get_mean_vector(known, pre_normalize=False)
+        logits = outputs @ (self.wv[known].sum(0) / len(known))
         logits -= logits.max()
         odds = np.exp(logits, out=logits)
         rows, best = top_k_scores(odds, max(topn, 0))
