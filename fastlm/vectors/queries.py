@@ -266,8 +266,9 @@ class VectorQueries(Saved):
 
 def _as_terms(terms: Terms) -> list[Any]:
     """Return a new list. A word or a vector alone is a list of one."""
-    is_array = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
-    if not is_sequence(terms) or (is_array and len(terms)):
+    if isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f" and len(terms):
+        return [terms]
+    if not is_sequence(terms):
         return [terms]
     listed = as_list(terms)
     is_vector = bool(listed) and all(isinstance(x, (float, np.floating)) for x in listed)

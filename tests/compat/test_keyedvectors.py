@@ -279,3 +279,13 @@ def test_norms_and_look_ups_follow_writes_but_earlier_vectors_do_not():
 def test_a_mean_of_more_keys_than_are_taken_at_once():
     mean = animals().get_mean_vector(["ox"] * 6000 + ["zzz"] + ["elk"] * 4000)
     np.testing.assert_allclose(mean, [0.6, 0.4], 1e-4)
+
+
+def test_a_subclass_decides_what_a_vector_is():
+    class Doubled(KeyedVectors):
+        def get_vector(self, key, norm=False):
+            return 2 * super().get_vector(key, norm)
+
+    vectors = Doubled.wrap(animals().native)
+    for found in (vectors["ox"], vectors[["ox"]][0], vectors.get_mean_vector(["ox", "ox"])):
+        assert found.tolist() == [2, 0]

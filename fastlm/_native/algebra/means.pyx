@@ -118,12 +118,12 @@ cdef class NGramTable:
                 return True
         return False
 
-    def subwords(self, str word, int32_t own_row):
+    def subwords(self, word, int32_t own_row):
         """Return the word if it has a row, and its n-grams; and the rows of those that have one."""
         cdef NGramBags bags
         cdef vector[int64_t] rows
-        cdef bytes encoded = word.encode()
-        cdef str text = f"<{word}>"
+        cdef bytes encoded = str.encode(word)
+        cdef str text = f"<{encoded.decode()}>"
         cdef Py_ssize_t start, n, end = len(text)
         cdef int32_t row
         self.add_bag(encoded, len(encoded), own_row, &bags)

@@ -127,6 +127,14 @@ class KeyedVectors(SaveLoad):
         no_rows = np.empty((0, vector_size), np.float32)
         self._start(LiveVectors(WordVectors._of_matrix(_NO_KEYS, no_rows, _WHITESPACE)))
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Turn off the shortcuts that would bypass a subclass's own `get_vector`."""
+        super().__init_subclass__(**options)
+        if cls.get_vector is not KeyedVectors.get_vector:
+            cls._known_rows = lambda self, terms: None  # type: ignore[method-assign]
+            if cls.__getitem__ is KeyedVectors.__getitem__:
+                cls.__getitem__ = _by_get_vector  # type: ignore[method-assign]
+
     def _start(self, live: LiveVectors) -> None:
         self._current = live
         self._added, self._assigned, self._expandos = [], {}, {}
@@ -374,8 +382,8 @@ class KeyedVectors(SaveLoad):
         row = self._find(key) if self._has_tags or not is_index else None
         if row is not None:
             return row
-        if is_index and 0 <= (row := int(key)) < len(self.index_to_key):
-            return row
+        if is_index and 0 <= int(key) < len(self.index_to_key):
+            return int(key)
         if default is not None:
             return default
         if is_index:
@@ -1328,6 +1336,10 @@ class KeyedVectors(SaveLoad):
             raise InputError(f"the vectors know fewer than two pairs of {display_name(pairs)}")
         percent_unknown = 100 * (1 - covered / len(scored_pairs))
         return stats.pearsonr(scores, cosines), stats.spearmanr(scores, cosines), percent_unknown
+
+
+def _by_get_vector(self: KeyedVectors, keys: Any) -> Float32s:
+    return self.get_vector(keys) if _is_key(keys) else np.array(list(map(self.get_vector, keys)))
 
 
 def _is_key(term: object) -> bool:
