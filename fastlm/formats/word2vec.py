@@ -419,7 +419,8 @@ def write_word2vec(
     def format_block(start: int) -> Bytes:
         offsets = words.offsets[start : start + step + 1]
         text = words.text[offsets[0] : offsets[-1]]
-        return format_rows(text, offsets - offsets[0], matrix[start : start + step], binary)
+        rows = np.ascontiguousarray(matrix[start : start + step])  # a model's rows are padded
+        return format_rows(text, offsets - offsets[0], rows, binary)
 
     with write_bytes(path) as file:
         if header:

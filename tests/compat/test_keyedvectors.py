@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 from fastlm import FastlmError
 from fastlm._native.algebra.transport import least_cost
-from fastlm.compat import KeyedVectors, from_gensim, to_gensim
+from fastlm.compat import KeyedVectors, Word2Vec, from_gensim, to_gensim
 
 gensim = pytest.importorskip("gensim.models")
 datapath = pytest.importorskip("gensim.test.utils").datapath
@@ -289,3 +289,10 @@ def test_a_subclass_decides_what_a_vector_is():
     vectors = Doubled.wrap(animals().native)
     for found in (vectors["ox"], vectors[["ox"]][0], vectors.get_mean_vector(["ox", "ox"])):
         assert found.tolist() == [2, 0]
+
+
+def test_the_padded_rows_of_a_model_are_written(tmp_path):
+    vectors = Word2Vec([["ox", "elk", "yak"]] * 9, vector_size=5, workers=1).wv
+    vectors.save_word2vec_format(tmp_path / "vectors.txt")
+    loaded = KeyedVectors.load_word2vec_format(tmp_path / "vectors.txt")
+    np.testing.assert_array_equal(loaded.vectors, vectors.vectors)
