@@ -60,7 +60,6 @@ KEYED_CALLS = [
     ("most_similar_cosmul", "words*", "m.most_similar_cosmul(x[:2], x[2:])"),
     ("similar_by_word", "word", "m.similar_by_word(x)"),
     ("similar_by_vector", "vector", "m.similar_by_vector(x)"),
-    ("similar_by_vector of vectors[row]", "row*", "m.similar_by_vector(m.vectors[x])"),
     ("most_similar_to_given", "short", "m.most_similar_to_given(x[0], x[1:])"),
     ("relative_cosine_similarity", "words", "m.relative_cosine_similarity(x[0], x[1])"),
     ("closer_than", "words", "m.closer_than(x[0], x[1])"),
@@ -69,6 +68,8 @@ KEYED_CALLS = [
     ("doesnt_match", "words page", "m.doesnt_match(x)"),
     ("vectors_for_all", "short page", "m.vectors_for_all(x)"),
     ("get_normed_vectors", "word", "m.get_normed_vectors()"),
+    # Last, since asking for `vectors` discards what earlier queries have prepared.
+    ("similar_by_vector of vectors[row]", "row*", "m.similar_by_vector(m.vectors[x])"),
 ]
 WORD_MOVERS = [("wmdistance", "short page", "m.wmdistance(x[: len(x) // 2], x[len(x) // 2 :])")]
 NATIVE_LOOK_UPS = [("in", "word* unseen", "x in m"), ("row", "word", "m.row(x)", "m.get_index(x)")]
@@ -205,8 +206,8 @@ def vector_cases(vectors: fastlm.WordVectors, inputs: Inputs, is_large: bool) ->
     of = partial(cases_of, inputs=inputs, is_large=is_large)
     yield from of("WordVectors", NATIVE_LOOK_UPS, vectors, peer, is_bare=True)
     yield from of("WordVectors", NATIVE_CALLS, vectors, peer)
-    yield from of("KeyedVectors adapter", KEYED_LOOK_UPS, keyed, peer, is_bare=True)
     yield from of("KeyedVectors adapter", KEYED_CALLS, keyed, peer)
+    yield from of("KeyedVectors adapter", KEYED_LOOK_UPS, keyed, peer, is_bare=True)
     if find_spec("ot"):  # POT, without which gensim has no wmdistance
         yield from of("KeyedVectors adapter", WORD_MOVERS, keyed, peer)
     if find_spec("faiss") and not is_large:

@@ -292,7 +292,7 @@ def test_a_subclass_decides_what_a_vector_is():
 
 
 def test_the_padded_rows_of_a_model_are_written(tmp_path):
-    vectors = Word2Vec([["ox", "elk", "yak"]] * 9, vector_size=5, workers=1).wv
+    vectors = Word2Vec([["ox", "elk", "yak"]] * 9, vector_size=5, sample=0, workers=1).wv
     vectors.save_word2vec_format(tmp_path / "vectors.txt")
     loaded = KeyedVectors.load_word2vec_format(tmp_path / "vectors.txt")
     np.testing.assert_array_equal(loaded.vectors, vectors.vectors)

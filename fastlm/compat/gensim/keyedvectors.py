@@ -432,7 +432,8 @@ class KeyedVectors(SaveLoad):
         return read_only(view.table.subwords.composer.vector(word))
 
     def __getitem__(self, keys: Any) -> Float32s:
-        if type(keys) is str and (row := self._index.get(keys)) is not None and not self._added:
+        row = self._index.get(keys) if type(keys) is self._key_type else None
+        if row is not None and not self._added:
             copy_row = self._current.copy_row
             return copy_row(row)
         if type(keys) is not list and isinstance(keys, _KEY_TYPES):
