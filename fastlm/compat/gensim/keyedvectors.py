@@ -111,7 +111,6 @@ class KeyedVectors(SaveLoad):
     _index: dict[Any, int]  # `key_to_index`, but empty while an assignment is pending
     _key_type: type | None  # `key_to_index` has the last word on a key of this type
     _has_ngrams: bool
-    _holds_vectors: bool = False  # whether `vectors` is among the attributes
     _owns_keys: bool  # whether the first two are copies, which may grow
 
     def __init__(
@@ -200,7 +199,6 @@ class KeyedVectors(SaveLoad):
             return
         self._assigned[part] = value
         super().__setattr__(part, value)
-        self._holds_vectors |= part == "vectors"
         self._index, self._key_type = {}, None
         if part == "vectors" and np.ndim(value):
             super().__setattr__("vector_size", np.shape(value)[-1])
@@ -219,9 +217,7 @@ class KeyedVectors(SaveLoad):
 
     def _drop_export(self) -> None:
         """Forget `vectors`, so that `LiveVectors` can tell whether the script still holds them."""
-        if self._holds_vectors:
-            self._holds_vectors = False
-            vars(self).pop("vectors", None)
+        vars(self).pop("vectors", None)
 
     @property
     def _live(self) -> LiveVectors:
@@ -325,7 +321,6 @@ class KeyedVectors(SaveLoad):
         """A row for each key. Queries, files and training see what is written to it."""
         # An assignment stays pending, since one part may be built from another.
         live = self._current if self._assigned else self._live
-        self._holds_vectors = True
         return live.export()
 
     # Single keys
