@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +8,7 @@ from twins import ngram as twin
 from fastlm import NGram, Vocabulary
 from fastlm._native.files.arpa import parse_entries
 from fastlm._native.ngram.counting import add_boundaries, sort_unique
+from fastlm._native.ngram.lookup import hash_slots
 from fastlm._native.text.tokens import StringTable
 
 pytestmark = pytest.mark.filterwarnings("ignore:the text is too small")
@@ -68,13 +70,19 @@ def test_searches_with_and_without_indexes(prose, smoothing, monkeypatch):
     table, random = twin.table_of(trie), np.random.default_rng(1)
     grams = random.permutation(np.array([gram for gram in table if len(gram) == 4], np.int32))[:700]
     grams = np.where(random.random(grams.shape) < 0.15, grams[::-1], grams)
-    for is_indexed in (False, True):
-        assert trie.is_indexed == is_indexed
+
+    def mislead():  # to another key of the group, as a near tag does
+        for (keys, _, _), index in zip(trie.tables[1:], trie.indexes, strict=True):
+            groups = np.split(keys, index.starts[1:-1])
+            index.slots[:] = hash_slots(np.concatenate([g[::-1] for g in groups]), index.starts)
+
+    assert not trie.is_indexed
+    for change in (int, partial(trie.build_indexes, model._limits), mislead):
+        change()
         for length in range(1, 5):
             rows = list(map(tuple, (part := grams[:, :length]).tolist()))
             assert trie.searcher.nodes(part).tolist() == [table.get(row, [-1])[0] for row in rows]
             expected = [twin.score(trie, table, row) for row in rows]
             np.testing.assert_array_equal(trie.searcher.score_last(part), expected)
-        trie.build_indexes(model._limits)
     with pytest.raises(IndexError):
         trie.searcher.score_last(grams + trie.vocab_size)

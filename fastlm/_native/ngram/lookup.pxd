@@ -121,7 +121,7 @@ cdef inline void finish_searches(
 ) noexcept nogil:
     """Set the `node` of each search that has begun, or -1, and prefetch the value that it needs."""
     cdef const TrieLevel* level = &trie.levels[depth]
-    cdef const double* values[2]
+    cdef const double* values[2]  # a branch would mispredict
     cdef int64_t node
     cdef int i
     if not level.size:
@@ -159,15 +159,18 @@ cdef inline void score_words(
     cdef Search[BATCH] searches
     cdef Match[BATCH] found, unseen  # the n-grams at one depth, and the contexts that have none
     cdef uint8_t[BATCH] histories
+    cdef const double* unigrams = trie.levels[0].log_probs
     cdef const double* backoffs
+    cdef int top = trie.top, history = context.length
     cdef int i, depth, count, position, unseen_count, found_count = size
     for i in range(size):
         found[i] = Match(words[i], i)
-        log_probs[i] = trie.levels[0].log_probs[words[i]]
+        log_probs[i] = unigrams[words[i]]
         lengths[i] = 1
-        histories[i] = 0 if words[i] == restart else context.length
-        context.length = min(histories[i] + 1, trie.top)
-    for depth in range(1, trie.top + 1):
+        histories[i] = history = 0 if words[i] == restart else history
+        history = min(history + 1, top)
+    context.length = history
+    for depth in range(1, top + 1):
         # An n-gram is the context of the word after it.
         searches[0].parent, searches[0].position = context.nodes[depth - 1], 0
         count = (searches[0].parent >= 0) & (words[0] != restart)
