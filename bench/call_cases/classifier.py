@@ -19,7 +19,8 @@ MANY_LABELS = 2000
 FEW_LABELS = 20
 TRAINING_TEXTS = 4000
 TRAINING_TOKENS = 30  # of each
-BUCKETS = 200_000
+BUCKETS = 50_000
+BATCH_TEXTS = 256
 NGRAMS = {"word_ngrams": 2, "min_n": 1, "max_n": 4}  # those of a default classifier
 # The number of labels and the settings of each model that is trained.
 MODELS = {
@@ -82,8 +83,9 @@ def model_files(data: Data) -> Iterator[tuple[str, Path]]:
 def timed_calls(
     group: str, model: str, calls: dict[str, Any], names: dict[str, Any], data: Data
 ) -> Iterator[Case]:
+    batch = data.short[:BATCH_TEXTS]
     for call, (ours, one, many) in calls.items():
-        sizes = ("short", one, data.short), ("page", one, data.pages), ("batch", many, [data.short])
+        sizes = ("short", one, data.short), ("page", one, data.pages), ("batch", many, [batch])
         for size, peer, inputs in sizes:
             if peer:
                 yield Case(group, f"{call}: {model}", size, peer_name(), ours, peer, names, inputs)

@@ -45,7 +45,11 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
 def test_a_text_in_parts_has_the_vector_of_the_whole(examples, odd_texts, settings):
     model = fastlm.Classifier(buckets=9000, epochs=1, workers=1, **settings).fit(*examples)
     long_text = " ".join(examples[0][:40])
-    texts = [*odd_texts, long_text, f"a {long_text.replace(' ', 'é')} a", "a" + " " * 99]
+    unlabelled = [
+        text for text in odd_texts if "__label__" not in text
+    ]  # a part is longer than one
+    texts = [*unlabelled, long_text, f"a {long_text.replace(' ', 'é')} a", "a" + " " * 99]
+    texts.append(long_text.replace(" ", ".\u0301it's\u3002", 200))
     for source in (texts, fastlm.Corpus(list(map(str.split, texts)))):
         batch, found = model._predictor()._batch(source, 1), model.text_vectors(source) * 0
         for part_bytes in (1, 20):

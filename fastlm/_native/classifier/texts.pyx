@@ -8,7 +8,7 @@ from libcpp.utility cimport pair
 
 from fastlm._native.simd cimport prefetch
 from fastlm._native.text.reader cimport Reader
-from fastlm._native.text.scanner cimport LETTER, new_scanner, next_token
+from fastlm._native.text.scanner cimport ALONE, LETTER, new_scanner, next_token
 
 import numpy as np
 
@@ -190,6 +190,8 @@ cdef class WordSplitter:
         cdef uint8_t plain = 0xFF - 0x21 if self.as_fasttext else 0xC1 - 0x21
         cdef int width
         cdef bint separates
+        if self.folds and end - p > part_bytes:
+            end = next_mark_or_space(self, p + part_bytes, end)
         while start < end:
             if start - text.start - position >= part_bytes:
                 return start - text.start
@@ -209,7 +211,7 @@ cdef class WordSplitter:
                 self.add(Word(start, p - start))
                 start = p + width
             p += width
-        return TEXT_END
+        return TEXT_END if end == text.start + text.size else end - text.start
 
     cdef int fold(self) except -1 nogil:
         """Fold the words' spelling, and split them with the tokenisers' scanner."""
@@ -317,6 +319,22 @@ cdef class WordSplitter:
         entry.second.swap(folded)
         found = self.clusters.insert(entry).first  # unlike [], this may raise a MemoryError
         return &dereference(found).second
+
+
+cdef const uint8_t* next_mark_or_space(
+    WordSplitter splitter, const uint8_t* p, const uint8_t* end
+) except NULL nogil:
+    """Find where folding ends a word anyway, so that even a text without spaces comes in parts."""
+    cdef uint32_t entry
+    cdef int width
+    while p < end and p[0] != ord(" "):
+        if (p[0] & 0xC0) != 0x80:
+            entry = splitter.read(p, end, &width)
+            if not entry & (CLUSTER | CONTINUES_CLUSTER):
+                if splitter.scanner.roles[entry & CODE_MASK] == ALONE:
+                    break
+        p += 1
+    return p
 
 
 cdef int learn_character(void* rules, uint32_t code) except -1 with gil:

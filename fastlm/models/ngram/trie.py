@@ -181,7 +181,8 @@ class BackoffTrie:
         self.build_indexes(resources)
         contents.facts["index_shifts"] = [index.shift for index in self.indexes]
         for n, index in enumerate(self.indexes, 2):
-            contents.arrays.update({f"starts_{n}": index.starts, f"slots_{n}": index.slots})
+            contents.arrays[f"starts_{n}"] = index.starts
+            contents.arrays[f"slots_{n}"] = np.asarray(index.slots)
         contents.facts.update(levels=len(self.tables), backs_off=self.backs_off)
         for n, table in enumerate(self.tables, 1):
             names = f"keys_{n}", f"logs_{n}", f"backoffs_{n}"
