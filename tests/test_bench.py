@@ -146,7 +146,8 @@ def test_a_tiny_run(name, folder):
     run = subprocess.run(
         [sys.executable, BENCH / f"{name}.py", *shlex.split(arguments)],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+        # Compiling bm25s's kernels would take longer than running them on tiny data.
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths), "NUMBA_DISABLE_JIT": "1"},
         capture_output=True,
         text=True,
     )

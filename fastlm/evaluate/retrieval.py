@@ -296,8 +296,10 @@ def _id(value: object) -> str:
 def _number(value: Any, what: str) -> float:
     """Read a score or a grade. As texts, 9 would rank above 10; beside a NaN, nothing sorts."""
     with suppress(TypeError, ValueError):
-        if not math.isnan(float(value)) or what == "grade":  # NaN: not judged
-            return float(value)
+        number = float(value)
+        # A grade of NaN is no judgement, and an infinite one would leave nDCG undefined.
+        if not (math.isinf(number) if what == "grade" else math.isnan(number)):
+            return number
     raise InputError(f"a {what} must be a number, not {value!r:.40}")
 
 

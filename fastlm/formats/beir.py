@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fastlm._base.checks import check_type
 from fastlm._base.errors import InputError
-from fastlm.io.files import PathLike, display_name, local_name
+from fastlm.io.files import PathLike, check_path, display_name, local_name
 from fastlm.text.sources.file_forms import has_record_suffix, head_lines
 
 ID = "_id"
@@ -29,6 +29,7 @@ def is_beir(path: object) -> bool:
 
 def records_file(folder: PathLike, name: str) -> str:
     """Find the file of the "corpus" or of the "queries"."""
+    check_path(folder)
     if file := _find(Path(local_name(folder)), name):
         return file
     raise InputError(

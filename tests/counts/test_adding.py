@@ -51,6 +51,8 @@ def test_ids_and_texts():
     assert index.document_count == 7 and index.search("gnu") == []
     with pytest.raises(fastlm.NotFittedError):
         fastlm.InvertedIndex().add(NEW)
+    with pytest.raises(fastlm.NotFittedError):
+        fastlm.InvertedIndex().search("elk")
 
 
 @pytest.mark.parametrize("name", ["LSA", "Doc2Vec"])

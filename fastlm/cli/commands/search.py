@@ -47,7 +47,6 @@ _SAVED_METHODS = {
     "lsa": ("lsa",),
     "doc2vec": ("doc2vec",),
 }
-_ENCODER_MISTAKE = "--encoder goes with --method semantic or hybrid"
 _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
 
 
@@ -125,23 +124,20 @@ def _check_combination(args: Arguments, kind: str | None) -> None:
     has_query = args.query is not None
     has_queries = args.queries or _uses_own_queries(args)
     is_judged = args.judgements or _beir_folder(args)
+    has_result = has_query or has_queries or args.save_model
+    reads_text = not kind or args.queries or args.add
+    is_semantic = args.method in _SEMANTIC_METHODS
     files = [args.docs, args.queries, args.judgements, args.add]
     for is_mistake, message in [
         (has_query and args.queries, "Give either a QUERY or --queries"),
-        (
-            not (has_query or has_queries or args.save_model or args.add),
-            "Give a QUERY or --queries",
-        ),
         (args.add and not kind, "--add goes with a saved index"),
-        (not (has_query or has_queries or args.save_model), "Give --save-model, to keep the --add"),
+        (args.add and not has_result, "Give --save-model, to keep the added documents"),
+        (not has_result, "Give a QUERY or --queries"),
         (args.encoder and kind, "--encoder cannot apply to a saved index"),
-        (args.encoder and args.method not in _SEMANTIC_METHODS, _ENCODER_MISTAKE),
+        (args.encoder and not is_semantic, "--encoder goes with --method semantic or hybrid"),
         (args.split and not _beir_folder(args), "--split goes with the queries of a BEIR folder"),
         (args.ids and args.field and not args.id_field, "With --field, name the ids by --id-field"),
-        (
-            kind and args.field and not (args.queries or args.add),
-            "--field cannot apply to a saved index",
-        ),
+        (args.field and not reads_text, "--field cannot apply to a saved index"),
         (args.boolean and not has_query, "--boolean goes with a QUERY"),
         (args.boolean and {args.method, kind} & {*_DENSE_MODELS}, "LSA and Doc2Vec lack --boolean"),
         (args.judgements and not has_queries, "--judgements goes with --queries"),

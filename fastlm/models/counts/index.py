@@ -266,7 +266,8 @@ class InvertedIndex(WeightSettings, TermModel):
             The documents that score above 0, the best first.
         """
         check_int("topn", topn, 1)
-        return self._doc_store.hits_of(*self._rank_one(query, topn))
+        rows, scores = self._rank_one(query, topn)
+        return self._doc_store.hits_of(rows, scores)
 
     def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
         """Rank the documents for many queries, on all threads.

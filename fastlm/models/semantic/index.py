@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
+from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.settings import document_settings
+from fastlm._base.threads import map_slices
 from fastlm.io.container import Contents
 from fastlm.models.counts.collection import with_beir_ids
 from fastlm.models.counts.document_store import DocumentStore, Id
@@ -93,10 +94,9 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
             corpus = encoder._read_new(source, progress)
         doc_store = DocumentStore.of(len(corpus), ids, texts)
         encoder = encoder or self._new_encoder().fit(corpus, progress=progress)
-        matrix = np.asarray(encoder.transform(corpus))
-        vectors = DocumentVectors.of(matrix, self, progress)
-        stemmed_alike = replace(self, stemmer=encoder._lexicon.stemmer)
-        self._index(*stemmed_alike._learn_terms(corpus), doc_store)
+        lexicon, counts = replace(self, stemmer=encoder._lexicon.stemmer)._learn_terms(corpus)
+        vectors = DocumentVectors.of(np.asarray(encoder.transform(corpus)), self, progress)
+        self._index(lexicon, counts, doc_store)
         self._encoder = encoder
         self._vectors = vectors
         return self
@@ -161,13 +161,16 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         queries = plain_texts(queries) or self._read_new(as_texts(queries))  # they are read twice
         words = Queries.of(self._count(queries, np.float64))
         vectors = np.asarray(self._encoder.transform(queries))
-        edges = [*range(0, len(vectors), _QUERIES_AT_ONCE), len(vectors)]
-        batches = (slice(*span) for span in pairwise(edges))
-        ranked = (self._rank_encoded(words.part(rows), vectors[rows], k) for rows in batches)
-        return [one for batch in ranked for one in batch]
+
+        def rank(rows: slice) -> list[Ranked]:
+            return self._rank_encoded(words.part(rows), vectors[rows], k)
+
+        batches = map_slices(rank, len(vectors), _QUERIES_AT_ONCE, 1)  # the search has its threads
+        return [ranked for batch in batches for ranked in batch]
 
     def _rank_encoded(self, words: Queries, vectors: Float32s, k: int) -> list[Ranked]:
         """Rank for queries that are given both as their terms and as their vectors."""
+        check_number("bm25_weight", self.bm25_weight, 0, 1)  # it may have been assigned
         nearest = self._vectors.nearest(vectors, max(k, _MIN_CANDIDATES), self.exact)
         return [
             self._rank_candidates(words.part(slice(i, i + 1)), vector, rows[rows >= 0], k)
@@ -192,7 +195,8 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         """Return how much of a query the encoder knows, by idf. It lacks added documents' words."""
         if self._has_ngrams or not len(query.terms):
             return 1
-        words, offsets = self.vocabulary.take(query.terms), self._postings.offsets
+        words = self.vocabulary.take(query.terms)
+        offsets = self._postings.offsets
         is_known = self._encoder.vocabulary._table.find_all(words.text, words.offsets) >= 0
         idf = bm25_idf(offsets[query.terms + 1] - offsets[query.terms], self.document_count)
         return float(idf[is_known].sum() / idf.sum())
