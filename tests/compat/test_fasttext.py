@@ -118,6 +118,18 @@ def test_a_pickle_names_no_internal_class(labelled, tmp_path, train):
         assert_same(getters(again), expected)
 
 
+def test_the_inner_class_and_its_predict(real, labelled, tmp_path):
+    from fastlm.compat.fasttext.FastText import _FastText
+
+    fasttext.train_supervised(labelled()[0], **SMALL).save_model(path := str(tmp_path / "m.bin"))
+    model, arguments = _FastText(path), ("a1 b2\nb3\n", 2, 0.0, "strict")
+    assert isinstance(model, _FastText)
+    assert_same(model.f.predict(*arguments), real.load_model(path).f.predict(*arguments))
+    (tmp_path / "other.txt").write_text("__label__other a1\n")
+    with pytest.raises(ValueError, match="none of the model's labels"):
+        model.test(tmp_path / "other.txt")
+
+
 def test_labels_are_no_words(labelled):
     assert len(fasttext.train_unsupervised(labelled()[0], epoch=1, **SMALL).words) == 40
 

@@ -28,13 +28,15 @@ from fastlm.formats.fasttext import (
     dump_fasttext,
     write_fasttext,
 )
-from fastlm.io.files import PathLike
+from fastlm.io.decoding import read_text, whole_lines
+from fastlm.io.files import PathLike, display_name
 from fastlm.models.classifier.scores import ClassifierScores, score_predictions
 from fastlm.models.fasttext.conversion import file_of
+from fastlm.text.batches import join_batches
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels
-from fastlm.text.labels.labelled_texts import read_labelled
 from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.vocab.lexicon import make_reader
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import ngram_rows, table_of
 from fastlm.vectors.search.exact import normalize_rows
@@ -506,13 +508,23 @@ class SupervisedModel(UnsupervisedModel):
         }
 
     def _evaluate(self, path: PathLike, k: int, threshold: float) -> ClassifierScores:
-        data = read_labelled(
-            path, workers=self.native.workers, label_prefix=self.label, exact_labels=True
-        )
-        truth = Labels(data.classes, data.ids, data.offsets)
-        predicted, _ = self.f.rank(data.corpus, k, threshold).arrays()
-        names = self.native.classes_.tolist()
-        return score_predictions(truth, predicted, names, skips_unknown=True)
+        """Read only fastText's lines: looking for other forms would cost more than a small test."""
+        name = display_name(path)
+        label_reader = make_reader(Vocabulary.of(self.f.names), Tokenizer.of(None))
+        label = re.compile(rf"(?<!\S){re.escape(self.label)}\S*")
+        ranking = self.f.rank([], k, threshold)
+        bags = [label_reader.bags([])]
+        for block in whole_lines(read_text(path), name):
+            lines = block[:-1].split("\n")
+            bags.append(label_reader.bags(lines))
+            if self.label not in (PREFIX, ""):  # prediction passes over the usual labels
+                lines = label.sub("", block[:-1]).split("\n")
+            ranking.extend(self.f.rank(lines, k, threshold))
+        ids, _, offsets = join_batches(bags)
+        if not len(ids):
+            raise InputError(f"{name} has none of the model's labels, such as {self.f.names[0]}")
+        classes = self.native.classes_.tolist()
+        return score_predictions(Labels(classes, ids, offsets), ranking.arrays()[0], classes)
 
     def quantize(
         self,
