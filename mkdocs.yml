@@ -73,6 +73,7 @@ nav:  # docs/reference.py adds the pages of names and commands
   - Documents:
       - classifier.md
       - labels.md
+      - encoder.md
       - doc2vec.md
       - lda.md
   - Count models:

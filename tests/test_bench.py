@@ -1,5 +1,6 @@
 """Every script in bench/ runs to its end on tiny synthetic data. No time is asserted."""
 
+import gzip
 import lzma
 import os
 import re
@@ -42,6 +43,7 @@ RUNS = {
     "defaults": ("corpus.txt --data . cbow classic epochs=1", ""),
     "doc2vec": ("posts.txt posts.txt --growth corpus.txt", "gensim sklearn"),
     "documents": ("corpus.txt --lines 100", "sklearn"),
+    "encoder": ("corpus.txt --data . --fraction 0 --copies 0.2 --workers 1", "sklearn"),
     "glove": ("corpus.txt --data .", ""),
     "kernels": ("corpus.txt --threads 4", ""),
     "lda": ("--data . --many 0 --peers tomotopy topica-warp", "sklearn tomotopy topica"),
@@ -96,7 +98,8 @@ def folder(tmp_path_factory):
     def write(name, lines):
         (root / name).parent.mkdir(exist_ok=True, parents=True)
         data = "".join(f"{line}\n" for line in lines).encode()
-        (root / name).write_bytes(lzma.compress(data) if name.endswith(".xz") else data)
+        compress = {".xz": lzma.compress, ".gz": gzip.compress}.get(Path(name).suffix, bytes)
+        (root / name).write_bytes(compress(data))
 
     def words(topic, count):
         return [f"t{topic}w{n}" for n in random.choice(WORDS_OF_A_TOPIC, count)]
@@ -107,7 +110,7 @@ def folder(tmp_path_factory):
     write("corpus.txt", texts + 5 * ["broad broader busy busier"])
     write("posts.txt", posts)
     write("karateclub.py", [KARATECLUB])
-    for name in ("20ng.train", "langid75.train", "langid75.test"):
+    for name in ("20ng.train", "20ng.test", "langid75.train", "langid75.test"):
         write(f"labelled/{name}.txt.xz", posts)
     write("analogy/questions-words.txt", [": gram", *(" ".join(words(0, 4)) for _ in range(9))])
     for name in ("wordsim353", "simlex999", "men3000", "rw2034"):
@@ -116,6 +119,7 @@ def folder(tmp_path_factory):
         write(f"retrieval/{name}/docs.tsv", [f"{n}\t{text}" for n, text in enumerate(texts)])
         write(f"retrieval/{name}/queries.tsv", [f"{n}\t{texts[n]}" for n in range(3)])
         write(f"retrieval/{name}/qrels.tsv", [f"{n}\t{n}" for n in range(3)])
+    write("pairs/medquad.tsv.gz", [f"{text[:20]}\t{text}" for text in texts[:30]])
     write("graphs/ring.edg", [f"{n}\t{(n + 1) % 20}" for n in range(20)])
     write("graphs/ring.labels.tsv", [f"{n}\t{n // 10}" for n in range(20)])
     chinese = ["".join(random.choice(CHINESE, 12)) for _ in topics]

@@ -56,6 +56,7 @@ def texts():
         **dict.fromkeys(["reviews.jsonl", "pages.jsonl.gz"], records),
         "reviews.csv": ["id,review", *(f'{n},"{line}"' for n, line in enumerate(lines))],
         "edges.txt": [f"{word} {WORDS[n - 1]}" for n, word in enumerate(WORDS[:20])],
+        "faq.csv": ["question,answer", *(f'"{line[:20]}","{line}"' for line in lines[:9])],
         "docs.tsv": rows,
         "queries.tsv": rows[:2],
         "qrels.tsv": ["0\t0", "1\t1"],

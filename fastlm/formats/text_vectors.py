@@ -20,7 +20,7 @@ def json_lines(vectors: Float32s, records: Iterable[dict[str, Any]] | None = Non
     """Return an object for each vector, which has the keys of its record too."""
     no_words = np.zeros(len(vectors), np.uint8), np.arange(len(vectors) + 1)
     rows = format_rows(*no_words, vectors, False).tobytes().replace(b" ", b",").splitlines()
-    lines = []
+    lines: list[bytes] = []
     for record, row in zip(records or [{}] * len(rows), rows, strict=True):
         others = {key: value for key, value in record.items() if key != COLUMN}
         start = json.dumps(others | {COLUMN: []}).removesuffix("]}")

@@ -1,4 +1,5 @@
 import pickle
+from copy import copy
 
 import numpy as np
 import pytest
@@ -92,6 +93,8 @@ def test_bad_input_is_refused(model):
         encoder().fit(["a", "b"], PROSE)
     with pytest.raises(fastlm.WrongTypeError, match="use Classifier"):
         encoder().fit(PROSE, np.arange(3))
+    with pytest.raises(fastlm.InputError, match="at least two pairs"):
+        model.update(["a1"], ["a2 a3"])
     with pytest.raises(fastlm.NotFittedError):
         encoder().infer("ox")
 
@@ -99,12 +102,13 @@ def test_bad_input_is_refused(model):
 def test_a_long_document_is_cut_into_passages(sentences, monkeypatch):
     monkeypatch.setattr(examples, "MAX_PASSAGE_TOKENS", 10)
     texts = examples.TrainingTexts(
-        fastlm.Corpus(["a " * 21, "", "b c", "x d " * 10]), fastlm.Corpus(["b", "b", "", "c d"])
+        fastlm.Corpus(["a " * 21, "", "b c", "x d " * 10]),
+        fastlm.Corpus(["b", "b", "", "c d " * 9]),
     )
     lexicon = encoder(stop_words=["x"]).fit(["a b c d x"])._lexicon
     ids, bounds = examples.Examples(texts, lexicon).trainable()
     found = ["".join(lexicon.vocabulary.take(ids[a:b])) for a, b in bounds.reshape(-1, 2)]
-    assert found == ["a" * 7, "b"] * 3 + ["d" * 10, "cd"]
+    assert found == ["a" * 7, "b"] * 3 + ["d" * 10, "cd" * 5]
 
 
 def test_words_outside_the_sample_of_the_svd_get_rows(monkeypatch):
@@ -134,10 +138,18 @@ def test_pairs_teach_what_the_documents_do_not_say(pairs):
     assert len(model.history) == 40 and list(model.vocabulary)[: len(words)] == words
 
 
+def test_a_few_more_documents_hardly_move_the_known_words(model, texts):
+    updated = copy(model).update([*texts[:3], "a1 a2 a3 gnu"])
+    assert (updated.transform(texts) * model.transform(texts)).sum(axis=1).min() > 0.99
+    assert updated.infer("gnu").any() and not model.infer("gnu").any()
+
+
 def test_an_update_keeps_to_the_limits_on_words():
     model = encoder(min_count=2, stop_words=["yaks"]).fit(PROSE * 2)
     size = len(model.vocabulary)
-    model.set_params(max_vocab=size + 1).update(["yaks yaks yaks oxen oxen mules mule ass elk"])
+    model.set_params(max_vocab=size + 1).update(
+        ["yaks yaks yaks oxen oxen mules mule ass elk", *PROSE]
+    )
     assert list(model.vocabulary)[size:] == ["oxen"]
     assert model.infer("oxenn").any() and not model.infer("yaks").any()
 

@@ -20,6 +20,7 @@ from fastlm.cli.classifier_files import is_classifier
 from fastlm.cli.line_batches import Batch, TextFile
 from fastlm.cli.options import Arguments, Option, argument, command
 from fastlm.cli.output import report_written
+from fastlm.cli.pipes import open_if_pipe
 from fastlm.cli.vector_files import read_vectors
 from fastlm.formats import text_vectors
 from fastlm.io.container import container_kind, is_container
@@ -139,8 +140,10 @@ class _Embedder:
         for file in files:
             if is_container(file):
                 yield from map_in_threads(self._encode, _saved_texts(file, max_texts), threads)
-            else:
-                yield from TextFile(file, **args.reading).map(self._encode, max_texts, threads)
+                continue
+            with open_if_pipe(file) as pipe:
+                texts = TextFile(file, pipe=pipe, **args.reading)
+                yield from texts.map(self._encode, max_texts, threads)
 
     def _encode(self, batch: Batch) -> _Result:
         vectors: Float32s = np.ascontiguousarray(self._embed(batch.texts), np.float32)

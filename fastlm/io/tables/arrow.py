@@ -1,4 +1,4 @@
-"""Parquet and Arrow files, read in batches. Only this module uses pyarrow."""
+"""Parquet and Arrow files, read in batches."""
 
 from collections.abc import Collection, Iterator
 from typing import IO, Any

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, offsets_of
 from fastlm._base.errors import InputError
 from fastlm._native.encoder.records import Passages
 from fastlm.text.corpora.corpus import Corpus
@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
 
 MAX_PASSAGE_TOKENS = 512  # so that a long document gives examples in proportion to its length
 MIN_SPLIT_TOKENS = 4  # a shorter passage cannot be split into a query and a positive
+MIN_PASSAGES = 2  # so that a query has a wrong one to avoid
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,18 @@ class Examples:
         self._lexicon = lexicon
         self._ids, document_offsets = _known_ids(texts.documents, lexicon)
         self._offsets, self._documents = _cut_into_passages(document_offsets)
-        self._queries = None if texts.queries is None else _known_ids(texts.queries, lexicon)
+        self._queries = None
+        if texts.queries is not None:
+            self._queries = _openings(*_known_ids(texts.queries, lexicon))
         if not len(self):
             raise InputError("the documents have no word of the model's vocabulary")
 
     def __len__(self) -> int:
         return len(self._documents)
+
+    @property
+    def has_queries(self) -> bool:
+        return self._queries is not None
 
     def counts(self, workers: int) -> "csr_matrix":
         """Count the words of each passage together with those of its query."""
@@ -97,6 +104,14 @@ def _known_ids(corpus: Corpus, lexicon: Lexicon) -> tuple[Int32s, Int64s]:
     unknown = np.flatnonzero(ids < 0)
     offsets = corpus.offsets - np.searchsorted(unknown, corpus.offsets)
     return np.delete(ids, unknown) if len(unknown) else ids, offsets
+
+
+def _openings(ids: Int32s, offsets: Int64s) -> tuple[Int32s, Int64s]:
+    """Keep the start of each query, since it is repeated for each passage of its answer."""
+    lengths = np.diff(offsets)
+    positions = np.arange(len(ids)) - np.repeat(offsets[:-1], lengths)
+    kept_lengths = np.minimum(lengths, MAX_PASSAGE_TOKENS)
+    return ids[positions < MAX_PASSAGE_TOKENS], offsets_of(kept_lengths)
 
 
 def _cut_into_passages(offsets: Int64s) -> tuple[Int64s, Int64s]:

@@ -4,16 +4,17 @@ from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import DivergenceError, WrongTypeError
+from fastlm._base.errors import DivergenceError, InputError, WrongTypeError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.transformer import Transformer
-from fastlm.models.encoder.examples import Examples, TrainingTexts
+from fastlm.models.encoder.examples import MIN_PASSAGES, Examples, TrainingTexts
 from fastlm.models.encoder.inference import Inference
 from fastlm.models.encoder.job import ContrastiveJob
 from fastlm.models.encoder.settings import EncoderSettings, count_epochs
@@ -68,6 +69,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
     _default_tokenizer = default_tokenizer.WORDS
     _settings_type = EncoderSettings
     _fixed_by_fit = ("vector_size", "stemmer")
+    _cached_inference = cast(Inference | None, None)  # an annotation would make it a setting
 
     def fit(
         self,
@@ -164,8 +166,8 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
 
         Raises:
             NotFittedError: if the model has not been fitted.
-            InputError: if the texts cannot be read or have no word, or if there is not one answer
-                for each query.
+            InputError: if the texts cannot be read or are fewer than two, or if there is not one
+                answer for each query.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
         hooks = Hooks(_paths(source, answers), callbacks, checkpoint, progress, self.history)
@@ -173,6 +175,11 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         texts = self._read_more(source, answers, progress)
         lexicon = with_new_words(self._lexicon, settings, texts.types)
         examples = Examples(texts, lexicon)
+        if len(examples.trainable().bounds) < MIN_PASSAGES:
+            raise InputError(
+                "training contrasts texts with each other, so an update needs at least two pairs, "
+                "or two documents of four words or more"
+            )
         state = self._state.grown(settings, lexicon, examples)
         state.fingerprint = texts.fingerprint
         return self._train(state, examples, hooks)
@@ -225,7 +232,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         passages = examples.trainable()
         earlier = copy(self)
         self._set_state(state, state.settings)
-        if len(passages.bounds) < 2:  # there is nothing to contrast
+        if len(passages.bounds) < MIN_PASSAGES:
             return self
 
         def after_epoch(epoch: Epoch) -> int:
@@ -283,7 +290,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         return inference
 
     def _clear_caches(self) -> None:
-        self._cached_inference: Inference | None = None
+        self._cached_inference = None
 
     def _feature_names(self) -> Iterable[str]:
         return (f"encoder{i}" for i in range(self.vector_size))
@@ -300,9 +307,9 @@ def _paths(source: Source, answers: Source | None) -> list[Path]:
     return list(map(Path, [*as_paths(source), *as_paths(answers)]))
 
 
-def _documents(source: Source, answers: Source | None) -> Source:
+def _documents(source: Source, answers: Any) -> Source:
     """Return the texts that are to be found. scikit-learn's habit is to put labels second."""
     is_flat = isinstance(answers, list | tuple) or getattr(answers, "ndim", None) == 1
-    if is_flat and isinstance(next(iter(answers), None), int | float | np.number | np.bool_):
+    if is_flat and isinstance(next(iter(answers), None), int | np.integer | np.bool_):
         raise WrongTypeError("`answers` must be texts, not numbers: for labels, use Classifier")
     return source if answers is None else answers

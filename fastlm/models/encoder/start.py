@@ -24,8 +24,8 @@ _POWER_ITERATIONS = 1  # training corrects what a rough SVD gets wrong
 _FAITHFUL_SHARE, _LOSSY_SHARE = 0.6, 0.15
 
 
-def fill_random(rows: Float32s, rms: float, random: np.random.Generator, threads: int) -> None:
-    fill_uniform(rows, rms * np.sqrt(3), random, threads)
+def fill_random(rows: Float32s, random: np.random.Generator, threads: int) -> None:
+    fill_uniform(rows, ROW_RMS * np.sqrt(3), random, threads)
 
 
 def start_from_lsa(
@@ -50,7 +50,7 @@ def start_from_lsa(
         matrix, rank, _POWER_ITERATIONS, settings.seed, threads, progress
     )
     _rescale(terms, (values**2).sum() / matrix.shape[0], settings.vector_size)
-    fill_random(rows, ROW_RMS, random, threads)
+    fill_random(rows, random, threads)
 
     def mix(part: slice) -> None:
         mixed = NOISE * rows[words[part]]

@@ -53,18 +53,20 @@ class EncoderState(TrainingState[EncoderSettings]):
         state.settings = settings
         state.first_epoch = len(self.history)
         state.passage_count += len(examples)
+        if examples.has_queries:  # a new task, for which the steps have become too small
+            state.adagrad_sums[:] = _INITIAL_ADAGRAD_SUM
         state.idf[known:] = _idf(examples.counts(settings.workers), state.passage_count)[known:]
         threads = count_threads(settings.workers)
-        start.fill_random(state.rows[known:], start.ROW_RMS, state.random(), threads)
+        start.fill_random(state.rows[known:], state.random(), threads)
         return state
 
     def with_unseen_words(self, lexicon: Lexicon) -> "EncoderState":
-        """Return a copy with rows of zeros for the words that `lexicon` adds, and AdaGrad reset."""
+        """Return a copy with rows of zeros for the words that `lexicon` adds."""
         known, words = len(self.idf), len(lexicon.vocabulary)
         idf = np.pad(self.idf, (0, words - known), constant_values=self.idf.max())
         weights = _new_weights(words, self.settings.vector_size)
-        state = replace(self, lexicon=lexicon, weights=weights, idf=idf)
-        state.adagrad_sums = _new_sums(words)
+        sums = np.concatenate([self.adagrad_sums, _new_sums(words - known)])
+        state = replace(self, lexicon=lexicon, weights=weights, idf=idf, adagrad_sums=sums)
         state.rows[:known] = self.rows
         return state
 
