@@ -100,9 +100,10 @@ class VectorTable:
 
     Attributes:
         id_of: gives a word's row, or -1. 7 and "7" find each other, and other types raise.
+        found_rows: a cache of words' rows. It beats `id_of`, since a string keeps its hash.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "count", "id_of", "rows")  # quickest to read
+    __slots__ = ("__dict__", "__weakref__", "count", "found_rows", "id_of", "rows")  # quickest
 
     def __init__(
         self,
@@ -119,6 +120,7 @@ class VectorTable:
         is_large = self.count >= _MIN_WORDS_TO_SCAN and not vocabulary.integer
         self._scans_left = _SCANS_BEFORE_HASHING if is_large else 0
         self.id_of: Callable[[Any], int] = partial(VectorTable._first_id_of, weakref.proxy(self))
+        self.found_rows: dict[Word, int] = {}
         self._last_reader: tuple[Tokenizer, Reader] | None = None
 
     @property

@@ -104,9 +104,14 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Raises:
             UnknownWordError: if it is not in the vocabulary.
         """
-        id_of = self.table.id_of
-        row = id_of(word) if type(word) is str else -1
-        return self.table.row(word) if row < 0 else row
+        try:
+            return self.table.found_rows[word]
+        except (KeyError, TypeError):
+            pass
+        row = self.table.row(word)
+        if type(word) is str:
+            self.table.found_rows[word] = row
+        return row
 
     def add(self, words: Word | Sequence[Word], vectors: ArrayLike) -> None:
         """Add words, or replace the vectors of known ones. This copies the matrix.

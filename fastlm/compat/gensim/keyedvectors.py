@@ -427,7 +427,11 @@ class KeyedVectors(SaveLoad):
         return read_only(view.table.subwords.composer.vector(word))
 
     def __getitem__(self, keys: Any) -> Float32s:
-        row = self._index.get(keys) if type(keys) is self._key_type else None
+        if type(keys) is self._key_type:
+            row = self._index.get(keys)
+        else:
+            is_row = type(keys) is int and not self._has_tags and 0 <= keys < len(self._index)
+            row = keys if is_row else None
         if row is not None and not self._added:
             copy_row = self._current.copy_row
             return copy_row(row)
