@@ -12,6 +12,7 @@ import statistics
 import sys
 import tempfile
 from argparse import Namespace
+from importlib import import_module
 from pathlib import Path
 
 import harness
@@ -41,7 +42,13 @@ PAGE_SENTENCES = 30
 MANY_LABELS = 2000
 MANY_LABELS_TRAINING = 20_000  # texts
 MANY_LABELS_TEXTS = 3000  # that are predicted
-MANY_LABELS_SETTINGS = {"vector_size": 256, "min_n": 2, "max_n": 5, "buckets": 200_000}
+MANY_LABELS_SETTINGS = {
+    "epochs": 3,
+    "learning_rate": 1.0,
+    "vector_size": 256,
+    "min_n": 2,
+    "max_n": 5,
+}
 
 
 def files(options: Namespace, name: str) -> tuple[str, str]:
@@ -111,30 +118,27 @@ def against(options: Namespace, peer, names, tuned: bool):
         yield name, *cells, f"{sides[0][1] / sides[1][1]:.1f}x"
 
 
-def time_prediction(side: str, options: Namespace, path: Path, texts: list[str]):
-    """Return the seconds for a batch and for single calls, and the best label of each text."""
+def time_prediction(side: str, options: Namespace, jobs: list[tuple[Path, list[str]]]):
+    """For each job, return the seconds of each way to call, and the best label of each text."""
     if side == "fasttext-turbo":
         sys.path.insert(0, str(options.turbo))
-    if side.startswith("fastlm"):
-        from fastlm.compat.fasttext import load_model
-    else:
-        from fasttext import load_model
+    module = import_module("fastlm.compat.fasttext" if side == "fastlm" else "fasttext")
 
-    def one_by_one(model):
-        if side == "fastText":  # whose call on a string fails under NumPy 2
-            return [model.predict([text]) for text in texts]
-        return list(map(model.predict, texts))
-
-    def seconds(call) -> float:
-        model = load_model(str(path))  # a new model remembers no word
-        if side.startswith("fastlm"):
-            model.native.set_params(workers=1 if side == "fastlm" else options.workers)
+    def seconds(path: Path, inputs: list, workers: int = 1) -> float:
+        model = module.load_model(str(path))  # a new model remembers no word
+        if side == "fastlm":
+            model.native.set_params(workers=workers)
         model.predict([""])
-        return harness.timed(call, model).seconds
+        return harness.timed(list, map(model.predict, inputs)).seconds
 
-    calls = (lambda model: model.predict(texts)), one_by_one
-    times = [min(seconds(call) for _ in range(1 + options.rounds)) for call in calls]
-    return *times, np.ravel(load_model(str(path)).predict(texts)[0])
+    def run(path: Path, texts: list[str]):
+        # fastText's call on a string fails under NumPy 2.
+        singly = [[text] for text in texts] if side == "fastText" else texts
+        ways = [([texts], 1), (singly, 1), *[([texts], options.workers)] * (side == "fastlm")]
+        times = [min(seconds(path, *way) for _ in range(options.rounds)) for way in ways]
+        return times, np.ravel(module.load_model(str(path)).predict(texts)[0])
+
+    return [run(*job) for job in jobs]
 
 
 def train_many_labels(options: Namespace, path: Path) -> None:
@@ -145,7 +149,7 @@ def train_many_labels(options: Namespace, path: Path) -> None:
     texts, labels = texts[:MANY_LABELS_TRAINING], labels[:MANY_LABELS_TRAINING]
     ranks = np.argsort(np.argsort(np.ravel(labels), kind="stable"))
     classes = ranks * MANY_LABELS // len(texts)
-    model = Classifier.classic(epochs=3, learning_rate=1.0, **MANY_LABELS_SETTINGS)
+    model = Classifier.classic(buckets=10 * len(texts), **MANY_LABELS_SETTINGS)
     model.set_params(workers=options.workers).fit(texts, classes).save_fasttext(path)
 
 
@@ -154,7 +158,7 @@ def prediction(options: Namespace):
     starts = range(0, len(sentences), PAGE_SENTENCES)
     pages = [" ".join(sentences[start : start + PAGE_SENTENCES]) for start in starts]
     lid, many = options.data / "models" / "lid.176.ftz", Path(options.folder, "many.bin")
-    harness.in_fresh_process(train_many_labels, options, many)
+    train_many_labels(options, many)
     step = max(1, len(sentences) // MANY_LABELS_TEXTS)
     jobs = {
         "lid.176.ftz, sentences": (lid, sentences),
@@ -162,19 +166,18 @@ def prediction(options: Namespace):
         f"{MANY_LABELS:,} labels, sentences": (many, sentences[::step]),
         f"{MANY_LABELS:,} labels, pages": (many, pages[::step]),
     }
-    peers = ["fastText", *["fasttext-turbo"] * bool(options.turbo)]
-    for title, (path, texts) in jobs.items():
-        *theirs, ours, threaded = (
-            harness.in_fresh_process(time_prediction, side, options, path, texts)
-            for side in (*peers, "fastlm", "fastlm, threads")
-        )
-        same = f"{np.mean(ours[2] == theirs[0][2]):.2%}"
-        for column, how in enumerate(["batch", "singly"]):
-            rates = [f"{len(texts) / run[column]:,.0f}" for run in (*theirs, ours, threaded)]
-            if not options.turbo:
-                rates.insert(1, "")
-            speed = min(run[column] for run in theirs) / ours[column]
-            yield f"{title}, {how}", *rates, f"{speed:.1f}x", same
+    sides = ["fastlm", "fastText", *["fasttext-turbo"] * bool(options.turbo)]
+    runs = [harness.in_fresh_process(time_prediction, s, options, [*jobs.values()]) for s in sides]
+    for (title, (_, texts)), (ours, labels), *peers in zip(jobs.items(), *runs, strict=True):
+        same = f"{np.mean(labels == peers[0][1]):.2%}"
+        ways = [("batch", 0), ("singly", 1), (f"batch, our {options.workers} threads", 0)]
+        for (how, column), own in zip(ways, ours, strict=True):
+            theirs = [times[column] for times, _ in peers]
+            rates = [f"{len(texts) / seconds:,.0f}" for seconds in theirs] + [""] * (
+                not options.turbo
+            )
+            speed = f"{min(theirs) / own:.1f}x"
+            yield f"{title}, {how}", *rates, f"{len(texts) / own:,.0f}", speed, same
 
 
 def small_models(options: Namespace):
@@ -200,10 +203,7 @@ PARTS = {
         lambda options: against(options, run_svm, SVM_FEATURES, False),
     ),
     "prediction": (
-        [
-            *("texts a second", "fastText", "fasttext-turbo", "fastlm", "with all workers"),
-            *("speed on one thread", "same label"),
-        ],
+        ["texts a second", "fastText", "fasttext-turbo", "fastlm", "speed", "same label"],
         prediction,
     ),
     "small": (["compress", "full: P@1, file", "compressed", "seconds"], small_models),
