@@ -76,6 +76,13 @@ def test_misspelt_words_count_but_stop_words_do_not(stemmer):
     assert not model.set_params(correct_spelling=False).transform(misspelt).any()
 
 
+def test_a_word_below_min_count_is_corrected_alike_by_every_way_in():
+    model = encoder(min_count=2).fit([*PROSE, *PROSE, "forrest"])
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        for source in (["forrest"], fastlm.Corpus(["forrest"])):
+            assert (each.transform(source) == model.infer("forest")).all()
+
+
 @pytest.mark.parametrize(
     "texts", [["ox"], ["ox", "", "elk"], ["ox elk", "ox elk", "yak"], PROSE[:1]]
 )

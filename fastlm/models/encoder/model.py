@@ -20,12 +20,12 @@ from fastlm.models.encoder.job import ContrastiveJob
 from fastlm.models.encoder.settings import EncoderSettings, count_epochs
 from fastlm.models.encoder.start import add_pretrained
 from fastlm.models.encoder.state import EncoderState
-from fastlm.models.encoder.vocabulary import with_new_words, with_pretrained_words
+from fastlm.models.encoder.vocabulary import first_words, with_new_words, with_pretrained_words
 from fastlm.text.batches import list_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source, as_paths, as_texts
-from fastlm.text.vocab.lexicon import choose_words, without_surrogates
+from fastlm.text.vocab.lexicon import without_surrogates
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.training.epochs import Epoch
 from fastlm.training.loop import Callback, Hooks, train
@@ -111,7 +111,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             check_pretrained(pretrained, None)
         documents = self._read(_documents(source, answers), progress)
         texts = self._with_queries(documents, None if answers is None else source, progress)
-        lexicon = choose_words(settings, texts.types, documents.tokenizer, stemmer=settings.stemmer)
+        lexicon = first_words(settings, texts.types, documents.tokenizer)
         examples = Examples(texts, lexicon)
         state = EncoderState.started(settings, lexicon, examples, progress)
         if pretrained is not None:

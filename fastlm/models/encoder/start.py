@@ -46,9 +46,8 @@ def start_from_lsa(
     matrix = counts[:, words]
     _weigh_in_place(matrix, idf[words])
     rank = min(settings.vector_size, *matrix.shape)
-    values, terms = randomized_svd(
-        matrix, rank, _POWER_ITERATIONS, settings.seed, threads, progress
-    )
+    seed = settings.seed
+    values, terms = randomized_svd(matrix, rank, _POWER_ITERATIONS, seed, threads, progress)
     _rescale(terms, (values**2).sum() / matrix.shape[0], settings.vector_size)
     fill_random(rows, random, threads)
 

@@ -1,4 +1,4 @@
-"""How an encoder's vocabulary grows: by the words of new texts, or of pretrained vectors."""
+"""An encoder's words: those of its first texts, of later ones, and of pretrained vectors."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import InputError
 from fastlm.models.encoder.settings import EncoderSettings
+from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.word_vectors import WordVectors
@@ -18,6 +19,16 @@ MAX_PRETRAINED_WORDS = 100_000  # the first ones, which are the most frequent
 class PretrainedRows(NamedTuple):
     words: Int32s  # distinct ids in the model's vocabulary
     vectors: Float32s
+
+
+def first_words(settings: EncoderSettings, types: Vocabulary, tokenizer: Tokenizer) -> Lexicon:
+    return _without_rare_forms(choose_words(settings, types, tokenizer, stemmer=settings.stemmer))
+
+
+def _without_rare_forms(lexicon: Lexicon) -> Lexicon:
+    """Forget the words whose stems were left out, as a saved file does. They may be typos."""
+    stemming = lexicon.stemming and lexicon.stemming.within(lexicon.vocabulary)
+    return lexicon._replace(stemming=stemming)
 
 
 def with_new_words(lexicon: Lexicon, settings: EncoderSettings, types: Vocabulary) -> Lexicon:
@@ -34,7 +45,7 @@ def with_new_words(lexicon: Lexicon, settings: EncoderSettings, types: Vocabular
     if stemming is not None:
         stemming = stemming.learn(stemming.forms.plus(types))
     stopped = list(dict.fromkeys([*lexicon.stopped, *found.stopped]))
-    return Lexicon(vocabulary, lexicon.tokenizer, stopped, stemming)
+    return _without_rare_forms(Lexicon(vocabulary, lexicon.tokenizer, stopped, stemming))
 
 
 def with_pretrained_words(

@@ -124,13 +124,17 @@ class Stemming:
         """Return the id of each form's stem in a vocabulary, or -1."""
         return np.append(self.stems.ids_in(vocabulary), np.int32(-1))[self.stem_ids]
 
-    def store(self, contents: Contents, vocabulary: Vocabulary) -> None:
-        """Store the stop words, and the forms of the stems in a model's vocabulary."""
+    def within(self, vocabulary: Vocabulary) -> "Stemming":
+        """Keep the stop words, and the forms of the stems in a model's vocabulary."""
         ids = self.ids_in(vocabulary)
         kept = np.flatnonzero((ids >= 0) | (self.stem_ids < 0))
+        return Stemming(self.language, self.forms.take(kept), ids[kept], vocabulary)
+
+    def store(self, contents: Contents, vocabulary: Vocabulary) -> None:
+        kept = self.within(vocabulary)
         contents.facts["stemmer"] = self.language
-        contents.arrays["form_stems"] = ids[kept]
-        self.forms.take(kept)._store(contents, "form_")
+        contents.arrays["form_stems"] = kept.stem_ids
+        kept.forms._store(contents, "form_")
 
     @staticmethod
     def restore(contents: Contents, vocabulary: Vocabulary) -> "Stemming | None":
