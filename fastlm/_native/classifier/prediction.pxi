@@ -6,7 +6,8 @@
 # The scores of several texts are one matrix product, so that each output row is read once for all.
 
 cdef enum:
-    WORD_CACHE_FLOATS = 1 << 18
+    MAX_CACHED_WORDS = 1 << 14
+    WORD_CACHE_FLOATS = 1 << 22  # at most
     MAX_CACHED_WORD_BYTES = 24
     WORDS_PER_GROUP = 32
     PART_BYTES = 1 << 15  # of a long text
@@ -63,7 +64,8 @@ cdef class PredictionWorker:
         vector[float] hidden_rows, score_rows  # for a tile of texts
         bint[TEXTS_PER_TILE] is_blank
         float[2 * SIGMOID_LIMIT * SIGMOID_STEPS + 1] sigmoids
-        vector[float] word_sums, cached_sums
+        vector[float] word_sums
+        float[:, ::1] cached_sums  # whose pages cost nothing until they are used
         vector[CachedWord] cache
         vector[ScoredLabel] best, stack
         TopLabels top  # a heap in `best`
@@ -90,8 +92,9 @@ cdef class PredictionWorker:
         self.best.resize(self.label_count + 1)
         self.stack.resize(self.label_count + 1)
         if self.extractor.is_mean and self.extractor.max_n:
-            self.cache.resize(1 << max(0, (WORD_CACHE_FLOATS // self.padded_size).bit_length() - 1))
-            self.cached_sums.resize(self.cache.size() * self.padded_size)
+            slots = min(MAX_CACHED_WORDS, max(1, WORD_CACHE_FLOATS // self.padded_size))
+            self.cache.resize(1 << (int(slots).bit_length() - 1))
+            self.cached_sums = aligned_zeros(self.cache.size(), self.padded_size)
             self.word_sums.resize(WORDS_PER_GROUP * self.padded_size)
 
     @property
@@ -234,7 +237,7 @@ cdef class PredictionWorker:
         for i in range(count):
             lookups[i].slot = (hashes[i] ^ hashes[i] >> 16) & (self.cache.size() - 1)
             simd.prefetch(&self.cache[lookups[i].slot])
-            simd.prefetch(&self.cached_sums[lookups[i].slot * size])
+            simd.prefetch(&self.cached_sums[lookups[i].slot, 0])
         self.extractor.size = 0
         for i in range(count):
             cached = &self.cache[lookups[i].slot]
@@ -252,7 +255,7 @@ cdef class PredictionWorker:
                 self.sum_entries(&self.word_sums[i * size], lookups[i].start, lookups[i].end)
                 simd.add_to(hidden, &self.word_sums[i * size], size)
             else:
-                simd.add_to(hidden, &self.cached_sums[lookups[i].slot * size], size)
+                simd.add_to(hidden, &self.cached_sums[lookups[i].slot, 0], size)
         for i in range(count):
             if lookups[i].is_miss and lookups[i].feature_count:
                 self.cache_word(words[i], hashes[i], &lookups[i], &self.word_sums[i * size])
@@ -280,7 +283,7 @@ cdef class PredictionWorker:
             cached.hashed, cached.size = hashed, word.size
             cached.feature_count = lookup.feature_count
             memcpy(cached.text, word.start, word.size)
-            simd.copy(&self.cached_sums[lookup.slot * self.padded_size], total, self.padded_size)
+            simd.copy(&self.cached_sums[lookup.slot, 0], total, self.padded_size)
 
     cdef inline float table_sigmoid(self, float score) noexcept nogil:
         """Return the value in fastText's look-up table."""
