@@ -42,7 +42,7 @@ from fastlm.text.vocab.vocabulary import Word
 Model = TypeVar("Model", bound="NGram")
 Context = str | Iterable[Word]
 
-_SEARCHES_PER_CALL = 64  # what making a scorer costs
+_CALL_COST = 64  # of making a scorer, in searches
 
 
 @document_settings
@@ -144,7 +144,8 @@ class NGram(MemorySettings, TextModel):
         if self._cached_scorer is not None:
             return self._cached_scorer
         ids = self._ids
-        self._trie.announce(_SEARCHES_PER_CALL + sum(map(len, texts)), self._limits)
+        if not self._trie.is_indexed and self._trie.announce(_CALL_COST + sum(map(len, texts))):
+            self._trie.build_indexes(self._limits)
         is_indexed = self._trie.is_indexed
         scorer = Scorer(self._trie.searcher, ids.reader, ids.find)
         if is_indexed:

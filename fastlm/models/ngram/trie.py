@@ -6,6 +6,7 @@ finds a child, or without one a binary search. All logarithms are to base 10.
 """
 
 import sys
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -60,11 +61,12 @@ class BackoffTrie:
     tables: list[NGramTable]
     backs_off: bool
     indexes: list[HashIndex] = field(default_factory=list)  # of the tables after the first, so far
-    searches_left: int = 0  # until building the indexes pays
+    _searches_left: int = 0  # until building the indexes pays
     start_log_prob: float = -99  # what an ARPA file gives <s>, which is never predicted here
 
     def __post_init__(self) -> None:
         self.vocab_size = len(self.tables[0].keys)
+        self._building = threading.Lock()
         self.searcher = self.make_searcher(self.tables[0])
 
     @property
@@ -73,7 +75,7 @@ class BackoffTrie:
 
     @property
     def is_indexed(self) -> bool:
-        return len(self.indexes) == len(self.tables) - 1
+        return len(self.indexes) == len(self.tables) - 1 and not self._building.locked()
 
     def make_searcher(self, unigrams: NGramTable) -> TrieSearcher:
         """A table without an index is searched whole, which reads little of a mapped one."""
@@ -88,17 +90,16 @@ class BackoffTrie:
         del self.indexes[max(0, depth - 1) :]
         self.searcher = self.make_searcher(self.tables[0])
 
-    def announce(self, searches: int, resources: Resources) -> None:
-        """Build the indexes, once enough searches have come."""
-        self.searches_left -= searches
-        if self.searches_left <= 0:
-            self.build_indexes(resources)
+    def announce(self, searches: int) -> bool:
+        """Count coming searches, and say if there have been enough to pay for the indexes."""
+        self._searches_left -= searches
+        return self._searches_left <= 0
 
     def build_indexes(self, resources: Resources) -> None:
-        built = self.indexes
-        depths = range(len(built) + 1, len(self.tables))
-        self.indexes = built + [self._index(depth, resources) for depth in depths]
-        self.searcher = self.make_searcher(self.tables[0])
+        with self._building:  # or every thread's first query would build its own
+            depths = range(len(self.indexes) + 1, len(self.tables))
+            self.indexes += [self._index(depth, resources) for depth in depths]
+            self.searcher = self.make_searcher(self.tables[0])
 
     def _index(self, depth: int, resources: Resources) -> HashIndex:
         """The slots of a mapped table keep to the memory budget."""
