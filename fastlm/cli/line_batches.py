@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from fastlm._base.threads import map_in_threads
 from fastlm.cli.pipes import Pipe
@@ -24,6 +24,8 @@ from fastlm.text.sources.fields import (
     wanted_keys,
 )
 from fastlm.text.sources.file_forms import Form, form_of
+
+Result = TypeVar("Result")
 
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _BATCH_BYTES = 1 << 18
@@ -62,7 +64,9 @@ class TextFile:
     def is_json(self) -> bool:
         return self._form is Form.JSON_LINES
 
-    def map(self, work: Callable[[Batch], bytes], max_lines: int, threads: int) -> Iterator[bytes]:
+    def map(
+        self, work: Callable[[Batch], Result], max_lines: int, threads: int
+    ) -> Iterator[Result]:
         """Yield the result of each batch, in order."""
         batches = self._rows(max_lines) if self.is_table else self._lines(max_lines)
 
