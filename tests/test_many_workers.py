@@ -33,14 +33,20 @@ def purity(vectors):
     return np.mean([(word - other) % GROUPS == 0 for word, hits in found for other, _ in hits])
 
 
-@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-@pytest.mark.parametrize(("objective", "workers"), [("negative", 16), ("hierarchical", 8)])
-def test_quality_holds(architecture, objective, workers, corpus, simulate):
+@pytest.mark.parametrize(
+    ("settings", "workers"),
+    [
+        ({"architecture": "skipgram", "learning_rate": 0.1}, 16),
+        ({"architecture": "cbow", "epochs": 10}, 16),
+        ({"architecture": "skipgram", "objective": "hierarchical"}, 8),
+        ({"architecture": "cbow", "objective": "hierarchical"}, 8),
+    ],
+    ids=str,
+)
+def test_quality_holds(settings, workers, corpus, simulate):
     scores = {}
     for count in (1, workers):
-        model = fastlm.Word2Vec(
-            architecture=architecture, objective=objective, vector_size=16, workers=count, sample=0
-        )
+        model = fastlm.Word2Vec(vector_size=16, workers=count, sample=0, **settings)
         job = simulate(model, corpus)
         scores[count] = purity(model.vectors)
     assert job.threads == workers and len(job.task.inputs.merge_fractions) + len(

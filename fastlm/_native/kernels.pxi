@@ -27,6 +27,7 @@ from fastlm._native.classifier.records import OBJECTIVES
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling
 
 include "training/hogwild.pxi"
+include "training/row_rates.pxi"
 include "training/windows.pxi"
 include "training/step.pxi"
 include "training/negative_sampling.pxi"

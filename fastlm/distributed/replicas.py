@@ -21,9 +21,11 @@ from fastlm.distributed.job import ClusterJob, StateTemplate, SyncPeriod
 from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_minibatches
+from fastlm.models.word2vec.rates import plan_rates
 from fastlm.models.word2vec.sampling import keep_probabilities
 from fastlm.models.word2vec.settings import (
-    initial_rate,
+    adapts_rates,
+    common_rate,
     mean_context_size,
     predictions_per_token,
     subsampling_threshold,
@@ -118,10 +120,12 @@ class ReplicasJob(ClusterJob):
         super().__init__(state, shards)
         self.size = shards.token_count
         replicas = len(shards.sizes)
-        rate = initial_rate(state.settings, state.max_tokens, state.vocabulary.counts)
-        rate = max(rate, min(rate * replicas**RATE_EXPONENT, HIGHEST_RAISED_RATE))
         sample = min(1.0, subsampling_threshold(state.settings, self.size))
-        self.settings = replace(self.settings, learning_rate=rate, sample=sample)
+        self.settings = replace(self.settings, sample=sample)
+        if not adapts_rates(self.settings):
+            rate = common_rate(self.settings)
+            rate = max(rate, min(rate * replicas**RATE_EXPONENT, HIGHEST_RAISED_RATE))
+            self.settings = replace(self.settings, learning_rate=rate)
 
         epochs = state.settings.epochs
         tokens_per_word = max(shards.sizes) / (len(state.vocabulary) * shards.threads(0))
@@ -132,27 +136,33 @@ class ReplicasJob(ClusterJob):
         self.periods_per_epoch = math.ceil(tokens_per_word / PERIOD_TOKENS)
         self.rounds = math.ceil(epoch_rounds / self.periods_per_epoch)  # of a period
 
-        round_rate = rate / (self.periods_per_epoch * self.rounds * replicas)
-        self._schedules = [SendSchedule(n * round_rate, replicas) for n in self._updates_per_row()]
+        parts = self.periods_per_epoch * self.rounds * replicas  # of an epoch
+        self._schedules = [SendSchedule(sums / parts, replicas) for sums in self._summed_rates()]
         self._momentum: Deltas = []
         self._ends_ahead: list[Future] = []
 
-    def _updates_per_row(self) -> tuple[Float64s, Float64s]:
-        """Estimate how often an epoch updates each input row and each output row."""
+    def _summed_rates(self) -> tuple[Float64s, Float64s]:
+        """Estimate the summed rates of an epoch's updates of each input row and each output row."""
         settings = self.settings
         words = self.state.vocabulary
         types = self.shards.vocabulary
         rows = types.ids_in(words)
         counts = np.zeros(len(words), np.int64)
         counts[rows[rows >= 0]] = types.counts[rows >= 0]
-        kept = counts * keep_probabilities(counts, settings.sample, settings.subsampling)
-        steps = plan_minibatches(settings, words.counts, kept / kept.sum(), settings.learning_rate)
+        keep = keep_probabilities(counts, settings.sample, settings.subsampling)
+        kept = counts * keep
+        context = mean_context_size(settings)
+        rates = plan_rates(settings, words.counts * keep, context)
+        row_rates = rates.first * rates.factors
+        steps = plan_minibatches(settings, words.counts, kept / kept.sum(), rates.first)
         # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
-        inputs: Any = kept * (1 if settings.architecture == "cbow" else mean_context_size(settings))
+        inputs: Any = kept * row_rates * predictions_per_token(settings)
         if (bags := self.state.weights.bags()) is not None:
             uses = np.repeat(inputs, np.diff(bags.offsets))
             inputs = np.bincount(bags.rows, uses * bags.weights, len(self.state.weights.inputs))
-        return inputs, steps.output_visits * kept.sum() * predictions_per_token(settings)
+        return inputs, steps.output_visits * row_rates * kept.sum() * predictions_per_token(
+            settings
+        )
 
     def _start_trainers(self) -> list[Future]:
         cluster = self.cluster

@@ -48,7 +48,7 @@ class EmbeddingState(TrainingState[SettingsT]):
     weights: Weights[SettingsT, Any]
     frozen: FrozenRows
     max_tokens: int = 0  # the size of the largest text of any run
-    edition: int = 2  # of the automatic `combine` and `center`
+    edition: int = 3  # of the automatic `combine` and `center`
 
     # Only the gensim adapter sets and reads these. They are here to be saved with the model.
     corpus_sizes: tuple[int, int] = (0, 0)  # gensim's `corpus_count` and `corpus_total_words`
@@ -145,9 +145,12 @@ class EmbeddingState(TrainingState[SettingsT]):
     def vectors(self, settings: SettingsT) -> WordVectors:
         """Derive the word vectors, by the `combine` and `center` of `settings`."""
         summed, centered = self.weights.postprocessing(settings, self.edition)
+        aligned = self.weights.aligns_outputs(settings, self.edition)
         if self.frozen.plain:
             summed, centered = settings.combine == "sum", bool(settings.center)
-        matrix = self.weights.combined(summed, centered, count_threads(settings.workers))
+            aligned = settings.combine == "aligned"
+        threads = count_threads(settings.workers)
+        matrix = self.weights.combined(summed or aligned, centered, threads, aligned)
         matrix[self.frozen.rows] = self.frozen.vectors
         table = VectorTable(self.vocabulary, matrix, self.weights.subwords(centered))
         return WordVectors._of_table(table, self.lexicon.tokenizer)

@@ -19,6 +19,7 @@ from fastlm.vectors.word_vectors import WordVectors
 
 ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 _FLOATS_AT_ONCE = 1 << 18
+_ANCHORS, _ANCHORS_PER_DIMENSION = 4096, 20  # the most frequent words, of which the more are taken
 
 LayoutT = TypeVar("LayoutT")
 
@@ -64,6 +65,10 @@ class Weights(Generic[SettingsT, LayoutT]):
         """
         raise NotImplementedError
 
+    def aligns_outputs(self, settings: SettingsT, edition: int) -> bool:
+        """Say whether the word vectors add the output rows after `find_alignment`."""
+        return settings.combine == "aligned"
+
     def randomize(self, random: np.random.Generator, threads: int) -> None:
         raise NotImplementedError
 
@@ -100,15 +105,18 @@ class Weights(Generic[SettingsT, LayoutT]):
         """Copy the weights of a smaller vocabulary, whose words have these `rows` here."""
         self.inputs[rows], self.outputs[rows] = old.inputs, old.outputs
 
-    def combined(self, summed: bool, centered: bool, threads: int) -> Float32s:
+    def combined(
+        self, summed: bool, centered: bool, threads: int, aligned: bool = False
+    ) -> Float32s:
         """Return a copy of the words' rows, perhaps plus their output rows and minus their mean."""
         words, outputs = self.word_rows(), self.parts()["output_weights"]
         matrix = np.empty(words.shape, np.float32)
+        alignment = find_alignment(outputs, words) if aligned else None
 
         def fill(rows: slice) -> Float64s | float:
             matrix[rows] = words[rows]
             if summed:
-                matrix[rows] += outputs[rows]
+                matrix[rows] += outputs[rows] if alignment is None else outputs[rows] @ alignment
             return matrix[rows].sum(0, np.float64) if centered else 0
 
         def center(rows: slice) -> None:
@@ -119,6 +127,19 @@ class Weights(Generic[SettingsT, LayoutT]):
             mean = (sums.sum(0) / len(matrix)).astype(np.float32)
             map_slices(center, len(matrix), ROWS_AT_ONCE, threads)
         return matrix
+
+
+def find_alignment(outputs: Float32s, inputs: Float32s) -> Float32s:
+    """Return the rotation and scale that bring the output rows nearest to the input rows.
+
+    The two are noisy estimates of the same, but point opposite ways in some directions, such as
+    those of inflection, which a plain sum cancels. This is orthogonal Procrustes.
+    """
+    anchors = max(_ANCHORS, _ANCHORS_PER_DIMENSION * inputs.shape[1])
+    source, target = (m[:anchors] - m[:anchors].mean(0, np.float64) for m in (outputs, inputs))
+    left, _, right = np.linalg.svd(np.nan_to_num(source.T @ target))
+    scale = np.linalg.norm(target) / (np.linalg.norm(source) or 1)
+    return (scale * left @ right).astype(np.float32)
 
 
 def are_finite(matrices: list[Float32s], threads: int) -> bool:

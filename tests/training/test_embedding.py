@@ -42,7 +42,6 @@ def stop(model, epoch):
         {"learning_rate": 0},
         {"learning_rate": float("inf")},
         {"window": 0},
-        {"window": 10**6},
         {"vector_size": 0},
         {"vector_size": 2.5},
         {"vector_size": "100"},

@@ -11,7 +11,7 @@ import threadpoolctl
 import fastlm
 from fastlm import Corpus, FastlmError, FastlmWarning, GloVe, Word2Vec, WordVectors, compat
 from fastlm._base.threads import blas_threads
-from fastlm.models.word2vec import settings
+from fastlm.models.word2vec.job import Word2VecJob
 
 SMALL = {"vector_size": 8, "epochs": 1, "workers": 1}
 each_kind = pytest.mark.parametrize("kind", [Word2Vec, GloVe])
@@ -65,16 +65,14 @@ def test_a_fit_that_fails_leaves_the_earlier_one(kind, sentences):
     assert len(model.vocabulary) == 40
 
 
-def test_a_small_update_of_a_large_model_keeps_its_lower_rate(sentences, tmp_path, monkeypatch):
-    monkeypatch.setattr(settings, "_SMALL_CORPUS", 10_000)
-    monkeypatch.setattr(settings, "_SATURATED_COUNT", 0)
-    Word2Vec(**SMALL).fit(sentences).save(tmp_path / "model")
-    automatic, low, high = (
-        fastlm.load(tmp_path / "model").set_params(learning_rate=rate).update(sentences[:10])
-        for rate in (None, 0.05, 0.1)
+def test_an_update_gives_known_words_lower_rates_than_new_ones(sentences):
+    model = Word2Vec(**SMALL).fit(sentences)
+    corpus = fastlm.Corpus([["a1", "new"]] * 10)
+    state = model._state.grown(model._settings, corpus.vocabulary)
+    factors = dict(
+        zip(state.vocabulary.words, Word2VecJob(state, corpus).rates.factors, strict=True)
     )
-    assert (automatic.input_weights == low.input_weights).all()
-    assert (automatic.input_weights != high.input_weights).any()
+    assert factors["new"] > 2 * factors["a1"]
 
 
 @each_kind

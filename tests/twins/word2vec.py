@@ -8,8 +8,8 @@ import numpy as np
 
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling
 
-MAX_INPUTS, TOP_NODES = 24, 8
-Prediction = namedtuple("Prediction", "context hidden score_gradients hidden_gradient")
+MAX_INPUTS, TOP_NODES, DECAY_EVERY = 24, 8, 8
+Prediction = namedtuple("Prediction", "context weights hidden score_gradients hidden_gradient")
 GOLDEN, MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
@@ -49,21 +49,24 @@ def kept_tokens(text, key):
         kept = [p for p in draws if draws[p] % 2**31 < text.subsampling_table[text.ids[p], 1]]
         first = len(tokens)
         for i, p in enumerate(kept):
-            radius = text.window - (0 if text.fixed_window else below(draws[p], text.window))
+            is_whole = text.fixed_window or text.weighted
+            radius = min(
+                text.window - (0 if is_whole else below(draws[p], text.window)), text.reach
+            )
             context = [first + j for j in range(len(kept)) if 0 < abs(i - j) <= radius]
             tokens.append((p, int(text.subsampling_table[text.ids[p], 0]), context, first))
     return tokens
 
 
 def loss_and_gradients(scores, word, targets):
-    """`targets` are (row, sign), or None for softmax. Gradients are (row, d loss / d score)."""
+    """`targets` are (row, signed weight), or None for softmax. Gradients are (row, by score)."""
     if targets is None:
         total = np.logaddexp.reduce(scores)
         return total - scores[word], [
             (r, np.exp(s - total) - (r == word)) for r, s in enumerate(scores)
         ]
-    loss = sum(abs(sign) * np.logaddexp(0, -sign * scores[row]) for row, sign in targets)
-    return loss, [(row, -sign / (1 + np.exp(sign * scores[row]))) for row, sign in targets]
+    loss = sum(abs(y) * np.logaddexp(0, -np.sign(y) * scores[row]) for row, y in targets)
+    return loss, [(row, -y / (1 + np.exp(np.sign(y) * scores[row]))) for row, y in targets]
 
 
 class Twin:
@@ -95,7 +98,30 @@ class Twin:
                     else nullcontext()
                 ):
                     (self.cbow if self.task.cbow else self.skipgram)(centres)
+                    self.decay_weights(centres)
         return self.loss, self.predictions
+
+    def rate_of(self, row):
+        rates = self.task.row_rates
+        if not rates or row >= len(rates.levels):  # which is a document's tag
+            return self.rate
+        level = rates.levels[row]
+        return float(rates.scales[level]) * self.rate ** float(rates.powers[level])
+
+    def decay_weights(self, centres):
+        rates = self.task.row_rates
+        for centre in centres[::-DECAY_EVERY] if rates else []:
+            word = self.tokens[centre][1]
+            fraction = DECAY_EVERY * rates.weight_decay * self.rate_of(word)
+            self.inputs[word] *= 1 - fraction * (1 - self.task.frozen_inputs[word])
+            self.outputs[word] *= 1 - fraction
+
+    def weight(self, index, centre):
+        """Return the chance that a random window has this token, if windows are weighted."""
+        text = self.task.text
+        if not text.weighted or text.fixed_window or self.tokens[index][0] < 0:
+            return 1
+        return np.mean(np.arange(1, text.window + 1) >= abs(index - centre))
 
     @contextmanager
     def cached_bags(self, centres, key, start):
@@ -139,7 +165,8 @@ class Twin:
     def targets(self, centre, drawn):
         word = self.tokens[centre][1]
         if self.samples_negatives:
-            return [(word, 1), *((other, -int(other != word)) for other in drawn)]
+            weight = self.task.objective.weight
+            return [(word, 1), *((other, -weight * (other != word)) for other in drawn)]
         if isinstance(self.task.objective, HierarchicalSoftmax):
             offsets, nodes, signs = self.task.objective.paths
             return [(nodes[at], signs[at]) for at in range(offsets[word], offsets[word + 1])]
@@ -163,11 +190,13 @@ class Twin:
                     strict=True,
                 )
                 stages = [*([(one, one.score_gradients[0])] for one in scored), *shared]
+            elif self.task.row_rates:
+                stages = [[(one, gradient) for gradient in one.score_gradients] for one in scored]
             self.backward(scored, stages)
             self.predictions += len(scored)
 
     def skipgram(self, centres):
-        self.predictions += sum(len(self.context(c)) for c in centres)
+        self.predictions += sum(self.weight(i, c) for c in centres for i in self.context(c))
         if self.task.centres:
             for group in batches(centres, self.task.centres):
                 drawn, span = self.draw(), {*group, *(i for c in group for i in self.context(c))}
@@ -200,12 +229,19 @@ class Twin:
 
     def forward(self, indices, centre, targets):
         context = [self.tokens[i][1] for i in indices]
-        hidden = self.inputs[context].mean(axis=0)
+        weights = [self.weight(i, centre) for i in indices]
+        hidden = np.average(self.inputs[context], axis=0, weights=weights)
         loss, score_gradients = loss_and_gradients(
             self.outputs @ hidden, self.tokens[centre][1], targets
         )
+        if not self.task.cbow:  # where the weight is that of the whole prediction
+            loss, score_gradients = (
+                weights[0] * loss,
+                [(r, weights[0] * g) for r, g in score_gradients],
+            )
+            weights = [1]
         self.loss += loss
-        return Prediction(context, hidden, score_gradients, np.zeros_like(hidden))
+        return Prediction(context, weights, hidden, score_gradients, np.zeros_like(hidden))
 
     def step(self, predictions):
         """Descend along the summed gradients, all taken at the old weights."""
@@ -219,12 +255,11 @@ class Twin:
             for one, (row, gradient) in stage:
                 one.hidden_gradient[:] += gradient * self.outputs[row]
             for one, (row, gradient) in stage:
-                self.outputs[row] -= self.rate * gradient * one.hidden * self.trains_outputs
+                self.outputs[row] -= self.rate_of(row) * gradient * one.hidden * self.trains_outputs
         for one in scored:
-            for row in one.context:  # each takes the whole gradient, undivided
-                self.inputs[row] -= (
-                    self.rate * one.hidden_gradient * (1 - self.task.frozen_inputs[row])
-                )
+            for row, weight in zip(one.context, one.weights, strict=True):  # but not divided
+                rate = self.rate_of(row) * (1 - self.task.frozen_inputs[row])
+                self.inputs[row] -= rate * weight * one.hidden_gradient
 
 
 def batches(items, size):

@@ -17,6 +17,7 @@ MODES = [
     for architecture in ("skipgram", "cbow")
     for objective in (
         {"objective": "negative"},
+        {"objective": "negative", "learning_rate": 0.05},
         {"objective": "negative", "fresh_negatives": True},
         {"objective": "hierarchical"},
         {"objective": "softmax"},
@@ -52,7 +53,7 @@ def assert_agrees(task, rate=0.02):
     worker = kernels().Word2VecWorker(task)
     loss, predictions = worker.train(starts, 12345, rate, 0.5)
     expected_loss, expected_predictions = twin.train(starts, 12345, rate, 0.5)
-    assert predictions == expected_predictions > 0
+    assert predictions == pytest.approx(expected_predictions) and predictions > 0
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     assert abs(task.inputs.matrix - before).max() > 1e-3
     np.testing.assert_allclose(task.inputs.matrix, twin.inputs, atol=3e-5)
@@ -77,10 +78,20 @@ def test_agrees_with_the_twin(isa, mode, size):
     assert_agrees(make_task(vector_size=size, **mode))
 
 
+@pytest.mark.parametrize("rate", [None, 0.05])
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-def test_agrees_at_every_row_length_that_has_its_own_code(isa, architecture):
+def test_agrees_at_every_row_length_that_has_its_own_code(isa, architecture, rate):
+    settings = {"min_count": 1, "architecture": architecture, "learning_rate": rate, "window": 3}
     for size in range(4, 180, 8):
-        assert_agrees(make_task((12,), vector_size=size, min_count=1, architecture=architecture))
+        assert_agrees(make_task((12,), vector_size=size, **settings))
+
+
+@pytest.mark.parametrize("rate", [None, 0.01])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("window", [12, 1000])
+def test_agrees_where_windows_are_cut_at_their_reach(isa, architecture, window, rate):
+    task = make_task(vector_size=7, architecture=architecture, window=window, learning_rate=rate)
+    assert_agrees(task._replace(text=task.text._replace(reach=6)), rate=0.005)
 
 
 @each_mode
@@ -94,7 +105,7 @@ def test_agrees_at_every_row_length_that_has_its_own_code(isa, architecture):
     ids=["narrow", "wide", "paper"],
 )
 def test_agrees_for_any_window_and_negatives(isa, mode, shape):
-    assert_agrees(make_task(vector_size=20, learning_rate=0.01, **mode, **shape), rate=0.003)
+    assert_agrees(make_task(vector_size=20, **{"learning_rate": 0.01} | mode, **shape), rate=0.003)
 
 
 @pytest.mark.parametrize("centres", [1, 2, 3, 4])
@@ -110,7 +121,8 @@ def test_agrees_past_the_first_pool_for_any_group_of_centres(isa, centres):
 @pytest.mark.parametrize("pool", [4, 11])
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
 def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
-    task = make_task((700,), words=300, min_count=1, vector_size=20, architecture=architecture)
+    settings = {"min_count": 1, "vector_size": 20, "learning_rate": 0.05}
+    task = make_task((700,), words=300, architecture=architecture, **settings)
     objective, text = (
         task.objective._replace(pool_sets=pool, uses=2),
         task.text._replace(segment_size=400),
@@ -122,7 +134,9 @@ def test_agrees_where_only_some_steps_repeat_an_output(isa, architecture, pool):
 @pytest.mark.parametrize("objective", ["negative", "hierarchical"])
 def test_agrees_for_any_number_of_inputs_in_a_step(isa, objective, inputs):
     shape = {"window": 7, "fixed_window": True, "vector_size": 100, "negative": 2}
-    task = make_task((60,), words=300, min_count=1, objective=objective, **shape)
+    task = make_task(
+        (60,), words=300, min_count=1, objective=objective, learning_rate=0.025, **shape
+    )
     assert_agrees(task._replace(max_inputs=inputs), rate=0.005)
 
 

@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
@@ -7,7 +5,6 @@ import fastlm
 from fastlm import Corpus, Word2Vec
 from fastlm.models.word2vec import job
 from fastlm.models.word2vec.job import Word2VecJob
-from fastlm.models.word2vec.settings import initial_rate
 
 
 def topic_purity(vectors):
@@ -165,19 +162,6 @@ def test_wide_windows_and_many_negatives_are_stable_on_walks(architecture, shape
     model = Word2Vec(architecture=architecture, workers=1, **shape).fit(walks)
     assert abs(model.input_weights).max() < 5
     assert abs(model.vectors.most_similar(100, topn=1)[0][0] - 100) <= model.window
-
-
-@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-def test_the_automatic_rate_is_high_only_where_words_are_rare(architecture):
-    rate = partial(initial_rate, Word2Vec(architecture=architecture, negative=5))
-    text, walks, short_walks = 10**5 // np.arange(1, 20_000), np.full(9999, 100), np.full(9999, 50)
-    assert [rate(10**6, counts) for counts in (text, walks, short_walks)] == [0.1, 0.025, 0.05]
-
-
-def test_cbow_with_many_negatives_slows_down_on_long_walks():
-    rate = partial(initial_rate, Word2Vec(architecture="cbow"))
-    rates = [rate(10**6, np.full(999, visits)) for visits in (100, 225, 400, 5000)]
-    assert rates == pytest.approx([0.025, 0.02, 0.015, 0.015])
 
 
 def test_a_word_that_is_many_of_a_steps_negatives_does_not_diverge():

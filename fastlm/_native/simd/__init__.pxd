@@ -34,6 +34,8 @@ cdef extern from "simd/row_ops.h" namespace "simd" nogil:
         float* scores
         PrefetchList upcoming
         float rate
+        const float* output_rates
+        float* scores_by_rate
 
     ctypedef struct CbowContexts:
         float** inputs
@@ -67,7 +69,8 @@ cdef extern from "simd/trace.h" namespace "simd" nogil:
 
 cdef extern from "simd/losses.h" namespace "simd" nogil:
     void window_mask(
-        float* mask, float* mean_weights, int count, int left, int centre, int right, int extra
+        float* mask, float* mean_weights, int count, int left, int centre, int right, float slope,
+        float total,
     )
     void expand_path(
         const int32_t* nodes, const int8_t* signs, int n, float** bases, int hot, int stride,
@@ -75,6 +78,7 @@ cdef extern from "simd/losses.h" namespace "simd" nogil:
     )
     void copy(float* target, const float* source, int count)
     void add_to(float* target, const float* source, int count)
+    void multiply(float* products, const float* a, const float* b, int count)
     void label_matrix(float* labels, int m, int pitch, int k, float** masks, float** signs)
     float logistic_gradients(float* scores, const float* labels, int count, float rate)
     float binomial_gradients(float* scores, const int8_t*, const int8_t*, int count, float rate)

@@ -14,6 +14,11 @@ struct PrefetchList {
   int count;
 };
 
+template <int WIDTH>
+INLINE void prefetch_strip(const float* row, int column) {
+  UNROLL for (int c = (WIDTH - 1) * LANES; c >= 0; c -= LINE) prefetch_to_write(row + column + c);
+}
+
 // With g[i][j] from `score_gradients`, does this for each output j in turn:
 //
 //   gradients[i] += g[i][j] * outputs[j]     for each input i; from zero, unless ADD
@@ -37,9 +42,7 @@ INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
     UNROLL for (int i = HELD; i < INPUTS; i++) store(spilled + i * LANES, x[i][0]);
     const float* values = score_gradients.values;
     NO_UNROLL for (int64_t j = 0; j < n; j++, values += score_gradients.source_stride) {
-      if (has_new_line && j < upcoming.count)
-        UNROLL for (int c = (WIDTH - 1) * LANES; c >= 0; c -= LINE)
-          prefetch_to_write(upcoming.rows[j] + column + c);
+      if (has_new_line && j < upcoming.count) prefetch_strip<WIDTH>(upcoming.rows[j], column);
       Vec g[INPUTS];
       float* output = outputs[j] + column;
       UNROLL for (int c = 0; c < WIDTH; c++) {
@@ -54,6 +57,35 @@ INLINE void backward_rows(Rows inputs, Rows gradients, Rows outputs, int n,
       }
     }
     UNROLL for (int i = 0; i < INPUTS; i++) store_strip<ADD>(gradients[i] + column, sums[i]);
+  });
+}
+
+// The same for two inputs, where each output has its own rate: the gradients take `g`, and the
+// outputs take `g_by_rate`. Both are stored by output. One coefficient is in a register at a time.
+template <int VECTORS>
+INLINE void backward_at_row_rates(Rows inputs, Rows gradients, Rows outputs, int n, const float* g,
+                                  const float* g_by_rate, PrefetchList upcoming, int length) {
+  for_each_strip<VECTORS, (REGISTERS - 1) / 5>(length, [&](auto width, int column) INLINED {
+    constexpr int WIDTH = decltype(width)::value;
+    Vec x[2][WIDTH], sums[2][WIDTH] = {}, u[WIDTH];
+    UNROLL for (int i = 0; i < 2; i++)
+      UNROLL for (int c = 0; c < WIDTH; c++) x[i][c] = load_once(inputs[i] + column + c * LANES);
+    NO_UNROLL for (int64_t j = 0; j < n; j++) {
+      if (j < upcoming.count) prefetch_strip<WIDTH>(upcoming.rows[j], column);
+      float* output = outputs[j] + column;
+      UNROLL for (int c = 0; c < WIDTH; c++) u[c] = load_once(output + c * LANES);
+      UNROLL for (int i = 0; i < 2; i++) {
+        Vec weight = in_register(splat(g[2 * j + i]));
+        UNROLL for (int c = 0; c < WIDTH; c++)
+          sums[i][c] = in_register(fma(weight, u[c], sums[i][c]));
+      }
+      UNROLL for (int i = 0; i < 2; i++) {
+        Vec weight = in_register(splat(g_by_rate[2 * j + i]));
+        UNROLL for (int c = 0; c < WIDTH; c++) u[c] = in_register(fma(weight, x[i][c], u[c]));
+      }
+      store_strip<false>(output, u);
+    }
+    UNROLL for (int i = 0; i < 2; i++) store_strip<false>(gradients[i] + column, sums[i]);
   });
 }
 

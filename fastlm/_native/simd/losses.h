@@ -9,19 +9,22 @@
 
 namespace simd {
 
-// Sets `mask` to 1 at the indices in [left, right) other than `centre`, and to 0 at the rest of
-// `count`. `mean_weights`, if given, gets the mask divided by its ones plus `extra_inputs`.
+// Sets `mask` to 0 at `centre`, and at the indices below `count` that are not in [left, right). It
+// is 1 beside the centre, and `slope` less at each further index. `mean_weights`, if given, gets
+// the mask divided by `total`.
 INLINE void window_mask(float* mask, float* mean_weights, int count, int left, int centre,
-                        int right, int extra_inputs = 0) {
+                        int right, float slope, float total) {
   static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   Vec before = splat(left - 1), middle = splat(centre), after = splat(right), index = load(lanes);
-  Vec weight = splat(1.f / std::max(right - left - 1 + extra_inputs, 1));
+  Vec weight = splat(1.f / std::max(total, 1.f));
   // With blocks of 16 the outer loop mostly runs once, so its branch is never mispredicted.
   for (int block = 0; block < count; block += 16)
     UNROLL for (int k = block; k < block + 16; k += LANES, index = add(index, splat(LANES))) {
-      Vec inside = min(min(sub(index, before), sub(after, index)), abs(sub(index, middle)));
-      store(mask + k, if_positive(inside, splat(1), splat(0)));
-      if (mean_weights) store(mean_weights + k, if_positive(inside, weight, splat(0)));
+      Vec distance = abs(sub(index, middle));
+      Vec inside = min(min(sub(index, before), sub(after, index)), distance);
+      Vec height = if_positive(inside, fma(distance, splat(-slope), splat(1 + slope)), splat(0));
+      store(mask + k, height);
+      if (mean_weights) store(mean_weights + k, mul(height, weight));
     }
 }
 
@@ -46,6 +49,10 @@ INLINE void copy(float* target, const float* source, int count) {
 
 INLINE void add_to(float* target, const float* source, int count) {
   for (int k = 0; k < count; k += LANES) store(target + k, add(load(target + k), load(source + k)));
+}
+
+INLINE void multiply(float* products, const float* a, const float* b, int count) {
+  for (int k = 0; k < count; k += LANES) store(products + k, mul(load(a + k), load(b + k)));
 }
 
 // A sum of k outer products: labels[i][j] is the sum over centres c of masks[c][i] * signs[c][j].

@@ -1,6 +1,6 @@
 # CBOW (Mikolov et al., 2013), for two adjacent centre words at a time. The hidden vector of each is
 # the mean of its context's input rows. As in word2vec's code, every context word takes the hidden
-# vector's whole gradient, not divided by their number.
+# vector's whole gradient, not divided by their number. In a weighted window, both go by its weight.
 
 @cython.final
 cdef class CbowPair(CacheLinePadded):
@@ -15,7 +15,7 @@ cdef class CbowPair(CacheLinePadded):
         int has_context[2]
         Row buffers[4]  # the two hidden vectors, and their gradients
         # Each has a row for either centre.
-        float* masks[2]  # over the tokens: 1 in its context, or else 0
+        float* masks[2]  # over the tokens: the weight in its context, times any row rate
         float* mean_weights[2]  # the mask, divided by the size of the context
         float* hidden_masks[2]  # over the hidden vectors: 1 at the centre's, if it has a context
         object memory
@@ -51,6 +51,11 @@ cdef class CbowPair(CacheLinePadded):
             self.objective.select_outputs(self.second_step, self.words + 1)
         self.objective.prefetch_negatives(self.step)
         return self.has_context[0] + self.has_context[1]
+
+    cdef inline void apply_rates(self, const float* token_rates) noexcept nogil:
+        cdef int c
+        for c in range(2):
+            simd.multiply(self.masks[c], self.masks[c], token_rates + self.start, self.count)
 
     cdef inline float train(self, Row* token_rows, Row* update_rows, float rate) noexcept nogil:
         """Take the step, and return its loss."""

@@ -87,6 +87,7 @@ cdef class Doc2VecWorker(SegmentWorker):
         if self.bags is not None:
             self.bags.load(self.windows, self.token_rows.data())
         if self.is_dm:
+            self.find_token_rates()
             for i in range(self.windows.count):
                 if self.bags is None:
                     self.token_rows[i] = self.inputs.row(words[i])
@@ -140,6 +141,8 @@ cdef class Doc2VecWorker(SegmentWorker):
             end = min(done + self.centres, count)
             drawn = self.objective.negatives.take()
             self.objective.prefetch_negatives(self.step)
+            if self.objective.rates is not None:
+                self.objective.look_up_rates(self.step, n, words + done, end - done, drawn)
             for c in range(done, end):
                 self.objective.prefetch_word(self.step, words + c + DBOW_WORDS_AHEAD)
                 outputs[n], labels[n] = self.objective.outputs.row(words[c]), 1
@@ -148,7 +151,8 @@ cdef class Doc2VecWorker(SegmentWorker):
                 others = 0
                 for c in range(done, end):
                     others += drawn[j] != words[c]
-                outputs[n], labels[n] = self.objective.outputs.row(drawn[j]), -others
+                outputs[n] = self.objective.outputs.row(drawn[j])
+                labels[n] = -others * self.objective.negatives.weight
                 n += 1
             done = end
         simd.copy(labels + n, self.zeros, simd.LANES)
@@ -186,8 +190,10 @@ cdef class Doc2VecWorker(SegmentWorker):
         self.token_rows[end] = self.update_rows[end] = self.tag_mean[0]
         for c in range(k):
             mask_context(self.masks[c], self.mean_weights[c], pair[c], start, count, tags)
+            if self.objective.rates is not None:
+                simd.multiply(self.masks[c], self.masks[c], &self.token_rates[start], count)
             self.masks[c][count] = 1
-            self.mean_weights[c][count] = <float>tags / (pair[c].size + tags)
+            self.mean_weights[c][count] = <float>tags / (context_weight(pair[c]) + tags)
             self.ops.prefetch(self.inputs.row(words[c + CENTRES_AHEAD + self.windows.window]))
             self.objective.prefetch_word(self.step, words + c + CENTRES_AHEAD)
         cdef simd.Coefficients means = simd.Coefficients(self.mean_weights[0], pitch, 1)

@@ -27,6 +27,7 @@ cdef class NegativeSampler(CacheLinePadded):
         int32_t* next_pool
         int size, pool_size  # of a set and of the pool, in words
         int uses, cursor, uses_left
+        float weight
         uint64_t key, draws
         # A Bloom filter with one hash for each set of the pool, as one bit of these bytes. Every
         # eighth set has the same bit.
@@ -35,7 +36,7 @@ cdef class NegativeSampler(CacheLinePadded):
         uint8_t set_bit  # that of the set taken last
 
     def __init__(self, sampling):
-        self.table, self.size, pool_sets, self.uses = sampling
+        self.table, self.size, pool_sets, self.uses, self.weight = sampling
         self.pool_size = self.size * pool_sets
         self.buffer.resize(2 * self.pool_size)
         self.pool, self.next_pool = &self.buffer[0], &self.buffer[self.pool_size]

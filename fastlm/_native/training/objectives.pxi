@@ -13,11 +13,14 @@ cdef class Objective:
         HogwildRows outputs
         NegativeSampler negatives
         HuffmanPathBatch paths
+        RateFactors rates  # or None, if all rows have the common rate
         int max_outputs
         simd.RowOps* ops
 
     def __init__(self, task):
         self.outputs = HogwildRows(task.outputs)
+        if task.row_rates is not None:
+            self.rates = RateFactors(task.row_rates)
         if isinstance(task.objective, NegativeSampling):
             self.negatives = NegativeSampler(task.objective)
             self.kind, self.max_outputs = NEGATIVE_SAMPLING, self.negatives.size + MAX_CENTRES
@@ -30,7 +33,7 @@ cdef class Objective:
 
     cdef Step new_step(self, int centres):
         """Make a step for so many centres, and fill in what never changes."""
-        cdef Step step = Step(self.max_outputs)
+        cdef Step step = Step(self.max_outputs, self.rates is not None)
         cdef int c, j
         step.ops = self.ops
         step.frozen_outputs = not self.ops.trains_outputs
@@ -47,7 +50,7 @@ cdef class Objective:
             step.upcoming.rows = step.prefetch_queue.data()
             for c in range(centres):
                 for j in range(step.n):
-                    step.signs[c][j] = -1 if j >= centres else j == c
+                    step.signs[c][j] = -self.negatives.weight if j >= centres else j == c
         return step
 
     cdef void plan(self, Windows windows, uint64_t key) noexcept nogil:
@@ -77,14 +80,23 @@ cdef class Objective:
                 repeat |= words[j] == words[c]
         for j in range(size):
             outputs[k + j] = self.outputs.row(drawn[j])
-        # With 16 registers, a fused pass over so few outputs is no faster.
-        step.may_fuse = simd.REGISTERS > 16 and not (collision | repeat)
+        if self.rates is not None:
+            self.look_up_rates(step, 0, words, k, drawn)
+        else:  # with 16 registers, a fused pass over so few outputs is no faster
+            step.may_fuse = simd.REGISTERS > 16 and not (collision | repeat)
         # Signs are rewritten only then: a vector load of floats that were just stored would stall.
         if collision or step.had_collision:
             step.had_collision = collision
             for c in range(k):
                 for j in range(size):
-                    step.signs[c][k + j] = -1 if drawn[j] != words[c] else 0
+                    step.signs[c][k + j] = -self.negatives.weight if drawn[j] != words[c] else 0
+
+    cdef inline void look_up_rates(
+        self, Step step, int first, const int32_t* words, int k, const int32_t* drawn
+    ) noexcept nogil:
+        """Give the outputs from `first` on the rates of k words, and then of a set of negatives."""
+        self.rates.look_up(step.output_rates + first, words, k)
+        self.rates.look_up(step.output_rates + first + k, drawn, self.negatives.size)
 
     cdef inline float loss_and_gradients(self, Step step, int word, float rate) noexcept nogil:
         """Replace the step's scores by their gradients, and return the loss."""

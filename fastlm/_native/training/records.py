@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 
+MAX_REACH = 10_000  # tokens on each side of a centre; gensim cuts its sentences at this length
+
 
 class TrainingText(NamedTuple):
     ids: Int32s
@@ -19,6 +21,8 @@ class TrainingText(NamedTuple):
     window: int
     fixed_window: bool
     segment_size: int
+    reach: int = MAX_REACH  # at which any window is cut, so that it need not fit in a buffer
+    weighted: bool = False  # weigh a context word by its chance to be in a random window
 
 
 class SharedRows(NamedTuple):
@@ -59,6 +63,16 @@ class NegativeSampling(NamedTuple):
     size: int  # the negatives in a set
     pool_sets: int  # that are used in rotation
     uses: int  # of each set, before the pool is drawn anew
+    weight: float = 1.0  # of each negative in the loss
+
+
+class RowRates(NamedTuple):
+    """At the common rate r, the rows of a word at level k learn at `scales[k] * r ** powers[k]`."""
+
+    levels: Bytes  # of each word
+    scales: Float32s
+    powers: Float32s
+    weight_decay: float  # times that rate: the fraction by which each token shrinks those rows
 
 
 class Paths(NamedTuple):
@@ -92,6 +106,7 @@ class Word2VecTask(NamedTuple):
     outputs: SharedRows
     frozen_inputs: Bytes
     bags: SharedBags | None = None  # or each input is one row. With them, no input is thread-local
+    row_rates: RowRates | None = None  # or all rows have the common rate. Only with negatives
 
 
 class SharedTags(NamedTuple):

@@ -17,7 +17,7 @@ cdef class Step(CacheLinePadded):
     1. `set_labels` or `label_one_input`
     2. `forward`
     3. `logistic_loss` or `softmax_loss`, which turn the scores into their gradients
-    4. `backward_and_update` or `backward`
+    4. `backward_and_update` or `backward`; or `backward_at_row_rates`, if it has `output_rates`
     """
 
     cdef:
@@ -32,19 +32,23 @@ cdef class Step(CacheLinePadded):
         float* label_buffer
         float* scores  # m rows of `pitch`
         int pitch
+        float* output_rates  # as multiples of the common rate; or NULL, if all have that
+        float* scores_by_rate
         bint frozen_outputs  # in Doc2Vec's inference, which calls only `backward`
         bint may_fuse  # no output occurs twice, and one pass over them is the faster way
         bint had_collision  # a centre may have been among its negatives, which changes the signs
         simd.RowOps* ops
         object memory  # keeps the arrays behind the pointers alive
 
-    def __init__(self, int64_t max_outputs):
+    def __init__(self, int64_t max_outputs, bint has_row_rates=False):
         cdef int64_t padded_outputs = max_outputs + SPARE_OUTPUTS
-        cdef float[:, ::1] matrices = aligned_zeros(2, MAX_INPUTS * padded_outputs + simd.LANES)
+        cdef float[:, ::1] matrices = aligned_zeros(4, MAX_INPUTS * padded_outputs + simd.LANES)
         cdef float[:, ::1] signs = aligned_zeros(MAX_CENTRES, max_outputs + SPARE_SIGNS)
         self.memory = matrices, signs
         point_at_rows(self.signs, signs)
         self.label_buffer, self.scores = &matrices[0, 0], &matrices[1, 0]
+        if has_row_rates:
+            self.output_rates, self.scores_by_rate = &matrices[2, 0], &matrices[3, 0]
         self.output_buffer.resize(padded_outputs)
         self.outputs = self.output_buffer.data()
 
@@ -82,7 +86,10 @@ cdef class Step(CacheLinePadded):
 
     cdef inline simd.StepArgs fused_args(self, float rate) noexcept nogil:
         cdef simd.PrefetchList upcoming = self.take_prefetches(True)
-        return simd.StepArgs(self.outputs, self.n, self.label_buffer, self.scores, upcoming, rate)
+        return simd.StepArgs(
+            self.outputs, self.n, self.label_buffer, self.scores, upcoming, rate,
+            self.output_rates, self.scores_by_rate,
+        )
 
     cdef inline int padded_n(self) noexcept nogil:
         return (self.n + SPARE_OUTPUTS) & ~SPARE_OUTPUTS  # rounded up to a multiple of 4
@@ -138,14 +145,33 @@ cdef class Step(CacheLinePadded):
     cdef inline void backward(self, Row* gradients) noexcept nogil:
         """Update the outputs, and write the gradients of the inputs, of which there are up to two.
 
-        An output row that occurs twice contributes its updated value the second time.
+        Without row rates, an output that occurs twice contributes its new value the second time.
         """
+        if self.output_rates != NULL:
+            self.backward_at_row_rates(gradients)
+            return
         cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
         cdef simd.PrefetchList ahead = self.take_prefetches(not self.frozen_outputs)
         if self.frozen_outputs:
             self.ops.set_weighted_sums(gradients, self.m, self.outputs, self.n, g)
         else:
             self.ops.backward_pass(self.inputs, gradients, self.m, self.outputs, self.n, g, ahead)
+
+    cdef void backward_at_row_rates(self, Row* gradients) noexcept nogil:
+        """Write the gradients of the inputs, and then update each output at its own rate."""
+        cdef simd.Coefficients g = simd.Coefficients(self.scores, self.pitch, 1)
+        cdef simd.Coefficients transposed = simd.Coefficients(self.scores_by_rate, 1, self.pitch)
+        cdef int i, at
+        self.take_prefetches(False)
+        for i in range(self.m):
+            at = i * self.pitch
+            simd.multiply(self.scores_by_rate + at, self.scores + at, self.output_rates, self.n)
+        self.ops.set_weighted_sums(gradients, self.m, self.outputs, self.n, g)
+        self.ops.add_weighted_sums(self.outputs, self.n, self.inputs, self.m, transposed)
+
+
+cdef inline void add_multiple(simd.RowOps* ops, Row row, Row other, float factor) noexcept nogil:
+    ops.add_weighted_sums(&row, 1, &other, 1, simd.Coefficients(&factor, 0, 0))
 
 
 cdef void point_at_rows(Row* pointers, float[:, ::1] matrix) noexcept:

@@ -1,5 +1,6 @@
 # Subsampling, which drops tokens of frequent words at random (Mikolov et al., 2013), and context
-# windows of random width.
+# windows of random width. A weighted window is their expectation: it always has the full width, and
+# a word's weight falls with its distance. That gives the same mean gradient with less noise.
 #
 # A segment is a stretch of consecutive tokens, usually 1,024. All its random choices are made
 # before it is trained, so the training loop has no unpredictable branch, and knows which rows to
@@ -7,6 +8,7 @@
 
 cdef enum:
     LOOKAHEAD = 66  # how far past the tokens a prefetch looks: 2 * PATHS_AHEAD, and a CBOW pair
+    MAX_RADIUS = 1 << 30  # of those that are drawn, before they are cut at the reach
     TOKENS_AHEAD = 32  # how early a token's entry in the subsampling table is prefetched
 
 
@@ -18,6 +20,13 @@ cdef struct SubsamplingEntry:  # of a type in the corpus
 cdef struct Window:  # indices into the kept tokens
     int left, centre, right
     int size  # the number of context words
+    float slope  # by which their weights fall from 1, with each token of distance
+
+
+cdef inline float context_weight(Window w) noexcept nogil:
+    """Return the summed weights of a window's context words."""
+    cdef int before = w.centre - w.left, after = w.size - before
+    return w.size - w.slope * (before * (before - 1) + after * (after - 1)) * <float>0.5
 
 
 cdef inline bint bernoulli(uint64_t bits, uint32_t probability) noexcept nogil:
@@ -30,7 +39,8 @@ cdef inline void mask_context(
 ) noexcept nogil:
     """Mask a window's context among `count` tokens from `start`. `mean_weights` may be NULL."""
     simd.window_mask(
-        mask, mean_weights, count, w.left - start, w.centre - start, w.right - start, extra_inputs
+        mask, mean_weights, count, w.left - start, w.centre - start, w.right - start, w.slope,
+        context_weight(w) + extra_inputs,
     )
 
 
@@ -46,15 +56,21 @@ cdef class Windows(CacheLinePadded):
         const int32_t[::1] ids
         const int64_t[::1] offsets
         const uint32_t[:, ::1] subsampling_table
-        int window
-        bint fixed
+        int window  # the widest that is trained, on each side
+        uint32_t max_radius, radius_choices  # of the draws, which may be wider
+        float slope
         vector[int32_t] rows, left, right
         vector[int64_t] sentences  # that each token is from
         int first, stop, count
 
     def __init__(self, text):
-        self.ids, self.offsets, self.subsampling_table, self.window, self.fixed, segment_size = text
-        cdef size_t size = segment_size + 4 * self.window + LOOKAHEAD
+        self.ids, self.offsets = text.ids, text.offsets
+        self.subsampling_table = text.subsampling_table
+        self.window = min(text.window, text.reach)
+        self.max_radius = min(text.window, MAX_RADIUS)
+        self.radius_choices = 1 if text.fixed_window or text.weighted else self.max_radius
+        self.slope = 1 / text.window if text.weighted and not text.fixed_window else 0
+        cdef size_t size = text.segment_size + 4 * self.window + LOOKAHEAD
         self.sentences.resize(size)
         self.rows.resize(size)
         self.left.resize(size)
@@ -66,7 +82,7 @@ cdef class Windows(CacheLinePadded):
         cdef const int32_t* ids = &self.ids[0]
         cdef int32_t* rows = self.rows.data()
         cdef int32_t* radii = self.right.data()
-        cdef uint32_t window = self.window, choices = 1 if self.fixed else window
+        cdef uint32_t max_radius = self.max_radius, choices = self.radius_choices
         cdef int64_t position, last = self.ids.shape[0] - 1
         cdef uint64_t bits
         cdef SubsamplingEntry entry
@@ -75,7 +91,7 @@ cdef class Windows(CacheLinePadded):
             entry = table[ids[position]]
             bits = random_bits(key, position)
             rows[n] = entry.row
-            radii[n] = window - below(bits, choices)
+            radii[n] = max_radius - below(bits, choices)
             n += bernoulli(bits, entry.keep_probability)  # a dropped token is overwritten
         return n
 
@@ -110,7 +126,7 @@ cdef class Windows(CacheLinePadded):
             if ends[0] > end and n > self.first:
                 n = self.subsample(end, self.extend(end, ends[0], key), n, key)
             for i in range(sentence_start, n):
-                radius = self.right[i]
+                radius = min(self.right[i], self.window)
                 self.left[i] = max(i - radius, sentence_start)
                 self.right[i] = min(i + radius + 1, n)
                 self.sentences[i] = ends - offsets - 1
@@ -130,6 +146,6 @@ cdef class Windows(CacheLinePadded):
     cdef inline Window around(self, int centre) noexcept nogil:
         """Return a centre's window. Past the last centre there are empty ones."""
         if centre >= self.stop:
-            return Window(self.stop, self.stop - 1, self.stop, 0)
+            return Window(self.stop, self.stop - 1, self.stop, 0, 0)
         cdef int left = self.left[centre], right = self.right[centre]
-        return Window(left, centre, right, right - left - 1)
+        return Window(left, centre, right, right - left - 1, self.slope)

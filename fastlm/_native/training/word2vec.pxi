@@ -25,10 +25,14 @@
 #     hierarchical softmax    V' holds the nodes on the centre's path     hierarchical_softmax.pxi
 #     fastText                a row of V is a mean of n-gram rows         subwords.pxi
 #
+# With the automatic rates, each row of V and V' has its own (row_rates.pxi), Y is weighted by a
+# word's distance and by the negatives' weight, and the rows are regularised by weight decay.
+#
 # windows.pxi does the subsampling and draws the windows, and worker.pxi has the outer loop.
 
 cdef enum:
     USUAL_CENTRES = 3  # CENTRES in models/word2vec/minibatch.py
+    DECAY_EVERY = 8  # centres, of which one takes the weight decay of all
 
 
 @cython.final
@@ -41,7 +45,7 @@ cdef class Word2VecWorker(SegmentWorker):
         bint traced, has_frozen
         int max_inputs
         Row gradients[MAX_INPUTS]
-        float* masks[MAX_CENTRES]  # for each centre, over the inputs: 1 in its context, or else 0
+        float* masks[MAX_CENTRES]  # for each centre, over the inputs: the weight in its context
         float* ones  # the mask of inputs that all predict one centre
 
     def __init__(self, task, bint traced=False):
@@ -74,6 +78,7 @@ cdef class Word2VecWorker(SegmentWorker):
     cdef void train_segment(self) noexcept nogil:
         cdef int centre = self.windows.first, stop = self.windows.stop
         self.find_input_rows()
+        self.find_token_rates()
         if self.top_nodes is not None:
             self.top_nodes.count_branches()
         while centre < stop:
@@ -87,14 +92,28 @@ cdef class Word2VecWorker(SegmentWorker):
             else:  # no shared negatives: a tree, the full softmax, or new ones for each pair
                 centre += self.skipgram_one_centre(centre)
                 self.train_top_nodes(centre if centre < stop else self.windows.count)
+        if self.objective.rates is not None:
+            self.decay_weights()
+
+    cdef void decay_weights(self) noexcept nogil:
+        """Shrink the rows of the segment's words, as an L2 penalty on each token would."""
+        cdef float strength = DECAY_EVERY * self.objective.rates.weight_decay * self.rate, change
+        cdef int i = self.windows.stop - 1
+        cdef Row output
+        while i >= self.windows.first:
+            change = -strength * self.token_rates[i]
+            output = self.objective.outputs.row(self.windows.rows[i])
+            add_multiple(self.ops, self.update_rows[i], self.token_rows[i], change)
+            add_multiple(self.ops, output, output, change)
+            i -= DECAY_EVERY
 
     cdef inline void find_input_rows(self) noexcept nogil:
         cdef const int32_t* words = self.windows.rows.data()
-        cdef int i
+        cdef int i, first_needed = self.windows.first + self.windows.window + CENTRES_AHEAD
         if self.bags is not None:
             self.bags.load(self.windows, self.token_rows.data())
         else:
-            for i in range(self.windows.first + self.windows.window + CENTRES_AHEAD):
+            for i in range(min(first_needed, self.windows.count)):
                 self.ops.prefetch(self.inputs.row(words[i]))
             for i in range(self.windows.count):
                 self.token_rows[i] = self.inputs.row(words[i])
@@ -115,13 +134,19 @@ cdef class Word2VecWorker(SegmentWorker):
         """Have m tokens from `start` predict the centres. Only the full softmax needs `word`."""
         cdef Row* inputs = &self.token_rows[start]
         cdef Row* updated = &self.update_rows[start]
+        cdef int i
         if self.objective.kind != FULL_SOFTMAX and self.step.can_fuse(m):
             self.loss += self.step.fused_step(inputs, updated, m, centres, masks, self.rate)
-        else:
-            self.step.set_labels(m, centres, masks)
-            self.step.forward(inputs, m)
-            self.loss += self.objective.loss_and_gradients(self.step, word, self.rate)
+            return
+        self.step.set_labels(m, centres, masks)
+        self.step.forward(inputs, m)
+        self.loss += self.objective.loss_and_gradients(self.step, word, self.rate)
+        if self.objective.rates is None:
             self.step.backward_and_update(updated, self.gradients)
+            return
+        self.step.backward_at_row_rates(self.gradients)
+        for i in range(m):
+            add_multiple(self.ops, updated[i], self.gradients[i], self.token_rates[start + i])
 
     cdef inline int skipgram_shared_negatives(self, int centre, int centres) noexcept nogil:
         """Train adjacent centres, each predicted by its context words, on one set of negatives."""
@@ -130,7 +155,7 @@ cdef class Word2VecWorker(SegmentWorker):
         for c in range(centres):
             group[c] = self.windows.around(centre + c)
             start, end = min(start, group[c].left), max(end, group[c].right)
-            self.predictions += group[c].size
+            self.predictions += context_weight(group[c])
             self.prefetch_after(centre + c)
         self.objective.share_negatives(self.step, &self.windows.rows[centre], centres)
         self.objective.prefetch_negatives(self.step)
@@ -146,10 +171,8 @@ cdef class Word2VecWorker(SegmentWorker):
         """Train one centre. To make its context contiguous, the first word stands in its slot."""
         cdef Window w = self.windows.around(centre)
         cdef const int32_t* word = &self.windows.rows[w.centre]
-        cdef Row centre_row = self.token_rows[w.centre], centre_update = self.update_rows[w.centre]
         cdef int m, start = w.left + 1
-        self.token_rows[w.centre] = self.token_rows[w.left]
-        self.update_rows[w.centre] = self.update_rows[w.left]
+        self.swap_tokens(w.left, w.centre)
         self.prefetch_after(w.centre)
         while start < w.right:
             m = min(w.right - start, self.max_inputs)
@@ -157,9 +180,14 @@ cdef class Word2VecWorker(SegmentWorker):
             self.objective.prefetch_negatives(self.step)
             self.sgd_step(start, m, 1, &self.ones, word[0])
             start += m
-        self.token_rows[w.centre], self.update_rows[w.centre] = centre_row, centre_update
+        self.swap_tokens(w.left, w.centre)
         self.predictions += w.size
         return 1
+
+    cdef inline void swap_tokens(self, int i, int j) noexcept nogil:
+        self.token_rows[i], self.token_rows[j] = self.token_rows[j], self.token_rows[i]
+        self.update_rows[i], self.update_rows[j] = self.update_rows[j], self.update_rows[i]
+        self.token_rates[i], self.token_rates[j] = self.token_rates[j], self.token_rates[i]
 
     cdef inline void train_top_nodes(self, int end) noexcept nogil:
         """Train the tokens before `end` on the top of the tree, in full minibatches if possible."""
@@ -176,5 +204,7 @@ cdef class Word2VecWorker(SegmentWorker):
         self.predictions += self.cbow.select(centre)
         self.prefetch_after(centre)
         self.prefetch_after(centre + 1)
+        if self.objective.rates is not None:
+            self.cbow.apply_rates(self.token_rates.data())
         self.loss += self.cbow.train(self.token_rows.data(), self.update_rows.data(), self.rate)
         return 2

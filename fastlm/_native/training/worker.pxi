@@ -22,11 +22,12 @@ cdef class SegmentWorker(CacheLinePadded):
         # only for a frozen word, whose updates go to `discard`.
         vector[Row] token_rows, update_rows
         Row discard
+        vector[float] token_rates  # as multiples of `rate`, if the objective has `rates`
         object memory  # keeps the arrays behind the pointers alive
 
         float rate
         double loss
-        int64_t predictions
+        double predictions  # by their weights
 
     def __init__(self, task, bint traced=False):
         """A `traced` worker computes nothing, and only records the rows that it would touch."""
@@ -39,6 +40,7 @@ cdef class SegmentWorker(CacheLinePadded):
         self.segment_size, self.token_count = task.text.segment_size, len(task.text.ids)
         self.token_rows.resize(self.windows.rows.size())
         self.update_rows.resize(self.windows.rows.size())
+        self.token_rates.resize(self.windows.rows.size())
         if task.bags is not None:
             self.bags = BagCache(task.bags, self.inputs, self.windows.rows.size())
             self.bags.ops = self.ops
@@ -63,6 +65,8 @@ cdef class SegmentWorker(CacheLinePadded):
             self.bags.sync_factor = sync_factor
         with nogil:
             mode = simd.flush_to_zero()
+            if self.objective.rates is not None:
+                self.objective.rates.set_common_rate(rate)
             if fetch:
                 self.inputs.fetch()
                 self.objective.outputs.fetch()
@@ -88,6 +92,11 @@ cdef class SegmentWorker(CacheLinePadded):
         self.objective.plan(self.windows, random_bits(~key, start))
         if self.bags is not None:
             self.bags.key = ~random_bits(~key, start)
+
+    cdef inline void find_token_rates(self) noexcept nogil:
+        cdef const int32_t* words = self.windows.rows.data()
+        if self.objective.rates is not None:
+            self.objective.rates.look_up(self.token_rates.data(), words, self.windows.count)
 
     cdef void train_segment(self) noexcept nogil:
         """Train the planned segment."""

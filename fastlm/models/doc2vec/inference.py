@@ -25,7 +25,7 @@ from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.job import by_objective
 from fastlm.models.word2vec.minibatch import plan_minibatches
-from fastlm.models.word2vec.settings import initial_rate, mean_context_size, subsampling_threshold
+from fastlm.models.word2vec.settings import common_rate, mean_context_size, subsampling_threshold
 from fastlm.training.epochs import IdleWorkers
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
@@ -83,7 +83,7 @@ class Inference:
         self._values = self._get_settings(settings)
         counts = state.vocabulary.counts
         cbow = as_word2vec(settings, "cbow", state.max_tokens, counts)
-        self._rate = initial_rate(cbow, state.max_tokens, counts)
+        self._rate = common_rate(cbow)
         keep = sampling.keep_probabilities(counts, subsampling_threshold(cbow, 0), cbow.subsampling)
         self._subsampling_table = sampling.subsampling_table(keep)  # its last row is for unknowns
         frequencies = counts * keep / max(float((counts * keep).sum()), 1)

@@ -65,7 +65,7 @@ class Doc2VecJob(MultiObjectiveJob):
         hot_tags = _plan_hot_tags(coverage, self.threads, tag_locks)
         shared = SharedTags(self.tag_rows, tags.offsets, weights.documents, *hot_tags)
         self.tasks = [
-            doc2vec_task(not is_dbow, job.task, shared, job.plan, job.first_rate) for job in cbows
+            doc2vec_task(not is_dbow, job.task, shared, job.plan, job.rates.first) for job in cbows
         ]
         # In an update, decay would wipe out whatever the new documents do not mention.
         self._decay = 0 if state.first_epoch else weight_decay(settings, counts, len(coverage))

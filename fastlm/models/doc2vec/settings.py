@@ -42,8 +42,8 @@ class Doc2VecSettings(Word2VecSettings):
 
     def _check(self) -> None:
         super()._check()
-        if self.combine == "input":
-            require_input_rows(self, "`combine` cannot be input")
+        if self.combine in ("input", "aligned"):
+            require_input_rows(self, f"`combine` cannot be {self.combine}")
 
 
 def has_input_rows(settings: Doc2VecSettings) -> bool:

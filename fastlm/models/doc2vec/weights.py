@@ -23,6 +23,8 @@ class DocumentLayout(NamedTuple):
 class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
     """A tag's row starts at zero, as an inferred one does. So an empty document has zeros."""
 
+    _plan_start = staticmethod(lambda settings: None)
+
     def __init__(self, settings: Doc2VecSettings, layout: DocumentLayout) -> None:
         super().__init__(settings, layout)
         self._trains_words = has_input_rows(settings)

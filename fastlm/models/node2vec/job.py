@@ -36,9 +36,10 @@ class Node2VecJob:
 
     def __init__(self, state: EmbeddingState[Any], walks: RandomWalks) -> None:
         self._walks = walks
-        # The plan needs only counts. Each worker brings its own ids.
+        # The plan needs only counts and lengths. Each worker brings its own ids.
+        one_walk = np.array([0, walks.length])
         counts = SimpleNamespace(
-            vocabulary=walks.vocabulary, token_count=walks.token_count, ids=None, offsets=None
+            vocabulary=walks.vocabulary, token_count=walks.token_count, ids=None, offsets=one_walk
         )
         self._job = Word2VecJob(state, cast(Corpus, counts))
         self.size = self._job.size

@@ -47,13 +47,16 @@ class RunProfile(NamedTuple):
     rate: float
     centres: float  # of all epochs
     segment_centres: float  # a thread can merge only between two segments
+    has_row_rates: bool = False
 
 
 def plan_hot_rows(matrix: Float32s, traffic: RowTraffic, run: RunProfile) -> SharedRows:
     kind = traffic.kind
     unmerged = min(MAX_UNMERGED, run.centres / TARGET_MERGES)
     interval = max(kind.min_interval, unmerged / run.threads, run.segment_centres)
-    min_centres = max(kind.min_training / run.rate, MIN_MERGES * run.threads * interval)
+    # Row rates are lowest for the hot rows, which so have less to spare for many threads.
+    min_training = kind.min_training * (2 - 2 / run.threads if run.has_row_rates else 1)
+    min_centres = max(min_training / run.rate, MIN_MERGES * run.threads * interval)
     # A copy pays if its row would otherwise be written more often than it is merged.
     writes = np.minimum.accumulate(traffic.writes[: kind.max_local_bytes // matrix.strides[0]])
     uses_copies = run.threads > 1 and run.centres >= min_centres

@@ -19,13 +19,14 @@ from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, TrainingText, Word2VecTask
 from fastlm.models.word2vec import hot_rows, sampling
 from fastlm.models.word2vec.bags import damp_bags, plan_sum_cache, sync_factor
+from fastlm.models.word2vec.contexts import measure_contexts
 from fastlm.models.word2vec.hot_rows import RowTraffic
 from fastlm.models.word2vec.minibatch import plan_minibatches
+from fastlm.models.word2vec.rates import plan_rates
 from fastlm.models.word2vec.settings import (
     Word2VecSettings,
-    initial_rate,
-    mean_context_size,
-    predictions_per_token,
+    adapts_rates,
+    common_rate,
     subsampling_threshold,
 )
 from fastlm.models.word2vec.weights import Word2VecWeights
@@ -91,9 +92,6 @@ class Word2VecJob:
             raise SettingError("this kind of run trains one `objective`: choose another than both")
         self.size = corpus.token_count
         counts = state.vocabulary.counts
-        self.first_rate = initial_rate(settings, state.max_tokens, counts)
-        self.last_rate = min(settings.min_learning_rate, self.first_rate)
-
         rows = corpus.vocabulary.ids_in(state.vocabulary)
         local_counts = np.zeros(len(counts), np.int64)
         local_counts[rows[rows >= 0]] = corpus.vocabulary.counts[rows >= 0]
@@ -102,17 +100,25 @@ class Word2VecJob:
         keep = sampling.keep_probabilities(sampled_counts, threshold, settings.subsampling)
         kept = local_counts * keep
         frequencies = kept / max(kept.sum(), 1e-300)
+        contexts = measure_contexts(settings, corpus.offsets, kept.sum() / self.size)
+        self._context = contexts.size
+        self._predictions = 1 if settings.architecture == "cbow" else contexts.size  # of a token
+        self.rates = plan_rates(settings, counts * keep, contexts.size)
 
         bags, frozen = _input_bags(state, locks)
         has_bags = bags is not None
-        self.plan = plan_minibatches(settings, counts, frequencies, self.first_rate, has_bags)
+        self.plan = plan_minibatches(
+            settings, counts, frequencies, self.rates.first, has_bags, contexts.are_whole_sentences
+        )
         row_work = max(state.weights.inputs.shape[1], MIN_ROW_WORK)
         self.work = self._dot_products(frequencies, bags, extra_predictions) * row_work  # a token's
         self._plan_chunks(has_bags)
 
         segment_centres = kept.sum() * self.segment_size / self.size
         centres = kept.sum() * settings.epochs
-        run = hot_rows.RunProfile(self.threads, self.first_rate, centres, segment_centres)
+        run = hot_rows.RunProfile(
+            self.threads, self.rates.first, centres, segment_centres, adapts_rates(settings)
+        )
         inputs, outputs = self._traffic(frequencies)
         self._cache = None
         shared_bags = None
@@ -128,9 +134,18 @@ class Word2VecJob:
                 shared_bags = shared_bags._replace(shared_sums=self._cache and self._cache.shared)
             inputs = inputs._replace(writes=inputs.writes[:0])  # hot rows would be stale twice over
         table = sampling.subsampling_table(keep)[rows]
-        windows = settings.window, settings.fixed_window
+        text = TrainingText(
+            corpus.ids,
+            corpus.offsets,
+            table,
+            settings.window,
+            settings.fixed_window,
+            self.segment_size,
+            contexts.reach,
+            weighted=adapts_rates(settings) and self.plan.centres > 0,
+        )
         self.task = Word2VecTask(
-            text=TrainingText(corpus.ids, corpus.offsets, table, *windows, self.segment_size),
+            text=text,
             cbow=settings.architecture == "cbow",
             objective=self.plan.objective,
             vector_size=settings.vector_size,
@@ -140,14 +155,15 @@ class Word2VecJob:
             outputs=hot_rows.plan_hot_rows(state.weights.outputs, outputs, run),
             frozen_inputs=frozen,
             bags=shared_bags,
+            row_rates=self.rates.of_rows,
         )
 
     def _dot_products(self, frequencies: Float64s, bags: Bags | None, extra: float) -> float:
         """Estimate the time of one token, in dot products."""
-        predictions = predictions_per_token(self._settings)
+        predictions = self._predictions
         outputs = self.plan.output_visits.sum()
         output_sets = predictions if self._settings.fresh_negatives else 1
-        fetched = outputs * (output_sets + extra) + mean_context_size(self._settings)
+        fetched = outputs * (output_sets + extra) + self._context
         if bags is not None:
             fetched += (frequencies * np.diff(bags.offsets)).sum()
         return (predictions + extra) * outputs + FETCH_WORK * fetched
@@ -156,11 +172,10 @@ class Word2VecJob:
         """Estimate the traffic on the input and on the output rows."""
         objective, visits = self._settings.objective, self.plan.output_visits
         cbow = self._settings.architecture == "cbow"
-        context = mean_context_size(self._settings)
-        predictions = predictions_per_token(self._settings)
+        context, predictions = self._context, self._predictions
         centres = max(self.plan.centres, 2 if cbow else 1)  # of a step
         # A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
-        speed = 0.5 if cbow and objective == "negative" else 1
+        speed = self.rates.factors * (0.5 if cbow and objective == "negative" else 1)
         writes = frequencies * (context / centres + EXTRA_INPUT_WRITES)
         inputs = RowTraffic(hot_rows.WORDS, writes, frequencies * context * speed)
         if objective == "hierarchical":
@@ -200,7 +215,7 @@ class Word2VecJob:
         for starts in self._shuffled_segments(random):
             tokens = min(self.segment_size * len(starts), self.size)
             progress = span[0] + (span[1] - span[0]) * min(1, (done + tokens / 2) / self.size)
-            rate = self.first_rate + (self.last_rate - self.first_rate) * progress
+            rate = self.rates.first + (self.rates.last - self.rates.first) * progress
             yield Chunk(starts, key, rate, sync_factor(progress * self._settings.epochs))
             done += tokens
 
@@ -229,7 +244,7 @@ class Word2VecJob:
         ceiling = DIVERGED_LOSS * max(self.plan.untrained_loss, 1.0) * predictions
         past_end = max(0, int(chunk.starts.max()) + self.segment_size - self.size)
         tokens = len(chunk.starts) * self.segment_size - past_end
-        return ChunkResult(loss, ceiling, predictions, tokens)
+        return ChunkResult(loss, ceiling, round(predictions), tokens)
 
 
 class MultiObjectiveJob:
@@ -272,6 +287,7 @@ def by_objective(
     """Return a view of the state for each objective of `settings`. All have the same input rows."""
     if settings.objective != "both":
         return [replace(state, settings=settings)]
+    settings = replace(settings, learning_rate=common_rate(settings))  # which the two share
     hierarchical = replace(settings, objective="hierarchical", combine=None)
     tree_weights = cast(Word2VecWeights, state.weights).of_tree()
     return [

@@ -14,13 +14,15 @@ from fastlm._native.training import records
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling, Paths
 from fastlm.models.word2vec import sampling
 from fastlm.models.word2vec.huffman import huffman_paths
-from fastlm.models.word2vec.settings import Word2VecSettings, mean_context_size
+from fastlm.models.word2vec.rates import negative_weight
+from fastlm.models.word2vec.settings import Word2VecSettings, adapts_rates, mean_context_size
 
 # The limit on the summed rates of one row's gradients in a step. It is empirical: a step may make
 # 24 predictions at the rate 0.05, and 12 at 0.1.
 MAX_STEP_RATE = 1.22
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
 POOL_SETS, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
+WHOLE_SENTENCE_INPUTS = 2  # that share a set of negatives, where the windows are whole sentences
 TOP_NODES = 8  # as in the kernel
 _TOP_NODES_WINDOW = 63  # at most, since the kernel counts a window's branches in signed bytes
 _PATH_PADDING = (0, 16)  # entries that the kernel may read past the last path
@@ -43,10 +45,15 @@ def plan_minibatches(
     frequencies: Float64s,
     rate: float,
     has_bags: bool = False,
+    whole_sentences: bool = False,
 ) -> MinibatchPlan:
     """`frequencies` has each word's fraction of the tokens that subsampling keeps."""
     if settings.objective not in ("softmax", "hierarchical"):
-        return _plan_negative_sampling(settings, counts, frequencies, rate, has_bags)
+        plan = _plan_negative_sampling(settings, counts, frequencies, rate, has_bags)
+        if whole_sentences and settings.architecture == "skipgram" and not adapts_rates(settings):
+            # All inputs of such a step are alike, and would push each negative the same way.
+            return plan._replace(centres=0, max_inputs=min(plan.max_inputs, WHOLE_SENTENCE_INPUTS))
+        return plan
     max_inputs = int(np.clip(MAX_STEP_RATE / rate / 2, 1, _UNLIMITED))
     if settings.objective == "softmax":
         return MinibatchPlan(None, 0, max_inputs, np.ones(len(counts)), math.log(len(counts)))
@@ -62,9 +69,11 @@ def _plan_negative_sampling(
 ) -> MinibatchPlan:
     """Skip-gram on bags shares negatives less: they all push the common n-gram rows one way."""
     noise = sampling.negative_probabilities(counts, settings.ns_exponent)
-    objective = NegativeSampling(sampling.negative_table(noise), settings.negative, POOL_SETS, USES)
+    weight = negative_weight(settings)
+    table = sampling.negative_table(noise)
+    objective = NegativeSampling(table, settings.negative, POOL_SETS, USES, weight)
     visits = frequencies + settings.negative * noise
-    loss = (1 + settings.negative) * math.log(2)
+    loss = (1 + settings.negative * weight) * math.log(2)
     if settings.fresh_negatives:
         return MinibatchPlan(objective._replace(pool_sets=2, uses=1), 0, 1, visits, loss)
     predictions = MAX_STEP_RATE / rate / max(1, visits.max())  # a set may repeat a dominant word

@@ -6,8 +6,11 @@ from typing import TypeVar
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int32s, aligned_zeros
+from fastlm.models.word2vec.rates import start_lengths
 from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.training.weights import LayoutT, Weights, fill_uniform
+
+_MIN_WORDS_PER_DIMENSION = 4  # below which an alignment would fit the rows' noise
 
 SettingsT = TypeVar("SettingsT", bound=Word2VecSettings)
 
@@ -20,9 +23,11 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
     """
 
     nodes: Float32s | None = None
+    _plan_start = staticmethod(start_lengths)
 
     def __init__(self, settings: SettingsT, layout: LayoutT) -> None:
         super().__init__(settings, layout)
+        self._start_lengths = self._plan_start(settings)
         self.has_tree = settings.objective == "hierarchical"
         if self.has_tree:
             self.outputs = self.outputs[:-1]
@@ -33,9 +38,16 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
         # Skip-gram's output rows blur inflections, so only the first edition adds them.
         is_sampled = settings.objective == "negative"
         sums_by_default = is_sampled and (settings.architecture == "cbow" or edition == 1)
-        summed = sums_by_default if settings.combine is None else settings.combine == "sum"
+        summed = sums_by_default if settings.combine is None else settings.combine != "input"
         centered = summed or (is_sampled and settings.combine is None)
         return summed, centered if settings.center is None else settings.center
+
+    def aligns_outputs(self, settings: SettingsT, edition: int) -> bool:
+        if settings.combine is not None:
+            return settings.combine == "aligned"
+        summed, _ = self.postprocessing(settings, edition)
+        has_anchors = len(self.outputs) >= _MIN_WORDS_PER_DIMENSION * self.size
+        return summed and settings.architecture == "cbow" and edition >= 3 and has_anchors
 
     def of_tree(self) -> "Word2VecWeights[SettingsT, LayoutT]":
         """Return a view of these weights whose outputs are the tree's nodes."""
@@ -53,7 +65,11 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
         return super().parts() | nodes
 
     def randomize(self, random: np.random.Generator, threads: int) -> None:
-        fill_uniform(self.inputs[:, : self.size], 1 / self.size, random, threads)
+        if self._start_lengths is None:
+            fill_uniform(self.inputs[:, : self.size], 1 / self.size, random, threads)
+            return
+        for rows, length in zip((self.inputs, self.outputs), self._start_lengths, strict=True):
+            fill_uniform(rows[:, : self.size], length * (3 / self.size) ** 0.5, random, threads)
 
     def continue_from(self, old: Weights[SettingsT, LayoutT], rows: Int32s) -> None:
         self._copy_inputs(old, rows)

@@ -1,0 +1,37 @@
+"""What the windows really hold, where the ends of sentences cut them short."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlm._base.arrays import Int64s
+from fastlm._native.training.records import MAX_REACH
+from fastlm.models.word2vec.settings import Word2VecSettings, mean_context_size
+
+WHOLE_SENTENCE = 0.6  # the fraction of its sentence from which a window counts as all of it
+
+
+class Contexts(NamedTuple):
+    size: int  # the mean number of context words, rounded up
+    reach: int  # the greatest distance between a centre and a context word
+    are_whole_sentences: bool  # as in baskets, where all centres have nearly the same context
+
+
+def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -> Contexts:
+    """`kept` is the fraction of the tokens that subsampling keeps."""
+    sentences = np.bincount(np.diff(offsets).clip(max=MAX_REACH + 1), minlength=2)  # by length
+    lengths = np.arange(len(sentences))
+    others = np.maximum(lengths - 1, 0) * kept  # the kept tokens in a centre's sentence
+    reach = max(1, min(settings.window, len(sentences) - 2))
+    # A sentence has 2 * (others + 1 - d) pairs at the distance d, each in a window by some chance.
+    distances = np.arange(1, reach + 1)
+    slope = 0 if settings.fixed_window else 1 / settings.window
+    chances = 1 - (distances - 1) * slope
+    sums, moments = (np.append(0, np.cumsum(terms)) for terms in (chances, chances * distances))
+    widest = np.minimum(np.ceil(others), reach).astype(int)
+    sizes = 2 * (sums[widest] - moments[widest] / (others + 1))
+    tokens = sentences * lengths / max(sentences @ lengths, 1)
+    size = float(sizes @ tokens)
+    rounded = min(max(1, math.ceil(size)), mean_context_size(settings))
+    return Contexts(rounded, reach, size > WHOLE_SENTENCE * float(others @ tokens))

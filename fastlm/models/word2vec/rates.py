@@ -1,0 +1,97 @@
+"""The automatic learning rates: one for each word, by how often the run will see it.
+
+A rare word must learn from few examples, so it takes large steps. A frequent one has examples
+enough to average their noise away, so it takes small ones, which also fall to zero over the run.
+With n occurrences in all epochs, and the fraction t of the run done, a word's rows have the rate
+
+    peak * (1 + n / RARE_COUNT) ^ -COUNT_POWER * (1 - t) ^ (n / (n + DECAY_COUNT))
+
+A rare word's rate hardly falls, since its last examples are its best: they meet trained vectors.
+The rates follow from the counts, so unlike AdaGrad's they need no state in a file or on a cluster.
+
+Further epochs repeat the same examples, whose noise such steps would fit. So they lower the peak,
+and the lengths that rows start at. bench/defaults.py and bench/sweep.py score the constants.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlm._base.arrays import Float64s
+from fastlm._native.training.records import RowRates
+from fastlm.models.word2vec.settings import Word2VecSettings, adapts_rates, common_rate
+
+
+class Tuning(NamedTuple):
+    """The constants of an architecture, for one epoch."""
+
+    peak_rate: float
+    start_lengths: tuple[float, float]  # of an input row and of an output row
+    weight_decay: float  # on a text of `USUAL_TOKENS`
+    negatives_weight: int  # a set weighs as so many negatives at most. More only lower its noise
+
+
+TUNINGS = {
+    "skipgram": Tuning(0.18, (1.0, 1.0), 0.04, 9),
+    "cbow": Tuning(0.42, (2.3, 1.4), 0.015, 6),
+}
+RARE_COUNT, COUNT_POWER = 15, 0.3
+DECAY_COUNT = 200  # occurrences, at which a rate falls as the square root of what is left
+REPEAT_POWER, MAX_REPEATS = 0.25, 5  # of the epochs; past so many, more of them lower nothing
+USUAL_CONTEXT = 6  # words. The gradients of a wider window add up to a longer step
+# Less text is overfitted sooner, so it takes more weight decay: by this power, up to this factor.
+USUAL_TOKENS, SCARCITY_POWER, MAX_SCARCITY = 12e6, 0.45, 8
+_LEVELS_PER_DOUBLING = 4  # of a count. The words of a level share a rate
+_MAX_LEVEL = 255
+
+
+class Rates(NamedTuple):
+    """The common rate falls linearly from `first` to `last`. That of a word follows from it."""
+
+    first: float
+    last: float
+    factors: Float64s | float  # each word's first rate, as a multiple of the common one
+    of_rows: RowRates | None
+
+
+def plan_rates(settings: Word2VecSettings, occurrences: Float64s, context: int) -> Rates:
+    """`occurrences` has each word's kept tokens, in all text that the model has been given."""
+    if not adapts_rates(settings):
+        first = common_rate(settings)
+        return Rates(first, min(settings.min_learning_rate, first), 1.0, None)
+    tuning, repeats = TUNINGS[settings.architecture], _repeats(settings)
+    occurrences = np.maximum(occurrences, 1)
+    levels = np.rint(np.log2(occurrences * settings.epochs) * _LEVELS_PER_DOUBLING)
+    levels = np.minimum(levels, _MAX_LEVEL).astype(np.uint8)
+    counts = 2 ** (np.arange(int(levels.max()) + 1) / _LEVELS_PER_DOUBLING)
+
+    peak = tuning.peak_rate * min(1, USUAL_CONTEXT / context) ** 0.5 / repeats**REPEAT_POWER
+    rates = peak * (1 + counts / RARE_COUNT) ** -COUNT_POWER
+    powers = counts / (counts + DECAY_COUNT)
+    first = float(np.average(rates[levels], weights=occurrences))
+    scales = rates / first**powers
+    scarcity = min(MAX_SCARCITY, (USUAL_TOKENS / occurrences.sum()) ** SCARCITY_POWER)
+    decay = tuning.weight_decay * scarcity
+    of_rows = RowRates(levels, scales.astype(np.float32), powers.astype(np.float32), decay)
+    return Rates(first, min(settings.min_learning_rate, first), rates[levels] / first, of_rows)
+
+
+def start_lengths(settings: Word2VecSettings) -> list[float] | None:
+    """Return how long the input and the output rows start, unless that is as in word2vec.
+
+    From its short inputs and zero outputs, much of an epoch passes before gradients have any size.
+    """
+    if not adapts_rates(settings):
+        return None
+    return [length / _repeats(settings) for length in TUNINGS[settings.architecture].start_lengths]
+
+
+def negative_weight(settings: Word2VecSettings) -> float:
+    """Return the weight of each negative in the loss."""
+    if not adapts_rates(settings):
+        return 1
+    return min(1, TUNINGS[settings.architecture].negatives_weight / settings.negative)
+
+
+def _repeats(settings: Word2VecSettings) -> int:
+    return min(settings.epochs, MAX_REPEATS)
