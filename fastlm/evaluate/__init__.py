@@ -1,4 +1,4 @@
-"""Evaluation of vectors on analogy and similarity sets, rankings, and predicted labels."""
+"""Evaluation of vectors on analogy and similarity sets, rankings, topics, and predicted labels."""
 
 from fastlm.evaluate.analogies import AnalogyScore, Section, evaluate_analogies
 from fastlm.evaluate.beir import read_beir
@@ -13,6 +13,7 @@ from fastlm.evaluate.retrieval import (
     reciprocal_rank,
 )
 from fastlm.evaluate.similarities import SimilarityScore, evaluate_similarities
+from fastlm.evaluate.topics import topic_coherence
 from fastlm.formats.trec import read_grades, read_judgements, read_run
 from fastlm.models.classifier.scores import ClassifierScores, LabelScores
 from fastlm.models.counts.collection import Collection
@@ -39,4 +40,5 @@ __all__ = [
     "read_run",
     "recall_at_k",
     "reciprocal_rank",
+    "topic_coherence",
 ]

@@ -11,7 +11,6 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.checks import check_int
@@ -20,6 +19,7 @@ from fastlm.io.files import PathLike, write_bytes
 from fastlm.models.lda.model import LDA
 from fastlm.models.lsa.model import LSA
 from fastlm.plots.style import check_format, label
+from fastlm.text.bags import find_counts
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import largest_first
 from fastlm.text.sources.reader import Source, as_texts
@@ -189,7 +189,10 @@ def _by_relevance(probabilities: Float64s, marginal: Float64s, topn: int) -> Int
 
 def _typical_documents(model: LDA | LSA, documents: Any, texts: Any) -> list[list[Any]]:
     """List each topic's documents as their number from 1, their score and their text."""
-    if not issparse(documents):
+    counted, documents = find_counts(documents)
+    if counted is not None:
+        documents = counted
+    else:
         is_sequence = isinstance(documents, list | tuple) or getattr(documents, "ndim", 0) == 1
         if texts is None and is_sequence and all(isinstance(text, str) for text in documents):
             texts = documents

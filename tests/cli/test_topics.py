@@ -54,3 +54,19 @@ def test_chinese_topics_have_no_punctuation(cli):
 def test_too_many_topics_for_lsa_name_this_commands_option(cli):
     Path("a.txt").write_text("ox elk\nyak ox\n")
     assert "--topic-count" in cli("topics", "a.txt", "--method", "lsa").refusal()
+
+
+def test_several_counts_are_compared(cli, corpus_file):
+    pytest.importorskip("matplotlib")
+    options = "topics", corpus_file, "--topic-count", "4,1", "--sweeps", 40, "--starts", 2
+    run = cli(*options, "-o", "counts.svg", "--save-model", "best.fastlm")
+    header, *rows = map(str.split, run.out.splitlines())
+    assert header == ["topics", "c_v", "npmi", "u_mass", "diversity"]
+    assert [row[0] for row in rows] == ["1", "4"] and "c_v" in Path("counts.svg").read_text("utf-8")
+    best = fastlm.load("best.fastlm")
+    found = json.loads(cli(*options, "--json").out)[1]
+    assert found["topic_count"] == best.topic_count == 4
+    assert found["c_v"] == best.coherence(corpus_file, measure="c_v")
+    assert ".png" in cli(*options, "-o", "counts.html").refusal()
+    assert "--method lda" in cli(*options, "--method", "lsa").refusal()
+    assert "10,20,50" in cli("topics", corpus_file, "--topics", "4;8").refusal()

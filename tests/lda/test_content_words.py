@@ -1,5 +1,7 @@
 """The words that LDA leaves out, so that its topics can be read."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -36,3 +38,8 @@ def test_frequency_finds_function_words_in_any_language_and_boilerplate():
     function_words = ["und", "der", "sich", "aber", "noch", "nicht", "auch", "wie"]
     texts = [f"absender {function_words[i % 8]} {rare[i]} {rare[i - 1]}" for i in range(3000)]
     assert words_of([*texts, "qzx " * 50]) == set(rare)
+
+
+def test_the_spaces_that_a_segmenter_returns_are_no_words():
+    model = LDA(tokenizer=lambda text: re.split("( )", text), topic_count=2, sweeps=1)
+    assert model.fit(["a the 1"] * 3).vocabulary.words == ["a", "the", "1"]

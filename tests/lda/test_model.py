@@ -14,7 +14,7 @@ from twins import lda as twin
 import fastlm
 from fastlm import LDA, FastlmError
 from fastlm.io.container import open_container, write_container
-from fastlm.models.lda.topics import npmi_coherence
+from fastlm.models.lda.coherence import confirmations
 
 ALPHAS = np.array([0.4, 0.2, 0.1, 0.1, 0.1])
 PLANTED = np.random.default_rng(0).dirichlet(np.full(150, 0.05), 5)
@@ -115,7 +115,8 @@ def test_perplexity_is_that_of_held_out_tokens(model):
 def test_coherence_by_hand_and_with_absent_words(model):
     counts = csr_matrix([[1, 2, 0, 0, 1], [1, 0, 0, 0, 1], [0, 0, 1, 0, 1], [0, 0, 1, 0, 1]])
     pairs = np.array([[0, 1], [0, 2], [0, 3], [0, 4]])
-    np.testing.assert_allclose(npmi_coherence(counts, pairs), [0.5, -1, 0, 0])
+    scores = confirmations(pairs, counts.indices, counts.indptr, "npmi", None, 1)
+    np.testing.assert_allclose(np.mean(scores, axis=1), [0.5, -1, 0, 0])
     assert model.coherence(COUNTS) == model.coherence(COUNTS, per_topic=True).mean() > 0.1
     assert np.isfinite(model.coherence(COUNTS[:1]))
 

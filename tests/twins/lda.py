@@ -81,3 +81,17 @@ def cvb0_fold_in(counts, topic_words, alphas):
         if np.abs(counts @ gamma - before).sum() <= 1e-3 * counts.sum():
             break
     return (counts @ gamma + alphas) / (counts.sum() + alphas.sum())
+
+
+def window_counts(texts, words, size):
+    """The windows that have each pair of `words`, and the number of all windows."""
+    joint, windows = np.zeros((len(words), len(words)), int), 0
+    for text in texts:
+        present = set(text[:size])
+        for start in range(max(len(text) - size, 0) + 1):
+            if start:  # a word leaves with its first token, even if the window has another
+                present = present - {text[start - 1]} | {text[start + size - 1]}
+            has = np.array([word in present for word in words])
+            joint += np.outer(has, has)
+            windows += 1
+    return joint, windows

@@ -16,6 +16,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libcpp.memory cimport unique_ptr
+from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
 from fastlm._native.simd.draws cimport below, random_bits
@@ -30,7 +31,7 @@ cdef extern from "topics/scheduler.h" namespace "topics" nogil:
         bint assigned
 
     cppclass TileScheduler:
-        TileScheduler(int shards, int topics) except +
+        TileScheduler(int shards, const vector[int64_t]& initial_totals) except +
         void set_sweep_limit(int64_t sweeps)
         void next_tile(Tile& tile, int64_t* totals, bint wanted)
 
@@ -65,8 +66,10 @@ cdef class SharedGibbsState:
         float beta
 
     def __init__(self, task):
+        # Any counts that the task begins with belong to no token, and so stay for good.
+        cdef vector[int64_t] totals = task.topic_word_counts.sum(0, "i8")[: task.topic_count]
         self.task = task
-        self.scheduler.reset(new TileScheduler(len(task.tiles.offsets), task.topic_count))
+        self.scheduler.reset(new TileScheduler(len(task.tiles.offsets), totals))
 
     def set_sweep_limit(self, int64_t sweeps, alphas, float beta):
         """Set the priors, and let the workers go on until `sweeps` sweeps are done in all."""

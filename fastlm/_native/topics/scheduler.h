@@ -26,9 +26,11 @@ struct Tile {
 
 class TileScheduler {
  public:
-  TileScheduler(int shards, int topics)
-      : shards_(shards, Shard{0, false, Totals(topics), Totals(topics)}),
-        rounds_(2, Round{0, Totals(topics), Totals(topics)}) {}
+  using Totals = std::vector<int64_t>;  // tokens in each topic
+
+  TileScheduler(int shards, const Totals& initial)
+      : shards_(shards, Shard{0, false, initial, Totals(initial.size())}),
+        rounds_(2, Round{0, initial, Totals(initial.size())}) {}
 
   // Sets the number of sweeps after which no tile is left. No thread may be sampling.
   void set_sweep_limit(int64_t sweeps) { round_limit_ = sweeps * 2 * size(); }
@@ -46,7 +48,6 @@ class TileScheduler {
   }
 
  private:
-  using Totals = std::vector<int64_t>;  // tokens in each topic
   struct Shard {
     int64_t round;
     bool busy;

@@ -1,5 +1,6 @@
 """fastlm topics."""
 
+from copy import copy
 from typing import Any
 
 import click
@@ -12,6 +13,8 @@ from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
 from fastlm.models.lda.model import LDA
 from fastlm.models.lsa.model import LSA
+from fastlm.plots.style import chart_format
+from fastlm.plots.topic_counts import plot_topic_counts
 from fastlm.plots.topics import check_page_name, map_topics
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.stopwords import list_stop_words
@@ -22,8 +25,18 @@ _METHODS = {
 }
 
 
+def _topic_counts(value: str) -> list[int]:
+    try:
+        return sorted({int(count) for count in value.split(",")})
+    except ValueError:
+        raise ValueError(f"{value!r} is not a whole number, or several such as 10,20,50") from None
+
+
 @corpora.corpus_command(
-    options.output_option("Write this .html page, in place of the table."),
+    options.output_option(
+        "Write this .html page, in place of the table. For several topic counts, draw their "
+        "scores in this .png, .svg or .pdf picture."
+    ),
     options.SAVE_MODEL,
     showing=[
         Option("--topn --top", "Words for each topic.", click.IntRange(1), "10; on a page, 20")
@@ -32,6 +45,12 @@ _METHODS = {
         Option("--method", "The topic model.", ("lda", "lsa"), "lda"),
         Option("--classic", "Start LDA from the defaults of tomotopy, not those shown here.", bool),
         *options.method_options(_METHODS),
+        Option(
+            "--topic-count --topics COUNT",
+            "The number of topics. Several, such as 10,20,50, are compared.",
+            _topic_counts,
+            str(LDA.topic_count),
+        ),
     ],
     reading=corpora.DOCUMENT_READING,
 )
@@ -43,18 +62,27 @@ def topics(args: Arguments) -> None:
     \b
     fastlm topics posts.txt
     fastlm topics posts.txt --topic-count 50 -o topics.html --save-model lda.fastlm
+    fastlm topics posts.txt --topic-count 10,20,50 -o counts.png
     fastlm topics lda.fastlm new-posts.txt -o topics.html
     fastlm topics news.txt --tokenizer chinese --stop-words chinese --method lsa
     """
+    is_saved = container_kind(args.sources[0]) in _METHODS
+    if counts := args.settings.get("topic_count"):
+        args.settings["topic_count"] = counts[0]
+        if len(counts) > 1 and not is_saved:
+            _compare(args, counts)
+            return
     if args.output is not None:
         check_page_name(args.output)
-    if container_kind(args.sources[0]) in _METHODS:
+    if is_saved:
         model = _load(args.sources[0], args.settings, args.reading)
         args.sources = args.sources[1:]
         args.reading["tokenizer"] = model._lexicon.tokenizer
         corpus = corpora.read_corpus(args) if args.sources else None
     else:
-        model, corpus = _fit(args)
+        with spelling(vector_size="--topic-count"):
+            model, corpus = _prepare(args)
+            model.fit(corpus, progress=args.progress)
     if args.save_model is not None:
         save_or_rescue(model, args.save_model)
     if args.output is not None:
@@ -66,24 +94,60 @@ def topics(args: Arguments) -> None:
         _print(model, model.topics(**args.showing), args.json)
 
 
-def _fit(args: Arguments) -> tuple[Any, Corpus]:
+def _prepare(args: Arguments) -> tuple[Any, Corpus]:
+    """Make the model, and read the documents for it."""
     settings = args.settings
     method = settings.pop("method", "lda")
     options.check_method(method, settings, _METHODS)
-    with spelling(vector_size="--topic-count"):
-        if method == "lda":
-            model: Any = (LDA.classic if settings.pop("classic", False) else LDA)(**settings)
-        else:
-            refuse(settings.keys() & {"classic"}, "it goes with --method lda")
-            model = LSA(vector_size=settings.pop("topic_count", LDA.topic_count), **settings)
-        corpus = corpora.read_corpus(args, model)
-        # That tokeniser keeps punctuation, which would head most topics.
-        if corpus.tokenizer.name == "chinese" and not getattr(model, "content_words", False):
-            punctuation = [
-                word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))
-            ]
-            model.set_params(stop_words=[*list_stop_words(model.stop_words), *punctuation])
-        return model.fit(corpus, progress=args.progress), corpus
+    if method == "lda":
+        model: Any = (LDA.classic if settings.pop("classic", False) else LDA)(**settings)
+    else:
+        refuse(settings.keys() & {"classic"}, "it goes with --method lda")
+        model = LSA(vector_size=settings.pop("topic_count", LDA.topic_count), **settings)
+    corpus = corpora.read_corpus(args, model)
+    # That tokeniser keeps punctuation, which would head most topics.
+    if corpus.tokenizer.name == "chinese" and not getattr(model, "content_words", False):
+        punctuation = [word for word in corpus.vocabulary if not any(map(str.isalnum, str(word)))]
+        model.set_params(stop_words=[*list_stop_words(model.stop_words), *punctuation])
+    return model, corpus
+
+
+def _compare(args: Arguments, counts: list[int]) -> None:
+    """Fit a model for each count, and show their scores. The most coherent one may be saved."""
+    if args.settings.get("method", "lda") != "lda":
+        raise click.UsageError(
+            "several values of `topic_count` go with --method lda: LSA's first topics are the "
+            "same for any count"
+        )
+    if args.output is not None:
+        chart_format(args.output)
+    template, corpus = _prepare(args)
+    models = [copy(template).set_params(topic_count=count) for count in counts]
+    scores = [
+        _scores(model.fit(corpus, progress=args.progress), corpus, **args.showing)
+        for model in models
+    ]
+    measures = list(scores[0])
+    best = max(range(len(counts)), key=lambda row: scores[row][measures[0]])
+    records = [{"topic_count": count, **row} for count, row in zip(counts, scores, strict=True)]
+    rows = [
+        [count, *(f"{x:.3f}" for x in row.values())]
+        for count, row in zip(counts, scores, strict=True)
+    ]
+    print_result(args.json, records, rows, ["topics", *measures])
+    report(f"By {measures[0]}, {counts[best]:,} topics are the most coherent.")
+    if args.save_model is not None:
+        save_or_rescue(models[best], args.save_model)
+    if args.output is not None:
+        plot_topic_counts(args.output, counts, scores)
+
+
+def _scores(model: LDA, corpus: Corpus, topn: int = 10) -> dict[str, float]:
+    """Diversity is the fraction of the top words that are distinct (Dieng, Ruiz and Blei, 2020)."""
+    measures = ["npmi", "u_mass"] if model._has_ngrams else ["c_v", "npmi", "u_mass"]
+    scores = {name: float(model.coherence(corpus, topn, measure=name)) for name in measures}
+    words = [word for topic in model.topics(topn) for word, _ in topic]
+    return scores | {"diversity": len(set(words)) / len(words)}
 
 
 def _load(path: str, settings: Values, reading: Values) -> Any:

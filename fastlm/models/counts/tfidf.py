@@ -15,6 +15,7 @@ from fastlm._base.settings import Settings, document_settings, setting
 from fastlm._native.counts.weights import weigh_rows
 from fastlm.io.container import Contents
 from fastlm.models.counts.terms import Text, Vectorizer
+from fastlm.text.bags import ColumnWords
 from fastlm.text.count_matrix import document_frequencies, map_row_blocks, row_arrays
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
@@ -62,7 +63,8 @@ class TfIdfWeighting:
 
     def __post_init__(self) -> None:
         self._log = logarithm(self.settings.log_base)
-        self.idf = IDF[self.settings.idf](self.frequencies, self.documents, self._log)
+        self.idf = IDF[self.settings.idf](self.frequencies.clip(1), self.documents, self._log)
+        self.idf[self.frequencies == 0] = 0  # an empty column of a matrix is an unknown word
 
     @staticmethod
     def fit(settings: TfIdfSettings, terms: Vocabulary, counts: "csr_matrix") -> "TfIdfWeighting":
@@ -138,15 +140,18 @@ class TfIdfBase(TfIdfSettings, Vectorizer):
         return self._weighting.idf.copy()
 
     def _store(self, contents: Contents) -> None:
+        super()._store(contents)
         fitted = self._weighting
         contents.facts.update(scheme=asdict(fitted.settings), documents=fitted.documents)
         contents.facts["frobenius"] = fitted.frobenius_norm
         contents.arrays["document_frequencies"] = fitted.frequencies
 
     def _restore(self, contents: Contents) -> None:
+        super()._restore(contents)
         frequencies = contents.array("document_frequencies", np.int64, len(self.vocabulary))
         documents = int(contents.facts["documents"])
-        if frequencies.min() < 1 or frequencies.max() > documents:
+        fewest = 1 if self._columns is None else 0
+        if frequencies.min() < fewest or frequencies.max() > documents:
             raise ValueError("a document frequency is out of range")
         settings = TfIdfSettings(**contents.facts["scheme"])
         norm = float(contents.facts["frobenius"])
@@ -178,9 +183,10 @@ class TfIdf(TfIdfBase):
     kind = "tfidf"
     _count_type = np.float64
 
-    def _fit(self, source: Source, progress: bool) -> "csr_matrix":
-        lexicon, counts = self._learn_terms(self._read(source, progress))
+    def _fit(self, source: Source, progress: bool, words: ColumnWords) -> "csr_matrix":
+        lexicon, counts, columns = self._learn(source, progress, words)
         self._weighting = TfIdfWeighting.fit(TfIdfSettings._of(self), lexicon.vocabulary, counts)
+        self._columns = columns
         self._set_fitted(lexicon)
         return counts
 

@@ -2,4 +2,5 @@
 
 Start at `sampler.py`, which states the sampler. `fitting.py` runs it and re-estimates the priors
 (`priors.py`), `partition.py` divides its work among threads, and `topics.py` applies the result.
+`coherence.py` scores topics.
 """

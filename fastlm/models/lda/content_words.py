@@ -14,7 +14,7 @@ from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.stemming import Stemming
 
 # Beyond the built-in lists, which are short because a search may need such words.
-_GENERAL_WORDS = """
+GENERAL_WORDS = """
     one two three four five six seven eight nine ten first last next many much few less least
     several own same else others none ones us something anything nothing everything someone anyone
     everyone somebody anybody nobody everybody whatever whoever again already always never ever
@@ -49,7 +49,7 @@ def is_content_term(
     """Judge each term, of which the most frequent is first. An n-gram goes by its two ends."""
     vocabulary = lexicon.vocabulary
     terms = list(map(str, vocabulary.words))
-    listed = [*STOP_LISTS["english"], *STOP_LISTS["chinese"], *_GENERAL_WORDS]
+    listed = [*STOP_LISTS["english"], *STOP_LISTS["chinese"], *GENERAL_WORDS]
     if stemming is not None:
         listed += [*map(stemming.stem, listed)]
     stopped = set(normalize_stop_words(listed, vocabulary, lexicon.tokenizer))

@@ -21,7 +21,7 @@ from itertools import repeat
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from fastlm._base.arrays import Float64s, aligned_zeros, padded
+from fastlm._base.arrays import Float64s, Int32s, aligned_zeros, padded
 from fastlm._base.memory import require_memory
 from fastlm._base.progress import ProgressBar
 from fastlm._base.threads import map_in_threads
@@ -36,10 +36,19 @@ _TOKEN_BYTES = 10  # its document, its word and its topic
 
 
 class GibbsSampler:
-    """A Markov chain that starts from uniformly random topics. `task` has its state."""
+    """A Markov chain that starts from uniformly random topics. `task` has its state.
+
+    `fixed_counts`, as words x topics, are those of earlier tokens, which are not sampled again.
+    """
 
     def __init__(
-        self, counts: csr_matrix, topics: int, seed: int | list[int], threads: int, shards: int = 0
+        self,
+        counts: csr_matrix,
+        topics: int,
+        seed: int | list[int],
+        threads: int,
+        shards: int = 0,
+        fixed_counts: Int32s | None = None,
     ) -> None:
         word_totals = counts.sum(axis=0, dtype=np.int64).A1
         self.tokens = int(word_totals.sum())
@@ -60,6 +69,8 @@ class GibbsSampler:
             topic_count=topics,
             key=int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64)),
         )
+        if fixed_counts is not None:
+            self.task.topic_word_counts[:, :topics] = fixed_counts
         self._document_lengths = Histogram.of_column(counts.sum(axis=1, dtype=np.int64).A1)
         self._chain = chain = kernels().SharedGibbsState(self.task)
         self._workers = IdleWorkers(lambda: kernels().GibbsWorker(chain))
@@ -83,9 +94,12 @@ class GibbsSampler:
     def statistics(self) -> tuple[DirichletMultinomial, DirichletMultinomial]:
         """Summarise the document-topic and the topic-word counts, for the priors and the loss."""
         n_dk = Histogram.of_matrix(self.task.document_topic_counts, self._threads)
-        word_rows = self.task.topic_word_counts
-        counts, columns, frequencies = Histogram.of_matrix(word_rows, self._threads)
-        n_wk = Histogram.of_column(counts, frequencies)  # one column, since beta is symmetric
-        n_k = Histogram.of_column(np.bincount(columns, counts * frequencies).astype(np.int64))
-        words = DirichletMultinomial(n_wk, n_k, outcomes_per_value=len(word_rows))
+        words = word_statistics(self.task.topic_word_counts, self._threads)
         return DirichletMultinomial(n_dk, self._document_lengths), words
+
+
+def word_statistics(word_rows: Int32s, threads: int) -> DirichletMultinomial:
+    counts, columns, frequencies = Histogram.of_matrix(word_rows, threads)
+    n_wk = Histogram.of_column(counts, frequencies)  # one column, since beta is symmetric
+    n_k = Histogram.of_column(np.bincount(columns, counts * frequencies).astype(np.int64))
+    return DirichletMultinomial(n_wk, n_k, outcomes_per_value=len(word_rows))

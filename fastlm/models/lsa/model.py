@@ -14,12 +14,13 @@ from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
 from fastlm.models.counts.document_store import DocumentStore, Hit, Id
-from fastlm.models.counts.terms import Text, refuse_dense_matrix
+from fastlm.models.counts.terms import Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
 from fastlm.models.lsa.settings import LSASettings
-from fastlm.models.lsa.svd import NEGLIGIBLE, truncated_svd
+from fastlm.models.lsa.svd import NEGLIGIBLE, orient, truncated_svd
+from fastlm.text.bags import ColumnWords
 from fastlm.text.count_matrix import csr_rows, largest_first, map_row_blocks, row_arrays
-from fastlm.text.sources.reader import Source, as_texts
+from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import SparseRows
 from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
@@ -58,6 +59,7 @@ class LSA(LSASettings):
         source: Source,
         y: object = None,
         *,
+        words: ColumnWords = None,
         ids: Iterable[Id] | None = None,
         texts: Iterable[str] | None = None,
         progress: bool = False,
@@ -65,8 +67,11 @@ class LSA(LSASettings):
         """Weigh the terms of documents, and decompose their matrix.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, or anything that one is made from; or counts, as a sparse matrix,
+                bags of (id, count) or a Matrix Market file.
             y: ignored. scikit-learn passes it.
+            words: the word of each column of counts, as a list or a mapping. By default it is the
+                column's index.
             ids: a distinct string or integer for each document. By default they count from 0.
             texts: what a hit shows of each document. They are saved with the model.
             progress: show progress bars on stderr.
@@ -79,17 +84,16 @@ class LSA(LSASettings):
             SettingError: if `vector_size` is above the rank of the matrix.
             MemoryLimitError: if the SVD would not fit in memory.
         """
-        corpus = self._read(source, progress)
-        doc_store = DocumentStore.of(len(corpus), ids, texts)
-        lexicon, counts = self._learn_terms(corpus)
+        lexicon, counts, columns = self._learn(source, progress, words)
+        doc_store = DocumentStore.of(counts.shape[0], ids, texts)
         weighting = TfIdfWeighting.fit(TfIdfSettings._of(self), lexicon.vocabulary, counts)
         weights = weighting.weigh_in_place(counts, self.workers)
         values, terms = truncated_svd(weights, self, count_threads(self.workers), progress)
-        # A singular vector's sign is arbitrary, so make its largest entry positive.
-        terms *= np.where(terms.max(0) >= -terms.min(0), 1, -1).astype("f4")
+        orient(terms)
         self._set_factors(values, terms, _fold_in(weights, values, terms, self.workers))
         self._doc_store = doc_store
         self._weighting = weighting
+        self._columns = columns
         self._set_fitted(lexicon)
         return self
 
@@ -104,7 +108,7 @@ class LSA(LSASettings):
         """Fold documents in, so that `search` finds them. The terms and topics stay as they are.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, or anything that one is made from, or counts as for `fit`.
             ids: a new one for each document, if `fit` was given ids. Otherwise they count on.
             texts: what a hit shows of each document.
             progress: show a progress bar on stderr.
@@ -116,8 +120,7 @@ class LSA(LSASettings):
             InputError: if an id is in use, or `ids` or `texts` do not match the documents.
             NotFittedError: before `fit`.
         """
-        refuse_dense_matrix(source)
-        added = self._features(self._count(self._read_new(as_texts(source), progress)))
+        added = self._features(self._count(self._read_more(source, progress)))
         doc_store = self._doc_store.plus(len(added), ids, texts)
         self._set_factors(self._values, self._terms, np.concatenate([self._documents, added]))
         self._doc_store = doc_store
@@ -129,8 +132,11 @@ class LSA(LSASettings):
         self._values, self._terms, self._documents = values, terms, documents  # S, V S and U S
         self._vectors: WordVectors | None = None
 
-    def fit_transform(self, source: Source, y: object = None, *, progress: bool = False) -> Any:
-        return self._output(self.fit(source, progress=progress).document_vectors.copy(), source)
+    def fit_transform(
+        self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
+    ) -> Any:
+        self.fit(source, words=words, progress=progress)
+        return self._output(self.document_vectors.copy(), source)
 
     def _features(self, counts: csr_matrix) -> Float32s:
         weights = self._weighting.weigh_in_place(counts, self.workers)

@@ -1,7 +1,8 @@
 """The truncated SVD X = U S V' of a sparse matrix. Solvers return S, and the rows of V S.
 
 The exact solver is an eigendecomposition of the Gram matrix, by LAPACK or ARPACK. The other is the
-randomised SVD, by subspace iteration (Halko, Martinsson and Tropp, 2011).
+randomised SVD, by subspace iteration (Halko, Martinsson and Tropp, 2011). From either, a matrix of
+a lower rank gives fewer columns.
 """
 
 from contextlib import suppress
@@ -34,6 +35,12 @@ _ROW_WORK = 64  # a row's dense work, in entries
 
 
 def truncated_svd(matrix: csr_matrix, settings: LSASettings, threads: int, show: bool) -> Factors:
+    values, terms = _solve(matrix, settings, threads, show)
+    _require_rank(matrix, int(settings.vector_size), len(values))
+    return values, terms
+
+
+def _solve(matrix: csr_matrix, settings: LSASettings, threads: int, show: bool) -> Factors:
     """The auto solver gives up on the exact SVD where that would be slow, or turns out to be."""
     rank, seed = int(settings.vector_size), settings.seed
     if settings.solver == "exact":
@@ -42,9 +49,12 @@ def truncated_svd(matrix: csr_matrix, settings: LSASettings, threads: int, show:
     if settings.solver == "auto" and is_cheap:
         with suppress(ArpackError):
             return exact_svd(matrix, rank, seed, threads, _RESTARTS * max(1, _RESTART_RANK // rank))
-    values, terms = randomized_svd(matrix, rank, settings.iterations, seed, threads, show)
-    _require_rank(matrix, rank, len(values))
-    return values, terms
+    return randomized_svd(matrix, rank, settings.iterations, seed, threads, show)
+
+
+def orient(terms: Float32s) -> None:
+    """A singular vector's sign is arbitrary, so make its largest entry positive."""
+    terms *= np.where(terms.max(0) >= -terms.min(0), 1, -1).astype("f4")
 
 
 def _is_dense(side: int, rank: int) -> bool:
@@ -98,7 +108,7 @@ def exact_svd(
             start = np.random.default_rng(seed).standard_normal(side)
             squares, vectors = eigsh(gram, rank, v0=start, maxiter=restarts)
     values, vectors = _singular_pairs(squares, vectors)
-    _require_rank(matrix, rank, int(np.count_nonzero(values)))
+    rank = min(rank, int(np.count_nonzero(values)))
     values, vectors = values[:rank], vectors[:, :rank]
     return values, (vectors * values if is_tall else tall @ vectors).astype(np.float32, order="C")
 
@@ -140,10 +150,7 @@ class _SparseOperator:
 def randomized_svd(
     matrix: csr_matrix, rank: int, iterations: int, seed: int, threads: int, show: bool
 ) -> Factors:
-    """Randomised subspace iteration in float32: multiply by X and X', and orthonormalise.
-
-    A matrix of a lower rank gives fewer columns.
-    """
+    """Randomised subspace iteration in float32: multiply by X and X', and orthonormalise."""
     # Oversampling speeds up the last values, and columns that fill up a cache line are free.
     width = padded(min(rank + max(_MIN_OVERSAMPLING, rank // 5), *matrix.shape))
     _require_feasible(matrix, rank, 4 * width * (2 * sum(matrix.shape) + 8 * width))
