@@ -59,6 +59,10 @@ def load(path: PathLike, *, tokenizer: TokenizerLike | None = None, mmap: bool =
     name = display_name(path)
     if kind in _CLASSES:
         return getattr(fastlm, _CLASSES[kind]).load(path, tokenizer=tokenizer, mmap=mmap)
+    if kind == "gensim_topics":
+        raise InputError(
+            f"{name} opens with the load method of the fastlm.compat class that saved it"
+        )
     if kind is not None and kind.startswith("gensim_"):
         raise InputError(f"{name} opens with fastlm.compat.Phrases.load")
     if kind is not None:

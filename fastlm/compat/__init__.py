@@ -1,5 +1,6 @@
 """Adapters: the names of gensim 4, fastText and kenlm, and a scikit-learn transformer."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
@@ -26,7 +27,34 @@ from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.compat.stand_ins import replace_fasttext, replace_kenlm
 
 if TYPE_CHECKING:
+    from fastlm.compat.gensim.coherencemodel import CoherenceModel
+    from fastlm.compat.gensim.dictionary import Dictionary
+    from fastlm.compat.gensim.ldamodel import LdaModel, LdaMulticore
+    from fastlm.compat.gensim.lsimodel import LsiModel
+    from fastlm.compat.gensim.mmcorpus import MmCorpus
+    from fastlm.compat.gensim.similarities import (
+        MatrixSimilarity,
+        Similarity,
+        SparseMatrixSimilarity,
+    )
+    from fastlm.compat.gensim.tfidfmodel import TfidfModel
     from fastlm.compat.sklearn import SentenceVectorizer as SentenceVectorizer
+
+# These are imported on first use, since SciPy and scikit-learn are slow to import.
+_HOMES = {
+    "Dictionary": "gensim.dictionary",
+    "MmCorpus": "gensim.mmcorpus",
+    "TfidfModel": "gensim.tfidfmodel",
+    "LsiModel": "gensim.lsimodel",
+    "LdaModel": "gensim.ldamodel",
+    "LdaMulticore": "gensim.ldamodel",
+    "CoherenceModel": "gensim.coherencemodel",
+    "MatrixSimilarity": "gensim.similarities",
+    "SparseMatrixSimilarity": "gensim.similarities",
+    "Similarity": "gensim.similarities",
+    "SentenceVectorizer": "sklearn",
+}
+_GENSIM_MODULES = "matutils", "parsing", "utils"
 
 Phraser = FrozenPhrases  # gensim 3's name
 
@@ -37,18 +65,28 @@ __all__ = [
     "RULE_DISCARD",
     "RULE_KEEP",
     "CallbackAny2Vec",
+    "CoherenceModel",
+    "Dictionary",
     "Doc2Vec",
     "FastText",
     "FastTextKeyedVectors",
     "FrozenPhrases",
     "KeyedVectors",
+    "LdaModel",
+    "LdaMulticore",
     "LineSentence",
+    "LsiModel",
+    "MatrixSimilarity",
+    "MmCorpus",
     "PathLineSentences",
     "Phraser",
     "Phrases",
+    "Similarity",
+    "SparseMatrixSimilarity",
     "TaggedDocument",
     "TaggedLineDocument",
     "Text8Corpus",
+    "TfidfModel",
     "Word2Vec",
     "from_gensim",
     "load_facebook_model",
@@ -63,8 +101,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name != "SentenceVectorizer":
+    if name in _GENSIM_MODULES:
+        return import_module(f"{__name__}.gensim.{name}")
+    if name not in _HOMES:
         raise AttributeError(f"module 'fastlm.compat' has no attribute {name!r}")
-    from fastlm.compat.sklearn import SentenceVectorizer
-
-    return SentenceVectorizer
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -55,6 +55,11 @@ class Bags(NamedTuple):
         """The fewest columns that hold them."""
         return int(self.ids.max()) + 1 if len(self.ids) else 0
 
+    def rows(self, start: int, stop: int) -> "Bags":
+        offsets = self.offsets[start : stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        return Bags(self.values[span], self.ids[span], offsets - offsets[0])
+
     def where(self, kept: NDArray[np.bool_]) -> "Bags":
         if kept.all():
             return self

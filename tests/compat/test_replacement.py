@@ -28,7 +28,29 @@ assert (KeyedVectors, Doc2Vec) == (compat.KeyedVectors, compat.Doc2Vec)
 assert gensim.models.phrases.Phraser is compat.FrozenPhrases
 assert importlib.metadata.version("gensim") >= "4" and importlib.util.find_spec("gensim")
 model = gensim.models.Word2Vec([simple_preprocess("Ox, elk")] * 9, sample=0, batch_words=4)
-print(type(model).__module__, hasattr(gensim.models, "LdaModel"))
+print(type(model).__module__, hasattr(gensim.models, "HdpModel"))
+"""
+
+
+TOPICS = """
+from gensim import corpora, matutils, models, similarities
+from gensim.models.ldamodel import LdaModel
+from gensim.parsing.preprocessing import STOPWORDS, preprocess_string, strip_tags
+texts = [preprocess_string("<b>The</b> oxen, grazing"), ["tea", "jam"]] * 5
+words = corpora.Dictionary(texts)
+bags = [words.doc2bow(text) for text in texts]
+lda = LdaModel(bags, 2, words)
+assert type(lda) is compat.LdaModel and matutils.corpus2csc(lda[bags]).shape == (2, 10)
+assert similarities.MatrixSimilarity is compat.MatrixSimilarity and texts[0] == ["oxen", "graze"]
+"""
+OTHER_MODELS = """
+import pickle
+from gensim.models.poincare import PoincareModel
+PoincareModel([("a", "b"), ("b", "c"), ("a", "d"), ("e", "d"), ("f", "g")], negative=1).train(1)
+assert pickle.loads(pickle.dumps(models.Nmf(bags, 2, words))).top_topics(bags)
+theirs = corpora.TextCorpus().dictionary
+assert type(pickle.loads(pickle.dumps(theirs))) is type(theirs) is not compat.Dictionary
+assert pickle.loads(old_pickle).doc2bow(["ox"]) == [(0, 1)]
 """
 
 
@@ -39,11 +61,16 @@ def run(code):
 
 
 def test_without_gensim():
-    assert run(ABSENT + LIBRARY).stdout.split() == ["fastlm.compat.gensim.word2vec", "False"]
+    assert run(ABSENT + LIBRARY + TOPICS).stdout.split() == [
+        "fastlm.compat.gensim.word2vec",
+        "False",
+    ]
 
 
 def test_with_gensim_the_rest_stays_and_a_late_call_is_pointed_out():
     pytest.importorskip("gensim")
-    done = run("from gensim.models import Word2Vec\n" + LIBRARY)
+    early = "from gensim.models import Word2Vec\nimport gensim, pickle\n"
+    early += "old_pickle = pickle.dumps(gensim.corpora.Dictionary([['ox']]))"
+    done = run(early + LIBRARY + TOPICS + OTHER_MODELS)
     assert done.stdout.split() == ["fastlm.compat.gensim.word2vec", "True"]
     assert done.stderr.count("__main__ has imported gensim's classes already") == 1

@@ -23,6 +23,14 @@ class UnsupportedError(SettingError, InputError, WrongTypeError, NotImplementedE
     """The adapter does not do this. Libraries tell gensim 4 from 3 by the TypeError of `size=`."""
 
 
+class WrongShapeError(SettingError, AssertionError):
+    """An array does not have the model's shape."""
+
+
+class UnknownIdError(InputError, IndexError):
+    """An id or a word is not among the model's terms."""
+
+
 class NoKeysError(InputError, ZeroDivisionError):
     """A mean of no vectors was asked for."""
 

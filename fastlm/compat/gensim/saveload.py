@@ -66,6 +66,13 @@ def ignored_names(options: dict[str, Any]) -> Collection[str]:
     return [names] if isinstance(names, str) else set(names)
 
 
+def not_plain_data(name: str, cause: Exception) -> WrongTypeError:
+    return WrongTypeError(
+        f"the attribute {name!r} is not plain data ({cause}), and a file holds no code: save with "
+        f"ignore=[{name!r}], or use pickle"
+    )
+
+
 def write_with_attributes(
     path: PathLike, contents: Contents, parts: Mapping[str, Attributes]
 ) -> None:
@@ -77,10 +84,7 @@ def write_with_attributes(
                 try:
                     entries.append([part, group, *plain_data.encode_all([name, value])])
                 except (TypeError, RecursionError) as error:
-                    raise WrongTypeError(
-                        f"the attribute {name!r} is not plain data ({error}), and a file holds no "
-                        f"code: save with ignore=[{name!r}], or use pickle"
-                    ) from error
+                    raise not_plain_data(name, error) from error
     contents.arrays[_ARRAY] = np.frombuffer(json.dumps(entries).encode(), np.uint8)
     write_container(path, contents)
 

@@ -48,7 +48,7 @@ def _languages() -> list[str]:
 
 
 @cache
-def _snowball(language: str) -> Any:
+def snowball(language: str) -> Any:
     """Threads may share it, since it holds the GIL. Its own cache would only slow it down."""
     import Stemmer
 
@@ -90,7 +90,7 @@ class Stemming:
         return self.forms.take(np.flatnonzero(self.stem_ids < 0))
 
     def stem(self, word: str) -> str:
-        return _snowball(self.language).stemWord(word) or word
+        return snowball(self.language).stemWord(word) or word
 
     def stem_types(self, types: Vocabulary) -> tuple[Int32s, Vocabulary]:
         """Return the id of each type's stem, or -1; and the stems, the most frequent first."""

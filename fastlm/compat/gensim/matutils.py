@@ -1,0 +1,199 @@
+"""What scripts take from `gensim.matutils`: conversions of bags, norms and distances."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import csc_matrix
+from scipy.special import digamma, rel_entr
+
+from fastlm._base.checks import check_choice
+from fastlm.compat.gensim.corpus import (
+    NEGLIGIBLE,
+    ArrayCorpus,
+    Bag,
+    as_bags,
+    as_matrix,
+    listed,
+    of_dense,
+    one_bag,
+)
+from fastlm.text.bags import Bags, checked_matrix, is_pair, is_sparse
+from fastlm.text.count_matrix import largest_first
+
+__all__ = [
+    "Dense2Corpus",
+    "Sparse2Corpus",
+    "any2sparse",
+    "argsort",
+    "corpus2csc",
+    "corpus2dense",
+    "cossim",
+    "dense2vec",
+    "dirichlet_expectation",
+    "full2sparse",
+    "full2sparse_clipped",
+    "hellinger",
+    "isbow",
+    "ismatrix",
+    "jaccard",
+    "jaccard_distance",
+    "jensen_shannon",
+    "kullback_leibler",
+    "scipy2sparse",
+    "sparse2full",
+    "unitvec",
+    "veclen",
+]
+
+NORM_ORDERS = {"unique": 0, "l1": 1, "l2": 2}
+
+
+class Dense2Corpus(ArrayCorpus):
+    def __init__(self, dense: NDArray[Any], documents_columns: bool = True) -> None:
+        self.dense = np.asarray(dense).T if documents_columns else np.asarray(dense)
+        super().__init__(self.dense)
+
+
+class Sparse2Corpus(ArrayCorpus):
+    def __init__(self, sparse: Any, documents_columns: bool = True) -> None:
+        super().__init__(checked_matrix(sparse.T if documents_columns else sparse))
+        self.sparse = self._matrix.T
+
+
+def corpus2csc(
+    corpus: Any,
+    num_terms: int | None = None,
+    dtype: DTypeLike = np.float64,
+    num_docs: int | None = None,
+    num_nnz: int | None = None,
+    printprogress: int = 0,
+) -> csc_matrix:
+    """Return terms x documents. The last three arguments only help gensim to allocate and log."""
+    bags = as_bags(corpus)
+    width = getattr(corpus, "num_terms", bags.width) if num_terms is None else num_terms
+    return as_matrix(bags, width).T.astype(dtype, copy=False)
+
+
+def corpus2dense(
+    corpus: Any, num_terms: int, num_docs: int | None = None, dtype: DTypeLike = np.float32
+) -> NDArray[Any]:
+    return corpus2csc(corpus, num_terms, dtype).toarray()
+
+
+def sparse2full(doc: Any, length: int) -> NDArray[np.float32]:
+    values, ids, _ = one_bag(doc)
+    vector = np.zeros(length, np.float32)
+    vector[ids] = values
+    return vector
+
+
+def full2sparse(vec: ArrayLike, eps: float = NEGLIGIBLE) -> Bag:
+    row = np.asarray(vec, np.float64).reshape(1, -1)
+    return listed(of_dense(row, np.abs(row) > eps))[0]
+
+
+dense2vec = full2sparse
+
+
+def full2sparse_clipped(vec: ArrayLike, topn: int, eps: float = NEGLIGIBLE) -> Bag:
+    """Return the `topn` entries of the largest magnitude, those first."""
+    vector = np.asarray(vec)
+    best = argsort(np.abs(vector), topn, reverse=True)
+    return [
+        pair
+        for pair in zip(best.tolist(), vector[best].tolist(), strict=True)
+        if abs(pair[1]) > eps
+    ]
+
+
+def any2sparse(vec: Any, eps: float = NEGLIGIBLE) -> Bag:
+    if isinstance(vec, np.ndarray):
+        return full2sparse(vec, eps)
+    bags = Bags.of_matrix(vec) if is_sparse(vec) else one_bag(vec)
+    return listed(bags.where(np.abs(bags.values) > eps))[0]
+
+
+scipy2sparse = any2sparse
+
+
+def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDArray[np.intp]:
+    values = np.asarray(x, np.float64)
+    values = np.nan_to_num(values if reverse else -values, nan=-np.inf)
+    count = values.size if topn is None else min(topn, values.size)
+    return largest_first(values, count) if count > 0 else np.zeros(0, np.intp)
+
+
+def ismatrix(m: object) -> bool:
+    return is_sparse(m) or (isinstance(m, np.ndarray) and m.ndim == 2)
+
+
+def isbow(vec: Any) -> bool:
+    return isinstance(vec, list | tuple) and (not vec or is_pair(vec[0]))
+
+
+def veclen(vec: Bag) -> float:
+    return float(np.linalg.norm(one_bag(vec).values))
+
+
+def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
+    """Scale a bag, an array or a sparse matrix to the length 1. Zeros stay, with the length 1."""
+    check_choice("norm", norm, NORM_ORDERS)
+    is_array = isinstance(vec, np.ndarray)
+    values = (
+        vec.ravel() if is_array else vec.tocsr().data if is_sparse(vec) else one_bag(vec).values
+    )
+    length = float(np.linalg.norm(values, NORM_ORDERS[norm])) or 1.0
+    is_bag = not (is_array or is_sparse(vec))
+    unit = [(id, value / length) for id, value in vec] if is_bag else vec / length
+    return (unit, length) if return_norm else unit
+
+
+def _dense_pair(first: Any, second: Any) -> list[NDArray[np.float64]]:
+    """Return two bags or arrays as dense vectors. Two bags need only the ids that they have."""
+    if isbow(first) and isbow(second):
+        mappings = dict(first), dict(second)
+        ids = mappings[0].keys() | mappings[1].keys()
+        return [np.array([mapping.get(id, 0) for id in ids], np.float64) for mapping in mappings]
+    vectors = (vector.toarray() if is_sparse(vector) else vector for vector in (first, second))
+    return [np.asarray(vector, np.float64).ravel() for vector in vectors]
+
+
+def cossim(vec1: Any, vec2: Any) -> float:
+    first, second = _dense_pair(list(dict(vec1).items()), list(dict(vec2).items()))
+    return float(unitvec(first) @ unitvec(second))
+
+
+def hellinger(vec1: Any, vec2: Any) -> float:
+    first, second = _dense_pair(vec1, vec2)
+    return float(np.linalg.norm(np.sqrt(first) - np.sqrt(second)) / np.sqrt(2))
+
+
+def kullback_leibler(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
+    first, second = _dense_pair(vec1, vec2)
+    return float(rel_entr(first / first.sum(), second / second.sum()).sum())
+
+
+def jensen_shannon(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
+    first, second = _dense_pair(vec1, vec2)
+    mean = (first + second) / 2
+    return (kullback_leibler(first, mean) + kullback_leibler(second, mean)) / 2
+
+
+def jaccard(vec1: Any, vec2: Any) -> float:
+    """For bags, gensim's union is the sum of all their values, so equal bags are 0.5 apart."""
+    if not (isbow(vec1) and isbow(vec2)):
+        return jaccard_distance(vec1, vec2)
+    first, second = _dense_pair(vec1, vec2)
+    return float(1 - np.minimum(first, second).sum() / (first + second).sum())
+
+
+def jaccard_distance(set1: Collection[Any], set2: Collection[Any]) -> float:
+    first, second = set(set1), set(set2)
+    return 1 - len(first & second) / max(len(first | second), 1)
+
+
+def dirichlet_expectation(alpha: NDArray[Any]) -> NDArray[Any]:
+    """Return E[log theta] under the Dirichlet distribution of each row."""
+    return digamma(alpha) - digamma(alpha.sum(axis=-1, keepdims=True))

@@ -1,0 +1,140 @@
+"""What scripts take from `gensim.parsing`: filters from a text to a text, and stop words."""
+
+import re
+import string
+from collections.abc import Callable, Container, Iterable
+from functools import lru_cache, reduce
+from itertools import filterfalse
+
+from fastlm.compat.gensim.preprocessing import to_unicode
+from fastlm.models.lda.content_words import GENERAL_WORDS
+from fastlm.text.tokenization.stopwords import STOP_LISTS
+from fastlm.text.vocab.stemming import snowball
+
+__all__ = [
+    "DEFAULT_FILTERS",
+    "STOPWORDS",
+    "PorterStemmer",
+    "lower_to_unicode",
+    "preprocess_documents",
+    "preprocess_string",
+    "remove_short_tokens",
+    "remove_stopword_tokens",
+    "remove_stopwords",
+    "split_alphanum",
+    "split_on_space",
+    "stem",
+    "stem_text",
+    "strip_multiple_whitespaces",
+    "strip_non_alphanum",
+    "strip_numeric",
+    "strip_punctuation",
+    "strip_short",
+    "strip_tags",
+]
+
+Text = str | bytes
+Filter = Callable[[str], str]
+
+STOPWORDS = frozenset([*STOP_LISTS["english"], *filter(str.isascii, GENERAL_WORDS)])
+
+_MIN_STEMMED_LENGTH = 3
+_TAG = re.compile(r"<[^>]+>")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]+")
+_DIGITS = re.compile("[0-9]+")
+_NOT_ALPHANUMERIC = re.compile(r"\W")
+_SPACES = re.compile(r"\s{2,}|[^\S ]")  # a single space needs no replacing
+_LETTER_BESIDE_DIGIT = re.compile("(?<=[a-z])(?=[0-9])|(?<=[0-9])(?=[a-z])")
+
+
+def strip_tags(s: Text) -> str:
+    return _TAG.sub("", to_unicode(s))
+
+
+def strip_punctuation(s: Text) -> str:
+    return _PUNCTUATION.sub(" ", to_unicode(s))
+
+
+def strip_numeric(s: Text) -> str:
+    return _DIGITS.sub("", to_unicode(s))
+
+
+def strip_non_alphanum(s: Text) -> str:
+    return _NOT_ALPHANUMERIC.sub(" ", to_unicode(s))
+
+
+def strip_multiple_whitespaces(s: Text) -> str:
+    return _SPACES.sub(" ", to_unicode(s))
+
+
+def split_alphanum(s: Text) -> str:
+    return _LETTER_BESIDE_DIGIT.sub(" ", to_unicode(s))
+
+
+def remove_stopword_tokens(
+    tokens: Iterable[str], stopwords: Container[str] | None = None
+) -> list[str]:
+    return list(filterfalse((STOPWORDS if stopwords is None else stopwords).__contains__, tokens))
+
+
+def remove_stopwords(s: Text, stopwords: Container[str] | None = None) -> str:
+    return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
+
+
+def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
+    return [token for token in tokens if len(token) >= minsize]
+
+
+def strip_short(s: Text, minsize: int = 3) -> str:
+    return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
+
+
+def lower_to_unicode(text: Text, encoding: str = "utf8", errors: str = "strict") -> str:
+    return to_unicode(text, encoding, errors).lower()
+
+
+def split_on_space(s: Text) -> list[str]:
+    return list(filter(None, to_unicode(s).strip().split(" ")))
+
+
+@lru_cache(maxsize=1 << 17)
+def _stem_word(word: str) -> str:
+    word = word.lower()
+    return word if len(word) < _MIN_STEMMED_LENGTH else snowball("porter").stemWord(word)
+
+
+def stem_text(text: Text) -> str:
+    return " ".join(map(_stem_word, to_unicode(text).split()))
+
+
+stem = stem_text
+
+
+class PorterStemmer:
+    """Porter's algorithm of 1980, as Snowball has it."""
+
+    stem = staticmethod(_stem_word)
+    stem_sentence = staticmethod(stem_text)
+
+    def stem_documents(self, docs: Iterable[Text]) -> list[str]:
+        return list(map(stem_text, docs))
+
+
+DEFAULT_FILTERS: list[Filter] = [
+    str.lower,
+    strip_tags,
+    strip_punctuation,
+    strip_multiple_whitespaces,
+    strip_numeric,
+    remove_stopwords,
+    strip_short,
+    stem_text,
+]
+
+
+def preprocess_string(s: Text, filters: Iterable[Filter] = DEFAULT_FILTERS) -> list[str]:
+    return reduce(lambda text, step: step(text), filters, to_unicode(s)).split()
+
+
+def preprocess_documents(docs: Iterable[Text]) -> list[list[str]]:
+    return list(map(preprocess_string, docs))
