@@ -61,8 +61,8 @@ def test_a_model_of_vectors_keeps_what_it_learnt(name, sentences, tmp_path):
     before = model.transform(sentences[:3])
     model.search(sentences[0])  # so that what it caches has to go
     model.add(sentences[200:203], texts=list("xyz")).save(tmp_path / "model")
-    np.testing.assert_array_equal(model.transform(sentences[:3]), before)
     for one in (model, fastlm.load(tmp_path / "model")):
+        np.testing.assert_array_equal(one.transform(sentences[:3]), before)
         assert one.search(sentences[201], 1) == [(201, pytest.approx(1, abs=1e-5), "y")]
     with pytest.raises(fastlm.InputError, match=r"in use|already"):
         model.add(["a1"], **{"ids" if name == "LSA" else "tags": [5]})

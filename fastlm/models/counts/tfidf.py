@@ -143,13 +143,14 @@ class TfIdfBase(TfIdfSettings, Vectorizer):
         super()._store(contents)
         fitted = self._weighting
         contents.facts.update(scheme=asdict(fitted.settings), documents=fitted.documents)
+        contents.facts["fitted_documents"] = fitted.documents  # the other counts added ones too
         contents.facts["frobenius"] = fitted.frobenius_norm
         contents.arrays["document_frequencies"] = fitted.frequencies
 
     def _restore(self, contents: Contents) -> None:
         super()._restore(contents)
         frequencies = contents.array("document_frequencies", np.int64, len(self.vocabulary))
-        documents = int(contents.facts["documents"])
+        documents = int(contents.facts.get("fitted_documents", contents.facts["documents"]))
         fewest = 1 if self._columns is None else 0
         if frequencies.min() < fewest or frequencies.max() > documents:
             raise ValueError("a document frequency is out of range")
