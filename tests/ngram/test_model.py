@@ -208,3 +208,11 @@ def test_arpa_of_a_custom_tokenizer_needs_its_function(tmp_path):
     assert back.perplexity(["a|b"]) == pytest.approx(model.perplexity(["a|b"]))
     with pytest.raises(FastlmError, match="pass the function"):
         NGram.load_arpa(path).perplexity(["a|b"])
+
+
+def test_the_perplexity_of_a_list_of_file_names_is_refused(tmp_path):
+    model = fastlm.NGram(smoothing="add-k").fit(["the cat sat"])
+    path = tmp_path / "test.txt"
+    path.write_text("the cat sat\n")
+    with pytest.raises(fastlm.InputError, match="name files"):
+        model.perplexity([str(path)])

@@ -197,7 +197,7 @@ class NGram(MemorySettings, TextModel):
         if topn is not None:
             check_int("topn", topn, 1)
         context_ids = self._scorer().context_ids(context)
-        ids, log_probs = self._trie.likeliest(context_ids, topn or self._trie.vocab_size)
+        ids, log_probs = self._trie.likeliest(context_ids, int(topn or self._trie.vocab_size))
         return list(zip(map(self._word, ids.tolist()), (10**log_probs).tolist(), strict=True))
 
     def sample(
@@ -302,7 +302,8 @@ class NGram(MemorySettings, TextModel):
         if texts:
             scorer = self._scorer(texts)
             return scorer.join(map_batches(scorer.score_texts, texts, self.workers), by_line)
-        corpus = self._read_new(as_texts(source))
+        # One sentence may be the name of a file, but the perplexity of names is never meant.
+        corpus = self._read_new(as_texts(source) if by_line else source)
         scorer = self._scorer([corpus.ids])
         threads = count_threads(self.workers)
         return scorer.join(score_corpus(scorer, self._ids, corpus, threads), by_line)
