@@ -121,6 +121,20 @@ def test_bad_texts_are_refused(text, error):
         reader.encode(["ox", text])
 
 
+@pytest.mark.parametrize("tokenizer", ["words", "whitespace"])
+def test_a_text_that_is_counted_in_parts_has_the_bag_of_the_whole(tokenizer):
+    short = random_texts(20)
+    texts = [short[0], " ".join(short) * 400, short[1]]
+    assert len(texts[1]) > 2**20
+    model = fastlm.BagOfWords(tokenizer=tokenizer, stemmer="english", max_vocab=20).fit(short)
+    whole = model.transform(fastlm.Corpus(texts, tokenizer=tokenizer))
+    np.testing.assert_array_equal(model.transform(texts).toarray(), whole.toarray())
+
+
+def test_an_item_of_an_array_of_strings_is_a_text():
+    assert fastlm.Tokenizer("words")(np.array(["The été"])[0]) == ["the", "été"]
+
+
 def test_an_iterator_of_any_length_may_reuse_its_list():
     def numbers(count):
         tokens = [0]
@@ -138,7 +152,7 @@ def test_running_out_of_memory_is_an_error_and_the_model_still_works():
     code = """
 import resource, psutil, fastlm
 model = fastlm.TfIdf(workers=1).fit(["a b"])
-text = "a " * 30_000_000
+text = "a," * 30_000_000  # with no space to cut it at
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (20 << 20),) * 2)
 try:
     model.transform([text])

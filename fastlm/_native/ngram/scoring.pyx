@@ -158,10 +158,7 @@ cdef class Scorer:
     cpdef LineScores score_texts(self, list texts):
         """Score each text or list of tokens as a line."""
         cdef Tokens tokens
-        if len(texts) == 1:
-            self.reader.read(texts[0], &tokens)
-        else:
-            self.reader.read_all(texts, &tokens)
+        self.reader.read_all(texts, &tokens)
         cdef Lines lines = Lines(
             tokens.ids.data(), NULL, tokens.ends.data(), tokens.ends.size(), 0, 0, INT64_MAX
         )

@@ -14,6 +14,7 @@ from fastlm._native.text cimport scanner
 from fastlm._native.text.phrases cimport PhraseMatcher
 from fastlm._native.text.rules cimport PART_BYTES, TokenRules
 
+import re
 from operator import index
 
 import numpy as np
@@ -40,6 +41,8 @@ cdef enum:
     SCAN_BATCH = 64  # tokens whose slots are prefetched together
     EXPECTED_TYPES = 1 << 10  # at most
     MIN_NOGIL_BYTES = 1 << 12  # for fewer, taking the GIL back may cost more than the scan
+    MIN_NOGIL_TOKENS = 1 << 12  # likewise for counting
+    PART_CHARACTERS = 1 << 19  # a longer text is counted in parts, so that its memory is bounded
 
 
 cdef struct Utf8:
@@ -48,6 +51,7 @@ cdef struct Utf8:
 
 
 cdef object empty = np.empty
+cdef object find_space = re.compile(r"\s").search
 cdef object UINT8 = np.dtype(np.uint8), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 
 
@@ -159,6 +163,8 @@ cdef class Reader:
 
     cdef int read_all(self, texts, Tokens* out) except -1:
         """Append each of some texts. A run of strings is scanned in one release of the GIL."""
+        if type(texts) is list and len(<list>texts) == 1:  # saves a sentence two allocations
+            return self.read((<list>texts)[0], out)
         cdef size_t start = out.ids.size()
         cdef list waiting = []
         out.spells_unknown |= self.resolve is not None
@@ -329,23 +335,68 @@ cdef class Reader:
 
     def bag(self, text):
         """Return the distinct known ids of one text in ascending order, and their counts."""
-        cdef Tokens found
         cdef Bags bags
-        self.read(text, &found)
-        count_ids(&found, &bags)
+        add_bags(self, [text], &bags)
         return bag_arrays(&bags)
 
     def bags(self, texts):
         """Return each text's bag, as the columns, the values and the offsets of CSR rows."""
-        cdef Tokens found
         cdef Bags bags
-        self.read_all(texts, &found)
-        if found.ids.size() < MIN_NOGIL_BYTES:
-            count_ids(&found, &bags)
-        else:
-            with nogil:
-                count_ids(&found, &bags)
+        add_bags(self, texts, &bags)
         return bag_rows(&bags)
+
+
+cdef int add_bags(Reader reader, texts, Bags* bags) except -1:
+    cdef bint may_cut = reader.prepare is None and reader.passes.empty()  # they look across spaces
+    cdef list waiting = []
+    for text in texts:
+        if may_cut and isinstance(text, str) and len(text) > PART_CHARACTERS:
+            add_whole_bags(reader, waiting, bags)
+            add_bag_in_parts(reader, text, bags)
+            waiting = []
+        else:
+            waiting.append(text)
+    return add_whole_bags(reader, waiting, bags)
+
+
+cdef int add_whole_bags(Reader reader, list texts, Bags* bags) except -1:
+    cdef Tokens found
+    reader.read_all(texts, &found)
+    if found.ids.size() < MIN_NOGIL_TOKENS:
+        return count_ids(&found, bags)
+    with nogil:
+        return count_ids(&found, bags)
+
+
+cdef int add_bag_in_parts(Reader reader, text, Bags* bags) except -1:
+    """Count a long text, of which only one part at a time is encoded and read."""
+    cdef vector[int64_t] totals  # by id
+    cdef Py_ssize_t stop, start = 0
+    cdef size_t id
+    while start < len(text):
+        space = find_space(text, start + PART_CHARACTERS)
+        stop = space.end() if space else len(text)
+        add_to_totals(reader, text[start:stop], totals)
+        start = stop
+    for id in range(totals.size()):
+        if totals[id]:
+            bags.ids.push_back(id)
+            bags.counts.push_back(totals[id])
+    bags.ends.push_back(bags.ids.size())
+    return 0
+
+
+cdef int add_to_totals(Reader reader, text, vector[int64_t]& totals) except -1:
+    cdef Tokens found
+    cdef int32_t id
+    reader.read(text, &found)
+    with nogil:
+        for id in found.ids:
+            if id >= <int64_t>totals.size():
+                totals.resize(id + 1)
+            if id >= 0:
+                totals[id] += 1
+    return 0
 
 
 cdef int add_texts(Reader reader, list texts, Tokens* out) except -1:

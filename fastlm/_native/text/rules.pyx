@@ -44,9 +44,9 @@ cdef class TokenRules:
         self.make_tables = make_tables
         self.has_spelling.store(False)
 
-    def split(self, str text not None):
+    def split(self, text):
         """Return a text's tokens."""
-        cdef bytes data = text.encode()
+        cdef bytes data = PyUnicode_AsEncodedString(text, NULL, NULL)  # of a subclass too
         cdef string buffer
         cdef Scanner scanner
         cdef const uint8_t* p = data
