@@ -97,3 +97,8 @@ def test_a_token_of_a_megabyte_trains_and_is_looked_up(new, inflected):
     giant = letters.tobytes().decode()
     vectors = new(min_count=1).fit([*inflected[:50], ["walk", giant, "jump"]]).vectors
     assert np.isfinite(vectors.matrix).all() and vectors.similarity(giant, giant + "s") > 0.99
+
+
+def test_a_window_of_any_length_is_written_to_fasttexts_format(new, inflected, tmp_path):
+    new(window=2**40, buckets=50, epochs=1).fit(inflected[:50]).save_fasttext(tmp_path / "a.bin")
+    assert fastlm.load(tmp_path / "a.bin").window == 2**31 - 1

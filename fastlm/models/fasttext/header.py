@@ -36,6 +36,6 @@ def settings_to_header(settings: Any, **fields: Any) -> Header:
     """Return the header of a model with these settings, but for the given `fields`."""
     values: Any = {name: getattr(settings, name, _DEFAULTS.get(name)) for name in Header._fields}
     values["loss"] = _LOSS_OF_OBJECTIVE.get(settings.objective, "hs")  # also for two objectives
-    for name in ("epochs", "min_count"):
-        values[name] = min(getattr(settings, name) or 0, _MAX_INT32)
+    for name in ("epochs", "min_count", "window"):
+        values[name] = min(values[name] or 0, _MAX_INT32)
     return Header(**values | fields)

@@ -19,6 +19,9 @@ class FastTextSettings(Word2VecSettings):
         high=MAX_BUCKETS,
     )
 
+    def _has_subwords(self) -> bool:
+        return self.max_n > 0
+
     def _check(self) -> None:
         super()._check()
         if self.max_n:

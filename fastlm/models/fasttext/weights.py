@@ -110,7 +110,7 @@ class SubwordWeights(Word2VecWeights[FastTextSettings, SubwordLayout]):
 
     def postprocessing(self, settings: FastTextSettings, edition: int) -> tuple[bool, bool]:
         # Neither by default, since an unseen word has no output row to add.
-        return settings.combine == "sum", bool(settings.center)
+        return settings.combine in ("sum", "aligned"), bool(settings.center)
 
     def bags(self) -> Bags:
         return self.layout.bags()

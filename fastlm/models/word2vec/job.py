@@ -131,7 +131,8 @@ class Word2VecJob:
                 self._cache = plan_sum_cache(
                     bags, state.weights.inputs, kept, inputs, run, decisions
                 )
-                shared_bags = shared_bags._replace(shared_sums=self._cache and self._cache.shared)
+            if self._cache is not None:
+                shared_bags = shared_bags._replace(shared_sums=self._cache.shared)
             inputs = inputs._replace(writes=inputs.writes[:0])  # hot rows would be stale twice over
         table = sampling.subsampling_table(keep)[rows]
         text = TrainingText(

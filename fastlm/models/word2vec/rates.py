@@ -4,7 +4,7 @@ A rare word must learn from few examples, so it takes large steps. A frequent on
 enough to average their noise away, so it takes small ones, which also fall to zero over the run.
 With n occurrences in all epochs, and the fraction t of the run done, a word's rows have the rate
 
-    peak * (1 + n / RARE_COUNT) ^ -COUNT_POWER * (1 - t) ^ (n / (n + DECAY_COUNT))
+    peak * (1 + n / RARE_COUNT) ^ -count_power * (1 - t) ^ (n / (n + DECAY_COUNT))
 
 A rare word's rate hardly falls, since its last examples are its best: they meet trained vectors.
 The rates follow from the counts, so unlike AdaGrad's they need no state in a file or on a cluster.
@@ -29,18 +29,26 @@ class Tuning(NamedTuple):
     start_lengths: tuple[float, float]  # of an input row and of an output row
     weight_decay: float  # on a text of `USUAL_TOKENS`
     negatives_weight: int  # a set weighs as so many negatives at most. More only lower its noise
+    count_power: float = 0.3
+    max_scarcity: float = 8  # the most by which a small text multiplies the weight decay
 
 
 TUNINGS = {
     "skipgram": Tuning(0.18, (1.0, 1.0), 0.04, 9),
     "cbow": Tuning(0.42, (2.3, 1.4), 0.015, 6),
 }
-RARE_COUNT, COUNT_POWER = 15, 0.3
+# Words learn from each other through their n-grams. So a word's own count says less about its rate,
+# and a small text needs no more weight decay, which would wear away the rows of common endings.
+SUBWORD_TUNINGS = {
+    name: TUNINGS[name]._replace(peak_rate=peak, count_power=0.15, max_scarcity=1)
+    for name, peak in {"skipgram": 0.09, "cbow": 0.3}.items()
+}
+RARE_COUNT = 15
 DECAY_COUNT = 200  # occurrences, at which a rate falls as the square root of what is left
 REPEAT_POWER, MAX_REPEATS = 0.25, 5  # of the epochs; past so many, more of them lower nothing
 USUAL_CONTEXT = 6  # words. The gradients of a wider window add up to a longer step
-# Less text is overfitted sooner, so it takes more weight decay: by this power, up to this factor.
-USUAL_TOKENS, SCARCITY_POWER, MAX_SCARCITY = 12e6, 0.45, 8
+# Less text is overfitted sooner, so it takes more weight decay: by this power.
+USUAL_TOKENS, SCARCITY_POWER = 12e6, 0.45
 _LEVELS_PER_DOUBLING = 4  # of a count. The words of a level share a rate
 _MAX_LEVEL = 255
 
@@ -59,18 +67,18 @@ def plan_rates(settings: Word2VecSettings, occurrences: Float64s, context: int) 
     if not adapts_rates(settings):
         first = common_rate(settings)
         return Rates(first, min(settings.min_learning_rate, first), 1.0, None)
-    tuning, repeats = TUNINGS[settings.architecture], _repeats(settings)
+    tuning, repeats = _tuning(settings), _repeats(settings)
     occurrences = np.maximum(occurrences, 1)
     levels = np.rint(np.log2(occurrences * settings.epochs) * _LEVELS_PER_DOUBLING)
     levels = np.minimum(levels, _MAX_LEVEL).astype(np.uint8)
     counts = 2 ** (np.arange(int(levels.max()) + 1) / _LEVELS_PER_DOUBLING)
 
     peak = tuning.peak_rate * min(1, USUAL_CONTEXT / context) ** 0.5 / repeats**REPEAT_POWER
-    rates = peak * (1 + counts / RARE_COUNT) ** -COUNT_POWER
+    rates = peak * (1 + counts / RARE_COUNT) ** -tuning.count_power
     powers = counts / (counts + DECAY_COUNT)
     first = float(np.average(rates[levels], weights=occurrences))
     scales = rates / first**powers
-    scarcity = min(MAX_SCARCITY, (USUAL_TOKENS / occurrences.sum()) ** SCARCITY_POWER)
+    scarcity = min(tuning.max_scarcity, (USUAL_TOKENS / occurrences.sum()) ** SCARCITY_POWER)
     decay = tuning.weight_decay * scarcity
     of_rows = RowRates(levels, scales.astype(np.float32), powers.astype(np.float32), decay)
     return Rates(first, min(settings.min_learning_rate, first), rates[levels] / first, of_rows)
@@ -83,14 +91,18 @@ def start_lengths(settings: Word2VecSettings) -> list[float] | None:
     """
     if not adapts_rates(settings):
         return None
-    return [length / _repeats(settings) for length in TUNINGS[settings.architecture].start_lengths]
+    return [length / _repeats(settings) for length in _tuning(settings).start_lengths]
 
 
 def negative_weight(settings: Word2VecSettings) -> float:
     """Return the weight of each negative in the loss."""
     if not adapts_rates(settings):
         return 1
-    return min(1, TUNINGS[settings.architecture].negatives_weight / settings.negative)
+    return min(1, _tuning(settings).negatives_weight / settings.negative)
+
+
+def _tuning(settings: Word2VecSettings) -> Tuning:
+    return (SUBWORD_TUNINGS if settings._has_subwords() else TUNINGS)[settings.architecture]
 
 
 def _repeats(settings: Word2VecSettings) -> int:

@@ -57,6 +57,9 @@ class Word2VecSettings(EmbeddingSettings):
         0.0001, "The learning rate decays linearly to this value at the end of training."
     )
 
+    def _has_subwords(self) -> bool:
+        return False
+
     def _check(self) -> None:
         super()._check()
         if draws_negatives(self):
