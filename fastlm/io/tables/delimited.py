@@ -38,6 +38,8 @@ class Dialect(NamedTuple):
     """Whether a line may be as long as a line of a corpus."""
     strict: bool = False
     """Whether a program wrote it, so that its quotes are trusted."""
+    headings: frozenset[str] = frozenset()
+    """A first line with all these is the header, so the rows of a pipe need not wait for more."""
 
 
 class DelimitedSyntax(NamedTuple):
@@ -109,6 +111,15 @@ def _read_head(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
         characters += len(line) + 1
         if filled >= _HEAD_LINES or characters >= _HEAD_CHARACTERS:
             return
+        if filled == 1 and _has_all_headings(line, dialect):
+            return
+
+
+def _has_all_headings(line: str, dialect: Dialect) -> bool:
+    if not dialect.headings or line.count('"') % 2:  # an open quote goes on in the next line
+        return False
+    rows = (_split_rows([line], delimiter, 1, "", 1) for delimiter in dialect.delimiters)
+    return any(dialect.headings.issubset(cells) for _, cells in tidy(chain.from_iterable(rows)))
 
 
 def _likely_delimiters(lines: list[str], dialect: Dialect) -> list[str]:
