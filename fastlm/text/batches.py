@@ -10,14 +10,13 @@ import numpy as np
 
 from fastlm._base.arrays import Int64s, offsets_of
 from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.text.batches import are_shorter, batch_ends, plain_texts
+from fastlm._native.text.batches import FEW_CHARACTERS, are_few, batch_ends, plain_texts
 
 __all__ = ["are_few", "join_batches", "list_texts", "map_batches", "plain_texts"]
 
 Result = TypeVar("Result")
 
 _BATCH_CHARACTERS = 1 << 19
-_FEW_CHARACTERS = 1 << 16  # reading them takes about as long as setting up a corpus
 _MAX_LISTED_ITEMS = 256  # of an iterator
 _STREAMS = Iterator, Set, ValuesView, deque
 
@@ -34,14 +33,9 @@ def list_texts(source: Any) -> tuple[list[Any] | None, Any]:
         # A generator may fill one list again and again.
         items.append(item.copy() if isinstance(item, list | np.ndarray) else item)
         size += length_hint(item)
-        if len(items) == _MAX_LISTED_ITEMS or size > _FEW_CHARACTERS:
+        if len(items) == _MAX_LISTED_ITEMS or size > FEW_CHARACTERS:
             return None, chain(items, rest)
     return plain_texts(items), items
-
-
-def are_few(texts: list[Any]) -> bool:
-    """Say if the texts are so short that a corpus's work on whole types would not pay."""
-    return are_shorter(texts, _FEW_CHARACTERS)
 
 
 def map_batches(

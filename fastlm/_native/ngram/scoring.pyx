@@ -11,18 +11,17 @@ from fastlm._native.ngram.lookup cimport (
     BATCH, END, MAX_ORDER, START, UNKNOWN, Context, Trie, TrieSearcher, clear_context,
     score_last_word, score_words,
 )
+from fastlm._native.text.batches cimport are_few, plain_texts
 from fastlm._native.text.reader cimport Reader, Tokens, spelling, to_array
 
 import numpy as np
 
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.ngram import checks
-from fastlm._native.text.batches import are_shorter, plain_texts
 
 
 cdef enum:
     MIN_NOGIL_TOKENS = 1 << 8  # for fewer, taking the GIL back may cost more than the scoring
-    MAX_FEW_CHARACTERS = 1 << 16  # which no thread would help with
     NOT_PREDICTED = -1
 
 cdef double MAX_LOG_PROB = checks.MAX_LOG_PROB
@@ -132,7 +131,7 @@ cdef class Scorer:
     def score_few(self, source):
         """Do `score_texts` and `join` in one call, or return None unless it is a few texts."""
         texts = plain_texts(source)
-        if texts is None or not (len(<list>texts) == 1 or are_shorter(texts, MAX_FEW_CHARACTERS)):
+        if texts is None or not are_few(texts):
             return None
         return self.checked(self.score_texts(texts))
 

@@ -13,7 +13,7 @@ cdef enum:
     MAX_SUFFIX_CHARACTERS = 8
 
 
-def plain_texts(source):
+cpdef list plain_texts(source):
     """Return a source as a list, if it is only texts or token lists that are in memory.
 
     With None it needs a corpus, which knows files, tables, rows, printed lists and missing values.
@@ -95,11 +95,12 @@ cdef inline Py_ssize_t size_of(text) except -1:
     return TEXT_CHARACTERS + len(text) * (1 if isinstance(text, str) else TOKEN_CHARACTERS)
 
 
-def are_shorter(list texts, Py_ssize_t characters):
-    """Say if the texts together have fewer than about so many characters."""
+cpdef bint are_few(list texts) except -1:
+    """Say if the texts are so short that neither a corpus nor threads would pay."""
+    cdef Py_ssize_t size = 0
     for text in texts:
-        characters -= size_of(text)
-        if characters <= 0:
+        size += size_of(text)
+        if size >= FEW_CHARACTERS:
             return False
     return True
 
