@@ -25,6 +25,7 @@ from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm._base.warning import warn
 from fastlm._native.files.rows import format_rows, parse_binary_rows, parse_text_rows
 from fastlm._native.text.strings import pack
+from fastlm.formats.pickles import starts_as_pickle
 from fastlm.formats.words import WHITE_SPACE, drop_empty_and_repeated, refuse_bytes
 from fastlm.io.container import starts_as_container
 from fastlm.io.decoding import check_encoding, decode, whole_lines
@@ -144,11 +145,11 @@ def open_rows(file: ByteReader, options: ReadOptions) -> tuple[VectorFileLayout,
 
 
 def refuse_other_formats(start: bytes, name: str) -> None:
-    if re.match(rb"\x80[\2-\5]", start):  # the opcode PROTO, and its version
+    if starts_as_pickle(start):
         raise InputError(
-            f"{name} is a pickle, such as gensim's own files, and loading one can run any code. "
-            f"If you trust it, convert it in Python: m = gensim.utils.SaveLoad.load({name!r}); "
-            "getattr(m, 'wv', m).save_word2vec_format('vectors.txt')"
+            f"{name} is a pickle. If gensim saved it, open it with the `load` of its class in "
+            "fastlm.compat, or its vectors with WordVectors.load. Other pickles can run any code: "
+            "export their vectors with the program that wrote them, as by save_word2vec_format"
         )
     if starts_as_container(start):
         raise InputError(f"{name} looks like a file that fastlm saved: unpack it to a local file")

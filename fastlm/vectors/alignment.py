@@ -1,16 +1,30 @@
 """Rotates one set of vectors onto another: orthogonal Procrustes (Schönemann, 1966)."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
+from fastlm.text.vocab.vocabulary import Word
 from fastlm.vectors.compression.matrices import Rows, row_blocks
 from fastlm.vectors.search.exact import normalize_rows
 from fastlm.vectors.subword_rows import LazyWordVectors
-from fastlm.vectors.vector_table import VectorTable
+from fastlm.vectors.vector_table import VectorTable, as_words, is_sequence
+
+Anchors = Iterable[Word | Sequence[Word]] | Mapping[Any, Any]
+
+
+def as_pairs(anchors: Anchors) -> Iterator[Sequence[Any]]:
+    """Yield each anchor as its word in one set of vectors and its word in the other."""
+    for anchor in anchors.items() if isinstance(anchors, Mapping) else as_words(anchors):
+        pair = list(anchor) if is_sequence(anchor) else [anchor, anchor]
+        if len(pair) != 2:
+            raise InputError(f"an anchor is a word or a pair of words, not {anchor!r:.60}")
+        yield pair
 
 
 def find_rotation(source: VectorTable, target: VectorTable, pairs: Int64s) -> Float32s:

@@ -13,6 +13,7 @@ from fastlm._base.keywords import ChecksKeywords
 from fastlm._base.settings import MAX_SEED
 from fastlm._base.threads import count_threads
 from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
+from fastlm.formats.pickles import starts_as_pickle
 from fastlm.formats.word2vec import ReadOptions, read_word2vec, word2vec_formats, write_word2vec
 from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.files import PathLike, check_path, display_name, open_bytes
@@ -21,9 +22,11 @@ from fastlm.text.sources.reader import Source
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors import alignment, export, sentences
+from fastlm.vectors.alignment import Anchors
 from fastlm.vectors.compression.compress import FLOAT16_RATIO, compress
 from fastlm.vectors.embedding_layer import PADDING, layer_matrix
 from fastlm.vectors.fasttext_table import table_of
+from fastlm.vectors.gensim_table import load_table
 from fastlm.vectors.queries import VectorQueries
 from fastlm.vectors.search.index import IvfSearch, VectorIndex
 from fastlm.vectors.spherical_kmeans import spherical_kmeans
@@ -221,14 +224,14 @@ class WordVectors(VectorQueries, ChecksKeywords):
         table = compress(self.table, self.tokenizer, ratio, seed, count_threads(workers))
         return self._of_table(table, self.tokenizer)
 
-    def align_to(
-        self, other: "WordVectors", *, anchors: Iterable[Word] | None = None
-    ) -> "WordVectors":
+    def align_to(self, other: "WordVectors", *, anchors: Anchors | None = None) -> "WordVectors":
         """Rotate these vectors onto another set, by orthogonal Procrustes.
 
         Args:
             other: vectors of the same `vector_size`.
             anchors: the words that the rotation is fitted to; by default, all that both have.
+                An anchor may be a pair of our word and the other's, as in a bilingual word list,
+                and a mapping gives such pairs.
 
         Returns:
             New vectors of the same words, with the same cosines among them.
@@ -247,7 +250,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         topn: int = 10,
         restrict_vocab: int | None = None,
         among: Iterable[Word] | None = None,
-        anchors: Iterable[Word] | None = None,
+        anchors: Anchors | None = None,
     ) -> Hits:
         """Find the words that stay farthest from their vectors in `other` after `align_to`.
 
@@ -276,16 +279,19 @@ class WordVectors(VectorQueries, ChecksKeywords):
         top = np.argsort(-distances, kind="stable")[:topn]
         return list(zip(self.vocabulary.take(pairs[top, 0]), distances[top].tolist(), strict=True))
 
-    def _rotation(self, other: "WordVectors", anchors: Iterable[Word] | None) -> Float32s:
+    def _rotation(self, other: "WordVectors", anchors: Anchors | None) -> Float32s:
         check_type("other", other, WordVectors)
         return alignment.find_rotation(self.table, other.table, self._row_pairs(other, anchors))
 
-    def _row_pairs(self, other: "WordVectors", words: Iterable[Word] | None) -> Int64s:
-        """Return both rows of each of these words, or of all that both sides have."""
+    def _row_pairs(self, other: "WordVectors", words: Anchors | None) -> Int64s:
+        """Return both rows of each of these words or pairs, or of all that both sides have."""
         if words is None:
             ids = self.vocabulary.ids_in(other.vocabulary)
             return np.stack([np.flatnonzero(ids >= 0), ids[ids >= 0]], 1)
-        rows = [[v.table.row(word, v.tokenizer) for v in (self, other)] for word in as_words(words)]
+        rows = [
+            (self.table.row(ours, self.tokenizer), other.table.row(theirs, other.tokenizer))
+            for ours, theirs in alignment.as_pairs(words)
+        ]
         return np.unique(np.array(rows, np.int64).reshape(-1, 2), axis=0)
 
     def cluster(self, clusters: int, *, seed: int = 1) -> Int64s:
@@ -337,7 +343,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
         errors: str = "strict",
         tokenizer: TokenizerLike | None = None,
     ) -> "WordVectors":
-        """Open word2vec text or binary, GloVe text, fastText's files, or one that fastlm saved.
+        """Open word2vec text or binary, GloVe text, or a file of fastText, gensim or fastlm.
 
         Args:
             path: a file, a URL or "-". Its suffix names any compression. Of a saved model or
@@ -356,7 +362,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
             The vectors.
 
         Raises:
-            InputError: if the file is damaged, is a pickle, or holds no vectors.
+            InputError: if the file is damaged, or holds no vectors.
             SettingError: if `mmap` is set for a file that cannot be mapped.
         """
         check_path(path)
@@ -431,8 +437,10 @@ class WordVectors(VectorQueries, ChecksKeywords):
 
 
 def _read_foreign(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:
-    """Read a file of word2vec, GloVe or fastText."""
+    """Read a file of word2vec, GloVe, fastText or gensim."""
     with open_bytes(path) as file:
+        if starts_as_pickle(file.peek()):
+            return load_table(path, options.limit, mapped)
         if starts_as_fasttext(file.peek()):
             wanted = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}
             return table_of(read_fasttext(file, path), file.name, mapped=mapped, **wanted)

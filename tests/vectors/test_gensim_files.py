@@ -47,7 +47,7 @@ def test_published_files(name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("word2vec_3.3", "pickle"),
+        ("lda_3_0_1_model", "pickle"),
         ("ft_kv_3.6.0.model.gz", "pickle"),
         ("lee.cor", "line|no word vectors"),
         ("testcorpus.mm", "line"),

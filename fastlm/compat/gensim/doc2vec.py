@@ -133,7 +133,6 @@ class Doc2Vec(Word2Vec):
         architecture = "dm" if dm else "dbow"
         self._subclass_settings = {"architecture": architecture, "train_words": bool(dbow_words)}
         self.dv = KeyedVectors(vector_size)
-        self.dv._has_tags = True
         others.update(comment=comment, trim_rule=trim_rule, callbacks=callbacks, window=window)
         others.update(epochs=epochs, shrink_windows=shrink_windows)
         super().__init__(documents, corpus_file, vector_size, **others)
@@ -161,6 +160,7 @@ class Doc2Vec(Word2Vec):
         tags: list[Any] = []
         corpus = super()._read(_words_of(sentences, tags), corpus_file)
         labels = Corpus._of_encoded(Documents.of(corpus, tags).tags, corpus.tokenizer)
+        self.dv._has_tags = self.dv._has_tags or any(map(_has_integer, tags))
         return Corpus._of_encoded(corpus._encoded, corpus.tokenizer, labels)
 
     def _sample_fraction(self) -> float:
@@ -178,6 +178,7 @@ class Doc2Vec(Word2Vec):
     def _start(self, state: Any, tags: Vocabulary | None) -> None:
         if tags is not None:
             state.weights.add_tags(tags)
+            self.dv._has_tags |= tags.integer
         if len(self.dv) and not self._native._is_fitted:  # a script has filled `dv` by itself
             self._write_tag_vectors(state.weights)
         super()._start(state, tags)
@@ -317,6 +318,11 @@ class Doc2Vec(Word2Vec):
                     raise SettingError(f"{shared!r} is both a word and a tag: change the `prefix`")
                 both.add_vectors(keys, keyed.vectors, {"count": keyed.expandos["count"]})
         both.save_word2vec_format(fname, fvocab, binary, **others)
+
+
+def _has_integer(tags: Any) -> bool:
+    """Say if a document's tags, or its one tag, are not all strings."""
+    return not np.iterable(tags) or not all(isinstance(tag, str) for tag in tags)
 
 
 def _words_of(documents: Iterable[Any], tags: list[Any]) -> Iterator[Any]:

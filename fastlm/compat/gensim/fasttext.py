@@ -19,6 +19,7 @@ from fastlm.formats.fasttext import open_fasttext, write_fasttext
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.training.epochs import Job
 from fastlm.training.state import EmbeddingState
 from fastlm.vectors.subword_rows import NGramHasher
@@ -32,7 +33,7 @@ class FastTextKeyedVectors(KeyedVectors):
         vector_size: the number of dimensions.
         min_n, max_n: the lengths of the shortest and the longest character n-grams.
         bucket: the number of rows that n-grams are hashed to.
-        count: ignored.
+        count: as for `KeyedVectors`.
         dtype: only the default is supported.
 
     Attributes:
@@ -244,6 +245,12 @@ class FastText(Word2Vec):
             The model.
         """
         return load_facebook_model(model_file, encoding)
+
+
+def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
+    """Return the bucket of each of a word's character n-grams."""
+    hashes, _ = NGramHasher(minn, maxn, num_buckets).hashes(Vocabulary.of([word] if word else []))
+    return (hashes % num_buckets).tolist()
 
 
 def load_facebook_model(path: PathLike, encoding: str = "utf-8") -> FastText:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import compress
 from numbers import Real
 from threading import RLock
-from typing import Any, ClassVar
+from typing import IO, Any, ClassVar, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -23,11 +23,13 @@ from fastlm._base.warning import warn
 from fastlm._native.algebra.unit_vectors import cosine as cosine
 from fastlm._native.algebra.unit_vectors import inverse_norms, normalize_rows
 from fastlm._native.readonly import ReadOnlyDict, ReadOnlyList
-from fastlm.compat.gensim.errors import NoKeysError, gensim_error_types, refuse
+from fastlm.compat.gensim.errors import NoKeysError, UnsupportedError, gensim_error_types, refuse
 from fastlm.compat.gensim.live_vectors import LiveVectors
+from fastlm.compat.gensim.saved_embeddings import build_vectors
 from fastlm.compat.gensim.saveload import (
     Attributes,
     SaveLoad,
+    adapter_for,
     ignored_names,
     read_attributes,
     write_with_attributes,
@@ -37,6 +39,7 @@ from fastlm.evaluate.analogies import grade
 from fastlm.evaluate.lookup import RESTRICT_VOCAB, Lookup
 from fastlm.evaluate.sets import read_pairs, read_questions
 from fastlm.evaluate.similarities import compare
+from fastlm.formats.gensim import is_pickle, open_gensim
 from fastlm.formats.word2vec import write_word2vec
 from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io.container import is_container
@@ -44,6 +47,7 @@ from fastlm.io.files import PathLike, display_name
 from fastlm.io.word_counts import read_word_counts, write_word_counts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
+from fastlm.vectors.gensim_table import vectors_in
 from fastlm.vectors.search.exact import Ranking, cosmul_scorer, top_k_scores
 from fastlm.vectors.vector_table import WORD_TYPES, Hits, VectorTable, as_matrix, as_vector
 from fastlm.vectors.word_vectors import WordVectors
@@ -67,7 +71,7 @@ class KeyedVectors(SaveLoad):
 
     Args:
         vector_size: the number of dimensions.
-        count: ignored.
+        count: the rows that `vectors` has until the first key is added or assigned.
         dtype, mapfile_path: only the default is supported.
 
     Attributes:
@@ -95,7 +99,7 @@ class KeyedVectors(SaveLoad):
 
     _key_lock_names: ClassVar[tuple[str, ...]] = ("vectors_lockf",)  # with a value for each key
     _saved_names = "vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"
-    _has_tags: bool = False  # Doc2Vec stores integer tags as strings, if others are strings
+    _has_tags: bool = False  # whether Doc2Vec was given integer tags, which may have become strings
 
     # Scripts add keys one at a time, and assign `vectors` and `index_to_key` one after the other.
     # So both kinds of change are pending until `_live` is read.
@@ -125,6 +129,9 @@ class KeyedVectors(SaveLoad):
         check_int("vector_size", vector_size, 1)
         no_rows = np.empty((0, vector_size), np.float32)
         self._start(LiveVectors(WordVectors._of_matrix(_NO_KEYS, no_rows, _WHITESPACE)))
+        if count:
+            check_int("count", count, 0)
+            vars(self)["vectors"] = np.zeros((count, vector_size), np.float32)
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Turn off the shortcuts that would bypass a subclass's own `get_vector`."""
@@ -195,6 +202,9 @@ class KeyedVectors(SaveLoad):
     index2word = index2entity = property(lambda self: self.index_to_key, doc="gensim 3's name.")
 
     def _assign(self, part: str, value: Any) -> None:
+        reserved = vars(self).get("vectors") if not (self._assigned or self.index_to_key) else None
+        if reserved is not None and len(reserved):  # the rows of `count`, which a script fills
+            self._assigned["vectors"] = reserved
         if not self._assigned and self._live.is_export(value):  # it is, after `vectors *= 2`
             return
         self._assigned[part] = value
@@ -590,6 +600,40 @@ class KeyedVectors(SaveLoad):
             dtype = type(val) if isinstance(val, Real) else object
             expandos[attr] = np.zeros(len(self), dtype)
         expandos[attr][row] = val
+
+    def allocate_vecattrs(
+        self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
+    ) -> None:
+        """Give each key a zero for some attributes. Those that exist follow their keys anyway.
+
+        Args:
+            attrs: the attributes' names.
+            types: the type of each.
+        """
+        for attr, kind in zip(attrs or (), types or (), strict=True):
+            self.expandos.setdefault(attr, np.zeros(len(self), object if kind is str else kind))
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Fit `vectors` to an `index_to_key` that was assigned. New rows are small and random.
+
+        Args:
+            seed: for the new rows.
+        """
+        kept = self.vectors[: len(self.index_to_key)]
+        shape = len(self.index_to_key) - len(kept), self.vector_size
+        new = np.random.default_rng(seed).uniform(-1, 1, shape) / self.vector_size
+        self.vectors = np.concatenate([kept, new], dtype=np.float32)
+
+    def similarity_unseen_docs(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Refuse, as gensim 4 does.
+
+        Args:
+            *args, **kwargs: ignored.
+
+        Raises:
+            SettingError: always. It is also a NotImplementedError.
+        """
+        raise UnsupportedError("`similarity_unseen_docs` is a method of the Doc2Vec model")
 
     # All keys
 
@@ -1089,7 +1133,7 @@ class KeyedVectors(SaveLoad):
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None) -> "KeyedVectors":
-        """Open the vectors of a file that `save`, or a model's `save`, wrote.
+        """Open the vectors of a file that `save`, or a model's `save`, wrote: ours or gensim's.
 
         Args:
             fname: the file.
@@ -1099,15 +1143,29 @@ class KeyedVectors(SaveLoad):
             The vectors.
 
         Raises:
-            InputError: if the file is damaged, or is one of gensim's own, which are pickles.
+            InputError: if the file is damaged, or holds no vectors.
         """
         refuse({"mmap": mmap or "r"}, mmap="r")
+        if is_pickle(fname):
+            return cls._load_gensim(fname, bool(mmap))
         vectors = WordVectors.load(fname, mmap=bool(mmap) and is_container(fname))
         loaded = cls._of(LiveVectors(vectors))
         loaded._set_attributes(read_attributes(fname).get("wv", {}))
         return loaded
 
-    def save(self, fname: PathLike, **others: Any) -> None:
+    @classmethod
+    def _load_gensim(cls, path: PathLike, mapped: bool) -> "KeyedVectors":
+        name = display_name(path)
+        with open_gensim(path) as saved:
+            vectors = vectors_in(saved, name)
+            return build_vectors(adapter_for(cls, vectors.class_name), vectors, name, mapped)
+
+    @property
+    def wv(self) -> "KeyedVectors":
+        """These vectors. Given a model's file, gensim's `load` returns the model, with its `wv`."""
+        return self
+
+    def save(self, fname: PathLike | IO[bytes], **others: Any) -> None:
         """Write fastlm's format, which `load` opens and gensim does not.
 
         It keeps the attributes of keys, the locks and your own attributes, as data without code.

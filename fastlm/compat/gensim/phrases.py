@@ -9,7 +9,7 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
 from fastlm.compat.gensim.errors import WrongKindError, refuse
+from fastlm.compat.gensim.saved_embeddings import copy_own_attributes
 from fastlm.compat.gensim.saveload import (
     SaveLoad,
     ignored_names,
@@ -27,6 +28,8 @@ from fastlm.compat.gensim.saveload import (
 )
 from fastlm.compat.gensim.sentences import read_corpus
 from fastlm.compat.gensim.word2vec import as_counts, of_counts
+from fastlm.formats.gensim import is_pickle, open_gensim
+from fastlm.formats.pickles import Record
 from fastlm.io.container import Contents, open_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.corpora.corpus import Corpus
@@ -201,7 +204,7 @@ class _PhrasesBase(SaveLoad):
     def _built_in_scoring(self) -> str | None:
         return next((name for name, scorer in _SCORERS.items() if scorer is self.scoring), None)
 
-    def save(self, fname: PathLike, **others: Any) -> None:
+    def save(self, fname: PathLike | IO[bytes], **others: Any) -> None:
         """Write a file that only `load` opens. It names a `scoring` function of your own.
 
         Args:
@@ -226,7 +229,7 @@ class _PhrasesBase(SaveLoad):
 
     @classmethod
     def load(cls, fname: PathLike, **others: Any) -> "Phrases | FrozenPhrases":
-        """Open a file that `save` wrote.
+        """Open a file that `save` wrote: ours or gensim's.
 
         Args:
             fname: the file.
@@ -239,6 +242,9 @@ class _PhrasesBase(SaveLoad):
             InputError: if the file holds something else, or its `scoring` function is not defined.
         """
         refuse(others, "mmap")
+        if is_pickle(fname):
+            with open_gensim(fname) as saved:
+                return _of_gensim(saved, display_name(fname))
         model = cls._read(fname)
         model._set_attributes(read_attributes(fname).get("model", {}))
         return model
@@ -517,3 +523,43 @@ class FrozenPhrases(_PhrasesBase):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.phrasegrams = state["phrasegrams"]
+
+
+def _of_gensim(saved: Record, name: str) -> Phrases | FrozenPhrases:
+    """Rebuild what gensim saved. Its version 3 has bytes for text, and tuples for phrases."""
+    if saved.class_name not in ("Phrases", "Phraser", "FrozenPhrases"):
+        raise WrongKindError(f"{name} holds a saved {saved.class_name}, not phrases")
+    delimiter = saved.get("delimiter", str | bytes)
+    is_python_2 = isinstance(delimiter, str) and "connector_words" not in saved.attributes
+
+    def text(key: Any) -> str:
+        if isinstance(key, tuple):
+            return text(delimiter.join(key))
+        key = key.encode("latin-1") if is_python_2 else key
+        return key if isinstance(key, str) else key.decode()
+
+    scoring = saved.get("scoring", str | type, "default")
+    scorers = {scorer.__name__: scorer_name for scorer_name, scorer in _SCORERS.items()}
+    connectors = saved.get("connector_words common_terms", frozenset | set, ())
+    model = Phrases(
+        min_count=saved.get("min_count", int | float),
+        delimiter=text(delimiter),
+        scoring=scorers[scoring.__name__] if isinstance(scoring, type) else scoring,
+        threshold=1,  # any other may have been assigned
+        connector_words=list(map(text, connectors)),
+    )
+    model.threshold = saved.get("threshold", int | float)
+    if saved.class_name != "Phrases":
+        frozen = model.freeze()
+        frozen.phrasegrams = {
+            text(key): float(score[1] if isinstance(score, tuple) else score)
+            for key, score in saved.get("phrasegrams", dict).items()
+        }
+        copy_own_attributes(frozen, saved)
+        return frozen
+    counts = saved.get("vocab", dict)
+    model._counts = of_counts({text(key): int(count) for key, count in counts.items() if key})
+    for total in _TOTALS:
+        setattr(model, total, saved.get(total, int, getattr(model, total)))
+    copy_own_attributes(model, saved)
+    return model

@@ -3,17 +3,24 @@
 import json
 from collections.abc import Collection, Mapping
 from inspect import get_annotations
-from typing import Any
+from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 
 from fastlm._base.errors import WrongTypeError
 from fastlm.compat.gensim import plain_data
 from fastlm.compat.gensim.errors import WrongKindError, refuse
-from fastlm.io.container import Contents, is_container, open_container, write_container
+from fastlm.io.container import (
+    Contents,
+    dump_container,
+    is_container,
+    open_container,
+    write_container,
+)
 from fastlm.io.files import PathLike
 from fastlm.io.saved import from_pickle
 
+Adapter = TypeVar("Adapter")
 Attributes = dict[str, dict[str, Any]]
 """One object's attributes by group, such as its "own" and those of its "keys", and then by name."""
 
@@ -43,7 +50,9 @@ class SaveLoad:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "attributes" not in state:
-            raise WrongKindError("this pickle is gensim's own: open it before replace_gensim")
+            raise WrongKindError(
+                "this pickle is gensim's own: open its file with the class's `load`"
+            )
         vars(self).update(state["attributes"])
 
     def _adapter_classes(self) -> list[type]:
@@ -57,6 +66,12 @@ class SaveLoad:
 
     def _set_attributes(self, attributes: Attributes) -> None:
         vars(self).update(attributes.get("own", {}))
+
+
+def adapter_for(kind: type[Adapter], class_name: str) -> type[Adapter]:
+    """Return the adapter's subclass of `kind` that has this name, or else `kind` itself."""
+    ours = (sub for sub in kind.__subclasses__() if sub.__module__.startswith("fastlm."))
+    return next((sub for sub in ours if sub.__name__ == class_name), kind)
 
 
 def ignored_names(options: dict[str, Any]) -> Collection[str]:
@@ -74,9 +89,9 @@ def not_plain_data(name: str, cause: Exception) -> WrongTypeError:
 
 
 def write_with_attributes(
-    path: PathLike, contents: Contents, parts: Mapping[str, Attributes]
+    path: PathLike | IO[bytes], contents: Contents, parts: Mapping[str, Attributes]
 ) -> None:
-    """Write a file, under any name, with the attributes of each of its named `parts`."""
+    """Write a file, open or of any name, with the attributes of each of its named `parts`."""
     entries = []
     for part, groups in parts.items():
         for group, values in groups.items():
@@ -86,7 +101,10 @@ def write_with_attributes(
                 except (TypeError, RecursionError) as error:
                     raise not_plain_data(name, error) from error
     contents.arrays[_ARRAY] = np.frombuffer(json.dumps(entries).encode(), np.uint8)
-    write_container(path, contents)
+    if hasattr(path, "write"):
+        dump_container(cast(IO[bytes], path), contents)
+    else:
+        write_container(path, contents)
 
 
 def read_attributes(path: PathLike) -> dict[str, Attributes]:

@@ -11,32 +11,37 @@ Language Representations".
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
+from typing import IO, Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import fastlm
 from fastlm._base.arrays import Float32s, Int64s, aligned_zeros
-from fastlm._base.checks import check_number
+from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm._native.algebra.likelihood import TreeScorer
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
+from fastlm.compat.gensim.cutting import cut_state
 from fastlm.compat.gensim.errors import NotBuiltError, WrongKindError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.live_vectors import LiveVectors
 from fastlm.compat.gensim.preprocessing import RULE_DISCARD, RULE_KEEP
+from fastlm.compat.gensim.saved_embeddings import build_model
 from fastlm.compat.gensim.saveload import (
     SaveLoad,
+    adapter_for,
     ignored_names,
     read_attributes,
     write_with_attributes,
 )
 from fastlm.compat.gensim.sentences import read_corpus
+from fastlm.formats.gensim import is_pickle, open_gensim
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.job import word_job
 from fastlm.models.word2vec.sampling import (
@@ -48,6 +53,7 @@ from fastlm.models.word2vec.settings import draws_negatives, subsampling_thresho
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.batches import map_batches, plain_texts
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.model import MAX_WINDOW
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word, order_by_count
@@ -111,7 +117,7 @@ class Word2Vec(SaveLoad):
         min_count: drop the words that are rarer than this.
         max_vocab_size, max_final_vocab: keep only so many of the most frequent words.
         sample: subsample the words that make up more than this fraction of the corpus or, from
-            1 on, that occur more often than this. 0 keeps all tokens.
+            1 on, that occur more often than this. 0 or None keeps all tokens.
         seed: seeds all random numbers. None draws a seed.
         workers: the number of threads.
         sg: 1 for skip-gram, and 0 for CBOW.
@@ -199,7 +205,6 @@ class Word2Vec(SaveLoad):
         refuse(others | {"cbow_mean": cbow_mean, "null_word": null_word}, cbow_mean=1, null_word=0)
         self._native = self._native_type.classic(
             vector_size=vector_size,
-            window=window,
             fixed_window=not shrink_windows,
             min_count=min_count,
             max_vocab=max_final_vocab,
@@ -213,6 +218,7 @@ class Word2Vec(SaveLoad):
             **{"architecture": "skipgram" if sg else "cbow", **self._subclass_settings},
         )
         self.wv = self._new_vectors()
+        self.window = window
         self.sample = sample
         self._trim_rule = trim_rule
         self.sorted_vocab = sorted_vocab
@@ -238,7 +244,6 @@ class Word2Vec(SaveLoad):
     # Settings
 
     vector_size = layer1_size = native_setting("vector_size")
-    window = native_setting("window")
     min_count = native_setting("min_count")
     max_final_vocab = native_setting("max_vocab")
     alpha = native_setting("learning_rate")
@@ -265,6 +270,16 @@ class Word2Vec(SaveLoad):
         except SettingError:
             self._native.set_params(**before)
             raise
+
+    @property
+    def window(self) -> int:
+        """The largest distance to a word of the context: at most gensim's longest sentence."""
+        return self._native.window
+
+    @window.setter
+    def window(self, value: int) -> None:
+        check_int("window", value, 1)
+        self._set_native(window=min(value, MAX_WINDOW))
 
     @property
     def sg(self) -> int:
@@ -308,7 +323,8 @@ class Word2Vec(SaveLoad):
         return self._sample_count or self._sample_fraction()
 
     @sample.setter
-    def sample(self, value: float) -> None:
+    def sample(self, value: float | None) -> None:
+        value = 0 if value is None else value
         check_number("sample", value, 0)
         self._sample_count = value if value >= 1 else None
         if value >= 1 and self._native._is_fitted:
@@ -879,7 +895,7 @@ class Word2Vec(SaveLoad):
 
     # Files and pickles
 
-    def save(self, fname: PathLike, **others: Any) -> None:
+    def save(self, fname: PathLike | IO[bytes], **others: Any) -> None:
         """Write fastlm's format, which `load` and `fastlm.load` open, and gensim does not.
 
         It keeps the attributes of keys, the locks and your own attributes, as data without code.
@@ -894,6 +910,8 @@ class Word2Vec(SaveLoad):
             WrongTypeError: if an attribute is not plain data.
             OSError: if the file cannot be written.
         """
+        if (cut := self._cut_copy()) is not None:
+            return Word2Vec.save(cut, fname, **others)
         ignored = ignored_names(others)
         state = self._state()
         state.locks = self._locks()
@@ -903,6 +921,26 @@ class Word2Vec(SaveLoad):
         attributes["model"]["own"] |= settings
         write_with_attributes(fname, self._native._contents(), attributes)
 
+    def _cut_copy(self) -> "Word2Vec | None":
+        """If a script has taken words out of `wv`, return the model of those that are left."""
+        if not self._native._is_fitted or self._native._state.weights is not self._synced_weights:
+            return None
+        state: EmbeddingState[Any] = self._native._state
+        left = self.wv._live.view.vocabulary
+        if left is state.vocabulary:
+            return None
+        kept = np.flatnonzero(state.vocabulary.ids_in(left) >= 0)
+        if not 2 <= len(kept) < len(state.vocabulary):
+            return None
+        cut = object.__new__(type(self))
+        vars(cut).update(vars(self), _native=copy(self._native))
+        vars(cut).update(
+            {name: copy(part) for name, part in self._parts().items() if part is not self}
+        )
+        cut._native._set_state(cut_state(state, kept))
+        cut._synced_weights = cut._native._state.weights
+        return cut
+
     def _parts(self) -> dict[str, SaveLoad]:
         """Return the model and its vectors, each of which has attributes of its own."""
         vectors = {name: vars(self)[name] for name in self._saved_names if name in vars(self)}
@@ -910,7 +948,7 @@ class Word2Vec(SaveLoad):
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None, **others: Any) -> "Word2Vec":
-        """Open a model that fastlm saved. As in gensim, `Word2Vec.load` opens its subclasses too.
+        """Open a model that fastlm or gensim saved. `Word2Vec.load` opens its subclasses too.
 
         Args:
             fname: the file.
@@ -921,20 +959,26 @@ class Word2Vec(SaveLoad):
             The model.
 
         Raises:
-            InputError: if the file holds something else, or is one of gensim's own pickles.
+            InputError: if the file is damaged, or holds something else.
         """
         refuse(others, "rethrow")
+        if is_pickle(fname):
+            with open_gensim(fname) as saved:
+                kind = cls._class_for(saved.class_name, fname)
+                return build_model(kind, saved, display_name(fname))
         native = fastlm.load(fname)
-        ours = (kind for kind in cls.__subclasses__() if kind.__module__.startswith(__package__))
-        kind = next((kind for kind in ours if kind._native_type is type(native)), cls)
-        if type(native) is not kind._native_type:
-            found, wanted = type(native).__name__, kind._native_type.__name__
-            raise WrongKindError(f"{display_name(fname)} holds a saved {found}, not a {wanted}")
-        model = kind._wrap(native)
+        model = cls._class_for(type(native).__name__, fname)._wrap(native)
         attributes = read_attributes(fname)
         for name, part in model._parts().items():
             part._set_attributes(attributes.get(name, {}))
         return model
+
+    @classmethod
+    def _class_for(cls, found: str, path: PathLike) -> type["Word2Vec"]:
+        kind = adapter_for(cls, found)
+        if found != (wanted := kind._native_type.__name__):
+            raise WrongKindError(f"{display_name(path)} holds a saved {found}, not a {wanted}")
+        return kind
 
     @classmethod
     def _wrap(cls: type[Adapter], native: Native) -> Adapter:
@@ -948,6 +992,8 @@ class Word2Vec(SaveLoad):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
+        if (cut := self._cut_copy()) is not None:
+            return Word2Vec.__getstate__(cut)
         native = self.native  # which takes in what the script has changed
         state: dict[str, Any] = super().__getstate__() | {
             "native": native,
