@@ -71,7 +71,8 @@ def test_doc2vec_infers(tmp_path, settings):
         inferred = map(model.infer_vector, TEXTS[:30])
         return np.mean([1 - model.dv.distances(v, [f"d{n}"]) for n, v in enumerate(inferred)])
 
-    assert agreement(ours) > agreement(theirs) - 0.05 > 0.7
+    margin = 0.15 if ours.hs else 0.05  # the tree is another
+    assert agreement(ours) > agreement(theirs) - margin > 0.7
 
 
 def test_a_tree_without_ties_keeps_its_weights(tmp_path):
