@@ -65,4 +65,4 @@ def test_the_correction_is_the_first_word_that_is_one_typo_away(words):
     for word in words[::2]:
         near = typos_of(word, "aéж") if len(word) >= 5 else ()
         expected = [id for id, known in enumerate(words[3::2]) if known in near]
-        assert speller.correct(*strings.pack([word])) == [min(expected, default=-1)]
+        assert speller.correct(*strings.pack([word]))[0] == [min(expected, default=-1)]

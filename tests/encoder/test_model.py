@@ -69,18 +69,43 @@ def test_a_text_has_the_same_bits_by_every_way_in(model, texts, tmp_path):
 def test_misspelt_words_count_but_stop_words_do_not(stemmer):
     model = encoder(stemmer=stemmer, stop_words=["clog", "heard"]).fit(PROSE)
     assert ("arteri" in model.vocabulary) == (stemmer == "auto")
-    misspelt = ["cholestrol", "grazign", "forrest marmelade", "heard", "deex heart1"]
-    expected = model.transform(["cholesterol", "grazing", "forest marmalade", "", ""])
+    misspelt = ["cholestrol", "grazinng", "marmelade", "heard", "deex heart1"]
+    expected = model.transform(["cholesterol", "grazing", "marmalade", "", ""])
     for source in (misspelt, fastlm.Corpus(misspelt)):
         assert (model.transform(source) == expected).all()
     assert not model.set_params(correct_spelling=False).transform(misspelt).any()
 
 
+def test_a_short_word_is_corrected_only_among_known_words():
+    model = encoder().fit([*PROSE, "١٢٣٤٥٦٧٨٩"])
+    meant = {
+        "heard": "",
+        "grazign": "",
+        "heard forrest": "",
+        "the heard": "the",
+        "deer in forrest": "deer in forest",
+        "heard cholestrol": "cholesterol",
+        "١٢٣٤٥٦٧٨٠": "",
+    }
+    expected = model.transform(list(meant.values()))
+    for source in (list(meant), fastlm.Corpus(list(meant))):
+        assert (model.transform(source) == expected).all()
+
+
+def test_empty_lines_after_the_last_pair_change_nothing(pairs):
+    queries, answers = pairs
+    expected = encoder().fit(queries, answers).transform(queries)
+    for padded in (([*queries, "", " "], answers), (queries, [*answers, ""])):
+        assert (encoder().fit(*padded).transform(queries) == expected).all()
+    with pytest.raises(fastlm.InputError, match="one answer for each query"):
+        encoder().fit(["", *queries], answers)
+
+
 def test_a_word_below_min_count_is_corrected_alike_by_every_way_in():
-    model = encoder(min_count=2).fit([*PROSE, *PROSE, "forrest"])
+    model = encoder(min_count=2).fit([*PROSE, *PROSE, "marmelade"])
     for each in (model, pickle.loads(pickle.dumps(model))):
-        for source in (["forrest"], fastlm.Corpus(["forrest"])):
-            assert (each.transform(source) == model.infer("forest")).all()
+        for source in (["marmelade"], fastlm.Corpus(["marmelade"])):
+            assert (each.transform(source) == model.infer("marmalade")).all()
 
 
 @pytest.mark.parametrize(
@@ -158,7 +183,8 @@ def test_an_update_keeps_to_the_limits_on_words():
         ["yaks yaks yaks oxen oxen mules mule ass elk", *PROSE]
     )
     assert list(model.vocabulary)[size:] == ["oxen"]
-    assert model.infer("oxenn").any() and not model.infer("yaks").any()
+    assert not model.infer("yaks").any()
+    assert (model.infer("the elk oxenn") == model.infer("the elk oxen")).all()
 
 
 def test_pretrained_vectors_bring_words_that_no_document_has():

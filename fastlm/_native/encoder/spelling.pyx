@@ -13,9 +13,14 @@ from fastlm._native.text cimport utf8
 import numpy as np
 
 
+cdef extern from "Python.h" nogil:
+    bint is_digit "Py_UNICODE_ISDIGIT"(Py_UCS4 letter)
+
+
 cdef enum:
     NONE = -1
     MIN_LETTERS = 5  # of a word to correct. Most shorter ones are one typo away from another word
+    MIN_LONG_LETTERS = 8  # from here on, a correct word is seldom one typo away from another
     MAX_LETTERS = 40
 
 
@@ -32,7 +37,9 @@ cdef bint read_word(const uint8_t* text, const int64_t* bounds, Word* word) noex
     word.length = 0
     while at < bounds[1]:
         letter = utf8.decode(text + at, &width)
-        if word.length == MAX_LETTERS or letter < ord("A") or letter == ord("_"):
+        if letter < ord("A") or letter == ord("_") or is_digit(letter):
+            return False
+        if word.length == MAX_LETTERS:
             return False
         word.letters[word.length] = letter
         word.length += 1
@@ -82,7 +89,7 @@ cdef class Speller:
         self.text, self.offsets, self.ids = text, offsets, ids
         max_entries = len(text) + len(ids)
         self.mask = 2 ** int(1.5 * max_entries).bit_length() - 1
-        self.table.assign(self.mask + 1, NONE)
+        self.table.resize(self.mask + 1, NONE)
         with nogil:
             for index in range(self.ids.shape[0]):
                 if self.ids[index] >= 0:
@@ -104,9 +111,11 @@ cdef class Speller:
         return read_word(&self.text[0], &self.offsets[index], word)
 
     def correct(self, const uint8_t[::1] text, const int64_t[::1] offsets):
-        """Return for each packed word the lowest id of the words one typo away, or -1."""
+        """Return for each packed word the lowest id one typo away, or -1; and if it is long."""
         corrections = np.empty(offsets.shape[0] - 1, np.int32)
+        are_long = np.zeros(offsets.shape[0] - 1, np.uint8)
         cdef int32_t[::1] out = corrections
+        cdef uint8_t[::1] is_long = are_long
         cdef const uint8_t* start = &text[0] if text.shape[0] else NULL
         cdef Word word
         cdef int64_t i
@@ -115,7 +124,8 @@ cdef class Speller:
                 out[i] = NONE
                 if read_word(start, &offsets[i], &word) and word.length >= MIN_LETTERS:
                     out[i] = self.nearest(&word)
-        return corrections
+                    is_long[i] = word.length >= MIN_LONG_LETTERS
+        return corrections, are_long
 
     cdef int32_t nearest(self, const Word* word) noexcept nogil:
         cdef int32_t index, best = NONE
@@ -131,3 +141,25 @@ cdef class Speller:
                     best = self.ids[index]
                 slot = (slot + 1) & self.mask
         return best
+
+
+def replace_typos(
+    int32_t[::1] ids, const int64_t[::1] offsets, const int32_t[::1] corrections,
+    const uint8_t[::1] is_long,
+):
+    """Correct the texts `ids[offsets[i]:offsets[i + 1]]`, in which unknown word j is -1 - j.
+
+    A short word is corrected only if most of its text's words are known. Otherwise it may as well
+    be a correct word of another subject: "river" is no typo of "liver".
+    """
+    cdef int64_t text, i, known
+    cdef bint is_mostly_known
+    with nogil:
+        for text in range(offsets.shape[0] - 1):
+            known = 0
+            for i in range(offsets[text], offsets[text + 1]):
+                known += ids[i] >= 0
+            is_mostly_known = 2 * known > offsets[text + 1] - offsets[text]
+            for i in range(offsets[text], offsets[text + 1]):
+                if ids[i] < 0 and (is_mostly_known or is_long[~ids[i]]):
+                    ids[i] = corrections[~ids[i]]

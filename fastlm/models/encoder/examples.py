@@ -30,7 +30,7 @@ class TrainingTexts:
     queries: Corpus | None = None
 
     def __post_init__(self) -> None:
-        if self.queries is not None and len(self.queries) != len(self.documents):
+        if self.queries is not None and not _are_paired(self.queries, self.documents):
             raise InputError(
                 f"there are {len(self.queries):,} queries and {len(self.documents):,} answers: "
                 "give one answer for each query"
@@ -96,6 +96,12 @@ class Examples:
         can_split = np.diff(self._offsets) >= MIN_SPLIT_TOKENS
         has_query = bounds[:, 3] > bounds[:, 2]
         return Passages(ids, bounds[can_split | has_query])
+
+
+def _are_paired(queries: Corpus, answers: Corpus) -> bool:
+    """Say if they are equally many, but for empty lines at the end of a file."""
+    shorter, longer = sorted([queries, answers], key=len)
+    return bool(longer.offsets[len(shorter)] == longer.offsets[-1])
 
 
 def _known_ids(corpus: Corpus, lexicon: Lexicon) -> tuple[Int32s, Int64s]:

@@ -8,7 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
 from fastlm._base.memory import require_memory
 from fastlm._base.threads import count_threads
-from fastlm._native.encoder.spelling import Speller
+from fastlm._native.encoder.spelling import Speller, replace_typos
 from fastlm._native.isa import kernels
 from fastlm.models.encoder.state import EncoderState
 from fastlm.text.batches import map_batches
@@ -31,9 +31,7 @@ class Inference:
         """Encode strings or token lists on the calling thread."""
         ids, offsets, unknown_text, unknown_offsets = self._lexicon.reader.spell(texts)
         if self.corrects_spelling and len(unknown_text):
-            corrections = self._correct(unknown_text, unknown_offsets)
-            is_unknown = ids < 0
-            ids[is_unknown] = corrections[~ids[is_unknown]]  # string i has the id -1 - i
+            replace_typos(ids, offsets, *self._correct(unknown_text, unknown_offsets))
         vectors = np.empty((len(texts), self._size), np.float32)
         self._encoder.encode(ids, offsets, vectors)
         return vectors
@@ -46,16 +44,21 @@ class Inference:
     def of_corpus(self, corpus: Corpus, workers: int) -> Float32s:
         type_ids = self._lexicon.ids_of_types(corpus.vocabulary)
         unknown = np.flatnonzero(type_ids < 0)
+        corrections = None
         if self.corrects_spelling and len(unknown):
             words = corpus.vocabulary.take(unknown)
-            type_ids[unknown] = self._correct(words.text, words.offsets)
+            corrections = self._correct(words.text, words.offsets)
+            type_ids[unknown] = -1 - np.arange(len(unknown))
         self._require_memory(len(corpus))
         vectors = np.empty((len(corpus), self._size), np.float32)
 
         def encode(texts: slice) -> None:
             offsets: Int64s = corpus.offsets[texts.start : texts.stop + 1]
             ids = type_ids[corpus.ids[offsets[0] : offsets[-1]]]
-            self._encoder.encode(ids, offsets - offsets[0], vectors[texts])
+            offsets = offsets - offsets[0]
+            if corrections is not None:
+                replace_typos(ids, offsets, *corrections)
+            self._encoder.encode(ids, offsets, vectors[texts])
 
         map_row_blocks(encode, corpus.offsets, _TOKENS_AT_ONCE, count_threads(workers))
         return vectors
@@ -65,12 +68,12 @@ class Inference:
             advice = "transform them in parts, or stream them to a file with `fastlm embed`"
             require_memory(4 * rows * self._size, "the vectors of these texts", advice)
 
-    def _correct(self, text: Bytes, offsets: Int64s) -> Int32s:
-        """Return the id of each packed word's correction, or -1. A stop word is no typo."""
-        ids = self._speller.correct(text, offsets)
+    def _correct(self, text: Bytes, offsets: Int64s) -> tuple[Int32s, Bytes]:
+        """Return what `Speller.correct` does for packed words, but a stop word is no typo."""
+        ids, is_long = self._speller.correct(text, offsets)
         if self._lexicon.stopped:
             ids[self._stop_words._table.find_all(text, offsets) >= 0] = -1
-        return ids
+        return ids, is_long
 
     @cached_property
     def _stop_words(self) -> Vocabulary:

@@ -39,7 +39,9 @@ class EncoderSettings(TrainingSettings):
     )
     learning_rate: float = setting(0.03, "The learning rate of AdaGrad.", positive=True)
     correct_spelling: bool = setting(
-        True, "Read an unknown word of a new text as the known word that is one typo away."
+        True,
+        "Read an unknown word of a new text as the known word that is one typo away, if it is long "
+        "or most of the text's words are known.",
     )
 
 
