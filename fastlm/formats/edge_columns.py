@@ -6,19 +6,25 @@ from collections.abc import Sequence
 from fastlm._base.errors import InputError
 from fastlm.io.tables.columns import NUMBER, Columns, Headings, Sheet, find_roles, parse_columns
 from fastlm.io.tables.delimited import HEADER_ROWS, Dialect, Row
-from fastlm.io.tables.table import TableFile, has_headings
+from fastlm.io.tables.table import SAMPLE_ROWS, TableFile, has_headings
 
 EXPECTED = "two nodes and perhaps a weight, in the same columns on every line"
 
 _SOURCES = "source|src|from|head|start|origin|subject|parent|user|follower|person|citing"
 _TARGETS = "target|tgt|dst|dest|destination|to|tail|end|object|child|item|followee|friend|cited"
 _HEADINGS: Headings = {
-    "source": [f"({_SOURCES})(node|vertex)?(id|name)?"],
-    "target": [f"({_TARGETS})(node|vertex)?(id|name)?"],
+    "source": [f"({_SOURCES})(node|vertex)?(id|name)?", "u"],
+    "target": [f"({_TARGETS})(node|vertex)?(id|name)?", "v"],
     "weight": [".*weights?", ".*score|strength|rating|value|count|frequency"],
+}
+_BIPARTITE: Headings = {
+    "user": ["(user|customer|client|buyer|visitor|session|order|author)(id)?"],
+    "item": ["(item|product|movie|book|song|track|artist|game|business|article|paper)(id)?"],
 }
 _NO_WEIGHT = re.compile(r".*(time|date|year|type|label|class|kind|id|dist|cost|length).*", re.I)
 _FIRST_OF_PAIR = re.compile(r"([^\W\d]{2,}[ _.]?)[1aA]")  # as in node_1 and node_2
+_ZERO = re.compile(r"0(\.0+(e\+00)?)?")
+_PRINTED_TUPLE = re.compile(r"\([^()]*\),?|\[[^][]*\],?")
 _MAX_WIDTH_WITHOUT_HEADER = 4  # KONECT's lists have a time after the weight
 # Lines of numbers are split at any white space, though they may mix tabs with spaces.
 _NUMBERS = r"\s*\d+(\s+[-+.\deE]+)+\s*"
@@ -72,6 +78,9 @@ def _is_header(row: Row, sheet: Sheet) -> bool:
     number, cells = row
     if not cells[0] and all(cells[1:]) and len(cells) > 2:  # above a data frame's row numbers
         return True
+    if cells == list(map(str, range(len(cells)))):  # a data frame's column numbers
+        below = [cell for n, other in sheet.sample if n > number for cell in other[:2]]
+        return len(set(below)) > 2 and not any(map(str.isdigit, "".join(below)))
     if any(map(NUMBER.fullmatch, cells)) or _recurs(cells, sheet):
         return False
     if {"source", "target"} <= find_roles(cells, _HEADINGS).keys():
@@ -96,8 +105,33 @@ def find_edge_columns(sheet: Sheet, columns: Columns | None, weighted: bool | No
     return [roles["source"], roles["target"], *([roles["weight"]] if has_weight else [])]
 
 
+def is_bipartite(headings: Sequence[str]) -> bool:
+    """Say if the headings of the source and the target name two kinds, as users and items."""
+    return len(find_roles(headings, _BIPARTITE)) == 2
+
+
+def _is_adjacency_matrix(sheet: Sheet) -> bool:
+    """Say if it is a square of numbers, but for any column of names. Edges may be a small one."""
+    rows = [cells for _, cells in sheet.sample]
+    first = 0 if sheet.table.header[:1] != [""] and sheet.is_numeric(0) else 1
+    size = sheet.width - first
+    if size <= 2 or len(rows) != min(size, SAMPLE_ROWS):
+        return False
+    diagonal = ["".join(cells[i : i + 1]) for i, cells in enumerate(rows, first)]
+    if not all(map(NUMBER.fullmatch, diagonal)):
+        return False
+    return size > _MAX_WIDTH_WITHOUT_HEADER or all(map(_ZERO.fullmatch, diagonal))
+
+
 def _usual_roles(sheet: Sheet, weighted: bool | None) -> dict[str, int]:
     header = sheet.table.header
+    if not {"source", "target"} <= sheet.named_roles().keys() and _is_adjacency_matrix(sheet):
+        raise InputError(
+            f"{sheet.table.name} looks like an adjacency matrix: give a scipy.sparse.csr_array of "
+            "it, or a list of its edges. If its rows are edges, name their `columns`"
+        )
+    if all(_PRINTED_TUPLE.fullmatch(",".join(cells)) for _, cells in sheet.sample):
+        raise sheet.error(expected="two nodes with no brackets around them")
     if not header:
         is_triple = sheet.width > 2 and not sheet.is_numeric(2) and sheet.column(2)
         if not 2 <= sheet.width <= _MAX_WIDTH_WITHOUT_HEADER or (is_triple and weighted is None):

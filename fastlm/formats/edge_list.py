@@ -15,7 +15,13 @@ from fastlm._base.errors import InputError
 from fastlm._native.graphs.cells import split_cells
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
-from fastlm.formats.edge_columns import EXPECTED, edge_dialect, find_edge_columns, open_sheet
+from fastlm.formats.edge_columns import (
+    EXPECTED,
+    edge_dialect,
+    find_edge_columns,
+    is_bipartite,
+    open_sheet,
+)
 from fastlm.io.dataframes import as_text, as_whole
 from fastlm.io.decoding import BYTE_ORDER_MARK, read_text, split_lines, whole_lines
 from fastlm.io.files import PathLike, display_name, format_suffix
@@ -38,11 +44,13 @@ BATCH_ROWS = 1 << 16
 _RECORD_SUFFIXES = (*JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
 _HEAD_CHARACTERS = 1 << 16
 _MOSTLY = 0.75
-_MATRIX_MARKET = "%%MatrixMarket"
+_MATRIX_MARKET = re.compile("%%?MatrixMarket")  # Network Repository's files have one %
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,19}(\.0+|\.[0-9]+[eE]\+[01][0-9])?")
 _HASHTAG = re.compile(r"\S[ \t,;|]+#\w")
-_COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]# .*", re.M)
-_COMMENT_AMONG_HASHTAGS = re.compile(r"^[ \t]*(#(?!\w)|%).*|[ \t]# .*", re.M)
+# A name from a URL may start with an escape of punctuation or of UTF-8, as %C3%85land does.
+_PERCENT = r"%(?!2[1-9A-F]|[C-F][0-9A-F]%)"
+_COMMENT = re.compile(rf"^[ \t]*(#|{_PERCENT}).*|[ \t]# .*", re.M)
+_COMMENT_AMONG_HASHTAGS = re.compile(rf"^[ \t]*(#(?!\w)|{_PERCENT}).*|[ \t]# .*", re.M)
 # networkx's `write_edgelist` puts a dict of attributes after the nodes.
 _WEIGHT_ATTRIBUTE = re.compile(r"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}$", re.M)
 _OTHER_ATTRIBUTES = re.compile(r"\{('.*)?\}$", re.M)
@@ -137,6 +145,22 @@ def choose_columns(table: TableFile, columns: Columns | None, weighted: bool | N
     return find_edge_columns(open_sheet(table), columns, weighted)
 
 
+def check_sides(edges: Edges, table: TableFile, indices: list[int]) -> Edges:
+    """Refuse users and items that share an id, since the two would become one node."""
+    headings = [table.header[index] for index in indices[:2]] if table.header else []
+    if is_bipartite(headings):
+        is_source = np.zeros(len(edges.nodes), bool)
+        is_source[edges.ends[:, 0]] = True
+        shared = edges.ends[is_source[edges.ends[:, 1]], 1]
+        if len(shared):
+            raise InputError(
+                f"{table.name}: {edges.nodes.take(shared[:1]).words[0]!r} is under both "
+                f"{headings[0]!r} and {headings[1]!r}, and would be one node. Put a prefix before "
+                "the ids of one column, or head them source and target if it is one"
+            )
+    return edges
+
+
 def read_edge_list(
     path: PathLike, encoding: str, columns: Columns | None, weighted: bool | None
 ) -> Edges | Any:
@@ -151,12 +175,14 @@ def read_edge_list(
     if JSON_OBJECT.match(first):
         records = parse_json_lines(split_lines(chain([first], blocks), name), name)
         return _read_records(table_of_records(name, "line", records, None), columns, weighted)
-    if not first.startswith(_MATRIX_MARKET):
+    if not _MATRIX_MARKET.match(first):
         return _read_delimited(_without_notes(first, blocks), name, columns, weighted)
+    from scipy import sparse
     from scipy.io import mmread  # slow to import
 
+    text = "".join(["%%", first.lstrip("%"), *blocks])
     try:
-        return mmread(io.BytesIO("".join([first, *blocks]).encode()))
+        return sparse.coo_array(mmread(io.BytesIO(text.encode())))
     except ValueError as error:
         raise InputError(f"{name} is no valid Matrix Market file: {error}") from error
 
@@ -173,7 +199,7 @@ def _read_records(table: TableFile, columns: Columns | None, weighted: bool | No
     while batch := list(islice(rows_left, BATCH_ROWS)):
         values = [[cells[index] for _, cells in batch] for index in indices]
         edges.add_columns(values, lambda row: table.where(batch[row][0]))
-    return edges.finish()
+    return check_sides(edges.finish(), table, indices)
 
 
 def _without_notes(first: str, rest: Iterable[str]) -> Iterator[str]:
@@ -216,7 +242,7 @@ def _read_delimited(
             block = re.sub(f"(?m)^{re.escape(header_line)}", "\n", block)
         _add_lines(edges, block, line, table, sheet.width, indices)
         line += block.count("\n")
-    return _with_whole_numbers(edges.finish())
+    return check_sides(_with_whole_numbers(edges.finish()), table, indices)
 
 
 def _with_whole_numbers(edges: Edges) -> Edges:

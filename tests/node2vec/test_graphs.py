@@ -81,6 +81,13 @@ def test_weighted_files(text, file):
         ("1.0 2\n2.000e+00 3\n3 1.0\n", NUMBERED),
         ("1.0 1.10\n1 1.1\n", {("1.0", "1.10"): 1, ("1", "1.1"): 1}),
         ("a b\n", {("a", "b"): 1}),
+        ("u,v\n" + lines("{},{}"), UNWEIGHTED),
+        ("0,1\n" + lines("{},{}"), UNWEIGHTED),
+        ("0 1\n1 2\n2 0\n", {("0", "1"): 1, ("1", "2"): 1, ("2", "0"): 1}),
+        ("0 1 1\n1 2 1\n2 0 1\n", {("0", "1"): 1, ("1", "2"): 1, ("2", "0"): 1}),
+        ("user,item\n1,3\n2,3\n", {("1", "3"): 1, ("2", "3"): 1}),
+        ("%Feb links\n%C3%85\ta\n%22b%22\ta\n", {("%C3%85", "a"): 1, ("%22b%22", "a"): 1}),
+        ("%MatrixMarket matrix array real general\n2 2\n0\n1\n0\n0\n", {(1, 0): 1}),
         ("node1 node2\nnode3 node4\n", {("node1", "node2"): 1, ("node3", "node4"): 1}),
         ("start end\nend x\n", {("start", "end"): 1, ("end", "x"): 1}),
         ("root 1\n1 2\n2 3\n", {("root", "1"): 1, ("1", "2"): 1, ("2", "3"): 1}),
@@ -130,6 +137,10 @@ def test_a_bad_line_is_named(bad, message, good_lines, file):
         ("a\na b\nb c\n", "line 1: a node is missing"),
         ("a b\nb c 1\nc a 1\n", "line 1: the weight is missing"),
         (lines("{} knows {}"), "name them with `columns`"),
+        ("0,1,1\n1,0,0\n1,0,0\n", "adjacency matrix"),
+        (",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
+        ("(0, 1)\n(1, 2)\n", "no brackets"),
+        ("userId,movieId,rating\n1,2,4.0\n2,3,3.5\n", "'2' is under both 'userId' and 'movieId'"),
         ("1 2 0\n", "all their weights are 0"),
     ],
 )
@@ -164,6 +175,10 @@ def test_frames_and_their_files(tmp_path, monkeypatch):
         edges_of(pandas.DataFrame({"u": [1, 2], "v": [2, None]}))
     with pytest.raises(fastlm.InputError, match=r"row 1: the weight is -0\.5"):
         edges_of(frame.assign(weight=[1, -0.5, 1, 1]))
+    with pytest.raises(fastlm.InputError, match="adjacency matrix"):
+        edges_of(pandas.DataFrame(np.ones((5, 5))))
+    with pytest.raises(fastlm.InputError, match="would be one node"):
+        edges_of(pandas.DataFrame({"user_id": [1, 2], "item_id": [2, 3]}))
 
 
 def test_networkx():
@@ -189,6 +204,16 @@ def test_matrices():
         edges_of(sparse.csr_array(matrix[:2]))
     with pytest.raises(fastlm.InputError, match="may be edges or an adjacency matrix"):
         edges_of(matrix)
+
+
+def test_nodes_are_named_as_a_model_names_them():
+    numbered, written, named = (
+        read_graph(rows, fastlm.Node2Vec()) for rows in ([(1, -2)], [("1", "-2")], [("1", "02")])
+    )
+    assert list(written.named_like(numbered.nodes).nodes) == [1, -2]
+    assert list(numbered.named_like(named.nodes).nodes) == ["1", "-2"]
+    with pytest.raises(fastlm.InputError, match="the model's nodes are integers"):
+        named.named_like(numbered.nodes)
 
 
 def test_bad_rows():

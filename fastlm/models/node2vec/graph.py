@@ -1,6 +1,7 @@
 """A graph as compressed sparse rows, from an edge list, a matrix or networkx."""
 
 import os
+import re
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from fastlm.formats.edge_list import (
     BATCH_ROWS,
     EdgeCollector,
     Edges,
+    check_sides,
     check_weights,
     choose_columns,
     read_edge_list,
@@ -26,6 +28,8 @@ from fastlm.text.vocab.vocabulary import Vocabulary, fingerprint_of
 
 GraphSource = Any
 """A path, a data frame, rows of two nodes and any weight, a SciPy matrix or a networkx graph."""
+
+_INTEGER = re.compile("0|-?[1-9][0-9]*")
 
 
 class Graph(NamedTuple):
@@ -40,6 +44,16 @@ class Graph(NamedTuple):
     def fingerprint(self) -> str:
         weights = [] if self.weights is None else [self.weights]
         return fingerprint_of(self.offsets, self.neighbours, *weights, self.nodes.text)
+
+    def named_like(self, known: Vocabulary) -> "Graph":
+        """Make the nodes strings or integers as a model's are, if they can be: 7 is "7"."""
+        nodes = self.nodes
+        if nodes.integer == known.integer:
+            return self
+        if known.integer and not all(map(_INTEGER.fullmatch, nodes.words)):
+            raise InputError("the model's nodes are integers, and some of this graph's are not")
+        renamed = Vocabulary(nodes.text, nodes.offsets, nodes.counts, known.integer)
+        return self._replace(nodes=renamed)
 
 
 def read_graph(source: GraphSource, settings: Node2VecSettings) -> Graph:
@@ -120,7 +134,7 @@ def _edges_of_frame(native_frame: Any, settings: Node2VecSettings) -> Edges:
     for start in range(0, len(frame), BATCH_ROWS):
         columns = [frame[start : start + BATCH_ROWS, index].to_list() for index in indices]
         edges.add_columns(columns, lambda row, start=start: table.where(start + row))  # type: ignore[misc]
-    return edges.finish()
+    return check_sides(edges.finish(), table, indices)
 
 
 def _edges_of_rows(source: Iterable[Any], weighted: bool | None) -> Edges:
