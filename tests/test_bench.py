@@ -44,6 +44,7 @@ RUNS = {
     "doc2vec": ("posts.txt posts.txt --growth corpus.txt", "gensim sklearn"),
     "documents": ("corpus.txt --lines 100", "sklearn"),
     "encoder": ("corpus.txt --data . --fraction 0 --copies 0.2 --workers 1", "sklearn"),
+    "filtering": ("models/lid.176.ftz corpus.txt --language 0 --megabytes 0.02", "fasttext"),
     "glove": ("corpus.txt --data .", ""),
     "kernels": ("corpus.txt --threads 4", ""),
     "lda": ("--data . --many 0 --peers tomotopy topica-warp", "sklearn tomotopy topica"),

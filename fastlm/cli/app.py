@@ -21,7 +21,6 @@ _VECTOR_COMMANDS = ["align", "analogy", "build-index", "cluster", "convert", "si
 _MODULES = {
     **dict.fromkeys(_VECTOR_COMMANDS, "vectors"),
     **dict.fromkeys(["cbow", "glove", "node2vec", "skipgram"], "embeddings"),
-    "perplexity": "ngram",
 }
 # All the commands, as the help lists them.
 _TASKS = {

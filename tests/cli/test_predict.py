@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import fastlm
-from fastlm.cli import line_batches
 from fastlm.cli.commands import predict
+from fastlm.cli.prediction_format import LabelNames, Predictions
+from fastlm.cli.records import source
 
 NAMES = {"a": "a", "b": "b b", "c": "中文", "d": 'd"\t'}
 
@@ -36,7 +37,7 @@ def run(cli, model, monkeypatch):
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, workers):
-    monkeypatch.setattr(line_batches, "_BATCH_BYTES", 500)
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 500)
     monkeypatch.setattr(predict, "_BATCH_PREDICTIONS", 8)
     texts = [" ".join(words[: n % 5]) for n, words in enumerate(sentences[:300])]
     texts[1] = "a1 a2\x0b\x85\u2028 a3"
@@ -51,7 +52,7 @@ def test_each_line_has_its_result_in_order(run, model, sentences, monkeypatch, w
 @pytest.mark.parametrize("block_bytes", [1, 1000])
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
 def test_line_ends(run, monkeypatch, end, block_bytes):
-    monkeypatch.setattr(line_batches, "_BATCH_BYTES", block_bytes)
+    monkeypatch.setattr(source, "_BLOCK_BYTES", block_bytes)
     assert run(b"\xef\xbb\xbfa1" + end + b"b1").out == "a\nb b\n"
     assert run(end.join([b"a1 a2", b"", b"a3 a4", b"", b""]), "--threshold", 0.6).out == "a\n\n" * 2
 
@@ -106,7 +107,8 @@ def test_tables_and_several_files(run):
     Path("a.csv").write_text('id,body\n1,"a1\na2"\n2,b1\n')
     Path("b.json").write_text('[{"body": "c1"}]')
     assert run(b"", "a.csv", "b.json", "--field", "body").out == "a\nb b\n中文\n"
-    assert "is a table" in run(b"", "a.csv", "--keep", "a").refusal()
+    kept = run(b"", "a.csv", "--field", "body", "--keep", "a").out
+    assert kept == 'id,body\n1,"a1\na2"\n'
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,7 @@ def test_tables_and_several_files(run):
         (b'{"t": "a"}\n[]\n', ["--field", "t"], "line 2: expected a JSON object"),
         (b'{"t": 7}\n', ["--field", "t"], "line 1: 't' is 7"),
         (b'{"t": "a"}\n', ["--field", "u"], "no column 'u' for --field; it has 't'"),
-        (b"a\n\xff\n", [], "line 2: this is not utf-8"),
+        (b"a\n\xff\n", ["--errors", "strict"], "line 2: this is not utf-8"),
         (b"a\n", ["-o", "labels.csv"], "end it in .txt"),
         (b"a\n", ["--keep", "a", "-o", "kept.jsonl"], "end it in .txt"),
         (b"", ["--top", 0], "--topn"),
@@ -127,8 +129,21 @@ def test_mistakes(run, data, arguments, message):
     assert message in run(data, *arguments).refusal()
 
 
-def test_broken_bytes_can_be_passed_over(run):
-    assert run(b"a1 \xff a2\n", "--errors", "replace").out == "a\n"
+def test_stray_bytes_are_passed_over_but_another_encoding_is_refused(run):
+    result = run(b"b1\na1 \xff a2\n")
+    assert result.out == "b b\na\n"
+    assert "not UTF-8 in 1 line (line 2)" in result.err
+    assert "--encoding" in run("слово ".encode("cp1251") * 20).refusal()
+
+
+def test_printed_probabilities_are_exact():
+    bits = np.random.default_rng(0).integers(0, 0x3F800000, 500, np.int32)
+    edges = [0, 1, 1 - 2**-24, 1 - 2**-23, 1e-45, *(10.0**-power for power in range(1, 40))]
+    values = np.append(bits.view(np.float32), np.float32(edges))[:, None]
+    ids = np.zeros(values.shape, np.int32)
+    _, cells = Predictions(ids, values, ids[:, 0] == 0, LabelNames(["a"]), True).as_cells()
+    assert "e" not in "".join(cells)
+    np.testing.assert_array_equal(np.float32(cells), values[:, 0])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it cannot tell that a pipe is waiting")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from fastlm import Corpus, FastlmWarning, InputError, MissingExtraError, SettingError
-from fastlm.cli.line_batches import TextFile
+from fastlm.cli.records.text_file import open_texts
 from fastlm.io.files import FileRange
 from fastlm.models.counts.collection import read_collection
 from fastlm.text.sources.fields import read_field, read_texts
@@ -39,7 +39,8 @@ def assert_read_alike(name, field=None, encoding="utf-8"):
     assert list(Corpus(name, field=field, encoding=encoding)) == TOKENS
     assert list(read_texts(name, field, encoding)) == TEXTS  # as on a cluster
     assert read_collection(name, False, encoding, field).texts == TEXTS
-    batches = TextFile(name, field, encoding).map(lambda batch: batch.texts, 2, 1)
+    with open_texts(name, field=field, encoding=encoding) as file:
+        batches = list(file.map(lambda batch: batch.texts, 2, 1))
     assert [text for texts in batches for text in texts] == TEXTS
 
 

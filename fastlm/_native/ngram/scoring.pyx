@@ -102,6 +102,22 @@ cdef inline int32_t word_at(const Lines* lines, int64_t position) noexcept nogil
     return max(id, <int32_t>UNKNOWN) if lines.new_ids == NULL else lines.new_ids[id]
 
 
+cdef struct Span:
+    int64_t first, last
+
+
+cdef inline int64_t line_start(const Lines* lines, int64_t line) noexcept nogil:
+    return lines.ends[line - 1] if line else lines.first
+
+
+cdef inline Span words_of(const Lines* lines, int64_t line) noexcept nogil:
+    """Leave out a line's own <s> and </s>."""
+    cdef int64_t first = line_start(lines, line), last = lines.ends[line]
+    first += first < last and word_at(lines, first) == START
+    last -= first < last and word_at(lines, last - 1) == END
+    return Span(first, last)
+
+
 @cython.final
 cdef class Scorer:
     """A trie with the reader that gives its ids. It never changes, so threads share it.
@@ -163,6 +179,33 @@ cdef class Scorer:
         )
         return self.score(&lines, tokens.ids.size())
 
+    def perplexities(self, list texts):
+        """Return that of each text. Inside one, <s> and </s> are unknown words.
+
+        A text without words has an infinite perplexity, so that it is never the likeliest.
+        """
+        cdef Tokens tokens
+        self.reader.read_all(texts, &tokens)
+        cdef Lines lines = Lines(
+            tokens.ids.data(), NULL, tokens.ends.data(), tokens.ends.size(), 0, 0, INT64_MAX
+        )
+        cdef vector[int64_t] word_counts = vector[int64_t](lines.count)
+        cdef int64_t line, position
+        cdef Span words
+        with nogil:
+            for line in range(lines.count):
+                words = words_of(&lines, line)
+                word_counts[line] = words.last - words.first
+                for position in range(words.first, words.last):
+                    if START <= tokens.ids[position] <= END:
+                        tokens.ids[position] = UNKNOWN
+        cdef LineScores scores = self.checked(self.score(&lines, tokens.ids.size()))
+        cdef double[::1] result = np.full(lines.count, INFINITY)
+        for line in range(lines.count):
+            if word_counts[line]:
+                result[line] = pow(10, -scores.lines[line] / (word_counts[line] + 1))
+        return np.asarray(result)
+
     def score_span(
         self, const int32_t[::1] ids, const int64_t[::1] offsets, const int32_t[::1] new_ids,
         int64_t start, int64_t stop,
@@ -190,18 +233,15 @@ cdef class Scorer:
     cdef void add_lines(self, const Lines* lines, LineScores scores) noexcept nogil:
         """Put <s> and </s> around each line that has words, in place of its own, and score it."""
         cdef Pending pending
-        cdef int64_t line, position, first, last, end = lines.first
+        cdef int64_t line, position, first, last
         cdef int32_t word
-        cdef bint begins_here
+        cdef Span words
         pending.size = 0
         clear_context(&pending.context)
         for line in range(lines.count):
-            first = end
-            last = end = lines.ends[line]
-            begins_here = first >= lines.start
-            first += first < last and word_at(lines, first) == START
-            last -= first < last and word_at(lines, last - 1) == END
-            if first == last and begins_here:
+            words = words_of(lines, line)
+            first, last = words.first, words.last
+            if first == last and line_start(lines, line) >= lines.start:
                 scores.lines[line] = self.blank_log_prob
             if max(first, lines.start) >= min(last, lines.stop):
                 continue

@@ -7,6 +7,13 @@ cdef enum:
     HIGH_SURROGATE = 0xD800
     LOW_SURROGATE = 0xDC00
     SURROGATES = 0x400  # of each kind
+    ROOT = -1  # the record itself, as a node
+    UNWANTED = -2
+
+
+cdef struct Node:  # of the trie of the wanted keys
+    int parent
+    int cell  # or -1, if the key only leads to others
 
 
 cdef int8_t hex_values[256]
@@ -20,12 +27,28 @@ for escape, character in zip('"\\/bfnrt', '"\\/\b\f\n\r\t'):
 
 @cython.final
 cdef class JsonParser(RecordParser):
-    cdef vector[string] keys
+    cdef vector[Node] nodes
+    cdef vector[string] keys  # of the nodes
 
     def __init__(self, list keys):
-        """The `keys` of the text are distinct."""
-        self.keys = [key.encode(errors="surrogatepass") for key in keys]
+        """The `keys` of the text are distinct. A tuple of them leads into nested objects."""
+        numbers = {(): ROOT}
+        for cell, key in enumerate(keys):
+            path = (key,) if isinstance(key, str) else key
+            for depth, step in enumerate(path):
+                if path[:depth + 1] not in numbers:
+                    numbers[path[:depth + 1]] = self.nodes.size()
+                    self.nodes.push_back(Node(numbers[path[:depth]], -1))
+                    self.keys.push_back(step.encode(errors="surrogatepass"))
+            self.nodes[numbers[path]].cell = cell
         self.cell_count = len(keys)
+
+    cdef inline int child(self, int parent, Cell key) noexcept nogil:
+        cdef size_t i
+        for i in range(self.nodes.size()):
+            if self.nodes[i].parent == parent and equals(key, self.keys[i]):
+                return i
+        return UNWANTED
 
     cdef Outcome parse(self, Record* record) noexcept nogil:
         cdef const uint8_t* p = skip_spaces(record.p)
@@ -35,7 +58,7 @@ cdef class JsonParser(RecordParser):
             return BLANK
         for i in range(self.cell_count):
             record.cells[i] = Cell(NULL, 0)
-        p = self.read_members(p, record, 0) if p[0] == c"{" else NULL
+        p = self.read_members(p, record, ROOT, 0) if p[0] == c"{" else NULL
         if p == NULL:
             return IRREGULAR
         record.p = skip_spaces(p)
@@ -45,40 +68,40 @@ cdef class JsonParser(RecordParser):
         return REGULAR if record.p[0] == c"\n" else IRREGULAR
 
     cdef const uint8_t* read_members(
-        self, const uint8_t* p, Record* record, int depth
+        self, const uint8_t* p, Record* record, int node, int depth
     ) noexcept nogil:
         """Step over an object or an array."""
         cdef bint is_object = p[0] == c"{"
         cdef uint8_t closing = c"}" if is_object else c"]"
         cdef Cell key, value
-        cdef size_t i
+        cdef int child = UNWANTED
         p = skip_spaces(p + 1)
         if p[0] == closing:
             return p + 1
         while True:
             if is_object:
                 p = read_key(p, record, &key)
+                child = self.child(node, key) if p else UNWANTED
             if p:
-                p = self.read_value(p, record, &value, depth + 1)
+                p = self.read_value(p, record, &value, child, depth + 1)
             if p == NULL:
                 return NULL
-            for i in range(self.cell_count if depth == 0 else 0):
-                if equals(key, self.keys[i]):
-                    record.cells[i] = value
+            if child != UNWANTED and self.nodes[child].cell >= 0:
+                record.cells[self.nodes[child].cell] = value
             p = skip_spaces(p)
             if p[0] != c",":
                 return p + 1 if p[0] == closing else NULL
             p = skip_spaces(p + 1)
 
     cdef const uint8_t* read_value(
-        self, const uint8_t* p, Record* record, Cell* text, int depth
+        self, const uint8_t* p, Record* record, Cell* text, int node, int depth
     ) noexcept nogil:
         """The `text` of a value other than a string or null starts at NULL."""
         text[0] = Cell(NULL, 0)
         if p[0] == c'"':
             return read_string(p + 1, record, text)
         if p[0] == c"{" or p[0] == c"[":
-            return self.read_members(p, record, depth) if depth < MAX_DEPTH else NULL
+            return self.read_members(p, record, node, depth) if depth < MAX_DEPTH else NULL
         if p[0] == c"n":
             text.start = p
             return skip_word(p, b"null")
@@ -92,7 +115,7 @@ cdef class JsonParser(RecordParser):
 
 
 cdef inline const uint8_t* skip_spaces(const uint8_t* p) noexcept nogil:
-    while p[0] == c" " or p[0] == c"\t":
+    while p[0] == c" " or p[0] == c"\t" or p[0] == c"\r":
         p += 1
     return p
 

@@ -17,10 +17,10 @@ from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._base.warning import warn
 from fastlm.cli import corpora, options
 from fastlm.cli.classifier_files import is_classifier
-from fastlm.cli.line_batches import Batch, TextFile
 from fastlm.cli.options import Arguments, Option, argument, command
 from fastlm.cli.output import report_written
-from fastlm.cli.pipes import open_if_pipe
+from fastlm.cli.records.batch import Batch
+from fastlm.cli.records.text_file import open_texts
 from fastlm.cli.vector_files import read_vectors
 from fastlm.formats import text_vectors
 from fastlm.io.container import container_kind, is_container
@@ -107,6 +107,11 @@ def _read_model(path: str, weighting: str | None) -> Embed:
     return model.text_vectors if has_labels else model.transform
 
 
+class _Texts(NamedTuple):
+    texts: list[Any]
+    records: list[dict[str, Any]] | None = None
+
+
 class _Result(NamedTuple):
     data: bytes
     texts: int
@@ -141,27 +146,28 @@ class _Embedder:
             if is_container(file):
                 yield from map_in_threads(self._encode, _saved_texts(file, max_texts), threads)
                 continue
-            with open_if_pipe(file) as pipe:
-                texts = TextFile(file, pipe=pipe, **args.reading)
+            with open_texts(file, **args.reading) as texts:
                 yield from texts.map(self._encode, max_texts, threads)
 
-    def _encode(self, batch: Batch) -> _Result:
+    def _encode(self, batch: Batch | _Texts) -> _Result:
+        if not batch.texts:
+            return _Result(b"", 0, 0)
         vectors: Float32s = np.ascontiguousarray(self._embed(batch.texts), np.float32)
         as_json = self._as_json
         data = text_vectors.json_lines(vectors, batch.records) if as_json else vectors.tobytes()
         return _Result(data, len(vectors), int(np.count_nonzero(~vectors.any(axis=1))))
 
 
-def _whole_files(files: list[str], encoding: str) -> Iterator[Batch]:
+def _whole_files(files: list[str], encoding: str) -> Iterator[_Texts]:
     for start in range(0, len(files), _BATCH_FILES):
         names = files[start : start + _BATCH_FILES]
         texts = [read_document(name, encoding) for name in names]
-        yield Batch(texts, [], [{"file": name} for name in names])
+        yield _Texts(texts, [{"file": name} for name in names])
 
 
-def _saved_texts(path: str, max_texts: int) -> Iterator[Batch]:
+def _saved_texts(path: str, max_texts: int) -> Iterator[_Texts]:
     """Text that was only split at white space is joined again, for the model's tokeniser."""
     corpus = Corpus.load(path)
     texts: Iterator[Any] = map(as_string, corpus) if corpus._is_provisional else iter(corpus)
     while batch := list(islice(texts, max_texts)):
-        yield Batch(batch, [])
+        yield _Texts(batch)

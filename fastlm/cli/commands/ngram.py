@@ -1,21 +1,16 @@
-"""fastlm train ngram, and fastlm perplexity."""
+"""fastlm train ngram."""
 
-import math
-from dataclasses import asdict
 from functools import partial
 
 import click
 
 from fastlm.cli import corpora, options
-from fastlm.cli.options import Arguments, Option, argument, command, setting_options
-from fastlm.cli.output import print_result, report_written, spelling
+from fastlm.cli.options import Arguments, setting_options
+from fastlm.cli.output import report_written
 from fastlm.cli.saving import save_or_rescue
-from fastlm.io.container import container_kind
-from fastlm.io.decoding import check_encoding
 from fastlm.io.output_formats import ARPA, FASTLM, choose_format
 from fastlm.models.ngram.conversion import check_exportable
 from fastlm.models.ngram.model import NGram
-from fastlm.text.sources.reader import list_files
 from fastlm.text.vocab.lexicon import choose_words
 
 
@@ -45,44 +40,3 @@ def ngram(args: Arguments) -> None:
     counts = model.ngram_counts
     what = f"{sum(counts):,} n-grams over {words:,} words"
     report_written(args, what, words=words, ngrams=counts, discounts=model.discounts)
-
-
-@command(
-    argument("path", "MODEL"),
-    argument("sources", "TEXT..."),
-    corpora.tokenizer_option("the model's"),
-    Option("--model-encoding", "The encoding of an ARPA file.", default="utf-8"),
-    options.JSON,
-    reading=[corpora.FIELD, corpora.WHOLE_FILES, options.ENCODING, corpora.WORKERS],
-)
-def perplexity(args: Arguments) -> None:
-    """Measure how well an n-gram model, ARPA or .fastlm, predicts a text.
-
-    \b
-    fastlm perplexity model.arpa test.txt
-    """
-    check_encoding(args.encoding or "utf-8")
-    for source in args.sources:  # a missing text is found before a large model is read
-        list_files(source)
-    model = _read_model(args.path, args.tokenizer, args.model_encoding, args.workers)
-    args.reading["tokenizer"] = model._lexicon.tokenizer
-    score = model.evaluate(corpora.read_corpus(args))
-    rows = [
-        ("perplexity", f"{score.perplexity:,.2f}"),
-        ("perplexity of known words", f"{score.known_perplexity:,.2f}"),
-        ("cross-entropy in bits", f"{score.cross_entropy:.4f}"),
-        ("unknown words", f"{score.unknown_rate:.2%}"),
-        ("words", f"{score.words:,}"),
-        ("sentences", f"{score.sentences:,}"),
-    ]
-    # JSON has no infinity.
-    finite = {name: x if math.isfinite(x) else None for name, x in asdict(score).items()}
-    print_result(args.json, finite, rows)
-
-
-def _read_model(path: str, tokenizer: str | None, encoding: str, workers: int | None) -> NGram:
-    workers = NGram.workers if workers is None else workers
-    if container_kind(path) is None:
-        with spelling(encoding="--model-encoding"):
-            return NGram.load_arpa(path, tokenizer=tokenizer, encoding=encoding, workers=workers)
-    return NGram.load(path, tokenizer=tokenizer, mmap=True, verify=True).set_params(workers=workers)

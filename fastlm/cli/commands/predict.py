@@ -1,103 +1,92 @@
 """fastlm predict."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import click
+import numpy as np
+from numpy.typing import NDArray
 
-import fastlm
-from fastlm._base.threads import count_threads
+from fastlm._base.errors import SettingError
 from fastlm.cli import corpora, options
 from fastlm.cli.classifier_files import RANKING, read_classifier
-from fastlm.cli.line_batches import Batch, TextFile
 from fastlm.cli.options import Arguments, Option, argument, command
-from fastlm.cli.pipes import open_if_pipe
-from fastlm.cli.prediction_format import Formatter
-from fastlm.io.files import STDIN, format_suffix, is_stream, write_bytes
-from fastlm.io.output_formats import JSON_LINES, TEXT, OutputFormat, choose_format
-from fastlm.models.classifier.model import Classifier
-from fastlm.text.sources.reader import list_files
+from fastlm.cli.prediction_format import LabelNames, Predictions
+from fastlm.cli.records.batch import Batch
+from fastlm.cli.records.command import FIELD, OPTIONS, filter_files
+from fastlm.io.tables.table import list_names
+from fastlm.text.labels.fasttext_lines import PREFIX
 
 _BATCH_PREDICTIONS = 1 << 16
-_FIELD_HELP = "The column or key with the text: a heading, a number from 1, or several, as in 2,3."
 
 
 @command(
     argument("path", "MODEL"),
     argument("files", "[TEXT]..."),
-    options.output_option("Write the results to this file; - is standard output.", default="-"),
     Option("--probabilities", "Print each label's probability after it.", bool),
-    Option("--keep LABEL", "Print only the lines with this label. May be repeated.", multiple=True),
-    Option("--json", "Print JSON lines, which include any input record.", bool),
+    Option(
+        "--keep LABEL", "Write only the records with this label. May be repeated.", multiple=True
+    ),
+    Option(
+        "--drop LABEL", "Leave out the records with this label. May be repeated.", multiple=True
+    ),
+    Option("--json", "Write JSON lines: each record with its labels and probabilities.", bool),
+    FIELD,
+    options.ENCODING,
+    *OPTIONS,
     corpora.WORKERS,
     options.SCHEDULER,
     ranking=RANKING,
-    reading=[
-        Option("--field --text-field NAME", _FIELD_HELP, str, "text"),
-        options.ENCODING,
-        Option("--errors", "What to do with invalid bytes.", ("strict", "replace"), TextFile),
-    ],
 )
 def predict(args: Arguments) -> None:
-    """Label each line of files or of standard input, in order.
+    """Label or filter each line or record of files, folders or standard input, in order.
 
     \b
     fastlm predict model.fastlm texts.txt --top 3 --probabilities
     fastlm predict lid.176.ftz pages.jsonl.gz --keep de --threshold 0.8 -o german.jsonl.gz
+    fastlm predict quality.fastlm shards/ --key quality -o scored/
     """
-    if args.keep and args.probabilities and not args.json:
-        raise click.UsageError("--keep prints the lines as they are: for probabilities, add --json")
-    if args.json or not args.keep:
-        formats = [JSON_LINES] if args.json else [TEXT, JSON_LINES]
-        args.json = choose_format(args.output, *formats) is JSON_LINES
-    names = args.files or (STDIN,)
-    files = [] if args.scheduler else [file for name in names for file in list_files(name)]
-    workers = -1 if args.workers is None else args.workers
-    threads = count_threads(workers)
-    # The pickle of a mapped model only names the file, which a cluster's workers may not have.
-    model = read_classifier(args.path, mmap=not args.scheduler).set_params(workers=1)
-    labeller = _Labeller(model, args)
-    if args.scheduler:
-        map_files = fastlm.distributed.prediction.map_files
-        source = corpora.as_source(names)
-        results = map_files(_Labeller.label_whole, labeller, source, args.scheduler, workers)
-    else:
-        results = (result for file in files for result in labeller.label(file, threads))
-    is_awaited = is_stream(args.output)
-    with write_bytes(args.output) as stream, closing(results):
-        for result in results:
-            stream.write(result)
-            if is_awaited:
-                stream.flush()
+    if (args.keep or args.drop) and args.probabilities and not (args.json or args.key):
+        raise click.UsageError(
+            "--keep and --drop copy records as they are: for probabilities, add --json or --key"
+        )
+    filter_files(args, partial(_Labeller, args))
 
 
 class _Labeller:
-    """All that it takes to label a file. A cluster's workers get a copy."""
-
-    def __init__(self, model: Classifier, args: Arguments) -> None:
-        self._model = model
-        self._args = args
-        self._format = Formatter(model.classes_.tolist(), args.keep, args.probabilities, args.json)
+    def __init__(self, args: Arguments) -> None:
+        # The pickle of a mapped model only names the file, which a cluster's workers may not have.
+        self._model = read_classifier(args.path, mmap=not args.scheduler).set_params(workers=1)
+        self._ranking = args.ranking
+        self._with_probabilities = bool(args.probabilities)
+        classes = self._model.classes_.tolist()
+        self._labels = LabelNames(classes)
+        self._kept = _label_mask(classes, args.keep, "keep") if args.keep else None
+        self._dropped = _label_mask(classes, args.drop, "drop") if args.drop else None
+        self.filters = bool(args.keep or args.drop)
         # This also refuses a bad option before any input is read.
-        labels_per_text = model.rank([""], **args.ranking)[0].shape[1]
-        self._batch_lines = max(1, _BATCH_PREDICTIONS // labels_per_text)
+        labels_per_text = self._model.rank([""], **args.ranking)[0].shape[1]
+        self.max_texts = max(1, _BATCH_PREDICTIONS // labels_per_text)
 
-    def label(self, path: str, threads: int) -> Iterator[bytes]:
-        with open_if_pipe(path) as pipe:
-            file = TextFile(path, pipe=pipe, **self._args.reading)
-            self._check_output(file)
-            yield from file.map(self._label_batch, self._batch_lines, threads)
+    def __call__(self, batch: Batch) -> Predictions:
+        ids, probabilities = self._model.rank(batch.texts, **self._ranking)
+        is_kept = np.ones(len(ids), bool) if self._kept is None else self._kept[ids].any(1)
+        if self._dropped is not None:
+            is_kept &= ~self._dropped[ids].any(1)
+        return Predictions(ids, probabilities, is_kept, self._labels, self._with_probabilities)
 
-    def _check_output(self, file: TextFile) -> None:
-        path = file.path
-        if self._args.keep and file.is_table:
-            raise click.UsageError(f"--keep copies lines, and {path} is a table: give JSON lines")
-        if self._args.keep and not self._args.json:
-            same = OutputFormat("the input's", (format_suffix(path) or ".txt",))
-            choose_format(self._args.output, JSON_LINES if file.is_json else TEXT, same)
 
-    def label_whole(self, path: str, threads: int) -> bytes:
-        return b"".join(self.label(path, threads))
-
-    def _label_batch(self, batch: Batch) -> bytes:
-        return self._format(batch, *self._model.rank(batch.texts, **self._args.ranking)).encode()
+def _label_mask(classes: list[Any], names: Sequence[str], option: str) -> NDArray[np.bool_]:
+    """Its last item is for the index -1."""
+    indices = {str(label): index for index, label in enumerate(classes)}
+    mask = np.zeros(len(classes) + 1, bool)
+    for name in names:
+        index = indices.get(name, indices.get(name.removeprefix(PREFIX)))
+        if index is None:
+            raise SettingError(
+                f"`{option}` names {name!r}, which is none of the model's {len(classes):,} labels, "
+                f"such as {list_names(indices)}"
+            )
+        mask[index] = True
+    return mask

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
@@ -99,11 +100,18 @@ def read_runs(file: str, field: Field | None, encoding: str, threads: int) -> It
 def _open(
     file: str, encoding: str, fields: list[Field | None], for_runs: bool = False
 ) -> TableFile:
+    return open_for_fields(partial(open_table, file, encoding, for_runs=for_runs), fields)
+
+
+def open_for_fields(
+    open_with: Callable[[Dialect, list[str] | None], TableFile], fields: list[Field | None]
+) -> TableFile:
+    """Open a table under the header that has the fields. `open_with` also gets the wanted keys."""
     columns = [column for field in fields for column in columns_of(field)]
     names = [column for column in columns if isinstance(column, str)]
     if not names:
         dialect = Dialect(lambda _: 0, 2, (*_DELIMITERS, ONE_COLUMN), prose=True, strict=True)
-        table = open_table(file, encoding, dialect, None, for_runs=for_runs)
+        table = open_with(dialect, None)
         if not table.header:
             _find_unnamed_header(table)
         return table
@@ -114,7 +122,7 @@ def _open(
         return 0 if len(cells) < len(fields) else sum(test(cells) for test in tests)
 
     dialect = Dialect(score, 1, (ONE_COLUMN, *_DELIMITERS), prose=True, strict=True)
-    return open_table(file, encoding, dialect, wanted_keys(fields), for_runs=for_runs)
+    return open_with(dialect, wanted_keys(fields))
 
 
 def _find_unnamed_header(table: TableFile) -> None:
@@ -122,7 +130,7 @@ def _find_unnamed_header(table: TableFile) -> None:
     rest = iter(table.rows)
     sample = list(islice(rest, SAMPLE_ROWS))
     rows = list(tidy(sample))
-    width = _usual_width(rows)
+    width = usual_width(rows)
     full = (i for i, (_, cells) in enumerate(rows[:HEADER_ROWS]) if any(cells[1:]) or width == 1)
     index = next(full, None)
     if index is not None and is_header(rows[index][1], [cells for _, cells in rows[index + 1 :]]):
@@ -131,7 +139,7 @@ def _find_unnamed_header(table: TableFile) -> None:
     table.rows = chain(sample, rest)
 
 
-def _usual_width(rows: Iterable[tuple[int, list[Any]]]) -> int:
+def usual_width(rows: Iterable[tuple[int, list[Any]]]) -> int:
     widths = Counter(len(cells) for _, cells in rows if cells != [""])
     return max(widths, key=widths.__getitem__, default=0)
 
@@ -152,7 +160,7 @@ def _texts(
     if not (width or table.unread):
         table.rows = list(islice(rows, SAMPLE_ROWS))
         rows = chain(table.rows, rows)
-        width = _usual_width(table.rows)
+        width = usual_width(table.rows)
         if not width:
             return
     text_indices = _indices(table, field, option, width)
@@ -174,7 +182,7 @@ def _texts(
         text = pick_text(cells)
         if type(text) is not str:
             values = [cells[index] for index in text_indices]
-            text = _text_of(values, field, lambda: table.where(number))  # noqa: B023
+            text = text_of(values, field, lambda: table.where(number))  # noqa: B023
         yield (text, *pick_others(cells)[1:]) if others else text
 
 
@@ -211,7 +219,7 @@ def _fit_row(cells: list[str], width: int, used: list[int], table: TableFile, nu
         cells += [""] * width
 
 
-def _text_of(values: list[Any], field: Field | None, where: Callable[[], str]) -> Any:
+def text_of(values: list[Any], field: Field | None, where: Callable[[], str]) -> Any:
     """Return one value as a text or as tokens, or join several. A missing one is empty."""
     if len(values) > 1:
         texts = (as_string(v) if _are_tokens(v) else as_text(v) for v in values)
@@ -242,8 +250,8 @@ def pick_field(table: Any, field: Field | None, name: str, option: str = "field"
     if len(values) == 1:
         return values[0]
     if any(isinstance(value, str) or is_missing(value) for value in values):
-        return _text_of(values, field, str)
-    return [_text_of(list(row), field, str) for row in zip(*values, strict=True)]
+        return text_of(values, field, str)
+    return [text_of(list(row), field, str) for row in zip(*values, strict=True)]
 
 
 def _keys_of(table: Any) -> Sequence[Any]:

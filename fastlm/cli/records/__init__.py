@@ -1,0 +1,1 @@
+"""Reads texts in batches, and writes their records again: filtered, annotated, or both."""
