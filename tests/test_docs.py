@@ -53,7 +53,11 @@ def texts():
         **dict.fromkeys(["corpus.txt", "corpus.txt.gz", "more.txt", "docs.txt"], lines),
         **dict.fromkeys(["posts.txt", "texts.txt", "notes/a.txt", "articles/a.txt"], lines),
         **dict.fromkeys(["train.txt", "test.txt"], labelled),
-        **dict.fromkeys(["reviews.jsonl", "pages.jsonl.gz"], records),
+        **dict.fromkeys(["reviews.jsonl", "pages.jsonl.gz", "shards/00.jsonl"], records),
+        "rated.jsonl": [
+            json.dumps({"text": line, "label": ("good", "bad")[n % 2]})
+            for n, line in enumerate(lines[:40])
+        ],
         "reviews.csv": ["id,review", *(f'{n},"{line}"' for n, line in enumerate(lines))],
         "edges.txt": [f"{word} {WORDS[n - 1]}" for n, word in enumerate(WORDS[:20])],
         "faq.csv": ["question,answer", *(f'"{line[:20]}","{line}"' for line in lines[:9])],

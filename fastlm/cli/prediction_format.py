@@ -4,13 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, offsets_of
 from fastlm._base.escaping import printable
+from fastlm.cli.records.batch import Mask
 
 Pieces = NDArray[np.object_]
 """Strings, with a row for each line. In a table of them the last is empty, for the index -1."""
@@ -50,18 +51,12 @@ class Predictions:
 
     ids: Int32s
     probabilities: Float32s
-    is_kept: NDArray[np.bool_]
     labels: LabelNames
     with_probabilities: bool
-    names: tuple[str, ...] = ("labels", "probabilities")
+    names: ClassVar[tuple[str, ...]] = ("labels", "probabilities")
 
-    def kept(self) -> list[bool]:
-        return list(self.is_kept.tolist())
-
-    def select(self, kept: list[bool]) -> "Predictions":
-        mask = np.array(kept, bool)
-        probabilities = self.probabilities[mask]
-        return replace(self, ids=self.ids[mask], probabilities=probabilities, is_kept=mask[mask])
+    def select(self, kept: Mask) -> "Predictions":
+        return replace(self, ids=self.ids[kept], probabilities=self.probabilities[kept])
 
     def as_text(self) -> str:
         cells = [self.labels.in_text[self.ids]]
@@ -110,5 +105,5 @@ class Predictions:
         )
 
 
-def _where(mask: NDArray[np.bool_], text: str) -> Pieces:
+def _where(mask: Mask, text: str) -> Pieces:
     return _table([text])[mask.astype(np.int8) - 1]

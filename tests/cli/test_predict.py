@@ -141,7 +141,7 @@ def test_printed_probabilities_are_exact():
     edges = [0, 1, 1 - 2**-24, 1 - 2**-23, 1e-45, *(10.0**-power for power in range(1, 40))]
     values = np.append(bits.view(np.float32), np.float32(edges))[:, None]
     ids = np.zeros(values.shape, np.int32)
-    _, cells = Predictions(ids, values, ids[:, 0] == 0, LabelNames(["a"]), True).as_cells()
+    _, cells = Predictions(ids, values, LabelNames(["a"]), True).as_cells()
     assert "e" not in "".join(cells)
     np.testing.assert_array_equal(np.float32(cells), values[:, 0])
 
@@ -152,7 +152,7 @@ def test_printed_probabilities_are_exact():
     [
         ("-", b"", b"%s\n"),
         ("pipe", b"", b'{"text": "%s"}\n'),
-        ("/dev/stdin", b"id,text\n" + b"1,a1\n" * 100, b"1,%s\n"),
+        ("/dev/stdin", b"id,text\n", b"1,%s\n"),
     ],
     ids=["lines", "records", "table"],
 )
@@ -167,8 +167,7 @@ def test_an_answer_comes_before_the_input_ends_and_a_closed_pipe_is_quiet(run, n
         (watchdog := threading.Timer(40, child.kill)).start()
         try:
             lines.write(start + form % b"a1")
-            for _ in range(max(1, start.count(b"\n"))):
-                assert child.stdout.readline() == b"a\n"
+            assert child.stdout.readline() == b"a\n"
             lines.write(form % b"b1" + (form % b"a1")[:-1])  # the next line has only begun
             assert child.stdout.readline() == b"b b\n"
             child.stdout.close()

@@ -3,17 +3,16 @@
 import math
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s
 from fastlm.cli import corpora, options
 from fastlm.cli.options import Arguments, Option, argument, command
 from fastlm.cli.output import print_result, spelling
-from fastlm.cli.records.batch import Batch
+from fastlm.cli.records.batch import Batch, Mask
 from fastlm.cli.records.command import FIELD, OPTIONS, filter_files
 from fastlm.io.container import container_kind
 from fastlm.io.decoding import check_encoding
@@ -87,15 +86,10 @@ def _read_model(args: Arguments) -> NGram:
 @dataclass(frozen=True)
 class _Perplexities:
     values: Float64s
-    is_kept: NDArray[np.bool_]
-    names: tuple[str, ...] = ("perplexity",)
+    names: ClassVar[tuple[str, ...]] = ("perplexity",)
 
-    def kept(self) -> list[bool]:
-        return list(self.is_kept.tolist())
-
-    def select(self, kept: list[bool]) -> "_Perplexities":
-        mask = np.array(kept, bool)
-        return _Perplexities(self.values[mask], mask[mask])
+    def select(self, kept: Mask) -> "_Perplexities":
+        return _Perplexities(self.values[kept])
 
     def as_text(self) -> str:
         return "\n".join([*self.as_cells()[0], ""])
@@ -123,7 +117,7 @@ class _RecordScorer:
         self.filters = args.min_perplexity is not None or args.max_perplexity is not None
         self._model = _read_model(args)
 
-    def __call__(self, batch: Batch) -> _Perplexities:
+    def __call__(self, batch: Batch) -> tuple[_Perplexities, Mask]:
         values = self._model._scorer(batch.texts).perplexities(batch.texts)
         is_within = (self._least <= values) & (values <= self._most) & np.isfinite(values)
-        return _Perplexities(values, is_within | (not self.filters))
+        return _Perplexities(values), is_within | (not self.filters)

@@ -6,14 +6,13 @@ from typing import Any
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
 from fastlm._base.errors import SettingError
 from fastlm.cli import corpora, options
 from fastlm.cli.classifier_files import RANKING, read_classifier
 from fastlm.cli.options import Arguments, Option, argument, command
 from fastlm.cli.prediction_format import LabelNames, Predictions
-from fastlm.cli.records.batch import Batch
+from fastlm.cli.records.batch import Batch, Mask
 from fastlm.cli.records.command import FIELD, OPTIONS, filter_files
 from fastlm.io.tables.table import list_names
 from fastlm.text.labels.fasttext_lines import PREFIX
@@ -69,15 +68,17 @@ class _Labeller:
         labels_per_text = self._model.rank([""], **args.ranking)[0].shape[1]
         self.max_texts = max(1, _BATCH_PREDICTIONS // labels_per_text)
 
-    def __call__(self, batch: Batch) -> Predictions:
+    def __call__(self, batch: Batch) -> tuple[Predictions, Mask]:
         ids, probabilities = self._model.rank(batch.texts, **self._ranking)
-        is_kept = np.ones(len(ids), bool) if self._kept is None else self._kept[ids].any(1)
+        is_kept = np.ones(len(ids), bool)
+        if self._kept is not None:
+            is_kept &= self._kept[ids].any(1)
         if self._dropped is not None:
             is_kept &= ~self._dropped[ids].any(1)
-        return Predictions(ids, probabilities, is_kept, self._labels, self._with_probabilities)
+        return Predictions(ids, probabilities, self._labels, self._with_probabilities), is_kept
 
 
-def _label_mask(classes: list[Any], names: Sequence[str], option: str) -> NDArray[np.bool_]:
+def _label_mask(classes: list[Any], names: Sequence[str], option: str) -> Mask:
     """Its last item is for the index -1."""
     indices = {str(label): index for index, label in enumerate(classes)}
     mask = np.zeros(len(classes) + 1, bool)

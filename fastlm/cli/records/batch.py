@@ -4,12 +4,17 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fastlm._base.errors import InputError
 from fastlm.io.json_records import Record
 from fastlm.io.output_formats import OutputFormat
 from fastlm.text.sources.fields import as_string
+
+Mask = NDArray[np.bool_]
 
 BATCH_ROWS = 1024
 
@@ -19,7 +24,9 @@ _TAKEN_PREFIX = "predicted_"
 class Results(Protocol):
     """What a model says of some texts. Each list has a column for each of the `names`."""
 
-    names: tuple[str, ...]
+    names: ClassVar[tuple[str, ...]]
+
+    def select(self, kept: Mask) -> "Results": ...
 
     def as_text(self) -> str:
         """Return a line for each text."""

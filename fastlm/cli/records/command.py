@@ -40,7 +40,7 @@ OPTIONS = [
     options.PROGRESS,
 ]
 
-_FOLDER = OutputFormat("a folder's", (), is_compressible=False)
+_FOLDER = OutputFormat("a folder's", ("/",), is_compressible=False)
 
 
 def filter_files(args: Arguments, read_model: Callable[[], Scorer]) -> None:

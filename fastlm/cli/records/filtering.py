@@ -7,18 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from fastlm._base.errors import InputError
-from fastlm.cli.records.batch import Batch, Part, Reader, Results
+from fastlm.cli.records.batch import Batch, Mask, Part, Reader, Results
 from fastlm.cli.records.parquet import parquet_writer
 from fastlm.cli.records.text_file import open_texts
 from fastlm.io.files import display_name, format_suffix, is_stream, write_bytes
 from fastlm.io.output_formats import JSON_LINES, PARQUET, TEXT, OutputFormat, choose_format
-
-
-class Scores(Results, Protocol):
-    def kept(self) -> list[bool]:
-        """Say which texts pass the filter."""
-
-    def select(self, kept: list[bool]) -> "Scores": ...
 
 
 class Scorer(Protocol):
@@ -28,7 +21,8 @@ class Scorer(Protocol):
     max_texts: int
     """Of a batch."""
 
-    def __call__(self, batch: Batch) -> Scores: ...
+    def __call__(self, batch: Batch) -> tuple[Results, Mask]:
+        """Return the results, and which texts pass the filter."""
 
 
 class Filtered(NamedTuple):
@@ -78,10 +72,9 @@ class Filter:
         return choose_format(self.output, *dict.fromkeys(formats))
 
     def _filter(self, name: str, chosen: OutputFormat, own: OutputFormat, batch: Batch) -> Filtered:
-        scores = self.scorer(batch)
-        kept = scores.kept()
+        scores, kept = self.scorer(batch)
         if self.scorer.filters:
-            batch.select(kept)
+            batch.select(kept.tolist())
             scores = scores.select(kept)
         annotates = self.as_json or self.key is not None or not self.scorer.filters
         results = scores if annotates else None
@@ -94,7 +87,7 @@ class Filter:
                 part = Part(scores.as_text().encode())
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-        return Filtered(part, name, len(kept), sum(kept))
+        return Filtered(part, name, len(kept), int(kept.sum()))
 
 
 def write_output(path: str, batches: Iterable[Filtered]) -> tuple[int, int]:

@@ -122,6 +122,8 @@ def open_for_fields(
         return 0 if len(cells) < len(fields) else sum(test(cells) for test in tests)
 
     dialect = Dialect(score, 1, (ONE_COLUMN, *_DELIMITERS), prose=True, strict=True)
+    if len(names) == len(columns):
+        dialect = dialect._replace(headings=frozenset(names))
     return open_with(dialect, wanted_keys(fields))
 
 
