@@ -12,7 +12,7 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
 from fastlm._native.algebra.means import WordRows, read_words
-from fastlm.text.batches import map_batches, plain_texts
+from fastlm.text.batches import list_texts, map_batches
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -75,7 +75,8 @@ def read_batches(
         unknown = _UnknownTokens(table, tokenizer, respells)
         return Batch(*read_words(table.reader(splitter), texts, unknown), list(unknown.unseen))
 
-    if (texts := plain_texts(source)) is not None:
+    texts, source = list_texts(source)
+    if texts:
         return map_batches(read, texts, workers=1)
     corpus = _as_corpus(source, tokenizer)
     return _corpus_batches(corpus, read([[token] for token in corpus.vocabulary], _WHITESPACE))

@@ -131,6 +131,20 @@ def test_a_text_that_is_counted_in_parts_has_the_bag_of_the_whole(tokenizer):
     np.testing.assert_array_equal(model.transform(texts).toarray(), whole.toarray())
 
 
+@pytest.mark.parametrize(
+    ("text", "is_plain"),
+    [
+        *[(text, True) for text in ("[deleted]", "[the ox]", np.array(["the", "ox"]))],
+        *[(text, False) for text in ("['ox']", '["ox"]', "[the,ox]", "[ ox]", "[]")],
+    ],
+)
+def test_only_what_may_be_a_printed_list_needs_a_corpus(text, is_plain):
+    model = fastlm.BagOfWords(tokenizer="whitespace").fit(["the ox [deleted] [the ox] []"])
+    expected = model.transform(fastlm.Corpus([text]))
+    np.testing.assert_array_equal(model.transform([text]).toarray(), expected.toarray())
+    assert (batches.plain_texts([text]) is not None) == is_plain
+
+
 def test_an_item_of_an_array_of_strings_is_a_text():
     assert fastlm.Tokenizer("words")(np.array(["The été"])[0]) == ["the", "été"]
 

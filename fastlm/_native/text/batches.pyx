@@ -4,6 +4,8 @@ from cpython.number cimport PyIndex_Check
 
 import os
 
+from numpy import ndarray
+
 
 cdef enum:
     TOKEN_CHARACTERS = 6  # what a listed token counts as
@@ -45,9 +47,9 @@ cdef bint are_plain(list texts) except -1:
     for text in texts:
         if isinstance(text, str):
             has_strings = True
-            if len(text) and (<str>text)[0] == "[" and (<str>text)[len(text) - 1] == "]":
+            if may_be_printed_list(<str>text):
                 return False
-        elif type(text) is list or type(text) is tuple:
+        elif is_token_list(text):
             for token in text:
                 if isinstance(token, str):
                     has_strings = True
@@ -58,6 +60,18 @@ cdef bint are_plain(list texts) except -1:
         else:
             return False
     return not (has_strings and has_integers)
+
+
+cdef inline bint is_token_list(text) except -1:
+    return type(text) is list or type(text) is tuple or (type(text) is ndarray and text.ndim == 1)
+
+
+cdef bint may_be_printed_list(str text) except -1:
+    """Say if the text is in brackets, and is no remark such as [deleted]."""
+    if not text or text[0] != "[" or text[len(text) - 1] != "]":
+        return False
+    inside = text[1:len(text) - 1]
+    return not inside or inside != inside.strip() or "," in inside or "'" in inside or '"' in inside
 
 
 cdef bint may_be_rows(list texts) except -1:
