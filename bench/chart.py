@@ -13,7 +13,18 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parent.parent / "docs"
 TITLES = {"skipgram": "Skip-gram", "cbow": "CBOW", "glove": "GloVe"}
-COLOURS = {"fastlm": "#1f77b4", "fastlm, own defaults": "#2a8c2a"}
+PEER_COLOUR, OWN_COLOURS = "#5f5f5f", ["#1f77b4", "#2a8c2a"]
+COLOURS = dict(zip(["fastlm", "fastlm, own defaults"], OWN_COLOURS, strict=True))
+
+
+def new_figure() -> Figure:
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fastlm"})
+    return Figure(figsize=(9, 3), layout="constrained")
+
+
+def save(figure: Figure, path: str | Path) -> None:
+    """Write an SVG that is the same for the same figures."""
+    figure.savefig(path, format="svg", metadata={"Date": None, "Creator": None})
 
 
 def table_under(heading: str) -> list[dict[str, str]]:
@@ -30,12 +41,11 @@ def main() -> None:
         if not row["side"].endswith("MB"):
             points[row.get("mode", "glove")].append((row["side"], float(seconds), float(accuracy)))
 
-    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fastlm"})
-    figure = Figure(figsize=(9, 3), layout="constrained")
+    figure = new_figure()
     panels = figure.subplots(1, len(TITLES), sharex=True, sharey=True)
     for axes, (mode, title) in zip(panels, TITLES.items(), strict=True):
         for side, seconds, accuracy in points[mode]:
-            colour, ours = COLOURS.get(side, "#5f5f5f"), side in COLOURS
+            colour, ours = COLOURS.get(side, PEER_COLOUR), side in COLOURS
             axes.plot(seconds, accuracy, "o", color=colour)
             place = {
                 "xytext": (7 if ours else 0, -3 if ours else -14),
@@ -44,13 +54,12 @@ def main() -> None:
             axes.annotate(
                 side, (seconds, accuracy), textcoords="offset points", color=colour, **place
             )
-        axes.set(title=title, xscale="log", xlim=(2, 800), ylim=(20, 50))
+        axes.set(title=title, xscale="log", xlim=(2, 800), ylim=(20, 55))
         axes.set_xticks([3, 10, 30, 100, 300], ["3", "10", "30", "100", "300"])
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("analogy accuracy, %")
     panels[1].set_xlabel("seconds for the whole job, on a log scale")
-    output = sys.argv[1] if sys.argv[1:] else DOCS / "speed.svg"
-    figure.savefig(output, metadata={"Date": None, "Creator": None})
+    save(figure, sys.argv[1] if sys.argv[1:] else DOCS / "speed.svg")
 
 
 if __name__ == "__main__":

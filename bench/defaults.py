@@ -36,7 +36,7 @@ def train(options, text: str) -> list[tuple[str, fastlm.WordVectors]]:
         make = fastlm.Word2Vec.classic if "classic" in text else fastlm.Word2Vec
         model = make(architecture=options.model, **settings)
     model.set_params(workers=options.workers).fit(options.corpus)
-    combines = ["input"] if "hierarchical" in text else ["input", "sum"]
+    combines = ["input"] if "hierarchical" in text else ["input", "sum", "aligned"]
     recipes = [{"combine": c, "center": m} for c in combines for m in (False, True)]
     return [
         (str(r or ""), model.set_params(**r).vectors)

@@ -60,6 +60,7 @@ RUNS = {
     "search": ("corpus.txt --data . --copies 2 --words 10 --rounds 1", "bm25s numba"),
     "serial": ("corpus.txt --epochs 1", ""),
     "shortcuts": ("index vectors.txt --count 3000", "faiss"),
+    "sooner": ("corpus.txt --data . --epochs 2 --chart sooner.svg", "gensim matplotlib"),
     "staleness": ("corpus.txt --data . --simulated 4 --modes cbow", ""),
     "subwords": ("corpus.txt --data . --modes cbow --without gensim fasttext", ""),
     "sweep": ("--simulated 2 --negatives 5 --tokens 4000 --no-gensim", ""),
