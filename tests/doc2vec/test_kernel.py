@@ -16,6 +16,7 @@ MODES = [
         {"negative": 3, "learning_rate": 0.01},
         {"negative": 15, "window": 20},
         {"fresh_negatives": True},
+        {"fresh_negatives": True, "learning_rate": 0.05},
         {"objective": "hierarchical"},
         {"objective": "softmax"},
     )
@@ -72,7 +73,7 @@ def test_inference_agrees_with_the_twin_and_changes_only_its_row(isa, mode):
     task = make_task((80,), None, vector_size=20, **mode)
     schedule = InferenceSchedule(7, 2, 0.05, 0.01)
     tags = task.tags._replace(matrix=aligned_zeros(1, 20))
-    task = task._replace(infers=True, tags=tags)
+    task = task._replace(infers=True, tags=tags, words=task.words._replace(row_rates=None))
     weights = task.words.inputs.matrix, task.words.outputs.matrix
     before, twin, worker = np.vstack(weights), DocumentTwin(task), kernels().Doc2VecWorker(task)
     for first in (0, 3, 6):

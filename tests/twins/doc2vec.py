@@ -53,6 +53,10 @@ class DocumentTwin(Twin):
             self.inputs[:] = before + fractions * (self.inputs - before)
         return self.loss, self.predictions
 
+    def staged(self, stages):
+        """With row rates, all gradients are taken at the old weights."""
+        return [[part for stage in stages for part in stage]] if self.task.row_rates else stages
+
     def dm(self, tags, centres):
         for centre in centres:
             self.context(centre).extend(tags)
@@ -61,7 +65,7 @@ class DocumentTwin(Twin):
             self.cbow(centres)
         for c in [] if self.task.centres else centres:
             one = self.forward(self.context(c), c, self.targets(c, self.draw()))
-            self.backward([one], [[(one, gradient)] for gradient in one.score_gradients])
+            self.backward([one], self.staged([[(one, g)] for g in one.score_gradients]))
             self.predictions += 1
 
     def dbow(self, tags, centres):
@@ -79,7 +83,7 @@ class DocumentTwin(Twin):
                         strict=True,
                     )
                     scored += of_group
-                self.backward(scored, stages)
+                self.backward(scored, self.staged(stages))
             self.predictions += len(centres)
 
     def infer(self, schedule):

@@ -192,8 +192,11 @@ class Twin:
                 stages = [*([(one, one.score_gradients[0])] for one in scored), *shared]
             elif self.task.row_rates:
                 stages = [[(one, gradient) for gradient in one.score_gradients] for one in scored]
-            self.backward(scored, stages)
+            self.backward(scored, self.staged(stages))
             self.predictions += len(scored)
+
+    def staged(self, stages):
+        return stages
 
     def skipgram(self, centres):
         self.predictions += sum(self.weight(i, c) for c in centres for i in self.context(c))

@@ -124,7 +124,7 @@ class Doc2VecTask(NamedTuple):
     tags: SharedTags
     is_dm: bool  # PV-DM, and not PV-DBOW
     groups: int  # of `words.centres` words, that a tag predicts in a step; or 0, for single words
-    infers: bool = False  # only the tags learn
+    infers: bool = False  # only the tags learn, and `words` has no row rates
 
 
 class InferenceSchedule(NamedTuple):

@@ -9,7 +9,7 @@ from fastlm._base.arrays import Float32s, Float64s, Int32s
 from fastlm._base.threads import map_slices
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Doc2VecTask, NegativeSampling, SharedTags, Word2VecTask
-from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_decay
+from fastlm.models.doc2vec.settings import Doc2VecSettings, as_word2vec, weight_decay, word_rates
 from fastlm.models.doc2vec.tags import Documents
 from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.job import Chunk, MultiObjectiveJob, Word2VecJob, by_objective
@@ -61,6 +61,9 @@ class Doc2VecJob(MultiObjectiveJob):
 
         self._skipgrams = word_jobs("skipgram") if is_dbow and settings.train_words else []
         cbows = word_jobs("cbow")
+        for job in cbows:
+            rates = word_rates(settings, job.occurrences, job.rates.first)
+            job.task = job.task._replace(row_rates=rates)
         super().__init__(self._skipgrams + cbows)
         hot_tags = _plan_hot_tags(coverage, self.threads, tag_locks)
         shared = SharedTags(self.tag_rows, tags.offsets, weights.documents, *hot_tags)

@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Float64s, Int64s
 from fastlm._base.errors import SettingError
 from fastlm._base.settings import setting
+from fastlm._native.training.records import RowRates
+from fastlm.models.word2vec.rates import RateCurve
 from fastlm.models.word2vec.sampling import keep_probabilities
-from fastlm.models.word2vec.settings import Word2VecSettings, negative_repeats
+from fastlm.models.word2vec.settings import Word2VecSettings, adapts_rates, negative_repeats
 
 # The automatic values. docs/doc2vec.md states the rules.
 _RATE = 0.05  # with negative sampling
 _CLASSIC_RATE = 0.025  # gensim's: for the other objectives, and where skip-gram trains words too
 _MIN_RATE = 0.01  # to which a tiny vocabulary may lower those
+# Words have their own rates (word2vec/rates.py), whose peak is this multiple of the tags' rate.
+_PEAK_FACTORS = {"dbow": 6, "dm": 3}
+_COUNT_POWER = 0.3
 _SAMPLE = 2e-5  # far below Word2Vec's, since common words say little about a document
 _ALWAYS_KEPT = 100  # occurrences of each word
 _MAX_WEIGHT_DECAY = 0.4
@@ -89,6 +94,14 @@ def _initial_rate(settings: Doc2VecSettings, counts: Int64s) -> float:
     # Among few words, one is in a set of negatives and in a window many times over.
     rate = _RATE if settings.architecture == "dm" else _CLASSIC_RATE
     return max(_MIN_RATE, rate / float(negative_repeats(settings, counts)))
+
+
+def word_rates(settings: Doc2VecSettings, occurrences: Float64s, rate: float) -> RowRates | None:
+    """Return the automatic rates of the words' rows, unless they take the tags' `rate`."""
+    if not adapts_rates(settings) or (settings.architecture == "dbow" and settings.train_words):
+        return None
+    peak = _PEAK_FACTORS[settings.architecture] * rate
+    return RateCurve(occurrences, settings.epochs, peak, _COUNT_POWER).row_rates(rate)
 
 
 def _subsampling_threshold(settings: Doc2VecSettings, tokens: int) -> float:

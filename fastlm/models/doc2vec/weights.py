@@ -23,7 +23,7 @@ class DocumentLayout(NamedTuple):
 class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
     """A tag's row starts at zero, as an inferred one does. So an empty document has zeros."""
 
-    _plan_start = staticmethod(lambda settings: None)
+    _plan_start = staticmethod(lambda settings: None)  # a wide start gives documents nothing
 
     def __init__(self, settings: Doc2VecSettings, layout: DocumentLayout) -> None:
         super().__init__(settings, layout)

@@ -28,7 +28,8 @@ def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -
     distances = np.arange(1, reach + 1)
     slope = 0 if settings.fixed_window else 1 / settings.window
     chances = 1 - (distances - 1) * slope
-    sums, moments = (np.append(0, np.cumsum(terms)) for terms in (chances, chances * distances))
+    sums = np.append(0, np.cumsum(chances))
+    moments = np.append(0, np.cumsum(chances * distances))
     widest = np.minimum(np.ceil(others), reach).astype(int)
     sizes = 2 * (sums[widest] - moments[widest] / (others + 1))
     tokens = sentences * lengths / max(sentences @ lengths, 1)

@@ -103,7 +103,8 @@ class Word2VecJob:
         contexts = measure_contexts(settings, corpus.offsets, kept.sum() / self.size)
         self._context = contexts.size
         self._predictions = 1 if settings.architecture == "cbow" else contexts.size  # of a token
-        self.rates = plan_rates(settings, counts * keep, contexts.size)
+        self.occurrences = counts * keep  # of each word, in all text so far
+        self.rates = plan_rates(settings, self.occurrences, contexts.size)
 
         bags, frozen = _input_bags(state, locks)
         has_bags = bags is not None

@@ -35,13 +35,13 @@ class Tuning(NamedTuple):
 
 TUNINGS = {
     "skipgram": Tuning(0.18, (1.0, 1.0), 0.04, 9),
-    "cbow": Tuning(0.42, (2.3, 1.4), 0.015, 6),
+    "cbow": Tuning(0.5, (2.3, 1.4), 0.02, 6, count_power=0.36, max_scarcity=5.5),
 }
 # Words learn from each other through their n-grams. So a word's own count says less about its rate,
 # and a small text needs no more weight decay, which would wear away the rows of common endings.
 SUBWORD_TUNINGS = {
-    name: TUNINGS[name]._replace(peak_rate=peak, count_power=0.15, max_scarcity=1)
-    for name, peak in {"skipgram": 0.09, "cbow": 0.3}.items()
+    "skipgram": Tuning(0.09, (1.0, 1.0), 0.04, 9, count_power=0.15, max_scarcity=1),
+    "cbow": Tuning(0.3, (2.3, 1.4), 0.015, 6, count_power=0.15, max_scarcity=1),
 }
 RARE_COUNT = 15
 DECAY_COUNT = 200  # occurrences, at which a rate falls as the square root of what is left
@@ -62,26 +62,37 @@ class Rates(NamedTuple):
     of_rows: RowRates | None
 
 
+class RateCurve:
+    """The rule above, for words that are grouped into `levels` by their kept tokens."""
+
+    def __init__(self, occurrences: Float64s, epochs: int, peak: float, count_power: float) -> None:
+        levels = np.rint(np.log2(np.maximum(occurrences, 1) * epochs) * _LEVELS_PER_DOUBLING)
+        self.levels = np.minimum(levels, _MAX_LEVEL).astype(np.uint8)
+        counts = 2 ** (np.arange(int(self.levels.max()) + 1) / _LEVELS_PER_DOUBLING)
+        peak /= _repeats(epochs) ** REPEAT_POWER
+        self.first_rates = peak * (1 + counts / RARE_COUNT) ** -count_power  # of each level
+        self._powers = counts / (counts + DECAY_COUNT)
+
+    def row_rates(self, common_first: float, weight_decay: float = 0) -> RowRates:
+        """Return the rates for a kernel whose common rate starts at `common_first`."""
+        scales = (self.first_rates / common_first**self._powers).astype(np.float32)
+        return RowRates(self.levels, scales, self._powers.astype(np.float32), weight_decay)
+
+
 def plan_rates(settings: Word2VecSettings, occurrences: Float64s, context: int) -> Rates:
     """`occurrences` has each word's kept tokens, in all text that the model has been given."""
     if not adapts_rates(settings):
         first = common_rate(settings)
         return Rates(first, min(settings.min_learning_rate, first), 1.0, None)
-    tuning, repeats = _tuning(settings), _repeats(settings)
+    tuning = _tuning(settings)
     occurrences = np.maximum(occurrences, 1)
-    levels = np.rint(np.log2(occurrences * settings.epochs) * _LEVELS_PER_DOUBLING)
-    levels = np.minimum(levels, _MAX_LEVEL).astype(np.uint8)
-    counts = 2 ** (np.arange(int(levels.max()) + 1) / _LEVELS_PER_DOUBLING)
-
-    peak = tuning.peak_rate * min(1, USUAL_CONTEXT / context) ** 0.5 / repeats**REPEAT_POWER
-    rates = peak * (1 + counts / RARE_COUNT) ** -tuning.count_power
-    powers = counts / (counts + DECAY_COUNT)
-    first = float(np.average(rates[levels], weights=occurrences))
-    scales = rates / first**powers
+    peak = tuning.peak_rate * min(1, USUAL_CONTEXT / context) ** 0.5
+    curve = RateCurve(occurrences, settings.epochs, peak, tuning.count_power)
+    rates = curve.first_rates[curve.levels]
+    first = float(np.average(rates, weights=occurrences))
     scarcity = min(tuning.max_scarcity, (USUAL_TOKENS / occurrences.sum()) ** SCARCITY_POWER)
-    decay = tuning.weight_decay * scarcity
-    of_rows = RowRates(levels, scales.astype(np.float32), powers.astype(np.float32), decay)
-    return Rates(first, min(settings.min_learning_rate, first), rates[levels] / first, of_rows)
+    of_rows = curve.row_rates(first, tuning.weight_decay * scarcity)
+    return Rates(first, min(settings.min_learning_rate, first), rates / first, of_rows)
 
 
 def start_lengths(settings: Word2VecSettings) -> list[float] | None:
@@ -91,7 +102,7 @@ def start_lengths(settings: Word2VecSettings) -> list[float] | None:
     """
     if not adapts_rates(settings):
         return None
-    return [length / _repeats(settings) for length in _tuning(settings).start_lengths]
+    return [length / _repeats(settings.epochs) for length in _tuning(settings).start_lengths]
 
 
 def negative_weight(settings: Word2VecSettings) -> float:
@@ -105,5 +116,5 @@ def _tuning(settings: Word2VecSettings) -> Tuning:
     return (SUBWORD_TUNINGS if settings._has_subwords() else TUNINGS)[settings.architecture]
 
 
-def _repeats(settings: Word2VecSettings) -> int:
-    return min(settings.epochs, MAX_REPEATS)
+def _repeats(epochs: int) -> int:
+    return min(epochs, MAX_REPEATS)
