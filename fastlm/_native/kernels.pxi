@@ -10,6 +10,7 @@ from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
 from fastlm._native.classifier.rankings cimport Prediction, Ranking
+from fastlm._native.classifier.sparse_rows cimport add_sparse_row
 from fastlm._native.classifier.texts cimport (
     TEXT_END, TextBatch, Word, WordSlot, WordSplitter, hash_word,
 )
@@ -23,7 +24,7 @@ import numpy as np
 
 from fastlm._base.arrays import aligned_zeros
 from fastlm._base.errors import InputError
-from fastlm._native.classifier.records import OBJECTIVES
+from fastlm._native.classifier.records import LINK_LIMIT, OBJECTIVES, SparseRows
 from fastlm._native.training.records import HierarchicalSoftmax, NegativeSampling
 
 include "training/hogwild.pxi"

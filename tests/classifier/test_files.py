@@ -111,14 +111,19 @@ def test_a_damaged_fasttext_file_never_crashes(classic, objective, is_small, tmp
         assert not use(path)
 
 
-def test_a_file_whose_parts_disagree_is_refused(examples, tmp_path):
-    Classifier(buckets=500).fit(*examples).compress("20kB").save(path := tmp_path / "model")
+@pytest.mark.parametrize("rate", [None, 0.1])
+def test_a_file_whose_parts_disagree_is_refused(examples, rate, tmp_path):
+    Classifier(buckets=500, learning_rate=rate).fit(*examples).compress("20kB").save(
+        path := tmp_path / "model"
+    )
     with open_container(path) as contents:
         arrays, facts = contents.arrays, contents.facts
     changes = [({name: array[:-1]}, {}) for name, array in arrays.items()]
-    changes += [({"buckets": arrays["buckets"] + 499}, {}), ({}, {"input_width": 0})]
+    if rate:
+        changes += [({"buckets": arrays["buckets"] + 499}, {}), ({}, {"input_width": 0})]
     changes += [({}, {"labels": labels}) for labels in ([], ["ox"] * 5, [1, 2, 3, 4, "ox"])]
-    changes += [({}, {"grams": facts["grams"] | {name: -1}}) for name in ("max_n", "buckets")]
+    names = "max_n", "buckets", "character_norm"
+    changes += [({}, {"grams": facts["grams"] | {name: -1}}) for name in names]
     for other_arrays, other_facts in changes:
         contents.arrays, contents.facts = arrays | other_arrays, facts | other_facts
         write_container(path, contents)

@@ -7,28 +7,33 @@ from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
 from fastlm.models.classifier.fasttext_file import output_order
 from fastlm.models.classifier.prediction import _kernel_task
+from fastlm.models.classifier.settings import resolve_settings
 from fastlm.models.classifier.state import label_paths
 from fastlm.models.classifier.training import start_job
 from fastlm.text.labels.labelled_texts import read_labelled
 
 MEAN = {"weighting": "mean", "fold": False}
 SHAPES = [
-    {},
-    {"objective": "ova", "stop_words": ["the1", "New"]},
+    {"learning_rate": 0.1},
+    {"learning_rate": 0.1, "objective": "ova", "stop_words": ["the1", "New"]},
     {"vector_size": 150, "max_n": 0},
     {**MEAN, "vector_size": 3, "min_n": 3, "max_n": 6, "word_ngrams": 3},
     {**MEAN, "vector_size": 21, "objective": "hierarchical", "min_n": 2, "stop_words": ["a"]},
     {**MEAN, "vector_size": 16, "objective": "ova", "max_n": 1},
     {**MEAN, "vector_size": 40, "objective": "negative", "max_n": 0},
 ]
+SVM_SHAPES = [{}, {"objective": "ova", "max_n": 3}]
 
 
-@pytest.mark.parametrize("settings", SHAPES, ids=str)
+@pytest.mark.parametrize("settings", SHAPES + SVM_SHAPES, ids=str)
 def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
     model = fastlm.Classifier(buckets=9000, epochs=3, workers=1, **settings).fit(*examples)
     texts, state = odd_texts * 2 + examples[0][::90], model._state
-    hidden = np.array([twin.weights(text, state.features) for text in texts]) @ state.inputs
-    np.testing.assert_allclose(model.text_vectors(texts), hidden, atol=2e-5)
+    hidden = np.array([twin.weights(text, state.features) for text in texts]) @ state.dense_inputs()
+    if state.calibration:
+        hidden = twin.logits(hidden, *state.calibration)
+    in_order = hidden[:, state.label_of_class] if state.outputs is None else hidden
+    np.testing.assert_allclose(model.text_vectors(texts), in_order, atol=5e-5)
     how = state.objective, state.label_counts.tolist(), model.weighting == "mean"
     expected = [twin.probabilities(model.output_weights @ vector, *how) for vector in hidden]
     probabilities = model.predict_proba(texts)
@@ -41,7 +46,7 @@ def test_prediction_agrees_with_its_twin(isa, examples, odd_texts, settings):
     np.testing.assert_allclose(best, np.take_along_axis(probabilities, indices, 1), atol=1e-6)
 
 
-@pytest.mark.parametrize("settings", SHAPES, ids=str)
+@pytest.mark.parametrize("settings", SHAPES + SVM_SHAPES[:1], ids=str)
 def test_a_text_in_parts_has_the_vector_of_the_whole(examples, odd_texts, settings):
     model = fastlm.Classifier(buckets=9000, epochs=1, workers=1, **settings).fit(*examples)
     long_text = " ".join(examples[0][:40])
@@ -55,7 +60,8 @@ def test_a_text_in_parts_has_the_vector_of_the_whole(examples, odd_texts, settin
         for part_bytes in (1, 20):
             worker = kernels().PredictionWorker(_kernel_task(model._state), part_bytes)
             worker.fill_vectors(batch, 0, len(texts), found)
-            np.testing.assert_allclose(found, model.text_vectors(source), atol=2e-5)
+            order = model._state.label_of_class if model._state.outputs is None else slice(None)
+            np.testing.assert_allclose(found[:, order], model.text_vectors(source), atol=2e-5)
             indices, _ = worker.rank(batch, 0, len(texts), (1, 0, False, False)).arrays()
             np.testing.assert_array_equal(indices < 0, model.rank(source, 1)[0] < 0)
 
@@ -73,7 +79,7 @@ def test_a_text_has_the_same_scores_alone_and_in_a_tile(isa, examples):
 def start(texts, labels, **settings):
     data = read_labelled(texts, labels)
     settings = fastlm.Classifier(buckets=300, workers=1, **settings)._settings
-    job = start_job(settings, data, None)
+    job = start_job(resolve_settings(settings, data), data, np.ones(len(texts)))
     for matrix in (job.state.inputs, job.state.outputs):
         if matrix is not None:
             matrix[:] = np.random.default_rng(0).normal(0, 0.3, matrix.shape)

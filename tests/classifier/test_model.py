@@ -7,7 +7,7 @@ import pytest
 
 import fastlm
 from fastlm import Classifier
-from fastlm.models.classifier import features, settings, training
+from fastlm.models.classifier import features, training
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +53,10 @@ def test_several_labels_are_each_likely(examples):
     assert list(map(sorted, found)) == [["big", "ox"], ["bear"]]
 
 
-def test_very_many_labels_get_a_hidden_layer_and_fewer_ngrams(examples, monkeypatch):
-    monkeypatch.setattr(settings, "_MAX_LABELS_WITHOUT_HIDDEN", 4)
-    monkeypatch.setattr(features, "_MAX_WEIGHTS", 256 * 100)
+def test_only_the_commonest_ngrams_stay_past_the_limit(examples, monkeypatch):
+    monkeypatch.setattr(features, "_MAX_WEIGHTS", 16 * 100)
     model = Classifier().fit(*examples)
-    assert model.input_weights.shape[1] == 256 and model.score(*examples) > 0.98
+    assert model.score(*examples) > 0.98
     assert 50 < len(model.input_weights) - len(model.vocabulary) <= 100
 
 
@@ -98,7 +97,7 @@ def test_a_file_trains_and_is_scored(examples, tmp_path):
 @pytest.mark.parametrize("make", [Classifier, Classifier.classic])
 def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path, monkeypatch):
     def stop(model, epoch):
-        if len(model.history) == 2:
+        if len(model.history) == 1:
             raise KeyboardInterrupt
 
     whole, path = make(workers=1).fit(*examples), tmp_path / "checkpoint"
@@ -119,11 +118,11 @@ def test_a_fitted_model_is_fitted_again_with_other_settings(examples):
 
 def test_a_state_is_never_shown_under_settings_that_it_was_not_fitted_with(examples):
     model = Classifier().fit(*examples, callbacks=[lambda live, _: live.set_params(max_n=3)])
-    with pytest.raises(fastlm.SettingError, match="`max_n` was 4"):
+    with pytest.raises(fastlm.SettingError, match="`max_n` was None"):
         model.predict("a")
     with pytest.raises(fastlm.DivergenceError):
         model.set_params(learning_rate=1e9).fit(*examples)
-    with pytest.raises(fastlm.SettingError, match="`max_n` was 4"):
+    with pytest.raises(fastlm.SettingError, match="`max_n` was None"):
         model.predict("a")
 
 

@@ -17,7 +17,7 @@ from fastlm.training.epochs import epoch_random
 
 NGRAMS = {"min_n": 1, "max_n": 3, "word_ngrams": 2, "buckets": 50_000}
 MAKERS = [
-    lambda **more: fastlm.Classifier(**NGRAMS, **more),
+    lambda **more: fastlm.Classifier(learning_rate=0.16, **NGRAMS, **more),
     lambda **more: fastlm.Classifier.classic(vector_size=8, learning_rate=1.0, **NGRAMS, **more),
     lambda **more: fastlm.Classifier.classic(vector_size=20, learning_rate=1.0, **NGRAMS, **more),
 ]
@@ -30,7 +30,9 @@ def test_the_bags_number_their_rows_by_first_use(isa, examples, make, spare_byte
     monkeypatch.setattr(training, "usable_memory", lambda: spare_bytes)
     data = read_labelled(examples[0] * 4, examples[1] * 4)
     settings = resolve_settings(make(workers=3)._settings, data, None)
-    sharded = ShardedBags(select_features(settings, data), data, settings)
+    sharded = ShardedBags(
+        select_features(settings, data), data, settings, np.ones(len(data.corpus))
+    )
     assert sharded.threads > 1
     assert sorted(np.concatenate(sharded.shards)) == list(range(len(data.corpus)))
     extractor, rows = kernels().FeatureExtractor(sharded.features.table), []
@@ -68,7 +70,7 @@ def test_rows_are_put_in_order_and_permuted_again(size, cycle):
 @each_kind
 def test_renumbering_changes_no_bit_of_a_model(examples, make):
     model, data = make(workers=1, epochs=1), read_labelled(*examples)
-    job = start_job(model._settings, data, None)
+    job = start_job(resolve_settings(model._settings, data), data, np.ones(len(data.corpus)))
     sharded = job.sharded
     extractor = kernels().FeatureExtractor(sharded.features.table)
     worker, merged = job.new_worker(), sharded.bags(0)[0].shape[1] == 2

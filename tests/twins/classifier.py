@@ -48,11 +48,15 @@ def weights(text, known):
             len(rows) + (0 if known.is_pruned else (word_ngrams + character_ngrams).count(None))
         )
     idf = known.idf.astype(float)
-    for group, length in ((word_rows + word_ngrams, 1), (character_ngrams, 1.6)):
-        part, counts = np.zeros(len(known)), Counter(group)
-        unknown = counts.pop(None, 0)
-        for row, count in counts.items():
-            part[row] = (1 + math.log(count)) * idf[row]
+    words_and_ngrams = (word_rows, 1), (word_ngrams, known.spec.word_ngram_weight)
+    characters = ((character_ngrams, 1),)
+    for kinds, length in ((words_and_ngrams, 1), (characters, known.spec.character_norm)):
+        part, unknown = np.zeros(len(known)), 0
+        for rows, weight in kinds:
+            counts = Counter(rows)
+            unknown += counts.pop(None, 0) * weight**2
+            for row, count in counts.items():
+                part[row] = (1 + math.log(count)) * idf[row] * weight
         result += length * part / (math.sqrt(part @ part + unknown * idf.max() ** 2) or 1)
     result[known.words.index["</s>"]] = 0.5
     return result
@@ -79,6 +83,28 @@ def tree(counts):
             node, sign = parent[node]
             path.append((node - size, sign))
     return paths
+
+
+def logits(sums, intercepts, link, shifts):
+    """The outer pieces of the link go on for ever: here, for a thousand times their length."""
+    knots = np.linspace(-1.5, 1.5, len(link))
+    extended = [
+        [v[0] - 1000 * (v[1] - v[0]), *v, v[-1] + 1000 * (v[-1] - v[-2])]
+        for v in (knots, link.astype(float))
+    ]
+    return np.interp(sums + intercepts, *extended) + shifts
+
+
+def descend(bags, signed_costs, intercept, passes):
+    """Return the weights of one SVM after dual coordinate descent on the rows of `bags`."""
+    weights, duals = np.zeros(bags.shape[1]), np.zeros(len(bags))
+    for i in list(np.flatnonzero(signed_costs)) * passes:
+        sign, diagonal = np.sign(signed_costs[i]), 0.5 / abs(signed_costs[i])
+        gradient = sign * (bags[i] @ weights + intercept) - 1 + diagonal * duals[i]
+        change = max(-duals[i], -gradient / (bags[i] @ bags[i] + diagonal))
+        duals[i] += change
+        weights += sign * change * bags[i]
+    return weights
 
 
 def sigmoid(score):

@@ -16,7 +16,7 @@ cdef enum:
 
 
 # Under TF-IDF, the weights of a text's words and word n-grams have the L2 norm 1.
-cdef float BIAS_WEIGHT = 0.5, CHARACTER_NGRAMS_NORM = 1.6
+cdef float BIAS_WEIGHT = 0.5
 
 
 # A bit vector with rank support, for 32 buckets. Unlike an array of rows, it stays in the cache.
@@ -50,7 +50,7 @@ cdef class FeatureExtractor:
         int min_n, max_n, word_ngrams, bias_row
         uint32_t word_count, buckets
         uint64_t buckets_inverse  # for `fast_modulo`
-        float missing_idf
+        float missing_idf, word_ngram_weight, character_norm
         bint is_mean, counts_missing
         WordSplitter splitter
         vector[uint32_t] token_hashes, word_hashes  # the latter skip stop words
@@ -58,6 +58,7 @@ cdef class FeatureExtractor:
         vector[BagEntry] entries
         size_t size, ngram_count  # how much of `entries` and of `ngram_hashes` is in use
         int64_t missing  # features without an entry, which still count in the mean or the norm
+        int64_t missing_word_ngrams  # of those
         int64_t part_bytes, position  # of a text's parts, and where the next one starts
         bint is_blank  # the text so far
         vector[BagEntry] earlier_ngrams  # the merged rows of a long text's character n-grams
@@ -71,6 +72,8 @@ cdef class FeatureExtractor:
         if table.rank_blocks is not None:
             self.rank_blocks = <const RankBlock*>&self.rank_table[0, 0]
         self.idf, self.missing_idf = table.idf, table.missing_idf
+        self.word_ngram_weight = table.spec.word_ngram_weight
+        self.character_norm = table.spec.character_norm
         self.is_mean = table.idf is None
         self.counts_missing = table.counts_missing
         if table.spec.buckets:
@@ -128,14 +131,14 @@ cdef class FeatureExtractor:
             self.add_word_ngrams()
         if not self.is_mean:
             # Each group has its own norm, or the many character n-grams would outweigh the words.
-            self.apply_tfidf(first, 1)
+            self.apply_tfidf(first, 1, self.word_ngram_weight)
             for i in range(first, self.size):
                 if self.entries[i].row == self.bias_row:
                     self.entries[i].weight = BIAS_WEIGHT
             first = self.size
         self.add_character_ngrams()
         if not self.is_mean:
-            return self.apply_tfidf(first, CHARACTER_NGRAMS_NORM)
+            return self.apply_tfidf(first, self.character_norm, 1)
         cdef float scale = 1.0 / max(1, <int64_t>(self.size - first) + self.missing)
         if merge_duplicates:
             self.merge_duplicates(first)
@@ -145,7 +148,7 @@ cdef class FeatureExtractor:
 
     cdef inline void begin_text(self) noexcept nogil:
         self.word_hashes.clear()
-        self.position = self.missing = self.ngram_count = 0
+        self.position = self.missing = self.missing_word_ngrams = self.ngram_count = 0
         self.is_blank = True
 
     cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
@@ -299,7 +302,9 @@ cdef class FeatureExtractor:
                 hashed = hashed * WORD_NGRAM_MULTIPLIER + <uint64_t><int64_t>hashes[j]
                 out = append_bucket(out, blocks, self.word_count, hashed % self.buckets)
                 features += 1
+        cdef int64_t missing = self.missing
         self.commit(out, features)
+        self.missing_word_ngrams += self.missing - missing
         self.word_hashes.erase(self.word_hashes.begin(), self.word_hashes.begin() + ready)
         return 0
 
@@ -327,20 +332,22 @@ cdef class FeatureExtractor:
         self.missing += (count - kept) * self.is_mean
         return 0
 
-    cdef int apply_tfidf(self, size_t first, float norm) except -1 nogil:
+    cdef int apply_tfidf(self, size_t first, float norm, float ngram_weight) except -1 nogil:
         """Weight the entries from `first` on by TF-IDF with sublinear TF, scaled to an L2 `norm`.
 
         Unknown features count in the norm, or the few known ones of a new text would be inflated.
         """
         cdef BagEntry* bag = self.entries.data()
         cdef size_t i
-        cdef double squares = self.missing * self.missing_idf * self.missing_idf
-        self.missing = 0
+        cdef float missing = self.missing - self.missing_word_ngrams * (1 - ngram_weight ** 2)
+        cdef double squares = missing * self.missing_idf * self.missing_idf
+        cdef float[2] kind_weights = [1, ngram_weight]  # a branch would mispredict
+        self.missing = self.missing_word_ngrams = 0
         self.merge_duplicates(first)
         for i in range(first, self.size):
             if bag[i].weight > 1:
                 bag[i].weight = 1 + logf(bag[i].weight)
-            bag[i].weight *= self.idf[bag[i].row]
+            bag[i].weight *= self.idf[bag[i].row] * kind_weights[bag[i].row >= <int>self.word_count]
             squares += bag[i].weight * bag[i].weight
         cdef float scale = norm / sqrt(squares) if squares else 0
         for i in range(first, self.size):

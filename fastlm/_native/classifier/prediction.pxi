@@ -3,6 +3,8 @@
 # Where a text is the mean of its rows, the sum of a word's row and its character n-grams' rows is
 # the same in every text. A direct-mapped cache keeps those sums for recent words.
 #
+# An SVM's rows are sparse, and its hidden vector is the labels' logits, by its `Calibration`.
+#
 # The scores of several texts are one matrix product, so that each output row is read once for all.
 
 cdef enum:
@@ -17,6 +19,7 @@ cdef enum:
     MAX_TILE_SCORES = 1 << 20
     SIGMOID_STEPS = 32  # for each unit of fastText's look-up table
     SIGMOID_LIMIT = 8
+    SPARSE_PREFETCH = 8  # rows ahead
 
 
 cdef struct CachedWord:
@@ -55,6 +58,10 @@ cdef class PredictionWorker:
         const int32_t[:, ::1] children
         const int32_t[::1] class_indices
         const uint8_t* input_rows
+        const uint8_t[::1] sparse_data
+        const int64_t[::1] sparse_offsets
+        const float[::1] scales, intercepts, link, shifts
+        float link_limit
         ClassifierLoss loss_kind
         int size, padded_size, label_count
         int tile_texts, score_pitch
@@ -73,12 +80,19 @@ cdef class PredictionWorker:
     def __init__(self, task, int64_t part_bytes=PART_BYTES):
         cdef int i
         self.extractor = FeatureExtractor(task.features, part_bytes)
-        self.inputs, self.outputs, self.children = task.inputs, task.outputs, task.children
-        self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
+        self.outputs, self.children = task.outputs, task.children
+        if isinstance(task.inputs, SparseRows):
+            self.sparse_data, self.sparse_offsets, self.scales = task.inputs
+            self.size = self.scales.shape[0]
+        else:
+            self.inputs, self.scales = task.inputs, None
+            self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
+            self.size = task.inputs.shape[1] // sizeof(float)
+        self.intercepts, self.link, self.shifts = task.calibration or (None, None, None)
+        self.link_limit = LINK_LIMIT
         self.has_hidden = task.outputs is not None
         self.loss_kind = OBJECTIVES.index(task.objective)
         self.class_indices, self.label_count = task.class_indices, len(task.class_indices)
-        self.size = task.inputs.shape[1] // sizeof(float)
         self.padded_size = round_up_to_lanes(self.size)
         self.score_pitch = (self.label_count // LABELS_PER_TILE + 1) * LABELS_PER_TILE
         self.tile_texts = max(1, min(<int>TEXTS_PER_TILE, MAX_TILE_SCORES // self.score_pitch))
@@ -192,7 +206,12 @@ cdef class PredictionWorker:
         if self.cache.empty():
             self.extractor.size = 0
             self.extractor.add_text(texts, index, False)
-            self.sum_entries(hidden, 0, self.extractor.size)
+            if self.scales is None:
+                self.sum_entries(hidden, 0, self.extractor.size)
+            else:
+                self.sum_sparse_entries(hidden)
+            if self.link is not None:
+                self.calibrate(hidden)
         else:
             memset(hidden, 0, sizeof(float) * self.padded_size)
             self.extractor.begin_text()
@@ -221,6 +240,35 @@ cdef class PredictionWorker:
             out, self.input_rows, self.inputs.strides[0], self.size,
             self.extractor.entries.data() + start, end - start, end - start,
         )
+
+    cdef void sum_sparse_entries(self, float* out) noexcept nogil:
+        cdef const BagEntry* bag = self.extractor.entries.data()
+        cdef const int64_t* offsets = &self.sparse_offsets[0]
+        cdef const uint8_t* data = &self.sparse_data[0]
+        cdef const float* scales = &self.scales[0]
+        cdef const int64_t* span
+        cdef int64_t i, count = self.extractor.size
+        cdef int size = self.size
+        memset(out, 0, sizeof(float) * size)
+        for i in range(count):
+            simd.prefetch(&offsets[bag[i].row])
+        for i in range(count):
+            simd.prefetch(data + offsets[bag[min(i + SPARSE_PREFETCH, count - 1)].row])
+            span = &offsets[bag[i].row]
+            add_sparse_row(out, size, data + span[0], span[1] - span[0], bag[i].weight)
+        for i in range(size):
+            out[i] *= scales[i]
+
+    cdef void calibrate(self, float* sums) noexcept nogil:
+        """Replace the SVMs' sums by logits."""
+        cdef const float* link = &self.link[0]
+        cdef int j, piece, pieces = self.link.shape[0] - 1
+        cdef float position, limit = self.link_limit, pieces_per_unit = pieces / (2 * limit)
+        for j in range(self.size):
+            position = (sums[j] + self.intercepts[j] + limit) * pieces_per_unit
+            piece = <int>min(position, <float>(pieces - 1)) if position > 0 else 0
+            sums[j] = link[piece] + (position - piece) * (link[piece + 1] - link[piece])
+            sums[j] += self.shifts[j]
 
     cdef int64_t add_word_sums(self, float* hidden, size_t first, int count) except -1 nogil:
         """Add the rows of words and their character n-grams to `hidden`. Return their number.

@@ -9,6 +9,9 @@ from fastlm._native.training.records import NegativeSampling, Paths, SharedRows
 
 OBJECTIVES = ("softmax", "ova", "hierarchical", "negative")  # in the order of `ClassifierLoss`
 
+LINK_KNOTS = 13  # of a `Calibration`,
+LINK_LIMIT = 1.5  # which reach from minus this to plus this
+
 
 class FeatureSpec(NamedTuple):
     """Which features a text has. The names of the fields are keys in saved files."""
@@ -20,6 +23,8 @@ class FeatureSpec(NamedTuple):
     fold: bool = False  # fold spellings, and make each punctuation mark a word
     as_fasttext: bool = False  # split it at ASCII white space alone, and end it at a </s>
     fold_edition: int = 0  # of the `words` tokeniser whose rules it folds by; 0 for case alone
+    word_ngram_weight: float = 1.0  # under TF-IDF, beside that of a word
+    character_norm: float = 1.6  # under TF-IDF, of all character n-grams; the others' norm is 1
 
 
 class FoldRules(Protocol):
@@ -48,6 +53,14 @@ class FeatureTable(NamedTuple):
     missing_idf: float = 0  # of a feature without a row
 
 
+class Bags(NamedTuple):
+    """Text i has the `entries` at `offsets[i]:offsets[i + 1]`: a row and the bits of its weight."""
+
+    entries: NDArray[np.int32]
+    offsets: NDArray[np.int64]
+    row_count: int
+
+
 class ClassifierTask(NamedTuple):
     inputs: NDArray[np.float32]
     outputs: SharedRows | None  # without them, an input row holds a score for each label
@@ -56,6 +69,7 @@ class ClassifierTask(NamedTuple):
     label_count: int
     label_offsets: NDArray[np.int64]  # of each text, into `labels`
     labels: NDArray[np.int32]
+    rate_factors: NDArray[np.float32] | None  # of each text
     paths: Paths | None  # for hierarchical softmax
     negatives: NegativeSampling | None
     margin: float  # if not 0, softmax and ova both train with a squared hinge loss at this margin
@@ -68,9 +82,30 @@ class ClassifierTask(NamedTuple):
 Limits = tuple[int, float, bool, bool]
 
 
+class Calibration(NamedTuple):
+    """Makes logits of SVMs' sums: `link(sum + intercept) + shift`, for each label.
+
+    The link is piecewise linear. Its knots are evenly spaced, and its outer pieces have no end.
+    """
+
+    intercepts: NDArray[np.float32]
+    link: NDArray[np.float32]  # its value at each knot
+    shifts: NDArray[np.float32]
+
+
+class SparseRows(NamedTuple):
+    """Row i is the `data` at `offsets[i]:offsets[i + 1]`, as sparse_rows.pxd lays it out."""
+
+    data: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+    scales: NDArray[np.float32]  # a weight is its code times its label's scale
+
+
 class PredictionTask(NamedTuple):
     features: FeatureTable
-    inputs: NDArray[np.uint8]  # as bytes, since the floats of a mapped file may be unaligned
+    # Dense rows come as bytes, since the floats of a mapped file may be unaligned.
+    inputs: NDArray[np.uint8] | SparseRows
+    calibration: Calibration | None
     outputs: NDArray[np.float32] | None  # padded
     objective: str
     children: NDArray[np.int32] | None  # of each Huffman node, the root first; ~label for a leaf

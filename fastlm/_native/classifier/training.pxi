@@ -3,8 +3,8 @@
 # 1. Forward: a text's hidden vector is the weighted sum of its bag's input rows, and its scores are
 #    the dot products of that with the output rows. Without a hidden layer, the sum is the scores.
 # 2. Loss: softmax, one-versus-all logistic, hierarchical softmax (Morin and Bengio, 2005), negative
-#    sampling (Mikolov et al., 2013), or the squared hinge loss of a linear SVM. The default model,
-#    TF-IDF without a hidden layer, has a `margin`: the hinge then replaces the first two.
+#    sampling (Mikolov et al., 2013), or the squared hinge loss of a linear SVM. A model on TF-IDF
+#    without a hidden layer has a `margin`: the hinge then replaces the first two.
 # 3. Importance sampling: most easy examples, whose gradient is small, skip the backward pass.
 # 4. Backward: update the output rows, and then the input rows of the bag.
 #
@@ -30,6 +30,7 @@ cdef struct LabelledBag:  # a training example
     const int32_t* labels
     int true_count  # of `labels`
     uint64_t random  # the upper half draws `target`, and the lowest 24 bits decide the sampling
+    float rate_factor
     int target  # one of `labels`, for the losses that take only one
 
 
@@ -47,6 +48,7 @@ cdef class ClassifierWorker:
         const int64_t[::1] label_offsets, path_offsets
         const int32_t[::1] labels, path_nodes
         const int8_t[::1] path_signs
+        const float[::1] rate_factors
         HogwildRows outputs
         NegativeSampler negatives
         simd.RowOps* ops
@@ -67,6 +69,7 @@ cdef class ClassifierWorker:
         self.batch_size = task.batch_size
         self.importance_threshold = task.importance_threshold
         self.labels, self.label_offsets = task.labels, task.label_offsets
+        self.rate_factors = task.rate_factors
         self.label_count = max_scores = task.label_count
         if task.paths is not None:
             self.path_offsets, self.path_nodes, self.path_signs = task.paths
@@ -116,6 +119,7 @@ cdef class ClassifierWorker:
                     prefetch_bound=offsets[count] - offsets[i],
                     labels=&self.labels[span[0]], true_count=true_count,
                     random=random, target=self.labels[span[0] + below(random, true_count)],
+                    rate_factor=1 if self.rate_factors is None else self.rate_factors[texts[i]],
                 )
                 m += 1
                 if m == self.batch_size or i + 1 == count:
@@ -141,7 +145,9 @@ cdef class ClassifierWorker:
         if has_hidden:
             self.ops.dots(self.hidden.data(), m, self.output_rows.data(), n, scores, stride)
         for i in range(m):
-            self.total_loss += self.loss_and_gradients(&batch[i], scores + i * stride, n, rate)
+            self.total_loss += self.loss_and_gradients(
+                &batch[i], scores + i * stride, n, rate * batch[i].rate_factor
+            )
             if self.importance_sample(&batch[i], scores + i * stride, n, rate):
                 if kept < i:  # move the kept examples to the front
                     simd.copy(scores + kept * stride, scores + i * stride, n)

@@ -110,7 +110,9 @@ def _describe_saved(contents: Contents) -> Values:
     settings = details.pop("settings", {}) | details.pop("worked_out", {})
     facts: Values = {}
     matrix = shapes.get("vectors") or details.get("vectors_parts", {}).get("shape")
-    if words := shapes.get("word_counts") or matrix:
+    if "word_count" in details:
+        facts["words"] = details.pop("word_count")
+    elif words := shapes.get("word_counts") or matrix:
         facts["words"] = words[0]
     if vector_size := matrix[1] if matrix else settings.get("vector_size"):
         facts["vector_size"] = vector_size

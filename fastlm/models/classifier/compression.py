@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Float64s, Int64s
+from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.errors import FastlmError, SettingError
 from fastlm._base.memory import describe_size, parse_budget
 from fastlm._base.threads import count_threads
 from fastlm.formats.fasttext import CENTROIDS
 from fastlm.io.container import Contents
 from fastlm.models.classifier.features import END_OF_TEXT, Features
+from fastlm.models.classifier.sparse_weights import SparseWeights
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.vectors.compression.product_quantisation import quantise
 
@@ -21,6 +22,7 @@ _BYTES_PER_ARRAY = 200
 _BYTES_PER_EPOCH = 100
 
 _MIN_ROWS = 16
+_MAX_KEPT_FRACTION = 0.97  # of the weights, in each try at a size
 _MAX_CODES_WHEN_PRUNING = 32  # for each row
 
 
@@ -48,6 +50,8 @@ def quantised(
 
 def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> ClassifierState:
     """Choose the subvector width and the number of rows for a saved file of `size` bytes."""
+    if isinstance(state.inputs, SparseWeights):
+        return _pruned(state, state.inputs, size)
     features, matrix, outputs = state.features, state.dense_inputs(), state.outputs
     if outputs is not None and len(outputs) < matrix.shape[1]:
         # With fewer labels than hidden units, the product of the two layers is the smaller.
@@ -67,21 +71,62 @@ def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> Cl
     width = next((w for w in range(1, max_width) if file_sizes(w)[-1] <= size), max_width)
     min_size = file_sizes(width)[:_MIN_ROWS][-1]
     if min_size > size:
-        raise SettingError(f"this model needs a `size` of {describe_size(1.1 * min_size)} at least")
+        raise _too_small(min_size)
     rows = int(np.searchsorted(file_sizes(width), size, "right"))
     return quantised(state, rows, width, True, seed, workers)
 
 
+def _pruned(state: ClassifierState, inputs: SparseWeights, size: int) -> ClassifierState:
+    """Keep as many of an SVM's most important weights as fit, and only their features."""
+    features = state.features
+    weights = inputs.coordinates()
+    importance = np.abs(weights.values) * features.importance[weights.rows]
+    weights = weights.take(np.argsort(-importance, kind="stable"))
+    is_bias = np.arange(len(features)) == features.words.find(END_OF_TEXT)
+
+    def keep(count: int) -> ClassifierState:
+        pruned = SparseWeights.of([weights.take(np.arange(count))], *inputs.shape)
+        rows = np.flatnonzero(is_bias | (np.diff(pruned.offsets) > 0))
+        pruned = replace(pruned.without_empty_rows(rows), is_compressed=True)
+        return replace(state, features=features.prune(rows), inputs=pruned)
+
+    def file_size(candidate: ClassifierState) -> int:
+        contents = Contents("classifier")
+        candidate.features.words._store(contents)
+        candidate.store(contents)
+        return header_bytes + sum(a.nbytes + _BYTES_PER_ARRAY for a in contents.arrays.values())
+
+    header_bytes = _header_bytes(state)
+    state = replace(state, fingerprint="", mapped_file=None)  # it cannot resume
+    count = len(importance)
+    while (excess := file_size(candidate := keep(count)) / size) > 1:
+        if count <= _MIN_ROWS:
+            raise _too_small(excess * size)
+        count = max(_MIN_ROWS, int(count * min(1 / excess, _MAX_KEPT_FRACTION)))
+    return candidate
+
+
+def _too_small(size: float) -> SettingError:
+    return SettingError(f"this model needs a `size` of {describe_size(1.1 * size)} at least")
+
+
 def _fixed_bytes(state: ClassifierState) -> int:
     """Bound the part of the file that does not depend on the number of rows."""
+    codebooks = 4 * CENTROIDS * (state.inputs.shape[1] + 1)
+    arrays = [state.label_counts, state.outputs, *(state.calibration or ())]
+    return _header_bytes(state) + codebooks + sum(getattr(a, "nbytes", 0) for a in arrays)
+
+
+def _header_bytes(state: ClassifierState) -> int:
+    """Bound the bytes of the header and of the tokeniser."""
     tokenizer = Contents("classifier")
     state.tokenizer._store(tokenizer)
     total = _HEADER_BYTES + _BYTES_PER_EPOCH * len(state.history)
     total += sum(array.nbytes + _BYTES_PER_ARRAY for array in tokenizer.arrays.values())
-    for strings in (state.labels, state.features.stop_words):
+    class_weight = str(state.settings.class_weight)
+    for strings in (state.labels, state.features.stop_words, class_weight):
         total += len(json.dumps(json.dumps(strings)))  # the header nests JSON in JSON
-    codebooks = 4 * CENTROIDS * (state.inputs.shape[1] + 1)
-    return total + codebooks + state.label_counts.nbytes + getattr(state.outputs, "nbytes", 0)
+    return total
 
 
 def _row_bytes(features: Features) -> Int64s:
@@ -93,10 +138,8 @@ def _row_bytes(features: Features) -> Int64s:
 
 def _rows_by_importance(features: Features, matrix: Float32s) -> Int64s:
     """Order the rows by how far they move the scores. The bias comes first."""
-    importance: Float64s = np.sqrt(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
-    if (idf := features.idf) is not None:
-        # exp(-idf) is in proportion to the document frequency, of which the cube root counts.
-        importance *= idf * np.exp(-idf.astype(np.float64) / 3)
+    importance = np.sqrt(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
+    importance *= features.importance
     if (bias := features.words.find(END_OF_TEXT)) is not None:
         importance[bias] = np.inf
     return np.argsort(-importance, kind="stable")

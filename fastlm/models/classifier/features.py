@@ -4,38 +4,44 @@ N-grams are not stored: feature hashing maps each to a bucket. Under TF-IDF, fea
 document frequency decides which buckets get a row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float64s, Int32s, Int64s, padded
-from fastlm._base.checks import check_int
+from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s, offsets_of, padded
+from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import InputError
+from fastlm._base.memory import usable_memory
+from fastlm._base.spill import concatenate_chunks
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.feature_rows import count_rows
-from fastlm._native.classifier.records import FeatureSpec, FeatureTable
+from fastlm._native.classifier.records import Bags, FeatureSpec, FeatureTable
+from fastlm._native.classifier.svm import BLOCK_COLUMNS
 from fastlm._native.classifier.texts import TextBatch, build_word_table, fold_words
 from fastlm._native.isa import kernels
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.models.classifier.folding import fold_rules
-from fastlm.models.classifier.settings import ClassifierSettings, feature_spec
+from fastlm.models.classifier.settings import ClassifierSettings, feature_spec, is_svm
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.training.epochs import IdleWorkers
 from fastlm.vectors.subword_rows import NGramHasher, SubwordIndex
 
 END_OF_TEXT = "</s>"  # a word of every text, so its row is the bias
 
 _MAX_WEIGHTS = 1 << 27  # 512 MB: under TF-IDF, the limit for words, and again for n-grams
-_MANY_TEXTS = 5000  # among so many, an n-gram of only one text is noise
+_MANY_TEXTS = 1000  # among so many, an n-gram of only one text is noise
+_ROOT = 3
 _FEATURES_PER_TASK = 1 << 18
 
 
@@ -52,6 +58,26 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.words) + len(self.buckets)
+
+    @property
+    def text_count(self) -> int:
+        """The number of training texts."""
+        bias = self.words.find(END_OF_TEXT)
+        return 0 if bias is None else int(self.words.counts[bias])
+
+    @property
+    def document_frequencies(self) -> Float32s:
+        """The number of training texts with each feature, as its IDF tells."""
+        return np.rint((1 + self.text_count) * np.exp(1 - np.float32(self.idf)) - 1).clip(0)
+
+    @property
+    def importance(self) -> Float32s:
+        """How far a weight of 1 in each row moves the scores, relative to the other rows."""
+        if self.idf is None:
+            return np.ones(len(self), np.float32)
+        # exp(-idf) is in proportion to the document frequency, of which the cube root counts.
+        idf = self.idf.astype(np.float32)
+        return idf * np.exp(-idf / _ROOT)
 
     @cached_property
     def table(self) -> FeatureTable:
@@ -104,6 +130,8 @@ class Features:
         spec = FeatureSpec(**contents.facts["grams"])
         for name in ("min_n", "max_n", "word_ngrams", "buckets"):
             check_int(name, getattr(spec, name), 0, MAX_BUCKETS if name == "buckets" else MAX_N)
+        for name in ("word_ngram_weight", "character_norm"):
+            check_number(name, getattr(spec, name), 0)
         check_int("fold_edition", spec.fold_edition, 0)
         if spec.fold_edition > EDITION:
             raise InputError("the file's rules of folding are from a newer fastlm. Upgrade fastlm")
@@ -119,33 +147,75 @@ def select_features(
     settings: ClassifierSettings, data: LabelledTexts, pretrained: Vocabulary | None = None
 ) -> Features:
     """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
-    is_mean = settings.weighting == "mean"
-    width = padded(settings.vector_size or len(data.classes))
-    max_rows = 2**31 if is_mean else _MAX_WEIGHTS // width
-    settings = replace(settings, max_vocab=settings.max_vocab or max_rows)
-    words, stop_words = _select_words(settings, data.corpus, pretrained)
     spec = feature_spec(settings)
+    words, stop_words = _select_words(settings, spec, data, pretrained)
     features = Features(spec, words, np.arange(spec.buckets, dtype=np.uint32), stop_words)
-    if is_mean:
+    if settings.weighting == "mean":
         return features
+    return _select_by_frequency(features, settings, data, len(data.corpus))
 
+
+def extend_features(
+    old: Features, settings: ClassifierSettings, data: LabelledTexts
+) -> tuple[Features, Int64s]:
+    """Add the features of more texts. Return them all, and the new row of each old one.
+
+    An old feature keeps its IDF, with which its weights were learnt.
+    """
+    new_words, _ = _select_words(replace(settings, stop_words=old.stop_words), old.spec, data)
+    words = old.words.plus(new_words)
+    features = replace(old, words=words, idf=None)
+    if old.idf is not None or not old.is_pruned:  # in a pruned mean, a new row would count at once
+        features = replace(features, buckets=np.arange(old.spec.buckets, dtype=np.uint32))
+    if old.idf is not None:
+        text_count = old.text_count + len(data.corpus)
+        features = _select_by_frequency(features, settings, data, text_count, old.buckets)
+    bucket_rows = len(words) + np.searchsorted(features.buckets, old.buckets)
+    old_rows = np.append(np.arange(len(old.words)), bucket_rows)
+    if features.idf is not None:
+        features.idf[old_rows] = old.idf
+    return features, old_rows
+
+
+def _select_by_frequency(
+    features: Features,
+    settings: ClassifierSettings,
+    data: LabelledTexts,
+    text_count: int,
+    kept: NDArray[np.uint32] | None = None,
+) -> Features:
+    """Of every bucket, leave those that are frequent enough or `kept`, and work out the IDF."""
     frequencies = _document_frequencies(features, data.corpus, settings.workers)
-    of_words, of_buckets = np.split(frequencies, [len(words)])
+    of_words, of_buckets = np.split(frequencies, [len(features.words)])
     buckets = np.flatnonzero(of_buckets >= (2 if len(data.corpus) >= _MANY_TEXTS else 1))
-    if len(buckets) > max_rows:
+    if len(buckets) > (max_rows := _max_rows(settings, data)):
         threshold = np.partition(of_buckets[buckets], -max_rows - 1)[-max_rows - 1]
         buckets = buckets[of_buckets[buckets] > threshold]
+    if kept is not None:
+        buckets = np.union1d(buckets, kept)
     frequencies = np.concatenate([of_words, of_buckets[buckets]])
-    idf = 1 + np.log((1 + len(data.corpus)) / (1.0 + frequencies))  # smoothed, as in scikit-learn
+    idf = 1 + np.log((1 + text_count) / (1.0 + frequencies))  # smoothed, as in scikit-learn
     return replace(features, buckets=buckets.astype(np.uint32), idf=idf.astype(np.float16))
 
 
+def _max_rows(settings: ClassifierSettings, data: LabelledTexts) -> int:
+    if settings.weighting == "mean":
+        return 2**31
+    columns = BLOCK_COLUMNS if is_svm(settings) else settings.vector_size or len(data.classes)
+    return _MAX_WEIGHTS // padded(columns)
+
+
 def _select_words(
-    settings: ClassifierSettings, corpus: Corpus, pretrained: Vocabulary | None
+    settings: ClassifierSettings,
+    spec: FeatureSpec,
+    data: LabelledTexts,
+    pretrained: Vocabulary | None = None,
 ) -> tuple[Vocabulary, Sequence[str]]:
     """Return the words that get a row, and the stop words."""
+    corpus = data.corpus
+    settings = replace(settings, max_vocab=settings.max_vocab or _max_rows(settings, data))
     types = Vocabulary(corpus.vocabulary.text, corpus.vocabulary.offsets, corpus.vocabulary.counts)
-    if rules := fold_rules(feature_spec(settings)):
+    if rules := fold_rules(spec):
         text, offsets, sources = fold_words(types.text, types.offsets, rules)
         folded = StringTable()
         folded.merge(text, offsets, types.counts[sources])
@@ -176,17 +246,37 @@ def _with_end_of_text(words: Vocabulary, count: int) -> Vocabulary:
 
 def _document_frequencies(features: Features, corpus: Corpus, workers: int) -> NDArray[np.uint32]:
     """Count the texts that have each row."""
-    table, texts = features.table, text_batch(corpus)
-
-    def extract(indices: Int64s) -> Int32s:
-        return kernels().FeatureExtractor(table).extract(texts, indices, merge_duplicates=True)[0]
-
     counts = np.zeros(len(features), np.uint32)
-    sizes = estimate_bag_sizes(corpus, features.spec)
-    tasks = split_by_cost(np.arange(len(corpus)), sizes, _FEATURES_PER_TASK)
-    for entries in map_in_threads(extract, tasks, count_threads(workers)):
+    for entries, _ in _extract_in_parts(features, corpus, workers):
         count_rows(entries, counts)
     return counts
+
+
+def extract_bags(features: Features, corpus: Corpus, workers: int) -> Bags:
+    """Return the bags of all texts. Where they would fill the memory, they map a temporary file."""
+    sizes = []
+
+    def parts() -> Iterator[Int32s]:
+        for entries, offsets in _extract_in_parts(features, corpus, workers):
+            sizes.append(np.diff(offsets))
+            yield entries.ravel()
+
+    entries = concatenate_chunks(parts(), usable_memory() // 4, None, count_threads(workers))
+    return Bags(entries.reshape(-1, 2), offsets_of(np.concatenate(sizes)), len(features))
+
+
+def _extract_in_parts(
+    features: Features, corpus: Corpus, workers: int
+) -> Iterator[tuple[Int32s, Int64s]]:
+    table, texts = features.table, text_batch(corpus)
+    extractors = IdleWorkers(lambda: kernels().FeatureExtractor(table))
+
+    def extract(extractor: Any, indices: Int64s) -> tuple[Int32s, Int64s]:
+        return extractor.extract(texts, indices, merge_duplicates=True)
+
+    sizes = estimate_bag_sizes(corpus, features.spec)
+    tasks = split_by_cost(np.arange(len(corpus)), sizes, _FEATURES_PER_TASK)
+    return map_in_threads(partial(extractors.call, extract), tasks, count_threads(workers))
 
 
 def text_batch(corpus: Corpus) -> TextBatch:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_flag, check_int
-from fastlm._base.errors import DivergenceError, InputError
+from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.settings import document_settings
 from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm._native.classifier.feature_rows import PermutedRows
@@ -20,12 +20,20 @@ from fastlm.io.container import Contents, container_kind
 from fastlm.io.files import PathLike, display_name
 from fastlm.io.output_formats import FASTTEXT, FASTTEXT_QUANTISED, choose_format
 from fastlm.io.saved import mapped_file
-from fastlm.models.classifier import compression, fasttext_file
+from fastlm.models.classifier import compression, continuation, fasttext_file
+from fastlm.models.classifier.explanation import explain
 from fastlm.models.classifier.prediction import Predictor, check_limits
 from fastlm.models.classifier.scores import ClassifierScores, find_labels, score_predictions
-from fastlm.models.classifier.settings import ClassifierSettings
-from fastlm.models.classifier.state import ClassifierState
-from fastlm.models.classifier.training import ClassifierJob, resume_job, start_job
+from fastlm.models.classifier.settings import ClassifierSettings, is_svm, resolve_settings
+from fastlm.models.classifier.state import DEFLATED, ClassifierState
+from fastlm.models.classifier.svm_run import SvmRun
+from fastlm.models.classifier.training import ClassifierJob, resume_job, start_job, update_job
+from fastlm.models.classifier.weighting import (
+    check_sample_weight,
+    class_weight_of_json,
+    class_weight_to_json,
+    text_weights,
+)
 from fastlm.models.fasttext.header import clamped_settings
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels, text_indices
@@ -37,6 +45,8 @@ from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.training.epochs import Epoch
 from fastlm.training.loop import Callback, Hooks, train
 from fastlm.training.model import TrainableModel
+from fastlm.training.weights import check_pretrained
+from fastlm.vectors.compression.deflate import inflate
 from fastlm.vectors.word_vectors import WordVectors
 
 Model = TypeVar("Model", bound="Classifier")
@@ -73,7 +83,7 @@ class _SourceFormat(NamedTuple):
 class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, ClassifierState]):
     """A linear text classifier on words, word n-grams and character n-grams.
 
-    By default it is a linear SVM on hashed TF-IDF features, trained by stochastic gradient descent.
+    By default it is a linear SVM on hashed TF-IDF features, with calibrated probabilities.
     `Classifier.classic` gives the model of fastText (Joulin et al., 2016), whose files it also
     reads and writes. It is a scikit-learn classifier of texts.
 
@@ -123,6 +133,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         self: Model,
         source: Source | LabelledTexts,
         labels: Any = None,
+        sample_weight: Any = None,
         *,
         text_field: Field | None = None,
         label_field: Column | None = None,
@@ -141,6 +152,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             source: lines such as "__label__spam Buy now", a table, or just texts, in files or in
                 memory; or a folder with a folder for each class.
             labels: for just texts, a label or a list of labels for each.
+            sample_weight: a weight for each text. One of 2 counts as two such texts.
             text_field: the texts' heading, JSON key or column number from 1, or a list of those to
                 join. By default, "text".
             label_field: the labels' heading, JSON key or column number. By default, "label".
@@ -170,12 +182,20 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         )
         data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
         data.check_trainable()
-        return self._train(start_job(settings, data, pretrained), hooks)
+        weights = text_weights(sample_weight, data)
+        if pretrained is not None:
+            check_pretrained(pretrained, settings.vector_size)
+        size = None if pretrained is None else pretrained.vector_size
+        settings = resolve_settings(settings, data, size)
+        if is_svm(settings):
+            return self._solve(SvmRun(settings, data, weights), hooks)
+        return self._train(start_job(settings, data, weights, pretrained), hooks)
 
     def resume(
         self: Model,
         source: Source | LabelledTexts,
         labels: Any = None,
+        sample_weight: Any = None,
         *,
         text_field: Field | None = None,
         label_field: Column | None = None,
@@ -192,6 +212,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         Args:
             source: the same data that `fit` was given.
             labels: for just texts, the same labels.
+            sample_weight: the same weights.
             text_field: the texts' heading, JSON key or column number from 1, or a list of those to
                 join. By default, "text".
             label_field: the labels' heading, JSON key or column number. By default, "label".
@@ -217,7 +238,73 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             text_field, label_field, label_prefix, label_separator, exact_labels, encoding
         )
         data = self._read_labelled(source, labels, self._state.tokenizer, source_format, progress)
-        return self._train(resume_job(settings, data, self._state), hooks)
+        weights = text_weights(sample_weight, data)
+        settings = continuation.resumed_settings(settings, data, weights, self._state)
+        if not is_svm(settings):
+            return self._train(resume_job(settings, data, weights, self._state), hooks)
+        if len(self.history) >= cast(int, settings.epochs):
+            return self
+        run = SvmRun(settings, data, weights)
+        run.replay(self._state.history)
+        return self._solve(run, hooks)
+
+    def update(
+        self: Model,
+        source: Source | LabelledTexts,
+        labels: Any = None,
+        sample_weight: Any = None,
+        *,
+        text_field: Field | None = None,
+        label_field: Column | None = None,
+        label_prefix: str = PREFIX,
+        label_separator: str | None = None,
+        exact_labels: bool = False,
+        encoding: str = "utf-8",
+        callbacks: Collection[Callback] = (),
+        progress: bool = False,
+    ) -> Model:
+        """Learn from more texts, which may have new words and new labels.
+
+        The earlier texts are not needed, though a `fit` on all of them is more accurate.
+
+        Args:
+            source: the new texts, in any form that `fit` takes.
+            labels: for just texts, a label or a list of labels for each.
+            sample_weight: a weight for each text. One of 2 counts as two such texts.
+            text_field: the texts' heading, JSON key or column number from 1, or a list of those to
+                join. By default, "text".
+            label_field: the labels' heading, JSON key or column number. By default, "label".
+            label_prefix: what marks a word of a line as a label.
+            label_separator: what stands between several labels in one cell, such as a comma.
+            exact_labels: take each label as it is written: merge no spellings, and split no cells.
+            encoding: the encoding of the files.
+            callbacks: functions that are called with the model and its `Epoch` after each epoch.
+            progress: show progress bars on stderr.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            InputError: if the source cannot be read, or has new labels for a hierarchical softmax.
+            NotFittedError: if the model is not fitted.
+            DivergenceError: if `learning_rate` is too high. The model is left as it was.
+        """
+        hooks = Hooks(source, callbacks, None, progress, ())
+        settings = self._settings
+        source_format = _SourceFormat(
+            text_field, label_field, label_prefix, label_separator, exact_labels, encoding
+        )
+        old = self._state
+        data = self._read_labelled(
+            source, labels, old.tokenizer, source_format, progress, old.labels
+        )
+        data.check_has_tokens()
+        data = continuation.with_old_classes(data, old)
+        weights = text_weights(sample_weight, data)
+        settings = continuation.updated_settings(settings, data, old)
+        if is_svm(settings):
+            return self._solve(SvmRun(settings, data, weights, old), hooks)
+        return self._train(update_job(settings, data, weights, old), hooks)
 
     def _read_labelled(
         self,
@@ -232,9 +319,28 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
             return source
         options = {"workers": self.workers, "progress": progress, **source_format._asdict()}
         with warnings.catch_warnings():
-            if self.max_n:  # character n-grams find the words inside a clause
+            if self.max_n != 0:  # character n-grams find the words inside a clause
                 warnings.simplefilter("ignore", UnsegmentedTextWarning)
             return read_labelled(source, labels, tokenizer=tokenizer, known=known, **options)
+
+    def _solve(self: Model, run: SvmRun, hooks: Hooks) -> Model:
+        """Train SVMs. While they train, the model has its old state, or that of the last epoch."""
+        earlier = copy(self)
+        epochs = cast(int, run.state.settings.epochs)
+
+        def after_epoch(epoch: Epoch) -> int:
+            if hooks.callbacks or hooks.checkpoint is not None:
+                self._set_state(run.result(), earlier)
+                hooks.after_epoch(self, epoch)
+            return self.epochs or epochs
+
+        try:
+            train(run.state, run.job, epochs, after_epoch, hooks.progress)
+        except KeyboardInterrupt:
+            self._set_state(run.result(), earlier)
+            raise
+        self._set_state(run.result(), earlier)
+        return self
 
     def _train(self: Model, job: ClassifierJob, hooks: Hooks) -> Model:
         """Train the job's state, and keep it unless it diverges.
@@ -360,6 +466,53 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         """
         return self._predictor().probabilities(texts, self.workers)
 
+    def decision_function(self, texts: Any) -> Float32s:
+        """Return the scores that the probabilities are the softmax or the sigmoids of.
+
+        Args:
+            texts: one string; or strings, lists of tokens or a `Corpus`.
+
+        Returns:
+            A row for each text, or one vector for one string, with a column for each of `classes_`.
+            As in scikit-learn, two classes give one number for each text, which is above 0 for the
+            second; but not in a multi-label model.
+
+        Raises:
+            NotFittedError: if the model is not fitted.
+        """
+        predictor = self._predictor()
+        logits = predictor.logits(texts, self.workers)
+        is_binary = len(predictor.names) == 2 and not predictor.is_multilabel
+        return logits[..., 1] - logits[..., 0] if is_binary else logits
+
+    def explain(self, text: str, label: Any = None, topn: int = 10) -> list[tuple[str, float]]:
+        """List the words that moved a prediction most.
+
+        Args:
+            text: one string.
+            label: the label to explain. By default, the likeliest.
+            topn: the maximum number of words, or -1 for all.
+
+        Returns:
+            Pairs of a word, in lower case, and how much it adds to the label's log odds. That is
+            negative if it speaks against the label. The largest effect comes first.
+
+        Raises:
+            WrongTypeError: if `text` is not a string.
+            SettingError: if the model has no such `label`, or `topn` is out of range.
+            NotFittedError: if the model is not fitted.
+        """
+        if not isinstance(text, str):
+            raise WrongTypeError(f"`explain` takes one string, not {type(text).__name__}")
+        check_limits(topn, None)
+        predictor = self._predictor()
+        if label is None:
+            index = int(predictor.logits(text, self.workers).argmax())
+        elif (index := int(find_labels([label], predictor.names)[0])) < 0:
+            raise SettingError(f"the model has no `label` {label!r}: see `classes_`")
+        words = explain(text, lambda texts: predictor.log_odds(texts, index, self.workers))
+        return words if topn == -1 else words[:topn]
+
     def text_vectors(self, texts: Any) -> Float32s:
         """Return the hidden vector of each text: the weighted sum of its input rows.
 
@@ -368,7 +521,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
         Returns:
             A row for each text, or one vector for one string. Without a hidden layer, it has the
-            scores of the labels, the most frequent label first.
+            scores of `classes_`.
 
         Raises:
             NotFittedError: if the model is not fitted.
@@ -414,13 +567,12 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         best = self.rank(texts, 1)[0][:, 0]
         if len(best) != len(truth.offsets) - 1 or not len(best):
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
-        if sample_weight is not None and np.shape(sample_weight) != best.shape:
-            raise InputError(f"`sample_weight` must have a number for each of {len(best):,} texts")
+        weights = check_sample_weight(sample_weight, len(best))
         true = find_labels(truth.classes, classes)[truth.ids]
         text_of_label = text_indices(truth.offsets)
         is_hit = (true == best[text_of_label]) & (true >= 0)
         hits = np.bincount(text_of_label, is_hit, len(best))
-        return float(np.average(hits, weights=sample_weight))
+        return float(np.average(hits, weights=weights))
 
     def evaluate(
         self,
@@ -491,7 +643,7 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
     @property
     def output_weights(self) -> Float32s:
-        """The output matrix: a row for each label, the most frequent first, or each tree node."""
+        """The output matrix: a row for each label, as the scores have them, or each tree node."""
         return fasttext_file.output_rows(self._state)
 
     @property
@@ -506,8 +658,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
 
     @property
     def is_quantised(self) -> bool:
-        """Whether the input matrix is product-quantised."""
-        return isinstance(self._state.inputs, QuantisedMatrix)
+        """Whether the input matrix has been compressed or product-quantised."""
+        inputs = self._state.inputs
+        return isinstance(inputs, QuantisedMatrix) or getattr(inputs, "is_compressed", False)
 
     def compress(self: Model, size: int | str) -> Model:
         """Prune and quantise a copy of the model, so that its saved file is within a size.
@@ -642,7 +795,15 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         return tuple(mapped) if mapped else super()._pickled_file()
 
     def _store(self, contents: Contents) -> None:
+        contents.facts["settings"]["class_weight"] = class_weight_to_json(self.class_weight)
         self._state.store(contents)
+
+    @classmethod
+    def _from_contents(cls: type[Model], contents: Contents, tokenizer: Any) -> Model:
+        inflate(contents, DEFLATED)
+        settings = contents.facts["settings"]
+        settings["class_weight"] = class_weight_of_json(settings.get("class_weight"))
+        return super()._from_contents(contents, tokenizer)
 
     def _restore(self, contents: Contents) -> None:
         self._set_state(ClassifierState.restore(contents, self._settings, self._lexicon))

@@ -14,12 +14,13 @@ from fastlm._base.checks import check_int, check_number
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.threads import count_threads, map_slices
 from fastlm._native.classifier.rankings import Ranking
-from fastlm._native.classifier.records import PredictionTask
+from fastlm._native.classifier.records import PredictionTask, SparseRows
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
 from fastlm._native.text.reader import Reader
 from fastlm.io.dataframes import is_dataframe
 from fastlm.models.classifier.features import text_batch
+from fastlm.models.classifier.sparse_weights import SparseWeights
 from fastlm.models.classifier.state import ClassifierState, label_paths
 from fastlm.text.batches import plain_texts
 from fastlm.text.corpora.corpus import Corpus
@@ -54,6 +55,9 @@ class Predictor:
         self._threshold = _THRESHOLDS[state.objective]
         self._classes_or_none = _with_none(self.classes)
         self._size = state.inputs.shape[1]
+        self._outputs = state.outputs
+        self._objective = state.objective
+        self._label_of_class = state.label_of_class
         tokenizer = self._tokenizer = state.tokenizer
         self._kernel_tokenizes = tokenizer.name == "whitespace" and not tokenizer.phrases
         self._kernel = kernels().PredictionWorker
@@ -96,7 +100,24 @@ class Predictor:
         return self._rows(self._kernel.fill_probabilities, len(self.names), source, workers)
 
     def vectors(self, source: Any, workers: int) -> Float32s:
-        return self._rows(self._kernel.fill_vectors, self._size, source, workers)
+        vectors = self._rows(self._kernel.fill_vectors, self._size, source, workers)
+        return vectors if self._outputs is not None else vectors.take(self._label_of_class, -1)
+
+    def logits(self, source: Any, workers: int) -> Float32s:
+        """Return the score of every class. In a tree, that is its log probability."""
+        if self._objective == "hierarchical":
+            return np.log(self.probabilities(source, workers).clip(np.finfo(np.float32).tiny))
+        vectors = self.vectors(source, workers)
+        if self._outputs is None:
+            return vectors
+        return (vectors @ self._outputs.T).take(self._label_of_class, -1)
+
+    def log_odds(self, texts: list[str], index: int, workers: int) -> Float32s:
+        """Return those of one class. Unlike its probability, they do not saturate."""
+        logits = self.logits(texts, workers)
+        if self._objective in ("ova", "negative"):  # the labels are independent
+            return logits[:, index]
+        return logits[:, index] - np.logaddexp.reduce(np.delete(logits, index, 1), 1)
 
     def _rows(self, fill: Callable[..., None], size: int, source: Any, workers: int) -> Float32s:
         texts = self._batch(source, workers)
@@ -181,11 +202,17 @@ def _kernel_task(state: ClassifierState) -> PredictionTask:
     outputs, size = state.outputs, state.inputs.shape[1]
     if outputs is not None:
         outputs = np.ascontiguousarray(np.pad(outputs, [(0, 0), (0, padded(size) - size)]))
-    inputs = state.dense_inputs().view(np.uint8)
+    inputs: Any
+    if isinstance(state.inputs, SparseWeights):
+        inputs = SparseRows(state.inputs.data, state.inputs.offsets, state.inputs.scales)
+    else:
+        inputs = state.dense_inputs().view(np.uint8)
     children = _tree_children(state.label_counts) if state.objective == "hierarchical" else None
     class_indices = np.argsort(state.label_of_class).astype(np.int32)
     table = state.features.table
-    return PredictionTask(table, inputs, outputs, state.objective, children, class_indices)
+    return PredictionTask(
+        table, inputs, state.calibration, outputs, state.objective, children, class_indices
+    )
 
 
 def _tree_children(counts: Int64s) -> Int32s:

@@ -8,22 +8,34 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_choice, check_int
-from fastlm._native.classifier.records import OBJECTIVES
+from fastlm._native.classifier.records import LINK_KNOTS, OBJECTIVES, Calibration
 from fastlm._native.training.records import Paths
 from fastlm.formats.fasttext import CENTROIDS, QuantisedMatrix
 from fastlm.io.container import Contents
 from fastlm.io.saved import MappedFile
 from fastlm.models.classifier.features import Features
 from fastlm.models.classifier.settings import ClassifierSettings
+from fastlm.models.classifier.sparse_weights import SparseWeights
+from fastlm.models.classifier.weighting import class_weight_of_json, class_weight_to_json
 from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.training.epochs import read_history
 from fastlm.training.loop import TrainingState
+from fastlm.vectors.compression.deflate import WORDS, Deflated, deflate
 from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
-AUTOMATIC_SETTINGS = ("objective", "multilabel", "vector_size", "epochs", "learning_rate")
+AUTOMATIC_SETTINGS = (
+    *("objective", "multilabel", "vector_size", "min_n", "max_n"),
+    *("epochs", "learning_rate"),
+)
+
+DEFLATED = WORDS | {
+    "buckets": Deflated(np.uint32, as_deltas=True),
+    "idf": Deflated(np.float16, as_deltas=False),
+    "sparse_sizes": Deflated(np.uint32, as_deltas=False),
+}
 
 
 @dataclass(eq=False)
@@ -37,12 +49,13 @@ class ClassifierState(TrainingState[ClassifierSettings]):
     lexicon: Lexicon = field(init=False)
     tokenizer: Tokenizer
     features: Features
-    labels: list[Any]  # the most frequent first
+    labels: list[Any]  # the most frequent first, or an SVM's in sorted order
     label_counts: Int64s
-    inputs: Float32s | QuantisedMatrix  # a row for each feature
+    inputs: Float32s | QuantisedMatrix | SparseWeights  # a row for each feature
     outputs: Float32s | None  # a row for each label, or for each Huffman node from the root on
     padded_weights: list[Float32s] = field(default_factory=list)  # behind trained matrices
     mapped_file: MappedFile | None = None
+    calibration: Calibration | None = None  # of an SVM
 
     def __post_init__(self) -> None:
         self.lexicon = Lexicon(self.features.words, self.tokenizer, self.features.stop_words)
@@ -67,7 +80,7 @@ class ClassifierState(TrainingState[ClassifierSettings]):
         return np.array(sorted(range(len(self.labels)), key=self.labels.__getitem__), np.int32)
 
     def dense_inputs(self) -> Float32s:
-        return self.inputs.decode() if isinstance(self.inputs, QuantisedMatrix) else self.inputs
+        return self.inputs if isinstance(self.inputs, np.ndarray) else self.inputs.decode()
 
     def vector_table(self) -> VectorTable:
         """Return the word vectors that fastText would compute from the exported model."""
@@ -88,12 +101,20 @@ class ClassifierState(TrainingState[ClassifierSettings]):
         contents.arrays["label_counts"] = self.label_counts
         if isinstance(self.inputs, QuantisedMatrix):
             _store_quantised(contents, "input", self.inputs)
+        elif isinstance(self.inputs, SparseWeights):
+            self.inputs.store(contents)
         else:
             contents.arrays["input_weights"] = self.inputs
+        if self.calibration is not None:
+            contents.arrays.update(self.calibration._asdict())
         if self.outputs is not None:
             contents.arrays["output_weights"] = self.outputs
         contents.facts.update(history=list(map(asdict, self.history)), data=self.fingerprint)
         contents.facts["worked_out"] = {n: getattr(self.settings, n) for n in AUTOMATIC_SETTINGS}
+        contents.facts["class_weight"] = class_weight_to_json(self.settings.class_weight)
+        if isinstance(self.inputs, SparseWeights):  # the keys would be most of the file
+            deflate(contents, DEFLATED)
+            contents.facts["word_count"] = len(self.features.words)  # for `fastlm info`
 
     @staticmethod
     def restore(
@@ -102,15 +123,20 @@ class ClassifierState(TrainingState[ClassifierSettings]):
         facts = contents.facts
         check_choice("objective", facts["objective"], OBJECTIVES)
         settings = replace(settings, **facts["worked_out"] | {"objective": facts["objective"]})
+        settings = replace(settings, class_weight=class_weight_of_json(facts.get("class_weight")))
         features = Features.restore(contents, lexicon)
+        if "sparse_data" in contents.arrays and features.idf is None:
+            raise ValueError("the weights are sparse, but there is no IDF")
         labels = facts["labels"]
         if not isinstance(labels, list) or set(map(type, labels)) not in ({str}, {int}, {bool}):
             raise ValueError("the labels are not all strings or all integers")
         counts = contents.array("label_counts", np.int64, len(labels))
         has_hidden = "output_weights" in contents.arrays
         shape = len(features), None if has_hidden else len(labels)
-        inputs: Float32s | QuantisedMatrix
-        if "input_codes" in contents.arrays:
+        inputs: Float32s | QuantisedMatrix | SparseWeights
+        if "sparse_data" in contents.arrays:
+            inputs = SparseWeights.restore(contents, len(features), len(labels))
+        elif "input_codes" in contents.arrays:
             inputs = _restore_quantised(contents, "input", *shape)
         else:
             inputs = contents.array("input_weights", np.float32, *shape)
@@ -120,6 +146,8 @@ class ClassifierState(TrainingState[ClassifierSettings]):
         outputs = contents.array("output_weights", np.float32, *shape) if has_hidden else None
         tokenizer = lexicon.tokenizer
         state = ClassifierState(settings, tokenizer, features, labels, counts, inputs, outputs)
+        if "link" in contents.arrays:
+            state.calibration = _restore_calibration(contents, inputs.shape[1])
         return replace(state, history=read_history(facts["history"]), fingerprint=facts["data"])
 
 
@@ -130,6 +158,12 @@ def label_paths(counts: Int64s) -> Paths:
     weights = counts.clip(1, 2**62 // scale) * scale - 1
     offsets, nodes, signs = huffman_paths(weights, np.arange(len(counts) - 1, -1, -1))
     return Paths(offsets, nodes, -signs)  # there, a high score leads to the second child
+
+
+def _restore_calibration(contents: Contents, size: int) -> Calibration:
+    link = contents.array("link", np.float32, LINK_KNOTS)
+    intercepts = contents.array("intercepts", np.float32, size)
+    return Calibration(intercepts, link, contents.array("shifts", np.float32, size))
 
 
 def _store_quantised(contents: Contents, name: str, matrix: QuantisedMatrix) -> None:

@@ -15,35 +15,37 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s, aligned_zeros, padded
-from fastlm._base.errors import InputError
+from fastlm._base.arrays import Float32s, Float64s, Int32s, Int64s, aligned_zeros, padded
+from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import memory_limit, require_memory, usable_memory
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.classifier.feature_rows import renumber_new_rows
 from fastlm._native.classifier.records import ClassifierTask
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import NegativeSampling, SharedRows
+from fastlm.models.classifier.continuation import fingerprint
 from fastlm.models.classifier.features import (
     Features,
     estimate_bag_sizes,
+    extend_features,
     select_features,
     split_by_cost,
     text_batch,
 )
-from fastlm.models.classifier.settings import ClassifierSettings, resolve_settings, uses_hinge_loss
-from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, ClassifierState, label_paths
+from fastlm.models.classifier.scores import find_labels
+from fastlm.models.classifier.settings import HINGE_MARGIN, ClassifierSettings, uses_hinge_loss
+from fastlm.models.classifier.state import ClassifierState, label_paths
+from fastlm.models.classifier.weighting import class_weights
 from fastlm.models.word2vec.sampling import negative_probabilities, negative_table
 from fastlm.text.labels.labelled_texts import LabelledTexts
-from fastlm.text.vocab.vocabulary import fingerprint_of
 from fastlm.training.epochs import DIVERGED_LOSS, MIN_ROW_WORK, ChunkResult, IdleWorkers
-from fastlm.training.weights import ROWS_AT_ONCE, check_pretrained, fill_uniform
+from fastlm.training.weights import ROWS_AT_ONCE, fill_uniform
 from fastlm.vectors.word_vectors import WordVectors
 
 if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import ClassifierWorker
 
 _MAX_TEXT_LOSS = 100.0  # far above an untrained model's: past it, training has diverged
-_HINGE_MARGIN = 4.0  # with which the softmax of the scores is roughly calibrated
 _NEGATIVE_EXPONENT = 0.5  # of the labels' counts, as in fastText
 _MIN_LABELS_FOR_MINIBATCHES = 128  # from which loading the output rows dominates a step
 _MINIBATCH_SIZES = {"softmax": 8, "ova": 2}  # ova starts with far larger gradients
@@ -55,6 +57,7 @@ _MIN_SHARDS, _MIN_SHARDS_PER_THREAD = 16, 4
 _STEP_OVERHEAD = 16  # a step takes as long as visiting so many more input rows
 _OUTPUT_ROW_COST = 0.25  # of an input row's, since the output rows stay in cache
 _MIN_TEXTS_PER_THREAD = 500
+_WEIGHT_TOLERANCE = 0.1  # by which a step may be larger than usual
 
 
 class ShardedBags:
@@ -65,15 +68,26 @@ class ShardedBags:
 
     Attributes:
         shards: the indices of the texts in each shard.
+        rate_factors: what multiplies the learning rate for each text.
         features: the given features, less the buckets that no text uses.
         used_rows: for each kept feature, its row among the given features.
         positions: for each kept feature, its row in the order of first use.
     """
 
     def __init__(
-        self, features: Features, data: LabelledTexts, settings: ClassifierSettings
+        self,
+        features: Features,
+        data: LabelledTexts,
+        settings: ClassifierSettings,
+        weights: Float64s,
+        kept_rows: Int64s | None = None,
     ) -> None:
+        """The `kept_rows` stay even if no text uses them."""
         self.data = data
+        # A heavy text takes several steps in an epoch, since one large step could diverge.
+        weights = weights / weights.mean()
+        repeats = np.ceil(weights - _WEIGHT_TOLERANCE).clip(weights > 0).astype(np.int64)
+        self.rate_factors = (weights / repeats.clip(1)).astype(np.float32)
         max_threads = 1 + len(data.corpus) // _MIN_TEXTS_PER_THREAD
         self.threads = min(count_threads(settings.workers), max_threads)
         width = padded(settings.vector_size or len(data.classes))
@@ -82,7 +96,8 @@ class ShardedBags:
         visits = bag_sizes + _STEP_OVERHEAD + _OUTPUT_ROW_COST * output_rows  # rows, for each text
         costs = max(width, MIN_ROW_WORK) * visits
         # The 2 keeps this stream apart from that of the first epoch, whose key is [seed, 0].
-        order = np.random.default_rng([settings.seed, 0, 2]).permutation(len(data.corpus))
+        random = np.random.default_rng([settings.seed, 0, 2])
+        order = random.permutation(np.repeat(np.arange(len(data.corpus)), repeats))
         limit = min(
             _SHARD_COST, costs.sum() / max(_MIN_SHARDS, _MIN_SHARDS_PER_THREAD * self.threads)
         )
@@ -105,6 +120,8 @@ class ShardedBags:
             if cache_bytes > 0:
                 self._cached.append((entries, offsets))
                 cache_bytes -= entries.nbytes
+        if kept_rows is not None:
+            renumber_new_rows(self._renumbering[kept_rows, None], self._renumbering, row_count)
 
         self.used_rows = np.flatnonzero(self._renumbering >= 0)
         self.positions = self._renumbering[self.used_rows]
@@ -142,10 +159,10 @@ class ClassifierJob:
         self.state = state
         self.sharded = sharded
         self.threads = sharded.threads
-        self.size = sharded.data.corpus.token_count
-        self.task = _kernel_task(state, sharded.data, self.threads)
+        self.task = _kernel_task(state, sharded)
         lengths = np.diff(sharded.data.corpus.offsets)
         self._token_counts = [int(lengths[shard].sum()) for shard in sharded.shards]
+        self.size = sum(self._token_counts)
 
     def new_worker(self) -> "ClassifierWorker":
         return kernels().ClassifierWorker(self.task)
@@ -171,68 +188,108 @@ class ClassifierJob:
 
 
 def start_job(
-    settings: ClassifierSettings, data: LabelledTexts, pretrained: WordVectors | None
+    settings: ClassifierSettings,
+    data: LabelledTexts,
+    weights: Float64s,
+    pretrained: WordVectors | None = None,
 ) -> ClassifierJob:
     """Select the features, and initialise the weights of a new state."""
-    size = words = None
-    if pretrained is not None:
-        check_pretrained(pretrained, settings.vector_size)
-        size, words = pretrained.vector_size, pretrained.vocabulary
-    settings = resolve_settings(settings, data, size)
-    sharded = ShardedBags(select_features(settings, data, words), data, settings)
-    state, inputs = _zero_state(settings, sharded)
-    if state.outputs is not None:  # random rows for the words are enough to break the symmetry
-        word_rows = inputs[: len(state.features.words)]
-        random = np.random.default_rng(settings.seed)
-        fill_uniform(word_rows, 1 / inputs.shape[1], random, count_threads(settings.workers))
+    features = select_features(
+        settings, data, None if pretrained is None else pretrained.vocabulary
+    )
+    counts = np.bincount(data.ids)
+    sharded = ShardedBags(features, data, settings, _with_classes(weights, settings, data, counts))
+    state, inputs = _zero_state(settings, sharded, counts, 0)
     if pretrained is not None:
         rows = pretrained.vocabulary.ids_in(state.features.words)
         inputs[rows[rows >= 0]] = pretrained.matrix[rows >= 0]
-    return ClassifierJob(state, sharded)
+    return ClassifierJob(replace(state, fingerprint=fingerprint(data, weights)), sharded)
 
 
 def resume_job(
-    settings: ClassifierSettings, data: LabelledTexts, old: ClassifierState
+    settings: ClassifierSettings, data: LabelledTexts, weights: Float64s, old: ClassifierState
 ) -> ClassifierJob:
     """Copy an interrupted state, for the epochs that it has left."""
-    if not old.fingerprint:
-        raise InputError("a compressed model, or one of fastText's, cannot resume: fit anew")
-    if _fingerprint(data) != old.fingerprint or sorted(old.labels) != data.classes:
-        raise InputError("these are not the texts and labels of the checkpoint: give the same")
-    automatic = {n: getattr(settings, n) or getattr(old.settings, n) for n in AUTOMATIC_SETTINGS}
-    settings = replace(settings, **automatic)
-    sharded = ShardedBags(old.features, data, settings)
-    state, inputs = _zero_state(settings, sharded)
-    state = replace(state, tokenizer=old.tokenizer, history=old.history)
-    for start in range(0, len(inputs), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        inputs[sharded.positions[part]] = old.inputs[sharded.used_rows[part]]
+    counts = np.bincount(data.ids)
+    weights = _with_classes(weights, settings, data, counts)
+    sharded = ShardedBags(old.features, data, settings, weights)
+    state, inputs = _zero_state(settings, sharded, counts, len(old.features.words))
+    _copy_rows(inputs, sharded.positions, old.dense_inputs(), sharded.used_rows)
     if state.outputs is not None:
         state.outputs[:] = old.outputs
+    state = replace(state, tokenizer=old.tokenizer, history=old.history)
+    return ClassifierJob(replace(state, fingerprint=old.fingerprint), sharded)
+
+
+def update_job(
+    settings: ClassifierSettings, data: LabelledTexts, weights: Float64s, old: ClassifierState
+) -> ClassifierJob:
+    """Copy a state, with room for new features and labels. `data` must list its classes too."""
+    old_classes = find_labels(old.labels, data.classes)
+    counts = np.bincount(data.ids, minlength=len(data.classes))
+    counts[old_classes] += old.label_counts
+    features, old_rows = extend_features(old.features, settings, data)
+    weights = _with_classes(weights, settings, data, counts)
+    sharded = ShardedBags(features, data, settings, weights, old_rows)
+    state, inputs = _zero_state(settings, sharded, counts, len(old.features.words))
+    if old.objective == "hierarchical":  # the tree must stay as it is
+        if len(data.classes) > len(old.labels):
+            raise InputError("a hierarchical softmax cannot take new labels: fit on all the texts")
+        state = replace(state, labels=old.labels, label_counts=old.label_counts)
+    old_labels = state.label_of_class[old_classes]
+    positions = sharded.positions[np.searchsorted(sharded.used_rows, old_rows)]
+    if state.outputs is None:
+        inputs[np.ix_(positions, old_labels)] = old.dense_inputs()
+    else:
+        _copy_rows(inputs, positions, old.dense_inputs(), np.arange(len(positions)))
+        state.outputs[old_labels] = old.outputs
+    history = old.history
+    state = replace(state, tokenizer=old.tokenizer, history=history, first_epoch=len(history))
     return ClassifierJob(state, sharded)
 
 
+def _with_classes(
+    weights: Float64s, settings: ClassifierSettings, data: LabelledTexts, counts: Int64s
+) -> Float64s:
+    """Multiply each text's weight by the mean weight of its labels."""
+    of_labels = class_weights(settings.class_weight, data.classes, counts)[data.ids]
+    weights = weights * np.add.reduceat(of_labels, data.offsets[:-1]) / np.diff(data.offsets)
+    if not weights.any():
+        raise SettingError("`class_weight` is 0 for every text: there is nothing to learn")
+    return weights
+
+
+def _copy_rows(target: Float32s, positions: Int32s, source: Float32s, rows: Int64s) -> None:
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        target[positions[part]] = source[rows[part]]
+
+
 def _zero_state(
-    settings: ClassifierSettings, bags: ShardedBags
+    settings: ClassifierSettings, bags: ShardedBags, counts: Int64s, first_new_word: int
 ) -> tuple[ClassifierState, Float32s]:
-    """Return a state whose weights are all 0, and its input matrix."""
+    """Return an untrained state and its input matrix, which is 0 but for the new words' rows."""
     data, size = bags.data, settings.vector_size
-    counts = np.bincount(data.ids)
     order = np.argsort(-counts, kind="stable")
     labels = [data.classes[index] for index in order]
     _require_weights_fit(len(bags.features), len(labels), size)
     matrices = [aligned_zeros(len(bags.features), size or len(labels))]
+    inputs = matrices[0][:, : size or len(labels)]
+    outputs = None
     if size:
         matrices.append(aligned_zeros(len(labels), size))
-    inputs = matrices[0][:, : size or len(labels)]
-    outputs = matrices[1][:, :size] if size else None
+        outputs = matrices[1][:, :size]
+        word_rows = inputs[first_new_word : len(bags.features.words)]  # these break the symmetry
+        random = np.random.default_rng(settings.seed)
+        fill_uniform(word_rows, 1 / size, random, count_threads(settings.workers))
     state = ClassifierState(
         settings, data.corpus.tokenizer, bags.features, labels, counts[order], inputs, outputs
     )
-    return replace(state, fingerprint=_fingerprint(data), padded_weights=matrices), inputs
+    return replace(state, padded_weights=matrices), inputs
 
 
-def _kernel_task(state: ClassifierState, data: LabelledTexts, threads: int) -> ClassifierTask:
+def _kernel_task(state: ClassifierState, sharded: ShardedBags) -> ClassifierTask:
+    data, threads = sharded.data, sharded.threads
     label_count = len(state.labels)
     paths = negatives = outputs = None
     batch_size = 1
@@ -255,9 +312,10 @@ def _kernel_task(state: ClassifierState, data: LabelledTexts, threads: int) -> C
         label_count=label_count,
         label_offsets=data.offsets,
         labels=state.label_of_class[data.ids],
+        rate_factors=sharded.rate_factors if (sharded.rate_factors != 1).any() else None,
         paths=paths,
         negatives=negatives,
-        margin=_HINGE_MARGIN if uses_hinge_loss(state.settings) else 0.0,
+        margin=HINGE_MARGIN if uses_hinge_loss(state.settings) else 0.0,
         batch_size=batch_size,
     )
 
@@ -266,7 +324,3 @@ def _require_weights_fit(rows: int, labels: int, size: int | None) -> None:
     advice = "lower `vector_size` or `buckets`, or raise `min_count`"
     weight_bytes = 4 * (rows + labels) * padded(size or labels)
     require_memory(weight_bytes, f"the weights of {rows:,} features", advice)
-
-
-def _fingerprint(data: LabelledTexts) -> str:
-    return data.corpus.fingerprint + fingerprint_of(data.ids, data.offsets)

@@ -59,6 +59,7 @@ class LabelledTexts(NamedTuple):
     classes: list[Any]
     ids: Int32s
     offsets: Int64s
+    unlabelled: Int64s = _NO_TYPES  # the indices, among all that were read, of the texts left out
 
     def check_trainable(self) -> None:
         """Refuse texts that a classifier can learn nothing from."""
@@ -67,6 +68,9 @@ class LabelledTexts(NamedTuple):
                 f"all {len(self.corpus):,} texts have the one label {self.classes[0]!r}: a "
                 "classifier needs examples of two labels at least"
             )
+        self.check_has_tokens()
+
+    def check_has_tokens(self) -> None:
         if not self.corpus.token_count:
             raise InputError(f"all {len(self.corpus):,} texts are empty: they have only labels")
 
@@ -137,7 +141,8 @@ def read_labelled(
             corpus._encoded, label_types, unlabelled, resources
         )
         corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
-    return LabelledTexts(corpus, found.classes, found.ids, np.delete(found.offsets, unlabelled + 1))
+    offsets = np.delete(found.offsets, unlabelled + 1)
+    return LabelledTexts(corpus, found.classes, found.ids, offsets, unlabelled)
 
 
 def _fold_columns(field: Field | None) -> set[str]:

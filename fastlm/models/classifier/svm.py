@@ -1,0 +1,266 @@
+"""Trains a linear SVM for each label, in time that grows with the texts and not with the labels.
+
+The labels are solved in blocks (_native/classifier/svm.pyx). A block sees only its working set: its
+labels' texts, the texts that lie nearest to their centroids, and in each epoch some new random
+ones. Only the dual variables last from one epoch to the next, and only the larger weights are kept
+in the end, as in DiSMEC (Babbar and Schölkopf, 2017). Blocks share nothing, so the number of
+threads changes no bit.
+
+Beside each label's SVM, a block has copies that leave out a fold of the texts. Their scores for
+those texts are what the probabilities are calibrated on.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from fastlm._base.arrays import Float32s, Int32s, Int64s, offsets_of
+from fastlm._base.memory import threads_within, usable_memory
+from fastlm._base.threads import count_threads, map_slices, run_in_threads
+from fastlm._native.classifier.records import Bags
+from fastlm._native.classifier.svm import BLOCK_COLUMNS, BlockSolver, CentroidIndex
+from fastlm.models.classifier.settings import ClassifierSettings
+from fastlm.models.classifier.sparse_weights import Weights
+from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.training.epochs import ChunkResult, IdleWorkers
+
+_FIRST_GAP, _LAST_GAP = 1.0, 0.1  # the duality gap that ends an epoch, as a fraction of the loss
+_MAX_PASSES = 20  # in an epoch
+_PRUNED_FRACTION = 0.02  # of a label's squared weights
+_TEXTS_PER_CALL = 1 << 14  # Ctrl-C is seen between two calls
+
+_HARD_NEGATIVES = 4  # labels for each text
+_MIN_RIVAL_SCORE = 0.2  # as a fraction of that of the nearest label
+_RANDOM_NEGATIVES = 128  # texts for a block in each epoch, or as many as it has positives
+_MAX_BLOCKS_WITHOUT_SHORTLIST = 4
+
+_MAX_FOLD_FRACTION = 0.2
+_MAX_HELD_OUT_SCORES = 1 << 25
+_MAX_FOLDS = 4  # unless a block has spare columns
+_MIN_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 4000  # texts: for fewer than the first, folds are added
+_ENOUGH_FOR_FEW_LABELS = 1 << 16  # scores: a rare class needs many texts
+
+
+class SvmProblem(NamedTuple):
+    bags: Bags
+    labels: Labels
+    costs: Float32s  # of each text
+    intercepts: Float32s  # of each label: they are added to the scores, and not trained
+    importance: Float32s  # of each row, for pruning
+    start: Weights | None  # earlier weights, for the new ones to stay near; then there is no fold
+
+
+class SupportVectors(NamedTuple):
+    texts: Int64s
+    duals: Float32s  # a row for each
+
+
+_NO_SUPPORT = SupportVectors(np.zeros(0, np.int64), np.zeros((0, BLOCK_COLUMNS), np.float32))
+
+
+@dataclass(eq=False)
+class Block:
+    """Some labels' SVMs. With n labels, column `f * n + j` is that of label j without fold f."""
+
+    labels: Int64s
+    shortlist: Int64s  # the texts that it always sees
+    positive_count: int
+    start: Weights | None = None  # whose labels are columns
+    support: SupportVectors = _NO_SUPPORT
+    weights: Weights | None = None  # pruned, once they are asked for
+
+
+class BlockChunk(NamedTuple):
+    """A thread's unit of work."""
+
+    block: Block
+    gap: float
+    is_last: bool  # of the epochs
+    random_key: int
+
+
+class SvmJob:
+    """What the training loop runs.
+
+    Attributes:
+        held_out: the texts that are in a fold.
+        held_out_scores: each label's score for them, from the SVMs that have not seen them.
+    """
+
+    unit = "tokens"
+
+    def __init__(self, problem: SvmProblem, settings: ClassifierSettings, tokens: int) -> None:
+        self._bags, labels, self._costs, self._intercepts, self._importance, start = problem
+        self.size = tokens
+        label_count = len(labels.classes)
+        self._counts = np.bincount(labels.ids, minlength=label_count)
+        self._label_offsets = offsets_of(self._counts)
+        self._label_texts = text_indices(labels.offsets)[np.argsort(labels.ids, kind="stable")]
+        self._copies = _count_copies(len(self._costs), label_count) if start is None else 1
+        # The 2 keeps this stream apart from that of the first epoch, whose key is [seed, 0].
+        self._folds = self._draw_folds(np.random.default_rng([settings.seed, 0, 2]))
+        self.held_out = np.flatnonzero(self._folds)
+        self.held_out_scores = np.zeros((len(self.held_out), label_count), np.float32)
+        threads = count_threads(settings.workers)
+        self._blocks = self._make_blocks(start, threads)
+        solver_bytes = 4 * BLOCK_COLUMNS * self._bags.row_count
+        threads = threads_within(usable_memory() // 4, solver_bytes, threads)
+        self.threads = min(threads, len(self._blocks))
+
+    def weights(self) -> list[Weights]:
+        """Return each block's weights, and fill `held_out_scores`. The last epoch has done so."""
+        solvers = IdleWorkers(self.new_worker)
+
+        def finish(solver: BlockSolver, block: Block) -> None:
+            self._load(solver, block)
+            self._keep_weights(solver, block)
+
+        unfinished = [block for block in self._blocks if block.weights is None]
+        run_in_threads((partial(solvers.call, finish, block) for block in unfinished), self.threads)
+        return [cast(Weights, block.weights) for block in self._blocks]
+
+    def new_worker(self) -> BlockSolver:
+        return BlockSolver(self._bags)
+
+    def chunks(
+        self, random: np.random.Generator, span: tuple[float, float]
+    ) -> Iterator[BlockChunk]:
+        gap = _FIRST_GAP * (_LAST_GAP / _FIRST_GAP) ** span[1]
+        for block in self._blocks:
+            yield BlockChunk(block, gap, span[1] == 1, int(random.integers(2**63)))
+
+    def train(self, solver: BlockSolver, chunk: BlockChunk) -> ChunkResult:
+        block = chunk.block
+        random = np.random.default_rng(chunk.random_key)
+        texts = self._working_set(block, random)
+        costs = self._signed_costs(block, texts)
+        intercepts = np.resize(self._intercepts[block.labels], BLOCK_COLUMNS)
+        duals = np.zeros_like(costs)
+        duals[np.searchsorted(texts, block.support.texts)] = block.support.duals
+        self._load(solver, block)
+
+        is_support = np.ones(len(texts), np.uint8)
+        for _ in range(_MAX_PASSES):
+            order = random.permutation(np.flatnonzero(is_support))  # shrinking: the rest stay at 0
+            loss = gap = 0.0
+            for first in range(0, len(order), _TEXTS_PER_CALL):
+                part = order[first : first + _TEXTS_PER_CALL]
+                sums = solver.descend(texts, part, costs, intercepts, duals, is_support)
+                loss += sums[0]
+                gap += sums[1]
+            if gap <= chunk.gap * loss:
+                break
+        support = np.flatnonzero(is_support)
+        block.weights = None
+        block.support = SupportVectors(texts[support], duals[support])
+        if chunk.is_last:
+            self._keep_weights(solver, block)
+        share = 1 if block is self._blocks[-1] else 0  # so that the epoch counts each text once
+        tokens = self.size // len(self._blocks) + share * (self.size % len(self._blocks))
+        return ChunkResult(loss / self._copies, np.inf, share * len(self._costs), tokens)
+
+    def _load(self, solver: BlockSolver, block: Block) -> None:
+        solver.clear()
+        if block.start is not None:
+            solver.add_weights(*block.start)
+        solver.add_texts(*block.support)
+
+    def _working_set(self, block: Block, random: np.random.Generator) -> Int64s:
+        if len(block.shortlist) == len(self._costs):
+            return block.shortlist
+        drawn = random.integers(len(self._costs), size=max(_RANDOM_NEGATIVES, block.positive_count))
+        return _distinct(np.concatenate([block.shortlist, block.support.texts, drawn]))
+
+    def _signed_costs(self, block: Block, texts: Int64s) -> Float32s:
+        width = len(block.labels)
+        signs = np.full((len(texts), 1, width), -1, np.float32)
+        for column, label in enumerate(block.labels):
+            signs[np.searchsorted(texts, self._texts_of(label)), 0, column] = 1
+        copies = np.arange(self._copies)
+        is_seen = (self._folds[texts, None] != copies) | (copies == 0)
+        costs = np.zeros((len(texts), BLOCK_COLUMNS), np.float32)
+        unsigned = (is_seen * self._costs[texts, None])[:, :, None]
+        costs[:, : self._copies * width] = (signs * unsigned).reshape(len(texts), -1)
+        return costs
+
+    def _keep_weights(self, solver: BlockSolver, block: Block) -> None:
+        width = len(block.labels)
+        rows, columns, values = solver.prune(self._importance, _PRUNED_FRACTION, width)
+        fold_columns = self._folds[self.held_out, None] * width + np.arange(width)
+        scores = np.take_along_axis(solver.scores(self.held_out), fold_columns, 1)
+        self.held_out_scores[:, block.labels] = scores + self._intercepts[block.labels]
+        block.weights = Weights(rows, block.labels.astype(np.int32)[columns], values)
+
+    def _texts_of(self, label: int) -> Int64s:
+        return self._label_texts[self._label_offsets[label] : self._label_offsets[label + 1]]
+
+    def _draw_folds(self, random: np.random.Generator) -> Int64s:
+        """Return each text's fold from 1, or 0. A label's only text is in none."""
+        folds = np.zeros(len(self._costs), np.int64)
+        fold_count = self._copies - 1
+        label_count = len(self._counts)
+        is_eligible = self._costs > 0
+        is_eligible[self._label_texts[self._label_offsets[:-1][self._counts == 1]]] = False
+        wanted = max(_ENOUGH_HELD_OUT, _ENOUGH_FOR_FEW_LABELS // label_count)
+        available = int(len(folds) * _MAX_FOLD_FRACTION * fold_count)
+        size = min(wanted, available, _MAX_HELD_OUT_SCORES // label_count)
+        texts = random.permutation(np.flatnonzero(is_eligible))[:size]
+        folds[texts] = 1 + np.arange(len(texts)) % max(fold_count, 1)
+        return folds
+
+    def _make_blocks(self, start: Weights | None, threads: int) -> list[Block]:
+        """The frequent labels go first, since their blocks take longest."""
+        order = np.argsort(-self._counts, kind="stable")
+        count = -(-len(order) // (BLOCK_COLUMNS // self._copies))
+        groups = np.array_split(order, count)
+        block_of_label = np.empty(len(order), np.int32)
+        column_of_label = np.empty(len(order), np.int32)
+        for index, group in enumerate(groups):
+            block_of_label[group] = index
+            column_of_label[group] = np.arange(len(group))
+        negatives = [np.arange(len(self._costs))] * count
+        if count > _MAX_BLOCKS_WITHOUT_SHORTLIST:
+            nearest = self._nearest_labels(threads)
+            texts, ranks = np.nonzero(nearest >= 0)
+            negatives = [texts[own] for own in _group(block_of_label[nearest[texts, ranks]], count)]
+        blocks = []
+        for group, hard in zip(groups, negatives, strict=True):
+            shortlist = _distinct(np.concatenate([hard, *map(self._texts_of, group)]))
+            blocks.append(Block(group, shortlist, int(self._counts[group].sum())))
+        if start is not None:
+            for block, own in zip(blocks, _group(block_of_label[start.labels], count), strict=True):
+                block.start = start.take(own)._replace(labels=column_of_label[start.labels[own]])
+        return blocks
+
+    def _nearest_labels(self, threads: int) -> Int32s:
+        index = CentroidIndex(self._bags, self._label_texts, self._label_offsets)
+        own_labels = -(-len(self._label_texts) // len(self._costs))
+
+        def nearest(part: slice) -> Int32s:
+            return index.nearest(
+                part.start, part.stop, own_labels + _HARD_NEGATIVES, _MIN_RIVAL_SCORE
+            )
+
+        return np.concatenate(map_slices(nearest, len(self._costs), _TEXTS_PER_CALL // 8, threads))
+
+
+def _count_copies(texts: int, labels: int) -> int:
+    """Return how many SVMs a label has: its own, and one for each fold. Spare columns are free."""
+    folds = min(math.ceil(_MIN_HELD_OUT / (_MAX_FOLD_FRACTION * texts)), _MAX_FOLDS)
+    return max(1 + folds, BLOCK_COLUMNS // labels)
+
+
+def _distinct(texts: Int64s) -> Int64s:
+    """Sort the texts and drop repeats. `np.unique` hashes, which takes several times as long."""
+    texts = np.sort(texts)
+    return texts[np.diff(texts, prepend=-1) > 0]
+
+
+def _group(keys: Int32s, count: int) -> list[Int64s]:
+    """Return the indices at which each key from 0 to `count` occurs."""
+    ends = np.bincount(keys, minlength=count).cumsum()
+    return np.split(np.argsort(keys, kind="stable"), ends[:-1])
