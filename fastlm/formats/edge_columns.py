@@ -79,8 +79,8 @@ def _is_header(row: Row, sheet: Sheet) -> bool:
     if not cells[0] and all(cells[1:]) and len(cells) > 2:  # above a data frame's row numbers
         return True
     if cells == list(map(str, range(len(cells)))):  # a data frame's column numbers
-        below = [cell for n, other in sheet.sample if n > number for cell in other[:2]]
-        return len(set(below)) > 2 and not any(map(str.isdigit, "".join(below)))
+        nodes = [cell for n, other in sheet.sample if n > number for cell in other[:2]]
+        return len(set(nodes)) > 2 and not any(map(str.isdigit, "".join(nodes)))
     if any(map(NUMBER.fullmatch, cells)) or _recurs(cells, sheet):
         return False
     if {"source", "target"} <= find_roles(cells, _HEADINGS).keys():
