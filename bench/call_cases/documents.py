@@ -227,6 +227,9 @@ def phrase_cases(data: Data, sentences: list[list[str]]) -> Iterator[Case]:
         yield from calls.listed(
             f"{kind}.find_phrases", "ours.find_phrases(x)", "peer.find_phrases(x)"
         )
+    calls = Calls("Phrases adapter", "gensim", inputs, ours=ours, peer=peer)
+    exports = "ours.export_phrases()", "peer.export_phrases()"
+    yield calls.case("Phrases.export_phrases", "batch", *exports)
     native = fastlm.Phrases(**ONE).fit(sentences)
     calls = Calls("Phrases", "gensim", inputs_of(data, split=False), ours=native, peer=frozen)
     yield from calls.single("tokenize", "ours.tokenize(x)", "peer[x.split()]")

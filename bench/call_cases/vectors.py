@@ -71,6 +71,10 @@ KEYED_CALLS = [
     # Last, since asking for `vectors` discards what earlier queries have prepared.
     ("similar_by_vector of vectors[row]", "row*", "m.similar_by_vector(m.vectors[x])"),
 ]
+KEYED_EDITS = [
+    ("[word] = vector", "word*", "m.__setitem__(x, matrix[0])"),
+    ("add_vector", "vector*", "m.add_vector(f'new {len(m)}', x)"),
+]
 WORD_MOVERS = [("wmdistance", "short page", "m.wmdistance(x[: len(x) // 2], x[len(x) // 2 :])")]
 NATIVE_LOOK_UPS = [("in", "word* unseen", "x in m"), ("row", "word", "m.row(x)", "m.get_index(x)")]
 MEANS = "[m.get_mean_vector(text.split(), pre_normalize=False) for text in x]"
@@ -212,6 +216,8 @@ def vector_cases(vectors: fastlm.WordVectors, inputs: Inputs, is_large: bool) ->
         yield from of("KeyedVectors adapter", WORD_MOVERS, keyed, peer)
     if find_spec("faiss") and not is_large:
         yield from of("VectorIndex", INDEX_CALLS, vectors.build_index(workers=1), peer)
+    edited = fastlm.compat.KeyedVectors.wrap(vectors.subset(vectors.words))
+    yield from of("KeyedVectors adapter", KEYED_EDITS, edited, fastlm.compat.to_gensim(vectors))
 
 
 def word2vec_cases(ours: fastlm.compat.Word2Vec, inputs: Inputs) -> Iterator[Case]:
