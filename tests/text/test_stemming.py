@@ -95,3 +95,10 @@ def test_doc2vec_stems_in_fitting_updating_and_inference():
     model = pickle.loads(pickle.dumps(model.update(["zebras galloping", "a zebra gallops"])))
     assert "gallop" in model.vocabulary and "zebras" not in model.vocabulary
     assert model.infer("galloped").tolist() == model.infer("gallops").tolist() != [0] * 8
+
+
+def test_each_stem_that_an_index_shows_has_its_own_postings():
+    index = fastlm.InvertedIndex(stemmer="english").fit(["agreed", "experiment", "experimental"])
+    assert index.vocabulary.words == ["agre", "experi", "experiment"]
+    assert list(map(index.postings, index.vocabulary)) == [{0: 1}, {1: 1}, {2: 1}]
+    assert index.postings("Agreeing") == {0: 1}

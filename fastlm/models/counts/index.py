@@ -198,7 +198,7 @@ class InvertedIndex(WeightSettings, TermModel):
         """Return the posting list of a term.
 
         Args:
-            term: a string, or an integer token.
+            term: a string, or an integer token. A word that is no term stands for its stem.
 
         Returns:
             The term's count in each document that contains it, by id. It is empty for an unknown

@@ -132,8 +132,10 @@ class Lexicon(_Parts):
         return self._find_token(word) if isinstance(word, int | np.integer) else None
 
     def _find_token(self, token: Word | np.integer) -> int | None:
-        if self.stemming is None:
-            return self.vocabulary.find(self.vocabulary._as_key(token))
+        """A stem is taken as it is, since stemming it again may give another."""
+        id = self.vocabulary.find(self.vocabulary._as_key(token))
+        if id is not None or self.stemming is None:
+            return id
         id = self.reader.find(token)
         return None if id < 0 else id
 
