@@ -19,8 +19,8 @@ class FastTextSettings(Word2VecSettings):
         high=MAX_BUCKETS,
     )
 
-    def _has_subwords(self) -> bool:
-        return self.max_n > 0
+    def _input_kind(self) -> str:
+        return "subwords" if self.max_n else "words"
 
     def _check(self) -> None:
         super()._check()

@@ -20,6 +20,9 @@ from fastlm.training.state import EmbeddingState
 if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import SegmentWorker
 
+# A node with few edges is overfitted sooner. Above this mean degree, the weight decay falls.
+SPARSE_DEGREE = 12
+
 
 class WalkWorker(NamedTuple):
     walks: Int32s  # a batch, which is the whole text of `trainer`
@@ -44,6 +47,9 @@ class Node2VecJob:
         self._job = Word2VecJob(state, cast(Corpus, counts))
         self.size = self._job.size
         self.threads = self._job.threads
+        if (rates := self._job.task.row_rates) is not None:
+            decay = rates.weight_decay * min(1, SPARSE_DEGREE / walks.mean_degree)
+            self._job.task = self._job.task._replace(row_rates=rates._replace(weight_decay=decay))
         table = self._job.task.text.subsampling_table[walks.ranks]
         self._subsampling_table = np.pad(table, ((0, 1), (0, 0)))  # the padding is never kept
 

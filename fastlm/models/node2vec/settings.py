@@ -18,6 +18,7 @@ class Node2VecSettings(Word2VecSettings):
     vector_size: int = 128
     window: int = 10
     epochs: int = 1
+    negative: int = 5
     p: float = setting(
         1.0,
         "The return parameter: the weight of the edge back to the previous node is divided by it.",
@@ -53,3 +54,6 @@ class Node2VecSettings(Word2VecSettings):
         if_none="by their headings, or else the first ones",
     )
     encoding: str = setting("utf-8", "The encoding of the edge list.", check=check_encoding)
+
+    def _input_kind(self) -> str:
+        return "nodes"

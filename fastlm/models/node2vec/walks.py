@@ -30,6 +30,7 @@ class RandomWalks:
         self.count = settings.walk_count * len(graph.nodes)
         self.batch_size = min(self.count, -(-_BATCH_TOKENS // self.length))
         self.padding = len(graph.nodes)
+        self.mean_degree = len(graph.neighbours) / len(graph.nodes)
         self.fingerprint = graph.fingerprint
         self._nodes = graph.nodes
         self._threads = count_threads(settings.workers)

@@ -43,6 +43,12 @@ SUBWORD_TUNINGS = {
     "skipgram": Tuning(0.09, (1.0, 1.0), 0.04, 9, count_power=0.15, max_scarcity=1),
     "cbow": Tuning(0.3, (2.3, 1.4), 0.015, 6, count_power=0.15, max_scarcity=1),
 }
+# Walks cross the same edges again and again, as further epochs repeat a text. So rows start short
+# and learn slowly. Node2VecJob scales the weight decay to the graph.
+NODE_TUNINGS = {
+    "skipgram": Tuning(0.11, (0.1, 0.1), 0.6, 9, max_scarcity=1),
+    "cbow": Tuning(0.3, (0.3, 0.3), 0.2, 6, max_scarcity=1),
+}
 RARE_COUNT = 15
 DECAY_COUNT = 200  # occurrences, at which a rate falls as the square root of what is left
 REPEAT_POWER, MAX_REPEATS = 0.25, 5  # of the epochs; past so many, more of them lower nothing
@@ -113,7 +119,8 @@ def negative_weight(settings: Word2VecSettings) -> float:
 
 
 def _tuning(settings: Word2VecSettings) -> Tuning:
-    return (SUBWORD_TUNINGS if settings._has_subwords() else TUNINGS)[settings.architecture]
+    tunings = {"words": TUNINGS, "subwords": SUBWORD_TUNINGS, "nodes": NODE_TUNINGS}
+    return tunings[settings._input_kind()][settings.architecture]
 
 
 def _repeats(epochs: int) -> int:

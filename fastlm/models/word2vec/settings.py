@@ -57,8 +57,9 @@ class Word2VecSettings(EmbeddingSettings):
         0.0001, "The learning rate decays linearly to this value at the end of training."
     )
 
-    def _has_subwords(self) -> bool:
-        return False
+    def _input_kind(self) -> str:
+        """Say what the input rows stand for, which decides the constants of rates.py."""
+        return "words"
 
     def _check(self) -> None:
         super()._check()
