@@ -94,3 +94,8 @@ def test_the_command(cli, edges, tmp_path):
     assert (
         "--replace-spaces" in cli(*["train", "node2vec", "cities.csv", "-o", "other.txt"]).refusal()
     )
+
+
+def test_an_update_may_name_the_nodes_by_integers_or_by_their_digits():
+    model = fastlm.Node2Vec(**QUICK).fit([("0", "1")]).update([(0, 5)])
+    assert sorted(model.vocabulary) == ["0", "1", "5"]

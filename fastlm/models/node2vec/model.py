@@ -82,7 +82,8 @@ class Node2Vec(Node2VecSettings, Word2Vec):
         return self._new_state(walks), walks
 
     def _read_new(self, source: GraphSource, progress: bool = False) -> Corpus:
-        return cast(Corpus, self._random_walks(source))  # it goes to `_job`, as a corpus would
+        graph = read_graph(source, Node2VecSettings._of(self)).named_like(self.vocabulary)
+        return cast(Corpus, self._random_walks(graph))  # it goes to `_job`, as a corpus would
 
     def _job(self, state: EmbeddingState, data: TrainingData, progress: bool) -> Job:
         return Node2VecJob(state, cast(RandomWalks, data))
