@@ -109,7 +109,7 @@ def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
 
 def report_trained(args: Arguments, model: Any, what: str, **sizes: int) -> None:
     tokenizer = model.tokenizer_.name
-    remark = f" The tokeniser was {tokenizer}."
+    remark = "" if model.kind == "node2vec" else f" The tokeniser was {tokenizer}."
     if model.history:
         remark += f" The last epoch's loss was {model.history[-1].loss:.4f}."
     history = list(map(asdict, model.history))
