@@ -50,6 +50,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - tutorial.md
       - choosing.md
       - gensim.md
+      - gensim-topics.md
       - fasttext.md
       - kenlm.md
   - Text:

@@ -5,7 +5,6 @@ import io
 import os
 from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
-from numbers import Real
 from types import GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,6 +27,7 @@ if TYPE_CHECKING:  # SciPy is slow to import, and one query needs no matrix
 ColumnWords = Iterable[Word] | Mapping[Any, Any] | None
 
 MAX_COUNT = 2**31 - 1
+_NUMBERS = int, float, np.number
 _MATRIX_MARKET = b"%%MatrixMarket"
 _UTF8_BOM = b"\xef\xbb\xbf"
 
@@ -53,7 +53,7 @@ class Bags(NamedTuple):
     @property
     def width(self) -> int:
         """The fewest columns that hold them."""
-        return int(self.ids.max()) + 1 if len(self.ids) else 0
+        return int(self.ids[self.ids.argmax()]) + 1 if len(self.ids) else 0
 
     def rows(self, start: int, stop: int) -> "Bags":
         offsets = self.offsets[start : stop + 1]
@@ -61,7 +61,7 @@ class Bags(NamedTuple):
         return Bags(self.values[span], self.ids[span], offsets - offsets[0])
 
     def where(self, kept: NDArray[np.bool_]) -> "Bags":
-        if kept.all():
+        if np.count_nonzero(kept) == len(kept):
             return self
         return Bags(self.values[kept], self.ids[kept], offsets_of(kept)[self.offsets])
 
@@ -76,8 +76,8 @@ def is_sparse(source: object) -> bool:
 
 def is_pair(item: Any) -> bool:
     """Say if `item` is an id with a value."""
-    is_two = isinstance(item, tuple | list) and len(item) == 2
-    return is_two and all(type(part) is int or isinstance(part, Real) for part in item)
+    is_two = isinstance(item, (tuple, list)) and len(item) == 2
+    return is_two and isinstance(item[0], _NUMBERS) and isinstance(item[1], _NUMBERS)
 
 
 def find_counts(source: Any) -> tuple[Any, Any]:
@@ -88,7 +88,7 @@ def find_counts(source: Any) -> tuple[Any, Any]:
     if is_sparse(source) or isinstance(source, Bags):
         return source, source
     if isinstance(source, str | os.PathLike):
-        is_matrix = _is_matrix_market(source)
+        is_matrix = is_matrix_market(source)
         return (Bags.of_matrix(read_matrix_market(source)) if is_matrix else None), source
     is_listed = isinstance(source, list | tuple) or getattr(source, "ndim", None) == 1
     if not (is_listed or _may_yield_bags(source)):
@@ -119,7 +119,7 @@ def _may_yield_bags(source: object) -> bool:
     return is_stream or is_named_so or inspect.isgeneratorfunction(iterate)
 
 
-def _is_matrix_market(path: PathLike) -> bool:
+def is_matrix_market(path: PathLike) -> bool:
     name = local_name(path)
     if not os.path.isfile(name):
         return False

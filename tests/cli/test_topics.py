@@ -37,6 +37,8 @@ def test_the_page_shows_documents_as_they_were_written(cli, sentences, method):
 
 
 def test_mistakes(cli, corpus_file):
+    Path("a.mm").write_text("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n")
+    assert "counts and no words" in cli("topics", "a.mm").refusal()
     assert ".html" in cli("topics", corpus_file, "-o", "topics.png").refusal()
     assert "more topics than words" in cli("topics", corpus_file, "--topics", 41).refusal()
     assert "--method lda" in cli("topics", corpus_file, "--method", "lsa", "--beta", 1).refusal()

@@ -61,10 +61,9 @@ def run(code):
 
 
 def test_without_gensim():
-    assert run(ABSENT + LIBRARY + TOPICS).stdout.split() == [
-        "fastlm.compat.gensim.word2vec",
-        "False",
-    ]
+    done = run(ABSENT + LIBRARY + TOPICS)
+    assert done.stdout.split() == ["fastlm.compat.gensim.word2vec", "False"]
+    assert "already" not in done.stderr
 
 
 def test_with_gensim_the_rest_stays_and_a_late_call_is_pointed_out():

@@ -1,13 +1,15 @@
 """Between CSR arrays and Python's lists: bags of (id, value) pairs, and tokens by a dict of ids."""
 
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast, PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.math cimport fabs, isfinite
-from libc.stdint cimport INT32_MAX, int32_t, int64_t
-from libc.string cimport memcpy
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
+from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 import numpy as np
@@ -15,13 +17,20 @@ import numpy as np
 from fastlm._base.errors import InputError, WrongTypeError
 
 
+cdef extern from "Python.h":
+    void PyObject_GC_UnTrack(void* container)
+
+
+cdef inline tuple pair_of(id, value):
+    """A pair of numbers is in no cycle, so the garbage collector need not visit it."""
+    cdef tuple pair = (id, value)
+    PyObject_GC_UnTrack(<PyObject*>pair)
+    return pair
+
+
 cdef object as_array(const void* data, size_t size, dtype):
-    array = np.empty(size, dtype)
-    cdef unsigned char[::1] raw
-    if size:
-        raw = array.view(np.uint8)
-        memcpy(&raw[0], data, raw.shape[0])
-    return array
+    """Copy `size` bytes. For a short bag, this is far quicker than filling a memoryview."""
+    return np.frombuffer(PyByteArray_FromStringAndSize(<char*>data, size), dtype)
 
 
 def read_bags(bags, const unsigned char[::1] wanted=None):
@@ -37,13 +46,16 @@ def read_bags(bags, const unsigned char[::1] wanted=None):
         pair = bag
         try:
             for pair in bag:
-                key, number = pair
+                if type(pair) is not tuple or PyTuple_GET_SIZE(pair) != 2:
+                    key, number = pair
+                    pair = key, number
+                key = <object>PyTuple_GET_ITEM(pair, 0)
                 id = key if type(key) is int else whole_number(key)
                 if not 0 <= id < INT32_MAX:
                     raise ValueError
                 if has_mask and not (id < wanted.shape[0] and wanted[id]):
                     continue
-                value = number
+                value = <object>PyTuple_GET_ITEM(pair, 1)
                 if not isfinite(value):
                     raise ValueError
                 if value:
@@ -56,9 +68,9 @@ def read_bags(bags, const unsigned char[::1] wanted=None):
             ) from error
         offsets.push_back(ids.size())
     return (
-        as_array(values.data(), values.size(), np.float64),
-        as_array(ids.data(), ids.size(), np.int32),
-        as_array(offsets.data(), offsets.size(), np.int64),
+        as_array(values.data(), values.size() * sizeof(double), np.float64),
+        as_array(ids.data(), ids.size() * sizeof(int32_t), np.int32),
+        as_array(offsets.data(), offsets.size() * sizeof(int64_t), np.int64),
     )
 
 
@@ -78,7 +90,7 @@ def list_bags(
         bag = []
         for i in range(offsets[row], offsets[row + 1]):
             if fabs(values[i]) > floor:
-                bag.append((ids[i], values[i]))
+                bag.append(pair_of(ids[i], values[i]))
         bags.append(bag)
     return bags
 
@@ -95,67 +107,102 @@ cdef object decoded(token):
     raise WrongTypeError(f"a token must be a string, not {token!r:.40}")
 
 
-cdef Py_ssize_t look_up(tokens, dict index, vector[int32_t]& ids, list unknown) except -1:
-    """Append each token's id, or -1. Any list of `unknown` gets the tokens without one."""
+cdef inline PyObject* look_up(tokens, Py_ssize_t i, dict index, list unknown) except? NULL:
+    """Return the id of the ith token, or else add the token to any list of `unknown`."""
+    token = <object>PySequence_Fast_GET_ITEM(tokens, i)
+    if not isinstance(token, str):
+        token = decoded(token)
+    cdef PyObject* found = PyDict_GetItemWithError(index, token)
+    if not found and unknown is not None:
+        unknown.append(token)
+    return found
+
+
+cdef list known_ids(tokens, dict index, list unknown):
+    cdef list ids = []
     cdef PyObject* found
     cdef Py_ssize_t i = 0
     while i < PySequence_Fast_GET_SIZE(tokens):
-        token = <object>PySequence_Fast_GET_ITEM(tokens, i)
-        if not isinstance(token, str):
-            token = decoded(token)
-        found = PyDict_GetItemWithError(index, token)
+        found = look_up(tokens, i, index, unknown)
         if found:
-            ids.push_back(<int32_t><object>found)
-        else:
-            ids.push_back(-1)
-            if unknown is not None:
-                unknown.append(token)
+            ids.append(<object>found)
         i += 1
-    return 0
+    return ids
 
 
 def encode_tokens(documents, dict index not None):
     """Return the id of each token in `index`, or -1, and the documents' offsets."""
     cdef vector[int32_t] ids
     cdef vector[int64_t] offsets = vector[int64_t](1)
+    cdef PyObject* found
+    cdef Py_ssize_t i
     for document in documents:
         PyErr_CheckSignals()
-        look_up(listed_tokens(document), index, ids, None)
+        tokens = listed_tokens(document)
+        i = 0
+        while i < PySequence_Fast_GET_SIZE(tokens):
+            found = look_up(tokens, i, index, None)
+            ids.push_back(<int32_t><object>found if found else -1)
+            i += 1
         offsets.push_back(ids.size())
     return (
-        as_array(ids.data(), ids.size(), np.int32),
-        as_array(offsets.data(), offsets.size(), np.int64),
+        as_array(ids.data(), ids.size() * sizeof(int32_t), np.int32),
+        as_array(offsets.data(), offsets.size() * sizeof(int64_t), np.int64),
     )
 
 
-def bag_of_tokens(document, dict index not None, list unknown=None, bint grow=False):
-    """Return the (id, count) pairs of one document, by id.
-
-    An empty list of `unknown` gets the other tokens. With `grow`, those then get the next ids, in
-    sorted order.
-    """
-    cdef vector[int32_t] ids
-    cdef size_t i, start = 0
-    cdef list bag = []
-    look_up(listed_tokens(document), index, ids, unknown)
-    if grow and unknown:
-        for token in sorted(set(unknown)):
-            index[token] = len(index)
-        look_up(unknown, index, ids, None)
-    sort(ids.begin(), ids.end())
-    for i in range(1, ids.size() + 1):
-        if i == ids.size() or ids[i] != ids[start]:
-            if ids[start] >= 0:
-                bag.append((ids[start], i - start))
+def bag_of_tokens(document, dict index not None, list unknown=None):
+    """Return the (id, count) pairs of one document, by id. `unknown` gets the other tokens."""
+    cdef list ids = known_ids(listed_tokens(document), index, unknown)
+    cdef list bag = []  # which shares the dictionary's own integers
+    cdef size_t i, start = 0, size = len(ids)
+    cdef vector[uint64_t] keys = vector[uint64_t](size)  # an id, and then its position
+    for i in range(size):
+        keys[i] = <uint64_t><int32_t>ids[i] << 32 | i
+    sort(keys.begin(), keys.end())
+    for i in range(1, size + 1):
+        if i == size or keys[i] >> 32 != keys[start] >> 32:
+            bag.append(pair_of(ids[<uint32_t>keys[start]], i - start))
             start = i
     return bag
 
 
-def tally(list bag, dict documents, dict tokens):
-    """Add a bag to the counts of documents and of tokens by id. Return its own tokens."""
-    cdef int64_t total = 0
-    for id, count in bag:
-        documents[id] = documents.get(id, 0) + 1
-        tokens[id] = tokens.get(id, 0) + count
-        total += <int64_t>count
-    return total
+cdef struct Frequencies:
+    int64_t documents, tokens, last_document
+
+
+def add_tokens(documents, dict index not None, dict dfs not None, dict cfs not None):
+    """Add documents to a dictionary. The new tokens of each get the next ids, in sorted order.
+
+    `dfs` counts each id's documents, and `cfs` its tokens. Return the numbers of the documents, of
+    their tokens, and of the pairs in their bags.
+    """
+    cdef unordered_map[int32_t, Frequencies] counts
+    cdef Frequencies* own
+    cdef int64_t size = 0, tokens = 0, pairs = 0
+    cdef list ids, unknown
+    for document in documents:
+        PyErr_CheckSignals()
+        unknown = []
+        ids = known_ids(listed_tokens(document), index, unknown)
+        for token in sorted(set(unknown)):
+            index[token] = len(index)
+        ids += known_ids(unknown, index, None)
+        size += 1
+        tokens += len(ids)
+        for id in ids:
+            own = &counts[<int32_t>id]
+            own.tokens += 1
+            own.documents += own.last_document != size
+            own.last_document = size
+    cdef vector[int32_t] seen
+    for entry in counts:
+        seen.push_back(entry.first)
+    sort(seen.begin(), seen.end())  # so that the dicts have the same order on every platform
+    for number in seen:
+        id = number
+        own = &counts[number]
+        dfs[id] = dfs.get(id, 0) + own.documents
+        cfs[id] = cfs.get(id, 0) + own.tokens
+        pairs += own.documents
+    return size, tokens, pairs

@@ -19,6 +19,7 @@ cdef class WindowCounter:
         int32_t topn
         int64_t[:, ::1] joint  # slots x ranks
         vector[int32_t] first_slot, next_slot  # a linked list of each word's slots
+        vector[int32_t] topic_of  # each slot's, since dividing is slow
         vector[int32_t] present, present_counts  # the ranks in the window, of each topic
         vector[int64_t] entered  # the first window of each slot's present run, or -1
 
@@ -32,7 +33,8 @@ cdef class WindowCounter:
         self.present_counts.resize(topics.shape[0])
         self.entered.assign(slots, -1)
         for slot in range(slots):
-            word = topics[slot // self.topn, slot % self.topn]
+            self.topic_of.push_back(slot // self.topn)
+            word = topics[self.topic_of[slot], slot % self.topn]
             if word >= 0:
                 self.next_slot[slot] = self.first_slot[word]
                 self.first_slot[word] = slot
@@ -53,11 +55,12 @@ cdef class WindowCounter:
         return self.first_slot[word] if <size_t>word < self.first_slot.size() else -1
 
     cdef inline void enter(self, int32_t word, int64_t window) noexcept nogil:
-        cdef int32_t topic, slot = self.slot_of(word)
+        cdef int32_t topic, first, slot = self.slot_of(word)
         while slot >= 0 and self.entered[slot] < 0:
-            topic = slot // self.topn
+            topic = self.topic_of[slot]
+            first = topic * self.topn
             self.entered[slot] = window
-            self.present[topic * self.topn + self.present_counts[topic]] = slot % self.topn
+            self.present[first + self.present_counts[topic]] = slot - first
             self.present_counts[topic] += 1
             slot = self.next_slot[slot]
 
@@ -65,7 +68,7 @@ cdef class WindowCounter:
         cdef int32_t i, topic, first, own, slot = self.slot_of(word)
         cdef int32_t* ranks
         while slot >= 0 and self.entered[slot] >= 0:
-            topic = slot // self.topn
+            topic = self.topic_of[slot]
             first = topic * self.topn
             ranks = &self.present[first]
             own = 0

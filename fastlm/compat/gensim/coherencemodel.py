@@ -245,7 +245,8 @@ class CoherenceModel(Stored):
         """
         topics = [list(topic) for model in topics_as_topn_terms for topic in model]
         longest = max(map(len, topics))
-        return cls(topics=topics, **kwargs | {"topn": min(kwargs.get("topn", longest), longest)})
+        kwargs["topn"] = min(kwargs.get("topn", longest), longest)
+        return cls(topics=topics, **kwargs)
 
     @classmethod
     def for_models(

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import offsets_of
 from fastlm._native.counts.pairs import list_bags, read_bags
 from fastlm.compat.gensim.errors import NotACorpusError, UnknownIdError
 from fastlm.text.bags import Bags, checked_matrix, is_pair, is_sparse
 from fastlm.text.batches import join_batches
+from fastlm.text.count_matrix import csr_rows
 
 Bag = list[tuple[int, Any]]
 
@@ -21,14 +21,16 @@ _FIRST_CHUNK, _MAX_CHUNK = 16, 4096  # documents; a script may want only the fir
 
 def is_corpus(obj: Any) -> tuple[bool, Any]:
     """Say if `obj` is a corpus, and return it as it must be used from now. [] is a document."""
-    if "Corpus" in type(obj).__name__:
+    if type(obj) is list:
+        first = obj[:1]
+    elif "Corpus" in type(obj).__name__:
         return True, obj
-    if (isinstance(obj, np.ndarray) and obj.dtype != object) or is_sparse(obj):
+    elif is_sparse(obj) or not np.iterable(obj):
         return False, obj
-    first = list(islice(obj, 1)) if np.iterable(obj) else []
-    if isinstance(obj, Iterator):
-        obj = chain(first, obj)
-    is_bag = bool(first) and isinstance(first[0], list | tuple)
+    else:
+        first = list(islice(obj, 1))
+        obj = chain(first, obj) if isinstance(obj, Iterator) else obj
+    is_bag = bool(first) and isinstance(first[0], (list, tuple))
     return is_bag and (not first[0] or is_pair(first[0][0])), obj
 
 
@@ -69,8 +71,9 @@ def chunks(corpus: Any) -> Iterator[Bags]:
 
 def of_dense(rows: NDArray[Any], kept: NDArray[np.bool_] | None = None) -> Bags:
     kept = np.abs(rows) > NEGLIGIBLE if kept is None else kept
-    ids = kept.nonzero()[1].astype(np.int32)
-    return Bags(rows[kept].astype(np.float64), ids, offsets_of(kept.sum(axis=1)))
+    documents, ids = kept.nonzero()
+    offsets = documents.searchsorted(np.arange(len(rows) + 1)).astype(np.int64)
+    return Bags(rows[kept].astype(np.float64), ids.astype(np.int32), offsets)
 
 
 def listed(bags: Bags, dtype: DTypeLike | None = None) -> list[Bag]:
@@ -82,13 +85,16 @@ def listed(bags: Bags, dtype: DTypeLike | None = None) -> list[Bag]:
 
 
 def as_matrix(bags: Bags, width: int) -> Any:
-    """Return a CSR matrix, and refuse an id that it has no column for."""
+    check_ids(bags, width)
+    return csr_rows(*bags, width)
+
+
+def check_ids(bags: Bags, width: int) -> None:
     if bags.width > width:
         raise UnknownIdError(
             f"a document has the id {bags.width - 1:,}, and there are only {width:,} terms: make "
             "all bags with the same dictionary, after its last change"
         )
-    return bags.matrix(width)
 
 
 def numbered_words(count: int) -> dict[int, str]:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from fastlm._base.errors import InputError
-from fastlm._native.counts.pairs import bag_of_tokens, encode_tokens, tally
+from fastlm._native.counts.pairs import add_tokens, bag_of_tokens, encode_tokens
 from fastlm.compat.gensim.corpus import Transformation, as_bags, listed, numbered_words
 from fastlm.compat.gensim.stored import Stored
 from fastlm.compat.gensim.utils import revdict, to_unicode
@@ -40,8 +40,6 @@ class Dictionary(Stored, Mapping[int, str]):
         >>> words.doc2bow(["ox", "gnu", "ox"]), words[1]
         ([(1, 2)], 'ox')
     """
-
-    __setattr__ = object.__setattr__  # it caches nothing by `cached_property`
 
     def __init__(
         self, documents: Documents | None = None, prune_at: int | None = _PRUNE_AT
@@ -132,10 +130,17 @@ class Dictionary(Stored, Mapping[int, str]):
             documents: lists of tokens.
             prune_at: every 10,000 documents, keep only this many tokens, by document frequency.
         """
-        for number, document in enumerate(documents):
-            if number % _DOCUMENTS_BETWEEN_PRUNINGS == 0 and len(self) > (prune_at or np.inf):
+        rest = iter(documents)
+        for first in rest:
+            if prune_at is not None and len(self) > prune_at:
                 self.filter_extremes(no_below=0, no_above=1, keep_n=prune_at)
-            self.doc2bow(document, allow_update=True)
+            self._add(chain([first], islice(rest, _DOCUMENTS_BETWEEN_PRUNINGS - 1)))
+
+    def _add(self, documents: Documents) -> None:
+        size, tokens, pairs = add_tokens(documents, self.token2id, self.dfs, self.cfs)
+        self.num_docs += size
+        self.num_pos += tokens
+        self.num_nnz += pairs
 
     def doc2bow(
         self, document: Iterable[str], allow_update: bool = False, return_missing: bool = False
@@ -155,12 +160,12 @@ class Dictionary(Stored, Mapping[int, str]):
         """
         if not (allow_update or return_missing):
             return bag_of_tokens(document, self.token2id)
+        tokens = list(document) if isinstance(document, Iterator) else document
         unknown: list[str] = []
-        bag = bag_of_tokens(document, self.token2id, unknown, allow_update)
+        bag = bag_of_tokens(tokens, self.token2id, unknown)
         if allow_update:
-            self.num_docs += 1
-            self.num_pos += tally(bag, self.dfs, self.cfs)
-            self.num_nnz += len(bag)
+            self._add([tokens])
+            bag = bag_of_tokens(tokens, self.token2id) if unknown else bag
         return (bag, dict(Counter(sorted(unknown)))) if return_missing else bag
 
     def doc2idx(self, document: Iterable[str], unknown_word_index: Any = -1) -> list[Any]:

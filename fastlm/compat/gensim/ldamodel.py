@@ -26,7 +26,8 @@ from fastlm.models.lda.topics import Topics, mixture_log_likelihood
 from fastlm.text.bags import Bags, whole_counts
 from fastlm.text.weighting import SparseRows
 
-_FIRST_SWEEPS, _SWEEPS_PER_PASS = 60, 20
+_FIRST_SWEEPS, _SWEEPS_PER_PASS = 20, 10
+_SMALL_JOB_SWEEPS, _SMALL_JOB_DRAWS = 80, 500_000  # what a tiny corpus can always afford
 _TOKENS_PER_WEIGHT = 2  # on average, in place of fractional weights
 _MIN_PROBABILITY = 1e-8
 _SEEDS = 2**31 - 1
@@ -56,7 +57,8 @@ class LdaModel(TopicModel):
         corpus: bags of (id, count). Fractional weights are scaled, and rounded at random.
         num_topics: the number of topics.
         id2word: the token of each id.
-        passes: the effort. The sampler makes at most 60 sweeps and 20 more for each pass.
+        passes: the effort. The sampler makes 20 sweeps and 10 more for each pass, and stops
+            earlier if it has converged.
         alpha: the document-topic prior: "symmetric", "asymmetric", "auto", a number, or one for
             each topic.
         eta: the topic-word prior: "symmetric", "auto", a number, one for each term, or topics by
@@ -193,12 +195,13 @@ class LdaModel(TopicModel):
         check_int("passes", passes, 0)
         bags = as_bags(corpus)
         if passes and len(bags.ids):
-            sweeps = min(_FIRST_SWEEPS + _SWEEPS_PER_PASS * passes, LdaSettings.sweeps)
             seed = self.seed + self.num_updates
+            tokens = _as_tokens(self._counts(bags), seed)
+            sweeps = _count_sweeps(passes, int(tokens.sum()))
             settings = LdaSettings(
                 topic_count=self.num_topics, sweeps=sweeps, seed=seed, workers=self.workers
             )
-            self._sample(_as_tokens(self._counts(bags), seed), settings)
+            self._sample(tokens, settings)
         self.num_updates += bags.size
 
     def _sample(self, tokens: csr_matrix, settings: LdaSettings) -> None:
@@ -498,6 +501,11 @@ def _as_seed(random_state: Any) -> int:
         check_int("random_state", random_state, 0)
         return int(random_state)
     return int((np.random if random_state is None else random_state).randint(_SEEDS))
+
+
+def _count_sweeps(passes: int, tokens: int) -> int:
+    fewest = min(_SMALL_JOB_SWEEPS, _SMALL_JOB_DRAWS // tokens)
+    return min(max(fewest, _FIRST_SWEEPS + _SWEEPS_PER_PASS * passes), LdaSettings.sweeps)
 
 
 def _as_tokens(weights: csr_matrix, seed: int) -> csr_matrix:

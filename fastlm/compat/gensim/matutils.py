@@ -1,5 +1,6 @@
 """What scripts take from `gensim.matutils`: conversions of bags, norms and distances."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -47,6 +48,7 @@ __all__ = [
     "veclen",
 ]
 
+_MAX_SORTED = 256  # values; of more, the best are selected first
 NORM_ORDERS = {"unique": 0, "l1": 1, "l2": 2}
 
 
@@ -120,9 +122,10 @@ scipy2sparse = any2sparse
 
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDArray[np.intp]:
     values = np.asarray(x, np.float64)
-    values = np.nan_to_num(values if reverse else -values, nan=-np.inf)
-    count = values.size if topn is None else min(topn, values.size)
-    return largest_first(values, count) if count > 0 else np.zeros(0, np.intp)
+    keys = -values if reverse else values
+    if topn is None or topn <= 0 or keys.size <= _MAX_SORTED or np.isnan(keys).any():
+        return keys.argsort(kind="stable")[: topn and max(topn, 0)]
+    return largest_first(-keys, topn)
 
 
 def ismatrix(m: object) -> bool:
@@ -134,40 +137,48 @@ def isbow(vec: Any) -> bool:
 
 
 def veclen(vec: Bag) -> float:
-    return float(np.linalg.norm(one_bag(vec).values))
+    return math.hypot(*[value for _, value in vec])
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
     """Scale a bag, an array or a sparse matrix to the length 1. Zeros stay, with the length 1."""
     check_choice("norm", norm, NORM_ORDERS)
-    is_array = isinstance(vec, np.ndarray)
-    values = (
-        vec.ravel() if is_array else vec.tocsr().data if is_sparse(vec) else one_bag(vec).values
-    )
-    length = float(np.linalg.norm(values, NORM_ORDERS[norm])) or 1.0
-    is_bag = not (is_array or is_sparse(vec))
-    unit = [(id, value / length) for id, value in vec] if is_bag else vec / length
+    if isinstance(vec, np.ndarray) or is_sparse(vec):
+        length = _length(vec.ravel() if isinstance(vec, np.ndarray) else vec.tocsr().data, norm)
+        unit = vec / length
+    else:
+        length = (veclen(vec) or 1.0) if norm == "l2" else _length(one_bag(vec).values, norm)
+        unit = [(id, value / length) for id, value in vec]
     return (unit, length) if return_norm else unit
 
 
+def _length(values: NDArray[Any], norm: str) -> float:
+    return float(np.linalg.norm(values, None if norm == "l2" else NORM_ORDERS[norm])) or 1.0
+
+
+def _aligned(first: Any, second: Any) -> list[list[float]]:
+    """Return the values of two bags at each id that either has."""
+    ours, theirs = dict(first), dict(second)
+    ids = ours.keys() | theirs.keys()
+    return [[ours.get(id, 0) for id in ids], [theirs.get(id, 0) for id in ids]]
+
+
 def _dense_pair(first: Any, second: Any) -> list[NDArray[np.float64]]:
-    """Return two bags or arrays as dense vectors. Two bags need only the ids that they have."""
-    if isbow(first) and isbow(second):
-        mappings = dict(first), dict(second)
-        ids = mappings[0].keys() | mappings[1].keys()
-        return [np.array([mapping.get(id, 0) for id in ids], np.float64) for mapping in mappings]
-    vectors = (vector.toarray() if is_sparse(vector) else vector for vector in (first, second))
-    return [np.asarray(vector, np.float64).ravel() for vector in vectors]
+    vectors: Any = _aligned(first, second) if isbow(first) and isbow(second) else (first, second)
+    return [np.asarray(x.toarray() if is_sparse(x) else x, np.float64).ravel() for x in vectors]
 
 
 def cossim(vec1: Any, vec2: Any) -> float:
-    first, second = _dense_pair(list(dict(vec1).items()), list(dict(vec2).items()))
-    return float(unitvec(first) @ unitvec(second))
+    first, second = dict(vec1), dict(vec2)
+    product = sum([first[id] * second[id] for id in first.keys() & second.keys()])
+    return product / (math.hypot(*first.values()) * math.hypot(*second.values()) or 1)
 
 
 def hellinger(vec1: Any, vec2: Any) -> float:
-    first, second = _dense_pair(vec1, vec2)
-    return float(np.linalg.norm(np.sqrt(first) - np.sqrt(second)) / np.sqrt(2))
+    if isbow(vec1) and isbow(vec2):
+        first, second = _aligned(vec1, vec2)
+        return math.dist([*map(math.sqrt, first)], [*map(math.sqrt, second)]) / math.sqrt(2)
+    return float(np.linalg.norm(np.subtract(*np.sqrt(_dense_pair(vec1, vec2)))) / math.sqrt(2))
 
 
 def kullback_leibler(vec1: Any, vec2: Any, num_features: int | None = None) -> float:

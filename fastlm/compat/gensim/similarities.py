@@ -12,7 +12,7 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import require_memory
 from fastlm._base.readonly import read_only
-from fastlm.compat.gensim.corpus import as_bags, as_matrix, is_corpus, of_dense, one_bag
+from fastlm.compat.gensim.corpus import as_bags, as_matrix, check_ids, is_corpus, of_dense, one_bag
 from fastlm.compat.gensim.matutils import NORM_ORDERS, full2sparse_clipped, ismatrix, unitvec
 from fastlm.compat.gensim.stored import Stored
 from fastlm.io.files import PathLike
@@ -70,13 +70,16 @@ class _Index(Stored):
 
     def _score(self, queries: Bags) -> NDArray[Any]:
         columns = self._columns
-        typed = queries._replace(values=queries.values.astype(columns.dtype))
-        matrix = as_matrix(typed, self.num_features)
-        if is_sparse(columns):
-            return (matrix @ columns).toarray()
-        if queries.size == 1 and 2 * len(typed.ids) < self.num_features:
-            return (typed.values @ columns[typed.ids])[None]
-        return matrix.toarray() @ columns
+        values, ids = queries.values.astype(columns.dtype), queries.ids
+        if queries.size > 1 or not isinstance(columns, np.ndarray):
+            matrix = as_matrix(Bags(values, ids, queries.offsets), self.num_features)
+            return (
+                (matrix @ columns).toarray() if is_sparse(columns) else matrix.toarray() @ columns
+            )
+        check_ids(queries, self.num_features)
+        if 2 * len(ids) < self.num_features:  # copying those rows is quicker than reading all
+            return (values @ columns.take(ids, axis=0))[None]
+        return np.bincount(ids, values, self.num_features).astype(values.dtype)[None] @ columns
 
     def _blocks_of_scores(self, queries: Bags) -> Iterator[NDArray[Any]]:
         step = max(1, _SCORES_AT_ONCE // max(len(self), self.num_features))
@@ -164,7 +167,7 @@ def _normalized(bags: Bags, norm: Any) -> Bags:
         return bags
     order = NORM_ORDERS[norm]
     if bags.size == 1:
-        return bags._replace(values=unitvec(bags.values, norm))
+        return Bags(unitvec(bags.values, norm), bags.ids, bags.offsets)
     rows = SparseRows(bags.offsets)
     lengths = rows.reduce(np.add, np.abs(bags.values) ** order) ** (1 / order)
     return bags._replace(values=bags.values * rows.broadcast(inverse(lengths)))
@@ -341,7 +344,10 @@ class Similarity(_Index):
             fname: the file. The default is `output_prefix`.
             **others: as for the other adapters.
         """
-        super().save(fname or self.output_prefix, **others)
+        path = fname or self.output_prefix
+        if path is None:
+            raise SettingError("give `fname`, since the index has no `output_prefix`")
+        super().save(path, **others)
 
     def destroy(self) -> None:
         """Drop all documents. No file is removed, since there are no shards."""

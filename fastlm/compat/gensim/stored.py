@@ -29,13 +29,19 @@ class Stored(SaveLoad):
 
     _query_options: tuple[str, ...] = ()  # attributes that nothing is derived from
 
+    @classmethod
+    @cache
+    def _cached_names(cls) -> list[str]:
+        members = (item for base in cls.__mro__ for item in vars(base).items())
+        return [name for name, member in members if isinstance(member, cached_property)]
+
     def __setattr__(self, name: str, value: Any) -> None:
-        for cached in () if name in self._query_options else _cached_names(type(self)):
+        for cached in () if name in self._query_options else self._cached_names():
             vars(self).pop(cached, None)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = _cached_names(type(self))
+        derived = self._cached_names()
         return {"attributes": {k: v for k, v in vars(self).items() if k not in derived}}
 
     def _saved_attributes(self) -> dict[str, Any]:
@@ -85,12 +91,6 @@ class Stored(SaveLoad):
                 f"{display_name(fname)} opens with fastlm.compat.{type(loaded).__name__}.load"
             )
         return loaded
-
-
-@cache
-def _cached_names(kind: type) -> list[str]:
-    members = (item for base in kind.__mro__ for item in vars(base).items())
-    return [name for name, member in members if isinstance(member, cached_property)]
 
 
 def _encode_object(stored: Stored, contents: Contents, ignored: Any = ()) -> list[Any]:

@@ -16,7 +16,7 @@ from fastlm.compat.gensim.stored import Stored
 from fastlm.text.bags import Bags
 from fastlm.text.weighting import IDF, TF, SparseRows, inverse, logarithm
 
-__all__ = ["TfidfModel", "df2idf", "precompute_idfs"]
+__all__ = ["df2idf", "precompute_idfs"]  # what a stand-in for gensim's module has beside the class
 
 GlobalWeight = Callable[[int, int], float]
 
@@ -159,7 +159,7 @@ class TfidfModel(Stored, Transformation):
         return _by_id(self.term_lens) + 1  # with a space
 
     def _transform(self, bags: Bags) -> Bags:
-        local, _, norm = self._letters
+        local, norm = self._letters[0], self._letters[2]
         rows = SparseRows(bags.offsets)
         if self.wlocal is None:
             weights = _LOCAL[local](bags.values.copy(), rows, np.log2)

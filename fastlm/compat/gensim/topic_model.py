@@ -27,7 +27,7 @@ class TopicModel(Stored, Transformation):
         check_int("num_topics", self.num_topics, 1)
         bags = None if corpus is None else as_bags(corpus)
         self.id2word: Any = numbered_words(bags.width) if bags and id2word is None else id2word
-        self.num_terms = count_terms(self.id2word)
+        self.num_terms = count_terms(self.id2word or {})
         if not self.num_terms:
             raise InputError("there are no terms: the corpus or the dictionary is empty")
         return bags

@@ -1,6 +1,6 @@
 """The public class of latent Dirichlet allocation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import astuple, dataclass, replace
 from typing import Any, cast
@@ -72,6 +72,7 @@ class LDA(LdaSettings, Vectorizer):
     """
 
     kind = "lda"
+    _left_out = cast(Sequence[Word], ())  # common terms that the fit did not keep
     _fixed_by_fit = (*Vectorizer._fixed_by_fit, "topic_count")
     _missing_settings = Vectorizer._missing_settings | {"content_words": False}
 
@@ -91,7 +92,7 @@ class LDA(LdaSettings, Vectorizer):
 
     def _fit(self, source: Source, progress: bool, words: ColumnWords) -> csr_matrix:
         fitting = copy(self)  # which notes the words that it leaves out
-        fitting._left_out = []
+        fitting._left_out = ()
         lexicon, counts, columns = fitting._learn(source, progress, words)
         vocabulary = lexicon.vocabulary
         if (seen := np.count_nonzero(vocabulary.counts)) < self.topic_count:
