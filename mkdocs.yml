@@ -74,6 +74,7 @@ nav:  # docs/reference.py adds the pages of names and commands
   - Documents:
       - classifier.md
       - labels.md
+      - filtering.md
       - encoder.md
       - doc2vec.md
       - lda.md

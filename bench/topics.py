@@ -44,7 +44,7 @@ def script(side: str, posts: list[str], stop_words: frozenset[str], args: Any) -
         seconds[step] = clock() - start
         start = clock()
 
-    split = gensim.utils.simple_preprocess
+    split = str.split if args.at_spaces else gensim.utils.simple_preprocess
     texts = [[word for word in split(post) if word not in stop_words] for post in posts]
     done("preprocess")
     phrases = models.Phrases(texts, min_count=5, threshold=100).freeze()
@@ -109,6 +109,7 @@ def main() -> None:
     parser.add_argument("--passes", type=int, default=5)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--every", type=int, default=1, help="take every nth post")
+    parser.add_argument("--at-spaces", action="store_true", help="split there, keeping digits")
     parser.add_argument("--measures", nargs="*", default=MEASURES, choices=MEASURES)
     parser.add_argument("--cpu-time", action="store_true", help="with --workers 1, when busy")
     args = parser.parse_args()

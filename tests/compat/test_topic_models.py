@@ -149,7 +149,7 @@ def test_lda_infers_and_bounds_as_gensim_does_with_the_same_topics(lda):
     theirs.state.sstats = lda.sstats
     theirs.sync_state()
     gamma, sstats = lda.inference(BAGS, collect_sstats=True)
-    assert gamma == pytest.approx(theirs.inference(BAGS)[0], abs=0.7)
+    assert abs(gamma - theirs.inference(BAGS)[0]).mean() < 0.1  # CVB0 beside variational Bayes
     assert sstats.sum(axis=0) == pytest.approx(dense(BAGS).sum(axis=0), rel=1e-4)
     assert lda.bound(BAGS, gamma, 2) == pytest.approx(
         theirs.bound(BAGS, gamma[:, None], 2), rel=1e-5

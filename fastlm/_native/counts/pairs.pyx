@@ -6,7 +6,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast, PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
-from libc.math cimport fabs, isfinite
+from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.unordered_map cimport unordered_map
@@ -80,16 +80,14 @@ cdef int64_t whole_number(key) except? -1:
     return whole if whole == key else -1
 
 
-def list_bags(
-    const double[::1] values, const int32_t[::1] ids, const int64_t[::1] offsets, double floor
-):
-    """Return CSR rows as lists of (id, value), with the values that are larger than ±`floor`."""
+def list_bags(const double[::1] values, const int32_t[::1] ids, const int64_t[::1] offsets):
+    """Return CSR rows as lists of (id, value), without zeros."""
     cdef Py_ssize_t row, i
     cdef list bag, bags = []
     for row in range(offsets.shape[0] - 1):
         bag = []
         for i in range(offsets[row], offsets[row + 1]):
-            if fabs(values[i]) > floor:
+            if values[i]:
                 bag.append(pair_of(ids[i], values[i]))
         bags.append(bag)
     return bags
@@ -118,7 +116,10 @@ cdef inline PyObject* look_up(tokens, Py_ssize_t i, dict index, list unknown) ex
     return found
 
 
-cdef list known_ids(tokens, dict index, list unknown):
+cdef object SKIP = object()
+
+
+cdef list known_ids(tokens, dict index, list unknown, default=SKIP):
     cdef list ids = []
     cdef PyObject* found
     cdef Py_ssize_t i = 0
@@ -126,8 +127,15 @@ cdef list known_ids(tokens, dict index, list unknown):
         found = look_up(tokens, i, index, unknown)
         if found:
             ids.append(<object>found)
+        elif default is not SKIP:
+            ids.append(default)
         i += 1
     return ids
+
+
+def list_ids(document, dict index not None, default):
+    """Return the id of each token in `index`, or else `default`."""
+    return known_ids(listed_tokens(document), index, None, default)
 
 
 def encode_tokens(documents, dict index not None):

@@ -79,7 +79,7 @@ def of_dense(rows: NDArray[Any], kept: NDArray[np.bool_] | None = None) -> Bags:
 def listed(bags: Bags, dtype: DTypeLike | None = None) -> list[Bag]:
     """Return lists of pairs, whose values are Python's floats or else scalars of `dtype`."""
     if dtype is None:
-        return list_bags(*bags, 0)
+        return list_bags(*bags)
     pairs = list(zip(bags.ids.tolist(), bags.values.astype(dtype), strict=True))
     return [pairs[start:end] for start, end in pairwise(bags.offsets.tolist())]
 

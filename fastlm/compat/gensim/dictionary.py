@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.errors import InputError
-from fastlm._native.counts.pairs import add_tokens, bag_of_tokens, encode_tokens
+from fastlm._native.counts.pairs import add_tokens, bag_of_tokens, list_ids
 from fastlm.compat.gensim.corpus import Transformation, as_bags, listed, numbered_words
 from fastlm.compat.gensim.stored import Stored
 from fastlm.compat.gensim.utils import revdict, to_unicode
@@ -178,12 +178,7 @@ class Dictionary(Stored, Mapping[int, str]):
         Returns:
             Their ids, in order.
         """
-        ids = encode_tokens([document], self.token2id)[0].tolist()
-        return (
-            ids
-            if unknown_word_index == -1
-            else [unknown_word_index if id < 0 else id for id in ids]
-        )
+        return list_ids(document, self.token2id, unknown_word_index)
 
     def filter_extremes(
         self,

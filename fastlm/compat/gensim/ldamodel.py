@@ -314,8 +314,9 @@ class LdaModel(TopicModel):
             if word_id not in index:
                 raise UnknownIdError(f"the word {word_id!r} is not in the dictionary")
             word_id = index[word_id]
-        column = self.expElogbeta[:, word_id][None]
-        return listed(of_dense(column, column >= self._floor(minimum_probability)), self.dtype)[0]
+        column = self.expElogbeta[:, word_id]
+        (topics,) = (column >= self._floor(minimum_probability)).nonzero()
+        return [(topic, column[topic]) for topic in topics.tolist()]
 
     def get_topic_terms(self, topicid: int, topn: int = 10) -> Bag:
         """List the likeliest ids of a topic.

@@ -116,7 +116,7 @@ class TfidfModel(Stored, Transformation):
     def __str__(self) -> str:
         return f"TfidfModel<num_docs={self.num_docs}, num_nnz={self.num_nnz}>"
 
-    @property
+    @cached_property
     def _letters(self) -> str:
         return self.smartirs or ("nfc" if self.normalize else "nfn")
 
@@ -152,7 +152,8 @@ class TfidfModel(Stored, Transformation):
     def _idf(self) -> Float64s:
         if self.idfs is None:
             raise NotBuiltError("this TfidfModel has no frequencies: give a corpus or a dictionary")
-        return _by_id(self.idfs)
+        idf = _by_id(self.idfs)
+        return np.where(np.abs(idf) > _NEGLIGIBLE, idf, 0)
 
     @cached_property
     def _characters(self) -> Float64s:
@@ -171,7 +172,7 @@ class TfidfModel(Stored, Transformation):
         is_unit = norm == "c" and self.pivot is None and not is_custom
         known = np.minimum(bags.ids, len(self._idf) - 1)
         weigh_rows(weights, known, bags.offsets, self._idf, None if is_unit else np.ones(bags.size))
-        weighted = Bags(weights, bags.ids, bags.offsets).where(np.abs(weights) > _NEGLIGIBLE)
+        weighted = Bags(weights, bags.ids, bags.offsets).where(weights.astype(bool))
         if self.pivot is None:
             return as_bags(map(self.normalize, listed(weighted))) if is_custom else weighted
         norms = (1 - self.slope) * self.pivot + self.slope * self._lengths(
