@@ -38,6 +38,14 @@ def test_a_given_rate_or_another_objective_is_plain_sgd(sentences, settings):
     assert getattr(task.objective, "weight", 1) == 1 and not state.weights.outputs.any()
 
 
+def test_the_common_rate_may_reach_zero(sentences):
+    corpus = Corpus(sentences)
+    state = Word2Vec(vector_size=4, min_learning_rate=0)._new_state(corpus)
+    job = Word2VecJob(state, corpus)
+    job.train(job.new_worker(), next(job.chunks(np.random.default_rng(0), (1, 1))))
+    state.require_finite()
+
+
 def test_an_alignment_undoes_a_rotation_a_scale_and_a_shift():
     random = np.random.default_rng(0)
     inputs = random.normal(size=(50, 6)).astype(np.float32)

@@ -50,6 +50,7 @@ MIN_BAG_SEGMENT, MAX_SKIPGRAM_BAG_SEGMENT = 32, 256
 BAG_TOKENS_IN_FLIGHT = 2048  # in the segments of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 TAIL_CHUNKS = 64  # the last chunks shrink until so many would be a thread's part of an epoch
+_TINY_RATE = 1e-20  # in place of 0, since the words' own rates are multiples of the common one
 
 # Rough estimates of the traffic on rows, which bench/traffic.py and bench/staleness.py check.
 EXTRA_INPUT_WRITES = 1.5  # for each token, since the windows of adjacent steps overlap
@@ -218,6 +219,7 @@ class Word2VecJob:
             tokens = min(self.segment_size * len(starts), self.size)
             progress = span[0] + (span[1] - span[0]) * min(1, (done + tokens / 2) / self.size)
             rate = self.rates.first + (self.rates.last - self.rates.first) * progress
+            rate = max(rate, _TINY_RATE)
             yield Chunk(starts, key, rate, sync_factor(progress * self._settings.epochs))
             done += tokens
 
