@@ -3,6 +3,10 @@
 A message puts a setting's name in `backticks`, and the command line shows its option.
 """
 
+import sys
+from functools import cache
+from typing import Any
+
 
 class FastlmError(Exception):
     """The base of every error that fastlm raises for a user's mistake."""
@@ -28,7 +32,26 @@ class UnknownWordError(FastlmError, KeyError):
 
 
 class NotFittedError(FastlmError, ValueError, AttributeError):
-    """A model was asked for a result before `fit`. Also a ValueError and an AttributeError."""
+    """A model was asked for a result before `fit`. Also a ValueError and an AttributeError.
+
+    Once scikit-learn is imported, it is also scikit-learn's error of this name.
+    """
+
+    def __new__(cls, *args: Any) -> "NotFittedError":
+        theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+        return super().__new__(_also(theirs) if theirs and cls is NotFittedError else cls, *args)
+
+
+@cache
+def _also(theirs: type) -> Any:
+    def reduce(error: Exception) -> tuple[Any, ...]:
+        return NotFittedError, error.args
+
+    return type("NotFittedError", (NotFittedError, theirs), {"__reduce__": reduce})
+
+
+class ChangedSettingError(SettingError, AttributeError):
+    """A setting was changed since `fit`, so what was learnt is missing, also to `hasattr`."""
 
 
 class DivergenceError(FastlmError, ValueError):

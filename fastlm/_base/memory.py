@@ -1,19 +1,14 @@
 """Memory budgets, and how much the machine, the container (cgroup) and `ulimit` allow."""
 
-import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
+from fastlm._base import cgroups
 from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
 
-_PROCESS_CGROUPS = Path("/proc/self/cgroup")
-_CGROUP_MOUNT = Path("/sys/fs/cgroup")
 _MIN_USABLE_BYTES = 16 << 20
 _MAX_COUNTING_BUDGET = 2 << 30
 
@@ -36,30 +31,6 @@ def describe_size(size: float) -> str:
     return f"{size / 1024**power:,.1f} {' kMG'[power]}B"
 
 
-def _cgroup_limits() -> Iterator[int]:
-    """Yield the limits of this process's control group and of all that enclose it."""
-    groups = ""
-    with suppress(OSError):
-        groups = _PROCESS_CGROUPS.read_text(errors="replace")
-    for file in _cgroup_limit_files(groups, _CGROUP_MOUNT):
-        with suppress(OSError, ValueError):  # "max" is no limit
-            yield int(file.read_text())
-
-
-@cache
-def _cgroup_limit_files(groups: str, mount: Path) -> list[Path]:
-    files: list[Path] = []
-    for controller, file in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):  # v2, v1
-        group = re.search(rf"^\d+:(?:[^:]*,)?{controller}(?:,[^:]*)?:/(.+)", groups, re.M)
-        root = mount / controller
-        path = group[1].split("/") if group else []
-        # A container may be given its path on the host, while it sees only the end of that path.
-        while path and not os.path.isdir(root.joinpath(*path)):
-            del path[0]
-        files += (root.joinpath(*path[:depth], file) for depth in range(len(path) + 1))
-    return files
-
-
 def _psutil() -> Any:
     import psutil  # slow to import, and a query needs no budget
 
@@ -79,7 +50,7 @@ def _ulimits() -> Iterator[tuple[int, int]]:
 def memory_limit() -> int:
     """Return the memory of this machine, or the lower limit on this process or its container."""
     total = _psutil().virtual_memory().total
-    limits = [total, *_cgroup_limits(), *(limit for limit, _ in _ulimits())]
+    limits = [total, *cgroups.memory_limits(), *(limit for limit, _ in _ulimits())]
     return min(limit for limit in limits if limit > 0)
 
 

@@ -10,13 +10,13 @@ from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from fastlm._base import cgroups
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import free_address_space
 
 MAX_WORKERS = 4096
 _THREAD_ADDRESS_SPACE = 128 << 20  # its stack, its arena in malloc, and its buffer in BLAS
-_CPU_QUOTAS = ("/sys/fs/cgroup/cpu.max", "/sys/fs/cgroup/cpu/cpu.cfs_quota_us")  # as joblib reads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,19 +24,14 @@ Result = TypeVar("Result")
 
 @cache
 def usable_cores() -> int:
-    """Count the cores that this process may use, within its affinity and container quota."""
-    is_limited = "LOKY_MAX_CPU_COUNT" in os.environ or any(map(_has_quota, _CPU_QUOTAS))
-    if sys.platform == "linux" and not is_limited:
-        return len(os.sched_getaffinity(0))
-    from joblib import cpu_count  # slow to import
+    """Count the cores that this process may use, within its affinity and its CPU quota."""
+    if sys.platform == "linux" and "LOKY_MAX_CPU_COUNT" not in os.environ:
+        cores = len(os.sched_getaffinity(0))
+    else:
+        from joblib import cpu_count  # slow to import
 
-    return cpu_count()
-
-
-def _has_quota(file: str) -> bool:
-    with suppress(OSError), open(file, "rb") as quota:
-        return quota.read(1).isdigit()  # no limit is "max" or -1
-    return False
+        cores = cpu_count()
+    return min([cores, *cgroups.cpu_limits()])
 
 
 def check_workers(workers: int) -> None:

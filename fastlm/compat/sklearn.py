@@ -84,6 +84,12 @@ class SentenceVectorizer(_base.TransformerMixin, _base.BaseEstimator, ChecksKeyw
             clone.vectors = self.vectors
         return clone
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
     def __reduce__(self) -> tuple[Any, ...]:
         subclass = None if type(self) is SentenceVectorizer else type(self)
         return from_pickle, ("compat.SentenceVectorizer", None, None, subclass), self.__getstate__()

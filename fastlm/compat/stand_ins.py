@@ -27,6 +27,7 @@ def replace_fasttext() -> None:
     """
     adapter = _replace("fasttext", _FASTTEXT_VERSIONS)
     sys.modules["fasttext.FastText"] = adapter.FastText
+    sys.modules["fasttext.util"] = adapter.util
 
 
 def replace_kenlm() -> None:

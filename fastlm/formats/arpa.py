@@ -22,8 +22,9 @@ import numpy as np
 from fastlm._base.arrays import Bytes, Float32s, Float64s, Int32s, Int64s, offsets_of
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
+from fastlm._base.warning import warn
 from fastlm._native.files.arpa import format_entries, parse_entries
-from fastlm._native.text import strings
+from fastlm._native.text import strings, utf8
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io import decoding
@@ -97,13 +98,24 @@ def open_arpa(path: PathLike, encoding: str, threads: int) -> Iterator["ArpaRead
 def _utf8_blocks(file: ByteReader, encoding: str, threads: int) -> Generator[Bytes, None, None]:
     """Yield blocks of whole lines. UTF-8 needs no decoding, so threads only validate it."""
 
+    broken: list[int] = []
+
     def clean(block: tuple[int, bytes, memoryview]) -> Bytes:
         offset, head, tail = block
         text = np.concatenate([np.frombuffer(head, np.uint8), np.frombuffer(tail, np.uint8)])
-        return decoding.clean_utf8(text, file.name, offset, is_start=offset == 0)
+        clean_text = partial(decoding.clean_utf8, text, file.name, offset, is_start=offset == 0)
+        if utf8.is_valid(text):
+            return clean_text()
+        broken.append(offset)
+        return clean_text(errors="backslashreplace")  # KenLM's words are any bytes
 
     if decoding.is_utf8(encoding):
         yield from map_in_threads(clean, _whole_lines(file), threads, ahead=1)
+        if broken:
+            warn(
+                f"{file.name} has words that are not valid UTF-8: their bad bytes are escaped, "
+                "unless you name the file's `encoding`"
+            )
     else:
         for text in decoding.whole_lines(decoding.decode(file, encoding), file.name, prose=False):
             yield np.frombuffer(text.encode(errors="replace"), np.uint8)

@@ -95,6 +95,17 @@ class QuantisedMatrix:
                 dense[block] = self[block]
         return dense
 
+    def with_zero_row(self) -> "QuantisedMatrix":
+        """Append a row of exact zeros. The centroids that are nearest to zero are moved there."""
+        starts = np.arange(0, self.shape[1], self.width)
+        code = np.add.reduceat(self.centroids**2, starts, axis=1).argmin(axis=0).astype(np.uint8)
+        codes = np.vstack([self.codes, code])
+        if self.norms is not None:
+            return QuantisedMatrix(codes, self.centroids, self.width, self.norms.with_zero_row())
+        centroids = self.centroids.copy()
+        centroids[code[self._subvector_of_column], np.arange(self.shape[1])] = 0
+        return QuantisedMatrix(codes, centroids, self.width)
+
     def take(self, rows: NDArray[np.integer]) -> "QuantisedMatrix":
         """Select rows without decoding them."""
         norms = self.norms and self.norms.take(rows)

@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlm._base.errors import FastlmError, InputError
 from fastlm._base.pages import release_pages
-from fastlm.io.files import PathLike, check_path, local_name, write_bytes
+from fastlm.io.files import PathLike, check_path, display_name, is_url, local_name, write_bytes
 
 FORMAT_VERSION = 2
 
@@ -147,6 +147,8 @@ def open_container(
     Mapped arrays are read-only, and their checksums are verified only on request.
     """
     check_path(path)
+    if is_url(path):
+        raise InputError(f"{display_name(path)} is a URL: download the file, and open that")
     name = local_name(path)
     verify = not mapped if verify is None else verify
     # The file is opened once, since a save may replace it meanwhile.

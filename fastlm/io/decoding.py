@@ -15,7 +15,7 @@ from fastlm._base.checks import invalid_unicode
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import usable_memory
 from fastlm._native.text import utf8
-from fastlm.io.files import ByteReader, PathLike, display_name, open_bytes
+from fastlm.io.files import ByteReader, PathLike, PlainLines, display_name, open_bytes
 
 MAX_CHARACTERS = 1 << 26
 BYTE_ORDER_MARK = "\ufeff"
@@ -145,13 +145,23 @@ def _check_utf8_start(data: bytes | Bytes, place: str, encoding: str) -> int:
     return len(codecs.BOM_UTF8) if start.startswith(BYTE_ORDER_MARK) else 0
 
 
-def clean_utf8(data: Bytes, name: str, offset: int, *, is_start: bool) -> Bytes:
+def clean_utf8(
+    data: Bytes,
+    name: str,
+    offset: int,
+    *,
+    is_start: bool,
+    errors: str = "strict",
+    keep_returns: bool = False,
+) -> Bytes:
     """Do in place and without the GIL what `decode` does, to the bytes at a file's `offset`."""
     if (invalid := _first_invalid(data)) is not None:
-        raise _not_text(f"{name}, byte offset {offset + invalid:,}", "utf-8")
+        if errors == "strict":
+            raise _not_text(f"{name}, byte offset {offset + invalid:,}", "utf-8")
+        data = np.frombuffer(bytearray(bytes(data).decode(errors=errors), "utf-8"), np.uint8)
     if is_start:
         data = data[_check_utf8_start(data, f"{name}, byte offset {offset:,}", "utf-8") :]
-    return data[: utf8.translate_newlines(data)]
+    return data if keep_returns else data[: utf8.translate_newlines(data)]
 
 
 def clean_lines(data: bytes, name: str, encoding: str, line: int, *, is_start: bool) -> bytes:
@@ -178,6 +188,18 @@ def read_utf8(path: PathLike, encoding: str) -> Iterator[bytes]:
                 yield data
             line += _count_lines(data)
             is_start = False
+
+
+def read_plain(lines: PlainLines) -> Iterator[bytes]:
+    """Yield a file's UTF-8 in blocks that end between characters, and leave its returns."""
+    offset = 0
+    with open_bytes(lines.path) as file:
+        for block in _whole_characters(_read_blocks(file, _TEXT_BYTES)):
+            data = np.frombuffer(block, np.uint8)
+            yield clean_utf8(
+                data, file.name, offset, is_start=not offset, errors=lines.errors, keep_returns=True
+            ).tobytes()
+            offset += len(block)
 
 
 def _whole_characters(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -10,12 +10,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from fastlm._base.checks import PathLike as PathLike
 from fastlm._base.checks import check_path as check_path
 from fastlm._base.errors import InputError, MissingExtraError
+from fastlm.io.downloads import hide_password, is_web_address, open_download
 
 STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
@@ -39,6 +41,20 @@ class FileRange:
 
     def __fspath__(self) -> str:
         return self.name
+
+
+@dataclass(frozen=True)
+class PlainLines:
+    """A file as gensim and fastText read it: whatever its suffix, lines that only LF ends.
+
+    `errors` says what becomes of bytes that are not UTF-8, as for `bytes.decode`.
+    """
+
+    path: PathLike
+    errors: str = "strict"
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
 
 def is_url(path: PathLike) -> bool:
@@ -85,15 +101,14 @@ def _suffixes(path: PathLike) -> tuple[str, str]:
 def _plain_name(path: PathLike) -> str:
     text = os.fspath(path).lower()
     # Elsewhere, as in the key of an object on S3, ? and # are part of the name.
-    is_web = text.startswith(("http://", "https://"))
-    return text.partition("#")[0].partition("?")[0] if is_web else text
+    return text.partition("#")[0].partition("?")[0] if is_web_address(text) else text
 
 
 def display_name(path: PathLike) -> str:
     check_path(path)
     if isinstance(path, FileRange) and path.start:
         return f"{path.name} from byte {path.start:,} on"
-    return "standard input" if os.fspath(path) == STDIN else os.fspath(path)
+    return "standard input" if os.fspath(path) == STDIN else hide_password(os.fspath(path))
 
 
 class ByteReader:
@@ -135,11 +150,23 @@ def _by_suffix(file: IO[bytes], mode: str, name: str) -> Iterator[IO[bytes]]:
     from smart_open import compression  # slow to import
 
     try:
-        wrapped = compression.compression_wrapper(file, mode, filename=name.lower())
+        if mode == "rb" and name.lower().endswith(".zst"):
+            wrapped = _open_zstandard(file)
+        else:
+            wrapped = compression.compression_wrapper(file, mode, filename=name.lower())
     except ImportError as error:
-        raise MissingExtraError(f"the compression of {name} is not installed: {error}") from error
+        raise MissingExtraError(
+            f"the compression of {display_name(name)} is not installed: {error}"
+        ) from error
     with wrapped:
         yield wrapped
+
+
+def _open_zstandard(file: IO[bytes]) -> IO[bytes]:
+    """Allow the long windows of `zstd --long`, with which large dumps are published."""
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    window = zstd.DecompressionParameter.window_log_max
+    return zstd.ZstdFile(file, options={window: window.bounds()[1]})
 
 
 @contextmanager
@@ -152,16 +179,41 @@ def _open_named(name: str) -> Iterator[IO[bytes]]:
         ):
             yield file
         return
+    with _open_remote(name) as (raw, was_gzipped):
+        # A server may call a .gz file's own compression its encoding, which has then been undone.
+        is_unpacked = was_gzipped and _suffixes(name)[1] == ".gz" and not _starts_as_gzip(raw)
+        with nullcontext(raw) if is_unpacked else _by_suffix(raw, "rb", _plain_name(name)) as file:
+            yield file
+
+
+def _starts_as_gzip(file: Any) -> bool:
+    with suppress(OSError):  # which reading then reports
+        return file.peek(2).startswith(b"\x1f\x8b")
+    return True
+
+
+@contextmanager
+def _open_remote(url: str) -> Iterator[tuple[IO[bytes], bool]]:
+    if is_web_address(url):
+        with open_download(url) as download:
+            yield download
+        return
     import smart_open  # slow to import
 
+    shown = display_name(url)
     try:
-        remote = smart_open.open(name, "rb")
+        remote = smart_open.open(url, "rb", compression="disable")
     except ImportError as error:
-        raise MissingExtraError(f"{name}: {' '.join(str(error).split())}") from error
+        raise MissingExtraError(f"{shown}: {' '.join(str(error).split())}") from error
     except (NotImplementedError, ValueError) as error:
-        raise InputError(f"{name} is no URL that can be read: {error}") from error
+        reason = hide_password(str(error))
+        raise InputError(f"{shown} is no URL that can be read: {reason}") from None
+    except OSError as error:
+        if shown == url:
+            raise
+        raise OSError(f"{shown} cannot be read: {hide_password(str(error))}") from None
     with remote as file:
-        yield file
+        yield file, False
 
 
 @contextmanager
@@ -258,7 +310,9 @@ def _open_anonymous(folder: Path) -> int | None:
 def _replacing(path: PathLike, *, dry_run: bool = False) -> Iterator[int]:
     """Yield the descriptor of a temporary file that atomically replaces `path` on success."""
     if is_url(path):
-        raise InputError(f"{os.fspath(path)} is a URL: write a local file, and then copy it there")
+        raise InputError(
+            f"{display_name(path)} is a URL: write a local file, and then copy it there"
+        )
     target = Path(os.path.realpath(local_name(path)))
     temporary = target.parent / f".fastlm-{os.urandom(6).hex()}.tmp"
     try:

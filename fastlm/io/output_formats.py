@@ -3,11 +3,10 @@
 A suffix that stands for no format, such as .model, or none at all, leaves the choice to the writer.
 """
 
-import os
 from typing import NamedTuple
 
 from fastlm._base.errors import SettingError
-from fastlm.io.files import PathLike, check_path, format_suffix, is_compressed
+from fastlm.io.files import PathLike, check_path, display_name, format_suffix, is_compressed
 
 
 class OutputFormat(NamedTuple):
@@ -50,6 +49,6 @@ def choose_format(path: PathLike, *formats: OutputFormat, advice: str = "") -> O
             return candidate
     endings = ", or ".join(f"{choice.suffixes[0]} for {choice.name} format" for choice in formats)
     raise SettingError(
-        f"the name {os.fspath(path)} stands for a format that would not be written: "
+        f"the name {display_name(path)} stands for a format that would not be written: "
         f"end it in {endings}{advice and '. '}{advice}"
     )

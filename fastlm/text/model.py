@@ -8,8 +8,9 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.checks import check_temp_dir
-from fastlm._base.errors import NotFittedError, SettingError
+from fastlm._base.errors import ChangedSettingError, NotFittedError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
+from fastlm._base.routing import RoutesMetadata
 from fastlm._base.settings import Settings, setting
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
@@ -78,6 +79,9 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     def set_params(self: Model, **settings: Any) -> Model:
         """Change settings. If one is refused, none is changed.
 
+        A model that is a scikit-learn estimator follows its rule until it is fitted: the values are
+        checked by `fit`, so that one impossible point does not end a grid search.
+
         Args:
             **settings: any of the constructor's.
 
@@ -89,7 +93,8 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
             WrongTypeError: if a setting has the wrong type.
         """
         check_keywords(type(self).__name__, settings, self.get_params())
-        replace(self, **settings)  # checks them on a copy
+        if self._is_fitted or not isinstance(self, RoutesMetadata):
+            replace(self, **settings)  # checks them on a copy
         for name, value in settings.items():
             setattr(self, name, value)
         self._clear_caches()
@@ -113,7 +118,9 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         lexicon, fixed = self._fitted
         for name, value in fixed.items():
             if getattr(self, name) != value:
-                raise SettingError(f"`{name}` was {value} when fitting: set it back, or fit again")
+                raise ChangedSettingError(
+                    f"`{name}` was {value} when fitting: set it back, or fit again"
+                )
         return lexicon
 
     @property
@@ -259,6 +266,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
 
     def _pickled_attributes(self) -> dict[str, Any]:
         attributes = super()._pickled_attributes() | self._continued().get_params()
+        attributes |= {k: v for k, v in vars(self).items() if k == "_metadata_request"}
         # A file derives its vectors from the weights, and so lacks what the user added to them.
         if any(getattr(cached, "_is_edited", False) for cached in vars(self).values()):
             shown = {name: getattr(self, name, None) for name in ("vectors", "document_vectors")}

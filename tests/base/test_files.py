@@ -85,7 +85,7 @@ def test_a_url_is_read_and_not_written(tmp_path):
 
 
 def test_a_missing_transport_or_codec_is_explained(tmp_path, monkeypatch):
-    def lacking(*_):
+    def lacking(*_, **__):
         raise ImportError("pip install\nsmart_open[s3]")
 
     monkeypatch.setattr("smart_open.open", lacking)
@@ -121,3 +121,12 @@ def test_a_git_lfs_pointer_or_a_pdf_is_no_text(tmp_path, start, message):
     (tmp_path / "a.txt").write_text(f"{start}\nox elk\n")
     with pytest.raises(FastlmError, match=message):
         Corpus(tmp_path / "a.txt")
+
+
+def test_zstandard_with_a_long_window_is_read(tmp_path):
+    zstd = pytest.importorskip(
+        f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd"
+    )
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    (tmp_path / "text.zst").write_bytes(packer.compress(b"a b\n") + packer.flush())
+    assert list(Corpus(tmp_path / "text.zst")) == [["a", "b"]]

@@ -9,8 +9,8 @@ import threading
 import pytest
 
 import fastlm
-from fastlm._base import memory
-from fastlm._base.threads import map_in_threads
+from fastlm._base import cgroups, memory
+from fastlm._base.threads import map_in_threads, usable_cores
 from fastlm.compat import LineSentence
 from fastlm.io import decoding, files
 
@@ -88,8 +88,8 @@ def test_budgets_follow_the_control_group(tmp_path, monkeypatch, own, caps):
     for name, content in {"own": own, **caps}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    monkeypatch.setattr(memory, "_PROCESS_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(memory, "_CGROUP_MOUNT", tmp_path)
+    monkeypatch.setattr(cgroups, "_PROCESS_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "_CGROUP_MOUNT", tmp_path)
     assert memory.memory_limit() == CAP
     assert memory.counting_budget(fastlm.GloVe().memory) == CAP // 4
     assert memory.counting_budget("1GB") == 1 << 30
@@ -130,3 +130,21 @@ def test_each_item_is_done_once_when_threads_run_out(monkeypatch, given):
     monkeypatch.setattr(threading.Thread, "start", start_few)
     assert list(map_in_threads(double, range(50), 8)) == list(range(0, 100, 2))
     assert sorted(done) == list(range(50))
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/job/step", {"job/cpu.max": "150000 100000", "job/step/cpu.max": "max 100000"}, [2]),
+        ("4:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "5", "cpu/a/cpu.cfs_period_us": "9"}, [1]),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "9"}, []),
+    ],
+)
+def test_the_cpu_quota_is_that_of_the_own_group(tmp_path, monkeypatch, groups, files, cores):
+    for name, content in {"own": groups, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    monkeypatch.setattr(cgroups, "_PROCESS_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "_CGROUP_MOUNT", tmp_path)
+    assert list(cgroups.cpu_limits()) == cores
+    assert all(usable_cores.__wrapped__() <= quota for quota in cores)

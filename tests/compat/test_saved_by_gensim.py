@@ -131,6 +131,35 @@ def test_phrases(tmp_path, name):
     assert joined == models.Phrases.load(path)[sentence[1:]] != sentence[1:]
 
 
+@pytest.mark.parametrize("name", ["m", "m.gz"])
+def test_dictionaries_and_topic_models(tmp_path, name):
+    words = pytest.importorskip("gensim.corpora").Dictionary(TEXTS)
+    bags = list(map(words.doc2bow, TEXTS))
+    ours = compat.Dictionary.load(saved(words, tmp_path / name))
+    assert (ours.doc2bow(TEXTS[0]), ours.dfs, ours.num_docs) == (bags[0], words.dfs, 100)
+    for theirs in (
+        models.TfidfModel(dictionary=words),
+        models.TfidfModel(bags, normalize=False),
+        models.TfidfModel(bags, smartirs="Lpc"),
+        models.LsiModel(bags, 3, words, random_seed=1),
+        models.LdaModel(bags, 3, words, passes=2, random_state=1, minimum_probability=0),
+    ):
+        expected = np.array(theirs[bags[0]])
+        ours = getattr(compat, type(theirs).__name__).load(saved(theirs, tmp_path / name))
+        is_sampled = isinstance(ours, compat.LdaModel)
+        assert np.allclose(ours[bags[0]], expected, atol=0.05 if is_sampled else 1e-5)
+    assert np.allclose(ours.get_topics(), theirs.get_topics(), atol=1e-6)
+    assert ours.show_topic(0, 1)[0][0] == theirs.show_topic(0, 1)[0][0]
+
+
+def test_lda_of_gensim_3():
+    ours, theirs = (
+        kind.load(datapath("lda_3_0_1_model")) for kind in (compat.LdaModel, models.LdaModel)
+    )
+    assert np.allclose(ours.get_topics(), theirs.get_topics(), atol=1e-6)
+    assert ours.id2word.token2id == theirs.id2word.token2id
+
+
 def test_errors_name_the_cause(tmp_path):
     path = saved(models.Word2Vec(TEXTS, **SMALL), tmp_path / "m", sep_limit=1)
     with pytest.raises(InputError, match="a saved Word2Vec, not a Doc2Vec"):

@@ -207,3 +207,10 @@ def test_a_word_with_a_unicode_space_stays_whole(prose, tmp_path):
     back = NGram.load_arpa(tmp_path / "m.arpa")
     for text in (["new\xa0york"], "new w1"):
         assert back.perplexity([text]) == pytest.approx(model.perplexity([text]), 1e-5)
+
+
+def test_a_word_that_is_not_utf8_is_escaped(tmp_path):
+    unigrams = b"-1\t<unk>\n-99\t<s>\n-1\t</s>\n-2\tcaf\xc3\n"
+    (tmp_path / "m").write_bytes(b"\\data\\\nngram 1=4\n\n\\1-grams:\n%s\n\\end\\\n" % unigrams)
+    with pytest.warns(UserWarning, match="escaped"):
+        assert "caf\\xc3" in NGram.load_arpa(tmp_path / "m").vocabulary.words

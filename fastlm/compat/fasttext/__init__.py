@@ -1,12 +1,14 @@
 """The `fasttext` package's functions, on fastlm's models. See docs/fasttext.md."""
 
-import os
 from abc import ABC
 from typing import Any
 
+import numpy as np
+
 import fastlm
-from fastlm._base.checks import check_choice
+from fastlm._base.checks import check_choice, check_path
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
+from fastlm.compat.fasttext import util as util
 from fastlm.compat.fasttext.model import (
     BOW,
     EOS,
@@ -19,11 +21,15 @@ from fastlm.compat.fasttext.model import (
 from fastlm.compat.stand_ins import install_module
 from fastlm.formats.fasttext import LOSSES, Header, open_fasttext
 from fastlm.io.container import container_kind
-from fastlm.io.files import PathLike, display_name
+from fastlm.io.files import PathLike, PlainLines, display_name
 from fastlm.models.fasttext.header import header_to_settings
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.default_tokenizer import ASCII_SPACES
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.labels.fasttext_lines import PREFIX, drop_types_and_lines, types_starting_with
+from fastlm.text.vocab.lexicon import choose_words
+from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.training.loop import Hooks
 from fastlm.vectors.word_vectors import WordVectors
 
 __all__ = ["BOW", "EOS", "EOW", "load_model", "tokenize", "train_supervised", "train_unsupervised"]
@@ -51,6 +57,10 @@ _OLD_NAMES = {
 _HEADER_ARGUMENTS = (
     "dim ws epoch minCount neg wordNgrams loss model bucket minn maxn lrUpdateRate t"
 )
+
+
+class MissingFileError(InputError, FileNotFoundError):
+    """fastText raises a ValueError for a file that is not there."""
 
 
 def train_supervised(*positional: Any, **named: Any) -> SupervisedModel:
@@ -82,7 +92,8 @@ def train_supervised(*positional: Any, **named: Any) -> SupervisedModel:
         raise SettingError("fastlm.compat keeps every label: leave out `minCountLabel`")
     native = _unfitted(fastlm.Classifier, arguments | {"model": "supervised"})
     options = _fit_options(arguments)
-    native.fit(arguments["input"], label_prefix=arguments["label"], exact_labels=True, **options)
+    corpus = _read(arguments["input"], native.workers, options["progress"])
+    native.fit(corpus, label_prefix=arguments["label"], exact_labels=True, **options)
     return SupervisedModel(native, **arguments)
 
 
@@ -109,13 +120,40 @@ def train_unsupervised(*positional: Any, **named: Any) -> UnsupervisedModel:
     check_choice("model", arguments["model"], ("skipgram", "cbow"))
     native = _unfitted(fastlm.FastText, arguments)
     options = _fit_options(arguments)
-    corpus = Corpus(arguments["input"], workers=native.workers, progress=options["progress"])
+    corpus = _read(arguments["input"], native.workers, options["progress"])
     labels = types_starting_with(corpus.vocabulary, arguments["label"])
     if len(labels):  # which are not words
         resources = Resources.of(native.workers, None, None)
         encoded = drop_types_and_lines(corpus._encoded, labels, labels[:0], resources)
         corpus = Corpus._of_encoded(encoded, corpus.tokenizer)
-    return UnsupervisedModel(native.fit(corpus, **options), **arguments)
+    if options["pretrained"] is None:
+        native.fit(corpus, **options)
+    else:
+        _fit_with_all_words(native, corpus, **options)
+    return UnsupervisedModel(native, **arguments)
+
+
+def _read(path: PathLike, workers: int, progress: bool) -> Corpus:
+    check_path(path)
+    lines = PlainLines(path, errors="replace")
+    try:
+        return Corpus(lines, tokenizer=ASCII_SPACES, workers=workers, progress=progress)
+    except FileNotFoundError as error:
+        raise MissingFileError(f"{display_name(path)} cannot be opened for training") from error
+
+
+def _fit_with_all_words(
+    native: fastlm.FastText, corpus: Corpus, pretrained: WordVectors, progress: bool
+) -> None:
+    """Train as `fit` does, but each pretrained word joins the vocabulary and counts once more."""
+    lexicon = choose_words(native._settings, corpus.vocabulary, corpus.tokenizer)
+    given = pretrained.vocabulary
+    counts = 1 + np.append(corpus.vocabulary.counts, 0)[given.ids_in(corpus.vocabulary)]
+    counts[given.ids_in(lexicon.vocabulary) >= 0] = 1  # the others are counted there
+    words = lexicon.vocabulary.plus(Vocabulary(given.text, given.offsets, counts))
+    state = native._new_state(corpus, lexicon._replace(vocabulary=words._sorted_by_count()))
+    state = state.with_pretrained(pretrained, None)
+    native._train(state, native._job(state, corpus, progress), Hooks(corpus, [], None, progress))
 
 
 def load_model(path: PathLike) -> UnsupervisedModel:
@@ -136,7 +174,7 @@ def load_model(path: PathLike) -> UnsupervisedModel:
     try:
         return model_of_file(open_fasttext(path), display_name(path))
     except FileNotFoundError as error:  # scripts catch a ValueError, and then download the model
-        raise InputError(f"{os.fspath(path)} cannot be opened: {error.strerror}") from error
+        raise MissingFileError(f"{display_name(path)} cannot be opened: it is missing") from error
 
 
 def _bind(defaults: dict[str, Any], positional: tuple[Any, ...], named: dict[str, Any]) -> Any:

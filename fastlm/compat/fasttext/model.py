@@ -4,8 +4,8 @@ import io
 import math
 import os
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NoReturn
 
@@ -28,14 +28,14 @@ from fastlm.formats.fasttext import (
     dump_fasttext,
     write_fasttext,
 )
-from fastlm.io.decoding import read_text, whole_lines
-from fastlm.io.files import PathLike, display_name
+from fastlm.io.decoding import read_plain, whole_lines
+from fastlm.io.files import PathLike, PlainLines, display_name
 from fastlm.models.classifier.scores import ClassifierScores, score_predictions
 from fastlm.models.fasttext.conversion import file_of
 from fastlm.text.batches import join_batches
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels
-from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE
 from fastlm.text.vocab.lexicon import make_reader
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import ngram_rows, table_of
@@ -45,7 +45,8 @@ from fastlm.vectors.word_vectors import WordVectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
 
-_TOKEN = re.compile("[^ \t\n\v\f\r\0]+|\n")
+_INK = "[^ \t\n\v\f\r\0]"  # a character of a token
+_TOKEN = re.compile(f"{_INK}+|\n")
 _CACHED = (
     "_file",
     "_table",
@@ -53,6 +54,7 @@ _CACHED = (
     "_ngrams",
     "_row_counts",
     "_word_ids",
+    "_entry_ids",
     "_label_ids",
     "f",
     "words",
@@ -122,7 +124,7 @@ class UnsupervisedModel:
 
     @cached_property
     def _reader(self) -> Reader:
-        return self._table.reader()
+        return self._table.reader(ASCII_WHITESPACE)
 
     @cached_property
     def _ngrams(self) -> NGramTable:
@@ -135,6 +137,15 @@ class UnsupervisedModel:
     @cached_property
     def _word_ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.get_words(False, "replace"))}
+
+    @cached_property
+    def _entry_ids(self) -> dict[str, int]:
+        labels = {label: len(self._file.words) + id for label, id in self._label_ids.items()}
+        return self._word_ids | labels if labels else self._word_ids
+
+    def _drop_caches(self) -> None:
+        for name in ("_loaded_file", *_CACHED):
+            vars(self).pop(name, None)
 
     @cached_property
     def _label_ids(self) -> dict[Any, int]:
@@ -200,12 +211,12 @@ class UnsupervisedModel:
         """Find a word's row in the input matrix.
 
         Args:
-            word: any string.
+            word: any string. Labels are numbered after the words.
 
         Returns:
             Its id, or -1 if it is unknown.
         """
-        return self._word_ids.get(word, -1)
+        return self._entry_ids.get(word, -1)
 
     def get_label_id(self, label: str) -> int:
         """Find a label's index in `labels`.
@@ -298,9 +309,7 @@ class UnsupervisedModel:
         Raises:
             InputError: if the text contains a line end.
         """
-        # The reader splits at all of Unicode's white space, and fastText only at ASCII's.
-        line = text if _one_line(text).isprintable() else tokenize(text)
-        return self._table.word_rows.unit_mean(self._reader, line)
+        return self._table.word_rows.unit_mean(self._reader, _one_line(text))
 
     def get_input_vector(self, ind: int) -> Float32s:
         """Get one row of the input matrix.
@@ -431,10 +440,16 @@ class SupervisedModel(UnsupervisedModel):
     @cached_property
     def f(self) -> "_Binding":
         """fastText's inner model, of which some libraries call `predict`."""
-        return _Binding(self.native, [f"{self.label}{name}" for name in self.native.classes_])
+        names = [f"{self.label}{name}" for name in self.native.classes_]
+        if self.label == PREFIX:  # prediction passes over these labels itself
+            return _Binding(self.native, names, None)
+        # A file does not record the prefix, so a loaded model knows only its own labels.
+        is_loaded = self._loaded_file is not None
+        label = "|".join(map(re.escape, names)) if is_loaded else f"{re.escape(self.label)}{_INK}*"
+        return _Binding(self.native, names, re.compile(f"(?<!{_INK})(?:{label})(?!{_INK})"))
 
     def get_sentence_vector(self, text: str) -> Float32s:
-        return self.native.text_vectors(_one_line(text))
+        return self.native.text_vectors(self.f.without_labels(_one_line(text)))
 
     def predict(
         self,
@@ -510,21 +525,24 @@ class SupervisedModel(UnsupervisedModel):
     def _evaluate(self, path: PathLike, k: int, threshold: float) -> ClassifierScores:
         """Read only fastText's lines: looking for other forms would cost more than a small test."""
         name = display_name(path)
-        label_reader = make_reader(Vocabulary.of(self.f.names), Tokenizer.of(None))
-        label = re.compile(rf"(?<!\S){re.escape(self.label)}\S*")
+        label_reader = make_reader(Vocabulary.of(self.f.names), ASCII_WHITESPACE)
         ranking = self.f.rank([], k, threshold)
         bags = [label_reader.bags([])]
-        for block in whole_lines(read_text(path), name):
+        for block in whole_lines(map(bytes.decode, read_plain(PlainLines(path, "replace"))), name):
             lines = block[:-1].split("\n")
             bags.append(label_reader.bags(lines))
-            if self.label not in (PREFIX, ""):  # prediction passes over the usual labels
-                lines = label.sub("", block[:-1]).split("\n")
             ranking.extend(self.f.rank(lines, k, threshold))
-        ids, _, offsets = join_batches(bags)
+        ids, counts, offsets = join_batches(bags)
         if not len(ids):
             raise InputError(f"{name} has none of the model's labels, such as {self.f.names[0]}")
         classes = self.native.classes_.tolist()
-        return score_predictions(Labels(classes, ids, offsets), ranking.arrays()[0], classes)
+        scores = score_predictions(Labels(classes, ids, offsets), ranking.arrays()[0], classes)
+        if counts.max() == 1:
+            return scores
+        # To fastText, a label that a line repeats is to be found twice.
+        supports = dict(zip(classes, np.bincount(ids, counts, len(classes)).tolist(), strict=True))
+        labels = {k: v._replace(support=int(supports[k])) for k, v in scores.labels.items()}
+        return replace(scores, labels=labels, recall=scores.recall * len(ids) / int(counts.sum()))
 
     def quantize(
         self,
@@ -558,17 +576,24 @@ class SupervisedModel(UnsupervisedModel):
         if retrain and cutoff:
             warn("fastlm.compat does not retrain the rows that `cutoff` keeps: test the result")
         self.native = self.native.quantise(rows=cutoff or None, width=dsub, with_norms=qnorm)
-        for name in ("_loaded_file", *_CACHED):
-            vars(self).pop(name, None)
+        self._drop_caches()
 
 
 @dataclass(frozen=True, slots=True)
 class _Binding:
     native: Any
     names: list[str]
+    label: re.Pattern[str] | None  # matches one that has another prefix than the usual
+
+    def without_labels(self, texts: Any) -> Any:
+        if self.label is None:
+            return texts
+        remove = partial(self.label.sub, "")
+        return remove(texts) if isinstance(texts, str) else list(map(remove, texts))
 
     def rank(self, texts: Any, k: int, threshold: float) -> Ranking:
         native = self.native
+        texts = texts if self.label is None else self.without_labels(texts)
         threshold = 0.0 if threshold < 0 else threshold
         return native._predictor().rank(texts, k, threshold, native.workers, True)
 
@@ -581,7 +606,7 @@ class _Binding:
 
 def model_of_file(file: FastTextFile, name: str) -> UnsupervisedModel:
     if file.header.model != "supervised":
-        vectors = WordVectors._of_table(table_of(file, name, mapped=True), Tokenizer.of(None))
+        vectors = WordVectors._of_table(table_of(file, name, mapped=True), ASCII_WHITESPACE)
         return UnsupervisedModel(vectors, _loaded_file=file)
     # The file does not record the prefix.
     common = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071

@@ -16,7 +16,7 @@ from fastlm.compat.gensim.errors import refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors, cosine
 from fastlm.compat.gensim.sentences import lines_of
 from fastlm.compat.gensim.word2vec import LockArrays, TrimRule, Word2Vec
-from fastlm.io.files import PathLike
+from fastlm.io.files import PathLike, PlainLines
 from fastlm.models.doc2vec import settings
 from fastlm.models.doc2vec.job import Doc2VecJob
 from fastlm.models.doc2vec.tags import Documents
@@ -154,7 +154,7 @@ class Doc2Vec(Word2Vec):
         """Return a corpus that has the tags as its labels. Without labels, lines are numbered."""
         is_lines = type(sentences) is TaggedLineDocument
         if is_lines and isinstance(sentences.source, str | os.PathLike):
-            sentences = sentences.source
+            sentences = PlainLines(sentences.source)
         if not np.iterable(sentences) or isinstance(sentences, Corpus | str):
             return super()._read(sentences, corpus_file)
         tags: list[Any] = []

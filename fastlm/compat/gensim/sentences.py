@@ -7,15 +7,14 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 
 from fastlm._base.checks import check_int
 from fastlm.compat.gensim.errors import NotACorpusError
-from fastlm.io.decoding import read_lines, read_open_lines, read_text
-from fastlm.io.files import PathLike
+from fastlm.io.decoding import read_open_lines, read_plain, read_text, split_lines
+from fastlm.io.files import PathLike, PlainLines, display_name
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.sources.reader import list_files
@@ -59,7 +58,8 @@ class LineSentence:
 
     def _fastest_source(self) -> Any:
         is_whole = self.limit is None and self.max_sentence_length is None
-        return self.source if is_whole and isinstance(self.source, str | os.PathLike) else self
+        is_path = isinstance(self.source, str | os.PathLike)
+        return PlainLines(cast(PathLike, self.source)) if is_whole and is_path else self
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class PathLineSentences:
 
     def __post_init__(self) -> None:
         if not os.path.exists(self.source):
-            raise NotACorpusError(f"{os.fspath(self.source)} is neither a file nor a folder")
+            raise NotACorpusError(f"{display_name(self.source)} is neither a file nor a folder")
         self.input_files = list_files(self.source)
 
     def __iter__(self) -> Iterator[list[str]]:
@@ -101,7 +101,7 @@ class PathLineSentences:
 
     def _fastest_source(self) -> Any:
         is_whole = self.limit is None and self.max_sentence_length is None
-        return list(map(Path, self.input_files)) if is_whole else self
+        return list(map(PlainLines, self.input_files)) if is_whole else self
 
 
 class Text8Corpus:
@@ -139,7 +139,7 @@ class Text8Corpus:
             yield tokens
 
     def _fastest_source(self) -> Corpus:
-        corpus = Corpus(self.fname)
+        corpus = Corpus(PlainLines(self.fname))
         starts = np.arange(0, corpus.token_count, self.max_sentence_length, dtype=np.int64)
         encoded = Encoded(corpus.ids, np.append(starts, corpus.token_count), corpus.vocabulary)
         return Corpus._of_encoded(encoded, corpus.tokenizer)
@@ -148,7 +148,7 @@ class Text8Corpus:
 def lines_of(source: PathLike | IO[Any]) -> Iterator[str]:
     """Yield every line from the start, the empty ones too."""
     if isinstance(source, str | os.PathLike):
-        return read_lines(source)
+        return split_lines(map(bytes.decode, read_plain(PlainLines(source))), display_name(source))
     source.seek(0)
     return read_open_lines(source)
 
@@ -169,5 +169,5 @@ def read_corpus(
     iterating = next((kind for kind in type(sentences).__mro__ if "__iter__" in vars(kind)), object)
     if "_fastest_source" in vars(iterating):
         sentences = sentences._fastest_source()
-    source: Any = corpus_file if sentences is None else sentences
+    source: Any = PlainLines(corpus_file) if sentences is None else sentences
     return Corpus.of(source, tokenizer=tokenizer, workers=workers)

@@ -12,7 +12,9 @@ from scipy.sparse import csr_matrix
 
 from fastlm.compat.gensim import plain_data
 from fastlm.compat.gensim.errors import WrongKindError, refuse
+from fastlm.compat.gensim.saved_topics import TopicsReader
 from fastlm.compat.gensim.saveload import SaveLoad, ignored_names, not_plain_data
+from fastlm.formats.gensim import is_pickle, open_gensim
 from fastlm.io.container import Contents, open_container, write_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.bags import checked_matrix, is_sparse
@@ -66,7 +68,7 @@ class Stored(SaveLoad):
 
     @classmethod
     def load(cls: type[Loaded], fname: PathLike, mmap: str | None = None, **others: Any) -> Loaded:
-        """Open a file that `save` wrote.
+        """Open a file that `save` wrote: ours or gensim's.
 
         Args:
             fname: the file.
@@ -80,10 +82,7 @@ class Stored(SaveLoad):
             InputError: if the file is damaged, or holds something else.
         """
         refuse(others)
-        with open_container(fname) as contents:
-            if contents.kind != _KIND:
-                raise WrongKindError(f"{display_name(fname)} holds no {cls.__name__}")
-            loaded = _decode(json.loads(contents.arrays[_TREE].tobytes()), contents)
+        loaded = _read(fname, cls.__name__)
         if issubclass(cls, type(loaded)):
             loaded.__class__ = cls
         elif not isinstance(loaded, cls):
@@ -91,6 +90,16 @@ class Stored(SaveLoad):
                 f"{display_name(fname)} opens with fastlm.compat.{type(loaded).__name__}.load"
             )
         return loaded
+
+
+def _read(path: PathLike, wanted: str) -> Any:
+    if is_pickle(path):
+        with open_gensim(path) as saved:
+            return TopicsReader(path, _adapter).build(saved)
+    with open_container(path) as contents:
+        if contents.kind != _KIND:
+            raise WrongKindError(f"{display_name(path)} holds no {wanted}")
+        return _decode(json.loads(contents.arrays[_TREE].tobytes()), contents)
 
 
 def _encode_object(stored: Stored, contents: Contents, ignored: Any = ()) -> list[Any]:

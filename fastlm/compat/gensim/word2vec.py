@@ -53,6 +53,7 @@ from fastlm.models.word2vec.settings import draws_negatives, subsampling_thresho
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.batches import map_batches, plain_texts
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.default_tokenizer import WHITESPACE
 from fastlm.text.model import MAX_WINDOW
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
@@ -215,6 +216,7 @@ class Word2Vec(SaveLoad):
             workers=workers,
             seed=secrets.randbits(32) if seed is None else seed,
             **_objective_settings(hs, negative),
+            tokenizer=WHITESPACE,
             **{"architecture": "skipgram" if sg else "cbow", **self._subclass_settings},
         )
         self.wv = self._new_vectors()
@@ -263,11 +265,11 @@ class Word2Vec(SaveLoad):
     def _set_native(self, **settings: Any) -> None:
         """Change native settings, unless the weights depend on them."""
         before = {name: getattr(self._native, name) for name in settings}
-        self._native.set_params(**settings)
         try:
+            self._native.set_params(**settings)._check()
             if self._native._is_fitted:
                 self._native._require_fitted()
-        except SettingError:
+        except (SettingError, WrongTypeError):
             self._native.set_params(**before)
             raise
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -43,9 +44,14 @@ def quantised(
     matrix = state.dense_inputs()
     kept = np.sort(_rows_by_importance(state.features, matrix)[:rows])
     threads = count_threads(workers)
-    inputs = quantise(matrix[kept], width, with_norms=with_norms, seed=seed, threads=threads)
+    features = state.features if rows is None else state.features.prune(kept)
+    encode = partial(quantise, with_norms=with_norms, seed=seed, threads=threads)
+    if features.is_pruned or len(features.buckets) == features.spec.buckets:
+        inputs = encode(matrix[kept], width)
+    else:  # fastText's file will need a code for the empty buckets
+        inputs = encode(np.pad(matrix, [(0, 1), (0, 0)]), width).with_zero_row().take(kept)
     state = replace(state, fingerprint="", padded_weights=[], mapped_file=None)  # it cannot resume
-    return replace(state, features=state.features.prune(kept), inputs=inputs)
+    return replace(state, features=features, inputs=inputs)
 
 
 def compressed(state: ClassifierState, size: int, seed: int, workers: int) -> ClassifierState:

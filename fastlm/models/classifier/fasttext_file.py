@@ -14,7 +14,7 @@ from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.fasttext.header import settings_to_header
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.tokenization.stopwords import list_stop_words
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE, Tokenizer, TokenizerLike
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.fasttext_table import decode_words
 
@@ -52,7 +52,7 @@ def file_to_state(
     names = [label.removeprefix(label_prefix) or label for label in labels.words]
     if len(set(names)) < len(names):
         names = list(labels.words)
-    tokenizer = Tokenizer.of(tokenizer)
+    tokenizer = ASCII_WHITESPACE._overridden_by(tokenizer)
     return ClassifierState(settings, tokenizer, features, names, labels.counts, inputs, outputs)
 
 
@@ -71,6 +71,9 @@ def state_to_file(state: ClassifierState) -> FastTextFile:
     if not isinstance(inputs, QuantisedMatrix):
         word_rows = inputs[: len(features.words)]
         inputs = SparseInputMatrix(word_rows, inputs, features.ngram_rows.row_of_bucket)
+    elif not features.is_pruned:  # so an empty bucket counts in a mean, as the last row: zeros
+        rows = np.append(np.arange(len(features.words)), features.ngram_rows.row_of_bucket)
+        inputs = inputs.with_zero_row().take(rows) if rows.min() < 0 else inputs
     elif len(features.buckets) < spec.buckets:
         pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")
     names = [PREFIX + str(label).removeprefix(PREFIX) for label in state.labels]

@@ -147,7 +147,7 @@ def select_features(
     settings: ClassifierSettings, data: LabelledTexts, pretrained: Vocabulary | None = None
 ) -> Features:
     """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
-    spec = feature_spec(settings)
+    spec = feature_spec(settings)._replace(as_fasttext=data.corpus.tokenizer.ascii_spaces)
     words, stop_words = _select_words(settings, spec, data, pretrained)
     features = Features(spec, words, np.arange(spec.buckets, dtype=np.uint32), stop_words)
     if settings.weighting == "mean":

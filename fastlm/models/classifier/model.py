@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
+from fastlm._base.routing import RoutesMetadata
 from fastlm._base.settings import document_settings
 from fastlm._base.warning import UnsegmentedTextWarning
 from fastlm._native.classifier.feature_rows import PermutedRows
@@ -35,6 +36,7 @@ from fastlm.models.classifier.weighting import (
     text_weights,
 )
 from fastlm.models.fasttext.header import clamped_settings
+from fastlm.text.corpora.default_tokenizer import ASCII_SPACES
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.labels.label_ids import Labels, text_indices
 from fastlm.text.labels.label_names import LabelFormat
@@ -80,7 +82,9 @@ class _SourceFormat(NamedTuple):
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, ClassifierState]):
+class Classifier(
+    ClassifierSettings, TrainableModel[ClassifierSettings, ClassifierState], RoutesMetadata
+):
     """A linear text classifier on words, word n-grams and character n-grams.
 
     By default it is a linear SVM on hashed TF-IDF features, with calibrated probabilities.
@@ -180,7 +184,9 @@ class Classifier(ClassifierSettings, TrainableModel[ClassifierSettings, Classifi
         source_format = _SourceFormat(
             text_field, label_field, label_prefix, label_separator, exact_labels, encoding
         )
-        data = self._read_labelled(source, labels, self.tokenizer, source_format, progress)
+        is_classic = self.tokenizer is None and self.weighting == "mean" and not self.fold
+        tokenizer = ASCII_SPACES if is_classic else self.tokenizer
+        data = self._read_labelled(source, labels, tokenizer, source_format, progress)
         data.check_trainable()
         weights = text_weights(sample_weight, data)
         if pretrained is not None:

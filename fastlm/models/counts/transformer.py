@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_choice
 from fastlm._base.memory import require_memory
+from fastlm._base.routing import RoutesMetadata
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source
 
 Model = TypeVar("Model", bound="Transformer")
 
 
-class Transformer(TextModel):
+class Transformer(TextModel, RoutesMetadata):
     """A model whose `transform` and `fit_transform` pass their rows through `_output`."""
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:

@@ -199,7 +199,8 @@ class Corpus(Saved, ChecksKeywords):
             tokenizer = choose_tokenizer(choice, take_sample(self._text_blocks())[0])
         else:
             tokenizer = _first_split(choice)
-        if tokenizer == self.tokenizer or tokenizer.is_custom:  # which may need the white space
+        needs_spaces = tokenizer.is_custom or tokenizer.ascii_spaces  # which are lost
+        if tokenizer == self.tokenizer or needs_spaces:
             return self
         split = self._latest_split
         if split is None or split.tokenizer != tokenizer:
@@ -381,7 +382,9 @@ class Corpus(Saved, ChecksKeywords):
 
 def _first_split(choice: TokenizerLike | None) -> Tokenizer:
     """Return the tokeniser without its phrases. A default starts from white space."""
-    return replace(Tokenizer.of(None if is_default(choice) else choice), phrases=())
+    if is_default(choice):
+        return choose_tokenizer(choice, None)
+    return replace(Tokenizer.of(choice), phrases=())
 
 
 def _missing_phrases(current: Tokenizer, wanted: TokenizerLike) -> tuple[PhraseTable, ...]:

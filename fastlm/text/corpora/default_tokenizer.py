@@ -1,6 +1,6 @@
 """Chooses the tokeniser where the user names none.
 
-Each model has one of three defaults. Wherever a tokeniser is passed on to a `Corpus`, a default may
+Each model has one of four defaults. Wherever a tokeniser is passed on to a `Corpus`, a default may
 stand in for it. Unlike a tokeniser's name, it gives way to that of a corpus or of learnt phrases.
 """
 
@@ -14,9 +14,10 @@ from fastlm._native.text.tokens import TokenBlock
 from fastlm.text.corpora.encoder import Piece, Utf8
 from fastlm.text.sources.spans import Span
 from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
-from fastlm.text.tokenization.tokenizer import Tokenizer
+from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE, Tokenizer
 
 WHITESPACE = "whitespace by default"
+ASCII_SPACES = "ASCII whitespace by default"
 WORDS = "words by default"
 WORDS_FOR_PROSE = "words for prose"
 
@@ -43,11 +44,18 @@ _FIRST_UNSPACED_LETTER = "\u0e00"
 
 
 def is_default(tokenizer: object) -> bool:
-    return isinstance(tokenizer, str) and tokenizer in (WHITESPACE, WORDS, WORDS_FOR_PROSE)
+    return isinstance(tokenizer, str) and tokenizer in (
+        WHITESPACE,
+        ASCII_SPACES,
+        WORDS,
+        WORDS_FOR_PROSE,
+    )
 
 
 def choose_tokenizer(default: object, sample: str | None) -> Tokenizer:
     """Apply a default to a sample of text. None stands for token lists, which need no splitting."""
+    if default == ASCII_SPACES:
+        return ASCII_WHITESPACE
     if sample is None:
         return Tokenizer("whitespace")
     needs_words = default == WORDS or (default == WORDS_FOR_PROSE and is_prose(sample))

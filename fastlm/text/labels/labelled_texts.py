@@ -21,6 +21,7 @@ from fastlm.io.decoding import BYTE_ORDER_MARK, read_lines, read_text, whole_lin
 from fastlm.io.files import PathLike, display_name, format_suffix
 from fastlm.io.tables.delimited import HEADER_ROWS
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.default_tokenizer import is_default
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.labels import fasttext_lines
 from fastlm.text.labels.class_folders import list_class_files
@@ -105,7 +106,7 @@ def read_labelled(
     if isinstance(source, str | os.PathLike):
         name = display_name(source)
         if is_container(source):
-            source = Corpus.load(source, tokenizer=tokenizer)
+            source = Corpus.load(source, tokenizer=None if is_default(tokenizer) else tokenizer)
     encode = partial(
         Corpus.of, tokenizer=tokenizer, workers=workers, progress=progress, encoding=encoding
     )
@@ -210,7 +211,7 @@ class _LabelReader:
     @property
     def _keeps_labels(self) -> bool:
         """Whether a label comes out of the tokeniser as it went in."""
-        tokenizer = Tokenizer.of(self.tokenizer)
+        tokenizer = Tokenizer.of(None if is_default(self.tokenizer) else self.tokenizer)
         splits_at_spaces = tokenizer.name == "whitespace" and not tokenizer.phrases
         return splits_at_spaces and self.form.separator != "\t"
 

@@ -27,10 +27,21 @@ from fastlm.io.decoding import (
     encode_utf8,
     is_utf8,
     read_lines,
+    read_plain,
     read_utf8,
+    split_lines,
     too_long_without_space,
 )
-from fastlm.io.files import STDIN, FileRange, PathLike, display_name, is_url, local_name, read_small
+from fastlm.io.files import (
+    STDIN,
+    FileRange,
+    PathLike,
+    PlainLines,
+    display_name,
+    is_url,
+    local_name,
+    read_small,
+)
 from fastlm.text.corpora.encoder import Piece, Utf8
 from fastlm.text.sources import spans
 from fastlm.text.sources.fields import (
@@ -139,7 +150,8 @@ class SourceReader:
         check_field(self.field)
         if self.field is not None and self.whole_files:
             raise SettingError("give only one of `field` and `whole_files`")
-        self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, r"\s"))
+        space = r"[ \t-\r]" if self.tokenizer.ascii_spaces else r"\s"
+        self._up_to_break = re.compile("(?s).*" + _BREAKS.get(self.tokenizer.name, space))
 
     def scan(self, piece: Utf8 | Span) -> TokenBlock:
         return self.tokenizer._scan(piece.read() if isinstance(piece, Span) else piece)
@@ -173,7 +185,10 @@ class SourceReader:
         """Look at no file until a piece is asked for: a pipe may keep the caller waiting."""
         files: list[Any] = []
         for path in paths:
-            files += [path] if isinstance(path, FileRange) else list_files(path)
+            if isinstance(path, PlainLines):
+                files += [PlainLines(file, path.errors) for file in list_files(path)]
+            else:
+                files += [path] if isinstance(path, FileRange) else list_files(path)
         yield from _join_small(self._of_files(files))
 
     def _of_files(self, files: list[Any]) -> Iterator[Piece]:
@@ -185,6 +200,8 @@ class SourceReader:
 
     def _read_file(self, file: Any) -> Iterable[Any]:
         """Give pieces of text where that can be done, and else texts or lists of tokens."""
+        if isinstance(file, PlainLines):
+            return self._read_plain(file)
         content = read_small(file, spans.MIN_FILE_BYTES) if is_utf8(self.encoding) else None
         has_records = is_table(file, self.encoding, content) or self.field is not None
         if self.whole_files and (has_records or self.tokenizer.is_custom):
@@ -201,6 +218,13 @@ class SourceReader:
         if self.whole_files:
             blocks = chain((data.replace(b"\n", b" ") for data in blocks), [b"\n"])
         return self._split_between_tokens(blocks, display_name(file))
+
+    def _read_plain(self, file: PlainLines) -> Iterable[Any]:
+        if self.tokenizer.is_custom:
+            return split_lines(map(bytes.decode, read_plain(file)), display_name(file))
+        if has_spans(file, "utf-8"):
+            return spans_of(file, self._up_to_break)
+        return self._split_between_tokens(filter(None, read_plain(file)), display_name(file))
 
     def _as_lines(self, content: bytes) -> bytes:
         if self.whole_files:

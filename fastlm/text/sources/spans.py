@@ -9,7 +9,15 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from fastlm.io import decoding
-from fastlm.io.files import STDIN, FileRange, PathLike, is_compressed, is_url, local_name
+from fastlm.io.files import (
+    STDIN,
+    FileRange,
+    PathLike,
+    PlainLines,
+    is_compressed,
+    is_url,
+    local_name,
+)
 
 SPAN_BYTES = 1 << 20
 MIN_FILE_BYTES = 1 << 18  # smaller files are better read several at a time
@@ -23,6 +31,7 @@ class Span(NamedTuple):
     file: FileRange
     start: int
     stop: int
+    plain: PlainLines | None = None  # if the file is read as such
 
     def read(self) -> memoryview:
         """Return valid UTF-8, as decoding would leave it."""
@@ -35,7 +44,12 @@ class Span(NamedTuple):
             buffer[size] = ord("\n")
             size += 1
         return decoding.clean_utf8(
-            buffer[:size], self.file.name, self.start, is_start=is_start
+            buffer[:size],
+            self.file.name,
+            self.start,
+            is_start=is_start,
+            errors=self.plain.errors if self.plain else "strict",
+            keep_returns=self.plain is not None,
         ).data
 
 
@@ -61,7 +75,7 @@ def spans_of(path: PathLike, up_to_break: re.Pattern[str]) -> Iterator[Span]:
     with open(extent.name, "rb", buffering=0) as file:
         while start < extent.stop:
             stop = _find_break(file, start + step, extent.stop, up_to_break)
-            yield Span(extent, start, stop)
+            yield Span(extent, start, stop, path if isinstance(path, PlainLines) else None)
             start = stop
 
 

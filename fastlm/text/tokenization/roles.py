@@ -34,6 +34,15 @@ def space_roles(others: Role) -> Bytes:
 
 
 @cache
+def ascii_space_roles() -> Bytes:
+    """Return the roles in which the bytes separate that do so in fastText."""
+    roles = np.full(sys.maxunicode + 1, Role.LETTER, np.uint8)
+    roles[list(b" \t\v\f\r\0")] = Role.SEPARATOR
+    roles[ord("\n")] = Role.NEWLINE
+    return roles
+
+
+@cache
 def _letters_and_digits() -> Bytes:
     roles = np.zeros(sys.maxunicode + 1, np.uint8)
     characters = np.arange(1, IDEOGRAPH_PLANES.start, dtype=np.uint32).view("U1")

@@ -4,8 +4,13 @@ from functools import cache, partial
 
 from fastlm._native.text.rules import TokenRules
 from fastlm._native.text.tokens import Role
-from fastlm.text.tokenization.roles import space_roles, word_roles
+from fastlm.text.tokenization.roles import ascii_space_roles, space_roles, word_roles
 from fastlm.text.tokenization.spelling import spelling_tables
+
+
+@cache
+def ascii_space_rules() -> TokenRules:
+    return TokenRules(ascii_space_roles())
 
 
 @cache

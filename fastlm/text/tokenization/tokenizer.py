@@ -15,7 +15,7 @@ from fastlm.io.container import Contents, container_bytes
 from fastlm.io.saved import from_pickle
 from fastlm.text.phrases.table import PhraseTable
 from fastlm.text.tokenization.chinese import segment
-from fastlm.text.tokenization.rules import token_rules
+from fastlm.text.tokenization.rules import ascii_space_rules, token_rules
 
 TOKENIZERS = ("whitespace", "words", "characters", "chinese")
 # A stored model holds words as they were split then, so a change to a tokeniser is a new edition.
@@ -36,6 +36,8 @@ class Tokenizer(ChecksKeywords):
         phrases: the phrases that are joined after splitting, as `Phrases` learnt them: a table for
             each pass.
         edition: the version of the rules. A stored model keeps the one that it was made with.
+        ascii_spaces: let "whitespace" split only at ASCII white space and NUL, as fastText does,
+            so that a no-break space is part of a word.
 
     Raises:
         SettingError: if there is no such `edition`.
@@ -50,9 +52,12 @@ class Tokenizer(ChecksKeywords):
     function: Callable[[str], Iterable[str]] | None = None
     phrases: tuple[PhraseTable, ...] = ()
     edition: int = EDITION
+    ascii_spaces: bool = False
 
     def __post_init__(self) -> None:
         check_int("edition", self.edition, 1, EDITION)
+        if self.ascii_spaces and self.name != "whitespace":
+            raise SettingError("`ascii_spaces` goes only with the whitespace tokeniser")
         object.__setattr__(self, "edition", min(self.edition, _LAST_EDITIONS.get(self.name, 1)))
 
     @staticmethod
@@ -77,13 +82,15 @@ class Tokenizer(ChecksKeywords):
         return Tokenizer(name)
 
     def _overridden_by(self, given: "TokenizerLike | None") -> "Tokenizer":
-        """Return the `given` tokeniser if there is one. If it has our name, it gets our edition."""
+        """Return the `given` tokeniser if there is one. If it has our name, it gets our rules."""
         other = self if given is None else Tokenizer.of(given)
-        return replace(other, edition=self.edition) if other.name == self.name else other
+        if other.name != self.name:
+            return other
+        return replace(other, edition=self.edition, ascii_spaces=self.ascii_spaces)
 
     def _as_setting(self) -> "TokenizerLike":
         """Return the simplest setting for a new fit. Only phrases tie that to an edition."""
-        if self.phrases:
+        if self.phrases or self.ascii_spaces:
             return self
         return self.function or (self if self.is_custom else self.name)
 
@@ -148,7 +155,7 @@ class Tokenizer(ChecksKeywords):
 
     @property
     def _rules(self) -> TokenRules:
-        return token_rules(self.name, self.edition)
+        return ascii_space_rules() if self.ascii_spaces else token_rules(self.name, self.edition)
 
     @property
     def _makes_pairs(self) -> bool:
@@ -208,6 +215,8 @@ class Tokenizer(ChecksKeywords):
 
     def _store(self, contents: Contents) -> None:
         contents.facts.update(tokenizer=self.name, tokenizer_edition=self.edition)
+        if self.ascii_spaces:
+            contents.facts["ascii_spaces"] = True
         if self.phrases:
             contents.facts["phrase_passes"] = len(self.phrases)
         for number, table in enumerate(self.phrases):
@@ -222,7 +231,10 @@ class Tokenizer(ChecksKeywords):
         edition = contents.facts.get("tokenizer_edition", 1)
         if edition > EDITION:
             raise InputError("the file's tokeniser is from a newer fastlm. Upgrade fastlm")
-        tokenizer = Tokenizer(name, edition=edition)._overridden_by(given)
+        ascii_spaces = bool(contents.facts.get("ascii_spaces"))
+        tokenizer = Tokenizer(name, edition=edition, ascii_spaces=ascii_spaces)._overridden_by(
+            given
+        )
         if tokenizer.name != name:
             raise SettingError(f"the file was made with the {name} `tokenizer`: give no other")
         passes = range(contents.facts.get("phrase_passes", 0))
@@ -241,3 +253,4 @@ class Tokenizer(ChecksKeywords):
 
 
 TokenizerLike = str | Callable[[str], Iterable[str]] | Tokenizer
+ASCII_WHITESPACE = Tokenizer("whitespace", ascii_spaces=True)
