@@ -3,9 +3,8 @@
 A message puts a setting's name in `backticks`, and the command line shows its option.
 """
 
-import sys
-from functools import cache
-from typing import Any
+import functools as _functools  # the package exports every public name here
+import sys as _sys
 
 
 class FastlmError(Exception):
@@ -37,21 +36,17 @@ class NotFittedError(FastlmError, ValueError, AttributeError):
     Once scikit-learn is imported, it is also scikit-learn's error of this name.
     """
 
-    def __new__(cls, *args: Any) -> "NotFittedError":
-        theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+    def __new__(cls, *args: object) -> "NotFittedError":
+        theirs = getattr(_sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
         return super().__new__(_also(theirs) if theirs and cls is NotFittedError else cls, *args)
 
 
-@cache
-def _also(theirs: type) -> Any:
-    def reduce(error: Exception) -> tuple[Any, ...]:
+@_functools.cache
+def _also(theirs: type) -> type[NotFittedError]:
+    def reduce(error: Exception) -> tuple[object, ...]:
         return NotFittedError, error.args
 
     return type("NotFittedError", (NotFittedError, theirs), {"__reduce__": reduce})
-
-
-class ChangedSettingError(SettingError, AttributeError):
-    """A setting was changed since `fit`, so what was learnt is missing, also to `hasattr`."""
 
 
 class DivergenceError(FastlmError, ValueError):

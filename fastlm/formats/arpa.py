@@ -24,7 +24,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.threads import map_in_threads
 from fastlm._base.warning import warn
 from fastlm._native.files.arpa import format_entries, parse_entries
-from fastlm._native.text import strings, utf8
+from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
 from fastlm.formats.words import WHITE_SPACE, refuse_bytes
 from fastlm.io import decoding
@@ -86,36 +86,46 @@ def write_arpa(
 @contextmanager
 def open_arpa(path: PathLike, encoding: str, threads: int) -> Iterator["ArpaReader"]:
     decoding.check_encoding(encoding)
-    with open_bytes(path) as file, closing(_utf8_blocks(file, encoding, threads)) as blocks:
+    undecodable: list[InputError] = []
+    with (
+        open_bytes(path) as file,
+        closing(_utf8_blocks(file, encoding, threads, undecodable)) as blocks,
+    ):
         if is_container(path):
             raise InputError(f"{file.name} is not an ARPA file: open it with fastlm.load")
         if file.peek().startswith(b"mmap lm "):
             raise InputError(f"{file.name} is a kenlm binary: give the ARPA file it was built from")
-        yield ArpaReader(file.name, blocks, threads)
+        try:
+            yield ArpaReader(file.name, blocks, threads)
+        except InputError as error:
+            if undecodable:  # which is the likelier cause
+                raise undecodable[0] from error
+            raise
         deque(blocks, maxlen=0)  # read on, since a compressed file's checksum is at its very end
+    if undecodable:
+        warn(
+            f"{file.name} has words that are not valid UTF-8: their bad bytes are escaped, unless "
+            "you name the file's `encoding`"
+        )
 
 
-def _utf8_blocks(file: ByteReader, encoding: str, threads: int) -> Generator[Bytes, None, None]:
+def _utf8_blocks(
+    file: ByteReader, encoding: str, threads: int, undecodable: list[InputError]
+) -> Generator[Bytes, None, None]:
     """Yield blocks of whole lines. UTF-8 needs no decoding, so threads only validate it."""
-
-    broken: list[int] = []
 
     def clean(block: tuple[int, bytes, memoryview]) -> Bytes:
         offset, head, tail = block
         text = np.concatenate([np.frombuffer(head, np.uint8), np.frombuffer(tail, np.uint8)])
         clean_text = partial(decoding.clean_utf8, text, file.name, offset, is_start=offset == 0)
-        if utf8.is_valid(text):
+        try:
             return clean_text()
-        broken.append(offset)
-        return clean_text(errors="backslashreplace")  # KenLM's words are any bytes
+        except InputError as error:
+            undecodable.append(error)
+            return clean_text(errors="backslashreplace")  # KenLM's words are any bytes
 
     if decoding.is_utf8(encoding):
         yield from map_in_threads(clean, _whole_lines(file), threads, ahead=1)
-        if broken:
-            warn(
-                f"{file.name} has words that are not valid UTF-8: their bad bytes are escaped, "
-                "unless you name the file's `encoding`"
-            )
     else:
         for text in decoding.whole_lines(decoding.decode(file, encoding), file.name, prose=False):
             yield np.frombuffer(text.encode(errors="replace"), np.uint8)

@@ -108,7 +108,8 @@ class _Array(np.ndarray):
         if len(content) != _size_of(shape) * (1 if dtype.hasobject else dtype.itemsize):
             raise ValueError("an array does not have its shape")
         del self._spend  # so that it is filled only once, and holds on to no unpickler
-        super().__setstate__((1, shape, dtype, bool(is_fortran), content))
+        checked: Any = 1, shape, dtype, bool(is_fortran), content
+        super().__setstate__(checked)
 
 
 def _dtype_of(stand_in: object) -> np.dtype[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.checks import check_temp_dir
-from fastlm._base.errors import ChangedSettingError, NotFittedError
+from fastlm._base.errors import NotFittedError, SettingError
 from fastlm._base.keywords import ChecksKeywords, check_keywords
 from fastlm._base.routing import RoutesMetadata
 from fastlm._base.settings import Settings, setting
@@ -29,6 +29,10 @@ MAX_WINDOW = 10_000
 _UNSAVED_SETTINGS = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
 
 Model = TypeVar("Model", bound="TextModel")
+
+
+class _ChangedSettingError(SettingError, AttributeError):
+    """A setting was changed since `fit`, so what was learnt is missing, also to `hasattr`."""
 
 
 def _check_tokenizer(tokenizer: TokenizerLike) -> None:
@@ -118,7 +122,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         lexicon, fixed = self._fitted
         for name, value in fixed.items():
             if getattr(self, name) != value:
-                raise ChangedSettingError(
+                raise _ChangedSettingError(
                     f"`{name}` was {value} when fitting: set it back, or fit again"
                 )
         return lexicon

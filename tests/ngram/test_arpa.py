@@ -213,4 +213,6 @@ def test_a_word_that_is_not_utf8_is_escaped(tmp_path):
     unigrams = b"-1\t<unk>\n-99\t<s>\n-1\t</s>\n-2\tcaf\xc3\n"
     (tmp_path / "m").write_bytes(b"\\data\\\nngram 1=4\n\n\\1-grams:\n%s\n\\end\\\n" % unigrams)
     with pytest.warns(UserWarning, match="escaped"):
-        assert "caf\\xc3" in NGram.load_arpa(tmp_path / "m").vocabulary.words
+        model = NGram.load_arpa(tmp_path / "m")
+    assert "caf\\xc3" in model.vocabulary.words
+    assert model.tokenize("a\xa0b c") == ["a\xa0b", "c"]  # as KenLM splits

@@ -78,7 +78,7 @@ def test_a_row_of_zeros_in_both_has_not_moved(earlier, later):
 @pytest.mark.parametrize("form", [list, dict, np.array])
 def test_anchors_may_be_pairs_of_words(form):
     rows = np.random.default_rng(0).normal(size=(20, 3))
-    english = WordVectors([f"en{n}" for n in range(20)], rows)
-    german = WordVectors([f"de{n}" for n in range(20)], rows[:, ::-1])
+    english = fastlm.WordVectors([f"en{n}" for n in range(20)], rows)
+    german = fastlm.WordVectors([f"de{n}" for n in range(20)], rows[:, ::-1])
     aligned = english.align_to(german, anchors=form([(f"en{n}", f"de{n}") for n in range(9)]))
     assert np.allclose(aligned["en15"], german["de15"], atol=1e-5)

@@ -94,7 +94,9 @@ def test_the_pytorch_example(example):
 def test_the_spacy_example(example):
     names = example("spacy")
     assert names["similarity"] == pytest.approx(names["vectors"].similarity("cat", "dog"))
-    assert names["spacy"].load("pipeline")("dog").vector.tolist() == [3, 6]
+    again = names["spacy"].load("pipeline")
+    assert all(key in again.vocab.strings for key in again.vocab.vectors)
+    assert again("dog").vector.tolist() == again("Dog").vector.tolist() == [3, 6]
 
 
 def test_a_series_holds_words_or_maps_them_to_rows():

@@ -630,6 +630,9 @@ class KeyedVectors(SaveLoad):
         Args:
             *args, **kwargs: ignored.
 
+        Returns:
+            Never.
+
         Raises:
             SettingError: always. It is also a NotImplementedError.
         """

@@ -169,5 +169,5 @@ def read_corpus(
     iterating = next((kind for kind in type(sentences).__mro__ if "__iter__" in vars(kind)), object)
     if "_fastest_source" in vars(iterating):
         sentences = sentences._fastest_source()
-    source: Any = PlainLines(corpus_file) if sentences is None else sentences
+    source: Any = sentences if corpus_file is None else PlainLines(corpus_file)
     return Corpus.of(source, tokenizer=tokenizer, workers=workers)

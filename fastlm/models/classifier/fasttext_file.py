@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s
+from fastlm._base.arrays import Float32s, Int32s
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import require_memory
 from fastlm.formats.fasttext import FastTextFile, QuantisedMatrix, SparseInputMatrix
@@ -72,7 +72,8 @@ def state_to_file(state: ClassifierState) -> FastTextFile:
         word_rows = inputs[: len(features.words)]
         inputs = SparseInputMatrix(word_rows, inputs, features.ngram_rows.row_of_bucket)
     elif not features.is_pruned:  # so an empty bucket counts in a mean, as the last row: zeros
-        rows = np.append(np.arange(len(features.words)), features.ngram_rows.row_of_bucket)
+        words = np.arange(len(features.words), dtype=np.int32)
+        rows: Int32s = np.concatenate([words, features.ngram_rows.row_of_bucket])
         inputs = inputs.with_zero_row().take(rows) if rows.min() < 0 else inputs
     elif len(features.buckets) < spec.buckets:
         pruned = np.column_stack([features.buckets, np.arange(len(features.buckets))]).astype("i4")

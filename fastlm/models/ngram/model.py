@@ -34,7 +34,7 @@ from fastlm.text.batches import list_texts, map_batches
 from fastlm.text.corpora.resources import Resources
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source, as_texts
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE, Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon, choose_words
 from fastlm.text.vocab.settings import MemorySettings, WordSettings
 from fastlm.text.vocab.vocabulary import Word
@@ -337,7 +337,7 @@ class NGram(MemorySettings, TextModel):
         Args:
             path: the file, which may be compressed.
             tokenizer: how texts to score are split. By default, it is the one that the file names,
-                or else whitespace.
+                or else ASCII white space, as in KenLM.
             encoding: the file's text encoding.
             workers: the number of threads, or -1 for all cores.
 
@@ -351,7 +351,8 @@ class NGram(MemorySettings, TextModel):
         with open_arpa(path, encoding, threads) as arpa:
             trie, vocabulary = arpa_to_trie(arpa, threads)
         named = arpa.tokenizer
-        actual = named._overridden_by(tokenizer) if named else Tokenizer.of(tokenizer)
+        unnamed = ASCII_WHITESPACE if tokenizer is None else Tokenizer.of(tokenizer)
+        actual = named._overridden_by(tokenizer) if named else unnamed
         setting = named._as_setting() if named and tokenizer is None else tokenizer
         model = cls(order=len(trie.tables), tokenizer=setting, workers=workers)
         model._set_fitted(Lexicon(vocabulary, actual))
