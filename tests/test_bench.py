@@ -65,6 +65,10 @@ RUNS = {
     "subwords": ("corpus.txt --data . --modes cbow --without gensim fasttext", ""),
     "sweep": ("--simulated 2 --negatives 5 --tokens 4000 --no-gensim", ""),
     "threads": ("corpus.txt --modes cbow glove", ""),
+    "topics": (
+        "--data . --at-spaces --topics 4 --passes 1 --workers 1 --measures u_mass",
+        "gensim",
+    ),
     "traffic": ("corpus.txt --simulated 2", ""),
     "unspaced": ("--data .", "rjieba sklearn"),
     "vectors": (

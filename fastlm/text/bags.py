@@ -3,6 +3,7 @@
 import inspect
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
 from types import GeneratorType
@@ -29,6 +30,7 @@ ColumnWords = Iterable[Word] | Mapping[Any, Any] | None
 MAX_COUNT = 2**31 - 1
 _NUMBERS = int, float, np.number
 _MATRIX_MARKET = b"%%MatrixMarket"
+_CELL_WITH_COMMA = re.compile(r"^[^%\n]*,.*", re.MULTILINE)
 _UTF8_BOM = b"\xef\xbb\xbf"
 
 
@@ -133,6 +135,8 @@ def read_matrix_market(path: PathLike) -> "csr_matrix":
 
     text = read_whole(path).strip() + "\n"
     try:
+        if "," in text and (cell := _CELL_WITH_COMMA.search(text)):  # SciPy would read 1,5 as 1
+            raise ValueError(f"{cell[0]!r:.40} has a comma, so write decimal points")
         return csr_matrix(mmread(io.BytesIO(text.encode())), dtype=np.float64)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{display_name(path)} is no valid Matrix Market file: {error}") from error

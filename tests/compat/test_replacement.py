@@ -22,7 +22,7 @@ compat.replace_gensim()
 import importlib.metadata, importlib.util, gensim, gensim.models.phrases
 from gensim.models import KeyedVectors
 from gensim.models.doc2vec import Doc2Vec
-from gensim.models.fasttext import load_facebook_model
+from gensim.models.fasttext import ft_ngram_hashes, load_facebook_model
 from gensim.utils import simple_preprocess
 assert (KeyedVectors, Doc2Vec) == (compat.KeyedVectors, compat.Doc2Vec)
 assert gensim.models.phrases.Phraser is compat.FrozenPhrases

@@ -74,6 +74,9 @@ def test_text_files_pass_both_ways(tmp_path):
     (path := tmp_path / "edited.txt").write_text("\ufeff2\r\n0\tox\t1\r\n\r\n1,elk,1", "utf-8")
     with pytest.raises(fastlm.InputError, match="line 4 of"):
         compat.Dictionary.load_from_text(path)
+    path.write_text("%%MatrixMarket matrix coordinate real general\n%a,b\n1 1 1\n1 1 1,5\n")
+    with pytest.raises(fastlm.InputError, match="'1 1 1,5' has a comma"):
+        compat.MmCorpus(path)
 
 
 @pytest.mark.parametrize(

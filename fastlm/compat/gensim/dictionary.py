@@ -295,7 +295,7 @@ class Dictionary(Stored, Mapping[int, str]):
         """
         rows = [(id, token, self.dfs.get(id, 0)) for token, id in self.token2id.items()]
         rows.sort(key=lambda row: row[1] if sort_by_word else -row[2])
-        for token in (token for token in self.token2id if "\n" in token):
+        for token in (token for token in self.token2id if "\n" in token or "\r" in token):
             raise InputError(
                 f"the token {token!r} has a line break, which this file cannot: use save"
             )
@@ -314,10 +314,12 @@ class Dictionary(Stored, Mapping[int, str]):
             The dictionary, whose `cfs` is empty.
 
         Raises:
-            InputError: if a line is malformed, or repeats a token.
+            InputError: if the file is empty, or a line is malformed or repeats a token.
         """
         words = Dictionary()
-        lines = (item for item in enumerate(read_lines(fname), 1) if item[1].strip())
+        lines = [item for item in enumerate(read_lines(fname), 1) if item[1].strip()]
+        if not lines:
+            raise InputError(f"{display_name(fname)} is empty")
         for number, line in lines:
             if not words and line.strip().isdecimal():
                 words.num_docs = int(line)

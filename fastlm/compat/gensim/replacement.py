@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm.compat.gensim import phrases
+from fastlm.compat.gensim import fasttext, phrases
 from fastlm.compat.stand_ins import StandInFinder, install_module, warn_if_late
 
 VERSION = "4.4.0"  # the gensim whose interface the adapter follows
@@ -69,6 +69,7 @@ def replace_gensim() -> None:
 def _embedding_names(compat: ModuleType) -> dict[str, Any]:
     ours = {name: getattr(compat, name) for name in compat.__all__}
     ours.update(original_scorer=phrases.original_scorer, npmi_scorer=phrases.npmi_scorer)
+    ours.update(ft_ngram_hashes=fasttext.ft_ngram_hashes)
     # Libraries read FAST_VERSION to check that gensim's training is compiled.
     ours.update(Word2VecKeyedVectors=compat.KeyedVectors, REAL=np.float32, FAST_VERSION=1)
     return ours
