@@ -160,20 +160,30 @@ def test_an_iterator_of_any_length_may_reuse_its_list():
         assert model.transform(numbers(count)).indices.tolist() == list(range(count))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it limits the address space")
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits the data segment")
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="the sanitiser would abort")
-def test_running_out_of_memory_is_an_error_and_the_model_still_works():
-    code = """
+@pytest.mark.parametrize(
+    ("model", "text"),
+    [
+        ("TfIdf(workers=1)", "'a,' * 30_000_000"),  # with no space to cut it at
+        ("LDA.classic(topic_count=1000, sweeps=1, workers=1)", "' '.join(words)"),
+    ],
+    ids=["tokens", "topics of each word"],
+)
+def test_running_out_of_memory_is_an_error_and_the_model_still_works(model, text):
+    code = f"""
 import resource, psutil, fastlm
-model = fastlm.TfIdf(workers=1).fit(["a b"])
-text = "a," * 30_000_000  # with no space to cut it at
-resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (20 << 20),) * 2)
+words = [f"w{{number}}" for number in range(6000)]
+model = fastlm.{model}.fit([" ".join(words)])
+text = {text}
+before = model.transform(["w1"])
+resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + (4 << 20),) * 2)
 try:
     model.transform([text])
 except MemoryError:
-    print(model.transform(["b"]).indices)
+    print((model.transform(["w1"]) != before).sum())
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[1]\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0\n"
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

@@ -332,7 +332,8 @@ cdef class WordRows:
         cdef float weight
         cdef bint is_weighted = weights is not None
         for text in range(out.shape[0]):
-            total.assign(self.size, 0)
+            total.clear()
+            total.resize(self.size)
             total_weight = 0
             for at in range(offsets[text], offsets[text + 1]):
                 self.prefetch(ids[min(at + PREFETCH_AHEAD, ids.shape[0] - 1)])

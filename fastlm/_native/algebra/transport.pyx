@@ -46,7 +46,7 @@ cdef class SpanningTree:
         self.sources, self.sinks = costs.shape
         self.root = self.sources + self.sinks
         self.root_cost = 2 * costs.max() or 1
-        self.nodes.assign(self.root + 1, Node(NONE, NONE, NONE, NONE, 0, 0))
+        self.nodes.resize(self.root + 1, Node(NONE, NONE, NONE, NONE, 0, 0))
         self.potentials.resize(self.root + 1)
         for node in range(self.root):
             if node < self.sources:

@@ -10,7 +10,8 @@ cdef int append_tfidf_bag(
     cdef int64_t i, distinct = 0, most = min(count, words)
     while slots < <size_t>(4 * most):
         slots *= 2
-    table.assign(slots, -1)  # a hash table of indices in `bag`, with linear probing
+    table.clear()
+    table.resize(slots, -1)  # a hash table of indices in `bag`, with linear probing
     entries.resize(first + most)
     cdef BagEntry* bag = entries.data() + first
     for i in range(count):

@@ -20,8 +20,7 @@ from libc.float cimport FLT_EPSILON, FLT_MAX
 from libc.math cimport ceil, sqrt
 from libc.stdint cimport UINT16_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
-from libcpp.algorithm cimport partial_sort, sort
-from libcpp.queue cimport priority_queue
+from libcpp.algorithm cimport partial_sort, pop_heap, push_heap, sort
 from libcpp.vector cimport vector
 
 from fastlm._native.simd cimport prefetch
@@ -309,7 +308,7 @@ cdef class MaxScore:
         size_t k
         double threshold
         double margin  # a factor just below 1
-        priority_queue[float] best  # the k best scores so far, negated
+        vector[float] best  # a heap of the k best scores so far, negated
         vector[Hit] finalists  # all that were above the threshold in their time
         # The window, of the documents from `start` up to `stop`:
         int32_t start
@@ -393,22 +392,24 @@ cdef class MaxScore:
             if <size_t>self.by_cost[i].length >= self.k:
                 if not strongest or self.by_cost[i].bound > strongest.bound:
                     strongest = &self.by_cost[i]
-        self.best = priority_queue[float]()
+        self.best.clear()
         if strongest:
             for i in range(min(<size_t>strongest.length, SAMPLED_PER_HIT * self.k)):
                 self.offer(strongest.query_weight * strongest.weights[i] * least_coordination)
-            self.best = priority_queue[float]()  # or those documents would count twice
+            self.best.clear()  # or those documents would count twice
         return 0
 
     cdef inline bint offer(self, float score) except -1 nogil:
         """Let a document's score raise the threshold, and say whether it was above it."""
         if score <= self.threshold:
             return False
-        self.best.push(-score)
+        self.best.push_back(-score)  # Cython's priority_queue would abort if memory ran out
+        push_heap(self.best.begin(), self.best.end())
         if self.best.size() > self.k:
-            self.best.pop()
+            pop_heap(self.best.begin(), self.best.end())
+            self.best.pop_back()
         if self.best.size() == self.k:
-            self.threshold = max(self.threshold, -self.best.top() * self.margin)
+            self.threshold = max(self.threshold, -self.best[0] * self.margin)
         return True
 
     cdef void partition(self) noexcept nogil:

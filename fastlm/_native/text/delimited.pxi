@@ -23,7 +23,7 @@ cdef class DelimitedParser(RecordParser):
         self.delimiter = ord(delimiter)
         self.is_csv = is_csv
         self.cell_count = len(indices)
-        self.places.assign(width, -1)
+        self.places.resize(width, -1)
         for place, index in enumerate(indices):
             self.places[index] = place
         self.skips_header = heading is not None

@@ -48,7 +48,8 @@ cdef class Trie:
                 raise MemoryError
             self.links.push_back(Link(parent, word))
             if 4 * self.links.size() > self.slots.size():
-                self.slots.assign(2 * self.slots.size(), -1)
+                self.slots.resize(2 * self.slots.size())  # `assign` aborts without memory
+                self.slots.assign(self.slots.size(), -1)
                 self.shift -= 1
                 for i in range(self.links.size()):
                     self.slot(self.links[i].parent, self.links[i].word)[0] = i

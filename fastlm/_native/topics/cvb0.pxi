@@ -40,7 +40,8 @@ def cvb0_fold_in(
         for row in range(theta.shape[0]):
             first = offsets[row]
             expected.assign(length, 0)
-            gamma.assign((offsets[row + 1] - first) * length, 0)
+            gamma.clear()
+            gamma.resize((offsets[row + 1] - first) * length)  # `assign` aborts without memory
             for _ in range(passes):
                 before.assign(expected.begin(), expected.end())
                 for entry in range(first, offsets[row + 1]):
