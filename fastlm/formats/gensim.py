@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.errors import FastlmError, InputError, MemoryLimitError
 from fastlm.formats.pickles import Record, RefusedNameError, starts_as_pickle, unpickle
+from fastlm.io.container import is_container
 from fastlm.io.files import (
     PathLike,
     check_path,
@@ -61,8 +62,9 @@ _CONVERT = (
 
 
 def is_pickle(path: PathLike) -> bool:
+    """A container may start with the same two bytes, and have the suffix of a compression."""
     check_path(path)
-    return starts_as_pickle(peek_bytes(os.fspath(path), 2))
+    return not is_container(path) and starts_as_pickle(peek_bytes(os.fspath(path), 2))
 
 
 @contextmanager

@@ -145,7 +145,7 @@ def open_rows(file: ByteReader, options: ReadOptions) -> tuple[VectorFileLayout,
 
 
 def refuse_other_formats(start: bytes, name: str) -> None:
-    if starts_as_pickle(start):
+    if starts_as_pickle(start) and not starts_as_container(start):
         raise InputError(
             f"{name} is a pickle. If gensim saved it, open it with the `load` of its class in "
             "fastlm.compat, or its vectors with WordVectors.load. Other pickles can run any code: "

@@ -15,7 +15,7 @@ from fastlm._base.threads import count_threads
 from fastlm.formats.fasttext import read_fasttext, starts_as_fasttext
 from fastlm.formats.pickles import starts_as_pickle
 from fastlm.formats.word2vec import ReadOptions, read_word2vec, word2vec_formats, write_word2vec
-from fastlm.io.container import Contents, is_container, open_container
+from fastlm.io.container import Contents, is_container, open_container, starts_as_container
 from fastlm.io.files import PathLike, check_path, display_name, open_bytes
 from fastlm.io.output_formats import WORD2VEC_BINARY, choose_format
 from fastlm.text.sources.reader import Source
@@ -439,7 +439,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
 def _read_foreign(path: PathLike, options: ReadOptions, mapped: bool) -> VectorTable:
     """Read a file of word2vec, GloVe, fastText or gensim."""
     with open_bytes(path) as file:
-        if starts_as_pickle(file.peek()):
+        if starts_as_pickle(file.peek()) and not starts_as_container(file.peek()):
             return load_table(path, options.limit, mapped)
         if starts_as_fasttext(file.peek()):
             wanted = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}

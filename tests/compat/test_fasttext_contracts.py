@@ -43,6 +43,13 @@ def test_a_classic_classifier_splits_as_fasttext_does():
         assert fastlm.load(name).tokenize("a\xa0x b") == ["a\xa0x", "b"]
 
 
+def test_classic_word_vectors_split_as_fasttext_does():
+    model = fastlm.FastText.classic(vector_size=4, buckets=99, sample=0, epochs=1, workers=1)
+    model.fit(LINES.splitlines()).save_fasttext("model.bin")
+    assert "a\xa0x" in model.vocabulary.words
+    assert fastlm.load("model.bin").tokenize(TEXTS[0]) == fasttext.tokenize(TEXTS[0])
+
+
 @pytest.mark.parametrize("qnorm", [False, True])
 def test_quantising_without_a_cutoff_prunes_nothing(qnorm):
     model = fasttext.train_supervised("train.csv", wordNgrams=2, minn=2, maxn=3, **SMALL)

@@ -175,6 +175,17 @@ def test_errors_name_the_cause(tmp_path):
         compat.Word2Vec.load(path)
 
 
+def test_our_own_file_is_never_taken_for_a_pickle(tmp_path):
+    """Its first two bytes are the length of its header, and one length in 32 starts with 0x80."""
+    model = compat.Phrases([["a", "b"]])
+    starts = set()
+    for length in range(1, 257, 8):
+        model.connector_words = frozenset(["x" * length])
+        starts.add(saved(model, tmp_path / "m.gz").read_bytes()[0])
+        assert compat.Phrases.load(tmp_path / "m.gz").vocab == model.vocab
+    assert 0x80 in starts
+
+
 class Calls:
     def __init__(self, *call):
         self.call = call
@@ -247,6 +258,7 @@ def write_models_to_damage(folder):
         models.FastText(texts, bucket=5, **tiny),
         models.Doc2Vec(documents, **tiny),
         models.Phrases(texts),
+        pytest.importorskip("gensim.corpora").Dictionary(texts),
     ):
         for part in (model, getattr(model, "wv", model)):
             part.lifecycle_events = []  # which have the time
@@ -256,4 +268,4 @@ def write_models_to_damage(folder):
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 def test_damaged_files_open_or_are_refused(tmp_path):
     write_models_to_damage(tmp_path)
-    subprocess.run([sys.executable, "-c", FUZZ, tmp_path, "40"], check=True, timeout=300)
+    subprocess.run([sys.executable, "-c", FUZZ, tmp_path, "30"], check=True, timeout=300)

@@ -444,8 +444,10 @@ class SupervisedModel(UnsupervisedModel):
         if self.label == PREFIX:  # prediction passes over these labels itself
             return _Binding(self.native, names, None)
         # A file does not record the prefix, so a loaded model knows only its own labels.
-        is_loaded = self._loaded_file is not None
-        label = "|".join(map(re.escape, names)) if is_loaded else f"{re.escape(self.label)}{_INK}*"
+        knows_prefix = self.label and self._loaded_file is None
+        label = (
+            f"{re.escape(self.label)}{_INK}*" if knows_prefix else "|".join(map(re.escape, names))
+        )
         return _Binding(self.native, names, re.compile(f"(?<!{_INK})(?:{label})(?!{_INK})"))
 
     def get_sentence_vector(self, text: str) -> Float32s:

@@ -1,7 +1,7 @@
 """The FastText model."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, TypeVar, cast
 
 from fastlm._base.settings import document_settings
 from fastlm.formats.fasttext import FastTextFile, write_fasttext
@@ -11,8 +11,11 @@ from fastlm.models.fasttext import conversion
 from fastlm.models.fasttext.settings import FastTextSettings
 from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS, Word2Vec
-from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.corpora.default_tokenizer import ASCII_SPACES
+from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE, TokenizerLike
 from fastlm.training.state import EmbeddingState
+
+Model = TypeVar("Model", bound="FastText")
 
 
 @document_settings
@@ -53,12 +56,29 @@ class FastText(FastTextSettings, Word2Vec):
     }
 
     @classmethod
+    def classic(cls: type[Model], **settings: Any) -> Model:
+        """Make a model with fastText's default settings, which splits text at ASCII white space.
+
+        Args:
+            **settings: any of the constructor's, in place of those defaults.
+
+        Returns:
+            An unfitted model.
+
+        Raises:
+            SettingError: if a setting is unknown or out of range.
+        """
+        return super().classic(**{"tokenizer": ASCII_SPACES} | settings)
+
+    @classmethod
     def _of_fasttext(
         cls, file: FastTextFile, name: str, tokenizer: TokenizerLike | None, encoding: str = "utf-8"
     ) -> "FastText":
         model = cls.classic(**conversion.settings_of(file.header), tokenizer=tokenizer)
         settings = FastTextSettings._of(model)
-        state = conversion.state_of(file, name, settings, Tokenizer.of(tokenizer), encoding)
+        state = conversion.state_of(
+            file, name, settings, ASCII_WHITESPACE._overridden_by(tokenizer), encoding
+        )
         model._set_state(cast(EmbeddingState, state))
         return model
 
