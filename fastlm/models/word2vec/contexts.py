@@ -32,7 +32,7 @@ def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -
     moments = np.append(0, np.cumsum(chances * distances))
     widest = np.minimum(np.ceil(others), reach).astype(int)
     sizes = 2 * (sums[widest] - moments[widest] / (others + 1))
-    tokens = sentences * lengths / max(sentences @ lengths, 1)
+    tokens = sentences * lengths / max(int(sentences @ lengths), 1)
     size = float(sizes @ tokens)
     rounded = min(max(1, math.ceil(size)), mean_context_size(settings))
     return Contexts(rounded, reach, size > WHOLE_SENTENCE * float(others @ tokens))

@@ -23,6 +23,7 @@ MAX_STEP_RATE = 1.22
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
 POOL_SETS, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
 WHOLE_SENTENCE_INPUTS = 2  # that share a set of negatives, where the windows are whole sentences
+PLAIN_CBOW_USES = 1  # with more, it is faster but scores below gensim, most of all on inflections
 TOP_NODES = 8  # as in the kernel
 _TOP_NODES_WINDOW = 63  # at most, since the kernel counts a window's branches in signed bytes
 _PATH_PADDING = (0, 16)  # entries that the kernel may read past the last path
@@ -83,6 +84,8 @@ def _plan_negative_sampling(
     max_inputs = _UNLIMITED if fits else int(np.clip(predictions // centres, 1, _UNLIMITED))
     if settings.architecture == "cbow":
         centres = 2
+        if not (has_bags or adapts_rates(settings)):
+            objective = objective._replace(uses=PLAIN_CBOW_USES)
     elif has_bags:
         objective = objective._replace(uses=1)
     return MinibatchPlan(objective, centres, max_inputs, visits, loss)
