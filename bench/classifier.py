@@ -55,6 +55,11 @@ def files(options: Namespace, name: str) -> tuple[str, str]:
     return f"{options.folder}/{name}.train.txt", f"{options.folder}/{name}.test.txt"
 
 
+def unpack(options: Namespace) -> None:
+    for path in (options.data / "labelled").glob("*.txt.xz"):
+        Path(options.folder, path.stem).write_bytes(lzma.decompress(path.read_bytes()))
+
+
 def read(path: str) -> tuple[list[str], list[list[str]]]:
     with open(path, encoding="utf-8") as file:
         lines = [line.split() for line in file]
@@ -83,24 +88,30 @@ def run_fasttext(options: Namespace, name: str):
 
 
 def run_svm(options: Namespace, name: str):
+    train, test = files(options, name)
+    return time_svm(SVM_FEATURES[name], lambda: read(train), read(test))
+
+
+def time_svm(features: dict, read_training, test):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.multiclass import OneVsRestClassifier
     from sklearn.preprocessing import MultiLabelBinarizer
     from sklearn.svm import LinearSVC
 
-    train, test = files(options, name)
-    vectorizer = TfidfVectorizer(sublinear_tf=True, **SVM_FEATURES[name])
+    vectorizer = TfidfVectorizer(sublinear_tf=True, **features)
 
     def fit():
-        texts, labels = read(train)
+        texts, labels = read_training()
         rows = vectorizer.fit_transform(texts)
         if max(map(len, labels)) == 1:
             return (svm := LinearSVC().fit(rows, np.ravel(labels))), svm.classes_
         marks = (binarizer := MultiLabelBinarizer()).fit_transform(labels)
         return OneVsRestClassifier(LinearSVC()).fit(rows, marks), binarizer.classes_
 
-    job, (texts, labels) = harness.timed(fit), read(test)
-    best = job.result[1][job.result[0].decision_function(vectorizer.transform(texts)).argmax(1)]
+    job, (texts, labels) = harness.timed(fit), test
+    svm, classes = job.result
+    scores = svm.decision_function(vectorizer.transform(texts))
+    best = classes[scores.argmax(1) if scores.ndim > 1 else (scores > 0).astype(int)]
     return job._replace(result=np.mean([b in own for b, own in zip(best, labels, strict=True)]))
 
 
@@ -220,8 +231,7 @@ def main() -> None:
         parser.error("--data is required")
     harness.print_machine()
     with tempfile.TemporaryDirectory() as options.folder:
-        for path in (options.data / "labelled").glob("*.txt.xz"):
-            Path(options.folder, path.stem).write_bytes(lzma.decompress(path.read_bytes()))
+        unpack(options)
         for header, rows in map(PARTS.get, options.parts):
             harness.print_table(header, rows(options))
 

@@ -38,6 +38,7 @@ RUNS = {
     ),
     "chart": ("speed.svg", "matplotlib"),
     "classifier": ("--data . --sets langid75", "fasttext sklearn"),
+    "labels": ("--data . --parts sweep --cases topics:2:20:5 tags:5:4:9", "sklearn"),
     "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
     "commands": ("--only similar --words 500 --rounds 1", ""),
     "defaults": ("corpus.txt --data . cbow classic epochs=1", ""),

@@ -15,7 +15,7 @@ from fastlm._native.algebra.means import WordRows
 from fastlm._native.algebra.unit_vectors import is_finite
 from fastlm._native.text.reader import Reader
 from fastlm.io.container import Contents
-from fastlm.io.dataframes import is_dataframe
+from fastlm.io.dataframes import is_dataframe, plain_column
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import look_up, make_reader
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
@@ -59,7 +59,7 @@ def as_list(values: Any) -> list[Any]:
         raise WrongTypeError(f"expected a list of words, not {type(values).__name__}")
     if is_dataframe(values):  # it would yield its column names, which may well be words
         raise WrongTypeError("expected a list, not a table: give its column of words, or an array")
-    return list(values)
+    return list(plain_column(values))
 
 
 def as_words(words: Any) -> list[Any]:

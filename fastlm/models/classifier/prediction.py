@@ -18,7 +18,7 @@ from fastlm._native.classifier.records import PredictionTask, SparseRows
 from fastlm._native.classifier.texts import TextBatch
 from fastlm._native.isa import kernels
 from fastlm._native.text.reader import Reader
-from fastlm.io.dataframes import is_dataframe
+from fastlm.io.dataframes import is_dataframe, plain_column
 from fastlm.models.classifier.features import text_batch
 from fastlm.models.classifier.sparse_weights import SparseWeights
 from fastlm.models.classifier.state import ClassifierState, label_paths
@@ -230,8 +230,7 @@ def _without_labels(item: Any) -> Any:
 
 
 def _as_list(source: Any) -> list[Any]:
-    if is_dataframe(source) and len(source.columns) == 1:  # as from a scikit-learn pipeline
-        return list(source[source.columns[0]])
+    source = plain_column(source)  # a scikit-learn pipeline gives a frame of one column
     if isinstance(source, np.ndarray) and source.shape[1:] == (1,) and source.dtype.kind in "OU":
         return list(source[:, 0])
     is_table = is_dataframe(source) or isinstance(source, Mapping)

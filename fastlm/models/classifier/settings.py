@@ -190,7 +190,9 @@ def _lacks_words(corpus: Corpus) -> bool:
     # By the Good-Turing estimate, new words are as frequent as those that occurred once.
     if lengths[words.counts == 1].sum() > _MAX_UNKNOWN_BYTES * (lengths @ words.counts):
         return True
-    texts = range(0, len(corpus), 1 + len(corpus) // _SAMPLED_TEXTS)
-    tokens = (corpus.ids[corpus.offsets[text] : corpus.offsets[text + 1]] for text in texts)
-    unspaced = sum(lengths[ids].sum() > _MAX_WORD_BYTES * len(ids) for ids in tokens)
-    return bool(unspaced > _MAX_UNSPACED_TEXTS * len(texts))
+    starts, ends = corpus.offsets[:-1], corpus.offsets[1:]
+    step = 1 + len(corpus) // _SAMPLED_TEXTS
+    tokens = [corpus.ids[i:j] for i, j in zip(starts[::step], ends[::step], strict=True)]
+    texts = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
+    excess = np.bincount(texts, lengths[np.concatenate(tokens)] - _MAX_WORD_BYTES)
+    return bool(np.count_nonzero(excess > 0) > _MAX_UNSPACED_TEXTS * len(tokens))

@@ -33,7 +33,7 @@ _MAX_PASSES = 20  # in an epoch
 _PRUNED_FRACTION = 0.02  # of a label's squared weights
 _TEXTS_PER_CALL = 1 << 14  # Ctrl-C is seen between two calls
 
-_HARD_NEGATIVES = 4  # labels for each text
+_HARD_NEGATIVES = 4  # other labels, for each label of a text
 _MIN_RIVAL_SCORE = 0.2  # as a fraction of that of the nearest label
 _RANDOM_NEGATIVES = 128  # texts for a block in each epoch, or as many as it has positives
 _MAX_BLOCKS_WITHOUT_SHORTLIST = 4
@@ -242,7 +242,10 @@ class SvmJob:
 
         def nearest(part: slice) -> Int32s:
             return index.nearest(
-                part.start, part.stop, own_labels + _HARD_NEGATIVES, _MIN_RIVAL_SCORE
+                part.start,
+                part.stop,
+                own_labels * (1 + _HARD_NEGATIVES),
+                _MIN_RIVAL_SCORE / own_labels,
             )
 
         return np.concatenate(map_slices(nearest, len(self._costs), _TEXTS_PER_CALL // 8, threads))

@@ -27,8 +27,9 @@ from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.training.epochs import Epoch, WorkerPool, epoch_random
 
 _COST = 1.0  # the SVM's C, for texts whose words have the norm 1
-_MULTILABEL_COST = 0.4  # lists of labels are seldom complete, so fit them less closely
+_MULTILABEL_COST = 0.55  # lists of labels are seldom complete, so fit them less closely
 _CHARACTER_COST = 0.3  # how far the squared norm of a text's character n-grams lowers either
+_MISSING_TEXT_LIFT = 0.75  # what one more text adds to a label's scores, relative to each other one
 _MIN_TEXTS_OF_EMPTY_ROW = 8  # a feature without weights stays if texts' norms need its IDF
 
 
@@ -114,10 +115,15 @@ class SvmRun:
         texts = self.job.held_out
         text_of_label = text_indices(self._labels.offsets)
         is_held_out = np.isin(text_of_label, texts, kind="table")
-        is_true = np.zeros(self.job.held_out_scores.shape, np.bool_)
         rows = np.searchsorted(texts, text_of_label[is_held_out])
-        is_true[rows, self._labels.ids[is_held_out]] = True
-        held_out = HeldOut(self.job.held_out_scores, is_true, self._weights[texts])
+        labels = self._labels.ids[is_held_out]
+        scores = self.job.held_out_scores.copy()
+        is_true = np.zeros(scores.shape, np.bool_)
+        is_true[rows, labels] = True
+        # A held-out text's own label is one text short of its rivals, which matters if it has few.
+        lifts = (scores[rows, labels] - self._intercepts[labels]).clip(0)
+        scores[rows, labels] += _MISSING_TEXT_LIFT * lifts / (self.state.label_counts[labels] - 1)
+        held_out = HeldOut(scores, is_true, self._weights[texts])
         link, shifts = fit_link(held_out, settings.objective == "softmax", settings.seed)
         return Calibration(self._intercepts, link, shifts)
 

@@ -15,6 +15,7 @@ from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.pages import is_mapped
 from fastlm._native.text import strings
 from fastlm.io.container import Contents
+from fastlm.io.dataframes import plain_column
 
 Id = str | int
 
@@ -142,7 +143,7 @@ def _checked_list(name: str, items: Iterable[Any] | None, size: int) -> list[Any
         return None
     if isinstance(items, str | bytes) or not np.iterable(items):
         raise WrongTypeError(f"`{name}` must be a list, not {type(items).__name__}")
-    items = list(items)
+    items = list(plain_column(items))
     if len(items) != size:
         raise InputError(f"there are {size:,} documents and {len(items):,} {name}")
     return items

@@ -8,7 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Int64s
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._native.text import strings
-from fastlm.io.dataframes import is_dataframe
+from fastlm.io.dataframes import is_dataframe, plain_column
 from fastlm.models.counts.document_store import DocumentStore
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, count_ids
@@ -73,6 +73,7 @@ def _encode(tags: Tags, count: int) -> Encoded:
             f"`tags` must be a list with a tag, or a list of them, for each document; "
             f"not {type(tags).__name__}"
         )
+    tags = plain_column(tags)
     if is_dataframe(tags):  # a table would be read as its column names
         tags = np.asarray(tags, object)
     index: dict[str, int] = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlm._base.arrays import Int32s, Int64s
 from fastlm._base.errors import WrongTypeError
-from fastlm.io.dataframes import as_whole, is_dataframe, is_missing
+from fastlm.io.dataframes import as_whole, is_dataframe, is_missing, plain_column
 from fastlm.text.labels.label_names import (
     LabelFormat,
     merge_spellings,
@@ -114,6 +114,7 @@ def text_indices(offsets: Int64s) -> Int64s:
 
 
 def _as_list(values: Any) -> list[Any]:
+    values = plain_column(values)
     if is_dataframe(values) or hasattr(values, "__array__"):
         values = np.asarray(values, object)
         return (values[:, 0] if values.shape[1:] == (1,) else np.atleast_1d(values)).tolist()

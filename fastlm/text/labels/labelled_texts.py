@@ -42,6 +42,7 @@ from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix, hea
 from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
+from fastlm.text.vocab.lexicon import without_surrogates
 
 _LABEL = "label"
 _HEADER = re.compile(r'(^|[\t,;|])"?label"?\s*($|[\t,;|])', re.IGNORECASE)
@@ -307,7 +308,7 @@ class _LabelReader:
         def texts() -> Iterator[Any]:
             for text, value in pairs:
                 values.append(value)
-                yield text
+                yield without_surrogates(text) if from_file else text  # JSON can hold half an emoji
 
         corpus = self.encode(as_texts(texts()))
         if are_lines:

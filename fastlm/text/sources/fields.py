@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm.io.dataframes import as_text, is_dataframe, is_missing
+from fastlm.io.dataframes import (
+    as_text,
+    column_names,
+    columns_by_name,
+    is_dataframe,
+    is_missing,
+    plain_column,
+)
 from fastlm.io.decoding import read_lines, read_whole
 from fastlm.io.tables.delimited import HEADER_ROWS, ONE_COLUMN, Dialect, tidy
 from fastlm.io.tables.headers import TEXT, is_header
@@ -245,10 +252,11 @@ def _are_tokens(value: Any) -> bool:
 def pick_field(table: Any, field: Field | None, name: str, option: str = "field") -> Any:
     """Return a column of a data frame or of a dict of columns, or a value of one record."""
     keys = _keys_of(table)
-    values = [table[_find_key(keys, column, name, option)] for column in columns_of(field, keys)]
+    found = [_find_key(keys, column, name, option) for column in columns_of(field, keys)]
+    values = columns_by_name(table, found) if is_dataframe(table) else [table[key] for key in found]
     if any(map(is_dataframe, values)):
         raise InputError(f"{name} has several columns called {field or TEXT!r}")
-    values = [value.to_pylist() if hasattr(value, "to_pylist") else value for value in values]
+    values = list(map(plain_column, values))
     if len(values) == 1:
         return values[0]
     if any(isinstance(value, str) or is_missing(value) for value in values):
@@ -258,7 +266,7 @@ def pick_field(table: Any, field: Field | None, name: str, option: str = "field"
 
 def _keys_of(table: Any) -> Sequence[Any]:
     if is_dataframe(table):
-        return list(getattr(table, "column_names", table.columns))
+        return column_names(table)
     return list(table.keys()) if hasattr(table, "keys") else []
 
 

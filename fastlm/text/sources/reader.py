@@ -17,7 +17,7 @@ from fastlm._base.checks import invalid_unicode
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import TokenBlock
-from fastlm.io.dataframes import is_dataframe, is_missing
+from fastlm.io.dataframes import column_names, is_dataframe, is_missing, plain_column
 from fastlm.io.decoding import (
     BYTE_ORDER_MARK,
     MAX_CHARACTERS,
@@ -161,11 +161,9 @@ class SourceReader:
         source = source.source if isinstance(source, _Texts) else source
         if paths := as_paths(source):
             return self._of_paths(paths)
-        column_count = len(getattr(source, "columns", ()))
-        if is_dataframe(source) and (self.field is not None or column_count > 1):
+        if is_dataframe(source) and (self.field is not None or len(column_names(source)) > 1):
             return self._of_items(pick_field(source, self.field, "the table"))
-        if column_count == 1:
-            source = np.asarray(source, object)
+        source = plain_column(source)
         if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "iu":
             return _of_array(source)
         if isinstance(source, np.ndarray) and source.shape[1:] == (1,):  # one column of texts

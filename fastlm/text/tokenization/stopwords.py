@@ -16,7 +16,7 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.pages import scan_slices
 from fastlm._base.warning import warn
 from fastlm._native.text.tokens import StringTable
-from fastlm.io.dataframes import is_dataframe
+from fastlm.io.dataframes import is_dataframe, plain_column
 from fastlm.io.decoding import read_lines
 from fastlm.text.tokenization.normalization import HAN, straighten_apostrophes
 from fastlm.text.tokenization.tokenizer import Tokenizer
@@ -87,6 +87,7 @@ def check_stop_words(
             f"`{name}` must be {', '.join(lists)}, a list of words or a pathlib.Path; "
             f"not {stop_words!r}"
         )
+    stop_words = plain_column(stop_words)
     is_list = isinstance(stop_words, Collection) and not isinstance(stop_words, bytes)
     if not (stop_words is None or is_list or isinstance(stop_words, os.PathLike)):
         raise WrongTypeError(f"`{name}` must be a list, not {type(stop_words).__name__}")
@@ -95,7 +96,7 @@ def check_stop_words(
 def list_stop_words(stop_words: StopWords, lists: _Lists = STOP_LISTS) -> list[str]:
     if isinstance(stop_words, str):
         return lists[stop_words]
-    return [] if stop_words is None else sorted(set(_flatten(stop_words)) - {""})
+    return [] if stop_words is None else sorted(set(_flatten(plain_column(stop_words))) - {""})
 
 
 def normalize_stop_words(

@@ -19,6 +19,7 @@ from fastlm._native.text import strings
 from fastlm._native.text.reader import StringTable
 from fastlm._native.text.tokens import hash_all
 from fastlm.io.container import Contents, container_bytes
+from fastlm.io.dataframes import plain_column
 from fastlm.io.saved import from_pickle
 
 Word = str | int
@@ -70,6 +71,7 @@ class Vocabulary:
             InputError: if a word is empty, repeated or invalid Unicode, or the counts do not fit.
             WrongTypeError: if the words are not all strings or all integers.
         """
+        words = plain_column(words)
         integer = len(words) > 0 and all(map(_is_integer, words))
         if isinstance(words, str) or not (integer or all(isinstance(w, str) for w in words)):
             raise WrongTypeError("words must be a list of strings, or of integers")
