@@ -35,7 +35,8 @@ _TEXTS_PER_CALL = 1 << 14  # Ctrl-C is seen between two calls
 
 _HARD_NEGATIVES = 4  # other labels, for each label of a text
 _MIN_RIVAL_SCORE = 0.2  # as a fraction of that of the nearest label
-_RANDOM_NEGATIVES = 128  # texts for a block in each epoch, or as many as it has positives
+_RANDOM_NEGATIVES = 192  # texts for a block in each epoch, or as many as it has positives
+_MAX_RANDOM_COST = 8  # times that of another text
 _MAX_BLOCKS_WITHOUT_SHORTLIST = 4
 
 _MAX_FOLD_FRACTION = 0.2
@@ -96,6 +97,7 @@ class SvmJob:
     def __init__(self, problem: SvmProblem, settings: ClassifierSettings, tokens: int) -> None:
         self._bags, labels, self._costs, self._intercepts, self._importance, start = problem
         self.size = tokens
+        self._epochs = cast(int, settings.epochs)
         label_count = len(labels.classes)
         self._counts = np.bincount(labels.ids, minlength=label_count)
         self._label_offsets = offsets_of(self._counts)
@@ -172,7 +174,7 @@ class SvmJob:
     def _working_set(self, block: Block, random: np.random.Generator) -> Int64s:
         if len(block.shortlist) == len(self._costs):
             return block.shortlist
-        drawn = random.integers(len(self._costs), size=max(_RANDOM_NEGATIVES, block.positive_count))
+        drawn = random.integers(len(self._costs), size=_count_random_negatives(block))
         return _distinct(np.concatenate([block.shortlist, block.support.texts, drawn]))
 
     def _signed_costs(self, block: Block, texts: Int64s) -> Float32s:
@@ -180,10 +182,15 @@ class SvmJob:
         signs = np.full((len(texts), 1, width), -1, np.float32)
         for column, label in enumerate(block.labels):
             signs[np.searchsorted(texts, self._texts_of(label)), 0, column] = 1
+        # A random text stands for those that were not drawn.
+        drawn = self._epochs * _count_random_negatives(block)
+        factor = min(1 / -math.expm1(-drawn / len(self._costs)), _MAX_RANDOM_COST)
+        factors = np.full(len(texts), factor, np.float32)
+        factors[np.searchsorted(texts, block.shortlist)] = 1
         copies = np.arange(self._copies)
         is_seen = (self._folds[texts, None] != copies) | (copies == 0)
         costs = np.zeros((len(texts), BLOCK_COLUMNS), np.float32)
-        unsigned = (is_seen * self._costs[texts, None])[:, :, None]
+        unsigned = (is_seen * (self._costs[texts] * factors)[:, None])[:, :, None]
         costs[:, : self._copies * width] = (signs * unsigned).reshape(len(texts), -1)
         return costs
 
@@ -249,6 +256,10 @@ class SvmJob:
             )
 
         return np.concatenate(map_slices(nearest, len(self._costs), _TEXTS_PER_CALL // 8, threads))
+
+
+def _count_random_negatives(block: Block) -> int:
+    return max(_RANDOM_NEGATIVES, block.positive_count)
 
 
 def _count_copies(texts: int, labels: int) -> int:

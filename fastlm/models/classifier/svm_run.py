@@ -27,7 +27,7 @@ from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.training.epochs import Epoch, WorkerPool, epoch_random
 
 _COST = 1.0  # the SVM's C, for texts whose words have the norm 1
-_MULTILABEL_COST = 0.55  # lists of labels are seldom complete, so fit them less closely
+_MULTILABEL_COST = 0.3  # lists of labels are seldom complete, so fit them less closely
 _CHARACTER_COST = 0.3  # how far the squared norm of a text's character n-grams lowers either
 _MISSING_TEXT_LIFT = 0.75  # what one more text adds to a label's scores, relative to each other one
 _MIN_TEXTS_OF_EMPTY_ROW = 8  # a feature without weights stays if texts' norms need its IDF
