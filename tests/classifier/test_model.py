@@ -111,6 +111,12 @@ def test_a_resumed_run_has_the_bits_of_an_unbroken_one(examples, make, tmp_path,
         resumed.resume(examples[0], examples[1][::-1])
 
 
+def test_half_an_emoji_in_json_is_trained_on(tmp_path):
+    lines = ['{"text": "goal \\ud83d", "label": "sport"}', '{"text": "rates", "label": "money"}']
+    (path := tmp_path / "train.jsonl").write_text("\n".join(lines))
+    assert Classifier().fit(path).predict("goal") == "sport"
+
+
 def test_a_fitted_model_is_fitted_again_with_other_settings(examples):
     model = Classifier().fit(*examples).set_params(max_n=2)
     assert model.fit(*examples)._state.features.spec.max_n == 2

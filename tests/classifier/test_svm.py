@@ -188,6 +188,11 @@ def test_a_stored_model_is_updated(name):
     assert model.update(["trout", "carp"] * 20, ["fish"] * 40).predict("carp") == "fish"
 
 
+def test_an_update_may_add_no_word(examples):
+    model = Classifier(min_count=5).fit(*examples)
+    assert "carp" not in model.update(["carp"], ["ox"]).vocabulary.words
+
+
 def test_a_stored_svm_predicts_as_it_did():
     model = fastlm.load(FILES / "classifier_sparse.fastlm")
     assert model.predict_top("Elks!") == (["wild"], [pytest.approx(0.9421, abs=1e-4)])

@@ -7,16 +7,14 @@ from fastlm._base.arrays import Float64s
 from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm.models.classifier.scores import find_labels
 from fastlm.models.classifier.settings import ClassifierSettings, is_svm, resolve_settings
-from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, ClassifierState
+from fastlm.models.classifier.state import AUTOMATIC_SETTINGS, SHAPING_SETTINGS, ClassifierState
 from fastlm.text.labels.label_ids import Labels
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.vocab.vocabulary import fingerprint_of
 
-_SHAPING_SETTINGS = ("objective", "multilabel", "vector_size", "min_n", "max_n")
-
 
 def fingerprint(data: LabelledTexts, weights: Float64s) -> str:
-    arrays = [data.ids, data.offsets, *([weights] if (weights != 1).any() else [])]
+    arrays: list[Any] = [data.ids, data.offsets, *([weights] if (weights != 1).any() else [])]
     return data.corpus.fingerprint + fingerprint_of(*arrays)
 
 
@@ -44,7 +42,7 @@ def updated_settings(
             "some new texts have several labels, but the model predicts one: fit it with "
             "`multilabel`"
         )
-    shaping = {name: getattr(old.settings, name) for name in _SHAPING_SETTINGS}
+    shaping = {name: getattr(old.settings, name) for name in SHAPING_SETTINGS}
     return resolve_settings(_keep_solver(replace(settings, **shaping), old), data)
 
 

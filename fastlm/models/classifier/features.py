@@ -41,7 +41,7 @@ END_OF_TEXT = "</s>"  # a word of every text, so its row is the bias
 
 _MAX_WEIGHTS = 1 << 27  # 512 MB: under TF-IDF, the limit for words, and again for n-grams
 _MANY_TEXTS = 1000  # among so many, an n-gram of only one text is noise
-_ROOT = 3
+_FREQUENCY_ROOT = 3  # in a row's importance
 _FEATURES_PER_TASK = 1 << 18
 
 
@@ -75,9 +75,9 @@ class Features:
         """How far a weight of 1 in each row moves the scores, relative to the other rows."""
         if self.idf is None:
             return np.ones(len(self), np.float32)
-        # exp(-idf) is in proportion to the document frequency, of which the cube root counts.
+        # exp(-idf) is in proportion to the document frequency, of which a root counts.
         idf = self.idf.astype(np.float32)
-        return idf * np.exp(-idf / _ROOT)
+        return idf * np.exp(-idf / _FREQUENCY_ROOT)
 
     @cached_property
     def table(self) -> FeatureTable:
@@ -162,8 +162,12 @@ def extend_features(
 
     An old feature keeps its IDF, with which its weights were learnt.
     """
-    new_words, _ = _select_words(replace(settings, stop_words=old.stop_words), old.spec, data)
-    words = old.words.plus(new_words)
+    lenient = replace(settings, stop_words=old.stop_words, min_count=1)
+    words = old.words.plus(_select_words(lenient, old.spec, data)[0])
+    is_kept = words.counts >= settings.min_count
+    is_kept[settings.max_vocab or len(words) :] = False
+    is_kept[: len(old.words)] = True
+    words = words.take(np.flatnonzero(is_kept))
     features = replace(old, words=words, idf=None)
     if old.idf is not None or not old.is_pruned:  # in a pruned mean, a new row would count at once
         features = replace(features, buckets=np.arange(old.spec.buckets, dtype=np.uint32))

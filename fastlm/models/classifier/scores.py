@@ -146,8 +146,10 @@ def find_labels(labels: list[Any], classes: Sequence[Any], prefix: str = PREFIX)
     def as_text(label: Any) -> str:
         return str(label).removeprefix(PREFIX).removeprefix(prefix).removesuffix(".0")
 
-    by_text = {as_text(name): index for index, name in enumerate(classes)}
     exact = {name: index for index, name in enumerate(classes)}
+    if all(label in exact for label in labels):
+        return np.array([exact[label] for label in labels], np.int64)
+    by_text = {as_text(name): index for index, name in enumerate(classes)}
     return np.array([exact.get(x, by_text.get(as_text(x), -1)) for x in labels], np.int64)
 
 

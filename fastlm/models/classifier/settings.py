@@ -129,7 +129,8 @@ def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
     """`settings` must have their automatic values chosen."""
     buckets = settings.buckets if settings.max_n or settings.word_ngrams > 1 else 0
     numbers = settings.min_n or 0, settings.max_n or 0, settings.word_ngrams, buckets
-    spec = FeatureSpec(*map(int, numbers), bool(settings.fold), False, EDITION)  # type: ignore
+    min_n, max_n, word_ngrams, buckets = map(int, numbers)
+    spec = FeatureSpec(min_n, max_n, word_ngrams, buckets, bool(settings.fold), False, EDITION)
     if not is_svm(settings):
         return spec
     norm = spec.character_norm if spec.min_n < spec.max_n else _ONE_LENGTH_NORM

@@ -26,10 +26,8 @@ from fastlm.vectors.compression.deflate import WORDS, Deflated, deflate
 from fastlm.vectors.subword_rows import LazyWordVectors, SubwordVectors
 from fastlm.vectors.vector_table import VectorTable
 
-AUTOMATIC_SETTINGS = (
-    *("objective", "multilabel", "vector_size", "min_n", "max_n"),
-    *("epochs", "learning_rate"),
-)
+SHAPING_SETTINGS = ("objective", "multilabel", "vector_size", "min_n", "max_n")
+AUTOMATIC_SETTINGS = (*SHAPING_SETTINGS, "epochs", "learning_rate")
 
 DEFLATED = WORDS | {
     "buckets": Deflated(np.uint32, as_deltas=True),

@@ -42,8 +42,8 @@ class SvmPrior:
 
         rows = bags.entries[:, 0]
         values = bags.entries.view(np.float32)[:, 1]
-        usual_values = np.bincount(rows, values, bags.row_count)
-        usual_values /= np.bincount(rows, minlength=bags.row_count).clip(1)
+        sums = np.bincount(rows, values, bags.row_count)
+        usual_values = sums / np.bincount(rows, minlength=bags.row_count).clip(1)
         frequencies = np.zeros(bags.row_count)
         frequencies[old_rows] = old.features.document_frequencies
         precisions = 1 + _STIFFNESS * frequencies * usual_values**2

@@ -28,6 +28,7 @@ from fastlm.training.epochs import Epoch, WorkerPool, epoch_random
 
 _COST = 1.0  # the SVM's C, for texts whose words have the norm 1
 _MULTILABEL_COST = 0.3  # lists of labels are seldom complete, so fit them less closely
+_MAX_COST = 1e9  # as good as infinite, and its square fits a float
 _CHARACTER_COST = 0.3  # how far the squared norm of a text's character n-grams lowers either
 _MISSING_TEXT_LIFT = 0.75  # what one more text adds to a label's scores, relative to each other one
 _MIN_TEXTS_OF_EMPTY_ROW = 8  # a feature without weights stays if texts' norms need its IDF
@@ -67,7 +68,7 @@ class SvmRun:
             importance = features.importance * self._prior.row_scales
         self._class_shifts = class_shifts(settings.class_weight, data.classes, counts)
 
-        costs = (weights * _cost(settings, features)).astype(np.float32)
+        costs = (weights * _cost(settings, features)).clip(max=_MAX_COST).astype(np.float32)
         problem = SvmProblem(bags, self._labels, costs, self._intercepts, importance, start)
         self.job = SvmJob(problem, settings, data.corpus.token_count)
         inputs = SparseWeights.of([], len(features), len(counts))
