@@ -11,6 +11,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
 from fastlm._base.pages import is_mapped
 from fastlm._base.warning import warn
+from fastlm._native.text import strings
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.formats.gensim import EMBEDDINGS, open_gensim
 from fastlm.formats.pickles import Record
@@ -75,15 +76,15 @@ def read_keys(saved: Record, name: str) -> SavedKeys:
     distinct = set(keys)
     if "" in distinct:
         warn(f"{name}: left out the key that is the empty string")
-    if len(distinct - {None, ""}) < row_count:  # unused slots have the key None
+    if len(distinct) < row_count or not distinct.isdisjoint((None, "")):  # None is unused
         firsts = dict(zip(reversed(keys), reversed(range(row_count)), strict=True))
         rows = np.array(sorted(row for key, row in firsts.items() if key not in (None, "")), int)
         keys = [keys[row] for row in rows]
     attributes = {k: v[rows] for k, v in attributes.items() if v.shape == (row_count,)}
-    counts = attributes.get("count")
-    if counts is not None and counts.dtype.kind not in "iuf":
-        raise ValueError("the counts are no numbers")
-    vocabulary = Vocabulary.of(keys, None if counts is None else counts.astype(np.int64))
+    counts = attributes.get("count", np.zeros(len(keys)))
+    if counts.dtype.kind not in "iuf" or not ((counts >= 0) & (counts < 2**63)).all():
+        raise ValueError("a count is out of range")
+    vocabulary = Vocabulary(*strings.pack(map(str, keys)), counts.astype(np.int64), kinds == {int})
     return SavedKeys(vocabulary, rows, row_count, attributes, int in kinds)
 
 

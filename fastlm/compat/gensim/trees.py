@@ -6,8 +6,9 @@ its path as the slope. A new node gets the difference between the mean slopes on
 That is exact for a node that has the same words on each side in both trees.
 """
 
+from typing import Any
+
 import numpy as np
-from scipy import sparse
 
 from fastlm._base.arrays import Float32s, Int64s
 from fastlm._native.training.records import Paths
@@ -16,17 +17,19 @@ from fastlm._native.training.records import Paths
 def transfer_nodes(nodes: Float32s, old: Paths, new: Paths, rows: Int64s) -> Float32s:
     """Return the nodes of the `new` tree, whose words are the leaves `rows` of the `old` one."""
     slopes = _signs(old, len(nodes))[rows] @ nodes / 2
-    priors = sparse.diags(0.5 ** np.diff(old.offsets)[rows])  # each word's probability at zero
+    priors = 0.5 ** np.diff(old.offsets)[rows, None]  # each word's probability at zero
     signs = _signs(new, len(rows) - 1)
     result = np.zeros((len(rows) - 1, nodes.shape[1]), np.float32)
     for sign in (1, -1):
-        side = (priors @ (signs == sign)).T
+        side = (signs == sign).multiply(priors).T
         result += sign * (side @ slopes) / np.asarray(side.sum(axis=1))
     return result
 
 
-def _signs(paths: Paths, node_count: int) -> sparse.csr_matrix:
+def _signs(paths: Paths, node_count: int) -> Any:
     """Return the branch that each word takes at each node: 1, -1, or 0 off its path."""
+    from scipy import sparse  # slow to import
+
     offsets, nodes, signs = paths
     matrix = sparse.csr_matrix((signs, nodes, offsets), (len(offsets) - 1, node_count), "f4", True)
     matrix.check_format()  # the paths may come from a file
