@@ -53,6 +53,10 @@ RUNS = {
     "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
     "node2vec": ("--data . --graphs ring --large 100", "sklearn"),
     "phrases": ("corpus.txt", "gensim"),
+    "pipelines": (
+        "models/lid.176.ftz corpus.txt --texts 50 --label 0",
+        "datatrove fasttext ftlangdetect kenlm pyctcdecode",
+    ),
     "reading": ("posts.txt:0,1 --megabytes 0.05 --files 20 --rounds 1", ""),
     "replicas": ("corpus.txt --data . --simulated 2 --modes cbow", "distributed"),
     "same_results": ("glove corpus", ""),
