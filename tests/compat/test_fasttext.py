@@ -31,6 +31,15 @@ def labelled(sentences, tmp_path):
     return write
 
 
+def test_a_tree_leaves_out_labels_that_fasttext_does_not_search(labelled):
+    model = fasttext.train_supervised(labelled()[0], loss="hs", epoch=20, lr=1, **SMALL)
+    texts = [f"{word} " * 20 for word in model.words]
+    likely = np.concatenate(model.predict(texts, k=-1)[1])
+    every = np.concatenate(model.predict(texts, k=len(model.labels))[1])
+    assert 0 < len(likely) < len(every)
+    assert likely.tolist() == every[every >= 1e-5].tolist()
+
+
 def assert_same(ours, theirs):
     assert type(ours) is type(theirs)
     if isinstance(ours, dict):

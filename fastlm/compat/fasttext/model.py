@@ -45,6 +45,7 @@ from fastlm.vectors.word_vectors import WordVectors
 
 EOS, BOW, EOW = "</s>", "<", ">"
 
+_TREE_FLOOR = 1e-5  # fastText searches no less likely branch, so it never lists all labels
 _INK = "[^ \t\n\v\f\r\0]"  # a character of a token
 _TOKEN = re.compile(f"{_INK}+|\n")
 _CACHED = (
@@ -596,7 +597,8 @@ class _Binding:
     def rank(self, texts: Any, k: int, threshold: float) -> Ranking:
         native = self.native
         texts = texts if self.label is None else self.without_labels(texts)
-        threshold = 0.0 if threshold < 0 else threshold
+        least = _TREE_FLOOR if k == -1 and native._state.objective == "hierarchical" else 0.0
+        threshold = least if threshold < least else threshold
         return native._predictor().rank(texts, k, threshold, native.workers, True)
 
     def predict(
