@@ -76,8 +76,7 @@ def test_untidy_records_keep_their_places(predict, each, monkeypatch, block_byte
     Path("a.jsonl").write_bytes(b"".join(UNTIDY))
     labels = predict("a.jsonl", "--workers", workers).out.splitlines()
     assert labels == ["", "sport", "", "sport", "sport", "sport", "money", ""]
-    lines = each("a.jsonl", "--json", "--workers", workers).out.split("\n")[:-1]
-    records = [json.loads(line, strict=False) for line in lines]
+    records = parse(each("a.jsonl", "--json", "--workers", workers).out)
     assert [record["id"] for record in records] == list(range(8))
     assert [record["id"] for record in records if record["perplexity"] is None] == [0, 2, 7]
     predict("a.jsonl", "--keep", "sport", "-o", "b.jsonl")
@@ -152,6 +151,13 @@ def test_a_key_replaces_no_field(predict, each):
     assert parse(each("a.jsonl", "--key", "100%").out)[1] == {"100%": None}
     assert parse(each("a.jsonl", "--json").out)[0]["predicted_perplexity"] > 1
     assert "a.jsonl: the records have 'meta' already" in each("a.jsonl", "--key", "meta").refusal()
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "words"])
+def test_texts_reach_any_tokenizer(cli, tokenizer):
+    fastlm.Classifier(tokenizer=tokenizer).fit(["été chaud", "雪 froid"], [1, 2]).save("m.fastlm")
+    write("a.jsonl", [{"text": text} for text in ("x\nété", "", "雪")])
+    assert cli("predict", "m.fastlm", "a.jsonl").out == "1\n\n2\n"
 
 
 def test_labels_are_dropped(predict):

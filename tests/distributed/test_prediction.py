@@ -60,7 +60,7 @@ def test_the_command_prints_as_on_one_machine(cli, model, folder, client):
     assert "labels files" in cli("predict", "m.fastlm", *cluster).refusal()
     (folder / "9.txt").write_bytes(b"\xff a1\n")
     (folder / "8.txt").unlink()
-    assert "9.txt" in cli(*command, *cluster, "-o", "out.jsonl").refusal()
+    assert "9.txt" in cli(*command, *cluster, "--errors", "strict", "-o", "out.jsonl").refusal()
     assert not os.path.exists("out.jsonl")
 
 

@@ -3,14 +3,18 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_1BYTE_DATA, PyUnicode_AsEncodedString
 from cython.operator cimport dereference
+from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.utility cimport pair
 
 from fastlm._native.simd cimport prefetch
 from fastlm._native.text.reader cimport Reader
 from fastlm._native.text.scanner cimport ALONE, LETTER, new_scanner, next_token
+from fastlm._native.text.utf8 cimport EACH_BYTE, first_marked, load_word
 
 import numpy as np
+
+from fastlm._native.text.utf8 import line_offsets
 
 
 cdef extern from "Python.h" nogil:  # it only reads a table
@@ -58,6 +62,20 @@ cdef class TextBatch:
                 start = <bytes>text
             texts.strings[i] = Word(start, len(text))
             texts.size += texts.strings[i].size
+        return texts
+
+    @staticmethod
+    def from_lines(bytes data not None):
+        """Take each line of valid UTF-8 as a text, without a copy."""
+        cdef TextBatch texts = TextBatch.__new__(TextBatch)
+        cdef const int64_t[::1] offsets = line_offsets(data)
+        cdef const uint8_t* start = data
+        cdef Py_ssize_t i
+        texts.owners = data
+        texts.count = offsets.shape[0] - 1
+        texts.size = len(data)
+        for i in range(texts.count):
+            texts.strings.push_back(Word(start + offsets[i], offsets[i + 1] - offsets[i] - 1))
         return texts
 
     @staticmethod
@@ -195,6 +213,8 @@ cdef class WordSplitter:
         while start < end:
             if start - text.start - position >= part_bytes:
                 return start - text.start
+            if self.as_fasttext:
+                p = next_control_or_space(p, end)
             while p < end and <uint8_t>(p[0] - 0x21) <= plain:
                 p += 1
             width = 1
@@ -319,6 +339,19 @@ cdef class WordSplitter:
         entry.second.swap(folded)
         found = self.clusters.insert(entry).first  # unlike [], this may raise a MemoryError
         return &dereference(found).second
+
+
+cdef inline const uint8_t* next_control_or_space(
+    const uint8_t* p, const uint8_t* end
+) noexcept nogil:
+    """Look at 8 bytes at once (SWAR), so that a word's length is no branch to mispredict."""
+    cdef uint64_t word, stops
+    while True:
+        word = load_word(p, end, 0)
+        stops = (word - 0x21 * EACH_BYTE) & ~word & 0x80 * EACH_BYTE
+        if stops:
+            return p + first_marked(stops)
+        p += 8
 
 
 cdef const uint8_t* next_mark_or_space(

@@ -15,6 +15,7 @@ from fastlm.cli.prediction_format import LabelNames, Predictions
 from fastlm.cli.records.batch import Batch, Mask
 from fastlm.cli.records.command import FIELD, OPTIONS, filter_files
 from fastlm.io.tables.table import list_names
+from fastlm.models.classifier.prediction import Utf8Lines
 from fastlm.text.labels.fasttext_lines import PREFIX
 
 _BATCH_PREDICTIONS = 1 << 16
@@ -69,7 +70,7 @@ class _Labeller:
         self.max_texts = max(1, _BATCH_PREDICTIONS // labels_per_text)
 
     def __call__(self, batch: Batch) -> tuple[Predictions, Mask]:
-        ids, probabilities = self._model.rank(batch.texts, **self._ranking)
+        ids, probabilities = self._model.rank(Utf8Lines(batch.utf8), **self._ranking)
         is_kept = np.ones(len(ids), bool)
         if self._kept is not None:
             is_kept &= self._kept[ids].any(1)

@@ -124,7 +124,7 @@ def _annotated(lines: list[bytes], results: Results, key: str | None) -> Iterato
     for line, row in zip(lines, zip(*columns, strict=True), strict=True):
         template = usual
         if found and any(spelling in line for spelling in found):
-            template = _members(free_names(names, key, json.loads(line, strict=False)))
+            template = _members(free_names(names, key, json.loads(line)))
         start = line.strip()[:-1].rstrip()
         yield b"%b%b%b}\n" % (start, b"" if start == b"{" else b", ", (template % row).encode())
 

@@ -1,5 +1,7 @@
 """The options that `predict` and `perplexity --each` share, and how such a command runs."""
 
+import atexit
+import gc
 import os
 from collections.abc import Callable
 from contextlib import closing
@@ -45,6 +47,7 @@ _FOLDER = OutputFormat("a folder's", ("/",), is_compressible=False)
 
 def filter_files(args: Arguments, read_model: Callable[[], Scorer]) -> None:
     """Run a command with these options. What can be refused is, before the model is read."""
+    atexit.register(gc.freeze)  # Python's last collections take as long as megabytes of text
     args.files = args.files or (STDIN,)
     args.output = args.output or "-"
     reading = {

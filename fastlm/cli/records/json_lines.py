@@ -81,9 +81,8 @@ class JsonReader:
         refuse_field(missing, list(self._keys), self._source.name)
 
     def _record(self, line: bytes, number: int) -> Record | None:
-        """A blank line has none. A control character that was not escaped counts as a space."""
-        text = line.translate(_CONTROLS_AS_SPACES).decode("utf-8-sig", "replace").strip()
-        return dict(parse_json_lines([text], self._source.name, number)).get(number)
+        """A blank line has none."""
+        return dict(parse_json_lines([_tidied(line)], self._source.name, number)).get(number)
 
     def _parse(self, first: int, data: bytes) -> Batch:
         valid = self._source.mend(data, first)
@@ -100,7 +99,8 @@ class JsonReader:
             texts += [regular[done : starts[index]], text]
             done = starts[index]
             lines[index] = lines[index].removeprefix(codecs.BOM_UTF8) if text else b""
-        return _JsonBatch(b"".join([*texts, regular[done:]]), list(filter(None, lines)))
+        is_tidy = valid is data and not irregular and b"\r" not in data
+        return _JsonBatch(b"".join([*texts, regular[done:]]), list(filter(None, lines)), is_tidy)
 
     def _text(self, line: bytes, number: int) -> bytes:
         """Return a record's text as a line, or nothing if there is no record."""
@@ -129,29 +129,27 @@ class JsonArrayReader(JsonReader):
 
 
 class _JsonBatch(Batch):
-    def __init__(self, utf8: bytes, lines: list[bytes]) -> None:
+    def __init__(self, utf8: bytes, lines: list[bytes], is_tidy: bool) -> None:
         super().__init__(utf8)
         self._lines = lines
+        self._is_tidy = is_tidy
 
     @property
     def records(self) -> list[Record]:
-        return [json.loads(line, strict=False) for line in self.json_lines()]
+        return list(map(json.loads, self.json_lines()))
 
     def select(self, kept: list[bool]) -> None:
         self._lines = list(compress(self._lines, kept))
 
     def json_lines(self) -> list[bytes]:
-        data = b"".join(self._lines)
-        valid = self._lines if utf8.is_valid(data) else map(_mended, self._lines)
-        return [line if line.endswith(b"}\n") else _trimmed(line) for line in valid]
+        if self._is_tidy:
+            return self._lines
+        return [_tidied(line).encode() + b"\n" for line in self._lines]
 
     def write(self, results: Results | None, key: str | None) -> Part:
         return Part(b"".join(self._lines)) if results is None else self.write_json(results, key)
 
 
-def _mended(line: bytes) -> bytes:
-    return line.decode(errors="replace").encode()
-
-
-def _trimmed(line: bytes) -> bytes:
-    return line[line.index(b"{") : line.rindex(b"}") + 1] + b"\n"
+def _tidied(line: bytes) -> str:
+    """A control character that was not escaped counts as a space."""
+    return line.translate(_CONTROLS_AS_SPACES).decode("utf-8-sig", "replace").strip()

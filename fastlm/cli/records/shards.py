@@ -138,7 +138,7 @@ def filter_shards(shards: list[Shard], filter: Filter, args: Arguments, threads:
                     own_read, own_kept = future.result()
                     read += own_read
                     kept += own_kept
-                except InputError as error:
+                except (InputError, OSError) as error:
                     report(f"fastlm: error: {respell(str(error))}")
                     failed += 1
                 bar.update()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,12 @@ _FEW_TEXTS = 1024  # are read sooner than a corpus is built
 # A thread's task takes some milliseconds: so many products with input rows, or with output rows.
 _INPUT_COST_PER_TASK = 4e6  # counted as bytes of text times floats of a row
 _OUTPUT_COST_PER_TASK = 1e8
+
+
+class Utf8Lines(NamedTuple):
+    """Texts that need not be made strings: valid UTF-8, with a line's end after each."""
+
+    data: bytes
 
 
 class Predictor:
@@ -157,6 +163,10 @@ class Predictor:
         """Tokenise texts in the cheapest way that the tokeniser and their number allow."""
         if isinstance(source, str):
             items = [source]
+        elif type(source) is Utf8Lines:
+            if self._kernel_tokenizes:
+                return TextBatch.from_lines(source.data)
+            items = source.data.decode().split("\n")[:-1]
         elif isinstance(source, Corpus):
             return text_batch(Corpus.of(source, tokenizer=self._tokenizer))
         else:
