@@ -20,7 +20,7 @@ _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 _VECTOR_COMMANDS = ["align", "analogy", "build-index", "cluster", "convert", "similar"]
 _MODULES = {
     **dict.fromkeys(_VECTOR_COMMANDS, "vectors"),
-    **dict.fromkeys(["cbow", "glove", "node2vec", "skipgram"], "embeddings"),
+    **dict.fromkeys(["cbow", "glove", "skipgram"], "embeddings"),
 }
 # All the commands, as the help lists them.
 _TASKS = {

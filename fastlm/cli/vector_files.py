@@ -11,16 +11,18 @@ from fastlm._base.warning import warn
 from fastlm.cli import options
 from fastlm.cli.options import Arguments, Decorator, Option, Values
 from fastlm.cli.output import spelling
-from fastlm.cli.saving import check_outputs, save_or_rescue
-from fastlm.formats.fasttext import is_fasttext_file
-from fastlm.formats.word2vec import word2vec_formats
+from fastlm.cli.saving import check_disk_space, check_outputs, is_foreign_output, save_or_rescue
+from fastlm.formats.fasttext import check_entries, is_fasttext_file
+from fastlm.formats.word2vec import word2vec_formats, writable_words
 from fastlm.io.container import container_kind
-from fastlm.io.files import format_suffix, local_name
+from fastlm.io.files import format_suffix, is_compressed, local_name
 from fastlm.io.output_formats import FASTLM, NUMPY, OutputFormat, choose_format
+from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.export import words_path
 from fastlm.vectors.word_vectors import WordVectors
 
 _MAX_BYTES_TO_READ = 8 << 20  # so many are read and verified in no time
+_FLOAT_BYTES = 4
 _DETECTED = "as the file's start shows"
 
 _LOADING = [
@@ -83,6 +85,21 @@ def check_suffix(path: str | None, writing: Values, inputs: Sequence[str] = ()) 
         options.refuse(writing, "it is for word2vec files")
         check_outputs([str(words_path(path))], inputs)
     vector_format(path, writing)
+
+
+def check_vocabulary(model: Any, words: Vocabulary, args: Arguments) -> None:
+    """Refuse words that the output cannot hold, and a disk that is clearly too small."""
+    values = len(words) * model.vector_size
+    check_disk_space(args.output, values)  # a byte each, even if compressed
+    for path in (args.save_model, args.checkpoint):
+        check_disk_space(path, 2 * _FLOAT_BYTES * values)  # input and output rows
+    if is_fasttext_output(model.kind, args):
+        check_entries(words)
+        rows = 2 * len(words) + (model.buckets if model.max_n else 0)
+        if not is_compressed(args.output):
+            check_disk_space(args.output, _FLOAT_BYTES * rows * model.vector_size)
+    elif is_foreign_output(args.output):
+        writable_words(words, args.replace_spaces)
 
 
 def write_vectors(vectors: WordVectors, path: str, writing: Values) -> None:

@@ -11,6 +11,7 @@ import pytest
 
 import fastlm
 from fastlm.cli import options
+from fastlm.cli.commands import search
 
 TRAINING = {
     "train cbow": fastlm.Word2Vec,
@@ -71,8 +72,9 @@ def test_a_disk_that_is_too_small_is_found_first(cli, corpus_file, monkeypatch, 
 )
 def test_a_folder_that_goes_loses_nothing(cli, corpus_file, monkeypatch, command, kind):
     Path("gone").mkdir()
-    check = options.check_outputs
-    monkeypatch.setattr(options, "check_outputs", lambda *all: (check(*all), Path("gone").rmdir()))
+    checker = search if kind == "index" else options  # which has the last check before the work
+    check = checker.check_outputs
+    monkeypatch.setattr(checker, "check_outputs", lambda *all: (check(*all), Path("gone").rmdir()))
     run = cli(*command.split(), "gone/out", corpus_file)
     assert run.code == 1 and "error: gone/out" in run.err and kept_in(run.err).kind == kind
     assert Path("v").exists() == (" v " in command)

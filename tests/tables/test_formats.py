@@ -141,7 +141,7 @@ def test_stray_quotes_do_not_join_documents_across_a_blank_line(tmp_path):
 def test_a_long_file_of_documents_is_as_forgiving_at_its_end(tmp_path):
     body = "".join(f"{n}\tox\n" for n in range(1200))
     (tmp_path / "a").write_text(f'id\ttext\n{body}\n \t\nid\ttext\n z \t "an elk" \n')
-    ids, texts = read_collection(tmp_path / "a", True)
+    ids, texts, *_ = read_collection(tmp_path / "a", True)
     assert (len(ids), ids[-1], texts[-1]) == (1201, "z", "an elk")
 
 

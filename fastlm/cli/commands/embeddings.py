@@ -1,4 +1,4 @@
-"""fastlm train skipgram, cbow, glove and node2vec."""
+"""fastlm train skipgram, cbow and glove."""
 
 import warnings
 from functools import partial
@@ -8,21 +8,15 @@ from typing import Any
 import fastlm
 from fastlm.cli import corpora, options, training, vector_files
 from fastlm.cli.options import Arguments, Option, setting_options, settings_of
-from fastlm.cli.saving import check_disk_space, is_foreign_output, save_or_rescue
-from fastlm.formats.fasttext import check_entries
-from fastlm.formats.word2vec import writable_words
+from fastlm.cli.saving import save_or_rescue
 from fastlm.io.container import container_kind
-from fastlm.io.files import is_compressed
 from fastlm.models.fasttext.model import FastText
 from fastlm.models.glove.model import GloVe
-from fastlm.models.node2vec.graph import read_graph
-from fastlm.models.node2vec.model import Node2Vec
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.text.vocab.lexicon import choose_words
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-_FLOAT_BYTES = 4
 _SUBWORD_SETTINGS = settings_of(FastText).keys() - settings_of(Word2Vec).keys()
 _START = [*training.STARTING, *training.UPDATING]
 
@@ -81,36 +75,6 @@ def glove(args: Arguments) -> None:
     _train(GloVe, args)
 
 
-@options.command(
-    options.argument("edges", "EDGES"),
-    vector_files.TRAINED_OUTPUT,
-    options.SAVE_MODEL,
-    options.PROGRESS,
-    options.JSON,
-    settings=setting_options(Node2Vec, "stop_words", "memory", "temp_dir"),
-    start=[training.classic_option("PecanPy"), *_START],
-    writing=vector_files.WRITING,
-)
-def node2vec(args: Arguments) -> None:
-    """Node2Vec: vectors for the nodes of a graph, from random walks.
-
-    Each line of EDGES has two nodes and perhaps a weight.
-
-    \b
-    fastlm train node2vec edges.txt -o nodes.txt
-    fastlm train node2vec follows.csv -o nodes.txt --directed --p 0.25 --q 4
-    """
-    args.sources = [args.edges]
-    training.check_vector_outputs(args)
-    model, method, keywords = training.choose_model(Node2Vec, args)
-    graph = read_graph(args.edges, model)
-    _check_vocabulary(model, graph.nodes, args)
-    getattr(model, method)(graph, **keywords)
-    del graph  # the vectors need its memory
-    vector_files.save_trained(model, args)
-    training.report_trained(args, model, f"{len(model.vocabulary):,} nodes x {model.vector_size}")
-
-
 def _train(model_class: type, args: Arguments) -> None:
     model, method, keywords = training.choose_embedding(model_class, args)
 
@@ -119,11 +83,11 @@ def _train(model_class: type, args: Arguments) -> None:
             save_or_rescue(model, None, {args.output or args.save_model: check_trained})
 
     def check_trained(_: object = None) -> None:
-        _check_vocabulary(model, model.vocabulary, args)
+        vector_files.check_vocabulary(model, model.vocabulary, args)
 
     if args.scheduler is None:
         data = _read(model, args)
-        _check_vocabulary(model, _final_vocabulary(data, model, method), args)
+        vector_files.check_vocabulary(model, _final_vocabulary(data, model, method), args)
         getattr(model, method)(data, **keywords)
     else:  # only the workers read the text, so new words are known after an epoch
         if method == "resume":
@@ -141,21 +105,6 @@ def _read(model: Any, args: Arguments) -> Any:
     usable = {"memory", "temp_dir", "workers", "progress", "tokenizer"}
     options.refuse(args.reading.keys() - usable, f"{path} is counted already")
     return fastlm.load(path, tokenizer=args.reading.get("tokenizer"))
-
-
-def _check_vocabulary(model: Any, words: Vocabulary, args: Arguments) -> None:
-    """Refuse words that the output cannot hold, and a disk that is clearly too small."""
-    values = len(words) * model.vector_size
-    check_disk_space(args.output, values)  # a byte each, even if compressed
-    for path in (args.save_model, args.checkpoint):
-        check_disk_space(path, 2 * _FLOAT_BYTES * values)  # input and output rows
-    if vector_files.is_fasttext_output(model.kind, args):
-        check_entries(words)
-        rows = 2 * len(words) + (model.buckets if model.max_n else 0)
-        if not is_compressed(args.output):
-            check_disk_space(args.output, _FLOAT_BYTES * rows * model.vector_size)
-    elif is_foreign_output(args.output):
-        writable_words(words, args.replace_spaces)
 
 
 def _final_vocabulary(data: Any, model: Any, method: str) -> Vocabulary:
