@@ -38,6 +38,7 @@ path, source, output, language, threshold = sys.argv[1:]
 predict = fasttext.load_model(path).f.predict
 label, threshold = "__label__" + language, float(threshold)
 with zstd.open(source) as lines, zstd.open(output, "wb") as kept:
+    kept.write(b"")  # which starts a frame, even if no page is kept
     for line in lines:
         best = predict(json.loads(line)["text"].replace("\\n", " ") + "\\n", 1, threshold, "strict")
         if best and best[0][1] == label:

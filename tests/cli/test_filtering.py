@@ -258,6 +258,13 @@ def test_each_shard_has_an_output_and_is_done_once(predict, output):
     assert "Wrote 3 of 3" in predict(*command, "--skip-bad-lines", "--overwrite").err
 
 
+@pytest.mark.parametrize("suffix", ["gz", "zst", "bz2", "xz"])
+def test_an_output_without_records_can_be_read(predict, suffix):
+    predict(write("a.jsonl", [{"text": SPORT}]), "--keep", "money", "-o", f"b.jsonl.{suffix}")
+    result = predict(f"b.jsonl.{suffix}")
+    assert (result.code, result.out) == (0, "")
+
+
 def test_other_options_make_other_outputs(predict):
     write("in/a.jsonl", [{"text": SPORT}, {"text": MONEY}])
     try:
