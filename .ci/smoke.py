@@ -56,6 +56,14 @@ documents = fastlm.WordVectors.load("documents.txt")
 nearest = [topics[int(documents.most_similar(tag)[0][0])] for tag in documents.words[:500]]
 check("doc2vec", share_right(nearest, answers))
 
+encoder = fastlm.TextEncoder().fit(texts[:3000])
+nearest = (encoder.transform(some) @ encoder.transform(texts[500:3000]).T).argmax(1)
+check("encoder", share_right([topics[500 + row] for row in nearest], answers))
+
+nodes = fastlm.Node2Vec(vector_size=8).fit([text.split()[:2] for text in texts]).vectors
+nearest = [nodes.most_similar(node)[0][0][0] for node in nodes.words]
+check("node2vec", share_right(nearest, [node[0] for node in nodes.words]))
+
 run("topics corpus.txt.gz --sweeps 10 -o topics.html")  # whose template is data in the package
 lda = fastlm.LDA(topic_count=len(TOPICS)).fit(texts[:3000])
 letters = [lda.vocabulary.words[row.argmax()][0] for row in lda.topic_words]
