@@ -11,7 +11,7 @@ import numpy as np
 from fastlm._base.errors import ClusterError
 from fastlm.distributed.cluster import Cluster
 from fastlm.io.container import is_container
-from fastlm.io.files import BLOCK_BYTES, STDIN, FileRange
+from fastlm.io.files import BLOCK_BYTES, STDIN, FileRange, is_compressed, is_url
 from fastlm.text.sources.file_forms import is_table
 from fastlm.text.sources.reader import list_files
 
@@ -80,9 +80,7 @@ def partition_files(listing: Listing, count: int, may_split: bool) -> list[list[
 
 def _line_starts(name: str, offsets: list[int]) -> Iterator[int]:
     """Find the next line after each offset, in a file that can be read from the middle."""
-    from smart_open.compression import get_supported_extensions  # slow to import
-
-    if "://" in name or name.lower().endswith(tuple(get_supported_extensions())):
+    if is_url(name) or is_compressed(name):
         return
     with open(name, "rb") as file:
         for offset in offsets:

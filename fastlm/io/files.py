@@ -22,6 +22,15 @@ from fastlm.io.downloads import hide_password, is_web_address, open_download
 STDIN = "-"
 STDOUT_NAMES = ("-", "/dev/stdout")
 BLOCK_BYTES = 2 << 20
+_ZSTANDARD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+# The module for each suffix. smart_open has such a table too, but is slow to import.
+_COMPRESSIONS = {
+    ".bz2": "bz2",
+    ".gz": "gzip",
+    ".lz4": "lz4.frame",
+    ".xz": "lzma",
+    ".zst": _ZSTANDARD,
+}
 # None of these stands for a compression.
 _USUAL_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".fastlm", ".bin", ".ftz")
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -90,11 +99,8 @@ def _suffixes(path: PathLike) -> tuple[str, str]:
     if suffix in _USUAL_SUFFIXES:  # a folder may have millions, and the rest is slow
         return suffix, ""
     stem, suffix = os.path.splitext(name)
-    if suffix:
-        from smart_open import compression  # slow to import
-
-        if suffix in compression.get_supported_extensions():
-            return os.path.splitext(stem)[1], suffix
+    if suffix in _COMPRESSIONS:
+        return os.path.splitext(stem)[1], suffix
     return suffix, ""
 
 
@@ -147,26 +153,26 @@ class ByteReader:
 @contextmanager
 def _by_suffix(file: IO[bytes], mode: str, name: str) -> Iterator[IO[bytes]]:
     """Compress or decompress an open file, if its name says so."""
-    from smart_open import compression  # slow to import
-
+    suffix = _suffixes(name)[1]
+    if not suffix:
+        yield file
+        return
     try:
-        if mode == "rb" and name.lower().endswith(".zst"):
-            wrapped = _open_zstandard(file)
-        else:
-            wrapped = compression.compression_wrapper(file, mode, filename=name.lower())
+        module = import_module(_COMPRESSIONS[suffix])
     except ImportError as error:
         raise MissingExtraError(
             f"the compression of {display_name(name)} is not installed: {error}"
         ) from error
+    options = {}
+    if mode == "rb" and suffix == ".zst":  # large dumps are published with `zstd --long`
+        window = module.DecompressionParameter.window_log_max
+        options["options"] = {window: window.bounds()[1]}
+    wrapped = module.open(file, mode, **options)
+    if mode == "wb":
+        wrapped.write(b"")  # or zstd leaves an empty file without a frame, which is invalid
+        wrapped = io.BufferedWriter(wrapped)
     with wrapped:
         yield wrapped
-
-
-def _open_zstandard(file: IO[bytes]) -> IO[bytes]:
-    """Allow the long windows of `zstd --long`, with which large dumps are published."""
-    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-    window = zstd.DecompressionParameter.window_log_max
-    return zstd.ZstdFile(file, options={window: window.bounds()[1]})
 
 
 @contextmanager
@@ -175,14 +181,14 @@ def _open_named(name: str) -> Iterator[IO[bytes]]:
     if not is_url(name):
         with (
             _peeked_pipes.pop(name, None) or open(local_name(name), "rb") as plain,
-            _by_suffix(plain, "rb", name) if is_compressed(name) else plain as file,
+            _by_suffix(plain, "rb", name) as file,
         ):
             yield file
         return
     with _open_remote(name) as (raw, was_gzipped):
         # A server may call a .gz file's own compression its encoding, which has then been undone.
         is_unpacked = was_gzipped and _suffixes(name)[1] == ".gz" and not _starts_as_gzip(raw)
-        with nullcontext(raw) if is_unpacked else _by_suffix(raw, "rb", _plain_name(name)) as file:
+        with nullcontext(raw) if is_unpacked else _by_suffix(raw, "rb", name) as file:
             yield file
 
 

@@ -8,7 +8,7 @@ import pytest
 from fastlm import Corpus, FastlmError, load
 from fastlm._base.arrays import aligned_zeros
 from fastlm._base.memory import parse_budget
-from fastlm.io.files import check_writable, write_bytes
+from fastlm.io.files import check_writable, open_bytes, write_bytes
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -25,6 +25,16 @@ def test_the_suffix_compresses(tmp_path):
     with write_bytes(tmp_path / "out.txt.GZ") as file:
         file.write(b"text")
     assert gzip.decompress((tmp_path / "out.txt.GZ").read_bytes()) == b"text"
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst"])
+def test_an_empty_compressed_file_is_valid_and_needs_no_smart_open(tmp_path, monkeypatch, suffix):
+    monkeypatch.setitem(sys.modules, "smart_open", None)
+    path = tmp_path / f"out{suffix}"
+    with write_bytes(path):
+        pass
+    with open_bytes(path) as file:
+        assert file.read() == b"" and path.stat().st_size
 
 
 @posix

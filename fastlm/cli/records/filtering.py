@@ -10,7 +10,7 @@ from fastlm._base.errors import InputError
 from fastlm.cli.records.batch import Batch, Mask, Part, Reader, Results
 from fastlm.cli.records.parquet import parquet_writer
 from fastlm.cli.records.text_file import open_texts
-from fastlm.io.files import display_name, format_suffix, is_compressed, is_stream, write_bytes
+from fastlm.io.files import display_name, format_suffix, is_stream, write_bytes
 from fastlm.io.output_formats import JSON_LINES, PARQUET, TEXT, OutputFormat, choose_format
 
 
@@ -96,8 +96,6 @@ def write_output(path: str, batches: Iterable[Filtered]) -> tuple[int, int]:
     first = None
     read = kept = 0
     with write_bytes(path) as stream, ExitStack() as writers:
-        if is_compressed(path):  # zstd would leave an empty output without a frame, and so invalid
-            getattr(stream, "raw", stream).write(b"")
         write: Any = stream.write
         for batch in batches:
             part = batch.part
