@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s, offsets_of
 from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.memory import require_memory
 from fastlm._native.counts.pairs import read_bags
 from fastlm.io.dataframes import is_dataframe
 from fastlm.io.decoding import read_whole
 from fastlm.io.files import PathLike, display_name, local_name, peek_bytes
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.count_matrix import csr_rows
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
@@ -212,3 +214,11 @@ def name_columns(counted: Any, words: ColumnWords) -> tuple["csr_matrix", Vocabu
     if listed is not None and len(listed) != width:
         raise InputError(f"there are {width:,} columns and {len(listed):,} `words`")
     return counts, Vocabulary.of(listed or list(range(width)), counts.sum(axis=0).A1)
+
+
+def repeat_words(counts: "csr_matrix", types: Vocabulary) -> Encoded:
+    """Turn what `name_columns` returns into documents that have each word as often as counted."""
+    require_memory(4 * int(types.counts.sum()), "the counted tokens", "give fewer documents")
+    used = types._sorted_by_count().take(np.arange(np.count_nonzero(types.counts)))
+    ids = types.ids_in(used)[counts.indices].repeat(counts.data)
+    return Encoded(ids, offsets_of(counts.data)[counts.indptr], used)

@@ -20,6 +20,7 @@ from fastlm.models.counts.postings import Postings
 from fastlm.models.counts.scorer import Formula, Queries, Ranked, Scorer
 from fastlm.models.counts.terms import TermModel, Text, refuse_dense_matrix
 from fastlm.models.counts.tfidf import WeightSettings
+from fastlm.text.bags import ColumnWords, find_counts, name_columns, repeat_words
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix
 from fastlm.text.sources.reader import Source, as_texts
@@ -100,14 +101,18 @@ class InvertedIndex(WeightSettings, TermModel):
         *,
         ids: Iterable[Id] | None = None,
         texts: Iterable[str] | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "InvertedIndex":
         """Index documents.
 
         Args:
-            source: a `Corpus`, anything that one is made from, or a folder in BEIR's layout.
+            source: a `Corpus`, anything that one is made from, or a folder in BEIR's layout; or
+                counts, as a sparse matrix, bags of (id, count) or a Matrix Market file.
             ids: a distinct string or integer for each document. By default they count from 0.
             texts: what a hit shows of each document. They are saved with the index.
+            words: the word of each column of counts, as a list or a mapping. By default it is the
+                column's index.
             progress: show a progress bar on stderr.
 
         Returns:
@@ -117,10 +122,27 @@ class InvertedIndex(WeightSettings, TermModel):
             InputError: if no term is left, or `ids` or `texts` do not match the documents.
         """
         source, ids, texts = with_beir_ids(source, ids, texts)
-        corpus = self._read(source, progress)
+        corpus = self._read(self._as_documents(source, words, None), progress)
         doc_store = DocumentStore.of(len(corpus), ids, texts)
         self._index(*self._learn_terms(corpus), doc_store)
         return self
+
+    def _as_documents(self, source: Source, words: ColumnWords, known: Lexicon | None) -> Source:
+        """Turn counts into a corpus, to which stems and limits apply as they do to text."""
+        counted, source = find_counts(source)
+        if counted is None:
+            if words is not None:
+                raise SettingError("`words` names the columns of a matrix, and this is none")
+            return source
+        if self.word_ngrams > 1 or self.kind != InvertedIndex.kind:
+            raise SettingError(
+                "counts have no word order, which `word_ngrams` and SemanticIndex need: give texts"
+            )
+        counts, types = name_columns(counted, words)
+        if known and types.integer and not known.vocabulary.integer:
+            raise SettingError("the index has words, and counts have numbers: give their `words`")
+        tokenizer = known.tokenizer if known else self._tokenizer_for(None)
+        return Corpus._of_encoded(repeat_words(counts, types), tokenizer)
 
     def _index(self, lexicon: Lexicon, counts: "csr_matrix", doc_store: DocumentStore) -> None:
         postings = Postings.of(counts)
@@ -135,6 +157,7 @@ class InvertedIndex(WeightSettings, TermModel):
         *,
         ids: Iterable[Id] | None = None,
         texts: Iterable[str] | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> Index:
         """Add documents, with no training. A call copies the postings, so add many at once.
@@ -143,9 +166,10 @@ class InvertedIndex(WeightSettings, TermModel):
         chosen the terms.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, anything that one is made from, or counts as for `fit`.
             ids: a new one for each document, if `fit` was given ids. Otherwise they count on.
             texts: what a hit shows of each document.
+            words: the word of each column of counts.
             progress: show a progress bar on stderr.
 
         Returns:
@@ -156,6 +180,7 @@ class InvertedIndex(WeightSettings, TermModel):
             NotFittedError: before `fit`.
         """
         refuse_dense_matrix(source)
+        source = self._as_documents(source, words, self._require_fitted())
         corpus = self._read_new(as_texts(source), progress)
         doc_store = self._doc_store.plus(len(corpus), ids, texts)
         if len(corpus):
@@ -269,17 +294,21 @@ class InvertedIndex(WeightSettings, TermModel):
         rows, scores = self._rank_one(query, topn)
         return self._doc_store.hits_of(rows, scores)
 
-    def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
+    def search_batch(
+        self, queries: Source, topn: int = 10, *, words: ColumnWords = None
+    ) -> list[list[Hit]]:
         """Rank the documents for many queries, on all threads.
 
         Args:
-            queries: a `Corpus`, or anything that one is made from.
+            queries: a `Corpus`, anything that one is made from, or counts as for `fit`.
             topn: the most hits for each query.
+            words: the word of each column of counts.
 
         Returns:
             What `search` gives for each query.
         """
         check_int("topn", topn, 1)
+        queries = self._as_documents(queries, words, self._require_fitted())
         return [self._doc_store.hits_of(*ranked) for ranked in self._rank_all(queries, topn)]
 
     def _rank_one(self, query: Text, k: int) -> Ranked:

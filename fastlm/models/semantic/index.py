@@ -59,7 +59,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
 
     kind = "semantic_index"
 
-    def fit(
+    def fit(  # type: ignore[override]  # it takes no counts
         self,
         source: Source,
         *,
