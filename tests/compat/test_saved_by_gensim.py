@@ -4,6 +4,8 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +74,20 @@ def test_doc2vec_infers(tmp_path, settings):
         return np.mean([1 - model.dv.distances(v, [f"d{n}"]) for n, v in enumerate(inferred)])
 
     margin = 0.15 if ours.hs else 0.05  # the tree is another
-    assert agreement(ours) > agreement(theirs) - margin > 0.7
+    with pytest.warns(FastlmWarning, match="Huffman") if ours.hs else nullcontext():
+        assert agreement(ours) > agreement(theirs) - margin > 0.7
+
+
+def test_an_approximate_tree_warns_until_it_is_trained(tmp_path):
+    theirs = models.Word2Vec(TEXTS, hs=1, negative=0, **SMALL)
+    ours = compat.Word2Vec.load(saved(theirs, tmp_path / "m"))
+    ours.train(TEXTS[:1])
+    again = compat.Word2Vec.load(saved(ours, tmp_path / "again"))
+    for model in (again, pickle.loads(pickle.dumps(ours))):
+        with pytest.warns(FastlmWarning, match="Huffman"):
+            model.score(TEXTS[:1])
+    again.train(TEXTS)
+    assert again.score(TEXTS[:1]) < 0  # a warning would be an error
 
 
 def test_a_tree_without_ties_keeps_its_weights(tmp_path):
@@ -86,6 +101,15 @@ def test_a_tree_without_ties_keeps_its_weights(tmp_path):
 
     for word in "abcde":
         assert np.allclose(path(ours, word), path(theirs, word), atol=1e-6)
+    # gensim's table of logarithms is 2% off.
+    assert ours.score([words[:9]]) == pytest.approx(theirs.score([words[:9]], 1), rel=0.03)
+
+
+def test_tfidf_with_another_norm_is_refused(tmp_path):
+    norm = partial(pytest.importorskip("gensim.matutils").unitvec, norm="l1")
+    theirs = models.TfidfModel([[(0, 1)], [(1, 2)]], normalize=norm)
+    with pytest.raises(InputError, match="`normalize` of your own"):
+        compat.TfidfModel.load(saved(theirs, tmp_path / "m"))
 
 
 def test_untidy_keys_and_locks(tmp_path):

@@ -233,6 +233,20 @@ def test_matutils_is_gensims(call):
     assert np.array(call(matutils)) == pytest.approx(np.array(call(gensim.matutils)))
 
 
+def test_counts_of_zero_teach_lda_nothing(lda):
+    model = copy.deepcopy(lda)
+    model.update([[(0, 0)]])
+    assert np.array_equal(model.sstats, lda.sstats)
+
+
+def test_stems_are_gensims():
+    starts = "possib", "assemb", "nimb", "b", "ana", "bio", "techno", "tre", "re", "sy", ""
+    middles = "ly", "li", "logy", "logi", "kk", "vv", "tt"
+    endings = "", "s", "es", "ed", "ing", "ings", "al", "e"
+    text = " ".join(map("".join, itertools.product(starts, middles, endings)))
+    assert parsing.stem_text(text).split() == gensim.parsing.stem_text(text).split()
+
+
 def test_text_filters_are_gensims():
     text = "The <b>Ponies</b>,\t is  running24hours a1b… (Über_all) <> 3.5 as\n"
     theirs = gensim.parsing.preprocessing

@@ -194,7 +194,7 @@ class LdaModel(TopicModel):
         passes = self.passes if passes is None else passes
         check_int("passes", passes, 0)
         bags = as_bags(corpus)
-        if passes and len(bags.ids):
+        if passes and bags.values.any():
             seed = self.seed + self.num_updates
             tokens = _as_tokens(self._counts(bags), seed)
             sweeps = _count_sweeps(passes, int(tokens.sum()))

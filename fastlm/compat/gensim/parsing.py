@@ -45,6 +45,9 @@ _DIGITS = re.compile("[0-9]+")
 _NOT_ALPHANUMERIC = re.compile(r"\W")
 _SPACES = re.compile(r"\s{2,}|[^\S ]")  # a single space needs no replacing
 _LETTER_BESIDE_DIGIT = re.compile("(?<=[a-z])(?=[0-9])|(?<=[0-9])(?=[a-z])")
+_VOWEL_THEN_CONSONANT = re.compile("(?:[aeiou]|[^aeiou]y)[^aeiou]")  # Porter's measure is above 0
+_BLI_OR_LOGI = re.compile("(.+)(bl|log)(?:ies|[iy](?:s|eds?|ings?)?)")
+_RARE_DOUBLE = re.compile(r"(.*(?:[aeiou]|.y).*([chjkqvwx]))\2(?:ed|ing)s?")
 
 
 def strip_tags(s: Text) -> str:
@@ -99,8 +102,15 @@ def split_on_space(s: Text) -> list[str]:
 
 @lru_cache(maxsize=1 << 17)
 def _stem_word(word: str) -> str:
+    """Snowball follows Porter's paper. gensim follows his program, which has two more rules."""
     word = word.lower()
-    return word if len(word) < _MIN_STEMMED_LENGTH else snowball("porter").stemWord(word)
+    if len(word) < _MIN_STEMMED_LENGTH:
+        return word
+    if (ending := _BLI_OR_LOGI.fullmatch(word)) and _VOWEL_THEN_CONSONANT.search(ending[1]):
+        word = ending[1] + ("ble" if ending[2] == "bl" else "log")
+    elif doubled := _RARE_DOUBLE.fullmatch(word):  # Snowball undoubles only the usual letters
+        word = doubled[1]
+    return snowball("porter").stemWord(word)
 
 
 def stem_text(text: Text) -> str:
@@ -111,7 +121,7 @@ stem = stem_text
 
 
 class PorterStemmer:
-    """Porter's algorithm of 1980, as Snowball has it."""
+    """Porter's algorithm of 1980, with the stems that gensim gives."""
 
     stem = staticmethod(_stem_word)
     stem_sentence = staticmethod(stem_text)

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, offsets_of
+from fastlm._base.arrays import offsets_of
 from fastlm._base.warning import warn
 from fastlm._native.training.records import Paths
 from fastlm.compat.gensim.errors import UnsupportedError
 from fastlm.compat.gensim.live_vectors import LiveVectors
-from fastlm.compat.gensim.trees import transfer_nodes
+from fastlm.compat.gensim.trees import are_same_tree, transfer_nodes
 from fastlm.formats.pickles import Record
 from fastlm.models.doc2vec.settings import has_input_rows
 from fastlm.models.fasttext.conversion import with_every_bucket
@@ -172,16 +172,18 @@ def _copy_outputs(model: Any, state: Any, saved: Record, keys: SavedKeys, name: 
             outputs[:] = keys.matrix(saved, attribute)
         else:
             nodes = saved.array(attribute, None, model.vector_size)
-            outputs[:] = _our_nodes(nodes, keys, state.vocabulary)
+            theirs, ours = _saved_paths(keys), huffman_paths(state.vocabulary.counts)
+            outputs[:] = transfer_nodes(nodes, theirs, ours, np.arange(len(state.vocabulary)))
+            if not are_same_tree(theirs, ours):
+                model.has_approximate_tree = True
 
 
-def _our_nodes(nodes: Float32s, keys: SavedKeys, words: Vocabulary) -> Float32s:
+def _saved_paths(keys: SavedKeys) -> Paths:
     codes, points = keys.attributes["code"].tolist(), keys.attributes["point"].tolist()
     if not all(isinstance(path, np.ndarray) and path.dtype.kind in "iu" for path in codes + points):
         raise ValueError("a word has no path in the tree")
     signs = 1 - 2 * np.concatenate(codes).astype(np.int8)
-    paths = Paths(offsets_of(list(map(len, codes))), np.concatenate(points).astype(np.int32), signs)
-    return transfer_nodes(nodes, paths, huffman_paths(words.counts), np.arange(len(words)))
+    return Paths(offsets_of(list(map(len, codes))), np.concatenate(points).astype(np.int32), signs)
 
 
 def _copy_locks(model: Any, saved: Record, owners: dict[str, tuple[Record, SavedKeys]]) -> None:

@@ -66,6 +66,12 @@ class TopicsReader:
 
     def _tfidf(self, saved: Record) -> Any:
         smartirs = saved.get("smartirs", str, None)
+        for name in () if smartirs else ("wlocal", "normalize"):
+            if isinstance(saved.attributes.get(name), Record):  # a partial function
+                raise InputError(
+                    f"{display_name(self.path)} has a `{name}` of your own, and no file's code is "
+                    "run: make the TfidfModel again, from its dictionary or corpus"
+                )
         normalize = saved.attributes["normalize"]  # a flag, which a query turns into its function
         model = self.adapter("TfidfModel")(
             id2word=self._id2word(saved),

@@ -26,6 +26,13 @@ def transfer_nodes(nodes: Float32s, old: Paths, new: Paths, rows: Int64s) -> Flo
     return result
 
 
+def are_same_tree(old: Paths, new: Paths) -> bool:
+    """Say if two trees group the same words alike, however they number and turn their nodes."""
+    marks = np.random.default_rng(0).random(len(old.offsets) - 1)  # their sum identifies a group
+    groups = (np.bincount(nodes, marks.repeat(np.diff(ends))) for ends, nodes, _ in (old, new))
+    return np.array_equal(*(np.sort(sums[sums > 0]) for sums in groups))
+
+
 def _signs(paths: Paths, node_count: int) -> Any:
     """Return the branch that each word takes at each node: 1, -1, or 0 off its path."""
     from scipy import sparse  # slow to import
