@@ -37,3 +37,7 @@ class EmbeddingSettings(TrainingSettings, MemorySettings):
     center: bool | None = setting(
         None, "Subtract the mean vector from the word vectors.", if_none="chosen for the model"
     )
+
+    def _for_fine_tuning(self: SettingsT) -> SettingsT:
+        """Return the settings that train a model which started from pretrained vectors."""
+        return self

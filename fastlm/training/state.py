@@ -49,6 +49,7 @@ class EmbeddingState(TrainingState[SettingsT]):
     frozen: FrozenRows
     max_tokens: int = 0  # the size of the largest text of any run
     edition: int = 3  # of the automatic `combine` and `center`
+    is_pretrained: bool = False  # its rows have learnt from more text than the counts tell of
 
     # Only the gensim adapter sets and reads these. They are here to be saved with the model.
     corpus_sizes: tuple[int, int] = (0, 0)  # gensim's `corpus_count` and `corpus_total_words`
@@ -71,8 +72,9 @@ class EmbeddingState(TrainingState[SettingsT]):
         """Before the first run, copy pretrained vectors and freeze those of some words."""
         rows = self._rows_of(freeze)
         if pretrained is not None:
-            is_pretrained = self._copy_pretrained(pretrained)[rows]
-            missing, rows = rows[~is_pretrained], rows[is_pretrained]
+            self._start_fine_tuning()
+            is_given = self._copy_pretrained(pretrained)[rows]
+            missing, rows = rows[~is_given], rows[is_given]
             if len(missing):
                 warn(
                     f"`pretrained` lacks {len(missing):,} of the words to `freeze`, such as "
@@ -95,6 +97,7 @@ class EmbeddingState(TrainingState[SettingsT]):
         return self.copy(settings)
 
     def copy(self, settings: SettingsT) -> "EmbeddingState[SettingsT]":
+        settings = self._run_settings(settings)
         weights = type(self.weights)(settings, self.weights.layout)
         for new, old in zip(weights.matrices(), self.weights.matrices(), strict=True):
             new[:] = old
@@ -122,6 +125,7 @@ class EmbeddingState(TrainingState[SettingsT]):
         self, settings: SettingsT, words: Vocabulary, freeze: Words = None
     ) -> "EmbeddingState[SettingsT]":
         """Return a copy whose vocabulary is `words`, a superset of ours. New rows are random."""
+        settings = self._run_settings(settings)
         rows = self.vocabulary.ids_in(words)
         layout = self.weights.make_layout(settings, words, self.weights.layout)
         weights = type(self.weights)(settings, layout)
@@ -148,12 +152,24 @@ class EmbeddingState(TrainingState[SettingsT]):
         aligned = self.weights.aligns_outputs(settings, self.edition)
         if self.frozen.plain:
             summed, centered = settings.combine == "sum", bool(settings.center)
+        if self.frozen.plain or self.is_pretrained:  # whose output rows have learnt far less
             aligned = settings.combine == "aligned"
         threads = count_threads(settings.workers)
         matrix = self.weights.combined(summed or aligned, centered, threads, aligned)
         matrix[self.frozen.rows] = self.frozen.vectors
         table = VectorTable(self.vocabulary, matrix, self.weights.subwords(centered))
         return WordVectors._of_table(table, self.lexicon.tokenizer)
+
+    def _run_settings(self, settings: SettingsT) -> SettingsT:
+        return settings._for_fine_tuning() if self.is_pretrained else settings
+
+    def _start_fine_tuning(self) -> None:
+        self.is_pretrained = True
+        settings = self._run_settings(self.settings)
+        if settings is not self.settings:  # they decide how the rows start
+            self.settings = settings
+            self.weights = type(self.weights)(settings, self.weights.layout)
+            self.randomize()
 
     def _copy_pretrained(self, pretrained: WordVectors) -> NDArray[np.bool_]:
         """Return which of our words have a pretrained vector."""
@@ -177,6 +193,7 @@ class EmbeddingState(TrainingState[SettingsT]):
         run = {"first_epoch": self.first_epoch, "data": self.fingerprint, "tokens": self.max_tokens}
         contents.facts.update(history=list(map(asdict, self.history)), run=run)
         contents.facts.update(corpus_sizes=self.corpus_sizes, recipe_edition=self.edition)
+        contents.facts.update(pretrained=self.is_pretrained)
         self.vectors(settings).table.store(contents)
         self.weights.store(contents)
         self.frozen.store(contents)
@@ -199,6 +216,7 @@ class EmbeddingState(TrainingState[SettingsT]):
         # Older files lack the rest.
         state.max_tokens = int(run.get("tokens", lexicon.vocabulary.counts.sum()))
         state.edition = facts.get("recipe_edition", 1)
+        state.is_pretrained = bool(facts.get("pretrained", False))
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))
         state.locks = {
             name.removeprefix(_LOCKS): contents.array(name, np.float32, None)

@@ -1,4 +1,4 @@
-"""The automatic rates, the alignment of the output rows, and windows that cover their sentences."""
+"""The automatic rates, the alignment of the output rows, whole-sentence windows and fine-tuning."""
 
 import numpy as np
 import pytest
@@ -101,3 +101,49 @@ def test_whole_baskets_learn_as_much_as_with_fresh_negatives():
     task = Word2VecJob(shared._state, corpus).task
     assert task.centres == 0 and task.max_inputs == 2
     assert shared.history[-1].loss < 1.02 * fresh.history[-1].loss
+
+
+@pytest.fixture
+def pretrained():
+    words = [f"{topic}{number}" for topic in "abcd" for number in range(10)]
+    matrix = np.random.default_rng(0).normal(size=(40, 8))
+    return fastlm.WordVectors(words, matrix - matrix.mean(0))
+
+
+@each_architecture
+def test_pretrained_vectors_survive_a_small_text(sentences, pretrained, architecture, tmp_path):
+    def mean_cosine(model):
+        words = model.vectors.words
+        rows = model.vectors[words], pretrained[words]
+        ours, given = (m / np.linalg.norm(m, axis=1, keepdims=True) for m in rows)
+        return (ours * given).sum(1).mean()
+
+    model = Word2Vec(architecture=architecture, vector_size=8, epochs=1, min_count=1, workers=1)
+    model.fit(sentences[:15], pretrained=pretrained).save(tmp_path / "model")
+    assert model.learning_rate is None and mean_cosine(model) > 0.93
+    assert mean_cosine(fastlm.load(tmp_path / "model").update(sentences[:15])) > 0.9
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, fastlm.FastText])
+def test_a_pretrained_model_keeps_to_plain_sgd(sentences, pretrained, kind, tmp_path):
+    def trained(**settings):
+        model = kind(vector_size=8, epochs=1, workers=1, **settings)
+        model.fit(sentences[:50], pretrained=pretrained).save(tmp_path / "model")
+        model = fastlm.load(tmp_path / "model").set_params(epochs=2).resume(sentences[:50])
+        return model.update([["new", "a1"]] * 9).input_weights
+
+    assert (trained() == trained(learning_rate=0.025)).all()
+
+
+def test_a_pretrained_cbow_adds_its_output_rows_unaligned(sentences, pretrained):
+    model = Word2Vec(architecture="cbow", vector_size=8, epochs=1)
+    automatic = model.fit(sentences, pretrained=pretrained).vectors.matrix
+    assert (automatic == model.set_params(combine="sum").vectors.matrix).all()
+
+
+def test_doc2vec_trains_pretrained_words_at_the_rate_of_its_tags(sentences, pretrained):
+    def trained(**settings):
+        model = fastlm.Doc2Vec(architecture="dm", vector_size=8, epochs=1, workers=1, **settings)
+        return model.fit(sentences[:50], pretrained=pretrained).input_weights
+
+    assert (trained() == trained(learning_rate=0.05)).all()

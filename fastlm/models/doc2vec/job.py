@@ -61,9 +61,10 @@ class Doc2VecJob(MultiObjectiveJob):
 
         self._skipgrams = word_jobs("skipgram") if is_dbow and settings.train_words else []
         cbows = word_jobs("cbow")
-        for job in cbows:
-            rates = word_rates(settings, job.occurrences, job.rates.first)
-            job.task = job.task._replace(row_rates=rates)
+        if not state.is_pretrained:
+            for job in cbows:
+                rates = word_rates(settings, job.occurrences, job.rates.first)
+                job.task = job.task._replace(row_rates=rates)
         super().__init__(self._skipgrams + cbows)
         hot_tags = _plan_hot_tags(coverage, self.threads, tag_locks)
         shared = SharedTags(self.tag_rows, tags.offsets, weights.documents, *hot_tags)

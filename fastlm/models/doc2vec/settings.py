@@ -45,6 +45,9 @@ class Doc2VecSettings(Word2VecSettings):
         if_none="chosen for the data",
     )
 
+    def _for_fine_tuning(self) -> "Doc2VecSettings":
+        return self  # the tags keep their rate, and the job gives it to the words too
+
     def _check(self) -> None:
         super()._check()
         if self.combine in ("input", "aligned"):

@@ -20,10 +20,10 @@ class Contexts(NamedTuple):
 
 def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -> Contexts:
     """`kept` is the fraction of the tokens that subsampling keeps."""
-    sentences = np.bincount(np.diff(offsets).clip(max=MAX_REACH + 1), minlength=2)  # by length
-    lengths = np.arange(len(sentences))
+    length_counts = np.bincount(np.diff(offsets).clip(max=MAX_REACH + 1), minlength=2)
+    lengths = np.arange(len(length_counts))
     others = np.maximum(lengths - 1, 0) * kept  # the kept tokens in a centre's sentence
-    reach = max(1, min(settings.window, len(sentences) - 2))
+    reach = max(1, min(settings.window, int(lengths[-1]) - 1))
     # A sentence has 2 * (others + 1 - d) pairs at the distance d, each in a window by some chance.
     distances = np.arange(1, reach + 1)
     slope = 0 if settings.fixed_window else 1 / settings.window
@@ -32,7 +32,7 @@ def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -
     moments = np.append(0, np.cumsum(chances * distances))
     widest = np.minimum(np.ceil(others), reach).astype(int)
     sizes = 2 * (sums[widest] - moments[widest] / (others + 1))
-    tokens = sentences * lengths / max(int(sentences @ lengths), 1)
-    size = float(sizes @ tokens)
+    token_shares = length_counts * lengths / max(int(length_counts @ lengths), 1)
+    size = float(sizes @ token_shares)
     rounded = min(max(1, math.ceil(size)), mean_context_size(settings))
-    return Contexts(rounded, reach, size > WHOLE_SENTENCE * float(others @ tokens))
+    return Contexts(rounded, reach, size > WHOLE_SENTENCE * float(others @ token_shares))

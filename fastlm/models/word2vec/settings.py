@@ -1,6 +1,7 @@
 """Word2Vec's settings, with their automatic values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from fastlm._base.arrays import Int64s
 from fastlm._base.checks import check_int
@@ -18,6 +19,8 @@ _CLASSIC_RATES = {"skipgram": 0.025, "cbow": 0.05}  # word2vec's
 # The automatic subsampling threshold.
 _SAMPLE = 4e-4
 _ALWAYS_KEPT = 1000  # occurrences of each word, since a small corpus has no tokens to spare
+
+AnySettings = TypeVar("AnySettings", bound="Word2VecSettings")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -60,6 +63,10 @@ class Word2VecSettings(EmbeddingSettings):
     def _input_kind(self) -> str:
         """Say what the input rows stand for, which decides the constants of rates.py."""
         return "words"
+
+    def _for_fine_tuning(self: AnySettings) -> AnySettings:
+        """Take plain SGD. Rates by count would treat pretrained words as rare, and erase them."""
+        return replace(self, learning_rate=common_rate(self)) if adapts_rates(self) else self
 
     def _check(self) -> None:
         super()._check()

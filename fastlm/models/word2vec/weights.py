@@ -11,6 +11,7 @@ from fastlm.models.word2vec.settings import Word2VecSettings
 from fastlm.training.weights import LayoutT, Weights, fill_uniform
 
 _MIN_WORDS_PER_DIMENSION = 4  # below which an alignment would fit the rows' noise
+_FIRST_ALIGNED_EDITION = 3
 
 SettingsT = TypeVar("SettingsT", bound=Word2VecSettings)
 
@@ -47,7 +48,8 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
             return settings.combine == "aligned"
         summed, _ = self.postprocessing(settings, edition)
         has_anchors = len(self.outputs) >= _MIN_WORDS_PER_DIMENSION * self.size
-        return summed and settings.architecture == "cbow" and edition >= 3 and has_anchors
+        is_aligned_kind = settings.architecture == "cbow" and edition >= _FIRST_ALIGNED_EDITION
+        return summed and is_aligned_kind and has_anchors
 
     def of_tree(self) -> "Word2VecWeights[SettingsT, LayoutT]":
         """Return a view of these weights whose outputs are the tree's nodes."""
@@ -69,7 +71,8 @@ class Word2VecWeights(Weights[SettingsT, LayoutT]):
             fill_uniform(self.inputs[:, : self.size], 1 / self.size, random, threads)
             return
         for rows, length in zip((self.inputs, self.outputs), self._start_lengths, strict=True):
-            fill_uniform(rows[:, : self.size], length * (3 / self.size) ** 0.5, random, threads)
+            bound = length * (3 / self.size) ** 0.5  # U(-b, b) has the variance b^2 / 3
+            fill_uniform(rows[:, : self.size], bound, random, threads)
 
     def continue_from(self, old: Weights[SettingsT, LayoutT], rows: Int32s) -> None:
         self._copy_inputs(old, rows)
