@@ -30,7 +30,8 @@ def are_same_tree(old: Paths, new: Paths) -> bool:
     """Say if two trees group the same words alike, however they number and turn their nodes."""
     marks = np.random.default_rng(0).random(len(old.offsets) - 1)  # their sum identifies a group
     groups = (np.bincount(nodes, marks.repeat(np.diff(ends))) for ends, nodes, _ in (old, new))
-    return np.array_equal(*(np.sort(sums[sums > 0]) for sums in groups))
+    of_old, of_new = (np.sort(sums[sums > 0]) for sums in groups)
+    return np.array_equal(of_old, of_new)
 
 
 def _signs(paths: Paths, node_count: int) -> Any:
