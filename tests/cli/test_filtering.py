@@ -265,12 +265,28 @@ def test_an_output_without_records_can_be_read(predict, suffix):
     assert (result.code, result.out) == (0, "")
 
 
-def test_other_options_make_other_outputs(predict):
-    write("in/a.jsonl", [{"text": SPORT}, {"text": MONEY}])
+@pytest.fixture
+def extended_attributes(tmp_path):
     try:
-        os.setxattr("in", "user.test", b"")
+        os.setxattr(tmp_path, "user.test", b"")
     except (AttributeError, OSError):
         pytest.skip("the file system has no extended attributes")
+
+
+@pytest.mark.usefixtures("extended_attributes")
+def test_an_output_folder_among_the_inputs_replaces_only_outputs(predict):
+    write("in/a.jsonl", [{"text": SPORT}, {"text": MONEY}])
+    write("in/old/a.jsonl", [{"text": "precious"}])
+    assert "written over" in predict("in", "--overwrite", "-o", "in/old").refusal()
+    assert parse(Path("in/old/a.jsonl").read_text()) == [{"text": "precious"}]
+    predict("in", "--keep", "sport", "-o", "in/new")
+    predict("in", "--keep", "money", "-o", "in/new")
+    assert parse(Path("in/new/a.jsonl").read_text()) == [{"text": MONEY}]
+
+
+@pytest.mark.usefixtures("extended_attributes")
+def test_other_options_make_other_outputs(predict):
+    write("in/a.jsonl", [{"text": SPORT}, {"text": MONEY}])
     predict("in", "--keep", "sport", "-o", "out")
     predict("in", "--keep", "money", "-o", "out")
     assert parse(Path("out/a.jsonl").read_text()) == [{"text": MONEY}]

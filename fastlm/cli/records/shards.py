@@ -1,5 +1,6 @@
 """Filters many files into a folder: an output for each, several at once, and none twice."""
 
+import errno
 import glob
 import hashlib
 import math
@@ -51,17 +52,20 @@ def list_shards(args: Arguments) -> list[Shard]:
     # A folder of outputs may lie within that of the inputs.
     is_within = any(root.resolve() in folder.parents for root in roots)
     shards: dict[str, Shard] = {}
+    protected = set()
     for source in dict.fromkeys(file for name in names for file in _data_files(name)):
-        if is_within and folder in Path(source).resolve().parents:
+        is_among_outputs = is_within and folder in Path(source).resolve().parents
+        if not is_among_outputs or _stored_fingerprint(source) == b"":
+            protected.add(os.path.realpath(source))
+        if is_among_outputs:
             continue
         relative = os.path.relpath(source.partition("?")[0] if is_url(source) else source, base)
         target = _renamed(os.path.join(local_name(args.output), relative), source, args)
         if target in shards:
             raise InputError(f"{shards[target].source} and {source} would both become {target}")
         shards[target] = Shard(source, target, 0 if is_url(source) else os.path.getsize(source))
-    sources = {os.path.realpath(shard.source) for shard in shards.values()}
     for target in shards:
-        if os.path.realpath(target) in sources:
+        if os.path.realpath(target) in protected:
             raise click.UsageError(f"{target} is an input, and would be written over")
     return list(shards.values())
 
@@ -172,6 +176,14 @@ def _is_finished(shard: Shard, fingerprint: bytes) -> bool:
         return False
     if not is_url(shard.source) and os.path.getmtime(shard.source) > os.path.getmtime(shard.target):
         return False
-    with suppress(AttributeError, OSError):
-        return os.getxattr(shard.target, _ATTRIBUTE) == fingerprint
-    return True
+    return _stored_fingerprint(shard.target) in (fingerprint, b"", None)
+
+
+def _stored_fingerprint(path: str) -> bytes | None:
+    """It is empty if no filter has written the file, and None where the system cannot tell."""
+    try:
+        return os.getxattr(path, _ATTRIBUTE)
+    except OSError as error:
+        return b"" if error.errno == errno.ENODATA else None
+    except AttributeError:  # only Linux has the function
+        return None
