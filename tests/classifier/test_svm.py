@@ -9,6 +9,7 @@ import fastlm
 from fastlm import Classifier
 from fastlm._native.classifier.records import Bags
 from fastlm._native.classifier.svm import BLOCK_COLUMNS, BlockSolver, CentroidIndex
+from fastlm.models.classifier.calibration import HeldOut, fit_link
 from fastlm.models.classifier.sparse_weights import SparseWeights, Weights
 from fastlm.models.classifier.svm import SvmJob
 
@@ -134,6 +135,14 @@ def test_probabilities_are_calibrated(count):
     confidence, is_right = probabilities.max(1), probabilities.argmax(1) == labels
     errors = np.bincount((10 * confidence).astype(int), confidence - is_right)
     assert is_right.mean() < 0.9 and abs(errors).sum() / len(texts) < 0.03
+
+
+def test_calibration_on_few_texts_does_not_inflate_a_rare_class():
+    """Or else "balanced" would take every text for one of that class."""
+    is_true = np.eye(2, dtype=bool)[[0] * 48 + [1] * 2]
+    held_out = HeldOut(np.zeros(is_true.shape, np.float32), is_true, np.ones(len(is_true)))
+    _, shifts = fit_link(held_out, is_softmax=True, seed=1)
+    assert twin.sigmoid(shifts[1] - shifts[0]) == pytest.approx(2 / 50, abs=0.005)
 
 
 def test_easy_texts_do_not_tie(examples):

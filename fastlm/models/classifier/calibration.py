@@ -76,7 +76,10 @@ class _Likelihood:
         if is_softmax:
             targets /= targets.sum(1, keepdims=True)
         smoothing = max(1 / (len(scores) + 2), _MIN_SMOOTHING)
-        self._targets = (1 - smoothing) * targets + smoothing * self._counts / label_count
+        shares = self._counts / label_count
+        if is_softmax and label_count == 2 and targets.any(0).all():
+            shares = np.average(targets, 0, weights)  # equal ones would inflate a rare class
+        self._targets = (1 - smoothing) * targets + smoothing * shares
 
     def evaluate(self, parameters: Float64s) -> tuple[float, Float64s]:
         """Return the loss, and the probabilities."""
