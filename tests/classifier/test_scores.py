@@ -24,11 +24,9 @@ def test_several_labels_unknown_ones_and_no_prediction():
     predicted = np.array([[0, 2], [1, 0], [0, 1], [-1, -1]])
     scores = score_predictions(truth, predicted, "abc")
     assert (scores.texts, scores.skipped, scores.precision, scores.recall) == (4, 0, 1 / 6, 1 / 6)
-    assert scores.labels["new"] == (0, 0, 2)
-    scores = score_predictions(truth, predicted, "abc", skips_unknown=True)
-    assert (scores.texts, scores.skipped, scores.precision, scores.recall) == (3, 1, 1 / 4, 1 / 4)
-    assert scores.labels == {"a": (1, 2, 1), "b": (0, 1, 2), "c": (0, 1, 1)}
-    assert scores.confusions == {("b", None): 2, ("a", "a"): 1, ("c", "b"): 1}
+    assert scores.labels == {"a": (1, 3, 1), "b": (0, 2, 2), "c": (0, 1, 1), "new": (0, 0, 2)}
+    mistakes = {("c", "b"): 1, ("new", "b"): 1, ("new", "a"): 1}
+    assert scores.confusions == {("b", None): 2, ("a", "a"): 1, **mistakes}
 
 
 def test_a_file_has_integer_labels_as_text():

@@ -94,15 +94,11 @@ class ClassifierScores:
 
 
 def score_predictions(
-    truth: Labels,
-    predicted: Int32s,
-    names: Sequence[Any],
-    prefix: str = PREFIX,
-    skips_unknown: bool = False,
+    truth: Labels, predicted: Int32s, names: Sequence[Any], prefix: str = PREFIX
 ) -> ClassifierScores:
     """`predicted` has a row for each text: indices into `names`, best first, padded with -1.
 
-    A true label that is none of the `names` is a miss, unless it `skips_unknown` as fastText does.
+    A true label that is none of the `names` is a miss.
     """
     found = find_labels(truth.classes, names, prefix)
     unknown = np.flatnonzero(found < 0)
@@ -111,12 +107,10 @@ def score_predictions(
             f"the model knows none of the labels: it has ones like {names[0]!r}, and the texts "
             f"have ones like {truth.classes[0]!r}. Check `label_field` and `label_prefix`"
         )
-    if not skips_unknown:
-        found[unknown] = len(names) + np.arange(len(unknown))
-        names = [*names, *(truth.classes[index] for index in unknown)]
+    found[unknown] = len(names) + np.arange(len(unknown))
+    names = [*names, *(truth.classes[index] for index in unknown)]
     true = found[truth.ids]
-    texts = text_indices(truth.offsets)[true >= 0]  # the text of each true label that counts
-    true = true[true >= 0]
+    texts = text_indices(truth.offsets)  # the text of each true label
     predicted = predicted.reshape(len(truth.offsets) - 1, -1)
     scored = predicted[np.unique(texts)]
     matches = predicted[texts] == true[:, None]
