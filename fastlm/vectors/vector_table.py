@@ -18,7 +18,7 @@ from fastlm.io.container import Contents
 from fastlm.io.dataframes import is_dataframe, plain_column
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import look_up, make_reader
-from fastlm.text.vocab.vocabulary import Vocabulary, Word
+from fastlm.text.vocab.vocabulary import QUICK_TO_HASH, Vocabulary, Word
 from fastlm.vectors.compression import matrices
 from fastlm.vectors.compression.deflate import inflate
 from fastlm.vectors.compression.matrices import CompressedRows, Rows
@@ -43,7 +43,6 @@ _NOT_SEQUENCES = str, bytes, int
 _SUGGEST_AMONG = 200_000  # the most frequent words; searching more would slow the error down
 _SUGGEST_MAX_LENGTH = 100
 _SCANS_BEFORE_HASHING = 6  # together they cost about as much as the hash table
-_MIN_WORDS_TO_SCAN = 1 << 15  # fewer are hashed within a millisecond
 _WHITESPACE = Tokenizer("whitespace")
 
 
@@ -117,7 +116,7 @@ class VectorTable:
         self.vocabulary = vocabulary
         self.subwords = subwords
         self.rows = read_only(rows) if isinstance(rows, np.ndarray) else rows
-        is_large = self.count >= _MIN_WORDS_TO_SCAN and not vocabulary.integer
+        is_large = self.count >= QUICK_TO_HASH and not vocabulary.integer
         self._scans_left = _SCANS_BEFORE_HASHING if is_large else 0
         self.id_of: Callable[[Any], int] = partial(VectorTable._first_id_of, weakref.proxy(self))
         self.found_rows: dict[Word, int] = {}

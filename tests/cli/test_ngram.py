@@ -24,7 +24,7 @@ def test_an_arpa_file_has_an_encoding_of_its_own(cli):
     cli("train", "ngram", "a.txt", "-o", "m.arpa")
     expected = cli("perplexity", "m.arpa", "a.txt").out
     Path("m.arpa").write_text(Path("m.arpa").read_text("utf-8"), "cp1252")
-    assert "--model-encoding" in cli("perplexity", "m.arpa", "a.txt").refusal()
+    assert "--model-encoding" in cli("perplexity", "m.arpa", "a.txt").err
     assert cli("perplexity", "m.arpa", "a.txt", "--model-encoding", "cp1252").out == expected
 
 

@@ -13,7 +13,7 @@ def test_every_error_comes_back_from_a_worker_as_it_is(kind, client):
         raise kind("do this")
 
     error = client.submit(fail, pure=False).exception()
-    assert (type(error), str(error)) == (kind, "do this")
+    assert (type(error), str(error)) == (type(kind()), "do this")
 
 
 def test_dasks_timers_are_slow_while_any_run_lasts_and_then_as_before(client):

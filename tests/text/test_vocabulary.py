@@ -13,7 +13,8 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 WORDS = ["ox", "oz", "o", "é", "北京", "internationalise", "internationalize"]
 
 
-def test_first_look_ups_in_a_mapped_file_build_no_index(tmp_path):
+def test_first_look_ups_in_a_mapped_file_build_no_index(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastlm.vectors.vector_table.QUICK_TO_HASH", len(WORDS))
     WordVectors(WORDS, np.eye(7)).save(tmp_path / "v.fastlm")
     vectors = WordVectors.load(tmp_path / "v.fastlm", mmap=True)
     assert vectors.row("é") == 3 and "_table" not in vars(vectors.vocabulary)

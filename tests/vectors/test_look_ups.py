@@ -25,7 +25,7 @@ def test_norms_against_the_twin(size, order):
 
 
 def test_the_first_queries_build_no_table_and_answer_as_later_ones(monkeypatch):
-    monkeypatch.setattr(vector_table, "_MIN_WORDS_TO_SCAN", 1)
+    monkeypatch.setattr(vector_table, "QUICK_TO_HASH", 1)
     vectors = fastlm.WordVectors(["ox", "elk", "7"], [[1, 0], [1, 1], [0, 1]])
     first = vectors.most_similar("ox")
     assert not {"_table", "words", "index"} & vars(vectors.vocabulary).keys()

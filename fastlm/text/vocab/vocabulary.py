@@ -25,6 +25,7 @@ from fastlm.io.saved import from_pickle
 Word = str | int
 
 _SCANS_BEFORE_TABLE = 8  # together they cost about as much as building the hash table
+QUICK_TO_HASH = 1 << 15  # words; fewer are hashed within a millisecond
 _MAX_TABLE_WORDS = 1 << 22  # more are not put in a hash table just to find duplicates
 _MAX_DIGITS = 98  # `int` refuses a very long string
 
@@ -237,7 +238,7 @@ class Vocabulary:
         vocabulary = Vocabulary(text, offsets, counts, contents.facts[prefix + "integer_words"])
         if validate:
             _validate(vocabulary)
-        if validate and contents.is_verified:
+        if validate and (contents.is_verified or len(vocabulary) < QUICK_TO_HASH):
             _require_distinct(vocabulary)
         return vocabulary
 
