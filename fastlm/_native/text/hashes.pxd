@@ -60,24 +60,38 @@ cdef enum:
 cdef inline size_t hash_short_ngrams(
     const uint8_t* word, size_t size, int min_n, int max_n, uint32_t* out
 ) noexcept nogil:
-    """Hash the n-grams that end at each character side by side, with no branch on its width."""
+    """Hash the n-grams that end at each character side by side."""
     cdef uint32_t ending[SHORT_NGRAM]
-    cdef uint32_t starts = ~0U  # all ones if the byte starts a character
-    cdef size_t at, count = 0
-    cdef int64_t characters = 1
-    cdef uint8_t byte
-    cdef int n
+    cdef size_t at = 0, count = 0
+    cdef int n, longest = 1
     for n in range(SHORT_NGRAM):
         ending[n] = hash_step(hash_start(), ord("<"))
-    for at in range(size + 1):
-        byte = word[at] if at < size else ord(">")
-        for n in range(SHORT_NGRAM - 1, 0, -1):
-            ending[n] = hash_step((ending[n - 1] & starts) | (ending[n] & ~starts), byte)
-        ending[0] = hash_step((hash_start() & starts) | (ending[0] & ~starts), byte)
-        characters += starts & 1
-        starts = -<uint32_t>(at + 1 >= size or (word[at + 1] & 0xC0) != 0x80)
-        for n in range(SHORT_NGRAM):
-            out[count] = ending[n]
-            if min_n <= n + 1 <= max_n:  # and a bracket alone is no n-gram
-                count += starts & (n < characters) & (n > 0 or at < size)
+    while at < size:
+        start_character(ending, word[at])
+        at += 1
+        while at < size and (word[at] & 0xC0) == 0x80:
+            for n in range(SHORT_NGRAM):
+                ending[n] = hash_step(ending[n], word[at])
+            at += 1
+        longest = min(longest + 1, max_n)
+        count += copy_lengths(ending, min_n, longest, out + count)
+    start_character(ending, ord(">"))  # which alone is no n-gram
+    return count + copy_lengths(ending, max(min_n, 2), min(longest + 1, max_n), out + count)
+
+
+cdef inline void start_character(uint32_t* ending, uint8_t byte) noexcept nogil:
+    cdef int n
+    for n in range(SHORT_NGRAM - 1, 0, -1):
+        ending[n] = hash_step(ending[n - 1], byte)
+    ending[0] = hash_step(hash_start(), byte)
+
+
+cdef inline size_t copy_lengths(
+    const uint32_t* ending, int shortest, int longest, uint32_t* out
+) noexcept nogil:
+    cdef size_t count = 0
+    cdef int n
+    for n in range(SHORT_NGRAM):  # a fixed count, which keeps `ending` in registers
+        out[count] = ending[n]
+        count += (shortest <= n + 1) & (n < longest)
     return count
