@@ -98,7 +98,7 @@ class Twin:
                     else nullcontext()
                 ):
                     (self.cbow if self.task.cbow else self.skipgram)(centres)
-                    self.decay_weights(centres)
+                    self.decay_weights(centres, random_bits(key + 1, int(start)))
         return self.loss, self.predictions
 
     def rate_of(self, row):
@@ -108,9 +108,9 @@ class Twin:
         level = rates.levels[row]
         return float(rates.scales[level]) * self.rate ** float(rates.powers[level])
 
-    def decay_weights(self, centres):
+    def decay_weights(self, centres, bits):
         rates = self.task.row_rates
-        for centre in centres[::-DECAY_EVERY] if rates else []:
+        for centre in centres[::-1][below(bits, DECAY_EVERY) :: DECAY_EVERY] if rates else []:
             word = self.tokens[centre][1]
             fraction = DECAY_EVERY * rates.weight_decay * self.rate_of(word)
             self.inputs[word] *= 1 - fraction * (1 - self.task.frozen_inputs[word])

@@ -147,3 +147,12 @@ def test_doc2vec_trains_pretrained_words_at_the_rate_of_its_tags(sentences, pret
         return model.fit(sentences[:50], pretrained=pretrained).input_weights
 
     assert (trained() == trained(learning_rate=0.05)).all()
+
+
+def test_weight_decay_treats_the_columns_of_pairs_alike():
+    pairs = np.random.default_rng(0).integers(200, size=(40_000, 2))
+    pairs[:, 1] = 200 + (pairs[:, 0] + pairs[:, 1] % 5) % 200
+    model = fastlm.Word2Vec(architecture="cbow", sample=0, vector_size=16, workers=1).fit(pairs)
+    lengths = np.linalg.norm(model.input_weights, axis=1)
+    is_first = np.array(model.vocabulary.words) < 200
+    assert lengths[is_first].mean() == pytest.approx(lengths[~is_first].mean(), rel=0.1)

@@ -98,7 +98,8 @@ cdef class Word2VecWorker(SegmentWorker):
     cdef void decay_weights(self) noexcept nogil:
         """Shrink the rows of the segment's words, as an L2 penalty on each token would."""
         cdef float strength = DECAY_EVERY * self.objective.rates.weight_decay * self.rate, change
-        cdef int i = self.windows.stop - 1
+        # From a fixed start, some columns of records with a fixed length would never decay.
+        cdef int i = self.windows.stop - 1 - below(self.segment_bits, DECAY_EVERY)
         cdef Row output
         while i >= self.windows.first:
             change = -strength * self.token_rates[i]

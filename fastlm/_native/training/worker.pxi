@@ -26,6 +26,7 @@ cdef class SegmentWorker(CacheLinePadded):
         object memory  # keeps the arrays behind the pointers alive
 
         float rate
+        uint64_t segment_bits  # random, for a choice that is made once in a segment
         double loss
         double predictions  # by their weights
 
@@ -71,6 +72,7 @@ cdef class SegmentWorker(CacheLinePadded):
                 self.inputs.fetch()
                 self.objective.outputs.fetch()
             for i in range(starts.shape[0]):
+                self.segment_bits = random_bits(key + 1, starts[i])
                 self.plan(starts[i], min(starts[i] + self.segment_size, self.token_count), key)
                 if i + 1 < starts.shape[0]:
                     self.windows.prefetch(starts[i + 1], self.segment_size)
