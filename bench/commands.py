@@ -86,7 +86,7 @@ def write_inputs(folder: Path, word_count: int, commands: list[str]) -> None:
 
     models = {
         "vectors.fastlm": vectors,
-        "classifier.fastlm": lambda: fastlm.Classifier(epochs=1, min_count=1).fit(texts, labels),
+        "classifier.fastlm": lambda: fastlm.Classifier.classic(epochs=1).fit(texts, labels),
         "index.fastlm": lambda: fastlm.InvertedIndex().fit(texts),
         "ngram.fastlm": lambda: fastlm.NGram(order=3).fit(texts),
     }
