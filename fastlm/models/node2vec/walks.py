@@ -14,12 +14,13 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
 
 _BATCH_TOKENS = 1 << 16  # that are drawn at a time, and then are still in the cache
+_COUNTED_TOKENS = 1 << 24  # or one walk from each node, if that is more
 
 
 class RandomWalks:
     """An epoch's walks, numbered from 0. They hold the graph's ids, and `padding` after a dead end.
 
-    `vocabulary` has the nodes by their visits in an epoch, as one walk from each node predicts
+    `vocabulary` has the nodes by their visits in an epoch, as a sample of walks predicts
     them. A node's id in it is `ranks[node]`.
     """
 
@@ -40,23 +41,28 @@ class RandomWalks:
         random = np.random.default_rng(settings.seed)
         self._starts = random.permutation(len(graph.nodes)).astype(np.int32)
         self._key = int(random.integers(2**63))
-        self.vocabulary, self.ranks = self._by_count(settings.walk_count * self._count_one_round())
+        self.vocabulary, self.ranks = self._by_count(self._estimate_visits())
         self.token_count = int(self.vocabulary.counts.sum())
 
     def draw(self, first: int, key: int, out: Int32s) -> int:
         """Fill the rows of `out` with the walks from number `first` on. Return their tokens."""
         return self._walker.walk(self._starts, first, key, out)
 
-    def _count_one_round(self) -> Int64s:
+    def _estimate_visits(self) -> Int64s:
+        """Count those of an epoch or, on a large graph, of fewer walks from each node."""
+        nodes = len(self._nodes)
+        rounds = max(1, min(self.count, _COUNTED_TOKENS // self.length) // nodes)
+        sampled = rounds * nodes
+
         def draw(first: int) -> Int32s:
-            walks = np.empty((min(self.batch_size, len(counts) - first), self.length), np.int32)
+            walks = np.empty((min(self.batch_size, sampled - first), self.length), np.int32)
             self.draw(first, self._key, walks)
             return walks.ravel()
 
-        counts = np.zeros(len(self._nodes), np.int64)
-        for ids in map_in_threads(draw, range(0, len(counts), self.batch_size), self._threads):
+        counts = np.zeros(nodes, np.int64)
+        for ids in map_in_threads(draw, range(0, sampled, self.batch_size), self._threads):
             add_counts(ids, 0, counts)
-        return counts
+        return counts * (self.count // nodes) // rounds
 
     def _by_count(self, counts: Int64s) -> tuple[Vocabulary, Int32s]:
         """Return the nodes in the order of their counts, and where each is in that order."""

@@ -86,7 +86,7 @@ def _plan_negative_sampling(
         centres = 2
         if not (has_bags or adapts_rates(settings)):
             objective = objective._replace(uses=PLAIN_CBOW_USES)
-    elif has_bags:
+    elif has_bags or settings._input_kind() == "nodes":  # whose weak signal the noise would drown
         objective = objective._replace(uses=1)
     return MinibatchPlan(objective, centres, max_inputs, visits, loss)
 
