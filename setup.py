@@ -51,8 +51,10 @@ def extension(source: Path) -> Extension:
 sources = sorted(NATIVE.rglob("*.pyx"), key=lambda source: ("kernels" not in source.stem, source))
 # Cython writes this one. Without it, each module would compile its own copy of memoryviews.
 shared = Extension("fastlm._native.memoryviews", [], extra_compile_args=[] if MSVC else ["-g0"])
-setup(
-    ext_modules=cythonize(
+
+
+def compiled_modules() -> list[Extension]:
+    return cythonize(
         [*(extension(s) for s in sources if X86 or s.stem not in X86_FLAGS), shared],
         shared_utility_qualified_name=shared.name,
         quiet=True,
@@ -65,6 +67,10 @@ setup(
             "cdivision": True,
             "show_performance_hints": not SANITIZE,
         },
-    ),
+    )
+
+
+setup(
+    ext_modules=[] if os.environ.get("FASTLM_SKIP_BUILD") else compiled_modules(),  # see .ci/run
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
