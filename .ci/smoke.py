@@ -60,7 +60,8 @@ encoder = fastlm.TextEncoder().fit(texts[:3000])
 nearest = (encoder.transform(some) @ encoder.transform(texts[500:3000]).T).argmax(1)
 check("encoder", share_right([topics[500 + row] for row in nearest], answers))
 
-nodes = fastlm.Node2Vec(vector_size=8).fit([text.split()[:2] for text in texts]).vectors
+edges = [(*text.split()[:2], 1) for text in texts]  # whose weights add up
+nodes = fastlm.Node2Vec(vector_size=8).fit(edges).vectors
 nearest = [nodes.most_similar(node)[0][0][0] for node in nodes.words]
 check("node2vec", share_right(nearest, [node[0] for node in nodes.words]))
 
