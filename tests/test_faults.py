@@ -157,8 +157,7 @@ def test_a_cap_on_memory_is_a_refusal_that_names_the_setting(start, tmp_path):
 def test_a_closed_pipe_ends_quietly(start, tmp_path, command):
     fastlm.WordVectors(range(30_000), np.ones((30_000, 2))).save_word2vec(tmp_path / "v")
     process = start(COMMAND, command)
-    process.stdout.readline()
-    process.stdout.close()
+    process.stdout.close()  # before any output, so that no write races with the closing
     process.wait(PATIENCE)
     assert process.stderr.read() == b""
 
