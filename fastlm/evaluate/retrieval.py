@@ -162,6 +162,9 @@ def evaluate_run(
 ) -> RetrievalScore:
     """Score the rankings of many queries against relevance judgements.
 
+    Ids are compared as text, and the float 7.0 is "7". A pandas series of numbers may hold ids, or
+    scores or grades by id. It is refused if its name, index and values leave that open.
+
     Args:
         run: a TREC run file, or for each query its ids or hits, the best first, or {id: score}.
         judgements: a file of them, or for each query its relevant ids, {id: grade}, or (id,
@@ -171,7 +174,8 @@ def evaluate_run(
         columns: the columns of the query, the document and any grade in a file of judgements.
         trec_eval: give the figures of `trec_eval -c`. Among equal scores the greater id comes
             first, a grade loses its fraction, and a query without a relevant document scores 0
-            where it would be left out.
+            where it would be left out. Scores are compared in 64 bits, as in trec_eval 10;
+            version 9 rounds them to 32 bits first.
 
     Returns:
         Means over the judged queries. One that the run lacks scores 0.

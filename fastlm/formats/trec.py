@@ -45,7 +45,8 @@ def read_judgements(
     """Read relevance judgements (qrels) from a file.
 
     A line is `query document`, `query document grade`, TREC's `query 0 document grade` or SMART's
-    `query document 0 0`, unless a header or `columns` names the columns.
+    `query document 0 0`, unless a header or `columns` names the columns. A comment starts with
+    "# ". Under a grade's heading, "true" and "yes" are relevant too.
 
     Args:
         path: delimited text, JSON, Parquet or Arrow; or a BEIR folder, for its test split.
@@ -117,7 +118,8 @@ def read_run(
     """Read a run, the ranked results of many queries, from a file.
 
     A line is TREC's `query Q0 document rank score tag`, unless a header or `columns` names the
-    query, the document, and the score or the rank.
+    query, the document, and the score or the rank. For a run with ranks and no scores, give
+    `columns={"query": 1, "document": 2, "rank": 3}`.
 
     Args:
         path: delimited text, JSON, Parquet or Arrow.

@@ -62,9 +62,12 @@ def benford_test(
 ) -> BenfordTest:
     """Test the leading digits of numbers, whatever their signs, against Benford's law.
 
+    Digits are exact: 1000 starts with 1, and `10**18 - 1` with 9. The float that is nearest to a
+    boundary counts as on it, so 0.3 starts with 3.
+
     Args:
-        numbers: an array, an iterable of real numbers, or a mapping from each number to how often
-            it occurs, such as `find_numbers` returns.
+        numbers: an array, an iterable of integers, floats, `Decimal`s or `Fraction`s, or a mapping
+            from each number to how often it occurs, such as `find_numbers` returns.
         base: the base to write the numbers in.
         digits: how many leading digits to take. `base ** digits` may be up to a million.
 

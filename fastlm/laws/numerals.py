@@ -28,7 +28,10 @@ _MAX_MALFORMED_FRACTION = 0.1
 def find_numbers(source: Source, *, decimal: str = "point") -> Counter[Decimal]:
     """Count the numbers in a text, such as 7, -0.25, $1,234.50 and 6.02e23.
 
-    Digits in a name (B52) and sequences that are no number (1.2.3) are left out.
+    Thousands may also be grouped as in 1'234.5 and 1,23,456. A unit is ignored, so 5km is 5. A dash
+    or a space separates numbers, so "1990-1995" and "1 000" are two each. Digits in a name (B52,
+    mp3) and malformed numbers (1.2.3, 12,34) are left out. A warning names one of the latter if
+    they exceed a tenth of the numbers found.
 
     Args:
         source: a `Corpus`, or anything that one is made from.

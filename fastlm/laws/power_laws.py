@@ -166,7 +166,7 @@ class HeapsFit:
 
 
 def fit_heaps(source: Source, *, tokenizer: TokenizerLike | None = None) -> HeapsFit:
-    """Fit Heaps's law to log-spaced prefixes, from 1,000 tokens or a tenth of a short corpus.
+    """Fit Heaps's law to 40 log-spaced prefixes, from 1,000 tokens or a tenth of a short corpus.
 
     Args:
         source: a `Corpus`, or anything that one is made from.

@@ -84,6 +84,11 @@ def search(args: Arguments) -> None:
     table, or a saved index, LSA or Doc2Vec model. A folder in BEIR's layout needs no QUERY: its
     own queries and judgements then measure the method.
 
+    With --ids, a header may put the ids in any column, and the text is the column "text" or the
+    only other one. Queries in a table have the same fields as the documents. Those in any other
+    file are plain lines, and --ids reads a .tsv file as ids and texts. A field that holds a list of
+    tokens is joined by spaces, and then split as the queries are.
+
     \b
     fastlm search notes/ "boundary layer"
     fastlm search docs.tsv --ids --queries queries.tsv --method lsa > run.txt

@@ -19,6 +19,9 @@ class BagOfWords(Vectorizer):
     `transform` gives an int64 CSR matrix. Its columns follow `vocabulary`, the most frequent term
     first. Terms are words, and optionally word n-grams and character n-grams; nothing is hashed.
 
+    On a fitted model, `set_params` changes `binary` and `workers` at once. Other settings behave as
+    they do in `TfIdf`.
+
     Raises:
         SettingError: if a setting is out of range.
         WrongTypeError: if a setting has the wrong type.

@@ -168,6 +168,10 @@ class TfIdf(TfIdfBase):
     are those of scikit-learn's `TfidfVectorizer`. The plus-one idf is negative for a term that is
     in all documents.
 
+    On a fitted model, `set_params` changes `workers` at once, and other settings at the next `fit`.
+    After a change to `word_ngrams`, `min_n` or `max_n`, the model refuses to work until it is
+    fitted again or the setting is put back.
+
     Raises:
         SettingError: if a setting is out of range.
         WrongTypeError: if a setting has the wrong type.

@@ -38,6 +38,10 @@ class Transformer(TextModel, RoutesMetadata):
     def set_output(self: Model, *, transform: str | None = None) -> Model:
         """Choose the container that `transform` and `fit_transform` return.
 
+        A pandas frame has the index of the input, and sparse rows stay sparse in it. A Polars frame
+        is dense. scikit-learn's `set_config(transform_output=...)` applies only to dense rows, so
+        under it `BagOfWords` and `TfIdf` still return sparse matrices.
+
         Args:
             transform: "pandas" or "polars" for data frames, or "default" for matrices. None
                 changes nothing.

@@ -18,11 +18,17 @@ _SHARPNESS = 0.6  # the inverse temperature, over the logarithm of the number of
 @dataclass(kw_only=True, eq=False)
 class EncoderSettings(TrainingSettings):
     stemmer: str = stemmer_setting("auto")
-    vector_size: int = setting(384, "The number of dimensions.", low=1, high=MAX_VECTOR_SIZE)
+    vector_size: int = setting(
+        384,
+        "The number of dimensions. More of them tell more rare words apart.",
+        low=1,
+        high=MAX_VECTOR_SIZE,
+    )
     epochs: int | None = setting(
         None,
         "The number of passes over the data. With 0 the model is its start, from LSA.",
-        if_none=f"{_MAX_EPOCHS}, and down to {_MIN_EPOCHS} for a large collection",
+        if_none=f"{_MAX_EPOCHS} for up to {_MAX_EPOCHS_PASSAGES:,} passages, and down to "
+        f"{_MIN_EPOCHS} for more",
     )
     batch_size: int = setting(
         128,
@@ -35,13 +41,15 @@ class EncoderSettings(TrainingSettings):
         "The divisor of the cosines in the loss. A higher one favours topics, and a lower one "
         "exact words.",
         low=_MIN_TEMPERATURE,
-        if_none="chosen for the data",
+        if_none=f"1 / ({_SHARPNESS} ln passages), and at most {_MAX_AUTOMATIC_TEMPERATURE}",
     )
     learning_rate: float = setting(0.03, "The learning rate of AdaGrad.", positive=True)
     correct_spelling: bool = setting(
         True,
-        "Read an unknown word of a new text as the known word that is one typo away, if it is long "
-        "or most of the text's words are known.",
+        "Read an unknown word of a new text as the known word that is one typo away: a letter "
+        "added, left out, replaced, or swapped with the next. The word needs eight letters, or "
+        "five if most of the text's words are known. Stop words and words with digits are never "
+        "corrected.",
     )
 
 

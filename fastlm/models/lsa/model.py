@@ -178,7 +178,7 @@ class LSA(LSASettings):
             topn: how many terms for each topic.
 
         Returns:
-            For each column of V, pairs of a term and its entry there.
+            For each column of V, pairs of a term and its entry there. The largest is positive.
         """
         check_int("topn", topn, 1)
         words = self.vocabulary.words

@@ -11,7 +11,10 @@ class LSASettings(TfIdfBase):
     tf: str = "log"
     vector_size: int = setting(100, "The rank of the SVD, which is the number of topics.", low=1)
     solver: str = setting(
-        "auto", "The SVD solver. auto is exact if quick.", choices=("auto", "exact", "randomized")
+        "auto",
+        "The SVD solver. auto is exact for up to 1,500 documents or terms, or while the matrix's "
+        "entries times the rank are at most 50 million and ARPACK converges soon.",
+        choices=("auto", "exact", "randomized"),
     )
     iterations: int = setting(6, "Power iterations of the randomised SVD. More are more accurate.")
     seed: int = setting(1, "The random seed of the solver.", high=MAX_SEED)

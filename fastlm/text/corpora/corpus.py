@@ -53,19 +53,34 @@ class Corpus(Saved, ChecksKeywords):
         source: a file (plain or compressed), a folder, a wildcard pattern, "-" for standard input,
             a list of `Path`s, an iterable of texts or of token lists, a data frame, a 2-D integer
             array, or a corpus, which may be a saved one. Each line, text, list or row is a
-            sentence, or a document for the count models.
+            sentence, or a document for the count models. A tuple of one string is a text, and so
+            is a list of one string with spaces. Wider rows that have a column of texts need a
+            `field`. A built-in tokeniser reads a printed list, such as `['red', 'fox']`, as the
+            text "red fox", so an item with a space becomes two tokens.
         tokenizer: "whitespace", "words", "characters", "chinese", or a function from a text to
-            its tokens. Every model keeps to it. With none, text is split at white space for now,
-            and each model splits it further as it would split the text itself. With `phrases`,
-            the default is that of `Phrases`.
+            its tokens. Every model then uses it. Without one, the corpus is split at white space,
+            and each model splits it further as it would split the text itself. The latest such
+            split is kept for the next model. With `phrases`, the default is that of `Phrases`.
         phrases: True learns phrases and joins them. A fitted `Phrases`, or a file that holds
             some, joins those. An unfitted one gives the settings to learn with.
         field: the key of JSON Lines or of dicts, or the column of a table, that has the text: a
-            name, a number, or several to join. By default it is the one called "text".
+            name, a number from 1, or several to join. By default it is the one called "text". If
+            no name matches exactly, case is ignored. Where a data frame's columns are named by
+            integers, an integer is a name, and so is "1" under the header "0,1" of its CSV file.
+            In JSON, Parquet and Arrow the field holds a text or a list of tokens, not a number,
+            and one of the first 1,000 records must have it. The header of delimited text is the
+            first of its first 20 rows that has the named columns. A title above it is skipped,
+            but a full row right above it is refused. If `field` has only numbers, the first full
+            row is a header if it has usual headings, such as "text", "label" and "id", or names
+            that lack the digits or spaces of all the cells below.
         whole_files: make each file one document, whatever its lines.
         encoding: the encoding of the files.
         memory: the budget for counting, such as "4GB". The default is half of the machine's.
             It changes no result: the ids and the words that do not fit go to temporary files.
+            The ids stay in memory up to 128 MB, or a quarter of the budget if that is less. The
+            distinct words get the rest, and about 64 MB at least. Each takes 128 bytes and three
+            times its length there. On disk it takes 16 bytes and its length, and a little over
+            twice that during reading, for each time that the table of words was written out.
         temp_dir: the folder for those files. The default is the system's.
         workers: the number of threads, or -1 for all cores.
         progress: show progress bars on stderr.

@@ -103,7 +103,10 @@ class Phrases(PhraseSettings, TextModel):
 
     @property
     def scores(self) -> dict[str, float]:
-        """The score of each phrase: pass by pass, and the best first within a pass."""
+        """The score of each phrase: pass by pass, and the best first within a pass.
+
+        Phrases of equal score are in the vocabulary's order of their first and then last word.
+        """
         scores: dict[str, float] = {}
         for table in self._lexicon.tokenizer.phrases:
             scores.update(zip(table.names, table.scores.tolist(), strict=True))

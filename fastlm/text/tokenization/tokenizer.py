@@ -36,6 +36,10 @@ class Tokenizer(ChecksKeywords):
         phrases: the phrases that are joined after splitting, as `Phrases` learnt them: a table for
             each pass.
         edition: the version of the rules. A stored model keeps the one that it was made with.
+            "words" has 3. Edition 2 applies NFC and drops invisible characters, splits at every
+            apostrophe, and makes one token of a run of a script without spaces. Edition 1 is like
+            2, but only lower-cases, and splits at invisible characters. "chinese" has 2, and its
+            edition 1 splits foreign words at letters outside ASCII.
         ascii_spaces: let "whitespace" split only at ASCII white space and NUL, as fastText does,
             so that a no-break space is part of a word.
 
