@@ -104,12 +104,17 @@ def evaluate_analogies(
     Args:
         vectors: the word vectors to score.
         path: a table with four words in each row, under optional ": section" lines.
-        restrict_vocab: take questions and answers only from so many first words; None for all.
+        restrict_vocab: take questions and answers only from the first n words; None for all.
         case_insensitive: match words in any case. The first variant's vector is used.
         count_unknown: count a question with an unknown word as wrong, and do not leave it out.
+            This is gensim's `dummy4unknown`.
         method: "3cosadd" or "3cosmul".
         encoding: the encoding of the file.
-        columns: the columns of the four words and of any section, as headings or numbers from 1.
+        columns: the columns of the four words and of any section, as headings or numbers from 1,
+            in a list, between commas, or in a dict with the keys "word1" to "word4" and "section".
+            By default, headings such as word1, term 1, w1, a to d, or a, a*, b, b* name the words.
+            The fourth may be answer, expected or target, and the section's may be section,
+            category, type or relation. Without those, the words are the columns of text.
 
     Returns:
         The accuracy and the coverage, in all and for each section.

@@ -64,11 +64,17 @@ def evaluate_similarities(
     Args:
         vectors: the word vectors to score.
         path: a table with two words and a score in each row.
-        restrict_vocab: know only so many first words; None for all.
+        restrict_vocab: use only the first n words; None for all.
         case_insensitive: match words in any case. The first variant's vector is used.
         count_unknown: give a pair with an unknown word the cosine 0, and do not leave it out.
+            This is gensim's `dummy4unknown`.
         encoding: the encoding of the file.
-        columns: the columns of the two words and the score, as headings or numbers from 1.
+        columns: the columns of the two words and the score, as headings or numbers from 1, in a
+            list, between commas, or in a dict with the keys "word1", "word2" and "score". By
+            default, headings such as word1, term 1, w1 or a name the words. The score's heading
+            is the first of SimLex999, Human (mean), score, similarity, sim, mean, and the likes of
+            rating. Without those, the words are the first columns of text, and the score is the
+            next number. Row numbers and columns such as id, POS, rank, SD and notes are skipped.
 
     Returns:
         The correlations of the cosines with the scores, and the coverage.

@@ -215,11 +215,13 @@ def map_neighbours(
 ) -> WordMap:
     """Project words and their nearest neighbours to a plane, with a colour for each word.
 
+    A neighbour of several of the words takes the colour of the nearest.
+
     Args:
         vectors: the word vectors.
         words: one word, or several.
         topn: the number of neighbours of each word.
-        method: the projection, "pca" or "tsne".
+        method: "pca" keeps the large distances. "tsne" keeps neighbourhoods, and is slower.
         seed: the random seed of t-SNE.
 
     Returns:
@@ -260,7 +262,8 @@ def map_frequent_words(
         vectors: the word vectors.
         topn: the number of words, from the start of the vocabulary.
         clusters: the number of clusters. By default it is 8, or that of the words if fewer.
-        method: the projection, "pca" or "tsne".
+            Above 10, colours repeat and there is no legend.
+        method: "pca" keeps the large distances. "tsne" keeps neighbourhoods, and is slower.
         seed: the random seed of k-means and t-SNE.
 
     Returns:

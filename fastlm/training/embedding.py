@@ -55,8 +55,10 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
         Args:
             source: a `Corpus`, or anything that one is made from: paths, strings or token lists.
                 GloVe also takes a `Cooccurrence`, or its file.
-            pretrained: vectors that the input rows of their words start from.
-            freeze: words whose vectors do not change.
+            pretrained: word vectors to fine-tune. The corpus decides the vocabulary, and the input
+                rows of the words that these have start from them.
+            freeze: words whose vectors do not change. One that `pretrained` lacks is trained, with
+                a warning.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
             progress: show progress bars on stderr.

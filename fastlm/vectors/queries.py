@@ -111,13 +111,15 @@ class VectorQueries(Saved):
             positive: a word or a raw vector, or a list of them. Each counts at unit length.
             negative: the same, for terms that count against a word.
             topn: how many words to return.
-            restrict_vocab: search only so many first words.
+            restrict_vocab: search only this many words from the start, usually the most frequent.
             among: search only these words, each of which must have a vector.
-            method: "3cosadd" scores by the cosine with the sum of the terms; "3cosmul" multiplies
-                and divides the terms' cosines instead (Levy and Goldberg, 2014).
+            method: "3cosadd" scores by the cosine with the positive terms minus the negative
+                ones. "3cosmul" (Levy and Goldberg, 2014) multiplies (1 + cosine) / 2 over the
+                positive terms, and divides by 1e-6 plus that product over the negative ones.
 
         Returns:
-            (word, score) pairs, best first, without the words of the query.
+            (word, score) pairs, best first, without the words of the query. Of equal scores, the
+            earlier word comes first.
 
         Raises:
             UnknownWordError: if a word has no vector.
@@ -152,11 +154,12 @@ class VectorQueries(Saved):
         Args:
             terms: words or raw vectors, or a matrix with a query in each row.
             topn: how many words to return for each.
-            restrict_vocab: search only so many first words.
+            restrict_vocab: search only this many words from the start, usually the most frequent.
             among: search only these words, each of which must have a vector.
 
         Returns:
-            For each term, (word, cosine) pairs, best first, without the term itself.
+            For each term, (word, cosine) pairs, best first, without the term itself. The cosines
+            come from BLAS, so their last bits may differ from those of `most_similar`.
 
         Raises:
             UnknownWordError: if a word has no vector.
@@ -218,7 +221,7 @@ class VectorQueries(Saved):
             b: what `a` corresponds to.
             c: the word or raw vector whose counterpart is sought.
             topn: how many words to return.
-            restrict_vocab: search only so many first words.
+            restrict_vocab: search only this many words from the start, usually the most frequent.
             among: search only these words, each of which must have a vector.
             method: "3cosadd" or "3cosmul", as for `most_similar`.
 

@@ -37,7 +37,7 @@ class WordVectors(VectorQueries, ChecksKeywords):
     """A vector for each word: `vectors["king"]`, `"king" in vectors`, `len(vectors)`.
 
     Queries are exact and go by the cosine. A term in one is a word or a raw vector. Vectors with
-    subwords take unseen words too, while `in` tells whether a word is in the vocabulary.
+    subwords take out-of-vocabulary words too, while `in` tells whether a word is in the vocabulary.
 
     Args:
         words: distinct strings, or integers.
@@ -165,10 +165,13 @@ class WordVectors(VectorQueries, ChecksKeywords):
         """Build the weights of an embedding layer for your own vocabulary.
 
         Args:
-            words: a list of words, or a mapping of words to rows.
-            padding: the words that get zeros.
+            words: a list of words, or a mapping of words to rows, such as Keras's `word_index` or
+                a pandas series of ids. A row that no word has is zeros. Words are looked up as in
+                a query.
+            padding: the words that get zeros: by default "", "<pad>", "<PAD>" and "[PAD]".
             unknown: what a word gets that has no vector, not even from subwords: "zeros", the
-                "mean" of all vectors, a "random" one, or an "error".
+                "mean" of all vectors, "random" normal noise with each column's mean and standard
+                deviation, or an "error". If most words, and over ten, have none, it warns.
             seed: for the random vectors.
 
         Returns:
@@ -231,10 +234,11 @@ class WordVectors(VectorQueries, ChecksKeywords):
             other: vectors of the same `vector_size`.
             anchors: the words that the rotation is fitted to; by default, all that both have.
                 An anchor may be a pair of our word and the other's, as in a bilingual word list,
-                and a mapping gives such pairs.
+                and a mapping gives such pairs. Fewer anchors than dimensions give a warning.
 
         Returns:
-            New vectors of the same words, with the same cosines among them.
+            New float32 vectors with the same words, counts, subwords and tokeniser, and the same
+            cosines among them. The rotation may include a reflection.
 
         Raises:
             InputError: if the sizes differ, or the sets have no word in common.
@@ -257,8 +261,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Args:
             other: vectors of the same `vector_size`.
             topn: how many words to return.
-            restrict_vocab: rank only words that are among so many first ones in both sets. Rare
-                words move at random.
+            restrict_vocab: rank only words that are within this many from the start of both sets.
+                Rare words move at random.
             among: rank only these words.
             anchors: the words that the rotation is fitted to; by default, all that both have.
 
@@ -314,12 +318,15 @@ class WordVectors(VectorQueries, ChecksKeywords):
     def sentence_vectors(self, source: Source, *, weighting: str = "mean") -> Float32s:
         """Embed each text as the mean of its words' vectors.
 
-        An unknown token is looked up without its punctuation and, among lower-case words, folded.
+        An out-of-vocabulary token is looked up again without its punctuation. If the vocabulary is
+        in lower case, it is also lower-cased, and then split by the "words" tokeniser.
 
         Args:
             source: texts, token lists, a path or a `Corpus`.
-            weighting: "mean", or "idf" to weigh a word more the lower its count in these vectors.
-                Either way a text gets the same vector in any batch.
+            weighting: "mean", or "idf", which weights a word of relative frequency p in `counts`
+                by 1 - ln(1 - exp(-100 p)), its idf among documents of 100 tokens. Without counts,
+                words are taken to be in the order of frequency, with a warning. Either way a text
+                gets the same vector in any batch.
 
         Returns:
             A float32 row for each text, of zeros if none of its words has a vector.
@@ -348,10 +355,12 @@ class WordVectors(VectorQueries, ChecksKeywords):
         Args:
             path: a file, a URL or "-". Its suffix names any compression. Of a saved model or
                 index, only the vectors are taken.
-            limit: read only so many first words.
+            limit: read only this many words, from the start of the file.
             mmap: memory-map a file that fastlm saved or fastText's .bin, instead of reading it.
             verify: check the checksums of fastlm's file; by default, unless it is mapped.
-            binary: whether a word2vec file is binary. By default it is text if its first row is.
+            binary: whether a word2vec file is binary. By default it is text if its first or second
+                row parses as text, or its first 512 characters are printable. A binary file of one
+                or two dimensions can look like text by chance.
             header: whether a text file has a header, if its first line could be a row too.
             vector_size: the number of values in a row, if words end in numbers.
             encoding: of the words.
@@ -426,6 +435,9 @@ class WordVectors(VectorQueries, ChecksKeywords):
 
     def save_projector(self, folder: PathLike) -> None:
         """Write the three files with which `tensorboard --logdir FOLDER` shows the vectors.
+
+        They are vectors.tsv, metadata.tsv with the words and any counts, and
+        projector_config.pbtxt. A word with a tab or a line end, or of only spaces, is quoted.
 
         Args:
             folder: where to write them. It is created if need be.

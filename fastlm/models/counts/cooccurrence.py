@@ -290,8 +290,9 @@ class Cooccurrence(CountingSettings, TextModel):
         """Write the two files that Stanford's `shuffle` and `glove` read.
 
         Args:
-            vocabulary: the file for the words and their counts.
-            cells: the file for the co-occurrence records.
+            vocabulary: the file for the words, each on a line with its count.
+            cells: the file for the co-occurrence records: two int32 word numbers from 1, and a
+                float64. They are not in random order, so run `shuffle` before `glove`.
 
         Raises:
             InputError: if a word contains white space.

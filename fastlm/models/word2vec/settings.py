@@ -32,7 +32,8 @@ class Word2VecSettings(EmbeddingSettings):
     )
     objective: str = setting(
         "negative",
-        "Negative sampling, hierarchical softmax, the full softmax, or both of the first two.",
+        "Negative sampling, hierarchical softmax, the full softmax (for small vocabularies), or "
+        "both of the first two, as gensim's hs=1 trains.",
         choices=OBJECTIVES,
     )
     negative: int = setting(13, "Negative samples for each prediction.", high=MAX_NEGATIVE)
@@ -40,7 +41,8 @@ class Word2VecSettings(EmbeddingSettings):
         0.75, "Draw negative samples in proportion to count to this power.", low=-10, high=10
     )
     fresh_negatives: bool = setting(
-        False, "Draw negative samples for each pair, as the paper does, instead of sharing them."
+        False,
+        "Draw negative samples for each pair, as the paper does. That is slower than sharing them.",
     )
     sample: float | None = setting(
         None,
@@ -50,11 +52,12 @@ class Word2VecSettings(EmbeddingSettings):
     )
     subsampling: str = setting(
         "word2vec",
-        "The subsampling formula: that of word2vec's code and gensim, or that of the paper.",
+        "The subsampling formula. With t for sample, a word of relative frequency f is kept with "
+        "the probability sqrt(t/f) + t/f in word2vec's code and gensim, or sqrt(t/f) in the paper.",
         choices=("word2vec", "paper"),
     )
     fixed_window: bool = setting(
-        False, "Always use the whole window, instead of a random width up to it."
+        False, "Give all words in the window the same weight. Otherwise nearer ones count more."
     )
     min_learning_rate: float = setting(
         0.0001, "The learning rate decays linearly to this value at the end of training."
