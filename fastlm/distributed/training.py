@@ -14,6 +14,7 @@ from fastlm.distributed.replicas import ReplicasJob
 from fastlm.distributed.shards import Shards
 from fastlm.io.files import PathLike
 from fastlm.models.glove.model import GloVe
+from fastlm.models.node2vec.model import Node2Vec
 from fastlm.models.word2vec.model import Word2Vec
 from fastlm.text.phrases.learning import PhraseSettings
 from fastlm.text.phrases.model import Phrases
@@ -47,7 +48,8 @@ def fit(
         source: paths, which every worker must be able to read, or a Dask bag of texts or token
             lists. Any other source is encoded by this process and sent.
         client: a Dask client, or the address of a scheduler.
-        reading: options of `Corpus`, such as `{"field": "text"}`.
+        reading: options of `Corpus`, such as `{"field": "text"}`: `phrases`, `field`,
+            `whole_files`, `encoding`, `memory` and `temp_dir`.
         pretrained: vectors that the input rows of their words start from.
         freeze: words whose vectors do not change.
         callbacks: functions that are called with the model and its `Epoch` after each one.
@@ -151,7 +153,7 @@ def resume(
 
 
 def _job_type(model: Embedding) -> type[ReplicasJob | BlockRotationJob]:
-    if not isinstance(model, Word2Vec | GloVe):
+    if not isinstance(model, Word2Vec | GloVe) or isinstance(model, Node2Vec):
         adapted = "the adapter's " if type(model).__module__.startswith("fastlm.compat") else ""
         raise WrongTypeError(
             f"a cluster trains Word2Vec, FastText or GloVe, not {adapted}{type(model).__name__}: "

@@ -271,6 +271,8 @@ def test_mistakes_in_the_call(client, corpus_file):
         fit(new("glove"), corpus_file, client, reading="text")
     with pytest.raises(TypeError, match="not LSA"):
         fit(fastlm.LSA(), corpus_file, client)
+    with pytest.raises(TypeError, match="not Node2Vec"):  # which would take edges for sentences
+        fit(fastlm.Node2Vec(), corpus_file, client)
     with pytest.raises(TypeError, match="`client` must be"):
         fit(new("glove"), corpus_file, None)
     with pytest.raises(ValueError, match="not 'column'"):
