@@ -15,7 +15,10 @@ X86 = sysconfig.get_platform().endswith(("x86_64", "amd64", "universal2"))
 
 # No -march=native: one build must run on every CPU. No -ffast-math: it deletes NaN checks.
 GCC_FLAGS = ["-O3", "-g0", "-std=c++17", "-fvisibility=hidden", "-fno-wrapv"]
-FLAGS = ["/O2", "/std:c++17", "/Zc:lambda", "/utf-8"] if MSVC else GCC_FLAGS
+# Since Visual Studio 17.10, std::mutex crashes without this macro if an older msvcp140.dll is
+# loaded, as another package may have done: https://github.com/microsoft/STL/wiki/Changelog
+MSVC_FLAGS = ["/O2", "/std:c++17", "/Zc:lambda", "/utf-8", "/D_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR"]
+FLAGS = MSVC_FLAGS if MSVC else GCC_FLAGS
 SANITIZE = bool(os.environ.get("FASTLM_SANITIZE"))  # see .ci/sanitize
 SANITIZER_FLAGS = ["-fsanitize=address", "-D_GLIBCXX_ASSERTIONS", "-O1", "-g1"] if SANITIZE else []
 AVX512_FLAGS = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mfma"]
