@@ -83,6 +83,7 @@ def test_equals_scikit_learn(sentences, tf):
     ],
 )
 def test_equals_gensim(sentences, smart, tf, idf, norm):
+    pytest.importorskip("gensim")
     from gensim.corpora import Dictionary
     from gensim.matutils import corpus2dense
     from gensim.models import TfidfModel

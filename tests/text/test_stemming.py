@@ -1,12 +1,14 @@
 """A model with a stemmer is the model of the text that Snowball has stemmed token by token."""
 
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import Stemmer
 
 import fastlm
+from fastlm.text.vocab import stemming
 
 TEXTS = [
     "The runners were running in the universities of New York",
@@ -20,7 +22,7 @@ WORDS = fastlm.Tokenizer("words")
 
 
 def stemmed(texts, tokenizer=WORDS):
-    stem = Stemmer.Stemmer("english").stemWord
+    stem = stemming.snowball("english")
     return [[stem(word) for word in tokenizer(text) if word not in STOP_WORDS] for text in texts]
 
 
@@ -102,3 +104,13 @@ def test_each_stem_that_an_index_shows_has_its_own_postings():
     assert index.vocabulary.words == ["agre", "experi", "experiment"]
     assert list(map(index.postings, index.vocabulary)) == [{0: 1}, {1: 1}, {2: 1}]
     assert index.postings("Agreeing") == {0: 1}
+
+
+def test_stemming_without_the_compiled_stemmers(monkeypatch):
+    pytest.importorskip("snowballstemmer")
+    monkeypatch.setitem(sys.modules, "Stemmer", None)
+    monkeypatch.setattr(stemming, "_library", stemming._library.__wrapped__)
+    stem = stemming.snowball.__wrapped__("english")
+    words = ["studies", "generously", "running"] * 300
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(stem, words)) == ["studi", "generous", "run"] * 300

@@ -110,7 +110,7 @@ def _stem_word(word: str) -> str:
         word = ending[1] + ("ble" if ending[2] == "bl" else "log")
     elif doubled := _RARE_DOUBLE.fullmatch(word):  # Snowball undoubles only the usual letters
         word = doubled[1]
-    return snowball("porter").stemWord(word)
+    return snowball("porter")(word)
 
 
 def stem_text(text: Text) -> str:

@@ -1,7 +1,11 @@
 """Stemming by Snowball (Porter, 2001), once for each distinct word and not for each token."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -41,18 +45,23 @@ def _check_stemmer(stemmer: object) -> None:
         check_choice("stemmer", stemmer, (NONE, AUTO, *_languages()))
 
 
-def _languages() -> list[str]:
-    import Stemmer  # only a model that stems waits for it
+@cache
+def _library() -> ModuleType:
+    """Import Snowball's stemmers: those in C if they are installed, and else those in Python."""
+    return import_module("Stemmer" if find_spec("Stemmer") else "snowballstemmer")
 
-    return Stemmer.algorithms()
+
+def _languages() -> list[str]:
+    return _library().algorithms()
 
 
 @cache
-def snowball(language: str) -> Any:
-    """Threads may share it, since it holds the GIL. Its own cache would only slow it down."""
-    import Stemmer
-
-    return Stemmer.Stemmer(language, maxCacheSize=0)
+def snowball(language: str) -> Callable[[str], str]:
+    """Return a function that stems one word. Threads may share it."""
+    library = _library()
+    if library.__name__ == "Stemmer":  # it holds the GIL, and its own cache would only slow it down
+        return library.Stemmer(language, maxCacheSize=0).stemWord
+    return lambda word: library.stemmer(language).stemWord(word)  # a stemmer holds its word
 
 
 def choose_language(stemmer: str | None, words: Vocabulary, tokenizer: Tokenizer) -> str | None:
@@ -90,7 +99,7 @@ class Stemming:
         return self.forms.take(np.flatnonzero(self.stem_ids < 0))
 
     def stem(self, word: str) -> str:
-        return snowball(self.language).stemWord(word) or word
+        return snowball(self.language)(word) or word
 
     def stem_types(self, types: Vocabulary) -> tuple[Int32s, Vocabulary]:
         """Return the id of each type's stem, or -1; and the stems, the most frequent first."""
@@ -142,7 +151,7 @@ class Stemming:
         if language is None:
             return None
         if language not in _languages():
-            raise ValueError(f"PyStemmer has no stemmer for {language!r}")
+            raise ValueError(f"the installed Snowball has no stemmer for {language!r}")
         forms = Vocabulary._restore(contents, "form_")
         ids = contents.array("form_stems", np.int32, len(forms))
         if ids.min(initial=0) < -1 or ids.max(initial=-1) >= len(vocabulary):
