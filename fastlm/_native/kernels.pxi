@@ -6,6 +6,7 @@ from libc.math cimport expf, isfinite, log, logf, sqrt
 from libc.stdint cimport UINT64_MAX, int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 from libcpp.algorithm cimport fill, upper_bound
+from libcpp.memory cimport unique_ptr
 from libcpp.vector cimport vector
 
 from fastlm._native cimport simd
@@ -17,7 +18,7 @@ from fastlm._native.classifier.texts cimport (
 from fastlm._native.counts.cell cimport Cell
 from fastlm._native.simd cimport bags as bag_ops
 from fastlm._native.simd.bags cimport BagEntry, ScoredLabel, TopLabels, UnweightedEntry
-from fastlm._native.simd.draws cimport below, key_from, random_bits
+from fastlm._native.simd.draws cimport GOLDEN_GAMMA, below, key_from, random_bits
 from fastlm._native.text.hashes cimport SHORT_NGRAM, add_ngram_hashes_between, hash_short_ngrams
 
 import numpy as np

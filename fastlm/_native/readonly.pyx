@@ -34,7 +34,7 @@ cdef class ReadOnlyList(list):
         return list, (list(self),)
 
     def _append(self, value):
-        """For the one who made it."""
+        """Append in spite of the guard. Only the list's owner may call this."""
         PyList_Append(self, value)
 
 
@@ -62,5 +62,5 @@ cdef class ReadOnlyDict(dict):
         return <object>value if value else default
 
     def _set(self, key, value):
-        """For the one who made it."""
+        """Set a key in spite of the guard. Only the dict's owner may call this."""
         PyDict_SetItem(self, key, value)

@@ -1,9 +1,5 @@
 # The assignment step of k-means: see centroids.h.
 
-from libc.stdint cimport int64_t, uint64_t
-
-from fastlm._native cimport simd
-
 
 cdef extern from "algebra/centroids.h" nogil:
     void assign_centroids "kmeans::assign"(

@@ -3,6 +3,7 @@
 cimport cython
 from libc.math cimport expf, fabsf, log
 from libc.stdint cimport int8_t, int32_t, int64_t
+from libcpp.algorithm cimport fill
 from libcpp.vector cimport vector
 
 from fastlm._native.algebra.norms cimport dot
@@ -48,7 +49,7 @@ cdef class TreeScorer:
         for centre in range(<Py_ssize_t>words.size()):
             first = max(0, centre - self.window)
             stop = min(<Py_ssize_t>words.size(), centre + self.window + 1)
-            hidden.assign(size, 0)
+            fill(hidden.begin(), hidden.end(), 0)
             for at in range(first, stop):
                 row = &self.inputs[words[at], 0]
                 if at != centre and self.is_skipgram:

@@ -18,7 +18,6 @@ from fastlm._native.text.reader cimport Reader, Tokens, spelling, to_array, to_o
 
 import numpy as np
 
-from fastlm._base.errors import InputError
 from fastlm._native.algebra.unit_vectors import not_finite
 
 
@@ -27,7 +26,7 @@ cdef enum:
     USUAL_NGRAMS = 64  # of a word
     PREFETCH_AHEAD = 4  # in rows
     CACHE_BYTES = 32 << 20  # for the composed vectors of the first words, which are most asked for
-    MIN_NOGIL_IDS = 1 << 10  # for fewer, taking the GIL back may cost more than the work
+    MIN_NOGIL_ROWS = 1 << 10  # for fewer, taking the GIL back may cost more than the work
 
 
 cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
@@ -55,7 +54,7 @@ cdef inline const uint8_t* start_of(const uint8_t[::1] text) noexcept nogil:
 cdef class NGramTable:
     """Finds the row of each n-gram of a word, which is -1 if its bucket is empty.
 
-    With `hashes`, the rising ones of the n-grams that were trained, only those count as known.
+    `hashes` are those of the trained n-grams, in ascending order. With None, all count as known.
     """
 
     cdef:
@@ -130,7 +129,7 @@ cdef class NGramTable:
         names = [] if own_row == NO_ROW else [word]
         for start in range(end if bags.hashes.size() else 0):
             for n in range(max(1, self.min_n), min(self.max_n, end - start) + 1):
-                if n > 1 or 0 < start < end - 1:  # a bracket alone is none
+                if n > 1 or 0 < start < end - 1:  # a bracket alone is no n-gram
                     names.append(text[start:start + n])
         for row in bags.rows:
             if row != NO_ROW:
@@ -178,7 +177,7 @@ cdef class Composer:
             matrix, indices = self.decode(to_array(bags.rows.data(), bags.rows.size(), INT32))
             for i in range(bags.rows.size()):
                 bags.rows[i] = indices[i]
-        if bags.rows.size() < MIN_NOGIL_IDS:
+        if bags.rows.size() < MIN_NOGIL_ROWS:
             return self.average_in(matrix, bags, out)
         with nogil:
             return self.average_in(matrix, bags, out)
@@ -215,7 +214,7 @@ cdef class Composer:
             start = end
         if faults:
             with gil:
-                raise InputError("a vector is not finite: the model is damaged, or has diverged")
+                raise not_finite()
         return 0
 
     cdef int compose(self, const uint8_t* word, size_t size, int32_t own_row, float* out) except -1:
@@ -372,7 +371,7 @@ cdef class ComposedRows(WordRows):
         self.own_rows = own_rows
         self.count = len(own_rows)
         self.size = composer.size
-        self.is_cached.resize(min(self.count, CACHE_BYTES // (4 * self.size)))
+        self.is_cached.resize(min(self.count, CACHE_BYTES // (self.size * <int>sizeof(float))))
         self.cache = np.empty((self.is_cached.size(), self.size), FLOAT32)
 
     cdef const float* row(self, Py_ssize_t id, float* spare) except NULL:

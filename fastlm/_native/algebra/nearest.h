@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "../simd/prefetch_l1.h"
 #include "../simd/simd.h"
 #include "norms.h"
 
@@ -15,8 +16,10 @@ namespace nearest {
 
 constexpr int PREFETCH_BYTES = 4096;
 constexpr int BLOCK_ROWS = 64;  // rows that are bounded at once
-constexpr int GROUP = 4;     // columns whose codes fill a lane
+constexpr int GROUP = 4;  // columns whose codes fill a lane
 constexpr int ROWS_AT_ONCE = 4;  // whose cosines are computed side by side
+constexpr int MAX_ROW_CODE = 127;
+constexpr int MAX_BOUNDED_SIZE = 1 << 16;  // dimensions, for which the proof below holds
 constexpr int SCAN_ROWS = 4096;  // rows that are scored before any is ranked
 
 struct Rows {
@@ -55,7 +58,7 @@ static void quantise_rows(Rows rows, Int8Rows quantised) {
       quantised.errors[row] = inv_norm == 0 ? 0 : INFINITY;
       continue;
     }
-    const float step = float(max_abs(values, rows.size) * inv_norm / 127);
+    const float step = float(max_abs(values, rows.size) * inv_norm / MAX_ROW_CODE);
     const double factor = inv_norm / step;
     double squares = 0;
     for (int64_t j = 0; j < rows.size; j++) {
@@ -104,8 +107,8 @@ class UpperBound {
       int32_t four;
       std::memcpy(&four, &query[j], GROUP);
       UNROLL for (int r = 0; r < BLOCK_ROWS / LANES; r++, codes += LANES * GROUP) {
-        // Into the first cache: `prefetch` stops at the second, which here is slower than none.
-        if (r * LANES % LINE == 0) _mm_prefetch((const char*)codes + PREFETCH_BYTES, _MM_HINT_T0);
+        // A prefetch into the second-level cache would be slower here than none.
+        if (r * LANES % LINE == 0) prefetch_l1(codes + PREFETCH_BYTES);
         Ints bytes;
         std::memcpy(&bytes, codes, sizeof bytes);
         const Ints pairs = OP(maddubs_epi16)(XOR(bytes, raise), OP(set1_epi32)(four));
@@ -139,10 +142,11 @@ class UpperBound {
   UpperBound(const float* values, int64_t size) : query(padded_size(size)) {
     double squares = 0, residuals = 0;
     for (int64_t j = 0; j < size; j++) squares += double(values[j]) * values[j];
-    if (size > 1 << 16 || !is_moderate(std::sqrt(squares))) return;
+    if (size > MAX_BOUNDED_SIZE || !is_moderate(std::sqrt(squares))) return;
     step = max_abs(values, size) / MAX_CODE;
     for (int64_t j = 0; j < size; j++) {
-      total += query[j] = int8_t(std::lrint(values[j] / step));
+      query[j] = int8_t(std::lrint(values[j] / step));
+      total += query[j];
       const double residual = values[j] - double(step) * query[j];
       residuals += residual * residual;
     }
@@ -178,7 +182,7 @@ class Cosines {
   int64_t size;
   float tail_mask[simd::LANES];  // the last load ends with the row, and may overlap the one before
 
-  float of_any(const float* row) const {
+  float in_double(const float* row) const {
     const double inv_norm = norms::inverse_norm(row, size);
     return inv_norm == 0 ? 0 : float(norms::exact_dot(query, row, size) * inv_norm);
   }
@@ -189,7 +193,7 @@ class Cosines {
       tail_mask[lane] = lane >= simd::LANES - size % simd::LANES;
   }
 
-  // A row's result does not depend on its place among the `rows`.
+  // A row's result does not depend on its position among the `rows`.
   void of(const float* const* rows, float* cosines) const {
     using namespace simd;
     Vec dots[ROWS_AT_ONCE] = {}, squares[ROWS_AT_ONCE] = {};
@@ -207,7 +211,8 @@ class Cosines {
     store_sums(products, dots[0], dots[1], dots[2], dots[3]);
     store_sums(sums, squares[0], squares[1], squares[2], squares[3]);
     UNROLL for (int r = 0; r < ROWS_AT_ONCE; r++)
-      cosines[r] = norms::fits_float(sums[r]) ? products[r] / std::sqrt(sums[r]) : of_any(rows[r]);
+      cosines[r] =
+          norms::fits_float(sums[r]) ? products[r] / std::sqrt(sums[r]) : in_double(rows[r]);
   }
 };
 
@@ -289,7 +294,10 @@ class Ranking {
 
   void write(int64_t* best, float* scores) {
     std::sort(heap.begin(), heap.end(), std::greater<Hit>());
-    for (size_t i = 0; i < heap.size(); i++) scores[i] = heap[i].first, best[i] = -heap[i].second;
+    for (size_t i = 0; i < heap.size(); i++) {
+      scores[i] = heap[i].first;
+      best[i] = -heap[i].second;
+    }
   }
 };
 

@@ -1,7 +1,5 @@
 # The rows nearest to one query: see nearest.h.
 
-from libc.stdint cimport int8_t, int64_t
-
 
 cdef extern from "algebra/nearest.h" nogil:
     ctypedef struct FloatRows "nearest::Rows":

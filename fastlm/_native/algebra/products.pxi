@@ -1,10 +1,5 @@
 # SpMM, the product of a sparse and a dense matrix, where a truncated SVD spends its time.
 
-from libc.stdint cimport int32_t, int64_t
-from libcpp.memory cimport unique_ptr
-
-from fastlm._native cimport simd
-
 
 cdef enum:
     ENTRIES_PER_STEP = 16

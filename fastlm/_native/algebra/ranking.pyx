@@ -14,6 +14,7 @@ import numpy as np
 
 cdef enum:
     CHUNK = 64  # scores that are checked at once, in a loop that the compiler vectorises
+    BELOW_ANY_COSINE = -2  # the score of no row
 
 
 @cython.final
@@ -150,5 +151,5 @@ def rank_shortlists(
             count = unique(hits.begin(), hits.begin() + count) - hits.begin()
             for i in range(k):
                 rows_out[query, i] = hits[i].second if i < count else -1
-                scores_out[query, i] = -hits[i].first if i < count else -2  # below any cosine
+                scores_out[query, i] = -hits[i].first if i < count else BELOW_ANY_COSINE
     return best, scores

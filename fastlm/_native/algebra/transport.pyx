@@ -28,8 +28,8 @@ cdef class SpanningTree:
     """A feasible plan. Its nodes are the sources, then the sinks, then an artificial root.
 
     Arcs run from a source to a sink, from a source to the root, or from the root to a sink. The
-    last kind is so dear that an optimal plan has no flow through the root. The cost of each arc in
-    the tree is the sum of the potentials of its ends.
+    last kind is so costly that an optimal plan has no flow through the root. The cost of each arc
+    in the tree is the sum of the potentials of its ends.
     """
 
     cdef:
@@ -141,11 +141,11 @@ cdef class SpanningTree:
         self.send_up(source, apex, -mass)
         self.send_up(sink, apex, mass)
         if leaving < self.sources:
-            self.rehang(leaving, source, sink, mass)
+            self.move_subtree(leaving, source, sink, mass)
         else:
-            self.rehang(leaving, sink, source, mass)
+            self.move_subtree(leaving, sink, source, mass)
 
-    cdef void rehang(
+    cdef void move_subtree(
         self, Py_ssize_t old_top, Py_ssize_t top, Py_ssize_t parent, int64_t flow
     ) noexcept nogil:
         """Cut off a subtree, and hang it from `parent` by its node `top`."""
@@ -160,17 +160,17 @@ cdef class SpanningTree:
 
     cdef bint improve(self, Py_ssize_t pivots) noexcept nogil:
         """Make up to so many pivots. Return whether the plan is optimal."""
-        cdef Py_ssize_t sink, fruitless = 0
-        while pivots and fruitless < self.sources:
+        cdef Py_ssize_t sink, without_pivot = 0
+        while pivots and without_pivot < self.sources:
             self.priced = (self.priced + 1) % self.sources
             sink = self.best_sink(self.priced)
             if sink == NONE:
-                fruitless += 1
+                without_pivot += 1
             else:
                 self.pivot(self.priced, sink)
                 pivots -= 1
-                fruitless = 0
-        return fruitless == self.sources
+                without_pivot = 0
+        return without_pivot == self.sources
 
 
 def least_cost(costs, supplies, demands):

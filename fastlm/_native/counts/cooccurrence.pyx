@@ -21,6 +21,7 @@ import numpy as np
 cdef enum:
     BOUNDARY = -1  # between two sentences
     PREFETCH_DISTANCE = 12  # in occurrences of a word
+    HALF_LINE = 8  # tokens in half a cache line
 
 
 @cython.final
@@ -102,8 +103,10 @@ cdef class PairCounter:
         vector[Sum] sums
 
     def __init__(self, int size, int bands, const int64_t[::1] weights, bint symmetric):
-        self.size, self.bands = size, bands
-        self.weights, self.symmetric = weights, symmetric
+        self.size = size
+        self.bands = bands
+        self.weights = weights
+        self.symmetric = symmetric
         self.totals.resize(size)
         self.touched.resize(size + 1)
 
@@ -117,8 +120,8 @@ cdef class PairCounter:
                 n = 0
                 for at in range(segment.starts[row], segment.starts[row + 1]):
                     ahead = words + segment.positions[min(at + PREFETCH_DISTANCE, last)]
-                    simd.prefetch(ahead - 8)
-                    simd.prefetch(ahead + 8)
+                    simd.prefetch(ahead - HALF_LINE)
+                    simd.prefetch(ahead + HALF_LINE)
                     n = self.add_contexts(words + segment.positions[at], 1, n)
                     if self.symmetric:
                         n = self.add_contexts(words + segment.positions[at], -1, n)

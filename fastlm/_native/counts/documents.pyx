@@ -1,4 +1,4 @@
-"""The per-token loops of the document models: counting terms."""
+"""Counts the terms in each document of a corpus, for a document-term matrix."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset

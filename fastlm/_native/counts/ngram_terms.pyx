@@ -9,6 +9,12 @@ from fastlm._native.text.reader cimport Bags, Reader, Tokens, bag_rows, count_id
 # A token may contain any character but a surrogate, so two surrogates are the separators.
 TERM_END, DOCUMENT_END = 0xD800, 0xD801
 
+cdef const char* TERM_END_UTF8 = b"\xed\xa0\x80"
+cdef const char* DOCUMENT_END_UTF8 = b"\xed\xa0\x81"
+
+cdef enum:
+    SEPARATOR_BYTES = 3
+
 
 cdef class TermWriter:
     """The terms of documents, whose ids index packed strings. Only `kept` strings take part."""
@@ -19,10 +25,14 @@ cdef class TermWriter:
     cdef size_t word_ngrams, min_n, max_n
 
     def __init__(self, ids, offsets, text, text_offsets, kept, word_ngrams, min_n, max_n):
-        self.ids, self.offsets = ids, offsets
-        self.text, self.text_offsets = text, text_offsets
+        self.ids = ids
+        self.offsets = offsets
+        self.text = text
+        self.text_offsets = text_offsets
         self.kept = kept
-        self.word_ngrams, self.min_n, self.max_n = word_ngrams, max(1, min_n), max_n
+        self.word_ngrams = word_ngrams
+        self.min_n = max(1, min_n)
+        self.max_n = max_n
 
     def write(self, int64_t start, int64_t stop, int64_t document, int64_t last):
         """Write the terms that start in [start, stop), and end the documents [document, last)."""
@@ -32,7 +42,7 @@ cdef class TermWriter:
         with nogil:
             for at in range(start, stop + 1):
                 while document < last and self.offsets[document + 1] == at:
-                    out.append(b"\xed\xa0\x81", 3)  # DOCUMENT_END
+                    out.append(DOCUMENT_END_UTF8, SEPARATOR_BYTES)
                     document += 1
                 if at < stop:
                     self.add_terms(out, at, self.offsets[document + 1], padded, starts)
@@ -79,7 +89,7 @@ cdef class TermWriter:
                 self.add_word(out, self.ids[at])
                 words += 1
                 size = out.size() - first
-                out.append(b"\xed\xa0\x80", 3)  # TERM_END
+                out.append(TERM_END_UTF8, SEPARATOR_BYTES)
             at += 1
         return 0
 
@@ -103,5 +113,5 @@ cdef class TermWriter:
                 if self.word_ngrams:  # keeps the "cat" in "scatter" apart from the word
                     out.push_back(b"\t")
                 out.append(padded.data() + starts[at], starts[at + n] - starts[at])
-                out.append(b"\xed\xa0\x80", 3)  # TERM_END
+                out.append(TERM_END_UTF8, SEPARATOR_BYTES)
         return 0

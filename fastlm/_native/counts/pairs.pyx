@@ -1,16 +1,19 @@
 """Between CSR arrays and Python's lists: bags of (id, value) pairs, and tokens by a dict of ids."""
 
-from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast, PySequence_Fast_GET_ITEM, PySequence_Fast_GET_SIZE
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
+from cython.operator cimport dereference
 from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
 from libcpp.unordered_map cimport unordered_map
+from libcpp.utility cimport pair as Pair
 from libcpp.vector cimport vector
+
+from fastlm._native.text.reader cimport to_array
 
 import numpy as np
 
@@ -21,16 +24,14 @@ cdef extern from "Python.h":
     void PyObject_GC_UnTrack(void* container)
 
 
+cdef object FLOAT64 = np.dtype(np.float64), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
+
+
 cdef inline tuple pair_of(id, value):
     """A pair of numbers is in no cycle, so the garbage collector need not visit it."""
     cdef tuple pair = (id, value)
     PyObject_GC_UnTrack(<PyObject*>pair)
     return pair
-
-
-cdef object as_array(const void* data, size_t size, dtype):
-    """Copy `size` bytes. For a short bag, this is far quicker than filling a memoryview."""
-    return np.frombuffer(PyByteArray_FromStringAndSize(<char*>data, size), dtype)
 
 
 def read_bags(bags, const unsigned char[::1] wanted=None):
@@ -68,9 +69,9 @@ def read_bags(bags, const unsigned char[::1] wanted=None):
             ) from error
         offsets.push_back(ids.size())
     return (
-        as_array(values.data(), values.size() * sizeof(double), np.float64),
-        as_array(ids.data(), ids.size() * sizeof(int32_t), np.int32),
-        as_array(offsets.data(), offsets.size() * sizeof(int64_t), np.int64),
+        to_array(values.data(), values.size(), FLOAT64),
+        to_array(ids.data(), ids.size(), INT32),
+        to_array(offsets.data(), offsets.size(), INT64),
     )
 
 
@@ -154,8 +155,8 @@ def encode_tokens(documents, dict index not None):
             i += 1
         offsets.push_back(ids.size())
     return (
-        as_array(ids.data(), ids.size() * sizeof(int32_t), np.int32),
-        as_array(offsets.data(), offsets.size() * sizeof(int64_t), np.int64),
+        to_array(ids.data(), ids.size(), INT32),
+        to_array(offsets.data(), offsets.size(), INT64),
     )
 
 
@@ -186,9 +187,11 @@ def add_tokens(documents, dict index not None, dict dfs not None, dict cfs not N
     their tokens, and of the pairs in their bags.
     """
     cdef unordered_map[int32_t, Frequencies] counts
+    cdef Pair[int32_t, Frequencies] unseen
     cdef Frequencies* own
     cdef int64_t size = 0, tokens = 0, pairs = 0
     cdef list ids, unknown
+    unseen.second = Frequencies(0, 0, 0)
     for document in documents:
         PyErr_CheckSignals()
         unknown = []
@@ -199,7 +202,11 @@ def add_tokens(documents, dict index not None, dict dfs not None, dict cfs not N
         size += 1
         tokens += len(ids)
         for id in ids:
-            own = &counts[<int32_t>id]
+            unseen.first = id
+            found = counts.find(unseen.first)
+            if found == counts.end():
+                found = counts.insert(unseen).first  # unlike [], this may raise a MemoryError
+            own = &dereference(found).second
             own.tokens += 1
             own.documents += own.last_document != size
             own.last_document = size

@@ -7,8 +7,6 @@
 # Chang and Toutanova, 2019). Each row takes one AdaGrad step for a batch, and threads race on the
 # rows as in Hogwild. As in losses.h, gradients are stored negated.
 
-from libcpp.memory cimport unique_ptr
-
 
 cdef enum:
     PRODUCT_BLOCK = 16  # vectors that stay in the L1 cache while the other side passes
@@ -47,11 +45,14 @@ cdef class ContrastiveWorker:
     def __init__(self, task):
         cdef int i, batch = task.max_batch
         self.ids, self.bounds = task.passages
-        self.rows, self.idf, self.adagrad_sums = task.rows, task.idf, task.adagrad_sums
+        self.rows = task.rows
+        self.idf = task.idf
+        self.adagrad_sums = task.adagrad_sums
         self.length = task.rows.shape[1]
         self.min_span, self.max_span, *probabilities = task.sampling
         self.given, self.opening, self.overlap, self.keep = [int(p * 2**31) for p in probabilities]
-        self.temperature, self.learning_rate = task.temperature, task.learning_rate
+        self.temperature = task.temperature
+        self.learning_rate = task.learning_rate
         self.ops.reset(simd.new_row_ops(self.length))
         # A spare cache line keeps vectors of 256 floats from all mapping to the same cache sets.
         self.vectors = aligned_zeros(2 * batch, self.length + 1)
@@ -65,7 +66,7 @@ cdef class ContrastiveWorker:
             self.positives.push_back(&self.vectors[2 * i + 1, 0])
             self.query_gradients.push_back(&self.gradients[2 * i, 0])
             self.positive_gradients.push_back(&self.gradients[2 * i + 1, 0])
-        self.positives.resize(batch + 3, self.positives[0])  # the spare rows that `dots` needs
+        self.positives.resize(batch + SPARE_OUTPUTS, self.positives[0])
 
     def step(self, const int64_t[::1] passages, uint64_t key):
         """Train on one batch of at most `max_batch` passages. Return their summed loss."""
@@ -73,7 +74,7 @@ cdef class ContrastiveWorker:
         cdef float loss
         with nogil:
             self.entries.clear()
-            self.bag_offsets.assign(1, 0)
+            self.bag_offsets.resize(1)  # the first is always 0
             for i in range(n):
                 self.draw_pair(&self.bounds[passages[i], 0], random_bits(key, passages[i]))
             self.forward(2 * n)
@@ -161,7 +162,7 @@ cdef class ContrastiveWorker:
         for i in range(bags):
             unit, gradient = &self.vectors[i, 0], &self.gradients[i, 0]
             along = simd.dot(unit, gradient, self.length)
-            self.add_scaled(gradient, unit, -along)
+            add_multiple(self.ops.get(), gradient, unit, -along)
             bag_ops.scale(gradient, self.length, self.inverse_norms[i])
 
     cdef int transpose_bags(self, int bags) except -1 nogil:
@@ -191,9 +192,10 @@ cdef class ContrastiveWorker:
         cdef float* gradient = &self.row_gradient[0, 0]
         cdef int64_t i, start = 0, count = self.used_rows.size()
         cdef int32_t row, upcoming
-        cdef float total
+        cdef float total, rate
         for i in range(count):
-            row, upcoming = self.used_rows[i], self.used_rows[min(i + 1, count - 1)]
+            row = self.used_rows[i]
+            upcoming = self.used_rows[min(i + 1, count - 1)]
             simd.prefetch_row_to_write(&self.rows[upcoming, 0], self.length)
             simd.prefetch(&self.adagrad_sums[upcoming])
             bag_ops.sum_bag(
@@ -204,7 +206,5 @@ cdef class ContrastiveWorker:
             self.cursors[row] = 0
             total = self.adagrad_sums[row] + simd.dot(gradient, gradient, self.length) / self.length
             self.adagrad_sums[row] = total
-            self.add_scaled(&self.rows[row, 0], gradient, self.learning_rate / sqrt(total))
-
-    cdef inline void add_scaled(self, float* target, float* source, float factor) noexcept nogil:
-        self.ops.get().add_weighted_sums(&target, 1, &source, 1, simd.Coefficients(&factor, 0, 0))
+            rate = self.learning_rate / sqrt(total)
+            add_multiple(self.ops.get(), &self.rows[row, 0], gradient, rate)

@@ -1,14 +1,19 @@
 # A text's vector: the sum of its words' rows, weighted by TF-IDF, at unit length.
 
 
+cdef enum:
+    MIN_BAG_SLOTS = 16
+    SLOTS_PER_BAG_ENTRY = 4  # at least, so that probes are short
+
+
 cdef int append_tfidf_bag(
     vector[BagEntry]& entries, vector[int32_t]& table, const int32_t* ids, int64_t count,
     const float* idf, int64_t words,
 ) except -1 nogil:
     """Append an entry for each distinct id that is not negative. `table` is scratch space."""
-    cdef size_t first = entries.size(), slot, slots = 16
+    cdef size_t first = entries.size(), slot, slots = MIN_BAG_SLOTS
     cdef int64_t i, distinct = 0, most = min(count, words)
-    while slots < <size_t>(4 * most):
+    while slots < <size_t>(SLOTS_PER_BAG_ENTRY * most):
         slots *= 2
     table.clear()
     table.resize(slots, -1)  # a hash table of indices in `bag`, with linear probing
@@ -17,7 +22,7 @@ cdef int append_tfidf_bag(
     for i in range(count):
         if ids[i] < 0:
             continue
-        slot = (ids[i] * 0x9E3779B97F4A7C15ULL >> 32) & (slots - 1)
+        slot = (ids[i] * GOLDEN_GAMMA >> 32) & (slots - 1)
         while table[slot] >= 0 and bag[table[slot]].row != ids[i]:
             slot = (slot + 1) & (slots - 1)
         if table[slot] < 0:

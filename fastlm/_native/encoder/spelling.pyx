@@ -24,6 +24,11 @@ cdef enum:
     MAX_LETTERS = 40
 
 
+cdef double MIN_SLOTS_PER_ENTRY = 1.5
+cdef uint64_t FNV_OFFSET_BASIS = 0xCBF29CE484222325ULL
+cdef uint64_t FNV_PRIME = 0x100000001B3ULL
+
+
 cdef struct Word:
     int length
     uint32_t letters[MAX_LETTERS]
@@ -49,11 +54,11 @@ cdef bint read_word(const uint8_t* text, const int64_t* bounds, Word* word) noex
 
 cdef inline uint64_t hash_without(const Word* word, int deleted) noexcept nogil:
     """FNV-1a of all letters but one, or of all if `deleted` is the length."""
-    cdef uint64_t hashed = 0xCBF29CE484222325ULL
+    cdef uint64_t hashed = FNV_OFFSET_BASIS
     cdef int i
     for i in range(word.length):
         if i != deleted:
-            hashed = (hashed ^ word.letters[i]) * 0x100000001B3ULL
+            hashed = (hashed ^ word.letters[i]) * FNV_PRIME
     return hashed ^ (hashed >> 32)
 
 
@@ -86,9 +91,11 @@ cdef class Speller:
     def __init__(self, text, offsets, ids):
         """Take packed words, and an id for each. One with a negative id is no correction."""
         cdef int32_t index
-        self.text, self.offsets, self.ids = text, offsets, ids
+        self.text = text
+        self.offsets = offsets
+        self.ids = ids
         max_entries = len(text) + len(ids)
-        self.mask = 2 ** int(1.5 * max_entries).bit_length() - 1
+        self.mask = 2 ** int(MIN_SLOTS_PER_ENTRY * max_entries).bit_length() - 1
         self.table.resize(self.mask + 1, NONE)
         with nogil:
             for index in range(self.ids.shape[0]):

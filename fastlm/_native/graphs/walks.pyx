@@ -15,6 +15,7 @@ import numpy as np
 cdef enum:
     INTERLEAVED = 32  # walks that take a step each in turn, so that their cache misses overlap
     MIN_TRIALS = 32  # of rejection sampling, before a step is drawn by a scan of the edges
+    DOUBLE_BITS = 53  # of precision
 
 
 cdef struct Stream:  # the random numbers of one walk
@@ -27,7 +28,7 @@ cdef inline uint64_t next_bits(Stream* stream) noexcept nogil:
 
 
 cdef inline double next_uniform(Stream* stream) noexcept nogil:
-    return <int64_t>(next_bits(stream) >> 11) * (1.0 / (1LL << 53))
+    return <int64_t>(next_bits(stream) >> (64 - DOUBLE_BITS)) * (1.0 / (1LL << DOUBLE_BITS))
 
 
 ctypedef fused Sorted:

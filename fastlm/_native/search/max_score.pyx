@@ -24,6 +24,7 @@ from libcpp.algorithm cimport partial_sort, pop_heap, push_heap, sort
 from libcpp.vector cimport vector
 
 from fastlm._native.simd cimport prefetch
+from fastlm._native.simd.bags cimport popcount
 
 import numpy as np
 
@@ -85,13 +86,6 @@ cdef struct Candidate:
     uint32_t document
     float score  # so far
     uint16_t rest  # a bound of what the other terms add, in units
-
-
-cdef inline uint32_t popcount(uint32_t bits) noexcept nogil:
-    """Not every x86-64 CPU has the instruction, and the compiler's fallback is a call."""
-    bits -= bits >> 1 & 0x55555555u
-    bits = (bits & 0x33333333u) + (bits >> 2 & 0x33333333u)
-    return <uint32_t>((bits + (bits >> 4) & 0x0F0F0F0Fu) * 0x01010101u) >> 24
 
 
 cdef inline float weight_in(const Term* term, uint32_t document) noexcept nogil:
@@ -173,15 +167,15 @@ cdef class WeightedPostings:
         if self.max_weights[id] >= 0:
             return 0
         cdef Term term = self.term(id, 1)
-        cdef bint is_sound = 0 <= term.documents[0] and term.documents[term.length - 1] < self.size
+        cdef bint is_valid = 0 <= term.documents[0] and term.documents[term.length - 1] < self.size
         cdef float largest = 0
         cdef int32_t i
         for i in range(1, term.length):
-            is_sound &= term.documents[i - 1] < term.documents[i]
+            is_valid &= term.documents[i - 1] < term.documents[i]
         for i in range(term.length):
-            is_sound &= (term.weights[i] >= 0) & (term.weights[i] <= FLT_MAX)
+            is_valid &= (term.weights[i] >= 0) & (term.weights[i] <= FLT_MAX)
             largest = max(largest, term.weights[i])
-        if not is_sound:
+        if not is_valid:
             raise InputError("the index's file is damaged (a posting is invalid): copy it again")
         self.max_weights[id] = largest
         if term.bitmap and largest:
@@ -309,7 +303,7 @@ cdef class MaxScore:
         double threshold
         double margin  # a factor just below 1
         vector[float] best  # a heap of the k best scores so far, negated
-        vector[Hit] finalists  # all that were above the threshold in their time
+        vector[Hit] finalists  # all that were above the threshold when they were scored
         # The window, of the documents from `start` up to `stop`:
         int32_t start
         int32_t stop
@@ -519,8 +513,9 @@ cdef class MaxScore:
         """Look up each other term for the candidates, and drop those that can no longer win."""
         cdef float threshold = self.threshold, unit = self.unit
         cdef size_t t = self.non_essential
-        cdef Candidate one
+        cdef Candidate candidate
         cdef Term term
+        cdef uint8_t maximum
         cdef int i, kept
         while t and self.candidate_count:
             t -= 1
@@ -529,11 +524,12 @@ cdef class MaxScore:
             for i in range(self.candidate_count):
                 prefetch(term.weights + term.bitmap[self.candidates[i].document // WORD_BITS].rank)
             for i in range(self.candidate_count):
-                one = self.candidates[i]
-                one.score += term.query_weight * weight_in(&term, one.document)
-                one.rest -= block_bound(term.block_maxima[one.document // BLOCK], term.units)
-                self.candidates[kept] = one
-                kept += one.score + unit * one.rest > threshold
+                candidate = self.candidates[i]
+                candidate.score += term.query_weight * weight_in(&term, candidate.document)
+                maximum = term.block_maxima[candidate.document // BLOCK]
+                candidate.rest -= block_bound(maximum, term.units)
+                self.candidates[kept] = candidate
+                kept += candidate.score + unit * candidate.rest > threshold
             self.candidate_count = kept
 
     cdef inline float coordination(self, uint32_t document) noexcept nogil:
@@ -576,7 +572,7 @@ cdef class MaxScore:
             for i in range(hits.size()):
                 products[i] = weight_in(&self.terms[t], hits[i].document)
                 products[i] *= self.terms[t].query_weight
-            for i in range(hits.size()):  # apart, so that no compiler fuses two roundings into one
+            for i in range(hits.size()):  # a second loop, so that no compiler uses an FMA
                 hits[i].score += products[i]
         for i in range(hits.size()):
             hits[i].score *= self.coordination(hits[i].document)

@@ -1,4 +1,4 @@
-# What the classifier's loops use of bags.h.
+# What the kernels use of bags.h.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 

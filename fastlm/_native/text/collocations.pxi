@@ -160,7 +160,7 @@ cdef inline bint add_pair_count(
     vector[PairSlot]& slots, uint64_t key, int64_t count
 ) noexcept nogil:
     """Say if the pair is new. No branch depends on that, as it would be mispredicted."""
-    cdef size_t at = (key * 0x9E3779B97F4A7C15ULL >> 32) * slots.size() >> 32
+    cdef size_t at = (key * GOLDEN_GAMMA >> 32) * slots.size() >> 32
     while min(slots[at].key ^ key, <uint64_t>slots[at].count):  # another key, and not empty
         at = at + 1 if at + 1 < slots.size() else 0
     slots[at].key = key

@@ -11,7 +11,7 @@ cdef class DelimitedParser(RecordParser):
     cdef:
         uint8_t delimiter
         bint is_csv
-        vector[int] places  # of each column among the text's cells, or -1
+        vector[int] cell_indices  # of each column among the text's cells, or -1
         string heading
         bint skips_header
 
@@ -23,16 +23,16 @@ cdef class DelimitedParser(RecordParser):
         self.delimiter = ord(delimiter)
         self.is_csv = is_csv
         self.cell_count = len(indices)
-        self.places.resize(width, -1)
-        for place, index in enumerate(indices):
-            self.places[index] = place
+        self.cell_indices.resize(width, -1)
+        for cell_index, column in enumerate(indices):
+            self.cell_indices[column] = cell_index
         self.skips_header = heading is not None
         self.heading = (heading or "").encode()
 
     cdef Outcome parse(self, Record* record) noexcept nogil:
         cdef const uint8_t* start = record.p
         cdef size_t i
-        if start[0] == c"\n" and self.places.size() > 1:
+        if start[0] == c"\n" and self.cell_indices.size() > 1:
             return BLANK
         cdef Quoting quoting = self.split(record, True)
         if quoting == STRAY_QUOTE and not self.is_csv:
@@ -52,7 +52,7 @@ cdef class DelimitedParser(RecordParser):
         cdef bint hides_delimiter = False
         cdef size_t column
         cdef Cell cell
-        for column in range(self.places.size()):
+        for column in range(self.cell_indices.size()):
             if column:
                 if p == line_end:
                     return UNCLEAR
@@ -72,8 +72,8 @@ cdef class DelimitedParser(RecordParser):
                 cell.start = p
                 p = find(p, line_end, self.delimiter)
                 cell.size = p - cell.start
-            if self.places[column] >= 0:
-                record.cells[self.places[column]] = cell
+            if self.cell_indices[column] >= 0:
+                record.cells[self.cell_indices[column]] = cell
         record.p = p
         cdef bint may_join_rows = hides_delimiter and line_end != first_end  # by stray quotes
         return WELL_QUOTED if p == line_end and not may_join_rows else UNCLEAR

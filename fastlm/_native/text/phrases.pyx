@@ -4,10 +4,16 @@ cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.ref cimport PyObject
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libcpp.algorithm cimport reverse
+from libcpp.algorithm cimport fill, reverse
 from libcpp.vector cimport vector
 
+from fastlm._native.simd.draws cimport GOLDEN_GAMMA
+
 import numpy as np
+
+
+cdef enum:
+    FIRST_SLOT_BITS = 4
 
 
 cdef struct Link:
@@ -26,11 +32,11 @@ cdef class Trie:
 
     def __init__(self, int32_t words):
         self.words = words
-        self.shift = 60
-        self.slots.assign(16, -1)
+        self.shift = 64 - FIRST_SLOT_BITS
+        self.slots.resize(1 << FIRST_SLOT_BITS, -1)
 
     cdef inline int32_t* slot(self, int32_t parent, int32_t word) noexcept nogil:
-        cdef size_t at = ((<uint64_t>parent << 32 | word) * 0x9E3779B97F4A7C15ULL) >> self.shift
+        cdef size_t at = ((<uint64_t>parent << 32 | word) * GOLDEN_GAMMA) >> self.shift
         cdef int32_t link
         while True:
             link = self.slots[at]
@@ -48,8 +54,8 @@ cdef class Trie:
                 raise MemoryError
             self.links.push_back(Link(parent, word))
             if 4 * self.links.size() > self.slots.size():
-                self.slots.resize(2 * self.slots.size())  # `assign` aborts without memory
-                self.slots.assign(self.slots.size(), -1)
+                self.slots.resize(2 * self.slots.size())
+                fill(self.slots.begin(), self.slots.end(), -1)
                 self.shift -= 1
                 for i in range(self.links.size()):
                     self.slot(self.links[i].parent, self.links[i].word)[0] = i

@@ -1,7 +1,7 @@
 """A built-in tokeniser in native form: it folds a text's spelling, and starts a scanner on it.
 
 Folding lower-cases the text, and notes where Unicode's quick check (UAX #15) leaves doubt. Only the
-words around those places are normalised.
+words around those characters are normalised.
 """
 
 cimport cython

@@ -1,13 +1,10 @@
 # A hash table of strings, with open addressing and linear probing. Tables that outgrow the cache
 # hide its misses by software prefetching.
 
-cdef extern from * nogil:
-    """
-    #ifndef __GNUC__
-    #define __builtin_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "__builtin_prefetch"(const void* address)
+from libcpp.algorithm cimport fill
+
+from fastlm._native.simd.draws cimport GOLDEN_GAMMA
+from fastlm._native.simd.prefetch_l1 cimport prefetch_l1
 
 
 cdef enum:
@@ -33,11 +30,11 @@ cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limi
 
 cdef inline uint64_t hash_of(uint64_t prefix, const uint8_t* p, size_t n) noexcept nogil:
     """A multiply and xor-shift hash, 8 bytes at a time. The last two steps may overlap."""
-    cdef uint64_t word, mixed = prefix * 0x9E3779B97F4A7C15ULL
+    cdef uint64_t word, mixed = prefix * GOLDEN_GAMMA
     cdef size_t position = 8
     while position < n:
         memcpy(&word, p + min(position, n - 8), 8)
-        mixed = (mixed ^ (mixed >> 32) ^ word) * 0x9E3779B97F4A7C15ULL
+        mixed = (mixed ^ (mixed >> 32) ^ word) * GOLDEN_GAMMA
         position += 8
     return (mixed ^ (mixed >> 32)) * 0xBF58476D1CE4E5B9ULL
 
@@ -142,14 +139,14 @@ cdef class StringTable:
         return 0
 
     cdef int clear(self) except -1 nogil:
-        self.slots.assign(self.slots.size(), Slot(0, 0, 0))
+        fill(self.slots.begin(), self.slots.end(), Slot(0, 0, 0))
         self.text.clear()
         self.offsets.resize(1)
         self.counts.clear()
         return 0
 
     cdef inline void prefetch_slot(self, uint64_t hash) noexcept nogil:
-        prefetch(&self.slots[hash >> self.shift])
+        prefetch_l1(&self.slots[hash >> self.shift])
 
     cdef inline Token token(self, size_t id) noexcept nogil:
         cdef size_t size = self.offsets[id + 1] - self.offsets[id]

@@ -30,8 +30,8 @@ cdef int add_to_shard(
         id = entries[i].id = shard.add(entries[i].token, 0)
         if id >= first_blocks.size():
             first_blocks.resize(id + 1, block)
-        prefetch(&shard.counts[id])
-        prefetch(&first_blocks[id])
+        prefetch_l1(&shard.counts[id])
+        prefetch_l1(&first_blocks[id])
     if shard.counts.size() > INT32_MAX // SHARDS:
         raise OverflowError("more than 2^31 distinct words")
     for i in range(n):

@@ -28,8 +28,10 @@ cdef class CbowPair(CacheLinePadded):
         point_at_rows(self.masks, masks[:2])
         point_at_rows(self.mean_weights, masks[2:4])
         point_at_rows(self.hidden_masks, masks[4:])
-        self.objective, self.windows = objective, windows
-        self.step, self.second_step = step, objective.new_step(1)
+        self.objective = objective
+        self.windows = windows
+        self.step = step
+        self.second_step = objective.new_step(1)
         self.shares_negatives = task.centres > 0
 
     cdef inline int select(self, int centre) noexcept nogil:

@@ -37,7 +37,8 @@ cdef class Doc2VecWorker(SegmentWorker):
     def __init__(self, task):
         super().__init__(task.words)
         self.tags = TagRows(task.tags)
-        self.is_dm, self.groups = task.is_dm, task.groups
+        self.is_dm = task.is_dm
+        self.groups = task.groups
         self.infers = task.infers
         self.ops.trains_outputs = not self.infers
         self.objective.max_outputs *= max(self.groups, 1)
@@ -51,7 +52,8 @@ cdef class Doc2VecWorker(SegmentWorker):
         point_at_rows(self.tag_mean, rows[4:6])
         point_at_rows(self.masks, masks[:2])
         point_at_rows(self.mean_weights, masks[2:4])
-        self.discard, self.zeros = &rows[6, 0], &masks[4, 0]
+        self.discard = &rows[6, 0]
+        self.zeros = &masks[4, 0]
 
     def infer(self, const int64_t[::1] documents, schedule, int64_t first_step, int64_t end_step):
         """Take each document through these steps of its schedule: each is a segment of an epoch.
@@ -145,7 +147,8 @@ cdef class Doc2VecWorker(SegmentWorker):
                 self.objective.look_up_rates(self.step, n, words + done, end - done, drawn)
             for c in range(done, end):
                 self.objective.prefetch_word(self.step, words + c + DBOW_WORDS_AHEAD)
-                outputs[n], labels[n] = self.objective.outputs.row(words[c]), 1
+                outputs[n] = self.objective.outputs.row(words[c])
+                labels[n] = 1
                 n += 1
             for j in range(self.objective.negatives.size):
                 others = 0

@@ -24,11 +24,14 @@ cdef class GloveWorker:
         double loss, untrained_loss
 
     def __init__(self, task):
-        self.inputs, self.outputs, self.rates = task.inputs, task.outputs, task.rates
+        self.inputs = task.inputs
+        self.outputs = task.outputs
+        self.rates = task.rates
         self.frozen = task.frozen_inputs
         self.sums_offset = task.inputs.shape[1] // 2
         self.length = (task.vector_size + 2 + simd.LANES - 1) // simd.LANES * simd.LANES
-        self.log_x_max, self.alpha = log(task.x_max), task.alpha
+        self.log_x_max = log(task.x_max)
+        self.alpha = task.alpha
 
     def train(self, const uint8_t[:, ::1] records):
         """Train on cells. Return their summed loss, and what it is for weights of zero."""

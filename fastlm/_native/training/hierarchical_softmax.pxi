@@ -4,6 +4,7 @@
 cdef enum:
     NODES_AHEAD = 48  # how early rows are prefetched
     PATHS_AHEAD = 32  # and paths; their offsets twice as early, which is within LOOKAHEAD
+    PATH_PADDING = 16  # spare entries after the last path
     TOP_NODES = 8  # a byte for each fills a uint64_t
 
 
@@ -31,7 +32,7 @@ cdef class HuffmanPathBatch(CacheLinePadded):
         self.outputs = outputs
         self.longest = np.diff(self.offsets).max()
         self.starts.resize(max_words + 1)
-        self.rows.assign(max_words * self.longest + NODES_AHEAD, outputs.row(0))
+        self.rows.resize(max_words * self.longest + NODES_AHEAD, outputs.row(0))
         self.labels = aligned_zeros(max_words, max(self.longest, 1))
 
     cdef void plan(self, const int32_t* words, int count) noexcept nogil:
@@ -43,9 +44,9 @@ cdef class HuffmanPathBatch(CacheLinePadded):
             simd.prefetch(&offsets[words[i + 2 * PATHS_AHEAD]])
             at = offsets[words[i + PATHS_AHEAD]]
             simd.prefetch(&self.nodes[at])
-            simd.prefetch(&self.nodes[at + 15])  # a path may straddle two cache lines
+            simd.prefetch(&self.nodes[at + PATH_PADDING - 1])  # it may straddle two cache lines
             simd.prefetch(&self.signs[at])
-            simd.prefetch(&self.signs[at + 15])
+            simd.prefetch(&self.signs[at + PATH_PADDING - 1])
             at = offsets[words[i]]
             n = offsets[words[i] + 1] - at
             simd.expand_path(
@@ -60,7 +61,8 @@ cdef class HuffmanPathBatch(CacheLinePadded):
     cdef inline void select_outputs(self, Step step, const int32_t* word) noexcept nogil:
         """`word` points at one of the planned words."""
         cdef int i = word - self.words
-        step.outputs, step.signs[0] = &self.rows[self.starts[i]], &self.labels[i, 0]
+        step.outputs = &self.rows[self.starts[i]]
+        step.signs[0] = &self.labels[i, 0]
         step.n = self.starts[i + 1] - self.starts[i]
         step.upcoming = simd.PrefetchList(step.outputs + NODES_AHEAD, step.n)
 
@@ -104,8 +106,9 @@ cdef class TopTreeNodes(CacheLinePadded):
         cdef BranchCounts taken
         cdef Window w
         cdef int centre
-        self.done, self.counts = 0, BranchCounts(0, 0)
-        self.differences.assign(self.windows.count + 1, self.counts)
+        self.done = 0
+        self.counts = BranchCounts(0, 0)
+        memset(self.differences.data(), 0, (self.windows.count + 1) * sizeof(BranchCounts))
         for centre in range(self.windows.first, self.windows.stop):
             simd.prefetch(&branches[self.windows.rows[centre + LOOKAHEAD - 1]])
             w = self.windows.around(centre)
@@ -129,7 +132,8 @@ cdef class TopTreeNodes(CacheLinePadded):
             counts.negative += self.differences[self.done + i].negative
             self.labels[0][i], self.labels[1][i] = counts.positive, counts.negative
         self.labels[0][m] = self.labels[1][m] = 0  # a SIMD vector may extend past the end
-        self.done, self.counts = self.done + m, counts
+        self.done = self.done + m
+        self.counts = counts
         self.step.forward(inputs, m)
         return simd.binomial_gradients(
             self.step.scores, <int8_t*>self.labels[0], <int8_t*>self.labels[1], m * TOP_NODES, rate

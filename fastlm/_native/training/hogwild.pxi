@@ -1,4 +1,4 @@
-# Hogwild SGD (Recht et al., 2011): the one deliberate data race. Threads read and write the shared
+# Hogwild SGD (Niu et al., 2011): the one deliberate data race. Threads read and write the shared
 # weights without locks. Updates are sparse, so few collide, and SGD tolerates those that do.
 #
 # The hot rows, of the most frequent words, would collide all the time, and their cache lines would

@@ -39,7 +39,8 @@ cdef class NegativeSampler(CacheLinePadded):
         self.table, self.size, pool_sets, self.uses, self.weight = sampling
         self.pool_size = self.size * pool_sets
         self.buffer.resize(2 * self.pool_size)
-        self.pool, self.next_pool = &self.buffer[0], &self.buffer[self.pool_size]
+        self.pool = &self.buffer[0]
+        self.next_pool = &self.buffer[self.pool_size]
 
     cdef void restart(self, uint64_t key) noexcept nogil:
         self.key = key
@@ -62,11 +63,13 @@ cdef class NegativeSampler(CacheLinePadded):
             # A mask of all ones or zeros, since a branch would mispredict.
             stays = -<uint32_t>bernoulli(bits, table[slot].keep_probability)
             group = &table[(slot & stays) | (table[slot].alias & ~stays)]
-            # Fibonacci hashing, by 2^64 over the golden ratio, gives a second draw from the bits.
-            drawn[i] = group.first + below(bits * 0x9E3779B97F4A7C15ULL, group.size)
-        self.pool, self.next_pool = self.next_pool, drawn
+            # Fibonacci hashing gives a second draw from the bits.
+            drawn[i] = group.first + below(bits * GOLDEN_GAMMA, group.size)
+        self.pool = self.next_pool
+        self.next_pool = drawn
         self.draws = draws + self.pool_size
-        self.cursor, self.uses_left = 0, self.uses
+        self.cursor = 0
+        self.uses_left = self.uses
         self.fill_filter()
 
     cdef inline void fill_filter(self) noexcept nogil:
@@ -85,7 +88,8 @@ cdef class NegativeSampler(CacheLinePadded):
     cdef inline const int32_t* take(self) noexcept nogil:
         """Return the next set, of `size` words."""
         if self.cursor == self.pool_size:
-            self.cursor, self.uses_left = 0, self.uses_left - 1
+            self.cursor = 0
+            self.uses_left = self.uses_left - 1
             if not self.uses_left:
                 self.advance()
         self.set_bit = rotate_left(self.set_bit) if self.cursor else 1

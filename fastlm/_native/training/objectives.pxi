@@ -23,13 +23,16 @@ cdef class Objective:
             self.rates = RateFactors(task.row_rates)
         if isinstance(task.objective, NegativeSampling):
             self.negatives = NegativeSampler(task.objective)
-            self.kind, self.max_outputs = NEGATIVE_SAMPLING, self.negatives.size + MAX_CENTRES
+            self.kind = NEGATIVE_SAMPLING
+            self.max_outputs = self.negatives.size + MAX_CENTRES
         elif isinstance(task.objective, HierarchicalSoftmax):
             max_words = task.text.segment_size + 1
             self.paths = HuffmanPathBatch(task.objective.paths, self.outputs, max_words)
-            self.kind, self.max_outputs = HIERARCHICAL_SOFTMAX, self.paths.longest
+            self.kind = HIERARCHICAL_SOFTMAX
+            self.max_outputs = self.paths.longest
         else:
-            self.kind, self.max_outputs = FULL_SOFTMAX, len(task.outputs.matrix)
+            self.kind = FULL_SOFTMAX
+            self.max_outputs = len(task.outputs.matrix)
 
     cdef Step new_step(self, int centres):
         """Make a step for so many centres, and fill in what never changes."""

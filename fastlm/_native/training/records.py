@@ -22,7 +22,7 @@ class TrainingText(NamedTuple):
     fixed_window: bool
     segment_size: int
     reach: int = MAX_REACH  # at which any window is cut, so that it need not fit in a buffer
-    weighted: bool = False  # weigh a context word by its chance to be in a random window
+    weighted: bool = False  # weigh a word by its probability to be in a random window
 
 
 class SharedRows(NamedTuple):

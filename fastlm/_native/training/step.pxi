@@ -46,9 +46,11 @@ cdef class Step(CacheLinePadded):
         cdef float[:, ::1] signs = aligned_zeros(MAX_CENTRES, max_outputs + SPARE_SIGNS)
         self.memory = matrices, signs
         point_at_rows(self.signs, signs)
-        self.label_buffer, self.scores = &matrices[0, 0], &matrices[1, 0]
+        self.label_buffer = &matrices[0, 0]
+        self.scores = &matrices[1, 0]
         if has_row_rates:
-            self.output_rates, self.scores_by_rate = &matrices[2, 0], &matrices[3, 0]
+            self.output_rates = &matrices[2, 0]
+            self.scores_by_rate = &matrices[3, 0]
         self.output_buffer.resize(padded_outputs)
         self.outputs = self.output_buffer.data()
 
@@ -103,7 +105,8 @@ cdef class Step(CacheLinePadded):
         self.labels = self.signs[0]
 
     cdef inline void forward(self, Row* inputs, int m) noexcept nogil:
-        self.inputs, self.m = inputs, m
+        self.inputs = inputs
+        self.m = m
         self.pitch = self.padded_n()
         self.ops.dots(inputs, m, self.outputs, self.n, self.scores, self.pitch)
 

@@ -39,7 +39,8 @@ cdef class BagCache(CacheLinePadded):
     def __init__(self, bags, HogwildRows rows, int max_words):
         (self.offsets, self.members, self.weights), self.update_fractions, shared = bags
         if shared is not None:
-            self.shared_sums, self.shared_snapshots = shared.sums, shared.snapshots
+            self.shared_sums = shared.sums
+            self.shared_snapshots = shared.snapshots
             self.sync_probabilities = shared.sync_probabilities
             self.min_probability = shared.min_probability
             self.shared_count = self.shared_sums.shape[0]
@@ -50,7 +51,8 @@ cdef class BagCache(CacheLinePadded):
 
     cdef inline uint32_t slot_of(self, int32_t word) noexcept nogil:
         """Return the slot of the hash table that has the word, or the empty one that would."""
-        cdef uint32_t mask = self.hash_table.size() - 1, slot = (word * 0x9E3779B1U >> 8) & mask
+        cdef uint32_t mask = self.hash_table.size() - 1
+        cdef uint32_t slot = (word * GOLDEN_GAMMA >> 32) & mask
         while self.hash_table[slot] >= 0 and self.words[self.hash_table[slot]] != word:
             slot = (slot + 1) & mask
         return slot
@@ -58,14 +60,15 @@ cdef class BagCache(CacheLinePadded):
     cdef inline void add(self, int32_t word) noexcept nogil:
         cdef uint32_t slot = self.slot_of(word)
         if self.hash_table[slot] < 0:
-            self.hash_table[slot], self.words[self.count] = self.count, word
+            self.hash_table[slot] = self.count
+            self.words[self.count] = word
             self.count += 1
             simd.prefetch(&self.offsets[word])
 
     cdef void choose_words(self, Windows windows) noexcept nogil:
         """Add the words that have no shared sum, and draw those whose sum is synchronised."""
         cdef int i, word
-        self.hash_table.assign(self.hash_table.size(), -1)
+        fill(self.hash_table.begin(), self.hash_table.end(), -1)
         for i in range(windows.count):
             word = windows.rows[i]
             if word >= self.shared_count or self.draw_sync(word, random_bits(self.key, i)):

@@ -64,7 +64,8 @@ cdef class Windows(CacheLinePadded):
         int first, stop, count
 
     def __init__(self, text):
-        self.ids, self.offsets = text.ids, text.offsets
+        self.ids = text.ids
+        self.offsets = text.offsets
         self.subsampling_table = text.subsampling_table
         self.window = min(text.window, text.reach)
         self.max_radius = min(text.window, MAX_RADIUS)

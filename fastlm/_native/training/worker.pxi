@@ -36,9 +36,11 @@ cdef class SegmentWorker(CacheLinePadded):
         self.windows = Windows(task.text)
         self.objective = Objective(task)
         self.objective.ops = self.ops
-        self.inputs, self.frozen = HogwildRows(task.inputs), task.frozen_inputs
+        self.inputs = HogwildRows(task.inputs)
+        self.frozen = task.frozen_inputs
         self.centres = min(task.centres, MAX_CENTRES)
-        self.segment_size, self.token_count = task.text.segment_size, len(task.text.ids)
+        self.segment_size = task.text.segment_size
+        self.token_count = len(task.text.ids)
         self.token_rows.resize(self.windows.rows.size())
         self.update_rows.resize(self.windows.rows.size())
         self.token_rates.resize(self.windows.rows.size())
@@ -61,7 +63,8 @@ cdef class SegmentWorker(CacheLinePadded):
         cdef uint64_t mode
         cdef Py_ssize_t i, centres
         self.rate = rate
-        self.loss, self.predictions = 0, 0
+        self.loss = 0
+        self.predictions = 0
         if self.bags is not None:
             self.bags.sync_factor = sync_factor
         with nogil:
