@@ -43,9 +43,9 @@ plugins:
             show_root_heading: true
             show_source: false
 
-nav:  # docs/reference.py adds the pages of names and commands
+nav:  # docs/reference.py adds the examples and the reference
   - Home: index.md
-  - Starting:
+  - Getting started:
       - install.md
       - tutorial.md
       - choosing.md
@@ -53,7 +53,7 @@ nav:  # docs/reference.py adds the pages of names and commands
       - gensim-topics.md
       - fasttext.md
       - kenlm.md
-  - Text:
+  - Preparing text:
       - text.md
       - tokenizers.md
       - phrases.md

@@ -1,4 +1,4 @@
-"""A hook for MkDocs: writes the reference from the docstrings and from the commands' help."""
+"""A hook for MkDocs: writes the reference from docstrings and help, and shows the examples."""
 
 import ast
 import inspect
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,8 +16,25 @@ from mkdocs.structure.files import File
 import fastlm
 from fastlm.cli.app import app
 
-_PACKAGES = ["fastlm", *(f"fastlm.{name}" for name in (*fastlm._PACKAGES, "compat.fasttext"))]
-_LAZY_NAMES = {"fastlm.compat": ["SentenceVectorizer"]}  # which `__all__` leaves out
+_ADAPTERS = (
+    "fasttext",
+    "fasttext.util",
+    "kenlm",
+    *(f"gensim.{name}" for name in fastlm.compat._GENSIM_MODULES),
+)
+_PACKAGES = sorted(
+    [
+        "fastlm",
+        *(f"fastlm.{name}" for name in fastlm._PACKAGES),
+        *(f"fastlm.compat.{name}" for name in _ADAPTERS),
+    ]
+)
+_NOT_IN_ALL = {  # public names that `__all__` leaves out
+    "fastlm.compat": ["SentenceVectorizer"],
+    "fastlm.compat.fasttext": ["SupervisedModel", "UnsupervisedModel"],
+    "fastlm.compat.fasttext.util": ["download_model", "find_nearest_neighbor", "reduce_model"],
+}
+_EXAMPLES = Path(__file__).parent.parent / "examples"
 _SEVERAL_NAMES = re.compile(r"^ {4}\w+(, \w+)+:", re.MULTILINE)
 
 
@@ -57,14 +75,16 @@ def _members(thing: Any) -> list[str]:
     return [
         name
         for name, member in members.items()
-        if inspect.isroutine(member) or isinstance(member, property | cached_property)
+        if inspect.isroutine(member)
+        or inspect.isgetsetdescriptor(member)  # a property of an extension type
+        or isinstance(member, property | cached_property)
     ]
 
 
 def _describe(package: str) -> Iterator[str]:
     yield f"# {package}\n"
     module = import_module(package)
-    for name in sorted([*module.__all__, *_LAZY_NAMES.get(package, [])]):
+    for name in sorted({*getattr(module, "__all__", ()), *_NOT_IN_ALL.get(package, ())}):
         yield f"::: {package}.{name}\n    options: {{members: {_members(getattr(module, name))}}}\n"
 
 
@@ -75,10 +95,25 @@ def _help(command: click.Command, context: click.Context) -> Iterator[str]:
         yield from _help(inner, click.Context(inner, context, name))
 
 
+def _add_section(title: str, pages: dict[str, list[str]], files: Any, config: Any) -> None:
+    paths = [f"{title.lower()}/{name}.md" for name in pages]
+    for path, lines in zip(paths, pages.values(), strict=True):
+        files.append(File.generated(config, path, content="\n".join(lines)))
+    config.nav.append({title: paths})
+
+
 def on_files(files: Any, config: Any) -> None:
     top = click.Context(app, info_name="fastlm", terminal_width=88, **app.context_settings)
     pages = {"commands": ["# Commands\n", *_help(app, top)]}
     pages |= {package: list(_describe(package)) for package in _PACKAGES}
-    for name, lines in pages.items():
-        files.append(File.generated(config, f"reference/{name}.md", content="\n".join(lines)))
-    config.nav.append({"Reference": [f"reference/{name}.md" for name in pages]})
+    examples = {
+        script.stem: [f"# {script.name}\n", f"```python\n{script.read_text('utf-8')}```\n"]
+        for script in sorted(_EXAMPLES.glob("*.py"))
+    }
+    _add_section("Examples", examples, files, config)
+    _add_section("Reference", pages, files, config)
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """Point links at the examples' pages, since the scripts lie outside the site."""
+    return re.sub(r"\]\(\.\./(examples/\w+)\.py\)", r"](\1.md)", markdown)
