@@ -24,6 +24,24 @@ def offsets_of(lengths: ArrayLike) -> Int64s:
     return offsets
 
 
+def row_ids(offsets: NDArray[np.integer]) -> Int64s:
+    """Return the row that each entry of compressed sparse rows (CSR) belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def select_rows(offsets: Int64s, rows: NDArray[np.integer]) -> tuple[Int64s, Int64s]:
+    """Return the indices of the entries of these CSR rows in turn, and the rows' new offsets."""
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    new_offsets = offsets_of(lengths)
+    return np.arange(new_offsets[-1]) + np.repeat(starts - new_offsets[:-1], lengths), new_offsets
+
+
+def slices(size: int, step: int) -> list[slice]:
+    """Split `range(size)` into consecutive slices of `step` items. The last may be shorter."""
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
 def padded(columns: int) -> int:
     """Round a row's length up to whole cache lines."""
     return -(-columns // _CACHE_LINE_FLOATS) * _CACHE_LINE_FLOATS

@@ -10,6 +10,7 @@ from fastlm._base.errors import SettingError, WrongTypeError
 
 Instance = TypeVar("Instance")
 
+_MIN_SIMILARITY = 0.7
 # What gensim, fastText, tomotopy and scikit-learn call the same settings.
 _SYNONYMS = {
     "architecture": "sg dm model",
@@ -40,15 +41,19 @@ class UnknownKeywordError(SettingError, WrongTypeError):
     """Python calls this a TypeError, and scikit-learn's `set_params` a ValueError."""
 
 
+def closest_keyword(name: str, known: Collection[str]) -> str | None:
+    """Return the `known` keyword that a misspelt name, or another library's, stands for."""
+    meanings = {other: ours for ours in known for other in _SYNONYMS.get(ours, "").split()}
+    meanings |= {ours: ours for ours in known}
+    close = get_close_matches(name.lower(), meanings, n=1, cutoff=_MIN_SIMILARITY)
+    return meanings[close[0]] if close else None
+
+
 def check_keywords(owner: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            meanings = {other: ours for ours in known for other in _SYNONYMS.get(ours, "").split()}
-            meanings |= {ours: ours for ours in known}
-            close = get_close_matches(name.lower(), meanings, n=1, cutoff=0.7)
-            advice = (
-                f"did you mean `{meanings[close[0]]}`?" if close else f"it has {', '.join(known)}"
-            )
+            meant = closest_keyword(name, known)
+            advice = f"did you mean `{meant}`?" if meant else f"it has {', '.join(known)}"
             raise UnknownKeywordError(f"{owner} has no setting `{name}`: {advice}")
 
 

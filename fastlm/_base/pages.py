@@ -6,6 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from fastlm._base.arrays import slices
+
+MIN_MAPPED_FILE_BYTES = 8 << 20  # a smaller file is read and verified in a few milliseconds
 SCAN_ITEMS = 1 << 21  # array items between two releases of pages
 
 
@@ -37,7 +40,7 @@ def release_pages(*arrays: object) -> None:
 
 def scan_slices(size: int, *arrays: object) -> Iterator[slice]:
     """Split `range(size)` into slices, and release the pages of long `arrays` after each."""
-    for start in range(0, size, SCAN_ITEMS):
-        yield slice(start, min(start + SCAN_ITEMS, size))
+    for span in slices(size, SCAN_ITEMS):
+        yield span
         if size > SCAN_ITEMS:
             release_pages(*arrays)

@@ -1,5 +1,6 @@
 """The `fastlm` program: it finds the command, and reports any mistake in one line."""
 
+import gc
 import io
 import os
 import sys
@@ -7,12 +8,13 @@ import warnings
 from collections import UserDict
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any, NoReturn
 
 import click
 
 import fastlm
-from fastlm.cli.output import option_flags, report, respell
+from fastlm.cli.output import flags_by_keyword, option_flags, report, respell
 
 _INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
@@ -27,19 +29,44 @@ _TASKS = {
     "Train word vectors": ["train skipgram", "train cbow", "train glove", "train lsa"],
     "Embed a graph": ["train node2vec"],
     "Use word vectors": ["similar", "analogy", "cluster", "plot", "evaluate"],
-    "Transform them": ["convert", "compress", "build-index", "align"],
+    "Convert word vectors": ["convert", "compress", "build-index", "align"],
     "Label texts": ["train classifier", "predict", "evaluate", "compress"],
     "Embed texts": ["train encoder", "embed"],
     "Explore documents": ["search", "topics", "train doc2vec"],
     "Score sentences": ["train ngram", "perplexity"],
     "Prepare a corpus": ["encode", "phrases", "stats"],
-    "Look around": ["info", "demo"],
+    "Inspect and try out": ["info", "demo"],
 }
 _PATHS = sorted({path for paths in _TASKS.values() for path in paths})
 
 
+# What to run for a name that people know from the papers, or from fastText's command line.
+_INSTEAD = {
+    "word2vec": "train skipgram",
+    "fasttext": "train skipgram --subwords",
+    "supervised": "train classifier",
+    "lda": "topics",
+    "nn": "similar",
+    "analogies": "analogy",
+    "test": "evaluate",
+    "quantize": "compress",
+    "predict-prob": "predict --probabilities",
+    "print-sentence-vectors": "embed",
+    **{path.split()[-1]: path for path in _PATHS},
+}
+
+
 def _names_under(prefix: str, paths: list[str]) -> list[str]:
     return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+
+def _import_without_gc(module: str) -> ModuleType:
+    """Imports make many objects and no garbage, so collecting would only slow the start."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.enable()
 
 
 class _LazyCommands(UserDict[str, Any]):
@@ -47,11 +74,17 @@ class _LazyCommands(UserDict[str, Any]):
 
     def __getitem__(self, name: str) -> click.Command:
         module = f"fastlm.cli.commands.{_MODULES.get(name, name)}"
-        return self.data[name] or getattr(import_module(module), name.replace("-", "_"))
+        return self.data[name] or getattr(_import_without_gc(module), name.replace("-", "_"))
 
 
 class _Group(click.Group):
     """Lists its commands by task, without importing them."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name = args[0]
+        if name not in self.commands and name in _INSTEAD and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {name!r}. Did you mean 'fastlm {_INSTEAD[name]}'?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         prefix = f"{self.name} " if ctx.parent else ""
@@ -86,18 +119,27 @@ def train() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command in `arguments`, or else in `sys.argv`, and exit with its status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Our files are UTF-8, where Windows would give a pipe or a file its code page.
-        keeps_encoding = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
-        sys.stdout.reconfigure(
-            encoding=None if keeps_encoding else "utf-8",
-            errors="backslashreplace",  # for a word that the terminal cannot show
-        )
+    _prepare_stdout()
     option_flags.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("default", fastlm.FastlmWarning)
         warnings.showwarning = lambda message, *_, **__: _report_problem("warning", message)
         sys.exit(_run(arguments))
+
+
+def _prepare_stdout() -> None:
+    stdout = sys.stdout
+    if not isinstance(stdout, io.TextIOWrapper):
+        return
+    if isinstance(stdout.buffer, io.RawIOBase):  # under python -u, a short write loses its rest
+        stdout = open(stdout.fileno(), "w", encoding=stdout.encoding, closefd=False)  # noqa: SIM115
+        sys.stdout = stdout
+    # Our files are UTF-8, where Windows would give a pipe or a file its code page.
+    keeps_encoding = stdout.isatty() or "PYTHONIOENCODING" in os.environ
+    stdout.reconfigure(
+        encoding=None if keeps_encoding else "utf-8",
+        errors="backslashreplace",  # for a word that the terminal cannot show
+    )
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -108,6 +150,8 @@ def _run(arguments: Sequence[str] | None) -> int:
         error.show()
         return error.exit_code
     except click.UsageError as error:
+        if isinstance(error, click.NoSuchOption):
+            _suggest_option(error)
         command = error.ctx.command_path if error.ctx else "fastlm"
         message = error.format_message().rstrip(".")
         stop = "" if message.endswith(("?", "?)")) else "."
@@ -119,10 +163,31 @@ def _run(arguments: Sequence[str] | None) -> int:
     except fastlm.FastlmError as error:
         _report_problem("error", error)
     except OSError as error:
-        _report_problem("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+        _report_problem("error", _describe_os_error(error))
     except MemoryError:
         _report_problem("error", "out of memory: lower `max_vocab`, `vector_size` or `memory`")
     return 1
+
+
+def _suggest_option(error: click.NoSuchOption) -> None:
+    """click goes by spelling alone, so it misses other tools' names, such as --dim."""
+    from fastlm._base.keywords import closest_keyword  # only a mistake needs it
+
+    parameters = error.ctx.command.params if error.ctx else []
+    flags = flags_by_keyword(parameters)
+    meant = closest_keyword(error.option_name.lstrip("-").replace("-", "_"), flags)
+    if meant and error.option_name.startswith("--"):
+        error.possibilities = [flags[meant]]
+
+
+def _describe_os_error(error: OSError) -> str:
+    if not error.filename:
+        return str(error)
+    name = str(error.filename)
+    is_sentence = " " in name and not os.path.dirname(name) and not os.path.splitext(name)[1][1:]
+    if isinstance(error, FileNotFoundError) and is_sentence:
+        return f"{name}: {error.strerror}. Put a text in a file, or pipe it in and give - instead"
+    return f"{name}: {error.strerror}"
 
 
 def _report_problem(severity: str, message: object) -> None:

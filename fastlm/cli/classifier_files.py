@@ -3,6 +3,7 @@
 import os
 
 import fastlm
+from fastlm._base.pages import MIN_MAPPED_FILE_BYTES
 from fastlm.cli.options import Option
 from fastlm.formats.fasttext import read_start, starts_as_fasttext
 from fastlm.io.container import container_kind
@@ -11,19 +12,25 @@ from fastlm.io.output_formats import FASTLM, FASTTEXT, FASTTEXT_QUANTISED, choos
 from fastlm.text.labels.fasttext_lines import PREFIX
 from fastlm.text.sources.spans import can_reread
 
-_MIN_MAPPED_BYTES = 8 << 20  # a smaller file is read and verified in a few milliseconds
-
 LABELLING = [
     Option(
         "--text-field --field NAME",
-        "The text's key, heading or column number; 2,3 joins two.",
+        "The column or JSON key that holds the text, by name or by number. With 2,3, two columns "
+        "are joined.",
         str,
         "text",
     ),
-    Option("--label-field NAME", "The labels' key, heading or column number.", str, "label"),
-    Option("--label-prefix TEXT", "What marks a label in a plain line of text.", str, PREFIX),
-    Option("--label-separator TEXT", "What stands between several labels in one cell, or tab."),
-    Option("--exact-labels", "Take labels as written: merge no spellings, split no cells.", bool),
+    Option("--label-field NAME", "The column or JSON key that holds the labels.", str, "label"),
+    Option("--label-prefix TEXT", "The prefix that marks a label in a line of text.", str, PREFIX),
+    Option(
+        "--label-separator TEXT",
+        "The separator between several labels in one cell, such as a comma, or the word tab.",
+    ),
+    Option(
+        "--exact-labels",
+        "Take the labels as written, without merging their spellings or splitting cells.",
+        bool,
+    ),
 ]
 RANKING = [
     Option(
@@ -36,7 +43,7 @@ RANKING = [
         "--threshold",
         "The minimum probability of a predicted label.",
         float,
-        "0, or without --topn a multi-label model's own",
+        "0; for a multi-label model without --topn, its tuned threshold",
     ),
 ]
 
@@ -55,7 +62,7 @@ def is_classifier(path: str) -> bool:
 def read_classifier(path: str, mmap: bool = False) -> "fastlm.Classifier":
     """With `mmap`, a large file is mapped, and so its checksums are not verified."""
     is_file = can_reread(path)
-    mmap = mmap and is_file and os.path.getsize(local_name(path)) >= _MIN_MAPPED_BYTES
+    mmap = mmap and is_file and os.path.getsize(local_name(path)) >= MIN_MAPPED_FILE_BYTES
     model = None if is_file and not is_classifier(path) else fastlm.load(path, mmap=mmap)
     if not isinstance(model, fastlm.Classifier):
         raise fastlm.InputError(

@@ -16,7 +16,7 @@ from fastlm.io.container import is_container
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.model import Phrases
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.reader import list_all_files
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _SHARED_SETTINGS = declared_settings(Phrases)  # the lightest model that has those of reading
@@ -28,8 +28,8 @@ def tokenizer_option(default: str = "whitespace") -> Option:
 
 WORKERS = setting_option("workers", _SHARED_SETTINGS["workers"])
 _BUDGET = [setting_option(name, _SHARED_SETTINGS[name]) for name in ("memory", "temp_dir")]
-FIELD = Option("--field NAME", "The key of JSON, or the column of a table, that holds the text.")
-WHOLE_FILES = Option("--whole-files", "Take each file, not each line, as one text.", bool)
+FIELD = Option("--field NAME", "The table column or JSON key that holds the text.", str, "text")
+WHOLE_FILES = Option("--whole-files", "Read each file as one document, and not each line.", bool)
 PHRASES = [
     Option("--phrases", "Learn phrases such as new_york, and join their words.", bool),
     Option("--phrases-from FILE", "Join the phrases that 'fastlm phrases' saved.", INPUT),
@@ -81,7 +81,7 @@ def read_corpus(args: Arguments, model: TextModel | None = None) -> Corpus:
 
 def reread_corpus(args: Arguments, tokenizer: str | None = None) -> Corpus | None:
     """Read the same text with another tokeniser and no phrases, unless it is a pipe or encoded."""
-    files = [file for name in args.sources for file in list_files(name)]
+    files = list_all_files(args.sources)
     if not all(os.path.isfile(file) and not is_container(file) for file in files):
         return None
     plain: Values = corpus_keywords(args.reading) | {"tokenizer": tokenizer, "phrases": None}

@@ -4,7 +4,7 @@ The options for a model's settings are generated from the settings' declarations
 """
 
 import inspect
-import pkgutil
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ from typing import Any
 import click
 
 from fastlm._base.settings import Setting, declared_settings
-from fastlm.cli.output import option_flags
+from fastlm.cli.output import flags_by_keyword, option_flags
 from fastlm.cli.saving import check_outputs
 from fastlm.io.output_formats import FASTLM, choose_format
 
@@ -34,6 +34,14 @@ INPUT = click.Path(readable=False)
 OUTPUT = click.Path(readable=False)
 MODEL_OUTPUT = click.Path(readable=False)  # two of these may name the same file
 
+_ARGUMENT_HELP = {
+    "CORPUS": "CORPUS is a text file with a sentence or a document on each line, a table such as "
+    "CSV or JSON Lines, a folder of those, or - for standard input. Files may be compressed.",
+    "TEXT": "TEXT is a file with a text on each line, a table such as CSV or JSON Lines, a folder "
+    "of those, or - for standard input.",
+    "VECTORS": "VECTORS is a file of word vectors: word2vec's, GloVe's, fastText's, gensim's, or "
+    "one that fastlm saved.",
+}
 _ALIASES = {"topic_count": " --topics"}
 _BUILT_IN_LISTS = {"stop_words": ("english", "chinese"), "connector_words": ("english",)}
 
@@ -45,8 +53,7 @@ class Option(click.Option):
         flags: its names, and any placeholder in capitals, as in "-o --output FILE".
         help: full sentences.
         type: as click takes it, but `bool` makes a flag and a tuple lists the choices.
-        shown: the default that the help shows: words, or the function whose signature has it. A
-            name such as "fastlm:Classifier.rank" is imported only for the help.
+        shown: the default that the help shows: words, or the function whose signature has it.
         **attributes: those of `click.Option`, such as a `default` that is the command's own.
     """
 
@@ -59,17 +66,17 @@ class Option(click.Option):
             attributes.update(is_flag=True, default=None)
         else:
             attributes["type"] = click.Choice(type) if isinstance(type, tuple) else type
+        if isinstance(type, click.IntRange):
+            metavar = metavar or "INTEGER"
         super().__init__(names, help=help, metavar=metavar, **attributes)
         self._shown = shown or attributes.get("default") or (False if type is bool else None)
 
     def get_help_extra(self, ctx: click.Context) -> Any:
         default = self._shown
-        if str(default).startswith("fastlm:"):
-            default = pkgutil.resolve_name(str(default))
         if callable(default):
             default = inspect.signature(default).parameters[str(self.name)].default
         shown = {"None": "none", "True": "on", "False": "off"}.get(str(default), str(default))
-        return super().get_help_extra(ctx) | ({} if self.required else {"default": shown})
+        return {"required": "required"} if self.required else {"default": shown}
 
 
 def argument(name: str, metavar: str, type: Any = INPUT, **attributes: Any) -> click.Argument:
@@ -92,16 +99,27 @@ def command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -
         given = {name: value for name, value in values.items() if value is not None}
         for group, members in groups.items():
             setattr(args, group, {p.name: given[p.name] for p in members if p.name in given})
-        flags = (flag for p in declared for flag in p.opts if flag.startswith("--"))
-        option_flags.update({flag[2:].replace("-", "_"): flag for flag in flags})
+        option_flags.update(flags_by_keyword(declared))
         _check_files(declared, values)
         function(args)
 
     def decorate(function: Callable[[Arguments], None]) -> click.Command:
         name = function.__name__.replace("_", "-")
-        return click.Command(name, None, partial(run, function), declared, function.__doc__)
+        callback = partial(run, function)
+        return click.Command(name, None, callback, declared, _help_of(function, declared))
 
     return decorate
+
+
+def _help_of(function: Callable[[Arguments], None], parameters: Iterable[click.Parameter]) -> str:
+    """Put what the arguments are after the function's docstring."""
+    names = (
+        (parameter.metavar or "").strip("[].")
+        for parameter in parameters
+        if isinstance(parameter, click.Argument)
+    )
+    notes = [_ARGUMENT_HELP[name] for name in names if name in _ARGUMENT_HELP]
+    return "\n\n".join([inspect.getdoc(function) or "", *notes])
 
 
 def _check_files(parameters: Iterable[click.Parameter], values: Values) -> None:
@@ -124,7 +142,7 @@ def take(values: Values, *names: str) -> Values:
 
 def refuse(names: Iterable[str], reason: str) -> None:
     """Refuse the options with these `names`, if there are any, since they would have no effect."""
-    for name in sorted(names):
+    if name := min(names, default=None):
         raise click.UsageError(f"`{name}` cannot apply: {reason}")
 
 
@@ -144,7 +162,7 @@ def setting_option(name: str, setting: Setting, default: str = "", note: str = "
     kind: Any = str
     if name in _BUILT_IN_LISTS:
         flags += " LIST"
-        kind = lambda value: value if value in _BUILT_IN_LISTS[name] else Path(value)  # noqa: E731
+        kind = _word_list_type(_BUILT_IN_LISTS[name])
     elif setting.choices:
         kind = setting.choices
     elif bool in setting.types:
@@ -157,6 +175,24 @@ def setting_option(name: str, setting: Setting, default: str = "", note: str = "
         kind = setting.types[0]
     help_text = setting.help.partition(" In Python")[0] + note
     return Option(flags, help_text, kind, default or setting.shown_default)
+
+
+def _word_list_type(built_in: Sequence[str]) -> Callable[[str], str | Path]:
+    def convert(value: str) -> str | Path:
+        if value in built_in:
+            return value
+        if value.isalpha() and not os.path.exists(value):  # such as another language
+            raise ValueError(f"there is no list {value!r}: give {', '.join(built_in)} or a file")
+        return Path(value)
+
+    return convert
+
+
+def read_word_list(path: str) -> list[str]:
+    """Read a word from each line that is not blank."""
+    from fastlm.io.decoding import read_lines  # slow to import
+
+    return [word for word in map(str.strip, read_lines(path)) if word]
 
 
 def _int_or_float(value: str) -> int | float:

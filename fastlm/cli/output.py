@@ -27,6 +27,12 @@ _ZERO_WIDTH_CATEGORIES = ("Mn", "Me", "Cf")
 option_flags: dict[str, str] = {}
 
 
+def flags_by_keyword(parameters: Iterable[click.Parameter]) -> dict[str, str]:
+    """Map the library's spelling of each long option, such as min_count, to the option."""
+    flags = (flag for parameter in parameters for flag in parameter.opts if flag.startswith("--"))
+    return {flag[2:].replace("-", "_"): flag for flag in flags}
+
+
 def respell(message: str) -> str:
     """Replace each `keyword` in a message with the running command's option for it."""
     return re.sub(r"`(\w+)`", lambda match: option_flags.get(match[1], match[0]), message)

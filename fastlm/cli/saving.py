@@ -36,7 +36,9 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
         exists = os.path.exists(files.local_name(output))  # else no folder need be listed
         others = chain.from_iterable(map(_expand, taken)) if exists else taken
         if any(files.same_file(output, other) for other in others):
-            raise click.UsageError(f"{output} is named twice, and would be written over")
+            raise click.UsageError(
+                f"{output} is named twice, and would be written over: choose another output"
+            )
         taken.append(output)
         files.check_writable(output)
         if is_foreign_output(output) and files.is_compressed(output):

@@ -1,16 +1,26 @@
 """What the commands that train by epochs share: a new model or a saved one, and the summary."""
 
+import os
 from dataclasses import asdict
 from typing import Any
 
 import click
 
 import fastlm
-from fastlm.cli.options import INPUT, MODEL_OUTPUT, Arguments, Option, Values, refuse
+from fastlm.cli.options import (
+    INPUT,
+    MODEL_OUTPUT,
+    Arguments,
+    Option,
+    Values,
+    read_word_list,
+    refuse,
+)
 from fastlm.cli.output import report_written
 from fastlm.cli.saving import check_outputs
 from fastlm.cli.vector_files import check_suffix
-from fastlm.io.decoding import read_lines
+from fastlm.formats.fasttext import is_fasttext_file
+from fastlm.io.container import container_kind
 from fastlm.text.tokenization.stopwords import list_stop_words
 from fastlm.training.loop import check_checkpoint
 
@@ -23,7 +33,7 @@ _SUBWORD_ADVICE = {  # by the kinds that were found and wanted
 
 STARTING = [
     Option("--checkpoint FILE", "Save the model to this file after each epoch.", MODEL_OUTPUT),
-    Option("--resume", "Finish the training that --checkpoint holds.", bool),
+    Option("--resume", "Resume the interrupted training that --checkpoint saved.", bool),
     Option("--pretrained VECTORS", "Start from the word vectors in this file.", INPUT),
 ]
 UPDATE = Option("--update MODEL", "Continue to train this saved model, on new text.")
@@ -57,7 +67,7 @@ def _starting_point(model_class: Any, args: Arguments) -> tuple[Any, str, Values
             raise click.UsageError("--resume needs the --checkpoint to resume from")
         return _load(args.checkpoint, model.kind, settings, _FREE_ON_RESUME), "resume", keywords
     if "freeze" in start:
-        keywords["freeze"] = [line.strip() for line in read_lines(args.freeze) if line.strip()]
+        keywords["freeze"] = read_word_list(args.freeze)
     if "update" in start:
         refuse(start.keys() & {"classic"}, "--update keeps the model's own settings")
         changeable = settings.keys() - _FIXED_ON_UPDATE
@@ -92,6 +102,10 @@ def keep_tokenizer(model: Any, args: Arguments) -> None:
 
 def _load(path: str, kind: str, settings: Values, changeable: set[str]) -> Any:
     """Load a model to train further. Of the settings given, only the `changeable` may differ."""
+    if container_kind(path) is None and not is_fasttext_file(path) and os.path.isfile(path):
+        raise click.UsageError(
+            f"{path} is no saved model: give one from --save-model, or give vectors as --pretrained"
+        )
     model = fastlm.load(path)
     if model.kind != kind:
         advice = _SUBWORD_ADVICE.get((model.kind, kind), "")

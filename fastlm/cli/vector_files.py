@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import fastlm
+from fastlm._base.pages import MIN_MAPPED_FILE_BYTES
 from fastlm._base.warning import warn
 from fastlm.cli import options
 from fastlm.cli.options import Arguments, Decorator, Option, Values
@@ -21,24 +22,29 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.export import words_path
 from fastlm.vectors.word_vectors import WordVectors
 
-_MAX_BYTES_TO_READ = 8 << 20  # so many are read and verified in no time
 _FLOAT_BYTES = 4
-_DETECTED = "as the file's start shows"
+_DETECTED = "detected"
 
 _LOADING = [
     Option("--limit", "Read only this many words, from the start of the file.", int, "all"),
-    Option("--documents", "Of a saved Doc2Vec model, take the documents' vectors.", bool),
-    Option("--encoding", "The encoding of the file's words.", str, WordVectors.load),
-    Option("--errors", "Give replace to read words with invalid bytes.", str, WordVectors.load),
-    Option("--binary-input/--no-binary-input", "Whether the file is binary.", bool, _DETECTED),
+    Option("--documents", "Use the document vectors of a saved Doc2Vec model.", bool),
+    Option("--encoding", "The encoding of the words in the vector file.", str, WordVectors.load),
+    Option(
+        "--errors", "Set it to replace, to read words with invalid bytes.", str, WordVectors.load
+    ),
+    Option(
+        "--binary-input/--no-binary-input", "Whether the vector file is binary.", bool, _DETECTED
+    ),
     Option("--header/--no-header", "Whether the file starts with a header line.", bool, _DETECTED),
     Option("--vector-size", "The number of values in each row of the file.", int, _DETECTED),
 ]
 WRITING = [
     Option("--binary", "Write word2vec's binary format, as a .bin suffix does.", bool),
-    Option("--replace-spaces TEXT", "Write this in place of a space inside a word."),
+    Option("--replace-spaces TEXT", "Replace each space inside a word with this text."),
 ]
-TRAINED_OUTPUT = options.output_option("Write the vectors to this .txt, .bin, .npy or .fastlm.")
+TRAINED_OUTPUT = options.output_option(
+    "Write the vectors to this .txt, .bin, .npy or .fastlm file."
+)
 
 
 def vector_command(*parameters: click.Parameter, **groups: Sequence[click.Parameter]) -> Decorator:
@@ -58,7 +64,7 @@ def read_vectors(path: str, loading: Values, *, for_query: bool = False) -> Word
     if kind == "doc2vec":
         warn(f"these are the words of {path}: for its documents, add --documents")
     binary = keywords.pop("binary_input", None)
-    is_large = kind is not None and os.path.getsize(local_name(path)) > _MAX_BYTES_TO_READ
+    is_large = kind is not None and os.path.getsize(local_name(path)) >= MIN_MAPPED_FILE_BYTES
     mmap = (for_query and is_large) or is_fasttext_file(path)
     with spelling(binary="--binary-input"):
         return WordVectors.load(path, binary=binary, mmap=mmap, **keywords)

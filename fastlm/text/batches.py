@@ -12,13 +12,18 @@ from fastlm._base.arrays import Int64s, offsets_of
 from fastlm._base.threads import count_threads, map_in_threads
 from fastlm._native.text.batches import FEW_CHARACTERS, are_few, batch_ends, plain_texts
 
-__all__ = ["are_few", "join_batches", "list_texts", "map_batches", "plain_texts"]
+__all__ = ["are_few", "copy_if_mutable", "join_batches", "list_texts", "map_batches", "plain_texts"]
 
 Result = TypeVar("Result")
 
 _BATCH_CHARACTERS = 1 << 19
 _MAX_LISTED_ITEMS = 256  # of an iterator
 _STREAMS = Iterator, Set, ValuesView, deque
+
+
+def copy_if_mutable(item: Any) -> Any:
+    """Copy an item that is to be kept, since a generator may fill one list again and again."""
+    return item.copy() if isinstance(item, list | np.ndarray) else item
 
 
 def list_texts(source: Any) -> tuple[list[Any] | None, Any]:
@@ -30,8 +35,7 @@ def list_texts(source: Any) -> tuple[list[Any] | None, Any]:
     size = 0
     rest = iter(source)
     for item in rest:
-        # A generator may fill one list again and again.
-        items.append(item.copy() if isinstance(item, list | np.ndarray) else item)
+        items.append(copy_if_mutable(item))
         size += length_hint(item)
         if len(items) == _MAX_LISTED_ITEMS or size > FEW_CHARACTERS:
             return None, chain(items, rest)
@@ -47,9 +51,9 @@ def map_batches(
         return [function(texts)]
     batches = (texts[start:end] for start, end in zip([0, *ends], ends, strict=False))
     threads = count_threads(workers)
-    return list(
-        map_in_threads(function, batches, threads) if threads > 1 else map(function, batches)
-    )
+    if threads == 1:
+        return list(map(function, batches))
+    return list(map_in_threads(function, batches, threads))
 
 
 def join_batches(batches: Sequence[tuple[Any, ...]]) -> tuple[Any, ...]:

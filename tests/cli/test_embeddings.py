@@ -53,7 +53,7 @@ def test_json_gives_the_history(cli, corpus_file):
         ("corpus.txt -o v --temp-dir no", "--temp-dir"),
         ("corpus.txt -o v --resume --checkpoint c --freeze f", "--freeze"),
         ("corpus.txt -o v --resume", "--checkpoint"),
-        ("corpus.txt -o v --update corpus.txt", "not a file that fastlm saved"),
+        ("corpus.txt -o v --update corpus.txt", "give vectors as --pretrained"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(cli, corpus_file, model, arguments, message):

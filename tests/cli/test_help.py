@@ -53,6 +53,33 @@ def test_an_unknown_command_points_to_the_list(cli, group):
     assert f"See 'fastlm {group}--help'" in cli(*group.split(), "zebra").refusal()
 
 
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        ("skipgram a.txt", "Did you mean 'fastlm train skipgram'?"),
+        ("train word2vec a.txt", "Did you mean 'fastlm train skipgram'?"),
+        ("train lda a.txt", "Did you mean 'fastlm topics'?"),
+        ("train cbow a.txt --dim 8", "--vector-size"),
+        ("train cbow a.txt --threads 1", "--workers"),
+        ("train cbow a.txt -o v --stop-words french", "give english, chinese or a file"),
+        ("train cbow a.txt -o v", "--min-count is 5. Lower it"),
+        ("analogy a.txt ox elk", "Missing argument 'C'. See 'fastlm analogy --help'"),
+    ],
+)
+def test_a_newcomers_mistake_says_what_to_do(cli, mistake, advice):
+    Path("a.txt").write_text("ox elk\n")
+    assert advice in cli(*mistake.split()).refusal()
+
+
+def test_a_sentence_in_place_of_a_file(cli):
+    assert "pipe it in" in cli("stats", "The ox met an elk.").refusal()
+    assert "pipe it in" not in cli("stats", "my corpus.txt").refusal()
+
+
+def test_the_help_explains_the_arguments(cli):
+    assert "CORPUS is a text file" in cli("train", "glove", "--help").out
+
+
 def test_the_data_before_the_model(cli, corpus_file):
     model = Path(__file__).parents[1] / "files/v2/classifier.fastlm"
     assert "the model comes first" in cli("predict", corpus_file, model).refusal()

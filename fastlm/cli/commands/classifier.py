@@ -21,7 +21,10 @@ from fastlm.models.classifier.model import Classifier
     reading=[*LABELLING, options.ENCODING],
 )
 def classifier(args: Arguments) -> None:
-    """A text classifier, from __label__ lines, a table, or a folder for each class.
+    """Train a text classifier.
+
+    DATA is a file of lines such as "__label__sport The match was a draw", a table with columns of
+    texts and labels, or a folder with a subfolder for each class.
 
     \b
     fastlm train classifier train.txt -o model.fastlm

@@ -21,16 +21,16 @@ from fastlm.vectors.word_vectors import WordVectors
 
 
 @vector_command(
-    output_option("Write this .fastlm file or, for a classifier, also .ftz.", required=True),
-    Option("--size SIZE", "The size of a classifier's file, such as 2MB."),
+    output_option("Write this .fastlm file. A classifier may also be an .ftz file.", required=True),
+    Option("--size SIZE", "Compress a classifier to this size, such as 2MB."),
     settings=[
-        Option("--ratio", "How many times smaller to make vectors.", float, WordVectors.compress),
+        Option("--ratio", "Make vectors this many times smaller.", float, WordVectors.compress),
         Option("--seed", "The random seed of the quantiser.", int, WordVectors.compress),
         WORKERS,
     ],
 )
 def compress(args: Arguments) -> None:
-    """Make vectors or a classifier smaller. Every command reads the result.
+    """Make vectors or a classifier smaller. Other commands read the result as it is.
 
     \b
     fastlm compress vectors.txt -o small.fastlm --ratio 10

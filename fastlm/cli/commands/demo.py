@@ -18,6 +18,9 @@ from fastlm.text.corpora.corpus import Corpus
 _PROSE = re.compile(r'"""(.*?)"""|((?:^[ \t]*#[^\n]*\n)+)', re.DOTALL | re.MULTILINE)
 _SKIPPED_FOLDERS = {"site-packages", "dist-packages", "test", "tests", "encodings"}
 _QUERIES = ("file", "error", "string", "thread", "socket", "integer", "directory", "two")
+_EPOCHS = 30
+_MIN_COUNT = 10
+_NEIGHBOURS = 6
 _CANDIDATES = 1500  # rarer words have poor vectors in so small a corpus
 
 
@@ -33,7 +36,7 @@ def _standard_library_prose() -> Iterator[str]:
 
 @command(output_option("Write the vectors to this file.", default="demo-vectors.txt"))
 def demo(args: Arguments) -> None:
-    """Train on the English in Python's own docstrings, with nothing to download.
+    """Train word vectors on the English in Python's own docstrings, with nothing to download.
 
     \b
     fastlm demo
@@ -41,7 +44,7 @@ def demo(args: Arguments) -> None:
     check_suffix(args.output, {})
     corpus = Corpus(_standard_library_prose(), tokenizer="words")
     click.echo(f"Read {corpus.token_count:,} tokens of the standard library's docs and comments.")
-    model = Word2Vec(epochs=30, min_count=10).fit(corpus)
+    model = Word2Vec(epochs=_EPOCHS, min_count=_MIN_COUNT).fit(corpus)
     tokens = sum(epoch.tokens for epoch in model.history)
     seconds = sum(epoch.seconds for epoch in model.history)
     click.echo(
@@ -50,7 +53,7 @@ def demo(args: Arguments) -> None:
     )
     vectors = model.vectors
     words = [word for word in _QUERIES if word in vectors]
-    neighbours = vectors.most_similar_batch(words, topn=6, restrict_vocab=_CANDIDATES)
+    neighbours = vectors.most_similar_batch(words, topn=_NEIGHBOURS, restrict_vocab=_CANDIDATES)
     nearest = [", ".join(word for word, _ in hits) for hits in neighbours]
     print_table(zip(words, nearest, strict=True), ["word", "nearest"])
     write_vectors(vectors, args.output, {})

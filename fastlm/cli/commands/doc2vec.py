@@ -12,7 +12,11 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 @corpora.corpus_command(
     vector_files.TRAINED_OUTPUT,
     options.SAVE_MODEL,
-    Option("--tags FILE", "A line for each document, with tabs between its tags.", INPUT),
+    Option(
+        "--tags FILE",
+        "Read each document's tags from a line of this file, with tabs between them.",
+        INPUT,
+    ),
     settings=setting_options(Doc2Vec),
     start=[training.classic_option("gensim"), *training.STARTING, *training.UPDATING],
     reading=corpora.DOCUMENT_READING,
@@ -20,7 +24,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
     cluster=[Option("--scheduler ADDRESS", "Not supported: Doc2Vec trains on one machine.")],
 )
 def doc2vec(args: Arguments) -> None:
-    """Doc2Vec: a vector for each line, numbered from 0, or for each of the --tags.
+    """Train Doc2Vec, which gives a vector to each line, numbered from 0, or to each of the --tags.
 
     \b
     fastlm train doc2vec corpus.txt -o documents.txt --save-model model.fastlm

@@ -28,7 +28,7 @@ from fastlm.io.files import STDIN, STDOUT_NAMES, is_stream, write_bytes
 from fastlm.io.output_formats import JSON_LINES, NUMPY, PARQUET, choose_format
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.fields import as_string, read_document
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.reader import list_all_files
 from fastlm.vectors.sentences import WEIGHTINGS
 
 Embed = Callable[[list[Any]], Any]
@@ -48,9 +48,15 @@ _BATCH_FILES = 16
     argument("path", "MODEL"),
     argument("files", "[TEXT]..."),
     options.output_option(
-        "Write the vectors to this .npy, .parquet or .jsonl; - is standard output.", default="-"
+        "Write the vectors to this .npy, .parquet or .jsonl file, or with - to standard output.",
+        default="-",
     ),
-    Option("--weighting", "How the vectors of words are averaged.", WEIGHTINGS, "mean"),
+    Option(
+        "--weighting",
+        "Average word vectors plainly (mean), or weighted by idf.",
+        WEIGHTINGS,
+        "mean",
+    ),
     corpora.WHOLE_FILES,
     corpora.WORKERS,
     options.PROGRESS,
@@ -60,7 +66,7 @@ _BATCH_FILES = 16
 def embed(args: Arguments) -> None:
     """Write a vector for each line or record of files or of standard input, in order.
 
-    The model is an encoder, a semantic index, Doc2Vec, LSA, LDA, a classifier, or word vectors.
+    MODEL is an encoder, a semantic index, Doc2Vec, LSA, LDA, a classifier, or word vectors.
 
     \b
     fastlm embed encoder.fastlm texts.txt -o vectors.npy
@@ -71,17 +77,17 @@ def embed(args: Arguments) -> None:
         raise click.UsageError("A .npy file starts with its size, so it cannot go to a pipe")
     if args.whole_files:
         options.refuse(args.reading.keys() & {"field"}, "--whole-files takes all of each file")
-    files = [file for name in args.files or (STDIN,) for file in list_files(name)]
+    files = list_all_files(args.files or [STDIN])
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "no word is known")  # of each batch. We count them all
+        warnings.filterwarnings("ignore", "no word is known")  # one warning counts all batches
         embedder = _Embedder(_read_model(args.path, args.weighting), output_format is JSON_LINES)
         with (
             write_bytes(args.output) as stream,
             closing(embedder.batches(files, args)) as batches,
         ):
             _WRITERS[output_format](stream, batches, embedder.size)
-    texts, zeros = embedder.texts, embedder.zeros
-    if zeros:
+    texts = embedder.texts
+    if zeros := embedder.zeros:
         warn(f"no word is known in {zeros:,} of {texts:,} texts, whose vectors are zeros")
     if args.output not in STDOUT_NAMES:
         what = f"{texts:,} texts x {embedder.size}"

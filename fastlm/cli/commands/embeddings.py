@@ -28,7 +28,11 @@ _embedding_command = partial(
     reading=[*corpora.READING, corpora.PROSE_TOKENIZER],
 )
 _word2vec_command = _embedding_command(
-    Option("--subwords", "Train FastText, with character n-grams. A .bin is in its format.", bool),
+    Option(
+        "--subwords",
+        "Train FastText, with character n-grams. A .bin output then has fastText's format.",
+        bool,
+    ),
     settings=setting_options(FastText, "architecture"),
     start=[training.classic_option("gensim, or with --subwords of fastText"), *_START],
     writing=vector_files.WRITING,
@@ -37,7 +41,7 @@ _word2vec_command = _embedding_command(
 
 @_word2vec_command
 def skipgram(args: Arguments) -> None:
-    """Word2Vec's skip-gram: each context word predicts the centre word.
+    """Train word vectors by Word2Vec's skip-gram, in which context words predict the centre word.
 
     \b
     fastlm train skipgram corpus.txt.gz -o vectors.txt
@@ -48,7 +52,7 @@ def skipgram(args: Arguments) -> None:
 
 @_word2vec_command
 def cbow(args: Arguments) -> None:
-    """Word2Vec's continuous bag of words: the mean of the context predicts the centre word.
+    """Train word vectors by Word2Vec's CBOW, in which the context's mean predicts the centre word.
 
     \b
     fastlm train cbow corpus.txt.gz -o vectors.txt --vector-size 300
@@ -65,7 +69,7 @@ def _train_word2vec(architecture: str, args: Arguments) -> None:
 
 @_embedding_command(settings=setting_options(GloVe), start=_START, writing=vector_files.WRITING)
 def glove(args: Arguments) -> None:
-    """GloVe: vectors that fit the co-occurrence counts.
+    """Train word vectors by GloVe, which fits them to co-occurrence counts.
 
     On one machine, CORPUS may also be counts that Cooccurrence.save wrote.
 

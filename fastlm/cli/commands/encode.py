@@ -3,8 +3,7 @@
 from fastlm.cli.corpora import READING, corpus_command, read_corpus, tokenizer_option
 from fastlm.cli.options import Arguments, output_option
 from fastlm.cli.output import report_written
-from fastlm.cli.saving import save_or_rescue
-from fastlm.io.output_formats import FASTLM, choose_format
+from fastlm.cli.saving import require_fastlm_name, save_or_rescue
 
 
 @corpus_command(
@@ -12,12 +11,12 @@ from fastlm.io.output_formats import FASTLM, choose_format
     reading=[*READING, tokenizer_option("left to each model")],
 )
 def encode(args: Arguments) -> None:
-    """Tokenise once, into a file that every command takes as its CORPUS.
+    """Tokenise a corpus once, into a file that other commands take as their CORPUS.
 
     \b
     fastlm encode corpus.txt.gz -o corpus.fastlm --tokenizer words
     """
-    choose_format(args.output, FASTLM)
+    require_fastlm_name(args.output)
     corpus = read_corpus(args)
     corpus.require_tokens()
     save_or_rescue(corpus, args.output)

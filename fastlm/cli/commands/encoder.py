@@ -7,20 +7,26 @@ from fastlm.cli.options import INPUT, MODEL_OUTPUT, Arguments, Option, setting_o
 from fastlm.cli.saving import save_or_rescue
 from fastlm.models.encoder.model import TextEncoder
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.reader import list_all_files
 from fastlm.text.sources.spans import can_reread
 
 
 @corpora.corpus_command(
-    Option("-o --output FILE", "Write the model to this .fastlm.", MODEL_OUTPUT, required=True),
-    Option("--queries FILE", "Train on pairs: text i here is answered by document i.", INPUT),
-    Option("--query-field NAME", "The key or column with each query, in --queries or CORPUS."),
+    Option(
+        "-o --output FILE", "Write the model to this .fastlm file.", MODEL_OUTPUT, required=True
+    ),
+    Option(
+        "--queries FILE",
+        "Train on pairs: each query in this file is answered by the document on the same line.",
+        INPUT,
+    ),
+    Option("--query-field NAME", "The column or JSON key of the queries, in --queries or CORPUS."),
     settings=setting_options(TextEncoder),
     start=[*training.STARTING, training.UPDATE],
     reading=corpora.DOCUMENT_READING,
 )
 def encoder(args: Arguments) -> None:
-    """A text encoder, for the vectors of sentences and documents. Each line is a document.
+    """Train a text encoder, which embeds sentences and documents. Each line is a document.
 
     \b
     fastlm train encoder docs.txt -o encoder.fastlm
@@ -47,6 +53,6 @@ def _query_sources(args: Arguments) -> list[str]:
         return [args.queries]
     if args.query_field is None:
         return []
-    if not all(can_reread(file) for name in args.sources for file in list_files(name)):
+    if not all(map(can_reread, list_all_files(args.sources))):
         raise click.UsageError("--query-field reads the table twice: give a file, not a pipe")
     return args.sources

@@ -16,19 +16,21 @@ from fastlm.cli.vector_files import read_vectors, vector_command
 from fastlm.evaluate import SimilarityScore, evaluate_analogies, evaluate_similarities
 from fastlm.evaluate.sets import is_similarity_set
 from fastlm.models.classifier.scores import ClassifierScores
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.reader import list_all_files
 from fastlm.vectors.queries import ANALOGY_METHODS
 
 _SHOWN_CONFUSIONS = 5
 _DEFAULTS = evaluate_analogies  # similarity sets have the same
 _OF_VECTORS = [
-    Option("--restrict-vocab", "Use only this many words, from the start.", int, _DEFAULTS),
+    Option("--restrict-vocab", "Use only this many words, the first in the file.", int, _DEFAULTS),
     Option("--case-insensitive/--no-case-insensitive", "Match words in any case.", bool, _DEFAULTS),
     Option("--count-unknown/--no-count-unknown", "Count items with unknown words as wrong.", bool),
     Option("--method", "How the answers to analogies are scored.", ANALOGY_METHODS, _DEFAULTS),
-    Option("--columns A,B,...", "The columns of the words and any score.", str, "by heading"),
+    Option("--columns A,B,...", "The columns of the words, and of any score.", str, "by heading"),
 ]
-_PLOT = Option("--plot FILE", "Draw a classifier's confusion matrix: .png, .svg or .pdf.", OUTPUT)
+_PLOT = Option(
+    "--plot FILE", "Draw a classifier's confusion matrix in this .png, .svg or .pdf file.", OUTPUT
+)
 
 
 @vector_command(
@@ -40,6 +42,8 @@ _PLOT = Option("--plot FILE", "Draw a classifier's confusion matrix: .png, .svg 
 )
 def evaluate(args: Arguments) -> None:
     """Score vectors on analogy and word similarity sets, or a classifier on labelled texts.
+
+    Each SET is a file of test data. To score a classifier, give its file in place of VECTORS.
 
     \b
     fastlm evaluate vectors.txt questions-words.txt wordsim353.tsv
@@ -53,14 +57,14 @@ def evaluate(args: Arguments) -> None:
     elif is_classifier(args.sets[0]):
         raise click.UsageError(f"{args.sets[0]} is a classifier: name it first")
     else:
-        refuse(args.of_classifier, f"it is for a classifier, and {args.path} is none")
+        refuse(args.of_classifier, f"it is for a classifier, and {args.path} is not one")
         _score_vectors(args)
 
 
 def _score_vectors(args: Arguments) -> None:
     encoding = args.set_encoding or "utf-8"
     keywords = args.of_vectors | {"encoding": encoding}
-    files = [file for name in args.sets for file in list_files(name)]
+    files = list_all_files(args.sets)
     method = take(keywords, "method")
     with spelling(encoding="--set-encoding"):  # a bad set is found before the vectors are read
         has_pairs = [is_similarity_set(f, encoding, args.columns) for f in files]

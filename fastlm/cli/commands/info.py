@@ -29,7 +29,7 @@ _VALUE_WIDTH = 62  # with the names, that fills 80 columns
     decoding=[Option("--encoding", "The encoding of word vectors in text.", str, "utf-8")],
 )
 def info(args: Arguments) -> None:
-    """Say what a file holds or, without one, which kernels and threads this machine gets.
+    """Describe a file or, without one, the version, instruction set and threads that fastlm uses.
 
     FILE is one that fastlm saved, a fastText model, or word2vec or GloVe vectors.
 
@@ -95,7 +95,7 @@ def _describe_file(path: str, decoding: Values) -> Values:
             with closing(rows):
                 next(rows, None)  # which fails unless the file starts with vectors
         except fastlm.InputError:
-            return {"kind": "unknown", "format": "none of fastlm, fastText and word2vec", **size}
+            return {"kind": "unknown", "format": "not fastlm's, fastText's or word2vec's", **size}
     facts = {"kind": "vectors", "format": "GloVe text"}
     if layout.word_count is not None:
         facts["format"] = "word2vec binary" if layout.binary else "word2vec text"

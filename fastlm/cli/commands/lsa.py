@@ -16,13 +16,15 @@ from fastlm.models.lsa.model import LSA
 @corpora.corpus_command(
     vector_files.TRAINED_OUTPUT,
     options.SAVE_MODEL,
-    Option("--topics", "Print the terms of this many topics, the largest.", click.IntRange(1)),
+    Option(
+        "--topics", "Print the top terms of this many of the largest topics.", click.IntRange(1)
+    ),
     settings=setting_options(LSA),
     reading=corpora.DOCUMENT_READING,
     writing=vector_files.WRITING,
 )
 def lsa(args: Arguments) -> None:
-    """LSA: term vectors from the SVD of the TF-IDF matrix. Each line is a document.
+    """Train word vectors by LSA, the SVD of the TF-IDF matrix. Each line is a document.
 
     \b
     fastlm train lsa corpus.txt -o vectors.txt --topics 5

@@ -15,11 +15,11 @@ from fastlm.text.vocab.lexicon import choose_words
 
 
 @corpora.corpus_command(
-    options.output_option("Write the model, as .fastlm or else as ARPA.", required=True),
+    options.output_option("Write the model to this .arpa or .fastlm file.", required=True),
     settings=setting_options(NGram),
 )
 def ngram(args: Arguments) -> None:
-    """An n-gram language model, from a sentence on each line.
+    """Train an n-gram language model. Each line is a sentence.
 
     \b
     fastlm train ngram corpus.txt -o model.arpa --order 5 --memory 1GB

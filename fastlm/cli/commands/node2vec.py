@@ -17,7 +17,7 @@ from fastlm.models.node2vec.model import Node2Vec
     writing=vector_files.WRITING,
 )
 def node2vec(args: Arguments) -> None:
-    """Node2Vec: vectors for the nodes of a graph, from random walks.
+    """Train Node2Vec, which learns a vector for each node of a graph from random walks.
 
     Each line of EDGES has two nodes and perhaps a weight.
 

@@ -14,7 +14,9 @@ from fastlm.text.phrases.model import Phrases
 
 
 @corpora.corpus_command(
-    options.output_option("Write the joined text to this file or, if .fastlm, the phrases."),
+    options.output_option(
+        "Write the text with its phrases joined. A .fastlm file gets the phrases themselves."
+    ),
     Option("--save-model FILE", "Save the phrases, for --phrases-from.", options.MODEL_OUTPUT),
     Option("--topn --top", "How many phrases to list.", click.IntRange(0), default=20),
     options.SCHEDULER,

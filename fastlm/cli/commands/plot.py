@@ -10,11 +10,21 @@ _TOPN = "10; without a WORD, 300"
 
 @vector_command(
     argument("words", "[WORD]...", str),
-    output_option("Draw in this .png, .svg, .pdf or .html file.", required=True),
+    output_option("Write the picture to this .png, .svg, .pdf or .html file.", required=True),
     settings=[
-        Option("--topn --top", "How many neighbours of each WORD, or frequent words.", int, _TOPN),
+        Option(
+            "--topn --top",
+            "How many neighbours of each WORD to draw, or else how many frequent words.",
+            int,
+            _TOPN,
+        ),
         Option("--clusters", "How many k-means clusters to colour.", int, maps.DEFAULT_CLUSTERS),
-        Option("--method", "The projection to a plane.", tuple(maps.METHODS), maps.map_neighbours),
+        Option(
+            "--method",
+            "How the vectors are projected to two dimensions.",
+            tuple(maps.METHODS),
+            maps.map_neighbours,
+        ),
         Option("--seed", "The random seed of k-means and t-SNE.", int, maps.map_neighbours),
     ],
 )

@@ -55,16 +55,28 @@ _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
     argument("query", "[QUERY]", str),
     Option("--queries FILE", "Print a TREC run for these queries, one on each line.", INPUT),
     Option("--topn --top", "How many hits to list for a query.", click.IntRange(1), _TOP_DEFAULT),
-    Option("--boolean", "List all matches of a QUERY that has AND, OR and NOT.", bool),
-    Option("--judgements FILE", "Print the run's measures by these relevance judgements.", INPUT),
-    Option("--split NAME", "Which judgements of a BEIR folder to use.", str, beir.TEST),
+    Option(
+        "--boolean",
+        "Read QUERY as a Boolean query with AND, OR and NOT, and list all its matches.",
+        bool,
+    ),
+    Option(
+        "--judgements FILE",
+        "Score the results of --queries against these relevance judgements (qrels).",
+        INPUT,
+    ),
+    Option("--split NAME", "The split of a BEIR folder to evaluate on.", str, beir.TEST),
     Option("--add FILE", "Add these documents to a saved index, with no training.", INPUT),
-    Option("--encoder FILE", "Use this saved text encoder, and train none.", INPUT),
-    Option("--save-model FILE", "Save the index, to be DOCS next time.", options.OUTPUT),
+    Option("--encoder FILE", "Use this saved text encoder instead of training one.", INPUT),
+    Option(
+        "--save-model FILE",
+        "Save the index to this file, which later searches take as DOCS.",
+        options.OUTPUT,
+    ),
     options.JSON,
     Option("--ids", "Each line of DOCS and --queries is an id, a tab and the text.", bool),
     corpora.FIELD,
-    Option("--id-field NAME", "The key or column of a table that holds the id."),
+    Option("--id-field NAME", "The table column or JSON key that holds each document's id."),
     Option("--encoding", "The encoding of the files, such as cp1252 or utf-16.", default="utf-8"),
     judging=[
         Option("--columns A,B,C", "The query, document and grade columns.", str, "by heading"),
@@ -78,7 +90,7 @@ _TOP_DEFAULT = f"{_QUERY_HITS}; with --queries, {_RUN_HITS}"
     reading=[*corpora.PHRASES, options.PROGRESS],
 )
 def search(args: Arguments) -> None:
-    """Find the documents that best match a query.
+    """Find the documents that best match a query. Put quotes around a QUERY of several words.
 
     DOCS is a file with a document on each line, a folder with one in each file, JSON Lines or a
     table, or a saved index, LSA or Doc2Vec model. A folder in BEIR's layout needs no QUERY: its
@@ -101,7 +113,7 @@ def search(args: Arguments) -> None:
     if args.save_model is not None:
         check_outputs([args.save_model], [] if args.add else [args.docs])
         require_fastlm_name(args.save_model)
-    asked, grades = _read_test(args)
+    asked, grades = _read_queries_and_grades(args)
     model = _index(args) if kind is None else _load(args, kind)
     if args.add is not None:
         _add(model, args)
@@ -166,7 +178,7 @@ def _beir_folder(args: Arguments) -> str | None:
     return args.queries if beir.is_beir(args.queries) else None
 
 
-def _read_test(args: Arguments) -> tuple[Collection | None, Any]:
+def _read_queries_and_grades(args: Arguments) -> tuple[Collection | None, Any]:
     """Read any queries, and any judgements of them."""
     asked = grades = None
     if folder := _beir_folder(args):
@@ -224,9 +236,10 @@ def _ids_keyword(model: Any) -> str:
 
 def _load(args: Arguments, kind: str) -> Any:
     """Open a saved model. Only the settings of ranking may differ from those it was made with."""
-    path, settings = args.docs, args.settings
+    path = args.docs
+    settings = args.settings
     if kind not in _SAVED_METHODS:
-        advice = ": give it as --encoder" if kind == "encoder" else ""
+        advice = ": give it as --encoder" if kind == "encoder" else ": give the documents"
         raise fastlm.InputError(
             f"{path} holds a saved {kind}, not an index, LSA or Doc2Vec{advice}"
         )

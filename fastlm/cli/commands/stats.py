@@ -18,7 +18,7 @@ _MAX_RANDOM_TOKENS = 1_000_000  # nearly every other random word is new, so more
 _TOP_WORDS = 10
 _FORECAST_FACTOR = 10
 _MAX_DIGIT_ROWS = 99
-_LONGER = f"{_FORECAST_FACTOR} times the corpus"
+_FORECAST_DEFAULT = f"{_FORECAST_FACTOR} times the corpus"
 
 _ZIPF = "s = {exponent:.2f}, R^2 = {r_squared:.3f} over ranks {min_rank:,} to {max_rank:,}"
 _HEAPS = (
@@ -35,12 +35,24 @@ _DIGIT_COLUMNS = ("leading", "observed", "expected")
 
 @corpora.corpus_command(
     Option("--plot FILE", "Draw the laws in this .png, .svg or .pdf file.", OUTPUT),
-    Option("--forecast TOKENS", "Predict the types in so many tokens.", click.IntRange(1), _LONGER),
+    Option(
+        "--forecast TOKENS",
+        "Predict the vocabulary size of a corpus of this many tokens.",
+        click.IntRange(1),
+        _FORECAST_DEFAULT,
+    ),
     benford=[
         Option("--base", "The base of the digits in Benford's test.", int, laws.benford_test),
         Option("--digits", "How many leading digits Benford's test takes.", int, laws.benford_test),
     ],
-    numerals=[Option("--decimal", "The decimal separator.", ("point", "comma"), laws.find_numbers)],
+    numerals=[
+        Option(
+            "--decimal",
+            "The decimal separator of the numbers in the text.",
+            ("point", "comma"),
+            laws.find_numbers,
+        )
+    ],
 )
 def stats(args: Arguments) -> None:
     """Count a corpus, and fit Zipf's, Heaps's and Benford's laws to it.
@@ -64,7 +76,7 @@ def stats(args: Arguments) -> None:
         "benford": lambda: laws.benford_test(numbers(), **args.benford),
     }
     fits = dict.fromkeys(fitters)
-    reasons = {}  # for the laws that this text has too little for
+    reasons = {}  # why a law could not be fitted
     for name, fit in fitters.items():
         try:
             fits[name] = fit()

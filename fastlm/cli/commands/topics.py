@@ -40,7 +40,12 @@ def _topic_counts(value: str) -> list[int]:
     ),
     options.SAVE_MODEL,
     showing=[
-        Option("--topn --top", "Words for each topic.", click.IntRange(1), "10; on a page, 20")
+        Option(
+            "--topn --top",
+            "How many words of each topic to show.",
+            click.IntRange(1),
+            "10; on a page, 20",
+        )
     ],
     settings=[
         Option("--method", "The topic model.", ("lda", "lsa"), "lda"),
@@ -67,7 +72,7 @@ def topics(args: Arguments) -> None:
     fastlm topics lda.fastlm new-posts.txt -o topics.html
     fastlm topics news.txt --tokenizer chinese --stop-words chinese --method lsa
     """
-    for name in filter(is_matrix_market, args.sources):
+    if name := next(filter(is_matrix_market, args.sources), None):
         raise click.UsageError(
             f"{name} has counts and no words: give the texts, or in Python call "
             "LDA().fit(path, words=...)"
@@ -92,12 +97,17 @@ def topics(args: Arguments) -> None:
     if args.save_model is not None:
         save_or_rescue(model, args.save_model)
     if args.output is not None:
-        texts = corpora.reread_corpus(args) if corpus else None  # as they were written
-        texts = texts if texts and corpus and len(texts) == len(corpus) else None
+        texts = _as_written(args, corpus) if corpus else None
         map_topics(model, corpus, texts=texts, **args.showing).save(args.output)
         report(f"Wrote {len(model.topic_sizes):,} topics to {args.output}.")
     if args.output is None or args.json:
         _print(model, model.topics(**args.showing), args.json)
+
+
+def _as_written(args: Arguments, corpus: Corpus) -> Corpus | None:
+    """Read the documents again with their case and punctuation, if that is possible."""
+    texts = corpora.reread_corpus(args)
+    return texts if texts and len(texts) == len(corpus) else None
 
 
 def _prepare(args: Arguments) -> tuple[Any, Corpus]:
@@ -167,7 +177,8 @@ def _load(path: str, settings: Values, reading: Values) -> Any:
 
 def _print(model: Any, top_words: list[list[tuple[str, float]]], as_json: bool) -> None:
     separator = ", " if model.word_ngrams > 1 or model.max_n else " "
-    records, rows = [], []
+    records = []
+    rows = []
     for number, (size, words) in enumerate(zip(model.topic_sizes.tolist(), top_words, strict=True)):
         records.append({"topic": number, "size": size, "words": words})
         signed = (f"-{word}" if weight < 0 else str(word) for word, weight in words)

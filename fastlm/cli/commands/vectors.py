@@ -16,7 +16,6 @@ from fastlm.cli.saving import check_outputs, is_foreign_output, require_fastlm_n
 from fastlm.cli.vector_files import WRITING, describe_shape, read_vectors, vector_command
 from fastlm.io import output_formats
 from fastlm.io.container import container_kind
-from fastlm.io.decoding import read_lines
 from fastlm.io.files import write_bytes
 from fastlm.io.output_formats import FASTTEXT, NUMPY, TEXT, choose_format
 from fastlm.vectors.export import PROJECTOR_FILES, words_path
@@ -26,16 +25,18 @@ from fastlm.vectors.word_vectors import WordVectors
 
 
 def _word_list(path: str) -> list[str]:
-    words = [line.strip() for line in read_lines(path) if line.strip()]
+    words = options.read_word_list(path)
     if not words:
         raise click.BadParameter(f"{path} holds no words")
     return words
 
 
-_METHOD = Option("--method", "How answers are scored.", ANALOGY_METHODS, WordVectors.analogy)
+_METHOD = Option(
+    "--method", "The formula that scores the answers.", ANALOGY_METHODS, WordVectors.analogy
+)
 _QUERY = [
     Option("--topn --top", "How many words to list.", int, WordVectors.most_similar),
-    Option("--restrict-vocab", "Search only this many words, from the start.", int, "all"),
+    Option("--restrict-vocab", "Search only this many words, the first in the file.", int, "all"),
     Option("--among FILE", "Search only these words, one on each line.", _word_list, "all"),
 ]
 
@@ -69,7 +70,9 @@ def similar(args: Arguments) -> None:
     print_result(args.json, records, ((word, near, f"{score:.4f}") for word, near, score in hits))
 
 
-@vector_command(argument("words", "A B C", str, nargs=3), JSON, query=[_METHOD, *_QUERY])
+@vector_command(
+    *(argument(name.lower(), name, str) for name in "ABC"), JSON, query=[_METHOD, *_QUERY]
+)
 def analogy(args: Arguments) -> None:
     """Complete "A is to B as C is to ?".
 
@@ -77,7 +80,7 @@ def analogy(args: Arguments) -> None:
     fastlm analogy vectors.txt man king woman
     """
     vectors = read_vectors(args.path, args.loading, for_query=True)
-    _print_hits(vectors.analogy(*args.words, **args.query), args.json)
+    _print_hits(vectors.analogy(args.a, args.b, args.c, **args.query), args.json)
 
 
 @vector_command(
@@ -114,9 +117,10 @@ def cluster(args: Arguments) -> None:
     writing=[*WRITING, Option("--glove", "Write GloVe's text format, which has no header.", bool)],
 )
 def convert(args: Arguments) -> None:
-    """Write vectors in another format: .fastlm, .bin, .npy or .txt. Add .gz to compress.
+    """Write vectors to OUT in the format of its suffix: .fastlm, .bin, .npy or .txt.
 
-    A .bin is fastText's if a saved FastText model is read, unless --binary is given.
+    Add .gz to compress a .txt or .bin. A .bin has word2vec's format, but that of a saved FastText
+    model has fastText's unless --binary is given.
 
     \b
     fastlm convert glove.6B.100d.txt vectors.fastlm
@@ -157,7 +161,12 @@ def _write_projector(args: Arguments) -> None:
 @vector_command(
     output_option("Write the vectors and their index to this .fastlm file.", required=True),
     settings=[
-        Option("--recall", "The fraction of neighbours to find.", float, WordVectors.build_index),
+        Option(
+            "--recall",
+            "The fraction of the true nearest neighbours that a query must find.",
+            float,
+            WordVectors.build_index,
+        ),
         Option("--seed", "The random seed of the clustering.", int, WordVectors.build_index),
         WORKERS,
         options.PROGRESS,
@@ -179,13 +188,18 @@ def build_index(args: Arguments) -> None:
 @vector_command(
     argument("target", "TARGET"),
     output_option("Write the rotated VECTORS to this file."),
-    Option("--anchors FILE", "Align by these words, one on each line.", _word_list, "all in both"),
+    Option(
+        "--anchors FILE",
+        "Align by these words, one on each line.",
+        _word_list,
+        "all that both files have",
+    ),
     JSON,
     query=_QUERY,
     writing=WRITING,
 )
 def align(args: Arguments) -> None:
-    """Rotate vectors onto others, and list the words that moved most, with 1 - their cosine.
+    """Rotate VECTORS onto those of TARGET, and list the words that moved most, by cosine distance.
 
     \b
     fastlm align 1990.txt 2020.txt --restrict-vocab 10000 -o aligned.txt

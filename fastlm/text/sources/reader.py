@@ -42,6 +42,7 @@ from fastlm.io.files import (
     local_name,
     read_small,
 )
+from fastlm.text.batches import copy_if_mutable
 from fastlm.text.corpora.encoder import Piece, Utf8
 from fastlm.text.sources import spans
 from fastlm.text.sources.fields import (
@@ -69,6 +70,8 @@ _TEXT_PIECES = (bytes, memoryview, Span)
 _SAMPLE_ITEMS = 20
 _MAX_ROW_WIDTH = 30
 _TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
+_HIDDEN_PREFIXES = (".", "~$")
+_SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
 # What may end a token, if not only a space.
 _BREAKS = {"chinese": BREAK, "words": BREAK, "characters": "."}
 
@@ -109,8 +112,13 @@ def list_files(path: PathLike) -> list[str]:
     raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
 
+def list_all_files(paths: Iterable[PathLike]) -> list[str]:
+    """Name the files of several paths, in turn."""
+    return [file for path in paths for file in list_files(path)]
+
+
 def _text_files(files: list[str], name: str) -> list[str]:
-    """Leave out what holds no text. Only a document, such as a PDF, may be missed."""
+    """Leave out what holds no text. Warn of documents such as PDFs, but not of pictures."""
     skipped = dict.fromkeys(filter(holds_no_text, files))
     if len(skipped) == len(files):
         such = f", only such as {files[0]}: extract their text first" if files else ""
@@ -126,10 +134,7 @@ def _files_under(folder: str) -> list[str]:
     """Leave out hidden files, and those that Windows and Office drop into folders."""
     files = []
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not entry.name.startswith((".", "~$")) and entry.name not in (
-            "Thumbs.db",
-            "desktop.ini",
-        ):
+        if not entry.name.startswith(_HIDDEN_PREFIXES) and entry.name not in _SYSTEM_FILES:
             name = entry.name if folder == os.curdir else entry.path
             files += _files_under(name) if entry.is_dir() else [name]
     return files
@@ -255,8 +260,9 @@ class SourceReader:
 
     def _last_break(self, data: bytes) -> int:
         """Return the offset after a break near the end, or 0 if there is none."""
-        end = data.rfind(b"\n") + 1
-        if end := data.rfind(b" ", end) + 1 or end:
+        line_end = data.rfind(b"\n") + 1
+        space_end = data.rfind(b" ", line_end) + 1
+        if end := space_end or line_end:
             return end
         match = self._up_to_break.match(data.decode())
         return len(match[0].encode()) if match else 0
@@ -319,9 +325,9 @@ def _join_small(pieces: Iterable[Piece]) -> Iterator[Piece]:
 def _texts_of_items(source: Iterable[Any], field: Field | None) -> Iterator[Any]:
     """Pass on texts, token lists and paths. Of dicts and rows, take the text."""
     items = iter(source)
-    sample = [*map(_copy_list, islice(items, 1))]
+    sample = [*map(copy_if_mutable, islice(items, 1))]
     if sample and isinstance(sample[0], list | tuple | np.ndarray) and field is None:
-        sample += map(_copy_list, islice(items, _SAMPLE_ITEMS))
+        sample += map(copy_if_mutable, islice(items, _SAMPLE_ITEMS))
     items = chain(sample, items)
     if not sample or isinstance(sample[0], os.PathLike):
         return items
@@ -329,11 +335,6 @@ def _texts_of_items(source: Iterable[Any], field: Field | None) -> Iterator[Any]
         is_single = field is None and len(sample[0]) == 1 and not isinstance(sample[0], Mapping)
         return read_items(items, 1 if is_single else field)
     return (row[0] if len(row) == 1 else row for row in items) if _are_rows(sample) else items
-
-
-def _copy_list(item: Any) -> Any:
-    """A generator may fill one list again and again."""
-    return item.copy() if isinstance(item, list | np.ndarray) else item
 
 
 def _are_rows(sample: list[Any]) -> bool:

@@ -27,13 +27,6 @@ def look_up(word: str, tokenizer: Tokenizer, find: Callable[[str], int | None]) 
     return next((id for id in map(find, tokenizer._variants(word)) if id is not None), None)
 
 
-def make_reader(
-    vocabulary: Vocabulary, tokenizer: Tokenizer, dropped: Collection[str] = ()
-) -> Reader:
-    """Make the reader that gives ids in `vocabulary`. Words that are `dropped` get no id at all."""
-    return _reader(vocabulary, tokenizer, dropped)
-
-
 def _stemming_reader(stems: Vocabulary, tokenizer: Tokenizer, stemming: Stemming) -> Reader:
     """Make the reader that gives each token the id of its stem."""
 
@@ -42,17 +35,20 @@ def _stemming_reader(stems: Vocabulary, tokenizer: Tokenizer, stemming: Stemming
 
     ids = stemming.ids_in(stems)
     ids[ids < 0] = EXCLUDED
-    return _reader(stemming.forms, tokenizer, (), ids, find_stem)
+    return make_reader(stemming.forms, tokenizer, ids=ids, resolve=find_stem)
 
 
-def _reader(
+def make_reader(
     words: Vocabulary,
     tokenizer: Tokenizer,
-    dropped: Collection[str],
+    dropped: Collection[str] = (),
     ids: Int32s | None = None,
     resolve: Callable[[str], int] | None = None,
 ) -> Reader:
-    """`ids` has what to give for each of the `words`, if not its index."""
+    """Make the reader that gives each of the `words` its index, or else its entry in `ids`.
+
+    Words that are `dropped` get no id at all, and `resolve` is asked for that of an unknown word.
+    """
     rules = tokenizer._rules
     prepare = {"custom": tokenizer.split, "chinese": tokenizer._segment}.get(tokenizer.name)
     if not (tokenizer.phrases or dropped):
@@ -119,7 +115,8 @@ class Lexicon(_Parts):
         if self.stemming is None:
             return corpus
         stem_ids, stems = self.stemming.stem_types(corpus.vocabulary)
-        ids, offsets = stem_ids[corpus.ids], corpus.offsets
+        ids = stem_ids[corpus.ids]
+        offsets = corpus.offsets
         if (stem_ids < 0).any():
             offsets = offsets - np.searchsorted(np.flatnonzero(ids < 0), offsets)
             ids = ids[ids >= 0]
@@ -171,10 +168,13 @@ def choose_words(
     else:
         kept = words._frequent(settings.min_count, stop_words)
     if not kept.any():
-        cause = "`min_count`" if words.counts[0] < settings.min_count else "`stop_words`"
+        are_too_rare = words.counts[0] < settings.min_count
+        cause = "`min_count`" if are_too_rare else "`stop_words`"
+        advice = "Lower it" if are_too_rare else "Stop fewer words"
         raise InputError(
             f"no word is left by {cause}: the corpus has {words.counts.sum():,} tokens, its "
-            f"top count is {words.counts[0]:,} and `min_count` is {settings.min_count:,}"
+            f"top count is {words.counts[0]:,} and `min_count` is {settings.min_count:,}. "
+            f"{advice}, or give more text"
         )
     if allowed is not None:
         kept &= allowed
