@@ -1,1 +1,1 @@
-"""What every layer needs: errors, settings, files, memory, threads and progress."""
+"""What every layer needs: errors, settings, arrays, memory, threads and progress."""

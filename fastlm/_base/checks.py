@@ -11,6 +11,8 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 
 PathLike = str | os.PathLike[str]
 
+_CONTEXT = 20  # characters that a message shows on each side of an invalid one
+
 
 def check_int(name: str, value: object, low: int, high: int = 2**63 - 1) -> None:
     if type(value) is int and low <= value <= high:  # `Integral` is slow, and queries come here
@@ -66,9 +68,11 @@ def check_temp_dir(temp_dir: PathLike | None) -> None:
     if temp_dir is not None:
         check_path(temp_dir)
         if not os.path.isdir(temp_dir):
-            raise SettingError(f"`temp_dir` must be a folder, and {os.fspath(temp_dir)} is none")
+            raise SettingError(
+                f"`temp_dir` must be a folder, and there is no folder {os.fspath(temp_dir)}"
+            )
 
 
 def invalid_unicode(error: UnicodeEncodeError) -> InputError:
-    context = error.object[max(0, error.start - 20) : error.start + 20]
+    context = error.object[max(0, error.start - _CONTEXT) : error.start + _CONTEXT]
     return InputError(f"the text {context!r} is not valid Unicode: decode it anew")

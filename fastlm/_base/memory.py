@@ -9,6 +9,8 @@ from fastlm._base import cgroups
 from fastlm._base.checks import check_int
 from fastlm._base.errors import MemoryLimitError, SettingError
 
+_SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])i?)?b?")
+_UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _MIN_USABLE_BYTES = 16 << 20
 _MAX_COUNTING_BUDGET = 2 << 30
 
@@ -16,19 +18,19 @@ _MAX_COUNTING_BUDGET = 2 << 30
 def parse_budget(memory: int | str) -> int:
     """Return the bytes in a budget such as 1_000_000, "256MB" or "1.5 GiB". A kB is 1,024."""
     if isinstance(memory, str):
-        match = re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([kmgt])i?)?b?", memory.strip().lower())
-        size = int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " ")) if match else 0
+        match = _SIZE.fullmatch(memory.strip().lower())
+        size = int(float(match[1]) * _UNITS.get(match[2], 1)) if match else 0
     else:
         check_int("memory", memory, 0)
         size = int(memory)
-    if size < 1024:  # surely meant in a larger unit
+    if size < _UNITS["k"]:  # surely meant in a larger unit
         raise SettingError(f"`memory` must be a size such as 512MB or 4GB, not {memory!r}")
     return size
 
 
 def describe_size(size: float) -> str:
-    power = 1 + (size >= 2**20) + (size >= 2**30)
-    return f"{size / 1024**power:,.1f} {' kMG'[power]}B"
+    prefix = next((prefix for prefix in "GM" if size >= _UNITS[prefix.lower()]), "k")
+    return f"{size / _UNITS[prefix.lower()]:,.1f} {prefix}B"
 
 
 def _psutil() -> Any:
@@ -73,7 +75,7 @@ def counting_budget(memory: int | str | None) -> int:
 
 def require_memory(size: int, what: str, advice: str) -> None:
     """Refuse at once an allocation that the system would overcommit, and later kill us for."""
-    if size > memory_limit():
+    if size > _MIN_USABLE_BYTES and size > memory_limit():  # asking the system is slow
         raise MemoryLimitError(
             f"{what} would take {describe_size(size)}, and this process may use "
             f"{describe_size(memory_limit())}: {advice}"

@@ -195,7 +195,7 @@ def concatenate_chunks(
     """
     chunks = filter(len, chunks)
     pending: deque[Int32s] = deque()
-    drained = (pending.popleft() for _ in iter(pending.__len__, 0))
+    drained = _drain(pending)
     size = 0
     for chunk in chunks:
         pending.append(chunk)
@@ -212,3 +212,9 @@ def concatenate_chunks(
     )
     run_in_threads(copies, min(threads, len(pending)))
     return whole
+
+
+def _drain(queue: deque[Int32s]) -> Iterator[Int32s]:
+    """Yield the chunks, and keep none of them."""
+    while queue:
+        yield queue.popleft()

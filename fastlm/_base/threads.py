@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from fastlm._base import cgroups
+from fastlm._base.arrays import slices
 from fastlm._base.checks import check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import free_address_space
@@ -123,7 +124,7 @@ def map_slices(
     function: Callable[[slice], Result], size: int, step: int, threads: int
 ) -> list[Result]:
     """Map over `range(size)` in slices of `step`, which do not depend on `threads`."""
-    spans = [slice(start, min(start + step, size)) for start in range(0, size, step)]
+    spans = slices(size, step)
     is_serial = min(threads, len(spans)) <= 1
     return list(map(function, spans) if is_serial else map_in_threads(function, spans, threads))
 

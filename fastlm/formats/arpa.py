@@ -43,6 +43,7 @@ MAX_BACKOFF = 50  # far above any real one, and low enough that no product of th
 _TOKENIZER_COMMENT = "# fastlm tokenizer: "
 _EDITION_COMMENT = "# fastlm tokenizer edition: "
 _COUNT = re.compile(r"ngram\s+([0-9]{1,3})\s*=\s*([0-9]{1,18})")
+_KENLM_SIGNATURE = b"mmap lm "
 _MAX_PREAMBLE_LINES = 1000
 _LINES_AT_ONCE = 1 << 16
 
@@ -93,7 +94,7 @@ def open_arpa(path: PathLike, encoding: str, threads: int) -> Iterator["ArpaRead
     ):
         if is_container(path):
             raise InputError(f"{file.name} is not an ARPA file: open it with fastlm.load")
-        if file.peek().startswith(b"mmap lm "):
+        if file.peek().startswith(_KENLM_SIGNATURE):
             raise InputError(f"{file.name} is a kenlm binary: give the ARPA file it was built from")
         try:
             yield ArpaReader(file.name, blocks, threads)
@@ -133,12 +134,14 @@ def _utf8_blocks(
 
 def _whole_lines(file: ByteReader) -> Iterator[tuple[int, bytes, memoryview]]:
     """Yield a byte offset, the unfinished line there, and the next block's whole lines."""
-    offset, unfinished = 0, b""
+    offset = 0
+    unfinished = b""
     while data := file.read():
         end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1  # a final CR may precede an LF
         if end:
             yield offset, unfinished, memoryview(data)[:end]
-            offset, unfinished = offset + len(unfinished) + end, b""
+            offset += len(unfinished) + end
+            unfinished = b""
         unfinished += data[end:]
         if len(unfinished) > decoding.MAX_CHARACTERS:
             raise InputError(f"{file.name}, byte offset {offset:,}: this line is too long for ARPA")

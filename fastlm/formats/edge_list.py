@@ -43,7 +43,7 @@ BATCH_ROWS = 1 << 16
 
 _RECORD_SUFFIXES = (*JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
 _HEAD_CHARACTERS = 1 << 16
-_MOSTLY = 0.75
+_MIN_HASHTAG_FRACTION = 0.75  # of the lines
 _MATRIX_MARKET = re.compile("%%?MatrixMarket")  # Network Repository's files have one %
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,19}(\.0+|\.[0-9]+[eE]\+[01][0-9])?")
 _HASHTAG = re.compile(r"\S[ \t,;|]+#\w")
@@ -55,8 +55,8 @@ _COMMENT_AMONG_HASHTAGS = re.compile(rf"^[ \t]*(#(?!\w)|{_PERCENT}).*|[ \t]# .*"
 _WEIGHT_ATTRIBUTE = re.compile(r"\{.*'weight': (?:np\.\w+\()?([^,)}]+).*\}$", re.M)
 _OTHER_ATTRIBUTES = re.compile(r"\{('.*)?\}$", re.M)
 
-Place = Callable[[int], str]
-"""Names the place of a batch's row, for a message."""
+Where = Callable[[int], str]
+"""Names the file and the line of a batch's row, for a message."""
 
 
 class Edges(NamedTuple):
@@ -74,7 +74,7 @@ class EdgeCollector:
         self._weights: list[Float64s] = []
         self._are_integers = True
 
-    def add_nodes(self, nodes: Sequence[Any], place: Place) -> Int32s:
+    def add_nodes(self, nodes: Sequence[Any], where: Where) -> Int32s:
         """Return the ids of nodes, which are integers or else are known by their text."""
         types = set(map(type, nodes))
         if not types <= {int, str}:
@@ -86,28 +86,28 @@ class EdgeCollector:
             packed = strings.pack(map(str if types <= {int, str} else as_text, nodes))
         except UnicodeEncodeError as error:
             raise InputError(f"the node {error.object!r} is not valid Unicode") from error
-        return self._number(*packed, place)
+        return self._number(*packed, where)
 
-    def add_columns(self, columns: Sequence[Sequence[Any]], place: Place) -> None:
+    def add_columns(self, columns: Sequence[Sequence[Any]], where: Where) -> None:
         """Add sources, targets and any weights, as Python values."""
         nodes = [None] * (2 * len(columns[0]))
         nodes[::2], nodes[1::2] = columns[:2]
-        self._ends.append(self.add_nodes(nodes, lambda i: place(i // 2)).reshape(-1, 2))
+        self._ends.append(self.add_nodes(nodes, lambda i: where(i // 2)).reshape(-1, 2))
         if len(columns) > 2:
-            self.add_weights(columns[2], place)
+            self.add_weights(columns[2], where)
 
-    def add_text(self, text: Bytes, offsets: Int64s, place: Place) -> None:
+    def add_text(self, text: Bytes, offsets: Int64s, where: Where) -> None:
         """Add packed names, in which each source is followed by its target."""
         self._are_integers = False
-        self._ends.append(self._number(text, offsets, lambda i: place(i // 2)).reshape(-1, 2))
+        self._ends.append(self._number(text, offsets, lambda i: where(i // 2)).reshape(-1, 2))
 
-    def add_weights(self, values: Sequence[Any], place: Place) -> None:
-        self._weights.append(check_weights(values, place))
+    def add_weights(self, values: Sequence[Any], where: Where) -> None:
+        self._weights.append(check_weights(values, where))
 
-    def _number(self, text: Bytes, offsets: Int64s, place: Place) -> Int32s:
+    def _number(self, text: Bytes, offsets: Int64s, where: Where) -> Int32s:
         sizes = np.diff(offsets)
         if not sizes.all():
-            raise InputError(f"{place(int(sizes.argmin()))}: a node is missing. An edge has two")
+            raise InputError(f"{where(int(sizes.argmin()))}: a node is missing. An edge has two")
         return self._nodes.merge(text, offsets, np.zeros_like(sizes))
 
     def finish(self) -> Edges:
@@ -116,7 +116,7 @@ class EdgeCollector:
         return Edges(nodes, np.concatenate(self._ends), weights)
 
 
-def check_weights(values: Any, place: Place) -> Float64s:
+def check_weights(values: Any, where: Where) -> Float64s:
     """Convert numbers or their text. Refuse one that is negative, infinite or missing."""
     try:
         weights = np.asarray(values, np.float64)
@@ -126,7 +126,7 @@ def check_weights(values: Any, place: Place) -> Float64s:
     if not is_valid.all():
         row = int(is_valid.argmin())
         raise InputError(
-            f"{place(row)}: the weight is {as_text(values[row])[:40] or 'missing'}, and must be a "
+            f"{where(row)}: the weight is {as_text(values[row])[:40] or 'missing'}, and must be a "
             "number of 0 or more. Correct it, or turn `weighted` off to ignore all weights"
         )
     return weights
@@ -218,7 +218,7 @@ def _has_hashtags(text: str) -> bool:
     """Say if names of nodes start with #: after another cell, or on most lines."""
     lines = _COMMENT_AMONG_HASHTAGS.sub("", text[:_HEAD_CHARACTERS])
     are_marked = [line.startswith("#") for line in lines.split("\n") if line.strip()]
-    return bool(_HASHTAG.search(lines)) or sum(are_marked) > _MOSTLY * len(are_marked)
+    return bool(_HASHTAG.search(lines)) or sum(are_marked) > _MIN_HASHTAG_FRACTION * len(are_marked)
 
 
 def _read_delimited(
@@ -264,19 +264,19 @@ def _add_lines(
     """Add the edges of whole lines, which are numbered from `first`."""
     text, offsets, row_lines, bad = split_cells(lines.encode(), ord(table.delimiter or " "), width)
 
-    def place(row: int) -> str:
+    def where(row: int) -> str:
         return table.where(first + int(row_lines[row]))
 
     def cells(columns: list[int]) -> tuple[Bytes, Int64s]:
         row_starts = width * np.arange(len(row_lines))
         return strings.take(text, offsets, np.add.outer(row_starts, columns).ravel())
 
-    edges.add_text(*cells(indices[:2]), place)
+    edges.add_text(*cells(indices[:2]), where)
     if len(indices) > 2:
         weights, weight_offsets = cells(indices[2:])
         if table.delimiter == ";":  # which goes with the decimal comma
             weights = np.where(weights == ord(","), np.uint8(ord(".")), weights)
-        edges.add_weights(strings.unpack(weights, weight_offsets), place)
+        edges.add_weights(strings.unpack(weights, weight_offsets), where)
     if bad >= 0:
         found = lines.split("\n")[bad][:80]
         raise InputError(f"{table.where(first + bad)}: expected {EXPECTED}, and found {found!r}")

@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s, slices
 from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory, usable_memory
 from fastlm._base.spill import SpillArray
@@ -339,5 +339,4 @@ def _write_matrix(file: IO[bytes], matrix: Any) -> None:
 
 
 def _row_blocks(rows: int, columns: int) -> list[slice]:
-    step = max(1, _FLOATS_PER_BLOCK // columns)
-    return [slice(start, start + step) for start in range(0, rows, step)]
+    return slices(rows, max(1, _FLOATS_PER_BLOCK // columns))

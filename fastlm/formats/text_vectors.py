@@ -16,15 +16,28 @@ COLUMN = "vector"
 _ROW_GROUP_BYTES = 16 << 20
 
 
+def format_values(vectors: Float32s, separator: bytes) -> bytes:
+    """Return each row as a line of numbers that lose no bit."""
+    # The native writer starts each row with a word, so each gets "\0", which is then removed.
+    placeholders = np.zeros(len(vectors), np.uint8), np.arange(len(vectors) + 1)
+    text = format_rows(*placeholders, vectors, False).tobytes()
+    return text.replace(b"\0 ", b"").replace(b" ", separator)
+
+
+def write_npy_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
+    """Start a .npy file of float32."""
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+
+
 def json_lines(vectors: Float32s, records: Iterable[dict[str, Any]] | None = None) -> bytes:
     """Return an object for each vector, which has the keys of its record too."""
-    no_words = np.zeros(len(vectors), np.uint8), np.arange(len(vectors) + 1)
-    rows = format_rows(*no_words, vectors, False).tobytes().replace(b" ", b",").splitlines()
+    rows = format_values(vectors, b",").splitlines()
     lines: list[bytes] = []
     for record, row in zip(records or [{}] * len(rows), rows, strict=True):
         others = {key: value for key, value in record.items() if key != COLUMN}
         start = json.dumps(others | {COLUMN: []}).removesuffix("]}")
-        lines += start.encode(), row.removeprefix(b"\0,"), b"]}\n"
+        lines += start.encode(), row, b"]}\n"
     return b"".join(lines)
 
 
@@ -36,15 +49,10 @@ def write_json_lines(file: IO[bytes], batches: Iterable[bytes], size: int) -> No
 
 def write_npy(file: IO[bytes], batches: Iterable[bytes], size: int) -> None:
     """Write rows of `size` floats. The header is padded, so it has room for their final number."""
-
-    def write_header(rows: int) -> None:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, size)}
-        np.lib.format.write_array_header_1_0(file, header)
-
-    write_header(0)
+    write_npy_header(file, (0, size))
     written = sum(map(file.write, batches))
     file.seek(0)
-    write_header(written // (4 * size))
+    write_npy_header(file, (written // (4 * size), size))
 
 
 def write_parquet(file: IO[bytes], batches: Iterable[bytes], size: int) -> None:

@@ -37,6 +37,7 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 MAX_VECTOR_SIZE = 1 << 20
 DECODING_ERRORS = ("strict", "replace", "ignore", "backslashreplace")
 
+_MAX_SEARCHED_LINES = 1000  # for a sample of lines that are not blank
 _SAMPLE_LINES = 20
 _SAMPLE_CHARACTERS = 512
 _VALUES_PER_BLOCK = 1 << 17
@@ -280,7 +281,8 @@ def _count_values(line: str) -> int:
 
 def _text_layout(text: str, name: str, options: ReadOptions) -> VectorFileLayout:
     """Find the header, below a title if there is one, and the number of values in a row."""
-    numbered = [(n, line) for n, line in enumerate(text.split("\n", 1000)[:-1], 1) if line.strip()]
+    first_lines = text.split("\n", _MAX_SEARCHED_LINES)[:-1]
+    numbered = [(n, line) for n, line in enumerate(first_lines, 1) if line.strip()]
     lines = [line for _, line in numbered[:_SAMPLE_LINES]]
     counts = list(map(_count_values, lines))
 
@@ -306,7 +308,7 @@ def _text_layout(text: str, name: str, options: ReadOptions) -> VectorFileLayout
         raise InputError(
             f"{name} holds no word vectors: each line must be a word and its values, between "
             "spaces or tabs and without commas. From a corpus, train vectors first. From JSON or "
-            "CSV, give the words and rows to WordVectors"
+            "CSV, give the words and rows to WordVectors in Python"
         )
     return VectorFileLayout(None, size, 0)
 

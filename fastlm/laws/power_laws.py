@@ -195,7 +195,8 @@ def fit_heaps(source: Source, *, tokenizer: TokenizerLike | None = None) -> Heap
 
 def _fit_power_law(x: Int64s, y: Int64s) -> tuple[float, float, float]:
     """Return c and b of y = c x^b by least squares, and the R squared of that line."""
-    log_x, log_y = np.log(x), np.log(y)
+    log_x = np.log(x)
+    log_y = np.log(y)
     if np.ptp(log_y) == 0:  # a horizontal line fits exactly, but has no correlation
         return float(y[0]), 0.0, 1.0
     slope, intercept = np.polyfit(log_x, log_y, 1)

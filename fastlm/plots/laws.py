@@ -9,7 +9,9 @@ from fastlm.io.files import PathLike
 from fastlm.laws import BenfordTest, HeapsFit, ZipfFit
 from fastlm.plots.style import chart_format, new_figure, save_figure
 
-_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#999999"  # for the data, the law and the baseline
+_DATA_COLOUR = "#0072b2"
+_LAW_COLOUR = "#d55e00"
+_BASELINE_COLOUR = "#999999"
 _MAX_POINTS = 2000
 _MAX_BARS = 100
 _MAX_TICKS = 19
@@ -59,32 +61,36 @@ def _draw_zipf(axes: Any, fit: ZipfFit, baseline: ZipfFit | None) -> None:
         ranks = np.unique(np.geomspace(1, len(of.counts), _MAX_POINTS).astype(int))
         axes.loglog(ranks, of.counts[ranks - 1] / of.counts.sum(), **style)
 
-    draw_counts(fit, color=_BLUE, linewidth=2.5, label="text")
+    draw_counts(fit, color=_DATA_COLOUR, linewidth=2.5, label="text")
     ends = np.array([fit.min_rank, fit.max_rank], float)
     frequencies = fit.constant / ends**fit.exponent / fit.counts.sum()
-    axes.loglog(ends, frequencies, "--", color=_ORANGE, label=f"fit, s = {fit.exponent:.2f}")
+    axes.loglog(ends, frequencies, "--", color=_LAW_COLOUR, label=f"fit, s = {fit.exponent:.2f}")
     if baseline is not None:
         label = f"random typing, s = {baseline.exponent:.2f}"
-        draw_counts(baseline, color=_GREY, zorder=1, label=label)
+        draw_counts(baseline, color=_BASELINE_COLOUR, zorder=1, label=label)
     axes.set(title="Zipf's law", xlabel="rank", ylabel="relative frequency")
 
 
 def _draw_heaps(axes: Any, fit: HeapsFit) -> None:
-    axes.loglog(fit.tokens, fit.types, "o", color=_BLUE, markersize=4, label="text")
+    axes.loglog(fit.tokens, fit.types, "o", color=_DATA_COLOUR, markersize=4, label="text")
     label = f"fit, K = {fit.constant:.1f}, b = {fit.exponent:.2f}"
     expected = fit.constant * fit.tokens**fit.exponent
-    axes.loglog(fit.tokens, expected, "--", color=_ORANGE, label=label)
+    axes.loglog(fit.tokens, expected, "--", color=_LAW_COLOUR, label=label)
     axes.set(title="Heaps's law", xlabel="tokens", ylabel="types (distinct words)")
 
 
 def _draw_benford(axes: Any, test: BenfordTest) -> None:
     label = f"{test.count:,} numbers"
     if len(test.leading) <= _MAX_BARS:
-        axes.bar(test.leading, test.observed, color=_BLUE, label=label)
+        axes.bar(test.leading, test.observed, color=_DATA_COLOUR, label=label)
     else:
-        axes.plot(test.leading, test.observed, color=_BLUE, drawstyle="steps-mid", label=label)
+        axes.plot(
+            test.leading, test.observed, color=_DATA_COLOUR, drawstyle="steps-mid", label=label
+        )
     few = len(test.leading) <= _MAX_TICKS
-    axes.plot(test.leading, test.expected, "o--" if few else "--", color=_ORANGE, label="expected")
+    axes.plot(
+        test.leading, test.expected, "o--" if few else "--", color=_LAW_COLOUR, label="expected"
+    )
     if few:
         axes.set_xticks(test.leading)
     digits = "leading digit" if test.digits == 1 else f"first {test.digits} digits"

@@ -32,6 +32,10 @@ _FILLED_AREA = 0.3  # the fraction of the map that circles cover
 _MIN_RELATIVE_SIZE = 0.2  # of the mean, so that the smallest circle can be clicked
 _SPACING = 1.1  # the least distance of two centres, over the sum of the radii
 _GRID_EXTENT = 0.8  # from the middle, which leaves room for every circle
+_START_EXTENT = 0.8  # the side of the square that the centres start in
+_MIN_DIVISOR = 1e-300
+_MIN_PROBABILITY = 1e-30
+_UNSEEN_WORD_PENALTY = 1e3  # ranks a word that the topic never had below all others
 _MIN_GRID_STEPS = 200
 _GRID_STEPS_PER_CIRCLE = 12  # along one side of a square of circles
 
@@ -117,7 +121,7 @@ def map_topics(
         rankings = _by_relevance(probabilities[topic], marginal, topn)
         shown, indices = np.unique(rankings, return_inverse=True)
         joint = sizes[topic] * probabilities[topic, shown]
-        exclusivity = joint / np.maximum(marginal[shown], 1e-300)  # p(topic | word)
+        exclusivity = joint / np.maximum(marginal[shown], _MIN_DIVISOR)  # p(topic | word)
         columns = _rounded(values[topic, shown]), _rounded(exclusivity)
         rows = list(zip((label(words[word]) for word in shown), *columns, strict=True))
         entry = {
@@ -145,10 +149,10 @@ def layout_circles(probabilities: Float64s, sizes: Float64s) -> Float64s:
     points[:, :count] = (axes * np.sqrt(np.abs(eigenvalues)))[:, :-3:-1]
     points *= np.where(points[0] > 0, -1, 1)  # an axis's sign depends on the LAPACK in use
     radii = np.sqrt(_FILLED_AREA / np.pi * np.maximum(sizes, _MIN_RELATIVE_SIZE / count))
-    points = _centred(points, np.zeros(count)) * 0.8
+    points = _centred(points, np.zeros(count)) * _START_EXTENT
     points = _without_overlaps(points, _SPACING * radii)
-    span = np.max((points + radii[:, None]).max(axis=0) - (points - radii[:, None]).min(axis=0))
-    return np.column_stack([_centred(points, radii) + 0.5, radii / span])
+    low, high = _bounds(points, radii)
+    return np.column_stack([_centred(points, radii) + 0.5, radii / np.max(high - low)])
 
 
 def _without_overlaps(points: Float64s, radii: Float64s) -> Float64s:
@@ -168,9 +172,14 @@ def _without_overlaps(points: Float64s, radii: Float64s) -> Float64s:
     return centres
 
 
+def _bounds(points: Float64s, radii: Float64s) -> tuple[Float64s, Float64s]:
+    """Return two corners of the rectangle around the circles."""
+    return (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
+
+
 def _centred(points: Float64s, radii: Float64s) -> Float64s:
     """Fit circles into a square of side 1 around the origin."""
-    low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
+    low, high = _bounds(points, radii)
     return (points - (low + high) / 2) / (np.max(high - low) or 1)
 
 
@@ -181,9 +190,11 @@ def _by_relevance(probabilities: Float64s, marginal: Float64s, topn: int) -> Int
     """
     order = np.argsort(-probabilities, kind="stable")
     order = order[: max(topn, int(np.searchsorted(np.cumsum(probabilities[order]), _RANKED_MASS)))]
-    log_p, log_marginal = (np.log(np.maximum(p[order], 1e-30)) for p in (probabilities, marginal))
+    log_p, log_marginal = (
+        np.log(np.maximum(p[order], _MIN_PROBABILITY)) for p in (probabilities, marginal)
+    )
     scores = log_p - np.linspace(1, 0, _RELEVANCE_STEPS + 1)[:, None] * log_marginal
-    scores[:, probabilities[order] <= probabilities.min()] -= 1e3  # words that the topic never had
+    scores[:, probabilities[order] <= probabilities.min()] -= _UNSEEN_WORD_PENALTY
     return order[np.argsort(-scores, kind="stable")[:, :topn]]
 
 

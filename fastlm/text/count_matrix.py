@@ -67,10 +67,13 @@ def _new_matrix(*arguments: Any) -> "csr_matrix":
 
 def row_arrays(matrix: "csr_matrix", rows: slice) -> tuple[NDArray[Any], Int32s, Int64s]:
     """Return a view of some rows' values, with their columns and offsets as kernels take them."""
-    values, columns, offsets = matrix.data, matrix.indices, matrix.indptr
+    values = matrix.data
+    columns = matrix.indices
+    offsets = matrix.indptr
     if rows.stop - rows.start < len(offsets) - 1:
         span = slice(offsets[rows.start], offsets[rows.stop])
-        values, columns = values[span], columns[span]
+        values = values[span]
+        columns = columns[span]
         offsets = offsets[rows.start : rows.stop + 1] - span.start
     return values, np.asarray(columns, np.int32), np.asarray(offsets, np.int64)
 
@@ -93,8 +96,10 @@ def count_matrix(
     end = 0
     blocks = row_blocks(corpus.offsets, max(_TOKENS_AT_ONCE, len(terms)))
     for sizes, columns, counts in map_in_threads(count, blocks, count_threads(workers)):
-        start, end = end, end + len(columns)
-        indices[start:end], data[start:end] = columns, counts
+        start = end
+        end += len(columns)
+        indices[start:end] = columns
+        data[start:end] = counts
         row_sizes.append(sizes)
     indptr = np.cumsum(np.concatenate(row_sizes))
     return csr_rows(data[:end], indices[:end], indptr, len(terms))

@@ -26,6 +26,7 @@ from fastlm.text.vocab.stemming import NONE, Stemming
 from fastlm.text.vocab.vocabulary import Vocabulary, first_nonzero, locate
 
 MAX_WINDOW = 10_000
+_EDITED_VECTORS = "edited vectors"  # a key in stored pickles, which no attribute can have
 _UNSAVED_SETTINGS = ("tokenizer", "temp_dir")  # code, and what belongs to this machine
 
 Model = TypeVar("Model", bound="TextModel")
@@ -227,9 +228,8 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         if not isinstance(portable.stop_words, str | None):
             settings["stop_words"] = stop_words
         contents = Contents(self.kind, {"settings": settings})
-        if isinstance(portable.stop_words, str) and {*stop_words} - {
-            *STOP_LISTS[portable.stop_words]
-        }:
+        list_name = portable.stop_words
+        if isinstance(list_name, str) and not set(stop_words).issubset(STOP_LISTS[list_name]):
             contents.facts["stopped"] = stop_words  # with the corpus's own spellings of the list
         vocabulary._store(contents)
         tokenizer._store(contents)
@@ -275,10 +275,10 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
         if any(getattr(cached, "_is_edited", False) for cached in vars(self).values()):
             shown = {name: getattr(self, name, None) for name in ("vectors", "document_vectors")}
             edited = {k: v for k, v in shown.items() if getattr(v, "_is_edited", False)}
-            attributes["edited vectors"] = edited
+            attributes[_EDITED_VECTORS] = edited
         return attributes
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
-        for name, edited in vars(self).pop("edited vectors", {}).items():
+        for name, edited in vars(self).pop(_EDITED_VECTORS, {}).items():
             vars(getattr(self, name)).update(vars(edited), _is_edited=True)

@@ -19,7 +19,6 @@ PADDING = ("", "<pad>", "<PAD>", "[PAD]")
 UNKNOWN_CHOICES = ("zeros", "mean", "random", "error")
 
 _MISSING_WITHOUT_WARNING = 10
-_ROWS_WITHOUT_CHECK = 10_000
 
 
 def layer_matrix(
@@ -28,9 +27,7 @@ def layer_matrix(
     check_choice("unknown", unknown, UNKNOWN_CHOICES)
     words, indices = _words_and_indices(words)
     height = max(indices, default=-1) + 1
-    if height > _ROWS_WITHOUT_CHECK:  # asking the system takes longer than a short list does
-        what = f"a matrix of {height:,} rows"
-        require_memory(4 * height * table.size, what, "number the words anew")
+    require_memory(4 * height * table.size, f"a matrix of {height:,} rows", "number the words anew")
     padding_words = set(as_words(padding))
     wanted = [i for i, word in enumerate(words) if word not in padding_words]
     words = [words[i] for i in wanted]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fastlm._base.errors import InputError, SettingError
-from fastlm._native.files.rows import format_rows
+from fastlm.formats.text_vectors import format_values, write_npy_header
 from fastlm.io.files import PathLike, check_path, local_name, write_bytes
 from fastlm.text.vocab.vocabulary import Vocabulary
 from fastlm.vectors.compression.matrices import Rows, row_blocks
@@ -34,10 +34,9 @@ def write_numpy(path: PathLike, vocabulary: Vocabulary, rows: Rows) -> None:
             f"the word {broken!r:.100} holds a line break, so it cannot have a line of its own: "
             "leave it out with `subset`"
         )
-    header = {"descr": "<f4", "fortran_order": False, "shape": rows.shape}
     with write_bytes(words_path(path)) as lines, write_bytes(path) as file:
         lines.write("".join(f"{word}\n" for word in words).encode())
-        np.lib.format.write_array_header_1_0(file, header)
+        write_npy_header(file, rows.shape)
         file.writelines(rows[block].tobytes() for block in row_blocks(rows.shape))
 
 
@@ -51,10 +50,6 @@ def write_projector(folder: PathLike, vocabulary: Vocabulary, rows: Rows) -> Non
     values, metadata, config = (write_bytes(directory / name) for name in PROJECTOR_FILES)
     with config as config_file, metadata as metadata_file, values as values_file:
         for block in row_blocks(rows.shape):
-            floats = np.ascontiguousarray(rows[block])
-            # Each row is written under the word "\0", which is then taken away.
-            words = np.zeros(len(floats), np.uint8), np.arange(len(floats) + 1)
-            text = format_rows(*words, floats, False).tobytes()
-            values_file.write(text.replace(b"\0 ", b"").replace(b" ", b"\t"))
+            values_file.write(format_values(np.ascontiguousarray(rows[block]), b"\t"))
         metadata_file.write("".join(f"{label}\n" for label in labels).encode())
         config_file.write(_CONFIG.format(*PROJECTOR_FILES).encode())

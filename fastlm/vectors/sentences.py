@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s, offsets_of
+from fastlm._base.arrays import Float32s, Int32s, Int64s, row_ids, select_rows
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import SettingError
 from fastlm._base.warning import warn
@@ -21,11 +21,12 @@ from fastlm.vectors.vector_table import VectorTable
 WEIGHTINGS = ("mean", "idf")
 
 _TOKENS_AT_ONCE = 1 << 18  # of a corpus
-_WHITESPACE, _WORDS = Tokenizer("whitespace"), Tokenizer("words")
+_WHITESPACE = Tokenizer("whitespace")
+_WORDS = Tokenizer("words")
 
 
 class Batch(NamedTuple):
-    """The words of some texts, of those that have a vector."""
+    """The words of some texts, without those that have no vector."""
 
     ids: Int32s  # rows, or -1 - i for `unseen[i]`
     offsets: Int64s  # of the texts
@@ -98,22 +99,19 @@ def _as_corpus(source: Source, tokenizer: Tokenizer) -> Corpus:
 
 def _corpus_batches(corpus: Corpus, types: Batch) -> Iterator[Batch]:
     """Replace each token by the words of its type, which is one text of `types`."""
-    word_counts = np.diff(types.offsets)
     firsts = corpus.offsets.searchsorted(np.arange(0, corpus.token_count, _TOKENS_AT_ONCE))
     for first, last in pairwise([0, *firsts[1:], len(corpus)]):
         edges = corpus.offsets[first : last + 1]
         tokens = corpus.ids[edges[0] : edges[-1]]
-        starts = offsets_of(word_counts[tokens])
-        shifts = np.repeat(types.offsets[tokens] - starts[:-1], word_counts[tokens])
-        ids = types.ids[np.arange(starts[-1]) + shifts]
-        yield Batch(ids, starts[edges - edges[0]], types.unseen)
+        entries, starts = select_rows(types.offsets, tokens)
+        yield Batch(types.ids[entries], starts[edges - edges[0]], types.unseen)
 
 
 def document_frequencies(batches: Iterable[Batch], word_count: int) -> Int64s:
     """Count the texts that have each word of the vocabulary."""
     frequencies = np.zeros(word_count, np.int64)
     for ids, offsets, _ in batches:
-        texts = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        texts = row_ids(offsets)
         pairs = np.sort((texts * word_count + ids)[ids >= 0])
         np.add.at(frequencies, pairs[np.diff(pairs, prepend=-1) > 0] % word_count, 1)
     return frequencies

@@ -42,6 +42,8 @@ WORD_TYPES = str, int, np.integer
 _NOT_SEQUENCES = str, bytes, int
 _SUGGEST_AMONG = 200_000  # the most frequent words; searching more would slow the error down
 _SUGGEST_MAX_LENGTH = 100
+_SUGGEST_MAX_DIFFERENCE = 3  # in length, in bytes
+_SUGGEST_MIN_SIMILARITY = 0.75
 _SCANS_BEFORE_HASHING = 6  # together they cost about as much as the hash table
 _WHITESPACE = Tokenizer("whitespace")
 
@@ -95,7 +97,7 @@ def _has_adjacent_values(rows: object) -> TypeGuard[NDArray[Any]]:
 
 
 class VectorTable:
-    """It never changes, so its caches stay valid.
+    """Words with their vectors. It never changes, so its caches stay valid.
 
     Attributes:
         id_of: gives a word's row, or -1. 7 and "7" find each other, and other types raise.
@@ -316,8 +318,10 @@ class VectorTable:
         import difflib  # only an error needs it
 
         lengths = np.diff(self.vocabulary.offsets[: _SUGGEST_AMONG + 1])
-        similar = np.flatnonzero(abs(lengths - len(word.encode(errors="replace"))) <= 3)
-        return difflib.get_close_matches(word, self.vocabulary.take(similar).words, cutoff=0.75)
+        differences = abs(lengths - len(word.encode(errors="replace")))
+        similar = np.flatnonzero(differences <= _SUGGEST_MAX_DIFFERENCE)
+        candidates = self.vocabulary.take(similar).words
+        return difflib.get_close_matches(word, candidates, cutoff=_SUGGEST_MIN_SIMILARITY)
 
     def term_vector(self, term: Any, tokenizer: Tokenizer) -> tuple[Float32s, int]:
         """Return the vector of a word or of a raw vector, and its row or -1."""

@@ -13,13 +13,20 @@ from itertools import chain
 from fastlm._native.text.tokens import TokenBlock
 from fastlm.text.corpora.encoder import Piece, Utf8
 from fastlm.text.sources.spans import Span
-from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
+from fastlm.text.tokenization.normalization import (
+    FIRST_UNSPACED_LETTER,
+    HAN,
+    KANA,
+    SOUTHEAST_ASIAN,
+    TIBETAN_AND_ETHIOPIC,
+)
 from fastlm.text.tokenization.tokenizer import ASCII_WHITESPACE, Tokenizer
 
 WHITESPACE = "whitespace by default"
 ASCII_SPACES = "ASCII whitespace by default"
 WORDS = "words by default"
 WORDS_FOR_PROSE = "words for prose"
+_DEFAULTS = WHITESPACE, ASCII_SPACES, WORDS, WORDS_FOR_PROSE
 
 SAMPLE_CHARACTERS = 1 << 16
 _SAMPLE_BYTES = 4 * SAMPLE_CHARACTERS
@@ -38,18 +45,12 @@ _SPLIT_TOKEN = re.compile(
 # Longer than a word of its script, or with a word's punctuation attached.
 _UNSPACED_CLAUSE = (
     f"[{HAN}][{HAN}{KANA}]{{6}}|[{KANA}]{{6}}[{HAN}]|[{KANA}]{{15}}|[{SOUTHEAST_ASIAN}]{{15}}"
-    f"|[\u0f00-\u0fff\u1200-\u137f]{{17}}|[{HAN}{KANA}][\u3001\u3002\uff01\uff0c\uff1f]"
+    f"|[{TIBETAN_AND_ETHIOPIC}]{{17}}|[{HAN}{KANA}][\u3001\u3002\uff01\uff0c\uff1f]"
 )
-_FIRST_UNSPACED_LETTER = "\u0e00"
 
 
 def is_default(tokenizer: object) -> bool:
-    return isinstance(tokenizer, str) and tokenizer in (
-        WHITESPACE,
-        ASCII_SPACES,
-        WORDS,
-        WORDS_FOR_PROSE,
-    )
+    return isinstance(tokenizer, str) and tokenizer in _DEFAULTS
 
 
 def choose_tokenizer(default: object, sample: str | None) -> Tokenizer:
@@ -114,7 +115,7 @@ def is_prose(sample: str) -> bool:
 
 def _has_unspaced_clauses(counts: Counter[str]) -> bool:
     # The pattern is slow to compile, and most samples have no letter that it could match.
-    candidates = (t for t in counts if not t.isascii() and max(t) >= _FIRST_UNSPACED_LETTER)
+    candidates = (t for t in counts if not t.isascii() and max(t) >= FIRST_UNSPACED_LETTER)
     in_clauses = sum(len(t) * counts[t] for t in candidates if re.search(_UNSPACED_CLAUSE, t))
     return in_clauses > _MIN_UNSPACED_CHARACTERS * sum(len(t) * n for t, n in counts.items())
 

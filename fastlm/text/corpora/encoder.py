@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, slices
 from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.pages import scan_slices
 from fastlm._base.progress import ProgressBar, progress_bar
@@ -35,6 +35,7 @@ MAX_TOKEN_BYTES = 1 << 20
 _LATER_SPILL_BYTES = 256 << 20
 _WORDS_PER_TASK = 1 << 15
 _TOKENS_PER_TASK = 1 << 21
+_IDS_PER_COUNT = 1 << 20
 _WORDS_PER_CHECK = 1 << 24  # of a saved corpus, in one pass over its ids
 _MIN_RELEASE_TOKENS = 1 << 22  # for fewer, returning memory to the system is not worth its time
 
@@ -76,9 +77,8 @@ def _counts_match(ids: Int32s, counts: Int64s) -> bool:
 def count_ids(ids: NDArray[np.integer], size: int) -> Int64s:
     """Count each id below `size`. `bincount` alone would copy them all as int64."""
     counts = np.zeros(size, np.int64)
-    step = max(1 << 20, size)
-    for start in range(0, len(ids), step):
-        counts += np.bincount(ids[start : start + step], minlength=size)
+    for span in slices(len(ids), max(_IDS_PER_COUNT, size)):
+        counts += np.bincount(ids[span], minlength=size)
     return counts
 
 

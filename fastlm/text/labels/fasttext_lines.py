@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, slices
 from fastlm._base.errors import InputError
 from fastlm._native.text.tokens import renumber
 from fastlm.io.decoding import BYTE_ORDER_MARK
@@ -145,8 +145,9 @@ def types_starting_with(vocabulary: Vocabulary, prefix: str) -> Int64s:
     return types
 
 
-def _chunks(tokens: int) -> Iterator[slice]:
-    return (slice(at, at + _CHUNK_TOKENS) for at in range(0, max(1, tokens), _CHUNK_TOKENS))
+def _chunks(tokens: int) -> list[slice]:
+    """Even an empty corpus has one, so that there is something to concatenate."""
+    return slices(max(1, tokens), _CHUNK_TOKENS)
 
 
 def drop_types_and_lines(
@@ -178,5 +179,6 @@ def drop_types_and_lines(
     counted = Vocabulary(vocabulary.text, vocabulary.offsets, counts, vocabulary.integer)
     ids, offsets, counted = sort_by_count(Encoded(ids, offsets, counted), resources.threads)
     bounds = counted.offsets[: np.count_nonzero(counts) + 1]  # the types that are gone come last
-    left = counted.text[: bounds[-1]], bounds, counted.counts[: len(bounds) - 1], counted.integer
-    return Encoded(ids, offsets, Vocabulary(*left))
+    text = counted.text[: bounds[-1]]
+    counts = counted.counts[: len(bounds) - 1]
+    return Encoded(ids, offsets, Vocabulary(text, bounds, counts, counted.integer))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, offsets_of, row_ids, select_rows
 from fastlm._base.errors import WrongTypeError
 from fastlm.io.dataframes import as_whole, is_dataframe, is_missing, plain_column
 from fastlm.text.labels.label_names import (
@@ -63,10 +63,7 @@ class Labels(NamedTuple):
         """Put a list of labels in the place of each class."""
         if all(names == [name] for names, name in zip(lists, self.classes, strict=True)):
             return self
-        bounds = np.cumsum([0, *map(len, lists)])
-        sizes = np.diff(bounds)[self.ids]
-        starts = np.append(0, sizes.cumsum())
-        ids = np.arange(starts[-1]) + np.repeat(bounds[self.ids] - starts[:-1], sizes)
+        ids, starts = select_rows(offsets_of(list(map(len, lists))), self.ids)
         names = [name or None for name in chain.from_iterable(lists)]
         return Labels.tidy(names, ids.astype(np.int32), starts[self.offsets])
 
@@ -105,12 +102,12 @@ def number_cells(items: list[Any]) -> tuple[list[Any], Int32s, Int64s]:
     except TypeError as error:
         raise WrongTypeError(f"a label must be a string or an integer ({error})") from error
     ids = np.fromiter(map(numbers.__getitem__, items), np.int32, len(items))
-    return list(numbers), ids, np.append(0, sizes.cumsum())
+    return list(numbers), ids, offsets_of(sizes)
 
 
 def text_indices(offsets: Int64s) -> Int64s:
     """Return the text that each entry belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return row_ids(offsets)
 
 
 def _as_list(values: Any) -> list[Any]:

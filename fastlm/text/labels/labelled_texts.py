@@ -39,7 +39,7 @@ from fastlm.text.sources.fields import (
     read_items,
 )
 from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix, head_lines, is_table
-from fastlm.text.sources.reader import Source, as_paths, as_texts, list_files
+from fastlm.text.sources.reader import Source, as_paths, as_texts, list_all_files
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import without_surrogates
@@ -147,6 +147,11 @@ def read_labelled(
     return LabelledTexts(corpus, found.classes, found.ids, offsets, unlabelled)
 
 
+def _surely_has_records(file: str) -> bool:
+    """Go by the suffix. People also give fastText's lines the suffix .csv."""
+    return has_record_suffix(file) and format_suffix(file) != ".csv"
+
+
 def _fold_columns(field: Field | None) -> set[str]:
     return {str(column).lower() for column in columns_of(field)}
 
@@ -217,7 +222,7 @@ class _LabelReader:
         return splits_at_spaces and self.form.separator != "\t"
 
     def _of_paths(self, source: Any, paths: Sequence[PathLike]) -> _Result:
-        files = [file for path in paths for file in list_files(path)]
+        files = list_all_files(paths)
         if not self._has_own_labels(files) and (classes := list_class_files(paths)):
             corpus = self.encode(list(map(Path, classes)), whole_files=True)
             return corpus, Labels.of(list(classes.values()), self.form), _NO_TYPES
@@ -258,7 +263,7 @@ class _LabelReader:
 
     def _head(self, file: str) -> list[str]:
         """A few lines may be longer than `head_lines` looks, so a file is read for them."""
-        if has_record_suffix(file) and format_suffix(file) != ".csv":
+        if _surely_has_records(file):
             return []
         if not can_reread(file):
             return head_lines(file, self.encoding)
@@ -272,8 +277,7 @@ class _LabelReader:
         label = self._label_column
         rows = read_field(file, self.text_field, self.encoding, "text_field", label_field=label)
         file_form = form_of(file, self.encoding)
-        is_records = has_record_suffix(file) and format_suffix(file) != ".csv"
-        if self._has_fields or is_records or file_form is Form.JSON_LINES:
+        if self._has_fields or _surely_has_records(file) or file_form is Form.JSON_LINES:
             return rows
         head = self._head(file)
         prefixed = (index for index, line in enumerate(head) if self.form.prefix in line)

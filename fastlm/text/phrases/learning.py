@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Int32s, offsets_of
+from fastlm._base.arrays import Int32s, offsets_of, select_rows
 from fastlm._base.checks import check_number
 from fastlm._base.errors import SettingError
 from fastlm._base.progress import progress_bar
@@ -52,15 +52,19 @@ class PhraseSettings(MemorySettings):
         choices=_THRESHOLDS,
     )
     threshold: float | None = setting(
-        None, "A pair must score above this.", low=-1, if_none="10, or 0.5 for npmi"
+        None,
+        "A pair becomes a phrase if it scores above this.",
+        low=-1,
+        if_none="10, or 0.5 for npmi",
     )
     passes: int = setting(
         1,
-        "Each pass may join the phrases of the one before, as in new_york_times.",
+        "The number of passes. Each may extend the phrases of the one before, as in "
+        "new_york_times.",
         low=1,
         high=MAX_PASSES,
     )
-    delimiter: str = setting("_", "What stands between the words of a phrase.")
+    delimiter: str = setting("_", "The text that joins the words of a phrase.")
     connector_words: StopWords = setting(
         None,
         "Words that may stand inside a pair, as in bank_of_america: english, or a file with one "
@@ -137,9 +141,7 @@ def find_phrases(
     # same first and last word, which are in one partition.
     kept = kept[np.lexsort((last[kept], first[kept], -scores[kept]))]
 
-    lengths = pairs.lengths[kept]
-    new_offsets = offsets_of(lengths)
-    positions = np.arange(new_offsets[-1]) + np.repeat(offsets[kept] - new_offsets[:-1], lengths)
+    positions, new_offsets = select_rows(offsets, kept)
     used, word_ids = np.unique(pairs.word_ids[positions], return_inverse=True)
     return PhraseTable(
         words.take(used), word_ids.astype(np.int32), new_offsets, scores[kept], settings.delimiter

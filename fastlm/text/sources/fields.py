@@ -125,7 +125,7 @@ def open_for_fields(
     whole_names = [field for field in fields if isinstance(field, str) and not _is_number(field)]
     tests = [has_headings([name]) for name in {*names, *whole_names}]
 
-    def score(cells: list[str]) -> int:  # with only some of the names, the error says which lacks
+    def score(cells: list[str]) -> int:  # with only some of the names, the error names the rest
         return 0 if len(cells) < len(fields) else sum(test(cells) for test in tests)
 
     dialect = Dialect(score, 1, (ONE_COLUMN, *_DELIMITERS), prose=True, strict=True)
@@ -314,6 +314,5 @@ def wanted_keys(fields: list[Field | None]) -> list[str] | None:
     """Return the headings that fields may stand for, or None if one has a number."""
     columns = [column for field in fields for column in columns_of(field)]
     names = [column for column in [*columns, *fields] if isinstance(column, str)]
-    return (
-        list(dict.fromkeys(names)) if all(isinstance(column, str) for column in columns) else None
-    )
+    are_named = all(isinstance(column, str) for column in columns)
+    return list(dict.fromkeys(names)) if are_named else None

@@ -114,7 +114,8 @@ def _possible_delimiters(start: str, first: str, suffix: str) -> str:
     tab = "\t" if "\t" in first or suffix in _TAB_SUFFIXES else ""
     if not tab and "\t" in start:  # below a title
         lines = start.split("\n", HEADER_ROWS)[:HEADER_ROWS]
-        tab = "\t" * any(count_usual_headings(x.split("\t")) for x in lines if "\t" in x)
+        has_headings = any(count_usual_headings(x.split("\t")) for x in lines if "\t" in x)
+        tab = "\t" if has_headings else ""
     line = first[:_MAX_HEADER_CHARACTERS].rstrip()
     if ", " in line or "; " in line or "| " in line or not any(map(line.__contains__, ",;|")):
         return tab
@@ -147,9 +148,8 @@ def _has_header(lines: list[str], delimiter: str, is_cut: bool) -> bool:
     has_texts = any(" " in cell for row in below for cell in row)  # and not tokens between tabs
     is_regular = fitting >= _REGULAR_FRACTION * len(below)
     is_likely = (is_regular and has_texts) or (count_usual_headings(header) > 1 and fitting)
-    return bool(is_likely or count_usual_headings(header) == len(header)) and is_header(
-        header, below
-    )
+    are_all_usual = count_usual_headings(header) == len(header)
+    return bool(is_likely or are_all_usual) and is_header(header, below)
 
 
 def holds_no_text(file: str) -> bool:

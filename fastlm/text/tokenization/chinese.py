@@ -11,13 +11,13 @@ BREAK = r"[\s。，、；：！？]"
 # Short chunks keep the lists of tokens, which are built under the GIL, in cache.
 _CHUNK = re.compile(rf".{{1,4096}}.*?(?:{BREAK}|\Z)", re.DOTALL)
 
-_CHINESE_CHARACTER = re.compile("[\u3005-\u3007\u3100-\u312f\u3400-\u9fff\uf900-\ufaff]")
+_CHINESE_CHARACTER = "[\u3005-\u3007\u3100-\u312f\u3400-\u9fff\uf900-\ufaff]"  # slow to compile
 
 
 @cache
 def _foreign_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Match a letter that the segmenter would split off, and a word that has one."""
-    characters = _CHINESE_CHARACTER.sub("", "".join(map(chr, range(0x80, 0x10000))))
+    characters = re.sub(_CHINESE_CHARACTER, "", "".join(map(chr, range(0x80, 0x10000))))
     letters = "".join(filter(str.isalpha, characters)) + "\U00010000-\U0001efff"
     marks = "".join(c for c in characters if unicodedata.category(c) in ("Mn", "Mc", "Nd"))
     # An accent may follow its ASCII letter as a character of its own.

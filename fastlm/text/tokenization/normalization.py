@@ -19,6 +19,8 @@ SOUTHEAST_ASIAN = (
 )
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA = "\u3041-\u30ff\uff66-\uff9f"
+TIBETAN_AND_ETHIOPIC = "\u0f00-\u0fff\u1200-\u137f"
+FIRST_UNSPACED_LETTER = "\u0e00"  # all the scripts above come after it
 KANGXI_RADICALS = "\u2f00-\u2fd5"  # which text from PDF files has for the characters
 # With those, the iteration marks and the ideographic zero, Bopomofo, small katakana and Yi.
 UNSPACED = (

@@ -236,9 +236,8 @@ class Tokenizer(ChecksKeywords):
         if edition > EDITION:
             raise InputError("the file's tokeniser is from a newer fastlm. Upgrade fastlm")
         ascii_spaces = bool(contents.facts.get("ascii_spaces"))
-        tokenizer = Tokenizer(name, edition=edition, ascii_spaces=ascii_spaces)._overridden_by(
-            given
-        )
+        stored = Tokenizer(name, edition=edition, ascii_spaces=ascii_spaces)
+        tokenizer = stored._overridden_by(given)
         if tokenizer.name != name:
             raise SettingError(f"the file was made with the {name} `tokenizer`: give no other")
         passes = range(contents.facts.get("phrase_passes", 0))

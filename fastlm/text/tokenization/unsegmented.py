@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from fastlm._base.arrays import Int32s
 from fastlm._base.warning import UnsegmentedTextWarning, warn
 from fastlm._native.text.tokens import Role, has_role
-from fastlm.text.tokenization.normalization import HAN, KANA, SOUTHEAST_ASIAN
+from fastlm.text.tokenization.normalization import (
+    FIRST_UNSPACED_LETTER,
+    HAN,
+    KANA,
+    SOUTHEAST_ASIAN,
+    TIBETAN_AND_ETHIOPIC,
+)
 from fastlm.text.tokenization.roles import word_roles
 from fastlm.text.tokenization.tokenizer import EDITION
 from fastlm.text.vocab.vocabulary import Vocabulary
@@ -18,8 +24,8 @@ from fastlm.text.vocab.vocabulary import Vocabulary
 _SAMPLED_TOKENS = 400
 _SAMPLED_BYTES = 600  # of each token
 _MIN_CHARACTERS = 60
-# For the letters of a script, how many of them a word may have. The last are Tibetan and Ethiopic.
-_LONGEST_WORDS = {HAN: 6, HAN + KANA: 9, SOUTHEAST_ASIAN: 14, "\u0f00-\u0fff\u1200-\u137f": 16}
+# For the letters of a script, how many of them a word may have.
+_LONGEST_WORDS = {HAN: 6, HAN + KANA: 9, SOUTHEAST_ASIAN: 14, TIBETAN_AND_ETHIOPIC: 16}
 
 
 def is_unspaced(word: str) -> bool:
@@ -58,8 +64,9 @@ def warn_if_unsegmented(ids: Int32s, vocabulary: Vocabulary, tokenizer: str) -> 
     tokens = [str(vocabulary.text[a:b][:_SAMPLED_BYTES].data, "utf-8", "ignore") for a, b in bounds]
     text = "".join(tokens)
     threshold = max(_MIN_CHARACTERS, len(text) / 4)
-    # The patterns are slow to compile, and all those scripts come after Thai's first letter.
-    if tokenizer in ("custom", "words") or sum(c >= "\u0e00" for c in text) < threshold:
+    if tokenizer in ("custom", "words"):
+        return
+    if sum(c >= FIRST_UNSPACED_LETTER for c in text) < threshold:  # the patterns compile slowly
         return
     for letters, longest in _LONGEST_WORDS.items():
         if letters == HAN and tokenizer == "chinese":  # its dictionary has longer names

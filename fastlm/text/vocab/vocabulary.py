@@ -27,6 +27,7 @@ Word = str | int
 _SCANS_BEFORE_TABLE = 8  # together they cost about as much as building the hash table
 QUICK_TO_HASH = 1 << 15  # words; fewer are hashed within a millisecond
 _MAX_TABLE_WORDS = 1 << 22  # more are not put in a hash table just to find duplicates
+_MAX_UINT16 = 0xFFFF
 _MAX_DIGITS = 98  # `int` refuses a very long string
 
 
@@ -345,9 +346,9 @@ def fingerprint_of(*arrays: NDArray[Any], threads: int = 1, release: bool = Fals
 
 def order_by_count(counts: Int64s) -> NDArray[np.intp]:
     """A stable argsort, largest first. NumPy radix-sorts 16 bits, and few counts need more."""
-    capped = np.minimum(counts, 0xFFFF).astype(np.uint16)
+    capped = np.minimum(counts, _MAX_UINT16).astype(np.uint16)
     order = np.argsort(~capped, kind="stable")
-    top = order[: np.count_nonzero(capped == 0xFFFF)]
+    top = order[: np.count_nonzero(capped == _MAX_UINT16)]
     top[:] = top[np.argsort(-counts[top], kind="stable")]
     return order
 

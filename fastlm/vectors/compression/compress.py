@@ -36,6 +36,13 @@ FLOAT16_RATIO = 2
 _FREQUENT_WEIGHT = 2
 _NGRAM_WEIGHT = 0.75  # a word has many n-grams, whose errors partly cancel
 _CODEBOOKS_TO_SPLIT = 16  # a second codebook for the frequent words needs the bytes of so many
+_MIN_FLOAT16_NORM = 2**-6
+_MAX_FLOAT16_NORM = 2**15
+_SCALED_NORM_EXPONENT = 8  # of the longest row, once it is scaled
+_MIN_RELATIVE_EIGENVALUE = 1e-6
+_MIN_EIGENVALUE = 1e-30
+_BITS_PER_CODE = 8
+_MIN_AXIS_BITS = 0.01  # so that every subspace gets an axis
 _HEADER_BYTES = 4096
 _VALUES_PER_TASK = 1 << 20
 
@@ -139,11 +146,12 @@ def _allocate_bytes(
 
 
 def _to_float16(group: RowGroup) -> Float16Rows:
-    """Rows outside float16's comfortable range are scaled so that the longest is about 2**8."""
-    blocks = list(row_blocks(group.shape))
+    """Rows that would overflow float16, or lose precision in it, are scaled by a power of 2."""
+    blocks = row_blocks(group.shape)
     inv_norms = np.concatenate([[0], *(inverse_norms(group.take(block)) for block in blocks)])
     longest = 1 / inv_norms[inv_norms > 0].min() if inv_norms.any() else 1
-    exponent = 0 if 2**-6 < longest < 2**15 else int(np.log2(longest)) - 8
+    is_in_range = _MIN_FLOAT16_NORM < longest < _MAX_FLOAT16_NORM
+    exponent = 0 if is_in_range else int(np.log2(longest)) - _SCALED_NORM_EXPONENT
     values = np.empty(group.shape, np.float16)
     for block in blocks:
         values[block] = np.ldexp(group.take(block), -exponent)
@@ -186,8 +194,9 @@ def _allocate_eigenvalues(eigenvalues: Float64s, subspaces: int) -> Int64s:
 
     For equal errors, an axis needs one bit more than an axis with a quarter of its variance.
     """
-    bits = np.log2(eigenvalues.clip(1e-6 * eigenvalues.max() + 1e-30)) / 2
-    bits = (bits - bits.mean() + 8 * subspaces / len(bits)).clip(0.01)
+    floor = _MIN_RELATIVE_EIGENVALUE * eigenvalues.max() + _MIN_EIGENVALUE
+    bits = np.log2(eigenvalues.clip(floor)) / 2
+    bits = (bits - bits.mean() + _BITS_PER_CODE * subspaces / len(bits)).clip(_MIN_AXIS_BITS)
     heap = [(0.0, subspace) for subspace in range(subspaces)]
     subspace_of_axis = np.empty(len(bits), np.int64)
     for axis in reversed(range(len(bits))):

@@ -1,6 +1,5 @@
 """Matrices that take less memory than float32. They decode only the rows that are asked for."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
@@ -8,20 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import Bytes, Float32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int64s, slices
 from fastlm._base.checks import check_int
 from fastlm._native.algebra.codes import decode, float16_to_float32, sum_lookups
 from fastlm.io.container import Contents
 from fastlm.vectors.compression.product_quantisation import CENTROIDS
 
 NORM_LEVELS = 256
-
+_MAX_EXPONENT = 200  # beyond that of any float32
 _VALUES_PER_BLOCK = 1 << 17  # decoded, they stay in cache
 
 
-def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    step = max(1, _VALUES_PER_BLOCK // shape[1])
-    return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
+def row_blocks(shape: tuple[int, ...]) -> list[slice]:
+    return slices(shape[0], max(1, _VALUES_PER_BLOCK // shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class Float16Rows:
     @staticmethod
     def restore(contents: Contents, prefix: str, size: int) -> "Float16Rows":
         exponent = contents.facts[prefix + "exponent"]
-        check_int("exponent", exponent, -200, 200)
+        check_int("exponent", exponent, -_MAX_EXPONENT, _MAX_EXPONENT)
         return Float16Rows(contents.array(prefix + "halves", np.float16, None, size), exponent)
 
 
@@ -96,9 +94,16 @@ class OpqRows:
         return sum_lookups(self.codes, tables) * self.norm_levels.take(self.norm_codes)
 
     def store(self, contents: Contents, prefix: str) -> None:
-        keys = "codes", "owners", "lengths", "levels", "centroids", "axes", "mean"
-        for key, array in zip(keys, vars(self).values(), strict=True):
-            contents.arrays[prefix + key] = array.astype(np.float16) if key in keys[-3:] else array
+        arrays: dict[str, NDArray[Any]] = {
+            "codes": self.codes,
+            "owners": self.subspace_of_axis,
+            "lengths": self.norm_codes,
+            "levels": self.norm_levels,
+            "centroids": self.centroids.astype(np.float16),
+            "axes": self.axes.astype(np.float16),
+            "mean": self.mean.astype(np.float16),
+        }
+        contents.arrays.update({prefix + key: array for key, array in arrays.items()})
 
     @staticmethod
     def restore(contents: Contents, prefix: str, size: int) -> "OpqRows":

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Bytes, Float32s
+from fastlm._base.arrays import Bytes, Float32s, slices
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError
 from fastlm._base.threads import map_slices, run_in_threads
@@ -23,6 +23,7 @@ SAMPLE_ROWS = 128 * CENTROIDS
 _MAX_ITERATIONS = 25
 _TOLERANCE = 0.003  # the fraction of the loss that an iteration must remove
 _ROWS_PER_TASK = 1 << 15
+_MIN_DIVISOR = 1e-9
 _POINT_PADDING = 64  # what the widest kernel takes at once
 
 
@@ -40,7 +41,7 @@ def quantise(
     if not np.isfinite(norms).all():
         raise InputError("a matrix with infinite or missing values cannot be quantised")
     divisors = np.where((norms > 0) & with_norms, norms, 1).astype(np.float32)[:, None]
-    subspaces = [slice(start, start + width) for start in range(0, columns, width)]
+    subspaces = slices(columns, width)
     codes = np.empty((rows, len(subspaces)), np.uint8)
     sample = np.random.default_rng(seed).choice(rows, min(rows, SAMPLE_ROWS), replace=False)
     centroids = train_codebooks(matrix[sample] / divisors[sample], subspaces, seed, threads)
@@ -97,7 +98,7 @@ def _kmeans(rows: Float32s, random: np.random.Generator) -> Float32s:
 
     def draw(current: Assignment, count: int) -> Float32s:
         """Sample rows without replacement, by their squared distances, as k-means++ does."""
-        keys = current.scores / (random.standard_exponential(len(rows), np.float32) + 1e-9)
+        keys = current.scores / (random.standard_exponential(len(rows), np.float32) + _MIN_DIVISOR)
         return rows[np.argpartition(keys, -count)[-count:]]
 
     def update(labels: Labels) -> tuple[Float32s, NDArray[np.bool_]]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Int64s
+from fastlm._base.arrays import Float32s, Int64s, slices
 from fastlm._base.threads import blas_threads, map_slices, usable_cores
 from fastlm._native.algebra.ranking import TopK
 from fastlm._native.algebra.unit_vectors import inverse_norms as inverse_norms
@@ -29,6 +29,7 @@ _CACHED_VALUES = 1 << 20
 _QUERIES_PER_BATCH = 512
 _ANALOGIES_PER_BATCH = 2048
 _MIN_BATCH = 16  # fewer queries are bound by reading the matrix, which BLAS does on all cores
+_MIN_BLOCK_ROWS = 256
 _COSMUL_EPSILON = np.float32(1e-6)
 
 
@@ -102,7 +103,7 @@ def top_k_analogies(
         used, indices = np.unique(batch.ravel(), return_inverse=True)
         used_terms = terms[used]
         top = TopK(len(batch), min(k, len(matrix)))
-        for block in _blocks(matrix, max(256, SCORES_PER_BLOCK // 2 // len(used))):
+        for block in _blocks(matrix, max(_MIN_BLOCK_ROWS, SCORES_PER_BLOCK // 2 // len(used))):
             dots = used_terms @ matrix[block].T
             top.push_sums(dots, indices.reshape(-1, 3), inv_norms[block], block.start)
         return top.result()
@@ -118,7 +119,7 @@ def concatenate_rankings(rankings: list[Ranking]) -> Ranking:
 def _blocks(matrix: Rows, step: int) -> list[slice]:
     if isinstance(matrix, CompressedRows):  # a block of an array is a view, but this takes memory
         step = min(step, max(1, SCORES_PER_BLOCK // matrix.shape[1]))
-    return [slice(start, start + step) for start in range(0, len(matrix), step)]
+    return slices(len(matrix), step)
 
 
 def _rank_in_batches(

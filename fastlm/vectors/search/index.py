@@ -29,6 +29,10 @@ _TUNING_QUERIES = 1000
 _TUNED_K = 11  # ten neighbours, and the query itself
 _PROBING_MISSES = 0.8  # the fraction of the allowed misses; the shortlist may cause the rest
 _PROBES_EXPONENT = 0.6  # probes grow with k to this power
+_LISTS_PER_ROOT = 4  # lists, over the square root of the number of rows
+_PROBES_GROWTH = 17 / 16  # in each round of tuning
+_SHORTLIST_GROWTH = 1.5
+_SCORE_TOLERANCE = 1e-6
 _MIN_SHORTLIST = 32
 _ROWS_PER_CANDIDATE = 64  # with a longer shortlist, reading all rows is as quick
 _VALUES_PER_TASK = 1 << 19
@@ -55,7 +59,9 @@ class IvfSearch:
         rows, inv_norms = table.searchable_rows(None)
         if np.count_nonzero(inv_norms) < EXACT_BELOW:
             return None
-        lists = InvertedLists.build(rows, 4 * isqrt(len(rows)), seed, threads, progress)
+        lists = InvertedLists.build(
+            rows, _LISTS_PER_ROOT * isqrt(len(rows)), seed, threads, progress
+        )
         queries = normalize_rows(rows[_tuning_rows(np.flatnonzero(inv_norms), seed)])
         calls = ceil(len(queries) * rows.shape[1] * len(rows) / threads / _PRODUCTS_PER_THREAD)
         batches = np.array_split(queries, min(len(queries), calls))
@@ -67,11 +73,12 @@ class IvfSearch:
         while search.beats_exact(_TUNED_K):
             _, scores = search.nearest(queries, _TUNED_K, threads)
             # By scores, since one of several equal rows is as good as another.
-            reached = float(np.mean(scores[:, 1:] >= true_scores[:, -1:] - 1e-6))
+            reached = float(np.mean(scores[:, 1:] >= true_scores[:, -1:] - _SCORE_TOLERANCE))
             if reached >= recall:
                 return replace(search, recall=reached)
-            probes += probes // 16
-            search = replace(search, probes=probes, shortlist=search.shortlist * 3 // 2)
+            probes = int(probes * _PROBES_GROWTH)
+            shortlist = int(search.shortlist * _SHORTLIST_GROWTH)
+            search = replace(search, probes=probes, shortlist=shortlist)
         return None
 
     def _probes_and_shortlist(self, k: int) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s
+from fastlm._base.arrays import Bytes, Float32s, Int32s, Int64s, offsets_of, row_ids, slices
 from fastlm._base.extras import import_extra
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import blas_threads, map_in_threads, map_slices
@@ -38,6 +38,7 @@ _SOAR_LAMBDA = 1.5
 _ROWS_PER_GEMM = 256
 _ROWS_PER_TASK = 2000
 _MAX_RESIDUAL = 4  # well above what unit vectors give
+_MIN_GRID_STEP = 1e-20  # where all centroids agree in a coordinate
 _LIST_BY_LIST = 10  # faiss's number for the scan that suits one query
 _FAISS_COPY_LOCK = Lock()  # or each thread of a first batch would copy the lists
 
@@ -71,7 +72,7 @@ class InvertedLists:
     @staticmethod
     def build(rows: Rows, count: int, seed: int, threads: int, progress: bool) -> "InvertedLists":
         random = np.random.default_rng(seed)
-        with progress_bar("Indexing", total=len(rows), unit="words", show=progress) as bar:
+        with progress_bar("indexing", total=len(rows), unit="words", show=progress) as bar:
             centroids = _train_centroids(rows, count, random, threads)
             sample = normalize_rows(rows[random.integers(len(rows), size=_CODEBOOK_SAMPLE)])
             codebook = _train_codebook(sample - centroids[_assign_soar(sample, centroids)[:, 0]])
@@ -90,7 +91,7 @@ class InvertedLists:
                     bar.update(len(block[0]) // 2)
         lists, codes = map(np.concatenate, zip(*blocks, strict=True))  # two entries for each row
         order = np.argsort(lists.astype(np.min_scalar_type(count)), kind="stable")
-        offsets = np.append(0, np.bincount(lists, minlength=count).cumsum())
+        offsets = offsets_of(np.bincount(lists, minlength=count))
         members = (order // 2).astype(np.int32)
         return InvertedLists(centroids, codebook, offsets, members, codes[order])
 
@@ -107,7 +108,7 @@ class InvertedLists:
 
     def probes_needed(self, queries: Float32s, neighbours: Int64s, threads: int) -> Int64s:
         """Return how many lists each query must probe to find each of its `neighbours`."""
-        list_of_entry = np.repeat(np.arange(len(self.centroids)), np.diff(self.offsets))
+        list_of_entry = row_ids(self.offsets)
         lists_of_row = list_of_entry[np.argsort(self.members, kind="stable")].reshape(-1, 2)
 
         def count(query: slice) -> Int64s:
@@ -160,7 +161,7 @@ def _train_centroids(rows: Rows, count: int, random: np.random.Generator, thread
 
     centroids, _ = lloyd(sample[:count], _KMEANS_ITERATIONS, assign, update, random_rows)
     grid = _scalar_grid(centroids)
-    steps = np.maximum(grid[:, 1] - grid[:, 0], 1e-20)
+    steps = np.maximum(grid[:, 1] - grid[:, 0], _MIN_GRID_STEP)
     levels = np.rint((centroids - grid[:, 0]) / steps).clip(0, _LEVELS - 1).astype(np.intp)
     return np.ascontiguousarray(grid[np.arange(len(grid)), levels])
 
@@ -177,8 +178,7 @@ def _assign_soar(rows: Float32s, centroids: Float32s) -> Int32s:
     """
     every = np.arange(len(rows))
     nearest = np.empty((len(rows), 1 + _SOAR_CANDIDATES), np.int32)
-    for start in range(0, len(rows), _ROWS_PER_GEMM):
-        block = slice(start, start + _ROWS_PER_GEMM)
+    for block in slices(len(rows), _ROWS_PER_GEMM):
         scores = rows[block] @ centroids.T
         for rank in range(nearest.shape[1]):
             nearest[block, rank] = scores.argmax(1)
@@ -204,7 +204,7 @@ def _train_codebook(residuals: Float32s) -> Float32s:
 
 def _encode(rows: Float32s, codebook: Float32s) -> Bytes:
     """Encode as faiss does, but faster: two codes in a byte, the first in its low bits."""
-    subspaces = [slice(start, start + 2) for start in range(0, rows.shape[1], 2)]
+    subspaces = slices(rows.shape[1], 2)
     codes = encode(rows, np.hstack(list(codebook)), subspaces)
     packed = codes[:, ::2].copy()
     packed[:, : len(subspaces) // 2] |= codes[:, 1::2] << _BITS

@@ -26,7 +26,9 @@ MAX_RERANKED_FRACTION = 0.3
 SCANS_AFTER_LOOSE_BOUND = 16
 MAX_BYTES_IF_MAPPED = 64 << 20  # whoever maps a file does not want it in each process's memory
 BYTES_PER_THREAD = 16 << 20  # for less, a thread is not worth starting
-BLOCK_ROWS, GROUP_COLUMNS = 64, 4  # as in nearest.h
+# The layout of the 8-bit codes, as in nearest.h.
+BLOCK_ROWS = 64
+GROUP_COLUMNS = 4
 
 
 class Int8Rows(NamedTuple):
@@ -44,7 +46,7 @@ class Int8Rows(NamedTuple):
 
 
 class SingleQuerySearch:
-    """Its answers have the same bits with the `quantised` rows as without.
+    """Searches a matrix. Its answers have the same bits with the `quantised` rows as without.
 
     The rows of its matrix may be padded, but the values of each must be adjacent.
     """
@@ -107,7 +109,8 @@ class SingleQuerySearch:
         cap = MAX_BYTES_IF_MAPPED if is_mapped(self.matrix) else np.inf
         if count * (size + 8) > min(cap, usable_memory() // 8):  # bytes, and two floats a row
             return None
-        blocks, groups = -(-count // BLOCK_ROWS), -(-size // GROUP_COLUMNS)
+        blocks = -(-count // BLOCK_ROWS)
+        groups = -(-size // GROUP_COLUMNS)
         floats = aligned_zeros(blocks, groups * BLOCK_ROWS)  # each has the bytes of a group
         codes = floats.view(np.int8).reshape(blocks, groups, BLOCK_ROWS, GROUP_COLUMNS)
         quantised = Int8Rows(codes, *np.empty((2, count), np.float32))
