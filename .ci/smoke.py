@@ -78,3 +78,11 @@ assert perplexity < 120
 weights = fastlm.TfIdf().fit_transform(texts)
 nearest = (weights[:500] @ weights[500:].T).toarray().argmax(1)
 check("tf-idf", share_right([topics[500 + row] for row in nearest], answers))
+
+for index in (fastlm.InvertedIndex(stemmer="english"), fastlm.SemanticIndex()):
+    hits = index.fit(texts[500:3000], ids=range(500, 3000)).search_batch(some, topn=1)
+    check(type(index).__name__, share_right([topics[found[0].id] for found in hits], answers))
+
+phrases = fastlm.Phrases().fit([f"{text} new york" for text in some] + texts)
+print(f"phrases: {list(phrases.scores)}")
+assert "new_york" in phrases.scores

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip install "cibuildwheel>=3"
+      - run: python -m pip install "cibuildwheel>=4.2"
       - run: python -m cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v5
         with:
