@@ -150,10 +150,8 @@ def _run(arguments: Sequence[str] | None) -> int:
         error.show()
         return error.exit_code
     except click.UsageError as error:
-        if isinstance(error, click.NoSuchOption):
-            _suggest_option(error)
         command = error.ctx.command_path if error.ctx else "fastlm"
-        message = error.format_message().rstrip(".")
+        message = _suggest_option(error) or error.format_message().rstrip(".")
         stop = "" if message.endswith(("?", "?)")) else "."
         _report_problem("error", f"{message}{stop} See '{command} --help'")
         return error.exit_code
@@ -169,15 +167,15 @@ def _run(arguments: Sequence[str] | None) -> int:
     return 1
 
 
-def _suggest_option(error: click.NoSuchOption) -> None:
+def _suggest_option(error: click.UsageError) -> str | None:
     """click goes by spelling alone, so it misses other tools' names, such as --dim."""
+    if not isinstance(error, click.NoSuchOption) or not error.option_name.startswith("--"):
+        return None
     from fastlm._base.keywords import closest_keyword  # only a mistake needs it
 
-    parameters = error.ctx.command.params if error.ctx else []
-    flags = flags_by_keyword(parameters)
-    meant = closest_keyword(error.option_name.lstrip("-").replace("-", "_"), flags)
-    if meant and error.option_name.startswith("--"):
-        error.possibilities = [flags[meant]]
+    flags = flags_by_keyword(error.ctx.command.params if error.ctx else [])
+    meant = closest_keyword(error.option_name.removeprefix("--").replace("-", "_"), flags)
+    return meant and f"No such option {error.option_name!r}. Did you mean {flags[meant]!r}?"
 
 
 def _describe_os_error(error: OSError) -> str:
