@@ -36,6 +36,10 @@ _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (
 _DOT_RADIUS = 3  # in pixels
 _WORD_SPACE = (5, 0)  # pixels between neighbouring labels
 _MAX_SINGLE_THREAD_POINTS = 2000
+_MAX_PERPLEXITY = 30
+_TSNE_START_SCALE = 1e-4  # as scikit-learn scales its own start from PCA
+_MAX_SEED = 2**32 - 1  # what scikit-learn takes
+_LEGEND_WORDS = 3  # that name a cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,7 +285,7 @@ def map_frequent_words(
     count = min(DEFAULT_CLUSTERS, len(shown)) if clusters is None else clusters
     groups = shown.cluster(count, seed=seed)
     legend = [
-        ", ".join(str(shown.words[row]) for row in np.flatnonzero(groups == group)[:3])
+        ", ".join(str(shown.words[row]) for row in np.flatnonzero(groups == group)[:_LEGEND_WORDS])
         for group in range(groups.max() + 1)
     ]
     title = f"The {len(shown):,} most frequent words, by {METHODS[method]}"
@@ -291,7 +295,7 @@ def map_frequent_words(
 def _check(vectors: WordVectors, method: str, seed: int) -> None:
     check_type("vectors", vectors, WordVectors)
     check_choice("method", method, METHODS)
-    check_int("seed", seed, 0, 2**32 - 1)
+    check_int("seed", seed, 0, _MAX_SEED)
 
 
 def _project(matrix: Float32s, method: str, seed: int) -> Float64s:
@@ -305,8 +309,8 @@ def _project(matrix: Float32s, method: str, seed: int) -> Float64s:
     if method == "pca" or len(rows) <= 3 or not np.ptp(points):  # three points fit a plane exactly
         return points
     tsne = import_extra("sklearn.manifold", "plot").TSNE(
-        perplexity=min(30, (len(rows) - 1) / 3),
-        init=points / points.std() * 1e-4,
+        perplexity=min(_MAX_PERPLEXITY, (len(rows) - 1) / 3),
+        init=points / points.std() * _TSNE_START_SCALE,
         random_state=seed,
     )
     # Its threads synchronise at every step. With few points, on a busy machine, they only wait.

@@ -127,7 +127,8 @@ class WordVectors(VectorQueries, ChecksKeywords):
             InputError: if the rows have the wrong shape, or are not finite.
         """
         if isinstance(words, str | int | np.integer):
-            words, vectors = [words], [vectors]  # type: ignore[assignment]
+            words = [words]
+            vectors = [vectors]  # type: ignore[assignment]
         added = Vocabulary.of(as_list(words))
         rows = as_matrix(vectors, "the vectors", self.vector_size)
         if len(added) != len(rows):
@@ -454,8 +455,14 @@ def _read_foreign(path: PathLike, options: ReadOptions, mapped: bool) -> VectorT
         if starts_as_pickle(file.peek()) and not starts_as_container(file.peek()):
             return load_table(path, options.limit, mapped)
         if starts_as_fasttext(file.peek()):
-            wanted = {name: vars(options)[name] for name in ("limit", "encoding", "errors")}
-            return table_of(read_fasttext(file, path), file.name, mapped=mapped, **wanted)
+            return table_of(
+                read_fasttext(file, path),
+                file.name,
+                mapped=mapped,
+                limit=options.limit,
+                encoding=options.encoding,
+                errors=options.errors,
+            )
         if mapped:
             raise SettingError(
                 "`mmap` needs fastText's .bin, or a file that fastlm saved: "

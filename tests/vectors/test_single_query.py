@@ -73,7 +73,7 @@ def test_the_bound_changes_no_bit(isa, monkeypatch, kind):
 
 def test_the_bound_spares_most_rows(isa):
     _, bounded = searches(matrix := normal(6400, 50))
-    query = normalize_rows(matrix[0])
+    query = normalize_rows(matrix[0] + matrix[1] / 10)  # so that a cosine of 1 is no tie
     matrix[64:] = 100 * query  # any of these that was read would now win
     assert bounded.nearest(query, 1, None)[0].tolist() == [[0]]
 
