@@ -34,7 +34,6 @@ plugins:
             extensions: ["docs/reference.py:PlainDocstrings"]
             docstring_section_style: list
             docstring_options: {warnings: false}
-            inherited_members: true
             separate_signature: true
             merge_init_into_class: true
             show_bases: false

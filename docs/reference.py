@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
@@ -41,7 +42,14 @@ _SEVERAL_NAMES = re.compile(r"^ {4}\w+(, \w+)+:", re.MULTILINE)
 class PlainDocstrings(griffe.Extension):
     """Fits docstrings that were written for `help` to a page."""
 
-    def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
+    def on_instance(self, *, obj: griffe.Object, agent: Any, **_: Any) -> None:
+        if not obj.docstring and (text := _runtime_docstring(obj)):
+            obj.docstring = griffe.Docstring(
+                text,
+                parent=obj,
+                parser=agent.docstring_parser,
+                parser_options=agent.docstring_options,
+            )
         if not obj.docstring:
             return
         text = obj.docstring.value
@@ -67,25 +75,40 @@ class PlainDocstrings(griffe.Extension):
                     agent.current.set_member(name.id, griffe.Attribute(name.id, lineno=node.lineno))
 
 
+def _runtime_docstring(obj: griffe.Object) -> str | None:
+    """Find a docstring that the source lacks: an inherited, assigned or compiled one."""
+    if obj.name.startswith("_"):  # or `object.__init__` would lend its own
+        return None
+    thing = sys.modules.get(obj.module.path)  # importing it could load kernels for another CPU
+    for name in obj.path.removeprefix(obj.module.path).split(".")[1:]:
+        thing = getattr(thing, name, None)
+    if inspect.isclass(thing):
+        return thing.__doc__
+    return inspect.getdoc(thing) if _is_method_or_property(thing) else None
+
+
+def _is_method_or_property(member: Any) -> bool:
+    return (
+        inspect.isroutine(member)
+        or inspect.isgetsetdescriptor(member)  # a property of an extension type
+        or isinstance(member, property | cached_property)
+    )
+
+
 def _members(thing: Any) -> list[str]:
     """Name the methods and properties that a class has from fastlm's code."""
     bases = [b for b in getattr(thing, "__mro__", ()) if b.__module__.startswith("fastlm")]
     names = sorted({name for base in bases for name in vars(base) if not name.startswith("_")})
-    members = {name: getattr(thing, name) for name in names}
-    return [
-        name
-        for name, member in members.items()
-        if inspect.isroutine(member)
-        or inspect.isgetsetdescriptor(member)  # a property of an extension type
-        or isinstance(member, property | cached_property)
-    ]
+    return [name for name in names if _is_method_or_property(getattr(thing, name))]
 
 
 def _describe(package: str) -> Iterator[str]:
-    yield f"# {package}\n"
     module = import_module(package)
+    yield f"# {package}\n\n{module.__doc__}\n"
     for name in sorted({*getattr(module, "__all__", ()), *_NOT_IN_ALL.get(package, ())}):
-        yield f"::: {package}.{name}\n    options: {{members: {_members(getattr(module, name))}}}\n"
+        members = _members(getattr(module, name))
+        options = f"members: {members}, inherited_members: {bool(members)}"
+        yield f"::: {package}.{name}\n    options: {{{options}}}\n"
 
 
 def _help(command: click.Command, context: click.Context) -> Iterator[str]:
