@@ -8,7 +8,7 @@ import csv
 
 import fastlm
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("baskets", help="a basket on each line, with commas between its items")
 parser.add_argument("items", nargs="*", help="items to look up; by default, the five best sellers")
 parser.add_argument("-o", "--output", default="items.fastlm", help="where to save the vectors")

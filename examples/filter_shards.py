@@ -15,7 +15,7 @@ import fastlm
 
 BATCH_BYTES = 4_000_000
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("shards", type=Path, help='a folder of .jsonl files, whose records have "text"')
 parser.add_argument("model", help="a classifier that fastlm or fastText saved")
 parser.add_argument("label", help="the label to keep")

@@ -7,7 +7,7 @@ import argparse
 
 import fastlm
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("edges", help="two nodes and an optional weight on each line")
 parser.add_argument("nodes", nargs="*", help="nodes to look up; by default, five central ones")
 parser.add_argument("-o", "--output", default="nodes.fastlm", help="where to save the vectors")

@@ -7,7 +7,7 @@ import argparse
 
 import fastlm
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("documents", help="a document on each line")
 parser.add_argument("queries", nargs="*", help="what to search for")
 parser.add_argument("-o", "--output", default="index.fastlm", help="where to save the index")

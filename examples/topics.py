@@ -8,7 +8,7 @@ import argparse
 import fastlm
 from fastlm.plots import map_topics
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("documents", help="a document on each line, or a table with a text column")
 parser.add_argument("--topic-count", type=int, default=10, help="how many topics to find")
 parser.add_argument("-o", "--output", default="topics.html", help="the page to write")

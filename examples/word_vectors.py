@@ -7,7 +7,7 @@ import argparse
 
 import fastlm
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("corpus", help="a sentence or paragraph on each line; it may be compressed")
 parser.add_argument("words", nargs="*", help="words to look up; by default, five frequent ones")
 parser.add_argument("-o", "--output", default="vectors.txt", help="a word2vec file to write")
