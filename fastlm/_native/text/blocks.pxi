@@ -54,9 +54,6 @@ cdef class TokenBlock:
     def token_count(self):
         return self.ids.size()
 
-    def token_ids(self):
-        return copy_to_array(self.ids.data(), 4 * self.ids.size()).view(np.int32)
-
     def sentence_ends(self):
         return copy_to_array(self.ends.data(), 8 * self.ends.size()).view(np.int64)
 

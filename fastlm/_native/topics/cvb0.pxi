@@ -2,8 +2,6 @@
 # by zero-order collapsed variational Bayes (Asuncion, Welling, Smyth and Teh, 2009).
 
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t
-from libcpp.vector cimport vector
 
 
 cdef extern from "topics/conditionals.h" namespace "topics" nogil:
@@ -35,13 +33,14 @@ def cvb0_fold_in(
     cdef int64_t row, entry, first, _
     with nogil:
         priors.resize(length)
+        expected.resize(length)
         for k in range(topics):
             priors[k] = <float>alphas[k]
         for row in range(theta.shape[0]):
             first = offsets[row]
-            expected.assign(length, 0)
+            fill(expected.begin(), expected.end(), 0)
             gamma.clear()
-            gamma.resize((offsets[row + 1] - first) * length)  # `assign` aborts without memory
+            gamma.resize((offsets[row + 1] - first) * length)
             for _ in range(passes):
                 before.assign(expected.begin(), expected.end())
                 for entry in range(first, offsets[row + 1]):

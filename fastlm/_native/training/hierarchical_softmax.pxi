@@ -132,7 +132,7 @@ cdef class TopTreeNodes(CacheLinePadded):
             counts.negative += self.differences[self.done + i].negative
             self.labels[0][i], self.labels[1][i] = counts.positive, counts.negative
         self.labels[0][m] = self.labels[1][m] = 0  # a SIMD vector may extend past the end
-        self.done = self.done + m
+        self.done += m
         self.counts = counts
         self.step.forward(inputs, m)
         return simd.binomial_gradients(

@@ -89,7 +89,7 @@ cdef class NegativeSampler(CacheLinePadded):
         """Return the next set, of `size` words."""
         if self.cursor == self.pool_size:
             self.cursor = 0
-            self.uses_left = self.uses_left - 1
+            self.uses_left -= 1
             if not self.uses_left:
                 self.advance()
         self.set_bit = rotate_left(self.set_bit) if self.cursor else 1
