@@ -12,6 +12,7 @@ import numpy as np
 
 from fastlm._base.arrays import Bytes, Float64s, Int32s, Int64s
 from fastlm._base.errors import InputError
+from fastlm._base.warning import warn
 from fastlm._native.graphs.cells import split_cells
 from fastlm._native.text import strings
 from fastlm._native.text.tokens import StringTable
@@ -28,7 +29,7 @@ from fastlm.io.files import PathLike, display_name, format_suffix
 from fastlm.io.json_records import parse_json_lines
 from fastlm.io.tables import arrow, excel
 from fastlm.io.tables.columns import Columns
-from fastlm.io.tables.delimited import read_delimited
+from fastlm.io.tables.delimited import Row, read_delimited
 from fastlm.io.tables.table import (
     JSON_OBJECT,
     JSON_SUFFIXES,
@@ -44,6 +45,7 @@ BATCH_ROWS = 1 << 16
 _RECORD_SUFFIXES = (*JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
 _HEAD_CHARACTERS = 1 << 16
 _MIN_HASHTAG_FRACTION = 0.75  # of the lines
+_MAX_ISOLATED = 0.05  # the fraction of isolated edges up to which a first one is taken for a header
 _MATRIX_MARKET = re.compile("%%?MatrixMarket")  # Network Repository's files have one %
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,19}(\.0+|\.[0-9]+[eE]\+[01][0-9])?")
 _HASHTAG = re.compile(r"\S[ \t,;|]+#\w")
@@ -192,6 +194,7 @@ def _read_records(table: TableFile, columns: Columns | None, weighted: bool | No
     table.rows = sample = list(islice(rows, SAMPLE_ROWS))
     had_header = bool(table.header)
     indices = choose_columns(table, columns, weighted)
+    first_row = next(iter(table.rows))
     if table.header and not had_header:
         del sample[: 1 + [cells for _, cells in table.rows].index(table.header)]
     rows_left = chain(sample, rows)
@@ -199,7 +202,7 @@ def _read_records(table: TableFile, columns: Columns | None, weighted: bool | No
     while batch := list(islice(rows_left, BATCH_ROWS)):
         values = [[cells[index] for _, cells in batch] for index in indices]
         edges.add_columns(values, lambda row: table.where(batch[row][0]))
-    return check_sides(edges.finish(), table, indices)
+    return check_sides(_without_unknown_header(edges.finish(), table, first_row), table, indices)
 
 
 def _without_notes(first: str, rest: Iterable[str]) -> Iterator[str]:
@@ -242,7 +245,30 @@ def _read_delimited(
             block = re.sub(f"(?m)^{re.escape(header_line)}", "\n", block)
         _add_lines(edges, block, line, table, sheet.width, indices)
         line += block.count("\n")
-    return check_sides(_with_whole_numbers(edges.finish()), table, indices)
+    found = _without_unknown_header(edges.finish(), table, sheet.sample[0])
+    return check_sides(_with_whole_numbers(found), table, indices)
+
+
+def _without_unknown_header(edges: Edges, table: TableFile, first_row: Row) -> Edges:
+    """Drop a first row such as drug,disease, which only the shape of the graph shows as a header.
+
+    As an edge it is isolated: neither of its nodes has another edge. Where that is rare among the
+    edges, it is unlikely to come first by chance.
+    """
+    number, cells = first_row
+    if table.header or edges.weights is not None or any(map(str.isdigit, "".join(cells))):
+        return edges
+    degrees = np.bincount(edges.ends.ravel())
+    is_isolated = (degrees == 1)[edges.ends].all(axis=1)
+    if not is_isolated[0] or is_isolated.mean() > _MAX_ISOLATED:
+        return edges
+    source, target = edges.nodes.take(edges.ends[0]).words
+    warn(
+        f"{table.where(number)} is taken for the header, since {source!r} and {target!r} occur "
+        "nowhere else. If they are nodes, put the headings source and target above them"
+    )
+    others = edges.nodes.take(np.arange(2, len(edges.nodes)))
+    return Edges(others, edges.ends[1:] - 2, None)
 
 
 def _with_whole_numbers(edges: Edges) -> Edges:

@@ -1,5 +1,7 @@
 import gzip
 import json
+from itertools import pairwise
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 import pytest
@@ -99,6 +101,18 @@ def test_weighted_files(text, file):
 )
 def test_other_files(text, expected, file):
     assert edges_of(file(text)) == expected
+
+
+def test_unknown_headings_are_told_by_being_an_isolated_edge(file):
+    def read(rows):
+        return list(edges_of(file("".join(f"{source},{target}\n" for source, target in rows))))
+
+    path = list(pairwise(ascii_lowercase))
+    with pytest.warns(fastlm.FastlmWarning, match="1 is taken for the header"):
+        assert read([("drug", "disease"), *path]) == path
+    matching = list(zip(ascii_lowercase, ascii_uppercase, strict=True))
+    for rows in (path, matching, [("x1", "x2"), *path], [("ox", "elk"), *path[:3]]):
+        assert read(rows) == rows
 
 
 def test_columns_encodings_and_compression(file):
