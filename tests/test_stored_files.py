@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 
 import fastlm
 from fastlm.io.container import open_container, write_container
@@ -138,3 +139,39 @@ def test_stems():
     model = fastlm.load(V2 / "bag_of_stems.fastlm")
     assert model.vocabulary.words == ["studi", "doe"]
     assert model.transform(["Studies does studying doe"]).toarray().tolist() == [[2, 1]]
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_an_ngram_model_with_its_hash_index(mapped):
+    model = fastlm.load(V2 / "ngram_indexed.fastlm", mmap=mapped)
+    assert model.perplexity(["the elk met the ox", "yak met gnu"]) == pytest.approx(6.9131378)
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_an_index_with_stems_and_weights(mapped):
+    hits = fastlm.load(V2 / "index_weighted.fastlm", mmap=mapped).search("grazing")
+    assert {hit.id: hit.score for hit in hits} == pytest.approx({"b": 0.2313864, "a": 0.1880015})
+
+
+def test_cbow_with_aligned_outputs():
+    model = fastlm.load(V2 / "word2vec_aligned.fastlm")
+    np.testing.assert_allclose(model.vectors["the"], [3.87911, -1.563308], atol=1e-4)
+
+
+def test_a_model_of_some_columns_of_counts():
+    model = fastlm.load(V2 / "tfidf_counts.fastlm")
+    assert model.vocabulary.words == ["elk", "yak"]
+    row = model.transform(csr_matrix([[5, 1, 5, 1]])).toarray()
+    np.testing.assert_allclose(row, [[0.789807, 0.613356]], atol=1e-6)
+
+
+def test_documents_that_were_added_to_lsa():
+    model = fastlm.load(V2 / "lsa_added.fastlm")
+    assert {hit.id for hit in model.search("tea", 2)} == {2, 3}
+    assert model.idf_weights[0] == pytest.approx(1 + np.log(4 / 3))  # by the 3 fitted documents
+
+
+def test_lda_keeps_the_words_that_it_left_out():
+    model = fastlm.load(V2 / "lda_left_out.fastlm")
+    np.testing.assert_allclose(model.transform(["the elk"]), [[0.137097, 0.862903]], atol=1e-4)
+    assert model._left_out == ["the", "and", "a"]
