@@ -24,3 +24,9 @@ def test_words_are_runs_of_letters_and_underscores():
 def test_deaccent_drops_nonspacing_marks():
     kept = (c for c in unicodedata.normalize("NFD", TEXT) if unicodedata.category(c) != "Mn")
     assert deaccent(TEXT) == unicodedata.normalize("NFC", "".join(kept))
+
+
+def test_a_repeated_word_is_one_object():
+    first, other, again = simple_preprocess("élan elan Élan")
+    assert first is again
+    assert (first, other) == ("élan", "elan")

@@ -4,7 +4,7 @@ from twins import lda as twin
 
 import fastlm
 from fastlm._base.arrays import offsets_of
-from fastlm._native.topics.windows import count_windows
+from fastlm._native.topics.windows import count_documents, count_windows
 from fastlm.evaluate import topic_coherence
 from fastlm.models.lda import coherence
 
@@ -22,6 +22,15 @@ def test_the_kernel_counts_as_its_twin_does(size):
     for found, words in zip(joint, topics, strict=True):
         expected, expected_windows = twin.window_counts(IDS, words, size)
         assert (found == expected).all() and windows == expected_windows
+
+
+def test_documents_are_counted_as_windows_that_hold_them():
+    topics = np.array([[1, 2, 5, 40], [3, 2, 99, 3], [7, 4, -1, -1]], "i4")
+    texts = [*IDS, [-1, 1000, 2]] * 100  # more than one bitmap holds
+    arguments = np.concatenate(texts).astype("i4"), offsets_of([*map(len, texts)]), topics
+    joint, documents = count_documents(*arguments)
+    assert documents == len(texts)
+    assert np.array_equal(joint, count_windows(*arguments, 1000)[0])
 
 
 @pytest.mark.parametrize("measure", ["c_v", "u_mass", "c_uci", "c_npmi"])

@@ -1,10 +1,14 @@
-"""Counts the sliding windows in which two words of a topic occur together, for coherence."""
+"""Counts the sliding windows or the documents in which two words of a topic occur together."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.vector cimport vector
 
 import numpy as np
+
+
+cdef enum:
+    BLOCK_WORDS = 32  # of 64 bits: each word has a bitmap of so many documents at a time
 
 
 @cython.final
@@ -27,11 +31,11 @@ cdef class WindowCounter:
         cdef int32_t slot, word, slots = topics.shape[0] * topics.shape[1]
         self.topn = topics.shape[1]
         self.joint = np.zeros((slots, self.topn), np.int64)
-        self.first_slot.assign(np.max(topics) + 1, -1)
+        self.first_slot.resize(np.max(topics) + 1, -1)
         self.next_slot.resize(slots)
         self.present.resize(slots)
         self.present_counts.resize(topics.shape[0])
-        self.entered.assign(slots, -1)
+        self.entered.resize(slots, -1)
         for slot in range(slots):
             self.topic_of.push_back(slot // self.topn)
             word = topics[self.topic_of[slot], slot % self.topn]
@@ -103,4 +107,55 @@ def count_windows(
                 windows += counter.slide(&ids[start], offsets[text + 1] - start, size)
     # A pair was counted under whichever of its words left first.
     joint = np.reshape(counter.joint, (topics.shape[0], counter.topn, counter.topn))
-    return joint + joint.transpose(0, 2, 1) * ~np.eye(counter.topn, dtype=bool), windows
+    return both_ways(joint), windows
+
+
+cdef inline int64_t count_common(const uint64_t* first, const uint64_t* second) noexcept nogil:
+    """Count the bits that two bitmaps share, by parallel sums, which any CPU can do."""
+    cdef uint64_t bits, sums = 0
+    cdef int i
+    for i in range(BLOCK_WORDS):
+        bits = first[i] & second[i]
+        bits -= (bits >> 1) & 0x5555555555555555ULL
+        bits = (bits & 0x3333333333333333ULL) + ((bits >> 2) & 0x3333333333333333ULL)
+        bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL
+        sums += (bits + (bits >> 8)) & 0x00FF00FF00FF00FFULL
+    return (sums * 0x0001000100010001ULL) >> 48
+
+
+def count_documents(
+    const int32_t[::1] ids, const int64_t[::1] offsets, const int32_t[:, ::1] topics
+):
+    """Return what `count_windows` does if each text is one window, by intersecting bitmaps."""
+    words = np.setdiff1d(topics, -1)
+    lookup = np.zeros(np.max(topics) + 2, np.int32)
+    lookup[words] = np.arange(1, len(words) + 1)  # all other words write to row 0
+    cdef const int32_t[::1] row_of = lookup
+    cdef const int32_t[:, ::1] rows = lookup[np.asarray(topics)]
+    cdef uint64_t[:, ::1] bitmaps = np.empty((len(words) + 1, BLOCK_WORDS), np.uint64)
+    cdef Py_ssize_t topic, a, b, topn = topics.shape[1]
+    cdef int64_t[:, :, ::1] joint = np.zeros((topics.shape[0], topn, topn), np.int64)
+    cdef int64_t i, text, first = 0, texts = offsets.shape[0] - 1
+    cdef size_t word, last = row_of.shape[0] - 1
+    with nogil:
+        while first < texts:
+            bitmaps[:, :] = 0
+            for text in range(min(texts - first, <int64_t>(64 * BLOCK_WORDS))):
+                for i in range(offsets[first + text], offsets[first + text + 1]):
+                    word = min(<size_t>ids[i], last)
+                    bitmaps[row_of[word], text >> 6] |= 1ULL << (text & 63)
+            bitmaps[0, :] = 0
+            for topic in range(topics.shape[0]):
+                for a in range(topn):
+                    for b in range(a + 1):
+                        joint[topic, a, b] += count_common(
+                            &bitmaps[rows[topic, a], 0], &bitmaps[rows[topic, b], 0]
+                        )
+            first += 64 * BLOCK_WORDS
+    return both_ways(joint), texts
+
+
+cdef object both_ways(counts):
+    """Add the counts of (a, b) and of (b, a), in each topic."""
+    joint = np.asarray(counts)
+    return joint + joint.transpose(0, 2, 1) * ~np.eye(joint.shape[1], dtype=bool)

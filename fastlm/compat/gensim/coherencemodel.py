@@ -1,6 +1,5 @@
 """gensim's `CoherenceModel`, on the measures of `models/lda/coherence.py`."""
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from fastlm._base.arrays import Float64s
 from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError, SettingError
+from fastlm._base.threads import usable_cores
 from fastlm._native.counts.pairs import encode_tokens, read_bags
 from fastlm.compat.gensim.corpus import as_bags
 from fastlm.compat.gensim.errors import refuse
@@ -38,7 +38,7 @@ class CoherenceModel(Stored):
         keyed_vectors: the vectors for "c_w2v". By default they are trained on `texts`.
         coherence: "c_v", "u_mass", "c_uci", "c_npmi" or "c_w2v".
         topn: how many words of each topic count.
-        processes: the number of threads. The default is one less than the cores.
+        processes: the number of threads. The default is one less than the usable cores.
 
     Example:
         >>> from fastlm.compat import CoherenceModel, Dictionary
@@ -73,7 +73,7 @@ class CoherenceModel(Stored):
             raise SettingError(f"{coherence} needs `texts`; only u_mass can do with a `corpus`")
         self.texts, self.corpus, self.keyed_vectors = texts, corpus, keyed_vectors
         self.coherence, self.window_size, self.topn = coherence, window_size, topn
-        self.processes = processes if processes >= 1 else max(1, (os.cpu_count() or 1) - 1)
+        self.processes = processes if processes >= 1 else max(1, usable_cores() - 1)
         self.model = model
         self.topics = topics
 
@@ -106,10 +106,8 @@ class CoherenceModel(Stored):
         index = getattr(words, "token2id", None) or {word: id for id, word in words.items()}
         known = []
         for number, topic in enumerate(topics):
-            ids = (index.get(x, -1) if isinstance(x, str) else x for x in topic)
-            known.append(
-                [int(id) for id in ids if isinstance(id, int | np.integer) and id in words]
-            )
+            ids = (index.get(x) if isinstance(x, str) else _known_id(x, words) for x in topic)
+            known.append([int(id) for id in ids if id is not None])
             if not known[-1]:
                 raise InputError(
                     f"topic {number} has no word or id of the dictionary: {topic!r:.60}"
@@ -136,7 +134,7 @@ class CoherenceModel(Stored):
         if not by_documents or self.corpus is None:
             ids, offsets = encode_tokens(self.texts, {self.dictionary[id]: id for id in words})
         elif isinstance(self.corpus, list):
-            wanted = np.zeros(max(words) + 1, np.uint8)
+            wanted = np.zeros(max(words) + 2, np.uint8)
             wanted[list(words)] = 1
             _, ids, offsets = read_bags(self.corpus, wanted)
         else:
@@ -267,6 +265,10 @@ class CoherenceModel(Stored):
 
 def _top_ids(model: Any, topn: int) -> list[Any]:
     return [argsort(row, topn, reverse=True) for row in model.get_topics()]
+
+
+def _known_id(id: object, words: Any) -> Any:
+    return id if isinstance(id, int | np.integer) and id in words else None
 
 
 def _distinct(topics: Iterable[Iterable[int]]) -> set[int]:

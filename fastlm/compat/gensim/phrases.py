@@ -8,12 +8,12 @@ joined by the delimiter. So pairs with one key share a count, and a key matches 
 import inspect
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import chain, islice
-from typing import IO, Any
+from itertools import chain, compress, islice
+from typing import IO, Any, cast
 
 import numpy as np
 
-from fastlm._base.arrays import offsets_of
+from fastlm._base.arrays import Float64s, Int64s, offsets_of
 from fastlm._base.checks import check_int, check_number, check_positive
 from fastlm._base.errors import InputError, SettingError
 from fastlm._native.text import strings
@@ -37,7 +37,7 @@ from fastlm.text.corpora.resources import Resources
 from fastlm.text.phrases.collocations import count_pairs, npmi_score, word2phrase_score
 from fastlm.text.phrases.table import PhraseTable, require_strings
 from fastlm.text.tokenization.stopwords import CONNECTOR_LISTS
-from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.text.vocab.vocabulary import Vocabulary, locate
 
 ENGLISH_CONNECTOR_WORDS = frozenset(CONNECTOR_LISTS["english"])
 
@@ -405,34 +405,51 @@ class Phrases(_PhrasesBase):
         table.merge(text, key_offsets, pairs.counts)
         return Vocabulary(*table.arrays())
 
-    def _phrase_scores(self, parse: Callable[[str], Iterable[Phrase]]) -> dict[Phrase, float]:
-        """Score the phrases that keys `parse` to, and return those above the threshold."""
+    def _candidates(self) -> Vocabulary:
+        """Return the keys that are frequent enough to be phrases."""
         keys = self._keys()
-        is_built_in = self._built_in_scoring() is not None
-        frequent = keys.take(np.flatnonzero(keys.counts >= (self.min_count if is_built_in else 0)))
-        found = [(phrase, n) for key, n in as_counts(frequent).items() for phrase in parse(key)]
-        ends = list({word for phrase, _ in found for word in (phrase[0], phrase[-1])})
-        end_counts = np.append(keys.counts, 0)[Vocabulary.of(ends).ids_in(keys)]
-        count_of = dict(zip(ends, end_counts.tolist(), strict=True))
-        triples = [(count_of[phrase[0]], count_of[phrase[-1]], n) for phrase, n in found]
-        counts = np.array(triples, np.int64).reshape(-1, 3)
+        lowest = self.min_count if self._built_in_scoring() else 0
+        return keys.take(np.flatnonzero(keys.counts >= lowest))
+
+    def _scores_of(self, firsts: list[str], lasts: list[str], pair_counts: Int64s) -> Float64s:
+        """Score pairs by their outer words. One with a word that has no count gets -inf."""
+        keys = self._keys()
+        ends = StringTable()
+        end_ids = ends.merge(*strings.pack(firsts + lasts), np.ones(2 * len(firsts), np.int64))
+        words = Vocabulary(*ends.arrays())
+        in_keys, in_words = locate(words, keys)
+        word_counts = np.zeros(len(words), np.int64)
+        word_counts[in_words] = keys.counts[in_keys]
+        counts = np.vstack([word_counts[end_ids].reshape(2, -1), pair_counts]).T
         is_counted = (counts > 0).all(axis=1)
         totals = len(keys), self.min_count, self.corpus_word_count
-        scores = np.full(len(found), -np.inf)
-        if is_built_in:
+        scores = np.full(len(counts), -np.inf)
+        if self._built_in_scoring():
             scores[is_counted] = self.scoring(*counts[is_counted].T, *totals)
         else:
             scores[is_counted] = [
                 self.scoring(**dict(zip(_SCORER_ARGUMENTS, (*row, *totals), strict=True)))
                 for row in counts[is_counted].tolist()
             ]
-        scored = zip(found, scores.tolist(), strict=True)
-        return {phrase: score for (phrase, _), score in scored if score > self.threshold}
+        return scores
+
+    def _phrase_scores(self) -> dict[Phrase, float]:
+        """Score each way to read each key, and return those above the threshold."""
+        keys = as_counts(self._candidates())
+        counts = {phrase: n for key, n in keys.items() for phrase in self._phrases_of(key)}
+        firsts = [phrase[0] for phrase in counts]
+        lasts = [phrase[-1] for phrase in counts]
+        scores = self._scores_of(firsts, lasts, np.fromiter(counts.values(), np.int64))
+        return self._above_threshold(counts, scores)
+
+    def _above_threshold(self, keys: Iterable[Any], scores: Float64s) -> dict[Any, float]:
+        passes = scores > self.threshold
+        return dict(zip(compress(keys, passes.tolist()), scores[passes].tolist(), strict=True))
 
     def _phrase_table(self) -> PhraseTable:
         self._keys()
         if self._cached_table is None:
-            self._cached_table = _table_of(self._phrase_scores(self._phrases_of), self.delimiter)
+            self._cached_table = _table_of(self._phrase_scores(), self.delimiter)
         return self._cached_table
 
     def export_phrases(self) -> dict[str, float]:
@@ -441,13 +458,17 @@ class Phrases(_PhrasesBase):
         Returns:
             The score of each phrase.
         """
-
-        def split(key: str) -> list[Phrase]:  # gensim scores a key by its outermost pieces
-            pieces = tuple(key.split(self.delimiter))
-            return [pieces] if len(pieces) > 1 and all(pieces) else []
-
-        scores = self._phrase_scores(split if self.delimiter else self._phrases_of)
-        return {self.delimiter.join(phrase): score for phrase, score in scores.items()}
+        delimiter = self.delimiter
+        if not delimiter:
+            return {"".join(phrase): score for phrase, score in self._phrase_scores().items()}
+        candidates = self._candidates()
+        keys = cast(list[str], candidates.words)
+        # gensim scores a key by its outermost pieces. A word has none, and so gets no score.
+        firsts = [key.partition(delimiter)[0] for key in keys]
+        lasts = [key.partition(delimiter)[2].split(delimiter)[-1] for key in keys]
+        gap = 2 * delimiter  # around an empty piece
+        counts = candidates.counts * np.array([gap not in key for key in keys], bool)
+        return self._above_threshold(keys, self._scores_of(firsts, lasts, counts))
 
     def freeze(self) -> "FrozenPhrases":
         """Drop the counts, to save memory.

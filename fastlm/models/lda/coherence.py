@@ -20,13 +20,12 @@ from fastlm._base.arrays import Float64s, Int32s, Int64s
 from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import SettingError
 from fastlm._base.memory import require_memory
-from fastlm._base.threads import count_threads, map_in_threads
-from fastlm._native.topics.windows import count_windows
-from fastlm.text.count_matrix import row_blocks
+from fastlm._native.topics.windows import count_documents, count_windows
+from fastlm.text.count_matrix import map_row_blocks
 from fastlm.text.weighting import inverse
 
 _EPSILON = 1e-12
-_WHOLE_DOCUMENT = 2**62  # as the size of a window
+_MAX_WINDOW = 2**62
 _TOKENS_AT_ONCE = 1 << 21
 _UNCHECKED_PAIRS = 1 << 22
 
@@ -87,7 +86,7 @@ def window_size(measure: str, window: int | None) -> int | None:
     check_choice("measure", measure, MEASURES)
     if window is None:
         return MEASURES[measure].window
-    check_int("window", window, 1, _WHOLE_DOCUMENT)
+    check_int("window", window, 1, _MAX_WINDOW)
     if MEASURES[measure].window is None:
         raise SettingError(f"`window` cannot apply to {measure}, which goes by whole documents")
     return window
@@ -112,12 +111,14 @@ def confirmations(
 
     def count(texts: slice) -> tuple[Int64s, int]:
         block = offsets[texts.start : texts.stop + 1]
-        return count_windows(ids, block, padded, window or _WHOLE_DOCUMENT)
+        if window is None:
+            return count_documents(ids, block, padded)
+        return count_windows(ids, block, padded, window)
 
     joint = np.zeros((*padded.shape, padded.shape[1]))
     windows = 0
-    blocks = row_blocks(offsets, max(_TOKENS_AT_ONCE, pairs))
-    for block_joint, block_windows in map_in_threads(count, blocks, count_threads(workers)):
+    size = max(_TOKENS_AT_ONCE, pairs)
+    for block_joint, block_windows in map_row_blocks(count, offsets, size, workers):
         joint += block_joint
         windows += block_windows
     joint /= max(windows, 1)
