@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float64s, Int32s, Int64s, offsets_of
-from fastlm._base.errors import InputError, WrongTypeError
+from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.memory import require_memory
-from fastlm._native.counts.pairs import read_bags
+from fastlm._native.counts.pairs import read_bags, shuffle_documents
 from fastlm.io.dataframes import is_dataframe
 from fastlm.io.decoding import read_whole
 from fastlm.io.files import PathLike, display_name, local_name, peek_bytes
@@ -84,11 +84,29 @@ def is_pair(item: Any) -> bool:
     return is_two and isinstance(item[0], _NUMBERS) and isinstance(item[1], _NUMBERS)
 
 
-def find_counts(source: Any) -> tuple[Any, Any]:
+def is_dense_matrix(source: object) -> bool:
+    return isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"
+
+
+def find_counts(source: Any, words: object = None) -> tuple[Any, Any]:
     """Return the `Bags` or the sparse matrix that a source is, or None; and the source to use.
 
-    The first document that is not empty decides.
+    The first document that is not empty decides. If there are `words` for its columns, the source
+    must be counts, so the rows of a dense array are no token ids.
     """
+    if words is None:
+        return _find_counts(source)
+    if is_dense_matrix(source):
+        from scipy.sparse import csr_matrix
+
+        source = csr_matrix(source)
+    counted, source = _find_counts(source)
+    if counted is None:
+        raise SettingError("`words` names the columns of a matrix, and this is none")
+    return counted, source
+
+
+def _find_counts(source: Any) -> tuple[Any, Any]:
     if is_sparse(source) or isinstance(source, Bags):
         return source, source
     if isinstance(source, str | os.PathLike):
@@ -109,6 +127,17 @@ def find_counts(source: Any) -> tuple[Any, Any]:
         source = chain(repeat([], empty), first, rest)
     are_bags = first and isinstance(first[0], list | tuple) and is_pair(first[0][0])
     return (Bags(*read_bags(source)) if are_bags else None), source
+
+
+def refuse_counts(source: Any, reader: str) -> None:
+    """Raise if a source is plainly counts. Unlike `find_counts`, this uses up no stream."""
+    first = source[0] if type(source) is list and source else None
+    are_bags = type(first) is list and bool(first) and is_pair(first[0])
+    is_file = isinstance(source, str | os.PathLike) and is_matrix_market(source)
+    if are_bags or is_file or is_sparse(source):
+        raise WrongTypeError(
+            f"counts have no word order, which {reader} needs: give texts or lists of tokens"
+        )
 
 
 def _may_yield_bags(source: object) -> bool:
@@ -200,25 +229,40 @@ def list_column_words(words: Any) -> list[Word]:
     return list(words)
 
 
+def _as_counts(counted: Any, width: int | None) -> "csr_matrix":
+    """Check what `find_counts` found. `width` is the number of its columns' words, if any."""
+    if isinstance(counted, Bags):
+        counts = whole_counts(counted.matrix(max(counted.width, width or 0)))
+    else:
+        counts = whole_counts(checked_matrix(counted))
+    if width not in (None, counts.shape[1]):
+        raise InputError(f"there are {counts.shape[1]:,} columns and {width:,} `words`")
+    return counts
+
+
 def name_columns(counted: Any, words: ColumnWords) -> tuple["csr_matrix", Vocabulary]:
     """Return what `find_counts` found as counts, and the word and the total of each column.
 
     Without `words`, a word is its index.
     """
     listed = None if words is None else list_column_words(words)
-    if isinstance(counted, Bags):
-        counts = whole_counts(counted.matrix(max(counted.width, len(listed or ()))))
-    else:
-        counts = whole_counts(checked_matrix(counted))
-    width = counts.shape[1]
-    if listed is not None and len(listed) != width:
-        raise InputError(f"there are {width:,} columns and {len(listed):,} `words`")
-    return counts, Vocabulary.of(listed or list(range(width)), counts.sum(axis=0).A1)
+    counts = _as_counts(counted, None if listed is None else len(listed))
+    return counts, Vocabulary.of(listed or list(range(counts.shape[1])), counts.sum(axis=0).A1)
 
 
-def repeat_words(counts: "csr_matrix", types: Vocabulary) -> Encoded:
-    """Turn what `name_columns` returns into documents that have each word as often as counted."""
-    require_memory(4 * int(types.counts.sum()), "the counted tokens", "give fewer documents")
-    used = types._sorted_by_count().take(np.arange(np.count_nonzero(types.counts)))
-    ids = types.ids_in(used)[counts.indices].repeat(counts.data)
-    return Encoded(ids, offsets_of(counts.data)[counts.indptr], used)
+def repeat_words(counted: Any, words: Vocabulary | None) -> Encoded:
+    """Turn what `find_counts` found into documents that have each word as often as counted.
+
+    Their tokens are shuffled, since training takes neighbours together and expects a fair sample.
+    """
+    counts = _as_counts(counted, None if words is None else len(words))
+    require_memory(4 * int(counts.data.sum()), "the counted tokens", "give fewer documents")
+    columns, entry_types = np.unique(counts.indices, return_inverse=True)
+    totals = np.bincount(entry_types, counts.data).astype(np.int64)
+    used = Vocabulary.of(columns.tolist()) if words is None else words.take(columns)
+    types = Vocabulary(used.text, used.offsets, totals, used.integer)
+    ranked = types._sorted_by_count()
+    ids = types.ids_in(ranked)[entry_types].repeat(counts.data)
+    offsets = offsets_of(counts.data)[counts.indptr]
+    shuffle_documents(ids, offsets)
+    return Encoded(ids, offsets, ranked)

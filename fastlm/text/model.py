@@ -14,6 +14,7 @@ from fastlm._base.routing import RoutesMetadata
 from fastlm._base.settings import Settings, setting
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer, Saved
+from fastlm.text.bags import refuse_counts
 from fastlm.text.batches import join_batches, list_texts, map_batches
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
@@ -216,6 +217,7 @@ class TextModel(WordSettings, _TokenizerSetting, Saved, ChecksKeywords):
     def _corpus(
         self, source: Source, tokenizer: TokenizerLike | None, progress: bool, **options: Any
     ) -> Corpus:
+        refuse_counts(source, type(self).__name__)
         options = self._resources | options
         return Corpus.of(source, tokenizer=tokenizer, progress=progress, **options)
 

@@ -20,9 +20,10 @@ from fastlm.models.counts.postings import Postings
 from fastlm.models.counts.scorer import Formula, Queries, Ranked, Scorer
 from fastlm.models.counts.terms import TermModel, Text, refuse_dense_matrix
 from fastlm.models.counts.tfidf import WeightSettings
-from fastlm.text.bags import ColumnWords, find_counts, name_columns, repeat_words
+from fastlm.text.bags import ColumnWords
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.count_matrix import count_matrix
+from fastlm.text.counted import TakesCounts, column_words
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.stemming import AUTO
@@ -57,7 +58,7 @@ class Pruning(NamedTuple):
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class InvertedIndex(WeightSettings, TermModel):
+class InvertedIndex(WeightSettings, TermModel, TakesCounts):
     """A search index: for each term, the documents that contain it.
 
     `search` ranks documents by BM25 or by the cosine of TF-IDF rows, and `match` answers Boolean
@@ -122,27 +123,15 @@ class InvertedIndex(WeightSettings, TermModel):
             InputError: if no term is left, or `ids` or `texts` do not match the documents.
         """
         source, ids, texts = with_beir_ids(source, ids, texts)
-        corpus = self._read(self._as_documents(source, words, None), progress)
+        columns = column_words(words)
+        corpus = self._read(self._first_documents(source, columns), progress)
         doc_store = DocumentStore.of(len(corpus), ids, texts)
         self._index(*self._learn_terms(corpus), doc_store)
+        self._column_words = columns
         return self
 
-    def _as_documents(self, source: Source, words: ColumnWords, known: Lexicon | None) -> Source:
-        """Turn counts into a corpus, to which stems and limits apply as they do to text."""
-        counted, source = find_counts(source)
-        if counted is None:
-            if words is not None:
-                raise SettingError("`words` names the columns of a matrix, and this is none")
-            return source
-        if self.word_ngrams > 1 or self.kind != InvertedIndex.kind:
-            raise SettingError(
-                "counts have no word order, which `word_ngrams` and SemanticIndex need: give texts"
-            )
-        counts, types = name_columns(counted, words)
-        if known and types.integer and not known.vocabulary.integer:
-            raise SettingError("the index has words, and counts have numbers: give their `words`")
-        tokenizer = known.tokenizer if known else self._tokenizer_for(None)
-        return Corpus._of_encoded(repeat_words(counts, types), tokenizer)
+    def _setting_that_needs_order(self) -> str | None:
+        return "`word_ngrams` above 1" if self.word_ngrams > 1 else None
 
     def _index(self, lexicon: Lexicon, counts: "csr_matrix", doc_store: DocumentStore) -> None:
         postings = Postings.of(counts)
@@ -169,7 +158,7 @@ class InvertedIndex(WeightSettings, TermModel):
             source: a `Corpus`, anything that one is made from, or counts as for `fit`.
             ids: a new one for each document, if `fit` was given ids. Otherwise they count on.
             texts: what a hit shows of each document.
-            words: the word of each column of counts.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show a progress bar on stderr.
 
         Returns:
@@ -179,8 +168,8 @@ class InvertedIndex(WeightSettings, TermModel):
             InputError: if an id is in use, or `ids` or `texts` do not match the documents.
             NotFittedError: before `fit`.
         """
+        source = self._new_documents(source, words)
         refuse_dense_matrix(source)
-        source = self._as_documents(source, words, self._require_fitted())
         corpus = self._read_new(as_texts(source), progress)
         doc_store = self._doc_store.plus(len(corpus), ids, texts)
         if len(corpus):
@@ -291,7 +280,7 @@ class InvertedIndex(WeightSettings, TermModel):
             The documents that score above 0, the best first.
         """
         check_int("topn", topn, 1)
-        rows, scores = self._rank_one(query, topn)
+        rows, scores = self._rank_one(self._new_document(query), topn)
         return self._doc_store.hits_of(rows, scores)
 
     def search_batch(
@@ -302,13 +291,13 @@ class InvertedIndex(WeightSettings, TermModel):
         Args:
             queries: a `Corpus`, anything that one is made from, or counts as for `fit`.
             topn: the most hits for each query.
-            words: the word of each column of counts.
+            words: the word of each column of counts. By default, as given to `fit`.
 
         Returns:
             What `search` gives for each query.
         """
         check_int("topn", topn, 1)
-        queries = self._as_documents(queries, words, self._require_fitted())
+        queries = self._new_documents(queries, words)
         return [self._doc_store.hits_of(*ranked) for ranked in self._rank_all(queries, topn)]
 
     def _rank_one(self, query: Text, k: int) -> Ranked:

@@ -23,6 +23,7 @@ from fastlm.text.bags import (
     ColumnWords,
     checked_matrix,
     find_counts,
+    is_dense_matrix,
     name_columns,
     nonzero_rows,
     whole_counts,
@@ -45,10 +46,6 @@ Text = str | Iterable[Word]
 Model = TypeVar("Model", bound="Vectorizer")
 
 _MAX_N = 100
-
-
-def is_dense_matrix(source: object) -> bool:
-    return isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biuf"
 
 
 def refuse_dense_matrix(source: object) -> None:
@@ -243,14 +240,8 @@ class Vectorizer(TermModel, Transformer):
     ) -> tuple[Lexicon, "csr_matrix", Columns | None]:
         """Choose the terms of texts or of counts, and return them with the documents' counts."""
         self._check()
-        if words is not None and is_dense_matrix(source):  # so its rows are no token ids
-            from scipy.sparse import csr_matrix
-
-            source = csr_matrix(source)
-        counted, source = find_counts(source)
+        counted, source = find_counts(source, words)
         if counted is None:
-            if words is not None:
-                raise SettingError("`words` names the columns of a matrix, and this is none")
             return *self._learn_terms(self._read(source, progress)), None
         if words is None and isinstance(self.stop_words, str):
             raise SettingError("`stop_words` cannot apply to a matrix without its columns' `words`")

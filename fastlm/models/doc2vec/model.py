@@ -26,7 +26,9 @@ from fastlm.models.doc2vec.settings import (
 from fastlm.models.doc2vec.tags import Documents, Tags, next_number
 from fastlm.models.doc2vec.weights import DocumentWeights
 from fastlm.models.word2vec.model import GENSIM_SETTINGS
+from fastlm.text.bags import ColumnWords
 from fastlm.text.corpora import default_tokenizer
+from fastlm.text.counted import TakesCounts, column_words
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import choose_words, without_surrogates
@@ -50,7 +52,7 @@ _GENSIM_SETTINGS: dict[str, Any] = GENSIM_SETTINGS | {
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
+class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], TakesCounts, Transformer):
     """A vector for each document, learnt by predicting its words: PV-DBOW or PV-DM.
 
     Each line, string or list of tokens is a document, with one or more tags. After `fit`,
@@ -108,13 +110,15 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         freeze: Iterable[Word] | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "Doc2Vec":
         """Choose the vocabulary, and train new weights.
 
         Args:
             source: a `Corpus`, or anything that one is made from. Each line, string or list of
-                tokens is a document.
+                tokens is a document. Plain PV-DBOW also takes counts: a sparse matrix, bags of
+                (id, count) or a Matrix Market file.
             y: ignored. scikit-learn passes it.
             tags: for each document, a string, an integer or a list of them. Each tag gets a
                 vector. By default they are a `Corpus`'s labels, or numbers from 0.
@@ -123,6 +127,8 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             freeze: words whose vectors do not change.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts, as a list or a mapping. By default it is the
+                column's index.
             progress: show progress bars on stderr.
 
         Returns:
@@ -132,26 +138,30 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             InputError: if the text has too few words, or `tags` or `texts` do not match it.
             WrongTypeError: if a tag is neither a string nor an integer.
             SettingError: if `pretrained` or `freeze` is given, but no word vectors are trained;
-                or if `checkpoint` holds another run.
+                if counts are given, and the settings need word order; or if `checkpoint` holds
+                another run.
             DivergenceError: if the learning rate is too high. The model is then unchanged.
         """
         hooks = Hooks(source, callbacks, checkpoint, progress, ())
         if pretrained is not None or freeze is not None:
             require_input_rows(self._settings, "`pretrained` and `freeze` cannot apply")
-        corpus = self._read(source, progress)
+        columns = column_words(words)
+        corpus = self._read(self._first_documents(source, columns), progress)
         lexicon = choose_words(self, corpus.vocabulary, corpus.tokenizer, stemmer=self.stemmer)
         documents = Documents.of(lexicon.stemmed(corpus), tags)
         state = self._new_state(documents.corpus, lexicon).with_pretrained(pretrained, freeze)
-        return self._train_documents(state, documents, texts, hooks)
+        with self._fitting_columns(columns):
+            return self._train_documents(state, documents, texts, hooks)
 
     def fit_transform(
-        self, source: Source, y: object = None, *, progress: bool = False
+        self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
     ) -> Float32s:
         """Fit, and then infer a vector for each document. The source is read once.
 
         Args:
             source: the documents, as for `fit`.
             y: ignored. scikit-learn passes it.
+            words: as for `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -160,8 +170,11 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             InputError: if the text cannot be read, or has too few words.
         """
-        corpus = self._read(source, progress)
-        vectors = self.fit(corpus, progress=progress)._infer_all(corpus, None, progress)
+        columns = column_words(words)
+        corpus = self._read(self._first_documents(source, columns), progress)
+        self.fit(corpus, progress=progress)
+        self._column_words = columns
+        vectors = self._infer_all(corpus, None, progress)
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
@@ -174,6 +187,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         freeze: Iterable[Word] | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "Doc2Vec":
         """Train `epochs` more on new documents, whose new words and tags join the model.
@@ -185,6 +199,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             freeze: words whose vectors do not change. By default, those that are frozen already.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -201,7 +216,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         require_lasting_outputs(settings)
         if freeze is not None:
             require_input_rows(settings, "`freeze` cannot apply")
-        corpus = self._lexicon.stemmed(self._read_new(source, progress))
+        corpus = self._lexicon.stemmed(self._read_new(self._new_documents(source, words), progress))
         documents = Documents.of(corpus, tags, next_number(self._weights.layout.tags))
         state = self._state.grown(settings, corpus.vocabulary, freeze).begin_run(corpus)
         return self._train_documents(state, documents, texts, hooks)
@@ -212,6 +227,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         *,
         tags: Iterable[Word] | None = None,
         texts: Iterable[str] | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "Doc2Vec":
         """Infer vectors for documents, so that `search` finds them. Nothing is trained.
@@ -220,6 +236,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             source: the documents, as for `fit`.
             tags: one new tag for each document. By default, numbers go on after the highest tag.
             texts: a text for each document, which `search` returns.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -229,7 +246,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             NotFittedError: if the model has not been fitted.
             InputError: if a tag is in use, or `tags` or `texts` do not match the documents.
         """
-        corpus = self._read_new(as_texts(source), progress)
+        corpus = self._read_new(as_texts(self._new_documents(source, words)), progress)
         weights = copy(self._weights)
         old_tags = weights.layout.tags
         documents = Documents.of(corpus, tags, next_number(old_tags))
@@ -250,6 +267,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         tags: Tags | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "Doc2Vec":
         """Train the remaining epochs of an interrupted `fit` or `update`.
@@ -259,6 +277,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             tags: the same tags as in that call.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -271,7 +290,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         """
         hooks = Hooks(source, callbacks, checkpoint, progress, self.history)
         settings = self._settings
-        corpus = self._lexicon.stemmed(self._read_new(source, progress))
+        corpus = self._lexicon.stemmed(self._read_new(self._new_documents(source, words), progress))
         end = next_number(self._weights.layout.tags)
         documents = Documents.of(corpus, tags, None if end is None else end - len(corpus))
         state = self._state.resumed(settings, documents.fingerprint)
@@ -300,6 +319,11 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
             has_words = vectors.any(axis=1)
             matrix[job.tag_rows[indices[has_words]]] = vectors[has_words]
         return self
+
+    def _setting_that_needs_order(self) -> str | None:
+        if self.architecture == "dm":
+            return 'the `architecture` "dm"'
+        return "`train_words`" if self.train_words else None
 
     @property
     def _weights(self) -> DocumentWeights:
@@ -337,13 +361,19 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         return DocumentStore(len(tags), tags.words, texts)
 
     def transform(
-        self, source: Source, *, epochs: int | None = None, progress: bool = False
+        self,
+        source: Source,
+        *,
+        epochs: int | None = None,
+        words: ColumnWords = None,
+        progress: bool = False,
     ) -> Float32s:
         """Infer a vector for each text. It has the same bits in any batch and on any threads.
 
         Args:
-            source: a `Corpus`, or anything that one is made from.
+            source: a `Corpus`, anything that one is made from, or counts as for `fit`.
             epochs: the passes over each text. By default, the model's `epochs`.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -352,7 +382,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             NotFittedError: if the model has not been fitted.
         """
-        vectors = self._infer_all(source, epochs, progress)
+        vectors = self._infer_all(self._new_documents(source, words), epochs, progress)
         warn_of_zeros(vectors)
         return self._output(vectors, source)
 
@@ -363,7 +393,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         """Infer the vector of one text, with less overhead than `transform`.
 
         Args:
-            text: a string, or a list of tokens.
+            text: a string, a list of tokens, or a list of (id, count).
             epochs: the passes over each text. By default, the model's `epochs`.
 
         Returns:
@@ -385,7 +415,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         """Find the tags nearest to a text, by the cosine of vectors less their mean.
 
         Args:
-            query: a string, or a list of tokens.
+            query: a string, a list of tokens, or a list of (id, count).
             topn: the maximum number of hits for a query.
 
         Returns:
@@ -396,12 +426,15 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         """
         return self._nearest(self._infer_one(query, None), topn)[0]
 
-    def search_batch(self, queries: Source, topn: int = 10) -> list[list[Hit]]:
+    def search_batch(
+        self, queries: Source, topn: int = 10, *, words: ColumnWords = None
+    ) -> list[list[Hit]]:
         """Find the tags nearest to each of many texts.
 
         Args:
-            queries: a `Corpus`, or anything that one is made from.
+            queries: a `Corpus`, anything that one is made from, or counts as for `fit`.
             topn: the maximum number of hits for a query.
+            words: the word of each column of counts. By default, as given to `fit`.
 
         Returns:
             For each query, what `search` gives.
@@ -409,7 +442,9 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
         Raises:
             NotFittedError: if the model has not been fitted.
         """
-        return self._nearest(self._infer_all(queries, None, False), topn)
+        return self._nearest(
+            self._infer_all(self._new_documents(queries, words), None, False), topn
+        )
 
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
@@ -427,7 +462,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], Transformer):
     ) -> Float32s:
         """`rates` are the first and the last learning rate, in place of the model's."""
         inference, epochs = self._prepare(epochs)
-        rows, offsets = self._lexicon.reader.encode([without_surrogates(text)])
+        rows, offsets = self._lexicon.reader.encode([without_surrogates(self._new_document(text))])
         return inference.of_rows(rows, offsets, inference.schedule(epochs, *rates))
 
     def _prepare(self, epochs: int | None) -> tuple[Inference, int]:

@@ -21,9 +21,11 @@ from fastlm.models.encoder.settings import EncoderSettings, count_epochs
 from fastlm.models.encoder.start import add_pretrained
 from fastlm.models.encoder.state import EncoderState
 from fastlm.models.encoder.vocabulary import first_words, with_new_words, with_pretrained_words
+from fastlm.text.bags import ColumnWords
 from fastlm.text.batches import list_texts
 from fastlm.text.corpora import default_tokenizer
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.counted import TakesCounts, column_words
 from fastlm.text.sources.reader import Source, as_paths, as_texts
 from fastlm.text.vocab.lexicon import without_surrogates
 from fastlm.text.vocab.vocabulary import Word
@@ -36,7 +38,9 @@ from fastlm.vectors.word_vectors import WordVectors
 
 @document_settings
 @dataclass(kw_only=True, eq=False)
-class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState], Transformer):
+class TextEncoder(
+    EncoderSettings, TrainableModel[EncoderSettings, EncoderState], TakesCounts, Transformer
+):
     """Embeddings of sentences and documents, for semantic search, clustering and features.
 
     It learns from your own documents alone, or from pairs such as questions and answers. A text's
@@ -79,6 +83,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         pretrained: WordVectors | None = None,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "TextEncoder":
         """Choose the vocabulary, start from LSA, and train.
@@ -87,12 +92,15 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
 
         Args:
             source: the documents, or with `answers` their queries: a `Corpus`, or anything that
-                one is made from. Each line, string or list of tokens is a text.
+                one is made from. Each line, string or list of tokens is a text. Or counts: a sparse
+                matrix, bags of (id, count) or a Matrix Market file.
             answers: for each query, the text that it should find: its answer, or its duplicate.
             pretrained: word vectors of any size, which are added to the start. Their frequent
                 words join the vocabulary, even if no document has them.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts, as a list or a mapping. By default it is the
+                column's index.
             progress: show progress bars on stderr.
 
         Returns:
@@ -109,6 +117,9 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         settings = self._settings
         if pretrained is not None:
             check_pretrained(pretrained, None)
+        columns = column_words(words)
+        source = self._first_documents(source, columns)
+        answers = None if answers is None else self._first_documents(answers, columns)
         documents = self._read(_documents(source, answers), progress)
         texts = self._with_queries(documents, None if answers is None else source, progress)
         lexicon = first_words(settings, texts.types, documents.tokenizer)
@@ -119,16 +130,18 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             state = state.with_unseen_words(lexicon)
             add_pretrained(state.rows, *given, state.random())
         state.fingerprint = texts.fingerprint
-        return self._train(state, examples, hooks)
+        with self._fitting_columns(columns):
+            return self._train(state, examples, hooks)
 
     def fit_transform(
-        self, source: Source, y: object = None, *, progress: bool = False
+        self, source: Source, y: object = None, *, words: ColumnWords = None, progress: bool = False
     ) -> Float32s:
         """Fit on documents and return their vectors, reading the source once.
 
         Args:
             source: the documents, as for `fit`.
             y: ignored. scikit-learn passes it.
+            words: as for `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -137,8 +150,10 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         Raises:
             InputError: if the documents cannot be read, or have no word.
         """
-        corpus = self._read(source, progress)
+        columns = column_words(words)
+        corpus = self._read(self._first_documents(source, columns), progress)
         self.fit(corpus, progress=progress)
+        self._column_words = columns
         return self._output(self._inference().of_corpus(corpus, self.workers), source)
 
     def update(
@@ -148,6 +163,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         *,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "TextEncoder":
         """Train further on new documents or pairs, whose new words join the vocabulary.
@@ -159,6 +175,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             answers: for each query, the text that it should find.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -172,7 +189,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         """
         hooks = Hooks(_paths(source, answers), callbacks, checkpoint, progress, self.history)
         settings = self._settings
-        texts = self._read_more(source, answers, progress)
+        texts = self._read_more(source, answers, words, progress)
         lexicon = with_new_words(self._lexicon, settings, texts.types)
         examples = Examples(texts, lexicon)
         if len(examples.trainable().bounds) < MIN_PASSAGES:
@@ -191,6 +208,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         *,
         callbacks: Collection[Callback] = (),
         checkpoint: PathLike | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "TextEncoder":
         """Train the remaining epochs of an interrupted `fit` or `update`.
@@ -200,6 +218,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             answers: the same answers as in that call.
             callbacks: functions that are called with the model and its `Epoch` after each epoch.
             checkpoint: a file to save the model to after each epoch, for `resume`.
+            words: the word of each column of counts. By default, as given to `fit`.
             progress: show progress bars on stderr.
 
         Returns:
@@ -212,11 +231,15 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         """
         hooks = Hooks(_paths(source, answers), callbacks, checkpoint, progress, self.history)
         settings = self._settings
-        texts = self._read_more(source, answers, progress)
+        texts = self._read_more(source, answers, words, progress)
         state = self._state.resumed(settings, texts.fingerprint)
         return self._train(state, Examples(texts, state.lexicon), hooks)
 
-    def _read_more(self, source: Source, answers: Source | None, progress: bool) -> TrainingTexts:
+    def _read_more(
+        self, source: Source, answers: Source | None, words: ColumnWords, progress: bool
+    ) -> TrainingTexts:
+        source = self._new_documents(source, words)
+        answers = None if answers is None else self._new_documents(answers, words)
         documents = self._read_new(_documents(source, answers), progress)
         return self._with_queries(documents, None if answers is None else source, progress)
 
@@ -247,11 +270,13 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             raise
         return self
 
-    def transform(self, source: Source) -> Float32s:
+    def transform(self, source: Source, *, words: ColumnWords = None) -> Float32s:
         """Return the vector of each text. It has the same bits in any batch and on any threads.
 
         Args:
-            source: a `Corpus`, or anything that one is made from. A bare string is a path.
+            source: a `Corpus`, anything that one is made from, or counts as for `fit`. A bare
+                string is a path.
+            words: the word of each column of counts. By default, as given to `fit`.
 
         Returns:
             A row of unit length for each text, so that dot products are cosines. A text with no
@@ -261,7 +286,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
             NotFittedError: if the model has not been fitted.
         """
         inference = self._inference()
-        texts, unread = list_texts(source)
+        texts, unread = list_texts(self._new_documents(source, words))
         if texts:
             vectors = inference.of_texts(texts, self.workers)
         else:
@@ -272,7 +297,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         """Return the vector of one text, with less overhead than `transform`.
 
         Args:
-            text: a string, or a list of tokens.
+            text: a string, a list of tokens, or a list of (id, count).
 
         Returns:
             The row that `transform` gives the text.
@@ -280,7 +305,7 @@ class TextEncoder(EncoderSettings, TrainableModel[EncoderSettings, EncoderState]
         Raises:
             NotFittedError: if the model has not been fitted.
         """
-        return self._inference().of_batch([without_surrogates(text)])[0]
+        return self._inference().of_batch([without_surrogates(self._new_document(text))])[0]
 
     def _inference(self) -> Inference:
         state = self._state

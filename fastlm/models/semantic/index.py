@@ -22,8 +22,10 @@ from fastlm.models.encoder.model import TextEncoder
 from fastlm.models.semantic.document_vectors import DocumentVectors
 from fastlm.models.semantic.fusion import best_first, cosines, hybrid_scores
 from fastlm.models.semantic.settings import SemanticSettings
+from fastlm.text.bags import ColumnWords
 from fastlm.text.batches import plain_texts
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.counted import column_words
 from fastlm.text.sources.reader import Source, as_texts
 from fastlm.text.weighting import bm25_idf
 
@@ -59,23 +61,27 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
 
     kind = "semantic_index"
 
-    def fit(  # type: ignore[override]  # it takes no counts
+    def fit(
         self,
         source: Source,
         *,
         ids: Iterable[Id] | None = None,
         texts: Iterable[str] | None = None,
         encoder: TextEncoder | None = None,
+        words: ColumnWords = None,
         progress: bool = False,
     ) -> "SemanticIndex":
         """Train an encoder on documents, and index them.
 
         Args:
-            source: a `Corpus`, anything that one is made from, or a folder in BEIR's layout.
+            source: a `Corpus`, anything that one is made from, or a folder in BEIR's layout; or
+                counts, as a sparse matrix, bags of (id, count) or a Matrix Market file.
             ids: a distinct string or integer for each document. By default they count from 0.
             texts: what a hit shows of each document. They are saved with the index.
             encoder: a fitted one to use as it is, such as one trained on pairs. The documents are
                 then split and stemmed as it does.
+            words: the word of each column of counts, as a list or a mapping. By default it is the
+                column's index.
             progress: show progress bars on stderr.
 
         Returns:
@@ -87,16 +93,22 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
             SettingError: if `encoder` is given beside a setting of its training.
         """
         source, ids, texts = with_beir_ids(source, ids, texts)
+        columns = column_words(words)
         if encoder is None:
-            corpus = self._read(source, progress)
+            corpus = self._read(self._first_documents(source, columns), progress)
         else:
             encoder = self._adopted(encoder)
-            corpus = encoder._read_new(source, progress)
+            columns = encoder._column_words if columns is None else columns
+            documents = encoder._new_documents(source, words)
+            if isinstance(documents, Corpus) and documents is not source:  # it was counts
+                self._refuse_order()
+            corpus = encoder._read_new(documents, progress)
         doc_store = DocumentStore.of(len(corpus), ids, texts)
         encoder = encoder or self._new_encoder().fit(corpus, progress=progress)
         lexicon, counts = replace(self, stemmer=encoder._lexicon.stemmer)._learn_terms(corpus)
         vectors = DocumentVectors.of(np.asarray(encoder.transform(corpus)), self, progress)
         self._index(lexicon, counts, doc_store)
+        self._column_words = columns
         self._encoder = encoder
         self._vectors = vectors
         return self
