@@ -154,7 +154,9 @@ class ReplicasJob(ClusterJob):
         context = mean_context_size(settings)
         rates = plan_rates(settings, words.counts * keep, context)
         row_rates = rates.first * rates.factors
-        steps = plan_minibatches(settings, words.counts, kept / kept.sum(), rates.first)
+        steps = plan_minibatches(
+            settings, words.counts, kept / kept.sum(), rates.first, paths=self.state.tree
+        )
         # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
         inputs: Any = kept * row_rates * predictions_per_token(settings)
         if (bags := self.state.weights.bags()) is not None:

@@ -15,6 +15,7 @@ from fastlm._base.arrays import Float32s, Int64s
 from fastlm._base.errors import InputError, UnknownWordError
 from fastlm._base.threads import count_threads
 from fastlm._base.warning import warn
+from fastlm._native.training.records import Paths
 from fastlm.io.container import Contents
 from fastlm.text.tokenization.tokenizer import TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
@@ -30,6 +31,7 @@ from fastlm.vectors.word_vectors import WordVectors
 Words = Iterable[Word] | None
 
 _LOCKS = "locks_"  # the prefix of their arrays in a saved file
+_TREE_ARRAYS = "tree_offsets", "tree_nodes", "tree_signs"
 
 
 class TrainingData(Protocol):
@@ -54,6 +56,8 @@ class EmbeddingState(TrainingState[SettingsT]):
     # Only the gensim adapter sets and reads these. They are here to be saved with the model.
     corpus_sizes: tuple[int, int] = (0, 0)  # gensim's `corpus_count` and `corpus_total_words`
     locks: dict[str, Float32s] | None = None  # gensim's `vectors_lockf`
+    # The adapter also sets a tree for hierarchical softmax, in place of the one that counts give.
+    tree: Paths | None = None
 
     def randomize(self) -> None:
         # The 1 keeps this stream apart from that of the epoch.
@@ -131,6 +135,7 @@ class EmbeddingState(TrainingState[SettingsT]):
         weights = type(self.weights)(settings, layout)
         lexicon = self.lexicon._replace(vocabulary=words)
         state = replace(self, settings=settings, lexicon=lexicon, weights=weights, locks=None)
+        state.tree = None
         state.randomize()
         weights.continue_from(self.weights, rows)
         vectors = weights.word_rows().copy()
@@ -198,6 +203,8 @@ class EmbeddingState(TrainingState[SettingsT]):
         self.weights.store(contents)
         self.frozen.store(contents)
         contents.arrays.update({_LOCKS + name: lock for name, lock in (self.locks or {}).items()})
+        if self.tree is not None:
+            contents.arrays.update(zip(_TREE_ARRAYS, self.tree, strict=True))
 
     @staticmethod
     def restore(
@@ -223,4 +230,26 @@ class EmbeddingState(TrainingState[SettingsT]):
             for name in contents.arrays
             if name.startswith(_LOCKS)
         }
+        if _TREE_ARRAYS[0] in contents.arrays:
+            state.tree = _read_tree(contents, len(lexicon.vocabulary))
         return state
+
+
+def _read_tree(contents: Contents, words: int) -> Paths:
+    offsets_name, nodes_name, signs_name = _TREE_ARRAYS
+    nodes = contents.array(nodes_name, np.int32, None)
+    signs = contents.array(signs_name, np.int8, len(nodes))
+    tree = Paths(*map(np.array, (contents.offsets(offsets_name, len(nodes)), nodes, signs)))
+    check_tree(tree, words)
+    return tree
+
+
+def check_tree(tree: Paths, words: int) -> None:
+    """Check what the kernels trust: each word has a path from the root, along rising nodes."""
+    offsets, nodes, signs = tree
+    is_whole = len(offsets) == words + 1 and len(nodes) == len(signs) == offsets[-1]
+    if not (is_whole and (np.diff(offsets) > 0).all() and (np.abs(signs) == 1).all()):
+        raise ValueError("a word has no path in the tree")
+    starts = np.flatnonzero(np.diff(nodes, prepend=words) <= 0)
+    if not np.array_equal(starts, offsets[:-1]) or nodes[starts].any() or nodes.max() >= words - 1:
+        raise ValueError("a node of the tree is out of range, or out of order")

@@ -11,6 +11,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.memory import require_memory
 from fastlm._base.pages import is_mapped
 from fastlm._base.warning import warn
+from fastlm._native.readonly import ReadOnlyDict, ReadOnlyList
 from fastlm._native.text import strings
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.formats.gensim import EMBEDDINGS, open_gensim
@@ -73,18 +74,22 @@ def read_keys(saved: Record, name: str) -> SavedKeys:
         keys = [key if key is None else str(key) for key in keys]
     row_count = len(keys)
     rows = np.arange(row_count)
-    distinct = set(keys)
-    if "" in distinct:
+    index = ReadOnlyDict(zip(keys, range(row_count), strict=True))
+    if "" in index:
         warn(f"{name}: left out the key that is the empty string")
-    if len(distinct) < row_count or not distinct.isdisjoint((None, "")):  # None is unused
+    if len(index) < row_count or None in index or "" in index:  # None is unused
         firsts = dict(zip(reversed(keys), reversed(range(row_count)), strict=True))
         rows = np.array(sorted(row for key, row in firsts.items() if key not in (None, "")), int)
         keys = [keys[row] for row in rows]
+        index = ReadOnlyDict(zip(keys, range(len(keys)), strict=True))
     attributes = {k: v[rows] for k, v in attributes.items() if v.shape == (row_count,)}
     counts = attributes.get("count", np.zeros(len(keys)))
     if counts.dtype.kind not in "iuf" or not ((counts >= 0) & (counts < 2**63)).all():
         raise ValueError("a count is out of range")
-    vocabulary = Vocabulary(*strings.pack(map(str, keys)), counts.astype(np.int64), kinds == {int})
+    is_integer = kinds == {int}
+    packed = strings.pack(map(str, keys) if is_integer else keys)
+    vocabulary = Vocabulary(*packed, counts.astype(np.int64), is_integer)
+    vars(vocabulary).update(words=ReadOnlyList(keys), index=index)  # or it would make them again
     return SavedKeys(vocabulary, rows, row_count, attributes, int in kinds)
 
 

@@ -4,7 +4,6 @@ import os
 import pickle
 import subprocess
 import sys
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -73,36 +72,48 @@ def test_doc2vec_infers(tmp_path, settings):
         inferred = map(model.infer_vector, TEXTS[:30])
         return np.mean([1 - model.dv.distances(v, [f"d{n}"]) for n, v in enumerate(inferred)])
 
-    margin = 0.15 if ours.hs else 0.05  # the tree is another
-    with pytest.warns(FastlmWarning, match="Huffman") if ours.hs else nullcontext():
-        assert agreement(ours) > agreement(theirs) - margin > 0.7
+    assert agreement(ours) > agreement(theirs) - 0.05 > 0.7
 
 
-def test_an_approximate_tree_warns_until_it_is_trained(tmp_path):
-    theirs = models.Word2Vec(TEXTS, hs=1, negative=0, **SMALL)
-    ours = compat.Word2Vec.load(saved(theirs, tmp_path / "m"))
-    ours.train(TEXTS[:1])
-    again = compat.Word2Vec.load(saved(ours, tmp_path / "again"))
-    for model in (again, pickle.loads(pickle.dumps(ours))):
-        with pytest.warns(FastlmWarning, match="Huffman"):
-            model.score(TEXTS[:1])
-    again.train(TEXTS)
-    assert again.score(TEXTS[:1]) < 0  # a warning would be an error
+def signed_path(model, word):
+    code, point = (model.wv.get_vecattr(word, name) for name in ("code", "point"))
+    return (1 - 2.0 * code[:, None]) * model.syn1[point]
 
 
-def test_a_tree_without_ties_keeps_its_weights(tmp_path):
-    words = RANDOM.permutation(np.repeat(list("abcde"), [400, 190, 90, 41, 17])).tolist()
-    theirs = models.Word2Vec([words], hs=1, negative=0, **SMALL)
-    ours = compat.Word2Vec.load(saved(theirs, tmp_path / "m"))
+@pytest.mark.parametrize(("kind", "negative"), [("Word2Vec", 0), ("Word2Vec", 2), ("FastText", 0)])
+def test_the_huffman_tree_is_gensims(tmp_path, kind, negative):
+    more = {"bucket": 50} if kind == "FastText" else {}
+    theirs = getattr(models, kind)(TEXTS, hs=1, negative=negative, **SMALL, **more)
+    ours = getattr(compat, kind).load(saved(theirs, tmp_path / "m"))
+    again = type(ours).load(saved(ours, tmp_path / "again"))
+    for model in (ours, again, pickle.loads(pickle.dumps(ours))):
+        for word in theirs.wv.index_to_key:
+            assert np.array_equal(signed_path(model, word), signed_path(theirs, word))
+    if kind == "Word2Vec":  # gensim's table of logarithms is 2% off
+        assert ours.score(TEXTS[:3]) == pytest.approx(theirs.score(TEXTS[:3], 3), rel=0.03)
+    before = ours.score(TEXTS).sum()
+    ours.train(TEXTS, epochs=2)
+    assert ours.score(TEXTS).sum() > before
+    ours.build_vocab([["new", "words"]] * 9, update=True)
+    ours.train([["new", "words"]], epochs=1)
+    assert len(signed_path(ours, "new"))
 
-    def path(model, word):
-        code, point = (model.wv.get_vecattr(word, name) for name in ("code", "point"))
-        return (1 - 2.0 * code[:, None]) * model.syn1[point]
 
-    for word in "abcde":
-        assert np.allclose(path(ours, word), path(theirs, word), atol=1e-6)
-    # gensim's table of logarithms is 2% off.
-    assert ours.score([words[:9]]) == pytest.approx(theirs.score([words[:9]], 1), rel=0.03)
+def test_a_tree_loses_only_the_node_of_a_key_that_is_left_out(tmp_path):
+    theirs = models.Word2Vec([*TEXTS, [""] * 9], hs=1, negative=0, **SMALL)
+    with pytest.warns(FastlmWarning, match="empty string"):
+        ours = compat.Word2Vec.load(saved(theirs, tmp_path / "m"))
+    for word in ours.wv.index_to_key:
+        own, whole = ({*map(tuple, signed_path(model, word))} for model in (ours, theirs))
+        assert own <= whole
+        assert len(whole - own) <= 1
+
+
+def test_a_damaged_tree_is_refused(tmp_path):
+    theirs = models.Word2Vec(TEXTS, hs=1, negative=0, **SMALL | {"epochs": 1})
+    theirs.wv.expandos["point"][3] = theirs.wv.expandos["point"][3][::-1]
+    with pytest.raises(InputError, match="tree"):
+        compat.Word2Vec.load(saved(theirs, tmp_path / "m"))
 
 
 def test_tfidf_with_another_norm_is_refused(tmp_path):

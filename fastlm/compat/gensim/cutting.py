@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastlm._base.arrays import Int64s
-from fastlm.compat.gensim.trees import transfer_nodes
+from fastlm.compat.gensim.trees import prune_tree
 from fastlm.models.fasttext.conversion import with_every_bucket
 from fastlm.models.fasttext.weights import SubwordWeights
 from fastlm.models.word2vec.huffman import huffman_paths
@@ -22,16 +22,18 @@ def cut_state(state: EmbeddingState[Any], kept: Int64s) -> EmbeddingState[Any]:
     else:
         layout = old.make_layout(state.settings, words, old.layout)
     weights = type(old)(state.settings, layout)
+    tree = None
+    if old.has_tree or old.nodes is not None:
+        tree, nodes = prune_tree(state.tree or huffman_paths(state.vocabulary.counts), kept)
     for name, part in weights.parts().items():
         source = old.parts()[name]
         if name == "node_weights" or (name == "output_weights" and old.has_tree):
-            trees = huffman_paths(state.vocabulary.counts), huffman_paths(words.counts)
-            part[:] = transfer_nodes(source, *trees, kept)
+            part[:] = source[nodes]
         elif name == "output_weights" or (name == "input_weights" and not has_subwords):
             part[:] = source[kept]
         else:
             part[:] = source
     lexicon = state.lexicon._replace(vocabulary=words)
     frozen = FrozenRows.none(len(words), weights.size)
-    cut = replace(state, lexicon=lexicon, weights=weights, frozen=frozen, locks=None)
+    cut = replace(state, lexicon=lexicon, weights=weights, frozen=frozen, locks=None, tree=tree)
     return with_every_bucket(cut) if has_subwords else cut  # which keeps the lost words' n-grams

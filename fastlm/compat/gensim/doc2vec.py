@@ -262,7 +262,6 @@ class Doc2Vec(Word2Vec):
         if isinstance(doc_words, str):
             raise WrongTypeError("`doc_words` must be a list of tokens, not one string")
         self._state()
-        self._warn_if_approximate_tree()
         for name, rate in (("learning_rate", alpha), ("min_learning_rate", min_alpha)):
             if rate is not None:
                 declared_settings(fastlm.Doc2Vec)[name].validate(name, rate)

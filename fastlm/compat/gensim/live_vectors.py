@@ -48,10 +48,11 @@ class LiveVectors:
 
     def set_rows(self, words: Vocabulary, subwords: SubwordVectors | None, rows: Float32s) -> None:
         """Become a view of `rows`, without copying them."""
+        if words is not self.view.vocabulary:
+            vars(self).pop("huffman_paths", None)
         self._writable = rows
         self.view = WordVectors._of_table(VectorTable(words, rows, subwords), self.view.tokenizer)
         self.copy_row = self.view.table.copy_row
-        vars(self).pop("huffman_paths", None)
         self._invalidate()
 
     def set_matrix(self, rows: Float32s) -> None:

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from fastlm._base.arrays import offsets_of
+from fastlm._base.arrays import Int64s, offsets_of
 from fastlm._base.warning import warn
 from fastlm._native.training.records import Paths
 from fastlm.compat.gensim.errors import UnsupportedError
 from fastlm.compat.gensim.live_vectors import LiveVectors
-from fastlm.compat.gensim.trees import are_same_tree, transfer_nodes
+from fastlm.compat.gensim.trees import prune_tree
 from fastlm.formats.pickles import Record
 from fastlm.models.doc2vec.settings import has_input_rows
 from fastlm.models.fasttext.conversion import with_every_bucket
-from fastlm.models.word2vec.huffman import huffman_paths
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.training.state import check_tree
 from fastlm.training.weights import are_finite
 from fastlm.vectors import gensim_table
 from fastlm.vectors.gensim_table import SavedKeys, read_keys
@@ -171,19 +171,22 @@ def _copy_outputs(model: Any, state: Any, saved: Record, keys: SavedKeys, name: 
         elif attribute == "syn1neg":
             outputs[:] = keys.matrix(saved, attribute)
         else:
-            nodes = saved.array(attribute, None, model.vector_size)
-            theirs, ours = _saved_paths(keys), huffman_paths(state.vocabulary.counts)
-            outputs[:] = transfer_nodes(nodes, theirs, ours, np.arange(len(state.vocabulary)))
-            if not are_same_tree(theirs, ours):
-                model.has_approximate_tree = True
+            state.tree, nodes = _saved_tree(keys)
+            outputs[:] = saved.array(attribute, None, model.vector_size)[nodes]
 
 
-def _saved_paths(keys: SavedKeys) -> Paths:
+def _saved_tree(keys: SavedKeys) -> tuple[Paths, Int64s]:
+    """Return the tree, and gensim's number of each node. Its ties are not broken as ours are."""
     codes, points = keys.attributes["code"].tolist(), keys.attributes["point"].tolist()
     if not all(isinstance(path, np.ndarray) and path.dtype.kind in "iu" for path in codes + points):
         raise ValueError("a word has no path in the tree")
+    root = keys.row_count - 2  # gensim numbers it last, and we first
+    nodes = root - np.concatenate(points).astype(np.int32)
     signs = 1 - 2 * np.concatenate(codes).astype(np.int8)
-    return Paths(offsets_of(list(map(len, codes))), np.concatenate(points).astype(np.int32), signs)
+    whole = Paths(offsets_of(list(map(len, codes))), nodes, signs)
+    tree, kept = prune_tree(whole, np.arange(len(codes)))  # a key may have been left out
+    check_tree(tree, len(codes))
+    return tree, root - kept
 
 
 def _copy_locks(model: Any, saved: Record, owners: dict[str, tuple[Record, SavedKeys]]) -> None:

@@ -395,6 +395,8 @@ class Word2Vec(SaveLoad):
                 live.set_rows(state.vocabulary, derived.table.subwords, live.rows)
             else:
                 self.wv._live = LiveVectors(derived)
+        if state.tree is not None:
+            self.wv._live.huffman_paths = state.tree
         self._synced_weights = state.weights
         self._synced_vectors = self.wv._live
 
@@ -773,8 +775,6 @@ class Word2Vec(SaveLoad):
                 "what `total_examples` or `total_words` says. The rate falls over its real length"
             )
         self._train_epochs(corpus, list(callbacks))
-        if corpus.token_count >= self.corpus_total_words:
-            vars(self).pop("has_approximate_tree", None)
         self.train_count += 1
         self.min_alpha_yet_reached = self.min_alpha
         known = corpus.vocabulary.counts[corpus.vocabulary.ids_in(self._native.vocabulary) >= 0]
@@ -841,15 +841,6 @@ class Word2Vec(SaveLoad):
 
     # Prediction
 
-    def _warn_if_approximate_tree(self) -> None:
-        """Only such a model has the attribute, which files keep as they keep a script's own."""
-        if vars(self).get("has_approximate_tree"):
-            warn(
-                "gensim trained this model with `hs`=1 on another Huffman tree, whose weights "
-                "carry over only approximately, so this result differs from gensim's: `train` it "
-                "on its corpus again. Its stored vectors are exact"
-            )
-
     def predict_output_word(
         self, context_words_list: Iterable[Word], topn: int = 10
     ) -> Hits | None:
@@ -895,7 +886,6 @@ class Word2Vec(SaveLoad):
             NotFittedError: if the model has no vocabulary, or `hs` is 0.
         """
         nodes = self.syn1
-        self._warn_if_approximate_tree()
         state = self._native._state
         live = self.wv._live
         inputs = live.view.matrix if self.wv._has_ngrams else state.weights.word_rows()

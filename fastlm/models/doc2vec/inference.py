@@ -90,7 +90,9 @@ class Inference:
         self._objectives = []
         rows = 0.0
         for view in by_objective(state, cbow):
-            plan = plan_minibatches(view.settings, counts, frequencies, self._rate)
+            plan = plan_minibatches(
+                view.settings, counts, frequencies, self._rate, paths=state.tree
+            )
             rows += plan.output_visits.sum() + mean_context_size(cbow)
             # A task needs only the most, and is made in a time that does not grow with the words.
             most_visits = plan.output_visits.max(keepdims=True)

@@ -110,7 +110,13 @@ class Word2VecJob:
         bags, frozen = _input_bags(state, locks)
         has_bags = bags is not None
         self.plan = plan_minibatches(
-            settings, counts, frequencies, self.rates.first, has_bags, contexts.are_whole_sentences
+            settings,
+            counts,
+            frequencies,
+            self.rates.first,
+            has_bags,
+            contexts.are_whole_sentences,
+            state.tree,
         )
         row_work = max(state.weights.inputs.shape[1], MIN_ROW_WORK)
         self.work = self._dot_products(frequencies, bags, extra_predictions) * row_work  # a token's

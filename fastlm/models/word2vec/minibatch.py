@@ -47,8 +47,12 @@ def plan_minibatches(
     rate: float,
     has_bags: bool = False,
     whole_sentences: bool = False,
+    paths: Paths | None = None,
 ) -> MinibatchPlan:
-    """`frequencies` has each word's fraction of the tokens that subsampling keeps."""
+    """`frequencies` has each word's fraction of the tokens that subsampling keeps.
+
+    Hierarchical softmax takes `paths`, or else those of the Huffman tree of `counts`.
+    """
     if settings.objective not in ("softmax", "hierarchical"):
         plan = _plan_negative_sampling(settings, counts, frequencies, rate, has_bags)
         if whole_sentences and settings.architecture == "skipgram" and not adapts_rates(settings):
@@ -58,7 +62,7 @@ def plan_minibatches(
     max_inputs = int(np.clip(MAX_STEP_RATE / rate / 2, 1, _UNLIMITED))
     if settings.objective == "softmax":
         return MinibatchPlan(None, 0, max_inputs, np.ones(len(counts)), math.log(len(counts)))
-    paths = huffman_paths(counts)
+    paths = paths or huffman_paths(counts)
     visits = np.bincount(paths.nodes, np.repeat(frequencies, np.diff(paths.offsets))).astype(float)
     batches_top = settings.architecture == "skipgram" and settings.window <= _TOP_NODES_WINDOW
     tree = split_top_nodes(paths, max_inputs // mean_context_size(settings) if batches_top else 0)
