@@ -54,7 +54,7 @@ _HOMES = {
     "Similarity": "gensim.similarities",
     "SentenceVectorizer": "sklearn",
 }
-_GENSIM_MODULES = "matutils", "parsing", "utils"
+_GENSIM_MODULES = "matutils", "metrics", "parsing", "utils"
 
 Phraser = FrozenPhrases  # gensim 3's name
 

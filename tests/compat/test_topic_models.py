@@ -257,3 +257,35 @@ def test_text_filters_are_gensims():
         [1, 2],
         ["ox"],
     ]
+
+
+@pytest.mark.parametrize("passes", [1, 12])
+def test_callbacks_score_each_pass_and_change_nothing(tmp_path, caplog, passes):
+    metrics = [
+        compat.metrics.PerplexityMetric(BAGS, logger="shell"),
+        compat.metrics.CoherenceMetric(BAGS, coherence="u_mass", title="u_mass"),
+        compat.metrics.ConvergenceMetric(),
+        gensim.models.callbacks.PerplexityMetric(BAGS, title="theirs"),
+    ]
+    options = {"passes": passes, "random_state": 1, "alpha": "auto"}
+    with caplog.at_level("INFO"):
+        model = compat.LdaModel(BAGS, 3, WORDS, callbacks=metrics, **options)
+    assert np.array_equal(model.sstats, compat.LdaModel(BAGS, 3, WORDS, **options).sstats)
+    assert [len(values) for values in model.metrics.values()] == [passes] * 4
+    assert model.metrics["Perplexity"] == pytest.approx(model.metrics["theirs"])
+    assert model.metrics["Perplexity"][-1] == pytest.approx(2 ** -model.log_perplexity(BAGS))
+    assert len(set(model.metrics["Perplexity"])) > passes // 2
+    assert f"Epoch {passes - 1}: Perplexity estimate" in caplog.text
+    model.save(tmp_path / "m")
+    assert compat.LdaModel.load(tmp_path / "m").metrics == model.metrics
+
+
+def test_what_is_no_vector_is_refused():
+    with pytest.raises(fastlm.InputError, match="one row"):
+        matutils.scipy2sparse(matutils.corpus2csc(BAGS))
+    with pytest.raises(fastlm.InputError, match="as an array"):
+        matutils.unitvec([3, 4])
+    with pytest.raises(IndexError, match="no id"):
+        matutils.sparse2full([(5, 1)], 5)
+    assert matutils.unitvec(iter([(0, 3), (2, 4)])) == [(0, 0.6), (2, 0.8)]
+    assert matutils.unitvec(np.float32([3e-30, 4e-30])) == pytest.approx([0.6, 0.8])

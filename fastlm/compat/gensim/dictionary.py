@@ -11,7 +11,7 @@ from fastlm._base.errors import InputError
 from fastlm._native.counts.pairs import add_tokens, bag_of_tokens, list_ids
 from fastlm.compat.gensim.corpus import Transformation, as_bags, listed, numbered_words
 from fastlm.compat.gensim.stored import Stored
-from fastlm.compat.gensim.utils import revdict, to_unicode
+from fastlm.compat.gensim.utils import to_unicode
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import PathLike, display_name, write_bytes
 from fastlm.text.bags import Bags
@@ -66,9 +66,13 @@ class Dictionary(Stored, Mapping[int, str]):
         return super()._saved_attributes() | {"id2token": {}}
 
     def __getitem__(self, tokenid: int) -> str:
-        if len(self.id2token) != len(self.token2id):
-            self.id2token = revdict(self.token2id)
-        return self.id2token[tokenid]
+        return self._tokens_by_id()[tokenid]
+
+    def _tokens_by_id(self) -> dict[int, str]:
+        """Scripts add to `token2id` unseen, so only the sizes tell that the inverse is stale."""
+        if len(self.id2token) != len(self):
+            self.id2token = dict(zip(self.token2id.values(), self.token2id, strict=True))
+        return self.id2token
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.keys())
@@ -88,7 +92,16 @@ class Dictionary(Stored, Mapping[int, str]):
         """
         return list(self.token2id.values())
 
-    iterkeys, itervalues, iteritems = Mapping.keys, Mapping.values, Mapping.items
+    def iterkeys(self) -> Iterator[int]:
+        """Iterate over the ids.
+
+        Returns:
+            An iterator over `keys`.
+        """
+        return iter(self)
+
+    itervalues = Mapping.values
+    iteritems = Mapping.items
 
     @staticmethod
     def from_documents(documents: Documents) -> "Dictionary":
@@ -295,9 +308,9 @@ class Dictionary(Stored, Mapping[int, str]):
         """
         rows = [(id, token, self.dfs.get(id, 0)) for token, id in self.token2id.items()]
         rows.sort(key=lambda row: row[1] if sort_by_word else -row[2])
-        for token in (token for token in self.token2id if "\n" in token or "\r" in token):
+        if broken := [token for token in self.token2id if "\n" in token or "\r" in token]:
             raise InputError(
-                f"the token {token!r} has a line break, which this file cannot: use save"
+                f"the token {broken[0]!r} has a line break, which a text file cannot hold: use save"
             )
         with write_bytes(fname) as file:
             file.write(f"{self.num_docs}\n".encode())

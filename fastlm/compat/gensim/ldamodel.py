@@ -1,6 +1,7 @@
 """gensim's `LdaModel` and `LdaMulticore`, on the Gibbs sampler of `fastlm.LDA`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from fastlm.compat.gensim.coherencemodel import CoherenceModel
 from fastlm.compat.gensim.corpus import Bag, as_bags, as_matrix, listed, of_dense
 from fastlm.compat.gensim.errors import UnknownIdError, UnsupportedError, WrongShapeError, refuse
 from fastlm.compat.gensim.matutils import dirichlet_expectation
+from fastlm.compat.gensim.metrics import MetricLog, checked_metrics
 from fastlm.compat.gensim.topic_model import TopicModel
 from fastlm.compat.gensim.utils import revdict
 from fastlm.models.lda.fitting import Prior, fit_lda, round_at_random
@@ -70,10 +72,12 @@ class LdaModel(TopicModel):
         dtype: the type of the results.
         chunksize, update_every, decay, offset, eval_every, iterations, gamma_threshold: ignored.
             They tune variational Bayes.
-        distributed, ns_conf, callbacks: must not be set.
+        callbacks: metrics such as `PerplexityMetric`, which are computed once for each pass.
+        distributed, ns_conf: must not be set.
 
     Attributes:
         sstats: the tokens of each term in each topic, as topics by terms.
+        metrics: with `callbacks`, the value of each after each pass of the latest `update`.
 
     Example:
         >>> from fastlm.compat import LdaModel
@@ -84,6 +88,7 @@ class LdaModel(TopicModel):
     """
 
     workers = -1
+    callbacks: list[Any] | None = None
     _shown_topics = 10
     _query_options = ("minimum_probability", "minimum_phi_value", "per_word_topics")
 
@@ -108,15 +113,11 @@ class LdaModel(TopicModel):
         ns_conf: None = None,
         minimum_phi_value: float = 0.01,
         per_word_topics: bool = False,
-        callbacks: None = None,
+        callbacks: Iterable[Any] | None = None,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        unsupported = {
-            "distributed": distributed,
-            "ns_conf": ns_conf,
-            "callbacks": callbacks or None,
-        }
-        refuse(unsupported, distributed=False, ns_conf=None, callbacks=None)
+        refuse({"distributed": distributed, "ns_conf": ns_conf}, distributed=False, ns_conf=None)
+        self.callbacks = checked_metrics(callbacks)
         bags = self._set_terms(corpus, id2word, num_topics)
         self.passes, self.chunksize, self.iterations = passes, chunksize, iterations
         self.decay, self.offset = decay, offset
@@ -201,11 +202,12 @@ class LdaModel(TopicModel):
             settings = LdaSettings(
                 topic_count=self.num_topics, sweeps=sweeps, seed=seed, workers=self.workers
             )
-            self._sample(tokens, settings)
+            self._sample(tokens, settings, passes)
         self.num_updates += bags.size
 
-    def _sample(self, tokens: csr_matrix, settings: LdaSettings) -> None:
+    def _sample(self, tokens: csr_matrix, settings: LdaSettings, passes: int) -> None:
         known = self._topics
+        sstats = self.sstats
         is_first = not self.sstats.any()
         learns_alpha, learns_eta = self.optimize_alpha and is_first, self.optimize_eta and is_first
         prior = Prior(
@@ -213,12 +215,28 @@ class LdaModel(TopicModel):
             None if learns_eta else known.beta,
             known.counts if known.counts.any() else None,
         )
-        topics, _ = fit_lda(tokens, settings, False, prior)
-        self.sstats = (self.sstats + (topics.counts - known.counts).T).astype(self.dtype, order="C")
-        if learns_alpha:
-            self.alpha = topics.alphas.astype(self.dtype)
-        if learns_eta:
-            self.eta = np.full_like(self.eta, topics.beta)
+        log = MetricLog(self)
+
+        def adopt(model: LdaModel, topics: Topics) -> None:
+            model.sstats = (sstats + (topics.counts - known.counts).T).astype(self.dtype, order="C")
+            if learns_alpha:
+                model.alpha = topics.alphas.astype(self.dtype)
+            if learns_eta:
+                model.eta = np.full_like(self.eta, topics.beta)
+
+        def observe(topics: Topics, sweeps: int) -> None:
+            unfinished = copy(self)  # so that an error in a metric leaves the model as it was
+            adopt(unfinished, topics)
+            log.record(unfinished, passes * sweeps // settings.sweeps)
+
+        topics, _ = fit_lda(tokens, settings, False, prior, observe if self.callbacks else None)
+        adopt(self, topics)
+        if self.callbacks:
+            log.record(self, passes)
+            self.metrics = log.values
+
+    def _saved_attributes(self) -> dict[str, Any]:
+        return super()._saved_attributes() | {"callbacks": None}
 
     def _theta(self, bags: Bags) -> Float64s:
         return self._topics.fold_in(self._counts(bags), self.workers)

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.linalg.blas import dnrm2
 from scipy.sparse import csc_matrix
 from scipy.special import digamma, rel_entr
 
 from fastlm._base.checks import check_choice
+from fastlm._base.errors import InputError
+from fastlm._native.counts.pairs import fill_vector
 from fastlm.compat.gensim.corpus import (
     NEGLIGIBLE,
     ArrayCorpus,
@@ -85,9 +88,8 @@ def corpus2dense(
 
 
 def sparse2full(doc: Any, length: int) -> NDArray[np.float32]:
-    values, ids, _ = one_bag(doc)
     vector = np.zeros(length, np.float32)
-    vector[ids] = values
+    fill_vector(doc, vector)
     return vector
 
 
@@ -114,6 +116,8 @@ def any2sparse(vec: Any, eps: float = NEGLIGIBLE) -> Bag:
     if isinstance(vec, np.ndarray):
         return full2sparse(vec, eps)
     bags = Bags.of_matrix(vec) if is_sparse(vec) else one_bag(vec)
+    if bags.size != 1:
+        raise InputError(f"a vector has one row, and this matrix {bags.size:,}: use Sparse2Corpus")
     return listed(bags.where(np.abs(bags.values) > eps))[0]
 
 
@@ -123,8 +127,9 @@ scipy2sparse = any2sparse
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDArray[np.intp]:
     values = np.asarray(x, np.float64)
     keys = -values if reverse else values
-    if topn is None or topn <= 0 or keys.size <= _MAX_SORTED or np.isnan(keys).any():
-        return keys.argsort(kind="stable")[: topn and max(topn, 0)]
+    topn = keys.size if topn is None else max(topn, 0)
+    if topn in (0, keys.size) or keys.size <= _MAX_SORTED or np.isnan(keys).any():
+        return keys.argsort(kind="stable")[:topn]
     return largest_first(-keys, topn)
 
 
@@ -142,18 +147,23 @@ def veclen(vec: Bag) -> float:
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
     """Scale a bag, an array or a sparse matrix to the length 1. Zeros stay, with the length 1."""
-    check_choice("norm", norm, NORM_ORDERS)
     if isinstance(vec, np.ndarray) or is_sparse(vec):
         length = _length(vec.ravel() if isinstance(vec, np.ndarray) else vec.tocsr().data, norm)
         unit = vec / length
     else:
-        length = (veclen(vec) or 1.0) if norm == "l2" else _length(one_bag(vec).values, norm)
-        unit = [(id, value / length) for id, value in vec]
+        bag = vec if isinstance(vec, list) else list(vec)
+        if not isbow(bag):
+            raise InputError(f"{bag!r:.40} is no bag of words: give a dense vector as an array")
+        length = (veclen(bag) or 1.0) if norm == "l2" else _length(one_bag(bag).values, norm)
+        unit = [(id, value / length) for id, value in bag]
     return (unit, length) if return_norm else unit
 
 
 def _length(values: NDArray[Any], norm: str) -> float:
-    return float(np.linalg.norm(values, None if norm == "l2" else NORM_ORDERS[norm])) or 1.0
+    if norm == "l2" and len(values):
+        return dnrm2(values) or 1.0
+    check_choice("norm", norm, NORM_ORDERS)
+    return float(np.linalg.norm(values, NORM_ORDERS[norm])) or 1.0
 
 
 def _aligned(first: Any, second: Any) -> list[list[float]]:

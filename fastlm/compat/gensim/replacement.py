@@ -96,6 +96,7 @@ def _install_stand_in(compat: ModuleType) -> None:
         install_module(f"gensim.{package}", {"__path__": []})
     install_module("gensim.utils", exported(compat.utils))
     install_module("gensim.matutils", exported(compat.matutils))
+    install_module("gensim.models.callbacks", exported(compat.metrics))
     install_module("gensim.parsing", exported(compat.parsing) | {"__path__": []})
     install_module("gensim.parsing.preprocessing", exported(compat.parsing))
     install_module("gensim.parsing.porter", {"PorterStemmer": compat.parsing.PorterStemmer})

@@ -45,7 +45,7 @@ def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -
 
 def grouper(iterable: Iterable[Any], chunksize: int) -> Iterator[list[Any]]:
     rest = iter(iterable)
-    return iter(lambda: list(islice(rest, chunksize)), [])
+    return iter(lambda: list(islice(rest, int(chunksize))), [])
 
 
 def flatten(nested_list: Iterable[Any]) -> list[Any]:

@@ -11,7 +11,8 @@ as in online LDA (AlSumait, Barbará and Domeniconi, 2008), so the topics keep t
 """
 
 import time
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,11 +115,16 @@ class _Restart:
 
 
 def fit_lda(
-    counts: csr_matrix, settings: LdaSettings, show: bool, given: Prior | None = None
+    counts: csr_matrix,
+    settings: LdaSettings,
+    show: bool,
+    given: Prior | None = None,
+    observe: Callable[[Topics, int], None] | None = None,
 ) -> tuple[Topics, list[Epoch]]:
     """Return the topics of a matrix of whole counts, and the history.
 
-    The largest topic comes first, unless a prior is `given`, whose order they keep.
+    The largest topic comes first, unless a prior is `given`, whose order they keep. After
+    the burn-in, `observe` gets the topics of each epoch but the last, and the sweeps so far.
     """
     prior = given or Prior()
     counts = sampler_counts(counts, prior.counts)
@@ -129,6 +135,15 @@ def fit_lda(
     affordable = max(1, min(_MAX_RESTARTS, _RESTART_BUDGET // (tokens * padded(topics))))
     restarts = int(settings.starts or affordable) if burn_in and fixed is None else 1
     total = ((restarts - 1) * burn_in + last_sweep) * tokens
+
+    def topics_of(sampled: NDArray[Any]) -> Topics:
+        sizes = sampled.sum(axis=0, dtype=np.float64)
+        order = np.arange(topics) if given else np.argsort(-sizes, kind="stable")
+        means = np.ascontiguousarray(sampled[:, order], np.float32)
+        if fixed is not None:
+            means = (means - fixed.astype(np.float32)).clip(0) + prior.counts  # undo the rounding
+        return Topics(means, chain.alphas[order], float(chain.beta[0]))
+
     with progress_bar("sampling", total=total, unit="tokens", show=show) as bar:
         chains = (
             _Restart(counts, settings, n, prior, fixed).burn_in(burn_in, bar)
@@ -147,12 +162,9 @@ def fit_lda(
             elif _has_converged(chain.history[burn_in // _EPOCH_SWEEPS :], settings.tolerance):
                 last_sweep = min(last_sweep, chain.sweeps + _AVERAGED_EPOCHS * _EPOCH_SWEEPS)
                 bar.total = ((restarts - 1) * burn_in + last_sweep) * tokens
-    sizes = sums.sum(axis=0, dtype=np.float64)
-    order = np.arange(topics) if given else np.argsort(-sizes, kind="stable")
-    means = np.ascontiguousarray(sums[:, order] / samples, np.float32)
-    if fixed is not None:
-        means = (means - fixed.astype(np.float32)).clip(0) + prior.counts  # without the rounding
-    return Topics(means, chain.alphas[order], float(chain.beta[0])), chain.history
+            if observe is not None and chain.sweeps < last_sweep:
+                observe(topics_of(chain.sampler.task.topic_word_counts[:, :topics]), chain.sweeps)
+    return topics_of(sums / samples), chain.history
 
 
 def sampler_counts(counts: csr_matrix, earlier: Float32s | None = None) -> csr_matrix:
