@@ -104,7 +104,8 @@ class ModelAverager:
         """Apply what all replicas last packed."""
         by_matrix = zip(self._matrices, self._schedules, self._in_flight, *received, strict=True)
         for matrix, schedule, rows, *packed in by_matrix:
-            hottest, others = slice(schedule.hottest_count), slice(schedule.hottest_count, None)
+            hottest = slice(schedule.hottest_count)
+            others = slice(schedule.hottest_count, None)
             for some, speed in (hottest, HOTTEST_RELEASE), (others, 1):
                 if len(rows[some]):
                     theirs = [one[some] for one in packed]

@@ -16,7 +16,7 @@ from fastlm.distributed.shards import Shards
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
-from fastlm.training.epochs import ChunkResult
+from fastlm.training.epochs import ChunkResult, draw_key
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.state import EmbeddingState
 from fastlm.training.weights import Weights
@@ -71,7 +71,7 @@ class ClusterJob:
         """The state of training is on the cluster, so the client's thread has none."""
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Any]:
-        seed = int(random.integers(2**63))
+        seed = draw_key(random)
         count = self.periods_per_epoch
         return (SyncPeriod(seed, span, number, count) for number in range(count))
 

@@ -22,7 +22,7 @@ from fastlm.distributed.shards import Shards
 from fastlm.models.word2vec.job import MIN_CHUNK, Chunk, Word2VecJob
 from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.rates import plan_rates
-from fastlm.models.word2vec.sampling import keep_probabilities
+from fastlm.models.word2vec.sampling import counts_by_row, keep_probabilities
 from fastlm.models.word2vec.settings import (
     adapts_rates,
     common_rate,
@@ -146,9 +146,7 @@ class ReplicasJob(ClusterJob):
         settings = self.settings
         words = self.state.vocabulary
         types = self.shards.vocabulary
-        rows = types.ids_in(words)
-        counts = np.zeros(len(words), np.int64)
-        counts[rows[rows >= 0]] = types.counts[rows >= 0]
+        counts = counts_by_row(types.counts, types.ids_in(words), len(words))
         keep = keep_probabilities(counts, settings.sample, settings.subsampling)
         kept = counts * keep
         context = mean_context_size(settings)
@@ -157,14 +155,13 @@ class ReplicasJob(ClusterJob):
         steps = plan_minibatches(
             settings, words.counts, kept / kept.sum(), rates.first, paths=self.state.tree
         )
+        predictions = predictions_per_token(settings)
         # In CBOW an input takes the whole gradient of each window, but is only a part of its mean.
-        inputs: Any = kept * row_rates * predictions_per_token(settings)
+        inputs: Any = kept * row_rates * predictions
         if (bags := self.state.weights.bags()) is not None:
             uses = np.repeat(inputs, np.diff(bags.offsets))
             inputs = np.bincount(bags.rows, uses * bags.weights, len(self.state.weights.inputs))
-        return inputs, steps.output_visits * row_rates * kept.sum() * predictions_per_token(
-            settings
-        )
+        return inputs, steps.output_visits * row_rates * kept.sum() * predictions
 
     def _start_trainers(self) -> list[Future]:
         cluster = self.cluster

@@ -1,14 +1,13 @@
-"""The public methods that Word2Vec, FastText, GloVe and Doc2Vec share."""
+"""The public methods that Word2Vec, FastText, GloVe, Doc2Vec and Node2Vec share."""
 
 from collections.abc import Collection, Iterable
-from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import DivergenceError, InputError
+from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
@@ -142,23 +141,14 @@ class Embedding(EmbeddingSettings, TrainableModel[SettingsT, EmbeddingState[Sett
         return self._train(state, self._job(state, data, progress), hooks)
 
     def _train(self: Model, state: EmbeddingState, job: Job, hooks: Hooks) -> Model:
-        """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges."""
-
         def after_epoch(epoch: Epoch) -> int:
             self._clear_caches()
             hooks.after_epoch(self, epoch)
             state.settings = replace(state.settings, seed=self.seed)  # which a callback may change
             return self.epochs
 
-        earlier = copy(self)
-        self._set_state(state, state.settings)
-        try:
+        with self._training(state):
             train(state, job, state.settings.epochs, after_epoch, hooks.progress)
-        except DivergenceError:
-            self._roll_back(earlier)
-            raise
-        finally:
-            self._clear_caches()
         if not any(epoch.loss for epoch in state.run):
             warn(
                 "no word ever had another in its window, so the vectors are untrained: give "

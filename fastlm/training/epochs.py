@@ -15,6 +15,8 @@ from fastlm._base.threads import map_in_threads
 
 DIVERGED_LOSS = 5  # times the loss of an untrained model
 MIN_ROW_WORK = 64  # floats, in estimates of work: narrower rows are hardly faster
+MIN_THREAD_CHUNKS = 16  # for each thread in an epoch, so that all threads end together
+_KEYS = 2**63
 
 Worker = TypeVar("Worker")
 Chunk = TypeVar("Chunk")
@@ -96,6 +98,11 @@ class CachingJob(Protocol):
 def epoch_random(seed: int, epoch: int) -> np.random.Generator:
     """Give each epoch a separate stream, so that a resumed run repeats an unbroken one."""
     return np.random.default_rng([seed, epoch])
+
+
+def draw_key(random: np.random.Generator) -> int:
+    """Draw a key, from which a kernel derives random bits for any position."""
+    return int(random.integers(_KEYS))
 
 
 class IdleWorkers(Generic[Worker]):

@@ -3,14 +3,16 @@
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, InitVar, asdict, dataclass
 from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from fastlm._base.arrays import Float32s
 from fastlm._base.errors import SettingError, WrongTypeError
 from fastlm._base.progress import progress_bar
 from fastlm._base.threads import count_threads
-from fastlm.io.container import is_container, open_container
+from fastlm.io.container import Contents, is_container, open_container
 from fastlm.io.files import PathLike, check_writable, same_file
 from fastlm.io.output_formats import FASTLM, choose_format
 from fastlm.io.rescue import WRITE_FAILURES, reraise_with_note, save_elsewhere
@@ -18,6 +20,8 @@ from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.training.epochs import Epoch, Job, WorkerPool, diverged, epoch_random, read_history
 from fastlm.training.settings import TrainingSettings
 from fastlm.training.weights import are_finite
+
+_INITIAL_STREAM = 1  # keeps the random numbers of initial weights apart from those of the epoch
 
 SettingsT = TypeVar("SettingsT", bound=TrainingSettings)
 Callback = Callable[[Any, Epoch], object]
@@ -38,6 +42,22 @@ class TrainingState(Generic[SettingsT]):
     def run(self) -> tuple[Epoch, ...]:
         """The epochs of the latest run."""
         return self.history[self.first_epoch :]
+
+    def initial_random(self) -> np.random.Generator:
+        """Return the generator for the initial values of new weights."""
+        return np.random.default_rng([self.settings.seed, len(self.history), _INITIAL_STREAM])
+
+    def store_history(self, contents: Contents) -> None:
+        contents.facts["history"] = list(map(asdict, self.history))
+        contents.facts["run"] = {"first_epoch": self.first_epoch, "data": self.fingerprint}
+
+    def restore_history(self, contents: Contents) -> None:
+        run = contents.facts["run"]
+        self.history = read_history(contents.facts["history"])
+        self.first_epoch = int(run["first_epoch"])
+        self.fingerprint = run["data"]
+        if not 0 <= self.first_epoch <= len(self.history):
+            raise ValueError("the latest run begins outside the history")
 
     def matrices(self) -> list[Float32s]:
         """Return all that training changes, with its padding."""

@@ -1,7 +1,11 @@
-"""The base of the models that the training loop fits: the embeddings and the classifier."""
+"""The base of the models that the training loop fits: embeddings, encoder and classifier."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
+from fastlm._base.errors import DivergenceError
 from fastlm.text.model import TextModel
 from fastlm.training.epochs import Epoch
 from fastlm.training.loop import SettingsT, TrainingState
@@ -36,6 +40,19 @@ class TrainableModel(TrainingSettings, TextModel, Generic[SettingsT, StateT]):
         self._current_state = state
         self._set_fitted(state.lexicon, settings)
         self._clear_caches()
+
+    @contextmanager
+    def _training(self, state: StateT) -> Iterator[None]:
+        """Give the model a state to train. It keeps that, even after Ctrl-C, unless it diverges."""
+        earlier = copy(self)
+        self._set_state(state, state.settings)
+        try:
+            yield
+        except DivergenceError:
+            self._roll_back(earlier)
+            raise
+        finally:
+            self._clear_caches()
 
     def _roll_back(self: Model, earlier: Model) -> None:
         """Go back to the state of a shallow copy of the model, which may be unfitted."""

@@ -5,7 +5,7 @@ works on a new state, so a failure needs no undoing.
 """
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +20,6 @@ from fastlm.io.container import Contents
 from fastlm.text.tokenization.tokenizer import TokenizerLike
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
-from fastlm.training.epochs import read_history
 from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.loop import TrainingState
 from fastlm.training.settings import SettingsT
@@ -51,7 +50,7 @@ class EmbeddingState(TrainingState[SettingsT]):
     frozen: FrozenRows
     max_tokens: int = 0  # the size of the largest text of any run
     edition: int = 3  # of the automatic `combine` and `center`
-    is_pretrained: bool = False  # its rows have learnt from more text than the counts tell of
+    is_pretrained: bool = False  # its rows have learnt from more text than the counts show
 
     # Only the gensim adapter sets and reads these. They are here to be saved with the model.
     corpus_sizes: tuple[int, int] = (0, 0)  # gensim's `corpus_count` and `corpus_total_words`
@@ -60,9 +59,7 @@ class EmbeddingState(TrainingState[SettingsT]):
     tree: Paths | None = None
 
     def randomize(self) -> None:
-        # The 1 keeps this stream apart from that of the epoch.
-        random = np.random.default_rng([self.settings.seed, len(self.history), 1])
-        self.weights.randomize(random, count_threads(self.settings.workers))
+        self.weights.randomize(self.initial_random(), count_threads(self.settings.workers))
 
     def begin_run(self, data: TrainingData) -> "EmbeddingState[SettingsT]":
         self.first_epoch = len(self.history)
@@ -156,7 +153,8 @@ class EmbeddingState(TrainingState[SettingsT]):
         summed, centered = self.weights.postprocessing(settings, self.edition)
         aligned = self.weights.aligns_outputs(settings, self.edition)
         if self.frozen.plain:
-            summed, centered = settings.combine == "sum", bool(settings.center)
+            summed = settings.combine == "sum"
+            centered = bool(settings.center)
         if self.frozen.plain or self.is_pretrained:  # whose output rows have learnt far less
             aligned = settings.combine == "aligned"
         threads = count_threads(settings.workers)
@@ -195,8 +193,8 @@ class EmbeddingState(TrainingState[SettingsT]):
 
     def store(self, contents: Contents, settings: SettingsT) -> None:
         self.require_finite()
-        run = {"first_epoch": self.first_epoch, "data": self.fingerprint, "tokens": self.max_tokens}
-        contents.facts.update(history=list(map(asdict, self.history)), run=run)
+        self.store_history(contents)
+        contents.facts["run"]["tokens"] = self.max_tokens
         contents.facts.update(corpus_sizes=self.corpus_sizes, recipe_edition=self.edition)
         contents.facts.update(pretrained=self.is_pretrained)
         self.vectors(settings).table.store(contents)
@@ -210,18 +208,15 @@ class EmbeddingState(TrainingState[SettingsT]):
     def restore(
         contents: Contents, weights_type: type[Weights], settings: SettingsT, lexicon: Lexicon
     ) -> "EmbeddingState[SettingsT]":
-        facts, run = contents.facts, contents.facts["run"]
+        facts = contents.facts
         frozen = FrozenRows.restore(contents, len(lexicon.vocabulary), settings.vector_size)
         weights = weights_type(settings, weights_type.stored_layout(contents, lexicon.vocabulary))
         for name, part in weights.parts().items():
             part[...] = contents.array(name, np.float32, *part.shape)
-        state = EmbeddingState(settings, lexicon, weights, frozen, fingerprint=run["data"])
-        state.history = read_history(facts["history"])
-        state.first_epoch = int(run["first_epoch"])
-        if not 0 <= state.first_epoch <= len(state.history):
-            raise ValueError("the latest run begins outside the history")
+        state = EmbeddingState(settings, lexicon, weights, frozen)
+        state.restore_history(contents)
         # Older files lack the rest.
-        state.max_tokens = int(run.get("tokens", lexicon.vocabulary.counts.sum()))
+        state.max_tokens = int(facts["run"].get("tokens", lexicon.vocabulary.counts.sum()))
         state.edition = facts.get("recipe_edition", 1)
         state.is_pretrained = bool(facts.get("pretrained", False))
         state.corpus_sizes = tuple(facts.get("corpus_sizes", (0, 0)))

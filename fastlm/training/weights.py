@@ -13,13 +13,16 @@ from fastlm._base.threads import map_slices
 from fastlm._native.training.records import Bags
 from fastlm.io.container import Contents
 from fastlm.text.vocab.vocabulary import Vocabulary
+from fastlm.training.epochs import draw_key
 from fastlm.training.settings import SettingsT
 from fastlm.vectors.subword_rows import SubwordVectors
 from fastlm.vectors.word_vectors import WordVectors
 
 ROWS_AT_ONCE = 4096  # keeps temporary arrays small
 _FLOATS_AT_ONCE = 1 << 18
-_ANCHORS, _ANCHORS_PER_DIMENSION = 4096, 20  # the most frequent words, of which the more are taken
+# An alignment is fitted to the most frequent words: to so many, or to more for long vectors.
+_MIN_ANCHORS = 4096
+_ANCHORS_PER_DIMENSION = 20
 
 LayoutT = TypeVar("LayoutT")
 
@@ -132,10 +135,10 @@ class Weights(Generic[SettingsT, LayoutT]):
 def find_alignment(outputs: Float32s, inputs: Float32s) -> Float32s:
     """Return the rotation and scale that bring the output rows nearest to the input rows.
 
-    The two are noisy estimates of the same, but point opposite ways in some directions, such as
+    The two are noisy estimates of one vector, but point opposite ways in some directions, such as
     those of inflection, which a plain sum cancels. This is orthogonal Procrustes.
     """
-    anchors = max(_ANCHORS, _ANCHORS_PER_DIMENSION * inputs.shape[1])
+    anchors = max(_MIN_ANCHORS, _ANCHORS_PER_DIMENSION * inputs.shape[1])
     source, target = (m[:anchors] - m[:anchors].mean(0, np.float64) for m in (outputs, inputs))
     left, _, right = np.linalg.svd(np.nan_to_num(source.T @ target))
     scale = np.linalg.norm(target) / (np.linalg.norm(source) or 1)
@@ -157,7 +160,7 @@ def fill_uniform(matrix: Float32s, bound: float, random: np.random.Generator, th
 
     A page is placed on the NUMA node that first touches it, so this also spreads the rows out.
     """
-    key = int(random.integers(2**63))
+    key = draw_key(random)
 
     def fill(rows: slice) -> None:
         values = np.random.default_rng([key, rows.start]).random(matrix[rows].shape, np.float32)

@@ -215,11 +215,12 @@ def test_a_resumed_run_repeats_an_unbroken_one(pairs, tmp_path, mmap):
     assert (model.resume(*pairs).transform(pairs[0]) == unbroken.transform(pairs[0])).all()
 
 
-def test_divergence_leaves_the_model_as_it_was(texts):
+@pytest.mark.parametrize("rate", [1e30, 1e38])  # the norms overflow, or the weights do
+def test_divergence_leaves_the_model_as_it_was(texts, rate):
     model = encoder().fit(texts)
     before = model.transform(texts)
     with pytest.raises(fastlm.DivergenceError):
-        model.set_params(learning_rate=1e38).update(texts)
+        model.set_params(learning_rate=rate).update(texts)
     assert len(model.history) == 3 and (model.transform(texts) == before).all()
 
 

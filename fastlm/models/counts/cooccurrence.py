@@ -75,15 +75,18 @@ class BandSums:
     def __init__(
         self, settings: CountingSettings, corpus: Corpus, words: Vocabulary, bar: ProgressBar
     ):
-        self.tiler = tiler = Tiler(len(words), settings)
-        distances = np.arange(1, settings.window + 1) ** (settings.weighting == "harmonic")
-        weights = np.rint(FIXED_POINT_SCALE / distances).astype(np.int64)
+        tiler = Tiler(len(words), settings)
+        self.tiler = tiler
+        distances = np.arange(1, settings.window + 1)
+        divisors = distances if settings.weighting == "harmonic" else np.ones_like(distances)
+        weights = np.rint(FIXED_POINT_SCALE / divisors).astype(np.int64)
         rows = corpus.vocabulary.ids_in(words)
         symmetric = settings.symmetric
         self._bar = bar
         self._local = threading.local()
         self._new_counter = partial(PairCounter, len(words), tiler.bands, weights, symmetric)
-        self._tokens = tokens = corpus.token_count
+        tokens = corpus.token_count
+        self._tokens = tokens
         self._parts = CellStore(0, tiler.temp_dir)
         longest = _MAX_SEGMENT_TOKENS * _USUAL_WINDOW // max(len(weights), _USUAL_WINDOW)
         step = min(tiler.memory // 2 // _BYTES_PER_TOKEN, longest)

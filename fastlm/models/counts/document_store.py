@@ -73,7 +73,8 @@ class DocumentStore:
     @staticmethod
     def of(size: int, ids: Iterable[Id] | None, texts: Iterable[str] | None) -> "DocumentStore":
         """Check what a user has given."""
-        ids, texts = _checked_list("ids", ids, size), _checked_list("texts", texts, size)
+        ids = _checked_list("ids", ids, size)
+        texts = _checked_list("texts", texts, size)
         if texts is not None and not all(isinstance(text, str) for text in texts):
             raise WrongTypeError("`texts` must be strings")
         if ids is not None:

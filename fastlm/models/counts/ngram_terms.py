@@ -71,7 +71,8 @@ def count_ngrams(
 
 def _expand_tokens(words: Encoded, by_type: Encoded, threads: int) -> Encoded:
     """Replace each token by the terms of its type, which are one sentence of `by_type`."""
-    sizes, terms = np.diff(by_type.offsets), by_type.vocabulary
+    sizes = np.diff(by_type.offsets)
+    terms = by_type.vocabulary
     counts = np.bincount(by_type.ids, np.repeat(words.vocabulary.counts, sizes), len(terms))
     terms = Vocabulary(terms.text, terms.offsets, counts.astype(np.int64))
     by_type = sort_by_count(by_type._replace(vocabulary=terms), threads)
@@ -90,7 +91,8 @@ def _expand_tokens(words: Encoded, by_type: Encoded, threads: int) -> Encoded:
 
 def _chunks(offsets: Int64s, step: int) -> Iterator[tuple[int, int, int, int]]:
     """Yield ranges of tokens, each with the range of the documents that end in it."""
-    tokens, first = int(offsets[-1]), 0
+    tokens = int(offsets[-1])
+    first = 0
     for start in range(0, max(1, tokens), step):
         stop = min(start + step, tokens)
         last = int(np.searchsorted(offsets[1:], stop, "right"))

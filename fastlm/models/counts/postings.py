@@ -25,8 +25,7 @@ class Postings(NamedTuple):
 
     @staticmethod
     def of(counts: "csr_matrix") -> "Postings":
-        if counts.shape[0] > _MAX_DOCUMENTS:
-            raise InputError(f"an index takes up to {_MAX_DOCUMENTS:,} documents")
+        _check_size(counts.shape[0])
         columns = counts.tocsc()
         documents = columns.indices.astype(np.int32, copy=False)
         return Postings(columns.indptr.astype(np.int64), documents, columns.data, counts.shape[0])
@@ -49,8 +48,7 @@ class Postings(NamedTuple):
     def plus(self, counts: "csr_matrix") -> "Postings":
         """Append documents, whose columns are these terms and then any new ones."""
         added = Postings.of(counts)
-        if self.size + added.size > _MAX_DOCUMENTS:
-            raise InputError(f"an index takes up to {_MAX_DOCUMENTS:,} documents")
+        _check_size(self.size + added.size)
         offsets = np.pad(self.offsets, (0, len(added.offsets) - len(self.offsets)), "edge")
         list_ends = np.repeat(offsets[1:], added.frequencies)
         return Postings(
@@ -96,3 +94,8 @@ class Postings(NamedTuple):
         ascending[self.offsets[1:-1] - 1] = True  # where one list ends and the next begins
         if not (ascending.all() and self.counts.min() >= 1 and self.counts.max() < np.inf):
             raise ValueError("postings are out of order, or their counts out of range")
+
+
+def _check_size(documents: int) -> None:
+    if documents > _MAX_DOCUMENTS:
+        raise InputError(f"an index takes up to {_MAX_DOCUMENTS:,} documents")

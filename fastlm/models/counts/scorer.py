@@ -60,7 +60,7 @@ class Queries(NamedTuple):
 
 
 class Scorer:
-    """Ranks the documents of an index by one formula, whose `weights` may be at hand."""
+    """Ranks the documents of an index by one formula, whose `weights` may come from a file."""
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
 
 MAX_PASSAGE_TOKENS = 512  # so that a long document gives examples in proportion to its length
 MIN_SPLIT_TOKENS = 4  # a shorter passage cannot be split into a query and a positive
-MIN_PASSAGES = 2  # so that a query has a wrong one to avoid
+MIN_PASSAGES = 2  # so that each query has a negative
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from fastlm._native.encoder.records import ContrastiveTask, Passages, QuerySampl
 from fastlm._native.isa import kernels
 from fastlm.models.encoder.settings import choose_temperature
 from fastlm.models.encoder.state import EncoderState
-from fastlm.training.epochs import ChunkResult
+from fastlm.training.epochs import MIN_THREAD_CHUNKS, ChunkResult, draw_key
 
 if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import ContrastiveWorker
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 # Spans are as long as queries tend to be. A text's opening, often its title, is most like one.
 SAMPLING = QuerySampling(min_span=4, max_span=24, given=0.8, opening=0.3, overlap=0.1, keep=0.6)
 
-MIN_THREAD_CHUNKS = 16  # in an epoch, so that all threads end together
 MAX_CHUNK_PASSAGES = 4096  # some tens of milliseconds
 
 
@@ -55,7 +54,7 @@ class ContrastiveJob:
         return kernels().ContrastiveWorker(self.task)
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
-        key = int(random.integers(2**63))
+        key = draw_key(random)
         batches = np.array_split(random.permutation(len(self.lengths)), self.batch_count)
         for first in range(0, len(batches), self.chunk_batches):
             yield Chunk(batches[first : first + self.chunk_batches], key)

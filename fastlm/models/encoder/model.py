@@ -1,7 +1,6 @@
 """The text encoder."""
 
 from collections.abc import Collection, Iterable
-from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -9,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from fastlm._base.arrays import Float32s
-from fastlm._base.errors import DivergenceError, InputError, WrongTypeError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
@@ -45,8 +44,8 @@ class TextEncoder(
 
     It learns from your own documents alone, or from pairs such as questions and answers. A text's
     vector is the sum of its words' rows, weighted by TF-IDF, at unit length. The rows start from
-    LSA and are trained by contrast: a span of a document, or its query, must find the document
-    among others.
+    LSA and are trained with a contrastive loss: a span of a document, or its query, must find the
+    document among others.
 
     References:
         Lee, Chang and Toutanova (2019), Latent Retrieval for Weakly Supervised Open Domain
@@ -88,7 +87,7 @@ class TextEncoder(
     ) -> "TextEncoder":
         """Choose the vocabulary, start from LSA, and train.
 
-        With fewer than two documents of four words or more, the model is its start alone.
+        With fewer than two documents of four words or more, the model keeps its initialisation.
 
         Args:
             source: the documents, or with `answers` their queries: a `Corpus`, or anything that
@@ -128,7 +127,7 @@ class TextEncoder(
         if pretrained is not None:
             lexicon, given = with_pretrained_words(lexicon, settings, pretrained)
             state = state.with_unseen_words(lexicon)
-            add_pretrained(state.rows, *given, state.random())
+            add_pretrained(state.rows, *given, state.initial_random())
         state.fingerprint = texts.fingerprint
         with self._fitting_columns(columns):
             return self._train(state, examples, hooks)
@@ -251,23 +250,15 @@ class TextEncoder(
         return TrainingTexts(documents, self._corpus(queries, documents.tokenizer, progress))
 
     def _train(self, state: EncoderState, examples: Examples, hooks: Hooks) -> "TextEncoder":
-        """Train a new state. The model keeps it, also after Ctrl-C, unless it diverges."""
-        passages = examples.trainable()
-        earlier = copy(self)
-        self._set_state(state, state.settings)
-        if len(passages.bounds) < MIN_PASSAGES:
-            return self
-
         def after_epoch(epoch: Epoch) -> int:
             hooks.after_epoch(self, epoch)
             return count_epochs(self, len(examples))  # which a callback may change
 
+        passages = examples.trainable()
         epochs = count_epochs(state.settings, len(examples))
-        try:
-            train(state, ContrastiveJob(state, passages), epochs, after_epoch, hooks.progress)
-        except DivergenceError:
-            self._roll_back(earlier)
-            raise
+        with self._training(state):
+            if len(passages.bounds) >= MIN_PASSAGES:
+                train(state, ContrastiveJob(state, passages), epochs, after_epoch, hooks.progress)
         return self
 
     def transform(self, source: Source, *, words: ColumnWords = None) -> Float32s:

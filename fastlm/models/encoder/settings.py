@@ -9,8 +9,9 @@ from fastlm.training.settings import MAX_VECTOR_SIZE, TrainingSettings
 
 _MAX_BATCH_SIZE = 8192
 _MIN_TEMPERATURE = 1e-3
-_MAX_EPOCHS, _MIN_EPOCHS = 20, 5
-_MAX_EPOCHS_PASSAGES = 8000  # the most that get all the epochs
+_MAX_EPOCHS = 20
+_MIN_EPOCHS = 5
+_MAX_EPOCHS_PASSAGES = 8000  # the most passages that are trained for `_MAX_EPOCHS`
 _MAX_AUTOMATIC_TEMPERATURE = 0.25
 _SHARPNESS = 0.6  # the inverse temperature, over the logarithm of the number of passages
 
@@ -26,7 +27,7 @@ class EncoderSettings(TrainingSettings):
     )
     epochs: int | None = setting(
         None,
-        "The number of passes over the data. With 0 the model is its start, from LSA.",
+        "The number of passes over the data. With 0, the model keeps its LSA initialisation.",
         if_none=f"{_MAX_EPOCHS} for up to {_MAX_EPOCHS_PASSAGES:,} passages, and down to "
         f"{_MIN_EPOCHS} for more",
     )
@@ -64,7 +65,7 @@ def count_epochs(settings: EncoderSettings, passages: int) -> int:
 def choose_temperature(settings: EncoderSettings, passages: int) -> float:
     """To single out one of n passages, a softmax needs scores that grow as ln n.
 
-    A small collection gets a soft one, which does not reward learning its passages by heart.
+    A small collection gets a soft one, which overfits its passages less.
     """
     automatic = 1 / (_SHARPNESS * math.log(1 + passages))
     return settings.temperature or min(automatic, _MAX_AUTOMATIC_TEMPERATURE)

@@ -15,13 +15,14 @@ if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
     from scipy.sparse import csr_matrix
 
 ROW_RMS = 0.1  # the root mean square of a starting value. The learning rate is relative to it
-NOISE = 0.3  # times that, so that words which only occur together still differ
-PRETRAINED = 1.0  # times that
+NOISE_WEIGHT = 0.3  # relative to LSA's rows, so that words which only occur together still differ
+PRETRAINED_WEIGHT = 1.0  # relative to LSA's rows
 
 _MAX_SVD_PASSAGES = 16_384
 _POWER_ITERATIONS = 1  # training corrects what a rough SVD gets wrong
-# The shares of the matrix's variance at which LSA's rows keep their lengths, and get equal ones.
-_FAITHFUL_SHARE, _LOSSY_SHARE = 0.6, 0.15
+# Fractions of the matrix's variance that the SVD explains:
+_HIGH_VARIANCE = 0.6  # from here up, LSA's rows keep their lengths
+_LOW_VARIANCE = 0.15  # from here down, they all get one length
 
 
 def fill_random(rows: Float32s, random: np.random.Generator, threads: int) -> None:
@@ -52,7 +53,7 @@ def start_from_lsa(
     fill_random(rows, random, threads)
 
     def mix(part: slice) -> None:
-        mixed = NOISE * rows[words[part]]
+        mixed = NOISE_WEIGHT * rows[words[part]]
         mixed[:, : len(values)] += terms[part]
         rows[words[part]] = mixed
 
@@ -65,13 +66,13 @@ def _weigh_in_place(counts: "csr_matrix", idf: Float32s) -> None:
     counts.data[:] = weights / np.sqrt(passages.sum(weights**2))
 
 
-def _rescale(terms: Float32s, variance_share: float, size: int) -> None:
+def _rescale(terms: Float32s, explained_variance: float, size: int) -> None:
     """Even out the lengths of LSA's rows, the more so the less of the matrix it explains.
 
     What a truncated SVD drops is mostly rare words, whose rows come out short. In a large, varied
     collection those are the words that tell the documents apart.
     """
-    power = np.interp(variance_share, [_LOSSY_SHARE, _FAITHFUL_SHARE], [1, 0])
+    power = np.interp(explained_variance, [_LOW_VARIANCE, _HIGH_VARIANCE], [1, 0])
     lengths = np.sqrt(np.einsum("ij,ij->i", terms, terms))
     factors = inverse(lengths**power)
     rms = np.sqrt(np.mean((factors * lengths) ** 2) / size)
@@ -87,4 +88,4 @@ def add_pretrained(
     rotation = np.linalg.qr(gaussian)[0]
     rotation = rotation if given_size > size else rotation.T
     rotated = normalize_rows((vectors - vectors.mean(axis=0)) @ rotation)
-    rows[words] += PRETRAINED * ROW_RMS * np.sqrt(size) * rotated
+    rows[words] += PRETRAINED_WEIGHT * ROW_RMS * np.sqrt(size) * rotated

@@ -1,6 +1,6 @@
 """All that a text encoder has learnt. Each call that trains works on a new state."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,13 +16,14 @@ from fastlm.models.encoder.settings import EncoderSettings
 from fastlm.text.count_matrix import document_frequencies
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.weighting import bm25_idf
-from fastlm.training.epochs import read_history
+from fastlm.training.epochs import diverged
 from fastlm.training.loop import TrainingState
 
 if TYPE_CHECKING:  # SciPy is slow to import, and only training needs it
     from scipy.sparse import csr_matrix
 
 _INITIAL_ADAGRAD_SUM = 1e-8  # it only keeps a gradient of zero from being divided by zero
+_MAX_WEIGHT = 1e9  # above it, the squared norm of a text's vector may overflow a float32
 
 
 @dataclass(eq=False)
@@ -41,13 +42,13 @@ class EncoderState(TrainingState[EncoderSettings]):
         counts = examples.counts(settings.workers)
         idf = _idf(counts, len(examples))
         state = EncoderState(settings, lexicon, weights, idf, _new_sums(len(idf)), len(examples))
-        start.start_from_lsa(state.rows, counts, idf, settings, state.random(), progress)
+        start.start_from_lsa(state.rows, counts, idf, settings, state.initial_random(), progress)
         return state
 
     def grown(
         self, settings: EncoderSettings, lexicon: Lexicon, examples: Examples
     ) -> "EncoderState":
-        """Return a copy for a new run. The words that `lexicon` adds to ours get random rows."""
+        """Return a copy for a new run. The words that `lexicon` adds get random rows."""
         known = len(self.idf)
         state = self.with_unseen_words(lexicon)
         state.settings = settings
@@ -57,7 +58,7 @@ class EncoderState(TrainingState[EncoderSettings]):
             state.adagrad_sums[:] = _INITIAL_ADAGRAD_SUM
         state.idf[known:] = _idf(examples.counts(settings.workers), state.passage_count)[known:]
         threads = count_threads(settings.workers)
-        start.fill_random(state.rows[known:], state.random(), threads)
+        start.fill_random(state.rows[known:], state.initial_random(), threads)
         return state
 
     def with_unseen_words(self, lexicon: Lexicon) -> "EncoderState":
@@ -87,38 +88,35 @@ class EncoderState(TrainingState[EncoderSettings]):
     def rows(self) -> Float32s:
         return self.weights[:, : self.settings.vector_size]
 
-    def random(self) -> np.random.Generator:
-        # The 1 keeps this stream apart from that of the epoch.
-        return np.random.default_rng([self.settings.seed, len(self.history), 1])
-
     def matrices(self) -> list[Float32s]:
         return [self.weights, self.adagrad_sums]
 
+    def require_finite(self) -> None:
+        """Also refuse rows so large that they would give zeros. The loss does not show those."""
+        super().require_finite()
+        if max(self.weights.max(), -self.weights.min()) > _MAX_WEIGHT:
+            raise diverged(f"some weights are above {_MAX_WEIGHT:g}")
+
     def store(self, contents: Contents) -> None:
         self.require_finite()
-        run = {"first_epoch": self.first_epoch, "data": self.fingerprint}
-        contents.facts.update(history=list(map(asdict, self.history)), run=run)
+        self.store_history(contents)
         contents.facts["passages"] = self.passage_count
         contents.arrays.update(rows=self.rows, idf=self.idf, adagrad_sums=self.adagrad_sums)
 
     @staticmethod
     def restore(contents: Contents, settings: EncoderSettings, lexicon: Lexicon) -> "EncoderState":
-        facts, words = contents.facts, len(lexicon.vocabulary)
+        words = len(lexicon.vocabulary)
         state = EncoderState(
             settings,
             lexicon,
             contents.array("rows", np.float32, words, settings.vector_size),
             contents.array("idf", np.float32, words),
             contents.array("adagrad_sums", np.float32, words),
-            int(facts["passages"]),
-            history=read_history(facts["history"]),
-            first_epoch=int(facts["run"]["first_epoch"]),
-            fingerprint=facts["run"]["data"],
+            int(contents.facts["passages"]),
         )
+        state.restore_history(contents)
         if not (words and state.passage_count > 0):
             raise ValueError("the model is empty")
-        if not 0 <= state.first_epoch <= len(state.history):
-            raise ValueError("the latest run begins outside the history")
         return state
 
 

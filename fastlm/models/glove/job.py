@@ -16,13 +16,12 @@ from fastlm._native.training.records import GloveTask
 from fastlm.models.counts.tiling import CellStore
 from fastlm.models.glove.settings import GloveSettings, adagrad_rate
 from fastlm.models.glove.weights import column_rates
-from fastlm.training.epochs import DIVERGED_LOSS, ChunkResult
+from fastlm.training.epochs import DIVERGED_LOSS, MIN_THREAD_CHUNKS, ChunkResult
 from fastlm.training.state import EmbeddingState
 
 if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import GloveWorker
 
-MIN_THREAD_CHUNKS = 16  # in an epoch, so that all threads end together
 CHUNK_WORK = 5e7  # floats in the rows that a chunk visits: some tens of milliseconds
 
 

@@ -7,7 +7,8 @@ from fastlm.models.counts.cooccurrence import CountingSettings
 from fastlm.training.settings import EmbeddingSettings
 
 # Twice Stanford's rate gives better vectors, but can diverge on the counts of a large text.
-_STANFORD_RATE, _SMALL_CORPUS_RATE = 0.05, 0.1
+_STANFORD_RATE = 0.05
+_SMALL_CORPUS_RATE = 0.1
 _SMALL_CORPUS = 50_000_000  # tokens
 
 

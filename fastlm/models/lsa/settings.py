@@ -16,5 +16,7 @@ class LSASettings(TfIdfBase):
         "entries times the rank are at most 50 million and ARPACK converges soon.",
         choices=("auto", "exact", "randomized"),
     )
-    iterations: int = setting(6, "Power iterations of the randomised SVD. More are more accurate.")
+    iterations: int = setting(
+        6, "The number of power iterations of the randomised SVD. More make it more accurate."
+    )
     seed: int = setting(1, "The random seed of the solver.", high=MAX_SEED)

@@ -42,7 +42,8 @@ def truncated_svd(matrix: csr_matrix, settings: LSASettings, threads: int, show:
 
 def _solve(matrix: csr_matrix, settings: LSASettings, threads: int, show: bool) -> Factors:
     """The auto solver gives up on the exact SVD where that would be slow, or turns out to be."""
-    rank, seed = int(settings.vector_size), settings.seed
+    rank = int(settings.vector_size)
+    seed = settings.seed
     if settings.solver == "exact":
         return exact_svd(matrix, rank, seed, threads)
     is_cheap = _is_dense(min(matrix.shape), rank) or matrix.nnz * rank <= _EXACT_WORK
@@ -65,8 +66,8 @@ def _require_rank(matrix: csr_matrix, rank: int, largest: int) -> None:
     if rank > largest:
         advice = "lower it" if largest else "every weight is 0, so choose another `idf`"
         raise SettingError(
-            f"`vector_size` is {rank:,}, but the largest rank that these {matrix.shape[0]:,} "
-            f"documents and {matrix.shape[1]:,} terms allow is {largest:,}: {advice}"
+            f"`vector_size` is {rank:,}, but the largest rank for this {matrix.shape[0]:,} by "
+            f"{matrix.shape[1]:,} matrix of documents and terms is {largest:,}: {advice}"
         )
 
 
@@ -91,7 +92,8 @@ def exact_svd(
 ) -> Factors:
     """Decompose the smaller of X'X and XX' in float64: whole if it is small, or else by ARPACK."""
     side = min(matrix.shape)
-    is_tall, is_dense = matrix.shape[1] == side, _is_dense(side, rank)
+    is_tall = matrix.shape[1] == side
+    is_dense = _is_dense(side, rank)
     # LAPACK needs about five copies of the Gram matrix, and the factors about three.
     floats = 5 * side * side * is_dense + 3 * sum(matrix.shape) * min(rank, side)
     _require_feasible(matrix, rank, 8 * floats)
@@ -154,7 +156,8 @@ def randomized_svd(
     # Oversampling speeds up the last values, and columns that fill up a cache line are free.
     width = padded(min(rank + max(_MIN_OVERSAMPLING, rank // 5), *matrix.shape))
     _require_feasible(matrix, rank, 4 * width * (2 * sum(matrix.shape) + 8 * width))
-    forward, backward = _SparseOperator(matrix, threads), _SparseOperator(matrix.T.tocsr(), threads)
+    forward = _SparseOperator(matrix, threads)
+    backward = _SparseOperator(matrix.T.tocsr(), threads)
     documents, terms = (aligned_zeros(size, width) for size in matrix.shape)
     np.random.default_rng(seed).random(dtype=np.float32, out=terms)
     terms -= 0.5

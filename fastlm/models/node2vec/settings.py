@@ -14,9 +14,9 @@ MAX_BIAS = 1e12  # and its inverse is the least
 
 @dataclass(kw_only=True, eq=False)
 class Node2VecSettings(Word2VecSettings):
-    min_count: int = 1
+    min_count: int = setting(1, "Leave out nodes that the walks visit fewer times than this.")
     vector_size: int = 128
-    window: int = 10
+    window: int = setting(10, "How many nodes on each side in a walk are context.", low=1)
     epochs: int = 1
     negative: int = 5
     p: float = setting(

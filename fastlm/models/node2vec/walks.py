@@ -1,4 +1,4 @@
-"""The walks on a graph, which stand where a corpus would. They are drawn as they are needed."""
+"""The random walks on a graph, which take the place of a corpus. They are drawn when needed."""
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded, count_ids
 from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, order_by_count
+from fastlm.training.epochs import draw_key
 
 _BATCH_TOKENS = 1 << 16  # that are drawn at a time, and then are still in the cache
 _COUNTED_TOKENS = 1 << 24  # or one walk from each node, if that is more
@@ -40,7 +41,7 @@ class RandomWalks:
         )
         random = np.random.default_rng(settings.seed)
         self._starts = random.permutation(len(graph.nodes)).astype(np.int32)
-        self._key = int(random.integers(2**63))
+        self._key = draw_key(random)
         self.vocabulary, self.ranks = self._by_count(self._estimate_visits())
         self.token_count = int(self.vocabulary.counts.sum())
 
@@ -49,7 +50,7 @@ class RandomWalks:
         return self._walker.walk(self._starts, first, key, out)
 
     def _estimate_visits(self) -> Int64s:
-        """Count those of an epoch or, on a large graph, of fewer walks from each node."""
+        """Count each node's visits in an epoch. On a large graph, scale up those of fewer walks."""
         nodes = len(self._nodes)
         rounds = max(1, min(self.count, _COUNTED_TOKENS // self.length) // nodes)
         sampled = rounds * nodes

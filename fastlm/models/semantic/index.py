@@ -31,9 +31,17 @@ from fastlm.text.weighting import bm25_idf
 
 _MIN_CANDIDATES = 100  # from each kind of search, however few hits are asked for
 _QUERIES_AT_ONCE = 2048
-_BY_WORDS = ("bm25", "tfidf")
-_OF_TRAINING = ("vector_size", "epochs")
-_OF_ENCODER = (*_OF_TRAINING, "seed", "stemmer", "stop_words", "min_count", "max_vocab", "workers")
+_LEXICAL_METHODS = ("bm25", "tfidf")
+_TRAINING_SETTINGS = ("vector_size", "epochs")
+_ENCODER_SETTINGS = (
+    *_TRAINING_SETTINGS,
+    "seed",
+    "stemmer",
+    "stop_words",
+    "min_count",
+    "max_vocab",
+    "workers",
+)
 
 
 @document_settings
@@ -97,7 +105,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         if encoder is None:
             corpus = self._read(self._first_documents(source, columns), progress)
         else:
-            encoder = self._adopted(encoder)
+            encoder = self._copy_encoder(encoder)
             columns = encoder._column_words if columns is None else columns
             documents = encoder._new_documents(source, words)
             if isinstance(documents, Corpus) and documents is not source:  # it was counts
@@ -116,7 +124,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
     def _new_encoder(self) -> TextEncoder:
         """What the user has not set is left to the encoder's own defaults."""
         given = self._given_settings()
-        return TextEncoder(**{name: given[name] for name in _OF_ENCODER if name in given})
+        return TextEncoder(**{name: given[name] for name in _ENCODER_SETTINGS if name in given})
 
     def _given_settings(self) -> dict[str, Any]:
         defaults = type(self)().get_params()
@@ -125,12 +133,12 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
             name: value for name, value in settings if not np.array_equal(value, defaults[name])
         }
 
-    def _adopted(self, encoder: TextEncoder) -> TextEncoder:
+    def _copy_encoder(self, encoder: TextEncoder) -> TextEncoder:
         """Copy an encoder, so that further training of it leaves the vectors right."""
         self._check()
         if not isinstance(encoder, TextEncoder):
             raise WrongTypeError(f"`encoder` must be a TextEncoder, not {type(encoder).__name__}")
-        for name in (*_OF_TRAINING, "tokenizer", "stemmer"):
+        for name in (*_TRAINING_SETTINGS, "tokenizer", "stemmer"):
             if name in self._given_settings():
                 raise SettingError(f"`{name}` cannot apply: the `encoder` is used as it is")
         return copy(encoder).set_params(workers=self.workers)
@@ -159,7 +167,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         return formula._replace(method="bm25") if is_by_vectors else formula
 
     def _rank_one(self, query: Text, k: int) -> Ranked:
-        if self.method in _BY_WORDS:
+        if self.method in _LEXICAL_METHODS:
             return super()._rank_one(query, k)
         if not isinstance(query, str | bytes) and np.iterable(query):
             query = list(query)  # it is read twice
@@ -168,7 +176,7 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
         return self._rank_encoded(words, self._encoder.infer(query)[None], k)[0]
 
     def _rank_all(self, queries: Source, k: int) -> list[Ranked]:
-        if self.method in _BY_WORDS:
+        if self.method in _LEXICAL_METHODS:
             return super()._rank_all(queries, k)
         queries = plain_texts(queries) or self._read_new(as_texts(queries))  # they are read twice
         words = Queries.of(self._count(queries, np.float64))
@@ -198,12 +206,12 @@ class SemanticIndex(SemanticSettings, InvertedIndex):
             matching, _ = scorer.top(words, max(k, _MIN_CANDIDATES))[0]
             rows = np.union1d(nearest, np.array(matching, np.int64))
             bm25 = scorer.scores(words, rows)
-            weight = 1 - (1 - self.bm25_weight) * self._encoded_share(words)
+            weight = 1 - (1 - self.bm25_weight) * self._encoder_coverage(words)
             scores = hybrid_scores(vector, self._vectors.take(rows), bm25, weight)
         best = best_first(scores, k)
         return rows[best].tolist(), scores[best].tolist()
 
-    def _encoded_share(self, query: Queries) -> float:
+    def _encoder_coverage(self, query: Queries) -> float:
         """Return how much of a query the encoder knows, by idf. It lacks added documents' words."""
         if self._has_ngrams or not len(query.terms):
             return 1

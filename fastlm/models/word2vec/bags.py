@@ -18,11 +18,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Float64s, aligned_zeros, offsets_of
+from fastlm._base.arrays import Float32s, Float64s, aligned_zeros, offsets_of, row_ids
 from fastlm._base.threads import map_slices
 from fastlm._native.isa import kernels
 from fastlm._native.training.records import Bags, SharedBags, SharedSums
 from fastlm.models.word2vec.hot_rows import RowTraffic, RunProfile
+from fastlm.models.word2vec.sampling import SMALLEST_SUM
 from fastlm.training.weights import ROWS_AT_ONCE
 
 # A word's interval is the square root of its kept occurrences so far, over `SYNC_COUNT`. Square
@@ -54,7 +55,7 @@ def update_fractions(bags: Bags, word_rates: Float64s, decisions: float) -> Floa
     rates = np.repeat(word_rates, np.diff(bags.offsets))
     summed_rates = np.maximum(np.bincount(bags.rows, rates), _TINY)
     # The weight of each row in a word that is drawn from those updates.
-    typical = np.bincount(bags.rows, rates * bags.weights) / max(word_rates.sum(), 1e-300)
+    typical = np.bincount(bags.rows, rates * bags.weights) / max(word_rates.sum(), SMALLEST_SUM)
     for cap in _BAG_CAPS:
         capped = -cap * np.expm1(-summed_rates / cap)
         if (typical * capped).sum() <= SAFE_BAG_STEP / decisions**0.5:
@@ -75,14 +76,15 @@ class SumCache:
         self, bags: Bags, matrix: Float32s, intervals: Float64s, flush_fractions: Float32s
     ) -> None:
         """Each of the `bags` gets a sum. Their `intervals` are those after one epoch."""
-        self._bags, self._matrix = bags, matrix
+        self._bags = bags
+        self._matrix = matrix
         sums, snapshots = (aligned_zeros(len(intervals), matrix.shape[1]) for _ in range(2))
         probabilities = (1 / intervals).astype(np.float32)
         self.shared = SharedSums(sums, snapshots, probabilities, 1 / MAX_SYNC_INTERVAL)
 
         # The transpose: for each of `_rows`, the words that have it. So no two threads flush a row.
         order = np.argsort(bags.rows, kind="stable")
-        words = np.repeat(np.arange(len(sums), dtype=np.int32), np.diff(bags.offsets))
+        words = row_ids(bags.offsets).astype(np.int32)
         self._rows, word_counts = np.unique(bags.rows, return_counts=True)
         self._words_of_rows = Bags(offsets_of(word_counts), words[order], flush_fractions[order])
 
@@ -115,7 +117,7 @@ def plan_sum_cache(
     run: RunProfile,
     decisions: float,
 ) -> SumCache | None:
-    """Return a cache if one pays. `kept` has each word's kept occurrences in an epoch."""
+    """Return a cache if it saves time. `kept` has each word's kept occurrences in an epoch."""
     kept = np.maximum(kept, _TINY)
     intervals = np.sqrt(kept / SYNC_COUNT)
     longest = np.clip(intervals / sync_factor(run.centres / kept.sum()), 1, MAX_SYNC_INTERVAL)

@@ -1,4 +1,4 @@
-"""What the windows really hold, where the ends of sentences cut them short."""
+"""Estimates the size of a corpus's windows, which the ends of its sentences cut short."""
 
 import math
 from typing import NamedTuple
@@ -24,12 +24,12 @@ def measure_contexts(settings: Word2VecSettings, offsets: Int64s, kept: float) -
     lengths = np.arange(len(length_counts))
     others = np.maximum(lengths - 1, 0) * kept  # the kept tokens in a centre's sentence
     reach = max(1, min(settings.window, int(lengths[-1]) - 1))
-    # A sentence has 2 * (others + 1 - d) pairs at the distance d, each in a window by some chance.
+    # A sentence has 2 * (others + 1 - d) pairs at the distance d, of which windows hold a fraction.
     distances = np.arange(1, reach + 1)
     slope = 0 if settings.fixed_window else 1 / settings.window
-    chances = 1 - (distances - 1) * slope
-    sums = np.append(0, np.cumsum(chances))
-    moments = np.append(0, np.cumsum(chances * distances))
+    probabilities = 1 - (distances - 1) * slope
+    sums = np.append(0, np.cumsum(probabilities))
+    moments = np.append(0, np.cumsum(probabilities * distances))
     widest = np.minimum(np.ceil(others), reach).astype(int)
     sizes = 2 * (sums[widest] - moments[widest] / (others + 1))
     token_shares = length_counts * lengths / max(int(length_counts @ lengths), 1)

@@ -54,7 +54,7 @@ def plan_hot_rows(matrix: Float32s, traffic: RowTraffic, run: RunProfile) -> Sha
     kind = traffic.kind
     unmerged = min(MAX_UNMERGED, run.centres / TARGET_MERGES)
     interval = max(kind.min_interval, unmerged / run.threads, run.segment_centres)
-    # Row rates are lowest for the hot rows, which so have less to spare for many threads.
+    # Row rates are lowest for the hot rows, so on many threads those need a longer run.
     min_training = kind.min_training * (2 - 2 / run.threads if run.has_row_rates else 1)
     min_centres = max(min_training / run.rate, MIN_MERGES * run.threads * interval)
     # A copy pays if its row would otherwise be written more often than it is merged.

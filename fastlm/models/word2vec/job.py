@@ -31,7 +31,7 @@ from fastlm.models.word2vec.settings import (
 )
 from fastlm.models.word2vec.weights import Word2VecWeights
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.training.epochs import DIVERGED_LOSS, MIN_ROW_WORK, ChunkResult, Job
+from fastlm.training.epochs import DIVERGED_LOSS, MIN_ROW_WORK, ChunkResult, Job, draw_key
 from fastlm.training.state import EmbeddingState
 
 if TYPE_CHECKING:
@@ -40,13 +40,16 @@ if TYPE_CHECKING:
 # Work is counted in the multiply-adds of dot products.
 CHUNK_WORK = 6e9  # at most: about a tenth of a second, which Ctrl-C has to wait
 FETCH_WORK = 4  # fetching a row takes as long as so many dot products with it
-MIN_CHUNK, MIN_CHUNK_WORK = 4096, 1e9  # tokens, unless so many would be more than this work
+MIN_CHUNK = 4096  # tokens
+MIN_CHUNK_WORK = 1e9  # a chunk with this much work may have fewer tokens
 # Many chunks make the rate decay smoothly. More would keep the threads waiting for the GIL.
-MIN_EPOCH_CHUNKS, MIN_RUN_CHUNKS = 32, 128
+MIN_EPOCH_CHUNKS = 32
+MIN_RUN_CHUNKS = 128
 SEGMENT_SIZE = 1024
 # The rows of a bag are updated once a segment (see bags.py). Skip-gram tolerates that delay
 # less than CBOW.
-MIN_BAG_SEGMENT, MAX_SKIPGRAM_BAG_SEGMENT = 32, 256
+MIN_BAG_SEGMENT = 32
+MAX_SKIPGRAM_BAG_SEGMENT = 256
 BAG_TOKENS_IN_FLIGHT = 2048  # in the segments of all threads; more would cost quality
 SHUFFLE_SPAN = 1 << 26  # tokens; a mapped corpus needs this many in memory at a time
 TAIL_CHUNKS = 64  # the last chunks shrink until so many would be a thread's part of an epoch
@@ -56,6 +59,8 @@ _TINY_RATE = 1e-20  # in place of 0, since the words' own rates are multiples of
 EXTRA_INPUT_WRITES = 1.5  # for each token, since the windows of adjacent steps overlap
 SOFTMAX_UPDATES = 3  # whole gradients that an output row gets for each occurrence of its word
 NEGATIVE_GRADIENT = 0.5  # of a whole one: a word that is not the centre mostly scores low already
+# A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
+CBOW_SPEED = 0.5
 
 
 class Chunk(NamedTuple):
@@ -94,13 +99,12 @@ class Word2VecJob:
         self.size = corpus.token_count
         counts = state.vocabulary.counts
         rows = corpus.vocabulary.ids_in(state.vocabulary)
-        local_counts = np.zeros(len(counts), np.int64)
-        local_counts[rows[rows >= 0]] = corpus.vocabulary.counts[rows >= 0]
+        local_counts = sampling.counts_by_row(corpus.vocabulary.counts, rows, len(counts))
         threshold = subsampling_threshold(settings, self.size)
         sampled_counts = counts if is_shard else local_counts
         keep = sampling.keep_probabilities(sampled_counts, threshold, settings.subsampling)
         kept = local_counts * keep
-        frequencies = kept / max(kept.sum(), 1e-300)
+        frequencies = kept / max(kept.sum(), sampling.SMALLEST_SUM)
         contexts = measure_contexts(settings, corpus.offsets, kept.sum() / self.size)
         self._context = contexts.size
         self._predictions = 1 if settings.architecture == "cbow" else contexts.size  # of a token
@@ -183,8 +187,7 @@ class Word2VecJob:
         cbow = self._settings.architecture == "cbow"
         context, predictions = self._context, self._predictions
         centres = max(self.plan.centres, 2 if cbow else 1)  # of a step
-        # A mean is shorter than its rows and converges more slowly, unless a tree's nodes move it.
-        speed = self.rates.factors * (0.5 if cbow and objective == "negative" else 1)
+        speed = self.rates.factors * (CBOW_SPEED if cbow and objective == "negative" else 1)
         writes = frequencies * (context / centres + EXTRA_INPUT_WRITES)
         inputs = RowTraffic(hot_rows.WORDS, writes, frequencies * context * speed)
         if objective == "hierarchical":
@@ -219,7 +222,7 @@ class Word2VecJob:
 
     def chunks(self, random: np.random.Generator, span: tuple[float, float]) -> Iterator[Chunk]:
         """The learning rate decays linearly. Each chunk has that of its middle."""
-        key = int(random.integers(2**63))
+        key = draw_key(random)
         done = 0
         for starts in self._shuffled_segments(random):
             tokens = min(self.segment_size * len(starts), self.size)
@@ -268,7 +271,8 @@ class MultiObjectiveJob:
     def __init__(self, jobs: list[Word2VecJob]) -> None:
         self.jobs = jobs
         first = jobs[0]
-        self.size, self.threads = first.size, first.threads
+        self.size = first.size
+        self.threads = first.threads
         first.limit_chunks(sum(job.work for job in jobs))
         for job in jobs[1:]:
             job.task = job.task._replace(text=first.task.text)

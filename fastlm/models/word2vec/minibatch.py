@@ -21,7 +21,8 @@ from fastlm.models.word2vec.settings import Word2VecSettings, adapts_rates, mean
 # 24 predictions at the rate 0.05, and 12 at 0.1.
 MAX_STEP_RATE = 1.22
 CENTRES = 3  # that share negatives in skip-gram: with 5 negatives, they fill 8 lanes
-POOL_SETS, USES = 4, 8  # sets of negatives that are used in rotation, and the uses of each
+POOL_SETS = 4  # sets of negatives that are used in rotation
+USES = 8  # of each of those sets
 WHOLE_SENTENCE_INPUTS = 2  # that share a set of negatives, where the windows are whole sentences
 PLAIN_CBOW_USES = 1  # with more, it is faster but scores below gensim, most of all on inflections
 TOP_NODES = 8  # as in the kernel
@@ -90,7 +91,7 @@ def _plan_negative_sampling(
         centres = 2
         if not (has_bags or adapts_rates(settings)):
             objective = objective._replace(uses=PLAIN_CBOW_USES)
-    elif has_bags or settings._input_kind() == "nodes":  # whose weak signal the noise would drown
+    elif has_bags or settings._input_kind() == "nodes":  # reuse would add too much noise
         objective = objective._replace(uses=1)
     return MinibatchPlan(objective, centres, max_inputs, visits, loss)
 

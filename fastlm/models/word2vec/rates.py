@@ -38,7 +38,7 @@ TUNINGS = {
     "cbow": Tuning(0.5, (2.3, 1.4), 0.02, 6, count_power=0.36, max_scarcity=5.5),
 }
 # Words learn from each other through their n-grams. So a word's own count says less about its rate,
-# and a small text needs no more weight decay, which would wear away the rows of common endings.
+# and a small text needs no more weight decay, which would shrink the rows of common endings.
 SUBWORD_TUNINGS = {
     "skipgram": Tuning(0.09, (1.0, 1.0), 0.04, 9, count_power=0.15, max_scarcity=1),
     "cbow": Tuning(0.3, (2.3, 1.4), 0.015, 6, count_power=0.15, max_scarcity=1),
@@ -51,10 +51,13 @@ NODE_TUNINGS = {
 }
 RARE_COUNT = 15
 DECAY_COUNT = 200  # occurrences, at which a rate falls as the square root of what is left
-REPEAT_POWER, MAX_REPEATS = 0.25, 5  # of the epochs; past so many, more of them lower nothing
+REPEAT_POWER = 0.25  # the peak rate is divided by the number of epochs to this power
+MAX_REPEATS = 5  # epochs; further ones lower the rates no more
 USUAL_CONTEXT = 6  # words. The gradients of a wider window add up to a longer step
-# Less text is overfitted sooner, so it takes more weight decay: by this power.
-USUAL_TOKENS, SCARCITY_POWER = 12e6, 0.45
+# Less text is overfitted sooner. So the weight decay is multiplied by the scarcity of the text,
+# which is (USUAL_TOKENS / its kept tokens) ** SCARCITY_POWER.
+USUAL_TOKENS = 12e6
+SCARCITY_POWER = 0.45
 _LEVELS_PER_DOUBLING = 4  # of a count. The words of a level share a rate
 _MAX_LEVEL = 255
 

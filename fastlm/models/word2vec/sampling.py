@@ -3,9 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float64s, Int64s
+from fastlm._base.arrays import Float64s, Int32s, Int64s
 
 PROBABILITY_SCALE = 2**31  # the kernels take a probability as an integer out of this
+SMALLEST_SUM = 1e-300  # in place of a sum of 0, so that dividing its terms by it gives zeros
+
+
+def counts_by_row(type_counts: Int64s, rows: Int32s, row_count: int) -> Int64s:
+    """Move the counts of a text's types to their `rows` in a model. An unknown type has -1."""
+    counts = np.zeros(row_count, np.int64)
+    counts[rows[rows >= 0]] = type_counts[rows >= 0]
+    return counts
 
 
 def keep_probabilities(counts: Int64s, sample: float, formula: str) -> Float64s:

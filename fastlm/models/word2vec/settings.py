@@ -32,11 +32,13 @@ class Word2VecSettings(EmbeddingSettings):
     )
     objective: str = setting(
         "negative",
-        "Negative sampling, hierarchical softmax, the full softmax (for small vocabularies), or "
-        "both of the first two, as gensim's hs=1 trains.",
+        "Train by negative sampling, hierarchical softmax, the full softmax (for small "
+        "vocabularies), or both of the first two, as gensim does with hs=1.",
         choices=OBJECTIVES,
     )
-    negative: int = setting(13, "Negative samples for each prediction.", high=MAX_NEGATIVE)
+    negative: int = setting(
+        13, "The number of negative samples for each prediction.", high=MAX_NEGATIVE
+    )
     ns_exponent: float = setting(
         0.75, "Draw negative samples in proportion to count to this power.", low=-10, high=10
     )
