@@ -154,12 +154,31 @@ def test_a_cap_on_memory_is_a_refusal_that_names_the_setting(start, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["similar v 1 --topn 29999", "convert v -"])
-def test_a_closed_pipe_ends_quietly(start, tmp_path, command):
+def test_a_closed_pipe_ends_quietly(start, tmp_path, monkeypatch, command):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # with which a write may be cut short
     fastlm.WordVectors(range(30_000), np.ones((30_000, 2))).save_word2vec(tmp_path / "v")
     process = start(COMMAND, command)
-    process.stdout.close()  # before any output, so that no write races with the closing
-    process.wait(PATIENCE)
+    process.stdout.readline()
+    process.stdout.readline()  # which is part of a write that the pipe cannot hold
+    process.stdout.close()
+    assert process.wait(PATIENCE) == 1
     assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        COMMAND,
+        "import fastlm; fastlm.WordVectors.load('v').save_word2vec('-')",
+    ],
+)
+def test_a_full_disk_behind_unbuffered_output_is_an_error(start, tmp_path, monkeypatch, code):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    fastlm.WordVectors(range(1000), np.ones((1000, 2))).save_word2vec(tmp_path / "v")
+    with open(tmp_path / "out", "wb") as stdout:
+        process = start(FULL_DISK + code, "similar v 1 --topn 999 --json", stdout=stdout)
+    status, _, err = finish(process)
+    assert status == 1 and "too large" in err
 
 
 def test_two_runs_share_a_temporary_folder(start, tmp_path):

@@ -17,6 +17,7 @@ from typing import IO, Any
 from fastlm._base.checks import PathLike as PathLike
 from fastlm._base.checks import check_path as check_path
 from fastlm._base.errors import InputError, MissingExtraError
+from fastlm._base.extras import import_extra
 from fastlm.io.downloads import hide_password, is_web_address, open_download
 
 STDIN = "-"
@@ -157,6 +158,8 @@ def _by_suffix(file: IO[bytes], mode: str, name: str) -> Iterator[IO[bytes]]:
     if not suffix:
         yield file
         return
+    if suffix == ".lz4":  # the only one that Python lacks
+        import_extra("lz4", "lz4")
     try:
         module = import_module(_COMPRESSIONS[suffix])
     except ImportError as error:
@@ -364,12 +367,23 @@ def check_compression(path: PathLike) -> None:
 
 
 @contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    """Under `python -u` it is a raw file, whose `write` may take only a part and raise nothing."""
+    sys.stdout.flush()  # what was printed comes first
+    own: Any = sys.stdout.buffer
+    is_raw = isinstance(own, io.RawIOBase)
+    with open(own.fileno(), "wb", closefd=False) if is_raw else nullcontext(own) as stream:
+        yield stream
+        stream.flush()
+
+
+@contextmanager
 def write_bytes(path: PathLike, *, compress: bool = True) -> Iterator[IO[bytes]]:
     """Open a file that appears whole or not at all. "-" is standard output."""
     check_path(path)
     if os.fspath(path) in STDOUT_NAMES:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _standard_output() as stream:
+            yield stream
         return
     with (
         nullcontext(path) if is_stream(path) else _replacing(path) as target,
