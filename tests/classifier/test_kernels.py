@@ -66,6 +66,18 @@ def test_a_text_in_parts_has_the_vector_of_the_whole(examples, odd_texts, settin
             np.testing.assert_array_equal(indices < 0, model.rank(source, 1)[0] < 0)
 
 
+def test_the_word_cache_tells_similar_words_apart_and_changes_no_bit(isa, examples):
+    settings = {**MEAN, "vector_size": 5, "max_n": 3, "word_ngrams": 2, "stop_words": ["ab"]}
+    model = fastlm.Classifier(buckets=500, epochs=1, workers=1, **settings).fit(*examples)
+    words = ["a" * at + "b" + "a" * (size - at - 1) for size in range(1, 27) for at in range(size)]
+    texts = [f"{word} ab {'a' * len(word)}" for word in words]
+    state = model._state
+    expected = np.array([twin.weights(text, state.features) for text in texts]) @ state.inputs
+    first = model.text_vectors(texts)
+    np.testing.assert_allclose(first, expected, atol=1e-6)
+    np.testing.assert_array_equal(model.text_vectors(texts[::-1]), first[::-1])
+
+
 def test_a_text_has_the_same_scores_alone_and_in_a_tile(isa, examples):
     texts = examples[0][:70]
     model = fastlm.Classifier.classic(vector_size=20, workers=1).fit(texts, range(70))

@@ -127,7 +127,8 @@ cdef class FeatureExtractor:
             self.tokenize(texts, index)
             self.prefetch_words()
             for i in range(self.splitter.words.size()):
-                self.add_word(self.splitter.words[i], self.token_hashes[i])
+                if self.add_word(self.splitter.words[i], self.token_hashes[i]):
+                    self.word_hashes.push_back(self.token_hashes[i])
             self.add_word_ngrams()
         if not self.is_mean:
             # Each group has its own norm, or the many character n-grams would outweigh the words.
@@ -151,18 +152,28 @@ cdef class FeatureExtractor:
         self.position = self.missing = self.missing_word_ngrams = self.ngram_count = 0
         self.is_blank = True
 
-    cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
-        """Split a text's next part and hash its tokens. The last is </s>, whose row is the bias."""
-        cdef size_t i
+    cdef int split_part(self, TextBatch texts, int64_t index) except -1 nogil:
+        """Split a text's next part. The last token is </s>, whose row is the bias."""
         self.position = self.splitter.split(texts, index, self.position, self.part_bytes)
         self.is_blank &= self.splitter.is_blank()
         if self.position == TEXT_END:
             self.splitter.words.push_back(Word(<const uint8_t*>b"</s>", 4))
+        return 0
+
+    cdef int tokenize(self, TextBatch texts, int64_t index) except -1 nogil:
+        """Split a text's next part and hash its tokens."""
+        cdef size_t i
+        self.split_part(texts, index)
         self.token_hashes.resize(self.splitter.words.size())
         for i in range(self.splitter.words.size()):
-            self.token_hashes[i] = hash_word(self.splitter.words[i])
-            simd.prefetch(&self.slots[self.token_hashes[i] & (self.slots.shape[0] - 1), 0])
+            self.token_hashes[i] = self.hash_token(self.splitter.words[i])
         return 0
+
+    cdef inline uint32_t hash_token(self, Word word) noexcept nogil:
+        """Also prefetch the slot that `find_row` will read."""
+        cdef uint32_t hashed = hash_word(word)
+        simd.prefetch(&self.slots[hashed & (self.slots.shape[0] - 1), 0])
+        return hashed
 
     cdef size_t buffer_bytes(self) noexcept nogil:
         """Count the memory that grows with the longest text so far."""
@@ -210,16 +221,17 @@ cdef class FeatureExtractor:
         self.size += found
         self.missing += (features - found) * self.counts_missing
 
-    cdef inline int add_word(self, Word word, uint32_t hashed) except -1 nogil:
-        """Append a word's row, and record the hashes that the n-grams need."""
+    cdef inline bint add_word(self, Word word, uint32_t hashed) except -1 nogil:
+        """Append a word's row, and hash its character n-grams. Return False for a stop word."""
         cdef int row = self.find_row(word, hashed)
         if row == STOP_WORD:
-            return 0
+            return False
         self.reserve(1)[0] = BagEntry(row, 1)
         self.size += row != UNKNOWN_WORD
         self.missing += row == UNKNOWN_WORD and not self.is_mean
-        self.word_hashes.push_back(hashed)
-        return self.hash_character_ngrams(word) if self.max_n else 0
+        if self.max_n:
+            self.hash_character_ngrams(word)
+        return True
 
     cdef inline int hash_character_ngrams(self, Word word) except -1 nogil:
         cdef size_t first = 0
@@ -319,7 +331,7 @@ cdef class FeatureExtractor:
         self.merge_table.resize(<size_t>1 << bits)  # unlike `assign`, this may raise a MemoryError
         cdef uint32_t* table = self.merge_table.data()  # an entry's index + 1, or 0
         for i in range(count):
-            slot = (bag[i].row * 0x9E3779B97F4A7C15ULL) >> (64 - bits)  # Fibonacci hashing
+            slot = (bag[i].row * GOLDEN_GAMMA) >> (64 - bits)  # Fibonacci hashing
             while table[slot] and bag[table[slot] - 1].row != bag[i].row:
                 slot = (slot + 1) & ((<size_t>1 << bits) - 1)
             if table[slot]:

@@ -1,14 +1,15 @@
 # Prediction: a text's hidden vector, the probabilities of the labels, and the top k of those.
 #
 # Where a text is the mean of its rows, the sum of a word's row and its character n-grams' rows is
-# the same in every text. A direct-mapped cache keeps those sums for recent words.
+# the same in every text. A direct-mapped cache keeps those sums. A word that was used gets a second
+# chance before it is replaced, so the many rare words seldom evict the frequent ones.
 #
 # An SVM's rows are sparse, and its hidden vector is the labels' logits, by its `Calibration`.
 #
 # The scores of several texts are one matrix product, so that each output row is read once for all.
 
 cdef enum:
-    MAX_CACHED_WORDS = 1 << 14
+    MAX_CACHED_WORDS = 1 << 16
     WORD_CACHE_FLOATS = 1 << 22  # at most
     MAX_CACHED_WORD_BYTES = 24
     WORDS_PER_GROUP = 32
@@ -22,18 +23,52 @@ cdef enum:
     SPARSE_PREFETCH = 8  # rows ahead
 
 
-cdef struct CachedWord:
+cdef struct WordKey:  # with its size, this identifies a word of up to MAX_CACHED_WORD_BYTES
+    uint64_t first, middle, last
+
+
+cdef struct CachedWord:  # 32 bytes, so that none spans two cache lines
+    WordKey key
     uint32_t hashed
-    uint8_t size
-    uint8_t text[MAX_CACHED_WORD_BYTES]
-    unsigned short feature_count
+    short feature_count  # or STOP_WORD
+    uint8_t size, was_used
 
 
 cdef struct WordLookup:
-    size_t slot  # in the cache
-    bint is_miss
+    WordKey key
+    uint32_t slot, hashed
+    int64_t feature_count  # or STOP_WORD
     size_t start, end  # of its entries, after a miss
-    int64_t feature_count
+
+
+cdef inline WordKey word_key(Word word) noexcept nogil:
+    """Cover a word with overlapping loads. A branch on its size would mispredict."""
+    cdef uint64_t zero = 0
+    cdef const uint8_t* sources[2]
+    cdef size_t size = word.size, last = max(size, <size_t>8) - 8
+    cdef uint32_t head, tail
+    cdef WordKey key
+    sources[0], sources[1] = <const uint8_t*>&zero, word.start
+    memcpy(&key.first, sources[size >= 8], 8)
+    memcpy(&key.middle, sources[size >= 8] + last // 2, 8)
+    memcpy(&key.last, sources[size >= 8] + last, 8)
+    memcpy(&head, sources[size >= 4], 4)
+    memcpy(&tail, sources[size >= 4] + max(size, <size_t>4) - 4, 4)
+    cdef uint32_t few = word.start[0] | word.start[size // 2] << 8 | word.start[size - 1] << 16
+    key.middle ^= <uint64_t>tail << 32 | head | (few & -<uint32_t>(size < 4))
+    return key
+
+
+cdef inline uint32_t hash_key(WordKey key) noexcept nogil:
+    cdef uint64_t mixed = (key.first * GOLDEN_GAMMA + key.middle) * GOLDEN_GAMMA
+    return ((mixed ^ mixed >> 32) + key.last) * GOLDEN_GAMMA >> 40
+
+
+cdef inline bint holds_word(const CachedWord* cached, WordKey key, size_t size) noexcept nogil:
+    return not (
+        (cached.key.first ^ key.first) | (cached.key.middle ^ key.middle)
+        | (cached.key.last ^ key.last) | (cached.size ^ size)
+    )
 
 
 cdef inline float sigmoid(float score) noexcept nogil:
@@ -71,9 +106,11 @@ cdef class PredictionWorker:
         vector[float] hidden_rows, score_rows  # for a tile of texts
         bint[TEXTS_PER_TILE] is_blank
         float[2 * SIGMOID_LIMIT * SIGMOID_STEPS + 1] sigmoids
-        vector[float] word_sums
-        float[:, ::1] cached_sums  # whose pages cost nothing until they are used
-        vector[CachedWord] cache
+        vector[float] partial_sum
+        size_t cache_slots  # a power of two, or 0 without a cache
+        float[:, ::1] word_sums  # a row for each slot, and then for each word of a group
+        float[:, ::1] cache_memory  # whose pages cost nothing until they are used
+        CachedWord* cache
         vector[ScoredLabel] best, stack
         TopLabels top  # a heap in `best`
 
@@ -107,9 +144,12 @@ cdef class PredictionWorker:
         self.stack.resize(self.label_count + 1)
         if self.extractor.is_mean and self.extractor.max_n:
             slots = min(MAX_CACHED_WORDS, max(1, WORD_CACHE_FLOATS // self.padded_size))
-            self.cache.resize(1 << (int(slots).bit_length() - 1))
-            self.cached_sums = aligned_zeros(self.cache.size(), self.padded_size)
-            self.word_sums.resize(WORDS_PER_GROUP * self.padded_size)
+            self.cache_slots = 1 << (int(slots).bit_length() - 1)
+            cache_bytes = self.cache_slots * sizeof(CachedWord)
+            self.cache_memory = aligned_zeros(1, cache_bytes // sizeof(float))
+            self.cache = <CachedWord*>&self.cache_memory[0, 0]
+            self.word_sums = aligned_zeros(self.cache_slots + WORDS_PER_GROUP, self.padded_size)
+            self.partial_sum.resize(self.padded_size)
 
     @property
     def is_oversized(self):
@@ -203,7 +243,7 @@ cdef class PredictionWorker:
 
     cdef int compute_hidden(self, TextBatch texts, int64_t index, float* hidden) except -1 nogil:
         cdef int64_t feature_count = 0
-        if self.cache.empty():
+        if not self.cache_slots:
             self.extractor.size = 0
             self.extractor.add_text(texts, index, False)
             if self.scales is None:
@@ -216,23 +256,23 @@ cdef class PredictionWorker:
             memset(hidden, 0, sizeof(float) * self.padded_size)
             self.extractor.begin_text()
             while self.extractor.position != TEXT_END:
-                self.extractor.tokenize(texts, index)
+                self.extractor.split_part(texts, index)
                 feature_count += self.add_part(hidden)
             bag_ops.scale(hidden, self.padded_size, 1.0 / max(1, feature_count))
         return require_finite_score(bag_ops.l1_norm(hidden, self.padded_size))
 
     cdef int64_t add_part(self, float* hidden) except -1 nogil:
-        """Add the rows of the part that has been tokenised, and return their number."""
+        """Add the rows of the part that has been split, and return their number."""
         cdef int64_t feature_count = 0
         cdef size_t count, done = 0
-        while done < self.extractor.token_hashes.size():
-            count = min(self.extractor.token_hashes.size() - done, <size_t>WORDS_PER_GROUP)
+        while done < self.extractor.splitter.words.size():
+            count = min(self.extractor.splitter.words.size() - done, <size_t>WORDS_PER_GROUP)
             feature_count += self.add_word_sums(hidden, done, count)
             done += count
         self.extractor.size = self.extractor.missing = 0
         self.extractor.add_word_ngrams()
-        self.sum_entries(self.word_sums.data(), 0, self.extractor.size)
-        simd.add_to(hidden, self.word_sums.data(), self.padded_size)
+        self.sum_entries(self.partial_sum.data(), 0, self.extractor.size)
+        simd.add_to(hidden, self.partial_sum.data(), self.padded_size)
         return feature_count + self.extractor.size + self.extractor.missing
 
     cdef inline void sum_entries(self, float* out, size_t start, size_t end) noexcept nogil:
@@ -276,46 +316,63 @@ cdef class PredictionWorker:
         Each stage loops over all the words, so that their cache misses overlap.
         """
         cdef const Word* words = &self.extractor.splitter.words[first]
-        cdef const uint32_t* hashes = &self.extractor.token_hashes[first]
         cdef WordLookup lookups[WORDS_PER_GROUP]
-        cdef CachedWord* cached
+        cdef BagEntry sums[WORDS_PER_GROUP]  # rows of `word_sums`
+        cdef int misses[WORDS_PER_GROUP]
         cdef int64_t feature_count = 0
-        cdef size_t size = self.padded_size
-        cdef int i
+        cdef int i, miss_count = self.look_up(words, count, lookups, misses)
         for i in range(count):
-            lookups[i].slot = (hashes[i] ^ hashes[i] >> 16) & (self.cache.size() - 1)
-            simd.prefetch(&self.cache[lookups[i].slot])
-            simd.prefetch(&self.cached_sums[lookups[i].slot, 0])
+            sums[i] = BagEntry(lookups[i].slot, 1)
+        for i in misses[:miss_count]:
+            lookups[i].hashed = self.extractor.hash_token(words[i])
         self.extractor.size = 0
+        for i in misses[:miss_count]:
+            self.extract_word(words[i], &lookups[i])
+        for i in misses[:miss_count]:
+            sums[i].row = self.cache_slots + i
+            self.sum_entries(&self.word_sums[sums[i].row, 0], lookups[i].start, lookups[i].end)
+        bag_ops.sum_bag(
+            self.partial_sum.data(), &self.word_sums[0, 0], self.word_sums.strides[0], self.size,
+            &sums[0], count, count,
+        )
+        simd.add_to(hidden, self.partial_sum.data(), self.padded_size)
+        for i in misses[:miss_count]:
+            self.cache_word(words[i], &lookups[i], &self.word_sums[sums[i].row, 0])
         for i in range(count):
-            cached = &self.cache[lookups[i].slot]
-            lookups[i].is_miss = cached.hashed != hashes[i] or cached.size != words[i].size or (
-                memcmp(cached.text, words[i].start, words[i].size) != 0
-            )
-            if lookups[i].is_miss:
-                self.extract_word(words[i], hashes[i], &lookups[i])
-            else:
-                self.extractor.word_hashes.push_back(hashes[i])
-                lookups[i].feature_count = cached.feature_count
-        for i in range(count):
-            feature_count += lookups[i].feature_count
-            if lookups[i].is_miss:
-                self.sum_entries(&self.word_sums[i * size], lookups[i].start, lookups[i].end)
-                simd.add_to(hidden, &self.word_sums[i * size], size)
-            else:
-                simd.add_to(hidden, &self.cached_sums[lookups[i].slot, 0], size)
-        for i in range(count):
-            if lookups[i].is_miss and lookups[i].feature_count:
-                self.cache_word(words[i], hashes[i], &lookups[i], &self.word_sums[i * size])
+            feature_count += max(0, lookups[i].feature_count)
+            if self.extractor.word_ngrams > 1 and lookups[i].feature_count != STOP_WORD:
+                self.extractor.word_hashes.push_back(lookups[i].hashed)
         return feature_count
 
-    cdef inline int extract_word(
-        self, Word word, uint32_t hashed, WordLookup* lookup
-    ) except -1 nogil:
+    cdef inline int look_up(
+        self, const Word* words, int count, WordLookup* lookups, int* misses
+    ) noexcept nogil:
+        """Find words in the cache, with no branch. List those that are missing, and count them."""
+        cdef CachedWord* cached
+        cdef int i, miss_count = 0
+        cdef bint is_hit
+        for i in range(count):
+            lookups[i].key = word_key(words[i])
+            lookups[i].slot = hash_key(lookups[i].key) & (self.cache_slots - 1)
+            simd.prefetch(&self.cache[lookups[i].slot])
+            simd.prefetch(&self.word_sums[lookups[i].slot, 0])
+        for i in range(count):
+            cached = &self.cache[lookups[i].slot]
+            is_hit = holds_word(cached, lookups[i].key, words[i].size)
+            cached.was_used |= is_hit
+            lookups[i].hashed = cached.hashed
+            lookups[i].feature_count = cached.feature_count
+            misses[miss_count] = i
+            miss_count += not is_hit
+        return miss_count
+
+    cdef inline int extract_word(self, Word word, WordLookup* lookup) except -1 nogil:
         cdef size_t i
-        lookup.start = self.extractor.size
+        lookup.start = lookup.end = self.extractor.size
         self.extractor.missing = 0
-        self.extractor.add_word(word, hashed)
+        if not self.extractor.add_word(word, lookup.hashed):
+            lookup.feature_count = STOP_WORD
+            return 0
         self.extractor.add_character_ngrams()
         lookup.end = self.extractor.size
         lookup.feature_count = lookup.end - lookup.start + self.extractor.missing
@@ -324,14 +381,19 @@ cdef class PredictionWorker:
         return 0
 
     cdef inline void cache_word(
-        self, Word word, uint32_t hashed, const WordLookup* lookup, const float* total
+        self, Word word, const WordLookup* lookup, const float* total
     ) noexcept nogil:
         cdef CachedWord* cached = &self.cache[lookup.slot]
-        if word.size <= MAX_CACHED_WORD_BYTES:
-            cached.hashed, cached.size = hashed, word.size
-            cached.feature_count = lookup.feature_count
-            memcpy(cached.text, word.start, word.size)
-            simd.copy(&self.cached_sums[lookup.slot, 0], total, self.padded_size)
+        if word.size > MAX_CACHED_WORD_BYTES:
+            return
+        if cached.was_used:
+            cached.was_used = False
+            return
+        cached.key = lookup.key
+        cached.size = word.size
+        cached.hashed = lookup.hashed
+        cached.feature_count = lookup.feature_count
+        simd.copy(&self.word_sums[lookup.slot, 0], total, self.padded_size)
 
     cdef inline float table_sigmoid(self, float score) noexcept nogil:
         """Return the value in fastText's look-up table."""

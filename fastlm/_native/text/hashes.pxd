@@ -63,7 +63,7 @@ cdef inline size_t hash_short_ngrams(
     """Hash the n-grams that end at each character side by side."""
     cdef uint32_t ending[SHORT_NGRAM]
     cdef size_t at = 0, count = 0
-    cdef int n, longest = 1
+    cdef int n, shortest = max(min_n, 1), longest = 1
     for n in range(SHORT_NGRAM):
         ending[n] = hash_step(hash_start(), ord("<"))
     while at < size:
@@ -74,7 +74,7 @@ cdef inline size_t hash_short_ngrams(
                 ending[n] = hash_step(ending[n], word[at])
             at += 1
         longest = min(longest + 1, max_n)
-        count += copy_lengths(ending, min_n, longest, out + count)
+        count += copy_lengths(ending, shortest, longest, out + count)
     start_character(ending, ord(">"))  # which alone is no n-gram
     return count + copy_lengths(ending, max(min_n, 2), min(longest + 1, max_n), out + count)
 
@@ -89,9 +89,8 @@ cdef inline void start_character(uint32_t* ending, uint8_t byte) noexcept nogil:
 cdef inline size_t copy_lengths(
     const uint32_t* ending, int shortest, int longest, uint32_t* out
 ) noexcept nogil:
-    cdef size_t count = 0
+    """Return how many to keep. Shorter n-grams are overwritten, and longer ones lie beyond."""
     cdef int n
     for n in range(SHORT_NGRAM):  # a fixed count, which keeps `ending` in registers
-        out[count] = ending[n]
-        count += (shortest <= n + 1) & (n < longest)
-    return count
+        out[max(0, n + 1 - shortest)] = ending[n]
+    return max(0, longest + 1 - shortest)

@@ -33,8 +33,9 @@ def file_to_state(
     if len(labels) < len(file.labels):
         raise InputError(f"{name} is damaged: a label is empty, or there twice. Copy it again")
     spec = feature_spec(settings)._replace(as_fasttext=True)
-    buckets = indices = np.arange(spec.buckets)
-    if file.pruned is not None:
+    if file.pruned is None:
+        buckets = indices = np.arange(spec.buckets)
+    else:
         pairs = file.pruned[file.pruned[:, 0] < spec.buckets]
         buckets, firsts = np.unique(pairs[:, 0], return_index=True)
         indices = pairs[firsts, 1]
