@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastlm._base.errors import InputError
-from fastlm._native.ngram.kenlm import FullScoreReturn, Queries, State
+from fastlm._native.ngram.kenlm import FullScoreReturn, Queries, State, rebind_queries
 from fastlm._native.text.reader import Reader
 from fastlm._native.text.rules import TokenRules
 from fastlm._native.text.tokens import Role
@@ -65,6 +65,7 @@ class Config:
     arpa_complain: int = ARPALoadComplain.ALL
 
 
+@rebind_queries
 class Model(Queries):
     """An n-gram model with the methods of kenlm's. `word in model` says if a word is known.
 
@@ -74,19 +75,22 @@ class Model(Queries):
 
     Attributes:
         path: the file's absolute path, as bytes. A pickle holds only that.
+        order: the length of the longest n-gram.
         native: the `fastlm.NGram` that has the n-grams.
 
     Raises:
         OSError: if the file is missing or damaged, or is in kenlm's binary format.
     """
 
-    __slots__ = ("native", "path")  # without a dict, its methods are found sooner
+    __slots__ = ("native", "order", "path")  # without a dict, its methods are found sooner
 
     def __init__(self, path: PathLike | bytes, config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         self.native = _load(os.fsdecode(self.path), config or Config())
+        self.order = self.native.order
         trie = self.native._trie
-        trie.build_indexes(self.native._limits)
+        if not trie.is_indexed:
+            trie.build_indexes(self.native._limits)
         log_probs = trie.tables[0].log_probs.copy()
         log_probs[START] = trie.start_log_prob
         if log_probs[UNKNOWN] == -np.inf:

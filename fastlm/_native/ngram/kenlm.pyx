@@ -13,7 +13,16 @@ from fastlm._native.ngram.lookup cimport (
 )
 from fastlm._native.text.reader cimport Reader, Tokens
 
+from types import MethodDescriptorType
+
 from fastlm._base.errors import InputError, WrongTypeError
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyMethodDef
+    ctypedef struct PyMethodDescrObject:
+        PyMethodDef* d_method
+    object PyDescr_NewMethod(type owner, PyMethodDef* method)
 
 
 cdef enum:
@@ -130,12 +139,6 @@ cdef class Queries:
         if self.searcher is None:
             raise InputError("this model has no file: call Model.__init__ first")
         return 0
-
-    @property
-    def order(self):
-        """The length of the longest n-gram."""
-        self.require_open()
-        return self.trie.top + 1
 
     def __contains__(self, word):
         return self.find(word) != UNKNOWN
@@ -318,3 +321,17 @@ cdef class Queries:
             if self.trie.levels[depth].size != other.levels[depth].size:
                 return False
         return True
+
+
+def rebind_queries(type subclass not None):
+    """Make the methods of `Queries` a subclass's own, and return it.
+
+    CPython specialises the call of a built-in method only for the exact type that owns it.
+    """
+    if not issubclass(subclass, Queries):
+        raise TypeError(f"{subclass} is no subclass of Queries")
+    for name, method in vars(Queries).items():
+        if type(method) is MethodDescriptorType and not name.startswith("_"):
+            own = PyDescr_NewMethod(subclass, (<PyMethodDescrObject*>method).d_method)
+            setattr(subclass, name, own)
+    return subclass

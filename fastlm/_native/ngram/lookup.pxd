@@ -8,14 +8,8 @@ cimport cython
 from cython cimport floating
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-
-cdef extern from * nogil:
-    """
-    #ifndef __GNUC__
-    #define __builtin_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "__builtin_prefetch"(const void* address)
+from fastlm._native.simd.draws cimport GOLDEN_GAMMA
+from fastlm._native.simd.prefetch_l1 cimport prefetch_l1
 
 
 cdef extern from "<algorithm>" namespace "std" nogil:
@@ -76,7 +70,7 @@ cdef struct Match:
 
 
 cdef inline Probe first_probe(int64_t key, int64_t group_size) noexcept nogil:
-    cdef uint64_t mixed = <uint64_t>key * 0x9E3779B97F4A7C15ULL
+    cdef uint64_t mixed = <uint64_t>key * GOLDEN_GAMMA
     mixed = (mixed ^ mixed >> 32) * 0xBF58476D1CE4E5B9ULL
     cdef uint64_t slot = (mixed >> 32) * <uint64_t>(SLOTS_PER_KEY * group_size) >> 32
     return Probe(slot, (<uint32_t>mixed >> 1) + 1)
@@ -92,7 +86,7 @@ cdef inline void begin_search(
     search.start, search.size = group[0], group[1] - group[0]
     if level.slots != NULL:
         search.probe = first_probe(search.key, search.size)
-        prefetch(level.slots + SLOTS_PER_KEY * search.start + search.probe.slot)
+        prefetch_l1(level.slots + SLOTS_PER_KEY * search.start + search.probe.slot)
 
 
 cdef inline int64_t binary_search(const TrieLevel* level, const Search* search) noexcept nogil:
@@ -131,10 +125,10 @@ cdef inline void finish_searches(
     for i in range(count):
         searches[i].node = likely_node(level, &searches[i])
         node = searches[i].node
-        prefetch(level.keys + max(node, 0))
+        prefetch_l1(level.keys + max(node, 0))
         values[0] = level.log_probs + max(node, 0)
         values[1] = trie.levels[depth - 1].backoffs + searches[i].parent
-        prefetch(values[node < 0])
+        prefetch_l1(values[node < 0])
     for i in range(count):
         node = searches[i].node
         if (level.keys[max(node, 0)] ^ searches[i].key) & ~(node >> 63):  # another key's tag

@@ -119,7 +119,7 @@ class BackoffTrie:
                 release_pages(keys)
 
             edges = starts.searchsorted([*range(0, len(keys), space.block), len(keys)])
-            space.run(fill, pairwise(np.unique(edges).tolist()))
+            space.run(fill, pairwise(sorted(set(map(int, edges)))))
             return HashIndex(starts, shift, *space.keep([(slots, SLOTS_PER_KEY * len(keys))]))
 
     def distribution(self, context: list[int], ids: Int64s | None = None) -> Float64s:
