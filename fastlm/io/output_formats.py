@@ -49,6 +49,6 @@ def choose_format(path: PathLike, *formats: OutputFormat, advice: str = "") -> O
             return candidate
     endings = ", or ".join(f"{choice.suffixes[0]} for {choice.name} format" for choice in formats)
     raise SettingError(
-        f"the name {display_name(path)} stands for a format that would not be written: "
+        f"cannot write {display_name(path)} in the format that its suffix stands for: "
         f"end it in {endings}{advice and '. '}{advice}"
     )

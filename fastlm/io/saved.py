@@ -90,7 +90,13 @@ class Saved:
         if verify is None:
             verify = not mmap or cls._mmap == "always"
         check_flag("verify", verify)
-        if container_kind(path) != cls.kind:
+        kind = container_kind(path)
+        if kind not in (None, cls.kind):
+            raise InputError(
+                f"{display_name(path)} holds no saved {cls.__name__}, but data of the kind "
+                f"{kind!r}: give another file or, in Python, try fastlm.load"
+            )
+        if kind is None:
             with open_bytes(path) as file:  # so that a missing file is called missing
                 raise InputError(f"{file.name} holds no saved {cls.__name__}: try fastlm.load")
         if mmap and cls._mmap == "never":

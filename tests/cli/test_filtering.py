@@ -284,12 +284,34 @@ def test_an_output_folder_among_the_inputs_replaces_only_outputs(predict):
     assert parse(Path("in/new/a.jsonl").read_text()) == [{"text": MONEY}]
 
 
+def test_without_extended_attributes_nothing_among_the_inputs_is_replaced(predict, monkeypatch):
+    monkeypatch.delattr(os, "getxattr", raising=False)
+    write("in/a.jsonl", [{"text": SPORT}])
+    write("in/old/a.jsonl", [{"text": "precious"}])
+    assert "written over" in predict("in", "--overwrite", "-o", "in/old").refusal()
+    assert parse(Path("in/old/a.jsonl").read_text()) == [{"text": "precious"}]
+    predict("in", "-o", "in/new")
+    write("in/b.jsonl", [{"text": MONEY}])
+    predict("in", "-o", "in/new")  # which resumes
+    assert files_under("in/new") == ["a.jsonl", "b.jsonl", "old/a.jsonl"]
+
+
 @pytest.mark.usefixtures("extended_attributes")
 def test_other_options_make_other_outputs(predict):
     write("in/a.jsonl", [{"text": SPORT}, {"text": MONEY}])
     predict("in", "--keep", "sport", "-o", "out")
     predict("in", "--keep", "money", "-o", "out")
     assert parse(Path("out/a.jsonl").read_text()) == [{"text": MONEY}]
+
+
+def test_shards_whose_suffix_leaves_their_format_open(predict):
+    write("in/lines.json", [{"text": SPORT}])  # as C4 and Dolma name them
+    Path("in/array.json").write_text(json.dumps([{"text": SPORT}]))
+    Path("in/plain.txt").write_text(SPORT)
+    predict("in", "--key", "topic", "-o", "out")
+    assert files_under("out") == ["array.jsonl", "lines.json", "plain.jsonl"]
+    for path in Path("out").iterdir():
+        assert parse(path.read_text())[0]["topic"]["labels"] == ["sport"]
 
 
 def test_the_names_of_outputs(each):

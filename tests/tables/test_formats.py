@@ -165,3 +165,24 @@ def test_joined_files_lose_each_byte_order_mark(tmp_path):
     assert evaluate.read_judgements(path) == {"1": {"a"}, "2": {"b"}}
     (path := tmp_path / "texts.jsonl").write_bytes('\ufeff{"text": "ox"}\n'.encode() * 2)
     assert list(Corpus(path, field="text")) == [["ox"], ["ox"]]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.parquet", "a.arrow"])
+def test_nested_fields_are_a_source(tmp_path, name):
+    pages = [{"text": "ox elk"}, None, {"text": "yak"}]
+    data = {"page": pages, "tags": [[{"name": label}] for label in "abc"], "a.b": ["x", "y", "z"]}
+    records = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+    path = tmp_path / name
+    if name == "a.jsonl":
+        path.write_text("\n".join(map(json.dumps, records)))
+    elif name == "a.json":
+        path.write_text(json.dumps(records))
+    else:
+        write_arrow(path, data)
+    rows = read_field(str(path), "Page.text", "utf-8", label_field="tags.0.name")
+    assert list(map(list, rows)) == LABELLED
+    for source in (path, records):
+        corpus = Corpus(source, field="page.text,a.b")
+        assert list(corpus) == [["ox", "elk", "x"], ["y"], ["yak", "z"]]
+        with pytest.raises(FastlmError, match=r"no column 'page\.txt'"):
+            Corpus(source, field="page.txt")

@@ -112,7 +112,7 @@ class _RecordScorer:
         self._most = math.inf if args.max_perplexity is None else args.max_perplexity
         if not (self._least <= self._most and self._most >= 1):
             raise click.UsageError(
-                "--max-perplexity must be at least 1, and no less than the minimum"
+                "--max-perplexity must be at least 1, and no less than --min-perplexity"
             )
         self.filters = args.min_perplexity is not None or args.max_perplexity is not None
         self._model = _read_model(args)

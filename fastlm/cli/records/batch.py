@@ -18,7 +18,7 @@ Mask = NDArray[np.bool_]
 
 BATCH_ROWS = 1024
 
-_TAKEN_PREFIX = "predicted_"
+_CLASH_PREFIX = "predicted_"
 
 
 class Results(Protocol):
@@ -106,7 +106,7 @@ def free_names(names: Sequence[str], key: str | None, taken: Collection[str]) ->
     while clashes := [name for name in free if name in taken]:
         if key is not None:
             raise InputError(f"the records have {clashes[0]!r} already: choose another `key`")
-        free = [_TAKEN_PREFIX + name for name in free]
+        free = [_CLASH_PREFIX + name for name in free]
     return free
 
 

@@ -31,14 +31,19 @@ FIELD = Option(
 OPTIONS = [
     Option(
         "-o --output PATH",
-        "Write to this file, or an output for each input to this folder.",
+        "Write to this file. Given a folder, write one output file for each input file.",
         str,
         "standard output",
     ),
-    Option("--key NAME", "Add the result to each record under this name."),
-    Option("--errors", "What to do with invalid bytes.", ("strict", "replace"), "replace"),
-    Option("--skip-bad-lines", "Count and skip the lines that are no records.", bool),
-    Option("--overwrite", "Write the finished outputs of a folder again.", bool),
+    Option("--key NAME", "Add the result to each record, in a field of this name."),
+    Option(
+        "--errors",
+        "Replace invalid bytes, or stop at them (strict).",
+        ("strict", "replace"),
+        "replace",
+    ),
+    Option("--skip-bad-lines", "Skip malformed lines, and report how many.", bool),
+    Option("--overwrite", "Also redo the shards whose output is already in the folder.", bool),
     options.PROGRESS,
 ]
 
@@ -82,8 +87,8 @@ def filter_files(args: Arguments, read_model: Callable[[], Scorer]) -> None:
         batches = (batch for result in results for batch in result)
     else:
         files = [file for name in args.files for file in list_files(name)]
-        filter = make_filter()
-        batches = (batch for file in files for batch in filter.batches(file, threads))
+        file_filter = make_filter()
+        batches = (batch for file in files for batch in file_filter.batches(file, threads))
     with closing(batches):
         write_output(args.output, batches)
 

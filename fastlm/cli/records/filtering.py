@@ -92,7 +92,7 @@ class Filter:
 
 def write_output(path: str, batches: Iterable[Filtered]) -> tuple[int, int]:
     """Write one file, which appears whole or not at all. Count the records read and kept."""
-    is_awaited = is_stream(path)
+    is_pipe = is_stream(path)
     first = None
     read = kept = 0
     with write_bytes(path) as stream, ExitStack() as writers:
@@ -110,7 +110,7 @@ def write_output(path: str, batches: Iterable[Filtered]) -> tuple[int, int]:
                     "both: write JSON lines, or name a folder as the `output`"
                 )
             write(part.body)
-            if is_awaited:
+            if is_pipe:
                 stream.flush()
             read += batch.read
             kept += batch.kept

@@ -12,10 +12,11 @@ from fastlm._base.errors import InputError
 from fastlm._native.text import utf8
 from fastlm._native.text.records import JsonParser
 from fastlm.cli.records.batch import BATCH_ROWS, Batch, Part, Results, as_lines, json_line
-from fastlm.cli.records.nesting import find, names_of, refuse_field, value_at
+from fastlm.cli.records.field_names import names_of, refuse_field
 from fastlm.cli.records.source import Source, split_lines
 from fastlm.io.json_records import Record, parse_json_array, parse_json_lines
 from fastlm.io.output_formats import JSON_LINES
+from fastlm.io.tables.nested import find, value_at
 from fastlm.text.sources.fields import text_of
 
 _MAX_RECORDS_WITHOUT_FIELD = 10_000  # at a file's start, after which it is taken for a mistake
@@ -85,9 +86,10 @@ class JsonReader:
         return dict(parse_json_lines([_tidied(line)], self._source.name, number)).get(number)
 
     def _parse(self, first: int, data: bytes) -> Batch:
-        valid = self._source.mend(data, first)
+        valid = self._source.replace_invalid(data, first)
         lines = split_lines(data)
-        regular, starts = b"", np.zeros(len(lines) + 1, np.int64)
+        regular = b""
+        starts = np.zeros(len(lines) + 1, np.int64)
         if self._parser:
             extracted, starts, _ = self._parser.extract(valid, utf8.line_offsets(valid), 0)
             regular = extracted[: starts[-1]].tobytes()
@@ -121,7 +123,7 @@ class JsonArrayReader(JsonReader):
     """One array of objects, which is read whole."""
 
     def _blocks(self, max_lines: int) -> Iterator[tuple[int, bytes]]:
-        text = self._source.mend(b"".join(self._source.blocks()), 1).decode()
+        text = self._source.replace_invalid(b"".join(self._source.blocks()), 1).decode()
         records = parse_json_array(text, self._source.name)
         step = min(max_lines, BATCH_ROWS)
         for start in range(0, len(records), step):

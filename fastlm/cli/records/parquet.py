@@ -10,10 +10,10 @@ from typing import IO, Any
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm.cli.records.batch import Batch, Part, Results, as_lines, free_names, json_line
-from fastlm.cli.records.nesting import first_steps, names_of, refuse_field, value_at
+from fastlm.cli.records.field_names import names_of, refuse_field
 from fastlm.cli.records.source import Source
 from fastlm.io.output_formats import PARQUET
-from fastlm.io.tables.arrow import read_batches
+from fastlm.io.tables.arrow import field_values, read_batches
 from fastlm.text.sources.fields import text_of
 
 _ROW_GROUP_BYTES = 16 << 20
@@ -60,16 +60,10 @@ class ArrowReader:
         return batch
 
     def _values(self, table: Any, name: str) -> list[Any]:
-        """Structs are flattened, which names their fields with dots. Lists are left to Python."""
-        flat = table
-        while step := next(first_steps(flat.column_names, name), None):
-            key, rest = step
-            flat = flat.select([flat.column_names.index(key)])
-            if not (rest and _arrow().types.is_struct(flat[0].type)):
-                values = _to_python(flat[0])
-                return [value_at(value, rest) for value in values] if rest else values
-            flat = flat.flatten()
-        refuse_field([name], table.flatten().column_names, self._source.name)
+        values = field_values(table, name, _to_python)
+        if values is None:
+            refuse_field([name], table.flatten().column_names, self._source.name)
+        return values
 
 
 class _ArrowBatch(Batch):

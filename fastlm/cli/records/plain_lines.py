@@ -20,7 +20,7 @@ class PlainReader:
             yield partial(self._parse, number, data)
 
     def _parse(self, number: int, data: bytes) -> Batch:
-        return _PlainBatch(self._source.mend(data, number), data)
+        return _PlainBatch(self._source.replace_invalid(data, number), data)
 
 
 class _PlainBatch(Batch):

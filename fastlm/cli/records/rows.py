@@ -73,13 +73,16 @@ class WorkbookReader:
             size += len(self._last.raw)
             if len(texts) == max_texts or size > _BATCH_BYTES or self._source.is_idle:
                 yield partial(self._batch, texts, records)
-                texts, records, size = [], [], 0
+                texts, records = [], []
+                size = 0
         yield partial(self._batch, texts, records)
 
     def _texts(self, rows: Iterable[Row]) -> Iterator[Any]:
-        return texts_of_table(replace(self._table, rows=self._noting(rows)), self._source.field)
+        return texts_of_table(
+            replace(self._table, rows=self._tracking_last(rows)), self._source.field
+        )
 
-    def _noting(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _tracking_last(self, rows: Iterable[Row]) -> Iterator[Row]:
         for number, cells in rows:
             self._last = self._record(number, cells)
             yield number, cells.copy()  # which may be padded
@@ -119,7 +122,7 @@ class DelimitedReader(WorkbookReader):
     def _hold_block(self, number: int) -> bool:
         try:
             data = next(self._blocks, b"")
-            self._source.mend(data, number)
+            self._source.replace_invalid(data, number)
         except InputError:
             self._has_failed = True
             raise

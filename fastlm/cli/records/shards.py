@@ -39,6 +39,7 @@ class Shard(NamedTuple):
     source: str
     target: str
     size: int
+    is_within_inputs: bool  # whether the output folder lies in an input folder
 
 
 def list_shards(args: Arguments) -> list[Shard]:
@@ -63,7 +64,8 @@ def list_shards(args: Arguments) -> list[Shard]:
         target = _renamed(os.path.join(local_name(args.output), relative), source, args)
         if target in shards:
             raise InputError(f"{shards[target].source} and {source} would both become {target}")
-        shards[target] = Shard(source, target, 0 if is_url(source) else os.path.getsize(source))
+        size = 0 if is_url(source) else os.path.getsize(source)
+        shards[target] = Shard(source, target, size, is_within)
     for target in shards:
         if os.path.realpath(target) in protected:
             raise click.UsageError(f"{target} is an input, and would be written over")
@@ -99,7 +101,7 @@ def _renamed(target: str, source: str, args: Arguments) -> str:
     stem = stem[: len(stem) - len(suffix)]
     if suffix in arrow.SUFFIXES and not args.json:
         return stem + (suffix if suffix in PARQUET.suffixes else PARQUET.suffixes[0])
-    as_json = suffix in excel.SUFFIXES or (args.json and suffix not in JSON_SUFFIXES)
+    as_json = suffix in excel.SUFFIXES or bool(args.json and suffix not in JSON_SUFFIXES)
     if suffix == ".json" or (args.key and not (args.field or has_record_suffix(source))):
         with suppress(FastlmError, OSError):  # which reading will report
             form = form_of(source, args.encoding or "utf-8")
@@ -107,10 +109,11 @@ def _renamed(target: str, source: str, args: Arguments) -> str:
     return stem + ".jsonl" + compression if as_json else target
 
 
-def filter_shards(shards: list[Shard], filter: Filter, args: Arguments, threads: int) -> None:
+def filter_shards(shards: list[Shard], shard_filter: Filter, args: Arguments, threads: int) -> None:
     """A shard that fails does not stop the others."""
     fingerprint = _fingerprint(args)
     waiting = [shard for shard in shards if args.overwrite or not _is_finished(shard, fingerprint)]
+    _refuse_possible_inputs(waiting)
     waiting.sort(key=lambda shard: -shard.size)  # so that the cores finish together
     total_size = sum(shard.size for shard in waiting) or len(waiting)
     stop = threading.Event()
@@ -123,7 +126,7 @@ def filter_shards(shards: list[Shard], filter: Filter, args: Arguments, threads:
 
     def run(shard: Shard) -> tuple[int, int]:
         own_threads = math.ceil(threads * max(1, shard.size) / total_size)
-        own = replace(filter, output=shard.target, is_shard=True)
+        own = replace(shard_filter, output=shard.target, is_shard=True)
         os.makedirs(os.path.dirname(shard.target), exist_ok=True)
         with closing(own.batches(shard.source, own_threads)) as batches:
             counts = write_output(shard.target, until_stopped(batches))
@@ -156,6 +159,17 @@ def filter_shards(shards: list[Shard], filter: Filter, args: Arguments, threads:
     if failed:
         raise InputError(f"{failed:,} failed, and have no new output. {summary}")
     report(summary)
+
+
+def _refuse_possible_inputs(waiting: list[Shard]) -> None:
+    """Without extended attributes, an earlier output among the inputs looks like one of them."""
+    for shard in waiting:
+        is_replaced = shard.is_within_inputs and os.path.exists(shard.target)
+        if is_replaced and not _stored_fingerprint(shard.target):
+            raise click.UsageError(
+                f"{shard.target} may be an input, and would be written over: delete it, or choose "
+                "an output folder outside the inputs"
+            )
 
 
 def _fingerprint(args: Arguments) -> bytes:

@@ -33,7 +33,7 @@ class _Tally:
 
 @dataclass
 class Source:
-    """An input, with the options for reading it. Threads may `mend` and `reject` at once."""
+    """An input, with the options for reading it. Threads may count its faults at once."""
 
     path: str
     field: Field | None = None
@@ -47,7 +47,7 @@ class Source:
         self.byte_order_mark = b""
         self._unread = self._read()
         self._lock = threading.Lock()
-        self._mended = _Tally()
+        self._replaced = _Tally()
         self._skipped = _Tally()
 
     def _read(self) -> Generator[bytes, None, None]:
@@ -112,7 +112,7 @@ class Source:
         """Whether reading on could wait for the writer of a pipe."""
         return self.pipe is not None and not self.pipe.has_line()
 
-    def mend(self, data: bytes, number: int) -> bytes:
+    def replace_invalid(self, data: bytes, number: int) -> bytes:
         """Put U+FFFD in place of the stray bytes of lines that start with this one."""
         if utf8.is_valid(data):
             return data
@@ -121,7 +121,7 @@ class Source:
                 continue
             if self.errors == "strict":
                 clean_lines(line, self.name, self.encoding, own_number, is_start=False)
-            self._count(self._mended, own_number)
+            self._count(self._replaced, own_number)
         return data.decode(errors="replace").encode()
 
     def reject(self, error: InputError, number: int) -> None:
@@ -138,10 +138,10 @@ class Source:
 
     def report(self) -> None:
         if self._skipped.count:
-            warn(f"{self.name}: skipped {_describe(self._skipped)}, as no record")
-        if self._mended.count:
+            warn(f"{self.name}: skipped {_describe(self._skipped)} with no valid record")
+        if self._replaced.count:
             warn(
-                f"{self.name}: read past bytes that are not UTF-8 in {_describe(self._mended)}. "
+                f"{self.name}: read past bytes that are not UTF-8 in {_describe(self._replaced)}. "
                 "If the file has another `encoding`, name it"
             )
 

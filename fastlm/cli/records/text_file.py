@@ -56,7 +56,7 @@ class TextFile:
 
 @contextmanager
 def open_texts(path: str, **reading: Any) -> Iterator[TextFile]:
-    """`reading` has the options of a `Source`. What was mended or skipped is reported last."""
+    """`reading` has the options of a `Source`. What was replaced or skipped is reported last."""
     with open_if_pipe(path) as pipe, closing(Source(path, pipe=pipe, **reading)) as source:
         yield TextFile(source)
         source.report()

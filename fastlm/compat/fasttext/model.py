@@ -46,8 +46,8 @@ from fastlm.vectors.word_vectors import WordVectors
 EOS, BOW, EOW = "</s>", "<", ">"
 
 _TREE_FLOOR = 1e-5  # fastText searches no less likely branch, so it never lists all labels
-_INK = "[^ \t\n\v\f\r\0]"  # a character of a token
-_TOKEN = re.compile(f"{_INK}+|\n")
+_TOKEN_CHARACTER = "[^ \t\n\v\f\r\0]"  # a character of a token
+_TOKEN = re.compile(f"{_TOKEN_CHARACTER}+|\n")
 _CACHED = (
     "_file",
     "_table",
@@ -447,9 +447,15 @@ class SupervisedModel(UnsupervisedModel):
         # A file does not record the prefix, so a loaded model knows only its own labels.
         knows_prefix = self.label and self._loaded_file is None
         label = (
-            f"{re.escape(self.label)}{_INK}*" if knows_prefix else "|".join(map(re.escape, names))
+            f"{re.escape(self.label)}{_TOKEN_CHARACTER}*"
+            if knows_prefix
+            else "|".join(map(re.escape, names))
         )
-        return _Binding(self.native, names, re.compile(f"(?<!{_INK})(?:{label})(?!{_INK})"))
+        return _Binding(
+            self.native,
+            names,
+            re.compile(f"(?<!{_TOKEN_CHARACTER})(?:{label})(?!{_TOKEN_CHARACTER})"),
+        )
 
     def get_sentence_vector(self, text: str) -> Float32s:
         return self.native.text_vectors(self.f.without_labels(_one_line(text)))

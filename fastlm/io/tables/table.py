@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from fastlm.io.json_records import Record, parse_json_array, parse_json_lines
 from fastlm.io.tables import arrow, excel
 from fastlm.io.tables.delimited import SPACES, DelimitedSyntax, Dialect, Row, open_delimited, tidy
 from fastlm.io.tables.lines import NumberedLines
+from fastlm.io.tables.nested import find, value_at
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", *JSON_SUFFIXES, *arrow.SUFFIXES, *excel.SUFFIXES)
@@ -28,13 +29,14 @@ class JsonSyntax(NamedTuple):
 
     name: str
     keys: list[str]
+    paths: dict[str, tuple[str, ...]]  # of the keys that are nested
 
     def read_rows(self, lines: Iterator[str], number: int) -> Iterator[Row]:
         return _rows_of_records(parse_json_lines(lines, self.name, number), self.keys)
 
     def parser(self, header: list[str], width: int, indices: list[int]) -> JsonParser:
         """Return the native parser of the regular records' cells at `indices`."""
-        return JsonParser([header[index] for index in indices])
+        return JsonParser([self.paths.get(header[index], header[index]) for index in indices])
 
 
 @dataclass
@@ -50,6 +52,8 @@ class TableFile:
     """The columns that were not wanted, for messages."""
     source: tuple[NumberedLines, DelimitedSyntax | JsonSyntax] | None = None
     """Where the rows come from, if that is lines."""
+    paths: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each heading that is a nested field of records, the keys that lead to it."""
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number:,}"
@@ -123,30 +127,32 @@ def open_table(
         return table_of_records(name, "record", enumerate(records, 1), wanted)
     if suffix in JSON_SUFFIXES or JSON_OBJECT.match(first):
         table = table_of_records(name, "line", parse_json_lines(lines, name), wanted)
-        table.source = numbered, JsonSyntax(name, table.header)
+        table.source = numbered, JsonSyntax(name, table.header, table.paths)
         return table
     header, syntax, rows = open_delimited(lines, dialect, name)
     return TableFile(name, header, rows, delimiter=syntax.delimiter, source=(numbered, syntax))
 
 
 def table_of_records(
-    name: str,
-    unit: str,
-    records: Iterable[tuple[int, Record]],
-    wanted: Collection[str] | None,
-    known: Collection[str] = (),
+    name: str, unit: str, records: Iterable[tuple[int, Record]], wanted: Collection[str] | None
 ) -> TableFile:
     """Make rows of records. A key matches in any case, and one that a record lacks is None.
 
-    The header has the keys `wanted` that the first records have, or that are `known` already.
+    The header has the keys `wanted` that the first records have. They may be nested.
     """
     rest = iter(records)
     is_open_ended = wanted is not None and not wanted  # any record may bring another key
     sample = []
-    seen: dict[str, Any] = dict.fromkeys(known)
+    seen: dict[str, Any] = {}
+    dotted = [key for key in wanted or () if "." in key]
+    paths = {}
     for number, record in islice(rest, None if is_open_ended else SAMPLE_ROWS):
         sample.append((number, record))
         seen.update(record)
+        for key in dotted:
+            if key not in seen and (found := find(record, key)):
+                seen[key] = found.value
+                paths[key] = found.path
         if wanted and all(key in seen for key in wanted):
             break
         if len(seen) > _MAX_KEYS and not wanted:
@@ -157,7 +163,8 @@ def table_of_records(
     names = list(map(str, seen))
     keys = _wanted_keys(names, wanted) if wanted else names
     unread = [key for key in names if key not in keys]
-    return TableFile(name, keys, _rows_of_records(chain(sample, rest), keys), unit, unread=unread)
+    rows = _rows_of_records(chain(sample, rest), keys)
+    return TableFile(name, keys, rows, unit, unread=unread, paths=paths)
 
 
 def _rows_of_records(records: Iterable[tuple[int, Record]], keys: list[str]) -> Iterator[Row]:
@@ -176,12 +183,10 @@ def _wanted_keys(seen: Collection[str], wanted: Collection[str]) -> list[str]:
 
 
 def _value_of_key(record: Record, key: str) -> Any:
-    """Look a key up, in another case if need be. A missing one gives None."""
+    """Look a key up, in another case or as a nested field if need be. A missing one gives None."""
     if key in record:
         return record[key]
-    return next(
-        (value for other, value in record.items() if str(other).lower() == key.lower()), None
-    )
+    return value_at(record, key) if key else None
 
 
 def list_names(names: Iterable[str]) -> str:

@@ -239,7 +239,10 @@ def text_of(values: list[Any], field: Field | None, where: Callable[[], str]) ->
     if isinstance(value, str) or _are_tokens(value):
         return value
     shown = json.dumps(value, default=repr)[:40]
-    raise InputError(f"{where()}: {field or TEXT!r} is {shown}, not a text or a list of tokens")
+    message = f"{where()}: {field or TEXT!r} is {shown}, not a text or a list of tokens"
+    if isinstance(value, dict) and value:
+        message += f". Name a nested field, such as {field or TEXT}.{next(iter(value))}"
+    raise InputError(message)
 
 
 def _are_tokens(value: Any) -> bool:
