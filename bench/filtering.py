@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from itertools import cycle
 from pathlib import Path
 
@@ -87,6 +88,7 @@ def run(*arguments: object) -> tuple[float, float, float]:
     """Return the seconds, the CPU seconds and the peak MB of a Python program."""
     command = [sys.executable, "-S", "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     start = time.perf_counter()
     printed = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment).stdout
     cpu_seconds, peak = map(float, printed.split())
@@ -119,7 +121,8 @@ def main() -> None:
                 speed = f"{size / seconds:.1f}", f"{peer[0] / seconds:.1f}x"
                 yield [*cells, f"{cpu_seconds:.2f}", *speed, f"{peak:.0f}"]
 
-    harness.print_machine()
+    with redirect_stdout(sys.stderr):
+        harness.print_machine()
     header = ["MB", "Side", "Pages kept", "Seconds", "CPU seconds", "MB/s", "Speed", "Peak MB"]
     with tempfile.TemporaryDirectory() as scratch:
         harness.print_table(header, rows(Path(scratch)))

@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib import metadata
 from itertools import islice
 from pathlib import Path
@@ -156,7 +157,8 @@ def main() -> None:
         seconds = [f"{side[part]:.2f}" for part in (0, 1) for side in (theirs, ours)]
         return [name, f"{len(own):,}", *seconds, f"{theirs[1] / ours[1]:.1f}x", f"{difference:.0e}"]
 
-    harness.print_machine()
+    with redirect_stdout(sys.stderr):
+        harness.print_machine()
     header = ["Job", "Texts", "Loading, s: original", "fastlm", "Calls, s: original", "fastlm"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
