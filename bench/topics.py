@@ -10,6 +10,7 @@ calls that it makes to gensim. A second table has the four coherences of the sam
 import lzma
 import sys
 import time
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from typing import Any
 
@@ -17,6 +18,7 @@ import harness
 
 MEASURES = "c_v", "u_mass", "c_uci", "c_npmi"
 QUERIES = 100
+PLOT = "pyLDAvis"
 
 
 def import_gensim(side: str) -> Any:
@@ -67,7 +69,7 @@ def script(side: str, posts: list[str], stop_words: frozenset[str], args: Any) -
     done("coherence c_v")
     if find_spec("pyLDAvis"):
         pyLDAvis.gensim_models.prepare(lda, bags, words, n_jobs=1)
-        done("pyLDAvis")
+        done(PLOT)
     else:
         gensim.matutils.corpus2csc(bags, num_terms=len(words))
         lda.inference(bags)
@@ -106,7 +108,7 @@ def times(theirs: float, ours: float) -> list[str]:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--topics", type=int, default=20)
-    parser.add_argument("--passes", type=int, default=5)
+    parser.add_argument("--passes", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--every", type=int, default=1, help="take every nth post")
     parser.add_argument("--at-spaces", action="store_true", help="split there, keeping digits")
@@ -117,13 +119,18 @@ def main() -> None:
 
     with lzma.open(args.data / "labelled/20ng.train.txt.xz", "rt", encoding="utf-8") as file:
         posts = [line.partition(" ")[2] for line in file][:: args.every]
-    harness.print_machine()
+    with redirect_stdout(sys.stderr):
+        harness.print_machine()
     sides = "gensim", "fastlm"
     theirs, ours = (
         harness.in_fresh_process(script, side, posts, parsing.STOPWORDS, args) for side in sides
     )
     rows = [[step, *times(theirs["seconds"][step], x)] for step, x in ours["seconds"].items()]
-    rows.append(["all", *times(*(sum(run["seconds"].values()) for run in (theirs, ours)))])
+    totals = [sum(run["seconds"].values()) for run in (theirs, ours)]
+    rows.append(["all", *times(*totals)])
+    if PLOT in ours["seconds"]:  # most of whose time is its own code, on either side
+        rest = totals[0] - theirs["seconds"][PLOT], totals[1] - ours["seconds"][PLOT]
+        rows.append([f"all but {PLOT}", *times(*rest)])
     rows.append(["c_v of the topics", f"{theirs['c_v']:.3f}", f"{ours['c_v']:.3f}", ""])
     harness.print_table([f"{len(posts):,} posts", "gensim, s", "fastlm, s", "Speed"], rows)
     data = ours["topics"], ours["texts"], args

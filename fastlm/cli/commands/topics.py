@@ -16,7 +16,6 @@ from fastlm.models.lsa.model import LSA
 from fastlm.plots.style import chart_format
 from fastlm.plots.topic_counts import plot_topic_counts
 from fastlm.plots.topics import check_page_name, map_topics
-from fastlm.text.bags import is_matrix_market
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.tokenization.stopwords import list_stop_words
 
@@ -72,11 +71,6 @@ def topics(args: Arguments) -> None:
     fastlm topics lda.fastlm new-posts.txt -o topics.html
     fastlm topics news.txt --tokenizer chinese --stop-words chinese --method lsa
     """
-    if name := next(filter(is_matrix_market, args.sources), None):
-        raise click.UsageError(
-            f"{name} has counts and no words: give the texts, or in Python call "
-            "LDA().fit(path, words=...)"
-        )
     is_saved = container_kind(args.sources[0]) in _METHODS
     if counts := args.settings.get("topic_count"):
         args.settings["topic_count"] = counts[0]

@@ -10,7 +10,7 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.threads import usable_cores
 from fastlm._native.counts.pairs import encode_tokens, read_bags
-from fastlm.compat.gensim.corpus import as_bags
+from fastlm.compat.gensim.corpus import as_bags, id_limit
 from fastlm.compat.gensim.errors import refuse
 from fastlm.compat.gensim.matutils import argsort
 from fastlm.compat.gensim.stored import Stored
@@ -71,8 +71,12 @@ class CoherenceModel(Stored):
         substitute = {"u_mass": corpus, "c_w2v": keyed_vectors}.get(coherence)
         if texts is None and substitute is None:
             raise SettingError(f"{coherence} needs `texts`; only u_mass can do with a `corpus`")
-        self.texts, self.corpus, self.keyed_vectors = texts, corpus, keyed_vectors
-        self.coherence, self.window_size, self.topn = coherence, window_size, topn
+        self.texts = texts
+        self.corpus = corpus
+        self.keyed_vectors = keyed_vectors
+        self.coherence = coherence
+        self.window_size = window_size
+        self.topn = topn
         self.processes = processes if processes >= 1 else max(1, usable_cores() - 1)
         self.model = model
         self.topics = topics
@@ -116,10 +120,9 @@ class CoherenceModel(Stored):
 
     def _saved_attributes(self) -> dict[str, Any]:
         """A file holds the topics and the documents, and not what makes them."""
-        has_corpus = self.corpus is not None
-        corpus = (
-            as_bags(self.corpus).matrix(max(self.dictionary.keys()) + 1).T if has_corpus else None
-        )
+        corpus = self.corpus
+        if corpus is not None:
+            corpus = as_bags(corpus).matrix(id_limit(self.dictionary)).T
         texts = None if self.texts is None else list(map(list, self.texts))
         topics = self._topics or [topic.tolist() for topic in self.topics]
         replaced = {"_model": None, "_topics": topics, "corpus": corpus, "texts": texts}

@@ -16,7 +16,9 @@ from fastlm.text.count_matrix import csr_rows
 Bag = list[tuple[int, Any]]
 
 NEGLIGIBLE = 1e-9  # a dense vector's value that its bag leaves out
-_FIRST_CHUNK, _MAX_CHUNK = 16, 4096  # documents; a script may want only the first few
+# documents; a script may want only the first few
+_FIRST_CHUNK = 16
+_MAX_CHUNK = 4096
 
 
 def is_corpus(obj: Any) -> tuple[bool, Any]:
@@ -59,14 +61,16 @@ def chunks(corpus: Any) -> Iterator[Bags]:
         yield from (corpus.obj._transform(bags, **corpus.options) for bags in chunks(corpus.corpus))
         return
     rest = iter(corpus)
-    start, size = 0, _FIRST_CHUNK
+    start = 0
+    size = _FIRST_CHUNK
     while True:
         is_array = isinstance(corpus, ArrayCorpus)
         bags = corpus._rows(slice(start, start + size)) if is_array else as_bags(islice(rest, size))
         yield bags
         if bags.size < size:
             return
-        start, size = start + size, min(2 * size, _MAX_CHUNK)
+        start = start + size
+        size = min(2 * size, _MAX_CHUNK)
 
 
 def of_dense(rows: NDArray[Any], kept: NDArray[np.bool_] | None = None) -> Bags:
@@ -84,7 +88,7 @@ def listed(bags: Bags, dtype: DTypeLike | None = None) -> list[Bag]:
     return [pairs[start:end] for start, end in pairwise(bags.offsets.tolist())]
 
 
-def as_matrix(bags: Bags, width: int) -> Any:
+def as_csr(bags: Bags, width: int) -> Any:
     check_ids(bags, width)
     return csr_rows(*bags, width)
 
@@ -102,7 +106,8 @@ def numbered_words(count: int) -> dict[int, str]:
     return {id: str(id) for id in range(count)}
 
 
-def count_terms(id2word: Mapping[int, Any]) -> int:
+def id_limit(id2word: Mapping[int, Any]) -> int:
+    """Return the number of columns that the ids need, which may have gaps."""
     return max(id2word.keys(), default=-1) + 1
 
 
@@ -110,7 +115,9 @@ class TransformedCorpus:
     """A corpus that a model transforms as it is read. Another adapter reads it as arrays."""
 
     def __init__(self, obj: Any, corpus: Any, **options: Any) -> None:
-        self.obj, self.corpus, self.options = obj, corpus, options
+        self.obj = obj
+        self.corpus = corpus
+        self.options = options
 
     def __len__(self) -> int:
         return len(self.corpus)

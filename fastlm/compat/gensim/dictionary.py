@@ -132,7 +132,8 @@ class Dictionary(Stored, Mapping[int, str]):
         words.token2id = {to_unicode(token): id for id, token in tokens.items()}
         words.dfs = dict.fromkeys(words, 0) | counts_by_id(bags)
         words.cfs = counts_by_id(bags, bags.values)
-        words.num_docs, words.num_nnz = bags.size, len(bags.ids)
+        words.num_docs = bags.size
+        words.num_nnz = len(bags.ids)
         words.num_pos = round(bags.values.sum())
         return words
 

@@ -97,7 +97,8 @@ class Doc2Vec(Word2Vec):
         ['a', 'b', 'c', 'd', 'e']
     """
 
-    dm_concat, dm_tag_count = 0, 1
+    dm_concat = 0
+    dm_tag_count = 1
     _native: fastlm.Doc2Vec
     _native_type = fastlm.Doc2Vec
 

@@ -59,7 +59,8 @@ _TERMS_AT_ONCE = 4096  # in a mean, so that a long text's vectors are not all in
 # What follows from the vectors, and makes new ones when a script assigns it.
 _PARTS = "vectors", "index_to_key", "key_to_index"
 _OLD_NAMES = {"index2word": "index_to_key", "index2entity": "index_to_key"}
-_NO_KEYS, _WHITESPACE = Vocabulary.of([]), Tokenizer("whitespace")
+_NO_KEYS = Vocabulary.of([])
+_WHITESPACE = Tokenizer("whitespace")
 _APPLYING = RLock()  # held while pending changes are applied, which any query may do
 
 
@@ -143,7 +144,9 @@ class KeyedVectors(SaveLoad):
 
     def _start(self, live: LiveVectors) -> None:
         self._current = live
-        self._added, self._assigned, self._expandos = [], {}, {}
+        self._added = []
+        self._assigned = {}
+        self._expandos = {}
         self.vectors_lockf = np.ones(1, np.float32)
         self._publish()
 
@@ -209,7 +212,8 @@ class KeyedVectors(SaveLoad):
             return
         self._assigned[part] = value
         super().__setattr__(part, value)
-        self._index, self._key_type = {}, None
+        self._index = {}
+        self._key_type = None
         if part == "vectors" and np.ndim(value):
             super().__setattr__("vector_size", np.shape(value)[-1])
 
@@ -240,7 +244,8 @@ class KeyedVectors(SaveLoad):
     def _live(self, live: LiveVectors) -> None:
         self._switch_to(live)
         self._publish()
-        self._added, self._assigned = [], {}
+        self._added = []
+        self._assigned = {}
 
     def _apply_changes(self) -> None:
         with _APPLYING:
@@ -502,7 +507,8 @@ class KeyedVectors(SaveLoad):
             WrongTypeError: if strings and integers would be mixed.
         """
         if _is_key(keys):
-            keys, weights = [keys], np.reshape(weights, (1, -1))
+            keys = [keys]
+            weights = np.reshape(weights, (1, -1))
         matrix = as_matrix(weights, "the vectors", self.vector_size)
         keys = self._checked_keys(list(keys))
         if len(keys) != len(matrix):
@@ -539,7 +545,8 @@ class KeyedVectors(SaveLoad):
         if not self._owns_keys:  # a vocabulary has them too
             super().__setattr__("index_to_key", ReadOnlyList(self.index_to_key))
             super().__setattr__("key_to_index", ReadOnlyDict(self.key_to_index))
-            self._index, self._key_type = self.key_to_index, type(key)
+            self._index = self.key_to_index
+            self._key_type = type(key)
             self._owns_keys = True
         keys: Any = self.index_to_key
         index: Any = self.key_to_index

@@ -16,7 +16,7 @@ from fastlm._base.checks import check_choice, check_int
 from fastlm._base.errors import InputError, SettingError
 from fastlm.compat.gensim import matutils
 from fastlm.compat.gensim.coherencemodel import CoherenceModel
-from fastlm.compat.gensim.corpus import Bag, as_bags, as_matrix, listed, of_dense
+from fastlm.compat.gensim.corpus import Bag, as_bags, as_csr, listed, of_dense
 from fastlm.compat.gensim.errors import UnknownIdError, UnsupportedError, WrongShapeError, refuse
 from fastlm.compat.gensim.matutils import dirichlet_expectation
 from fastlm.compat.gensim.metrics import MetricLog, checked_metrics
@@ -28,11 +28,14 @@ from fastlm.models.lda.topics import Topics, mixture_log_likelihood
 from fastlm.text.bags import Bags, whole_counts
 from fastlm.text.weighting import SparseRows
 
-_FIRST_SWEEPS, _SWEEPS_PER_PASS = 20, 10
-_SMALL_JOB_SWEEPS, _SMALL_JOB_DRAWS = 80, 500_000  # what a tiny corpus can always afford
+_FIRST_SWEEPS = 20
+_SWEEPS_PER_PASS = 10
+# what a tiny corpus can always afford
+_SMALL_JOB_SWEEPS = 80
+_SMALL_JOB_DRAWS = 500_000
 _TOKENS_PER_WEIGHT = 2  # on average, in place of fractional weights
 _MIN_PROBABILITY = 1e-8
-_SEEDS = 2**31 - 1
+_SEED_LIMIT = 2**31 - 1
 _DISTANCES = "kullback_leibler", "hellinger", "jaccard", "jensen_shannon"
 
 
@@ -119,16 +122,21 @@ class LdaModel(TopicModel):
         refuse({"distributed": distributed, "ns_conf": ns_conf}, distributed=False, ns_conf=None)
         self.callbacks = checked_metrics(callbacks)
         bags = self._set_terms(corpus, id2word, num_topics)
-        self.passes, self.chunksize, self.iterations = passes, chunksize, iterations
-        self.decay, self.offset = decay, offset
-        self.minimum_probability, self.minimum_phi_value = minimum_probability, minimum_phi_value
+        self.passes = passes
+        self.chunksize = chunksize
+        self.iterations = iterations
+        self.decay = decay
+        self.offset = offset
+        self.minimum_probability = minimum_probability
+        self.minimum_phi_value = minimum_phi_value
         self.per_word_topics = per_word_topics
         self.dtype = np.dtype(dtype).name
         self.seed = _as_seed(random_state)
         shape = self.num_topics, self.num_terms
         self.alpha = self._prior("alpha", alpha, shape[:1])
         self.eta = self._prior("eta", eta, shape[1:], shape)
-        self.optimize_alpha, self.optimize_eta = _is_auto(alpha), _is_auto(eta)
+        self.optimize_alpha = _is_auto(alpha)
+        self.optimize_eta = _is_auto(eta)
         self.sstats: NDArray[Any] = np.zeros(shape, self.dtype)
         self.num_updates = 0  # the documents so far
         if bags is not None:
@@ -144,9 +152,7 @@ class LdaModel(TopicModel):
         elif given is None or isinstance(given, str):
             check_choice(name, given or "symmetric", ("symmetric", "auto"))
             given = 1 / topics
-        prior = (
-            np.array(given, self.dtype) if np.ndim(given) else np.full(shapes[0], given, self.dtype)
-        )
+        prior = np.full(np.shape(given) or shapes[0], given, self.dtype)
         if prior.shape not in shapes:
             raise WrongShapeError(f"`{name}` has the shape {prior.shape}, and needs {shapes[0]}")
         if not (np.isfinite(prior) & (prior >= 0)).all():
@@ -178,7 +184,7 @@ class LdaModel(TopicModel):
     def _counts(self, bags: Bags) -> csr_matrix:
         if len(bags.values) and bags.values.min() < 0:
             raise InputError("LDA needs counts or weights, and a document has a negative value")
-        return as_matrix(bags, self.num_terms)
+        return as_csr(bags, self.num_terms)
 
     def update(
         self, corpus: Any, chunksize: int | None = None, *, passes: int | None = None, **others: Any
@@ -209,7 +215,8 @@ class LdaModel(TopicModel):
         known = self._topics
         sstats = self.sstats
         is_first = not self.sstats.any()
-        learns_alpha, learns_eta = self.optimize_alpha and is_first, self.optimize_eta and is_first
+        learns_alpha = self.optimize_alpha and is_first
+        learns_eta = self.optimize_eta and is_first
         prior = Prior(
             None if learns_alpha else known.alphas,
             None if learns_eta else known.beta,
@@ -291,26 +298,27 @@ class LdaModel(TopicModel):
             word's topics with the likeliest first, and each word's tokens in each topic. For a
             corpus, a corpus of such results.
         """
-        least = self._floor(minimum_probability)
-        least_phi = self._floor(minimum_phi_value) if per_word_topics else None
-        return self._apply(bow, least=least, least_phi=least_phi)
+        min_theta = self._threshold(minimum_probability)
+        min_phi = self._threshold(minimum_phi_value) if per_word_topics else None
+        return self._apply(bow, min_theta=min_theta, min_phi=min_phi)
 
-    def _floor(self, given: float | None) -> float:
+    def _threshold(self, given: float | None) -> float:
         return max(self.minimum_probability if given is None else given, _MIN_PROBABILITY)
 
-    def _transform(self, bags: Bags, least: float, least_phi: float | None = None) -> Bags:
+    def _transform(self, bags: Bags, min_theta: float, min_phi: float | None = None) -> Bags:
         theta = self._theta(bags)
-        return of_dense(theta, theta >= least)
+        return of_dense(theta, theta >= min_theta)
 
     def _results(self, bags: Bags, **options: Any) -> list[Any]:
-        least, least_phi = options["least"], options["least_phi"]
+        min_theta = options["min_theta"]
+        min_phi = options["min_phi"]
         theta = self._theta(bags)
-        topics = listed(of_dense(theta, theta >= least), self.dtype)
-        if least_phi is None:
+        topics = listed(of_dense(theta, theta >= min_theta), self.dtype)
+        if min_phi is None:
             return topics
         shares = self._word_topics(bags, theta)
         ids = bags.ids.tolist()
-        phis = listed(of_dense(shares, shares >= least_phi), self.dtype)
+        phis = listed(of_dense(shares, shares >= min_phi), self.dtype)
         orders = (-shares).argsort(axis=1).tolist()
         ranked = [(id, order[: len(phi)]) for id, order, phi in zip(ids, orders, phis, strict=True)]
         valued = list(zip(ids, phis, strict=True))
@@ -333,7 +341,7 @@ class LdaModel(TopicModel):
                 raise UnknownIdError(f"the word {word_id!r} is not in the dictionary")
             word_id = index[word_id]
         column = self.expElogbeta[:, word_id]
-        (topics,) = (column >= self._floor(minimum_probability)).nonzero()
+        (topics,) = (column >= self._threshold(minimum_probability)).nonzero()
         return [(topic, column[topic]) for topic in topics.tolist()]
 
     def get_topic_terms(self, topicid: int, topn: int = 10) -> Bag:
@@ -403,7 +411,8 @@ class LdaModel(TopicModel):
         gamma = self._gamma(bags, self._theta(bags)) if gamma is None else np.asarray(gamma, float)
         eta = self.eta.astype(np.float64).clip(MIN_PRIOR)
         lambdas = eta + self.sstats
-        log_theta, log_phi = dirichlet_expectation(gamma), dirichlet_expectation(lambdas)
+        log_theta = dirichlet_expectation(gamma)
+        log_phi = dirichlet_expectation(lambdas)
         scales = log_phi.max(axis=0)  # or a rare word would underflow in every topic
         rows = np.ascontiguousarray(np.exp(log_phi - scales).T)
         theta = np.exp(log_theta).clip(np.finfo(float).tiny)
@@ -519,7 +528,7 @@ def _as_seed(random_state: Any) -> int:
     if isinstance(random_state, int | np.integer):
         check_int("random_state", random_state, 0)
         return int(random_state)
-    return int((np.random if random_state is None else random_state).randint(_SEEDS))
+    return int((np.random if random_state is None else random_state).randint(_SEED_LIMIT))
 
 
 def _count_sweeps(passes: int, tokens: int) -> int:

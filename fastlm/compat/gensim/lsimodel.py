@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_matrix, vstack
 
 from fastlm._base.threads import count_threads
-from fastlm.compat.gensim.corpus import as_bags, as_matrix, of_dense
+from fastlm.compat.gensim.corpus import as_bags, as_csr, of_dense
 from fastlm.compat.gensim.errors import NotBuiltError, refuse
 from fastlm.compat.gensim.topic_model import TopicModel
 from fastlm.models.lsa.svd import exact_svd, orient, randomized_svd
@@ -56,7 +56,9 @@ class LsiModel(TopicModel):
     ) -> None:
         refuse({"distributed": distributed}, distributed=False)
         bags = self._set_terms(corpus, id2word, num_topics)
-        self.chunksize, self.decay, self.power_iters = chunksize, decay, power_iters
+        self.chunksize = chunksize
+        self.decay = decay
+        self.power_iters = power_iters
         self.dtype = np.dtype(dtype).name
         self.random_seed = random_seed
         self.docs_processed = 0
@@ -84,7 +86,7 @@ class LsiModel(TopicModel):
             decay: in place of the constructor's.
         """
         bags = as_bags(corpus)
-        matrix = as_matrix(bags, self.num_terms)
+        matrix = as_csr(bags, self.num_terms)
         if matrix.nnz:
             if self.u is not None:  # these rows have the Gram matrix of the earlier documents
                 weights = self.s * (self.decay if decay is None else decay)
@@ -93,7 +95,8 @@ class LsiModel(TopicModel):
         self.docs_processed += bags.size
 
     def _decompose(self, matrix: csr_matrix) -> None:
-        rank, seed = min(self.num_topics, *matrix.shape), self.random_seed or 0
+        rank = min(self.num_topics, *matrix.shape)
+        seed = self.random_seed or 0
         threads = count_threads(-1)
         if min(matrix.shape) <= max(_EXACT_SIDE, 2 * rank):
             values, terms = exact_svd(matrix, rank, seed, threads)
@@ -101,7 +104,8 @@ class LsiModel(TopicModel):
             iterations = self.power_iters + _EXTRA_ITERATIONS
             values, terms = randomized_svd(matrix, rank, iterations, seed, threads, False)
         orient(terms)
-        self.u, self.s = (terms / values).astype(self.dtype), values.astype(self.dtype)
+        self.u = (terms / values).astype(self.dtype)
+        self.s = values.astype(self.dtype)
 
     @property
     def _topic_rows(self) -> NDArray[Any]:
@@ -114,9 +118,8 @@ class LsiModel(TopicModel):
 
     def _transform(self, bags: Bags, scaled: bool = False) -> Bags:
         terms = self._topic_rows.T
-        rows = (
-            as_matrix(bags._replace(values=bags.values.astype(terms.dtype)), self.num_terms) @ terms
-        )
+        cast_bags = bags._replace(values=bags.values.astype(terms.dtype))
+        rows = as_csr(cast_bags, self.num_terms) @ terms
         return of_dense(rows / self.s[: self.num_topics] if scaled else rows)
 
     def show_topic(self, topicno: int, topn: int = 10) -> list[tuple[str, Any]]:

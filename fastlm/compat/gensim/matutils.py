@@ -18,7 +18,7 @@ from fastlm.compat.gensim.corpus import (
     ArrayCorpus,
     Bag,
     as_bags,
-    as_matrix,
+    as_csr,
     listed,
     of_dense,
     one_bag,
@@ -56,12 +56,16 @@ NORM_ORDERS = {"unique": 0, "l1": 1, "l2": 2}
 
 
 class Dense2Corpus(ArrayCorpus):
+    """The columns of an array as a corpus, or its rows without `documents_columns`."""
+
     def __init__(self, dense: NDArray[Any], documents_columns: bool = True) -> None:
         self.dense = np.asarray(dense).T if documents_columns else np.asarray(dense)
         super().__init__(self.dense)
 
 
 class Sparse2Corpus(ArrayCorpus):
+    """The columns of a sparse matrix as a corpus, or its rows without `documents_columns`."""
+
     def __init__(self, sparse: Any, documents_columns: bool = True) -> None:
         super().__init__(checked_matrix(sparse.T if documents_columns else sparse))
         self.sparse = self._matrix.T
@@ -78,22 +82,25 @@ def corpus2csc(
     """Return terms x documents. The last three arguments only help gensim to allocate and log."""
     bags = as_bags(corpus)
     width = getattr(corpus, "num_terms", bags.width) if num_terms is None else num_terms
-    return as_matrix(bags, width).T.astype(dtype, copy=False)
+    return as_csr(bags, width).T.astype(dtype, copy=False)
 
 
 def corpus2dense(
     corpus: Any, num_terms: int, num_docs: int | None = None, dtype: DTypeLike = np.float32
 ) -> NDArray[Any]:
+    """Return an array of terms x documents."""
     return corpus2csc(corpus, num_terms, dtype).toarray()
 
 
 def sparse2full(doc: Any, length: int) -> NDArray[np.float32]:
+    """Return a bag as a float32 vector of this length."""
     vector = np.zeros(length, np.float32)
     fill_vector(doc, vector)
     return vector
 
 
 def full2sparse(vec: ArrayLike, eps: float = NEGLIGIBLE) -> Bag:
+    """Return a bag of a vector's entries whose magnitude exceeds `eps`."""
     row = np.asarray(vec, np.float64).reshape(1, -1)
     return listed(of_dense(row, np.abs(row) > eps))[0]
 
@@ -113,6 +120,7 @@ def full2sparse_clipped(vec: ArrayLike, topn: int, eps: float = NEGLIGIBLE) -> B
 
 
 def any2sparse(vec: Any, eps: float = NEGLIGIBLE) -> Bag:
+    """Return a bag, an array or a sparse row as a bag, without entries of up to `eps`."""
     if isinstance(vec, np.ndarray):
         return full2sparse(vec, eps)
     bags = Bags.of_matrix(vec) if is_sparse(vec) else one_bag(vec)
@@ -125,6 +133,7 @@ scipy2sparse = any2sparse
 
 
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDArray[np.intp]:
+    """Return the indices of the `topn` smallest values, or with `reverse` of the largest."""
     values = np.asarray(x, np.float64)
     keys = -values if reverse else values
     topn = keys.size if topn is None else max(topn, 0)
@@ -134,14 +143,17 @@ def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDA
 
 
 def ismatrix(m: object) -> bool:
+    """Say if `m` is a sparse matrix or a 2-D array."""
     return is_sparse(m) or (isinstance(m, np.ndarray) and m.ndim == 2)
 
 
 def isbow(vec: Any) -> bool:
+    """Say if `vec` is a list of (id, value), which may be empty."""
     return isinstance(vec, list | tuple) and (not vec or is_pair(vec[0]))
 
 
 def veclen(vec: Bag) -> float:
+    """Return the Euclidean length of a bag."""
     return math.hypot(*[value for _, value in vec])
 
 
@@ -179,12 +191,14 @@ def _dense_pair(first: Any, second: Any) -> list[NDArray[np.float64]]:
 
 
 def cossim(vec1: Any, vec2: Any) -> float:
+    """Return the cosine similarity of two bags, or 0 if one is empty."""
     first, second = dict(vec1), dict(vec2)
     product = sum([first[id] * second[id] for id in first.keys() & second.keys()])
     return product / (math.hypot(*first.values()) * math.hypot(*second.values()) or 1)
 
 
 def hellinger(vec1: Any, vec2: Any) -> float:
+    """Return the Hellinger distance of two distributions, given as bags or arrays."""
     if isbow(vec1) and isbow(vec2):
         first, second = _aligned(vec1, vec2)
         return math.dist([*map(math.sqrt, first)], [*map(math.sqrt, second)]) / math.sqrt(2)
@@ -192,11 +206,13 @@ def hellinger(vec1: Any, vec2: Any) -> float:
 
 
 def kullback_leibler(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
+    """Return the Kullback-Leibler divergence of `vec1` from `vec2`, each scaled to sum to 1."""
     first, second = _dense_pair(vec1, vec2)
     return float(rel_entr(first / first.sum(), second / second.sum()).sum())
 
 
 def jensen_shannon(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
+    """Return the Jensen-Shannon divergence of two distributions, given as bags or arrays."""
     first, second = _dense_pair(vec1, vec2)
     mean = (first + second) / 2
     return (kullback_leibler(first, mean) + kullback_leibler(second, mean)) / 2
@@ -211,6 +227,7 @@ def jaccard(vec1: Any, vec2: Any) -> float:
 
 
 def jaccard_distance(set1: Collection[Any], set2: Collection[Any]) -> float:
+    """Return 1 less the size of the intersection over that of the union."""
     first, second = set(set1), set(set2)
     return 1 - len(first & second) / max(len(first | second), 1)
 

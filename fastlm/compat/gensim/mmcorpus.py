@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy.io import mmwrite
 
-from fastlm.compat.gensim.corpus import ArrayCorpus, as_bags, as_matrix, count_terms
+from fastlm.compat.gensim.corpus import ArrayCorpus, as_bags, as_csr, id_limit
 from fastlm.compat.gensim.errors import refuse
 from fastlm.io.files import PathLike, write_bytes
 from fastlm.text.bags import read_matrix_market
@@ -54,7 +54,7 @@ class MmCorpus(ArrayCorpus):
         """
         refuse(others, "progress_cnt", "index_fname", labels=None, metadata=False)
         bags = as_bags(corpus)
-        matrix = as_matrix(bags, bags.width if id2word is None else count_terms(id2word))
+        matrix = as_csr(bags, bags.width if id2word is None else id_limit(id2word))
         text = io.BytesIO()
         mmwrite(text, matrix, field="real", symmetry="general")
         with write_bytes(fname) as file:

@@ -51,52 +51,64 @@ _RARE_DOUBLE = re.compile(r"(.*(?:[aeiou]|.y).*([chjkqvwx]))\2(?:ed|ing)s?")
 
 
 def strip_tags(s: Text) -> str:
+    """Remove HTML and XML tags."""
     return _TAG.sub("", to_unicode(s))
 
 
 def strip_punctuation(s: Text) -> str:
+    """Replace each run of ASCII punctuation by a space."""
     return _PUNCTUATION.sub(" ", to_unicode(s))
 
 
 def strip_numeric(s: Text) -> str:
+    """Remove the digits 0 to 9."""
     return _DIGITS.sub("", to_unicode(s))
 
 
 def strip_non_alphanum(s: Text) -> str:
+    """Replace by a space each character that is no letter, digit or underscore."""
     return _NOT_ALPHANUMERIC.sub(" ", to_unicode(s))
 
 
 def strip_multiple_whitespaces(s: Text) -> str:
+    """Replace each run of white space by one space."""
     return _SPACES.sub(" ", to_unicode(s))
 
 
 def split_alphanum(s: Text) -> str:
+    """Put a space wherever a lower-case ASCII letter meets a digit."""
     return _LETTER_BESIDE_DIGIT.sub(" ", to_unicode(s))
 
 
 def remove_stopword_tokens(
     tokens: Iterable[str], stopwords: Container[str] | None = None
 ) -> list[str]:
+    """Drop the tokens that are in `stopwords`. The default is fastlm's list, and not gensim's."""
     return list(filterfalse((STOPWORDS if stopwords is None else stopwords).__contains__, tokens))
 
 
 def remove_stopwords(s: Text, stopwords: Container[str] | None = None) -> str:
+    """Drop a text's words that are in `stopwords`. The default is fastlm's list, not gensim's."""
     return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
 
 
 def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
+    """Drop the tokens of fewer than `minsize` characters."""
     return [token for token in tokens if len(token) >= minsize]
 
 
 def strip_short(s: Text, minsize: int = 3) -> str:
+    """Drop a text's words of fewer than `minsize` characters."""
     return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
 
 
 def lower_to_unicode(text: Text, encoding: str = "utf8", errors: str = "strict") -> str:
+    """Decode any bytes, and convert to lower case."""
     return to_unicode(text, encoding, errors).lower()
 
 
 def split_on_space(s: Text) -> list[str]:
+    """Split at spaces, and at no other white space."""
     return list(filter(None, to_unicode(s).strip().split(" ")))
 
 
@@ -114,6 +126,7 @@ def _stem_word(word: str) -> str:
 
 
 def stem_text(text: Text) -> str:
+    """Replace each word by its lower-case stem, by Porter's algorithm."""
     return " ".join(map(_stem_word, to_unicode(text).split()))
 
 
@@ -143,8 +156,10 @@ DEFAULT_FILTERS: list[Filter] = [
 
 
 def preprocess_string(s: Text, filters: Iterable[Filter] = DEFAULT_FILTERS) -> list[str]:
+    """Apply each filter in turn, and split the result at white space."""
     return reduce(lambda text, step: step(text), filters, to_unicode(s)).split()
 
 
 def preprocess_documents(docs: Iterable[Text]) -> list[list[str]]:
+    """Apply `preprocess_string` to each text."""
     return list(map(preprocess_string, docs))

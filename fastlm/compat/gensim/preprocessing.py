@@ -22,10 +22,12 @@ _WITHOUT_MARKS = _WithoutMarks()
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
+    """Decode bytes, and return a string as it is."""
     return text if isinstance(text, str) else str(text, encoding, errors)
 
 
 def deaccent(text: str | bytes) -> str:
+    """Remove the accents from letters."""
     text = to_unicode(text)
     if text.isascii():
         return text
@@ -42,6 +44,7 @@ def tokenize(
     to_lower: bool = False,
     lower: bool = False,
 ) -> Iterator[str]:
+    """Yield a text's runs of letters and underscores. `deacc` removes accents."""
     text = to_unicode(text, encoding, errors)
     text = text.lower() if lowercase or to_lower or lower else text
     return iter(letter_runs(deaccent(text) if deacc else text, 1, math.inf, True))
@@ -65,5 +68,6 @@ def simple_preprocess(
 
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: PathLike) -> None:
+    """Write each list of tokens as a line, which `LineSentence` reads."""
     with write_bytes(filename) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)

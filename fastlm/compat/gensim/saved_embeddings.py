@@ -131,7 +131,8 @@ def _start(model: Any, saved: Record, wv: Record, keys: SavedKeys, name: str) ->
     state = model._new_state(_counted(keys.vocabulary))
     if has_subwords:
         state = with_every_bucket(state)
-        rows, layout = state.weights.parts()["input_weights"], state.weights.layout
+        rows = state.weights.parts()["input_weights"]
+        layout = state.weights.layout
         rows[layout.word_rows] = inputs
         if buckets is not None:
             rows[layout.ngrams.row_of_bucket] = buckets
@@ -177,7 +178,8 @@ def _copy_outputs(model: Any, state: Any, saved: Record, keys: SavedKeys, name: 
 
 def _saved_tree(keys: SavedKeys) -> tuple[Paths, Int64s]:
     """Return the tree, and gensim's number of each node. Its ties are not broken as ours are."""
-    codes, points = keys.attributes["code"].tolist(), keys.attributes["point"].tolist()
+    codes = keys.attributes["code"].tolist()
+    points = keys.attributes["point"].tolist()
     if not all(isinstance(path, np.ndarray) and path.dtype.kind in "iu" for path in codes + points):
         raise ValueError("a word has no path in the tree")
     root = keys.row_count - 2  # gensim numbers it last, and we first

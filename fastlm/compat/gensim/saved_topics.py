@@ -91,7 +91,8 @@ class TopicsReader:
             id2word=self._id2word(saved, len(u)), num_topics=saved.get("num_topics", int)
         )
         _copy_numbers(model, saved, ("docs_processed", "chunksize", "decay", "power_iters"))
-        model.u, model.s = u, _finite(projection.array("s", u.shape[1]))
+        model.u = u
+        model.s = _finite(projection.array("s", u.shape[1]))
         return model
 
     def _lda(self, saved: Record) -> Any:

@@ -12,7 +12,7 @@ from fastlm._base.checks import check_choice
 from fastlm._base.errors import InputError, SettingError
 from fastlm._base.memory import require_memory
 from fastlm._base.readonly import read_only
-from fastlm.compat.gensim.corpus import as_bags, as_matrix, check_ids, is_corpus, of_dense, one_bag
+from fastlm.compat.gensim.corpus import as_bags, as_csr, check_ids, is_corpus, of_dense, one_bag
 from fastlm.compat.gensim.matutils import NORM_ORDERS, full2sparse_clipped, ismatrix, unitvec
 from fastlm.compat.gensim.stored import Stored
 from fastlm.io.files import PathLike
@@ -41,9 +41,10 @@ class _Index(Stored):
             num_features = getattr(corpus, "num_terms", bags.width)
         if num_features < 1:
             raise SettingError("there are no features: give `num_features`, or a corpus with words")
-        self.num_features, self.num_best = num_features, num_best
+        self.num_features = num_features
+        self.num_best = num_best
         self.normalize: Any = True
-        self._blocks = [as_matrix(bags, num_features).astype(dtype)]  # CSR, of documents
+        self._blocks = [as_csr(bags, num_features).astype(dtype)]  # CSR, of documents
 
     def __len__(self) -> int:
         return sum(block.shape[0] for block in self._blocks)
@@ -70,12 +71,13 @@ class _Index(Stored):
 
     def _score(self, queries: Bags) -> NDArray[Any]:
         columns = self._columns
-        values, ids = queries.values.astype(columns.dtype), queries.ids
+        values = queries.values.astype(columns.dtype)
+        ids = queries.ids
         if queries.size > 1 or not isinstance(columns, np.ndarray):
-            matrix = as_matrix(Bags(values, ids, queries.offsets), self.num_features)
-            return (
-                (matrix @ columns).toarray() if is_sparse(columns) else matrix.toarray() @ columns
-            )
+            matrix = as_csr(Bags(values, ids, queries.offsets), self.num_features)
+            if is_sparse(columns):
+                return (matrix @ columns).toarray()
+            return matrix.toarray() @ columns
         check_ids(queries, self.num_features)
         if 2 * len(ids) < self.num_features:  # copying those rows is quicker than reading all
             return (values @ columns.take(ids, axis=0))[None]
@@ -155,11 +157,9 @@ def _as_rows(corpus: Any, norm: Any) -> Bags:
         corpus = np.array(corpus)
     if isinstance(corpus, np.ndarray) and corpus.dtype != object:
         return of_dense(corpus)  # gensim takes these to be normalised already
-    return (
-        Bags.of_matrix(checked_matrix(corpus))
-        if is_sparse(corpus)
-        else _normalized(as_bags(corpus), norm)
-    )
+    if is_sparse(corpus):
+        return Bags.of_matrix(checked_matrix(corpus))
+    return _normalized(as_bags(corpus), norm)
 
 
 def _normalized(bags: Bags, norm: Any) -> Bags:
@@ -246,7 +246,8 @@ class SparseMatrixSimilarity(_Index):
     ) -> None:
         norm = "l2" if normalize_documents else None
         super().__init__(corpus, num_features or num_terms, num_best, dtype, norm)
-        self.normalize, self.maintain_sparsity = normalize_queries, maintain_sparsity
+        self.normalize = normalize_queries
+        self.maintain_sparsity = maintain_sparsity
 
     @property
     def index(self) -> Any:
@@ -262,7 +263,7 @@ class SparseMatrixSimilarity(_Index):
         if not (self.maintain_sparsity and many):
             return super().__getitem__(query)
         if self.num_best is None:
-            queries = as_matrix(_as_rows(query, self._query_norm), self.num_features)
+            queries = as_csr(_as_rows(query, self._query_norm), self.num_features)
             return queries.astype(self._rows.dtype) @ self._rows.T
         return as_bags(super().__getitem__(query)).matrix(len(self)).astype(self._rows.dtype)
 
@@ -296,7 +297,8 @@ class Similarity(_Index):
     ) -> None:
         check_choice("norm", norm, ("l1", "l2"))
         super().__init__(corpus, num_features, num_best, np.float32, norm)
-        self.output_prefix, self.norm = output_prefix, norm
+        self.output_prefix = output_prefix
+        self.norm = norm
 
     @property
     def _query_norm(self) -> Any:
@@ -308,7 +310,7 @@ class Similarity(_Index):
         Args:
             corpus: bags of (id, value).
         """
-        added = as_matrix(_as_rows(corpus, self.norm), self.num_features)
+        added = as_csr(_as_rows(corpus, self.norm), self.num_features)
         self._blocks.append(added.astype(np.float32))
         vars(self).pop("_columns", None)
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastlm._base.arrays import Float64s
 from fastlm._base.errors import SettingError
 from fastlm._native.counts.weights import weigh_rows
-from fastlm.compat.gensim.corpus import Transformation, as_bags, count_terms, listed
+from fastlm.compat.gensim.corpus import Transformation, as_bags, id_limit, listed
 from fastlm.compat.gensim.dictionary import counts_by_id
 from fastlm.compat.gensim.errors import NotBuiltError
 from fastlm.compat.gensim.stored import Stored
@@ -102,7 +102,8 @@ class TfidfModel(Stored, Transformation):
         self.wlocal = None if smartirs else wlocal
         self._wglobal = None if smartirs or wglobal is df2idf else wglobal
         self.normalize: Any = normalize
-        self.pivot, self.slope = pivot, slope
+        self.pivot = pivot
+        self.slope = slope
         self.idfs: Any = None
         self.num_docs: Any = None
         self.num_nnz: Any = None
@@ -138,7 +139,9 @@ class TfidfModel(Stored, Transformation):
     def _set_frequencies(self, dfs: dict[int, int], documents: int, entries: int) -> None:
         if not documents and any(dfs.values()):
             raise SettingError("the dictionary's `num_docs` is 0: set it, or give the corpus")
-        self.dfs, self.num_docs, self.num_nnz = dfs, documents, entries
+        self.dfs = dfs
+        self.num_docs = documents
+        self.num_nnz = entries
         self.idfs = precompute_idfs(self.wglobal, dfs, documents)
         norm = self._letters[2]
         if norm == "b" and not hasattr(self, "term_lens"):
@@ -160,7 +163,8 @@ class TfidfModel(Stored, Transformation):
         return _by_id(self.term_lens) + 1  # with a space
 
     def _transform(self, bags: Bags) -> Bags:
-        local, norm = self._letters[0], self._letters[2]
+        local = self._letters[0]
+        norm = self._letters[2]
         rows = SparseRows(bags.offsets)
         if self.wlocal is None:
             weights = _LOCAL[local](bags.values.copy(), rows, np.log2)
@@ -189,15 +193,13 @@ class TfidfModel(Stored, Transformation):
             characters = counts.values * self._characters.take(counts.ids, mode="clip")
             return SparseRows(counts.offsets).reduce(np.add, characters)
         rows = SparseRows(weighted.offsets)
-        return (
-            rows.sizes
-            if self._letters[2] == "u"
-            else np.sqrt(rows.reduce(np.add, weighted.values**2))
-        )
+        if self._letters[2] == "u":
+            return rows.sizes
+        return np.sqrt(rows.reduce(np.add, weighted.values**2))
 
 
 def _by_id(values: Mapping[int, float]) -> Float64s:
     """Return an array over the ids, with a last 0 that stands for all unknown ones."""
-    array = np.zeros(count_terms(values) + 1)
+    array = np.zeros(id_limit(values) + 1)
     array[list(values)] = list(values.values())
     return array

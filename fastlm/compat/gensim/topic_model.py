@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError
-from fastlm.compat.gensim.corpus import Transformation, as_bags, count_terms, numbered_words
+from fastlm.compat.gensim.corpus import Transformation, as_bags, id_limit, numbered_words
 from fastlm.compat.gensim.matutils import argsort
 from fastlm.compat.gensim.stored import Stored
 from fastlm.text.bags import Bags
@@ -27,7 +27,7 @@ class TopicModel(Stored, Transformation):
         check_int("num_topics", self.num_topics, 1)
         bags = None if corpus is None else as_bags(corpus)
         self.id2word: Any = numbered_words(bags.width) if bags and id2word is None else id2word
-        self.num_terms = count_terms(self.id2word or {})
+        self.num_terms = id_limit(self.id2word or {})
         if not self.num_terms:
             raise InputError("there are no terms: the corpus or the dictionary is empty")
         return bags

@@ -14,7 +14,8 @@ def prune_tree(tree: Paths, kept: Int64s) -> tuple[Paths, Int64s]:
     lengths = np.diff(tree.offsets)[kept]
     offsets = offsets_of(lengths)
     entries = np.arange(offsets[-1]) + np.repeat(tree.offsets[kept] - offsets[:-1], lengths)
-    nodes, signs = tree.nodes[entries], tree.signs[entries]
+    nodes = tree.nodes[entries]
+    signs = tree.signs[entries]
     forks = np.intersect1d(nodes[signs > 0], nodes[signs < 0])
     stays = np.isin(nodes, forks)
     new_nodes = forks.searchsorted(nodes[stays]).astype(np.int32)

@@ -40,15 +40,19 @@ __all__ = [
 
 
 def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
+    """Return a string, or bytes in any `encoding`, as UTF-8."""
     return to_unicode(text, encoding, errors).encode()
 
 
 def grouper(iterable: Iterable[Any], chunksize: int) -> Iterator[list[Any]]:
+    """Yield lists of `chunksize` items. The last may be shorter."""
     rest = iter(iterable)
     return iter(lambda: list(islice(rest, int(chunksize))), [])
 
 
 def flatten(nested_list: Iterable[Any]) -> list[Any]:
+    """List the items of nested iterables. Strings stay whole."""
+
     def leaves(item: Any) -> list[Any]:
         return flatten(item) if isinstance(item, Iterable) and not isinstance(item, str) else [item]
 
@@ -56,10 +60,12 @@ def flatten(nested_list: Iterable[Any]) -> list[Any]:
 
 
 def revdict(d: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Swap the keys and the values of a mapping."""
     return {value: key for key, value in d.items()}
 
 
 def identity(p: Any) -> Any:
+    """Return the argument."""
     return p
 
 
@@ -67,7 +73,8 @@ class ClippedCorpus:
     """The first `max_docs` documents of a corpus."""
 
     def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
-        self.corpus, self.max_docs = corpus, max_docs
+        self.corpus = corpus
+        self.max_docs = max_docs
 
     def __iter__(self) -> Iterator[Any]:
         return islice(self.corpus, self.max_docs)
@@ -76,4 +83,7 @@ class ClippedCorpus:
         return len(range(len(self.corpus))[: self.max_docs])
 
 
-any2unicode, any2utf8, chunkize_serial, simple_tokenize = to_unicode, to_utf8, grouper, tokenize
+any2unicode = to_unicode
+any2utf8 = to_utf8
+chunkize_serial = grouper
+simple_tokenize = tokenize

@@ -153,7 +153,10 @@ class Word2Vec(SaveLoad):
     """
 
     wv: KeyedVectors
-    cbow_mean, null_word, sorted_vocab, batch_words = 1, 0, 1, 10_000
+    cbow_mean = 1
+    null_word = 0
+    sorted_vocab = 1
+    batch_words = 10_000
     corpus_count = corpus_total_words = train_count = 0
     compute_loss = False
     min_alpha_yet_reached = 0.025

@@ -20,7 +20,8 @@ def word_movers_distance(
     """Return the least cost of moving one bag's words onto the other's, each with a mass of 1."""
     # Masses are whole numbers, so that the totals are exactly equal. By the triangle inequality,
     # what both bags have of a word may stay where it is.
-    first_total, second_total = first.total(), second.total()
+    first_total = first.total()
+    second_total = second.total()
     surplus = {word: count * second_total for word, count in first.items()}
     for word, count in second.items():
         surplus[word] = surplus.get(word, 0) - count * first_total
@@ -29,7 +30,8 @@ def word_movers_distance(
         return 0.0
     points = vectors_of(list(surplus)).astype(np.float64)
     points -= points[0].copy()  # near the origin, the next lines lose few digits
-    sources, sinks = points[masses > 0], points[masses < 0]
+    sources = points[masses > 0]
+    sinks = points[masses < 0]
     squares = np.einsum("ij,ij->i", points, points)
     if not np.isfinite(squares.sum()):
         raise not_finite()

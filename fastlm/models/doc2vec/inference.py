@@ -1,6 +1,5 @@
 """Inference: trains a row for each new text, while all that the model has learnt is frozen.
 
-Search then finds the documents nearest to such a row.
 A step of a text's schedule is one of its segments in one epoch.
 """
 
@@ -28,7 +27,6 @@ from fastlm.models.word2vec.minibatch import plan_minibatches
 from fastlm.models.word2vec.settings import common_rate, mean_context_size, subsampling_threshold
 from fastlm.training.epochs import IdleWorkers
 from fastlm.training.state import EmbeddingState
-from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
 
 CHUNK_WORK = 8e8  # multiply-adds in the dot products of a chunk: some tens of milliseconds
 SEGMENT_SIZE = 256  # a text's result depends on it
@@ -37,7 +35,6 @@ MAX_SHRINKAGE = 16  # as long as a chunk is no more than so many times smaller t
 _REUSED_TOKENS = 1 << 13
 _REUSED_TEXTS = 4  # more may be worth threads
 _REUSED_RATES = 8
-_MIN_CENTERED = 20  # documents; the mean of fewer is too noisy to subtract
 _NO_ROWS = np.empty(0, np.int64)
 _NO_COPIES = np.empty(0, np.float32)  # as merge fractions
 
@@ -148,7 +145,8 @@ class Inference:
         progress: bool,
     ) -> Float32s:
         """Making kernels takes longer than a short text does, so small ones are reused."""
-        tokens, texts = len(rows), len(offsets) - 1
+        tokens = len(rows)
+        texts = len(offsets) - 1
         key = schedule.first_rate, keeps_all
         is_small = tokens <= _REUSED_TOKENS and texts <= _REUSED_TEXTS
         if is_small:
@@ -175,7 +173,8 @@ class Inference:
     def _new_workspace(self, tokens: int, texts: int, rate: float, keeps_all: bool) -> _Workspace:
         table = self._keeping_table if keeps_all else self._subsampling_table
         windows = self.settings.window, self.settings.fixed_window
-        ids, offsets = np.zeros(tokens, np.int32), np.zeros(texts + 1, np.int64)
+        ids = np.zeros(tokens, np.int32)
+        offsets = np.zeros(texts + 1, np.int64)
         text = records.TrainingText(ids, offsets, table, *windows, self._segment_size)
         matrix = aligned_zeros(texts, self.settings.vector_size)
         return _Workspace(ids, offsets, matrix, list(self._tasks(text, matrix, rate)))
@@ -221,7 +220,8 @@ class Inference:
 
         with progress_bar("inferring", total=int(steps.sum()), unit="steps", show=progress) as bar:
             for first in range(0, longest, self._chunk_steps):
-                documents, steps = documents[steps > first], steps[steps > first]
+                documents = documents[steps > first]
+                steps = steps[steps > first]
                 now = np.minimum(steps - first, self._chunk_steps)  # the steps of this round
                 chunks = self._chunks(now, threads)
                 work = partial(infer, first)
@@ -236,27 +236,6 @@ class Inference:
         size = np.clip(ends[-1] // (THREAD_CHUNKS * threads), smallest, self._chunk_steps)
         bounds = np.flatnonzero(np.diff((ends - 1) // size)) + 1
         return [slice(*span) for span in pairwise([0, *bounds, len(steps)])]
-
-
-class DocumentSearch:
-    """Ranks by the cosine of centred vectors: their mean is large, and would hide their topics."""
-
-    def __init__(self, documents: Float32s) -> None:
-        has_words = documents.any(axis=1)
-        count = np.count_nonzero(has_words)
-        self._mean = np.zeros(documents.shape[1], np.float32)
-        if count >= _MIN_CENTERED:
-            self._mean[:] = documents.sum(0, np.float64) / count
-        self._rows = documents - self._mean
-        # An empty document is never found, since NaN wins no comparison.
-        self._scales = np.where(has_words, inverse_norms(self._rows), np.float32("nan"))
-
-    def nearest(self, queries: Float32s, topn: int) -> Iterator[tuple[Int64s, Float32s]]:
-        """Yield the rows and cosines for each query. A query of zeros has none."""
-        directions = normalize_rows(queries - self._mean)
-        rows, scores = top_k_rows(directions, self._rows, self._scales, topn)
-        found = (rows >= 0) & queries.any(axis=1, keepdims=True)
-        return ((r[f], s[f]) for r, s, f in zip(rows, scores, found, strict=True))
 
 
 def zero_rows(vectors: Float32s) -> Int64s:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from fastlm._native.kernels_baseline import SegmentWorker
 
 DM_USES = 2  # of a set of negatives
-DBOW_WORD_LOAD = 6  # a tag takes the gradients of a word and its negatives: about so many
+DBOW_WORD_LOAD = 6  # the usual number of gradients that a word and its negatives give a tag
 FEW_NEGATIVES = 5  # up to which a PV-DBOW step has room for two sets
 MAX_HOT_TAGS = 512
 HOT_TAG_CONTENTION = 0.02  # the mean number of other threads on a tag, from which it is copied
@@ -41,9 +41,11 @@ class Doc2VecJob(MultiObjectiveJob):
         locks: Float32s | None = None,
         tag_locks: Float32s | None = None,
     ) -> None:
-        settings, counts = state.settings, state.vocabulary.counts
+        settings = state.settings
+        counts = state.vocabulary.counts
         weights = cast(DocumentWeights, state.weights)
-        corpus, tags = self.documents = documents
+        self.documents = documents
+        corpus, tags = documents
         self.tag_locks = tag_locks
         self.tag_rows = tags.vocabulary.ids_in(weights.layout.tags)[tags.ids]
         lengths = np.repeat(np.diff(corpus.offsets), np.diff(tags.offsets))

@@ -15,8 +15,9 @@ from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
 from fastlm.models.counts.document_store import DocumentStore, Hit
 from fastlm.models.counts.transformer import Transformer
-from fastlm.models.doc2vec.inference import DocumentSearch, Inference, warn_of_zeros
+from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
+from fastlm.models.doc2vec.search import DocumentSearch
 from fastlm.models.doc2vec.settings import (
     Doc2VecSettings,
     has_word_vectors,

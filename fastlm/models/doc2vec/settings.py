@@ -82,7 +82,8 @@ def as_word2vec(
     settings: Doc2VecSettings, architecture: str, tokens: int, counts: Int64s
 ) -> Word2VecSettings:
     """Return the settings of a Word2Vec that has our rate and keeps the same tokens."""
-    rate, sample = _initial_rate(settings, counts), _subsampling_threshold(settings, tokens)
+    rate = _initial_rate(settings, counts)
+    sample = _subsampling_threshold(settings, tokens)
     changes = {"architecture": architecture, "learning_rate": rate, "sample": sample}
     return Word2VecSettings._of(settings, **changes)
 

@@ -52,7 +52,8 @@ class Documents(NamedTuple):
         """Return the documents whose tags are at these indices of `tags.ids`."""
         ids, offsets, types = self.corpus._encoded
         chosen = self._documents_at(indices)
-        starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
+        starts = offsets[chosen]
+        lengths = offsets[chosen + 1] - offsets[chosen]
         new_offsets = np.append(0, np.cumsum(lengths))
         tokens = np.arange(new_offsets[-1]) + np.repeat(starts - new_offsets[:-1], lengths)
         return Encoded(ids[tokens], new_offsets, types)

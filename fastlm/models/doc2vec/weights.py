@@ -66,7 +66,8 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
         """Append a row for each new one of `tags`, and keep its entry of `texts`."""
         words, old_tags, old_texts = self.layout
         if len(old_tags) and old_tags.integer != tags.integer:
-            old_tags, tags = _as_strings(old_tags), _as_strings(tags)
+            old_tags = _as_strings(old_tags)
+            tags = _as_strings(tags)
         if texts or old_texts:
             new = np.flatnonzero(tags.ids_in(old_tags) < 0)
             added = [texts[index] if texts else "" for index in new]
@@ -74,7 +75,8 @@ class DocumentWeights(Word2VecWeights[Doc2VecSettings, DocumentLayout]):
         tags = old_tags.plus(tags) if len(old_tags) else tags
         documents = self._blank_rows(len(tags))
         documents[: len(self.documents)] = self.documents
-        self.layout, self.documents = DocumentLayout(words, tags, texts), documents
+        self.layout = DocumentLayout(words, tags, texts)
+        self.documents = documents
 
     def matrices(self) -> list[Float32s]:
         return [*super().matrices(), self.documents]

@@ -107,7 +107,8 @@ def confirmations(
     pairs = padded.size * padded.shape[1]
     if pairs > _UNCHECKED_PAIRS:
         require_memory(32 * pairs, f"{pairs:,} pairs of words", "lower `topn`")
-    ids, offsets = np.asarray(ids, np.int32), np.asarray(offsets, np.int64)
+    ids = np.asarray(ids, np.int32)
+    offsets = np.asarray(offsets, np.int64)
 
     def count(texts: slice) -> tuple[Int64s, int]:
         block = offsets[texts.start : texts.stop + 1]

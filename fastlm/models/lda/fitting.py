@@ -29,7 +29,8 @@ from fastlm.text.bags import MAX_COUNT
 from fastlm.training.epochs import Epoch
 
 _EPOCH_SWEEPS = 10
-_BURN_IN_SWEEPS = 100  # but at most a quarter of all
+_BURN_IN_SWEEPS = 100
+_PHASES = 4  # the burn-in and the averaging each take at most one such part of the sweeps
 _MIN_TOKENS_FOR_PRIORS = 1000  # with fewer, the priors run away until one topic takes all
 _AVERAGED_EPOCHS = 5  # of the loss when it is compared, and of the final counts
 # A chain may merge two topics for good and split another. Small jobs can afford to try several.
@@ -38,8 +39,11 @@ _RESTART_BUDGET = 1 << 25  # tokens times padded topics
 
 # Broad initial priors let tokens move freely, and the topics that form fit better in the end. Yet
 # the priors must weigh little beside a document's or a topic's tokens, or no topic would form.
-_TOKENS_PER_ALPHA, _MAX_ALPHA_SUM = 6, 25
-_TOKENS_PER_BETA, _MIN_BETA, _MAX_BETA = 20, 0.01, 0.1
+_TOKENS_PER_ALPHA = 6
+_MAX_ALPHA_SUM = 25
+_TOKENS_PER_BETA = 20
+_MIN_BETA = 0.01
+_MAX_BETA = 0.1
 
 
 class Prior(NamedTuple):
@@ -57,7 +61,7 @@ def round_at_random(values: NDArray[np.floating], seed: int) -> Int32s:
     return whole.astype(np.int32, order="C") + np.ascontiguousarray(is_up)
 
 
-class _Restart:
+class _Chain:
     """A sampler from one random start, with its current priors and its history."""
 
     def __init__(
@@ -108,7 +112,7 @@ class _Restart:
         self.history.append(Epoch(loss, sweeps * self.sampler.tokens, seconds))
         bar.set_postfix_str(f"sweep {self.sweeps} loss {loss:.4f}", refresh=False)
 
-    def burn_in(self, sweeps: int, bar: ProgressBar) -> "_Restart":
+    def burn_in(self, sweeps: int, bar: ProgressBar) -> "_Chain":
         while self.sweeps < sweeps:
             self.run_epoch(sweeps, bar, update_priors=False)
         return self
@@ -129,9 +133,10 @@ def fit_lda(
     prior = given or Prior()
     counts = sampler_counts(counts, prior.counts)
     fixed = None if prior.counts is None else round_at_random(prior.counts, settings.seed)
-    topics, last_sweep = int(settings.topic_count), int(settings.sweeps)
+    topics = int(settings.topic_count)
+    last_sweep = int(settings.sweeps)
     tokens = int(counts.sum(dtype=np.int64))
-    burn_in = min(_BURN_IN_SWEEPS, last_sweep // (4 * _EPOCH_SWEEPS) * _EPOCH_SWEEPS)
+    burn_in = min(_BURN_IN_SWEEPS, last_sweep // (_PHASES * _EPOCH_SWEEPS) * _EPOCH_SWEEPS)
     affordable = max(1, min(_MAX_RESTARTS, _RESTART_BUDGET // (tokens * padded(topics))))
     restarts = int(settings.starts or affordable) if burn_in and fixed is None else 1
     total = ((restarts - 1) * burn_in + last_sweep) * tokens
@@ -146,8 +151,7 @@ def fit_lda(
 
     with progress_bar("sampling", total=total, unit="tokens", show=show) as bar:
         chains = (
-            _Restart(counts, settings, n, prior, fixed).burn_in(burn_in, bar)
-            for n in range(restarts)
+            _Chain(counts, settings, n, prior, fixed).burn_in(burn_in, bar) for n in range(restarts)
         )
         # The loss is noisy, so the last two epochs decide.
         chain = min(chains, key=lambda chain: sum(epoch.loss for epoch in chain.history[-2:]))
@@ -156,7 +160,9 @@ def fit_lda(
         samples = 0
         while chain.sweeps < last_sweep:
             chain.run_epoch(last_sweep, bar, update_priors=tokens >= _MIN_TOKENS_FOR_PRIORS)
-            if last_sweep - chain.sweeps < min(_AVERAGED_EPOCHS * _EPOCH_SWEEPS, last_sweep / 4):
+            if last_sweep - chain.sweeps < min(
+                _AVERAGED_EPOCHS * _EPOCH_SWEEPS, last_sweep / _PHASES
+            ):
                 sums += chain.sampler.task.topic_word_counts[:, :topics]
                 samples += 1
             elif _has_converged(chain.history[burn_in // _EPOCH_SWEEPS :], settings.tolerance):

@@ -276,7 +276,8 @@ class LDA(LdaSettings, Vectorizer):
         size = window_size(measure, window)
         if size is None:
             counts = self._count(source)
-            ids, offsets = counts.indices, counts.indptr
+            ids = counts.indices
+            offsets = counts.indptr
         else:
             refuse_dense_matrix(source)
             counted, source = find_counts(source)
@@ -332,7 +333,8 @@ class LDA(LdaSettings, Vectorizer):
         return list(self._history) if self._is_fitted else []
 
     def _store(self, contents: Contents) -> None:
-        topics, history = self._topics, list(map(astuple, self._history))
+        topics = self._topics
+        history = list(map(astuple, self._history))
         contents.arrays.update(topic_counts=topics.counts, alphas=topics.alphas)
         contents.facts.update(beta=topics.beta, history=history, left_out=self._left_out)
         super()._store(contents)

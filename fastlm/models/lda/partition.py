@@ -30,18 +30,21 @@ def count_shards(tokens: int, padded_topics: int, threads: int) -> int:
 
 def partition_tokens(counts: csr_matrix, word_totals: Int64s, shards: int, threads: int) -> Tiles:
     """Expand a document-word matrix of int32 counts into tokens, sorted by tile."""
-    indptr, indices = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
+    indptr = counts.indptr.astype(np.int64)
+    indices = counts.indices.astype(np.int32, copy=False)
     document_starts = offsets_of(counts.sum(axis=1, dtype=np.int64).A1)
     tokens = document_starts[-1]
     first_documents = np.searchsorted(document_starts, np.arange(shards + 1) * tokens // shards)
     blocks = _assign_blocks(word_totals, 2 * shards)
     offsets = np.zeros((shards, 2 * shards + 1), np.int64)
     offsets[:, 0] = document_starts[first_documents[:-1]]
-    documents, words = np.empty(tokens, np.int32), np.empty(tokens, np.int32)
+    documents = np.empty(tokens, np.int32)
+    words = np.empty(tokens, np.int32)
     batch = int(np.clip(tokens // _CORPUS_TO_BATCH_RATIO, 1, _MAX_BATCH))
 
     def fill(shard: slice) -> None:
-        first, end = first_documents[shard.start], first_documents[shard.stop]
+        first = first_documents[shard.start]
+        end = first_documents[shard.stop]
         rows = indptr[first : end + 1], indices, counts.data
         fill_shard(*rows, blocks, first, batch, offsets[shard.start], documents, words)
 

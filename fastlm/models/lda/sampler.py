@@ -72,7 +72,8 @@ class GibbsSampler:
         if fixed_counts is not None:
             self.task.topic_word_counts[:, :topics] = fixed_counts
         self._document_lengths = Histogram.of_column(counts.sum(axis=1, dtype=np.int64).A1)
-        self._chain = chain = kernels().SharedGibbsState(self.task)
+        chain = kernels().SharedGibbsState(self.task)
+        self._chain = chain
         self._workers = IdleWorkers(lambda: kernels().GibbsWorker(chain))
         self._sweeps = 0
         self.sweep(1, np.ones(topics), 1.0)  # sweep 0 initialises the topics, and ignores priors

@@ -6,18 +6,25 @@ from fastlm._base.settings import MAX_SEED, setting
 from fastlm.text.vocab.settings import WordSettings
 
 MAX_TOPICS = 2**16 - 1  # a token's topic takes 16 bits
-MIN_PRIOR, MAX_PRIOR = 1e-6, 1e6  # so that the full conditional stays within float32
+# so that the full conditional stays within float32
+MIN_PRIOR = 1e-6
+MAX_PRIOR = 1e6
 
 
 @dataclass(kw_only=True, eq=False)
 class LdaSettings(WordSettings):
     topic_count: int = setting(20, "The number of topics.", low=1, high=MAX_TOPICS)
-    sweeps: int = setting(1000, "The most Gibbs sweeps over the tokens.", low=1, high=10**9)
+    sweeps: int = setting(1000, "The maximum number of Gibbs sweeps.", low=1, high=10**9)
     tolerance: float = setting(
-        0.002, "Stop when 50 sweeps lower the loss by less, in nats a token; 0 never stops early."
+        0.002,
+        "Stop when 50 sweeps lower the loss by less than this many nats per token; 0 never stops "
+        "early.",
     )
     starts: int | None = setting(
-        None, "Random restarts, of which the best goes on.", low=1, if_none="up to 8 for small jobs"
+        None,
+        "The number of random restarts. Training continues from the best.",
+        low=1,
+        if_none="up to 8 for small jobs",
     )
     alpha: float | None = setting(
         None, "The document-topic Dirichlet prior.", low=MIN_PRIOR, high=MAX_PRIOR, if_none="learnt"
@@ -27,7 +34,7 @@ class LdaSettings(WordSettings):
     )
     content_words: bool = setting(
         True,
-        "Under the words and chinese tokenisers, leave out function words, numbers, single "
+        "With the words and chinese tokenisers, leave out function words, numbers, single "
         "characters, and the words that are in over a quarter of a large set of documents.",
     )
     seed: int = setting(

@@ -14,7 +14,8 @@ from fastlm._native.isa import kernels
 from fastlm.text.count_matrix import largest_first, map_row_blocks, row_arrays
 from fastlm.text.weighting import SparseRows
 
-_CVB0_MAX_PASSES, _CVB0_TOLERANCE = 100, 1e-3
+_CVB0_MAX_PASSES = 100
+_CVB0_TOLERANCE = 1e-3
 _WORK_AT_ONCE = 1 << 21  # a matrix's entries times the padded topics
 _UNCHECKED_VALUES = 1 << 20  # asking for the memory limit takes longer than a short document
 
@@ -50,7 +51,8 @@ class Topics:
 
     def fold_in(self, counts: csr_matrix, workers: int) -> Float64s:
         """Return theta, each document's topic proportions, by CVB0. No row depends on another."""
-        documents, topics = counts.shape[0], len(self.alphas)
+        documents = counts.shape[0]
+        topics = len(self.alphas)
         if documents * topics > _UNCHECKED_VALUES:
             what = f"{topics:,} topics for {documents:,} documents"
             require_memory(8 * documents * topics, what, "give fewer documents at a time")
