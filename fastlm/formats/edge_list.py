@@ -38,6 +38,7 @@ from fastlm.io.tables.table import (
     open_table,
     table_of_records,
 )
+from fastlm.text.matrix_market import parse_matrix_market
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 BATCH_ROWS = 1 << 16
@@ -179,14 +180,7 @@ def read_edge_list(
         return _read_records(table_of_records(name, "line", records, None), columns, weighted)
     if not _MATRIX_MARKET.match(first):
         return _read_delimited(_without_notes(first, blocks), name, columns, weighted)
-    from scipy import sparse
-    from scipy.io import mmread  # slow to import
-
-    text = "".join(["%%", first.lstrip("%"), *blocks])
-    try:
-        return sparse.coo_array(mmread(io.BytesIO(text.encode())))
-    except ValueError as error:
-        raise InputError(f"{name} is no valid Matrix Market file: {error}") from error
+    return parse_matrix_market("".join(["%%", first.lstrip("%"), *blocks]), name)
 
 
 def _read_records(table: TableFile, columns: Columns | None, weighted: bool | None) -> Edges:

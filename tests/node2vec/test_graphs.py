@@ -103,6 +103,11 @@ def test_other_files(text, expected, file):
     assert edges_of(file(text)) == expected
 
 
+def test_a_decimal_comma_in_a_matrix_market_file_is_refused(file):
+    with pytest.raises(fastlm.InputError, match="write decimal points"):
+        edges_of(file("%%MatrixMarket matrix coordinate real general\n3 3 1\n1 3 1,5\n"))
+
+
 def test_unknown_headings_are_told_by_being_an_isolated_edge(file):
     def read(rows):
         return list(edges_of(file("".join(f"{source},{target}\n" for source, target in rows))))
