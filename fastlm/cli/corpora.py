@@ -13,8 +13,8 @@ from fastlm._base.settings import declared_settings
 from fastlm.cli import options
 from fastlm.cli.options import INPUT, Arguments, Decorator, Option, Values, setting_option, take
 from fastlm.io.container import is_container
-from fastlm.text.bags import is_matrix_market
 from fastlm.text.corpora.corpus import Corpus
+from fastlm.text.matrix_market import is_matrix_market
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.model import Phrases
 from fastlm.text.sources.reader import list_all_files

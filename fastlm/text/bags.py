@@ -1,9 +1,7 @@
 """Documents that are counted already: bags of (id, count), sparse matrices, Matrix Market files."""
 
 import inspect
-import io
 import os
-import re
 from collections.abc import Iterable, Mapping
 from itertools import chain, repeat
 from types import GeneratorType
@@ -17,11 +15,10 @@ from fastlm._base.errors import InputError, SettingError, WrongTypeError
 from fastlm._base.memory import require_memory
 from fastlm._native.counts.pairs import read_bags, shuffle_documents
 from fastlm.io.dataframes import is_dataframe
-from fastlm.io.decoding import read_whole
-from fastlm.io.files import PathLike, display_name, local_name, peek_bytes
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded
 from fastlm.text.count_matrix import csr_rows
+from fastlm.text.matrix_market import is_matrix_market, read_matrix_market
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 
 if TYPE_CHECKING:  # SciPy is slow to import, and one query needs no matrix
@@ -31,9 +28,6 @@ ColumnWords = Iterable[Word] | Mapping[Any, Any] | None
 
 MAX_COUNT = 2**31 - 1
 _NUMBERS = int, float, np.number
-_MATRIX_MARKET = b"%%MatrixMarket"
-_CELL_WITH_COMMA = re.compile(r"^[^%\n]*,.*", re.MULTILINE)
-_UTF8_BOM = b"\xef\xbb\xbf"
 
 
 class Bags(NamedTuple):
@@ -150,27 +144,6 @@ def _may_yield_bags(source: object) -> bool:
     )  # as gensim's are
     is_stream = isinstance(source, GeneratorType | map | filter | chain | type(iter([])))
     return is_stream or is_named_so or inspect.isgeneratorfunction(iterate)
-
-
-def is_matrix_market(path: PathLike) -> bool:
-    name = local_name(path)
-    if not os.path.isfile(name):
-        return False
-    start = peek_bytes(name, len(_UTF8_BOM + _MATRIX_MARKET))
-    return start.removeprefix(_UTF8_BOM).startswith(_MATRIX_MARKET)
-
-
-def read_matrix_market(path: PathLike) -> "csr_matrix":
-    from scipy.io import mmread
-    from scipy.sparse import csr_matrix
-
-    text = read_whole(path).strip() + "\n"
-    try:
-        if "," in text and (cell := _CELL_WITH_COMMA.search(text)):  # SciPy would read 1,5 as 1
-            raise ValueError(f"{cell[0]!r:.40} has a comma, so write decimal points")
-        return csr_matrix(mmread(io.BytesIO(text.encode())), dtype=np.float64)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{display_name(path)} is no valid Matrix Market file: {error}") from error
 
 
 def checked_matrix(matrix: Any) -> "csr_matrix":

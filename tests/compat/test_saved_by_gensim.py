@@ -109,6 +109,17 @@ def test_a_tree_loses_only_the_node_of_a_key_that_is_left_out(tmp_path):
         assert len(whole - own) <= 1
 
 
+def test_a_cut_model_keeps_the_nodes_that_still_fork(tmp_path):
+    model = compat.Word2Vec(TEXTS, hs=1, **SMALL)
+    paths = {word: {*map(tuple, signed_path(model, word))} for word in model.wv.index_to_key[::2]}
+    model.wv.vectors = model.wv[list(paths)]
+    model.wv.index_to_key = list(paths)
+    cut = compat.Word2Vec.load(saved(model, tmp_path / "m"))
+    assert all({*map(tuple, signed_path(cut, word))} <= path for word, path in paths.items())
+    nodes = {node for word in paths for node in cut.wv.get_vecattr(word, "point")}
+    assert nodes == set(range(len(paths) - 1))
+
+
 def test_a_damaged_tree_is_refused(tmp_path):
     theirs = models.Word2Vec(TEXTS, hs=1, negative=0, **SMALL | {"epochs": 1})
     theirs.wv.expandos["point"][3] = theirs.wv.expandos["point"][3][::-1]

@@ -75,6 +75,7 @@ def read_bags(bags, const unsigned char[::1] wanted=None):
                     i = skip_unwanted(PySequence_Fast_ITEMS(pairs), i, length, &wanted[0], last)
                     if i == length:
                         break
+                prefetch(PySequence_Fast_GET_ITEM(pairs, min(i + PAIRS_AHEAD, length - 1)))
                 pair = PySequence_Fast_GET_ITEM(pairs, i)  # borrowed: counting it would be a write
                 if not is_plain_pair(<object>pair):
                     item = <object>pair

@@ -9,7 +9,7 @@ from scipy.io import mmwrite
 from fastlm.compat.gensim.corpus import ArrayCorpus, as_bags, as_csr, id_limit
 from fastlm.compat.gensim.errors import refuse
 from fastlm.io.files import PathLike, write_bytes
-from fastlm.text.bags import read_matrix_market
+from fastlm.text.matrix_market import read_matrix_market
 
 
 class MmCorpus(ArrayCorpus):
