@@ -14,7 +14,6 @@ from fastlm.cli import options
 from fastlm.cli.options import INPUT, Arguments, Decorator, Option, Values, setting_option, take
 from fastlm.io.container import is_container
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.matrix_market import is_matrix_market
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.model import Phrases
 from fastlm.text.sources.reader import list_all_files
@@ -74,11 +73,6 @@ def corpus_keywords(reading: Values) -> Values:
 
 def read_corpus(args: Arguments, model: TextModel | None = None) -> Corpus:
     """Read the text as the `model` that is to be fitted would, unless the options say otherwise."""
-    if name := next(filter(is_matrix_market, args.sources), None):
-        raise click.UsageError(
-            f"{name} has counts and no words: give the texts, or in Python call a document "
-            "model's fit(path, words=...)"
-        )
     keywords = corpus_keywords(args.reading)
     if model is not None:
         keywords.setdefault("tokenizer", model._wanted_tokenizer)

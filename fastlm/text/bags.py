@@ -127,8 +127,7 @@ def refuse_counts(source: Any, reader: str) -> None:
     """Raise if a source is plainly counts. Unlike `find_counts`, this uses up no stream."""
     first = source[0] if type(source) is list and source else None
     are_bags = type(first) is list and bool(first) and is_pair(first[0])
-    is_file = isinstance(source, str | os.PathLike) and is_matrix_market(source)
-    if are_bags or is_file or is_sparse(source):
+    if are_bags or is_sparse(source):
         raise WrongTypeError(
             f"counts have no word order, which {reader} needs: give texts or lists of tokens"
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlm._base.errors import InputError
+from fastlm._base.errors import InputError, WrongTypeError
 from fastlm.io.decoding import read_whole
 from fastlm.io.files import PathLike, display_name, local_name, peek_bytes
 
@@ -25,6 +25,15 @@ def is_matrix_market(path: PathLike) -> bool:
         return False
     start = peek_bytes(name, len(codecs.BOM_UTF8 + _BANNER))
     return start.removeprefix(codecs.BOM_UTF8).startswith(_BANNER)
+
+
+def refuse_matrix_market(path: PathLike) -> None:
+    """Raise if a file that is to be read as text holds counts."""
+    if is_matrix_market(path):
+        raise WrongTypeError(
+            f"{display_name(path)} has counts, with no words and no word order: give the texts, "
+            "or in Python call a document model's fit(path, words=...)"
+        )
 
 
 def read_matrix_market(path: PathLike) -> "csr_matrix":

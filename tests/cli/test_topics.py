@@ -38,7 +38,8 @@ def test_the_page_shows_documents_as_they_were_written(cli, sentences, method):
 
 def test_mistakes(cli, corpus_file):
     Path("a.mm").write_text("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n")
-    assert "counts and no words" in cli("topics", "a.mm").refusal()
+    for command in (["topics", "a.mm"], ["search", "a.mm", "1"], ["stats", "a.mm"]):
+        assert "a.mm has counts" in cli(*command).refusal()
     assert ".html" in cli("topics", corpus_file, "-o", "topics.png").refusal()
     assert "more topics than words" in cli("topics", corpus_file, "--topics", 41).refusal()
     assert "--method lda" in cli("topics", corpus_file, "--method", "lsa", "--beta", 1).refusal()
@@ -65,6 +66,7 @@ def test_several_counts_are_compared(cli, corpus_file):
     header, *rows = map(str.split, run.out.splitlines())
     assert header == ["topics", "c_v", "npmi", "u_mass", "diversity"]
     assert [row[0] for row in rows] == ["1", "4"] and "c_v" in Path("counts.svg").read_text("utf-8")
+    assert "By npmi, 4 topics" in run.err
     best = fastlm.load("best.fastlm")
     found = json.loads(cli(*options, "--json").out)[1]
     assert found["topic_count"] == best.topic_count == 4

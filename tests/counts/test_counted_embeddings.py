@@ -77,6 +77,6 @@ def test_search_takes_counts_and_texts(tmp_path, kind):
 @pytest.mark.parametrize("kind", [fastlm.Word2Vec, fastlm.NGram, fastlm.Phrases])
 def test_models_of_word_order_refuse_counts(tmp_path, kind):
     mmwrite(tmp_path / "counts.mtx", MATRIX)
-    for counts in (BAGS, MATRIX, tmp_path / "counts.mtx"):
+    for counts in (BAGS, MATRIX, tmp_path / "counts.mtx", [tmp_path / "counts.mtx"]):
         with pytest.raises(fastlm.WrongTypeError, match="no word order"):
             kind().fit(counts)

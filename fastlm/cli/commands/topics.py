@@ -138,14 +138,15 @@ def _compare(args: Arguments, counts: list[int]) -> None:
         for model in models
     ]
     measures = list(scores[0])
-    best = max(range(len(counts)), key=lambda row: scores[row][measures[0]])
+    # Not by c_v, which on short texts gives random words the highest score.
+    best = max(range(len(counts)), key=lambda row: scores[row]["npmi"])
     records = [{"topic_count": count, **row} for count, row in zip(counts, scores, strict=True)]
     rows = [
         [count, *(f"{x:.3f}" for x in row.values())]
         for count, row in zip(counts, scores, strict=True)
     ]
     print_result(args.json, records, rows, ["topics", *measures])
-    report(f"By {measures[0]}, {counts[best]:,} topics are the most coherent.")
+    report(f"By npmi, {counts[best]:,} topics are the most coherent.")
     if args.save_model is not None:
         save_or_rescue(models[best], args.save_model)
     if args.output is not None:
