@@ -16,7 +16,7 @@ from fastlm.io.container import is_container
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import TextModel
 from fastlm.text.phrases.model import Phrases
-from fastlm.text.sources.reader import list_all_files
+from fastlm.text.sources.listing import list_all_files
 from fastlm.text.vocab.vocabulary import Vocabulary
 
 _SHARED_SETTINGS = declared_settings(Phrases)  # the lightest model that has those of reading

@@ -47,7 +47,7 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
 
 def _expand(name: str) -> list[str]:
     """List a folder or a pattern. What is wrong with it is reported when it is read."""
-    from fastlm.text.sources.reader import list_files  # slow to import, and seldom needed here
+    from fastlm.text.sources.listing import list_files  # slow to import, and seldom needed here
 
     try:
         return list_files(name)

@@ -13,7 +13,7 @@ from fastlm.distributed.cluster import Cluster
 from fastlm.io.container import is_container
 from fastlm.io.files import BLOCK_BYTES, STDIN, FileRange, is_compressed, is_url
 from fastlm.text.sources.file_forms import is_table
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 Listing = list[tuple[str, int]]  # names and sizes
 

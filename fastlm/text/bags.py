@@ -138,11 +138,9 @@ def _may_yield_bags(source: object) -> bool:
     if isinstance(source, Corpus | Mapping) or is_dataframe(source) or hasattr(source, "read"):
         return False
     iterate = getattr(type(source), "__iter__", None)
-    is_named_so = iterate is not None and type(source).__name__.endswith(
-        "Corpus"
-    )  # as gensim's are
+    is_gensim_corpus = iterate is not None and type(source).__name__.endswith("Corpus")
     is_stream = isinstance(source, GeneratorType | map | filter | chain | type(iter([])))
-    return is_stream or is_named_so or inspect.isgeneratorfunction(iterate)
+    return is_stream or is_gensim_corpus or inspect.isgeneratorfunction(iterate)
 
 
 def checked_matrix(matrix: Any) -> "csr_matrix":

@@ -28,7 +28,7 @@ from fastlm.io.files import STDIN, STDOUT_NAMES, is_stream, write_bytes
 from fastlm.io.output_formats import JSON_LINES, NUMPY, PARQUET, choose_format
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.sources.fields import as_string, read_document
-from fastlm.text.sources.reader import list_all_files
+from fastlm.text.sources.listing import list_all_files
 from fastlm.vectors.sentences import WEIGHTINGS
 
 Embed = Callable[[list[Any]], Any]

@@ -7,7 +7,7 @@ from fastlm.cli.options import INPUT, MODEL_OUTPUT, Arguments, Option, setting_o
 from fastlm.cli.saving import save_or_rescue
 from fastlm.models.encoder.model import TextEncoder
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.sources.reader import list_all_files
+from fastlm.text.sources.listing import list_all_files
 from fastlm.text.sources.spans import can_reread
 
 

@@ -16,7 +16,7 @@ from fastlm.cli.vector_files import read_vectors, vector_command
 from fastlm.evaluate import SimilarityScore, evaluate_analogies, evaluate_similarities
 from fastlm.evaluate.sets import is_similarity_set
 from fastlm.models.classifier.scores import ClassifierScores
-from fastlm.text.sources.reader import list_all_files
+from fastlm.text.sources.listing import list_all_files
 from fastlm.vectors.queries import ANALOGY_METHODS
 
 _SHOWN_CONFUSIONS = 5

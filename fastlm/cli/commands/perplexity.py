@@ -18,7 +18,7 @@ from fastlm.io.container import container_kind
 from fastlm.io.decoding import check_encoding
 from fastlm.models.ngram.model import NGram
 from fastlm.text.corpora.corpus import Corpus
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 _BATCH_TEXTS = 1 << 16
 _FOR_EACH = {"min_perplexity", "max_perplexity", *(str(option.name) for option in OPTIONS)}

@@ -19,7 +19,7 @@ from fastlm.io.decoding import check_encoding
 from fastlm.io.files import STDIN, is_stream, local_name
 from fastlm.io.output_formats import OutputFormat, choose_format
 from fastlm.text.sources.fields import check_field
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 FIELD = Option(
     "--field --text-field NAME",

@@ -27,7 +27,7 @@ from fastlm.io.output_formats import PARQUET
 from fastlm.io.tables import arrow, excel
 from fastlm.io.tables.table import JSON_SUFFIXES
 from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 _ATTRIBUTE = "user.fastlm.filter"  # an extended attribute of an output: what it was made with
 _MODEL_SAMPLE_BYTES = 1 << 20

@@ -17,7 +17,7 @@ from fastlm.io.decoding import read_open_lines, read_plain, read_text, split_lin
 from fastlm.io.files import PathLike, PlainLines, display_name
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.corpora.encoder import Encoded
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 from fastlm.text.tokenization.tokenizer import TokenizerLike
 
 

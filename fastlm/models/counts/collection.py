@@ -19,7 +19,7 @@ from fastlm.io.tables.table import TableFile, list_names
 from fastlm.text.matrix_market import refuse_matrix_market
 from fastlm.text.sources.fields import Field, as_string, read_document, read_field
 from fastlm.text.sources.file_forms import has_record_suffix, head_lines, is_table
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 _HEADINGS = {
     "id": [

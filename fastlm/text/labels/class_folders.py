@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fastlm._base.errors import InputError
 from fastlm.io.files import PathLike, local_name
-from fastlm.text.sources.reader import list_files
+from fastlm.text.sources.listing import list_files
 
 _SPLITS = frozenset({"train", "training", "test", "dev", "val", "valid", "validation"})
 

@@ -39,7 +39,8 @@ from fastlm.text.sources.fields import (
     read_items,
 )
 from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix, head_lines, is_table
-from fastlm.text.sources.reader import Source, as_paths, as_texts, list_all_files
+from fastlm.text.sources.listing import list_all_files
+from fastlm.text.sources.reader import Source, as_paths, as_texts
 from fastlm.text.sources.spans import can_reread
 from fastlm.text.tokenization.tokenizer import Tokenizer, TokenizerLike
 from fastlm.text.vocab.lexicon import without_surrogates

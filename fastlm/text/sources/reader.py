@@ -1,13 +1,10 @@
 """Reads any source once, as pieces: text to tokenise, spans of a file, or blocks of tokens."""
 
-import errno
-import glob
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,13 +30,10 @@ from fastlm.io.decoding import (
     too_long_without_space,
 )
 from fastlm.io.files import (
-    STDIN,
     FileRange,
     PathLike,
     PlainLines,
     display_name,
-    is_url,
-    local_name,
     read_small,
 )
 from fastlm.text.batches import copy_if_mutable
@@ -55,7 +49,8 @@ from fastlm.text.sources.fields import (
     read_items,
     read_runs,
 )
-from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, holds_no_text, is_table
+from fastlm.text.sources.file_forms import is_table
+from fastlm.text.sources.listing import list_files
 from fastlm.text.sources.printed_lists import join_printed_lists
 from fastlm.text.sources.spans import Span, has_spans, spans_of
 from fastlm.text.tokenization.chinese import BREAK
@@ -71,8 +66,6 @@ _TEXT_PIECES = (bytes, memoryview, Span)
 _SAMPLE_ITEMS = 20
 _MAX_ROW_WIDTH = 30
 _TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
-_HIDDEN_PREFIXES = (".", "~$")
-_SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
 # What may end a token, if not only a space.
 _BREAKS = {"chinese": BREAK, "words": BREAK, "characters": "."}
 
@@ -96,49 +89,6 @@ def as_paths(source: Any) -> Sequence[PathLike]:
         return [source]
     is_list = isinstance(source, list | tuple)
     return source if is_list and all(isinstance(item, os.PathLike) for item in source) else ()
-
-
-def list_files(path: PathLike) -> list[str]:
-    """Name the files that a file, a folder or a wildcard pattern stands for, in a fixed order."""
-    name = local_name(path)
-    if name != STDIN and os.path.isdir(name):
-        if files := _files_under(str(Path(name))):
-            return _text_files(files, name)
-        raise InputError(f"the folder {name} is empty")
-    if name == STDIN or is_url(name) or os.path.exists(name):
-        return [name]
-    if matches := sorted(glob.glob(name, recursive=True)):
-        found = (_files_under(str(Path(m))) if os.path.isdir(m) else [m] for m in matches)
-        return _text_files(list(dict.fromkeys(chain.from_iterable(found))), name)
-    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-
-
-def list_all_files(paths: Iterable[PathLike]) -> list[str]:
-    """Name the files of several paths, in turn."""
-    return [file for path in paths for file in list_files(path)]
-
-
-def _text_files(files: list[str], name: str) -> list[str]:
-    """Leave out what holds no text. Warn of documents such as PDFs, but not of pictures."""
-    skipped = dict.fromkeys(filter(holds_no_text, files))
-    if len(skipped) == len(files):
-        such = f", only such as {files[0]}: extract their text first" if files else ""
-        raise InputError(f"{name} has no files of text{such}")
-    if missed := [file for file in skipped if not file.lower().endswith(MEDIA_SUFFIXES)]:
-        warn(
-            f"{name}: left out {len(missed):,} of its files, such as {missed[0]}, as not plain text"
-        )
-    return [file for file in files if file not in skipped]
-
-
-def _files_under(folder: str) -> list[str]:
-    """Leave out hidden files, and those that Windows and Office drop into folders."""
-    files = []
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not entry.name.startswith(_HIDDEN_PREFIXES) and entry.name not in _SYSTEM_FILES:
-            name = entry.name if folder == os.curdir else entry.path
-            files += _files_under(name) if entry.is_dir() else [name]
-    return files
 
 
 @dataclass
