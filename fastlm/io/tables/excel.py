@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. Only this module uses python-calamine."""
 
+from inspect import signature
 from itertools import islice
 
 from fastlm._base.errors import InputError
@@ -33,13 +34,16 @@ def read_workbook(path: PathLike, dialect: Dialect) -> tuple[list[str], list[Row
 def _read_sheets(path: PathLike) -> dict[str, list[Row]]:
     """Return each visible sheet that is not empty, with its cells as strings."""
     calamine = import_extra("python_calamine", "excel")
+    # Releases that have this option warn unless it is given, and Python 3.10 gets one without it.
+    parameters = signature(calamine.CalamineWorkbook.get_sheet_by_name).parameters
+    options = {"load_merged_cells": False} if "load_merged_cells" in parameters else {}
     sheets = {}
     with open_seekable(path) as file:
         try:
             book = calamine.CalamineWorkbook.from_filelike(file)
             for sheet in book.sheets_metadata:
                 if sheet.visible == calamine.SheetVisibleEnum.Visible:
-                    cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                    cells = book.get_sheet_by_name(sheet.name, **options)
                     values = cells.to_python(skip_empty_area=False)
                     sheets[sheet.name] = [[*map(as_text, row)] for row in values]
         except calamine.CalamineError as error:
