@@ -131,6 +131,28 @@ def test_a_folder_and_a_pattern(tmp_path):
         assert list(documents) == [["a", "b"], [], ["c", "d"]]
 
 
+def test_files_that_describe_a_data_set_are_not_its_data(tmp_path):
+    for name in ("README.md", "LICENSE", "_SUCCESS", "SHA256SUMS", "0.jsonl.crc"):
+        written(tmp_path, b"about\n", name)
+    written(tmp_path, b"a\n", "notes.txt")
+    assert len(Corpus(tmp_path)) == 6
+    (tmp_path / "notes.txt").unlink()
+    written(tmp_path, b'{"text": "a"}\n', "license.jsonl")
+    written(tmp_path, b'{"text": "b"}\n', "state.json")
+    assert list(Corpus(tmp_path)) == [["a"], ["b"]]
+    written(tmp_path, b'{\n  "features": {}\n}\n', "dataset_info.json")
+    assert list(Corpus(tmp_path, field="text")) == list(Corpus(f"{tmp_path}/*")) == [["a"]]
+
+
+def test_baskets_of_one_length_may_have_items_with_long_names():
+    items = ["whole milk 1 litre", "free range eggs", "sliced white bread", "dark roast coffee"]
+    baskets = [items[:3], items[1:], [items[3], *items[:2]]]
+    assert list(Corpus(baskets)) == baskets
+    for rows in ([basket[:2] for basket in baskets], [[item, item, "food"] for item in items]):
+        with pytest.raises(FastlmError, match="replace their spaces"):
+            Corpus(rows)
+
+
 def test_strings_that_name_files(corpus_file):
     with pytest.raises(FastlmError, match="Path"):
         Corpus([str(corpus_file)] * 2)

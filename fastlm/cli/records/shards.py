@@ -27,7 +27,7 @@ from fastlm.io.output_formats import PARQUET
 from fastlm.io.tables import arrow, excel
 from fastlm.io.tables.table import JSON_SUFFIXES
 from fastlm.text.sources.file_forms import Form, form_of, has_record_suffix
-from fastlm.text.sources.listing import list_files
+from fastlm.text.sources.listing import is_metadata, list_files
 
 _ATTRIBUTE = "user.fastlm.filter"  # an extended attribute of an output: what it was made with
 _MODEL_SAMPLE_BYTES = 1 << 20
@@ -83,15 +83,11 @@ def _root(name: str) -> Path:
 
 
 def _data_files(name: str) -> list[str]:
-    """Beside tables, leave out a data set's README.md and Spark's _SUCCESS."""
+    """Beside even one table, Markdown files and metadata are no shards."""
     files = list_files(name)
     if not (os.path.isdir(name) and any(map(has_record_suffix, files))):
         return files
-    return [
-        file
-        for file in files
-        if format_suffix(file) != ".md" and (format_suffix(file) or Path(file).name[0] != "_")
-    ]
+    return [file for file in files if format_suffix(file) != ".md" and not is_metadata(file)]
 
 
 def _renamed(target: str, source: str, args: Arguments) -> str:
@@ -155,9 +151,9 @@ def filter_shards(shards: list[Shard], shard_filter: Filter, args: Arguments, th
     summary = f"Wrote {len(waiting) - failed:,} of {len(shards):,} shards to {args.output}"
     summary += f", with {kept:,} of their {read:,} records."
     if finished := len(shards) - len(waiting):
-        summary += f" Skipped {finished:,} finished ones, which --overwrite does again."
+        summary += f" Skipped {finished:,} finished ones; --overwrite filters them again."
     if failed:
-        raise InputError(f"{failed:,} failed, and have no new output. {summary}")
+        raise InputError(f"{failed:,} of the shards failed, without new output. {summary}")
     report(summary)
 
 

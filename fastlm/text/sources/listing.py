@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import re
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -10,10 +11,19 @@ from pathlib import Path
 from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm.io.files import STDIN, PathLike, is_url, local_name
-from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, holds_no_text
+from fastlm.text.sources.file_forms import MEDIA_SUFFIXES, has_record_suffix, holds_no_text
 
 _HIDDEN_PREFIXES = (".", "~$")
 _SYSTEM_FILES = ("Thumbs.db", "desktop.ini")
+_METADATA_FILE = re.compile(
+    r"""
+    (readme|licen[cs]e|copying|notice|citation|changelog) (\.md|\.txt|\.rst|\.cff)?
+    | (md5|sha\d+|check)sums (\.txt)? | .*\.(crc|md5|sha\d+)
+    | dataset_(infos?|dict)\.json | .*\.py  # of Hugging Face's datasets
+    | _[^.]*  # of Spark, such as _SUCCESS
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def list_files(path: PathLike) -> list[str]:
@@ -38,6 +48,7 @@ def list_all_files(paths: Iterable[PathLike]) -> list[str]:
 
 def _text_files(files: list[str], name: str) -> list[str]:
     """Leave out what holds no text. Warn of documents such as PDFs, but not of pictures."""
+    files = _without_metadata(files)
     skipped = dict.fromkeys(filter(holds_no_text, files))
     if len(skipped) == len(files):
         such = f", only such as {files[0]}: extract their text first" if files else ""
@@ -47,6 +58,23 @@ def _text_files(files: list[str], name: str) -> list[str]:
             f"{name}: left out {len(missed):,} of its files, such as {missed[0]}, as not plain text"
         )
     return [file for file in files if file not in skipped]
+
+
+def _without_metadata(files: list[str]) -> list[str]:
+    """Among tables, a README or a licence describes the data. Among texts, it is one of them."""
+    others = [file for file in files if not is_metadata(file)]
+    if len(others) == len(files):
+        return files
+    are_tables = 2 * sum(map(has_record_suffix, others)) > len(others)
+    return others if are_tables else files
+
+
+def is_metadata(file: str) -> bool:
+    """Say if a file's name is one that data sets use for something other than their data."""
+    name = os.path.basename(file)
+    if name == "state.json":  # too plain a name to decide alone
+        return os.path.exists(file.removesuffix(name) + "dataset_info.json")
+    return _METADATA_FILE.fullmatch(name) is not None
 
 
 def _files_under(folder: str) -> list[str]:

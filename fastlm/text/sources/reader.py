@@ -65,6 +65,7 @@ _JOINED_BYTES = 7 << 17  # a little under a block of a file, so that two of thos
 _TEXT_PIECES = (bytes, memoryview, Span)
 _SAMPLE_ITEMS = 20
 _MAX_ROW_WIDTH = 30
+_MIN_BASKET_WIDTH = 3  # in a table of pairs of sentences, one may well stand on either side
 _TEXT_SPACES = 2  # a token may be a phrase, but seldom so long a one
 # What may end a token, if not only a space.
 _BREAKS = {"chinese": BREAK, "words": BREAK, "characters": "."}
@@ -309,11 +310,23 @@ def _are_rows(sample: list[Any]) -> bool:
         if 2 * len(texts) > len(sample):
             if width == 1:
                 return True
+            if _recur_in_other_columns(texts, sample, number - 1):
+                return False
             raise InputError(
                 f"the items of the source are rows, not lists of tokens: column {number} has texts "
-                f"such as {texts[0][:40]!r}. Give `field` its number, or give only that column"
+                f"such as {texts[0][:40]!r}. Give `field` its number, or give only that column. "
+                "If they are tokens, replace their spaces"
             )
     return False
+
+
+def _recur_in_other_columns(texts: list[str], rows: list[Any], column: int) -> bool:
+    """An item of a basket may stand anywhere in it, but a table's text keeps to its column."""
+    if len(rows[0]) < _MIN_BASKET_WIDTH:
+        return False
+    cells = (cell for row in rows for cell in row if isinstance(cell, str) and cell != row[column])
+    elsewhere = set(cells)
+    return 2 * sum(text in elsewhere for text in texts) >= len(texts)
 
 
 def _add_tokens(block: TokenBlock, tokens: Any, number: int) -> None:
