@@ -4,10 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
-from fastlm._base.errors import SettingError
+from fastlm._base.errors import InputError, SettingError
 from fastlm.io.container import Contents
 from fastlm.io.saved import GivenTokenizer
-from fastlm.text.bags import ColumnWords, find_counts, is_pair, list_column_words, repeat_words
+from fastlm.text.bags import (
+    ColumnWords,
+    find_counts,
+    is_pair,
+    is_sparse,
+    list_column_words,
+    repeat_words,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.model import TextModel
 from fastlm.text.sources.reader import Source
@@ -52,10 +59,16 @@ class TakesCounts(TextModel):
         return Corpus._of_encoded(repeat_words(counted, names), lexicon.tokenizer)
 
     def _new_document(self, text: Any) -> Any:
-        """Return the tokens of one bag of words, and any other text as it is."""
-        if type(text) is not list or not text or not is_pair(text[0]):
+        """Return the tokens of one bag of words or sparse row, and any other text as it is."""
+        if type(text) is list and text and is_pair(text[0]):
+            counts = [text]
+        elif type(text) is not str and is_sparse(text):
+            counts = text.reshape(-1, text.shape[-1])  # a row of a sparse array has one dimension
+        else:
             return text
-        corpus = cast(Corpus, self._new_documents([text]))
+        corpus = cast(Corpus, self._new_documents(counts))
+        if len(corpus) != 1:
+            raise InputError(f"one document is one row of counts, not {len(corpus):,} rows")
         types = corpus.vocabulary.words
         return [types[id] for id in corpus.ids.tolist()]
 

@@ -102,6 +102,11 @@ def test_an_argument_is_never_ignored(both, call):
         call(both[0])
 
 
+def test_an_argument_of_gensim_3_is_answered_with_its_new_name():
+    with pytest.raises(FastlmError, match="renamed it to `vector_size`"):
+        Word2Vec(size=8)
+
+
 def test_cosmul_without_a_topn_scores_every_key():
     vectors = KeyedVectors(2)
     vectors.add_vectors(["ox", "elk", "yak"], [[1, 0], [0, 1], [-1, 0]])

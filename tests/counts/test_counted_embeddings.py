@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy.io import mmwrite
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix
 
 import fastlm
 
@@ -36,7 +36,10 @@ def test_all_forms_of_counts_give_the_same_vectors(tmp_path, model, words):
     for counts in (BAGS, MATRIX.tocoo(), tmp_path / "counts.mtx"):
         assert np.array_equal(model.transform(counts), vectors)
     assert np.array_equal(model.transform(BAGS[7:9]), vectors[7:9])
-    assert np.array_equal(model.infer(BAGS[7]), vectors[7])
+    for one in (BAGS[7], MATRIX[7], csr_array(MATRIX)[[7]]):
+        assert np.array_equal(model.infer(one), vectors[7])
+    with pytest.raises(fastlm.InputError, match="not 2 rows"):
+        model.infer(MATRIX[:2])
     assert not np.array_equal(model.update(BAGS).transform(BAGS), vectors)
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from fastlm._base.errors import InputError, NotFittedError, SettingError, WrongTypeError
 
+_GENSIM_3_NAMES = {"size": "vector_size", "iter": "epochs"}
+
 
 class NotBuiltError(NotFittedError, InputError, RuntimeError):
     """The model lacks the vocabulary or the weights for this."""
@@ -50,9 +52,11 @@ def refuse(given: dict[str, Any], *ignored: str, **supported: Any) -> None:
     """Raise for each `given` argument that is not `ignored` and lacks its one `supported` value."""
     for name, value in given.items():
         if name not in ignored and (name not in supported or value != supported[name]):
+            advice = "docs/gensim.md and docs/gensim-topics.md list what differs from gensim 4"
+            if name in _GENSIM_3_NAMES:
+                advice = f"gensim 4 renamed it to `{_GENSIM_3_NAMES[name]}`"
             raise UnsupportedError(
-                f"fastlm.compat does not support `{name}`={value!r:.40}: "
-                "docs/gensim.md lists what differs from gensim 4"
+                f"fastlm.compat does not support `{name}`={value!r:.40}: {advice}"
             )
 
 
