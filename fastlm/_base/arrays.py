@@ -2,6 +2,7 @@
 
 import mmap
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,12 @@ Float32s = NDArray[np.float32]
 Float64s = NDArray[np.float64]
 
 _CACHE_LINE_FLOATS = 16  # also the widest SIMD vector
+
+
+def has_shape(array: NDArray[Any], shape: tuple[int | None, ...]) -> bool:
+    """Say if an array has this shape, in which `None` stands for any length."""
+    pairs = zip(shape, array.shape, strict=True)
+    return array.ndim == len(shape) and all(wanted in (None, found) for wanted, found in pairs)
 
 
 def offsets_of(lengths: ArrayLike) -> Int64s:

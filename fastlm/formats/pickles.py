@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlm._base.arrays import has_shape
 from fastlm._native.files.pickle_opcodes import check_opcodes
 
 _START = re.compile(rb"\x80[\2-\5]")  # the opcode PROTO, and its version
@@ -62,10 +63,7 @@ class Record:
     def array(self, names: str, *shape: int | None) -> NDArray[Any]:
         """Return an array of numbers that must have this shape. `None` stands for any length."""
         array = np.asarray(self.get(names, np.ndarray))
-        fits = array.ndim == len(shape) and all(
-            want in (None, found) for want, found in zip(shape, array.shape, strict=True)
-        )
-        if not fits or array.dtype.kind not in "biuf":
+        if not has_shape(array, shape) or array.dtype.kind not in "biuf":
             raise ValueError(f"{names.split()[0]} is {array.dtype}{list(array.shape)}")
         return array
 

@@ -15,6 +15,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastlm._base.arrays import has_shape
 from fastlm._base.errors import FastlmError, InputError
 from fastlm._base.pages import release_pages
 from fastlm.io.files import PathLike, check_path, display_name, is_url, local_name, write_bytes
@@ -43,10 +44,7 @@ class Contents:
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """Return an array that must have this type and shape. `None` stands for any length."""
         array = self.arrays[name]
-        fits = array.ndim == len(shape) and all(
-            want in (None, found) for want, found in zip(shape, array.shape, strict=True)
-        )
-        if array.dtype != dtype or not fits:
+        if array.dtype != dtype or not has_shape(array, shape):
             raise ValueError(f"{name} is {array.dtype}{list(array.shape)}")
         return array
 

@@ -3,10 +3,10 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import numpy as np
 
@@ -240,31 +240,56 @@ def check_length(characters: int, place: str, prose: bool) -> None:
             )
 
 
+def regroup_by_lines(
+    blocks: Iterable[AnyStr],
+    newline: AnyStr,
+    check: Callable[[int], None],
+    *,
+    length: Callable[[AnyStr], int] = len,
+    carriage_return: AnyStr | None = None,
+) -> Iterator[AnyStr]:
+    """Regroup blocks so that each ends with a `newline`, or with a `carriage_return` if given.
+
+    `check` gets the `length` so far of a line that runs over blocks, and may refuse it.
+    """
+    unfinished: list[Any] = []
+    size = 0  # of the unfinished line
+
+    def drain() -> AnyStr:
+        """Free the parts, so that a long line is not in memory twice."""
+        joined = newline[:0].join(unfinished)
+        unfinished.clear()
+        return joined
+
+    for block in blocks:
+        end = block.rfind(newline) + 1
+        if carriage_return:  # one at the very end may be half of a CRLF
+            end = max(end, block.rfind(carriage_return, end, -1) + 1)
+        size += length(block[: block.find(newline)] if end else block)
+        check(size)
+        if end:
+            unfinished.append(memoryview(block)[:end] if isinstance(block, bytes) else block[:end])
+            yield drain()
+            size = length(block[end:])
+        unfinished.append(block[end:])
+    if size:
+        unfinished.append(newline)
+        yield drain()
+
+
 def whole_lines(blocks: Iterable[str], name: str, *, prose: bool = True) -> Iterator[str]:
     """Regroup blocks of text so that each ends with a line's end. Refuse an endless line."""
-    unfinished: list[str] = []
-    line = 1
-    characters = 0  # of the unfinished line
-    for text in blocks:
-        end = text.rfind("\n") + 1
-        characters += text.find("\n") if end else len(text)
-        check_length(characters, f"{name}, line {line:,}", prose)
-        if end:
-            unfinished.append(text[:end])
-            yield _drain(unfinished)
-            line += text.count("\n")
-            characters = len(text) - end
-        unfinished.append(text[end:])
-    if characters:
-        unfinished.append("\n")
-        yield _drain(unfinished)
+    number = 1
 
+    def check(characters: int) -> None:
+        check_length(characters, f"{name}, line {number:,}", prose)
 
-def _drain(parts: list[str]) -> str:
-    """Join the parts and free them, so that a long line is not in memory twice."""
-    text = "".join(parts)
-    parts.clear()
-    return text
+    def count_lines(text: str) -> str:
+        nonlocal number
+        number += text.count("\n")
+        return text
+
+    yield from map(count_lines, regroup_by_lines(blocks, "\n", check))
 
 
 def split_lines(blocks: Iterable[str], name: str, *, prose: bool = True) -> Iterator[str]:

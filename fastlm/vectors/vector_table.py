@@ -68,6 +68,14 @@ def as_words(words: Any) -> list[Any]:
     return [words] if isinstance(words, str) else as_list(words)
 
 
+def name_hits(
+    words: Any, rows: list[int], scores: list[float], left_out: list[int], topn: int
+) -> Hits:
+    """Pair the `words` at ranked rows with their scores. A row of -1 is padding."""
+    pairs = zip(rows, scores, strict=True)
+    return [(words[r], score) for r, score in pairs if r >= 0 and r not in left_out][:topn]
+
+
 def as_matrix(values: ArrayLike, what: str, columns: int | None = None) -> Float32s:
     """Copy finite numbers into a float32 matrix."""
     try:
@@ -210,8 +218,7 @@ class VectorTable:
             self._scans_left -= 1
             found = [row for row in rows if row >= 0]
             words = dict(zip(found, self.vocabulary.take(found), strict=True))
-        pairs = zip(rows, scores, strict=True)
-        return [(words[r], score) for r, score in pairs if r >= 0 and r not in left_out][:topn]
+        return name_hits(words, rows, scores, left_out, topn)
 
     def find(self, word: object) -> int | None:
         row = self.id_of(word) if isinstance(word, WORD_TYPES) else -1

@@ -1,9 +1,8 @@
 """Resolves the option `field` against the keys of records."""
 
-from typing import NoReturn
-
-from fastlm.io.tables.table import TableFile
-from fastlm.text.sources.fields import Field, columns_of, texts_of_table
+from fastlm._base.errors import InputError
+from fastlm.io.tables.table import list_names, no_column_number, no_heading
+from fastlm.text.sources.fields import Field, columns_of
 
 
 def names_of(field: Field | None, keys: list[str], file: str) -> list[str]:
@@ -11,11 +10,9 @@ def names_of(field: Field | None, keys: list[str], file: str) -> list[str]:
     columns = columns_of(field, keys)
     for column in columns:
         if isinstance(column, int) and column > len(keys):
-            refuse_field(column, keys, file)
+            raise no_column_number(file, column, "field", len(keys))
     return [column if isinstance(column, str) else keys[column - 1] for column in columns]
 
 
-def refuse_field(field: Field, keys: list[str], file: str) -> NoReturn:
-    """Raise what any table with these columns raises for a field that it lacks."""
-    next(texts_of_table(TableFile(file, keys or [""], []), field))
-    raise AssertionError(field)
+def missing_field(name: str, keys: list[str], file: str) -> InputError:
+    return no_heading(file, name, "field", f"has {list_names(keys)}")

@@ -12,7 +12,7 @@ from fastlm._base.errors import InputError
 from fastlm._native.text import utf8
 from fastlm._native.text.records import JsonParser
 from fastlm.cli.records.batch import BATCH_ROWS, Batch, Part, Results, as_lines, json_line
-from fastlm.cli.records.field_names import names_of, refuse_field
+from fastlm.cli.records.field_names import missing_field, names_of
 from fastlm.cli.records.source import Source, split_lines
 from fastlm.io.json_records import Record, parse_json_array, parse_json_lines
 from fastlm.io.output_formats import JSON_LINES
@@ -46,7 +46,7 @@ class JsonReader:
                 yield from waiting
                 waiting.clear()
         if self._parser is None and self._searched:
-            self._refuse_field()
+            raise self._missing_field()
 
     def _blocks(self, max_lines: int) -> Iterator[tuple[int, bytes]]:
         start = self._source.start  # a CR that does not end the first lines is a stray byte
@@ -75,11 +75,11 @@ class JsonReader:
                 self._keys.update(dict.fromkeys(record))
             self._searched += 1
             if self._searched > _MAX_RECORDS_WITHOUT_FIELD:
-                self._refuse_field()
+                raise self._missing_field()
 
-    def _refuse_field(self) -> None:
-        missing = [name for name in self._names if name not in self._paths]
-        refuse_field(missing, list(self._keys), self._source.name)
+    def _missing_field(self) -> InputError:
+        name = next(name for name in self._names if name not in self._paths)
+        return missing_field(name, list(self._keys), self._source.name)
 
     def _record(self, line: bytes, number: int) -> Record | None:
         """A blank line has none."""

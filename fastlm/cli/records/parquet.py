@@ -10,7 +10,7 @@ from typing import IO, Any
 from fastlm._base.errors import InputError
 from fastlm._base.extras import import_extra
 from fastlm.cli.records.batch import Batch, Part, Results, as_lines, free_names, json_line
-from fastlm.cli.records.field_names import names_of, refuse_field
+from fastlm.cli.records.field_names import missing_field, names_of
 from fastlm.cli.records.source import Source
 from fastlm.io.output_formats import PARQUET
 from fastlm.io.tables.arrow import field_values, read_batches
@@ -62,7 +62,7 @@ class ArrowReader:
     def _values(self, table: Any, name: str) -> list[Any]:
         values = field_values(table, name, _to_python)
         if values is None:
-            refuse_field([name], table.flatten().column_names, self._source.name)
+            raise missing_field(name, table.flatten().column_names, self._source.name)
         return values
 
 

@@ -1,6 +1,7 @@
 """Tables of strings: CSV and TSV, whose rows are passed on byte for byte, and workbooks."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -37,12 +38,13 @@ class _Record(NamedTuple):
     raw: bytes = b""  # its lines, as they came
 
 
-class WorkbookReader:
-    output_format = JSON_LINES
+class _TableReader(ABC):
+    """Makes batches of a table's rows, and of the text in the `field` of each."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._table = table = open_for_fields(self._open, [source.field])
+        table = open_for_fields(self._open, [source.field])
+        self._table = table
         self._header = table.header
         self._last: _Record | None = None  # the row that is being looked at
         sample = []
@@ -55,8 +57,14 @@ class WorkbookReader:
         # A wrong field is refused here, so that any later error is that of a row.
         list(texts_of_table(replace(table, rows=[] if table.header else sample), source.field))
 
-    def _open(self, dialect: Dialect, wanted: object) -> TableFile:
-        return open_table(self._source.path, self._source.encoding, dialect)
+    @abstractmethod
+    def _open(self, dialect: Dialect, wanted: object) -> TableFile: ...
+
+    @abstractmethod
+    def _record(self, number: int, cells: list[str]) -> _Record: ...
+
+    @abstractmethod
+    def _batch(self, texts: list[Any], records: list[_Record]) -> Batch: ...
 
     def tasks(self, max_texts: int) -> Iterator[Callable[[], Batch]]:
         """The last may be empty, so that even an output without rows has its header."""
@@ -73,7 +81,8 @@ class WorkbookReader:
             size += len(self._last.raw)
             if len(texts) == max_texts or size > _BATCH_BYTES or self._source.is_idle:
                 yield partial(self._batch, texts, records)
-                texts, records = [], []
+                texts = []
+                records = []
                 size = 0
         yield partial(self._batch, texts, records)
 
@@ -88,6 +97,15 @@ class WorkbookReader:
             yield number, cells.copy()  # which may be padded
             self._last = None
 
+
+class WorkbookReader(_TableReader):
+    """Reads an Excel workbook, whose rows are written as JSON lines."""
+
+    output_format = JSON_LINES
+
+    def _open(self, dialect: Dialect, wanted: object) -> TableFile:
+        return open_table(self._source.path, self._source.encoding, dialect)
+
     def _record(self, number: int, cells: list[str]) -> _Record:
         return _Record(cells)
 
@@ -95,8 +113,8 @@ class WorkbookReader:
         return _RowBatch(as_lines(texts), records, self._table.header)
 
 
-class DelimitedReader(WorkbookReader):
-    """It holds the bytes of each line until its row has been parsed."""
+class DelimitedReader(_TableReader):
+    """Reads CSV or TSV. It holds the bytes of each line until its row has been parsed."""
 
     def __init__(self, source: Source) -> None:
         self._blocks = source.blocks()

@@ -13,7 +13,7 @@ from fastlm._base.errors import InputError
 from fastlm._base.warning import warn
 from fastlm._native.text import utf8
 from fastlm.cli.records.pipes import Pipe
-from fastlm.io.decoding import check_length, clean_lines, decode, is_utf8
+from fastlm.io.decoding import check_length, clean_lines, decode, is_utf8, regroup_by_lines
 from fastlm.io.files import display_name, open_bytes
 from fastlm.text.sources.fields import Field
 
@@ -26,7 +26,7 @@ _START_BYTES = 1 << 14
 
 
 @dataclass
-class _Tally:
+class _LineCount:
     count: int = 0
     first: int = 0  # the number of the earliest line
 
@@ -47,8 +47,8 @@ class Source:
         self.byte_order_mark = b""
         self._unread = self._read()
         self._lock = threading.Lock()
-        self._replaced = _Tally()
-        self._skipped = _Tally()
+        self._replaced = _LineCount()
+        self._skipped = _LineCount()
 
     def _read(self) -> Generator[bytes, None, None]:
         with open_bytes(self.path) as file:
@@ -78,21 +78,12 @@ class Source:
 
     def blocks(self, returns_end_lines: bool = True) -> Iterator[bytes]:
         """Yield UTF-8 that may have stray bytes. Each block ends with a line's end."""
-        unfinished: list[bytes | memoryview] = []
-        size = 0
-        for data in chain([self.start], self._unread):
-            end = data.rfind(b"\n") + 1
-            if returns_end_lines:  # the last byte may be half of a CRLF
-                end = max(end, data.rfind(b"\r", end, -1) + 1)
-            if end:
-                yield b"".join([*unfinished, memoryview(data)[:end]])
-                unfinished.clear()
-                size = 0
-            unfinished.append(data[end:])
-            size += len(data) - end
-            check_length(size, self.name, prose=True)
-        if size:
-            yield b"".join([*unfinished, b"\n"])
+        yield from regroup_by_lines(
+            chain([self.start], self._unread),
+            b"\n",
+            partial(check_length, place=self.name, prose=True),
+            carriage_return=b"\r" if returns_end_lines else None,
+        )
 
     def numbered_blocks(
         self, max_lines: int, returns_end_lines: bool = True
@@ -131,10 +122,10 @@ class Source:
             raise InputError(f"{error}{advice}") from error
         self._count(self._skipped, number)
 
-    def _count(self, tally: _Tally, number: int) -> None:
+    def _count(self, lines: _LineCount, number: int) -> None:
         with self._lock:
-            tally.count += 1
-            tally.first = min(tally.first or number, number)
+            lines.count += 1
+            lines.first = min(lines.first or number, number)
 
     def report(self) -> None:
         if self._skipped.count:
@@ -149,10 +140,10 @@ class Source:
         self._unread.close()
 
 
-def _describe(tally: _Tally) -> str:
-    if tally.count == 1:
-        return f"1 line (line {tally.first:,})"
-    return f"{tally.count:,} lines (the first is line {tally.first:,})"
+def _describe(lines: _LineCount) -> str:
+    if lines.count == 1:
+        return f"1 line (line {lines.first:,})"
+    return f"{lines.count:,} lines (the first is line {lines.first:,})"
 
 
 def split_lines(data: bytes) -> list[bytes]:

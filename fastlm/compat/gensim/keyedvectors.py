@@ -49,7 +49,14 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.vocabulary import Vocabulary, Word
 from fastlm.vectors.gensim_table import vectors_in
 from fastlm.vectors.search.exact import Ranking, cosmul_scorer, top_k_scores
-from fastlm.vectors.vector_table import WORD_TYPES, Hits, VectorTable, as_matrix, as_vector
+from fastlm.vectors.vector_table import (
+    WORD_TYPES,
+    Hits,
+    VectorTable,
+    as_matrix,
+    as_vector,
+    name_hits,
+)
 from fastlm.vectors.word_vectors import WordVectors
 
 _ANALOGY_METHODS = {"most_similar": "3cosadd", "most_similar_cosmul": "3cosmul"}
@@ -746,9 +753,10 @@ class KeyedVectors(SaveLoad):
 
     def _hits(self, ranking: Ranking, left_out: list[int], topn: int, first: int = 0) -> Hits:
         """Name the ranked rows, which are counted from the `first`."""
-        keys = self.index_to_key
-        pairs = zip(ranking[0][0].tolist(), ranking[1][0].tolist(), strict=True)
-        return [(keys[first + r], score) for r, score in pairs if first + r not in left_out][:topn]
+        rows = ranking[0][0].tolist()
+        if first:
+            rows = [first + row for row in rows]
+        return name_hits(self.index_to_key, rows, ranking[1][0].tolist(), left_out, topn)
 
     def get_mean_vector(
         self,

@@ -1,7 +1,6 @@
 """Finds the role of each column of a table, such as "query": from the user, or by its heading."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from operator import itemgetter
@@ -9,8 +8,8 @@ from operator import itemgetter
 from fastlm._base.errors import InputError, SettingError
 from fastlm.io.dataframes import as_text
 from fastlm.io.files import PathLike
-from fastlm.io.tables.delimited import HEADER_ROWS, SPACES, Dialect, Row, tidy
-from fastlm.io.tables.table import TableFile, has_headings, list_names, open_table
+from fastlm.io.tables.delimited import HEADER_ROWS, SPACES, Dialect, Row, commonest_width, tidy
+from fastlm.io.tables.table import SAMPLE_ROWS, TableFile, has_headings, list_names, open_table
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 """Headings, or numbers from 1: in a list, between commas, or by role."""
@@ -19,7 +18,6 @@ Headings = Mapping[str, Sequence[str]]
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.I | re.ASCII)
 
-_SAMPLE_ROWS = 1000
 _MAX_COLUMNS = 100
 _NO_NUMBER = re.compile(r"nan?|#?n/a|null|-?inf", re.I)
 _DIGIT = re.compile(r"\d")
@@ -82,12 +80,11 @@ class Sheet:
         """`expected` describes a row, and `option` is what chooses columns, for messages."""
         self.table = table
         self.rest = iter(table.rows)
-        self.sample = list(islice(tidy(self.rest, table.header), _SAMPLE_ROWS))
+        self.sample = list(islice(tidy(self.rest, table.header), SAMPLE_ROWS))
         self._headings = headings
         self._expected = expected
         self._option = option
-        widths = Counter(len(cells) for _, cells in self.sample if any(cells[1:]))
-        self.width = max(widths, key=widths.__getitem__, default=0)
+        self.width, _ = commonest_width(cells for _, cells in self.sample if any(cells[1:]))
         self._set_header(table.header)
 
     def _set_header(self, header: list[str]) -> None:

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, dropwhile, islice, repeat
 from operator import add, itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastlm._base.errors import InputError
 from fastlm._native.text.records import DelimitedParser
@@ -90,7 +90,7 @@ def open_delimited(
     strict = dialect.strict and (bool(header) or dialect.min_cells > 1)
     syntax = DelimitedSyntax(name, delimiter, strict, len(header) or dialect.min_cells)
     if strict and not (header or syntax.is_csv):
-        syntax = syntax._replace(width=_usual_width(head, delimiter)[0])
+        syntax = syntax._replace(width=_width_when_split(head, delimiter)[0])
     rows = syntax.read_rows(lines, skipped + 1)
     return header, syntax, dropwhile(lambda row: row[0] <= number, rows)
 
@@ -152,18 +152,23 @@ def _find_header(head: list[str], dialect: Dialect, name: str) -> tuple[Row, str
                 candidates.setdefault(rank, ((number, cells), delimiter, rows))
     if not candidates:
         if dialect.strict:  # texts have commas, but not equally many
-            return (0, []), max(delimiters, key=lambda d: _usual_width(lines, d)[1])
+            return (0, []), max(delimiters, key=lambda d: _width_when_split(lines, d)[1])
         return (0, []), delimiters[0]
     header, delimiter, rows = candidates[min(candidates)]
     check_rows_above(header, [row for row in rows if row[0] not in comments], f"{name}, line")
     return header, delimiter
 
 
-def _usual_width(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """Return the commonest number of cells, and how many rows have it if that is several."""
-    widths = Counter(len(cells) for _, cells in tidy(_split_rows(lines, delimiter, 1, "", 1)))
-    width, count = max(widths.items(), key=itemgetter(1), default=(1, 0))
-    return width, count if width > 1 else 0
+def commonest_width(rows: Iterable[list[Any]]) -> tuple[int, int]:
+    """Return the commonest number of cells, and how many rows have it. Without rows, both are 0."""
+    return max(Counter(map(len, rows)).items(), key=itemgetter(1), default=(0, 0))
+
+
+def _width_when_split(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """Return the commonest width, and how many rows have it if that is several cells."""
+    rows = tidy(_split_rows(lines, delimiter, 1, "", 1))
+    width, count = commonest_width(cells for _, cells in rows)
+    return (width, count) if width > 1 else (1, 0)
 
 
 def check_rows_above(header: Row, rows: list[Row], unit: str) -> None:

@@ -12,7 +12,7 @@ from fastlm._base.arrays import Bytes, Int64s
 from fastlm._base.threads import map_in_threads
 from fastlm._native.text import utf8
 from fastlm._native.text.records import RecordParser
-from fastlm.io.decoding import BYTE_ORDER_MARK, check_length, count_characters
+from fastlm.io.decoding import BYTE_ORDER_MARK, check_length, count_characters, regroup_by_lines
 
 Row = tuple[int, list[Any]]
 """The number of a row's first line, and its cells."""
@@ -60,29 +60,17 @@ class _Block:
 
 
 def _line_blocks(blocks: Iterable[bytes], name: str, prose: bool) -> Iterator[_Block]:
-    """Regroup blocks of UTF-8 so that each ends with a line's end. Refuse an endless line."""
-    unfinished: list[bytes | memoryview] = []
+    """Number the lines of blocks of UTF-8. Refuse an endless line."""
     number = 1
-    characters = 0  # of the unfinished line
 
-    def finish(last: bytes | memoryview) -> _Block:
-        data = b"".join([*unfinished, last])
-        unfinished.clear()
-        offsets = utf8.line_offsets(data)
-        return _Block(data, offsets, range(number, number + len(offsets) - 1))
-
-    for data in blocks:
-        end = data.rfind(b"\n") + 1
-        characters += count_characters(data[: data.find(b"\n")] if end else data)
+    def check(characters: int) -> None:
         check_length(characters, f"{name}, line {number:,}", prose)
-        if end:
-            block = finish(memoryview(data)[:end])
-            number = block.numbers.stop
-            characters = count_characters(data[end:])
-            yield block
-        unfinished.append(data[end:])
-    if characters:
-        yield finish(b"\n")
+
+    for data in regroup_by_lines(blocks, b"\n", check, length=count_characters):
+        offsets = utf8.line_offsets(data)
+        numbers = range(number, number + len(offsets) - 1)
+        number = numbers.stop
+        yield _Block(data, offsets, numbers)
 
 
 class NumberedLines:

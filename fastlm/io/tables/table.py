@@ -69,10 +69,7 @@ class TableFile:
             if not (self.header or self.unread):
                 _, cells = next(tidy(self.rows), (0, [""]))
                 has = f"starts {(self.delimiter or SPACES).join(cells)[:80]!r}"
-            raise InputError(
-                f"{self.name} has no column {heading!r} for `{option}`; it {has}. Give `{option}` "
-                "a heading, or a number from 1"
-            )
+            raise no_heading(self.name, heading, option, has)
         return indices[0]
 
     def regular_runs(
@@ -88,6 +85,18 @@ class TableFile:
         are_distinct = len(set(indices)) == len(indices)
         parser = syntax.parser(self.header, width, indices) if are_distinct else None
         return lines.regular_runs(rows, syntax.read_rows, parser, threads)
+
+
+def no_heading(name: str, heading: str, option: str, has: str) -> InputError:
+    """`has` says what is there instead, such as "has 'id', 'body'"."""
+    return InputError(
+        f"{name} has no column {heading!r} for `{option}`; it {has}. Give `{option}` a heading, "
+        "or a number from 1"
+    )
+
+
+def no_column_number(name: str, number: int, option: str, width: int) -> InputError:
+    return InputError(f"{name} has no column {number} for `{option}`; it has {width}")
 
 
 def has_headings(names: Collection[str]) -> Callable[[list[str]], int]:

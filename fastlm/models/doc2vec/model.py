@@ -13,11 +13,12 @@ from fastlm._base.errors import InputError, SettingError
 from fastlm._base.settings import document_settings
 from fastlm.io.container import Contents
 from fastlm.io.files import PathLike
+from fastlm.models.counts.document_search import DocumentSearch
 from fastlm.models.counts.document_store import DocumentStore, Hit
 from fastlm.models.counts.transformer import Transformer
 from fastlm.models.doc2vec.inference import Inference, warn_of_zeros
 from fastlm.models.doc2vec.job import Doc2VecJob
-from fastlm.models.doc2vec.search import DocumentSearch
+from fastlm.models.doc2vec.search import centered_search
 from fastlm.models.doc2vec.settings import (
     Doc2VecSettings,
     has_word_vectors,
@@ -450,7 +451,7 @@ class Doc2Vec(Doc2VecSettings, Embedding[Doc2VecSettings], TakesCounts, Transfor
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
         if self._search is None:
-            self._search = DocumentSearch(self._weights.parts()["document_weights"])
+            self._search = centered_search(self._weights.parts()["document_weights"])
         return [self._doc_store.hits(*found) for found in self._search.nearest(queries, topn)]
 
     def _infer_all(self, source: Source, epochs: int | None, progress: bool) -> Float32s:

@@ -13,6 +13,7 @@ from fastlm._base.readonly import read_only
 from fastlm._base.settings import document_settings
 from fastlm._base.threads import count_threads
 from fastlm.io.container import Contents
+from fastlm.models.counts.document_search import DocumentSearch
 from fastlm.models.counts.document_store import DocumentStore, Hit, Id
 from fastlm.models.counts.terms import Text
 from fastlm.models.counts.tfidf import TfIdfSettings, TfIdfWeighting
@@ -23,7 +24,6 @@ from fastlm.text.count_matrix import csr_rows, largest_first, map_row_blocks, ro
 from fastlm.text.sources.reader import Source
 from fastlm.text.vocab.vocabulary import Word
 from fastlm.text.weighting import SparseRows
-from fastlm.vectors.search.exact import inverse_norms, normalize_rows, top_k_rows
 from fastlm.vectors.word_vectors import WordVectors
 
 _ENTRIES_AT_ONCE = 1 << 18
@@ -127,9 +127,10 @@ class LSA(LSASettings):
         return self
 
     def _set_factors(self, values: Float64s, terms: Float32s, documents: Float32s) -> None:
-        scales = inverse_norms(documents)
-        self._scales = np.where(scales > 0, scales, np.float32("nan"))  # NaN wins no comparison
-        self._values, self._terms, self._documents = values, terms, documents  # S, V S and U S
+        self._values = values  # S
+        self._terms = terms  # V S
+        self._documents = documents  # U S
+        self._search = DocumentSearch(documents)
         self._vectors: WordVectors | None = None
 
     def fit_transform(
@@ -218,9 +219,7 @@ class LSA(LSASettings):
 
     def _nearest(self, queries: Float32s, topn: int) -> list[list[Hit]]:
         check_int("topn", topn, 1)
-        rows, scores = top_k_rows(normalize_rows(queries), self._documents, self._scales, topn)
-        found = (rows >= 0) & queries.any(axis=1, keepdims=True)
-        return [self._doc_store.hits(rows[i, f], scores[i, f]) for i, f in enumerate(found)]
+        return [self._doc_store.hits(*found) for found in self._search.nearest(queries, topn)]
 
     def _store(self, contents: Contents) -> None:
         super()._store(contents)

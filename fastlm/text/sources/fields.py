@@ -1,7 +1,6 @@
 """Reads the texts of any table by one set of rules: files of records, data frames and dicts."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -20,13 +19,14 @@ from fastlm.io.dataframes import (
     plain_column,
 )
 from fastlm.io.decoding import read_lines, read_whole
-from fastlm.io.tables.delimited import HEADER_ROWS, ONE_COLUMN, Dialect, tidy
+from fastlm.io.tables.delimited import HEADER_ROWS, ONE_COLUMN, Dialect, commonest_width, tidy
 from fastlm.io.tables.headers import TEXT, is_header
 from fastlm.io.tables.table import (
     SAMPLE_ROWS,
     TableFile,
     has_headings,
     list_names,
+    no_column_number,
     open_table,
     table_of_records,
 )
@@ -149,8 +149,9 @@ def _find_unnamed_header(table: TableFile) -> None:
 
 
 def usual_width(rows: Iterable[tuple[int, list[Any]]]) -> int:
-    widths = Counter(len(cells) for _, cells in rows if cells != [""])
-    return max(widths, key=widths.__getitem__, default=0)
+    """Return the commonest number of cells in the rows that are not blank."""
+    width, _ = commonest_width(cells for _, cells in rows if cells != [""])
+    return width
 
 
 def texts_of_table(
@@ -203,7 +204,7 @@ def _indices(table: TableFile, field: Field | None, option: str, width: int) -> 
         elif 0 < column <= width:
             indices.append(column - 1)
         else:
-            raise InputError(f"{table.name} has no column {column} for `{option}`; it has {width}")
+            raise no_column_number(table.name, column, option, width)
     return indices
 
 
