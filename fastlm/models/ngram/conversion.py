@@ -23,7 +23,8 @@ from fastlm.text.tokenization.tokenizer import Tokenizer
 from fastlm.text.vocab.lexicon import Lexicon
 from fastlm.text.vocab.vocabulary import Vocabulary
 
-_STEP = 1 << 18
+_CMU_UNKNOWN = "<UNK>"  # as the CMU toolkit writes <unk>
+_STEP = 1 << 18  # n-grams in each task of a thread
 _MAPPED_NGRAMS = 1 << 19  # that are written between two releases of a mapped model's pages
 
 
@@ -42,7 +43,7 @@ def check_exportable(words: Vocabulary, tokenizer: Tokenizer) -> None:
             "an ARPA file cannot keep the `phrases`, so it would give other scores: save the "
             "model as a .fastlm file, or fit it on text whose phrases are joined already"
         )
-    if words.find("<UNK>") is not None:
+    if words.find(_CMU_UNKNOWN) is not None:
         raise InputError(
             "kenlm takes the word <UNK> for <unk>, so an ARPA file would give other scores: write "
             "<unk> in the text, or save the model as a .fastlm file"
@@ -69,10 +70,11 @@ def arpa_to_trie(arpa: ArpaReader, threads: int) -> tuple[BackoffTrie, Vocabular
     special = list(SPECIAL_TOKENS)
     if listed.find(special[END]) is None:
         raise InputError(f"{arpa.name} has no </s> among its 1-grams, so no sentence can end")
-    if listed.find(special[UNKNOWN]) is None and listed.find("<UNK>") is not None:
-        special[UNKNOWN] = "<UNK>"  # as the CMU toolkit writes it
+    if listed.find(special[UNKNOWN]) is None and listed.find(_CMU_UNKNOWN) is not None:
+        special[UNKNOWN] = _CMU_UNKNOWN
     words = Vocabulary.of(special).plus(listed)
-    index, size = StringTable.of(words.text, words.offsets), len(words)
+    index = StringTable.of(words.text, words.offsets)
+    size = len(words)
     ids = index.find_all(listed.text, listed.offsets)
     unigrams = NGramTable(np.arange(size, dtype=np.int64), np.full(size, -np.inf), np.zeros(size))
     unigrams.log_probs[ids], unigrams.backoffs[ids] = values.T
@@ -111,13 +113,16 @@ def _unlimited(threads: int) -> Resources:
 def _concatenate(blocks: list[_Block], has_backoffs: bool, threads: int) -> NGramTable:
     """Move the blocks into one table, freeing each as soon as it is copied."""
     starts = np.cumsum([0, *(len(block.keys) for block in blocks)])
-    size, pending = starts[-1], dict(enumerate(blocks))
+    size = starts[-1]
+    pending = dict(enumerate(blocks))
     blocks.clear()
     table = NGramTable(np.empty(size, np.int64), np.empty(size), np.empty(size * has_backoffs))
 
     def move(one: slice) -> None:
-        block, rows = pending.pop(one.start), slice(starts[one.start], starts[one.stop])
-        table.keys[rows], table.log_probs[rows] = block.keys, block.values[:, 0]
+        block = pending.pop(one.start)
+        rows = slice(starts[one.start], starts[one.stop])
+        table.keys[rows] = block.keys
+        table.log_probs[rows] = block.values[:, 0]
         if has_backoffs:
             table.backoffs[rows] = block.values[:, 1]
 
@@ -141,9 +146,11 @@ def _sort(keys: Int64s, threads: int) -> tuple[Int64s, int | None]:
         sort.add_run(run, keys[block], np.arange(block.start, block.stop, dtype=np.int64))
 
     workspace.run(add_run, range(len(blocks)))
-    permutation, duplicates = np.empty_like(keys), []
+    permutation = np.empty_like(keys)
+    duplicates = []
     for part, unique, counts, origins in sort.merge(reply=False):
-        keys[part], permutation[part] = unique, origins
+        keys[part] = unique
+        permutation[part] = origins
         duplicates += unique[counts > 1][:1].tolist()
     return permutation[: part.stop], min(duplicates, default=None)
 
@@ -168,9 +175,10 @@ def _restore_contexts(trie: BackoffTrie, orphans: Int32s, keys: Int64s, threads:
         missing = np.flatnonzero(prefixes(length) < 0)
         if len(missing):
             new = prefixes(length - 1)[missing] * trie.vocab_size + orphans[missing, length - 1]
-            unique, _ = _sort(new, threads)
+            origins, _ = _sort(new, threads)
             children = trie.tables[length].keys if length < len(trie.tables) else keys
-            _insert(trie, new[: len(unique)], orphans[missing[unique], :length], children, threads)
+            ngrams = orphans[missing[origins], :length]
+            _insert(trie, new[: len(origins)], ngrams, children, threads)
     keys[lost] = prefixes(orphans.shape[1] - 1) * trie.vocab_size + orphans[:, -1]
 
 
@@ -178,7 +186,8 @@ def _insert(
     trie: BackoffTrie, keys: Int64s, ngrams: Int32s, children: Int64s, threads: int
 ) -> None:
     """Add n-grams with the probabilities that backing off gives them, which changes no score."""
-    depth, size = ngrams.shape[1] - 1, trie.vocab_size
+    depth = ngrams.shape[1] - 1
+    size = trie.vocab_size
     scores = map_slices(lambda p: trie.searcher.score_last(ngrams[p]), len(ngrams), _STEP, threads)
     added = keys, np.minimum(np.concatenate(scores), 0), np.zeros(len(keys))
     indices = np.searchsorted(trie.tables[depth].keys, keys)

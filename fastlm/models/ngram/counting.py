@@ -51,7 +51,8 @@ def count_ngrams(
     tick()
 
     def add_next_order(run: int) -> None:
-        ids, n = tokens[blocks[run]], len(orders)
+        ids = tokens[blocks[run]]
+        n = len(orders)
         # The node of the n-gram that ends at each token, or -1.
         nodes = sort.replies(run, np.array(bases, np.int64)) if n > 1 else ids.astype(np.int64)
         keys = nodes[:-1] * vocab_size + ids[n:]  # negative without a context

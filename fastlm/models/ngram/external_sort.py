@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastlm._base.arrays import Int64s
+from fastlm._base.arrays import Int64s, slices
 from fastlm._base.spill import Column, SpillArray
 from fastlm._base.threads import map_in_threads
 from fastlm._native.ngram.counting import sort_unique
@@ -93,7 +93,7 @@ class Workspace:
         return arrays
 
     def slices(self, size: int) -> list[slice]:
-        return [slice(at, min(at + self.block, size)) for at in range(0, size, self.block)]
+        return slices(size, self.block)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         if self.threads == 1:
@@ -119,7 +119,8 @@ class ExternalSort:
             for dtype in (np.int64, np.int32, np.int64, np.int32, reply)
         )
         runs = len(capacities)
-        self._given, self._unique = [slice(0)] * runs, [slice(0)] * runs  # each run's rows
+        self._given = [slice(0)] * runs  # each run's rows, for its keys as they were given
+        self._unique = [slice(0)] * runs  # and for its unique keys
         self._samples = [np.empty(0, np.int64)] * runs
         # A partition is off by less than a stride in each run, so by half a block at most.
         self._stride = max(1, workspace.block // (2 * runs + 1))
@@ -134,9 +135,12 @@ class ExternalSort:
         keys, counts, last_payloads, inverse = sort_unique(keys, None, payloads)
         np.subtract.at(counts, inverse[:skip][inverse[:skip] >= 0], 1)
         start = self._run_starts[run]
-        self._given[run] = given = slice(start, start + len(inverse))
-        self._unique[run] = unique = slice(start, start + len(keys))
-        self.keys[unique], self.counts[unique] = keys, counts
+        given = slice(start, start + len(inverse))
+        unique = slice(start, start + len(keys))
+        self._given[run] = given
+        self._unique[run] = unique
+        self.keys[unique] = keys
+        self.counts[unique] = counts
         if payloads is not None:
             self.payloads[unique] = last_payloads
         self._inverse[given] = inverse
@@ -146,7 +150,8 @@ class ExternalSort:
         """Choose splitters, with any `extra`, and find them in each run. Return the partitions."""
         step = self._workspace.block // self._stride
         sampled = np.sort(np.concatenate([np.empty(0, np.int64), *self._samples]))[step::step]
-        self.splitters = edges = np.union1d(sampled, np.array([0, *extra, _MAX_KEY], np.int64))
+        edges = np.union1d(sampled, np.array([0, *extra, _MAX_KEY], np.int64))
+        self.splitters = edges
         found = self._workspace.map(lambda run: self.keys[run].searchsorted(edges), self._unique)
         offsets = np.array(list(found), np.int64).reshape(-1, len(edges))
         # These three are indexed by run and partition. Replies are stored partition by partition.

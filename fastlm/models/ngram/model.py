@@ -111,8 +111,7 @@ class NGram(MemorySettings, TextModel):
         chosen = choose_words(unlimited, corpus.vocabulary, corpus.tokenizer)
         ordinary = np.flatnonzero(special_ids(chosen.vocabulary) < 0)
         words = chosen.vocabulary.take(ordinary[: self.max_vocab])
-        k = {"kneser-ney": None, "mle": 0.0, "add-k": 1.0 if self.k is None else float(self.k)}
-        trie, found = estimate(corpus, words, self.order, k[self.smoothing], self._limits, progress)
+        trie, found = estimate(corpus, words, self.order, self._added_count, self._limits, progress)
         self._set_fitted(Lexicon(words, chosen.tokenizer, chosen.stopped))
         self._set_trie(trie, [discounts or FALLBACK_DISCOUNTS for discounts in found])
         if failed := [str(order) for order, discounts in enumerate(found, 1) if not discounts]:
@@ -123,13 +122,22 @@ class NGram(MemorySettings, TextModel):
         return self
 
     @property
+    def _added_count(self) -> float | None:
+        """What is added to each count, or None for Kneser-Ney."""
+        if self.smoothing == "add-k":
+            return 1.0 if self.k is None else float(self.k)
+        return 0.0 if self.smoothing == "mle" else None
+
+    @property
     def _limits(self) -> Resources:
         return Resources.of(self.workers, counting_budget(self.memory), self.temp_dir)
 
     def _set_trie(self, trie: BackoffTrie, discounts: list[Discounts]) -> None:
         self._trie = trie
         self._discounts = discounts
-        self._mapped_file = self._cached_ids = self._cached_scorer = None
+        self._mapped_file = None
+        self._cached_ids = None
+        self._cached_scorer = None
 
     @property
     def _ids(self) -> Lexicon:
@@ -144,8 +152,10 @@ class NGram(MemorySettings, TextModel):
         if self._cached_scorer is not None:
             return self._cached_scorer
         ids = self._ids
-        if not self._trie.is_indexed and self._trie.announce(_CALL_COST + sum(map(len, texts))):
-            self._trie.build_indexes(self._limits)
+        if not self._trie.is_indexed:
+            searches = _CALL_COST + sum(map(len, texts))
+            if self._trie.count_searches(searches):
+                self._trie.build_indexes(self._limits)
         is_indexed = self._trie.is_indexed
         scorer = Scorer(self._trie.searcher, ids.reader, ids.find)
         if is_indexed:
@@ -350,12 +360,15 @@ class NGram(MemorySettings, TextModel):
         threads = count_threads(workers)
         with open_arpa(path, encoding, threads) as arpa:
             trie, vocabulary = arpa_to_trie(arpa, threads)
-        named = arpa.tokenizer
-        unnamed = ASCII_WHITESPACE if tokenizer is None else Tokenizer.of(tokenizer)
-        actual = named._overridden_by(tokenizer) if named else unnamed
-        setting = named._as_setting() if named and tokenizer is None else tokenizer
-        model = cls(order=len(trie.tables), tokenizer=setting, workers=workers)
-        model._set_fitted(Lexicon(vocabulary, actual))
+        option = tokenizer
+        if arpa.tokenizer:
+            splitter = arpa.tokenizer._overridden_by(tokenizer)
+            if tokenizer is None:
+                option = arpa.tokenizer._as_setting()
+        else:
+            splitter = ASCII_WHITESPACE if tokenizer is None else Tokenizer.of(tokenizer)
+        model = cls(order=len(trie.tables), tokenizer=option, workers=workers)
+        model._set_fitted(Lexicon(vocabulary, splitter))
         model._set_trie(trie, [])
         return model
 

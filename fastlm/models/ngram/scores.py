@@ -64,7 +64,8 @@ def score_corpus(
 ) -> Iterator[LineScores]:
     """Score consecutive spans, which do not depend on the threads and cover every blank line."""
     new_ids = np.maximum(lexicon.ids_of_types(corpus.vocabulary), UNKNOWN)
-    ids, offsets = corpus.ids, corpus.offsets
+    ids = corpus.ids
+    offsets = corpus.offsets
 
     def score(span: slice) -> LineScores:
         first = offsets.searchsorted(span.start)
@@ -75,6 +76,6 @@ def score_corpus(
         return scores
 
     spans = token_spans(corpus, _TOKENS_AT_ONCE)
-    return (
-        map_in_threads(score, spans, threads) if min(threads, len(spans)) > 1 else map(score, spans)
-    )
+    if min(threads, len(spans)) > 1:
+        return map_in_threads(score, spans, threads)
+    return map(score, spans)

@@ -54,7 +54,8 @@ class Sentences:
         return slice(int(first), int(offsets.searchsorted(span.stop)))
 
     def max_tokens(self, span: slice) -> int:
-        lines, words = self.lines(span), span.stop - span.start
+        lines = self.lines(span)
+        words = span.stop - span.start
         return words + 2 * min(words, lines.stop - lines.start)
 
     def tokens(self, span: slice, context: int) -> tuple[Int32s, int]:
@@ -62,7 +63,9 @@ class Sentences:
 
         If the span starts inside a line, up to `context` earlier words come first: the overlap.
         """
-        ids, offsets, lines = self._corpus.ids, self._corpus.offsets, self.lines(span)
+        ids = self._corpus.ids
+        offsets = self._corpus.offsets
+        lines = self.lines(span)
         tokens, overlap, misplaced = add_boundaries(
             ids, offsets[lines.start : lines.stop + 1], self._ids, span.start, span.stop, context
         )
@@ -75,7 +78,8 @@ class Sentences:
 
 def token_spans(corpus: Corpus, step: int) -> list[slice]:
     """Split a corpus into spans of about `step` tokens. Only a longer line is split."""
-    offsets, total = corpus.offsets, corpus.token_count
+    offsets = corpus.offsets
+    total = corpus.token_count
     even = np.arange(0, max(1, total), step)
     line_starts = offsets[np.searchsorted(offsets, even, "right") - 1]
     edges = np.append(np.where(even - line_starts < step, line_starts, even), total)
@@ -84,7 +88,8 @@ def token_spans(corpus: Corpus, step: int) -> list[slice]:
 
 def refuse_split_boundaries(corpus: Corpus) -> None:
     """Refuse lines between <s> and </s>, if the tokeniser has made words of those marks."""
-    tokenizer, find = corpus.tokenizer, corpus.vocabulary.find
+    tokenizer = corpus.tokenizer
+    find = corpus.vocabulary.find
     if tokenizer.is_custom or not corpus.token_count or tokenizer.split("<s>") == ["<s>"]:
         return
     first, last = (list(map(find, tokenizer(token))) for token in ("<s>", "</s>"))

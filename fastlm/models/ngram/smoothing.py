@@ -37,7 +37,8 @@ Discounts = tuple[float, float, float]
 FALLBACK_DISCOUNTS: Discounts = (0.5, 1.0, 1.5)
 
 # The most bytes that the workspace needs for each token, as it does if no n-gram repeats.
-_SORT_BYTES, _BYTES_PER_ORDER = 80, 40
+_SORT_BYTES = 80
+_BYTES_PER_ORDER = 40
 _SUM_BLOCKS = 4  # an array of sums may be this many blocks long, as it takes little for each entry
 
 
@@ -78,7 +79,9 @@ class _Smoother:
     def __init__(
         self, orders: list[NGramCounts], space: Workspace, tick: Callable[[], None]
     ) -> None:
-        self._orders, self._workspace, self._tick = orders, space, tick
+        self._orders = orders
+        self._workspace = space
+        self._tick = tick
         self._vocab_size = orders[0].size
         self._context_counts = [1, *(order.size for order in orders)]
         self._blocks = list(map(self._split, orders, self._context_counts))
@@ -146,7 +149,8 @@ class _Smoother:
         def context_of(node: int) -> int:
             return int(order.keys[node : node + 1][0]) // self._vocab_size
 
-        step, nodes = self._workspace.block, range(order.size)
+        step = self._workspace.block
+        nodes = range(order.size)
         # A block starts after so many n-grams or so many contexts, whichever comes first.
         firsts = {*map(context_of, nodes[::step]), *range(0, contexts, _SUM_BLOCKS * step)}
         edges = [(c, bisect_left(nodes, c, key=context_of)) for c in sorted(firsts | {contexts})]
@@ -154,7 +158,8 @@ class _Smoother:
 
     def _estimate_order(self, depth: int, estimator: _Estimator, plain: Column | None) -> None:
         """Store an order's logarithms, and in `plain` the probabilities themselves."""
-        order, context_count = self._orders[depth], self._context_counts[depth]
+        order = self._orders[depth]
+        context_count = self._context_counts[depth]
         log_probs = self._workspace.column(order.size, np.float64)
         backoffs = self._workspace.column(context_count, np.float64)
 
@@ -165,7 +170,8 @@ class _Smoother:
                 plain[block.ngrams] = probabilities
             if depth == 0:
                 probabilities[START] = 0
-            log_probs[block.ngrams], backoffs[block.contexts] = _log(probabilities), _log(weights)
+            log_probs[block.ngrams] = _log(probabilities)
+            backoffs[block.contexts] = _log(weights)
 
         self._workspace.run(estimate_block, self._blocks[depth])
         self._workspace.free(order.counts, order.suffixes)
@@ -184,7 +190,8 @@ class _SuffixJoin:
     """Joins the n-grams of one order to their suffixes: counts go down, and probabilities up."""
 
     def __init__(self, suffixes: Column, blocks: list[_Block], size: int, space: Workspace) -> None:
-        self._size, self._workspace = size, space
+        self._size = size
+        self._workspace = space
         sizes = [block.ngrams.stop - block.ngrams.start for block in blocks]
         self._sort = ExternalSort(space, sizes, np.float64)
         space.run(lambda block: self._sort.add_run(block.number, suffixes[block.ngrams]), blocks)

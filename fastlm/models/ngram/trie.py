@@ -28,6 +28,7 @@ from fastlm.text.corpora.resources import Resources
 
 _KEYS_PER_GROUP = 1 << 10  # roughly, on average: so many that the groups' starts stay in cache
 _KEYS_PER_SEARCH = 64  # an index costs as much for this many keys as it saves in one search
+_INDEX_BYTES = SLOTS_PER_KEY * np.dtype(np.uint32).itemsize  # for each key
 _ONE_GROUP = 63  # the shift that puts every node in the first group
 
 
@@ -90,7 +91,7 @@ class BackoffTrie:
         del self.indexes[max(0, depth - 1) :]
         self.searcher = self.make_searcher(self.tables[0])
 
-    def announce(self, searches: int) -> bool:
+    def count_searches(self, searches: int) -> bool:
         """Count coming searches, and say if there have been enough to pay for the indexes."""
         self._searches_left -= searches
         return self._searches_left <= 0
@@ -103,14 +104,15 @@ class BackoffTrie:
 
     def _index(self, depth: int, resources: Resources) -> HashIndex:
         """The slots of a mapped table keep to the memory budget."""
-        keys, parents = self.tables[depth].keys, self.sizes[depth - 1]
+        keys = self.tables[depth].keys
+        parents = self.sizes[depth - 1]
         shift = min(_KEYS_PER_GROUP * parents // (len(keys) + 1), parents).bit_length()
         first_keys = np.arange((parents >> shift) + 2) * (self.vocab_size << shift)
         starts = np.maximum.accumulate(keys.searchsorted(first_keys), dtype=np.int64)
         starts[0] = 0  # even if a mapped file is damaged
         starts[-1] = len(keys)
         budget = resources.memory // len(self.tables) if is_mapped(keys) else sys.maxsize
-        with Workspace(len(keys), 4 * SLOTS_PER_KEY, resources._replace(memory=budget)) as space:
+        with Workspace(len(keys), _INDEX_BYTES, resources._replace(memory=budget)) as space:
             slots = space.column(SLOTS_PER_KEY * len(keys), np.uint32)
 
             def fill(groups: tuple[int, int]) -> None:
@@ -163,14 +165,16 @@ class BackoffTrie:
         size = self.vocab_size
         for length in range(1, min(len(context) + 1, len(self.tables))):
             node = self.searcher.nodes(np.array([context[-length:]], np.int32))[0]
-            table, first = self.tables[length], node * size
+            table = self.tables[length]
+            first = node * size
             children = slice(*table.keys.searchsorted([first, first + size]))
             backoff = self.tables[length - 1].backoffs[node] if node >= 0 else 0
             yield backoff, _in_range(table.keys[children] - first, size), table.log_probs[children]
 
     def ngrams(self, order: int, nodes: Int64s | slice) -> Int32s:
         """Return the n-grams at some nodes of one order, as rows of ids."""
-        keys, columns = self.tables[order - 1].keys[nodes], []
+        keys = self.tables[order - 1].keys[nodes]
+        columns = []
         for table in reversed(self.tables[: order - 1]):
             contexts, words = np.divmod(keys, self.vocab_size)
             columns.append(words.astype(np.int32))
@@ -191,7 +195,8 @@ class BackoffTrie:
 
     @staticmethod
     def restore(contents: Contents, vocab_size: int) -> "BackoffTrie":
-        top, backs_off = contents.facts["levels"], contents.facts["backs_off"]
+        top = contents.facts["levels"]
+        backs_off = contents.facts["backs_off"]
         if not 1 <= top <= MAX_ORDER or not isinstance(backs_off, bool):
             raise ValueError("no n-gram model has this form")
         tables: list[NGramTable] = []
