@@ -143,6 +143,11 @@ def test_nested_fields(predict, request, field, suffix):
     assert "no column 'page.body'" in predict(name, "--field", "page.body").refusal()
 
 
+def test_a_field_number_is_refused_if_the_first_record_has_no_keys(predict):
+    name = write("a.jsonl", [{}, {"text": SPORT}])
+    assert "no column 1 for --field; it has 0" in predict(name, "--field", "1").refusal()
+
+
 def test_a_key_replaces_no_field(predict, each):
     write("a.jsonl", [{"text": SPORT, "meta": {"topic": 1}, "perplexity": 0}, {}])
     first, second = parse(predict("a.jsonl", "--key", "topic").out)
