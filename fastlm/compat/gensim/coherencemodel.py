@@ -13,7 +13,7 @@ from fastlm._native.counts.pairs import encode_tokens, read_bags
 from fastlm.compat.gensim.corpus import as_bags, id_limit
 from fastlm.compat.gensim.errors import refuse
 from fastlm.compat.gensim.matutils import argsort
-from fastlm.compat.gensim.stored import Stored
+from fastlm.compat.gensim.plain_saveload import PlainSaveLoad
 from fastlm.compat.gensim.word2vec import Word2Vec
 from fastlm.models.lda.coherence import confirmations
 from fastlm.models.lda.coherence import window_size as choose_window
@@ -25,7 +25,7 @@ _W2V_WINDOW = 5
 _TOPN_STEP = 5  # of the lengths that a comparison averages over
 
 
-class CoherenceModel(Stored):
+class CoherenceModel(PlainSaveLoad):
     """The coherence of a model's topics, or of any lists of words. The scores are gensim's.
 
     Args:

@@ -22,7 +22,14 @@ _MAX_CHUNK = 4096
 
 
 def is_corpus(obj: Any) -> tuple[bool, Any]:
-    """Say if `obj` is a corpus, and return it as it must be used from now. [] is a document."""
+    """Say if something is a corpus, by looking at its first item.
+
+    Args:
+        obj: anything. An empty list counts as a document, not as a corpus.
+
+    Returns:
+        The answer, and what to use in place of `obj`, since an iterator loses its first item.
+    """
     if type(obj) is list:
         first = obj[:1]
     elif "Corpus" in type(obj).__name__:

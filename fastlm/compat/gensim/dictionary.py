@@ -10,7 +10,7 @@ import numpy as np
 from fastlm._base.errors import InputError
 from fastlm._native.counts.pairs import add_tokens, bag_of_tokens, list_ids
 from fastlm.compat.gensim.corpus import Transformation, as_bags, listed, numbered_words
-from fastlm.compat.gensim.stored import Stored
+from fastlm.compat.gensim.plain_saveload import PlainSaveLoad
 from fastlm.compat.gensim.utils import to_unicode
 from fastlm.io.decoding import read_lines
 from fastlm.io.files import PathLike, display_name, write_bytes
@@ -22,7 +22,7 @@ _PRUNE_AT = 2_000_000
 _DOCUMENTS_BETWEEN_PRUNINGS = 10_000
 
 
-class Dictionary(Stored, Mapping[int, str]):
+class Dictionary(PlainSaveLoad, Mapping[int, str]):
     """A mapping from ids to tokens, which turns documents into bags of words. Its ids are gensim's.
 
     Args:

@@ -56,7 +56,12 @@ NORM_ORDERS = {"unique": 0, "l1": 1, "l2": 2}
 
 
 class Dense2Corpus(ArrayCorpus):
-    """The columns of an array as a corpus, or its rows without `documents_columns`."""
+    """A 2-D array as a corpus of bags of words.
+
+    Args:
+        dense: the array.
+        documents_columns: whether each column is a document, or else each row.
+    """
 
     def __init__(self, dense: NDArray[Any], documents_columns: bool = True) -> None:
         self.dense = np.asarray(dense).T if documents_columns else np.asarray(dense)
@@ -64,7 +69,12 @@ class Dense2Corpus(ArrayCorpus):
 
 
 class Sparse2Corpus(ArrayCorpus):
-    """The columns of a sparse matrix as a corpus, or its rows without `documents_columns`."""
+    """A sparse matrix as a corpus of bags of words.
+
+    Args:
+        sparse: a SciPy matrix.
+        documents_columns: whether each column is a document, or else each row.
+    """
 
     def __init__(self, sparse: Any, documents_columns: bool = True) -> None:
         super().__init__(checked_matrix(sparse.T if documents_columns else sparse))
@@ -79,7 +89,17 @@ def corpus2csc(
     num_nnz: int | None = None,
     printprogress: int = 0,
 ) -> csc_matrix:
-    """Return terms x documents. The last three arguments only help gensim to allocate and log."""
+    """Convert a corpus to a sparse matrix.
+
+    Args:
+        corpus: bags of words.
+        num_terms: the number of rows. By default, it is found from the corpus.
+        dtype: the type of the values.
+        num_docs, num_nnz, printprogress: ignored.
+
+    Returns:
+        A CSC matrix with a row for each term and a column for each document.
+    """
     bags = as_bags(corpus)
     width = getattr(corpus, "num_terms", bags.width) if num_terms is None else num_terms
     return as_csr(bags, width).T.astype(dtype, copy=False)
@@ -88,19 +108,45 @@ def corpus2csc(
 def corpus2dense(
     corpus: Any, num_terms: int, num_docs: int | None = None, dtype: DTypeLike = np.float32
 ) -> NDArray[Any]:
-    """Return an array of terms x documents."""
+    """Convert a corpus to an array.
+
+    Args:
+        corpus: bags of words.
+        num_terms: the number of rows.
+        num_docs: ignored.
+        dtype: the type of the values.
+
+    Returns:
+        An array with a row for each term and a column for each document.
+    """
     return corpus2csc(corpus, num_terms, dtype).toarray()
 
 
 def sparse2full(doc: Any, length: int) -> NDArray[np.float32]:
-    """Return a bag as a float32 vector of this length."""
+    """Convert a bag of words to a dense vector.
+
+    Args:
+        doc: a list of (id, value).
+        length: the length of the vector.
+
+    Returns:
+        A float32 vector, with 0 for each id that the bag lacks.
+    """
     vector = np.zeros(length, np.float32)
     fill_vector(doc, vector)
     return vector
 
 
 def full2sparse(vec: ArrayLike, eps: float = NEGLIGIBLE) -> Bag:
-    """Return a bag of a vector's entries whose magnitude exceeds `eps`."""
+    """Convert a dense vector to a bag of words.
+
+    Args:
+        vec: the vector.
+        eps: drop the entries whose magnitude is at most this.
+
+    Returns:
+        A list of (id, value), in the order of the ids.
+    """
     row = np.asarray(vec, np.float64).reshape(1, -1)
     return listed(of_dense(row, np.abs(row) > eps))[0]
 
@@ -109,7 +155,16 @@ dense2vec = full2sparse
 
 
 def full2sparse_clipped(vec: ArrayLike, topn: int, eps: float = NEGLIGIBLE) -> Bag:
-    """Return the `topn` entries of the largest magnitude, those first."""
+    """Convert the largest entries of a dense vector to a bag of words.
+
+    Args:
+        vec: the vector.
+        topn: the most entries to keep.
+        eps: drop the entries whose magnitude is at most this.
+
+    Returns:
+        A list of (id, value), the largest magnitude first.
+    """
     vector = np.asarray(vec)
     best = argsort(np.abs(vector), topn, reverse=True)
     return [
@@ -120,7 +175,15 @@ def full2sparse_clipped(vec: ArrayLike, topn: int, eps: float = NEGLIGIBLE) -> B
 
 
 def any2sparse(vec: Any, eps: float = NEGLIGIBLE) -> Bag:
-    """Return a bag, an array or a sparse row as a bag, without entries of up to `eps`."""
+    """Convert a vector of any form to a bag of words.
+
+    Args:
+        vec: a bag of words, an array, or a sparse matrix of one row.
+        eps: drop the entries whose magnitude is at most this.
+
+    Returns:
+        A list of (id, value).
+    """
     if isinstance(vec, np.ndarray):
         return full2sparse(vec, eps)
     bags = Bags.of_matrix(vec) if is_sparse(vec) else one_bag(vec)
@@ -133,7 +196,16 @@ scipy2sparse = any2sparse
 
 
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDArray[np.intp]:
-    """Return the indices of the `topn` smallest values, or with `reverse` of the largest."""
+    """Find the smallest or the largest values.
+
+    Args:
+        x: the values.
+        topn: how many to find, or None for all.
+        reverse: find the largest.
+
+    Returns:
+        Their indices, the smallest value first, or with `reverse` the largest.
+    """
     values = np.asarray(x, np.float64)
     keys = -values if reverse else values
     topn = keys.size if topn is None else max(topn, 0)
@@ -143,22 +215,52 @@ def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> NDA
 
 
 def ismatrix(m: object) -> bool:
-    """Say if `m` is a sparse matrix or a 2-D array."""
+    """Say if something is a matrix.
+
+    Args:
+        m: anything.
+
+    Returns:
+        True for a sparse matrix or a 2-D array.
+    """
     return is_sparse(m) or (isinstance(m, np.ndarray) and m.ndim == 2)
 
 
 def isbow(vec: Any) -> bool:
-    """Say if `vec` is a list of (id, value), which may be empty."""
+    """Say if something is a bag of words, by looking at its first item.
+
+    Args:
+        vec: anything.
+
+    Returns:
+        True for a list or tuple of (id, value), even an empty one.
+    """
     return isinstance(vec, list | tuple) and (not vec or is_pair(vec[0]))
 
 
 def veclen(vec: Bag) -> float:
-    """Return the Euclidean length of a bag."""
+    """Measure a bag of words.
+
+    Args:
+        vec: a list of (id, value).
+
+    Returns:
+        Its Euclidean length.
+    """
     return math.hypot(*[value for _, value in vec])
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
-    """Scale a bag, an array or a sparse matrix to the length 1. Zeros stay, with the length 1."""
+    """Scale a vector to unit length.
+
+    Args:
+        vec: a bag of words, an array or a sparse matrix.
+        norm: "l2", "l1", or "unique" for the number of values that are not 0.
+        return_norm: return the old length too.
+
+    Returns:
+        The scaled vector, or a pair of it and its old length, which is 1 for a zero vector.
+    """
     if isinstance(vec, np.ndarray) or is_sparse(vec):
         length = _length(vec.ravel() if isinstance(vec, np.ndarray) else vec.tocsr().data, norm)
         unit = vec / length
@@ -191,14 +293,28 @@ def _dense_pair(first: Any, second: Any) -> list[NDArray[np.float64]]:
 
 
 def cossim(vec1: Any, vec2: Any) -> float:
-    """Return the cosine similarity of two bags, or 0 if one is empty."""
+    """Compute the cosine similarity of two bags of words.
+
+    Args:
+        vec1, vec2: lists of (id, value).
+
+    Returns:
+        A number from -1 to 1, which is 0 if a bag is empty.
+    """
     first, second = dict(vec1), dict(vec2)
     product = sum([first[id] * second[id] for id in first.keys() & second.keys()])
     return product / (math.hypot(*first.values()) * math.hypot(*second.values()) or 1)
 
 
 def hellinger(vec1: Any, vec2: Any) -> float:
-    """Return the Hellinger distance of two distributions, given as bags or arrays."""
+    """Compute the Hellinger distance between two distributions.
+
+    Args:
+        vec1, vec2: two bags of words, or two arrays.
+
+    Returns:
+        The distance, from 0 to 1 if each sums to 1.
+    """
     if isbow(vec1) and isbow(vec2):
         first, second = _aligned(vec1, vec2)
         return math.dist([*map(math.sqrt, first)], [*map(math.sqrt, second)]) / math.sqrt(2)
@@ -206,20 +322,43 @@ def hellinger(vec1: Any, vec2: Any) -> float:
 
 
 def kullback_leibler(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
-    """Return the Kullback-Leibler divergence of `vec1` from `vec2`, each scaled to sum to 1."""
+    """Compute the Kullback-Leibler divergence of one distribution from another.
+
+    Args:
+        vec1, vec2: two bags of words, or two arrays. Each is scaled to sum to 1.
+        num_features: ignored.
+
+    Returns:
+        KL(vec1, vec2) in nats. It is infinite if `vec2` is 0 where `vec1` is not.
+    """
     first, second = _dense_pair(vec1, vec2)
     return float(rel_entr(first / first.sum(), second / second.sum()).sum())
 
 
 def jensen_shannon(vec1: Any, vec2: Any, num_features: int | None = None) -> float:
-    """Return the Jensen-Shannon divergence of two distributions, given as bags or arrays."""
+    """Compute the Jensen-Shannon divergence between two distributions.
+
+    Args:
+        vec1, vec2: two bags of words, or two arrays.
+        num_features: ignored.
+
+    Returns:
+        Their mean Kullback-Leibler divergence from their average, in nats.
+    """
     first, second = _dense_pair(vec1, vec2)
     mean = (first + second) / 2
     return (kullback_leibler(first, mean) + kullback_leibler(second, mean)) / 2
 
 
 def jaccard(vec1: Any, vec2: Any) -> float:
-    """For bags, gensim's union is the sum of all their values, so equal bags are 0.5 apart."""
+    """Compute the Jaccard distance between two bags of words, or two collections.
+
+    Args:
+        vec1, vec2: two bags of words. Anything else is compared as by `jaccard_distance`.
+
+    Returns:
+        For bags, 1 minus their overlap over the sum of all values, so equal bags are 0.5 apart.
+    """
     if not (isbow(vec1) and isbow(vec2)):
         return jaccard_distance(vec1, vec2)
     first, second = _dense_pair(vec1, vec2)
@@ -227,11 +366,25 @@ def jaccard(vec1: Any, vec2: Any) -> float:
 
 
 def jaccard_distance(set1: Collection[Any], set2: Collection[Any]) -> float:
-    """Return 1 less the size of the intersection over that of the union."""
+    """Compute the Jaccard distance between two sets.
+
+    Args:
+        set1, set2: collections of hashable items.
+
+    Returns:
+        1 minus the size of their intersection over that of their union, or 1 if both are empty.
+    """
     first, second = set(set1), set(set2)
     return 1 - len(first & second) / max(len(first | second), 1)
 
 
 def dirichlet_expectation(alpha: NDArray[Any]) -> NDArray[Any]:
-    """Return E[log theta] under the Dirichlet distribution of each row."""
+    """Compute the expected logarithms of a Dirichlet distribution.
+
+    Args:
+        alpha: its parameters, or a row of them for each of several distributions.
+
+    Returns:
+        E[log theta], in the shape of `alpha`.
+    """
     return digamma(alpha) - digamma(alpha.sum(axis=-1, keepdims=True))

@@ -51,64 +51,154 @@ _RARE_DOUBLE = re.compile(r"(.*(?:[aeiou]|.y).*([chjkqvwx]))\2(?:ed|ing)s?")
 
 
 def strip_tags(s: Text) -> str:
-    """Remove HTML and XML tags."""
+    """Remove HTML and XML tags.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text without anything from a < to the next >.
+    """
     return _TAG.sub("", to_unicode(s))
 
 
 def strip_punctuation(s: Text) -> str:
-    """Replace each run of ASCII punctuation by a space."""
+    """Remove ASCII punctuation.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text with a space for each run of punctuation.
+    """
     return _PUNCTUATION.sub(" ", to_unicode(s))
 
 
 def strip_numeric(s: Text) -> str:
-    """Remove the digits 0 to 9."""
+    """Remove digits.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text without the digits 0 to 9.
+    """
     return _DIGITS.sub("", to_unicode(s))
 
 
 def strip_non_alphanum(s: Text) -> str:
-    """Replace by a space each character that is no letter, digit or underscore."""
+    """Keep only letters, digits and underscores.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text with a space for each other character.
+    """
     return _NOT_ALPHANUMERIC.sub(" ", to_unicode(s))
 
 
 def strip_multiple_whitespaces(s: Text) -> str:
-    """Replace each run of white space by one space."""
+    """Collapse white space.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text with one space for each run of white space.
+    """
     return _SPACES.sub(" ", to_unicode(s))
 
 
 def split_alphanum(s: Text) -> str:
-    """Put a space wherever a lower-case ASCII letter meets a digit."""
+    """Separate letters from digits.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The text with a space wherever a lower-case ASCII letter meets a digit.
+    """
     return _LETTER_BESIDE_DIGIT.sub(" ", to_unicode(s))
 
 
 def remove_stopword_tokens(
     tokens: Iterable[str], stopwords: Container[str] | None = None
 ) -> list[str]:
-    """Drop the tokens that are in `stopwords`. The default is fastlm's list, and not gensim's."""
+    """Drop the stop words from a list of tokens.
+
+    Args:
+        tokens: the tokens, whose case matters.
+        stopwords: the words to drop. The default is fastlm's `STOPWORDS`, not gensim's list.
+
+    Returns:
+        The other tokens.
+    """
     return list(filterfalse((STOPWORDS if stopwords is None else stopwords).__contains__, tokens))
 
 
 def remove_stopwords(s: Text, stopwords: Container[str] | None = None) -> str:
-    """Drop a text's words that are in `stopwords`. The default is fastlm's list, not gensim's."""
+    """Drop the stop words from a text.
+
+    Args:
+        s: a string, or bytes of UTF-8. Its case matters.
+        stopwords: the words to drop. The default is fastlm's `STOPWORDS`, not gensim's list.
+
+    Returns:
+        The other words, joined by spaces.
+    """
     return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
 
 
 def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
-    """Drop the tokens of fewer than `minsize` characters."""
+    """Drop the short tokens from a list.
+
+    Args:
+        tokens: the tokens.
+        minsize: the fewest characters that a token may have.
+
+    Returns:
+        The other tokens.
+    """
     return [token for token in tokens if len(token) >= minsize]
 
 
 def strip_short(s: Text, minsize: int = 3) -> str:
-    """Drop a text's words of fewer than `minsize` characters."""
+    """Drop the short words from a text.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+        minsize: the fewest characters that a word may have.
+
+    Returns:
+        The other words, joined by spaces.
+    """
     return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
 
 
 def lower_to_unicode(text: Text, encoding: str = "utf8", errors: str = "strict") -> str:
-    """Decode any bytes, and convert to lower case."""
+    """Decode any bytes, and convert to lower case.
+
+    Args:
+        text: a string, or bytes.
+        encoding: the encoding of bytes.
+        errors: what to do with invalid bytes, as for `bytes.decode`.
+
+    Returns:
+        The text as a lower-case string.
+    """
     return to_unicode(text, encoding, errors).lower()
 
 
 def split_on_space(s: Text) -> list[str]:
-    """Split at spaces, and at no other white space."""
+    """Split at spaces, and at no other white space.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+
+    Returns:
+        The pieces that are not empty.
+    """
     return list(filter(None, to_unicode(s).strip().split(" ")))
 
 
@@ -126,7 +216,14 @@ def _stem_word(word: str) -> str:
 
 
 def stem_text(text: Text) -> str:
-    """Replace each word by its lower-case stem, by Porter's algorithm."""
+    """Stem each word of a text by Porter's algorithm.
+
+    Args:
+        text: a string, or bytes of UTF-8.
+
+    Returns:
+        The lower-case stems, joined by spaces.
+    """
     return " ".join(map(_stem_word, to_unicode(text).split()))
 
 
@@ -140,6 +237,14 @@ class PorterStemmer:
     stem_sentence = staticmethod(stem_text)
 
     def stem_documents(self, docs: Iterable[Text]) -> list[str]:
+        """Stem each word of several texts.
+
+        Args:
+            docs: strings, or bytes of UTF-8.
+
+        Returns:
+            For each text, its lower-case stems joined by spaces.
+        """
         return list(map(stem_text, docs))
 
 
@@ -156,10 +261,25 @@ DEFAULT_FILTERS: list[Filter] = [
 
 
 def preprocess_string(s: Text, filters: Iterable[Filter] = DEFAULT_FILTERS) -> list[str]:
-    """Apply each filter in turn, and split the result at white space."""
+    """Clean a text and split it into tokens.
+
+    Args:
+        s: a string, or bytes of UTF-8.
+        filters: functions from a text to a text, which are applied in turn.
+
+    Returns:
+        What the last filter gives, split at white space.
+    """
     return reduce(lambda text, step: step(text), filters, to_unicode(s)).split()
 
 
 def preprocess_documents(docs: Iterable[Text]) -> list[list[str]]:
-    """Apply `preprocess_string` to each text."""
+    """Apply `preprocess_string`, with its default filters, to several texts.
+
+    Args:
+        docs: strings, or bytes of UTF-8.
+
+    Returns:
+        The tokens of each text.
+    """
     return list(map(preprocess_string, docs))

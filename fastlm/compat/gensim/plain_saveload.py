@@ -19,14 +19,14 @@ from fastlm.io.container import Contents, open_container, write_container
 from fastlm.io.files import PathLike, display_name
 from fastlm.text.bags import checked_matrix, is_sparse
 
-Loaded = TypeVar("Loaded", bound="Stored")
+Loaded = TypeVar("Loaded", bound="PlainSaveLoad")
 
 _KIND = "gensim_topics"
 _JSON_TYPES = {int, float, str}
 _TREE = "attributes"  # JSON, which names the other arrays
 
 
-class Stored(SaveLoad):
+class PlainSaveLoad(SaveLoad):
     """What is derived from the attributes is a `cached_property`, which assigning one drops."""
 
     _query_options: tuple[str, ...] = ()  # attributes that nothing is derived from
@@ -102,7 +102,7 @@ def _read(path: PathLike, wanted: str) -> Any:
         return _decode(json.loads(contents.arrays[_TREE].tobytes()), contents)
 
 
-def _encode_object(stored: Stored, contents: Contents, ignored: Any = ()) -> list[Any]:
+def _encode_object(stored: PlainSaveLoad, contents: Contents, ignored: Any = ()) -> list[Any]:
     attributes = {}
     for name, value in stored._saved_attributes().items():
         try:
@@ -114,7 +114,7 @@ def _encode_object(stored: Stored, contents: Contents, ignored: Any = ()) -> lis
 
 def _encode(value: Any, contents: Contents) -> list[Any]:
     """Large things become the file's own arrays, and the rest JSON."""
-    if isinstance(value, Stored):
+    if isinstance(value, PlainSaveLoad):
         return _encode_object(value, contents)
     if isinstance(value, Mapping) and hasattr(value, "token2id"):  # gensim's own dictionary
         return _encode_object(_adapter("Dictionary")._of_gensim(vars(value)), contents)
@@ -151,6 +151,6 @@ def _decode(encoded: list[Any], contents: Contents) -> Any:
 
 def _adapter(name: str) -> Any:
     kind = getattr(import_module("fastlm.compat"), name)
-    if not issubclass(kind, Stored):
+    if not issubclass(kind, PlainSaveLoad):
         raise ValueError(f"it names {name}")
     return kind

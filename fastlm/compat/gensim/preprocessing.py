@@ -22,12 +22,28 @@ _WITHOUT_MARKS = _WithoutMarks()
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
-    """Decode bytes, and return a string as it is."""
+    """Decode a text, if it is bytes.
+
+    Args:
+        text: a string, or bytes.
+        encoding: the encoding of bytes.
+        errors: what to do with invalid bytes, as for `bytes.decode`.
+
+    Returns:
+        The text as a string.
+    """
     return text if isinstance(text, str) else str(text, encoding, errors)
 
 
 def deaccent(text: str | bytes) -> str:
-    """Remove the accents from letters."""
+    """Remove the accents from letters.
+
+    Args:
+        text: a string, or bytes of UTF-8.
+
+    Returns:
+        The text without its nonspacing marks, in the normal form NFC.
+    """
     text = to_unicode(text)
     if text.isascii():
         return text
@@ -44,7 +60,18 @@ def tokenize(
     to_lower: bool = False,
     lower: bool = False,
 ) -> Iterator[str]:
-    """Yield a text's runs of letters and underscores. `deacc` removes accents."""
+    """Split a text into words, without digits or punctuation.
+
+    Args:
+        text: a string, or bytes.
+        lowercase, to_lower, lower: any of these converts the text to lower case.
+        deacc: remove accents.
+        encoding: the encoding of bytes.
+        errors: what to do with invalid bytes, as for `bytes.decode`.
+
+    Returns:
+        An iterator over the runs of letters and underscores.
+    """
     text = to_unicode(text, encoding, errors)
     text = text.lower() if lowercase or to_lower or lower else text
     return iter(letter_runs(deaccent(text) if deacc else text, 1, math.inf, True))
@@ -68,6 +95,11 @@ def simple_preprocess(
 
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: PathLike) -> None:
-    """Write each list of tokens as a line, which `LineSentence` reads."""
+    """Write each list of tokens as a line, which `LineSentence` reads.
+
+    Args:
+        corpus: the lists of tokens.
+        filename: the file to write, in UTF-8.
+    """
     with write_bytes(filename) as file:
         file.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)

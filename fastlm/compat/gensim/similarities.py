@@ -14,7 +14,7 @@ from fastlm._base.memory import require_memory
 from fastlm._base.readonly import read_only
 from fastlm.compat.gensim.corpus import as_bags, as_csr, check_ids, is_corpus, of_dense, one_bag
 from fastlm.compat.gensim.matutils import NORM_ORDERS, full2sparse_clipped, ismatrix, unitvec
-from fastlm.compat.gensim.stored import Stored
+from fastlm.compat.gensim.plain_saveload import PlainSaveLoad
 from fastlm.io.files import PathLike
 from fastlm.text.bags import Bags, checked_matrix, is_sparse
 from fastlm.text.weighting import SparseRows, inverse
@@ -23,7 +23,7 @@ _MIN_DENSITY = 0.05  # from which a dense product is the quicker
 _SCORES_AT_ONCE = 1 << 22
 
 
-class _Index(Stored):
+class _Index(PlainSaveLoad):
     """`index[query]` scores all documents. Iterating scores each of them against all."""
 
     _query_options = ("num_best", "normalize", "norm")

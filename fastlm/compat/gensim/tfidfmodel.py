@@ -12,7 +12,7 @@ from fastlm._native.counts.weights import weigh_rows
 from fastlm.compat.gensim.corpus import Transformation, as_bags, id_limit, listed
 from fastlm.compat.gensim.dictionary import counts_by_id
 from fastlm.compat.gensim.errors import NotBuiltError
-from fastlm.compat.gensim.stored import Stored
+from fastlm.compat.gensim.plain_saveload import PlainSaveLoad
 from fastlm.text.bags import Bags
 from fastlm.text.weighting import IDF, TF, SparseRows, inverse, logarithm
 
@@ -63,7 +63,7 @@ def _smart_letters(smartirs: object) -> str:
     )
 
 
-class TfidfModel(Stored, Transformation):
+class TfidfModel(PlainSaveLoad, Transformation):
     """TF-IDF with gensim's formulas. `model[bag]` weighs a bag, and `model[corpus]` a corpus.
 
     Args:

@@ -10,11 +10,11 @@ from fastlm._base.checks import check_int
 from fastlm._base.errors import InputError, SettingError
 from fastlm.compat.gensim.corpus import Transformation, as_bags, id_limit, numbered_words
 from fastlm.compat.gensim.matutils import argsort
-from fastlm.compat.gensim.stored import Stored
+from fastlm.compat.gensim.plain_saveload import PlainSaveLoad
 from fastlm.text.bags import Bags
 
 
-class TopicModel(Stored, Transformation):
+class TopicModel(PlainSaveLoad, Transformation):
     _shown_topics = -1  # by default
 
     def _set_terms(

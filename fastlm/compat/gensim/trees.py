@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlm._base.arrays import Int64s, offsets_of
+from fastlm._base.arrays import Int64s, offsets_of, select_rows
 from fastlm._native.training.records import Paths
 
 
@@ -11,9 +11,7 @@ def prune_tree(tree: Paths, kept: Int64s) -> tuple[Paths, Int64s]:
 
     A node goes if one of its branches has no leaf left. The others keep their order.
     """
-    lengths = np.diff(tree.offsets)[kept]
-    offsets = offsets_of(lengths)
-    entries = np.arange(offsets[-1]) + np.repeat(tree.offsets[kept] - offsets[:-1], lengths)
+    entries, offsets = select_rows(tree.offsets, kept)
     nodes = tree.nodes[entries]
     signs = tree.signs[entries]
     forks = np.intersect1d(nodes[signs > 0], nodes[signs < 0])

@@ -40,18 +40,42 @@ __all__ = [
 
 
 def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
-    """Return a string, or bytes in any `encoding`, as UTF-8."""
+    """Encode a text as UTF-8.
+
+    Args:
+        text: a string, or bytes.
+        errors: what to do with invalid bytes, as for `bytes.decode`.
+        encoding: the encoding of bytes.
+
+    Returns:
+        The text's bytes in UTF-8.
+    """
     return to_unicode(text, encoding, errors).encode()
 
 
 def grouper(iterable: Iterable[Any], chunksize: int) -> Iterator[list[Any]]:
-    """Yield lists of `chunksize` items. The last may be shorter."""
+    """Split a stream into lists of equal length.
+
+    Args:
+        iterable: the items.
+        chunksize: how many go in each list.
+
+    Returns:
+        An iterator over the lists. The last may be shorter.
+    """
     rest = iter(iterable)
     return iter(lambda: list(islice(rest, int(chunksize))), [])
 
 
 def flatten(nested_list: Iterable[Any]) -> list[Any]:
-    """List the items of nested iterables. Strings stay whole."""
+    """List the items of nested iterables. Strings stay whole.
+
+    Args:
+        nested_list: iterables within iterables, to any depth.
+
+    Returns:
+        The innermost items, in order.
+    """
 
     def leaves(item: Any) -> list[Any]:
         return flatten(item) if isinstance(item, Iterable) and not isinstance(item, str) else [item]
@@ -60,17 +84,36 @@ def flatten(nested_list: Iterable[Any]) -> list[Any]:
 
 
 def revdict(d: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Swap the keys and the values of a mapping."""
+    """Swap the keys and the values of a mapping.
+
+    Args:
+        d: a mapping whose values are hashable.
+
+    Returns:
+        A dict from each value to its key, or to its last key if it has several.
+    """
     return {value: key for key, value in d.items()}
 
 
 def identity(p: Any) -> Any:
-    """Return the argument."""
+    """Do nothing, where a function is needed.
+
+    Args:
+        p: any value.
+
+    Returns:
+        The same value.
+    """
     return p
 
 
 class ClippedCorpus:
-    """The first `max_docs` documents of a corpus."""
+    """The first documents of a corpus.
+
+    Args:
+        corpus: the documents.
+        max_docs: how many to keep, or None for all.
+    """
 
     def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
         self.corpus = corpus

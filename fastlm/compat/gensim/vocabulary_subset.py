@@ -12,7 +12,7 @@ from fastlm.training.frozen_rows import FrozenRows
 from fastlm.training.state import EmbeddingState
 
 
-def cut_state(state: EmbeddingState[Any], kept: Int64s) -> EmbeddingState[Any]:
+def subset_state(state: EmbeddingState[Any], kept: Int64s) -> EmbeddingState[Any]:
     """Return a copy that has only the words with these ids."""
     old: Any = state.weights
     words = state.vocabulary.take(kept)
@@ -35,5 +35,5 @@ def cut_state(state: EmbeddingState[Any], kept: Int64s) -> EmbeddingState[Any]:
             part[:] = source
     lexicon = state.lexicon._replace(vocabulary=words)
     frozen = FrozenRows.none(len(words), weights.size)
-    cut = replace(state, lexicon=lexicon, weights=weights, frozen=frozen, locks=None, tree=tree)
-    return with_every_bucket(cut) if has_subwords else cut  # which keeps the lost words' n-grams
+    new = replace(state, lexicon=lexicon, weights=weights, frozen=frozen, locks=None, tree=tree)
+    return with_every_bucket(new) if has_subwords else new  # which keeps the lost words' n-grams

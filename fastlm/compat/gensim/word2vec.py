@@ -27,7 +27,6 @@ from fastlm._base.errors import DivergenceError, InputError, SettingError, Wrong
 from fastlm._base.warning import warn
 from fastlm._native.algebra.likelihood import TreeScorer
 from fastlm.compat.gensim.callbacks import CallbackAny2Vec
-from fastlm.compat.gensim.cutting import cut_state
 from fastlm.compat.gensim.errors import NotBuiltError, WrongKindError, refuse
 from fastlm.compat.gensim.keyedvectors import KeyedVectors
 from fastlm.compat.gensim.live_vectors import LiveVectors
@@ -41,6 +40,7 @@ from fastlm.compat.gensim.saveload import (
     write_with_attributes,
 )
 from fastlm.compat.gensim.sentences import read_corpus
+from fastlm.compat.gensim.vocabulary_subset import subset_state
 from fastlm.formats.gensim import is_pickle, open_gensim
 from fastlm.io.files import PathLike, display_name
 from fastlm.models.word2vec.job import word_job
@@ -917,8 +917,8 @@ class Word2Vec(SaveLoad):
             WrongTypeError: if an attribute is not plain data.
             OSError: if the file cannot be written.
         """
-        if (cut := self._cut_copy()) is not None:
-            return Word2Vec.save(cut, fname, **others)
+        if (subset := self._subset_copy()) is not None:
+            return Word2Vec.save(subset, fname, **others)
         ignored = ignored_names(others)
         state = self._state()
         state.locks = self._locks()
@@ -928,7 +928,7 @@ class Word2Vec(SaveLoad):
         attributes["model"]["own"] |= settings
         write_with_attributes(fname, self._native._contents(), attributes)
 
-    def _cut_copy(self) -> "Word2Vec | None":
+    def _subset_copy(self) -> "Word2Vec | None":
         """If a script has taken words out of `wv`, return the model of those that are left."""
         if not self._native._is_fitted or self._native._state.weights is not self._synced_weights:
             return None
@@ -939,14 +939,14 @@ class Word2Vec(SaveLoad):
         kept = np.flatnonzero(state.vocabulary.ids_in(left) >= 0)
         if not 2 <= len(kept) < len(state.vocabulary):
             return None
-        cut = object.__new__(type(self))
-        vars(cut).update(vars(self), _native=copy(self._native))
-        vars(cut).update(
+        subset = object.__new__(type(self))
+        vars(subset).update(vars(self), _native=copy(self._native))
+        vars(subset).update(
             {name: copy(part) for name, part in self._parts().items() if part is not self}
         )
-        cut._native._set_state(cut_state(state, kept))
-        cut._synced_weights = cut._native._state.weights
-        return cut
+        subset._native._set_state(subset_state(state, kept))
+        subset._synced_weights = subset._native._state.weights
+        return subset
 
     def _parts(self) -> dict[str, SaveLoad]:
         """Return the model and its vectors, each of which has attributes of its own."""
@@ -999,8 +999,8 @@ class Word2Vec(SaveLoad):
         return model
 
     def __getstate__(self) -> dict[str, Any]:
-        if (cut := self._cut_copy()) is not None:
-            return Word2Vec.__getstate__(cut)
+        if (subset := self._subset_copy()) is not None:
+            return Word2Vec.__getstate__(subset)
         native = self.native  # which takes in what the script has changed
         state: dict[str, Any] = super().__getstate__() | {
             "native": native,
