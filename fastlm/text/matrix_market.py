@@ -23,13 +23,16 @@ def is_matrix_market(path: PathLike) -> bool:
     name = local_name(path)
     if not os.path.isfile(name):
         return False
-    start = peek_bytes(name, len(codecs.BOM_UTF8 + _BANNER))
+    return _has_banner(peek_bytes(name, len(codecs.BOM_UTF8 + _BANNER)))
+
+
+def _has_banner(start: bytes) -> bool:
     return start.removeprefix(codecs.BOM_UTF8).startswith(_BANNER)
 
 
-def refuse_matrix_market(path: PathLike) -> None:
-    """Raise if a file that is to be read as text holds counts."""
-    if is_matrix_market(path):
+def refuse_matrix_market(path: PathLike, start: bytes) -> None:
+    """Raise if a file that is to be read as text starts as one of counts."""
+    if _has_banner(start):
         raise WrongTypeError(
             f"{display_name(path)} has counts, with no words and no word order: give the texts, "
             "or in Python call a document model's fit(path, words=...)"

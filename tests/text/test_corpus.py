@@ -144,6 +144,14 @@ def test_files_that_describe_a_data_set_are_not_its_data(tmp_path):
     assert list(Corpus(tmp_path, field="text")) == list(Corpus(f"{tmp_path}/*")) == [["a"]]
 
 
+def test_a_file_of_counts_is_not_read_as_text_in_a_folder(tmp_path):
+    matrix = b"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n"
+    written(tmp_path, b"a b\n", "a.txt")
+    written(tmp_path, bz2.compress(matrix), "corpus.mm.bz2")
+    with pytest.raises(FastlmError, match=r"corpus\.mm\.bz2 has counts"):
+        Corpus(tmp_path)
+
+
 def test_baskets_of_one_length_may_have_items_with_long_names():
     items = ["whole milk 1 litre", "free range eggs", "sliced white bread", "dark roast coffee"]
     baskets = [items[:3], items[1:], [items[3], *items[:2]]]

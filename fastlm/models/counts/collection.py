@@ -16,7 +16,6 @@ from fastlm.io.tables.columns import NUMBER, Sheet, find_roles, open_as_text
 from fastlm.io.tables.delimited import Dialect, Row
 from fastlm.io.tables.headers import TEXT
 from fastlm.io.tables.table import TableFile, list_names
-from fastlm.text.matrix_market import refuse_matrix_market
 from fastlm.text.sources.fields import Field, as_string, read_document, read_field
 from fastlm.text.sources.file_forms import has_record_suffix, head_lines, is_table
 from fastlm.text.sources.listing import list_files
@@ -76,7 +75,6 @@ def read_collection(
     """Read the rows of tables, lines of `id<TAB>text`, a file's lines, or a folder's files."""
     if beir.is_beir(path):
         path = beir.records_file(path, "corpus")
-    refuse_matrix_market(path)
     root = local_name(path)
     files = [file for file in list_files(path) if file == root or not is_container(file)]
     if id_field is None and files == [root] and (fields := beir.text_fields(root, encoding)):

@@ -21,6 +21,7 @@ from fastlm.io.files import (
 from fastlm.io.tables.delimited import HEADER_ROWS, Dialect, read_delimited, tidy
 from fastlm.io.tables.headers import count_usual_headings, is_header
 from fastlm.io.tables.table import JSON_OBJECT, JSON_SUFFIXES, SUFFIXES
+from fastlm.text.matrix_market import refuse_matrix_market
 from fastlm.text.sources.spans import can_reread
 
 MEDIA_SUFFIXES = (
@@ -30,6 +31,7 @@ MEDIA_SUFFIXES = (
 
 _MARKUP_SUFFIXES = (".xml", ".html", ".htm", ".xhtml", ".rtf")
 _TAB_SUFFIXES = (".tsv", ".tab")
+_DOUBTFUL_SUFFIXES = (*_TAB_SUFFIXES, ".json", ".mm", ".mtx")
 _START_BYTES = 1 << 14
 _BINARY_BYTES = 1 << 10
 _REGULAR_FRACTION = 0.8  # of a table's rows have a cell under each heading
@@ -71,6 +73,7 @@ def form_of(file: PathLike, encoding: str, content: bytes | None = None) -> Form
             f"{display_name(file)} was saved by fastlm and is not text: give a saved corpus by "
             "itself, not in a folder, a pattern or a list"
         )
+    refuse_matrix_market(file, data)
     start = data.decode(encoding, "ignore").removeprefix(BYTE_ORDER_MARK)
     if suffix == ".json":
         return Form.TABLE if start.lstrip().startswith("[") else Form.JSON_LINES
@@ -97,7 +100,7 @@ def head_lines(file: PathLike, encoding: str) -> list[str]:
 def _peek(name: str, suffix: str) -> bytes:
     """A second request, or a block of bzip2, costs too much unless the suffix leaves doubt."""
     if is_url(name) or (name.endswith(".bz2") and suffix != ".txt"):
-        return peek_bytes(name, _START_BYTES) if suffix in (*_TAB_SUFFIXES, ".json") else b""
+        return peek_bytes(name, _START_BYTES) if suffix in _DOUBTFUL_SUFFIXES else b""
     return peek_bytes(name, _START_BYTES) if can_reread(name) or is_inherited_pipe(name) else b""
 
 

@@ -38,7 +38,6 @@ from fastlm.io.files import (
 )
 from fastlm.text.batches import copy_if_mutable
 from fastlm.text.corpora.encoder import Piece, Utf8
-from fastlm.text.matrix_market import refuse_matrix_market
 from fastlm.text.sources import spans
 from fastlm.text.sources.fields import (
     Field,
@@ -142,11 +141,8 @@ class SourceReader:
         for path in paths:
             if isinstance(path, PlainLines):
                 files += [PlainLines(file, path.errors) for file in list_files(path)]
-            elif isinstance(path, FileRange):
-                files.append(path)
             else:
-                refuse_matrix_market(path)
-                files += list_files(path)
+                files += [path] if isinstance(path, FileRange) else list_files(path)
         yield from _join_small(self._of_files(files))
 
     def _of_files(self, files: list[Any]) -> Iterator[Piece]:
