@@ -61,6 +61,12 @@ def both(folder, request):
     return [(module, module.Model(str(folder / request.param))) for module in (kenlm, peer)]
 
 
+def test_a_saved_arpa_model_keeps_the_probability_of_the_start(folder, tmp_path):
+    fastlm.NGram.load_arpa(folder / "pruned.arpa").save(tmp_path / "pruned.fastlm")
+    saved = kenlm.Model(str(tmp_path / "pruned.fastlm"))
+    assert saved.score("<s>", bos=False, eos=False) == 0
+
+
 def test_sentences_get_kenlms_bits(both, sentences):
     (_, ours), (_, theirs) = both
     assert (ours.order, ours.path, repr(ours)) == (theirs.order, theirs.path, repr(theirs))

@@ -28,6 +28,7 @@ from fastlm.text.corpora.resources import Resources
 
 _KEYS_PER_GROUP = 1 << 10  # roughly, on average: so many that the groups' starts stay in cache
 _KEYS_PER_SEARCH = 64  # an index costs as much for this many keys as it saves in one search
+_NEVER = -99  # the log10 probability that ARPA files write for 0
 _INDEX_BYTES = SLOTS_PER_KEY * np.dtype(np.uint32).itemsize  # for each key
 _ONE_GROUP = 63  # the shift that puts every node in the first group
 
@@ -63,7 +64,7 @@ class BackoffTrie:
     backs_off: bool
     indexes: list[HashIndex] = field(default_factory=list)  # of the tables after the first, so far
     _searches_left: int = 0  # until building the indexes pays
-    start_log_prob: float = -99  # what an ARPA file gives <s>, which is never predicted here
+    start_log_prob: float = _NEVER  # what an ARPA file gives <s>, which is never predicted here
 
     def __post_init__(self) -> None:
         self.vocab_size = len(self.tables[0].keys)
@@ -189,6 +190,9 @@ class BackoffTrie:
             contents.arrays[f"starts_{n}"] = index.starts
             contents.arrays[f"slots_{n}"] = np.asarray(index.slots)
         contents.facts.update(levels=len(self.tables), backs_off=self.backs_off)
+        if self.start_log_prob != _NEVER:
+            # JSON has no infinity.
+            contents.facts["start_log_prob"] = max(float(self.start_log_prob), -sys.float_info.max)
         for n, table in enumerate(self.tables, 1):
             names = f"keys_{n}", f"logs_{n}", f"backoffs_{n}"
             contents.arrays.update(zip(names, table, strict=True))
@@ -221,7 +225,9 @@ class BackoffTrie:
         ]
         # A mapped file without indexes is not read through for a few queries.
         mapped_keys = sum(len(table.keys) for table in tables if is_mapped(table.keys))
-        return BackoffTrie(tables, backs_off, indexes, mapped_keys // _KEYS_PER_SEARCH)
+        searches_left = mapped_keys // _KEYS_PER_SEARCH
+        start_log_prob = float(contents.facts.get("start_log_prob", _NEVER))
+        return BackoffTrie(tables, backs_off, indexes, searches_left, start_log_prob)
 
 
 def _in_range(indices: Int64s, size: int) -> Int64s:
