@@ -97,6 +97,8 @@ def test_the_examples_run(page, cli):
     write_files(page)
     names = {"__name__": "example"}
     for example in examples(page):
+        if "to_gensim(" in example:
+            pytest.importorskip("gensim")
         if isinstance(example, str):
             exec(compile(example, page, "exec"), names)
         elif {"--scheduler", "--benchmark", "demo"} & set(example):  # a cluster, or some seconds

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,7 @@ def test_graded_measures_of_one_ranking():
     assert evaluate.ndcg_at_k(["c"], {"c": 0}, 5) == evaluate.reciprocal_rank(["c"], grades) == 0
 
 
+@pytest.mark.skipif("FASTLM_SANITIZE" in os.environ, reason="pytrec_eval frees what new[] gave it")
 @pytest.mark.parametrize("k", [1, 5, 30])
 def test_the_measures_are_those_of_pytrec_eval(k, tmp_path):
     pytrec_eval = pytest.importorskip("pytrec_eval")

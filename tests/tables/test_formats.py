@@ -90,7 +90,7 @@ def test_texts_between_tabs_may_have_quotes_as_they_were_typed(tmp_path):
     assert labelled(tmp_path / "a.tsv") == rows
 
 
-@pytest.mark.parametrize("text", ["[{},\n{}", "[{}\n{}]", "[{},\n{]", "[{},\n]", "[{},\n{}] {}"])
+@pytest.mark.parametrize("text", ["[{},\n{}", "[{}\n{}]", "[{},\n{]", "[{}\n,]", "[{},\n{}] {}"])
 def test_a_broken_json_array(tmp_path, text):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(FastlmError, match="line 2"):
