@@ -5,30 +5,37 @@ python bench/labels.py --data DATA --parts sweep --cases articles:1500:8:1000 to
 
 A case is KIND:LABELS:TEXTS:WORDS, with TEXTS for each label and at most WORDS in each. Its kind is
 "articles" (the labels are Wikipedia articles, and the texts their paragraphs), "topics" (made-up
-texts) or "tags" (the same with two labels each). The SVM has words and word bigrams. Past
-`--svm-labels` it is not run, as its time grows with labels times texts.
+texts) or "tags" (the same with two labels each). The SVM is run on words and, up to
+`--bigram-labels`, on words and bigrams too. Past `--svm-labels` it is not run, as its time grows
+with labels times texts.
+
+ECE is the expected calibration error of the best label, in ten bins. Its floor is what exact
+probabilities would get on so many test texts, by chance alone.
 """
 
 import lzma
 import tempfile
-import warnings
 from argparse import Namespace
 from pathlib import Path
 
 import classifier
 import harness
 import numpy as np
+from linear_svm import time_svm
 
 SWEEP = [
     *("topics:2:2000:12", "topics:2:1000:300", "articles:20:40:1000", "articles:150:2:1000"),
-    *("articles:150:20:1000", "articles:500:8:15", "articles:1500:8:1000", "tags:1100:4:40"),
+    *("articles:150:20:1000", "articles:500:8:15", "tags:1100:4:40", "articles:1500:8:1000"),
+    *("topics:10000:2:12", "tags:10000:2:12"),
 ]
-LARGE = ["topics:10000:5:40", "topics:100000:3:40"]
+LARGE = ["topics:100000:3:40"]
+ONLY_WORDS = classifier.WORDS | {"ngram_range": (1, 1)}
 TEST_TEXTS = 3000
 MIN_PARAGRAPH_WORDS = 20
 OWN_WORDS, COMMON_WORDS, WORD_LETTERS = 8, 5000, 6  # of made-up texts
 OWN_WORDS_PER_TEXT = 3  # on average
 CALIBRATION_BINS = 10
+FLOOR_DRAWS = 100
 
 
 def articles(options: Namespace, count: int, each: int, length: int):
@@ -73,32 +80,39 @@ def topics(count: int, each: int, length: int, labels_per_text: int):
     return draw(np.arange(count * each) % count), draw(random.integers(count, size=TEST_TEXTS))
 
 
+def calibration_error(probabilities, is_right) -> float:
+    bins = np.minimum(CALIBRATION_BINS * probabilities, CALIBRATION_BINS - 1).astype(int)
+    return np.abs(np.bincount(bins, probabilities - is_right)).sum() / len(bins)
+
+
 def run_fastlm(options: Namespace, train, test):
-    """Its result is the precision at 1, the expected calibration error and the file's size."""
+    """Its result is the precision at 1, the calibration error, its floor and the file's size."""
     from fastlm import Classifier
 
     job = harness.timed(Classifier(workers=options.workers).fit, *train)
     indices, probabilities = (part[:, 0] for part in job.result.rank(test[0], 1))
     best = job.result.classes_[indices]
     is_right = np.array([label in own for label, own in zip(best, test[1], strict=True)])
-    bins = np.minimum(CALIBRATION_BINS * probabilities, CALIBRATION_BINS - 1).astype(int)
-    error = np.abs(np.bincount(bins, probabilities - is_right)).sum() / len(bins)
+    error = calibration_error(probabilities, is_right)
+    draws = np.random.default_rng(0).random((FLOOR_DRAWS, len(best))) < probabilities
+    floor = np.mean([calibration_error(probabilities, draw) for draw in draws])
     job.result.save(path := Path(options.folder, "model.fastlm"))
-    return job._replace(result=(is_right.mean(), error, path.stat().st_size / 1e6))
+    return job._replace(result=(is_right.mean(), error, floor, path.stat().st_size / 1e6))
 
 
-def run_svm(train, test):
-    warnings.simplefilter("ignore")  # about so many classes
-    return classifier.time_svm(classifier.WORDS, lambda: train, test)
-
-
-def our_cells(job) -> list[str]:
-    precision, error, size = job.result
-    return [
-        f"{precision:.3f}, {job.seconds:.2f} s, {job.peak_mb:,.0f} MB",
-        f"{error:.3f}",
-        f"{size:.2f}",
-    ]
+def compare(options: Namespace, data, feature_sets: list[dict | None]):
+    """Yield our cells, and then one for the SVM on each set of features."""
+    ours = harness.in_fresh_process(run_fastlm, options, *data)
+    precision, error, floor, size = ours.result
+    yield f"{precision:.3f}, {ours.seconds:.2f} s, {ours.peak_mb:,.0f} MB"
+    yield f"{error:.3f} ({floor:.3f})"
+    yield f"{size:.2f}"
+    for features in feature_sets:
+        if features is None:
+            yield ""
+            continue
+        svm = harness.in_fresh_process(time_svm, features, *data, options.workers)
+        yield f"{svm.result:.3f}, {svm.seconds:.2f} s, {svm.seconds / ours.seconds:.1f}x"
 
 
 def sweep(options: Namespace, cases: list[str]):
@@ -109,27 +123,24 @@ def sweep(options: Namespace, cases: list[str]):
             data = articles(options, count, each, length)
         else:
             data = topics(count, each, length, 2 if kind == "tags" else 1)
-        ours = harness.in_fresh_process(run_fastlm, options, *data)
-        svm = speed = ""
-        if count <= options.svm_labels:
-            theirs = harness.in_fresh_process(run_svm, *data)
-            svm = f"{theirs.result:.3f}, {theirs.seconds:.2f} s"
-            speed = f"{theirs.seconds / ours.seconds:.1f}x"
-        yield case, *our_cells(ours), svm, speed
+        words = ONLY_WORDS if count <= options.svm_labels else None
+        bigrams = classifier.WORDS if words and count <= options.bigram_labels else None
+        yield case, *compare(options, data, [words, bigrams])
 
 
 def real_sets(options: Namespace):
     for name in options.sets:
         data = list(map(classifier.read, classifier.files(options, name)))
-        yield name, *our_cells(harness.in_fresh_process(run_fastlm, options, *data))
+        yield name, *compare(options, data, [classifier.SVM_FEATURES[name]])
 
 
-OURS = ["fastlm: P@1, fit, peak", "calibration error of the best label", "file, MB"]
-BOTH = ["case", *OURS, "SVM: P@1, fit", "speed"]
+OURS = ["fastlm: P@1, fit, peak", "ECE (floor)", "file, MB"]
+THEIRS = "P@1, fit, our speed"
+CASES = ["case", *OURS, f"SVM on words: {THEIRS}", f"with bigrams: {THEIRS}"]
 PARTS = {
-    "sets": (["set", *OURS], real_sets),
-    "sweep": (BOTH, lambda options: sweep(options, options.cases)),
-    "large": (BOTH, lambda options: sweep(options, LARGE)),
+    "sets": (["set", *OURS, f"SVM: {THEIRS}"], real_sets),
+    "sweep": (CASES, lambda options: sweep(options, options.cases)),
+    "large": (CASES, lambda options: sweep(options, LARGE)),
 }
 
 
@@ -139,7 +150,8 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sets", nargs="+", choices=sets, default=sets)
     parser.add_argument("--cases", nargs="+", default=SWEEP, help="those of the sweep")
-    parser.add_argument("--svm-labels", type=int, default=1100, help="the most for the SVM")
+    parser.add_argument("--svm-labels", type=int, default=10_000, help="the most for the SVM")
+    parser.add_argument("--bigram-labels", type=int, default=500, help="the same with bigrams")
     options = parser.parse_args()
     if options.data is None:
         parser.error("--data is required")

@@ -139,6 +139,7 @@ def test_weights_that_cannot_fit_are_refused_before_all_bags_are_made(examples, 
     monkeypatch.setattr(ShardedBags, "_extract", lambda *a: made.append(1) or make(*a))
     for module in (training, memory):
         monkeypatch.setattr(module, "memory_limit", lambda: 1 << 20)
+    monkeypatch.setattr(memory, "_MIN_USABLE_BYTES", 0)
     with pytest.raises(fastlm.MemoryLimitError, match="lower `vector_size`"):
         fastlm.Classifier.classic(vector_size=1000, workers=1, **NGRAMS).fit(*examples)
     assert 0 < len(made) < 8

@@ -9,9 +9,11 @@ import fastlm
 from fastlm import Classifier
 from fastlm._native.classifier.records import Bags
 from fastlm._native.classifier.svm import BLOCK_COLUMNS, BlockSolver, CentroidIndex
-from fastlm.models.classifier.calibration import HeldOut, fit_link
+from fastlm.models.classifier.calibration import HeldOut, calibrate
+from fastlm.models.classifier.folds import draw_folds
 from fastlm.models.classifier.sparse_weights import SparseWeights, Weights
 from fastlm.models.classifier.svm import SvmJob
+from fastlm.text.labels.label_ids import Labels
 
 FILES = Path(__file__).parents[1] / "files" / "v2"
 FOUR = ["a late goal won", "rates rose again", "the match was a draw", "shares fell"]
@@ -126,29 +128,65 @@ def test_many_tags_are_each_predicted_and_threads_change_no_bit():
 
 @pytest.mark.parametrize("count", [2, 100])
 def test_probabilities_are_calibrated(count):
-    def draw(seed):
-        labels = np.arange(4000) % count
-        return reviews(4000, seed) if count == 2 else (topics(labels, 4, seed, count), labels)
+    def draw(size, seed):
+        labels = np.arange(size) % count
+        return reviews(size, seed) if count == 2 else (topics(labels, 4, seed, count), labels)
 
-    texts, labels = draw(2)
-    probabilities = Classifier().fit(*draw(1)).predict_proba(texts)
+    texts, labels = draw(12_000, 2)  # on 4,000, chance alone gives an error of 0.015
+    probabilities = Classifier().fit(*draw(4000, 1)).predict_proba(texts)
     confidence, is_right = probabilities.max(1), probabilities.argmax(1) == labels
     errors = np.bincount((10 * confidence).astype(int), confidence - is_right)
     assert is_right.mean() < 0.9 and abs(errors).sum() / len(texts) < 0.03
 
 
+def overconfidence(model, texts, labels):
+    probabilities = model.predict_proba(texts)
+    return probabilities.max(1).mean() - model.score(texts, labels)
+
+
+def test_duplicates_do_not_leak_into_calibration():
+    texts, labels = reviews(600, 1)
+    model = Classifier().fit(texts * 3, np.tile(labels, 3))
+    assert abs(overconfidence(model, *reviews(1500, 2))) < 0.05
+
+
+def test_probabilities_are_calibrated_after_compression(tmp_path):
+    (model := Classifier().fit(*reviews(2000, 1))).save(tmp_path / "model")
+    small = model.compress((tmp_path / "model").stat().st_size // 5)
+    assert abs(overconfidence(small, *reviews(1500, 2))) < 0.03
+
+
+def test_every_fold_takes_the_same_share_of_every_label():
+    ids = np.repeat(np.arange(40), np.tile([1, 2, 3, 10], 10)).astype(np.int32)
+    bags = as_bags(np.eye(len(ids), dtype=np.float32))
+    labels = Labels(list(range(40)), ids, np.arange(len(ids) + 1))
+    folds = draw_folds(bags, labels, np.ones(len(ids), np.float32), seed=1)
+    lost = [np.bincount(ids, ~is_seen).tolist() for is_seen in folds.is_seen.T]
+    assert lost == [[0] * 40, *[[0, 1, 1, 2] * 10] * 4]
+    assert not folds.is_seen[folds.held_out, folds.copies].any()
+    assert np.bincount(ids[folds.held_out], folds.weights)[:4].tolist() == [0, 2, 3, 10]
+
+
 def test_calibration_on_few_texts_does_not_inflate_a_rare_class():
     """Or else "balanced" would take every text for one of that class."""
     is_true = np.eye(2, dtype=bool)[[0] * 48 + [1] * 2]
-    held_out = HeldOut(np.zeros(is_true.shape, np.float32), is_true, np.ones(len(is_true)))
-    _, shifts = fit_link(held_out, is_softmax=True, seed=1)
-    assert twin.sigmoid(shifts[1] - shifts[0]) == pytest.approx(2 / 50, abs=0.005)
+    intercepts = np.float32(2 * is_true.mean(0) - 1)
+    for count in (0, len(is_true)):
+        held_out = HeldOut(np.tile(intercepts, (count, 1)), is_true[:count], np.ones(count))
+        logits = twin.logits(np.zeros(2), *calibrate(held_out, intercepts, True, seed=1))
+        assert twin.sigmoid(logits[1] - logits[0]) == pytest.approx(2 / 50, abs=0.005)
 
 
 def test_easy_texts_do_not_tie(examples):
     texts, labels = (part[:250] for part in examples)
     probabilities = Classifier().fit(texts, labels).predict_proba(texts)[:, 0]
     assert len({f"{p:.6f}" for p in probabilities}) > 200
+
+
+def test_unspaced_clauses_are_left_to_the_character_ngrams():
+    texts = ["今天的足球比赛非常精彩", "股票市场今天大幅下跌了"]
+    model = Classifier().fit(texts, ["sport", "money"])
+    assert len(model.vocabulary) == 1 and model.predict("足球") == "sport"
 
 
 def test_character_ngrams_are_chosen_for_the_texts():
@@ -205,6 +243,8 @@ def test_an_update_may_add_no_word(examples):
 def test_a_stored_svm_predicts_as_it_did():
     model = fastlm.load(FILES / "classifier_sparse.fastlm")
     assert model.predict_top("Elks!") == (["wild"], [pytest.approx(0.9421, abs=1e-4)])
+    probabilities = fastlm.load(FILES / "classifier_rivals.fastlm").predict_proba("enkag")
+    assert probabilities == pytest.approx([0.7097, 0.4640, 0.1308], abs=1e-4)
 
 
 @pytest.mark.parametrize("objective", ["softmax", "ova", "hierarchical"])

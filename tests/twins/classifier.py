@@ -85,14 +85,16 @@ def tree(counts):
     return paths
 
 
-def logits(sums, intercepts, link, shifts):
+def logits(sums, intercepts, link, shifts, rival_weight):
     """The outer pieces of the link go on for ever: here, for a thousand times their length."""
     knots = np.linspace(-1.5, 1.5, len(link))
     extended = [
         [v[0] - 1000 * (v[1] - v[0]), *v, v[-1] + 1000 * (v[-1] - v[-2])]
         for v in (knots, link.astype(float))
     ]
-    return np.interp(sums + intercepts, *extended) + shifts
+    scores = sums + intercepts
+    rivals = np.stack([np.delete(scores, j, -1).max(-1) for j in range(len(shifts))], -1)
+    return np.interp(scores, *extended) + rival_weight * rivals + shifts
 
 
 def descend(bags, signed_costs, intercept, passes):

@@ -23,6 +23,9 @@ cdef enum:
     SPARSE_PREFETCH = 8  # rows ahead
 
 
+cdef float LOWEST_SCORE = -1e30
+
+
 cdef struct WordKey:  # with its size, this identifies a word of up to MAX_CACHED_WORD_BYTES
     uint64_t first, middle, last
 
@@ -96,7 +99,7 @@ cdef class PredictionWorker:
         const uint8_t[::1] sparse_data
         const int64_t[::1] sparse_offsets
         const float[::1] scales, intercepts, link, shifts
-        float link_limit
+        float link_limit, rival_weight
         ClassifierLoss loss_kind
         int size, padded_size, label_count
         int tile_texts, score_pitch
@@ -125,7 +128,9 @@ cdef class PredictionWorker:
             self.inputs, self.scales = task.inputs, None
             self.input_rows = &self.inputs[0, 0] if self.inputs.shape[0] else NULL
             self.size = task.inputs.shape[1] // sizeof(float)
-        self.intercepts, self.link, self.shifts = task.calibration or (None, None, None)
+        self.link = None
+        if task.calibration is not None:
+            self.intercepts, self.link, self.shifts, self.rival_weight = task.calibration
         self.link_limit = LINK_LIMIT
         self.has_hidden = task.outputs is not None
         self.loss_kind = OBJECTIVES.index(task.objective)
@@ -304,11 +309,21 @@ cdef class PredictionWorker:
         cdef const float* link = &self.link[0]
         cdef int j, piece, pieces = self.link.shape[0] - 1
         cdef float position, limit = self.link_limit, pieces_per_unit = pieces / (2 * limit)
+        cdef float score, best = sums[0] + self.intercepts[0], second = LOWEST_SCORE
+        cdef int best_label = 0
+        for j in range(1, self.size):
+            score = sums[j] + self.intercepts[j]
+            if score > best:
+                second, best, best_label = best, score, j
+            elif score > second:
+                second = score
+        cdef float by_rival = self.rival_weight * best
         for j in range(self.size):
             position = (sums[j] + self.intercepts[j] + limit) * pieces_per_unit
             piece = <int>min(position, <float>(pieces - 1)) if position > 0 else 0
             sums[j] = link[piece] + (position - piece) * (link[piece + 1] - link[piece])
-            sums[j] += self.shifts[j]
+            sums[j] += self.shifts[j] + by_rival
+        sums[best_label] += self.rival_weight * (second - best)
 
     cdef int64_t add_word_sums(self, float* hidden, size_t first, int count) except -1 nogil:
         """Add the rows of words and their character n-grams to `hidden`. Return their number.

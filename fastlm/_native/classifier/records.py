@@ -9,8 +9,7 @@ from fastlm._native.training.records import NegativeSampling, Paths, SharedRows
 
 OBJECTIVES = ("softmax", "ova", "hierarchical", "negative")  # in the order of `ClassifierLoss`
 
-LINK_KNOTS = 13  # of a `Calibration`,
-LINK_LIMIT = 1.5  # which reach from minus this to plus this
+LINK_LIMIT = 1.5  # the knots of a `Calibration` reach from minus this to plus this
 
 
 class FeatureSpec(NamedTuple):
@@ -83,14 +82,16 @@ Limits = tuple[int, float, bool, bool]
 
 
 class Calibration(NamedTuple):
-    """Makes logits of SVMs' sums: `link(sum + intercept) + shift`, for each label.
+    """Makes logits of SVMs' sums: `link(score) + rival_weight * rival + shift`, for each label.
 
+    A score is a sum plus an intercept, and its rival is the best score of the other labels.
     The link is piecewise linear. Its knots are evenly spaced, and its outer pieces have no end.
     """
 
     intercepts: NDArray[np.float32]
     link: NDArray[np.float32]  # its value at each knot
     shifts: NDArray[np.float32]
+    rival_weight: float = 0
 
 
 class SparseRows(NamedTuple):

@@ -10,7 +10,7 @@ from libcpp.utility cimport pair
 from fastlm._native.simd cimport prefetch
 from fastlm._native.text.reader cimport Reader
 from fastlm._native.text.scanner cimport ALONE, LETTER, new_scanner, next_token
-from fastlm._native.text.utf8 cimport EACH_BYTE, first_marked, load_word
+from fastlm._native.text.utf8 cimport EACH_BYTE, MAX_WIDTH, decode, encode, first_marked, load_word
 
 import numpy as np
 
@@ -33,7 +33,6 @@ cpdef enum Folded:  # An entry of the rules of folding is a folded code point pl
 
 cdef enum:
     CODE_MASK = (1 << 24) - 1
-    MAX_UTF8_BYTES = 4
     TOKEN_BYTES = 8  # what a corpus's token counts as
     MAX_CACHED_CLUSTERS = 1 << 16
 
@@ -120,28 +119,12 @@ cdef class TextBatch:
                 prefetch(self.text_offsets + self.ids[i])
 
 
-cdef inline uint32_t decode_utf8(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
-    """Decode a multi-byte UTF-8 character. A truncated one is U+FFFD, and one byte long."""
-    cdef int i, size = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0)
-    cdef uint32_t code = p[0] & (0x7F >> size)
-    width[0] = 1
-    if p[0] < 0xC0 or size > end - p:
+cdef inline uint32_t decode_any(const uint8_t* p, const uint8_t* end, int* width) noexcept nogil:
+    """Decode a character of any bytes. A truncated one is U+FFFD, and one byte long."""
+    if p[0] >= 0x80 and (p[0] < 0xC0 or 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0) > end - p):
+        width[0] = 1
         return 0xFFFD
-    for i in range(1, size):
-        code = code << 6 | (p[i] & 0x3F)
-    width[0] = size
-    return min(code, <uint32_t>0x10FFFF)
-
-
-cdef inline uint8_t* encode_utf8(uint32_t code, uint8_t* out) noexcept nogil:
-    if code < 0x80:
-        out[0] = code
-        return out + 1
-    cdef int i, size = 2 + (code >= 0x800) + (code >= 0x10000)
-    out[0] = (0xF00 >> size) | (code >> 6 * (size - 1))
-    for i in range(1, size):
-        out[i] = 0x80 | ((code >> 6 * (size - 1 - i)) & 0x3F)
-    return out + size
+    return min(decode(p, width), <uint32_t>0x10FFFF)
 
 
 @cython.final
@@ -186,8 +169,7 @@ cdef class WordSplitter:
             p = self.words[i].start
             end = p + self.words[i].size
             while p < end:
-                width = 1
-                if not is_space(p[0] if p[0] < 0x80 else decode_utf8(p, end, &width)):
+                if not is_space(decode_any(p, end, &width)):
                     return False
                 p += width
         return True
@@ -224,7 +206,7 @@ cdef class WordSplitter:
             elif self.as_fasttext:
                 separates = p[0] == 0 or p[0] == 0x20 or 9 <= p[0] <= 13
             else:
-                separates = is_space(p[0] if p[0] < 0x80 else decode_utf8(p, end, &width))
+                separates = is_space(decode_any(p, end, &width))
             if separates:
                 if self.as_fasttext and p - start == 4 and memcmp(start, b"</s>", 4) == 0:
                     break
@@ -267,7 +249,7 @@ cdef class WordSplitter:
         cdef int width
         cdef bint is_letters
         for i in range(self.words.size()):
-            capacity += MAX_UTF8_BYTES * self.words[i].size
+            capacity += MAX_WIDTH * self.words[i].size
         if self.folded.size() < capacity:
             self.folded.resize(capacity)
         cdef uint8_t* out = self.folded.data()
@@ -291,7 +273,7 @@ cdef class WordSplitter:
                 p += width
                 following = self.read(p, end, &width)
                 if not (entry & CLUSTER or following & CONTINUES_CLUSTER):
-                    size = encode_utf8(entry & CODE_MASK, out + size) - out
+                    size = encode(entry & CODE_MASK, out + size) - out
                     is_letters &= roles[entry & CODE_MASK] == LETTER
                     continue
                 is_letters = False
@@ -316,8 +298,7 @@ cdef class WordSplitter:
         """Return the entry of the character at `p`, or an empty one at the end."""
         if p >= end:
             return KNOWN
-        width[0] = 1
-        cdef uint32_t code = p[0] if p[0] < 0x80 else decode_utf8(p, end, width)
+        cdef uint32_t code = decode_any(p, end, width)
         if not self.characters[code]:
             learn_character(<void*>self.rules, code)
         return self.characters[code]

@@ -1,8 +1,9 @@
 """Fits the map from SVMs' scores to logits, by maximum likelihood on held-out texts.
 
 This is Platt scaling (Platt, 1999) with a piecewise linear link in place of a line. All labels
-share the link, so it needs few texts, and it rises everywhere, so it keeps the scores' order. Two
-classes also get a fitted threshold.
+share the link, so it needs few texts. A label's logit also depends on its rival, the best other
+label of the text. The bounds on the parameters keep the order of a text's scores. Two classes also
+get a fitted threshold.
 """
 
 from typing import NamedTuple
@@ -11,17 +12,25 @@ import numpy as np
 
 from fastlm._base.arrays import Float32s, Float64s, Int64s
 from fastlm._base.threads import blas_threads
-from fastlm._native.classifier.records import LINK_KNOTS, LINK_LIMIT
+from fastlm._native.classifier.records import LINK_LIMIT, Calibration
 
-_KNOTS = np.linspace(-LINK_LIMIT, LINK_LIMIT, LINK_KNOTS)
-_PIECES = len(_KNOTS) - 1
+# Among many labels of few texts, most scores lie just above -1, so the pieces are shortest there.
+_BENDS = np.array([-32, -31, -30, -28, -24, -16, -8, 0, 8, 16, 32]) / 32
+_KNOTS = np.linspace(-LINK_LIMIT, LINK_LIMIT, 97)  # evenly spaced, and with all the bends
+
+# The parameters are the slope of each piece, and then these.
+_PIECES = len(_BENDS) + 1
+_RIVAL_LOWERS, _RIVAL_RAISES, _THRESHOLD, _CONSTANT = range(_PIECES, _PIECES + 4)
 _MIN_SLOPE = 0.5
+_BOUNDS = np.array([*[_MIN_SLOPE] * _PIECES, 0, 0, -np.inf, -np.inf])
+
 _ONE_VERSUS_ALL_SLOPE = 4.0  # where nothing is known
 _SOFTMAX_SLOPE = 2.0  # the same, and the logarithm of the number of labels is added
 # The weights of the penalties: on a bend in the link, and on a change in any parameter.
-_SMOOTHNESS, _RIDGE = 0.2, 0.01
+_SMOOTHNESS, _RIDGE = 0.05, 0.0025
+_TWO_CLASS_PENALTY = 10  # times those, since two classes need no steep pieces
 _MIN_TEXTS = 30  # with fewer, the held-out scores mislead
-_MIN_SMOOTHING = 5e-4  # of the targets, so that no probability rounds to 1
+_MIN_SMOOTHING = 0.004  # of the targets, since new texts are less regular than held-out ones
 _TOP_LABELS, _SAMPLED_LABELS = 24, 12  # of each text; the latter stand for all the rest
 _MAX_STEPS, _MAX_HALVINGS = 30, 20
 _TOLERANCE = 0.05  # of the summed log likelihood
@@ -39,25 +48,53 @@ def linear_link(slope: float) -> Float32s:
     return (slope * _KNOTS).astype(np.float32)
 
 
-def fit_link(held_out: HeldOut, is_softmax: bool, seed: int) -> tuple[Float32s, Float32s]:
-    """Return the link's values at its knots, and each label's shift."""
-    label_count = held_out.scores.shape[1]
+def calibrate(held_out: HeldOut, intercepts: Float32s, is_softmax: bool, seed: int) -> Calibration:
+    """An SVM's intercept is the mean sign of its texts, and so tells its label's share of them."""
+    label_count = len(intercepts)
     sides = np.array([-0.5, 0.5]) if label_count == 2 else np.zeros(label_count)
     slope = _SOFTMAX_SLOPE + np.log(label_count) if is_softmax else _ONE_VERSUS_ALL_SLOPE
-    parameters = np.append(np.full(_PIECES, slope), [0, 0])  # then the threshold and a constant
+    parameters = np.zeros(len(_BOUNDS))
+    parameters[:_PIECES] = slope
+    penalty = _penalty()
+    if is_softmax and label_count == 2:
+        # Until held-out texts tell otherwise, a text of unknown words gets the classes' shares.
+        log_shares = np.log((1 + intercepts).clip(np.finfo(np.float32).eps))
+        parameters[_THRESHOLD] = 2 * sides @ (log_shares - slope * intercepts)
+        penalty *= _TWO_CLASS_PENALTY
     if len(held_out.weights) >= _MIN_TEXTS:
         likelihood = _Likelihood(held_out, sides, is_softmax, seed)
         with blas_threads(1):
-            parameters = _minimise(likelihood, parameters)
-    link = _piece_lengths(_KNOTS) @ parameters[:_PIECES] + parameters[-1]
-    return link.astype(np.float32), (parameters[-2] * sides).astype(np.float32)
+            parameters = _minimise(likelihood, parameters, penalty)
+    slopes = parameters[:_PIECES] + parameters[_RIVAL_RAISES]
+    link = _piece_lengths(_KNOTS) @ slopes + parameters[_CONSTANT]
+    shifts = parameters[_THRESHOLD] * sides
+    rival_weight = float(parameters[_RIVAL_RAISES] - parameters[_RIVAL_LOWERS])
+    return Calibration(intercepts, link.astype(np.float32), shifts.astype(np.float32), rival_weight)
+
+
+def _penalty() -> Float64s:
+    identity = np.eye(len(_BOUNDS))
+    bends = np.diff(identity[:_PIECES], axis=0)
+    return _SMOOTHNESS * bends.T @ bends + _RIDGE * identity
 
 
 def _piece_lengths(scores: np.ndarray) -> np.ndarray:
     """Return how much of each piece lies between 0 and each score, with the score's sign."""
-    starts = np.append(-np.inf, _KNOTS[1:-1]).astype(scores.dtype)
-    ends = np.append(_KNOTS[1:-1], np.inf).astype(scores.dtype)
+    starts = np.append(-np.inf, _BENDS).astype(scores.dtype)
+    ends = np.append(_BENDS, np.inf).astype(scores.dtype)
     return scores[..., None].clip(starts, ends) - np.clip(0, starts, ends)
+
+
+def _terms(scores: Float32s, sides: Float64s) -> Float32s:
+    """Return what each parameter multiplies in each logit."""
+    second, best = np.hsplit(np.sort(scores)[:, -2:], 2)
+    rivals = np.where(scores == best, second, best)
+    terms = np.ones((*scores.shape, len(_BOUNDS)), np.float32)
+    terms[..., :_PIECES] = _piece_lengths(scores)
+    terms[..., _RIVAL_LOWERS] = -rivals
+    terms[..., _RIVAL_RAISES] = rivals + scores  # or the second label could overtake the best
+    terms[..., _THRESHOLD] = sides
+    return terms
 
 
 class _Likelihood:
@@ -67,9 +104,7 @@ class _Likelihood:
         scores, is_true, weights = held_out
         label_count = scores.shape[1]
         labels, self._counts = _sample_labels(held_out, np.random.default_rng(seed))
-        lengths = _piece_lengths(np.take_along_axis(scores, labels, 1))
-        others = sides[labels], np.ones(labels.shape)
-        self._terms = np.dstack([lengths, *others]).astype(np.float32)
+        self._terms = _terms(np.take_along_axis(scores, labels, 1), sides[labels])
         self._is_softmax = is_softmax
         self._weights = (weights / weights.mean())[:, None]
         targets = np.take_along_axis(is_true, labels, 1).astype(float)
@@ -122,24 +157,20 @@ def _sample_labels(held_out: HeldOut, random: np.random.Generator) -> tuple[Int6
     return labels, np.repeat([1, (label_count - top) / _SAMPLED_LABELS], [top, _SAMPLED_LABELS])
 
 
-def _minimise(likelihood: _Likelihood, start: Float64s) -> Float64s:
+def _minimise(likelihood: _Likelihood, start: Float64s, penalty: Float64s) -> Float64s:
     """Take projected Newton steps on the penalised loss, with a backtracking line search."""
-    identity = np.eye(len(start))
-    bends = np.diff(identity[:_PIECES], axis=0)
-    penalty = _SMOOTHNESS * bends.T @ bends + _RIDGE * identity
-    bounds = np.where(np.arange(len(start)) < _PIECES, _MIN_SLOPE, -np.inf)
     parameters = start
     loss, probabilities = likelihood.evaluate(parameters)
     for _ in range(_MAX_STEPS):
         gradient, hessian = likelihood.derivatives(probabilities)
         gradient = gradient + penalty @ (parameters - start)
-        free = np.flatnonzero((parameters > bounds) | (gradient < 0))
+        free = np.flatnonzero((parameters > _BOUNDS) | (gradient < 0))
         step = np.zeros(len(start))
         step[free] = np.linalg.solve((hessian + penalty)[np.ix_(free, free)], gradient[free])
         if step @ gradient < _TOLERANCE:
             break
         for halvings in range(_MAX_HALVINGS):
-            trial = np.maximum(parameters - step / 2**halvings, bounds)
+            trial = np.maximum(parameters - step / 2**halvings, _BOUNDS)
             trial_loss, probabilities = likelihood.evaluate(trial)
             trial_loss += (trial - start) @ penalty @ (trial - start) / 2
             if trial_loss < loss:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _BYTES_PER_EPOCH = 100
 
 _MIN_ROWS = 16
 _MAX_KEPT_FRACTION = 0.97  # of the weights, in each try at a size
+_LOST_WEIGHT_POWER = 0.2  # empirical: the pruned weights mostly repeat what the kept ones tell
 _MAX_CODES_WHEN_PRUNING = 32  # for each row
 
 
@@ -109,7 +111,36 @@ def _pruned(state: ClassifierState, inputs: SparseWeights, size: int) -> Classif
         if count <= _MIN_ROWS:
             raise _too_small(excess * size)
         count = max(_MIN_ROWS, int(count * min(1 / excess, _MAX_KEPT_FRACTION)))
-    return candidate
+    return _rescaled(candidate, state)
+
+
+def _rescaled(pruned: ClassifierState, whole: ClassifierState) -> ClassifierState:
+    """Scale the weights up so that the scores keep their size, on which calibration rests.
+
+    The scores lose the terms of the pruned weights, and the texts' norms grow, since a feature
+    without a row counts as a rare one.
+    """
+    inputs = cast(SparseWeights, pruned.inputs)
+    occurrences = whole.features.document_frequencies.sum()
+    norms = [_squared_norms(state.features, occurrences) for state in (pruned, whole)]
+    gain = (norms[0] / norms[1]) ** 0.5
+    if kept := _squared_weights(pruned):
+        gain *= (_squared_weights(whole) / kept) ** _LOST_WEIGHT_POWER
+    return replace(pruned, inputs=replace(inputs, scales=inputs.scales * np.float32(gain)))
+
+
+def _squared_norms(features: Features, occurrences: float) -> float:
+    """Sum the squared IDF of so many occurrences of features in the training texts."""
+    frequencies = features.document_frequencies
+    squares = np.square(np.float32(features.idf))
+    return float((frequencies * squares).sum() + (occurrences - frequencies.sum()) * squares.max())
+
+
+def _squared_weights(state: ClassifierState) -> float:
+    """Sum them, each by the chance that its feature recurs in new texts."""
+    weights = cast(SparseWeights, state.inputs).coordinates()
+    frequencies = state.features.document_frequencies[weights.rows]
+    return float((weights.values**2 * frequencies / (frequencies + 1)).sum())
 
 
 def _too_small(size: float) -> SettingError:

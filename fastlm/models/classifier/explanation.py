@@ -10,7 +10,7 @@ from fastlm._base.arrays import Float32s
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # with kana: no space shows where their words end
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0eff"  # which \w lacks
-_WORD = re.compile(rf"[{_IDEOGRAPHS}]|(?:[^\W{_IDEOGRAPHS}]|[{_MARKS}])+|\S")
+_WORD = rf"[{_IDEOGRAPHS}]|(?:[^\W{_IDEOGRAPHS}]|[{_MARKS}])+|\S"  # slow to compile at import
 _WORDS_PER_PASSAGE = 500  # the time for a passage grows with the square of this
 
 
@@ -19,7 +19,7 @@ def explain(text: str, score: Callable[[list[str]], Float32s]) -> list[tuple[str
 
     Spellings that differ by case are one word. A long text is the mean of its passages.
     """
-    words = list(_WORD.finditer(text))
+    words = list(re.finditer(_WORD, text))
     effects: dict[str, float] = defaultdict(float)
     for first in range(0, len(words), _WORDS_PER_PASSAGE):
         passage = words[first : first + _WORDS_PER_PASSAGE]

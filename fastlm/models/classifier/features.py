@@ -27,7 +27,12 @@ from fastlm._native.text.tokens import StringTable
 from fastlm.formats.fasttext import MAX_BUCKETS, MAX_N
 from fastlm.io.container import Contents
 from fastlm.models.classifier.folding import fold_rules
-from fastlm.models.classifier.settings import ClassifierSettings, feature_spec, is_svm
+from fastlm.models.classifier.settings import (
+    MAX_WORD_BYTES,
+    ClassifierSettings,
+    feature_spec,
+    is_svm,
+)
 from fastlm.text.corpora.corpus import Corpus
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.text.tokenization.stopwords import list_stop_words
@@ -96,12 +101,13 @@ class Features:
 
     def _rank_blocks(self) -> NDArray[np.uint32]:
         """For every 32 buckets, return a bit for each that has a row, and the first of the rows."""
-        starts = np.arange(0, self.spec.buckets + 1, 32, dtype=np.uint32)
-        has_row = np.zeros(32 * len(starts), np.bool_)
-        has_row[self.buckets] = True
-        bits = np.packbits(has_row, bitorder="little").view("<u4")
-        first_rows = len(self.words) + np.searchsorted(self.buckets, starts)
-        return np.column_stack([bits, first_rows]).astype(np.uint32)
+        blocks = np.zeros((self.spec.buckets // 32 + 1, 2), np.uint32)
+        indices = self.buckets >> 5
+        firsts = np.flatnonzero(np.diff(indices, prepend=np.uint32(len(blocks))))
+        bits = np.uint32(1) << (self.buckets & 31)
+        blocks[indices[firsts], 0] = np.bitwise_or.reduceat(bits, firsts)
+        blocks[indices[firsts], 1] = len(self.words) + firsts
+        return blocks
 
     @cached_property
     def ngram_rows(self) -> SubwordIndex:
@@ -147,11 +153,11 @@ def select_features(
     settings: ClassifierSettings, data: LabelledTexts, pretrained: Vocabulary | None = None
 ) -> Features:
     """Choose the features of training texts. A mean needs no counts, and gets every bucket."""
-    spec = feature_spec(settings)._replace(as_fasttext=data.corpus.tokenizer.ascii_spaces)
+    spec = feature_spec(settings, data)._replace(as_fasttext=data.corpus.tokenizer.ascii_spaces)
     words, stop_words = _select_words(settings, spec, data, pretrained)
-    features = Features(spec, words, np.arange(spec.buckets, dtype=np.uint32), stop_words)
+    features = Features(spec, words, np.zeros(0, np.uint32), stop_words)
     if settings.weighting == "mean":
-        return features
+        return _with_every_bucket(features)
     return _select_by_frequency(features, settings, data, len(data.corpus))
 
 
@@ -169,16 +175,20 @@ def extend_features(
     is_kept[: len(old.words)] = True
     words = words.take(np.flatnonzero(is_kept))
     features = replace(old, words=words, idf=None)
-    if old.idf is not None or not old.is_pruned:  # in a pruned mean, a new row would count at once
-        features = replace(features, buckets=np.arange(old.spec.buckets, dtype=np.uint32))
     if old.idf is not None:
         text_count = old.text_count + len(data.corpus)
         features = _select_by_frequency(features, settings, data, text_count, old.buckets)
+    elif not old.is_pruned:  # in a pruned mean, a new row would count at once
+        features = _with_every_bucket(features)
     bucket_rows = len(words) + np.searchsorted(features.buckets, old.buckets)
     old_rows = np.append(np.arange(len(old.words)), bucket_rows)
     if features.idf is not None:
         features.idf[old_rows] = old.idf
     return features, old_rows
+
+
+def _with_every_bucket(features: Features) -> Features:
+    return replace(features, buckets=np.arange(features.spec.buckets, dtype=np.uint32))
 
 
 def _select_by_frequency(
@@ -228,6 +238,9 @@ def _select_words(
             folded_stops = list(map(rules.fold, list_stop_words(settings.stop_words)))
             settings = replace(settings, stop_words=folded_stops)
     words, _, stop_words, _ = choose_words(settings, types, corpus.tokenizer)
+    if is_svm(settings) and spec.max_n:  # an unspaced clause would take much room, and never recur
+        is_word = (words.counts > 1) | (np.diff(words.offsets) <= MAX_WORD_BYTES)
+        words = words.take(np.flatnonzero(is_word))
     words = _with_end_of_text(words, len(corpus))
     if pretrained is not None:
         if (pretrained.ids_in(types) < 0).all():
@@ -249,9 +262,9 @@ def _with_end_of_text(words: Vocabulary, count: int) -> Vocabulary:
 
 
 def _document_frequencies(features: Features, corpus: Corpus, workers: int) -> NDArray[np.uint32]:
-    """Count the texts that have each row."""
-    counts = np.zeros(len(features), np.uint32)
-    for entries, _ in _extract_in_parts(features, corpus, workers):
+    """Count the texts that have each word, and then each of all the buckets."""
+    counts = np.zeros(len(features.words) + features.spec.buckets, np.uint32)
+    for entries, _ in _extract_in_parts(features.table._replace(rank_blocks=None), corpus, workers):
         count_rows(entries, counts)
     return counts
 
@@ -261,7 +274,7 @@ def extract_bags(features: Features, corpus: Corpus, workers: int) -> Bags:
     sizes = []
 
     def parts() -> Iterator[Int32s]:
-        for entries, offsets in _extract_in_parts(features, corpus, workers):
+        for entries, offsets in _extract_in_parts(features.table, corpus, workers):
             sizes.append(np.diff(offsets))
             yield entries.ravel()
 
@@ -270,15 +283,15 @@ def extract_bags(features: Features, corpus: Corpus, workers: int) -> Bags:
 
 
 def _extract_in_parts(
-    features: Features, corpus: Corpus, workers: int
+    table: FeatureTable, corpus: Corpus, workers: int
 ) -> Iterator[tuple[Int32s, Int64s]]:
-    table, texts = features.table, text_batch(corpus)
+    texts = text_batch(corpus)
     extractors = IdleWorkers(lambda: kernels().FeatureExtractor(table))
 
     def extract(extractor: Any, indices: Int64s) -> tuple[Int32s, Int64s]:
         return extractor.extract(texts, indices, merge_duplicates=True)
 
-    sizes = estimate_bag_sizes(corpus, features.spec)
+    sizes = estimate_bag_sizes(corpus, table.spec)
     tasks = split_by_cost(np.arange(len(corpus)), sizes, _FEATURES_PER_TASK)
     return map_in_threads(partial(extractors.call, extract), tasks, count_threads(workers))
 

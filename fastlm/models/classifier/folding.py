@@ -7,7 +7,7 @@ tokeniser's scanner then splits the folded text.
 
 import sys
 import unicodedata
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -44,8 +44,12 @@ class Folding:
         self.characters[code] = entry
 
     def fold(self, text: str) -> str:
-        folded = Tokenizer("words", edition=self._edition).fold(text)
+        folded = self._tokenizer.fold(text)
         return folded.replace("\u03c2", "\u03c3")  # a cluster cannot tell if a sigma is final
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer("words", edition=self._edition)
 
     def _composes(self, character: str) -> bool:
         """Say if a character may fold otherwise after another, as an accent or the ² of m² does."""

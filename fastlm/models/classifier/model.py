@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s
+from fastlm._base.arrays import Float32s, Int32s, Int64s, row_ids
 from fastlm._base.checks import check_flag, check_int
 from fastlm._base.errors import DivergenceError, InputError, SettingError, WrongTypeError
 from fastlm._base.routing import RoutesMetadata
@@ -38,7 +38,7 @@ from fastlm.models.classifier.weighting import (
 from fastlm.models.fasttext.header import clamped_settings
 from fastlm.text.corpora.default_tokenizer import ASCII_SPACES
 from fastlm.text.labels.fasttext_lines import PREFIX
-from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.label_ids import Labels
 from fastlm.text.labels.label_names import LabelFormat
 from fastlm.text.labels.labelled_texts import LabelledTexts, read_labelled
 from fastlm.text.sources.fields import Column, Field
@@ -575,7 +575,7 @@ class Classifier(
             raise InputError(f"there are {len(best):,} texts and {len(truth.offsets) - 1:,} labels")
         weights = check_sample_weight(sample_weight, len(best))
         true = find_labels(truth.classes, classes)[truth.ids]
-        text_of_label = text_indices(truth.offsets)
+        text_of_label = row_ids(truth.offsets)
         is_hit = (true == best[text_of_label]) & (true >= 0)
         hits = np.bincount(text_of_label, is_hit, len(best))
         return float(np.average(hits, weights=weights))

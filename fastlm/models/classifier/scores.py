@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlm._base.arrays import Int32s, Int64s
+from fastlm._base.arrays import Int32s, Int64s, row_ids
 from fastlm._base.errors import InputError
 from fastlm.text.labels.fasttext_lines import PREFIX
-from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.label_ids import Labels
 
 
 class LabelScores(NamedTuple):
@@ -110,7 +110,7 @@ def score_predictions(
     found[unknown] = len(names) + np.arange(len(unknown))
     names = [*names, *(truth.classes[index] for index in unknown)]
     true = found[truth.ids]
-    texts = text_indices(truth.offsets)  # the text of each true label
+    texts = row_ids(truth.offsets)  # the text of each true label
     predicted = predicted.reshape(len(truth.offsets) - 1, -1)
     scored = predicted[np.unique(texts)]
     matches = predicted[texts] == true[:, None]

@@ -1,5 +1,6 @@
 """The classifier's settings, and the rules that choose the automatic ones."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -29,10 +30,13 @@ _SVM_EPOCHS = 2
 
 _WORD_NGRAM_WEIGHT = 0.5  # an n-gram repeats much of what its words tell
 _ONE_LENGTH_NORM = 1.0  # of character n-grams that all have the same length
+# Among many labels of fewer texts than these, both weigh less: most matches are then by chance.
+_MANY_LABELS = 32
+_TEXTS_FOR_WORD_NGRAMS, _TEXTS_FOR_ONE_LENGTH = 32, 8
 _NGRAM_LENGTH = 4
 _LONG_TEXT = 40  # tokens
 _MAX_UNKNOWN_BYTES = 0.3  # as a fraction of the text
-_MAX_WORD_BYTES = 24  # on average, in a text with spaces
+MAX_WORD_BYTES = 24  # on average, in a text with spaces
 _MAX_UNSPACED_TEXTS = 0.01
 _SAMPLED_TEXTS = 1000
 
@@ -125,7 +129,7 @@ class ClassifierSettings(TrainingSettings):
             raise SettingError(f"`max_n` must be 0, or at least `min_n`, which is {self.min_n}")
 
 
-def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
+def feature_spec(settings: ClassifierSettings, data: LabelledTexts | None = None) -> FeatureSpec:
     """`settings` must have their automatic values chosen."""
     buckets = settings.buckets if settings.max_n or settings.word_ngrams > 1 else 0
     numbers = settings.min_n or 0, settings.max_n or 0, settings.word_ngrams, buckets
@@ -133,8 +137,17 @@ def feature_spec(settings: ClassifierSettings) -> FeatureSpec:
     spec = FeatureSpec(min_n, max_n, word_ngrams, buckets, bool(settings.fold), False, EDITION)
     if not is_svm(settings):
         return spec
-    norm = spec.character_norm if spec.min_n < spec.max_n else _ONE_LENGTH_NORM
-    return spec._replace(word_ngram_weight=_WORD_NGRAM_WEIGHT, character_norm=norm)
+
+    def support(enough_texts: int) -> float:
+        if data is None or len(data.classes) < _MANY_LABELS:
+            return 1
+        return math.sqrt(min(1, len(data.ids) / len(data.classes) / enough_texts))
+
+    weight = _WORD_NGRAM_WEIGHT * support(_TEXTS_FOR_WORD_NGRAMS)
+    norm = _ONE_LENGTH_NORM * support(_TEXTS_FOR_ONE_LENGTH)
+    if spec.min_n < spec.max_n:
+        norm = spec.character_norm
+    return spec._replace(word_ngram_weight=weight, character_norm=norm)
 
 
 def resolve_settings(
@@ -195,5 +208,5 @@ def _lacks_words(corpus: Corpus) -> bool:
     step = 1 + len(corpus) // _SAMPLED_TEXTS
     tokens = [corpus.ids[i:j] for i, j in zip(starts[::step], ends[::step], strict=True)]
     texts = np.repeat(np.arange(len(tokens)), list(map(len, tokens)))
-    excess = np.bincount(texts, lengths[np.concatenate(tokens)] - _MAX_WORD_BYTES)
+    excess = np.bincount(texts, lengths[np.concatenate(tokens)] - MAX_WORD_BYTES)
     return bool(np.count_nonzero(excess > 0) > _MAX_UNSPACED_TEXTS * len(tokens))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastlm._base.arrays import Float32s, Int32s, Int64s
 from fastlm._base.checks import check_choice, check_int
-from fastlm._native.classifier.records import LINK_KNOTS, OBJECTIVES, Calibration
+from fastlm._native.classifier.records import OBJECTIVES, Calibration
 from fastlm._native.training.records import Paths
 from fastlm.formats.fasttext import CENTROIDS, QuantisedMatrix
 from fastlm.io.container import Contents
@@ -28,6 +28,8 @@ from fastlm.vectors.vector_table import VectorTable
 
 SHAPING_SETTINGS = ("objective", "multilabel", "vector_size", "min_n", "max_n")
 AUTOMATIC_SETTINGS = (*SHAPING_SETTINGS, "epochs", "learning_rate")
+
+_DEFAULT_LINK_KNOTS = 13  # of a file that does not say
 
 DEFLATED = WORDS | {
     "buckets": Deflated(np.uint32, as_deltas=True),
@@ -104,7 +106,7 @@ class ClassifierState(TrainingState[ClassifierSettings]):
         else:
             contents.arrays["input_weights"] = self.inputs
         if self.calibration is not None:
-            contents.arrays.update(self.calibration._asdict())
+            _store_calibration(contents, self.calibration)
         if self.outputs is not None:
             contents.arrays["output_weights"] = self.outputs
         contents.facts.update(history=list(map(asdict, self.history)), data=self.fingerprint)
@@ -158,10 +160,19 @@ def label_paths(counts: Int64s) -> Paths:
     return Paths(offsets, nodes, -signs)  # there, a high score leads to the second child
 
 
+def _store_calibration(contents: Contents, calibration: Calibration) -> None:
+    intercepts, link, shifts, rival_weight = calibration
+    contents.arrays.update(intercepts=intercepts, link=link, shifts=shifts)
+    contents.facts.update(link_knots=len(link), rival_weight=rival_weight)
+
+
 def _restore_calibration(contents: Contents, size: int) -> Calibration:
-    link = contents.array("link", np.float32, LINK_KNOTS)
+    knots = contents.facts.get("link_knots", _DEFAULT_LINK_KNOTS)
+    check_int("link_knots", knots, 2)
+    link = contents.array("link", np.float32, knots)
     intercepts = contents.array("intercepts", np.float32, size)
-    return Calibration(intercepts, link, contents.array("shifts", np.float32, size))
+    shifts = contents.array("shifts", np.float32, size)
+    return Calibration(intercepts, link, shifts, float(contents.facts.get("rival_weight", 0)))
 
 
 def _store_quantised(contents: Contents, name: str, matrix: QuantisedMatrix) -> None:

@@ -18,14 +18,15 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from fastlm._base.arrays import Float32s, Int32s, Int64s, offsets_of
+from fastlm._base.arrays import Float32s, Int32s, Int64s, offsets_of, row_ids
 from fastlm._base.memory import threads_within, usable_memory
 from fastlm._base.threads import count_threads, map_slices, run_in_threads
 from fastlm._native.classifier.records import Bags
 from fastlm._native.classifier.svm import BLOCK_COLUMNS, BlockSolver, CentroidIndex
+from fastlm.models.classifier.folds import Folds
 from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.sparse_weights import Weights
-from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.label_ids import Labels
 from fastlm.training.epochs import ChunkResult, IdleWorkers
 
 _FIRST_GAP, _LAST_GAP = 1.0, 0.1  # the duality gap that ends an epoch, as a fraction of the loss
@@ -34,16 +35,13 @@ _PRUNED_FRACTION = 0.02  # of a label's squared weights
 _TEXTS_PER_CALL = 1 << 14  # Ctrl-C is seen between two calls
 
 _HARD_NEGATIVES = 4  # other labels, for each label of a text
-_MIN_RIVAL_SCORE = 0.2  # as a fraction of that of the nearest label
+_MIN_RIVAL_SCORE = 0.1  # as a fraction of that of the nearest label
 _RANDOM_NEGATIVES = 192  # texts for a block in each epoch, or as many as it has positives
+# With fewer texts for each label than the first number, negatives grow by up to the second.
+_MORE_HARD_NEGATIVES, _MORE_RANDOM_NEGATIVES = (16, 6), (6, 3)
 _MAX_RANDOM_COST = 8  # times that of another text
 _MAX_BLOCKS_WITHOUT_SHORTLIST = 4
-
-_MAX_FOLD_FRACTION = 0.2
-_MAX_HELD_OUT_SCORES = 1 << 25
-_MAX_FOLDS = 4  # unless a block has spare columns
-_MIN_HELD_OUT, _ENOUGH_HELD_OUT = 2000, 4000  # texts: for fewer than the first, folds are added
-_ENOUGH_FOR_FEW_LABELS = 1 << 16  # scores: a rare class needs many texts
+_VIOLATION_FACTOR = 3  # times the mean margin violation of the negatives outside a shortlist
 
 
 class SvmProblem(NamedTuple):
@@ -52,7 +50,14 @@ class SvmProblem(NamedTuple):
     costs: Float32s  # of each text
     intercepts: Float32s  # of each label: they are added to the scores, and not trained
     importance: Float32s  # of each row, for pruning
+    folds: Folds
     start: Weights | None  # earlier weights, for the new ones to stay near; then there is no fold
+
+
+class Solution(NamedTuple):
+    weights: list[Weights]  # of each block
+    intercepts: Float32s
+    held_out_scores: Float32s  # of each label, by SVMs that have not seen those texts
 
 
 class SupportVectors(NamedTuple):
@@ -85,36 +90,34 @@ class BlockChunk(NamedTuple):
 
 
 class SvmJob:
-    """What the training loop runs.
-
-    Attributes:
-        held_out: the texts that are in a fold.
-        held_out_scores: each label's score for them, from the SVMs that have not seen them.
-    """
+    """What the training loop runs."""
 
     unit = "tokens"
 
     def __init__(self, problem: SvmProblem, settings: ClassifierSettings, tokens: int) -> None:
-        self._bags, labels, self._costs, self._intercepts, self._importance, start = problem
+        self._bags, labels, self._costs, self._intercepts, self._importance, folds, start = problem
+        self._folds = folds
         self.size = tokens
         self._epochs = cast(int, settings.epochs)
         label_count = len(labels.classes)
         self._counts = np.bincount(labels.ids, minlength=label_count)
         self._label_offsets = offsets_of(self._counts)
-        self._label_texts = text_indices(labels.offsets)[np.argsort(labels.ids, kind="stable")]
-        self._copies = _count_copies(len(self._costs), label_count) if start is None else 1
-        # The 2 keeps this stream apart from that of the first epoch, whose key is [seed, 0].
-        self._folds = self._draw_folds(np.random.default_rng([settings.seed, 0, 2]))
-        self.held_out = np.flatnonzero(self._folds)
-        self.held_out_scores = np.zeros((len(self.held_out), label_count), np.float32)
+        self._label_texts = row_ids(labels.offsets)[np.argsort(labels.ids, kind="stable")]
+        self._copies = folds.is_seen.shape[1]
+        self._held_out_scores = np.zeros((len(folds.held_out), label_count), np.float32)
+        self._violations = np.zeros((self._copies, label_count), np.float32)
         threads = count_threads(settings.workers)
         self._blocks = self._make_blocks(start, threads)
         solver_bytes = 4 * BLOCK_COLUMNS * self._bags.row_count
         threads = threads_within(usable_memory() // 4, solver_bytes, threads)
         self.threads = min(threads, len(self._blocks))
 
-    def weights(self) -> list[Weights]:
-        """Return each block's weights, and fill `held_out_scores`. The last epoch has done so."""
+    def solution(self) -> Solution:
+        """Return the SVMs as they are now.
+
+        A block sees few of the texts outside its shortlist, so its labels score those too high,
+        and some labels more than others. Each intercept falls by its label's excess.
+        """
         solvers = IdleWorkers(self.new_worker)
 
         def finish(solver: BlockSolver, block: Block) -> None:
@@ -123,7 +126,12 @@ class SvmJob:
 
         unfinished = [block for block in self._blocks if block.weights is None]
         run_in_threads((partial(solvers.call, finish, block) for block in unfinished), self.threads)
-        return [cast(Weights, block.weights) for block in self._blocks]
+        excess = _VIOLATION_FACTOR * (self._violations - self._violations.mean(1, keepdims=True))
+        return Solution(
+            [cast(Weights, block.weights) for block in self._blocks],
+            self._intercepts - excess[0],
+            self._held_out_scores - excess[self._folds.copies],
+        )
 
     def new_worker(self) -> BlockSolver:
         return BlockSolver(self._bags)
@@ -132,8 +140,10 @@ class SvmJob:
         self, random: np.random.Generator, span: tuple[float, float]
     ) -> Iterator[BlockChunk]:
         gap = _FIRST_GAP * (_LAST_GAP / _FIRST_GAP) ** span[1]
+        # All blocks draw the same random negatives, so that their scores err alike.
+        random_key = int(random.integers(2**63))
         for block in self._blocks:
-            yield BlockChunk(block, gap, span[1] == 1, int(random.integers(2**63)))
+            yield BlockChunk(block, gap, span[1] == 1, random_key)
 
     def train(self, solver: BlockSolver, chunk: BlockChunk) -> ChunkResult:
         block = chunk.block
@@ -174,7 +184,7 @@ class SvmJob:
     def _working_set(self, block: Block, random: np.random.Generator) -> Int64s:
         if len(block.shortlist) == len(self._costs):
             return block.shortlist
-        drawn = random.integers(len(self._costs), size=_count_random_negatives(block))
+        drawn = random.integers(len(self._costs), size=self._count_random_negatives(block))
         return _distinct(np.concatenate([block.shortlist, block.support.texts, drawn]))
 
     def _signed_costs(self, block: Block, texts: Int64s) -> Float32s:
@@ -183,12 +193,11 @@ class SvmJob:
         for column, label in enumerate(block.labels):
             signs[np.searchsorted(texts, self._texts_of(label)), 0, column] = 1
         # A random text stands for those that were not drawn.
-        drawn = self._epochs * _count_random_negatives(block)
+        drawn = self._epochs * self._count_random_negatives(block)
         factor = min(1 / -math.expm1(-drawn / len(self._costs)), _MAX_RANDOM_COST)
         factors = np.full(len(texts), factor, np.float32)
         factors[np.searchsorted(texts, block.shortlist)] = 1
-        copies = np.arange(self._copies)
-        is_seen = (self._folds[texts, None] != copies) | (copies == 0)
+        is_seen = self._folds.is_seen[texts]
         costs = np.zeros((len(texts), BLOCK_COLUMNS), np.float32)
         unsigned = (is_seen * (self._costs[texts] * factors)[:, None])[:, :, None]
         costs[:, : self._copies * width] = (signs * unsigned).reshape(len(texts), -1)
@@ -197,27 +206,25 @@ class SvmJob:
     def _keep_weights(self, solver: BlockSolver, block: Block) -> None:
         width = len(block.labels)
         rows, columns, values = solver.prune(self._importance, _PRUNED_FRACTION, width)
-        fold_columns = self._folds[self.held_out, None] * width + np.arange(width)
-        scores = np.take_along_axis(solver.scores(self.held_out), fold_columns, 1)
-        self.held_out_scores[:, block.labels] = scores + self._intercepts[block.labels]
+        held_out = self._folds.held_out
+        scores = solver.scores(held_out)[:, : self._copies * width]
+        scores = scores.reshape(-1, self._copies, width) + self._intercepts[block.labels]
+        self._held_out_scores[:, block.labels] = scores[np.arange(len(scores)), self._folds.copies]
+        is_sampled = np.isin(held_out, block.shortlist, invert=True, kind="table")
+        violations = np.tensordot(is_sampled.astype(np.float32), np.maximum(scores + 1, 0), 1)
+        self._violations[:, block.labels] = violations / max(len(held_out), 1)
         block.weights = Weights(rows, block.labels.astype(np.int32)[columns], values)
+
+    def _count_random_negatives(self, block: Block) -> int:
+        return max(self._scaled(_RANDOM_NEGATIVES, *_MORE_RANDOM_NEGATIVES), block.positive_count)
+
+    def _scaled(self, negatives: int, enough_texts: int, max_factor: int) -> int:
+        """A few positives tell little of which features are common, so the negatives must."""
+        factor = enough_texts * len(self._counts) / len(self._label_texts)
+        return int(negatives * min(max(factor, 1), max_factor))
 
     def _texts_of(self, label: int) -> Int64s:
         return self._label_texts[self._label_offsets[label] : self._label_offsets[label + 1]]
-
-    def _draw_folds(self, random: np.random.Generator) -> Int64s:
-        """Return each text's fold from 1, or 0. A label's only text is in none."""
-        folds = np.zeros(len(self._costs), np.int64)
-        fold_count = self._copies - 1
-        label_count = len(self._counts)
-        is_eligible = self._costs > 0
-        is_eligible[self._label_texts[self._label_offsets[:-1][self._counts == 1]]] = False
-        wanted = max(_ENOUGH_HELD_OUT, _ENOUGH_FOR_FEW_LABELS // label_count)
-        available = int(len(folds) * _MAX_FOLD_FRACTION * fold_count)
-        size = min(wanted, available, _MAX_HELD_OUT_SCORES // label_count)
-        texts = random.permutation(np.flatnonzero(is_eligible))[:size]
-        folds[texts] = 1 + np.arange(len(texts)) % max(fold_count, 1)
-        return folds
 
     def _make_blocks(self, start: Weights | None, threads: int) -> list[Block]:
         """The frequent labels go first, since their blocks take longest."""
@@ -246,26 +253,17 @@ class SvmJob:
     def _nearest_labels(self, threads: int) -> Int32s:
         index = CentroidIndex(self._bags, self._label_texts, self._label_offsets)
         own_labels = -(-len(self._label_texts) // len(self._costs))
+        rivals = self._scaled(_HARD_NEGATIVES, *_MORE_HARD_NEGATIVES)
 
         def nearest(part: slice) -> Int32s:
             return index.nearest(
                 part.start,
                 part.stop,
-                own_labels * (1 + _HARD_NEGATIVES),
+                own_labels * (1 + rivals),
                 _MIN_RIVAL_SCORE / own_labels,
             )
 
         return np.concatenate(map_slices(nearest, len(self._costs), _TEXTS_PER_CALL // 8, threads))
-
-
-def _count_random_negatives(block: Block) -> int:
-    return max(_RANDOM_NEGATIVES, block.positive_count)
-
-
-def _count_copies(texts: int, labels: int) -> int:
-    """Return how many SVMs a label has: its own, and one for each fold. Spare columns are free."""
-    folds = min(math.ceil(_MIN_HELD_OUT / (_MAX_FOLD_FRACTION * texts)), _MAX_FOLDS)
-    return max(1 + folds, BLOCK_COLUMNS // labels)
 
 
 def _distinct(texts: Int64s) -> Int64s:

@@ -86,4 +86,4 @@ def _extend_calibration(old: ClassifierState, old_labels: Int64s, count: int) ->
     by_class = class_shifts(old.settings.class_weight, old.labels, old.label_counts)
     intercepts[old_labels] = old.calibration.intercepts
     shifts[old_labels] = old.calibration.shifts - by_class
-    return Calibration(intercepts, old.calibration.link, shifts)
+    return old.calibration._replace(intercepts=intercepts, shifts=shifts)

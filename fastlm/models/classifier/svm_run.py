@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from fastlm._base.arrays import Float64s
+from fastlm._base.arrays import Float32s, Float64s, row_ids
 from fastlm._native.classifier.records import Calibration
-from fastlm.models.classifier.calibration import HeldOut, fit_link
+from fastlm.models.classifier.calibration import HeldOut, calibrate
 from fastlm.models.classifier.continuation import fingerprint
 from fastlm.models.classifier.features import (
     END_OF_TEXT,
@@ -16,13 +16,14 @@ from fastlm.models.classifier.features import (
     extract_bags,
     select_features,
 )
+from fastlm.models.classifier.folds import draw_folds, no_folds
 from fastlm.models.classifier.settings import ClassifierSettings
 from fastlm.models.classifier.sparse_weights import SparseWeights
 from fastlm.models.classifier.state import ClassifierState
 from fastlm.models.classifier.svm import SvmJob, SvmProblem
 from fastlm.models.classifier.svm_prior import SvmPrior
 from fastlm.models.classifier.weighting import class_shifts
-from fastlm.text.labels.label_ids import Labels, text_indices
+from fastlm.text.labels.label_ids import Labels
 from fastlm.text.labels.labelled_texts import LabelledTexts
 from fastlm.training.epochs import Epoch, WorkerPool, epoch_random
 
@@ -30,7 +31,6 @@ _COST = 1.0  # the SVM's C, for texts whose words have the norm 1
 _MULTILABEL_COST = 0.3  # lists of labels are seldom complete, so fit them less closely
 _MAX_COST = 1e9  # as good as infinite, and its square fits a float
 _CHARACTER_COST = 0.3  # how far the squared norm of a text's character n-grams lowers either
-_MISSING_TEXT_LIFT = 0.75  # what one more text adds to a label's scores, relative to each other one
 _MIN_TEXTS_OF_EMPTY_ROW = 8  # a feature without weights stays if texts' norms need its IDF
 
 
@@ -56,7 +56,7 @@ class SvmRun:
         if old is None:
             features = select_features(settings, data)
             bags = extract_bags(features, data.corpus, settings.workers)
-            self._intercepts = (2 * counts / len(data.corpus) - 1).astype(np.float32)  # mean signs
+            intercepts = (2 * counts / len(data.corpus) - 1).astype(np.float32)  # mean signs
             importance = features.importance
         else:
             features, old_rows = extend_features(old.features, settings, data)
@@ -64,12 +64,17 @@ class SvmRun:
             self._prior = SvmPrior(old, old_rows, data.classes, bags)
             counts += self._prior.label_counts
             start = self._prior.weights
-            self._intercepts = self._prior.calibration.intercepts
+            intercepts = self._prior.calibration.intercepts
             importance = features.importance * self._prior.row_scales
         self._class_shifts = class_shifts(settings.class_weight, data.classes, counts)
 
         costs = (weights * _cost(settings, features)).clip(max=_MAX_COST).astype(np.float32)
-        problem = SvmProblem(bags, self._labels, costs, self._intercepts, importance, start)
+        if old is None:
+            folds = draw_folds(bags, self._labels, costs, settings.seed)
+        else:
+            folds = no_folds(len(costs))
+        self._folds = folds
+        problem = SvmProblem(bags, self._labels, costs, intercepts, importance, folds, start)
         self.job = SvmJob(problem, settings, data.corpus.token_count)
         inputs = SparseWeights.of([], len(features), len(counts))
         tokenizer = old.tokenizer if old else data.corpus.tokenizer
@@ -94,9 +99,9 @@ class SvmRun:
 
     def result(self) -> ClassifierState:
         """Return the model as it is now."""
-        parts = self.job.weights()
+        parts, intercepts, held_out_scores = self.job.solution()
         if self._prior is None:
-            calibration = self._calibrate()
+            calibration = self._calibrate(held_out_scores, intercepts)
         else:
             parts, calibration = self._prior.finish(parts)
         inputs = SparseWeights.of(parts, *self.state.inputs.shape)
@@ -111,22 +116,17 @@ class SvmRun:
             calibration=calibration._replace(shifts=calibration.shifts + self._class_shifts),
         )
 
-    def _calibrate(self) -> Calibration:
+    def _calibrate(self, scores: Float32s, intercepts: Float32s) -> Calibration:
         settings = self.state.settings
-        texts = self.job.held_out
-        text_of_label = text_indices(self._labels.offsets)
+        texts = self._folds.held_out
+        text_of_label = row_ids(self._labels.offsets)
         is_held_out = np.isin(text_of_label, texts, kind="table")
         rows = np.searchsorted(texts, text_of_label[is_held_out])
         labels = self._labels.ids[is_held_out]
-        scores = self.job.held_out_scores.copy()
         is_true = np.zeros(scores.shape, np.bool_)
         is_true[rows, labels] = True
-        # A held-out text's own label is one text short of its rivals, which matters if it has few.
-        lifts = (scores[rows, labels] - self._intercepts[labels]).clip(0)
-        scores[rows, labels] += _MISSING_TEXT_LIFT * lifts / (self.state.label_counts[labels] - 1)
-        held_out = HeldOut(scores, is_true, self._weights[texts])
-        link, shifts = fit_link(held_out, settings.objective == "softmax", settings.seed)
-        return Calibration(self._intercepts, link, shifts)
+        held_out = HeldOut(scores, is_true, self._weights[texts] * self._folds.weights)
+        return calibrate(held_out, intercepts, settings.objective == "softmax", settings.seed)
 
 
 def _cost(settings: ClassifierSettings, features: Features) -> float:
