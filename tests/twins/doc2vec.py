@@ -49,7 +49,8 @@ class DocumentTwin(Twin):
                 (self.dm if self.doc2vec.is_dm else self.dbow)(rows, list(centres))
             bags = self.task.bags  # of one row each
             of_words = bags.update_fractions if bags else np.ones(self.first_tag)
-            fractions = np.append(of_words, np.append(tags.merge_fractions, 1)[tags.slots])[:, None]
+            of_tags = np.append(tags.merge_fractions, np.float64(1))[tags.slots]
+            fractions = np.append(of_words, of_tags)[:, None]
             self.inputs[:] = before + fractions * (self.inputs - before)
         return self.loss, self.predictions
 

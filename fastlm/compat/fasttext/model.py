@@ -2,11 +2,10 @@
 
 import io
 import math
-import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NoReturn
 
 import numpy as np
@@ -619,7 +618,8 @@ def model_of_file(file: FastTextFile, name: str) -> UnsupervisedModel:
         vectors = WordVectors._of_table(table_of(file, name, mapped=True), ASCII_WHITESPACE)
         return UnsupervisedModel(vectors, _loaded_file=file)
     # The file does not record the prefix.
-    common = os.path.commonprefix([label[:-1] for label in file.labels.words])  # noqa: RUF071
+    columns = map(set, zip(*(label[:-1] for label in file.labels.words), strict=False))
+    common = "".join(column.pop() for column in takewhile(lambda c: len(c) == 1, columns))
     prefix = PREFIX if common.startswith(PREFIX) else common
     native = fastlm.Classifier._of_fasttext(file, name, label_prefix=prefix)
     return SupervisedModel(native, label=prefix, _loaded_file=file)
