@@ -68,7 +68,7 @@ def test_a_subclass_may_have_keywords_of_its_own():
 
 def test_a_model_loads_only_its_own_kind():
     assert type(fastlm.GloVe.load(STORED / "v1/glove.fastlm")) is fastlm.GloVe
-    with pytest.raises(InputError, match=r"no saved Word2Vec: try fastlm\.load"):
+    with pytest.raises(InputError, match=r"no saved Word2Vec, .*try fastlm\.load"):
         fastlm.Word2Vec.load(STORED / "v1/glove.fastlm")
     with pytest.raises(FileNotFoundError):
         fastlm.Word2Vec.load("nowhere")
