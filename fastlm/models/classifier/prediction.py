@@ -228,7 +228,7 @@ def _kernel_task(state: ClassifierState) -> PredictionTask:
 def _tree_children(counts: Int64s) -> Int32s:
     """Return the two children of each node of the Huffman tree. A leaf is ~label."""
     offsets, nodes, signs = label_paths(counts)
-    next_nodes = np.append(nodes[1:], 0)
+    next_nodes = np.append(nodes[1:], np.int64(0))
     next_nodes[offsets[1:] - 1] = ~np.arange(len(counts))
     children = np.zeros((len(counts), 2), np.int32)
     children[nodes, (1 + signs) // 2] = next_nodes

@@ -42,6 +42,7 @@ _MORE_HARD_NEGATIVES, _MORE_RANDOM_NEGATIVES = (16, 6), (6, 3)
 _MAX_RANDOM_COST = 8  # times that of another text
 _MAX_BLOCKS_WITHOUT_SHORTLIST = 4
 _VIOLATION_FACTOR = 3  # times the mean margin violation of the negatives outside a shortlist
+_LABELS_FOR_FULL_FACTOR = 200  # with fewer, a block sees most of the negatives that matter
 
 
 class SvmProblem(NamedTuple):
@@ -126,7 +127,8 @@ class SvmJob:
 
         unfinished = [block for block in self._blocks if block.weights is None]
         run_in_threads((partial(solvers.call, finish, block) for block in unfinished), self.threads)
-        excess = _VIOLATION_FACTOR * (self._violations - self._violations.mean(1, keepdims=True))
+        factor = _VIOLATION_FACTOR * min(1, len(self._counts) / _LABELS_FOR_FULL_FACTOR)
+        excess = factor * (self._violations - self._violations.mean(1, keepdims=True))
         return Solution(
             [cast(Weights, block.weights) for block in self._blocks],
             self._intercepts - excess[0],
