@@ -9,7 +9,7 @@ from collections import UserDict
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
@@ -120,11 +120,18 @@ def train() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command in `arguments`, or else in `sys.argv`, and exit with its status."""
     _prepare_stdout()
+    stdout = sys.stdout  # on a closed pipe, click wraps it and exits
     option_flags.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("default", fastlm.FastlmWarning)
         warnings.showwarning = lambda message, *_, **__: _report_problem("warning", message)
-        sys.exit(_run(arguments))
+        status = 1
+        try:
+            status = _run(arguments)
+        finally:
+            if status and stdout:
+                _discard_if_unwritable(stdout)
+    sys.exit(status)
 
 
 def _prepare_stdout() -> None:
@@ -140,6 +147,14 @@ def _prepare_stdout() -> None:
         encoding=None if keeps_encoding else "utf-8",
         errors="backslashreplace",  # for a word that the terminal cannot show
     )
+
+
+def _discard_if_unwritable(stdout: TextIO) -> None:
+    """Drop what a closed pipe or a full disk refused, or Python would report it again at exit."""
+    try:
+        stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
 
 
 def _run(arguments: Sequence[str] | None) -> int:
