@@ -95,6 +95,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MODULES, default=MODULES)
     parser.add_argument("--match", default="", help="time the calls whose names contain this")
     parser.add_argument("--seconds", type=float, default=0.02, help="the length of a turn")
+    parser.add_argument("--summary", action="store_true", help="list only the slower cases")
     parser.set_defaults(rounds=3)
     args = parser.parse_args()
     groups: dict[str, list[tuple[Case, float]]] = defaultdict(list)
@@ -107,7 +108,8 @@ def main() -> None:
                     groups[case.group].append((case, peer / ours))
                     times = [f"{1e6 * ours:,.2f}", case.peer_name, f"{1e6 * peer:,.2f}"]
                     ratio = f"{peer / ours:.2f}x" + ", slower" * is_slower(case, peer / ours)
-                    yield [case.group, f"`{case.name}`", case.size, *times, ratio]
+                    if is_slower(case, peer / ours) or not args.summary:
+                        yield [case.group, f"`{case.name}`", case.size, *times, ratio]
 
     harness.print_machine()
     with tempfile.TemporaryDirectory() as scratch:

@@ -171,8 +171,8 @@ def main() -> None:
         print(json.dumps(fit(options)))
         return
     harness.print_machine()
-    header = ["mode", "side", "seconds", "CPU seconds", "rounds", "MB moved"]
-    header += ["predicted MB", "predicted seconds", "analogy, rho"]
+    header = ["Mode", "Side", "Seconds", "CPU seconds", "Rounds", "MB moved"]
+    header += ["Predicted MB", "Predicted seconds", "Analogy, rho"]
     with tempfile.TemporaryDirectory() as folder:
         if options.copies:
             source, options.corpus = options.corpus, Path(folder, "copies.txt")

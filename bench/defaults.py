@@ -70,11 +70,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         own_questions = inflections.write_questions(Path(folder, "questions.txt"))
         rows = (
-            [f"{options.model} {text} {recipe}", *scores(vectors, options, own_questions)]
+            [
+                f"{options.model}, {text or 'defaults'} {recipe}".strip(),
+                *scores(vectors, options, own_questions),
+            ]
             for text in options.settings
             for recipe, vectors in train(options, text)
         )
-        harness.print_table(["model", "analogy", *kinds, "rho"], rows)
+        harness.print_table(["Model", "Analogy", *map(str.title, kinds), "Rho"], rows)
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def compare(arguments: Any, folder: Path) -> Iterator[list[str]]:
         job = str(path), test, [texts[row] for row in rows], mode, arguments.workers
         peer = in_fresh_process(run_gensim, *job)
         yield [mode, "gensim", *describe(*peer)]
-        for name, classic in (("fastlm, classic", True), ("fastlm, defaults", False)):
+        for name, classic in (("fastlm", True), ("fastlm, own defaults", False)):
             yield [mode, name, *describe(*in_fresh_process(run_fastlm, *job, classic))]
 
 
@@ -108,7 +108,7 @@ def main() -> None:
     arguments = options.parse_args()
     print_machine()
     with tempfile.TemporaryDirectory() as folder:
-        header = ["Mode", "", "Training, s", "Inference, s", "Accuracy", "Find themselves"]
+        header = ["Mode", "Side", "Training, s", "Inference, s", "Accuracy", "Find themselves"]
         print_table(header, compare(arguments, Path(folder)))
         if arguments.growth:
             header = ["Documents", "Tokens", "Seconds", "For 1M tokens", "Peak MB"]

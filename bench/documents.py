@@ -25,9 +25,9 @@ def peer_tfidf(path, **options):
         return TfidfVectorizer(analyzer=str.split, **options).fit_transform(lines)
 
 
-def row(work, peer, runs, target, note):
+def row(work, peer, runs, note):
     ours, theirs = runs["fastlm"].seconds, runs["peer"].seconds
-    return work, peer, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", target, note
+    return work, peer, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", note
 
 
 def tfidf(options):
@@ -47,9 +47,9 @@ def tfidf(options):
     runs = harness.alternate(contenders, options.rounds)
     sums = [np.asarray(run.result.sum(axis=1)) for run in runs.values()]
     note = f"row sums differ by {np.abs(sums[0] - sums[1]).max():.0e}"
-    yield row("TF-IDF", "scikit-learn, split at spaces", runs, "5x", note)
+    yield row("TF-IDF", "scikit-learn, split at spaces", runs, note)
     runs = {"fastlm": runs["our default"], "peer": runs["default"]}
-    yield row("TF-IDF", "scikit-learn, each side with its default tokens", runs, "5x", "")
+    yield row("TF-IDF", "scikit-learn, each side with its default tokens", runs, "")
 
 
 def ngrams(options):
@@ -72,7 +72,7 @@ def ngrams(options):
         error = abs(runs["fastlm"].result - runs["peer"].result[:, order]).max()
         terms = f"{len(order):,} of its {runs['peer'].result.shape[1]:,} terms"
         note = f"{terms}; weights differ by {error:.0e}"
-        yield row(f"TF-IDF of {work}", "scikit-learn", runs, "5x", note)
+        yield row(f"TF-IDF of {work}", "scikit-learn", runs, note)
 
 
 def lsa(options):
@@ -90,7 +90,7 @@ def lsa(options):
     note = "singular values off by " + " against ".join(
         f"{error.mean():.2%} (at worst {error.max():.2%})" for error in errors
     )
-    yield row(f"LSA of rank {RANK}", "scikit-learn", runs, "2x", note)
+    yield row(f"LSA of rank {RANK}", "scikit-learn", runs, note)
 
 
 def main():
@@ -103,7 +103,7 @@ def main():
     harness.print_machine()
     with threadpool_limits(options.workers):
         harness.print_table(
-            ["Work", "Peer", "fastlm, s", "Peer, s", "Speed", "Target", "Agreement"],
+            ["Work", "Peer", "fastlm, s", "Peer, s", "Speed", "Agreement"],
             (line for name in options.only for line in parts[name](options)),
         )
 

@@ -88,14 +88,17 @@ def search_collection(folder, minilm, fraction):
 
     index, seconds["BM25"] = cpu_timed(fastlm.InvertedIndex(workers=1).fit, texts)
     runs["BM25"] = hit_rows(index, asked)
-    add("Its start, from LSA", start := Encoder(epochs=0), start.fit_transform)
+    add("TextEncoder, `epochs=0`", start := Encoder(epochs=0), start.fit_transform)
     vectors = add("TextEncoder", model := Encoder(), model.fit_transform)
     index, spent = cpu_timed(fastlm.SemanticIndex(workers=1).fit, texts, encoder=model)
-    runs["With BM25"], seconds["With BM25"] = hit_rows(index, asked), seconds["TextEncoder"] + spent
+    runs["Hybrid of it and BM25"], seconds["Hybrid of it and BM25"] = (
+        hit_rows(index, asked),
+        seconds["TextEncoder"] + spent,
+    )
     misspelt = list(map(with_typos, asked))
-    runs["Queries with typos"] = nearest(model, misspelt, vectors)
+    runs["TextEncoder, typos in the queries"] = nearest(model, misspelt, vectors)
     literal = copy(model).set_params(correct_spelling=False)
-    runs["The same, uncorrected"] = nearest(literal, misspelt, vectors)
+    runs["The same, `correct_spelling=False`"] = nearest(literal, misspelt, vectors)
     single = {"TextEncoder": time_queries(model)}
     if minilm:
         single["MiniLM"] = time_queries(minilm)

@@ -76,12 +76,13 @@ def rows(options: Namespace):
         if options.stanford:
             results["Stanford"] = harness.in_fresh_process(run_stanford, options)
         results["fastlm, own defaults"] = harness.in_fresh_process(run_fastlm, options, "2GB", None)
-        results["fastlm, 256MB"] = harness.in_fresh_process(run_fastlm, options, "256MB")
-        for side, (seconds, peak, cells, cost, quality) in results.items():
-            peer = results.get("Stanford", results["fastlm"])[0]
-            own, theirs = ((s[1], s[2] / EPOCHS, sum(s)) for s in (seconds, peer))
-            times = (f"{a:.1f} ({b / a:.1f}x)" for a, b in zip(own, theirs, strict=True))
-            yield side, *times, f"{peak:,.0f}", f"{cells:,}", f"{cost:.4f}", quality
+        results["fastlm, `memory='256MB'`"] = harness.in_fresh_process(run_fastlm, options, "256MB")
+        peer = "Stanford" if options.stanford else "fastlm"
+        for side in dict.fromkeys([peer, *results]):
+            seconds, peak, cells, cost, quality = results[side]
+            times = (f"{time:.1f}" for time in (seconds[1], seconds[2] / EPOCHS, sum(seconds)))
+            speed = f"{sum(results[peer][0]) / sum(seconds):.1f}x"
+            yield side, *times, speed, f"{peak:,.0f}", f"{cells:,}", f"{cost:.4f}", quality
 
 
 def main() -> None:
@@ -92,8 +93,8 @@ def main() -> None:
     options = parser.parse_args()
     harness.warm(options.corpus)
     harness.print_machine()
-    times = ["count and shuffle, s", "epoch, s", "whole job, s"]
-    harness.print_table(["side", *times, "peak MB", "cells", "cost", "analogy, rho"], rows(options))
+    times = ["Counting, s", "An epoch, s", "Whole job, s", "Speed"]
+    harness.print_table(["Side", *times, "Peak MB", "Cells", "Loss", "Analogy, rho"], rows(options))
 
 
 if __name__ == "__main__":

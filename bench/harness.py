@@ -20,6 +20,7 @@ SETS = {
     "de": ("de-syntactic.txt", ["de-simlex999.tsv", "de-wordsim353.tsv"]),
     "zh": ("zh-ca8-semantic.txt", ["zh-wordsim297.tsv"]),
 }
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # variables that would slow the peers
 
 
 class Measured(NamedTuple):
@@ -47,7 +48,7 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
     Let it import its library and then use `timed`, so that imports are not timed.
     """
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would slow the peers
+    for name in UNSET:
         os.environ.pop(name, None)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
@@ -101,13 +102,21 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return result
 
 
-def print_machine() -> None:
+def machine() -> str:
+    """Describe the CPU. A virtual machine may give a vague name, so add the family and model."""
     from fastlm._native.isa import chosen_isa
 
-    info = Path("/proc/cpuinfo")
-    names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
-    cpu = names[0] if names else platform.processor()
-    print(f"{cpu}, {os.cpu_count()} cores, {chosen_isa()}, Python {platform.python_version()}\n")
+    info, cpu = Path("/proc/cpuinfo"), platform.processor()
+    if info.exists():
+        fields = dict(re.findall(r"^(.*?)\s*: (.*)", info.read_text(), re.MULTILINE))
+        if "model name" in fields:
+            cpu = "{model name} (family {cpu family}, model {model})".format_map(fields)
+    python = f"Python {platform.python_version()}"
+    return f"{cpu} with {os.cpu_count()} cores and {chosen_isa().upper()}, under {python}"
+
+
+def print_machine() -> None:
+    print(machine(), end="\n\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=32, help="to plan the idle epoch for")
     options = parser.parse_args()
     harness.print_machine()
-    header = ["kernel", "epoch, s", "GFLOP/s", "rows, GB/s", "set-up, s", "Python's share"]
+    header = ["Kernel", "Epoch, s", "GFLOP/s", "Rows, GB/s", "Set-up, s", "Python's share"]
     harness.print_table(header, rows(options))
 
 

@@ -151,7 +151,7 @@ def main():
     if options.data:
         posts, labels = read_posts(options.data)
         run = partial(compare, posts=posts, score=scorer(posts, labels), options=options)
-        header = ["", "Topics", "Passes", "Seconds", "Times ours", "NPMI", "NMI"]
+        header = ["Side", "Topics", "Passes", "Seconds", "Times fastlm's", "NPMI", "NMI"]
         for topics, peers in (
             (50, options.peers),
             (options.many, ["tomotopy"] * options.many_tomotopy),

@@ -91,8 +91,8 @@ def main() -> None:
         return [package, *times, f"{theirs[2]:.3f} | {ours[2]:.3f}"]
 
     print_machine()
-    header = ["Package", "Training, s: gensim", "fastlm", "Speed-up", "Whole job, s: gensim"]
-    header += ["fastlm", "Speed-up", "Accuracy: gensim", "fastlm"]
+    header = ["Package", "Training, s: gensim", "fastlm", "Speed", "Whole job, s: gensim"]
+    header += ["fastlm", "Speed", "Accuracy: gensim", "fastlm"]
     print_table(header, map(row, options.packages))
 
 

@@ -90,7 +90,7 @@ def compare(args: Any, graph: str, p: float, q: float) -> Iterator[list[object]]
     edges = args.data / "graphs" / f"{graph}.edg"
     settings = {"p": p, "q": q, "workers": args.workers}
     runs = {"PecanPy": run_pecanpy(args.pecanpy, edges, settings)} if args.pecanpy else {}
-    for name, is_classic in (("fastlm, equal settings", True), ("fastlm, defaults", False)):
+    for name, is_classic in (("fastlm", True), ("fastlm, own defaults", False)):
         turns = [
             harness.in_fresh_process(run_fastlm, edges, is_classic, settings)
             for _ in range(args.rounds)
@@ -135,7 +135,7 @@ def main() -> None:
     args = parser.parse_args()
     harness.print_machine()
     jobs = [(graph, 1, 1) for graph in args.graphs] + [(g, 0.25, 4) for g in args.graphs[:1]]
-    header = ["Graph", "p, q", "Tool", "Seconds", "Times as fast", "Micro-F1"]
+    header = ["Graph", "p, q", "Side", "Seconds", "Speed", "Micro-F1"]
     harness.print_table(header, (row for job in jobs for row in compare(args, *job)))
     if args.large:
         harness.print_table(["Edges", "Nodes", "Tokens", "Seconds", "Peak MB"], [large_graph(args)])

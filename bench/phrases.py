@@ -40,7 +40,7 @@ def main() -> None:
     runs = harness.alternate({"fastlm": ours, "gensim": theirs}, options.rounds)
     slowest = runs["gensim"].seconds
     harness.print_table(
-        ["", "seconds", "speed", "phrases"],
+        ["Side", "Seconds", "Speed", "Phrases"],
         (
             (name, f"{run.seconds:.2f}", f"{slowest / run.seconds:.1f}x", f"{len(run.result):,}")
             for name, run in runs.items()

@@ -86,7 +86,7 @@ def measure(name: str, options: argparse.Namespace) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         texts = load_texts(name, options.megabytes * 1e6)
         paths = write_forms(texts, Path(folder), options.files)
-        cells = {form: [Path(name).name, form] for form in paths}
+        cells = {form: [Path(name).name.partition(".")[0], form] for form in paths}
         for workers in options.threads:
             readers = {
                 form: partial(
@@ -114,9 +114,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="turns for each form")
     options = parser.parse_args()
     print_machine()
-    header = ["text", "form"]
+    header = ["Text", "Form"]
     for workers in options.threads:
-        header += [f"workers={workers}, s", "over plain"]
+        header += [f"`workers={workers}`, s", "Times plain"]
     print_table(header, (row for name in options.texts for row in measure(name, options)))
 
 

@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--subwords", action="store_true", help="FastText")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    harness.print_table(["mode", "workers", "analogy, rho"], rows(options))
+    harness.print_table(["Mode", "Workers", "Analogy, rho"], rows(options))
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ def main() -> None:
     options = parser.parse_args()
     harness.warm(options.corpus)
     harness.print_machine()
-    header = ["job", "tokens", "types", "words", "encoding", "a Word2Vec epoch", "counting pairs"]
+    header = ["Text", "Tokens", "Types", "Words", "Reading", "A Word2Vec epoch", "Counting pairs"]
     with tempfile.TemporaryDirectory(dir=options.temp_dir) as folder:
         harness.print_table(header, rows(options, Path(folder)))
 

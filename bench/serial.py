@@ -130,12 +130,12 @@ def main() -> None:
     settings, path = {name: getattr(options, name) for name in names}, options.corpus
     harness.print_machine()
     header = [
-        "stage",
+        "Stage",
         "CPU, s",
-        "main thread",
+        "Main thread",
         "GIL elsewhere",
-        "a lock",
-        "serial share of the job",
+        "A lock",
+        "Serial share of the job",
     ]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

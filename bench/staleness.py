@@ -1,4 +1,4 @@
-"""Word2Vec's quality on simulated workers, with the input and output rows that each keeps private.
+"""Word2Vec's quality on simulated workers, whose thread-local rows are as stale as real ones.
 
 python bench/staleness.py CORPUS --data DATA --simulated 2 16 64 128
 
@@ -25,11 +25,9 @@ def rows(options: Namespace):
             model = make(architecture=MODES[mode][0], objective=MODES[mode][1], workers=workers)
             rounds = []
             for seed in range(1, options.rounds + 1):
-                task = simulate(model.set_params(seed=seed), corpus).task
+                simulate(model.set_params(seed=seed), corpus)
                 rounds.append(harness.quality(model.vectors, options.data))
-            quality = "{:.1f}, {:.3f}".format(*np.mean(rounds, axis=0))
-            private = len(task.inputs.merge_fractions), len(task.outputs.merge_fractions)
-            scores.append(f"{quality} {private}")
+            scores.append("{:.1f}, {:.3f}".format(*np.mean(rounds, axis=0)))
         yield mode, *scores
 
 
@@ -41,10 +39,7 @@ def main() -> None:
     parser.add_argument("--defaults", action="store_true", help="fastlm's, instead of the peer's")
     parser.add_argument("--subwords", action="store_true", help="FastText, instead of Word2Vec")
     options = parser.parse_args()
-    header = [
-        "analogy, rho (private rows)",
-        *(f"{workers} workers" for workers in options.simulated),
-    ]
+    header = ["Analogy, rho", *(f"{workers} workers" for workers in options.simulated)]
     harness.print_table(header, rows(options))
 
 

@@ -16,10 +16,10 @@ import numpy as np
 MODES = ("skipgram", "cbow")
 
 
-def run_fastlm(options: Namespace, mode: str, kind: str = "FastText", classic: bool = True):
-    import fastlm
+def run_fastlm(options: Namespace, mode: str, classic: bool = True):
+    from fastlm import FastText
 
-    make = getattr(fastlm, kind).classic if classic else getattr(fastlm, kind)
+    make = FastText.classic if classic else FastText
     model = make(architecture=mode, workers=options.workers)
     job = harness.timed(lambda: model.fit(options.corpus).vectors)
     return summary(options, job, job.result)
@@ -60,11 +60,10 @@ def summary(options: Namespace, job, vectors) -> tuple[float, ...]:
 
 
 SIDES = {
-    "fasttext": run_fasttext,
+    "fastText": run_fasttext,
     "gensim": run_gensim,
     "fastlm": run_fastlm,
     "fastlm, own defaults": partial(run_fastlm, classic=False),
-    "fastlm's Word2Vec": partial(run_fastlm, kind="Word2Vec", classic=False),
 }
 
 
@@ -108,15 +107,14 @@ def main() -> None:
     harness.print_machine()
     if options.corpus:
         harness.warm(options.corpus)
-        header = ["mode", "side", "whole job, s", "speed", "peak MB", "analogy, rho", "rare pairs"]
+        header = ["Mode", "Side", "Whole job, s", "Speed", "Peak MB", "Analogy, rho", "Rare words"]
         harness.print_table(header, rows(options))
     if options.mapped:
         with tempfile.TemporaryDirectory(dir=options.mapped) as folder:
             write_large_file(path := Path(folder, "large.bin"))
             _, seconds, peak = harness.in_fresh_process(first_vector, path)
-            print(
-                f"{path.stat().st_size / 1e9:.1f} GB: a vector in {seconds:.2f} s and {peak:.0f} MB"
-            )
+            row = f"{path.stat().st_size / 1e9:.1f}", f"{seconds:.2f}", f"{peak:.0f}"
+            harness.print_table(["Mapped file, GB", "First vector, s", "Peak MB"], [row])
 
 
 if __name__ == "__main__":

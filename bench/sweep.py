@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=160_000)
     parser.add_argument("--no-gensim", action="store_true")
     options = parser.parse_args()
-    header = ["kind, words, skew, padding", "model", "negative", "gensim", "classic", "defaults"]
+    header = ["Kind, words, skew, padding", "Mode", "Negatives", "gensim", "`classic`", "Defaults"]
     harness.print_table(header, rows(options))
 
 

@@ -43,7 +43,7 @@ def main() -> None:
     options = parser.parse_args()
     harness.print_machine()
     columns = list(product(options.threads, options.isas))
-    header = ["M tokens or cells a second", *(f"{n} threads {isa}".strip() for n, isa in columns)]
+    header = ["M tokens or cells a second", *(f"`workers={n}` {isa}".strip() for n, isa in columns)]
     harness.print_table(header, rows(options, columns))
 
 

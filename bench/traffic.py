@@ -190,7 +190,7 @@ def main() -> None:
     options = parser.parse_args()
     harness.print_machine()
     print("Lines for each kept token; steps that write the hottest line; its writes a second\n")
-    harness.print_table(["mode", *(f"{n} workers" for n in options.simulated)], rows(options))
+    harness.print_table(["Mode", *(f"{n} workers" for n in options.simulated)], rows(options))
 
 
 if __name__ == "__main__":

@@ -28,38 +28,33 @@ def compare(path: Path, analogies: Path, folder: Path, rounds: int) -> Iterator[
         vectors.most_similar(words[0])
     jobs = {
         "write text": (
-            6,
             lambda: ours.save_word2vec(out),
             lambda: theirs.save_word2vec_format(out),
         ),
-        "read text": (6, lambda: WordVectors.load(text).matrix, lambda: read(text).vectors),
+        "read text": (lambda: WordVectors.load(text).matrix, lambda: read(text).vectors),
         "read binary": (
-            3,
             lambda: WordVectors.load(binary).matrix,
             lambda: read(binary, binary=True).vectors,
         ),
         f"{len(words):,} queries in a batch": (
-            8,
             lambda: [hits[0][1] for hits in ours.most_similar_batch(words)],
             lambda: [theirs.most_similar(word)[0][1] for word in words],
         ),
         f"{len(few)} queries one by one": (
-            3,
             lambda: [ours.most_similar(word)[0][1] for word in few],
             lambda: [theirs.most_similar(word)[0][1] for word in few],
         ),
         "analogy set": (
-            10,
             lambda: evaluate_analogies(ours, analogies).accuracy,
             lambda: theirs.evaluate_word_analogies(str(analogies))[0],
         ),
     }
-    for name, (target, our_job, their_job) in jobs.items():
+    for name, (our_job, their_job) in jobs.items():
         us, them = harness.alternate({"fastlm": our_job, "gensim": their_job}, rounds).values()
         if us.result is not None:
             np.testing.assert_allclose(us.result, them.result, atol=2e-4, err_msg=name)
         ratio = them.seconds / us.seconds
-        yield [name, f"{us.seconds:.3f}", f"{them.seconds:.3f}", f"{ratio:.1f}x", f"{target}x"]
+        yield [name, f"{us.seconds:.3f}", f"{them.seconds:.3f}", f"{ratio:.1f}x"]
 
 
 def write_large(path: Path, rows: int, size: int) -> None:
@@ -88,16 +83,8 @@ def query_mapped(path: Path) -> list[list[str]]:
     first, second = (harness.timed(vectors.most_similar, word) for word in ("word7", "word8"))
     vectors.most_similar_batch(vectors.words[:64])
     allocated = tracemalloc.get_traced_memory()[1]
-    return [
-        ["first vector", f"{opened.seconds:.2f} s", "4 s"],
-        ["first query", f"{first.seconds:.2f} s", ""],
-        ["next query", f"{second.seconds:.2f} s", ""],
-        [
-            "allocated by queries",
-            f"{allocated / 2**20:,.0f} MB",
-            f"far below the matrix's {vectors.matrix.nbytes / 2**20:,.0f} MB",
-        ],
-    ]
+    seconds = (f"{run.seconds:.2f}" for run in (opened, first, second))
+    return [[f"{vectors.matrix.nbytes / 2**20:,.0f}", *seconds, f"{allocated / 2**20:,.0f}"]]
 
 
 def main() -> None:
@@ -114,14 +101,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.analogies:
             rows = compare(arguments.vectors, arguments.analogies, Path(folder), arguments.rounds)
-            harness.print_table(["job", "fastlm, s", "gensim, s", "speed-up", "target"], rows)
+            harness.print_table(["Job", "fastlm, s", "gensim, s", "Speed"], rows)
         if arguments.mapped:
             path = Path(folder) / "large.fastlm"
             harness.in_fresh_process(write_large, path, *arguments.mapped_shape)
-            title = "mapped {:,} x {}".format(*arguments.mapped_shape)
-            harness.print_table(
-                [title, "fastlm", "target"], harness.in_fresh_process(query_mapped, path)
-            )
+            header = ["Mapped matrix, MB", "First vector, s", "First query, s", "Next query, s"]
+            rows = harness.in_fresh_process(query_mapped, path)
+            harness.print_table([*header, "Allocated by queries, MB"], rows)
 
 
 if __name__ == "__main__":

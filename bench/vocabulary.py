@@ -127,7 +127,7 @@ def main() -> None:
     harness.print_machine()
     print("Each cell has the wall time for a token, the CPU time in brackets, and the peak.\n")
     stages = [stage for stage in STAGES if stage in options.stages]
-    header = ["text", "memory", "tokens", "types", "reading", *stages]
+    header = ["Text", "`memory`", "Tokens", "Types", "Reading", *map(str.title, stages)]
     with tempfile.TemporaryDirectory() as name:
         harness.print_table(header, rows(options, options.folder or Path(name)))
     print("Bounded and unbounded runs gave the same ids, words, counts and phrases.")

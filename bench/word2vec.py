@@ -1,6 +1,6 @@
 """Word2Vec against gensim at its default settings: the whole job, from a text file to vectors.
 
-python bench/word2vec.py CORPUS.txt --data DATA
+python bench/word2vec.py CORPUS.txt --data DATA [--defaults 1 2 5]
 """
 
 import statistics
@@ -22,14 +22,17 @@ def shape(options: Namespace) -> dict:
     return {name: getattr(options, name) for name in (*SHAPE, "workers")}
 
 
-def run_fastlm(options: Namespace, mode: str, seed: int, classic: bool = True):
+def run_fastlm(options: Namespace, mode: str, seed: int, own_epochs: int | None = None):
+    """Train at gensim's settings, or with fastlm's own defaults for so many epochs."""
     from fastlm import Corpus, Word2Vec
 
     def train(corpus):
-        make = Word2Vec.classic if classic else Word2Vec
         architecture, objective = MODES[mode]
-        given = {n: v for n, v in shape(options).items() if classic or v != SHAPE.get(n)}
-        model = make(architecture=architecture, objective=objective, seed=seed, **given)
+        settings = {"architecture": architecture, "objective": objective, "seed": seed}
+        if own_epochs:
+            model = Word2Vec(epochs=own_epochs, workers=options.workers, **settings)
+        else:
+            model = Word2Vec.classic(**settings, **shape(options))
         return model.fit(corpus).vectors
 
     reading = harness.timed(Corpus, options.corpus, workers=options.workers)
@@ -64,8 +67,9 @@ def rows(options: Namespace):
         if options.checkout:
             sides["checkout"] = partial(harness.in_checkout, options.checkout, run_fastlm)
         sides["fastlm"] = partial(fresh, run_fastlm)
-        if options.defaults:
-            sides["fastlm, own defaults"] = partial(fresh, partial(run_fastlm, classic=False))
+        for epochs in options.defaults:
+            side = f"fastlm, own defaults, `epochs={epochs}`"
+            sides[side] = partial(fresh, partial(run_fastlm, own_epochs=epochs))
         runs = {side: [] for side in sides}
         # A short run feels the machine's noise more, so ours go both before and after.
         runs["fastlm"].append(sides["fastlm"](options, mode, 100))
@@ -77,7 +81,7 @@ def rows(options: Namespace):
         }
         for side, (reading, whole, peak, *scores) in means.items():
             quality = "{:.1f}, {:.3f}".format(*scores) if scores else "-"
-            speed = f"{means[next(iter(sides))][1] / whole:.2f}x"
+            speed = f"{means[next(iter(sides))][1] / whole:.1f}x"
             yield mode, side, f"{reading:.2f}", f"{whole:.1f}", speed, f"{peak:.0f}", quality
 
 
@@ -85,7 +89,9 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("corpus", help="plain text, already tokenised")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
-    parser.add_argument("--defaults", action="store_true", help="also run fastlm's own defaults")
+    parser.add_argument(
+        "--defaults", nargs="+", type=int, default=[], help="epochs to run fastlm's defaults for"
+    )
     parser.add_argument("--checkout", help="a built checkout of another fastlm, to run too")
     parser.add_argument("--no-gensim", action="store_true")
     parser.add_argument("--language", choices=harness.SETS, default="en")
@@ -94,7 +100,7 @@ def main() -> None:
     options = parser.parse_args()
     harness.warm(options.corpus)
     harness.print_machine()
-    header = ["mode", "side", "reading, s", "whole job, s", "speed", "peak MB", "analogy, rho"]
+    header = ["Mode", "Side", "Reading, s", "Whole job, s", "Speed", "Peak MB", "Analogy, rho"]
     harness.print_table(header, rows(options))
 
 

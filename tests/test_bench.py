@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -36,7 +37,6 @@ RUNS = {
         "corpus.txt --data . --seconds 0 --rounds 1",
         "bm25s fasttext gensim kenlm numba sklearn tomotopy",
     ),
-    "chart": ("speed.svg", "matplotlib"),
     "classifier": ("--data . --sets langid75", "fasttext sklearn"),
     "labels": ("--data . --parts sweep --cases topics:2:20:5 tags:5:4:9", "sklearn"),
     "cluster": ("corpus.txt --data . --cluster 1 --modes cbow", "distributed"),
@@ -65,9 +65,8 @@ RUNS = {
     "search": ("corpus.txt --data . --copies 2 --words 10 --rounds 1", "bm25s numba"),
     "serial": ("corpus.txt --epochs 1", ""),
     "shortcuts": ("index vectors.txt --count 3000", "faiss"),
-    "sooner": ("corpus.txt --data . --epochs 2 --chart sooner.svg", "gensim matplotlib"),
     "staleness": ("corpus.txt --data . --simulated 4 --modes cbow", ""),
-    "subwords": ("corpus.txt --data . --modes cbow --without gensim fasttext", ""),
+    "subwords": ("corpus.txt --data . --modes cbow --without gensim fastText", ""),
     "sweep": ("--simulated 2 --negatives 5 --tokens 4000 --no-gensim", ""),
     "threads": ("corpus.txt --modes cbow glove", ""),
     "topics": (
@@ -81,7 +80,7 @@ RUNS = {
         "gensim",
     ),
     "vocabulary": ("corpus.txt --only corpus --stages training joining", ""),
-    "word2vec": ("corpus.txt --data . --modes cbow --epochs 1", "gensim"),
+    "word2vec": ("corpus.txt --data . --modes cbow --epochs 1 --defaults 1", "gensim"),
 }
 # A stand-in for the published package, which cannot be installed beside a recent NumPy.
 KARATECLUB = """
@@ -119,6 +118,7 @@ def folder(tmp_path_factory):
     texts = [" ".join(words(topic, 55)) for topic in topics]
     posts = [f"__label__{topic} {text}" for topic, text in zip(topics, texts, strict=True)]
     write("corpus.txt", texts + 5 * ["broad broader busy busier"])
+    write("corpora/wiki-en.txt.xz", texts)
     write("posts.txt", posts)
     write("karateclub.py", [KARATECLUB])
     for name in ("20ng.train", "20ng.test", "langid75.train", "langid75.test"):
@@ -148,7 +148,7 @@ def folder(tmp_path_factory):
 
 def test_every_script_has_a_run():
     scripts = {path.stem for path in BENCH.glob("*.py") if "__main__" in path.read_text("utf-8")}
-    assert scripts == set(RUNS)
+    assert scripts == {*RUNS, "report"}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")
@@ -167,7 +167,39 @@ def test_a_tiny_run(name, folder):
         text=True,
     )
     assert run.returncode == 0, run.stderr
-    if name == "chart":
-        assert "Skip-gram" in (folder / "speed.svg").read_text("utf-8")
-    else:  # a row of a table, or a digest
-        assert re.search(r"---\|\n\|.*\d|^[0-9a-f]{16} ", run.stdout, re.MULTILINE), run.stdout
+    # A row of a table, or a digest.
+    assert re.search(r"---\|\n\|.*\d|^[0-9a-f]{16} ", run.stdout, re.MULTILINE), run.stdout
+
+
+def test_the_page_runs_every_benchmark():
+    page = (BENCH.parent / "docs/benchmarks.md").read_text("utf-8")
+    measured = re.findall(r"python bench/(\w+)\.py.*\n```\n\n\|", page)
+    assert set(measured) == RUNS.keys() - {"same_results", "same_speed"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks read /proc")
+def test_the_report_replaces_only_the_tables_of_commands_that_succeed(folder, tmp_path):
+    pytest.importorskip("matplotlib")
+    page, readme = tmp_path / "docs/benchmarks.md", tmp_path / "README.md"
+    page.parent.mkdir()
+    shutil.copy(BENCH.parent / "README.md", readme)
+    stale = (
+        "\n```sh\npython bench/threads.py {} --modes cbow\n```\n\n| Stale |\n|---|\n| 1 |\n\nEnd.\n"
+    )
+    failing, working = stale.format("absent.txt"), stale.format("wiki-en.txt")
+    page.write_text(
+        (BENCH.parent / "docs/benchmarks.md").read_text("utf-8") + failing + working, "utf-8"
+    )
+    arguments = ["--data", folder, "--checkout", tmp_path, "--only", "txt --modes cbow"]
+    run = subprocess.run(
+        [sys.executable, BENCH / "report.py", *arguments], capture_output=True, text=True
+    )
+    assert run.stderr.endswith("failed:\npython bench/threads.py absent.txt --modes cbow\n")
+    redone = page.read_text("utf-8").partition(failing)[2]
+    assert re.search(r"```\n\n\| M tokens.*\n.*\n\| cbow \| \d.*\n\nEnd.\n$", redone)
+    assert "Skip-gram" in (tmp_path / "docs/speed.svg").read_text("utf-8")
+
+    def tables(path):
+        return re.findall(r"^\|.*", path.read_text("utf-8"), re.MULTILINE)
+
+    assert tables(readme) == tables(BENCH.parent / "README.md")  # so it agrees with the page
