@@ -1,4 +1,4 @@
-"""Classifier against fastText and a linear SVM: training, defaults, prediction and small models.
+"""Classifier against fastText: training, prediction and small models.
 
 python bench/classifier.py --data DATA
 python bench/classifier.py --data DATA --parts training --sets cooking langid75
@@ -38,6 +38,7 @@ SVM_FEATURES = {
     "thucnews": {"analyzer": "char", "ngram_range": (1, 2)},
 }
 
+COMPRESSED_SIZE = "1MB"
 PAGE_SENTENCES = 30
 MANY_LABELS = 2000
 MANY_LABELS_TRAINING = 20_000  # texts
@@ -67,10 +68,10 @@ def read(path: str) -> tuple[list[str], list[list[str]]]:
     return texts, [[w[9:] for w in line if w.startswith("__label__")] for line in lines]
 
 
-def run_fastlm(options: Namespace, name: str, tuned: bool):
+def run_fastlm(options: Namespace, name: str):
     from fastlm import Classifier
 
-    model = Classifier.classic(learning_rate=1.0, **TUNED[name]) if tuned else Classifier()
+    model = Classifier.classic(learning_rate=1.0, **TUNED[name])
     train, test = files(options, name)
     job = harness.timed(model.set_params(workers=options.workers).fit, train)
     return job._replace(result=model.score(*read(test)))
@@ -87,41 +88,13 @@ def run_fasttext(options: Namespace, name: str):
     return job._replace(result=job.result.test(test)[1])
 
 
-def run_svm(options: Namespace, name: str):
-    train, test = files(options, name)
-    return time_svm(SVM_FEATURES[name], lambda: read(train), read(test))
-
-
-def time_svm(features: dict, read_training, test):
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.preprocessing import MultiLabelBinarizer
-    from sklearn.svm import LinearSVC
-
-    vectorizer = TfidfVectorizer(sublinear_tf=True, **features)
-
-    def fit():
-        texts, labels = read_training()
-        rows = vectorizer.fit_transform(texts)
-        if max(map(len, labels)) == 1:
-            return (svm := LinearSVC().fit(rows, np.ravel(labels))), svm.classes_
-        marks = (binarizer := MultiLabelBinarizer()).fit_transform(labels)
-        return OneVsRestClassifier(LinearSVC()).fit(rows, marks), binarizer.classes_
-
-    job, (texts, labels) = harness.timed(fit), test
-    svm, classes = job.result
-    scores = svm.decision_function(vectorizer.transform(texts))
-    best = classes[scores.argmax(1) if scores.ndim > 1 else (scores > 0).astype(int)]
-    return job._replace(result=np.mean([b in own for b, own in zip(best, labels, strict=True)]))
-
-
-def against(options: Namespace, peer, names, tuned: bool):
-    for name in (name for name in names if name in options.sets):
+def training(options: Namespace):
+    for name in (name for name in TUNED if name in options.sets):
         # A short run feels the machine's noise more, so ours go both before and after.
-        ours, theirs = [harness.in_fresh_process(run_fastlm, options, name, tuned)], []
+        ours, theirs = [harness.in_fresh_process(run_fastlm, options, name)], []
         for _ in range(options.rounds):
-            theirs.append(harness.in_fresh_process(peer, options, name))
-            ours.append(harness.in_fresh_process(run_fastlm, options, name, tuned))
+            theirs.append(harness.in_fresh_process(run_fasttext, options, name))
+            ours.append(harness.in_fresh_process(run_fastlm, options, name))
         sides = [list(map(statistics.mean, zip(*runs, strict=True))) for runs in (theirs, ours)]
         cells = (
             f"{precision:.3f}, {time:.2f} s, {peak:,.0f} MB" for precision, time, peak in sides
@@ -197,7 +170,7 @@ def small_models(options: Namespace):
     for name in options.sets:
         (train, test), path = files(options, name), Path(options.folder, "model.fastlm")
         full, cells = Classifier(workers=options.workers).fit(train), []
-        job, examples = harness.timed(full.compress, "2MB"), read(test)
+        job, examples = harness.timed(full.compress, COMPRESSED_SIZE), read(test)
         for model in (full, job.result):
             model.save(path)
             cells.append(f"{model.score(*examples):.3f}, {path.stat().st_size / 1e6:.2f} MB")
@@ -206,18 +179,14 @@ def small_models(options: Namespace):
 
 PARTS = {
     "training": (
-        ["equal settings", "fastText: P@1, whole job, peak", "fastlm", "speed"],
-        lambda options: against(options, run_fasttext, TUNED, True),
-    ),
-    "defaults": (
-        ["no settings", "SVM: P@1, whole job, peak", "fastlm", "speed"],
-        lambda options: against(options, run_svm, SVM_FEATURES, False),
+        ["Set", "fastText: P@1, whole job, peak", "fastlm", "Speed"],
+        training,
     ),
     "prediction": (
-        ["texts a second", "fastText", "fasttext-turbo", "fastlm", "speed", "same label"],
+        ["Texts a second", "fastText", "fasttext-turbo", "fastlm", "Speed", "Same label"],
         prediction,
     ),
-    "small": (["compress", "full: P@1, file", "compressed", "seconds"], small_models),
+    "small": (["Set", "Default model: P@1, file", "Compressed", "Seconds"], small_models),
 }
 
 

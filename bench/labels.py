@@ -7,7 +7,7 @@ A case is KIND:LABELS:TEXTS:WORDS, with TEXTS for each label and at most WORDS i
 "articles" (the labels are Wikipedia articles, and the texts their paragraphs), "topics" (made-up
 texts) or "tags" (the same with two labels each). The SVM is run on words and, up to
 `--bigram-labels`, on words and bigrams too. Past `--svm-labels` it is not run, as its time grows
-with labels times texts.
+with labels times texts. Times are CPU seconds over all threads, on both sides.
 
 ECE is the expected calibration error of the best label, in ten bins. Its floor is what exact
 probabilities would get on so many test texts, by chance alone.
@@ -15,6 +15,7 @@ probabilities would get on so many test texts, by chance alone.
 
 import lzma
 import tempfile
+import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -89,7 +90,9 @@ def run_fastlm(options: Namespace, train, test):
     """Its result is the precision at 1, the calibration error, its floor and the file's size."""
     from fastlm import Classifier
 
+    start = time.process_time()
     job = harness.timed(Classifier(workers=options.workers).fit, *train)
+    job = job._replace(seconds=time.process_time() - start)
     indices, probabilities = (part[:, 0] for part in job.result.rank(test[0], 1))
     best = job.result.classes_[indices]
     is_right = np.array([label in own for label, own in zip(best, test[1], strict=True)])
@@ -134,11 +137,11 @@ def real_sets(options: Namespace):
         yield name, *compare(options, data, [classifier.SVM_FEATURES[name]])
 
 
-OURS = ["fastlm: P@1, fit, peak", "ECE (floor)", "file, MB"]
+OURS = ["fastlm: P@1, fit, peak", "ECE (floor)", "File, MB"]
 THEIRS = "P@1, fit, our speed"
-CASES = ["case", *OURS, f"SVM on words: {THEIRS}", f"with bigrams: {THEIRS}"]
+CASES = ["Case", *OURS, f"SVM on words: {THEIRS}", f"With bigrams: {THEIRS}"]
 PARTS = {
-    "sets": (["set", *OURS, f"SVM: {THEIRS}"], real_sets),
+    "sets": (["Set", *OURS, f"SVM: {THEIRS}"], real_sets),
     "sweep": (CASES, lambda options: sweep(options, options.cases)),
     "large": (CASES, lambda options: sweep(options, LARGE)),
 }
