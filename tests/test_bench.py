@@ -157,6 +157,8 @@ def test_a_tiny_run(name, folder):
     arguments, packages = RUNS[name]
     if missing := [package for package in packages.split() if not find_spec(package)]:
         pytest.skip(f"needs {missing[0]}")
+    if name == "vocabulary" and "FASTLM_SANITIZE" in os.environ:
+        pytest.skip("the sanitiser cannot run under a limit on data")
     paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")])]
     run = subprocess.run(
         [sys.executable, BENCH / f"{name}.py", *shlex.split(arguments)],
