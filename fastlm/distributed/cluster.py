@@ -223,6 +223,8 @@ class Cluster:
             with suppress(OSError):  # it has gone again
                 self._add_worker(address, reports[address]["nthreads"])
         if not self._workers:
+            if self.client.status != "running":  # a closing scheduler dismisses its workers first
+                raise _lost_scheduler()
             raise ClusterError(
                 f"the cluster has no workers: start `dask worker {self.client.scheduler.address}`"
             )
@@ -243,10 +245,14 @@ class Cluster:
         try:
             return self.client.sync(self._fetch_reports)
         except (OSError, RuntimeError, AttributeError) as error:  # the last, from a closed client
-            raise ClusterError(
-                "the Dask scheduler no longer answers: start it again, and resume from a "
-                "`checkpoint` if there is one"
-            ) from error
+            raise _lost_scheduler() from error
+
+
+def _lost_scheduler() -> ClusterError:
+    return ClusterError(
+        "the Dask scheduler no longer answers: start it again, and resume from a `checkpoint` "
+        "if there is one"
+    )
 
 
 def _check_version(who: str, run_there: Callable[[Any], str | None]) -> None:

@@ -26,9 +26,9 @@ def test_dasks_timers_are_slow_while_any_run_lasts_and_then_as_before(client):
 
     def become(wanted):
         deadline = time.monotonic() + 20
-        while periods() != wanted and time.monotonic() < deadline:
+        while (found := periods()) != wanted and time.monotonic() < deadline:
             time.sleep(0.05)
-        return periods() == wanted
+        return found == wanted
 
     assert become({20})
     with cluster.connected(client):
@@ -37,6 +37,7 @@ def test_dasks_timers_are_slow_while_any_run_lasts_and_then_as_before(client):
         time.sleep(0.6)
         assert become({500})
         other = cluster.Cluster(client)
+    time.sleep(0.6)  # until the first run has undone its change
     assert become({500})
     other.close()
     assert become({20})
