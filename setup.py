@@ -58,8 +58,9 @@ shared = Extension("fastlm._native.memoryviews", [], extra_compile_args=[] if MS
 
 def compiled_modules() -> list[Extension]:
     return cythonize(
-        [*(extension(s) for s in sources if X86 or s.stem not in X86_FLAGS), shared],
+        [shared, *(extension(s) for s in sources if X86 or s.stem not in X86_FLAGS)],
         shared_utility_qualified_name=shared.name,
+        nthreads=os.cpu_count() or 0,
         quiet=True,
         build_dir="build/cython",
         compiler_directives={
@@ -73,7 +74,9 @@ def compiled_modules() -> list[Extension]:
     )
 
 
-setup(
-    ext_modules=[] if os.environ.get("FASTLM_SKIP_BUILD") else compiled_modules(),  # see .ci/run
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    SKIP_BUILD = os.environ.get("FASTLM_SKIP_BUILD")  # see .ci/run
+    setup(
+        ext_modules=[] if SKIP_BUILD else compiled_modules(),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )
