@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,11 +48,11 @@ RUNS = {
     "encoder": ("corpus.txt --data . --fraction 0 --copies 0.2 --workers 1", "sklearn"),
     "filtering": ("models/lid.176.ftz corpus.txt --language 0 --megabytes 0.02", "fasttext"),
     "glove": ("corpus.txt --data .", ""),
+    "graphs": ("--data . --graphs ring --large 100", "sklearn"),
     "kernels": ("corpus.txt --threads 4", ""),
     "lda": ("--data . --many 0 --peers tomotopy topica-warp", "sklearn tomotopy topica"),
     "libraries": ("--packages karateclub --communities 2", "gensim networkx sklearn"),
     "ngram": ("corpus.txt --order 3 --copies 2", "kenlm"),
-    "node2vec": ("--data . --graphs ring --large 100", "sklearn"),
     "phrases": ("corpus.txt", "gensim"),
     "pipelines": (
         "models/lid.176.ftz corpus.txt --texts 50 --label 0",
@@ -144,6 +145,12 @@ def folder(tmp_path_factory):
     languages = fastlm.Classifier.classic(vector_size=4).fit(root / "posts.txt")
     languages.quantise().save_fasttext(root / "models/lid.176.ftz")
     return root
+
+
+def test_no_script_hides_a_package():
+    # A script's folder comes first on its path, and the absent peers must not be hidden either.
+    packages = {*sys.stdlib_module_names, *packages_distributions(), "node2vec", "karateclub"}
+    assert not packages & {path.stem for path in BENCH.glob("*.py")}
 
 
 def test_every_script_has_a_run():

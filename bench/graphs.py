@@ -1,6 +1,6 @@
 """Node2Vec against PecanPy: the whole job from an edge list, and the classification of nodes.
 
-    python bench/node2vec.py --data FOLDER [--pecanpy PYTHON] [--large 10_000_000]
+    python bench/graphs.py --data FOLDER [--pecanpy PYTHON] [--large 10_000_000]
 
 PecanPy needs NumPy 1, so it runs under the Python of another environment. Its time leaves out its
 imports and Numba's compilation.
