@@ -38,20 +38,24 @@ def recall(found, true):
 
 def measure_index(arguments, folder):
     path = arguments.keep or folder / "index.fastlm"
+    costs = {}
     if not path.exists():
         rows = made_rows(
             fastlm.WordVectors.load(arguments.vectors), arguments.count, arguments.rows
         )
         start = time.process_time()
         index, seconds, _ = timed(rows.build_index, workers=arguments.workers)
-        print(f"Built in {seconds:.1f} s, {time.process_time() - start:.1f} s of CPU: {index}\n")
+        costs["Building, s"] = f"{seconds:.1f}"
+        costs["CPU, s"] = f"{time.process_time() - start:.1f}"
         index.save(path)
         del rows, index
     exact, index = fastlm.WordVectors.load(path), fastlm.load(path)
     opening = timed(fastlm.VectorIndex.load, path, mmap=True)
     mapped, first = opening.result, timed(opening.result.most_similar, exact.words[0])
-    print(f"{path.stat().st_size / 1e6:.0f} MB. Mapped in {opening.seconds:.2f} s, and the first")
-    print(f"query takes {first.seconds:.2f} s.\n")
+    costs["File, MB"] = f"{path.stat().st_size / 1e6:.0f}"
+    costs["Mapping it, s"] = f"{opening.seconds:.3f}"
+    costs["First query, s"] = f"{first.seconds:.2f}"
+    print_table(list(costs), [list(costs.values())])
     random = np.random.default_rng(7)  # not the rows that the index was tuned on
     words = [exact.words[row] for row in random.choice(len(exact), QUERIES, replace=False)]
     true, cpu = exact.most_similar_batch(words), {}
