@@ -21,7 +21,11 @@
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define INLINED __attribute__((always_inline))
+#if defined(__SANITIZE_ADDRESS__)  // with a check on each access, unrolled loops compile for minutes
+#define UNROLL
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 #define NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 

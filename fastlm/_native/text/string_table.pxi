@@ -23,7 +23,7 @@ cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limi
     cdef uint64_t prefix = 0
     if p + 8 <= limit:
         memcpy(&prefix, p, 8)
-        return prefix & (~0ULL >> (64 - 8 * min(n, <size_t>8)))
+        return prefix & (~0ULL >> ((64 - 8 * min(n, <size_t>8)) & 63))
     memcpy(&prefix, p, n)
     return prefix
 
@@ -39,7 +39,7 @@ cdef inline uint64_t hash_of(uint64_t prefix, const uint8_t* p, size_t n) noexce
     return (mixed ^ (mixed >> 32)) * 0xBF58476D1CE4E5B9ULL
 
 
-cdef struct Token:  # a non-empty string
+cdef struct Token:  # if it is empty, no table finds it
     const uint8_t* start
     size_t size
     uint64_t prefix, hash
@@ -150,7 +150,8 @@ cdef class StringTable:
 
     cdef inline Token token(self, size_t id) noexcept nogil:
         cdef size_t size = self.offsets[id + 1] - self.offsets[id]
-        return token_at(&self.text[self.offsets[id]], size, self.text.data() + self.text.size())
+        cdef const uint8_t* text = self.text.data()
+        return token_at(text + self.offsets[id], size, text + self.text.size())
 
     cdef int add_all(
         self, const uint8_t* text, const int64_t* offsets, const int64_t* counts, size_t n,
@@ -166,12 +167,13 @@ cdef class StringTable:
         return 0
 
     def merge(self, const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] counts):
-        """Add packed strings, which may repeat, and return their ids."""
+        """Add packed strings, which may repeat, and return their ids. Each empty one is new."""
         ids = np.empty(counts.shape[0], np.int32)
         cdef int32_t[::1] out = ids
+        cdef const uint8_t* start = &text[0] if text.shape[0] else <const uint8_t*>b""
         if counts.shape[0]:
             with nogil:
-                self.add_all(&text[0], &offsets[0], &counts[0], counts.shape[0], &out[0])
+                self.add_all(start, &offsets[0], &counts[0], counts.shape[0], &out[0])
         return ids
 
     cpdef int32_t id_of(self, word) except -2:
@@ -198,13 +200,14 @@ cdef class StringTable:
         cdef Token[LOOKUP_BATCH] tokens
         cdef Py_ssize_t i, first = 0, size
         cdef Slot* slot
+        cdef const uint8_t* start = &text[0] if text.shape[0] else <const uint8_t*>b""
         with nogil:
             while first < out.shape[0]:
                 size = min(<Py_ssize_t>LOOKUP_BATCH, out.shape[0] - first)
                 for i in range(size):
                     tokens[i] = token_at(
-                        &text[starts[first + i]], stops[first + i] - starts[first + i],
-                        &text[0] + text.shape[0],
+                        start + starts[first + i], stops[first + i] - starts[first + i],
+                        start + text.shape[0],
                     )
                     self.prefetch_slot(tokens[i].hash)
                 for i in range(size):
