@@ -17,7 +17,8 @@ import fastlm
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 
 PATIENCE = 60  # seconds after which a process counts as hung
-CTRL_C_SECONDS = 5  # a tenth of that is usual, but the machine may be busy
+# Half a second is usual, but the machine may be busy, and the sanitiser slows each step.
+CTRL_C_SECONDS = PATIENCE if "FASTLM_SANITIZE" in os.environ else 5
 COMMAND = "from fastlm.cli import main; main()"
 # A write past this size fails as it does on a full disk.
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))\n"
