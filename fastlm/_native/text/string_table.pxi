@@ -23,6 +23,7 @@ cdef inline uint64_t first_bytes(const uint8_t* p, size_t n, const uint8_t* limi
     cdef uint64_t prefix = 0
     if p + 8 <= limit:
         memcpy(&prefix, p, 8)
+        # For an empty string the shift would be 64, which is undefined.
         return prefix & (~0ULL >> ((64 - 8 * min(n, <size_t>8)) & 63))
     memcpy(&prefix, p, n)
     return prefix
@@ -167,7 +168,10 @@ cdef class StringTable:
         return 0
 
     def merge(self, const uint8_t[::1] text, const int64_t[::1] offsets, const int64_t[::1] counts):
-        """Add packed strings, which may repeat, and return their ids. Each empty one is new."""
+        """Add packed strings, which may repeat, and return their ids.
+
+        An empty string equals no other, so each gets an id of its own.
+        """
         ids = np.empty(counts.shape[0], np.int32)
         cdef int32_t[::1] out = ids
         cdef const uint8_t* start = &text[0] if text.shape[0] else <const uint8_t*>b""
